@@ -1,0 +1,1 @@
+//! Parsers for OpenMP directives in C, C++ and Fortran.

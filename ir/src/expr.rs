@@ -1,0 +1,190 @@
+//! Expressions.
+
+use crate::{Intrinsic, LoopControl, ProcedureId, Span, SymbolId, Type};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub kind: ExprKind,
+    /// An [`Type::Array`] for an array-valued expression.
+    pub ty: Type,
+    pub span: Span,
+    /// The expression in the host's language, valid where its construct stands. Frontends set it
+    /// throughout clause arguments, and on the bounds and step of a loop that a directive governs.
+    pub spelling: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ExprKind {
+    Integer(i128),
+    /// Decimal digits with an optional `e` exponent, to be rounded once, to the expression's type.
+    Real(String),
+    Logical(bool),
+    Character(Vec<u8>),
+    Variable(SymbolId),
+    /// An element or section of an array, of a vector, or of what a pointer points to.
+    Index {
+        base: Box<Expr>,
+        subscripts: Vec<Subscript>,
+    },
+    /// A field, by its index in the record. `base` may be an array of records, or a
+    /// [`Type::Pointer`] to one.
+    Member {
+        base: Box<Expr>,
+        field: usize,
+    },
+    Substring {
+        base: Box<Expr>,
+        first: Option<Box<Expr>>,
+        last: Option<Box<Expr>>,
+    },
+    Unary(UnaryOp, Box<Expr>),
+    /// Both operands have the same element type, except for the integer exponent of a power.
+    /// Either may be an array.
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    /// The user's parentheses, which fix the order of evaluation and make a variable a value.
+    Parentheses(Box<Expr>),
+    /// Conversion to the element type of this expression, as assignment does it.
+    Convert(Box<Expr>),
+    /// Arguments are in the callee's order; an absent one is `None`.
+    Call {
+        procedure: ProcedureId,
+        arguments: Vec<Option<Expr>>,
+    },
+    /// Arguments are in the standard's order, without `kind`; an absent one is `None`.
+    Intrinsic {
+        intrinsic: Intrinsic,
+        arguments: Vec<Option<Expr>>,
+    },
+    /// A routine of the OpenMP API, by its name in C. Arguments are passed by value.
+    Api {
+        name: String,
+        arguments: Vec<Expr>,
+    },
+    /// An array's elements in storage order. The expression's type gives the shape.
+    Constructor(Vec<Element>),
+    /// A record, with a value for each field.
+    Structure(Vec<Expr>),
+    Text(Fragment),
+    /// An expression that only the host evaluates, known by its spelling alone.
+    Host,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subscript {
+    /// One index, or an array of them.
+    Index(Expr),
+    /// A section `lower:upper:stride`.
+    Triplet { lower: Option<Expr>, upper: Option<Expr>, stride: Option<Expr> },
+    /// A section `lower:length:stride`.
+    Counted { lower: Option<Expr>, length: Option<Expr>, stride: Option<Expr> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Element {
+    /// A scalar, or all the elements of an array.
+    Value(Expr),
+    /// An implied `do`, which declares its variable.
+    Repeat { control: Box<LoopControl>, elements: Vec<Element> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOp {
+    Negate,
+    Not,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Power,
+    Concatenate,
+    Equal,
+    NotEqual,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+    And,
+    Or,
+    Equivalent,
+    NotEquivalent,
+}
+
+/// The user's own text, valid as CUDA C++, with what it does. Lines after the first are indented
+/// relative to the first.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fragment {
+    pub text: String,
+    /// Every use of a variable that is declared outside the fragment.
+    pub uses: Vec<Use>,
+    pub calls: Vec<ProcedureId>,
+    /// It calls a routine of the OpenMP API.
+    pub calls_api: bool,
+    /// It calls a library routine that does more than compute a value, such as `printf`.
+    pub has_effects: bool,
+    /// It calls `malloc`.
+    pub allocates: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Use {
+    pub symbol: SymbolId,
+    /// What happens to the variable's own storage, with its elements and fields.
+    pub access: Access,
+    /// What happens to memory reached through pointers that the variable is or holds. Copying
+    /// such a pointer is [`Access::Escape`].
+    pub pointee: Access,
+    pub span: Span,
+}
+
+/// Ordered by how much it rules out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// Only its type, size or bounds matter.
+    #[default]
+    None,
+    Read,
+    /// Written, and perhaps read.
+    Write,
+    /// Its address goes where it is not followed, so anything may happen.
+    Escape,
+}
+
+impl Expr {
+    pub fn new(kind: ExprKind, ty: Type, span: Span) -> Self {
+        Self { kind, ty, span, spelling: None }
+    }
+
+    pub fn integer(value: i128, ty: Type, span: Span) -> Self {
+        Self { spelling: Some(value.to_string()), ..Self::new(ExprKind::Integer(value), ty, span) }
+    }
+
+    /// The value of an integer literal. Frontends fold constant clause arguments and loop steps.
+    pub fn as_integer(&self) -> Option<i128> {
+        match &self.kind {
+            ExprKind::Integer(value) => Some(*value),
+            ExprKind::Parentheses(inner) => inner.as_integer(),
+            _ => None,
+        }
+    }
+
+    pub fn as_variable(&self) -> Option<SymbolId> {
+        match self.kind {
+            ExprKind::Variable(symbol) => Some(symbol),
+            _ => None,
+        }
+    }
+
+    /// The variable at the root of a designator such as `a(i)%b(:)`.
+    pub fn root(&self) -> Option<SymbolId> {
+        match &self.kind {
+            ExprKind::Index { base, .. }
+            | ExprKind::Member { base, .. }
+            | ExprKind::Substring { base, .. } => base.root(),
+            _ => self.as_variable(),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! What rex's phases hand to each other.
+//!
+//! A frontend turns one input file into a [`Unit`]: its device constructs, and the types,
+//! variables and procedures that their code needs. Host code is not modelled; it is only
+//! pointed at by [`Span`]s. Lowering turns a unit into a [`plan::Plan`], and backends print it.
+//!
+//! Code comes in two forms, which mix freely in one tree:
+//!
+//! - a **typed tree**, whose every conversion is explicit, for languages that CUDA does not
+//!   share (Fortran);
+//! - a [`Fragment`] of the user's own text that CUDA already understands, with a summary of
+//!   what it reads, writes and calls (C and C++).
+//!
+//! Lowering treats both alike through [`visit`], and never asks which language a unit is in.
+
+pub mod omp;
+pub mod plan;
+pub mod visit;
+
+mod diagnostic;
+mod expr;
+mod intrinsic;
+mod source;
+mod stmt;
+mod symbol;
+mod types;
+mod unit;
+
+pub use diagnostic::*;
+pub use expr::*;
+pub use intrinsic::*;
+pub use source::*;
+pub use stmt::*;
+pub use symbol::*;
+pub use types::*;
+pub use unit::*;

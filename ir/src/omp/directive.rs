@@ -1,0 +1,155 @@
+//! Directives and their clauses. Order and spelling are kept.
+
+use super::{ClauseKind, Keyword, Leaf};
+use crate::Span;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Directive<E> {
+    pub span: Span,
+    pub position: Position,
+    /// One leaf, or those of a combined construct from the outermost in.
+    pub leaves: Vec<Leaf>,
+    /// What the directive itself has in parentheses, as in `critical(name)` or `flush(a, b)`.
+    pub arguments: Arguments<E>,
+    pub clauses: Vec<Clause<E>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    Plain,
+    Begin,
+    End,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clause<E> {
+    pub kind: ClauseKind,
+    pub span: Span,
+    pub arguments: Arguments<E>,
+}
+
+/// `(before : main : after)`. The vocabulary says what each clause allows in each place.
+///
+/// The map type of `map`, the operator of `reduction` and the lower bound of `num_teams` are in
+/// `before`. The kind and chunk size of `schedule` are in `main`. The step of `linear` is in `after`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Arguments<E> {
+    pub before: Vec<Argument<E>>,
+    pub main: Vec<Argument<E>>,
+    pub after: Vec<Argument<E>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Argument<E> {
+    Keyword(Keyword),
+    /// A value.
+    Expr(E),
+    /// A variable, or part of one.
+    Item(E),
+    /// An identifier that is not a variable, such as the name of a mapper.
+    Name(String),
+    /// A reduction identifier.
+    Operator(Operator),
+    /// A directive-name modifier, as in `if(target: ...)`.
+    Leaves(Vec<Leaf>),
+    /// A type, in its own language.
+    Type(String),
+    /// A modifier with arguments, such as `mapper(name)` or `step(2)`.
+    Call(Keyword, Vec<Argument<E>>),
+    /// A variant in a `metadirective`.
+    Directive(Box<Directive<E>>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+    Equivalent,
+    NotEquivalent,
+    Min,
+    Max,
+    /// From `declare reduction`.
+    Named(String),
+}
+
+impl<E> Default for Arguments<E> {
+    fn default() -> Self {
+        Self { before: Vec::new(), main: Vec::new(), after: Vec::new() }
+    }
+}
+
+impl<E> Arguments<E> {
+    pub fn iter(&self) -> impl Iterator<Item = &Argument<E>> {
+        self.before.iter().chain(&self.main).chain(&self.after)
+    }
+}
+
+impl<E> Clause<E> {
+    /// Its list items.
+    pub fn items(&self) -> impl Iterator<Item = &E> {
+        self.arguments.main.iter().filter_map(|argument| match argument {
+            Argument::Item(item) => Some(item),
+            _ => None,
+        })
+    }
+
+    /// Its first main value.
+    pub fn value(&self) -> Option<&E> {
+        self.arguments.main.iter().find_map(|argument| match argument {
+            Argument::Expr(value) => Some(value),
+            _ => None,
+        })
+    }
+
+    pub fn keywords(&self) -> impl Iterator<Item = Keyword> {
+        self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Keyword(keyword) => Some(*keyword),
+            _ => None,
+        })
+    }
+
+    pub fn has(&self, keyword: Keyword) -> bool {
+        self.keywords().any(|each| each == keyword)
+    }
+
+    /// The arguments of a modifier such as `mapper(name)`.
+    pub fn modifier(&self, keyword: Keyword) -> Option<&[Argument<E>]> {
+        self.arguments.iter().find_map(|argument| match argument {
+            Argument::Call(name, arguments) if *name == keyword => Some(arguments.as_slice()),
+            _ => None,
+        })
+    }
+
+    /// Whether a directive-name modifier lets it apply to `leaf`, as it does when there is none.
+    pub fn names(&self, leaf: Leaf) -> bool {
+        self.arguments.iter().all(|argument| match argument {
+            Argument::Leaves(leaves) => leaves.contains(&leaf),
+            _ => true,
+        })
+    }
+}
+
+impl<E> Directive<E> {
+    pub fn has_leaf(&self, leaf: Leaf) -> bool {
+        self.leaves.contains(&leaf)
+    }
+
+    pub fn clauses_of(&self, kind: ClauseKind) -> impl Iterator<Item = &Clause<E>> {
+        self.clauses.iter().filter(move |clause| clause.kind == kind)
+    }
+
+    pub fn clause(&self, kind: ClauseKind) -> Option<&Clause<E>> {
+        self.clauses_of(kind).next()
+    }
+
+    /// The list items of all clauses of one kind.
+    pub fn items(&self, kind: ClauseKind) -> impl Iterator<Item = &E> {
+        self.clauses_of(kind).flat_map(Clause::items)
+    }
+}

@@ -1,0 +1,132 @@
+//! A kernel: what it is given, and how it is launched.
+
+use crate::{Expr, LoopControl, Stmt, SymbolId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Kernel {
+    /// The device symbol, which is unique in the program.
+    pub name: String,
+    /// An index into [`crate::Unit::regions`].
+    pub region: usize,
+    pub scheme: Scheme,
+    /// The host's variables that the region uses.
+    pub captures: Vec<Capture>,
+    /// The 8-byte slots that follow libomptarget's hidden first parameter.
+    pub parameters: Vec<Parameter>,
+    pub geometry: Geometry,
+    /// It may take memory from the device heap.
+    pub allocates: bool,
+    pub body: Vec<Stmt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    /// One loop nest, spread over all threads of the grid.
+    Loop,
+    /// Each block is a team, whose first thread runs the sequential code.
+    Spmd,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Capture {
+    pub symbol: SymbolId,
+    pub passing: Passing,
+    /// The region has its own copy, so the host fallback must make one too.
+    pub firstprivate: bool,
+    /// The kernel never writes the variable's own storage.
+    pub unmodified: bool,
+    /// Nothing writes its data, or a pointer's target, while the kernel runs.
+    pub read_only: bool,
+    /// For each dimension of a [`crate::Type::Array`], or each level of a vector with a variable
+    /// length, or of a pointer to one.
+    pub dimensions: Vec<CapturedDimension>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    /// Its bits fill the slot: a small firstprivate scalar, or `is_device_ptr`.
+    Value,
+    /// A small scalar in `map(to:)` that the kernel only reads. It has a second slot,
+    /// [`Parameter::PresentCopy`], and is not mapped.
+    ValueUnlessPresent,
+    /// The device address of its mapped storage, or null if it is absent or unallocated.
+    Mapped,
+    /// A [`crate::Type::Pointer`], changed to point into the device copy of its target.
+    Translated,
+    /// Its address, which is already a device address.
+    DeviceAddress,
+    /// The address of a device copy that is made for this launch and then dropped.
+    Copied,
+    /// Only its bounds are passed: it is private.
+    BoundsOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CapturedDimension {
+    pub lower: Quantity,
+    pub extent: Quantity,
+    /// In elements. `None` when the array is contiguous.
+    pub stride: Option<Quantity>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    Constant(i64),
+    /// An index into [`Kernel::parameters`]. Arrays with equal bounds share one.
+    Parameter(usize),
+    /// The kernel never asks, or the array is assumed-size.
+    Unused,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Parameter {
+    /// A captured variable, as its [`Passing`] says.
+    Variable(SymbolId),
+    /// The address of the variable's device copy if it has one, and null otherwise.
+    PresentCopy(SymbolId),
+    /// Dimensions count from zero. Bounds of an absent or unallocated array are zero.
+    Lower {
+        symbol: SymbolId,
+        dimension: usize,
+    },
+    Extent {
+        symbol: SymbolId,
+        dimension: usize,
+    },
+    Stride {
+        symbol: SymbolId,
+        dimension: usize,
+    },
+    /// The length of a character variable.
+    Length(SymbolId),
+    /// Device memory where teams leave their parts of these reduction items:
+    /// [`SCRATCH_HEADER_BYTES`] that are zero before and after each launch, then for each item
+    /// its size times the number of teams, rounded up to 16 bytes.
+    Scratch(Vec<Expr>),
+}
+
+pub const SCRATCH_HEADER_BYTES: u64 = 1024;
+
+/// The host evaluates these expressions, by their spelling. The runtime chooses what is left open.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Geometry {
+    pub teams: Count,
+    pub threads: Count,
+    pub thread_limit: Option<Expr>,
+    /// The region runs with one thread in each team when this is false.
+    pub parallel_if: Option<Expr>,
+    /// The loops along x, y and z. An axis has the product of their trip counts. They are only a
+    /// guide: a kernel is right on any grid that has no more axes than this, and on any
+    /// one-dimensional grid. Empty when the host cannot tell.
+    pub axes: Vec<Vec<LoopControl>>,
+    /// The iterations of the one axis go to teams, not to threads.
+    pub iteration_per_team: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Count {
+    One,
+    /// The user's number.
+    Given(Expr),
+    Open,
+}

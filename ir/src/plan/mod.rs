@@ -1,0 +1,22 @@
+//! What lowering decided. Backends print it without further analysis.
+
+mod host;
+mod kernel;
+mod step;
+
+pub use host::*;
+pub use kernel::*;
+pub use step::*;
+
+use crate::Unit;
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// The unit, with the constructs in its procedures lowered. Its regions are unchanged.
+    pub unit: Unit,
+    /// An identifier that is this file's alone, and the same in every checkout.
+    pub tag: String,
+    pub kernels: Vec<Kernel>,
+    /// One for each region that was not refused.
+    pub operations: Vec<Operation>,
+}

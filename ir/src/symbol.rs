@@ -1,0 +1,135 @@
+//! Variables, and the procedures and globals of device code.
+
+use crate::{Expr, GlobalId, Indirection, Span, Spelling, Stmt, SymbolId, Type};
+
+/// A variable or named constant, under the name that it has where it is used. A private copy is
+/// the same symbol, declared again in an inner scope.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Symbol {
+    pub name: String,
+    pub ty: Type,
+    pub spelling: Option<Spelling>,
+    pub span: Span,
+    pub storage: Storage,
+    pub indirection: Indirection,
+    pub attributes: Attributes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Storage {
+    /// Lives as long as its scope. It belongs to device code if a [`crate::StmtKind::Declare`]
+    /// or a procedure there declares it, and to the host otherwise.
+    Automatic,
+    /// A dummy argument or parameter.
+    Argument(Intent),
+    /// Lives as long as the program, and has no device copy until it is mapped.
+    Static,
+    /// Has a device copy from `declare target`.
+    Global(GlobalId),
+    /// A named constant of the typed tree, with its folded value.
+    Constant(Box<Expr>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intent {
+    In,
+    Out,
+    /// Also for an argument with no stated intent.
+    InOut,
+    /// Passed by value.
+    Value,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    /// Its own storage cannot be written: `const`, or `intent(in)`.
+    pub read_only: bool,
+    /// If its data is written at all, then only through this name. It holds for a `restrict`
+    /// pointer's target, and in Fortran without `pointer`, `target` or storage association.
+    pub unaliased: bool,
+    pub volatile: bool,
+    pub optional: bool,
+    /// A `class` object, whose dynamic type may extend `ty`.
+    pub polymorphic: bool,
+    pub thread_private: bool,
+}
+
+impl Symbol {
+    /// A plain local variable.
+    pub fn local(name: impl Into<String>, ty: Type, span: Span) -> Self {
+        Self {
+            name: name.into(),
+            ty,
+            spelling: None,
+            span,
+            storage: Storage::Automatic,
+            indirection: Indirection::Direct,
+            attributes: Attributes::default(),
+        }
+    }
+}
+
+/// Which file's device code defines a procedure or global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// This file, for itself.
+    Internal,
+    /// This file, for the whole program.
+    Exported,
+    /// Another file. The two are device-linked.
+    Imported,
+}
+
+/// A variable with one device copy for the life of the program.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Global {
+    /// The variable as its declaring scope names it.
+    pub symbol: SymbolId,
+    /// The device symbol, which is unique in the program.
+    pub device_name: String,
+    pub linkage: Linkage,
+    /// From a `link` clause: the device holds only an address, set when the variable is mapped.
+    pub link: bool,
+    pub initializer: Option<Expr>,
+    /// Where host code that names the variable can be added, as an index into
+    /// [`crate::Unit::global_scopes`]. `None` if the host never reaches the device copy from here.
+    pub scope: Option<usize>,
+}
+
+/// A procedure that device code calls.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Procedure {
+    pub name: String,
+    /// The module or host procedure that it belongs to, which tells equal names apart.
+    pub parent: Option<String>,
+    pub span: Span,
+    pub linkage: Linkage,
+    /// Its declaration as the user wrote it, without a body, when CUDA understands that.
+    pub heading: Option<String>,
+    /// Host-associated variables of an internal procedure follow its own arguments, and calls
+    /// pass them.
+    pub arguments: Vec<SymbolId>,
+    /// The variable that holds the result of a typed-tree function. The body does not declare it.
+    pub result: Option<SymbolId>,
+    pub elemental: bool,
+    /// Empty when it is imported.
+    pub body: Vec<Stmt>,
+    /// The macros that its text needs.
+    pub macros: Vec<Macro>,
+}
+
+/// A preprocessor macro, as defined where the text that uses it stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Macro {
+    pub name: String,
+    /// What follows the name in its `#define`: any parameter list, then the replacement.
+    pub definition: String,
+}
+
+/// A type, constant or other declaration in the user's own text, ready for CUDA.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Declaration {
+    pub text: String,
+    pub span: Span,
+    pub macros: Vec<Macro>,
+}

@@ -1,0 +1,180 @@
+//! Types, as laid out on the host. The device uses the same layout.
+
+use crate::{Expr, RecordId, Span};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    Void,
+    /// Enumerations and C's `char` are integers too.
+    Integer {
+        bytes: u8,
+        signed: bool,
+    },
+    Real {
+        bytes: u8,
+    },
+    /// `bytes` is the size of one part.
+    Complex {
+        bytes: u8,
+    },
+    Logical {
+        bytes: u8,
+    },
+    Character {
+        length: Bound,
+    },
+    /// An address that is a value of its own, as in C. Fortran's `c_ptr` points to `Void`.
+    Pointer(Box<Type>),
+    /// A C array: indexed from zero, and nested for more dimensions. `length` is `None` when it
+    /// is variable or not stated.
+    Vector {
+        element: Box<Type>,
+        length: Option<u64>,
+    },
+    /// A column-major array with bounds of its own.
+    Array(Box<ArrayType>),
+    Record(RecordId),
+    /// A type that was not needed, or that only its [`Spelling`] describes.
+    Opaque,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArrayType {
+    pub element: Type,
+    pub dimensions: Vec<Dimension>,
+    /// Whether the elements are known to lie next to each other.
+    pub contiguous: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dimension {
+    pub lower: Bound,
+    pub upper: Bound,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Bound {
+    Constant(i64),
+    /// Evaluated once, on entry to the scope that declares the variable. For a variable of the
+    /// host, the expression serves only to tell that two bounds are equal, and may be
+    /// [`crate::ExprKind::Host`].
+    OnEntry(Box<Expr>),
+    /// Travels with the data: assumed or deferred shape or length, or the value of an expression.
+    Carried,
+    /// The last upper bound of an assumed-size array.
+    Unknown,
+}
+
+/// Whether a variable or field holds its data, or a descriptor that leads to it. Expressions
+/// always stand for the data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Indirection {
+    #[default]
+    Direct,
+    Allocatable,
+    Pointer,
+}
+
+/// How the user wrote a type that CUDA understands: a declaration is `before`, a name, `after`.
+/// It has no top-level qualifier or reference, so that it can declare a private copy.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Spelling {
+    pub before: String,
+    pub after: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub name: String,
+    pub span: Span,
+    /// In storage order, inherited fields first.
+    pub fields: Vec<Field>,
+    pub size: u64,
+    pub alignment: u64,
+    /// Its definition is among the unit's [`crate::Declaration`]s, so backends print none.
+    pub declared_in_text: bool,
+    /// It has type-bound or final procedures, or constructors that do work.
+    pub has_procedures: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+    pub indirection: Indirection,
+    pub offset: u64,
+    /// The bytes that it takes in the record: a descriptor's, if it has one.
+    pub size: u64,
+    pub default: Option<Expr>,
+}
+
+impl Bound {
+    pub fn constant(&self) -> Option<i64> {
+        match self {
+            Bound::Constant(value) => Some(*value),
+            _ => None,
+        }
+    }
+}
+
+impl Dimension {
+    pub fn extent(&self) -> Option<u64> {
+        let count = i128::from(self.upper.constant()?) - i128::from(self.lower.constant()?) + 1;
+        u64::try_from(count.max(0)).ok()
+    }
+}
+
+impl ArrayType {
+    /// The number of elements, if it is a constant.
+    pub fn count(&self) -> Option<u64> {
+        self.dimensions.iter().try_fold(1u64, |count, each| count.checked_mul(each.extent()?))
+    }
+}
+
+impl Type {
+    pub const INT: Type = Type::Integer { bytes: 4, signed: true };
+    pub const LONG: Type = Type::Integer { bytes: 8, signed: true };
+
+    /// A scalar in OpenMP's sense, which leaves out character variables.
+    pub fn is_scalar(&self) -> bool {
+        use Type::*;
+        matches!(self, Integer { .. } | Real { .. } | Complex { .. } | Logical { .. } | Pointer(_))
+    }
+
+    pub fn as_array(&self) -> Option<&ArrayType> {
+        match self {
+            Type::Array(array) => Some(array),
+            _ => None,
+        }
+    }
+
+    /// The rank of a [`Type::Array`], and 0 for anything else.
+    pub fn rank(&self) -> usize {
+        self.as_array().map_or(0, |array| array.dimensions.len())
+    }
+
+    /// The type under all array dimensions.
+    pub fn element(&self) -> &Type {
+        match self {
+            Type::Array(array) => &array.element,
+            Type::Vector { element, .. } => element.element(),
+            other => other,
+        }
+    }
+
+    /// The size in bytes, if it is a constant.
+    pub fn size(&self, records: &[Record]) -> Option<u64> {
+        match self {
+            Type::Void | Type::Opaque => None,
+            Type::Integer { bytes, .. } | Type::Real { bytes } | Type::Logical { bytes } => {
+                Some(u64::from(*bytes))
+            }
+            Type::Complex { bytes } => Some(2 * u64::from(*bytes)),
+            Type::Character { length } => u64::try_from(length.constant()?.max(0)).ok(),
+            Type::Pointer(_) => Some(8),
+            Type::Vector { element, length } => element.size(records)?.checked_mul((*length)?),
+            Type::Array(array) => array.element.size(records)?.checked_mul(array.count()?),
+            Type::Record(id) => Some(records[id.index()].size),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! One input file, as a frontend understood it.
+
+use std::ops::Index;
+
+use crate::omp::{Directive, syntax};
+use crate::{
+    Construct, Declaration, Expr, FileId, Global, Macro, Procedure, Record, Span, Stmt, Symbol,
+    Type,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Language {
+    #[default]
+    C,
+    Cxx,
+    Fortran(SourceForm),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SourceForm {
+    Free,
+    Fixed,
+}
+
+/// The host compiler's layout of allocatable and pointer components.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum DescriptorLayout {
+    #[default]
+    Gfortran,
+    Flang,
+}
+
+/// The tables hold only what device constructs need, wherever in the tree it is declared.
+#[derive(Clone, Debug, Default)]
+pub struct Unit {
+    /// The text that the host file is made from.
+    pub file: FileId,
+    /// For backends. Lowering does not look at it.
+    pub language: Language,
+    pub descriptors: DescriptorLayout,
+    /// Every directive of the file that parsed, host ones too, in source order.
+    pub directives: Vec<Directive<syntax::Expr>>,
+    /// The device constructs in host code, in source order.
+    pub regions: Vec<Region>,
+    /// Regions that the frontend refused. Its diagnostics say why.
+    pub refused: Vec<RefusedRegion>,
+    /// Directives that the host compiler must not see, such as `declare target`.
+    pub removed: Vec<Span>,
+    /// Host text that is replaced, such as a `metadirective` by the directive that it selects.
+    pub replaced: Vec<(Span, String)>,
+    /// Where the main program's first statement can be inserted.
+    pub program_start: Option<Span>,
+    pub requires: Vec<Directive<Expr>>,
+    pub symbols: Vec<Symbol>,
+    pub records: Vec<Record>,
+    pub procedures: Vec<Procedure>,
+    pub globals: Vec<Global>,
+    pub global_scopes: Vec<GlobalScope>,
+    pub mappers: Vec<Mapper>,
+    pub reducers: Vec<Reducer>,
+    /// Each comes after those that it needs.
+    pub declarations: Vec<Declaration>,
+}
+
+/// A construct whose first leaf is `target`, or a data construct.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Region {
+    /// The name of the host procedure that holds it.
+    pub procedure: String,
+    pub construct: Construct,
+    /// The mappers in scope. One hides any earlier one of the same name and type.
+    pub mappers: Vec<MapperId>,
+    /// The macros that its text needs.
+    pub macros: Vec<Macro>,
+    /// Declarations of the host procedure that its text needs, such as a local `typedef`.
+    pub declarations: Vec<Declaration>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RefusedRegion {
+    pub procedure: String,
+    /// The directive's name.
+    pub construct: String,
+    pub span: Span,
+    /// The message of the first error that stopped it.
+    pub reason: String,
+}
+
+/// A place where a host procedure that names some globals can be inserted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GlobalScope {
+    pub at: Span,
+    /// A Fortran module with no `contains` statement needs one first.
+    pub needs_contains: bool,
+}
+
+/// A `declare mapper` directive.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mapper {
+    /// `None` for the default mapper.
+    pub name: Option<String>,
+    pub record: RecordId,
+    pub variable: SymbolId,
+    pub directive: Directive<Expr>,
+    /// The mappers in scope at the directive.
+    pub mappers: Vec<MapperId>,
+}
+
+/// A `declare reduction` directive, for one of its types.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reducer {
+    /// An identifier or an operator, as reduction clauses spell it.
+    pub name: String,
+    pub ty: Type,
+    /// Where in the source it is visible. The narrowest one around a clause is chosen.
+    pub scope: Span,
+    pub omp_in: SymbolId,
+    pub omp_out: SymbolId,
+    pub combiner: Vec<Stmt>,
+    pub omp_priv: SymbolId,
+    pub omp_orig: SymbolId,
+    /// Runs on an `omp_priv` that starts as a static variable would.
+    pub initializer: Vec<Stmt>,
+    pub macros: Vec<Macro>,
+}
+
+macro_rules! tables {
+    ($($id:ident: $item:ident in $table:ident, $add:ident;)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(pub u32);
+
+        impl $id {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl Index<$id> for Unit {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$table[id.index()]
+            }
+        }
+
+        impl Unit {
+            pub fn $add(&mut self, item: $item) -> $id {
+                self.$table.push(item);
+                $id(self.$table.len() as u32 - 1)
+            }
+        }
+    )*};
+}
+
+tables! {
+    SymbolId: Symbol in symbols, add_symbol;
+    RecordId: Record in records, add_record;
+    ProcedureId: Procedure in procedures, add_procedure;
+    GlobalId: Global in globals, add_global;
+    MapperId: Mapper in mappers, add_mapper;
+    ReducerId: Reducer in reducers, add_reducer;
+}

@@ -1,0 +1,143 @@
+//! Walks over statements and expressions.
+
+use crate::{AtomicOperation, Element, Expr, ExprKind, LoopControl, Stmt, StmtKind, Subscript};
+
+/// Defines each accessor twice, for shared and for mutable references.
+macro_rules! accessors {
+    ($blocks:ident, $exprs:ident, $operands:ident, $values:ident, $($mutable:tt)?) => {
+        impl Stmt {
+            /// The statement lists directly inside this statement.
+            pub fn $blocks(&$($mutable)? self) -> Vec<&$($mutable)? Vec<Stmt>> {
+                match &$($mutable)? self.kind {
+                    StmtKind::Block(body) | StmtKind::While { body, .. } | StmtKind::Forall { body, .. } => vec![body],
+                    StmtKind::If { then, otherwise, .. } | StmtKind::Where { then, otherwise, .. } => vec![then, otherwise],
+                    StmtKind::Select { cases, .. } => cases.into_iter().map(|case| &$($mutable)? case.body).collect(),
+                    StmtKind::Loop(nest) => vec![&$($mutable)? nest.body],
+                    StmtKind::Construct(construct) => vec![&$($mutable)? construct.body],
+                    StmtKind::Step(step) => vec![&$($mutable)? step.body],
+                    _ => Vec::new(),
+                }
+            }
+
+            /// The expressions of this statement itself, without those in clauses and steps.
+            pub fn $exprs(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
+                let mut found = Vec::new();
+                match &$($mutable)? self.kind {
+                    StmtKind::Declare { initializer: value, .. } | StmtKind::Return(value) | StmtKind::Stop { code: value, .. } => found.extend(value),
+                    StmtKind::Associate { target: value, .. } | StmtKind::Evaluate(value) | StmtKind::If { condition: value, .. } | StmtKind::Where { mask: value, .. } => found.push(value),
+                    StmtKind::Assign { target, value } => found.extend([target, value]),
+                    StmtKind::PointTo { pointer, bounds, target } => {
+                        found.push(pointer);
+                        for (lower, upper) in bounds {
+                            found.push(lower);
+                            found.extend(upper);
+                        }
+                        found.extend(target);
+                    }
+                    StmtKind::Select { selector, .. } => found.push(selector),
+                    StmtKind::Loop(nest) => {
+                        let LoopControl { first, limit, step, .. } = &$($mutable)? nest.control;
+                        found.extend([first, limit, step]);
+                    }
+                    StmtKind::While { condition, advance, .. } => found.extend(condition.into_iter().chain(advance)),
+                    StmtKind::Forall { indices, mask, .. } => {
+                        for LoopControl { first, limit, step, .. } in indices {
+                            found.extend([first, limit, step]);
+                        }
+                        found.extend(mask);
+                    }
+                    StmtKind::Print(values) => found.extend(values),
+                    StmtKind::Construct(construct) => {
+                        if let Some(atomic) = &$($mutable)? construct.atomic {
+                            found.push(&$($mutable)? atomic.target);
+                            match &$($mutable)? atomic.operation {
+                                AtomicOperation::Read => {}
+                                AtomicOperation::Write(operand) | AtomicOperation::Update { operand, .. } => found.push(operand),
+                                AtomicOperation::Exchange { expected, desired } => found.extend([expected, desired]),
+                            }
+                            if let Some((into, _)) = &$($mutable)? atomic.capture {
+                                found.push(into);
+                            }
+                            found.extend(&$($mutable)? atomic.outcome);
+                        }
+                    }
+                    StmtKind::Comment(_) | StmtKind::Definition(_) | StmtKind::Text(_) | StmtKind::Block(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Label(_) | StmtKind::Goto(_) | StmtKind::Step(_) => {}
+                }
+                found
+            }
+        }
+
+        impl Expr {
+            /// The expressions directly inside this one. A designator's base comes first.
+            pub fn $operands(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
+                let mut found: Vec<&$($mutable)? Expr> = Vec::new();
+                match &$($mutable)? self.kind {
+                    ExprKind::Index { base, subscripts } => {
+                        found.push(base);
+                        for subscript in subscripts {
+                            match subscript {
+                                Subscript::Index(index) => found.push(index),
+                                Subscript::Triplet { lower, upper: second, stride } | Subscript::Counted { lower, length: second, stride } => {
+                                    found.extend([lower, second, stride].into_iter().flatten());
+                                }
+                            }
+                        }
+                    }
+                    ExprKind::Substring { base, first, last } => {
+                        found.push(base);
+                        found.extend([first, last].into_iter().flatten().map(|end| &$($mutable)? **end));
+                    }
+                    ExprKind::Member { base: inner, .. } | ExprKind::Unary(_, inner) | ExprKind::Parentheses(inner) | ExprKind::Convert(inner) => found.push(inner),
+                    ExprKind::Binary(_, left, right) => {
+                        found.push(left);
+                        found.push(right);
+                    }
+                    ExprKind::Call { arguments, .. } | ExprKind::Intrinsic { arguments, .. } => found.extend(arguments.into_iter().flatten()),
+                    ExprKind::Api { arguments: values, .. } | ExprKind::Structure(values) => found.extend(values),
+                    ExprKind::Constructor(elements) => $values(elements, &mut found),
+                    ExprKind::Integer(_) | ExprKind::Real(_) | ExprKind::Logical(_) | ExprKind::Character(_) | ExprKind::Variable(_) | ExprKind::Text(_) | ExprKind::Host => {}
+                }
+                found
+            }
+        }
+
+        fn $values<'a>(elements: &'a $($mutable)? [Element], found: &mut Vec<&'a $($mutable)? Expr>) {
+            for element in elements {
+                match element {
+                    Element::Value(value) => found.push(value),
+                    Element::Repeat { control, elements } => {
+                        let LoopControl { first, limit, step, .. } = &$($mutable)? **control;
+                        found.extend([first, limit, step]);
+                        $values(elements, found);
+                    }
+                }
+            }
+        }
+    };
+}
+
+accessors!(blocks, exprs, operands, element_values,);
+accessors!(blocks_mut, exprs_mut, operands_mut, element_values_mut, mut);
+
+/// Calls `action` on every statement, each before those inside it.
+pub fn each_stmt<'a>(body: &'a [Stmt], action: &mut impl FnMut(&'a Stmt)) {
+    for stmt in body {
+        action(stmt);
+        for block in stmt.blocks() {
+            each_stmt(block, action);
+        }
+    }
+}
+
+/// Whether `test` holds for any statement, at any depth.
+pub fn any_stmt(body: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
+    body.iter().any(|stmt| test(stmt) || stmt.blocks().iter().any(|block| any_stmt(block, test)))
+}
+
+/// Calls `action` on an expression, and then on every expression inside it.
+pub fn each_expr<'a>(expr: &'a Expr, action: &mut impl FnMut(&'a Expr)) {
+    action(expr);
+    for operand in expr.operands() {
+        each_expr(operand, action);
+    }
+}

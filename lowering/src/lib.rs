@@ -1,0 +1,1 @@
+//! Decides how each device construct maps its data and runs.

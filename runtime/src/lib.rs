@@ -1,0 +1,1 @@
+//! The library that translated programs link.
