@@ -1,1 +1,4 @@
 //! Prints CUDA files and rewritten host files.
+
+pub mod host;
+pub mod image;

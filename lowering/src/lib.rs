@@ -1,1 +1,3 @@
 //! Decides how each device construct maps its data and runs.
+
+pub mod data;
