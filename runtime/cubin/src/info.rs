@@ -1,0 +1,64 @@
+//! The attribute records of `.nv.info` sections, under the names that `cuobjdump -elf` gives them.
+
+use crate::{Error, Kernel, Parameter};
+
+/// The format of a record that carries a length and that many bytes. All others are 4 bytes long.
+const EIFMT_SVAL: u8 = 4;
+
+const EIATTR_MAX_THREADS: u8 = 0x05;
+const EIATTR_MIN_STACK_SIZE: u8 = 0x12;
+const EIATTR_KPARAM_INFO: u8 = 0x17;
+const EIATTR_REGCOUNT: u8 = 0x2f;
+/// Replaces `EIATTR_KPARAM_INFO` when the parameters exceed 4 KB.
+const EIATTR_KPARAM_INFO_V2: u8 = 0x45;
+
+/// Each record that has a payload: its attribute, and the payload as words.
+fn records(mut data: &[u8]) -> Result<Vec<(u8, Vec<u32>)>, Error> {
+    let mut records = Vec::new();
+    while let Some((&[format, attribute, low, high], rest)) = data.split_first_chunk() {
+        data = rest;
+        if format == EIFMT_SVAL {
+            let length = usize::from(u16::from_le_bytes([low, high]));
+            let (payload, rest) = data.split_at_checked(length).ok_or(Error::Attribute)?;
+            let words = payload.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
+            records.push((attribute, words.collect()));
+            data = rest;
+        }
+    }
+    Ok(records)
+}
+
+/// Reads the section that all functions share, whose records start with a symbol's index.
+pub fn read_resources(data: &[u8], symbol: usize, kernel: &mut Kernel) -> Result<(), Error> {
+    for (attribute, words) in records(data)? {
+        match (attribute, &words[..]) {
+            (_, &[owner, ..]) if owner as usize != symbol => {}
+            (EIATTR_REGCOUNT, &[_, count]) => kernel.registers = count,
+            (EIATTR_MIN_STACK_SIZE, &[_, bytes]) => {
+                kernel.stack_bytes = (bytes != u32::MAX).then_some(bytes);
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Reads the kernel's own section.
+pub fn read_signature(data: &[u8], kernel: &mut Kernel) -> Result<(), Error> {
+    for (attribute, words) in records(data)? {
+        match (attribute, &words[..]) {
+            (EIATTR_MAX_THREADS, &[x, y, z]) => {
+                kernel.launch_bound = Some(x.saturating_mul(y).saturating_mul(z));
+            }
+            (EIATTR_KPARAM_INFO, &[_, place, shape]) => {
+                kernel.parameters.push(Parameter { offset: place >> 16, size: shape >> 18 });
+            }
+            (EIATTR_KPARAM_INFO_V2, &[_, place, shape]) => {
+                kernel.parameters.push(Parameter { offset: place >> 16, size: shape & 0xffff });
+            }
+            _ => {}
+        }
+    }
+    kernel.parameters.sort_by_key(|parameter| parameter.offset);
+    Ok(())
+}

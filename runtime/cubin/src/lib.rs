@@ -1,0 +1,163 @@
+//! Reads what the runtime, the simulator and the report need to know from a CUBIN.
+//!
+//! A CUBIN is an ELF file. Kernels and variables are in its symbol table, and the kernels'
+//! parameters and resources are in its `.nv.info` sections.
+
+mod info;
+pub mod simulation;
+
+use object::elf::{self, FileHeader64};
+use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
+
+type Elf<'a> = ElfFile64<'a, LittleEndian>;
+
+const EM_CUDA: u16 = 190;
+/// The bit of `st_other` that marks a `__global__` function.
+const STO_CUDA_ENTRY: u8 = 0x10;
+
+/// The most threads that a block can have on any architecture.
+pub const MAX_BLOCK_THREADS: u32 = 1024;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("not a CUBIN")]
+    NotCubin,
+    #[error("damaged CUBIN: {0}")]
+    Elf(#[from] object::Error),
+    #[error("damaged CUBIN: a kernel attribute is cut short")]
+    Attribute,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cubin {
+    /// 90 for `sm_90`.
+    pub architecture: u32,
+    pub kernels: Vec<Kernel>,
+    pub globals: Vec<Global>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Kernel {
+    pub name: String,
+    pub parameters: Vec<Parameter>,
+    /// Registers per thread.
+    pub registers: u32,
+    /// Bytes of `__shared__` variables.
+    pub shared_bytes: u32,
+    /// Bytes of stack per thread, for private arrays and spills; `None` if recursion hides it.
+    pub stack_bytes: Option<u32>,
+    /// The first argument of `__launch_bounds__`.
+    pub launch_bound: Option<u32>,
+    /// Bytes of machine code, with padding.
+    pub code_bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Parameter {
+    pub offset: u32,
+    pub size: u32,
+}
+
+/// A `__device__` or `__constant__` variable.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Global {
+    pub name: String,
+    pub size: u64,
+}
+
+impl Cubin {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        let architecture = architecture(bytes)?;
+        let file = Elf::parse(bytes)?;
+        let (mut kernels, mut globals) = (Vec::new(), Vec::new());
+        for symbol in file.symbols() {
+            let Some(section) = symbol.section_index() else { continue };
+            let section = file.section_by_index(section)?.name()?;
+            let name = symbol.name()?;
+            if symbol.kind() == SymbolKind::Text {
+                if symbol.elf_symbol().st_other & STO_CUDA_ENTRY != 0 {
+                    kernels.push(Kernel::read(&file, &symbol, architecture)?);
+                }
+            } else if (section.starts_with(".nv.global") || section == ".nv.constant3")
+                && symbol.size() > 0
+                && !name.starts_with(['$', '.'])
+            {
+                globals.push(Global { name: name.to_owned(), size: symbol.size() });
+            }
+        }
+        kernels.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(Self { architecture, kernels, globals })
+    }
+
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+
+    pub fn global(&self, name: &str) -> Option<&Global> {
+        self.globals.iter().find(|global| global.name == name)
+    }
+
+    /// Machine code runs on devices of its major version whose minor version is no lower.
+    pub fn runs_on(&self, device: u32) -> bool {
+        self.architecture / 10 == device / 10 && self.architecture <= device
+    }
+}
+
+impl Kernel {
+    fn read(
+        file: &Elf,
+        symbol: &ElfSymbol64<LittleEndian>,
+        architecture: u32,
+    ) -> Result<Self, Error> {
+        let name = symbol.name()?;
+        let data = |name: &str| file.section_by_name(name).map_or(Ok(&[][..]), |s| s.data());
+        let shared = file.section_by_name(&format!(".nv.shared.{name}")).map_or(0, |s| s.size());
+        // From sm_90 on, the section also counts the kilobyte that the system reserves.
+        let reserved = if architecture >= 90 { 1024 } else { 0 };
+        let mut kernel = Self {
+            name: name.to_owned(),
+            parameters: Vec::new(),
+            registers: 0,
+            shared_bytes: shared.checked_sub(reserved).unwrap_or(shared) as u32,
+            stack_bytes: Some(0),
+            launch_bound: None,
+            code_bytes: symbol.size(),
+        };
+        info::read_resources(data(".nv.info")?, symbol.index().0, &mut kernel)?;
+        info::read_signature(data(&format!(".nv.info.{name}"))?, &mut kernel)?;
+        Ok(kernel)
+    }
+
+    /// The largest block that this kernel can be launched with.
+    pub fn thread_limit(&self) -> u32 {
+        // A block has 65,536 registers. Threads get them in eights, and warps in fours.
+        let per_warp = self.registers.clamp(1, 256).next_multiple_of(8) * 32;
+        let warps = 65_536 / per_warp / 4 * 4;
+        (warps * 32).min(self.launch_bound.unwrap_or(u32::MAX)).min(MAX_BLOCK_THREADS)
+    }
+}
+
+fn header(bytes: &[u8]) -> Result<&FileHeader64<LittleEndian>, Error> {
+    let header = FileHeader64::<LittleEndian>::parse(bytes).map_err(|_| Error::NotCubin)?;
+    if header.e_machine(LittleEndian) == EM_CUDA { Ok(header) } else { Err(Error::NotCubin) }
+}
+
+fn architecture(bytes: &[u8]) -> Result<u32, Error> {
+    let header = header(bytes)?;
+    let shift = if header.e_ident.abi_version >= 8 { 8 } else { 0 };
+    Ok(header.e_flags(LittleEndian) >> shift & 0xff)
+}
+
+/// The length of an ELF header, which is all that [`length`] reads.
+pub const HEADER_BYTES: usize = size_of::<elf::FileHeader64<LittleEndian>>();
+
+/// The length of the CUBIN that starts with `bytes`. Its header tables come last.
+pub fn length(bytes: &[u8]) -> Result<usize, Error> {
+    let (h, e) = (header(bytes)?, LittleEndian);
+    let end = |start: u64, count: u16, size: u16| {
+        start.saturating_add(u64::from(count) * u64::from(size)) as usize
+    };
+    let segments = end(h.e_phoff(e), h.e_phnum(e), h.e_phentsize(e));
+    Ok(segments.max(end(h.e_shoff(e), h.e_shnum(e), h.e_shentsize(e))))
+}

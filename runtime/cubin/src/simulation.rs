@@ -1,0 +1,104 @@
+//! What the simulator and those who build for it agree on. See `docs/simulator.md`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+/// Directories that hold the CPU builds of CUBINs, separated by colons.
+pub const PATH_VARIABLE: &str = "REX_SIM_PATH";
+/// Seeds the order of blocks and threads, and the garbage in fresh memory.
+pub const SEED_VARIABLE: &str = "REX_SIM_SEED";
+/// `1` makes data races errors.
+pub const RACES_VARIABLE: &str = "REX_SIM_RACES";
+/// How many devices there are.
+pub const DEVICES_VARIABLE: &str = "REX_SIM_DEVICES";
+/// The devices' architecture, such as `sm_90`.
+pub const ARCH_VARIABLE: &str = "REX_SIM_ARCH";
+/// A file that receives a `name value` line for each counter when the program exits.
+pub const COUNTERS_VARIABLE: &str = "REX_SIM_COUNTERS";
+
+/// The exit status of a program that the simulator stops.
+pub const FAULT_STATUS: i32 = 70;
+
+/// The header that lets g++ compile CUDA, and the name to store it under.
+pub const PRELUDE: &str = include_str!("../../simulator/include/rex_sim.h");
+pub const PRELUDE_NAME: &str = "rex_sim.h";
+
+/// The file name of the CPU build of a CUBIN.
+pub fn library_name(cubin: &[u8]) -> String {
+    let image = crate::length(cubin).ok().and_then(|length| cubin.get(..length)).unwrap_or(cubin);
+    format!("{}.so", &blake3::hash(image).to_hex()[..32])
+}
+
+/// Where the simulator looks for the original lines of a `.cu` file.
+///
+/// Each line of that file is `GENERATED<tab>ORIGINAL<tab>PATH`, in rising order of generated line,
+/// and holds until the next. An original line of 0 stands for none.
+pub fn line_map_path(cuda_file: &Path) -> PathBuf {
+    let mut path = cuda_file.as_os_str().to_owned();
+    path.push(".lines");
+    path.into()
+}
+
+const COMPILE_FLAGS: &[&str] = &[
+    "-std=gnu++17",
+    "-O1",
+    "-g1",
+    "-w",
+    "-pipe",
+    "-fPIC",
+    "-fvisibility=hidden",
+    "-fno-exceptions",
+    "-fno-rtti",
+    "-fno-threadsafe-statics",
+    "-fno-strict-aliasing",
+    "-fno-math-errno",
+    "-fno-stack-protector",
+    "-ffp-contract=off",
+    // The host may write a variable that device code only reads.
+    "-fno-ipa-reference-addressable",
+    // Faults are traced through frame pointers, and a large frame must not skip the guard page.
+    "-fno-omit-frame-pointer",
+    "-fstack-clash-protection",
+    // A call to the simulator before each access. These functions must stay calls too.
+    "-fsanitize=thread",
+    "--param=tsan-distinguish-volatile=1",
+    "--param=tsan-instrument-func-entry-exit=0",
+    "-U_FORTIFY_SOURCE",
+    "-fno-builtin-memcpy",
+    "-fno-builtin-memmove",
+    "-fno-builtin-memset",
+    "-fno-builtin-printf",
+    "-fno-builtin-malloc",
+    "-fno-builtin-free",
+    // Shared variables are thread-local ones, whose address comes from `__tls_get_addr`.
+    "-mtls-dialect=gnu",
+];
+
+const LINK_FLAGS: &[&str] = &[
+    "-shared",
+    "-nodefaultlibs",
+    "-Wl,-Bsymbolic,--wrap=__tls_get_addr,--wrap=__tsan_init",
+    "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=malloc,--wrap=free",
+    "-Wl,--wrap=_Znwm,--wrap=_Znam,--wrap=_ZdlPv,--wrap=_ZdaPv,--wrap=_ZdlPvm,--wrap=_ZdaPvm",
+    "-Wl,--wrap=printf,--wrap=__assert_fail",
+    "-lm",
+    "-lgcc",
+];
+
+/// The arguments with which g++ turns the `.cu` files of one CUBIN into its CPU build.
+///
+/// The caller adds the `-I` and `-D` options that nvcc got.
+pub fn compiler_arguments(
+    prelude: &Path,
+    architecture: u32,
+    sources: &[impl AsRef<Path>],
+    output: &Path,
+) -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = COMPILE_FLAGS.iter().map(Into::into).collect();
+    arguments.push(format!("-D__CUDA_ARCH__={architecture}0").into());
+    arguments.extend(["-include".into(), prelude.into(), "-o".into(), output.into()]);
+    arguments.extend(["-x".into(), "c++".into()]);
+    arguments.extend(sources.iter().map(|source| source.as_ref().into()));
+    arguments.extend(LINK_FLAGS.iter().map(Into::into));
+    arguments
+}
