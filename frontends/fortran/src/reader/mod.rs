@@ -1,0 +1,5 @@
+//! Source form, preprocessing and `include`.
+
+mod options;
+
+pub use options::Options;

@@ -1,0 +1,49 @@
+//! A parsed file, and what a build needs to know about it.
+
+use rex_ir::omp::{Directive, syntax};
+use rex_ir::{Diagnostic, FileId, SourceForm, Span};
+
+use crate::ast::{ProgramUnit, UnitKind};
+
+#[derive(Clone, Debug)]
+pub struct ParsedFile {
+    pub file: FileId,
+    pub form: SourceForm,
+    pub units: Vec<ProgramUnit>,
+    /// Every OpenMP directive that parsed, `end` directives too, in source order.
+    pub directives: Vec<Directive<syntax::Expr>>,
+    /// Every file read through `include` or `#include`, once each.
+    pub included: Vec<FileId>,
+    /// The name in each `include` or `#include` line whose file was not found. Each also has a
+    /// warning, since the host compiler may know where the file is.
+    pub missing_includes: Vec<(String, Span)>,
+    /// The first line of each `!$acc` directive.
+    pub openacc: Vec<Span>,
+    /// An error here means that the tree may not be what the host compiler sees.
+    pub diagnostics: Vec<Diagnostic>,
+    pub(super) used: Vec<String>,
+}
+
+impl ParsedFile {
+    /// Its modules, and its submodules as `ancestor:name`, in lower case.
+    pub fn provides(&self) -> Vec<String> {
+        let name = |unit: &ProgramUnit| match &unit.kind {
+            UnitKind::Module => Some(unit.name.key.clone()),
+            UnitKind::Submodule { ancestor, .. } => {
+                Some(format!("{}:{}", ancestor.key, unit.name.key))
+            }
+            _ => None,
+        };
+        self.units.iter().filter_map(name).collect()
+    }
+
+    /// The modules and submodules that it needs from elsewhere, named as by [`Self::provides`].
+    pub fn uses(&self) -> Vec<String> {
+        let own = self.provides();
+        self.used.iter().filter(|name| !own.contains(name)).cloned().collect()
+    }
+
+    pub fn has_main(&self) -> bool {
+        self.units.iter().any(|unit| unit.kind == UnitKind::Program)
+    }
+}
