@@ -65,6 +65,9 @@ pub enum ExprKind {
     /// A record, with a value for each field.
     Structure(Vec<Expr>),
     Text(Fragment),
+    /// The first thread of the block evaluates it, and every thread gets the value. Only
+    /// lowering makes these.
+    TeamWide(Box<Expr>),
     /// An expression that only the host evaluates, known by its spelling alone.
     Host,
 }
@@ -121,8 +124,8 @@ pub struct Fragment {
     /// Every use of a variable that is declared outside the fragment.
     pub uses: Vec<Use>,
     pub calls: Vec<ProcedureId>,
-    /// It calls a routine of the OpenMP API.
-    pub calls_api: bool,
+    /// The routines of the OpenMP API that it calls.
+    pub api_calls: Vec<String>,
     /// It calls a library routine that does more than compute a value, such as `printf`.
     pub has_effects: bool,
     /// It calls `malloc`.

@@ -1,6 +1,9 @@
 //! Walks over statements and expressions.
 
-use crate::{AtomicOperation, Element, Expr, ExprKind, LoopControl, Stmt, StmtKind, Subscript};
+use crate::plan::{Chunk, Sharing, StepKind, TeamSize};
+use crate::{
+    Atomic, AtomicOperation, Element, Expr, ExprKind, LoopControl, Stmt, StmtKind, Subscript,
+};
 
 /// Defines each accessor twice, for shared and for mutable references.
 macro_rules! accessors {
@@ -19,7 +22,7 @@ macro_rules! accessors {
                 }
             }
 
-            /// The expressions of this statement itself, without those in clauses and steps.
+            /// The expressions of this statement itself, without those in clauses.
             pub fn $exprs(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
                 let mut found = Vec::new();
                 match &$($mutable)? self.kind {
@@ -49,19 +52,65 @@ macro_rules! accessors {
                     StmtKind::Print(values) => found.extend(values),
                     StmtKind::Construct(construct) => {
                         if let Some(atomic) = &$($mutable)? construct.atomic {
-                            found.push(&$($mutable)? atomic.target);
-                            match &$($mutable)? atomic.operation {
-                                AtomicOperation::Read => {}
-                                AtomicOperation::Write(operand) | AtomicOperation::Update { operand, .. } => found.push(operand),
-                                AtomicOperation::Exchange { expected, desired } => found.extend([expected, desired]),
-                            }
-                            if let Some((into, _)) = &$($mutable)? atomic.capture {
-                                found.push(into);
-                            }
-                            found.extend(&$($mutable)? atomic.outcome);
+                            found = atomic.$exprs();
                         }
                     }
-                    StmtKind::Comment(_) | StmtKind::Definition(_) | StmtKind::Text(_) | StmtKind::Block(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Label(_) | StmtKind::Goto(_) | StmtKind::Step(_) => {}
+                    StmtKind::Comment(_) | StmtKind::Definition(_) | StmtKind::Text(_) | StmtKind::Block(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Label(_) | StmtKind::Goto(_) => {}
+                    StmtKind::Step(step) => found = step.kind.$exprs(),
+                }
+                found
+            }
+        }
+
+        impl Atomic {
+            /// Its expressions. The target comes first.
+            pub fn $exprs(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
+                let mut found = vec![&$($mutable)? self.target];
+                match &$($mutable)? self.operation {
+                    AtomicOperation::Read => {}
+                    AtomicOperation::Write(operand) | AtomicOperation::Update { operand, .. } => found.push(operand),
+                    AtomicOperation::Exchange { expected, desired } => found.extend([expected, desired]),
+                }
+                if let Some((into, _)) = &$($mutable)? self.capture {
+                    found.push(into);
+                }
+                found.extend(&$($mutable)? self.outcome);
+                found
+            }
+        }
+
+        impl StepKind {
+            pub fn $exprs(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
+                let mut found = Vec::new();
+                match self {
+                    StepKind::Parallel { size: TeamSize::Some { threads, condition }, .. } => {
+                        found.extend([threads, condition].into_iter().flatten());
+                    }
+                    StepKind::Masked(value) | StepKind::Initialize { value, .. } => found.push(value),
+                    StepKind::Atomic { atomic, .. } => found = atomic.$exprs(),
+                    StepKind::Copies(copies) => {
+                        for copy in &$($mutable)? copies.copies {
+                            if let Some(reduction) = &$($mutable)? copy.reduction {
+                                found.push(&$($mutable)? reduction.item);
+                            }
+                        }
+                    }
+                    StepKind::Loops(loops) => {
+                        for LoopControl { first, limit, step, .. } in &$($mutable)? loops.nest {
+                            found.extend([first, limit, step]);
+                        }
+                        for (_, step) in &$($mutable)? loops.linear {
+                            found.push(step);
+                        }
+                        if let Sharing::Split(splits) = &$($mutable)? loops.sharing {
+                            for split in splits {
+                                if let Chunk::Size(size) = &$($mutable)? split.chunk {
+                                    found.push(size);
+                                }
+                            }
+                        }
+                    }
+                    _ => {}
                 }
                 found
             }
@@ -87,7 +136,7 @@ macro_rules! accessors {
                         found.push(base);
                         found.extend([first, last].into_iter().flatten().map(|end| &$($mutable)? **end));
                     }
-                    ExprKind::Member { base: inner, .. } | ExprKind::Unary(_, inner) | ExprKind::Parentheses(inner) | ExprKind::Convert(inner) => found.push(inner),
+                    ExprKind::Member { base: inner, .. } | ExprKind::Unary(_, inner) | ExprKind::Parentheses(inner) | ExprKind::Convert(inner) | ExprKind::TeamWide(inner) => found.push(inner),
                     ExprKind::Binary(_, left, right) => {
                         found.push(left);
                         found.push(right);

@@ -1,8 +1,193 @@
 //! The parallel building blocks of device code.
+//!
+//! A *block* is CUDA's, and stands for one OpenMP team of the league. The *current team* is the
+//! set of threads that worksharing and barriers bind to: the whole block, part of it, or one thread.
 
-use crate::Stmt;
+use crate::omp::{Directive, Operator};
+use crate::{Atomic, Expr, LoopControl, ReducerId, Stmt, SymbolId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
+    pub kind: StepKind,
     pub body: Vec<Stmt>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StepKind {
+    /// The directive that the next steps come from, for the reader.
+    Note(Directive<Expr>),
+    /// Sets the current team for the rest of the enclosing block.
+    Start {
+        team: StartingTeam,
+        publish: bool,
+    },
+    /// Runs the body with a new current team. With `publish`, called procedures can see it.
+    Parallel {
+        size: TeamSize,
+        publish: bool,
+    },
+    /// Only the first thread of the block runs the body.
+    Main,
+    /// Only the thread of the current team with this number runs the body.
+    Masked(Expr),
+    /// One thread of the current team runs the body. `last` marks it for [`Copies::marks_last`].
+    Section {
+        index: usize,
+        last: bool,
+    },
+    /// Waits for the current team.
+    Barrier,
+    /// Waits for the whole block.
+    BlockBarrier,
+    Flush,
+    /// Runs the body under a device-wide lock, which has this name.
+    Critical(String),
+    /// Waits until all earlier iterations of the enclosing ordered [`Loops`] have ended.
+    AwaitTurn,
+    Atomic {
+        atomic: Box<Atomic>,
+        release: bool,
+        acquire: bool,
+    },
+    /// Gives every thread of the current team the values that its first thread has.
+    Broadcast(Vec<SymbolId>),
+    /// Declares a variable of the block, for the rest of the enclosing block of statements.
+    TeamVariable {
+        symbol: SymbolId,
+        place: Place,
+    },
+    /// Stores a variable's initializer in it.
+    Initialize {
+        symbol: SymbolId,
+        value: Expr,
+    },
+    Copies(Copies),
+    Loops(Loops),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StartingTeam {
+    /// One thread, outside any parallel region.
+    Initial,
+    /// The whole block, which has this many axes.
+    Block { axes: usize },
+    /// Whichever team the caller of this procedure published.
+    Caller,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TeamSize {
+    /// The whole block.
+    Whole,
+    /// The thread that meets it.
+    One,
+    /// The first threads of the block, which all its threads meet. Without `threads`, as many as
+    /// `omp_set_num_threads` asked for.
+    Some { threads: Option<Expr>, condition: Option<Expr> },
+}
+
+/// Runs the body with private copies, under the names of their originals.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Copies {
+    pub copies: Vec<PrivateCopy>,
+    /// It stands in a team's sequential code: the whole block passes through, and only the first
+    /// thread reads and writes the originals.
+    pub sequential: bool,
+    /// A step inside marks the thread that runs the last iteration or section.
+    pub marks_last: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PrivateCopy {
+    pub symbol: SymbolId,
+    pub place: Place,
+    /// It starts with the original's value.
+    pub first: bool,
+    /// The marked thread stores it in the original.
+    pub last: bool,
+    pub reduction: Option<Reduction>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// One for each thread.
+    Thread,
+    /// One for the block, in shared memory.
+    Shared,
+    /// One for the block, on the device heap.
+    Heap,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reduction {
+    /// The variable, or a section of it.
+    pub item: Expr,
+    pub combiner: Combiner,
+    pub among: Among,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Combiner {
+    Builtin(Operator),
+    Declared(ReducerId),
+}
+
+/// Whose copies are combined into the original.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Among {
+    /// This thread's alone. If `contended`, other blocks may be updating the original.
+    Thread { contended: bool },
+    /// Those of the current team.
+    Team { contended: bool },
+    /// Those of all blocks, through [`super::Parameter::Scratch`]: one for each block in
+    /// sequential code, and otherwise one for each thread of the current team.
+    League,
+}
+
+/// A nest of canonical loops whose iterations are shared out. It declares their variables.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loops {
+    /// From the outermost in.
+    pub nest: Vec<LoopControl>,
+    pub sharing: Sharing,
+    /// It marks the last iteration for the enclosing [`Copies`].
+    pub marks_last: bool,
+    /// Loop variables whose originals get their final values.
+    pub finals: Vec<SymbolId>,
+    /// Variables that advance by a step with each iteration.
+    pub linear: Vec<(SymbolId, Expr)>,
+    /// Iterations end in order, for [`StepKind::AwaitTurn`].
+    pub ordered: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sharing {
+    /// Grid-stride loops: the innermost along x, the next along y, and all others along z.
+    Axes,
+    /// The nest is one sequence of iterations. Each split deals out what the one before gave.
+    Split(Vec<Split>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    pub workers: Workers,
+    pub chunk: Chunk,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Workers {
+    Blocks,
+    /// The threads of the current team.
+    Team,
+    /// The threads of the current team, in every block.
+    League,
+}
+
+/// How many iterations each worker takes at a time, round-robin.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Chunk {
+    One,
+    /// Its whole share.
+    Even,
+    Size(Expr),
 }
