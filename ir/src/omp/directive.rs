@@ -1,6 +1,6 @@
 //! Directives and their clauses. Order and spelling are kept.
 
-use super::{ClauseKind, Keyword, Leaf};
+use super::{ClauseKind, Keyword, Leaf, Trait, TraitSet, syntax};
 use crate::Span;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,8 +56,49 @@ pub enum Argument<E> {
     Type(String),
     /// A modifier with arguments, such as `mapper(name)` or `step(2)`.
     Call(Keyword, Vec<Argument<E>>),
-    /// A variant in a `metadirective`.
+    /// A variant in a `metadirective`, or a transformation in `apply`.
     Directive(Box<Directive<E>>),
+    /// The type and variable of `declare mapper`.
+    Declaration(Variable),
+    /// A combiner or initializer. It is never resolved with the rest of its directive, because
+    /// its variables exist nowhere else.
+    Code(syntax::Expr),
+    /// One definition in an `iterator` modifier.
+    Iterator(Box<IteratorDefinition<E>>),
+    /// `set = {selectors}` in a context selector.
+    Selectors(TraitSet, Vec<Selector<E>>),
+    /// A clause as a property of a trait.
+    Clause(Box<Clause<E>>),
+    /// `allocator(traits)` in `uses_allocators`.
+    AllocatorWithTraits(E, E),
+}
+
+/// A variable that a directive declares.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    /// In its own language. Only an iterator may leave it out.
+    pub ty: Option<String>,
+    pub name: String,
+    pub span: Span,
+}
+
+/// `type name = begin : end : step`. The range includes `end` only in Fortran.
+#[derive(Clone, Debug, PartialEq)]
+pub struct IteratorDefinition<E> {
+    pub variable: Variable,
+    pub begin: E,
+    pub end: E,
+    pub step: Option<E>,
+}
+
+/// `name(score(n): properties)`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selector<E> {
+    pub name: Trait,
+    pub span: Span,
+    pub score: Option<E>,
+    /// Names (also for strings), clauses, or one value.
+    pub properties: Vec<Argument<E>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,15 +129,58 @@ impl<E> Arguments<E> {
     pub fn iter(&self) -> impl Iterator<Item = &Argument<E>> {
         self.before.iter().chain(&self.main).chain(&self.after)
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.iter().next().is_none()
+    }
+
+    /// The list items, including those that `linear` has inside `val`, `ref` or `uval`.
+    pub fn items(&self) -> impl Iterator<Item = &E> {
+        let listed = self.main.iter().flat_map(|argument| match argument {
+            Argument::Call(_, inner) => inner.as_slice(),
+            _ => std::slice::from_ref(argument),
+        });
+        listed.filter_map(|argument| match argument {
+            Argument::Item(item) => Some(item),
+            _ => None,
+        })
+    }
+
+    /// The first identifier that is not a variable, such as the name of a `critical` construct.
+    pub fn name(&self) -> Option<&str> {
+        self.iter().find_map(|argument| match argument {
+            Argument::Name(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn operator(&self) -> Option<&Operator> {
+        self.iter().find_map(|argument| match argument {
+            Argument::Operator(operator) => Some(operator),
+            _ => None,
+        })
+    }
+
+    pub fn code(&self) -> Option<&syntax::Expr> {
+        self.iter().find_map(|argument| match argument {
+            Argument::Code(code) => Some(code),
+            _ => None,
+        })
+    }
+
+    /// The directives in `when`, `otherwise` or `apply`.
+    pub fn directives(&self) -> impl Iterator<Item = &Directive<E>> {
+        self.main.iter().filter_map(|argument| match argument {
+            Argument::Directive(directive) => Some(&**directive),
+            _ => None,
+        })
+    }
 }
 
 impl<E> Clause<E> {
     /// Its list items.
     pub fn items(&self) -> impl Iterator<Item = &E> {
-        self.arguments.main.iter().filter_map(|argument| match argument {
-            Argument::Item(item) => Some(item),
-            _ => None,
-        })
+        self.arguments.items()
     }
 
     /// Its first main value.
@@ -124,6 +208,24 @@ impl<E> Clause<E> {
             Argument::Call(name, arguments) if *name == keyword => Some(arguments.as_slice()),
             _ => None,
         })
+    }
+
+    /// The definitions in its `iterator` modifier.
+    pub fn iterators(&self) -> impl Iterator<Item = &IteratorDefinition<E>> {
+        self.modifier(Keyword::Iterator).into_iter().flatten().filter_map(|argument| match argument
+        {
+            Argument::Iterator(definition) => Some(&**definition),
+            _ => None,
+        })
+    }
+
+    /// The selectors of `when` or `match`, each with its set.
+    pub fn selectors(&self) -> impl Iterator<Item = (TraitSet, &Selector<E>)> {
+        let sets = self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Selectors(set, selectors) => Some((*set, selectors)),
+            _ => None,
+        });
+        sets.flat_map(|(set, selectors)| selectors.iter().map(move |selector| (set, selector)))
     }
 
     /// Whether a directive-name modifier lets it apply to `leaf`, as it does when there is none.

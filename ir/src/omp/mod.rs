@@ -5,8 +5,18 @@
 
 pub mod syntax;
 
+mod check;
+mod declare;
 mod directive;
+mod print;
+mod resolve;
+mod structure;
 mod vocabulary;
 
+pub use check::{check, check_in};
+pub use declare::*;
 pub use directive::*;
+pub use print::{print, print_clause};
+pub use resolve::Role;
+pub use structure::*;
 pub use vocabulary::*;
