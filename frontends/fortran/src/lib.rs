@@ -1,7 +1,20 @@
 //! The Fortran frontend.
+//!
+//! [`parse`] reads one file into a syntax tree. A [`Program`] holds all the files of a tree, and
+//! resolves each one to a [`rex_ir::Unit`]. Resolution is lazy: it starts from the file's device
+//! constructs, and types only what they need, from whichever file declares it.
 
 pub mod ast;
 pub mod reader;
 pub mod syntax;
 
-pub use syntax::ParsedFile;
+mod error;
+mod program;
+mod resolve;
+mod settings;
+mod typing;
+
+pub use program::Program;
+pub use reader::Options;
+pub use settings::{Kinds, Settings};
+pub use syntax::{ParsedFile, parse};

@@ -1,0 +1,130 @@
+//! All the Fortran files of a tree, indexed by the global names that they define.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use rex_ir::{Diagnostic, Sources, Span, Unit};
+
+use crate::ast::{ProgramUnit, UnitKind};
+use crate::error::{Result, undeclared};
+use crate::{ParsedFile, Settings};
+
+#[derive(Debug)]
+pub struct Program {
+    files: Vec<ProgramFile>,
+    globals: HashMap<GlobalName, Vec<Place>>,
+}
+
+#[derive(Debug)]
+struct ProgramFile {
+    parsed: ParsedFile,
+    settings: Settings,
+    path: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum GlobalName {
+    Module(String),
+    Submodule {
+        ancestor: String,
+        name: String,
+    },
+    External(String),
+    /// A procedure that a submodule defines, which gives the submodule.
+    Separate {
+        ancestor: String,
+        name: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    file: usize,
+    unit: usize,
+}
+
+impl Program {
+    pub fn new(files: Vec<(ParsedFile, Settings)>, sources: &Sources) -> Self {
+        let mut globals: HashMap<_, Vec<_>> = HashMap::new();
+        for (file, (parsed, _)) in files.iter().enumerate() {
+            for (unit, each) in parsed.units.iter().enumerate() {
+                for name in global_names(each) {
+                    globals.entry(name).or_default().push(Place { file, unit });
+                }
+            }
+        }
+        let files = files.into_iter().map(|(parsed, settings)| {
+            let path = sources.get(parsed.file).path.clone();
+            ProgramFile { parsed, settings, path }
+        });
+        Self { files: files.collect(), globals }
+    }
+
+    /// The file at an index of the list that [`Program::new`] was given.
+    pub fn file(&self, index: usize) -> &ParsedFile {
+        &self.files[index].parsed
+    }
+
+    /// Resolves a file's device constructs. The diagnostics include [`ParsedFile::diagnostics`].
+    pub fn unit(&self, index: usize) -> (Unit, Vec<Diagnostic>) {
+        crate::resolve::unit(self, index)
+    }
+
+    pub(crate) fn settings(&self, index: usize) -> Settings {
+        self.files[index].settings
+    }
+
+    /// The program unit with a global name, and its file. Where several files define the name,
+    /// it is the one whose path has most in common with that of the file `from`.
+    pub(crate) fn find(
+        &self,
+        name: &GlobalName,
+        from: usize,
+        span: Span,
+    ) -> Result<Option<(usize, &ProgramUnit)>> {
+        let places = self.globals.get(name).map_or(&[][..], Vec::as_slice);
+        let own = &self.files[from].path;
+        let nearness = |place: &Place| {
+            let path = &self.files[place.file].path;
+            path.components().zip(own.components()).take_while(|(a, b)| a == b).count()
+        };
+        let unit = |place: &Place| &self.file(place.file).units[place.unit];
+        let best = places.iter().map(nearness).max();
+        let mut nearest = places.iter().filter(|place| Some(nearness(place)) == best);
+        let Some(first) = nearest.next() else { return Ok(None) };
+        // Files that include the same text define the same thing.
+        match nearest.find(|other| unit(other) != unit(first)) {
+            None => Ok(Some((first.file, unit(first)))),
+            Some(other) => {
+                let name = &unit(first).name;
+                Err(undeclared(span, format!("more than one file defines `{name}`"))
+                    .label(name.span, "one definition")
+                    .label(unit(other).name.span, "another")
+                    .help("exclude the files that are not part of this build in `rex.toml`"))
+            }
+        }
+    }
+}
+
+fn global_names(unit: &ProgramUnit) -> Vec<GlobalName> {
+    let name = unit.name.key.clone();
+    match &unit.kind {
+        UnitKind::Module => vec![GlobalName::Module(name)],
+        UnitKind::Function | UnitKind::Subroutine => vec![GlobalName::External(name)],
+        UnitKind::Submodule { ancestor, .. } => {
+            let separate = unit.contains.iter().filter(|each| is_separate(each)).map(|each| {
+                GlobalName::Separate { ancestor: ancestor.key.clone(), name: each.name.key.clone() }
+            });
+            separate
+                .chain([GlobalName::Submodule { ancestor: ancestor.key.clone(), name }])
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Whether it is a separate module procedure, or the interface of one.
+pub(crate) fn is_separate(unit: &ProgramUnit) -> bool {
+    unit.kind == UnitKind::ModuleProcedure
+        || unit.heading.prefixes.contains(&crate::ast::Prefix::Module)
+}

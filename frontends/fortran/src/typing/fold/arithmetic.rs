@@ -1,0 +1,79 @@
+//! Operators on constant scalars. Results are exact or correctly rounded to double precision,
+//! and the caller rounds them to their kind.
+
+use std::cmp::Ordering;
+
+use rex_ir::BinaryOp;
+
+use super::Value::{self, Character, Complex, Integer, Logical, Real};
+
+/// `-x`, or `.not. x`.
+pub(super) fn negate(value: &Value) -> Option<Value> {
+    Some(match value {
+        Integer(n) => Integer(n.checked_neg()?),
+        Real(x) => Real(-x),
+        Complex(x, y) => Complex(-x, -y),
+        Logical(truth) => Logical(!truth),
+        _ => return None,
+    })
+}
+
+pub(super) fn compare(left: &Value, right: &Value) -> Option<Ordering> {
+    match (left, right) {
+        (Integer(a), Integer(b)) => Some(a.cmp(b)),
+        (Real(a), Real(b)) => a.partial_cmp(b),
+        (Complex(a, b), Complex(c, d)) => (a, b).partial_cmp(&(c, d)),
+        (Character(a), Character(b)) => {
+            let at = |text: &[u8], position| text.get(position).copied().unwrap_or(b' ');
+            let positions = 0..a.len().max(b.len());
+            Some(positions.clone().map(|n| at(a, n)).cmp(positions.map(|n| at(b, n))))
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn binary(operator: BinaryOp, left: &Value, right: &Value) -> Option<Value> {
+    use BinaryOp::*;
+    Some(match (operator, left, right) {
+        (Equal, ..) => Logical(compare(left, right)?.is_eq()),
+        (NotEqual, ..) => Logical(compare(left, right)?.is_ne()),
+        (Less, ..) => Logical(compare(left, right)?.is_lt()),
+        (LessEqual, ..) => Logical(compare(left, right)?.is_le()),
+        (Greater, ..) => Logical(compare(left, right)?.is_gt()),
+        (GreaterEqual, ..) => Logical(compare(left, right)?.is_ge()),
+        (And, Logical(a), Logical(b)) => Logical(*a && *b),
+        (Or, Logical(a), Logical(b)) => Logical(*a || *b),
+        (Equivalent, Logical(a), Logical(b)) => Logical(a == b),
+        (NotEquivalent, Logical(a), Logical(b)) => Logical(a != b),
+        (Concatenate, Character(a), Character(b)) => Character([a.as_slice(), b].concat()),
+        (Add, Integer(a), Integer(b)) => Integer(a.checked_add(*b)?),
+        (Subtract, Integer(a), Integer(b)) => Integer(a.checked_sub(*b)?),
+        (Multiply, Integer(a), Integer(b)) => Integer(a.checked_mul(*b)?),
+        (Divide, Integer(a), Integer(b)) => Integer(a.checked_div(*b)?),
+        (Power, Integer(a), Integer(b)) => {
+            let power = a.checked_pow(u32::try_from(b.unsigned_abs()).ok()?)?;
+            Integer(if *b < 0 { 1i128.checked_div(power)? } else { power })
+        }
+        (Add, Real(a), Real(b)) => Real(a + b),
+        (Subtract, Real(a), Real(b)) => Real(a - b),
+        (Multiply, Real(a), Real(b)) => Real(a * b),
+        (Divide, Real(a), Real(b)) => Real(a / b),
+        (Power, Real(a), Real(b)) => Real(a.powf(*b)),
+        // Host compilers round a constant power once, as `pow` does and `powi` does not.
+        (Power, Real(a), Integer(b)) => Real(a.powf(*b as f64)),
+        (Add, Complex(a, b), Complex(c, d)) => Complex(a + c, b + d),
+        (Subtract, Complex(a, b), Complex(c, d)) => Complex(a - c, b - d),
+        (Multiply, Complex(a, b), Complex(c, d)) => {
+            Complex(sum_of_products(*a, *c, -b, *d), sum_of_products(*a, *d, *b, *c))
+        }
+        (Divide, Complex(a, b), Complex(c, d)) if *d == 0.0 => Complex(a / c, b / c),
+        (Divide, Complex(a, b), Complex(c, d)) if *c == 0.0 => Complex(b / d, -a / d),
+        _ => return None,
+    })
+}
+
+/// `a * b + c * d`, without the error of rounding each product.
+fn sum_of_products(a: f64, b: f64, c: f64, d: f64) -> f64 {
+    let product = c * d;
+    a.mul_add(b, product) + c.mul_add(d, -product)
+}

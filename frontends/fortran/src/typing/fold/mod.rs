@@ -1,0 +1,191 @@
+//! Evaluates constant expressions of the typed tree.
+
+mod arithmetic;
+mod functions;
+mod value;
+
+use rex_ir::{Element, Expr, ExprKind, Storage, Subscript, SymbolId, Type, Unit};
+
+pub(crate) use value::{MAX_ELEMENTS, Value};
+
+use super::types::shape_of;
+
+/// The value of an expression, if it is a constant that rex can work out.
+pub(crate) fn fold(expr: &Expr, unit: &Unit) -> Option<Value> {
+    Folder { unit, indices: Vec::new(), passes: 0 }.value(expr)
+}
+
+pub(crate) fn fold_integer(expr: &Expr, unit: &Unit) -> Option<i128> {
+    matches!(expr.ty, Type::Integer { .. }).then(|| fold(expr, unit)?.integer())?
+}
+
+/// Replaces a constant integer expression by its value. The spelling stays.
+pub(crate) fn simplified(expr: Expr, unit: &Unit) -> Expr {
+    match fold_integer(&expr, unit) {
+        Some(value) => Expr { kind: ExprKind::Integer(value), ..expr },
+        None => expr,
+    }
+}
+
+/// The number of values in `first:last:step`.
+pub(crate) fn trip_count(first: i128, last: i128, step: i128) -> Option<u64> {
+    let count = last.checked_sub(first)?.checked_add(step)?.checked_div(step)?;
+    u64::try_from(count.max(0)).ok()
+}
+
+struct Folder<'a> {
+    unit: &'a Unit,
+    /// The variables of the enclosing implied `do` loops.
+    indices: Vec<(SymbolId, i128)>,
+    /// How many passes all implied `do` loops have made.
+    passes: usize,
+}
+
+impl Folder<'_> {
+    fn value(&mut self, expr: &Expr) -> Option<Value> {
+        let ty = &expr.ty;
+        match &expr.kind {
+            ExprKind::Integer(value) => Some(Value::Integer(*value)),
+            ExprKind::Real(digits) if *ty == (Type::Real { bytes: 4 }) => {
+                Value::Real(digits.parse::<f32>().ok()?.into()).convert(ty)
+            }
+            ExprKind::Real(digits) => Value::Real(digits.parse().ok()?).convert(ty),
+            ExprKind::Logical(truth) => Some(Value::Logical(*truth)),
+            ExprKind::Character(text) => Some(Value::Character(text.clone())),
+            ExprKind::Variable(symbol) => match &self.unit[*symbol].storage {
+                Storage::Constant(value) => self.value(value),
+                _ => self
+                    .indices
+                    .iter()
+                    .rfind(|(each, _)| each == symbol)
+                    .map(|i| Value::Integer(i.1)),
+            },
+            ExprKind::Index { base, subscripts } => self.index(base, subscripts),
+            ExprKind::Member { base, field } => {
+                Value::elementwise(&[self.value(base)?], |record| match record[0] {
+                    Value::Record(fields) => fields.get(*field).cloned(),
+                    _ => None,
+                })
+            }
+            ExprKind::Substring { base, first, last } => self.substring(base, first, last),
+            ExprKind::Unary(_, operand) => {
+                Value::elementwise(&[self.value(operand)?], |x| arithmetic::negate(x[0]))
+            }
+            ExprKind::Binary(operator, left, right) => {
+                Value::elementwise(&[self.value(left)?, self.value(right)?], |x| {
+                    arithmetic::binary(*operator, x[0], x[1])?.convert(ty)
+                })
+            }
+            ExprKind::Parentheses(inner) => self.value(inner),
+            ExprKind::Convert(inner) => {
+                Value::elementwise(&[self.value(inner)?], |x| x[0].convert(ty))
+            }
+            ExprKind::Intrinsic { intrinsic, arguments } => {
+                self.intrinsic(*intrinsic, arguments, ty)
+            }
+            ExprKind::Constructor(elements) => self.constructor(elements, ty),
+            ExprKind::Structure(values) => {
+                let Type::Record(id) = ty else { return None };
+                let fields = values.iter().zip(&self.unit[*id].fields);
+                let values = fields.map(|(value, field)| self.value(value)?.stored(&field.ty));
+                values.collect::<Option<_>>().map(Value::Record)
+            }
+            _ => None,
+        }
+    }
+
+    fn integer(&mut self, expr: &Expr) -> Option<i128> {
+        self.value(expr)?.integer()
+    }
+
+    fn integer_or(&mut self, expr: Option<&Expr>, default: i128) -> Option<i128> {
+        expr.map_or(Some(default), |expr| self.integer(expr))
+    }
+
+    fn constructor(&mut self, elements: &[Element], ty: &Type) -> Option<Value> {
+        let mut values = Vec::new();
+        self.expand(elements, &mut values)?;
+        let flat = Value::vector(values);
+        match shape_of(ty)[..] {
+            [None] => Value::elementwise(&[flat], |x| x[0].convert(ty)),
+            _ => flat.stored(ty),
+        }
+    }
+
+    fn expand(&mut self, elements: &[Element], values: &mut Vec<Value>) -> Option<()> {
+        for element in elements {
+            match element {
+                Element::Value(value) => values.extend_from_slice(self.value(value)?.elements()),
+                Element::Repeat { control, elements } => {
+                    let (first, step) =
+                        (self.integer(&control.first)?, self.integer(&control.step)?);
+                    for pass in 0..trip_count(first, self.integer(&control.limit)?, step)? {
+                        self.passes += 1;
+                        (self.passes <= 4 * MAX_ELEMENTS).then_some(())?;
+                        self.indices.push((control.variable, first + i128::from(pass) * step));
+                        self.expand(elements, values)?;
+                        self.indices.pop();
+                    }
+                }
+            }
+            (values.len() <= MAX_ELEMENTS).then_some(())?;
+        }
+        Some(())
+    }
+
+    fn substring(
+        &mut self,
+        base: &Expr,
+        first: &Option<Box<Expr>>,
+        last: &Option<Box<Expr>>,
+    ) -> Option<Value> {
+        let Value::Character(text) = self.value(base)? else { return None };
+        let first = self.integer_or(first.as_deref(), 1)?;
+        let last = self.integer_or(last.as_deref(), text.len() as i128)?;
+        if last < first {
+            return Some(Value::Character(Vec::new()));
+        }
+        let range = usize::try_from(first).ok()?.checked_sub(1)?..usize::try_from(last).ok()?;
+        Some(Value::Character(text.get(range)?.to_vec()))
+    }
+
+    fn index(&mut self, base: &Expr, subscripts: &[Subscript]) -> Option<Value> {
+        let Value::Array { elements, extents } = self.value(base)? else { return None };
+        let (mut offsets, mut shape, mut stride) = (vec![0], Vec::new(), 1);
+        let dimensions = base.ty.as_array()?.dimensions.iter().zip(extents);
+        for (subscript, (dimension, extent)) in subscripts.iter().zip(dimensions) {
+            let lower = i128::from(dimension.lower.constant()?);
+            let chosen = self.subscript(subscript, lower, lower + extent as i128 - 1)?;
+            if let Value::Array { elements, .. } = &chosen {
+                shape.push(elements.len());
+            }
+            let mut next = Vec::new();
+            for index in chosen.elements() {
+                let position = usize::try_from(index.integer()?.checked_sub(lower)?).ok()?;
+                (position < extent && next.len() <= MAX_ELEMENTS).then_some(())?;
+                next.extend(offsets.iter().map(|offset| offset + position * stride));
+            }
+            (offsets, stride) = (next, stride * extent);
+        }
+        let mut chosen = offsets.iter().map(|offset| elements.get(*offset).cloned());
+        if shape.is_empty() {
+            return chosen.next()?;
+        }
+        Some(Value::Array { extents: shape, elements: chosen.collect::<Option<_>>()? })
+    }
+
+    /// The index, or the array of indices, that a subscript selects from `first:last`.
+    fn subscript(&mut self, subscript: &Subscript, first: i128, last: i128) -> Option<Value> {
+        match subscript {
+            Subscript::Index(index) => self.value(index),
+            Subscript::Triplet { lower, upper, stride } => {
+                let first = self.integer_or(lower.as_ref(), first)?;
+                let step = self.integer_or(stride.as_ref(), 1)?;
+                let count = trip_count(first, self.integer_or(upper.as_ref(), last)?, step)?;
+                let indices = (0..count).map(|n| Value::Integer(first + i128::from(n) * step));
+                (count <= MAX_ELEMENTS as u64).then(|| Value::vector(indices.collect()))
+            }
+            Subscript::Counted { .. } => None,
+        }
+    }
+}

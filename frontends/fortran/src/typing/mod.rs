@@ -1,0 +1,9 @@
+//! Fortran's rules for types and constants, stated on the IR. Nothing here knows about scopes.
+
+pub(crate) mod atomic;
+pub(crate) mod fold;
+pub(crate) mod intrinsics;
+pub(crate) mod layout;
+pub(crate) mod library;
+pub(crate) mod operators;
+pub(crate) mod types;
