@@ -1,4 +1,7 @@
 //! Prints CUDA files and rewritten host files.
 
+pub mod cuda;
 pub mod host;
 pub mod image;
+
+mod writer;

@@ -1,3 +1,4 @@
 //! Decides how each device construct maps its data and runs.
 
+pub mod arrays;
 pub mod data;

@@ -1,0 +1,169 @@
+//! How arguments are passed.
+
+use rex_ir::{
+    ArrayType, Bound, Expr, ExprKind, Indirection, Intent, Intrinsic, Linkage, Procedure,
+    ProcedureId, Storage, Subscript, Symbol, Type,
+};
+
+use super::Printer;
+use super::expr::{Code, Precedence};
+use super::types::is_address;
+use crate::writer::call;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Convention {
+    Value,
+    Reference,
+    ConstReference,
+    /// The address of a scalar, or null.
+    Address,
+    /// The address of a sequence of elements, to which the callee gives a shape.
+    Sequence,
+    /// A view of an array or character variable.
+    View,
+    /// The view or address that a pointer is, for the callee to change.
+    Association,
+}
+
+pub(super) fn convention(procedure: &Procedure, dummy: &Symbol) -> Convention {
+    let intent = match dummy.storage {
+        Storage::Argument(intent) => intent,
+        _ => Intent::InOut,
+    };
+    let internal = procedure.linkage == Linkage::Internal;
+    match &dummy.ty {
+        _ if dummy.indirection == Indirection::Pointer && intent != Intent::In => {
+            Convention::Association
+        }
+        Type::Array(array) if states_shape(array) => Convention::Sequence,
+        Type::Array(_) | Type::Character { .. } => Convention::View,
+        _ if is_address(dummy) => Convention::Address,
+        _ if intent == Intent::Value => Convention::Value,
+        _ if intent != Intent::In || dummy.attributes.volatile => Convention::Reference,
+        ty if ty.is_scalar() && dummy.attributes.unaliased && internal => Convention::Value,
+        _ => Convention::ConstReference,
+    }
+}
+
+/// Whether an array is explicit-shape or assumed-size.
+pub(super) fn states_shape(array: &ArrayType) -> bool {
+    array.dimensions.iter().all(|dimension| dimension.upper != Bound::Carried)
+}
+
+impl Printer<'_> {
+    pub(super) fn call(&self, procedure: ProcedureId, arguments: &[Option<Expr>]) -> Code {
+        let text = self.plain_call(procedure, arguments);
+        if self.returns_address(procedure) {
+            return Code::new(format!("*{text}"), Precedence::Unary);
+        }
+        Code::postfix(text)
+    }
+
+    pub(super) fn returns_address(&self, procedure: ProcedureId) -> bool {
+        self.unit[procedure].result.is_some_and(|result| is_address(&self.unit[result]))
+    }
+
+    pub(super) fn plain_call(&self, id: ProcedureId, arguments: &[Option<Expr>]) -> String {
+        let procedure = &self.unit[id];
+        let passed = procedure.arguments.iter().enumerate().map(|(at, dummy)| {
+            let dummy = &self.unit[*dummy];
+            self.argument(
+                convention(procedure, dummy),
+                dummy,
+                arguments.get(at).and_then(Option::as_ref),
+            )
+        });
+        call(self.names.procedure(id), passed)
+    }
+
+    fn argument(&self, convention: Convention, dummy: &Symbol, actual: Option<&Expr>) -> String {
+        let is_null = |actual: &&Expr| {
+            matches!(actual.kind, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. })
+        };
+        let Some(actual) = actual.filter(|actual| !is_null(actual)) else {
+            let absent = if convention == Convention::View { "{}" } else { "nullptr" };
+            return absent.into();
+        };
+        let extends =
+            matches!((&dummy.ty, &actual.ty), (Type::Record(a), Type::Record(b)) if a != b);
+        let parent = || self.type_name(&dummy.ty);
+        match convention {
+            Convention::Address if extends => {
+                format!("reinterpret_cast<{} *>({})", parent(), self.address(actual))
+            }
+            _ if extends => self.convert(actual, &dummy.ty).text,
+            Convention::Value | Convention::ConstReference => self.expr(actual),
+            Convention::Reference => self.reference(actual),
+            Convention::Address => self.address(actual),
+            Convention::Sequence => self.sequence(dummy, actual),
+            Convention::View if dummy.indirection == Indirection::Direct => {
+                match dummy.ty.as_array().filter(|array| array.contiguous) {
+                    Some(_) if !self.is_contiguous(actual) => {
+                        self.packed(dummy, actual) + ".view()"
+                    }
+                    _ => self.expr(actual),
+                }
+            }
+            Convention::View => self.expr(actual),
+            Convention::Association => match actual.kind {
+                ExprKind::Member { .. } if actual.ty.rank() > 0 => {
+                    format!("rex::Associated({}).view", self.holder(actual))
+                }
+                _ => self.holder(actual),
+            },
+        }
+    }
+
+    fn sequence(&self, dummy: &Symbol, actual: &Expr) -> String {
+        let address = if actual.ty.rank() == 0 || self.is_contiguous(actual) {
+            self.address(actual)
+        } else {
+            self.packed(dummy, actual) + ".view().data"
+        };
+        let element = self.storage_name(dummy.ty.element());
+        let regrouped = matches!(actual.ty, Type::Character { .. });
+        if regrouped || element != self.storage_name(actual.ty.element()) {
+            return format!("reinterpret_cast<{element} *>({address})");
+        }
+        address
+    }
+
+    /// An array's elements next to each other until the end of the statement.
+    fn packed(&self, dummy: &Symbol, actual: &Expr) -> String {
+        let root = actual.root().map(|root| &self.unit[root]);
+        let unwritten = dummy.storage == Storage::Argument(Intent::In)
+            || root.is_some_and(|root| matches!(root.storage, Storage::Constant(_)));
+        let direction = if unwritten { "rex::copy_in" } else { "rex::copy_in_out" };
+        call("rex::Packed", [self.expr(actual), direction.into()])
+    }
+
+    /// Whether an array is simply contiguous (Fortran 2018, 9.5.4).
+    fn is_contiguous(&self, array: &Expr) -> bool {
+        let declared = |ty: &Type, indirection| {
+            indirection == Indirection::Allocatable
+                || ty.as_array().is_some_and(|array| array.contiguous)
+        };
+        match &array.kind {
+            ExprKind::Variable(symbol) => {
+                declared(&self.unit[*symbol].ty, self.unit[*symbol].indirection)
+            }
+            ExprKind::Member { base, field } if base.ty.rank() == 0 => {
+                self.field(base, *field).is_some_and(|field| declared(&field.ty, field.indirection))
+            }
+            ExprKind::Index { base, subscripts } => {
+                let mut partial = subscripts.iter().skip_while(|subscript| {
+                    matches!(
+                        subscript,
+                        Subscript::Triplet { lower: None, upper: None, stride: None }
+                    )
+                });
+                let strided =
+                    matches!(partial.next(), Some(Subscript::Triplet { stride: Some(_), .. }));
+                !strided
+                    && partial.all(|subscript| matches!(subscript, Subscript::Index(_)))
+                    && self.is_contiguous(base)
+            }
+            _ => false,
+        }
+    }
+}

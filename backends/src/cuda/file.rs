@@ -1,0 +1,139 @@
+//! The parts of the file, in order.
+
+use std::collections::BTreeSet;
+
+use rex_ir::{Declaration, Global, Indirection, Language, Linkage, Macro, ProcedureId, Span, Type};
+
+use super::Printer;
+use super::types::typed;
+use crate::writer::{SOFT, Writer};
+
+/// Text for a `//` comment, which a line break would end and a final backslash would continue.
+pub(super) fn comment_text(text: &str) -> String {
+    let line = text.replace(|each: char| each.is_control(), " ");
+    let line = line.trim_end();
+    if line.ends_with('\\') || line.ends_with("??/") { format!("{line} .") } else { line.into() }
+}
+
+impl Printer<'_> {
+    pub(super) fn file(mut self) -> Option<Writer> {
+        let unit = self.unit;
+        let exports = unit.procedures.iter().any(|each| each.linkage == Linkage::Exported)
+            || unit.globals.iter().any(|each| each.linkage != Linkage::Imported);
+        if self.plan.kernels.is_empty() && !exports {
+            return None;
+        }
+        let source = comment_text(&self.sources.get(unit.file).name);
+        self.line(format!("// The device code of {source}, translated from OpenMP by rex."));
+        self.blank();
+        self.line("#include \"rex_device.cuh\"");
+        let is_fortran = matches!(unit.language, Language::Fortran(_));
+        if is_fortran {
+            self.line("#include \"rex_fortran.cuh\"");
+        }
+        self.blank();
+        self.declarations(&unit.declarations);
+        let definitions = self.aside(Self::definitions);
+        let has_names = !unit.procedures.is_empty() || !self.mentioned.borrow().records.is_empty();
+        if is_fortran && has_names {
+            self.line("// In here, the program's names hide those of the C library.");
+            self.line("inline namespace rex_program {");
+            self.blank();
+        }
+        self.records();
+        self.blank();
+        self.out.append(definitions);
+        if is_fortran && has_names {
+            self.blank();
+            self.line("} // namespace rex_program");
+        }
+        Some(self.out)
+    }
+
+    fn definitions(&mut self) {
+        let (unit, plan) = (self.unit, self.plan);
+        let procedures = (0..unit.procedures.len() as u32).map(ProcedureId);
+        procedures.clone().for_each(|id| self.prototype(id));
+        self.blank();
+        unit.globals.iter().for_each(|global| self.global(global));
+        self.blank();
+        self.reducers();
+        for id in procedures.filter(|id| unit[*id].linkage != Linkage::Imported) {
+            self.blank();
+            self.at(unit[id].span, |printer| printer.procedure(id));
+        }
+        for kernel in &plan.kernels {
+            self.blank();
+            let captured: BTreeSet<_> = kernel.captures.iter().map(|each| each.symbol).collect();
+            let directive = unit.regions[kernel.region].construct.directive.span;
+            self.in_function(None, captured, |printer| {
+                printer.at(directive, |printer| printer.kernel(kernel));
+            });
+        }
+    }
+
+    fn global(&mut self, global: &Global) {
+        let symbol = &self.unit[global.symbol];
+        let name = match global.link {
+            true => format!("*{}", global.device_name),
+            false => global.device_name.clone(),
+        };
+        let declarator = match &symbol.ty {
+            ty if symbol.indirection != Indirection::Direct => {
+                self.global_descriptor(ty, symbol.indirection, &name)
+            }
+            Type::Array(array) => {
+                let name = if global.link { format!("({name})") } else { name };
+                let count = array.count().unwrap_or(0).max(1);
+                format!("{}[{count}]", typed(&self.storage_name(&array.element), &name))
+            }
+            ty @ Type::Character { .. } => typed(&self.storage_name(ty), &name),
+            _ => self.declarator(global.symbol, &name),
+        };
+        if global.linkage == Linkage::Imported {
+            return self.line(format!("extern \"C\" __device__ {declarator};"));
+        }
+        let value = match (&global.initializer, &symbol.ty) {
+            _ if global.link || symbol.indirection != Indirection::Direct => None,
+            (Some(value), ty) => Some(self.initializer(ty, value)),
+            (None, Type::Array(array)) => self.default_value(&array.element).map(|value| {
+                format!(
+                    "{{{}}}",
+                    crate::writer::list(vec![value; array.count().unwrap_or(0) as usize])
+                )
+            }),
+            (None, ty) => self.default_value(ty),
+        };
+        let value = value.map(|value| format!(" ={SOFT}{value}")).unwrap_or_default();
+        self.line(format!("extern \"C\" {{ __device__ {declarator}{value}; }}"));
+    }
+
+    fn global_descriptor(&self, ty: &Type, indirection: Indirection, name: &str) -> String {
+        typed(&self.descriptor_name(ty, indirection), name)
+    }
+
+    /// Brings macros into force, where they are not already.
+    pub(super) fn macros(&mut self, macros: &[Macro]) {
+        for Macro { name, definition } in macros {
+            match self.defined.insert(name.clone(), definition.clone()) {
+                Some(before) if before == *definition => continue,
+                Some(_) => self.out.margin(&format!("#undef {name}")),
+                None => {}
+            }
+            self.out.margin(format!("#define {name}{definition}").trim_end());
+        }
+    }
+
+    pub(super) fn declarations(&mut self, declarations: &[Declaration]) {
+        for declaration in declarations {
+            self.macros(&declaration.macros);
+            self.line(&declaration.text);
+            self.blank();
+        }
+    }
+
+    /// `file:line`, for a comment.
+    pub(super) fn place(&self, span: Span) -> String {
+        comment_text(&format!("{}:{}", self.sources.get(span.file).name, self.sources.line(span)))
+    }
+}

@@ -1,0 +1,184 @@
+//! Sequential loops.
+
+use rex_ir::visit::{any_stmt, each_expr};
+use rex_ir::{
+    Expr, ExprKind, IntrinsicClass, Loop, LoopControl, LoopTest, Stmt, StmtKind, Storage, SymbolId,
+    Type,
+};
+
+use super::Printer;
+use super::expr::Precedence;
+use crate::writer::{SOFT, call, group};
+
+/// The statements that `Break` and `Continue` stand for.
+#[derive(Clone)]
+pub(super) struct Jumps {
+    pub on_break: String,
+    pub on_continue: String,
+}
+
+impl Default for Jumps {
+    fn default() -> Self {
+        Self { on_break: "break;".into(), on_continue: "continue;".into() }
+    }
+}
+
+impl Printer<'_> {
+    pub(super) fn jumps(&self) -> Jumps {
+        self.function.loops.last().cloned().unwrap_or_default()
+    }
+
+    /// Prints the body of a loop.
+    pub(super) fn loop_body(&mut self, jumps: Jumps, body: &[Stmt]) {
+        self.function.loops.push(jumps);
+        self.block(body);
+        self.function.loops.pop();
+    }
+
+    pub(super) fn counted_loop(&mut self, nest: &Loop) {
+        let control = &nest.control;
+        let counts_trips = control.test == LoopTest::Through && !self.can_test_limit(nest);
+        if counts_trips && control.declares {
+            self.open("");
+            self.declare(control.variable);
+        }
+        let [start, test, advance] =
+            if counts_trips { self.counted_heading(control) } else { self.tested_heading(control) };
+        self.open(format!("for ({})", group(&format!("{start};{SOFT}{test};{SOFT}{advance}"))));
+        self.loop_body(Jumps::default(), &nest.body);
+        self.close();
+        if counts_trips && control.declares {
+            self.close();
+        }
+    }
+
+    fn loop_variable(&self, control: &LoopControl) -> String {
+        let ty = self.unit[control.variable].ty.clone();
+        self.object(&Expr::new(ExprKind::Variable(control.variable), ty, control.first.span))
+    }
+
+    fn counted_heading(&self, control: &LoopControl) -> [String; 3] {
+        let counter = self.derived_name(control.variable, "loop");
+        let bounds = [&control.first, &control.limit, &control.step].map(|each| self.index(each));
+        let arguments = [self.loop_variable(control)].into_iter().chain(bounds);
+        let start = call(&format!("rex::Do {counter}"), arguments);
+        [start, format!("{counter}.more()"), format!("{counter}.next()")]
+    }
+
+    fn tested_heading(&self, control: &LoopControl) -> [String; 3] {
+        let variable = self.loop_variable(control);
+        let step = control.step.as_integer();
+        let test = match control.test {
+            LoopTest::Less => "<",
+            LoopTest::Greater => ">",
+            LoopTest::NotEqual => "!=",
+            LoopTest::GreaterEqual => ">=",
+            LoopTest::Through if step < Some(0) => ">=",
+            LoopTest::LessEqual | LoopTest::Through => "<=",
+        };
+        let start = match control.declares {
+            true => self.declarator(control.variable, &variable),
+            false => variable.clone(),
+        };
+        let limit = self.code(&control.limit).at(Precedence::Additive);
+        let advance = match step {
+            Some(1) => format!("{variable}++"),
+            Some(-1) => format!("{variable}--"),
+            _ => format!("{variable} += {}", self.expr(&control.step)),
+        };
+        [
+            format!("{start} = {}", self.index(&control.first)),
+            format!("{variable} {test} {limit}"),
+            advance,
+        ]
+    }
+
+    /// Whether comparing a `do` variable with its limit on each pass gives Fortran's trip count.
+    fn can_test_limit(&self, nest: &Loop) -> bool {
+        let LoopControl { variable, limit, step, .. } = &nest.control;
+        let Type::Integer { bytes: bytes @ 4.., .. } = self.unit[*variable].ty else {
+            return false;
+        };
+        let Some(step) = step.as_integer() else { return false };
+        let largest = i128::MAX >> (128 - 8 * u32::from(bytes.min(16)));
+        if let Some(limit) = limit.as_integer() {
+            return limit.saturating_add(step).saturating_abs() <= largest;
+        }
+        let mut steady = step.abs() == 1;
+        self.each_value(limit, &mut |part| match &part.kind {
+            ExprKind::Variable(symbol) => {
+                steady &= symbol != variable && !self.may_change(*symbol, &nest.body);
+            }
+            ExprKind::Call { .. } | ExprKind::Api { .. } => steady = false,
+            _ => {}
+        });
+        steady
+    }
+
+    /// Visits the parts of an expression, without arrays whose fixed bounds alone are asked for.
+    fn each_value(&self, expr: &Expr, action: &mut impl FnMut(&Expr)) {
+        action(expr);
+        let inquires = matches!(&expr.kind, ExprKind::Intrinsic { intrinsic, .. } if intrinsic.class() == IntrinsicClass::Inquiry);
+        for (at, operand) in expr.operands().into_iter().enumerate() {
+            let fixed =
+                |symbol: SymbolId| self.unit[symbol].indirection != rex_ir::Indirection::Pointer;
+            if !(inquires && at == 0 && operand.as_variable().is_some_and(fixed)) {
+                self.each_value(operand, action);
+            }
+        }
+    }
+
+    fn may_change(&self, id: SymbolId, body: &[Stmt]) -> bool {
+        let symbol = &self.unit[id];
+        if symbol.attributes.read_only || matches!(symbol.storage, Storage::Constant(_)) {
+            return false;
+        }
+        let global = matches!(symbol.storage, Storage::Global(_));
+        let passes = |expr: &Expr| match &expr.kind {
+            ExprKind::Call { arguments, .. } => {
+                global || arguments.iter().flatten().any(|each| each.root() == Some(id))
+            }
+            ExprKind::Intrinsic { intrinsic, .. } => {
+                intrinsic.class() == IntrinsicClass::Subroutine
+            }
+            _ => false,
+        };
+        !symbol.attributes.unaliased
+            || any_stmt(body, &|stmt| {
+                let mut changes = match &stmt.kind {
+                    StmtKind::Assign { target, .. } | StmtKind::Associate { target, .. } => {
+                        target.root() == Some(id)
+                    }
+                    StmtKind::Loop(nest) => nest.control.variable == id,
+                    StmtKind::Step(_) | StmtKind::PointTo { .. } => true,
+                    _ => false,
+                };
+                for expr in stmt.exprs() {
+                    each_expr(expr, &mut |expr| changes |= passes(expr));
+                }
+                changes
+            })
+    }
+
+    pub(super) fn while_loop(
+        &mut self,
+        condition: Option<&Expr>,
+        test_first: bool,
+        advance: Option<&Expr>,
+        body: &[Stmt],
+    ) {
+        let condition = condition.map_or("true".into(), |condition| self.expr(condition));
+        let advance = advance.map(|advance| self.expr(advance));
+        self.open(match &advance {
+            _ if !test_first => "do".into(),
+            Some(advance) => format!("for (; {condition}; {advance})"),
+            None => format!("while ({condition})"),
+        });
+        self.loop_body(Jumps::default(), body);
+        self.out.close(&match advance {
+            _ if test_first => String::new(),
+            Some(advance) => format!(" while ({advance}, {condition});"),
+            None => format!(" while ({condition});"),
+        });
+    }
+}

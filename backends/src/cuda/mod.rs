@@ -1,0 +1,172 @@
+//! Prints a unit's device code as one CUDA file.
+//!
+//! The typed tree's variables are represented with the types of `rex_array.cuh`:
+//!
+//! | Variable | In CUDA |
+//! |---|---|
+//! | array | a view, `rex::Array<T, Rank>`, with null data when absent or unallocated |
+//! | character | a view, `rex::Chars` |
+//! | allocatable, pointer or optional scalar | `T *` |
+//! | any other scalar or record | `T` or `T &` |
+
+mod call;
+mod declare;
+mod designator;
+mod expr;
+mod file;
+mod intrinsic;
+mod kernel;
+mod literal;
+mod loops;
+mod names;
+mod output;
+mod procedure;
+mod record;
+mod reducer;
+mod reserved;
+mod step;
+mod stmt;
+mod types;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use rex_ir::plan::Plan;
+use rex_ir::{ProcedureId, RecordId, Sources, Span, SymbolId, Unit};
+
+use crate::writer::Writer;
+use loops::Jumps;
+use names::Names;
+
+pub struct DeviceFile {
+    pub text: String,
+    /// Where the text comes from. Each row holds until the next, and has between tabs a line of
+    /// the text, the user's line or 0, and the user's file.
+    pub lines: String,
+}
+
+/// The CUDA file, or `None` if the unit has no device code.
+pub fn print(plan: &Plan, sources: &Sources) -> Option<DeviceFile> {
+    let (text, origins) = Printer::new(plan, sources).file()?.finish();
+    let changes = (0..origins.len()).filter(|at| *at == 0 || origins[*at] != origins[at - 1]);
+    let row = |at: usize| match origins[at] {
+        Some((file, line)) => {
+            format!("{}\t{line}\t{}\n", at + 1, file::comment_text(&sources.get(file).name))
+        }
+        None => format!("{}\t0\t\n", at + 1),
+    };
+    Some(DeviceFile { text, lines: changes.map(row).collect() })
+}
+
+struct Printer<'a> {
+    unit: &'a Unit,
+    plan: &'a Plan,
+    sources: &'a Sources,
+    names: Names,
+    out: Writer,
+    /// The macros in force, with their definitions.
+    defined: BTreeMap<String, String>,
+    /// What the printed text has named so far.
+    mentioned: RefCell<Mentioned>,
+    function: Function,
+}
+
+#[derive(Default)]
+struct Mentioned {
+    /// In the current function.
+    symbols: BTreeSet<SymbolId>,
+    records: BTreeSet<RecordId>,
+}
+
+/// The function that is being printed.
+#[derive(Default)]
+struct Function {
+    /// `None` for a kernel.
+    procedure: Option<ProcedureId>,
+    /// The symbols that its parameters stand for.
+    parameters: BTreeSet<SymbolId>,
+    /// Every symbol that its text names, once a trial printing has found them.
+    needed: Option<BTreeSet<SymbolId>>,
+    loops: Vec<Jumps>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(plan: &'a Plan, sources: &'a Sources) -> Self {
+        Self {
+            unit: &plan.unit,
+            plan,
+            sources,
+            names: Names::new(plan),
+            out: Writer::default(),
+            defined: BTreeMap::new(),
+            mentioned: RefCell::default(),
+            function: Function::default(),
+        }
+    }
+
+    fn line(&mut self, text: impl AsRef<str>) {
+        self.out.line(text.as_ref());
+    }
+
+    fn open(&mut self, heading: impl AsRef<str>) {
+        self.out.open(heading.as_ref());
+    }
+
+    fn close(&mut self) {
+        self.out.close("");
+    }
+
+    fn blank(&mut self) {
+        self.out.blank();
+    }
+
+    /// Prints code that stands for the user's at `span`.
+    fn at(&mut self, span: Span, print: impl FnOnce(&mut Self)) {
+        let outer = self.out.origin;
+        if span != Span::default() {
+            self.out.origin = Some((span.file, self.sources.line(span)));
+        }
+        print(self);
+        self.out.origin = outer;
+    }
+
+    fn name(&self, symbol: SymbolId) -> String {
+        self.mentioned.borrow_mut().symbols.insert(symbol);
+        self.names.symbol(symbol).to_owned()
+    }
+
+    /// A name such as `a_data`, for something that belongs to a symbol. No symbol has it.
+    fn derived_name(&self, symbol: SymbolId, suffix: &str) -> String {
+        self.names.unused(format!("{}_{suffix}", self.names.symbol(symbol).trim_end_matches('_')))
+    }
+
+    /// Prints a function twice. The first text is dropped, and only shows which variables and
+    /// constants the second has to declare.
+    fn in_function(
+        &mut self,
+        procedure: Option<ProcedureId>,
+        parameters: BTreeSet<SymbolId>,
+        print: impl Fn(&mut Self),
+    ) {
+        self.function = Function { procedure, parameters, ..Function::default() };
+        self.mentioned.get_mut().symbols.clear();
+        let defined = self.defined.clone();
+        self.aside(&print);
+        self.defined = defined;
+        self.function.needed = Some(std::mem::take(&mut self.mentioned.get_mut().symbols));
+        print(self);
+        self.function = Function::default();
+    }
+
+    /// Returns what `print` writes, instead of adding it to the file.
+    fn aside(&mut self, print: impl FnOnce(&mut Self)) -> Writer {
+        let fork = self.out.fork();
+        let file = std::mem::replace(&mut self.out, fork);
+        print(self);
+        std::mem::replace(&mut self.out, file)
+    }
+
+    fn is_needed(&self, symbol: SymbolId) -> bool {
+        self.function.needed.as_ref().is_none_or(|needed| needed.contains(&symbol))
+    }
+}

@@ -1,0 +1,178 @@
+//! Device procedures.
+
+use rex_ir::{
+    Bound, Indirection, Intent, Language, Linkage, Procedure, ProcedureId, StmtKind, Storage,
+    SymbolId, Type,
+};
+
+use super::Printer;
+use super::call::{Convention, convention};
+use super::types::{is_address, typed};
+use crate::writer::call;
+
+impl Printer<'_> {
+    pub(super) fn prototype(&mut self, id: ProcedureId) {
+        self.macros(&self.unit[id].macros);
+        self.line(self.heading(id) + ";");
+    }
+
+    pub(super) fn procedure(&mut self, id: ProcedureId) {
+        let procedure = &self.unit[id];
+        self.macros(&procedure.macros);
+        self.line(format!("// {}", self.place(procedure.span)));
+        let parameters = procedure.arguments.iter().copied().collect();
+        self.in_function(Some(id), parameters, |printer| {
+            printer.open(printer.heading(id));
+            printer.constants(&procedure.body);
+            if procedure.heading.is_none() {
+                printer.prologue(procedure);
+            }
+            printer.block(&procedure.body);
+            let returned = matches!(procedure.body.last(), Some(last) if matches!(last.kind, StmtKind::Return(_)));
+            if procedure.result.is_some() && !returned {
+                printer.leave(None);
+            }
+            printer.close();
+        });
+    }
+
+    fn heading(&self, id: ProcedureId) -> String {
+        let procedure = &self.unit[id];
+        let linkage = match (procedure.linkage, self.unit.language) {
+            (Linkage::Internal, _) => "static ",
+            (_, Language::Cxx) => "",
+            _ => "extern \"C\" ",
+        };
+        let declaration = procedure.heading.clone().unwrap_or_else(|| {
+            let result = procedure.result.map_or("void".into(), |result| self.result_type(result));
+            let parameters =
+                procedure.arguments.iter().map(|each| self.parameter(procedure, *each));
+            call(&typed(&result, self.names.procedure(id)), parameters)
+        });
+        format!("{linkage}__device__ {declaration}")
+    }
+
+    fn result_type(&self, result: SymbolId) -> String {
+        let symbol = &self.unit[result];
+        match &symbol.ty {
+            ty if is_address(symbol) => typed(&self.type_name(ty), "*"),
+            ty if symbol.indirection != Indirection::Direct => self.type_name(ty),
+            Type::Array(array) if array.count().is_none() => {
+                format!("rex::Automatic<{}>", self.element_and_rank(array))
+            }
+            Type::Character { length: Bound::OnEntry(_) } => "rex::AutomaticText".into(),
+            ty => self.storage_name(ty),
+        }
+    }
+
+    fn parameter(&self, procedure: &Procedure, id: SymbolId) -> String {
+        let dummy = &self.unit[id];
+        let name = self.names.symbol(id);
+        match convention(procedure, dummy) {
+            Convention::Value | Convention::View => self.declarator(id, name),
+            Convention::Association if is_address(dummy) => {
+                self.declarator(id, &format!("*&{name}"))
+            }
+            Convention::Reference | Convention::Association => {
+                self.declarator(id, &format!("&{name}"))
+            }
+            Convention::ConstReference => self.declarator(id, &format!("const &{name}")),
+            Convention::Address => self.declarator(id, &format!("*{name}")),
+            Convention::Sequence => {
+                let data = format!("*{}", self.derived_name(id, "data"));
+                typed(&self.storage_name(dummy.ty.element()), &data)
+            }
+        }
+    }
+
+    /// Gives dummy arguments the bounds that they are declared with, and declares the result.
+    fn prologue(&mut self, procedure: &Procedure) {
+        // Bounds may ask for those of an array that is declared earlier, wherever it is listed.
+        let mut dummies = procedure.arguments.clone();
+        dummies.sort_by_key(|id| {
+            let dummy = &self.unit[*id];
+            (convention(procedure, dummy) == Convention::Sequence, dummy.span)
+        });
+        for id in dummies {
+            let dummy = &self.unit[id];
+            let defined = dummy.storage == Storage::Argument(Intent::Out);
+            if dummy.indirection == Indirection::Direct {
+                if self.is_needed(id) {
+                    self.receive(procedure, id);
+                }
+                if defined {
+                    self.initialize_by_default(id);
+                }
+            }
+        }
+        if let Some(result) = procedure.result {
+            self.declare_result(result);
+        }
+    }
+
+    fn receive(&mut self, procedure: &Procedure, id: SymbolId) {
+        let dummy = &self.unit[id];
+        let name = self.names.symbol(id).to_owned();
+        let by_value = dummy.storage == Storage::Argument(Intent::Value);
+        let copy = self.derived_name(id, "copy");
+        match &dummy.ty {
+            Type::Array(array) if convention(procedure, dummy) == Convention::Sequence => {
+                self.declare_view(id, array, self.derived_name(id, "data"));
+            }
+            Type::Array(array) => {
+                let lower = array.dimensions.iter().map(|each| self.bound(&each.lower));
+                // Host association passes an array with the bounds that it has.
+                let Some(mut lower) = lower.collect::<Option<Vec<_>>>() else { return };
+                if array.dimensions.iter().all(|each| each.lower == Bound::Constant(1)) {
+                    lower.clear();
+                }
+                self.line(format!("{name} = {};", call(&format!("{name}.rebased"), lower)));
+            }
+            Type::Character { length } => {
+                if let Some(length) = self.bound(length) {
+                    self.line(format!("{name} = rex::substring({name}, 1, {length});"));
+                }
+                if by_value {
+                    let ty = self.storage_name(&dummy.ty);
+                    self.line(format!(
+                        "{ty} {copy};\nif ({name}.data) {name} = {copy} = {ty}::of({name});"
+                    ));
+                }
+            }
+            _ if by_value && is_address(dummy) => {
+                self.line(self.declarator(id, &copy) + ";");
+                self.line(format!("if ({name}) {name} = &({copy} = *{name});"));
+            }
+            _ => {}
+        }
+    }
+
+    fn declare_result(&mut self, result: SymbolId) {
+        let symbol = &self.unit[result];
+        match symbol.ty.as_array().and_then(|array| array.count()) {
+            Some(_) if symbol.indirection == Indirection::Direct => {
+                let storage = self.derived_name(result, "data");
+                self.line(format!("{} {storage};", self.storage_name(&symbol.ty)));
+                self.bind(result, &format!("{storage}.view()"));
+                self.initialize_by_default(result);
+            }
+            _ => self.declare(result),
+        }
+    }
+
+    /// Returns from the current function, with `value` or else its result.
+    pub(super) fn leave(&mut self, value: Option<String>) {
+        let result = self.function.procedure.and_then(|procedure| self.unit[procedure].result);
+        let result = result.map(|result| match &self.unit[result] {
+            symbol if symbol.indirection != Indirection::Direct => self.name(result),
+            symbol if matches!(symbol.ty, Type::Array(_) | Type::Character { .. }) => {
+                self.derived_name(result, "data")
+            }
+            _ => self.name(result),
+        });
+        match value.or(result) {
+            Some(value) => self.line(format!("return {value};")),
+            None => self.line("return;"),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! User-defined reductions.
+
+use super::Printer;
+
+impl Printer<'_> {
+    pub(super) fn reducers(&mut self) {}
+}

@@ -1,0 +1,39 @@
+//! Names that a Fortran entity cannot keep in CUDA.
+
+const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch \
+    char char8_t char16_t char32_t class co_await co_return co_yield compl concept const \
+    const_cast consteval constexpr constinit continue decltype default delete do double \
+    dynamic_cast else enum explicit export extern false float for friend goto if inline int long \
+    mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public \
+    register reinterpret_cast requires restrict return short signed sizeof static static_assert \
+    static_cast struct switch template this thread_local throw true try typedef typeid typename \
+    typeof union unsigned using virtual void volatile wchar_t while xor xor_eq";
+
+/// What generated code names without a namespace.
+const BUILTINS: &str = "blockDim blockIdx gridDim threadIdx warpSize dim3 printf rex size_t main";
+
+/// The same for the math library, where each also has a form that ends in `f`.
+const MATH: &str = "acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc exp \
+    fabs floor fmod hypot lgamma log log10 pow round scalbn sin sinh sqrt tan tanh tgamma trunc";
+
+/// Macros of the headers that nvcc includes by itself.
+const MACROS: &str = "alloca assert assert_perror errno isascii issubnormal linux \
+    math_errhandling offsetof stderr stdin stdout strdupa strndupa toascii unix BIG_ENDIAN BUFSIZ \
+    BYTE_ORDER EOF INFINITY L_ctermid L_cuserid L_tmpnam LITTLE_ENDIAN MAXFLOAT NAN NDEBUG NFDBITS \
+    NULL NZERO P_tmpdir PDP_ENDIAN PIPE_BUF WCONTINUED WEXITED WNOHANG WNOWAIT WSTOPPED WUNTRACED";
+
+/// How the names start in their families of macros.
+const MACRO_PREFIXES: &str = "ADJ_ BC_ CLOCK CU_ CUDA DBL_ EXIT_ FD_ FLT_ FP_ HUGE_VAL M_ MATH_ \
+    MAX_CANON MAX_INPUT MOD_ PTHREAD_ RENAME_ REX_ SEEK_ SNAN STA_ TIME_UTC TIMER_ XATTR_ cuda";
+
+/// How they end.
+const MACRO_SUFFIXES: &str = "_BIT _MAX _MIN _WIDTH";
+
+pub fn is_reserved(name: &str) -> bool {
+    let listed = |words: &str, name: &str| words.split(' ').any(|word| word == name);
+    let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase());
+    [KEYWORDS, BUILTINS, MATH, MACROS].iter().any(|words| listed(words, name))
+        || name.strip_suffix('f').is_some_and(|stem| listed(MATH, stem))
+        || has_capitals && MACRO_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
+        || MACRO_SUFFIXES.split(' ').any(|suffix| name.ends_with(suffix))
+}

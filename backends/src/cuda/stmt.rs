@@ -1,0 +1,211 @@
+//! Sequential statements.
+
+use rex_ir::{Case, Expr, ExprKind, Intrinsic, Stmt, StmtKind, Type};
+
+use super::Printer;
+use super::expr::{Code, Precedence};
+use super::file::comment_text;
+use crate::writer::{SOFT, call};
+
+impl Printer<'_> {
+    pub(super) fn block(&mut self, body: &[Stmt]) {
+        for stmt in body {
+            self.at(stmt.span, |printer| printer.stmt(stmt));
+        }
+    }
+
+    pub(super) fn stmt(&mut self, stmt: &Stmt) {
+        match &stmt.kind {
+            StmtKind::Comment(text) => {
+                let gap = if text.starts_with(char::is_alphanumeric) { " " } else { "" };
+                self.line(format!("//{gap}{}", comment_text(text)));
+            }
+            StmtKind::Text(fragment) => self.out.verbatim(&fragment.text),
+            StmtKind::Definition(text) => self.line(text),
+            StmtKind::Declare { symbol, initializer: Some(value), constant } => {
+                self.declare_with(*symbol, value, *constant);
+            }
+            StmtKind::Declare { symbol, .. } => {
+                if self.is_needed(*symbol) || self.names.is_verbatim() {
+                    self.declare(*symbol);
+                }
+            }
+            StmtKind::Associate { symbol, target } => {
+                if self.is_needed(*symbol) || self.names.is_verbatim() || target.root().is_none() {
+                    self.associate(*symbol, target);
+                }
+            }
+            StmtKind::Assign { target, value } => self.assign(target, value),
+            StmtKind::PointTo { pointer, bounds, target } => {
+                self.point_to(pointer, bounds, target.as_ref());
+            }
+            StmtKind::Evaluate(value) => self.line(self.expr(value) + ";"),
+            StmtKind::Block(body) => {
+                self.open("");
+                self.block(body);
+                self.close();
+            }
+            StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
+            StmtKind::Select { selector, cases } => self.select(selector, cases),
+            StmtKind::Loop(nest) => self.counted_loop(nest),
+            StmtKind::While { condition, test_first, advance, body } => {
+                self.while_loop(condition.as_ref(), *test_first, advance.as_ref(), body);
+            }
+            StmtKind::Break => self.line(self.jumps().on_break),
+            StmtKind::Continue => self.line(self.jumps().on_continue),
+            StmtKind::Label(name) => self.out.outdented(&format!("{}:;", self.names.legal(name))),
+            StmtKind::Goto(name) => self.line(format!("goto {};", self.names.legal(name))),
+            StmtKind::Return(value) => self.leave(value.as_ref().map(|value| self.expr(value))),
+            StmtKind::Print(values) => self.print(values),
+            StmtKind::Stop { code, error } => self.stop(code.as_ref(), *error, stmt.span),
+            StmtKind::Step(step) => self.step(step),
+            StmtKind::Where { .. } | StmtKind::Forall { .. } | StmtKind::Construct(_) => {
+                let place = self.place(stmt.span);
+                self.out.margin(&format!("#error rex did not lower a statement // {place}"));
+            }
+        }
+    }
+
+    fn assign(&mut self, target: &Expr, value: &Expr) {
+        let (left, right) = (self.expr(target), self.expr(value));
+        match &target.ty {
+            Type::Character { .. } => self.line(call("rex::assign", [left, right]) + ";"),
+            _ => self.line(format!("{left} = {right};")),
+        }
+    }
+
+    fn point_to(&mut self, pointer: &Expr, bounds: &[(Expr, Option<Expr>)], target: Option<&Expr>) {
+        let is_null = |target: &&Expr| {
+            matches!(target.kind, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. })
+        };
+        let is_view = pointer.ty.rank() > 0 || matches!(pointer.ty, Type::Character { .. });
+        let value = match target.filter(|target| !is_null(target)) {
+            None => if is_view { "{}" } else { "nullptr" }.into(),
+            Some(target) if !is_view => self.address(target),
+            Some(target) if bounds.is_empty() => self.expr(target),
+            Some(target) => {
+                let reshapes = bounds.iter().any(|(_, upper)| upper.is_some());
+                let method = if reshapes { "reshaped" } else { "rebased" };
+                let bounds = bounds.iter().map(|(lower, upper)| match upper {
+                    Some(upper) => call("rex::bounds", [self.index(lower), self.index(upper)]),
+                    None => self.index(lower),
+                });
+                call(&format!("{}.{method}", self.object(target)), bounds)
+            }
+        };
+        match pointer.kind {
+            ExprKind::Member { .. } if is_view => {
+                self.line(format!("{}.point_to({value});", self.holder(pointer)));
+            }
+            _ => self.line(format!("{} ={SOFT}{value};", self.holder(pointer))),
+        }
+    }
+
+    fn branch(&mut self, condition: &Expr, then: &[Stmt], mut otherwise: &[Stmt]) {
+        self.open(format!("if ({})", self.expr(condition)));
+        self.block(then);
+        while let [Stmt { kind: StmtKind::If { condition, then, otherwise: rest }, .. }] = otherwise
+        {
+            self.out.reopen(&format!("else if ({})", self.expr(condition)));
+            self.block(then);
+            otherwise = rest;
+        }
+        if !otherwise.is_empty() {
+            self.out.reopen("else");
+            self.block(otherwise);
+        }
+        self.close();
+    }
+
+    fn select(&mut self, selector: &Expr, cases: &[Case]) {
+        let single = |range: &(Option<Expr>, Option<Expr>)| {
+            let (low, high) = (range.0.as_ref()?.as_integer()?, range.1.as_ref()?.as_integer()?);
+            (low == high).then_some(low)
+        };
+        let labels = |case: &Case| case.ranges.iter().map(single).collect::<Option<Vec<_>>>();
+        let labels: Option<Vec<_>> = cases.iter().map(labels).collect();
+        // A `break` in a `switch` would leave that, and not the loop.
+        let Some(labels) = labels.filter(|_| !cases.iter().any(|case| breaks(&case.body))) else {
+            return self.select_by_tests(selector, cases);
+        };
+        self.open(format!("switch ({})", self.expr(selector)));
+        for (case, values) in cases.iter().zip(labels) {
+            let label = |value: &i128| format!("case {}:", self.integer(*value, &Type::INT).text);
+            let labels: Vec<_> = values.iter().map(label).collect();
+            self.open(if labels.is_empty() {
+                "default:".into()
+            } else {
+                labels.join(&SOFT.to_string())
+            });
+            self.block(&case.body);
+            self.line("break;");
+            self.close();
+        }
+        self.close();
+    }
+
+    fn select_by_tests(&mut self, selector: &Expr, cases: &[Case]) {
+        let (subject, mut setup) = match selector.as_variable() {
+            Some(_) => (self.operand(selector), String::new()),
+            None => {
+                let name = self.names.unused("selector".into());
+                let setup = format!("const auto &{name} = {}; ", self.expr(selector));
+                (name, setup)
+            }
+        };
+        let (default, tested): (Vec<_>, Vec<_>) =
+            cases.iter().partition(|case| case.ranges.is_empty());
+        for (at, case) in tested.iter().enumerate() {
+            let tests =
+                case.ranges.iter().map(|range| self.in_range(&subject, &selector.ty, range));
+            let test = tests.reduce(|left, right| Code::infix(left, "||", right, Precedence::Or));
+            let test = test.map(|test| test.at(Precedence::Conditional)).unwrap_or_default();
+            let heading = format!("if ({}{test})", std::mem::take(&mut setup));
+            if at == 0 {
+                self.open(heading);
+            } else {
+                self.out.reopen(&format!("else {heading}"));
+            }
+            self.block(&case.body);
+        }
+        if let Some(case) = default.first() {
+            if tested.is_empty() {
+                self.open("");
+            } else {
+                self.out.reopen("else");
+            }
+            self.block(&case.body);
+        }
+        self.close();
+    }
+
+    fn in_range(&self, subject: &str, ty: &Type, range: &(Option<Expr>, Option<Expr>)) -> Code {
+        let test = |operator: &str, value: &Expr| {
+            let (left, right) = match ty {
+                Type::Character { .. } => {
+                    (call("rex::compare", [subject, &self.expr(value)]), "0".into())
+                }
+                _ => (subject.to_owned(), self.operand(value)),
+            };
+            Code::new(format!("{left} {operator} {right}"), Precedence::Comparison)
+        };
+        match range {
+            (Some(low), Some(high)) if low.kind == high.kind => test("==", low),
+            (Some(low), Some(high)) => {
+                Code::infix(test(">=", low), "&&", test("<=", high), Precedence::And)
+            }
+            (Some(low), None) => test(">=", low),
+            (None, Some(high)) => test("<=", high),
+            (None, None) => Code::postfix("true".into()),
+        }
+    }
+}
+
+/// Whether a `Break` leaves a loop around these statements.
+fn breaks(body: &[Stmt]) -> bool {
+    body.iter().any(|stmt| match stmt.kind {
+        StmtKind::Break => true,
+        StmtKind::Loop(_) | StmtKind::While { .. } => false,
+        _ => stmt.blocks().iter().any(|block| breaks(block)),
+    })
+}

@@ -1,0 +1,225 @@
+//! Lays out lines of code in a language with braces.
+//!
+//! Text may hold [`SOFT`] spaces inside [`group`]s. The writer breaks a line at one of them when
+//! what follows would not fit, and aligns the rest with the start of the group.
+
+use rex_ir::FileId;
+
+const WIDTH: usize = 100;
+const INDENT: usize = 4;
+/// A group that starts to the right of this column is continued by indenting instead.
+const ALIGN_LIMIT: usize = 56;
+
+// Unicode reserves these code points for a program's internal use.
+/// A space where the line may break.
+pub const SOFT: char = '\u{fdd0}';
+const OPEN: char = '\u{fdd1}';
+const CLOSE: char = '\u{fdd2}';
+
+/// Text that is kept on one line if it fits.
+pub fn group(text: &str) -> String {
+    format!("{OPEN}{text}{CLOSE}")
+}
+
+/// Items between commas.
+pub fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    group(&items.join(&format!(",{SOFT}")))
+}
+
+/// `head(a, b)`.
+pub fn call<S: AsRef<str>>(head: &str, arguments: impl IntoIterator<Item = S>) -> String {
+    format!("{head}({})", list(arguments))
+}
+
+/// The user's file and line that generated code comes from.
+pub type Origin = Option<(FileId, u32)>;
+
+#[derive(Default)]
+pub struct Writer {
+    text: String,
+    /// The origin of each line of the text.
+    origins: Vec<Origin>,
+    /// The origin of the lines that are written next.
+    pub origin: Origin,
+    depth: usize,
+    /// A blank line is due before the next line.
+    gap: bool,
+    at_block_start: bool,
+}
+
+impl Writer {
+    /// Writes each line of `text` at the current depth.
+    pub fn line(&mut self, text: &str) {
+        self.line_at(self.depth, text);
+    }
+
+    /// Writes the user's own lines, which follow each other in their file too.
+    pub fn verbatim(&mut self, text: &str) {
+        self.line(text);
+        let written = self.origins.len().saturating_sub(text.lines().count());
+        for (offset, (_, line)) in self.origins[written..].iter_mut().flatten().enumerate() {
+            *line += offset as u32;
+        }
+    }
+
+    /// Writes text at the left margin, as for a preprocessor line.
+    pub fn margin(&mut self, text: &str) {
+        self.line_at(0, text);
+    }
+
+    /// Writes text one level out, as for a label.
+    pub fn outdented(&mut self, text: &str) {
+        self.line_at(self.depth.saturating_sub(1), text);
+    }
+
+    /// Asks for a blank line. None is written at either end of a block, or next to another.
+    pub fn blank(&mut self) {
+        self.gap = true;
+    }
+
+    pub fn open(&mut self, heading: &str) {
+        self.line(format!("{heading} {{").trim_start());
+        self.depth += 1;
+        self.at_block_start = true;
+    }
+
+    /// Closes a block and opens the next on the same line, as for `else`.
+    pub fn reopen(&mut self, heading: &str) {
+        self.leave();
+        self.open(&format!("}} {heading}"));
+    }
+
+    /// Closes a block, with `tail` after its brace.
+    pub fn close(&mut self, tail: &str) {
+        self.leave();
+        self.line(&format!("}}{tail}"));
+    }
+
+    /// An empty writer at the same depth.
+    pub fn fork(&self) -> Self {
+        Self { depth: self.depth, ..Self::default() }
+    }
+
+    /// Appends what a fork wrote.
+    pub fn append(&mut self, other: Writer) {
+        if !other.text.is_empty() {
+            self.start_line();
+            self.text.push_str(&other.text);
+            self.origins.extend(other.origins);
+        }
+    }
+
+    /// The text, and the origin of each of its lines.
+    pub fn finish(self) -> (String, Vec<Origin>) {
+        (self.text, self.origins)
+    }
+
+    fn end_line(&mut self) {
+        self.text.push('\n');
+        self.origins.push(self.origin);
+    }
+
+    fn leave(&mut self) {
+        self.depth = self.depth.saturating_sub(1);
+        self.gap = false;
+    }
+
+    fn start_line(&mut self) {
+        if self.gap && !self.at_block_start && !self.text.is_empty() {
+            self.end_line();
+        }
+        self.gap = false;
+        self.at_block_start = false;
+    }
+
+    fn line_at(&mut self, depth: usize, text: &str) {
+        let mut spliced = false;
+        for line in text.lines() {
+            self.start_line();
+            if !line.is_empty() {
+                // Indentation after a backslash could end up inside a string literal.
+                self.fill(if spliced { 0 } else { depth * INDENT }, line);
+            }
+            self.end_line();
+            spliced = line.ends_with('\\');
+        }
+    }
+
+    fn fill(&mut self, indent: usize, line: &str) {
+        self.pad(indent);
+        let mut column = indent;
+        let mut line_start = indent;
+        let mut margins = Vec::new();
+        for (at, character) in line.char_indices() {
+            match character {
+                OPEN if column <= ALIGN_LIMIT.max(line_start + INDENT) => margins.push(column),
+                OPEN => margins.push(line_start + 2 * INDENT),
+                CLOSE => drop(margins.pop()),
+                SOFT => {
+                    let margin = margins.last().copied().unwrap_or(indent + INDENT);
+                    let rest = &line[at + SOFT.len_utf8()..];
+                    if column > margin + INDENT && column + 1 + chunk_width(rest) > WIDTH {
+                        self.end_line();
+                        self.pad(margin);
+                        (column, line_start) = (margin, margin);
+                    } else {
+                        self.text.push(' ');
+                        column += 1;
+                    }
+                }
+                _ => {
+                    self.text.push(character);
+                    column += 1;
+                }
+            }
+        }
+    }
+
+    fn pad(&mut self, width: usize) {
+        self.text.extend(std::iter::repeat_n(' ', width));
+    }
+}
+
+/// The width of `text` up to the first soft space outside the groups that it opens.
+fn chunk_width(text: &str) -> usize {
+    let mut depth = 0usize;
+    let mut width = 0;
+    for character in text.chars() {
+        match character {
+            OPEN => depth += 1,
+            CLOSE => depth = depth.saturating_sub(1),
+            SOFT if depth == 0 => break,
+            _ if width > WIDTH => break,
+            _ => width += 1,
+        }
+    }
+    width
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_lists_break_under_their_first_item() {
+        let item = "x".repeat(40);
+        let mut writer = Writer::default();
+        writer.line(&call("f", [&item, &item, &item]));
+        assert_eq!(writer.finish().0, format!("f({item}, {item},\n  {item})\n"));
+    }
+
+    #[test]
+    fn blank_lines_stay_away_from_braces() {
+        let mut writer = Writer::default();
+        writer.open("if (a)");
+        writer.blank();
+        writer.line("b;");
+        writer.blank();
+        writer.blank();
+        writer.line("c;\n  d;");
+        writer.blank();
+        writer.close("");
+        assert_eq!(writer.finish().0, "if (a) {\n    b;\n\n    c;\n      d;\n}\n");
+    }
+}
