@@ -1,0 +1,91 @@
+//! One run over a project: translate, write, build and report.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rayon::prelude::*;
+use rex_ir::{Diagnostic, Loader};
+
+use crate::Session;
+use crate::compile::{Builder, Built, Goal, Program};
+use crate::error::{self, Error, Result};
+use crate::output::{Folder, mirror};
+use crate::report::{self, Report, Summary};
+use crate::terminal::count;
+use crate::translate::{self, TranslatedGroup};
+
+/// Translates in memory, and shows the diagnostics.
+pub fn translate<'a>(session: &Session<'a>) -> Result<Vec<TranslatedGroup<'a>>> {
+    let mut groups = translate::translate(session)?;
+    let sources = session.files.sources();
+    // File ids depend on which thread came first, and a header may be read for many files.
+    let identity = |diagnostic: &Diagnostic| {
+        let (span, file) = (diagnostic.span, sources.get(diagnostic.span.file));
+        (file.name.clone(), sources.line(span), span.start, diagnostic.message.clone())
+    };
+    let mut all = BTreeMap::new();
+    for file in groups.iter_mut().flat_map(|group| &mut group.files) {
+        let own: BTreeMap<_, _> =
+            file.diagnostics.drain(..).map(|it| (identity(&it), it)).collect();
+        file.diagnostics.extend(own.values().cloned());
+        all.extend(own);
+    }
+    session.terminal.diagnostics(sources, &Vec::from_iter(all.into_values()));
+    Ok(groups)
+}
+
+/// Prints the closing summary, and fails if any file has an error.
+pub fn conclude(session: &Session, groups: &[TranslatedGroup]) -> Result<()> {
+    let Summary { files, regions, kernels, refused, errors, warnings } = Summary::of(groups);
+    let mut text = format!(
+        "{}, {} of {} translated, {}",
+        count(files, "file"),
+        regions - refused,
+        count(regions, "region"),
+        count(kernels, "kernel")
+    );
+    for (number, noun) in [(errors, "error"), (warnings, "warning")] {
+        if number > 0 {
+            text += &format!(", {}", count(number, noun));
+        }
+    }
+    session.terminal.note(&text);
+    if errors > 0 { Err(Error::Sources) } else { Ok(()) }
+}
+
+/// Brings the output folder up to date as far as `goal`, and returns the programs.
+pub fn build(session: &Session, goal: Goal) -> Result<Vec<Program>> {
+    let folder = Folder::open(session.project, session.terminal)?;
+    let result = fill(session, &folder, goal);
+    // Whatever went wrong, nothing of an earlier run may stay and look current.
+    let swept = folder.sweep(|_, _| true);
+    result.and_then(|programs| swept.map(|()| programs))
+}
+
+fn fill(session: &Session, folder: &Folder, goal: Goal) -> Result<Vec<Program>> {
+    let report_name = Path::new(report::FILE_NAME);
+    folder.check(report_name)?;
+    let groups = translate(session)?;
+    let placed = mirror::write(session, folder, &groups)?;
+    // A header that is gone from the tree must be gone from the mirror before anything is compiled.
+    folder.sweep(|name, origin| name == origin)?;
+
+    let mut built: Vec<_> = groups.iter().map(|_| Built::default()).collect();
+    let work = groups.par_iter().zip(&placed).zip(&mut built);
+    let results = work
+        .map(|((group, placed), built)| {
+            Builder::new(session, folder, group, placed).build(goal, built)
+        })
+        .collect();
+
+    let report = Report::new(session, folder.path(), &groups, &placed, &built);
+    let mut json = serde_json::to_vec_pretty(&report).map_err(|it| Error::setup(it.to_string()))?;
+    json.push(b'\n');
+    let first = groups.iter().flat_map(|group| &group.files).next();
+    folder.write(report_name, first.map_or(folder.path(), |file| &file.input.path), &json)?;
+
+    let concluded = conclude(session, &groups);
+    error::all(results)?;
+    concluded?;
+    Ok(built.into_iter().filter_map(|built| built.program).collect())
+}

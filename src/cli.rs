@@ -1,0 +1,151 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::project::Architecture;
+
+/// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
+#[derive(Debug, Parser)]
+#[command(name = "rex", version)]
+#[command(after_help = "Exit status: 0 done, 1 errors in the sources, 2 bad usage, configuration \
+                        or toolchain.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Translate, and build CUBINs
+    Batch {
+        #[command(flatten)]
+        common: Common,
+        /// How far to go
+        #[arg(long, value_enum, default_value_t = Emit::Cubins)]
+        emit: Emit,
+    },
+    /// Translate, then compile and link the programs
+    Build {
+        #[command(flatten)]
+        common: Common,
+        /// Also compile the kernels for the simulator
+        #[arg(long)]
+        simulator: bool,
+    },
+    /// Build a program and run it, on a GPU or on the simulator
+    Run {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        launch: Launch,
+    },
+    /// Say what would translate and what would not, and write nothing
+    Check {
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Print what a phase of the translation makes of each file
+    Dump {
+        #[arg(value_enum)]
+        phase: Phase,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+impl Command {
+    pub fn common(&self) -> &Common {
+        match self {
+            Self::Batch { common, .. }
+            | Self::Build { common, .. }
+            | Self::Run { common, .. }
+            | Self::Check { common }
+            | Self::Dump { common, .. } => common,
+        }
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Common {
+    /// Trees or files
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// The output folder [default: rex-out in the tree's root]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// The configuration [default: the nearest rex.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Only this program of the configuration
+    #[arg(long, value_name = "NAME")]
+    pub program: Option<String>,
+    /// Build for this GPU architecture; may be repeated [default: this machine's, else sm_90]
+    #[arg(long = "arch", value_name = "sm_NN", value_delimiter = ',')]
+    pub architectures: Vec<Architecture>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+    /// Look here for included files and Fortran modules
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include_paths: Vec<PathBuf>,
+    /// Never fuse a multiplication with an addition, so that CPU and GPU round alike
+    #[arg(long)]
+    pub no_fused_multiply_add: bool,
+    /// Run Fortran's `do concurrent` loops on the device
+    #[arg(long)]
+    pub offload_do_concurrent: bool,
+    /// How many files to work on at once [default: the number of processors]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Print only errors
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Print each command that rex runs
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Launch {
+    /// Where kernels run
+    #[arg(long, value_enum, default_value_t = Device::Auto)]
+    pub device: Device,
+    /// Simulate, and stop at conflicting accesses that nothing synchronises
+    #[arg(long)]
+    pub race: bool,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    /// Host files and CUDA files; nvcc is not needed
+    Sources,
+    /// Also CUBINs
+    Cubins,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Device {
+    /// A GPU if there is one, else the simulator
+    Auto,
+    Gpu,
+    Sim,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Phase {
+    /// Every directive, as it was parsed
+    Directives,
+    /// What became of each device construct
+    Regions,
+    /// The CUDA file
+    Cuda,
+    /// The rewritten host files
+    Host,
+}

@@ -1,0 +1,171 @@
+//! Compiles CUDA files: with nvcc into CUBINs, and with g++ for the simulator.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rayon::prelude::*;
+use rex_cubin::simulation;
+
+use super::Builder;
+use crate::error::{self, IoContext, Result};
+use crate::output::{Artifact, Key};
+use crate::process;
+use crate::project::Architecture;
+
+/// The files whose device code is loaded as one module.
+#[derive(Debug)]
+pub struct Module<'a> {
+    /// Indices into the group's files, with their CUDA files.
+    pub members: Vec<(usize, &'a Artifact)>,
+}
+
+/// A module, compiled.
+#[derive(Debug)]
+pub struct Image {
+    /// Indices into the group's files.
+    pub members: Vec<usize>,
+    pub cubins: BTreeMap<Architecture, Artifact>,
+}
+
+impl<'a> Builder<'a> {
+    /// A file stands alone unless it shares a device procedure or variable with another.
+    pub fn modules(&self) -> Vec<Module<'a>> {
+        let files = &self.translated.files;
+        let names = |index: usize| files[index].imports.keys().chain(&files[index].exports);
+        let mut users = BTreeMap::new();
+        for name in (0..files.len()).flat_map(names) {
+            *users.entry(name).or_insert(0) += 1;
+        }
+        let cuda = self.placed.iter().enumerate();
+        let cuda =
+            cuda.filter_map(|(index, placed)| Some((index, placed.as_ref()?.cuda.as_ref()?)));
+        let (linked, alone): (Vec<_>, Vec<_>) = cuda.partition(|&(index, _)| {
+            !files[index].imports.is_empty() || names(index).any(|name| users[name] > 1)
+        });
+        let mut modules: Vec<_> =
+            alone.into_iter().map(|it| Module { members: vec![it] }).collect();
+        if !linked.is_empty() && !self.translated.has_errors() {
+            modules.push(Module { members: linked });
+        }
+        modules
+    }
+
+    /// Builds a module's CUBINs, and beside that its CPU build if one is wanted.
+    pub fn image(&self, module: &Module, simulate: bool) -> Result<Image> {
+        let architectures = self.session.tools.architectures();
+        let simulated = architectures.first().filter(|_| simulate);
+        let (cubins, library) = rayon::join(
+            || {
+                architectures
+                    .par_iter()
+                    .map(|it| Ok((it.clone(), self.cubin(module, it)?)))
+                    .collect()
+            },
+            || simulated.map(|architecture| self.cpu_build(module, architecture)).transpose(),
+        );
+        let cubins = BTreeMap::from_iter(error::all(cubins)?);
+        if let Some((architecture, library)) = simulated.zip(library?) {
+            self.name_cpu_build(module, &library, &cubins[architecture])?;
+        }
+        Ok(Image { members: module.members.iter().map(|(index, _)| *index).collect(), cubins })
+    }
+
+    fn cubin(&self, module: &Module, architecture: &Architecture) -> Result<Artifact> {
+        let mut command = self.nvcc()?;
+        command.arg("-cubin").arg(format!("-arch={architecture}"));
+        let origin = self.origin(module);
+        if let [(_, cuda)] = module.members[..] {
+            let name = self.name(cuda).with_extension(format!("{architecture}.cubin"));
+            return self.run_nvcc(command, &[cuda], &name, origin);
+        }
+        let parts = module.members.par_iter().map(|&(index, cuda)| {
+            let mut command = self.nvcc()?;
+            let number = architecture.capability();
+            command.args(["-ltoir", "-rdc=true", "-gencode"]);
+            command.arg(format!("arch=compute_{number},code=lto_{number}"));
+            let name = self.intermediate(index, &format!("{architecture}.ltoir"));
+            self.run_nvcc(command, &[cuda], &name, &self.translated.files[index].input.path)
+        });
+        let parts = error::all(parts.collect())?;
+        command.args(["-dlink", "-dlto"]);
+        let name =
+            super::extend(&Path::new("bin").join(&self.name), &format!("{architecture}.cubin"));
+        self.run_nvcc(command, &Vec::from_iter(&parts), &name, origin)
+    }
+
+    fn nvcc(&self) -> Result<Command> {
+        let mut command = Command::new(self.session.tools.nvcc()?);
+        command.arg("-std=c++17");
+        if !self.session.project.fused_multiply_add {
+            command.arg("-fmad=false");
+        }
+        command.args(&self.session.project.config.cuda.flags);
+        Ok(command)
+    }
+
+    /// nvcc puts paths into shell commands unquoted, and splits them at commas. So it runs in a
+    /// folder of its own, where links with plain names stand for its inputs and our headers.
+    fn run_nvcc(
+        &self,
+        mut command: Command,
+        inputs: &[&Artifact],
+        name: &Path,
+        origin: &Path,
+    ) -> Result<Artifact> {
+        let mut links = vec![(PathBuf::from("include"), self.session.tools.assets()?.include())];
+        for (number, input) in inputs.iter().enumerate() {
+            let own = input.path.file_name().unwrap_or_default().to_string_lossy();
+            let own = own.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_");
+            let link = if number == 0 { own } else { format!("{number}_{own}") };
+            command.arg(&link);
+            links.push((link.into(), input.path.clone()));
+        }
+        command.args(["-Iinclude", "-o", "output"]).env("TMPDIR", ".");
+        let key = Key::of_command(&command).and([&Key::of(format!("{links:?}").as_bytes())]);
+        self.folder.produce(name, origin, key.and(inputs.iter().map(|it| &it.key)), |fresh| {
+            let folder = fresh.parent().unwrap_or(fresh);
+            for (link, target) in &links {
+                std::os::unix::fs::symlink(target, folder.join(link))
+                    .context("write in", folder)?;
+            }
+            let job = format!("build `{}`", name.display());
+            process::compile(command.current_dir(folder), &job, self.session.terminal)?;
+            fs::rename(folder.join("output"), fresh).context("write in", folder)
+        })
+    }
+
+    fn cpu_build(&self, module: &Module, architecture: &Architecture) -> Result<Artifact> {
+        let (tools, project) = (&self.session.tools, self.session.project);
+        let (compiler, assets) = (tools.simulator_compiler()?, tools.assets()?);
+        let prelude = assets.simulator().join("include").join(simulation::PRELUDE_NAME);
+        let sources: Vec<_> = module.members.iter().map(|(_, cuda)| &cuda.path).collect();
+        let command = |output: &Path| {
+            let mut command = Command::new(&compiler);
+            let number = architecture.number();
+            command.args(simulation::compiler_arguments(&prelude, number, &sources, output));
+            command.arg("-I").arg(assets.include());
+            command.args(project.config.cuda.flags.iter().filter(|flag| flag.starts_with("-D")));
+            command
+        };
+        let name = self.intermediate(module.members[0].0, "so");
+        let key = Key::of_command(&command(&name)).and(module.members.iter().map(|it| &it.1.key));
+        self.folder.produce(&name, self.origin(module), key, |fresh| {
+            let job = format!("compile `{}` for the simulator", sources[0].display());
+            process::compile(&mut command(fresh), &job, self.session.terminal)
+        })
+    }
+
+    /// The simulator finds a CPU build by its CUBIN's contents.
+    fn name_cpu_build(&self, module: &Module, library: &Artifact, cubin: &Artifact) -> Result<()> {
+        let bytes = fs::read(&cubin.path).context("read", &cubin.path)?;
+        let name = self.simulator_folder().join(simulation::library_name(&bytes));
+        let link = |fresh: &Path| fs::copy(&library.path, fresh).map(drop).context("write", &name);
+        self.folder.produce(&name, self.origin(module), library.key.clone(), link).map(drop)
+    }
+
+    fn origin(&self, module: &Module) -> &Path {
+        &self.translated.files[module.members[0].0].input.path
+    }
+}

@@ -1,0 +1,88 @@
+//! The frontends' way to files.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use rex_ir::{FileId, Loader, SourceFile, Sources};
+
+/// Spans hold 32-bit offsets, and derived text may be longer than its source.
+const LARGEST_FILE: u64 = 1 << 30;
+
+#[derive(Debug)]
+pub struct Files {
+    root: PathBuf,
+    sources: Sources,
+}
+
+impl Files {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), sources: Sources::default() }
+    }
+
+    /// The absolute path without `.` and `..`. Symbolic links stay where they can, since the
+    /// output tree must have a file under the name that it is included by.
+    pub fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        let path = self.root.join(path);
+        let tidy = normalize(&path);
+        if tidy == path {
+            return Ok(tidy);
+        }
+        let real = path.canonicalize()?;
+        Ok(if tidy.canonicalize().is_ok_and(|other| other == real) { tidy } else { real })
+    }
+
+    /// Stands for a file that cannot be read, so that a diagnostic can name it.
+    pub fn placeholder(&self, path: &Path) -> FileId {
+        let file = SourceFile::new(path.to_owned(), name(&self.root, path), Vec::new());
+        self.sources.add(file.derive(Vec::new(), Vec::new()))
+    }
+}
+
+impl Loader for Files {
+    fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    fn load(&self, path: &Path) -> io::Result<FileId> {
+        let path = self.resolve(path)?;
+        if let Some(id) = self.sources.find(&path) {
+            return Ok(id);
+        }
+        let metadata = path.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        if metadata.len() > LARGEST_FILE {
+            return Err(io::Error::other("it is larger than 1 GiB"));
+        }
+        let text = std::fs::read(&path)?;
+        let name = name(&self.root, &path);
+        Ok(self.sources.add(SourceFile::new(path, name, text)))
+    }
+}
+
+/// How messages and reports name a file: from the root if it is under it.
+pub fn name(root: &Path, path: &Path) -> String {
+    path.strip_prefix(root).unwrap_or(path).display().to_string()
+}
+
+/// Removes `.` and `..` from an absolute path without asking the file system.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(tidy.pop()),
+            other => tidy.push(other),
+        }
+    }
+    tidy
+}
+
+/// The deepest folder, from `folder` up, that holds all of `paths`.
+pub fn common_ancestor<'a>(folder: &Path, paths: impl IntoIterator<Item = &'a Path>) -> PathBuf {
+    let mut ancestor = folder.to_owned();
+    for path in paths {
+        while !path.starts_with(&ancestor) && ancestor.pop() {}
+    }
+    ancestor
+}

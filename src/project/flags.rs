@@ -1,0 +1,156 @@
+//! What rex needs to know about the flags of a host compiler.
+
+use std::path::{Path, PathBuf};
+
+use rex_fortran::Kinds;
+use toml::Spanned;
+
+use super::config::Config;
+use crate::error::Result;
+
+/// Flags, by their start, under which the host would read the source, lay out data or compute
+/// otherwise than the kernels do. [`Kinds`] knows more.
+const CHANGES_MEANING: [&str; 14] = [
+    "-mlong-double-",
+    "-mms-bitfields",
+    "-fshort-wchar",
+    "-fsingle-precision-constant",
+    "-fsso-struct",
+    "-funsigned-bitfields",
+    "-funsigned-char",
+    "-fno-signed-char",
+    "-fbackslash",
+    "-fd-lines-as-code",
+    "-ff2c",
+    "-finit-local-zero",
+    "-finit-real=zero",
+    "-fno-align-commons",
+];
+
+/// Flags, by their start, that bring in another OpenMP runtime or the compiler's own offloading.
+const OTHER_RUNTIME: [&str; 7] = [
+    "-lgomp",
+    "-fopenmp=libgomp",
+    "-fopenmp-targets",
+    "--offload-arch",
+    "-foffload",
+    "-fopenacc",
+    "-fno-openmp",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MacroFlag {
+    /// `NAME` or `NAME=VALUE`.
+    Define(String),
+    Undefine(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Flags {
+    /// A later one overrides an earlier one.
+    pub macros: Vec<MacroFlag>,
+    /// Absolute, in the order of search.
+    pub include_paths: Vec<PathBuf>,
+    pub other: Vec<String>,
+}
+
+impl Flags {
+    /// Sorts the flags of a table, whose paths start at `base`.
+    pub fn parse(config: &Config, flags: &[Spanned<String>], base: &Path) -> Result<Self> {
+        let mut parsed = Self::default();
+        let mut words = flags.iter();
+        while let Some(flag) = words.next() {
+            check(config, flag)?;
+            let text = flag.get_ref();
+            let Some((option @ ("-D" | "-U" | "-I" | "-L"), attached)) = text.split_at_checked(2)
+            else {
+                // rex passes this itself, and never to the linker, which would add libgomp.
+                if text != "-fopenmp" && text != "-fopenmp=libomp" {
+                    parsed.other.push(text.clone());
+                }
+                continue;
+            };
+            let value = match attached {
+                "" => words.next().map(|word| word.get_ref().as_str()),
+                _ => Some(attached),
+            };
+            let value = value
+                .ok_or_else(|| config.error(flag.span(), format!("`{text}` needs a value")))?;
+            match option {
+                "-D" => parsed.macros.push(MacroFlag::Define(value.into())),
+                "-U" => parsed.macros.push(MacroFlag::Undefine(value.into())),
+                "-I" => parsed.include_paths.push(base.join(value)),
+                _ => parsed.other.push(format!("-L{}", base.join(value).display())),
+            }
+        }
+        Ok(parsed)
+    }
+
+    /// Adds settings that take precedence over those so far.
+    pub fn override_with(&mut self, defines: &[String], include_paths: &[PathBuf], base: &Path) {
+        for define in defines {
+            let name = |text: &str| text.split('=').next().map(str::to_owned);
+            self.macros.retain(
+                |flag| !matches!(flag, MacroFlag::Define(earlier) if name(earlier) == name(define)),
+            );
+            self.macros.push(MacroFlag::Define(define.clone()));
+        }
+        self.include_paths.splice(0..0, include_paths.iter().map(|path| base.join(path)));
+    }
+
+    pub fn macro_arguments(&self) -> impl Iterator<Item = String> {
+        self.macros.iter().map(|flag| match flag {
+            MacroFlag::Define(text) => format!("-D{text}"),
+            MacroFlag::Undefine(name) => format!("-U{name}"),
+        })
+    }
+}
+
+fn check(config: &Config, flag: &Spanned<String>) -> Result<()> {
+    let text = flag.get_ref();
+    let is_in = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
+    let (reason, help) = if is_in(&CHANGES_MEANING) || Kinds::from_flags([&**text]).is_err() {
+        ("host code and kernels would disagree under it", "say it in the source instead")
+    } else if is_in(&OTHER_RUNTIME) {
+        ("rex does the offloading, on LLVM's OpenMP runtime", "remove the flag")
+    } else if text.starts_with('@') {
+        ("it has to see every flag", "list the file's flags here")
+    } else {
+        return Ok(());
+    };
+    Err(config.error(flag.span(), format!("rex cannot honour `{text}`: {reason}")).help(help))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(words: &[&str]) -> Result<Flags> {
+        let flags: Vec<_> = words.iter().map(|word| Spanned::new(0..0, word.to_string())).collect();
+        Flags::parse(&Config::default(), &flags, Path::new("/base"))
+    }
+
+    #[test]
+    fn values_may_be_attached_or_apart() {
+        let flags = parse(&["-DA=1", "-U", "B", "-I", "inc", "-Llib", "-fopenmp", "-O3"]).unwrap();
+        assert_eq!(flags.macro_arguments().collect::<Vec<_>>(), ["-DA=1", "-UB"]);
+        assert_eq!(flags.include_paths, [Path::new("/base/inc")]);
+        assert_eq!(flags.other, ["-L/base/lib", "-O3"]);
+    }
+
+    #[test]
+    fn later_settings_win() {
+        let mut flags = parse(&["-DN=1", "-DNN", "-Ia"]).unwrap();
+        flags.override_with(&["N=2".into()], &["b".into()], Path::new("/here"));
+        assert_eq!(flags.macro_arguments().collect::<Vec<_>>(), ["-DNN", "-DN=2"]);
+        assert_eq!(flags.include_paths, [Path::new("/here/b"), Path::new("/base/a")]);
+    }
+
+    #[test]
+    fn flags_that_change_layout_or_runtime_are_refused() {
+        for flag in ["-freal-4-real-8", "-fdefault-real-16", "-fpack-struct=2", "-lgomp", "-D"] {
+            assert!(parse(&[flag]).is_err(), "{flag}");
+        }
+        assert_eq!(parse(&["-fdefault-real-8"]).unwrap().other, ["-fdefault-real-8"]);
+    }
+}

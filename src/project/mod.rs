@@ -1,0 +1,221 @@
+//! What to work on, and with which settings: the command line, `rex.toml` and the tree together.
+
+mod config;
+mod discover;
+mod flags;
+mod programs;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rex_ir::Language;
+
+pub use config::{Architecture, Config};
+use config::{FILE_NAME, ProgramTable};
+pub use flags::{Flags, MacroFlag};
+
+use crate::cli::Common;
+use crate::error::{Error, IoContext, Result};
+use crate::loader::common_ancestor;
+
+#[derive(Debug)]
+pub struct Project {
+    pub config: Config,
+    /// Where the paths in the configuration start.
+    pub base: PathBuf,
+    /// The folder that the output mirrors, and where globs and the names of files start.
+    pub root: PathBuf,
+    pub out: PathBuf,
+    /// Empty when neither the command line nor the configuration names any.
+    pub architectures: Vec<Architecture>,
+    pub fused_multiply_add: bool,
+    pub offload_do_concurrent: bool,
+    pub groups: Vec<Group>,
+    /// The files and folders that this run answers for.
+    scope: Vec<PathBuf>,
+}
+
+/// Files that are translated together, because they may use each other's modules and procedures.
+#[derive(Debug)]
+pub struct Group {
+    pub purpose: Purpose,
+    pub files: Vec<Input>,
+    c: Flags,
+    cxx: Flags,
+    fortran: Flags,
+    pub link_flags: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// A program that the configuration names.
+    Program(String),
+    /// All the files, when no program is configured. They are a program if they have one main.
+    Tree,
+    /// The files that are in none of the configured programs. They are not linked.
+    Rest,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub path: PathBuf,
+    pub language: Language,
+}
+
+impl Group {
+    pub fn flags(&self, language: Language) -> &Flags {
+        match language {
+            Language::C => &self.c,
+            Language::Cxx => &self.cxx,
+            Language::Fortran(_) => &self.fortran,
+        }
+    }
+}
+
+impl Project {
+    pub fn open(options: &Common) -> Result<Self> {
+        let here = std::env::current_dir().context("find", Path::new("."))?;
+        let paths = options.paths.iter().map(|path| locate(path)).collect::<Result<Vec<_>>>()?;
+        let first = paths.first().unwrap_or(&here);
+        let first = first.ancestors().find(|path| path.is_dir()).unwrap_or(&here);
+        let around = common_ancestor(first, paths.iter().map(PathBuf::as_path));
+
+        let file = match &options.config {
+            Some(file) => Some(locate(file)?),
+            None => around.ancestors().map(|at| at.join(FILE_NAME)).find(|file| file.is_file()),
+        };
+        let config = file.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        let base = file.as_deref().and_then(Path::parent).unwrap_or(&around).to_owned();
+        // A configuration may be kept apart from a tree that is not the user's to change.
+        let root = if around.starts_with(&base) { base.clone() } else { around };
+        let out = match (&options.out, &config.out) {
+            (Some(out), _) => here.join(out),
+            (None, Some(out)) => base.join(out),
+            (None, None) => root.join("rex-out"),
+        };
+        let named = [&options.architectures, &config.architectures];
+        let named = named.into_iter().find(|list| !list.is_empty()).into_iter().flatten();
+        let mut project = Self {
+            architectures: Vec::from_iter(named.cloned().collect::<BTreeSet<_>>()),
+            fused_multiply_add: config.fused_multiply_add != Some(false)
+                && !options.no_fused_multiply_add,
+            offload_do_concurrent: config.offload_do_concurrent || options.offload_do_concurrent,
+            groups: Vec::new(),
+            scope: paths,
+            config,
+            base,
+            root,
+            out,
+        };
+        project.groups = project.find_groups(options, &here)?;
+        if options.program.is_some() {
+            project.scope.clear();
+        }
+        let files = project.groups.iter().flat_map(|group| &group.files);
+        project.scope.extend(files.map(|input| input.path.clone()));
+        project.scope.sort();
+        Ok(project)
+    }
+
+    /// Whether this run makes everything that is to be made from `source`.
+    pub fn answers_for(&self, source: &Path) -> bool {
+        source.ancestors().any(|at| self.scope.binary_search_by(|path| (**path).cmp(at)).is_ok())
+    }
+
+    fn find_groups(&self, options: &Common, here: &Path) -> Result<Vec<Group>> {
+        let mut selected = self.selected_files()?;
+        let group = |purpose, files, table| self.group(purpose, files, table, options, here);
+        let plain = ProgramTable::default();
+        if self.config.programs.is_empty() && options.program.is_none() {
+            return Ok(vec![group(Purpose::Tree, Vec::from_iter(selected), &plain)?]);
+        }
+
+        let mut all = selected.clone();
+        if !self.scope.contains(&self.root) {
+            all.extend(discover::sources(&self.root, &self.root, &self.config)?);
+        }
+        let mut programs = programs::declared(&self.config, &self.root, &all)?;
+        if let Some(name) = &options.program {
+            let Some(members) = programs.remove(name) else {
+                let error = Error::setup(format!("no program is named `{name}`"));
+                return Err(error.help(match Vec::from_iter(programs.into_keys()).join(", ") {
+                    names if names.is_empty() => format!("declare it in {FILE_NAME}"),
+                    names => format!("the programs are {names}"),
+                }));
+            };
+            return Ok(vec![group(Purpose::Program(name.clone()), members.files, members.table)?]);
+        }
+
+        programs.retain(|_, members| members.files.iter().any(|file| selected.contains(file)));
+        let mut groups = Vec::new();
+        for (name, members) in programs {
+            members.files.iter().for_each(|file| _ = selected.remove(file));
+            groups.push(group(Purpose::Program(name), members.files, members.table)?);
+        }
+        if !selected.is_empty() {
+            let purpose = if groups.is_empty() { Purpose::Tree } else { Purpose::Rest };
+            groups.push(group(purpose, Vec::from_iter(selected), &plain)?);
+        }
+        Ok(groups)
+    }
+
+    /// The files that the command line names, and those that the globs allow in its folders.
+    fn selected_files(&self) -> Result<BTreeSet<PathBuf>> {
+        let mut files = BTreeSet::new();
+        for path in &self.scope {
+            let found = match path.is_dir() {
+                true => discover::sources(&self.root, path, &self.config)?,
+                false => Vec::from_iter(discover::language(path).map(|_| path.clone())),
+            };
+            if found.is_empty() {
+                let message = format!("`{}` has no C, C++ or Fortran source", path.display());
+                let help = "rex goes by extensions, and by `include` and `exclude` in rex.toml";
+                return Err(Error::setup(message).help(help));
+            }
+            files.extend(found);
+        }
+        Ok(files)
+    }
+
+    fn group(
+        &self,
+        purpose: Purpose,
+        files: Vec<PathBuf>,
+        table: &ProgramTable,
+        options: &Common,
+        here: &Path,
+    ) -> Result<Group> {
+        let (config, base) = (&self.config, &self.base);
+        let flags = |own| -> Result<Flags> {
+            let mut flags = Flags::parse(config, own, base)?;
+            flags.override_with(&config.defines, &config.include_paths, base);
+            flags.override_with(&table.defines, &table.include_paths, base);
+            flags.override_with(&options.defines, &options.include_paths, here);
+            for path in &mut flags.include_paths {
+                *path = path.canonicalize().unwrap_or_else(|_| path.clone());
+            }
+            Ok(flags)
+        };
+        let link_flags = [&table.link_flags[..], &config.link.flags[..]].concat();
+        let input = |path: PathBuf| Some(Input { language: discover::language(&path)?, path });
+        Ok(Group {
+            purpose,
+            files: files.into_iter().filter_map(input).collect(),
+            c: flags(&config.c.flags)?,
+            cxx: flags(&config.cxx.flags)?,
+            fortran: flags(&config.fortran.flags)?,
+            link_flags: Flags::parse(config, &link_flags, base)?.other,
+        })
+    }
+}
+
+/// The absolute path through real folders. A file that is a link keeps its own name and place.
+fn locate(path: &Path) -> Result<PathBuf> {
+    let real = path.canonicalize().context("open", path)?;
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if !real.is_dir() => {
+            Ok(Path::new(".").join(folder).canonicalize().context("open", path)?.join(name))
+        }
+        _ => Ok(real),
+    }
+}

@@ -1,0 +1,229 @@
+//! `rex-report.json`: every region, what became of it, and why. See `docs/output.md`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rex_cubin::Cubin;
+use rex_ir::plan::Scheme;
+use rex_ir::{Diagnostic, Language, Loader, Span};
+use serde::Serialize;
+
+use crate::compile::{Built, Image};
+use crate::output::mirror::Placed;
+use crate::project::{Architecture, Purpose};
+use crate::translate::{Fate, RegionOutcome, Translated, TranslatedGroup};
+use crate::{Session, loader};
+
+pub const FILE_NAME: &str = "rex-report.json";
+/// Rises when a field is removed or changes its meaning.
+const VERSION: u32 = 1;
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    version: u32,
+    rex: &'static str,
+    summary: Summary,
+    programs: Vec<Program>,
+    files: Vec<File>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Summary {
+    pub files: usize,
+    pub regions: usize,
+    pub kernels: usize,
+    pub refused: usize,
+    pub errors: usize,
+    pub warnings: usize,
+}
+
+#[derive(Debug, Serialize)]
+struct Program {
+    name: String,
+    executable: String,
+    simulation: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct File {
+    path: String,
+    language: &'static str,
+    program: Option<String>,
+    translated: bool,
+    host_file: Option<String>,
+    cuda_file: Option<String>,
+    cubins: BTreeMap<Architecture, String>,
+    regions: Vec<Region>,
+    diagnostics: Vec<Message>,
+}
+
+#[derive(Debug, Serialize)]
+struct Place {
+    file: String,
+    line: u32,
+}
+
+#[derive(Debug, Serialize)]
+struct Region {
+    #[serde(flatten)]
+    place: Place,
+    procedure: String,
+    construct: String,
+    #[serde(flatten)]
+    status: Status,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum Status {
+    Kernel { kernel: String, scheme: &'static str, resources: BTreeMap<Architecture, Resources> },
+    Data,
+    Refused { reason: String },
+}
+
+#[derive(Debug, Serialize)]
+struct Resources {
+    registers: u32,
+    shared_bytes: u32,
+    stack_bytes: Option<u32>,
+}
+
+#[derive(Debug, Serialize)]
+struct Message {
+    #[serde(flatten)]
+    place: Place,
+    severity: &'static str,
+    code: &'static str,
+    message: String,
+    help: Option<String>,
+}
+
+impl Summary {
+    pub fn of(groups: &[TranslatedGroup]) -> Self {
+        let mut summary = Self::default();
+        for file in groups.iter().flat_map(|group| &group.files) {
+            let fates = || file.regions.iter().map(|region| &region.fate);
+            let errors = file.diagnostics.iter().filter(|it| it.is_error()).count();
+            summary.files += 1;
+            summary.regions += file.regions.len();
+            summary.kernels += fates().filter(|fate| matches!(fate, Fate::Kernel { .. })).count();
+            summary.refused += fates().filter(|fate| matches!(fate, Fate::Refused { .. })).count();
+            summary.errors += errors;
+            summary.warnings += file.diagnostics.len() - errors;
+        }
+        summary
+    }
+}
+
+impl Report {
+    /// `placed` and `built` are indexed like `groups`. Outputs are named from `out`.
+    pub fn new(
+        session: &Session,
+        out: &Path,
+        groups: &[TranslatedGroup],
+        placed: &[Vec<Option<Placed>>],
+        built: &[Built],
+    ) -> Self {
+        let writer = Writer { session, out };
+        let mut files = Vec::new();
+        for ((group, placed), built) in groups.iter().zip(placed).zip(built) {
+            for (index, (file, placed)) in group.files.iter().zip(placed).enumerate() {
+                let image = built.images.iter().find(|image| image.members.contains(&index));
+                files.push(writer.file(&group.group.purpose, file, placed.as_ref(), image));
+            }
+        }
+        files.sort_by(|a, b| (&a.path, &a.program).cmp(&(&b.path, &b.program)));
+        let programs = built.iter().flat_map(|built| &built.program).map(|program| Program {
+            name: program.name.clone(),
+            executable: loader::name(out, &program.executable),
+            simulation: program.simulation.as_ref().map(|folder| loader::name(out, folder)),
+        });
+        let (rex, summary) = (env!("CARGO_PKG_VERSION"), Summary::of(groups));
+        Self { version: VERSION, rex, summary, programs: programs.collect(), files }
+    }
+}
+
+struct Writer<'a> {
+    session: &'a Session<'a>,
+    out: &'a Path,
+}
+
+impl Writer<'_> {
+    fn file(
+        &self,
+        purpose: &Purpose,
+        file: &Translated,
+        placed: Option<&Placed>,
+        image: Option<&Image>,
+    ) -> File {
+        let name = |path: &Path| loader::name(self.out, path);
+        let cubins = || image.into_iter().flat_map(|image| &image.cubins);
+        let parsed: Vec<_> = cubins()
+            .filter_map(|(key, cubin)| {
+                Some((key, Cubin::parse(&std::fs::read(&cubin.path).ok()?).ok()?))
+            })
+            .collect();
+        File {
+            path: loader::name(&self.session.project.root, &file.input.path),
+            language: match file.input.language {
+                Language::C => "c",
+                Language::Cxx => "c++",
+                Language::Fortran(_) => "fortran",
+            },
+            program: match purpose {
+                Purpose::Program(name) => Some(name.clone()),
+                Purpose::Tree | Purpose::Rest => None,
+            },
+            translated: placed.is_some(),
+            host_file: placed.map(|placed| name(&placed.host.path)),
+            cuda_file: placed.and_then(|placed| placed.cuda.as_ref()).map(|cuda| name(&cuda.path)),
+            cubins: cubins().map(|(key, cubin)| (key.clone(), name(&cubin.path))).collect(),
+            regions: file.regions.iter().map(|region| self.region(region, &parsed)).collect(),
+            diagnostics: file.diagnostics.iter().map(|it| self.message(it)).collect(),
+        }
+    }
+
+    fn region(&self, region: &RegionOutcome, cubins: &[(&Architecture, Cubin)]) -> Region {
+        let status = match &region.fate {
+            Fate::Kernel { name, scheme } => {
+                let resources = cubins.iter().filter_map(|(architecture, cubin)| {
+                    let kernel = cubin.kernels.iter().find(|kernel| kernel.name == *name)?;
+                    let resources = Resources {
+                        registers: kernel.registers,
+                        shared_bytes: kernel.shared_bytes,
+                        stack_bytes: kernel.stack_bytes,
+                    };
+                    Some(((*architecture).clone(), resources))
+                });
+                let (kernel, scheme) = (name.clone(), scheme_name(*scheme));
+                Status::Kernel { kernel, scheme, resources: resources.collect() }
+            }
+            Fate::DataOperation => Status::Data,
+            Fate::Refused { reason } => Status::Refused { reason: reason.clone() },
+        };
+        let (procedure, construct) = (region.procedure.clone(), region.construct.clone());
+        Region { place: self.place(region.span), procedure, construct, status }
+    }
+
+    fn message(&self, diagnostic: &Diagnostic) -> Message {
+        Message {
+            place: self.place(diagnostic.span),
+            severity: if diagnostic.is_error() { "error" } else { "warning" },
+            code: diagnostic.code.name(),
+            message: diagnostic.message.clone(),
+            help: diagnostic.help.clone(),
+        }
+    }
+
+    fn place(&self, span: Span) -> Place {
+        let sources = self.session.files.sources();
+        Place { file: sources.get(span.file).name.clone(), line: sources.line(span) }
+    }
+}
+
+pub fn scheme_name(scheme: Scheme) -> &'static str {
+    match scheme {
+        Scheme::Loop => "loop",
+        Scheme::Spmd => "spmd",
+    }
+}

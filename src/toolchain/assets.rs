@@ -1,0 +1,69 @@
+//! The runtime, its headers and the simulator, which the binary carries.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, IoContext, Result};
+
+/// Each file's name and contents, as `build.rs` lists them.
+const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+
+/// The unpacked files. Their folder is named after their contents, so it never changes.
+#[derive(Clone, Debug)]
+pub struct Assets(PathBuf);
+
+impl Assets {
+    pub fn unpack() -> Result<Self> {
+        let cache = super::user_folder("XDG_CACHE_HOME", ".cache").ok_or_else(|| {
+            Error::setup("rex needs a cache folder for its runtime")
+                .help("set HOME or XDG_CACHE_HOME")
+        })?;
+        let folder = cache.join(concat!("runtime-", env!("REX_ASSETS_HASH")));
+        create_once(&folder, |fresh| {
+            for (name, bytes) in FILES {
+                let path = fresh.join(name);
+                fs::create_dir_all(path.parent().unwrap_or(fresh)).context("create", &path)?;
+                fs::write(&path, bytes).context("write", &path)?;
+            }
+            // The name that programs which use the driver themselves are linked against.
+            let link = fresh.join("simulator/libcuda.so.1");
+            std::os::unix::fs::symlink("libcuda.so", &link).context("create", &link)
+        })?;
+        Ok(Self(folder))
+    }
+
+    pub fn include(&self) -> PathBuf {
+        self.0.join("include")
+    }
+
+    pub fn library(&self) -> PathBuf {
+        self.0.join("lib/librex_runtime.a")
+    }
+
+    /// The folder of the simulator's `libcuda.so`.
+    pub fn simulator(&self) -> PathBuf {
+        self.0.join("simulator")
+    }
+
+    /// A folder beside these files for something that is made from them.
+    pub fn derived(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let folder = self.0.join(name);
+        create_once(&folder, fill)?;
+        Ok(folder)
+    }
+}
+
+/// Makes a folder appear whole, however many processes try at once.
+fn create_once(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    if folder.is_dir() {
+        return Ok(());
+    }
+    let parent = folder.parent().unwrap_or(folder);
+    fs::create_dir_all(parent).context("create", parent)?;
+    let fresh = tempfile::tempdir_in(parent).context("write in", parent)?;
+    fill(fresh.path())?;
+    match fs::rename(fresh.path(), folder) {
+        Err(_) if folder.is_dir() => Ok(()),
+        other => other.context("create", folder),
+    }
+}

@@ -1,0 +1,106 @@
+//! The tools that rex drives. Each is looked for when it is first needed, so that a C program
+//! needs no Fortran compiler, and translating needs no nvcc.
+
+mod assets;
+mod cuda;
+mod host;
+mod llvm;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use rex_ir::Language;
+
+pub use assets::Assets;
+pub use host::{Compiler, Family};
+pub use llvm::Llvm;
+
+use crate::error::Result;
+use crate::project::{Architecture, Project};
+use crate::terminal::Terminal;
+
+#[derive(Debug)]
+pub struct Toolchain<'a> {
+    project: &'a Project,
+    terminal: Terminal,
+    pub llvm: Llvm,
+    c: OnceLock<Result<Compiler>>,
+    cxx: OnceLock<Result<Compiler>>,
+    fortran: OnceLock<Result<Compiler>>,
+    nvcc: OnceLock<Result<PathBuf>>,
+    assets: OnceLock<Result<Assets>>,
+    gpus: OnceLock<Vec<Architecture>>,
+}
+
+impl<'a> Toolchain<'a> {
+    pub fn new(project: &'a Project, terminal: Terminal) -> Self {
+        let prefix = project.config.llvm.prefix.as_ref().map(|path| project.base.join(path));
+        Self {
+            project,
+            terminal,
+            llvm: Llvm::new(prefix),
+            c: OnceLock::new(),
+            cxx: OnceLock::new(),
+            fortran: OnceLock::new(),
+            nvcc: OnceLock::new(),
+            assets: OnceLock::new(),
+            gpus: OnceLock::new(),
+        }
+    }
+
+    pub fn compiler(&self, language: Language) -> Result<&Compiler> {
+        let Project { config, base, .. } = self.project;
+        match language {
+            Language::C => once(&self.c, || Compiler::c(config.c.compiler.as_deref(), false, base)),
+            Language::Cxx => {
+                once(&self.cxx, || Compiler::c(config.cxx.compiler.as_deref(), true, base))
+            }
+            Language::Fortran(_) => once(&self.fortran, || {
+                Compiler::fortran(config.fortran.compiler.as_deref(), base, self.terminal)
+            }),
+        }
+    }
+
+    pub fn nvcc(&self) -> Result<&Path> {
+        let Project { config, base, .. } = self.project;
+        let toolkit = config.cuda.toolkit.as_ref().map(|path| base.join(path));
+        once(&self.nvcc, || cuda::find_nvcc(toolkit)).map(PathBuf::as_path)
+    }
+
+    /// The simulator relies on GCC's instrumentation, whatever compiles the host code.
+    pub fn simulator_compiler(&self) -> Result<PathBuf> {
+        host::find(Path::new("g++"), "C++", &self.project.base)
+            .map_err(|error| error.help("the simulator compiles kernels with it; install g++"))
+    }
+
+    pub fn assets(&self) -> Result<&Assets> {
+        once(&self.assets, Assets::unpack)
+    }
+
+    pub fn gpus(&self) -> &[Architecture] {
+        self.gpus.get_or_init(|| cuda::find_gpus(self.nvcc().ok(), self.terminal))
+    }
+
+    /// What to build for: never empty.
+    pub fn architectures(&self) -> Vec<Architecture> {
+        match self.project.architectures.as_slice() {
+            [] if self.gpus().is_empty() => vec![Architecture::default()],
+            [] => self.gpus().to_vec(),
+            named => named.to_vec(),
+        }
+    }
+}
+
+fn once<T>(cell: &OnceLock<Result<T>>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(find).as_ref().map_err(Clone::clone)
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// rex's part of one of the user's XDG base directories.
+fn user_folder(name: &str, in_home: &str) -> Option<PathBuf> {
+    let folder = variable(name).filter(|folder| folder.is_absolute());
+    Some(folder.or_else(|| Some(std::env::home_dir()?.join(in_home)))?.join("rex"))
+}

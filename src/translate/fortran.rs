@@ -1,0 +1,146 @@
+//! Feeds a group's Fortran files to their frontend, which needs them all to resolve any one.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rex_fortran::{Kinds, Options, ParsedFile, Program, Settings};
+use rex_ir::{Code, DescriptorLayout, Diagnostic, Loader, SourceForm, Span};
+
+use super::guard::guard;
+use super::{Modules, Translated, order};
+use crate::Session;
+use crate::error::{Error, Result};
+use crate::loader::common_ancestor;
+use crate::output::Key;
+use crate::project::{Flags, Group, Input, MacroFlag};
+use crate::toolchain::Family;
+
+pub fn translate(session: &Session, group: &Group, inputs: &[&Input]) -> Result<Vec<Translated>> {
+    let Some(first) = inputs.first() else { return Ok(Vec::new()) };
+    let flags = group.flags(first.language);
+    let settings = Settings {
+        kinds: Kinds::from_flags(flags.other.iter().map(String::as_str))
+            .map_err(|flag| Error::setup(format!("rex cannot honour `{flag}`")))?,
+        descriptors: match session.tools.compiler(first.language)?.family {
+            Family::Gnu => DescriptorLayout::Gfortran,
+            Family::Llvm => DescriptorLayout::Flang,
+        },
+        offload_do_concurrent: session.project.offload_do_concurrent,
+    };
+
+    let parse = |input: &&Input| {
+        let file = super::load(session, input)?;
+        guard(file, || rex_fortran::parse(file, &options(input, flags), &session.files))
+    };
+    let (mut read, mut parsed, mut unread) = (Vec::new(), Vec::new(), Vec::new());
+    for (input, result) in inputs.iter().zip(inputs.par_iter().map(parse).collect::<Vec<_>>()) {
+        match result {
+            Ok(file) => {
+                read.push(*input);
+                parsed.push((file, settings));
+            }
+            Err(error) => unread.push(Translated::new(input, vec![error])),
+        }
+    }
+
+    let sources = session.files.sources();
+    let program = Program::new(parsed, sources);
+    let resolve = |(index, input): (usize, &&Input)| {
+        let parsed = program.file(index);
+        let translated = guard(parsed.file, || {
+            let (unit, diagnostics) = program.unit(index);
+            Translated::from_unit(input, unit, diagnostics, sources)
+        });
+        Translated {
+            has_main: parsed.has_main(),
+            includes: parsed.included.clone(),
+            environment: outside_modules(parsed, flags),
+            ..translated.unwrap_or_else(|error| Translated::new(input, vec![error]))
+        }
+    };
+    let mut files: Vec<_> = read.par_iter().enumerate().map(resolve).collect();
+    order_modules(&program, &mut files);
+    files.extend(unread);
+    Ok(files)
+}
+
+/// How the host compiler reads the file.
+fn options(input: &Input, flags: &Flags) -> Options {
+    let mut options = Options::for_path(&input.path);
+    options.include_paths = flags.include_paths.clone();
+    for flag in &flags.macros {
+        match flag {
+            MacroFlag::Define(text) => {
+                options.undefines.retain(|name| Some(name.as_str()) != text.split('=').next());
+                options.defines.push(text.clone());
+            }
+            MacroFlag::Undefine(name) => options.undefines.push(name.clone()),
+        }
+    }
+    for flag in &flags.other {
+        match flag.as_str() {
+            "-cpp" => options.preprocess = true,
+            "-nocpp" => options.preprocess = false,
+            "-ffree-form" => options.form = SourceForm::Free,
+            "-ffixed-form" => options.form = SourceForm::Fixed,
+            other => {
+                if let Some(length) = other.strip_prefix("-ffixed-line-length") {
+                    let length = length.trim_start_matches(['-', '=']).parse().ok();
+                    options.fixed_line_length = length.filter(|length| *length > 0);
+                }
+            }
+        }
+    }
+    options
+}
+
+/// Changes when a module file that the file may take from an include path does.
+fn outside_modules(parsed: &ParsedFile, flags: &Flags) -> Key {
+    let names = parsed.uses().into_iter().map(|name| name + ".mod");
+    let paths = names.flat_map(|name| flags.include_paths.iter().map(move |at| at.join(&name)));
+    Key::default().and(&paths.map(|path| Key::of_file(&path)).collect::<Vec<_>>())
+}
+
+/// Works out what each file must be compiled after, and refuses the files of a cycle.
+fn order_modules(program: &Program, files: &mut [Translated]) {
+    let mut providers = BTreeMap::<_, Vec<_>>::new();
+    for index in 0..files.len() {
+        for name in program.file(index).provides() {
+            providers.entry(name).or_default().push(index);
+        }
+    }
+    // Of several files that define a module, the frontend takes the nearest.
+    let needs_of = |index: usize| {
+        let nearness = |other: &usize| {
+            let shared = common_ancestor(&files[index].input.path, [&*files[*other].input.path]);
+            shared.components().count()
+        };
+        let provider = |name| providers.get(&name)?.iter().copied().max_by_key(nearness);
+        program.file(index).uses().into_iter().filter_map(provider).collect()
+    };
+    let needs: Vec<Vec<_>> = (0..files.len()).map(needs_of).collect();
+    let depths = order::depths(&needs);
+    for (index, file) in files.iter_mut().enumerate() {
+        match depths[index] {
+            Some(depth) => {
+                let provides = program.file(index).provides();
+                file.modules = Modules { provides, needs: needs[index].clone(), depth };
+            }
+            None => file.refuse(cycle_error(program, order::cycle(index, &needs, &depths))),
+        }
+    }
+}
+
+fn cycle_error(program: &Program, mut cycle: Vec<usize>) -> Diagnostic {
+    // Every file that meets this cycle then gives the same diagnostic, which is shown once.
+    cycle.sort_unstable();
+    let mut places = cycle.iter().map(|&index| {
+        let parsed = program.file(index);
+        let provides = parsed.provides();
+        let module = parsed.units.iter().find(|unit| provides.contains(&unit.name.key));
+        module.map_or(Span::new(parsed.file, 0..0), |unit| unit.name.span)
+    });
+    let message = "the modules of these files use each other, so none can be compiled first";
+    let error = Diagnostic::error(Code::Structure, places.next().unwrap_or_default(), message);
+    places.fold(error, |error, span| error.label(span, "this is in the cycle too"))
+}
