@@ -1,11 +1,30 @@
 //! Parsers for OpenMP directives in C, C++ and Fortran.
+//!
+//! Each language has a lexer and a grammar. No word is reserved, so a grammar knows only shapes
+//! (words with parentheses, `:` and `,` lists) and its language's expressions and sections. The
+//! vocabulary in [`rex_ir::omp`] says which of those a clause holds, and the rest of this crate
+//! follows it to build the same [`Directive`] from either language.
+
+mod arguments;
+mod attribute;
+mod c;
+mod directive;
+mod expr;
+mod form;
+mod fortran;
+mod line;
+mod name;
+mod selector;
+mod token;
 
 use std::ops::Range;
 
 use rex_ir::omp::{Directive, syntax};
-use rex_ir::{Code, Diagnostic, Span};
+use rex_ir::{Diagnostic, Span};
 
-/// The base language, which decides how names, expressions and sections are spelled.
+pub use attribute::{AttributeDirective, attribute_directives};
+pub use expr::MAX_DESIGNATOR_PARTS;
+pub use line::{MAX_NESTING, MAX_TOKENS};
 pub use rex_ir::Language as Dialect;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,11 +34,28 @@ pub enum Parsed {
     Unknown,
 }
 
+/// Parses what follows `#pragma omp` or `!$omp`, once continuation lines are joined and macros
+/// expanded. `locate` gives the place of a byte range of `text`.
+///
+/// A directive that parses has yet to pass [`rex_ir::omp::check_in`]. For one that does not, the
+/// errors include what that check finds in the clauses that did.
 pub fn parse(
     text: &str,
-    _dialect: Dialect,
+    dialect: Dialect,
     locate: &dyn Fn(Range<usize>) -> Span,
 ) -> Result<Parsed, Vec<Diagnostic>> {
-    let span = locate(0..text.len());
-    Err(vec![Diagnostic::error(Code::Unsupported, span, "directives are not parsed yet")])
+    let line = line::Line::new(text, dialect, locate);
+    let Some(name) = line.directive_name(line.all()) else { return Ok(Parsed::Unknown) };
+    line.check_tokens().map_err(|error| vec![error])?;
+    line.directive(name, line.all()).map(Parsed::Directive)
+}
+
+/// For text that is [`Parsed::Unknown`]: a warning, if it looks like a misspelt directive. Host
+/// compilers skip a directive that they do not know, mostly without a word.
+pub fn misspelling(
+    text: &str,
+    dialect: Dialect,
+    locate: &dyn Fn(Range<usize>) -> Span,
+) -> Option<Diagnostic> {
+    line::Line::new(text, dialect, locate).misspelt_name()
 }

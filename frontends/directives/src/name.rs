@@ -1,0 +1,107 @@
+//! Finds the name of a directive. Fortran may leave out the blanks between its keywords, and
+//! OpenMP 6.0 may put underscores between those of one leaf.
+
+use std::cmp::Reverse;
+
+use rex_ir::omp::{Leaf, Position, followers, is_directive_name, nearest};
+use rex_ir::{Code, Diagnostic};
+
+use crate::line::Line;
+use crate::token::{Kind, Tokens};
+
+/// A place inside a token, or at its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cursor {
+    pub token: usize,
+    pub offset: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub position: Position,
+    pub leaves: Vec<Leaf>,
+    /// Only in fixed form can this be short of the end of a token.
+    pub end: Cursor,
+}
+
+impl Line<'_> {
+    /// The longest directive name at the start of `tokens`.
+    pub fn directive_name(&self, tokens: Tokens) -> Option<Name> {
+        let start = Cursor { token: tokens.start, offset: 0 };
+        let after = |word, position| Some((self.keyword(start, word, tokens.end)?, position));
+        let (end, position) = after("end", Position::End)
+            .or_else(|| after("begin", Position::Begin))
+            .unwrap_or((start, Position::Plain));
+        let mut pending = vec![Name { position, leaves: Vec::new(), end }];
+        let mut names = Vec::new();
+        while let Some(name) = pending.pop() {
+            for leaf in followers(&name.leaves).filter(|leaf| leaf.exists_in(self.dialect)) {
+                if let Some(end) = self.leaf(name.end, leaf, tokens.end) {
+                    pending.push(Name {
+                        position,
+                        leaves: [&name.leaves[..], &[leaf]].concat(),
+                        end,
+                    });
+                }
+            }
+            if is_directive_name(&name.leaves) && (self.is_fixed_form() || self.at_end(name.end)) {
+                names.push(name);
+            }
+        }
+        // `taskloop` is one leaf, and `task loop` is two.
+        names.into_iter().max_by_key(|name| (name.end, Reverse(name.leaves.len())))
+    }
+
+    /// The directive name that is all of `tokens`.
+    pub fn whole_directive_name(&self, tokens: Tokens) -> Option<Vec<Leaf>> {
+        let name = self.directive_name(tokens.clone())?;
+        let is_whole = name.end.token + 1 == tokens.end && self.at_end(name.end);
+        (is_whole && name.position == Position::Plain).then_some(name.leaves)
+    }
+
+    fn leaf(&self, start: Cursor, leaf: Leaf, limit: usize) -> Option<Cursor> {
+        let mut words = leaf.name(self.dialect).split(' ');
+        let first = self.keyword(start, words.next()?, limit)?;
+        words.try_fold(first, |cursor, word| {
+            self.inside_token(cursor, "_")
+                .and_then(|joined| self.inside_token(joined, word))
+                .or_else(|| self.keyword(cursor, word, limit))
+        })
+    }
+
+    fn keyword(&self, cursor: Cursor, word: &str, limit: usize) -> Option<Cursor> {
+        let start = match cursor {
+            Cursor { offset: 0, .. } => cursor,
+            _ if self.at_end(cursor) => Cursor { token: cursor.token + 1, offset: 0 },
+            _ if self.is_fortran() => cursor,
+            _ => return None,
+        };
+        let is_name = start.token < limit && self.kind(start.token) == Some(Kind::Name);
+        self.inside_token(start, word).filter(|_| is_name)
+    }
+
+    fn inside_token(&self, cursor: Cursor, word: &str) -> Option<Cursor> {
+        let offset = cursor.offset + word.len();
+        let found = self.text(cursor.token..cursor.token + 1).get(cursor.offset..offset)?;
+        let is_same = found == word || self.is_fortran() && found.eq_ignore_ascii_case(word);
+        is_same.then_some(Cursor { offset, ..cursor })
+    }
+
+    fn at_end(&self, cursor: Cursor) -> bool {
+        cursor.offset == self.bytes(cursor.token..cursor.token + 1).len()
+    }
+
+    pub fn misspelt_name(&self) -> Option<Diagnostic> {
+        let names = self.all().take(3).take_while(|at| self.kind(*at) == Some(Kind::Name));
+        let words: Vec<_> = names.map(|at| self.spelling(at)).collect();
+        let leaves = Leaf::ALL.iter().filter(|leaf| leaf.exists_in(self.dialect));
+        let known = leaves.map(|leaf| leaf.name(self.dialect));
+        (1..=words.len()).rev().find_map(|count| {
+            let written = words[..count].join(" ");
+            let meant = nearest(&written, known.clone())?;
+            let message = format!("`{written}` is not an OpenMP directive, and is left as it is");
+            let warning = Diagnostic::warning(Code::Trap, self.span(0..count), message);
+            Some(warning.help(format!("did you mean `{meant}`?")))
+        })
+    }
+}
