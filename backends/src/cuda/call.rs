@@ -105,12 +105,17 @@ impl Printer<'_> {
                 }
             }
             Convention::View => self.expr(actual),
-            Convention::Association => match actual.kind {
-                ExprKind::Member { .. } if actual.ty.rank() > 0 => {
-                    format!("rex::Associated({}).view", self.holder(actual))
-                }
-                _ => self.holder(actual),
-            },
+            Convention::Association => self.association(actual),
+        }
+    }
+
+    /// A pointer, as a view or address that can be changed.
+    pub(super) fn association(&self, pointer: &Expr) -> String {
+        match pointer.kind {
+            ExprKind::Member { .. } if pointer.ty.rank() > 0 => {
+                format!("rex::Associated({}).view()", self.holder(pointer))
+            }
+            _ => self.holder(pointer),
         }
     }
 

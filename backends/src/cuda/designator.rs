@@ -136,7 +136,7 @@ impl Printer<'_> {
     pub(super) fn address(&self, expr: &Expr) -> String {
         match (&expr.ty, &expr.kind) {
             (_, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. }) => "nullptr".into(),
-            (Type::Array(_), _) => format!("{}.data", self.holder(expr)),
+            (Type::Array(_), _) => format!("{}.data", self.object(expr)),
             (Type::Character { .. }, ExprKind::Variable(_)) => {
                 format!("{}.data", self.holder(expr))
             }

@@ -206,7 +206,8 @@ impl Printer<'_> {
     pub(super) fn convert(&self, value: &Expr, to: &Type) -> Code {
         match (&value.ty, to, &value.kind) {
             (from, to, _) if from == to => self.code(value),
-            (Type::Character { .. }, ..) | (Type::Logical { .. }, Type::Logical { .. }, _) => {
+            (Type::Character { .. }, ..) => self.code(value),
+            (Type::Logical { bytes: from }, Type::Logical { bytes }, _) if from < bytes => {
                 self.code(value)
             }
             (_, Type::Real { bytes }, ExprKind::Integer(whole)) => real(&whole.to_string(), *bytes),

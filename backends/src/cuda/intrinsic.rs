@@ -100,9 +100,16 @@ impl Printer<'_> {
                 ];
                 Code::postfix(call("rex::mvbits", arguments))
             }
-            (Transfer, [source, ..]) => {
+            (CFPointer, [address, pointer, shape @ ..]) => {
+                let shape = shape.iter().map(|shape| self.expr(shape));
+                let arguments = [self.expr(address), self.association(pointer)];
+                Code::postfix(call("rex::c_f_pointer", arguments.into_iter().chain(shape)))
+            }
+            // Lowering leaves no mold, and asks for an array result's elements by their place.
+            (Transfer, [source, place @ ..]) => {
+                let place = place.iter().map(|place| self.index(place));
                 let head = format!("rex::transfer<{}>", self.storage_name(ty));
-                Code::postfix(call(&head, [self.typed_value(source)]))
+                Code::postfix(call(&head, [self.typed_value(source)].into_iter().chain(place)))
             }
             _ => self.function(intrinsic, &present, ty),
         }

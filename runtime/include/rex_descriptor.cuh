@@ -1,0 +1,106 @@
+// Allocatable and pointer arrays as the host compilers describe them. Components and module
+// variables reach the device in this form, with their addresses attached to device memory.
+
+#pragma once
+
+#include "rex_array.cuh"
+
+namespace rex {
+
+namespace gfortran {
+
+template <class T, int Rank, bool Contiguous> struct Descriptor {
+    T *data;
+    Index offset;
+    Index element_bytes;
+    int version;
+    signed char rank, type;
+    short attribute;
+    Index span; // the bytes that a stride of one stands for
+    struct {
+        Index stride, lower, upper;
+    } dims[Rank];
+
+    REX_INLINE Array<T, Rank> view() const {
+        Array<T, Rank> array;
+        array.data = data;
+        for (int d = 0; d < Rank; d++) {
+            array.lower[d] = dims[d].lower;
+            array.extent[d] = bounds(dims[d].lower, dims[d].upper).extent;
+            array.stride[d] = Contiguous && d == 0 ? 1 : dims[d].stride;
+            if (!Contiguous) array.stride[d] = array.stride[d] * span / Index(sizeof(T));
+        }
+        return array;
+    }
+
+    template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
+        const Index at[] = {Index(indices)...};
+        Index place = offset;
+        for (int d = 0; d < Rank; d++) place += at[d] * (Contiguous && d == 0 ? 1 : dims[d].stride);
+        if (Contiguous) return data[place];
+        return *reinterpret_cast<T *>(reinterpret_cast<char *>(data) + place * span);
+    }
+
+    REX_INLINE void point_to(Array<T, Rank> target) {
+        data = target.data;
+        offset = 0;
+        element_bytes = span = sizeof(T);
+        rank = Rank;
+        for (int d = 0; d < Rank; d++) {
+            dims[d] = {target.stride[d], target.lower[d], target.last(d + 1)};
+            offset -= target.lower[d] * target.stride[d];
+        }
+    }
+};
+
+template <class T, int Rank> using Allocatable = Descriptor<T, Rank, true>;
+template <class T, int Rank> using Pointer = Descriptor<T, Rank, false>;
+
+} // namespace gfortran
+
+namespace flang {
+
+template <class T, int Rank, bool Contiguous> struct Descriptor {
+    T *data;
+    Index element_bytes;
+    int version;
+    signed char rank, type, attribute, extra;
+    struct {
+        Index lower, extent, stride_bytes;
+    } dims[Rank];
+
+    REX_INLINE Array<T, Rank> view() const {
+        Array<T, Rank> array;
+        array.data = data;
+        for (int d = 0; d < Rank; d++) {
+            array.lower[d] = dims[d].lower;
+            array.extent[d] = dims[d].extent;
+            array.stride[d] = dims[d].stride_bytes / Index(sizeof(T));
+        }
+        return Contiguous ? array.like(data) : array;
+    }
+
+    template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
+        if (Contiguous) return view()(indices...);
+        const Index at[] = {Index(indices)...};
+        Index bytes = 0;
+        for (int d = 0; d < Rank; d++) bytes += (at[d] - dims[d].lower) * dims[d].stride_bytes;
+        return *reinterpret_cast<T *>(reinterpret_cast<char *>(data) + bytes);
+    }
+
+    REX_INLINE void point_to(Array<T, Rank> target) {
+        data = target.data;
+        element_bytes = sizeof(T);
+        rank = Rank;
+        for (int d = 0; d < Rank; d++) {
+            dims[d] = {target.lower[d], target.extent[d], target.stride[d] * Index(sizeof(T))};
+        }
+    }
+};
+
+template <class T, int Rank> using Allocatable = Descriptor<T, Rank, true>;
+template <class T, int Rank> using Pointer = Descriptor<T, Rank, false>;
+
+} // namespace flang
+
+} // namespace rex

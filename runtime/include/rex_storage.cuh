@@ -1,0 +1,126 @@
+// Arrays that own their elements, and the temporaries that passing an argument can need.
+
+#pragma once
+
+#include "rex_array.cuh"
+
+namespace rex {
+
+template <Index... Bounds> constexpr Index element_count = 1;
+template <Index Lower, Index Upper, Index... Others>
+constexpr Index element_count<Lower, Upper, Others...> =
+    (Upper < Lower ? 0 : Upper - Lower + 1) * element_count<Others...>;
+
+// An array that is held in place, as a component is. Each dimension has a lower and upper bound.
+template <class T, Index... Bounds> struct Fixed {
+    T data[element_count<Bounds...> ? element_count<Bounds...> : 1];
+
+    REX_INLINE auto view() const {
+        constexpr int rank = sizeof...(Bounds) / 2;
+        const Index limits[] = {Bounds...};
+        Array<T, rank> array;
+        for (int d = 0; d < rank; d++) {
+            array.lower[d] = limits[2 * d];
+            array.extent[d] = bounds(limits[2 * d], limits[2 * d + 1]).extent;
+        }
+        return array.like(const_cast<T *>(data));
+    }
+
+    template <class... Indices> REX_INLINE T &operator()(Indices... at) const {
+        return view()(at...);
+    }
+};
+
+// An array of one thread whose bounds are known only at run time.
+template <class T, int Rank> class Automatic {
+    Array<T, Rank> shape;
+    Buffer<T> storage;
+
+  public:
+    template <class... Dims>
+    REX_INLINE explicit Automatic(Dim leading, Dims... others)
+        : shape(nullptr, leading, others...), storage(shape.size()) {}
+
+    REX_INLINE Array<T, Rank> view() const { return shape.like(storage.data()); }
+};
+
+enum Direction { copy_in, copy_in_out };
+
+// An array's elements next to each other, for a dummy argument that needs them so. It copies only
+// if they are not already.
+template <class T, int Rank> class Packed {
+    Array<T, Rank> actual;
+    Direction direction;
+    bool copies;
+    Buffer<T> storage;
+
+  public:
+    REX_INLINE Packed(Array<T, Rank> actual, Direction direction)
+        : actual(actual), direction(direction), copies(actual.data && !actual.is_contiguous()),
+          storage(copies ? actual.size() : 0) {
+        if (!copies) return;
+        for (Index at = 0; at < actual.size(); at++) storage.data()[at] = actual.flat(at);
+    }
+
+    REX_INLINE ~Packed() {
+        if (!copies || direction == copy_in) return;
+        for (Index at = 0; at < actual.size(); at++) {
+            // A callee without an intent may only have read data that other threads read too.
+            T &element = actual.flat(at);
+            if (differ(element, storage.data()[at])) element = storage.data()[at];
+        }
+    }
+
+    REX_INLINE Array<T, Rank> view() const {
+        return actual.like(copies ? storage.data() : actual.data);
+    }
+
+  private:
+    static REX_INLINE bool differ(const T &one, const T &other) {
+        const char *left = reinterpret_cast<const char *>(&one);
+        const char *right = reinterpret_cast<const char *>(&other);
+        for (Index at = 0; at < Index(sizeof(T)); at++) {
+            if (left[at] != right[at]) return true;
+        }
+        return false;
+    }
+};
+
+// A pointer component as a view that a callee can change, until the end of the statement.
+template <class Descriptor> struct Associated {
+    Descriptor &descriptor;
+    decltype(descriptor.view()) current;
+
+    REX_INLINE explicit Associated(Descriptor &descriptor)
+        : descriptor(descriptor), current(descriptor.view()) {}
+
+    REX_INLINE ~Associated() {
+        const auto before = descriptor.view();
+        bool same = before.data == current.data;
+        for (int d = 0; d < int(sizeof before.lower / sizeof(Index)); d++) {
+            same = same && before.lower[d] == current.lower[d] &&
+                   before.extent[d] == current.extent[d] && before.stride[d] == current.stride[d];
+        }
+        if (!same) descriptor.point_to(current);
+    }
+
+    REX_INLINE auto &view() { return current; }
+};
+
+// A variable that holds a value until the end of the statement.
+template <class T> REX_INLINE T &copy(const T &value, T &&variable = T()) {
+    variable = value;
+    return variable;
+}
+
+// Read-only data, for a dummy argument that has no stated intent.
+template <class T> REX_INLINE T &unqualified(const T &variable) {
+    return const_cast<T &>(variable);
+}
+
+// The part of an object that its type inherits.
+template <class Parent, class T> REX_INLINE Parent &parent(const T &object) {
+    return *reinterpret_cast<Parent *>(const_cast<T *>(&object));
+}
+
+} // namespace rex
