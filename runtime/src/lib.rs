@@ -1,1 +1,23 @@
 //! The library that translated programs link.
+//!
+//! Generated code describes a construct in a series of calls ([`c`], [`fortran`]), which fill a
+//! per-thread [`construct::Construct`]. The call that ends the series turns it into libomptarget's
+//! arrays ([`entries`]) and runs it, at once or as a task. libomptarget keeps the device data
+//! environment, and only this crate knows its structures ([`omptarget`]).
+
+mod c;
+mod components;
+mod construct;
+mod cuda;
+mod entries;
+mod execute;
+mod fortran;
+mod geometry;
+mod image;
+mod library;
+mod omptarget;
+mod registry;
+mod report;
+mod scratch;
+mod storage;
+mod task;

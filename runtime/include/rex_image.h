@@ -1,0 +1,137 @@
+/* For the image file, which each program or shared library has one of. */
+#ifndef REX_IMAGE_H
+#define REX_IMAGE_H
+
+#include "rex_kmp.h"
+
+enum { REX_IMAGE_VERSION = 1 };
+
+enum {
+  REX_SPMD = 1,
+  REX_ONE_TEAM = 2,
+  REX_ONE_THREAD = 4,
+  REX_ITERATION_PER_TEAM = 8,
+  REX_ALLOCATES = 16
+};
+
+/* A kernel's identity. The runtime fills in its resources. */
+struct rex_kernel {
+  unsigned flags, thread_limit, registers;
+};
+
+/* The layout of LLVM 22. */
+struct rex_entry {
+  __UINT64_TYPE__ reserved;
+  __UINT16_TYPE__ version, kind;
+  __UINT32_TYPE__ flags;
+  struct rex_kernel *kernel;
+  const char *name;
+  __UINT64_TYPE__ size, data;
+  void *auxiliary;
+};
+
+struct rex_cubin {
+  const char *begin, *end;
+};
+
+enum { REX_UNIFIED_SHARED_MEMORY = 1 };
+
+/* One module of device code, for each architecture. */
+struct rex_image {
+  unsigned version, requirements;
+  const struct rex_cubin *cubins;
+  rex_size cubin_count;
+  const struct rex_entry *entries;
+  rex_size entry_count;
+  /* Host functions that call rex_global. */
+  void (*const *reporters)(void);
+  rex_size reporter_count;
+  /* Device variables that hold only an address or a descriptor. */
+  const char *const *references;
+  rex_size reference_count;
+};
+
+/* Notes an image, which is registered when a device is first needed. */
+void rex_add_image(const struct rex_image *);
+
+#define REX_HIDDEN __attribute__((visibility("hidden")))
+#define REX_ENTRIES __attribute__((section("omp_offloading_entries"), aligned(8), used))
+#define REX_ENTRY(kernel, name) {0, 1, 1, 0, &kernel, name, 0, 0, 0}
+
+/* libomptarget's routines need the images registered, and a program may call one before any
+ * construct. These definitions stand in front of them, for this program or library alone. */
+
+void *rex_device_routine(const char *);
+
+#define REX_ROUTINE(name) (__extension__(__typeof__(&name)) rex_device_routine(#name))
+#define REX_DEFINE(result, name, parameters) \
+  REX_HIDDEN result name parameters;         \
+  result name parameters
+#define REX_FORWARD(result, name, parameters, arguments) \
+  REX_DEFINE(result, name, parameters) { return REX_ROUTINE(name) arguments; }
+
+REX_FORWARD(int, omp_get_num_devices, (void), ())
+REX_FORWARD(int, omp_get_initial_device, (void), ())
+REX_FORWARD(int, omp_get_device_num, (void), ())
+REX_FORWARD(void *, omp_target_alloc, (rex_size n, int d), (n, d))
+REX_FORWARD(int, omp_target_is_present, (const void *p, int d), (p, d))
+REX_FORWARD(int, omp_target_is_accessible, (const void *p, rex_size n, int d), (p, n, d))
+REX_FORWARD(void *, omp_get_mapped_ptr, (const void *p, int d), (p, d))
+REX_FORWARD(void *, omp_target_memset, (void *p, int v, rex_size n, int d), (p, v, n, d))
+REX_FORWARD(int, omp_target_disassociate_ptr, (const void *p, int d), (p, d))
+REX_FORWARD(int, omp_target_associate_ptr,
+            (const void *p, const void *q, rex_size n, rex_size o, int d), (p, q, n, o, d))
+
+REX_DEFINE(void, omp_target_free, (void *p, int d)) { REX_ROUTINE(omp_target_free)(p, d); }
+
+#define REX_COPY_PARAMETERS \
+  void *to, const void *from, rex_size n, rex_size to_at, rex_size from_at, int to_d, int from_d
+#define REX_COPY_ARGUMENTS to, from, n, to_at, from_at, to_d, from_d
+#define REX_RECT_PARAMETERS                                                                      \
+  void *to, const void *from, rex_size n, int rank, const rex_size *volume, const rex_size *to_at, \
+      const rex_size *from_at, const rex_size *to_shape, const rex_size *from_shape, int to_d,   \
+      int from_d
+#define REX_RECT_ARGUMENTS \
+  to, from, n, rank, volume, to_at, from_at, to_shape, from_shape, to_d, from_d
+
+REX_FORWARD(int, omp_target_memcpy, (REX_COPY_PARAMETERS), (REX_COPY_ARGUMENTS))
+REX_FORWARD(int, omp_target_memcpy_rect, (REX_RECT_PARAMETERS), (REX_RECT_ARGUMENTS))
+
+/* libomptarget cannot read GCC's depend objects, so these wait for them and then copy at once. */
+static void rex_wait_for_objects(int count, const rex_address *objects) {
+  const int words = REX_DEPOBJ == 5 ? 2 : 1;
+  rex_begin("", "omp_target_memcpy_async", 0);
+  for (int i = 0; i < count; i++) rex_depend(REX_DEPOBJ, objects + i * words);
+  rex_fallback();
+}
+
+REX_DEFINE(int, omp_target_memcpy_async, (REX_COPY_PARAMETERS, int count, rex_address *objects)) {
+  rex_wait_for_objects(count, objects);
+  return omp_target_memcpy(REX_COPY_ARGUMENTS);
+}
+
+REX_DEFINE(int, omp_target_memcpy_rect_async,
+           (REX_RECT_PARAMETERS, int count, rex_address *objects)) {
+  rex_wait_for_objects(count, objects);
+  return omp_target_memcpy_rect(REX_RECT_ARGUMENTS);
+}
+
+/* gfortran's names. */
+REX_DEFINE(int, omp_get_num_devices_, (void)) { return omp_get_num_devices(); }
+REX_DEFINE(int, omp_get_initial_device_, (void)) { return omp_get_initial_device(); }
+REX_DEFINE(int, omp_get_device_num_, (void)) { return omp_get_device_num(); }
+
+/* gfortran calls these for 8-byte arguments, and libomp has none of them. */
+#define REX_WIDE_SETTER(name) \
+  void name(int);             \
+  REX_DEFINE(void, name##_8_, (const rex_long *value)) { name((int)*value); }
+
+REX_WIDE_SETTER(omp_set_default_device)
+REX_WIDE_SETTER(omp_set_num_threads)
+REX_WIDE_SETTER(omp_set_num_teams)
+REX_WIDE_SETTER(omp_set_teams_thread_limit)
+REX_WIDE_SETTER(omp_set_max_active_levels)
+REX_WIDE_SETTER(omp_set_dynamic)
+REX_WIDE_SETTER(omp_set_nested)
+
+#endif

@@ -1,0 +1,192 @@
+! The runtime's interface for Fortran host code. rex_kmp.h describes the calls.
+!
+! Integers and logicals of any kind are accepted. Variables are `target` dummies, because the
+! runtime keeps their addresses, and an optimiser would otherwise assume that it does not.
+module rex_kmp
+  use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, &
+                                         rex_c_f_pointer => c_f_pointer
+  implicit none
+  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr
+
+  integer(c_int), parameter :: rex_in = 0, rex_inout = 1, rex_mutexinoutset = 2, &
+    rex_inoutset = 3, rex_all_memory = 4, rex_gfortran_depobj = 5, rex_flang_depobj = 6
+  integer(c_int), parameter :: rex_alloc = 0, rex_to = 1, rex_from = 2, rex_tofrom = 3, &
+    rex_delete = 4, rex_always = 8, rex_close = 16, rex_present = 32, rex_implicit = 64, &
+    rex_member = 128
+  ! A component's kind is added to the layout of its descriptor.
+  integer(c_int), parameter :: rex_embedded = 0, rex_allocatable = 1, rex_pointer = 2, &
+    rex_gfortran = 0, rex_flang = 16
+  integer(c_int), parameter :: rex_value = 0, rex_current_value = 1, rex_address = 2, &
+    rex_mapped = 3, rex_mapped_pointer = 4, rex_present_copy = 5, rex_copy = 6, &
+    rex_partial = 7, rex_scratch = 8
+  integer(c_int), parameter :: rex_x = 0, rex_y = 1, rex_z = 2
+
+  abstract interface
+    function rex_kernel() bind(c)
+      import
+      type(c_ptr) :: rex_kernel
+    end function
+  end interface
+
+  interface
+    subroutine rex_offload_init() bind(c)
+    end subroutine
+    subroutine rex_offload_fini() bind(c)
+    end subroutine
+
+    ! Opening a construct
+
+    subroutine rex_begin(file, procedure, line) bind(c, name='rex_f_begin')
+      import
+      character(kind=c_char, len=*), intent(in) :: file, procedure
+      type(*), dimension(..), intent(in) :: line
+    end subroutine
+    subroutine rex_device(number) bind(c, name='rex_f_device')
+      type(*), dimension(..), intent(in) :: number
+    end subroutine
+    subroutine rex_nowait() bind(c)
+    end subroutine
+    subroutine rex_depend(kind, item) bind(c, name='rex_f_depend')
+      import
+      integer(c_int), value :: kind
+      type(*), dimension(..), target, optional :: item
+    end subroutine
+    function rex_offload(condition) bind(c, name='rex_f_offload')
+      import
+      type(*), dimension(..), intent(in), optional :: condition
+      logical(c_bool) :: rex_offload
+    end function
+    ! Stops the program unless the condition holds.
+    subroutine rex_require(condition, message) bind(c, name='rex_f_require')
+      import
+      type(*), dimension(..), intent(in) :: condition
+      character(kind=c_char, len=*), intent(in) :: message
+    end subroutine
+
+    ! List items
+
+    subroutine rex_map(name, map_type, item, whole) bind(c, name='rex_f_map')
+      import
+      character(kind=c_char, len=*), intent(in) :: name
+      integer(c_int), value :: map_type
+      type(*), dimension(..), target :: item
+      type(*), dimension(..), target, optional :: whole
+    end subroutine
+    subroutine rex_repeat(count, stride) bind(c, name='rex_f_repeat')
+      type(*), dimension(..), intent(in) :: count, stride
+    end subroutine
+    ! Attaches the descriptor at this offset in its owner to the last item.
+    subroutine rex_attach(owner, offset, bytes) bind(c, name='rex_f_attach')
+      type(*), dimension(..), target :: owner
+      type(*), dimension(..), intent(in) :: offset, bytes
+    end subroutine
+    ! Gives a device variable the descriptor of this one, attached to the last item.
+    subroutine rex_attach_global(name, layout, variable, lower) bind(c, name='rex_f_attach_global')
+      import
+      character(kind=c_char, len=*), intent(in) :: name
+      integer(c_int), value :: layout
+      type(*), dimension(..), target :: variable
+      type(*), dimension(..), intent(in), optional :: lower
+    end subroutine
+    subroutine rex_component(kind, level, offset, bytes, rank, element) &
+        bind(c, name='rex_f_component')
+      import
+      integer(c_int), value :: kind
+      type(*), dimension(..), intent(in) :: level, offset, bytes, rank, element
+    end subroutine
+
+    ! Kernel parameters
+
+    subroutine rex_pass(way, variable) bind(c, name='rex_f_pass')
+      import
+      integer(c_int), value :: way
+      type(*), dimension(..), target, optional :: variable
+    end subroutine
+    subroutine rex_pass_integer(value) bind(c, name='rex_f_pass_integer')
+      type(*), dimension(..), intent(in) :: value
+    end subroutine
+    subroutine rex_pass_extent(array, dimension) bind(c, name='rex_f_pass_extent')
+      type(*), dimension(..), target :: array
+      type(*), dimension(..), intent(in) :: dimension
+    end subroutine
+    subroutine rex_pass_stride(array, dimension) bind(c, name='rex_f_pass_stride')
+      type(*), dimension(..), target :: array
+      type(*), dimension(..), intent(in) :: dimension
+    end subroutine
+    subroutine rex_pass_length(text) bind(c, name='rex_f_pass_length')
+      type(*), dimension(..), target :: text
+    end subroutine
+    ! Zeros, for the slots of a variable that is absent or unallocated.
+    subroutine rex_pass_nothing(slots) bind(c, name='rex_f_pass_nothing')
+      type(*), dimension(..), intent(in) :: slots
+    end subroutine
+
+    ! Launch geometry
+
+    subroutine rex_teams(teams) bind(c, name='rex_f_teams')
+      type(*), dimension(..), intent(in) :: teams
+    end subroutine
+    subroutine rex_threads(threads) bind(c, name='rex_f_threads')
+      type(*), dimension(..), intent(in) :: threads
+    end subroutine
+    subroutine rex_thread_limit(limit) bind(c, name='rex_f_thread_limit')
+      type(*), dimension(..), intent(in) :: limit
+    end subroutine
+    subroutine rex_loop(axis, first, last, step) bind(c, name='rex_f_loop')
+      import
+      integer(c_int), value :: axis
+      type(*), dimension(..), intent(in) :: first, last, step
+    end subroutine
+
+    ! Ending a construct
+
+    subroutine rex_launch(kernel) bind(c)
+      import
+      type(c_ptr), value :: kernel
+    end subroutine
+    subroutine rex_fallback() bind(c)
+    end subroutine
+    subroutine rex_enter_data() bind(c)
+    end subroutine
+    subroutine rex_exit_data() bind(c)
+    end subroutine
+    subroutine rex_update() bind(c)
+    end subroutine
+    subroutine rex_data_begin() bind(c)
+    end subroutine
+    subroutine rex_data_end() bind(c)
+    end subroutine
+
+    function rex_device_address(variable, section) bind(c, name='rex_f_device_address')
+      import
+      type(*), dimension(..), target :: variable
+      type(*), dimension(..), target, optional :: section
+      type(c_ptr) :: rex_device_address
+    end function
+    function rex_device_pointer(pointer) bind(c, name='rex_f_device_pointer')
+      import
+      type(c_ptr), value :: pointer
+      type(c_ptr) :: rex_device_pointer
+    end function
+    subroutine rex_fallback_threads(limit) bind(c, name='rex_f_fallback_threads')
+      type(*), dimension(..), intent(in) :: limit
+    end subroutine
+    subroutine rex_global(name, variable) bind(c, name='rex_f_global')
+      import
+      character(kind=c_char, len=*), intent(in) :: name
+      type(*), dimension(..), target :: variable
+    end subroutine
+  end interface
+
+contains
+
+  ! The storage of a variable whose type has bound procedures, and so cannot be a `type(*)`.
+  function rex_bytes(address, bits) result(view)
+    integer(c_int64_t), intent(in) :: address, bits
+    integer(c_int8_t), pointer :: view(:)
+    type(c_ptr) :: start
+    start = transfer(address, start)
+    call rex_c_f_pointer(start, view, [bits / 8])
+  end function
+
+end module

@@ -1,0 +1,179 @@
+/* The runtime's interface for C and C++ host code.
+ *
+ * A construct is a series of calls on one thread. rex_begin opens it, rex_offload decides where
+ * it runs, and exactly one of the calls under "Ending a construct" closes it. */
+#ifndef REX_KMP_H
+#define REX_KMP_H
+
+#pragma GCC system_header
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Addresses travel as integers, so that no qualifier is discarded and no compiler takes the
+ * variable for read. Macros of the functions' own names convert them. */
+typedef __UINTPTR_TYPE__ rex_address;
+typedef __SIZE_TYPE__ rex_size;
+typedef __INT64_TYPE__ rex_long;
+
+struct rex_kernel;
+
+/* Starts the devices and loads the device code, unless REX_INIT is "lazy". Every other entry
+ * point does so when it has to. */
+void rex_offload_init(void);
+/* Unloads the device code. rex never inserts this call, and no construct may follow it. */
+void rex_offload_fini(void);
+
+/* Opening a construct */
+
+enum {
+  REX_IN,
+  REX_INOUT,
+  REX_MUTEXINOUTSET,
+  REX_INOUTSET,
+  REX_ALL_MEMORY,
+#ifdef __clang__
+  REX_DEPOBJ = 6
+#else
+  REX_DEPOBJ = 5
+#endif
+};
+
+void rex_begin(const char *, const char *, int); /* file, procedure, line */
+void rex_device(rex_long);
+void rex_nowait(void);
+void rex_depend(int, rex_address);
+#define rex_depend(kind, item) rex_depend(kind, (rex_address)(item))
+/* Whether the construct goes to a device, given the value of its if clause. List items and
+ * parameters follow only if it does. */
+int rex_offload(int);
+
+/* List items */
+
+enum {
+  REX_ALLOC = 0, /* also release */
+  REX_TO = 1,
+  REX_FROM = 2,
+  REX_TOFROM = 3,
+  REX_DELETE = 4,
+  REX_ALWAYS = 8,
+  REX_CLOSE = 16,
+  REX_PRESENT = 32,
+  REX_IMPLICIT = 64,
+  REX_MEMBER = 128 /* shares an allocation with the other members of its base */
+};
+
+/* Adds an item: its name, map type, the address of the array or structure that it is part of,
+ * its own address, and its size. Items that overlap are merged. */
+void rex_map(const char *, unsigned, rex_address, rex_address, rex_long);
+#define rex_map(name, type, base, begin, bytes) \
+  rex_map(name, type, (rex_address)(base), (rex_address)(begin), (rex_long)(bytes))
+/* Gives the last item an outer dimension: a count, and a stride in bytes. */
+void rex_repeat(rex_long, rex_long);
+#define rex_repeat(count, stride) rex_repeat((rex_long)(count), (rex_long)(stride))
+/* Attaches the pointer at this address to the last item, if the pointer is mapped. */
+void rex_attach(rex_address);
+#define rex_attach(pointer) rex_attach((rex_address)(pointer))
+/* Points the device variable of this name, from a link clause, at the last item. */
+void rex_attach_global(const char *);
+
+enum { REX_EMBEDDED, REX_ALLOCATABLE, REX_POINTER };
+
+/* Follows a component of the last item's records: its kind, level, offset, size, rank and element
+ * size. A component at level n + 1 belongs to the last one at level n. */
+void rex_component(int, rex_size, rex_size, rex_size, rex_size, rex_size);
+
+/* Kernel parameters, in order */
+
+enum {
+  REX_VALUE,          /* its bytes, now */
+  REX_CURRENT_VALUE,  /* its bytes, once the dependences are met */
+  REX_ADDRESS,        /* the address as it is */
+  REX_MAPPED,         /* the address of its device copy, or unchanged if there is none */
+  REX_MAPPED_POINTER, /* the same for the address that it holds */
+  REX_PRESENT_COPY,   /* the address of its device copy, or null */
+  REX_COPY,           /* the address of a private device copy */
+  REX_PARTIAL,        /* no parameter: makes room in the scratch memory for a reduction item */
+  REX_SCRATCH
+};
+
+void rex_pass(int, rex_address, rex_size);
+#define rex_pass(way, address, bytes) rex_pass(way, (rex_address)(address), (rex_size)(bytes))
+void rex_pass_integer(rex_long);
+#define rex_pass_integer(value) rex_pass_integer((rex_long)(value))
+/* Passes a variable that may have no address. */
+#ifdef __cplusplus
+#define REX_COPY_OF(variable) auto rex_copy = variable
+#else
+#define REX_COPY_OF(variable) __typeof__(variable) rex_copy = variable
+#endif
+#define rex_pass_value(variable)                     \
+  do {                                               \
+    REX_COPY_OF(variable);                           \
+    rex_pass(REX_VALUE, &rex_copy, sizeof rex_copy); \
+  } while (0)
+
+/* The number of elements of an array whose length may be variable. */
+#define rex_length(array) (sizeof(array)[0] ? sizeof(array) / sizeof(array)[0] : 0)
+
+/* Launch geometry */
+
+enum { REX_X, REX_Y, REX_Z };
+
+void rex_teams(rex_long);
+void rex_threads(rex_long);
+void rex_thread_limit(rex_long);
+/* A loop along an axis: its first value, its last, and its step. */
+void rex_loop(int, rex_long, rex_long, rex_long);
+#define rex_loop(axis, first, last, step) \
+  rex_loop(axis, (rex_long)(first), (rex_long)(last), (rex_long)(step))
+
+/* Ending a construct */
+
+void rex_launch(struct rex_kernel *);
+/* Waits for the dependences of a region that the host is about to run. */
+void rex_fallback(void);
+void rex_enter_data(void);
+void rex_exit_data(void);
+void rex_update(void);
+/* A target data region is mapped by the first call, and stays open until the second. */
+void rex_data_begin(void);
+void rex_data_end(void);
+
+/* In a target data region: the device address of a base, given an address in its mapped part. */
+rex_address rex_device_address(rex_address, rex_address);
+#define rex_device_address(base, begin) rex_device_address((rex_address)(base), (rex_address)(begin))
+
+/* In a region that the host runs: sizes its parallel constructs. */
+void rex_fallback_threads(rex_long);
+
+/* Gives the host's address and size of the device variable of this name. */
+void rex_global(const char *, rex_address, rex_size);
+#define rex_global(name, address, bytes) rex_global(name, (rex_address)(address), bytes)
+
+/* Device memory routines that older versions of GCC do not declare. */
+#if !defined(__clang__) && !defined(REX_IMAGE_H)
+struct omp_depend_t;
+#if __GNUC__ < 13
+void *omp_get_mapped_ptr(const void *, int);
+int omp_target_is_accessible(const void *, rex_size, int);
+int omp_target_memcpy_async(void *, const void *, rex_size, rex_size, rex_size, int, int, int,
+                            struct omp_depend_t *);
+int omp_target_memcpy_rect_async(void *, const void *, rex_size, int, const rex_size *,
+                                 const rex_size *, const rex_size *, const rex_size *,
+                                 const rex_size *, int, int, int, struct omp_depend_t *);
+#endif
+#if __GNUC__ < 16
+void *omp_target_memset(void *, int, rex_size, int);
+#endif
+#endif
+
+#ifdef __cplusplus
+}
+#define REX_EXTERN extern "C"
+#else
+#define REX_EXTERN extern
+#endif
+
+#endif

@@ -1,0 +1,229 @@
+//! The interface of `rex_kmp.h` and `rex_image.h`, which document each function.
+//!
+//! All of these trust their callers, which rex generates: strings are C strings, and addresses
+//! are those of the program's variables.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+use crate::components::{Component, Kind};
+use crate::construct::{self, Parameter, Site, with};
+use crate::entries::Entries;
+use crate::execute::{Action, Target};
+use crate::image::{self, Image, Kernel};
+use crate::omptarget::{llvm, threads};
+use crate::report::stop;
+use crate::storage::Storage;
+use crate::{registry, task};
+
+unsafe fn text<'a>(string: *const c_char) -> &'a [u8] {
+    // SAFETY: the module's contract.
+    unsafe { CStr::from_ptr(string) }.to_bytes()
+}
+
+/// A clause's value. One that is not positive is invalid, and leaves the choice open.
+pub fn count(value: i64) -> Option<u64> {
+    (value > 0).then_some(value as u64)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_add_image(image: &'static Image) {
+    if image.version != image::VERSION {
+        stop("the program was translated for another version of the runtime; build it again");
+    }
+    registry::add_image(image);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_global(name: *const c_char, address: usize, bytes: usize) {
+    // SAFETY: the module's contract.
+    registry::add_global(unsafe { text(name) }, address, bytes);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_device_routine(name: *const c_char) -> *mut c_void {
+    if let Err(reason) = registry::start() {
+        registry::explain_fallback(reason);
+    }
+    // SAFETY: the module's contract.
+    let name = unsafe { CStr::from_ptr(name) };
+    let routine = llvm().as_ref().unwrap_or_else(|reason| stop(reason)).library.symbol(name);
+    routine.unwrap_or_else(|| stop(format_args!("libomptarget has no {}", name.to_string_lossy())))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_offload_init() {
+    if std::env::var_os("REX_INIT").is_some_and(|setting| setting == "lazy") {
+        return;
+    }
+    let Ok(devices) = registry::start() else { return };
+    // SAFETY: it has no precondition.
+    let number = unsafe { (devices.llvm.host.default_device)() };
+    if (0..devices.gpus.len() as i32).contains(&number) {
+        // A construct with no entries loads the images.
+        let target = Target { devices, number, site: &Site::default() };
+        target.call(devices.llvm.offload.data_begin, &mut Entries::default());
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_offload_fini() {
+    registry::finish();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_begin(file: *const c_char, procedure: *const c_char, line: c_int) {
+    // SAFETY: the module's contract.
+    unsafe { construct::begin(text(file), text(procedure), line.into()) }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rex_device(number: i64) {
+    with(|construct| construct.device_clause = Some(number));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_nowait() {
+    with(|construct| construct.nowait = true);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_depend(kind: c_int, address: usize) {
+    // SAFETY: the module's contract.
+    with(|construct| unsafe { construct.depend(kind, address) });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_offload(condition: c_int) -> c_int {
+    with(|construct| construct.offload(condition != 0)).into()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_map(name: *const c_char, flags: u32, base: usize, begin: usize, bytes: i64) {
+    // SAFETY: the module's contract.
+    let name = unsafe { text(name) };
+    with(|construct| {
+        let Ok(bytes) = usize::try_from(bytes) else {
+            let name = String::from_utf8_lossy(name);
+            stop(format_args!("{}: `{name}` has a negative length", construct.site));
+        };
+        construct.map(name, flags, base, Storage::new(begin, bytes));
+    });
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rex_repeat(count: i64, stride: i64) {
+    with(|construct| construct.last_item().storage.repeat(count, stride));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_attach(pointer: usize) {
+    with(|construct| construct.attach(pointer, size_of::<usize>()));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_attach_global(name: *const c_char) {
+    with(|construct| {
+        let base = construct.last_item().base;
+        // SAFETY: the module's contract.
+        construct.attach_global(unsafe { text(name) }, &[base as i64]);
+    });
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rex_component(
+    kind: c_int,
+    level: usize,
+    offset: usize,
+    bytes: usize,
+    rank: usize,
+    element: usize,
+) {
+    let (kind, layout) = Kind::decode(kind);
+    let component = Component { level, kind, layout, offset, bytes, rank, element };
+    // SAFETY: the module's contract.
+    with(|construct| unsafe { construct.follow(component) });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_pass(way: c_int, address: usize, bytes: usize) {
+    // SAFETY: the module's contract.
+    with(|construct| unsafe { construct.pass(way, address, Storage::new(address, bytes)) });
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rex_pass_integer(value: i64) {
+    with(|construct| construct.parameters.push(Parameter::Value(value as u64)));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rex_teams(teams: i64) {
+    with(|construct| construct.request.teams = count(teams));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rex_threads(threads: i64) {
+    with(|construct| construct.request.threads = count(threads));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rex_thread_limit(limit: i64) {
+    with(|construct| construct.request.thread_limit = count(limit));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rex_loop(axis: c_int, first: i64, last: i64, step: i64) {
+    with(|construct| construct.request.add_loop(axis as usize, first, last, step));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_launch(kernel: &'static Kernel) {
+    task::finish(Action::Launch(kernel));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_fallback() {
+    task::finish(Action::Fallback);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rex_fallback_threads(limit: i64) {
+    let Some(threads) = threads() else { return };
+    // SAFETY: these set control variables of the current task, which ends with the region.
+    unsafe {
+        match limit {
+            1 => (threads.set_active_levels)(0),
+            2.. => (threads.set_count)(limit.min(rex_cubin::MAX_BLOCK_THREADS.into()) as c_int),
+            _ => {}
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_enter_data() {
+    task::finish(Action::Enter);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_exit_data() {
+    task::finish(Action::Exit);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_update() {
+    task::finish(Action::Update);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_data_begin() {
+    with(|construct| construct.execute(Action::Enter));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_data_end() {
+    task::finish(Action::End);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_device_address(base: usize, begin: usize) -> usize {
+    with(|construct| construct.device_address(base, begin))
+}

@@ -1,0 +1,98 @@
+//! The few things that the runtime asks of the CUDA driver itself.
+
+use std::ffi::c_int;
+
+use crate::library::{Library, functions};
+
+functions!(Driver {
+    initialize = c"cuInit": fn(u32) -> c_int;
+    device_count = c"cuDeviceGetCount": fn(*mut c_int) -> c_int;
+    device = c"cuDeviceGet": fn(*mut c_int, c_int) -> c_int;
+    attribute = c"cuDeviceGetAttribute": fn(*mut c_int, c_int, c_int) -> c_int;
+    retain_context = c"cuDevicePrimaryCtxRetain": fn(*mut usize, c_int) -> c_int;
+    set_context = c"cuCtxSetCurrent": fn(usize) -> c_int;
+    set_limit = c"cuCtxSetLimit": fn(c_int, usize) -> c_int;
+});
+
+#[derive(Clone, Copy, Debug)]
+pub struct Gpu {
+    handle: c_int,
+    /// 90 for `sm_90`.
+    pub architecture: u32,
+    pub multiprocessors: u32,
+    pub threads_per_multiprocessor: u32,
+    pub reaches_host_memory: bool,
+}
+
+/// `CUlimit`.
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    Stack = 0,
+    Heap = 2,
+}
+
+impl Driver {
+    /// Opens the driver under the name that libomptarget uses.
+    pub fn open() -> Result<Self, String> {
+        let Some(library) = Library::open(c"libcuda.so") else {
+            return Err(match Library::open(c"libcuda.so.1") {
+                Some(_) => "the CUDA driver is installed as libcuda.so.1, and libomptarget opens \
+                            only libcuda.so; put a link of that name on the library path",
+                None => "there is no CUDA driver (libcuda.so is not on the library path)",
+            }
+            .into());
+        };
+        let driver = Self::load(library)
+            .map_err(|name| format!("the CUDA driver has no {}", name.to_string_lossy()))?;
+        const NO_DEVICE: c_int = 100;
+        // SAFETY: the flags must be zero.
+        match unsafe { (driver.initialize)(0) } {
+            0 => Ok(driver),
+            NO_DEVICE => Err("the CUDA driver sees no GPU".into()),
+            status => Err(format!("the CUDA driver did not start (error {status})")),
+        }
+    }
+
+    pub fn gpus(&self) -> Vec<Gpu> {
+        let mut count = 0;
+        // SAFETY: the driver has started, and writes one integer.
+        unsafe { (self.device_count)(&mut count) };
+        (0..count).map(|ordinal| self.gpu(ordinal)).collect()
+    }
+
+    fn gpu(&self, ordinal: c_int) -> Gpu {
+        let mut handle = 0;
+        // SAFETY: the driver writes one integer.
+        unsafe { (self.device)(&mut handle, ordinal) };
+        let attribute = |which| {
+            let mut value = 0;
+            // SAFETY: the driver writes one integer, or leaves it at zero.
+            unsafe { (self.attribute)(&mut value, which, handle) };
+            value as u32
+        };
+        const MULTIPROCESSORS: c_int = 16;
+        const THREADS_PER_MULTIPROCESSOR: c_int = 39;
+        const MAJOR: c_int = 75;
+        const MINOR: c_int = 76;
+        const PAGEABLE_MEMORY_ACCESS: c_int = 88;
+        Gpu {
+            handle,
+            architecture: attribute(MAJOR) * 10 + attribute(MINOR),
+            multiprocessors: attribute(MULTIPROCESSORS).max(1),
+            threads_per_multiprocessor: attribute(THREADS_PER_MULTIPROCESSOR).max(1024),
+            reaches_host_memory: attribute(PAGEABLE_MEMORY_ACCESS) != 0,
+        }
+    }
+
+    /// Sets a limit of the primary context, which is the one that libomptarget uses.
+    pub fn limit(&self, gpu: &Gpu, limit: Limit, bytes: usize) -> Result<(), c_int> {
+        let check = |status| if status == 0 { Ok(()) } else { Err(status) };
+        let mut context = 0;
+        // SAFETY: the driver writes one handle, which the later calls use only if it did.
+        unsafe {
+            check((self.retain_context)(&mut context, gpu.handle))?;
+            check((self.set_context)(context))?;
+            check((self.set_limit)(limit as c_int, bytes))
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Turns a construct's list items into libomptarget's map entries.
+//!
+//! libomptarget counts a reference for each entry, and copies only at the first and the last. So
+//! items that share storage become one entry that allocates, followed by members that copy.
+
+use std::ffi::CStr;
+use std::ops::Range;
+
+use crate::construct::{Attachment, Item, flag};
+use crate::omptarget::map_type::{self, member_of};
+
+#[derive(Default)]
+pub struct Entries {
+    pub bases: Vec<usize>,
+    pub begins: Vec<usize>,
+    pub sizes: Vec<i64>,
+    pub types: Vec<i64>,
+    pub names: Vec<usize>,
+    /// Items by address. Each group is a range of this.
+    order: Vec<usize>,
+    groups: Vec<Group>,
+    /// For each item, the storage that must be in one allocation with it.
+    reach: Vec<Range<usize>>,
+    pieces: Vec<(i64, usize, usize)>,
+}
+
+/// Items that share one allocation.
+struct Group {
+    items: Range<usize>,
+    span: Range<usize>,
+    /// One plain item, which needs one entry.
+    simple: bool,
+    emitted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Enter,
+    Exit,
+    /// Both, around a kernel.
+    Launch,
+}
+
+/// A kernel parameter, once all that this construct does not map has been looked up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Value(u64),
+    /// The device address of `base`, in the allocation that holds item `item`.
+    Within { item: usize, base: usize },
+    Copy { base: usize, begin: usize, bytes: usize },
+}
+
+fn translate(flags: u32) -> i64 {
+    const BITS: [(u32, i64); 7] = [
+        (flag::TO, map_type::TO),
+        (flag::FROM, map_type::FROM),
+        (flag::DELETE, map_type::DELETE),
+        (flag::ALWAYS, map_type::ALWAYS),
+        (flag::CLOSE, map_type::CLOSE),
+        (flag::PRESENT, map_type::PRESENT),
+        (flag::IMPLICIT, map_type::IMPLICIT),
+    ];
+    BITS.iter().fold(0, |bits, (ours, theirs)| if flags & ours != 0 { bits | theirs } else { bits })
+}
+
+impl Entries {
+    pub fn len(&self) -> usize {
+        self.types.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.bases.clear();
+        self.begins.clear();
+        self.sizes.clear();
+        self.types.clear();
+        self.names.clear();
+    }
+
+    pub fn push(&mut self, name: Option<&CStr>, bits: i64, base: usize, span: Range<usize>) {
+        self.bases.push(base);
+        self.begins.push(span.start);
+        self.sizes.push(span.len() as i64);
+        self.types.push(bits);
+        self.names.push(name.map_or(0, |name| name.as_ptr() as usize));
+    }
+
+    /// The entries that copy the elements of `items` in one `direction`.
+    pub fn motion<'a>(&mut self, items: impl Iterator<Item = &'a Item>, direction: u32) {
+        self.clear();
+        for item in items {
+            let bits = translate(item.flags & direction);
+            for run in item.storage.runs().filter(|_| bits != 0) {
+                match (self.types.last(), self.begins.last(), self.sizes.last_mut()) {
+                    // The members of neighbouring records, from a mapper.
+                    (Some(&last), Some(begin), Some(size))
+                        if last == bits
+                            && begin + *size as usize == run.start
+                            && self.bases.last() == Some(&item.base) =>
+                    {
+                        *size += run.len() as i64;
+                    }
+                    _ => self.push(item.name, bits, item.base, run),
+                }
+            }
+        }
+    }
+
+    /// The entries that map or unmap `items`, and pass `slots` to a kernel in their order.
+    pub fn mapping(&mut self, phase: Phase, items: &[Item], attach: &[Attachment], slots: &[Slot]) {
+        self.clear();
+        self.group(phase, items);
+        // A plain item that is a parameter needs no second entry. The others come first, because
+        // libomptarget unmaps backwards, and only the last entry of an allocation can free it.
+        for slot in slots {
+            if let Slot::Within { item, base } = *slot
+                && let Some(group) = self.group_of(items, item)
+                && group.simple
+                && items[item].base == base
+                && slots.iter().filter(|it| matches!(it, Slot::Within { item: it, .. } if *it == item)).count() == 1
+            {
+                group.emitted = true;
+            }
+        }
+        for index in 0..self.groups.len() {
+            if !self.groups[index].emitted {
+                self.emit(phase, items, index);
+            }
+        }
+        for slot in slots {
+            self.pass(items, *slot);
+        }
+        for Attachment { pointer, bytes, target } in attach.iter().filter(|_| phase != Phase::Exit) {
+            // libomptarget skips the copy when the device already holds that value.
+            self.push(None, map_type::ATTACH | map_type::ALWAYS, *pointer, *target..target + bytes);
+        }
+    }
+
+    fn group_of(&mut self, items: &[Item], item: usize) -> Option<&mut Group> {
+        let begin = items[item].storage.begin;
+        let index = self.groups.partition_point(|group| group.span.start <= begin);
+        self.groups.get_mut(index.checked_sub(1)?)
+    }
+
+    fn pass(&mut self, items: &[Item], slot: Slot) {
+        use map_type::{IMPLICIT, LITERAL, PARAMETER, PRIVATE, TO};
+        match slot {
+            Slot::Value(value) => {
+                self.push(None, PARAMETER | LITERAL, value as usize, value as usize..value as usize);
+            }
+            Slot::Copy { base, begin, bytes } => {
+                self.push(None, PARAMETER | PRIVATE | TO, base, begin..begin + bytes);
+            }
+            Slot::Within { item: index, base } => {
+                let item = &items[index];
+                let bits = match self.group_of(items, index) {
+                    Some(group) if group.emitted => translate(item.flags),
+                    _ => IMPLICIT | member_of(usize::MAX),
+                };
+                self.push(item.name, PARAMETER | bits, base, item.storage.span());
+            }
+        }
+    }
+
+    fn group(&mut self, phase: Phase, items: &[Item]) {
+        // An empty item still counts a reference to what it points into, but around a kernel the
+        // two counts cancel.
+        let counts = |item: &Item| {
+            item.storage.begin != 0 && !(phase == Phase::Launch && item.storage.is_empty())
+        };
+        let (order, reach) = (&mut self.order, &mut self.reach);
+        order.clear();
+        order.extend((0..items.len()).filter(|&index| counts(&items[index])));
+        reach.clear();
+        reach.extend(items.iter().map(|item| item.storage.span()));
+
+        // A kernel reaches all the parts of a variable from one address.
+        let together = |index: usize| phase == Phase::Launch || items[index].flags & flag::MEMBER != 0;
+        order.sort_unstable_by_key(|&index| (together(index), items[index].base));
+        let siblings = |&a: &usize, &b: &usize| together(a) && items[a].base == items[b].base;
+        for family in order.chunk_by(siblings).filter(|family| family.len() > 1) {
+            let hull = family.iter().fold(usize::MAX..0, |hull, &index| {
+                hull.start.min(reach[index].start)..hull.end.max(reach[index].end)
+            });
+            family.iter().for_each(|&index| reach[index] = hull.clone());
+        }
+
+        order.sort_unstable_by_key(|&index| (reach[index].start, usize::MAX - reach[index].end, index));
+        self.groups.clear();
+        for (position, &index) in order.iter().enumerate() {
+            let (span, item) = (reach[index].clone(), &items[index]);
+            match self.groups.last_mut() {
+                Some(group) if span.start < group.span.end => {
+                    group.items.end = position + 1;
+                    group.span.end = group.span.end.max(span.end);
+                    group.simple = false;
+                }
+                _ => {
+                    let simple = item.storage.run_count() == 1 && item.flags & flag::MEMBER == 0;
+                    let items = position..position + 1;
+                    self.groups.push(Group { items, span, simple, emitted: false });
+                }
+            }
+        }
+    }
+
+    fn emit(&mut self, phase: Phase, items: &[Item], index: usize) {
+        let Group { items: positions, span, simple, .. } = &self.groups[index];
+        let (span, members) = (span.clone(), &self.order[positions.clone()]);
+        let first = &items[members[0]];
+        if *simple {
+            return self.push(first.name, translate(first.flags), first.base, span);
+        }
+        let members = || members.iter().map(|&index| &items[index]);
+        let all = members().fold(0, |all, item| all | item.flags);
+        let base = members().map(|item| item.base).min().unwrap_or(first.base);
+        let shared = translate(all & (flag::DELETE | flag::CLOSE | flag::IMPLICIT));
+
+        let mut pieces = std::mem::take(&mut self.pieces);
+        pieces.clear();
+        for item in members().filter(|item| !item.storage.is_empty()) {
+            let always = translate(item.flags & flag::ALWAYS);
+            if item.flags & flag::TO != 0 && phase != Phase::Exit {
+                // New storage may as well take the gaps too, in one transfer.
+                let span = item.storage.span();
+                pieces.push((map_type::TO, span.start, span.end));
+            }
+            if item.flags & flag::FROM != 0 && phase != Phase::Enter {
+                let runs = item.storage.runs();
+                pieces.extend(runs.map(|run| (map_type::FROM | always, run.start, run.end)));
+            }
+        }
+        pieces.sort_unstable();
+        pieces.dedup_by(|next, kept| {
+            let joins = next.0 == kept.0 && next.1 <= kept.2;
+            kept.2 = if joins { kept.2.max(next.2) } else { kept.2 };
+            joins
+        });
+        if pieces.is_empty() {
+            // libomptarget aligns part of a structure only if a member follows.
+            pieces.push((0, span.start, span.end));
+        }
+        let member = shared | member_of(self.len());
+        self.push(first.name, shared, base, span);
+        for &(bits, begin, end) in &pieces {
+            self.push(first.name, bits | member, base, begin..end);
+        }
+        self.pieces = pieces;
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,232 @@
+//! The procedures of the `rex_kmp` module that differ from C's: those that take descriptors.
+//!
+//! Integers and logicals come by descriptor too, so that they may have any kind. Like the C
+//! interface, these trust the code that rex generates.
+
+use std::ffi::c_int;
+
+use crate::c;
+use crate::components::{Dimension, Layout};
+use crate::construct::{self, read_value, with};
+use crate::registry;
+use crate::report::stop;
+use crate::storage::Storage;
+
+/// The part of `CFI_cdesc_t` on which gfortran and flang agree.
+#[repr(C)]
+struct Header {
+    address: usize,
+    element: usize,
+    version: c_int,
+    rank: u8,
+}
+
+/// An actual argument. It is null when it is absent, unallocated or disassociated.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+struct Argument(*const Header);
+
+impl Argument {
+    fn header(&self) -> &Header {
+        static ABSENT: Header = Header { address: 0, element: 0, version: 0, rank: 0 };
+        // SAFETY: the compiler passes a valid descriptor or null.
+        unsafe { self.0.as_ref() }.filter(|header| header.address != 0).unwrap_or(&ABSENT)
+    }
+
+    fn address(self) -> usize {
+        self.header().address
+    }
+
+    fn dimensions(self) -> impl Iterator<Item = Dimension> {
+        (0..usize::from(self.header().rank)).map(move |index| {
+            // SAFETY: the header is followed by as many dimensions as its rank.
+            let [lower, extent, stride] = unsafe { self.0.add(1).cast::<[i64; 3]>().add(index).read() };
+            Dimension { lower, extent, stride }
+        })
+    }
+
+    fn storage(self) -> Storage {
+        let header = self.header();
+        let mut storage = Storage::new(header.address, header.element);
+        self.dimensions().for_each(|each| storage.repeat(each.extent, each.stride));
+        if header.element == 1 && header.rank == 1 && storage.run_count() == 1 {
+            // `rex_bytes` presents one record in this way.
+            storage.element = storage.bytes();
+        }
+        storage
+    }
+
+    fn integer(self) -> i64 {
+        let Header { address, element, .. } = *self.header();
+        let unused = 64 - 8 * element.clamp(1, 8) as u32;
+        // SAFETY: the argument is a scalar of that size.
+        (unsafe { read_value(&Storage::new(address, element)) } << unused) as i64 >> unused
+    }
+
+    fn text<'a>(self) -> &'a [u8] {
+        match *self.header() {
+            Header { address: 0, .. } => &[],
+            // SAFETY: the argument is a character scalar of that length.
+            Header { address, element, .. } => unsafe {
+                std::slice::from_raw_parts(address as *const u8, element)
+            },
+        }
+    }
+
+    fn dimension(self, number: Argument) -> Option<Dimension> {
+        self.dimensions().nth(usize::try_from(number.integer() - 1).ok()?)
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_global(name: Argument, variable: Argument) {
+    registry::add_global(name.text(), variable.address(), variable.storage().bytes());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_begin(file: Argument, procedure: Argument, line: Argument) {
+    construct::begin(file.text(), procedure.text(), line.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_device(number: Argument) {
+    c::rex_device(number.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_depend(kind: c_int, item: Argument) {
+    // SAFETY: the module's contract.
+    with(|construct| unsafe { construct.depend(kind, item.address()) });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_offload(condition: Argument) -> bool {
+    with(|construct| construct.offload(condition.0.is_null() || condition.integer() != 0))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_require(condition: Argument, message: Argument) {
+    if condition.integer() == 0 {
+        let message = String::from_utf8_lossy(message.text());
+        with(|construct| stop(format_args!("{}: {message}", construct.site)))
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_map(name: Argument, flags: u32, item: Argument, whole: Argument) {
+    let base = if whole.0.is_null() { item.address() } else { whole.address() };
+    // An array of no elements may have any address, even one inside another array.
+    let storage = Some(item.storage()).filter(|storage| !storage.is_empty()).unwrap_or_default();
+    with(|construct| construct.map(name.text(), flags, base, storage));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_repeat(count: Argument, stride: Argument) {
+    c::rex_repeat(count.integer(), stride.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_attach(owner: Argument, offset: Argument, bytes: Argument) {
+    let pointer = owner.address() + offset.integer() as usize;
+    with(|construct| construct.attach(pointer, bytes.integer() as usize));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_attach_global(name: Argument, layout: c_int, variable: Argument, lower: Argument) {
+    let lower = lower.storage();
+    // SAFETY: `lower` is an array of 8-byte integers.
+    let lower = lower.elements().map(|address| unsafe { (address as *const i64).read() });
+    let dimensions: Vec<_> =
+        variable.dimensions().zip(lower).map(|(each, lower)| Dimension { lower, ..each }).collect();
+    let Header { address, element, .. } = *variable.header();
+    let words = Layout::decode(layout).descriptor(address, element, &dimensions);
+    with(|construct| construct.attach_global(name.text(), &words));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_component(
+    kind: c_int,
+    level: Argument,
+    offset: Argument,
+    bytes: Argument,
+    rank: Argument,
+    element: Argument,
+) {
+    let [level, offset, bytes, rank, element] =
+        [level, offset, bytes, rank, element].map(|number| number.integer() as usize);
+    // SAFETY: the module's contract.
+    unsafe { c::rex_component(kind, level, offset, bytes, rank, element) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_pass(way: c_int, variable: Argument) {
+    // SAFETY: the module's contract.
+    with(|construct| unsafe { construct.pass(way, variable.address(), variable.storage()) });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_pass_integer(value: Argument) {
+    c::rex_pass_integer(value.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_pass_extent(array: Argument, dimension: Argument) {
+    c::rex_pass_integer(array.dimension(dimension).map_or(0, |it| it.extent.max(0)));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_pass_stride(array: Argument, dimension: Argument) {
+    let stride = array.dimension(dimension).map_or(0, |it| it.stride);
+    let element = array.header().element.max(1) as i64;
+    if stride % element != 0 {
+        let message = "the elements of an array are not a whole number of elements apart";
+        with(|construct| stop(format_args!("{}: {message}", construct.site)))
+    }
+    c::rex_pass_integer(stride / element);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_pass_length(text: Argument) {
+    c::rex_pass_integer(text.header().element as i64);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_pass_nothing(slots: Argument) {
+    (0..slots.integer()).for_each(|_| c::rex_pass_integer(0));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_teams(teams: Argument) {
+    c::rex_teams(teams.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_threads(threads: Argument) {
+    c::rex_threads(threads.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_thread_limit(limit: Argument) {
+    c::rex_thread_limit(limit.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_loop(axis: c_int, first: Argument, last: Argument, step: Argument) {
+    c::rex_loop(axis, first.integer(), last.integer(), step.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_fallback_threads(limit: Argument) {
+    c::rex_fallback_threads(limit.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_device_address(variable: Argument, section: Argument) -> usize {
+    let begin = if section.0.is_null() { variable.address() } else { section.address() };
+    with(|construct| construct.device_address(variable.address(), begin))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_device_pointer(pointer: usize) -> usize {
+    with(|construct| construct.device_address(pointer, pointer))
+}

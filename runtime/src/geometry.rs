@@ -1,0 +1,232 @@
+//! Chooses the grid and block of a launch.
+//!
+//! Every kernel loop is grid-stride, so any shape gives the right result. The user's numbers are
+//! kept where the kernel can run with them.
+
+const LOOP_THREADS: u64 = 256;
+const SPMD_THREADS: u64 = 128;
+const WARP: u64 = 32;
+const BLOCK_LIMITS: [u64; 3] = [1024, 1024, 64];
+const GRID_LIMITS: [u64; 3] = [MAX_COUNT, 65_535, 65_535];
+/// Kernels count blocks, and the threads along one axis, in 32 bits.
+const MAX_COUNT: u64 = (1 << 31) - 1;
+/// Teams for each multiprocessor, when nothing says how much work there is.
+const BLIND_TEAMS: u64 = 4;
+
+/// What the program asked for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request {
+    pub teams: Option<u64>,
+    pub threads: Option<u64>,
+    pub thread_limit: Option<u64>,
+    /// The iterations along each of the first `axes` axes.
+    trips: [u64; 3],
+    axes: usize,
+}
+
+/// What the kernel and the device allow.
+#[derive(Clone, Copy, Debug)]
+pub struct Resources {
+    pub spmd: bool,
+    pub iteration_per_team: bool,
+    pub thread_limit: u64,
+    pub multiprocessors: u64,
+    /// The threads of this kernel that a multiprocessor holds at once.
+    pub resident_threads: u64,
+    /// For a kernel whose teams each have a cost: the most that it is worth having.
+    pub team_budget: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub grid: [u64; 3],
+    pub block: [u64; 3],
+}
+
+impl Request {
+    /// Adds a loop from `first` to `last` inclusive to an axis.
+    pub fn add_loop(&mut self, axis: usize, first: i64, last: i64, step: i64) {
+        let distance = i128::from(last) - i128::from(first) + i128::from(step);
+        let trips = distance.checked_div(step.into()).unwrap_or(0).clamp(0, u64::MAX.into()) as u64;
+        let axis = axis.min(2);
+        for new in self.axes..=axis {
+            self.trips[new] = 1;
+        }
+        self.axes = self.axes.max(axis + 1);
+        self.trips[axis] = self.trips[axis].saturating_mul(trips);
+    }
+}
+
+pub fn choose(request: &Request, resources: &Resources) -> Shape {
+    let trips = request.trips.map(|trips| trips.max(1));
+    let trips = &trips[..request.axes];
+    let block = block(request, resources, trips);
+    let mut cover = [1; 3];
+    for (axis, trips) in trips.iter().enumerate() {
+        let per_team = if resources.iteration_per_team { 1 } else { block[axis] };
+        cover[axis] = trips.div_ceil(per_team);
+    }
+    let limits = [0, 1, 2].map(|axis| GRID_LIMITS[axis].min(MAX_COUNT / block[axis]));
+    let grid = match request.teams {
+        Some(teams) => factor(teams.min(limits[0]), &cover[..trips.len()], limits),
+        None => {
+            if trips.is_empty() {
+                cover[0] = resources.multiprocessors * BLIND_TEAMS;
+            }
+            let each = resources.resident_threads / block.iter().product::<u64>().next_multiple_of(WARP);
+            let resident = resources.multiprocessors * each.clamp(1, 32);
+            let budget = resources.team_budget.map_or(MAX_COUNT, |budget| budget.clamp(1, resident));
+            fill(budget, cover, limits)
+        }
+    };
+    Shape { grid, block }
+}
+
+fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
+    let limit = resources.thread_limit.min(request.thread_limit.unwrap_or(u64::MAX)).max(1);
+    // Programs size their team-shared arrays by `thread_limit`, and expect as many threads.
+    if let Some(threads) = request.threads.or(request.thread_limit) {
+        return factor(threads.clamp(1, limit), trips, BLOCK_LIMITS);
+    }
+    let threads = limit.min(if resources.spmd { SPMD_THREADS } else { LOOP_THREADS });
+    match *trips {
+        _ if resources.spmd || resources.iteration_per_team => [threads, 1, 1],
+        [] => [threads, 1, 1],
+        [trips] => [threads.min(trips.min(threads).next_multiple_of(WARP)), 1, 1],
+        [x, y, ..] => {
+            let z = trips.get(2).copied().unwrap_or(1);
+            fill(threads, [width(x, threads), y, z], BLOCK_LIMITS)
+        }
+    }
+}
+
+/// The threads along x for rows of `trips` iterations: a short row whole, and a long one in equal
+/// pieces of whole warps that leave few threads idle.
+fn width(trips: u64, threads: u64) -> u64 {
+    if trips <= threads {
+        return trips;
+    }
+    let idle = |width: u64| (width - trips % width) % width;
+    let mut widths = [threads, threads / 2, threads / 4].into_iter().filter(|&width| width >= WARP);
+    widths.find(|&width| idle(width) <= trips / 16).unwrap_or(threads.min(WARP))
+}
+
+/// Takes what each axis wants, from x on, while the product stays within `budget`.
+fn fill(mut budget: u64, wanted: [u64; 3], limits: [u64; 3]) -> [u64; 3] {
+    [0, 1, 2].map(|axis| {
+        let taken = wanted[axis].min(limits[axis]).min(budget).max(1);
+        budget /= taken;
+        taken
+    })
+}
+
+/// Splits exactly `total` over as many axes as `wanted` has, each of which takes the smallest
+/// factor that covers what it wants.
+fn factor(total: u64, wanted: &[u64], limits: [u64; 3]) -> [u64; 3] {
+    let mut shape = [1; 3];
+    let mut left = total.max(1);
+    let last = wanted.len().saturating_sub(1);
+    for axis in 0..last {
+        shape[axis] = smallest_factor(left, wanted[axis]);
+        left /= shape[axis];
+    }
+    shape[last] = left;
+    for axis in 1..=last {
+        if shape[axis] > limits[axis] {
+            let excess = smallest_factor(shape[axis], shape[axis].div_ceil(limits[axis]));
+            shape[axis] /= excess;
+            shape[0] *= excess;
+        }
+    }
+    shape
+}
+
+/// The smallest factor of `number` that is at least `minimum`, or else `number`.
+fn smallest_factor(number: u64, minimum: u64) -> u64 {
+    if minimum >= number {
+        return number;
+    }
+    let small = (1..=number.isqrt()).filter(|factor| number.is_multiple_of(*factor));
+    let factors = small.flat_map(|factor| [factor, number / factor]);
+    factors.filter(|&factor| factor >= minimum).min().unwrap_or(number)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const LOOP: Resources = Resources {
+        spmd: false,
+        iteration_per_team: false,
+        thread_limit: 1024,
+        multiprocessors: 132,
+        resident_threads: 2048,
+        team_budget: None,
+    };
+
+    fn over(trips: &[i64]) -> Request {
+        let mut request = Request::default();
+        trips.iter().enumerate().for_each(|(axis, &trips)| request.add_loop(axis, 1, trips, 1));
+        request
+    }
+
+    #[test]
+    fn each_thread_gets_one_iteration() {
+        let shape = choose(&over(&[1_000_000]), &LOOP);
+        assert_eq!(shape, Shape { grid: [3907, 1, 1], block: [256, 1, 1] });
+    }
+
+    #[test]
+    fn outer_loops_fill_the_block_when_the_inner_one_is_short() {
+        let shape = choose(&over(&[5, 3, 1000]), &LOOP);
+        assert_eq!(shape, Shape { grid: [1, 1, 59], block: [5, 3, 17] });
+    }
+
+    #[test]
+    fn a_row_a_little_over_a_block_takes_narrower_blocks() {
+        assert_eq!(choose(&over(&[260, 100]), &LOOP).block, [32, 8, 1]);
+    }
+
+    #[test]
+    fn a_reduction_gets_what_the_device_holds() {
+        let resources = Resources { team_budget: Some(1 << 20), ..LOOP };
+        assert_eq!(choose(&over(&[1 << 30]), &resources).grid, [132 * 8, 1, 1]);
+    }
+
+    #[test]
+    fn loops_count_in_both_directions() {
+        let mut request = Request::default();
+        request.add_loop(0, 10, 1, -3);
+        request.add_loop(0, 0, 9, 2);
+        request.add_loop(1, 5, 4, 1);
+        assert_eq!((request.trips, request.axes), ([20, 0, 0], 2));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn shapes_are_legal_and_keep_the_users_numbers(
+            trips in prop::collection::vec(prop_oneof![0..300i64, 0..1i64 << 40], 0..=3),
+            teams in prop::option::of(prop_oneof![1..500u64, 1..2_000_000u64]),
+            threads in prop::option::of(1..2000u64),
+            kernel_limit in prop::sample::select(vec![1, 96, 256, 1024]),
+        ) {
+            let request = Request { teams, threads, ..over(&trips) };
+            let Shape { grid, block } = choose(&request, &Resources { thread_limit: kernel_limit, ..LOOP });
+            let (team_count, thread_count) = (grid.iter().product::<u64>(), block.iter().product::<u64>());
+            prop_assert!(thread_count <= kernel_limit && team_count <= MAX_COUNT);
+            prop_assert_eq!(teams.unwrap_or(team_count), team_count);
+            prop_assert_eq!(threads.map_or(thread_count, |it| it.min(kernel_limit)), thread_count);
+            for axis in 0..3 {
+                prop_assert!((1..=GRID_LIMITS[axis]).contains(&grid[axis]));
+                prop_assert!((1..=BLOCK_LIMITS[axis]).contains(&block[axis]));
+                prop_assert!(grid[axis] * block[axis] <= MAX_COUNT);
+                prop_assert!(axis < trips.len().max(1) || grid[axis] * block[axis] == 1);
+            }
+        }
+    }
+}

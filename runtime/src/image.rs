@@ -1,0 +1,114 @@
+//! What a program's image file hands to the runtime, as `rex_image.h` declares it.
+
+use std::ffi::{CStr, c_char};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::omptarget::Entry;
+
+pub const VERSION: u32 = 1;
+
+#[repr(C)]
+pub struct Image {
+    pub version: u32,
+    flags: u32,
+    cubins: List<Bytes>,
+    /// Each one's address is a [`Kernel`].
+    entries: List<Entry>,
+    /// Host functions that call `rex_global` for the variables that they can name.
+    pub reporters: List<unsafe extern "C" fn()>,
+    /// Device variables that hold an address or a descriptor, and have no host twin.
+    references: List<*const c_char>,
+}
+
+// SAFETY: an image is constant data, and so is all that it points to, but for atomics.
+unsafe impl Sync for Image {}
+
+#[repr(C)]
+pub struct List<T> {
+    first: *const T,
+    count: usize,
+}
+
+#[repr(C)]
+struct Bytes {
+    begin: *const u8,
+    end: *const u8,
+}
+
+/// A kernel's identity on the host.
+#[repr(C)]
+pub struct Kernel {
+    flags: u32,
+    /// Filled in from the CUBINs, at registration.
+    thread_limit: AtomicU32,
+    registers: AtomicU32,
+}
+
+#[derive(Clone, Copy)]
+pub enum Trait {
+    Spmd = 1,
+    OneTeam = 2,
+    OneThread = 4,
+    IterationPerTeam = 8,
+    Allocates = 16,
+}
+
+impl<T> List<T> {
+    pub fn as_slice(&self) -> &[T] {
+        if self.count == 0 {
+            return &[];
+        }
+        // SAFETY: the image file points each list at a static array of that length.
+        unsafe { std::slice::from_raw_parts(self.first, self.count) }
+    }
+}
+
+impl Image {
+    pub fn requires_shared_memory(&self) -> bool {
+        self.flags & 1 != 0
+    }
+
+    pub fn cubins(&self) -> impl Iterator<Item = &'static [u8]> {
+        self.cubins.as_slice().iter().map(|bytes| {
+            // SAFETY: the two labels enclose one embedded file.
+            unsafe {
+                std::slice::from_raw_parts(bytes.begin, bytes.end as usize - bytes.begin as usize)
+            }
+        })
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        self.entries.as_slice()
+    }
+
+    pub fn kernels(&self) -> impl Iterator<Item = (&'static CStr, &'static Kernel)> {
+        // SAFETY: an entry holds a string literal and the address of a static kernel.
+        self.entries()
+            .iter()
+            .map(|entry| unsafe { (CStr::from_ptr(entry.name), &*(entry.address as *const Kernel)) })
+    }
+
+    pub fn references(&self) -> impl Iterator<Item = &'static CStr> {
+        // SAFETY: the names are string literals.
+        self.references.as_slice().iter().map(|&name| unsafe { CStr::from_ptr(name) })
+    }
+}
+
+impl Kernel {
+    pub fn has(&self, which: Trait) -> bool {
+        self.flags & which as u32 != 0
+    }
+
+    pub fn thread_limit(&self) -> u32 {
+        self.thread_limit.load(Ordering::Relaxed)
+    }
+
+    pub fn registers(&self) -> u32 {
+        self.registers.load(Ordering::Relaxed)
+    }
+
+    pub fn set_resources(&self, thread_limit: u32, registers: u32) {
+        self.thread_limit.store(thread_limit, Ordering::Relaxed);
+        self.registers.store(registers, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,64 @@
+//! Device memory where teams leave their parts of a reduction. It is kept between launches.
+
+use std::sync::Mutex;
+
+use crate::registry::{Devices, lock};
+
+/// Counters that each kernel finds zero, and leaves zero.
+const HEADER_BYTES: usize = 1024;
+/// What the runtime's own choice of teams may need.
+const BUDGET_BYTES: usize = 64 << 20;
+const SMALLEST_BYTES: usize = 64 << 10;
+
+pub struct Scratch {
+    device: i32,
+    pub address: usize,
+    bytes: usize,
+}
+
+/// The buffers that no launch is using. There are as many as launches have overlapped.
+static IDLE: Mutex<Vec<Scratch>> = Mutex::new(Vec::new());
+
+/// The most teams whose parts of items of these sizes fit the budget.
+pub fn team_budget(partials: &[usize]) -> u64 {
+    (BUDGET_BYTES / partials.iter().sum::<usize>().max(1)) as u64
+}
+
+impl Scratch {
+    /// A buffer for `teams` parts of each item, or `None` if the device is out of memory.
+    pub fn take(devices: &Devices, device: i32, partials: &[usize], teams: u64) -> Option<Self> {
+        let parts = partials.iter().map(|bytes| (bytes * teams as usize).next_multiple_of(16));
+        let needed = HEADER_BYTES + parts.sum::<usize>();
+        let offload = &devices.llvm.offload;
+        let found = {
+            let mut idle = lock(&IDLE);
+            idle.iter().position(|it| it.device == device).map(|index| idle.swap_remove(index))
+        };
+        match found {
+            Some(scratch) if scratch.bytes >= needed => return Some(scratch),
+            // SAFETY: it came from `allocate`, and no kernel is using it.
+            Some(small) => unsafe { (offload.free)(small.address, device) },
+            None => {}
+        }
+        static ZEROS: [u8; HEADER_BYTES] = [0; HEADER_BYTES];
+        let (bytes, host) = (needed.max(SMALLEST_BYTES), devices.gpus.len() as i32);
+        // SAFETY: the device exists, and the copy fits both buffers.
+        unsafe {
+            let address = (offload.allocate)(bytes, device);
+            let zeros = ZEROS.as_ptr() as usize;
+            (address != 0 && (offload.copy)(address, zeros, HEADER_BYTES, 0, 0, device, host) == 0)
+                .then_some(Self { device, address, bytes })
+        }
+    }
+
+    pub fn give_back(self) {
+        lock(&IDLE).push(self);
+    }
+}
+
+pub fn release(devices: &Devices) {
+    for scratch in lock(&IDLE).drain(..) {
+        // SAFETY: it came from `allocate`, and no kernel is using it.
+        unsafe { (devices.llvm.offload.free)(scratch.address, scratch.device) };
+    }
+}

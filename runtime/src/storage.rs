@@ -1,0 +1,114 @@
+//! The host bytes that a list item stands for.
+
+use std::ops::Range;
+
+/// Equal runs of bytes, repeated along any number of dimensions.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Storage {
+    /// The lowest address.
+    pub begin: usize,
+    /// The size of one element. A run is a whole number of them.
+    pub element: usize,
+    run: usize,
+    /// Count and stride of each dimension that leaves gaps. Contiguous storage allocates nothing.
+    repeats: Vec<(usize, usize)>,
+}
+
+impl Storage {
+    pub fn new(begin: usize, bytes: usize) -> Self {
+        let bytes = if begin == 0 { 0 } else { bytes };
+        Self { begin, element: bytes, run: bytes, repeats: Vec::new() }
+    }
+
+    /// Adds an outer dimension: `count` copies, `stride` bytes apart.
+    pub fn repeat(&mut self, count: i64, stride: i64) {
+        if count <= 0 || self.run == 0 {
+            self.run = 0;
+            self.repeats.clear();
+            return;
+        }
+        if count == 1 {
+            return;
+        }
+        if stride < 0 {
+            self.begin = self.begin.wrapping_add_signed(((count - 1) * stride) as isize);
+        }
+        let (count, stride) = (count as usize, stride.unsigned_abs() as usize);
+        match self.repeats.last_mut() {
+            None if stride == self.run => self.run *= count,
+            Some((inner, step)) if stride == *inner * *step => *inner *= count,
+            _ => self.repeats.push((count, stride)),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.run == 0
+    }
+
+    pub fn run_count(&self) -> usize {
+        self.repeats.iter().map(|(count, _)| count).product()
+    }
+
+    /// The bytes that it holds, without gaps.
+    pub fn bytes(&self) -> usize {
+        self.run * self.run_count()
+    }
+
+    /// From its first byte to its last, with gaps.
+    pub fn span(&self) -> Range<usize> {
+        let last: usize = self.repeats.iter().map(|(count, stride)| (count - 1) * stride).sum();
+        self.begin..self.begin + last + self.run
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+        (0..if self.is_empty() { 0 } else { self.run_count() }).map(|mut index| {
+            let mut begin = self.begin;
+            for (count, stride) in &self.repeats {
+                begin += index % count * stride;
+                index /= count;
+            }
+            begin..begin + self.run
+        })
+    }
+
+    /// The address of each element.
+    pub fn elements(&self) -> impl Iterator<Item = usize> {
+        self.runs().flat_map(|run| run.step_by(self.element))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn array(begin: usize, element: usize, dimensions: &[(i64, i64)]) -> Storage {
+        let mut storage = Storage::new(begin, element);
+        dimensions.iter().for_each(|&(count, stride)| storage.repeat(count, stride));
+        storage
+    }
+
+    #[test]
+    fn whole_columns_are_one_run() {
+        let storage = array(1000, 8, &[(4, 8), (3, 32), (1, 960)]);
+        assert_eq!((storage.run_count(), storage.span()), (1, 1000..1096));
+        assert_eq!(storage.elements().count(), 12);
+    }
+
+    #[test]
+    fn parts_of_columns_leave_gaps() {
+        let storage = array(1000, 8, &[(2, 8), (3, 32)]);
+        assert_eq!(storage.runs().collect::<Vec<_>>(), [1000..1016, 1032..1048, 1064..1080]);
+        assert_eq!((storage.bytes(), storage.span()), (48, 1000..1080));
+    }
+
+    #[test]
+    fn a_reversed_array_starts_at_its_last_element() {
+        assert_eq!(array(1000, 4, &[(5, -4)]).span(), 984..1004);
+    }
+
+    #[test]
+    fn an_empty_dimension_or_a_null_address_holds_nothing() {
+        assert_eq!(array(1000, 4, &[(2, 8), (0, 64), (5, 128)]).runs().count(), 0);
+        assert!(array(0, 4, &[(5, 4)]).is_empty());
+    }
+}

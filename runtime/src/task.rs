@@ -1,0 +1,122 @@
+//! Orders a construct with the host's tasks, and defers it under `nowait`.
+
+use std::cell::Cell;
+
+use crate::construct::{self, Construct, Parameter};
+use crate::execute::Action;
+use crate::omptarget::{Dependence, Task, llvm, threads};
+use crate::report::stop;
+
+const IN: u8 = 0x1;
+const INOUT: u8 = 0x3;
+const MUTEXINOUTSET: u8 = 0x4;
+const INOUTSET: u8 = 0x8;
+const ALL_MEMORY: u8 = 0x80;
+
+thread_local! {
+    static RUNNING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is running a deferred construct.
+pub fn is_running() -> bool {
+    RUNNING.get()
+}
+
+impl Construct {
+    /// Adds a dependence of one of the kinds that `rex_kmp.h` names.
+    ///
+    /// # Safety
+    /// For a depend object, `address` is that of an initialised `omp_depend_t`.
+    pub unsafe fn depend(&mut self, kind: i32, address: usize) {
+        let on = |address, flags| Dependence { address, length: 0, flags };
+        match kind {
+            0 => self.dependences.push(on(address, IN)),
+            1 => self.dependences.push(on(address, INOUT)),
+            2 => self.dependences.push(on(address, MUTEXINOUTSET)),
+            3 => self.dependences.push(on(address, INOUTSET)),
+            4 => self.dependences.push(on(0, ALL_MEMORY)),
+            5 => {
+                // SAFETY: GCC's object is an address and a kind.
+                let [address, kind] = unsafe { (address as *const [usize; 2]).read() };
+                let flags = match kind {
+                    1 => IN,
+                    4 => MUTEXINOUTSET,
+                    5 => INOUTSET,
+                    _ => INOUT,
+                };
+                self.dependences.push(on(address, flags));
+            }
+            // SAFETY: LLVM's object points to a list, whose length is in the entry before it.
+            6 => self.dependences.extend_from_slice(unsafe {
+                let list = (address as *const *const Dependence).read();
+                std::slice::from_raw_parts(list, list.sub(1).read().address)
+            }),
+            _ => stop("the program was translated for a later runtime"),
+        }
+    }
+
+    /// Returns when the tasks that the construct depends on have finished.
+    pub fn wait(&mut self) {
+        if self.dependences.is_empty() {
+            return;
+        }
+        let (site, count) = (self.site.ident(), self.dependences.len() as i32);
+        match (llvm(), threads()) {
+            // SAFETY: the list has `count` entries.
+            (Ok(llvm), _) if llvm.runs_host_code => unsafe {
+                let thread = (llvm.host.thread)(&site);
+                (llvm.host.wait_for)(&site, thread, count, self.dependences.as_mut_ptr(), 0, 0);
+            },
+            // SAFETY: it has no precondition.
+            (_, Some(threads)) => unsafe { (threads.wait_for_tasks)() },
+            // Without an OpenMP runtime there are no tasks.
+            (_, None) => {}
+        }
+    }
+
+    /// Keeps the values that firstprivate variables have now.
+    fn snapshot(&mut self) {
+        for parameter in &mut self.parameters {
+            if let Parameter::Copy { base, begin, bytes } = parameter {
+                // SAFETY: `pass` was promised that the storage can be read.
+                let copy = unsafe { std::slice::from_raw_parts(*begin as *const u8, *bytes) }.to_vec();
+                *base = (copy.as_ptr() as usize).wrapping_add(base.wrapping_sub(*begin));
+                *begin = copy.as_ptr() as usize;
+                self.snapshots.push(copy);
+            }
+        }
+    }
+}
+
+/// Ends the innermost construct by running it, now or as a task.
+pub fn finish(action: Action) {
+    let mut construct = construct::take();
+    let Some((devices, device)) = construct.device.filter(|_| construct.nowait) else {
+        construct.wait();
+        construct.execute(action);
+        return construct::recycle(construct);
+    };
+    construct.snapshot();
+    // Another thread may run the construct and free it before `start_task` returns.
+    let site = crate::omptarget::Ident::new(c";;;0;0;;".as_ptr());
+    let mut dependences = std::mem::take(&mut construct.dependences);
+    let host = &devices.llvm.host;
+    const TIED: i32 = 1;
+    // SAFETY: the task has room for our variable, and `run` takes back the box that it holds.
+    unsafe {
+        let thread = (host.thread)(&site);
+        let task = (host.new_task)(&site, thread, TIED, size_of::<Task>(), 0, run, device.into());
+        (*task).work = Box::into_raw(Box::new((construct, action))) as usize;
+        let count = dependences.len() as i32;
+        (host.start_task)(&site, thread, task, count, dependences.as_mut_ptr(), 0, 0);
+    }
+}
+
+unsafe extern "C" fn run(_thread: i32, task: *mut Task) -> i32 {
+    // SAFETY: `finish` put this box there, and a task runs once.
+    let (mut construct, action) = *unsafe { Box::from_raw((*task).work as *mut (Box<Construct>, Action)) };
+    RUNNING.set(true);
+    construct.execute(action);
+    RUNNING.set(false);
+    0
+}
