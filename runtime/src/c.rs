@@ -98,7 +98,13 @@ extern "C" fn rex_offload(condition: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn rex_map(name: *const c_char, flags: u32, base: usize, begin: usize, bytes: i64) {
+unsafe extern "C" fn rex_map(
+    name: *const c_char,
+    flags: u32,
+    base: usize,
+    begin: usize,
+    bytes: i64,
+) {
     // SAFETY: the module's contract.
     let name = unsafe { text(name) };
     with(|construct| {

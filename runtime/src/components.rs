@@ -47,7 +47,8 @@ pub struct Dimension {
 
 impl Kind {
     pub fn decode(code: i32) -> (Kind, Layout) {
-        let kind = [Kind::Embedded, Kind::Allocatable, Kind::Pointer, Kind::Pointer][code as usize & 3];
+        let kind =
+            [Kind::Embedded, Kind::Allocatable, Kind::Pointer, Kind::Pointer][code as usize & 3];
         (kind, Layout::decode(code))
     }
 }
@@ -65,13 +66,17 @@ impl Layout {
             Layout::Gfortran => {
                 let stride = |each: &Dimension| each.stride / element.max(1);
                 let offset = dimensions.iter().map(|each| -each.lower * stride(each)).sum();
-                let triple = |each: &Dimension| [stride(each), each.lower, each.lower + each.extent - 1];
+                let triple =
+                    |each: &Dimension| [stride(each), each.lower, each.lower + each.extent - 1];
                 let header = [address, offset, element, rank, element];
                 header.into_iter().chain(dimensions.iter().flat_map(triple)).collect()
             }
             Layout::Flang => {
                 let triple = |each: &Dimension| [each.lower, each.extent, each.stride];
-                [address, element, rank].into_iter().chain(dimensions.iter().flat_map(triple)).collect()
+                [address, element, rank]
+                    .into_iter()
+                    .chain(dimensions.iter().flat_map(triple))
+                    .collect()
             }
         }
     }
@@ -119,7 +124,12 @@ impl Construct {
     }
 
     /// Gives the records or data that the component at `address` holds.
-    unsafe fn visit(&mut self, address: usize, component: &Component, like: &Item) -> Option<Storage> {
+    unsafe fn visit(
+        &mut self,
+        address: usize,
+        component: &Component,
+        like: &Item,
+    ) -> Option<Storage> {
         if component.kind == Kind::Embedded {
             let mut records = Storage::new(address, component.element);
             let count = component.bytes.checked_div(component.element)?;
@@ -129,7 +139,8 @@ impl Construct {
         // SAFETY: the component is a pointer, or a descriptor of its rank.
         let word = |index| unsafe { (address as *const i64).add(index).read_unaligned() };
         let target = word(0) as usize;
-        let data = (component.kind == Kind::Allocatable && target != 0).then(|| component.data(word));
+        let data =
+            (component.kind == Kind::Allocatable && target != 0).then(|| component.data(word));
         let data = data.filter(|data| !data.is_empty());
         if target != 0 {
             self.attachments.push(Attachment { pointer: address, bytes: component.bytes, target });

@@ -57,7 +57,11 @@ pub enum Parameter {
     /// The same, but null if nothing is mapped there.
     Present(usize),
     /// A private copy. `base` is the address that the kernel gets.
-    Copy { base: usize, begin: usize, bytes: usize },
+    Copy {
+        base: usize,
+        begin: usize,
+        bytes: usize,
+    },
     Scratch,
 }
 
@@ -197,7 +201,8 @@ impl Construct {
         };
         // SAFETY: it has no precondition.
         let default = || i64::from(unsafe { (devices.llvm.host.default_device)() });
-        let (number, count) = (self.device_clause.unwrap_or_else(default), devices.gpus.len() as i64);
+        let (number, count) =
+            (self.device_clause.unwrap_or_else(default), devices.gpus.len() as i64);
         if number == count || number == INITIAL_DEVICE {
             return false;
         }
@@ -270,7 +275,9 @@ pub unsafe fn read_value(storage: &Storage) -> u64 {
     if !storage.is_empty() {
         let length = storage.bytes().min(slot.len());
         // SAFETY: the caller's promise, and the length fits both.
-        unsafe { std::ptr::copy_nonoverlapping(storage.begin as *const u8, slot.as_mut_ptr(), length) };
+        unsafe {
+            std::ptr::copy_nonoverlapping(storage.begin as *const u8, slot.as_mut_ptr(), length)
+        };
     }
     u64::from_le_bytes(slot)
 }

@@ -36,8 +36,10 @@ impl Driver {
     pub fn open() -> Result<Self, String> {
         let Some(library) = Library::open(c"libcuda.so") else {
             return Err(match Library::open(c"libcuda.so.1") {
-                Some(_) => "the CUDA driver is installed as libcuda.so.1, and libomptarget opens \
-                            only libcuda.so; put a link of that name on the library path",
+                Some(_) => {
+                    "the CUDA driver is installed as libcuda.so.1, and libomptarget opens \
+                            only libcuda.so; put a link of that name on the library path"
+                }
                 None => "there is no CUDA driver (libcuda.so is not on the library path)",
             }
             .into());

@@ -46,8 +46,15 @@ pub enum Phase {
 pub enum Slot {
     Value(u64),
     /// The device address of `base`, in the allocation that holds item `item`.
-    Within { item: usize, base: usize },
-    Copy { base: usize, begin: usize, bytes: usize },
+    Within {
+        item: usize,
+        base: usize,
+    },
+    Copy {
+        base: usize,
+        begin: usize,
+        bytes: usize,
+    },
 }
 
 fn translate(flags: u32) -> i64 {
@@ -116,7 +123,11 @@ impl Entries {
                 && let Some(group) = self.group_of(items, item)
                 && group.simple
                 && items[item].base == base
-                && slots.iter().filter(|it| matches!(it, Slot::Within { item: it, .. } if *it == item)).count() == 1
+                && slots
+                    .iter()
+                    .filter(|it| matches!(it, Slot::Within { item: it, .. } if *it == item))
+                    .count()
+                    == 1
             {
                 group.emitted = true;
             }
@@ -129,7 +140,8 @@ impl Entries {
         for slot in slots {
             self.pass(items, *slot);
         }
-        for Attachment { pointer, bytes, target } in attach.iter().filter(|_| phase != Phase::Exit) {
+        for Attachment { pointer, bytes, target } in attach.iter().filter(|_| phase != Phase::Exit)
+        {
             // libomptarget skips the copy when the device already holds that value.
             self.push(None, map_type::ATTACH | map_type::ALWAYS, *pointer, *target..target + bytes);
         }
@@ -145,7 +157,12 @@ impl Entries {
         use map_type::{IMPLICIT, LITERAL, PARAMETER, PRIVATE, TO};
         match slot {
             Slot::Value(value) => {
-                self.push(None, PARAMETER | LITERAL, value as usize, value as usize..value as usize);
+                self.push(
+                    None,
+                    PARAMETER | LITERAL,
+                    value as usize,
+                    value as usize..value as usize,
+                );
             }
             Slot::Copy { base, begin, bytes } => {
                 self.push(None, PARAMETER | PRIVATE | TO, base, begin..begin + bytes);
@@ -174,7 +191,8 @@ impl Entries {
         reach.extend(items.iter().map(|item| item.storage.span()));
 
         // A kernel reaches all the parts of a variable from one address.
-        let together = |index: usize| phase == Phase::Launch || items[index].flags & flag::MEMBER != 0;
+        let together =
+            |index: usize| phase == Phase::Launch || items[index].flags & flag::MEMBER != 0;
         order.sort_unstable_by_key(|&index| (together(index), items[index].base));
         let siblings = |&a: &usize, &b: &usize| together(a) && items[a].base == items[b].base;
         for family in order.chunk_by(siblings).filter(|family| family.len() > 1) {
@@ -184,7 +202,9 @@ impl Entries {
             family.iter().for_each(|&index| reach[index] = hull.clone());
         }
 
-        order.sort_unstable_by_key(|&index| (reach[index].start, usize::MAX - reach[index].end, index));
+        order.sort_unstable_by_key(|&index| {
+            (reach[index].start, usize::MAX - reach[index].end, index)
+        });
         self.groups.clear();
         for (position, &index) in order.iter().enumerate() {
             let (span, item) = (reach[index].clone(), &items[index]);

@@ -87,7 +87,10 @@ impl Target<'_> {
             if item.storage.begin != 0 && self.mapped(item.storage.begin).is_none() {
                 let name = item.name.unwrap_or_default().to_string_lossy();
                 let name = name.split(';').nth(1).unwrap_or_default();
-                stop(format_args!("{}: `{name}` is not present on device {}", self.site, self.number));
+                stop(format_args!(
+                    "{}: `{name}` is not present on device {}",
+                    self.site, self.number
+                ));
             }
         }
     }
@@ -123,7 +126,8 @@ impl Target<'_> {
             request.threads = Some(1);
         }
         const REGISTERS_PER_MULTIPROCESSOR: u32 = 65_536;
-        let by_registers = REGISTERS_PER_MULTIPROCESSOR / kernel.registers().max(1).next_multiple_of(8);
+        let by_registers =
+            REGISTERS_PER_MULTIPROCESSOR / kernel.registers().max(1).next_multiple_of(8);
         let heap_budget = kernel.has(Trait::Allocates).then_some(u64::MAX);
         let resources = Resources {
             spmd: kernel.has(Trait::Spmd),
@@ -136,11 +140,18 @@ impl Target<'_> {
         geometry::choose(&request, &resources)
     }
 
-    fn slot(self, parameter: &Parameter, items: &[Item], scratch: usize, entries: &mut Entries) -> Slot {
+    fn slot(
+        self,
+        parameter: &Parameter,
+        items: &[Item],
+        scratch: usize,
+        entries: &mut Entries,
+    ) -> Slot {
         let within = |base: usize| {
             let held = || items.iter().enumerate().filter(|(_, item)| !item.storage.is_empty());
             let own = held().find(|(_, item)| item.base == base);
-            let found = own.or_else(|| held().find(|(_, item)| item.storage.span().contains(&base)));
+            let found =
+                own.or_else(|| held().find(|(_, item)| item.storage.span().contains(&base)));
             found.map(|(item, _)| Slot::Within { item, base })
         };
         match *parameter {
@@ -149,10 +160,12 @@ impl Target<'_> {
             Parameter::Current(ref storage) => Slot::Value(unsafe { read_value(storage) }),
             Parameter::Copy { base, begin, bytes } => Slot::Copy { base, begin, bytes },
             Parameter::Scratch => Slot::Value(scratch as u64),
-            Parameter::Present(base) => within(base)
-                .unwrap_or_else(|| Slot::Value(self.mapped(base).unwrap_or(0) as u64)),
+            Parameter::Present(base) => {
+                within(base).unwrap_or_else(|| Slot::Value(self.mapped(base).unwrap_or(0) as u64))
+            }
             Parameter::Mapped(base) => within(base).unwrap_or_else(|| {
-                let section = items.iter().find(|item| item.base == base && item.storage.begin != 0);
+                let section =
+                    items.iter().find(|item| item.base == base && item.storage.begin != 0);
                 let begin = section.map_or(base, |item| item.storage.begin);
                 Slot::Value(self.translate(base, begin, entries) as u64)
             }),
@@ -180,10 +193,20 @@ impl Target<'_> {
         let (device, teams, threads) = (self.number.into(), teams[0] as i32, threads[0] as i32);
         // SAFETY: the arrays are equally long, and the generated code vouches for their addresses.
         let status = unsafe {
-            (self.devices.llvm.offload.kernel)(&site, device, teams, threads, identity, &mut arguments)
+            (self.devices.llvm.offload.kernel)(
+                &site,
+                device,
+                teams,
+                threads,
+                identity,
+                &mut arguments,
+            )
         };
         if status != 0 {
-            stop(format_args!("{}: the kernel could not be launched on device {device}", self.site));
+            stop(format_args!(
+                "{}: the kernel could not be launched on device {device}",
+                self.site
+            ));
         }
     }
 }
@@ -236,7 +259,9 @@ impl Construct {
         let shape = target.shape(kernel, self.request, reduces.then_some(&self.partials));
         let scratch = reduces.then(|| {
             Scratch::take(devices, number, &self.partials, shape.grid.iter().product())
-                .unwrap_or_else(|| stop(format_args!("{}: no device memory for a reduction", self.site)))
+                .unwrap_or_else(|| {
+                    stop(format_args!("{}: no device memory for a reduction", self.site))
+                })
         });
         let address = scratch.as_ref().map_or(0, |scratch| scratch.address);
 

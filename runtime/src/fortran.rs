@@ -40,7 +40,8 @@ impl Argument {
     fn dimensions(self) -> impl Iterator<Item = Dimension> {
         (0..usize::from(self.header().rank)).map(move |index| {
             // SAFETY: the header is followed by as many dimensions as its rank.
-            let [lower, extent, stride] = unsafe { self.0.add(1).cast::<[i64; 3]>().add(index).read() };
+            let [lower, extent, stride] =
+                unsafe { self.0.add(1).cast::<[i64; 3]>().add(index).read() };
             Dimension { lower, extent, stride }
         })
     }
@@ -132,7 +133,12 @@ extern "C" fn rex_f_attach(owner: Argument, offset: Argument, bytes: Argument) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn rex_f_attach_global(name: Argument, layout: c_int, variable: Argument, lower: Argument) {
+extern "C" fn rex_f_attach_global(
+    name: Argument,
+    layout: c_int,
+    variable: Argument,
+    lower: Argument,
+) {
     let lower = lower.storage();
     // SAFETY: `lower` is an array of 8-byte integers.
     let lower = lower.elements().map(|address| unsafe { (address as *const i64).read() });

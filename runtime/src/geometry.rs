@@ -73,9 +73,11 @@ pub fn choose(request: &Request, resources: &Resources) -> Shape {
             if trips.is_empty() {
                 cover[0] = resources.multiprocessors * BLIND_TEAMS;
             }
-            let each = resources.resident_threads / block.iter().product::<u64>().next_multiple_of(WARP);
+            let each =
+                resources.resident_threads / block.iter().product::<u64>().next_multiple_of(WARP);
             let resident = resources.multiprocessors * each.clamp(1, 32);
-            let budget = resources.team_budget.map_or(MAX_COUNT, |budget| budget.clamp(1, resident));
+            let budget =
+                resources.team_budget.map_or(MAX_COUNT, |budget| budget.clamp(1, resident));
             fill(budget, cover, limits)
         }
     };

@@ -83,9 +83,9 @@ impl Image {
 
     pub fn kernels(&self) -> impl Iterator<Item = (&'static CStr, &'static Kernel)> {
         // SAFETY: an entry holds a string literal and the address of a static kernel.
-        self.entries()
-            .iter()
-            .map(|entry| unsafe { (CStr::from_ptr(entry.name), &*(entry.address as *const Kernel)) })
+        self.entries().iter().map(|entry| unsafe {
+            (CStr::from_ptr(entry.name), &*(entry.address as *const Kernel))
+        })
     }
 
     pub fn references(&self) -> impl Iterator<Item = &'static CStr> {

@@ -60,7 +60,17 @@ pub struct Entry {
 impl Entry {
     pub fn global(name: &'static CStr, address: usize, size: u64) -> Self {
         let name = name.as_ptr();
-        Self { reserved: 0, version: 1, kind: 1, flags: 0, address, name, size, data: 0, auxiliary: 0 }
+        Self {
+            reserved: 0,
+            version: 1,
+            kind: 1,
+            flags: 0,
+            address,
+            name,
+            size,
+            data: 0,
+            auxiliary: 0,
+        }
     }
 
     pub fn requires_shared_memory() -> Self {

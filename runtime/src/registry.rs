@@ -159,7 +159,9 @@ fn suits(cubins: &[Cubin], gpu: &Gpu) -> bool {
 fn mismatch(cubins: &[Cubin], gpu: &Gpu) -> String {
     let built: Vec<_> = cubins.iter().map(|cubin| format!("sm_{}", cubin.architecture)).collect();
     let (built, wanted) = (built.join(", "), gpu.architecture);
-    format!("the GPU is sm_{wanted} and the device code is for {built}; build with --arch sm_{wanted}")
+    format!(
+        "the GPU is sm_{wanted} and the device code is for {built}; build with --arch sm_{wanted}"
+    )
 }
 
 /// Gives the address of the descriptor, if the image has device code.
@@ -172,7 +174,9 @@ fn register(devices: &Devices, image: &Image, cubins: &[Cubin]) -> Option<usize>
     entries.extend(globals(image, first));
     if image.requires_shared_memory() {
         if !devices.gpus.iter().all(|gpu| gpu.reaches_host_memory) {
-            stop("the program requires unified_shared_memory, and the GPU cannot reach host memory");
+            stop(
+                "the program requires unified_shared_memory, and the GPU cannot reach host memory",
+            );
         }
         entries.push(Entry::requires_shared_memory());
     }
@@ -183,7 +187,8 @@ fn register(devices: &Devices, image: &Image, cubins: &[Cubin]) -> Option<usize>
     let entries = entries.leak().as_ptr_range();
     let (entries_begin, entries_end) = (entries.start, entries.end);
     let images = image.cubins().map(<[u8]>::as_ptr_range);
-    let images = images.map(|it| DeviceImage { begin: it.start, end: it.end, entries_begin, entries_end });
+    let images =
+        images.map(|it| DeviceImage { begin: it.start, end: it.end, entries_begin, entries_end });
     let images = images.collect::<Vec<_>>().leak();
     let (count, images) = (images.len() as i32, images.as_ptr());
     let descriptor = Box::leak(Box::new(Descriptor { count, images, entries_begin, entries_end }));

@@ -79,7 +79,8 @@ impl Construct {
         for parameter in &mut self.parameters {
             if let Parameter::Copy { base, begin, bytes } = parameter {
                 // SAFETY: `pass` was promised that the storage can be read.
-                let copy = unsafe { std::slice::from_raw_parts(*begin as *const u8, *bytes) }.to_vec();
+                let copy =
+                    unsafe { std::slice::from_raw_parts(*begin as *const u8, *bytes) }.to_vec();
                 *base = (copy.as_ptr() as usize).wrapping_add(base.wrapping_sub(*begin));
                 *begin = copy.as_ptr() as usize;
                 self.snapshots.push(copy);
@@ -114,7 +115,8 @@ pub fn finish(action: Action) {
 
 unsafe extern "C" fn run(_thread: i32, task: *mut Task) -> i32 {
     // SAFETY: `finish` put this box there, and a task runs once.
-    let (mut construct, action) = *unsafe { Box::from_raw((*task).work as *mut (Box<Construct>, Action)) };
+    let (mut construct, action) =
+        *unsafe { Box::from_raw((*task).work as *mut (Box<Construct>, Action)) };
     RUNNING.set(true);
     construct.execute(action);
     RUNNING.set(false);

@@ -7,7 +7,8 @@ fn item(flags: u32, base: usize, span: Range<usize>) -> Item {
 }
 
 fn listed(entries: &Entries) -> Vec<(i64, Range<usize>)> {
-    let span = |index: usize| entries.begins[index]..entries.begins[index] + entries.sizes[index] as usize;
+    let span =
+        |index: usize| entries.begins[index]..entries.begins[index] + entries.sizes[index] as usize;
     (0..entries.len()).map(|index| (entries.types[index], span(index))).collect()
 }
 
