@@ -26,7 +26,7 @@ pub fn run(session: &Session, launch: &Launch) -> Result<()> {
         if launch.device == Device::Auto && !launch.race {
             session.terminal.note("no GPU found; running on the simulator");
         }
-        prepend(&mut command, "LD_LIBRARY_PATH", &session.tools.assets()?.simulator())?;
+        prepend(&mut command, "LD_LIBRARY_PATH", kernels)?;
         prepend(&mut command, simulation::PATH_VARIABLE, kernels)?;
         // libomptarget's pool would hide overruns, and hand out old values as fresh memory.
         command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");

@@ -161,8 +161,15 @@ impl<'a> Builder<'a> {
     fn name_cpu_build(&self, module: &Module, library: &Artifact, cubin: &Artifact) -> Result<()> {
         let bytes = fs::read(&cubin.path).context("read", &cubin.path)?;
         let name = self.simulator_folder().join(simulation::library_name(&bytes));
-        let link = |fresh: &Path| fs::copy(&library.path, fresh).map(drop).context("write", &name);
-        self.folder.produce(&name, self.origin(module), library.key.clone(), link).map(drop)
+        self.folder.copy(&name, self.origin(module), &library.path)
+    }
+
+    /// Puts the simulator beside the CPU builds, and returns their folder.
+    pub fn simulation(&self) -> Result<PathBuf> {
+        let (name, driver) = (self.simulator_folder(), "libcuda.so");
+        let original = self.session.tools.assets()?.simulator().join(driver);
+        self.folder.copy(&name.join(driver), self.main_path(), &original)?;
+        Ok(self.folder.path().join(name))
     }
 
     fn origin(&self, module: &Module) -> &Path {

@@ -38,7 +38,7 @@ pub struct Built {
 pub struct Program {
     pub name: String,
     pub executable: PathBuf,
-    /// The folder of the CPU builds of its kernels, if they were asked for.
+    /// The folder of the simulator and the CPU builds of its kernels, if they were asked for.
     pub simulation: Option<PathBuf>,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Builder<'a> {
             built.program = Some(Program {
                 name: self.name.display().to_string(),
                 executable: self.link(&objects)?,
-                simulation: simulate.then(|| self.folder.path().join(self.simulator_folder())),
+                simulation: simulate.then(|| self.simulation()).transpose()?,
             });
         }
         Ok(())

@@ -115,6 +115,11 @@ impl<'a> Folder<'a> {
         })
     }
 
+    pub fn copy(&self, name: &Path, origin: &Path, from: &Path) -> Result<()> {
+        let copy = |fresh: &Path| fs::copy(from, fresh).map(drop).context("copy", from);
+        self.produce(name, origin, Key::of_file(from), copy).map(drop)
+    }
+
     /// Has `make` write the file at a temporary path, unless it was made from `key` before.
     /// `origin` is the source that it comes from.
     pub fn produce(

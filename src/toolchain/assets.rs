@@ -25,9 +25,7 @@ impl Assets {
                 fs::create_dir_all(path.parent().unwrap_or(fresh)).context("create", &path)?;
                 fs::write(&path, bytes).context("write", &path)?;
             }
-            // The name that programs which use the driver themselves are linked against.
-            let link = fresh.join("simulator/libcuda.so.1");
-            std::os::unix::fs::symlink("libcuda.so", &link).context("create", &link)
+            Ok(())
         })?;
         Ok(Self(folder))
     }
@@ -40,7 +38,7 @@ impl Assets {
         self.0.join("lib/librex_runtime.a")
     }
 
-    /// The folder of the simulator's `libcuda.so`.
+    /// The folder of the simulator's `libcuda.so` and of its own `include`.
     pub fn simulator(&self) -> PathBuf {
         self.0.join("simulator")
     }

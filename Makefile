@@ -1,0 +1,32 @@
+# `make demo` and `make test` install what is missing. See docs/install.md and docs/testing.md.
+
+CARGO ?= cargo
+REX ?= target/release/rex
+DATA := $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/rex
+
+.PHONY: demo test setup lint gpu-bundle target/release/rex
+.NOTPARALLEL:
+
+demo: $(REX)
+	$(REX) run corpus/apps/heat
+
+# Crates that test against nvcc take it from the path.
+test: export PATH := $(PATH):$(DATA)/cuda/bin
+test: lint
+	$(CARGO) test --workspace --locked --no-fail-fast
+
+lint:
+	scripts/setup --tests
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+	shellcheck .ci/run scripts/*
+
+gpu-bundle: $(REX)
+	scripts/setup --tests
+	scripts/gpu-bundle $(REX) target/rex-gpu-bundle.tar.xz $(EXTRA)
+
+setup:
+	scripts/setup
+
+target/release/rex: setup
+	$(CARGO) build --release --locked --target-dir target
