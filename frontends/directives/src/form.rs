@@ -74,11 +74,13 @@ impl Line<'_> {
     }
 
     /// Whether an expression with no structure is a shaped array, as in `([n][m])p`, or a C++
-    /// call, which may return a reference.
+    /// call or conditional expression.
     fn may_be_lvalue(&self, term: Tokens) -> bool {
         let is = |at, kind| self.kind(at) == Some(kind);
         let is_shaped = is(term.start, Kind::OpenCast) && is(term.start + 1, Kind::OpenBracket);
-        is_shaped || self.dialect == Dialect::Cxx && is(term.end - 1, Kind::CloseParen)
+        let is_conditional = term.clone().any(|at| is(at, Kind::Question));
+        let is_call = is(term.end - 1, Kind::CloseParen);
+        is_shaped || self.dialect == Dialect::Cxx && (is_call || is_conditional)
     }
 
     fn operator(&self, term: Tokens) -> Option<Operator> {

@@ -13,6 +13,7 @@ const LOST_IN_COMPOUND: &[(Leaf, ClauseKind)] = &[
     (Leaf::Target, ClauseKind::Copyin),
     (Leaf::Distribute, ClauseKind::Ordered),
     (Leaf::Parallel, ClauseKind::InReduction),
+    (Leaf::Parallel, ClauseKind::Nowait),
 ];
 
 impl Checker<'_> {

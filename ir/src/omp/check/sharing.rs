@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::{Checker, SyntaxClause};
-use crate::Span;
 use crate::omp::syntax::{Expr, ExprKind};
 use crate::omp::{ClauseKind, Leaf, accepts};
+use crate::{Code, Diagnostic, Span};
 
 impl Checker<'_> {
     pub(super) fn data_sharing(&mut self) {
@@ -15,20 +15,33 @@ impl Checker<'_> {
                 let Some(variable) = variable(item) else { continue };
                 let uses = seen.entry(variable).or_default();
                 match uses.iter().find(|(earlier, _)| self.contradict(earlier, clause)) {
-                    Some((earlier, span)) => {
-                        let (first, second) = (self.name(earlier), self.name(clause));
-                        let message = if first == second {
-                            format!("`{}` is listed twice in `{first}`", item.text)
-                        } else {
-                            format!("`{}` is in both `{first}` and `{second}`", item.text)
-                        };
-                        self.conflict(item.span, *span, message);
-                    }
+                    Some((earlier, span)) => self.listed_twice(item, clause, earlier, *span),
                     None if uses.iter().any(|(earlier, _)| std::ptr::eq(*earlier, clause)) => {}
                     None => uses.push((clause, item.span)),
                 }
             }
         }
+    }
+
+    fn listed_twice(
+        &mut self,
+        item: &Expr,
+        clause: &SyntaxClause,
+        earlier: &SyntaxClause,
+        at: Span,
+    ) {
+        use ClauseKind::{Firstprivate, Private, Shared};
+        let (first, second) = (self.name(earlier), self.name(clause));
+        if first != second {
+            let message = format!("`{}` is in both `{first}` and `{second}`", item.text);
+            return self.conflict(item.span, at, message);
+        }
+        // The standard forbids these too, but their meaning is plain and Clang takes them.
+        let is_harmless = matches!(clause.kind, Private | Firstprivate | Shared);
+        let report = if is_harmless { Diagnostic::warning } else { Diagnostic::error };
+        let message = format!("`{}` is listed twice in `{first}`", item.text);
+        self.diagnostics
+            .push(report(Code::Clause, item.span, message).label(at, "it is already here"));
     }
 
     /// Whether one variable may not be in both clauses, which may be the same one.
@@ -53,6 +66,7 @@ impl Checker<'_> {
             _ if only(&[InReduction, Private, Firstprivate, Lastprivate]) => true,
             _ if is(Aligned, Aligned) || is(Nontemporal, Nontemporal) => true,
             _ if is(IsDevicePtr, HasDeviceAddr) || is(UseDevicePtr, UseDeviceAddr) => true,
+            _ if is(Map, IsDevicePtr) || is(Map, HasDeviceAddr) => true,
             _ if has(&[Copyprivate]) => has(&[Private, Firstprivate]),
             [Leaf::Target, ..] if has(&[Map, IsDevicePtr, HasDeviceAddr]) => {
                 [Private, Firstprivate]
