@@ -1,7 +1,9 @@
 //! Compiles host files.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -41,13 +43,41 @@ impl Builder<'_> {
 
     fn c_object(&self, index: usize) -> Result<Artifact> {
         let (file, placed) = self.file(index)?;
-        let mut command = self.host_command(file, placed)?;
-        command.current_dir(&self.session.project.root);
-        command.arg("-I").arg(self.session.tools.assets()?.include());
-        for folder in self.folders_left_behind(file, placed) {
-            command.arg("-idirafter").arg(folder);
+        let command = || -> Result<Command> {
+            let mut command = self.host_command(file, placed)?;
+            command.current_dir(&self.session.project.root);
+            command.arg("-I").arg(self.session.tools.assets()?.include());
+            for folder in self.folders_left_behind(file, placed) {
+                command.arg("-idirafter").arg(folder);
+            }
+            Ok(command)
+        };
+        self.compile(index, command()?, &Key::default(), || {
+            self.check_rewritten_headers(file, command()?.arg(&placed.host.path))
+        })
+    }
+
+    /// An absolute path or a flag such as `-isystem` leads past the mirror to the original of a
+    /// rewritten header, whose regions the host compiler might then quietly run on the host.
+    fn check_rewritten_headers(&self, file: &Translated, command: &mut Command) -> Result<()> {
+        let rewritten = file.generated.iter().flat_map(|generated| generated.rewritten.keys());
+        let headers = rewritten.filter(|path| **path != file.input.path);
+        let headers: BTreeSet<_> = headers.filter_map(|path| path.canonicalize().ok()).collect();
+        if headers.is_empty() {
+            return Ok(());
         }
-        self.compile(index, command, &Key::default())
+        // `-H` lists each header that is read, after a dot for each level and a space.
+        let root = &self.session.project.root;
+        let listing = process::capture(command.args(["-E", "-H"]), self.session.terminal)?.stderr;
+        let lines = listing.split(|byte| *byte == b'\n').filter(|line| line.starts_with(b"."));
+        let paths = lines.filter_map(|line| line.splitn(2, |byte| *byte == b' ').nth(1));
+        let mut paths = paths.flat_map(|path| root.join(OsStr::from_bytes(path)).canonicalize());
+        let Some(header) = paths.find(|path| headers.contains(path)) else { return Ok(()) };
+        let [source, header] = [&file.input.path, &header].map(|path| loader::name(root, path));
+        let message = format!("`{source}` reaches the original of `{header}`, not its translation");
+        let help = "include it by a relative path, from the including file or from a `-I` folder";
+        self.session.terminal.error(&Error::setup(message).help(help));
+        Err(Error::Sources)
     }
 
     /// Compiles in waves, each of which needs only the modules of those before it.
@@ -87,7 +117,7 @@ impl Builder<'_> {
         for folder in self.folders_left_behind(file, placed) {
             command.arg("-I").arg(folder);
         }
-        self.compile(index, command, key)
+        self.compile(index, command, key, || Ok(()))
     }
 
     /// A folder for module files that holds none but those of `files`. Its key changes when it is
@@ -124,7 +154,7 @@ impl Builder<'_> {
     fn host_command(&self, file: &Translated, placed: &Placed) -> Result<Command> {
         let flags = self.translated.group.flags(file.input.language);
         let mut command = self.session.tools.compiler(file.input.language)?.command();
-        command.args(["-c", "-O2", "-fopenmp"]).args(&flags.other).args(flags.macro_arguments());
+        command.args(["-O2", "-fopenmp"]).args(&flags.other).args(flags.macro_arguments());
         if !self.session.project.fused_multiply_add {
             command.arg("-ffp-contract=off");
         }
@@ -150,14 +180,22 @@ impl Builder<'_> {
         paths.filter_map(|path| Some(path.parent()?.to_owned())).collect()
     }
 
-    fn compile(&self, index: usize, mut command: Command, key: &Key) -> Result<Artifact> {
+    /// `check` runs first, unless the object is up to date.
+    fn compile(
+        &self,
+        index: usize,
+        mut command: Command,
+        key: &Key,
+        check: impl FnOnce() -> Result<()>,
+    ) -> Result<Artifact> {
         let (file, placed) = self.file(index)?;
         // A file without edits has no line markers, so messages must come from the original.
         let source = if has_edits(file) { &placed.host.path } else { &file.input.path };
         let folder = command.get_current_dir().unwrap_or(source).to_owned();
-        command.arg(process::operand(source, &folder));
+        command.arg("-c").arg(process::operand(source, &folder));
         let key = Key::of_command(&command).and([&placed.host.key, key]);
         self.folder.produce(&self.intermediate(index, "o"), &file.input.path, key, |fresh| {
+            check()?;
             let name = loader::name(&self.session.project.root, &file.input.path);
             let job = format!("compile `{name}`");
             process::compile(command.arg("-o").arg(fresh), &job, self.session.terminal)
