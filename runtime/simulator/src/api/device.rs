@@ -1,0 +1,145 @@
+//! Devices and their primary contexts.
+
+use std::ffi::{c_char, c_int};
+
+use rex_cubin::MAX_BLOCK_THREADS;
+
+use super::{CURRENT, Driver, Error, Handle, Out, Result, current_device, entry_points};
+use crate::kernel::{Dim, Geometry, Heap};
+use crate::memory::DEVICE_BYTES;
+use crate::settings::SETTINGS;
+
+pub const MULTIPROCESSORS: u32 = 132;
+pub const THREADS_PER_MULTIPROCESSOR: u32 = 2048;
+const DRIVER_VERSION: c_int = 13_000;
+const NAME: &[u8] = b"rex simulator";
+
+pub struct Device {
+    pub heap: Heap,
+    stack_limit: usize,
+    printf_limit: usize,
+    retained: u32,
+    flags: u32,
+}
+
+impl Default for Device {
+    fn default() -> Self {
+        Self {
+            heap: Heap::default(),
+            stack_limit: 1024,
+            printf_limit: 1 << 20,
+            retained: 0,
+            flags: 0,
+        }
+    }
+}
+
+impl Driver {
+    fn device(&mut self, ordinal: c_int) -> Result<&mut Device> {
+        self.devices.get_mut(ordinal as usize).ok_or(Error::InvalidDevice)
+    }
+
+    /// The value of a `CUlimit` in the current context.
+    fn limit(&mut self, limit: u32) -> Result<&mut usize> {
+        let device = &mut self.devices[current_device()?];
+        match limit {
+            0 => Ok(&mut device.stack_limit),
+            1 => Ok(&mut device.printf_limit),
+            2 => Ok(&mut device.heap.limit),
+            _ => Err(Error::NotSupported),
+        }
+    }
+
+    fn make_current(&self, context: Handle) -> Result {
+        let device = context.checked_sub(1);
+        if device.is_some_and(|device| device >= self.devices.len()) {
+            return Err(Error::InvalidContext);
+        }
+        CURRENT.set(device);
+        Ok(())
+    }
+}
+
+/// An H100's value of a `CUdevice_attribute`. Features that are not simulated are absent.
+fn attribute(attribute: usize) -> u32 {
+    match attribute {
+        1 => MAX_BLOCK_THREADS,
+        2..=4 => Dim::MAX_BLOCK.0[attribute - 2],
+        5..=7 => Dim::MAX_GRID.0[attribute - 5],
+        8 | 97 => Geometry::MAX_SHARED_BYTES,
+        9 => 64 << 10,         // constant memory
+        10 => 32,              // warp size
+        11 => i32::MAX as u32, // pitch
+        12 | 82 => 65_536,     // registers of a block and of a multiprocessor
+        13 => 1_980_000,       // clock, kHz
+        16 => MULTIPROCESSORS,
+        19 | 41 | 83 => 1, // mapped host memory, unified addressing, managed memory
+        36 => 2_619_000,   // memory clock, kHz
+        37 => 5120,        // memory bus, bits
+        38 => 50 << 20,    // L2 cache
+        39 => THREADS_PER_MULTIPROCESSOR,
+        75 => SETTINGS.architecture / 10,
+        76 => SETTINGS.architecture % 10,
+        81 => 228 << 10, // shared memory of a multiprocessor
+        106 => 32,       // blocks of a multiprocessor
+        _ => 0,
+    }
+}
+
+fn write_name(buffer: *mut c_char, capacity: c_int) -> Result {
+    let room = usize::try_from(capacity).ok().and_then(|capacity| capacity.checked_sub(1));
+    let name = NAME.iter().take(room.ok_or(Error::InvalidValue)?).chain(&[0]);
+    name.enumerate().try_for_each(|(i, &byte)| Out(buffer.wrapping_add(i)).set(byte as c_char))
+}
+
+entry_points! {
+    cuInit(_flags: u32) |driver| driver.devices.first().map(drop).ok_or(Error::NoDevice);
+    cuDriverGetVersion(version: Out<c_int>) |_| version.set(DRIVER_VERSION);
+    cuDeviceGetCount(count: Out<c_int>) |driver| count.set(driver.devices.len() as c_int);
+    cuDeviceGet(device: Out<c_int>, ordinal: c_int) |driver| {
+        driver.device(ordinal)?;
+        device.set(ordinal)
+    };
+    cuDeviceGetName(name: *mut c_char, capacity: c_int, device: c_int) |driver| {
+        driver.device(device)?;
+        write_name(name, capacity)
+    };
+    cuDeviceGetUuid | cuDeviceGetUuid_v2(uuid: Out<[u8; 16]>, device: c_int) |driver| {
+        driver.device(device)?;
+        uuid.set((device as u128 + 1).to_be_bytes())
+    };
+    cuDeviceGetAttribute(value: Out<u32>, which: u32, device: c_int) |driver| {
+        driver.device(device)?;
+        value.set(attribute(which as usize))
+    };
+    cuDeviceTotalMem | cuDeviceTotalMem_v2(bytes: Out<usize>, device: c_int) |driver| {
+        driver.device(device)?;
+        bytes.set(DEVICE_BYTES)
+    };
+    cuDeviceCanAccessPeer(can: Out<c_int>, _device: c_int, _peer: c_int) |_| can.set(0);
+
+    cuDevicePrimaryCtxRetain(context: Out<Handle>, device: c_int) |driver| {
+        driver.device(device)?.retained += 1;
+        context.set(device as Handle + 1)
+    };
+    cuDevicePrimaryCtxRelease | cuDevicePrimaryCtxRelease_v2(device: c_int) |driver| {
+        let device = driver.device(device)?;
+        device.retained = device.retained.checked_sub(1).ok_or(Error::InvalidContext)?;
+        Ok(())
+    };
+    cuDevicePrimaryCtxGetState(device: c_int, flags: Out<u32>, active: Out<c_int>) |driver| {
+        let device = driver.device(device)?;
+        flags.set(device.flags)?;
+        active.set((device.retained > 0).into())
+    };
+    cuDevicePrimaryCtxSetFlags | cuDevicePrimaryCtxSetFlags_v2(device: c_int, flags: u32) |driver| {
+        driver.device(device)?.flags = flags;
+        Ok(())
+    };
+    cuCtxSetCurrent(context: Handle) |driver| driver.make_current(context);
+    cuCtxGetCurrent(context: Out<Handle>) |_| context.set(CURRENT.get().map_or(0, |d| d + 1));
+    cuCtxGetDevice(device: Out<c_int>) |_| device.set(current_device()? as c_int);
+    cuCtxSynchronize() |_| current_device().map(drop);
+    cuCtxGetLimit(value: Out<usize>, limit: u32) |driver| value.set(*driver.limit(limit)?);
+    cuCtxSetLimit(limit: u32, value: usize) |driver| driver.limit(limit).map(|slot| *slot = value);
+}

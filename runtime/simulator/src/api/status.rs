@@ -1,0 +1,49 @@
+//! The error codes of `CUresult`.
+
+use std::ffi::{CStr, c_char};
+
+use super::{Out, entry_points};
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+macro_rules! errors {
+    ($($error:ident = $code:literal, $name:literal, $text:literal;)*) => {
+        #[derive(Debug, Clone, Copy)]
+        pub enum Error {
+            $($error = $code,)*
+        }
+
+        /// The name and the description of a code.
+        fn texts(code: u32) -> Result<[&'static CStr; 2]> {
+            match code {
+                0 => Ok([c"CUDA_SUCCESS", c"no error"]),
+                $($code => Ok([$name, $text]),)*
+                _ => Err(Error::InvalidValue),
+            }
+        }
+    };
+}
+
+errors! {
+    InvalidValue = 1, c"CUDA_ERROR_INVALID_VALUE", c"invalid argument";
+    OutOfMemory = 2, c"CUDA_ERROR_OUT_OF_MEMORY", c"out of memory";
+    NoDevice = 100, c"CUDA_ERROR_NO_DEVICE", c"no CUDA-capable device is detected";
+    InvalidDevice = 101, c"CUDA_ERROR_INVALID_DEVICE", c"invalid device ordinal";
+    InvalidImage = 200, c"CUDA_ERROR_INVALID_IMAGE", c"device kernel image is invalid";
+    InvalidContext = 201, c"CUDA_ERROR_INVALID_CONTEXT", c"invalid device context";
+    NoBinary = 209, c"CUDA_ERROR_NO_BINARY_FOR_GPU", c"no kernel image is available for the device";
+    InvalidHandle = 400, c"CUDA_ERROR_INVALID_HANDLE", c"invalid resource handle";
+    NotFound = 500, c"CUDA_ERROR_NOT_FOUND", c"named symbol not found";
+    NotSupported = 801, c"CUDA_ERROR_NOT_SUPPORTED", c"operation not supported by the simulator";
+}
+
+entry_points! {
+    cuGetErrorName(code: u32, name: Out<*const c_char>) |_| name.set(texts(code)?[0].as_ptr());
+    cuGetErrorString(code: u32, text: Out<*const c_char>) |_| text.set(texts(code)?[1].as_ptr());
+
+    // libomptarget refuses a driver that lacks these, but offloading does not call them.
+    cuMemAddressReserve | cuMemAddressFree | cuMemCreate | cuMemRelease | cuMemMap | cuMemUnmap
+        | cuMemSetAccess | cuMemGetAllocationGranularity | cuCtxEnablePeerAccess
+        | cuFuncSetAttribute | cuMemsetD2D8Async | cuMemsetD2D16Async | cuMemsetD2D32Async
+        () |_| Err(Error::NotSupported);
+}

@@ -1,0 +1,95 @@
+//! Barriers of a whole block.
+
+use std::collections::HashSet;
+
+use super::{Launch, State, schedule, with};
+use crate::lines;
+
+/// These numbers are repeated in `rex_sim.h`.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u32)]
+#[expect(dead_code, reason = "kernels make the values")]
+pub enum Kind {
+    Sync,
+    SyncCount,
+    SyncAnd,
+    SyncOr,
+    /// `__barrier_sync`, which threads may reach from different places.
+    Unaligned,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Arrival {
+    kind: Kind,
+    id: u32,
+}
+
+#[derive(Default)]
+pub struct Barriers {
+    waiting: Vec<usize>,
+    /// How many of them brought a true predicate.
+    votes: u64,
+    /// The return addresses of the first.
+    calls: Vec<usize>,
+    /// Chains of return addresses that differ only because g++ duplicated the code.
+    duplicates: HashSet<[Vec<usize>; 2]>,
+}
+
+pub extern "C" fn wait(kind: Kind, id: u32, predicate: bool) -> u32 {
+    with(|launch| launch.arrive(Arrival { kind, id }, predicate));
+    schedule::suspend() as u32
+}
+
+impl Launch<'_> {
+    fn arrive(&mut self, arrival: Arrival, predicate: bool) {
+        if arrival.id > 15 {
+            self.fail(format_args!("there is no barrier {}", arrival.id));
+        }
+        let state = State::AtBarrier(arrival);
+        match self.barrier.waiting.first() {
+            None => self.barrier.calls = self.trace(self.current).collect(),
+            Some(&first) => {
+                if self.threads[first].state != state
+                    || (arrival.kind != Kind::Unaligned && !self.at_same_call())
+                {
+                    let other = self.position(first);
+                    self.fail(format_args!(
+                        "threads of one block wait at different barriers\n  {other}"
+                    ));
+                }
+            }
+        }
+        self.threads[self.current].state = state;
+        self.barrier.waiting.push(self.current);
+        self.barrier.votes += u64::from(predicate);
+        self.release_barrier();
+    }
+
+    /// Whether the current thread came through the same calls in the source as the first did.
+    fn at_same_call(&mut self) -> bool {
+        if self.trace(self.current).eq(self.barrier.calls.iter().copied()) {
+            return true;
+        }
+        let pair = [self.trace(self.current).collect(), self.barrier.calls.clone()];
+        if self.barrier.duplicates.contains(&pair) {
+            return true;
+        }
+        let [ours, theirs] = pair.each_ref().map(|calls| lines::resolve(self.job.library, calls));
+        ours == theirs && self.barrier.duplicates.insert(pair)
+    }
+
+    /// Lets the waiting threads go if all that have not exited are there.
+    pub(super) fn release_barrier(&mut self) {
+        if self.live == 0 || self.barrier.waiting.len() < self.live {
+            return;
+        }
+        let votes = std::mem::take(&mut self.barrier.votes);
+        while let Some(thread) = self.barrier.waiting.pop() {
+            self.wake(thread, votes);
+        }
+        self.shuffle();
+        if let Some(order) = &mut self.order {
+            order.barrier();
+        }
+    }
+}

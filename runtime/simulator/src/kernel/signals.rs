@@ -1,0 +1,113 @@
+//! Reports what only the processor notices: a stack overflow, a division by zero, a wild jump, and
+//! host code that touches device memory.
+
+use std::arch::asm;
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::sync::{LazyLock, OnceLock};
+
+use super::hooks::Site;
+use super::with;
+use crate::fault;
+use crate::memory::{self, ARENA};
+
+const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
+const HANDLER_STACK_BYTES: usize = 1 << 20;
+/// Round to nearest, keep subnormal numbers, and trap nothing: as on a GPU.
+const DEFAULT_MXCSR: u32 = 0x1f80;
+
+static EARLIER_ACTIONS: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
+
+thread_local! {
+    static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn install() {
+    LazyLock::force(&ARENA);
+    // SAFETY: all-zero is a valid `sigaction`, and `handle` has the type that SA_SIGINFO implies.
+    EARLIER_ACTIONS.get_or_init(|| unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = handle as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+        SIGNALS.map(|signal| {
+            let mut earlier = std::mem::zeroed();
+            libc::sigaction(signal, &action, &mut earlier);
+            earlier
+        })
+    });
+}
+
+extern "C" fn handle(signal: c_int, info: &libc::siginfo_t, context: &libc::ucontext_t) {
+    // SAFETY: these four signals all carry an address.
+    let address = unsafe { info.si_addr() } as usize;
+    if IN_KERNEL.get() {
+        let register = |name: c_int| context.uc_mcontext.gregs[name as usize] as usize;
+        with::<()>(|launch| {
+            let site =
+                Site { address: register(libc::REG_RIP) + 1, frame: register(libc::REG_RBP) };
+            if launch.job.library.image.contains(&site.address) {
+                site.restore();
+            }
+            launch.fail(match signal {
+                libc::SIGFPE => "integer division by zero, or overflow in a division",
+                libc::SIGILL => "the kernel trapped",
+                _ if launch.is_private(address) => "the thread's stack overflowed",
+                _ => "the thread crashed; it may have overrun a private array",
+            })
+        });
+    }
+    if signal == libc::SIGSEGV && ARENA.contains(&address) {
+        fault::stop(format_args!("host code touched device memory at {address:#x}"));
+    }
+    // The fault is the program's own. It recurs on return, and then meets the earlier handler.
+    let earlier = SIGNALS.iter().zip(EARLIER_ACTIONS.get().into_iter().flatten());
+    for (_, action) in earlier.filter(|(known, _)| **known == signal) {
+        // SAFETY: the action came from `sigaction`. A signal that was sent has to be sent again.
+        unsafe {
+            libc::sigaction(signal, action, std::ptr::null_mut());
+            if info.si_code <= 0 {
+                libc::raise(signal);
+            }
+        }
+    }
+}
+
+/// Prepares the host thread for kernel code, and restores it afterwards.
+pub struct Guard {
+    stack: libc::stack_t,
+    mxcsr: u32,
+}
+
+impl Guard {
+    pub fn enter() -> Self {
+        // One kernel runs at a time, so one stack serves every host thread.
+        static STACK: LazyLock<usize> = LazyLock::new(|| {
+            memory::reserve(HANDLER_STACK_BYTES, libc::PROT_READ | libc::PROT_WRITE)
+                .unwrap_or_else(|| fault::stop("out of memory"))
+        });
+        let ours = libc::stack_t {
+            ss_sp: *STACK as *mut c_void,
+            ss_flags: 0,
+            ss_size: HANDLER_STACK_BYTES,
+        };
+        let mut guard = Self { stack: ours, mxcsr: 0 };
+        // SAFETY: the stack is never unmapped, and the control word is the one that Rust assumes.
+        unsafe {
+            libc::sigaltstack(&ours, &mut guard.stack);
+            asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut guard.mxcsr, in(reg) &DEFAULT_MXCSR);
+        }
+        IN_KERNEL.set(true);
+        guard
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        IN_KERNEL.set(false);
+        // SAFETY: both are what the thread had before.
+        unsafe {
+            libc::sigaltstack(&self.stack, std::ptr::null_mut());
+            asm!("ldmxcsr [{}]", in(reg) &self.mxcsr);
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! The regions of memory that kernels may touch, and the arena that allocations come from.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use fastrand::Rng;
+
+use crate::{fault, garbage};
+
+pub const DEVICE_BYTES: usize = 80 << 30;
+const ARENA_BYTES: usize = 256 << 30;
+const PAGE: usize = 4096;
+const LARGEST_GAP: usize = 1 << 20;
+const REMEMBERED_FREES: usize = 4096;
+
+/// Address space for allocations. It is inaccessible except while a kernel or a copy runs, so
+/// that host code which follows a device pointer faults as it would with a GPU.
+pub static ARENA: LazyLock<Range<usize>> = LazyLock::new(|| {
+    let start = reserve(ARENA_BYTES, libc::PROT_NONE)
+        .unwrap_or_else(|| fault::stop("cannot reserve address space; raise `ulimit -v`"));
+    start..start + ARENA_BYTES
+});
+
+/// Maps pages that cost nothing until they are touched.
+pub fn reserve(length: usize, protection: i32) -> Option<usize> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: a new anonymous mapping disturbs nothing.
+    let start = unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) };
+    (start != libc::MAP_FAILED).then_some(start as usize)
+}
+
+/// Keeps the part of a range that lies in the arena accessible.
+pub struct Window(Range<usize>);
+
+impl Window {
+    pub fn open(range: Range<usize>) -> Self {
+        let start = range.start.max(ARENA.start) / PAGE * PAGE;
+        let window = Self(start..range.end.min(ARENA.end).next_multiple_of(PAGE));
+        window.protect(libc::PROT_READ | libc::PROT_WRITE);
+        window
+    }
+
+    fn protect(&self, protection: i32) {
+        // SAFETY: the pages belong to the arena, which holds no Rust values.
+        if !self.0.is_empty()
+            && unsafe { libc::mprotect(self.0.start as *mut _, self.0.len(), protection) } != 0
+        {
+            let error = std::io::Error::last_os_error();
+            fault::stop(format_args!("cannot map device memory: {error}"));
+        }
+    }
+}
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        self.protect(libc::PROT_NONE);
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// From `cuMemAlloc`.
+    Allocation,
+    /// From `malloc` in a kernel.
+    Heap,
+    /// Pinned or managed memory, which the host and all devices can reach.
+    HostVisible,
+    Global,
+    Constant,
+    Shared,
+    /// A flag that g++ adds to a shared variable whose type has a constructor.
+    Guard,
+}
+
+#[derive(Debug, Clone)]
+pub struct Region {
+    pub start: usize,
+    pub length: usize,
+    pub kind: Kind,
+    /// `None` if every device can reach it.
+    pub device: Option<usize>,
+    pub name: Option<Arc<str>>,
+}
+
+impl Region {
+    pub fn end(&self) -> usize {
+        self.start + self.length
+    }
+
+    pub fn holds(&self, address: usize, size: usize) -> bool {
+        address >= self.start && address.checked_add(size).is_some_and(|end| end <= self.end())
+    }
+}
+
+impl fmt::Display for Region {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let what = match self.kind {
+            Kind::Allocation => "a device allocation",
+            Kind::Heap => "a block from a kernel's malloc",
+            Kind::HostVisible => "a pinned or managed allocation",
+            Kind::Global => "the device variable",
+            Kind::Constant => "constant data",
+            Kind::Shared | Kind::Guard => "the shared variable",
+        };
+        let name = self.name.as_ref().map_or_else(String::new, |name| format!(" `{name}`"));
+        write!(f, "{what}{name} of {} bytes", self.length)
+    }
+}
+
+#[derive(Default)]
+pub struct Memory {
+    regions: BTreeMap<usize, Region>,
+    /// Allocation goes round the arena, so that a freed address stays invalid for long.
+    cursor: usize,
+    freed: VecDeque<Region>,
+}
+
+impl Memory {
+    pub fn insert(&mut self, region: Region) {
+        self.regions.insert(region.start, region);
+    }
+
+    pub fn remove_within(&mut self, range: &Range<usize>) {
+        self.regions.retain(|start, _| !range.contains(start));
+    }
+
+    pub fn find(&self, address: usize, size: usize) -> Option<&Region> {
+        self.at_or_before(address).filter(|region| region.holds(address, size))
+    }
+
+    fn at_or_before(&self, address: usize) -> Option<&Region> {
+        self.regions.range(..=address).next_back().map(|(_, region)| region)
+    }
+
+    pub fn allocated(&self, device: usize) -> usize {
+        let regions = self.regions.range(ARENA.clone()).map(|(_, region)| region);
+        regions.filter(|region| region.device == Some(device)).map(|region| region.length).sum()
+    }
+
+    /// Returns a region full of garbage. `Kind::Heap` is for a running kernel only.
+    pub fn allocate(
+        &mut self,
+        length: usize,
+        kind: Kind,
+        device: usize,
+        random: &mut Rng,
+    ) -> Option<usize> {
+        if length > DEVICE_BYTES {
+            return None;
+        }
+        let (start, device) = match kind {
+            Kind::HostVisible => (reserve(length, libc::PROT_READ | libc::PROT_WRITE)?, None),
+            _ => (self.place(length)?, Some(device)),
+        };
+        let _window = (kind == Kind::Allocation).then(|| Window::open(start..start + length));
+        // SAFETY: the pages are unused and writable: a running kernel has the whole arena open.
+        unsafe { garbage::fill(start, length, random) };
+        self.insert(Region { start, length, kind, device, name: None });
+        Some(start)
+    }
+
+    /// Finds room with a gap on both sides, for overruns to land in.
+    fn place(&mut self, length: usize) -> Option<usize> {
+        let gap = length.clamp(PAGE, LARGEST_GAP).next_multiple_of(PAGE);
+        let span = length.next_multiple_of(PAGE) + 2 * gap;
+        for mut start in [ARENA.start + self.cursor, ARENA.start] {
+            while start + span <= ARENA.end {
+                match self.at_or_before(start + span - 1) {
+                    Some(region) if region.end() > start => {
+                        start = region.end().next_multiple_of(PAGE);
+                    }
+                    _ => {
+                        self.cursor = start + span - ARENA.start;
+                        return Some(start + gap);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// Returns the length of the region of that kind which started at `address`.
+    pub fn free(&mut self, address: usize, kind: Kind) -> Option<usize> {
+        self.regions.get(&address).filter(|region| region.kind == kind)?;
+        let region = self.regions.remove(&address)?;
+        let length = region.length;
+        // SAFETY: `allocate` gave the region pages of its own, and nothing refers to them now.
+        unsafe {
+            match kind {
+                Kind::HostVisible => libc::munmap(address as *mut _, length),
+                _ => libc::madvise(address as *mut _, length, libc::MADV_DONTNEED),
+            };
+        }
+        self.freed.truncate(REMEMBERED_FREES - 1);
+        self.freed.push_front(region);
+        Some(length)
+    }
+
+    /// Says what lies at an address that could not be used.
+    pub fn describe(&self, address: usize, size: usize) -> String {
+        if let Some(region) = self.find(address, size) {
+            let device = region.device.map_or_else(String::new, |d| format!(" on device {d}"));
+            return format!("at offset {} of {region}{device}", address - region.start);
+        }
+        if let Some(region) = self.freed.iter().find(|region| region.holds(address, 1)) {
+            return format!("in {region} that has been freed");
+        }
+        let before = self.at_or_before(address).map(|r| (address.saturating_sub(r.end()), r));
+        let after = self.regions.range(address..).next().map(|(start, r)| (start - address, r));
+        let near = |&(distance, region): &(usize, &Region)| match region.kind {
+            Kind::Allocation | Kind::Heap => ARENA.contains(&address),
+            Kind::Constant | Kind::Guard => false,
+            _ => distance < PAGE,
+        };
+        match before.into_iter().chain(after).filter(near).min_by_key(|(distance, _)| *distance) {
+            Some((_, region)) => {
+                let offset = address.wrapping_sub(region.start) as isize;
+                format!("out of bounds, at offset {offset} of {region}")
+            }
+            None if address < LARGEST_GAP => "through a null pointer".into(),
+            None if address >> 47 != 0 => "through a pointer that holds garbage".into(),
+            None if ARENA.contains(&address) => "outside every device allocation".into(),
+            None => "in host memory that is not mapped to the device".into(),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Runs real CUBINs on the simulator: it must stop each faulty kernel, and pass its correct twin.
+
+mod launches;
+mod memory;
+mod races;
+mod support;
+mod synchronisation;

@@ -1,0 +1,3 @@
+__device__ long total = 1000;
+
+__device__ long weigh(long value, long weight) { return value * weight; }
