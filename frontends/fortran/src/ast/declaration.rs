@@ -203,6 +203,12 @@ pub struct Entity {
     pub initializer: Option<Initializer>,
 }
 
+impl From<Name> for Entity {
+    fn from(name: Name) -> Self {
+        Self { name, dimensions: None, coarray: false, length: None, initializer: None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Initializer {
     Value(Expr),
@@ -241,6 +247,13 @@ pub struct DerivedType {
     pub unparsed: Vec<(Span, Other)>,
 }
 
+impl DerivedType {
+    pub fn new(name: Name, attributes: Vec<Attribute>, parameters: Vec<Name>) -> Self {
+        let (components, bindings, unparsed) = Default::default();
+        Self { name, attributes, parameters, sequence: false, components, bindings, unparsed }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Binding {
     /// `procedure` is `name` where there is no `=>`, or the interface of a deferred binding.
@@ -256,7 +269,7 @@ pub enum Binding {
     Final(Name),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Interface {
     pub generic: Option<GenericName>,
     pub is_abstract: bool,

@@ -165,6 +165,12 @@ impl Expr {
     }
 }
 
+impl From<Name> for Expr {
+    fn from(name: Name) -> Self {
+        Self { span: name.span, kind: ExprKind::Name(name) }
+    }
+}
+
 impl Argument {
     pub fn as_expr(&self) -> Option<&Expr> {
         match &self.value {

@@ -152,7 +152,7 @@ pub enum DoKind {
 }
 
 /// The header of `do concurrent` or `forall`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Concurrent {
     pub ty: Option<TypeSpec>,
     pub controls: Vec<DoControl>,
@@ -178,8 +178,8 @@ pub struct Construct {
     /// A loop construct has one `Do`, or a loop transformation's `Construct`. `atomic` has its
     /// one or two statements. `sections` has a `section` construct for each section.
     pub body: Vec<Stmt>,
-    /// What is wrong with its clauses, structure or place. These are not among the file's
-    /// diagnostics: they are reported if this is a device construct or is in device code.
+    /// What is wrong with its clauses, structure or place. These are among the file's
+    /// diagnostics only if it is neither a device construct nor inside a `target` construct.
     pub errors: Vec<Diagnostic>,
 }
 
@@ -191,10 +191,10 @@ pub struct BadDirective {
     pub name: String,
     /// It is a `target` directive or `declare target`, which the host compiler must not see.
     pub device: bool,
-    /// Never empty, and not among the file's diagnostics.
+    /// Its name is that of a standard directive. Any other passes through in host code.
+    pub known: bool,
+    /// Never empty. They are reported as those of a [`Construct`] are.
     pub errors: Vec<Diagnostic>,
-    /// The statements up to its `end` directive, if a `device` one has that.
-    pub body: Vec<Stmt>,
 }
 
 /// A statement that is only classified.
@@ -203,6 +203,8 @@ pub struct Other {
     pub kind: OtherKind,
     /// What it is, such as "an `open` statement", or why it does not parse.
     pub reason: String,
+    /// The words in it, in lower case. If it is a declaration, it may declare any of them.
+    pub names: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -215,6 +217,8 @@ pub enum OtherKind {
     Invalid,
     /// It is past a limit of the parser.
     Limit,
+    /// An included file that was not found, such as `mpif.h`. It may declare any name.
+    MissingInclude,
 }
 
 impl Stmt {
@@ -242,8 +246,7 @@ macro_rules! bodies {
                 StmtKind::Forall { body, .. }
                 | StmtKind::Block { body, .. }
                 | StmtKind::Associate { body, .. }
-                | StmtKind::ImageControl { body }
-                | StmtKind::BadDirective(BadDirective { body, .. }) => vec![body],
+                | StmtKind::ImageControl { body } => vec![body],
                 _ => Vec::new(),
             }
         }

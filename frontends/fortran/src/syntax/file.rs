@@ -19,8 +19,10 @@ pub struct ParsedFile {
     pub missing_includes: Vec<(String, Span)>,
     /// The first line of each `!$acc` directive.
     pub openacc: Vec<Span>,
-    /// An error here means that the tree may not be what the host compiler sees.
+    /// Includes the errors of directives outside device constructs.
     pub diagnostics: Vec<Diagnostic>,
+    /// The tree is what the host compiler sees: preprocessing succeeded and every unit ends.
+    pub sound: bool,
     pub(super) used: Vec<String>,
 }
 

@@ -1,0 +1,61 @@
+//! What the reader hands to the parser.
+
+use rex_ir::{FileId, Span};
+
+use super::text::Text;
+
+/// A statement or directive, with its lines joined and its comments set aside.
+///
+/// Outside character literals, a fixed-form statement has no blanks, and every other run of
+/// blanks is spaces. A Hollerith constant has its text in quotes, as in `2H'ab'`.
+#[derive(Debug, Default)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub text: Text,
+    pub label: Option<u32>,
+    pub comments: Vec<String>,
+    /// The start of its first line, unless another statement is there.
+    pub before: Option<Span>,
+    /// The end of its last line, unless another statement is there.
+    pub after: Option<Span>,
+    /// The start of the outermost `include` line whose first statement it is.
+    pub before_include: Option<Span>,
+    /// The ends of the `include` lines whose last statement it is.
+    pub after_includes: Vec<Span>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub enum StatementKind {
+    #[default]
+    Code,
+    /// An OpenMP directive without its sentinels, and its whole lines.
+    Directive(Vec<Span>),
+    /// Stands for an included file that was not found. The text is its name.
+    MissingInclude,
+    /// Its lines break the rules of the source form, for this reason.
+    Malformed(&'static str),
+}
+
+impl Statement {
+    pub fn is_directive(&self) -> bool {
+        matches!(self.kind, StatementKind::Directive(_))
+    }
+
+    /// A place in `file` just after the statement, where lines can be inserted.
+    pub fn after_in(&self, file: FileId) -> Option<Span> {
+        self.after.iter().chain(&self.after_includes).copied().find(|span| span.file == file)
+    }
+
+    /// A place just before it where lines can be inserted, outside included files if possible.
+    pub fn insertion_point(&self) -> Option<Span> {
+        self.before_include.or(self.before)
+    }
+}
+
+pub fn start_of(span: Span) -> Span {
+    Span { end: span.start, ..span }
+}
+
+pub fn end_of(span: Span) -> Span {
+    Span { start: span.end, ..span }
+}

@@ -1,0 +1,227 @@
+//! Puts statements together into units, constructs and OpenMP constructs.
+//!
+//! A statement that closes a block ends every block inside the one that it belongs to, and one
+//! that belongs to none is set aside. So a fault in the structure stays where it is.
+
+mod block;
+mod check;
+mod definition;
+mod directive;
+mod jumps;
+mod openmp;
+mod unit;
+
+use rex_ir::omp::{Directive, Leaf, syntax};
+use rex_ir::{Code, Diagnostic, FileId, SourceForm, Span};
+
+use super::ParsedFile;
+use super::cursor::Cursor;
+use super::statement::{Block, Context, Form};
+use crate::ast::{BadDirective, Label, Name, Other, OtherKind, Spec, SpecKind, Use};
+use crate::reader::limits::CONSTRUCT_DEPTH;
+use crate::reader::text::decode;
+use crate::reader::{Source, Statement, StatementKind};
+
+type Omp = Directive<syntax::Expr>;
+
+/// A parsed statement or directive.
+enum Item {
+    Code(Box<Line>),
+    /// With the reasons why its clauses did not parse.
+    Directive(Box<Omp>, Vec<Diagnostic>),
+    BadDirective(BadDirective),
+}
+
+struct Line {
+    form: Form,
+    name: Option<Name>,
+    /// Why `form` holds a stand-in.
+    fault: Option<Other>,
+}
+
+/// Something that is open at the current statement.
+#[derive(PartialEq)]
+enum Frame {
+    Fortran(Block),
+    /// A `do` construct that ends at a label.
+    Labelled(Label),
+    /// An OpenMP construct that is waiting for its `end` directive.
+    Directive(Vec<Leaf>),
+    /// An OpenMP construct that governs only the next statement or two.
+    Prefix,
+}
+
+struct Builder<'a> {
+    source: &'a Source,
+    form: SourceForm,
+    /// The index of the next statement, which is `peeked` once it is parsed.
+    next: usize,
+    peeked: Option<Item>,
+    frames: Vec<Frame>,
+    /// The label of the last statement that was taken, not counting directives.
+    last_label: Option<Label>,
+    /// What the innermost unit or `block` construct has gathered so far.
+    specification: Vec<Spec>,
+    formats: Vec<(Label, Vec<u8>)>,
+    directives: Vec<Omp>,
+    used: Vec<String>,
+    /// Faults in the structure of units.
+    diagnostics: Vec<Diagnostic>,
+    /// The errors of directives that have no place in the tree.
+    directive_errors: Vec<Diagnostic>,
+}
+
+pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
+    let mut builder = Builder {
+        source: &source,
+        form,
+        next: 0,
+        peeked: None,
+        frames: Vec::new(),
+        last_label: None,
+        specification: Vec::new(),
+        formats: Vec::new(),
+        directives: Vec::new(),
+        used: Vec::new(),
+        diagnostics: Vec::new(),
+        directive_errors: Vec::new(),
+    };
+    let mut units = builder.units();
+    let Builder { directives, mut used, diagnostics: faults, mut directive_errors, .. } = builder;
+    let Source { included, missing_includes, openacc, mut diagnostics, .. } = source;
+    if let Some(limit) = faults.iter().find(|fault| fault.code == Code::Limit) {
+        diagnostics.push(limit.clone());
+        units.clear();
+    } else {
+        diagnostics.extend(faults);
+    }
+    let sound = !diagnostics.iter().any(Diagnostic::is_error);
+    if !directives.is_empty() {
+        let language = rex_ir::Language::Fortran(form);
+        units.iter_mut().for_each(|unit| check::unit(unit, language, &mut directive_errors));
+    }
+    diagnostics.append(&mut directive_errors);
+    used.sort();
+    used.dedup();
+    ParsedFile {
+        file,
+        form,
+        units,
+        directives,
+        included,
+        missing_includes,
+        openacc,
+        diagnostics,
+        sound,
+        used,
+    }
+}
+
+fn invalid(reason: impl Into<String>) -> Other {
+    Other { kind: OtherKind::Invalid, reason: reason.into(), names: Vec::new() }
+}
+
+impl<'a> Builder<'a> {
+    fn upcoming(&self) -> Option<&'a Statement> {
+        self.source.statements.get(self.next)
+    }
+
+    /// The statement that was taken last.
+    fn previous(&self) -> Option<&'a Statement> {
+        self.source.statements.get(self.next.checked_sub(1)?)
+    }
+
+    fn peek(&mut self, context: Context) -> Option<&Item> {
+        if self.peeked.is_none() {
+            self.peeked = Some(self.item(self.upcoming()?, context));
+        }
+        self.peeked.as_ref()
+    }
+
+    /// The next statement's form, if it is not a directive.
+    fn peek_form(&mut self, context: Context) -> Option<&Form> {
+        match self.peek(context)? {
+            Item::Code(line) => Some(&line.form),
+            _ => None,
+        }
+    }
+
+    fn take(&mut self, context: Context) -> Option<(Item, &'a Statement)> {
+        let statement = self.upcoming()?;
+        let item = self.peeked.take().unwrap_or_else(|| self.item(statement, context));
+        self.next += 1;
+        match &item {
+            Item::Code(_) => self.last_label = statement.label,
+            Item::Directive(directive, errors) if errors.is_empty() => {
+                self.directives.push((**directive).clone());
+            }
+            _ => {}
+        }
+        Some((item, statement))
+    }
+
+    /// Takes the next statement if it is the `end` of a block of this kind.
+    fn take_end(&mut self, block: Block, context: Context) -> Option<&'a Statement> {
+        let is_end = matches!(self.peek_form(context), Some(Form::End(ended)) if *ended == block);
+        if is_end { self.take(context).map(|(_, statement)| statement) } else { None }
+    }
+
+    fn item(&self, statement: &Statement, context: Context) -> Item {
+        let mut cursor = Cursor::new(&statement.text, self.form);
+        let (form, name) = match statement.kind {
+            StatementKind::Code => cursor.statement(context),
+            StatementKind::Directive(_) => return directive::parse(&statement.text, self.form),
+            StatementKind::MissingInclude => (Form::Spec(missing_include(statement)), None),
+            StatementKind::Malformed(reason) => {
+                let reason = format!("a malformed statement ({reason})");
+                (Form::Unknown(cursor.other(OtherKind::Invalid, reason)), None)
+            }
+        };
+        let fault = cursor.fault.map(|failure| cursor.unparsed(failure));
+        Item::Code(Box::new(Line { form, name, fault }))
+    }
+
+    /// Runs `inner` with one more frame open. Past the limit, the rest of the file is skipped.
+    fn within<T>(&mut self, frame: Frame, span: Span, inner: impl FnOnce(&mut Self) -> T) -> T {
+        if self.frames.len() == CONSTRUCT_DEPTH {
+            let message = format!("units and constructs nest more than {CONSTRUCT_DEPTH} deep");
+            self.diagnostics.push(Diagnostic::error(Code::Limit, span, message));
+            (self.next, self.peeked) = (self.source.statements.len(), None);
+        }
+        self.frames.push(frame);
+        let value = inner(self);
+        self.frames.pop();
+        value
+    }
+
+    /// Reports a fault in the structure of units. Without directives in the file, nothing that
+    /// rex does depends on it, and it is left for the host compiler to judge.
+    fn fault(&mut self, span: Span, message: String) {
+        let report =
+            if self.source.has_directives { Diagnostic::error } else { Diagnostic::warning };
+        self.diagnostics.push(report(Code::Syntax, span, message));
+    }
+
+    fn specify(&mut self, kind: SpecKind, span: Span) {
+        if let SpecKind::Use(Use { module, intrinsic: None | Some(false), .. }) = &kind {
+            self.used.push(module.key.clone());
+        }
+        self.specification.push(Spec { kind, span });
+    }
+}
+
+/// What stands for an included file that was not found.
+fn missing_include(statement: &Statement) -> SpecKind {
+    let name = decode(statement.text.bytes());
+    if name == "omp_lib.h" {
+        let module = Name::new("omp_lib", statement.text.whole());
+        return SpecKind::Use(Use {
+            module,
+            intrinsic: Some(true),
+            only: false,
+            items: Vec::new(),
+        });
+    }
+    let reason = format!("the included file `{name}`, which was not found");
+    SpecKind::Other(Other { kind: OtherKind::MissingInclude, reason, names: Vec::new() })
+}
