@@ -128,6 +128,9 @@ impl Line<'_> {
         leaves: &[Leaf],
     ) -> Parse<Clause<Expr>> {
         let found = ClauseKind::ALL.iter().find(|kind| kind.name(self.dialect) == name.text);
+        let is_taken = |kind: &ClauseKind| leaves.iter().any(|leaf| accepts(*leaf, *kind));
+        let is_stray_leaf = arguments.is_none() && self.is_leaf(&name.text);
+        let found = found.filter(|kind| !is_stray_leaf || is_taken(kind));
         let (kind, leaf) = match (found, leaves) {
             // OpenMP 5.2 renamed it.
             (Some(ClauseKind::Default), [leaf @ Leaf::Metadirective]) => {
@@ -165,10 +168,14 @@ impl Line<'_> {
         }
     }
 
+    fn is_leaf(&self, word: &str) -> bool {
+        Leaf::ALL.iter().any(|leaf| leaf.name(self.dialect) == word)
+    }
+
     fn unknown_clause(&self, name: &ClauseName, leaves: &[Leaf]) -> Diagnostic {
         let (word, directive) = (&name.text, omp::directive_name(leaves, self.dialect));
         let span = self.span_of_bytes(name.bytes.clone());
-        if Leaf::ALL.iter().any(|leaf| leaf.name(self.dialect) == word) {
+        if self.is_leaf(word) {
             let message = format!("`{word}` cannot follow `{directive}` here");
             return Diagnostic::error(Code::Directive, span, message);
         }

@@ -42,6 +42,8 @@ pub enum Kind {
     Member,
     /// Punctuation that has a meaning only deep inside an expression or type.
     Other,
+    /// White space or a comment, which [`lex`] leaves out.
+    Blank,
     Invalid,
 }
 
@@ -98,5 +100,5 @@ where
         kind: lexeme.map_or(Kind::Invalid, Into::into),
         bytes,
     };
-    L::lexer(text).spanned().map(token).collect()
+    L::lexer(text).spanned().map(token).filter(|token| token.kind != Kind::Blank).collect()
 }

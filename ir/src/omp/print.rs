@@ -1,6 +1,9 @@
 //! Prints a directive in either language.
 
-use super::{Argument, Arguments, Clause, Directive, Operator, Selector, Variable, directive_name};
+use super::{
+    Argument, Arguments, Clause, ClauseKind, Directive, Operator, Selector, Variable,
+    directive_name,
+};
 use crate::Language;
 
 /// The directive on one line, without its sentinel. `spell` gives the text of an expression.
@@ -66,7 +69,9 @@ impl<E> Printer<'_, E> {
     fn clause(&self, clause: &Clause<E>) -> String {
         let name = clause.kind.name(self.language);
         match clause.kind {
-            super::ClauseKind::Otherwise if clause.arguments.is_empty() => format!("{name}()"),
+            ClauseKind::When | ClauseKind::Otherwise if clause.arguments.is_empty() => {
+                format!("{name}()")
+            }
             _ => format!("{name}{}", self.parenthesised(&clause.arguments)),
         }
     }
@@ -82,7 +87,7 @@ impl<E> Printer<'_, E> {
         if !arguments.after.is_empty() {
             parts.push(self.list(&arguments.after));
         }
-        format!("({})", parts.join(": ").trim_end())
+        format!("({})", parts.join(": ").trim_end_matches(' '))
     }
 
     fn list(&self, arguments: &[Argument<E>]) -> String {

@@ -1,19 +1,21 @@
 //! The tokens of C and C++.
 
-use logos::Logos;
+use logos::{Lexer, Logos};
 
 use super::names;
 use crate::Dialect;
 use crate::token::{Kind, Token, lex};
 
+// Callbacks read the long tokens, because an unoptimised logos lexer recurses once per character.
 #[derive(Logos)]
-#[logos(skip r"[ \t\r\n\f\v]+|\\\r?\n|//[^\n]*")]
-#[logos(skip r"/\*[^*]*\*+([^/*][^*]*\*+)*/")]
 enum Lexeme {
-    #[regex(r"([a-zA-Z_$]|[^\x00-\x7f])([a-zA-Z0-9_$]|[^\x00-\x7f])*", |_| Kind::Name)]
-    #[regex(r"\.?[0-9]([0-9a-zA-Z_.]|'[0-9a-zA-Z]|[eEpP][+-])*", |_| Kind::Literal)]
-    #[regex(r#"(u8|[uUL])?"([^"\\]|\\.)*""#, |_| Kind::Literal)]
-    #[regex(r"(u8|[uUL])?'([^'\\]|\\.)+'", |_| Kind::Literal)]
+    #[regex(r"[ \t\r\n\f\v]|\\\r?\n", |_| Kind::Blank)]
+    #[token("//", |lexer| comment(lexer, "\n"))]
+    #[token("/*", |lexer| comment(lexer, "*/"))]
+    #[regex(r"[a-zA-Z_$]|[^\x00-\x7f]", word)]
+    #[regex(r"\.?[0-9]", number)]
+    #[token("\"", |lexer| quoted(lexer, '"'))]
+    #[token("'", |lexer| quoted(lexer, '\''))]
     #[token("(", |_| Kind::OpenParen)]
     #[token(")", |_| Kind::CloseParen)]
     #[token("[", |_| Kind::OpenBracket)]
@@ -40,6 +42,52 @@ impl From<Lexeme> for Kind {
     fn from(Lexeme::Token(kind): Lexeme) -> Kind {
         kind
     }
+}
+
+fn comment(lexer: &mut Lexer<Lexeme>, end: &str) -> Kind {
+    let rest = lexer.remainder();
+    let length = rest.find(end).map(|at| at + end.len());
+    lexer.bump(length.unwrap_or(rest.len()));
+    if length.is_some() || end == "\n" { Kind::Blank } else { Kind::Invalid }
+}
+
+fn is_word_part(character: char) -> bool {
+    !character.is_ascii() || character.is_ascii_alphanumeric() || matches!(character, '_' | '$')
+}
+
+/// A name, or the encoding prefix of a literal.
+fn word(lexer: &mut Lexer<Lexeme>) -> Kind {
+    let rest = lexer.remainder();
+    lexer.bump(rest.find(|character| !is_word_part(character)).unwrap_or(rest.len()));
+    let is_prefix = matches!(lexer.slice(), "L" | "u" | "U" | "u8");
+    if is_prefix && lexer.remainder().starts_with(['"', '\'']) { Kind::Literal } else { Kind::Name }
+}
+
+/// A preprocessing number.
+fn number(lexer: &mut Lexer<Lexeme>) -> Kind {
+    loop {
+        match lexer.remainder().as_bytes() {
+            [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] => lexer.bump(2),
+            [b'\'', digit, ..] if digit.is_ascii_alphanumeric() => lexer.bump(2),
+            [b'.' | b'_', ..] => lexer.bump(1),
+            [digit, ..] if digit.is_ascii_alphanumeric() => lexer.bump(1),
+            _ => return Kind::Literal,
+        }
+    }
+}
+
+fn quoted(lexer: &mut Lexer<Lexeme>, quote: char) -> Kind {
+    let mut characters = lexer.remainder().char_indices();
+    while let Some((at, character)) = characters.next() {
+        if character == quote {
+            lexer.bump(at + 1);
+            return Kind::Literal;
+        } else if character == '\\' {
+            characters.next();
+        }
+    }
+    lexer.bump(lexer.remainder().len());
+    Kind::Invalid
 }
 
 pub fn tokens(text: &str, dialect: Dialect) -> Vec<Token> {

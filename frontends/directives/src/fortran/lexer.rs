@@ -4,14 +4,16 @@ use logos::{Lexer, Logos};
 
 use crate::token::{Kind, Token, lex};
 
+// Callbacks read the long tokens, because an unoptimised logos lexer recurses once per character.
 #[derive(Logos)]
-#[logos(skip r"[ \t\r\n\f]+|![^\n]*")]
 enum Lexeme {
-    #[regex(r"[a-zA-Z_][a-zA-Z0-9_$]*", |_| Kind::Name)]
-    #[regex(r"[0-9]+", whole_part)]
-    #[regex(r"\.[0-9]+", exponent_and_kind)]
-    #[regex(r#"[bBoOzZ]?('[^']*'|"[^"]*")"#, |_| Kind::Literal)]
-    #[regex(r"\.[a-zA-Z]+\.", dotted)]
+    #[regex(r"[ \t\r\n\f]", |_| Kind::Blank)]
+    #[token("!", comment)]
+    #[regex(r"[a-zA-Z_]", word)]
+    #[regex(r"[0-9]", number)]
+    #[token(".", dotted)]
+    #[token("\"", |lexer| quoted(lexer, '"'))]
+    #[token("'", |lexer| quoted(lexer, '\''))]
     #[token("(", |_| Kind::OpenParen)]
     #[token(")", |_| Kind::CloseParen)]
     #[token("[", |_| Kind::OpenBracket)]
@@ -61,13 +63,40 @@ fn leading(text: &str, accept: impl Fn(&u8) -> bool) -> usize {
     text.bytes().take_while(accept).count()
 }
 
+fn comment(lexer: &mut Lexer<Lexeme>) -> Kind {
+    lexer.bump(leading(lexer.remainder(), |byte| *byte != b'\n'));
+    Kind::Blank
+}
+
+fn is_word_part(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
+}
+
+/// A name, or the radix or kind that begins a literal, as in `z'ff'`.
+fn word(lexer: &mut Lexer<Lexeme>) -> Kind {
+    lexer.bump(leading(lexer.remainder(), is_word_part));
+    if lexer.remainder().starts_with(['"', '\'']) { Kind::Literal } else { Kind::Name }
+}
+
+fn quoted(lexer: &mut Lexer<Lexeme>, quote: char) -> Kind {
+    let length = lexer.remainder().find(quote).map(|at| at + 1);
+    lexer.bump(length.unwrap_or(lexer.remainder().len()));
+    if length.is_some() { Kind::Literal } else { Kind::Invalid }
+}
+
+/// The length of the `eq.` that follows the first dot of `.eq.`.
+fn dotted_word(text: &str) -> Option<usize> {
+    let letters = leading(text, u8::is_ascii_alphabetic);
+    (letters > 0 && text[letters..].starts_with('.')).then_some(letters + 1)
+}
+
 /// The dot in `1.e5` belongs to the number, and the one in `1.eq.n` does not.
-fn whole_part(lexer: &mut Lexer<Lexeme>) -> Kind {
-    if let Some(rest) = lexer.remainder().strip_prefix('.') {
-        let letters = leading(rest, u8::is_ascii_alphabetic);
-        if letters == 0 || !rest[letters..].starts_with('.') {
-            lexer.bump(1 + leading(rest, u8::is_ascii_digit));
-        }
+fn number(lexer: &mut Lexer<Lexeme>) -> Kind {
+    lexer.bump(leading(lexer.remainder(), u8::is_ascii_digit));
+    if let Some(rest) = lexer.remainder().strip_prefix('.')
+        && dotted_word(rest).is_none()
+    {
+        lexer.bump(1 + leading(rest, u8::is_ascii_digit));
     }
     exponent_and_kind(lexer)
 }
@@ -86,13 +115,20 @@ fn exponent_and_kind(lexer: &mut Lexer<Lexeme>) -> Kind {
 fn kind_suffix(lexer: &mut Lexer<Lexeme>) -> Kind {
     let rest = lexer.remainder();
     if rest.starts_with('_') {
-        lexer.bump(leading(rest, |byte| byte.is_ascii_alphanumeric() || *byte == b'_'));
+        lexer.bump(leading(rest, is_word_part));
     }
     Kind::Literal
 }
 
-/// A defined operator may be unary or binary.
+/// A fraction, a logical literal, or an operator, which may be unary or binary.
 fn dotted(lexer: &mut Lexer<Lexeme>) -> Kind {
+    let digits = leading(lexer.remainder(), u8::is_ascii_digit);
+    if digits > 0 {
+        lexer.bump(digits);
+        return exponent_and_kind(lexer);
+    }
+    let Some(length) = dotted_word(lexer.remainder()) else { return Kind::Invalid };
+    lexer.bump(length);
     let is = |word: &str| lexer.slice().eq_ignore_ascii_case(word);
     if is(".true.") || is(".false.") { kind_suffix(lexer) } else { Kind::Sign }
 }
