@@ -6,7 +6,7 @@
 mod info;
 pub mod simulation;
 
-use object::elf::{self, FileHeader64};
+use object::elf::FileHeader64;
 use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
@@ -150,7 +150,7 @@ fn architecture(bytes: &[u8]) -> Result<u32, Error> {
 }
 
 /// The length of an ELF header, which is all that [`length`] reads.
-pub const HEADER_BYTES: usize = size_of::<elf::FileHeader64<LittleEndian>>();
+pub const HEADER_BYTES: usize = size_of::<FileHeader64<LittleEndian>>();
 
 /// The length of the CUBIN that starts with `bytes`. Its header tables come last.
 pub fn length(bytes: &[u8]) -> Result<usize, Error> {

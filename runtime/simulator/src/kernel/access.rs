@@ -14,7 +14,7 @@ const CACHE_ENTRIES: usize = 512;
 
 /// The region that an instruction touched last, and will very likely touch again.
 #[derive(Clone, Copy)]
-struct Cached {
+pub struct Cached {
     start: usize,
     end: usize,
     index: u32,
@@ -97,9 +97,7 @@ impl Launch<'_> {
     /// Stops the program unless the current thread may make this access.
     #[inline(always)]
     pub(super) fn check(&mut self, address: usize, size: usize, alignment: usize, action: Action) {
-        if address & (alignment - 1) != 0 {
-            self.misaligned(address, size, action);
-        }
+        self.check_alignment(address, size, alignment, action);
         if self.is_private(address) && size <= self.stack.end - address {
             return;
         }
@@ -119,13 +117,29 @@ impl Launch<'_> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn check_alignment(
+        &mut self,
+        address: usize,
+        size: usize,
+        to: usize,
+        action: Action,
+    ) {
+        if address & (to - 1) != 0 {
+            self.misaligned(address, size, action);
+        }
+    }
+
+    /// The region with these bytes, if this device can reach it.
+    pub(super) fn reachable(&mut self, address: usize, size: usize) -> Option<Cached> {
+        let region = self.job.memory.find(address, size)?;
+        let ours = region.device.is_none_or(|device| device == self.job.device);
+        ours.then(|| self.regions.touch(region, self.job.random))
+    }
+
     #[cold]
     fn find(&mut self, address: usize, size: usize, action: Action) -> Cached {
-        let reachable = |region: &&Region| region.device.is_none_or(|d| d == self.job.device);
-        match self.job.memory.find(address, size).filter(reachable) {
-            Some(region) => self.regions.touch(region, self.job.random),
-            None => self.illegal(address, size, action),
-        }
+        self.reachable(address, size).unwrap_or_else(|| self.illegal(address, size, action))
     }
 
     #[cold]

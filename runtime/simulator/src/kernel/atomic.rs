@@ -1,5 +1,7 @@
 //! Atomics, volatile accesses and fences, and the turns that threads take at them.
 
+use std::ops::Range;
+
 use super::{Launch, schedule, with};
 use crate::race::{Action, Scope};
 
@@ -105,18 +107,38 @@ impl Launch<'_> {
         }
     }
 
-    fn atomic_read(&mut self, address: usize, size: usize, scope: Scope) {
+    /// Checks an atomic read at `address`, of which only `bytes` count as accessed.
+    fn atomic_read(&mut self, address: usize, bytes: &Range<usize>, scope: Scope) {
         if let Some(order) = &mut self.order {
             order.atomic_read(self.current, address, scope);
         }
-        self.check(address, size, size.min(8), Action::AtomicRead(scope));
+        self.check_bytes(bytes, Action::atomic_read(scope));
     }
 
-    fn atomic_write(&mut self, address: usize, size: usize, scope: Scope) {
-        self.check(address, size, size.min(8), Action::AtomicWrite(scope));
+    fn atomic_write(&mut self, address: usize, bytes: &Range<usize>, scope: Scope) {
+        self.check_bytes(bytes, Action::atomic_write(scope));
         if let Some(order) = &mut self.order {
             order.atomic_write(self.current, address, scope);
         }
+    }
+
+    fn check_bytes(&mut self, bytes: &Range<usize>, action: Action) {
+        if !bytes.is_empty() {
+            self.check(bytes.start, bytes.len(), 1, action);
+        }
+    }
+
+    /// The bytes that a 32-bit compare-and-swap accesses.
+    ///
+    /// GPUs have no atomics on single bytes, so programs swap the word around one, wherever its
+    /// variable ends and whoever owns its neighbours. Only the bytes that would change count.
+    fn swapped_bytes(&mut self, word: usize, changes: u32) -> Range<usize> {
+        if changes != 0 {
+            let (below, above) = (changes.trailing_zeros() / 8, changes.leading_zeros() / 8);
+            return word + below as usize..word.saturating_add(4 - above as usize);
+        }
+        let overlaps = (word..=word + 3).any(|byte| self.reachable(byte, 1).is_some());
+        if overlaps { word..word } else { word..word.saturating_add(4) }
     }
 }
 
@@ -134,15 +156,20 @@ pub extern "C" fn update(
             launch.fail("an atomic operation on private memory");
         }
         launch.settle_writes();
-        launch.atomic_read(address, size, scope);
-        // SAFETY: the access has just been checked, and no other thread is running.
+        launch.check_alignment(address, size, size, Action::atomic_write(scope));
+        let bytes = match (operation, size) {
+            (Operation::Cas, 4) => launch.swapped_bytes(address, (operand ^ expected) as u32),
+            _ => address..address.saturating_add(size),
+        };
+        launch.atomic_read(address, &bytes, scope);
+        // SAFETY: the aligned word overlaps a region, so it is mapped. No other thread is running.
         let place = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, size) };
         let mut old = [0; 8];
         old[..size].copy_from_slice(place);
         let (old, idle) = (u64::from_le_bytes(old), launch.idle);
         let new = operation.apply(size, old, operand, expected);
         if let Some(new) = new {
-            launch.atomic_write(address, size, scope);
+            launch.atomic_write(address, &bytes, scope);
             place.copy_from_slice(&new.to_le_bytes()[..size]);
         }
         if operation.can_poll() && new.is_none_or(|new| new == old) {
@@ -157,7 +184,8 @@ pub extern "C" fn volatile_read<const SIZE: usize>(address: usize) {
     if with(|launch| !launch.is_private(address)) {
         take_turns();
         with(|launch| {
-            launch.atomic_read(address, SIZE, Scope::Device);
+            launch.check_alignment(address, SIZE, SIZE.min(8), Action::AtomicRead);
+            launch.atomic_read(address, &(address..address.saturating_add(SIZE)), Scope::Device);
             launch.poll(address);
         });
     }
@@ -166,7 +194,10 @@ pub extern "C" fn volatile_read<const SIZE: usize>(address: usize) {
 pub extern "C" fn volatile_write<const SIZE: usize>(address: usize) {
     if with(|launch| !launch.is_private(address)) {
         take_turns();
-        with(|launch| launch.atomic_write(address, SIZE, Scope::Device));
+        with(|launch| {
+            launch.check_alignment(address, SIZE, SIZE.min(8), Action::AtomicWrite);
+            launch.atomic_write(address, &(address..address.saturating_add(SIZE)), Scope::Device);
+        });
     }
 }
 

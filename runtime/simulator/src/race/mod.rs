@@ -27,11 +27,13 @@ pub enum Action {
     ReadOnly,
     /// `__ldcg`, which bypasses the cache that a fence would have to invalidate.
     CoherentRead,
-    AtomicRead(Scope),
+    BlockAtomicRead,
+    AtomicRead,
     Write,
     /// A write that raced, but left the value as it was.
     RepeatedWrite,
-    AtomicWrite(Scope),
+    BlockAtomicWrite,
+    AtomicWrite,
 }
 
 impl Action {
@@ -39,34 +41,33 @@ impl Action {
         Self::Read,
         Self::ReadOnly,
         Self::CoherentRead,
-        Self::AtomicRead(Scope::Block),
-        Self::AtomicRead(Scope::Device),
+        Self::BlockAtomicRead,
+        Self::AtomicRead,
         Self::Write,
         Self::RepeatedWrite,
-        Self::AtomicWrite(Scope::Block),
-        Self::AtomicWrite(Scope::Device),
+        Self::BlockAtomicWrite,
+        Self::AtomicWrite,
     ];
 
-    /// The position in [`Self::ALL`].
-    fn code(self) -> u32 {
-        match self {
-            Self::Read => 0,
-            Self::ReadOnly => 1,
-            Self::CoherentRead => 2,
-            Self::AtomicRead(scope) => 3 + scope as u32,
-            Self::Write => 5,
-            Self::RepeatedWrite => 6,
-            Self::AtomicWrite(scope) => 7 + scope as u32,
-        }
+    pub fn atomic_read(scope: Scope) -> Self {
+        if scope == Scope::Block { Self::BlockAtomicRead } else { Self::AtomicRead }
+    }
+
+    pub fn atomic_write(scope: Scope) -> Self {
+        if scope == Scope::Block { Self::BlockAtomicWrite } else { Self::AtomicWrite }
     }
 
     pub fn writes(self) -> bool {
-        matches!(self, Self::Write | Self::RepeatedWrite | Self::AtomicWrite(_))
+        matches!(
+            self,
+            Self::Write | Self::RepeatedWrite | Self::BlockAtomicWrite | Self::AtomicWrite
+        )
     }
 
     pub fn scope(self) -> Option<Scope> {
         match self {
-            Self::AtomicRead(scope) | Self::AtomicWrite(scope) => Some(scope),
+            Self::BlockAtomicRead | Self::BlockAtomicWrite => Some(Scope::Block),
+            Self::AtomicRead | Self::AtomicWrite => Some(Scope::Device),
             _ => None,
         }
     }
@@ -75,11 +76,11 @@ impl Action {
         match self {
             Self::Read | Self::CoherentRead => "read",
             Self::ReadOnly => "read-only load",
-            Self::AtomicRead(Scope::Device) => "atomic read",
-            Self::AtomicRead(Scope::Block) => "block-scope atomic read",
+            Self::AtomicRead => "atomic read",
+            Self::BlockAtomicRead => "block-scope atomic read",
             Self::Write | Self::RepeatedWrite => "write",
-            Self::AtomicWrite(Scope::Device) => "atomic write",
-            Self::AtomicWrite(Scope::Block) => "block-scope atomic write",
+            Self::AtomicWrite => "atomic write",
+            Self::BlockAtomicWrite => "block-scope atomic write",
         }
     }
 }
@@ -94,6 +95,6 @@ pub struct Access {
 }
 
 #[test]
-fn codes_are_positions() {
-    assert!(Action::ALL.iter().map(|action| action.code()).eq(0..9));
+fn actions_are_listed_in_order() {
+    assert!(Action::ALL.iter().map(|&action| action as u32).eq(0..9));
 }

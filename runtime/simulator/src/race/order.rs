@@ -4,7 +4,7 @@
 //! synchronisation only appends an edge to a graph, and the graph is searched, backwards and no
 //! further than the earlier access, when two accesses conflict and no barrier lies between them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use super::{Access, Scope, ThreadId, Time};
 
@@ -198,9 +198,12 @@ impl Order {
         earlier.thread == id || (self.in_this_block(earlier) && earlier.time < self.last_barrier)
     }
 
-    /// Whether anything does. A `coherent` access needs no fence after the atomic that it follows.
+    /// Whether anything else does. A `coherent` access needs no fence after the atomic before it.
     #[cold]
     pub fn precedes(&self, earlier: &Access, id: ThreadId, coherent: bool) -> bool {
+        if self.edges.is_empty() {
+            return false;
+        }
         let goals = [Node::Thread(earlier.thread), Node::Block(self.block_of(earlier.thread))];
         let mut pending = vec![Step::Visit(Node::Thread(id), self.now)];
         if coherent {
@@ -208,7 +211,7 @@ impl Order {
             pending.extend(seen.as_flattened().iter().map(|&node| Step::Visit(node, self.now)));
         }
         // Breadth first, one edge at a time: the answer is nearly always among the newest edges.
-        let mut pending = std::collections::VecDeque::from(pending);
+        let mut pending = VecDeque::from(pending);
         let mut searched: HashMap<Node, Time> = HashMap::new();
         while let Some(step) = pending.pop_front() {
             match step {

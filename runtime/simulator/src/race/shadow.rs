@@ -8,7 +8,7 @@ type Slot = [u32; 3];
 const ACTION_BITS: u32 = 4;
 
 fn pack(access: &Access) -> Slot {
-    [access.thread, access.time, access.site << ACTION_BITS | access.action.code()]
+    [access.thread, access.time, access.site << ACTION_BITS | access.action as u32]
 }
 
 fn unpack([thread, time, rest]: Slot) -> Access {
@@ -21,7 +21,12 @@ fn unpack([thread, time, rest]: Slot) -> Access {
 struct Plane<const N: usize>(Vec<[Slot; N]>);
 
 impl<const N: usize> Plane<N> {
-    #[inline]
+    #[cold]
+    fn empty(cells: usize) -> Vec<[Slot; N]> {
+        vec![[[0; 3]; N]; cells]
+    }
+
+    #[inline(always)]
     fn find(&self, cell: usize, test: impl Fn(&Access) -> bool) -> Option<Access> {
         let used = self.0.get(cell)?.iter().filter(|slot| slot[0] != 0);
         used.map(|slot| unpack(*slot)).find(test)
@@ -29,10 +34,10 @@ impl<const N: usize> Plane<N> {
 
     /// Replaces an access that no longer matters, or else the last. So of many unordered accesses
     /// the first and the latest stay, and any thread finds one that is not its own.
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, cell: usize, cells: usize, new: &Access, old: impl Fn(&Access) -> bool) {
         if self.0.is_empty() {
-            self.0 = vec![[[0; 3]; N]; cells];
+            self.0 = Self::empty(cells);
         }
         let slots = &mut self.0[cell];
         let free = slots[..N - 1].iter().position(|slot| slot[0] == 0 || old(&unpack(*slot)));
@@ -40,7 +45,7 @@ impl<const N: usize> Plane<N> {
     }
 
     fn split(&mut self, parts: usize) {
-        let mut finer = vec![[[0; 3]; N]; self.0.len() * parts];
+        let mut finer = Self::empty(self.0.len() * parts);
         for (cell, slots) in self.0.iter().enumerate().filter(|(_, slots)| slots[0][0] != 0) {
             finer[cell * parts..][..parts].fill(*slots);
         }
@@ -87,7 +92,7 @@ impl Shadow {
     /// Records an access, and passes each cell where it conflicts to `report`: its offset, its
     /// size and the earlier access. A plain write that conflicts is recorded as repeating the
     /// value there, which the caller has to check.
-    #[inline]
+    #[inline(always)]
     pub fn access(
         &mut self,
         (offset, size): (usize, usize),
@@ -114,7 +119,7 @@ impl Shadow {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn conflict(&self, cell: usize, access: &Access, order: &Order) -> Option<Access> {
         let action = access.action;
         let races = |earlier: &Access| {
@@ -143,7 +148,7 @@ impl Shadow {
         if action.writes() { write.or_else(|| self.reads.find(cell, races)) } else { write }
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, cell: usize, access: &Access, order: &Order) {
         let (cells, per_block) = (self.cells, self.per_block);
         let old = |earlier: &Access| {
@@ -154,7 +159,9 @@ impl Shadow {
         };
         match access.action {
             Action::Write | Action::RepeatedWrite => self.writes.record(cell, cells, access, old),
-            Action::AtomicWrite(_) => self.atomic_writes.record(cell, cells, access, old),
+            Action::BlockAtomicWrite | Action::AtomicWrite => {
+                self.atomic_writes.record(cell, cells, access, old)
+            }
             Action::ReadOnly => self.read_only.record(cell, cells, access, old),
             _ => self.reads.record(cell, cells, access, old),
         }

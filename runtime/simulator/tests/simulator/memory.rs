@@ -73,3 +73,8 @@ fn the_heap_is_checked_and_limited() {
 fn private_global_constant_and_shared_storage_are_legal() {
     launch("storage", 1, 4).gives([999, 30, 98, 3]);
 }
+
+#[test]
+fn objects_made_on_the_device_have_virtual_functions() {
+    launch("objects", 1, 4).gives([0, 4, 0, 4]);
+}

@@ -67,3 +67,9 @@ fn read_only_loads_need_unwritten_memory() {
     launch("read_only", 1, 4).gives([5; 4]);
     launch("read_only_written", 1, 1).stops("loads as read-only", &["ldg", "ldg write"]);
 }
+
+#[test]
+fn swapping_a_word_accesses_only_the_bytes_that_change() {
+    launch("byte_atomics", 1, 20).gives([5, 0, 20, 0]);
+    launch("byte_atomics", 1, 32).stops("offset 3 of the shared variable `counts`", &["byte"]);
+}

@@ -82,6 +82,20 @@ KERNEL(storage) {
   out[threadIdx.x] = found[threadIdx.x];
 }
 
+struct Shape {
+  __device__ virtual int corners() const { return 0; }
+  __device__ virtual ~Shape() {}
+};
+struct Square : Shape {
+  __device__ int corners() const override { return 4; }
+};
+
+KERNEL(objects) {
+  Shape *shape = threadIdx.x % 2 ? new Square : new Shape;
+  out[threadIdx.x] = shape->corners();
+  delete shape;
+}
+
 // Barriers
 
 template <bool barrier> __device__ void reverse(int *out) {
@@ -184,6 +198,17 @@ KERNEL(different_values) {
 }
 
 KERNEL(neighbouring_bytes) { ((char *)out)[global_thread()] = global_thread() % 4 == 0; }
+
+KERNEL(byte_atomics) {
+  __shared__ __align__(4) char counts[3];
+  if (threadIdx.x < 3) counts[threadIdx.x] = 0;
+  __syncthreads();
+  if (threadIdx.x == 0) counts[0] = 5;
+  unsigned *word = (unsigned *)counts, one = 1 << 8 * (1 + blockDim.x / 16);
+  for (unsigned seen = 0, old; (old = atomicCAS(word, seen, seen + one)) != seen;) seen = old; // [byte]
+  __syncthreads();
+  if (threadIdx.x < 3) out[threadIdx.x] = counts[threadIdx.x];
+}
 
 template <bool fenced> __device__ void count_under_lock(int *lock, int *count) {
   while (atomicCAS(lock, 0, 1) != 0) {}
