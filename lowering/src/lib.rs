@@ -1,16 +1,128 @@
 //! Decides how each device construct maps its data and runs.
+//!
+//! The passes, in order:
+//!
+//! 1. [`arrays`] turns array syntax into loops, and `normalize` spells out implicit rules.
+//! 2. `usage` finds what code reads, writes and calls.
+//! 3. `kernel` picks each region's scheme, captures and geometry, and `device` replaces the
+//!    constructs in its body with steps.
+//! 4. [`data`] builds the map entries of each region and data construct.
+//!
+//! No pass asks which language the code came from, except to spell a word in a message.
 
 pub mod arrays;
 pub mod data;
 
-use rex_ir::plan::Plan;
-use rex_ir::{Code, Diagnostic, Region, Sources, Unit};
+mod api;
+mod device;
+mod kernel;
+mod normalize;
+mod procedure;
+mod shape;
+mod usage;
 
-pub fn lower(unit: Unit, _sources: &Sources) -> (Plan, Vec<Diagnostic>) {
-    let refuse = |region: &Region| {
-        let span = region.construct.directive.span;
-        Diagnostic::error(Code::Unsupported, span, "regions are not lowered yet")
-    };
-    let diagnostics = unit.regions.iter().map(refuse).collect();
-    (Plan { unit, ..Plan::default() }, diagnostics)
+use std::collections::BTreeSet;
+
+use rex_ir::omp::Leaf;
+use rex_ir::plan::Plan;
+use rex_ir::{Code, Construct, Diagnostic, ProcedureId, Region, Sources, Stmt, StmtKind, Unit};
+
+use usage::{Analysis, Uses};
+
+/// A region with an error has no operation in the plan.
+pub fn lower(mut unit: Unit, sources: &Sources) -> (Plan, Vec<Diagnostic>) {
+    let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
+    let mut by_procedure = procedure::prepare(&mut unit);
+    let prepared: Vec<_> =
+        (0..unit.regions.len()).map(|region| prepare(region, &mut unit)).collect();
+
+    let analysis = Analysis::new(&unit);
+    let bodies = procedure::lower(&analysis, &mut by_procedure);
+    let mut plan = Plan { tag, ..Plan::default() };
+    let mut diagnostics = by_procedure.concat();
+    let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
+    let mut names = BTreeSet::new();
+    for (region, (construct, mut found)) in prepared.into_iter().enumerate() {
+        let mut calls_failed = false;
+        let kernel = construct.map(|construct| {
+            let name = kernel_name(&unit.regions[region], &plan.tag, sources, &mut names);
+            let lowered = kernel::lower(name, region, construct, &analysis);
+            found
+                .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
+            calls_failed = lowered.uses.calls.iter().any(failed);
+            lowered.kernel
+        });
+        found.extend(data::warnings(&unit, region));
+        match data::lower_region(
+            &unit,
+            region,
+            kernel.as_ref().map(|kernel| (plan.kernels.len(), kernel)),
+        ) {
+            Ok(operation) if !calls_failed && !found.iter().any(Diagnostic::is_error) => {
+                plan.operations.push(operation);
+                plan.kernels.extend(kernel);
+            }
+            Ok(_) => {}
+            Err(errors) => found.extend(errors),
+        }
+        diagnostics.append(&mut found);
+    }
+    for (procedure, body) in unit.procedures.iter_mut().zip(bodies) {
+        procedure.body = body;
+    }
+    diagnostics.sort();
+    diagnostics.dedup();
+    (Plan { unit, ..plan }, diagnostics)
+}
+
+/// A `target` construct with its code scalarized and normalized, or `None` for a data construct.
+fn prepare(region: usize, unit: &mut Unit) -> (Option<Construct>, Vec<Diagnostic>) {
+    let mut construct = unit.regions[region].construct.clone();
+    if !construct.directive.has_leaf(Leaf::Target) {
+        return (None, Vec::new());
+    }
+    let span = construct.directive.span;
+    let mut diagnostics = arrays::scalarize(&mut construct.body, unit);
+    let mut body = vec![Stmt::new(StmtKind::Construct(Box::new(construct)), span)];
+    normalize::region(&mut body, unit);
+    let construct = body.first().and_then(shape::as_construct).cloned();
+    if construct.is_none() {
+        diagnostics.push(Diagnostic::error(
+            Code::Internal,
+            span,
+            "this region was lost while it was prepared",
+        ));
+    }
+    (construct, diagnostics)
+}
+
+/// The procedure and line, for the reader, and the file's tag, for the linker.
+fn kernel_name(
+    region: &Region,
+    tag: &str,
+    sources: &Sources,
+    taken: &mut BTreeSet<String>,
+) -> String {
+    let words = region
+        .procedure
+        .split(|each: char| !each.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
+    // Fortran hosts name the kernel too, on lines of limited length.
+    let procedure: String = words.collect::<Vec<_>>().join("_").chars().take(32).collect();
+    let stem = format!("{procedure}_l{}_{tag}", sources.line(region.construct.directive.span));
+    let mut name = stem.clone();
+    for repeat in 2.. {
+        if taken.insert(name.clone()) {
+            break;
+        }
+        name = format!("{stem}_{repeat}");
+    }
+    name
+}
+
+fn unsupported_routines(uses: &Uses) -> impl Iterator<Item = Diagnostic> {
+    uses.api.iter().filter(|(name, _)| !api::is_supported(name)).map(|(name, span)| {
+        Diagnostic::error(Code::Unsupported, *span, format!("rex has no `{name}` on the device"))
+            .help("call it on the host, and pass its result to the region")
+    })
 }

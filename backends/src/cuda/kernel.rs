@@ -1,14 +1,193 @@
-//! Kernels.
+//! Kernels: their parameters, and the user's names for what those carry.
 
-use rex_ir::plan::Kernel;
+use rex_ir::plan::{Capture, Kernel, Parameter, Passing, Quantity};
+use rex_ir::{Bound, SymbolId, Type};
 
 use super::Printer;
+use super::types::{is_address, typed};
+use crate::writer::{SOFT, call, list};
 
 impl Printer<'_> {
     pub(super) fn kernel(&mut self, kernel: &Kernel) {
-        self.open(format!("extern \"C\" __global__ void {}()", kernel.name));
+        let region = &self.unit.regions[kernel.region];
+        let directive = &region.construct.directive;
+        // Types that the host procedure declares may clash with another kernel's.
+        let scoped = !region.declarations.is_empty();
+        if scoped {
+            self.line(format!("namespace {}_types {{", kernel.name));
+            self.blank();
+            self.declarations(&region.declarations);
+        }
+        self.macros(&region.macros);
+        self.line(format!("// {}, {}", region.procedure, self.place(directive.span)));
+        self.note(directive);
+        let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel));
+        let parameters: Vec<_> = std::iter::once("void *".to_owned()).chain(slots).collect();
+        self.open(call(&format!("extern \"C\" __global__ void {}", kernel.name), parameters));
         self.constants(&kernel.body);
+        kernel.captures.iter().for_each(|capture| self.bind_capture(capture, kernel));
+        if kernel.parameters.iter().any(|parameter| matches!(parameter, Parameter::Scratch(_))) {
+            self.line("rex::League rex_league(rex_scratch);");
+        }
+        self.blank();
         self.block(&kernel.body);
         self.close();
+        if scoped {
+            self.blank();
+            self.line(format!("}} // namespace {}_types", kernel.name));
+        }
     }
+
+    fn slot(&self, parameter: &Parameter, kernel: &Kernel) -> String {
+        match parameter {
+            Parameter::Variable(symbol) => {
+                let capture = kernel.captures.iter().find(|capture| capture.symbol == *symbol);
+                capture.map(|capture| self.variable_parameter(capture)).unwrap_or_default()
+            }
+            Parameter::PresentCopy(symbol) => {
+                self.declarator(*symbol, &format!("*{}", self.slot_name(parameter)))
+            }
+            Parameter::Scratch(_) => "void *rex_scratch".into(),
+            _ => format!("long {}", self.slot_name(parameter)),
+        }
+    }
+
+    fn slot_name(&self, parameter: &Parameter) -> String {
+        let numbered =
+            |symbol: SymbolId, what: &str, dimension: usize| match self.unit[symbol].ty.rank() {
+                1 => self.derived_name(symbol, what),
+                _ => self.derived_name(symbol, &format!("{what}{}", dimension + 1)),
+            };
+        match *parameter {
+            Parameter::Variable(symbol) => self.derived_name(symbol, "data"),
+            Parameter::PresentCopy(symbol) => self.derived_name(symbol, "mapped"),
+            Parameter::Lower { symbol, dimension } => numbered(symbol, "lower", dimension),
+            Parameter::Extent { symbol, dimension } => numbered(symbol, "extent", dimension),
+            Parameter::Stride { symbol, dimension } => numbered(symbol, "stride", dimension),
+            Parameter::Length(symbol) => self.derived_name(symbol, "length"),
+            Parameter::Scratch(_) => "rex_scratch".into(),
+        }
+    }
+
+    fn binding(&self, capture: &Capture) -> Binding {
+        let symbol = &self.unit[capture.symbol];
+        let fills_slot = matches!(symbol.ty, Type::Pointer(_) | Type::Integer { bytes: 8, .. });
+        match (&symbol.ty, capture.passing) {
+            (Type::Array(_), _) => Binding::Array,
+            (Type::Character { .. }, _) => Binding::Characters,
+            _ if !capture.dimensions.is_empty() => Binding::Rows,
+            _ if is_address(symbol) => Binding::Address,
+            (_, Passing::Value | Passing::Translated) if fills_slot => Binding::Itself,
+            (_, Passing::Value | Passing::Translated | Passing::ValueUnlessPresent) => {
+                Binding::Slot
+            }
+            _ => Binding::Reference,
+        }
+    }
+
+    fn variable_parameter(&self, capture: &Capture) -> String {
+        let id = capture.symbol;
+        let restrict = if capture.read_only { "__restrict__ " } else { "" };
+        let (name, data) = (self.name(id), self.derived_name(id, "data"));
+        match self.binding(capture) {
+            Binding::Itself if capture.passing == Passing::Translated && capture.unmodified => {
+                self.declarator(id, &format!("{restrict}{name}"))
+            }
+            Binding::Itself => self.declarator(id, &name),
+            Binding::Slot => format!(
+                "rex::Slot<{}> {}",
+                self.declarator(id, "").trim_end(),
+                self.derived_name(id, "slot")
+            ),
+            Binding::Address => self.declarator(id, &format!("*{restrict}{name}")),
+            Binding::Reference => self.declarator(id, &format!("*{restrict}{data}")),
+            Binding::Array | Binding::Characters | Binding::Rows => {
+                typed(&self.element_name(id), &format!("*{restrict}{data}"))
+            }
+        }
+    }
+
+    /// The type of the elements under all dimensions, and under a pointer to rows of them.
+    pub(super) fn element_name(&self, id: SymbolId) -> String {
+        match &self.unit[id].ty {
+            Type::Character { .. } => "char".into(),
+            Type::Pointer(rows) => self.storage_name(rows.element()),
+            ty => self.storage_name(ty.element()),
+        }
+    }
+
+    fn bind_capture(&mut self, capture: &Capture, kernel: &Kernel) {
+        let id = capture.symbol;
+        let name = self.name(id);
+        let passed = capture.passing != Passing::BoundsOnly;
+        let data = if passed { self.derived_name(id, "data") } else { "nullptr".into() };
+        let quantity = |quantity: Quantity| match quantity {
+            Quantity::Constant(value) => value.to_string(),
+            Quantity::Parameter(index) => self.slot_name(&kernel.parameters[index]),
+            Quantity::Unused => "rex::unused".into(),
+        };
+        let text = match self.binding(capture) {
+            Binding::Itself => return,
+            Binding::Address if passed => return,
+            Binding::Address => return self.declare(id),
+            Binding::Slot => {
+                let value = format!("{}.value()", self.derived_name(id, "slot"));
+                let mapped = self.derived_name(id, "mapped");
+                return match capture.passing {
+                    Passing::ValueUnlessPresent => {
+                        self.bind(id, &format!("{mapped} ? *{mapped} : {value}"))
+                    }
+                    _ => self.bind(id, &value),
+                };
+            }
+            Binding::Reference => {
+                format!("{} ={SOFT}*{data}", self.declarator(id, &format!("&{name}")))
+            }
+            Binding::Characters => {
+                let length = match &self.unit[id].ty {
+                    Type::Character { length: Bound::Constant(length) } => length.to_string(),
+                    _ => self.slot_name(&Parameter::Length(id)),
+                };
+                call(&self.declarator(id, &name), [data, length])
+            }
+            Binding::Array => {
+                let dims = capture.dimensions.iter().map(|dimension| {
+                    let parts =
+                        [dimension.lower, dimension.extent].into_iter().chain(dimension.stride);
+                    format!("rex::Dim{{{}}}", list(parts.map(quantity)))
+                });
+                call(&self.declarator(id, &name), std::iter::once(data).chain(dims))
+            }
+            Binding::Rows => {
+                let is_pointer = matches!(self.unit[id].ty, Type::Pointer(_));
+                let lengths = is_pointer.then_some(Quantity::Unused).into_iter();
+                let lengths: Vec<_> = lengths
+                    .chain(capture.dimensions.iter().map(|each| each.extent))
+                    .map(quantity)
+                    .collect();
+                format!(
+                    "rex::Rows<{}, {}> {name} ={SOFT}{{{data}, {{{}}}}}",
+                    self.element_name(id),
+                    lengths.len(),
+                    list(lengths)
+                )
+            }
+        };
+        self.line(text + ";");
+    }
+}
+
+/// How a capture's parameter becomes a variable under the user's name.
+enum Binding {
+    /// The parameter is the variable.
+    Itself,
+    /// A value in the low bytes of a slot.
+    Slot,
+    /// The parameter is the variable, which stands for an address that may be null.
+    Address,
+    Reference,
+    Array,
+    Characters,
+    /// A variable-length array, or a pointer to one.
+    Rows,
 }

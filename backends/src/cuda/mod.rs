@@ -10,6 +10,7 @@
 //! | any other scalar or record | `T` or `T &` |
 
 mod call;
+mod copies;
 mod declare;
 mod designator;
 mod expr;
@@ -27,6 +28,7 @@ mod reserved;
 mod step;
 mod stmt;
 mod types;
+mod worksharing;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};

@@ -122,8 +122,21 @@ pub enum Place {
 pub struct Reduction {
     /// The variable, or a section of it.
     pub item: Expr,
+    /// Set when the item is part of a vector, or of what a pointer points to.
+    pub stretch: Option<Stretch>,
     pub combiner: Combiner,
     pub among: Among,
+}
+
+/// Elements that lie next to each other.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stretch {
+    /// The subscripts of the first, which may be a whole row.
+    pub first: Vec<Expr>,
+    /// Their product is how many there are.
+    pub lengths: Vec<Expr>,
+    /// The number of innermost elements, if it is a constant.
+    pub elements: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,0 +1,360 @@
+//! Private copies, and the variables of a whole block.
+//!
+//! A copy is declared in an inner scope under its original's name, so the user's code needs no
+//! change. A reference with another name keeps the original in reach.
+
+use rex_ir::omp::Operator;
+use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction, Stretch};
+use rex_ir::{Expr, Indirection, Stmt, SymbolId, Type};
+
+use super::Printer;
+use super::types::{is_address, typed};
+use crate::writer::{SOFT, call};
+
+/// What a copy of a variable is made of.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// One value of the variable's own type. A Fortran pointer's value is its association.
+    Value,
+    /// A view over elements whose number is a constant.
+    FixedView,
+    /// A view over as many elements as the original has.
+    View,
+    /// The address of a scalar that may be absent.
+    Address,
+}
+
+impl Printer<'_> {
+    fn form(&self, id: SymbolId) -> Form {
+        let symbol = &self.unit[id];
+        let fixed = symbol.ty.size(&self.unit.records).is_some();
+        match &symbol.ty {
+            _ if symbol.indirection == Indirection::Pointer => Form::Value,
+            _ if is_address(symbol) => Form::Address,
+            Type::Array(_) | Type::Character { .. } if fixed && !symbol.attributes.optional => {
+                Form::FixedView
+            }
+            Type::Array(_) | Type::Character { .. } => Form::View,
+            Type::Vector { .. } if !fixed => Form::View,
+            _ => Form::Value,
+        }
+    }
+
+    /// An argument that stands for the data of a variable called `name`, for the device header.
+    pub(super) fn data_of(&self, id: SymbolId, name: String) -> String {
+        if is_address(&self.unit[id]) { format!("rex::span({name}, 1)") } else { name }
+    }
+
+    pub(super) fn copies(&mut self, copies: &Copies, body: &[Stmt]) {
+        self.open("");
+        copies.copies.iter().for_each(|copy| self.declare_copy(copy));
+        let starts = self.aside_in_guard(copies.sequential, |printer| {
+            copies.copies.iter().for_each(|copy| printer.start_copy(copy))
+        });
+        self.out.append(starts);
+        if copies.marks_last {
+            self.line("bool rex_last = false;");
+        }
+        self.block(body);
+        let last: Vec<_> = copies.copies.iter().filter(|copy| copy.last).collect();
+        if !last.is_empty() {
+            self.open(if copies.sequential {
+                "if (rex_last && rex::is_main())"
+            } else {
+                "if (rex_last)"
+            });
+            for copy in last {
+                self.store(
+                    copy.symbol,
+                    self.derived_name(copy.symbol, "original"),
+                    self.name(copy.symbol),
+                );
+            }
+            self.close();
+        }
+        for copy in &copies.copies {
+            copy.reduction.iter().for_each(|reduction| {
+                self.end_reduction(copy.symbol, reduction, copies.sequential)
+            });
+        }
+        self.close();
+    }
+
+    /// What `print` writes, under a guard for the block's first thread if `guard` and it is not nothing.
+    fn aside_in_guard(&mut self, guard: bool, print: impl Fn(&mut Self)) -> crate::writer::Writer {
+        let is_empty = self.aside(&print).finish().0.is_empty();
+        self.aside(|printer| {
+            if guard && !is_empty {
+                printer.open("if (rex::is_main())");
+                print(printer);
+                printer.close();
+            } else {
+                print(printer);
+            }
+        })
+    }
+
+    fn declare_copy(&mut self, copy: &PrivateCopy) {
+        let id = copy.symbol;
+        let (name, original) = (self.name(id), self.derived_name(id, "original"));
+        let item = copy.reduction.as_ref().map(|reduction| &reduction.item);
+        if let Some(stretch) =
+            copy.reduction.as_ref().and_then(|reduction| reduction.stretch.as_ref())
+        {
+            self.line(format!("auto &{original} = {name};"));
+            let (section, element) = (self.derived_name(id, "section"), self.element_name(id));
+            self.line(format!("const auto {section} ={SOFT}{};", self.span(&name, stretch)));
+            let count = stretch.elements.ok_or(format!("{section}.size()"));
+            let storage = self.storage(id, &element, count, copy.place);
+            self.line(format!(
+                "const auto {} ={SOFT}{section}.like({storage});",
+                self.derived_name(id, "copy")
+            ));
+            return self.line(format!(
+                "const auto {name} ={SOFT}rex::relocated({original}, {section}.data, {storage});"
+            ));
+        }
+        let form = self.form(id);
+        if copy.first || copy.last || item.is_some() || matches!(form, Form::View | Form::Address) {
+            self.line(format!("auto &{original} = {name};"));
+        }
+        if let Some(item) = item.filter(|item| item.as_variable().is_none()) {
+            self.line(format!(
+                "auto &&{} ={SOFT}{};",
+                self.derived_name(id, "section"),
+                self.expr(item)
+            ));
+        }
+        match form {
+            Form::Value if copy.place == Place::Thread && copy.first && self.is_assignable(id) => {
+                self.bind(id, &original)
+            }
+            Form::Value | Form::FixedView => self.team_variable(id, copy.place),
+            Form::View => {
+                let is_text = matches!(self.unit[id].ty, Type::Character { .. });
+                let count = if is_text {
+                    format!("{original}.length")
+                } else {
+                    format!("{original}.size()")
+                };
+                let storage = self.storage(id, &self.element_name(id), Err(count), copy.place);
+                let storage = self.unless_absent(copy, &format!("{original}.data"), storage);
+                let view = if is_text {
+                    format!("rex::Chars({storage}, {original}.length)")
+                } else {
+                    format!("{original}.like({storage})")
+                };
+                self.line(format!("auto {name} ={SOFT}{view};"));
+            }
+            Form::Address => {
+                let storage = self.storage(id, &self.element_name(id), Ok(1), copy.place);
+                self.line(format!(
+                    "auto *{name} ={SOFT}{};",
+                    self.unless_absent(copy, &original, storage)
+                ));
+            }
+        }
+    }
+
+    fn span(&self, name: &str, stretch: &Stretch) -> String {
+        let subscripts: String =
+            stretch.first.iter().map(|index| format!("[{}]", self.expr(index))).collect();
+        let lengths: Vec<_> = stretch.lengths.iter().map(|length| self.operand(length)).collect();
+        let count = if lengths.is_empty() { "1".into() } else { lengths.join(" * ") };
+        call("rex::stretch", [format!("{name}{subscripts}"), count])
+    }
+
+    /// A copy that takes the original's value is absent or unallocated when that is.
+    fn unless_absent(&self, copy: &PrivateCopy, address: &str, storage: String) -> String {
+        let symbol = &self.unit[copy.symbol];
+        let may_be_absent = symbol.attributes.optional || symbol.indirection != Indirection::Direct;
+        let passed = copy.first || copy.last || copy.reduction.is_some();
+        if may_be_absent && passed { format!("{address} ? {storage} : nullptr") } else { storage }
+    }
+
+    fn is_assignable(&self, id: SymbolId) -> bool {
+        let symbol = &self.unit[id];
+        self.form(id) == Form::Value
+            && !matches!(symbol.ty, Type::Vector { .. })
+            && !is_address(symbol)
+    }
+
+    /// Declares room for elements, whose number is a constant or an expression, and returns its address.
+    fn storage(
+        &mut self,
+        id: SymbolId,
+        element: &str,
+        count: Result<u64, String>,
+        place: Place,
+    ) -> String {
+        let name = self.derived_name(id, "data");
+        let (buffer, count) = match (place, count) {
+            (Place::Thread | Place::Shared, Ok(count)) => {
+                let shared = if place == Place::Shared { "__shared__ " } else { "" };
+                self.line(format!("{shared}{}[{}];", typed(element, &name), count.max(1)));
+                return name;
+            }
+            (Place::Thread, Err(count)) => ("Buffer", count),
+            (_, count) => {
+                ("TeamBuffer", count.map_or_else(|count| count, |count| count.to_string()))
+            }
+        };
+        self.line(format!("const rex::{buffer}<{element}> {name}({count});"));
+        format!("{name}.data()")
+    }
+
+    /// Declares a variable whose size is a constant.
+    pub(super) fn team_variable(&mut self, id: SymbolId, place: Place) {
+        let symbol = &self.unit[id];
+        let name = self.name(id);
+        match (self.form(id), &symbol.ty) {
+            _ if place == Place::Thread => self.declare(id),
+            (Form::FixedView, Type::Array(array)) => {
+                let storage =
+                    self.storage(id, &self.element_name(id), Ok(array.count().unwrap_or(0)), place);
+                self.declare_view(id, array, storage);
+                self.initialize_for_team(id);
+            }
+            (Form::FixedView, ty) => {
+                let storage = self.storage(id, &self.storage_name(ty), Ok(1), place);
+                self.bind(id, &format!("*{storage}"));
+            }
+            (_, ty) if place == Place::Heap => {
+                let whole = if symbol.spelling.is_some() {
+                    self.declarator(id, "")
+                } else {
+                    self.type_name(ty)
+                };
+                let storage = self.storage(id, whole.trim_end(), Ok(1), place);
+                self.line(format!("auto &{name} = *{storage};"));
+            }
+            // Shared memory cannot hold a type that has a constructor.
+            (_, ty) if self.has_constructor(ty) => {
+                let stage = self.derived_name(id, "data");
+                self.line(format!(
+                    "__shared__ rex::Stage<{}> {stage};",
+                    self.declarator(id, "").trim_end()
+                ));
+                self.line(format!("auto &{name} = {stage}.value();"));
+                self.line(format!("if (rex::is_main()) rex::construct({name});"));
+            }
+            _ => {
+                let declarator = self
+                    .declarator(id, &if is_address(symbol) { format!("*{name}") } else { name });
+                self.line(format!("__shared__ {declarator};"));
+                if !is_address(symbol) {
+                    self.initialize_for_team(id);
+                }
+            }
+        }
+    }
+
+    fn has_constructor(&self, ty: &Type) -> bool {
+        match ty.element() {
+            _ if matches!(ty, Type::Array(_) | Type::Character { .. }) => true,
+            Type::Record(record) => {
+                self.unit[*record].declared_in_text && self.unit[*record].has_procedures
+            }
+            _ => false,
+        }
+    }
+
+    fn initialize_for_team(&mut self, id: SymbolId) {
+        let defaults = self.aside_in_guard(true, |printer| printer.initialize_by_default(id));
+        self.out.append(defaults);
+    }
+
+    pub(super) fn initialize(&mut self, id: SymbolId, value: &Expr) {
+        let (symbol, name) = (&self.unit[id], self.name(id));
+        if symbol.ty.is_scalar() {
+            return self.line(format!("{name} ={SOFT}{};", self.expr(value)));
+        }
+        let original = self.derived_name(id, "original");
+        self.open("");
+        self.line(format!("auto &{original} = {name};"));
+        self.declare_with(id, value, false);
+        self.store(id, original, name);
+        self.close();
+    }
+
+    fn store(&mut self, id: SymbolId, to: String, from: String) {
+        if self.form(id) == Form::Value && !matches!(self.unit[id].ty, Type::Vector { .. }) {
+            self.line(format!("{to} = {from};"));
+        } else {
+            self.line(
+                call("rex::copy_elements", [self.data_of(id, to), self.data_of(id, from)]) + ";",
+            );
+        }
+    }
+
+    fn start_copy(&mut self, copy: &PrivateCopy) {
+        let id = copy.symbol;
+        if let Some(reduction) = &copy.reduction {
+            let (original, mine) = self.reduced(id, reduction);
+            let operator = self.combiner_name(&reduction.combiner);
+            self.line(call(&format!("rex::start_reduction<{operator}>"), [mine, original]) + ";");
+        } else if copy.first && !(copy.place == Place::Thread && self.is_assignable(id)) {
+            self.store(id, self.name(id), self.derived_name(id, "original"));
+        } else if !copy.first && matches!(self.form(id), Form::View | Form::Address) {
+            self.initialize_by_default(id);
+        }
+    }
+
+    /// The original and the copy of what a reduction combines.
+    fn reduced(&self, id: SymbolId, reduction: &Reduction) -> (String, String) {
+        let section = self.derived_name(id, "section");
+        if reduction.item.as_variable().is_some() {
+            (self.data_of(id, self.derived_name(id, "original")), self.data_of(id, self.name(id)))
+        } else if reduction.stretch.is_some() {
+            (section, self.derived_name(id, "copy"))
+        } else {
+            (section, self.expr(&reduction.item))
+        }
+    }
+
+    fn end_reduction(&mut self, id: SymbolId, reduction: &Reduction, sequential: bool) {
+        let (original, mine) = self.reduced(id, reduction);
+        let operator = self.combiner_name(&reduction.combiner);
+        let (team, contended) = match reduction.among {
+            Among::League => {
+                let team = if sequential {
+                    ["rex::Team::block()", "1"]
+                } else {
+                    ["rex_team", "rex_team.count()"]
+                };
+                let arguments = team.into_iter().chain([original.as_str(), &mine]);
+                return self.line(call(&format!("rex_league.reduce<{operator}>"), arguments) + ";");
+            }
+            Among::Team { contended } => ("rex_team", contended),
+            Among::Thread { contended } => ("rex::Team::initial()", contended),
+        };
+        let guard = if sequential { "if (rex::is_main()) " } else { "" };
+        let contended = if contended { ", rex::contended" } else { "" };
+        self.line(
+            call(&format!("{guard}rex::reduce<{operator}{contended}>"), [team, &original, &mine])
+                + ";",
+        );
+    }
+
+    fn combiner_name(&self, combiner: &Combiner) -> String {
+        let name = match combiner {
+            Combiner::Declared(reducer) => return self.reducer_name(*reducer),
+            Combiner::Builtin(operator) => match operator {
+                // The copies of a `-` reduction are added.
+                Operator::Add | Operator::Subtract => "Sum",
+                Operator::Multiply => "Product",
+                Operator::BitAnd => "BitAnd",
+                Operator::BitOr => "BitOr",
+                Operator::BitXor => "BitXor",
+                Operator::And => "And",
+                Operator::Or => "Or",
+                Operator::Equivalent => "Equivalent",
+                Operator::NotEquivalent => "NotEquivalent",
+                Operator::Min => "Min",
+                Operator::Max => "Max",
+                Operator::Named(name) => name,
+            },
+        };
+        format!("rex::{name}")
+    }
+}

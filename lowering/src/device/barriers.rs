@@ -1,0 +1,81 @@
+//! Drops the barriers that order nothing.
+
+use rex_ir::plan::{Copies, StepKind, TeamSize};
+use rex_ir::{Stmt, StmtKind};
+
+use crate::shape;
+
+pub fn prune(kernel: &mut Vec<Stmt>) {
+    repeated(kernel, false);
+    trailing(kernel, &StepKind::BlockBarrier);
+}
+
+fn is_step(stmt: &Stmt, kind: &StepKind) -> bool {
+    matches!(&stmt.kind, StmtKind::Step(step) if step.kind == *kind)
+}
+
+/// Whether the copies begin and end without touching memory that another thread may.
+fn is_quiet(copies: &Copies) -> bool {
+    copies.copies.iter().all(|copy| !copy.first && !copy.last && copy.reduction.is_none())
+}
+
+/// Drops block barriers with no access to memory since the last. `dirty` says whether there was
+/// one before `body`, and the result whether there is one after it.
+fn repeated(body: &mut Vec<Stmt>, mut dirty: bool) -> bool {
+    body.retain_mut(|stmt| {
+        if is_step(stmt, &StepKind::BlockBarrier) {
+            return std::mem::replace(&mut dirty, false);
+        }
+        dirty = after(stmt, dirty);
+        true
+    });
+    dirty
+}
+
+fn after(stmt: &mut Stmt, dirty: bool) -> bool {
+    match &mut stmt.kind {
+        // What the first thread evaluates for the others ends with a barrier of its own.
+        StmtKind::Comment(_) | StmtKind::Definition(_) | StmtKind::Declare { .. } => dirty,
+        StmtKind::Block(body) => repeated(body, dirty),
+        StmtKind::If { then, otherwise, .. } => repeated(then, dirty) | repeated(otherwise, dirty),
+        StmtKind::Loop(nest) => around_loop(&mut nest.body, dirty),
+        StmtKind::While { body, .. } => around_loop(body, dirty),
+        StmtKind::Step(step) => match &step.kind {
+            StepKind::Note(_) | StepKind::TeamVariable { .. } | StepKind::Start { .. } => dirty,
+            StepKind::Copies(copies) => {
+                let quiet = is_quiet(copies);
+                repeated(&mut step.body, dirty || !quiet) || !quiet
+            }
+            StepKind::Loops(loops) => around_loop(&mut step.body, dirty) || loops.marks_last,
+            StepKind::Parallel { size: TeamSize::Whole, .. } => {
+                trailing(&mut step.body, &StepKind::Barrier);
+                true
+            }
+            _ => true,
+        },
+        _ => true,
+    }
+}
+
+fn around_loop(body: &mut Vec<Stmt>, dirty: bool) -> bool {
+    let ends_clean = body.last().is_some_and(|last| is_step(last, &StepKind::BlockBarrier));
+    let dirty = dirty || !ends_clean || body.iter().any(shape::has_open_jump);
+    repeated(body, dirty) || dirty
+}
+
+/// Drops barriers at the very end of `body`, where something else waits for all threads anyway.
+fn trailing(body: &mut Vec<Stmt>, barrier: &StepKind) {
+    let Some(at) = body.iter().rposition(|stmt| !shape::is_remark(stmt)) else { return };
+    if is_step(&body[at], barrier) {
+        body.remove(at);
+        return trailing(body, barrier);
+    }
+    match &mut body[at].kind {
+        StmtKind::Block(inner) => trailing(inner, barrier),
+        StmtKind::Step(step) if matches!(&step.kind, StepKind::Copies(copies) if is_quiet(copies)) =>
+        {
+            trailing(&mut step.body, barrier);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,134 @@
+//! Replaces the constructs in device code with [`rex_ir::plan::Step`]s.
+//!
+//! Code runs at one of a few [`Level`]s. Inside a parallel region, and wherever one thread runs
+//! alone, statements stay as they are and only constructs change. A team's sequential code is
+//! different, as the whole block must reach each parallel region in it: see [`team`].
+
+mod barriers;
+mod clauses;
+mod constructs;
+mod loops;
+mod sharing;
+mod stretch;
+mod team;
+
+use std::collections::BTreeSet;
+
+use rex_ir::omp::Keyword;
+use rex_ir::{Code, Diagnostic, Expr, Span, Stmt, StmtKind, SymbolId, Unit};
+
+use crate::usage::Analysis;
+pub use barriers::prune;
+
+pub use loops::{Nest, axes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// A team's sequential code, which every thread of the block passes through.
+    Team,
+    /// One thread runs this code, and any parallel region in it.
+    Thread,
+    /// The start of a loop kernel, whose block is already the team of its parallel region.
+    Grid,
+}
+
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub level: Level,
+    /// Variables that have the same value in every thread of the block, and do not change.
+    pub uniform: BTreeSet<SymbolId>,
+    /// Variables that no other block can reach.
+    pub block_local: BTreeSet<SymbolId>,
+    /// Variables that the other threads of the current team do not share.
+    pub private: BTreeSet<SymbolId>,
+    /// The innermost worksharing loop has an `ordered` clause.
+    pub ordered: bool,
+}
+
+impl Context {
+    pub fn new(level: Level) -> Self {
+        let none = BTreeSet::new;
+        Self { level, uniform: none(), block_local: none(), private: none(), ordered: false }
+    }
+
+    fn at(&self, level: Level) -> Self {
+        Self { level, ..self.clone() }
+    }
+
+    /// An inner scope declares the symbol, or a copy of it.
+    fn declare(&mut self, symbol: SymbolId) {
+        self.uniform.remove(&symbol);
+        self.block_local.insert(symbol);
+        self.private.insert(symbol);
+    }
+}
+
+/// Lowers the code of one kernel or procedure.
+pub struct Lowerer<'a> {
+    analysis: &'a Analysis<'a>,
+    unit: &'a Unit,
+    /// Called procedures need to know the current team.
+    pub publish: bool,
+    /// The code may set the size of the next team with `omp_set_num_threads`.
+    pub requests_threads: bool,
+    /// Other blocks may be running the same code.
+    pub many_blocks: bool,
+    /// How many loops of a loop kernel run along the axes of the grid.
+    pub grid_axes: Option<usize>,
+    default_memory_order: Keyword,
+    /// The items that are reduced over all blocks.
+    pub league_reductions: Vec<Expr>,
+    /// It put a variable of the block on the heap.
+    pub allocates: bool,
+    pub diagnostics: Vec<Diagnostic>,
+    shared_bytes: u64,
+}
+
+impl<'a> Lowerer<'a> {
+    pub fn new(analysis: &'a Analysis<'a>) -> Self {
+        Self {
+            analysis,
+            unit: analysis.unit,
+            publish: false,
+            requests_threads: false,
+            many_blocks: true,
+            grid_axes: None,
+            default_memory_order: clauses::default_memory_order(analysis.unit),
+            league_reductions: Vec::new(),
+            allocates: false,
+            diagnostics: Vec::new(),
+            shared_bytes: 0,
+        }
+    }
+
+    pub fn block(&mut self, body: Vec<Stmt>, context: &Context) -> Vec<Stmt> {
+        if context.level == Level::Team {
+            return self.team_block(body, context);
+        }
+        let mut context = context.clone();
+        let mut lowered = Vec::with_capacity(body.len());
+        for mut stmt in body {
+            match stmt.kind {
+                StmtKind::Construct(construct) => {
+                    lowered.extend(self.construct(*construct, &context));
+                    continue;
+                }
+                StmtKind::Declare { symbol, .. } => context.declare(symbol),
+                StmtKind::Loop(ref nest) if nest.control.declares => {
+                    context.declare(nest.control.variable)
+                }
+                _ => {}
+            }
+            for block in stmt.blocks_mut() {
+                *block = self.block(std::mem::take(block), &context);
+            }
+            lowered.push(stmt);
+        }
+        lowered
+    }
+
+    fn refuse(&mut self, span: Span, what: impl AsRef<str>, help: &str) {
+        let message = format!("rex cannot translate {}", what.as_ref());
+        self.diagnostics.push(Diagnostic::error(Code::Unsupported, span, message).help(help));
+    }
+}

@@ -1,0 +1,265 @@
+//! Data-sharing: which variables a construct copies, where the copies live, and how they end.
+
+use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword, Leaf, Operator};
+use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction};
+use rex_ir::{
+    Access, Bound, Code, Construct, Diagnostic, Expr, ExprKind, Indirection, ReducerId, Span,
+    Storage, SymbolId, Type,
+};
+
+use super::{Context, Level, Lowerer, stretch};
+use crate::shape;
+use crate::usage::Uses;
+
+/// What a kernel's variables may take of a block's 48 KiB. The rest is for reductions and state.
+const SHARED_BUDGET: u64 = 40 * 1024;
+
+fn private_copy(symbol: SymbolId) -> PrivateCopy {
+    PrivateCopy { symbol, place: Place::Thread, first: false, last: false, reduction: None }
+}
+
+impl Lowerer<'_> {
+    /// The copies that a construct makes, and the context of its body.
+    pub(super) fn copies(&mut self, construct: &Construct, context: &Context) -> (Copies, Context) {
+        let directive = &construct.directive;
+        let uses = self.analysis.body(&construct.body);
+        let counters: Vec<_> =
+            shape::associated_loops(construct).0.iter().map(|control| control.variable).collect();
+        let mut copies: Vec<PrivateCopy> = Vec::new();
+        let mut marks_last = false;
+        for (clause, item) in shape::copied_items(directive) {
+            let Some(symbol) = self.list_item(clause, item) else { continue };
+            let ends_last = matches!(clause.kind, ClauseKind::Lastprivate | ClauseKind::Linear);
+            marks_last |= ends_last;
+            if counters.contains(&symbol) {
+                continue;
+            }
+            let at = copies.iter().position(|copy| copy.symbol == symbol).unwrap_or_else(|| {
+                copies.push(private_copy(symbol));
+                copies.len() - 1
+            });
+            copies[at].first |=
+                matches!(clause.kind, ClauseKind::Firstprivate | ClauseKind::Linear);
+            copies[at].last |= ends_last;
+            if clause.kind == ClauseKind::Reduction {
+                copies[at].reduction = self.reduction(directive, clause, item, context);
+                if copies[at].reduction.is_none() {
+                    copies.remove(at);
+                }
+            }
+        }
+        self.implicit_copies(directive, &uses, &counters, context, &mut copies);
+        copies.retain(|copy| {
+            let same_as_original = copy.first
+                && !uses.of(copy.symbol).modified()
+                && context.uniform.contains(&copy.symbol);
+            copy.last
+                || copy.reduction.is_some()
+                || (uses.mentions(copy.symbol) && !same_as_original)
+        });
+        self.check_task_sizes(directive, &copies, &uses);
+
+        let sequential = context.level == Level::Team;
+        let mut inner = context.clone();
+        let seen_by_all =
+            if sequential { self.seen_by_all(&construct.body) } else { Default::default() };
+        for copy in &mut copies {
+            inner.declare(copy.symbol);
+            if seen_by_all.contains(&copy.symbol) {
+                copy.place = self.team_place(copy.symbol);
+            }
+            self.check_copy(copy, directive.span);
+        }
+        self.league_reductions.extend(copies.iter().filter_map(|copy| {
+            copy.reduction
+                .as_ref()
+                .filter(|reduction| reduction.among == Among::League)
+                .map(|each| each.item.clone())
+        }));
+        (Copies { copies, sequential, marks_last }, inner)
+    }
+
+    fn list_item(&mut self, clause: &Clause<Expr>, item: &Expr) -> Option<SymbolId> {
+        let mut base = item;
+        while let (ExprKind::Index { base: inner, .. }, ClauseKind::Reduction) =
+            (&base.kind, clause.kind)
+        {
+            base = inner;
+        }
+        if base.as_variable().is_none() {
+            let help = "name a whole variable, or in a reduction a section of one";
+            self.refuse(item.span, "a private copy of part of a variable", help);
+        }
+        base.as_variable()
+    }
+
+    /// The copies that `default` asks for, and those that a task makes unasked.
+    fn implicit_copies(
+        &self,
+        directive: &Directive<Expr>,
+        uses: &Uses,
+        counters: &[SymbolId],
+        context: &Context,
+        copies: &mut Vec<PrivateCopy>,
+    ) {
+        let default =
+            directive.clause(ClauseKind::Default).and_then(|clause| clause.keywords().next());
+        let is_task = matches!(directive.leaves[..], [Leaf::Task | Leaf::Taskloop, ..]);
+        for (&symbol, usage) in &uses.variables {
+            let listed = shape::copied_items(directive)
+                .any(|(_, item)| item.root() == Some(symbol))
+                || [ClauseKind::Shared, ClauseKind::InReduction]
+                    .iter()
+                    .any(|kind| shape::lists(directive, *kind, symbol));
+            if listed
+                || counters.contains(&symbol)
+                || matches!(self.unit[symbol].storage, Storage::Constant(_))
+            {
+                continue;
+            }
+            let first = match default {
+                Some(Keyword::Private) => false,
+                Some(Keyword::Firstprivate) => true,
+                // The task runs at once, so only a copy that it changes can be told from the original.
+                None if is_task && usage.modified() && context.private.contains(&symbol) => true,
+                _ => continue,
+            };
+            copies.push(PrivateCopy { first, ..private_copy(symbol) });
+        }
+    }
+
+    /// A `taskloop` runs as one task, which shows only if its tasks carry state.
+    fn check_task_sizes(
+        &mut self,
+        directive: &Directive<Expr>,
+        copies: &[PrivateCopy],
+        uses: &Uses,
+    ) {
+        let sized =
+            directive.clause(ClauseKind::Grainsize).or(directive.clause(ClauseKind::NumTasks));
+        let carries_state = copies.iter().any(|copy| copy.first && uses.of(copy.symbol).modified());
+        if let Some(clause) = sized.filter(|_| carries_state) {
+            let what = "the size of tasks that change their firstprivate variables";
+            self.refuse(clause.span, what, "remove the clause, or make the variables private");
+        }
+    }
+
+    fn check_copy(&mut self, copy: &PrivateCopy, span: Span) {
+        let symbol = &self.unit[copy.symbol];
+        let assumed_size = symbol
+            .ty
+            .as_array()
+            .is_some_and(|array| array.dimensions.iter().any(|each| each.upper == Bound::Unknown));
+        let deep = symbol.indirection != Indirection::Pointer
+            && self.owns_allocations(symbol.ty.element());
+        let what = match () {
+            () if assumed_size => "whose size is not known",
+            () if deep => "which has allocatable components",
+            () if symbol.attributes.polymorphic => "which is polymorphic",
+            () => return,
+        };
+        let what = format!("a private copy of `{}`, {what}", symbol.name);
+        self.refuse(span, what, "copy what the threads need into variables of fixed type and size");
+    }
+
+    fn owns_allocations(&self, ty: &Type) -> bool {
+        let Type::Record(record) = ty else { return false };
+        self.unit[*record].fields.iter().any(|field| match field.indirection {
+            Indirection::Allocatable => true,
+            Indirection::Pointer => false,
+            Indirection::Direct => self.owns_allocations(field.ty.element()),
+        })
+    }
+
+    /// Where a variable goes that all threads of the block use.
+    pub(super) fn team_place(&mut self, symbol: SymbolId) -> Place {
+        let symbol = &self.unit[symbol];
+        let bytes = match (symbol.indirection, &symbol.ty) {
+            (Indirection::Pointer, ty) => Some(8 + 24 * ty.rank() as u64),
+            (Indirection::Allocatable, _) => None,
+            (Indirection::Direct, Type::Opaque) => Some(64),
+            (Indirection::Direct, ty) => ty.size(&self.unit.records),
+        };
+        match bytes.map(|bytes| self.shared_bytes.saturating_add(bytes.next_multiple_of(8))) {
+            Some(total)
+                if total <= SHARED_BUDGET
+                    || !matches!(symbol.ty, Type::Array(_) | Type::Vector { .. }) =>
+            {
+                self.shared_bytes = total;
+                Place::Shared
+            }
+            _ => {
+                self.allocates = true;
+                Place::Heap
+            }
+        }
+    }
+
+    /// `None` when the construct can work on the original itself, or is refused.
+    fn reduction(
+        &mut self,
+        directive: &Directive<Expr>,
+        clause: &Clause<Expr>,
+        item: &Expr,
+        context: &Context,
+    ) -> Option<Reduction> {
+        let symbol = item.root()?;
+        let combiner = self.combiner(clause.arguments.operator()?, item, &self.unit[symbol].ty)?;
+        let through_pointer = self.analysis.exprs([item]).of(symbol).pointee > Access::None;
+        let contended =
+            self.many_blocks && (through_pointer || !context.block_local.contains(&symbol));
+        let leaf = |leaves: &[Leaf]| leaves.iter().any(|leaf| directive.has_leaf(*leaf));
+        let among = if leaf(&[Leaf::Teams]) || (context.level == Level::Grid && self.many_blocks) {
+            Among::League
+        } else if leaf(&[Leaf::Parallel, Leaf::For, Leaf::Sections, Leaf::Scope]) {
+            Among::Team { contended }
+        } else if leaf(&[Leaf::Distribute]) || matches!(combiner, Combiner::Declared(_)) {
+            Among::Thread { contended }
+        } else {
+            return None;
+        };
+        let is_stretch = item.as_variable().is_none() && self.unit[symbol].ty.rank() == 0;
+        let stretch = is_stretch.then(|| stretch::of(item, self.unit)).flatten();
+        if is_stretch && stretch.is_none() {
+            self.refuse(
+                item.span,
+                "a reduction of this section",
+                "give its length, and no stride or second pointer",
+            );
+        }
+        Some(Reduction { item: item.clone(), stretch, combiner, among })
+    }
+
+    fn combiner(&mut self, operator: &Operator, item: &Expr, ty: &Type) -> Option<Combiner> {
+        let mut element = ty.element();
+        while let (Type::Pointer(target), None) = (element, item.as_variable()) {
+            element = target.element();
+        }
+        if !matches!(operator, Operator::Named(_))
+            && element.is_scalar()
+            && !matches!(element, Type::Pointer(_))
+        {
+            return Some(Combiner::Builtin(operator.clone()));
+        }
+        let name = operator.name(self.unit.language);
+        let matching = self
+            .unit
+            .reducers
+            .iter()
+            .enumerate()
+            .filter(|(_, reducer)| reducer.name == name && reducer.ty.element() == element);
+        // One whose scope is elsewhere came in from another file.
+        let narrowest = matching.min_by_key(|(_, reducer)| {
+            (!reducer.scope.contains(item.span), reducer.scope.range().len())
+        });
+        if narrowest.is_none() {
+            let message =
+                format!("no reduction `{name}` is declared for the type of this list item");
+            self.diagnostics.push(
+                Diagnostic::error(Code::Undeclared, item.span, message)
+                    .help("add a `declare reduction` directive"),
+            );
+        }
+        narrowest.map(|(index, _)| Combiner::Declared(ReducerId(index as u32)))
+    }
+}

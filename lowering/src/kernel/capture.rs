@@ -1,0 +1,232 @@
+//! How each variable of the host reaches a kernel: OpenMP's explicit and implicit rules.
+
+use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword};
+use rex_ir::plan::{Capture, Passing};
+use rex_ir::{Access, Code, Diagnostic, Expr, Indirection, Storage, Symbol, SymbolId, Type, Unit};
+
+use crate::shape;
+use crate::usage::{Usage, Uses};
+
+pub struct Captures<'a> {
+    pub unit: &'a Unit,
+    /// The `target` directive as the user wrote it.
+    pub directive: &'a Directive<Expr>,
+    /// The variables that the launch makes firstprivate by a clause.
+    pub firstprivate: &'a [SymbolId],
+    pub uses: &'a Uses,
+}
+
+/// Whether the variable's bits fit a parameter slot.
+fn fits_slot(symbol: &Symbol, unit: &Unit) -> bool {
+    let direct = symbol.indirection == Indirection::Direct && !symbol.attributes.optional;
+    direct && symbol.ty.is_scalar() && symbol.ty.size(&unit.records).is_some_and(|bytes| bytes <= 8)
+}
+
+fn category(symbol: &Symbol) -> Keyword {
+    match (symbol.indirection, &symbol.ty) {
+        (Indirection::Allocatable, _) => Keyword::Allocatable,
+        (Indirection::Pointer, _) | (_, Type::Pointer(_)) => Keyword::Pointer,
+        (_, ty) if ty.is_scalar() => Keyword::Scalar,
+        _ => Keyword::Aggregate,
+    }
+}
+
+impl Captures<'_> {
+    /// In order of first use. Dimensions are left for [`super::parameters`].
+    pub fn collect(&self, diagnostics: &mut Vec<Diagnostic>) -> Vec<Capture> {
+        let mut used: Vec<_> =
+            self.uses.variables.iter().filter(|(symbol, _)| self.is_captured(**symbol)).collect();
+        used.sort_by_key(|(symbol, usage)| (usage.span.start, **symbol));
+        let mut captures = Vec::new();
+        for (&symbol, usage) in used {
+            match self.passing(symbol, usage) {
+                Ok((passing, firstprivate)) => {
+                    let (unmodified, read_only) =
+                        (!usage.modified(), self.is_read_only(symbol, usage));
+                    captures.push(Capture {
+                        symbol,
+                        passing,
+                        firstprivate,
+                        unmodified,
+                        read_only,
+                        dimensions: Vec::new(),
+                    });
+                    diagnostics.extend(self.lost_result(symbol, usage).filter(|_| firstprivate));
+                }
+                Err(error) => diagnostics.push(error),
+            }
+        }
+        captures
+    }
+
+    fn is_captured(&self, symbol: SymbolId) -> bool {
+        match self.unit[symbol].storage {
+            Storage::Constant(_) => false,
+            Storage::Global(global) => {
+                self.unit[global].link || self.firstprivate.contains(&symbol)
+            }
+            _ => true,
+        }
+    }
+
+    fn lists(&self, kinds: &[ClauseKind], symbol: SymbolId) -> bool {
+        kinds.iter().any(|kind| shape::lists(self.directive, *kind, symbol))
+    }
+
+    /// How it is passed, and whether the region has its own copy of it.
+    fn passing(&self, id: SymbolId, usage: &Usage) -> Result<(Passing, bool), Diagnostic> {
+        use ClauseKind::*;
+        let symbol = &self.unit[id];
+        let is_address =
+            matches!(symbol.ty, Type::Pointer(_)) && symbol.indirection == Indirection::Direct;
+        if symbol.attributes.thread_private {
+            let message =
+                format!("`{}` is threadprivate, so a target region cannot use it", symbol.name);
+            return Err(Diagnostic::error(Code::Clause, usage.span, message)
+                .help("copy it to a local variable before the region"));
+        }
+        if !usage.named {
+            return Ok((Passing::BoundsOnly, false));
+        }
+        let names_whole = |kinds: &[ClauseKind]| {
+            kinds
+                .iter()
+                .flat_map(|kind| self.directive.items(*kind))
+                .any(|item| item.as_variable() == Some(id))
+        };
+        if self.lists(&[IsDevicePtr, HasDeviceAddr], id) {
+            let by_value = is_address && !names_whole(&[HasDeviceAddr]);
+            return Ok(if by_value {
+                (Passing::Value, true)
+            } else {
+                (Passing::DeviceAddress, false)
+            });
+        }
+        if self.firstprivate.contains(&id) && !self.lists(&[Map], id) {
+            return Ok((self.own_copy(symbol, usage), true));
+        }
+        let mapping = [Map, Reduction, InReduction, Lastprivate, Linear];
+        if self.lists(&mapping, id) {
+            return Ok(match () {
+                () if is_address && !names_whole(&mapping) => (Passing::Translated, true),
+                () if self.is_only_sent(id, usage) => (Passing::ValueUnlessPresent, false),
+                () => (Passing::Mapped, false),
+            });
+        }
+        match self.default_behaviour(category(symbol)) {
+            _ if matches!(symbol.storage, Storage::Global(_)) => Ok((Passing::Mapped, false)),
+            Some(Keyword::None) => {
+                let message = format!(
+                    "`{}` is in no clause, and `defaultmap(none)` asks for one",
+                    symbol.name
+                );
+                Err(Diagnostic::error(Code::Clause, usage.span, message)
+                    .label(self.directive.span, "add it to a clause here"))
+            }
+            Some(Keyword::Firstprivate | Keyword::Private) => {
+                Ok((self.own_copy(symbol, usage), true))
+            }
+            Some(behaviour) if behaviour != Keyword::Default => Ok((Passing::Mapped, false)),
+            _ if is_address && usage.synchronised() => {
+                let message = format!(
+                    "rex cannot translate threads that synchronise on the pointer `{}` itself",
+                    symbol.name
+                );
+                Err(Diagnostic::error(Code::Unsupported, usage.span, message)
+                    .help("synchronise on an index instead"))
+            }
+            _ if is_address && fits_slot(symbol, self.unit) => Ok((Passing::Translated, true)),
+            _ if symbol.ty.is_scalar() && symbol.indirection == Indirection::Direct => {
+                Ok((self.own_copy(symbol, usage), true))
+            }
+            _ => Ok((Passing::Mapped, false)),
+        }
+    }
+
+    fn own_copy(&self, symbol: &Symbol, usage: &Usage) -> Passing {
+        match () {
+            // Only the association is copied, and the view is already each thread's own.
+            () if symbol.indirection == Indirection::Pointer => Passing::Mapped,
+            () if fits_slot(symbol, self.unit) && !usage.synchronised() => Passing::Value,
+            () => Passing::Copied,
+        }
+    }
+
+    /// A small scalar that is only in plain `map(to:)` clauses, and that the kernel only reads.
+    fn is_only_sent(&self, id: SymbolId, usage: &Usage) -> bool {
+        let symbol = &self.unit[id];
+        let mut naming = self
+            .directive
+            .clauses
+            .iter()
+            .filter(|clause| clause.items().any(|item| item.root() == Some(id)));
+        let plain_to = |clause: &Clause<Expr>| {
+            clause.kind == ClauseKind::Shared
+                || (clause.kind == ClauseKind::Map
+                    && clause.has(Keyword::To)
+                    && clause.arguments.before.len() == 1)
+        };
+        let plain = fits_slot(symbol, self.unit)
+            && category(symbol) == Keyword::Scalar
+            && !symbol.attributes.volatile;
+        plain
+            && !matches!(symbol.storage, Storage::Global(_))
+            && !usage.modified()
+            && naming.all(plain_to)
+    }
+
+    fn default_behaviour(&self, category: Keyword) -> Option<Keyword> {
+        self.directive.clauses_of(ClauseKind::Defaultmap).find_map(|clause| {
+            let mut keywords = clause.keywords();
+            let behaviour = keywords.next()?;
+            keywords
+                .next()
+                .is_none_or(|stated| stated == category || stated == Keyword::All)
+                .then_some(behaviour)
+        })
+    }
+
+    /// Whether nothing in the kernel can write its data, or a pointer's target.
+    fn is_read_only(&self, id: SymbolId, usage: &Usage) -> bool {
+        let symbol = &self.unit[id];
+        if usage.access.max(usage.pointee) >= Access::Write || symbol.attributes.volatile {
+            return false;
+        }
+        if symbol.attributes.unaliased {
+            return true;
+        }
+        let harmless = |(other, usage): (&SymbolId, &Usage)| {
+            // A reduction stores its result only after all threads have ended their loads.
+            let stored_last = usage.reduced && !usage.written_freely && !usage.synchronised();
+            let is_own_copy = self.unit[*other].ty.is_scalar()
+                && (stored_last || self.is_firstprivate(*other, usage));
+            let other = &self.unit[*other];
+            let own_storage = !usage.modified() || other.attributes.unaliased || is_own_copy;
+            let restricted = other.attributes.unaliased && matches!(other.ty, Type::Pointer(_));
+            own_storage && (usage.pointee < Access::Write || restricted)
+        };
+        !self.uses.writes_unseen && self.uses.variables.iter().all(harmless)
+    }
+
+    fn is_firstprivate(&self, id: SymbolId, usage: &Usage) -> bool {
+        self.is_captured(id) && self.passing(id, usage).is_ok_and(|(_, firstprivate)| firstprivate)
+    }
+
+    fn lost_result(&self, id: SymbolId, usage: &Usage) -> Option<Diagnostic> {
+        let symbol = &self.unit[id];
+        let lost = usage.access == Access::Write && !usage.read && !self.firstprivate.contains(&id);
+        let action = if usage.reduced { "reduced" } else { "assigned" };
+        lost.then(|| {
+            let message = format!(
+                "`{}` is {action} on the device, but the result never reaches the host",
+                symbol.name
+            );
+            Diagnostic::warning(Code::Trap, usage.span, message)
+                .label(self.directive.span, "a scalar that is in no clause here is firstprivate")
+                .help(format!(
+                    "add `map(tofrom: {0})`, or `private({0})` if the value is not needed",
+                    symbol.name
+                ))
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! Turns a `target` construct into a kernel.
+
+mod capture;
+mod geometry;
+mod outer;
+mod parameters;
+
+use rex_ir::omp::{ClauseKind, Directive, Leaf};
+use rex_ir::plan::{Capture, Count, Kernel, Parameter, Passing, Scheme, StartingTeam, StepKind};
+use rex_ir::{Code, Construct, Diagnostic, Expr, ExprKind, Indirection, Stmt, StmtKind, visit};
+
+use crate::device::{self, Context, Level, Lowerer};
+use crate::usage::{Analysis, Uses};
+use crate::{api, shape};
+use capture::Captures;
+use geometry::Host;
+use outer::Outer;
+
+/// The scratch area's header has a 4-byte counter for each.
+const MAX_LEAGUE_REDUCTIONS: usize = rex_ir::plan::SCRATCH_HEADER_BYTES as usize / 4;
+
+pub struct Lowered {
+    pub kernel: Kernel,
+    /// What the region uses, with the procedures that it calls.
+    pub uses: Uses,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+fn uses_of(construct: &Construct, analysis: &Analysis) -> Uses {
+    analysis.body(&[Stmt::new(
+        StmtKind::Construct(Box::new(construct.clone())),
+        construct.directive.span,
+    )])
+}
+
+/// Lowers region `region` of the unit, whose normalized construct is `construct`.
+pub fn lower(name: String, region: usize, construct: Construct, analysis: &Analysis) -> Lowered {
+    let unit = analysis.unit;
+    let directive = &unit.regions[region].construct.directive;
+    let mut outer = Outer::new(construct, analysis);
+    let before = uses_of(&outer.construct, analysis);
+    let host = Host { analysis, directive, uses: &before };
+    outer.choose_scheme(analysis, |merged| host.knows_team_size(merged));
+    let (geometry, grid_axes) = host.geometry(&mut outer);
+
+    let uses = uses_of(&outer.construct, analysis);
+    let mut diagnostics = std::mem::take(&mut outer.launch.diagnostics);
+    let mut captures =
+        Captures { unit, directive, firstprivate: &outer.launch.firstprivate, uses: &uses }
+            .collect(&mut diagnostics);
+    let mut parameters = parameters::assign(&mut captures, &uses, unit);
+
+    let mut lowerer = Lowerer::new(analysis);
+    lowerer.requests_threads = uses.api.keys().any(|name| api::uses_requested_threads(name));
+    lowerer.publish = uses.callee_needs_team || lowerer.requests_threads;
+    lowerer.many_blocks = outer.launch.league;
+    lowerer.grid_axes = grid_axes;
+    let level = match outer.scheme {
+        Scheme::Loop => Level::Grid,
+        Scheme::Spmd if geometry.threads == Count::One => Level::Thread,
+        Scheme::Spmd => Level::Team,
+    };
+    let context = starting_context(level, &captures);
+    let scheme = outer.scheme;
+    let construct = with_own_copies(outer, &captures, &uses, analysis);
+    let span = construct.directive.span;
+    let mut body = lowerer.construct(construct, &context);
+    device::prune(&mut body);
+    if lowerer.publish || names_team(&body, &uses) {
+        let team = match scheme {
+            Scheme::Loop => StartingTeam::Block { axes: grid_axes.unwrap_or(1).min(3) },
+            Scheme::Spmd => StartingTeam::Initial,
+        };
+        body.insert(
+            0,
+            shape::step(StepKind::Start { team, publish: lowerer.publish }, Vec::new(), span),
+        );
+    }
+
+    if lowerer.league_reductions.len() > MAX_LEAGUE_REDUCTIONS {
+        let message = format!(
+            "a region can reduce at most {MAX_LEAGUE_REDUCTIONS} list items over its teams"
+        );
+        diagnostics
+            .push(Diagnostic::error(Code::Limit, span, message).help("reduce an array instead"));
+    }
+    if !lowerer.league_reductions.is_empty() {
+        parameters.push(Parameter::Scratch(lowerer.league_reductions));
+    }
+    diagnostics.extend(lowerer.diagnostics);
+    let allocates =
+        uses.allocates || lowerer.allocates || uses.api.keys().any(|name| api::allocates(name));
+    let kernel = Kernel { name, region, scheme, captures, parameters, geometry, allocates, body };
+    Lowered { kernel, uses, diagnostics }
+}
+
+fn starting_context(level: Level, captures: &[Capture]) -> Context {
+    let mut context = Context::new(level);
+    for capture in captures {
+        let by_value = matches!(
+            capture.passing,
+            Passing::Value | Passing::Translated | Passing::ValueUnlessPresent
+        );
+        if by_value {
+            context.block_local.insert(capture.symbol);
+        }
+        if capture.firstprivate {
+            context.private.insert(capture.symbol);
+        }
+        if capture.unmodified && (by_value || capture.firstprivate) {
+            context.uniform.insert(capture.symbol);
+        }
+    }
+    context
+}
+
+/// Gives the firstprivate scalars that the region changes a copy for each team, or in a loop
+/// kernel for each thread. Real codes leave their temporaries out of `private` clauses.
+fn with_own_copies(
+    outer: Outer,
+    captures: &[Capture],
+    uses: &Uses,
+    analysis: &Analysis,
+) -> Construct {
+    let unit = analysis.unit;
+    let needs_copy = |capture: &&Capture| {
+        let (symbol, usage) = (&unit[capture.symbol], uses.of(capture.symbol));
+        // A parameter, or the view of a Fortran pointer, is already each thread's own.
+        let per_thread = capture.passing != Passing::Copied;
+        let scalar = (capture.firstprivate && symbol.ty.is_scalar())
+            || symbol.indirection == Indirection::Pointer;
+        let listed = shape::copied_items(&outer.construct.directive)
+            .any(|(_, item)| item.root() == Some(capture.symbol));
+        scalar
+            && usage.modified()
+            && !usage.synchronised()
+            && !listed
+            && !(per_thread && outer.scheme == Scheme::Loop)
+    };
+    let span = outer.construct.directive.span;
+    let clauses: Vec<_> = (captures.iter().filter(needs_copy))
+        .map(|capture| {
+            Expr::new(ExprKind::Variable(capture.symbol), unit[capture.symbol].ty.clone(), span)
+        })
+        .map(|item| shape::clause_for(ClauseKind::Firstprivate, item))
+        .collect();
+    let mut construct = outer.construct;
+    if outer.scheme == Scheme::Loop || !construct.directive.has_leaf(Leaf::Parallel) {
+        construct.directive.clauses.extend(clauses);
+        return construct;
+    }
+    let directive = Directive { leaves: Vec::new(), clauses, ..construct.directive.clone() };
+    let placement = construct.placement.clone();
+    Construct {
+        directive,
+        placement,
+        body: vec![Stmt::new(StmtKind::Construct(Box::new(construct)), span)],
+        atomic: None,
+    }
+}
+
+/// Whether lowered code refers to the current team. A plain loop kernel does not.
+fn names_team(body: &[Stmt], uses: &Uses) -> bool {
+    use rex_ir::plan::Sharing;
+    let needs = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Step(step) => match &step.kind {
+            StepKind::Note(_)
+            | StepKind::Atomic { .. }
+            | StepKind::Critical(_)
+            | StepKind::Flush => false,
+            StepKind::Copies(copies) => copies.copies.iter().any(|copy| copy.reduction.is_some()),
+            StepKind::Loops(loops) => {
+                loops.ordered
+                    || matches!(&loops.sharing, Sharing::Split(splits) if !splits.is_empty())
+            }
+            _ => true,
+        },
+        _ => false,
+    };
+    uses.api.keys().any(|name| api::needs_team(name)) || visit::any_stmt(body, &needs)
+}

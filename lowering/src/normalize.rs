@@ -1,0 +1,350 @@
+//! Spells out what the standard leaves implicit, so that later passes see fewer forms.
+//!
+//! - Each construct gets a note of its directive, and hints that change nothing are unwrapped.
+//! - `loop` becomes the leaves that its binding stands for.
+//! - A loop declares its variable when nothing else uses it.
+//! - Predetermined `private` and `lastprivate` variables get clauses.
+
+use std::collections::BTreeSet;
+
+use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Keyword, Leaf};
+use rex_ir::plan::StepKind;
+use rex_ir::{
+    Construct, Expr, ExprKind, LoopTest, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit, visit,
+};
+
+use crate::shape;
+
+/// The closest construct around a statement, as far as `loop` cares.
+#[derive(Clone, Copy, PartialEq)]
+enum Around {
+    Teams,
+    /// A team's sequential code, inside `target` or `distribute`.
+    Sequential,
+    Parallel,
+    /// A worksharing loop or the like, which one thread runs.
+    Thread,
+    Caller,
+}
+
+pub fn region(body: &mut Vec<Stmt>, unit: &mut Unit) {
+    rewrite(body, Around::Sequential);
+    let mut elsewhere = BTreeSet::new();
+    uses_outside_own_loops(body, &mut Vec::new(), &mut elsewhere);
+    localize(body, &elsewhere);
+    predetermine(body, unit);
+    separate_counters(body, unit);
+}
+
+pub fn procedure(body: &mut Vec<Stmt>, unit: &mut Unit) {
+    rewrite(body, Around::Caller);
+    predetermine(body, unit);
+}
+
+fn rewrite(body: &mut Vec<Stmt>, around: Around) {
+    for mut stmt in std::mem::take(body) {
+        let StmtKind::Construct(construct) = &mut stmt.kind else {
+            stmt.blocks_mut().into_iter().for_each(|block| rewrite(block, around));
+            body.push(stmt);
+            continue;
+        };
+        let leaves = &construct.directive.leaves;
+        if matches!(leaves[..], [Leaf::Nothing | Leaf::Assume | Leaf::Unroll]) {
+            rewrite(&mut construct.body, around);
+            stmt.kind = StmtKind::Block(std::mem::take(&mut construct.body));
+            body.push(stmt);
+            continue;
+        }
+        if !leaves.contains(&Leaf::Target) {
+            body.push(shape::step(
+                StepKind::Note(construct.directive.clone()),
+                Vec::new(),
+                stmt.span,
+            ));
+        }
+        if leaves.contains(&Leaf::Loop) {
+            absorb_inner_loops(construct);
+            bind(construct, around);
+        }
+        let inner =
+            construct.directive.leaves.iter().fold(around, |around, leaf| inside(*leaf, around));
+        rewrite(&mut construct.body, inner);
+        body.push(stmt);
+    }
+}
+
+fn inside(leaf: Leaf, around: Around) -> Around {
+    match leaf {
+        Leaf::Target | Leaf::Distribute => Around::Sequential,
+        Leaf::Teams => Around::Teams,
+        Leaf::Parallel => Around::Parallel,
+        Leaf::Taskgroup => around,
+        _ => Around::Thread,
+    }
+}
+
+/// `loop` around nothing but another `loop` is one nest of concurrent iterations.
+fn absorb_inner_loops(outer: &mut Construct) {
+    let (controls, body, _) = shape::associated_loops(outer);
+    let Some(inner) = shape::sole(body, &mut Vec::new()).and_then(shape::as_construct) else {
+        return;
+    };
+    let plain = |clause: &Clause<Expr>| match clause.kind {
+        ClauseKind::Collapse | ClauseKind::Order | ClauseKind::Private => true,
+        ClauseKind::Bind => !clause.has(Keyword::Teams),
+        ClauseKind::Reduction => outer.directive.clauses_of(ClauseKind::Reduction).any(|same| {
+            same.arguments.operator() == clause.arguments.operator()
+                && clause.items().all(|item| {
+                    same.items().any(|each| each.as_variable().is_some() && each.kind == item.kind)
+                })
+        }),
+        _ => false,
+    };
+    let whole = controls.len() == shape::collapse(&outer.directive);
+    if !whole
+        || inner.directive.leaves != [Leaf::Loop]
+        || !inner.directive.clauses.iter().all(plain)
+    {
+        return;
+    }
+    let depth = controls.len() + shape::collapse(&inner.directive);
+    let private: Vec<_> = inner.directive.clauses_of(ClauseKind::Private).cloned().collect();
+    let span = inner.directive.span;
+    let count = Argument::Expr(Expr::integer(depth as i128, Type::INT, span));
+    let arguments = Arguments { main: vec![count], ..Arguments::default() };
+    outer.directive.clauses.retain(|clause| clause.kind != ClauseKind::Collapse);
+    outer.directive.clauses.push(Clause { kind: ClauseKind::Collapse, span, arguments });
+    outer.directive.clauses.extend(private);
+    unwrap_first_construct(&mut outer.body);
+    absorb_inner_loops(outer);
+}
+
+fn unwrap_first_construct(body: &mut [Stmt]) {
+    for stmt in body {
+        match &mut stmt.kind {
+            StmtKind::Construct(construct) => {
+                stmt.kind = StmtKind::Block(std::mem::take(&mut construct.body))
+            }
+            _ => stmt.blocks_mut().into_iter().for_each(|block| unwrap_first_construct(block)),
+        }
+    }
+}
+
+fn bind(construct: &mut Construct, around: Around) {
+    let directive = &mut construct.directive;
+    directive.leaves.retain(|leaf| *leaf != Leaf::Loop);
+    let around = directive.leaves.iter().fold(around, |around, leaf| inside(*leaf, around));
+    let binding = directive.clause(ClauseKind::Bind).and_then(|clause| clause.keywords().next());
+    let binding = binding.unwrap_or(match around {
+        Around::Teams => Keyword::Teams,
+        Around::Parallel => Keyword::Parallel,
+        _ if directive.leaves == [Leaf::Target] => Keyword::Parallel,
+        _ => Keyword::Thread,
+    });
+    let opens_team = |stmt: &Stmt| {
+        shape::as_construct(stmt).is_some_and(|inner| {
+            let bound = inner
+                .directive
+                .clause(ClauseKind::Bind)
+                .is_some_and(|clause| clause.has(Keyword::Parallel));
+            bound || inner.directive.has_leaf(Leaf::Parallel)
+        })
+    };
+    let leaves: &[Leaf] = match (binding, around) {
+        (Keyword::Teams, _) if visit::any_stmt(&construct.body, &opens_team) => &[Leaf::Distribute],
+        (Keyword::Teams, _) => &[Leaf::Distribute, Leaf::Parallel, Leaf::For],
+        (Keyword::Parallel, Around::Teams | Around::Sequential) => &[Leaf::Parallel, Leaf::For],
+        (Keyword::Parallel, Around::Parallel | Around::Caller) => &[Leaf::For],
+        _ => &[],
+    };
+    directive.leaves.extend(leaves);
+    // `simd` adds only the final value of the loop variable, which `loop` keeps too.
+    directive.leaves.push(Leaf::Simd);
+    directive.clauses.retain(|clause| clause.kind != ClauseKind::Bind);
+}
+
+/// Collects the variables that are mentioned outside every loop that counts with them.
+fn uses_outside_own_loops(
+    body: &[Stmt],
+    counting: &mut Vec<SymbolId>,
+    found: &mut BTreeSet<SymbolId>,
+) {
+    for stmt in body {
+        let mut exprs = stmt.exprs();
+        let mut mentioned = Vec::new();
+        match &stmt.kind {
+            StmtKind::Text(fragment) => {
+                mentioned.extend(fragment.uses.iter().map(|each| each.symbol))
+            }
+            StmtKind::Construct(construct) => {
+                let clauses = construct.directive.clauses.iter();
+                let clauses = clauses.filter(|clause| {
+                    !matches!(clause.kind, ClauseKind::Private | ClauseKind::Shared)
+                });
+                exprs.extend(clauses.flat_map(|clause| clause.arguments.iter()).filter_map(
+                    |argument| match argument {
+                        Argument::Expr(expr) | Argument::Item(expr) => Some(expr),
+                        _ => None,
+                    },
+                ));
+            }
+            _ => {}
+        }
+        for expr in exprs {
+            visit::each_expr(expr, &mut |expr| match &expr.kind {
+                ExprKind::Variable(symbol) => mentioned.push(*symbol),
+                ExprKind::Text(fragment) => {
+                    mentioned.extend(fragment.uses.iter().map(|each| each.symbol))
+                }
+                _ => {}
+            });
+        }
+        found.extend(mentioned.into_iter().filter(|symbol| !counting.contains(symbol)));
+        let depth = counting.len();
+        if let StmtKind::Loop(nest) = &stmt.kind {
+            counting.push(nest.control.variable);
+        }
+        stmt.blocks().into_iter().for_each(|block| uses_outside_own_loops(block, counting, found));
+        counting.truncate(depth);
+    }
+}
+
+fn localize(body: &mut [Stmt], elsewhere: &BTreeSet<SymbolId>) {
+    for stmt in body {
+        if let StmtKind::Loop(nest) = &mut stmt.kind {
+            nest.control.declares |= !elsewhere.contains(&nest.control.variable);
+        }
+        stmt.blocks_mut().into_iter().for_each(|block| localize(block, elsewhere));
+    }
+}
+
+fn variable(symbol: SymbolId, unit: &Unit, span: Span) -> Expr {
+    Expr::new(ExprKind::Variable(symbol), unit[symbol].ty.clone(), span)
+}
+
+fn predetermine(body: &mut [Stmt], unit: &Unit) {
+    for stmt in body {
+        stmt.blocks_mut().into_iter().for_each(|block| predetermine(block, unit));
+        let StmtKind::Construct(construct) = &mut stmt.kind else { continue };
+        let directive = &construct.directive;
+        let (controls, rest, _) = shape::associated_loops(construct);
+        let mut implied = Vec::new();
+        if directive.has_leaf(Leaf::Simd) && !directive.has_leaf(Leaf::Target) {
+            let undeclared = controls.iter().filter(|control| !control.declares);
+            implied.extend(undeclared.map(|control| (ClauseKind::Lastprivate, control.variable)));
+        }
+        let mut counters = Vec::new();
+        if shape::has_loops(directive) {
+            collapsed_counters(
+                rest,
+                shape::collapse(directive).saturating_sub(controls.len()),
+                &mut counters,
+            );
+        }
+        if directive.leaves.iter().any(|leaf| makes_task(*leaf)) {
+            do_counters(rest, &mut counters);
+        }
+        implied.extend(counters.into_iter().map(|symbol| (ClauseKind::Private, symbol)));
+        for (kind, symbol) in implied {
+            let directive = &mut construct.directive;
+            let listed =
+                shape::copied_items(directive).any(|(_, item)| item.root() == Some(symbol));
+            if !listed && !shape::lists(directive, ClauseKind::Shared, symbol) {
+                directive
+                    .clauses
+                    .push(shape::clause_for(kind, variable(symbol, unit, directive.span)));
+            }
+        }
+    }
+}
+
+fn makes_task(leaf: Leaf) -> bool {
+    matches!(leaf, Leaf::Teams | Leaf::Parallel | Leaf::Task | Leaf::Taskloop)
+}
+
+/// The variables of collapsed loops that lie below intervening code.
+fn collapsed_counters(body: &[Stmt], depth: usize, found: &mut Vec<SymbolId>) {
+    for stmt in body.iter().filter(|_| depth > 0) {
+        match &stmt.kind {
+            StmtKind::Block(inner) => collapsed_counters(inner, depth, found),
+            StmtKind::Loop(nest) => {
+                found.extend((!nest.control.declares).then_some(nest.control.variable));
+                collapsed_counters(&nest.body, depth - 1, found);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The variables of `do` loops that no inner construct makes private, and no inner block declares.
+fn do_counters(body: &[Stmt], found: &mut Vec<SymbolId>) {
+    let mut own = Vec::new();
+    for stmt in body {
+        match &stmt.kind {
+            StmtKind::Construct(inner)
+                if inner.directive.leaves.iter().any(|leaf| makes_task(*leaf)) =>
+            {
+                continue;
+            }
+            StmtKind::Loop(nest)
+                if nest.control.test == LoopTest::Through && !nest.control.declares =>
+            {
+                own.push(nest.control.variable);
+            }
+            _ => {}
+        }
+        stmt.blocks().into_iter().for_each(|block| do_counters(block, &mut own));
+    }
+    found.extend(
+        own.into_iter()
+            .filter(|symbol| !body.iter().any(|stmt| shape::declared(stmt) == Some(*symbol))),
+    );
+}
+
+/// Every thread of a block runs a sequential loop around a parallel region, so each needs a
+/// counter of its own. A variable that outlives the loop is assigned from that counter.
+fn separate_counters(body: &mut [Stmt], unit: &mut Unit) {
+    for stmt in body {
+        let span = stmt.span;
+        if let StmtKind::Construct(construct) = &mut stmt.kind {
+            if !construct.directive.has_leaf(Leaf::Parallel) {
+                let depth = shape::associated_loops(construct).0.len();
+                below_loops(&mut construct.body, depth, unit);
+            }
+            continue;
+        }
+        stmt.blocks_mut().into_iter().for_each(|block| separate_counters(block, unit));
+        let StmtKind::Loop(nest) = &mut stmt.kind else { continue };
+        if nest.control.declares || !shape::contains_leaf(&nest.body, shape::TEAM_WIDE) {
+            continue;
+        }
+        let original = &unit[nest.control.variable];
+        let name = format!("rex_{}_counter", original.name);
+        let counter = Symbol {
+            spelling: original.spelling.clone(),
+            ..Symbol::local(name, original.ty.clone(), span)
+        };
+        let counter = unit.add_symbol(counter);
+        let (target, value) =
+            (variable(nest.control.variable, unit, span), variable(counter, unit, span));
+        let assign = Stmt::new(StmtKind::Assign { target, value }, span);
+        nest.control.variable = counter;
+        nest.body.insert(0, assign.clone());
+        let declare = Stmt::new(
+            StmtKind::Declare { symbol: counter, initializer: None, constant: false },
+            span,
+        );
+        let nest = std::mem::replace(&mut stmt.kind, StmtKind::Break);
+        stmt.kind = StmtKind::Block(vec![declare, Stmt::new(nest, span), assign]);
+    }
+}
+
+fn below_loops(body: &mut [Stmt], depth: usize, unit: &mut Unit) {
+    if depth == 0 {
+        return separate_counters(body, unit);
+    }
+    for stmt in body {
+        let depth = depth - usize::from(matches!(stmt.kind, StmtKind::Loop(_)));
+        stmt.blocks_mut().into_iter().for_each(|block| below_loops(block, depth, unit));
+    }
+}

@@ -1,0 +1,55 @@
+//! The procedures of device code. A construct in one binds to the team of its caller.
+
+use rex_ir::plan::{StartingTeam, StepKind};
+use rex_ir::{Diagnostic, ProcedureId, Stmt, Storage, Unit};
+
+use crate::device::{Context, Level, Lowerer};
+use crate::usage::Analysis;
+use crate::{arrays, normalize, shape};
+
+/// Scalarizes and normalizes every procedure and reduction, and returns each procedure's diagnostics.
+pub fn prepare(unit: &mut Unit) -> Vec<Vec<Diagnostic>> {
+    let count = unit.procedures.len();
+    let prepare = |index: usize| {
+        let mut body = std::mem::take(&mut unit.procedures[index].body);
+        let diagnostics = arrays::scalarize(&mut body, unit);
+        normalize::procedure(&mut body, unit);
+        unit.procedures[index].body = body;
+        diagnostics
+    };
+    let mut diagnostics: Vec<_> = (0..count).map(prepare).collect();
+    let mut reducers = std::mem::take(&mut unit.reducers);
+    for body in
+        reducers.iter_mut().flat_map(|reducer| [&mut reducer.combiner, &mut reducer.initializer])
+    {
+        diagnostics.push(arrays::scalarize(body, unit));
+    }
+    unit.reducers = reducers;
+    diagnostics
+}
+
+/// The lowered body of each procedure.
+pub fn lower(analysis: &Analysis, diagnostics: &mut [Vec<Diagnostic>]) -> Vec<Vec<Stmt>> {
+    let unit = analysis.unit;
+    let lower = |(index, procedure): (usize, &rex_ir::Procedure)| {
+        let uses = analysis.procedure(ProcedureId(index as u32));
+        let mut context = Context::new(Level::Thread);
+        context.private.extend(
+            procedure
+                .arguments
+                .iter()
+                .filter(|each| matches!(unit[**each].storage, Storage::Argument(_))),
+        );
+        let mut lowerer = Lowerer::new(analysis);
+        lowerer.publish = uses.callee_needs_team;
+        let mut body = lowerer.block(procedure.body.clone(), &context);
+        if uses.needs_team() && !body.is_empty() {
+            let start = StepKind::Start { team: StartingTeam::Caller, publish: false };
+            body.insert(0, shape::step(start, Vec::new(), procedure.span));
+        }
+        diagnostics[index]
+            .extend(lowerer.diagnostics.into_iter().chain(crate::unsupported_routines(uses)));
+        body
+    };
+    unit.procedures.iter().enumerate().map(lower).collect()
+}

@@ -1,0 +1,176 @@
+//! What a piece of device code does with the variables declared outside it.
+
+mod walk;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rex_ir::{Access, Expr, Linkage, ProcedureId, Span, Stmt, SymbolId, Unit};
+
+use crate::api;
+use walk::Walk;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    /// Its own storage. For a Fortran pointer, that is its association.
+    pub access: Access,
+    pub pointee: Access,
+    /// Its value is read other than to update it.
+    pub read: bool,
+    /// It is the target of an `atomic` construct.
+    pub atomic: bool,
+    pub written_in_critical: bool,
+    /// It is written outside `critical`, other than by a reduction.
+    pub written_freely: bool,
+    pub reduced: bool,
+    /// All its bounds are needed, not only those that address an element.
+    pub shaped: bool,
+    /// It is named other than to give a private copy its shape.
+    pub named: bool,
+    /// Its first use.
+    pub span: Span,
+}
+
+impl Usage {
+    pub fn modified(&self) -> bool {
+        self.access >= Access::Write
+    }
+
+    /// Threads communicate through it, so they must share one copy.
+    pub fn synchronised(&self) -> bool {
+        self.atomic || self.written_in_critical
+    }
+
+    fn merge(&mut self, other: &Usage) {
+        self.access = self.access.max(other.access);
+        self.pointee = self.pointee.max(other.pointee);
+        self.read |= other.read;
+        self.atomic |= other.atomic;
+        self.written_in_critical |= other.written_in_critical;
+        self.written_freely |= other.written_freely;
+        self.reduced |= other.reduced;
+        self.shaped |= other.shaped;
+        self.named |= other.named;
+    }
+}
+
+/// Everything but `variables` covers called procedures too.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Uses {
+    pub variables: BTreeMap<SymbolId, Usage>,
+    pub calls: BTreeSet<ProcedureId>,
+    /// The OpenMP routines that it calls, each with one place that does.
+    pub api: BTreeMap<String, Span>,
+    /// It has a construct that binds to the current team.
+    pub binds_to_team: bool,
+    /// A procedure that it calls needs to know the current team.
+    pub callee_needs_team: bool,
+    /// It may write memory that none of `variables` leads to.
+    pub writes_unseen: bool,
+    /// It has an `atomic` or `critical` construct that reaches memory through a pointer.
+    pub synchronises_indirectly: bool,
+    pub has_effects: bool,
+    pub allocates: bool,
+}
+
+impl Uses {
+    pub fn of(&self, symbol: SymbolId) -> Usage {
+        self.variables.get(&symbol).copied().unwrap_or_default()
+    }
+
+    pub fn mentions(&self, symbol: SymbolId) -> bool {
+        self.variables.contains_key(&symbol)
+    }
+
+    pub fn needs_team(&self) -> bool {
+        self.binds_to_team || self.api.keys().any(|name| api::needs_team(name))
+    }
+
+    /// Whether the code can tell how its work is spread over teams and threads.
+    pub fn observes_geometry(&self) -> bool {
+        self.callee_needs_team || self.api.keys().any(|name| api::observes_geometry(name))
+    }
+
+    /// It only reads variables.
+    pub fn is_pure(&self) -> bool {
+        let reads = |usage: &Usage| usage.access.max(usage.pointee) <= Access::Read;
+        self.calls.is_empty()
+            && self.api.is_empty()
+            && !self.has_effects
+            && self.variables.values().all(reads)
+    }
+
+    fn add(&mut self, symbol: SymbolId, usage: Usage) {
+        self.variables.entry(symbol).and_modify(|known| known.merge(&usage)).or_insert(usage);
+    }
+
+    fn merge_effects(&mut self, other: &Uses) {
+        self.calls.extend(&other.calls);
+        for (name, span) in &other.api {
+            self.api.entry(name.clone()).or_insert(*span);
+        }
+        self.callee_needs_team |= other.callee_needs_team;
+        self.writes_unseen |= other.writes_unseen;
+        self.synchronises_indirectly |= other.synchronises_indirectly;
+        self.has_effects |= other.has_effects;
+        self.allocates |= other.allocates;
+    }
+
+    fn merge(&mut self, other: &Uses) {
+        self.merge_effects(other);
+        self.binds_to_team |= other.binds_to_team;
+        for (symbol, usage) in &other.variables {
+            self.add(*symbol, *usage);
+        }
+    }
+}
+
+/// A unit, with what each of its procedures does.
+pub struct Analysis<'a> {
+    pub unit: &'a Unit,
+    procedures: Vec<Uses>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(unit: &'a Unit) -> Self {
+        let unknown =
+            Uses { binds_to_team: true, writes_unseen: true, has_effects: true, ..Uses::default() };
+        let procedures = unit
+            .procedures
+            .iter()
+            .map(|procedure| match procedure.linkage {
+                Linkage::Imported => unknown.clone(),
+                _ => Uses::default(),
+            })
+            .collect();
+        let mut analysis = Self { unit, procedures };
+        // Summaries only grow, so this ends, also when procedures call each other.
+        loop {
+            let mut grew = false;
+            for (index, procedure) in unit.procedures.iter().enumerate() {
+                let mut uses = analysis.procedures[index].clone();
+                uses.merge(&analysis.body(&procedure.body));
+                grew |= uses != analysis.procedures[index];
+                analysis.procedures[index] = uses;
+            }
+            if !grew {
+                return analysis;
+            }
+        }
+    }
+
+    pub fn procedure(&self, id: ProcedureId) -> &Uses {
+        &self.procedures[id.index()]
+    }
+
+    pub fn body(&self, body: &[Stmt]) -> Uses {
+        let mut walk = Walk::new(self);
+        walk.block(body);
+        walk.uses
+    }
+
+    pub fn exprs<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Uses {
+        let mut walk = Walk::new(self);
+        exprs.into_iter().for_each(|expr| walk.value(expr));
+        walk.uses
+    }
+}

@@ -1,0 +1,23 @@
+// What OpenMP needs on the device. Every file that rex writes includes this one.
+//
+// All of it is plain CUDA for sm_70 or later, whose threads make progress independently.
+
+#pragma once
+
+#include <assert.h>
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rex_api.cuh"
+#include "rex_array.cuh"
+#include "rex_atomic.cuh"
+#include "rex_loops.cuh"
+#include "rex_reduce.cuh"
+#include "rex_team.cuh"
+#include "rex_variables.cuh"

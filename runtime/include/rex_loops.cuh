@@ -1,0 +1,223 @@
+// Canonical loops, and ways to deal out their iterations.
+//
+//     for (int i : rex::along_x(rex::below<int>(0, n)))
+//
+// is the grid-stride form of `for (int i = 0; i < n; i++)`. Iterations are counted from zero in
+// an unsigned type, so no limit or grid size can make the loop overflow.
+
+#pragma once
+
+#include "rex_team.cuh"
+#include "rex_traits.cuh"
+
+namespace rex {
+
+// This worker's number, and how many there are.
+struct Workers {
+    unsigned number, count;
+};
+
+REX_INLINE Workers blocks() { return {blockIdx.x, gridDim.x}; }
+REX_INLINE Workers threads(const Team &team) { return {unsigned(team.number()), unsigned(team.count())}; }
+REX_INLINE Workers league(const Team &team) {
+    return {blockIdx.x * team.count() + team.number(), gridDim.x * team.count()};
+}
+
+struct End {};
+
+// Visits every `stride`-th item of a sequence that has `at(k)`, `last` and `empty`.
+template <class Sequence> struct Share {
+    using Count = decltype(Sequence::last);
+
+    Sequence sequence;
+    Count k, stride;
+    bool more;
+
+    REX_INLINE Share(Sequence sequence, Workers workers)
+        : sequence(sequence), k(workers.number), stride(workers.count),
+          more(!sequence.empty && workers.number <= sequence.last) {}
+
+    REX_INLINE Share begin() const { return *this; }
+    REX_INLINE End end() const { return {}; }
+    REX_INLINE bool operator!=(End) const { return more; }
+    REX_INLINE auto operator*() const { return sequence.at(k); }
+    REX_INLINE void operator++() {
+        more = sequence.last - k >= stride;
+        k += stride;
+    }
+};
+
+// The values of a loop variable, which is an integer, a pointer or an iterator.
+template <class T> struct Iterations {
+    using Count = Choose<is_integer<T> && sizeof(T) <= 4, unsigned, unsigned long>;
+
+    T first;
+    Count step; // wraps around for a loop that counts down
+    Count last; // the number of the last iteration
+    bool empty;
+
+    REX_INLINE T at(Count k) const {
+        if constexpr (is_integer<T>) {
+            return T(Count(first) + k * step);
+        } else {
+            return first + long(k * step);
+        }
+    }
+
+    REX_INLINE unsigned long count() const { return empty ? 0 : last + 1ul; }
+    REX_INLINE bool is_last(T value) const { return value == at(last); }
+    // What the variable holds once the loop has ended.
+    REX_INLINE T after() const { return at(Count(count())); }
+
+    REX_INLINE Share<Iterations> begin() const { return {*this, {0, 1}}; }
+    REX_INLINE End end() const { return {}; }
+};
+
+template <class T, bool Upward, bool Inclusive, class Limit, class Step>
+REX_INLINE Iterations<T> iterations(T first, Limit limit, Step step) {
+    using Count = typename Iterations<T>::Count;
+    // A step that counts down may be a negated unsigned value.
+    const Count signed_step = Upward ? Count(step) : Count(Signed<decltype(+step)>(step));
+    const Count size = Upward ? signed_step : Count(0) - signed_step;
+    bool empty;
+    Count distance;
+    if constexpr (is_integer<T>) {
+        using Common = decltype(first + limit);
+        const Common from = first, to = limit;
+        empty = Upward ? (Inclusive ? from > to : from >= to) : (Inclusive ? from < to : from <= to);
+        distance = Upward ? Count(to) - Count(from) : Count(from) - Count(to);
+    } else {
+        const long ahead = Upward ? limit - first : first - limit;
+        empty = Inclusive ? ahead < 0 : ahead <= 0;
+        distance = ahead;
+    }
+    return {first, signed_step, empty ? 0 : (distance - !Inclusive) / size, empty};
+}
+
+#define REX_LOOP(name, upward, inclusive)                                                          \
+    template <class T, class Limit, class Step = int>                                              \
+    REX_INLINE Iterations<T> name(Same<T> first, Limit limit, Step step = upward ? 1 : -1) {       \
+        return iterations<T, upward, inclusive>(first, limit, step);                               \
+    }
+REX_LOOP(below, true, false)    // i < limit
+REX_LOOP(up_to, true, true)     // i <= limit
+REX_LOOP(above, false, false)   // i > limit
+REX_LOOP(down_to, false, true)  // i >= limit
+#undef REX_LOOP
+
+// `do i = first, limit, step`.
+template <class T> REX_INLINE Iterations<T> through(Same<T> first, Same<T> limit, Same<T> step = 1) {
+    return step > 0 ? up_to<T>(first, limit, step) : down_to<T>(first, limit, step);
+}
+
+// `i != limit`, with a step of 1 or -1. An unsigned variable may wrap around on its way.
+template <class T, class Step = int>
+REX_INLINE Iterations<T> until(Same<T> first, Same<T> limit, Step step = 1) {
+    using Count = typename Iterations<T>::Count;
+    Count count;
+    if constexpr (is_integer<T>) {
+        count = Unsigned<T>(step == 1 ? Count(limit) - Count(first) : Count(first) - Count(limit));
+    } else {
+        count = step == 1 ? limit - first : first - limit;
+    }
+    return {first, Count(step == 1 ? 1 : -1), count - 1, count == 0};
+}
+
+// The iteration numbers of a loop nest. take() turns one into loop variables, innermost first.
+template <class... Loops> REX_INLINE Iterations<unsigned long> collapse(Loops... loops) {
+    return {0, 1, (loops.count() * ...) - 1, (loops.empty || ...)};
+}
+
+template <class T> REX_INLINE T take(unsigned long &index, const Iterations<T> &loop) {
+    const unsigned long outer = index / loop.count();
+    const T value = loop.at(index - outer * loop.count());
+    index = outer;
+    return value;
+}
+
+// One iteration at a time to each worker, round-robin.
+template <class T> REX_INLINE Share<Iterations<T>> each(Iterations<T> loop, Workers workers) {
+    return {loop, workers};
+}
+
+#define REX_AXIS(axis)                                                                             \
+    template <class T> REX_INLINE Share<Iterations<T>> along_##axis(Iterations<T> loop) {          \
+        return {loop, {blockIdx.axis * blockDim.axis + threadIdx.axis,                             \
+                       gridDim.axis * blockDim.axis}};                                             \
+    }
+REX_AXIS(x)
+REX_AXIS(y)
+REX_AXIS(z)
+#undef REX_AXIS
+
+template <class T> struct Chunks {
+    using Count = typename Iterations<T>::Count;
+
+    Iterations<T> loop;
+    unsigned long size;
+    Count last;
+    bool empty;
+
+    REX_INLINE Iterations<T> at(Count chunk) const {
+        const Count start = Count(chunk * size), rest = loop.last - start;
+        return {loop.at(start), loop.step, rest < size ? rest : Count(size - 1), false};
+    }
+};
+
+// `size` iterations at a time to each worker, round-robin.
+template <class T>
+REX_INLINE Share<Chunks<T>> chunks(Iterations<T> loop, Workers workers, unsigned long size) {
+    if (size == 0) size = 1;
+    return {{loop, size, typename Chunks<T>::Count(loop.last / size), loop.empty}, workers};
+}
+
+// At most one chunk to each worker. The first few have one iteration more than the others.
+template <class T> REX_INLINE Share<Chunks<T>> evenly(Iterations<T> loop, Workers workers) {
+    using Count = typename Iterations<T>::Count;
+    const unsigned long share = loop.count() / workers.count, extra = loop.count() % workers.count;
+    const unsigned long size = share + (workers.number < extra);
+    const unsigned long start = workers.number * share + (workers.number < extra ? workers.number : extra);
+    const Iterations<T> part = {loop.at(Count(start)), loop.step, Count(size - 1), size == 0};
+    return {{part, size, 0, part.empty}, {0, 1}};
+}
+
+// Lets the iterations of a loop with an `ordered` clause end in order. The whole team declares it.
+class Order {
+    static REX_INLINE volatile unsigned long &next() {
+        __shared__ volatile unsigned long iteration;
+        return iteration;
+    }
+
+    const bool alone;
+
+  public:
+    REX_INLINE explicit Order(const Team &team) : alone(team.is_alone()) {
+        team.barrier();
+        if (!alone && team.number() == 0) next() = 0;
+        team.barrier();
+    }
+
+    REX_INLINE void await(unsigned long iteration) const {
+        if (alone) return;
+        while (next() != iteration) __nanosleep(32);
+        __threadfence_block();
+    }
+
+    REX_INLINE void pass(unsigned long iteration) const {
+        if (alone) return;
+        await(iteration);
+        next() = iteration + 1;
+    }
+};
+
+// One iteration's place in an Order, which it passes on at the end of the scope.
+struct Turn {
+    const Order &order;
+    const unsigned long iteration;
+
+    REX_INLINE Turn(const Order &order, unsigned long iteration) : order(order), iteration(iteration) {}
+    REX_INLINE ~Turn() { order.pass(iteration); }
+    REX_INLINE void await() const { order.await(iteration); }
+};
+
+} // namespace rex

@@ -1,0 +1,120 @@
+// How variables reach a kernel, and how private copies of them are made.
+
+#pragma once
+
+#include <new>
+
+#include "rex_team.cuh"
+#include "rex_traits.cuh"
+
+namespace rex {
+
+// A bound that the kernel never asks for, and is not given.
+constexpr Index unused = 0;
+
+// A kernel parameter. libomptarget gives each one eight bytes, whatever its type.
+template <class T> struct Slot {
+    unsigned long bits;
+
+    REX_INLINE T value() const {
+        Stage<T> stage;
+        memcpy(stage.bytes, &bits, sizeof(T));
+        return stage.value();
+    }
+};
+
+// A C array whose lengths are known only at run time. Subscripts work as they do in C.
+template <class T, int Levels> struct Rows {
+    T *data;
+    Index length[Levels];
+
+    REX_INLINE Index row_size() const {
+        Index count = 1;
+        for (int level = 1; level < Levels; level++) count *= length[level];
+        return count;
+    }
+
+    REX_INLINE Index size() const { return length[0] * row_size(); }
+
+    REX_INLINE Rows like(T *storage) const {
+        Rows other = *this;
+        other.data = storage;
+        return other;
+    }
+
+    REX_INLINE Rows<T, Levels - 1> operator[](Index index) const {
+        Rows<T, Levels - 1> row;
+        row.data = data + index * row_size();
+        for (int level = 1; level < Levels; level++) row.length[level - 1] = length[level];
+        return row;
+    }
+
+    REX_INLINE Rows<T, Levels - 1> operator*() const { return (*this)[0]; }
+};
+
+template <class T> struct Rows<T, 1> {
+    T *data;
+    Index length[1];
+
+    REX_INLINE Index size() const { return length[0]; }
+    REX_INLINE Rows like(T *storage) const { return {storage, {length[0]}}; }
+    REX_INLINE operator T *() const { return data; }
+};
+
+// `count` values from `first` on, as the elements under any dimensions that they have.
+template <class T> REX_INLINE Array<Plain<Element<T>>, 1> span(T *first, Index count) {
+    const Index elements = first ? count * Index(sizeof(T) / sizeof(Element<T>)) : 0;
+    return {(Plain<Element<T>> *)first, Dim{0, elements}};
+}
+
+// `count` elements or rows of a C array, from `first` on.
+template <class T> REX_INLINE auto stretch(T &first, Index count) { return span(&first, count); }
+
+template <class T, int Levels> REX_INLINE auto stretch(Rows<T, Levels> &&first, Index count) {
+    return span(first.data, count * first.size());
+}
+
+// The elements of any variable, as something with `size()` and `flat(i)`.
+template <class T> REX_INLINE Array<Plain<Element<T>>, 1> elements(const T &variable) {
+    return {(Plain<Element<T>> *)&variable, Dim{0, Index(sizeof(T) / sizeof(Element<T>))}};
+}
+
+template <class T, int Rank> REX_INLINE Array<T, Rank> elements(const Array<T, Rank> &array) {
+    return array.data ? array : Array<T, Rank>();
+}
+
+template <class T, int Levels> REX_INLINE auto elements(const Rows<T, Levels> &rows) {
+    return span(rows.data, rows.size());
+}
+
+REX_INLINE Array<char, 1> elements(const Chars &text) { return span(text.data, text.length); }
+
+// Runs the default constructor of a variable in shared memory.
+template <class T> REX_INLINE void construct(T &variable) {
+    for (Index i = 0; i < Index(sizeof(T) / sizeof(Element<T>)); i++) new ((Element<T> *)&variable + i) Element<T>();
+}
+
+template <class To, class From> REX_INLINE void copy_elements(const To &to, const From &from) {
+    const auto target = elements(to);
+    const auto source = elements(from);
+    for (Index i = 0; i < source.size(); i++) target.flat(i) = source.flat(i);
+}
+
+// `copyprivate`: every thread of the team gets the elements that its thread 0 has.
+template <class Variable> REX_INLINE void broadcast_elements(const Team &team, const Variable &variable) {
+    const auto all = elements(variable);
+    for (Index i = 0; i < all.size(); i++) broadcast(team, all.flat(i));
+    team.barrier();
+}
+
+// A name for a private copy of a section, which takes the subscripts that the original takes.
+template <class Row, class T> REX_INLINE Row *relocated(Row *original, const T *section, const T *copy) {
+    return (Row *)((const char *)copy - ((const char *)section - (const char *)original));
+}
+
+template <class T, int Levels>
+REX_INLINE Rows<T, Levels> relocated(Rows<T, Levels> original, const T *section, const T *copy) {
+    return original.like(relocated(original.data, section, copy));
+}
+
+} // namespace rex
