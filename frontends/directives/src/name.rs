@@ -35,8 +35,9 @@ impl Line<'_> {
         let mut pending = vec![Name { position, leaves: Vec::new(), end }];
         let mut names = Vec::new();
         while let Some(name) = pending.pop() {
+            let next = self.after_plus(name.end).filter(|_| !name.leaves.is_empty());
             for leaf in followers(&name.leaves).filter(|leaf| leaf.exists_in(self.dialect)) {
-                if let Some(end) = self.leaf(name.end, leaf, tokens.end) {
+                if let Some(end) = self.leaf(next.unwrap_or(name.end), leaf, tokens.end) {
                     pending.push(Name {
                         position,
                         leaves: [&name.leaves[..], &[leaf]].concat(),
@@ -57,6 +58,13 @@ impl Line<'_> {
         let name = self.directive_name(tokens.clone())?;
         let is_whole = name.end.token + 1 == tokens.end && self.at_end(name.end);
         (is_whole && name.position == Position::Plain).then_some(name.leaves)
+    }
+
+    /// Fortran may put a `+` between two leaves.
+    fn after_plus(&self, cursor: Cursor) -> Option<Cursor> {
+        let is_plus = self.spelling(cursor.token + 1) == "+";
+        (self.is_fortran() && self.at_end(cursor) && is_plus)
+            .then_some(Cursor { token: cursor.token + 2, offset: 0 })
     }
 
     fn leaf(&self, start: Cursor, leaf: Leaf, limit: usize) -> Option<Cursor> {

@@ -15,7 +15,7 @@ mod structure;
 mod variant;
 mod vocabulary;
 
-pub use check::{check, check_in};
+pub use check::check_in;
 pub use declare::*;
 pub use directive::*;
 pub use nesting::check_nesting;

@@ -1,7 +1,7 @@
 //! How a directive relates to the code around it.
 
 use super::{Argument, Association, Clause, ClauseKind, Directive, Leaf, Position};
-use crate::{Code, Diagnostic, Language};
+use crate::{Code, Diagnostic, Language, SourceForm};
 
 /// The most loops that one directive may be associated with.
 pub const MAX_ASSOCIATED_LOOPS: usize = 64;
@@ -15,9 +15,15 @@ pub enum EndDirective {
     Forbidden,
 }
 
-/// The name of a directive, such as `target teams`.
+/// The name of a directive, such as `target teams`, spelled so that it reads back the same.
 pub fn directive_name(leaves: &[Leaf], language: Language) -> String {
-    leaves.iter().map(|leaf| leaf.name(language)).collect::<Vec<_>>().join(" ")
+    if let [leaf] = leaves {
+        return leaf.name(language).to_owned();
+    }
+    let reads_as_taskloop = language == Language::Fortran(SourceForm::Fixed)
+        && leaves.windows(2).any(|pair| pair == [Leaf::Task, Leaf::Loop]);
+    let names: Vec<_> = leaves.iter().map(|leaf| leaf.name(language).replace(' ', "_")).collect();
+    names.join(if reads_as_taskloop { "+" } else { " " })
 }
 
 impl<E> Directive<E> {

@@ -84,10 +84,7 @@ impl<'a> Generator<'a> {
     fn leaves(&mut self) -> Vec<Leaf> {
         let mut leaves = Vec::new();
         loop {
-            // Fixed form has no way to tell `task loop` from `taskloop`.
-            let is_clear = |leaf: &Leaf| (leaves.last(), leaf) != (Some(&Leaf::Task), &Leaf::Loop);
-            let next: Vec<_> =
-                followers(&leaves).filter(|leaf| leaf.exists_in(C)).filter(is_clear).collect();
+            let next: Vec<_> = followers(&leaves).filter(|leaf| leaf.exists_in(C)).collect();
             if is_directive_name(&leaves) && (next.is_empty() || !self.flip()) {
                 return leaves;
             }
@@ -116,7 +113,8 @@ impl<'a> Generator<'a> {
     }
 
     fn some_of(&mut self, forms: &[Form]) -> Vec<Argument<Term>> {
-        forms.iter().filter_map(|form| self.flip().then(|| self.form(*form))).collect()
+        let chosen: Vec<_> = forms.iter().filter(|_| self.flip()).collect();
+        chosen.into_iter().map(|form| self.form(*form)).collect()
     }
 
     fn main(&mut self, main: Main) -> Vec<Argument<Term>> {

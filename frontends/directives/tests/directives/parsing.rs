@@ -117,9 +117,11 @@ fn blanks_mean_nothing_in_fixed_form() {
 }
 
 #[test]
-fn a_blank_tells_taskloop_from_task_loop() {
+fn a_separator_tells_taskloop_from_task_loop() {
     assert_eq!(directive("taskloop", FREE).leaves, [Leaf::Taskloop]);
     assert_eq!(directive("task loop", FREE).leaves, [Leaf::Task, Leaf::Loop]);
+    assert_eq!(directive("task loop", FIXED).leaves, [Leaf::Taskloop]);
+    assert_eq!(directive("task + loop", FIXED).leaves, [Leaf::Task, Leaf::Loop]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use crate::omp::{
 use crate::{Code, Diagnostic};
 
 /// A leaf, and a clause of an inner leaf that a compound directive loses by having it.
+/// OpenMP 6.0 lifts these but for `ordered`; host compilers still refuse them.
 const LOST_IN_COMPOUND: &[(Leaf, ClauseKind)] = &[
     (Leaf::Target, ClauseKind::Copyin),
     (Leaf::Distribute, ClauseKind::Ordered),

@@ -8,11 +8,7 @@ use super::{Clause, Directive, Position, syntax};
 use crate::{Code, Diagnostic, Language, Span};
 
 /// Every violated restriction that needs no knowledge of the code around the directive. Messages
-/// spell names as C does; [`check_in`] spells them in the user's language.
-pub fn check(directive: &Directive<syntax::Expr>) -> Vec<Diagnostic> {
-    check_in(directive, Language::C)
-}
-
+/// spell names as `language` does.
 pub fn check_in(directive: &Directive<syntax::Expr>, language: Language) -> Vec<Diagnostic> {
     let mut checker = Checker { directive, language, diagnostics: Vec::new() };
     checker.placement_of_clauses();

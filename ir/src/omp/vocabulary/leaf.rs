@@ -240,10 +240,11 @@ pub fn followers(leaves: &[Leaf]) -> impl Iterator<Item = Leaf> {
         [.., For | Taskloop] => &[Simd],
         [.., Target] => &[Teams, Parallel, Simd, Loop, Task, Taskloop],
         [.., TargetData | Task] => &[Parallel, Simd, Loop],
-        [.., Teams] => &[Distribute, Loop, Workdistribute, Parallel, Simd, Task, Taskloop],
-        [.., Parallel] => {
-            &[For, Loop, Sections, Workshare, Single, Masked, Master, Simd, Task, Taskloop, Target]
-        }
+        [.., Teams] => &[Distribute, Loop, Workdistribute, Parallel],
+        [.., Parallel] => &[
+            For, Loop, Sections, Workshare, Scope, Single, Masked, Master, Simd, Task, Taskloop,
+            Target,
+        ],
         [.., Masked | Single] => &[Task, Taskloop, Parallel, Simd, Loop, Target],
         [.., Master] => &[Taskloop],
         _ => &[],
