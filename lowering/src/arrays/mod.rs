@@ -1,8 +1,133 @@
-//! Turns array syntax into loops over scalars.
+//! Turns array syntax into loops over scalars, and refuses what a backend could not print.
+//!
+//! An array expression is first *prepared*: its scalar operands become invariant, and the few
+//! operations that cannot yield one element at a time are evaluated into temporaries. A prepared
+//! expression has a *shape*, and an *element* at any position, which may take statements of its
+//! own, as one of `matmul` does. An assignment is then a loop nest over the elements of both
+//! sides, with a temporary only if no order of the loops reads each element before it is stored.
+//!
+//! Afterwards an array-valued expression is always a variable or a regular section of one, and
+//! stands only where a view will do: as an argument, a target, or an item to print.
 
-use rex_ir::{Diagnostic, Stmt, Unit};
+mod assign;
+mod build;
+mod call;
+mod character;
+mod construct;
+mod element;
+mod forall;
+mod inquiry;
+mod linear;
+mod masked;
+mod overlap;
+mod prepare;
+mod rearrange;
+mod reduce;
+mod scalar;
+mod shape;
+mod statement;
+
+use std::collections::HashMap;
+
+use rex_ir::{
+    Code, Diagnostic, Expr, ExprKind, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit,
+};
 
 /// Lowers the array syntax of a body, and of the constructs in it.
-pub fn scalarize(_body: &mut Vec<Stmt>, _unit: &mut Unit) -> Vec<Diagnostic> {
-    Vec::new()
+pub fn scalarize(body: &mut Vec<Stmt>, unit: &mut Unit) -> Vec<Diagnostic> {
+    let mut scalarizer = Scalarizer {
+        unit,
+        diagnostics: Vec::new(),
+        out: Vec::new(),
+        span: Span::default(),
+        depth: 0,
+        associations: HashMap::new(),
+    };
+    scalarizer.block(body);
+    scalarizer.diagnostics
+}
+
+type Lowered<T = ()> = Result<T, Diagnostic>;
+
+struct Scalarizer<'a> {
+    unit: &'a mut Unit,
+    diagnostics: Vec<Diagnostic>,
+    /// The statements that must run before the expression that is being lowered.
+    out: Vec<Stmt>,
+    /// The statement that is being lowered.
+    span: Span,
+    /// How many of our own loops are open, which numbers their variables.
+    depth: usize,
+    /// What each associate name stands for.
+    associations: HashMap<SymbolId, Expr>,
+}
+
+fn refuse<T>(span: Span, what: impl AsRef<str>) -> Lowered<T> {
+    let message = format!("{} is not supported in device code", what.as_ref());
+    Err(Diagnostic::error(Code::Unsupported, span, message))
+}
+
+impl Scalarizer<'_> {
+    fn emit(&mut self, kind: StmtKind) {
+        self.out.push(Stmt::new(kind, self.span));
+    }
+
+    /// Returns the statements that `lower` emits, for the caller to place.
+    fn collect(&mut self, lower: impl FnOnce(&mut Self) -> Lowered) -> Lowered<Vec<Stmt>> {
+        let outer = std::mem::take(&mut self.out);
+        let result = lower(self);
+        let inner = std::mem::replace(&mut self.out, outer);
+        result.map(|()| inner)
+    }
+
+    fn store(&mut self, target: &Expr, value: Expr) {
+        self.emit(StmtKind::Assign { target: target.clone(), value });
+    }
+
+    /// Emits what `lower` does, under a condition if there is one.
+    fn when(
+        &mut self,
+        condition: Option<Expr>,
+        lower: impl FnOnce(&mut Self) -> Lowered,
+    ) -> Lowered {
+        let Some(condition) = condition else { return lower(self) };
+        let then = self.collect(lower)?;
+        self.emit(StmtKind::If { condition, then, otherwise: Vec::new() });
+        Ok(())
+    }
+
+    fn either(
+        &mut self,
+        condition: Expr,
+        then: impl FnOnce(&mut Self) -> Lowered,
+        otherwise: impl FnOnce(&mut Self) -> Lowered,
+    ) -> Lowered {
+        let (then, otherwise) = (self.collect(then)?, self.collect(otherwise)?);
+        self.emit(StmtKind::If { condition, then, otherwise });
+        Ok(())
+    }
+
+    /// A new variable, which the caller declares.
+    fn symbol(&mut self, name: &str, ty: Type) -> (SymbolId, Expr) {
+        let mut symbol = Symbol::local(name, ty.clone(), self.span);
+        symbol.attributes.unaliased = true;
+        let id = self.unit.add_symbol(symbol);
+        (id, Expr::new(ExprKind::Variable(id), ty, self.span))
+    }
+
+    /// Declares a new variable.
+    fn temporary(&mut self, name: &str, ty: Type, initializer: Option<Expr>) -> Expr {
+        let (symbol, variable) = self.symbol(name, ty);
+        self.emit(StmtKind::Declare { symbol, initializer, constant: false });
+        variable
+    }
+
+    /// Declares a variable that counts from zero.
+    fn counter(&mut self, name: &str) -> Expr {
+        self.temporary(name, Type::LONG, Some(build::integer(0, &Type::LONG)))
+    }
+
+    fn increment(&mut self, counter: &Expr) {
+        self.store(counter, (linear::Linear::of(counter) + 1).to_type(&counter.ty));
+    }
 }

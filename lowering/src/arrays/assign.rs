@@ -1,0 +1,161 @@
+//! Assignment and pointer assignment.
+
+use std::cmp::Ordering;
+
+use rex_ir::{BinaryOp, Bound, Expr, ExprKind, Indirection, StmtKind, Storage, Type};
+
+use super::build::{binary, characters, is_designator, is_null};
+use super::linear::Linear;
+use super::prepare::Subscripts;
+use super::shape::scalars;
+use super::{Lowered, Scalarizer, refuse};
+
+impl Scalarizer<'_> {
+    pub(super) fn assign(&mut self, mut target: Expr, mut value: Expr) -> Lowered {
+        self.check_copyable(&target.ty)?;
+        let allocatable = self.indirection(&target) == Indirection::Allocatable;
+        if allocatable && target.ty == (Type::Character { length: Bound::Carried }) {
+            return refuse(target.span, "assignment that sets a deferred length");
+        }
+        if target.ty.rank() == 0 {
+            self.scalar(&mut value)?;
+            self.scalar(&mut target)?;
+            self.emit(StmtKind::Assign { target, value });
+            return Ok(());
+        }
+        self.prepare_target(&mut target)?;
+        if !allocatable && self.assign_listed(&target, &value)? {
+            return Ok(());
+        }
+        self.prepare(&mut value)?;
+        if allocatable {
+            self.forbid_reallocation(&target, &value)?;
+        }
+        self.assign_prepared(&target, &value, None)
+    }
+
+    pub(super) fn prepare_target(&mut self, target: &mut Expr) -> Lowered {
+        self.prepare(target)?;
+        let whole = target.clone();
+        let mut part = target;
+        while is_designator(part) {
+            let mut operands = part.operands_mut().into_iter();
+            let Some(base) = operands.next() else { break };
+            for vector in operands.filter(|subscript| subscript.ty.rank() > 0) {
+                if self.reads(vector).iter().any(|read| self.may_alias(&whole, read.designator)) {
+                    self.materialize(vector)?;
+                }
+            }
+            part = base;
+        }
+        Ok(())
+    }
+
+    /// Assigns a constructor of a few scalars one by one, if none of them reads the target.
+    fn assign_listed(&mut self, target: &Expr, value: &Expr) -> Lowered<bool> {
+        const FEW: usize = 8;
+        let ExprKind::Constructor(elements) = &value.kind else { return Ok(false) };
+        let listed =
+            scalars(elements).filter(|values| values.len() <= FEW && target.ty.rank() == 1);
+        let reads_target = self.callee_may_read(target, value)
+            || self.reads(value).iter().any(|read| self.may_alias(target, read.designator));
+        let is_text = matches!(value.ty.element(), Type::Character { .. });
+        let Some(values) = listed.filter(|_| !reads_target && !is_text) else { return Ok(false) };
+        for (at, value) in values.into_iter().enumerate() {
+            let element = self.element(target, &[Linear::from(at as i128)])?;
+            self.assign(element, value.clone())?;
+        }
+        Ok(true)
+    }
+
+    /// Stops the program where Fortran would give an allocatable array the shape of the value.
+    fn forbid_reallocation(&mut self, target: &Expr, value: &Expr) -> Lowered {
+        let axes = self.shape(target)?.into_iter().zip(self.shape(value)?);
+        let tests = axes.filter(|(own, other)| !own.extent.equals(&other.extent));
+        let tests = tests
+            .map(|(own, other)| own.extent.compare(BinaryOp::NotEqual, &other.extent.clamped()));
+        if let Some(condition) = tests.reduce(|left, right| binary(BinaryOp::Or, left, right)) {
+            let code = Some(characters(b"an assignment cannot reallocate an array on the device"));
+            self.when(Some(condition), |this| {
+                this.emit(StmtKind::Stop { code, error: true });
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Assigns prepared arrays, under a mask that the assignment does not change.
+    pub(super) fn assign_prepared(
+        &mut self,
+        target: &Expr,
+        value: &Expr,
+        mask: Option<&Expr>,
+    ) -> Lowered {
+        if let Some(order) = self.loop_order(target, &[value]) {
+            let backwards: Vec<_> = order.into_iter().map(Ordering::is_lt).collect();
+            return self.copy(target, value, mask, &backwards);
+        }
+        let shape = self.common_shape(&[target, value])?;
+        let saved = self.temporary_array("temporary", target.ty.element(), &shape)?;
+        self.copy(&saved, value, mask, &[])?;
+        self.copy(target, &saved, mask, &[])
+    }
+
+    /// Stores each element as soon as it is computed.
+    pub(super) fn copy(
+        &mut self,
+        target: &Expr,
+        value: &Expr,
+        mask: Option<&Expr>,
+        backwards: &[bool],
+    ) -> Lowered {
+        let shape = self.common_shape(&[target, value])?;
+        self.directed_loops(&shape, backwards, |this, at| {
+            let selected = mask.map(|mask| this.element(mask, at)).transpose()?;
+            this.when(selected, |this| this.copy_element(target, value, at))
+        })
+    }
+
+    pub(super) fn copy_element(&mut self, target: &Expr, value: &Expr, at: &[Linear]) -> Lowered {
+        let (value, target) = (self.element(value, at)?, self.element(target, at)?);
+        self.emit(StmtKind::Assign { target, value });
+        Ok(())
+    }
+
+    pub(super) fn point_to(&mut self, mut statement: StmtKind) -> Lowered {
+        let StmtKind::PointTo { pointer, bounds, target } = &mut statement else { return Ok(()) };
+        self.check_pointer(pointer)?;
+        self.designator(pointer, Subscripts::InPlace)?;
+        for (lower, upper) in bounds {
+            [Some(lower), upper.as_mut()]
+                .into_iter()
+                .flatten()
+                .try_for_each(|each| self.scalar(each))?;
+        }
+        match target {
+            Some(target) if is_null(target) => {}
+            Some(target) if matches!(target.kind, ExprKind::Call { .. }) => self.call(target)?,
+            Some(target) if target.ty.rank() > 0 && !self.is_regular(target) => {
+                return refuse(target.span, "a pointer to such a section");
+            }
+            Some(target) => self.designator(target, Subscripts::InPlace)?,
+            None => {}
+        }
+        self.emit(statement);
+        Ok(())
+    }
+
+    /// Refuses a pointer whose association device code cannot change.
+    pub(super) fn check_pointer(&self, pointer: &Expr) -> Lowered {
+        let storage = pointer.as_variable().map(|symbol| &self.unit[symbol].storage);
+        match (&pointer.ty, storage) {
+            (Type::Array(_), Some(Storage::Global(_))) => {
+                refuse(pointer.span, "changing the target of a module's array pointer")
+            }
+            (Type::Character { .. }, None) => {
+                refuse(pointer.span, "changing the target of a character component")
+            }
+            _ => Ok(()),
+        }
+    }
+}

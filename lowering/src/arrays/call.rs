@@ -1,0 +1,183 @@
+//! Calls: their actual arguments, and elemental subroutines.
+
+use rex_ir::{
+    Bound, Expr, ExprKind, Indirection, Intent, Intrinsic, ProcedureId, Stmt, StmtKind, Storage,
+    Symbol, Type,
+};
+
+use super::build::{any_part, is_designator, is_null};
+use super::prepare::Subscripts;
+use super::{Lowered, Scalarizer, refuse};
+
+/// The bounds and length that a type evaluates on entry to its scope.
+pub fn evaluated_bounds(ty: &mut Type) -> Vec<&mut Expr> {
+    let bounds = match ty {
+        Type::Array(array) => array
+            .dimensions
+            .iter_mut()
+            .flat_map(|each| [&mut each.lower, &mut each.upper])
+            .collect(),
+        Type::Character { length } => vec![length],
+        _ => Vec::new(),
+    };
+    let evaluated = bounds.into_iter().filter_map(|bound| match bound {
+        Bound::OnEntry(value) => Some(&mut **value),
+        _ => None,
+    });
+    evaluated.collect()
+}
+
+impl Scalarizer<'_> {
+    /// Lowers a call of a subroutine, or of a function whose result is not used.
+    pub(super) fn evaluate(&mut self, mut call: Expr) -> Lowered {
+        let elemental = match &call.kind {
+            ExprKind::Call { procedure, .. } => self.unit[*procedure].elemental,
+            ExprKind::Intrinsic { intrinsic, .. } => *intrinsic == Intrinsic::Mvbits,
+            _ => false,
+        };
+        if elemental && self.elemental_operands(&call).iter().any(|each| each.ty.rank() > 0) {
+            return self.evaluate_each(call);
+        }
+        let mut after = Vec::new();
+        match &mut call.kind {
+            ExprKind::Call { procedure, arguments } => {
+                after = self.arguments(*procedure, arguments)?
+            }
+            ExprKind::Intrinsic { intrinsic: Intrinsic::CFPointer, arguments } => {
+                arguments
+                    .iter()
+                    .flatten()
+                    .skip(1)
+                    .take(1)
+                    .try_for_each(|each| self.check_pointer(each))?;
+                arguments.iter_mut().flatten().try_for_each(|each| self.object(each))?;
+            }
+            _ => self.scalar(&mut call)?,
+        }
+        self.emit(StmtKind::Evaluate(call));
+        self.out.extend(after);
+        Ok(())
+    }
+
+    fn evaluate_each(&mut self, mut call: Expr) -> Lowered {
+        self.prepare_operands(&mut call)?;
+        // A value is computed before the call changes any variable in it.
+        for value in call.operands_mut() {
+            if value.ty.rank() > 0 && !is_designator(value) {
+                self.materialize(value)?;
+            }
+        }
+        self.loops(&self.common_shape(&self.elemental_operands(&call))?, |this, at| {
+            this.select_operands(&mut call, at)?;
+            this.evaluate(call)
+        })
+    }
+
+    /// Lowers the arguments of a function.
+    pub(super) fn call(&mut self, call: &mut Expr) -> Lowered {
+        let ExprKind::Call { procedure, arguments } = &mut call.kind else { return Ok(()) };
+        let after = self.arguments(*procedure, arguments)?;
+        if !after.is_empty() {
+            if call.ty.rank() > 0 {
+                self.name_result(call)
+            } else {
+                self.save(call)
+            }
+            self.out.extend(after);
+        }
+        Ok(())
+    }
+
+    /// Returns the statements that copy results back after the call.
+    fn arguments(
+        &mut self,
+        procedure: ProcedureId,
+        actuals: &mut [Option<Expr>],
+    ) -> Lowered<Vec<Stmt>> {
+        let procedure = &self.unit[procedure];
+        let symbols = procedure.arguments.iter().chain(&procedure.result);
+        let mut declared: Vec<Symbol> = symbols.map(|symbol| self.unit[*symbol].clone()).collect();
+        if procedure.heading.is_some() {
+            return Ok(Vec::new());
+        }
+        declared.iter_mut().try_for_each(|dummy| self.check_dummy(dummy))?;
+        let mut after = Vec::new();
+        for (dummy, actual) in declared.iter().zip(actuals) {
+            if let Some(actual) = actual.as_mut().filter(|actual| !is_null(actual)) {
+                after.extend(self.argument(dummy, actual)?);
+            }
+        }
+        Ok(after)
+    }
+
+    fn argument(&mut self, dummy: &Symbol, actual: &mut Expr) -> Lowered<Vec<Stmt>> {
+        let only_read = matches!(dummy.storage, Storage::Argument(Intent::In | Intent::Value));
+        if dummy.indirection == Indirection::Pointer && !only_read {
+            self.check_pointer(actual)?;
+        }
+        if actual.ty.rank() == 0 {
+            self.scalar(actual)?;
+            if matches!(actual.kind, ExprKind::Parentheses(_)) && !actual.ty.is_scalar() {
+                self.save(actual);
+            }
+            return Ok(Vec::new());
+        }
+        let extends = matches!((dummy.ty.element(), actual.ty.element()), (Type::Record(a), Type::Record(b)) if a != b);
+        if extends {
+            return refuse(actual.span, "an array of an extended type as an argument");
+        }
+        let root = actual.root().map(|root| &self.unit[root].storage);
+        let is_variable = root.is_some_and(|storage| !matches!(storage, Storage::Constant(_)));
+        if self.is_regular(actual) || only_read || !is_variable || has_vector_subscript(actual) {
+            self.view(actual)?;
+            return Ok(Vec::new());
+        }
+        self.designator(actual, Subscripts::Now)?;
+        let original = actual.clone();
+        self.materialize(actual)?;
+        self.collect(|this| this.copy(&original, actual, None, &[]))
+    }
+
+    /// Refuses a dummy argument or result that a procedure's heading cannot represent.
+    fn check_dummy(&mut self, dummy: &mut Symbol) -> Lowered {
+        let (span, name) = (dummy.span, dummy.name.clone());
+        self.check_type(&dummy.ty, span)?;
+        match (&dummy.storage, dummy.indirection) {
+            (_, Indirection::Allocatable | Indirection::Pointer) if dummy.attributes.optional => {
+                return refuse(span, format!("`{name}`, an optional pointer or allocatable,"));
+            }
+            (Storage::Argument(Intent::Out) | Storage::Automatic, Indirection::Allocatable) => {
+                return refuse(span, format!("allocating `{name}`"));
+            }
+            (Storage::Argument(Intent::Out), Indirection::Direct)
+                if self.check_copyable(&dummy.ty).is_err() =>
+            {
+                return refuse(
+                    span,
+                    format!("deallocating the components of `{name}`, which is `intent(out)`,"),
+                );
+            }
+            (Storage::Argument(Intent::Value), _)
+                if dummy.ty.size(&self.unit.records).is_none() || dummy.ty.rank() > 0 =>
+            {
+                return refuse(span, format!("passing `{name}` by value"));
+            }
+            _ => {}
+        }
+        for bound in evaluated_bounds(&mut dummy.ty) {
+            let mut lowered = bound.clone();
+            self.collect(|this| this.scalar(&mut lowered))?;
+            if lowered != *bound {
+                return refuse(bound.span, format!("an array operation in the bounds of `{name}`"));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn has_vector_subscript(designator: &Expr) -> bool {
+    any_part(designator, |part| {
+        matches!(part.kind, ExprKind::Index { .. })
+            && part.operands().iter().skip(1).any(|each| each.ty.rank() > 0)
+    })
+}

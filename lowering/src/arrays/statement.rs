@@ -1,0 +1,156 @@
+//! Walks the statements, and places what their expressions need before them.
+
+use rex_ir::omp::{Association, Role};
+use rex_ir::{Construct, Expr, ExprKind, Stmt, StmtKind, SymbolId, Type, UnaryOp};
+
+use super::build::{is_designator, unary};
+use super::call::evaluated_bounds;
+use super::{Lowered, Scalarizer, refuse};
+
+fn declares(stmt: &Stmt) -> bool {
+    matches!(stmt.kind, StmtKind::Declare { .. } | StmtKind::Associate { .. })
+}
+
+impl Scalarizer<'_> {
+    pub(super) fn block(&mut self, body: &mut Vec<Stmt>) {
+        for stmt in std::mem::take(body) {
+            let (span, stays_in_scope) = (stmt.span, declares(&stmt));
+            match self.collect(|this| this.statement(stmt)) {
+                // In a block of their own, temporaries end with the statement, and no `goto`
+                // passes over their declarations.
+                Ok(lowered) if !stays_in_scope && lowered.iter().any(declares) => {
+                    body.push(Stmt::new(StmtKind::Block(lowered), span));
+                }
+                Ok(lowered) => body.extend(lowered),
+                Err(mut diagnostic) => {
+                    if diagnostic.span == rex_ir::Span::default() {
+                        diagnostic.span = span;
+                    }
+                    if !self.diagnostics.contains(&diagnostic) {
+                        self.diagnostics.push(diagnostic);
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn statement(&mut self, mut stmt: Stmt) -> Lowered {
+        self.span = stmt.span;
+        match &mut stmt.kind {
+            StmtKind::Assign { target, value } => {
+                return self.assign(target.clone(), value.clone());
+            }
+            StmtKind::Evaluate(call) => return self.evaluate(call.clone()),
+            StmtKind::PointTo { .. } => return self.point_to(stmt.kind),
+            StmtKind::Where { .. } => return self.masked(&stmt),
+            StmtKind::Forall { .. } => return self.forall(&stmt),
+            StmtKind::Declare { symbol, initializer, constant } => {
+                self.declared_bounds(*symbol)?;
+                if let Some(value) = initializer.as_mut().filter(|_| !*constant) {
+                    self.object(value)?;
+                }
+            }
+            StmtKind::Associate { symbol, target } => self.associate(*symbol, target)?,
+            StmtKind::While { condition, body, .. } => {
+                return self.while_loop(condition.take(), std::mem::take(body), stmt);
+            }
+            StmtKind::Print(items) => {
+                items.iter_mut().try_for_each(|item| self.print_item(item))?
+            }
+            StmtKind::Construct(construct) => {
+                self.construct_header(construct)?;
+                stmt.exprs_mut().into_iter().try_for_each(|expr| self.scalar(expr))?;
+            }
+            _ => stmt.exprs_mut().into_iter().try_for_each(|expr| self.scalar(expr))?,
+        }
+        stmt.blocks_mut().into_iter().for_each(|body| self.block(body));
+        self.out.push(stmt);
+        Ok(())
+    }
+
+    fn declared_bounds(&mut self, symbol: SymbolId) -> Lowered {
+        if self.unit[symbol].spelling.is_none() {
+            let mut ty = self.unit[symbol].ty.clone();
+            evaluated_bounds(&mut ty).into_iter().try_for_each(|bound| self.scalar(bound))?;
+            self.unit.symbols[symbol.index()].ty = ty;
+        }
+        Ok(())
+    }
+
+    fn associate(&mut self, symbol: SymbolId, target: &mut Expr) -> Lowered {
+        let is_variable = is_designator(target);
+        if is_variable
+            && target.ty.rank() > 0
+            && !self.is_regular(target)
+            && !super::call::has_vector_subscript(target)
+        {
+            return refuse(target.span, "an associate name for such a section");
+        }
+        self.object(target)?;
+        if !is_variable && matches!(target.ty, Type::Character { .. }) {
+            self.save(target);
+        }
+        self.associations.insert(symbol, target.clone());
+        Ok(())
+    }
+
+    /// A condition that needs statements moves into the loop.
+    fn while_loop(
+        &mut self,
+        mut test: Option<Expr>,
+        mut inner: Vec<Stmt>,
+        mut stmt: Stmt,
+    ) -> Lowered {
+        let mut before =
+            self.collect(|this| test.iter_mut().try_for_each(|test| this.scalar(test)))?;
+        self.block(&mut inner);
+        if let Some(test) = test.take_if(|_| !before.is_empty()) {
+            let then = vec![Stmt::new(StmtKind::Break, stmt.span)];
+            let leave =
+                StmtKind::If { condition: unary(UnaryOp::Not, test), then, otherwise: Vec::new() };
+            before.push(Stmt::new(leave, stmt.span));
+            inner.insert(0, Stmt::new(StmtKind::Block(before), stmt.span));
+        }
+        if let StmtKind::While { condition, body, .. } = &mut stmt.kind {
+            (*condition, *body) = (test, inner);
+        }
+        self.out.push(stmt);
+        Ok(())
+    }
+
+    fn print_item(&mut self, item: &mut Expr) -> Lowered {
+        match item.ty.element() {
+            Type::Record(_) | Type::Pointer(_) | Type::Integer { bytes: 16, .. } => {
+                refuse(item.span, "printing a value of this type")
+            }
+            // These are evaluated more than once.
+            _ if item.ty.rank() > 0 => self.prepare(item).and_then(|()| self.view(item)),
+            Type::Complex { .. } => self.invariant(item),
+            _ => self.scalar(item),
+        }
+    }
+
+    /// Lowers what is evaluated before a construct starts: its clauses, and its loop's bounds.
+    fn construct_header(&mut self, construct: &mut Construct) -> Lowered {
+        let mut failure = Ok(());
+        let lowered = construct.directive.resolve(&mut |expr: &Expr, role| {
+            let mut expr = expr.clone();
+            if role == Role::Value
+                && expr.ty.rank() == 0
+                && expr.kind != ExprKind::Host
+                && failure.is_ok()
+            {
+                failure = self.scalar(&mut expr);
+            }
+            Some(expr)
+        });
+        failure?;
+        if let Some(directive) = lowered {
+            construct.directive = directive;
+        }
+        let governed =
+            construct.body.iter_mut().find(|stmt| matches!(stmt.kind, StmtKind::Loop(_)));
+        let governed = governed.filter(|_| construct.directive.association() == Association::Loop);
+        governed.into_iter().flat_map(Stmt::exprs_mut).try_for_each(|bound| self.scalar(bound))
+    }
+}
