@@ -14,10 +14,13 @@ use crate::line::{Line, Parse};
 use crate::name::Name;
 use crate::token::{Tokens, Word};
 
-/// The name of a clause, before it is looked up.
-struct ClauseName {
-    text: String,
+/// A clause before its name is looked up.
+#[derive(Clone)]
+struct RawClause {
+    name: String,
+    /// Those of the name.
     bytes: Range<usize>,
+    arguments: Option<Tokens>,
 }
 
 impl Line<'_> {
@@ -28,6 +31,8 @@ impl Line<'_> {
         tokens: Tokens,
     ) -> Result<Directive<Expr>, Vec<Diagnostic>> {
         let words = self.words(name.end.token..tokens.end).map_err(|error| vec![error])?;
+        let mut words = words.into_iter();
+        let first = words.next().unwrap_or(Word { name: name.end.token, arguments: None });
         let mut directive = Directive {
             span: self.span(tokens),
             position: name.position,
@@ -35,17 +40,16 @@ impl Line<'_> {
             arguments: Arguments::default(),
             clauses: Vec::new(),
         };
-        let mut errors = Vec::new();
-        for (index, word) in words.iter().enumerate() {
-            let mut names = self.clause_names(word, if index == 0 { name.end.offset } else { 0 });
-            let last = names.pop();
+        let glued = self.raw_clauses(&first, name.end.offset);
+        let own_arguments = first.arguments.clone().filter(|_| glued.is_empty());
+        let mut errors = Vec::from_iter(self.head(&mut directive, own_arguments).err());
+        let others = words.flat_map(|word| self.raw_clauses(&word, 0));
+        for (index, clause) in glued.into_iter().chain(others).enumerate() {
             if index == 0 {
-                let own = word.arguments.clone().filter(|_| last.is_none());
-                errors.extend(self.head(&mut directive, own).err());
+                self.check_name_is_over(&clause, &directive.leaves).map_err(|error| vec![error])?;
             }
-            let bare = names.into_iter().map(|name| (name, None));
-            for (name, arguments) in bare.chain(last.map(|name| (name, word.arguments.clone()))) {
-                match self.clause(name, arguments, &directive.leaves) {
+            for specification in self.specifications(clause) {
+                match self.clause(specification, &directive.leaves) {
                     Ok(clause) => directive.clauses.push(clause),
                     Err(error) => errors.push(error),
                 }
@@ -94,11 +98,12 @@ impl Line<'_> {
     }
 
     /// The clauses that a word names from `offset` on. Only fixed form can run several together.
-    fn clause_names(&self, word: &Word, mut offset: usize) -> Vec<ClauseName> {
+    fn raw_clauses(&self, word: &Word, mut offset: usize) -> Vec<RawClause> {
         let text = self.spelling(word.name);
         let start = self.bytes(word.name..word.name + 1).start;
-        let whole = |range: Range<usize>| ClauseName {
-            text: text[range.clone()].to_owned(),
+        let whole = |range: Range<usize>| RawClause {
+            name: text[range.clone()].to_owned(),
+            arguments: word.arguments.clone().filter(|_| range.end == text.len()),
             bytes: start + range.start..start + range.end,
         };
         let (first, mut names) = (offset, Vec::new());
@@ -114,35 +119,62 @@ impl Line<'_> {
         names
     }
 
-    /// A word as a clause of `leaf`.
-    pub fn clause_of(&self, leaf: Leaf, word: &Word) -> Parse<Clause<Expr>> {
-        let text = self.spelling(word.name).into_owned();
-        let name = ClauseName { text, bytes: self.bytes(word.name..word.name + 1) };
-        self.clause(name, word.arguments.clone(), &[leaf])
+    /// A leaf where the first clause should be is a mistake in the directive's name, and makes
+    /// any judgement of the clauses worthless.
+    fn check_name_is_over(&self, first: &RawClause, leaves: &[Leaf]) -> Parse<()> {
+        let spells = |name: &str| first.arguments.is_none() && name == first.name;
+        let is_clause =
+            |leaf: &Leaf| leaf.clauses().iter().any(|kind| spells(kind.name(self.dialect)));
+        let stray = Leaf::ALL.iter().find(|leaf| spells(leaf.name(self.dialect)));
+        let Some(&stray) = stray.filter(|_| !leaves.iter().any(is_clause)) else { return Ok(()) };
+        let directive = omp::directive_name(leaves, self.dialect);
+        let message = if leaves.last() == Some(&Leaf::Distribute) && stray == Leaf::Parallel {
+            format!("`{directive} parallel` must go on with `{}`", Leaf::For.name(self.dialect))
+        } else {
+            format!("`{}` cannot follow `{directive}`", first.name)
+        };
+        Err(Diagnostic::error(Code::Directive, self.span_of_bytes(first.bytes.clone()), message))
     }
 
-    fn clause(
-        &self,
-        name: ClauseName,
-        arguments: Option<Tokens>,
-        leaves: &[Leaf],
-    ) -> Parse<Clause<Expr>> {
-        let found = ClauseKind::ALL.iter().find(|kind| kind.name(self.dialect) == name.text);
-        let is_taken = |kind: &ClauseKind| leaves.iter().any(|leaf| accepts(*leaf, *kind));
-        let is_stray_leaf = arguments.is_none() && self.is_leaf(&name.text);
-        let found = found.filter(|kind| !is_stray_leaf || is_taken(kind));
+    /// `uses_allocators(a; b)` is short for two clauses.
+    fn specifications(&self, clause: RawClause) -> Vec<RawClause> {
+        let is_list = clause.name == ClauseKind::UsesAllocators.name(self.dialect);
+        let Some(tokens) = clause.arguments.clone().filter(|_| is_list) else {
+            return vec![clause];
+        };
+        let ends = tokens.clone().filter(|at| self.spelling(*at) == ";").chain([tokens.end]);
+        let mut start = tokens.start;
+        let piece = |end| {
+            let arguments = Some(std::mem::replace(&mut start, end + 1)..end);
+            RawClause { arguments, ..clause.clone() }
+        };
+        ends.map(piece).collect()
+    }
+
+    /// A word as a clause of `leaf`.
+    pub fn clause_of(&self, leaf: Leaf, word: &Word) -> Parse<Clause<Expr>> {
+        let clause = RawClause {
+            name: self.spelling(word.name).into_owned(),
+            bytes: self.bytes(word.name..word.name + 1),
+            arguments: word.arguments.clone(),
+        };
+        self.clause(clause, &[leaf])
+    }
+
+    fn clause(&self, raw: RawClause, leaves: &[Leaf]) -> Parse<Clause<Expr>> {
+        let found = ClauseKind::ALL.iter().find(|kind| kind.name(self.dialect) == raw.name);
         let (kind, leaf) = match (found, leaves) {
             // OpenMP 5.2 renamed it.
             (Some(ClauseKind::Default), [leaf @ Leaf::Metadirective]) => {
                 (ClauseKind::Otherwise, *leaf)
             }
             (Some(kind), [leaf, ..]) => (*kind, *leaf),
-            _ => return Err(self.unknown_clause(&name, leaves)),
+            _ => return Err(self.unknown_clause(&raw, leaves)),
         };
-        let closer = arguments.as_ref().map(|tokens| self.bytes(tokens.end..tokens.end + 1));
-        let span = self.span_of_bytes(name.bytes.start..closer.unwrap_or(name.bytes).end);
+        let closer = raw.arguments.as_ref().map(|tokens| self.bytes(tokens.end..tokens.end + 1));
+        let span = self.span_of_bytes(raw.bytes.start..closer.unwrap_or(raw.bytes).end);
         let mut arguments =
-            self.parentheses(kind.parentheses(leaf), arguments, &name.text, span)?;
+            self.parentheses(kind.parentheses(leaf), raw.arguments, &raw.name, span)?;
         spell_storage_as_before(&mut arguments, leaf);
         Ok(Clause { kind, span, arguments })
     }
@@ -168,17 +200,9 @@ impl Line<'_> {
         }
     }
 
-    fn is_leaf(&self, word: &str) -> bool {
-        Leaf::ALL.iter().any(|leaf| leaf.name(self.dialect) == word)
-    }
-
-    fn unknown_clause(&self, name: &ClauseName, leaves: &[Leaf]) -> Diagnostic {
-        let (word, directive) = (&name.text, omp::directive_name(leaves, self.dialect));
-        let span = self.span_of_bytes(name.bytes.clone());
-        if self.is_leaf(word) {
-            let message = format!("`{word}` cannot follow `{directive}` here");
-            return Diagnostic::error(Code::Directive, span, message);
-        }
+    fn unknown_clause(&self, raw: &RawClause, leaves: &[Leaf]) -> Diagnostic {
+        let (word, directive) = (&raw.name, omp::directive_name(leaves, self.dialect));
+        let span = self.span_of_bytes(raw.bytes.clone());
         let is_allowed = |kind: &&ClauseKind| leaves.iter().any(|leaf| accepts(*leaf, **kind));
         let clauses = ClauseKind::ALL.iter().filter(is_allowed).map(|kind| kind.name(self.dialect));
         let longer = followers(leaves).map(|leaf| leaf.name(self.dialect));

@@ -94,6 +94,11 @@ fn other_spellings_mean_the_same() {
         C,
         "target map(always, close, to: a) nowait",
     );
+    assert_prints(
+        "target uses_allocators(traits(t): a; b)",
+        C,
+        "target uses_allocators(traits(t): a) uses_allocators(b)",
+    );
     assert_prints("metadirective default(simd)", C, "metadirective otherwise(simd)");
     assert_prints("parallel reduction(operator+: a)", CXX, "parallel reduction(+: a)");
     assert_prints(

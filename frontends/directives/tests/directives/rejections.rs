@@ -46,6 +46,7 @@ fn syntax() {
     assert_rejected(
         FREE,
         &[
+            ("teams distribute «parallel» for simd schedule(static)", "must go on with `do`"),
             ("«end barrier»", "no `end barrier`"),
             ("«begin declare target»", "no `begin declare target`"),
             ("target map(«a[1:n]»)", "expected a variable"),
