@@ -8,16 +8,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rayon::prelude::*;
-use rex_ir::{Language, Loader, SourceForm};
+use rex_ir::{Language, Loader};
 
 use super::Builder;
 use crate::error::{self, Error, IoContext, Result};
 use crate::output::mirror::Placed;
 use crate::output::{Artifact, Key};
+use crate::project::Input;
 use crate::translate::Translated;
 use crate::{loader, process};
-
-const FORTRAN: Language = Language::Fortran(SourceForm::Free);
 
 /// The runtime's Fortran module, compiled.
 struct RuntimeModule {
@@ -85,7 +84,7 @@ impl Builder<'_> {
         let Some(deepest) = files.iter().map(|file| file.modules.depth).max() else {
             return Ok(Vec::new());
         };
-        let runtime = self.runtime_module()?;
+        let runtime = self.runtime_module(&files[0].input)?;
         let modules = self.module_folder(files)?;
         let mut objects: Vec<Option<Artifact>> = vec![None; files.len()];
         for depth in 0..=deepest {
@@ -137,11 +136,10 @@ impl Builder<'_> {
     }
 
     /// Module files differ between compilers and default kinds, so each such pair has its own.
-    fn runtime_module(&self) -> Result<RuntimeModule> {
+    fn runtime_module(&self, like: &Input) -> Result<RuntimeModule> {
         let assets = self.session.tools.assets()?;
-        let mut command = self.session.tools.compiler(FORTRAN)?.command();
-        let flags = &self.translated.group.flags(FORTRAN).other;
-        command.args(flags.iter().filter(|flag| flag.starts_with("-fdefault-")));
+        let mut command = self.session.tools.compiler(like.language)?.command();
+        command.args(like.flags.other.iter().filter(|flag| flag.starts_with("-fdefault-")));
         command.args(["-O2", "-fPIC", "-fopenmp", "-c", "-o", "rex_kmp.o"]);
         let key = Key::of_command(command.arg(assets.include().join("rex_kmp.f90")));
         let folder = assets.derived(&format!("fortran-{}", key.as_str()), |fresh| {
@@ -152,7 +150,7 @@ impl Builder<'_> {
     }
 
     fn host_command(&self, file: &Translated, placed: &Placed) -> Result<Command> {
-        let flags = self.translated.group.flags(file.input.language);
+        let flags = &file.input.flags;
         let mut command = self.session.tools.compiler(file.input.language)?.command();
         command.args(["-O2", "-fopenmp"]).args(&flags.other).args(flags.macro_arguments());
         if !self.session.project.fused_multiply_add {

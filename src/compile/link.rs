@@ -6,7 +6,7 @@ use rex_backends::image;
 use rex_ir::Language;
 
 use super::{Builder, Image};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::{Artifact, Key};
 use crate::process;
 
@@ -48,15 +48,15 @@ impl Builder<'_> {
 
     pub fn link(&self, objects: &[Artifact]) -> Result<PathBuf> {
         let (tools, group) = (&self.session.tools, self.translated.group);
-        let languages = || group.files.iter().map(|input| input.language);
-        let cxx = languages().find(|language| *language == Language::Cxx);
-        let fortran = languages().find(|language| matches!(language, Language::Fortran(_)));
-        let language = fortran.or(cxx).unwrap_or(Language::C);
+        let cxx = group.files.iter().find(|input| input.language == Language::Cxx);
+        let fortran = group.files.iter().find(|it| matches!(it.language, Language::Fortran(_)));
+        // Its compiler knows its language's libraries, and its flags may add some.
+        let leader = fortran.or(cxx).or(group.files.first()).ok_or(Error::Sources)?;
         let openmp = tools.llvm.openmp()?;
 
-        let mut command = tools.compiler(language)?.command();
+        let mut command = tools.compiler(leader.language)?.command();
         command.current_dir(&self.session.project.base);
-        command.args(&group.flags(language).other).args(objects.iter().map(|object| &object.path));
+        command.args(&leader.flags.other).args(objects.iter().map(|object| &object.path));
         command.args(&group.link_flags).arg(tools.assets()?.library());
         command.arg("-L").arg(openmp).args(["-Xlinker", "-rpath", "-Xlinker"]).arg(openmp);
         // With libomptarget first, or with libgomp, `omp_get_num_devices` silently gives 0.

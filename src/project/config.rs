@@ -34,6 +34,8 @@ pub struct Config {
     pub link: LinkTable,
     #[serde(rename = "program")]
     pub programs: Vec<Spanned<ProgramTable>>,
+    #[serde(rename = "override")]
+    pub overrides: Vec<OverrideTable>,
     /// The file that this was read from, and its text.
     #[serde(skip)]
     origin: (PathBuf, String),
@@ -76,6 +78,19 @@ pub struct ProgramTable {
     pub defines: Vec<String>,
     pub include_paths: Vec<PathBuf>,
     pub link_flags: Vec<Spanned<String>>,
+}
+
+/// Settings for some files only.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct OverrideTable {
+    pub files: Globs,
+    #[serde(default)]
+    pub defines: Vec<String>,
+    #[serde(default)]
+    pub include_paths: Vec<PathBuf>,
+    #[serde(default)]
+    pub flags: Vec<Spanned<String>>,
 }
 
 impl Config {

@@ -5,8 +5,10 @@ mod discover;
 mod flags;
 mod programs;
 
-use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rex_ir::Language;
 
@@ -40,9 +42,6 @@ pub struct Project {
 pub struct Group {
     pub purpose: Purpose,
     pub files: Vec<Input>,
-    c: Flags,
-    cxx: Flags,
-    fortran: Flags,
     pub link_flags: Vec<String>,
 }
 
@@ -60,16 +59,7 @@ pub enum Purpose {
 pub struct Input {
     pub path: PathBuf,
     pub language: Language,
-}
-
-impl Group {
-    pub fn flags(&self, language: Language) -> &Flags {
-        match language {
-            Language::C => &self.c,
-            Language::Cxx => &self.cxx,
-            Language::Fortran(_) => &self.fortran,
-        }
-    }
+    pub flags: Arc<Flags>,
 }
 
 impl Project {
@@ -186,26 +176,52 @@ impl Project {
         here: &Path,
     ) -> Result<Group> {
         let (config, base) = (&self.config, &self.base);
-        let flags = |own| -> Result<Flags> {
-            let mut flags = Flags::parse(config, own, base)?;
-            flags.override_with(&config.defines, &config.include_paths, base);
-            flags.override_with(&table.defines, &table.include_paths, base);
-            flags.override_with(&options.defines, &options.include_paths, here);
-            for path in &mut flags.include_paths {
-                *path = path.canonicalize().unwrap_or_else(|_| path.clone());
-            }
-            Ok(flags)
-        };
+        // Most files have the same flags.
+        let mut known = HashMap::new();
+        let mut inputs = Vec::new();
+        for path in files {
+            let Some(language) = discover::language(&path) else { continue };
+            let relative = path.strip_prefix(&self.root).unwrap_or(&path);
+            let applies = |index: &usize| config.overrides[*index].files.covers(relative);
+            let overrides: Vec<_> = (0..config.overrides.len()).filter(applies).collect();
+            let flags = match known.entry((language, overrides)) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    let mut flags = self.flags(language, table, &entry.key().1)?;
+                    flags.override_with(&options.defines, &options.include_paths, here);
+                    for path in &mut flags.include_paths {
+                        *path = path.canonicalize().unwrap_or_else(|_| path.clone());
+                    }
+                    entry.insert(Arc::new(flags))
+                }
+            };
+            inputs.push(Input { path, language, flags: Arc::clone(flags) });
+        }
         let link_flags = [&table.link_flags[..], &config.link.flags[..]].concat();
-        let input = |path: PathBuf| Some(Input { language: discover::language(&path)?, path });
-        Ok(Group {
-            purpose,
-            files: files.into_iter().filter_map(input).collect(),
-            c: flags(&config.c.flags)?,
-            cxx: flags(&config.cxx.flags)?,
-            fortran: flags(&config.fortran.flags)?,
-            link_flags: Flags::parse(config, &link_flags, base)?.other,
-        })
+        let link_flags = Flags::parse(config, &link_flags, base)?.other;
+        Ok(Group { purpose, files: inputs, link_flags })
+    }
+
+    /// What the configuration says about a file, from the general to the particular.
+    fn flags(
+        &self,
+        language: Language,
+        program: &ProgramTable,
+        overrides: &[usize],
+    ) -> Result<Flags> {
+        let (config, base) = (&self.config, &self.base);
+        let overrides = overrides.iter().map(|index| &config.overrides[*index]);
+        let mut words = match language {
+            Language::C => config.c.flags.clone(),
+            Language::Cxx => config.cxx.flags.clone(),
+            Language::Fortran(_) => config.fortran.flags.clone(),
+        };
+        words.extend(overrides.clone().flat_map(|table| table.flags.clone()));
+        let mut flags = Flags::parse(config, &words, base)?;
+        flags.override_with(&config.defines, &config.include_paths, base);
+        flags.override_with(&program.defines, &program.include_paths, base);
+        overrides.for_each(|table| flags.override_with(&table.defines, &table.include_paths, base));
+        Ok(flags)
     }
 }
 

@@ -9,14 +9,13 @@ use super::Translated;
 use super::guard::guard;
 use crate::error::Result;
 use crate::output::Key;
-use crate::project::{Group, Input};
+use crate::project::Input;
 use crate::{Session, process};
 
 /// Translates a file, exporting those of `device_roots` that it defines. Also returns the names
 /// that it may define.
 pub fn translate(
     session: &Session,
-    group: &Group,
     input: &Input,
     device_roots: &BTreeSet<String>,
 ) -> Result<(Translated, BTreeSet<String>)> {
@@ -25,7 +24,7 @@ pub fn translate(
         Ok(file) => file,
         Err(error) => return failed(error),
     };
-    let flags = group.flags(input.language);
+    let flags = &input.flags;
     let root = &session.project.root;
     let includes = flags.include_paths.iter().map(|path| format!("-I{}", path.display()));
     let arguments: Vec<_> =

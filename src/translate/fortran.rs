@@ -12,32 +12,20 @@ use crate::Session;
 use crate::error::{Error, Result};
 use crate::loader::common_ancestor;
 use crate::output::Key;
-use crate::project::{Flags, Group, Input, MacroFlag};
+use crate::project::{Flags, Input, MacroFlag};
 use crate::toolchain::Family;
 
-pub fn translate(session: &Session, group: &Group, inputs: &[&Input]) -> Result<Vec<Translated>> {
-    let Some(first) = inputs.first() else { return Ok(Vec::new()) };
-    let flags = group.flags(first.language);
-    let settings = Settings {
-        kinds: Kinds::from_flags(flags.other.iter().map(String::as_str))
-            .map_err(|flag| Error::setup(format!("rex cannot honour `{flag}`")))?,
-        descriptors: match session.tools.compiler(first.language)?.family {
-            Family::Gnu => DescriptorLayout::Gfortran,
-            Family::Llvm => DescriptorLayout::Flang,
-        },
-        offload_do_concurrent: session.project.offload_do_concurrent,
-    };
-
+pub fn translate(session: &Session, inputs: &[&Input]) -> Result<Vec<Translated>> {
     let parse = |input: &&Input| {
         let file = super::load(session, input)?;
-        guard(file, || rex_fortran::parse(file, &options(input, flags), &session.files))
+        guard(file, || rex_fortran::parse(file, &options(input), &session.files))
     };
     let (mut read, mut parsed, mut unread) = (Vec::new(), Vec::new(), Vec::new());
     for (input, result) in inputs.iter().zip(inputs.par_iter().map(parse).collect::<Vec<_>>()) {
         match result {
             Ok(file) => {
                 read.push(*input);
-                parsed.push((file, settings));
+                parsed.push((file, settings(session, input)?));
             }
             Err(error) => unread.push(Translated::new(input, vec![error])),
         }
@@ -54,7 +42,7 @@ pub fn translate(session: &Session, group: &Group, inputs: &[&Input]) -> Result<
         Translated {
             has_main: parsed.has_main(),
             includes: parsed.included.clone(),
-            environment: outside_modules(parsed, flags),
+            environment: outside_modules(parsed, &input.flags),
             ..translated.unwrap_or_else(|error| Translated::new(input, vec![error]))
         }
     };
@@ -64,8 +52,22 @@ pub fn translate(session: &Session, group: &Group, inputs: &[&Input]) -> Result<
     Ok(files)
 }
 
+/// What the file means to the host compiler.
+fn settings(session: &Session, input: &Input) -> Result<Settings> {
+    Ok(Settings {
+        kinds: Kinds::from_flags(input.flags.other.iter().map(String::as_str))
+            .map_err(|flag| Error::setup(format!("rex cannot honour `{flag}`")))?,
+        descriptors: match session.tools.compiler(input.language)?.family {
+            Family::Gnu => DescriptorLayout::Gfortran,
+            Family::Llvm => DescriptorLayout::Flang,
+        },
+        offload_do_concurrent: session.project.offload_do_concurrent,
+    })
+}
+
 /// How the host compiler reads the file.
-fn options(input: &Input, flags: &Flags) -> Options {
+fn options(input: &Input) -> Options {
+    let flags = &input.flags;
     let mut options = Options::for_path(&input.path);
     options.include_paths = flags.include_paths.clone();
     for flag in &flags.macros {

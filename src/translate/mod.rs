@@ -39,8 +39,8 @@ fn translate_group<'a>(session: &Session, group: &'a Group) -> Result<Translated
     let (fortran_inputs, c_inputs): (Vec<_>, Vec<_>) = group.files.iter().partition(is_fortran);
     let mut roots = BTreeSet::new();
     let (files, c_files) = rayon::join(
-        || fortran::translate(session, group, &fortran_inputs),
-        || c_inputs.par_iter().map(|input| c::translate(session, group, input, &roots)).collect(),
+        || fortran::translate(session, &fortran_inputs),
+        || c_inputs.par_iter().map(|input| c::translate(session, input, &roots)).collect(),
     );
     let (mut files, mut c_files) = (files?, error::all(c_files)?);
 
@@ -55,7 +55,7 @@ fn translate_group<'a>(session: &Session, group: &'a Group) -> Result<Translated
         roots.extend(new.iter().cloned());
         c_files.par_iter_mut().try_for_each(|(file, may_define)| -> Result<()> {
             if new.iter().any(|name| may_define.contains(name) && !file.exports.contains(name)) {
-                *file = c::translate(session, group, &file.input, &roots)?.0;
+                *file = c::translate(session, &file.input, &roots)?.0;
             }
             Ok(())
         })?;
