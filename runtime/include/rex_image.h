@@ -34,6 +34,8 @@ struct rex_cubin {
   const char *begin, *end;
 };
 
+typedef void (*rex_reporter)(void);
+
 enum { REX_UNIFIED_SHARED_MEMORY = 1 };
 
 /* One module of device code, for each architecture. */
@@ -44,7 +46,7 @@ struct rex_image {
   const struct rex_entry *entries;
   rex_size entry_count;
   /* Host functions that call rex_global. */
-  void (*const *reporters)(void);
+  const rex_reporter *reporters;
   rex_size reporter_count;
   /* Device variables that hold only an address or a descriptor. */
   const char *const *references;

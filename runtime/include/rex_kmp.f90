@@ -4,7 +4,7 @@
 ! runtime keeps their addresses, and an optimiser would otherwise assume that it does not.
 module rex_kmp
   use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, &
-                                         rex_c_f_pointer => c_f_pointer
+                                         rex_c_f_pointer => c_f_pointer, rex_c_ptr => c_ptr
   implicit none
   private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr
 

@@ -94,15 +94,21 @@ impl Entries {
     /// The entries that copy the elements of `items` in one `direction`.
     pub fn motion<'a>(&mut self, items: impl Iterator<Item = &'a Item>, direction: u32) {
         self.clear();
+        // The array that a mapper is applied to moves nothing itself, and is one allocation.
+        let mut array = 0..0;
         for item in items {
             let bits = translate(item.flags & direction);
-            for run in item.storage.runs().filter(|_| bits != 0) {
+            if bits == 0 {
+                array = item.storage.span();
+                continue;
+            }
+            for run in item.storage.runs() {
                 match (self.types.last(), self.begins.last(), self.sizes.last_mut()) {
-                    // The members of neighbouring records, from a mapper.
                     (Some(&last), Some(begin), Some(size))
                         if last == bits
                             && begin + *size as usize == run.start
-                            && self.bases.last() == Some(&item.base) =>
+                            && array.contains(begin)
+                            && run.end <= array.end =>
                     {
                         *size += run.len() as i64;
                     }

@@ -1,9 +1,153 @@
 //! Host files: the user's bytes, with each device construct turned into calls of the runtime.
 
-use rex_ir::plan::Plan;
-use rex_ir::{Diagnostic, FileId, Sources};
+mod c;
+mod code;
+mod edits;
+mod fortran;
+mod names;
+
+use std::collections::BTreeMap;
+
+use rex_ir::omp::{self, Association, Directive, Position, directive_name};
+use rex_ir::plan::{Action, Operation, Plan};
+use rex_ir::{Diagnostic, Expr, FileId, Language, Placement, Sources, Span};
+
+use code::Code;
+use edits::{Edit, Text};
+pub(crate) use names::{c_string, identity, reporters};
 
 /// The new text of the unit's own file, and of each included file that has edits.
 pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>, Diagnostic> {
-    Ok(vec![(plan.unit.file, sources.get(plan.unit.file).text.clone())])
+    let mut rewriter = Rewriter { plan, sources, edits: Vec::new() };
+    plan.operations.iter().for_each(|operation| rewriter.operation(operation));
+    rewriter.file();
+
+    let mut files = BTreeMap::from([(plan.unit.file, Vec::new())]);
+    for edit in rewriter.edits {
+        files.entry(edit.span.file).or_default().push(edit);
+    }
+    let apply = |(id, edits)| Ok((id, edits::apply(&sources.get(id), plan.unit.language, edits)?));
+    files.into_iter().map(apply).collect()
+}
+
+/// Where a construct is, for the runtime's messages.
+struct Site {
+    file: String,
+    procedure: String,
+    line: u32,
+}
+
+struct Rewriter<'a> {
+    plan: &'a Plan,
+    sources: &'a Sources,
+    edits: Vec<Edit>,
+}
+
+/// The orders of insertions at one place. Constructs end from the innermost out, before the next
+/// begins.
+const PROLOGUE: i64 = i64::MIN;
+const PROGRAM_START: i64 = 0;
+
+impl Rewriter<'_> {
+    fn is_fortran(&self) -> bool {
+        matches!(self.plan.unit.language, Language::Fortran(_))
+    }
+
+    /// Lines indented like the user's code at `span`.
+    fn render(&self, code: &Code, span: Span) -> Vec<String> {
+        let file = self.sources.get(span.file);
+        let first = file.line_index(span.start as usize);
+        let lines = (first..first + 8).filter_map(|index| file.text.get(file.line_range(index)?));
+        // Directives often stand in the first column, whatever the code around them does.
+        let mut statements = lines.filter(|line| {
+            !matches!(line.trim_ascii_start().first(), None | Some(b'#' | b'!'))
+        });
+        let columns = |line: &[u8]| {
+            let blanks = line.iter().take_while(|byte| byte.is_ascii_whitespace());
+            blanks.map(|&byte| if byte == b'\t' { 4 } else { 1 }).sum()
+        };
+        code.render(self.plan.unit.language, statements.next().map_or(0, columns))
+    }
+
+    fn insert(&mut self, at: Span, order: i64, code: &Code) {
+        self.edits.push(Edit::insert(at, order, self.render(code, at)));
+    }
+
+    /// Puts `code` in the place of a directive.
+    fn replace(&mut self, spans: &[Span], code: &Code) {
+        for (index, &span) in spans.iter().enumerate() {
+            let lines = if index == 0 { self.render(code, span) } else { Vec::new() };
+            self.edits.push(Edit::replace(span, lines));
+        }
+    }
+
+    fn operation(&mut self, operation: &Operation) {
+        let region = &self.plan.unit.regions[operation.region];
+        let Placement { directive, end, whole } = &region.construct.placement;
+        let span = region.construct.directive.span;
+        let site = Site {
+            file: names::plain(&self.sources.get(span.file).name),
+            procedure: names::plain(&region.procedure),
+            line: self.sources.line(span),
+        };
+        let print = if self.is_fortran() { fortran::construct } else { c::construct };
+        let (before, after) = print(self.plan, operation, &site);
+
+        let position = i64::from(whole.start);
+        self.insert(*whole, PROGRAM_START + 1 + position, &before);
+        let lines = self.render(&after, *whole);
+        self.edits.push(Edit::insert(Span { start: whole.end, ..*whole }, -1 - position, lines));
+        self.replace(directive, &Code::default());
+        self.replace(end, &Code::default());
+
+        let Action::Launch(fallback) = &operation.action else { return };
+        for (placement, directive) in &fallback.nested {
+            let (mut opening, mut closing) = (Code::default(), Code::default());
+            opening.directive(print_directive(self.plan, directive));
+            if let Some(end) = end_directive(self.plan, directive) {
+                closing.directive(end);
+            }
+            self.replace(&placement.directive, &opening);
+            self.replace(&placement.end, &closing);
+        }
+    }
+
+    /// The edits that belong to no construct.
+    fn file(&mut self) {
+        let unit = &self.plan.unit;
+        let rewritten: Vec<Span> = self.edits.iter().map(|edit| edit.span).collect();
+        for (span, text) in &unit.replaced {
+            // A metadirective that selects a device construct is rewritten as that construct.
+            if !rewritten.iter().any(|it| it.file == span.file && it.start < span.end && span.start < it.end) {
+                self.edits.push(Edit { span: *span, text: Text::Inline(text.clone()), order: 0 });
+            }
+        }
+        self.edits.extend(unit.removed.iter().map(|&span| Edit::replace(span, Vec::new())));
+
+        let is_fortran = self.is_fortran();
+        if let Some(start) = unit.program_start {
+            self.insert(start, PROGRAM_START, &if is_fortran { fortran::start() } else { c::start() });
+        }
+        for reporter in reporters(self.plan) {
+            let print = if is_fortran { fortran::reporter } else { c::reporter };
+            self.insert(reporter.scope.at, PROGRAM_START, &print(unit, &reporter));
+        }
+        if !is_fortran {
+            let lines = c::prologue(self.plan).render(unit.language, 0);
+            self.edits.push(Edit::insert(Span::new(unit.file, 0..0), PROLOGUE, lines));
+        }
+    }
+}
+
+fn print_directive(plan: &Plan, directive: &Directive<Expr>) -> String {
+    omp::print(directive, plan.unit.language, &|expr| names::spell(&plan.unit, expr))
+}
+
+/// The `end` directive that Fortran needs after a block. A loop needs none.
+fn end_directive(plan: &Plan, directive: &Directive<Expr>) -> Option<String> {
+    let language = plan.unit.language;
+    let is_needed = matches!(language, Language::Fortran(_))
+        && directive.position == Position::Plain
+        && directive.association() == Association::Block;
+    is_needed.then(|| format!("end {}", directive_name(&directive.leaves, language)))
 }

@@ -1,9 +1,157 @@
 //! What the host does at each device construct.
 
+use crate::omp::{Directive, IteratorDefinition};
+use crate::{Expr, GlobalId, Placement, SymbolId};
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
     /// An index into [`crate::Unit::regions`].
     pub region: usize,
     /// An index into [`super::Plan::kernels`], for a `target` construct.
     pub kernel: Option<usize>,
+    pub action: Action,
+    /// The host runs the construct when this is false.
+    pub condition: Option<Expr>,
+    pub device: Option<Expr>,
+    pub timing: Timing,
+    pub dependences: Vec<Dependence>,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Launch(Box<Fallback>),
+    /// A `target data` region, with the variables that stand for device data inside it.
+    Data(Vec<DeviceView>),
+    Enter,
+    Exit,
+    Update,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Timing {
+    Immediate,
+    Deferred,
+    DeferredIf(Expr),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dependence {
+    pub iterators: Vec<IteratorDefinition<Expr>>,
+    pub kind: DependenceKind,
+    /// `None` for `omp_all_memory`.
+    pub item: Option<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DependenceKind {
+    In,
+    Inout,
+    Mutexinoutset,
+    Inoutset,
+    Object,
+}
+
+/// One list item to map or move. The runtime merges those that turn out to overlap.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub iterators: Vec<IteratorDefinition<Expr>>,
+    /// A designator, which has sections only in its last subscripts.
+    pub item: Expr,
+    pub base: Base,
+    pub transfer: Transfer,
+    pub attachment: Option<Attachment>,
+    /// What is mapped or attached with each of the item's records, in preorder.
+    pub components: Vec<Component>,
+    pub mapper: Option<Expansion>,
+}
+
+/// The array or structure that an item is part of.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Base {
+    Object(Expr),
+    /// What this pointer points to.
+    Pointee(Expr),
+}
+
+/// A map type with its modifiers. With none of them, it is `alloc` or `release`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Transfer {
+    pub to: bool,
+    pub from: bool,
+    pub delete: bool,
+    pub always: bool,
+    pub close: bool,
+    pub present: bool,
+    /// No clause lists the item, so a part of it that is present will do.
+    pub implicit: bool,
+    /// It shares an allocation with the other members of its base.
+    pub member: bool,
+}
+
+/// What, on the device, is made to lead to an item.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Attachment {
+    /// The pointer of [`Base::Pointee`].
+    Pointer,
+    /// The descriptor of an allocatable or pointer component of `owner`.
+    Descriptor { owner: Expr, offset: u64, bytes: u64 },
+    /// A device variable that holds an address.
+    Link(GlobalId),
+    /// A device variable that holds a descriptor.
+    GlobalDescriptor(GlobalId),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Component {
+    pub name: String,
+    /// 1 for a component of the item, 2 for one of the last component at level 1, and so on.
+    pub level: usize,
+    pub kind: ComponentKind,
+    pub offset: u64,
+    pub bytes: u64,
+    pub rank: usize,
+    /// The size of an element, or 0 if only its descriptor knows.
+    pub element: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ComponentKind {
+    /// Records that lie in their owner, and have components to follow.
+    Embedded,
+    /// Mapped with its owner.
+    Allocatable,
+    /// Attached if its target is present.
+    Pointer,
+}
+
+/// The entries that a mapper adds for each element of an item.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expansion {
+    /// The element, in `entries`. Without a variable they start from a [`crate::ExprKind::Host`].
+    pub variable: Option<SymbolId>,
+    pub entries: Vec<Entry>,
+}
+
+/// An item of `use_device_ptr` or `use_device_addr`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DeviceView {
+    pub symbol: SymbolId,
+    /// The part that is mapped, if the clause gives one.
+    pub section: Option<Expr>,
+    /// The variable is a pointer that gets a new value. Otherwise it names the device's storage.
+    pub pointer: bool,
+}
+
+/// How the host runs a `target` region.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fallback {
+    /// The one-thread `parallel` construct that stands for `target`.
+    pub team: Directive<Expr>,
+    /// The size of the parallel regions inside it.
+    pub threads: Option<Expr>,
+    /// What is left of the region's own directive.
+    pub directive: Option<Directive<Expr>>,
+    /// The host's equivalents of directives inside the region.
+    pub nested: Vec<(Placement, Directive<Expr>)>,
 }

@@ -1,19 +1,74 @@
 //! The one map builder: what the host does at `target` and at the data constructs.
 
-use rex_ir::plan::{Kernel, Operation};
-use rex_ir::{Diagnostic, Unit};
+mod clauses;
+mod components;
+mod designator;
+mod entries;
+mod fallback;
+mod implicit;
+
+use rex_ir::omp::{ClauseKind, Keyword, Leaf};
+use rex_ir::plan::{Action, Base, Kernel, Operation};
+use rex_ir::{Code, Diagnostic, Indirection, Storage, Unit};
+
+use entries::Builder;
 
 /// Lowers the host's side of a region. A `target` construct comes with its kernel, and that
 /// kernel's index in the plan.
 pub fn lower_region(
-    _unit: &Unit,
+    unit: &Unit,
     region: usize,
     kernel: Option<(usize, &Kernel)>,
 ) -> Result<Operation, Vec<Diagnostic>> {
-    Ok(Operation { region, kernel: kernel.map(|(index, _)| index) })
+    let construct = &unit.regions[region].construct;
+    let directive = &construct.directive;
+    let leaf = directive.leaves.first().copied().unwrap_or(Leaf::Target);
+    let mut errors = clauses::check(directive, leaf);
+
+    let mut builder = Builder::new(unit, &unit.regions[region], leaf);
+    let mut entries = builder.listed();
+    if let Some((_, kernel)) = kernel {
+        implicit::add(&mut builder, kernel, &mut entries);
+    }
+    errors.append(&mut builder.errors);
+
+    let action = match (leaf, kernel) {
+        (_, Some((_, kernel))) => Action::Launch(Box::new(fallback::plan(unit, construct, kernel))),
+        (Leaf::TargetEnterData, _) => Action::Enter,
+        (Leaf::TargetExitData, _) => Action::Exit,
+        (Leaf::TargetUpdate, _) => Action::Update,
+        _ => Action::Data(clauses::device_views(unit, directive, &mut errors)),
+    };
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    Ok(Operation {
+        region,
+        kernel: kernel.map(|(index, _)| index),
+        action,
+        condition: clauses::value(directive, ClauseKind::If, leaf),
+        device: clauses::value(directive, ClauseKind::Device, leaf),
+        timing: clauses::timing(directive),
+        dependences: clauses::dependences(directive),
+        entries,
+    })
 }
 
 /// Warnings about a region's data clauses.
-pub fn warnings(_unit: &Unit, _region: usize) -> Vec<Diagnostic> {
-    Vec::new()
+pub fn warnings(unit: &Unit, region: usize) -> Vec<Diagnostic> {
+    let maps = unit.regions[region].construct.directive.clauses_of(ClauseKind::Map);
+    let copies_in = maps.filter(|clause| clause.has(Keyword::To) && !clause.has(Keyword::Always));
+    let warn = |item| {
+        let Base::Object(object) = designator::base(unit, item) else { return None };
+        let symbol = &unit[object.as_variable()?];
+        let Storage::Global(global) = symbol.storage else { return None };
+        let name = &symbol.name;
+        (!unit[global].link && symbol.indirection == Indirection::Direct).then(|| {
+            let message = format!("this copies nothing, as `{name}` is always on the device");
+            Diagnostic::warning(Code::Trap, item.span, message)
+                .label(symbol.span, "it is a `declare target` variable")
+                .help(format!("use `map(always, to: {name})` or `target update to({name})`"))
+        })
+    };
+    copies_in.flat_map(|clause| clause.items()).filter_map(warn).collect()
 }

@@ -1,0 +1,227 @@
+//! Calls of the runtime in C and C++.
+
+mod entries;
+mod section;
+
+use rex_ir::plan::{
+    Action, Count, DeviceView, Fallback, Kernel, Operation, Parameter, Passing, Plan, Timing,
+};
+use rex_ir::{Expr, Language, LoopControl, LoopTest, SymbolId, Type, Unit};
+
+use super::code::Code;
+use super::names::{self, Reporter, c_string, identity};
+use super::{Site, print_directive};
+
+struct Printer<'a> {
+    unit: &'a Unit,
+    code: Code,
+    /// The variables of the mappers being expanded, outermost first.
+    mappers: Vec<Option<SymbolId>>,
+}
+
+/// A constant of `rex_kmp.h`.
+fn constant(word: &str) -> String {
+    format!("REX_{}", word.to_uppercase())
+}
+
+pub fn prologue(plan: &Plan) -> Code {
+    let mut code = Code::default();
+    code.preprocessor("#include \"rex_kmp.h\"".to_owned());
+    for kernel in &plan.kernels {
+        code.line(format!("REX_EXTERN struct rex_kernel *{}(void);", identity(&kernel.name)));
+    }
+    code
+}
+
+pub fn start() -> Code {
+    let mut code = Code::default();
+    code.line("  rex_offload_init();");
+    code
+}
+
+pub fn reporter(unit: &Unit, reporter: &Reporter) -> Code {
+    let mut code = Code::default();
+    code.line(format!("REX_EXTERN void {}(void);", reporter.name));
+    code.open(format!("void {}(void) {{", reporter.name));
+    for global in &reporter.globals {
+        let (device, host) = (&global.device_name, &unit[global.symbol].name);
+        code.line(format!("rex_global(\"{device}\", &{host}, sizeof {host});"));
+    }
+    code.close("}");
+    code
+}
+
+/// What goes before a construct's body, and what goes after it.
+pub fn construct(plan: &Plan, operation: &Operation, site: &Site) -> (Code, Code) {
+    let mut printer = Printer { unit: &plan.unit, code: Code::default(), mappers: Vec::new() };
+    printer.open(operation, site);
+    let before = match &operation.action {
+        Action::Launch(fallback) => {
+            if let Some(kernel) = operation.kernel {
+                printer.launch(&plan.kernels[kernel]);
+            }
+            printer.fallback(plan, fallback)
+        }
+        Action::Data(views) => printer.data(views, site),
+        Action::Enter => printer.stand_alone("rex_enter_data();"),
+        Action::Exit => printer.stand_alone("rex_exit_data();"),
+        Action::Update => printer.stand_alone("rex_update();"),
+    };
+    (before, printer.code)
+}
+
+impl Printer<'_> {
+    /// An expression as an operand, or as a macro's argument.
+    fn operand(&self, expr: &Expr) -> String {
+        let text = names::spell(self.unit, expr);
+        if text.chars().all(|it| it.is_alphanumeric() || it == '_') { text } else { format!("({text})") }
+    }
+
+    fn call(&mut self, function: &str, value: &Expr) {
+        self.code.line(format!("{function}({});", self.operand(value)));
+    }
+
+    /// Everything up to the last list item.
+    fn open(&mut self, operation: &Operation, site: &Site) {
+        let (file, procedure) = (c_string(site.file.as_bytes()), c_string(site.procedure.as_bytes()));
+        self.code.open("{");
+        self.code.line(format!("rex_begin({file}, {procedure}, {});", site.line));
+        if let Some(device) = &operation.device {
+            self.call("rex_device", device);
+        }
+        match &operation.timing {
+            Timing::Immediate => {}
+            Timing::Deferred => self.code.line("rex_nowait();"),
+            Timing::DeferredIf(it) => self.code.line(format!("if ({}) rex_nowait();", self.operand(it))),
+        }
+        operation.dependences.iter().for_each(|dependence| self.dependence(dependence));
+        let condition = operation.condition.as_ref().map(|it| format!("!!{}", self.operand(it)));
+        self.code.open(format!("if (rex_offload({})) {{", condition.as_deref().unwrap_or("1")));
+        operation.entries.iter().for_each(|entry| self.entry(entry));
+    }
+
+    fn stand_alone(&mut self, call: &str) -> Code {
+        self.code.close("}");
+        self.code.line(call);
+        self.code.close("}");
+        self.code.split()
+    }
+
+    fn data(&mut self, views: &[DeviceView], site: &Site) -> Code {
+        self.code.close("}");
+        self.code.line("rex_data_begin();");
+        let device = |name: &str| format!("rex_device_{name}_{}", site.line);
+        for view in views {
+            let name = &self.unit[view.symbol].name;
+            let address = if view.pointer { name.clone() } else { format!("&{name}") };
+            let begin = view.section.as_ref().map_or(address.clone(), |it| format!("&{}", self.section(it).first));
+            let (ty, device) = (format!("__typeof__({address})"), device(name));
+            self.code.line(format!("{ty} {device} = ({ty})rex_device_address({address}, {begin});"));
+        }
+        self.code.open("{");
+        let mut macros = Vec::new();
+        for view in views {
+            let name = &self.unit[view.symbol].name;
+            let device = device(name);
+            if view.pointer {
+                self.code.line(format!("__typeof__({device}) {name} __attribute__((unused)) = {device};"));
+            } else if self.unit.language == Language::Cxx {
+                self.code.line(format!("auto &{name} __attribute__((unused)) = *{device};"));
+            } else {
+                // C has no other way to give storage a second name.
+                self.code.line(format!("(void){device};"));
+                self.code.preprocessor(format!("#pragma push_macro(\"{name}\")"));
+                self.code.preprocessor(format!("#undef {name}"));
+                self.code.preprocessor(format!("#define {name} (*{device})"));
+                macros.push(name);
+            }
+        }
+        let before = self.code.split();
+        macros.iter().for_each(|name| self.code.preprocessor(format!("#pragma pop_macro(\"{name}\")")));
+        self.code.close("}");
+        self.code.line("rex_data_end();");
+        self.code.close("}");
+        before
+    }
+
+    fn launch(&mut self, kernel: &Kernel) {
+        kernel.parameters.iter().for_each(|parameter| self.parameter(kernel, parameter));
+        let geometry = &kernel.geometry;
+        for (function, count) in [("rex_teams", &geometry.teams), ("rex_threads", &geometry.threads)] {
+            if let Count::Given(count) = count {
+                self.call(function, count);
+            }
+        }
+        if let Some(limit) = &geometry.thread_limit {
+            self.call("rex_thread_limit", limit);
+        }
+        if let Some(condition) = &geometry.parallel_if {
+            self.code.line(format!("if (!{}) rex_threads(1);", self.operand(condition)));
+        }
+        for (axis, loops) in names::AXES.iter().zip(&geometry.axes) {
+            loops.iter().for_each(|control| self.axis(axis, control));
+        }
+        self.code.line(format!("rex_launch({}());", identity(&kernel.name)));
+    }
+
+    fn axis(&mut self, axis: &str, control: &LoopControl) {
+        let [first, limit, step] = [&control.first, &control.limit, &control.step].map(|it| self.operand(it));
+        let descends = control.step.as_integer().is_some_and(|step| step < 0);
+        let last = match control.test {
+            LoopTest::Greater => format!("(rex_long){limit} + 1"),
+            LoopTest::NotEqual if descends => format!("(rex_long){limit} + 1"),
+            LoopTest::Less | LoopTest::NotEqual => format!("(rex_long){limit} - 1"),
+            LoopTest::LessEqual | LoopTest::GreaterEqual | LoopTest::Through => limit,
+        };
+        self.code.line(format!("rex_loop({}, {first}, {last}, {step});", constant(axis)));
+    }
+
+    fn parameter(&mut self, kernel: &Kernel, parameter: &Parameter) {
+        let name = |symbol: &SymbolId| &self.unit[*symbol].name;
+        let line = match parameter {
+            Parameter::Variable(symbol) => {
+                let name = name(symbol);
+                match names::passing(kernel, *symbol) {
+                    Passing::Value => format!("rex_pass_value({name});"),
+                    Passing::ValueUnlessPresent => format!("rex_pass(REX_CURRENT_VALUE, &{name}, sizeof {name});"),
+                    Passing::Translated => format!("rex_pass(REX_MAPPED, {name}, 0);"),
+                    Passing::DeviceAddress => format!("rex_pass(REX_ADDRESS, &{name}, 0);"),
+                    Passing::Copied => format!("rex_pass(REX_COPY, &{name}, sizeof {name});"),
+                    Passing::Mapped | Passing::BoundsOnly => format!("rex_pass(REX_MAPPED, &{name}, 0);"),
+                }
+            }
+            Parameter::PresentCopy(symbol) => format!("rex_pass(REX_PRESENT_COPY, &{}, 0);", name(symbol)),
+            Parameter::Extent { symbol, dimension } => {
+                let levels = dimension + usize::from(matches!(self.unit[*symbol].ty, Type::Pointer(_)));
+                format!("rex_pass_integer(rex_length({}{}));", name(symbol), "[0]".repeat(levels))
+            }
+            // A vector starts at zero, and has neither a stride nor a character length.
+            Parameter::Lower { .. } | Parameter::Stride { .. } | Parameter::Length(_) => {
+                "rex_pass_integer(0);".to_owned()
+            }
+            Parameter::Scratch(items) => {
+                for section in items.iter().map(|item| self.section(item)).collect::<Vec<_>>() {
+                    self.code.line(format!("rex_pass(REX_PARTIAL, &{}, {});", section.first, section.bytes()));
+                }
+                "rex_pass(REX_SCRATCH, 0, 0);".to_owned()
+            }
+        };
+        self.code.line(line);
+    }
+
+    fn fallback(&mut self, plan: &Plan, fallback: &Fallback) -> Code {
+        self.code.reopen("} else {");
+        self.code.line("rex_fallback();");
+        self.code.directive(print_directive(plan, &fallback.team));
+        self.code.open("{");
+        if let Some(threads) = &fallback.threads {
+            self.call("rex_fallback_threads", threads);
+        }
+        if let Some(directive) = &fallback.directive {
+            self.code.directive(print_directive(plan, directive));
+        }
+        let before = self.code.split();
+        (0..3).for_each(|_| self.code.close("}"));
+        before
+    }
+}

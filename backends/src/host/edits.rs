@@ -1,0 +1,196 @@
+//! Applies edits to a file's bytes, and keeps the compiler on the user's line numbers.
+
+use std::os::unix::ffi::OsStrExt;
+
+use rex_ir::{Code, Diagnostic, Language, SourceFile, Span};
+
+use super::c_string;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    /// What is removed.
+    pub span: Span,
+    pub text: Text,
+    /// Orders insertions at one place, lowest first.
+    pub order: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Text {
+    /// Stays in the line that it is put in.
+    Inline(String),
+    /// Each on a line of its own.
+    Lines(Vec<String>),
+}
+
+impl Edit {
+    pub fn replace(span: Span, lines: Vec<String>) -> Self {
+        Self { span, text: Text::Lines(lines), order: 0 }
+    }
+
+    pub fn insert(at: Span, order: i64, lines: Vec<String>) -> Self {
+        Self { span: Span { end: at.start, ..at }, text: Text::Lines(lines), order }
+    }
+}
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub fn apply(file: &SourceFile, language: Language, mut edits: Vec<Edit>) -> Result<Vec<u8>, Diagnostic> {
+    edits.sort_by_key(|edit| (edit.span.start, edit.span.end, edit.order));
+    edits.dedup_by(|next, kept| next == kept && next.span.start < next.span.end);
+    let mut output = Output { file, language, bytes: Vec::new(), line_start: 0, line: None };
+    let mut done = if file.text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let mut previous: Option<Span> = None;
+    for edit in &edits {
+        let range = edit.span.range();
+        let clash = previous.filter(|previous| edit.span.start < previous.end);
+        if clash.is_some() || file.text.get(range.clone()).is_none() {
+            let message = "this text would have to be rewritten in two ways";
+            return Err(Diagnostic::error(Code::Unsupported, edit.span, message)
+                .label(clash.unwrap_or(edit.span), "the other change is here"));
+        }
+        output.copy(done, range.start);
+        done = done.max(range.end);
+        previous = Some(edit.span);
+        match &edit.text {
+            Text::Inline(text) => output.inline(range.start, text),
+            Text::Lines(lines) => output.lines(range.start, lines),
+        }
+    }
+    output.copy(done, file.text.len());
+    Ok(output.bytes)
+}
+
+struct Output<'a> {
+    file: &'a SourceFile,
+    language: Language,
+    bytes: Vec<u8>,
+    /// Where the unfinished line starts in `bytes`.
+    line_start: usize,
+    /// The number that the compiler gives that line.
+    line: Option<u32>,
+}
+
+impl Output<'_> {
+    fn at_line_start(&self) -> bool {
+        self.line_start == self.bytes.len()
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            self.bytes.extend_from_slice(piece);
+            if piece.ends_with(b"\n") {
+                self.line_start = self.bytes.len();
+                self.line = self.line.map(|line| line + 1);
+            }
+        }
+    }
+
+    /// At the start of a line, makes it count as the user's line at `offset`.
+    fn mark(&mut self, offset: usize) {
+        let line = self.file.line_at(offset);
+        if self.line != Some(line) {
+            // Fortran compilers read this form even when they do not preprocess.
+            let keyword = if matches!(self.language, Language::Fortran(_)) { "#" } else { "#line" };
+            let path = c_string(self.file.path.as_os_str().as_bytes());
+            self.write(format!("{keyword} {line} {path}\n").as_bytes());
+            self.line = Some(line);
+        }
+    }
+
+    /// Starts a line for the user's text at `offset`, which keeps its column.
+    fn resume(&mut self, offset: usize) {
+        self.mark(offset);
+        let start = self.file.line_range(self.file.line_index(offset)).map_or(offset, |line| line.start);
+        let before = &self.file.text[start..offset];
+        let before = before.strip_prefix(BYTE_ORDER_MARK).unwrap_or(before);
+        self.bytes.extend(before.iter().map(|&byte| if byte == b'\t' { byte } else { b' ' }));
+    }
+
+    fn copy(&mut self, mut offset: usize, end: usize) {
+        let text = self.file.text.get(offset..end).unwrap_or_default();
+        for piece in text.split_inclusive(|&byte| byte == b'\n') {
+            let is_remainder = offset > 0 && self.file.text[offset - 1] != b'\n';
+            if !self.at_line_start() {
+                self.write(piece);
+            } else if !(is_remainder && piece.trim_ascii().is_empty()) {
+                self.resume(offset);
+                self.write(piece);
+            }
+            offset += piece.len();
+        }
+    }
+
+    fn inline(&mut self, offset: usize, text: &str) {
+        if self.at_line_start() {
+            self.resume(offset);
+        }
+        self.write(text.as_bytes());
+    }
+
+    fn lines(&mut self, offset: usize, lines: &[String]) {
+        if self.bytes[self.line_start..].trim_ascii().is_empty() {
+            self.bytes.truncate(self.line_start);
+        } else {
+            self.write(b"\n");
+        }
+        if !lines.is_empty() && self.line.is_some() {
+            self.mark(offset);
+        }
+        for line in lines {
+            self.write(line.as_bytes());
+            self.write(b"\n");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rex_ir::{FileId, SourceForm};
+
+    use super::*;
+
+    fn file(text: &[u8]) -> SourceFile {
+        SourceFile::new("/t/a \"b\".c".into(), "a.c".into(), text.to_vec())
+    }
+
+    fn replace(range: std::ops::Range<usize>, lines: &[&str]) -> Edit {
+        Edit::replace(Span::new(FileId(0), range), lines.iter().map(|&it| it.into()).collect())
+    }
+
+    fn applied(file: &SourceFile, language: Language, edits: Vec<Edit>) -> String {
+        let bytes = apply(file, language, edits).unwrap();
+        String::from_utf8_lossy(&bytes).replace(" \"/t/a \\\"b\\\".c\"", "")
+    }
+
+    #[test]
+    fn the_users_lines_keep_their_numbers() {
+        let text = applied(&file(b"a\n  OLD\nb\n"), Language::C, vec![replace(4..7, &["x", "y"])]);
+        assert_eq!(text, "#line 1\na\nx\ny\n#line 3\nb\n");
+    }
+
+    #[test]
+    fn the_rest_of_a_split_line_keeps_its_column() {
+        let fixed = Language::Fortran(SourceForm::Fixed);
+        let text = applied(&file(b"      call f"), fixed, vec![replace(6..6, &["x"])]);
+        assert_eq!(text, "# 1\nx\n# 1\n      call f");
+    }
+
+    #[test]
+    fn a_byte_order_mark_does_not_end_up_after_new_text() {
+        let text = applied(&file(b"\xef\xbb\xbfa\r\n"), Language::C, vec![replace(0..0, &["x"])]);
+        assert_eq!(text, "x\n#line 1\na\r\n");
+    }
+
+    #[test]
+    fn derived_text_is_marked_where_it_leaves_the_users_lines() {
+        let derived = file(b"").derive(b"a\nb\nc\n".to_vec(), vec![1, 1, 2]);
+        assert_eq!(applied(&derived, Language::C, vec![]), "#line 1\na\n#line 1\nb\nc\n");
+    }
+
+    #[test]
+    fn overlapping_edits_are_refused() {
+        let edits = vec![replace(0..3, &["x"]), replace(2..4, &["y"])];
+        assert_eq!(apply(&file(b"abcd"), Language::C, edits).unwrap_err().span.range(), 2..4);
+    }
+}

@@ -1,0 +1,122 @@
+//! Fortran's list items as actual arguments.
+
+use rex_ir::{Expr, ExprKind, Indirection, SymbolId, Type};
+
+use super::{Printer, literal};
+use crate::host::names;
+
+impl Printer<'_> {
+    pub(super) fn variable(&self, symbol: SymbolId) -> Expr {
+        let known = &self.unit[symbol];
+        Expr::new(ExprKind::Variable(symbol), known.ty.clone(), known.span)
+    }
+
+    /// The name of the element that the innermost mapper without a variable is applied to.
+    pub(super) fn element(&self) -> String {
+        format!("rex_element_{}", self.depth)
+    }
+
+    pub(super) fn designator(&self, item: &Expr) -> String {
+        match &item.kind {
+            ExprKind::Member { base, field } if item.spelling.is_none() => {
+                let field = names::field(self.unit, base, *field).map_or("", |field| &field.name);
+                format!("{}%{field}", self.designator(base))
+            }
+            ExprKind::Host if item.spelling.is_none() => self.element(),
+            _ => self.spell(item),
+        }
+    }
+
+    /// Whether `item` cannot be the actual argument of a `type(*)` dummy.
+    pub(super) fn is_opaque(&self, item: &Expr) -> bool {
+        match item.ty.element() {
+            Type::Record(record) => {
+                // gfortran passes the container of a `class` object.
+                let is_class = item.root().is_some_and(|root| self.unit[root].attributes.polymorphic);
+                self.unit[*record].has_procedures || (is_class && !matches!(item.kind, ExprKind::Member { .. }))
+            }
+            other => *other == Type::Opaque,
+        }
+    }
+
+    /// The size of one element of `text`, in bits.
+    pub(super) fn bits(&mut self, text: &str) -> String {
+        self.intrinsic("storage_size", &format!("{text}, 8"))
+    }
+
+    pub(super) fn count(&mut self, text: &str) -> String {
+        self.intrinsic("size", &format!("{text}, kind=8"))
+    }
+
+    /// An argument that has the address of `item`. For an opaque array, it is the first element.
+    pub(super) fn start(&mut self, item: &Expr) -> String {
+        let text = self.designator(item);
+        if !self.is_opaque(item) {
+            return text;
+        }
+        format!("rex_bytes({}, {})", self.intrinsic("loc", &text), self.bits(&text))
+    }
+
+    /// An argument that has all the storage of `item`.
+    pub(super) fn whole(&mut self, item: &Expr) -> String {
+        if !self.is_opaque(item) || item.ty.rank() == 0 {
+            return self.start(item);
+        }
+        let text = self.designator(item);
+        let bits = format!("{} * {}", self.bits(&text), self.count(&text));
+        format!("rex_bytes({}, {bits})", self.intrinsic("loc", &text))
+    }
+
+    /// Stops the program if `item` is an array with gaps.
+    pub(super) fn require_contiguous(&mut self, item: &Expr) {
+        if item.ty.as_array().is_some_and(|array| !array.contiguous) {
+            let text = self.designator(item);
+            let message = literal(&names::plain(&format!("{text} must be contiguous here")));
+            let condition = self.intrinsic("is_contiguous", &text);
+            self.call("rex_require", &[&condition, &message]);
+        }
+    }
+
+    /// The conditions under which `item` exists, each of which may be tested only if those before
+    /// it hold.
+    pub(super) fn guards(&mut self, item: &Expr) -> Vec<String> {
+        let (mut guards, indirection) = match &item.kind {
+            ExprKind::Variable(symbol) => {
+                let symbol = &self.unit[*symbol];
+                if self.redeclared.contains(&symbol.name.as_str()) {
+                    (Vec::new(), Indirection::Pointer)
+                } else {
+                    let present = symbol.attributes.optional.then(|| self.intrinsic("present", &symbol.name));
+                    (Vec::from_iter(present), symbol.indirection)
+                }
+            }
+            ExprKind::Member { base, field } => {
+                let field = names::field(self.unit, base, *field);
+                (self.guards(base), field.map_or(Indirection::Direct, |field| field.indirection))
+            }
+            ExprKind::Index { base, .. } | ExprKind::Substring { base, .. } => return self.guards(base),
+            _ => return Vec::new(),
+        };
+        let text = self.designator(item);
+        match indirection {
+            Indirection::Direct => {}
+            Indirection::Allocatable => guards.push(self.intrinsic("allocated", &text)),
+            Indirection::Pointer => guards.push(self.intrinsic("associated", &text)),
+        }
+        guards
+    }
+
+    /// Prints `body` for when `item` exists, and `otherwise` for when it does not.
+    pub(super) fn if_exists(&mut self, item: &Expr, otherwise: Option<&str>, body: impl FnOnce(&mut Self)) {
+        let guards = self.guards(item);
+        guards.iter().for_each(|guard| self.code.open(format!("if ({guard}) then")));
+        body(self);
+        for _ in &guards {
+            if let Some(statement) = otherwise {
+                self.code.reopen("else");
+                self.code.line(statement);
+            }
+            self.code.close("end if");
+        }
+    }
+}

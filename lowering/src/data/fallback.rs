@@ -1,0 +1,125 @@
+//! How the host runs a `target` region.
+//!
+//! `target` and `teams` each become a `parallel` construct of one thread, so that nothing inside
+//! binds to a host construct around the region, and `distribute` shares its loop among that one.
+
+use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Position, accepts};
+use rex_ir::plan::{Fallback, Kernel, Passing};
+use rex_ir::visit::{any_stmt, each_stmt};
+use rex_ir::{Construct, Expr, LoopTest, Span, Stmt, StmtKind, SymbolId, Type, Unit};
+
+use super::designator;
+
+pub fn plan(unit: &Unit, construct: &Construct, kernel: &Kernel) -> Fallback {
+    let (original, span) = (&construct.directive, construct.directive.span);
+    let directive = equivalent(original).filter(|_| !construct.placement.directive.is_empty());
+    let keeps = |kind| directive.as_ref().is_some_and(|it| it.clause(kind).is_some());
+    let listed = |kind, symbol| original.items(kind).any(|item| item.root() == Some(symbol));
+
+    let written = kernel.captures.iter().filter(|capture| !capture.unmodified);
+    let (copied, shared): (Vec<_>, Vec<_>) = written.partition(|capture| capture.firstprivate);
+    let copied = copied.iter().map(|capture| capture.symbol);
+    let copied: Vec<_> = copied.filter(|&it| !listed(ClauseKind::Firstprivate, it)).collect();
+    // The variable of a `do` loop would be private in the new team.
+    let shared = shared.iter().filter(|it| it.passing == Passing::Mapped).map(|it| it.symbol);
+    let shared: Vec<_> = shared.filter(|&it| counts_with(&construct.body, it)).collect();
+
+    let mut clauses = vec![one_thread(span)];
+    for (kind, symbols) in [(ClauseKind::Firstprivate, &copied), (ClauseKind::Shared, &shared)] {
+        let items = symbols.iter().map(|&symbol| Argument::Item(designator::variable(unit, symbol, span)));
+        clauses.extend((!symbols.is_empty()).then(|| clause(kind, items.collect(), span)));
+    }
+    for kind in [ClauseKind::Private, ClauseKind::Firstprivate] {
+        clauses.extend(original.clauses_of(kind).filter(|_| !keeps(kind)).map(unqualified));
+    }
+    let (leaves, arguments) = (vec![Leaf::Parallel], Arguments::default());
+    let team = Directive { span, position: Position::Plain, leaves, arguments, clauses };
+
+    let mut nested = Vec::new();
+    each_stmt(&construct.body, &mut |stmt| {
+        if let StmtKind::Construct(inner) = &stmt.kind
+            && needs_teams(&inner.directive)
+            && !inner.placement.directive.is_empty()
+        {
+            nested.extend(equivalent(&inner.directive).map(|it| (inner.placement.clone(), it)));
+        }
+    });
+
+    // On the device each thread of a loop has its own copy of such a scalar.
+    let threads = if copied.is_empty() || !has_parallel_loop(construct) {
+        kernel.geometry.thread_limit.clone()
+    } else {
+        Some(Expr::integer(1, Type::INT, span))
+    };
+    Fallback { team, threads, directive, nested }
+}
+
+fn has_parallel_loop(construct: &Construct) -> bool {
+    let is_one = |it: &Directive<Expr>| {
+        it.has_leaf(Leaf::Parallel) && (it.has_leaf(Leaf::For) || it.has_leaf(Leaf::Loop))
+    };
+    let holds_one = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Construct(it) if is_one(&it.directive));
+    is_one(&construct.directive) || any_stmt(&construct.body, &holds_one)
+}
+
+fn counts_with(body: &[Stmt], symbol: SymbolId) -> bool {
+    any_stmt(body, &|stmt| {
+        matches!(&stmt.kind, StmtKind::Loop(it)
+            if it.control.variable == symbol && it.control.test == LoopTest::Through)
+    })
+}
+
+fn needs_teams(directive: &Directive<Expr>) -> bool {
+    [Leaf::Teams, Leaf::Distribute, Leaf::Workdistribute].iter().any(|&leaf| directive.has_leaf(leaf))
+        || directive.clauses_of(ClauseKind::Bind).any(|clause| clause.has(Keyword::Teams))
+}
+
+/// A directive without the leaves that need a device or a league. `None` if nothing is left.
+fn equivalent(original: &Directive<Expr>) -> Option<Directive<Expr>> {
+    let has_own_team = original.has_leaf(Leaf::Parallel);
+    let replace = |&leaf: &Leaf| match leaf {
+        Leaf::Target => None,
+        Leaf::Teams | Leaf::Distribute if has_own_team => None,
+        Leaf::Teams => Some(Leaf::Parallel),
+        Leaf::Distribute => Some(Leaf::For),
+        Leaf::Workdistribute => Some(Leaf::Workshare),
+        other => Some(other),
+    };
+    let leaves: Vec<Leaf> = original.leaves.iter().filter_map(replace).collect();
+    let stands_for_teams = *leaves.first()? == Leaf::Parallel && !has_own_team;
+
+    let applies = |clause: &&Clause<Expr>| match clause.kind {
+        // Deferring belongs to `target`, and allocators to the device.
+        ClauseKind::Nowait | ClauseKind::Allocate | ClauseKind::Bind => false,
+        ClauseKind::Default => !clause.has(Keyword::None),
+        ClauseKind::If => {
+            (has_own_team && clause.names(Leaf::Parallel))
+                || (original.has_leaf(Leaf::Simd) && !stands_for_teams && clause.names(Leaf::Simd))
+        }
+        kind => leaves.iter().any(|&leaf| accepts(leaf, kind)),
+    };
+    let keep = |it: &Clause<Expr>| if it.kind == ClauseKind::If { it.clone() } else { unqualified(it) };
+    let mut clauses: Vec<_> = original.clauses.iter().filter(applies).map(keep).collect();
+    if stands_for_teams {
+        clauses.push(one_thread(original.span));
+    }
+    if leaves == [Leaf::Loop] {
+        clauses.push(clause(ClauseKind::Bind, vec![Argument::Keyword(Keyword::Thread)], original.span));
+    }
+    Some(Directive { leaves, clauses, ..original.clone() })
+}
+
+/// A clause without its directive-name modifier, whose leaf may be gone.
+fn unqualified(clause: &Clause<Expr>) -> Clause<Expr> {
+    let mut clause = clause.clone();
+    clause.arguments.before.retain(|argument| !matches!(argument, Argument::Leaves(_)));
+    clause
+}
+
+fn clause(kind: ClauseKind, main: Vec<Argument<Expr>>, span: Span) -> Clause<Expr> {
+    Clause { kind, span, arguments: Arguments { main, ..Arguments::default() } }
+}
+
+fn one_thread(span: Span) -> Clause<Expr> {
+    clause(ClauseKind::NumThreads, vec![Argument::Expr(Expr::integer(1, Type::INT, span))], span)
+}
