@@ -71,7 +71,9 @@ pub fn print(images: &[Image]) -> String {
         let mut printer = Printer { lines: &mut lines, number };
         printer.image(image, if shares { "REX_UNIFIED_SHARED_MEMORY" } else { "0" });
     }
-    lines.push("\n/* Ahead of the program's own constructors, which may use a device. */".to_owned());
+    lines.push(
+        "\n/* Ahead of the program's own constructors, which may use a device. */".to_owned(),
+    );
     lines.push("__attribute__((constructor(101))) static void add_images(void) {".to_owned());
     lines.extend((0..loadable.len()).map(|number| format!("  rex_add_image(&image_{number});")));
     lines.push("}\n".to_owned());
@@ -86,12 +88,14 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn image(&mut self, image: &Image, requirements: &str) {
         let files = || image.files.iter();
-        let cubins = image.cubins.iter().enumerate().map(|(index, path)| self.cubin(index, path)).collect();
+        let cubins =
+            image.cubins.iter().enumerate().map(|(index, path)| self.cubin(index, path)).collect();
         let kernels = files().flat_map(|file| &file.kernels);
         let entries = kernels.map(|(name, traits)| self.kernel(name, traits)).collect();
         let reporters: Vec<_> = files().flat_map(|file| &file.reporters).cloned().collect();
         self.lines.extend(reporters.iter().map(|name| format!("void {name}(void);")));
-        let references = files().flat_map(|file| &file.references).map(|it| c_string(it.as_bytes()));
+        let references =
+            files().flat_map(|file| &file.references).map(|it| c_string(it.as_bytes()));
 
         let lists = [
             self.array("const struct rex_cubin", "cubins", cubins),

@@ -56,6 +56,7 @@ pub struct Unit {
     pub procedures: Vec<Procedure>,
     pub globals: Vec<Global>,
     pub global_scopes: Vec<GlobalScope>,
+    pub imports: Vec<Import>,
     pub mappers: Vec<Mapper>,
     pub reducers: Vec<Reducer>,
     /// Each comes after those that it needs.
@@ -92,6 +93,15 @@ pub struct GlobalScope {
     pub at: Span,
     /// A Fortran module with no `contains` statement needs one first.
     pub needs_contains: bool,
+}
+
+/// A module variable that a region needs for the procedures that it calls, and cannot name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Import {
+    pub symbol: SymbolId,
+    pub module: String,
+    /// Its name in the module.
+    pub name: String,
 }
 
 /// A `declare mapper` directive.

@@ -63,7 +63,8 @@ impl Code {
 
     pub fn append(&mut self, inner: Code) {
         let depth = self.depth;
-        self.lines.extend(inner.lines.into_iter().map(|(own, kind, text)| (depth + own, kind, text)));
+        self.lines
+            .extend(inner.lines.into_iter().map(|(own, kind, text)| (depth + own, kind, text)));
     }
 
     /// Takes the lines so far. Those that follow continue at the same depth.

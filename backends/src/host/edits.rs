@@ -35,7 +35,11 @@ impl Edit {
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-pub fn apply(file: &SourceFile, language: Language, mut edits: Vec<Edit>) -> Result<Vec<u8>, Diagnostic> {
+pub fn apply(
+    file: &SourceFile,
+    language: Language,
+    mut edits: Vec<Edit>,
+) -> Result<Vec<u8>, Diagnostic> {
     edits.sort_by_key(|edit| (edit.span.start, edit.span.end, edit.order));
     edits.dedup_by(|next, kept| next == kept && next.span.start < next.span.end);
     let mut output = Output { file, language, bytes: Vec::new(), line_start: 0, line: None };
@@ -101,7 +105,8 @@ impl Output<'_> {
     /// Starts a line for the user's text at `offset`, which keeps its column.
     fn resume(&mut self, offset: usize) {
         self.mark(offset);
-        let start = self.file.line_range(self.file.line_index(offset)).map_or(offset, |line| line.start);
+        let start =
+            self.file.line_range(self.file.line_index(offset)).map_or(offset, |line| line.start);
         let before = &self.file.text[start..offset];
         let before = before.strip_prefix(BYTE_ORDER_MARK).unwrap_or(before);
         self.bytes.extend(before.iter().map(|&byte| if byte == b'\t' { byte } else { b' ' }));

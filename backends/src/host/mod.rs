@@ -59,9 +59,8 @@ impl Rewriter<'_> {
         let first = file.line_index(span.start as usize);
         let lines = (first..first + 8).filter_map(|index| file.text.get(file.line_range(index)?));
         // Directives often stand in the first column, whatever the code around them does.
-        let mut statements = lines.filter(|line| {
-            !matches!(line.trim_ascii_start().first(), None | Some(b'#' | b'!'))
-        });
+        let mut statements = lines
+            .filter(|line| !matches!(line.trim_ascii_start().first(), None | Some(b'#' | b'!')));
         let columns = |line: &[u8]| {
             let blanks = line.iter().take_while(|byte| byte.is_ascii_whitespace());
             blanks.map(|&byte| if byte == b'\t' { 4 } else { 1 }).sum()
@@ -118,7 +117,10 @@ impl Rewriter<'_> {
         let rewritten: Vec<Span> = self.edits.iter().map(|edit| edit.span).collect();
         for (span, text) in &unit.replaced {
             // A metadirective that selects a device construct is rewritten as that construct.
-            if !rewritten.iter().any(|it| it.file == span.file && it.start < span.end && span.start < it.end) {
+            if !rewritten
+                .iter()
+                .any(|it| it.file == span.file && it.start < span.end && span.start < it.end)
+            {
                 self.edits.push(Edit { span: *span, text: Text::Inline(text.clone()), order: 0 });
             }
         }
@@ -126,7 +128,11 @@ impl Rewriter<'_> {
 
         let is_fortran = self.is_fortran();
         if let Some(start) = unit.program_start {
-            self.insert(start, PROGRAM_START, &if is_fortran { fortran::start() } else { c::start() });
+            self.insert(
+                start,
+                PROGRAM_START,
+                &if is_fortran { fortran::start() } else { c::start() },
+            );
         }
         for reporter in reporters(self.plan) {
             let print = if is_fortran { fortran::reporter } else { c::reporter };

@@ -59,7 +59,9 @@ pub fn spell(unit: &Unit, expr: &Expr) -> String {
         (Some(spelling), _) => spelling.clone(),
         (None, ExprKind::Variable(symbol)) => unit[*symbol].name.clone(),
         (None, ExprKind::Integer(value)) => value.to_string(),
-        (None, ExprKind::Convert(inner) | ExprKind::Parentheses(inner)) => format!("({})", spell(unit, inner)),
+        (None, ExprKind::Convert(inner) | ExprKind::Parentheses(inner)) => {
+            format!("({})", spell(unit, inner))
+        }
         // No compiler accepts this, so a frontend's omission cannot pass unseen.
         (None, _) => "<an expression that rex cannot spell>".to_owned(),
     }

@@ -89,7 +89,8 @@ pub fn device_views(
                 Base::Object(object) => (object, false),
                 Base::Pointee(pointer) => (pointer, true),
             };
-            let Some(symbol) = variable.as_variable().filter(|&id| can_be_declared(unit, id)) else {
+            let Some(symbol) = variable.as_variable().filter(|&id| can_be_declared(unit, id))
+            else {
                 let message = "only a variable of a plain type can stand for its device copy";
                 let error = Diagnostic::error(Code::Unsupported, item.span, message);
                 errors.push(error.help("point a pointer at the data, and list that pointer"));

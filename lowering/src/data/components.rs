@@ -46,7 +46,11 @@ impl Selection<'_> {
         }
     }
 
-    fn collect(&self, path: &mut Vec<RecordId>, found: &mut Vec<Component>) -> Result<(), (Code, String)> {
+    fn collect(
+        &self,
+        path: &mut Vec<RecordId>,
+        found: &mut Vec<Component>,
+    ) -> Result<(), (Code, String)> {
         let Some(&owner) = path.last() else { return Ok(()) };
         for (index, field) in self.unit[owner].fields.iter().enumerate() {
             let Some(kind) = self.kind((owner, index), field) else { continue };
@@ -59,13 +63,21 @@ impl Selection<'_> {
             let (level, element) = (path.len(), element.unwrap_or(0));
             found.push(Component { name, level, kind, offset, bytes, rank, element });
             if found.len() > MAX_COMPONENTS {
-                return Err((Code::Limit, format!("this has over {MAX_COMPONENTS} components to map")));
+                return Err((
+                    Code::Limit,
+                    format!("this has over {MAX_COMPONENTS} components to map"),
+                ));
             }
             let count = found.len();
-            if let Some(inner) = designator::record(&field.ty).filter(|_| kind != ComponentKind::Pointer) {
+            if let Some(inner) =
+                designator::record(&field.ty).filter(|_| kind != ComponentKind::Pointer)
+            {
                 if path.contains(&inner) {
                     let name = &self.unit[inner].name;
-                    return Err((Code::Unsupported, format!("`{name}` holds itself, to any depth")));
+                    return Err((
+                        Code::Unsupported,
+                        format!("`{name}` holds itself, to any depth"),
+                    ));
                 }
                 path.push(inner);
                 self.collect(path, found)?;

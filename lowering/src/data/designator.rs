@@ -35,7 +35,8 @@ pub fn field<'a>(unit: &'a Unit, expr: &Expr) -> Option<(FieldId, &'a Field)> {
 
 /// The last whole object on the way to `item` that is stored apart from what leads to it.
 pub fn base(unit: &Unit, item: &Expr) -> Base {
-    let is_indirect = field(unit, item).is_some_and(|(_, it)| it.indirection != Indirection::Direct);
+    let is_indirect =
+        field(unit, item).is_some_and(|(_, it)| it.indirection != Indirection::Direct);
     match &item.kind {
         ExprKind::Member { .. } if is_indirect => Base::Object(item.clone()),
         ExprKind::Index { base: inner, .. } | ExprKind::Member { base: inner, .. }
@@ -70,7 +71,8 @@ pub fn is_member(unit: &Unit, item: &Expr) -> bool {
 
 fn has_section(expr: &Expr) -> bool {
     let ExprKind::Index { base, subscripts } = &expr.kind else { return false };
-    subscripts.iter().any(|subscript| !matches!(subscript, Subscript::Index(_))) || has_section(base)
+    subscripts.iter().any(|subscript| !matches!(subscript, Subscript::Index(_)))
+        || has_section(base)
 }
 
 /// Refuses an item that is not one block of storage with regular gaps.
@@ -83,7 +85,10 @@ pub fn check(item: &Expr) -> Result<(), Diagnostic> {
     loop {
         current = match &current.kind {
             ExprKind::Member { base, .. } if base.ty.rank() > 0 || has_section(base) => {
-                return refuse("a component of each element of an array cannot be mapped", one_by_one);
+                return refuse(
+                    "a component of each element of an array cannot be mapped",
+                    one_by_one,
+                );
             }
             ExprKind::Index { base, .. } if has_section(base) && leads_away(base) => {
                 return refuse("the rows of this section are separate allocations", one_by_one);

@@ -40,7 +40,8 @@ fn transfer(clause: &Clause<Expr>) -> Transfer {
     use Keyword::*;
     let has = |keyword| clause.has(keyword);
     let both = has(Tofrom)
-        || (clause.kind == ClauseKind::Map && ![To, From, Alloc, Release, Delete].into_iter().any(has));
+        || (clause.kind == ClauseKind::Map
+            && ![To, From, Alloc, Release, Delete].into_iter().any(has));
     Transfer {
         to: both || has(To) || clause.kind == ClauseKind::To,
         from: both || has(From) || clause.kind == ClauseKind::From,
@@ -96,7 +97,8 @@ impl<'a> Builder<'a> {
         let symbol = item.root().map(|root| &self.unit[root]);
         matches!(self.leaf, Leaf::Target | Leaf::TargetData)
             && designator::is_in_root(self.unit, item)
-            && symbol.is_some_and(|it| it.attributes.read_only && it.indirection != Indirection::Pointer)
+            && symbol
+                .is_some_and(|it| it.attributes.read_only && it.indirection != Indirection::Pointer)
     }
 
     /// Where a construct maps members of a variable and also what its pointers lead to, the
@@ -107,7 +109,8 @@ impl<'a> Builder<'a> {
         let mut entries = Vec::new();
         for item in all().filter(|item| !designator::is_in_root(self.unit, item)) {
             let Some(root) = item.root().filter(|root| !roots.contains(root)) else { continue };
-            let parts = all().filter(|it| it.root() == Some(root) && designator::is_in_root(self.unit, it));
+            let parts =
+                all().filter(|it| it.root() == Some(root) && designator::is_in_root(self.unit, it));
             let members: Vec<bool> = parts.map(|it| designator::is_member(self.unit, it)).collect();
             if self.leaf == Leaf::TargetUpdate || members.is_empty() || members.contains(&false) {
                 continue;
@@ -117,18 +120,29 @@ impl<'a> Builder<'a> {
             let has_descriptor = matches!(designator::base(self.unit, item), Base::Object(_));
             let to = has_descriptor && self.leaf != Leaf::TargetExitData;
             let whole = designator::variable(self.unit, root, item.span);
-            entries.push(self.plain(&whole, Transfer { to, implicit: true, ..Transfer::default() }));
+            entries
+                .push(self.plain(&whole, Transfer { to, implicit: true, ..Transfer::default() }));
         }
         entries
     }
 
-    fn entry_in(&mut self, clause: &Clause<Expr>, item: &Expr, transfer: Transfer) -> Option<Entry> {
+    fn entry_in(
+        &mut self,
+        clause: &Clause<Expr>,
+        item: &Expr,
+        transfer: Transfer,
+    ) -> Option<Entry> {
         let entry = self.entry(item, transfer, mapper_name(clause))?;
         Some(Entry { iterators: clause.iterators().cloned().collect(), ..entry })
     }
 
     /// `None` if the item is refused, or is a named constant, which kernels hold themselves.
-    pub fn entry(&mut self, item: &Expr, transfer: Transfer, mapper: Option<&str>) -> Option<Entry> {
+    pub fn entry(
+        &mut self,
+        item: &Expr,
+        transfer: Transfer,
+        mapper: Option<&str>,
+    ) -> Option<Entry> {
         if item.root().is_some_and(|root| matches!(self.unit[root].storage, Storage::Constant(_))) {
             return None;
         }
@@ -139,10 +153,19 @@ impl<'a> Builder<'a> {
         self.try_entry(item, transfer, mapper).map_err(|error| self.errors.push(error)).ok()
     }
 
-    fn try_entry(&mut self, item: &Expr, transfer: Transfer, name: Option<&str>) -> Result<Entry, Diagnostic> {
+    fn try_entry(
+        &mut self,
+        item: &Expr,
+        transfer: Transfer,
+        name: Option<&str>,
+    ) -> Result<Entry, Diagnostic> {
         if self.count > MAX_ENTRIES {
             let message = format!("this construct's mappers give over {MAX_ENTRIES} list items");
-            return Err(Diagnostic::error(Code::Limit, self.region.construct.directive.span, message));
+            return Err(Diagnostic::error(
+                Code::Limit,
+                self.region.construct.directive.span,
+                message,
+            ));
         }
         designator::check(item)?;
         let mut entry = self.plain(item, transfer);
@@ -155,7 +178,8 @@ impl<'a> Builder<'a> {
         }
         let listed = self.listed_fields();
         let used = transfer.implicit.then_some(&self.used);
-        let selection = Selection { unit: self.unit, listed: &listed, used, attaches: self.attaches() };
+        let selection =
+            Selection { unit: self.unit, listed: &listed, used, attaches: self.attaches() };
         entry.components = selection.of(record, item.span)?;
         entry.mapper = self.expand_fields(record, item, transfer);
         Ok(entry)
@@ -181,7 +205,10 @@ impl<'a> Builder<'a> {
     fn attachment(&self, base: &Base) -> Option<Attachment> {
         let object = match base {
             Base::Pointee(pointer) => {
-                return pointer.as_variable().is_none_or(|it| self.may_be_mapped(it)).then_some(Attachment::Pointer);
+                return pointer
+                    .as_variable()
+                    .is_none_or(|it| self.may_be_mapped(it))
+                    .then_some(Attachment::Pointer);
             }
             Base::Object(object) => object,
         };
@@ -204,9 +231,12 @@ impl<'a> Builder<'a> {
     /// Whether a pointer variable can have a device copy. A local one gets it only from this file.
     fn may_be_mapped(&self, pointer: SymbolId) -> bool {
         let declared = self.unit[pointer].span;
-        let mut listed = self.unit.regions.iter().flat_map(|region| items(&region.construct.directive));
+        let mut listed =
+            self.unit.regions.iter().flat_map(|region| items(&region.construct.directive));
         matches!(self.unit[pointer].storage, Storage::Static | Storage::Global(_))
-            || listed.any(|(_, item)| item.as_variable().is_some_and(|it| self.unit[it].span == declared))
+            || listed.any(|(_, item)| {
+                item.as_variable().is_some_and(|it| self.unit[it].span == declared)
+            })
     }
 
     /// The directive whose items are being lowered, and the mappers in scope there.
@@ -228,47 +258,76 @@ impl<'a> Builder<'a> {
     fn lookup(&self, record: RecordId, name: Option<&str>) -> Option<MapperId> {
         // A mapper is in scope in its own clauses, where using it is a cycle.
         let visible = self.context().1.iter().chain(self.active.last()).rev();
-        visible.copied().find(|&id| self.unit[id].record == record && self.unit[id].name.as_deref() == name)
+        visible
+            .copied()
+            .find(|&id| self.unit[id].record == record && self.unit[id].name.as_deref() == name)
     }
 
-    fn mapper(&self, item: &Expr, record: RecordId, name: Option<&str>) -> Result<Option<MapperId>, Diagnostic> {
-        if self.active.last().is_some_and(|&id| item.as_variable() == Some(self.unit[id].variable)) {
+    fn mapper(
+        &self,
+        item: &Expr,
+        record: RecordId,
+        name: Option<&str>,
+    ) -> Result<Option<MapperId>, Diagnostic> {
+        if self.active.last().is_some_and(|&id| item.as_variable() == Some(self.unit[id].variable))
+        {
             return Ok(None);
         }
         match (self.lookup(record, name), name) {
             (None, Some(name)) => {
-                let message = format!("no mapper `{name}` for `{}` is in scope", self.unit[record].name);
+                let message =
+                    format!("no mapper `{name}` for `{}` is in scope", self.unit[record].name);
                 Err(Diagnostic::error(Code::Undeclared, item.span, message))
             }
             (found, _) => Ok(found),
         }
     }
 
-    fn expand(&mut self, id: MapperId, item: &Expr, outer: Transfer) -> Result<Expansion, Diagnostic> {
+    fn expand(
+        &mut self,
+        id: MapperId,
+        item: &Expr,
+        outer: Transfer,
+    ) -> Result<Expansion, Diagnostic> {
         let mapper = &self.unit[id];
         if self.active.contains(&id) {
-            return Err(Diagnostic::error(Code::Unsupported, item.span, "this mapper invokes itself")
-                .label(self.region.construct.directive.span, "it is used here")
-                .help("map a linked structure one node at a time"));
+            return Err(Diagnostic::error(
+                Code::Unsupported,
+                item.span,
+                "this mapper invokes itself",
+            )
+            .label(self.region.construct.directive.span, "it is used here")
+            .help("map a linked structure one node at a time"));
         }
         self.active.push(id);
         // A mapper's own items are listed, even where the item that invokes it is not.
         let outer = Transfer { implicit: false, ..outer };
         let entries = items(&mapper.directive)
-            .filter_map(|(clause, item)| self.entry_in(clause, item, decay(transfer(clause), outer)))
+            .filter_map(|(clause, item)| {
+                self.entry_in(clause, item, decay(transfer(clause), outer))
+            })
             .collect();
         self.active.pop();
         Ok(Expansion { variable: Some(mapper.variable), entries })
     }
 
     /// The entries of the default mappers of a record's fields.
-    fn expand_fields(&mut self, record: RecordId, item: &Expr, transfer: Transfer) -> Option<Expansion> {
+    fn expand_fields(
+        &mut self,
+        record: RecordId,
+        item: &Expr,
+        transfer: Transfer,
+    ) -> Option<Expansion> {
         let element = Expr::new(ExprKind::Host, Type::Record(record), item.span);
         let mut entries = Vec::new();
         for (index, field) in self.unit[record].fields.iter().enumerate() {
             if field.indirection == Indirection::Direct && self.has_mapper(&field.ty) {
                 let kind = ExprKind::Member { base: Box::new(element.clone()), field: index };
-                entries.extend(self.entry(&Expr::new(kind, field.ty.clone(), item.span), transfer, None));
+                entries.extend(self.entry(
+                    &Expr::new(kind, field.ty.clone(), item.span),
+                    transfer,
+                    None,
+                ));
             }
         }
         (!entries.is_empty()).then_some(Expansion { variable: None, entries })
@@ -278,7 +337,8 @@ impl<'a> Builder<'a> {
         let Some(record) = designator::record(ty).filter(|_| !self.unit.mappers.is_empty()) else {
             return false;
         };
-        let mut fields = self.unit[record].fields.iter().filter(|it| it.indirection == Indirection::Direct);
+        let mut fields =
+            self.unit[record].fields.iter().filter(|it| it.indirection == Indirection::Direct);
         self.lookup(record, None).is_some() || fields.any(|field| self.has_mapper(&field.ty))
     }
 }

@@ -3,7 +3,9 @@
 //! `target` and `teams` each become a `parallel` construct of one thread, so that nothing inside
 //! binds to a host construct around the region, and `distribute` shares its loop among that one.
 
-use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Position, accepts};
+use rex_ir::omp::{
+    Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Position, accepts,
+};
 use rex_ir::plan::{Fallback, Kernel, Passing};
 use rex_ir::visit::{any_stmt, each_stmt};
 use rex_ir::{Construct, Expr, LoopTest, Span, Stmt, StmtKind, SymbolId, Type, Unit};
@@ -26,7 +28,8 @@ pub fn plan(unit: &Unit, construct: &Construct, kernel: &Kernel) -> Fallback {
 
     let mut clauses = vec![one_thread(span)];
     for (kind, symbols) in [(ClauseKind::Firstprivate, &copied), (ClauseKind::Shared, &shared)] {
-        let items = symbols.iter().map(|&symbol| Argument::Item(designator::variable(unit, symbol, span)));
+        let items =
+            symbols.iter().map(|&symbol| Argument::Item(designator::variable(unit, symbol, span)));
         clauses.extend((!symbols.is_empty()).then(|| clause(kind, items.collect(), span)));
     }
     for kind in [ClauseKind::Private, ClauseKind::Firstprivate] {
@@ -58,7 +61,8 @@ fn has_parallel_loop(construct: &Construct) -> bool {
     let is_one = |it: &Directive<Expr>| {
         it.has_leaf(Leaf::Parallel) && (it.has_leaf(Leaf::For) || it.has_leaf(Leaf::Loop))
     };
-    let holds_one = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Construct(it) if is_one(&it.directive));
+    let holds_one =
+        |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Construct(it) if is_one(&it.directive));
     is_one(&construct.directive) || any_stmt(&construct.body, &holds_one)
 }
 
@@ -70,7 +74,9 @@ fn counts_with(body: &[Stmt], symbol: SymbolId) -> bool {
 }
 
 fn needs_teams(directive: &Directive<Expr>) -> bool {
-    [Leaf::Teams, Leaf::Distribute, Leaf::Workdistribute].iter().any(|&leaf| directive.has_leaf(leaf))
+    [Leaf::Teams, Leaf::Distribute, Leaf::Workdistribute]
+        .iter()
+        .any(|&leaf| directive.has_leaf(leaf))
         || directive.clauses_of(ClauseKind::Bind).any(|clause| clause.has(Keyword::Teams))
 }
 
@@ -98,13 +104,18 @@ fn equivalent(original: &Directive<Expr>) -> Option<Directive<Expr>> {
         }
         kind => leaves.iter().any(|&leaf| accepts(leaf, kind)),
     };
-    let keep = |it: &Clause<Expr>| if it.kind == ClauseKind::If { it.clone() } else { unqualified(it) };
+    let keep =
+        |it: &Clause<Expr>| if it.kind == ClauseKind::If { it.clone() } else { unqualified(it) };
     let mut clauses: Vec<_> = original.clauses.iter().filter(applies).map(keep).collect();
     if stands_for_teams {
         clauses.push(one_thread(original.span));
     }
     if leaves == [Leaf::Loop] {
-        clauses.push(clause(ClauseKind::Bind, vec![Argument::Keyword(Keyword::Thread)], original.span));
+        clauses.push(clause(
+            ClauseKind::Bind,
+            vec![Argument::Keyword(Keyword::Thread)],
+            original.span,
+        ));
     }
     Some(Directive { leaves, clauses, ..original.clone() })
 }

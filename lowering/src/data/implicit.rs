@@ -27,7 +27,8 @@ pub fn add(builder: &mut Builder, kernel: &Kernel, entries: &mut Vec<Entry>) {
         }
         // These clauses of a combined construct imply `tofrom` (OpenMP 5.2, section 17.2).
         let results = [ClauseKind::Reduction, ClauseKind::Lastprivate, ClauseKind::Linear];
-        let results: Vec<_> = results.into_iter().flat_map(|kind| directive.items(kind)).filter(is_of).collect();
+        let results: Vec<_> =
+            results.into_iter().flat_map(|kind| directive.items(kind)).filter(is_of).collect();
         for item in &results {
             let transfer = Transfer { to: true, from: true, ..Transfer::default() };
             entries.extend(builder.entry(item, transfer, None));
@@ -70,7 +71,8 @@ fn default(directive: &Directive<Expr>, symbol: &Symbol) -> Transfer {
         _ => Aggregate,
     };
     let clause = directive.clauses_of(ClauseKind::Defaultmap).find(|clause| {
-        clause.has(category) || ![Scalar, Aggregate, Pointer, Allocatable].iter().any(|&it| clause.has(it))
+        clause.has(category)
+            || ![Scalar, Aggregate, Pointer, Allocatable].iter().any(|&it| clause.has(it))
     });
     let has = |keyword| clause.is_some_and(|clause| clause.has(keyword));
     let copies = !has(Alloc) && !has(Keyword::Storage) && !has(Present);

@@ -10,7 +10,8 @@ use crate::host::names::{self, c_string};
 impl Printer<'_> {
     pub(super) fn dependence(&mut self, dependence: &Dependence) {
         self.for_each(&dependence.iterators, |this| {
-            let address = dependence.item.as_ref().map(|item| format!("&{}", this.section(item).first));
+            let address =
+                dependence.item.as_ref().map(|item| format!("&{}", this.section(item).first));
             let kind = constant(names::dependence(dependence));
             this.code.line(format!("rex_depend({kind}, {});", address.as_deref().unwrap_or("0")));
         });
@@ -68,7 +69,8 @@ impl Printer<'_> {
         match &entry.attachment {
             Some(Attachment::Pointer) => self.code.line(format!("rex_attach(&{base});")),
             Some(Attachment::Link(global)) => {
-                self.code.line(format!("rex_attach_global(\"{}\");", self.unit[*global].device_name));
+                self.code
+                    .line(format!("rex_attach_global(\"{}\");", self.unit[*global].device_name));
             }
             // C has no descriptors.
             Some(Attachment::Descriptor { .. } | Attachment::GlobalDescriptor(_)) | None => {}
@@ -82,7 +84,9 @@ impl Printer<'_> {
         let mut address = format!("(rex_address)&{}", section.first);
         for (number, dimension) in section.dimensions.iter().enumerate() {
             let (index, count) = (format!("rex_index_{depth}_{number}"), &dimension.count);
-            self.code.open(format!("for (rex_long {index} = 0; {index} < (rex_long){count}; {index}++) {{"));
+            self.code.open(format!(
+                "for (rex_long {index} = 0; {index} < (rex_long){count}; {index}++) {{"
+            ));
             address += &format!(" + {index} * {}", dimension.stride);
         }
         let ty = format!("__typeof__(&{})", section.first);
@@ -90,7 +94,11 @@ impl Printer<'_> {
         self.code.line(format!("{ty} {element} = ({ty})({address});"));
         if let Some(variable) = mapper.variable {
             // Only subscripts read the variable, so in C a copy will do.
-            let ty = if self.unit.language == Language::Cxx { "auto &".to_owned() } else { format!("__typeof__(*{element}) ") };
+            let ty = if self.unit.language == Language::Cxx {
+                "auto &".to_owned()
+            } else {
+                format!("__typeof__(*{element}) ")
+            };
             let name = &self.unit[variable].name;
             self.code.line(format!("{ty}{name} __attribute__((unused)) = *{element};"));
         }

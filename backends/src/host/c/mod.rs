@@ -74,7 +74,11 @@ impl Printer<'_> {
     /// An expression as an operand, or as a macro's argument.
     fn operand(&self, expr: &Expr) -> String {
         let text = names::spell(self.unit, expr);
-        if text.chars().all(|it| it.is_alphanumeric() || it == '_') { text } else { format!("({text})") }
+        if text.chars().all(|it| it.is_alphanumeric() || it == '_') {
+            text
+        } else {
+            format!("({text})")
+        }
     }
 
     fn call(&mut self, function: &str, value: &Expr) {
@@ -83,7 +87,8 @@ impl Printer<'_> {
 
     /// Everything up to the last list item.
     fn open(&mut self, operation: &Operation, site: &Site) {
-        let (file, procedure) = (c_string(site.file.as_bytes()), c_string(site.procedure.as_bytes()));
+        let (file, procedure) =
+            (c_string(site.file.as_bytes()), c_string(site.procedure.as_bytes()));
         self.code.open("{");
         self.code.line(format!("rex_begin({file}, {procedure}, {});", site.line));
         if let Some(device) = &operation.device {
@@ -92,7 +97,9 @@ impl Printer<'_> {
         match &operation.timing {
             Timing::Immediate => {}
             Timing::Deferred => self.code.line("rex_nowait();"),
-            Timing::DeferredIf(it) => self.code.line(format!("if ({}) rex_nowait();", self.operand(it))),
+            Timing::DeferredIf(it) => {
+                self.code.line(format!("if ({}) rex_nowait();", self.operand(it)))
+            }
         }
         operation.dependences.iter().for_each(|dependence| self.dependence(dependence));
         let condition = operation.condition.as_ref().map(|it| format!("!!{}", self.operand(it)));
@@ -114,9 +121,13 @@ impl Printer<'_> {
         for view in views {
             let name = &self.unit[view.symbol].name;
             let address = if view.pointer { name.clone() } else { format!("&{name}") };
-            let begin = view.section.as_ref().map_or(address.clone(), |it| format!("&{}", self.section(it).first));
+            let begin = view
+                .section
+                .as_ref()
+                .map_or(address.clone(), |it| format!("&{}", self.section(it).first));
             let (ty, device) = (format!("__typeof__({address})"), device(name));
-            self.code.line(format!("{ty} {device} = ({ty})rex_device_address({address}, {begin});"));
+            self.code
+                .line(format!("{ty} {device} = ({ty})rex_device_address({address}, {begin});"));
         }
         self.code.open("{");
         let mut macros = Vec::new();
@@ -124,7 +135,9 @@ impl Printer<'_> {
             let name = &self.unit[view.symbol].name;
             let device = device(name);
             if view.pointer {
-                self.code.line(format!("__typeof__({device}) {name} __attribute__((unused)) = {device};"));
+                self.code.line(format!(
+                    "__typeof__({device}) {name} __attribute__((unused)) = {device};"
+                ));
             } else if self.unit.language == Language::Cxx {
                 self.code.line(format!("auto &{name} __attribute__((unused)) = *{device};"));
             } else {
@@ -137,7 +150,9 @@ impl Printer<'_> {
             }
         }
         let before = self.code.split();
-        macros.iter().for_each(|name| self.code.preprocessor(format!("#pragma pop_macro(\"{name}\")")));
+        macros
+            .iter()
+            .for_each(|name| self.code.preprocessor(format!("#pragma pop_macro(\"{name}\")")));
         self.code.close("}");
         self.code.line("rex_data_end();");
         self.code.close("}");
@@ -147,7 +162,9 @@ impl Printer<'_> {
     fn launch(&mut self, kernel: &Kernel) {
         kernel.parameters.iter().for_each(|parameter| self.parameter(kernel, parameter));
         let geometry = &kernel.geometry;
-        for (function, count) in [("rex_teams", &geometry.teams), ("rex_threads", &geometry.threads)] {
+        for (function, count) in
+            [("rex_teams", &geometry.teams), ("rex_threads", &geometry.threads)]
+        {
             if let Count::Given(count) = count {
                 self.call(function, count);
             }
@@ -165,7 +182,8 @@ impl Printer<'_> {
     }
 
     fn axis(&mut self, axis: &str, control: &LoopControl) {
-        let [first, limit, step] = [&control.first, &control.limit, &control.step].map(|it| self.operand(it));
+        let [first, limit, step] =
+            [&control.first, &control.limit, &control.step].map(|it| self.operand(it));
         let descends = control.step.as_integer().is_some_and(|step| step < 0);
         let last = match control.test {
             LoopTest::Greater => format!("(rex_long){limit} + 1"),
@@ -183,16 +201,23 @@ impl Printer<'_> {
                 let name = name(symbol);
                 match names::passing(kernel, *symbol) {
                     Passing::Value => format!("rex_pass_value({name});"),
-                    Passing::ValueUnlessPresent => format!("rex_pass(REX_CURRENT_VALUE, &{name}, sizeof {name});"),
+                    Passing::ValueUnlessPresent => {
+                        format!("rex_pass(REX_CURRENT_VALUE, &{name}, sizeof {name});")
+                    }
                     Passing::Translated => format!("rex_pass(REX_MAPPED, {name}, 0);"),
                     Passing::DeviceAddress => format!("rex_pass(REX_ADDRESS, &{name}, 0);"),
                     Passing::Copied => format!("rex_pass(REX_COPY, &{name}, sizeof {name});"),
-                    Passing::Mapped | Passing::BoundsOnly => format!("rex_pass(REX_MAPPED, &{name}, 0);"),
+                    Passing::Mapped | Passing::BoundsOnly => {
+                        format!("rex_pass(REX_MAPPED, &{name}, 0);")
+                    }
                 }
             }
-            Parameter::PresentCopy(symbol) => format!("rex_pass(REX_PRESENT_COPY, &{}, 0);", name(symbol)),
+            Parameter::PresentCopy(symbol) => {
+                format!("rex_pass(REX_PRESENT_COPY, &{}, 0);", name(symbol))
+            }
             Parameter::Extent { symbol, dimension } => {
-                let levels = dimension + usize::from(matches!(self.unit[*symbol].ty, Type::Pointer(_)));
+                let levels =
+                    dimension + usize::from(matches!(self.unit[*symbol].ty, Type::Pointer(_)));
                 format!("rex_pass_integer(rex_length({}{}));", name(symbol), "[0]".repeat(levels))
             }
             // A vector starts at zero, and has neither a stride nor a character length.
@@ -201,7 +226,11 @@ impl Printer<'_> {
             }
             Parameter::Scratch(items) => {
                 for section in items.iter().map(|item| self.section(item)).collect::<Vec<_>>() {
-                    self.code.line(format!("rex_pass(REX_PARTIAL, &{}, {});", section.first, section.bytes()));
+                    self.code.line(format!(
+                        "rex_pass(REX_PARTIAL, &{}, {});",
+                        section.first,
+                        section.bytes()
+                    ));
                 }
                 "rex_pass(REX_SCRATCH, 0, 0);".to_owned()
             }

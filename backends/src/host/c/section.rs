@@ -81,14 +81,22 @@ impl Printer<'_> {
                 Section { name, ..Section::whole(format!("{first}{operator}{field}"), &item.ty) }
             }
             _ if in_mapper => {
-                let name = item.as_variable().map_or("element", |symbol| &self.unit[symbol].name).to_owned();
+                let name = item
+                    .as_variable()
+                    .map_or("element", |symbol| &self.unit[symbol].name)
+                    .to_owned();
                 Section { name, ..Section::whole(format!("(*{})", self.element()), &item.ty) }
             }
             _ => {
                 let text = names::spell(self.unit, item);
-                let is_postfix = text.starts_with(|it: char| it.is_alphabetic() || it == '_') && !text.contains(',');
-                let is_designator = matches!(item.kind, ExprKind::Variable(_) | ExprKind::Member { .. });
-                Section::whole(if is_postfix && is_designator { text } else { format!("({text})") }, &item.ty)
+                let is_postfix = text.starts_with(|it: char| it.is_alphabetic() || it == '_')
+                    && !text.contains(',');
+                let is_designator =
+                    matches!(item.kind, ExprKind::Variable(_) | ExprKind::Member { .. });
+                Section::whole(
+                    if is_postfix && is_designator { text } else { format!("({text})") },
+                    &item.ty,
+                )
             }
         }
     }
@@ -102,10 +110,13 @@ impl Printer<'_> {
             Subscript::Counted { lower, length: second, stride }
             | Subscript::Triplet { lower, upper: second, stride } => (lower, second, stride),
         };
-        let written = |part: &Option<Expr>| part.as_ref().map_or(String::new(), |it| names::spell(self.unit, it));
+        let written = |part: &Option<Expr>| {
+            part.as_ref().map_or(String::new(), |it| names::spell(self.unit, it))
+        };
         section.name += &format!("[{}:{}]", written(lower), written(length));
 
-        let stride = stride.as_ref().filter(|it| it.as_integer() != Some(1)).map(|it| self.operand(it));
+        let stride =
+            stride.as_ref().filter(|it| it.as_integer() != Some(1)).map(|it| self.operand(it));
         let lower = lower.as_ref().map_or("0".to_owned(), |lower| self.operand(lower));
         let rest = format!("rex_length({}) - {lower}", section.first);
         let count = match (length, &stride) {

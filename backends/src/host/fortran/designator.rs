@@ -32,8 +32,10 @@ impl Printer<'_> {
         match item.ty.element() {
             Type::Record(record) => {
                 // gfortran passes the container of a `class` object.
-                let is_class = item.root().is_some_and(|root| self.unit[root].attributes.polymorphic);
-                self.unit[*record].has_procedures || (is_class && !matches!(item.kind, ExprKind::Member { .. }))
+                let is_class =
+                    item.root().is_some_and(|root| self.unit[root].attributes.polymorphic);
+                self.unit[*record].has_procedures
+                    || (is_class && !matches!(item.kind, ExprKind::Member { .. }))
             }
             other => *other == Type::Opaque,
         }
@@ -86,7 +88,8 @@ impl Printer<'_> {
                 if self.redeclared.contains(&symbol.name.as_str()) {
                     (Vec::new(), Indirection::Pointer)
                 } else {
-                    let present = symbol.attributes.optional.then(|| self.intrinsic("present", &symbol.name));
+                    let present =
+                        symbol.attributes.optional.then(|| self.intrinsic("present", &symbol.name));
                     (Vec::from_iter(present), symbol.indirection)
                 }
             }
@@ -94,7 +97,9 @@ impl Printer<'_> {
                 let field = names::field(self.unit, base, *field);
                 (self.guards(base), field.map_or(Indirection::Direct, |field| field.indirection))
             }
-            ExprKind::Index { base, .. } | ExprKind::Substring { base, .. } => return self.guards(base),
+            ExprKind::Index { base, .. } | ExprKind::Substring { base, .. } => {
+                return self.guards(base);
+            }
             _ => return Vec::new(),
         };
         let text = self.designator(item);
@@ -107,7 +112,12 @@ impl Printer<'_> {
     }
 
     /// Prints `body` for when `item` exists, and `otherwise` for when it does not.
-    pub(super) fn if_exists(&mut self, item: &Expr, otherwise: Option<&str>, body: impl FnOnce(&mut Self)) {
+    pub(super) fn if_exists(
+        &mut self,
+        item: &Expr,
+        otherwise: Option<&str>,
+        body: impl FnOnce(&mut Self),
+    ) {
         let guards = self.guards(item);
         guards.iter().for_each(|guard| self.code.open(format!("if ({guard}) then")));
         body(self);

@@ -34,9 +34,14 @@ impl Printer<'_> {
 
     fn for_each(&mut self, iterators: &[IteratorDefinition<Expr>], body: impl FnOnce(&mut Self)) {
         for IteratorDefinition { variable, begin, end, step } in iterators {
-            let range: Vec<_> = [begin, end].into_iter().chain(step).map(|it| self.spell(it)).collect();
+            let range: Vec<_> =
+                [begin, end].into_iter().chain(step).map(|it| self.spell(it)).collect();
             self.code.open("block");
-            self.code.line(format!("{} :: {}", variable.ty.as_deref().unwrap_or("integer"), variable.name));
+            self.code.line(format!(
+                "{} :: {}",
+                variable.ty.as_deref().unwrap_or("integer"),
+                variable.name
+            ));
             self.code.open(format!("do {} = {}", variable.name, range.join(", ")));
         }
         body(self);
@@ -48,12 +53,14 @@ impl Printer<'_> {
 
     fn map(&mut self, entry: &Entry) {
         let text = self.designator(&entry.item);
-        let flags: Vec<_> = names::transfer(entry.transfer).iter().map(|it| format!("rex_{it}")).collect();
+        let flags: Vec<_> =
+            names::transfer(entry.transfer).iter().map(|it| format!("rex_{it}")).collect();
         let is_opaque_array = self.is_opaque(&entry.item) && entry.item.ty.rank() > 0;
         if is_opaque_array {
             self.require_contiguous(&entry.item);
         }
-        let mut arguments = vec![literal(&names::plain(&text)), flags.join(" + "), self.start(&entry.item)];
+        let mut arguments =
+            vec![literal(&names::plain(&text)), flags.join(" + "), self.start(&entry.item)];
         let (Base::Object(base) | Base::Pointee(base)) = &entry.base;
         if *base != entry.item {
             arguments.push(self.start(base));
@@ -76,7 +83,8 @@ impl Printer<'_> {
                 let name = literal(&self.unit[*global].device_name);
                 let mut arguments = format!("{name}, {}, {}", self.layout(), self.start(variable));
                 if variable.ty.rank() > 0 {
-                    let lower = self.intrinsic("lbound", &format!("{}, kind=8", self.designator(variable)));
+                    let lower =
+                        self.intrinsic("lbound", &format!("{}, kind=8", self.designator(variable)));
                     arguments += &format!(", {lower}");
                 }
                 self.call("rex_attach_global", &[&arguments]);
@@ -90,7 +98,10 @@ impl Printer<'_> {
         let Component { name, level, kind, offset, bytes, rank, element } = component;
         let kind = format!("rex_{} + {}", names::component(*kind), self.layout());
         self.code.comment(name);
-        self.call("rex_component", &[&kind, &format!("{level}, {offset}, {bytes}, {rank}, {element}")]);
+        self.call(
+            "rex_component",
+            &[&kind, &format!("{level}, {offset}, {bytes}, {rank}, {element}")],
+        );
     }
 
     fn expand(&mut self, item: &Expr, mapper: &Expansion) {
@@ -98,7 +109,8 @@ impl Printer<'_> {
         self.depth += 1;
         let name = mapper.variable.map_or_else(|| self.element(), |it| self.unit[it].name.clone());
         let array = format!("rex_array_{}", self.depth);
-        let indices: Vec<_> = (1..=item.ty.rank()).map(|it| format!("rex_index_{}_{it}", self.depth)).collect();
+        let indices: Vec<_> =
+            (1..=item.ty.rank()).map(|it| format!("rex_index_{}_{it}", self.depth)).collect();
         let each = |this: &mut Self, element: &str| {
             this.code.open(format!("associate ({name} => {element})"));
             mapper.entries.iter().for_each(|entry| this.entry(entry));
@@ -113,7 +125,8 @@ impl Printer<'_> {
             self.scoped(declarations, |this| {
                 for (dimension, index) in indices.iter().enumerate().rev() {
                     let arguments = format!("{array}, {}, 8", dimension + 1);
-                    let [lower, upper] = ["lbound", "ubound"].map(|it| this.intrinsic(it, &arguments));
+                    let [lower, upper] =
+                        ["lbound", "ubound"].map(|it| this.intrinsic(it, &arguments));
                     this.code.open(format!("do {index} = {lower}, {upper}"));
                 }
                 each(this, &format!("{array}({})", indices.join(", ")));

@@ -49,7 +49,9 @@ impl Printer<'_> {
             }
         }
         let geometry = &kernel.geometry;
-        for (procedure, count) in [("rex_teams", &geometry.teams), ("rex_threads", &geometry.threads)] {
+        for (procedure, count) in
+            [("rex_teams", &geometry.teams), ("rex_threads", &geometry.threads)]
+        {
             if let Count::Given(count) = count {
                 self.call_with(procedure, count);
             }
@@ -62,7 +64,8 @@ impl Printer<'_> {
         }
         for (axis, loops) in names::AXES.iter().zip(&geometry.axes) {
             for control in loops {
-                let [first, limit, step] = [&control.first, &control.limit, &control.step].map(|it| self.spell(it));
+                let [first, limit, step] =
+                    [&control.first, &control.limit, &control.step].map(|it| self.spell(it));
                 self.call("rex_loop", &[&format!("rex_{axis}"), &first, &limit, &step]);
             }
         }
@@ -80,7 +83,11 @@ impl Printer<'_> {
                 && !matches!(element, Type::Character { .. })
                 && !names::is_constant(self.unit, capture.symbol);
             if let Some(bytes) = element.size(&self.unit.records).filter(|_| is_fixed) {
-                checks.push(format!("{} == {}", self.intrinsic("storage_size", &symbol.name), bytes * 8));
+                checks.push(format!(
+                    "{} == {}",
+                    self.intrinsic("storage_size", &symbol.name),
+                    bytes * 8
+                ));
             }
         }
         for checks in checks.chunks(CHECKS_PER_STATEMENT) {
@@ -103,7 +110,9 @@ impl Printer<'_> {
                 };
                 self.pass(way, &self.variable(*symbol));
             }
-            Parameter::PresentCopy(symbol) => self.pass("rex_present_copy", &self.variable(*symbol)),
+            Parameter::PresentCopy(symbol) => {
+                self.pass("rex_present_copy", &self.variable(*symbol))
+            }
             Parameter::Length(symbol) => self.call("rex_pass_length", &[&self.unit[*symbol].name]),
             Parameter::Lower { symbol, dimension } => {
                 let lower = self.inquire("lbound", *symbol, *dimension);
@@ -115,14 +124,21 @@ impl Printer<'_> {
             }
             Parameter::Stride { symbol, dimension } if self.is_opaque(&self.variable(*symbol)) => {
                 let extents = (0..*dimension).map(|inner| self.inquire("size", *symbol, inner));
-                let stride = extents.fold("1".to_owned(), |product, it| format!("{product} * {it}"));
+                let stride =
+                    extents.fold("1".to_owned(), |product, it| format!("{product} * {it}"));
                 self.call("rex_pass_integer", &[&stride]);
             }
             Parameter::Extent { symbol, dimension } => {
-                self.call("rex_pass_extent", &[&self.unit[*symbol].name, &(dimension + 1).to_string()]);
+                self.call(
+                    "rex_pass_extent",
+                    &[&self.unit[*symbol].name, &(dimension + 1).to_string()],
+                );
             }
             Parameter::Stride { symbol, dimension } => {
-                self.call("rex_pass_stride", &[&self.unit[*symbol].name, &(dimension + 1).to_string()]);
+                self.call(
+                    "rex_pass_stride",
+                    &[&self.unit[*symbol].name, &(dimension + 1).to_string()],
+                );
             }
             Parameter::Scratch(items) => {
                 for item in items {

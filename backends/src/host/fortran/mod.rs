@@ -31,7 +31,8 @@ struct Printer<'a> {
 /// A character constant, in pieces that fit any line.
 fn literal(text: &str) -> String {
     const PIECE: usize = 32;
-    let pieces = text.as_bytes().chunks(PIECE).map(|it| format!("'{}'", String::from_utf8_lossy(it)));
+    let pieces =
+        text.as_bytes().chunks(PIECE).map(|it| format!("'{}'", String::from_utf8_lossy(it)));
     if text.is_empty() { "''".to_owned() } else { pieces.collect::<Vec<_>>().join(" // ") }
 }
 
@@ -144,16 +145,23 @@ impl<'a> Printer<'a> {
     fn open(&mut self, operation: &Operation, site: &Site) {
         self.code.open("block");
         self.code.line("use rex_kmp");
-        self.call("rex_begin", &[&literal(&site.file), &literal(&site.procedure), &site.line.to_string()]);
+        self.call(
+            "rex_begin",
+            &[&literal(&site.file), &literal(&site.procedure), &site.line.to_string()],
+        );
         if let Some(device) = &operation.device {
             self.call_with("rex_device", device);
         }
         match &operation.timing {
             Timing::Immediate => {}
             Timing::Deferred => self.call("rex_nowait", &[]),
-            Timing::DeferredIf(it) => self.code.line(format!("if ({}) call rex_nowait()", self.spell(it))),
+            Timing::DeferredIf(it) => {
+                self.code.line(format!("if ({}) call rex_nowait()", self.spell(it)))
+            }
         }
-        self.scoped(Code::default(), |this| operation.dependences.iter().for_each(|it| this.dependence(it)));
+        self.scoped(Code::default(), |this| {
+            operation.dependences.iter().for_each(|it| this.dependence(it))
+        });
         let condition = operation.condition.as_ref().map(|condition| self.spell(condition));
         self.code.open(format!("if (rex_offload({})) then", condition.unwrap_or_default()));
     }
@@ -180,7 +188,9 @@ impl<'a> Printer<'a> {
         }
         let before = self.code.split();
         let directives = fallback.directive.iter().chain([&fallback.team]);
-        directives.filter_map(|it| end_directive(plan, it)).for_each(|end| self.code.directive(end));
+        directives
+            .filter_map(|it| end_directive(plan, it))
+            .for_each(|end| self.code.directive(end));
         self.code.close("end if");
         self.code.close("end block");
         before

@@ -11,8 +11,12 @@ use crate::host::code::Code;
 
 /// The names that the `target data` regions around a construct have declared again as pointers.
 pub fn redeclared_around<'a>(plan: &'a Plan, inner: &Operation) -> Vec<&'a str> {
-    let span = |operation: &Operation| plan.unit.regions[operation.region].construct.placement.whole;
-    let around = plan.operations.iter().filter(|it| it.region != inner.region && span(it).contains(span(inner)));
+    let span =
+        |operation: &Operation| plan.unit.regions[operation.region].construct.placement.whole;
+    let around = plan
+        .operations
+        .iter()
+        .filter(|it| it.region != inner.region && span(it).contains(span(inner)));
     let views = around.flat_map(|operation| match &operation.action {
         Action::Data(views) => views.as_slice(),
         _ => &[],
@@ -57,7 +61,10 @@ impl Printer<'_> {
         let unit = self.unit;
         let device = |index: usize| format!("rex_device_{}", index + 1);
         self.code.open("block");
-        views.iter().enumerate().for_each(|(index, view)| self.code.line(declare(unit, view, &device(index))));
+        views
+            .iter()
+            .enumerate()
+            .for_each(|(index, view)| self.code.line(declare(unit, view, &device(index))));
         self.scoped(Code::default(), |this| {
             views.iter().enumerate().for_each(|(index, view)| this.locate(view, &device(index)));
         });
@@ -85,7 +92,8 @@ impl Printer<'_> {
             });
         }
         self.if_exists(&variable, Some(&format!("nullify ({device})")), |this| {
-            let section = view.section.as_ref().map_or(String::new(), |it| format!(", {}", this.spell(it)));
+            let section =
+                view.section.as_ref().map_or(String::new(), |it| format!(", {}", this.spell(it)));
             let address = format!("rex_device_address({name}{section})");
             if symbol.ty.rank() == 0 {
                 return this.call("rex_c_f_pointer", &[&address, device]);
