@@ -1,8 +1,9 @@
 //! All the Fortran files of a tree, indexed by the global names that they define.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use rex_ir::omp::{ClauseKind, Leaf};
 use rex_ir::{Diagnostic, Sources, Span, Unit};
 
 use crate::ast::{ProgramUnit, UnitKind};
@@ -13,6 +14,11 @@ use crate::{ParsedFile, Settings};
 pub struct Program {
     files: Vec<ProgramFile>,
     globals: HashMap<GlobalName, Vec<Place>>,
+
+    /// The kinds of directive that occur anywhere.
+    leaves: HashSet<Leaf>,
+    /// The names of the variables that any data construct maps.
+    mapped: HashSet<String>,
 }
 
 #[derive(Debug)]
@@ -53,11 +59,18 @@ impl Program {
                 }
             }
         }
-        let files = files.into_iter().map(|(parsed, settings)| {
-            let path = sources.get(parsed.file).path.clone();
-            ProgramFile { parsed, settings, path }
+        let directives = || files.iter().flat_map(|(parsed, _)| &parsed.directives);
+        let leaves = directives().flat_map(|directive| directive.leaves.clone()).collect();
+        let lasting = directives()
+            .filter(|each| each.has_leaf(Leaf::TargetData) || each.has_leaf(Leaf::TargetEnterData));
+        let items = lasting.flat_map(|directive| directive.items(ClauseKind::Map));
+        let mapped = items.filter_map(crate::resolve::root).map(str::to_owned).collect();
+        let files = files.into_iter().map(|(parsed, settings)| ProgramFile {
+            path: sources.get(parsed.file).path.clone(),
+            parsed,
+            settings,
         });
-        Self { files: files.collect(), globals }
+        Self { files: files.collect(), globals, leaves, mapped }
     }
 
     /// The file at an index of the list that [`Program::new`] was given.
@@ -72,6 +85,23 @@ impl Program {
 
     pub(crate) fn settings(&self, index: usize) -> Settings {
         self.files[index].settings
+    }
+
+    pub(crate) fn has_module(&self, name: &str) -> bool {
+        self.globals.contains_key(&GlobalName::Module(name.to_owned()))
+    }
+
+    pub(crate) fn has_directive(&self, leaf: Leaf) -> bool {
+        self.leaves.contains(&leaf)
+    }
+
+    pub(crate) fn maps_data(&self) -> bool {
+        !self.mapped.is_empty()
+    }
+
+    /// Whether a data construct anywhere maps a variable of this name.
+    pub(crate) fn maps(&self, name: &str) -> bool {
+        self.mapped.contains(name)
     }
 
     /// The program unit with a global name, and its file. Where several files define the name,

@@ -27,6 +27,11 @@ pub(crate) fn simplified(expr: Expr, unit: &Unit) -> Expr {
     }
 }
 
+/// The positions, in storage order, that constant subscripts select in an array of type `ty`.
+pub(crate) fn positions(ty: &Type, subscripts: &[Subscript], unit: &Unit) -> Option<Vec<usize>> {
+    Some(Folder { unit, indices: Vec::new(), passes: 0 }.select(ty, subscripts)?.0)
+}
+
 /// The number of values in `first:last:step`.
 pub(crate) fn trip_count(first: i128, last: i128, step: i128) -> Option<u64> {
     let count = last.checked_sub(first)?.checked_add(step)?.checked_div(step)?;
@@ -64,6 +69,7 @@ impl Folder<'_> {
             ExprKind::Member { base, field } => {
                 Value::elementwise(&[self.value(base)?], |record| match record[0] {
                     Value::Record(fields) => fields.get(*field).cloned(),
+                    Value::Complex(x, y) => Some(Value::Real(if *field == 0 { *x } else { *y })),
                     _ => None,
                 })
             }
@@ -150,11 +156,24 @@ impl Folder<'_> {
     }
 
     fn index(&mut self, base: &Expr, subscripts: &[Subscript]) -> Option<Value> {
-        let Value::Array { elements, extents } = self.value(base)? else { return None };
-        let (mut offsets, mut shape, mut stride) = (vec![0], Vec::new(), 1);
-        let dimensions = base.ty.as_array()?.dimensions.iter().zip(extents);
-        for (subscript, (dimension, extent)) in subscripts.iter().zip(dimensions) {
-            let lower = i128::from(dimension.lower.constant()?);
+        let whole = self.value(base)?;
+        let (positions, extents) = self.select(&base.ty, subscripts)?;
+        let mut chosen = positions.iter().map(|position| whole.elements().get(*position).cloned());
+        if extents.is_empty() {
+            return chosen.next()?;
+        }
+        Some(Value::Array { extents, elements: chosen.collect::<Option<_>>()? })
+    }
+
+    /// The positions that subscripts select in an array of type `ty`, and the shape that they form.
+    fn select(&mut self, ty: &Type, subscripts: &[Subscript]) -> Option<(Vec<usize>, Vec<usize>)> {
+        let array = ty
+            .as_array()
+            .filter(|array| array.count().is_some_and(|n| n <= MAX_ELEMENTS as u64))?;
+        let (mut offsets, mut shape, mut stride) = (vec![0], Vec::new(), 1usize);
+        for (subscript, dimension) in subscripts.iter().zip(&array.dimensions) {
+            let (lower, extent) =
+                (i128::from(dimension.lower.constant()?), dimension.extent()? as usize);
             let chosen = self.subscript(subscript, lower, lower + extent as i128 - 1)?;
             if let Value::Array { elements, .. } = &chosen {
                 shape.push(elements.len());
@@ -165,13 +184,9 @@ impl Folder<'_> {
                 (position < extent && next.len() <= MAX_ELEMENTS).then_some(())?;
                 next.extend(offsets.iter().map(|offset| offset + position * stride));
             }
-            (offsets, stride) = (next, stride * extent);
+            (offsets, stride) = (next, stride.checked_mul(extent)?);
         }
-        let mut chosen = offsets.iter().map(|offset| elements.get(*offset).cloned());
-        if shape.is_empty() {
-            return chosen.next()?;
-        }
-        Some(Value::Array { extents: shape, elements: chosen.collect::<Option<_>>()? })
+        Some((offsets, shape))
     }
 
     /// The index, or the array of indices, that a subscript selects from `first:last`.

@@ -1,0 +1,237 @@
+//! Named constants, and the initial values of variables.
+
+use rex_ir::{
+    Bound, Diagnostic, Expr, ExprKind, Intrinsic, Span, Storage, Symbol, SymbolId, Type, UnaryOp,
+};
+
+use super::Resolver;
+use super::objects::{Bounds, circular};
+use super::scope::{EntityId, Object};
+use super::variables::needed_at;
+use crate::ast::{self, Initializer, Name};
+use crate::error::{Result, invalid, unsupported};
+use crate::typing::fold::{MAX_ELEMENTS, Value, fold, trip_count};
+use crate::typing::operators::assigned;
+use crate::typing::types::{Category, character, shape_of};
+
+/// One element that a `data` statement initializes: its variable, and its position there.
+type DataTarget = (EntityId, usize);
+
+impl<'p> Resolver<'p> {
+    pub(super) fn named_constant(&mut self, entity: EntityId, used: &Name) -> Result<SymbolId> {
+        if !self.out.constants.contains_key(&entity) {
+            let (name, scope) = (self.tables[entity].name.clone(), self.tables[entity].scope);
+            let object = self.tables.object(entity).cloned().unwrap_or_default();
+            self.out.constants.insert(entity, Err(circular(&name)));
+            let value = self.deeper(name.span, |this| {
+                this.inquire(scope, |this| this.constant_value(&name, &object))
+            });
+            let symbol = value.map(|value| self.out.unit.add_symbol(constant(&name, value)));
+            self.out.constants.insert(entity, symbol);
+        }
+        self.out.constants[&entity].clone().map_err(|error| needed_at(error, used))
+    }
+
+    fn constant_value(&mut self, name: &Name, object: &Object<'p>) -> Result<Expr> {
+        let value = match (object.initializer, object.enumerator.map(|each| each.previous)) {
+            (Some(Initializer::Value(value)), _) => self.expr(value)?,
+            (None, Some(None)) => Expr::integer(0, Type::INT, name.span),
+            (None, Some(Some(previous))) => {
+                let previous = self.named_constant(previous, name)?;
+                let value = self.folded(&self.reference(previous, name.span))?.integer();
+                Expr::integer(value.unwrap_or_default() + 1, Type::INT, name.span)
+            }
+            _ => return Err(invalid(name.span, format!("the constant `{name}` has no value"))),
+        };
+        let mut element = self.element_type(name, object, Bounds::Carried)?;
+        let folded = self.folded(&value);
+        if let (Type::Character { length: Bound::Carried }, Ok(folded)) = (&element, &folded)
+            && let Some(Value::Character(text)) = folded.elements().first()
+        {
+            element = character(Some(text.len() as i64));
+        }
+        let mut ty = self.with_dimensions(element, name, object, Bounds::Carried)?;
+        if let (Type::Array(array), Ok(Value::Array { extents, .. })) = (&mut ty, &folded) {
+            for (dimension, extent) in array.dimensions.iter_mut().zip(extents) {
+                if let (Bound::Constant(lower), Bound::Unknown) =
+                    (&dimension.lower, &dimension.upper)
+                {
+                    dimension.upper = Bound::Constant(lower.saturating_add(*extent as i64 - 1));
+                }
+            }
+        }
+        self.literal(value, &ty)
+    }
+
+    fn folded(&self, value: &Expr) -> Result<Value> {
+        fold(value, &self.out.unit).ok_or_else(|| not_evaluated(value.span))
+    }
+
+    /// The literal that a variable of type `ty` holds once a constant is assigned to it.
+    pub(super) fn literal(&self, value: Expr, ty: &Type) -> Result<Expr> {
+        let value = assigned(value, ty)?;
+        let digits = match &value.kind {
+            ExprKind::Unary(UnaryOp::Negate, inner) => &inner.kind,
+            other => other,
+        };
+        if matches!(digits, ExprKind::Real(_)) && value.ty == *ty {
+            return Ok(value);
+        }
+        let stored = self.folded(&value)?.stored(ty).ok_or_else(|| not_evaluated(value.span))?;
+        Ok(stored.to_expr(ty, &self.out.unit, value.span))
+    }
+
+    /// The initializer of a variable or component, in the current scope. One scalar stands for all
+    /// the elements of an array.
+    pub(super) fn initializer(
+        &mut self,
+        initializer: &Initializer,
+        ty: &Type,
+        span: Span,
+    ) -> Result<Expr> {
+        match initializer {
+            Initializer::Value(value) => {
+                let value = self.expr(value)?;
+                let ty = if value.ty.rank() == 0 { ty.element() } else { ty };
+                self.literal(value, ty)
+            }
+            Initializer::Pointer(target) => match self.expr(target)? {
+                null @ Expr {
+                    kind: ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. }, ..
+                } => Ok(Expr { ty: ty.clone(), ..null }),
+                _ => Err(unsupported(
+                    target.span,
+                    "in device code, a pointer can only start as `null()`",
+                )),
+            },
+            Initializer::Data(values) => {
+                let values = self.data_values(values)?;
+                self.data_literal(values.into_iter().enumerate().collect(), ty, span)
+            }
+        }
+    }
+
+    pub(super) fn initial_value(&mut self, entity: EntityId, ty: &Type) -> Result<Option<Expr>> {
+        let Some(object) =
+            self.tables.object(entity).filter(|object| object.is_initialized()).cloned()
+        else {
+            return Ok(None);
+        };
+        let span = self.tables[entity].name.span;
+        self.inquire(self.tables[entity].scope, |this| {
+            if let Some(initializer) = object.initializer {
+                return this.initializer(initializer, ty, span).map(Some);
+            }
+            let mut given = Vec::new();
+            for set in object.data {
+                let mut targets = Vec::new();
+                set.objects.iter().try_for_each(|each| this.data_targets(each, &mut targets))?;
+                let pairs = targets.into_iter().zip(this.data_values(&set.values)?);
+                given.extend(
+                    pairs
+                        .filter(|((owner, _), _)| *owner == entity)
+                        .map(|((_, at), value)| (at, value)),
+                );
+            }
+            this.data_literal(given, ty, span).map(Some)
+        })
+    }
+
+    /// A literal with values at some positions, and zeros elsewhere.
+    fn data_literal(&self, given: Vec<(usize, Value)>, ty: &Type, span: Span) -> Result<Expr> {
+        let zero = match Category::of(ty) {
+            Some(Category::Logical) => Value::Logical(false),
+            Some(Category::Character) => Value::Character(Vec::new()),
+            Some(_) => Value::Integer(0),
+            None => given.first().map_or(Value::Null, |(_, value)| value.clone()),
+        };
+        let build = || {
+            let mut whole = zero.stored(ty)?;
+            for (position, value) in given {
+                let slot = match &mut whole {
+                    Value::Array { elements, .. } => elements.get_mut(position)?,
+                    scalar => scalar,
+                };
+                let value = value.convert(ty)?;
+                (std::mem::discriminant(slot) == std::mem::discriminant(&value))
+                    .then(|| *slot = value)?;
+            }
+            Some(whole.to_expr(ty, &self.out.unit, span))
+        };
+        build().ok_or_else(|| not_evaluated(span))
+    }
+
+    fn data_values(&mut self, values: &[ast::DataValue]) -> Result<Vec<Value>> {
+        let mut all = Vec::new();
+        for ast::DataValue { repeat, value } in values {
+            let count = repeat.as_ref().map_or(Ok(1), |count| self.constant_integer(count))?;
+            let count =
+                usize::try_from(count).ok().filter(|count| *count <= MAX_ELEMENTS - all.len());
+            let typed = self.expr(value)?;
+            all.extend(std::iter::repeat_n(
+                self.folded(&typed)?,
+                count.ok_or_else(|| not_evaluated(value.span))?,
+            ));
+        }
+        Ok(all)
+    }
+
+    fn data_targets(&mut self, object: &ast::Expr, targets: &mut Vec<DataTarget>) -> Result<()> {
+        let refused = || not_evaluated(object.span);
+        if let ast::ExprKind::ImpliedDo { items, control } = &object.kind {
+            let (first, last) =
+                (self.constant_integer(&control.first)?, self.constant_integer(&control.last)?);
+            let step = control.step.as_ref().map_or(Ok(1), |step| self.constant_integer(step))?;
+            let count = trip_count(first, last, step).filter(|count| *count <= MAX_ELEMENTS as u64);
+            let scope = self.tables.nested(self.scope);
+            let index = Expr::integer(first, self.kinds().integer(), object.span);
+            let symbol =
+                self.bind(scope, &control.variable, constant(&control.variable, index.clone()));
+            for pass in 0..count.ok_or_else(refused)? {
+                let value = Expr {
+                    kind: ExprKind::Integer(first + i128::from(pass) * step),
+                    ..index.clone()
+                };
+                self.out.unit.symbols[symbol.index()].storage = Storage::Constant(Box::new(value));
+                self.in_scope(scope, |this| {
+                    items.iter().try_for_each(|item| this.data_targets(item, targets))
+                })?;
+            }
+            return Ok(());
+        }
+        let name = *super::collect::designated(object).first().ok_or_else(refused)?;
+        let (entity, designator) = (self.entity(name)?, self.expr(object)?);
+        let positions =
+            self.positions(&designator).filter(|each| each.len() <= MAX_ELEMENTS - targets.len());
+        targets
+            .extend(positions.ok_or_else(refused)?.into_iter().map(|position| (entity, position)));
+        Ok(())
+    }
+
+    /// The positions in storage order that a whole variable, element or section covers.
+    fn positions(&self, designator: &Expr) -> Option<Vec<usize>> {
+        match &designator.kind {
+            ExprKind::Variable(_) => {
+                let count = shape_of(&designator.ty)
+                    .into_iter()
+                    .try_fold(1u64, |all, each| all.checked_mul(each?))?;
+                (count <= MAX_ELEMENTS as u64).then(|| (0..count as usize).collect())
+            }
+            ExprKind::Index { base, subscripts } if base.as_variable().is_some() => {
+                crate::typing::fold::positions(&base.ty, subscripts, &self.out.unit)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn constant(name: &Name, value: Expr) -> Symbol {
+    let mut symbol = super::variables::private(name, value.ty.clone());
+    symbol.attributes.read_only = true;
+    Symbol { storage: Storage::Constant(Box::new(value)), ..symbol }
+}
+
+fn not_evaluated(span: Span) -> Diagnostic {
+    unsupported(span, "rex cannot evaluate this constant")
+        .help("write its value as a literal, or compute it in a variable")
+}

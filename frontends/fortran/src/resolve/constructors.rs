@@ -1,0 +1,115 @@
+//! Array and structure constructors.
+
+use rex_ir::{Element, Expr, ExprKind, Indirection, Intrinsic, RecordId, Span, Type};
+
+use super::Resolver;
+use super::objects::Bounds;
+use crate::ast;
+use crate::error::{Result, invalid, unsupported};
+use crate::typing::fold::{fold_integer, trip_count};
+use crate::typing::intrinsics::Actual;
+use crate::typing::operators::assigned;
+use crate::typing::types::{conform, same_element, shaped, value_element};
+
+impl Resolver<'_> {
+    pub(super) fn array_constructor(
+        &mut self,
+        spec: Option<&ast::TypeSpec>,
+        items: &[ast::Expr],
+        span: Span,
+    ) -> Result<Expr> {
+        let mut element = spec.map(|spec| self.type_spec(spec, Bounds::Carried)).transpose()?;
+        let (elements, count) = self.elements(items, &mut element, spec.is_some())?;
+        let element =
+            element.ok_or_else(|| invalid(span, "an empty array constructor needs a type"))?;
+        Ok(Expr::new(ExprKind::Constructor(elements), shaped(element, &[count]), span))
+    }
+
+    /// The items, and how many elements they give. The first value sets `ty` unless it is `stated`.
+    fn elements(
+        &mut self,
+        items: &[ast::Expr],
+        ty: &mut Option<Type>,
+        stated: bool,
+    ) -> Result<(Vec<Element>, Option<u64>)> {
+        let (mut elements, mut total) = (Vec::new(), Some(0u64));
+        for item in items {
+            let (element, count) = match &item.kind {
+                ast::ExprKind::ImpliedDo { items, control } => {
+                    self.repetition(items, control, ty, stated)?
+                }
+                _ => {
+                    let value = self.expr(item)?;
+                    let ty = ty.get_or_insert_with(|| value_element(&value.ty));
+                    if !stated && !same_element(&value.ty, ty) {
+                        return Err(invalid(
+                            item.span,
+                            "the values of an array constructor must have one type and kind",
+                        ));
+                    }
+                    let count = conform([&value])?
+                        .into_iter()
+                        .try_fold(1u64, |all, each| all.checked_mul(each?));
+                    (Element::Value(assigned(value, ty)?), count)
+                }
+            };
+            elements.push(element);
+            total = total.zip(count).and_then(|(total, count)| total.checked_add(count));
+        }
+        Ok((elements, total))
+    }
+
+    fn repetition(
+        &mut self,
+        items: &[ast::Expr],
+        control: &ast::DoControl,
+        ty: &mut Option<Type>,
+        stated: bool,
+    ) -> Result<(Element, Option<u64>)> {
+        let scope = self.tables.nested(self.scope);
+        let variable = self.bind_index(scope, &control.variable, None)?;
+        let control = self.loop_control(control, variable, true)?;
+        let (elements, each) = self.in_scope(scope, |this| this.elements(items, ty, stated))?;
+        let [first, limit, step] = [&control.first, &control.limit, &control.step]
+            .map(|part| fold_integer(part, &self.out.unit));
+        let count = (|| trip_count(first?, limit?, step?)?.checked_mul(each?))();
+        Ok((Element::Repeat { control: Box::new(control), elements }, count))
+    }
+
+    pub(super) fn structure_constructor(
+        &mut self,
+        record: RecordId,
+        actuals: Vec<Actual>,
+        span: Span,
+    ) -> Result<Expr> {
+        let fields = self.out.unit[record].fields.clone();
+        let mut values: Vec<Option<Expr>> = vec![None; fields.len()];
+        for (position, Actual { keyword, value }) in actuals.into_iter().enumerate() {
+            let index = keyword.map_or(Some(position), |key| self.field_index(record, &key));
+            match index.and_then(|index| values.get_mut(index)) {
+                Some(slot @ None) => *slot = Some(value),
+                _ => {
+                    return Err(invalid(
+                        value.span,
+                        format!("`{}` has no component for this value", self.out.unit[record].name),
+                    ));
+                }
+            }
+        }
+        let values = fields.into_iter().zip(values).map(|(field, value)| {
+            let null = Expr::new(ExprKind::Intrinsic { intrinsic: Intrinsic::Null, arguments: Vec::new() }, field.ty.clone(), span);
+            match (value.or(field.default), field.indirection) {
+                (None, Indirection::Allocatable) => Ok(null),
+                (Some(value), Indirection::Allocatable | Indirection::Pointer) if value.kind == null.kind => Ok(null),
+                (Some(value), Indirection::Direct) => assigned(value, &field.ty),
+                (Some(value), _) => Err(unsupported(value.span, "in device code, a constructor can only give `null()` to an allocatable or pointer component")),
+                (None, _) => Err(invalid(span, format!("the component `{}` needs a value", field.name))),
+            }
+        });
+        Ok(Expr::new(
+            ExprKind::Structure(values.collect::<Result<_>>()?),
+            Type::Record(record),
+            span,
+        ))
+    }
+}

@@ -1,0 +1,194 @@
+//! Variables that outlive a procedure: `declare target` globals, and the host's variables that a
+//! region hands to the procedures that it calls.
+
+use rex_ir::{Expr, Global, GlobalId, Import, Indirection, Linkage, Span, Storage, SymbolId, Type};
+
+use super::Resolver;
+use super::frame::FrameKind;
+use super::scope::{DeclareTarget, EntityId, ScopeId};
+use crate::ast::{Name, UnitKind};
+use crate::error::{Result, unsupported};
+use crate::typing::layout::{Footprint, Placer};
+
+/// The longest name that Fortran allows.
+const MAX_NAME: usize = 63;
+
+impl Resolver<'_> {
+    /// The device copy of a variable, if it has one for the life of the program. An allocatable or
+    /// pointer has none: its data is on the device only while it is mapped, like any other.
+    pub(super) fn global(&mut self, entity: EntityId, name: &Name) -> Result<Option<GlobalId>> {
+        let Some(object) = self.tables.object(entity).filter(|object| {
+            object.indirection() == Indirection::Direct
+                && !object.is_constant()
+                && !object.is_procedure()
+        }) else {
+            return Ok(None);
+        };
+        let Some(clause) = object.declare_target else { return Ok(None) };
+        let scope = self.tables[entity].scope;
+        let refuse = |what: &str| {
+            Err(unsupported(name.span, format!("`{name}` is in `declare target` and {what}"))
+                .help("make it a plain variable of a module"))
+        };
+        if object.equivalenced || (object.common.is_some() && !self.is_reachable(scope)) {
+            return refuse("shares its storage through `common` or `equivalence`");
+        }
+        if !self.is_reachable(scope)
+            && !self.frame.owned.contains(&scope)
+            && matches!(self.frame.kind, FrameKind::Region(_))
+        {
+            return refuse(
+                "belongs to a procedure, so the host's variable cannot be tied to the device's",
+            );
+        }
+        if !self.out.globals.contains_key(&entity) {
+            let global = self.new_global(entity, clause)?;
+            self.out.globals.insert(entity, global);
+        }
+        Ok(self.out.globals.get(&entity).copied())
+    }
+
+    /// Whether generated host code can be put where it names the variables of a scope.
+    fn is_reachable(&self, scope: ScopeId) -> bool {
+        self.tables[scope].is_module() || self.tables[scope].is_main_program()
+    }
+
+    fn new_global(&mut self, entity: EntityId, clause: DeclareTarget) -> Result<GlobalId> {
+        let scope = self.tables[entity].scope;
+        let described = self.inquire(scope, |this| this.describe(entity))?;
+        let mut symbol = described.unmodelled.map_or(Ok(described.symbol), Err)?;
+        if Footprint::of(&symbol.ty, &self.out.unit.records).is_none() {
+            return Err(unsupported(
+                symbol.span,
+                format!("the size of `{}` is not a constant", symbol.name),
+            ));
+        }
+        let is_own = self.tables[scope].file == self.file;
+        let initializer = if is_own { self.initial_value(entity, &symbol.ty)? } else { None };
+        let host_scope = if is_own && self.is_reachable(scope) {
+            Some(self.registration(scope, symbol.span)?)
+        } else {
+            None
+        };
+        // Names are in lower case, so the separator cannot be part of one.
+        let owners =
+            self.tables.chain(scope).into_iter().rev().filter_map(|each| self.tables[each].unit);
+        let path: Vec<_> = owners
+            .map(|unit| &unit.name)
+            .chain([&self.tables[entity].name])
+            .map(|name| name.key.as_str())
+            .collect();
+        symbol.storage = Storage::Global(GlobalId(self.out.unit.globals.len() as u32));
+        let global = Global {
+            device_name: path.join("_MOD_"),
+            symbol: self.out.unit.add_symbol(symbol),
+            linkage: if is_own { Linkage::Exported } else { Linkage::Imported },
+            link: clause == DeclareTarget::Link,
+            initializer,
+            scope: host_scope,
+        };
+        Ok(self.out.unit.add_global(global))
+    }
+
+    /// The index of the place where the host registers a scope's globals.
+    fn registration(&mut self, scope: ScopeId, span: Span) -> Result<usize> {
+        let place =
+            self.tables[scope].unit.and_then(|unit| unit.append.clone()).ok_or_else(|| {
+                unsupported(
+                    span,
+                    "rex cannot add a procedure to the program unit that declares this variable",
+                )
+                .help("put its `end` statement on a line of its own")
+            })?;
+        let places = &mut self.out.unit.global_scopes;
+        Ok(places.iter().position(|known| *known == place).unwrap_or_else(|| {
+            places.push(place);
+            places.len() - 1
+        }))
+    }
+
+    /// The actual argument for a variable that a called procedure uses from outside itself.
+    pub(super) fn handed_over(&mut self, entity: EntityId, span: Span) -> Result<Expr> {
+        let name = Name::new(self.tables[entity].name.text(), span);
+        let symbol = match self.frame.kind {
+            FrameKind::Region(host) if !self.frame.symbols.contains_key(&entity) => {
+                self.named_by_host(host, entity, &name)?
+            }
+            _ => self.variable(entity, &name)?,
+        };
+        Ok(self.reference(symbol, span))
+    }
+
+    fn named_by_host(&mut self, host: ScopeId, entity: EntityId, name: &Name) -> Result<SymbolId> {
+        let entity = self.common_counterpart(host, entity).unwrap_or(entity);
+        let own_name = Name::new(self.tables[entity].name.text(), name.span);
+        if self.lookup(host, &own_name).is_ok_and(|found| found.contains(&entity)) {
+            return self.variable(entity, &own_name);
+        }
+        let owner = &self.tables[self.tables[entity].scope];
+        let module =
+            owner.unit.filter(|unit| unit.kind == UnitKind::Module && owner.exports(&name.key));
+        let is_inside = self.tables.chain(host).contains(&self.tables[entity].scope);
+        let Some(module) = module.filter(|_| !is_inside) else {
+            let message = format!(
+                "this call uses the variable `{name}`, which cannot be named where the region stands"
+            );
+            return Err(unsupported(name.span, message)
+                .label(self.tables[entity].name.span, "declared here")
+                .help("pass it as an argument, or make it a public variable of a module"));
+        };
+        let mut local = format!("{}_of_{}", name.text(), module.name.key);
+        if local.len() > MAX_NAME
+            || self.lookup(host, &Name::new(&local, name.span)).is_ok_and(|found| !found.is_empty())
+        {
+            local = format!("rex_import_{}", self.out.unit.imports.len());
+        }
+        let symbol = self.variable(entity, &Name::new(&local, name.span))?;
+        self.out.unit.imports.push(Import {
+            symbol,
+            module: module.name.key.clone(),
+            name: name.key.clone(),
+        });
+        Ok(symbol)
+    }
+
+    /// The variable that has the same place and type in the host's view of a common block.
+    fn common_counterpart(&mut self, host: ScopeId, entity: EntityId) -> Option<EntityId> {
+        let block = self.tables.object(entity)?.common.clone()?;
+        let own = self.common_layout(self.tables[entity].scope, &block)?;
+        let (_, wanted) = own.into_iter().find(|(member, _)| *member == entity)?;
+        let layout = self.common_layout(host, &block)?;
+        layout.into_iter().find(|(_, place)| *place == wanted).map(|(member, _)| member)
+    }
+
+    fn common_layout(
+        &mut self,
+        scope: ScopeId,
+        block: &str,
+    ) -> Option<Vec<(EntityId, CommonPlace)>> {
+        let members =
+            self.in_scope(scope, |this| this.common_members(block, Span::default())).ok()?;
+        let mut placer = Placer::new(self.out.unit.descriptors);
+        let place = |member| {
+            let symbol = self.inquire(scope, |this| this.describe(member)).ok()?.symbol;
+            let footprint = Footprint::of(&symbol.ty, &self.out.unit.records)?;
+            let (offset, element) = (placer.place(footprint), symbol.ty.element().clone());
+            let place = CommonPlace {
+                offset,
+                size: footprint.size,
+                element,
+                is_array: symbol.ty.rank() > 0,
+            };
+            (symbol.indirection == Indirection::Direct).then_some((member, place))
+        };
+        members.into_iter().map(place).collect()
+    }
+}
+
+#[derive(PartialEq)]
+struct CommonPlace {
+    offset: u64,
+    size: u64,
+    element: Type,
+    is_array: bool,
+}

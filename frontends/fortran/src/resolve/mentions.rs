@@ -1,0 +1,123 @@
+//! The names that statements mention, without resolving them.
+
+use std::collections::BTreeSet;
+
+use rex_ir::omp::syntax;
+
+use crate::ast::{self, ArgumentValue, DoKind, ExprKind, StmtKind};
+
+/// In lower case. Keywords of statements that are only classified are among them.
+pub(super) fn in_block(body: &[ast::Stmt]) -> BTreeSet<String> {
+    let mut names = Names::default();
+    ast::walk(body, &mut |stmt| match &stmt.kind {
+        StmtKind::Other(other) => names.0.extend(other.names.iter().cloned()),
+        kind => names.stmt(kind),
+    });
+    names.0
+}
+
+#[derive(Default)]
+struct Names(BTreeSet<String>);
+
+impl Names {
+    fn stmt(&mut self, kind: &StmtKind) {
+        match kind {
+            StmtKind::Assign { target, value }
+            | StmtKind::PointTo { pointer: target, target: value } => {
+                self.exprs([target, value]);
+            }
+            StmtKind::Call { procedure, arguments } => {
+                self.expr(procedure);
+                self.arguments(arguments);
+            }
+            StmtKind::If(branches) | StmtKind::Where(branches) => {
+                self.exprs(branches.iter().flat_map(|branch| &branch.condition));
+            }
+            StmtKind::SelectCase { selector, .. }
+            | StmtKind::SelectType { selector, .. }
+            | StmtKind::ComputedGoto { selector, .. }
+            | StmtKind::ArithmeticIf { value: selector, .. } => self.expr(selector),
+            StmtKind::Do(each) => match &each.kind {
+                DoKind::Counted(control) => {
+                    self.0.insert(control.variable.key.clone());
+                    self.control(control);
+                }
+                DoKind::While(condition) => self.expr(condition),
+                DoKind::Concurrent(header) => self.header(header),
+                DoKind::Forever => {}
+            },
+            StmtKind::Forall { header, .. } => self.header(header),
+            StmtKind::Associate { associations, .. } => {
+                self.exprs(associations.iter().map(|(_, each)| each))
+            }
+            StmtKind::Write { control, items } => {
+                self.arguments(control);
+                self.exprs(items);
+            }
+            StmtKind::Allocate { arguments, .. }
+            | StmtKind::Deallocate(arguments)
+            | StmtKind::Nullify(arguments) => {
+                self.arguments(arguments);
+            }
+            StmtKind::Construct(construct) => {
+                let items = construct.directive.clauses.iter().flat_map(|clause| clause.items());
+                self.0.extend(items.filter_map(root).map(str::to_owned));
+            }
+            _ => {}
+        }
+    }
+
+    fn header(&mut self, header: &ast::Concurrent) {
+        header.controls.iter().for_each(|control| self.control(control));
+        self.exprs(&header.mask);
+    }
+
+    fn control(&mut self, control: &ast::DoControl) {
+        self.exprs([&control.first, &control.last].into_iter().chain(&control.step));
+    }
+
+    fn arguments(&mut self, arguments: &[ast::Argument]) {
+        for argument in arguments {
+            match &argument.value {
+                ArgumentValue::Expr(value) => self.expr(value),
+                ArgumentValue::Range(range) => {
+                    self.exprs([&range.lower, &range.upper, &range.stride].into_iter().flatten())
+                }
+                ArgumentValue::Star | ArgumentValue::Label(_) => {}
+            }
+        }
+    }
+
+    fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a ast::Expr>) {
+        exprs.into_iter().for_each(|expr| self.expr(expr));
+    }
+
+    fn expr(&mut self, expr: &ast::Expr) {
+        match &expr.kind {
+            ExprKind::Name(name) => drop(self.0.insert(name.key.clone())),
+            ExprKind::Apply { base, arguments } | ExprKind::Coindex { base, arguments } => {
+                self.expr(base);
+                self.arguments(arguments);
+            }
+            ExprKind::Member { base: inner, .. }
+            | ExprKind::Paren(inner)
+            | ExprKind::Unary { operand: inner, .. } => self.expr(inner),
+            ExprKind::Binary { left, right, .. } => self.exprs([&**left, right]),
+            ExprKind::Constructor { items, .. } => self.exprs(items),
+            ExprKind::ImpliedDo { items, control } => {
+                self.exprs(items);
+                self.control(control);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The name of the variable at the root of a list item.
+pub(crate) fn root(item: &syntax::Expr) -> Option<&str> {
+    match &item.kind {
+        syntax::ExprKind::Name(name) => Some(name),
+        syntax::ExprKind::Index { base, .. } | syntax::ExprKind::Member { base, .. } => root(base),
+        _ => None,
+    }
+}

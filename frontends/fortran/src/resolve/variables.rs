@@ -1,0 +1,297 @@
+//! Gives variables their symbols in the current frame.
+
+use rex_ir::{
+    Attributes, Diagnostic, Expr, ExprKind, Indirection, Intent, Span, Storage, Symbol, SymbolId,
+    Type,
+};
+
+use super::Resolver;
+use super::frame::{FrameKind, Manner};
+use super::objects::{carried, circular, is_class};
+use super::scope::{EntityId, EntityKind, Object, ScopeId};
+use crate::ast::{self, Attribute, GuardKind, Name};
+use crate::error::{Result, invalid, unsupported};
+use crate::typing::types::array;
+
+/// A symbol that is not yet in the unit.
+pub(super) struct Described {
+    pub symbol: Symbol,
+    /// Why its element type is [`Type::Opaque`].
+    pub unmodelled: Option<Diagnostic>,
+}
+
+impl<'p> Resolver<'p> {
+    pub(super) fn reference(&self, symbol: SymbolId, span: Span) -> Expr {
+        Expr::new(ExprKind::Variable(symbol), self.out.unit[symbol].ty.clone(), span)
+    }
+
+    /// The symbol of a variable, which is called `name` here.
+    pub(super) fn variable(&mut self, entity: EntityId, name: &Name) -> Result<SymbolId> {
+        let known = match (&self.tables[entity].kind, self.frame.kind) {
+            (EntityKind::Bound(symbol), _) => Some(symbol),
+            (_, FrameKind::Inquiry) => self.out.inquired.get(&entity),
+            _ => self.frame.symbols.get(&entity),
+        };
+        let symbol = match known {
+            Some(symbol) => *symbol,
+            None => self.new_variable(entity, name)?,
+        };
+        match self.out.unmodelled.get(&symbol) {
+            Some(reason) if self.frame.manner != Manner::Host => {
+                Err(needed_at(reason.clone(), name))
+            }
+            _ => Ok(symbol),
+        }
+    }
+
+    fn new_variable(&mut self, entity: EntityId, name: &Name) -> Result<SymbolId> {
+        let Described { mut symbol, unmodelled } =
+            self.describe(entity).map_err(|error| needed_at(error, name))?;
+        if symbol.name.to_ascii_lowercase() != name.key {
+            symbol.name = name.text().to_owned();
+        }
+        if self.frame.kind != FrameKind::Inquiry && unmodelled.is_none() {
+            self.place(entity, &mut symbol, name)?;
+        }
+        let id = self.out.unit.add_symbol(symbol);
+        self.out.unmodelled.extend(unmodelled.map(|reason| (id, reason)));
+        match self.frame.kind {
+            FrameKind::Inquiry => self.out.inquired.insert(entity, id),
+            _ => self.frame.symbols.insert(entity, id),
+        };
+        Ok(id)
+    }
+
+    /// Decides how device code reaches a variable: as a global, its own, or an extra argument.
+    fn place(&mut self, entity: EntityId, symbol: &mut Symbol, name: &Name) -> Result<()> {
+        if let Some(global) = self.global(entity, name)? {
+            symbol.storage = Storage::Global(global);
+        } else if self.is_owned(entity) {
+            if self.tables.object(entity).is_some_and(|object| object.equivalenced) {
+                let message = format!(
+                    "`{name}` is a local variable of device code in an `equivalence` statement"
+                );
+                return Err(
+                    unsupported(name.span, message).help("use `transfer`, or separate variables")
+                );
+            }
+            if symbol.storage == Storage::Static {
+                symbol.storage = Storage::Automatic;
+            }
+        } else if self.frame.kind == FrameKind::Procedure {
+            symbol.storage = Storage::Argument(Intent::InOut);
+            // Each procedure has its own names for the storage of a common block.
+            symbol.attributes.unaliased &=
+                self.tables.object(entity).is_some_and(|object| object.common.is_none());
+            self.frame.outer.push(entity);
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_owned(&self, entity: EntityId) -> bool {
+        self.frame.owned.contains(&self.tables[entity].scope)
+            && self.tables.object(entity).is_none_or(|object| object.common.is_none())
+    }
+
+    /// A variable as its declaration describes it to the current frame.
+    pub(super) fn describe(&mut self, entity: EntityId) -> Result<Described> {
+        let (name, scope) = (self.tables[entity].name.clone(), self.tables[entity].scope);
+        if self.describing.contains(&entity) {
+            return Err(circular(&name));
+        }
+        self.describing.push(entity);
+        let described = self.deeper(name.span, |this| match this.tables[entity].kind.clone() {
+            EntityKind::Object(object) if !object.is_procedure() => {
+                this.in_scope(scope, |this| this.describe_object(entity, &name, &object))
+            }
+            EntityKind::Alias { selector, guard } => {
+                this.describe_alias(scope, &name, selector, guard)
+            }
+            EntityKind::Type(_) => {
+                Err(invalid(name.span, format!("`{name}` is a type, not a variable")))
+            }
+            _ => Err(unsupported(
+                name.span,
+                format!("`{name}` is a procedure, which device code can only call by its own name"),
+            )),
+        });
+        self.describing.pop();
+        described
+    }
+
+    fn describe_object(
+        &mut self,
+        entity: EntityId,
+        name: &Name,
+        object: &Object<'p>,
+    ) -> Result<Described> {
+        let bounds = self.bounds_for(self.scope, object);
+        let dynamic = self.dynamic_types.iter().rfind(|(dummy, _)| *dummy == entity);
+        let dynamic = dynamic.map(|(_, record)| Type::Record(*record));
+        let polymorphic = is_class(object.ty) && dynamic.is_none();
+        let element = match dynamic {
+            Some(record) => Ok(record),
+            None if polymorphic && object.dimensions.is_some() => Err(polymorphic_array(name)),
+            None => self.element_type(name, object, bounds),
+        };
+        let unmodelled = element.as_ref().err().cloned();
+        let ty = self.with_dimensions(element.unwrap_or(Type::Opaque), name, object, bounds)?;
+        let symbol = Symbol {
+            storage: self.storage(entity, object),
+            indirection: object.indirection(),
+            attributes: Attributes { polymorphic, ..self.attributes(object) },
+            ..Symbol::local(name.text(), ty, name.span)
+        };
+        Ok(Described { symbol, unmodelled })
+    }
+
+    fn storage(&self, entity: EntityId, object: &Object) -> Storage {
+        let has_intent = |intent| object.has(&Attribute::Intent(intent));
+        if !object.is_dummy {
+            let saved = self.tables.is_saved(self.scope, object)
+                && self.tables[self.scope].result != Some(entity);
+            return if saved { Storage::Static } else { Storage::Automatic };
+        }
+        Storage::Argument(match () {
+            () if object.has(&Attribute::Value) => Intent::Value,
+            // The intent of a pointer says nothing about its target.
+            () if object.has(&Attribute::Pointer) => Intent::InOut,
+            () if has_intent(ast::Intent::In) => Intent::In,
+            () if has_intent(ast::Intent::Out) => Intent::Out,
+            () => Intent::InOut,
+        })
+    }
+
+    fn attributes(&self, object: &Object) -> Attributes {
+        let is_pointer = object.indirection() == Indirection::Pointer;
+        let volatile = object.has(&Attribute::Volatile);
+        // An equivalence can reach past its own member of a common block.
+        let shares_storage = object.equivalenced
+            || (object.common.is_some() && self.tables[self.scope].has_equivalence);
+        Attributes {
+            read_only: object.has(&Attribute::Intent(ast::Intent::In)) && !is_pointer,
+            unaliased: !(is_pointer
+                || volatile
+                || shares_storage
+                || object.has(&Attribute::Target)),
+            volatile,
+            optional: object.has(&Attribute::Optional),
+            polymorphic: false,
+            thread_private: object.thread_private,
+        }
+    }
+
+    fn describe_alias(
+        &mut self,
+        scope: ScopeId,
+        name: &Name,
+        selector: &ast::Expr,
+        guard: Option<&GuardKind>,
+    ) -> Result<Described> {
+        let outside = self.tables[scope].parent.unwrap_or(scope);
+        let target =
+            self.inquire(outside, |this| this.in_manner(Manner::Host, |this| this.expr(selector)))?;
+        let mut polymorphic = self.is_polymorphic(&target);
+        let mut ty = carried(&target.ty);
+        match guard {
+            Some(GuardKind::Type(spec)) => {
+                polymorphic = is_class(Some(spec));
+                let element = self.inquire(outside, |this| {
+                    this.type_spec(spec, super::objects::Bounds::Carried)
+                })?;
+                let old = ty.as_array();
+                ty = array(
+                    element,
+                    old.map_or(Vec::new(), |a| a.dimensions.clone()),
+                    old.is_some_and(|a| a.contiguous),
+                );
+            }
+            Some(GuardKind::Rank(_)) => {
+                return Err(unsupported(
+                    name.span,
+                    format!("`{name}` comes from `select rank`, which rex does not support"),
+                ));
+            }
+            Some(GuardKind::Default) | None => {}
+        }
+        let unmodelled = if polymorphic && ty.rank() > 0 {
+            Some(polymorphic_array(name))
+        } else {
+            let typed = || self.inquire(outside, |this| this.expr(selector)).err();
+            (*ty.element() == Type::Opaque).then(typed).flatten()
+        };
+        let mut symbol = Symbol::local(name.text(), ty, name.span);
+        symbol.attributes.polymorphic = polymorphic;
+        symbol.attributes.read_only = target.root().is_none();
+        Ok(Described { symbol, unmodelled })
+    }
+
+    /// Takes `unaliased` from the variables that the region also reaches through an associate name.
+    pub(super) fn note_aliases(&mut self) {
+        let mut pending: Vec<_> = self.frame.symbols.keys().copied().collect();
+        while let Some(entity) = pending.pop() {
+            let EntityKind::Alias { selector, .. } = self.tables[entity].kind else { continue };
+            let outside = self.tables[self.tables[entity].scope].parent.unwrap_or(self.scope);
+            for name in super::collect::designated(selector) {
+                for root in self.lookup(outside, name).unwrap_or_default() {
+                    if let Some(symbol) = self.frame.symbols.get(&root) {
+                        self.out.unit.symbols[symbol.index()].attributes.unaliased = false;
+                    }
+                    pending.push(root);
+                }
+            }
+        }
+    }
+
+    /// Declares a typed variable in a scope of its construct.
+    pub(super) fn bind(&mut self, scope: ScopeId, name: &Name, symbol: Symbol) -> SymbolId {
+        let symbol = self.out.unit.add_symbol(symbol);
+        self.tables.add(scope, name, EntityKind::Bound(symbol));
+        symbol
+    }
+
+    /// Declares the index of a `forall`, `do concurrent` or implied `do`. Without a stated type, it
+    /// has the one that its name has outside.
+    pub(super) fn bind_index(
+        &mut self,
+        scope: ScopeId,
+        name: &Name,
+        ty: Option<&ast::TypeSpec>,
+    ) -> Result<SymbolId> {
+        let ty = self.inquire(self.scope, |this| match ty {
+            Some(spec) => this.type_spec(spec, super::objects::Bounds::Carried),
+            None => this.name(name).map(|outside| outside.ty),
+        })?;
+        if !matches!(ty, Type::Integer { .. }) {
+            return Err(invalid(
+                name.span,
+                format!("the index `{name}` must be an integer scalar"),
+            ));
+        }
+        Ok(self.bind(scope, name, private(name, ty)))
+    }
+}
+
+/// A variable that nothing else can reach.
+pub(super) fn private(name: &Name, ty: Type) -> Symbol {
+    let mut symbol = Symbol::local(name.text(), ty, name.span);
+    symbol.attributes.unaliased = true;
+    symbol
+}
+
+fn polymorphic_array(name: &Name) -> Diagnostic {
+    unsupported(
+        name.span,
+        format!("`{name}` is a polymorphic array, whose element size is not known"),
+    )
+    .help("put the region inside `select type`")
+}
+
+/// Moves an error in a declaration to the line that needs it.
+pub(super) fn needed_at(error: Diagnostic, name: &Name) -> Diagnostic {
+    if error.span == name.span {
+        return error;
+    }
+    let cause = error.span;
+    Diagnostic { span: name.span, ..error }.label(cause, format!("`{name}` depends on this"))
+}
