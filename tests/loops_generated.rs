@@ -39,7 +39,11 @@ fn pick<T: Copy>(random: &mut TestRng, choices: &[T]) -> T {
 }
 
 fn maybe(random: &mut TestRng, name: &str, choices: &[&str]) -> String {
-    if random.random_bool(0.5) { format!(" {name}({})", pick(random, choices)) } else { String::new() }
+    if random.random_bool(0.5) {
+        format!(" {name}({})", pick(random, choices))
+    } else {
+        String::new()
+    }
 }
 
 fn one_loop(random: &mut TestRng, may_be_triangular: bool) -> Loop {
@@ -47,7 +51,14 @@ fn one_loop(random: &mut TestRng, may_be_triangular: bool) -> Loop {
     let (low, high) = (random.random_range(0..4), random.random_range(2..SIDE));
     let (first, last) = if step > 0 { (low, high) } else { (high, low) };
     let triangular = may_be_triangular && step == 1 && random.random_bool(0.3);
-    Loop { first, last, step, triangular, variable: random.random_bool(0.5), wide: random.random_bool(0.3) }
+    Loop {
+        first,
+        last,
+        step,
+        triangular,
+        variable: random.random_bool(0.5),
+        wide: random.random_bool(0.3),
+    }
 }
 
 fn case(random: &mut TestRng) -> Case {
@@ -58,11 +69,16 @@ fn case(random: &mut TestRng) -> Case {
     let never_empty = |each: &Loop| !each.triangular && (each.last - each.first) * each.step >= 0;
     let mut lastprivate = loops.iter().all(never_empty) && random.random_bool(0.5);
 
-    let teams = maybe(random, "num_teams", &["1", "3", "8"]) + &maybe(random, "thread_limit", &["1", "7", "33", "64"]);
+    let teams = maybe(random, "num_teams", &["1", "3", "8"])
+        + &maybe(random, "thread_limit", &["1", "7", "33", "64"]);
     let threads = maybe(random, "num_threads", &["1", "5", "32", "45"]);
     let (mut schedule, mut dist_schedule) = (String::new(), String::new());
     if scheduled {
-        schedule = maybe(random, "schedule", &["static", "static, 3", "dynamic, 2", "guided", "static, one"]);
+        schedule = maybe(
+            random,
+            "schedule",
+            &["static", "static, 3", "dynamic, 2", "guided", "static, one"],
+        );
         dist_schedule = maybe(random, "dist_schedule", &["static", "static, 1", "static, 7"]);
     }
     let sum = " reduction(+: total) reduction(max: highest)";
@@ -71,7 +87,12 @@ fn case(random: &mut TestRng) -> Case {
     let mapped = " map(tofrom: total, highest, t)";
     let mut blocks = Vec::new();
     let directives = match random.random_range(0..7) {
-        0 => vec![(0, format!("target teams distribute parallel {{for}}{teams}{threads}{schedule}{dist_schedule}{shared}"))],
+        0 => vec![(
+            0,
+            format!(
+                "target teams distribute parallel {{for}}{teams}{threads}{schedule}{dist_schedule}{shared}"
+            ),
+        )],
         1 => vec![(0, format!("target teams distribute{teams}{dist_schedule}{shared}"))],
         2 => vec![(0, format!("target parallel {{for}} simd{threads}{schedule}{shared}"))],
         3 => {
@@ -80,7 +101,10 @@ fn case(random: &mut TestRng) -> Case {
         }
         4 => {
             blocks = vec![("target", mapped.into()), ("teams", format!("{teams}{sum}"))];
-            vec![(0, format!("distribute parallel {{for}}{threads}{schedule}{dist_schedule}{shared}"))]
+            vec![(
+                0,
+                format!("distribute parallel {{for}}{threads}{schedule}{dist_schedule}{shared}"),
+            )]
         }
         5 if collapse < depth => vec![
             (0, format!("target teams distribute{teams}{dist_schedule}{shared}")),
@@ -102,14 +126,16 @@ impl Case {
     /// The first value, last value and step of a loop.
     fn bounds(&self, at: usize) -> [String; 3] {
         let each = &self.loops[at];
-        let spell = |value: i32| if each.variable { format!("({value}) * one") } else { value.to_string() };
+        let spell =
+            |value: i32| if each.variable { format!("({value}) * one") } else { value.to_string() };
         let first = if each.triangular { self.name(at - 1) } else { spell(each.first) };
         [first, spell(each.last), if each.triangular { "1".into() } else { spell(each.step) }]
     }
 
     /// A number that only one iteration of the nest has.
     fn index(&self) -> String {
-        (0..self.loops.len()).fold("0".into(), |index, at| format!("({index}) * {SIDE} + {}", self.name(at)))
+        (0..self.loops.len())
+            .fold("0".into(), |index, at| format!("({index}) * {SIDE} + {}", self.name(at)))
     }
 
     fn directive(&self, at: usize, sentinel: &str, word: &str) -> String {
@@ -134,11 +160,24 @@ fn c_program(cases: &[Case]) -> String {
             let test = if each.step > 0 { "<=" } else { ">=" };
             text += &case.directive(at, "#pragma omp", "for");
             // C leaves the variable of a sequential loop shared, so inner loops declare theirs.
-            let ty = if at == 0 { "" } else if each.wide { "long " } else { "int " };
-            writeln!(text, "for ({ty}{name} = {first}; {name} {test} {last}; {name} += {step})").unwrap();
+            let ty = if at == 0 {
+                ""
+            } else if each.wide {
+                "long "
+            } else {
+                "int "
+            };
+            writeln!(text, "for ({ty}{name} = {first}; {name} {test} {last}; {name} += {step})")
+                .unwrap();
         }
-        writeln!(text, "{{ t = {}; hits[t]++; total += t; if (t > highest) highest = t; }}", case.index()).unwrap();
-        writeln!(text, "sum = 0; for (int k = 0; k < {size}; k++) sum = sum * 31 + hits[k];").unwrap();
+        writeln!(
+            text,
+            "{{ t = {}; hits[t]++; total += t; if (t > highest) highest = t; }}",
+            case.index()
+        )
+        .unwrap();
+        writeln!(text, "sum = 0; for (int k = 0; k < {size}; k++) sum = sum * 31 + hits[k];")
+            .unwrap();
         let last = if case.lastprivate { "t" } else { "0" };
         writeln!(text, "printf(\"%lu %ld %d %d\\n\", sum, total, highest, {last});").unwrap();
     }
@@ -160,13 +199,22 @@ fn fortran_program(cases: &[Case]) -> String {
             text += &case.directive(at, "!$omp", "do").replace(") ", ") &\n!$omp ");
             writeln!(text, "do {} = {}", case.name(at), case.bounds(at).join(", ")).unwrap();
         }
-        writeln!(text, "t = {}\nhits(t) = hits(t) + 1\ntotal = total + t\nhighest = max(highest, t)", case.index()).unwrap();
+        writeln!(
+            text,
+            "t = {}\nhits(t) = hits(t) + 1\ntotal = total + t\nhighest = max(highest, t)",
+            case.index()
+        )
+        .unwrap();
         text += &"end do\n".repeat(case.loops.len());
         for (name, _) in case.blocks.iter().rev() {
             writeln!(text, "!$omp end {name}").unwrap();
         }
         let last = if case.lastprivate { "t" } else { "0" };
-        writeln!(text, "print *, sum(hits * [(int(k, 8)**2, k = 0, {size})]), total, highest, {last}").unwrap();
+        writeln!(
+            text,
+            "print *, sum(hits * [(int(k, 8)**2, k = 0, {size})]), total, highest, {last}"
+        )
+        .unwrap();
     }
     text + "end program\n"
 }

@@ -84,7 +84,7 @@ macro_rules! accessors {
                 let mut found = Vec::new();
                 match self {
                     StepKind::Parallel { size: TeamSize::Some { threads, condition }, .. } => {
-                        found.extend([threads, condition].into_iter().flatten());
+                        found.extend([threads, condition].into_iter().flatten().map(|value| &$($mutable)? **value));
                     }
                     StepKind::Masked(value) | StepKind::Initialize { value, .. } => found.push(value),
                     StepKind::Atomic { atomic, .. } => found = atomic.$exprs(),

@@ -83,7 +83,7 @@ pub enum TeamSize {
     One,
     /// The first threads of the block, which all its threads meet. Without `threads`, as many as
     /// `omp_set_num_threads` asked for.
-    Some { threads: Option<Expr>, condition: Option<Expr> },
+    Some { threads: Option<Box<Expr>>, condition: Option<Box<Expr>> },
 }
 
 /// Runs the body with private copies, under the names of their originals.

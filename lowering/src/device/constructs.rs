@@ -64,7 +64,7 @@ impl Lowerer<'_> {
         let condition =
             directive.clauses.iter().find(|clause| shape::is_parallel_if(directive, clause));
         let [threads, condition] = [threads, condition.and_then(Clause::value)]
-            .map(|value| value.map(|value| self.team_wide(value.clone(), context)));
+            .map(|value| value.map(|value| Box::new(self.team_wide(value.clone(), context))));
         if threads.is_none() && condition.is_none() && !self.requests_threads {
             return TeamSize::Whole;
         }

@@ -67,7 +67,8 @@ impl Lowerer<'_> {
         for (at, stmt) in body.iter().enumerate().rev() {
             if let Some(symbol) = shape::declared(stmt) {
                 let next = (at + 1..body.len()).find(|later| splits[*later]).unwrap_or(body.len());
-                splits[at] |= uses[next..].iter().any(|later| later.mentions(symbol));
+                splits[at] |= seen_by_all.contains(&symbol)
+                    || uses[next..].iter().any(|later| later.mentions(symbol));
             }
         }
         for (at, stmt) in body.iter().enumerate() {

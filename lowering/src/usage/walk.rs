@@ -200,6 +200,9 @@ impl<'a> Walk<'a> {
             if unit[*dummy].indirection == Indirection::Pointer && inside.modified() {
                 self.association(actual);
             }
+            let contiguous = |ty: &Type| ty.as_array().map(|array| array.contiguous);
+            self.uses.allocates |=
+                contiguous(&unit[*dummy].ty) == Some(true) && contiguous(&actual.ty) == Some(false);
             let saved = (self.in_critical, self.in_atomic_target);
             self.in_critical |= inside.written_in_critical;
             self.in_atomic_target |= inside.atomic;
