@@ -12,7 +12,7 @@ template <class T> struct Complex {
     Complex() = default;
     REX_INLINE constexpr Complex(T re, T im = 0) : re(re), im(im) {}
     template <class U>
-    REX_INLINE constexpr explicit Complex(Complex<U> other) : re(other.re), im(other.im) {}
+    REX_INLINE constexpr Complex(Complex<U> other) : re(other.re), im(other.im) {}
 
     friend REX_INLINE bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
     friend REX_INLINE bool operator!=(Complex a, Complex b) { return !(a == b); }

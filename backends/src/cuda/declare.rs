@@ -9,6 +9,7 @@ use rex_ir::{
 };
 
 use super::Printer;
+use super::file::NAMESPACE;
 use super::types::{is_address, typed};
 use crate::writer::{SOFT, call};
 
@@ -169,12 +170,13 @@ impl Printer<'_> {
         if name == global.device_name && !global.link {
             return;
         }
-        let scope = if name == global.device_name { "::" } else { "" };
+        let scope =
+            if name == global.device_name { format!("{NAMESPACE}::") } else { String::new() };
         let device = format!("{}{scope}{}", if global.link { "*" } else { "" }, global.device_name);
         match &symbol.ty {
             Type::Array(_) if symbol.indirection != Indirection::Direct => {
                 let access = if global.link { "->" } else { "." };
-                self.bind(id, &format!("{}{access}view()", global.device_name));
+                self.bind(id, &format!("{scope}{}{access}view()", global.device_name));
             }
             Type::Array(array) => self.declare_view(id, array, device),
             Type::Character { .. } => self.bind(id, &device),

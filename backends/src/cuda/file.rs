@@ -2,11 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::{Declaration, Global, Indirection, Language, Linkage, Macro, ProcedureId, Span, Type};
+use rex_ir::{
+    Declaration, Global, Indirection, Language, Linkage, Macro, ProcedureId, Span, Type, Unit,
+};
 
 use super::Printer;
 use super::types::typed;
-use crate::writer::{SOFT, Writer};
+use crate::writer::{SOFT, Writer, list};
+
+pub(super) const NAMESPACE: &str = "rex_program";
+
+fn has_complex(unit: &Unit) -> bool {
+    fn is_complex(ty: &Type) -> bool {
+        match ty.element() {
+            Type::Pointer(target) => is_complex(target),
+            other => matches!(other, Type::Complex { .. }),
+        }
+    }
+    let fields = unit.records.iter().flat_map(|record| &record.fields).map(|field| &field.ty);
+    unit.symbols.iter().map(|symbol| &symbol.ty).chain(fields).any(is_complex)
+}
 
 /// Text for a `//` comment, which a line break would end and a final backslash would continue.
 pub(super) fn comment_text(text: &str) -> String {
@@ -27,25 +42,31 @@ impl Printer<'_> {
         self.line(format!("// The device code of {source}, translated from OpenMP by rex."));
         self.blank();
         self.line("#include \"rex_device.cuh\"");
-        let is_fortran = matches!(unit.language, Language::Fortran(_));
-        if is_fortran {
+        if let Language::Fortran(_) = unit.language {
             self.line("#include \"rex_fortran.cuh\"");
+        } else if has_complex(unit) {
+            self.line("#include \"rex_c_complex.cuh\"");
         }
         self.blank();
-        self.declarations(&unit.declarations);
+        let declarations = self.aside(|printer| printer.declarations(&unit.declarations));
         let definitions = self.aside(Self::definitions);
-        let has_names = !unit.procedures.is_empty() || !self.mentioned.borrow().records.is_empty();
-        if is_fortran && has_names {
-            self.line("// In here, the program's names hide those of the C library.");
-            self.line("inline namespace rex_program {");
+        let has_names = !(unit.declarations.is_empty()
+            && unit.procedures.is_empty()
+            && unit.globals.is_empty()
+            && self.mentioned.borrow().records.is_empty());
+        if has_names {
+            self.line("// In here, the program's names hide those of CUDA and the C library.");
+            self.line(format!("namespace {NAMESPACE} {{"));
             self.blank();
         }
+        self.out.append(declarations);
+        self.blank();
         self.records();
         self.blank();
         self.out.append(definitions);
-        if is_fortran && has_names {
+        if has_names {
             self.blank();
-            self.line("} // namespace rex_program");
+            self.line(format!("}} // namespace {NAMESPACE}"));
         }
         Some(self.out)
     }
@@ -80,7 +101,7 @@ impl Printer<'_> {
         };
         let declarator = match &symbol.ty {
             ty if symbol.indirection != Indirection::Direct => {
-                self.global_descriptor(ty, symbol.indirection, &name)
+                typed(&self.descriptor_name(ty, symbol.indirection), &name)
             }
             Type::Array(array) => {
                 let name = if global.link { format!("({name})") } else { name };
@@ -97,19 +118,12 @@ impl Printer<'_> {
             _ if global.link || symbol.indirection != Indirection::Direct => None,
             (Some(value), ty) => Some(self.initializer(ty, value)),
             (None, Type::Array(array)) => self.default_value(&array.element).map(|value| {
-                format!(
-                    "{{{}}}",
-                    crate::writer::list(vec![value; array.count().unwrap_or(0) as usize])
-                )
+                format!("{{{}}}", list(vec![value; array.count().unwrap_or(0) as usize]))
             }),
             (None, ty) => self.default_value(ty),
         };
         let value = value.map(|value| format!(" ={SOFT}{value}")).unwrap_or_default();
         self.line(format!("extern \"C\" {{ __device__ {declarator}{value}; }}"));
-    }
-
-    fn global_descriptor(&self, ty: &Type, indirection: Indirection, name: &str) -> String {
-        typed(&self.descriptor_name(ty, indirection), name)
     }
 
     /// Brings macros into force, where they are not already.

@@ -9,7 +9,7 @@ use rex_ir::plan::Plan;
 use rex_ir::visit::{each_expr, each_stmt};
 use rex_ir::{ExprKind, Language, Linkage, ProcedureId, RecordId, Stmt, StmtKind, SymbolId, Unit};
 
-use super::reserved::is_reserved;
+use super::reserved::{is_keyword, is_reserved};
 
 pub struct Names {
     symbols: Vec<String>,
@@ -18,6 +18,7 @@ pub struct Names {
     /// Every name that the unit has anywhere.
     taken: HashSet<String>,
     verbatim: bool,
+    is_c: bool,
 }
 
 impl Names {
@@ -30,6 +31,7 @@ impl Names {
             procedures: Vec::new(),
             taken: HashSet::new(),
             verbatim,
+            is_c: unit.language == Language::C,
         };
         names.taken.extend(unit.symbols.iter().map(|symbol| symbol.name.clone()));
         names.taken.extend(unit.records.iter().map(|record| record.name.clone()));
@@ -77,7 +79,8 @@ impl Names {
     /// `name`, changed if C++ or CUDA has a use for it.
     pub fn legal(&self, name: &str) -> String {
         if self.verbatim {
-            return name.to_owned();
+            // The C frontend renames these in the text that it hands on.
+            return format!("{name}{}", if self.is_c && is_keyword(name) { "_" } else { "" });
         }
         let plain: String = name
             .chars()

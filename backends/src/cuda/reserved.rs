@@ -1,4 +1,4 @@
-//! Names that a Fortran entity cannot keep in CUDA.
+//! Names that the user's entities cannot keep in CUDA.
 
 const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch \
     char char8_t char16_t char32_t class co_await co_return co_yield compl concept const \
@@ -29,8 +29,15 @@ const MACRO_PREFIXES: &str = "ADJ_ BC_ CLOCK CU_ CUDA DBL_ EXIT_ FD_ FLT_ FP_ HU
 /// How they end.
 const MACRO_SUFFIXES: &str = "_BIT _MAX _MIN _WIDTH";
 
+fn listed(words: &str, name: &str) -> bool {
+    words.split(' ').any(|word| word == name)
+}
+
+pub fn is_keyword(name: &str) -> bool {
+    listed(KEYWORDS, name)
+}
+
 pub fn is_reserved(name: &str) -> bool {
-    let listed = |words: &str, name: &str| words.split(' ').any(|word| word == name);
     let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase());
     [KEYWORDS, BUILTINS, MATH, MACROS].iter().any(|words| listed(words, name))
         || name.strip_suffix('f').is_some_and(|stem| listed(MATH, stem))
