@@ -213,6 +213,8 @@ pub enum OtherKind {
     Coarray,
     /// Valid, and deleted from the standard or an extension, such as `pause`.
     Legacy,
+    /// Valid, and understood only as host code.
+    HostOnly,
     /// It does not parse, or is out of place.
     Invalid,
     /// It is past a limit of the parser.

@@ -6,7 +6,7 @@ use super::lines::SEPARATOR;
 use super::text::{is_blank, skip};
 
 /// What `gfortran -cpp -fopenmp` 12 defines on x86-64.
-const PREDEFINED: &str = "__GFORTRAN__=1 _LANGUAGE_FORTRAN=1 _OPENMP=201511 _REENTRANT=1 \
+pub const GFORTRAN_MACROS: &str = "__GFORTRAN__=1 _LANGUAGE_FORTRAN=1 _OPENMP=201511 _REENTRANT=1 \
     __GNUC__=12 __GNUC_MINOR__=2 __GNUC_PATCHLEVEL__=0 __VERSION__=\"12.2.0\" __STDC_HOSTED__=0 \
     _LP64=1 __LP64__=1 __CHAR_BIT__=8 __BIGGEST_ALIGNMENT__=16 __NO_MATH_ERRNO__=1 \
     __FINITE_MATH_ONLY__=0 __ORDER_LITTLE_ENDIAN__=1234 __ORDER_BIG_ENDIAN__=4321 \
@@ -61,13 +61,11 @@ fn length_bit(name: &[u8]) -> u64 {
 }
 
 impl Macros {
-    pub fn predefined() -> Self {
+    /// A table with only `__LINE__` and `__FILE__`.
+    pub fn built_in() -> Self {
         let mut macros = Self { table: HashMap::new(), lengths: [0; 256] };
         macros.insert(b"__LINE__", Macro::Line);
         macros.insert(b"__FILE__", Macro::File);
-        for (name, value) in PREDEFINED.split(' ').filter_map(|each| each.split_once('=')) {
-            macros.insert(name.as_bytes(), Macro::Object(value.into()));
-        }
         macros
     }
 

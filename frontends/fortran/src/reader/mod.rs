@@ -23,7 +23,7 @@ use form::LineKind;
 use include::Inclusion;
 use join::Joiner;
 use lines::Lines;
-use macros::Macros;
+use macros::{GFORTRAN_MACROS, Macros};
 use text::Text;
 
 pub use options::Options;
@@ -67,7 +67,7 @@ pub(crate) fn read(file: FileId, options: &Options, loader: &dyn Loader) -> Sour
         main: file,
         options,
         loader,
-        macros: Macros::predefined(),
+        macros: Macros::built_in(),
         joiner: Joiner::new(options.form),
         out: Source::default(),
         read_once: Vec::new(),
@@ -78,7 +78,9 @@ pub(crate) fn read(file: FileId, options: &Options, loader: &dyn Loader) -> Sour
         produced: 0,
         stopped: false,
     };
-    reader.define_options();
+    if options.preprocess {
+        reader.define_options();
+    }
     reader.read_file(file, options.preprocess);
     let Reader { mut joiner, mut out, stopped, .. } = reader;
     joiner.finish();
@@ -95,7 +97,12 @@ impl Reader<'_> {
     }
 
     fn define_options(&mut self) {
-        for option in &self.options.defines {
+        let predefined: Vec<&str> = match &self.options.predefined {
+            Some(macros) => macros.iter().map(String::as_str).collect(),
+            None => GFORTRAN_MACROS.split(' ').collect(),
+        };
+        for option in predefined.into_iter().chain(self.options.defines.iter().map(String::as_str))
+        {
             if let Err(reason) = self.macros.define_option(option) {
                 let message = format!("`-D{option}` defines no macro: {reason}");
                 self.report(Diagnostic::error(Code::Syntax, Span::new(self.main, 0..0), message));

@@ -10,6 +10,8 @@ pub struct Options {
     /// The last column of a fixed-form line that counts. `None` reads whole lines.
     pub fixed_line_length: Option<usize>,
     pub preprocess: bool,
+    /// The host compiler's own macros, written as `defines` are. `None` stands for gfortran 12's.
+    pub predefined: Option<Vec<String>>,
     /// The text after each `-D`: `NAME`, `NAME=VALUE` or `NAME(A,B)=VALUE`.
     pub defines: Vec<String>,
     /// The names after `-U`, which are removed after all `defines`.
@@ -23,6 +25,7 @@ impl Default for Options {
             form: SourceForm::Free,
             fixed_line_length: Some(72),
             preprocess: false,
+            predefined: None,
             defines: Vec::new(),
             undefines: Vec::new(),
             include_paths: Vec::new(),

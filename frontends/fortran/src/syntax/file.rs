@@ -3,7 +3,7 @@
 use rex_ir::omp::{Directive, syntax};
 use rex_ir::{Diagnostic, FileId, SourceForm, Span};
 
-use crate::ast::{ProgramUnit, UnitKind};
+use crate::ast::{Name, ProgramUnit, UnitKind};
 
 #[derive(Clone, Debug)]
 pub struct ParsedFile {
@@ -12,6 +12,9 @@ pub struct ParsedFile {
     pub units: Vec<ProgramUnit>,
     /// Every OpenMP directive that parsed, `end` directives too, in source order.
     pub directives: Vec<Directive<syntax::Expr>>,
+    /// The whole lines of each `metadirective` that chose a host construct or nothing, with the
+    /// lines to put there.
+    pub replaced: Vec<(Span, String)>,
     /// Every file read through `include` or `#include`, once each.
     pub included: Vec<FileId>,
     /// The name in each `include` or `#include` line whose file was not found. Each also has a
@@ -23,7 +26,7 @@ pub struct ParsedFile {
     pub diagnostics: Vec<Diagnostic>,
     /// The tree is what the host compiler sees: preprocessing succeeded and every unit ends.
     pub sound: bool,
-    pub(super) used: Vec<String>,
+    pub(super) used: Vec<Name>,
 }
 
 impl ParsedFile {
@@ -42,7 +45,12 @@ impl ParsedFile {
     /// The modules and submodules that it needs from elsewhere, named as by [`Self::provides`].
     pub fn uses(&self) -> Vec<String> {
         let own = self.provides();
-        self.used.iter().filter(|name| !own.contains(name)).cloned().collect()
+        self.used.iter().map(|name| name.key.clone()).filter(|name| !own.contains(name)).collect()
+    }
+
+    /// Where it first names one of [`Self::uses`].
+    pub fn use_span(&self, module: &str) -> Option<Span> {
+        self.used.iter().find(|name| name.key == module).map(|name| name.span)
     }
 
     pub fn has_main(&self) -> bool {

@@ -7,7 +7,7 @@ use super::{Context, Form};
 use crate::ast::{
     Attribute, Binding, DerivedType, Heading, Interface, Name, Prefix, SpecKind, UnitKind,
 };
-use crate::syntax::cursor::{Cursor, Parse};
+use crate::syntax::cursor::{Cursor, Failure, Parse};
 
 const PREFIXES: &[(&str, Prefix)] = &[
     ("elemental", Prefix::Elemental),
@@ -50,12 +50,16 @@ impl Cursor<'_> {
     }
 
     fn subprogram(&mut self, context: Context) -> Option<Form> {
-        let mut heading = Heading::default();
+        let (mut heading, mut foreign) = (Heading::default(), None);
         // Without blanks, `real functionx(n)` declares an array wherever it could.
         let may_be_typed = context != Context::Body;
         let kind = loop {
             if let Some(prefix) = self.one_of(PREFIXES) {
                 heading.prefixes.push(prefix);
+            } else if self.keyword("attributes (") {
+                // CUDA Fortran. Its subprograms keep their place, and are not understood.
+                foreign = Some(Failure::Expected { what: "a standard prefix", at: self.at - 1 });
+                self.at = self.after_group(self.at - 1);
             } else if self.keyword("subroutine") {
                 break UnitKind::Subroutine;
             } else if self.keyword("function") {
@@ -73,6 +77,7 @@ impl Cursor<'_> {
         } else {
             heading = self.recover(|this| this.heading_suffix(heading), Heading::default());
         }
+        self.fault = self.fault.or(foreign);
         Some(Form::Unit(kind, Some(name), Box::new(heading)))
     }
 

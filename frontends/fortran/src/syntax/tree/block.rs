@@ -54,7 +54,9 @@ impl Builder<'_> {
             Item::Directive(directive, errors) => {
                 self.directive(*directive, errors, statement, body)
             }
-            Item::BadDirective(bad) => body.push(located(StmtKind::BadDirective(bad), statement)),
+            Item::BadDirective(bad, _) => {
+                body.push(located(StmtKind::BadDirective(bad), statement))
+            }
         }
         true
     }
@@ -73,7 +75,7 @@ impl Builder<'_> {
                 _ => false,
             },
             Some(Item::Directive(directive, _)) => self.is_awaited(directive),
-            Some(Item::BadDirective(_)) => false,
+            Some(Item::BadDirective(..)) => false,
             None => true,
         }
     }
@@ -201,33 +203,6 @@ impl Builder<'_> {
         }
         arms
     }
-
-    /// The lines from `first` to the last statement taken, or why lines cannot be inserted at
-    /// both ends of them.
-    pub(super) fn whole(&self, first: &Statement) -> Result<Span, Obstacle> {
-        let start = first.before.ok_or(Obstacle::SharedLine)?;
-        let last = self.previous().ok_or(Obstacle::SharedLine)?;
-        if last.label.is_some_and(|label| self.frames.contains(&Frame::Labelled(label))) {
-            return Err(Obstacle::SharedLabel);
-        }
-        if self.source.repeated.contains(&start.file) {
-            return Err(Obstacle::Repeated);
-        }
-        match last.after_in(start.file) {
-            Some(end) => Ok(start.to(end)),
-            None if last.after.is_none() => Err(Obstacle::SharedLine),
-            None => Err(Obstacle::OtherFile),
-        }
-    }
-}
-
-/// Why a construct's text cannot be rewritten.
-#[derive(Clone, Copy)]
-pub(super) enum Obstacle {
-    SharedLine,
-    SharedLabel,
-    OtherFile,
-    Repeated,
 }
 
 fn add_arm(stmt: &mut Stmt, divider: Divider, mut body: Vec<Stmt>, out: &mut Vec<Stmt>) {

@@ -2,20 +2,23 @@
 
 use std::collections::HashMap;
 
+use rex_ir::omp::{self, Leaf};
 use rex_ir::{Diagnostic, Language};
 
+use super::Omp;
 use super::jumps::{self, ConstructIndex};
-use crate::ast::{BadDirective, ProgramUnit, Spec, SpecKind, Stmt, StmtKind};
+use crate::ast::{BadDirective, Construct, ProgramUnit, Spec, SpecKind, Stmt, StmtKind};
 
 /// Adds the errors of nesting and of jumps to the constructs of a unit and its subprograms.
 /// Those of directives outside device constructs also go to `host_errors`.
 pub(super) fn unit(unit: &mut ProgramUnit, language: Language, host_errors: &mut Vec<Diagnostic>) {
-    let mut checker = Checker { language, crossings: HashMap::new(), constructs: 0, host_errors };
+    let mut checker =
+        Checker { language, crossings: HashMap::new(), constructs: 0, faulty: 0, host_errors };
     for (construct, error) in jumps::crossings(&unit.body) {
         checker.crossings.entry(construct).or_default().push(error);
     }
     checker.specification(&mut unit.specification, false);
-    checker.block(&mut unit.body, false);
+    checker.block(&mut unit.body, &[]);
     unit.contains.iter_mut().for_each(|inner| self::unit(inner, language, host_errors));
 }
 
@@ -23,6 +26,8 @@ struct Checker<'a> {
     language: Language,
     crossings: HashMap<ConstructIndex, Vec<Diagnostic>>,
     constructs: usize,
+    /// How many of the constructs around the current statement have errors of their own.
+    faulty: usize,
     host_errors: &'a mut Vec<Diagnostic>,
 }
 
@@ -50,19 +55,14 @@ impl Checker<'_> {
         }
     }
 
-    fn block(&mut self, body: &mut [Stmt], on_device: bool) {
+    /// `enclosing` holds the constructs around the statements, from the outermost in.
+    fn block(&mut self, body: &mut [Stmt], enclosing: &[&Omp]) {
+        let on_device = enclosing.iter().any(|outer| outer.has_leaf(Leaf::Target));
         for stmt in body {
-            let mut inside = on_device;
             match &mut stmt.kind {
                 StmtKind::Construct(construct) => {
-                    construct
-                        .errors
-                        .extend(self.crossings.remove(&self.constructs).unwrap_or_default());
-                    self.constructs += 1;
-                    inside |= construct.directive.has_leaf(rex_ir::omp::Leaf::Target);
-                    if !on_device && !construct.directive.is_device_construct() {
-                        self.host_errors.extend_from_slice(&construct.errors);
-                    }
+                    self.construct(construct, enclosing, on_device);
+                    continue;
                 }
                 StmtKind::BadDirective(bad) => self.bad(bad, on_device),
                 StmtKind::Block { specification, .. } => {
@@ -70,7 +70,24 @@ impl Checker<'_> {
                 }
                 _ => {}
             }
-            stmt.bodies_mut().into_iter().for_each(|inner| self.block(inner, inside));
+            stmt.bodies_mut().into_iter().for_each(|inner| self.block(inner, enclosing));
         }
+    }
+
+    fn construct(&mut self, construct: &mut Construct, enclosing: &[&Omp], on_device: bool) {
+        let Construct { directive, body, errors, .. } = construct;
+        // The nesting rules depend on clauses, which a faulty directive may have lost.
+        let is_whole = errors.is_empty();
+        if is_whole && self.faulty == 0 {
+            errors.extend(omp::check_nesting(directive, enclosing, self.language));
+        }
+        errors.extend(self.crossings.remove(&self.constructs).unwrap_or_default());
+        self.constructs += 1;
+        if !on_device && !directive.is_device_construct() {
+            self.host_errors.extend_from_slice(errors);
+        }
+        self.faulty += usize::from(!is_whole);
+        self.block(body, &[enclosing, &[&*directive]].concat());
+        self.faulty -= usize::from(!is_whole);
     }
 }

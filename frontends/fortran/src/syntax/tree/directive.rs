@@ -15,14 +15,16 @@ pub(super) fn parse(source: &Text, form: SourceForm) -> Item {
     let text = String::from_utf8(source.bytes().to_vec()).unwrap_or_else(|_| {
         source.bytes().iter().map(|&byte| if byte.is_ascii() { byte.into() } else { '?' }).collect()
     });
-    let parse = |text: &str| {
-        rex_directives::parse(text, Language::Fortran(form), &|range| source.span(range))
-    };
+    let (language, locate) = (Language::Fortran(form), |range| source.span(range));
+    let parse = |text: &str| rex_directives::parse(text, language, &locate);
     let errors = match parse(&text) {
         Ok(Parsed::Directive(directive)) => {
             return Item::Directive(Box::new(directive), Vec::new());
         }
-        Ok(Parsed::Unknown) => return Item::BadDirective(unknown(&text, source, form)),
+        Ok(Parsed::Unknown) => {
+            let misspelling = rex_directives::misspelling(&text, language, &locate);
+            return Item::BadDirective(unknown(&text, source), misspelling.map(Box::new));
+        }
         Err(errors) => errors,
     };
     // The name alone still says what the directive governs, which keeps the structure around it.
@@ -31,7 +33,7 @@ pub(super) fn parse(source: &Text, form: SourceForm) -> Item {
             return Item::Directive(Box::new(Omp { span: source.whole(), ..directive }), errors);
         }
     }
-    Item::BadDirective(bad(&text, errors))
+    Item::BadDirective(bad(&text, errors), None)
 }
 
 /// The text up to the end of each of its leading words.
@@ -57,10 +59,10 @@ fn bad(text: &str, errors: Vec<Diagnostic>) -> BadDirective {
     BadDirective { name, device, known: true, errors }
 }
 
-fn unknown(text: &str, source: &Text, form: SourceForm) -> BadDirective {
+fn unknown(text: &str, source: &Text) -> BadDirective {
     let mut directive = BadDirective { known: false, ..bad(text, Vec::new()) };
     let message = format!("`{}` is not an OpenMP directive", directive.name);
-    let _ = form;
+
     directive.errors.push(Diagnostic::error(Code::Directive, source.whole(), message));
     directive
 }

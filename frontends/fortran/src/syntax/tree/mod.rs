@@ -9,7 +9,9 @@ mod definition;
 mod directive;
 mod jumps;
 mod openmp;
+mod placement;
 mod unit;
+mod variant;
 
 use rex_ir::omp::{Directive, Leaf, syntax};
 use rex_ir::{Code, Diagnostic, FileId, SourceForm, Span};
@@ -29,7 +31,8 @@ enum Item {
     Code(Box<Line>),
     /// With the reasons why its clauses did not parse.
     Directive(Box<Omp>, Vec<Diagnostic>),
-    BadDirective(BadDirective),
+    /// With a warning if its name looks misspelt.
+    BadDirective(BadDirective, Option<Box<Diagnostic>>),
 }
 
 struct Line {
@@ -51,6 +54,13 @@ enum Frame {
     Prefix,
 }
 
+/// An OpenMP construct whose statements are being taken.
+struct Open {
+    leaves: Vec<Leaf>,
+    /// The name of its `end` directive, which differs if a `begin metadirective` chose it.
+    closer: Vec<Leaf>,
+}
+
 struct Builder<'a> {
     source: &'a Source,
     form: SourceForm,
@@ -58,16 +68,20 @@ struct Builder<'a> {
     next: usize,
     peeked: Option<Item>,
     frames: Vec<Frame>,
+    open: Vec<Open>,
     /// The label of the last statement that was taken, not counting directives.
     last_label: Option<Label>,
+    /// The value of `next` after the last statement that belonged to no unit.
+    last_skipped: Option<usize>,
     /// What the innermost unit or `block` construct has gathered so far.
     specification: Vec<Spec>,
     formats: Vec<(Label, Vec<u8>)>,
     directives: Vec<Omp>,
-    used: Vec<String>,
+    replaced: Vec<(Span, String)>,
+    used: Vec<Name>,
     /// Faults in the structure of units.
     diagnostics: Vec<Diagnostic>,
-    /// The errors of directives that have no place in the tree.
+    /// What is wrong with directives that have no place in the tree.
     directive_errors: Vec<Diagnostic>,
 }
 
@@ -78,17 +92,23 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
         next: 0,
         peeked: None,
         frames: Vec::new(),
+        open: Vec::new(),
         last_label: None,
+        last_skipped: None,
         specification: Vec::new(),
         formats: Vec::new(),
         directives: Vec::new(),
+        replaced: Vec::new(),
         used: Vec::new(),
         diagnostics: Vec::new(),
         directive_errors: Vec::new(),
     };
     let mut units = builder.units();
-    let Builder { directives, mut used, diagnostics: faults, mut directive_errors, .. } = builder;
-    let Source { included, missing_includes, openacc, mut diagnostics, .. } = source;
+    let Builder {
+        directives, replaced, mut used, diagnostics: faults, mut directive_errors, ..
+    } = builder;
+    let Source { has_directives, included, missing_includes, openacc, mut diagnostics, .. } =
+        source;
     if let Some(limit) = faults.iter().find(|fault| fault.code == Code::Limit) {
         diagnostics.push(limit.clone());
         units.clear();
@@ -96,18 +116,19 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
         diagnostics.extend(faults);
     }
     let sound = !diagnostics.iter().any(Diagnostic::is_error);
-    if !directives.is_empty() {
+    if has_directives {
         let language = rex_ir::Language::Fortran(form);
         units.iter_mut().for_each(|unit| check::unit(unit, language, &mut directive_errors));
     }
     diagnostics.append(&mut directive_errors);
-    used.sort();
-    used.dedup();
+    used.sort_by(|first, second| first.key.cmp(&second.key));
+    used.dedup_by(|later, first| later.key == first.key);
     ParsedFile {
         file,
         form,
         units,
         directives,
+        replaced,
         included,
         missing_includes,
         openacc,
@@ -155,6 +176,7 @@ impl<'a> Builder<'a> {
             Item::Directive(directive, errors) if errors.is_empty() => {
                 self.directives.push((**directive).clone());
             }
+            Item::BadDirective(_, Some(warning)) => self.directive_errors.push((**warning).clone()),
             _ => {}
         }
         Some((item, statement))
@@ -204,7 +226,7 @@ impl<'a> Builder<'a> {
 
     fn specify(&mut self, kind: SpecKind, span: Span) {
         if let SpecKind::Use(Use { module, intrinsic: None | Some(false), .. }) = &kind {
-            self.used.push(module.key.clone());
+            self.used.push(module.clone());
         }
         self.specification.push(Spec { kind, span });
     }

@@ -3,8 +3,8 @@
 use rex_ir::omp::{self, Arguments, Association, ClauseKind, Leaf, Position};
 use rex_ir::{Code, Diagnostic, Language, Placement, Span};
 
-use super::block::{Obstacle, located};
-use super::{Builder, Frame, Item, Omp};
+use super::block::located;
+use super::{Builder, Frame, Item, Omp, Open};
 use crate::ast::{BadDirective, Construct, SpecKind, Stmt, StmtKind};
 use crate::reader::{Statement, StatementKind};
 use crate::syntax::statement::{Context, Form};
@@ -15,6 +15,12 @@ const ATOMIC_STATEMENTS: usize = 3;
 /// Whether it belongs in a specification part. `allocate` has an executable form too.
 pub(super) fn is_specification(directive: &Omp) -> bool {
     directive.association() == Association::Declaration && !directive.has_leaf(Leaf::Allocate)
+}
+
+/// A directive with no clauses.
+pub(super) fn bare(leaf: Leaf, span: Span) -> Omp {
+    let (leaves, arguments) = (vec![leaf], Arguments::default());
+    Omp { span, position: Position::Plain, leaves, arguments, clauses: Vec::new() }
 }
 
 fn lines(statement: &Statement) -> Vec<Span> {
@@ -31,8 +37,8 @@ fn structure(span: Span, message: String) -> Diagnostic {
 /// What a construct lacks.
 type Shortfall = Result<(), &'static str>;
 
-impl Builder<'_> {
-    fn language(&self) -> Language {
+impl<'a> Builder<'a> {
+    pub(super) fn language(&self) -> Language {
         Language::Fortran(self.form)
     }
 
@@ -45,7 +51,11 @@ impl Builder<'_> {
         });
         match (directive.position, directive.leaves.as_slice()) {
             (Position::End, leaves) => open.any(|each| each == leaves),
-            (_, [Leaf::Section]) => open.next().is_some_and(|each| each.contains(&Leaf::Sections)),
+            (_, [Leaf::Section]) => {
+                let in_sections =
+                    self.open.last().is_some_and(|open| open.leaves.contains(&Leaf::Sections));
+                in_sections && open.next().is_some()
+            }
             _ => false,
         }
     }
@@ -57,7 +67,7 @@ impl Builder<'_> {
                 let message = format!("`{}` cannot stand {place}", directive.name(self.language()));
                 self.directive_errors.push(structure(directive.span, message));
             }
-            Item::BadDirective(bad) if bad.known || bad.device => {
+            Item::BadDirective(bad, _) if bad.known || bad.device => {
                 self.directive_errors.extend(bad.errors)
             }
             _ => {}
@@ -76,28 +86,49 @@ impl Builder<'_> {
             return out
                 .push(located(StmtKind::BadDirective(self.stray_end(&directive)), statement));
         }
-        let parsed = errors.is_empty();
         let placement = Placement { directive: lines(statement), ..Placement::default() };
         let mut construct = Box::new(Construct { directive, placement, body: Vec::new(), errors });
+        let parsed = construct.errors.is_empty();
+        let has_begin = construct.directive.position == Position::Begin;
+        let written = construct.directive.leaves.clone();
+        let is_meta = parsed && written == [Leaf::Metadirective];
+        let host = if is_meta { self.resolve(&mut construct, out) } else { None };
+        let leaves = construct.directive.leaves.clone();
+        self.open.push(Open { closer: if has_begin { written } else { leaves.clone() }, leaves });
         let shortfall = self.governed(&mut construct);
-        // Without its end, where the construct stops is unknown: what followed stays outside it.
-        let outside =
-            if shortfall.is_err() { std::mem::take(&mut construct.body) } else { Vec::new() };
+        self.open.pop();
         if parsed {
-            let name = construct.directive.name(self.language());
-            let lack = shortfall.err().map(|lack| format!("this `{name}` directive {lack}"));
-            construct
-                .errors
-                .extend(lack.map(|message| structure(construct.directive.span, message)));
-            construct.errors.extend(omp::check_in(&construct.directive, self.language()));
+            self.check(&mut construct, shortfall);
         }
         self.place(&mut construct, statement, shortfall.is_ok());
+        if let Some(host) = host {
+            self.respell(&host, &construct.placement.directive, &construct.placement.end);
+        }
+        // Without its end, where the construct stops is unknown: what followed stays outside it.
+        let governs = shortfall.is_ok() && !construct.directive.has_leaf(Leaf::Nothing);
+        let outside = if governs { Vec::new() } else { std::mem::take(&mut construct.body) };
         if is_specification(&construct.directive) {
             self.specify(SpecKind::Directive(construct), statement.text.whole());
         } else {
             out.push(located(StmtKind::Construct(construct), statement));
         }
         out.extend(outside);
+    }
+
+    fn check(&self, construct: &mut Construct, shortfall: Shortfall) {
+        let Construct { directive, errors, .. } = construct;
+        if let Err(lack) = shortfall {
+            let message = format!("this `{}` directive {lack}", directive.name(self.language()));
+            errors.push(structure(directive.span, message));
+        }
+        errors.extend(omp::check_in(directive, self.language()));
+        errors.sort();
+        errors.dedup();
+    }
+
+    /// The name that the `end` directive of the innermost construct has.
+    fn closer(&self) -> Vec<Leaf> {
+        self.open.last().map(|open| open.closer.clone()).unwrap_or_default()
     }
 
     fn stray_end(&self, directive: &Omp) -> BadDirective {
@@ -114,7 +145,9 @@ impl Builder<'_> {
 
     fn governed(&mut self, construct: &mut Construct) -> Shortfall {
         let directive = &construct.directive;
-        let (span, waiting) = (directive.span, Frame::Directive(directive.leaves.clone()));
+        let (span, waiting) = (directive.span, Frame::Directive(self.closer()));
+        let is_delimited =
+            self.closer() != directive.leaves || directive.position == Position::Begin;
         match (directive.association(), directive.leaves.last()) {
             (Association::Loop, _) => {
                 self.within(Frame::Prefix, span, |this| this.governed_loop(construct))?
@@ -129,14 +162,17 @@ impl Builder<'_> {
                 self.within(waiting, span, |this| this.sections(construct));
                 return self.required_end(construct);
             }
-            (Association::Block, _) if self.is_at_block_construct() => {
+            (Association::Block, _) if !is_delimited && self.is_at_block_construct() => {
                 self.within(Frame::Prefix, span, |this| this.step(&mut construct.body));
             }
-            (Association::Block, _) => {
+            (association, _)
+                if association == Association::Block
+                    || (is_delimited && association == Association::None) =>
+            {
                 self.within(waiting, span, |this| this.fill(&mut construct.body));
                 return self.required_end(construct);
             }
-            (Association::None | Association::Declaration | Association::Separating, _) => {
+            _ => {
                 return Ok(());
             }
         }
@@ -205,9 +241,7 @@ impl Builder<'_> {
         let mut body = Vec::new();
         self.fill(&mut body);
         if !body.is_empty() {
-            let (leaves, arguments) = (vec![Leaf::Section], Arguments::default());
-            let directive =
-                Omp { span, position: Position::Plain, leaves, arguments, clauses: Vec::new() };
+            let directive = bare(Leaf::Section, span);
             let section =
                 Construct { directive, placement: Placement::default(), body, errors: Vec::new() };
             construct.body.push(Stmt::new(StmtKind::Construct(Box::new(section)), span));
@@ -236,9 +270,12 @@ impl Builder<'_> {
     /// Takes the construct's `end` directive if it is next, and merges its clauses.
     fn end_directive(&mut self, construct: &mut Construct) -> bool {
         let opening = &mut construct.directive;
-        let ends = |next: &Omp| next.position == Position::End && next.leaves == opening.leaves;
+        let closer = self.closer();
+        let ends = |next: &Omp| next.position == Position::End && next.leaves == closer;
         let Some((end, errors, statement)) = self.take_directive(ends) else { return false };
-        if construct.errors.is_empty() && errors.is_empty() && !opening.is_ended_by(&end) {
+        let comparable =
+            construct.errors.is_empty() && errors.is_empty() && closer == opening.leaves;
+        if comparable && !opening.is_ended_by(&end) {
             let message = "this `end` directive and its directive have different names".into();
             construct
                 .errors
@@ -253,27 +290,6 @@ impl Builder<'_> {
         true
     }
 
-    /// Sets where the construct that was just taken stands. Only device constructs are rewritten,
-    /// so only they must have room at both ends.
-    fn place(&self, construct: &mut Construct, first: &Statement, complete: bool) {
-        let own =
-            construct.placement.directive.iter().copied().reduce(Span::to).unwrap_or_default();
-        let mut spelled = construct.placement.directive.iter().chain(&construct.placement.end);
-        let whole = match spelled.all(|line| line.file == own.file) {
-            _ if !complete => Ok(own),
-            true => self.whole(first),
-            false => Err(Obstacle::OtherFile),
-        };
-        construct.placement.whole = whole.unwrap_or(own);
-        if let Err(obstacle) = whole
-            && construct.directive.is_device_construct()
-        {
-            construct.errors.push(unwritable(obstacle, construct.directive.span));
-        }
-    }
-}
-
-impl<'a> Builder<'a> {
     fn take_directive(
         &mut self,
         wanted: impl Fn(&Omp) -> bool,
@@ -288,26 +304,4 @@ impl<'a> Builder<'a> {
             _ => None,
         }
     }
-}
-
-fn unwritable(obstacle: Obstacle, span: Span) -> Diagnostic {
-    let (reason, help) = match obstacle {
-        Obstacle::SharedLine => (
-            "another statement follows it on its last line",
-            "put that statement on a line of its own",
-        ),
-        Obstacle::SharedLabel => (
-            "its loop ends on the same statement as a loop around it",
-            "give each loop its own `end do` or `continue`",
-        ),
-        Obstacle::OtherFile => {
-            ("it starts and ends in different files", "move both ends into one file")
-        }
-        Obstacle::Repeated => (
-            "its file is included more than once here",
-            "move the construct into a procedure, or into the including file",
-        ),
-    };
-    let message = format!("rex cannot rewrite this construct, because {reason}");
-    Diagnostic::error(Code::Unsupported, span, message).help(help)
 }

@@ -52,6 +52,8 @@ impl<'a> Builder<'a> {
         match item {
             Item::Code(line) => match line.form {
                 Form::Spec(SpecKind::Other(other)) if other.kind == OtherKind::MissingInclude => {}
+                // The first of a run of such statements says it all.
+                _ if self.last_skipped.replace(self.next) == Some(self.next - 1) => {}
                 _ => {
                     let message = "this statement is not part of any subprogram or main program";
                     self.fault(statement.text.whole(), message.into());
@@ -86,9 +88,9 @@ impl<'a> Builder<'a> {
     fn heading(&mut self, unit: &mut ProgramUnit, line: Line) {
         let Form::Unit(kind, name, heading) = line.form else { return };
         if let UnitKind::Submodule { ancestor, parent } = &kind {
-            self.used.push(ancestor.key.clone());
-            self.used
-                .extend(parent.iter().map(|parent| format!("{}:{}", ancestor.key, parent.key)));
+            let within = |parent: &Name| Name::new(&format!("{ancestor}:{parent}"), parent.span);
+            self.used.push(ancestor.clone());
+            self.used.extend(parent.as_ref().map(within));
         }
         (unit.kind, unit.heading) = (kind, *heading);
         unit.name = name.unwrap_or_else(|| Name::new("", unit.span));

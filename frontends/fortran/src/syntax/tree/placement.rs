@@ -1,0 +1,77 @@
+//! Where a construct stands in its file, for rewriting the host code.
+
+use rex_ir::{Code, Diagnostic, Span};
+
+use super::{Builder, Frame};
+use crate::ast::Construct;
+use crate::reader::Statement;
+
+/// Why a construct's text cannot be rewritten.
+#[derive(Clone, Copy)]
+pub(super) enum Obstacle {
+    SharedLine,
+    SharedLabel,
+    OtherFile,
+    Repeated,
+}
+
+impl Builder<'_> {
+    /// The lines from `first` to the last statement taken, or why lines cannot be inserted at
+    /// both ends of them.
+    pub(super) fn whole(&self, first: &Statement) -> Result<Span, Obstacle> {
+        let start = first.before.ok_or(Obstacle::SharedLine)?;
+        let last = self.previous().ok_or(Obstacle::SharedLine)?;
+        if last.label.is_some_and(|label| self.frames.contains(&Frame::Labelled(label))) {
+            return Err(Obstacle::SharedLabel);
+        }
+        if self.source.repeated.contains(&start.file) {
+            return Err(Obstacle::Repeated);
+        }
+        match last.after_in(start.file) {
+            Some(end) => Ok(start.to(end)),
+            None if last.after.is_none() => Err(Obstacle::SharedLine),
+            None => Err(Obstacle::OtherFile),
+        }
+    }
+
+    /// Sets where the construct that was just taken stands. Only device constructs are rewritten,
+    /// so only they must have room at both ends.
+    pub(super) fn place(&self, construct: &mut Construct, first: &Statement, complete: bool) {
+        let own =
+            construct.placement.directive.iter().copied().reduce(Span::to).unwrap_or_default();
+        let mut spelled = construct.placement.directive.iter().chain(&construct.placement.end);
+        let whole = match spelled.all(|line| line.file == own.file) {
+            _ if !complete => Ok(own),
+            true => self.whole(first),
+            false => Err(Obstacle::OtherFile),
+        };
+        construct.placement.whole = whole.unwrap_or(own);
+        if let Err(obstacle) = whole
+            && construct.directive.is_device_construct()
+        {
+            construct.errors.push(unwritable(obstacle, construct.directive.span));
+        }
+    }
+}
+
+fn unwritable(obstacle: Obstacle, span: Span) -> Diagnostic {
+    let (reason, help) = match obstacle {
+        Obstacle::SharedLine => (
+            "another statement follows it on its last line",
+            "put that statement on a line of its own",
+        ),
+        Obstacle::SharedLabel => (
+            "its loop ends on the same statement as a loop around it",
+            "give each loop its own `end do` or `continue`",
+        ),
+        Obstacle::OtherFile => {
+            ("it starts and ends in different files", "move both ends into one file")
+        }
+        Obstacle::Repeated => (
+            "its file is included more than once here",
+            "move the construct into a procedure, or into the including file",
+        ),
+    };
+    let message = format!("rex cannot rewrite this construct, because {reason}");
+    Diagnostic::error(Code::Unsupported, span, message).help(help)
+}

@@ -1,0 +1,164 @@
+//! Resolves a `metadirective`, which has to be done before its statements can be attached.
+
+use rex_ir::omp::{self, Association, Context, Leaf, Place, Position, syntax};
+use rex_ir::{Code, Diagnostic, SourceForm, Span};
+
+use super::openmp::bare;
+use super::{Builder, Omp};
+use crate::ast::{Construct, Expr, ExprKind, Operator, Other, OtherKind, SpecKind, Stmt, StmtKind};
+use crate::syntax::parse_expression;
+
+/// The most text on a line of a printed directive. It fits either source form.
+const LINE_WIDTH: usize = 64;
+
+/// What a `metadirective` stands for.
+struct Choice {
+    /// The directive that takes its place in the tree.
+    directive: Omp,
+    /// The one that takes its place in the host file, where nothing else rewrites its lines.
+    host: Option<Omp>,
+    /// Set if the choice does not hold should the procedure turn out to run on the device.
+    host_only: Option<Other>,
+}
+
+impl Builder<'_> {
+    /// Puts the chosen directive in the construct. Gives the one to respell its lines as, if any.
+    pub(super) fn resolve(&self, construct: &mut Construct, out: &mut Vec<Stmt>) -> Option<Omp> {
+        let span = construct.directive.span;
+        construct.errors = omp::check_in(&construct.directive, self.language());
+        match self.choose(&construct.directive) {
+            Ok(Choice { directive, host, host_only }) => {
+                construct.directive = directive;
+                out.extend(host_only.map(|other| Stmt::new(StmtKind::Other(other), span)));
+                host
+            }
+            Err(error) => {
+                construct.errors.push(error);
+                None
+            }
+        }
+    }
+
+    fn choose(&self, metadirective: &Omp) -> Result<Choice, Diagnostic> {
+        let select = |place| self.select(metadirective, place);
+        let only = |directive| Choice { directive, host: None, host_only: None };
+        if self.open.iter().any(|open| open.leaves.contains(&Leaf::Target)) {
+            return select(Place::Device).map(only);
+        }
+        let host = match select(Place::Host) {
+            Ok(host) if host.is_device_construct() => return Ok(only(host)),
+            Ok(host) if host.association() == Association::Declaration => return Ok(only(host)),
+            Ok(host) => host,
+            Err(error) if offers_device_construct(metadirective) => return Err(error),
+            // A choice among host constructs can be left to the host compiler.
+            Err(_) => {
+                let host_only = Some(host_only("a `metadirective` that is not constant"));
+                return Ok(Choice { host_only, ..only(metadirective.clone()) });
+            }
+        };
+        let (directive, host_only) = match select(Place::Device) {
+            Ok(device) if device == host || self.is_declared_target() => (device, None),
+            _ => {
+                let reason = "a `metadirective` that depends on the device, in a procedure \
+                              without `declare target`";
+                (host.clone(), Some(host_only(reason)))
+            }
+        };
+        Ok(Choice { directive, host: Some(host), host_only })
+    }
+
+    fn is_declared_target(&self) -> bool {
+        self.specification.iter().any(|spec| {
+            matches!(&spec.kind, SpecKind::Directive(each) if each.directive.has_leaf(Leaf::DeclareTarget))
+        })
+    }
+
+    fn select(&self, metadirective: &Omp, place: Place) -> Result<Omp, Diagnostic> {
+        let constructs: Vec<_> = self.open.iter().flat_map(|open| open.leaves.clone()).collect();
+        let context = Context { place, constructs: &constructs, preceding: &self.directives };
+        let mut fold =
+            |value: &syntax::Expr| fold(&parse_expression(&value.text, value.span).ok()?);
+        let selection = omp::select_directive(metadirective, &context, &mut fold)?;
+        if let Some((condition, _)) = selection.dynamic.first() {
+            let message =
+                "rex cannot resolve a Fortran `metadirective` whose condition has names in it";
+            return Err(Diagnostic::error(Code::Unsupported, condition.span, message)
+                .help("use a macro for the condition, or choose between directives with `if`"));
+        }
+        let span = metadirective.span;
+        Ok(selection
+            .otherwise
+            .map_or(bare(Leaf::Nothing, span), |chosen| Omp { span, ..chosen.clone() }))
+    }
+
+    /// Has the host file say `chosen` on the lines of a `metadirective` and of its end.
+    pub(super) fn respell(&mut self, chosen: &Omp, lines: &[Span], end: &[Span]) {
+        let language = self.language();
+        let opening = (!chosen.has_leaf(Leaf::Nothing))
+            .then(|| omp::print(chosen, language, &|value| value.text.clone()));
+        let closing = (chosen.association() == Association::Block)
+            .then(|| Omp { position: Position::End, ..chosen.clone() })
+            .map(|end| match end.arguments.name() {
+                Some(name) => format!("{} ({name})", end.name(language)),
+                None => end.name(language),
+            });
+        for (lines, mut text) in [(lines, opening), (end, closing)] {
+            let form = self.form;
+            let mut spelled =
+                || text.take().map(|text| source_lines(&text, form)).unwrap_or_default();
+            self.replaced.extend(lines.iter().map(|line| (*line, spelled())));
+        }
+    }
+}
+
+fn host_only(reason: &str) -> Other {
+    Other { kind: OtherKind::HostOnly, reason: reason.into(), names: Vec::new() }
+}
+
+fn offers_device_construct(metadirective: &Omp) -> bool {
+    let mut variants =
+        metadirective.clauses.iter().flat_map(|clause| clause.arguments.directives());
+    variants.any(Omp::is_device_construct)
+}
+
+/// Whole lines that spell a directive. A marked continuation may split a token.
+fn source_lines(text: &str, form: SourceForm) -> String {
+    let characters: Vec<char> = text.chars().collect();
+    let lines: Vec<_> = characters.chunks(LINE_WIDTH).map(String::from_iter).collect();
+    let continuation = if form == SourceForm::Free { "&\n!$omp&" } else { "\n!$omp&" };
+    format!("!$omp {}\n", lines.join(continuation))
+}
+
+/// The value of an integer or logical expression made of literals.
+fn fold(value: &Expr) -> Option<i128> {
+    match &value.kind {
+        ExprKind::Integer { value, .. } => Some(*value),
+        ExprKind::Logical { value, .. } => Some((*value).into()),
+        ExprKind::Paren(inner) | ExprKind::Unary { operator: Operator::Add, operand: inner } => {
+            fold(inner)
+        }
+        ExprKind::Unary { operator: Operator::Subtract, operand } => fold(operand)?.checked_neg(),
+        ExprKind::Unary { operator: Operator::Not, operand } => Some((fold(operand)? == 0).into()),
+        ExprKind::Binary { operator, left, right } => apply(operator, fold(left)?, fold(right)?),
+        _ => None,
+    }
+}
+
+fn apply(operator: &Operator, left: i128, right: i128) -> Option<i128> {
+    let holds = match operator {
+        Operator::Add => return left.checked_add(right),
+        Operator::Subtract => return left.checked_sub(right),
+        Operator::Multiply => return left.checked_mul(right),
+        Operator::Divide => return left.checked_div(right),
+        Operator::Equal | Operator::Equivalent => left == right,
+        Operator::NotEqual | Operator::NotEquivalent => left != right,
+        Operator::Less => left < right,
+        Operator::LessEqual => left <= right,
+        Operator::Greater => left > right,
+        Operator::GreaterEqual => left >= right,
+        Operator::And => left != 0 && right != 0,
+        Operator::Or => left != 0 || right != 0,
+        _ => return None,
+    };
+    Some(holds.into())
+}
