@@ -8,6 +8,9 @@ mod statement;
 mod tree;
 mod types;
 
+#[cfg(test)]
+mod tests;
+
 use rex_ir::{Diagnostic, FileId, Loader, SourceForm, Span};
 
 use crate::ast::{Expr, Stmt, TypeSpec};
