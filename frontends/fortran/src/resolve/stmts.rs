@@ -309,7 +309,7 @@ fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
         Written::Other(other) => match other.kind {
             OtherKind::FileIo => refuse("file input and output").label(span, other.reason.clone()),
             OtherKind::Coarray => refuse("coarrays").label(span, other.reason.clone()),
-            OtherKind::Legacy => refuse(&other.reason),
+            OtherKind::Legacy | OtherKind::HostOnly => refuse(&other.reason),
             OtherKind::Invalid | OtherKind::MissingInclude => invalid(span, other.reason.clone()),
             OtherKind::Limit => Diagnostic::error(rex_ir::Code::Limit, span, other.reason.clone()),
         },
