@@ -3,29 +3,23 @@
 #pragma once
 
 #include "rex_array.cuh"
+#include "rex_traits.cuh"
 
 namespace rex {
 
-template <int Bytes> struct UnsignedOfSize;
-template <> struct UnsignedOfSize<1> { using Type = unsigned char; };
-template <> struct UnsignedOfSize<2> { using Type = unsigned short; };
-template <> struct UnsignedOfSize<4> { using Type = unsigned; };
-template <> struct UnsignedOfSize<8> { using Type = unsigned long; };
-template <> struct UnsignedOfSize<16> { using Type = unsigned __int128; };
-
-template <class T> using Unsigned = typename UnsignedOfSize<sizeof(T)>::Type;
+template <class T> using BitsOf = Choose<sizeof(T) == 16, unsigned __int128, Unsigned<T>>;
 template <class T> constexpr int bit_size = 8 * sizeof(T);
 
 REX_INLINE constexpr __int128 int128(unsigned long high, unsigned long low) {
-    return Unsigned<__int128>(high) << 64 | low;
+    return BitsOf<__int128>(high) << 64 | low;
 }
 
 template <class T> REX_INLINE T shiftl(T i, int shift) {
-    return shift < bit_size<T> ? T(Unsigned<T>(i) << shift) : T(0);
+    return shift < bit_size<T> ? T(BitsOf<T>(i) << shift) : T(0);
 }
 
 template <class T> REX_INLINE T shiftr(T i, int shift) {
-    return shift < bit_size<T> ? T(Unsigned<T>(i) >> shift) : T(0);
+    return shift < bit_size<T> ? T(BitsOf<T>(i) >> shift) : T(0);
 }
 
 template <class T> REX_INLINE T shifta(T i, int shift) {
@@ -69,7 +63,7 @@ template <class T> REX_INLINE int popcnt(T i) {
     if constexpr (sizeof(T) > 8) {
         return popcnt(long(i >> 64)) + popcnt(long(i));
     } else {
-        return sizeof(T) == 8 ? __popcll(Unsigned<T>(i)) : __popc(Unsigned<T>(i));
+        return sizeof(T) == 8 ? __popcll(BitsOf<T>(i)) : __popc(BitsOf<T>(i));
     }
 }
 
@@ -77,15 +71,15 @@ template <class T> REX_INLINE int leadz(T i) {
     if constexpr (sizeof(T) > 8) {
         return i >> 64 ? leadz(long(i >> 64)) : 64 + leadz(long(i));
     } else {
-        return sizeof(T) == 8 ? __clzll(i) : __clz(Unsigned<T>(i)) - (32 - bit_size<T>);
+        return sizeof(T) == 8 ? __clzll(i) : __clz(BitsOf<T>(i)) - (32 - bit_size<T>);
     }
 }
 
 template <class T> REX_INLINE int poppar(T i) { return popcnt(i) & 1; }
-template <class T> REX_INLINE int trailz(T i) { return popcnt(T(~i & (Unsigned<T>(i) - 1))); }
+template <class T> REX_INLINE int trailz(T i) { return popcnt(T(~i & (BitsOf<T>(i) - 1))); }
 
 template <class T, class U> REX_INLINE bool blt(T i, U j) {
-    return Unsigned<T>(i) < Unsigned<U>(j);
+    return BitsOf<T>(i) < BitsOf<U>(j);
 }
 template <class T, class U> REX_INLINE bool bgt(T i, U j) { return blt(j, i); }
 template <class T, class U> REX_INLINE bool ble(T i, U j) { return !blt(j, i); }

@@ -3,15 +3,9 @@
 #pragma once
 
 #include "rex_array.cuh"
+#include "rex_traits.cuh"
 
 namespace rex {
-
-template <class T> constexpr bool is_integer = false;
-template <> inline constexpr bool is_integer<signed char> = true;
-template <> inline constexpr bool is_integer<short> = true;
-template <> inline constexpr bool is_integer<int> = true;
-template <> inline constexpr bool is_integer<long> = true;
-template <> inline constexpr bool is_integer<__int128> = true;
 
 // `base**exponent` for an integer exponent, by repeated squaring.
 template <class T, class Exponent> REX_INLINE T power(T base, Exponent exponent) {
