@@ -72,6 +72,15 @@ impl<'a> Builder<'a> {
         Ok(Image { members: module.members.iter().map(|(index, _)| *index).collect(), cubins })
     }
 
+    /// libomptarget sees a device only if it is given a CUBIN for it, and a program with no kernel
+    /// may still map data.
+    pub fn empty_image(&self, simulate: bool) -> Result<Image> {
+        let name = self.intermediates().join("empty.cu");
+        let cuda = self.folder.write(&name, self.main_path(), b"")?;
+        let image = self.image(&Module { members: vec![(0, &cuda)] }, simulate)?;
+        Ok(Image { members: Vec::new(), ..image })
+    }
+
     fn cubin(&self, module: &Module, architecture: &Architecture) -> Result<Artifact> {
         let mut command = self.nvcc()?;
         command.arg("-cubin").arg(format!("-arch={architecture}"));

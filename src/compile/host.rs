@@ -14,7 +14,6 @@ use super::Builder;
 use crate::error::{self, Error, IoContext, Result};
 use crate::output::mirror::Placed;
 use crate::output::{Artifact, Key};
-use crate::project::Input;
 use crate::translate::Translated;
 use crate::{loader, process};
 
@@ -84,7 +83,7 @@ impl Builder<'_> {
         let Some(deepest) = files.iter().map(|file| file.modules.depth).max() else {
             return Ok(Vec::new());
         };
-        let runtime = self.runtime_module(&files[0].input)?;
+        let runtime = self.runtime_module(files[0].input.language)?;
         let modules = self.module_folder(files)?;
         let mut objects: Vec<Option<Artifact>> = vec![None; files.len()];
         for depth in 0..=deepest {
@@ -135,11 +134,10 @@ impl Builder<'_> {
         Ok(Artifact { path, key: Key::of_file(&stamp.path) })
     }
 
-    /// Module files differ between compilers and default kinds, so each such pair has its own.
-    fn runtime_module(&self, like: &Input) -> Result<RuntimeModule> {
+    /// Module files differ between compilers, so the cache holds one for each.
+    fn runtime_module(&self, language: Language) -> Result<RuntimeModule> {
         let assets = self.session.tools.assets()?;
-        let mut command = self.session.tools.compiler(like.language)?.command();
-        command.args(like.flags.other.iter().filter(|flag| flag.starts_with("-fdefault-")));
+        let mut command = self.session.tools.compiler(language)?.command();
         command.args(["-O2", "-fPIC", "-fopenmp", "-c", "-o", "rex_kmp.o"]);
         let key = Key::of_command(command.arg(assets.include().join("rex_kmp.f90")));
         let folder = assets.derived(&format!("fortran-{}", key.as_str()), |fresh| {

@@ -85,6 +85,9 @@ impl<'a> Builder<'a> {
                 images.collect::<Vec<_>>().into_iter().partition(Result::is_ok);
             built.images = error::all(images)?;
             error::all(errors)?;
+            if links && built.images.is_empty() {
+                built.images.push(self.empty_image(simulate)?);
+            }
             links.then(|| self.image_object(&built.images)).transpose()
         };
         let (image, objects) = rayon::join(device, || links.then(|| self.objects()).transpose());

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::process;
 use crate::terminal::Terminal;
 
@@ -55,6 +55,26 @@ impl Compiler {
             return Err(Error::setup(message).help(help));
         };
         Ok(Self { path, family })
+    }
+
+    /// The macros that a Fortran compiler defines by itself under `flags`, as `NAME=VALUE`.
+    pub fn predefined(&self, flags: &[String], terminal: Terminal) -> Result<Vec<String>> {
+        const PER_USE: [&str; 6] =
+            ["__FILE__", "__LINE__", "__COUNTER__", "__DATE__", "__TIME__", "__TIMESTAMP__"];
+        // flang reads only regular files.
+        let empty = tempfile::Builder::new().suffix(".F90").tempfile();
+        let empty = empty.context("write in", &std::env::temp_dir())?;
+        let mut command = self.command();
+        command.args(["-O2", "-fopenmp"]).args(flags).args(["-cpp", "-E", "-dM"]).arg(empty.path());
+        let output = process::capture(&mut command, terminal)?;
+        if !output.status.success() {
+            let reason = String::from_utf8_lossy(&output.stderr);
+            return Err(Error::setup(format!("cannot preprocess Fortran: {}", reason.trim())));
+        }
+        let text = String::from_utf8_lossy(&output.stdout);
+        let macros = text.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
+        let macros = macros.filter(|(name, _)| !PER_USE.contains(name));
+        Ok(macros.map(|(name, value)| format!("{name}={value}")).collect())
     }
 
     pub fn command(&self) -> Command {

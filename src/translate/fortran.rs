@@ -16,12 +16,13 @@ use crate::project::{Flags, Input, MacroFlag};
 use crate::toolchain::Family;
 
 pub fn translate(session: &Session, inputs: &[&Input]) -> Result<Vec<Translated>> {
-    let parse = |input: &&Input| {
+    let parse = |(input, options): (&&Input, Options)| {
         let file = super::load(session, input)?;
-        guard(file, || rex_fortran::parse(file, &options(input), &session.files))
+        guard(file, || rex_fortran::parse(file, &options, &session.files))
     };
+    let results: Vec<_> = inputs.par_iter().zip(all_options(session, inputs)?).map(parse).collect();
     let (mut read, mut parsed, mut unread) = (Vec::new(), Vec::new(), Vec::new());
-    for (input, result) in inputs.iter().zip(inputs.par_iter().map(parse).collect::<Vec<_>>()) {
+    for (input, result) in inputs.iter().zip(results) {
         match result {
             Ok(file) => {
                 read.push(*input);
@@ -63,6 +64,22 @@ fn settings(session: &Session, input: &Input) -> Result<Settings> {
         },
         offload_do_concurrent: session.project.offload_do_concurrent,
     })
+}
+
+/// Asks the compiler for its own macros once for each set of flags that needs them.
+fn all_options(session: &Session, inputs: &[&Input]) -> Result<Vec<Options>> {
+    let mut known = BTreeMap::new();
+    let mut all = Vec::new();
+    for input in inputs {
+        let (mut options, flags) = (options(input), &input.flags.other);
+        if options.preprocess && !known.contains_key(flags) {
+            let compiler = session.tools.compiler(input.language)?;
+            known.insert(flags, compiler.predefined(flags, session.terminal)?);
+        }
+        options.predefined = known.get(flags).cloned();
+        all.push(options);
+    }
+    Ok(all)
 }
 
 /// How the host compiler reads the file.
@@ -133,16 +150,24 @@ fn order_modules(program: &Program, files: &mut [Translated]) {
     }
 }
 
-fn cycle_error(program: &Program, mut cycle: Vec<usize>) -> Diagnostic {
+fn cycle_error(program: &Program, cycle: Vec<usize>) -> Diagnostic {
+    let next = cycle.iter().cycle().skip(1);
+    let mut uses: Vec<_> = cycle
+        .iter()
+        .zip(next)
+        .map(|(user, used)| {
+            let (user, provided) = (program.file(*user), program.file(*used).provides());
+            provided
+                .iter()
+                .find_map(|name| user.use_span(name))
+                .unwrap_or(Span::new(user.file, 0..0))
+        })
+        .collect();
     // Every file that meets this cycle then gives the same diagnostic, which is shown once.
-    cycle.sort_unstable();
-    let mut places = cycle.iter().map(|&index| {
-        let parsed = program.file(index);
-        let provides = parsed.provides();
-        let module = parsed.units.iter().find(|unit| provides.contains(&unit.name.key));
-        module.map_or(Span::new(parsed.file, 0..0), |unit| unit.name.span)
-    });
+    let first = (0..cycle.len()).min_by_key(|at| cycle[*at]);
+    uses.rotate_left(first.unwrap_or(0));
+    let mut uses = uses.into_iter();
     let message = "the modules of these files use each other, so none can be compiled first";
-    let error = Diagnostic::error(Code::Structure, places.next().unwrap_or_default(), message);
-    places.fold(error, |error, span| error.label(span, "this is in the cycle too"))
+    let error = Diagnostic::error(Code::Structure, uses.next().unwrap_or_default(), message);
+    uses.fold(error, |error, span| error.label(span, "the cycle goes on here"))
 }

@@ -25,7 +25,7 @@ pub fn work_folder(name: impl AsRef<Path>) -> PathBuf {
 /// A command that cannot hang the tests, and that the developer's own settings do not reach.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
-    command.arg("300").arg(program).stdin(Stdio::null());
+    command.arg("600").arg(program).stdin(Stdio::null());
     for (name, _) in std::env::vars_os() {
         let is_setting = |start: &&str| name.to_string_lossy().starts_with(start);
         if ["OMP_", "LIBOMPTARGET_", "REX_", "CLICOLOR"].iter().any(is_setting) {

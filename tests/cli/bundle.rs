@@ -1,0 +1,26 @@
+//! The GPU bundle, unpacked elsewhere and run with the simulator's driver.
+
+use crate::support::{self, REX, Run, Tree};
+
+#[test]
+fn the_bundle_runs_on_its_own_libraries() {
+    let tree = Tree::new(&[]);
+    let archive = tree.path("bundle.tar.xz");
+    let mut pack = support::command(support::repository().join("scripts/gpu-bundle"));
+    pack.env("WORK", support::work_folder("bundle")).env("ONLY", "apps/");
+    pack.arg(REX).arg(&archive).run().exits(0);
+    support::command("tar").current_dir(tree.path("")).arg("-xf").arg(&archive).run().exits(0);
+
+    let run = || {
+        let mut run = support::command(tree.path("rex-gpu-bundle/run"));
+        run.args(["--simulator", "apps/heat"]).env("WRAPPER", "env LD_DEBUG=files").run()
+    };
+    assert!(run().exits(0).stdout.ends_with(" pass\n1 passed, 0 failed\n"));
+    let log = tree.read("rex-gpu-bundle/logs/apps-heat.err");
+    let loaded: Vec<_> = log.lines().filter(|line| line.contains("calling init:")).collect();
+    assert!(loaded.iter().any(|line| line.contains("libomptarget")), "{log}");
+    assert!(loaded.iter().all(|line| line.contains("/rex-gpu-bundle/")), "{loaded:#?}");
+
+    tree.write("rex-gpu-bundle/programs/apps/heat/expected.txt", "something else");
+    assert!(run().exits(1).stdout.contains("FAIL: wrong output"));
+}

@@ -1,0 +1,53 @@
+//! The `rex` command, as its users meet it.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bundle;
+mod diagnostics;
+mod inputs;
+mod linking;
+mod offloading;
+mod output;
+mod projects;
+mod simulator;
+mod toolchain;
+
+/// Prints 56 when `N` is left as it is.
+const C_PROGRAM: &str = r#"#include <stdio.h>
+#ifndef N
+#define N 8
+#endif
+int main(void)
+{
+    int sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum)
+    for (int i = 0; i < N; i++)
+        sum += 2 * i; /* twice */
+    printf("%d\n", sum);
+    return 0;
+}
+"#;
+
+/// Prints 72.
+const FORTRAN_PROGRAM: &str = "program twice
+  implicit none
+  integer :: i, total
+  total = 0
+  !$omp target teams distribute parallel do reduction(+: total)
+  do i = 1, 8
+    total = total + 2 * i ! twice
+  end do
+  print '(i0)', total
+end program twice
+";
+
+/// Its region, on line 4, cannot be translated.
+const BAD_PROGRAM: &str = "int main(void)
+{
+    int x = 0;
+#pragma omp target map(tofrom : x) nowiat
+    x = 1;
+    return x;
+}
+";

@@ -1,0 +1,138 @@
+//! The output folder: what is in it, and what rex will not do to it.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use crate::support::{Run, Tree};
+use crate::{BAD_PROGRAM, C_PROGRAM, FORTRAN_PROGRAM};
+
+const SOURCES: [&str; 3] = ["batch", "--emit", "sources"];
+
+#[test]
+fn the_output_mirrors_the_tree_and_the_report_describes_it() {
+    let tree = Tree::new(&[("src/a.c", C_PROGRAM)]);
+    tree.rex(&["batch", "--arch", "sm_90,sm_80"]).prints("");
+    let expected = [
+        "rex-report.json",
+        "src/a.c",
+        "src/rex_lib_a.c.cu",
+        "src/rex_lib_a.c.cu.lines",
+        "src/rex_lib_a.c.sm_80.cubin",
+        "src/rex_lib_a.c.sm_90.cubin",
+    ];
+    assert_eq!(tree.list("rex-out"), expected);
+    assert_eq!(tree.read("src/a.c"), C_PROGRAM);
+
+    let report = tree.report();
+    let (file, region) = (&report["files"][0], &report["files"][0]["regions"][0]);
+    assert_eq!(report["version"], 1);
+    assert_eq!(file["cubins"]["sm_80"], "src/rex_lib_a.c.sm_80.cubin");
+    assert_eq!(
+        json!([region["file"], region["line"], region["procedure"], region["status"]]),
+        json!(["src/a.c", 8, "main", "kernel"])
+    );
+    assert!(tree.read("rex-out/src/rex_lib_a.c.cu").contains(region["kernel"].as_str().unwrap()));
+    assert!(region["resources"]["sm_90"]["registers"].as_u64().unwrap() > 0);
+}
+
+#[test]
+fn the_output_is_the_same_in_every_checkout_and_at_any_number_of_jobs() {
+    let outputs = ["1", "4"].map(|jobs| {
+        let tree =
+            Tree::new(&[("a.c", C_PROGRAM), ("b.f90", FORTRAN_PROGRAM), ("c.c", BAD_PROGRAM)]);
+        tree.command(&SOURCES).args(["-j", jobs]).run().exits(1);
+        let names = tree.list("rex-out").into_iter();
+        names.map(|name| (tree.read(&format!("rex-out/{name}")), name)).collect::<Vec<_>>()
+    });
+    assert_eq!(outputs[0], outputs[1]);
+}
+
+#[test]
+fn a_bad_file_stops_no_other_and_leaves_nothing_stale() {
+    let library = C_PROGRAM.replace("main", "other");
+    let tree = Tree::new(&[("a.c", C_PROGRAM), ("b.c", &library)]);
+    tree.rex(&["build", "--arch", "sm_90"]).exits(0);
+    assert!(tree.path("rex-out/bin/a").exists());
+
+    tree.write("a.c", BAD_PROGRAM);
+    tree.rex(&["build", "--arch", "sm_90"]).exits(1);
+    let left = ["b.c", "rex-report.json", "rex_lib_b.c.cu", "rex_lib_b.c.cu.lines"];
+    assert_eq!(tree.list("rex-out"), [&left[..], &["rex_lib_b.c.sm_90.cubin"]].concat());
+    let bad = &tree.report()["files"][0];
+    assert_eq!(json!([bad["translated"], bad["diagnostics"][0]["line"]]), json!([false, 4]));
+}
+
+#[test]
+fn outputs_go_with_their_source_and_only_then() {
+    let tree = Tree::new(&[("a.c", "int a;\n"), ("b.c", "int b;\n"), ("old/c.c", "int c;\n")]);
+    tree.rex(&SOURCES).exits(0);
+    tree.write("rex-out/notes.txt", "mine");
+    fs::remove_file(tree.path("old/c.c")).unwrap();
+    tree.command(&SOURCES).arg("a.c").run().exits(0);
+    assert_eq!(tree.list("rex-out"), ["a.c", "b.c", "notes.txt", "rex-report.json"]);
+    assert!(!tree.path("rex-out/old").exists());
+}
+
+#[test]
+fn only_what_changed_is_built_again() {
+    let main = FORTRAN_PROGRAM.replace("implicit none", "use sizes").replace("1, 8", "1, n");
+    let sizes = |n| format!("module sizes\n  integer, parameter :: n = {n}\nend module sizes\n");
+    let tree = Tree::new(&[("a.f90", &main), ("z.f90", &sizes(8))]);
+    tree.simulate(&["-v"]).prints("72\n").says("-cubin");
+
+    let modified = || tree.path("rex-out/a.f90").metadata().unwrap().modified().unwrap();
+    let before = modified();
+    tree.simulate(&["-v"]).prints("72\n").never_says(" -o ");
+    assert_eq!(modified(), before);
+
+    tree.write("z.f90", sizes(3));
+    tree.simulate(&[]).prints("12\n");
+}
+
+#[test]
+fn a_file_that_rex_did_not_create_is_never_replaced() {
+    let tree = Tree::new(&[("src/a.c", "int a;\n"), ("src/b.c", "int b;\n"), ("keep/b.c", "mine")]);
+    let batch = |out| tree.command(&SOURCES).args(["src", "--out", out]).run();
+    batch("keep").exits(2).says("keep/b.c` is in the way");
+    batch("src").exits(2).says("holds the source");
+    batch(".").exits(2).says("holds the source");
+    assert_eq!(tree.list(""), ["keep/b.c", "src/a.c", "src/b.c"]);
+    assert_eq!(tree.read("keep/b.c"), "mine");
+}
+
+#[test]
+fn a_link_in_the_output_folder_is_not_followed() {
+    let tree = Tree::new(&[("src/a.c", C_PROGRAM)]);
+    tree.rex(&SOURCES).exits(0);
+    fs::remove_dir_all(tree.path("rex-out/src")).unwrap();
+    symlink("../src", tree.path("rex-out/src")).unwrap();
+    tree.rex(&SOURCES).exits(2).says("is in the way");
+    assert_eq!(tree.list("src"), ["a.c"]);
+    assert_eq!(tree.read("src/a.c"), C_PROGRAM);
+}
+
+#[test]
+fn the_next_run_repairs_what_a_killed_one_left() {
+    let tree = Tree::new(&[("a.c", C_PROGRAM)]);
+    tree.rex(&SOURCES).exits(0);
+    let (cuda, journal) = ("rex-out/rex_lib_a.c.cu", "rex-out/.rex/journal");
+    let whole = tree.read(cuda);
+    tree.write(cuda, &whole[..20]);
+    tree.write(journal, tree.read(journal) + "[\"half a li");
+    tree.write("rex-out/.rex/scratch/left-over", "");
+    tree.rex(&SOURCES).exits(0);
+    assert_eq!(tree.read(cuda), whole);
+    assert!(tree.list("rex-out/.rex/scratch").is_empty());
+}
+
+#[test]
+fn runs_at_once_take_turns() {
+    let tree = Tree::new(&[("a.c", C_PROGRAM)]);
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| tree.simulate(&[]).prints("56\n"));
+        }
+    });
+}

@@ -1,0 +1,89 @@
+//! Mistakes in real OpenMP programs, which the simulator must catch at the user's line.
+
+use rex_cubin::simulation::FAULT_STATUS;
+
+use crate::support::{Outcome, Tree};
+
+/// Runs `body`, which starts on line 5.
+fn run_c(body: &str) -> Outcome {
+    let head = "#include <omp.h>\n#include <stdio.h>\n#include <stdlib.h>\nint main(void) {";
+    Tree::new(&[("a.c", &format!("{head}{body}}}\n"))]).simulate(&[])
+}
+
+#[test]
+fn an_unmapped_host_pointer() {
+    let outcome = run_c(
+        "
+        struct { int *data; } list = {calloc(4, sizeof(int))};
+        #pragma omp target map(list)
+        list.data[0] = 1;
+        ",
+    );
+    outcome.exits(FAULT_STATUS).says("host memory").says("a.c:7");
+}
+
+#[test]
+fn an_overrun_of_a_mapped_section() {
+    let source = "program p
+  integer :: i, a(100)
+  !$omp target teams distribute parallel do map(from: a(1:50))
+  do i = 1, 51
+    a(i) = i
+  end do
+end
+";
+    Tree::new(&[("a.f90", source)]).simulate(&[]).exits(FAULT_STATUS).says("a.f90:5");
+}
+
+#[test]
+fn a_missing_copy() {
+    let outcome = run_c(
+        r#"
+        long in[2] = {0, 0}, out[2] = {7, 7}, seen;
+        #pragma omp target map(alloc : in) map(to : out) map(from : seen)
+        { seen = in[0]; out[0] = 8; }
+        printf("%s %ld\n", seen == 0 ? "copied" : "garbage", out[0]);
+        "#,
+    );
+    outcome.prints("garbage 7\n");
+}
+
+#[test]
+fn a_missing_barrier() {
+    let program = |barrier: &str| {
+        run_c(&format!(
+            r#"
+            int tile[64], out[64];
+            #pragma omp target parallel num_threads(64) map(alloc : tile) map(from : out)
+            {{
+                int me = omp_get_thread_num();
+                tile[me] = me;
+                {barrier}
+                out[me] = tile[63 - me];
+            }}
+            printf("%d\n", out[0]);
+            "#
+        ))
+    };
+    program("").exits(FAULT_STATUS).says("race").says("a.c:9").says("a.c:11");
+    program("#pragma omp barrier").prints("63\n");
+}
+
+#[test]
+fn a_lost_update() {
+    let program = |atomic: &str| {
+        run_c(&format!(
+            r#"
+            int count = 0;
+            #pragma omp target teams distribute parallel for map(count)
+            for (int i = 0; i < 1000; i++) {{
+                {atomic}
+                count += 1;
+            }}
+            printf("%d\n", count);
+            "#
+        ))
+    };
+    program("").exits(FAULT_STATUS).says("race").says("a.c:9");
+    program("#pragma omp atomic").prints("1000\n");
+}

@@ -1,0 +1,126 @@
+//! Finding tools, and host compilers other than the usual ones.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use crate::support::{self, Run, Tree};
+use crate::{C_PROGRAM, FORTRAN_PROGRAM};
+
+fn script(tree: &Tree, name: &str, body: &str) {
+    // A file that this process wrote could still be open in another test's child, and not start.
+    tree.write("script.txt", format!("#!/bin/sh\n{body}\n"));
+    let mut install = support::command("install");
+    install.arg("-D").args([tree.path("script.txt"), tree.path(name)]).run().exits(0);
+}
+
+#[test]
+fn a_named_toolkit_comes_first_then_the_path_then_the_installed_one() {
+    let tree = Tree::new(&[("a.c", C_PROGRAM)]);
+    for toolkit in ["configured", "named", "listed", "data/rex/cuda"] {
+        script(&tree, &format!("{toolkit}/bin/nvcc"), &format!("echo I am {toolkit}; exit 1"));
+    }
+    let batch = |variables: &[(&str, &str)]| {
+        let mut command = tree.command(&["batch", "--arch", "sm_90"]);
+        command.env_remove("CUDA_HOME").env_remove("CUDA_PATH");
+        command.env("XDG_DATA_HOME", tree.path("data")).env("PATH", tree.path("plain"));
+        command.envs(variables.iter().copied()).run()
+    };
+    fs::create_dir(tree.path("plain")).unwrap();
+    for tool in ["timeout", "cc"] {
+        symlink(which::which(tool).unwrap(), tree.path("plain").join(tool)).unwrap();
+    }
+    let path = format!("{}:{}", tree.path("listed/bin").display(), tree.path("plain").display());
+
+    batch(&[]).says("I am data/rex/cuda");
+    batch(&[("PATH", &path)]).says("I am listed");
+    batch(&[("PATH", &path), ("CUDA_HOME", "named")]).says("I am named");
+    batch(&[("CUDA_PATH", "nowhere")]).exits(2).says("CUDA_PATH names `nowhere`");
+    tree.write("rex.toml", "cuda.toolkit = 'configured'");
+    batch(&[("CUDA_HOME", "named")]).says("I am configured");
+}
+
+#[test]
+fn the_gpu_decides_the_architecture() {
+    let tree = Tree::new(&[("a.c", C_PROGRAM), ("rex.toml", "cuda.toolkit = 'toolkit'")]);
+    script(&tree, "toolkit/bin/nvcc", "echo \"$@\"; exit 1");
+    script(&tree, "toolkit/bin/__nvcc_device_query", "printf 86");
+    tree.rex(&["batch"]).says("-arch=sm_86");
+    script(&tree, "toolkit/bin/__nvcc_device_query", "exit 1");
+    tree.rex(&["batch"]).says("-arch=sm_90");
+    tree.rex(&["run", "--device", "gpu"]).exits(2).says("no GPU found");
+}
+
+#[test]
+fn without_a_gpu_run_says_that_it_simulates() {
+    let tree = Tree::new(&[("a.c", C_PROGRAM)]);
+    let outcome = tree.command(&["run"]).env("CUDA_VISIBLE_DEVICES", "").run();
+    outcome.prints("56\n").says("running on the simulator");
+}
+
+#[test]
+fn a_tool_is_needed_only_when_it_is_used() {
+    let tree = Tree::new(&[("a.c", C_PROGRAM), ("b.f90", FORTRAN_PROGRAM)]);
+    tree.write("rex.toml", "fortran.compiler = 'no-such-fortran'\ncxx.compiler = 'no-such-c++'");
+    tree.simulate(&["a.c"]).prints("56\n");
+    tree.rex(&["build", "b.f90"])
+        .exits(2)
+        .says("cannot find the Fortran compiler `no-such-fortran`");
+
+    tree.write("rex.toml", "cuda.toolkit = 'nowhere'");
+    tree.rex(&["batch", "--emit", "sources"]).exits(0);
+    tree.write("rex.toml", "llvm.prefix = 'nowhere'");
+    tree.rex(&["check", "a.c"]).exits(2).says("libclang-22-dev");
+}
+
+#[test]
+fn an_unknown_fortran_compiler_is_refused() {
+    let tree = Tree::new(&[("b.f90", FORTRAN_PROGRAM), ("rex.toml", "fortran.compiler = './fc'")]);
+    script(&tree, "fc", "echo Another Fortran 1.0");
+    tree.rex(&["check"]).exits(2).says("does not know how");
+}
+
+#[test]
+fn clang_and_flang_can_be_the_host_compilers() {
+    let heat = support::repository().join("corpus/apps/heat");
+    let tree =
+        Tree::new(&[("llvm.toml", "c.compiler = 'clang-22'\nfortran.compiler = 'flang-22'")]);
+    let expected = support::expected_output(&heat, &tree.path("serial"));
+    tree.simulate(&[heat.to_str().unwrap(), "--config", "llvm.toml", "--out", "out"])
+        .prints(&expected);
+}
+
+#[test]
+fn fortran_is_preprocessed_with_its_own_compilers_macros() {
+    let region = "#ifdef __GFORTRAN__\n!$omp target\n!$omp end target\n#endif\nend\n";
+    let tree = Tree::new(&[("a.F90", region)]);
+    tree.command(&["check"]).env("FC", "gfortran").run().exits(0).says("1 kernel");
+    tree.command(&["check"]).env("FC", "flang-22").run().exits(0).says("0 kernels");
+}
+
+#[test]
+fn default_kinds_follow_the_flags() {
+    let source = "program p
+  real :: x
+  integer :: n
+  !$omp target map(from: x, n)
+  x = 1.0 / 3
+  n = 2**40
+  !$omp end target
+  print '(f14.12, 1x, i0)', x, n
+end
+";
+    let flags = "fortran.flags = ['-fdefault-real-8', '-fdefault-double-8', '-fdefault-integer-8']";
+    let tree = Tree::new(&[("a.f90", source), ("rex.toml", flags)]);
+    tree.simulate(&[]).prints("0.333333333333 1099511627776\n");
+}
+
+#[test]
+fn a_program_loads_llvms_openmp_runtime_and_not_gnus() {
+    let tree =
+        Tree::new(&[("a.f90", FORTRAN_PROGRAM), ("rex.toml", "fortran.flags = ['-fopenmp']")]);
+    tree.rex(&["build"]).exits(0);
+    let loaded = support::command("ldd").arg(tree.path("rex-out/bin/a")).run().exits(0).stdout;
+    let position = |name| loaded.find(name);
+    assert!(position("libomp.so").unwrap() < position("libomptarget.so").unwrap(), "{loaded}");
+    assert_eq!(position("libgomp"), None, "{loaded}");
+}
