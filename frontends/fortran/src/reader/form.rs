@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use super::text::{decode, has_word, is_blank, skip};
 
+/// A line length that would need more only means that there is no margin.
+const MAX_PADDING: usize = 10_000;
+
 pub enum LineKind {
     Blank,
     /// With the offset of its text.
@@ -51,6 +54,8 @@ pub fn free(line: &[u8], continuing: bool) -> LineKind {
             }
         }
         Some(b'!') => LineKind::Comment(start + 1),
+        // gfortran passes over a lone `&`, as when a macro before it expands to nothing.
+        Some(b'&') if skip(line, start + 1, is_blank) == line.len() => LineKind::Blank,
         Some(_) => LineKind::Code(fields(start)),
     }
 }
@@ -99,7 +104,7 @@ fn columns(line: &[u8], from: usize, length: Option<usize>) -> Fields {
     };
     let width = length.map(|length| length.saturating_sub(6));
     let end = width.map_or(line.len(), |width| line.len().min(start.saturating_add(width)));
-    let padding = width.map_or(0, |width| width - (end - start));
+    let padding = width.map_or(0, |width| width - (end - start)).min(MAX_PADDING);
     Fields { label: from.min(label_end)..label_end, marked, text: start..end, padding }
 }
 

@@ -41,6 +41,11 @@ impl Joiner {
         self.continuing
     }
 
+    /// Whether the next line goes on with a character literal, in free form.
+    pub fn is_in_literal(&self) -> bool {
+        self.continuing && self.context != Context::Plain
+    }
+
     /// How many statements have been started.
     pub fn started(&self) -> usize {
         self.statements.len() + usize::from(self.current.is_some())
@@ -110,9 +115,6 @@ impl Joiner {
                 self.push(b" ", start_of(extent));
             }
         } else {
-            if self.continuing {
-                self.spoil("its last line ends in `&`, and the next does not continue it");
-            }
             self.start(directive, Some(start_of(extent)));
             if fields.marked {
                 self.spoil("it starts with a continuation line");
@@ -170,7 +172,7 @@ impl Joiner {
     /// Completes the current statement.
     pub fn finish(&mut self) {
         if std::mem::take(&mut self.continuing) {
-            self.spoil("its last line ends in `&`");
+            self.spoil("its last line ends in `&`, and no line continues it");
         }
         self.context = Context::Plain;
         let Some(mut current) = self.current.take() else { return };

@@ -1,6 +1,6 @@
 //! Preprocessor lines.
 
-use rex_ir::{Code, Diagnostic, FileId, SourceFile, Span};
+use rex_ir::{Code, Diagnostic, FileId, SourceFile, SourceForm, Span};
 
 use super::expand::{Expander, Mode, Place};
 use super::include::Inclusion;
@@ -53,7 +53,7 @@ impl Reader<'_> {
                 let groups = groups.map(|group| error(group.span, "this `#if` has no `#endif`"));
                 return self.out.diagnostics.extend(comment.into_iter().chain(groups));
             }
-            let outcome = if line.bytes().starts_with(b"#") {
+            let outcome = if self.is_preprocessor_line(line.bytes()) {
                 self.directive(&mut state, &mut line, Span::new(file, start..lines.offset()))
             } else if state.is_active() {
                 self.expand(&state, Mode::Source(&mut lines), &mut line, 0, &mut expanded)
@@ -63,6 +63,16 @@ impl Reader<'_> {
             };
             outcome.unwrap_or_else(|diagnostic| self.report(diagnostic));
         }
+    }
+
+    /// gfortran takes `#` only in column 1 and rejects it elsewhere, where flang takes it too.
+    fn is_preprocessor_line(&self, line: &[u8]) -> bool {
+        let first = skip(line, 0, is_blank);
+        let is_source = match self.options.form {
+            SourceForm::Free => self.joiner.is_in_literal(),
+            SourceForm::Fixed => first == 5,
+        };
+        line.get(first) == Some(&b'#') && (first == 0 || !is_source)
     }
 
     fn expand(
@@ -92,7 +102,7 @@ impl Reader<'_> {
         extent: Span,
     ) -> Result<(), Diagnostic> {
         let span = line.whole();
-        let text = line.bytes()[1..].to_vec();
+        let text = line.bytes()[skip(line.bytes(), 0, is_blank) + 1..].to_vec();
         let (word, rest) = split_identifier(&text).unwrap_or((b"", &text));
         let from = line.bytes().len() - rest.len();
         match word {

@@ -1,5 +1,7 @@
 //! A parsed file, and what a build needs to know about it.
 
+use std::collections::HashSet;
+
 use rex_ir::omp::{Directive, syntax};
 use rex_ir::{Diagnostic, FileId, SourceForm, Span};
 
@@ -44,7 +46,7 @@ impl ParsedFile {
 
     /// The modules and submodules that it needs from elsewhere, named as by [`Self::provides`].
     pub fn uses(&self) -> Vec<String> {
-        let own = self.provides();
+        let own: HashSet<_> = self.provides().into_iter().collect();
         self.used.iter().map(|name| name.key.clone()).filter(|name| !own.contains(name)).collect()
     }
 

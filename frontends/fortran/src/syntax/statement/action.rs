@@ -1,6 +1,6 @@
 //! Executable statements that hold no block.
 
-use crate::ast::{Argument, ArgumentValue, Branch, Expr, ExprKind, OtherKind, Stmt, StmtKind};
+use crate::ast::{Argument, ArgumentValue, Branch, ExprKind, OtherKind, Stmt, StmtKind};
 use crate::syntax::cursor::{Cursor, Parse};
 
 type Rule = fn(&mut Cursor) -> Parse<StmtKind>;
@@ -141,14 +141,9 @@ impl Cursor<'_> {
     }
 
     fn stop(&mut self, error: bool) -> Parse<StmtKind> {
-        let mut code = self.when(|this| !matches!(this.peek(), 0 | b','), Self::expr)?;
+        let code = self.when(|this| !matches!(this.peek(), 0 | b','), Self::expr)?;
         if self.keyword(", quiet =") {
-            // Only a literal tells whether the stop code is shown.
-            match self.expr()? {
-                Expr { kind: ExprKind::Logical { value: false, .. }, .. } => {}
-                _ if code.take().is_none() => {}
-                _ => return Ok(self.classified(OtherKind::FileIo, "a quiet `stop`")),
-            }
+            return Ok(self.classified(OtherKind::HostOnly, "a quiet `stop`"));
         }
         Ok(StmtKind::Stop { code, error })
     }

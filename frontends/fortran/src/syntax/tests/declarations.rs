@@ -37,18 +37,27 @@ fn types() {
 
 #[test]
 fn entities() {
-    let Declaration { attributes, entities, .. } =
-        declaration("character, intent(in out) :: A(0:n, 2:, :, *)*4, b = 'x', c(..), d(2) /2*'y'/");
+    let Declaration { attributes, entities, .. } = declaration(
+        "character, intent(in out) :: A(0:n, 2:, :, *)*4, b = 'x', c(..), d(2) /2*'y'/",
+    );
     assert_eq!(attributes, [Attribute::Intent(Intent::InOut)]);
     assert_eq!((entities[0].name.key.as_str(), entities[0].name.text()), ("a", "A"));
-    let bounds = entities[0].dimensions.iter().flatten().map(|each| (each.lower.is_some(), &each.upper));
+    let bounds =
+        entities[0].dimensions.iter().flatten().map(|each| (each.lower.is_some(), &each.upper));
     assert!(matches!(
         bounds.collect::<Vec<_>>()[..],
-        [(true, Upper::Value(_)), (true, Upper::Colon), (false, Upper::Colon), (false, Upper::Star)]
+        [
+            (true, Upper::Value(_)),
+            (true, Upper::Colon),
+            (false, Upper::Colon),
+            (false, Upper::Star)
+        ]
     ));
     assert!(matches!(entities[0].length, Some(Length::Value(_))));
     assert!(matches!(entities[1].initializer, Some(Initializer::Value(_))));
-    assert!(matches!(&entities[3].initializer, Some(Initializer::Data(values)) if values[0].repeat.is_some()));
+    assert!(
+        matches!(&entities[3].initializer, Some(Initializer::Data(values)) if values[0].repeat.is_some())
+    );
 }
 
 #[test]
@@ -61,7 +70,8 @@ fn fortran_77_statements() {
         "save /c/, x",
         "parameter (n = 2, m = n/2)",
     ];
-    let specs = specification(&fixed_subroutine(&lines.map(|line| format!("      {line}")).join("\n")));
+    let specs =
+        specification(&fixed_subroutine(&lines.map(|line| format!("      {line}")).join("\n")));
     let [
         SpecKind::Implicit(rules),
         SpecKind::Common(blocks),
@@ -73,7 +83,10 @@ fn fortran_77_statements() {
     else {
         panic!("{specs:?}")
     };
-    assert_eq!(rules.iter().map(|rule| rule.ty.to_string()).collect::<Vec<_>>(), ["real*8", "integer(8)", "logical"]);
+    assert_eq!(
+        rules.iter().map(|rule| rule.ty.to_string()).collect::<Vec<_>>(),
+        ["real*8", "integer(8)", "logical"]
+    );
     assert_eq!(rules[0].letters, [(b'a', b'h'), (b'o', b'o')]);
     let members = blocks.iter().map(|block| (block.name.is_some(), block.entities.len()));
     assert_eq!(members.collect::<Vec<_>>(), [(false, 2), (true, 1), (false, 1)]);
@@ -83,10 +96,14 @@ fn fortran_77_statements() {
 
 #[test]
 fn use_statements() {
-    let specs = specification(&subroutine("use, intrinsic :: m, only: a => b, operator(/), assignment(=)"));
+    let specs =
+        specification(&subroutine("use, intrinsic :: m, only: a => b, operator(/), assignment(=)"));
     let SpecKind::Use(used) = &specs[0] else { panic!() };
     let items: Vec<_> = used.items.iter().map(|item| item.remote.key()).collect();
-    assert_eq!((used.intrinsic, used.only, used.items[0].local.key()), (Some(true), true, "a".into()));
+    assert_eq!(
+        (used.intrinsic, used.only, used.items[0].local.key()),
+        (Some(true), true, "a".into())
+    );
     assert_eq!(items, ["b", "operator(/)", "assignment(=)"]);
 }
 
@@ -99,18 +116,23 @@ fn definitions_in_either_form() {
     let indented: Vec<_> = lines.lines().map(|line| format!("      {line}")).collect();
     for tree in [subroutine(lines), fixed_subroutine(&indented.join("\n"))] {
         let specs = specification(&tree);
-        let [SpecKind::Type(ty), SpecKind::Interface(interface), SpecKind::Enum(values)] = &specs[..] else {
+        let [SpecKind::Type(ty), SpecKind::Interface(interface), SpecKind::Enum(values)] =
+            &specs[..]
+        else {
             panic!("{specs:?}")
         };
         assert_eq!((ty.components.len(), ty.unparsed.len()), (1, 0));
-        assert!(matches!(&ty.bindings[..], [Binding::Specific { procedure, .. }, Binding::Generic { .. }] if procedure.key == "g"));
+        assert!(
+            matches!(&ty.bindings[..], [Binding::Specific { procedure, .. }, Binding::Generic { .. }] if procedure.key == "g")
+        );
         assert_eq!((interface.procedures.len(), interface.bodies.len(), values.len()), (2, 1, 2));
     }
 }
 
 #[test]
 fn a_declaration_that_does_not_parse_keeps_its_names() {
-    let specs = specification(&subroutine("real, managed :: A(n)\ntype t\nreal, device :: c\nend type"));
+    let specs =
+        specification(&subroutine("real, managed :: A(n)\ntype t\nreal, device :: c\nend type"));
     assert!(matches!(&specs[0], SpecKind::Other(other) if other.names.contains(&"a".into())));
     assert!(matches!(&specs[1], SpecKind::Type(ty) if ty.unparsed.len() == 1));
 }
@@ -128,12 +150,15 @@ fn units_and_what_they_need() {
     assert_eq!(file.units[1].contains[0].kind, UnitKind::ModuleProcedure);
     let heading = &file.units[2].heading;
     assert_eq!(heading.prefixes, [Prefix::Pure]);
-    assert!(heading.ty.is_some() && heading.result.is_some() && matches!(heading.bind, Some(Some(_))));
+    assert!(
+        heading.ty.is_some() && heading.result.is_some() && matches!(heading.bind, Some(Some(_)))
+    );
 }
 
 #[test]
 fn without_blanks_the_place_decides_what_is_a_heading() {
-    let file = Tree::new("a.f", "      real functionf(n)\n      real functiong(n)\n      end").parse();
+    let file =
+        Tree::new("a.f", "      real functionf(n)\n      real functiong(n)\n      end").parse();
     assert_eq!((file.units[0].name.text(), file.units[0].specification.len()), ("f", 1));
     assert!(Tree::new("a.f", "      real functionf(2)\n      end").parse().has_main());
 }
@@ -149,8 +174,9 @@ fn a_fragment_is_not_a_main_program() {
 
 #[test]
 fn execution_starts_after_any_statement_functions() {
-    let tree = subroutine("f(x) = 1\nreal y\n#include \"g.h\"\ndata y /1/\na(i) = 3\nz = 4\nb(i) = 5")
-        .with("g.h", "g(x) = 2\n");
+    let tree =
+        subroutine("f(x) = 1\nreal y\n#include \"g.h\"\ndata y /1/\na(i) = 3\nz = 4\nb(i) = 5")
+            .with("g.h", "g(x) = 2\n");
     let unit = tree.parse().units.remove(0);
     assert!(matches!(unit.specification[0].kind, SpecKind::StatementFunction { .. }));
     let line = |functions| unit.execution_start(functions).map(|span| tree.sources.line(span));
@@ -166,10 +192,18 @@ fn execution_starts_after_declarative_directives_and_data() {
 }
 
 #[test]
+fn an_allocate_directive_is_executable_only_before_an_allocate_statement() {
+    let tree = subroutine("real y\n!$omp allocate(y)\nx = 1\n!$omp allocate(a)\nallocate(a)");
+    assert!(matches!(specification(&tree)[1], SpecKind::Directive(_)));
+    assert_eq!(tree.outline(), "x = 1; omp allocate {}; Allocate");
+}
+
+#[test]
 fn procedures_are_added_before_the_end() {
     let tree = Tree::new("a.f90", "module a\nend\nmodule b\ncontains\nend\nmodule c; end");
-    let places = tree.parse().units.into_iter().map(|unit| {
-        unit.append.map(|place| (tree.sources.line(place.at), place.needs_contains))
-    });
+    let places =
+        tree.parse().units.into_iter().map(|unit| {
+            unit.append.map(|place| (tree.sources.line(place.at), place.needs_contains))
+        });
     assert_eq!(places.collect::<Vec<_>>(), [Some((2, true)), Some((5, false)), None]);
 }

@@ -7,7 +7,8 @@ use crate::ast::{Expr, ExprKind, TypeKind};
 use crate::syntax::{parse_expression, parse_statement, parse_type_spec};
 
 fn parse(text: &str) -> Expr {
-    parse_expression(text, Span::default()).unwrap_or_else(|error| panic!("{text}: {}", error.message))
+    parse_expression(text, Span::default())
+        .unwrap_or_else(|error| panic!("{text}: {}", error.message))
 }
 
 /// With every operation in braces.
@@ -69,7 +70,11 @@ fn an_expression_is_spelled_as_it_was_written() {
 #[test]
 fn faulty_expressions_are_errors() {
     for text in ["", "a +", "a b", "(a", "f(a,)", "'open", "(1, 2, 3)", "z'g'", "1_", "a % 1"] {
-        assert_eq!(parse_expression(text, Span::default()).unwrap_err().code, Code::Syntax, "{text}");
+        assert_eq!(
+            parse_expression(text, Span::default()).unwrap_err().code,
+            Code::Syntax,
+            "{text}"
+        );
     }
 }
 

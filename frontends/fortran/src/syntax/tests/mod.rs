@@ -64,7 +64,11 @@ impl Tree {
 
     /// The code and line of each of the file's diagnostics.
     fn diagnostics(&self) -> Vec<(Code, u32)> {
-        self.parse().diagnostics.iter().map(|each| (each.code, self.sources.line(each.span))).collect()
+        self.parse()
+            .diagnostics
+            .iter()
+            .map(|each| (each.code, self.sources.line(each.span)))
+            .collect()
     }
 
     fn text(&self, span: Span) -> String {

@@ -25,7 +25,10 @@ fn errors(tree: &Tree) -> Vec<(Code, u32)> {
 
 #[test]
 fn blocks_and_loops() {
-    check("@target\n@teams loop\ndo\nend do\n@end target\n@barrier", "omp target {omp teams loop {do {}}}; omp barrier {}");
+    check(
+        "@target\n@teams loop\ndo\nend do\n@end target\n@barrier",
+        "omp target {omp teams loop {do {}}}; omp barrier {}",
+    );
     check("@target simd\ndo\nend do\n@endtargetsimd\nx=1", "omp target simd {do {}}; x = 1");
     check("@do\n@tile sizes(2)\ndo\nend do\n@end tile\n@end do", "omp do {omp tile {do {}}}");
 }
@@ -41,13 +44,19 @@ fn atomic_takes_its_own_statements() {
     check("@atomic\nx=1\ny=2", "omp atomic {x = 1}; y = 2");
     check("@atomic capture\nv=x\nx=1\n@end atomic\ny=2", "omp atomic {v = x; x = 1}; y = 2");
     check("@atomic compare\nif (a) x=1\ny=2", "omp atomic {If {x = 1}}; y = 2");
-    check("@atomic compare capture\nif (a) then\nelse\nend if\ny=2", "omp atomic {If {} {}}; y = 2");
+    check(
+        "@atomic compare capture\nif (a) then\nelse\nend if\ny=2",
+        "omp atomic {If {} {}}; y = 2",
+    );
     assert_eq!(errors(&omp("@atomic capture\nv=x\nx=1\ny=2")), [(Code::Structure, 2)]);
 }
 
 #[test]
 fn every_section_is_a_construct() {
-    check("@sections\nx=1\n@section\ny=2\n@end sections", "omp sections {omp section {x = 1}; omp section {y = 2}}");
+    check(
+        "@sections\nx=1\n@section\ny=2\n@end sections",
+        "omp sections {omp section {x = 1}; omp section {y = 2}}",
+    );
 }
 
 #[test]
@@ -91,7 +100,8 @@ fn constructs_without_room_at_their_ends_are_refused() {
     ] {
         assert_eq!(errors(&tree), [(Code::Unsupported, 3)]);
     }
-    let twice = omp("include 'a.inc'\ninclude 'a.inc'").with("a.inc", "!$omp target update to(a)\n");
+    let twice =
+        omp("include 'a.inc'\ninclude 'a.inc'").with("a.inc", "!$omp target update to(a)\n");
     assert_eq!(errors(&twice), [(Code::Unsupported, 1); 2]);
     check("do 10 i=1,2\n@do\ndo 10 j=1,2\n10 continue", "do i = 1, 2 {omp do {do j = 1, 2 {}}}");
 }
@@ -117,7 +127,10 @@ fn faults_of_device_constructs_stay_with_them() {
     check("@target map(\nx=1\n@end target", "omp target! {x = 1}");
     check("@target loop\nx=1", "omp target loop! {}; x = 1");
     check("@target\ndo\n@end target\nend do", "omp target! {}; do {bad end target}");
-    check("@target\n@teams\n@barrier\n@end teams\n@end target", "omp target {omp teams {omp barrier! {}}}");
+    check(
+        "@target\n@teams\n@barrier\n@end teams\n@end target",
+        "omp target {omp teams {omp barrier! {}}}",
+    );
 }
 
 #[test]
@@ -131,22 +144,36 @@ fn jumps_do_not_cross_a_construct() {
     ] {
         assert_eq!(errors(&omp(lines)), [(Code::Structure, line)], "{lines}");
     }
-    assert_eq!(errors(&omp("@target loop\nn: do\ndo\nexit\ncycle n\ngoto 1\nend do\n1 end do n")), []);
+    assert_eq!(
+        errors(&omp("@target loop\nn: do\ndo\nexit\ncycle n\ngoto 1\nend do\n1 end do n")),
+        []
+    );
 }
 
 #[test]
 fn a_metadirective_becomes_its_variant() {
     let choice = "metadirective when(device={kind(nohost)}: teams) otherwise(parallel)";
-    check(&format!("@target\n@begin {choice}\nx=1\n@end metadirective\n@end target"), "omp target {omp teams {x = 1}}");
-    check("@metadirective when(user={condition(2 > 1)}: target loop)\ndo\nend do", "omp target loop {do {}}");
-    check("@begin metadirective when(user={condition(.false.)}: task)\nx=1\n@end metadirective", "omp nothing {}; x = 1");
+    check(
+        &format!("@target\n@begin {choice}\nx=1\n@end metadirective\n@end target"),
+        "omp target {omp teams {x = 1}}",
+    );
+    check(
+        "@metadirective when(user={condition(2 > 1)}: target loop)\ndo\nend do",
+        "omp target loop {do {}}",
+    );
+    check(
+        "@begin metadirective when(user={condition(.false.)}: task)\nx=1\n@end metadirective",
+        "omp nothing {}; x = 1",
+    );
     let dynamic = omp("@metadirective when(user={condition(n > 1)}: target loop)\ndo\nend do");
     assert_eq!(dynamic.diagnostics(), [(Code::Unsupported, 2)]);
 }
 
 #[test]
 fn a_host_variant_is_spelled_for_the_host_compiler() {
-    let tree = omp("@begin metadirective &\n@when(device={kind(host)}: parallel if(a))\nx=1\n@end metadirective");
+    let tree = omp(
+        "@begin metadirective &\n@when(device={kind(host)}: parallel if(a))\nx=1\n@end metadirective",
+    );
     let texts: Vec<_> = tree.parse().replaced.into_iter().map(|(_, text)| text).collect();
     assert_eq!(texts, ["!$omp parallel if(a)\n", "", "!$omp end parallel\n"]);
     assert_eq!(tree.outline(), "HostOnly; omp parallel {x = 1}");

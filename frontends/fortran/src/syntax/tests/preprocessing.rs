@@ -10,13 +10,19 @@ fn expanded(text: &str) -> Vec<String> {
 }
 
 fn holds(condition: &str) -> bool {
-    !expanded(&format!("#define A 2\n#define E\n#define HAS defined(E)\n#if {condition}\nx\n#endif")).is_empty()
+    !expanded(&format!(
+        "#define A 2\n#define E\n#define HAS defined(E)\n#if {condition}\nx\n#endif"
+    ))
+    .is_empty()
 }
 
 #[test]
 fn object_macros() {
-    assert_eq!(expanded("#define A 1\nb = A AB 'A' 1_A 1.A a\n#undef A\nA"), ["b = 1 AB 'A' 1_A 1.1 a", "A"]);
-    assert_eq!(expanded("#define A B\n#define B 2 + \\\n3\nA"), ["2 + 3"]);
+    assert_eq!(
+        expanded("#define A 1\nb = A AB 'A' 1_A 1.A a\n#undef A\nA"),
+        ["b = 1 AB 'A' 1_A 1.1 a", "A"]
+    );
+    assert_eq!(expanded("#define A B\n#define B 2 + \\\n3\nx = A"), ["x = 2 + 3"]);
 }
 
 #[test]
@@ -31,14 +37,17 @@ fn function_macros() {
 fn the_preprocessor_is_the_traditional_one() {
     assert_eq!(expanded("#define F(x,y) x/**/y // \"x\"\n#define pq r\nF(p,q)"), ["r // \"p\""]);
     assert_eq!(expanded("#define S(x) x #x x##x\nS(u)"), ["u #u u##u"]);
-    assert_eq!(expanded("#define A 1\nA/**/A 'a/*b' /* one\ntwo */ A"), ["11 'a/*b'  1"]);
+    assert_eq!(expanded("#define A 1\nx = A/**/A 'a/*b' /* one\ntwo */ A"), ["x = 11 'a/*b'  1"]);
     assert_eq!(expanded("#define A 1\nh = 'abc&\n &A'"), ["h = 'abc1'"]);
 }
 
 #[test]
 fn conditions() {
-    let truths = ["A == 2", "defined E && !defined(U)", "U == 0", "1 || 1/0", "HAS", "0x10 >> 2 == 04L"];
-    for condition in truths.into_iter().chain(["-1 < 0 ? 2 + 3 * 2 == 8 : 0", "_OPENMP >= 201511 /* 4.5 */"]) {
+    let truths =
+        ["A == 2", "defined E && !defined(U)", "U == 0", "1 || 1/0", "HAS", "0x10 >> 2 == 04L"];
+    for condition in
+        truths.into_iter().chain(["-1 < 0 ? 2 + 3 * 2 == 8 : 0", "_OPENMP >= 201511 /* 4.5 */"])
+    {
         assert!(holds(condition), "{condition}");
     }
     for condition in ["A - 2", "0 && 1/0", "U", "~0 & 0", "5 % 5"] {
@@ -48,8 +57,15 @@ fn conditions() {
 
 #[test]
 fn only_one_branch_is_read() {
-    let text = "#if 0\n#if 1 +\na\n#else\nb\n#endif\n#elif 1\nc\n#elif 1\nd\n#else\n#error no\n#endif";
+    let text =
+        "#if 0\n#if 1 +\na\n#else\nb\n#endif\n#elif 1\nc\n#elif 1\nd\n#else\n#error no\n#endif";
     assert_eq!(expanded(text), ["c"]);
+}
+
+#[test]
+fn an_indented_hash_starts_a_preprocessor_line_outside_column_6() {
+    assert_eq!(expanded("  #if 0\na\n  #endif\ns = 'a&\n  #b'"), ["s = 'a#b'"]);
+    assert_eq!(Tree::new("a.F", "  #define N 2\n      a = 1\n     #+ N").statements(), ["a=1+2"]);
 }
 
 #[test]
@@ -61,7 +77,8 @@ fn branches_and_includes_may_split_a_statement() {
 
 #[test]
 fn macros_spell_directives_and_stand_in_them() {
-    let tree = subroutine("#define OMP(x) !$omp x\n#define WHAT target\nOMP(WHAT)\nx = 1\n!$omp end WHAT");
+    let tree =
+        subroutine("#define OMP(x) !$omp x\n#define WHAT target\nOMP(WHAT)\nx = 1\n!$omp end WHAT");
     assert_eq!(tree.outline(), "omp target {x = 1}");
     assert_eq!(tree.text(tree.constructs()[0].placement.directive[0]), "OMP(WHAT)\n");
 }
@@ -69,13 +86,18 @@ fn macros_spell_directives_and_stand_in_them() {
 #[test]
 fn an_expansion_is_located_at_its_macro() {
     let tree = subroutine("#define F(x) (x + 1)\ny = F(2)");
-    let StmtKind::Assign { value, .. } = tree.parse().units.remove(0).body.remove(0).kind else { panic!() };
+    let StmtKind::Assign { value, .. } = tree.parse().units.remove(0).body.remove(0).kind else {
+        panic!()
+    };
     assert_eq!((value.to_string(), tree.text(value.span)), ("(2 + 1)".into(), "F(2)".into()));
 }
 
 #[test]
 fn line_and_file() {
-    assert_eq!(expanded("\n__LINE__ __FILE__\n# 12 \"b.F90\"\n__FILE__ __LINE__")[1], "\"b.F90\" 12");
+    assert_eq!(
+        expanded("\n__LINE__ __FILE__\n# 12 \"b.F90\"\n__FILE__ __LINE__")[1],
+        "\"b.F90\" 12"
+    );
     assert_eq!(expanded("\nf(__LINE__, __FILE__)"), ["f(2, \"a.F90\")"]);
 }
 
@@ -90,10 +112,11 @@ fn options_define_macros() {
 
 #[test]
 fn includes_are_found_beside_the_file_and_on_the_path() {
-    let mut tree = Tree::new("a.F90", "#define H <b.h>\n#include H\n#include \"b.h\"\n#include \"b.h\"")
-        .with("b.h", "#pragma once\nnear")
-        .with("lib/b.h", "#include \"c.h\"")
-        .with("lib/c.h", "far");
+    let mut tree =
+        Tree::new("a.F90", "#define H <b.h>\n#include H\n#include \"b.h\"\n#include \"b.h\"")
+            .with("b.h", "#pragma once\nnear")
+            .with("lib/b.h", "#include \"c.h\"")
+            .with("lib/c.h", "far");
     tree.options.include_paths.push("/tree/lib".into());
     assert_eq!(tree.statements(), ["far", "near"]);
 }

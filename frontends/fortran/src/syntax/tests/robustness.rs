@@ -14,7 +14,8 @@ fn codes(tree: &Tree) -> Vec<Code> {
 
 #[test]
 fn runaway_preprocessing_is_refused() {
-    let doubling: String = (0..40).map(|n| format!("#define M{n} M{0} M{0} {1:9999}.\n", n + 1, "")).collect();
+    let doubling: String =
+        (0..40).map(|n| format!("#define M{n} M{0} M{0} {1:9999}.\n", n + 1, "")).collect();
     for text in [
         "#include \"a.F90\"\n#include \"a.F90\"".to_owned(),
         "include 'a.F90'\ninclude 'a.F90'".into(),
@@ -30,26 +31,39 @@ fn runaway_preprocessing_is_refused() {
 #[test]
 fn an_include_bomb_is_refused() {
     let header = |n: usize| format!("#include \"{n}.h\"\n").repeat(10);
-    let tree = (0..9).fold(Tree::new("a.F90", header(0)), |tree, n| tree.with(&format!("{n}.h"), header(n + 1)));
+    let tree = (0..9)
+        .fold(Tree::new("a.F90", header(0)), |tree, n| tree.with(&format!("{n}.h"), header(n + 1)));
     assert_eq!(codes(&tree.with("9.h", "")), [Code::Limit]);
 }
 
 #[test]
 fn deep_constructs_are_refused() {
-    for opening in ["do\n", "!$omp parallel\n", "!$omp tile sizes(1)\n", "interface\nsubroutine s\n"] {
+    for opening in
+        ["do\n", "!$omp parallel\n", "!$omp tile sizes(1)\n", "interface\nsubroutine s\n"]
+    {
         assert_eq!(codes(&subroutine(&opening.repeat(5_000))), [Code::Limit], "{opening}");
     }
     let depth = CONSTRUCT_DEPTH - 1;
-    assert_eq!(codes(&subroutine(&("!$omp parallel\n".repeat(depth) + &"!$omp end parallel\n".repeat(depth)))), []);
+    assert_eq!(
+        codes(&subroutine(
+            &("!$omp parallel\n".repeat(depth) + &"!$omp end parallel\n".repeat(depth))
+        )),
+        []
+    );
 }
 
 #[test]
 fn a_huge_expression_only_spoils_its_statement() {
     for piece in ["(", "[", "f(", "-", "a**", "a+", "a%"] {
-        assert_eq!(subroutine(&format!("x = {}a\ny = 1", piece.repeat(5_000))).outline(), "Limit; y = 1");
+        assert_eq!(
+            subroutine(&format!("x = {}a\ny = 1", piece.repeat(5_000))).outline(),
+            "Limit; y = 1"
+        );
     }
     let (open, close) = ("f(".repeat(EXPRESSION_NESTING - 1), ")".repeat(EXPRESSION_NESTING - 1));
-    for line in [format!("x = {open}a{close}"), format!("x = {}a", "a + ".repeat(EXPRESSION_HEIGHT))] {
+    for line in
+        [format!("x = {open}a{close}"), format!("x = {}a", "a + ".repeat(EXPRESSION_HEIGHT))]
+    {
         assert_eq!(subroutine(&line).outline(), line);
     }
 }

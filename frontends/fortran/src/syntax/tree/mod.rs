@@ -167,6 +167,16 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// The form of the next statement after any directives, if it is near.
+    fn next_code(&self, context: Context) -> Option<Form> {
+        const REACH: usize = 64;
+        let mut ahead = self.source.statements[self.next..].iter().take(REACH);
+        match self.item(ahead.find(|each| !each.is_directive())?, context) {
+            Item::Code(line) => Some(line.form),
+            _ => None,
+        }
+    }
+
     fn take(&mut self, context: Context) -> Option<(Item, &'a Statement)> {
         let statement = self.upcoming()?;
         let item = self.peeked.take().unwrap_or_else(|| self.item(statement, context));

@@ -12,11 +12,6 @@ use crate::syntax::statement::{Context, Form};
 /// The most statements in an `atomic` construct: a comparison, an update and a capture.
 const ATOMIC_STATEMENTS: usize = 3;
 
-/// Whether it belongs in a specification part. `allocate` has an executable form too.
-pub(super) fn is_specification(directive: &Omp) -> bool {
-    directive.association() == Association::Declaration && !directive.has_leaf(Leaf::Allocate)
-}
-
 /// A directive with no clauses.
 pub(super) fn bare(leaf: Leaf, span: Span) -> Omp {
     let (leaves, arguments) = (vec![leaf], Arguments::default());
@@ -40,6 +35,16 @@ type Shortfall = Result<(), &'static str>;
 impl<'a> Builder<'a> {
     pub(super) fn language(&self) -> Language {
         Language::Fortran(self.form)
+    }
+
+    /// Whether a directive, which is next or was just taken, belongs in a specification part.
+    /// `allocate` does unless it is before an `allocate` statement.
+    pub(super) fn is_specification(&self, directive: &Omp) -> bool {
+        let allocates = || {
+            matches!(self.next_code(Context::Body), Some(Form::Action(StmtKind::Allocate { .. })))
+        };
+        directive.association() == Association::Declaration
+            && !(directive.has_leaf(Leaf::Allocate) && allocates())
     }
 
     /// Whether a directive ends or divides a construct that is open in the current block.
@@ -82,7 +87,7 @@ impl<'a> Builder<'a> {
         statement: &Statement,
         out: &mut Vec<Stmt>,
     ) {
-        if directive.position == Position::End && !is_specification(&directive) {
+        if directive.position == Position::End && !self.is_specification(&directive) {
             return out
                 .push(located(StmtKind::BadDirective(self.stray_end(&directive)), statement));
         }
@@ -107,7 +112,7 @@ impl<'a> Builder<'a> {
         // Without its end, where the construct stops is unknown: what followed stays outside it.
         let governs = shortfall.is_ok() && !construct.directive.has_leaf(Leaf::Nothing);
         let outside = if governs { Vec::new() } else { std::mem::take(&mut construct.body) };
-        if is_specification(&construct.directive) {
+        if self.is_specification(&construct.directive) {
             self.specify(SpecKind::Directive(construct), statement.text.whole());
         } else {
             out.push(located(StmtKind::Construct(construct), statement));

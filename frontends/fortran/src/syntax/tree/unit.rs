@@ -5,7 +5,7 @@ use std::mem::{replace, take};
 use rex_ir::{GlobalScope, Span};
 
 use super::block::landing;
-use super::openmp::is_specification;
+
 use super::{Builder, Frame, Item, Line, jumps};
 use crate::ast::{
     Argument, Expr, ExprKind, Heading, Name, OtherKind, ProgramUnit, SpecKind, Stmt, StmtKind,
@@ -35,13 +35,7 @@ impl<'a> Builder<'a> {
             Some(Form::Unknown(_) | Form::Divide(_)) => false,
             Some(_) => true,
             None => {
-                /// No more directives than this stand before a main program's first statement.
-                const REACH: usize = 64;
-                let mut ahead = self.source.statements[self.next..].iter().take(REACH);
-                ahead.find(|each| !each.is_directive()).is_some_and(|code| {
-                    let item = self.item(code, Context::File);
-                    !matches!(item, Item::Code(line) if matches!(line.form, Form::Unit(..)))
-                })
+                self.next_code(Context::File).is_some_and(|form| !matches!(form, Form::Unit(..)))
             }
         }
     }
@@ -118,9 +112,10 @@ impl<'a> Builder<'a> {
         // How many leading statements could still turn out to be specifications.
         let mut undecided = 0;
         while let Some(statement) = self.upcoming() {
-            let declares = match self.peek(Context::Body) {
+            self.peek(Context::Body);
+            let declares = match &self.peeked {
                 Some(Item::Code(line)) => must_precede_execution(&line.form),
-                Some(Item::Directive(directive, _)) => is_specification(directive),
+                Some(Item::Directive(directive, _)) => self.is_specification(directive),
                 _ => false,
             };
             if undecided == unit.body.len() {
