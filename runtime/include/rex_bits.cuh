@@ -7,19 +7,18 @@
 
 namespace rex {
 
-template <class T> using BitsOf = Choose<sizeof(T) == 16, unsigned __int128, Unsigned<T>>;
 template <class T> constexpr int bit_size = 8 * sizeof(T);
 
 REX_INLINE constexpr __int128 int128(unsigned long high, unsigned long low) {
-    return BitsOf<__int128>(high) << 64 | low;
+    return Unsigned<__int128>(high) << 64 | low;
 }
 
 template <class T> REX_INLINE T shiftl(T i, int shift) {
-    return shift < bit_size<T> ? T(BitsOf<T>(i) << shift) : T(0);
+    return shift < bit_size<T> ? T(Unsigned<T>(i) << shift) : T(0);
 }
 
 template <class T> REX_INLINE T shiftr(T i, int shift) {
-    return shift < bit_size<T> ? T(BitsOf<T>(i) >> shift) : T(0);
+    return shift < bit_size<T> ? T(Unsigned<T>(i) >> shift) : T(0);
 }
 
 template <class T> REX_INLINE T shifta(T i, int shift) {
@@ -63,7 +62,7 @@ template <class T> REX_INLINE int popcnt(T i) {
     if constexpr (sizeof(T) > 8) {
         return popcnt(long(i >> 64)) + popcnt(long(i));
     } else {
-        return sizeof(T) == 8 ? __popcll(BitsOf<T>(i)) : __popc(BitsOf<T>(i));
+        return sizeof(T) == 8 ? __popcll(Unsigned<T>(i)) : __popc(Unsigned<T>(i));
     }
 }
 
@@ -71,15 +70,15 @@ template <class T> REX_INLINE int leadz(T i) {
     if constexpr (sizeof(T) > 8) {
         return i >> 64 ? leadz(long(i >> 64)) : 64 + leadz(long(i));
     } else {
-        return sizeof(T) == 8 ? __clzll(i) : __clz(BitsOf<T>(i)) - (32 - bit_size<T>);
+        return sizeof(T) == 8 ? __clzll(i) : __clz(Unsigned<T>(i)) - (32 - bit_size<T>);
     }
 }
 
 template <class T> REX_INLINE int poppar(T i) { return popcnt(i) & 1; }
-template <class T> REX_INLINE int trailz(T i) { return popcnt(T(~i & (BitsOf<T>(i) - 1))); }
+template <class T> REX_INLINE int trailz(T i) { return popcnt(T(~i & (Unsigned<T>(i) - 1))); }
 
 template <class T, class U> REX_INLINE bool blt(T i, U j) {
-    return BitsOf<T>(i) < BitsOf<U>(j);
+    return Unsigned<T>(i) < Unsigned<U>(j);
 }
 template <class T, class U> REX_INLINE bool bgt(T i, U j) { return blt(j, i); }
 template <class T, class U> REX_INLINE bool ble(T i, U j) { return !blt(j, i); }

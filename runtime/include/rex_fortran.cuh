@@ -20,7 +20,7 @@ using Logical16 = __int128;
 
 // A `do` loop. Its trip count is fixed when it starts, and nothing overflows on the way.
 template <class T> class Do {
-    using Count = BitsOf<decltype(T() + 0)>;
+    using Count = Unsigned<decltype(T() + 0)>;
 
     T &variable;
     T step;

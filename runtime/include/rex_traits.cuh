@@ -19,6 +19,17 @@ template <class T, unsigned long N> struct Element<T[N]> : Element<T> {};
 template <class T> constexpr bool is_pointer = false;
 template <class T> inline constexpr bool is_pointer<T *> = true;
 
+template <class S, class U> struct Pair {
+    using Signed = S;
+    using Unsigned = U;
+};
+template <int Bytes> struct Integer;
+template <> struct Integer<1> : Pair<signed char, unsigned char> {};
+template <> struct Integer<2> : Pair<short, unsigned short> {};
+template <> struct Integer<4> : Pair<int, unsigned> {};
+template <> struct Integer<8> : Pair<long long, unsigned long long> {};
+template <> struct Integer<16> : Pair<__int128, unsigned __int128> {};
+
 } // namespace traits
 
 template <bool Condition, class Yes, class No> using Choose = typename traits::Choose<Condition, Yes, No>::type;
@@ -35,12 +46,8 @@ template <class T> constexpr bool is_real = is_same<T, float> || is_same<T, doub
 template <class T>
 constexpr bool is_integer = !is_real<T> && !traits::is_pointer<T> && !__is_class(T) && !__is_union(T);
 
-template <class T>
-using Signed = Choose<sizeof(T) == 1, signed char,
-                      Choose<sizeof(T) == 2, short, Choose<sizeof(T) == 4, int, long long>>>;
-template <class T>
-using Unsigned = Choose<sizeof(T) == 1, unsigned char,
-                        Choose<sizeof(T) == 2, unsigned short,
-                               Choose<sizeof(T) == 4, unsigned, unsigned long long>>>;
+// The integer types of T's size.
+template <class T> using Signed = typename traits::Integer<sizeof(T)>::Signed;
+template <class T> using Unsigned = typename traits::Integer<sizeof(T)>::Unsigned;
 
 } // namespace rex

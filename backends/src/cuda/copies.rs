@@ -115,7 +115,8 @@ impl Printer<'_> {
             ));
         }
         let form = self.form(id);
-        if copy.first || copy.last || item.is_some() || matches!(form, Form::View | Form::Address) {
+        let whole = item.is_some_and(|item| item.as_variable().is_some());
+        if copy.first || copy.last || whole || matches!(form, Form::View | Form::Address) {
             self.line(format!("auto &{original} = {name};"));
         }
         if let Some(item) = item.filter(|item| item.as_variable().is_none()) {

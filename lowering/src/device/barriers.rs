@@ -36,6 +36,8 @@ fn after(stmt: &mut Stmt, dirty: bool) -> bool {
     match &mut stmt.kind {
         // What the first thread evaluates for the others ends with a barrier of its own.
         StmtKind::Comment(_) | StmtKind::Definition(_) | StmtKind::Declare { .. } => dirty,
+        // Nothing follows a jump, and the place that it reaches counts as dirty.
+        StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_) => false,
         StmtKind::Block(body) => repeated(body, dirty),
         StmtKind::If { then, otherwise, .. } => repeated(then, dirty) | repeated(otherwise, dirty),
         StmtKind::Loop(nest) => around_loop(&mut nest.body, dirty),

@@ -29,7 +29,11 @@ impl Host<'_> {
             let lists = |kind| shape::lists(self.directive, kind, symbol);
             let on_device = lists(ClauseKind::HasDeviceAddr)
                 || (lists(ClauseKind::IsDevicePtr) && usage.pointee > Access::None);
-            self.uses.of(symbol).named && !self.uses.of(symbol).modified() && !on_device
+            let in_region = self.uses.of(symbol);
+            // A scalar that the region sets may hold anything before it.
+            let is_set = in_region.modified() && self.analysis.unit[symbol].ty.is_scalar();
+            let is_constant = matches!(self.analysis.unit[symbol].storage, Storage::Constant(_));
+            (in_region.named || is_constant) && !is_set && !on_device
         };
         expr.spelling.is_some() && uses.is_pure() && uses.variables.iter().all(on_host)
     }
