@@ -1,0 +1,97 @@
+! Allocatable and pointer components, objects with bound procedures, and mappers.
+module cases
+  implicit none
+  integer :: failures = 0
+
+  type tile
+    real(8), allocatable :: field(:, :), unused(:)
+  end type
+
+  type grid
+    integer :: count
+    type(tile), allocatable :: tiles(:)
+  contains
+    procedure :: scale
+  end type
+
+  type view
+    integer :: length
+    integer, pointer :: data(:)
+  end type
+  !$omp declare mapper(view :: v) map(v, v%data(1:v%length))
+
+contains
+
+  subroutine check(name, holds)
+    character(*), intent(in) :: name
+    logical, intent(in) :: holds
+    print '(3a)', name, ': ', trim(merge('ok   ', 'WRONG', holds))
+    if (.not. holds) failures = failures + 1
+  end subroutine
+
+  subroutine scale(this)
+    class(grid), intent(inout) :: this
+    integer :: t, j
+    !$omp target teams distribute parallel do collapse(2)
+    do t = 1, this%count
+      do j = 0, 1
+        this%tiles(t)%field(:, j) = 2 * this%tiles(t)%field(:, j)
+      end do
+    end do
+  end subroutine
+
+  logical function holds(g, value)
+    type(grid), intent(in) :: g
+    integer, intent(in) :: value
+    holds = all(nint(g%tiles(1)%field) == value) .and. all(nint(g%tiles(2)%field) == 10 * value)
+  end function
+
+  subroutine components()
+    type(grid) :: g
+    type(tile) :: t
+    g%count = 2
+    allocate (g%tiles(2))
+    allocate (g%tiles(1)%field(3, 0:1), source=1d0)
+    allocate (g%tiles(2)%field(2, 0:1), source=10d0)
+    call g%scale()
+    call check('an implicit map follows components', holds(g, 2))
+
+    !$omp target enter data map(to: g)
+    call g%scale()
+    call check('they stay on the device', holds(g, 2))
+    !$omp target update from(g%tiles(2)%field)
+    call check('one can be updated', nint(g%tiles(2)%field(1, 1)) == 40)
+    !$omp target exit data map(from: g)
+    call check('they come back with their owner', holds(g, 4) .and. .not. allocated(g%tiles(1)%unused))
+
+    allocate (t%field(2, 2), source=1d0)
+    allocate (t%unused(2), source=0d0)
+    !$omp target map(to: t%field) map(from: t%unused)
+    t%unused = t%field(:, 1) + 1
+    t%field = 0
+    !$omp end target
+    call check('each has its own map type', all(nint(t%field) == 1) .and. all(nint(t%unused) == 2))
+  end subroutine
+
+  subroutine mappers()
+    integer, target :: x(2), y(3)
+    type(view) :: views(2)
+    integer :: i
+    x = 1
+    y = 2
+    views = [view(2, x), view(3, y)]
+    !$omp target teams distribute parallel do map(views)
+    do i = 1, 2
+      views(i)%data(views(i)%length) = 10 * i
+    end do
+    call check('a mapper over an array', x(2) == 10 .and. y(3) == 20 .and. associated(views(2)%data, y))
+  end subroutine
+
+end module
+
+program structures
+  use cases
+  call components()
+  call mappers()
+  if (failures > 0) error stop
+end program
