@@ -40,7 +40,7 @@ static REGISTRY: Mutex<Registry> =
     Mutex::new(Registry { pending: Vec::new(), registered: Vec::new(), finished: false });
 static SETTLED: AtomicBool = AtomicBool::new(false);
 static DEVICES: OnceLock<Result<Devices, String>> = OnceLock::new();
-/// What the image that is being registered has reported: name, address and size.
+/// The name, address and size of variables that no registered image has claimed.
 static REPORTED: Mutex<Vec<(CString, usize, u64)>> = Mutex::new(Vec::new());
 /// Host stand-ins for the device variables that hold an address or a descriptor.
 static STAND_INS: Mutex<Option<HashMap<&'static [u8], (usize, usize)>>> = Mutex::new(None);
@@ -205,7 +205,8 @@ fn globals(image: &Image, cubin: &Cubin) -> Vec<Entry> {
         unsafe { report() };
     }
     let mut entries = Vec::new();
-    for (name, address, size) in std::mem::take(&mut *lock(&REPORTED)) {
+    let mut reported = lock(&REPORTED);
+    for (name, address, size) in reported.extract_if(.., |(name, ..)| device_size(name).is_some()) {
         match device_size(&name) {
             Some(bytes) if bytes == size => {
                 entries.push(Entry::global(Box::leak(name.into_boxed_c_str()), address, size));

@@ -74,13 +74,14 @@ impl Code {
 
     /// The physical lines, for a place whose own indentation is `indent` columns.
     pub fn render(&self, language: Language, indent: usize) -> Vec<String> {
+        let margin = if language == Language::Fortran(SourceForm::Fixed) { 6 } else { 0 };
         let mut lines = Vec::new();
         for (depth, kind, text) in &self.lines {
             let pad = |columns: usize| " ".repeat((columns + 2 * depth).min(MAX_INDENT));
             match (language, kind) {
                 (_, Kind::Preprocessor) => lines.push(text.clone()),
                 // In fixed form, a mark in column 6 would continue a line.
-                (_, Kind::Comment) => lines.push(format!("{}! {text}", pad(indent.max(6)))),
+                (_, Kind::Comment) => lines.push(format!("{}! {text}", pad(indent.max(margin)))),
                 (Language::Fortran(SourceForm::Free), _) => {
                     let sentinel = if *kind == Kind::Directive { "!$omp " } else { "" };
                     free_form(&mut lines, &format!("{}{sentinel}", pad(indent)), text);

@@ -131,7 +131,7 @@ impl Rewriter<'_> {
             self.insert(
                 start,
                 PROGRAM_START,
-                &if is_fortran { fortran::start() } else { c::start() },
+                &if is_fortran { fortran::start(self.plan) } else { c::start() },
             );
         }
         for reporter in reporters(self.plan) {

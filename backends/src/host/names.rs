@@ -2,7 +2,8 @@
 
 use rex_ir::plan::{ComponentKind, Dependence, DependenceKind, Kernel, Passing, Plan, Transfer};
 use rex_ir::{
-    Expr, ExprKind, Field, Global, GlobalScope, Indirection, Linkage, Storage, SymbolId, Type, Unit,
+    Expr, ExprKind, Field, Global, GlobalScope, Indirection, Language, Linkage, Storage, SymbolId,
+    Type, Unit,
 };
 
 /// The function that gives a kernel's identity.
@@ -18,6 +19,23 @@ pub struct Reporter<'a> {
 }
 
 pub fn reporters(plan: &Plan) -> impl Iterator<Item = Reporter<'_>> {
+    scopes(plan).filter(|reporter| !is_program(&plan.unit, reporter))
+}
+
+/// The variables of a Fortran main program. It reports them itself, as nothing else can call its
+/// internal procedures.
+pub fn program_globals(plan: &Plan) -> Vec<&Global> {
+    scopes(plan).filter(|it| is_program(&plan.unit, it)).flat_map(|it| it.globals).collect()
+}
+
+fn is_program(unit: &Unit, reporter: &Reporter) -> bool {
+    let Some(start) = unit.program_start else { return false };
+    let encloses =
+        |global: &&Global| unit[global.symbol].span.to(reporter.scope.at).contains(start);
+    matches!(unit.language, Language::Fortran(_)) && reporter.globals.iter().any(encloses)
+}
+
+fn scopes(plan: &Plan) -> impl Iterator<Item = Reporter<'_>> {
     let unit = &plan.unit;
     unit.global_scopes.iter().enumerate().filter_map(move |(index, scope)| {
         let has_twin = |global: &&Global| {

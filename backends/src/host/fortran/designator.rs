@@ -2,7 +2,7 @@
 
 use rex_ir::{Expr, ExprKind, Indirection, SymbolId, Type};
 
-use super::{Printer, literal};
+use super::Printer;
 use crate::host::names;
 
 impl Printer<'_> {
@@ -73,7 +73,7 @@ impl Printer<'_> {
     pub(super) fn require_contiguous(&mut self, item: &Expr) {
         if item.ty.as_array().is_some_and(|array| !array.contiguous) {
             let text = self.designator(item);
-            let message = literal(&names::plain(&format!("{text} must be contiguous here")));
+            let message = self.literal(&names::plain(&format!("{text} must be contiguous here")));
             let condition = self.intrinsic("is_contiguous", &text);
             self.call("rex_require", &[&condition, &message]);
         }

@@ -4,7 +4,7 @@ use rex_ir::Expr;
 use rex_ir::omp::IteratorDefinition;
 use rex_ir::plan::{Attachment, Base, Component, Dependence, DependenceKind, Entry, Expansion};
 
-use super::{Printer, literal};
+use super::Printer;
 use crate::host::code::Code;
 use crate::host::names;
 
@@ -60,7 +60,7 @@ impl Printer<'_> {
             self.require_contiguous(&entry.item);
         }
         let mut arguments =
-            vec![literal(&names::plain(&text)), flags.join(" + "), self.start(&entry.item)];
+            vec![self.literal(&names::plain(&text)), flags.join(" + "), self.start(&entry.item)];
         let (Base::Object(base) | Base::Pointee(base)) = &entry.base;
         if *base != entry.item {
             arguments.push(self.start(base));
@@ -80,7 +80,7 @@ impl Printer<'_> {
             }
             Attachment::Link(global) | Attachment::GlobalDescriptor(global) => {
                 let (Base::Object(variable) | Base::Pointee(variable)) = base;
-                let name = literal(&self.unit[*global].device_name);
+                let name = self.literal(&self.unit[*global].device_name);
                 let mut arguments = format!("{name}, {}, {}", self.layout(), self.start(variable));
                 if variable.ty.rank() > 0 {
                     let lower =

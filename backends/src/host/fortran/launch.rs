@@ -3,7 +3,7 @@
 use rex_ir::plan::{Count, Kernel, Parameter, Passing};
 use rex_ir::{Expr, SymbolId, Type};
 
-use super::{Printer, literal};
+use super::Printer;
 use crate::host::code::Code;
 use crate::host::names::{self, identity};
 
@@ -31,7 +31,7 @@ impl Printer<'_> {
                 code.line(format!("use {}, only: {local} => {}", import.module, import.name));
             }
         }
-        let label = literal(&identity(&kernel.name));
+        let label = self.literal(&identity(&kernel.name));
         code.line(format!("procedure(rex_kernel), bind(c, name={label}) :: rex_this_kernel"));
         code
     }

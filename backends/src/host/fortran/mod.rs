@@ -6,12 +6,13 @@
 mod designator;
 mod entries;
 mod launch;
+mod preamble;
 mod views;
 
 use std::collections::BTreeSet;
 
 use rex_ir::plan::{Action, Fallback, Operation, Plan, Timing};
-use rex_ir::{DescriptorLayout, Expr, Unit};
+use rex_ir::{DescriptorLayout, Expr, Global, Language, SourceForm, Unit};
 
 use super::code::Code;
 use super::names::{self, Reporter};
@@ -28,14 +29,6 @@ struct Printer<'a> {
     redeclared: Vec<&'a str>,
 }
 
-/// A character constant, in pieces that fit any line.
-fn literal(text: &str) -> String {
-    const PIECE: usize = 32;
-    let pieces =
-        text.as_bytes().chunks(PIECE).map(|it| format!("'{}'", String::from_utf8_lossy(it)));
-    if text.is_empty() { "''".to_owned() } else { pieces.collect::<Vec<_>>().join(" // ") }
-}
-
 /// `code` as a `block` that knows the runtime.
 fn with_runtime(code: Code) -> Code {
     let mut block = Code::default();
@@ -46,27 +39,31 @@ fn with_runtime(code: Code) -> Code {
     block
 }
 
-pub fn start() -> Code {
-    let mut code = Code::default();
+pub fn start(plan: &Plan) -> Code {
+    let mut code = reports(&plan.unit, &names::program_globals(plan));
     code.line("call rex_offload_init()");
     with_runtime(code)
 }
 
-pub fn reporter(unit: &Unit, reporter: &Reporter) -> Code {
+fn reports(unit: &Unit, globals: &[&Global]) -> Code {
     let mut printer = Printer::new(unit);
     printer.scoped(Code::default(), |this| {
-        for global in &reporter.globals {
+        for global in globals {
             let variable = this.whole(&this.variable(global.symbol));
-            this.call("rex_global", &[&literal(&global.device_name), &variable]);
+            this.call("rex_global", &[&this.literal(&global.device_name), &variable]);
         }
     });
+    printer.code
+}
+
+pub fn reporter(unit: &Unit, reporter: &Reporter) -> Code {
     let mut code = Code::default();
     if reporter.scope.needs_contains {
         code.line("contains");
     }
     code.open(format!("subroutine {}() bind(c)", reporter.name));
     code.line("use rex_kmp");
-    code.append(printer.code);
+    code.append(reports(unit, &reporter.globals));
     code.close("end subroutine");
     code
 }
@@ -75,6 +72,7 @@ pub fn reporter(unit: &Unit, reporter: &Reporter) -> Code {
 pub fn construct(plan: &Plan, operation: &Operation, site: &Site) -> (Code, Code) {
     let mut printer = Printer::new(&plan.unit);
     printer.redeclared = views::redeclared_around(plan, operation);
+    printer.preamble(plan, operation);
     printer.open(operation, site);
     let kernel = operation.kernel.map(|index| &plan.kernels[index]);
     let declarations = kernel.map_or_else(Code::default, |kernel| printer.declarations(kernel));
@@ -100,6 +98,17 @@ impl<'a> Printer<'a> {
 
     fn spell(&self, expr: &Expr) -> String {
         names::spell(self.unit, expr)
+    }
+
+    /// A character constant. Fixed form pads a line that ends inside one, so there it comes in
+    /// pieces that fit any line.
+    fn literal(&self, text: &str) -> String {
+        const PIECE: usize = 40;
+        if self.unit.language != Language::Fortran(SourceForm::Fixed) || text.is_empty() {
+            return format!("'{text}'");
+        }
+        let pieces = text.as_bytes().chunks(PIECE).map(String::from_utf8_lossy);
+        pieces.map(|piece| format!("'{piece}'")).collect::<Vec<_>>().join(" // ")
     }
 
     fn call(&mut self, procedure: &str, arguments: &[&str]) {
@@ -147,7 +156,7 @@ impl<'a> Printer<'a> {
         self.code.line("use rex_kmp");
         self.call(
             "rex_begin",
-            &[&literal(&site.file), &literal(&site.procedure), &site.line.to_string()],
+            &[&self.literal(&site.file), &self.literal(&site.procedure), &site.line.to_string()],
         );
         if let Some(device) = &operation.device {
             self.call_with("rex_device", device);

@@ -1,0 +1,57 @@
+//! What must precede a construct's `block`, so that the block changes nothing around it.
+
+use std::collections::BTreeSet;
+
+use rex_ir::omp::{Association, Position};
+use rex_ir::plan::{Operation, Plan};
+use rex_ir::{Span, SymbolId};
+
+use super::Printer;
+
+impl Printer<'_> {
+    pub(super) fn preamble(&mut self, plan: &Plan, operation: &Operation) {
+        let kernel = operation.kernel.map(|index| &plan.kernels[index]);
+        let captured = kernel.iter().flat_map(|kernel| &kernel.captures).map(|it| it.symbol);
+        let mapped = operation.entries.iter().filter_map(|entry| entry.item.root());
+        let awaited = operation.dependences.iter().filter_map(|it| it.item.as_ref()?.root());
+        let symbols: BTreeSet<_> = captured.chain(mapped).chain(awaited).collect();
+
+        // gfortran makes an implicitly typed variable local to the block that first names it.
+        let undeclared = symbols.into_iter().filter(|&symbol| self.is_undeclared(symbol));
+        let selectors = undeclared.enumerate().map(|(index, symbol)| {
+            format!("rex_implicit_{} => {}", index + 1, self.unit[symbol].name)
+        });
+        let selectors: Vec<_> = selectors.collect();
+        if !selectors.is_empty() {
+            self.code.line(format!("associate ({})", selectors.join(", ")));
+            self.code.line("end associate");
+        } else if self
+            .may_start_a_body(self.unit.regions[operation.region].construct.placement.whole)
+        {
+            self.code.line("continue");
+        }
+    }
+
+    /// Whether a variable is known from its use in a construct, and not from a declaration.
+    fn is_undeclared(&self, symbol: SymbolId) -> bool {
+        let span = self.unit[symbol].span;
+        self.unit.regions.iter().any(|region| {
+            let (construct, mut enclosed) = (&region.construct, region.construct.directive.span);
+            // The body of a data construct is host code, which may have declarations of its own.
+            if !construct.body.is_empty() {
+                enclosed = construct.placement.whole;
+            }
+            enclosed.contains(span)
+        })
+    }
+
+    /// A host construct whose body starts with a `block` is taken to end with that block.
+    fn may_start_a_body(&self, whole: Span) -> bool {
+        let before = self.unit.directives.iter().filter(|it| it.span.file == whole.file);
+        before.take_while(|it| it.span.end <= whole.start).last().is_some_and(|directive| {
+            directive.position == Position::Plain
+                && directive.association() == Association::Block
+                && !directive.is_device_construct()
+        })
+    }
+}
