@@ -112,7 +112,9 @@ impl Reader<'_> {
                 self.branch(state, word, line, from)?;
             }
             b"elif" | b"else" => self.branch(state, word, line, from)?,
-            b"endif" => drop(state.groups.pop().ok_or_else(|| error(span, "no `#if` is open"))?),
+            b"endif" => {
+                state.groups.pop().ok_or_else(|| error(span, "no `#if` is open"))?;
+            }
             _ if !state.is_active() => {}
             b"define" => self.macros.define(rest).map_err(|message| error(span, message))?,
             b"undef" => self.macros.undefine(macro_name(rest, span)?),
