@@ -1,9 +1,27 @@
 //! The C and C++ frontend.
+//!
+//! [`preprocess`] turns the user's files into one stream of tokens, [`sites`] parses the directives
+//! in it and leaves probes in their places, [`clang`] parses that into an [`ast`], and [`device`]
+//! builds the unit from the tree and the tokens' own [`text`].
 
-use std::collections::BTreeSet;
+mod ast;
+mod clang;
+mod device;
+mod library;
+mod outline;
+mod preprocess;
+mod sites;
+mod text;
+
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span, Unit};
+
+use outline::Outline;
+use preprocess::{Reader, Stream, Transcript};
+use sites::{Probed, Reading};
+use text::Text;
 
 /// What to add to the host compiler's command line to get [`Options::preprocessed`].
 pub const PREPROCESS_FLAGS: &[&str] = &["-E", "-dD", "-dI", "-fopenmp"];
@@ -38,8 +56,82 @@ pub struct Translation {
     pub may_define: BTreeSet<String>,
 }
 
-pub fn translate(file: FileId, options: &Options, _loader: &dyn Loader) -> Translation {
-    let unit = Unit { file, language: options.language, ..Unit::default() };
-    let error = Diagnostic::error(Code::Unsupported, Span::new(file, 0..0), "C is not read yet");
-    Translation { unit, diagnostics: vec![error], ..Translation::default() }
+/// The stack for clang's tree, which is walked recursively up to a limit on its depth.
+const STACK_BYTES: usize = 256 << 20;
+
+pub fn translate(file: FileId, options: &Options, loader: &dyn Loader) -> Translation {
+    let outcome = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let started = thread.spawn_scoped(scope, || translate_here(file, options, loader));
+        let started =
+            started.map_err(|error| internal(file, format!("cannot start a thread: {error}")))?;
+        started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    outcome.unwrap_or_else(|error| Translation {
+        unit: Unit { file, language: options.language, ..Unit::default() },
+        diagnostics: vec![error],
+        ..Translation::default()
+    })
+}
+
+fn internal(file: FileId, message: String) -> Diagnostic {
+    Diagnostic::error(Code::Internal, Span::new(file, 0..0), message)
+}
+
+fn translate_here(
+    file: FileId,
+    options: &Options,
+    loader: &dyn Loader,
+) -> Result<Translation, Diagnostic> {
+    let (mut stream, readings) = read(file, options, loader)?;
+    let Outline { program_start, may_define } = Outline::of(&stream);
+    let directives: Vec<_> = readings.iter().filter_map(Reading::directive).cloned().collect();
+    let has_device_code = directives.iter().any(sites::concerns_device)
+        || !may_define.is_disjoint(&options.device_roots);
+    let mut diagnostics: Vec<Diagnostic> =
+        readings.iter().flat_map(Reading::errors).cloned().collect();
+    let language = options.language;
+    let mut unit =
+        Unit { file: stream.file, language, directives, program_start, ..Unit::default() };
+    if has_device_code {
+        let probed = Probed::new(&mut stream, &readings, language);
+        let ast =
+            clang::parse(&probed.tokens, options).map_err(|message| internal(file, message))?;
+        let input = device::Input {
+            ast: &ast,
+            text: &Text::new(&probed.tokens, &stream.expansions, loader.sources()),
+            macros: &stream.macros,
+            sites: &probed.sites,
+            unread: &probed.unread,
+            roots: &options.device_roots,
+            sources: loader.sources(),
+        };
+        let (built, found) = device::build(input, unit);
+        unit = built;
+        diagnostics.extend(found);
+    }
+    diagnostics.sort();
+    diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+    Ok(Translation { unit, diagnostics, includes: stream.includes, may_define })
+}
+
+/// Preprocesses a file and parses its directives. It does so a second time if macros or
+/// attributes spell directives in a file that will be rewritten.
+fn read(
+    file: FileId,
+    options: &Options,
+    loader: &dyn Loader,
+) -> Result<(Stream, Vec<Reading>), Diagnostic> {
+    let transcript = Transcript::read(&options.preprocessed);
+    let pass = |derived: &HashMap<FileId, FileId>| {
+        let stream = Reader::read(file, &transcript, derived, options, loader)?;
+        let readings = stream.pragmas.iter().map(|it| Reading::of(it, options.language)).collect();
+        Ok((stream, readings))
+    };
+    let (stream, readings): (Stream, Vec<Reading>) = pass(&HashMap::new())?;
+    let rewritten = stream.pragmas.iter().zip(&readings).filter_map(|(pragma, reading)| {
+        reading.directive().is_some_and(sites::concerns_device).then_some(pragma.span.file)
+    });
+    let derived = preprocess::respell(&stream, &rewritten.collect(), loader.sources());
+    if derived.is_empty() { Ok((stream, readings)) } else { pass(&derived) }
 }

@@ -1,0 +1,493 @@
+//! Clang's tree for the user's code, owned. Positions are indices into the parsed tokens.
+
+use std::ops::{Index, Range};
+
+pub type Tokens = Range<usize>;
+
+#[derive(Debug, Default)]
+pub struct Ast {
+    pub nodes: Vec<Node>,
+    pub decls: Vec<Decl>,
+    pub types: Vec<CType>,
+    /// The declarations at file scope.
+    pub top: Vec<NodeId>,
+    pub errors: Vec<ClangError>,
+}
+
+#[derive(Debug)]
+pub struct ClangError {
+    /// `None` for an error in a system header.
+    pub at: Option<usize>,
+    pub message: String,
+    /// Clang gave up, so nothing after it can be trusted.
+    pub fatal: bool,
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub kind: NodeKind,
+    /// Without the `;` that ends an expression statement or a jump. What a system macro
+    /// expands to has the tokens of the whole invocation.
+    pub tokens: Tokens,
+    pub ty: TypeId,
+    pub children: Vec<NodeId>,
+    /// What it declares, names or calls.
+    pub decl: Option<DeclId>,
+    /// The value of an integer expression that is constant and has no side effect.
+    pub value: Option<i128>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeKind {
+    Declaration,
+    /// A mention of a type, template, namespace, field or label that is not an expression.
+    Mention,
+
+    Compound,
+    Declarations,
+    If,
+    For,
+    RangeFor,
+    While,
+    Do,
+    Switch,
+    Case,
+    Default,
+    Label,
+    Goto,
+    Break,
+    Continue,
+    Return,
+    Null,
+    OtherStatement,
+
+    Name,
+    Member,
+    This,
+    Literal,
+    Character,
+    String,
+    Imaginary,
+    Parentheses,
+    /// A conversion or other node that the user did not write.
+    Implicit,
+    Cast,
+    Unary(Unary),
+    Binary(Binary),
+    /// With its operator, for a compound assignment.
+    Assign(Option<Binary>),
+    Conditional,
+    Subscript,
+    Call,
+    /// `sizeof` or `alignof`.
+    Sizeof,
+    Braces,
+    CompoundLiteral,
+    Lambda,
+    StatementExpression,
+    OtherExpression,
+
+    /// An attribute, or anything else that needs no attention.
+    Other,
+    /// What no device can run, by the name that a message gives it.
+    HostOnly(&'static str),
+    /// Nested more deeply than rex follows.
+    TooDeep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unary {
+    /// `++` or `--`, with what it adds.
+    Step {
+        by: i8,
+        prefix: bool,
+    },
+    Address,
+    Dereference,
+    Not,
+    /// `__real__` or `__imag__`.
+    Part,
+    Extension,
+    Arithmetic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binary {
+    Multiply,
+    Divide,
+    Remainder,
+    Add,
+    Subtract,
+    ShiftLeft,
+    ShiftRight,
+    Less,
+    Greater,
+    LessEqual,
+    GreaterEqual,
+    Equal,
+    NotEqual,
+    BitAnd,
+    BitXor,
+    BitOr,
+    And,
+    Or,
+    Comma,
+    Other,
+}
+
+/// An entity, however many times it is declared.
+#[derive(Debug, Default)]
+pub struct Decl {
+    pub kind: DeclKind,
+    /// Empty when it has none.
+    pub name: String,
+    /// For a typedef or an enumeration, the underlying type.
+    pub ty: TypeId,
+    /// Where the user's code first declares it. `None` if a system header does.
+    pub at: Option<usize>,
+    /// The function, record, enumeration or namespace that it belongs to.
+    pub parent: Option<DeclId>,
+    /// The template, or member of one, that it comes from.
+    pub pattern: Option<DeclId>,
+    /// Its declarations in the user's code.
+    pub nodes: Vec<NodeId>,
+    pub definition: Option<NodeId>,
+    pub external: bool,
+    /// A variable with static storage duration, or a static member function.
+    pub is_static: bool,
+    pub thread_local: bool,
+    pub is_virtual: bool,
+    /// For a field: where it starts, in bits.
+    pub offset: u64,
+    pub bit_field: bool,
+    pub record: Option<Box<RecordLayout>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeclKind {
+    Variable,
+    Parameter,
+    Field,
+    Function,
+    Method,
+    /// A constructor, destructor or assignment operator, which C++ calls without being told to.
+    SpecialMember,
+    FunctionTemplate,
+    Typedef,
+    Record,
+    ClassTemplate,
+    Enum,
+    Enumerator,
+    Namespace,
+    /// `extern "C"`.
+    Linkage,
+    UsingDirective,
+    Using,
+    #[default]
+    Other,
+}
+
+#[derive(Debug, Default)]
+pub struct RecordLayout {
+    /// Clang's name for it, with namespaces and template arguments.
+    pub spelling: String,
+    pub size: u64,
+    pub alignment: u64,
+    pub is_union: bool,
+    pub fields: Vec<DeclId>,
+    /// With their offsets in bytes.
+    pub bases: Vec<(TypeId, u64)>,
+    pub methods: Vec<DeclId>,
+    pub template_arguments: Vec<TypeId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CType {
+    pub shape: Shape,
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+    /// The typedef that it was written with.
+    pub alias: Option<DeclId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Shape {
+    Void,
+    Bool,
+    Integer {
+        name: &'static str,
+        bytes: u8,
+        signed: bool,
+    },
+    Real {
+        bytes: u8,
+    },
+    Complex {
+        bytes: u8,
+    },
+    Pointer(TypeId),
+    Reference(TypeId),
+    Array(TypeId, Length),
+    Record(DeclId),
+    Enum(DeclId),
+    Function {
+        result: TypeId,
+        parameters: Vec<TypeId>,
+        variadic: bool,
+    },
+    /// One that devices lack, by name.
+    HostOnly(&'static str),
+    /// None, or one that depends on a template parameter.
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    Constant(u64),
+    Variable,
+    Unstated,
+}
+
+macro_rules! ids {
+    ($($id:ident: $item:ident in $table:ident;)*) => {$(
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(pub usize);
+
+        impl Index<$id> for Ast {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$table[id.0]
+            }
+        }
+    )*};
+}
+
+ids! {
+    NodeId: Node in nodes;
+    DeclId: Decl in decls;
+    TypeId: CType in types;
+}
+
+impl NodeKind {
+    pub fn is_expression(self) -> bool {
+        use NodeKind::*;
+        matches!(
+            self,
+            Name | Member
+                | This
+                | Literal
+                | Character
+                | String
+                | Imaginary
+                | Parentheses
+                | Implicit
+                | Cast
+                | Unary(_)
+                | Binary(_)
+                | Assign(_)
+                | Conditional
+                | Subscript
+                | Call
+                | Sizeof
+                | Braces
+                | CompoundLiteral
+                | Lambda
+                | StatementExpression
+                | OtherExpression
+        )
+    }
+
+    pub fn is_loop(self) -> bool {
+        matches!(self, NodeKind::For | NodeKind::RangeFor | NodeKind::While | NodeKind::Do)
+    }
+}
+
+impl DeclKind {
+    pub fn is_variable(self) -> bool {
+        matches!(self, DeclKind::Variable | DeclKind::Parameter)
+    }
+
+    pub fn is_function(self) -> bool {
+        use DeclKind::*;
+        matches!(self, Function | Method | SpecialMember | FunctionTemplate)
+    }
+
+    pub fn is_class(self) -> bool {
+        matches!(self, DeclKind::Record | DeclKind::ClassTemplate)
+    }
+}
+
+impl Shape {
+    pub fn is_integer(&self) -> bool {
+        matches!(self, Shape::Bool | Shape::Integer { .. } | Shape::Enum(_))
+    }
+
+    pub fn is_arithmetic(&self) -> bool {
+        self.is_integer() || matches!(self, Shape::Real { .. } | Shape::Complex { .. })
+    }
+}
+
+impl Ast {
+    pub fn shape(&self, node: NodeId) -> &Shape {
+        &self[self[node].ty].shape
+    }
+
+    /// An expression without its parentheses and implicit conversions.
+    pub fn bare(&self, mut node: NodeId) -> NodeId {
+        while let (NodeKind::Parentheses | NodeKind::Implicit, &[inner]) =
+            (self[node].kind, &self[node].children[..])
+        {
+            node = inner;
+        }
+        node
+    }
+
+    /// An expression without the implicit conversions around it.
+    pub fn written(&self, mut node: NodeId) -> NodeId {
+        while let (NodeKind::Implicit, &[inner]) = (self[node].kind, &self[node].children[..]) {
+            node = inner;
+        }
+        node
+    }
+
+    /// The kind and operands of a bare expression.
+    pub fn parts(&self, node: NodeId) -> (NodeKind, &[NodeId]) {
+        let node = &self[self.bare(node)];
+        (node.kind, &node.children)
+    }
+
+    /// The variable that an expression is.
+    pub fn variable(&self, node: NodeId) -> Option<DeclId> {
+        let node = &self[self.bare(node)];
+        node.decl.filter(|&decl| node.kind == NodeKind::Name && self[decl].kind.is_variable())
+    }
+
+    pub fn operands(&self, node: NodeId) -> impl DoubleEndedIterator<Item = NodeId> {
+        self[node].children.iter().copied().filter(|&child| self[child].kind.is_expression())
+    }
+
+    /// The operands of a call, without the one that names the callee.
+    pub fn arguments(&self, call: NodeId) -> Vec<NodeId> {
+        self.operands(call).filter(|&operand| !self.names_callee(call, operand)).collect()
+    }
+
+    pub fn names_callee(&self, call: NodeId, operand: NodeId) -> bool {
+        let operand = &self[self.bare(operand)];
+        matches!(operand.kind, NodeKind::Name | NodeKind::Member) && operand.decl == self[call].decl
+    }
+
+    /// A node and all those under it, each before its children.
+    pub fn descendants(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let mut stack = vec![node];
+        std::iter::from_fn(move || {
+            let next = stack.pop()?;
+            stack.extend(self[next].children.iter().rev());
+            Some(next)
+        })
+    }
+
+    /// The nodes that hold the token `at`, from file scope inwards.
+    pub fn path_to(&self, at: usize) -> Vec<NodeId> {
+        let holds = |node: &&NodeId| self[**node].tokens.contains(&at);
+        let first = self.top.iter().find(holds);
+        std::iter::successors(first, |&&node| self[node].children.iter().find(holds))
+            .copied()
+            .collect()
+    }
+
+    /// The kind of entity that a node declares.
+    pub fn declares(&self, node: NodeId) -> Option<DeclKind> {
+        let decl = self[node].decl.filter(|_| self[node].kind == NodeKind::Declaration)?;
+        Some(self[decl].kind)
+    }
+
+    /// The declarations of the file and its namespaces, without the namespaces themselves.
+    pub fn outer_declarations(&self) -> Vec<NodeId> {
+        let mut stack: Vec<NodeId> = self.top.iter().rev().copied().collect();
+        let mut found = Vec::new();
+        while let Some(node) = stack.pop() {
+            match self.declares(node) {
+                Some(DeclKind::Namespace | DeclKind::Linkage) => {
+                    stack.extend(self[node].children.iter().rev());
+                }
+                Some(_) => found.push(node),
+                None => {}
+            }
+        }
+        found
+    }
+
+    /// The body of a function's declaration.
+    pub fn body(&self, function: NodeId) -> Option<NodeId> {
+        self[function]
+            .children
+            .last()
+            .copied()
+            .filter(|&last| self[last].kind == NodeKind::Compound)
+    }
+
+    /// The entities that enclose one, from the innermost out.
+    pub fn ancestors(&self, decl: DeclId) -> impl Iterator<Item = DeclId> {
+        std::iter::successors(self[decl].parent, |&outer| self[outer].parent)
+    }
+
+    pub fn is_local(&self, decl: DeclId) -> bool {
+        self.ancestors(decl).any(|outer| self[outer].kind.is_function())
+    }
+
+    /// An entity and the templates that it comes from.
+    pub fn patterns(&self, decl: DeclId) -> impl Iterator<Item = DeclId> {
+        std::iter::successors(Some(decl), |&each| self[each].pattern)
+    }
+
+    pub fn referent(&self, ty: TypeId) -> TypeId {
+        match self[ty].shape {
+            Shape::Reference(inner) => inner,
+            _ => ty,
+        }
+    }
+
+    /// The type under all array dimensions.
+    pub fn element(&self, mut ty: TypeId) -> TypeId {
+        while let Shape::Array(element, _) = self[ty].shape {
+            ty = element;
+        }
+        ty
+    }
+
+    pub fn layout(&self, ty: TypeId) -> Option<&RecordLayout> {
+        match self[ty].shape {
+            Shape::Record(decl) => self[decl].record.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn holds_pointers(&self, ty: TypeId) -> bool {
+        let ty = self.element(ty);
+        match (&self[ty].shape, self.layout(ty)) {
+            (_, Some(layout)) => {
+                let fields = layout.fields.iter().map(|&field| self[field].ty);
+                fields
+                    .chain(layout.bases.iter().map(|base| base.0))
+                    .any(|ty| self.holds_pointers(ty))
+            }
+            (shape, None) => !shape.is_arithmetic(),
+        }
+    }
+
+    /// Whether two types are the same but for their own qualifiers.
+    pub fn same_type(&self, a: TypeId, b: TypeId) -> bool {
+        match (&self[a].shape, &self[b].shape) {
+            (&Shape::Pointer(a), &Shape::Pointer(b)) => {
+                self[a].is_const == self[b].is_const
+                    && self[a].is_volatile == self[b].is_volatile
+                    && self.same_type(a, b)
+            }
+            (&Shape::Array(a, m), &Shape::Array(b, n)) => m == n && self.same_type(a, b),
+            (a, b) => a == b,
+        }
+    }
+}

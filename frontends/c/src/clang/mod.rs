@@ -1,0 +1,153 @@
+//! The one boundary with libclang: tokens go in, and an owned [`Ast`] comes out.
+
+// Clang's constants keep their C names.
+#![allow(non_upper_case_globals)]
+
+mod api;
+mod arguments;
+mod entities;
+mod nodes;
+
+use std::collections::HashMap;
+use std::ffi::{CStr, CString, c_int};
+
+use clang_sys::*;
+
+use crate::Options;
+use crate::ast::{Ast, CType, ClangError, DeclId, TypeId};
+use crate::preprocess::lexer::{Kind, Token};
+use api::Api;
+
+const FILE_NAME: &CStr = c"/rex/input";
+
+pub fn parse(tokens: &[Token], options: &Options) -> Result<Ast, String> {
+    let api = Api::get(&options.libclang)?;
+    let (text, offsets) = lay_out(tokens);
+    let parsed = Parsed::new(api, &text, &arguments::for_clang(options))?;
+    // SAFETY: the unit is alive, and the name is a C string.
+    let (root, file) = unsafe {
+        (
+            (api.getTranslationUnitCursor)(parsed.unit),
+            (api.getFile)(parsed.unit, FILE_NAME.as_ptr()),
+        )
+    };
+    let ast = Ast { types: vec![CType::default()], ..Ast::default() };
+    let (decls, types, instances) = Default::default();
+    let mut converter = Converter { api, file, offsets, ast, decls, types, instances, depth: 0 };
+    converter.translation_unit(root);
+    converter.ast.errors = parsed.errors(&converter);
+    Ok(converter.ast)
+}
+
+/// The text that clang parses, and each token's offset in it.
+fn lay_out(tokens: &[Token]) -> (String, Vec<usize>) {
+    let (mut text, mut offsets) = (String::new(), Vec::with_capacity(tokens.len()));
+    let mut previous_end = 0;
+    for token in tokens {
+        if token.kind == Kind::Line {
+            text.push('\n');
+        } else if !token.leading.is_empty() || token.span.start != previous_end {
+            text.push(' ');
+        }
+        offsets.push(text.len());
+        match token.kind {
+            Kind::Line => text.extend([&token.text, "\n"]),
+            Kind::Foreign | Kind::Pragma(_) => text.push(' '),
+            _ => text.push_str(&token.text),
+        }
+        previous_end = token.span.end;
+    }
+    (text, offsets)
+}
+
+struct Parsed {
+    api: &'static Api,
+    index: CXIndex,
+    unit: CXTranslationUnit,
+}
+
+impl Parsed {
+    fn new(api: &'static Api, text: &str, arguments: &[String]) -> Result<Self, String> {
+        let arguments: Vec<CString> =
+            arguments.iter().filter_map(|each| CString::new(each.as_str()).ok()).collect();
+        let pointers: Vec<_> = arguments.iter().map(|each| each.as_ptr()).collect();
+        let mut file = CXUnsavedFile {
+            Filename: FILE_NAME.as_ptr(),
+            Contents: text.as_ptr().cast(),
+            Length: text.len() as _,
+        };
+        let mut parsed = Parsed { api, index: (api.createIndex)(0, 0), unit: std::ptr::null_mut() };
+        // SAFETY: the arguments and the text outlive the call, which copies them.
+        let status = unsafe {
+            (api.parseTranslationUnit2)(
+                parsed.index,
+                FILE_NAME.as_ptr(),
+                pointers.as_ptr(),
+                pointers.len() as c_int,
+                &mut file,
+                1,
+                CXTranslationUnit_None,
+                &mut parsed.unit,
+            )
+        };
+        match status {
+            CXError_Success => Ok(parsed),
+            _ => Err("clang cannot parse this file with its compiler flags".into()),
+        }
+    }
+
+    fn errors(&self, converter: &Converter) -> Vec<ClangError> {
+        let api = self.api;
+        // SAFETY: the unit is alive, indices are in range, and each diagnostic is freed once.
+        unsafe {
+            let error = |index| {
+                let diagnostic = (api.getDiagnostic)(self.unit, index);
+                let severity = (api.getDiagnosticSeverity)(diagnostic);
+                let error = (severity >= CXDiagnostic_Error).then(|| ClangError {
+                    at: converter.token_at((api.getDiagnosticLocation)(diagnostic)),
+                    message: api.string((api.getDiagnosticSpelling)(diagnostic)),
+                    fatal: severity == CXDiagnostic_Fatal,
+                });
+                (api.disposeDiagnostic)(diagnostic);
+                error
+            };
+            (0..(api.getNumDiagnostics)(self.unit)).filter_map(error).collect()
+        }
+    }
+}
+
+impl Drop for Parsed {
+    fn drop(&mut self) {
+        // SAFETY: both are owned here, the unit may be null, and it goes before its index.
+        unsafe {
+            (self.api.disposeTranslationUnit)(self.unit);
+            (self.api.disposeIndex)(self.index);
+        }
+    }
+}
+
+struct Converter {
+    api: &'static Api,
+    file: CXFile,
+    offsets: Vec<usize>,
+    ast: Ast,
+    /// By the address of the canonical declaration.
+    decls: HashMap<usize, DeclId>,
+    /// By clang's own handle for the type.
+    types: HashMap<usize, TypeId>,
+    /// Instantiations of the user's templates, which a walk of the file does not reach.
+    instances: Vec<(DeclId, CXCursor)>,
+    depth: usize,
+}
+
+impl Converter {
+    fn offset(&self, location: CXSourceLocation) -> Option<usize> {
+        let (file, offset) = self.api.position(location);
+        (file == self.file).then_some(offset)
+    }
+
+    fn token_at(&self, location: CXSourceLocation) -> Option<usize> {
+        let offset = self.offset(location)?;
+        self.offsets.partition_point(|&start| start <= offset).checked_sub(1)
+    }
+}

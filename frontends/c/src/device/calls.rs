@@ -1,0 +1,395 @@
+//! Calls from device code, and the functions that they lead to.
+
+use rex_ir::{Code, Diagnostic, Fragment, Linkage, Procedure, ProcedureId};
+
+use super::fragment::Draft;
+use super::{Builder, Outcome, Owner, Scope};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, Tokens, TypeId};
+use crate::library::{self, Routine};
+
+/// How long a chain of calls may be.
+const MAX_CALL_DEPTH: usize = 500;
+
+/// What the backend decides for itself.
+const SPECIFIERS: &[&str] = &["static", "extern", "inline", "__inline", "__inline__"];
+
+impl Builder<'_> {
+    pub(super) fn call(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<()> {
+        let ast = self.ast;
+        let at = ast[id].tokens.start;
+        let callee = ast[id].decl.filter(|&callee| ast[callee].kind.is_function());
+        match callee {
+            // The device has its own `assert` and `isnan`.
+            _ if self.is_system_macro(at) => {
+                draft.summary.has_effects |= self.text.is(at, "assert")
+            }
+            Some(callee) if self.is_library(callee) => {
+                if self.library_call(id, callee, draft)? {
+                    return Ok(());
+                }
+            }
+            Some(callee) => {
+                let callee = self.choose_variant(id, callee, draft)?;
+                self.user_call(id, callee, draft)?;
+            }
+            // In a template, the callee is known only in each instantiation.
+            None if self.scope.owner == Owner::Declaration && self.is_dependent(id) => {
+                return Ok(());
+            }
+            None if self.cxx && ast[id].decl.is_none() && ast.layout(ast[id].ty).is_some() => {}
+            None => {
+                let message = "device code cannot call through a function pointer";
+                return Err(self.unsupported(at, message).help("call the function by its name"));
+            }
+        }
+        for &child in &ast[id].children {
+            if !ast.names_callee(id, child) {
+                self.scan(child, draft)?;
+            } else if !self.is_system_macro(at) {
+                ast[ast.bare(child)]
+                    .children
+                    .iter()
+                    .try_for_each(|&part| self.scan(part, draft))?;
+            }
+        }
+        self.need_type_unless_inside(ast[id].ty, at, draft)?;
+        self.need_lifetime(ast[id].ty, at, draft)
+    }
+
+    fn is_dependent(&self, call: NodeId) -> bool {
+        *self.ast.shape(call) == Shape::Unknown
+    }
+
+    /// A program may declare a library function by itself, as in `double sqrt();`.
+    fn is_library(&self, callee: DeclId) -> bool {
+        let function = &self.ast[callee];
+        let defined = self.ast.patterns(callee).any(|each| self.ast[each].definition.is_some());
+        let known =
+            function.kind == DeclKind::Function && library::routine(&function.name).is_some();
+        !defined && (function.at.is_none() || known || (!self.cxx && function.nodes.is_empty()))
+    }
+
+    /// Says whether the call's children have been dealt with.
+    fn library_call(&mut self, id: NodeId, callee: DeclId, draft: &mut Draft) -> Outcome<bool> {
+        let (ast, function) = (self.ast, &self.ast[callee]);
+        let (name, at) = (function.name.as_str(), ast[id].tokens.start);
+        let in_std = ast.ancestors(callee).any(|outer| ast[outer].name == "std");
+        if self.numeric_limit(id, callee, draft)? {
+            return Ok(true);
+        }
+        let routine = match function.kind {
+            DeclKind::Function if in_std && library::is_algorithm(name) => Some(Routine::Algorithm),
+            DeclKind::Function => library::routine(name),
+            _ => None,
+        };
+        let summary = &mut draft.summary;
+        match routine {
+            None => {
+                let class = function.parent.filter(|&parent| ast[parent].kind.is_class());
+                let message = format!("device code cannot call `{name}`");
+                return Err(class
+                    .map_or_else(|| self.unsupported(at, message), |it| self.system_type(it, at)));
+            }
+            Some(Routine::OpenMp) => summary.api_calls.push(name.to_string()),
+            Some(Routine::Output | Routine::Free) => summary.has_effects = true,
+            Some(Routine::Allocate) => (summary.has_effects, summary.allocates) = (true, true),
+            Some(Routine::Algorithm) => {
+                let callee = ast.operands(id).find(|&operand| ast.names_callee(id, operand));
+                let tokens = callee.map_or(0..0, |callee| ast[callee].tokens.clone());
+                if let Some(word) = tokens.clone().find(|&at| self.text.is(at, name)) {
+                    draft.edits.replace(tokens.start..word + 1, format!("rex::cxx::{name}"));
+                }
+            }
+            Some(Routine::Pure) => {
+                summary.has_effects |= name.starts_with("mem");
+                self.pin_overload(id, callee, draft)?;
+            }
+        }
+        Ok(false)
+    }
+
+    /// CUDA overloads the math functions, so `sqrt` of a `float` would be computed in single
+    /// precision where C promotes it. A cast keeps the function that the host calls.
+    fn pin_overload(&mut self, id: NodeId, callee: DeclId, draft: &mut Draft) -> Outcome<()> {
+        let ast = self.ast;
+        let Shape::Function { parameters, result, .. } = &ast[ast[callee].ty].shape else {
+            return Ok(());
+        };
+        // The templates of <cmath> convert mixed arguments to the type of their result.
+        let promotes =
+            ast[callee].pattern.is_some() && matches!(ast[*result].shape, Shape::Real { .. });
+        let takes_count = matches!(ast[callee].name.as_str(), "ldexp" | "scalbn" | "scalbln");
+        for (index, (argument, &parameter)) in
+            ast.arguments(id).into_iter().zip(parameters).enumerate()
+        {
+            let wanted = if promotes && !(takes_count && index > 0) { *result } else { parameter };
+            let given = ast[ast.written(argument)].ty;
+            let is_memory = ast[callee].name.starts_with("mem");
+            let both_complex = matches!(
+                (&ast[wanted].shape, &ast[given].shape),
+                (Shape::Complex { .. }, Shape::Complex { .. })
+            );
+            if ast[wanted].shape.is_arithmetic()
+                && !ast.same_type(wanted, given)
+                && !is_memory
+                && !both_complex
+            {
+                self.cast(argument, wanted, draft)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces a call such as `std::numeric_limits<double>::max()` by its value.
+    fn numeric_limit(&mut self, id: NodeId, callee: DeclId, draft: &mut Draft) -> Outcome<bool> {
+        let (ast, tokens) = (self.ast, self.ast[id].tokens.clone());
+        if ast[callee].parent.is_none_or(|class| ast[class].name != "numeric_limits") {
+            return Ok(false);
+        }
+        let name = &ast[callee].name;
+        if !matches!(name.as_str(), "min" | "max" | "lowest" | "epsilon" | "infinity" | "quiet_NaN")
+        {
+            return Ok(false);
+        }
+        self.need_type(ast[id].ty, tokens.start)?;
+        // Only the class's name is replaced, as its argument may be a template's parameter.
+        let Some(class) = tokens.clone().find(|&at| self.text.is(at, "numeric_limits")) else {
+            return Ok(false);
+        };
+        draft.edits.replace(tokens.start..class + 1, "rex::cxx::numeric_limits");
+        let arguments = ast
+            .descendants(id)
+            .filter(|&it| ast[it].kind == NodeKind::Mention && ast[it].tokens.start > class);
+        arguments.into_iter().try_for_each(|argument| self.scan(argument, draft)).map(|()| true)
+    }
+
+    fn user_call(&mut self, id: NodeId, callee: DeclId, draft: &mut Draft) -> Outcome<()> {
+        let (ast, function) = (self.ast, &self.ast[callee]);
+        let tokens = &ast[id].tokens;
+        let on_this = ast.operands(id).map(|it| ast.bare(it)).any(|operand| {
+            ast.names_callee(id, operand)
+                && ast[operand].kind == NodeKind::Member
+                && ast.operands(operand).next().is_none()
+        });
+        if on_this && self.scope.owner == Owner::Region {
+            return Err(self.bare_this(tokens.start));
+        }
+        if function.is_virtual {
+            let message =
+                format!("device code cannot call the virtual function `{}`", function.name);
+            return Err(self.unsupported(tokens.start, message));
+        }
+        let called = |error: Diagnostic, this: &Self| {
+            error.label(this.text.span(tokens), format!("`{}` is called here", function.name))
+        };
+        if self.is_procedure(callee) {
+            let procedure =
+                self.procedure(callee, tokens.start).map_err(|error| called(error, self))?;
+            draft.summary.calls.push(procedure);
+            if self.scope.owner == Owner::Declaration {
+                self.needs.prototypes.insert(callee, procedure);
+            }
+        } else {
+            let summary =
+                self.need_function(callee, tokens.start).map_err(|error| called(error, self))?;
+            draft.absorb(&summary);
+            if function.is_static
+                && self.scope.owner == Owner::Region
+                && ast[id].children.first().is_some_and(|&it| ast[it].tokens.len() == 1)
+            {
+                let class =
+                    function.parent.map(|class| self.qualified_name(class)).unwrap_or_default();
+                draft.edits.insert(tokens.start, &format!("{class}::"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether lowering can have a function as a [`Procedure`]. The rest of C++ stays text, in
+    /// its class, template or namespace.
+    pub(super) fn is_procedure(&self, function: DeclId) -> bool {
+        let ast = self.ast;
+        let plain = ast[function].kind == DeclKind::Function
+            && ast[function].pattern.is_none()
+            && ast.ancestors(function).all(|outer| {
+                ast[outer].kind == DeclKind::Linkage
+                    || (ast[outer].kind == DeclKind::Namespace && ast[outer].name.is_empty())
+            });
+        let stays_text = |&node: &NodeId| {
+            let heading = self.heading_tokens(node);
+            let in_class = ast
+                .path_to(heading.start)
+                .iter()
+                .any(|&it| ast.declares(it).is_some_and(DeclKind::is_class));
+            in_class
+                || heading.into_iter().any(|at| {
+                    ["constexpr", "=", "auto", "operator"].iter().any(|word| self.text.is(at, word))
+                })
+        };
+        plain
+            && !(self.cxx
+                && ast[function].definition.is_some()
+                && ast[function].nodes.iter().any(stays_text))
+    }
+
+    fn heading_tokens(&self, declaration: NodeId) -> Tokens {
+        let tokens = &self.ast[declaration].tokens;
+        tokens.start
+            ..self.ast.body(declaration).map_or(tokens.end, |body| self.ast[body].tokens.start)
+    }
+
+    pub(super) fn procedure(&mut self, decl: DeclId, at: usize) -> Outcome<ProcedureId> {
+        if let Some(&known) = self.procedures.get(&decl) {
+            return Ok(known);
+        }
+        let (ast, function) = (self.ast, &self.ast[decl]);
+        let declaration = function.definition.or(function.nodes.last().copied());
+        let Some(node) = declaration.filter(|_| function.definition.is_some() || function.external)
+        else {
+            let message = format!("`{}` is never defined", function.name);
+            return Err(Diagnostic::error(
+                Code::Undeclared,
+                self.text.span(&(at..at + 1)),
+                message,
+            ));
+        };
+        self.check_callable(decl, at)?;
+        let linkage = match function.definition {
+            None => Linkage::Imported,
+            Some(_) if self.is_root(decl) => Linkage::Exported,
+            Some(_) => Linkage::Internal,
+        };
+        let id = self.unit.add_procedure(Procedure {
+            name: self.device_word(&function.name),
+            parent: None,
+            span: self.decl_span(decl),
+            linkage,
+            heading: None,
+            arguments: Vec::new(),
+            result: None,
+            elemental: false,
+            body: Vec::new(),
+            macros: Vec::new(),
+        });
+        self.procedures.insert(decl, id);
+        let scope = Scope::new(Owner::Procedure, ast[node].tokens.clone());
+        let (outcome, scope) = self.within(scope, |this| this.fill_procedure(id, node));
+        self.unit.procedures[id.index()].macros = scope.macros;
+        outcome.map(|()| id).inspect_err(|_| _ = self.procedures.remove(&decl))
+    }
+
+    pub(super) fn check_callable(&self, decl: DeclId, at: usize) -> Outcome<()> {
+        let (function, span) = (&self.ast[decl], self.text.span(&(at..at + 1)));
+        if self.depth > MAX_CALL_DEPTH {
+            return Err(Diagnostic::error(Code::Limit, span, "this chain of calls is too long"));
+        }
+        let message = if self.declared.host_only.contains(&decl) {
+            "is `device_type(host)`, so device code cannot call it"
+        } else if matches!(self.ast[function.ty].shape, Shape::Function { variadic: true, .. }) {
+            "takes a variable number of arguments, which device code cannot pass"
+        } else {
+            return Ok(());
+        };
+        Err(self.unsupported(at, format!("`{}` {message}", function.name)))
+    }
+
+    fn fill_procedure(&mut self, id: ProcedureId, node: NodeId) -> Outcome<()> {
+        let ast = self.ast;
+        self.check_parsed(&ast[node].tokens)?;
+        let heading = self.heading(node)?;
+        self.unit.procedures[id.index()].heading = Some(heading.text);
+        for &child in &ast[node].children {
+            if let (Some(DeclKind::Parameter), Some(parameter)) =
+                (ast.declares(child), ast[child].decl)
+            {
+                let symbol = self.device_symbol(parameter, ast[child].tokens.start)?;
+                self.unit.procedures[id.index()].arguments.push(symbol);
+            }
+        }
+        if let Some(body) = ast.body(node) {
+            self.unit.procedures[id.index()].body = self.function_body(body)?;
+        }
+        Ok(())
+    }
+
+    fn heading(&mut self, node: NodeId) -> Outcome<Fragment> {
+        let ast = self.ast;
+        let mut draft = Draft::new(self.heading_tokens(node));
+        let tokens = draft.tokens.clone();
+        let is_old_style = self.text.is(tokens.end.saturating_sub(1), ";");
+        if is_old_style {
+            let message = "rex cannot translate a function in the style of K&R";
+            return Err(self.unsupported(tokens.start, message).help("give it a prototype"));
+        }
+        for at in tokens.clone() {
+            let is_linkage = at > 0 && self.text.is(at - 1, "extern") && self.text.is(at, "\"C\"");
+            if is_linkage || SPECIFIERS.iter().any(|word| self.text.is(at, word)) {
+                draft.edits.replace(at..at + 1, "");
+            }
+        }
+        for &child in ast[node].children.iter().filter(|&&child| Some(child) != ast.body(node)) {
+            match ast[child].decl.filter(|_| ast.declares(child) == Some(DeclKind::Parameter)) {
+                // In C++, not even the first dimension may be a variable.
+                Some(parameter)
+                    if !self.cxx
+                        && self.text.is(ast[child].tokens.end.saturating_sub(1), "]")
+                        && !self.is_plain_array(child) =>
+                {
+                    self.flatten_declaration(child, parameter, &mut draft)?;
+                }
+                _ => self.scan(child, &mut draft)?,
+            }
+        }
+        if let Some(Shape::Function { result, .. }) =
+            ast[node].decl.map(|it| &ast[ast[it].ty].shape)
+        {
+            self.need_type(*result, tokens.start)?;
+        }
+        self.finish(draft)
+    }
+
+    /// Whether a parameter's brackets hold nothing but constants.
+    fn is_plain_array(&self, parameter: NodeId) -> bool {
+        let ast = self.ast;
+        let qualified = |at| {
+            self.text.is(at, "[")
+                && ["static", "restrict", "const", "__restrict", "__restrict__", "*"]
+                    .iter()
+                    .any(|it| self.text.is(at + 1, it))
+        };
+        ast.operands(parameter).all(|size| ast[size].value.is_some())
+            && !ast[parameter].tokens.clone().any(qualified)
+    }
+
+    /// Sees to what C++ calls by itself for an object: constructors, destructor and assignment.
+    pub(super) fn need_lifetime(
+        &mut self,
+        ty: TypeId,
+        at: usize,
+        draft: &mut Draft,
+    ) -> Outcome<()> {
+        let ast = self.ast;
+        let Some(layout) = ast.layout(ast.element(ty)).filter(|_| self.cxx) else { return Ok(()) };
+        for &method in &layout.methods {
+            let Shape::Function { parameters, .. } = &ast[ast[method].ty].shape else { continue };
+            let of_own_type =
+                |&parameter: &TypeId| ast.same_type(ast.referent(parameter), ast.element(ty));
+            let implied =
+                ast[method].kind == DeclKind::SpecialMember && parameters.iter().all(of_own_type);
+            if implied && ast[method].definition.is_some() {
+                let summary = self.need_function(method, at)?;
+                draft.absorb(&summary);
+            }
+        }
+        let fields = layout.fields.iter().map(|&field| ast[field].ty);
+        fields.chain(layout.bases.iter().map(|base| base.0)).try_for_each(|part| {
+            self.need_type_unless_inside(ast.element(part), at, draft).or_else(
+                |error| match ast.layout(ast.element(part)) {
+                    Some(_) => Err(error),
+                    None => Ok(()),
+                },
+            )?;
+            self.need_lifetime(part, at, draft)
+        })
+    }
+}

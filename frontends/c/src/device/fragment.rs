@@ -1,0 +1,326 @@
+//! The user's text as device code: checks each node, sees to what it needs, and notes the edits
+//! that CUDA needs.
+
+use rex_ir::{Code, Diagnostic, Expr, ExprKind, Fragment, Use};
+
+use super::uses::{self, Context};
+use super::{Builder, Outcome, Owner};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Tokens};
+use crate::library;
+use crate::preprocess::Origin;
+use crate::preprocess::lexer::Kind;
+use crate::text::Edits;
+
+/// A fragment in the making.
+#[derive(Default)]
+pub struct Draft {
+    pub tokens: Tokens,
+    pub edits: Edits,
+    /// All but the text.
+    pub summary: Fragment,
+}
+
+impl Draft {
+    pub fn new(tokens: Tokens) -> Self {
+        Self { tokens, ..Self::default() }
+    }
+
+    /// Takes on what a function that it calls does.
+    pub fn absorb(&mut self, other: &Fragment) {
+        let summary = &mut self.summary;
+        summary.calls.extend(&other.calls);
+        summary.api_calls.extend(other.api_calls.iter().cloned());
+        summary.has_effects |= other.has_effects;
+        summary.allocates |= other.allocates;
+    }
+}
+
+impl Builder<'_> {
+    /// The text of `tokens`, which `nodes` make up.
+    pub(super) fn fragment(
+        &mut self,
+        tokens: Tokens,
+        nodes: &[NodeId],
+        context: Context,
+    ) -> Outcome<Fragment> {
+        let mut draft = Draft::new(tokens);
+        for &node in nodes {
+            self.scan(node, &mut draft)?;
+            self.note_uses(node, context, &mut draft);
+        }
+        self.finish(draft)
+    }
+
+    pub(super) fn expression(&mut self, node: NodeId, context: Context) -> Outcome<Expr> {
+        let ast = self.ast;
+        let tokens = self.balanced(node);
+        let (ty, span) = (self.ty(ast[node].ty), self.text.span(&tokens));
+        let fragment = self.fragment(tokens, &[node], context)?;
+        let kind = match &fragment.uses[..] {
+            [only]
+                if self.unit[only.symbol].name == fragment.text
+                    && self.unit[only.symbol].ty == ty
+                    && ty.is_scalar()
+                    && !matches!(ty, rex_ir::Type::Pointer(_)) =>
+            {
+                ExprKind::Variable(only.symbol)
+            }
+            _ => ExprKind::Text(fragment),
+        };
+        Ok(Expr::new(kind, ty, span))
+    }
+
+    pub(super) fn finish(&mut self, mut draft: Draft) -> Outcome<Fragment> {
+        self.respell_words(&mut draft)?;
+        let text = self.text.render(&draft.tokens, &draft.edits, &mut self.scope.macros);
+        let mut summary = draft.summary;
+        summary.calls.sort();
+        summary.calls.dedup();
+        summary.api_calls.sort();
+        summary.api_calls.dedup();
+        Ok(Fragment { text, ..summary })
+    }
+
+    /// The tokens of a node. One that starts or ends in the argument of a system macro takes in
+    /// the rest of the invocation.
+    pub(super) fn balanced(&self, node: NodeId) -> Tokens {
+        let mut tokens = self.ast[node].tokens.clone();
+        let step = |at| i32::from(self.text.is(at, "(")) - i32::from(self.text.is(at, ")"));
+        let mut open: i32 = tokens.clone().map(step).sum();
+        while open > 0 && tokens.end < self.text.tokens.len() {
+            open += step(tokens.end);
+            tokens.end += 1;
+        }
+        while open < 0 && tokens.start > 1 {
+            open += step(tokens.start - 1);
+            tokens.start -= if open == 0 { 2 } else { 1 };
+        }
+        tokens
+    }
+
+    pub(super) fn note_uses(&self, node: NodeId, context: Context, draft: &mut Draft) {
+        for found in uses::find(self.ast, self.cxx, node, context) {
+            let variable = &self.ast[found.decl];
+            let inside = variable.at.is_some_and(|at| draft.tokens.contains(&at));
+            let symbol = self.scope.bound.get(&found.decl).filter(|_| !inside || variable.external);
+            if let Some(&symbol) = symbol {
+                let span = self.text.span(&self.ast[found.node].tokens);
+                let (access, pointee) = (found.access, found.pointee);
+                draft.summary.uses.push(Use { symbol, access, pointee, span });
+            }
+        }
+    }
+
+    pub(super) fn scan(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<()> {
+        let (ast, node) = (self.ast, &self.ast[id]);
+        let at = if node.tokens.is_empty() { draft.tokens.start } else { node.tokens.start };
+        if self.rewrite(id, draft)? {
+            return Ok(());
+        }
+        match (node.kind, node.decl) {
+            (NodeKind::HostOnly(what), _) => {
+                return Err(self.unsupported(at, format!("device code cannot use {what}")));
+            }
+            (NodeKind::TooDeep, _) => {
+                let span = self.text.span(&(at..at + 1));
+                return Err(Diagnostic::error(Code::Limit, span, "this code is nested too deeply"));
+            }
+            (NodeKind::This, _) if self.scope.owner == Owner::Region => {
+                return Err(self.bare_this(at));
+            }
+            (NodeKind::Call, _) => return self.call(id, draft),
+            (NodeKind::Declaration, Some(decl)) => {
+                if self.local_declaration(id, decl, draft)? {
+                    return Ok(());
+                }
+            }
+            (NodeKind::Name | NodeKind::Member, Some(decl)) => {
+                if self.name(id, decl, draft)? {
+                    return Ok(());
+                }
+            }
+            (NodeKind::Mention, Some(decl)) => self.mention(id, decl, draft)?,
+            _ => {}
+        }
+        if node.kind.is_expression() && !self.is_system_constant(id) {
+            self.need_type_unless_inside(node.ty, at, draft)?;
+        }
+        ast[id].children.iter().try_for_each(|&child| self.scan(child, draft))
+    }
+
+    /// Whether a node comes from a system macro that the device has too, such as `DBL_MAX`,
+    /// which GCC writes as a `long double`.
+    pub(super) fn is_system_constant(&self, node: NodeId) -> bool {
+        let tokens = &self.ast[node].tokens;
+        tokens.len() == 1 && self.is_system_macro(tokens.start)
+    }
+
+    pub(super) fn is_system_macro(&self, at: usize) -> bool {
+        let token = self.text.tokens.get(at).filter(|token| token.kind == Kind::Name);
+        let definition = token.and_then(|token| self.macros.get(&token.text));
+        definition.is_some_and(|definition| {
+            definition.origin == Origin::System
+                && (definition.shape().parameters.is_none() || self.text.is(at + 1, "("))
+        })
+    }
+
+    pub(super) fn bare_this(&self, at: usize) -> Diagnostic {
+        self.unsupported(at, "rex cannot use the object itself in a region of its member function")
+            .help("name its data members, or call a function that takes them as arguments")
+    }
+
+    /// Says whether the node's children have been dealt with.
+    fn name(&mut self, id: NodeId, decl: DeclId, draft: &mut Draft) -> Outcome<bool> {
+        let (ast, entity) = (self.ast, &self.ast[decl]);
+        let tokens = ast[id].tokens.clone();
+        let at = tokens.end.saturating_sub(1);
+        if entity.kind.is_function() {
+            let message = format!("device code cannot take the address of `{}`", entity.name);
+            return Err(self.unsupported(at, message).help("call the function by its name"));
+        }
+        if entity.kind == DeclKind::Enumerator {
+            self.mention(id, decl, draft)?;
+        }
+        let inside = entity.at.is_some_and(|at| draft.tokens.contains(&at)) && !entity.external;
+        if uses::named(ast, id).is_none() || inside {
+            return Ok(false);
+        }
+        if entity.at.is_none() && library::is_openmp(&entity.name) {
+            return Ok(true);
+        }
+        let Some(symbol) = self.use_variable(decl, at)? else { return Ok(false) };
+        self.scope.bound.insert(decl, symbol);
+        if tokens.len() > 1 {
+            self.shorten(id, decl, draft)?;
+        }
+        Ok(true)
+    }
+
+    /// A variable is bound under its plain name, so `this->x` and `::x` lose their prefixes.
+    fn shorten(&mut self, id: NodeId, decl: DeclId, draft: &mut Draft) -> Outcome<()> {
+        let (ast, tokens) = (self.ast, self.ast[id].tokens.clone());
+        let name = &ast[decl].name;
+        let host = self.function_at(tokens.start);
+        let hides = |node: NodeId| {
+            ast.declares(node).is_some_and(DeclKind::is_variable)
+                && ast[node].decl.is_some_and(|other| ast[other].name == *name)
+        };
+        let reachable = ast[decl].kind == DeclKind::Field
+            || ast[decl].parent.is_none_or(|parent| {
+                let function = host.and_then(|host| ast[host].decl);
+                function
+                    .is_some_and(|function| ast.ancestors(function).any(|outer| outer == parent))
+            })
+            || self.declared.targets.contains_key(&decl);
+        if !reachable || host.is_some_and(|host| ast.descendants(host).any(hides)) {
+            let message = format!("rex cannot capture `{}`", self.text.host(&tokens));
+            let help = "bind it to a local reference or copy with a name of its own, and use that";
+            return Err(self.unsupported(tokens.start, message).help(help));
+        }
+        draft.edits.replace(tokens, name.clone());
+        Ok(())
+    }
+
+    fn mention(&mut self, id: NodeId, decl: DeclId, draft: &mut Draft) -> Outcome<()> {
+        let (ast, entity) = (self.ast, &self.ast[decl]);
+        let tokens = ast[id].tokens.clone();
+        let at = tokens.start;
+        if entity.at.is_some_and(|at| draft.tokens.contains(&at)) && entity.nodes.len() == 1
+            || self.is_system_macro(at)
+        {
+            return Ok(());
+        }
+        match entity.kind {
+            DeclKind::Field | DeclKind::Other | DeclKind::Variable | DeclKind::Parameter => Ok(()),
+            DeclKind::Namespace => Ok(()),
+            _ if entity.at.is_some() => self.need_by_name(decl, at),
+            _ if library::provides_type(&entity.name) => Ok(()),
+            DeclKind::Enumerator => {
+                let value = ast[id].value.map(|value| format!("({value})"));
+                draft.edits.replace(tokens, value.unwrap_or_default());
+                Ok(())
+            }
+            DeclKind::Typedef if ast[entity.ty].shape.is_arithmetic() => {
+                let qualified =
+                    at >= 2 && self.text.is(at - 1, "::") && self.text.is(at - 2, "std");
+                let name = self.type_name(entity.ty, at)?;
+                draft.edits.replace(at - if qualified { 2 } else { 0 }..tokens.end, name);
+                Ok(())
+            }
+            _ => Err(self.system_type(decl, at)),
+        }
+    }
+
+    /// Says whether the node's children have been dealt with.
+    fn local_declaration(&mut self, id: NodeId, decl: DeclId, draft: &mut Draft) -> Outcome<bool> {
+        let (ast, entity) = (self.ast, &self.ast[decl]);
+        let at = ast[id].tokens.start;
+        if entity.kind == DeclKind::Function || (entity.kind.is_variable() && entity.external) {
+            // The device file declares these at file scope.
+            draft.edits.replace(ast[id].tokens.clone(), "");
+            return Ok(true);
+        }
+        if entity.kind.is_function() && ast.is_local(decl) {
+            return Ok(false);
+        }
+        if !entity.kind.is_variable() {
+            return Ok(false);
+        }
+        self.need_type_unless_inside(entity.ty, at, draft)?;
+        self.need_lifetime(entity.ty, at, draft)?;
+        if !self.is_variable_length(decl) {
+            return Ok(false);
+        }
+        self.check_length(decl, at)?;
+        self.flatten_declaration(id, decl, draft)?;
+        Ok(true)
+    }
+
+    fn respell_words(&mut self, draft: &mut Draft) -> Outcome<()> {
+        for at in draft.tokens.clone() {
+            let token = &self.text.tokens[at];
+            let word = &*token.text;
+            if word == "::" && self.is_users_global_scope(at) {
+                draft.edits.insert(at, "rex_program");
+            }
+            if token.kind != Kind::Name {
+                continue;
+            }
+            if self.is_system_macro(at)
+                && !library::provides_macro(word)
+                && !draft.edits.removes(at)
+            {
+                return Err(self.unsupported(at, format!("device code cannot use `{word}`")));
+            }
+            match word {
+                "_Complex" | "__complex__" => self.respell_complex(at, draft),
+                "I" if self.is_system_macro(at) => {
+                    let unit = super::types::complex_name("float") + "(0, 1)";
+                    draft.edits.replace(at..at + 1, unit);
+                }
+                "register" => draft.edits.replace(at..at + 1, ""),
+                "typeof" => draft.edits.replace(at..at + 1, "__typeof__"),
+                _ if self.cxx => {}
+                _ => library::from_c(word)
+                    .into_iter()
+                    .for_each(|new| draft.edits.replace(at..at + 1, new)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the `::` at `at` starts the name of something of the user's, which the device
+    /// file has in a namespace.
+    fn is_users_global_scope(&self, at: usize) -> bool {
+        let before = at.checked_sub(1).map(|at| &self.text.tokens[at]);
+        let continues =
+            before.is_some_and(|it| it.is(">") || (it.kind == Kind::Name && !it.is("return")));
+        let named = |decl: &crate::ast::Decl| decl.at.is_some() && self.text.is(at + 1, &decl.name);
+        !continues
+            && self
+                .ast
+                .decls
+                .iter()
+                .any(|decl| decl.parent.is_none() && !decl.kind.is_variable() && named(decl))
+    }
+}

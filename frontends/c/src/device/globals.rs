@@ -1,0 +1,126 @@
+//! Variables with a device copy, and what other files' device code needs from this one.
+
+use rex_ir::{
+    Code, Declaration, Diagnostic, Expr, ExprKind, Global, GlobalScope, Linkage, Span, Storage,
+};
+
+use super::uses::Context;
+use super::{Builder, Outcome, Owner, Scope};
+use crate::ast::{DeclId, DeclKind, NodeId};
+
+impl Builder<'_> {
+    /// Builds what the program needs whether or not a region of this file does.
+    pub(super) fn exports(&mut self) {
+        let ast = self.ast;
+        let mut wanted: Vec<DeclId> = self.declared.targets.keys().copied().collect();
+        let outer = ast.outer_declarations().into_iter().filter_map(|node| ast[node].decl);
+        wanted.extend(outer.filter(|&decl| self.is_root(decl)));
+        for decl in wanted {
+            let at = ast[decl].at.unwrap_or_default();
+            // Its error is reported, and stops no other export.
+            let _ = match ast[decl].kind {
+                DeclKind::Variable if self.is_defined(decl) => {
+                    self.attempt(at, |this| this.global(decl, at))
+                }
+                DeclKind::Function if ast[decl].definition.is_some() && self.is_procedure(decl) => {
+                    self.attempt(at, |this| this.procedure(decl, at).map(drop))
+                }
+                _ => Ok(()),
+            };
+        }
+    }
+
+    /// Clang does not count C's tentative definitions.
+    fn is_defined(&self, variable: DeclId) -> bool {
+        let ast = self.ast;
+        let is_extern =
+            |node: NodeId| ast[node].tokens.clone().any(|at| self.text.is(at, "extern"));
+        let is_tentative =
+            |&node: &NodeId| !is_extern(node) && self.function_at(ast[node].tokens.start).is_none();
+        ast[variable].definition.is_some()
+            || (!self.cxx && ast[variable].nodes.iter().any(is_tentative))
+    }
+
+    /// Gives a variable its device copy. `at` is where that is needed.
+    pub(super) fn global(&mut self, decl: DeclId, at: usize) -> Outcome<()> {
+        let (ast, variable) = (self.ast, &self.ast[decl]);
+        let symbol = self.device_symbol(decl, at)?;
+        if matches!(self.unit[symbol].storage, Storage::Global(_)) {
+            return Ok(());
+        }
+        if !variable.external && ast.is_local(decl)
+            || ast.ancestors(decl).any(|it| !ast[it].name.is_empty() && !ast[it].kind.is_function())
+        {
+            let message =
+                format!("rex can give `{}` a device copy only at file scope", variable.name);
+            return Err(self.unsupported(at, message));
+        }
+        let link = self.declared.targets.get(&decl).copied();
+        if link.is_none() && !ast[variable.ty].is_const && !self.is_root(decl) {
+            self.warn_of_implicit_copy(decl, at);
+        }
+        let name = self.device_word(&variable.name);
+        let file = self.sources.get(self.unit.file);
+        let (linkage, device_name) = match (variable.external, self.is_defined(decl)) {
+            (true, true) => (Linkage::Exported, name),
+            (true, false) => (Linkage::Imported, name),
+            (false, _) => (
+                Linkage::Internal,
+                format!("{name}_{}", &blake3::hash(file.name.as_bytes()).to_hex()[..8]),
+            ),
+        };
+        if self.unit.global_scopes.is_empty() && linkage != Linkage::Imported {
+            let end = Span::new(self.unit.file, file.text.len()..file.text.len());
+            self.unit.global_scopes.push(GlobalScope { at: end, needs_contains: false });
+        }
+        let (link, scope) = (link.unwrap_or(false), (linkage != Linkage::Imported).then_some(0));
+        let id = self.unit.add_global(Global {
+            symbol,
+            device_name,
+            linkage,
+            link,
+            initializer: None,
+            scope,
+        });
+        self.unit.symbols[symbol.index()].storage = Storage::Global(id);
+        if let Some((node, value)) = self.initialized(decl).filter(|_| !link) {
+            self.unit.globals[id.index()].initializer = Some(self.static_value(node, value)?);
+        }
+        Ok(())
+    }
+
+    fn warn_of_implicit_copy(&mut self, decl: DeclId, at: usize) {
+        let message = format!(
+            "`{}` is not `declare target`, but a device function uses it",
+            self.ast[decl].name
+        );
+        let warning = Diagnostic::warning(Code::Trap, self.text.span(&(at..at + 1)), message)
+            .help("it gets a device copy of its initial value, which only `target update` or `map(always)` changes");
+        self.diagnostics.push(warning);
+    }
+
+    fn static_value(&mut self, declaration: NodeId, value: NodeId) -> Outcome<Expr> {
+        self.check_parsed(&self.ast[declaration].tokens)?;
+        let scope = Scope::new(Owner::Procedure, self.ast[value].tokens.clone());
+        let (text, scope) =
+            self.within(scope, |this| this.initial_text(declaration, value, Context::ESCAPES));
+        let (text, span) = (text?, self.span(value));
+        let is_renamed = |it: &rex_ir::Use| match self.unit[it.symbol].storage {
+            Storage::Global(id) => self.unit[id].link || self.unit[id].linkage == Linkage::Internal,
+            _ => true,
+        };
+        if !text.calls.is_empty() || text.uses.iter().any(is_renamed) {
+            let message = "rex cannot compute this initial value for the device";
+            return Err(Diagnostic::error(Code::Unsupported, span, message)
+                .help("assign it in a `target` region"));
+        }
+        if !scope.macros.is_empty() {
+            self.unit.declarations.push(Declaration {
+                text: String::new(),
+                span,
+                macros: scope.macros,
+            });
+        }
+        Ok(Expr::new(ExprKind::Text(text), self.ty(self.ast[declaration].ty), span))
+    }
+}

@@ -1,0 +1,395 @@
+//! The text of the declarations that device code needs.
+//!
+//! An item is a whole declaration of a namespace. A type of a host function is moved out to a
+//! namespace named after that function, so that kernels' parameters can have it.
+
+use rex_ir::{Declaration, Linkage, Macro};
+
+use super::fragment::Draft;
+use super::types::declarator;
+use super::uses::Context;
+use super::{Builder, Outcome, Owner, Scope};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
+
+#[derive(Clone)]
+pub struct Item {
+    pub node: NodeId,
+    pub namespaces: Vec<String>,
+}
+
+impl Builder<'_> {
+    /// The item that holds a token. For a `local` entity, that is inside a function.
+    pub(super) fn item_at(&self, at: usize, local: bool) -> Option<Item> {
+        let ast = self.ast;
+        let (mut namespaces, mut function) = (Vec::new(), String::new());
+        let mut siblings = &ast.top;
+        let mut found: Option<NodeId> = None;
+        for node in ast.path_to(at) {
+            let name = ast[node].decl.map_or("", |decl| &ast[decl].name);
+            match ast.declares(node) {
+                Some(DeclKind::Namespace) if !name.is_empty() => namespaces.push(name.to_string()),
+                Some(DeclKind::Namespace | DeclKind::Linkage) => {}
+                Some(kind) if kind.is_function() && local && found.is_none() => {
+                    function = name
+                        .chars()
+                        .filter(|it| it.is_ascii_alphanumeric() || *it == '_')
+                        .collect();
+                }
+                Some(kind) if kind.is_class() && local && function.is_empty() => {}
+                Some(_) if found.is_none() => found = Some(self.widest(node, siblings)),
+                Some(_) if self.is_lifted(node) && found.is_some_and(|it| self.nests(it, node)) => {
+                    found = Some(node)
+                }
+                None if ast[node].kind == NodeKind::Compound && found.is_none() => {
+                    let line = self.sources.line(self.text.span(&ast[node].tokens));
+                    namespaces.push(format!("in_{function}_{line}"));
+                }
+                _ => {}
+            }
+            siblings = &ast[node].children;
+        }
+        Some(Item { node: found?, namespaces })
+    }
+
+    /// `typedef struct { … } a, *b;` is three declarations to clang, and one item.
+    fn widest(&self, node: NodeId, siblings: &[NodeId]) -> NodeId {
+        let ast = self.ast;
+        let covers = |&other: &NodeId| {
+            ast.declares(other) == Some(DeclKind::Typedef)
+                && ast[other].tokens.contains(&ast[node].tokens.start)
+        };
+        siblings.iter().copied().rfind(covers).unwrap_or(node)
+    }
+
+    /// C gives a tag that is declared inside a struct the scope of that struct, and C++ does not.
+    fn is_lifted(&self, node: NodeId) -> bool {
+        let named = self.ast[node].decl.is_some_and(|decl| !self.ast[decl].name.is_empty());
+        let kind = self.ast.declares(node);
+        !self.cxx && (kind == Some(DeclKind::Enum) || (named && kind == Some(DeclKind::Record)))
+    }
+
+    /// Whether `inner` is inside the braces of `outer`.
+    fn nests(&self, outer: NodeId, inner: NodeId) -> bool {
+        (self.ast[outer].tokens.start..self.ast[inner].tokens.start).any(|at| self.text.is(at, "{"))
+    }
+
+    pub(super) fn namespaces(&self, decl: DeclId) -> Vec<String> {
+        let item = self.ast[decl].at.and_then(|at| self.item_at(at, self.ast.is_local(decl)));
+        item.map(|item| item.namespaces).unwrap_or_default()
+    }
+
+    pub(super) fn item_text(&mut self, item: &Item) -> Outcome<(String, Vec<Macro>)> {
+        let tokens = self.ast[item.node].tokens.clone();
+        let scope = Scope::new(Owner::Declaration, tokens);
+        let (text, scope) = self.within(scope, |this| match this.ast.declares(item.node) {
+            Some(DeclKind::Variable) => this.constant_text(item.node),
+            _ => this.declaration_text(item.node),
+        });
+        Ok((text?, scope.macros))
+    }
+
+    fn declaration_text(&mut self, node: NodeId) -> Outcome<String> {
+        let ast = self.ast;
+        let mut tokens = ast[node].tokens.clone();
+        // Attributes such as `packed` follow the closing brace.
+        while self.text.is(tokens.end, "__attribute__") {
+            let close = crate::preprocess::lexer::closing(self.text.tokens, tokens.end + 1);
+            tokens.end = close.map_or(tokens.end + 1, |close| close + 1);
+        }
+        self.check_parsed(&tokens)?;
+        let mut draft = Draft::new(tokens);
+        self.scan_item(node, node, &mut draft)?;
+        for site in self.sites_in(&draft.tokens) {
+            draft.edits.replace(site.tokens.clone(), "");
+        }
+        let end = if ast.body(node).is_some() { "" } else { ";" };
+        let text = self.finish(draft)?.text + end;
+        Ok(match self.packing(node) {
+            Some(bytes) => format!("#pragma pack(push, {bytes})\n{text}\n#pragma pack(pop)"),
+            None => text,
+        })
+    }
+
+    /// The alignment of a record that has less than its fields ask for.
+    fn packing(&self, node: NodeId) -> Option<u64> {
+        let layout = self.ast.layout(self.ast[node].ty)?;
+        let wanted =
+            layout.fields.iter().map(|&field| self.size_and_alignment(self.ast[field].ty).1);
+        (wanted.max()? > layout.alignment).then_some(layout.alignment)
+    }
+
+    fn scan_item(&mut self, node: NodeId, item: NodeId, draft: &mut Draft) -> Outcome<()> {
+        let (ast, tokens) = (self.ast, self.ast[node].tokens.clone());
+        let (Some(kind), Some(decl)) = (ast.declares(node), ast[node].decl) else {
+            return self.scan(node, draft);
+        };
+        if self.text.tokens.get(tokens.start).is_none_or(|first| first.synthetic) {
+            return Ok(());
+        }
+        let is_tag = matches!(kind, DeclKind::Record | DeclKind::Enum);
+        if self.is_lifted(node) && self.nests(item, node) {
+            let alone = self.text.is(tokens.end, ";");
+            let text = format!(
+                "{} {}",
+                self.text.host(&(tokens.start..tokens.start + 1)),
+                self.tag_name(decl)
+            );
+            draft.edits.replace(
+                tokens.start..tokens.end + usize::from(alone),
+                if alone { "" } else { &text },
+            );
+            return self.need(decl, tokens.start);
+        }
+        if is_tag && ast[decl].name.is_empty() && !self.nests(item, node) {
+            let brace = tokens.clone().find(|&at| self.text.is(at, "{") || self.text.is(at, ":"));
+            draft.edits.insert(brace.unwrap_or(tokens.start), &(self.tag_name(decl) + " "));
+        }
+        match kind {
+            _ if kind.is_function() => self.scan_member_function(node, decl, draft),
+            DeclKind::Field => self.scan_field(node, item, draft),
+            DeclKind::Variable if !self.is_constant(decl) && self.initializer(node).is_none() => {
+                self.remove_member(node, draft);
+                Ok(())
+            }
+            DeclKind::Typedef if node != item => {
+                if ast[node]
+                    .children
+                    .iter()
+                    .try_for_each(|&it| self.scan_item(it, item, draft))
+                    .is_err()
+                {
+                    self.remove_member(node, draft);
+                }
+                Ok(())
+            }
+            _ => {
+                ast[node].children.iter().try_for_each(|&child| self.scan_item(child, item, draft))
+            }
+        }
+    }
+
+    /// A function that the device calls is marked for it, and any other is left out.
+    fn scan_member_function(
+        &mut self,
+        node: NodeId,
+        decl: DeclId,
+        draft: &mut Draft,
+    ) -> Outcome<()> {
+        let (ast, tokens) = (self.ast, self.ast[node].tokens.clone());
+        let is_defaulted =
+            self.text.is(tokens.end - 1, "default") || self.text.is(tokens.end - 1, "delete");
+        if is_defaulted && ast[decl].kind == DeclKind::SpecialMember {
+            return Ok(());
+        }
+        if !self.needs.on_device.contains(&decl) {
+            self.remove_member(node, draft);
+            return Ok(());
+        }
+        draft.edits.insert(self.after_template_heads(tokens.start), "__device__ ");
+        // The edits of a template come from its instantiations, whose nodes have its tokens.
+        let instances = ast.decls.iter().enumerate().filter(|(id, _)| {
+            self.needs.on_device.contains(&DeclId(*id))
+                && ast.patterns(DeclId(*id)).skip(1).any(|it| it == decl)
+        });
+        let instances = instances
+            .filter_map(|(_, it)| it.definition)
+            .filter(|&it| ast[it].tokens.end == tokens.end);
+        let instances: Vec<NodeId> = instances.collect();
+        let mut own = Draft::new(draft.tokens.clone());
+        for &instance in &instances {
+            self.scan_function(instance, &mut own)?;
+        }
+        draft.edits.adopt_replacements(own.edits);
+        match instances.is_empty() {
+            true => self.scan_function(node, draft),
+            false => ast
+                .descendants(node)
+                .filter(|&it| ast[it].kind == NodeKind::Mention)
+                .try_for_each(|it| {
+                    let users = ast[it].decl.is_some_and(|decl| ast[decl].at.is_some());
+                    if users { self.scan(it, draft) } else { Ok(()) }
+                }),
+        }
+    }
+
+    fn after_template_heads(&self, mut at: usize) -> usize {
+        while self.text.is(at, "template") {
+            let mut depth = 0;
+            for (index, token) in self.text.tokens.iter().enumerate().skip(at + 1) {
+                depth += i32::from(token.is("<"))
+                    - i32::from(token.is(">"))
+                    - 2 * i32::from(token.is(">>"));
+                at = index;
+                if depth <= 0 {
+                    break;
+                }
+            }
+            at += 1;
+        }
+        at
+    }
+
+    fn remove_member(&self, node: NodeId, draft: &mut Draft) {
+        let mut tokens = self.ast[node].tokens.clone();
+        tokens.end += usize::from(self.text.is(tokens.end, ";") && tokens.end < draft.tokens.end);
+        draft.edits.remove_with_comments(tokens);
+    }
+
+    /// A field of a type that the device lacks becomes bytes that keep its place.
+    fn scan_field(&mut self, node: NodeId, item: NodeId, draft: &mut Draft) -> Outcome<()> {
+        let ast = self.ast;
+        let at = ast[node].tokens.start;
+        let Err(error) = self.need_type(ast[node].ty, at).or_else(|error| {
+            match ast[node].children.iter().any(|&it| {
+                ast.declares(it).is_some() && ast.declares(it) != Some(DeclKind::Parameter)
+            }) {
+                true => Ok(()),
+                false => Err(error),
+            }
+        }) else {
+            return ast[node]
+                .children
+                .iter()
+                .try_for_each(|&child| self.scan_item(child, item, draft));
+        };
+        let class = ast[node].decl.and_then(|field| ast[field].parent);
+        let Some(layout) = class.and_then(|class| ast[class].record.as_ref()) else {
+            return Err(error);
+        };
+        let group =
+            layout.fields.iter().filter_map(|&field| Some((field, *ast[field].nodes.first()?)));
+        let group: Vec<(DeclId, NodeId)> =
+            group.filter(|(_, it)| ast[*it].tokens.start == at).collect();
+        let bytes = group.iter().map(|&(field, _)| {
+            let (size, alignment) = self.size_and_alignment(ast[field].ty);
+            format!("alignas({alignment}) char {}[{size}]", self.tag_name(field))
+        });
+        let end = group.last().map_or(at, |(_, last)| ast[*last].tokens.end);
+        draft.edits.replace(at..end, bytes.collect::<Vec<_>>().join("; "));
+        Ok(())
+    }
+
+    fn constant_text(&mut self, node: NodeId) -> Outcome<String> {
+        let (ast, at) = (self.ast, self.ast[node].tokens.start);
+        let (Some(decl), Some(value)) = (ast[node].decl, self.initializer(node)) else {
+            return Err(self.unsupported(at, "rex cannot find the value of this constant"));
+        };
+        let declared = declarator(&self.variable_spelling(decl, at)?, &self.tag_name(decl));
+        let is_plain = ast
+            .descendants(value)
+            .all(|it| !matches!(ast[it].kind, NodeKind::Call | NodeKind::Sizeof));
+        let value = match self.constant_value(decl).filter(|_| !is_plain) {
+            Some(value) => self.integer_literal(value, ast[decl].ty),
+            None => self.initial_text(node, value, Context::COPIED)?.text,
+        };
+        let is_numeric = ast[ast.element(ast[decl].ty)].shape.is_arithmetic();
+        let qualifier = if is_numeric {
+            "constexpr "
+        } else if matches!(ast[ast.element(ast[decl].ty)].shape, Shape::Pointer(_)) {
+            ""
+        } else {
+            "const "
+        };
+        Ok(format!("static __device__ {qualifier}{declared} = {value};"))
+    }
+
+    /// All that was needed, in an order that compiles.
+    pub(super) fn declarations(&mut self) -> Outcome<Vec<Declaration>> {
+        let mut ordered: Vec<(usize, Declaration)> = self.using_declarations();
+        for (key, item) in self.needs.items.clone() {
+            let (text, macros) = self.item_text(&item)?;
+            let span = self.text.span(&self.ast[item.node].tokens);
+            ordered
+                .push((key.0, Declaration { text: enclose(&item.namespaces, text), span, macros }));
+        }
+        for (&decl, &id) in &self.needs.prototypes {
+            let procedure = &self.unit[id];
+            let linkage = if procedure.linkage == Linkage::Internal { "static " } else { "" };
+            let text = format!(
+                "{linkage}__device__ {};",
+                procedure.heading.as_deref().unwrap_or_default()
+            );
+            let declaration =
+                Declaration { text, span: procedure.span, macros: procedure.macros.clone() };
+            ordered.push((self.ast[decl].at.unwrap_or_default(), declaration));
+        }
+        ordered.sort_by_key(|(at, _)| *at);
+        let mut declarations: Vec<Declaration> = ordered.into_iter().map(|(_, it)| it).collect();
+        declarations.extend(self.layout_assertions());
+        Ok(declarations)
+    }
+
+    /// The file's `using` lines that name something needed.
+    fn using_declarations(&self) -> Vec<(usize, Declaration)> {
+        let ast = self.ast;
+        let using = |node: NodeId| {
+            let text = self.using_text(node)?;
+            let item = self.item_at(ast[node].tokens.start, false)?;
+            let (text, span) = (enclose(&item.namespaces, text), self.text.span(&ast[node].tokens));
+            Some((ast[node].tokens.end, Declaration { text, span, macros: Vec::new() }))
+        };
+        ast.outer_declarations().into_iter().filter_map(using).collect()
+    }
+
+    /// A `using` directive or declaration, if it names something of the user's that is needed.
+    pub(super) fn using_text(&self, node: NodeId) -> Option<String> {
+        let (ast, tokens) = (self.ast, &self.ast[node].tokens);
+        let name = &*self.text.tokens.get(tokens.end.checked_sub(1)?)?.text;
+        let mut earlier = self.needs.items.range(..(tokens.start, 0)).map(|(_, item)| item);
+        let needed = match ast.declares(node)? {
+            DeclKind::UsingDirective => {
+                let within = |item: &Item| item.namespaces.iter().any(|it| it == name);
+                let path = self
+                    .needs
+                    .items
+                    .values()
+                    .find(|item| within(item))?
+                    .namespaces
+                    .split_inclusive(|it| it == name)
+                    .next()?;
+                let opened = if earlier.any(within) {
+                    String::new()
+                } else {
+                    format!("namespace {} {{}}\n", path.join("::"))
+                };
+                return Some(format!("{opened}{};", self.text.host(tokens)));
+            }
+            DeclKind::Using => earlier.any(|item| {
+                !item.namespaces.is_empty()
+                    && ast[item.node].decl.is_some_and(|it| ast[it].name == name)
+            }),
+            _ => false,
+        };
+        needed.then(|| self.text.host(tokens) + ";")
+    }
+
+    fn layout_assertions(&self) -> Option<Declaration> {
+        let ast = self.ast;
+        let nameable = |&&decl: &&DeclId| {
+            let in_class = ast[decl].parent.is_some_and(|parent| ast[parent].kind.is_class());
+            !(in_class && (self.cxx || ast[decl].name.is_empty()))
+        };
+        let assertion = |&decl: &DeclId| {
+            let (name, layout) = (self.qualified_name(decl), ast[decl].record.as_ref()?);
+            let (size, alignment) = (layout.size, layout.alignment);
+            Some(format!(
+                "static_assert(sizeof({name}) == {size} && alignof({name}) == {alignment}, \"the host's layout\");"
+            ))
+        };
+        let lines: Vec<String> =
+            self.needs.records.iter().filter(nameable).filter_map(assertion).collect();
+        let span = self.decl_span(*self.needs.records.first()?);
+        (!lines.is_empty()).then(|| Declaration {
+            text: lines.join("\n"),
+            span,
+            macros: Vec::new(),
+        })
+    }
+}
+
+fn enclose(namespaces: &[String], text: String) -> String {
+    match namespaces {
+        [] => text,
+        _ => format!("namespace {} {{\n{text}\n}}", namespaces.join("::")),
+    }
+}

@@ -1,0 +1,229 @@
+//! Builds the unit from clang's tree: each region, and then whatever its code leads to.
+
+mod atomic;
+mod braces;
+mod calls;
+mod clauses;
+mod constructs;
+mod declared;
+mod errors;
+mod fragment;
+mod globals;
+mod items;
+mod jumps;
+mod loops;
+mod needs;
+mod regions;
+mod rewrite;
+mod statements;
+mod switches;
+mod types;
+mod uses;
+mod variables;
+mod variants;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rex_ir::omp::Leaf;
+use rex_ir::{
+    Code, Declaration, Diagnostic, Language, Macro, ProcedureId, RecordId, Sources, Span, SymbolId,
+    Unit,
+};
+
+use crate::ast::{Ast, Decl, DeclId, NodeId, Tokens};
+use crate::library;
+use crate::preprocess::Table;
+use crate::sites::Site;
+use crate::text::Text;
+
+type Outcome<T> = Result<T, Diagnostic>;
+
+/// All that is known about a file.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub ast: &'a Ast,
+    pub text: &'a Text<'a>,
+    pub macros: &'a Table,
+    pub sites: &'a [Site],
+    /// Directives that did not parse: the token after each, and why device code cannot hold it.
+    pub unread: &'a [(usize, Diagnostic)],
+    pub roots: &'a BTreeSet<String>,
+    pub sources: &'a Sources,
+}
+
+/// Adds device code to a unit that has only its directives.
+pub fn build(input: Input, unit: Unit) -> (Unit, Vec<Diagnostic>) {
+    let first = Builder::new(input, unit.clone(), Failures::new()).run();
+    if first.failures.is_empty() {
+        return (first.unit, first.diagnostics);
+    }
+    // What a refused region had already needed must not stay in the tables.
+    let second = Builder::new(input, unit, first.failures).run();
+    (second.unit, second.diagnostics)
+}
+
+/// Why each region, function or variable was refused, by its first token.
+type Failures = BTreeMap<usize, Diagnostic>;
+
+struct Builder<'a> {
+    ast: &'a Ast,
+    text: &'a Text<'a>,
+    macros: &'a Table,
+    sites: &'a [Site],
+    unread: &'a [(usize, Diagnostic)],
+    roots: &'a BTreeSet<String>,
+    sources: &'a Sources,
+    cxx: bool,
+    unit: Unit,
+    diagnostics: Vec<Diagnostic>,
+    failures: Failures,
+    symbols: HashMap<DeclId, SymbolId>,
+    records: HashMap<DeclId, RecordId>,
+    procedures: HashMap<DeclId, ProcedureId>,
+    declared: declared::Declared,
+    needs: needs::Needs,
+    scope: Scope,
+    /// How many scopes are open.
+    depth: usize,
+}
+
+/// What the code that is being built will be part of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Owner {
+    #[default]
+    Region,
+    Procedure,
+    /// A [`Declaration`], which is all text.
+    Declaration,
+}
+
+#[derive(Default)]
+struct Scope {
+    owner: Owner,
+    tokens: Tokens,
+    macros: Vec<Macro>,
+    declarations: Vec<Declaration>,
+    /// The variables that its text refers to by symbol.
+    bound: HashMap<DeclId, SymbolId>,
+    /// The variables that its clauses make copies of.
+    listed: Vec<DeclId>,
+    /// The members of `this` that it names.
+    members: Vec<DeclId>,
+    /// The leaves of the constructs that are open.
+    constructs: Vec<Leaf>,
+    /// Where `break` goes in the innermost `switch`, unless a loop is nearer.
+    switch_end: Option<String>,
+}
+
+impl Scope {
+    fn new(owner: Owner, tokens: Tokens) -> Self {
+        Self { owner, tokens, ..Self::default() }
+    }
+
+    fn holds(&self, decl: &Decl) -> bool {
+        decl.at.is_some_and(|at| self.tokens.contains(&at))
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn new(input: Input<'a>, unit: Unit, failures: Failures) -> Self {
+        let Input { ast, text, macros, sites, unread, roots, sources } = input;
+        Self {
+            ast,
+            text,
+            macros,
+            sites,
+            unread,
+            roots,
+            sources,
+            cxx: unit.language == Language::Cxx,
+            unit,
+            diagnostics: Vec::new(),
+            failures,
+            symbols: HashMap::new(),
+            records: HashMap::new(),
+            procedures: HashMap::new(),
+            declared: declared::Declared::default(),
+            needs: needs::Needs::default(),
+            scope: Scope::default(),
+            depth: 0,
+        }
+    }
+
+    fn run(mut self) -> Self {
+        self.report_clang_errors();
+        self.declarative_directives();
+        self.exports();
+        self.host_directives();
+        match self.declarations() {
+            Ok(declarations) => drop(self.unit.declarations.splice(..0, declarations)),
+            Err(error) => self.diagnostics.push(error),
+        }
+        self
+    }
+
+    /// Runs `build` unless it is known to fail, and reports its error.
+    fn attempt<T>(&mut self, at: usize, build: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let outcome = self.failures.get(&at).cloned().map_or_else(|| build(self), Err);
+        if let Err(error) = &outcome {
+            self.failures.insert(at, error.clone());
+            self.diagnostics.push(error.clone());
+        }
+        outcome
+    }
+
+    fn within<T>(&mut self, scope: Scope, build: impl FnOnce(&mut Self) -> T) -> (T, Scope) {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        self.depth += 1;
+        let built = build(self);
+        self.depth -= 1;
+        (built, std::mem::replace(&mut self.scope, outer))
+    }
+
+    fn error(&self, code: Code, at: usize, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(code, self.text.span(&(at..at + 1)), message)
+    }
+
+    fn unsupported(&self, at: usize, message: impl Into<String>) -> Diagnostic {
+        self.error(Code::Unsupported, at, message)
+    }
+
+    fn span(&self, node: NodeId) -> Span {
+        self.text.span(&self.ast[node].tokens)
+    }
+
+    fn decl_span(&self, decl: DeclId) -> Span {
+        let nowhere = Span::new(self.unit.file, 0..0);
+        self.ast[decl].at.map_or(nowhere, |at| self.text.span(&(at..at + 1)))
+    }
+
+    /// A name of the user's, as the device file spells it.
+    fn device_word(&self, name: &str) -> String {
+        library::from_c(name).filter(|_| !self.cxx).unwrap_or_else(|| name.to_string())
+    }
+
+    /// Whether another file's device code needs this entity.
+    fn is_root(&self, decl: DeclId) -> bool {
+        let entity = &self.ast[decl];
+        entity.external && self.roots.contains(&self.device_word(&entity.name))
+    }
+
+    /// The directives whose probes start among some tokens.
+    fn sites_in(&self, tokens: &Tokens) -> &'a [Site] {
+        let index = |at| self.sites.partition_point(|site| site.tokens.start < at);
+        &self.sites[index(tokens.start)..index(tokens.end.max(tokens.start))]
+    }
+
+    /// The directive whose probe a statement is.
+    fn site_of(&self, statement: NodeId) -> Option<&'a Site> {
+        let start = self.ast[statement].tokens.start;
+        self.sites_in(&(start..start + 1)).iter().find(|site| !site.tokens.is_empty())
+    }
+
+    /// The outermost function that holds a token.
+    fn function_at(&self, at: usize) -> Option<NodeId> {
+        let is_function =
+            |&node: &NodeId| self.ast.declares(node).is_some_and(|it| it.is_function());
+        self.ast.path_to(at).into_iter().find(is_function)
+    }
+}

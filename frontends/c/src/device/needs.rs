@@ -1,0 +1,249 @@
+//! Finds the declarations that device code needs, and no others.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use rex_ir::{Diagnostic, Fragment, ProcedureId};
+
+use super::fragment::Draft;
+use super::items::Item;
+use super::{Builder, Outcome, Owner, Scope};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
+use crate::library;
+
+#[derive(Default)]
+pub struct Needs {
+    entities: HashSet<DeclId>,
+    /// By the end and start of their tokens, which puts each after those that it needs.
+    pub items: BTreeMap<(usize, usize), Item>,
+    /// The functions that stay text, with what each does.
+    functions: HashMap<DeclId, Fragment>,
+    /// The same functions, and the templates that they come from.
+    pub on_device: HashSet<DeclId>,
+    /// Procedures that such functions call.
+    pub prototypes: BTreeMap<DeclId, ProcedureId>,
+    /// Records whose layout the device file asserts.
+    pub records: Vec<DeclId>,
+}
+
+impl Builder<'_> {
+    pub(super) fn need_type(&mut self, ty: TypeId, at: usize) -> Outcome<()> {
+        self.need_type_unless_inside(ty, at, &Draft::default())
+    }
+
+    /// A type that the draft's own text declares needs nothing.
+    pub(super) fn need_type_unless_inside(
+        &mut self,
+        ty: TypeId,
+        at: usize,
+        draft: &Draft,
+    ) -> Outcome<()> {
+        let ast = self.ast;
+        if let Some(alias) = self.usable_alias(ty) {
+            return if ast[alias].at.is_some() { self.need(alias, at) } else { Ok(()) }.and_then(
+                |()| {
+                    self.need_shape(ty, at, draft)
+                        .or_else(|error| if ast[alias].at.is_none() { Ok(()) } else { Err(error) })
+                },
+            );
+        }
+        self.need_shape(ty, at, draft)
+    }
+
+    fn need_shape(&mut self, ty: TypeId, at: usize, draft: &Draft) -> Outcome<()> {
+        let ast = self.ast;
+        match ast[ty].shape {
+            Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => {
+                self.need_type_unless_inside(inner, at, draft)
+            }
+            Shape::HostOnly(what) => {
+                Err(self.unsupported(at, format!("device code cannot use {what}")))
+            }
+            Shape::Function { .. } => {
+                Err(self.unsupported(at, "device code cannot use a function pointer"))
+            }
+            Shape::Record(decl) | Shape::Enum(decl) => match ast[decl].at {
+                Some(declared) if draft.tokens.contains(&declared) && ast.is_local(decl) => Ok(()),
+                Some(_) => self.need(decl, at),
+                None if library::is_openmp(&ast[decl].name) => Ok(()),
+                None => Err(self.system_type(decl, at)),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn system_type(&self, decl: DeclId, at: usize) -> Diagnostic {
+        let entity = &self.ast[decl];
+        let name = entity.record.as_ref().map_or(&entity.name, |layout| &layout.spelling);
+        self.unsupported(at, format!("device code cannot use the library type `{name}`"))
+            .help("take a pointer to its data before the region, and use that")
+    }
+
+    /// Needs an entity that the text names, and makes sure that its name finds it.
+    pub(super) fn need_by_name(&mut self, decl: DeclId, at: usize) -> Outcome<()> {
+        let (ast, entity) = (self.ast, &self.ast[decl]);
+        if entity.kind.is_function() {
+            return Ok(());
+        }
+        if self.scope.holds(entity) && ast.is_local(decl) {
+            return Ok(());
+        }
+        let holder = ast.ancestors(decl).find(|&outer| ast[outer].kind != DeclKind::Enum);
+        let in_class = self.cxx && holder.is_some_and(|holder| ast[holder].kind.is_class());
+        let unqualified = at == 0 || !self.text.is(at - 1, "::");
+        let is_near =
+            self.scope.owner == Owner::Region && unqualified && (in_class || ast.is_local(decl));
+        if is_near && entity.kind == DeclKind::Typedef {
+            let name = self.device_word(&entity.name);
+            self.need_type(entity.ty, at)?;
+            let declared = super::types::declarator(&self.spell(entity.ty, true), &name);
+            self.declare_in_region(format!("typedef {declared};"), decl);
+            return Ok(());
+        }
+        self.need(decl, at)?;
+        if is_near {
+            let (name, path) = (self.tag_name(decl), self.qualified_name(decl));
+            let text = match (in_class, entity.kind) {
+                (false, _) => format!("using {path};"),
+                (true, DeclKind::Enumerator) => format!("constexpr auto {name} = {path};"),
+                (true, _) => format!("using {name} = {path};"),
+            };
+            self.declare_in_region(text, decl);
+        }
+        Ok(())
+    }
+
+    /// Puts the declarations of a type or constant in the device file.
+    pub(super) fn need(&mut self, decl: DeclId, at: usize) -> Outcome<()> {
+        if !self.needs.entities.insert(decl) {
+            return Ok(());
+        }
+        self.need_new(decl, at).inspect_err(|_| _ = self.needs.entities.remove(&decl))
+    }
+
+    fn need_new(&mut self, decl: DeclId, at: usize) -> Outcome<()> {
+        let (ast, entity) = (self.ast, &self.ast[decl]);
+        if entity.kind == DeclKind::Record && entity.at.is_some_and(|at| self.text.is(at, "[")) {
+            let message = "rex cannot use a lambda that is made outside the region";
+            return Err(self
+                .unsupported(at, message)
+                .help("write it inside the region, or use a struct with `operator()`"));
+        }
+        if let Some(layout) = &entity.record {
+            if layout.methods.iter().any(|&method| ast[method].is_virtual) {
+                let message = format!(
+                    "device code cannot use `{}`, which has virtual functions",
+                    entity.name
+                );
+                return Err(self.unsupported(at, message));
+            }
+            let bases = layout.bases.iter().map(|base| &base.0);
+            for &ty in bases.chain(&layout.template_arguments) {
+                self.need_type(ty, at)?;
+            }
+            if entity.pattern.is_some() {
+                layout.fields.iter().try_for_each(|&field| self.need_type(ast[field].ty, at))?;
+            }
+        }
+        if let Some(class) = entity.parent.filter(|&parent| self.cxx && ast[parent].kind.is_class())
+        {
+            self.need(class, at)?;
+        }
+        self.need_items(decl)?;
+        if entity.record.is_some() {
+            self.needs.records.push(decl);
+        }
+        Ok(())
+    }
+
+    fn need_items(&mut self, decl: DeclId) -> Outcome<()> {
+        let ast = self.ast;
+        let nodes: Vec<NodeId> = match ast[decl].kind {
+            DeclKind::Variable => {
+                self.initialized(decl).map(|(node, _)| node).into_iter().collect()
+            }
+            _ => ast.patterns(decl).flat_map(|each| ast[each].nodes.iter().copied()).collect(),
+        };
+        let local = ast.is_local(decl);
+        for node in nodes {
+            let Some(item) = self.item_at(self.anchor(node), local) else { continue };
+            let key = (ast[item.node].tokens.end, ast[item.node].tokens.start);
+            if let std::collections::btree_map::Entry::Vacant(entry) = self.needs.items.entry(key) {
+                entry.insert(item.clone());
+                self.item_text(&item).inspect_err(|_| drop(self.needs.items.remove(&key)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A token that belongs to a declaration alone, though several may share their first ones.
+    fn anchor(&self, node: NodeId) -> usize {
+        self.ast[node].tokens.end.saturating_sub(1)
+    }
+
+    /// Whether the user wrote a special member, which the compiler may also declare by itself.
+    pub(super) fn is_written(&self, method: DeclId) -> bool {
+        self.ast.patterns(method).any(|each| !self.ast[each].nodes.is_empty())
+    }
+
+    /// Puts a function that stays text in the device file, and says what it does.
+    pub(super) fn need_function(&mut self, decl: DeclId, at: usize) -> Outcome<Fragment> {
+        if let Some(known) = self.needs.functions.get(&decl) {
+            return Ok(known.clone());
+        }
+        self.check_callable(decl, at)?;
+        self.needs.functions.insert(decl, Fragment::default());
+        let outcome = self.need_new_function(decl, at);
+        match &outcome {
+            Ok(summary) => drop(self.needs.functions.insert(decl, summary.clone())),
+            Err(_) => drop(self.needs.functions.remove(&decl)),
+        }
+        outcome
+    }
+
+    fn need_new_function(&mut self, decl: DeclId, at: usize) -> Outcome<Fragment> {
+        let (ast, function) = (self.ast, &self.ast[decl]);
+        let class = function.parent.filter(|&parent| ast[parent].kind.is_class());
+        let is_inner = ast.is_local(decl) && self.scope.holds(function);
+        if let Some(class) = class.filter(|_| !is_inner) {
+            self.need(class, at)?;
+        }
+        let mut draft = Draft::default();
+        if let Some(class) = class.filter(|_| function.kind == DeclKind::SpecialMember) {
+            if !is_inner {
+                self.need_lifetime(ast[class].ty, at, &mut draft)?;
+            }
+            if !self.is_written(decl) {
+                return Ok(draft.summary);
+            }
+        }
+        if is_inner {
+            return Ok(draft.summary);
+        }
+        let Some(definition) = function.definition else {
+            let message =
+                format!("device code needs the definition of `{}` in this file", function.name);
+            return Err(self.unsupported(at, message).help("define it in a header"));
+        };
+        self.needs.on_device.extend(ast.patterns(decl));
+        draft.tokens = ast[definition].tokens.clone();
+        let scope = Scope::new(Owner::Declaration, draft.tokens.clone());
+        self.within(scope, |this| this.scan_function(definition, &mut draft)).0?;
+        self.need_items(decl)?;
+        Ok(draft.summary)
+    }
+
+    pub(super) fn scan_function(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<()> {
+        let (ast, tokens) = (self.ast, &self.ast[node].tokens);
+        self.check_parsed(tokens)?;
+        self.check_readable(tokens)?;
+        if let Some(site) = self.sites_in(tokens).first() {
+            let message =
+                "rex cannot translate a directive in a device template, method or namespace";
+            let help = "move it to a plain function at file scope";
+            return Err(self.unsupported(site.tokens.start, message).help(help));
+        }
+        let children =
+            ast[node].children.iter().filter(|&&child| ast[child].kind != NodeKind::Other);
+        children.into_iter().try_for_each(|&child| self.scan(child, draft))
+    }
+}

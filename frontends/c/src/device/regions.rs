@@ -1,0 +1,243 @@
+//! The directives of host code, and the regions among them.
+
+use rex_ir::omp::{self, Argument, Arguments, Clause, ClauseKind, Keyword, Leaf, Place, Role};
+use rex_ir::{Access, Code, Diagnostic, Expr, ExprKind, RefusedRegion, Region, Type};
+
+use super::clauses::Side;
+use super::uses::{self, Context};
+use super::{Builder, Outcome, Owner, Scope};
+use crate::ast::{DeclId, DeclKind, NodeKind, Tokens};
+use crate::sites::{Site, Syntax};
+
+/// A construct that the walk over the file is inside.
+struct Open<'a> {
+    directive: &'a Syntax,
+    tokens: Tokens,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn host_directives(&mut self) {
+        let mut open: Vec<Open<'a>> = Vec::new();
+        let mut regions = Vec::new();
+        let mut errors: Vec<(usize, Diagnostic)> = Vec::new();
+        for site in self.sites {
+            open.retain(|outer| outer.tokens.contains(&site.tokens.start));
+            let leaves: Vec<Leaf> =
+                open.iter().flat_map(|outer| outer.directive.leaves.clone()).collect();
+            let place = if leaves.contains(&Leaf::Target) { Place::Device } else { Place::Host };
+            let directive = match self.choose_for_host(site, place, &leaves) {
+                Ok(Some(directive)) => directive,
+                Ok(None) => continue,
+                Err(error) => {
+                    errors.push((site.tokens.start, error));
+                    continue;
+                }
+            };
+            let tokens = self.extent(site);
+            errors.extend(
+                self.check_in_place(site, directive, &open).err().map(|it| (tokens.start, it)),
+            );
+            if directive.is_device_construct() && place == Place::Host {
+                regions.push((site, directive));
+            }
+            if crate::sites::governs(directive) {
+                open.push(Open { directive, tokens });
+            }
+        }
+        for (site, directive) in regions {
+            let covered = if directive.has_leaf(Leaf::Target) {
+                self.extent(site)
+            } else {
+                site.tokens.clone()
+            };
+            let known =
+                errors.iter().find(|(at, _)| covered.contains(at)).map(|(_, error)| error.clone());
+            self.add_region(site, directive, known);
+        }
+        self.diagnostics.extend(errors.into_iter().map(|(_, error)| error));
+    }
+
+    fn check_in_place(&self, site: &Site, directive: &Syntax, open: &[Open]) -> Outcome<()> {
+        if site.error.is_some() || self.check_parsed(&site.tokens).is_err() {
+            return Ok(());
+        }
+        // The body of a lambda is a function of its own.
+        let path = self.ast.path_to(site.tokens.start);
+        let lambda = path.into_iter().rfind(|&node| self.ast[node].kind == NodeKind::Lambda);
+        let start = lambda.map_or(0, |lambda| self.ast[lambda].tokens.start);
+        let near = open.iter().filter(|outer| outer.tokens.start >= start);
+        let enclosing: Vec<&Syntax> = near.map(|outer| outer.directive).collect();
+        omp::check_nesting(directive, &enclosing, self.unit.language).map_or(Ok(()), Err)?;
+        self.check_structure(site, directive)
+    }
+
+    fn add_region(&mut self, site: &'a Site, directive: &'a Syntax, known: Option<Diagnostic>) {
+        let function = self.function_at(site.tokens.start).and_then(|node| self.ast[node].decl);
+        let name = function.map_or("", |function| &self.ast[function].name);
+        let procedure: String =
+            name.chars().map(|it| if it.is_ascii_alphanumeric() { it } else { '_' }).collect();
+        let outcome = self.attempt(site.tokens.start, |this| {
+            known.map_or(Ok(()), Err)?;
+            this.region(site, directive, procedure.clone())
+        });
+        match outcome {
+            Ok(region) => self.unit.regions.push(region),
+            Err(error) => self.unit.refused.push(RefusedRegion {
+                procedure,
+                construct: directive.name(self.unit.language),
+                span: site.span,
+                reason: error.message,
+            }),
+        }
+    }
+
+    pub(super) fn in_template(&self, at: usize) -> bool {
+        let ast = self.ast;
+        let is_template = |decl: DeclId| {
+            matches!(ast[decl].kind, DeclKind::FunctionTemplate | DeclKind::ClassTemplate)
+        };
+        let function = self.function_at(at).and_then(|node| ast[node].decl);
+        function.is_some_and(|function| ast.ancestors(function).chain([function]).any(is_template))
+    }
+
+    fn check_home(&self, site: &Site) -> Outcome<()> {
+        let at = site.tokens.start;
+        let in_lambda =
+            self.ast.path_to(at).iter().any(|&node| self.ast[node].kind == NodeKind::Lambda);
+        let home = match (self.in_template(at), in_lambda) {
+            (true, _) => "a template",
+            (_, true) => "a lambda",
+            _ if self.sites.iter().filter(|other| other.span == site.span).count() > 1 => {
+                "text that the file includes twice"
+            }
+            _ => return Ok(()),
+        };
+        let message = format!("rex cannot translate a device construct in {home}");
+        Err(Diagnostic::error(Code::Unsupported, site.span, message)
+            .help("move it to a function of its own"))
+    }
+
+    fn region(
+        &mut self,
+        site: &'a Site,
+        directive: &'a Syntax,
+        procedure: String,
+    ) -> Outcome<Region> {
+        let is_kernel = directive.has_leaf(Leaf::Target);
+        let tokens = if is_kernel { self.extent(site) } else { site.tokens.clone() };
+        self.check_parsed(&tokens)?;
+        self.check_readable(&tokens)?;
+        self.check_home(site)?;
+        let listed = self.copied_variables(&tokens);
+        let side = if is_kernel { Side::Either } else { Side::Host };
+        let scope = Scope { listed, ..Scope::new(Owner::Region, tokens) };
+        let (construct, scope) = self.within(scope, |this| {
+            let construct = this.construct(site, directive, side)?;
+            if is_kernel {
+                this.open_namespaces(site.tokens.start);
+            }
+            Ok(construct)
+        });
+        let mut construct = construct?;
+        self.map_members(site, &scope.members, &mut construct.directive)?;
+        let mappers = self.mappers_at(site.tokens.start);
+        Ok(Region {
+            procedure,
+            construct,
+            mappers,
+            macros: scope.macros,
+            declarations: scope.declarations,
+        })
+    }
+
+    /// The variables that clauses among some tokens make private copies of.
+    fn copied_variables(&self, tokens: &Tokens) -> Vec<DeclId> {
+        let mut found = Vec::new();
+        for site in self.sites_in(tokens) {
+            let copies =
+                |clause: &&Clause<_>| !matches!(clause.kind, ClauseKind::Map | ClauseKind::Shared);
+            for clause in site.directive.clauses.iter().filter(copies) {
+                clause.resolve(&mut |expr, role| {
+                    found.extend(self.item_root(site, expr).filter(|_| role == Role::Item));
+                    Some(())
+                });
+            }
+        }
+        found
+    }
+
+    /// A kernel stands at file scope, so it needs the names that its host function sees.
+    fn open_namespaces(&mut self, at: usize) {
+        let ast = self.ast;
+        let Some((function, Some(decl))) = self.function_at(at).map(|node| (node, ast[node].decl))
+        else {
+            return;
+        };
+        let namespaces: Vec<DeclId> = ast
+            .ancestors(decl)
+            .filter(|&it| ast[it].kind == DeclKind::Namespace && !ast[it].name.is_empty())
+            .collect();
+        let mut path = Vec::new();
+        for &namespace in namespaces.iter().rev() {
+            path.push(ast[namespace].name.clone());
+            if self.needs.items.values().any(|item| item.namespaces.starts_with(&path)) {
+                self.declare_in_region(format!("using namespace {};", path.join("::")), namespace);
+            }
+        }
+        for node in ast.descendants(function).filter(|&node| ast[node].tokens.start < at) {
+            if let Some(text) = self.using_text(node).filter(|text| !text.contains('\n')) {
+                self.declare_in_region(text, decl);
+            }
+        }
+    }
+
+    /// A scalar member of `this` is part of a mapped object, and not firstprivate.
+    fn map_members(
+        &mut self,
+        site: &Site,
+        members: &[DeclId],
+        directive: &mut omp::Directive<Expr>,
+    ) -> Outcome<()> {
+        let Some((probe, _)) = self.probe_statement(site).filter(|_| !members.is_empty()) else {
+            return Ok(());
+        };
+        let found = uses::find(self.ast, self.cxx, probe, Context::TESTED);
+        for &member in members {
+            let write = found.iter().find(|it| it.decl == member && it.access > Access::Read);
+            let symbol = self.symbol(member);
+            let ty = self.unit[symbol].ty.clone();
+            let is_listed = directive
+                .clauses
+                .iter()
+                .flat_map(Clause::items)
+                .any(|it| it.as_variable() == Some(symbol));
+            if !ty.is_scalar() || is_listed {
+                continue;
+            }
+            match (&ty, write) {
+                (Type::Pointer(_), Some(write)) if write.access == Access::Write => {
+                    let at = self.ast[write.node].tokens.start;
+                    return Err(
+                        self.unsupported(at, "rex cannot assign to a pointer member in a region")
+                    );
+                }
+                (Type::Pointer(_), _) => continue,
+                _ => {}
+            }
+            let (span, spelling) = (directive.span, Some(self.ast[member].name.clone()));
+            let direction = if write.is_some() { Keyword::Tofrom } else { Keyword::To };
+            let arguments = Arguments {
+                before: vec![Argument::Keyword(direction)],
+                main: vec![Argument::Item(Expr {
+                    kind: ExprKind::Variable(symbol),
+                    ty,
+                    span,
+                    spelling,
+                })],
+                after: Vec::new(),
+            };
+            directive.clauses.push(Clause { kind: ClauseKind::Map, span, arguments });
+        }
+        Ok(())
+    }
+}

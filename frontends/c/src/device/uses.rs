@@ -1,0 +1,236 @@
+//! What code does to the variables that it names.
+//!
+//! The walk goes from the outside in, carrying what the surroundings do to each expression.
+//! Surroundings that it does not know let the expression escape.
+
+use rex_ir::Access;
+
+use crate::ast::{Ast, Binary, DeclId, NodeId, NodeKind, Shape, Unary};
+use crate::library;
+
+/// What happens to an expression's own storage, to what it points to, and to anything beyond that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Context {
+    own: Access,
+    target: Access,
+    beyond: Access,
+}
+
+impl Context {
+    pub const UNUSED: Self = Self::new(Access::None, Access::None);
+    /// The value is looked at and goes no further.
+    pub const TESTED: Self = Self::new(Access::Read, Access::None);
+    pub const COPIED: Self = Self::new(Access::Read, Access::Escape);
+    pub const WRITTEN: Self = Self::new(Access::Write, Access::None);
+    pub const ATOMIC: Self = Self::new(Access::Write, Access::Escape);
+    pub const ESCAPES: Self = Self::new(Access::Escape, Access::Escape);
+
+    const fn new(own: Access, reached: Access) -> Self {
+        Self { own, target: reached, beyond: reached }
+    }
+
+    /// The context of `p`, when this is the context of `*p`.
+    fn of_pointer(self) -> Self {
+        Self { own: Access::Read, target: self.own, beyond: self.target.max(self.beyond) }
+    }
+
+    /// The context of `x`, when this is the context of `&x`.
+    fn of_pointee(self) -> Self {
+        Self::new(self.target, self.beyond)
+    }
+
+    fn with(self, own: Access) -> Self {
+        Self { own, ..self }
+    }
+}
+
+#[derive(Debug)]
+pub struct Found {
+    pub node: NodeId,
+    pub decl: DeclId,
+    pub access: Access,
+    pub pointee: Access,
+}
+
+/// The variable, or member of `this`, that a node names.
+pub fn named(ast: &Ast, node: NodeId) -> Option<DeclId> {
+    let decl = ast[node].decl?;
+    let of_this = || ast.operands(node).all(|base| ast.parts(base).0 == NodeKind::This);
+    match ast[node].kind {
+        NodeKind::Name | NodeKind::Member if ast[decl].kind.is_variable() => Some(decl),
+        NodeKind::Member if !ast[decl].kind.is_function() && of_this() => Some(decl),
+        _ => None,
+    }
+}
+
+pub fn find(ast: &Ast, cxx: bool, node: NodeId, context: Context) -> Vec<Found> {
+    let mut walk = Walk { ast, cxx, found: Vec::new(), updated: None };
+    walk.visit(node, context);
+    walk.found
+}
+
+struct Walk<'a> {
+    ast: &'a Ast,
+    cxx: bool,
+    found: Vec<Found>,
+    /// Inside `x = x + e`, the read of `x` is part of the write.
+    updated: Option<DeclId>,
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, node: NodeId, context: Context) {
+        let ast = self.ast;
+        if let Some(decl) = named(ast, node) {
+            return self.record(node, decl, context);
+        }
+        let is_pointer = |node| matches!(ast.shape(node), Shape::Pointer(_));
+        let operands: Vec<NodeId> = ast.operands(node).collect();
+        match (ast[node].kind, &operands[..]) {
+            (NodeKind::Sizeof, _) => self.unevaluated(node),
+            (NodeKind::Parentheses | NodeKind::Unary(Unary::Part | Unary::Extension), &[inner]) => {
+                self.visit(inner, context);
+            }
+            (NodeKind::Implicit | NodeKind::Cast, &[inner]) => {
+                self.conversion(node, inner, context)
+            }
+            (NodeKind::Member, &[base]) if is_pointer(base) => {
+                self.visit(base, self.of_object(node, context).of_pointer());
+            }
+            (NodeKind::Member, &[base]) => self.visit(base, self.of_object(node, context)),
+            (NodeKind::Unary(Unary::Dereference) | NodeKind::Subscript, _) => {
+                self.pointers(&operands, context.of_pointer());
+            }
+            (NodeKind::Unary(Unary::Address), &[inner]) => self.visit(inner, context.of_pointee()),
+            (NodeKind::Unary(Unary::Step { .. }), &[inner]) => {
+                self.visit(inner, context.with(context.own.max(Access::Write)));
+            }
+            (NodeKind::Assign(_), &[target, value]) => {
+                self.assignment(node, target, value, context)
+            }
+            (NodeKind::Binary(Binary::Comma), &[first, second]) => {
+                self.visit(first, Context::TESTED);
+                self.visit(second, context);
+            }
+            (NodeKind::Binary(Binary::Other), _) => self.each(&operands, Context::ESCAPES),
+            (NodeKind::Binary(_), _) if is_pointer(node) => {
+                self.pointers(&operands, context.with(Access::Read));
+            }
+            (NodeKind::Binary(_) | NodeKind::Unary(_), _) => self.each(&operands, Context::TESTED),
+            (NodeKind::Conditional, &[condition, then, otherwise]) => {
+                self.visit(condition, Context::TESTED);
+                self.each(&[then, otherwise], context);
+            }
+            (NodeKind::Call, _) => self.call(node, context),
+            (kind, _) => self.each(&ast[node].children, self.of_children(node, kind)),
+        }
+    }
+
+    fn record(&mut self, node: NodeId, decl: DeclId, context: Context) {
+        let reaches = self.ast.holds_pointers(self.ast.referent(self.ast[decl].ty));
+        let pointee = if reaches { context.target.max(context.beyond) } else { Access::None };
+        let is_update = self.updated == Some(decl) && context.own == Access::Read;
+        let access = if is_update { Access::Write } else { context.own };
+        self.found.push(Found { node, decl, access, pointee });
+    }
+
+    fn each(&mut self, nodes: &[NodeId], context: Context) {
+        nodes.iter().for_each(|&node| self.visit(node, context));
+    }
+
+    /// Gives `context` to the operand that is a pointer.
+    fn pointers(&mut self, operands: &[NodeId], context: Context) {
+        for &operand in operands {
+            let is_index = self.ast.shape(operand).is_integer();
+            self.visit(operand, if is_index { Context::TESTED } else { context });
+        }
+    }
+
+    fn of_children(&self, node: NodeId, kind: NodeKind) -> Context {
+        use NodeKind::*;
+        // In C++, these may bind a reference.
+        let value = if self.cxx { Context::ESCAPES } else { Context::COPIED };
+        match kind {
+            Compound | If | For | While | Do | Switch | Case | Default | Label => Context::TESTED,
+            Declaration if !matches!(self.ast.shape(node), Shape::Reference(_)) => Context::COPIED,
+            Braces if self.ast[self.ast.element(self.ast[node].ty)].shape.is_arithmetic() => {
+                Context::COPIED
+            }
+            Return | Braces | CompoundLiteral => value,
+            _ => Context::ESCAPES,
+        }
+    }
+
+    /// The context of the object whose member `node` is.
+    fn of_object(&self, node: NodeId, context: Context) -> Context {
+        let member = self.ast[node].decl.map(|decl| &self.ast[decl]);
+        match member.map(|member| (member.kind, &self.ast[member.ty].shape)) {
+            Some((_, Shape::Reference(_))) => context.of_pointer(),
+            Some((kind, _)) if !kind.is_function() => context,
+            _ => Context::ESCAPES,
+        }
+    }
+
+    fn conversion(&mut self, node: NodeId, inner: NodeId, context: Context) {
+        let context = match (self.ast.shape(node), self.ast.shape(inner)) {
+            (Shape::Pointer(_), Shape::Array(..)) => context.of_pointee(),
+            (Shape::Void | Shape::Bool, Shape::Pointer(_)) => Context::TESTED,
+            (Shape::Integer { .. }, Shape::Pointer(_)) => context_max(context, Context::COPIED),
+            // C++ may cast an object to a reference, and C's result is never written.
+            _ if self.cxx => context.with(context.own.max(Access::Read)),
+            _ => context.with(Access::Read),
+        };
+        self.visit(inner, context);
+    }
+
+    fn assignment(&mut self, node: NodeId, target: NodeId, value: NodeId, context: Context) {
+        self.visit(target, context.with(context.own.max(Access::Write)));
+        let outer = self.updated;
+        if self.ast[node].kind == NodeKind::Assign(None) && context == Context::TESTED {
+            self.updated = self.ast.variable(target);
+        }
+        self.visit(value, Context::COPIED);
+        self.updated = outer;
+    }
+
+    fn unevaluated(&mut self, node: NodeId) {
+        let start = self.found.len();
+        self.each(&self.ast[node].children, Context::UNUSED);
+        for found in &mut self.found[start..] {
+            (found.access, found.pointee) = (Access::None, Access::None);
+        }
+    }
+
+    fn call(&mut self, node: NodeId, context: Context) {
+        let ast = self.ast;
+        let callee = ast[node].decl.map(|decl| &ast[decl]);
+        let arguments = ast.arguments(node);
+        let parameters = match callee.map(|callee| &ast[callee.ty].shape) {
+            Some(Shape::Function { parameters, .. }) => &parameters[..],
+            _ => &[],
+        };
+        let standard =
+            callee.filter(|callee| callee.at.is_none()).map_or("", |callee| &callee.name);
+        let is_operator = callee.is_some_and(|callee| callee.name.starts_with("operator"));
+        for operand in ast.operands(node) {
+            let index = arguments.iter().position(|&argument| argument == operand);
+            let parameter = index.and_then(|index| parameters.get(index)).map(|&ty| &ast[ty].shape);
+            let context = match parameter {
+                _ if index.is_none() || is_operator => Context::ESCAPES,
+                _ if matches!(standard, "min" | "max" | "clamp") => context,
+                _ if standard == "printf" => Context::new(Access::Read, Access::Read),
+                Some(Shape::Reference(_)) => Context::ESCAPES,
+                None if self.cxx && library::routine(standard).is_none() => Context::ESCAPES,
+                _ => Context::COPIED,
+            };
+            self.visit(operand, context);
+        }
+    }
+}
+
+fn context_max(a: Context, b: Context) -> Context {
+    Context {
+        own: a.own.max(b.own),
+        target: a.target.max(b.target),
+        beyond: a.beyond.max(b.beyond),
+    }
+}

@@ -1,0 +1,284 @@
+//! Variables: which are constants, and the symbols of the rest.
+
+use rex_ir::{
+    Attributes, Declaration, Diagnostic, Intent, Spelling, Storage, Symbol, SymbolId, Type,
+};
+
+use super::types::{array_of, declarator, pointer_to};
+use super::{Builder, Outcome, Owner};
+use crate::ast::{DeclId, DeclKind, Length, NodeId, NodeKind, Shape, TypeId};
+
+/// One dimension of an array whose type has a variable length.
+#[derive(Clone, Copy, Debug)]
+pub enum Extent {
+    /// C has no constant variables, so `int a[n]` is variable even if `n` is `const`.
+    Constant(u64),
+    Variable(NodeId),
+    Unknown,
+}
+
+impl Builder<'_> {
+    pub(super) fn symbol(&mut self, decl: DeclId) -> SymbolId {
+        if let Some(&known) = self.symbols.get(&decl) {
+            return known;
+        }
+        let (ast, variable) = (self.ast, &self.ast[decl]);
+        let declared = &ast[ast.referent(variable.ty)];
+        let storage = match variable.kind {
+            DeclKind::Parameter => Storage::Argument(Intent::Value),
+            _ if variable.is_static => Storage::Static,
+            _ => Storage::Automatic,
+        };
+        let attributes = Attributes {
+            read_only: declared.is_const,
+            unaliased: declared.is_restrict,
+            volatile: declared.is_volatile,
+            thread_private: variable.thread_local || self.declared.thread_private.contains(&decl),
+            ..Attributes::default()
+        };
+        let ty = self.variable_type(decl);
+        let plain = Symbol::local(&variable.name, ty, self.decl_span(decl));
+        let id = self.unit.add_symbol(Symbol { storage, attributes, ..plain });
+        self.symbols.insert(decl, id);
+        id
+    }
+
+    /// A symbol that device code declares or binds, and so needs a spelling.
+    pub(super) fn device_symbol(&mut self, decl: DeclId, at: usize) -> Outcome<SymbolId> {
+        let id = self.symbol(decl);
+        if self.unit[id].spelling.is_none() {
+            self.unit.symbols[id.index()].spelling = Some(self.variable_spelling(decl, at)?);
+        }
+        Ok(id)
+    }
+
+    /// The array type that a variable is or points to, if its length is variable.
+    fn variable_array(&self, decl: DeclId) -> Option<(TypeId, bool)> {
+        let ty = self.ast[decl].ty;
+        let found = match self.ast[ty].shape {
+            Shape::Pointer(pointee) => (pointee, true),
+            _ => (ty, false),
+        };
+        self.has_variable_length(found.0).then_some(found)
+    }
+
+    /// The dimensions of a variable-length array, or of the one that a variable points to.
+    pub(super) fn extents(&self, decl: DeclId) -> Vec<Extent> {
+        let ast = self.ast;
+        let Some((mut ty, _)) = self.variable_array(decl) else { return Vec::new() };
+        let mut lengths = Vec::new();
+        while let Shape::Array(element, length) = ast[ty].shape {
+            lengths.push(length);
+            ty = element;
+        }
+        let written = ast[decl].nodes.first().into_iter().flat_map(|&node| ast.operands(node));
+        let mut sizes: Vec<NodeId> =
+            written.filter(|&size| self.text.is(ast[size].tokens.end, "]")).collect();
+        sizes.sort_by_key(|&size| ast[size].tokens.start);
+        // A parameter may state a first dimension that its type has lost.
+        let sizes = sizes.len().checked_sub(lengths.len()).map_or(&[][..], |lost| &sizes[lost..]);
+        let extent = |(index, length): (usize, Length)| match (length, sizes.get(index)) {
+            (Length::Constant(length), _) => Extent::Constant(length),
+            (_, Some(&size)) => {
+                let value = ast[size].value.and_then(|value| u64::try_from(value).ok());
+                value.map_or(Extent::Variable(size), Extent::Constant)
+            }
+            _ => Extent::Unknown,
+        };
+        lengths.into_iter().enumerate().map(extent).collect()
+    }
+
+    /// The dimensions by which subscripts are scaled, if one is variable. The device then sees
+    /// the variable as a flat array.
+    pub(super) fn flat_extents(&self, decl: DeclId) -> Option<Vec<Extent>> {
+        let (_, is_pointer) = self.variable_array(decl)?;
+        let inner = self.extents(decl).split_off(usize::from(!is_pointer));
+        inner.iter().any(|extent| !matches!(extent, Extent::Constant(_))).then_some(inner)
+    }
+
+    pub(super) fn is_variable_length(&self, decl: DeclId) -> bool {
+        self.extents(decl).iter().any(|extent| !matches!(extent, Extent::Constant(_)))
+    }
+
+    pub(super) fn check_length(&self, decl: DeclId, at: usize) -> Outcome<()> {
+        let variable = &self.ast[decl];
+        if matches!(self.ast[variable.ty].shape, Shape::Array(..)) && self.is_variable_length(decl)
+        {
+            let message =
+                format!("device code cannot declare the variable-length array `{}`", variable.name);
+            return Err(self.unsupported(at, message).help("give it a constant length"));
+        }
+        Ok(())
+    }
+
+    fn variable_type(&mut self, decl: DeclId) -> Type {
+        let Some((array, is_pointer)) = self.variable_array(decl) else {
+            return self.ty(self.ast[decl].ty);
+        };
+        let mut ty = self.ty(self.ast.element(array));
+        for extent in self.extents(decl).into_iter().rev() {
+            let length = if let Extent::Constant(length) = extent { Some(length) } else { None };
+            ty = Type::Vector { element: Box::new(ty), length };
+        }
+        if is_pointer { Type::Pointer(Box::new(ty)) } else { ty }
+    }
+
+    pub(super) fn variable_spelling(&mut self, decl: DeclId, at: usize) -> Outcome<Spelling> {
+        let plain = self.spelling(self.ast[decl].ty, at)?;
+        let Some((array, is_pointer)) = self.variable_array(decl) else { return Ok(plain) };
+        let mut spelling = self.spell(self.ast.element(array), is_pointer);
+        let extents = match self.flat_extents(decl) {
+            Some(_) => vec![Extent::Unknown; usize::from(!is_pointer)],
+            None => self.extents(decl),
+        };
+        for extent in extents.into_iter().rev() {
+            let length = match extent {
+                Extent::Constant(length) => Length::Constant(length),
+                _ => Length::Variable,
+            };
+            spelling = array_of(spelling, length);
+        }
+        Ok(if is_pointer { pointer_to(spelling) } else { spelling })
+    }
+
+    /// The expression after the name and any `=` of a variable's declaration.
+    pub(super) fn initializer(&self, declaration: NodeId) -> Option<NodeId> {
+        let ast = self.ast;
+        let tokens = &ast[declaration].tokens;
+        let last = ast.operands(declaration).next_back()?;
+        let is_size = self.text.is(ast[last].tokens.end, "]");
+        (!is_size && ast[last].tokens.end + 1 >= tokens.end).then_some(last)
+    }
+
+    /// The declaration of a variable that gives it a value, in a template if need be.
+    pub(super) fn initialized(&self, decl: DeclId) -> Option<(NodeId, NodeId)> {
+        let nodes = self.ast.patterns(decl).flat_map(|each| &self.ast[each].nodes);
+        nodes.copied().find_map(|node| Some((node, self.initializer(node)?)))
+    }
+
+    /// The value of an integer variable that can never have another.
+    pub(super) fn constant_value(&self, decl: DeclId) -> Option<i128> {
+        self.ast[decl].nodes.iter().find_map(|&node| self.ast[node].value)
+    }
+
+    /// Whether device code can have a variable as a constant of its own, in the place of a copy.
+    pub(super) fn is_constant(&self, decl: DeclId) -> bool {
+        let (ast, variable) = (self.ast, &self.ast[decl]);
+        let ty = &ast[variable.ty];
+        let is_number = ty.shape.is_integer() || matches!(ty.shape, Shape::Real { .. });
+        if variable.kind != DeclKind::Variable || !ty.is_const || ty.is_volatile || !is_number {
+            return false;
+        }
+        let is_literal =
+            |(_, value)| ast.descendants(value).all(|part| self.is_literal(part, decl));
+        !self.is_root(decl)
+            && (self.constant_value(decl).is_some()
+                || (!ast.is_local(decl) && self.initialized(decl).is_some_and(is_literal)))
+    }
+
+    /// Whether a variable outside any function is fixed data, which the device file can repeat.
+    pub(super) fn is_table(&self, decl: DeclId) -> bool {
+        let (ast, ty) = (self.ast, self.ast[decl].ty);
+        let is_literal =
+            |(_, value)| ast.descendants(value).all(|part| self.is_literal(part, decl));
+        let is_member = ast[decl].parent.is_some_and(|parent| ast[parent].kind.is_class());
+        ast[ty].is_const
+            && !ast[ty].is_volatile
+            && !ast.holds_pointers(ty)
+            && !ast.is_local(decl)
+            && !is_member
+            && !self.is_root(decl)
+            && self.initialized(decl).is_some_and(is_literal)
+    }
+
+    fn is_literal(&self, node: NodeId, within: DeclId) -> bool {
+        let ast = self.ast;
+        match (ast[node].kind, ast[node].decl) {
+            _ if ast[node].value.is_some() => true,
+            (NodeKind::Name, Some(decl)) => ast[decl].at < ast[within].at && self.is_constant(decl),
+            (kind, _) => !matches!(kind, NodeKind::Name | NodeKind::Call | NodeKind::Member),
+        }
+    }
+
+    /// Makes a variable available to the code that is being built. `None` if it needs no symbol.
+    pub(super) fn use_variable(&mut self, decl: DeclId, at: usize) -> Outcome<Option<SymbolId>> {
+        let variable = &self.ast[decl];
+        if variable.at.is_none() && variable.nodes.is_empty() {
+            return Err(self.unsupported(at, format!("device code cannot use `{}`", variable.name)));
+        }
+        if self.scope.holds(variable) && !(variable.external && variable.is_static) {
+            return match self.scope.owner {
+                Owner::Declaration => Ok(None),
+                _ => self.device_symbol(decl, at).map(Some),
+            };
+        }
+        if variable.thread_local || self.declared.thread_private.contains(&decl) {
+            let message = format!("device code cannot use the thread-local `{}`", variable.name);
+            return Err(self.unsupported(at, message).help("copy it to a local variable first"));
+        }
+        let in_region = self.scope.owner == Owner::Region;
+        if self.is_constant(decl) && !self.scope.listed.contains(&decl) {
+            return self.use_constant(decl, at).map(|()| None);
+        }
+        if variable.kind == DeclKind::Field && !in_region {
+            return Ok(None);
+        }
+        if self.is_table(decl) && !self.scope.listed.contains(&decl) {
+            return self.need(decl, at).map(|()| None);
+        }
+        if self.scope.owner == Owner::Declaration {
+            return Err(self.out_of_reach(decl, at));
+        }
+        if self.declared.targets.contains_key(&decl) || (!in_region && variable.is_static) {
+            self.global(decl, at)?;
+        }
+        if variable.kind == DeclKind::Field && !self.scope.members.contains(&decl) {
+            self.scope.members.push(decl);
+        }
+        self.device_symbol(decl, at).map(Some)
+    }
+
+    fn out_of_reach(&self, decl: DeclId, at: usize) -> Diagnostic {
+        let name = &self.ast[decl].name;
+        let message =
+            format!("rex cannot use the variable `{name}` from a template, method or type");
+        self.unsupported(at, message).help("pass it as an argument, or make it a constant")
+    }
+
+    fn use_constant(&mut self, decl: DeclId, at: usize) -> Outcome<()> {
+        let ast = self.ast;
+        let is_member = ast[decl].parent.is_some_and(|parent| ast[parent].kind.is_class());
+        let unqualified = at == 0 || !self.text.is(at - 1, "::");
+        let near = ast.is_local(decl) || (is_member && unqualified);
+        if self.scope.owner != Owner::Region || !near {
+            return self.need(decl, at);
+        }
+        let name = self.device_word(&ast[decl].name);
+        let declared = declarator(&self.spelling(ast[decl].ty, at)?, &name);
+        let value = match self.constant_value(decl) {
+            Some(value) => self.integer_literal(value, ast[decl].ty),
+            None => self.need(decl, at).map(|()| self.qualified_name(decl))?,
+        };
+        self.declare_in_region(format!("constexpr {declared} = {value};"), decl);
+        Ok(())
+    }
+
+    pub(super) fn integer_literal(&self, value: i128, ty: TypeId) -> String {
+        let digits = match i64::try_from(value) {
+            Ok(i64::MIN) => format!("({} - 1)", i64::MIN + 1),
+            Ok(value) => value.to_string(),
+            Err(_) => format!("{value}ull"),
+        };
+        match self.ast[ty].shape {
+            Shape::Enum(_) => format!("({}){digits}", self.spell(ty, false).before),
+            _ => digits,
+        }
+    }
+
+    pub(super) fn declare_in_region(&mut self, text: String, decl: DeclId) {
+        if !self.scope.declarations.iter().any(|known| known.text == text) {
+            let span = self.decl_span(decl);
+            self.scope.declarations.push(Declaration { text, span, macros: Vec::new() });
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What device code may use of the standard libraries. The device header declares all of it.
+
+/// Each also has a form for `float` that ends in `f`.
+const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc \
+    exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb j0 j1 jn ldexp lgamma \
+    llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter pow \
+    remainder remquo rint round scalbln scalbn sin sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn";
+
+const COMPLEX: &str = "cabs carg ccos cexp cimag clog conj cpow creal csin csqrt";
+
+const PURE: &str = "abs labs llabs isnan isinf isfinite signbit __builtin_expect";
+
+const MACROS: &str = "assert static_assert alignas alignof offsetof bool true false NULL I \
+    INFINITY NAN HUGE_VAL HUGE_VALF isnan isinf isfinite signbit CHAR_BIT CHAR_MIN CHAR_MAX \
+    SCHAR_MIN SCHAR_MAX UCHAR_MAX SHRT_MIN SHRT_MAX USHRT_MAX INT_MIN INT_MAX UINT_MAX LONG_MIN \
+    LONG_MAX ULONG_MAX LLONG_MIN LLONG_MAX ULLONG_MAX SIZE_MAX FLT_MIN FLT_MAX FLT_EPSILON DBL_MIN \
+    DBL_MAX DBL_EPSILON M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI \
+    M_2_SQRTPI M_SQRT2 M_SQRT1_2 INT32_C INT64_C UINT32_C UINT64_C";
+
+const TYPES: &str = "size_t ptrdiff_t intptr_t uintptr_t int8_t int16_t int32_t int64_t uint8_t \
+    uint16_t uint32_t uint64_t";
+
+/// The keywords of C++ that C programs may use as names.
+const KEYWORDS: &str = "and and_eq bitand bitor catch char8_t class co_await co_return co_yield \
+    compl concept const_cast consteval constinit decltype delete dynamic_cast explicit export \
+    friend mutable namespace new noexcept not not_eq operator or or_eq private protected public \
+    reinterpret_cast requires static_cast template this throw try typeid typename using virtual \
+    xor xor_eq";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routine {
+    /// Computes a value, or stores through its arguments.
+    Pure,
+    /// `std::min` and the like, which the device header has under `rex::cxx`.
+    Algorithm,
+    Output,
+    Allocate,
+    Free,
+    OpenMp,
+}
+
+fn listed(words: &str, name: &str) -> bool {
+    words.split(' ').any(|word| word == name)
+}
+
+fn listed_with_float(words: &str, name: &str) -> bool {
+    listed(words, name) || name.strip_suffix('f').is_some_and(|stem| listed(words, stem))
+}
+
+pub fn routine(name: &str) -> Option<Routine> {
+    Some(match name {
+        "printf" => Routine::Output,
+        "malloc" => Routine::Allocate,
+        "free" => Routine::Free,
+        "memcpy" | "memset" => Routine::Pure,
+        _ if is_openmp(name) => Routine::OpenMp,
+        _ if listed_with_float(MATH, name) || listed_with_float(COMPLEX, name) => Routine::Pure,
+        _ if listed(PURE, name) => Routine::Pure,
+        _ => return None,
+    })
+}
+
+pub fn is_algorithm(name: &str) -> bool {
+    matches!(name, "min" | "max" | "swap" | "clamp" | "move" | "forward")
+}
+
+pub fn is_openmp(name: &str) -> bool {
+    name.starts_with("omp_")
+}
+
+pub fn provides_macro(name: &str) -> bool {
+    listed(MACROS, name)
+}
+
+pub fn provides_type(name: &str) -> bool {
+    listed(TYPES, name) || is_openmp(name)
+}
+
+/// How CUDA spells a word of C, where it differs.
+pub fn from_c(word: &str) -> Option<String> {
+    Some(match word {
+        "restrict" => "__restrict__".into(),
+        "_Bool" => "bool".into(),
+        "_Alignas" => "alignas".into(),
+        "_Alignof" => "alignof".into(),
+        "_Static_assert" => "static_assert".into(),
+        "__auto_type" => "auto".into(),
+        "auto" | "_Noreturn" => String::new(),
+        _ if listed(KEYWORDS, word) => format!("{word}_"),
+        _ => return None,
+    })
+}

@@ -1,0 +1,67 @@
+//! What the tokens of a file tell without parsing, which spares clang the files with no device code.
+
+use std::collections::BTreeSet;
+
+use rex_ir::Span;
+
+use crate::preprocess::Stream;
+use crate::preprocess::lexer::{Kind, Token, closing};
+
+#[derive(Default)]
+pub struct Outline {
+    /// Just inside the opening brace of `main`.
+    pub program_start: Option<Span>,
+    /// At least the functions and variables that the file defines outside any class or function.
+    pub may_define: BTreeSet<String>,
+}
+
+impl Outline {
+    pub fn of(stream: &Stream) -> Self {
+        let tokens: Vec<Token> = stream
+            .tokens
+            .iter()
+            .filter(|it| !it.text.is_empty() && !it.synthetic)
+            .cloned()
+            .collect();
+        let is = |at: usize, text| tokens.get(at).is_some_and(|token| token.is(text));
+        let mut outline = Outline::default();
+        let (mut start, mut at) = (0, 0);
+        while let Some(token) = tokens.get(at) {
+            let head = &tokens[start..at];
+            if token.is("{") && !opens_scope(head) {
+                let is_main = head.windows(2).any(|pair| pair[0].is("main") && pair[1].is("("));
+                if is_main && outline.program_start.is_none() {
+                    let brace = token.expansion.map_or(token.span, |id| stream.expansions[id].span);
+                    outline.program_start = Some(Span { start: brace.end, ..brace });
+                }
+                at = closing(&tokens, at).unwrap_or(tokens.len());
+                start = at + 1;
+            } else if token.is("{") || token.is("}") || (token.is(";") && !is_old_style_main(head))
+            {
+                start = at + 1;
+            } else if token.kind == Kind::Name {
+                let is_prototype = is(at + 1, "(")
+                    && closing(&tokens, at + 1).is_some_and(|close| is(close + 1, ";"));
+                if !is_prototype {
+                    outline.may_define.insert(token.text.to_string());
+                    outline.may_define.extend(crate::library::from_c(&token.text));
+                }
+            }
+            at += 1;
+        }
+        outline
+    }
+}
+
+/// Whether a brace after these tokens holds more declarations of the file.
+fn opens_scope(head: &[Token]) -> bool {
+    head.iter().any(|token| token.is("namespace"))
+        || head.last().is_some_and(|last| last.kind == Kind::Quoted)
+}
+
+/// `main(argc, argv) int argc`, whose `;` does not end the declaration.
+fn is_old_style_main(head: &[Token]) -> bool {
+    let open = head.windows(2).position(|pair| pair[0].is("main") && pair[1].is("("));
+    let after = open.and_then(|open| head.get(closing(head, open + 1)? + 1));
+    after.is_some_and(|next| next.is("int") || next.is("char"))
+}

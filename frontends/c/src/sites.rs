@@ -1,0 +1,285 @@
+//! Parses directives, and puts a probe in the place of each for clang to parse.
+//!
+//! Clang's tree has no directives, as OpenMP is off. A probe shows which statement a directive
+//! stands before, and makes clang resolve and type the directive's expressions in that scope:
+//!
+//! ```c
+//! if (({ (void)(a); (void)(n - 1); 0; })) ; else STATEMENT
+//! typedef void __rex_probe_3(struct vec v, char (*)[sizeof((void)(v), 1)]);
+//! ```
+//!
+//! The second form is for declarative directives, and is valid in any scope.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use rex_directives::Parsed;
+use rex_ir::omp::syntax::{self, ExprKind, Subscript};
+use rex_ir::omp::{self, Association, Directive, Leaf, Position};
+use rex_ir::{Code, Diagnostic, Language, Span};
+
+use crate::ast::Tokens;
+use crate::preprocess::lexer::{Kind, Token, join, lex_at};
+use crate::preprocess::{Pragma, Stream};
+
+pub type Syntax = Directive<syntax::Expr>;
+
+/// A directive among the tokens that clang parses.
+#[derive(Debug)]
+pub struct Site {
+    pub directive: Syntax,
+    pub span: Span,
+    /// Its probe, without any statement that it governs.
+    pub tokens: Tokens,
+    /// Each expression in its parentheses, by the expression's text.
+    pub probes: HashMap<String, Tokens>,
+    /// Why it is not a valid directive.
+    pub error: Option<Diagnostic>,
+}
+
+/// The outcome of parsing one [`Pragma`].
+pub enum Reading {
+    Known {
+        directive: Syntax,
+        errors: Vec<Diagnostic>,
+    },
+    /// With a warning, if it looks like a misspelt standard one.
+    Unknown(Vec<Diagnostic>),
+    Invalid(Vec<Diagnostic>),
+}
+
+impl Reading {
+    pub fn of(pragma: &Pragma, language: Language) -> Self {
+        let text = join(&pragma.words);
+        let mut end = 0;
+        let mut range_of = |word: &Token| {
+            let start = end + usize::from(text[end..].starts_with(' '));
+            end = start + word.text.len();
+            start..end
+        };
+        let ranges: Vec<Range<usize>> = pragma.words.iter().map(&mut range_of).collect();
+        let locate = |range: Range<usize>| {
+            let first = ranges.partition_point(|word| word.end <= range.start);
+            let last = ranges.partition_point(|word| word.start < range.end).max(first + 1);
+            let spans = pragma.words.iter().take(last).skip(first).map(|word| word.span);
+            let at_end = pragma.words.last().map_or(pragma.span, |word| word.span);
+            spans.reduce(Span::to).unwrap_or(at_end)
+        };
+        match rex_directives::parse(&text, language, &locate) {
+            Ok(Parsed::Directive(directive)) => {
+                Reading::Known { errors: omp::check_in(&directive, language), directive }
+            }
+            Ok(Parsed::Unknown) => Reading::Unknown(Vec::from_iter(rex_directives::misspelling(
+                &text, language, &locate,
+            ))),
+            Err(errors) => Reading::Invalid(errors),
+        }
+    }
+
+    pub fn directive(&self) -> Option<&Syntax> {
+        match self {
+            Reading::Known { directive, .. } => Some(directive),
+            _ => None,
+        }
+    }
+
+    pub fn errors(&self) -> &[Diagnostic] {
+        match self {
+            Reading::Known { errors, .. } | Reading::Invalid(errors) | Reading::Unknown(errors) => {
+                errors
+            }
+        }
+    }
+}
+
+/// Whether a directive gives rex something to do.
+pub fn concerns_device(directive: &Syntax) -> bool {
+    use Leaf::{DeclareMapper, DeclareTarget, Metadirective, Requires};
+    directive.is_device_construct()
+        || matches!(
+            directive.leaves[..],
+            [DeclareTarget | DeclareMapper | Requires | Metadirective]
+        )
+}
+
+pub fn variants<E>(directive: &Directive<E>) -> impl Iterator<Item = &Directive<E>> {
+    directive.clauses.iter().flat_map(|clause| clause.arguments.directives())
+}
+
+/// Whether its probe ends in the statement that follows the directive.
+pub fn governs(directive: &Syntax) -> bool {
+    let own = matches!(directive.association(), Association::Block | Association::Loop);
+    directive.position != Position::End && (own || variants(directive).any(governs))
+}
+
+/// The tokens for clang, with the places of the directives.
+#[derive(Default)]
+pub struct Probed {
+    pub tokens: Vec<Token>,
+    pub sites: Vec<Site>,
+    /// For each directive that did not parse: the token that it precedes, and why device code
+    /// cannot hold it.
+    pub unread: Vec<(usize, Diagnostic)>,
+}
+
+impl Probed {
+    pub fn new(stream: &mut Stream, readings: &[Reading], language: Language) -> Self {
+        let mut probed = Probed::default();
+        for token in std::mem::take(&mut stream.tokens) {
+            let Kind::Pragma(index) = token.kind else {
+                probed.tokens.push(token);
+                continue;
+            };
+            let start = probed.tokens.len();
+            let span = stream.pragmas[index].span;
+            let error = readings[index].errors().iter().find(|each| each.is_error()).cloned();
+            let Some(directive) = readings[index].directive() else {
+                let message = "device code cannot hold a directive that is not standard OpenMP";
+                let unknown = || Diagnostic::error(Code::Unsupported, span, message);
+                probed.unread.push((start, error.unwrap_or_else(unknown)));
+                continue;
+            };
+            let mut probe = Probe { tokens: &mut probed.tokens, probes: HashMap::new(), span };
+            probe.directive(directive, language);
+            let probes = probe.probes;
+            if let Some(first) = probed.tokens.get_mut(start) {
+                first.leading = format!("{} ", token.leading).into();
+            }
+            probed.sites.push(Site {
+                directive: directive.clone(),
+                span,
+                tokens: start..probed.tokens.len(),
+                probes,
+                error,
+            });
+        }
+        probed
+    }
+}
+
+struct Probe<'a> {
+    tokens: &'a mut Vec<Token>,
+    probes: HashMap<String, Tokens>,
+    span: Span,
+}
+
+impl Probe<'_> {
+    fn push(&mut self, text: &str, span: Span) {
+        let tokens = lex_at(format!(" {text}").as_bytes(), span).into_iter();
+        self.tokens.extend(tokens.map(|token| Token { synthetic: true, ..token }));
+    }
+
+    fn directive(&mut self, directive: &Syntax, language: Language) {
+        use Leaf::*;
+        match directive.leaves[..] {
+            _ if directive.position == Position::End => {}
+            // Their names belong to the function that follows.
+            [DeclareSimd | DeclareVariant | DeclareInduction | Assumes] => {}
+            [DeclareMapper] => {
+                let Some(mapper) = directive.declared_mapper() else { return };
+                let variable = format!("{} {},", mapper.ty, mapper.variable.name);
+                self.declaration(&variable, |probe| probe.expressions(directive, ","));
+            }
+            [DeclareReduction] => self.reduction(directive, language),
+            [Error | Nothing] => self.declaration("", |_| {}),
+            _ if directive.association() == Association::Declaration => {
+                self.declaration("", |probe| probe.expressions(directive, ","));
+            }
+            _ => {
+                self.push("if (({", self.span);
+                self.iterators(directive);
+                self.expressions(directive, ";");
+                self.push(if governs(directive) { "0; })) ; else" } else { "0; })) ;" }, self.span);
+            }
+        }
+    }
+
+    fn declaration(&mut self, parameters: &str, expressions: impl FnOnce(&mut Self)) {
+        let name = format!("__rex_probe_{}", self.tokens.len());
+        self.push(&format!("typedef void {name}({parameters} char (*)[sizeof(("), self.span);
+        expressions(self);
+        self.push("1))]);", self.span);
+    }
+
+    /// One declaration for each type. Its probes are known by the type, then the code.
+    fn reduction(&mut self, directive: &Syntax, language: Language) {
+        let Some(reduction) = directive.declared_reduction() else { return };
+        for ty in &reduction.types {
+            let names = ["omp_in", "omp_out", "omp_priv", "omp_orig"];
+            let parameters = names.map(|name| format!("__typeof__({ty}) {name},")).concat();
+            self.declaration(&parameters, |probe| {
+                for code in [Some(reduction.combiner), reduction.initializer].into_iter().flatten()
+                {
+                    let text = as_expression(&code.text, ty, language);
+                    probe.value(format!("{ty}:{}", code.text), &text, code.span, ",");
+                }
+            });
+        }
+    }
+
+    fn iterators(&mut self, directive: &Syntax) {
+        let mut declared = Vec::new();
+        for iterator in directive.clauses.iter().flat_map(|clause| clause.iterators()) {
+            let variable = &iterator.variable;
+            if !declared.contains(&&variable.name) {
+                let ty = variable.ty.as_deref().unwrap_or("int");
+                self.push(&format!("{ty} {};", variable.name), variable.span);
+                declared.push(&variable.name);
+            }
+        }
+    }
+
+    fn expressions(&mut self, directive: &Syntax, separator: &str) {
+        directive.resolve(&mut |expr, role| {
+            match role {
+                omp::Role::Item => self.item(expr, separator),
+                omp::Role::Value => self.value(expr.text.clone(), &expr.text, expr.span, separator),
+            }
+            Some(())
+        });
+    }
+
+    /// A section is not C, so a list item is probed in parts.
+    fn item(&mut self, item: &syntax::Expr, separator: &str) {
+        match &item.kind {
+            ExprKind::Index { base, subscripts } => {
+                self.item(base, separator);
+                for subscript in subscripts {
+                    let parts = match subscript {
+                        Subscript::Index(index) => vec![index],
+                        Subscript::Section { lower, second, stride } => {
+                            [lower, second, stride].into_iter().flatten().collect()
+                        }
+                    };
+                    for part in parts {
+                        self.value(part.text.clone(), &part.text, part.span, separator);
+                    }
+                }
+            }
+            ExprKind::Member { base, .. } if base.text != "this" => self.item(base, separator),
+            _ => self.value(item.text.clone(), &item.text, item.span, separator),
+        }
+    }
+
+    fn value(&mut self, key: String, text: &str, span: Span, separator: &str) {
+        if !self.probes.contains_key(&key) {
+            self.push("(void)", span);
+            let start = self.tokens.len();
+            self.push(&format!("({text})"), span);
+            self.probes.insert(key, start..self.tokens.len());
+            self.push(separator, span);
+        }
+    }
+}
+
+/// An `initializer` clause may have the form of a declaration, which no expression has.
+fn as_expression(code: &str, ty: &str, language: Language) -> String {
+    let rest = code.strip_prefix("omp_priv").map(|rest| rest.trim_start_matches([' ', '=']));
+    match (rest, language) {
+        (Some(rest), Language::C) if rest.starts_with('{') => format!("omp_priv = ({ty}){rest}"),
+        (Some(rest), Language::Cxx) if code.starts_with("omp_priv(") || rest.starts_with('{') => {
+            format!("omp_priv = {ty}{rest}")
+        }
+        _ => code.to_string(),
+    }
+}
