@@ -14,7 +14,7 @@ pub struct ParsedFile {
     pub units: Vec<ProgramUnit>,
     /// Every OpenMP directive that parsed, `end` directives too, in source order.
     pub directives: Vec<Directive<syntax::Expr>>,
-    /// The whole lines of each `metadirective` that chose a host construct or nothing, with the
+    /// The whole lines of each `metadirective` that did not choose a device construct, with the
     /// lines to put there.
     pub replaced: Vec<(Span, String)>,
     /// Every file read through `include` or `#include`, once each.

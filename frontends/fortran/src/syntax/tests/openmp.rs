@@ -170,6 +170,12 @@ fn a_metadirective_becomes_its_variant() {
 }
 
 #[test]
+fn a_variant_in_a_region_is_spelled_for_the_fallback() {
+    let tree = omp("@target\n@metadirective otherwise(parallel do)\ndo\nend do\n@end target");
+    assert_eq!(tree.parse().replaced[0].1, "!$omp parallel do\n");
+}
+
+#[test]
 fn a_host_variant_is_spelled_for_the_host_compiler() {
     let tree = omp(
         "@begin metadirective &\n@when(device={kind(host)}: parallel if(a))\nx=1\n@end metadirective",

@@ -15,7 +15,7 @@ const LINE_WIDTH: usize = 64;
 struct Choice {
     /// The directive that takes its place in the tree.
     directive: Omp,
-    /// The one that takes its place in the host file, where nothing else rewrites its lines.
+    /// The one that takes its place in the host file, unless lowering rewrites its lines.
     host: Option<Omp>,
     /// Set if the choice does not hold should the procedure turn out to run on the device.
     host_only: Option<Other>,
@@ -43,7 +43,9 @@ impl Builder<'_> {
         let select = |place| self.select(metadirective, place);
         let only = |directive| Choice { directive, host: None, host_only: None };
         if self.open.iter().any(|open| open.leaves.contains(&Leaf::Target)) {
-            return select(Place::Device).map(only);
+            // The host's fallback for the region keeps the same directive.
+            return select(Place::Device)
+                .map(|chosen| Choice { host: Some(chosen.clone()), ..only(chosen) });
         }
         let host = match select(Place::Host) {
             Ok(host) if host.is_device_construct() => return Ok(only(host)),
