@@ -6,7 +6,7 @@ mod support;
 
 use std::fmt::Write;
 
-use proptest::prelude::Rng;
+use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use support::{Tree, expected_output};
 

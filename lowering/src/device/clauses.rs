@@ -1,7 +1,7 @@
 //! Which constructs and clauses device code may have. Whatever is not listed here is refused.
 
 use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
-use rex_ir::{Code, Diagnostic, Expr, Unit};
+use rex_ir::{Code, Diagnostic, Expr, ExprKind, Unit};
 
 pub fn check(directive: &Directive<Expr>, unit: &Unit) -> Vec<Diagnostic> {
     if let Some(leaf) = directive.leaves.iter().find(|leaf| !is_supported(**leaf)) {
@@ -62,7 +62,9 @@ fn is_honoured(clause: &Clause<Expr>) -> bool {
             _ => true,
         })
     };
+    let host_only = clause.value().is_some_and(|value| value.kind == ExprKind::Host);
     match clause.kind {
+        NumThreads | Schedule | DistSchedule | Filter if host_only => false,
         If | Collapse | Ordered | Schedule | DistSchedule | Filter | Shared | Inclusive
         | Exclusive | Fail => true,
         Private | Firstprivate | Lastprivate | Copyprivate => only(&[]),

@@ -21,8 +21,14 @@ fn known(bound: &Bound) -> Option<Known<'_>> {
     }
 }
 
-/// A lower bound, or with an upper bound an extent.
-type Key<'a> = (Known<'a>, Option<Known<'a>>);
+/// Equal for slots that hold the same value. A lower bound depends on the upper one too, as the
+/// host gives 1 for an empty dimension.
+#[derive(PartialEq)]
+struct Key<'a> {
+    is_extent: bool,
+    lower: Known<'a>,
+    upper: Known<'a>,
+}
 
 #[derive(Default)]
 struct Slots<'a> {
@@ -48,14 +54,14 @@ impl<'a> Slots<'a> {
         shaped: bool,
         may_be_absent: bool,
     ) -> Vec<CapturedDimension> {
-        let key = |key: Option<Key<'a>>| key.filter(|_| !may_be_absent);
         let capture = |(dimension, bounds): (usize, &'a rex_ir::Dimension)| {
+            let key = |is_extent| {
+                let (lower, upper) = (known(&bounds.lower)?, known(&bounds.upper)?);
+                (!may_be_absent).then_some(Key { is_extent, lower, upper })
+            };
             let lower = match bounds.lower.constant() {
                 Some(value) => Quantity::Constant(value),
-                None => self.add(
-                    Parameter::Lower { symbol, dimension },
-                    key(known(&bounds.lower).map(|lower| (lower, None))),
-                ),
+                None => self.add(Parameter::Lower { symbol, dimension }, key(false)),
             };
             let addresses = array.contiguous && dimension + 1 < array.dimensions.len();
             let extent = match bounds.extent().and_then(|extent| i64::try_from(extent).ok()) {
@@ -63,12 +69,7 @@ impl<'a> Slots<'a> {
                 None if bounds.upper == Bound::Unknown || !(shaped || addresses) => {
                     Quantity::Unused
                 }
-                None => {
-                    let both = known(&bounds.lower)
-                        .zip(known(&bounds.upper))
-                        .map(|(lower, upper)| (lower, Some(upper)));
-                    self.add(Parameter::Extent { symbol, dimension }, key(both))
-                }
+                None => self.add(Parameter::Extent { symbol, dimension }, key(true)),
             };
             let stride = (!array.contiguous)
                 .then(|| self.add(Parameter::Stride { symbol, dimension }, None));

@@ -1,0 +1,232 @@
+//! What lowering decides for a region: its scheme, captures, geometry and steps.
+
+use std::io;
+use std::path::Path;
+
+use rex_fortran::{Options, Program, Settings};
+use rex_ir::plan::{Capture, Count, Kernel, Parameter, Passing, Place, Plan, Scheme, StepKind};
+use rex_ir::{Code, Diagnostic, FileId, Loader, SourceFile, Sources, StmtKind, visit};
+
+struct OneFile(Sources);
+
+impl Loader for OneFile {
+    fn sources(&self) -> &Sources {
+        &self.0
+    }
+
+    fn load(&self, _: &Path) -> io::Result<FileId> {
+        Err(io::ErrorKind::NotFound.into())
+    }
+}
+
+struct Lowered {
+    plan: Plan,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// Lowers statements, whose lines are separated by `|`, in a subroutine with a few variables.
+fn lower(statements: &str) -> Lowered {
+    let text = format!(
+        "subroutine work(a, b, p, n, m)\nuse omp_lib\nimplicit none\n\
+         integer :: n, m, i, j, k, l, count\nreal(8) :: a(n, m), b(n, m), s, t, tile(16), wide(9000)\n\
+         real(8), pointer :: p(:)\nreal(8), target :: q(8)\n{}\nend subroutine\n",
+        statements.replace(" | ", "\n")
+    );
+    let loader = OneFile(Sources::default());
+    let file =
+        loader.0.add(SourceFile::new("/tree/work.f90".into(), "work.f90".into(), text.into()));
+    let parsed = rex_fortran::parse(file, &Options::default(), &loader);
+    let (unit, errors) = Program::new(vec![(parsed, Settings::default())], &loader.0).unit(0);
+    assert_eq!(errors, []);
+    let (plan, diagnostics) = rex_lowering::lower(unit, &loader.0);
+    Lowered { plan, diagnostics }
+}
+
+impl Lowered {
+    fn kernel(&self) -> &Kernel {
+        assert!(!self.diagnostics.iter().any(Diagnostic::is_error), "{:#?}", self.diagnostics);
+        &self.plan.kernels[0]
+    }
+
+    fn capture(&self, name: &str) -> Option<&Capture> {
+        self.kernel().captures.iter().find(|capture| self.plan.unit[capture.symbol].name == name)
+    }
+
+    fn passing(&self, name: &str) -> Option<Passing> {
+        self.capture(name).map(|capture| capture.passing)
+    }
+
+    fn steps(&self) -> Vec<&StepKind> {
+        let mut steps = Vec::new();
+        visit::each_stmt(&self.kernel().body, &mut |stmt| {
+            if let StmtKind::Step(step) = &stmt.kind {
+                steps.push(&step.kind);
+            }
+        });
+        steps
+    }
+
+    fn place(&self, name: &str) -> Option<Place> {
+        let copies = self.steps().into_iter().filter_map(|step| match step {
+            StepKind::Copies(copies) => Some(&copies.copies),
+            _ => None,
+        });
+        copies
+            .flatten()
+            .find(|copy| self.plan.unit[copy.symbol].name == name)
+            .map(|copy| copy.place)
+    }
+
+    fn codes(&self) -> Vec<Code> {
+        self.diagnostics.iter().map(|diagnostic| diagnostic.code).collect()
+    }
+}
+
+const COMBINED: &str = "!$omp target teams distribute parallel do";
+
+fn combined(clauses: &str, body: &str) -> Lowered {
+    lower(&format!("{COMBINED} {clauses} | do i = 1, n | {body} | end do"))
+}
+
+#[test]
+fn a_plain_loop_has_no_step_but_its_loop() {
+    let lowered = combined("", "t = b(i, 1) | a(i, 1) = s * t");
+    assert_eq!(lowered.kernel().scheme, Scheme::Loop);
+    assert!(matches!(lowered.steps()[..], [StepKind::Loops(_)]));
+    assert_eq!(lowered.diagnostics, []);
+}
+
+#[test]
+fn scalars_are_literals_and_loop_variables_are_not_passed() {
+    let lowered = combined("", "do j = 1, m | a(i, j) = s | end do");
+    let passing = ["s", "n", "a", "i", "j"].map(|name| lowered.passing(name));
+    assert_eq!(
+        passing,
+        [Some(Passing::Value), Some(Passing::Value), Some(Passing::Mapped), None, None]
+    );
+}
+
+#[test]
+fn a_scalar_that_is_only_sent_is_a_literal_unless_it_is_present() {
+    assert_eq!(
+        combined("map(to: s)", "a(i, 1) = s").passing("s"),
+        Some(Passing::ValueUnlessPresent)
+    );
+    assert_eq!(combined("map(always, to: s)", "a(i, 1) = s").passing("s"), Some(Passing::Mapped));
+    assert_eq!(combined("map(to: s)", "s = 1").passing("s"), Some(Passing::Mapped));
+}
+
+#[test]
+fn threads_share_a_firstprivate_scalar_only_to_synchronise_on_it() {
+    let lowered =
+        combined("", "t = i | !$omp critical | s = s + t | a(1, 1) = s | !$omp end critical");
+    assert_eq!(
+        [lowered.passing("s"), lowered.passing("t")],
+        [Some(Passing::Copied), Some(Passing::Value)]
+    );
+}
+
+#[test]
+fn arrays_with_the_same_bounds_share_a_slot() {
+    let lowered = combined("", "a(i, 2) = b(i, 2)");
+    let extents =
+        lowered.kernel().parameters.iter().filter(|slot| matches!(slot, Parameter::Extent { .. }));
+    assert_eq!(extents.count(), 1);
+}
+
+#[test]
+fn read_only_needs_proof() {
+    let read_only = |body, name| combined("", body).capture(name).unwrap().read_only;
+    assert!(read_only("p(i) = b(i, 1)", "b"));
+    assert!(read_only("a(i, 1) = q(i)", "q"));
+    assert!(!read_only("p(i) = q(i)", "q"));
+    assert!(!read_only("a(i, 1) = a(i, 2)", "a"));
+}
+
+#[test]
+fn collapsed_loops_lie_along_the_axes_from_the_inside_out() {
+    let lowered = combined(
+        "collapse(4)",
+        "do j = 1, size(a, 2) | do k = 1, 3 | do l = 1, 4 | a(i, j) = 0 | end do | end do | end do",
+    );
+    let names = |axis: &Vec<rex_ir::LoopControl>| -> Vec<_> {
+        axis.iter().map(|control| lowered.plan.unit[control.variable].name.as_str()).collect()
+    };
+    let axes: Vec<_> = lowered.kernel().geometry.axes.iter().map(names).collect();
+    assert_eq!(axes, [vec!["l"], vec!["k"], vec!["i", "j"]]);
+}
+
+#[test]
+fn directly_nested_constructs_are_one_loop_kernel() {
+    let lowered = lower(
+        "!$omp target map(s) | !$omp teams num_teams(4) reduction(+: s) | !$omp distribute parallel do reduction(+: s) \
+         | do i = 1, n | s = s + i | end do | !$omp end teams | !$omp end target",
+    );
+    let kernel = lowered.kernel();
+    assert_eq!(kernel.scheme, Scheme::Loop);
+    assert!(matches!(&kernel.geometry.teams, Count::Given(count) if count.as_integer() == Some(4)));
+    assert!(
+        matches!(kernel.parameters.last(), Some(Parameter::Scratch(items)) if items.len() == 1)
+    );
+}
+
+#[test]
+fn a_loop_spreads_past_its_construct_only_if_it_cannot_tell() {
+    let geometry = |directive: &str, value: &str| {
+        let lowered =
+            lower(&format!("!$omp {directive} | do i = 1, n | a(i, 1) = {value} | end do"));
+        let geometry = &lowered.kernel().geometry;
+        (geometry.teams.clone(), geometry.threads.clone())
+    };
+    assert_eq!(geometry("target parallel do", "1"), (Count::Open, Count::Open));
+    assert_eq!(geometry("target parallel do", "omp_get_thread_num()"), (Count::One, Count::Open));
+    assert_eq!(geometry("target teams distribute", "1"), (Count::Open, Count::Open));
+    assert_eq!(
+        geometry("target teams distribute", "omp_get_team_num()"),
+        (Count::Open, Count::One)
+    );
+}
+
+#[test]
+fn a_team_variable_is_shared_only_if_other_threads_use_it() {
+    let lowered = lower(
+        "!$omp target teams distribute private(s, t, tile, wide) | do j = 1, m | t = j | s = 2 * t \
+         | !$omp parallel do | do i = 1, 16 | tile(i) = s | wide(i) = s | end do | end do",
+    );
+    assert_eq!(lowered.kernel().scheme, Scheme::Spmd);
+    let places = ["t", "s", "tile", "wide"].map(|name| lowered.place(name).unwrap());
+    assert_eq!(places, [Place::Thread, Place::Shared, Place::Shared, Place::Heap]);
+    assert!(lowered.kernel().allocates);
+}
+
+#[test]
+fn parallel_regions_in_a_row_have_one_barrier_between_them() {
+    let each = "!$omp parallel do | do i = 1, n | a(i, 1) = a(i, 2) | end do";
+    let lowered = lower(&format!("!$omp target | {each} | {each} | !$omp end target"));
+    assert_eq!(lowered.steps().iter().filter(|step| ***step == StepKind::BlockBarrier).count(), 1);
+}
+
+#[test]
+fn a_lost_result_is_a_warning() {
+    assert_eq!(combined("", "s = s + a(i, 1)").codes(), [Code::Trap]);
+    let unmapped = "!$omp target | !$omp teams distribute parallel do reduction(+: s) \
+                    | do i = 1, n | s = s + i | end do | !$omp end target";
+    assert_eq!(lower(unmapped).codes(), [Code::Trap]);
+    assert_eq!(combined("reduction(+: s)", "s = s + a(i, 1)").codes(), []);
+}
+
+#[test]
+fn a_refused_region_has_no_kernel_and_no_operation() {
+    for clauses in ["lastprivate(conditional: s)", "defaultmap(none) map(a)"] {
+        let lowered = combined(clauses, "s = a(i, 1)");
+        assert!(lowered.diagnostics.iter().any(Diagnostic::is_error), "{clauses}");
+        assert_eq!((lowered.plan.kernels.len(), lowered.plan.operations.len()), (0, 0));
+    }
+}
+
+#[test]
+fn a_kernel_is_named_after_its_procedure_and_line() {
+    let lowered = combined("", "a(i, 1) = 0");
+    assert_eq!(lowered.kernel().name, format!("work_l8_{}", lowered.plan.tag));
+    assert_eq!(lowered.plan.operations[0].kernel, Some(0));
+}
