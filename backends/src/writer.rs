@@ -181,15 +181,18 @@ impl Writer {
     }
 }
 
-/// The width of `text` up to the first soft space outside the groups that it opens.
+/// The width of what must follow a soft space on its line: up to the next one of the same group,
+/// or after that group's end, up to any.
 fn chunk_width(text: &str) -> usize {
     let mut depth = 0usize;
+    let mut ended = false;
     let mut width = 0;
     for character in text.chars() {
         match character {
             OPEN => depth += 1,
-            CLOSE => depth = depth.saturating_sub(1),
-            SOFT if depth == 0 => break,
+            CLOSE if depth == 0 => ended = true,
+            CLOSE => depth -= 1,
+            SOFT if depth == 0 || ended => break,
             _ if width > WIDTH => break,
             _ => width += 1,
         }

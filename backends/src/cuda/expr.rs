@@ -1,5 +1,6 @@
 //! Scalar expressions, with only the parentheses that C++ or the user asks for.
 
+use rex_ir::Intrinsic::{Lbound, Len, LenTrim, Size, Ubound};
 use rex_ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 
 use super::Printer;
@@ -95,6 +96,10 @@ impl Printer<'_> {
         match &expr.kind {
             ExprKind::Integer(value) => self.integer(*value, &Type::INT).text,
             ExprKind::Convert(inner) if widens(&inner.ty, &expr.ty) => self.index(inner),
+            ExprKind::Intrinsic {
+                intrinsic: asked @ (Size | Lbound | Ubound | Len | LenTrim),
+                arguments,
+            } => self.intrinsic(*asked, arguments, &Type::LONG).text,
             _ => self.expr(expr),
         }
     }

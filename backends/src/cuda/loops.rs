@@ -31,7 +31,7 @@ impl Printer<'_> {
     /// Prints the body of a loop.
     pub(super) fn loop_body(&mut self, jumps: Jumps, body: &[Stmt]) {
         self.function.loops.push(jumps);
-        self.block(body);
+        self.braced(body);
         self.function.loops.pop();
     }
 
@@ -84,6 +84,7 @@ impl Printer<'_> {
         let advance = match step {
             Some(1) => format!("{variable}++"),
             Some(-1) => format!("{variable}--"),
+            Some(step @ -0x7fff_ffff..0) => format!("{variable} -= {}", -step),
             _ => format!("{variable} += {}", self.expr(&control.step)),
         };
         [

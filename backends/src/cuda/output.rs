@@ -100,7 +100,7 @@ fn add_value(message: &mut Message, ty: &Type, value: String) {
     let (format, values) = match ty {
         Type::Integer { bytes: 1, .. } => ("%4d", vec![value]),
         Type::Integer { bytes: 2, .. } => ("%6d", vec![value]),
-        Type::Integer { bytes: 4, .. } => ("%11d", vec![format!("int({value})")]),
+        Type::Integer { bytes: 4, .. } => ("%11d", vec![value]),
         Type::Real { bytes: 4 } => ("%16.8E", vec![value]),
         Type::Real { .. } => ("%25.16E", vec![value]),
         Type::Complex { bytes } => {
@@ -109,7 +109,7 @@ fn add_value(message: &mut Message, ty: &Type, value: String) {
         }
         Type::Logical { .. } => ("%c", vec![format!("{value} ? 'T' : 'F'")]),
         Type::Character { .. } => ("%s", vec![format!("rex::Terminated({value}).text()")]),
-        _ => ("%20ld", vec![format!("long({value})")]),
+        _ => ("%20ld", vec![value]),
     };
     message.format += format;
     message.values.extend(values);

@@ -76,7 +76,10 @@ impl Printer<'_> {
             Convention::Reference | Convention::Association => {
                 self.declarator(id, &format!("&{name}"))
             }
-            Convention::ConstReference => self.declarator(id, &format!("const &{name}")),
+            Convention::ConstReference => match dummy.ty {
+                Type::Pointer(_) => self.declarator(id, &format!("const &{name}")),
+                _ => format!("const {}", self.declarator(id, &format!("&{name}"))),
+            },
             Convention::Address => self.declarator(id, &format!("*{name}")),
             Convention::Sequence => {
                 let data = format!("*{}", self.derived_name(id, "data"));

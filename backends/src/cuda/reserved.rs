@@ -10,7 +10,8 @@ const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     typeof union unsigned using virtual void volatile wchar_t while xor xor_eq";
 
 /// What generated code names without a namespace.
-const BUILTINS: &str = "blockDim blockIdx gridDim threadIdx warpSize dim3 printf rex size_t main";
+const BUILTINS: &str =
+    "blockDim blockIdx gridDim threadIdx warpSize dim3 int8_t printf rex size_t main";
 
 /// The same for the math library, where each also has a form that ends in `f`.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc exp \

@@ -1,17 +1,43 @@
 //! Sequential statements.
 
-use rex_ir::{Case, Expr, ExprKind, Intrinsic, Stmt, StmtKind, Type};
+use rex_ir::{Case, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, Type};
 
 use super::Printer;
 use super::expr::{Code, Precedence};
 use super::file::comment_text;
-use crate::writer::{SOFT, call};
+use crate::writer::{SOFT, call, group};
+
+/// After a longer target, a value that does not fit starts on the next line.
+const LONG_TARGET: usize = 40;
 
 impl Printer<'_> {
     pub(super) fn block(&mut self, body: &[Stmt]) {
+        let mut previous = None;
         for stmt in body {
+            if previous.replace(stmt.span) != Some(stmt.span) && self.follows_blank_line(stmt.span)
+            {
+                self.blank();
+            }
             self.at(stmt.span, |printer| printer.stmt(stmt));
         }
+    }
+
+    /// Prints statements that have braces to themselves, so that one block needs no more.
+    pub(super) fn braced(&mut self, body: &[Stmt]) {
+        match body {
+            [Stmt { kind: StmtKind::Block(inner), .. }] => self.braced(inner),
+            _ => self.block(body),
+        }
+    }
+
+    fn follows_blank_line(&self, span: Span) -> bool {
+        if span == Span::default() {
+            return false;
+        }
+        let file = self.sources.get(span.file);
+        let above = file.line_index(span.start as usize).checked_sub(1);
+        let above = above.and_then(|line| file.text.get(file.line_range(line)?));
+        above.is_some_and(|text| text.trim_ascii().is_empty())
     }
 
     pub(super) fn stmt(&mut self, stmt: &Stmt) {
@@ -42,7 +68,7 @@ impl Printer<'_> {
             StmtKind::Evaluate(value) => self.line(self.expr(value) + ";"),
             StmtKind::Block(body) => {
                 self.open("");
-                self.block(body);
+                self.braced(body);
                 self.close();
             }
             StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
@@ -70,6 +96,7 @@ impl Printer<'_> {
         let (left, right) = (self.expr(target), self.expr(value));
         match &target.ty {
             Type::Character { .. } => self.line(call("rex::assign", [left, right]) + ";"),
+            _ if left.len() > LONG_TARGET => self.line(format!("{left} ={SOFT}{right};")),
             _ => self.line(format!("{left} = {right};")),
         }
     }
@@ -103,16 +130,16 @@ impl Printer<'_> {
 
     fn branch(&mut self, condition: &Expr, then: &[Stmt], mut otherwise: &[Stmt]) {
         self.open(format!("if ({})", self.expr(condition)));
-        self.block(then);
+        self.braced(then);
         while let [Stmt { kind: StmtKind::If { condition, then, otherwise: rest }, .. }] = otherwise
         {
             self.out.reopen(&format!("else if ({})", self.expr(condition)));
-            self.block(then);
+            self.braced(then);
             otherwise = rest;
         }
         if !otherwise.is_empty() {
             self.out.reopen("else");
-            self.block(otherwise);
+            self.braced(otherwise);
         }
         self.close();
     }
@@ -137,7 +164,7 @@ impl Printer<'_> {
             } else {
                 labels.join(&SOFT.to_string())
             });
-            self.block(&case.body);
+            self.braced(&case.body);
             self.line("break;");
             self.close();
         }
@@ -149,7 +176,7 @@ impl Printer<'_> {
             Some(_) => (self.operand(selector), String::new()),
             None => {
                 let name = self.names.unused("selector".into());
-                let setup = format!("const auto &{name} = {}; ", self.expr(selector));
+                let setup = format!("const auto &{name} = {};{SOFT}", self.expr(selector));
                 (name, setup)
             }
         };
@@ -160,13 +187,13 @@ impl Printer<'_> {
                 case.ranges.iter().map(|range| self.in_range(&subject, &selector.ty, range));
             let test = tests.reduce(|left, right| Code::infix(left, "||", right, Precedence::Or));
             let test = test.map(|test| test.at(Precedence::Conditional)).unwrap_or_default();
-            let heading = format!("if ({}{test})", std::mem::take(&mut setup));
+            let heading = format!("if ({})", group(&(std::mem::take(&mut setup) + &test)));
             if at == 0 {
                 self.open(heading);
             } else {
                 self.out.reopen(&format!("else {heading}"));
             }
-            self.block(&case.body);
+            self.braced(&case.body);
         }
         if let Some(case) = default.first() {
             if tested.is_empty() {
@@ -174,7 +201,7 @@ impl Printer<'_> {
             } else {
                 self.out.reopen("else");
             }
-            self.block(&case.body);
+            self.braced(&case.body);
         }
         self.close();
     }

@@ -18,7 +18,7 @@ pub(super) fn typed(ty: &str, name: &str) -> String {
 
 fn integer_name(bytes: u8, signed: bool) -> &'static str {
     match (bytes, signed) {
-        (1, true) => "signed char",
+        (1, true) => "int8_t",
         (1, false) => "unsigned char",
         (2, true) => "short",
         (2, false) => "unsigned short",

@@ -14,6 +14,10 @@ impl Scalarizer<'_> {
         let ExprKind::Intrinsic { intrinsic, arguments } = &expr.kind else { return Ok(()) };
         let (intrinsic, Some(object)) = (*intrinsic, argument(arguments, 0)) else { return Ok(()) };
         let dim = argument(arguments, 1);
+        if let Some(value) = self.constant_bound(intrinsic, object, dim) {
+            expr.kind = ExprKind::Integer(value);
+            return Ok(());
+        }
         let by_shape = dim.is_none_or(|dim| dim.as_integer().is_some()) && !self.is_regular(object);
         let answer = match (intrinsic, object.ty.element()) {
             (Size | Lbound | Ubound, _) if by_shape => {
@@ -48,8 +52,24 @@ impl Scalarizer<'_> {
         Ok(())
     }
 
-    /// Prepares `shape`, and `lbound` or `ubound` without a dimension.
-    pub(super) fn inquiry_vector(&mut self, expr: &mut Expr) -> Lowered {
+    /// The size or a bound of a whole array, if its declaration gives it.
+    fn constant_bound(&self, asked: Intrinsic, array: &Expr, dim: Option<&Expr>) -> Option<i128> {
+        let declared = self.declared_array(array).filter(|_| self.is_regular(array))?;
+        let Some(dim) = dim else {
+            return declared.count().filter(|_| asked == Intrinsic::Size).map(i128::from);
+        };
+        let dimension = declared.dimensions.get(usize::try_from(dim.as_integer()? - 1).ok()?)?;
+        let extent = dimension.extent().filter(|extent| *extent > 0)?;
+        match asked {
+            Intrinsic::Size => Some(extent.into()),
+            Intrinsic::Lbound => dimension.lower.constant().map(i128::from),
+            Intrinsic::Ubound => dimension.upper.constant().map(i128::from),
+            _ => None,
+        }
+    }
+
+    /// Turns `shape`, or `lbound` or `ubound` without a dimension, into a constructor.
+    pub(super) fn list_inquiries(&mut self, expr: &mut Expr) -> Lowered {
         let ExprKind::Intrinsic { intrinsic: asked, arguments } = &expr.kind else { return Ok(()) };
         let Some(mut array) = argument(arguments, 0).cloned() else { return Ok(()) };
         self.prepare(&mut array)?;
@@ -59,6 +79,6 @@ impl Scalarizer<'_> {
             Element::Value(intrinsic(each, arguments, expr.ty.element()))
         });
         expr.kind = ExprKind::Constructor(answers.collect());
-        self.constructor(expr)
+        Ok(())
     }
 }

@@ -189,8 +189,11 @@ impl Scalarizer<'_> {
 
     /// Whether any parts of two designators' variables could be the same storage.
     pub(super) fn may_alias(&self, one: &Expr, other: &Expr) -> bool {
-        let owners = self.owner(one).zip(self.owner(other));
-        owners.is_some_and(|(one, other)| one.0 == other.0 || one.1 && other.1)
+        match self.owner(one).zip(self.owner(other)) {
+            Some(((one, false), (other, false))) => one == other,
+            Some(((_, one), (_, other))) => one && other,
+            None => false,
+        }
     }
 
     /// Whether a procedure that `expr` calls could read `target` without being given it.

@@ -34,7 +34,9 @@ impl Scalarizer<'_> {
             ExprKind::Intrinsic { intrinsic, .. } => {
                 self.check_intrinsic(expr)?;
                 match intrinsic.class() {
-                    IntrinsicClass::Inquiry => self.inquiry_vector(expr),
+                    IntrinsicClass::Inquiry => {
+                        self.list_inquiries(expr).and_then(|()| self.constructor(expr))
+                    }
                     IntrinsicClass::Transformational => self.prepare_transformation(expr),
                     _ => self.prepare_operands(expr),
                 }

@@ -81,6 +81,9 @@ impl Scalarizer<'_> {
 
     /// Turns a short vector into a constructor of invariant scalars.
     fn list_components(&mut self, vector: &mut Expr, count: usize) -> Lowered {
+        if matches!(vector.kind, ExprKind::Intrinsic { intrinsic: Intrinsic::Shape, .. }) {
+            self.list_inquiries(vector)?;
+        }
         let listed = match &vector.kind {
             ExprKind::Constructor(elements) => scalars(elements),
             _ => None,
