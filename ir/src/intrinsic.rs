@@ -67,6 +67,8 @@ intrinsics! {
         Allocated "allocated" Associated "associated" CAssociated "c_associated" CLoc "c_loc"
         IsContiguous "is_contiguous" Lbound "lbound" Len "len" Present "present" Shape "shape"
         Size "size" Ubound "ubound"
+        // Whether two arrays may share storage. Only lowering asks, and no program can spell it.
+        Overlap "overlap of arrays"
     }
     Transformational {
         All "all" Any "any" Count "count" Cshift "cshift" DotProduct "dot_product" Eoshift "eoshift"

@@ -9,10 +9,6 @@ namespace rex {
 
 template <class T> constexpr int bit_size = 8 * sizeof(T);
 
-REX_INLINE constexpr __int128 int128(unsigned long high, unsigned long low) {
-    return Unsigned<__int128>(high) << 64 | low;
-}
-
 template <class T> REX_INLINE T shiftl(T i, int shift) {
     return shift < bit_size<T> ? T(Unsigned<T>(i) << shift) : T(0);
 }
@@ -59,19 +55,11 @@ template <class T> REX_INLINE void mvbits(T from, int frompos, int len, T &to, i
 }
 
 template <class T> REX_INLINE int popcnt(T i) {
-    if constexpr (sizeof(T) > 8) {
-        return popcnt(long(i >> 64)) + popcnt(long(i));
-    } else {
-        return sizeof(T) == 8 ? __popcll(Unsigned<T>(i)) : __popc(Unsigned<T>(i));
-    }
+    return sizeof(T) == 8 ? __popcll(Unsigned<T>(i)) : __popc(Unsigned<T>(i));
 }
 
 template <class T> REX_INLINE int leadz(T i) {
-    if constexpr (sizeof(T) > 8) {
-        return i >> 64 ? leadz(long(i >> 64)) : 64 + leadz(long(i));
-    } else {
-        return sizeof(T) == 8 ? __clzll(i) : __clz(Unsigned<T>(i)) - (32 - bit_size<T>);
-    }
+    return sizeof(T) == 8 ? __clzll(i) : __clz(Unsigned<T>(i)) - (32 - bit_size<T>);
 }
 
 template <class T> REX_INLINE int poppar(T i) { return popcnt(i) & 1; }

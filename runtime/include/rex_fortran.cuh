@@ -16,7 +16,6 @@ namespace rex {
 using Logical2 = short;
 using Logical = int;
 using Logical8 = long;
-using Logical16 = __int128;
 
 // A `do` loop. Its trip count is fixed when it starts, and nothing overflows on the way.
 template <class T> class Do {
@@ -57,6 +56,27 @@ REX_INLINE bool associated(const Array<T, Rank> &pointer, const Array<T, Rank> &
                (pointer.stride[d] == target.stride[d] || pointer.extent[d] == 1);
     }
     return same;
+}
+
+// The addresses from an array's lowest element to the end of its highest.
+struct Footprint {
+    const char *begin, *end;
+
+    template <class T, int Rank> REX_INLINE Footprint(const Array<T, Rank> &array) {
+        const T *low = array.data, *high = array.data + 1;
+        for (int d = 0; d < Rank; d++) {
+            const Index reach = (array.extent[d] - 1) * array.stride[d];
+            if (reach < 0) low += reach;
+            if (reach > 0) high += reach;
+        }
+        begin = reinterpret_cast<const char *>(low);
+        end = reinterpret_cast<const char *>(high);
+    }
+};
+
+// Whether two arrays may have an element in common.
+REX_INLINE bool overlap(Footprint one, Footprint other) {
+    return one.begin < other.end && other.begin < one.end;
 }
 
 REX_INLINE bool c_associated(const void *first, const void *second) {

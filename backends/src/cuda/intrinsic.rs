@@ -88,6 +88,9 @@ impl Printer<'_> {
                 };
                 Code::postfix(call("rex::associated", [part(pointer), part(target)]))
             }
+            (Overlap, [one, other]) => {
+                Code::postfix(call("rex::overlap", [self.expr(one), self.expr(other)]))
+            }
             (CAssociated, [address]) => is_set(self.operand(address)),
             (CLoc, [object]) => self.cast(ty, &self.address(object)),
             (Mvbits, [from, first, length, to, at]) => {

@@ -52,10 +52,6 @@ impl Printer<'_> {
             Type::Integer { bytes: 4, signed: false } => "u",
             Type::Integer { bytes: 8, signed: false } => "UL",
             Type::Integer { bytes: 8, signed: true } => "L",
-            Type::Integer { bytes: 16, .. } if i64::try_from(value).is_err() => {
-                let (high, low) = ((value >> 64) as u64, value as u64);
-                return Code::postfix(format!("rex::int128({high:#x}, {low:#x})"));
-            }
             Type::Integer { bytes: 1 | 2 | 16, .. } => {
                 return self.cast(ty, &self.integer(value, &Type::INT).text);
             }

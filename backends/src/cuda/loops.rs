@@ -84,7 +84,7 @@ impl Printer<'_> {
         let advance = match step {
             Some(1) => format!("{variable}++"),
             Some(-1) => format!("{variable}--"),
-            Some(step @ -0x7fff_ffff..0) => format!("{variable} -= {}", -step),
+            Some(step @ -0x7fff_ffff..=-2) => format!("{variable} -= {}", -step),
             _ => format!("{variable} += {}", self.expr(&control.step)),
         };
         [

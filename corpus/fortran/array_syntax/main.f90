@@ -96,6 +96,8 @@ program array_syntax
   !$omp target map(tofrom: t, s) private(p, q)
   p => t(n:1:-1)
   t = p + t(1)
+  t(2:n) = p(1:n - 1)
+  t(1:n / 2) = p(1:n / 2) - 1
   p(0:) => t(2:n:3)
   p = p + lbound(p, 1) + ubound(p, 1)
   q(0:1, 2:6) => t

@@ -2,13 +2,16 @@
 
 use std::cmp::Ordering;
 
-use rex_ir::{BinaryOp, Bound, Expr, ExprKind, Indirection, StmtKind, Storage, Type};
+use rex_ir::{BinaryOp, Bound, Expr, ExprKind, Indirection, Intrinsic, StmtKind, Storage, Type};
 
-use super::build::{binary, characters, is_designator, is_null};
+use super::build::{LOGICAL, binary, characters, intrinsic, is_designator, is_null};
 use super::linear::Linear;
 use super::prepare::Subscripts;
-use super::shape::scalars;
+use super::shape::{scalars, size};
 use super::{Lowered, Scalarizer, refuse};
+
+/// So many elements stay in registers.
+const FEW: usize = 8;
 
 impl Scalarizer<'_> {
     pub(super) fn assign(&mut self, mut target: Expr, mut value: Expr) -> Lowered {
@@ -53,7 +56,6 @@ impl Scalarizer<'_> {
 
     /// Assigns a constructor of a few scalars one by one, if none of them reads the target.
     fn assign_listed(&mut self, target: &Expr, value: &Expr) -> Lowered<bool> {
-        const FEW: usize = 8;
         let ExprKind::Constructor(elements) = &value.kind else { return Ok(false) };
         let listed =
             scalars(elements).filter(|values| values.len() <= FEW && target.ty.rank() == 1);
@@ -91,14 +93,27 @@ impl Scalarizer<'_> {
         value: &Expr,
         mask: Option<&Expr>,
     ) -> Lowered {
-        if let Some(order) = self.loop_order(target, &[value]) {
-            let backwards: Vec<_> = order.into_iter().map(Ordering::is_lt).collect();
-            return self.copy(target, value, mask, &backwards);
-        }
         let shape = self.common_shape(&[target, value])?;
-        let saved = self.temporary_array("temporary", target.ty.element(), &shape)?;
-        self.copy(&saved, value, mask, &[])?;
-        self.copy(target, &saved, mask, &[])
+        let through_temporary = |this: &mut Self| {
+            let saved = this.temporary_array("temporary", target.ty.element(), &shape)?;
+            this.copy(&saved, value, mask, &[])?;
+            this.copy(target, &saved, mask, &[])
+        };
+        let Some(order) = self.loop_order(target, &[value]) else { return through_temporary(self) };
+        let backwards: Vec<_> = order.axes.into_iter().map(Ordering::is_lt).collect();
+        let directly = |this: &mut Self| this.copy(target, value, mask, &backwards);
+        // Pointers rarely overlap, and a test costs far less than a temporary on the device heap.
+        let is_small = size(&shape).constant().is_some_and(|count| count <= FEW as i128);
+        let testable =
+            !is_small && order.unless.iter().chain([&target]).all(|each| self.is_regular(each));
+        let tests = order.unless.iter().map(|other| {
+            intrinsic(Intrinsic::Overlap, [target.clone(), (*other).clone()], &LOGICAL)
+        });
+        match tests.reduce(|left, right| binary(BinaryOp::Or, left, right)) {
+            None => directly(self),
+            Some(shared) if testable => self.either(shared, through_temporary, directly),
+            Some(_) => through_temporary(self),
+        }
     }
 
     /// Stores each element as soon as it is computed.

@@ -114,7 +114,7 @@ impl Linear {
         match (self.constant(), divisor.constant()) {
             (_, Some(unit @ (1 | -1))) => self.clone().scaled(unit),
             (Some(value), Some(divisor)) if divisor != 0 => Self::from(value / divisor),
-            (_, Some(..0)) => self.clone().scaled(-1).over(&divisor.clone().scaled(-1)),
+            (_, Some(..=-2)) => self.clone().scaled(-1).over(&divisor.clone().scaled(-1)),
             _ => {
                 let [left, right] = self.beside(divisor);
                 Self::term(binary(BinaryOp::Divide, left, right))

@@ -21,8 +21,9 @@ impl Scalarizer<'_> {
             sources.extend(stmt.exprs())
         });
         let in_place = |target| {
-            self.loop_order(target, &sources)
-                .is_some_and(|order| order.iter().all(|axis| axis.is_eq()))
+            self.loop_order(target, &sources).is_some_and(|order| {
+                order.unless.is_empty() && order.axes.iter().all(|axis| axis.is_eq())
+            })
         };
         if !fusible || !targets.iter().all(in_place) {
             return self.in_turn(construct, None);

@@ -16,10 +16,19 @@ pub struct Read<'e> {
     elementwise: bool,
 }
 
+pub struct Order<'e> {
+    /// `Less` for an axis whose loop must run backwards, and `Equal` where either way will do.
+    pub axes: Vec<Ordering>,
+    /// The order is wrong if any of these shares storage with the target.
+    pub unless: Vec<&'e Expr>,
+}
+
 enum Overlap {
     None,
     /// Along each axis, the read is of a later, the same or an earlier element of the target.
     Shifted(Vec<Ordering>),
+    /// It is through another name or pointer, which may lead to the same storage.
+    Aliased,
     Unknown,
 }
 
@@ -217,7 +226,7 @@ impl Scalarizer<'_> {
             return Overlap::None;
         }
         let Some((stored, loaded)) = self.comparable_parts(target, read.designator) else {
-            return Overlap::Unknown;
+            return Overlap::Aliased;
         };
         if stored.iter().zip(&loaded).any(|pair| differ(pair, &[])) {
             return Overlap::None;
@@ -245,19 +254,19 @@ impl Scalarizer<'_> {
         }
     }
 
-    /// For each axis, whether its loop must run backwards so that prepared `sources` are read
-    /// before `target` is stored. `None` if no order does that.
-    pub(super) fn loop_order(&self, target: &Expr, sources: &[&Expr]) -> Option<Vec<Ordering>> {
-        let mut order = vec![Ordering::Equal; target.ty.rank()];
+    /// How loops can read prepared `sources` before they store `target`, if any order does that.
+    pub(super) fn loop_order<'e>(&self, target: &Expr, sources: &[&'e Expr]) -> Option<Order<'e>> {
+        let mut order = Order { axes: vec![Ordering::Equal; target.ty.rank()], unless: Vec::new() };
         if sources.iter().any(|source| self.callee_may_read(target, source)) {
             return None;
         }
         for read in sources.iter().flat_map(|source| self.reads(source)) {
             match self.overlap(target, &read) {
                 Overlap::None => {}
+                Overlap::Aliased => order.unless.push(read.designator),
                 Overlap::Unknown => return None,
                 Overlap::Shifted(shifts) => {
-                    for (axis, shift) in order.iter_mut().zip(shifts) {
+                    for (axis, shift) in order.axes.iter_mut().zip(shifts) {
                         if shift.is_ne() && *axis == shift.reverse() {
                             return None;
                         }

@@ -120,7 +120,7 @@ impl Scalarizer<'_> {
 
     fn print_item(&mut self, item: &mut Expr) -> Lowered {
         match item.ty.element() {
-            Type::Record(_) | Type::Pointer(_) | Type::Integer { bytes: 16, .. } => {
+            Type::Record(_) | Type::Pointer(_) => {
                 refuse(item.span, "printing a value of this type")
             }
             // These are evaluated more than once.

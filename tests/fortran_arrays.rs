@@ -1,0 +1,93 @@
+//! Where array syntax needs a temporary, and what is refused in it.
+
+mod support;
+
+use support::Tree;
+
+const DECLARATIONS: &str = "\
+subroutine work(a, b, m, p, q, v, boxes, n, k, maybe)
+  implicit none
+  type box
+    real :: x, y
+    real, allocatable :: held(:)
+  end type
+  integer :: n, k, i
+  real :: a(n), b(n), m(n, n)
+  real, pointer :: p(:), q(:)
+  real, allocatable :: v(:)
+  real, optional :: maybe
+  type(box) :: boxes(n)
+";
+
+fn tree(statement: &str) -> Tree {
+    let text = format!("{DECLARATIONS}!$omp target\n{statement}\n!$omp end target\nend\n");
+    Tree::new(&[("work.f90", &text)])
+}
+
+fn cuda(statement: &str) -> String {
+    tree(statement).rex(&["dump", "cuda", "work.f90"]).exits(0).stdout
+}
+
+#[test]
+fn a_temporary_is_made_only_where_no_loop_order_is_safe() {
+    let cases = [
+        ("a = a + b(n:1:-1)", false),
+        ("a(2:n) = a(1:n - 1)", false),
+        ("a(1:n - 1) = a(2:n) * a(1)", false),
+        ("a(1:n:2) = a(2:n:2)", false),
+        ("a(1:k) = a(k + 1:2 * k)", false),
+        ("m(:, k) = m(:, n) + sum(a)", false),
+        ("m(1, 2:n) = m(2:n, 1)", false),
+        ("a = matmul(m, b) + maxval(m, dim=1)", false),
+        ("a = p", false),
+        ("boxes%x = boxes(n:1:-1)%y", false),
+        ("where (a > 0)\nb = a\na = 1 / b\nelsewhere\na = b\nend where", false),
+        ("forall (i = 1:n, a(i) > 0) a(i) = a(i) + b(n + 1 - i)", false),
+        ("a = a(n:1:-1)", true),
+        ("a(2:n - 1) = a(1:n - 2) + a(3:n)", true),
+        ("m = transpose(m)", true),
+        ("a = matmul(m, a)", true),
+        ("where (a(2:n) > 0) a(1:n - 1) = 0", true),
+        ("forall (i = 2:n) a(i) = a(i - 1)", true),
+    ];
+    for (statement, needed) in cases {
+        let code = cuda(statement);
+        assert_eq!(code.contains("rex::Automatic"), needed, "{statement}\n{code}");
+    }
+}
+
+#[test]
+fn pointers_are_tested_for_overlap_when_the_statement_runs() {
+    assert!(cuda("p = q + 1").contains("if (rex::overlap(p, q)) {"));
+}
+
+#[test]
+fn what_cannot_be_translated_is_refused_at_its_line() {
+    let cases = [
+        ("k = size(pack(boxes, a > 0))", "copying a `box`, whose `held` is allocatable"),
+        ("a = sum(m, dim=k)", "`dim` argument that is not a constant"),
+        ("a = max(a, b, maybe)", "an optional dummy as this argument of `max`"),
+        ("forall (i = 1:n) a(int(a(i))) = 0", "changes the subscripts of its own target"),
+    ];
+    let line = DECLARATIONS.lines().count() + 2;
+    for (statement, reason) in cases {
+        tree(statement).rex(&["check"]).exits(1).says(reason).says(&format!("work.f90:{line}:"));
+    }
+}
+
+#[test]
+fn an_assignment_that_would_reallocate_stops_the_program() {
+    let main = "\
+integer, allocatable :: v(:)
+v = [1, 2]
+!$omp target map(tofrom: v)
+v = [v, 3]
+!$omp end target
+end
+";
+    let outcome = Tree::new(&[("main.f90", main)]).simulate(&[]).fails();
+    assert!(
+        outcome.stdout.contains("main.f90:4: ERROR STOP an assignment cannot reallocate"),
+        "{outcome:?}"
+    );
+}
