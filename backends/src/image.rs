@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use rex_ir::omp::ClauseKind;
 use rex_ir::plan::{Count, Kernel, Plan, Scheme};
 use rex_ir::{Indirection, Linkage};
+use serde::{Deserialize, Serialize};
 
 use crate::host::{c_string, identity, reporters};
 
@@ -18,10 +19,10 @@ pub struct Image {
 }
 
 /// What one translated file contributes to an image.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contents {
     /// Each kernel's name and traits.
-    kernels: Vec<(String, Vec<&'static str>)>,
+    kernels: Vec<(String, Vec<String>)>,
     /// The host functions that report the addresses of `declare target` variables.
     reporters: Vec<String>,
     /// The device variables that hold only an address or a descriptor.
@@ -47,7 +48,7 @@ impl Contents {
     }
 }
 
-fn traits(kernel: &Kernel) -> Vec<&'static str> {
+fn traits(kernel: &Kernel) -> Vec<String> {
     let geometry = &kernel.geometry;
     let traits = [
         (kernel.scheme == Scheme::Spmd, "REX_SPMD"),
@@ -56,7 +57,7 @@ fn traits(kernel: &Kernel) -> Vec<&'static str> {
         (geometry.iteration_per_team, "REX_ITERATION_PER_TEAM"),
         (kernel.allocates, "REX_ALLOCATES"),
     ];
-    traits.into_iter().filter_map(|(holds, name)| holds.then_some(name)).collect()
+    traits.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name.to_owned()).collect()
 }
 
 /// Prints the image file of a program or shared library.
@@ -123,7 +124,7 @@ impl Printer<'_> {
     }
 
     /// Defines a kernel's identity, and gives its entry.
-    fn kernel(&mut self, name: &str, traits: &[&str]) -> String {
+    fn kernel(&mut self, name: &str, traits: &[String]) -> String {
         let (object, function) = (format!("kernel_{name}"), identity(name));
         let traits = if traits.is_empty() { "0".to_owned() } else { traits.join(" | ") };
         self.lines.push(format!("\nstatic struct rex_kernel {object} = {{{traits}, 0, 0}};"));

@@ -147,8 +147,8 @@ impl Construct {
         }
         if let Some(data) = &data {
             self.items.push(Item { base: target, storage: data.clone(), ..like.clone() });
-        } else if like.flags & flag::TO == 0 {
-            // Nothing may attach this descriptor, and it must not come back as garbage.
+        } else if component.kind == Kind::Allocatable && like.flags & flag::TO == 0 {
+            // Nothing attaches this descriptor, and it must not come back as garbage.
             let flags = like.flags & flag::IMPLICIT | flag::TO | ON_ENTRY_ONLY;
             let storage = Storage::new(address, component.bytes);
             self.items.push(Item { flags, base: address, storage, ..like.clone() });

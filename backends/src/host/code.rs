@@ -29,6 +29,13 @@ impl Code {
         self.lines.is_empty()
     }
 
+    pub fn only_line(&self) -> Option<&str> {
+        match self.lines.as_slice() {
+            [(_, Kind::Statement, text)] => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn line(&mut self, text: impl Into<String>) {
         self.lines.push((self.depth, Kind::Statement, text.into()));
     }

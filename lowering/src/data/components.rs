@@ -101,7 +101,6 @@ impl Selection<'_> {
         match field.indirection {
             Indirection::Allocatable if self.listed.contains(&id) => attached,
             Indirection::Allocatable => Some(ComponentKind::Allocatable),
-            // A pointer that nothing uses may be undefined, but its descriptor must survive `from`.
             Indirection::Pointer => attached,
             Indirection::Direct if matches!(field.ty, Type::Pointer(_)) => {
                 attached.filter(|_| is_used && in_text)

@@ -7,14 +7,14 @@ use rex_ir::omp::{
     Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Position, accepts,
 };
 use rex_ir::plan::{Fallback, Kernel, Passing};
-use rex_ir::visit::{any_stmt, each_stmt};
-use rex_ir::{Construct, Expr, LoopTest, Span, Stmt, StmtKind, SymbolId, Type, Unit};
+use rex_ir::visit::{any_stmt, each_expr, each_stmt};
+use rex_ir::{Construct, Expr, ExprKind, LoopTest, Span, Stmt, StmtKind, SymbolId, Type, Unit};
 
 use super::designator;
 
 pub fn plan(unit: &Unit, construct: &Construct, kernel: &Kernel) -> Fallback {
     let (original, span) = (&construct.directive, construct.directive.span);
-    let directive = equivalent(original).filter(|_| !construct.placement.directive.is_empty());
+    let directive = equivalent(construct).filter(|_| !construct.placement.directive.is_empty());
     let keeps = |kind| directive.as_ref().is_some_and(|it| it.clause(kind).is_some());
     let listed = |kind, symbol| original.items(kind).any(|item| item.root() == Some(symbol));
 
@@ -41,29 +41,59 @@ pub fn plan(unit: &Unit, construct: &Construct, kernel: &Kernel) -> Fallback {
     let mut nested = Vec::new();
     each_stmt(&construct.body, &mut |stmt| {
         if let StmtKind::Construct(inner) = &stmt.kind
-            && needs_teams(&inner.directive)
+            && (needs_teams(&inner.directive)
+                || reduces_part(&inner.directive)
+                || is_triangular(inner))
             && !inner.placement.directive.is_empty()
         {
-            nested.extend(equivalent(&inner.directive).map(|it| (inner.placement.clone(), it)));
+            nested.extend(equivalent(inner).map(|it| (inner.placement.clone(), it)));
         }
     });
 
     // On the device each thread of a loop has its own copy of such a scalar.
-    let threads = if copied.is_empty() || !has_parallel_loop(construct) {
-        kernel.geometry.thread_limit.clone()
-    } else {
+    let would_race = !copied.is_empty() && any_directive(construct, is_parallel_loop);
+    let threads = if would_race || any_directive(construct, reduces_part) {
         Some(Expr::integer(1, Type::INT, span))
+    } else {
+        kernel.geometry.thread_limit.clone()
     };
     Fallback { team, threads, directive, nested }
 }
 
-fn has_parallel_loop(construct: &Construct) -> bool {
-    let is_one = |it: &Directive<Expr>| {
-        it.has_leaf(Leaf::Parallel) && (it.has_leaf(Leaf::For) || it.has_leaf(Leaf::Loop))
-    };
-    let holds_one =
-        |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Construct(it) if is_one(&it.directive));
-    is_one(&construct.directive) || any_stmt(&construct.body, &holds_one)
+fn any_directive(construct: &Construct, test: fn(&Directive<Expr>) -> bool) -> bool {
+    let holds = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Construct(it) if test(&it.directive));
+    test(&construct.directive) || any_stmt(&construct.body, &holds)
+}
+
+fn is_parallel_loop(it: &Directive<Expr>) -> bool {
+    it.has_leaf(Leaf::Parallel) && (it.has_leaf(Leaf::For) || it.has_leaf(Leaf::Loop))
+}
+
+/// Host compilers cannot reduce part of an array with bounds. One thread needs no reduction.
+fn is_array_part(item: &Expr) -> bool {
+    matches!(&item.kind, ExprKind::Index { base, .. } if base.ty.rank() > 0)
+}
+
+fn reduces_part(directive: &Directive<Expr>) -> bool {
+    directive.items(ClauseKind::Reduction).any(is_array_part)
+}
+
+/// Whether it collapses `do` loops whose bounds depend on each other, on many of which gfortran 12
+/// crashes. Their variables are private without the clause too.
+fn is_triangular(construct: &Construct) -> bool {
+    let has = |kind| construct.directive.clause(kind).is_some();
+    let (mut variables, mut depends) = (Vec::new(), false);
+    each_stmt(&construct.body, &mut |stmt| {
+        if let StmtKind::Loop(nest) = &stmt.kind
+            && nest.control.test == LoopTest::Through
+        {
+            let mut note =
+                |it: &Expr| depends |= it.as_variable().is_some_and(|it| variables.contains(&it));
+            stmt.exprs().into_iter().for_each(|bound| each_expr(bound, &mut note));
+            variables.push(nest.control.variable);
+        }
+    });
+    depends && has(ClauseKind::Collapse) && !has(ClauseKind::Ordered) && !has(ClauseKind::Linear)
 }
 
 fn counts_with(body: &[Stmt], symbol: SymbolId) -> bool {
@@ -81,7 +111,8 @@ fn needs_teams(directive: &Directive<Expr>) -> bool {
 }
 
 /// A directive without the leaves that need a device or a league. `None` if nothing is left.
-fn equivalent(original: &Directive<Expr>) -> Option<Directive<Expr>> {
+fn equivalent(construct: &Construct) -> Option<Directive<Expr>> {
+    let original = &construct.directive;
     let has_own_team = original.has_leaf(Leaf::Parallel);
     let replace = |&leaf: &Leaf| match leaf {
         Leaf::Target => None,
@@ -96,7 +127,9 @@ fn equivalent(original: &Directive<Expr>) -> Option<Directive<Expr>> {
 
     let applies = |clause: &&Clause<Expr>| match clause.kind {
         // Deferring belongs to `target`, and allocators to the device.
-        ClauseKind::Nowait | ClauseKind::Allocate | ClauseKind::Bind => false,
+        ClauseKind::Nowait | ClauseKind::Allocate => false,
+        ClauseKind::Bind => leaves == [Leaf::Loop],
+        ClauseKind::Collapse => !is_triangular(construct),
         ClauseKind::Default => !clause.has(Keyword::None),
         ClauseKind::If => {
             (has_own_team && clause.names(Leaf::Parallel))
@@ -107,15 +140,19 @@ fn equivalent(original: &Directive<Expr>) -> Option<Directive<Expr>> {
     let keep =
         |it: &Clause<Expr>| if it.kind == ClauseKind::If { it.clone() } else { unqualified(it) };
     let mut clauses: Vec<_> = original.clauses.iter().filter(applies).map(keep).collect();
+    clauses.retain_mut(|clause| {
+        let is_reduction = clause.kind == ClauseKind::Reduction;
+        let items = &mut clause.arguments.main;
+        items.retain(|it| !(is_reduction && matches!(it, Argument::Item(it) if is_array_part(it))));
+        !(is_reduction && items.is_empty())
+    });
     if stands_for_teams {
         clauses.push(one_thread(original.span));
     }
-    if leaves == [Leaf::Loop] {
-        clauses.push(clause(
-            ClauseKind::Bind,
-            vec![Argument::Keyword(Keyword::Thread)],
-            original.span,
-        ));
+    for bind in
+        clauses.iter_mut().filter(|it| it.kind == ClauseKind::Bind && it.has(Keyword::Teams))
+    {
+        bind.arguments.main = vec![Argument::Keyword(Keyword::Thread)];
     }
     Some(Directive { leaves, clauses, ..original.clone() })
 }

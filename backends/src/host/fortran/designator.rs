@@ -119,14 +119,24 @@ impl Printer<'_> {
         body: impl FnOnce(&mut Self),
     ) {
         let guards = self.guards(item);
-        guards.iter().for_each(|guard| self.code.open(format!("if ({guard}) then")));
+        let outer = std::mem::take(&mut self.code);
         body(self);
-        for _ in &guards {
-            if let Some(statement) = otherwise {
-                self.code.reopen("else");
-                self.code.line(statement);
+        let mut code = std::mem::replace(&mut self.code, outer);
+        for guard in guards.iter().rev() {
+            let inner = std::mem::take(&mut code);
+            // An `if` statement cannot hold another.
+            if let (Some(statement), None, 1) = (inner.only_line(), otherwise, guards.len()) {
+                code.line(format!("if ({guard}) {statement}"));
+                continue;
             }
-            self.code.close("end if");
+            code.open(format!("if ({guard}) then"));
+            code.append(inner);
+            if let Some(statement) = otherwise {
+                code.reopen("else");
+                code.line(statement);
+            }
+            code.close("end if");
         }
+        self.code.append(code);
     }
 }

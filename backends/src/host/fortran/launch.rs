@@ -72,7 +72,7 @@ impl Printer<'_> {
         self.call("rex_launch", &["rex_this_kernel()"]);
     }
 
-    /// Makes the file fail to compile, on an invalid kind, unless each variable's elements have the
+    /// Makes the file fail to compile, on a type mismatch, unless each variable's elements have the
     /// size that the kernel assumes.
     fn check_sizes(&mut self, kernel: &Kernel) {
         let mut checks = Vec::new();
@@ -91,9 +91,9 @@ impl Printer<'_> {
             }
         }
         for checks in checks.chunks(CHECKS_PER_STATEMENT) {
-            let kind = self.intrinsic("merge", &format!("1, -1, {}", checks.join(" .and. ")));
-            self.code.line(format!("associate (rex_kinds_as_translated => [logical({kind}) ::])"));
-            self.code.line("end associate");
+            let kind = self.intrinsic("merge", &format!("1, 2, {}", checks.join(" .and. ")));
+            let proof = self.intrinsic("logical", &format!(".true., {kind}"));
+            self.call("rex_check", &[&proof]);
         }
     }
 
