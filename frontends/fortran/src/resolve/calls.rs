@@ -96,7 +96,9 @@ impl Resolver<'_> {
         // Keywords are those of the interface in sight, which need not be the definition's.
         let seen = self.interface(procedure).map_err(|error| needed_at(error, &name))?;
         let mut arguments = arrange(&seen, actuals, span)?;
-        let definition = self.definition(procedure, &name)?;
+        let variant = self.variant(procedure, &name)?;
+        let definition =
+            self.definition(variant, &Name::new(self.tables[variant].name.text(), span))?;
         let interface = if definition == procedure { seen } else { self.interface(definition)? };
         if interface.dummies.len() != arguments.len() {
             return Err(invalid(

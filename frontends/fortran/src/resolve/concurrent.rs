@@ -4,26 +4,17 @@ use std::collections::{BTreeMap, HashSet};
 
 use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Position};
 use rex_ir::{
-    Construct, Expr, ExprKind, Intent, Loop, LoopControl, Placement, Span, Stmt, StmtKind, Storage,
-    Subscript, Symbol, SymbolId, Type, visit,
+    Construct, Expr, ExprKind, Indirection, Loop, LoopControl, Placement, Span, Stmt, StmtKind,
+    Subscript, SymbolId, Type, visit,
 };
 
-use super::Resolver;
 use super::frame::Manner;
+use super::locality::{self, Implied};
 use super::objects::carried;
+use super::scope::EntityId;
+use super::{Resolver, mentions};
 use crate::ast::{self, Locality, Name};
 use crate::error::{Result, unsupported};
-
-/// How the body of a loop uses a variable that has no stated locality.
-#[derive(Default)]
-struct Usage {
-    read: bool,
-    /// Where it is first written.
-    written: Option<Span>,
-    read_before_written: bool,
-    /// Some definition is of the same elements in every iteration.
-    written_by_all: bool,
-}
 
 impl<'p> Resolver<'p> {
     /// The iterations in order, which is one of the orders that the standard allows.
@@ -75,6 +66,7 @@ impl<'p> Resolver<'p> {
             unsupported(span, "rex cannot insert a launch around this loop")
                 .help("put the loop on lines of its own, outside any macro")
         })?;
+        self.frame.constructs = vec![Leaf::Target, Leaf::Teams, Leaf::Loop];
         let (scope, indices) = self.concurrent_indices(header)?;
         let mask = self.in_scope(scope, |this| {
             header.mask.as_ref().map(|mask| this.condition(mask)).transpose()
@@ -89,12 +81,20 @@ impl<'p> Resolver<'p> {
         }
         let stated: HashSet<_> =
             clauses.iter().flat_map(Clause::items).filter_map(Expr::root).collect();
-        for (symbol, usage) in
-            self.usages(&body, &indices).into_iter().filter(|(symbol, _)| !stated.contains(symbol))
-        {
-            clauses.extend(self.implied_clause(symbol, &usage, span)?);
+        for (symbol, implied, defined) in locality::implied(&self.out.unit, &body, &indices) {
+            let entity = self
+                .frame
+                .symbols
+                .iter()
+                .find(|(_, each)| **each == symbol)
+                .map(|(entity, _)| *entity);
+            if let Some(entity) =
+                entity.filter(|entity| !self.is_owned(*entity) && !stated.contains(&symbol))
+            {
+                clauses.push(self.implied_clause(stmt, entity, implied, defined)?);
+            }
         }
-        let leaves = vec![Leaf::Target, Leaf::Teams, Leaf::Loop];
+        let leaves = self.frame.constructs.clone();
         Ok(Construct {
             directive: Directive {
                 span,
@@ -144,113 +144,55 @@ impl<'p> Resolver<'p> {
         self.in_manner(Manner::Spelled, |this| this.expr(&name.clone().into()))
     }
 
-    /// A variable with no stated locality is either defined before it is read in each iteration
-    /// that reads it, or is defined by one iteration at most (Fortran 2018, 11.1.7.5).
     fn implied_clause(
         &self,
-        id: SymbolId,
-        usage: &Usage,
-        span: Span,
-    ) -> Result<Option<Clause<Expr>>> {
-        let Symbol { name, ty, .. } = &self.out.unit[id];
-        let Some(written) = usage.written.filter(|_| {
-            usage.written_by_all && self.frame.symbols.values().any(|each| *each == id)
-        }) else {
-            return Ok(None);
-        };
-        let item =
-            vec![Argument::Item(Expr { spelling: Some(name.clone()), ..self.reference(id, span) })];
-        if !usage.read {
-            return Ok(Some(clause(
-                ClauseKind::Map,
-                vec![Argument::Keyword(Keyword::Tofrom)],
-                item,
-                span,
-            )));
+        stmt: &ast::Stmt,
+        entity: EntityId,
+        implied: Implied,
+        defined: Span,
+    ) -> Result<Clause<Expr>> {
+        let (symbol, span) = (self.frame.symbols[&entity], stmt.span);
+        let name = &self.out.unit[symbol].name;
+        let item = vec![Argument::Item(Expr {
+            spelling: Some(name.clone()),
+            ..self.reference(symbol, span)
+        })];
+        let is_variable = self.out.unit[symbol].indirection != Indirection::Pointer;
+        match implied {
+            Implied::Result => {
+                Ok(clause(ClauseKind::Map, vec![Argument::Keyword(Keyword::Tofrom)], item, span))
+            }
+            Implied::Temporary if is_variable => {
+                Ok(clause(ClauseKind::Private, Vec::new(), item, span))
+            }
+            Implied::ConditionalTemporary if is_variable && !self.is_used_after(stmt, entity) => {
+                Ok(clause(ClauseKind::Private, Vec::new(), item, span))
+            }
+            _ => Err(unsupported(
+                defined,
+                format!("rex cannot tell whether the iterations of this loop share `{name}`"),
+            )
+            .label(span, "the loop")
+            .help(format!(
+                "say what is meant, with `local({name})`, `shared({name})` or `reduce(+:{name})`"
+            ))),
         }
-        if ty.is_scalar() && !usage.read_before_written {
-            return Ok(Some(clause(ClauseKind::Private, Vec::new(), item, span)));
-        }
-        Err(unsupported(
-            written,
-            format!(
-                "the iterations of this loop may each read and write the same part of `{name}`"
-            ),
-        )
-        .label(span, "the loop")
-        .help(format!(
-            "say what is meant, with `reduce(+:{name})`, `local({name})` or `shared({name})`"
-        )))
     }
 
-    fn usages(&self, body: &[Stmt], indices: &[LoopControl]) -> BTreeMap<SymbolId, Usage> {
-        let mut usages: BTreeMap<SymbolId, Usage> = BTreeMap::new();
-        let mut varying: HashSet<_> = indices.iter().map(|index| index.variable).collect();
-        visit::each_stmt(body, &mut |stmt| {
-            let (targets, sources) = self.accesses(stmt);
-            let depends = sources.iter().any(|source| varying.contains(source));
-            for source in sources {
-                let usage = usages.entry(source).or_default();
-                usage.read_before_written |= usage.written.is_none();
-                usage.read = true;
-            }
-            for target in targets {
-                let Some(root) = target.root() else { continue };
-                let usage = usages.entry(root).or_default();
-                usage.written.get_or_insert(stmt.span);
-                usage.written_by_all |=
-                    !subscript_variables(&target).iter().any(|each| varying.contains(each));
-                if depends {
-                    varying.insert(root);
-                }
-            }
-        });
-        usages
+    /// Whether a variable outlives its procedure, or the next statement to mention it reads it.
+    fn is_used_after(&self, stmt: &ast::Stmt, entity: EntityId) -> bool {
+        let scope = &self.tables[self.tables.enclosing_unit(self.scope)];
+        let is_local = self.tables[entity].scope == self.tables.enclosing_unit(self.scope)
+            && scope.result != Some(entity)
+            && self
+                .tables
+                .object(entity)
+                .is_some_and(|object| !object.is_dummy && object.common.is_none());
+        !is_local
+            || scope.unit.is_some_and(|unit| {
+                mentions::is_read_after(&unit.body, stmt, &self.tables[entity].name.key)
+            })
     }
-
-    /// The designators that a statement itself defines, and the variables that it reads.
-    fn accesses(&self, stmt: &Stmt) -> (Vec<Expr>, Vec<SymbolId>) {
-        let (mut targets, mut sources) = (Vec::new(), Vec::new());
-        let mut read = stmt.exprs();
-        match &stmt.kind {
-            StmtKind::Assign { target, value } => {
-                targets.push(target.clone());
-                read = vec![value];
-            }
-            StmtKind::Loop(inner) if !inner.control.declares => {
-                targets.push(self.reference(inner.control.variable, stmt.span))
-            }
-            StmtKind::Evaluate(Expr { kind: ExprKind::Call { procedure, arguments }, .. }) => {
-                read.clear();
-                for (dummy, argument) in self.out.unit[*procedure].arguments.iter().zip(arguments) {
-                    let storage = &self.out.unit[*dummy].storage;
-                    if matches!(storage, Storage::Argument(Intent::Out | Intent::InOut)) {
-                        // The callee picks the elements of a whole array, so they may differ.
-                        targets.extend(argument.iter().filter(|each| each.ty.rank() == 0).cloned());
-                    }
-                    if *storage != Storage::Argument(Intent::Out) {
-                        read.extend(argument);
-                    }
-                }
-            }
-            _ => {}
-        }
-        for expr in read {
-            visit::each_expr(expr, &mut |part| sources.extend(part.as_variable()));
-        }
-        sources.extend(targets.iter().flat_map(subscript_variables));
-        (targets, sources)
-    }
-}
-
-fn subscript_variables(designator: &Expr) -> Vec<SymbolId> {
-    let operands = designator.operands();
-    let Some((base, subscripts)) = operands.split_first() else { return Vec::new() };
-    let mut found = subscript_variables(base);
-    for subscript in subscripts {
-        visit::each_expr(subscript, &mut |part| found.extend(part.as_variable()));
-    }
-    found
 }
 
 fn clause(

@@ -27,8 +27,12 @@ impl<'p> Resolver<'p> {
         if has_device_code {
             let checked =
                 directive.as_ref().filter(|_| written.errors.iter().all(|error| !error.is_error()));
+            let outside = self.frame.constructs.len();
+            self.frame.constructs.extend(&written.directive.leaves);
+            self.frame.synchronizes = true;
             let typed =
                 self.jump_scope(&written.body, |this| this.governed(checked, &written.body));
+            self.frame.constructs.truncate(outside);
             body = self.recover(typed)?;
         }
         let directive = directive?;
@@ -57,7 +61,6 @@ impl<'p> Resolver<'p> {
     pub(super) fn device_construct(
         &mut self,
         written: &'p ast::Construct,
-        _stmt: &ast::Stmt,
     ) -> Result<Option<StmtKind>> {
         if written.directive.has_leaf(Leaf::Metadirective) {
             return Err(unsupported(

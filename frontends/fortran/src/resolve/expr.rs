@@ -141,7 +141,10 @@ impl Resolver<'_> {
             Some(Type::Real { bytes }) => bytes,
             Some(Type::Integer { .. }) => self.kinds().real,
             _ => {
-                return Err(invalid(span, "the parts of a complex literal must be integer or real"));
+                return Err(invalid(
+                    span,
+                    "the parts of a complex literal must be integer or real",
+                ));
             }
         };
         let arguments = parts.map(|part| Some(convert(part, &Type::Real { bytes }))).into();

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use rex_ir::omp::Leaf;
 use rex_ir::{Diagnostic, Expr, Span, SymbolId};
 
 use super::Resolver;
@@ -26,6 +27,10 @@ pub(super) struct Frame {
     /// The labels that the current statement may jump to.
     pub labels: HashSet<Label>,
     pub labels_made: usize,
+    /// The leaves of the OpenMP constructs around the current statement.
+    pub constructs: Vec<Leaf>,
+    /// It has a directive, so other threads may change what it only reads.
+    pub synchronizes: bool,
     /// How many structured blocks are open. A procedure's body is one.
     pub blocks_open: usize,
 }

@@ -56,7 +56,7 @@ impl<'p> Resolver<'p> {
         failure.filter(|_| elemental.is_none()).map_or(Ok(elemental), Err)
     }
 
-    fn specific(&mut self, scope: ScopeId, name: &Name) -> Result<EntityId> {
+    pub(super) fn specific(&mut self, scope: ScopeId, name: &Name) -> Result<EntityId> {
         let is_specific = |kind: &EntityKind| {
             matches!(kind, EntityKind::Procedure(_) | EntityKind::InterfaceBody(_))
         };

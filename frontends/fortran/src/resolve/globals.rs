@@ -13,6 +13,14 @@ use crate::typing::layout::{Footprint, Placer};
 /// The longest name that Fortran allows.
 const MAX_NAME: usize = 63;
 
+/// Why a variable has a device copy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Residence {
+    Declared(DeclareTarget),
+    /// It is saved, and only this file's device code reaches it.
+    Private,
+}
+
 impl Resolver<'_> {
     /// The device copy of a variable, if it has one for the life of the program. An allocatable or
     /// pointer has none: its data is on the device only while it is mapped, like any other.
@@ -41,11 +49,27 @@ impl Resolver<'_> {
                 "belongs to a procedure, so the host's variable cannot be tied to the device's",
             );
         }
-        if !self.out.globals.contains_key(&entity) {
-            let global = self.new_global(entity, clause)?;
-            self.out.globals.insert(entity, global);
+        self.device_copy(entity, Residence::Declared(clause)).map(Some)
+    }
+
+    /// The device copy of a saved local variable that device code changes. Each file gets its own
+    /// copy of the procedures that it calls, so no other file may be able to call this one.
+    pub(super) fn saved_local(&mut self, entity: EntityId) -> Result<GlobalId> {
+        let (name, scope) = (&self.tables[entity].name, self.tables[entity].scope);
+        let in_main_program = self
+            .tables
+            .chain(scope)
+            .last()
+            .is_some_and(|outermost| self.tables[*outermost].is_main_program());
+        let is_plain = self
+            .tables
+            .object(entity)
+            .is_some_and(|object| object.indirection() == Indirection::Direct);
+        if !is_plain || !(in_main_program || self.program.offloads_only_in(self.file)) {
+            return Err(unsupported(name.span, format!("`{name}` is saved between calls, and device code changes it"))
+     .help("an initial value implies `save`: assign it in a statement instead, or list it in `declare target`"));
         }
-        Ok(self.out.globals.get(&entity).copied())
+        self.device_copy(entity, Residence::Private)
     }
 
     /// Whether generated host code can be put where it names the variables of a scope.
@@ -53,7 +77,10 @@ impl Resolver<'_> {
         self.tables[scope].is_module() || self.tables[scope].is_main_program()
     }
 
-    fn new_global(&mut self, entity: EntityId, clause: DeclareTarget) -> Result<GlobalId> {
+    fn device_copy(&mut self, entity: EntityId, residence: Residence) -> Result<GlobalId> {
+        if let Some(known) = self.out.globals.get(&entity) {
+            return Ok(*known);
+        }
         let scope = self.tables[entity].scope;
         let described = self.inquire(scope, |this| this.describe(entity))?;
         let mut symbol = described.unmodelled.map_or(Ok(described.symbol), Err)?;
@@ -63,7 +90,12 @@ impl Resolver<'_> {
                 format!("the size of `{}` is not a constant", symbol.name),
             ));
         }
-        let is_own = self.tables[scope].file == self.file;
+        let linkage = match residence {
+            Residence::Private => Linkage::Internal,
+            Residence::Declared(_) if self.tables[scope].file == self.file => Linkage::Exported,
+            Residence::Declared(_) => Linkage::Imported,
+        };
+        let is_own = linkage != Linkage::Imported;
         let initializer = if is_own { self.initial_value(entity, &symbol.ty)? } else { None };
         let host_scope = if is_own && self.is_reachable(scope) {
             Some(self.registration(scope, symbol.span)?)
@@ -82,12 +114,14 @@ impl Resolver<'_> {
         let global = Global {
             device_name: path.join("_MOD_"),
             symbol: self.out.unit.add_symbol(symbol),
-            linkage: if is_own { Linkage::Exported } else { Linkage::Imported },
-            link: clause == DeclareTarget::Link,
+            linkage,
+            link: residence == Residence::Declared(DeclareTarget::Link),
             initializer,
             scope: host_scope,
         };
-        Ok(self.out.unit.add_global(global))
+        let global = self.out.unit.add_global(global);
+        self.out.globals.insert(entity, global);
+        Ok(global)
     }
 
     /// The index of the place where the host registers a scope's globals.

@@ -9,11 +9,45 @@ use crate::ast::{self, ArgumentValue, DoKind, ExprKind, StmtKind};
 /// In lower case. Keywords of statements that are only classified are among them.
 pub(super) fn in_block(body: &[ast::Stmt]) -> BTreeSet<String> {
     let mut names = Names::default();
-    ast::walk(body, &mut |stmt| match &stmt.kind {
-        StmtKind::Other(other) => names.0.extend(other.names.iter().cloned()),
-        kind => names.stmt(kind),
-    });
+    ast::walk(body, &mut |stmt| names.stmt(&stmt.kind));
     names.0
+}
+
+/// Whether the first statement of `body` to mention a name after the construct `after` does
+/// anything but give it a new value.
+pub(super) fn is_read_after(body: &[ast::Stmt], after: &ast::Stmt, key: &str) -> bool {
+    let mut inside = 0;
+    ast::walk(std::slice::from_ref(after), &mut |_| inside += 1);
+    let mut all = Vec::new();
+    ast::walk(body, &mut |stmt| all.push(stmt));
+    let mut later = all.into_iter().skip_while(|stmt| !std::ptr::eq(*stmt, after)).skip(inside);
+    let verdict = later.find_map(|stmt| {
+        let mut read = Names::default();
+        let defined = match &stmt.kind {
+            StmtKind::Assign { target: ast::Expr { kind: ExprKind::Name(name), .. }, value } => {
+                read.expr(value);
+                Some(name)
+            }
+            StmtKind::Do(each) => match &each.kind {
+                DoKind::Counted(control) => {
+                    read.control(control);
+                    Some(&control.variable)
+                }
+                _ => {
+                    read.stmt(&stmt.kind);
+                    None
+                }
+            },
+            StmtKind::Construct(_) => None,
+            other => {
+                read.stmt(other);
+                None
+            }
+        };
+        let is_read = read.0.contains(key);
+        (is_read || defined.is_some_and(|name| name.key == key)).then_some(is_read)
+    });
+    verdict.unwrap_or(false)
 }
 
 #[derive(Default)]
@@ -46,6 +80,7 @@ impl Names {
                 DoKind::Concurrent(header) => self.header(header),
                 DoKind::Forever => {}
             },
+            StmtKind::Other(other) => self.0.extend(other.names.iter().cloned()),
             StmtKind::Forall { header, .. } => self.header(header),
             StmtKind::Associate { associations, .. } => {
                 self.exprs(associations.iter().map(|(_, each)| each))

@@ -18,6 +18,7 @@ mod expr;
 mod frame;
 mod generics;
 mod globals;
+mod locality;
 mod lookup;
 mod mentions;
 mod objects;
@@ -29,6 +30,7 @@ mod regions;
 mod scope;
 mod stmts;
 mod variables;
+mod variants;
 
 use std::collections::{HashMap, HashSet};
 

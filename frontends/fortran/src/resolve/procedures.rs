@@ -1,8 +1,8 @@
 //! Brings the procedures that device code calls into the unit.
 
 use rex_ir::{
-    Diagnostic, Expr, Indirection, Intent, Linkage, Procedure, ProcedureId, RecordId, Stmt,
-    StmtKind, Storage, Symbol, SymbolId, Type,
+    Diagnostic, Indirection, Intent, Linkage, Procedure, ProcedureId, RecordId, Stmt, StmtKind,
+    Storage, Symbol, SymbolId, Type,
 };
 
 use super::Resolver;
@@ -156,7 +156,11 @@ impl<'p> Resolver<'p> {
             return Ok(instance.clone());
         }
         let outer_types = std::mem::replace(&mut self.dynamic_types, key.1.clone());
-        let frame = Frame { owned: vec![scope], ..Frame::new(FrameKind::Procedure) };
+        let frame = Frame {
+            owned: vec![scope],
+            constructs: vec![rex_ir::omp::Leaf::Target],
+            ..Frame::new(FrameKind::Procedure)
+        };
         let instance = self.in_call(call.span, call.text(), |this| {
             this.in_frame(frame, scope, |this| this.build(key))
         });
@@ -250,8 +254,9 @@ impl<'p> Resolver<'p> {
         self.out.unit.procedures[id.index()].arguments.extend(outer);
         for argument in self.out.unit[id].arguments.clone() {
             let symbol = &mut self.out.unit.symbols[argument.index()];
-            let is_unchanged =
-                symbol.attributes.unaliased && !self.frame.written.contains(&argument);
+            let is_unchanged = symbol.attributes.unaliased
+                && !self.frame.synchronizes
+                && !self.frame.written.contains(&argument);
             if is_unchanged && symbol.storage == Storage::Argument(Intent::InOut) {
                 symbol.storage = Storage::Argument(Intent::In);
             }
@@ -303,23 +308,27 @@ impl<'p> Resolver<'p> {
         locals.sort();
         let declarations = locals.into_iter().filter_map(|(entity, symbol)| {
             let declaration = self.declaration(entity, symbol);
-            self.recover(declaration)
+            self.recover(declaration).flatten()
         });
         declarations.collect::<Vec<_>>().into_iter().chain(body).collect()
     }
 
-    fn declaration(&mut self, entity: EntityId, id: SymbolId) -> Result<Stmt> {
+    fn declaration(&mut self, entity: EntityId, id: SymbolId) -> Result<Option<Stmt>> {
         let symbol = self.out.unit[id].clone();
         self.check_local(&symbol)?;
+        let is_automatic = symbol.ty.size(&self.out.unit.records).is_none();
         let is_saved = self
             .tables
             .object(entity)
             .is_some_and(|object| self.tables.is_saved(self.scope, object));
-        if is_saved && self.frame.written.contains(&id) {
-            return Err(unsupported(symbol.span, format!("`{}` is saved between calls, and device code changes it", symbol.name))
-                .help("an initial value implies `save`: assign it in a statement instead, or list it in `declare target`"));
+        if is_saved && !is_automatic && self.frame.written.contains(&id) {
+            self.out.unit.symbols[id.index()].storage = Storage::Global(self.saved_local(entity)?);
+            return Ok(None);
         }
-        let initializer: Option<Expr> = self.initial_value(entity, &symbol.ty)?;
-        Ok(Stmt::new(StmtKind::Declare { symbol: id, initializer, constant: false }, symbol.span))
+        let initializer = self.initial_value(entity, &symbol.ty)?;
+        Ok(Some(Stmt::new(
+            StmtKind::Declare { symbol: id, initializer, constant: false },
+            symbol.span,
+        )))
     }
 }

@@ -112,6 +112,9 @@ impl<'p> Resolver<'p> {
                 described.push((name, object));
             }
         }
+        has_procedures |= fields
+            .iter()
+            .any(|field| self.any_part(&field.ty, &|inner| self.out.unit[inner].has_procedures));
         let Footprint { size, alignment } = placer.finish();
         let record = Record {
             name: name.text().to_owned(),

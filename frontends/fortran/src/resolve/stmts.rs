@@ -81,7 +81,7 @@ impl<'p> Resolver<'p> {
                 error: *error,
             },
             Written::Nullify(pointers) => self.nullify(pointers)?,
-            Written::Construct(construct) => return self.device_construct(construct, stmt),
+            Written::Construct(construct) => return self.device_construct(construct),
             Written::BadDirective(bad) => {
                 bad.errors.iter().for_each(|error| self.report(error.clone()));
                 return Ok(None);
