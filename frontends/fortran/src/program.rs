@@ -95,13 +95,14 @@ impl Program {
         self.leaves.contains(&leaf)
     }
 
-    /// Whether no other file can have a kernel.
+    /// Whether a file has the main program, and no other can have a kernel.
     pub(crate) fn offloads_only_in(&self, index: usize) -> bool {
         let offloads = |file: &ProgramFile| {
             file.settings.offload_do_concurrent
                 || file.parsed.directives.iter().any(|each| each.has_leaf(Leaf::Target))
         };
-        self.files.iter().enumerate().all(|(other, file)| other == index || !offloads(file))
+        self.file(index).has_main()
+            && self.files.iter().enumerate().all(|(other, file)| other == index || !offloads(file))
     }
 
     pub(crate) fn maps_data(&self) -> bool {

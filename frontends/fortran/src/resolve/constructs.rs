@@ -1,7 +1,7 @@
 //! OpenMP constructs, with the code that they govern.
 
 use rex_ir::omp::{Association, Directive, Leaf};
-use rex_ir::{Construct, Expr, Span, Stmt, StmtKind};
+use rex_ir::{Construct, Expr, Span, Stmt};
 
 use super::Resolver;
 use super::clauses::Side;
@@ -55,22 +55,6 @@ impl<'p> Resolver<'p> {
         };
         let count = directive.loop_count(&mut Expr::as_integer)?;
         self.shared_loops(body, count, directive.span)
-    }
-
-    /// A directive that stands in device code.
-    pub(super) fn device_construct(
-        &mut self,
-        written: &'p ast::Construct,
-    ) -> Result<Option<StmtKind>> {
-        if written.directive.has_leaf(Leaf::Metadirective) {
-            return Err(unsupported(
-                written.directive.span,
-                "`metadirective` is not supported in Fortran",
-            ));
-        }
-        Ok(self
-            .construct(written, Side::Device)
-            .map(|construct| StmtKind::Construct(Box::new(construct))))
     }
 
     /// Reports the directives among the declarations of device code that rex cannot honour.

@@ -103,7 +103,11 @@ pub(crate) fn unit(program: &Program, file: usize) -> (Unit, Vec<Diagnostic>) {
     let mut resolver = Resolver::new(program, file);
     // Each further pass skips more regions, or knows more extra arguments, so this ends.
     while resolver.pass() {}
-    let unit = Unit { directives: parsed.directives.clone(), ..resolver.out.unit };
+    let unit = Unit {
+        directives: parsed.directives.clone(),
+        replaced: parsed.replaced.clone(),
+        ..resolver.out.unit
+    };
     let mut diagnostics = parsed.diagnostics.clone();
     diagnostics.extend(parsed.openacc.first().map(|first| {
         let message = format!("OpenACC is not translated, so the code of this file's {} `!$acc` directives stays on the CPU", parsed.openacc.len());

@@ -53,6 +53,14 @@ impl<'p> Resolver<'p> {
         span: Span,
     ) -> Result<Expr> {
         match &procedure.kind {
+            // An intrinsic function does not hide an external subroutine of its name.
+            ast::ExprKind::Name(name)
+                if intrinsics::signature(&name.key).is_some_and(|each| !each.is_subroutine())
+                    && self.lookup(self.scope, name)?.is_empty() =>
+            {
+                let (external, actuals) = (self.external(name, false)?, self.actuals(arguments)?);
+                self.call(external, &actuals, span)
+            }
             ast::ExprKind::Name(name) => self.named_reference(name, arguments, span),
             ast::ExprKind::Member { base, name } => {
                 let object = self.parent_of(base)?;

@@ -60,10 +60,7 @@ impl<'p> Resolver<'p> {
 
     fn concerns_device(&self, stmt: &ast::Stmt) -> bool {
         match &stmt.kind {
-            StmtKind::Construct(construct) => {
-                construct.directive.is_device_construct()
-                    || construct.directive.has_leaf(Leaf::Metadirective)
-            }
+            StmtKind::Construct(construct) => construct.directive.is_device_construct(),
             StmtKind::BadDirective(bad) => bad.device,
             StmtKind::Do(each) if matches!(each.kind, DoKind::Concurrent(_)) => {
                 self.program.settings(self.file).offload_do_concurrent || self.program.maps_data()

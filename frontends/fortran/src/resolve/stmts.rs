@@ -6,6 +6,7 @@ use rex_ir::{
 };
 
 use super::Resolver;
+use super::clauses::Side;
 use super::objects::carried;
 use crate::ast::{self, ArgumentValue, Binding, GenericName, Name, OtherKind};
 use crate::error::{Result, invalid, unsupported};
@@ -81,7 +82,10 @@ impl<'p> Resolver<'p> {
                 error: *error,
             },
             Written::Nullify(pointers) => self.nullify(pointers)?,
-            Written::Construct(construct) => return self.device_construct(construct),
+            Written::Construct(construct) => match self.construct(construct, Side::Device) {
+                Some(construct) => StmtKind::Construct(Box::new(construct)),
+                None => return Ok(None),
+            },
             Written::BadDirective(bad) => {
                 bad.errors.iter().for_each(|error| self.report(error.clone()));
                 return Ok(None);

@@ -212,6 +212,10 @@ impl Signature {
         self.rule == Rule::Model && !self.name.starts_with("selected_")
     }
 
+    pub fn is_subroutine(&self) -> bool {
+        self.rule == Rule::Subroutine
+    }
+
     /// The position of the argument that it defines.
     pub fn output(&self) -> Option<usize> {
         match self.name {

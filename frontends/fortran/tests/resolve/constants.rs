@@ -1,0 +1,70 @@
+use rex_ir::Storage;
+
+use crate::outline;
+use crate::support::{region, resolve};
+
+/// The type and folded value of the constant `c`.
+#[track_caller]
+fn constant(declarations: &str) -> String {
+    let resolved = region(declarations, "print *, c");
+    let symbol = resolved.symbol("c");
+    let Storage::Constant(value) = &symbol.storage else { panic!("{symbol:?}") };
+    format!("{} {}", outline::ty(&symbol.ty), outline::expr(&resolved.unit, value))
+}
+
+#[test]
+fn constants_are_folded_in_their_own_kinds() {
+    for (declarations, value) in [
+        ("real(selected_real_kind(12, 60)), parameter :: c = 0.10d0", "r8 0.10_r8"),
+        ("real(8), parameter :: c = 0.1", "r8 0.10000000149011612_r8"),
+        ("real(8), parameter :: c = 4 * atan(1d0)", "r8 3.141592653589793_r8"),
+        ("real, parameter :: c = -1 / 3.", "r4 Negate(0.33333334_r4)"),
+        ("real(8), parameter :: c = 10d0 ** (-5)", "r8 1e-5_r8"),
+        ("real, parameter :: c = epsilon(1.)", "r4 1.1920929e-7_r4"),
+        ("complex, parameter :: c = (1, 2) * (3, 4.)", "c4 cmplx(Negate(5.0_r4), 10.0_r4)"),
+        ("integer(selected_int_kind(10)), parameter :: c = 2_8 ** 40 / (-7)", "i8 -157073089682"),
+        ("parameter (k = modulo(-7, 3), c = k + ishft(-1, -28))", "r4 17.0_r4"),
+        ("enum, bind(c); enumerator :: a = 4, b, c; end enum", "i4 6"),
+        ("character(*), parameter :: c = trim('ab  ') // achar(67)", "char*3 'abC'"),
+        ("logical, parameter :: c = 'a' == 'a  ' .and. digits(1.) == 24", "l4 true"),
+        ("integer i; integer, parameter :: c(0:*) = [(i * i, i = 1, 3)]", "i4(0:2) [1, 4, 9]"),
+        (
+            "integer, parameter :: m(2, 2) = reshape([1, 2, 3, 4], [2, 2]), c(2) = m(2, :) * size(m)",
+            "i4(1:2) [8, 16]",
+        ),
+        (
+            "type t; integer :: a = 7; real :: b(2); end type; type(t), parameter :: k = t(b=1); real, parameter :: c(2) = k%a + k%b",
+            "r4(1:2) [8.0_r4, 8.0_r4]",
+        ),
+    ] {
+        assert_eq!(constant(declarations), value, "{declarations}");
+    }
+}
+
+#[test]
+fn constants_that_have_no_value_are_refused_where_they_are_used() {
+    for (declarations, message) in [
+        ("integer, parameter :: c = 1 / 0", "cannot evaluate"),
+        ("integer, parameter :: c = b, b = c", "depends on itself"),
+        ("integer i; integer, parameter :: c(*) = [(i, i = 1, 2000000000)]", "cannot evaluate"),
+        ("integer, parameter :: c(100000, 100000) = 0", "cannot evaluate"),
+    ] {
+        region(declarations, "print *, c").refused(4, message);
+        region(declarations, "print *, 1").accepted();
+    }
+}
+
+#[test]
+fn data_statements_give_initial_values() {
+    let resolved = resolve(
+        "module m
+           integer :: a(2, 3), b, i
+           data b, (a(1, i), i = 1, 3) / 9, 2*4, 5 /, a(2, 2:3) / 6, 7 /
+           !$omp declare target(a, b)
+         end",
+    );
+    let unit = resolved.accepted();
+    let values =
+        unit.globals.iter().map(|global| outline::expr(unit, global.initializer.as_ref().unwrap()));
+    assert_eq!(values.collect::<Vec<_>>(), ["[4, 0, 4, 6, 5, 7]", "9"]);
+}

@@ -1,0 +1,11 @@
+//! Name and type resolution, from source text to the IR.
+
+mod constants;
+mod directives;
+mod expressions;
+mod layout;
+mod names;
+mod outline;
+mod procedures;
+mod statements;
+mod support;

@@ -1,0 +1,179 @@
+use rex_fortran::Settings;
+use rex_ir::{Intent, Linkage, Storage};
+
+use crate::support::{Resolved, in_region, resolve, resolve_tree};
+
+fn calling(declarations: &str, body: &str, library: &str) -> Resolved {
+    resolve_tree(
+        &[("a.f90", &in_region(declarations, body)), ("lib.f90", library)],
+        Settings::default(),
+    )
+}
+
+#[test]
+fn generics_choose_by_type_kind_and_rank() {
+    let library = "module m
+        type t; real :: v; end type
+        interface f; module procedure each, single, vector; end interface
+        interface sqrt; module procedure whole; end interface
+        interface operator(+); module procedure plus; end interface
+        interface assignment(=); module procedure store; end interface
+      contains
+        elemental real function each(x); real, intent(in) :: x; each = x; end
+        real function single(x); real(8) :: x; single = 1; end
+        real function vector(x); real :: x(:); vector = 2; end
+        integer function whole(i); whole = i; end
+        real function plus(a, b); type(t), intent(in) :: a, b; plus = a%v + b%v; end
+        subroutine store(a, v); type(t), intent(out) :: a; real, intent(in) :: v; a%v = v; end
+      end";
+    let body = "x = f(1d0) + f(v)\nw = f(w)\nx = sqrt(sqrt(4) * x)\ns = s + s";
+    assert_eq!(
+        calling("use m; real v(2), w(2, 2); type(t) s", body, library).code(),
+        "x = Add(single(1.0_r8), vector(v)); w = each(w); x = sqrt(Multiply(r4(whole(4)), x)); store(s, plus(s, s))"
+    );
+    calling("use m", "x = f(1)", library).refused(4, "no specific procedure of `f`");
+}
+
+#[test]
+fn arguments_are_put_in_order() {
+    let library = "module m; contains
+        subroutine s(a, b, c); optional b; if (present(b)) c = a; end
+      end";
+    let resolved = calling("use m", "call s(c=y, a=x)", library);
+    assert_eq!(resolved.code(), "s(x, _, y)");
+    let storage =
+        resolved.procedure("s").arguments.iter().map(|each| resolved.unit[*each].storage.clone());
+    assert_eq!(
+        storage.collect::<Vec<_>>(),
+        [Intent::In, Intent::In, Intent::InOut].map(Storage::Argument)
+    );
+    calling("use m", "call s(x)", library).refused(4, "lacks the argument `c`");
+    calling("use m", "call s(1d0, c=y)", library).refused(4, "is real(8), and `a` is real(4)");
+}
+
+#[test]
+fn externals_and_separate_procedures_are_found_anywhere() {
+    let library = "module m
+        interface; module subroutine part(x); real, intent(out) :: x; end; end interface
+      end
+      submodule (m) impl
+        real, parameter :: two = 2
+      contains
+        module procedure part; x = two; end procedure
+      end
+      subroutine old(a, n)
+        real a(n), w(n), unused
+        f(y) = y * n
+        w = a
+        a(1) = f(w(n))
+      end";
+    let resolved = calling("use m; real v(2, 2)", "call part(x)\ncall old(v(1, 2), 2)", library);
+    assert_eq!(resolved.body("part"), "x = two");
+    assert_eq!(resolved.body("old"), "r4(1:entry) w; w = a; a[1] = f(w[n], n)");
+    assert_eq!(resolved.body("f"), "f = Multiply(y, r4(n))");
+    calling("", "call absent(x)", library).refused(4, "`absent`, which has no Fortran source");
+}
+
+#[test]
+fn outer_variables_become_arguments_even_through_recursion() {
+    let resolved = resolve(
+        "program p
+           !$omp target
+           call even(4)
+           !$omp end target
+           print *, total, scale
+         contains
+           recursive subroutine even(n)
+             if (n > 0) call odd(n - 1)
+             total = total + 1
+           end
+           recursive subroutine odd(n)
+             own = scale
+             call even(n - 1)
+           end
+         end",
+    );
+    assert_eq!(resolved.code(), "even(4, scale, total)");
+    assert_eq!(resolved.body("odd"), "r4 own; own = scale; even(Subtract(n, 1), scale, total)");
+    assert_eq!(resolved.unit.procedures.len(), 2);
+}
+
+#[test]
+fn module_variables_are_passed_imported_or_global() {
+    let library = "module m
+        real :: seen, unseen, resident = 3
+        real, private :: secret
+        !$omp declare target(resident)
+      contains
+        real function f(); f = seen + unseen + resident; end
+        real function g(); g = secret; end
+      end";
+    let resolved = calling("use m, only: f, seen", "x = f()", library);
+    assert_eq!(resolved.code(), "x = f(seen, unseen_of_m)");
+    assert_eq!(
+        (&*resolved.unit.imports[0].module, &*resolved.unit.imports[0].name),
+        ("m", "unseen")
+    );
+    let (imported, exported) = (&resolved.unit.globals[0], &resolve(library).unit.globals[0]);
+    assert_eq!((imported.linkage, exported.linkage), (Linkage::Imported, Linkage::Exported));
+    assert_eq!(imported.device_name, exported.device_name);
+    assert!(exported.initializer.is_some() && exported.scope.is_some());
+    calling("use m", "x = g()", library).refused(4, "`secret`, which cannot be named");
+}
+
+#[test]
+fn common_blocks_are_matched_by_position() {
+    let library = "subroutine s; common /c/ k, v(4); v(k) = 0; end";
+    assert_eq!(calling("common /c/ n, w(4)", "call s", library).code(), "s(w, n)");
+    calling("common /c/ w(4), n", "call s", library).refused(4, "cannot be named");
+}
+
+#[test]
+fn bindings_are_resolved_when_the_type_is_known() {
+    let library = "module m
+        type base; contains; procedure :: area; procedure, non_overridable :: twice; end type
+        type, extends(base) :: square; real :: side; contains; procedure :: area => squared; end type
+      contains
+        real function area(self); class(base) :: self; area = 0; end
+        real function squared(self); class(square) :: self; squared = self%side**2; end
+        real function twice(self); class(base) :: self; twice = 2 * self%area(); end
+      end";
+    let resolved = calling("use m; type(square) s", "x = s%twice()", library);
+    assert_eq!(resolved.body("twice"), "twice = Multiply(2.0_r4, squared(self))");
+    calling("use m; class(base), allocatable :: s", "x = s%area()", library)
+        .refused(4, "dynamic dispatch");
+}
+
+#[test]
+fn a_refusal_shows_its_chain_of_calls_and_leaves_nothing_behind() {
+    let library = "subroutine a; call b; end\nsubroutine b\nread *, x\nend";
+    let resolved = calling("", "call a", library);
+    resolved.refused(3, "file input and output");
+    let labels = resolved.diagnostics[0].labels.iter().map(|(_, text)| text.as_str());
+    let calls: Vec<_> = labels.filter(|text| text.starts_with("device code calls")).collect();
+    assert_eq!(calls, ["device code calls `b` here", "device code calls `a` here"]);
+    assert!(resolved.unit.procedures.is_empty() && resolved.unit.regions.is_empty());
+}
+
+#[test]
+fn a_saved_local_has_one_copy_or_is_refused() {
+    let library = "subroutine count(n)\ninteger :: calls = 0, step = 2\ncalls = calls + step\nn = calls\nend\n";
+    let resolved = calling("", "call count(n)", library);
+    assert_eq!(resolved.body("count"), "i4 step 2; calls = Add(calls, step); n = calls");
+    assert_eq!(resolved.unit.globals[0].linkage, Linkage::Internal);
+    let shared =
+        format!("{library}subroutine other\n!$omp target\ncall count(n)\n!$omp end target\nend");
+    calling("", "call count(n)", &shared).refused(2, "saved between calls");
+}
+
+#[test]
+fn variants_follow_the_constructs_around_the_call() {
+    let library = "module m; contains
+        subroutine base
+          !$omp declare variant(threaded) match(construct={parallel})
+        end
+        subroutine threaded; end
+      end";
+    let body = "call base\n!$omp parallel\ncall base\n!$omp end parallel";
+    assert_eq!(calling("use m", body, library).code(), "base(); construct {threaded()}");
+}

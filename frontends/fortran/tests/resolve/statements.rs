@@ -1,0 +1,78 @@
+use crate::support::region;
+
+#[test]
+fn jumps_past_the_innermost_loop_use_labels() {
+    let body = "outer: do i = 1, 3
+          do j = 9, 1, -2
+            if (i == j) exit
+            if (i < j) cycle outer
+            exit outer
+          end do
+        end do outer";
+    assert_eq!(
+        region("", body).code(),
+        "do i=1,3,1 {do j=9,1,-2 {if Equal(i, j) {break}; if Less(i, j) {goto next_outer_1}; \
+         goto after_outer_2}; next_outer_1:}; after_outer_2:"
+    );
+}
+
+#[test]
+fn old_branches_become_plain_ones() {
+    assert_eq!(
+        region("", "go to (10, 20), k\n10 if (x) 10, 20, 20\n20 continue").code(),
+        "select k {goto label_10} {goto label_20}; label_10:; block {r4 tested x; \
+         if Less(tested, 0.0_r4) {goto label_10}; if Equal(tested, 0.0_r4) {goto label_20}; \
+         goto label_20}; label_20:"
+    );
+}
+
+#[test]
+fn blocks_declare_what_they_use_and_comments_stay() {
+    let body = "block\nreal(8) :: t, idle\n! why\nt = 1\nassociate (u => t)\nx = u\nend associate\nend block";
+    assert_eq!(
+        region("", body).code(),
+        "block {r8 t; !why; t = 1.0_r8; block {associate t; x = r4(u)}}"
+    );
+}
+
+#[test]
+fn masked_assignment_nests_its_branches() {
+    let body = "where (a > 1)\na = 1\nelsewhere (a < 0)\na = 0\nelsewhere\na = 2\nend where";
+    assert_eq!(
+        region("integer a(3)", body).code(),
+        "where Greater(a, 1) {a = 1} {where Less(a, 0) {a = 0} {a = 2}}"
+    );
+}
+
+#[test]
+fn formatted_output_keeps_its_text_and_warns() {
+    let resolved = region("", "write (6, '(\"x =\", 2f8.2, 1x, \"at\", i4)') x, y, i");
+    assert_eq!(resolved.code(), "print 'x =', x, y, 'at', i");
+    assert_eq!(resolved.diagnostics.len(), 1);
+}
+
+#[test]
+fn what_the_device_cannot_do_is_refused_at_its_line() {
+    let declarations = "real, allocatable :: a(:); real :: c[*]; type t; real, allocatable :: v(:); end type; type(t) r, s";
+    for (statement, message) in [
+        ("write (10, *) 1", "file input and output"),
+        ("open (1)", "file input and output"),
+        ("allocate (a(3))", "`allocate`"),
+        ("x = c", "coarray"),
+        ("sync all", "coarrays"),
+        ("r = s", "allocatable components"),
+    ] {
+        region(declarations, statement).refused(4, message);
+    }
+}
+
+#[test]
+fn one_run_reports_every_error() {
+    let resolved = region("implicit none; real x", "if (a) then\nx = b\nend if\nx = c");
+    let mut messages = resolved.messages();
+    messages.sort();
+    assert_eq!(
+        messages,
+        ["4: `a` is not declared", "5: `b` is not declared", "7: `c` is not declared"]
+    );
+}
