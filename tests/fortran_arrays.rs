@@ -57,6 +57,12 @@ fn a_temporary_is_made_only_where_no_loop_order_is_safe() {
 }
 
 #[test]
+fn a_large_temporary_is_not_on_the_stack() {
+    assert!(!cuda("a(1:100) = a(100:1:-1)").contains("rex::Automatic"));
+    assert!(cuda("a(1:100000) = a(100000:1:-1)").contains("rex::Automatic"));
+}
+
+#[test]
 fn pointers_are_tested_for_overlap_when_the_statement_runs() {
     assert!(cuda("p = q + 1").contains("if (rex::overlap(p, q)) {"));
 }
@@ -73,6 +79,14 @@ fn what_cannot_be_translated_is_refused_at_its_line() {
     for (statement, reason) in cases {
         tree(statement).rex(&["check"]).exits(1).says(reason).says(&format!("work.f90:{line}:"));
     }
+}
+
+#[test]
+fn an_array_operation_in_the_bounds_of_a_kernel_is_refused() {
+    let text =
+        format!("{DECLARATIONS}!$omp target teams loop\ndo i = 1, count(a > 0)\nend do\nend\n");
+    let outcome = Tree::new(&[("work.f90", &text)]).rex(&["check"]).exits(1);
+    outcome.says("store its value in a variable").never_says("canonical");
 }
 
 #[test]

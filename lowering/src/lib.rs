@@ -82,7 +82,7 @@ fn prepare(region: usize, unit: &mut Unit) -> (Option<Construct>, Vec<Diagnostic
         return (None, Vec::new());
     }
     let span = construct.directive.span;
-    let mut diagnostics = arrays::scalarize(&mut construct.body, unit);
+    let mut diagnostics = arrays::scalarize_region(&mut construct, unit);
     let mut body = vec![Stmt::new(StmtKind::Construct(Box::new(construct)), span)];
     normalize::region(&mut body, unit);
     let construct = body.first().and_then(shape::as_construct).cloned();

@@ -131,15 +131,14 @@ impl Printer<'_> {
                 }
                 self.line(format!("{name} = {};", call(&format!("{name}.rebased"), lower)));
             }
+            Type::Character { .. } if by_value => {
+                let ty = self.storage_name(&dummy.ty);
+                self.line(format!("{ty} {copy} = {ty}::of({name});"));
+                self.line(format!("if ({name}.data) {name} = {copy};"));
+            }
             Type::Character { length } => {
                 if let Some(length) = self.bound(length) {
                     self.line(format!("{name} = rex::substring({name}, 1, {length});"));
-                }
-                if by_value {
-                    let ty = self.storage_name(&dummy.ty);
-                    self.line(format!(
-                        "{ty} {copy};\nif ({name}.data) {name} = {copy} = {ty}::of({name});"
-                    ));
                 }
             }
             _ if by_value && is_address(dummy) => {

@@ -1,6 +1,7 @@
 //! Sequential statements.
 
-use rex_ir::{Case, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, Type};
+use rex_ir::plan::StepKind;
+use rex_ir::{Case, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, SymbolId, Type};
 
 use super::Printer;
 use super::expr::{Code, Precedence};
@@ -18,7 +19,11 @@ impl Printer<'_> {
             {
                 self.blank();
             }
+            // A loop that declares its variable makes no use of an outer one of that name.
+            let mut own = own_variables(stmt);
+            own.retain(|variable| !self.mentioned.get_mut().symbols.contains(variable));
             self.at(stmt.span, |printer| printer.stmt(stmt));
+            self.mentioned.get_mut().symbols.retain(|symbol| !own.contains(symbol));
         }
     }
 
@@ -225,6 +230,20 @@ impl Printer<'_> {
             (None, Some(high)) => test("<=", high),
             (None, None) => Code::postfix("true".into()),
         }
+    }
+}
+
+fn own_variables(stmt: &Stmt) -> Vec<SymbolId> {
+    match &stmt.kind {
+        StmtKind::Loop(nest) if nest.control.declares => vec![nest.control.variable],
+        StmtKind::Step(step) => match &step.kind {
+            StepKind::Loops(loops) => {
+                let variables = loops.nest.iter().map(|control| control.variable);
+                variables.filter(|variable| !loops.finals.contains(variable)).collect()
+            }
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
     }
 }
 

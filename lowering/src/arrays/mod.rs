@@ -30,20 +30,34 @@ mod statement;
 use std::collections::HashMap;
 
 use rex_ir::{
-    Code, Diagnostic, Expr, ExprKind, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit,
+    Code, Construct, Diagnostic, Expr, ExprKind, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit,
 };
 
 /// Lowers the array syntax of a body, and of the constructs in it.
 pub fn scalarize(body: &mut Vec<Stmt>, unit: &mut Unit) -> Vec<Diagnostic> {
-    let mut scalarizer = Scalarizer {
-        unit,
-        diagnostics: Vec::new(),
-        out: Vec::new(),
-        span: Span::default(),
-        depth: 0,
-        associations: HashMap::new(),
-    };
+    let mut scalarizer = Scalarizer::new(unit);
     scalarizer.block(body);
+    scalarizer.diagnostics
+}
+
+/// The same for a `target` construct, before whose own loop no statement can run.
+pub fn scalarize_region(construct: &mut Construct, unit: &mut Unit) -> Vec<Diagnostic> {
+    let mut scalarizer = Scalarizer::new(unit);
+    for bound in statement::governed_bounds(construct) {
+        let mut lowered = bound.clone();
+        if scalarizer
+            .collect(|this| this.scalar(&mut lowered))
+            .is_ok_and(|before| !before.is_empty())
+        {
+            let message = "the bounds of a kernel's loop cannot hold this array operation";
+            let refusal = Diagnostic::error(Code::Unsupported, bound.span, message);
+            scalarizer
+                .diagnostics
+                .push(refusal.help("store its value in a variable before the region"));
+            bound.kind = ExprKind::Integer(1);
+        }
+    }
+    scalarizer.block(&mut construct.body);
     scalarizer.diagnostics
 }
 
@@ -67,7 +81,18 @@ fn refuse<T>(span: Span, what: impl AsRef<str>) -> Lowered<T> {
     Err(Diagnostic::error(Code::Unsupported, span, message))
 }
 
-impl Scalarizer<'_> {
+impl<'a> Scalarizer<'a> {
+    fn new(unit: &'a mut Unit) -> Self {
+        Self {
+            unit,
+            diagnostics: Vec::new(),
+            out: Vec::new(),
+            span: Span::default(),
+            depth: 0,
+            associations: HashMap::new(),
+        }
+    }
+
     fn emit(&mut self, kind: StmtKind) {
         self.out.push(Stmt::new(kind, self.span));
     }

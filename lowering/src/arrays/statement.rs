@@ -45,7 +45,9 @@ impl Scalarizer<'_> {
             StmtKind::Where { .. } => return self.masked(&stmt),
             StmtKind::Forall { .. } => return self.forall(&stmt),
             StmtKind::Declare { symbol, initializer, constant } => {
-                self.declared_bounds(*symbol)?;
+                if initializer.is_none() {
+                    self.declared_bounds(*symbol)?;
+                }
                 if let Some(value) = initializer.as_mut().filter(|_| !*constant) {
                     self.object(value)?;
                 }
@@ -72,6 +74,7 @@ impl Scalarizer<'_> {
         if self.unit[symbol].spelling.is_none() {
             let mut ty = self.unit[symbol].ty.clone();
             evaluated_bounds(&mut ty).into_iter().try_for_each(|bound| self.scalar(bound))?;
+            self.keep_off_stack(&mut ty);
             self.unit.symbols[symbol.index()].ty = ty;
         }
         Ok(())
@@ -148,9 +151,13 @@ impl Scalarizer<'_> {
         if let Some(directive) = lowered {
             construct.directive = directive;
         }
-        let governed =
-            construct.body.iter_mut().find(|stmt| matches!(stmt.kind, StmtKind::Loop(_)));
-        let governed = governed.filter(|_| construct.directive.association() == Association::Loop);
-        governed.into_iter().flat_map(Stmt::exprs_mut).try_for_each(|bound| self.scalar(bound))
+        governed_bounds(construct).into_iter().try_for_each(|bound| self.scalar(bound))
     }
+}
+
+/// The bounds and step of the outermost loop that a construct shares out.
+pub fn governed_bounds(construct: &mut Construct) -> Vec<&mut Expr> {
+    let governed = construct.body.iter_mut().find(|stmt| matches!(stmt.kind, StmtKind::Loop(_)));
+    let governed = governed.filter(|_| construct.directive.association() == Association::Loop);
+    governed.map(Stmt::exprs_mut).unwrap_or_default()
 }
