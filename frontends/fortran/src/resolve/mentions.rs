@@ -61,7 +61,7 @@ impl Names {
                 self.exprs([target, value]);
             }
             StmtKind::Call { procedure, arguments } => {
-                self.expr(procedure);
+                self.exprs(Some(procedure).filter(|each| each.as_name().is_none()));
                 self.arguments(arguments);
             }
             StmtKind::If(branches) | StmtKind::Where(branches) => {

@@ -313,6 +313,7 @@ impl<'p> Resolver<'p> {
         declarations.collect::<Vec<_>>().into_iter().chain(body).collect()
     }
 
+    /// A saved variable needs none: it is a global if it changes, and a constant if not.
     fn declaration(&mut self, entity: EntityId, id: SymbolId) -> Result<Option<Stmt>> {
         let symbol = self.out.unit[id].clone();
         self.check_local(&symbol)?;
@@ -326,6 +327,10 @@ impl<'p> Resolver<'p> {
             return Ok(None);
         }
         let initializer = self.initial_value(entity, &symbol.ty)?;
+        if let (Some(value), Indirection::Direct) = (&initializer, symbol.indirection) {
+            self.out.unit.symbols[id.index()].storage = Storage::Constant(Box::new(value.clone()));
+            return Ok(None);
+        }
         Ok(Some(Stmt::new(
             StmtKind::Declare { symbol: id, initializer, constant: false },
             symbol.span,

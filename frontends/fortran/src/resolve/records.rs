@@ -11,6 +11,7 @@ use super::variables::needed_at;
 use crate::ast::{self, Attribute, Binding, Length, Name, TypeKind};
 use crate::error::{Result, invalid, unsupported};
 use crate::typing::layout::{Described, DescribedElement, Footprint, Placer};
+use crate::typing::library;
 use crate::typing::types::{array, fits_device};
 
 /// What resolution knows about a record, beyond the IR.
@@ -23,6 +24,10 @@ pub(super) struct RecordFacts<'p> {
     pub unmodelled: HashMap<String, Diagnostic>,
     /// Why the default value of some field is not known.
     pub unknown_default: Option<Diagnostic>,
+    /// What it has, at any depth, that keeps values from being made and dropped as plain bytes.
+    managed: Option<&'static str>,
+    /// Some component, at any depth, has type-bound assignment.
+    pub has_assigned_part: bool,
 }
 
 impl<'p> Resolver<'p> {
@@ -87,6 +92,8 @@ impl<'p> Resolver<'p> {
                 parent,
                 unmodelled: HashMap::new(),
                 unknown_default: None,
+                managed: None,
+                has_assigned_part: false,
             },
         };
         let mut placer = Placer::new(self.out.unit.descriptors);
@@ -112,9 +119,12 @@ impl<'p> Resolver<'p> {
                 described.push((name, object));
             }
         }
-        has_procedures |= fields
-            .iter()
-            .any(|field| self.any_part(&field.ty, &|inner| self.out.unit[inner].has_procedures));
+        if definition.bindings.iter().any(|binding| matches!(binding, Binding::Final(_))) {
+            facts.managed = Some("a final procedure");
+        }
+        for field in &fields {
+            has_procedures |= self.absorb(&mut facts, field);
+        }
         let Footprint { size, alignment } = placer.finish();
         let record = Record {
             name: name.text().to_owned(),
@@ -179,21 +189,17 @@ impl<'p> Resolver<'p> {
             let place =
                 placer.place_descriptor(Described { rank, element: described_element(object) });
             (self.with_dimensions(Type::Opaque, name, object, Bounds::Carried)?, place)
+        } else if self.is_unseen_mpi_handle(object) {
+            let handles = self.with_dimensions(Type::INT, name, object, Bounds::Carried)?;
+            let footprint = self.footprint(&handles, name)?;
+            (opaque("an MPI handle"), (placer.place(footprint), footprint.size))
         } else {
             let element = self.element_type(name, object, Bounds::Carried)?;
             let ty = self.with_dimensions(element, name, object, Bounds::Carried)?;
-            let footprint = Footprint::of(&ty, &self.out.unit.records).ok_or_else(|| {
-                unsupported(
-                    name.span,
-                    format!("rex cannot evaluate the size of the component `{name}`"),
-                )
-            })?;
+            let footprint = self.footprint(&ty, name)?;
             let ty = if fits_device(&ty) { ty } else { opaque("wider than 8 bytes") };
             (ty, (placer.place(footprint), footprint.size))
         };
-        if let (Type::Record(inner), None) = (ty.element(), &facts.unknown_default) {
-            facts.unknown_default.clone_from(&self.facts(*inner).unknown_default);
-        }
         let default =
             object.initializer.filter(|_| ty != Type::Opaque || indirection != Indirection::Direct);
         let default = default.map(|each| self.initializer(each, &ty, name.span)).transpose();
@@ -202,6 +208,24 @@ impl<'p> Resolver<'p> {
             None
         });
         Ok(Field { name: name.text().to_owned(), ty, indirection, offset, size, default })
+    }
+
+    fn footprint(&self, ty: &Type, component: &Name) -> Result<Footprint> {
+        Footprint::of(ty, &self.out.unit.records).ok_or_else(|| {
+            unsupported(
+                component.span,
+                format!("rex cannot evaluate the size of the component `{component}`"),
+            )
+        })
+    }
+
+    /// The MPI standard makes each handle of `mpi_f08` one integer, so its source is not needed.
+    fn is_unseen_mpi_handle(&mut self, object: &Object) -> bool {
+        let Some(TypeKind::Derived { name, .. }) = object.ty.map(|spec| &spec.kind) else {
+            return false;
+        };
+        library::is_mpi_handle(&name.key)
+            && self.lookup(self.scope, name).map_or(true, |found| found.is_empty())
     }
 
     /// Types an allocatable or pointer component, in its record and in those that inherit it.
@@ -245,31 +269,31 @@ impl<'p> Resolver<'p> {
         self.out.unit[record].fields.iter().position(|field| field.name.eq_ignore_ascii_case(key))
     }
 
-    /// Whether a test holds for a type's record, or for that of a component stored inside it.
-    pub(super) fn any_part(&self, ty: &Type, test: &impl Fn(RecordId) -> bool) -> bool {
-        let Type::Record(record) = *ty.element() else { return false };
-        let mut inner = self.out.unit[record]
-            .fields
-            .iter()
-            .filter(|field| field.indirection == Indirection::Direct);
-        test(record) || inner.any(|field| self.any_part(&field.ty, test))
+    /// Adds what a field brings to its record, and gives whether its type has procedures.
+    fn absorb(&self, facts: &mut RecordFacts, field: &Field) -> bool {
+        match (field.indirection, field.ty.element()) {
+            (Indirection::Allocatable, _) => facts.managed = Some("allocatable components"),
+            (Indirection::Direct, &Type::Record(record)) => {
+                let inner = self.facts(record);
+                let assigns = |binding: &Binding| {
+                    matches!(binding, Binding::Generic { name: ast::GenericName::Assignment, .. })
+                };
+                facts.managed = facts.managed.or(inner.managed);
+                facts.has_assigned_part |=
+                    inner.has_assigned_part || self.bindings(record).any(assigns);
+                facts.unknown_default =
+                    facts.unknown_default.take().or_else(|| inner.unknown_default.clone());
+                return self.out.unit[record].has_procedures;
+            }
+            _ => {}
+        }
+        false
     }
 
     /// Why values of a type cannot be made, copied and dropped as plain bytes.
     pub(super) fn needs_management(&self, ty: &Type) -> Option<&'static str> {
-        let allocates = |record: RecordId| {
-            self.out.unit[record]
-                .fields
-                .iter()
-                .any(|field| field.indirection == Indirection::Allocatable)
-        };
-        let finalizes =
-            |record| self.bindings(record).any(|binding| matches!(binding, Binding::Final(_)));
-        if self.any_part(ty, &allocates) {
-            Some("allocatable components")
-        } else {
-            self.any_part(ty, &finalizes).then_some("a final procedure")
-        }
+        let Type::Record(record) = ty.element() else { return None };
+        self.facts(*record).managed
     }
 
     /// The bindings of a type and of those that it extends.

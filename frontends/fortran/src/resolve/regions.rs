@@ -10,6 +10,7 @@ use super::scope::{EntityKind, ScopeId};
 use super::{Resolver, mentions};
 use crate::ast::{self, DoKind, Prefix, ProgramUnit, SpecKind, StmtKind, UnitKind};
 use crate::error::{Result, unsupported};
+use crate::typing::intrinsics;
 
 impl<'p> Resolver<'p> {
     /// `path` leads from a unit of the file to the one to walk.
@@ -131,7 +132,11 @@ impl<'p> Resolver<'p> {
             StmtKind::Construct(construct) if construct.directive.is_device_construct() => {
                 let (span, name) =
                     (construct.directive.span, construct.directive.name(self.out.unit.language));
-                self.region(stmt, span, name, |this| this.construct(construct, Side::Host));
+                self.region(stmt, span, name, |this| {
+                    let checked = this.check_device_views(construct);
+                    this.recover(checked);
+                    this.construct(construct, Side::Host)
+                });
                 if construct.directive.has_leaf(Leaf::Target) {
                     return;
                 }
@@ -177,6 +182,33 @@ impl<'p> Resolver<'p> {
             _ => {}
         }
         stmt.bodies().into_iter().for_each(|body| self.host_block(body));
+    }
+
+    /// Code that sees device addresses is put in a `block`, where gfortran makes an implicitly typed
+    /// variable local unless it has appeared before.
+    fn check_device_views(&mut self, construct: &ast::Construct) -> Result<()> {
+        let directive = &construct.directive;
+        let Some(clause) = directive
+            .clause(ClauseKind::UseDevicePtr)
+            .or(directive.clause(ClauseKind::UseDeviceAddr))
+        else {
+            return Ok(());
+        };
+        for key in mentions::in_block(&construct.body) {
+            let name = ast::Name::new(&key, clause.span);
+            let is_known = intrinsics::signature(&key).is_some()
+                || !self.lookup(self.scope, &name).is_ok_and(|found| found.is_empty());
+            if !is_known && self.implied(self.scope, &name).is_some() {
+                return Err(unsupported(
+                    clause.span,
+                    format!(
+                        "the body of this construct uses `{name}`, which may be typed implicitly"
+                    ),
+                )
+                .help("declare it, or add `implicit none`"));
+            }
+        }
+        Ok(())
     }
 
     fn host_concurrent(

@@ -8,7 +8,7 @@ use rex_ir::{
 use super::Resolver;
 use super::clauses::Side;
 use super::objects::carried;
-use crate::ast::{self, ArgumentValue, Binding, GenericName, Name, OtherKind};
+use crate::ast::{self, ArgumentValue, GenericName, Name, OtherKind};
 use crate::error::{Result, invalid, unsupported};
 use crate::typing::intrinsics::Actual;
 use crate::typing::operators::{assignable, assigned};
@@ -140,18 +140,8 @@ impl<'p> Resolver<'p> {
     }
 
     fn check_plain_copy(&self, target: &Expr) -> Result<()> {
-        let assigns = |record| {
-            self.bindings(record).any(|binding| {
-                matches!(binding, Binding::Generic { name: GenericName::Assignment, .. })
-            })
-        };
-        let has_assigned_part = match target.ty.element() {
-            Type::Record(id) => self.out.unit[*id].fields.iter().any(|field| {
-                field.indirection == rex_ir::Indirection::Direct
-                    && self.any_part(&field.ty, &assigns)
-            }),
-            _ => false,
-        };
+        let has_assigned_part =
+            matches!(target.ty.element(), Type::Record(id) if self.facts(*id).has_assigned_part);
         let problem = self
             .needs_management(&target.ty)
             .or(has_assigned_part.then_some("components with defined assignment"));

@@ -83,6 +83,22 @@ pub(crate) fn routine(name: &str) -> Option<&'static Routine> {
     ROUTINES.iter().find(|routine| routine.name == name)
 }
 
+pub(crate) fn is_mpi_handle(type_name: &str) -> bool {
+    let handles = [
+        "comm",
+        "datatype",
+        "errhandler",
+        "file",
+        "group",
+        "info",
+        "message",
+        "op",
+        "request",
+        "win",
+    ];
+    type_name.strip_prefix("mpi_").is_some_and(|handle| handles.contains(&handle))
+}
+
 /// In the order of their handles, from 0.
 const ALLOCATORS: [&str; 9] = [
     "omp_null_allocator",

@@ -174,3 +174,14 @@ fn code_that_stays_on_the_cpu_is_pointed_out() {
         "{messages:?}"
     );
 }
+
+#[test]
+fn code_that_sees_device_addresses_needs_its_variables_declared() {
+    let with = |declarations| {
+        resolve(&format!(
+            "{declarations}\n!$omp target data use_device_addr(a)\ncall solve(a, size(a), info)\n!$omp end target data\nend"
+        ))
+    };
+    with("real a(3)").refused(2, "`info`, which may be typed implicitly");
+    with("real a(3); integer info").accepted();
+}

@@ -141,3 +141,15 @@ fn files_without_device_code_need_nothing() {
     let resolved = resolve("subroutine s; use nowhere; type(t) :: x[*]; sync all; end");
     assert!(resolved.diagnostics.is_empty() && resolved.unit.symbols.is_empty());
 }
+
+#[test]
+fn mpi_handles_leave_a_layout_known() {
+    let declarations = |ty| {
+        format!("use mpi_f08; type t; type({ty}) :: handles(3); real :: x; end type; type(t) r")
+    };
+    assert_eq!(
+        region(&declarations("mpi_request"), "r%x = 1").accepted().records[0].fields[1].offset,
+        12
+    );
+    region(&declarations("mpi_status"), "r%x = 1").refused(4, "`mpi_status` from module `mpi_f08`");
+}

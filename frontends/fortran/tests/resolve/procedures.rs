@@ -159,7 +159,7 @@ fn a_refusal_shows_its_chain_of_calls_and_leaves_nothing_behind() {
 fn a_saved_local_has_one_copy_or_is_refused() {
     let library = "subroutine count(n)\ninteger :: calls = 0, step = 2\ncalls = calls + step\nn = calls\nend\n";
     let resolved = calling("", "call count(n)", library);
-    assert_eq!(resolved.body("count"), "i4 step 2; calls = Add(calls, step); n = calls");
+    assert_eq!(resolved.body("count"), "calls = Add(calls, step); n = calls");
     assert_eq!(resolved.unit.globals[0].linkage, Linkage::Internal);
     let shared =
         format!("{library}subroutine other\n!$omp target\ncall count(n)\n!$omp end target\nend");
