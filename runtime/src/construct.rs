@@ -14,6 +14,7 @@ use crate::omptarget::{Dependence, Ident};
 use crate::registry::{self, Devices, lock};
 use crate::report::stop;
 use crate::storage::Storage;
+use crate::trace;
 
 /// The map types and modifiers of `rex_kmp.h`.
 pub mod flag {
@@ -188,6 +189,14 @@ impl Construct {
 
     /// Decides between a device and the host.
     pub fn offload(&mut self, condition: bool) -> bool {
+        let on_device = self.choose_device(condition);
+        if !on_device {
+            trace::on_host(&self.site);
+        }
+        on_device
+    }
+
+    fn choose_device(&mut self, condition: bool) -> bool {
         const INITIAL_DEVICE: i64 = -1;
         if !condition || self.device_clause == Some(INITIAL_DEVICE) {
             return false;
@@ -215,7 +224,7 @@ impl Construct {
 
     pub fn map(&mut self, name: &[u8], flags: u32, base: usize, storage: Storage) {
         static LOGGING: LazyLock<bool> =
-            LazyLock::new(|| std::env::var_os("LIBOMPTARGET_INFO").is_some());
+            LazyLock::new(|| *trace::PRINTS || std::env::var_os("LIBOMPTARGET_INFO").is_some());
         let name = (*LOGGING || flags & flag::PRESENT != 0).then(|| self.site.intern(name));
         self.last_item = self.items.len();
         self.items.push(Item { name, flags, base, storage });

@@ -12,6 +12,7 @@ use crate::omptarget::{DataFunction, KernelArguments, map_type};
 use crate::registry::Devices;
 use crate::report::stop;
 use crate::scratch::{self, Scratch};
+use crate::trace;
 
 /// Past this many runs, it pays to ask whether a strided item needs copying at all.
 const MANY_RUNS: usize = 16;
@@ -56,7 +57,7 @@ impl Target<'_> {
     }
 
     /// The device address of a host address that lies in mapped storage.
-    fn mapped(self, address: usize) -> Option<usize> {
+    pub fn mapped(self, address: usize) -> Option<usize> {
         // SAFETY: it only looks the address up.
         let found = unsafe { (self.devices.llvm.offload.mapped_address)(address, self.number) };
         (found != 0).then_some(found)
@@ -225,16 +226,19 @@ impl Construct {
         match action {
             Action::Launch(kernel) => self.launch(devices, number, kernel),
             Action::Enter => {
+                trace::construct(target, "enter data", items);
                 target.refresh(items, entries);
                 entries.mapping(Phase::Enter, items, &self.attachments, &[]);
                 target.call(offload.data_begin, entries);
             }
             Action::Exit | Action::End => {
+                trace::construct(target, "exit data", items);
                 items.iter_mut().for_each(|item| item.flags &= !flag::PRESENT);
                 entries.mapping(Phase::Exit, items, &[], &[]);
                 target.call(offload.data_end, entries);
             }
             Action::Update => {
+                trace::construct(target, "update", items);
                 entries.motion(items.iter(), flag::TO | flag::FROM);
                 target.call(offload.data_update, entries);
             }
@@ -248,6 +252,9 @@ impl Construct {
         }
         let target = Target { devices, number, site: &self.site };
         let (items, entries) = (&mut self.items, &mut self.entries);
+        let reduces = self.parameters.iter().any(|it| matches!(it, Parameter::Scratch));
+        let shape = target.shape(kernel, self.request, reduces.then_some(&self.partials));
+        trace::launch(target, kernel, shape, items);
         target.refresh(items, entries);
         for item in items.iter_mut().filter(|item| item.storage.run_count() > MANY_RUNS) {
             if item.flags & flag::ALWAYS == 0 && target.mapped(item.storage.begin).is_some() {
@@ -255,8 +262,6 @@ impl Construct {
             }
         }
 
-        let reduces = self.parameters.iter().any(|it| matches!(it, Parameter::Scratch));
-        let shape = target.shape(kernel, self.request, reduces.then_some(&self.partials));
         let scratch = reduces.then(|| {
             Scratch::take(devices, number, &self.partials, shape.grid.iter().product())
                 .unwrap_or_else(|| {

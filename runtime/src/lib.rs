@@ -21,3 +21,4 @@ mod report;
 mod scratch;
 mod storage;
 mod task;
+mod trace;

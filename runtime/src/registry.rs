@@ -231,6 +231,7 @@ fn globals(image: &Image, cubin: &Cubin) -> Vec<Entry> {
 fn measure_kernels(devices: &Devices, image: &Image, cubins: &[Cubin]) {
     let (mut allocates, mut recurses) = (false, false);
     for (name, kernel) in image.kernels() {
+        crate::trace::name_kernel(kernel, name);
         let name = name.to_string_lossy();
         let (mut limit, mut registers) = (u32::MAX, 1);
         for cubin in cubins {

@@ -1,0 +1,88 @@
+//! What the program does on the device, for those who ask: `REX_TRACE` and `REX_COVERAGE`.
+
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{LazyLock, Mutex};
+
+use crate::construct::{Item, Site, flag};
+use crate::execute::Target;
+use crate::geometry::Shape;
+use crate::image::Kernel;
+use crate::registry::lock;
+use crate::report::{stop, warn};
+
+pub static PRINTS: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("REX_TRACE").is_some_and(|it| !it.is_empty() && it != "0"));
+/// The file that gets the name of each kernel when it is first launched.
+static COVERAGE: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+    std::env::var_os("REX_COVERAGE").filter(|path| !path.is_empty()).map(PathBuf::from)
+});
+/// By the address of its identity: each kernel's name, and whether it has been launched.
+static KERNELS: Mutex<BTreeMap<usize, (&'static CStr, bool)>> = Mutex::new(BTreeMap::new());
+
+pub fn name_kernel(kernel: &Kernel, name: &'static CStr) {
+    if *PRINTS || COVERAGE.is_some() {
+        lock(&KERNELS).insert(kernel as *const Kernel as usize, (name, false));
+    }
+}
+
+pub fn launch(target: Target, kernel: &Kernel, shape: Shape, items: &[Item]) {
+    if !*PRINTS && COVERAGE.is_none() {
+        return;
+    }
+    let mut kernels = lock(&KERNELS);
+    let Some((name, launched)) = kernels.get_mut(&(kernel as *const Kernel as usize)) else {
+        return;
+    };
+    let name = name.to_string_lossy();
+    if let Some(path) = COVERAGE.as_ref().filter(|_| !std::mem::replace(launched, true)) {
+        // Appending lets the ranks of a parallel program share the file.
+        let file = File::options().create(true).append(true).open(path);
+        if let Err(error) = file.and_then(|mut file| file.write_all(format!("{name}\n").as_bytes()))
+        {
+            stop(format_args!("cannot write {}: {error}", path.display()));
+        }
+    }
+    if *PRINTS {
+        let [grid, block] = [shape.grid, shape.block].map(|[x, y, z]| format!("{x}x{y}x{z}"));
+        construct(target, &format!("launch {name}, grid {grid}, block {block},"), items);
+    }
+}
+
+/// Prints a construct that is about to run on a device.
+pub fn construct(target: Target, action: &str, items: &[Item]) {
+    if *PRINTS {
+        let line = |item: &Item| describe(item, target.mapped(item.storage.begin).is_some());
+        let items: String = items.iter().map(line).collect();
+        warn(format_args!("{}: {action} on device {}{items}", target.site, target.number));
+    }
+}
+
+pub fn on_host(site: &Site) {
+    if *PRINTS {
+        warn(format_args!("{site}: on the host"));
+    }
+}
+
+fn describe(item: &Item, is_present: bool) -> String {
+    let kind = match item.flags & (flag::TO | flag::FROM) {
+        0 if item.flags & flag::DELETE != 0 => "delete",
+        0 => "alloc",
+        flag::TO => "to",
+        flag::FROM => "from",
+        _ => "tofrom",
+    };
+    let name = item.name.unwrap_or_default().to_string_lossy();
+    let name = name.split(';').nth(1).unwrap_or("(a component)");
+    let (bytes, address) = (item.storage.bytes(), item.storage.begin);
+    let remarks = [
+        (item.flags & flag::IMPLICIT != 0, ", implicit"),
+        (item.flags & flag::ALWAYS != 0, ", always"),
+        (is_present, ", present"),
+    ];
+    let remarks: String = remarks.iter().filter(|(holds, _)| *holds).map(|it| it.1).collect();
+    format!("\nrex:   {kind:6} {name}: {bytes} bytes at {address:#x}{remarks}")
+}
