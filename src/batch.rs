@@ -6,13 +6,13 @@ use std::path::Path;
 use rayon::prelude::*;
 use rex_ir::{Diagnostic, Loader};
 
-use crate::Session;
 use crate::compile::{Builder, Built, Goal, Program};
 use crate::error::{self, Error, Result};
 use crate::output::{Folder, mirror};
 use crate::report::{self, Report, Summary};
 use crate::terminal::count;
 use crate::translate::{self, TranslatedGroup};
+use crate::{Session, html};
 
 /// Translates in memory, and shows the diagnostics.
 pub fn translate<'a>(session: &Session<'a>) -> Result<Vec<TranslatedGroup<'a>>> {
@@ -55,14 +55,30 @@ pub fn conclude(session: &Session, groups: &[TranslatedGroup]) -> Result<()> {
 
 /// Brings the output folder up to date as far as `goal`, and returns the programs.
 pub fn build(session: &Session, goal: Goal) -> Result<Vec<Program>> {
-    let folder = Folder::open(session.project, session.terminal)?;
-    let result = fill(session, &folder, goal);
-    // Whatever went wrong, nothing of an earlier run may stay and look current.
-    let swept = folder.sweep(|_, _| true);
-    result.and_then(|programs| swept.map(|()| programs))
+    build_then(session, goal, |_, _, built| {
+        Ok(built.into_iter().filter_map(|built| built.program).collect())
+    })
 }
 
-fn fill(session: &Session, folder: &Folder, goal: Goal) -> Result<Vec<Program>> {
+/// Builds, and then goes on to `work` while the folder is still this run's.
+pub fn build_then<T>(
+    session: &Session,
+    goal: Goal,
+    work: impl FnOnce(&Folder, &[TranslatedGroup], Vec<Built>) -> Result<T>,
+) -> Result<T> {
+    let folder = Folder::open(session.project, session.terminal)?;
+    let result =
+        fill(session, &folder, goal).and_then(|(groups, built)| work(&folder, &groups, built));
+    // Whatever went wrong, nothing of an earlier run may stay and look current.
+    let swept = folder.sweep(|_, _| true);
+    result.and_then(|value| swept.map(|()| value))
+}
+
+fn fill<'a>(
+    session: &Session<'a>,
+    folder: &Folder,
+    goal: Goal,
+) -> Result<(Vec<TranslatedGroup<'a>>, Vec<Built>)> {
     let report_name = Path::new(report::FILE_NAME);
     folder.check(report_name)?;
     let groups = translate(session)?;
@@ -82,10 +98,16 @@ fn fill(session: &Session, folder: &Folder, goal: Goal) -> Result<Vec<Program>> 
     let mut json = serde_json::to_vec_pretty(&report).map_err(|it| Error::setup(it.to_string()))?;
     json.push(b'\n');
     let first = groups.iter().flat_map(|group| &group.files).next();
-    folder.write(report_name, first.map_or(folder.path(), |file| &file.input.path), &json)?;
+    let origin = first.map_or(folder.path(), |file| &file.input.path);
+    folder.write(report_name, origin, &json)?;
+    if session.html {
+        let page = html::page(&report, &session.project.root, folder.path());
+        let page = folder.write(Path::new(html::FILE_NAME), origin, page.as_bytes())?;
+        session.terminal.note(&format!("wrote {}", page.path.display()));
+    }
 
     let concluded = conclude(session, &groups);
     error::all(results)?;
     concluded?;
-    Ok(built.into_iter().filter_map(|built| built.program).collect())
+    Ok((groups, built))
 }

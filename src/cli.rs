@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::project::Architecture;
+use crate::{doctor, verify};
 
 /// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
 #[derive(Debug, Parser)]
@@ -15,7 +16,33 @@ use crate::project::Architecture;
                         or toolchain.")]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub invocation: Invocation,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Invocation {
+    #[command(flatten)]
+    Sources(Box<Command>),
+    #[command(flatten)]
+    Utility(Utility),
+}
+
+// The commands that translate nothing.
+#[derive(Debug, Subcommand)]
+pub enum Utility {
+    /// Check the toolchain, or why a program does not offload
+    Doctor(doctor::Options),
+    /// Write a first rex.toml, from what a tree holds
+    Init {
+        /// The tree's root
+        #[arg(value_name = "DIR", default_value = ".")]
+        folder: PathBuf,
+    },
+    /// Print a script that completes rex's commands in a shell
+    Completions {
+        #[arg(value_enum)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Debug, Subcommand)]
@@ -27,6 +54,9 @@ pub enum Command {
         /// How far to go
         #[arg(long, value_enum, default_value_t = Emit::Cubins)]
         emit: Emit,
+        /// Also write the porting report, rex-report.html
+        #[arg(long)]
+        html: bool,
     },
     /// Translate, then compile and link the programs
     Build {
@@ -35,6 +65,9 @@ pub enum Command {
         /// Also compile the kernels for the simulator
         #[arg(long)]
         simulator: bool,
+        /// Also write the porting report, rex-report.html
+        #[arg(long)]
+        html: bool,
     },
     /// Build a program and run it, on a GPU or on the simulator
     Run {
@@ -42,6 +75,19 @@ pub enum Command {
         common: Common,
         #[command(flatten)]
         launch: Launch,
+    },
+    /// Run the original on the CPU and the translation on a device, and compare the results
+    #[command(
+        after_help = "Exit status: 0 verified, 1 not verified, 2 bad usage, configuration or \
+                            toolchain, 3 only the baseline differs."
+    )]
+    Verify {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        launch: Launch,
+        #[command(flatten)]
+        options: verify::Options,
     },
     /// Say what would translate and what would not, and write nothing
     Check {
@@ -63,13 +109,18 @@ impl Command {
             Self::Batch { common, .. }
             | Self::Build { common, .. }
             | Self::Run { common, .. }
+            | Self::Verify { common, .. }
             | Self::Check { common }
             | Self::Dump { common, .. } => common,
         }
     }
+
+    pub fn wants_html(&self) -> bool {
+        matches!(self, Self::Batch { html: true, .. } | Self::Build { html: true, .. })
+    }
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct Common {
     /// Trees or files
     #[arg(value_name = "PATH", default_value = ".")]
@@ -92,6 +143,9 @@ pub struct Common {
     /// Look here for included files and Fortran modules
     #[arg(short = 'I', value_name = "DIR")]
     pub include_paths: Vec<PathBuf>,
+    /// Let debuggers and profilers see the original files and lines, in kernels too
+    #[arg(short = 'g')]
+    pub debug: bool,
     /// Never fuse a multiplication with an addition, so that CPU and GPU round alike
     #[arg(long)]
     pub no_fused_multiply_add: bool,

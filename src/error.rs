@@ -11,6 +11,9 @@ pub enum Error {
     /// The sources have errors, which have been shown.
     #[error("the sources have errors")]
     Sources,
+    /// A check failed, and has said why. This is the exit status.
+    #[error("a check failed")]
+    Shown(u8),
     /// The command line, the configuration or the toolchain is at fault.
     #[error("{message}")]
     Setup { message: String, help: Option<String> },
@@ -35,7 +38,7 @@ impl Error {
 
     pub fn help(mut self, text: impl Into<String>) -> Self {
         match &mut self {
-            Self::Sources => {}
+            Self::Sources | Self::Shown(_) => {}
             Self::Setup { help, .. } => *help = Some(text.into()),
             Self::Config(error) => error.help = Some(text.into()),
         }
@@ -45,6 +48,7 @@ impl Error {
     pub fn status(&self) -> u8 {
         match self {
             Self::Sources => 1,
+            Self::Shown(status) => *status,
             Self::Setup { .. } | Self::Config(_) => 2,
         }
     }

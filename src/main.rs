@@ -6,8 +6,11 @@
 mod batch;
 mod cli;
 mod compile;
+mod doctor;
 mod dump;
 mod error;
+mod html;
+mod init;
 mod loader;
 mod output;
 mod process;
@@ -17,14 +20,17 @@ mod run;
 mod terminal;
 mod toolchain;
 mod translate;
+mod verify;
 
+use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use cli::{Cli, Command, Emit};
+use cli::{Cli, Command, Emit, Invocation, Utility};
 use compile::Goal;
-use error::{Error, Result};
+use error::{Error, IoContext, Result};
 use project::Project;
 use terminal::{Terminal, Verbosity};
 use toolchain::Toolchain;
@@ -38,16 +44,22 @@ pub struct Session<'a> {
     tools: Toolchain<'a>,
     files: loader::Files,
     terminal: Terminal,
+    /// Write the porting report too.
+    html: bool,
 }
 
 fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    let terminal = Terminal::new(match command.common() {
-        options if options.quiet => Verbosity::Quiet,
-        options if options.verbose => Verbosity::Verbose,
+    let invocation = Cli::parse().invocation;
+    let terminal = Terminal::new(match &invocation {
+        Invocation::Sources(command) if command.common().quiet => Verbosity::Quiet,
+        Invocation::Sources(command) if command.common().verbose => Verbosity::Verbose,
         _ => Verbosity::Normal,
     });
-    match start(&command, terminal) {
+    let result = match &invocation {
+        Invocation::Sources(command) => start(command, terminal),
+        Invocation::Utility(utility) => assist(utility, terminal),
+    };
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             terminal.error(&error);
@@ -60,13 +72,28 @@ fn start(command: &Command, terminal: Terminal) -> Result<()> {
     let options = command.common();
     let project = &Project::open(options)?;
     let tools = Toolchain::new(project, terminal);
-    let session = Session { project, tools, files: loader::Files::new(&project.root), terminal };
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(options.jobs.map_or(0, usize::from))
-        .stack_size(STACK_BYTES)
-        .build()
-        .map_err(|error| Error::setup(format!("cannot start threads: {error}")))?;
-    pool.install(|| execute(&session, command))
+    let files = loader::Files::new(&project.root);
+    let session = Session { project, tools, files, terminal, html: command.wants_html() };
+    threads(options.jobs.map_or(0, usize::from))?.install(|| execute(&session, command))
+}
+
+/// Zero means one for each processor.
+fn threads(count: usize) -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES).build();
+    pool.map_err(|error| Error::setup(format!("cannot start threads: {error}")))
+}
+
+fn assist(utility: &Utility, terminal: Terminal) -> Result<()> {
+    match utility {
+        Utility::Doctor(options) => doctor::doctor(options, terminal),
+        Utility::Init { folder } => threads(0)?.install(|| init::init(folder, terminal)),
+        Utility::Completions { shell } => {
+            // The generator would panic at a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "rex", &mut script);
+            std::io::stdout().write_all(&script).context("write", Path::new("standard output"))
+        }
+    }
 }
 
 fn execute(session: &Session, command: &Command) -> Result<()> {
@@ -83,6 +110,7 @@ fn execute(session: &Session, command: &Command) -> Result<()> {
             Ok(())
         }
         Command::Run { launch, .. } => run::run(session, launch),
+        Command::Verify { launch, options, .. } => verify::verify(session, launch, options),
         Command::Check { .. } => batch::conclude(session, &batch::translate(session)?),
         Command::Dump { phase, .. } => dump::dump(session, *phase),
     }

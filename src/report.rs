@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::compile::{Built, Image};
 use crate::output::mirror::Placed;
 use crate::project::{Architecture, Purpose};
-use crate::translate::{Fate, RegionOutcome, Translated, TranslatedGroup};
+use crate::translate::{Anatomy, Fate, RegionOutcome, Translated, TranslatedGroup};
 use crate::{Session, loader};
 
 pub const FILE_NAME: &str = "rex-report.json";
@@ -20,11 +20,11 @@ const VERSION: u32 = 1;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
-    version: u32,
-    rex: &'static str,
-    summary: Summary,
-    programs: Vec<Program>,
-    files: Vec<File>,
+    pub version: u32,
+    pub rex: &'static str,
+    pub summary: Summary,
+    pub programs: Vec<Program>,
+    pub files: Vec<File>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -38,64 +38,74 @@ pub struct Summary {
 }
 
 #[derive(Debug, Serialize)]
-struct Program {
-    name: String,
-    executable: String,
-    simulation: Option<String>,
+pub struct Program {
+    pub name: String,
+    pub executable: String,
+    pub simulation: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
-struct File {
-    path: String,
-    language: &'static str,
-    program: Option<String>,
-    translated: bool,
-    host_file: Option<String>,
-    cuda_file: Option<String>,
-    cubins: BTreeMap<Architecture, String>,
-    regions: Vec<Region>,
-    diagnostics: Vec<Message>,
+pub struct File {
+    pub path: String,
+    pub language: &'static str,
+    pub program: Option<String>,
+    pub translated: bool,
+    pub host_file: Option<String>,
+    pub cuda_file: Option<String>,
+    pub cubins: BTreeMap<Architecture, String>,
+    pub regions: Vec<Region>,
+    pub diagnostics: Vec<Message>,
 }
 
 #[derive(Debug, Serialize)]
-struct Place {
-    file: String,
-    line: u32,
+pub struct Place {
+    pub file: String,
+    pub line: u32,
 }
 
 #[derive(Debug, Serialize)]
-struct Region {
+pub struct Region {
     #[serde(flatten)]
-    place: Place,
-    procedure: String,
-    construct: String,
+    pub place: Place,
+    pub end_line: u32,
+    pub procedure: String,
+    pub construct: String,
     #[serde(flatten)]
-    status: Status,
+    pub status: Status,
+    #[serde(flatten)]
+    pub anatomy: Anatomy,
 }
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
-enum Status {
-    Kernel { kernel: String, scheme: &'static str, resources: BTreeMap<Architecture, Resources> },
+pub enum Status {
+    Kernel {
+        kernel: String,
+        scheme: &'static str,
+        cuda_lines: Option<[u32; 2]>,
+        resources: BTreeMap<Architecture, Resources>,
+    },
     Data,
-    Refused { reason: String },
+    Refused {
+        reason: String,
+    },
 }
 
 #[derive(Debug, Serialize)]
-struct Resources {
-    registers: u32,
-    shared_bytes: u32,
-    stack_bytes: Option<u32>,
+pub struct Resources {
+    pub registers: u32,
+    pub shared_bytes: u32,
+    pub stack_bytes: Option<u32>,
 }
 
 #[derive(Debug, Serialize)]
-struct Message {
+pub struct Message {
     #[serde(flatten)]
-    place: Place,
-    severity: &'static str,
-    code: &'static str,
-    message: String,
-    help: Option<String>,
+    pub place: Place,
+    pub severity: &'static str,
+    pub code: &'static str,
+    pub message: String,
+    pub help: Option<String>,
 }
 
 impl Summary {
@@ -178,12 +188,17 @@ impl Writer<'_> {
             host_file: placed.map(|placed| name(&placed.host.path)),
             cuda_file: placed.and_then(|placed| placed.cuda.as_ref()).map(|cuda| name(&cuda.path)),
             cubins: cubins().map(|(key, cubin)| (key.clone(), name(&cubin.path))).collect(),
-            regions: file.regions.iter().map(|region| self.region(region, &parsed)).collect(),
+            regions: file.regions.iter().map(|region| self.region(file, region, &parsed)).collect(),
             diagnostics: file.diagnostics.iter().map(|it| self.message(it)).collect(),
         }
     }
 
-    fn region(&self, region: &RegionOutcome, cubins: &[(&Architecture, Cubin)]) -> Region {
+    fn region(
+        &self,
+        file: &Translated,
+        region: &RegionOutcome,
+        cubins: &[(&Architecture, Cubin)],
+    ) -> Region {
         let status = match &region.fate {
             Fate::Kernel { name, scheme } => {
                 let resources = cubins.iter().filter_map(|(architecture, cubin)| {
@@ -196,13 +211,18 @@ impl Writer<'_> {
                     Some(((*architecture).clone(), resources))
                 });
                 let (kernel, scheme) = (name.clone(), scheme_name(*scheme));
-                Status::Kernel { kernel, scheme, resources: resources.collect() }
+                let cuda = file.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
+                let cuda_lines = cuda.and_then(|cuda| cuda.kernels.get(name).copied());
+                Status::Kernel { kernel, scheme, cuda_lines, resources: resources.collect() }
             }
             Fate::DataOperation => Status::Data,
             Fate::Refused { reason } => Status::Refused { reason: reason.clone() },
         };
         let (procedure, construct) = (region.procedure.clone(), region.construct.clone());
-        Region { place: self.place(region.span), procedure, construct, status }
+        let (place, extent) = (self.place(region.span), region.extent);
+        let end = self.place(Span { start: extent.end.saturating_sub(1), ..extent });
+        let end_line = if end.file == place.file { end.line.max(place.line) } else { place.line };
+        Region { place, end_line, procedure, construct, status, anatomy: region.anatomy.clone() }
     }
 
     fn message(&self, diagnostic: &Diagnostic) -> Message {

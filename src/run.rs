@@ -8,7 +8,7 @@ use std::process::Command;
 use rex_cubin::simulation;
 
 use crate::cli::{Device, Launch};
-use crate::compile::Goal;
+use crate::compile::{Goal, Program};
 use crate::error::{Error, IoContext, Result};
 use crate::project::Purpose;
 use crate::{Session, batch, process};
@@ -21,13 +21,24 @@ pub fn run(session: &Session, launch: &Launch) -> Result<()> {
     let program = programs.first().ok_or_else(|| Error::setup("there is no program to run"))?;
 
     let mut command = Command::new(&program.executable);
-    command.args(&launch.arguments);
+    use_device(session, launch, program, command.args(&launch.arguments))?;
+    session.terminal.trace(&process::spell(&command));
+    Err(command.exec()).context("run", &program.executable)
+}
+
+/// Makes a command that starts `program` find the simulator, if it was built for that.
+pub fn use_device(
+    session: &Session,
+    launch: &Launch,
+    program: &Program,
+    command: &mut Command,
+) -> Result<()> {
     if let Some(kernels) = &program.simulation {
         if launch.device == Device::Auto && !launch.race {
             session.terminal.note("no GPU found; running on the simulator");
         }
-        prepend(&mut command, "LD_LIBRARY_PATH", kernels)?;
-        prepend(&mut command, simulation::PATH_VARIABLE, kernels)?;
+        prepend(command, "LD_LIBRARY_PATH", kernels)?;
+        prepend(command, simulation::PATH_VARIABLE, kernels)?;
         // libomptarget's pool would hide overruns, and hand out old values as fresh memory.
         command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
         if env::var_os(simulation::ARCH_VARIABLE).is_none() {
@@ -37,8 +48,7 @@ pub fn run(session: &Session, launch: &Launch) -> Result<()> {
             command.env(simulation::RACES_VARIABLE, "1");
         }
     }
-    session.terminal.trace(&process::spell(&command));
-    Err(command.exec()).context("run", &program.executable)
+    Ok(())
 }
 
 fn check_one_program(session: &Session) -> Result<()> {
@@ -53,7 +63,7 @@ fn check_one_program(session: &Session) -> Result<()> {
     }
 }
 
-fn simulates(session: &Session, launch: &Launch) -> Result<bool> {
+pub fn simulates(session: &Session, launch: &Launch) -> Result<bool> {
     match launch.device {
         Device::Gpu if launch.race => Err(Error::setup("only the simulator can look for races")),
         Device::Gpu if session.tools.gpus().is_empty() => {

@@ -52,7 +52,7 @@ impl Terminal {
     pub fn error(self, error: &Error) {
         let message = Message::error().with_message(error);
         let (file, message) = match error {
-            Error::Sources => return,
+            Error::Sources | Error::Shown(_) => return,
             Error::Setup { help, .. } => {
                 (SimpleFile::new(String::new(), ""), message.with_notes(notes(help)))
             }

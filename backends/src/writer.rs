@@ -42,6 +42,8 @@ pub struct Writer {
     origins: Vec<Origin>,
     /// The origin of the lines that are written next.
     pub origin: Origin,
+    /// The first and last line of each marked part, counted from 1.
+    marks: Vec<[usize; 2]>,
     depth: usize,
     /// A blank line is due before the next line.
     gap: bool,
@@ -105,9 +107,21 @@ impl Writer {
     pub fn append(&mut self, other: Writer) {
         if !other.text.is_empty() {
             self.start_line();
+            let offset = self.origins.len();
+            self.marks.extend(other.marks.iter().map(|lines| lines.map(|line| line + offset)));
             self.text.push_str(&other.text);
             self.origins.extend(other.origins);
         }
+    }
+
+    /// Appends what a fork wrote, and remembers where it went.
+    pub fn append_marked(&mut self, mut other: Writer) {
+        other.marks.push([1, other.origins.len()]);
+        self.append(other);
+    }
+
+    pub fn marks(&self) -> &[[usize; 2]] {
+        &self.marks
     }
 
     /// The text, and the origin of each of its lines.

@@ -85,23 +85,49 @@ impl<'a> Builder<'a> {
         let mut command = self.nvcc()?;
         command.arg("-cubin").arg(format!("-arch={architecture}"));
         let origin = self.origin(module);
-        if let [(_, cuda)] = module.members[..] {
+        let debugs = |(index, _): &(usize, _)| self.translated.files[*index].input.flags.debugs();
+        let line_info = module.members.iter().any(debugs).then_some("-lineinfo");
+        command.args(line_info);
+        if let [(index, cuda)] = module.members[..] {
             let name = self.name(cuda).with_extension(format!("{architecture}.cubin"));
-            return self.run_nvcc(command, &[cuda], &name, origin);
+            return self.run_nvcc(
+                command,
+                &[&self.nvcc_input(index, cuda, architecture)?],
+                &name,
+                origin,
+            );
         }
         let parts = module.members.par_iter().map(|&(index, cuda)| {
             let mut command = self.nvcc()?;
             let number = architecture.capability();
-            command.args(["-ltoir", "-rdc=true", "-gencode"]);
+            command.args(line_info).args(["-ltoir", "-rdc=true", "-gencode"]);
             command.arg(format!("arch=compute_{number},code=lto_{number}"));
             let name = self.intermediate(index, &format!("{architecture}.ltoir"));
-            self.run_nvcc(command, &[cuda], &name, &self.translated.files[index].input.path)
+            let cuda = self.nvcc_input(index, cuda, architecture)?;
+            self.run_nvcc(command, &[&cuda], &name, &self.translated.files[index].input.path)
         });
         let parts = error::all(parts.collect())?;
         command.args(["-dlink", "-dlto"]);
         let name =
             super::extend(&Path::new("bin").join(&self.name), &format!("{architecture}.cubin"));
         self.run_nvcc(command, &Vec::from_iter(&parts), &name, origin)
+    }
+
+    /// Under `-g`, a copy of the CUDA file with line markers, which would spoil the one that is read.
+    fn nvcc_input(
+        &self,
+        index: usize,
+        cuda: &Artifact,
+        architecture: &Architecture,
+    ) -> Result<Artifact> {
+        let file = &self.translated.files[index];
+        let device_file = file.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
+        let Some(device_file) = device_file.filter(|_| file.input.flags.debugs()) else {
+            return Ok(cuda.clone());
+        };
+        let text = device_file.with_line_markers(&self.session.project.root, &cuda.path);
+        let name = self.intermediate(index, &format!("{architecture}.cu"));
+        self.folder.write(&name, &file.input.path, text.as_bytes())
     }
 
     fn nvcc(&self) -> Result<Command> {

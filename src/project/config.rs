@@ -32,6 +32,7 @@ pub struct Config {
     pub cuda: CudaTable,
     pub llvm: LlvmTable,
     pub link: LinkTable,
+    pub verify: crate::verify::Table,
     #[serde(rename = "program")]
     pub programs: Vec<Spanned<ProgramTable>>,
     #[serde(rename = "override")]

@@ -48,7 +48,7 @@ pub fn sources(root: &Path, folder: &Path, config: &Config) -> Result<Vec<PathBu
 }
 
 /// Hidden files, other projects, and what rex, CMake or a tool that tags its cache generated.
-fn is_foreign(entry: &DirEntry) -> bool {
+pub fn is_foreign(entry: &DirEntry) -> bool {
     const MARKS: [&str; 4] = [config::FILE_NAME, output::STATE, "CMakeCache.txt", "CACHEDIR.TAG"];
     entry.file_name().as_encoded_bytes().starts_with(b".")
         || entry.file_type().is_dir() && MARKS.iter().any(|mark| entry.path().join(mark).exists())

@@ -98,6 +98,18 @@ impl Flags {
         self.include_paths.splice(0..0, include_paths.iter().map(|path| base.join(path)));
     }
 
+    /// Whether the last flag that chooses an amount of debug information asks for some.
+    pub fn debugs(&self) -> bool {
+        let mut levels = self.other.iter().filter_map(|flag| flag.strip_prefix("-g"));
+        let is_level = |rest: &&str| {
+            matches!(
+                rest.trim_start_matches("gdb"),
+                "" | "0" | "1" | "2" | "3" | "line-tables-only"
+            ) || rest.starts_with("dwarf")
+        };
+        levels.rfind(is_level).is_some_and(|level| !level.ends_with('0'))
+    }
+
     pub fn macro_arguments(&self) -> impl Iterator<Item = String> {
         self.macros.iter().map(|flag| match flag {
             MacroFlag::Define(text) => format!("-D{text}"),
@@ -136,6 +148,13 @@ mod tests {
         assert_eq!(flags.macro_arguments().collect::<Vec<_>>(), ["-DA=1", "-UB"]);
         assert_eq!(flags.include_paths, [Path::new("/base/inc")]);
         assert_eq!(flags.other, ["-L/base/lib", "-O3"]);
+    }
+
+    #[test]
+    fn the_last_debug_level_counts() {
+        let debugs = |words| parse(words).unwrap().debugs();
+        assert!(debugs(&["-g"]) && debugs(&["-g0", "-ggdb3", "-gz"]) && debugs(&["-gdwarf-4"]));
+        assert!(!debugs(&["-g", "-g0"]) && !debugs(&["-gcc-toolchain"]));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What to work on, and with which settings: the command line, `rex.toml` and the tree together.
 
 mod config;
-mod discover;
+pub mod discover;
 mod flags;
 mod programs;
 
@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use rex_ir::Language;
 
-pub use config::{Architecture, Config};
-use config::{FILE_NAME, ProgramTable};
+use config::ProgramTable;
+pub use config::{Architecture, Config, FILE_NAME};
 pub use flags::{Flags, MacroFlag};
 
 use crate::cli::Common;
@@ -64,7 +64,20 @@ pub struct Input {
 
 impl Project {
     pub fn open(options: &Common) -> Result<Self> {
-        let here = std::env::current_dir().context("find", Path::new("."))?;
+        let mut project = Self::without_files(options)?;
+        project.groups = project.find_groups(options, &current_folder()?)?;
+        if options.program.is_some() {
+            project.scope.clear();
+        }
+        let files = project.groups.iter().flat_map(|group| &group.files);
+        project.scope.extend(files.map(|input| input.path.clone()));
+        project.scope.sort();
+        Ok(project)
+    }
+
+    /// The settings alone. The tree is not searched, so there are no groups.
+    pub fn without_files(options: &Common) -> Result<Self> {
+        let here = current_folder()?;
         let paths = options.paths.iter().map(|path| locate(path)).collect::<Result<Vec<_>>>()?;
         let first = paths.first().unwrap_or(&here);
         let first = first.ancestors().find(|path| path.is_dir()).unwrap_or(&here);
@@ -85,7 +98,7 @@ impl Project {
         };
         let named = [&options.architectures, &config.architectures];
         let named = named.into_iter().find(|list| !list.is_empty()).into_iter().flatten();
-        let mut project = Self {
+        Ok(Self {
             architectures: Vec::from_iter(named.cloned().collect::<BTreeSet<_>>()),
             fused_multiply_add: config.fused_multiply_add != Some(false)
                 && !options.no_fused_multiply_add,
@@ -96,15 +109,7 @@ impl Project {
             base,
             root,
             out,
-        };
-        project.groups = project.find_groups(options, &here)?;
-        if options.program.is_some() {
-            project.scope.clear();
-        }
-        let files = project.groups.iter().flat_map(|group| &group.files);
-        project.scope.extend(files.map(|input| input.path.clone()));
-        project.scope.sort();
-        Ok(project)
+        })
     }
 
     /// Whether this run makes everything that is to be made from `source`.
@@ -189,6 +194,7 @@ impl Project {
                 Entry::Vacant(entry) => {
                     let mut flags = self.flags(language, table, &entry.key().1)?;
                     flags.override_with(&options.defines, &options.include_paths, here);
+                    flags.other.extend(options.debug.then(|| "-g".into()));
                     for path in &mut flags.include_paths {
                         *path = path.canonicalize().unwrap_or_else(|_| path.clone());
                     }
@@ -223,6 +229,10 @@ impl Project {
         overrides.for_each(|table| flags.override_with(&table.defines, &table.include_paths, base));
         Ok(flags)
     }
+}
+
+fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().context("find", Path::new("."))
 }
 
 /// The absolute path through real folders. A file that is a link keeps its own name and place.

@@ -1,5 +1,6 @@
 //! Translates the files of a group in parallel, in memory.
 
+mod anatomy;
 mod c;
 mod fortran;
 mod guard;
@@ -11,6 +12,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span};
 
+pub use anatomy::{Anatomy, Launch, Transfer};
 pub use translated::{Fate, Generated, Modules, RegionOutcome, Translated};
 
 use crate::Session;

@@ -8,6 +8,7 @@ use rex_ir::omp::{Directive, syntax};
 use rex_ir::plan::{Plan, Scheme};
 use rex_ir::{Diagnostic, FileId, Linkage, Sources, Span, Unit};
 
+use super::Anatomy;
 use crate::output::Key;
 use crate::project::Input;
 
@@ -49,9 +50,12 @@ pub struct Generated {
 #[derive(Debug)]
 pub struct RegionOutcome {
     pub span: Span,
+    /// The directive with its body, as far as that is known.
+    pub extent: Span,
     pub procedure: String,
     pub construct: String,
     pub fate: Fate,
+    pub anatomy: Anatomy,
 }
 
 #[derive(Debug)]
@@ -142,12 +146,13 @@ fn generate(plan: &Plan, sources: &Sources) -> Result<Generated, Diagnostic> {
 
 fn outcomes(plan: &Plan, diagnostics: &[Diagnostic]) -> Vec<RegionOutcome> {
     let unit = &plan.unit;
-    let kernels: BTreeMap<_, _> = plan.operations.iter().map(|it| (it.region, it.kernel)).collect();
+    let operations: BTreeMap<_, _> = plan.operations.iter().map(|it| (it.region, it)).collect();
     let lowered = unit.regions.iter().enumerate().map(|(index, region)| {
         let construct = &region.construct;
-        let fate = match kernels.get(&index) {
+        let operation = operations.get(&index);
+        let fate = match operation.map(|operation| operation.kernel) {
             Some(Some(kernel)) => {
-                let kernel = &plan.kernels[*kernel];
+                let kernel = &plan.kernels[kernel];
                 Fate::Kernel { name: kernel.name.clone(), scheme: kernel.scheme }
             }
             Some(None) => Fate::DataOperation,
@@ -155,16 +160,20 @@ fn outcomes(plan: &Plan, diagnostics: &[Diagnostic]) -> Vec<RegionOutcome> {
         };
         RegionOutcome {
             span: construct.directive.span,
+            extent: construct.placement.whole,
             procedure: region.procedure.clone(),
             construct: construct.directive.name(unit.language),
             fate,
+            anatomy: operation.map(|it| Anatomy::of(plan, it)).unwrap_or_default(),
         }
     });
     let refused = unit.refused.iter().map(|region| RegionOutcome {
         span: region.span,
+        extent: region.span,
         procedure: region.procedure.clone(),
         construct: region.construct.clone(),
         fate: Fate::Refused { reason: region.reason.clone() },
+        anatomy: Anatomy::default(),
     });
     let mut outcomes: Vec<_> = lowered.chain(refused).collect();
     outcomes.sort_by_key(|outcome| outcome.span);

@@ -87,9 +87,12 @@ impl Printer<'_> {
             self.blank();
             let captured: BTreeSet<_> = kernel.captures.iter().map(|each| each.symbol).collect();
             let directive = unit.regions[kernel.region].construct.directive.span;
-            self.in_function(None, captured, |printer| {
-                printer.at(directive, |printer| printer.kernel(kernel));
+            let text = self.aside(|printer| {
+                printer.in_function(None, captured, |printer| {
+                    printer.at(directive, |printer| printer.kernel(kernel));
+                });
             });
+            self.out.append_marked(text);
         }
     }
 

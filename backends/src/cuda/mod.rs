@@ -19,6 +19,7 @@ mod intrinsic;
 mod kernel;
 mod literal;
 mod loops;
+mod markers;
 mod names;
 mod output;
 mod procedure;
@@ -45,11 +46,16 @@ pub struct DeviceFile {
     /// Where the text comes from. Each row holds until the next, and has between tabs a line of
     /// the text, the user's line or 0, and the user's file.
     pub lines: String,
+    /// The first and last line of each kernel, by its name.
+    pub kernels: BTreeMap<String, [u32; 2]>,
 }
 
 /// The CUDA file, or `None` if the unit has no device code.
 pub fn print(plan: &Plan, sources: &Sources) -> Option<DeviceFile> {
-    let (text, origins) = Printer::new(plan, sources).file()?.finish();
+    let writer = Printer::new(plan, sources).file()?;
+    let names = plan.kernels.iter().map(|kernel| kernel.name.clone());
+    let kernels = names.zip(writer.marks().iter().map(|it| it.map(|line| line as u32))).collect();
+    let (text, origins) = writer.finish();
     let changes = (0..origins.len()).filter(|at| *at == 0 || origins[*at] != origins[at - 1]);
     let row = |at: usize| match origins[at] {
         Some((file, line)) => {
@@ -57,7 +63,7 @@ pub fn print(plan: &Plan, sources: &Sources) -> Option<DeviceFile> {
         }
         None => format!("{}\t0\t\n", at + 1),
     };
-    Some(DeviceFile { text, lines: changes.map(row).collect() })
+    Some(DeviceFile { text, lines: changes.map(row).collect(), kernels })
 }
 
 struct Printer<'a> {

@@ -14,6 +14,7 @@ use rex_ir::{Diagnostic, Expr, FileId, Language, Placement, Sources, Span};
 
 use code::Code;
 use edits::{Edit, Text};
+pub use names::spell;
 pub(crate) use names::{c_string, identity, reporters};
 
 /// The new text of the unit's own file, and of each included file that has edits.

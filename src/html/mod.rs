@@ -1,0 +1,185 @@
+//! The porting report: one HTML file that shows what [`crate::report`] holds, with the code.
+//!
+//! All text goes through `maud`, which escapes it. Only our own style and script do not.
+
+mod causes;
+mod listing;
+mod region;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use causes::Cause;
+use listing::Texts;
+
+use crate::report::{File, Message, Report, Summary};
+use crate::terminal::count;
+
+pub const FILE_NAME: &str = "rex-report.html";
+/// How many of a cause's messages are named.
+const VARIANTS: usize = 8;
+
+/// The report names sources from `root`, and outputs from `out`.
+pub fn page(report: &Report, root: &Path, out: &Path) -> String {
+    let name = root.file_name().unwrap_or(root.as_os_str()).display();
+    let causes = causes::of(&report.files);
+    let texts = Texts::new(root, out);
+    let files =
+        report.files.iter().filter(|it| !it.regions.is_empty() || !it.diagnostics.is_empty());
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta name="color-scheme" content="light dark";
+                title { (name) ": rex porting report" }
+                style { (PreEscaped(include_str!("report.css"))) }
+            }
+            body {
+                header { h1 { (name) } p.quiet { "Porting report, by rex " (report.rex) } }
+                (overview(&report.summary, &report.files))
+                @if !causes.is_empty() { (blockers(&causes)) }
+                h2 #regions { "Regions" }
+                (filters())
+                @for file in files { (section(file, &causes, &texts)) }
+                script { (PreEscaped(include_str!("report.js"))) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+/// Rounded down, so that 100% means all.
+fn share(part: usize, whole: usize) -> String {
+    (part * 100).checked_div(whole).map_or("–".into(), |percent| format!("{percent}%"))
+}
+
+fn overview(summary: &Summary, files: &[File]) -> Markup {
+    let Summary { regions, kernels, refused, .. } = *summary;
+    let parts = [
+        ("kernel", kernels, "kernel"),
+        ("data", regions - kernels - refused, "data construct"),
+        ("refused", refused, "refused region"),
+    ];
+    let failed = files.iter().filter(|file| !file.translated);
+    let unread = failed.clone().filter(|file| file.regions.is_empty()).count();
+    html! {
+        section.overview {
+            p { span.share { (share(regions - refused, regions)) } " "
+                (regions - refused) " of " (count(regions, "region")) " translated" }
+            div.bar aria-hidden="true" {
+                @for (class, number, _) in parts.iter().filter(|part| part.1 > 0) {
+                    span class=(class) style={ "flex-grow:" (number) } {}
+                }
+            }
+            ul.legend {
+                @for (class, number, noun) in parts { li class=(class) { (count(number, noun)) } }
+            }
+            p.quiet {
+                (count(summary.files, "file")) ", " (failed.count()) " with errors; "
+                (count(summary.warnings, "warning")) ". "
+                @if unread > 0 {
+                    "Errors may hide more regions in " (count(unread, "file")) " where none was found."
+                }
+            }
+        }
+    }
+}
+
+fn blockers(causes: &[Cause]) -> Markup {
+    html! {
+        h2 { "What blocks the rest" }
+        table.causes {
+            thead { tr { th.number { "Regions" } th.number { "Files" } th { "Cause" } } }
+            tbody {
+                @for (index, cause) in causes.iter().enumerate() {
+                    tr {
+                        td.number { (cause.regions) }
+                        td.number { (cause.files) }
+                        td {
+                            a href="#regions" data-show=(index) { (prose(cause.title())) }
+                            " " span.code { (cause.code) }
+                            @if cause.messages.len() > 1 { p.quiet { (variants(&cause.messages)) } }
+                            @if let Some(help) = cause.help { p.quiet { "Help: " (prose(help)) } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// What the messages of one cause name.
+fn variants(messages: &BTreeSet<&str>) -> Markup {
+    let names = |message: &str| Vec::from_iter(message.split('`').skip(1).step_by(2)).join(" … ");
+    html! {
+        @for message in messages.iter().take(VARIANTS) { code { (names(message)) } " " }
+        @if messages.len() > VARIANTS { "and " (messages.len() - VARIANTS) " more" }
+    }
+}
+
+/// A message, with what is between backquotes as code.
+fn prose(text: &str) -> Markup {
+    html! {
+        @for (index, part) in text.split('`').enumerate() {
+            @if index % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
+}
+
+/// The script shows them, as they do nothing without it.
+fn filters() -> Markup {
+    html! {
+        form #filters hidden {
+            input #search type="search" aria-label="Search"
+                placeholder="File, procedure, construct or message";
+            select #status aria-label="Status" {
+                option value="" { "Everything" }
+                option value="kernel" { "Kernels" }
+                option value="data" { "Data constructs" }
+                option value="refused" { "Refused regions" }
+                option value="error" { "Errors" }
+                option value="warning" { "Warnings" }
+            }
+            button #cause type="button" hidden { "One cause only ×" }
+            output #shown {}
+        }
+    }
+}
+
+fn section(file: &File, causes: &[Cause], texts: &Texts) -> Markup {
+    let refused = file.regions.iter().filter(|region| causes::reason(region).is_some()).count();
+    let is_inside =
+        |message: &&Message| file.regions.iter().any(|it| region::explains(message, it));
+    let loose = file.diagnostics.iter().filter(|message| !is_inside(message));
+    html! {
+        section.file {
+            h3 {
+                span { (file.path) @if let Some(program) = &file.program { span.quiet { " in " (program) } } }
+                @if !file.regions.is_empty() {
+                    span.quiet { (file.regions.len() - refused) " of " (file.regions.len()) }
+                }
+            }
+            @for message in loose { (region::message_row(file, message, causes, texts)) }
+            @for region in &file.regions { (region::row(file, region, causes, texts)) }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_all_is_a_hundred_percent() {
+        assert_eq!([share(999, 1000), share(3, 3), share(0, 0)], ["99%", "100%", "–"]);
+    }
+
+    #[test]
+    fn a_message_is_escaped_inside_and_outside_its_code() {
+        assert_eq!(prose("<a> `b<c>` &").into_string(), "&lt;a&gt; <code>b&lt;c&gt;</code> &amp;");
+    }
+}
