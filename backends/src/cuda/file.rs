@@ -47,13 +47,17 @@ impl Printer<'_> {
         } else if has_complex(unit) {
             self.line("#include \"rex_c_complex.cuh\"");
         }
+        if unit.language == Language::Cxx {
+            self.line("#include \"rex_cxx.cuh\"");
+        }
         self.blank();
         let declarations = self.aside(|printer| printer.declarations(&unit.declarations));
         let definitions = self.aside(Self::definitions);
-        let has_names = !(unit.declarations.is_empty()
-            && unit.procedures.is_empty()
-            && unit.globals.is_empty()
-            && self.mentioned.borrow().records.is_empty());
+        let has_names = unit.language == Language::Cxx
+            || !(unit.declarations.is_empty()
+                && unit.procedures.is_empty()
+                && unit.globals.is_empty()
+                && self.mentioned.borrow().records.is_empty());
         if has_names {
             self.line("// In here, the program's names hide those of CUDA and the C library.");
             self.line(format!("namespace {NAMESPACE} {{"));

@@ -80,6 +80,7 @@ impl Names {
     pub fn legal(&self, name: &str) -> String {
         if self.verbatim {
             // The C frontend renames these in the text that it hands on.
+            let name = &name.replace("::", "_");
             return format!("{name}{}", if self.is_c && is_keyword(name) { "_" } else { "" });
         }
         let plain: String = name

@@ -6,7 +6,8 @@ const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign co
     llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter pow \
     remainder remquo rint round scalbln scalbn sin sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn";
 
-const COMPLEX: &str = "cabs carg ccos cexp cimag clog conj cpow creal csin csqrt";
+const COMPLEX: &str = "cabs cacos cacosh carg casin casinh catan catanh ccos ccosh cexp cimag \
+    clog conj cpow creal csin csinh csqrt ctan ctanh";
 
 const PURE: &str = "abs labs llabs isnan isinf isfinite signbit __builtin_expect";
 
@@ -31,8 +32,6 @@ const KEYWORDS: &str = "and and_eq bitand bitor catch char8_t class co_await co_
 pub enum Routine {
     /// Computes a value, or stores through its arguments.
     Pure,
-    /// `std::min` and the like, which the device header has under `rex::cxx`.
-    Algorithm,
     Output,
     Allocate,
     Free,
@@ -60,8 +59,27 @@ pub fn routine(name: &str) -> Option<Routine> {
     })
 }
 
-pub fn is_algorithm(name: &str) -> bool {
-    matches!(name, "min" | "max" | "swap" | "clamp" | "move" | "forward")
+/// Whether `rex_cxx.cuh` has a class template of namespace `std`.
+pub fn provides_class(name: &str) -> bool {
+    matches!(name, "array" | "complex" | "numeric_limits")
+}
+
+/// Whether it has a member function of one of those.
+pub fn provides_member(class: &str, name: &str) -> bool {
+    let own = match class {
+        "array" => "operator[] size data begin end fill",
+        "complex" => "real imag operator+= operator-= operator*= operator/=",
+        "numeric_limits" => "min max lowest epsilon infinity quiet_NaN",
+        _ => return false,
+    };
+    listed(own, name) || name == class || name == "operator="
+}
+
+/// Whether it has a function of namespace `std` for complex arguments, or for others.
+pub fn provides_function(name: &str, on_complex: bool) -> bool {
+    const ON_COMPLEX: &str = "real imag arg norm conj abs sqrt exp log sin cos operator+ operator- \
+        operator* operator/ operator== operator!=";
+    listed("min max clamp swap", name) || (on_complex && listed(ON_COMPLEX, name))
 }
 
 pub fn is_openmp(name: &str) -> bool {

@@ -10,7 +10,7 @@
 //!
 //! The second form is for declarative directives, and is valid in any scope.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use rex_directives::Parsed;
@@ -177,8 +177,10 @@ impl Probe<'_> {
             [DeclareSimd | DeclareVariant | DeclareInduction | Assumes] => {}
             [DeclareMapper] => {
                 let Some(mapper) = directive.declared_mapper() else { return };
-                let variable = format!("{} {},", mapper.ty, mapper.variable.name);
-                self.declaration(&variable, |probe| probe.expressions(directive, ","));
+                let own = format!("{} {},", mapper.ty, mapper.variable.name);
+                self.declaration(&(own + &iterators(directive, ",")), |probe| {
+                    probe.expressions(directive, ",")
+                });
             }
             [DeclareReduction] => self.reduction(directive, language),
             [Error | Nothing] => self.declaration("", |_| {}),
@@ -187,7 +189,7 @@ impl Probe<'_> {
             }
             _ => {
                 self.push("if (({", self.span);
-                self.iterators(directive);
+                self.push(&iterators(directive, ";"), self.span);
                 self.expressions(directive, ";");
                 self.push(if governs(directive) { "0; })) ; else" } else { "0; })) ;" }, self.span);
             }
@@ -214,18 +216,6 @@ impl Probe<'_> {
                     probe.value(format!("{ty}:{}", code.text), &text, code.span, ",");
                 }
             });
-        }
-    }
-
-    fn iterators(&mut self, directive: &Syntax) {
-        let mut declared = Vec::new();
-        for iterator in directive.clauses.iter().flat_map(|clause| clause.iterators()) {
-            let variable = &iterator.variable;
-            if !declared.contains(&&variable.name) {
-                let ty = variable.ty.as_deref().unwrap_or("int");
-                self.push(&format!("{ty} {};", variable.name), variable.span);
-                declared.push(&variable.name);
-            }
         }
     }
 
@@ -282,4 +272,13 @@ fn as_expression(code: &str, ty: &str, language: Language) -> String {
         }
         _ => code.to_string(),
     }
+}
+
+/// Declarations of the variables of a directive's `iterator` modifiers.
+fn iterators(directive: &Syntax, separator: &str) -> String {
+    let defined = directive.clauses.iter().flat_map(|clause| clause.iterators());
+    let types: BTreeMap<&str, &str> = defined
+        .map(|it| (&*it.variable.name, it.variable.ty.as_deref().unwrap_or("int")))
+        .collect();
+    types.iter().map(|(name, ty)| format!("{ty} {name}{separator}")).collect()
 }

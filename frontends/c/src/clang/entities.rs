@@ -230,6 +230,9 @@ fn builtin(kind: CXTypeKind) -> Option<Shape> {
         CXType_Void => Shape::Void,
         CXType_Bool => Shape::Bool,
         CXType_Char_S => integer("char", 1, true),
+        CXType_Char_U if cfg!(target_arch = "x86_64") => {
+            Shape::HostOnly("`char` under `-funsigned-char`")
+        }
         CXType_Char_U => integer("char", 1, false),
         CXType_SChar => integer("signed char", 1, true),
         CXType_UChar => integer("unsigned char", 1, false),

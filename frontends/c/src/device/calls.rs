@@ -4,8 +4,7 @@ use rex_ir::{Code, Diagnostic, Fragment, Linkage, Procedure, ProcedureId};
 
 use super::fragment::Draft;
 use super::{Builder, Outcome, Owner, Scope};
-use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, Tokens, TypeId};
-use crate::library::{self, Routine};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, Tokens};
 
 /// How long a chain of calls may be.
 const MAX_CALL_DEPTH: usize = 500;
@@ -24,9 +23,7 @@ impl Builder<'_> {
                 draft.summary.has_effects |= self.text.is(at, "assert")
             }
             Some(callee) if self.is_library(callee) => {
-                if self.library_call(id, callee, draft)? {
-                    return Ok(());
-                }
+                self.library_call(id, callee, draft)?;
             }
             Some(callee) => {
                 let callee = self.choose_variant(id, callee, draft)?;
@@ -58,109 +55,6 @@ impl Builder<'_> {
 
     fn is_dependent(&self, call: NodeId) -> bool {
         *self.ast.shape(call) == Shape::Unknown
-    }
-
-    /// A program may declare a library function by itself, as in `double sqrt();`.
-    fn is_library(&self, callee: DeclId) -> bool {
-        let function = &self.ast[callee];
-        let defined = self.ast.patterns(callee).any(|each| self.ast[each].definition.is_some());
-        let known =
-            function.kind == DeclKind::Function && library::routine(&function.name).is_some();
-        !defined && (function.at.is_none() || known || (!self.cxx && function.nodes.is_empty()))
-    }
-
-    /// Says whether the call's children have been dealt with.
-    fn library_call(&mut self, id: NodeId, callee: DeclId, draft: &mut Draft) -> Outcome<bool> {
-        let (ast, function) = (self.ast, &self.ast[callee]);
-        let (name, at) = (function.name.as_str(), ast[id].tokens.start);
-        let in_std = ast.ancestors(callee).any(|outer| ast[outer].name == "std");
-        if self.numeric_limit(id, callee, draft)? {
-            return Ok(true);
-        }
-        let routine = match function.kind {
-            DeclKind::Function if in_std && library::is_algorithm(name) => Some(Routine::Algorithm),
-            DeclKind::Function => library::routine(name),
-            _ => None,
-        };
-        let summary = &mut draft.summary;
-        match routine {
-            None => {
-                let class = function.parent.filter(|&parent| ast[parent].kind.is_class());
-                let message = format!("device code cannot call `{name}`");
-                return Err(class
-                    .map_or_else(|| self.unsupported(at, message), |it| self.system_type(it, at)));
-            }
-            Some(Routine::OpenMp) => summary.api_calls.push(name.to_string()),
-            Some(Routine::Output | Routine::Free) => summary.has_effects = true,
-            Some(Routine::Allocate) => (summary.has_effects, summary.allocates) = (true, true),
-            Some(Routine::Algorithm) => {
-                let callee = ast.operands(id).find(|&operand| ast.names_callee(id, operand));
-                let tokens = callee.map_or(0..0, |callee| ast[callee].tokens.clone());
-                if let Some(word) = tokens.clone().find(|&at| self.text.is(at, name)) {
-                    draft.edits.replace(tokens.start..word + 1, format!("rex::cxx::{name}"));
-                }
-            }
-            Some(Routine::Pure) => {
-                summary.has_effects |= name.starts_with("mem");
-                self.pin_overload(id, callee, draft)?;
-            }
-        }
-        Ok(false)
-    }
-
-    /// CUDA overloads the math functions, so `sqrt` of a `float` would be computed in single
-    /// precision where C promotes it. A cast keeps the function that the host calls.
-    fn pin_overload(&mut self, id: NodeId, callee: DeclId, draft: &mut Draft) -> Outcome<()> {
-        let ast = self.ast;
-        let Shape::Function { parameters, result, .. } = &ast[ast[callee].ty].shape else {
-            return Ok(());
-        };
-        // The templates of <cmath> convert mixed arguments to the type of their result.
-        let promotes =
-            ast[callee].pattern.is_some() && matches!(ast[*result].shape, Shape::Real { .. });
-        let takes_count = matches!(ast[callee].name.as_str(), "ldexp" | "scalbn" | "scalbln");
-        for (index, (argument, &parameter)) in
-            ast.arguments(id).into_iter().zip(parameters).enumerate()
-        {
-            let wanted = if promotes && !(takes_count && index > 0) { *result } else { parameter };
-            let given = ast[ast.written(argument)].ty;
-            let is_memory = ast[callee].name.starts_with("mem");
-            let both_complex = matches!(
-                (&ast[wanted].shape, &ast[given].shape),
-                (Shape::Complex { .. }, Shape::Complex { .. })
-            );
-            if ast[wanted].shape.is_arithmetic()
-                && !ast.same_type(wanted, given)
-                && !is_memory
-                && !both_complex
-            {
-                self.cast(argument, wanted, draft)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Replaces a call such as `std::numeric_limits<double>::max()` by its value.
-    fn numeric_limit(&mut self, id: NodeId, callee: DeclId, draft: &mut Draft) -> Outcome<bool> {
-        let (ast, tokens) = (self.ast, self.ast[id].tokens.clone());
-        if ast[callee].parent.is_none_or(|class| ast[class].name != "numeric_limits") {
-            return Ok(false);
-        }
-        let name = &ast[callee].name;
-        if !matches!(name.as_str(), "min" | "max" | "lowest" | "epsilon" | "infinity" | "quiet_NaN")
-        {
-            return Ok(false);
-        }
-        self.need_type(ast[id].ty, tokens.start)?;
-        // Only the class's name is replaced, as its argument may be a template's parameter.
-        let Some(class) = tokens.clone().find(|&at| self.text.is(at, "numeric_limits")) else {
-            return Ok(false);
-        };
-        draft.edits.replace(tokens.start..class + 1, "rex::cxx::numeric_limits");
-        let arguments = ast
-            .descendants(id)
-            .filter(|&it| ast[it].kind == NodeKind::Mention && ast[it].tokens.start > class);
-        arguments.into_iter().try_for_each(|argument| self.scan(argument, draft)).map(|()| true)
     }
 
     fn user_call(&mut self, id: NodeId, callee: DeclId, draft: &mut Draft) -> Outcome<()> {
@@ -359,37 +253,5 @@ impl Builder<'_> {
         };
         ast.operands(parameter).all(|size| ast[size].value.is_some())
             && !ast[parameter].tokens.clone().any(qualified)
-    }
-
-    /// Sees to what C++ calls by itself for an object: constructors, destructor and assignment.
-    pub(super) fn need_lifetime(
-        &mut self,
-        ty: TypeId,
-        at: usize,
-        draft: &mut Draft,
-    ) -> Outcome<()> {
-        let ast = self.ast;
-        let Some(layout) = ast.layout(ast.element(ty)).filter(|_| self.cxx) else { return Ok(()) };
-        for &method in &layout.methods {
-            let Shape::Function { parameters, .. } = &ast[ast[method].ty].shape else { continue };
-            let of_own_type =
-                |&parameter: &TypeId| ast.same_type(ast.referent(parameter), ast.element(ty));
-            let implied =
-                ast[method].kind == DeclKind::SpecialMember && parameters.iter().all(of_own_type);
-            if implied && ast[method].definition.is_some() {
-                let summary = self.need_function(method, at)?;
-                draft.absorb(&summary);
-            }
-        }
-        let fields = layout.fields.iter().map(|&field| ast[field].ty);
-        fields.chain(layout.bases.iter().map(|base| base.0)).try_for_each(|part| {
-            self.need_type_unless_inside(ast.element(part), at, draft).or_else(
-                |error| match ast.layout(ast.element(part)) {
-                    Some(_) => Err(error),
-                    None => Ok(()),
-                },
-            )?;
-            self.need_lifetime(part, at, draft)
-        })
     }
 }

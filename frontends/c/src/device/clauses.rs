@@ -24,7 +24,9 @@ impl Side {
     fn of_clause(self, kind: ClauseKind) -> Side {
         use ClauseKind::*;
         match (self, kind) {
-            (Side::Host, _) | (Side::Either, Map | Depend | Device | Nowait) => Side::Host,
+            (Side::Host, _) | (_, Depend | Affinity) | (Side::Either, Map | Device | Nowait) => {
+                Side::Host
+            }
             (_, NumTeams | ThreadLimit) | (Side::Either, If | NumThreads) => Side::Either,
             _ => Side::Device,
         }

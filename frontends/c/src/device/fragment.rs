@@ -1,7 +1,7 @@
 //! The user's text as device code: checks each node, sees to what it needs, and notes the edits
 //! that CUDA needs.
 
-use rex_ir::{Code, Diagnostic, Expr, ExprKind, Fragment, Use};
+use rex_ir::{Code, Diagnostic, Expr, ExprKind, Fragment, Symbol, Type, Use};
 
 use super::uses::{self, Context};
 use super::{Builder, Outcome, Owner};
@@ -56,13 +56,10 @@ impl Builder<'_> {
         let tokens = self.balanced(node);
         let (ty, span) = (self.ty(ast[node].ty), self.text.span(&tokens));
         let fragment = self.fragment(tokens, &[node], context)?;
+        let is_number = ty.is_scalar() && !matches!(ty, Type::Pointer(_));
+        let is_variable = uses::named(ast, ast.bare(node)).is_some();
         let kind = match &fragment.uses[..] {
-            [only]
-                if self.unit[only.symbol].name == fragment.text
-                    && self.unit[only.symbol].ty == ty
-                    && ty.is_scalar()
-                    && !matches!(ty, rex_ir::Type::Pointer(_)) =>
-            {
+            [only] if is_number && is_variable && self.unit[only.symbol].ty == ty => {
                 ExprKind::Variable(only.symbol)
             }
             _ => ExprKind::Text(fragment),
@@ -170,7 +167,7 @@ impl Builder<'_> {
     }
 
     /// Says whether the node's children have been dealt with.
-    fn name(&mut self, id: NodeId, decl: DeclId, draft: &mut Draft) -> Outcome<bool> {
+    pub(super) fn name(&mut self, id: NodeId, decl: DeclId, draft: &mut Draft) -> Outcome<bool> {
         let (ast, entity) = (self.ast, &self.ast[decl]);
         let tokens = ast[id].tokens.clone();
         let at = tokens.end.saturating_sub(1);
@@ -190,34 +187,26 @@ impl Builder<'_> {
         }
         let Some(symbol) = self.use_variable(decl, at)? else { return Ok(false) };
         self.scope.bound.insert(decl, symbol);
-        if tokens.len() > 1 {
-            self.shorten(id, decl, draft)?;
+        let name = self.unit[symbol].name.replace("::", "_");
+        if tokens.len() > 1 || name != entity.name {
+            self.check_not_hidden(id, &name)?;
+            draft.edits.replace(tokens, name);
         }
         Ok(true)
     }
 
-    /// A variable is bound under its plain name, so `this->x` and `::x` lose their prefixes.
-    fn shorten(&mut self, id: NodeId, decl: DeclId, draft: &mut Draft) -> Outcome<()> {
-        let (ast, tokens) = (self.ast, self.ast[id].tokens.clone());
-        let name = &ast[decl].name;
-        let host = self.function_at(tokens.start);
+    /// A variable is bound under one identifier, so `this->x` becomes `x`, and `a::x` `a_x`.
+    fn check_not_hidden(&self, id: NodeId, name: &str) -> Outcome<()> {
+        let (ast, tokens) = (self.ast, &self.ast[id].tokens);
         let hides = |node: NodeId| {
             ast.declares(node).is_some_and(DeclKind::is_variable)
-                && ast[node].decl.is_some_and(|other| ast[other].name == *name)
+                && ast[node].decl.is_some_and(|other| ast[other].name == name)
         };
-        let reachable = ast[decl].kind == DeclKind::Field
-            || ast[decl].parent.is_none_or(|parent| {
-                let function = host.and_then(|host| ast[host].decl);
-                function
-                    .is_some_and(|function| ast.ancestors(function).any(|outer| outer == parent))
-            })
-            || self.declared.targets.contains_key(&decl);
-        if !reachable || host.is_some_and(|host| ast.descendants(host).any(hides)) {
-            let message = format!("rex cannot capture `{}`", self.text.host(&tokens));
-            let help = "bind it to a local reference or copy with a name of its own, and use that";
-            return Err(self.unsupported(tokens.start, message).help(help));
+        if self.function_at(tokens.start).is_some_and(|host| ast.descendants(host).any(hides)) {
+            let message =
+                format!("rex cannot capture `{}` beside a local `{name}`", self.text.host(tokens));
+            return Err(self.unsupported(tokens.start, message).help("rename the local variable"));
         }
-        draft.edits.replace(tokens, name.clone());
         Ok(())
     }
 
@@ -231,10 +220,14 @@ impl Builder<'_> {
             return Ok(());
         }
         match entity.kind {
-            DeclKind::Field | DeclKind::Other | DeclKind::Variable | DeclKind::Parameter => Ok(()),
-            DeclKind::Namespace => Ok(()),
+            DeclKind::Field | DeclKind::Other | DeclKind::Namespace => Ok(()),
+            kind if kind.is_variable() || kind.is_function() => Ok(()),
             _ if entity.at.is_some() => self.need_by_name(decl, at),
             _ if library::provides_type(&entity.name) => Ok(()),
+            _ if self.is_library_class(decl) => {
+                self.qualify_with_std(at, &entity.name, draft);
+                Ok(())
+            }
             DeclKind::Enumerator => {
                 let value = ast[id].value.map(|value| format!("({value})"));
                 draft.edits.replace(tokens, value.unwrap_or_default());
@@ -292,6 +285,11 @@ impl Builder<'_> {
             {
                 return Err(self.unsupported(at, format!("device code cannot use `{word}`")));
             }
+            if matches!(word, "_Complex" | "__complex__")
+                || (word == "I" && self.is_system_macro(at))
+            {
+                self.need_complex(token.span);
+            }
             match word {
                 "_Complex" | "__complex__" => self.respell_complex(at, draft),
                 "I" if self.is_system_macro(at) => {
@@ -307,6 +305,13 @@ impl Builder<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The backend includes complex arithmetic when a symbol has such a type.
+    fn need_complex(&mut self, span: rex_ir::Span) {
+        if !self.unit.symbols.iter().any(|symbol| matches!(symbol.ty, Type::Complex { .. })) {
+            self.unit.add_symbol(Symbol::local("I", Type::Complex { bytes: 4 }, span));
+        }
     }
 
     /// Whether the `::` at `at` starts the name of something of the user's, which the device

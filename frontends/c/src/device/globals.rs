@@ -48,9 +48,7 @@ impl Builder<'_> {
         if matches!(self.unit[symbol].storage, Storage::Global(_)) {
             return Ok(());
         }
-        if !variable.external && ast.is_local(decl)
-            || ast.ancestors(decl).any(|it| !ast[it].name.is_empty() && !ast[it].kind.is_function())
-        {
+        if !variable.external && ast.is_local(decl) {
             let message =
                 format!("rex can give `{}` a device copy only at file scope", variable.name);
             return Err(self.unsupported(at, message));
@@ -59,7 +57,7 @@ impl Builder<'_> {
         if link.is_none() && !ast[variable.ty].is_const && !self.is_root(decl) {
             self.warn_of_implicit_copy(decl, at);
         }
-        let name = self.device_word(&variable.name);
+        let name = self.device_word(&self.unit[symbol].name).replace("::", "_");
         let file = self.sources.get(self.unit.file);
         let (linkage, device_name) = match (variable.external, self.is_defined(decl)) {
             (true, true) => (Linkage::Exported, name),

@@ -11,10 +11,12 @@ mod fragment;
 mod globals;
 mod items;
 mod jumps;
+mod library_calls;
 mod loops;
 mod needs;
 mod regions;
 mod rewrite;
+mod rows;
 mod statements;
 mod switches;
 mod types;
@@ -205,7 +207,12 @@ impl<'a> Builder<'a> {
     /// Whether another file's device code needs this entity.
     fn is_root(&self, decl: DeclId) -> bool {
         let entity = &self.ast[decl];
-        entity.external && self.roots.contains(&self.device_word(&entity.name))
+        let is_named = |root: &String| {
+            *root == self.device_word(&entity.name)
+                || *root == self.qualified_name(decl).replace("::", "_")
+        };
+        entity.external
+            && self.roots.iter().filter(|root| root.contains(&entity.name)).any(is_named)
     }
 
     /// The directives whose probes start among some tokens.

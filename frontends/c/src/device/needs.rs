@@ -37,14 +37,10 @@ impl Builder<'_> {
         at: usize,
         draft: &Draft,
     ) -> Outcome<()> {
-        let ast = self.ast;
-        if let Some(alias) = self.usable_alias(ty) {
-            return if ast[alias].at.is_some() { self.need(alias, at) } else { Ok(()) }.and_then(
-                |()| {
-                    self.need_shape(ty, at, draft)
-                        .or_else(|error| if ast[alias].at.is_none() { Ok(()) } else { Err(error) })
-                },
-            );
+        match self.usable_alias(ty) {
+            Some(alias) if self.ast[alias].at.is_none() => return Ok(()),
+            Some(alias) => self.need(alias, at)?,
+            None => {}
         }
         self.need_shape(ty, at, draft)
     }
@@ -65,6 +61,11 @@ impl Builder<'_> {
                 Some(declared) if draft.tokens.contains(&declared) && ast.is_local(decl) => Ok(()),
                 Some(_) => self.need(decl, at),
                 None if library::is_openmp(&ast[decl].name) => Ok(()),
+                None if self.is_library_class(decl) => {
+                    let element = ast.layout(ty).and_then(|it| it.template_arguments.first());
+                    element
+                        .map_or(Ok(()), |&element| self.need_type_unless_inside(element, at, draft))
+                }
                 None => Err(self.system_type(decl, at)),
             },
             _ => Ok(()),
@@ -81,9 +82,6 @@ impl Builder<'_> {
     /// Needs an entity that the text names, and makes sure that its name finds it.
     pub(super) fn need_by_name(&mut self, decl: DeclId, at: usize) -> Outcome<()> {
         let (ast, entity) = (self.ast, &self.ast[decl]);
-        if entity.kind.is_function() {
-            return Ok(());
-        }
         if self.scope.holds(entity) && ast.is_local(decl) {
             return Ok(());
         }
@@ -127,6 +125,12 @@ impl Builder<'_> {
             return Err(self
                 .unsupported(at, message)
                 .help("write it inside the region, or use a struct with `operator()`"));
+        }
+        if !self.cxx && entity.kind == DeclKind::Enum && self.size_and_alignment(entity.ty).0 != 4 {
+            return Err(self.unsupported(
+                at,
+                "device code cannot use an enumeration that is not as wide as `int`",
+            ));
         }
         if let Some(layout) = &entity.record {
             if layout.methods.iter().any(|&method| ast[method].is_virtual) {
@@ -245,5 +249,39 @@ impl Builder<'_> {
         let children =
             ast[node].children.iter().filter(|&&child| ast[child].kind != NodeKind::Other);
         children.into_iter().try_for_each(|&child| self.scan(child, draft))
+    }
+
+    /// Sees to what C++ calls by itself for an object: constructors, destructor and assignment.
+    pub(super) fn need_lifetime(
+        &mut self,
+        ty: TypeId,
+        at: usize,
+        draft: &mut Draft,
+    ) -> Outcome<()> {
+        let (ast, ty) = (self.ast, self.ast.element(ty));
+        let Some(layout) = ast.layout(ty).filter(|_| self.cxx) else { return Ok(()) };
+        self.need_type_unless_inside(ty, at, draft)?;
+        let of_own_type = |&parameter: &TypeId| ast.same_type(ast.referent(parameter), ty);
+        for &method in &layout.methods {
+            let Shape::Function { parameters, .. } = &ast[ast[method].ty].shape else { continue };
+            let implied = ast[method].kind == DeclKind::SpecialMember
+                && (parameters.iter().all(of_own_type) || self.has_only_defaults(method));
+            if implied && ast[method].definition.is_some() {
+                let summary = self.need_function(method, at)?;
+                draft.absorb(&summary);
+            }
+        }
+        let fields = layout.fields.iter().map(|&field| ast[field].ty);
+        let mut parts = fields.chain(layout.bases.iter().map(|base| base.0));
+        parts.try_for_each(|part| self.need_lifetime(part, at, draft))
+    }
+
+    /// Whether a constructor can be called with no arguments, as its first has a default.
+    fn has_only_defaults(&self, constructor: DeclId) -> bool {
+        let ast = self.ast;
+        let nodes = ast.patterns(constructor).flat_map(|each| &ast[each].nodes);
+        let is_parameter = |&&child: &&NodeId| ast.declares(child) == Some(DeclKind::Parameter);
+        let mut firsts = nodes.filter_map(|&node| ast[node].children.iter().find(is_parameter));
+        firsts.any(|&first| ast[first].tokens.clone().any(|at| self.text.is(at, "=")))
     }
 }

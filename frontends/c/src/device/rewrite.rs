@@ -1,11 +1,10 @@
 //! Edits for C that C++ rejects or reads differently.
 
 use super::fragment::Draft;
-use super::types::{complex_name, declarator};
-use super::uses::{self, Context};
-use super::variables::Extent;
+use super::types::complex_name;
+use super::uses;
 use super::{Builder, Outcome, Owner};
-use crate::ast::{Binary, DeclId, NodeId, NodeKind, Shape, TypeId, Unary};
+use crate::ast::{NodeId, NodeKind, Shape, TypeId, Unary};
 
 impl Builder<'_> {
     /// Says whether the node and its children have been dealt with.
@@ -16,10 +15,10 @@ impl Builder<'_> {
         }
         match (node.kind, &node.children[..]) {
             (NodeKind::Sizeof, _) => return self.rewrite_sizeof(id, draft),
-            (NodeKind::Subscript, _) if self.flatten_subscripts(id, draft)? => return Ok(true),
-            (NodeKind::Name | NodeKind::Unary(_) | NodeKind::Binary(_), _) => {
-                self.check_rows(id)?
+            (NodeKind::Subscript | NodeKind::Name, _) if self.flatten_subscripts(id, draft)? => {
+                return Ok(true);
             }
+            (NodeKind::Unary(_) | NodeKind::Binary(_), _) => self.check_rows(id)?,
             (NodeKind::Cast, _) if self.points_to_variable_rows(node.ty) => {
                 return self.flatten_cast(id, draft);
             }
@@ -34,9 +33,7 @@ impl Builder<'_> {
             }
             _ => {}
         }
-        if let NodeKind::Binary(_) | NodeKind::Assign(Some(_)) = node.kind {
-            self.match_complex_operands(id, draft)?;
-        }
+
         Ok(false)
     }
 
@@ -95,25 +92,6 @@ impl Builder<'_> {
         if needed || is_flat { self.cast(inner, to, draft) } else { Ok(()) }
     }
 
-    /// Gives both operands of complex arithmetic one precision.
-    fn match_complex_operands(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<()> {
-        let ast = self.ast;
-        let operands: Vec<NodeId> = ast.operands(id).collect();
-        let complex = operands.iter().find(|&&it| matches!(ast.shape(it), Shape::Complex { .. }));
-        if complex.is_none()
-            || matches!(ast[id].kind, NodeKind::Binary(Binary::Comma | Binary::And | Binary::Or))
-        {
-            return Ok(());
-        }
-        for &operand in &operands[usize::from(matches!(ast[id].kind, NodeKind::Assign(_)))..] {
-            let converts = !ast.same_type(ast[operand].ty, ast[ast.written(operand)].ty);
-            if converts && !matches!(ast.shape(ast.written(operand)), Shape::Complex { .. }) {
-                self.cast(operand, ast[operand].ty, draft)?;
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn respell_complex(&self, at: usize, draft: &mut Draft) {
         let neighbours = [at.saturating_sub(1), at + 1].into_iter();
         let mut parts = neighbours.flat_map(|at| ["float", "double"].map(|part| (at, part)));
@@ -163,84 +141,6 @@ impl Builder<'_> {
         Ok(true)
     }
 
-    fn points_to_variable_rows(&self, ty: TypeId) -> bool {
-        matches!(self.ast[ty].shape, Shape::Pointer(rows) if self.has_variable_length(rows))
-    }
-
-    /// A flattened array can be subscripted and passed on, but has no rows to step over.
-    fn check_rows(&self, id: NodeId) -> Outcome<()> {
-        let ast = self.ast;
-        let steps = match ast[id].kind {
-            NodeKind::Unary(Unary::Address) => {
-                return self.check_address(id);
-            }
-            NodeKind::Binary(Binary::Add | Binary::Subtract) | NodeKind::Unary(_) => true,
-            _ => false,
-        };
-        match steps && ast.operands(id).any(|operand| self.points_to_variable_rows(ast[operand].ty))
-        {
-            true => Err(self.variable_rows(ast[id].tokens.start)),
-            false => Ok(()),
-        }
-    }
-
-    fn check_address(&self, id: NodeId) -> Outcome<()> {
-        let (ast, at) = (self.ast, self.ast[id].tokens.start);
-        match ast.operands(id).next() {
-            Some(operand) if self.has_variable_length(ast[operand].ty) => {
-                Err(self.variable_rows(at))
-            }
-            Some(operand) if ast.parts(operand).0 == NodeKind::CompoundLiteral => Err(self
-                .unsupported(at, "rex cannot take the address of a compound literal")
-                .help("declare a variable for it")),
-            _ => Ok(()),
-        }
-    }
-
-    fn variable_rows(&self, at: usize) -> rex_ir::Diagnostic {
-        self.unsupported(at, "rex cannot use a variable-length array in this way")
-            .help("subscript it by its name, or pass it to a function")
-    }
-
-    /// `a[i][j]` becomes `a[(long)(i) * m + (j)]`, and `a[i]` becomes `(a + (long)(i) * m)`.
-    fn flatten_subscripts(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<bool> {
-        let ast = self.ast;
-        let (mut base, mut indices) = (id, Vec::new());
-        while let (NodeKind::Subscript, &[inner, index]) = ast.parts(base) {
-            indices.insert(0, index);
-            base = inner;
-        }
-        let variable = ast.variable(base);
-        let Some((variable, extents)) = variable.and_then(|it| Some((it, self.flat_extents(it)?)))
-        else {
-            let known = variable.is_some_and(|it| !self.extents(it).is_empty());
-            let steps = ast.operands(id).any(|it| self.points_to_variable_rows(ast[it].ty));
-            return if steps && !known {
-                Err(self.variable_rows(ast[id].tokens.start))
-            } else {
-                Ok(false)
-            };
-        };
-        if indices.len() > extents.len() + 1 {
-            return Ok(false);
-        }
-        let mut offset = format!("(long){}", self.operand_text(indices[0], draft)?);
-        for (dimension, &extent) in extents.iter().enumerate() {
-            offset = format!("{offset} * {}", self.extent_text(variable, extent, id, draft)?);
-            if let Some(&index) = indices.get(dimension + 1) {
-                offset = format!("{offset} + {}", self.operand_text(index, draft)?);
-                if dimension + 1 < extents.len() {
-                    offset = format!("({offset})");
-                }
-            }
-        }
-        let name = self.operand_text(base, draft)?;
-        let whole = indices.len() > extents.len();
-        let text = if whole { format!("{name}[{offset}]") } else { format!("({name} + {offset})") };
-        draft.edits.replace(ast[id].tokens.clone(), text);
-        Ok(true)
-    }
-
     /// The text of a node that takes its place in new text.
     pub(super) fn moved_text(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<String> {
         self.moved_text_as(node, None, draft)
@@ -262,105 +162,5 @@ impl Builder<'_> {
         draft.absorb(&fragment);
         draft.summary.uses.extend(fragment.uses);
         Ok(fragment.text)
-    }
-
-    fn operand_text(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<String> {
-        let text = self.moved_text(node, draft)?;
-        Ok(if self.ast[node].tokens.len() == 1 { text } else { format!("({text})") })
-    }
-
-    /// A length was fixed when the array was declared. Its expression gives the same value at
-    /// `used`, as long as the function never changes or hides a variable in it.
-    fn extent_text(
-        &mut self,
-        array: DeclId,
-        extent: Extent,
-        used: NodeId,
-        draft: &mut Draft,
-    ) -> Outcome<String> {
-        let (ast, at) = (self.ast, self.ast[used].tokens.start);
-        let size = match extent {
-            Extent::Constant(length) => return Ok(length.to_string()),
-            Extent::Variable(size) if self.is_steady(size, at) => size,
-            _ => {
-                let message =
-                    format!("rex cannot tell the row length of `{}` here", ast[array].name);
-                let help =
-                    "declare its lengths with local variables that are not changed or hidden";
-                return Err(self.unsupported(at, message).help(help));
-            }
-        };
-        let text = self.operand_text(size, draft)?;
-        self.note_uses(size, Context::TESTED, draft);
-        Ok(text)
-    }
-
-    fn is_steady(&self, size: NodeId, used: usize) -> bool {
-        let ast = self.ast;
-        let Some(function) = self.function_at(used) else { return false };
-        let after = ast[size].tokens.start;
-        let found = uses::find(ast, self.cxx, function, Context::TESTED);
-        let steady = |variable: DeclId| {
-            let changes = |it: &uses::Found| {
-                it.decl == variable
-                    && it.access > rex_ir::Access::Read
-                    && ast[it.node].tokens.start > after
-            };
-            let hides = |node: NodeId| {
-                ast.declares(node).is_some()
-                    && (after..used).contains(&ast[node].tokens.start)
-                    && ast[node]
-                        .decl
-                        .is_some_and(|it| it != variable && ast[it].name == ast[variable].name)
-            };
-            (ast.is_local(variable) || ast[ast[variable].ty].is_const)
-                && !found.iter().any(changes)
-                && !ast.descendants(function).any(hides)
-        };
-        ast.descendants(size).all(|node| match ast[node].kind {
-            NodeKind::Name => ast.variable(node).is_none_or(steady),
-            NodeKind::Unary(kind) => kind == Unary::Arithmetic,
-            kind => !matches!(
-                kind,
-                NodeKind::Call | NodeKind::Member | NodeKind::Subscript | NodeKind::Assign(_)
-            ),
-        })
-    }
-
-    fn flatten_cast(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<bool> {
-        let (ast, tokens) = (self.ast, self.ast[id].tokens.clone());
-        let Some(operand) = ast.operands(id).next_back() else { return Ok(false) };
-        let name = self.type_name(ast[id].ty, tokens.start)?;
-        draft.edits.replace(tokens.start..ast[operand].tokens.start, format!("({name})"));
-        self.scan(operand, draft).map(|()| true)
-    }
-
-    /// Declares a pointer to variable-length rows as a pointer to their elements.
-    pub(super) fn flatten_declaration(
-        &mut self,
-        id: NodeId,
-        decl: DeclId,
-        draft: &mut Draft,
-    ) -> Outcome<()> {
-        let (ast, mut tokens) = (self.ast, self.ast[id].tokens.clone());
-        let outer = ast.path_to(tokens.start);
-        let shares = outer.iter().any(|&it| {
-            ast[it].kind == NodeKind::Declarations
-                && ast[it].children.len() > 1
-                && ast[it].children.contains(&id)
-        });
-        if shares {
-            return Err(self
-                .variable_rows(tokens.start)
-                .help("declare it in a statement of its own"));
-        }
-        let spelling = self.variable_spelling(decl, tokens.start)?;
-        let mut text = declarator(&spelling, &self.device_word(&ast[decl].name));
-        if let Some(value) = self.initializer(id) {
-            text += &format!(" = {}", self.moved_text(value, draft)?);
-            tokens.end = tokens.end.max(self.balanced(value).end);
-        }
-        draft.edits.replace(tokens, text);
-        Ok(())
     }
 }

@@ -105,6 +105,19 @@ impl Builder<'_> {
         }
     }
 
+    /// In C a variable may share its name with a tag, which it would hide in C++.
+    fn tag_keyword(&self, decl: DeclId) -> &'static str {
+        let entity = &self.ast[decl];
+        let is_tag = entity.at.is_some_and(|at| self.text.is(at, &entity.name));
+        match (entity.kind, &entity.record) {
+            _ if self.cxx || !is_tag => "",
+            (DeclKind::Enum, _) => "enum ",
+            (_, Some(layout)) if layout.is_union => "union ",
+            (_, Some(_)) => "struct ",
+            _ => "",
+        }
+    }
+
     /// The name by which any part of the device file can refer to an entity.
     pub(super) fn qualified_name(&self, decl: DeclId) -> String {
         let ast = self.ast;
@@ -158,7 +171,9 @@ impl Builder<'_> {
             (_, &Shape::Array(element, length)) => {
                 return array_of(self.spell(element, qualified), length);
             }
-            (_, &(Shape::Record(decl) | Shape::Enum(decl))) => self.qualified_name(decl),
+            (_, &(Shape::Record(decl) | Shape::Enum(decl))) => {
+                self.tag_keyword(decl).to_string() + &self.qualified_name(decl)
+            }
             (_, Shape::Integer { name, .. }) => (*name).into(),
             (_, Shape::Bool) => "bool".into(),
             (_, &Shape::Real { bytes }) => real_name(bytes).into(),

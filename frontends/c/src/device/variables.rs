@@ -37,7 +37,10 @@ impl Builder<'_> {
             ..Attributes::default()
         };
         let ty = self.variable_type(decl);
-        let plain = Symbol::local(&variable.name, ty, self.decl_span(decl));
+        let is_scoped =
+            self.cxx && variable.is_static && variable.at.is_some() && !ast.is_local(decl);
+        let name = if is_scoped { self.qualified_name(decl) } else { variable.name.clone() };
+        let plain = Symbol::local(name, ty, self.decl_span(decl));
         let id = self.unit.add_symbol(Symbol { storage, attributes, ..plain });
         self.symbols.insert(decl, id);
         id

@@ -1,0 +1,101 @@
+//! Calls from device code to the standard libraries.
+
+use super::fragment::Draft;
+use super::{Builder, Outcome};
+use crate::ast::{DeclId, DeclKind, NodeId, Shape};
+use crate::library::{self, Routine};
+
+impl Builder<'_> {
+    /// A program may declare a library function by itself, as in `double sqrt();`.
+    pub(super) fn is_library(&self, callee: DeclId) -> bool {
+        let (ast, function) = (self.ast, &self.ast[callee]);
+        let defined = ast.patterns(callee).any(|each| ast[each].definition.is_some());
+        let known =
+            function.kind == DeclKind::Function && library::routine(&function.name).is_some();
+        !defined && (function.at.is_none() || known || (!self.cxx && function.nodes.is_empty()))
+    }
+
+    /// Whether an entity is a class of the standard library that the device has too.
+    pub(super) fn is_library_class(&self, decl: DeclId) -> bool {
+        let class = &self.ast[decl];
+        class.kind.is_class() && class.at.is_none() && library::provides_class(&class.name)
+    }
+
+    pub(super) fn library_call(
+        &mut self,
+        id: NodeId,
+        callee: DeclId,
+        draft: &mut Draft,
+    ) -> Outcome<()> {
+        let (ast, function) = (self.ast, &self.ast[callee]);
+        let (name, at) = (function.name.as_str(), ast[id].tokens.start);
+        let refusal = || self.unsupported(at, format!("device code cannot call `{name}`"));
+        if let Some(class) = function.parent.filter(|&parent| ast[parent].kind.is_class()) {
+            return match library::provides_member(&ast[class].name, name) {
+                true => Ok(()),
+                false if self.is_library_class(class) => Err(refusal()),
+                false => Err(self.system_type(class, at)),
+            };
+        }
+        let arguments = ast.arguments(id);
+        let on_class =
+            arguments.iter().any(|&argument| matches!(ast.shape(argument), Shape::Record(_)));
+        if self.cxx
+            && library::provides_function(name, on_class)
+            && arguments.len() <= 2 + usize::from(name == "clamp")
+        {
+            let named = ast.operands(id).find(|&operand| ast.names_callee(id, operand));
+            named
+                .into_iter()
+                .for_each(|node| self.qualify_with_std(ast[node].tokens.start, name, draft));
+            return Ok(());
+        }
+        let summary = &mut draft.summary;
+        match library::routine(name)
+            .filter(|&it| !on_class || it == Routine::OpenMp)
+            .ok_or_else(refusal)?
+        {
+            Routine::OpenMp => summary.api_calls.push(name.to_string()),
+            Routine::Output | Routine::Free => summary.has_effects = true,
+            Routine::Allocate => (summary.has_effects, summary.allocates) = (true, true),
+            Routine::Pure if name.starts_with("mem") => summary.has_effects = true,
+            Routine::Pure => self.pin_overload(callee, &arguments, draft)?,
+        }
+        Ok(())
+    }
+
+    /// The device file has no `using namespace std`.
+    pub(super) fn qualify_with_std(&self, at: usize, name: &str, draft: &mut Draft) {
+        if self.text.is(at, name) && !self.text.is(at.wrapping_sub(1), "::") {
+            draft.edits.replace(at..at + 1, format!("std::{name}"));
+        }
+    }
+
+    /// CUDA overloads the math functions, so `sqrt` of a `float` would be computed in single
+    /// precision where C promotes it. A cast keeps the function that the host calls.
+    fn pin_overload(
+        &mut self,
+        callee: DeclId,
+        arguments: &[NodeId],
+        draft: &mut Draft,
+    ) -> Outcome<()> {
+        let (ast, function) = (self.ast, &self.ast[callee]);
+        let Shape::Function { parameters, result, .. } = &ast[function.ty].shape else {
+            return Ok(());
+        };
+        // The templates of <cmath> convert mixed arguments to the type of their result.
+        let promotes =
+            function.pattern.is_some() && matches!(ast[*result].shape, Shape::Real { .. });
+        let takes_count = matches!(function.name.as_str(), "ldexp" | "scalbn" | "scalbln");
+        for (index, (&argument, &parameter)) in arguments.iter().zip(parameters).enumerate() {
+            let is_number = ast[parameter].shape.is_arithmetic();
+            let wanted = if promotes && !(takes_count && index > 0) { *result } else { parameter };
+            let given = ast[ast.written(argument)].ty;
+            let is_complex = matches!(ast[given].shape, Shape::Complex { .. });
+            if is_number && !is_complex && !ast.same_type(wanted, given) {
+                self.cast(argument, wanted, draft)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+// The parts of the C++ standard library that device code may use, but that the host's headers
+// give only to the host. The program's own namespace has a `std` that adds them to the real one.
+
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "rex_complex.cuh"
+
+namespace rex_program::std {
+
+using namespace ::std;
+
+template <class T> REX_INLINE constexpr const T &min(const T &a, const T &b) {
+    return b < a ? b : a;
+}
+template <class T> REX_INLINE constexpr const T &max(const T &a, const T &b) {
+    return a < b ? b : a;
+}
+template <class T> REX_INLINE constexpr const T &clamp(const T &x, const T &low, const T &high) {
+    return x < low ? low : high < x ? high : x;
+}
+template <class T> REX_INLINE void swap(T &a, T &b) {
+    T old = static_cast<T &&>(a);
+    a = static_cast<T &&>(b);
+    b = static_cast<T &&>(old);
+}
+
+template <class T> struct numeric_limits {
+    static constexpr bool has_sign = T(-1) < T(1);
+    static REX_INLINE constexpr T max() { return T(~0ull >> (64 - 8 * sizeof(T) + has_sign)); }
+    static REX_INLINE constexpr T min() { return has_sign ? T(~max()) : T(0); }
+    static REX_INLINE constexpr T lowest() { return min(); }
+};
+template <class T> struct numeric_limits<const T> : numeric_limits<T> {};
+
+#define REX_LIMITS(T, PREFIX)                                                                      \
+    template <> struct numeric_limits<T> {                                                         \
+        static REX_INLINE constexpr T max() { return PREFIX##_MAX; }                               \
+        static REX_INLINE constexpr T min() { return PREFIX##_MIN; }                               \
+        static REX_INLINE constexpr T lowest() { return -PREFIX##_MAX; }                           \
+        static REX_INLINE constexpr T epsilon() { return PREFIX##_EPSILON; }                       \
+        static REX_INLINE constexpr T infinity() { return INFINITY; }                              \
+        static REX_INLINE constexpr T quiet_NaN() { return NAN; }                                  \
+    };
+REX_LIMITS(float, FLT)
+REX_LIMITS(double, DBL)
+#undef REX_LIMITS
+
+template <class T, size_t N> struct array {
+    T elements[N];
+
+    REX_INLINE constexpr T &operator[](size_t index) { return elements[index]; }
+    REX_INLINE constexpr const T &operator[](size_t index) const { return elements[index]; }
+    REX_INLINE constexpr size_t size() const { return N; }
+    REX_INLINE constexpr T *data() { return elements; }
+    REX_INLINE constexpr const T *data() const { return elements; }
+    REX_INLINE constexpr T *begin() { return elements; }
+    REX_INLINE constexpr const T *begin() const { return elements; }
+    REX_INLINE constexpr T *end() { return elements + N; }
+    REX_INLINE constexpr const T *end() const { return elements + N; }
+    REX_INLINE void fill(const T &value) {
+        for (T &element : elements) element = value;
+    }
+};
+
+template <class T> struct complex {
+    rex::Complex<T> value;
+
+    REX_INLINE constexpr complex(T re = 0, T im = 0) : value(re, im) {}
+    REX_INLINE constexpr complex(rex::Complex<T> value) : value(value) {}
+    template <class U> REX_INLINE constexpr complex(const complex<U> &z) : value(z.value) {}
+    REX_INLINE constexpr T real() const { return value.re; }
+    REX_INLINE constexpr T imag() const { return value.im; }
+    REX_INLINE void real(T re) { value.re = re; }
+    REX_INLINE void imag(T im) { value.im = im; }
+
+    friend REX_INLINE complex operator+(complex z) { return z; }
+    friend REX_INLINE complex operator-(complex z) { return -z.value; }
+    friend REX_INLINE bool operator==(complex a, complex b) { return a.value == b.value; }
+    friend REX_INLINE bool operator!=(complex a, complex b) { return a.value != b.value; }
+
+#define REX_OPERATOR(op)                                                                           \
+    friend REX_INLINE complex operator op(complex a, complex b) { return a.value op b.value; }     \
+    REX_INLINE complex &operator op##=(complex z) { return *this = value op z.value; }
+    REX_OPERATOR(+)
+    REX_OPERATOR(-)
+    REX_OPERATOR(*)
+    REX_OPERATOR(/)
+#undef REX_OPERATOR
+};
+
+template <class T> REX_INLINE T real(const complex<T> &z) { return z.real(); }
+template <class T> REX_INLINE T imag(const complex<T> &z) { return z.imag(); }
+template <class T> REX_INLINE T arg(const complex<T> &z) { return ::atan2(z.imag(), z.real()); }
+template <class T> REX_INLINE T norm(const complex<T> &z) {
+    return z.real() * z.real() + z.imag() * z.imag();
+}
+template <class T> REX_INLINE complex<T> conj(const complex<T> &z) { return rex::conjg(z.value); }
+
+using ::std::abs;
+template <class T> REX_INLINE T abs(const complex<T> &z) { return rex::abs(z.value); }
+
+#define REX_FUNCTION(name)                                                                         \
+    using ::std::name;                                                                             \
+    template <class T> REX_INLINE complex<T> name(const complex<T> &z) { return rex::name(z.value); }
+REX_FUNCTION(sqrt)
+REX_FUNCTION(exp)
+REX_FUNCTION(log)
+REX_FUNCTION(sin)
+REX_FUNCTION(cos)
+#undef REX_FUNCTION
+
+} // namespace rex_program::std
