@@ -1,8 +1,10 @@
-//! Where array syntax needs a temporary, and what is refused in it.
+//! Fortran's arrays in device code: where they need a temporary, and what is refused.
 
 mod support;
 
 use support::Tree;
+
+const FLANG: (&str, &str) = ("rex.toml", "fortran.compiler = 'flang-22'");
 
 const DECLARATIONS: &str = "\
 subroutine work(a, b, m, p, q, v, boxes, n, k, maybe)
@@ -104,4 +106,31 @@ end
         outcome.stdout.contains("main.f90:4: ERROR STOP an assignment cannot reallocate"),
         "{outcome:?}"
     );
+}
+
+#[test]
+fn a_local_init_array_starts_as_a_copy() {
+    let main = "\
+integer :: w(3), r(2), i
+w = [1, 2, 3]
+!$omp target map(from: r)
+do concurrent (i = 1:2) local_init(w)
+  w(i) = 10
+  r(i) = sum(w)
+end do
+!$omp end target
+print '(i0)', r
+end
+";
+    // gfortran 12 has no locality specifiers.
+    Tree::new(&[("main.f90", main), FLANG]).simulate(&[]).prints("15\n14\n");
+}
+
+#[test]
+fn components_are_reached_through_the_descriptors_of_flang() {
+    let program = support::repository().join("corpus/fortran/derived_types");
+    let main = std::fs::read_to_string(program.join("main.f90")).unwrap();
+    let tree = Tree::new(&[("main.f90", &main), FLANG]);
+    let work = Tree::new(&[]);
+    tree.simulate(&[]).prints(&support::expected_output(&program, &work.path("")));
 }

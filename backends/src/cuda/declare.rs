@@ -97,14 +97,14 @@ impl Printer<'_> {
         let qualifier = if constant { "const " } else { "" };
         let name = self.names.symbol(id).to_owned();
         match &symbol.ty {
-            Type::Array(array) if symbol.spelling.is_none() => {
+            // Lowering turns the initializer of any other array into an assignment.
+            Type::Array(array) => {
                 let storage = self.derived_name(id, "data");
                 let element = self.storage_name(&array.element);
                 let count = array.count().unwrap_or(0).max(1);
                 let values = self.initializer(&symbol.ty, value);
-                let qualifier = if constant { "static constexpr " } else { "" };
                 self.line(format!(
-                    "{qualifier}{}[{count}] ={SOFT}{values};",
+                    "static constexpr {}[{count}] ={SOFT}{values};",
                     typed(&element, &storage)
                 ));
                 self.declare_view(id, array, storage);

@@ -100,7 +100,7 @@ impl Printer<'_> {
             ExprKind::Variable(symbol) if value.ty.rank() > 0 => {
                 match &self.unit[*symbol].storage {
                     rex_ir::Storage::Constant(value) => self.elements(value),
-                    _ => Vec::new(),
+                    _ => vec![value],
                 }
             }
             _ => vec![value],

@@ -91,9 +91,20 @@ program control_flow
       s(13) = n + a(1)
     end associate
     s(14) = n
+    s(14) = s(14) + preset(two)
     print *, 'a 100% "quoted" ', word, n, a(1:2), n > 0
   end block
   !$omp end target
 
   print '(14(1x, i0))', s, a
+
+contains
+
+  integer function preset(i)
+    !$omp declare target
+    integer, intent(in) :: i
+    integer :: table(3) = [10, 20, 30], grid(2, 2)
+    data grid/1, 2, 2*7/
+    preset = table(i) + grid(1, i)
+  end function
 end program

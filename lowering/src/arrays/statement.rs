@@ -1,6 +1,7 @@
 //! Walks the statements, and places what their expressions need before them.
 
 use rex_ir::omp::{Association, Role};
+use rex_ir::visit::any_stmt;
 use rex_ir::{Construct, Expr, ExprKind, Stmt, StmtKind, SymbolId, Type, UnaryOp};
 
 use super::build::{is_designator, unary};
@@ -13,6 +14,7 @@ fn declares(stmt: &Stmt) -> bool {
 
 impl Scalarizer<'_> {
     pub(super) fn block(&mut self, body: &mut Vec<Stmt>) {
+        self.place_locals(body);
         for stmt in std::mem::take(body) {
             let (span, stays_in_scope) = (stmt.span, declares(&stmt));
             match self.collect(|this| this.statement(stmt)) {
@@ -44,13 +46,9 @@ impl Scalarizer<'_> {
             StmtKind::PointTo { .. } => return self.point_to(stmt.kind),
             StmtKind::Where { .. } => return self.masked(&stmt),
             StmtKind::Forall { .. } => return self.forall(&stmt),
-            StmtKind::Declare { symbol, initializer, constant } => {
-                if initializer.is_none() {
-                    self.declared_bounds(*symbol)?;
-                }
-                if let Some(value) = initializer.as_mut().filter(|_| !*constant) {
-                    self.object(value)?;
-                }
+            StmtKind::Declare { constant: true, .. } => {}
+            StmtKind::Declare { symbol, initializer, .. } => {
+                return self.declaration(*symbol, initializer.take());
             }
             StmtKind::Associate { symbol, target } => self.associate(*symbol, target)?,
             StmtKind::While { condition, body, .. } => {
@@ -70,14 +68,41 @@ impl Scalarizer<'_> {
         Ok(())
     }
 
-    fn declared_bounds(&mut self, symbol: SymbolId) -> Lowered {
+    fn declaration(&mut self, symbol: SymbolId, mut initializer: Option<Expr>) -> Lowered {
+        let mut ty = self.unit[symbol].ty.clone();
         if self.unit[symbol].spelling.is_none() {
-            let mut ty = self.unit[symbol].ty.clone();
             evaluated_bounds(&mut ty).into_iter().try_for_each(|bound| self.scalar(bound))?;
+            self.unit.symbols[symbol.index()].ty = ty.clone();
+        }
+        let elements = initializer.take_if(|_| ty.rank() > 0);
+        initializer.iter_mut().try_for_each(|value| self.scalar(value))?;
+        self.emit(StmtKind::Declare { symbol, initializer, constant: false });
+        if let Some(value) = elements {
+            let target = Expr::new(ExprKind::Variable(symbol), ty, self.span);
+            let mut assignment = vec![Stmt::new(StmtKind::Assign { target, value }, self.span)];
+            self.block(&mut assignment);
+            self.out.append(&mut assignment);
+        }
+        Ok(())
+    }
+
+    /// Moves the large arrays of one thread to the heap. Those of a team have their own places.
+    fn place_locals(&mut self, body: &[Stmt]) {
+        let declared = body.iter().filter_map(|stmt| match stmt.kind {
+            StmtKind::Declare { symbol, constant: false, .. } => Some(symbol),
+            _ => None,
+        });
+        let declared: Vec<_> = declared.collect();
+        if declared.is_empty()
+            || any_stmt(body, &|stmt| matches!(stmt.kind, StmtKind::Construct(_)))
+        {
+            return;
+        }
+        for symbol in declared {
+            let mut ty = self.unit[symbol].ty.clone();
             self.keep_off_stack(&mut ty);
             self.unit.symbols[symbol.index()].ty = ty;
         }
-        Ok(())
     }
 
     fn associate(&mut self, symbol: SymbolId, target: &mut Expr) -> Lowered {
