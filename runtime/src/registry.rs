@@ -10,7 +10,7 @@ use rex_cubin::Cubin;
 use crate::cuda::{Driver, Gpu, Limit};
 use crate::image::{Image, Trait};
 use crate::omptarget::{Descriptor, DeviceImage, Entry, Llvm, llvm};
-use crate::report::{stop, warn};
+use crate::report::{exit_if_stopping, stop, warn};
 
 const DEFAULT_HEAP_BYTES: usize = 1 << 30;
 const DEFAULT_STACK_BYTES: usize = 16 << 10;
@@ -73,6 +73,7 @@ pub fn stand_in(name: &[u8]) -> Option<(usize, usize)> {
 
 /// Registers what is pending. The result is the devices, or why there are none.
 pub fn start() -> &'static Result<Devices, String> {
+    exit_if_stopping();
     if SETTLED.load(Ordering::Acquire)
         && let Some(devices) = DEVICES.get()
     {

@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static STOPPING: AtomicBool = AtomicBool::new(false);
 
 pub fn warn(message: impl Display) {
     // One write, so that the lines of several threads or ranks do not mix. There is nowhere to
@@ -12,13 +15,25 @@ pub fn warn(message: impl Display) {
 /// Ends the program with status 1.
 pub fn stop(message: impl Display) -> ! {
     warn(format_args!("error: {message}"));
-    if crate::task::is_running() {
-        // SAFETY: neither call has a precondition. libomp's exit handler would wait for this
-        // very thread.
-        unsafe {
-            libc::fflush(std::ptr::null_mut());
-            libc::_exit(1)
-        }
+    // On a helper thread, libomp's exit handler would wait for this very thread.
+    if STOPPING.swap(true, Ordering::Relaxed) || crate::task::is_running() {
+        exit_at_once();
     }
     std::process::exit(1)
+}
+
+/// Ends a program that is already stopping. Its destructors may have constructs, and `stop` may
+/// have been called with a lock held.
+pub fn exit_if_stopping() {
+    if STOPPING.load(Ordering::Relaxed) {
+        exit_at_once();
+    }
+}
+
+fn exit_at_once() -> ! {
+    // SAFETY: neither call has a precondition.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(1)
+    }
 }

@@ -26,9 +26,15 @@ static int regions(int offload) {
 #pragma omp parallel for reduction(+ : sum)
     for (int i = half; i < N; i += 2) sum += a[i];
   }
+  int j = 0;
+#pragma omp target teams distribute parallel for collapse(2) if (target : offload) reduction(+ : sum)
+  for (int i = 0; i < 2; i++) {
+    int sign = 2 * i - 1;
+    for (j = 0; j < N; j++) sum += sign * j;
+  }
 #pragma omp target teams loop if (offload) reduction(+ : sum)
   for (int i = 0; i < N; i++) sum += 1;
-  return sum + copy + own + temporary;
+  return sum + copy + own + temporary + j;
 }
 
 int main(void) {

@@ -73,6 +73,20 @@ contains
     call check('each has its own map type', all(nint(t%field) == 1) .and. all(nint(t%unused) == 2))
   end subroutine
 
+  subroutine by_hand()
+    type(tile) :: part
+    allocate (part%field(1, 1), source=1d0)
+    !$omp target enter data map(alloc: part)
+    !$omp target enter data map(to: part%field)
+    !$omp target
+    part%field(1, 1) = part%field(1, 1) + 1
+    !$omp end target
+    !$omp target update to(part)
+    !$omp target exit data map(from: part%field)
+    !$omp target exit data map(delete: part)
+    call check('a deep copy by hand', nint(part%field(1, 1)) == 2)
+  end subroutine
+
   subroutine mappers()
     integer, target :: x(2), y(3)
     type(view) :: views(2)
@@ -92,6 +106,7 @@ end module
 program structures
   use cases
   call components()
+  call by_hand()
   call mappers()
   if (failures > 0) error stop
 end program

@@ -114,5 +114,8 @@ fn can_be_declared(unit: &Unit, id: rex_ir::SymbolId) -> bool {
         Type::Record(record) => !unit[*record].has_procedures,
         element => element.size(&unit.records).is_some(),
     };
-    symbol.spelling.is_some() || (is_plain && !symbol.attributes.polymorphic)
+    // Where there are no descriptors, host code can ask for a variable's type.
+    let has_known_type =
+        is_plain || symbol.spelling.is_some() || matches!(symbol.ty, Type::Vector { .. });
+    has_known_type && !symbol.attributes.polymorphic && !symbol.name.contains("::")
 }

@@ -15,7 +15,7 @@ const MAX_COMPONENTS: usize = 4096;
 
 pub struct Selection<'a> {
     pub unit: &'a Unit,
-    /// Components that the construct lists itself, and so are only attached here.
+    /// Components that the program lists itself, and so are only attached here.
     pub listed: &'a HashSet<FieldId>,
     /// For an implicit map: the fields that device code names.
     pub used: Option<&'a HashSet<FieldId>>,

@@ -176,7 +176,7 @@ impl<'a> Builder<'a> {
             entry.transfer = Transfer { to: false, from: false, always: false, ..entry.transfer };
             return Ok(entry);
         }
-        let listed = self.listed_fields();
+        let listed = self.listed_fields(item);
         let used = transfer.implicit.then_some(&self.used);
         let selection =
             Selection { unit: self.unit, listed: &listed, used, attaches: self.attaches() };
@@ -247,12 +247,22 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn listed_fields(&self) -> HashSet<FieldId> {
-        let field = |(_, item)| match designator::base(self.unit, item) {
+    /// The components that do not go with `owner`, because the program maps them itself.
+    ///
+    /// Programs written for compilers that do not follow components enter `x` and then `x%a`, and
+    /// leave in the opposite order. If `x` held a reference to `x%a`, neither would copy it.
+    fn listed_fields(&self, owner: &Expr) -> HashSet<FieldId> {
+        let name = |item: &Expr| item.root().map(|root| &self.unit[root].name);
+        let directives = self.unit.regions.iter().map(|region| &region.construct.directive);
+        let by_hand = directives
+            .filter(|directive| self.leaf != Leaf::Target && !directive.has_leaf(Leaf::Target))
+            .flat_map(|directive| directive.items(ClauseKind::Map))
+            .filter(|item| name(item) == name(owner));
+        let field = |item| match designator::base(self.unit, item) {
             Base::Object(object) => designator::field(self.unit, &object).map(|(id, _)| id),
             Base::Pointee(_) => None,
         };
-        items(self.context().0).filter_map(field).collect()
+        items(self.context().0).map(|(_, item)| item).chain(by_hand).filter_map(field).collect()
     }
 
     fn lookup(&self, record: RecordId, name: Option<&str>) -> Option<MapperId> {

@@ -8,13 +8,16 @@ use rex_ir::omp::{
 };
 use rex_ir::plan::{Fallback, Kernel, Passing};
 use rex_ir::visit::{any_stmt, each_expr, each_stmt};
-use rex_ir::{Construct, Expr, ExprKind, LoopTest, Span, Stmt, StmtKind, SymbolId, Type, Unit};
+use rex_ir::{
+    Construct, Expr, ExprKind, LoopControl, LoopTest, Span, Stmt, StmtKind, SymbolId, Type, Unit,
+};
 
 use super::designator;
 
 pub fn plan(unit: &Unit, construct: &Construct, kernel: &Kernel) -> Fallback {
     let (original, span) = (&construct.directive, construct.directive.span);
-    let directive = equivalent(construct).filter(|_| !construct.placement.directive.is_empty());
+    let directive =
+        equivalent(unit, construct).filter(|_| !construct.placement.directive.is_empty());
     let keeps = |kind| directive.as_ref().is_some_and(|it| it.clause(kind).is_some());
     let listed = |kind, symbol| original.items(kind).any(|item| item.root() == Some(symbol));
 
@@ -43,10 +46,10 @@ pub fn plan(unit: &Unit, construct: &Construct, kernel: &Kernel) -> Fallback {
         if let StmtKind::Construct(inner) = &stmt.kind
             && (needs_teams(&inner.directive)
                 || reduces_part(&inner.directive)
-                || is_triangular(inner))
+                || uncollapsed(inner).is_some())
             && !inner.placement.directive.is_empty()
         {
-            nested.extend(equivalent(inner).map(|it| (inner.placement.clone(), it)));
+            nested.extend(equivalent(unit, inner).map(|it| (inner.placement.clone(), it)));
         }
     });
 
@@ -78,22 +81,34 @@ fn reduces_part(directive: &Directive<Expr>) -> bool {
     directive.items(ClauseKind::Reduction).any(is_array_part)
 }
 
-/// Whether it collapses `do` loops whose bounds depend on each other, on many of which gfortran 12
-/// crashes. Their variables are private without the clause too.
-fn is_triangular(construct: &Construct) -> bool {
-    let has = |kind| construct.directive.clause(kind).is_some();
-    let (mut variables, mut depends) = (Vec::new(), false);
-    each_stmt(&construct.body, &mut |stmt| {
-        if let StmtKind::Loop(nest) = &stmt.kind
-            && nest.control.test == LoopTest::Through
-        {
-            let mut note =
-                |it: &Expr| depends |= it.as_variable().is_some_and(|it| variables.contains(&it));
-            stmt.exprs().into_iter().for_each(|bound| each_expr(bound, &mut note));
-            variables.push(nest.control.variable);
-        }
-    });
-    depends && has(ClauseKind::Collapse) && !has(ClauseKind::Ordered) && !has(ClauseKind::Linear)
+/// The loops of a `collapse` clause that host compilers cannot honour: GCC 12 rejects code between
+/// the loops, and crashes on many `do` loops whose bounds depend on each other.
+fn uncollapsed(construct: &Construct) -> Option<Vec<&LoopControl>> {
+    let directive = &construct.directive;
+    let count = directive.clause(ClauseKind::Collapse)?.value()?.as_integer()?;
+    let (mut controls, mut body, mut is_hard) =
+        (Vec::<&LoopControl>::new(), &construct.body, false);
+    while (controls.len() as i128) < count {
+        let mut code = body.iter().filter(|it| !matches!(it.kind, StmtKind::Comment(_)));
+        is_hard |= code.clone().count() > 1;
+        let holds_loop = |it: &&Stmt| {
+            any_stmt(std::slice::from_ref(it), &|it| matches!(it.kind, StmtKind::Loop(_)))
+        };
+        let stmt = code.rfind(holds_loop)?;
+        let StmtKind::Loop(nest) = &stmt.kind else {
+            body = stmt.blocks().first()?;
+            continue;
+        };
+        let mut note = |it: &Expr| {
+            is_hard |= controls.iter().any(|outer| {
+                outer.test == LoopTest::Through && it.as_variable() == Some(outer.variable)
+            });
+        };
+        stmt.exprs().into_iter().for_each(|bound| each_expr(bound, &mut note));
+        controls.push(&nest.control);
+        body = &nest.body;
+    }
+    (is_hard && directive.clause(ClauseKind::Ordered).is_none()).then_some(controls)
 }
 
 fn counts_with(body: &[Stmt], symbol: SymbolId) -> bool {
@@ -111,7 +126,7 @@ fn needs_teams(directive: &Directive<Expr>) -> bool {
 }
 
 /// A directive without the leaves that need a device or a league. `None` if nothing is left.
-fn equivalent(construct: &Construct) -> Option<Directive<Expr>> {
+fn equivalent(unit: &Unit, construct: &Construct) -> Option<Directive<Expr>> {
     let original = &construct.directive;
     let has_own_team = original.has_leaf(Leaf::Parallel);
     let replace = |&leaf: &Leaf| match leaf {
@@ -125,11 +140,12 @@ fn equivalent(construct: &Construct) -> Option<Directive<Expr>> {
     let leaves: Vec<Leaf> = original.leaves.iter().filter_map(replace).collect();
     let stands_for_teams = *leaves.first()? == Leaf::Parallel && !has_own_team;
 
+    let loops = uncollapsed(construct);
     let applies = |clause: &&Clause<Expr>| match clause.kind {
         // Deferring belongs to `target`, and allocators to the device.
         ClauseKind::Nowait | ClauseKind::Allocate => false,
         ClauseKind::Bind => leaves == [Leaf::Loop],
-        ClauseKind::Collapse => !is_triangular(construct),
+        ClauseKind::Collapse => loops.is_none(),
         ClauseKind::Default => !clause.has(Keyword::None),
         ClauseKind::If => {
             (has_own_team && clause.names(Leaf::Parallel))
@@ -146,6 +162,14 @@ fn equivalent(construct: &Construct) -> Option<Directive<Expr>> {
         items.retain(|it| !(is_reduction && matches!(it, Argument::Item(it) if is_array_part(it))));
         !(is_reduction && items.is_empty())
     });
+    // The variables of the loops that are no longer collapsed stay private.
+    for control in loops.iter().flatten().skip(1).filter(|control| !control.declares) {
+        let is_variable = |item: &Expr| item.as_variable() == Some(control.variable);
+        if !clauses.iter().flat_map(Clause::items).any(is_variable) {
+            let item = Argument::Item(designator::variable(unit, control.variable, original.span));
+            clauses.push(clause(ClauseKind::Private, vec![item], original.span));
+        }
+    }
     if stands_for_teams {
         clauses.push(one_thread(original.span));
     }
