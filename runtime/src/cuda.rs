@@ -1,6 +1,7 @@
 //! The few things that the runtime asks of the CUDA driver itself.
 
 use std::ffi::c_int;
+use std::sync::OnceLock;
 
 use crate::library::{Library, functions};
 
@@ -14,9 +15,10 @@ functions!(Driver {
     set_limit = c"cuCtxSetLimit": fn(c_int, usize) -> c_int;
 });
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Gpu {
     handle: c_int,
+    context: OnceLock<Result<usize, c_int>>,
     /// 90 for `sm_90`.
     pub architecture: u32,
     pub multiprocessors: u32,
@@ -79,6 +81,7 @@ impl Driver {
         const PAGEABLE_MEMORY_ACCESS: c_int = 88;
         Gpu {
             handle,
+            context: OnceLock::new(),
             architecture: attribute(MAJOR) * 10 + attribute(MINOR),
             multiprocessors: attribute(MULTIPROCESSORS).max(1),
             threads_per_multiprocessor: attribute(THREADS_PER_MULTIPROCESSOR).max(1024),
@@ -86,15 +89,24 @@ impl Driver {
         }
     }
 
-    /// Sets a limit of the primary context, which is the one that libomptarget uses.
-    pub fn limit(&self, gpu: &Gpu, limit: Limit, bytes: usize) -> Result<(), c_int> {
-        let check = |status| if status == 0 { Ok(()) } else { Err(status) };
-        let mut context = 0;
-        // SAFETY: the driver writes one handle, which the later calls use only if it did.
-        unsafe {
-            check((self.retain_context)(&mut context, gpu.handle))?;
-            check((self.set_context)(context))?;
-            check((self.set_limit)(limit as c_int, bytes))
-        }
+    /// Makes the GPU's primary context, which libomptarget uses, this thread's current one.
+    pub fn enter(&self, gpu: &Gpu) -> Result<(), c_int> {
+        let context = (*gpu.context.get_or_init(|| {
+            let mut context = 0;
+            // SAFETY: the driver writes one handle.
+            check(unsafe { (self.retain_context)(&mut context, gpu.handle) }).map(|()| context)
+        }))?;
+        // SAFETY: the context is never released.
+        check(unsafe { (self.set_context)(context) })
     }
+
+    pub fn limit(&self, gpu: &Gpu, limit: Limit, bytes: usize) -> Result<(), c_int> {
+        self.enter(gpu)?;
+        // SAFETY: the thread has a context.
+        check(unsafe { (self.set_limit)(limit as c_int, bytes) })
+    }
+}
+
+fn check(status: c_int) -> Result<(), c_int> {
+    if status == 0 { Ok(()) } else { Err(status) }
 }

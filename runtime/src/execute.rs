@@ -192,6 +192,11 @@ impl Target<'_> {
         };
         let (site, identity) = (self.site.ident(), kernel as *const Kernel as usize);
         let (device, teams, threads) = (self.number.into(), teams[0] as i32, threads[0] as i32);
+        // libomptarget selects the context for a copy, but not for a launch. This thread may have
+        // used another device last, or none.
+        if let Err(status) = self.devices.driver.enter(&self.devices.gpus[self.number as usize]) {
+            stop(format_args!("{}: device {device} cannot be used (error {status})", self.site));
+        }
         // SAFETY: the arrays are equally long, and the generated code vouches for their addresses.
         let status = unsafe {
             (self.devices.llvm.offload.kernel)(

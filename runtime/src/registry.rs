@@ -19,7 +19,7 @@ pub struct Devices {
     pub llvm: &'static Llvm,
     /// By OpenMP device number.
     pub gpus: Vec<Gpu>,
-    driver: Driver,
+    pub driver: Driver,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -146,7 +146,7 @@ fn find_devices(images: &[(&Image, Vec<Cubin>)]) -> Result<Devices, String> {
     let driver = Driver::open()?;
     let all = driver.gpus();
     let Some(first) = all.first() else { return Err("the CUDA driver sees no GPU".into()) };
-    let gpus: Vec<Gpu> = all.iter().filter(|gpu| suits(cubins, gpu)).copied().collect();
+    let gpus: Vec<Gpu> = all.iter().filter(|gpu| suits(cubins, gpu)).cloned().collect();
     if gpus.is_empty() {
         return Err(mismatch(cubins, first));
     }

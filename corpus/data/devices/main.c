@@ -8,9 +8,12 @@ static int separate(int devices) {
   int a[N] = {0}, right = 1;
   for (int d = 0; d < devices; d++) {
 #pragma omp target enter data map(alloc : a) device(d)
-#pragma omp target device(d)
+  }
+  for (int d = 0; d < devices; d++) {
+#pragma omp target device(d) nowait
     a[0] = d + 1;
   }
+#pragma omp taskwait
   for (int d = 0; d < devices; d++) {
     omp_set_default_device(d);
 #pragma omp target exit data map(from : a)
