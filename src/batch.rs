@@ -6,17 +6,26 @@ use std::path::Path;
 use rayon::prelude::*;
 use rex_ir::{Diagnostic, Loader};
 
-use crate::compile::{Builder, Built, Goal, Program};
+use crate::compile::{self, Builder, Built, Goal, Program};
 use crate::error::{self, Error, Result};
 use crate::output::{Folder, mirror};
 use crate::report::{self, Report, Summary};
 use crate::terminal::count;
-use crate::translate::{self, TranslatedGroup};
+use crate::translate::{self, Translated, TranslatedGroup};
 use crate::{Session, html};
 
 /// Translates in memory, and shows the diagnostics.
 pub fn translate<'a>(session: &Session<'a>) -> Result<Vec<TranslatedGroup<'a>>> {
-    let mut groups = translate::translate(session)?;
+    let mut groups = session.terminal.stage("translating", || translate::translate(session))?;
+    show_diagnostics(session, groups.iter_mut().flat_map(|group| &mut group.files));
+    Ok(groups)
+}
+
+/// Sorts each file's diagnostics, and shows each once.
+pub fn show_diagnostics<'a>(
+    session: &Session,
+    files: impl IntoIterator<Item = &'a mut Translated>,
+) {
     let sources = session.files.sources();
     // File ids depend on which thread came first, and a header may be read for many files.
     let identity = |diagnostic: &Diagnostic| {
@@ -24,14 +33,13 @@ pub fn translate<'a>(session: &Session<'a>) -> Result<Vec<TranslatedGroup<'a>>> 
         (file.name.clone(), sources.line(span), span.start, diagnostic.message.clone())
     };
     let mut all = BTreeMap::new();
-    for file in groups.iter_mut().flat_map(|group| &mut group.files) {
+    for file in files {
         let own: BTreeMap<_, _> =
             file.diagnostics.drain(..).map(|it| (identity(&it), it)).collect();
         file.diagnostics.extend(own.values().cloned());
         all.extend(own);
     }
     session.terminal.diagnostics(sources, &Vec::from_iter(all.into_values()));
-    Ok(groups)
 }
 
 /// Prints the closing summary, and fails if any file has an error.
@@ -83,16 +91,18 @@ fn fill<'a>(
     folder.check(report_name)?;
     let groups = translate(session)?;
     let placed = mirror::write(session, folder, &groups)?;
+    if goal == Goal::BuildFiles {
+        compile::copy_rest_of_tree(session, folder)?;
+    }
     // A header that is gone from the tree must be gone from the mirror before anything is compiled.
     folder.sweep(|name, origin| name == origin)?;
 
     let mut built: Vec<_> = groups.iter().map(|_| Built::default()).collect();
     let work = groups.par_iter().zip(&placed).zip(&mut built);
-    let results = work
-        .map(|((group, placed), built)| {
-            Builder::new(session, folder, group, placed).build(goal, built)
-        })
-        .collect();
+    let results = work.map(|((group, placed), built)| {
+        Builder::new(session, folder, group, placed).build(goal, built)
+    });
+    let results = session.terminal.stage("building", || results.collect());
 
     let report = Report::new(session, folder.path(), &groups, &placed, &built);
     let mut json = serde_json::to_vec_pretty(&report).map_err(|it| Error::setup(it.to_string()))?;
@@ -104,6 +114,10 @@ fn fill<'a>(
         let page = html::page(&report, &session.project.root, folder.path());
         let page = folder.write(Path::new(html::FILE_NAME), origin, page.as_bytes())?;
         session.terminal.note(&format!("wrote {}", page.path.display()));
+    }
+    let lines: Vec<_> = built.iter().flat_map(|built| &built.link_line).collect();
+    if !lines.is_empty() {
+        compile::write_build_files(folder, origin, &lines)?;
     }
 
     let concluded = conclude(session, &groups);

@@ -27,9 +27,24 @@ pub enum Invocation {
     Utility(Utility),
 }
 
-// The commands that translate nothing.
+// The commands that take no tree to translate.
 #[derive(Debug, Subcommand)]
 pub enum Utility {
+    /// Stand in for the C compiler in an existing build
+    Cc(CompilerLine),
+    /// Stand in for the C++ compiler
+    #[command(name = "c++")]
+    Cxx(CompilerLine),
+    /// Stand in for the Fortran compiler
+    Fc(CompilerLine),
+    /// Run any command with the simulator as its CUDA driver
+    Simulate {
+        /// Stop at conflicting accesses that nothing synchronises
+        #[arg(long)]
+        race: bool,
+        #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+        words: Vec<OsString>,
+    },
     /// Check the toolchain, or why a program does not offload
     Doctor(doctor::Options),
     /// Write a first rex.toml, from what a tree holds
@@ -103,6 +118,13 @@ pub enum Command {
     },
 }
 
+#[derive(Debug, Args)]
+#[command(disable_help_flag = true)]
+pub struct CompilerLine {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "ARGS")]
+    pub words: Vec<String>,
+}
+
 impl Command {
     pub fn common(&self) -> &Common {
         match self {
@@ -155,6 +177,9 @@ pub struct Common {
     /// How many files to work on at once [default: the number of processors]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
+    /// How messages are printed
+    #[arg(long, value_enum, default_value_t = MessageFormat::Human, value_name = "FORMAT")]
+    pub message_format: MessageFormat,
     /// Print only errors
     #[arg(short, long, conflicts_with = "verbose")]
     pub quiet: bool,
@@ -182,6 +207,16 @@ pub enum Emit {
     Sources,
     /// Also CUBINs
     Cubins,
+    /// Also the rest of the tree, `rex.mk` and `rex.cmake`, for your own build to run there
+    BuildFiles,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum MessageFormat {
+    #[default]
+    Human,
+    /// One object on each line
+    Json,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -11,12 +11,18 @@ const LARGEST_FILE: u64 = 1 << 30;
 #[derive(Debug)]
 pub struct Files {
     root: PathBuf,
+    /// Where the names of files start. It is empty for absolute names.
+    names: PathBuf,
     sources: Sources,
 }
 
 impl Files {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), sources: Sources::default() }
+        Self { root: root.to_owned(), names: root.to_owned(), sources: Sources::default() }
+    }
+
+    pub fn with_absolute_names(root: &Path) -> Self {
+        Self { names: PathBuf::new(), ..Self::new(root) }
     }
 
     /// The absolute path without `.` and `..`. Symbolic links stay where they can, since the
@@ -33,7 +39,7 @@ impl Files {
 
     /// Stands for a file that cannot be read, so that a diagnostic can name it.
     pub fn placeholder(&self, path: &Path) -> FileId {
-        let file = SourceFile::new(path.to_owned(), name(&self.root, path), Vec::new());
+        let file = SourceFile::new(path.to_owned(), name(&self.names, path), Vec::new());
         self.sources.add(file.derive(Vec::new(), Vec::new()))
     }
 }
@@ -56,7 +62,7 @@ impl Loader for Files {
             return Err(io::Error::other("it is larger than 1 GiB"));
         }
         let text = std::fs::read(&path)?;
-        let name = name(&self.root, &path);
+        let name = name(&self.names, &path);
         Ok(self.sources.add(SourceFile::new(path, name, text)))
     }
 }

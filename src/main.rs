@@ -6,6 +6,7 @@
 mod batch;
 mod cli;
 mod compile;
+mod compiler_line;
 mod doctor;
 mod dump;
 mod error;
@@ -17,6 +18,7 @@ mod process;
 mod project;
 mod report;
 mod run;
+mod stand_in;
 mod terminal;
 mod toolchain;
 mod translate;
@@ -28,11 +30,12 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use cli::{Cli, Command, Emit, Invocation, Utility};
+use cli::{Cli, Command, Emit, Invocation, MessageFormat, Utility};
 use compile::Goal;
+use compiler_line::Driver;
 use error::{Error, IoContext, Result};
 use project::Project;
-use terminal::{Terminal, Verbosity};
+use terminal::{Format, Terminal, Verbosity};
 use toolchain::Toolchain;
 
 /// The frontends recurse as deeply as their limits on nesting allow.
@@ -50,11 +53,10 @@ pub struct Session<'a> {
 
 fn main() -> ExitCode {
     let invocation = Cli::parse().invocation;
-    let terminal = Terminal::new(match &invocation {
-        Invocation::Sources(command) if command.common().quiet => Verbosity::Quiet,
-        Invocation::Sources(command) if command.common().verbose => Verbosity::Verbose,
-        _ => Verbosity::Normal,
-    });
+    let terminal = match &invocation {
+        Invocation::Sources(command) => terminal_for(command),
+        Invocation::Utility(_) => Terminal::new(Verbosity::Normal, Format::Human),
+    };
     let result = match &invocation {
         Invocation::Sources(command) => start(command, terminal),
         Invocation::Utility(utility) => assist(utility, terminal),
@@ -66,6 +68,21 @@ fn main() -> ExitCode {
             error.status().into()
         }
     }
+}
+
+fn terminal_for(command: &Command) -> Terminal {
+    let options = command.common();
+    let verbosity = match (options.quiet, options.verbose) {
+        (true, _) => Verbosity::Quiet,
+        (_, true) => Verbosity::Verbose,
+        _ => Verbosity::Normal,
+    };
+    let format = match (options.message_format, command) {
+        (MessageFormat::Human, _) => Format::Human,
+        (_, Command::Batch { .. } | Command::Build { .. } | Command::Check { .. }) => Format::Json,
+        _ => Format::JsonOnStandardError,
+    };
+    Terminal::new(verbosity, format)
 }
 
 fn start(command: &Command, terminal: Terminal) -> Result<()> {
@@ -84,7 +101,12 @@ fn threads(count: usize) -> Result<rayon::ThreadPool> {
 }
 
 fn assist(utility: &Utility, terminal: Terminal) -> Result<()> {
+    let stand_in = |driver, words| threads(0)?.install(|| stand_in::run(driver, words, terminal));
     match utility {
+        Utility::Cc(line) => stand_in(Driver::C, &line.words),
+        Utility::Cxx(line) => stand_in(Driver::Cxx, &line.words),
+        Utility::Fc(line) => stand_in(Driver::Fortran, &line.words),
+        Utility::Simulate { race, words } => run::simulate(words, *race),
         Utility::Doctor(options) => doctor::doctor(options, terminal),
         Utility::Init { folder } => threads(0)?.install(|| init::init(folder, terminal)),
         Utility::Completions { shell } => {
@@ -99,7 +121,11 @@ fn assist(utility: &Utility, terminal: Terminal) -> Result<()> {
 fn execute(session: &Session, command: &Command) -> Result<()> {
     match command {
         Command::Batch { emit, .. } => {
-            let goal = if *emit == Emit::Sources { Goal::Sources } else { Goal::Cubins };
+            let goal = match emit {
+                Emit::Sources => Goal::Sources,
+                Emit::Cubins => Goal::Cubins,
+                Emit::BuildFiles => Goal::BuildFiles,
+            };
             batch::build(session, goal).map(drop)
         }
         Command::Build { simulator, .. } => {

@@ -19,10 +19,10 @@ pub fn compile(command: &mut Command, job: &str, terminal: Terminal) -> Result<(
     let output = capture(command, terminal)?;
     let messages = [output.stdout, output.stderr].concat();
     if output.status.success() {
-        terminal.print(Verbosity::Normal, &messages);
+        terminal.relay(Verbosity::Normal, &messages);
         return Ok(());
     }
-    terminal.print(Verbosity::Quiet, &messages);
+    terminal.relay(Verbosity::Quiet, &messages);
     let tool = Path::new(command.get_program()).file_name().unwrap_or_default().display();
     terminal.error(&Error::setup(format!("cannot {job}: {tool} failed ({})", output.status)));
     Err(Error::Sources)
@@ -42,7 +42,8 @@ pub fn spell(command: &Command) -> String {
     words.join(" ")
 }
 
-fn quote(word: &OsStr) -> String {
+/// One word of a shell command.
+pub fn quote(word: &OsStr) -> String {
     let word = word.to_string_lossy();
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {

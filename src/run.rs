@@ -1,16 +1,18 @@
-//! `rex run`: builds one program and becomes it.
+//! `rex run` and `rex simulate`, which become the program that they start.
 
 use std::env;
+use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rex_cubin::simulation;
 
 use crate::cli::{Device, Launch};
-use crate::compile::{Goal, Program};
+use crate::compile::{self, Goal, Program};
 use crate::error::{Error, IoContext, Result};
 use crate::project::Purpose;
+use crate::toolchain::{self, Assets};
 use crate::{Session, batch, process};
 
 /// Returns only on failure. The program takes over the process, so its status and signals are ours.
@@ -37,17 +39,36 @@ pub fn use_device(
         if launch.device == Device::Auto && !launch.race {
             session.terminal.note("no GPU found; running on the simulator");
         }
-        prepend(command, "LD_LIBRARY_PATH", kernels)?;
-        prepend(command, simulation::PATH_VARIABLE, kernels)?;
-        // libomptarget's pool would hide overruns, and hand out old values as fresh memory.
-        command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
+        use_simulator(command, kernels, vec![kernels.clone()], launch.race)?;
         if env::var_os(simulation::ARCH_VARIABLE).is_none() {
             command.env(simulation::ARCH_VARIABLE, session.tools.architectures()[0].to_string());
         }
-        if launch.race {
-            command.env(simulation::RACES_VARIABLE, "1");
-        }
     }
+    Ok(())
+}
+
+/// `rex simulate`: becomes any command, with the simulator as its driver.
+pub fn simulate(words: &[OsString], race: bool) -> Result<()> {
+    let (program, arguments) = words.split_first().ok_or_else(|| Error::setup("nothing to run"))?;
+    // `rex build --simulator` leaves a program's kernels beside it.
+    let beside = words.iter().flat_map(|word| compile::extend(word.as_ref(), "sim").canonicalize());
+    let kernels = beside.chain([toolchain::simulated_kernels()?]).collect();
+    let mut command = Command::new(program);
+    use_simulator(command.args(arguments), &Assets::unpack()?.simulator(), kernels, race)?;
+    Err(command.exec()).context("run", program.as_ref())
+}
+
+fn use_simulator(
+    command: &mut Command,
+    driver: &Path,
+    kernels: Vec<PathBuf>,
+    race: bool,
+) -> Result<()> {
+    prepend(command, "LD_LIBRARY_PATH", vec![driver.to_owned()])?;
+    prepend(command, simulation::PATH_VARIABLE, kernels)?;
+    // libomptarget's pool would hide overruns, and hand out old values as fresh memory.
+    command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
+    command.envs(race.then_some((simulation::RACES_VARIABLE, "1")));
     Ok(())
 }
 
@@ -76,15 +97,14 @@ pub fn simulates(session: &Session, launch: &Launch) -> Result<bool> {
     }
 }
 
-/// Puts a folder first in a search path of the program's environment.
-fn prepend(command: &mut Command, variable: &str, folder: &Path) -> Result<()> {
+/// Puts folders first in a search path of the program's environment.
+fn prepend(command: &mut Command, variable: &str, mut folders: Vec<PathBuf>) -> Result<()> {
     let inherited = env::var_os(variable).unwrap_or_default();
-    let inherited = env::split_paths(&inherited).filter(|path| !path.as_os_str().is_empty());
-    let joined =
-        env::join_paths([folder.to_owned()].into_iter().chain(inherited)).map_err(|_| {
-            Error::setup(format!("{variable} cannot hold `{}`", folder.display()))
-                .help("use a folder with no colon in its path")
-        })?;
+    folders.extend(env::split_paths(&inherited).filter(|path| !path.as_os_str().is_empty()));
+    let joined = env::join_paths(&folders).map_err(|_| {
+        Error::setup(format!("{variable} cannot hold the folders {folders:?}"))
+            .help("use folders with no colon in their paths")
+    })?;
     command.env(variable, joined);
     Ok(())
 }

@@ -1,14 +1,16 @@
-//! Everything that rex says, which all goes to standard error.
+//! Everything that rex says.
 
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
-use codespan_reporting::diagnostic::{Diagnostic as Message, Label};
+use codespan_reporting::diagnostic::{Diagnostic as Message, Label, Severity};
 use codespan_reporting::files::{self, Files, SimpleFile};
 use codespan_reporting::term::{self, termcolor::Buffer};
+use indicatif::{ProgressBar, ProgressStyle};
 use rex_ir::{Diagnostic, FileId, SourceFile, Sources, Span};
+use serde_json::{Value, json};
 
 use crate::error::Error;
 
@@ -23,30 +25,100 @@ pub enum Verbosity {
 pub struct Terminal {
     verbosity: Verbosity,
     colour: bool,
+    format: Format,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// For people, on standard error.
+    Human,
+    /// One JSON object on each line of standard output.
+    Json,
+    /// The same on standard error, when standard output belongs to something else.
+    JsonOnStandardError,
+}
+
+/// The progress bar, while there is one. Whatever is printed has to get past it.
+static BAR: RwLock<Option<ProgressBar>> = RwLock::new(None);
+
+fn bar() -> Option<ProgressBar> {
+    BAR.read().ok()?.clone()
 }
 
 impl Terminal {
-    pub fn new(verbosity: Verbosity) -> Self {
+    pub fn new(verbosity: Verbosity, format: Format) -> Self {
         let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         let capable = std::io::stderr().is_terminal()
             && std::env::var("TERM").is_ok_and(|term| term != "dumb");
-        Self { verbosity, colour: !is_set("NO_COLOR") && (capable || is_set("CLICOLOR_FORCE")) }
+        Self {
+            verbosity,
+            format,
+            colour: !is_set("NO_COLOR") && (capable || is_set("CLICOLOR_FORCE")),
+        }
     }
 
     pub fn note(self, text: &str) {
-        self.print(Verbosity::Normal, format!("rex: {text}\n").as_bytes());
+        let event = || json!({ "type": "note", "message": text });
+        self.say(Verbosity::Normal, format!("rex: {text}\n").as_bytes(), event);
     }
 
     pub fn trace(self, text: &str) {
-        self.print(Verbosity::Verbose, format!("+ {text}\n").as_bytes());
+        let event = || json!({ "type": "command", "message": text });
+        self.say(Verbosity::Verbose, format!("+ {text}\n").as_bytes(), event);
+    }
+
+    /// Passes on what another tool printed.
+    pub fn relay(self, from: Verbosity, text: &[u8]) {
+        if !text.is_empty() {
+            self.say(
+                from,
+                text,
+                || json!({ "type": "tool", "message": String::from_utf8_lossy(text) }),
+            );
+        }
+    }
+
+    /// Shows a progress bar on a terminal while `work` runs.
+    pub fn stage<T>(self, verb: &'static str, work: impl FnOnce() -> T) -> T {
+        let style = ProgressStyle::with_template("rex: {msg} [{bar:30}] {pos}/{len}");
+        let is_wanted = self.verbosity == Verbosity::Normal && self.format == Format::Human;
+        let bar = style.ok().filter(|_| is_wanted).map(|style| {
+            ProgressBar::new(0).with_style(style.progress_chars("=> ")).with_message(verb)
+        });
+        let set = |bar| *BAR.write().unwrap_or_else(PoisonError::into_inner) = bar;
+        set(bar.clone());
+        let result = work();
+        set(None);
+        bar.inspect(ProgressBar::finish_and_clear);
+        result
+    }
+
+    /// Adds steps to the current stage.
+    pub fn expect(self, steps: usize) {
+        bar().inspect(|bar| bar.inc_length(steps as u64));
+    }
+
+    pub fn advance(self) {
+        bar().inspect(|bar| bar.inc(1));
     }
 
     /// Prints in one piece, so that threads do not mix their messages.
-    pub fn print(self, from: Verbosity, text: &[u8]) {
-        if self.verbosity >= from {
-            // There is nowhere to report a failure to write here.
-            let _ = std::io::stderr().lock().write_all(text);
+    fn say(self, from: Verbosity, text: &[u8], event: impl FnOnce() -> Value) {
+        if self.verbosity < from {
+            return;
         }
+        let write = || match self.format {
+            Format::Human => std::io::stderr().write_all(text),
+            Format::Json => std::io::stdout().write_all(format!("{}\n", event()).as_bytes()),
+            Format::JsonOnStandardError => {
+                std::io::stderr().write_all(format!("{}\n", event()).as_bytes())
+            }
+        };
+        // There is nowhere to report a failure to write here.
+        let _ = match bar() {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        };
     }
 
     pub fn error(self, error: &Error) {
@@ -89,16 +161,48 @@ impl Terminal {
     }
 
     fn emit<'a, F: Files<'a>>(self, from: Verbosity, files: &'a F, message: &Message<F::FileId>) {
-        let mut buffer = if self.colour { Buffer::ansi() } else { Buffer::no_color() };
-        match term::emit_to_write_style(&mut buffer, &term::Config::default(), files, message) {
-            Ok(()) => self.print(from, buffer.as_slice()),
-            Err(_) => self.print(from, format!("{}\n", message.message).as_bytes()),
-        }
+        let is_coloured = self.colour && self.format == Format::Human;
+        let mut buffer = if is_coloured { Buffer::ansi() } else { Buffer::no_color() };
+        let text = match term::emit_to_write_style(
+            &mut buffer,
+            &term::Config::default(),
+            files,
+            message,
+        ) {
+            Ok(()) => buffer.into_inner(),
+            Err(_) => format!("{}\n", message.message).into_bytes(),
+        };
+        let place = |label: &Label<F::FileId>| {
+            let [start, end] =
+                [label.range.start, label.range.end].map(|at| files.location(label.file_id, at));
+            let (start, end) = (start.ok()?, end.ok()?);
+            Some(json!({
+                "file": files.name(label.file_id).ok()?.to_string(),
+                "line": start.line_number,
+                "column": start.column_number,
+                "end_line": end.line_number,
+                "end_column": end.column_number,
+                "message": label.message,
+            }))
+        };
+        self.say(from, &text, || {
+            json!({
+                "type": "diagnostic",
+                "severity": if message.severity == Severity::Error { "error" } else { "warning" },
+                "code": message.code,
+                "message": message.message,
+                "help": message.notes.first().and_then(|note| note.strip_prefix(HELP)),
+                "places": message.labels.iter().filter_map(place).collect::<Vec<_>>(),
+                "rendered": String::from_utf8_lossy(&text),
+            })
+        });
     }
 }
 
+const HELP: &str = "help: ";
+
 fn notes(help: &Option<String>) -> Vec<String> {
-    help.iter().map(|help| format!("help: {help}")).collect()
+    help.iter().map(|help| format!("{HELP}{help}")).collect()
 }
 
 /// Source files as text, with every byte at its own offset.

@@ -1,6 +1,6 @@
 //! Source files, which are bytes, and places in them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
@@ -120,6 +120,11 @@ impl Sources {
 
     pub fn find(&self, path: &Path) -> Option<FileId> {
         self.table.read().unwrap_or_else(PoisonError::into_inner).by_path.get(path).copied()
+    }
+
+    /// The path of every file that has been read, sorted.
+    pub fn paths(&self) -> BTreeSet<PathBuf> {
+        self.table.read().unwrap_or_else(PoisonError::into_inner).by_path.keys().cloned().collect()
     }
 
     pub fn get(&self, id: FileId) -> Arc<SourceFile> {

@@ -11,8 +11,8 @@ use rex_cubin::simulation;
 use super::Builder;
 use crate::error::{self, IoContext, Result};
 use crate::output::{Artifact, Key};
-use crate::process;
 use crate::project::Architecture;
+use crate::{process, toolchain};
 
 /// The files whose device code is loaded as one module.
 #[derive(Debug)]
@@ -65,6 +65,7 @@ impl<'a> Builder<'a> {
             },
             || simulated.map(|architecture| self.cpu_build(module, architecture)).transpose(),
         );
+        self.session.terminal.advance();
         let cubins = BTreeMap::from_iter(error::all(cubins)?);
         if let Some((architecture, library)) = simulated.zip(library?) {
             self.name_cpu_build(module, &library, &cubins[architecture])?;
@@ -201,7 +202,7 @@ impl<'a> Builder<'a> {
 
     /// Puts the simulator beside the CPU builds, and returns their folder.
     pub fn simulation(&self) -> Result<PathBuf> {
-        let (name, driver) = (self.simulator_folder(), "libcuda.so");
+        let (name, driver) = (self.simulator_folder(), toolchain::SIMULATOR);
         let original = self.session.tools.assets()?.simulator().join(driver);
         self.folder.copy(&name.join(driver), self.main_path(), &original)?;
         Ok(self.folder.path().join(name))
@@ -210,4 +211,21 @@ impl<'a> Builder<'a> {
     fn origin(&self, module: &Module) -> &Path {
         &self.translated.files[module.members[0].0].input.path
     }
+}
+
+/// Puts CPU builds where `rex simulate` finds them, wherever their programs are moved.
+pub fn publish(folder: &Path) -> Result<()> {
+    let shared = toolchain::simulated_kernels()?;
+    fs::create_dir_all(&shared).context("create", &shared)?;
+    for entry in folder.read_dir().context("read", folder)?.flatten() {
+        let copy = || -> std::io::Result<()> {
+            let fresh = tempfile::NamedTempFile::new_in(&shared)?;
+            fs::copy(entry.path(), &fresh)?;
+            Ok(drop(fresh.persist(shared.join(entry.file_name()))?))
+        };
+        if entry.file_name() != toolchain::SIMULATOR {
+            copy().context("write in", &shared)?;
+        }
+    }
+    Ok(())
 }

@@ -52,16 +52,12 @@ impl Builder<'_> {
         let fortran = group.files.iter().find(|it| matches!(it.language, Language::Fortran(_)));
         // Its compiler knows its language's libraries, and its flags may add some.
         let leader = fortran.or(cxx).or(group.files.first()).ok_or(Error::Sources)?;
-        let openmp = tools.llvm.openmp()?;
 
         let mut command = tools.compiler(leader.language)?.command();
         command.current_dir(&self.session.project.base);
         command.args(&leader.flags.other).args(objects.iter().map(|object| &object.path));
         command.args(&group.link_flags).arg(tools.assets()?.library());
-        command.arg("-L").arg(openmp).args(["-Xlinker", "-rpath", "-Xlinker"]).arg(openmp);
-        // With libomptarget first, or with libgomp, `omp_get_num_devices` silently gives 0.
-        command.args(["-Wl,--gc-sections,--no-as-needed", "-lomp", "-lomptarget"]);
-        command.args(["-Wl,--as-needed", "-latomic", "-lpthread", "-ldl", "-lm"]);
+        command.arg("-Wl,--gc-sections").args(super::openmp_libraries(self.session)?);
         command.args(fortran.and(cxx).map(|_| "-lstdc++"));
 
         let mut key = Key::of_command(&command).and(objects.iter().map(|object| &object.key));

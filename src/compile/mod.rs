@@ -1,14 +1,20 @@
 //! Turns the written files of a group into CUBINs and a program.
 
+mod build_files;
 mod device;
 mod host;
+mod host_file;
 mod link;
+mod runtime;
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+pub use build_files::{LinkLine, copy_rest_of_tree, write_build_files};
 pub use device::Image;
+pub use host_file::HostFile;
+pub use runtime::{openmp_libraries, runtime_module, shared_runtime};
 
 use crate::Session;
 use crate::error::{self, Error, Result};
@@ -22,6 +28,8 @@ use crate::translate::{Translated, TranslatedGroup};
 pub enum Goal {
     Sources,
     Cubins,
+    /// All that the user's own build needs to run in the output folder.
+    BuildFiles,
     Programs,
     /// Programs, and their kernels compiled for the simulator.
     Simulation,
@@ -32,6 +40,7 @@ pub enum Goal {
 pub struct Built {
     pub images: Vec<Image>,
     pub program: Option<Program>,
+    pub link_line: Option<LinkLine>,
 }
 
 #[derive(Clone, Debug)]
@@ -67,39 +76,67 @@ impl<'a> Builder<'a> {
         builder
     }
 
-    /// Runs nvcc, the simulator's compiler and the host compilers side by side, then links.
     pub fn build(&self, goal: Goal, built: &mut Built) -> Result<()> {
-        if goal == Goal::Sources {
-            return Ok(());
-        }
-        let links = goal >= Goal::Programs
-            && self.translated.group.purpose != Purpose::Rest
-            && !self.translated.has_errors();
-        if links {
-            self.check_mains()?;
-        }
-        let simulate = links && goal == Goal::Simulation;
-        let device = || {
-            let images = self.modules().into_par_iter().map(|it| self.image(&it, simulate));
-            let (images, errors): (Vec<_>, Vec<_>) =
-                images.collect::<Vec<_>>().into_iter().partition(Result::is_ok);
-            built.images = error::all(images)?;
-            error::all(errors)?;
-            if links && built.images.is_empty() {
-                built.images.push(self.empty_image(simulate)?);
+        let is_whole =
+            self.translated.group.purpose != Purpose::Rest && !self.translated.has_errors();
+        match goal {
+            Goal::Sources => {}
+            Goal::BuildFiles if is_whole => {
+                built.link_line = Some(self.link_line(&mut built.images)?)
             }
-            links.then(|| self.image_object(&built.images)).transpose()
-        };
-        let (image, objects) = rayon::join(device, || links.then(|| self.objects()).transpose());
-        if let (Some(image), Some(mut objects)) = (image?, objects?) {
-            objects.push(image);
-            built.program = Some(Program {
-                name: self.name.display().to_string(),
-                executable: self.link(&objects)?,
-                simulation: simulate.then(|| self.simulation()).transpose()?,
-            });
+            Goal::Programs | Goal::Simulation if is_whole => {
+                built.program = Some(self.program(goal == Goal::Simulation, &mut built.images)?);
+            }
+            _ => self.images(false, &mut built.images)?,
         }
         Ok(())
+    }
+
+    /// Runs nvcc, the simulator's compiler and the host compilers side by side, then links.
+    fn program(&self, simulate: bool, images: &mut Vec<Image>) -> Result<Program> {
+        self.check_mains()?;
+        let (device, objects) =
+            rayon::join(|| self.device_object(simulate, images), || self.objects());
+        let (device, mut objects) = (device?, objects?);
+        objects.push(device);
+        Ok(Program {
+            name: self.name.display().to_string(),
+            executable: self.link(&objects)?,
+            simulation: simulate.then(|| self.simulation()).transpose()?,
+        })
+    }
+
+    /// The device code for a program that rex does not start, and may never see. It is also
+    /// compiled for `rex simulate`, unless there is a GPU or `REX_SIMULATOR` says otherwise.
+    pub fn object_for_other_builds(&self, images: &mut Vec<Image>) -> Result<Artifact> {
+        let simulate = match crate::toolchain::variable("REX_SIMULATOR") {
+            Some(setting) => setting != Path::new("0"),
+            None => self.session.tools.gpus().is_empty(),
+        };
+        let object = self.device_object(simulate, images)?;
+        if simulate {
+            device::publish(&self.simulation()?)?;
+        }
+        Ok(object)
+    }
+
+    fn device_object(&self, simulate: bool, images: &mut Vec<Image>) -> Result<Artifact> {
+        self.images(simulate, images)?;
+        if images.is_empty() {
+            images.push(self.empty_image(simulate)?);
+        }
+        self.image_object(images)
+    }
+
+    /// Keeps those that were built, also when others fail.
+    fn images(&self, simulate: bool, images: &mut Vec<Image>) -> Result<()> {
+        let modules = self.modules();
+        self.session.terminal.expect(modules.len());
+        let results: Vec<_> =
+            modules.par_iter().map(|module| self.image(module, simulate)).collect();
+        let (built, failed): (Vec<_>, Vec<_>) = results.into_iter().partition(Result::is_ok);
+        *images = error::all(built)?;
+        error::all(failed).map(drop)
     }
 
     fn mains(&self) -> impl Iterator<Item = &'a Translated> + use<'a> {
@@ -150,7 +187,7 @@ impl<'a> Builder<'a> {
 }
 
 /// Adds an extension to any that the path has.
-fn extend(path: &Path, extension: &str) -> PathBuf {
+pub fn extend(path: &Path, extension: &str) -> PathBuf {
     let mut text = path.as_os_str().to_owned();
     text.extend([".".as_ref(), std::ffi::OsStr::new(extension)]);
     text.into()

@@ -50,7 +50,7 @@ pub fn init(folder: &Path, terminal: Terminal) -> Result<()> {
 }
 
 fn survey_tree(root: &Path) -> Result<Vec<Source>> {
-    let mut paths = discover::sources(root, root, &Config::default())?;
+    let mut paths = discover::sources(root, root, &Config::default(), &Default::default())?;
     if paths.is_empty() {
         return Err(Error::setup(format!("`{}` has no C, C++ or Fortran source", root.display())));
     }

@@ -1,9 +1,9 @@
 //! Writes host files and CUDA files into a mirror of the tree.
 //!
 //! A file is written together with everything that it includes, so that a quoted include finds the
-//! rewritten header. When two files need different text at one place, as they do when a shared
-//! header holds a region, each gets a mirror of its own under [`VARIANTS`]. So does a file that
-//! rewrites a header outside the root.
+//! rewritten header. Files may need different text at one place. For a C or C++ header all the texts
+//! are merged (see [`variants`]). Otherwise each such file gets a private mirror under [`VARIANTS`],
+//! and so does a file that rewrites a header outside the root.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rex_cubin::simulation::line_map_path;
-use rex_ir::{Loader, SourceFile};
+use rex_ir::{Language, Loader, SourceFile};
 
-use super::{Artifact, Folder, Key};
+use super::{Artifact, Folder, Key, variants};
 use crate::Session;
 use crate::error::Result;
 use crate::loader::common_ancestor;
@@ -41,6 +41,10 @@ pub struct Mirror {
 }
 
 impl Mirror {
+    pub fn is_private(&self) -> bool {
+        !self.output.as_os_str().is_empty()
+    }
+
     /// The name in the output folder of a source file or folder.
     pub fn name(&self, source: &Path) -> Option<PathBuf> {
         Some(self.output.join(source.strip_prefix(&self.source).ok()?))
@@ -50,6 +54,8 @@ impl Mirror {
 enum Text<'a> {
     Original(Arc<SourceFile>),
     New(&'a [u8]),
+    /// Made here, from the texts of several files.
+    Merged(Arc<[u8]>),
 }
 
 impl Text<'_> {
@@ -57,6 +63,7 @@ impl Text<'_> {
         match self {
             Self::Original(file) => &file.text,
             Self::New(bytes) => bytes,
+            Self::Merged(bytes) => bytes,
         }
     }
 }
@@ -65,6 +72,7 @@ impl Text<'_> {
 struct View<'a> {
     file: &'a Translated,
     purpose: &'a Purpose,
+    mirror: Mirror,
     /// By their paths among the sources.
     texts: BTreeMap<PathBuf, Text<'a>>,
 }
@@ -76,21 +84,18 @@ pub fn write(
     groups: &[TranslatedGroup],
 ) -> Result<Vec<Vec<Option<Placed>>>> {
     let root = &session.project.root;
-    let views: Vec<Vec<_>> = groups.iter().map(|group| views(session, group)).collect();
-    let all = || views.iter().flatten().flatten();
-    let contested = contested(all());
+    let mut views: Vec<Vec<_>> = groups.iter().map(|group| views(session, group)).collect();
+    let mut all: Vec<_> = views.iter_mut().flatten().flatten().collect();
+    choose_mirrors(&mut all, root);
     // Nothing is written unless everything can be.
-    for view in all() {
-        let mirror = view.mirror(root, &contested);
-        view.texts
-            .keys()
-            .filter_map(|path| mirror.name(path))
-            .try_for_each(|it| folder.check(&it))?;
+    for view in &all {
+        let mut names = view.texts.keys().filter_map(|path| view.mirror.name(path));
+        names.try_for_each(|name| folder.check(&name))?;
     }
-    let write = |view: &Option<View>| {
-        view.as_ref().map(|view| view.write(folder, view.mirror(root, &contested))).transpose()
-    };
-    views.par_iter().map(|views| views.par_iter().map(write).collect()).collect()
+    all.retain(|view| !view.mirror.is_private());
+    merge_headers(&mut all, root);
+    let write = |view: Option<View>| view.map(|view| view.write(folder)).transpose();
+    views.into_par_iter().map(|views| views.into_par_iter().map(write).collect()).collect()
 }
 
 fn views<'a>(session: &Session, group: &'a TranslatedGroup) -> Vec<Option<View<'a>>> {
@@ -108,41 +113,85 @@ fn views<'a>(session: &Session, group: &'a TranslatedGroup) -> Vec<Option<View<'
             texts.insert(line_map_path(&path), Text::New(cuda.lines.as_bytes()));
             texts.insert(path, Text::New(cuda.text.as_bytes()));
         }
-        Some(View { file, purpose: &group.group.purpose, texts })
+        let mirror = Mirror { source: session.project.root.clone(), output: PathBuf::new() };
+        Some(View { file, purpose: &group.group.purpose, mirror, texts })
     };
     group.files.iter().map(view).collect()
 }
 
 /// The paths at which views differ.
-fn contested<'a>(views: impl Iterator<Item = &'a View<'a>>) -> BTreeSet<&'a Path> {
+fn contested<'a, 'b: 'a>(views: impl IntoIterator<Item = &'a View<'b>>) -> BTreeSet<PathBuf> {
     let mut first = BTreeMap::new();
     let mut contested = BTreeSet::new();
-    for (path, text) in views.flat_map(|view| &view.texts) {
+    for (path, text) in views.into_iter().flat_map(|view| &view.texts) {
         let (bytes, earlier) = (text.bytes(), *first.entry(path).or_insert(text.bytes()));
         if !std::ptr::eq(bytes, earlier) && bytes != earlier {
-            contested.insert(path.as_path());
+            contested.insert(path.clone());
         }
     }
     contested
 }
 
-impl View<'_> {
-    fn mirror(&self, root: &Path, contested: &BTreeSet<&Path>) -> Mirror {
-        let new = self.texts.iter().filter(|(_, text)| matches!(text, Text::New(_)));
-        let source = common_ancestor(root, new.map(|(path, _)| path.as_path()));
-        let is_contested = |path: &PathBuf| path.starts_with(root) && contested.contains(&**path);
-        if source == root && !self.texts.keys().any(is_contested) {
-            return Mirror { source, output: PathBuf::new() };
-        }
-        let mut output = PathBuf::from(VARIANTS);
-        if let Purpose::Program(name) = self.purpose {
-            output.push(name);
-        }
-        output.extend(self.file.input.path.strip_prefix(root));
-        Mirror { source, output }
+/// Gives a private mirror to each view that cannot share, even with merged headers.
+fn choose_mirrors(views: &mut [&mut View], root: &Path) {
+    let everywhere = contested(views.iter().map(|view| &**view));
+    let mut by_source = BTreeMap::<_, Vec<_>>::new();
+    for view in views.iter_mut() {
+        by_source.entry(&view.file.input.path).or_default().push(view);
     }
+    for (own, mut views) in by_source {
+        let programs_differ = !contested(views.iter().map(|view| &***view)).is_empty();
+        for view in &mut views {
+            let is_fortran = matches!(view.file.input.language, Language::Fortran(_));
+            let cannot_merge =
+                |path: &PathBuf| everywhere.contains(path) && (is_fortran || path == own);
+            let new = view.texts.iter().filter(|(_, text)| matches!(text, Text::New(_)));
+            let source = common_ancestor(root, new.map(|(path, _)| path.as_path()).chain([&**own]));
+            if programs_differ || source != root || view.texts.keys().any(cannot_merge) {
+                let mut output = PathBuf::from(VARIANTS);
+                if let Purpose::Program(name) = view.purpose {
+                    output.push(name);
+                }
+                output.extend(own.strip_prefix(root));
+                view.mirror = Mirror { source, output };
+            }
+        }
+    }
+}
 
-    fn write(&self, folder: &Folder, mirror: Mirror) -> Result<Placed> {
+/// Settles the differences that are left among views that share a mirror.
+fn merge_headers(views: &mut [&mut View], root: &Path) {
+    let mut selectors = vec![Vec::new(); views.len()];
+    for header in contested(views.iter().map(|view| &**view)) {
+        let (mut texts, mut original) = (BTreeMap::new(), None);
+        for (view, selectors) in views.iter().zip(&mut selectors) {
+            match view.texts.get(&header) {
+                Some(Text::New(text)) => {
+                    let selector =
+                        variants::selector(header.strip_prefix(root).unwrap_or(&header), text);
+                    selectors.push(selector.clone());
+                    texts.insert(selector, *text);
+                }
+                Some(text) => original = Some((header.as_path(), text.bytes())),
+                None => {}
+            }
+        }
+        let merged: Arc<[u8]> = variants::merge(&texts, original).into();
+        for text in views.iter_mut().filter_map(|view| view.texts.get_mut(&header)) {
+            *text = Text::Merged(Arc::clone(&merged));
+        }
+    }
+    for (view, selectors) in views.iter_mut().zip(selectors) {
+        let own = &view.file.input.path;
+        if let Some(text) = view.texts.get_mut(own).filter(|_| !selectors.is_empty()) {
+            *text = Text::Merged(variants::select(&selectors, own, text.bytes()).into());
+        }
+    }
+}
+
+impl View<'_> {
+    fn write(self, folder: &Folder) -> Result<Placed> {
+        let mirror = self.mirror;
         let own = &self.file.input.path;
         let cuda_path = cuda_path(own);
         let mut host = Artifact { path: own.clone(), key: self.file.environment.clone() };
@@ -152,7 +201,7 @@ impl View<'_> {
                 host.key = host.key.and([&Key::of(text.bytes())]);
                 continue;
             };
-            let is_shared = mirror.output.as_os_str().is_empty() && path.exists();
+            let is_shared = !mirror.is_private() && path.exists();
             let written = folder.write(&name, if is_shared { path } else { own }, text.bytes())?;
             if *path == cuda_path {
                 cuda = Some(written);

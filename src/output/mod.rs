@@ -5,6 +5,7 @@
 mod journal;
 mod key;
 pub mod mirror;
+mod variants;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
@@ -107,6 +108,11 @@ impl<'a> Folder<'a> {
     /// rex creates no links, and one could lead out of the folder.
     fn link_on_the_way(&self, name: &Path) -> Option<PathBuf> {
         name.ancestors().map(|part| self.path.join(part)).find(|path| path.is_symlink())
+    }
+
+    /// Whether this run has made the file, or found it up to date.
+    pub fn is_current(&self, name: &Path) -> bool {
+        self.state().current.contains(name)
     }
 
     pub fn write(&self, name: &Path, origin: &Path, bytes: &[u8]) -> Result<Artifact> {

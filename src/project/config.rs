@@ -21,6 +21,7 @@ pub struct Config {
     pub include: Option<Globs>,
     pub exclude: Globs,
     pub out: Option<PathBuf>,
+    pub compile_commands: Option<DatabaseSetting>,
     pub defines: Vec<String>,
     pub include_paths: Vec<PathBuf>,
     pub architectures: Vec<Architecture>,
@@ -40,6 +41,13 @@ pub struct Config {
     /// The file that this was read from, and its text.
     #[serde(skip)]
     origin: (PathBuf, String),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a path, `true` or `false`")]
+pub enum DatabaseSetting {
+    Use(bool),
+    Path(PathBuf),
 }
 
 #[derive(Debug, Default, Deserialize)]

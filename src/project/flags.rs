@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use rex_fortran::Kinds;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Flags, by their start, under which the host would read the source, lay out data or compute
 /// otherwise than the kernels do. [`Kinds`] knows more.
@@ -38,14 +39,14 @@ const OTHER_RUNTIME: [&str; 7] = [
     "-fno-openmp",
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum MacroFlag {
     /// `NAME` or `NAME=VALUE`.
     Define(String),
     Undefine(String),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Flags {
     /// A later one overrides an earlier one.
     pub macros: Vec<MacroFlag>,
@@ -57,11 +58,24 @@ pub struct Flags {
 impl Flags {
     /// Sorts the flags of a table, whose paths start at `base`.
     pub fn parse(config: &Config, flags: &[Spanned<String>], base: &Path) -> Result<Self> {
+        let words: Vec<_> = flags.iter().map(|flag| flag.get_ref().clone()).collect();
+        Self::parse_words(&words, base, |index, message| config.error(flags[index].span(), message))
+    }
+
+    /// `fault` makes an error about the word at an index.
+    pub fn parse_words(
+        words: &[String],
+        base: &Path,
+        fault: impl Fn(usize, String) -> Error,
+    ) -> Result<Self> {
         let mut parsed = Self::default();
-        let mut words = flags.iter();
-        while let Some(flag) = words.next() {
-            check(config, flag)?;
-            let text = flag.get_ref();
+        let mut words = words.iter().enumerate();
+        while let Some((index, text)) = words.next() {
+            if let Some((reason, help)) = objection(text) {
+                return Err(
+                    fault(index, format!("rex cannot honour `{text}`: {reason}")).help(help)
+                );
+            }
             let Some((option @ ("-D" | "-U" | "-I" | "-L"), attached)) = text.split_at_checked(2)
             else {
                 // rex passes this itself, and never to the linker, which would add libgomp.
@@ -71,19 +85,25 @@ impl Flags {
                 continue;
             };
             let value = match attached {
-                "" => words.next().map(|word| word.get_ref().as_str()),
+                "" => words.next().map(|(_, word)| word.as_str()),
                 _ => Some(attached),
             };
-            let value = value
-                .ok_or_else(|| config.error(flag.span(), format!("`{text}` needs a value")))?;
+            let value = value.ok_or_else(|| fault(index, format!("`{text}` needs a value")))?;
             match option {
                 "-D" => parsed.macros.push(MacroFlag::Define(value.into())),
                 "-U" => parsed.macros.push(MacroFlag::Undefine(value.into())),
-                "-I" => parsed.include_paths.push(base.join(value)),
+                "-I" => parsed.include_paths.push(folder(base, value.as_ref())),
                 _ => parsed.other.push(format!("-L{}", base.join(value).display())),
             }
         }
         Ok(parsed)
+    }
+
+    /// Adds flags as if they followed these on a command line.
+    pub fn extend(&mut self, later: Self) {
+        self.macros.extend(later.macros);
+        self.include_paths.extend(later.include_paths);
+        self.other.extend(later.other);
     }
 
     /// Adds settings that take precedence over those so far.
@@ -95,7 +115,7 @@ impl Flags {
             );
             self.macros.push(MacroFlag::Define(define.clone()));
         }
-        self.include_paths.splice(0..0, include_paths.iter().map(|path| base.join(path)));
+        self.include_paths.splice(0..0, include_paths.iter().map(|path| folder(base, path)));
     }
 
     /// Whether the last flag that chooses an amount of debug information asks for some.
@@ -118,19 +138,23 @@ impl Flags {
     }
 }
 
-fn check(config: &Config, flag: &Spanned<String>) -> Result<()> {
-    let text = flag.get_ref();
-    let is_in = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
-    let (reason, help) = if is_in(&CHANGES_MEANING) || Kinds::from_flags([&**text]).is_err() {
-        ("host code and kernels would disagree under it", "say it in the source instead")
+/// The real path, so that a folder in the tree is seen to be there.
+fn folder(base: &Path, path: &Path) -> PathBuf {
+    base.join(path).canonicalize().unwrap_or_else(|_| base.join(path))
+}
+
+/// Why a flag is refused, and what to do instead.
+fn objection(flag: &str) -> Option<(&'static str, &'static str)> {
+    let is_in = |starts: &[&str]| starts.iter().any(|start| flag.starts_with(start));
+    if is_in(&CHANGES_MEANING) || Kinds::from_flags([flag]).is_err() {
+        Some(("host code and kernels would disagree under it", "say it in the source instead"))
     } else if is_in(&OTHER_RUNTIME) {
-        ("rex does the offloading, on LLVM's OpenMP runtime", "remove the flag")
-    } else if text.starts_with('@') {
-        ("it has to see every flag", "list the file's flags here")
+        Some(("rex does the offloading, on LLVM's OpenMP runtime", "remove the flag"))
+    } else if flag.starts_with('@') {
+        Some(("it has to see every flag", "list the file's flags here"))
     } else {
-        return Ok(());
-    };
-    Err(config.error(flag.span(), format!("rex cannot honour `{text}`: {reason}")).help(help))
+        None
+    }
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! What to work on, and with which settings: the command line, `rex.toml` and the tree together.
 
 mod config;
+mod database;
 pub mod discover;
 mod flags;
 mod programs;
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +14,8 @@ use rex_ir::Language;
 
 use config::ProgramTable;
 pub use config::{Architecture, Config, FILE_NAME};
+pub use database::Database;
+pub use discover::{language, other_files};
 pub use flags::{Flags, MacroFlag};
 
 use crate::cli::Common;
@@ -33,6 +35,7 @@ pub struct Project {
     pub fused_multiply_add: bool,
     pub offload_do_concurrent: bool,
     pub groups: Vec<Group>,
+    database: Database,
     /// The files and folders that this run answers for.
     scope: Vec<PathBuf>,
 }
@@ -83,32 +86,45 @@ impl Project {
         let first = first.ancestors().find(|path| path.is_dir()).unwrap_or(&here);
         let around = common_ancestor(first, paths.iter().map(PathBuf::as_path));
 
-        let file = match &options.config {
+        let mut project = Self::configured(options.config.as_deref(), &around, &around, &around)?;
+        // A configuration may be kept apart from a tree that is not the user's to change.
+        if around.starts_with(&project.base) {
+            project.root = project.base.clone();
+        }
+        project.out = match (&options.out, &project.config.out) {
+            (Some(out), _) => here.join(out),
+            (None, Some(out)) => project.base.join(out),
+            (None, None) => project.root.join("rex-out"),
+        };
+        if !options.architectures.is_empty() {
+            project.architectures = sorted(&options.architectures);
+        }
+        project.fused_multiply_add &= !options.no_fused_multiply_add;
+        project.offload_do_concurrent |= options.offload_do_concurrent;
+        project.database = Database::open(&project.config, &project.base, &project.root)?;
+        project.database.suggest_compilers(&mut project.config);
+        project.scope = paths;
+        Ok(project)
+    }
+
+    /// With no command line: the settings of `file`, or else of the configuration that is nearest to `near`.
+    pub fn configured(file: Option<&Path>, near: &Path, root: &Path, out: &Path) -> Result<Self> {
+        let file = match file {
             Some(file) => Some(locate(file)?),
-            None => around.ancestors().map(|at| at.join(FILE_NAME)).find(|file| file.is_file()),
+            None => near.ancestors().map(|at| at.join(FILE_NAME)).find(|file| file.is_file()),
         };
         let config = file.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-        let base = file.as_deref().and_then(Path::parent).unwrap_or(&around).to_owned();
-        // A configuration may be kept apart from a tree that is not the user's to change.
-        let root = if around.starts_with(&base) { base.clone() } else { around };
-        let out = match (&options.out, &config.out) {
-            (Some(out), _) => here.join(out),
-            (None, Some(out)) => base.join(out),
-            (None, None) => root.join("rex-out"),
-        };
-        let named = [&options.architectures, &config.architectures];
-        let named = named.into_iter().find(|list| !list.is_empty()).into_iter().flatten();
         Ok(Self {
-            architectures: Vec::from_iter(named.cloned().collect::<BTreeSet<_>>()),
-            fused_multiply_add: config.fused_multiply_add != Some(false)
-                && !options.no_fused_multiply_add,
-            offload_do_concurrent: config.offload_do_concurrent || options.offload_do_concurrent,
+            base: file.as_deref().and_then(Path::parent).unwrap_or(near).to_owned(),
+            root: root.to_owned(),
+            out: out.to_owned(),
+            architectures: sorted(&config.architectures),
+            fused_multiply_add: config.fused_multiply_add != Some(false),
+            offload_do_concurrent: config.offload_do_concurrent,
             groups: Vec::new(),
-            scope: paths,
+            database: Database::default(),
+            scope: vec![root.to_owned()],
             config,
-            base,
-            root,
-            out,
         })
     }
 
@@ -127,7 +143,7 @@ impl Project {
 
         let mut all = selected.clone();
         if !self.scope.contains(&self.root) {
-            all.extend(discover::sources(&self.root, &self.root, &self.config)?);
+            all.extend(discover::sources(&self.root, &self.root, &self.config, &self.database)?);
         }
         let mut programs = programs::declared(&self.config, &self.root, &all)?;
         if let Some(name) = &options.program {
@@ -159,7 +175,7 @@ impl Project {
         let mut files = BTreeSet::new();
         for path in &self.scope {
             let found = match path.is_dir() {
-                true => discover::sources(&self.root, path, &self.config)?,
+                true => discover::sources(&self.root, path, &self.config, &self.database)?,
                 false => Vec::from_iter(discover::language(path).map(|_| path.clone())),
             };
             if found.is_empty() {
@@ -181,53 +197,48 @@ impl Project {
         here: &Path,
     ) -> Result<Group> {
         let (config, base) = (&self.config, &self.base);
-        // Most files have the same flags.
-        let mut known = HashMap::new();
-        let mut inputs = Vec::new();
+        let mut inputs: Vec<Input> = Vec::new();
         for path in files {
-            let Some(language) = discover::language(&path) else { continue };
-            let relative = path.strip_prefix(&self.root).unwrap_or(&path);
-            let applies = |index: &usize| config.overrides[*index].files.covers(relative);
-            let overrides: Vec<_> = (0..config.overrides.len()).filter(applies).collect();
-            let flags = match known.entry((language, overrides)) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => {
-                    let mut flags = self.flags(language, table, &entry.key().1)?;
-                    flags.override_with(&options.defines, &options.include_paths, here);
-                    flags.other.extend(options.debug.then(|| "-g".into()));
-                    for path in &mut flags.include_paths {
-                        *path = path.canonicalize().unwrap_or_else(|_| path.clone());
-                    }
-                    entry.insert(Arc::new(flags))
-                }
+            let listed = self.database.0.get(&path);
+            let Some(language) = listed.map(|it| it.language).or(discover::language(&path)) else {
+                continue;
             };
-            inputs.push(Input { path, language, flags: Arc::clone(flags) });
+            let mut flags = listed.map(|it| it.flags.clone()).unwrap_or_default();
+            self.configure(&mut flags, &path, language, table)?;
+            flags.override_with(&options.defines, &options.include_paths, here);
+            flags.other.extend(options.debug.then(|| "-g".into()));
+            // Most files have the flags of the one before.
+            let same = inputs.last().map(|last| &last.flags).filter(|last| ***last == flags);
+            let flags = same.cloned().unwrap_or_else(|| Arc::new(flags));
+            inputs.push(Input { path, language, flags });
         }
         let link_flags = [&table.link_flags[..], &config.link.flags[..]].concat();
         let link_flags = Flags::parse(config, &link_flags, base)?.other;
         Ok(Group { purpose, files: inputs, link_flags })
     }
 
-    /// What the configuration says about a file, from the general to the particular.
-    fn flags(
+    /// Adds what the configuration says about a file, from the general to the particular.
+    fn configure(
         &self,
+        flags: &mut Flags,
+        path: &Path,
         language: Language,
         program: &ProgramTable,
-        overrides: &[usize],
-    ) -> Result<Flags> {
+    ) -> Result<()> {
         let (config, base) = (&self.config, &self.base);
-        let overrides = overrides.iter().map(|index| &config.overrides[*index]);
+        let relative = path.strip_prefix(&self.root).unwrap_or(path);
+        let overrides = config.overrides.iter().filter(|table| table.files.covers(relative));
         let mut words = match language {
             Language::C => config.c.flags.clone(),
             Language::Cxx => config.cxx.flags.clone(),
             Language::Fortran(_) => config.fortran.flags.clone(),
         };
         words.extend(overrides.clone().flat_map(|table| table.flags.clone()));
-        let mut flags = Flags::parse(config, &words, base)?;
+        flags.extend(Flags::parse(config, &words, base)?);
         flags.override_with(&config.defines, &config.include_paths, base);
         flags.override_with(&program.defines, &program.include_paths, base);
         overrides.for_each(|table| flags.override_with(&table.defines, &table.include_paths, base));
-        Ok(flags)
+        Ok(())
     }
 }
 
@@ -244,4 +255,8 @@ fn locate(path: &Path) -> Result<PathBuf> {
         }
         _ => Ok(real),
     }
+}
+
+fn sorted(architectures: &[Architecture]) -> Vec<Architecture> {
+    Vec::from_iter(BTreeSet::from_iter(architectures.iter().cloned()))
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 
 /// Each file's name and contents, as `build.rs` lists them.
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
@@ -13,12 +13,11 @@ const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/assets.rs"))
 pub struct Assets(PathBuf);
 
 impl Assets {
+    /// Differs between builds of rex whose runtimes differ.
+    pub const IDENTITY: &str = concat!("runtime-", env!("REX_ASSETS_HASH"));
+
     pub fn unpack() -> Result<Self> {
-        let cache = super::user_folder("XDG_CACHE_HOME", ".cache").ok_or_else(|| {
-            Error::setup("rex needs a cache folder for its runtime")
-                .help("set HOME or XDG_CACHE_HOME")
-        })?;
-        let folder = cache.join(concat!("runtime-", env!("REX_ASSETS_HASH")));
+        let folder = super::cache()?.join(Self::IDENTITY);
         create_once(&folder, |fresh| {
             for (name, bytes) in FILES {
                 let path = fresh.join(name);

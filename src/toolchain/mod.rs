@@ -15,9 +15,12 @@ pub use assets::Assets;
 pub use host::{Compiler, Family};
 pub use llvm::Llvm;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::project::{Architecture, Project};
 use crate::terminal::Terminal;
+
+/// The simulator's file, which libomptarget takes for the CUDA driver.
+pub const SIMULATOR: &str = "libcuda.so";
 
 #[derive(Debug)]
 pub struct Toolchain<'a> {
@@ -95,7 +98,18 @@ fn once<T>(cell: &OnceLock<Result<T>>, find: impl FnOnce() -> Result<T>) -> Resu
     cell.get_or_init(find).as_ref().map_err(Clone::clone)
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
+/// Where the CPU builds of kernels go when another build links them, for `rex simulate`.
+pub fn simulated_kernels() -> Result<PathBuf> {
+    Ok(cache()?.join("kernels"))
+}
+
+fn cache() -> Result<PathBuf> {
+    user_folder("XDG_CACHE_HOME", ".cache")
+        .ok_or_else(|| Error::setup("rex needs a cache folder").help("set HOME or XDG_CACHE_HOME"))
+}
+
+/// An environment variable that is set and not empty.
+pub fn variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 

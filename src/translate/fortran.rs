@@ -15,20 +15,23 @@ use crate::output::Key;
 use crate::project::{Flags, Input, MacroFlag};
 use crate::toolchain::Family;
 
-pub fn translate(session: &Session, inputs: &[&Input]) -> Result<Vec<Translated>> {
+/// Translates the first `wanted` of the files. The rest are there only to be borrowed from.
+pub fn translate(session: &Session, inputs: &[&Input], wanted: usize) -> Result<Vec<Translated>> {
     let parse = |(input, options): (&&Input, Options)| {
         let file = super::load(session, input)?;
         guard(file, || rex_fortran::parse(file, &options, &session.files))
     };
     let results: Vec<_> = inputs.par_iter().zip(all_options(session, inputs)?).map(parse).collect();
     let (mut read, mut parsed, mut unread) = (Vec::new(), Vec::new(), Vec::new());
-    for (input, result) in inputs.iter().zip(results) {
+    for (index, (input, result)) in inputs.iter().zip(results).enumerate() {
         match result {
             Ok(file) => {
-                read.push(*input);
+                read.extend((index < wanted).then_some(*input));
                 parsed.push((file, settings(session, input)?));
             }
-            Err(error) => unread.push(Translated::new(input, vec![error])),
+            Err(error) => {
+                unread.extend((index < wanted).then(|| Translated::new(input, vec![error])))
+            }
         }
     }
 
@@ -40,7 +43,13 @@ pub fn translate(session: &Session, inputs: &[&Input]) -> Result<Vec<Translated>
             let (unit, diagnostics) = program.unit(index);
             Translated::from_unit(input, unit, diagnostics, sources)
         });
+        session.terminal.advance();
         Translated {
+            modules: Modules {
+                provides: parsed.provides(),
+                uses: parsed.uses(),
+                ..Modules::default()
+            },
             has_main: parsed.has_main(),
             includes: parsed.included.clone(),
             environment: outside_modules(parsed, &input.flags),
@@ -141,10 +150,7 @@ fn order_modules(program: &Program, files: &mut [Translated]) {
     let depths = order::depths(&needs);
     for (index, file) in files.iter_mut().enumerate() {
         match depths[index] {
-            Some(depth) => {
-                let provides = program.file(index).provides();
-                file.modules = Modules { provides, needs: needs[index].clone(), depth };
-            }
+            Some(depth) => (file.modules.needs, file.modules.depth) = (needs[index].clone(), depth),
             None => file.refuse(cycle_error(program, order::cycle(index, &needs, &depths))),
         }
     }

@@ -36,13 +36,31 @@ pub fn translate<'a>(session: &Session<'a>) -> Result<Vec<TranslatedGroup<'a>>> 
     error::all(groups.map(|group| translate_group(session, group)).collect())
 }
 
+/// One C or C++ file, which exports only what it marks `declare target`.
+pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
+    Ok(c::translate(session, input, &BTreeSet::new())?.0)
+}
+
+/// One Fortran file, which may use the modules and procedures of `others`.
+pub fn fortran_among(session: &Session, input: &Input, others: &[Input]) -> Result<Translated> {
+    let inputs: Vec<_> = [input].into_iter().chain(others).collect();
+    fortran::translate(session, &inputs, 1)?.pop().ok_or(error::Error::Sources)
+}
+
 fn translate_group<'a>(session: &Session, group: &'a Group) -> Result<TranslatedGroup<'a>> {
     let is_fortran = |input: &&Input| matches!(input.language, Language::Fortran(_));
     let (fortran_inputs, c_inputs): (Vec<_>, Vec<_>) = group.files.iter().partition(is_fortran);
     let mut roots = BTreeSet::new();
+    session.terminal.expect(group.files.len());
     let (files, c_files) = rayon::join(
-        || fortran::translate(session, &fortran_inputs),
-        || c_inputs.par_iter().map(|input| c::translate(session, input, &roots)).collect(),
+        || fortran::translate(session, &fortran_inputs, fortran_inputs.len()),
+        || {
+            c_inputs
+                .par_iter()
+                .map(|input| c::translate(session, input, &roots))
+                .inspect(|_| session.terminal.advance())
+                .collect()
+        },
     );
     let (mut files, mut c_files) = (files?, error::all(c_files)?);
 

@@ -34,6 +34,7 @@ pub struct Translated {
 #[derive(Debug, Default)]
 pub struct Modules {
     pub provides: Vec<String>,
+    pub uses: Vec<String>,
     /// The files of its group whose modules it uses, by index.
     pub needs: Vec<usize>,
     /// Greater than that of each file that it needs.

@@ -1,6 +1,8 @@
 //! Exit statuses, messages, `rex check` and `rex dump`.
 
-use crate::support::{Run, Tree};
+use serde_json::{Value, json};
+
+use crate::support::{self, Run, Tree};
 use crate::{BAD_PROGRAM, C_PROGRAM, FORTRAN_PROGRAM};
 
 #[test]
@@ -52,6 +54,30 @@ fn modules_that_use_each_other_are_refused() {
         ("b.f90", "module b\n  use a\nend module b\n"),
     ]);
     tree.rex(&["check"]).exits(1).says("use each other").says("a.f90:2:7").says("b.f90:2:7");
+}
+
+#[test]
+fn messages_can_be_json() {
+    let tree = Tree::new(&[("bad.c", BAD_PROGRAM)]);
+    let outcome = tree.rex(&["check", "--message-format", "json"]).exits(1);
+    let lines = outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap());
+    let [error, summary]: [Value; 2] = lines.collect::<Vec<_>>().try_into().unwrap();
+    let place = &error["places"][0];
+    assert_eq!(
+        json!([error["code"], place["file"], place["line"], place["column"], place["end_column"]]),
+        json!(["clause", "bad.c", 4, 36, 42])
+    );
+    assert_eq!((&summary["type"], outcome.stderr.as_str()), (&json!("note"), ""));
+}
+
+#[test]
+fn only_a_terminal_gets_a_progress_bar() {
+    let tree = Tree::new(&[("a.c", C_PROGRAM)]);
+    tree.rex(&["check"]).never_says("translating");
+    let mut script = support::command("script");
+    script.current_dir(tree.path("")).env("TERM", "xterm").env("REX", support::REX);
+    let screen = script.args(["-qec", r#""$REX" check"#, "/dev/null"]).run().exits(0).stdout;
+    assert!(screen.contains("rex: translating ["), "{screen}");
 }
 
 #[test]

@@ -92,6 +92,7 @@ int main(void) { printf("%d %d %d\n", two(), three(), negative()); }
         ("src/main.c", main),
     ]);
     tree.simulate(&["-I", "include"]).prints("10 15 -5\n").says("2 kernels");
+    assert_eq!(tree.report()["files"][3]["host_file"], "src/two.c");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod support;
 
 mod bundle;
 mod diagnostics;
+mod existing_builds;
 mod inputs;
 mod linking;
 mod offloading;

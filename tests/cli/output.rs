@@ -44,7 +44,11 @@ fn the_output_is_the_same_in_every_checkout_and_at_any_number_of_jobs() {
             Tree::new(&[("a.c", C_PROGRAM), ("b.f90", FORTRAN_PROGRAM), ("c.c", BAD_PROGRAM)]);
         tree.command(&SOURCES).args(["-j", jobs]).run().exits(1);
         let names = tree.list("rex-out").into_iter();
-        names.map(|name| (tree.read(&format!("rex-out/{name}")), name)).collect::<Vec<_>>()
+        // Line markers lead debuggers back to the checkout.
+        let root = tree.path("").display().to_string();
+        names
+            .map(|name| (tree.read(&format!("rex-out/{name}")).replace(&root, ""), name))
+            .collect::<Vec<_>>()
     });
     assert_eq!(outputs[0], outputs[1]);
 }

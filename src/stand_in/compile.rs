@@ -1,0 +1,141 @@
+//! Translates one source and compiles it into an object that carries its device code.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use rex_ir::{Code, Language, Loader};
+
+use super::modules::FortranSource;
+use super::record::{Borrowed, Record};
+use crate::compile::{HostFile, runtime_module};
+use crate::compiler_line::Arguments;
+use crate::error::{Error, IoContext, Result};
+use crate::output::{Folder, Key, mirror};
+use crate::project::{Flags, Group, Input, Purpose};
+use crate::translate::{self, Translated, TranslatedGroup};
+use crate::{Session, batch, process};
+
+/// `session` works in the current folder, and has a temporary output folder.
+pub fn compile(
+    session: &Session,
+    arguments: &Arguments,
+    (source, language): (&Path, Language),
+    object: &Path,
+) -> Result<()> {
+    let here = &session.project.root;
+    let path = session.files.resolve(source).context("open", source)?;
+    path.metadata().context("open", source)?;
+    let mut flags = Flags::parse_words(&arguments.flags, here, |_, message| Error::setup(message))?;
+    // A compiler does not optimise unless it is asked to.
+    flags.other.insert(0, "-O0".into());
+    let module_folder = here.join(arguments.module_folder.clone().unwrap_or_default());
+    let fortran = matches!(language, Language::Fortran(_)).then(|| {
+        let first = [here.clone()].into_iter().chain(path.parent().map(Path::to_owned));
+        let folders = first.chain(flags.include_paths.clone()).chain([module_folder.clone()]);
+        FortranSource {
+            path: path.clone(),
+            flags: flags.clone(),
+            module_folders: folders.collect(),
+        }
+    });
+    let (file, borrowed) = match &fortran {
+        Some(source) => {
+            translate_fortran(session, source).map(|(file, from)| (file, Some(from)))?
+        }
+        None => {
+            let input = Input { path, language, flags: Arc::new(flags) };
+            (translate::c_alone(session, &input)?, None)
+        }
+    };
+
+    let files = vec![file.input.clone()];
+    let group = Group { purpose: Purpose::Rest, files, link_flags: Vec::new() };
+    let mut groups = [TranslatedGroup { group: &group, files: vec![file] }];
+    batch::show_diagnostics(session, &mut groups[0].files);
+    let folder = Folder::open(session.project, session.terminal)?;
+    let placed = mirror::write(session, &folder, &groups)?.into_iter().flatten().flatten().next();
+    let (file, placed) = (&groups[0].files[0], &placed.ok_or(Error::Sources)?);
+    let record = Record::of(file, borrowed);
+
+    list_dependencies(session, arguments, &file.input, source, object)?;
+    let host = HostFile { session, folder: &folder, file, placed };
+    host.check_rewritten_headers()?;
+    let mut command = host.command()?;
+    if record.is_some() {
+        // The linker would make a new object from an optimiser's one, without the record.
+        command.arg("-fno-lto");
+        if fortran.is_some() {
+            command.arg("-I").arg(runtime_module(session, language)?.folder);
+        }
+    }
+    command.arg("-c").arg(if record.is_some() { host.source() } else { source });
+    let job = format!("compile `{}`", source.display());
+    process::compile(command.arg("-o").arg(object), &job, session.terminal)?;
+    if let Some(source) = &fortran {
+        source.leave_notes(&file.modules, &module_folder)?;
+    }
+    record.map_or(Ok(()), |record| record.attach(object, folder.path(), session.terminal))
+}
+
+/// Reads no more of the other files than this one turns out to need.
+pub fn translate_fortran(
+    session: &Session,
+    source: &FortranSource,
+) -> Result<(Translated, Borrowed)> {
+    let translate = |others: &[FortranSource]| {
+        let others: Vec<_> = others.iter().map(FortranSource::input).collect();
+        translate::fortran_among(session, &source.input(), &others)
+    };
+    let mut others = Vec::new();
+    let mut file = translate(&others)?;
+    let is_plain = file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
+    if !is_plain || !file.regions.is_empty() {
+        others = source.closure(&file.modules.uses);
+        if !others.is_empty() {
+            file = translate(&others)?;
+        }
+    }
+    if file.diagnostics.iter().any(|it| it.is_error() && it.code == Code::Undeclared) {
+        let mut neighbours = source.neighbours();
+        neighbours.retain(|new| others.iter().all(|known| known.path != new.path));
+        others.extend(neighbours);
+        file = translate(&others)?;
+    }
+    let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
+    let from = read.filter_map(|path| Some((path.clone(), Key::of(&fs::read(path).ok()?))));
+    Ok((file, Borrowed { by: source.clone(), from: from.collect() }))
+}
+
+/// Writes the dependency file from the original, so that it names no file of ours.
+fn list_dependencies(
+    session: &Session,
+    arguments: &Arguments,
+    input: &Input,
+    source: &Path,
+    object: &Path,
+) -> Result<()> {
+    let flags = &arguments.dependency_flags;
+    if flags.is_empty() {
+        return Ok(());
+    }
+    let has =
+        |starts: &[&str]| flags.iter().any(|it| starts.iter().any(|start| it.starts_with(start)));
+    let mut command = session.tools.compiler(input.language)?.command();
+    command.arg("-fopenmp").args(&arguments.flags).args(flags).arg("-w").arg(source);
+    // gfortran finds modules only when it parses.
+    command.arg(if matches!(input.language, Language::Fortran(_)) {
+        "-fsyntax-only"
+    } else {
+        "-E"
+    });
+    if !has(&["-MF", "-Wp,"]) {
+        command.arg("-MF").arg(object.with_extension("d"));
+    }
+    if !has(&["-MT", "-MQ"]) {
+        command.arg("-MQ").arg(object);
+    }
+    command.arg("-o").arg(session.project.out.join("preprocessed"));
+    let job = format!("list the dependencies of `{}`", source.display());
+    process::compile(&mut command, &job, session.terminal)
+}

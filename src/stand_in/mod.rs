@@ -1,0 +1,145 @@
+//! `rex cc`, `rex c++` and `rex fc`, which stand in for the compilers in an existing build.
+
+mod compile;
+mod link;
+mod modules;
+mod record;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+
+use rex_ir::{Language, SourceForm};
+use tempfile::TempDir;
+
+use crate::Session;
+use crate::compiler_line::{Arguments, Driver, Item, Mode};
+use crate::error::{self, Error, IoContext, Result};
+use crate::loader::Files;
+use crate::project::Project;
+use crate::terminal::Terminal;
+use crate::toolchain::{self, Compiler, Toolchain};
+
+/// What the steps of one command share.
+struct Setup {
+    driver: Driver,
+    here: PathBuf,
+    scratch: TempDir,
+    terminal: Terminal,
+}
+
+pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
+    let here = std::env::current_dir().context("find", Path::new("."))?;
+    let arguments = Arguments::parse(driver, words, &here)?;
+    let scratch = tempfile::tempdir().context("write in", &std::env::temp_dir())?;
+    let setup = Setup { driver, here, scratch, terminal };
+    let files = arguments.items.iter().filter(|item| !matches!(item, Item::Flag(_))).count();
+    let sources = arguments.sources().count();
+    match arguments.mode {
+        Mode::Inspect => setup.hand_over(words, true),
+        Mode::Link if files == 0 => setup.hand_over(words, false),
+        Mode::Link => setup.link(&arguments),
+        _ if sources == 0 => setup.hand_over(words, false),
+        Mode::Assembly => Err(Error::setup("assembly cannot carry device code").help("use `-c`")),
+        Mode::Compile if sources < files || sources > 1 && arguments.output.is_some() => {
+            Err(Error::setup("rex cannot compile these files in one command"))
+        }
+        Mode::Compile => {
+            let compile = |(index, source): (usize, (&Path, Language))| {
+                let beside =
+                    Path::new(source.0.file_name().unwrap_or_default()).with_extension("o");
+                setup.compile(
+                    &arguments,
+                    index,
+                    source,
+                    arguments.output.as_ref().unwrap_or(&beside),
+                )
+            };
+            error::all(arguments.sources().enumerate().map(compile).collect()).map(drop)
+        }
+    }
+}
+
+impl Setup {
+    /// Becomes the real compiler, for a command that makes no code from sources.
+    fn hand_over(self, words: &[String], openmp: bool) -> Result<()> {
+        let compiler = |session: &Session| Ok(self.compiler(session)?.command());
+        let mut command = self.with_session(&self.here, self.scratch.path(), compiler)?;
+        drop(self);
+        let error = command.args(words).args(openmp.then_some("-fopenmp")).exec();
+        Err(error).context("run", Path::new(command.get_program()))
+    }
+
+    fn compile(
+        &self,
+        arguments: &Arguments,
+        index: usize,
+        source: (&Path, Language),
+        object: &Path,
+    ) -> Result<()> {
+        let out = self.scratch.path().join(index.to_string());
+        self.with_session(&self.here, &out, |session| {
+            compile::compile(session, arguments, source, object)
+        })
+    }
+
+    fn link(&self, arguments: &Arguments) -> Result<()> {
+        let word = |(index, item): (usize, &Item)| match item {
+            Item::Source(path, language) => {
+                let object = self.scratch.path().join(format!("{index}.o"));
+                self.compile(arguments, index, (path, *language), &object)?;
+                Ok(OsString::from(object))
+            }
+            Item::File(word) | Item::Flag(word) => Ok(word.into()),
+        };
+        let words = error::all(arguments.items.iter().enumerate().map(word).collect())?;
+        let output = arguments.output.as_deref().unwrap_or(Path::new("a.out"));
+        if arguments.has_flag("-r") {
+            // The result is an object again, and carries the records on.
+            return self.with_session(&self.here, self.scratch.path(), |session| {
+                let mut command = self.compiler(session)?.command();
+                command.args(words).arg("-o").arg(output);
+                crate::process::compile(&mut command, "join the objects", self.terminal)
+            });
+        }
+        link::link(self, &words, output)
+    }
+
+    fn compiler<'a>(&self, session: &'a Session) -> Result<&'a Compiler> {
+        session.tools.compiler(match self.driver {
+            Driver::C => Language::C,
+            Driver::Cxx => Language::Cxx,
+            Driver::Fortran => Language::Fortran(SourceForm::Free),
+        })
+    }
+
+    fn with_session<T>(
+        &self,
+        root: &Path,
+        out: &Path,
+        work: impl FnOnce(&Session) -> Result<T>,
+    ) -> Result<T> {
+        let config = toolchain::variable("REX_CONFIG");
+        let mut project = Project::configured(config.as_deref(), &self.here, root, out)?;
+        // CC, CXX and FC are likely to name rex itself.
+        let config = &mut project.config;
+        for (table, variable, usual) in [
+            (&mut config.c, "REX_CC", "cc"),
+            (&mut config.cxx, "REX_CXX", "c++"),
+            (&mut config.fortran, "REX_FC", "gfortran"),
+        ] {
+            let named = toolchain::variable(variable).or(table.compiler.take());
+            table.compiler = Some(named.unwrap_or(usual.into()));
+        }
+        let (project, terminal) = (&project, self.terminal);
+        // A build compiles in many folders, and files of one name must still get different symbols.
+        let files = Files::with_absolute_names(root);
+        work(&Session {
+            project,
+            tools: Toolchain::new(project, terminal),
+            files,
+            terminal,
+            html: false,
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! A file's device code, as its object carries it to the link step.
+//!
+//! It lies in a section of its own. The linker joins the sections of exactly those objects that it
+//! takes, so archives and linker scripts need no treatment here.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use object::{Object, ObjectSection};
+use rex_backends::image::Contents;
+use serde::{Deserialize, Serialize};
+
+use super::modules::FortranSource;
+use crate::error::{Error, IoContext, Result};
+use crate::output::Key;
+use crate::process;
+use crate::project::Flags;
+use crate::terminal::Terminal;
+use crate::toolchain::Assets;
+use crate::translate::Translated;
+
+const SECTION: &str = ".rex_device";
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Record {
+    /// Host code, device code and runtime must all be from one rex.
+    rex: String,
+    pub source: PathBuf,
+    /// They say whether kernels get debug information.
+    pub flags: Flags,
+    /// Of the rewritten host files.
+    pub host: Key,
+    pub cuda: Option<Cuda>,
+    pub contents: Contents,
+    pub imports: BTreeSet<String>,
+    pub exports: BTreeSet<String>,
+    pub fortran: Option<Borrowed>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Cuda {
+    pub text: String,
+    pub lines: String,
+}
+
+/// Fortran device code holds copies of procedures from other files. A build does not compile it
+/// again when only the body of one changes, so the link step has to notice.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Borrowed {
+    pub by: FortranSource,
+    /// The other files as they were.
+    pub from: Vec<(PathBuf, Key)>,
+}
+
+impl Record {
+    /// `None` if the file needs nothing of rex.
+    pub fn of(file: &Translated, fortran: Option<Borrowed>) -> Option<Self> {
+        let generated = file.generated.as_ref()?;
+        if generated.rewritten.is_empty() && generated.cuda.is_none() {
+            return None;
+        }
+        let texts: Vec<_> = generated.rewritten.values().map(|text| Key::of(text)).collect();
+        let cuda = generated.cuda.as_ref();
+        Some(Self {
+            rex: Assets::IDENTITY.into(),
+            source: file.input.path.clone(),
+            flags: Flags::clone(&file.input.flags),
+            host: Key::default().and(&texts),
+            cuda: cuda.map(|cuda| Cuda { text: cuda.text.clone(), lines: cuda.lines.clone() }),
+            contents: generated.contents.clone(),
+            imports: file.imports.keys().cloned().collect(),
+            exports: file.exports.clone(),
+            fortran,
+        })
+    }
+
+    pub fn attach(&self, object: &Path, scratch: &Path, terminal: Terminal) -> Result<()> {
+        let path = scratch.join("record");
+        let bytes = serde_json::to_vec(self).map_err(std::io::Error::from);
+        bytes.and_then(|bytes| fs::write(&path, bytes)).context("write", &path)?;
+        edit(object, &format!("--add-section={SECTION}={}", path.display()), terminal)
+    }
+
+    /// The records of the objects that were linked into a file.
+    pub fn read(linked: &Path) -> Result<Vec<Self>> {
+        let bytes = fs::read(linked).context("read", linked)?;
+        let file = object::File::parse(&*bytes).ok();
+        let section = file.and_then(|file| file.section_by_name(SECTION)?.data().ok());
+        let records = serde_json::Deserializer::from_slice(section.unwrap_or_default()).into_iter();
+        let records: Result<Vec<Self>, _> = records.collect();
+        let is_ours = |records: &Vec<Self>| records.iter().all(|it| it.rex == Assets::IDENTITY);
+        records.ok().filter(is_ours).ok_or_else(|| {
+            Error::setup("an object was compiled by another version of rex")
+                .help("compile it again")
+        })
+    }
+
+    /// A finished program should not carry its kernels' source.
+    pub fn remove_all(linked: &Path, terminal: Terminal) -> Result<()> {
+        edit(linked, &format!("--remove-section={SECTION}"), terminal)
+    }
+}
+
+/// A file that could not be edited is removed, or the build would take it for finished.
+fn edit(file: &Path, option: &str, terminal: Terminal) -> Result<()> {
+    let mut command = Command::new("objcopy");
+    command.arg(option).arg(Path::new(".").join(file));
+    let result = process::compile(&mut command, &format!("finish `{}`", file.display()), terminal);
+    result.inspect_err(|_| drop(fs::remove_file(file)))
+}
