@@ -176,6 +176,8 @@ pub enum DeclKind {
     Typedef,
     Record,
     ClassTemplate,
+    /// An alias template or a concept.
+    OtherTemplate,
     Enum,
     Enumerator,
     Namespace,

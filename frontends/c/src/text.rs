@@ -146,7 +146,7 @@ impl<'a> Text<'a> {
                 text.truncate(text.trim_end_matches([' ', '\t']).len());
                 text.push_str(&token.leading.replace(&margin, "\n"));
             }
-            let adjacent = at > 0 && self.tokens[at - 1].span.end == token.span.start;
+            let adjacent = at > 0 && token.touches(&self.tokens[at - 1]);
             if !adjacent && !token.synthetic && token.sticks_to(&text) {
                 text.push(' ');
             }

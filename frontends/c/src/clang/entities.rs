@@ -18,7 +18,9 @@ impl Converter {
             return Some(known);
         }
         let definition = (api.getCursorDefinition)(cursor);
-        let defined = (api.isDeclaration)(definition.kind) != 0;
+        // For a `using` directive, libclang gives the namespace that it names.
+        let defined =
+            (api.isDeclaration)(definition.kind) != 0 && cursor.kind != CXCursor_UsingDirective;
         let cursor = if defined { definition } else { cursor };
         let name = match (api.Cursor_isAnonymous)(cursor) {
             0 => api.string((api.getCursorSpelling)(cursor)),
@@ -275,6 +277,7 @@ fn kind(kind: CXCursorKind, name: &str) -> DeclKind {
         CXCursor_ClassTemplate | CXCursor_ClassTemplatePartialSpecialization => {
             DeclKind::ClassTemplate
         }
+        CXCursor_TypeAliasTemplateDecl | CXCursor_ConceptDecl => DeclKind::OtherTemplate,
         CXCursor_EnumDecl => DeclKind::Enum,
         CXCursor_EnumConstantDecl => DeclKind::Enumerator,
         CXCursor_Namespace => DeclKind::Namespace,

@@ -42,11 +42,11 @@ pub fn parse(tokens: &[Token], options: &Options) -> Result<Ast, String> {
 /// The text that clang parses, and each token's offset in it.
 fn lay_out(tokens: &[Token]) -> (String, Vec<usize>) {
     let (mut text, mut offsets) = (String::new(), Vec::with_capacity(tokens.len()));
-    let mut previous_end = 0;
+    let mut previous: Option<&Token> = None;
     for token in tokens {
         if token.kind == Kind::Line {
             text.push('\n');
-        } else if !token.leading.is_empty() || token.span.start != previous_end {
+        } else if !token.leading.is_empty() || !previous.is_some_and(|it| token.touches(it)) {
             text.push(' ');
         }
         offsets.push(text.len());
@@ -55,7 +55,7 @@ fn lay_out(tokens: &[Token]) -> (String, Vec<usize>) {
             Kind::Foreign | Kind::Pragma(_) => text.push(' '),
             _ => text.push_str(&token.text),
         }
-        previous_end = token.span.end;
+        previous = Some(token);
     }
     (text, offsets)
 }

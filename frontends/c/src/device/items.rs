@@ -3,7 +3,7 @@
 //! An item is a whole declaration of a namespace. A type of a host function is moved out to a
 //! namespace named after that function, so that kernels' parameters can have it.
 
-use rex_ir::{Declaration, Linkage, Macro};
+use rex_ir::Macro;
 
 use super::fragment::Draft;
 use super::types::declarator;
@@ -291,105 +291,5 @@ impl Builder<'_> {
             "const "
         };
         Ok(format!("static __device__ {qualifier}{declared} = {value};"))
-    }
-
-    /// All that was needed, in an order that compiles.
-    pub(super) fn declarations(&mut self) -> Outcome<Vec<Declaration>> {
-        let mut ordered: Vec<(usize, Declaration)> = self.using_declarations();
-        for (key, item) in self.needs.items.clone() {
-            let (text, macros) = self.item_text(&item)?;
-            let span = self.text.span(&self.ast[item.node].tokens);
-            ordered
-                .push((key.0, Declaration { text: enclose(&item.namespaces, text), span, macros }));
-        }
-        for (&decl, &id) in &self.needs.prototypes {
-            let procedure = &self.unit[id];
-            let linkage = if procedure.linkage == Linkage::Internal { "static " } else { "" };
-            let text = format!(
-                "{linkage}__device__ {};",
-                procedure.heading.as_deref().unwrap_or_default()
-            );
-            let declaration =
-                Declaration { text, span: procedure.span, macros: procedure.macros.clone() };
-            ordered.push((self.ast[decl].at.unwrap_or_default(), declaration));
-        }
-        ordered.sort_by_key(|(at, _)| *at);
-        let mut declarations: Vec<Declaration> = ordered.into_iter().map(|(_, it)| it).collect();
-        declarations.extend(self.layout_assertions());
-        Ok(declarations)
-    }
-
-    /// The file's `using` lines that name something needed.
-    fn using_declarations(&self) -> Vec<(usize, Declaration)> {
-        let ast = self.ast;
-        let using = |node: NodeId| {
-            let text = self.using_text(node)?;
-            let item = self.item_at(ast[node].tokens.start, false)?;
-            let (text, span) = (enclose(&item.namespaces, text), self.text.span(&ast[node].tokens));
-            Some((ast[node].tokens.end, Declaration { text, span, macros: Vec::new() }))
-        };
-        ast.outer_declarations().into_iter().filter_map(using).collect()
-    }
-
-    /// A `using` directive or declaration, if it names something of the user's that is needed.
-    pub(super) fn using_text(&self, node: NodeId) -> Option<String> {
-        let (ast, tokens) = (self.ast, &self.ast[node].tokens);
-        let name = &*self.text.tokens.get(tokens.end.checked_sub(1)?)?.text;
-        let mut earlier = self.needs.items.range(..(tokens.start, 0)).map(|(_, item)| item);
-        let needed = match ast.declares(node)? {
-            DeclKind::UsingDirective => {
-                let within = |item: &Item| item.namespaces.iter().any(|it| it == name);
-                let path = self
-                    .needs
-                    .items
-                    .values()
-                    .find(|item| within(item))?
-                    .namespaces
-                    .split_inclusive(|it| it == name)
-                    .next()?;
-                let opened = if earlier.any(within) {
-                    String::new()
-                } else {
-                    format!("namespace {} {{}}\n", path.join("::"))
-                };
-                return Some(format!("{opened}{};", self.text.host(tokens)));
-            }
-            DeclKind::Using => earlier.any(|item| {
-                !item.namespaces.is_empty()
-                    && ast[item.node].decl.is_some_and(|it| ast[it].name == name)
-            }),
-            _ => false,
-        };
-        needed.then(|| self.text.host(tokens) + ";")
-    }
-
-    fn layout_assertions(&self) -> Option<Declaration> {
-        let ast = self.ast;
-        let nameable = |&&decl: &&DeclId| {
-            let in_class = ast[decl].parent.is_some_and(|parent| ast[parent].kind.is_class());
-            !(in_class && (self.cxx || ast[decl].name.is_empty()))
-        };
-        let assertion = |&decl: &DeclId| {
-            let (name, layout) = (self.qualified_name(decl), ast[decl].record.as_ref()?);
-            let (size, alignment) = (layout.size, layout.alignment);
-            Some(format!(
-                "static_assert(sizeof({name}) == {size} && alignof({name}) == {alignment}, \"the host's layout\");"
-            ))
-        };
-        let lines: Vec<String> =
-            self.needs.records.iter().filter(nameable).filter_map(assertion).collect();
-        let span = self.decl_span(*self.needs.records.first()?);
-        (!lines.is_empty()).then(|| Declaration {
-            text: lines.join("\n"),
-            span,
-            macros: Vec::new(),
-        })
-    }
-}
-
-fn enclose(namespaces: &[String], text: String) -> String {
-    match namespaces {
-        [] => text,
-        _ => format!("namespace {} {{\n{text}\n}}", namespaces.join("::")),
     }
 }

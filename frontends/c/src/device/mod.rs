@@ -5,6 +5,7 @@ mod braces;
 mod calls;
 mod clauses;
 mod constructs;
+mod declarations;
 mod declared;
 mod errors;
 mod fragment;

@@ -80,6 +80,8 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn visit(&mut self, node: NodeId, context: Context) {
         let ast = self.ast;
+        let reaches = !ast[node].kind.is_expression() || ast.holds_pointers(ast[node].ty);
+        let context = if reaches { context } else { Context::new(context.own, Access::None) };
         if let Some(decl) = named(ast, node) {
             return self.record(node, decl, context);
         }
@@ -126,8 +128,7 @@ impl Walk<'_> {
     }
 
     fn record(&mut self, node: NodeId, decl: DeclId, context: Context) {
-        let reaches = self.ast.holds_pointers(self.ast.referent(self.ast[decl].ty));
-        let pointee = if reaches { context.target.max(context.beyond) } else { Access::None };
+        let pointee = context.target.max(context.beyond);
         let is_update = self.updated == Some(decl) && context.own == Access::Read;
         let access = if is_update { Access::Write } else { context.own };
         self.found.push(Found { node, decl, access, pointee });
@@ -174,7 +175,15 @@ impl Walk<'_> {
         let context = match (self.ast.shape(node), self.ast.shape(inner)) {
             (Shape::Pointer(_), Shape::Array(..)) => context.of_pointee(),
             (Shape::Void | Shape::Bool, Shape::Pointer(_)) => Context::TESTED,
-            (Shape::Integer { .. }, Shape::Pointer(_)) => context_max(context, Context::COPIED),
+            (Shape::Integer { .. }, Shape::Pointer(_)) => {
+                Context::COPIED.with(context.own.max(Access::Read))
+            }
+            // Under another type, the pointers in the target can be copied unnoticed.
+            (&Shape::Pointer(to), &Shape::Pointer(from))
+                if self.ast.holds_pointers(from) && !self.ast.same_type(to, from) =>
+            {
+                Context { beyond: Access::Escape, ..context.with(context.own.max(Access::Read)) }
+            }
             // C++ may cast an object to a reference, and C's result is never written.
             _ if self.cxx => context.with(context.own.max(Access::Read)),
             _ => context.with(Access::Read),
@@ -224,13 +233,5 @@ impl Walk<'_> {
             };
             self.visit(operand, context);
         }
-    }
-}
-
-fn context_max(a: Context, b: Context) -> Context {
-    Context {
-        own: a.own.max(b.own),
-        target: a.target.max(b.target),
-        beyond: a.beyond.max(b.beyond),
     }
 }

@@ -57,6 +57,11 @@ impl Token {
         &*self.text == text
     }
 
+    /// Whether the user wrote this token straight after `previous`.
+    pub fn touches(&self, previous: &Token) -> bool {
+        previous.span.end == self.span.start && previous.expansion == self.expansion
+    }
+
     /// Whether this token, written straight after `text`, could merge with its end.
     pub fn sticks_to(&self, text: &str) -> bool {
         let (Some(last), Some(first)) = (text.bytes().last(), self.text.bytes().next()) else {
@@ -73,8 +78,7 @@ pub fn join(tokens: &[Token]) -> String {
     let mut previous: Option<&Token> = None;
     for token in tokens {
         if let Some(previous) = previous {
-            let adjacent = previous.span.end == token.span.start;
-            if !token.leading.is_empty() || (!adjacent && token.sticks_to(&text)) {
+            if !token.leading.is_empty() || (!token.touches(previous) && token.sticks_to(&text)) {
                 text.push(' ');
             }
         }

@@ -1,0 +1,126 @@
+//! Puts the declarations of the device file in order.
+
+use rex_ir::{Declaration, Linkage};
+
+use super::items::Item;
+use super::{Builder, Outcome};
+use crate::ast::{DeclId, DeclKind, NodeId};
+
+/// A declaration, with the token by which it is ordered.
+struct Placed {
+    at: usize,
+    namespaces: Vec<String>,
+    declaration: Declaration,
+}
+
+impl Builder<'_> {
+    /// All that was needed, in the user's order.
+    pub(super) fn declarations(&mut self) -> Outcome<Vec<Declaration>> {
+        let mut placed: Vec<Placed> = self
+            .ast
+            .outer_declarations()
+            .into_iter()
+            .filter_map(|it| self.using_line(it))
+            .collect();
+        for ((at, _), item) in self.needs.items.clone() {
+            let (text, macros) = self.item_text(&item)?;
+            let declaration = Declaration { text, span: self.span(item.node), macros };
+            placed.push(Placed { at, namespaces: item.namespaces, declaration });
+        }
+        for (&decl, &id) in &self.needs.prototypes {
+            let procedure = &self.unit[id];
+            let linkage = if procedure.linkage == Linkage::Internal { "static " } else { "" };
+            let text = format!(
+                "{linkage}__device__ {};",
+                procedure.heading.as_deref().unwrap_or_default()
+            );
+            let declaration =
+                Declaration { text, span: procedure.span, macros: procedure.macros.clone() };
+            let at = self.ast[decl].at.unwrap_or_default();
+            placed.push(Placed { at, namespaces: Vec::new(), declaration });
+        }
+        placed.sort_by_key(|each| each.at);
+        let groups =
+            placed.chunk_by(|a, b| a.namespaces == b.namespaces && !a.namespaces.is_empty());
+        Ok(groups.map(enclose).chain(self.layout_assertions()).collect())
+    }
+
+    fn using_line(&self, node: NodeId) -> Option<Placed> {
+        let (text, tokens) = (self.using_text(node)?, &self.ast[node].tokens);
+        let declaration = Declaration { text, span: self.span(node), macros: Vec::new() };
+        Some(Placed {
+            at: tokens.end,
+            namespaces: self.item_at(tokens.start, false)?.namespaces,
+            declaration,
+        })
+    }
+
+    /// A `using` directive or declaration, if it names something of the user's that is needed.
+    pub(super) fn using_text(&self, node: NodeId) -> Option<String> {
+        let (ast, tokens) = (self.ast, &self.ast[node].tokens);
+        let name = &*self.text.tokens.get(tokens.end.checked_sub(1)?)?.text;
+        let mut earlier = self.needs.items.range(..(tokens.start, 0)).map(|(_, item)| item);
+        let needed = match ast.declares(node)? {
+            DeclKind::UsingDirective => {
+                let within = |item: &Item| item.namespaces.iter().any(|it| it == name);
+                let path = self
+                    .needs
+                    .items
+                    .values()
+                    .find(|item| within(item))?
+                    .namespaces
+                    .split_inclusive(|it| it == name)
+                    .next()?;
+                let opened = if earlier.any(within) {
+                    String::new()
+                } else {
+                    format!("namespace {} {{}}\n", path.join("::"))
+                };
+                return Some(format!("{opened}{};", self.text.host(tokens)));
+            }
+            DeclKind::Using => earlier.any(|item| {
+                !item.namespaces.is_empty()
+                    && ast[item.node].decl.is_some_and(|it| ast[it].name == name)
+            }),
+            _ => false,
+        };
+        needed.then(|| self.text.host(tokens) + ";")
+    }
+
+    fn layout_assertions(&self) -> Option<Declaration> {
+        let ast = self.ast;
+        let nameable = |&&decl: &&DeclId| {
+            let in_class = ast[decl].parent.is_some_and(|parent| ast[parent].kind.is_class());
+            !(in_class && (self.cxx || ast[decl].name.is_empty()))
+        };
+        let assertion = |&decl: &DeclId| {
+            let (name, layout) = (self.qualified_name(decl), ast[decl].record.as_ref()?);
+            let (size, alignment) = (layout.size, layout.alignment);
+            Some(format!(
+                "static_assert(sizeof({name}) == {size} && alignof({name}) == {alignment}, \"the host's layout\");"
+            ))
+        };
+        let lines: Vec<String> =
+            self.needs.records.iter().filter(nameable).filter_map(assertion).collect();
+        let span = self.decl_span(*self.needs.records.first()?);
+        (!lines.is_empty()).then(|| Declaration {
+            text: lines.join("\n"),
+            span,
+            macros: Vec::new(),
+        })
+    }
+}
+
+/// Declarations that follow each other in one namespace, as one.
+fn enclose(group: &[Placed]) -> Declaration {
+    let Placed { namespaces, declaration: first, .. } = &group[0];
+    if namespaces.is_empty() {
+        return first.clone();
+    }
+    let texts: Vec<&str> = group.iter().map(|each| &*each.declaration.text).collect();
+    Declaration {
+        text: format!("namespace {} {{\n\n{}\n\n}}", namespaces.join("::"), texts.join("\n\n")),
+        span: first.span,
+        macros: group.iter().flat_map(|each| each.declaration.macros.clone()).collect(),
+    }
+}

@@ -1,0 +1,87 @@
+use rex_ir::Code::{Limit, Structure, Syntax, Undeclared, Unsupported};
+
+use crate::support::{c, cxx, region};
+
+#[test]
+fn one_run_reports_every_region_and_keeps_the_good_one() {
+    let outcome = c("void f(int n, int *a) {
+#pragma omp target map(missing)
+n++;
+#pragma omp target parallel for collapse(2)
+for (int i = 0; i < n; i++) a[i] = 0;
+#pragma omp target
+if (n) return;
+#pragma omp target parallel for
+for (int i = 1; i < n; i *= 2) ;
+#pragma omp parallel for
+for (int i = 0; i < n; i++) break;
+#pragma omp vendor extension
+#pragma omp target
+n++;
+}");
+    let found: Vec<_> = outcome.errors().into_iter().map(|(line, code, _)| (line, code)).collect();
+    assert_eq!(
+        found,
+        [(2, Undeclared), (4, Structure), (7, Structure), (9, Structure), (11, Structure)]
+    );
+    let unit = &outcome.translation.unit;
+    assert_eq!((unit.regions.len(), unit.refused.len()), (1, 4));
+}
+
+#[test]
+fn a_library_call_is_refused_with_the_calls_that_lead_to_it() {
+    let prelude = "#include <stdlib.h>\nint inner(void) { return rand(); }\nint outer(void) { return inner(); }";
+    let outcome = c(&region(prelude, "int x", "x = outer();"));
+    assert_eq!(outcome.errors(), [(2, Unsupported, "device code cannot call `rand`")]);
+    let labels = &outcome.translation.diagnostics[0].labels;
+    assert_eq!(
+        labels.iter().map(|(span, _)| outcome.sources.line(*span)).collect::<Vec<_>>(),
+        [3, 7]
+    );
+    assert!(outcome.translation.unit.procedures.is_empty());
+}
+
+#[test]
+fn what_the_device_lacks_is_refused() {
+    let bodies =
+        ["long double x = n;", "int a[n];", "g(n);", "n = errno;", "#pragma omp vendor\nn++;"];
+    for body in bodies {
+        let outcome = c(&region("#include <errno.h>", "int n, void (*g)(int)", body));
+        assert!(
+            matches!(outcome.errors()[..], [(5, Unsupported, _)]),
+            "{body}: {:?}",
+            outcome.errors()
+        );
+    }
+    let prelude = "#include <vector>\nstruct B { virtual int get(); };";
+    for body in ["throw 1;", "v[0] = 1;", "b->get();", "delete b;"] {
+        let outcome = cxx(&region(prelude, "std::vector<int> &v, B *b", body));
+        assert!(
+            matches!(outcome.errors()[..], [(6, Unsupported, _)]),
+            "{body}: {:?}",
+            outcome.errors()
+        );
+    }
+}
+
+#[test]
+fn a_row_length_that_may_have_changed_is_refused() {
+    let prelude = "int at(int m, int a[][m]) { m++; return a[1][0]; }";
+    let outcome = c(&region(prelude, "int x, void *v", "x = at(x, v);"));
+    assert_eq!(outcome.errors(), [(1, Unsupported, "rex cannot tell the row length of `a` here")]);
+}
+
+#[test]
+fn clang_errors_stop_only_the_code_that_they_may_affect() {
+    let nested = "void host(void) { int inner(void) { return 1; } }";
+    assert_eq!(c(&region(nested, "int x", "x++;")).text(), "x++;");
+    let outcome = c(&region("", "int x", "x = ;"));
+    assert!(matches!(outcome.errors()[..], [(5, Syntax, _)]));
+    assert_eq!(outcome.translation.unit.refused.len(), 1);
+}
+
+#[test]
+fn absurd_nesting_is_refused() {
+    let outcome = c(&region("", "int x", &format!("x = x{};", " + x".repeat(4100))));
+    assert!(matches!(outcome.errors()[..], [(5, Limit, _)]));
+}

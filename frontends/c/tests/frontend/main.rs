@@ -1,0 +1,8 @@
+//! What the frontend makes of C and C++, with GCC as the host compiler.
+
+mod declarations;
+mod errors;
+mod preprocessing;
+mod statements;
+mod support;
+mod text;
