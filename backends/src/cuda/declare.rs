@@ -142,6 +142,15 @@ impl Printer<'_> {
                 self.bind(id, &format!("{storage}{view}"));
             }
             (Type::Array(_) | Type::Character { .. }, _) => self.bind(id, &self.expr(target)),
+            // A C++ reference. One to `const` may bind a temporary.
+            (_, ExprKind::Text(_)) => {
+                let qualifier = if symbol.attributes.read_only { "const " } else { "" };
+                let declarator = match symbol.ty {
+                    Type::Pointer(_) => self.declarator(id, &format!("{qualifier}&{name}")),
+                    _ => format!("{qualifier}{}", self.declarator(id, &format!("&{name}"))),
+                };
+                self.line(format!("{declarator} ={SOFT}{};", self.expr(target)));
+            }
             _ if in_place => {
                 let declarator = self.declarator(id, &format!("&{name}"));
                 self.line(format!("{declarator} ={SOFT}{};", self.reference(target)));
