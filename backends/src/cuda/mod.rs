@@ -145,7 +145,9 @@ impl<'a> Printer<'a> {
 
     /// A name such as `a_data`, for something that belongs to a symbol. No symbol has it.
     fn derived_name(&self, symbol: SymbolId, suffix: &str) -> String {
-        self.names.unused(format!("{}_{suffix}", self.names.symbol(symbol).trim_end_matches('_')))
+        let (own, printed) = (&self.unit[symbol].name, self.names.symbol(symbol));
+        let stem = if printed.strip_suffix('_') == Some(own) { own } else { printed };
+        self.names.unused(format!("{stem}_{suffix}"))
     }
 
     /// Prints a function twice. The first text is dropped, and only shows which variables and

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use rex_ir::plan::Plan;
+use rex_ir::plan::{Plan, StepKind};
 use rex_ir::visit::{each_expr, each_stmt};
 use rex_ir::{ExprKind, Language, Linkage, ProcedureId, RecordId, Stmt, StmtKind, SymbolId, Unit};
 
@@ -17,6 +17,8 @@ pub struct Names {
     procedures: Vec<String>,
     /// Every name that the unit has anywhere.
     taken: HashSet<String>,
+    /// The symbols that some scope already has.
+    entered: HashSet<SymbolId>,
     verbatim: bool,
     is_c: bool,
 }
@@ -30,6 +32,7 @@ impl Names {
             records: Vec::new(),
             procedures: Vec::new(),
             taken: HashSet::new(),
+            entered: HashSet::new(),
             verbatim,
             is_c: unit.language == Language::C,
         };
@@ -141,16 +144,12 @@ impl Names {
         let mut declared = BTreeSet::new();
         each_stmt(body, &mut |stmt| {
             declared.extend(declared_by(stmt));
-            if let StmtKind::Loop(nest) = &stmt.kind {
-                free.insert(nest.control.variable);
-            }
+            free.extend(named_by(stmt));
             for expr in stmt.exprs() {
-                each_expr(expr, &mut |expr| match &expr.kind {
-                    ExprKind::Variable(symbol) => drop(free.insert(*symbol)),
-                    ExprKind::Call { procedure, .. } => {
+                each_expr(expr, &mut |expr| {
+                    if let ExprKind::Call { procedure, .. } = &expr.kind {
                         scope.names.push(self.procedure(*procedure).to_owned());
                     }
-                    _ => {}
                 });
             }
         });
@@ -164,7 +163,7 @@ impl Names {
         let outer = scope.mark();
         for stmt in body {
             let before = scope.mark();
-            if let Some(symbol) = declared_by(stmt) {
+            for symbol in named_by(stmt).into_iter().chain(declared_by(stmt)) {
                 self.enter(symbol, scope);
             }
             for block in stmt.blocks() {
@@ -178,12 +177,23 @@ impl Names {
     }
 
     fn enter(&mut self, symbol: SymbolId, scope: &mut Scope) {
-        if !scope.symbols.contains(&symbol) {
-            let name = self.distinct(self.symbol(symbol).to_owned(), &scope.names);
-            self.symbols[symbol.index()].clone_from(&name);
-            scope.names.push(name);
-            scope.symbols.push(symbol);
+        if scope.symbols.contains(&symbol) {
+            return;
         }
+        let mut name = self.symbol(symbol).to_owned();
+        let is_first_scope = self.entered.insert(symbol);
+        if scope.names.contains(&name) {
+            // A symbol's new name must also suit the scopes that it has been in.
+            let avoided = if is_first_scope {
+                &scope.names
+            } else {
+                &[&scope.names[..], &self.symbols].concat()
+            };
+            name = self.distinct(name, avoided);
+        }
+        self.symbols[symbol.index()].clone_from(&name);
+        scope.names.push(name);
+        scope.symbols.push(symbol);
     }
 }
 
@@ -209,4 +219,22 @@ fn declared_by(stmt: &Stmt) -> Option<SymbolId> {
         StmtKind::Loop(nest) if nest.control.declares => Some(nest.control.variable),
         _ => None,
     }
+}
+
+/// The variables that a statement itself names.
+fn named_by(stmt: &Stmt) -> Vec<SymbolId> {
+    let mut named = match &stmt.kind {
+        StmtKind::Loop(nest) => vec![nest.control.variable],
+        StmtKind::Step(step) => match &step.kind {
+            StepKind::Loops(loops) => loops.nest.iter().map(|control| control.variable).collect(),
+            StepKind::Copies(copies) => copies.copies.iter().map(|copy| copy.symbol).collect(),
+            StepKind::TeamVariable { symbol, .. } => vec![*symbol],
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    };
+    for expr in stmt.exprs() {
+        each_expr(expr, &mut |expr| named.extend(expr.as_variable()));
+    }
+    named
 }

@@ -30,7 +30,10 @@ impl Printer<'_> {
     /// Prints statements that have braces to themselves, so that one block needs no more.
     pub(super) fn braced(&mut self, body: &[Stmt]) {
         match body {
-            [Stmt { kind: StmtKind::Block(inner), .. }] => self.braced(inner),
+            // In C text, a block may declare the name of the loop's variable again.
+            [Stmt { kind: StmtKind::Block(inner), .. }] if !self.names.is_verbatim() => {
+                self.braced(inner)
+            }
             _ => self.block(body),
         }
     }

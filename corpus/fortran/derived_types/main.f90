@@ -25,6 +25,13 @@ contains
     shifted%tag = p%tag + by%tag
   end function
 
+  elemental integer function count_at(p, i)
+    !$omp declare target
+    type(path), intent(in) :: p
+    integer, intent(in) :: i
+    count_at = p%counts(i, 2)
+  end function
+
   subroutine reset(p)
     !$omp declare target
     type(point), intent(out) :: p
@@ -60,6 +67,7 @@ program derived_types
       call reset(fresh%corners(0))
       call double(fresh%corners%x)
       fresh%counts(:, 2) = [i, len_trim(fresh%name)]
+      fresh%counts(:, 2) = count_at(fresh, [2, 1])
       paths(i) = path('n' // achar(48 + i), fresh%corners, transpose(fresh%counts), i == 2)
     end block
   end do

@@ -27,7 +27,7 @@ program parallel_arrays
   integer, parameter :: n = 70, m = 5
   real(8) :: a(n, m), b(m, n), r(m), v(3), tot
   real(8), allocatable :: work(:)
-  integer :: i, j, idx(3), cnt(m)
+  integer :: i, j, i1, value, idx(3), cnt(m)
   type(cfg) :: c
   a = reshape([(mod(i*7, 13), i = 1, n*m)], [n, m]); b = transpose(a) / 2; idx = [2, 5, 3]
   c%n = 3; c%c = [1, 2, 3]; allocate(c%w(0:2), work(n)); c%w = 2
@@ -67,6 +67,17 @@ program parallel_arrays
     end do
   end do
   print '(5i6, 2f16.4)', cnt, sum(a), sum(b)
+  ! These variables have the names that rex gives its own.
+  !$omp target
+  do i1 = 1, 2
+    r(i1) = 0
+  end do
+  !$omp parallel do private(value)
+  do i1 = 1, m
+    value = i1
+    a(:, i1) = a(:, i1) + a(1, i1) * value + i1
+  end do
+  !$omp end target
   !$omp target
   !$omp parallel workshare
   a = a * 2 + transpose(b)

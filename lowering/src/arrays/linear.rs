@@ -195,3 +195,36 @@ impl Mul for Linear {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rex_ir::{Span, SymbolId};
+
+    use super::*;
+
+    fn variable(id: u32, ty: Type) -> Expr {
+        Expr::new(ExprKind::Variable(SymbolId(id)), ty, Span::default())
+    }
+
+    #[test]
+    fn equal_terms_cancel_wherever_they_stand() {
+        let n = variable(0, Type::INT);
+        let elsewhere = Expr { span: Span { start: 4, end: 5, ..Span::default() }, ..n.clone() };
+        let twice = binary(BinaryOp::Multiply, integer(2, &Type::INT), elsewhere);
+        let difference = Linear::of(&twice) - Linear::of(&n) - (Linear::of(&n) - 3);
+        assert_eq!(difference.constant(), Some(3));
+    }
+
+    #[test]
+    fn a_widened_operand_keeps_the_sum_wide() {
+        let n = variable(0, Type::INT);
+        assert_eq!((Linear::of(&n) + 1).to_expr().ty, Type::INT);
+        assert_eq!((Linear::of(&convert(n, &Type::LONG)) + 1).to_expr().ty, Type::LONG);
+    }
+
+    #[test]
+    fn a_narrowing_conversion_is_not_looked_through() {
+        let n = variable(0, Type::LONG);
+        assert!(!Linear::of(&convert(n.clone(), &Type::INT)).equals(&Linear::of(&n)));
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use rex_ir::{Expr, ExprKind, Indirection, IntrinsicClass, Storage, Subscript, SymbolId};
+use rex_ir::{Expr, ExprKind, Indirection, IntrinsicClass, Storage, Subscript, SymbolId, Type};
 
 use super::Scalarizer;
 use super::build::{any_part, is_designator, mentions};
@@ -222,11 +222,13 @@ impl Scalarizer<'_> {
     }
 
     fn overlap(&self, target: &Expr, read: &Read) -> Overlap {
-        if read.designator.ty.rank() == 0 || !self.may_alias(target, read.designator) {
+        // A prepared scalar is invariant, but a procedure may read the arrays in an object.
+        let is_aggregate = matches!(read.designator.ty, Type::Array(_) | Type::Record(_));
+        if !is_aggregate || !self.may_alias(target, read.designator) {
             return Overlap::None;
         }
         let Some((stored, loaded)) = self.comparable_parts(target, read.designator) else {
-            return Overlap::Aliased;
+            return if read.designator.ty.rank() > 0 { Overlap::Aliased } else { Overlap::Unknown };
         };
         if stored.iter().zip(&loaded).any(|pair| differ(pair, &[])) {
             return Overlap::None;

@@ -60,7 +60,8 @@ impl Scalarizer<'_> {
                     "an array that may be absent, as an elemental argument,",
                 );
             }
-            let is_object = dummy.ty.rank() > 0 || may_be_absent || !only_read;
+            let is_object =
+                matches!(dummy.ty, Type::Array(_) | Type::Record(_)) || may_be_absent || !only_read;
             if is_object && is_designator(actual) {
                 self.designator(actual, Subscripts::Now)?;
             } else {
