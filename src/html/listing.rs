@@ -84,9 +84,11 @@ pub fn listing(lines: &[String], range: RangeInclusive<u32>, marked: &[u32]) -> 
 
 /// The CUDA file has its directives in comments.
 fn is_directive(line: &str) -> bool {
-    let start = line.trim_start().trim_start_matches("// ").chars().filter(|it| *it != ' ');
+    let start = line.chars().filter(|it| *it != ' ');
     let start = start.take("#pragmaomp".len()).collect::<String>().to_ascii_lowercase();
-    ["#pragmaomp", "!$omp", "c$omp", "*$omp"].iter().any(|sentinel| start.starts_with(sentinel))
+    ["#pragmaomp", "!$omp", "c$omp", "*$omp", "//omp"]
+        .iter()
+        .any(|sentinel| start.starts_with(sentinel))
 }
 
 #[cfg(test)]

@@ -6,7 +6,6 @@ mod causes;
 mod listing;
 mod region;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -14,7 +13,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use causes::Cause;
 use listing::Texts;
 
-use crate::report::{File, Message, Report, Summary};
+use crate::report::{File, Report, Summary};
 use crate::terminal::count;
 
 pub const FILE_NAME: &str = "rex-report.html";
@@ -97,12 +96,12 @@ fn blockers(causes: &[Cause]) -> Markup {
             tbody {
                 @for (index, cause) in causes.iter().enumerate() {
                     tr {
-                        td.number { (cause.regions) }
+                        td.number { (cause.regions()) }
                         td.number { (cause.files) }
                         td {
                             a href="#regions" data-show=(index) { (prose(cause.title())) }
                             " " span.code { (cause.code) }
-                            @if cause.messages.len() > 1 { p.quiet { (variants(&cause.messages)) } }
+                            @if cause.messages.len() > 1 { p.quiet { (variants(&cause.variants())) } }
                             @if let Some(help) = cause.help { p.quiet { "Help: " (prose(help)) } }
                         }
                     }
@@ -112,12 +111,12 @@ fn blockers(causes: &[Cause]) -> Markup {
     }
 }
 
-/// What the messages of one cause name.
-fn variants(messages: &BTreeSet<&str>) -> Markup {
-    let names = |message: &str| Vec::from_iter(message.split('`').skip(1).step_by(2)).join(" … ");
+fn variants(variants: &[(String, usize)]) -> Markup {
     html! {
-        @for message in messages.iter().take(VARIANTS) { code { (names(message)) } " " }
-        @if messages.len() > VARIANTS { "and " (messages.len() - VARIANTS) " more" }
+        @for (names, regions) in variants.iter().take(VARIANTS) {
+            code { (names) } @if *regions > 1 { " ×" (regions) } " "
+        }
+        @if variants.len() > VARIANTS { "and " (variants.len() - VARIANTS) " more" }
     }
 }
 
@@ -152,15 +151,15 @@ fn filters() -> Markup {
 
 fn section(file: &File, causes: &[Cause], texts: &Texts) -> Markup {
     let refused = file.regions.iter().filter(|region| causes::reason(region).is_some()).count();
-    let is_inside =
-        |message: &&Message| file.regions.iter().any(|it| region::explains(message, it));
-    let loose = file.diagnostics.iter().filter(|message| !is_inside(message));
+    let shown: Vec<_> = file.regions.iter().flat_map(|it| region::messages(file, it)).collect();
+    let loose =
+        file.diagnostics.iter().filter(|it| !shown.iter().any(|own| std::ptr::eq(*own, *it)));
     html! {
         section.file {
             h3 {
                 span { (file.path) @if let Some(program) = &file.program { span.quiet { " in " (program) } } }
                 @if !file.regions.is_empty() {
-                    span.quiet { (file.regions.len() - refused) " of " (file.regions.len()) }
+                    span.quiet { (file.regions.len() - refused) " of " (file.regions.len()) " translated" }
                 }
             }
             @for message in loose { (region::message_row(file, message, causes, texts)) }

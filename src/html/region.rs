@@ -1,6 +1,7 @@
 //! One row of the report: a region, or a message that belongs to none.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use maud::{Markup, html};
 
@@ -11,35 +12,47 @@ use crate::project::Architecture;
 use crate::report::{File, Message, Place, Region, Resources, Status};
 use crate::translate::{Launch, Transfer};
 
-/// Lines around a message, and after a directive whose region has no known end.
+/// The lines shown on each side of a message.
 const CONTEXT: u32 = 4;
-/// The body of a data region is host code, which has rows of its own.
-const DATA_LINES: u32 = 20;
+/// The lines shown of a data region, whose body is host code, or of one whose end is not known.
+const OPENING_LINES: u32 = 20;
 
-/// Whether a message is shown with this region.
-pub fn explains(message: &Message, region: &Region) -> bool {
-    is_inside(&message.place, region) && !matches!(region.status, Status::Data)
+/// The messages that are shown with a region: those inside it, and the error that refused it.
+pub fn messages<'a>(file: &'a File, region: &Region) -> Vec<&'a Message> {
+    let Place { file: name, line: first } = &region.place;
+    let last = if matches!(region.status, Status::Data) { *first } else { region.end_line };
+    let all = file.diagnostics.iter();
+    let mut own: Vec<_> =
+        all.clone().filter(|it| is_within(&it.place, name, *first..=last)).collect();
+    let is_reason = |it: &&Message| Some(it.message.as_str()) == causes::reason(region);
+    if !own.iter().any(is_reason) {
+        // It is in something that the region calls, or past what is known of its end.
+        let follows = |it: &&Message| is_within(&it.place, name, *first..=u32::MAX);
+        let mut reasons = all.filter(is_reason);
+        own.extend(reasons.clone().find(follows).or_else(|| reasons.next()));
+    }
+    own
 }
 
-fn is_inside(place: &Place, region: &Region) -> bool {
-    place.file == region.place.file && (region.place.line..=region.end_line).contains(&place.line)
+fn is_within(place: &Place, file: &str, lines: RangeInclusive<u32>) -> bool {
+    place.file == file && lines.contains(&place.line)
 }
 
 pub fn row(file: &File, region: &Region, causes: &[Cause], texts: &Texts) -> Markup {
-    let reason = causes::reason(region);
-    let mut messages: Vec<_> = file.diagnostics.iter().filter(|it| explains(it, region)).collect();
-    if messages.iter().all(|message| Some(message.message.as_str()) != reason) {
-        // The error is in something that the region calls or declares.
-        messages.extend(file.diagnostics.iter().find(|it| Some(it.message.as_str()) == reason));
-    }
-    let marked = messages.iter().map(|it| &it.place).filter(|place| is_inside(place, region));
-    let marked: Vec<_> = marked.map(|place| place.line).collect();
-    let first = region.place.line;
+    let messages = messages(file, region);
+    let (name, first) = (&region.place.file, region.place.line);
     let (status, last) = match region.status {
         Status::Kernel { .. } => ("kernel", region.end_line),
-        Status::Data => ("data", region.end_line.min(first + DATA_LINES)),
-        Status::Refused { .. } => ("refused", region.end_line.max(first + CONTEXT)),
+        Status::Data => ("data", region.end_line.min(first + OPENING_LINES)),
+        Status::Refused { .. } if region.end_line < first + CONTEXT => {
+            ("refused", first + OPENING_LINES)
+        }
+        Status::Refused { .. } => ("refused", region.end_line),
     };
+    let places = messages.iter().map(|message| &message.place);
+    let (inside, outside): (Vec<_>, Vec<_>) =
+        places.partition(|it| is_within(it, name, first..=last));
+    let marked: Vec<_> = inside.iter().map(|place| place.line).collect();
     let kinds = Vec::from_iter([status].into_iter().chain(messages.iter().map(|it| it.severity)));
     html! {
         details data-kinds=(kinds.join(" ")) data-causes=(cause_list(causes, &messages)) {
@@ -50,20 +63,14 @@ pub fn row(file: &File, region: &Region, causes: &[Cause], texts: &Texts) -> Mar
                 span.quiet.remark { (remark(region, &messages)) }
             }
             @for message in &messages { (note(file, message)) }
-            div.facts {
-                @if !region.anatomy.transfers.is_empty() { (transfers(&region.anatomy.transfers)) }
-                @if let (Some(shape), Status::Kernel { scheme, resources, .. }) =
-                    (&region.anatomy.launch, &region.status)
-                {
-                    (launch(shape, scheme))
-                    @for (architecture, resources) in resources { (cost(architecture, resources)) }
-                }
-            }
+            (facts(region))
             div.panes {
                 figure {
-                    figcaption { (region.place.file) }
-                    (listing(&texts.source(&region.place.file), first..=last, &marked))
+                    figcaption { (name) }
+                    (listing(&texts.source(name), first..=last, &marked))
+                    @if last < region.end_line { p.quiet { "It ends at line " (region.end_line) "." } }
                 }
+                @for place in outside { (surroundings(place, texts)) }
                 @if let Status::Kernel { cuda_lines, .. } = &region.status {
                     figure { (kernel(file.cuda_file.as_deref().zip(*cuda_lines), texts)) }
                 }
@@ -73,7 +80,6 @@ pub fn row(file: &File, region: &Region, causes: &[Cause], texts: &Texts) -> Mar
 }
 
 pub fn message_row(file: &File, message: &Message, causes: &[Cause], texts: &Texts) -> Markup {
-    let Place { file: name, line } = &message.place;
     html! {
         details data-kinds=(message.severity) data-causes=(cause_list(causes, &[message])) {
             summary {
@@ -82,12 +88,14 @@ pub fn message_row(file: &File, message: &Message, causes: &[Cause], texts: &Tex
                 span.what { (prose(&message.message)) }
             }
             (note(file, message))
-            div.panes { figure {
-                figcaption { (name) }
-                (listing(&texts.source(name), line.saturating_sub(CONTEXT)..=line + CONTEXT, &[*line]))
-            } }
+            div.panes { (surroundings(&message.place, texts)) }
         }
     }
+}
+
+fn surroundings(Place { file, line }: &Place, texts: &Texts) -> Markup {
+    let lines = line.saturating_sub(CONTEXT)..=line + CONTEXT;
+    html! { figure { figcaption { (file) } (listing(&texts.source(file), lines, &[*line])) } }
 }
 
 fn cause_list(causes: &[Cause], messages: &[&Message]) -> String {
@@ -122,6 +130,20 @@ fn note(file: &File, message: &Message) -> Markup {
             (place(file, &message.place)) ": " (prose(&message.message))
             " " span.code { (message.code) }
             @if let Some(help) = &message.help { br; span.quiet { "Help: " (prose(help)) } }
+        }
+    }
+}
+
+fn facts(region: &Region) -> Markup {
+    html! {
+        div.facts {
+            @if !region.anatomy.transfers.is_empty() { (transfers(&region.anatomy.transfers)) }
+            @if let (Some(shape), Status::Kernel { scheme, resources, .. }) =
+                (&region.anatomy.launch, &region.status)
+            {
+                (launch(shape, scheme))
+                @for (architecture, resources) in resources { (cost(architecture, resources)) }
+            }
         }
     }
 }

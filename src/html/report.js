@@ -29,7 +29,7 @@ function filter() {
     file.element.hidden = count === before;
   }
   cause.hidden = !cause.value;
-  shown.value = count === total ? "" : `${count} of ${total} shown`;
+  shown.value = count === total ? "" : `${count} of ${total} rows`;
 }
 
 function showCause(index) {

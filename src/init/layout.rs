@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use rex_ir::Language;
+
 use super::survey::Source;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -49,15 +51,20 @@ struct Tree<'a> {
     loose: BTreeMap<&'a Path, Vec<&'a Source>>,
     /// How many sources there are in and under each folder.
     sizes: BTreeMap<&'a Path, usize>,
+    /// Whether each main program is in Fortran, with each folder above it.
+    homes: BTreeSet<(&'a Path, bool)>,
 }
 
 impl<'a> Tree<'a> {
     fn new(sources: &'a [Source]) -> Self {
         let used = BTreeSet::from_iter(sources.iter().flat_map(|source| &source.uses));
         let mains = sources.iter().filter(|source| source.has_main);
-        let homes = BTreeSet::from_iter(mains.flat_map(|main| main.path.ancestors()));
+        let homes = BTreeSet::from_iter(
+            mains.flat_map(|main| main.path.ancestors().map(|at| (at, is_fortran(main)))),
+        );
         let sizes = sizes(sources.iter().map(|source| source.path.as_path()));
-        let mut tree = Self { providers: [].into(), children: [].into(), loose: [].into(), sizes };
+        let mut tree =
+            Self { providers: [].into(), children: [].into(), loose: [].into(), sizes, homes };
         for source in sources.iter().filter(|source| !source.has_main) {
             for name in &source.provides {
                 tree.providers.entry(name).or_default().push(source);
@@ -66,16 +73,28 @@ impl<'a> Tree<'a> {
                 }
             }
             if !source.provides.iter().any(|name| used.contains(name) || name.contains(':')) {
-                let home = source.path.ancestors().find(|folder| homes.contains(folder));
-                tree.loose.entry(home.unwrap_or(Path::new(""))).or_default().push(source);
+                tree.loose.entry(tree.home(source)).or_default().push(source);
             }
         }
         tree
     }
 
+    fn home(&self, source: &'a Source) -> &'a Path {
+        let has_main =
+            |folder: &&Path| [true, false].iter().any(|it| self.homes.contains(&(*folder, *it)));
+        source.path.ancestors().find(has_main).unwrap_or(Path::new(""))
+    }
+
+    /// No program near it is in its language, so it is for those in the other.
+    fn is_unclaimed(&self, source: &'a Source) -> bool {
+        !self.homes.contains(&(self.home(source), is_fortran(source)))
+    }
+
     /// A main program, the loose files around it, and the modules that these need.
     fn members(&self, main: &'a Source) -> BTreeSet<&'a Path> {
         let around = main.path.ancestors().filter_map(|folder| self.loose.get(folder)).flatten();
+        let around = around
+            .filter(|source| is_fortran(source) == is_fortran(main) || self.is_unclaimed(source));
         let mut pending: Vec<_> = around.copied().chain([main]).collect();
         let mut members = BTreeSet::new();
         while let Some(source) = pending.pop() {
@@ -103,6 +122,10 @@ impl<'a> Tree<'a> {
     }
 }
 
+fn is_fortran(source: &Source) -> bool {
+    matches!(source.language, Language::Fortran(_))
+}
+
 fn sizes<'a>(files: impl Iterator<Item = &'a Path>) -> BTreeMap<&'a Path, usize> {
     let mut sizes = BTreeMap::new();
     files.flat_map(Path::ancestors).for_each(|path| *sizes.entry(path).or_default() += 1);
@@ -118,6 +141,7 @@ mod tests {
         let (provides, uses) = (names(provides), names(uses));
         Source {
             path: path.into(),
+            language: crate::project::discover::language(path.as_ref()).unwrap(),
             has_main: path.contains("main"),
             provides,
             uses,
@@ -140,6 +164,14 @@ mod tests {
                 r#"main2 {"b/main2.c", "b/y.c", "common"}"#,
             ]
         );
+    }
+
+    #[test]
+    fn languages_mix_unless_each_has_programs_of_its_own() {
+        let mixed = ["main.f90", "main2.f90", "x.c"].map(|path| source(path, &[], &[]));
+        assert_eq!(listing(&mixed)[0], r#"main {"main.f90", "x.c"}"#);
+        let rivals = ["main.f90", "main2.c", "x.c"].map(|path| source(path, &[], &[]));
+        assert_eq!(listing(&rivals), [r#"main {"main.f90"}"#, r#"main2 {"main2.c", "x.c"}"#]);
     }
 
     #[test]
