@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rex_ir::omp::{ClauseKind, Leaf};
 use rex_ir::{Diagnostic, Sources, Span, Unit};
 
-use crate::ast::{ProgramUnit, UnitKind};
+use crate::ast::{ExprKind, Prefix, ProgramUnit, UnitKind};
 use crate::error::{Result, undeclared};
 use crate::{ParsedFile, Settings};
 
@@ -36,6 +36,8 @@ pub(crate) enum GlobalName {
         name: String,
     },
     External(String),
+    /// A binding label, which gives the procedure or the module that holds it.
+    Label(String),
     /// A procedure that a submodule defines, which gives the submodule.
     Separate {
         ancestor: String,
@@ -54,7 +56,13 @@ impl Program {
         let mut globals: HashMap<_, Vec<_>> = HashMap::new();
         for (file, (parsed, _)) in files.iter().enumerate() {
             for (unit, each) in parsed.units.iter().enumerate() {
-                for name in global_names(each) {
+                let labels = each
+                    .contains
+                    .iter()
+                    .chain([each])
+                    .filter_map(binding_label)
+                    .map(GlobalName::Label);
+                for name in global_names(each).into_iter().chain(labels) {
                     globals.entry(name).or_default().push(Place { file, unit });
                 }
             }
@@ -165,6 +173,16 @@ fn global_names(unit: &ProgramUnit) -> Vec<GlobalName> {
 
 /// Whether it is a separate module procedure, or the interface of one.
 pub(crate) fn is_separate(unit: &ProgramUnit) -> bool {
-    unit.kind == UnitKind::ModuleProcedure
-        || unit.heading.prefixes.contains(&crate::ast::Prefix::Module)
+    unit.kind == UnitKind::ModuleProcedure || unit.heading.prefixes.contains(&Prefix::Module)
+}
+
+/// The name by which C knows a `bind(c)` procedure, if it is the default or a literal.
+pub(crate) fn binding_label(unit: &ProgramUnit) -> Option<String> {
+    let label = match unit.heading.bind.as_ref()?.as_ref().map(|name| &name.kind) {
+        None => unit.name.key.clone(),
+        Some(ExprKind::Character { value, .. }) => String::from_utf8_lossy(value).trim().to_owned(),
+        Some(_) => return None,
+    };
+    let is_identifier = label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    (is_identifier && !label.is_empty()).then_some(label)
 }

@@ -97,13 +97,33 @@ impl Resolver<'_> {
             }
         }
         let values = fields.into_iter().zip(values).map(|(field, value)| {
-            let null = Expr::new(ExprKind::Intrinsic { intrinsic: Intrinsic::Null, arguments: Vec::new() }, field.ty.clone(), span);
+            let null = Expr::new(
+                ExprKind::Intrinsic { intrinsic: Intrinsic::Null, arguments: Vec::new() },
+                field.ty.clone(),
+                span,
+            );
             match (value.or(field.default), field.indirection) {
                 (None, Indirection::Allocatable) => Ok(null),
-                (Some(value), Indirection::Allocatable | Indirection::Pointer) if value.kind == null.kind => Ok(null),
+                (Some(value), Indirection::Allocatable | Indirection::Pointer)
+                    if value.kind == null.kind =>
+                {
+                    Ok(null)
+                }
+                (Some(target), Indirection::Pointer)
+                    if same_element(&target.ty, &field.ty)
+                        && target.ty.rank() == field.ty.rank() =>
+                {
+                    self.defines(&target);
+                    Ok(target)
+                }
                 (Some(value), Indirection::Direct) => assigned(value, &field.ty),
-                (Some(value), _) => Err(unsupported(value.span, "in device code, a constructor can only give `null()` to an allocatable or pointer component")),
-                (None, _) => Err(invalid(span, format!("the component `{}` needs a value", field.name))),
+                (Some(value), _) => Err(unsupported(
+                    value.span,
+                    format!("device code cannot give this value to the component `{}`", field.name),
+                )),
+                (None, _) => {
+                    Err(invalid(span, format!("the component `{}` needs a value", field.name)))
+                }
             }
         });
         Ok(Expr::new(

@@ -1,8 +1,8 @@
 //! Brings the procedures that device code calls into the unit.
 
 use rex_ir::{
-    Diagnostic, Indirection, Intent, Linkage, Procedure, ProcedureId, RecordId, Stmt, StmtKind,
-    Storage, Symbol, SymbolId, Type,
+    Bound, Diagnostic, Indirection, Intent, Linkage, Procedure, ProcedureId, RecordId, Stmt,
+    StmtKind, Storage, Symbol, SymbolId, Type,
 };
 
 use super::Resolver;
@@ -12,7 +12,7 @@ use super::scope::{EntityId, EntityKind, Object, ScopeId};
 use super::variables::needed_at;
 use crate::ast::{self, Attribute, Name};
 use crate::error::{Result, invalid, undeclared, unsupported};
-use crate::program::{GlobalName, is_separate};
+use crate::program::{GlobalName, binding_label, is_separate};
 use crate::typing::operators::assigned;
 
 /// A procedure, with the types that its `class` arguments and those of its hosts are known to have.
@@ -58,13 +58,16 @@ impl<'p> Resolver<'p> {
         }))
     }
 
-    /// The procedure with the code that an interface stands for.
+    /// The procedure with the code that an interface stands for. A C function has only its interface.
     pub(super) fn definition(&mut self, procedure: EntityId, name: &Name) -> Result<EntityId> {
         let EntityKind::InterfaceBody(body) = self.tables[procedure].kind else {
             return Ok(procedure);
         };
         if !is_separate(body) {
-            return self.external(name, true);
+            return match binding_label(body) {
+                Some(label) => Ok(self.labelled(label, name)?.unwrap_or(procedure)),
+                None => self.external(name, true),
+            };
         }
         let mut owner = self.tables[procedure].scope;
         let ancestor = self
@@ -86,6 +89,23 @@ impl<'p> Resolver<'p> {
             .ok_or_else(|| {
                 undeclared(name.span, format!("no submodule in this tree defines `{name}`"))
             })
+    }
+
+    /// The Fortran procedure with a binding label, which is external or in a module.
+    fn labelled(&mut self, label: String, name: &Name) -> Result<Option<EntityId>> {
+        let global = GlobalName::Label(label.clone());
+        let Some((file, unit)) =
+            self.program.find(&global, self.tables[self.scope].file, name.span)?
+        else {
+            return Ok(None);
+        };
+        let Some(inner) =
+            unit.contains.iter().find(|each| binding_label(each).as_ref() == Some(&label))
+        else {
+            return self.external(&Name::new(unit.name.text(), name.span), true).map(Some);
+        };
+        let module = self.global_scope(file, unit)?;
+        self.specific(module, &inner.name).map(Some)
     }
 
     pub(super) fn procedure_scope(&mut self, procedure: EntityId) -> Result<ScopeId> {
@@ -171,6 +191,12 @@ impl<'p> Resolver<'p> {
     fn build(&mut self, key: Specialization) -> Result<Instance> {
         let (procedure, errors) = (key.0, self.diagnostics.len());
         let heading = self.heading(procedure)?;
+        if let EntityKind::InterfaceBody(interface) = self.tables[procedure].kind {
+            let id = self.import(heading, interface)?;
+            let instance = Instance { id, outer: Vec::new(), state: State::Done };
+            self.out.instances.insert(key, instance.clone());
+            return Ok(instance);
+        }
         // A recursive call needs the extra arguments before they are known, so it takes those of
         // the last pass over the file. There is another pass while they grow.
         for entity in self.recursive_outer.get(&procedure).cloned().unwrap_or_default() {
@@ -195,6 +221,29 @@ impl<'p> Resolver<'p> {
         let instance = Instance { id, outer, state };
         self.out.instances.insert(key, instance.clone());
         Ok(instance)
+    }
+
+    /// Declares a C function, which another file's device code defines.
+    fn import(&mut self, heading: Procedure, interface: &ast::ProgramUnit) -> Result<ProcedureId> {
+        for symbol in
+            heading.arguments.iter().chain(&heading.result).map(|each| &self.out.unit[*each])
+        {
+            let has_descriptor = symbol.indirection != Indirection::Direct
+                || symbol.ty.as_array().is_some_and(|array| {
+                    array.dimensions.iter().any(|each| each.upper == Bound::Carried)
+                });
+            if has_descriptor || matches!(symbol.ty.element(), Type::Character { .. }) {
+                return Err(unsupported(symbol.span, format!("device code cannot pass `{}` to a C function", symbol.name))
+      .help("pass numbers, plain derived types, and explicit-shape or assumed-size arrays of them"));
+            }
+        }
+        let name = binding_label(interface).unwrap_or_default();
+        Ok(self.out.unit.add_procedure(Procedure {
+            name,
+            parent: None,
+            linkage: Linkage::Imported,
+            ..heading
+        }))
     }
 
     fn heading(&mut self, procedure: EntityId) -> Result<Procedure> {

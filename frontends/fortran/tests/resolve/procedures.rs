@@ -177,3 +177,23 @@ fn variants_follow_the_constructs_around_the_call() {
     let body = "call base\n!$omp parallel\ncall base\n!$omp end parallel";
     assert_eq!(calling("use m", body, library).code(), "base(); construct {threaded()}");
 }
+
+#[test]
+fn binding_labels_lead_to_fortran_procedures_or_to_c() {
+    let interfaces = "module api
+        interface
+          subroutine in_fortran(x) bind(c, name='Kernel'); end
+          subroutine in_c(x, n) bind(c); value n; end
+          subroutine shaped(v) bind(c); real v(:); end
+        end interface
+      end
+      module kernels; contains
+        subroutine other_name(x) bind(c, name='Kernel'); x = 1; end
+      end";
+    let resolved = calling("use api", "call in_fortran(x)\ncall in_c(x, 2)", interfaces);
+    assert_eq!(resolved.code(), "other_name(x); in_c(x, 2)");
+    let foreign = resolved.procedure("in_c");
+    assert_eq!(foreign.linkage, Linkage::Imported);
+    assert_eq!(resolved.unit[foreign.arguments[0]].storage, Storage::Argument(Intent::InOut));
+    calling("use api; real v(2)", "call shaped(v)", interfaces).refused(4, "cannot pass `v`");
+}
