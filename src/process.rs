@@ -44,12 +44,14 @@ pub fn spell(command: &Command) -> String {
 
 /// One word of a shell command.
 pub fn quote(word: &OsStr) -> String {
-    let word = word.to_string_lossy();
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        return word.into_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
+    let text = word.to_string_lossy();
+    if is_plain(word) { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// Whether a shell takes the word as it stands.
+pub fn is_plain(word: &OsStr) -> bool {
+    let is_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"+,-./:=@_".contains(byte);
+    !word.is_empty() && word.as_encoded_bytes().iter().all(is_safe)
 }
 
 /// How to name a file to a tool that runs in `folder`, so that it cannot be taken for an option.

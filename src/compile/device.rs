@@ -150,7 +150,12 @@ impl<'a> Builder<'a> {
         name: &Path,
         origin: &Path,
     ) -> Result<Artifact> {
-        let mut links = vec![(PathBuf::from("include"), self.session.tools.assets()?.include())];
+        let include = self.session.tools.assets()?.include();
+        // Line tables name the headers, and the link will be gone when a debugger looks for them.
+        if process::is_plain(include.as_os_str()) && !include.to_string_lossy().contains(',') {
+            command.arg("-I").arg(&include);
+        }
+        let mut links = vec![(PathBuf::from("include"), include)];
         for (number, input) in inputs.iter().enumerate() {
             let own = input.path.file_name().unwrap_or_default().to_string_lossy();
             let own = own.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_");

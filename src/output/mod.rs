@@ -93,6 +93,11 @@ impl<'a> Folder<'a> {
         &self.path
     }
 
+    /// For temporary files. The next run clears it.
+    pub fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
     /// Fails unless rex may put a file at `name`.
     pub fn check(&self, name: &Path) -> Result<()> {
         let path = self.path.join(name);

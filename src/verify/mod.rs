@@ -111,8 +111,9 @@ impl Verifier<'_> {
         runner: &Runner,
         program: &Program,
     ) -> Result<(execute::Run, BTreeSet<String>)> {
-        let out = self.folder.path();
-        let list = tempfile::NamedTempFile::new_in(out).context("write in", out)?;
+        // The ranks of a parallel program may share the output folder and nothing else.
+        let scratch = self.folder.scratch();
+        let list = tempfile::NamedTempFile::new_in(scratch).context("write in", scratch)?;
         let mut command = runner.command(&program.executable);
         run::use_device(self.session, self.launch, program, &mut command)?;
         command.env("OMP_TARGET_OFFLOAD", "mandatory").env("REX_COVERAGE", list.path());

@@ -72,6 +72,9 @@ fn launches_are_traced_and_kernels_know_their_source() {
     let is_the_sum = |row: &str| row.split_whitespace().take(2).eq(["twice.f90", "7"]);
     assert!(table.lines().any(is_the_sum), "{table}");
     let bytes = fs::read(cubin).unwrap();
-    assert!(!String::from_utf8_lossy(&bytes).contains(".rex/scratch"), "it names a temporary folder");
+    assert!(
+        !String::from_utf8_lossy(&bytes).contains(".rex/scratch"),
+        "it names a temporary folder"
+    );
     assert!(!tree.read("rex-out/src/rex_lib_twice.f90.cu").contains("#line"));
 }

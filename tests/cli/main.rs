@@ -6,13 +6,17 @@ mod support;
 mod bundle;
 mod diagnostics;
 mod existing_builds;
+mod doctor;
+mod init;
 mod inputs;
 mod linking;
 mod offloading;
 mod output;
+mod porting_report;
 mod projects;
 mod simulator;
 mod toolchain;
+mod verify;
 
 /// Prints 56 when `N` is left as it is.
 const C_PROGRAM: &str = r#"#include <stdio.h>

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use crate::BAD_PROGRAM;
 use crate::support::Tree;
 
 const SOURCE: &str = "subroutine scale(a, b, n, s)
@@ -21,10 +20,11 @@ end subroutine
 
 #[test]
 fn regions_are_shown_with_their_kernels_and_refusals_by_cause() {
+    let misspelt = |clause| format!("!$omp target {clause}\nx = 1\n!$omp end target\nend\n");
     let tree = Tree::new(&[
         ("<img src=x>.f90", SOURCE),
-        ("one.c", BAD_PROGRAM),
-        ("two.c", &BAD_PROGRAM.replace("nowiat", "nowet")),
+        ("one.f90", &misspelt("nowiat")),
+        ("two.f90", &misspelt("nowet")),
     ]);
     tree.rex(&["batch", "--html", "--arch", "sm_90"]).exits(1).says("rex-report.html");
 

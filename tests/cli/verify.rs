@@ -38,7 +38,10 @@ fn only_a_run_on_the_device_that_agrees_is_verified() {
     verify(&tree, "").exits(2).says("cannot read the baseline");
     verify(&tree, "--rtol 1e-9 --save-baseline").exits(1).says("1.0e-8 relative");
     assert!(!tree.path("saved.json").exists());
-    verify(&tree, "--save-baseline").exits(0).says("1 of 2 kernels ran").says("not tried: app.c:12");
+    verify(&tree, "--save-baseline")
+        .exits(0)
+        .says("1 of 2 kernels ran")
+        .says("not tried: app.c:12");
     assert_eq!(tree.read("rex-out/rex-verify/app/translation/stdout"), "time 1\napp 1.000000010\n");
 
     verify(&tree, "").exits(0).says("and the baseline");
@@ -64,7 +67,8 @@ fn only_a_run_on_the_device_that_agrees_is_verified() {
 
 #[test]
 fn a_fortran_original_is_serial_unless_it_needs_openmp() {
-    let main = "program a\n  use omp_lib\n  use sums\n  if (omp_get_wtime() >= 0) print *, total()\nend\n";
+    let main =
+        "program a\n  use omp_lib\n  use sums\n  implicit none\n  if (omp_get_wtime() >= 0) print *, total()\nend\n";
     let module = "module sums
 contains
   real(8) function total()
