@@ -152,7 +152,9 @@ impl<'a> Builder<'a> {
     ) -> Result<Artifact> {
         let include = self.session.tools.assets()?.include();
         // Line tables name the headers, and the link will be gone when a debugger looks for them.
-        if process::is_plain(include.as_os_str()) && !include.to_string_lossy().contains(',') {
+        let is_safe =
+            process::is_plain(include.as_os_str()) && !include.to_string_lossy().contains(',');
+        if is_safe && command.get_args().any(|word| word == "-lineinfo") {
             command.arg("-I").arg(&include);
         }
         let mut links = vec![(PathBuf::from("include"), include)];

@@ -5,8 +5,8 @@ mod support;
 
 mod bundle;
 mod diagnostics;
-mod existing_builds;
 mod doctor;
+mod existing_builds;
 mod init;
 mod inputs;
 mod linking;

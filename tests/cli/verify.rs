@@ -67,8 +67,7 @@ fn only_a_run_on_the_device_that_agrees_is_verified() {
 
 #[test]
 fn a_fortran_original_is_serial_unless_it_needs_openmp() {
-    let main =
-        "program a\n  use omp_lib\n  use sums\n  implicit none\n  if (omp_get_wtime() >= 0) print *, total()\nend\n";
+    let main = "program a\n  use omp_lib\n  use sums\n  implicit none\n  if (omp_get_wtime() >= 0) print *, total()\nend\n";
     let module = "module sums
 contains
   real(8) function total()
