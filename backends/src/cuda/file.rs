@@ -47,8 +47,10 @@ impl Printer<'_> {
         } else if has_complex(unit) {
             self.line("#include \"rex_c_complex.cuh\"");
         }
-        if unit.language == Language::Cxx {
-            self.line("#include \"rex_cxx.cuh\"");
+        match unit.language {
+            Language::Cxx => self.line("#include \"rex_cxx.cuh\""),
+            Language::C if !unit.declarations.is_empty() => self.line("#include \"rex_c.cuh\""),
+            _ => {}
         }
         self.blank();
         let declarations = self.aside(|printer| printer.declarations(&unit.declarations));

@@ -53,6 +53,11 @@ static void names_and_conversions(void) {
         private[1] = colour == BLUE && try;
         private[2] = abs((int)-2.5) + (INT_MAX > UINT8_MAX);
         private[3] = sizeof this / sizeof this[0];
+        for (colour = RED; colour < BLUE; colour++) private[3] += 10;
+        if (new > 5) goto measure;
+        int late = 100, *last = &private[3];
+        *last += late;
+    measure:
         sizes[0] = sizeof('a');
         sizes[1] = sizeof(new < 2);
         sizes[2] = sizeof(uint_fast8_t);

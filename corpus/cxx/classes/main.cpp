@@ -39,6 +39,8 @@ template <int Power, class T> T raise(T base) {
     else return base * raise<Power - 1>(base);
 }
 
+template <class Function> double at_two(Function function) { return function(2); }
+
 static void accumulate(double &total, double amount, Mode mode = Mode::add) {
     total += mode == Mode::add ? amount : -amount;
 }
@@ -68,6 +70,7 @@ struct Labelled {
     std::string label;
     int value;
     int doubled() const { return 2 * value; }
+    friend int operator-(const Labelled &a, int b) { return a.value - b; }
 };
 
 static void library(float x) {
@@ -99,6 +102,7 @@ int main() {
     for (int i = 0; i < 4; i++) {
         auto grow = [&](double by) { return Vector<double>(i, by) + shift; };
         lengths[i] = grow(2).length() + area(i) + area(i, 2) + raise<3>(i);
+        lengths[i] += at_two([=](int x) { return x * i; });
     }
 #pragma omp target map(tofrom: alias, geometry::calls) map(to: labelled)
     {
@@ -107,7 +111,7 @@ int main() {
 #pragma omp parallel
 #pragma omp single
         accumulate(sum, unit.length() + labelled.doubled());
-        accumulate(sum, 1, Mode::subtract);
+        accumulate(sum, labelled - 20, Mode::subtract);
         geometry::calls++;
     }
     std::printf("%.6f %g %d %g\n", lengths[3], total, calls, Solver(5).run());

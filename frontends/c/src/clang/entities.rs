@@ -18,9 +18,9 @@ impl Converter {
             return Some(known);
         }
         let definition = (api.getCursorDefinition)(cursor);
-        // For a `using` directive, libclang gives the namespace that it names.
-        let defined =
-            (api.isDeclaration)(definition.kind) != 0 && cursor.kind != CXCursor_UsingDirective;
+        // For these, libclang gives the definition of what they name.
+        let only_names = matches!(cursor.kind, CXCursor_UsingDirective | CXCursor_FriendDecl);
+        let defined = (api.isDeclaration)(definition.kind) != 0 && !only_names;
         let cursor = if defined { definition } else { cursor };
         let name = match (api.Cursor_isAnonymous)(cursor) {
             0 => api.string((api.getCursorSpelling)(cursor)),

@@ -4,7 +4,7 @@ use rex_ir::{Declaration, Linkage};
 
 use super::items::Item;
 use super::{Builder, Outcome};
-use crate::ast::{DeclId, DeclKind, NodeId};
+use crate::ast::{DeclId, DeclKind, NodeId, Shape, TypeId};
 
 /// A declaration, with the token by which it is ordered.
 struct Placed {
@@ -91,7 +91,11 @@ impl Builder<'_> {
         let ast = self.ast;
         let nameable = |&&decl: &&DeclId| {
             let in_class = ast[decl].parent.is_some_and(|parent| ast[parent].kind.is_class());
-            !(in_class && (self.cxx || ast[decl].name.is_empty()))
+            let of_closure =
+                |&ty: &TypeId| matches!(ast[ty].shape, Shape::Record(it) if self.is_closure(it));
+            let arguments = ast[decl].record.as_ref().map_or(&[][..], |it| &it.template_arguments);
+            let is_hidden = in_class && (self.cxx || ast[decl].name.is_empty());
+            !is_hidden && !arguments.iter().any(of_closure)
         };
         let assertion = |&decl: &DeclId| {
             let (name, layout) = (self.qualified_name(decl), ast[decl].record.as_ref()?);

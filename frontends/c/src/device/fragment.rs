@@ -126,15 +126,11 @@ impl Builder<'_> {
                 return Err(self.bare_this(at));
             }
             (NodeKind::Call, _) => return self.call(id, draft),
-            (NodeKind::Declaration, Some(decl)) => {
-                if self.local_declaration(id, decl, draft)? {
-                    return Ok(());
-                }
+            (NodeKind::Declaration, Some(decl)) if self.local_declaration(id, decl, draft)? => {
+                return Ok(());
             }
-            (NodeKind::Name | NodeKind::Member, Some(decl)) => {
-                if self.name(id, decl, draft)? {
-                    return Ok(());
-                }
+            (NodeKind::Name | NodeKind::Member, Some(decl)) if self.name(id, decl, draft)? => {
+                return Ok(());
             }
             (NodeKind::Mention, Some(decl)) => self.mention(id, decl, draft)?,
             _ => {}
@@ -222,7 +218,7 @@ impl Builder<'_> {
         match entity.kind {
             DeclKind::Field | DeclKind::Other | DeclKind::Namespace => Ok(()),
             kind if kind.is_variable() || kind.is_function() => Ok(()),
-            _ if entity.at.is_some() => self.need_by_name(decl, at),
+            _ if entity.at.is_some() => self.need_by_name(decl, tokens.end.saturating_sub(1)),
             _ if library::provides_type(&entity.name) => Ok(()),
             _ if self.is_library_class(decl) => {
                 self.qualify_with_std(at, &entity.name, draft);
@@ -252,9 +248,6 @@ impl Builder<'_> {
             // The device file declares these at file scope.
             draft.edits.replace(ast[id].tokens.clone(), "");
             return Ok(true);
-        }
-        if entity.kind.is_function() && ast.is_local(decl) {
-            return Ok(false);
         }
         if !entity.kind.is_variable() {
             return Ok(false);

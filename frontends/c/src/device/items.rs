@@ -3,6 +3,8 @@
 //! An item is a whole declaration of a namespace. A type of a host function is moved out to a
 //! namespace named after that function, so that kernels' parameters can have it.
 
+use std::collections::BTreeSet;
+
 use rex_ir::Macro;
 
 use super::fragment::Draft;
@@ -147,6 +149,13 @@ impl Builder<'_> {
         match kind {
             _ if kind.is_function() => self.scan_member_function(node, decl, draft),
             DeclKind::Field => self.scan_field(node, item, draft),
+            DeclKind::Other
+                if self.text.is(tokens.start, "friend")
+                    && ast[node].children.iter().all(|&it| ast.declares(it).is_none()) =>
+            {
+                // A friend class is worth no definition of its own.
+                Ok(())
+            }
             DeclKind::Variable if !self.is_constant(decl) && self.initializer(node).is_none() => {
                 self.remove_member(node, draft);
                 Ok(())
@@ -186,30 +195,27 @@ impl Builder<'_> {
             return Ok(());
         }
         draft.edits.insert(self.after_template_heads(tokens.start), "__device__ ");
-        // The edits of a template come from its instantiations, whose nodes have its tokens.
-        let instances = ast.decls.iter().enumerate().filter(|(id, _)| {
-            self.needs.on_device.contains(&DeclId(*id))
-                && ast.patterns(DeclId(*id)).skip(1).any(|it| it == decl)
-        });
-        let instances = instances
-            .filter_map(|(_, it)| it.definition)
-            .filter(|&it| ast[it].tokens.end == tokens.end);
-        let instances: Vec<NodeId> = instances.collect();
+        let instances = self
+            .needs
+            .on_device
+            .iter()
+            .filter(|&&it| ast.patterns(it).skip(1).any(|it| it == decl));
+        let instances = instances.filter_map(|&it| ast[it].definition);
+        let instances: BTreeSet<NodeId> =
+            instances.filter(|&it| ast[it].tokens.end == tokens.end).collect();
+        if instances.is_empty() {
+            return self.scan_function(node, draft);
+        }
+        // Only instantiations know what a template calls. Their nodes have its tokens, and casts
+        // that suit one need not suit another.
         let mut own = Draft::new(draft.tokens.clone());
-        for &instance in &instances {
-            self.scan_function(instance, &mut own)?;
-        }
+        instances.iter().try_for_each(|&instance| self.scan_function(instance, &mut own))?;
         draft.edits.adopt_replacements(own.edits);
-        match instances.is_empty() {
-            true => self.scan_function(node, draft),
-            false => ast
-                .descendants(node)
-                .filter(|&it| ast[it].kind == NodeKind::Mention)
-                .try_for_each(|it| {
-                    let users = ast[it].decl.is_some_and(|decl| ast[decl].at.is_some());
-                    if users { self.scan(it, draft) } else { Ok(()) }
-                }),
-        }
+        let is_users = |&it: &NodeId| {
+            ast[it].kind == NodeKind::Mention
+                && ast[it].decl.is_some_and(|decl| ast[decl].at.is_some())
+        };
+        ast.descendants(node).filter(is_users).try_for_each(|mention| self.scan(mention, draft))
     }
 
     fn after_template_heads(&self, mut at: usize) -> usize {
@@ -239,14 +245,12 @@ impl Builder<'_> {
     fn scan_field(&mut self, node: NodeId, item: NodeId, draft: &mut Draft) -> Outcome<()> {
         let ast = self.ast;
         let at = ast[node].tokens.start;
-        let Err(error) = self.need_type(ast[node].ty, at).or_else(|error| {
-            match ast[node].children.iter().any(|&it| {
-                ast.declares(it).is_some() && ast.declares(it) != Some(DeclKind::Parameter)
-            }) {
-                true => Ok(()),
-                false => Err(error),
-            }
-        }) else {
+        let defines_tag = |&child: &NodeId| {
+            matches!(ast.declares(child), Some(DeclKind::Record | DeclKind::Enum))
+        };
+        let needed = self.need_type(ast[node].ty, at);
+        let Some(error) = needed.err().filter(|_| !ast[node].children.iter().any(defines_tag))
+        else {
             return ast[node]
                 .children
                 .iter()

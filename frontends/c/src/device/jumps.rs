@@ -78,6 +78,19 @@ impl Builder<'_> {
         })
     }
 
+    /// Whether a `goto` or `switch` may jump into the scope of a declaration from before it.
+    pub(super) fn is_jumped_over(&self, declaration: NodeId) -> bool {
+        let (ast, tokens) = (self.ast, &self.ast[declaration].tokens);
+        let is_label = |node: NodeId| {
+            matches!(ast[node].kind, NodeKind::Label | NodeKind::Case | NodeKind::Default)
+        };
+        let path = ast.path_to(tokens.start);
+        let block = path.windows(2).find(|pair| pair[1] == declaration).map(|pair| &ast[pair[0]]);
+        block.is_some_and(|block| {
+            block.children.iter().any(|&it| is_label(it) && ast[it].tokens.start >= tokens.end)
+        })
+    }
+
     /// Whether lowering must see inside a statement that stands among directives.
     pub(super) fn needs_structure(&self, statement: NodeId) -> bool {
         self.holds_directive(statement)

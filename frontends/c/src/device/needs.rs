@@ -57,6 +57,7 @@ impl Builder<'_> {
             Shape::Function { .. } => {
                 Err(self.unsupported(at, "device code cannot use a function pointer"))
             }
+            Shape::Record(decl) if self.is_closure(decl) => Ok(()),
             Shape::Record(decl) | Shape::Enum(decl) => match ast[decl].at {
                 Some(declared) if draft.tokens.contains(&declared) && ast.is_local(decl) => Ok(()),
                 Some(_) => self.need(decl, at),
@@ -70,6 +71,11 @@ impl Builder<'_> {
             },
             _ => Ok(()),
         }
+    }
+
+    /// Whether a record is the type of a lambda.
+    pub(super) fn is_closure(&self, record: DeclId) -> bool {
+        self.ast[record].at.is_some_and(|at| self.text.is(at, "["))
     }
 
     pub(super) fn system_type(&self, decl: DeclId, at: usize) -> Diagnostic {
@@ -120,12 +126,6 @@ impl Builder<'_> {
 
     fn need_new(&mut self, decl: DeclId, at: usize) -> Outcome<()> {
         let (ast, entity) = (self.ast, &self.ast[decl]);
-        if entity.kind == DeclKind::Record && entity.at.is_some_and(|at| self.text.is(at, "[")) {
-            let message = "rex cannot use a lambda that is made outside the region";
-            return Err(self
-                .unsupported(at, message)
-                .help("write it inside the region, or use a struct with `operator()`"));
-        }
         if !self.cxx && entity.kind == DeclKind::Enum && self.size_and_alignment(entity.ty).0 != 4 {
             return Err(self.unsupported(
                 at,
@@ -207,22 +207,24 @@ impl Builder<'_> {
     fn need_new_function(&mut self, decl: DeclId, at: usize) -> Outcome<Fragment> {
         let (ast, function) = (self.ast, &self.ast[decl]);
         let class = function.parent.filter(|&parent| ast[parent].kind.is_class());
-        let is_inner = ast.is_local(decl) && self.scope.holds(function);
-        if let Some(class) = class.filter(|_| !is_inner) {
+        // Its text is part of the code that declares its class.
+        let is_inner = class.is_some_and(|class| {
+            self.is_closure(class) || (ast.is_local(class) && self.scope.holds(&ast[class]))
+        });
+        if is_inner {
+            return Ok(Fragment::default());
+        }
+        if let Some(class) = class {
             self.need(class, at)?;
         }
         let mut draft = Draft::default();
         if let Some(class) = class.filter(|_| function.kind == DeclKind::SpecialMember) {
-            if !is_inner {
-                self.need_lifetime(ast[class].ty, at, &mut draft)?;
-            }
+            self.need_lifetime(ast[class].ty, at, &mut draft)?;
             if !self.is_written(decl) {
                 return Ok(draft.summary);
             }
         }
-        if is_inner {
-            return Ok(draft.summary);
-        }
+
         let Some(definition) = function.definition else {
             let message =
                 format!("device code needs the definition of `{}` in this file", function.name);

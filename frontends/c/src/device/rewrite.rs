@@ -4,7 +4,7 @@ use super::fragment::Draft;
 use super::types::complex_name;
 use super::uses;
 use super::{Builder, Outcome, Owner};
-use crate::ast::{NodeId, NodeKind, Shape, TypeId, Unary};
+use crate::ast::{DeclKind, NodeId, NodeKind, Shape, TypeId, Unary};
 
 impl Builder<'_> {
     /// Says whether the node and its children have been dealt with.
@@ -22,6 +22,9 @@ impl Builder<'_> {
             (NodeKind::Cast, _) if self.points_to_variable_rows(node.ty) => {
                 return self.flatten_cast(id, draft);
             }
+            (NodeKind::Declarations, _) if !self.cxx && self.is_jumped_over(id) => {
+                return self.postpone_initializers(id, draft);
+            }
             (NodeKind::Imaginary, _) => return self.rewrite_imaginary(id, draft).map(|()| true),
             (NodeKind::Braces, _) if !self.cxx => {
                 return self.rewrite_braces(id, draft).map(|()| true);
@@ -35,6 +38,33 @@ impl Builder<'_> {
         }
 
         Ok(false)
+    }
+
+    /// C++ lets no jump pass an initializer, so `int n = 1;` becomes `int n; n = 1;`.
+    fn postpone_initializers(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<bool> {
+        let ast = self.ast;
+        let mut assignments = String::new();
+        for &child in &ast[id].children {
+            let ty = &ast[ast[child].ty];
+            let is_scalar = ty.shape.is_arithmetic() || matches!(ty.shape, Shape::Pointer(_));
+            let variable = ast[child]
+                .decl
+                .filter(|&it| ast[it].kind == DeclKind::Variable && !ast[it].is_static);
+            match (variable, self.initializer(child)) {
+                (Some(variable), Some(value)) if is_scalar && !ty.is_const => {
+                    self.need_type_unless_inside(ast[child].ty, ast[child].tokens.start, draft)?;
+                    let text = self.moved_text(value, draft)?;
+                    assignments += &format!(" {} = {text};", self.tag_name(variable));
+                    let tokens = self.balanced(value);
+                    draft.edits.remove_with_comments(tokens.start - 1..tokens.end);
+                    let mut parts = ast[child].children.iter().filter(|&&part| part != value);
+                    parts.try_for_each(|&part| self.scan(part, draft))?;
+                }
+                _ => self.scan(child, draft)?,
+            }
+        }
+        draft.edits.wrap(ast[id].tokens.clone(), "", &assignments);
+        Ok(true)
     }
 
     /// Wraps a node in a cast.
@@ -88,7 +118,7 @@ impl Builder<'_> {
         };
         let is_flat = self.points_to_variable_rows(to)
             && !self.points_to_variable_rows(from)
-            && !ast.variable(inner).is_some_and(|it| !self.extents(it).is_empty());
+            && ast.variable(inner).is_none_or(|it| self.extents(it).is_empty());
         if needed || is_flat { self.cast(inner, to, draft) } else { Ok(()) }
     }
 

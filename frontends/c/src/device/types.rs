@@ -140,6 +140,13 @@ impl Builder<'_> {
     /// A type without its own qualifiers. It sees to the declarations that the type needs.
     pub(super) fn spelling(&mut self, ty: TypeId, at: usize) -> Outcome<Spelling> {
         let ty = self.ast.referent(ty);
+        if matches!(self.ast[ty].shape, Shape::Record(record) if self.is_closure(record)) {
+            let message =
+                "rex cannot use a lambda that is made outside the region, or beside a directive";
+            return Err(self
+                .unsupported(at, message)
+                .help("write it in the innermost construct, or use a struct with `operator()`"));
+        }
         self.need_type(ty, at)?;
         Ok(self.spell(ty, false))
     }

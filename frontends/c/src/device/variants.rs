@@ -6,7 +6,7 @@ use rex_ir::{Code, Diagnostic};
 use super::fragment::Draft;
 use super::{Builder, Outcome};
 use crate::ast::{DeclId, DeclKind, NodeId};
-use crate::sites::{Site, Syntax};
+use crate::sites::{Site, Syntax, variants};
 
 impl<'a> Builder<'a> {
     /// The directive that a site stands for: itself, unless it is a `metadirective`.
@@ -51,7 +51,16 @@ impl<'a> Builder<'a> {
         place: Place,
         constructs: &[Leaf],
     ) -> Outcome<Option<&'a Syntax>> {
-        let chosen = self.choose(site, place, constructs)?;
+        let chosen = match self.choose(site, place, constructs) {
+            // A choice among host directives can be left to the host compiler.
+            Err(_)
+                if place == Place::Host
+                    && !variants(&site.directive).any(Syntax::is_device_construct) =>
+            {
+                return Ok(Some(&site.directive));
+            }
+            chosen => chosen?,
+        };
         match chosen {
             _ if site.directive.leaves != [Leaf::Metadirective] => {}
             None => self.unit.removed.push(site.span),

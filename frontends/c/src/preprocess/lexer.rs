@@ -75,15 +75,12 @@ impl Token {
 /// Tokens on one line, with a blank wherever the user had white space or two would merge.
 pub fn join(tokens: &[Token]) -> String {
     let mut text = String::new();
-    let mut previous: Option<&Token> = None;
-    for token in tokens {
-        if let Some(previous) = previous {
-            if !token.leading.is_empty() || (!token.touches(previous) && token.sticks_to(&text)) {
-                text.push(' ');
-            }
+    for (index, token) in tokens.iter().enumerate() {
+        let merges = || !token.touches(&tokens[index - 1]) && token.sticks_to(&text);
+        if index > 0 && (!token.leading.is_empty() || merges()) {
+            text.push(' ');
         }
         text.push_str(&token.text);
-        previous = Some(token);
     }
     text
 }

@@ -1,0 +1,165 @@
+//! Questions about nodes, entities and types.
+
+use super::{Ast, DeclId, DeclKind, NodeId, NodeKind, RecordLayout, Shape, TypeId};
+
+impl Ast {
+    pub fn shape(&self, node: NodeId) -> &Shape {
+        &self[self[node].ty].shape
+    }
+
+    /// An expression without its parentheses and implicit conversions.
+    pub fn bare(&self, mut node: NodeId) -> NodeId {
+        while let (NodeKind::Parentheses | NodeKind::Implicit, &[inner]) =
+            (self[node].kind, &self[node].children[..])
+        {
+            node = inner;
+        }
+        node
+    }
+
+    /// An expression without the implicit conversions around it.
+    pub fn written(&self, mut node: NodeId) -> NodeId {
+        while let (NodeKind::Implicit, &[inner]) = (self[node].kind, &self[node].children[..]) {
+            node = inner;
+        }
+        node
+    }
+
+    /// The kind and operands of a bare expression.
+    pub fn parts(&self, node: NodeId) -> (NodeKind, &[NodeId]) {
+        let node = &self[self.bare(node)];
+        (node.kind, &node.children)
+    }
+
+    /// The variable that an expression is.
+    pub fn variable(&self, node: NodeId) -> Option<DeclId> {
+        let node = &self[self.bare(node)];
+        node.decl.filter(|&decl| node.kind == NodeKind::Name && self[decl].kind.is_variable())
+    }
+
+    pub fn operands(&self, node: NodeId) -> impl DoubleEndedIterator<Item = NodeId> {
+        self[node].children.iter().copied().filter(|&child| self[child].kind.is_expression())
+    }
+
+    /// The operands of a call, without the one that names the callee.
+    pub fn arguments(&self, call: NodeId) -> Vec<NodeId> {
+        self.operands(call).filter(|&operand| !self.names_callee(call, operand)).collect()
+    }
+
+    pub fn names_callee(&self, call: NodeId, operand: NodeId) -> bool {
+        let operand = &self[self.bare(operand)];
+        matches!(operand.kind, NodeKind::Name | NodeKind::Member) && operand.decl == self[call].decl
+    }
+
+    /// A node and all those under it, each before its children.
+    pub fn descendants(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let mut stack = vec![node];
+        std::iter::from_fn(move || {
+            let next = stack.pop()?;
+            stack.extend(self[next].children.iter().rev());
+            Some(next)
+        })
+    }
+
+    /// The nodes that hold the token `at`, from file scope inwards.
+    pub fn path_to(&self, at: usize) -> Vec<NodeId> {
+        let holds = |node: &&NodeId| self[**node].tokens.contains(&at);
+        let first = self.top.iter().find(holds);
+        std::iter::successors(first, |&&node| self[node].children.iter().find(holds))
+            .copied()
+            .collect()
+    }
+
+    /// The kind of entity that a node declares.
+    pub fn declares(&self, node: NodeId) -> Option<DeclKind> {
+        let decl = self[node].decl.filter(|_| self[node].kind == NodeKind::Declaration)?;
+        Some(self[decl].kind)
+    }
+
+    /// The declarations of the file and its namespaces, without the namespaces themselves.
+    pub fn outer_declarations(&self) -> Vec<NodeId> {
+        let mut stack: Vec<NodeId> = self.top.iter().rev().copied().collect();
+        let mut found = Vec::new();
+        while let Some(node) = stack.pop() {
+            match self.declares(node) {
+                Some(DeclKind::Namespace | DeclKind::Linkage) => {
+                    stack.extend(self[node].children.iter().rev());
+                }
+                Some(_) => found.push(node),
+                None => {}
+            }
+        }
+        found
+    }
+
+    /// The body of a function's declaration.
+    pub fn body(&self, function: NodeId) -> Option<NodeId> {
+        self[function]
+            .children
+            .last()
+            .copied()
+            .filter(|&last| self[last].kind == NodeKind::Compound)
+    }
+
+    /// The entities that enclose one, from the innermost out.
+    pub fn ancestors(&self, decl: DeclId) -> impl Iterator<Item = DeclId> {
+        std::iter::successors(self[decl].parent, |&outer| self[outer].parent)
+    }
+
+    pub fn is_local(&self, decl: DeclId) -> bool {
+        self.ancestors(decl).any(|outer| self[outer].kind.is_function())
+    }
+
+    /// An entity and the templates that it comes from.
+    pub fn patterns(&self, decl: DeclId) -> impl Iterator<Item = DeclId> {
+        std::iter::successors(Some(decl), |&each| self[each].pattern)
+    }
+
+    pub fn referent(&self, ty: TypeId) -> TypeId {
+        match self[ty].shape {
+            Shape::Reference(inner) => inner,
+            _ => ty,
+        }
+    }
+
+    /// The type under all array dimensions.
+    pub fn element(&self, mut ty: TypeId) -> TypeId {
+        while let Shape::Array(element, _) = self[ty].shape {
+            ty = element;
+        }
+        ty
+    }
+
+    pub fn layout(&self, ty: TypeId) -> Option<&RecordLayout> {
+        match self[ty].shape {
+            Shape::Record(decl) => self[decl].record.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn holds_pointers(&self, ty: TypeId) -> bool {
+        let ty = self.element(ty);
+        match (&self[ty].shape, self.layout(ty)) {
+            (_, Some(layout)) => {
+                let fields = layout.fields.iter().map(|&field| self[field].ty);
+                fields
+                    .chain(layout.bases.iter().map(|base| base.0))
+                    .any(|ty| self.holds_pointers(ty))
+            }
+            (shape, None) => !shape.is_arithmetic(),
+        }
+    }
+
+    /// Whether two types are the same but for their own qualifiers.
+    pub fn same_type(&self, a: TypeId, b: TypeId) -> bool {
+        match (&self[a].shape, &self[b].shape) {
+            (&Shape::Pointer(a), &Shape::Pointer(b)) => {
+                self[a].is_const == self[b].is_const
+                    && self[a].is_volatile == self[b].is_volatile
+                    && self.same_type(a, b)
+            }
+            (&Shape::Array(a, m), &Shape::Array(b, n)) => m == n && self.same_type(a, b),
+            (a, b) => a == b,
+        }
+    }
+}
