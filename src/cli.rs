@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::project::Architecture;
-use crate::{doctor, verify};
+use crate::{bench, doctor, verify};
 
 /// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
 #[derive(Debug, Parser)]
@@ -45,6 +45,8 @@ pub enum Utility {
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
         words: Vec<OsString>,
     },
+    /// Time, on this machine's GPU, what `rex bench --prepare` built
+    Measure(bench::MeasureOptions),
     /// Check the toolchain, or why a program does not offload
     Doctor(doctor::Options),
     /// Write a first rex.toml, from what a tree holds
@@ -104,6 +106,13 @@ pub enum Command {
         #[command(flatten)]
         options: verify::Options,
     },
+    /// Time the translation against the native offloading compilers; with no GPU, count its costs
+    Bench {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        options: bench::Options,
+    },
     /// Say what would translate and what would not, and write nothing
     Check {
         #[command(flatten)]
@@ -132,6 +141,7 @@ impl Command {
             | Self::Build { common, .. }
             | Self::Run { common, .. }
             | Self::Verify { common, .. }
+            | Self::Bench { common, .. }
             | Self::Check { common }
             | Self::Dump { common, .. } => common,
         }

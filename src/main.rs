@@ -4,6 +4,7 @@
 //! result, [`compile`] drives the [`toolchain`] over it, and [`batch`] ties these together.
 
 mod batch;
+mod bench;
 mod cli;
 mod compile;
 mod compiler_line;
@@ -107,6 +108,7 @@ fn assist(utility: &Utility, terminal: Terminal) -> Result<()> {
         Utility::Cxx(line) => stand_in(Driver::Cxx, &line.words),
         Utility::Fc(line) => stand_in(Driver::Fortran, &line.words),
         Utility::Simulate { race, words } => run::simulate(words, *race),
+        Utility::Measure(options) => bench::measure_prepared(options, terminal),
         Utility::Doctor(options) => doctor::doctor(options, terminal),
         Utility::Init { folder } => threads(0)?.install(|| init::init(folder, terminal)),
         Utility::Completions { shell } => {
@@ -137,6 +139,7 @@ fn execute(session: &Session, command: &Command) -> Result<()> {
         }
         Command::Run { launch, .. } => run::run(session, launch),
         Command::Verify { launch, options, .. } => verify::verify(session, launch, options),
+        Command::Bench { options, .. } => bench::bench(session, options),
         Command::Check { .. } => batch::conclude(session, &batch::translate(session)?),
         Command::Dump { phase, .. } => dump::dump(session, *phase),
     }

@@ -34,6 +34,7 @@ pub struct Config {
     pub llvm: LlvmTable,
     pub link: LinkTable,
     pub verify: crate::verify::Table,
+    pub bench: crate::bench::Table,
     #[serde(rename = "program")]
     pub programs: Vec<Spanned<ProgramTable>>,
     #[serde(rename = "override")]

@@ -114,7 +114,7 @@ pub fn variable(name: &str) -> Option<PathBuf> {
 }
 
 /// rex's part of one of the user's XDG base directories.
-fn user_folder(name: &str, in_home: &str) -> Option<PathBuf> {
+pub fn user_folder(name: &str, in_home: &str) -> Option<PathBuf> {
     let folder = variable(name).filter(|folder| folder.is_absolute());
     Some(folder.or_else(|| Some(std::env::home_dir()?.join(in_home)))?.join("rex"))
 }

@@ -14,12 +14,14 @@ use std::path::Path;
 
 use rex_ir::Loader;
 
-pub use settings::{Options, Table};
+pub use compare::{Agreement, Contents, Rules};
+pub use explain::explain;
+pub use original::Builder as OriginalBuilder;
+pub use settings::{Comparison, Options, Settings, Table};
 
 use baseline::{Baseline, Results};
-use compare::Agreement;
 use execute::Runner;
-use settings::{Original, Settings};
+use settings::Original;
 use verdict::{Evidence, Verdict};
 
 use crate::cli::Launch;
@@ -227,7 +229,7 @@ impl Verifier<'_> {
 }
 
 /// The source that a program's records are counted to.
-fn origin<'a>(group: &'a TranslatedGroup) -> &'a Path {
+pub fn origin<'a>(group: &'a TranslatedGroup) -> &'a Path {
     let file = group.files.iter().find(|file| file.has_main).or(group.files.first());
     file.map_or(Path::new(""), |file| &file.input.path)
 }

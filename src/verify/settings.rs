@@ -16,9 +16,10 @@ use crate::project::Project;
 /// Lets through a sum of doubles in another order, and little else.
 const DEFAULT_RELATIVE: f64 = 1e-6;
 
-#[derive(Debug, Args)]
+/// How programs are started and compared, here and in `rex bench`.
+#[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Comparison")]
-pub struct Options {
+pub struct Comparison {
     /// Real numbers agree when they differ by at most this part of the larger [default: 1e-6]
     #[arg(long, value_name = "X", visible_alias = "rtol")]
     relative_tolerance: Option<Tolerance>,
@@ -31,12 +32,18 @@ pub struct Options {
     /// Also compare this file, which the program writes; may be repeated
     #[arg(long = "file", value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Give both programs this file as standard input
+    /// Give each program this file as standard input
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
-    /// Start both programs with this command, such as "mpirun -np 2"
+    /// Start each program with this command, such as "mpirun -np 2"
     #[arg(long, value_name = "COMMAND")]
     launcher: Option<String>,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct Options {
+    #[command(flatten)]
+    comparison: Comparison,
     /// How to build the original [default: serial if gfortran compiles it, else openmp]
     #[arg(long, value_enum, value_name = "HOW")]
     original: Option<Original>,
@@ -46,6 +53,12 @@ pub struct Options {
     /// Save the results in the baseline, if they agree with the original's
     #[arg(long)]
     save_baseline: bool,
+}
+
+impl From<Comparison> for Options {
+    fn from(comparison: Comparison) -> Self {
+        Self { comparison, ..Self::default() }
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -86,16 +99,16 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(project: &Project, options: &Options, launch: &Launch) -> Result<Self> {
-        let table = &project.config.verify;
+        let (table, comparison) = (&project.config.verify, &options.comparison);
         let path = |given: &Option<PathBuf>, configured: &Option<PathBuf>| {
             given.clone().or_else(|| Some(project.base.join(configured.as_ref()?)))
         };
-        let relative = options.relative_tolerance.or(table.relative_tolerance);
-        let absolute = options.absolute_tolerance.or(table.absolute_tolerance);
-        let mut files = [&table.files[..], &options.files[..]].concat();
+        let relative = comparison.relative_tolerance.or(table.relative_tolerance);
+        let absolute = comparison.absolute_tolerance.or(table.absolute_tolerance);
+        let mut files = [&table.files[..], &comparison.files[..]].concat();
         files.sort();
         files.dedup();
-        let launcher = options.launcher.as_deref().map(|command| {
+        let launcher = comparison.launcher.as_deref().map(|command| {
             shlex::split(command).ok_or_else(|| Error::setup("`--launcher` has an open quote"))
         });
         let settings = Self {
@@ -105,7 +118,7 @@ impl Settings {
                 ignored: table
                     .ignore
                     .iter()
-                    .chain(&options.ignore)
+                    .chain(&comparison.ignore)
                     .map(|it| it.0.clone())
                     .collect(),
             },
@@ -114,7 +127,7 @@ impl Settings {
                 true => table.arguments.iter().map(OsString::from).collect(),
                 false => launch.arguments.clone(),
             },
-            stdin: path(&options.stdin, &table.stdin),
+            stdin: path(&comparison.stdin, &table.stdin),
             launcher: launcher.transpose()?.unwrap_or_else(|| table.launcher.clone()),
             original: options.original.or(table.original),
             baseline: path(&options.baseline, &table.baseline),

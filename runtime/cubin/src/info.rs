@@ -11,6 +11,9 @@ const EIATTR_KPARAM_INFO: u8 = 0x17;
 const EIATTR_REGCOUNT: u8 = 0x2f;
 /// Replaces `EIATTR_KPARAM_INFO` when the parameters exceed 4 KB.
 const EIATTR_KPARAM_INFO_V2: u8 = 0x45;
+const EIATTR_ANNOTATIONS: u8 = 0x55;
+/// The kind of annotation that marks an instruction as a spill or a refill. Its offset follows.
+const SPILL_REFILL: u32 = 1;
 
 /// Each record that has a payload: its attribute, and the payload as words.
 fn records(mut data: &[u8]) -> Result<Vec<(u8, Vec<u32>)>, Error> {
@@ -61,4 +64,12 @@ pub fn read_signature(data: &[u8], kernel: &mut Kernel) -> Result<(), Error> {
     }
     kernel.parameters.sort_by_key(|parameter| parameter.offset);
     Ok(())
+}
+
+/// Reads a function's own section.
+pub fn count_spills(data: &[u8]) -> Result<usize, Error> {
+    let records = records(data)?;
+    let annotations = records.iter().filter(|(attribute, _)| *attribute == EIATTR_ANNOTATIONS);
+    let annotations = annotations.flat_map(|(_, words)| words.as_chunks().0);
+    Ok(annotations.filter(|[kind, _]| *kind == SPILL_REFILL).count())
 }

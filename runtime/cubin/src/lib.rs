@@ -3,6 +3,7 @@
 //! A CUBIN is an ELF file. Kernels and variables are in its symbol table, and the kernels'
 //! parameters and resources are in its `.nv.info` sections.
 
+pub mod cost;
 mod info;
 pub mod simulation;
 
