@@ -4,7 +4,7 @@ CARGO ?= cargo
 REX ?= target/release/rex
 DATA := $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/rex
 
-.PHONY: demo test setup lint gpu-bundle target/release/rex
+.PHONY: demo test setup lint gpu-bundle dist speed target/release/rex
 .NOTPARALLEL:
 
 demo: $(REX)
@@ -24,6 +24,13 @@ lint:
 gpu-bundle: $(REX)
 	scripts/setup --tests
 	scripts/gpu-bundle $(REX) target/rex-gpu-bundle.tar.xz $(EXTRA)
+
+dist: $(REX)
+	scripts/dist $(REX) target/rex-x86_64-linux.tar.gz
+
+speed:
+	scripts/setup --tests
+	$(CARGO) bench --locked --bench translation
 
 setup:
 	scripts/setup

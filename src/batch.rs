@@ -16,7 +16,15 @@ use crate::{Session, html};
 
 /// Translates in memory, and shows the diagnostics.
 pub fn translate<'a>(session: &Session<'a>) -> Result<Vec<TranslatedGroup<'a>>> {
-    let mut groups = session.terminal.stage("translating", || translate::translate(session))?;
+    translate_with(session, None)
+}
+
+fn translate_with<'a>(
+    session: &Session<'a>,
+    folder: Option<&Folder>,
+) -> Result<Vec<TranslatedGroup<'a>>> {
+    let mut groups =
+        session.terminal.stage("translating", || translate::translate(session, folder))?;
     show_diagnostics(session, groups.iter_mut().flat_map(|group| &mut group.files));
     Ok(groups)
 }
@@ -89,7 +97,7 @@ fn fill<'a>(
 ) -> Result<(Vec<TranslatedGroup<'a>>, Vec<Built>)> {
     let report_name = Path::new(report::FILE_NAME);
     folder.check(report_name)?;
-    let groups = translate(session)?;
+    let groups = translate_with(session, Some(folder))?;
     let placed = mirror::write(session, folder, &groups)?;
     if goal == Goal::BuildFiles {
         compile::copy_rest_of_tree(session, folder)?;

@@ -16,7 +16,7 @@ fn main() -> ExitCode {
     let folders = WalkDir::new(&corpus).min_depth(2).max_depth(2).sort_by_file_name();
     let folders = folders.into_iter().map(|entry| entry.unwrap().into_path());
     let mut trials = Vec::new();
-    for folder in folders.filter(|path| path.is_dir()) {
+    for folder in folders.filter(|path| path.is_dir() && !path.join("main.cu").exists()) {
         let name = folder.strip_prefix(&corpus).unwrap().display().to_string();
         let program = Program { work: work_folder(Path::new("corpus").join(&name)), folder };
         trials.push(Trial::test(name, move || {

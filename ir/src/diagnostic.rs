@@ -1,15 +1,17 @@
 //! Errors and warnings about the user's sources.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Severity {
     Warning,
     Error,
 }
 
 /// The kind of a diagnostic. Its name is stable, and is what reports group by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 pub enum Code {
     /// The C, C++ or Fortran is not valid, or cannot be preprocessed.
     Syntax,
@@ -47,7 +49,7 @@ impl Code {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Diagnostic {
     pub span: Span,
     pub severity: Severity,

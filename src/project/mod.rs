@@ -58,7 +58,7 @@ pub enum Purpose {
     Rest,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Input {
     pub path: PathBuf,
     pub language: Language,

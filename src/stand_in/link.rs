@@ -7,7 +7,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rex_backends::cuda::DeviceFile;
 use rex_ir::{Language, SourceForm, Span};
 
 use super::record::Record;
@@ -117,11 +116,7 @@ fn restore(record: Record) -> Translated {
         None => Language::C,
     };
     let input = Input { path: record.source, language, flags: Arc::new(record.flags) };
-    let cuda = record.cuda.map(|cuda| DeviceFile {
-        text: cuda.text,
-        lines: cuda.lines,
-        kernels: Default::default(),
-    });
+    let cuda = record.cuda;
     Translated {
         imports: record.imports.into_iter().map(|name| (name, Span::default())).collect(),
         exports: record.exports,

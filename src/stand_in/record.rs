@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use object::{Object, ObjectSection};
+use rex_backends::cuda::DeviceFile;
 use rex_backends::image::Contents;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,7 @@ use crate::translate::Translated;
 
 const SECTION: &str = ".rex_device";
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Deserialize, Serialize)]
 pub struct Record {
     /// Host code, device code and runtime must all be from one rex.
     rex: String,
@@ -32,17 +33,11 @@ pub struct Record {
     pub flags: Flags,
     /// Of the rewritten host files.
     pub host: Key,
-    pub cuda: Option<Cuda>,
+    pub cuda: Option<DeviceFile>,
     pub contents: Contents,
     pub imports: BTreeSet<String>,
     pub exports: BTreeSet<String>,
     pub fortran: Option<Borrowed>,
-}
-
-#[derive(Debug, Deserialize, Serialize)]
-pub struct Cuda {
-    pub text: String,
-    pub lines: String,
 }
 
 /// Fortran device code holds copies of procedures from other files. A build does not compile it
@@ -62,13 +57,12 @@ impl Record {
             return None;
         }
         let texts: Vec<_> = generated.rewritten.values().map(|text| Key::of(text)).collect();
-        let cuda = generated.cuda.as_ref();
         Some(Self {
             rex: Assets::IDENTITY.into(),
             source: file.input.path.clone(),
             flags: Flags::clone(&file.input.flags),
             host: Key::default().and(&texts),
-            cuda: cuda.map(|cuda| Cuda { text: cuda.text.clone(), lines: cuda.lines.clone() }),
+            cuda: generated.cuda.clone(),
             contents: generated.contents.clone(),
             imports: file.imports.keys().cloned().collect(),
             exports: file.exports.clone(),

@@ -1,7 +1,9 @@
 //! Feeds a C or C++ file to its frontend, as the host compiler preprocesses it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use rex_ir::{Code, Diagnostic, FileId, Loader, Span};
 
@@ -12,14 +14,13 @@ use crate::output::Key;
 use crate::project::Input;
 use crate::{Session, process};
 
-/// Translates a file, exporting those of `device_roots` that it defines. Also returns the names
-/// that it may define.
+/// Translates a file, exporting those of `device_roots` that it defines.
 pub fn translate(
     session: &Session,
     input: &Input,
     device_roots: &BTreeSet<String>,
-) -> Result<(Translated, BTreeSet<String>)> {
-    let failed = |error| Ok((Translated::new(input, vec![error]), BTreeSet::new()));
+) -> Result<Translated> {
+    let failed = |error| Ok(Translated::new(input, vec![error]));
     let file = match super::load(session, input) {
         Ok(file) => file,
         Err(error) => return failed(error),
@@ -38,7 +39,7 @@ pub fn translate(
         return failed(explain(&String::from_utf8_lossy(&output.stderr), file, &session.files));
     }
 
-    let environment = Key::of(&output.stdout);
+    let (environment, unseen) = (Key::of(&output.stdout), system_headers(&output.stdout, root));
     let options = rex_c::Options {
         libclang: session.tools.llvm.libclang()?,
         language: input.language,
@@ -51,9 +52,27 @@ pub fn translate(
         let read = rex_c::translate(file, &options, &session.files);
         let translated =
             Translated::from_unit(input, read.unit, read.diagnostics, session.files.sources());
-        (Translated { includes: read.includes, environment, ..translated }, read.may_define)
+        Translated {
+            includes: read.includes,
+            may_define: read.may_define,
+            environment,
+            unseen,
+            ..translated
+        }
     };
     guard(file, work).or_else(failed)
+}
+
+/// The files that preprocessed text enters with a marker such as `# 1 "/usr/include/math.h" 1 3`.
+fn system_headers(preprocessed: &[u8], root: &Path) -> Vec<PathBuf> {
+    let path = |line: &[u8]| {
+        let marker = line.strip_prefix(b"# 1 \"")?;
+        let name = marker.strip_suffix(b" 4").unwrap_or(marker).strip_suffix(b"\" 1 3")?;
+        Some(root.join(OsStr::from_bytes(name)))
+    };
+    Vec::from_iter(
+        preprocessed.split(|byte| *byte == b'\n').filter_map(path).collect::<BTreeSet<_>>(),
+    )
 }
 
 /// The preprocessor's first error, at its own line if it names one.

@@ -1,6 +1,7 @@
 //! Feeds a group's Fortran files to their frontend, which needs them all to resolve any one.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 use rex_fortran::{Kinds, Options, ParsedFile, Program, Settings};
@@ -44,6 +45,7 @@ pub fn translate(session: &Session, inputs: &[&Input], wanted: usize) -> Result<
             Translated::from_unit(input, unit, diagnostics, sources)
         });
         session.terminal.advance();
+        let unseen = outside_modules(parsed, &input.flags);
         Translated {
             modules: Modules {
                 provides: parsed.provides(),
@@ -52,7 +54,9 @@ pub fn translate(session: &Session, inputs: &[&Input], wanted: usize) -> Result<
             },
             has_main: parsed.has_main(),
             includes: parsed.included.clone(),
-            environment: outside_modules(parsed, &input.flags),
+            environment: Key::default()
+                .and(&Vec::from_iter(unseen.iter().map(|it| Key::of_file(it)))),
+            unseen,
             ..translated.unwrap_or_else(|error| Translated::new(input, vec![error]))
         }
     };
@@ -122,11 +126,10 @@ fn options(input: &Input) -> Options {
     options
 }
 
-/// Changes when a module file that the file may take from an include path does.
-fn outside_modules(parsed: &ParsedFile, flags: &Flags) -> Key {
+/// The module files that the file may take from an include path.
+fn outside_modules(parsed: &ParsedFile, flags: &Flags) -> Vec<PathBuf> {
     let names = parsed.uses().into_iter().map(|name| name + ".mod");
-    let paths = names.flat_map(|name| flags.include_paths.iter().map(move |at| at.join(&name)));
-    Key::default().and(&paths.map(|path| Key::of_file(&path)).collect::<Vec<_>>())
+    names.flat_map(|name| flags.include_paths.iter().map(move |at| at.join(&name))).collect()
 }
 
 /// Works out what each file must be compiled after, and refuses the files of a cycle.

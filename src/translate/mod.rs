@@ -2,6 +2,7 @@
 
 mod anatomy;
 mod c;
+mod cache;
 mod fortran;
 mod guard;
 mod order;
@@ -13,10 +14,12 @@ use rayon::prelude::*;
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span};
 
 pub use anatomy::{Anatomy, Launch, Transfer};
+use cache::Cache;
 pub use translated::{Fate, Generated, Modules, RegionOutcome, Translated};
 
 use crate::Session;
 use crate::error::{self, Result};
+use crate::output::Folder;
 use crate::project::{Group, Input};
 
 pub struct TranslatedGroup<'a> {
@@ -31,14 +34,19 @@ impl TranslatedGroup<'_> {
     }
 }
 
-pub fn translate<'a>(session: &Session<'a>) -> Result<Vec<TranslatedGroup<'a>>> {
+/// With an output folder, a file is translated only if something that it depends on has changed.
+pub fn translate<'a>(
+    session: &Session<'a>,
+    folder: Option<&Folder>,
+) -> Result<Vec<TranslatedGroup<'a>>> {
+    let cache = Cache::new(session, folder);
     let groups = session.project.groups.par_iter();
-    error::all(groups.map(|group| translate_group(session, group)).collect())
+    error::all(groups.map(|group| translate_group(session, &cache, group)).collect())
 }
 
 /// One C or C++ file, which exports only what it marks `declare target`.
 pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
-    Ok(c::translate(session, input, &BTreeSet::new())?.0)
+    c::translate(session, input, &BTreeSet::new())
 }
 
 /// One Fortran file, which may use the modules and procedures of `others`.
@@ -47,41 +55,48 @@ pub fn fortran_among(session: &Session, input: &Input, others: &[Input]) -> Resu
     fortran::translate(session, &inputs, 1)?.pop().ok_or(error::Error::Sources)
 }
 
-fn translate_group<'a>(session: &Session, group: &'a Group) -> Result<TranslatedGroup<'a>> {
+fn translate_group<'a>(
+    session: &Session,
+    cache: &Cache,
+    group: &'a Group,
+) -> Result<TranslatedGroup<'a>> {
     let is_fortran = |input: &&Input| matches!(input.language, Language::Fortran(_));
     let (fortran_inputs, c_inputs): (Vec<_>, Vec<_>) = group.files.iter().partition(is_fortran);
     let mut roots = BTreeSet::new();
     session.terminal.expect(group.files.len());
+    let translate_c = |input: &Input, roots: &BTreeSet<String>| {
+        let translate = || {
+            session.terminal.advance();
+            Ok(vec![c::translate(session, input, roots)?])
+        };
+        cache.get(&[input], roots, translate)?.pop().ok_or(error::Error::Sources)
+    };
+    let translate_fortran = || fortran::translate(session, &fortran_inputs, fortran_inputs.len());
     let (files, c_files) = rayon::join(
-        || fortran::translate(session, &fortran_inputs, fortran_inputs.len()),
-        || {
-            c_inputs
-                .par_iter()
-                .map(|input| c::translate(session, input, &roots))
-                .inspect(|_| session.terminal.advance())
-                .collect()
-        },
+        || cache.get(&fortran_inputs, &roots, translate_fortran),
+        || c_inputs.par_iter().map(|input| translate_c(input, &roots)).collect(),
     );
-    let (mut files, mut c_files) = (files?, error::all(c_files)?);
+    let mut files = files?;
+    files.extend(error::all(c_files)?);
 
     // What device code calls in another file becomes device code there, and may call further.
     loop {
-        let all = files.iter().chain(c_files.iter().map(|(file, _)| file));
-        let imports = all.flat_map(|file| file.imports.keys());
+        let imports = files.iter().flat_map(|file| file.imports.keys());
         let new: Vec<_> = imports.filter(|name| !roots.contains(*name)).cloned().collect();
         if new.is_empty() {
             break;
         }
         roots.extend(new.iter().cloned());
-        c_files.par_iter_mut().try_for_each(|(file, may_define)| -> Result<()> {
-            if new.iter().any(|name| may_define.contains(name) && !file.exports.contains(name)) {
-                *file = c::translate(session, &file.input, &roots)?.0;
+        files.par_iter_mut().try_for_each(|file| -> Result<()> {
+            if new.iter().any(|name| file.may_define.contains(name) && !file.exports.contains(name))
+            {
+                session.terminal.expect(1);
+                *file = translate_c(&file.input, &roots)?;
             }
             Ok(())
         })?;
     }
 
-    files.extend(c_files.into_iter().map(|(file, _)| file));
     let mut translated = TranslatedGroup { group, files };
     // A file with errors may well define what the others lack.
     if !translated.has_errors() {

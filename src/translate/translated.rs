@@ -8,30 +8,40 @@ use rex_ir::omp::{Directive, syntax};
 use rex_ir::plan::{Plan, Scheme};
 use rex_ir::{Diagnostic, FileId, Linkage, Sources, Span, Unit};
 
+use serde::{Deserialize, Serialize};
+
 use super::Anatomy;
 use crate::output::Key;
 use crate::project::Input;
 
+#[derive(Deserialize, Serialize)]
 pub struct Translated {
+    #[serde(skip)]
     pub input: Input,
     pub diagnostics: Vec<Diagnostic>,
+    /// Only for `rex dump`, which does not use the cache.
+    #[serde(skip)]
     pub directives: Vec<Directive<syntax::Expr>>,
     pub regions: Vec<RegionOutcome>,
     pub has_main: bool,
     /// The files that it includes, without system headers.
     pub includes: Vec<FileId>,
+    /// The files that the host compiler may read and rex does not, such as system headers.
+    pub unseen: Vec<PathBuf>,
     /// Stands for what the host compiler reads besides the file, `includes` and the tree's modules.
     pub environment: Key,
     pub modules: Modules,
     /// The device procedures and variables that it needs from other files.
     pub imports: BTreeMap<String, Span>,
     pub exports: BTreeSet<String>,
+    /// The names that it might export, if another file imported them.
+    pub may_define: BTreeSet<String>,
     /// `None` after an error.
     pub generated: Option<Generated>,
 }
 
 /// A Fortran file's part in the order of compilation.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Deserialize, Serialize)]
 pub struct Modules {
     pub provides: Vec<String>,
     pub uses: Vec<String>,
@@ -41,6 +51,7 @@ pub struct Modules {
     pub depth: usize,
 }
 
+#[derive(Deserialize, Serialize)]
 pub struct Generated {
     /// The new text of each file that has edits.
     pub rewritten: BTreeMap<PathBuf, Vec<u8>>,
@@ -48,7 +59,7 @@ pub struct Generated {
     pub contents: image::Contents,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct RegionOutcome {
     pub span: Span,
     /// The directive with its body, as far as that is known.
@@ -59,7 +70,7 @@ pub struct RegionOutcome {
     pub anatomy: Anatomy,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Deserialize, Serialize)]
 pub enum Fate {
     Kernel { name: String, scheme: Scheme },
     DataOperation,
@@ -76,10 +87,12 @@ impl Translated {
             regions: Vec::new(),
             has_main: false,
             includes: Vec::new(),
+            unseen: Vec::new(),
             environment: Key::default(),
             modules: Modules::default(),
             imports: BTreeMap::new(),
             exports: BTreeSet::new(),
+            may_define: BTreeSet::new(),
             generated: None,
         }
     }
@@ -109,6 +122,15 @@ impl Translated {
 
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    pub fn visit_file_ids(&mut self, visit: impl FnMut(&mut FileId)) {
+        let diagnostics = self.diagnostics.iter_mut().flat_map(|diagnostic| {
+            diagnostic.labels.iter_mut().map(|(span, _)| span).chain([&mut diagnostic.span])
+        });
+        let regions = self.regions.iter_mut().flat_map(|it| [&mut it.span, &mut it.extent]);
+        let spans = diagnostics.chain(regions).chain(self.imports.values_mut());
+        spans.map(|span| &mut span.file).chain(&mut self.includes).for_each(visit);
     }
 
     pub fn refuse(&mut self, error: Diagnostic) {

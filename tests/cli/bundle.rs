@@ -1,4 +1,4 @@
-//! The GPU bundle, unpacked elsewhere and run with the simulator's driver.
+//! The archives of `make gpu-bundle` and `make dist`, unpacked far from the checkout.
 
 use crate::support::{self, REX, Run, Tree};
 
@@ -23,4 +23,26 @@ fn the_bundle_runs_on_its_own_libraries() {
 
     tree.write("rex-gpu-bundle/programs/apps/heat/expected.txt", "something else");
     assert!(run().exits(1).stdout.contains("FAIL: wrong output"));
+}
+
+#[test]
+fn the_distribution_runs_its_example() {
+    let tree = Tree::new(&[]);
+    let archive = tree.path("rex.tar.gz");
+    support::command(support::repository().join("scripts/dist"))
+        .arg(REX)
+        .arg(&archive)
+        .run()
+        .exits(0);
+    let mut tar = support::command("tar");
+    tar.current_dir(tree.path(""))
+        .args(["--strip-components=1", "-xf"])
+        .arg(&archive)
+        .run()
+        .exits(0);
+
+    let mut run = support::command(tree.path("bin/rex"));
+    run.current_dir(tree.path("example")).env("XDG_CACHE_HOME", tree.path("cache"));
+    let outcome = run.args(["run", "--device", "sim"]).env("OMP_TARGET_OFFLOAD", "mandatory").run();
+    assert!(outcome.exits(0).stdout.contains("agree with the exact solution"));
 }

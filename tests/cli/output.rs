@@ -96,6 +96,39 @@ fn only_what_changed_is_built_again() {
 }
 
 #[test]
+fn a_file_is_translated_again_when_anything_that_it_read_changes() {
+    let main = "#include <outside.h>\n#include <size.h>\n#define TARGET _Pragma(\"omp target\")\n\
+                int main(void)\n{\n    int x = 0;\n    TARGET\n    x = SIZE + OUTSIDE + FLAG;\n    return x;\n}\n";
+    let tree = Tree::new(&[
+        ("a.c", main),
+        ("b.c", "int b;\n"),
+        ("first/other.h", ""),
+        ("second/size.h", "#define SIZE 101\n"),
+        ("system/outside.h", "#define OUTSIDE 201\n"),
+        ("rex.toml", "include-paths = ['first', 'second']\nc.flags = ['-isystem', 'system']"),
+    ]);
+    let batch = |flag| tree.command(&SOURCES).args(["-v", flag]).run().exits(0);
+    let cuda_has = |text| assert!(tree.read("rex-out/rex_lib_a.c.cu").contains(text), "{text}");
+
+    let (cold, report) = (batch("-DFLAG=301").stderr, tree.report());
+    let warm = batch("-DFLAG=301").never_says(" -E ").says("warning[trap]").stderr;
+    assert!(cold.ends_with(&warm), "{cold}{warm}");
+    assert_eq!(tree.report(), report);
+
+    tree.write("second/size.h", "#define SIZE 102\n");
+    batch("-DFLAG=301").never_says("b.c");
+    cuda_has("102");
+    tree.write("first/size.h", "#define SIZE 103\n");
+    batch("-DFLAG=301");
+    cuda_has("103");
+    tree.write("system/outside.h", "#define OUTSIDE 202\n");
+    batch("-DFLAG=301");
+    cuda_has("202");
+    batch("-DFLAG=302");
+    cuda_has("302");
+}
+
+#[test]
 fn a_file_that_rex_did_not_create_is_never_replaced() {
     let tree = Tree::new(&[("src/a.c", "int a;\n"), ("src/b.c", "int b;\n"), ("keep/b.c", "mine")]);
     let batch = |out| tree.command(&SOURCES).args(["src", "--out", out]).run();

@@ -37,10 +37,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use rex_ir::plan::Plan;
 use rex_ir::{ProcedureId, RecordId, Sources, Span, SymbolId, Unit};
 
+use serde::{Deserialize, Serialize};
+
 use crate::writer::Writer;
 use loops::Jumps;
 use names::Names;
 
+#[derive(Clone, Deserialize, Serialize)]
 pub struct DeviceFile {
     pub text: String,
     /// Where the text comes from. Each row holds until the next, and has between tabs a line of

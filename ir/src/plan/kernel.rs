@@ -1,5 +1,7 @@
 //! A kernel: what it is given, and how it is launched.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Expr, LoopControl, Stmt, SymbolId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +21,7 @@ pub struct Kernel {
     pub body: Vec<Stmt>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Scheme {
     /// One loop nest, spread over all threads of the grid.
     Loop,
