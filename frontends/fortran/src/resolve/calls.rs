@@ -209,7 +209,8 @@ fn arrange(interface: &Interface, actuals: &[Actual], span: Span) -> Result<Vec<
     }
 }
 
-/// An explicit-shape or assumed-size dummy takes any sequence of elements (Fortran 2018, 15.5.2.11).
+/// An explicit-shape or assumed-size dummy takes any sequence of elements (Fortran 2018,
+/// 15.5.2.11).
 fn ranks_fit(dummy: &Type, actual: &Expr) -> bool {
     let is_sequence = actual.ty.rank() > 0
         || matches!(actual.kind, ExprKind::Index { .. })

@@ -286,7 +286,8 @@ impl<'p> Resolver<'p> {
         }
     }
 
-    /// `f(a, b) = ...` at the start of a body defines a function unless `f` is, or may be, an array.
+    /// `f(a, b) = ...` at the start of a body defines a function unless `f` is, or may be, an
+    /// array.
     fn collect_statement_functions(&mut self, scope: ScopeId, body: &'p [ast::Stmt]) {
         for (name, dummies, value) in body.iter().map_while(function_form) {
             let declared = self.lookup(scope, name);

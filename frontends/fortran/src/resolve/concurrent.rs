@@ -38,7 +38,8 @@ impl<'p> Resolver<'p> {
                     return Err(unsupported(
                         name.span,
                         format!(
-                            "the size of `{name}` must be a constant, to be local inside device code"
+                            "the size of `{name}` must be a constant, to be local inside device \
+                             code"
                         ),
                     ));
                 }

@@ -1,6 +1,6 @@
 //! Array elements and sections, substrings and components.
 
-use rex_ir::{Dimension, Expr, ExprKind, Intrinsic, Span, Subscript, Type};
+use rex_ir::{Dimension, Expr, ExprKind, Intrinsic, RecordId, Span, Subscript, Type};
 
 use super::Resolver;
 use super::frame::Manner;
@@ -121,7 +121,8 @@ impl Resolver<'_> {
         let is_whole_array = match &base.kind {
             ExprKind::Variable(_) => base.ty.rank() > 0,
             ExprKind::Member { base: record, field } => {
-                matches!(*record.ty.element(), Type::Record(id) if self.out.unit[id].fields[*field].ty.rank() > 0)
+                let is_array = |id: RecordId| self.out.unit[id].fields[*field].ty.rank() > 0;
+                matches!(*record.ty.element(), Type::Record(id) if is_array(id))
             }
             _ => false,
         };
@@ -245,5 +246,8 @@ fn is_contiguous(subscripts: &[Subscript]) -> bool {
     let unit =
         |stride: &Option<Expr>| stride.as_ref().is_none_or(|stride| stride.as_integer() == Some(1));
     matches!(ranges.next(), Some(Subscript::Triplet { stride, .. }) if unit(stride))
-        && ranges.all(|each| matches!(each, Subscript::Triplet { lower: None, upper: None, stride } if unit(stride)))
+        && ranges.all(|each| match each {
+            Subscript::Triplet { lower: None, upper: None, stride } => unit(stride),
+            _ => false,
+        })
 }

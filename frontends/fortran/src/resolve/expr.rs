@@ -249,8 +249,7 @@ fn provided_value(provided: Provided, name: &Name) -> Result<Expr> {
 fn decimal(text: &str) -> String {
     let (digits, exponent) = text.split_once(['e', 'd', 'q']).unwrap_or((text, ""));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let or_zero = |digits| if digits == "" { "0" } else { digits };
-    let number = format!("{}.{}", or_zero(whole), or_zero(fraction));
+    let number = format!("{whole:0>1}.{fraction:0>1}");
     if exponent.bytes().all(|byte| b"+-0".contains(&byte)) {
         number
     } else {

@@ -95,7 +95,8 @@ impl<'p> Resolver<'p> {
     }
 
     pub(super) fn has_binding(&self, object: &Expr, name: &Name) -> bool {
-        matches!(*object.ty.element(), Type::Record(record) if !self.specific_bindings(record, &name.key).is_empty())
+        let Type::Record(record) = *object.ty.element() else { return false };
+        !self.specific_bindings(record, &name.key).is_empty()
     }
 
     /// The specific bindings that a generic or specific binding stands for, after overriding.
@@ -137,7 +138,8 @@ impl<'p> Resolver<'p> {
         let Type::Record(record) = *object.ty.element() else {
             return Err(invalid(span, "this object has no bindings"));
         };
-        if matches!(&written.kind, ast::ExprKind::Member { name, .. } if self.is_parent_component(&object, name))
+        if let ast::ExprKind::Member { name, .. } = &written.kind
+            && self.is_parent_component(&object, name)
         {
             return Err(unsupported(
                 span,
@@ -188,9 +190,19 @@ impl<'p> Resolver<'p> {
 
     fn check_static(&self, object: &Expr, binding: &Bound, span: Span) -> Result<()> {
         if self.is_polymorphic(object) && !binding.attributes.contains(&Attribute::NonOverridable) {
-            return Err(unsupported(span, format!("calling `{}` on a `class` object needs dynamic dispatch, which device code cannot do", binding.name))
-                .label(binding.name.span, "this binding can be overridden")
-                .help("make the binding `non_overridable`, or put the region inside `select type`"));
+            return Err(unsupported(
+                span,
+                format!(
+                    "calling `{}` on a `class` object needs dynamic dispatch, which \
+                     device code cannot do",
+                    binding.name
+                ),
+            )
+            .label(binding.name.span, "this binding can be overridden")
+            .help(
+                "make the binding `non_overridable`, or put the region inside `select \
+                 type`",
+            ));
         }
         Ok(())
     }

@@ -66,8 +66,14 @@ impl Resolver<'_> {
             .object(entity)
             .is_some_and(|object| object.indirection() == Indirection::Direct);
         if !is_plain || !(in_main_program || self.program.offloads_only_in(self.file)) {
-            return Err(unsupported(name.span, format!("`{name}` is saved between calls, and device code changes it"))
-     .help("an initial value implies `save`: assign it in a statement instead, or list it in `declare target`"));
+            return Err(unsupported(
+                name.span,
+                format!("`{name}` is saved between calls, and device code changes it"),
+            )
+            .help(
+                "an initial value implies `save`: assign it in a statement instead, \
+                 or list it in `declare target`",
+            ));
         }
         self.device_copy(entity, Residence::Private)
     }
@@ -165,7 +171,8 @@ impl Resolver<'_> {
         let is_inside = self.tables.chain(host).contains(&self.tables[entity].scope);
         let Some(module) = module.filter(|_| !is_inside) else {
             let message = format!(
-                "this call uses the variable `{name}`, which cannot be named where the region stands"
+                "this call uses the variable `{name}`, which cannot be named where \
+                 the region stands"
             );
             return Err(unsupported(name.span, message)
                 .label(self.tables[entity].name.span, "declared here")

@@ -179,23 +179,36 @@ impl<'p> Resolver<'p> {
     fn unknown(&self, name: &Name, unseen: &Unseen) -> Diagnostic {
         match unseen {
             Unseen::Module(module) => {
-                let problem = match Library::named(&module.key).is_some() || self.program.has_module(&module.key) {
+                let problem = match Library::named(&module.key).is_some()
+                    || self.program.has_module(&module.key)
+                {
                     true => "where rex does not find it",
                     false => "which has no source in this tree",
                 };
-                undeclared(name.span, format!("device code needs `{name}` from module `{module}`, {problem}"))
-                    .label(module.span, "the module is used here")
-                    .help("add the module's source to the tree, or copy the value to a local variable before the region")
+                undeclared(
+                    name.span,
+                    format!("device code needs `{name}` from module `{module}`, {problem}"),
+                )
+                .label(module.span, "the module is used here")
+                .help(
+                    "add the module's source to the tree, or copy the value to a local \
+                     variable before the region",
+                )
             }
-            Unseen::Include(span) => {
-                undeclared(name.span, format!("device code needs `{name}`, which may come from an included file that was not found"))
-                    .label(*span, "included here")
-                    .help("add its folder to the include paths")
-            }
-            Unseen::Statement(span) => {
-                unsupported(name.span, format!("`{name}` may be declared by a statement that rex does not understand"))
-                    .label(*span, "this statement")
-            }
+            Unseen::Include(span) => undeclared(
+                name.span,
+                format!(
+                    "device code needs `{name}`, which may come from an included file \
+                     that was not found"
+                ),
+            )
+            .label(*span, "included here")
+            .help("add its folder to the include paths"),
+            Unseen::Statement(span) => unsupported(
+                name.span,
+                format!("`{name}` may be declared by a statement that rex does not understand"),
+            )
+            .label(*span, "this statement"),
         }
     }
 
@@ -207,7 +220,8 @@ impl<'p> Resolver<'p> {
         }
     }
 
-    /// What a name that stands alone means here. An unknown one becomes a variable by implicit typing.
+    /// What a name that stands alone means here. An unknown one becomes a variable by implicit
+    /// typing.
     pub(super) fn entity(&mut self, name: &Name) -> Result<EntityId> {
         if let Some(entity) = self.lookup(self.scope, name)?.first() {
             return Ok(*entity);

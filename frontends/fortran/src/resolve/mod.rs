@@ -110,7 +110,11 @@ pub(crate) fn unit(program: &Program, file: usize) -> (Unit, Vec<Diagnostic>) {
     };
     let mut diagnostics = parsed.diagnostics.clone();
     diagnostics.extend(parsed.openacc.first().map(|first| {
-        let message = format!("OpenACC is not translated, so the code of this file's {} `!$acc` directives stays on the CPU", parsed.openacc.len());
+        let message = format!(
+            "OpenACC is not translated, so the code of this file's {} `!$acc` \
+             directives stays on the CPU",
+            parsed.openacc.len()
+        );
         Diagnostic::warning(Code::Trap, *first, message)
     }));
     diagnostics.extend(resolver.diagnostics);

@@ -43,7 +43,8 @@ impl Resolver<'_> {
         };
         let values = items.iter().map(|item| self.output_item(item)).collect::<Result<_>>()?;
         let Some(format) = format.as_expr() else { return Ok(StmtKind::Print(values)) };
-        let message = "device code prints the format's text and the values as a list, without its widths and digits";
+        let message = "device code prints the format's text and the values as a list, \
+             without its widths and digits";
         self.report(Diagnostic::warning(Code::Unsupported, format.span, message));
         let text = self.format_text(format).unwrap_or_default();
         Ok(StmtKind::Print(interleave(&text, values, format.span)))

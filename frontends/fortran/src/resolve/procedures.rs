@@ -58,7 +58,8 @@ impl<'p> Resolver<'p> {
         }))
     }
 
-    /// The procedure with the code that an interface stands for. A C function has only its interface.
+    /// The procedure with the code that an interface stands for. A C function has only its
+    /// interface.
     pub(super) fn definition(&mut self, procedure: EntityId, name: &Name) -> Result<EntityId> {
         let EntityKind::InterfaceBody(body) = self.tables[procedure].kind else {
             return Ok(procedure);
@@ -233,8 +234,14 @@ impl<'p> Resolver<'p> {
                     array.dimensions.iter().any(|each| each.upper == Bound::Carried)
                 });
             if has_descriptor || matches!(symbol.ty.element(), Type::Character { .. }) {
-                return Err(unsupported(symbol.span, format!("device code cannot pass `{}` to a C function", symbol.name))
-      .help("pass numbers, plain derived types, and explicit-shape or assumed-size arrays of them"));
+                return Err(unsupported(
+                    symbol.span,
+                    format!("device code cannot pass `{}` to a C function", symbol.name),
+                )
+                .help(
+                    "pass numbers, plain derived types, and explicit-shape or \
+                     assumed-size arrays of them",
+                ));
             }
         }
         let name = binding_label(interface).unwrap_or_default();

@@ -151,8 +151,14 @@ impl<'p> Resolver<'p> {
         span: Span,
     ) -> Result<Expr> {
         if declared.is_some_and(|object| object.is_dummy || object.has(&Attribute::Pointer)) {
-            return Err(unsupported(name.span, format!("`{name}` is a dummy procedure or a procedure pointer, so its target is not known"))
-                .help("call the procedure by its own name"));
+            return Err(unsupported(
+                name.span,
+                format!(
+                    "`{name}` is a dummy procedure or a procedure pointer, so its target \
+                     is not known"
+                ),
+            )
+            .help("call the procedure by its own name"));
         }
         if let Some(routine) = library::routine(&name.key) {
             return self.api_call(routine, arguments, span);

@@ -184,8 +184,8 @@ impl<'p> Resolver<'p> {
         stmt.bodies().into_iter().for_each(|body| self.host_block(body));
     }
 
-    /// Code that sees device addresses is put in a `block`, where gfortran makes an implicitly typed
-    /// variable local unless it has appeared before.
+    /// Code that sees device addresses is put in a `block`, where gfortran makes an implicitly
+    /// typed variable local unless it has appeared before.
     fn check_device_views(&mut self, construct: &ast::Construct) -> Result<()> {
         let directive = &construct.directive;
         let Some(clause) = directive
@@ -231,12 +231,17 @@ impl<'p> Resolver<'p> {
                 this.recover(construct)
             });
         } else if asked {
-            self.report(stays("this `do concurrent` runs where its procedure is called, since a pure procedure cannot launch a kernel".into()));
+            self.report(stays(
+                "this `do concurrent` runs where its procedure is called, since a \
+                 pure procedure cannot launch a kernel"
+                    .into(),
+            ));
         } else if let Some(name) =
             mentions::in_block(&each.body).iter().find(|name| self.program.maps(name))
         {
             let warning = stays(format!(
-                "this `do concurrent` runs on the CPU, and uses `{name}`, which the program maps to a device"
+                "this `do concurrent` runs on the CPU, and uses `{name}`, which the \
+                 program maps to a device"
             ));
             self.report(warning.help(
                 "offload `do concurrent`, or keep the two copies in step with `target update`",

@@ -41,8 +41,14 @@ impl<'p> Resolver<'p> {
             });
         }
         match wide {
-            Some(part) => Err(unsupported(part.span, format!("a GPU cannot compute in {}", describe(&part.ty)))
-                .help("use a kind of at most 8 bytes; with `-fdefault-real-8`, also pass `-fdefault-double-8`")),
+            Some(part) => Err(unsupported(
+                part.span,
+                format!("a GPU cannot compute in {}", describe(&part.ty)),
+            )
+            .help(
+                "use a kind of at most 8 bytes; with `-fdefault-real-8`, also pass \
+                 `-fdefault-double-8`",
+            )),
             None => Ok(stmt),
         }
     }

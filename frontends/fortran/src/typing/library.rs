@@ -58,7 +58,11 @@ impl Returns {
 
 macro_rules! routines {
     ($($returns:ident { $($name:ident($arguments:literal))* })*) => {
-        &[$($(Routine { name: stringify!($name), arguments: $arguments, returns: Returns::$returns },)*)*]
+        &[$($(Routine {
+            name: stringify!($name),
+            arguments: $arguments,
+            returns: Returns::$returns,
+        },)*)*]
     };
 }
 
@@ -76,7 +80,9 @@ static ROUTINES: &[Routine] = routines! {
         omp_get_nested(0) omp_get_cancellation(0) omp_in_explicit_task(0)
     }
     Double { omp_get_wtime(0) omp_get_wtick(0) }
-    Nothing { omp_set_num_threads(1) omp_set_dynamic(1) omp_set_nested(1) omp_set_max_active_levels(1) }
+    Nothing {
+        omp_set_num_threads(1) omp_set_dynamic(1) omp_set_nested(1) omp_set_max_active_levels(1)
+    }
 };
 
 pub(crate) fn routine(name: &str) -> Option<&'static Routine> {
