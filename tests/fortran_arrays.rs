@@ -65,6 +65,14 @@ fn a_large_temporary_is_not_on_the_stack() {
 }
 
 #[test]
+fn only_a_variable_that_is_never_read_is_marked_unused() {
+    let code =
+        cuda("block\nreal :: spare, used, idle\nspare = 1\nused = 2\na(1) = used\nend block");
+    assert!(code.contains("[[maybe_unused]] float spare;") && !code.contains("idle"), "{code}");
+    assert_eq!(code.matches("maybe_unused").count(), 1, "{code}");
+}
+
+#[test]
 fn pointers_are_tested_for_overlap_when_the_statement_runs() {
     assert!(cuda("p = q + 1").contains("if (rex::overlap(p, q)) {"));
 }

@@ -33,7 +33,8 @@ impl Printer<'_> {
                 let qualified = if volatile { format!("volatile {name}") } else { name };
                 let value = self.default_value(ty).map(|value| format!(" ={SOFT}{value}"));
                 self.line(format!(
-                    "{}{};",
+                    "{}{}{};",
+                    self.unread_mark(id),
                     self.declarator(id, &qualified),
                     value.unwrap_or_default()
                 ));
@@ -77,7 +78,15 @@ impl Printer<'_> {
 
     /// Declares a symbol as a copy of a value or view.
     pub(super) fn bind(&mut self, id: SymbolId, value: &str) {
-        self.line(format!("{} ={SOFT}{value};", self.declarator(id, self.names.symbol(id))));
+        let declarator = self.declarator(id, self.names.symbol(id));
+        self.line(format!("{}{declarator} ={SOFT}{value};", self.unread_mark(id)));
+    }
+
+    /// Keeps compilers from warning about a variable that the user sets and never reads.
+    fn unread_mark(&self, id: SymbolId) -> &'static str {
+        let is_value = !matches!(self.unit[id].ty, Type::Array(_) | Type::Character { .. });
+        let unread = is_value && self.function.unread.contains(&id) && !self.names.is_verbatim();
+        if unread { "[[maybe_unused]] " } else { "" }
     }
 
     /// Gives the fields of an existing variable their default values.

@@ -86,6 +86,8 @@ struct Printer<'a> {
 struct Mentioned {
     /// In the current function.
     symbols: BTreeSet<SymbolId>,
+    /// Those of them that it names other than to assign them.
+    read: BTreeSet<SymbolId>,
     records: BTreeSet<RecordId>,
 }
 
@@ -98,6 +100,8 @@ struct Function {
     parameters: BTreeSet<SymbolId>,
     /// Every symbol that its text names, once a trial printing has found them.
     needed: Option<BTreeSet<SymbolId>>,
+    /// Those of them that are only assigned.
+    unread: BTreeSet<SymbolId>,
     loops: Vec<Jumps>,
 }
 
@@ -142,7 +146,9 @@ impl<'a> Printer<'a> {
     }
 
     fn name(&self, symbol: SymbolId) -> String {
-        self.mentioned.borrow_mut().symbols.insert(symbol);
+        let mut mentioned = self.mentioned.borrow_mut();
+        mentioned.symbols.insert(symbol);
+        mentioned.read.insert(symbol);
         self.names.symbol(symbol).to_owned()
     }
 
@@ -163,10 +169,13 @@ impl<'a> Printer<'a> {
     ) {
         self.function = Function { procedure, parameters, ..Function::default() };
         self.mentioned.get_mut().symbols.clear();
+        self.mentioned.get_mut().read.clear();
         let defined = self.defined.clone();
         self.aside(&print);
         self.defined = defined;
-        self.function.needed = Some(std::mem::take(&mut self.mentioned.get_mut().symbols));
+        let Mentioned { symbols, read, .. } = self.mentioned.get_mut();
+        self.function.unread = symbols.difference(read).copied().collect();
+        self.function.needed = Some(std::mem::take(symbols));
         print(self);
         self.function = Function::default();
     }

@@ -101,7 +101,12 @@ impl Printer<'_> {
     }
 
     fn assign(&mut self, target: &Expr, value: &Expr) {
-        let (left, right) = (self.expr(target), self.expr(value));
+        let right = self.expr(value);
+        let unread = target.root().filter(|root| !self.mentioned.get_mut().read.contains(root));
+        let left = self.expr(target);
+        if let Some(root) = unread {
+            self.mentioned.get_mut().read.remove(&root);
+        }
         match &target.ty {
             Type::Character { .. } => self.line(call("rex::assign", [left, right]) + ";"),
             _ if left.len() > LONG_TARGET => self.line(format!("{left} ={SOFT}{right};")),
