@@ -21,14 +21,16 @@ const MATH: &str = "acos acosh asin asinh atan atan2 atanh ceil copysign cos cos
 const MACROS: &str = "alloca assert assert_perror errno isascii issubnormal linux \
     math_errhandling offsetof stderr stdin stdout strdupa strndupa toascii unix BIG_ENDIAN BUFSIZ \
     BYTE_ORDER EOF INFINITY L_ctermid L_cuserid L_tmpnam LITTLE_ENDIAN MAXFLOAT NAN NDEBUG NFDBITS \
-    NULL NZERO P_tmpdir PDP_ENDIAN PIPE_BUF WCONTINUED WEXITED WNOHANG WNOWAIT WSTOPPED WUNTRACED";
+    NULL NZERO P_tmpdir PDP_ENDIAN PIPE_BUF WCONTINUED WEXITED WNOHANG WNOWAIT WSTOPPED WUNTRACED \
+    DECIMAL_DIG WEXITSTATUS WIFCONTINUED WIFEXITED WIFSIGNALED WIFSTOPPED WSTOPSIG WTERMSIG";
 
 /// How the names start in their families of macros.
 const MACRO_PREFIXES: &str = "ADJ_ BC_ CLOCK CU_ CUDA DBL_ EXIT_ FD_ FLT_ FP_ HUGE_VAL M_ MATH_ \
-    MAX_CANON MAX_INPUT MOD_ PTHREAD_ RENAME_ REX_ SEEK_ SNAN STA_ TIME_UTC TIMER_ XATTR_ cuda";
+    MAX_CANON MAX_INPUT MOD_ PTHREAD_ RENAME_ REX_ SEEK_ SNAN STA_ TIME_UTC TIMER_ XATTR_ cuda \
+    LDBL_ NL_";
 
 /// How they end.
-const MACRO_SUFFIXES: &str = "_BIT _MAX _MIN _WIDTH";
+const MACRO_SUFFIXES: &str = "_BIT _MAX _MIN _WIDTH 8_C 16_C 32_C 64_C MAX_C";
 
 fn listed(words: &str, name: &str) -> bool {
     words.split(' ').any(|word| word == name)
