@@ -30,7 +30,7 @@ program intrinsics
   i(24) = scan(word, 'ba') + 10 * verify(word, ' a') + 100 * iachar(word(2:2))
 
   b(1:4) = [ishft(minus, width), ishft(minus, -1), shifta(minus, 1), shiftr(minus, width)]
-  b(5:8) = [ishftc(minus, 4), ishftc(seven, -1, 4), ibits(minus, 1, 4), ibits(minus, 0, width)]
+  b(5:8) = [ishftc(minus, 4), ishftc(seven, -1, 4), ibits(minus, 1, 4), ibits(minus, 1, width - 1)]
   b(9:12) = [ibset(seven, 31), ibclr(minus, 0), not(seven), ieor(seven, iand(minus, ior(seven, 8)))]
   b(13:16) = [popcnt(tiny_one), poppar(seven), leadz(int(seven, int16)), trailz(seven - 7)]
   b(17:20) = [maskl(seven), maskr(width), dshiftl(seven, minus, 4), dshiftr(seven, minus, 4)]
