@@ -65,9 +65,23 @@ int main(int count, char **arguments) {
 }
 
 #[test]
-fn unified_shared_memory_stops_a_device_that_lacks_it() {
-    let source = format!("#pragma omp requires unified_shared_memory\n{WHERE}");
-    Tree::new(&[("a.c", &source)]).simulate(&[]).exits(1).says("cannot reach host memory");
+fn host_memory_is_reached_only_by_a_program_that_requires_it() {
+    let source = r#"
+#ifdef SHARED
+#pragma omp requires unified_shared_memory
+#endif
+int main(void) {
+  int values[2] = {3, 0}, *p = values;
+#pragma omp target
+  p[1] = p[0] + 4;
+  return values[1];
+}
+"#;
+    let tree = Tree::new(&[("a.c", source)]);
+    tree.simulate(&["-DSHARED"]).exits(7);
+    let without = run(&tree).arg("-DSHARED").env("REX_SIM_HOST_MEMORY", "0").run();
+    without.exits(1).says("cannot reach host memory");
+    tree.simulate(&[]).fails().says("host memory that is not mapped");
 }
 
 #[test]

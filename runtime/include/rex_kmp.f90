@@ -15,7 +15,7 @@ module rex_kmp
     rex_member = 128
   ! A component's kind is added to the layout of its descriptor.
   integer(c_int), parameter :: rex_embedded = 0, rex_allocatable = 1, rex_pointer = 2, &
-    rex_gfortran = 0, rex_flang = 16
+    rex_target = 3, rex_gfortran = 0, rex_flang = 16
   integer(c_int), parameter :: rex_value = 0, rex_current_value = 1, rex_address = 2, &
     rex_mapped = 3, rex_mapped_pointer = 4, rex_present_copy = 5, rex_copy = 6, &
     rex_partial = 7, rex_scratch = 8

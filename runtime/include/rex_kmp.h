@@ -78,7 +78,7 @@ void rex_attach(rex_address);
 /* Points the device variable of this name, from a link clause, at the last item. */
 void rex_attach_global(const char *);
 
-enum { REX_EMBEDDED, REX_ALLOCATABLE, REX_POINTER };
+enum { REX_EMBEDDED, REX_ALLOCATABLE, REX_POINTER, REX_TARGET };
 
 /* Follows a component of the last item's records: its kind, level, offset, size, rank and element
  * size. A component at level n + 1 belongs to the last one at level n. */

@@ -14,6 +14,8 @@ pub enum Kind {
     Allocatable,
     /// Attached if its target is present.
     Pointer,
+    /// A pointer whose target is mapped implicitly, in both directions.
+    Target,
 }
 
 /// Whose array descriptors a record holds.
@@ -48,7 +50,7 @@ pub struct Dimension {
 impl Kind {
     pub fn decode(code: i32) -> (Kind, Layout) {
         let kind =
-            [Kind::Embedded, Kind::Allocatable, Kind::Pointer, Kind::Pointer][code as usize & 3];
+            [Kind::Embedded, Kind::Allocatable, Kind::Pointer, Kind::Target][code as usize & 3];
         (kind, Layout::decode(code))
     }
 }
@@ -83,7 +85,7 @@ impl Layout {
 }
 
 impl Component {
-    /// The data of an allocatable component, from its descriptor.
+    /// The data of an allocatable or pointer component, from its descriptor.
     fn data(&self, word: impl Fn(usize) -> i64) -> Storage {
         let element = match self.layout {
             Layout::Gfortran if self.rank == 0 => self.element as i64,
@@ -95,7 +97,16 @@ impl Component {
             Layout::Flang => word(4 + 3 * dimension),
         };
         let mut storage = Storage::new(word(0) as usize, element as usize);
-        storage.repeat((0..self.rank).map(|dimension| extent(dimension).max(0)).product(), element);
+        let mut dense = element;
+        for dimension in 0..self.rank {
+            let stride = match (self.kind, self.layout) {
+                (Kind::Target, Layout::Gfortran) => word(5 + 3 * dimension) * word(4),
+                (Kind::Target, Layout::Flang) => word(5 + 3 * dimension),
+                _ => dense,
+            };
+            storage.repeat(extent(dimension), stride);
+            dense *= extent(dimension).max(0);
+        }
         storage
     }
 }
@@ -139,14 +150,16 @@ impl Construct {
         // SAFETY: the component is a pointer, or a descriptor of its rank.
         let word = |index| unsafe { (address as *const i64).add(index).read_unaligned() };
         let target = word(0) as usize;
-        let data =
-            (component.kind == Kind::Allocatable && target != 0).then(|| component.data(word));
+        let data = (component.kind != Kind::Pointer && target != 0).then(|| component.data(word));
         let data = data.filter(|data| !data.is_empty());
         if target != 0 {
             self.attachments.push(Attachment { pointer: address, bytes: component.bytes, target });
         }
         if let Some(data) = &data {
-            self.items.push(Item { base: target, storage: data.clone(), ..like.clone() });
+            // A pointer's target can be written even where its owner cannot.
+            let both = flag::TO | flag::FROM | flag::IMPLICIT;
+            let flags = if component.kind == Kind::Target { both } else { like.flags };
+            self.items.push(Item { flags, base: target, storage: data.clone(), ..like.clone() });
         } else if component.kind == Kind::Allocatable && like.flags & flag::TO == 0 {
             // Nothing attaches this descriptor, and it must not come back as garbage.
             let flags = like.flags & flag::IMPLICIT | flag::TO | ON_ENTRY_ONLY;

@@ -23,7 +23,6 @@ pub struct Gpu {
     pub architecture: u32,
     pub multiprocessors: u32,
     pub threads_per_multiprocessor: u32,
-    pub reaches_host_memory: bool,
 }
 
 /// `CUlimit`.
@@ -68,25 +67,31 @@ impl Driver {
         let mut handle = 0;
         // SAFETY: the driver writes one integer.
         unsafe { (self.device)(&mut handle, ordinal) };
-        let attribute = |which| {
-            let mut value = 0;
-            // SAFETY: the driver writes one integer, or leaves it at zero.
-            unsafe { (self.attribute)(&mut value, which, handle) };
-            value as u32
-        };
+        let attribute = |which| self.ask(handle, which);
         const MULTIPROCESSORS: c_int = 16;
         const THREADS_PER_MULTIPROCESSOR: c_int = 39;
         const MAJOR: c_int = 75;
         const MINOR: c_int = 76;
-        const PAGEABLE_MEMORY_ACCESS: c_int = 88;
         Gpu {
             handle,
             context: OnceLock::new(),
             architecture: attribute(MAJOR) * 10 + attribute(MINOR),
             multiprocessors: attribute(MULTIPROCESSORS).max(1),
             threads_per_multiprocessor: attribute(THREADS_PER_MULTIPROCESSOR).max(1024),
-            reaches_host_memory: attribute(PAGEABLE_MEMORY_ACCESS) != 0,
         }
+    }
+
+    fn ask(&self, handle: c_int, attribute: c_int) -> u32 {
+        let mut value = 0;
+        // SAFETY: the driver writes one integer, or leaves it at zero.
+        unsafe { (self.attribute)(&mut value, attribute, handle) };
+        value as u32
+    }
+
+    /// Ask only if the program needs it: the simulator allows such accesses once it has said yes.
+    pub fn reaches_host_memory(&self, gpu: &Gpu) -> bool {
+        const PAGEABLE_MEMORY_ACCESS: c_int = 88;
+        self.ask(gpu.handle, PAGEABLE_MEMORY_ACCESS) != 0
     }
 
     /// Makes the GPU's primary context, which libomptarget uses, this thread's current one.

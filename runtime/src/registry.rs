@@ -174,7 +174,7 @@ fn register(devices: &Devices, image: &Image, cubins: &[Cubin]) -> Option<usize>
     let mut entries = image.entries().to_vec();
     entries.extend(globals(image, first));
     if image.requires_shared_memory() {
-        if !devices.gpus.iter().all(|gpu| gpu.reaches_host_memory) {
+        if !devices.gpus.iter().all(|gpu| devices.driver.reaches_host_memory(gpu)) {
             stop(
                 "the program requires unified_shared_memory, and the GPU cannot reach host memory",
             );

@@ -128,6 +128,7 @@ pub fn component(kind: ComponentKind) -> &'static str {
         ComponentKind::Embedded => "embedded",
         ComponentKind::Allocatable => "allocatable",
         ComponentKind::Pointer => "pointer",
+        ComponentKind::Target => "target",
     }
 }
 

@@ -14,6 +14,10 @@ module cases
     procedure :: scale
   end type
 
+  type window
+    integer, pointer :: row(:) => null(), other(:) => null()
+  end type
+
   type view
     integer :: length
     integer, pointer :: data(:)
@@ -87,6 +91,18 @@ contains
     call check('a deep copy by hand', nint(part%field(1, 1)) == 2)
   end subroutine
 
+  subroutine targets()
+    integer, target :: table(2, 3)
+    type(window) :: w
+    table = 1
+    w%row => table(2, 3:1:-1)
+    !$omp target
+    w%row(1) = w%row(3) + 4
+    if (associated(w%other)) w%other(1) = 0
+    !$omp end target
+    call check('the target of a pointer component', table(2, 3) == 5 .and. sum(table) == 10)
+  end subroutine
+
   subroutine mappers()
     integer, target :: x(2), y(3)
     type(view) :: views(2)
@@ -107,6 +123,7 @@ program structures
   use cases
   call components()
   call by_hand()
+  call targets()
   call mappers()
   if (failures > 0) error stop
 end program

@@ -123,6 +123,8 @@ pub enum ComponentKind {
     Allocatable,
     /// Attached if its target is present.
     Pointer,
+    /// A pointer whose target is mapped implicitly, in both directions.
+    Target,
 }
 
 /// The entries that a mapper adds for each element of an item.

@@ -98,9 +98,16 @@ impl Selection<'_> {
             return None;
         }
         let attached = self.attaches.then_some(ComponentKind::Pointer);
+        let is_plain = field.ty.element().is_scalar();
         match field.indirection {
             Indirection::Allocatable if self.listed.contains(&id) => attached,
             Indirection::Allocatable => Some(ComponentKind::Allocatable),
+            // Only a pointer that starts null can be trusted to say whether it has a target.
+            Indirection::Pointer
+                if is_used && field.default.is_some() && is_plain && !self.listed.contains(&id) =>
+            {
+                Some(ComponentKind::Target)
+            }
             Indirection::Pointer => attached,
             Indirection::Direct if matches!(field.ty, Type::Pointer(_)) => {
                 attached.filter(|_| is_used && in_text)

@@ -13,6 +13,8 @@ pub const RACES_VARIABLE: &str = "REX_SIM_RACES";
 pub const DEVICES_VARIABLE: &str = "REX_SIM_DEVICES";
 /// The devices' architecture, such as `sm_90`.
 pub const ARCH_VARIABLE: &str = "REX_SIM_ARCH";
+/// `0` makes the devices unable to reach host memory.
+pub const HOST_MEMORY_VARIABLE: &str = "REX_SIM_HOST_MEMORY";
 /// A file that receives a `name value` line for each counter when the program exits.
 pub const COUNTERS_VARIABLE: &str = "REX_SIM_COUNTERS";
 

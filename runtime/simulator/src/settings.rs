@@ -3,6 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rex_cubin::simulation as names;
 
@@ -14,6 +15,7 @@ pub struct Settings {
     pub path: Vec<PathBuf>,
     pub seed: u64,
     pub races: bool,
+    host_memory: bool,
     pub devices: usize,
     pub architecture: u32,
     pub counters: Option<PathBuf>,
@@ -23,12 +25,8 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     path: env::var_os(names::PATH_VARIABLE)
         .map_or_else(Vec::new, |path| env::split_paths(&path).collect()),
     seed: read(names::SEED_VARIABLE, "a number", |text| text.parse().ok()).unwrap_or(0),
-    races: read(names::RACES_VARIABLE, "0 or 1", |text| match text {
-        "0" => Some(false),
-        "1" => Some(true),
-        _ => None,
-    })
-    .unwrap_or(false),
+    races: switch(names::RACES_VARIABLE).unwrap_or(false),
+    host_memory: switch(names::HOST_MEMORY_VARIABLE).unwrap_or(true),
     devices: read(names::DEVICES_VARIABLE, &format!("a number up to {MAX_DEVICES}"), |text| {
         text.parse().ok().filter(|&count| count <= MAX_DEVICES)
     })
@@ -39,6 +37,27 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     .unwrap_or(90),
     counters: env::var_os(names::COUNTERS_VARIABLE).map(PathBuf::from),
 });
+
+static HOST_MEMORY_PROMISED: AtomicBool = AtomicBool::new(false);
+
+/// Answers a program that asks whether kernels can reach host memory. Only one that has asked may
+/// rely on it, so in any other such an access stays an error.
+pub fn promise_host_memory() -> bool {
+    HOST_MEMORY_PROMISED.store(SETTINGS.host_memory, Ordering::Relaxed);
+    SETTINGS.host_memory
+}
+
+pub fn host_memory_is_promised() -> bool {
+    HOST_MEMORY_PROMISED.load(Ordering::Relaxed)
+}
+
+fn switch(name: &str) -> Option<bool> {
+    read(name, "0 or 1", |text| match text {
+        "0" => Some(false),
+        "1" => Some(true),
+        _ => None,
+    })
+}
 
 fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
     let value = env::var_os(name).filter(|value| !value.is_empty())?;

@@ -81,6 +81,7 @@ fn attribute(attribute: usize) -> u32 {
         75 => SETTINGS.architecture / 10,
         76 => SETTINGS.architecture % 10,
         81 => 228 << 10, // shared memory of a multiprocessor
+        88 => crate::settings::promise_host_memory().into(), // pageable memory access
         106 => 32,       // blocks of a multiprocessor
         _ => 0,
     }

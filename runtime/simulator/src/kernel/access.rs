@@ -6,9 +6,9 @@ use fastrand::Rng;
 
 use super::hooks::Site;
 use super::{Launch, State, with};
-use crate::garbage;
-use crate::memory::{Kind, Region};
+use crate::memory::{ARENA, Kind, Region};
 use crate::race::{Access, Action, Shadow};
+use crate::{garbage, settings};
 
 const CACHE_ENTRIES: usize = 512;
 
@@ -132,9 +132,29 @@ impl Launch<'_> {
 
     /// The region with these bytes, if this device can reach it.
     pub(super) fn reachable(&mut self, address: usize, size: usize) -> Option<Cached> {
-        let region = self.job.memory.find(address, size)?;
+        let Some(region) = self.job.memory.find(address, size) else {
+            return self.host_memory(address, size);
+        };
         let ours = region.device.is_none_or(|device| device == self.job.device);
         ours.then(|| self.regions.touch(region, self.job.random))
+    }
+
+    /// Under unified shared memory, the host's pages with these bytes. Like a guard, they have no
+    /// shadow.
+    fn host_memory(&self, address: usize, size: usize) -> Option<Cached> {
+        const PAGE: usize = 4096;
+        let is_hosts = settings::host_memory_is_promised()
+            && address >= PAGE
+            && !ARENA.contains(&address)
+            && !self.job.library.image.contains(&address)
+            && !self.threads.iter().any(|thread| thread.stack.contains(&address));
+        let end = address.checked_add(size)?.checked_next_multiple_of(PAGE)?;
+        is_hosts.then_some(Cached {
+            start: address / PAGE * PAGE,
+            end,
+            index: 0,
+            kind: Kind::Guard,
+        })
     }
 
     #[cold]
