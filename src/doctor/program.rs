@@ -84,7 +84,7 @@ fn entry_table(parts: &[Binary]) -> Finding {
         }
     }
     match entries {
-        0 => Finding::note("empty, so the program launches no kernel"),
+        0 => Finding::note("no kernel is listed in it, or in the libraries that were found"),
         _ => Finding::ok(count(entries, "kernel")),
     }
 }

@@ -14,7 +14,7 @@ use crate::translate::{Launch, Transfer};
 
 /// The lines shown on each side of a message.
 const CONTEXT: u32 = 4;
-/// The lines shown of a data region, whose body is host code, or of one whose end is not known.
+/// The most lines shown of a data region, whose body is host code, or of one with no known end.
 const OPENING_LINES: u32 = 20;
 
 /// The messages that are shown with a region: those inside it, and the error that refused it.
@@ -44,10 +44,12 @@ pub fn row(file: &File, region: &Region, causes: &[Cause], texts: &Texts) -> Mar
     let (status, last) = match region.status {
         Status::Kernel { .. } => ("kernel", region.end_line),
         Status::Data => ("data", region.end_line.min(first + OPENING_LINES)),
-        Status::Refused { .. } if region.end_line < first + CONTEXT => {
-            ("refused", first + OPENING_LINES)
+        Status::Refused { .. } => {
+            // Only its directive may be known, so go on to an error that is near.
+            let places = messages.iter().map(|message| &message.place);
+            let near = places.filter(|it| is_within(it, name, first..=first + OPENING_LINES));
+            ("refused", near.map(|place| place.line + 2).fold(region.end_line, u32::max))
         }
-        Status::Refused { .. } => ("refused", region.end_line),
     };
     let places = messages.iter().map(|message| &message.place);
     let (inside, outside): (Vec<_>, Vec<_>) =

@@ -78,6 +78,7 @@ fn compose(root: &Path, mut sources: Vec<Source>) -> String {
     }
     text += &mpi_wrappers(&index, &sources);
     text += "\n# Each program's files are a guess, from the folders and from Fortran's modules.";
+    text += "\n# Of files that are alternatives to each other, keep one.";
     for program in programs {
         let is_member = |it: &&Source| it.path.ancestors().any(|at| program.members.contains(at));
         text += &format!("\n[[program]]\nname = {}\n", toml::Value::from(program.name.as_str()));

@@ -32,7 +32,7 @@ use crate::terminal::count;
 use crate::translate::{Fate, TranslatedGroup};
 use crate::{Session, batch, run};
 
-/// The exit statuses, the gravest first.
+/// Exit statuses. Of several programs', the lowest is the gravest.
 const NOT_VERIFIED: u8 = 1;
 const ONLY_BASELINE_DIFFERS: u8 = 3;
 /// How many of the kernels that did not run are named.
@@ -50,7 +50,12 @@ pub fn verify(session: &Session, launch: &Launch, options: &Options) -> Result<(
         let mut verifier = Verifier { session, launch, settings, folder, baseline };
         let mut statuses = Vec::new();
         for (group, built) in groups.iter().zip(built) {
-            statuses.extend(built.program.map(|it| verifier.program(group, &it)).transpose()?);
+            let Some(program) = built.program else { continue };
+            // One program's trouble does not stop the others.
+            statuses.push(verifier.program(group, &program).unwrap_or_else(|error| {
+                session.terminal.error(&error);
+                error.status()
+            }));
         }
         let verified = statuses.iter().filter(|status| **status == 0).count();
         match statuses.len() {
