@@ -51,6 +51,9 @@ pub struct Unit {
     /// Where the main program's first statement can be inserted.
     pub program_start: Option<Span>,
     pub requires: Vec<Directive<Expr>>,
+    /// The driver has seen every imported procedure, and none has
+    /// [`crate::plan::Plan::exports_need_launch`].
+    pub imports_are_plain: bool,
     pub symbols: Vec<Symbol>,
     pub records: Vec<Record>,
     pub procedures: Vec<Procedure>,

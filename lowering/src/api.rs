@@ -17,7 +17,10 @@ const TEAM: &[&str] = &[
 const LEAGUE: &[&str] =
     &["omp_get_team_num", "omp_get_num_teams", "omp_get_thread_limit", "omp_get_num_procs"];
 
+pub const DEVICE_NUMBER: &str = "omp_get_device_num";
+
 const OTHER: &[&str] = &[
+    DEVICE_NUMBER,
     "omp_is_initial_device",
     "omp_get_dynamic",
     "omp_set_dynamic",
@@ -32,8 +35,6 @@ const OTHER: &[&str] = &[
     "omp_set_lock",
     "omp_unset_lock",
     "omp_test_lock",
-    "omp_alloc",
-    "omp_calloc",
     "omp_free",
 ];
 
@@ -46,7 +47,7 @@ pub fn observes_geometry(name: &str) -> bool {
 }
 
 pub fn is_supported(name: &str) -> bool {
-    observes_geometry(name) || OTHER.contains(&name)
+    observes_geometry(name) || allocates(name) || OTHER.contains(&name)
 }
 
 /// Routines that keep the size of the next team in the block's shared state.
@@ -55,5 +56,5 @@ pub fn uses_requested_threads(name: &str) -> bool {
 }
 
 pub fn allocates(name: &str) -> bool {
-    matches!(name, "omp_alloc" | "omp_calloc")
+    matches!(name, "omp_alloc" | "omp_calloc" | "omp_aligned_alloc" | "omp_aligned_calloc")
 }

@@ -38,7 +38,8 @@ pub fn lower(mut unit: Unit, sources: &Sources) -> (Plan, Vec<Diagnostic>) {
 
     let analysis = Analysis::new(&unit);
     let bodies = procedure::lower(&analysis, &mut by_procedure);
-    let mut plan = Plan { tag, ..Plan::default() };
+    let exports_need_launch = procedure::exports_need_launch(&analysis);
+    let mut plan = Plan { tag, exports_need_launch, ..Plan::default() };
     let mut diagnostics = by_procedure.concat();
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
     let mut names = BTreeSet::new();

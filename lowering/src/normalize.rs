@@ -10,10 +10,10 @@ use std::collections::BTreeSet;
 use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Keyword, Leaf};
 use rex_ir::plan::StepKind;
 use rex_ir::{
-    Construct, Expr, ExprKind, LoopTest, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit, visit,
+    Construct, Expr, ExprKind, LoopTest, Stmt, StmtKind, Symbol, SymbolId, Type, Unit, visit,
 };
 
-use crate::shape;
+use crate::shape::{self, variable};
 
 /// The closest construct around a statement, as far as `loop` cares.
 #[derive(Clone, Copy, PartialEq)]
@@ -216,10 +216,6 @@ fn localize(body: &mut [Stmt], elsewhere: &BTreeSet<SymbolId>) {
         }
         stmt.blocks_mut().into_iter().for_each(|block| localize(block, elsewhere));
     }
-}
-
-fn variable(symbol: SymbolId, unit: &Unit, span: Span) -> Expr {
-    Expr::new(ExprKind::Variable(symbol), unit[symbol].ty.clone(), span)
 }
 
 fn predetermine(body: &mut [Stmt], unit: &Unit) {

@@ -1,7 +1,7 @@
 //! The procedures of device code. A construct in one binds to the team of its caller.
 
 use rex_ir::plan::{StartingTeam, StepKind};
-use rex_ir::{Diagnostic, ProcedureId, Stmt, Storage, Unit};
+use rex_ir::{Diagnostic, Linkage, ProcedureId, Stmt, Storage, Unit};
 
 use crate::device::{Context, Level, Lowerer};
 use crate::usage::Analysis;
@@ -52,4 +52,10 @@ pub fn lower(analysis: &Analysis, diagnostics: &mut [Vec<Diagnostic>]) -> Vec<Ve
         body
     };
     unit.procedures.iter().enumerate().map(lower).collect()
+}
+
+pub fn exports_need_launch(analysis: &Analysis) -> bool {
+    let procedures = (0..analysis.unit.procedures.len() as u32).map(ProcedureId);
+    let mut exported = procedures.filter(|id| analysis.unit[*id].linkage == Linkage::Exported);
+    exported.any(|id| analysis.procedure(id).needs_launch())
 }

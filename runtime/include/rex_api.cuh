@@ -30,6 +30,17 @@ REX_INLINE int max_threads(const Team &team) {
     return team.level == 0 ? state::requested_threads() : block_size();
 }
 
+REX_INLINE int &device_number() {
+    __shared__ int number;
+    return number;
+}
+
+// Starts a kernel that may call omp_get_device_num().
+REX_INLINE void publish_device_number(long number) {
+    if (thread_in_block() == 0) device_number() = int(number);
+    __syncthreads();
+}
+
 } // namespace rex
 
 #define omp_get_thread_num() (rex_team.number())
@@ -46,6 +57,7 @@ REX_INLINE int omp_get_team_num() { return rex::block_in_grid(); }
 REX_INLINE int omp_get_num_teams() { return rex::grid_size(); }
 REX_INLINE int omp_get_thread_limit() { return rex::block_size(); }
 REX_INLINE int omp_get_num_procs() { return rex::block_size(); }
+REX_INLINE int omp_get_device_num() { return rex::device_number(); }
 REX_INLINE int omp_is_initial_device() { return 0; }
 
 // The device cannot adjust the size of a team, nest active regions, cancel, bind or prioritise.
@@ -65,10 +77,40 @@ template <class Lock> REX_INLINE void omp_set_lock(Lock *lock) { rex::lock(*(int
 template <class Lock> REX_INLINE void omp_unset_lock(Lock *lock) { rex::unlock(*(int *)lock); }
 template <class Lock> REX_INLINE int omp_test_lock(Lock *lock) { return rex::try_lock(*(int *)lock); }
 
-// Every allocator gives the device heap.
-REX_INLINE void *omp_alloc(size_t bytes, unsigned long = 0) { return bytes ? malloc(bytes) : nullptr; }
-REX_INLINE void omp_free(void *memory, unsigned long = 0) { free(memory); }
-REX_INLINE void *omp_calloc(size_t count, size_t size, unsigned long = 0) {
-    void *memory = omp_alloc(count * size);
+// Every allocator gives the device heap. The numbers are those of GCC and LLVM alike.
+enum omp_allocator_handle_t : unsigned long {
+    omp_null_allocator,
+    omp_default_mem_alloc,
+    omp_large_cap_mem_alloc,
+    omp_const_mem_alloc,
+    omp_high_bw_mem_alloc,
+    omp_low_lat_mem_alloc,
+    omp_cgroup_mem_alloc,
+    omp_pteam_mem_alloc,
+    omp_thread_mem_alloc,
+};
+
+// The address that malloc() gave is kept just before the aligned memory.
+REX_INLINE void *omp_aligned_alloc(size_t alignment, size_t bytes, unsigned long = 0) {
+    if (alignment < 16) alignment = 16;
+    char *block = bytes ? static_cast<char *>(malloc(bytes + alignment)) : nullptr;
+    if (!block) return nullptr;
+    char *memory = block + alignment - (unsigned long)block % alignment;
+    reinterpret_cast<char **>(memory)[-1] = block;
+    return memory;
+}
+
+REX_INLINE void *omp_aligned_calloc(size_t alignment, size_t count, size_t size, unsigned long = 0) {
+    void *memory = omp_aligned_alloc(alignment, count * size);
     return memory ? memset(memory, 0, count * size) : nullptr;
+}
+
+REX_INLINE void *omp_alloc(size_t bytes, unsigned long = 0) { return omp_aligned_alloc(1, bytes); }
+
+REX_INLINE void *omp_calloc(size_t count, size_t size, unsigned long = 0) {
+    return omp_aligned_calloc(1, count, size);
+}
+
+REX_INLINE void omp_free(void *memory, unsigned long = 0) {
+    if (memory) free(static_cast<char **>(memory)[-1]);
 }

@@ -95,7 +95,8 @@ enum {
   REX_PRESENT_COPY,   /* the address of its device copy, or null */
   REX_COPY,           /* the address of a private device copy */
   REX_PARTIAL,        /* no parameter: makes room in the scratch memory for a reduction item */
-  REX_SCRATCH
+  REX_SCRATCH,
+  REX_DEVICE_NUMBER
 };
 
 void rex_pass(int, rex_address, rex_size);

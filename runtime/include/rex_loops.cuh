@@ -91,7 +91,8 @@ REX_INLINE Iterations<T> iterations(T first, Limit limit, Step step) {
         empty = Inclusive ? ahead < 0 : ahead <= 0;
         distance = ahead;
     }
-    return {first, signed_step, empty ? 0 : (distance - !Inclusive) / size, empty};
+    const Count reach = distance - !Inclusive;
+    return {first, signed_step, size == 1 || empty ? reach : reach / size, empty};
 }
 
 #define REX_LOOP(name, upward, inclusive)                                                          \

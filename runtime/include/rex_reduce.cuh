@@ -17,38 +17,35 @@ REX_INLINE void start_reduction(const Copy &copy, const Original &original) {
     for (Index i = 0; i < mine.size(); i++) Operator::start(mine.flat(i), theirs.flat(i));
 }
 
-template <class T> REX_INLINE void shuffle_down(unsigned mask, Stage<T> &to, const T &from, int lanes) {
-    unsigned words[(sizeof(T) + 3) / 4] = {};
-    memcpy(words, &from, sizeof(T));
-    for (unsigned &word : words) word = __shfl_down_sync(mask, word, lanes);
-    memcpy(to.bytes, words, sizeof(T));
-}
-
-// Combines the values of the first `lanes` lanes, which all call it, into lane 0.
-template <class Operator, class T> REX_INLINE void reduce_warp(T &value, int lane, int lanes) {
-    const unsigned mask = lanes >= 32 ? ~0u : (1u << lanes) - 1;
+// Combines the values of a whole warp into its lane 0.
+template <class Operator, class T> REX_INLINE void reduce_warp(T &value, int lane) {
+#pragma unroll 1
     for (int distance = 16; distance > 0; distance /= 2) {
-        // What comes from a lane outside the mask is undefined, and is not used.
+        unsigned words[(sizeof(T) + 3) / 4] = {};
+        memcpy(words, &value, sizeof(T));
+        for (unsigned &word : words) word = __shfl_down_sync(~0u, word, distance);
         Stage<T> other;
-        shuffle_down(mask, other, value, distance);
-        if (lane + distance < lanes) Operator::combine(value, other.value());
+        memcpy(other.bytes, words, sizeof(T));
+        if (lane < distance) Operator::combine(value, other.value());
     }
 }
 
 // Combines the values of the team's first `count` threads into thread 0. The whole team calls it.
-template <class Operator, class T> REX_INLINE void reduce_threads(const Team &team, T &value, int count) {
-    __shared__ Stage<T> warps[32];
+template <class Operator, class T>
+REX_INLINE void reduce_threads(const Team &team, T &value, int count) {
+    // One part from each whole warp, and then one from each thread after them.
+    __shared__ Stage<T> parts[62];
     if (team.is_alone()) return;
-    const int thread = team.number(), lane = thread % 32, warp = thread / 32;
-    const int warp_count = (count + 31) / 32, lanes = count - 32 * warp;
-    if (thread < count) {
-        reduce_warp<Operator>(value, lane, lanes < 32 ? lanes : 32);
-        if (lane == 0) memcpy(warps[warp].bytes, &value, sizeof(T));
+    const unsigned thread = team.number(), warps = unsigned(count) / 32, rest = unsigned(count) % 32;
+    const bool in_warp = thread / 32 < warps;
+    if (in_warp) reduce_warp<Operator>(value, thread % 32);
+    if (in_warp ? thread % 32 == 0 : thread < unsigned(count)) {
+        memcpy(parts[in_warp ? thread / 32 : warps + thread % 32].bytes, &value, sizeof(T));
     }
     team.barrier();
-    if (thread < warp_count) {
-        memcpy((void *)&value, warps[thread].bytes, sizeof(T));
-        reduce_warp<Operator>(value, lane, warp_count);
+    if (thread == 0) {
+#pragma unroll 1
+        for (unsigned part = 1; part < warps + rest; part++) Operator::combine(value, parts[part].value());
     }
     team.barrier();
 }
@@ -93,6 +90,7 @@ class League {
             __threadfence();
         }
         counter++;
+        if (team.whole && !team.is_alone()) return __syncthreads_or(last);
         broadcast(team, last);
         return last;
     }
@@ -125,6 +123,7 @@ class League {
             Stage<T> sum;
             if (team.number() < readers) {
                 memcpy(sum.bytes, &part[i * blocks + team.number()], sizeof(T));
+#pragma unroll 1
                 for (Index block = team.number() + readers; block < blocks; block += readers) {
                     Operator::combine(sum.value(), part[i * blocks + block]);
                 }

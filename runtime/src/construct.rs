@@ -64,6 +64,7 @@ pub enum Parameter {
         bytes: usize,
     },
     Scratch,
+    DeviceNumber,
 }
 
 /// Where a construct is, as libomptarget writes it: `;file;procedure;line;column;;`.
@@ -269,6 +270,7 @@ impl Construct {
             6 => Parameter::Copy { base, begin: storage.begin, bytes: storage.span().len() },
             7 => return self.partials.push(storage.bytes()),
             8 => Parameter::Scratch,
+            9 => Parameter::DeviceNumber,
             _ => stop("the program was translated for a later runtime"),
         };
         self.parameters.push(parameter);

@@ -160,6 +160,7 @@ impl Target<'_> {
             // SAFETY: the program keeps a mapped variable alive until its construct has run.
             Parameter::Current(ref storage) => Slot::Value(unsafe { read_value(storage) }),
             Parameter::Copy { base, begin, bytes } => Slot::Copy { base, begin, bytes },
+            Parameter::DeviceNumber => Slot::Value(self.number as u64),
             Parameter::Scratch => Slot::Value(scratch as u64),
             Parameter::Present(base) => {
                 within(base).unwrap_or_else(|| Slot::Value(self.mapped(base).unwrap_or(0) as u64))

@@ -1,6 +1,6 @@
 //! Kernels: their parameters, and the user's names for what those carry.
 
-use rex_ir::plan::{Capture, Kernel, Parameter, Passing, Quantity};
+use rex_ir::plan::{BlockSize, Capture, Kernel, Parameter, Passing, Quantity};
 use rex_ir::{Bound, SymbolId, Type};
 
 use super::Printer;
@@ -23,7 +23,22 @@ impl Printer<'_> {
         self.note(directive);
         let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel));
         let parameters: Vec<_> = std::iter::once("void *".to_owned()).chain(slots).collect();
-        self.open(call(&format!("extern \"C\" __global__ void {}", kernel.name), parameters));
+        let bounds = match kernel.geometry.block_size {
+            BlockSize::Any => String::new(),
+            BlockSize::AtMost(size) | BlockSize::Exactly(size) => {
+                format!("__launch_bounds__({size})\n")
+            }
+        };
+        self.open(call(
+            &format!("extern \"C\" __global__ void {bounds}{}", kernel.name),
+            parameters,
+        ));
+        if let BlockSize::Exactly(size) = kernel.geometry.block_size {
+            self.line(format!("__builtin_assume(blockDim.x == {size});"));
+        }
+        if kernel.parameters.contains(&Parameter::DeviceNumber) {
+            self.line("rex::publish_device_number(rex_device_number);");
+        }
         self.constants(&kernel.body);
         kernel.captures.iter().for_each(|capture| self.bind_capture(capture, kernel));
         if kernel.parameters.iter().any(|parameter| matches!(parameter, Parameter::Scratch(_))) {
@@ -65,6 +80,7 @@ impl Printer<'_> {
             Parameter::Extent { symbol, dimension } => numbered(symbol, "extent", dimension),
             Parameter::Stride { symbol, dimension } => numbered(symbol, "stride", dimension),
             Parameter::Length(symbol) => self.derived_name(symbol, "length"),
+            Parameter::DeviceNumber => "rex_device_number".into(),
             Parameter::Scratch(_) => "rex_scratch".into(),
         }
     }

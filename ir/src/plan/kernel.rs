@@ -101,6 +101,8 @@ pub enum Parameter {
     },
     /// The length of a character variable.
     Length(SymbolId),
+    /// The number of the device that runs the kernel.
+    DeviceNumber,
     /// Device memory where teams leave their parts of these reduction items:
     /// [`SCRATCH_HEADER_BYTES`] that are zero before and after each launch, then for each item
     /// its size times the number of teams, rounded up to 16 bytes.
@@ -121,8 +123,18 @@ pub struct Geometry {
     /// guide: a kernel is right on any grid that has no more axes than this, and on any
     /// one-dimensional grid. Empty when the host cannot tell.
     pub axes: Vec<Vec<LoopControl>>,
+    /// What is known of the block's size before the launch.
+    pub block_size: BlockSize,
     /// The iterations of the one axis go to teams, not to threads.
     pub iteration_per_team: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockSize {
+    Any,
+    AtMost(u32),
+    /// Along x, with no other axis.
+    Exactly(u32),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -16,6 +16,9 @@ pub struct Plan {
     pub unit: Unit,
     /// An identifier that is this file's alone, and the same in every checkout.
     pub tag: String,
+    /// A procedure that other files may call needs something of the kernel that calls it: its
+    /// team, its geometry, its device's number, or a heap.
+    pub exports_need_launch: bool,
     pub kernels: Vec<Kernel>,
     /// One for each region that was not refused.
     pub operations: Vec<Operation>,

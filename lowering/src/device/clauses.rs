@@ -67,7 +67,8 @@ fn is_honoured(clause: &Clause<Expr>) -> bool {
         NumThreads | Schedule | DistSchedule | Filter if host_only => false,
         If | Collapse | Ordered | Schedule | DistSchedule | Filter | Shared | Inclusive
         | Exclusive | Fail => true,
-        Private | Firstprivate | Lastprivate | Copyprivate => only(&[]),
+        Private | Firstprivate | Copyprivate => only(&[]),
+        Lastprivate => only(&[Keyword::Conditional]),
         Linear => only(&[Keyword::Val, Keyword::Step]),
         Reduction => only(&[Keyword::Default, Keyword::Task, Keyword::Inscan]),
         Default => only(&[Keyword::Shared, Keyword::None, Keyword::Private, Keyword::Firstprivate]),

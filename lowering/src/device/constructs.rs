@@ -1,8 +1,10 @@
 //! One construct, as steps: from the outside in, its team, its copies, and its share of the work.
 
-use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::{StepKind, TeamSize};
-use rex_ir::{AtomicOperation, Construct, Expr, Span, Stmt, StmtKind, Type, visit};
+use rex_ir::{
+    AtomicOperation, Code, Construct, Diagnostic, Expr, Span, Stmt, StmtKind, Type, visit,
+};
 
 use super::{Context, Level, Lowerer, clauses};
 use crate::shape::{self, step};
@@ -73,17 +75,8 @@ impl Lowerer<'_> {
 
     /// A construct inside its own parallel region, if it has one.
     fn scoped(&mut self, mut construct: Construct, context: &Context) -> Vec<Stmt> {
-        let scans = construct
-            .directive
-            .clauses_of(ClauseKind::Reduction)
-            .any(|clause| clause.has(Keyword::Inscan));
-        let shares_scan = scans && construct.directive.has_leaf(Leaf::For);
         let directive = construct.directive.clone();
-        if scans {
-            // In order on one thread, the loop with its directives ignored is the scan.
-            construct.directive.leaves = vec![Leaf::Simd];
-            construct.directive.clauses.retain(|clause| clause.kind != ClauseKind::Reduction);
-        }
+        let in_order = self.run_in_order(&mut construct.directive);
         let span = directive.span;
         let (copies, mut inner) = self.copies(&construct, context);
         if inner.level == Level::Grid {
@@ -106,7 +99,7 @@ impl Lowerer<'_> {
         }
         if copies.copies.iter().any(|copy| copy.first && copy.last)
             && leaf(&[Leaf::For, Leaf::Sections])
-            && !scans
+            && !in_order
         {
             // No thread may store the last value before all have read the first.
             body.insert(0, step(StepKind::Barrier, Vec::new(), span));
@@ -120,7 +113,7 @@ impl Lowerer<'_> {
         } else {
             vec![step(StepKind::Copies(copies), body, span)]
         };
-        if shares_scan || leaf(&[Leaf::Single, Leaf::Workshare]) {
+        if (in_order && leaf(&[Leaf::For])) || leaf(&[Leaf::Single, Leaf::Workshare]) {
             body = first_thread(body, span);
         }
         let copied: Vec<_> =
@@ -136,6 +129,43 @@ impl Lowerer<'_> {
             body.push(step(StepKind::Barrier, Vec::new(), span));
         }
         body
+    }
+
+    /// A scan, or the last conditional assignment, is what the loop gives when one thread runs it
+    /// in order on the original variables. Returns whether the directive now says that.
+    fn run_in_order(&mut self, directive: &mut Directive<Expr>) -> bool {
+        let Some(clause) = directive.clauses.iter().find(|clause| shape::needs_order(clause))
+        else {
+            return false;
+        };
+        if directive.has_leaf(Leaf::Distribute) || !shape::has_loops(directive) {
+            self.refuse(
+                clause.span,
+                "this modifier on a construct other than a loop of one team",
+                "use a `max` reduction of the index",
+            );
+        } else if directive.has_leaf(Leaf::For) {
+            let warning = Diagnostic::warning(
+                Code::Trap,
+                clause.span,
+                "one thread runs this loop, which is slow on a GPU",
+            );
+            self.diagnostics
+                .push(warning.help("for a long loop, use a plain reduction or a library's scan"));
+        }
+        let clauses = directive.clauses.iter().filter(|clause| shape::needs_order(clause));
+        let originals: Vec<_> = clauses.flat_map(Clause::items).filter_map(Expr::root).collect();
+        for clause in &mut directive.clauses {
+            clause.arguments.main.retain(|argument| !matches!(argument, Argument::Item(item) if item.root().is_some_and(|root| originals.contains(&root))));
+        }
+        directive.clauses.extend(originals.iter().map(|symbol| {
+            shape::clause_for(
+                ClauseKind::Shared,
+                shape::variable(*symbol, self.unit, directive.span),
+            )
+        }));
+        directive.leaves = vec![Leaf::Simd];
+        true
     }
 
     fn sections(&mut self, body: Vec<Stmt>, marks_last: bool, context: &Context) -> Vec<Stmt> {

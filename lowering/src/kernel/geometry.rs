@@ -1,7 +1,7 @@
 //! What the host can tell the runtime about a kernel's launch.
 
 use rex_ir::omp::{Clause, ClauseKind, Directive, Leaf};
-use rex_ir::plan::{Count, Geometry, Scheme};
+use rex_ir::plan::{BlockSize, Count, Geometry, Scheme};
 use rex_ir::{Access, Construct, Expr, LoopControl, Stmt, StmtKind, Storage, SymbolId, Type};
 
 use super::outer::Outer;
@@ -86,15 +86,28 @@ impl Host<'_> {
             thread_limit,
             parallel_if,
             axes: Vec::new(),
+            block_size: BlockSize::Any,
             iteration_per_team: false,
         };
-        let Some(construct) = leading_loops(&outer.construct) else { return (geometry, None) };
+        let along_axes = leading_loops(&outer.construct)
+            .and_then(|loops| self.guide(loops, outer.scheme, &mut geometry));
+        geometry.block_size = block_size(&geometry);
+        (geometry, along_axes)
+    }
+
+    /// Adds the loops that the host can count, and returns how many run along the grid's axes.
+    fn guide(
+        &self,
+        construct: &Construct,
+        scheme: Scheme,
+        geometry: &mut Geometry,
+    ) -> Option<usize> {
         let nest = Nest::of(construct, self.analysis);
         let counted = &nest.controls[..nest.rectangular];
         let countable =
             !counted.is_empty() && counted.iter().all(|control| self.can_count(control));
-        let along_axes = device::axes(&construct.directive, &nest, countable)
-            .filter(|_| outer.scheme == Scheme::Loop);
+        let along_axes =
+            device::axes(&construct.directive, &nest, countable).filter(|_| scheme == Scheme::Loop);
         if countable {
             // A loop whose bounds depend on another is taken to be about as long as the outermost.
             let guide = |depth: usize| (*counted.get(depth).unwrap_or(&counted[0])).clone();
@@ -105,7 +118,7 @@ impl Host<'_> {
             geometry.axes.push((0..depth - own_axis).map(guide).collect());
             geometry.iteration_per_team = !construct.directive.has_leaf(Leaf::For);
         }
-        (geometry, along_axes)
+        along_axes
     }
 
     fn threads(&self, outer: &mut Outer) -> (Count, Option<Expr>) {
@@ -147,6 +160,27 @@ impl Host<'_> {
             }
         };
         (largest.map_or(Count::Open, Count::Given), None)
+    }
+}
+
+/// Constant clauses bound the block, so the compiler can keep the kernel's registers within it.
+fn block_size(geometry: &Geometry) -> BlockSize {
+    let constant = |count: &Expr| {
+        count.as_integer().and_then(|count| u32::try_from(count.clamp(1, MAX_THREADS)).ok())
+    };
+    let limit = geometry.thread_limit.as_ref().and_then(constant);
+    let (threads, is_known) = match &geometry.threads {
+        Count::Given(count) => (constant(count), constant(count).is_some()),
+        Count::Open => (None, true),
+        Count::One => return BlockSize::Any,
+    };
+    // Without a `thread_limit` clause, the environment may set a lower limit.
+    let is_exact =
+        is_known && limit.is_some() && geometry.parallel_if.is_none() && geometry.axes.len() < 2;
+    match limit.into_iter().chain(threads).min() {
+        Some(size) if is_exact => BlockSize::Exactly(size),
+        Some(size) => BlockSize::AtMost(size),
+        None => BlockSize::Any,
     }
 }
 

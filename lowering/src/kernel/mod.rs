@@ -7,7 +7,7 @@ mod parameters;
 
 use rex_ir::omp::{ClauseKind, Directive, Leaf};
 use rex_ir::plan::{Capture, Count, Kernel, Parameter, Passing, Scheme, StartingTeam, StepKind};
-use rex_ir::{Code, Construct, Diagnostic, Expr, ExprKind, Indirection, Stmt, StmtKind, visit};
+use rex_ir::{Code, Construct, Diagnostic, Indirection, Stmt, StmtKind, visit};
 
 use crate::device::{self, Context, Level, Lowerer};
 use crate::usage::{Analysis, Uses};
@@ -84,12 +84,14 @@ pub fn lower(name: String, region: usize, construct: Construct, analysis: &Analy
         diagnostics
             .push(Diagnostic::error(Code::Limit, span, message).help("reduce an array instead"));
     }
+    if uses.needs_device_number() {
+        parameters.push(Parameter::DeviceNumber);
+    }
     if !lowerer.league_reductions.is_empty() {
         parameters.push(Parameter::Scratch(lowerer.league_reductions));
     }
     diagnostics.extend(lowerer.diagnostics);
-    let allocates =
-        uses.allocates || lowerer.allocates || uses.api.keys().any(|name| api::allocates(name));
+    let allocates = uses.needs_heap() || lowerer.allocates;
     let kernel = Kernel { name, region, scheme, captures, parameters, geometry, allocates, body };
     Lowered { kernel, uses, diagnostics }
 }
@@ -139,9 +141,7 @@ fn with_own_copies(
     };
     let span = outer.construct.directive.span;
     let clauses: Vec<_> = (captures.iter().filter(needs_copy))
-        .map(|capture| {
-            Expr::new(ExprKind::Variable(capture.symbol), unit[capture.symbol].ty.clone(), span)
-        })
+        .map(|capture| shape::variable(capture.symbol, unit, span))
         .map(|item| shape::clause_for(ClauseKind::Firstprivate, item))
         .collect();
     let mut construct = outer.construct;

@@ -154,7 +154,7 @@ fn loop_kernel(
     let directive = &mut merged.directive;
     let in_order = directive.clauses.iter().any(|clause| {
         matches!(clause.kind, ClauseKind::Ordered | ClauseKind::Linear)
-            || clause.has(Keyword::Inscan)
+            || shape::needs_order(clause)
     });
     let first_and_last = directive
         .items(ClauseKind::Lastprivate)

@@ -68,6 +68,8 @@ pub struct Uses {
     pub writes_unseen: bool,
     /// It has an `atomic` or `critical` construct that reaches memory through a pointer.
     pub synchronises_indirectly: bool,
+    /// It calls a procedure that may need anything of the launch.
+    pub calls_unknown: bool,
     pub has_effects: bool,
     pub allocates: bool,
 }
@@ -88,6 +90,20 @@ impl Uses {
     /// Whether the code can tell how its work is spread over teams and threads.
     pub fn observes_geometry(&self) -> bool {
         self.callee_needs_team || self.api.keys().any(|name| api::observes_geometry(name))
+    }
+
+    pub fn needs_device_number(&self) -> bool {
+        self.calls_unknown || self.api.contains_key(api::DEVICE_NUMBER)
+    }
+
+    pub fn needs_heap(&self) -> bool {
+        self.allocates || self.api.keys().any(|name| api::allocates(name))
+    }
+
+    /// Whether a kernel that calls this code has to know what it does.
+    pub fn needs_launch(&self) -> bool {
+        let own_needs = self.needs_team() || self.needs_heap() || self.synchronises_indirectly;
+        own_needs || self.observes_geometry() || self.needs_device_number()
     }
 
     /// It only reads variables.
@@ -111,6 +127,7 @@ impl Uses {
         self.callee_needs_team |= other.callee_needs_team;
         self.writes_unseen |= other.writes_unseen;
         self.synchronises_indirectly |= other.synchronises_indirectly;
+        self.calls_unknown |= other.calls_unknown;
         self.has_effects |= other.has_effects;
         self.allocates |= other.allocates;
     }
@@ -132,8 +149,14 @@ pub struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn new(unit: &'a Unit) -> Self {
-        let unknown =
-            Uses { binds_to_team: true, writes_unseen: true, has_effects: true, ..Uses::default() };
+        let unknown = Uses {
+            binds_to_team: !unit.imports_are_plain,
+            calls_unknown: !unit.imports_are_plain,
+            writes_unseen: true,
+            has_effects: true,
+            synchronises_indirectly: !unit.imports_are_plain,
+            ..Uses::default()
+        };
         let procedures = unit
             .procedures
             .iter()

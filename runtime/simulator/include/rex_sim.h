@@ -12,7 +12,7 @@
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __align__(n) __attribute__((aligned(n)))
-#define __builtin_assume(condition) ((void)0)
+#define __builtin_assume(condition) assert(condition)
 // The simulator supplies the storage behind thread-local variables. No shared variable is as
 // large as this alignment, so an overrun of one lands in a gap.
 #define __shared__ thread_local __attribute__((aligned(65536)))

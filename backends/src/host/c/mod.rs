@@ -224,6 +224,7 @@ impl Printer<'_> {
             Parameter::Lower { .. } | Parameter::Stride { .. } | Parameter::Length(_) => {
                 "rex_pass_integer(0);".to_owned()
             }
+            Parameter::DeviceNumber => "rex_pass(REX_DEVICE_NUMBER, 0, 0);".to_owned(),
             Parameter::Scratch(items) => {
                 for section in items.iter().map(|item| self.section(item)).collect::<Vec<_>>() {
                     self.code.line(format!(

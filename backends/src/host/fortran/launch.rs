@@ -18,7 +18,7 @@ fn variable_of(parameter: &Parameter) -> Option<SymbolId> {
         | Parameter::Lower { symbol, .. }
         | Parameter::Extent { symbol, .. }
         | Parameter::Stride { symbol, .. } => Some(*symbol),
-        Parameter::Scratch(_) => None,
+        Parameter::DeviceNumber | Parameter::Scratch(_) => None,
     }
 }
 
@@ -140,6 +140,7 @@ impl Printer<'_> {
                     &[&self.unit[*symbol].name, &(dimension + 1).to_string()],
                 );
             }
+            Parameter::DeviceNumber => self.call("rex_pass", &["rex_device_number"]),
             Parameter::Scratch(items) => {
                 for item in items {
                     self.if_exists(item, None, |this| this.pass("rex_partial", item));
