@@ -108,7 +108,7 @@ template <class T> REX_INLINE T abs(const complex<T> &z) { return rex::abs(z.val
 
 #define REX_FUNCTION(name)                                                                         \
     using ::std::name;                                                                             \
-    template <class T> REX_INLINE complex<T> name(const complex<T> &z) { return rex::name(z.value); }
+    template <class T> REX_INLINE complex<T> name(complex<T> z) { return rex::name(z.value); }
 REX_FUNCTION(sqrt)
 REX_FUNCTION(exp)
 REX_FUNCTION(log)

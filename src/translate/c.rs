@@ -14,11 +14,12 @@ use crate::output::Key;
 use crate::project::Input;
 use crate::{Session, process};
 
-/// Translates a file, exporting those of `device_roots` that it defines.
+/// Translates a file, exporting those of `device_roots` that it defines, or without them all that
+/// it marks `declare target`.
 pub fn translate(
     session: &Session,
     input: &Input,
-    device_roots: &BTreeSet<String>,
+    device_roots: Option<&BTreeSet<String>>,
 ) -> Result<Translated> {
     let failed = |error| Ok(Translated::new(input, vec![error]));
     let file = match super::load(session, input) {
@@ -46,7 +47,8 @@ pub fn translate(
         arguments,
         preprocessed: output.stdout,
         directory: root.clone(),
-        device_roots: device_roots.clone(),
+        device_roots: device_roots.cloned().unwrap_or_default(),
+        export_declared: device_roots.is_none(),
     };
     let work = || {
         let read = rex_c::translate(file, &options, &session.files);

@@ -46,7 +46,7 @@ pub fn translate<'a>(
 
 /// One C or C++ file, which exports only what it marks `declare target`.
 pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
-    c::translate(session, input, &BTreeSet::new())
+    c::translate(session, input, None)
 }
 
 /// One Fortran file, which may use the modules and procedures of `others`.
@@ -67,7 +67,7 @@ fn translate_group<'a>(
     let translate_c = |input: &Input, roots: &BTreeSet<String>| {
         let translate = || {
             session.terminal.advance();
-            Ok(vec![c::translate(session, input, roots)?])
+            Ok(vec![c::translate(session, input, Some(roots))?])
         };
         cache.get(&[input], roots, translate)?.pop().ok_or(error::Error::Sources)
     };

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span, Unit};
 
 use outline::Outline;
-use preprocess::{Reader, Stream, Transcript};
+use preprocess::{Pragma, Reader, Stream, Transcript};
 use sites::{Probed, Reading};
 use text::Text;
 
@@ -42,6 +42,8 @@ pub struct Options {
     /// The functions and variables that other files' device code imports, by `Procedure::name`
     /// and `Global::device_name`. Those that this file defines are exported from it.
     pub device_roots: BTreeSet<String>,
+    /// Exports all that is `declare target`, for when the other files are not known.
+    pub export_declared: bool,
 }
 
 #[derive(Debug, Default)]
@@ -87,6 +89,7 @@ fn translate_here(
     let Outline { program_start, may_define } = Outline::of(&stream);
     let directives: Vec<_> = readings.iter().filter_map(Reading::directive).cloned().collect();
     let has_device_code = directives.iter().any(sites::concerns_device)
+        || stream.pragmas.iter().any(Pragma::starts_with_target)
         || !may_define.is_disjoint(&options.device_roots);
     let mut diagnostics: Vec<Diagnostic> =
         readings.iter().flat_map(Reading::errors).cloned().collect();
@@ -103,7 +106,7 @@ fn translate_here(
             macros: &stream.macros,
             sites: &probed.sites,
             unread: &probed.unread,
-            roots: &options.device_roots,
+            options,
             sources: loader.sources(),
         };
         let (built, found) = device::build(input, unit);

@@ -2,8 +2,8 @@
 
 /// Each also has a form for `float` that ends in `f`.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc \
-    exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb j0 j1 jn ldexp lgamma \
-    llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter pow \
+    exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb j0 j1 jn ldexp \
+    lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter pow \
     remainder remquo rint round scalbln scalbn sin sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn";
 
 const COMPLEX: &str = "cabs cacos cacosh carg casin casinh catan catanh ccos ccosh cexp cimag \
@@ -91,7 +91,16 @@ pub fn provides_macro(name: &str) -> bool {
 }
 
 pub fn provides_type(name: &str) -> bool {
-    listed(TYPES, name) || is_openmp(name)
+    listed(TYPES, name) || name == "omp_allocator_handle_t"
+}
+
+pub fn is_allocator(name: &str) -> bool {
+    is_openmp(name) && (name.ends_with("_mem_alloc") || name == "omp_null_allocator")
+}
+
+/// The size of these types is the host compiler's, so the device header cannot declare them.
+pub fn is_lock(name: &str) -> bool {
+    matches!(name, "omp_lock_t" | "omp_nest_lock_t")
 }
 
 /// How CUDA spells a word of C, where it differs.

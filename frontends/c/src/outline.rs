@@ -1,4 +1,4 @@
-//! What the tokens of a file tell without parsing, which spares clang the files with no device code.
+//! What a file's tokens tell without parsing, which spares clang the files with no device code.
 
 use std::collections::BTreeSet;
 

@@ -117,9 +117,17 @@ pub fn governs(directive: &Syntax) -> bool {
 pub struct Probed {
     pub tokens: Vec<Token>,
     pub sites: Vec<Site>,
-    /// For each directive that did not parse: the token that it precedes, and why device code
-    /// cannot hold it.
-    pub unread: Vec<(usize, Diagnostic)>,
+    pub unread: Vec<Unread>,
+}
+
+/// A directive that did not parse.
+pub struct Unread {
+    /// The token that it precedes.
+    pub at: usize,
+    pub span: Span,
+    /// Why device code cannot hold it.
+    pub error: Diagnostic,
+    pub is_device_construct: bool,
 }
 
 impl Probed {
@@ -136,7 +144,9 @@ impl Probed {
             let Some(directive) = readings[index].directive() else {
                 let message = "device code cannot hold a directive that is not standard OpenMP";
                 let unknown = || Diagnostic::error(Code::Unsupported, span, message);
-                probed.unread.push((start, error.unwrap_or_else(unknown)));
+                let (error, is_device_construct) =
+                    (error.unwrap_or_else(unknown), stream.pragmas[index].starts_with_target());
+                probed.unread.push(Unread { at: start, span, error, is_device_construct });
                 continue;
             };
             let mut probe = Probe { tokens: &mut probed.tokens, probes: HashMap::new(), span };

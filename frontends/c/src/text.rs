@@ -56,13 +56,6 @@ impl Edits {
         self.replaced.range(..=at).any(|(_, (end, _))| *end > at)
     }
 
-    /// Takes over the replacements of another set, but not its casts.
-    pub fn adopt_replacements(&mut self, other: Edits) {
-        for (start, (end, text)) in other.replaced {
-            self.replace(start..end, text);
-        }
-    }
-
     fn falls_inside(&self, tokens: &Tokens) -> bool {
         self.before.range(tokens.start + 1..tokens.end).next().is_some()
             || self.after.range(tokens.start..tokens.end - 1).any(|(_, text)| !text.is_empty())

@@ -84,7 +84,10 @@ impl Converter {
         let id = NodeId(self.ast.nodes.len());
         if let (NodeKind::Declaration, Some(decl)) = (node.kind, node.decl) {
             let ty = &self.ast[self.ast[decl].ty];
-            if self.ast[decl].kind == DeclKind::Variable && ty.is_const && ty.shape.is_integer() {
+            if self.ast[decl].kind == DeclKind::Variable
+                && ty.is_const
+                && self.can_fold(self.ast[decl].ty)
+            {
                 node.value = api.integer(cursor);
             }
             let decl = &mut self.ast.decls[decl.0];
@@ -109,7 +112,7 @@ impl Converter {
             node.kind = NodeKind::Implicit;
         }
         node.ty = self.expression_type(cursor, node);
-        if self.ast[node.ty].shape.is_integer() && self.may_be_constant(node) {
+        if self.can_fold(node.ty) && self.may_be_constant(node) {
             node.value = self.api.integer(cursor);
         }
     }
@@ -133,6 +136,12 @@ impl Converter {
             ) => self.decayed(ty),
             _ => ty,
         }
+    }
+
+    /// libclang hands out at most 64 bits of a value.
+    fn can_fold(&self, ty: TypeId) -> bool {
+        let shape = &self.ast[ty].shape;
+        shape.is_integer() && !matches!(shape, Shape::Integer { bytes: 16, .. })
     }
 
     /// Clang folds past side effects, so only expressions that can have none are put to it.

@@ -31,7 +31,7 @@ impl<'a> Builder<'a> {
             .map_or(site.tokens.clone(), |(probe, _)| self.statement_tokens(probe))
     }
 
-    /// Checks that a directive has the statement or loops that it needs, and that no jump crosses it.
+    /// Checks that a directive has its statement or loops, and that no jump crosses it.
     pub(super) fn check_structure(&self, site: &Site, directive: &Syntax) -> Outcome<()> {
         let (ast, name) = (self.ast, directive.name(self.unit.language));
         let wrong = |span, message: String| Diagnostic::error(Code::Structure, span, message);

@@ -42,7 +42,17 @@ impl Builder<'_> {
         placed.sort_by_key(|each| each.at);
         let groups =
             placed.chunk_by(|a, b| a.namespaces == b.namespaces && !a.namespaces.is_empty());
-        Ok(groups.map(enclose).chain(self.layout_assertions()).collect())
+        let locks = self.needs.locks.iter().map(|&lock| self.lock_type(lock));
+        Ok(locks.chain(groups.map(enclose)).chain(self.layout_assertions()).collect())
+    }
+
+    fn lock_type(&self, lock: DeclId) -> Declaration {
+        let (size, alignment) = self.size_and_alignment(self.ast[lock].ty);
+        let text = format!(
+            "struct alignas({alignment}) {} {{ char state[{size}]; }};",
+            self.ast[lock].name
+        );
+        Declaration { text, span: self.decl_span(lock), macros: Vec::new() }
     }
 
     fn using_line(&self, node: NodeId) -> Option<Placed> {

@@ -18,6 +18,8 @@ pub struct Declared {
     /// Those with `device_type(host)`.
     pub host_only: HashSet<DeclId>,
     pub thread_private: HashSet<DeclId>,
+    /// What is exported only because it is `declare target`.
+    pub exported: HashSet<DeclId>,
     /// With the tokens in which each is visible.
     mappers: Vec<(MapperId, Tokens)>,
 }
@@ -108,7 +110,15 @@ impl<'a> Builder<'a> {
     fn add_target(&mut self, site: &Site, decl: DeclId, link: bool) {
         if site.directive.clause(ClauseKind::DeviceType).is_some_and(|it| it.has(Keyword::Host)) {
             self.declared.host_only.insert(decl);
-        } else if self.ast[decl].kind == DeclKind::Variable
+            return;
+        }
+        // Every file that calls an inline function has its definition.
+        let is_inline =
+            |&node: &NodeId| self.ast[node].tokens.clone().any(|at| self.text.is(at, "inline"));
+        if self.options.export_declared && !self.ast[decl].nodes.iter().any(is_inline) {
+            self.declared.exported.insert(decl);
+        }
+        if self.ast[decl].kind == DeclKind::Variable
             && !self.is_constant(decl)
             && !self.is_table(decl)
         {
@@ -130,7 +140,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// From a directive to the end of its block. One in a class also reaches the methods outside it.
+    /// From a directive to the end of its block, or else of the file.
     fn visibility(&self, site: &Site) -> Tokens {
         let path = self.ast.path_to(site.tokens.start);
         let block = path.into_iter().rfind(|&node| self.ast[node].kind == NodeKind::Compound);

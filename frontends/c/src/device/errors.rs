@@ -70,8 +70,8 @@ impl Builder<'_> {
     /// Fails if some device code holds a directive that is not valid.
     pub(super) fn check_readable(&self, tokens: &Tokens) -> Outcome<()> {
         let unread =
-            self.unread.iter().filter(|(at, _)| (tokens.start + 1..tokens.end).contains(at));
+            self.unread.iter().filter(|it| (tokens.start + 1..tokens.end).contains(&it.at));
         let invalid = self.sites_in(tokens).iter().filter_map(|site| site.error.as_ref());
-        unread.map(|(_, error)| error).chain(invalid).next().cloned().map_or(Ok(()), Err)
+        unread.map(|it| &it.error).chain(invalid).next().cloned().map_or(Ok(()), Err)
     }
 }

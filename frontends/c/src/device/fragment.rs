@@ -178,9 +178,7 @@ impl Builder<'_> {
         if uses::named(ast, id).is_none() || inside {
             return Ok(false);
         }
-        if entity.at.is_none() && library::is_openmp(&entity.name) {
-            return Ok(true);
-        }
+
         let Some(symbol) = self.use_variable(decl, at)? else { return Ok(false) };
         self.scope.bound.insert(decl, symbol);
         let name = self.unit[symbol].name.replace("::", "_");
@@ -219,7 +217,10 @@ impl Builder<'_> {
             DeclKind::Field | DeclKind::Other | DeclKind::Namespace => Ok(()),
             kind if kind.is_variable() || kind.is_function() => Ok(()),
             _ if entity.at.is_some() => self.need_by_name(decl, tokens.end.saturating_sub(1)),
-            _ if library::provides_type(&entity.name) => Ok(()),
+            _ if library::provides_type(&entity.name) || library::is_allocator(&entity.name) => {
+                Ok(())
+            }
+            _ if library::is_lock(&entity.name) => self.need_type(entity.ty, at),
             _ if self.is_library_class(decl) => {
                 self.qualify_with_std(at, &entity.name, draft);
                 Ok(())

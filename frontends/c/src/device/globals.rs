@@ -93,7 +93,7 @@ impl Builder<'_> {
             self.ast[decl].name
         );
         let warning = Diagnostic::warning(Code::Trap, self.text.span(&(at..at + 1)), message)
-            .help("it gets a device copy of its initial value, which only `target update` or `map(always)` changes");
+            .help("its device copy changes only through `target update` or `map(always)`");
         self.diagnostics.push(warning);
     }
 

@@ -206,11 +206,8 @@ impl Builder<'_> {
         if instances.is_empty() {
             return self.scan_function(node, draft);
         }
-        // Only instantiations know what a template calls. Their nodes have its tokens, and casts
-        // that suit one need not suit another.
-        let mut own = Draft::new(draft.tokens.clone());
-        instances.iter().try_for_each(|&instance| self.scan_function(instance, &mut own))?;
-        draft.edits.adopt_replacements(own.edits);
+        // Only instantiations know what a template calls, and their nodes have its tokens.
+        instances.iter().try_for_each(|&instance| self.scan_function(instance, draft))?;
         let is_users = |&it: &NodeId| {
             ast[it].kind == NodeKind::Mention
                 && ast[it].decl.is_some_and(|decl| ast[decl].at.is_some())

@@ -92,7 +92,11 @@ impl Builder<'_> {
             let wanted = if promotes && !(takes_count && index > 0) { *result } else { parameter };
             let given = ast[ast.written(argument)].ty;
             let is_complex = matches!(ast[given].shape, Shape::Complex { .. });
-            if is_number && !is_complex && !ast.same_type(wanted, given) {
+            // A cast in a template must suit all its instantiations, as one does that the lack
+            // of an overload for `float` calls for.
+            let suits = (!promotes && matches!(ast[given].shape, Shape::Real { .. }))
+                || !self.in_template(ast[argument].tokens.start);
+            if is_number && !is_complex && suits && !ast.same_type(wanted, given) {
                 self.cast(argument, wanted, draft)?;
             }
         }

@@ -25,7 +25,7 @@ mod uses;
 mod variables;
 mod variants;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use rex_ir::omp::Leaf;
 use rex_ir::{
@@ -33,10 +33,11 @@ use rex_ir::{
     Unit,
 };
 
+use crate::Options;
 use crate::ast::{Ast, Decl, DeclId, NodeId, Tokens};
 use crate::library;
 use crate::preprocess::Table;
-use crate::sites::Site;
+use crate::sites::{Site, Unread};
 use crate::text::Text;
 
 type Outcome<T> = Result<T, Diagnostic>;
@@ -48,9 +49,8 @@ pub struct Input<'a> {
     pub text: &'a Text<'a>,
     pub macros: &'a Table,
     pub sites: &'a [Site],
-    /// Directives that did not parse: the token after each, and why device code cannot hold it.
-    pub unread: &'a [(usize, Diagnostic)],
-    pub roots: &'a BTreeSet<String>,
+    pub unread: &'a [Unread],
+    pub options: &'a Options,
     pub sources: &'a Sources,
 }
 
@@ -73,8 +73,8 @@ struct Builder<'a> {
     text: &'a Text<'a>,
     macros: &'a Table,
     sites: &'a [Site],
-    unread: &'a [(usize, Diagnostic)],
-    roots: &'a BTreeSet<String>,
+    unread: &'a [Unread],
+    options: &'a Options,
     sources: &'a Sources,
     cxx: bool,
     unit: Unit,
@@ -130,14 +130,14 @@ impl Scope {
 
 impl<'a> Builder<'a> {
     fn new(input: Input<'a>, unit: Unit, failures: Failures) -> Self {
-        let Input { ast, text, macros, sites, unread, roots, sources } = input;
+        let Input { ast, text, macros, sites, unread, options, sources } = input;
         Self {
             ast,
             text,
             macros,
             sites,
             unread,
-            roots,
+            options,
             sources,
             cxx: unit.language == Language::Cxx,
             unit,
@@ -209,11 +209,11 @@ impl<'a> Builder<'a> {
     fn is_root(&self, decl: DeclId) -> bool {
         let entity = &self.ast[decl];
         let is_named = |root: &String| {
-            *root == self.device_word(&entity.name)
-                || *root == self.qualified_name(decl).replace("::", "_")
+            root.contains(&entity.name) && *root == self.qualified_name(decl).replace("::", "_")
         };
         entity.external
-            && self.roots.iter().filter(|root| root.contains(&entity.name)).any(is_named)
+            && (self.declared.exported.contains(&decl)
+                || self.options.device_roots.iter().any(is_named))
     }
 
     /// The directives whose probes start among some tokens.

@@ -1,6 +1,6 @@
 //! Finds the declarations that device code needs, and no others.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rex_ir::{Diagnostic, Fragment, ProcedureId};
 
@@ -21,6 +21,8 @@ pub struct Needs {
     pub on_device: HashSet<DeclId>,
     /// Procedures that such functions call.
     pub prototypes: BTreeMap<DeclId, ProcedureId>,
+    /// OpenMP's types of locks.
+    pub locks: BTreeSet<DeclId>,
     /// Records whose layout the device file asserts.
     pub records: Vec<DeclId>,
 }
@@ -61,7 +63,11 @@ impl Builder<'_> {
             Shape::Record(decl) | Shape::Enum(decl) => match ast[decl].at {
                 Some(declared) if draft.tokens.contains(&declared) && ast.is_local(decl) => Ok(()),
                 Some(_) => self.need(decl, at),
-                None if library::is_openmp(&ast[decl].name) => Ok(()),
+                None if library::provides_type(&ast[decl].name) => Ok(()),
+                None if library::is_lock(&ast[decl].name) => {
+                    self.needs.locks.insert(decl);
+                    Ok(())
+                }
                 None if self.is_library_class(decl) => {
                     let element = ast.layout(ty).and_then(|it| it.template_arguments.first());
                     element

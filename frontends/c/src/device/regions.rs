@@ -55,6 +55,21 @@ impl<'a> Builder<'a> {
             self.add_region(site, directive, known);
         }
         self.diagnostics.extend(errors.into_iter().map(|(_, error)| error));
+        for unread in self.unread.iter().filter(|unread| unread.is_device_construct) {
+            self.unit.refused.push(RefusedRegion {
+                procedure: self.host_name(unread.at),
+                construct: Leaf::Target.name(self.unit.language).into(),
+                span: unread.span,
+                reason: unread.error.message.clone(),
+            });
+        }
+    }
+
+    /// The name of the function that holds a token, as an identifier even if it is an operator.
+    fn host_name(&self, at: usize) -> String {
+        let function = self.function_at(at).and_then(|node| self.ast[node].decl);
+        let name = function.map_or("", |function| &self.ast[function].name);
+        name.chars().map(|it| if it.is_ascii_alphanumeric() { it } else { '_' }).collect()
     }
 
     fn check_in_place(&self, site: &Site, directive: &Syntax, open: &[Open]) -> Outcome<()> {
@@ -72,10 +87,7 @@ impl<'a> Builder<'a> {
     }
 
     fn add_region(&mut self, site: &'a Site, directive: &'a Syntax, known: Option<Diagnostic>) {
-        let function = self.function_at(site.tokens.start).and_then(|node| self.ast[node].decl);
-        let name = function.map_or("", |function| &self.ast[function].name);
-        let procedure: String =
-            name.chars().map(|it| if it.is_ascii_alphanumeric() { it } else { '_' }).collect();
+        let procedure = self.host_name(site.tokens.start);
         let outcome = self.attempt(site.tokens.start, |this| {
             known.map_or(Ok(()), Err)?;
             this.region(site, directive, procedure.clone())

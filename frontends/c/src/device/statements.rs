@@ -116,7 +116,7 @@ impl Builder<'_> {
                 StmtKind::Return(Some(self.expression(value, Context::ESCAPES)?))
             }
             _ => {
-                let message = "rex cannot translate a directive, or a jump among directives, inside this statement";
+                let message = "rex cannot translate a directive or a jump inside this statement";
                 return Err(self
                     .unsupported(node.tokens.start, message)
                     .help("use a plain `if`, `for` or `while`"));
@@ -204,11 +204,11 @@ impl Builder<'_> {
         Ok(match initializer {
             Some(target) if is_reference => StmtKind::Associate { symbol, target },
             initializer => {
-                let is_fixed = |it: &Expr| matches!(&it.kind, ExprKind::Text(text) if text.uses.is_empty() && text.calls.is_empty() && text.api_calls.is_empty());
                 let is_number =
                     matches!(self.unit[symbol].ty, Type::Integer { .. } | Type::Real { .. });
-                let constant = self.is_constant(decl)
-                    || (ty.is_const && is_number && initializer.as_ref().is_some_and(is_fixed));
+                let is_fixed =
+                    ty.is_const && is_number && initializer.as_ref().is_some_and(is_self_contained);
+                let constant = self.is_constant(decl) || is_fixed;
                 StmtKind::Declare { symbol, initializer, constant }
             }
         })
@@ -242,4 +242,9 @@ impl Builder<'_> {
         }
         Ok(fragment)
     }
+}
+
+fn is_self_contained(value: &Expr) -> bool {
+    let ExprKind::Text(text) = &value.kind else { return false };
+    text.uses.is_empty() && text.calls.is_empty() && text.api_calls.is_empty() && !text.has_effects
 }

@@ -3,8 +3,8 @@
 //! The host compiler's output says what it defines and which headers it finds, but not where a
 //! token came from. So the user's files are read again here under the same definitions. The result
 //! is one [`Stream`] in which the user's macros are expanded, while system headers and their macros
-//! are left to clang. Clang thus parses the very branches that the host compiler does, and each node
-//! of its tree is a range of tokens that can be shown as the user wrote it.
+//! are left to clang. Clang thus parses the very branches that the host compiler does, and each
+//! node of its tree is a range of tokens that can be shown as the user wrote it.
 
 mod condition;
 mod expand;
@@ -44,4 +44,11 @@ pub struct Pragma {
     pub words: Vec<Token>,
     pub span: Span,
     pub attribute: bool,
+}
+
+impl Pragma {
+    /// Tells a device construct even if it does not parse.
+    pub fn starts_with_target(&self) -> bool {
+        self.words.first().is_some_and(|word| word.is("target"))
+    }
 }

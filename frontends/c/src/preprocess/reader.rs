@@ -175,7 +175,8 @@ impl<'a> Reader<'a> {
             Found::System { path, changes } => {
                 self.apply(changes, span);
                 let by_path = format!("#include \"{}\"", path.display());
-                match name.is_empty() {
+                // Each compiler's `omp.h` gives locks another size.
+                match name.is_empty() || path.ends_with("omp.h") {
                     true => self.push_for_clang(&by_path, span),
                     false => {
                         self.push_for_clang(&format!("{by_name}#else\n{by_path}\n#endif"), span)

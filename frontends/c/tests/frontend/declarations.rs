@@ -77,3 +77,18 @@ fn variants_are_chosen_for_the_device() {
     assert_eq!(outcome.text(), "x = fast();");
     assert_eq!(outcome.unit().removed.len(), 1);
 }
+
+#[test]
+fn a_template_calls_the_overload_that_the_host_does() {
+    let prelude = "#include <cmath>\ntemplate <class T> double root(T x) { return sqrt(x); }";
+    let outcome = cxx(&region(prelude, "double x", "x = root(2.0f) + root(x);"));
+    assert!(outcome.declarations()[0].ends_with("{ return sqrt((double)x); }"));
+}
+
+#[test]
+fn a_lock_has_the_size_that_the_host_compiler_gives_it() {
+    let source = region("#include <omp.h>", "omp_lock_t *locks", "omp_set_lock(&locks[1]);");
+    let expected = "struct alignas(4) omp_lock_t { char state[4]; };";
+    assert_eq!(c(&source).declarations(), [expected]);
+    assert_eq!(cxx(&source).declarations(), [expected]);
+}

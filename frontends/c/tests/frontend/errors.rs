@@ -85,3 +85,10 @@ fn absurd_nesting_is_refused() {
     let outcome = c(&region("", "int x", &format!("x = x{};", " + x".repeat(4100))));
     assert!(matches!(outcome.errors()[..], [(5, Limit, _)]));
 }
+
+#[test]
+fn a_region_whose_directive_does_not_parse_counts_as_refused() {
+    let outcome = c("void f(int x) {\n#pragma omp target map(x) nowiat\nx++;\n}");
+    let refused = &outcome.translation.unit.refused;
+    assert_eq!(refused.iter().map(|region| &*region.procedure).collect::<Vec<_>>(), ["f"]);
+}

@@ -44,6 +44,7 @@ pub fn translate(compiler: &str, files: &[(&str, &[u8])], roots: &[&str]) -> Out
         arguments: Vec::new(),
         preprocessed: output.stdout,
         directory: directory.path().into(),
+        export_declared: false,
         device_roots: roots.iter().map(|root| root.to_string()).collect(),
     };
     let files = Files::default();
