@@ -70,11 +70,14 @@ fn host_memory_is_reached_only_by_a_program_that_requires_it() {
 #ifdef SHARED
 #pragma omp requires unified_shared_memory
 #endif
+#include <omp.h>
 int main(void) {
-  int values[2] = {3, 0}, *p = values;
+  int value = 3, *p = &value, *result = omp_target_alloc(sizeof *result, 0);
 #pragma omp target
-  p[1] = p[0] + 4;
-  return values[1];
+  *result = *p + 4;
+  value = *result;
+  omp_target_free(result, 0);
+  return value;
 }
 "#;
     let tree = Tree::new(&[("a.c", source)]);

@@ -46,6 +46,12 @@ unsafe extern "C" fn rex_device_routine(name: *const c_char) -> *mut c_void {
     }
     // SAFETY: the module's contract.
     let name = unsafe { CStr::from_ptr(name) };
+    // With unified shared memory, the host too can reach what the program allocates on a device.
+    let name = match name.to_bytes() {
+        b"omp_target_alloc" if registry::shares_memory() => c"llvm_omp_target_alloc_shared",
+        b"omp_target_free" if registry::shares_memory() => c"llvm_omp_target_free_shared",
+        _ => name,
+    };
     let routine = llvm().as_ref().unwrap_or_else(|reason| stop(reason)).library.symbol(name);
     routine.unwrap_or_else(|| stop(format_args!("libomptarget has no {}", name.to_string_lossy())))
 }

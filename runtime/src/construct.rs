@@ -98,6 +98,7 @@ pub struct Construct {
 /// A thread's open constructs. A `target data` region stays open, and a clause's expression may
 /// call a procedure with constructs of its own.
 #[derive(Default)]
+#[expect(clippy::vec_box, reason = "each call takes a construct off the stack and puts it back")]
 struct Stack {
     open: Vec<Box<Construct>>,
     /// Finished ones keep their vectors, so that a launch allocates nothing.

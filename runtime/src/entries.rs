@@ -202,7 +202,7 @@ impl Entries {
         order.sort_unstable_by_key(|&index| (together(index), items[index].base));
         let siblings = |&a: &usize, &b: &usize| together(a) && items[a].base == items[b].base;
         for family in order.chunk_by(siblings).filter(|family| family.len() > 1) {
-            let hull = family.iter().fold(usize::MAX..0, |hull, &index| {
+            let hull = family.iter().fold(reach[family[0]].clone(), |hull, &index| {
                 hull.start.min(reach[index].start)..hull.end.max(reach[index].end)
             });
             family.iter().for_each(|&index| reach[index] = hull.clone());

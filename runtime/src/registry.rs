@@ -1,6 +1,6 @@
 //! Registers images with libomptarget, once, and knows why a program cannot offload.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
@@ -43,7 +43,8 @@ static DEVICES: OnceLock<Result<Devices, String>> = OnceLock::new();
 /// The name, address and size of variables that no registered image has claimed.
 static REPORTED: Mutex<Vec<(CString, usize, u64)>> = Mutex::new(Vec::new());
 /// Host stand-ins for the device variables that hold an address or a descriptor.
-static STAND_INS: Mutex<Option<HashMap<&'static [u8], (usize, usize)>>> = Mutex::new(None);
+static STAND_INS: Mutex<BTreeMap<&[u8], (usize, usize)>> = Mutex::new(BTreeMap::new());
+static SHARES_MEMORY: AtomicBool = AtomicBool::new(false);
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -68,7 +69,12 @@ pub fn add_global(name: &[u8], address: usize, bytes: usize) {
 
 /// The address and size of the host's stand-in for a device variable.
 pub fn stand_in(name: &[u8]) -> Option<(usize, usize)> {
-    lock(&STAND_INS).as_ref()?.get(name).copied()
+    lock(&STAND_INS).get(name).copied()
+}
+
+/// Whether a registered image requires `unified_shared_memory`.
+pub fn shares_memory() -> bool {
+    SHARES_MEMORY.load(Ordering::Relaxed)
 }
 
 /// Registers what is pending. The result is the devices, or why there are none.
@@ -180,6 +186,7 @@ fn register(devices: &Devices, image: &Image, cubins: &[Cubin]) -> Option<usize>
             );
         }
         entries.push(Entry::requires_shared_memory());
+        SHARES_MEMORY.store(true, Ordering::Relaxed);
     }
     measure_kernels(devices, image, cubins);
 
@@ -222,7 +229,7 @@ fn globals(image: &Image, cubin: &Cubin) -> Vec<Entry> {
     for name in image.references() {
         let Some(size) = device_size(name) else { continue };
         let address = vec![0u64; size.div_ceil(8) as usize].leak().as_mut_ptr() as usize;
-        lock(&STAND_INS).get_or_insert_default().insert(name.to_bytes(), (address, size as usize));
+        lock(&STAND_INS).insert(name.to_bytes(), (address, size as usize));
         entries.push(Entry::global(name, address, size));
     }
     entries
