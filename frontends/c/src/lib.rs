@@ -98,6 +98,7 @@ fn translate_here(
         Unit { file: stream.file, language, directives, program_start, ..Unit::default() };
     if has_device_code {
         let probed = Probed::new(&mut stream, &readings, language);
+        clang::check_size(&probed.tokens)?;
         let ast =
             clang::parse(&probed.tokens, options).map_err(|message| internal(file, message))?;
         let input = device::Input {

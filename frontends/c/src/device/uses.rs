@@ -102,7 +102,13 @@ impl Walk<'_> {
             (NodeKind::Unary(Unary::Dereference) | NodeKind::Subscript, _) => {
                 self.pointers(&operands, context.of_pointer());
             }
-            (NodeKind::Unary(Unary::Address), &[inner]) => self.visit(inner, context.of_pointee()),
+            // Even a comparison of its address tells a variable from a copy.
+            (NodeKind::Unary(Unary::Address), &[inner]) => {
+                let is_whole = named(ast, ast.bare(inner)).is_some();
+                let context = context.of_pointee();
+                let escapes = is_whole || context.own == Access::None;
+                self.visit(inner, if escapes { context.with(Access::Escape) } else { context });
+            }
             (NodeKind::Unary(Unary::Step { .. }), &[inner]) => {
                 self.visit(inner, context.with(context.own.max(Access::Write)));
             }
@@ -173,6 +179,9 @@ impl Walk<'_> {
 
     fn conversion(&mut self, node: NodeId, inner: NodeId, context: Context) {
         let context = match (self.ast.shape(node), self.ast.shape(inner)) {
+            (Shape::Pointer(_), Shape::Array(..)) if context.target == Access::None => {
+                context.of_pointee().with(Access::Escape)
+            }
             (Shape::Pointer(_), Shape::Array(..)) => context.of_pointee(),
             (Shape::Void | Shape::Bool, Shape::Pointer(_)) => Context::TESTED,
             (Shape::Integer { .. }, Shape::Pointer(_)) => {

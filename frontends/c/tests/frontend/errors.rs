@@ -82,8 +82,10 @@ fn clang_errors_stop_only_the_code_that_they_may_affect() {
 
 #[test]
 fn absurd_nesting_is_refused() {
-    let outcome = c(&region("", "int x", &format!("x = x{};", " + x".repeat(4100))));
-    assert!(matches!(outcome.errors()[..], [(5, Limit, _)]));
+    for terms in [4100, 30_000] {
+        let outcome = c(&region("", "int x", &format!("x = x{};", " + x".repeat(terms))));
+        assert!(matches!(outcome.errors()[..], [(5, Limit, _)]));
+    }
 }
 
 #[test]

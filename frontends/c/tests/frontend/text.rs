@@ -28,6 +28,8 @@ fn uses_are_precise_for_plain_accesses_and_escape_otherwise() {
         ("grid[1][2] = 0;", "grid", (Write, None)),
         ("g(grid[1]);", "grid", (Escape, None)),
         ("y = sizeof grid;", "grid", (None, None)),
+        ("a[0] = &y != a;", "y", (Escape, None)),
+        ("y = grid[0] != a;", "grid", (Escape, None)),
         ("g(&y);", "y", (Escape, None)),
     ];
     for (body, name, expected) in cases {
