@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::SystemTime;
 
 use rex_cubin::{cost, simulation};
@@ -27,6 +26,20 @@ use crate::{Session, run, verify};
 struct Version<'a> {
     group: &'a TranslatedGroup<'a>,
     program: Program,
+}
+
+impl Version<'_> {
+    fn has_fortran(&self) -> bool {
+        self.group.files.iter().any(|file| matches!(file.input.language, Language::Fortran(_)))
+    }
+
+    /// The compiler's name says enough when it builds only one version.
+    fn label(&self, compiler: &str, versions: usize) -> String {
+        match self.program.name.rsplit('/').next() {
+            Some(name) if versions > 1 => format!("{compiler} {name}"),
+            _ => compiler.to_owned(),
+        }
+    }
 }
 
 struct Preparer<'a> {
@@ -132,25 +145,16 @@ impl Preparer<'_> {
     fn comparison(&self, versions: &[Version]) -> Result<Comparison> {
         let first = &versions[0];
         let table = self.session.project.config.bench.versions_of(&first.program.name);
-        let label = |compiler: &str, version: &Version| match versions.len() {
-            1 => compiler.to_owned(),
-            _ => format!("{compiler} {}", version.program.name.rsplit('/').next().unwrap_or("")),
-        };
         let mut variants = Vec::new();
         for version in versions {
-            variants.push(self.translation(version, label("rex", version))?);
+            variants.push(self.translation(version, version.label("rex", versions.len()))?);
         }
         if let Some(table) = table.filter(|table| !table.cuda.is_empty()) {
             variants.push(self.hand_written(first, table)?);
         }
         for version in versions {
-            let is_fortran = |language| matches!(language, Language::Fortran(_));
-            let (compiler, name) =
-                match version.group.files.iter().any(|file| is_fortran(file.input.language)) {
-                    true => (Compiler::Gfortran, "gfortran"),
-                    false => (Compiler::Clang, "clang"),
-                };
-            variants.push(self.native(version, compiler, label(name, version)));
+            let alike = versions.iter().filter(|it| it.has_fortran() == version.has_fortran());
+            variants.push(self.native(version, alike.count()));
         }
         for variant in variants.iter_mut().filter(|variant| variant.status == Status::Built) {
             variant.kernels = self.count_kernels(&variant.executable)?;
@@ -179,13 +183,16 @@ impl Preparer<'_> {
         Ok(variant)
     }
 
-    fn native(&self, version: &Version, compiler: Compiler, name: String) -> Variant {
-        let mut variant = Variant { name, compiler, ..Variant::default() };
-        let (find, file): (fn(&Session, &Architecture) -> _, _) = match compiler {
-            Compiler::Gfortran => (Native::gfortran, "gfortran"),
-            _ => (Native::clang, "clang"),
+    /// `alike` is the number of versions that the same compiler builds.
+    fn native(&self, version: &Version, alike: usize) -> Variant {
+        let Self { session, architecture, .. } = self;
+        let (compiler, file, found) = match version.has_fortran() {
+            true => (Compiler::Gfortran, "gfortran", Native::gfortran(session, architecture)),
+            false => (Compiler::Clang, "clang", Native::clang(session, architecture)),
         };
-        match find(self.session, &self.architecture) {
+        let name = version.label(file, alike);
+        let mut variant = Variant { name, compiler, ..Variant::default() };
+        match found {
             Err(error) => variant.set(Status::Absent, error.to_string()),
             Ok(native) => {
                 let release = native::release(&native.path, self.session);
@@ -269,7 +276,7 @@ impl Preparer<'_> {
     fn count_driver_calls(&self, program: &Program) -> Result<BTreeMap<String, u64>> {
         let settings = &self.settings;
         let file = tempfile::NamedTempFile::new().context("create", &std::env::temp_dir())?;
-        let mut command: Command = execute::command(&settings.launcher, &program.executable);
+        let mut command = execute::command(&settings.launcher, &program.executable);
         command.args(&settings.arguments).env(simulation::COUNTERS_VARIABLE, file.path());
         run::use_device(self.session, &self.launch, program, &mut command)?;
         execute::to_end(&mut command, settings.stdin.as_deref(), self.options.runs.timeout)?;

@@ -134,6 +134,8 @@ impl Builder<'_> {
         let mut command = compiler.command();
         command.current_dir(&self.session.project.base).args(&leader.flags.other);
         command.args(objects).args(&self.group.group.link_flags).arg("-fopenmp");
+        // Where GCC's offloading compiler is installed, the link would start it.
+        command.args((compiler.family == Family::Gnu).then_some("-foffload=disable"));
         if compiler.family == Family::Llvm {
             // LLVM keeps the device memory routines in a library of their own.
             let openmp = tools.llvm.openmp()?;

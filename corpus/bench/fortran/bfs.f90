@@ -36,9 +36,10 @@ contains
     end do
   end subroutine
 
-  logical function advance(n, depth) result(more)
+  logical function advance(n, depth)
     integer, intent(in) :: n, depth
     integer :: v
+    logical :: more
     more = .false.
     !$omp target teams distribute parallel do simd map(tofrom: more)
     do v = 1, n
@@ -49,6 +50,7 @@ contains
         more = .true.
       end if
     end do
+    advance = more
   end function
 
   subroutine random_graph(n)
