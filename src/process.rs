@@ -1,6 +1,7 @@
 //! Running other tools.
 
 use std::ffi::OsStr;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -12,6 +13,34 @@ pub fn capture(command: &mut Command, terminal: Terminal) -> Result<Output> {
     terminal.trace(&spell(command));
     let output = command.stdin(Stdio::null()).output();
     output.context("run", Path::new(command.get_program()))
+}
+
+/// Like [`capture`], for a tool that its input can send into a runaway. It fails when it needs more
+/// than `memory` bytes, and is cut off when it has printed `output` bytes.
+pub fn capture_within(
+    command: &Command,
+    memory: u64,
+    output: u64,
+    terminal: Terminal,
+) -> Result<Output> {
+    terminal.trace(&spell(command));
+    let mut shell = Command::new("/bin/sh");
+    // The limit cannot be set if a lower one already holds.
+    let script = format!(r#"ulimit -d {} 2>/dev/null; exec "$@""#, memory / 1024);
+    shell.args(["-c", &script, "sh"]).arg(command.get_program()).args(command.get_args());
+    shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
+    shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut run = || -> io::Result<Output> {
+        let mut child = shell.spawn()?;
+        let (pipe, mut stdout) = (child.stdout.take(), Vec::new());
+        let rest = std::thread::spawn(|| child.wait_with_output());
+        // The pipe closes here, which ends a tool that goes on writing.
+        pipe.map(|pipe| pipe.take(output).read_to_end(&mut stdout)).transpose()?;
+        let rest = rest.join().map_err(|_| io::Error::other("a thread panicked"))??;
+        Ok(Output { stdout, ..rest })
+    };
+    run().context("run", Path::new(command.get_program()))
 }
 
 /// Runs a compiler or linker and passes on its messages. `job` completes "cannot ...".

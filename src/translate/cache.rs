@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use rex_ir::{FileId, Loader};
 use serde::{Deserialize, Serialize};
 
-use super::Translated;
+use super::{Linking, Translated};
 use crate::Session;
 use crate::error::Result;
 use crate::output::{self, Folder, Key};
@@ -59,16 +59,16 @@ impl<'a> Cache<'a> {
         Self { session, folder, common, listings: Mutex::default() }
     }
 
-    /// What `translate` makes of `inputs`, in their order, given these roots of device code.
+    /// What `translate` makes of `inputs`, in their order.
     pub fn get(
         &self,
         inputs: &[&Input],
-        roots: &BTreeSet<String>,
+        linking: &Linking,
         translate: impl FnOnce() -> Result<Vec<Translated>>,
     ) -> Result<Vec<Translated>> {
         let (Some(folder), Some(first)) = (self.folder, inputs.first()) else { return translate() };
         // The name is coarser than the key, so that a new file does not leave an old entry behind.
-        let request = Key::of(format!("{first:?}{:?}{roots:?}", inputs.last()).as_bytes());
+        let request = Key::of(format!("{first:?}{:?}{linking:?}", inputs.last()).as_bytes());
         let name = Path::new(output::STATE).join("translations").join(request.as_str());
         let compiler = Key::of_command(&self.session.tools.compiler(first.language)?.command());
         let tools = self.common.and([&compiler, &Key::of(format!("{inputs:?}").as_bytes())]);

@@ -8,7 +8,7 @@ use rex_fortran::{Kinds, Options, ParsedFile, Program, Settings};
 use rex_ir::{Code, DescriptorLayout, Diagnostic, Loader, SourceForm, Span};
 
 use super::guard::guard;
-use super::{Modules, Translated, order};
+use super::{Linking, Modules, Translated, order};
 use crate::Session;
 use crate::error::{Error, Result};
 use crate::loader::common_ancestor;
@@ -17,7 +17,12 @@ use crate::project::{Flags, Input, MacroFlag};
 use crate::toolchain::Family;
 
 /// Translates the first `wanted` of the files. The rest are there only to be borrowed from.
-pub fn translate(session: &Session, inputs: &[&Input], wanted: usize) -> Result<Vec<Translated>> {
+pub fn translate(
+    session: &Session,
+    inputs: &[&Input],
+    wanted: usize,
+    linking: &Linking,
+) -> Result<Vec<Translated>> {
     let parse = |(input, options): (&&Input, Options)| {
         let file = super::load(session, input)?;
         guard(file, || rex_fortran::parse(file, &options, &session.files))
@@ -41,7 +46,8 @@ pub fn translate(session: &Session, inputs: &[&Input], wanted: usize) -> Result<
     let resolve = |(index, input): (usize, &&Input)| {
         let parsed = program.file(index);
         let translated = guard(parsed.file, || {
-            let (unit, diagnostics) = program.unit(index);
+            let (mut unit, diagnostics) = program.unit(index);
+            unit.imports_are_plain = linking.imports_are_plain;
             Translated::from_unit(input, unit, diagnostics, sources)
         });
         session.terminal.advance();

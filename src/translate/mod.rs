@@ -6,6 +6,7 @@ mod cache;
 mod fortran;
 mod guard;
 mod order;
+mod preprocess;
 mod translated;
 
 use std::collections::BTreeSet;
@@ -28,6 +29,17 @@ pub struct TranslatedGroup<'a> {
     pub files: Vec<Translated>,
 }
 
+/// What a file is told about the others that its device code is linked with.
+#[derive(Debug, Default)]
+struct Linking {
+    /// What they import. The file exports those that it defines.
+    roots: BTreeSet<String>,
+    /// They are not known, so it exports all that it marks `declare target`.
+    export_declared: bool,
+    /// Nothing that they export needs anything of the kernel that calls it.
+    imports_are_plain: bool,
+}
+
 impl TranslatedGroup<'_> {
     pub fn has_errors(&self) -> bool {
         self.files.iter().any(Translated::has_errors)
@@ -46,13 +58,13 @@ pub fn translate<'a>(
 
 /// One C or C++ file, which exports only what it marks `declare target`.
 pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
-    c::translate(session, input, None)
+    c::translate(session, input, &Linking { export_declared: true, ..Linking::default() })
 }
 
 /// One Fortran file, which may use the modules and procedures of `others`.
 pub fn fortran_among(session: &Session, input: &Input, others: &[Input]) -> Result<Translated> {
     let inputs: Vec<_> = [input].into_iter().chain(others).collect();
-    fortran::translate(session, &inputs, 1)?.pop().ok_or(error::Error::Sources)
+    fortran::translate(session, &inputs, 1, &Linking::default())?.pop().ok_or(error::Error::Sources)
 }
 
 fn translate_group<'a>(
@@ -60,21 +72,40 @@ fn translate_group<'a>(
     cache: &Cache,
     group: &'a Group,
 ) -> Result<TranslatedGroup<'a>> {
+    let mut files = translate_files(session, cache, group, true)?;
+    if files.iter().any(|file| file.exports_need_launch) {
+        files = translate_files(session, cache, group, false)?;
+    }
+    let mut translated = TranslatedGroup { group, files };
+    // A file with errors may well define what the others lack.
+    if !translated.has_errors() {
+        refuse_undefined_imports(&mut translated.files);
+    }
+    Ok(translated)
+}
+
+fn translate_files(
+    session: &Session,
+    cache: &Cache,
+    group: &Group,
+    imports_are_plain: bool,
+) -> Result<Vec<Translated>> {
     let is_fortran = |input: &&Input| matches!(input.language, Language::Fortran(_));
     let (fortran_inputs, c_inputs): (Vec<_>, Vec<_>) = group.files.iter().partition(is_fortran);
-    let mut roots = BTreeSet::new();
+    let mut linking = Linking { imports_are_plain, ..Linking::default() };
     session.terminal.expect(group.files.len());
-    let translate_c = |input: &Input, roots: &BTreeSet<String>| {
+    let translate_c = |input: &Input, linking: &Linking| {
         let translate = || {
             session.terminal.advance();
-            Ok(vec![c::translate(session, input, Some(roots))?])
+            Ok(vec![c::translate(session, input, linking)?])
         };
-        cache.get(&[input], roots, translate)?.pop().ok_or(error::Error::Sources)
+        cache.get(&[input], linking, translate)?.pop().ok_or(error::Error::Sources)
     };
-    let translate_fortran = || fortran::translate(session, &fortran_inputs, fortran_inputs.len());
+    let translate_fortran =
+        || fortran::translate(session, &fortran_inputs, fortran_inputs.len(), &linking);
     let (files, c_files) = rayon::join(
-        || cache.get(&fortran_inputs, &roots, translate_fortran),
-        || c_inputs.par_iter().map(|input| translate_c(input, &roots)).collect(),
+        || cache.get(&fortran_inputs, &linking, translate_fortran),
+        || c_inputs.par_iter().map(|input| translate_c(input, &linking)).collect(),
     );
     let mut files = files?;
     files.extend(error::all(c_files)?);
@@ -82,27 +113,20 @@ fn translate_group<'a>(
     // What device code calls in another file becomes device code there, and may call further.
     loop {
         let imports = files.iter().flat_map(|file| file.imports.keys());
-        let new: Vec<_> = imports.filter(|name| !roots.contains(*name)).cloned().collect();
+        let new: Vec<_> = imports.filter(|name| !linking.roots.contains(*name)).cloned().collect();
         if new.is_empty() {
-            break;
+            return Ok(files);
         }
-        roots.extend(new.iter().cloned());
+        linking.roots.extend(new.iter().cloned());
         files.par_iter_mut().try_for_each(|file| -> Result<()> {
             if new.iter().any(|name| file.may_define.contains(name) && !file.exports.contains(name))
             {
                 session.terminal.expect(1);
-                *file = translate_c(&file.input, &roots)?;
+                *file = translate_c(&file.input, &linking)?;
             }
             Ok(())
         })?;
     }
-
-    let mut translated = TranslatedGroup { group, files };
-    // A file with errors may well define what the others lack.
-    if !translated.has_errors() {
-        refuse_undefined_imports(&mut translated.files);
-    }
-    Ok(translated)
 }
 
 fn refuse_undefined_imports(files: &mut [Translated]) {

@@ -34,6 +34,8 @@ pub struct Translated {
     /// The device procedures and variables that it needs from other files.
     pub imports: BTreeMap<String, Span>,
     pub exports: BTreeSet<String>,
+    /// A procedure that it exports needs something of the kernel that calls it.
+    pub exports_need_launch: bool,
     /// The names that it might export, if another file imported them.
     pub may_define: BTreeSet<String>,
     /// `None` after an error.
@@ -92,6 +94,7 @@ impl Translated {
             modules: Modules::default(),
             imports: BTreeMap::new(),
             exports: BTreeSet::new(),
+            exports_need_launch: false,
             may_define: BTreeSet::new(),
             generated: None,
         }
@@ -109,6 +112,7 @@ impl Translated {
         let mut file = Self::new(input, diagnostics);
         file.regions = outcomes(&plan, &file.diagnostics);
         file.has_main = plan.unit.program_start.is_some();
+        file.exports_need_launch = plan.exports_need_launch;
         file.note_linkage(&plan.unit);
         if !file.has_errors() {
             match generate(&plan, sources) {

@@ -126,3 +126,14 @@ fn a_region_may_stand_in_a_fortran_include_file() {
     let tree = Tree::new(&[("src/a.f90", &main), ("include/loop.inc", &lines[4..8].concat())]);
     tree.simulate(&["-Iinclude"]).prints("72\n").says("1 kernel");
 }
+
+#[test]
+fn a_runaway_macro_is_refused_at_its_line() {
+    let doubling = (0..40).map(|level| format!("#define M{} M{level} M{level}\n", level + 1));
+    let source = format!(
+        "#define M0 \"{}\"\n{}char *s = M40;\n",
+        "x".repeat(999),
+        String::from_iter(doubling)
+    );
+    Tree::new(&[("a.c", &source)]).rex(&["check"]).exits(1).says("error[limit]").says("a.c:42:");
+}

@@ -30,6 +30,22 @@ fn calls_are_followed_from_file_to_file() {
 }
 
 #[test]
+fn a_function_in_another_file_may_use_its_callers_team() {
+    let main = r#"#include <stdio.h>
+void fill(int *a);
+int main(void)
+{
+    int a[64] = {0};
+#pragma omp target parallel num_threads(32) map(a)
+    fill(a);
+    printf("%d %d\n", a[0], a[63]);
+}
+"#;
+    let fill = "void fill(int *a)\n{\n#pragma omp for\n    for (int i = 0; i < 64; i++)\n        a[i] += i + 1;\n}\n";
+    Tree::new(&[("main.c", main), ("fill.c", fill)]).simulate(&[]).prints("1 64\n");
+}
+
+#[test]
 fn a_function_that_nothing_defines_is_an_error_in_the_users_file() {
     Tree::new(&[("main.c", MAIN)]).rex(&["check"]).exits(1).says("`outer`").says("main.c:");
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use crate::support::{Run, Tree};
+use crate::support::{self, Run, Tree};
 use crate::{BAD_PROGRAM, C_PROGRAM, FORTRAN_PROGRAM};
 
 const SOURCES: [&str; 3] = ["batch", "--emit", "sources"];
@@ -172,4 +172,18 @@ fn runs_at_once_take_turns() {
             scope.spawn(|| tree.simulate(&[]).prints("56\n"));
         }
     });
+}
+
+#[test]
+fn a_full_disk_leaves_no_part_of_a_file() {
+    let long = format!("int a; /* {} */\n", "x".repeat(100_000));
+    let tree = Tree::new(&[("a.c", "int a;\n")]);
+    tree.rex(&SOURCES).exits(0);
+    tree.write("a.c", &long);
+    let mut limited = support::command("sh");
+    limited.args(["-c", r#"trap '' XFSZ; ulimit -f 64; exec "$@""#, "sh", support::REX]);
+    limited.current_dir(tree.path("")).args(SOURCES).run().exits(2).says("cannot write");
+    assert!(tree.list("rex-out").is_empty());
+    tree.rex(&SOURCES).exits(0);
+    assert!(tree.read("rex-out/a.c").ends_with(&long));
 }

@@ -58,6 +58,8 @@ const COMPILE_FLAGS: &[&str] = &[
     "-ffp-contract=off",
     // The host may write a variable that device code only reads.
     "-fno-ipa-reference-addressable",
+    // An access that is moved out of its loop would be reported at the wrong line.
+    "-fno-tree-loop-im",
     // Faults are traced through frame pointers, and a large frame must not skip the guard page.
     "-fno-omit-frame-pointer",
     "-fstack-clash-protection",
