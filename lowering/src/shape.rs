@@ -1,6 +1,6 @@
 //! Questions about the shape of statements and directives.
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Leaf};
 use rex_ir::plan::{Step, StepKind};
 use rex_ir::{
     Construct, Expr, ExprKind, Indirection, LoopControl, Span, Stmt, StmtKind, Symbol, SymbolId,
@@ -182,11 +182,6 @@ fn leaves_loop(stmt: &Stmt) -> bool {
         StmtKind::Loop(_) | StmtKind::While { .. } => false,
         _ => stmt.blocks().into_iter().flatten().any(leaves_loop),
     }
-}
-
-/// Its result depends on the order of all iterations.
-pub fn needs_order(clause: &Clause<Expr>) -> bool {
-    clause.has(Keyword::Inscan) || clause.has(Keyword::Conditional)
 }
 
 pub fn variable(symbol: SymbolId, unit: &Unit, span: Span) -> Expr {

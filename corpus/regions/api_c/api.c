@@ -28,7 +28,7 @@ int main(void) {
 
 #pragma omp target
     {
-        seen[0] = omp_is_initial_device() + 10 * omp_get_level() + 100 * omp_in_parallel();
+        seen[0] = omp_is_initial_device() + omp_get_device_num() + 10 * omp_get_level() + 100 * omp_in_parallel();
         seen[1] = number();
 #pragma omp parallel num_threads(3)
         {

@@ -122,10 +122,33 @@ static void last_values(int n) {
     report("ordered");
 }
 
+/* One thread runs each of these. */
+static void in_order(int n) {
+    int i = 0, j = 0, found = -1, running = 0;
+#pragma omp target parallel for collapse(2) lastprivate(i, j)
+    for (i = 0; i < n; i++)
+        for (j = i; j < n + 2; j++) hits[i + j] += 1;
+
+#pragma omp target parallel for lastprivate(conditional : found)
+    for (int k = 0; k < N; k++)
+        if (hits[k] == 3) found = k;
+
+#pragma omp target map(tofrom : running)
+#pragma omp parallel for reduction(inscan, + : running)
+    for (int k = 0; k < N; k++) {
+        running += hits[k];
+#pragma omp scan inclusive(running)
+        hits[k] = running;
+    }
+    printf("in order           %d %d %d %d\n", i, j, found, running);
+    report("scan");
+}
+
 int main(void) {
     forms(N, 3);
     nests(11, 17);
     schedules(N, 4);
     last_values(100);
+    in_order(9);
     return 0;
 }

@@ -1,10 +1,8 @@
 //! One construct, as steps: from the outside in, its team, its copies, and its share of the work.
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::{StepKind, TeamSize};
-use rex_ir::{
-    AtomicOperation, Code, Construct, Diagnostic, Expr, Span, Stmt, StmtKind, Type, visit,
-};
+use rex_ir::{AtomicOperation, Construct, Expr, Span, Stmt, StmtKind, Type, visit};
 
 use super::{Context, Level, Lowerer, clauses};
 use crate::shape::{self, step};
@@ -76,13 +74,13 @@ impl Lowerer<'_> {
     /// A construct inside its own parallel region, if it has one.
     fn scoped(&mut self, mut construct: Construct, context: &Context) -> Vec<Stmt> {
         let directive = construct.directive.clone();
-        let in_order = self.run_in_order(&mut construct.directive);
+        let in_order = self.run_in_order(&mut construct);
         let span = directive.span;
         let (copies, mut inner) = self.copies(&construct, context);
         if inner.level == Level::Grid {
             inner.level = Level::Thread;
         }
-        let mut body = if shape::has_loops(&directive) {
+        let mut body = if shape::has_loops(&construct.directive) {
             vec![self.loops(construct, &copies, context.level == Level::Grid, &inner)]
         } else if directive.has_leaf(Leaf::Sections) {
             self.sections(construct.body, copies.marks_last, &inner)
@@ -129,43 +127,6 @@ impl Lowerer<'_> {
             body.push(step(StepKind::Barrier, Vec::new(), span));
         }
         body
-    }
-
-    /// A scan, or the last conditional assignment, is what the loop gives when one thread runs it
-    /// in order on the original variables. Returns whether the directive now says that.
-    fn run_in_order(&mut self, directive: &mut Directive<Expr>) -> bool {
-        let Some(clause) = directive.clauses.iter().find(|clause| shape::needs_order(clause))
-        else {
-            return false;
-        };
-        if directive.has_leaf(Leaf::Distribute) || !shape::has_loops(directive) {
-            self.refuse(
-                clause.span,
-                "this modifier on a construct other than a loop of one team",
-                "use a `max` reduction of the index",
-            );
-        } else if directive.has_leaf(Leaf::For) {
-            let warning = Diagnostic::warning(
-                Code::Trap,
-                clause.span,
-                "one thread runs this loop, which is slow on a GPU",
-            );
-            self.diagnostics
-                .push(warning.help("for a long loop, use a plain reduction or a library's scan"));
-        }
-        let clauses = directive.clauses.iter().filter(|clause| shape::needs_order(clause));
-        let originals: Vec<_> = clauses.flat_map(Clause::items).filter_map(Expr::root).collect();
-        for clause in &mut directive.clauses {
-            clause.arguments.main.retain(|argument| !matches!(argument, Argument::Item(item) if item.root().is_some_and(|root| originals.contains(&root))));
-        }
-        directive.clauses.extend(originals.iter().map(|symbol| {
-            shape::clause_for(
-                ClauseKind::Shared,
-                shape::variable(*symbol, self.unit, directive.span),
-            )
-        }));
-        directive.leaves = vec![Leaf::Simd];
-        true
     }
 
     fn sections(&mut self, body: Vec<Stmt>, marks_last: bool, context: &Context) -> Vec<Stmt> {

@@ -90,7 +90,7 @@ impl Lowerer<'_> {
         let along_axes = self.grid_axes.filter(|_| on_grid);
         // Loops that are left out run in order inside the others.
         let depth = along_axes.unwrap_or(nest.rectangular);
-        self.check_nest(directive, &nest, copies);
+        self.check_nest(directive, &nest);
 
         let (_, innermost, mut body) = shape::associated_loops(&construct);
         body.extend(nest.controls[depth..].iter().rev().fold(
@@ -159,26 +159,13 @@ impl Lowerer<'_> {
         }
     }
 
-    fn check_nest(&mut self, directive: &Directive<Expr>, nest: &Nest, copies: &Copies) {
+    fn check_nest(&mut self, directive: &Directive<Expr>, nest: &Nest) {
         if nest.controls.is_empty() {
             self.refuse(
                 directive.span,
                 "a loop construct without a canonical loop",
                 "write the loop with a counter, a limit and a step",
             );
-        }
-        let whole = nest.controls.len() == shape::collapse(directive)
-            && nest.rectangular == nest.controls.len();
-        let counted = copies.marks_last
-            && directive.clauses.iter().any(|clause| match clause.kind {
-                ClauseKind::Linear => true,
-                // With intervening code, the last pass of the outer loops still holds the last iteration.
-                ClauseKind::Lastprivate => nest.rectangular < nest.controls.len(),
-                _ => false,
-            });
-        if counted && !whole {
-            let what = "`lastprivate` or `linear` on a non-rectangular or imperfect loop nest";
-            self.refuse(directive.span, what, "collapse only the outer, rectangular loops");
         }
         for control in &nest.controls {
             if [&control.limit, &control.step]

@@ -7,6 +7,7 @@
 mod barriers;
 mod clauses;
 mod constructs;
+mod in_order;
 mod loops;
 mod sharing;
 mod stretch;
@@ -20,6 +21,7 @@ use rex_ir::{Code, Diagnostic, Expr, Span, Stmt, StmtKind, SymbolId, Unit};
 use crate::usage::Analysis;
 pub use barriers::prune;
 
+pub use in_order::clauses as clauses_in_order;
 pub use loops::{Nest, axes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,8 +5,8 @@ use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::Scheme;
 use rex_ir::{Code, Construct, Diagnostic, Expr, Stmt, StmtKind, SymbolId};
 
-use crate::shape;
 use crate::usage::Analysis;
+use crate::{device, shape};
 
 pub struct Outer {
     pub scheme: Scheme,
@@ -151,11 +151,13 @@ fn loop_kernel(
         }
         merged = Construct { directive: combine(merged.directive, inner.directive)?, ..inner };
     }
+    let in_order = !device::clauses_in_order(&merged, analysis).is_empty()
+        || merged
+            .directive
+            .clauses
+            .iter()
+            .any(|clause| matches!(clause.kind, ClauseKind::Ordered | ClauseKind::Linear));
     let directive = &mut merged.directive;
-    let in_order = directive.clauses.iter().any(|clause| {
-        matches!(clause.kind, ClauseKind::Ordered | ClauseKind::Linear)
-            || shape::needs_order(clause)
-    });
     let first_and_last = directive
         .items(ClauseKind::Lastprivate)
         .filter_map(Expr::root)
