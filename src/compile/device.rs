@@ -228,7 +228,8 @@ pub fn publish(folder: &Path) -> Result<()> {
         let copy = || -> std::io::Result<()> {
             let fresh = tempfile::NamedTempFile::new_in(&shared)?;
             fs::copy(entry.path(), &fresh)?;
-            Ok(drop(fresh.persist(shared.join(entry.file_name()))?))
+            fresh.persist(shared.join(entry.file_name()))?;
+            Ok(())
         };
         if entry.file_name() != toolchain::SIMULATOR {
             copy().context("write in", &shared)?;

@@ -47,7 +47,8 @@ impl FortranSource {
                 let mut fresh = tempfile::NamedTempFile::new_in(folder)?;
                 fresh.as_file().set_permissions(fs::metadata(&self.path)?.permissions())?;
                 fresh.write_all(&serde_json::to_vec(&note)?)?;
-                Ok(drop(fresh.persist(&path)?))
+                fresh.persist(&path)?;
+                Ok(())
             };
             write().context("write", &path)?;
         }
