@@ -4,7 +4,9 @@ use std::io;
 use std::path::Path;
 
 use rex_fortran::{Options, Program, Settings};
-use rex_ir::plan::{Capture, Count, Kernel, Parameter, Passing, Place, Plan, Scheme, StepKind};
+use rex_ir::plan::{
+    BlockSize, Capture, Count, Kernel, Parameter, Passing, Place, Plan, Scheme, StepKind,
+};
 use rex_ir::{Code, Diagnostic, FileId, Loader, SourceFile, Sources, StmtKind, visit};
 
 struct OneFile(Sources);
@@ -141,6 +143,23 @@ fn read_only_needs_proof() {
     assert!(read_only("a(i, 1) = q(i)", "q"));
     assert!(!read_only("p(i) = q(i)", "q"));
     assert!(!read_only("a(i, 1) = a(i, 2)", "a"));
+}
+
+#[test]
+fn written_data_is_restricted_only_if_threads_do_not_communicate() {
+    let restricted = |body, name| combined("", body).capture(name).unwrap().restricted;
+    assert!(restricted("a(i, 1) = b(i, 1)", "a"));
+    assert!(!restricted("q(i) = p(i)", "q"));
+    assert!(!restricted("!$omp critical | a(1, 1) = a(1, 1) + 1 | !$omp end critical", "a"));
+}
+
+#[test]
+fn constant_clauses_bound_the_block() {
+    let size = |clauses| combined(clauses, "a(i, 1) = 0").kernel().geometry.block_size;
+    assert_eq!(size("thread_limit(96) num_threads(64)"), BlockSize::Exactly(64));
+    assert_eq!(size("num_threads(64)"), BlockSize::AtMost(64));
+    assert_eq!(size("thread_limit(96) num_threads(m)"), BlockSize::AtMost(96));
+    assert_eq!(size("thread_limit(m)"), BlockSize::Any);
 }
 
 #[test]

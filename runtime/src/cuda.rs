@@ -11,6 +11,7 @@ functions!(Driver {
     device = c"cuDeviceGet": fn(*mut c_int, c_int) -> c_int;
     attribute = c"cuDeviceGetAttribute": fn(*mut c_int, c_int, c_int) -> c_int;
     retain_context = c"cuDevicePrimaryCtxRetain": fn(*mut usize, c_int) -> c_int;
+    set_flags = c"cuDevicePrimaryCtxSetFlags_v2": fn(c_int, u32) -> c_int;
     set_context = c"cuCtxSetCurrent": fn(usize) -> c_int;
     set_limit = c"cuCtxSetLimit": fn(c_int, usize) -> c_int;
 });
@@ -94,15 +95,28 @@ impl Driver {
         self.ask(gpu.handle, PAGEABLE_MEMORY_ACCESS) != 0
     }
 
-    /// Makes the GPU's primary context, which libomptarget uses, this thread's current one.
-    pub fn enter(&self, gpu: &Gpu) -> Result<(), c_int> {
-        let context = (*gpu.context.get_or_init(|| {
+    fn retain(&self, gpu: &Gpu) -> Result<usize, c_int> {
+        *gpu.context.get_or_init(|| {
             let mut context = 0;
             // SAFETY: the driver writes one handle.
             check(unsafe { (self.retain_context)(&mut context, gpu.handle) }).map(|()| context)
-        }))?;
+        })
+    }
+
+    /// Makes the GPU's primary context, which libomptarget uses, this thread's current one.
+    pub fn enter(&self, gpu: &Gpu) -> Result<(), c_int> {
+        let context = self.retain(gpu)?;
         // SAFETY: the context is never released.
         check(unsafe { (self.set_context)(context) })
+    }
+
+    /// Makes host threads spin while they wait for the GPU. libomptarget puts them to sleep, unless
+    /// the context is active before it starts, and waking one takes longer than a short kernel.
+    pub fn spin_while_waiting(&self, gpu: &Gpu) -> Result<(), c_int> {
+        const SCHEDULE_SPIN: u32 = 1;
+        // SAFETY: the handle is the driver's own.
+        check(unsafe { (self.set_flags)(gpu.handle, SCHEDULE_SPIN) })?;
+        self.retain(gpu).map(drop)
     }
 
     pub fn limit(&self, gpu: &Gpu, limit: Limit, bytes: usize) -> Result<(), c_int> {

@@ -3,8 +3,8 @@
 //! Every kernel loop is grid-stride, so any shape gives the right result. The user's numbers are
 //! kept where the kernel can run with them.
 
-const LOOP_THREADS: u64 = 256;
-const SPMD_THREADS: u64 = 128;
+const LARGE_BLOCK: u64 = 256;
+const SMALL_BLOCK: u64 = 128;
 const WARP: u64 = 32;
 const BLOCK_LIMITS: [u64; 3] = [1024, 1024, 64];
 const GRID_LIMITS: [u64; 3] = [MAX_COUNT, 65_535, 65_535];
@@ -90,7 +90,9 @@ fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
     if let Some(threads) = request.threads.or(request.thread_limit) {
         return factor(threads.clamp(1, limit), trips, BLOCK_LIMITS);
     }
-    let threads = limit.min(if resources.spmd { SPMD_THREADS } else { LOOP_THREADS });
+    // Small blocks pack a multiprocessor better when registers let it hold only a few.
+    let is_small = resources.spmd || resources.resident_threads < 1024;
+    let threads = limit.min(if is_small { SMALL_BLOCK } else { LARGE_BLOCK });
     match *trips {
         _ if resources.spmd || resources.iteration_per_team => [threads, 1, 1],
         [] => [threads, 1, 1],

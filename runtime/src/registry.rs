@@ -156,6 +156,12 @@ fn find_devices(images: &[(&Image, Vec<Cubin>)]) -> Result<Devices, String> {
     if gpus.is_empty() {
         return Err(mismatch(cubins, first));
     }
+    if std::env::var_os("REX_WAIT").is_none_or(|setting| setting != "sleep") {
+        for gpu in &gpus {
+            let failed = |status| format!("the GPU's context did not start (error {status})");
+            driver.spin_while_waiting(gpu).map_err(failed)?;
+        }
+    }
     Ok(Devices { llvm, gpus, driver })
 }
 

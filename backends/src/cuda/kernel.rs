@@ -103,7 +103,7 @@ impl Printer<'_> {
 
     fn variable_parameter(&self, capture: &Capture) -> String {
         let id = capture.symbol;
-        let restrict = if capture.read_only { "__restrict__ " } else { "" };
+        let restrict = if capture.restricted { "__restrict__ " } else { "" };
         let (name, data) = (self.name(id), self.derived_name(id, "data"));
         match self.binding(capture) {
             Binding::Itself if capture.passing == Passing::Translated && capture.unmodified => {

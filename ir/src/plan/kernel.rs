@@ -39,6 +39,9 @@ pub struct Capture {
     pub unmodified: bool,
     /// Nothing writes its data, or a pointer's target, while the kernel runs.
     pub read_only: bool,
+    /// Its data, or a pointer's target, is read-only, or only this name reaches it and threads do
+    /// not communicate through memory. Loads may then be moved past stores to other names.
+    pub restricted: bool,
     /// For each dimension of a [`crate::Type::Array`], or each level of a vector with a variable
     /// length, or of a pointer to one.
     pub dimensions: Vec<CapturedDimension>,

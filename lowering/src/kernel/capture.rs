@@ -1,7 +1,7 @@
 //! How each variable of the host reaches a kernel: OpenMP's explicit and implicit rules.
 
 use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword};
-use rex_ir::plan::{Capture, Passing};
+use rex_ir::plan::{Capture, Passing, Scheme};
 use rex_ir::{Access, Code, Diagnostic, Expr, Indirection, Storage, Symbol, SymbolId, Type, Unit};
 
 use crate::shape;
@@ -14,6 +14,7 @@ pub struct Captures<'a> {
     /// The variables that the launch makes firstprivate by a clause.
     pub firstprivate: &'a [SymbolId],
     pub uses: &'a Uses,
+    pub scheme: Scheme,
 }
 
 /// Whether the variable's bits fit a parameter slot.
@@ -49,6 +50,7 @@ impl Captures<'_> {
                         firstprivate,
                         unmodified,
                         read_only,
+                        restricted: read_only || self.is_exclusive(symbol, usage),
                         dimensions: Vec::new(),
                     });
                     diagnostics.extend(self.lost_result(symbol, usage).filter(|_| firstprivate));
@@ -206,6 +208,14 @@ impl Captures<'_> {
             own_storage && (usage.pointee < Access::Write || restricted)
         };
         !self.uses.writes_unseen && self.uses.variables.iter().all(harmless)
+    }
+
+    /// Whether each element that one thread writes through this name is that thread's alone.
+    fn is_exclusive(&self, id: SymbolId, usage: &Usage) -> bool {
+        let attributes = self.unit[id].attributes;
+        let independent =
+            self.scheme == Scheme::Loop && !self.uses.communicates && self.uses.api.is_empty();
+        independent && attributes.unaliased && !attributes.volatile && !usage.reduced
     }
 
     fn is_firstprivate(&self, id: SymbolId, usage: &Usage) -> bool {

@@ -45,9 +45,14 @@ pub fn lower(name: String, region: usize, construct: Construct, analysis: &Analy
 
     let uses = uses_of(&outer.construct, analysis);
     let mut diagnostics = std::mem::take(&mut outer.launch.diagnostics);
-    let mut captures =
-        Captures { unit, directive, firstprivate: &outer.launch.firstprivate, uses: &uses }
-            .collect(&mut diagnostics);
+    let mut captures = Captures {
+        unit,
+        directive,
+        firstprivate: &outer.launch.firstprivate,
+        uses: &uses,
+        scheme: outer.scheme,
+    }
+    .collect(&mut diagnostics);
     let mut parameters = parameters::assign(&mut captures, &uses, unit);
 
     let mut lowerer = Lowerer::new(analysis);

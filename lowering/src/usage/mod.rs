@@ -66,6 +66,8 @@ pub struct Uses {
     pub callee_needs_team: bool,
     /// It may write memory that none of `variables` leads to.
     pub writes_unseen: bool,
+    /// It has a construct by which threads see each other's stores.
+    pub communicates: bool,
     /// It has an `atomic` or `critical` construct that reaches memory through a pointer.
     pub synchronises_indirectly: bool,
     /// It calls a procedure that may need anything of the launch.
@@ -102,7 +104,7 @@ impl Uses {
 
     /// Whether a kernel that calls this code has to know what it does.
     pub fn needs_launch(&self) -> bool {
-        let own_needs = self.needs_team() || self.needs_heap() || self.synchronises_indirectly;
+        let own_needs = self.needs_team() || self.needs_heap() || self.communicates;
         own_needs || self.observes_geometry() || self.needs_device_number()
     }
 
@@ -127,6 +129,7 @@ impl Uses {
         self.callee_needs_team |= other.callee_needs_team;
         self.writes_unseen |= other.writes_unseen;
         self.synchronises_indirectly |= other.synchronises_indirectly;
+        self.communicates |= other.communicates;
         self.calls_unknown |= other.calls_unknown;
         self.has_effects |= other.has_effects;
         self.allocates |= other.allocates;
@@ -153,6 +156,7 @@ impl<'a> Analysis<'a> {
             binds_to_team: !unit.imports_are_plain,
             calls_unknown: !unit.imports_are_plain,
             writes_unseen: true,
+            communicates: !unit.imports_are_plain,
             has_effects: true,
             synchronises_indirectly: !unit.imports_are_plain,
             ..Uses::default()

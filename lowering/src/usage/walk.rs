@@ -308,6 +308,9 @@ impl<'a> Walk<'a> {
 
     fn construct(&mut self, construct: &Construct) {
         let directive = &construct.directive;
+        let synchronises =
+            [Leaf::Atomic, Leaf::Critical, Leaf::Flush, Leaf::Ordered, Leaf::Barrier];
+        self.uses.communicates |= synchronises.iter().any(|leaf| directive.has_leaf(*leaf));
         if let Some(atomic) = &construct.atomic {
             self.in_atomic_target = true;
             let reads = atomic.operation == AtomicOperation::Read;
