@@ -104,6 +104,8 @@ pub struct Procedure {
     pub parent: Option<String>,
     pub span: Span,
     pub linkage: Linkage,
+    /// Other files know it by a name that includes its parameters' types, as in C++.
+    pub mangled: bool,
     /// Its declaration as the user wrote it, without a body, when CUDA understands that.
     pub heading: Option<String>,
     /// Host-associated variables of an internal procedure follow its own arguments, and calls

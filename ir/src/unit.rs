@@ -44,6 +44,7 @@ pub struct Unit {
     pub regions: Vec<Region>,
     /// Regions that the frontend refused. Its diagnostics say why.
     pub refused: Vec<RefusedRegion>,
+    pub dormant: Vec<DormantRegion>,
     /// Directives that the host compiler must not see, such as `declare target`.
     pub removed: Vec<Span>,
     /// Host text that is replaced, such as a `metadirective` by the directive that it selects.
@@ -78,6 +79,30 @@ pub struct Region {
     pub macros: Vec<Macro>,
     /// Declarations of the host procedure that its text needs, such as a local `typedef`.
     pub declarations: Vec<Declaration>,
+    /// In a template, a construct has a region for each instantiation. They follow each other.
+    pub template_arguments: Vec<(TemplateParameter, TemplateArgument)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TemplateParameter {
+    pub name: String,
+    pub is_type: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TemplateArgument {
+    /// As the host spells it at the end of the file.
+    Type(String),
+    Integer(i128),
+}
+
+/// A device construct in a template that the file is not known to instantiate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DormantRegion {
+    pub directive: Span,
+    /// A statement belongs to the directive.
+    pub governs: bool,
+    pub parameters: Vec<TemplateParameter>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

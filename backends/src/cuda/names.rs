@@ -84,7 +84,8 @@ impl Names {
         if self.verbatim {
             // The C frontend renames these in the text that it hands on.
             let name = &name.replace("::", "_");
-            return format!("{name}{}", if self.is_c && is_keyword(name) { "_" } else { "" });
+            let is_renamed = name == "this" || (self.is_c && is_keyword(name));
+            return format!("{name}{}", if is_renamed { "_" } else { "" });
         }
         let plain: String = name
             .chars()

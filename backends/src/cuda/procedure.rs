@@ -1,8 +1,7 @@
 //! Device procedures.
 
 use rex_ir::{
-    Bound, Indirection, Intent, Language, Linkage, Procedure, ProcedureId, StmtKind, Storage,
-    SymbolId, Type,
+    Bound, Indirection, Intent, Linkage, Procedure, ProcedureId, StmtKind, Storage, SymbolId, Type,
 };
 
 use super::Printer;
@@ -38,9 +37,9 @@ impl Printer<'_> {
 
     fn heading(&self, id: ProcedureId) -> String {
         let procedure = &self.unit[id];
-        let linkage = match (procedure.linkage, self.unit.language) {
-            (Linkage::Internal, _) => "static ",
-            (_, Language::Cxx) => "",
+        let linkage = match procedure.linkage {
+            Linkage::Internal => "static ",
+            _ if procedure.mangled => "",
             _ => "extern \"C\" ",
         };
         let declaration = procedure.heading.clone().unwrap_or_else(|| {

@@ -18,7 +18,7 @@ enum Kind {
     Comment,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq, Eq)]
 pub struct Code {
     lines: Vec<(usize, Kind, String)>,
     depth: usize,
@@ -57,8 +57,12 @@ impl Code {
         self.depth += 1;
     }
 
-    pub fn close(&mut self, text: impl Into<String>) {
+    pub fn dedent(&mut self) {
         self.depth = self.depth.saturating_sub(1);
+    }
+
+    pub fn close(&mut self, text: impl Into<String>) {
+        self.dedent();
         self.line(text);
     }
 

@@ -19,8 +19,11 @@ pub(crate) use names::{c_string, identity, reporters};
 
 /// The new text of the unit's own file, and of each included file that has edits.
 pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>, Diagnostic> {
-    let mut rewriter = Rewriter { plan, sources, edits: Vec::new() };
-    plan.operations.iter().for_each(|operation| rewriter.operation(operation));
+    let mut rewriter = Rewriter { plan, sources, edits: Vec::new(), instances: Code::default() };
+    let placement = |it: &Operation| &plan.unit.regions[it.region].construct.placement;
+    let is_instance = |it: &Operation| !plan.unit.regions[it.region].template_arguments.is_empty();
+    let same = |a: &Operation, b: &Operation| is_instance(a) && placement(a) == placement(b);
+    plan.operations.chunk_by(same).try_for_each(|instances| rewriter.operation(instances))?;
     rewriter.file();
 
     let mut files = BTreeMap::from([(plan.unit.file, Vec::new())]);
@@ -42,12 +45,15 @@ struct Rewriter<'a> {
     plan: &'a Plan,
     sources: &'a Sources,
     edits: Vec<Edit>,
+    /// The numbers of the instantiations of templates, for the end of the file.
+    instances: Code,
 }
 
 /// The orders of insertions at one place. Constructs end from the innermost out, before the next
 /// begins.
 const PROLOGUE: i64 = i64::MIN;
 const PROGRAM_START: i64 = 0;
+const EPILOGUE: i64 = i64::MAX;
 
 impl Rewriter<'_> {
     fn is_fortran(&self) -> bool {
@@ -81,7 +87,9 @@ impl Rewriter<'_> {
         }
     }
 
-    fn operation(&mut self, operation: &Operation) {
+    /// A construct has several operations if it stands in a template.
+    fn operation(&mut self, instances: &[Operation]) -> Result<(), Diagnostic> {
+        let operation = &instances[0];
         let region = &self.plan.unit.regions[operation.region];
         let Placement { directive, end, whole } = &region.construct.placement;
         let span = region.construct.directive.span;
@@ -90,8 +98,11 @@ impl Rewriter<'_> {
             procedure: names::plain(&region.procedure),
             line: self.sources.line(span),
         };
-        let print = if self.is_fortran() { fortran::construct } else { c::construct };
-        let (before, after) = print(self.plan, operation, &site);
+        let (before, after) = if self.is_fortran() {
+            fortran::construct(self.plan, operation, &site)
+        } else {
+            c::construct(self.plan, instances, &site, &mut self.instances)?
+        };
 
         let position = i64::from(whole.start);
         self.insert(*whole, PROGRAM_START + 1 + position, &before);
@@ -100,7 +111,7 @@ impl Rewriter<'_> {
         self.replace(directive, &Code::default());
         self.replace(end, &Code::default());
 
-        let Action::Launch(fallback) = &operation.action else { return };
+        let Action::Launch(fallback) = &operation.action else { return Ok(()) };
         for (placement, directive) in &fallback.nested {
             let (mut opening, mut closing) = (Code::default(), Code::default());
             opening.directive(print_directive(self.plan, directive));
@@ -110,11 +121,15 @@ impl Rewriter<'_> {
             self.replace(&placement.directive, &opening);
             self.replace(&placement.end, &closing);
         }
+        Ok(())
     }
 
     /// The edits that belong to no construct.
     fn file(&mut self) {
         let unit = &self.plan.unit;
+        for region in &unit.dormant {
+            self.replace(&[region.directive], &c::templates::dormant(region));
+        }
         let rewritten: Vec<Span> = self.edits.iter().map(|edit| edit.span).collect();
         for (span, text) in &unit.replaced {
             // A metadirective that selects a device construct is rewritten as that construct.
@@ -140,7 +155,15 @@ impl Rewriter<'_> {
             self.insert(reporter.scope.at, PROGRAM_START, &print(unit, &reporter));
         }
         if !is_fortran {
-            let lines = c::prologue(self.plan).render(unit.language, 0);
+            let mut prologue = c::prologue(self.plan);
+            if !self.instances.is_empty() || !unit.dormant.is_empty() {
+                prologue.append(c::templates::prologue());
+                let epilogue = c::templates::epilogue(std::mem::take(&mut self.instances));
+                let length = self.sources.get(unit.file).text.len();
+                let end = Span::new(unit.file, length..length);
+                self.edits.push(Edit::insert(end, EPILOGUE, epilogue.render(unit.language, 0)));
+            }
+            let lines = prologue.render(unit.language, 0);
             self.edits.push(Edit::insert(Span::new(unit.file, 0..0), PROLOGUE, lines));
         }
     }

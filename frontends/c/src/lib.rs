@@ -85,7 +85,7 @@ fn translate_here(
     options: &Options,
     loader: &dyn Loader,
 ) -> Result<Translation, Diagnostic> {
-    let (mut stream, readings) = read(file, options, loader)?;
+    let (stream, readings) = read(file, options, loader)?;
     let Outline { program_start, may_define } = Outline::of(&stream);
     let directives: Vec<_> = readings.iter().filter_map(Reading::directive).cloned().collect();
     let has_device_code = directives.iter().any(sites::concerns_device)
@@ -97,10 +97,18 @@ fn translate_here(
     let mut unit =
         Unit { file: stream.file, language, directives, program_start, ..Unit::default() };
     if has_device_code {
-        let probed = Probed::new(&mut stream, &readings, language);
-        clang::check_size(&probed.tokens)?;
-        let ast =
-            clang::parse(&probed.tokens, options).map_err(|message| internal(file, message))?;
+        let parse = |parameters: &[_]| {
+            let probed = Probed::new(&stream, &readings, parameters, language);
+            clang::check_size(&probed.tokens)?;
+            let ast = clang::parse(&probed.tokens, options).map_err(|it| internal(file, it))?;
+            Ok((probed, ast))
+        };
+        let (mut probed, mut ast) = parse(&[])?;
+        // Only a tree shows which templates are around a construct.
+        let parameters = device::template_parameters(&ast, &probed);
+        if parameters.iter().any(|each| !each.is_empty()) {
+            (probed, ast) = parse(&parameters)?;
+        }
         let input = device::Input {
             ast: &ast,
             text: &Text::new(&probed.tokens, &stream.expansions, loader.sources()),

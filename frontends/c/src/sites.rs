@@ -16,7 +16,7 @@ use std::ops::Range;
 use rex_directives::Parsed;
 use rex_ir::omp::syntax::{self, ExprKind, Subscript};
 use rex_ir::omp::{self, Association, Directive, Leaf, Position};
-use rex_ir::{Code, Diagnostic, Language, Span};
+use rex_ir::{Code, Diagnostic, Language, Span, TemplateParameter};
 
 use crate::ast::Tokens;
 use crate::preprocess::lexer::{Kind, Token, join, lex_at};
@@ -33,6 +33,8 @@ pub struct Site {
     pub tokens: Tokens,
     /// Each expression in its parentheses, by the expression's text.
     pub probes: HashMap<String, Tokens>,
+    /// The parameters of the templates around a device construct, which its probe names too.
+    pub parameters: Vec<TemplateParameter>,
     /// Why it is not a valid directive.
     pub error: Option<Diagnostic>,
 }
@@ -131,9 +133,15 @@ pub struct Unread {
 }
 
 impl Probed {
-    pub fn new(stream: &mut Stream, readings: &[Reading], language: Language) -> Self {
+    /// `parameters` has each site's [`Site::parameters`], once they are known.
+    pub fn new(
+        stream: &Stream,
+        readings: &[Reading],
+        parameters: &[Vec<TemplateParameter>],
+        language: Language,
+    ) -> Self {
         let mut probed = Probed::default();
-        for token in std::mem::take(&mut stream.tokens) {
+        for token in stream.tokens.iter().cloned() {
             let Kind::Pragma(index) = token.kind else {
                 probed.tokens.push(token);
                 continue;
@@ -150,7 +158,8 @@ impl Probed {
                 continue;
             };
             let mut probe = Probe { tokens: &mut probed.tokens, probes: HashMap::new(), span };
-            probe.directive(directive, language);
+            let parameters = parameters.get(probed.sites.len()).cloned().unwrap_or_default();
+            probe.directive(directive, &parameters, language);
             let probes = probe.probes;
             if let Some(first) = probed.tokens.get_mut(start) {
                 first.leading = format!("{} ", token.leading).into();
@@ -160,6 +169,7 @@ impl Probed {
                 span,
                 tokens: start..probed.tokens.len(),
                 probes,
+                parameters,
                 error,
             });
         }
@@ -179,7 +189,12 @@ impl Probe<'_> {
         self.tokens.extend(tokens.map(|token| Token { synthetic: true, ..token }));
     }
 
-    fn directive(&mut self, directive: &Syntax, language: Language) {
+    fn directive(
+        &mut self,
+        directive: &Syntax,
+        parameters: &[TemplateParameter],
+        language: Language,
+    ) {
         use Leaf::*;
         match directive.leaves[..] {
             _ if directive.position == Position::End => {}
@@ -201,9 +216,19 @@ impl Probe<'_> {
                 self.push("if (({", self.span);
                 self.push(&iterators(directive, ";"), self.span);
                 self.expressions(directive, ";");
+                parameters.iter().for_each(|parameter| self.parameter(parameter));
                 self.push(if governs(directive) { "0; })) ; else" } else { "0; })) ;" }, self.span);
             }
         }
+    }
+
+    fn parameter(&mut self, parameter: &TemplateParameter) {
+        let name = &parameter.name;
+        let text = match parameter.is_type {
+            true => format!("{{ typedef {name} __rex_argument; 0; }}"),
+            false => name.clone(),
+        };
+        self.value(parameter_key(parameter), &text, self.span, ";");
     }
 
     fn declaration(&mut self, parameters: &str, expressions: impl FnOnce(&mut Self)) {
@@ -270,6 +295,11 @@ impl Probe<'_> {
             self.push(separator, span);
         }
     }
+}
+
+/// The key of a template parameter in [`Site::probes`].
+pub fn parameter_key(parameter: &TemplateParameter) -> String {
+    format!("<{}>", parameter.name)
 }
 
 /// An `initializer` clause may have the form of a declaration, which no expression has.

@@ -2,11 +2,12 @@
 
 mod entries;
 mod section;
+pub mod templates;
 
 use rex_ir::plan::{
     Action, Count, DeviceView, Fallback, Kernel, Operation, Parameter, Passing, Plan, Timing,
 };
-use rex_ir::{Expr, Language, LoopControl, LoopTest, SymbolId, Type, Unit};
+use rex_ir::{Diagnostic, Expr, Language, LoopControl, LoopTest, SymbolId, Type, Unit};
 
 use super::code::Code;
 use super::names::{self, Reporter, c_string, identity};
@@ -51,26 +52,57 @@ pub fn reporter(unit: &Unit, reporter: &Reporter) -> Code {
     code
 }
 
-/// What goes before a construct's body, and what goes after it.
-pub fn construct(plan: &Plan, operation: &Operation, site: &Site) -> (Code, Code) {
-    let mut printer = Printer { unit: &plan.unit, code: Code::default(), mappers: Vec::new() };
-    printer.open(operation, site);
-    let before = match &operation.action {
-        Action::Launch(fallback) => {
-            if let Some(kernel) = operation.kernel {
-                printer.launch(&plan.kernels[kernel]);
-            }
-            printer.fallback(plan, fallback)
-        }
-        Action::Data(views) => printer.data(views, site),
-        Action::Enter => printer.stand_alone("rex_enter_data();"),
-        Action::Exit => printer.stand_alone("rex_exit_data();"),
-        Action::Update => printer.stand_alone("rex_update();"),
-    };
-    (before, printer.code)
+/// What goes before a construct's body, and what goes after it. `numbers` gets what the choice
+/// among several `instances` needs.
+pub fn construct(
+    plan: &Plan,
+    instances: &[Operation],
+    site: &Site,
+    numbers: &mut Code,
+) -> Result<(Code, Code), Diagnostic> {
+    let offloads = instances.iter().map(|it| Printer::new(&plan.unit).offload(plan, it)).collect();
+    let offload = templates::choose(plan, instances, offloads, numbers);
+    let frame = |it, offload| Printer::new(&plan.unit).frame(plan, it, site, offload);
+    let first = frame(&instances[0], Code::default());
+    match instances[1..].iter().find(|it| frame(it, Code::default()) != first) {
+        Some(other) => Err(templates::disagreement(plan, other)),
+        None => Ok(frame(&instances[0], offload)),
+    }
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    fn new(unit: &'a Unit) -> Self {
+        Self { unit, code: Code::default(), mappers: Vec::new() }
+    }
+
+    /// What runs only when there is a device.
+    fn offload(mut self, plan: &Plan, operation: &Operation) -> Code {
+        operation.entries.iter().for_each(|entry| self.entry(entry));
+        if let Some(kernel) = operation.kernel {
+            self.launch(&plan.kernels[kernel]);
+        }
+        self.code
+    }
+
+    fn frame(
+        mut self,
+        plan: &Plan,
+        operation: &Operation,
+        site: &Site,
+        offload: Code,
+    ) -> (Code, Code) {
+        self.open(operation, site);
+        self.code.append(offload);
+        let before = match &operation.action {
+            Action::Launch(fallback) => self.fallback(plan, fallback),
+            Action::Data(views) => self.data(views, site),
+            Action::Enter => self.stand_alone("rex_enter_data();"),
+            Action::Exit => self.stand_alone("rex_exit_data();"),
+            Action::Update => self.stand_alone("rex_update();"),
+        };
+        (before, self.code)
+    }
+
     /// An expression as an operand, or as a macro's argument.
     fn operand(&self, expr: &Expr) -> String {
         let text = names::spell(self.unit, expr);
@@ -85,7 +117,7 @@ impl Printer<'_> {
         self.code.line(format!("{function}({});", self.operand(value)));
     }
 
-    /// Everything up to the last list item.
+    /// Everything before the list items.
     fn open(&mut self, operation: &Operation, site: &Site) {
         let (file, procedure) =
             (c_string(site.file.as_bytes()), c_string(site.procedure.as_bytes()));
@@ -104,7 +136,6 @@ impl Printer<'_> {
         operation.dependences.iter().for_each(|dependence| self.dependence(dependence));
         let condition = operation.condition.as_ref().map(|it| format!("!!{}", self.operand(it)));
         self.code.open(format!("if (rex_offload({})) {{", condition.as_deref().unwrap_or("1")));
-        operation.entries.iter().for_each(|entry| self.entry(entry));
     }
 
     fn stand_alone(&mut self, call: &str) -> Code {

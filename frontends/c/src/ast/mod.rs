@@ -159,6 +159,9 @@ pub struct Decl {
     pub is_static: bool,
     pub thread_local: bool,
     pub is_virtual: bool,
+    pub is_const_method: bool,
+    /// For a typedef of the user's: clang's name for its type, without any typedefs.
+    pub spelling: String,
     /// For a field: where it starts, in bits.
     pub offset: u64,
     pub bit_field: bool,
@@ -180,6 +183,10 @@ pub enum DeclKind {
     ClassTemplate,
     /// An alias template or a concept.
     OtherTemplate,
+    TypeParameter,
+    ValueParameter,
+    /// One that stands for a template.
+    TemplateParameter,
     Enum,
     Enumerator,
     Namespace,

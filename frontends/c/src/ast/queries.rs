@@ -63,8 +63,13 @@ impl Ast {
 
     /// The nodes that hold the token `at`, from file scope inwards.
     pub fn path_to(&self, at: usize) -> Vec<NodeId> {
+        self.path_from(&self.top, at)
+    }
+
+    /// The same, from one of `roots` inwards.
+    pub fn path_from(&self, roots: &[NodeId], at: usize) -> Vec<NodeId> {
         let holds = |node: &&NodeId| self[**node].tokens.contains(&at);
-        let first = self.top.iter().find(holds);
+        let first = roots.iter().find(holds);
         std::iter::successors(first, |&&node| self[node].children.iter().find(holds))
             .copied()
             .collect()

@@ -72,6 +72,7 @@ functions! {
         Cursor_hasVarDeclGlobalStorage(CXCursor) -> c_int;
         Cursor_Evaluate(CXCursor) -> CXEvalResult;
         CXXMethod_isStatic(CXCursor) -> c_uint;
+        CXXMethod_isConst(CXCursor) -> c_uint;
         CXXMethod_isVirtual(CXCursor) -> c_uint;
         getCanonicalType(CXType) -> CXType;
         getUnqualifiedType(CXType) -> CXType;

@@ -38,12 +38,14 @@ impl Converter {
                 || (api.CXXMethod_isStatic)(cursor) != 0,
             thread_local: (api.getCursorTLSKind)(cursor) != CXTLS_None,
             is_virtual: (api.CXXMethod_isVirtual)(cursor) != 0,
+            is_const_method: (api.CXXMethod_isConst)(cursor) != 0,
             bit_field: (api.Cursor_isBitField)(cursor) != 0,
             ..Decl::default()
         });
         self.relate(id, cursor);
         let decl = &self.ast[id];
-        if defined && decl.at.is_some() && kind.is_function() && self.is_instance(cursor) {
+        let has_code = (defined && kind.is_function()) || kind == DeclKind::Variable;
+        if has_code && decl.at.is_some() && self.is_instance(cursor) {
             self.instances.push((id, cursor));
         }
         Some(id)
@@ -66,6 +68,10 @@ impl Converter {
         self.ast.decls[id.0].parent = self.decl((api.getCursorSemanticParent)(cursor));
         let pattern = self.decl((api.getSpecializedCursorTemplate)(cursor));
         self.ast.decls[id.0].pattern = pattern.filter(|&pattern| pattern != id);
+        if kind == DeclKind::Typedef && self.ast[id].at.is_some() {
+            let canonical = (api.getCanonicalType)((api.getTypedefDeclUnderlyingType)(cursor));
+            self.ast.decls[id.0].spelling = api.string((api.getTypeSpelling)(canonical));
+        }
         if kind == DeclKind::Record {
             self.ast.decls[id.0].record = self.layout(cursor, self.ast[id].at.is_some());
         }
@@ -278,6 +284,9 @@ fn kind(kind: CXCursorKind, name: &str) -> DeclKind {
             DeclKind::ClassTemplate
         }
         CXCursor_TypeAliasTemplateDecl | CXCursor_ConceptDecl => DeclKind::OtherTemplate,
+        CXCursor_TemplateTypeParameter => DeclKind::TypeParameter,
+        CXCursor_NonTypeTemplateParameter => DeclKind::ValueParameter,
+        CXCursor_TemplateTemplateParameter => DeclKind::TemplateParameter,
         CXCursor_EnumDecl => DeclKind::Enum,
         CXCursor_EnumConstantDecl => DeclKind::Enumerator,
         CXCursor_Namespace => DeclKind::Namespace,

@@ -3,7 +3,9 @@
 use clang_sys::*;
 
 use super::Converter;
-use crate::ast::{Binary, DeclKind, Length, Node, NodeId, NodeKind, Shape, Tokens, TypeId, Unary};
+use crate::ast::{
+    Binary, DeclId, DeclKind, Length, Node, NodeId, NodeKind, Shape, Tokens, TypeId, Unary,
+};
 
 /// How deeply expressions and statements may nest. An `else if` chain nests too.
 const MAX_DEPTH: usize = 4000;
@@ -110,6 +112,15 @@ impl Converter {
                 .is_some_and(|child| child.tokens == node.tokens && child.kind.is_expression())
         {
             node.kind = NodeKind::Implicit;
+        }
+        // In an instantiation, the name of a template parameter holds the argument.
+        let is_parameter = |decl: DeclId| self.ast[decl].kind == DeclKind::ValueParameter;
+        if node.kind == NodeKind::Name
+            && node.decl.is_none_or(is_parameter)
+            && only_child.is_some_and(|child| child.kind.is_expression())
+        {
+            (node.kind, node.decl) = (NodeKind::Literal, None);
+            node.children.clear();
         }
         node.ty = self.expression_type(cursor, node);
         if self.can_fold(node.ty) && self.may_be_constant(node) {

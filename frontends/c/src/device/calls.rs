@@ -65,8 +65,13 @@ impl Builder<'_> {
                 && ast[operand].kind == NodeKind::Member
                 && ast.operands(operand).next().is_none()
         });
-        if on_this && self.scope.owner == Owner::Region {
-            return Err(self.bare_this(tokens.start));
+        let is_inner = function.parent.is_some_and(|class| self.scope.holds(&ast[class]));
+        if on_this && !is_inner && self.scope.owner == Owner::Region {
+            self.use_this(tokens, draft)?;
+            draft.edits.insert(tokens.start, &format!("{}->", super::object::THIS));
+        }
+        if self.scope.owner == Owner::Region {
+            self.needs.called_by_kernels.extend(ast.patterns(callee));
         }
         if function.is_virtual {
             let message =
@@ -158,6 +163,7 @@ impl Builder<'_> {
             parent: None,
             span: self.decl_span(decl),
             linkage,
+            mangled: self.is_mangled(decl),
             heading: None,
             arguments: Vec::new(),
             result: None,
@@ -170,6 +176,16 @@ impl Builder<'_> {
         let (outcome, scope) = self.within(scope, |this| this.fill_procedure(id, node));
         self.unit.procedures[id.index()].macros = scope.macros;
         outcome.map(|()| id).inspect_err(|_| _ = self.procedures.remove(&decl))
+    }
+
+    fn is_mangled(&self, function: DeclId) -> bool {
+        let ast = self.ast;
+        let is_c = |node: NodeId| {
+            ast.declares(node) == Some(DeclKind::Linkage)
+                && self.text.is(ast[node].tokens.start + 1, "\"C\"")
+        };
+        let mut around = ast[function].at.into_iter().flat_map(|at| ast.path_to(at));
+        self.cxx && !around.any(is_c)
     }
 
     pub(super) fn check_callable(&self, decl: DeclId, at: usize) -> Outcome<()> {

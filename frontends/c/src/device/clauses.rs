@@ -39,7 +39,7 @@ impl Builder<'_> {
         let (ast, tokens) = (self.ast, site.probes.get(key)?);
         let is_it =
             |&node: &NodeId| ast[node].kind == NodeKind::Parentheses && ast[node].tokens == *tokens;
-        ast[ast.path_to(tokens.start).into_iter().find(is_it)?].children.first().copied()
+        ast[self.path_to(tokens.start).into_iter().find(is_it)?].children.first().copied()
     }
 
     pub(super) fn fold(&self, site: &Site, expr: &syntax::Expr) -> Option<i128> {
@@ -154,9 +154,11 @@ impl Builder<'_> {
                     item.span,
                     format!("`{}` is not a variable", item.text),
                 )),
-                (Side::Host, kind) if kind != NodeKind::This => {
-                    Ok((ExprKind::Host, self.ty(ast[node].ty)))
+                (Side::Host, NodeKind::This) => {
+                    let symbol = self.this_symbol(ast[node].tokens.start)?;
+                    Ok((ExprKind::Variable(symbol), self.unit[symbol].ty.clone()))
                 }
+                (Side::Host, _) => Ok((ExprKind::Host, self.ty(ast[node].ty))),
                 _ => Err(Diagnostic::error(
                     Code::Unsupported,
                     item.span,

@@ -11,7 +11,7 @@ use crate::sites::{Site, Syntax, governs};
 impl<'a> Builder<'a> {
     /// The probe of an executable directive, as a statement, and the statement that holds that.
     pub(super) fn probe_statement(&self, site: &Site) -> Option<(NodeId, NodeId)> {
-        let path = self.ast.path_to(site.tokens.start);
+        let path = self.path_to(site.tokens.start);
         let is_it = |node: NodeId| {
             matches!(self.ast[node].kind, NodeKind::If | NodeKind::Declarations)
                 && self.ast[node].tokens.start == site.tokens.start

@@ -29,7 +29,11 @@ impl Builder<'_> {
         }
         for (&decl, &id) in &self.needs.prototypes {
             let procedure = &self.unit[id];
-            let linkage = if procedure.linkage == Linkage::Internal { "static " } else { "" };
+            let linkage = match procedure.linkage {
+                Linkage::Internal => "static ",
+                _ if procedure.mangled => "",
+                _ => "extern \"C\" ",
+            };
             let text = format!(
                 "{linkage}__device__ {};",
                 procedure.heading.as_deref().unwrap_or_default()

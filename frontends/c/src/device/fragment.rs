@@ -123,7 +123,8 @@ impl Builder<'_> {
                 return Err(Diagnostic::error(Code::Limit, span, "this code is nested too deeply"));
             }
             (NodeKind::This, _) if self.scope.owner == Owner::Region => {
-                return Err(self.bare_this(at));
+                draft.edits.replace(node.tokens.clone(), super::object::THIS);
+                return self.use_this(&node.tokens, draft);
             }
             (NodeKind::Call, _) => return self.call(id, draft),
             (NodeKind::Declaration, Some(decl)) if self.local_declaration(id, decl, draft)? => {
@@ -155,11 +156,6 @@ impl Builder<'_> {
             definition.origin == Origin::System
                 && (definition.shape().parameters.is_none() || self.text.is(at + 1, "("))
         })
-    }
-
-    pub(super) fn bare_this(&self, at: usize) -> Diagnostic {
-        self.unsupported(at, "rex cannot use the object itself in a region of its member function")
-            .help("name its data members, or call a function that takes them as arguments")
     }
 
     /// Says whether the node's children have been dealt with.
@@ -215,6 +211,9 @@ impl Builder<'_> {
         }
         match entity.kind {
             DeclKind::Field | DeclKind::Other | DeclKind::Namespace => Ok(()),
+            DeclKind::TypeParameter | DeclKind::ValueParameter | DeclKind::TemplateParameter => {
+                Ok(())
+            }
             kind if kind.is_variable() || kind.is_function() => Ok(()),
             _ if entity.at.is_some() => self.need_by_name(decl, tokens.end.saturating_sub(1)),
             _ if library::provides_type(&entity.name) || library::is_allocator(&entity.name) => {

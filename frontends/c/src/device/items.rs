@@ -146,6 +146,9 @@ impl Builder<'_> {
             let brace = tokens.clone().find(|&at| self.text.is(at, "{") || self.text.is(at, ":"));
             draft.edits.insert(brace.unwrap_or(tokens.start), &(self.tag_name(decl) + " "));
         }
+        if kind.is_class() {
+            self.make_public(node, draft);
+        }
         match kind {
             _ if kind.is_function() => self.scan_member_function(node, decl, draft),
             DeclKind::Field => self.scan_field(node, item, draft),

@@ -84,7 +84,7 @@ impl Builder<'_> {
         let is_label = |node: NodeId| {
             matches!(ast[node].kind, NodeKind::Label | NodeKind::Case | NodeKind::Default)
         };
-        let path = ast.path_to(tokens.start);
+        let path = self.path_to(tokens.start);
         let block = path.windows(2).find(|pair| pair[1] == declaration).map(|pair| &ast[pair[0]]);
         block.is_some_and(|block| {
             block.children.iter().any(|&it| is_label(it) && ast[it].tokens.start >= tokens.end)

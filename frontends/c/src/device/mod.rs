@@ -15,11 +15,13 @@ mod jumps;
 mod library_calls;
 mod loops;
 mod needs;
+mod object;
 mod regions;
 mod rewrite;
 mod rows;
 mod statements;
 mod switches;
+mod templates;
 mod types;
 mod uses;
 mod variables;
@@ -39,6 +41,8 @@ use crate::library;
 use crate::preprocess::Table;
 use crate::sites::{Site, Unread};
 use crate::text::Text;
+
+pub use templates::template_parameters;
 
 type Outcome<T> = Result<T, Diagnostic>;
 
@@ -86,6 +90,8 @@ struct Builder<'a> {
     declared: declared::Declared,
     needs: needs::Needs,
     scope: Scope,
+    /// The instantiation whose region is being built. It has the tokens of its template.
+    instance: Option<NodeId>,
     /// How many scopes are open.
     depth: usize,
 }
@@ -112,6 +118,8 @@ struct Scope {
     listed: Vec<DeclId>,
     /// The members of `this` that it names.
     members: Vec<DeclId>,
+    /// `this`, if it uses the object as a whole.
+    object: Option<SymbolId>,
     /// The leaves of the constructs that are open.
     constructs: Vec<Leaf>,
     /// Where `break` goes in the innermost `switch`, unless a loop is nearer.
@@ -149,6 +157,7 @@ impl<'a> Builder<'a> {
             declared: declared::Declared::default(),
             needs: needs::Needs::default(),
             scope: Scope::default(),
+            instance: None,
             depth: 0,
         }
     }
@@ -232,6 +241,6 @@ impl<'a> Builder<'a> {
     fn function_at(&self, at: usize) -> Option<NodeId> {
         let is_function =
             |&node: &NodeId| self.ast.declares(node).is_some_and(|it| it.is_function());
-        self.ast.path_to(at).into_iter().find(is_function)
+        self.path_to(at).into_iter().find(is_function)
     }
 }

@@ -19,6 +19,7 @@ pub struct Needs {
     functions: HashMap<DeclId, Fragment>,
     /// The same functions, and the templates that they come from.
     pub on_device: HashSet<DeclId>,
+    pub called_by_kernels: HashSet<DeclId>,
     /// Procedures that such functions call.
     pub prototypes: BTreeMap<DeclId, ProcedureId>,
     /// OpenMP's types of locks.

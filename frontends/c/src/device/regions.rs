@@ -1,10 +1,9 @@
 //! The directives of host code, and the regions among them.
 
-use rex_ir::omp::{self, Argument, Arguments, Clause, ClauseKind, Keyword, Leaf, Place, Role};
-use rex_ir::{Access, Code, Diagnostic, Expr, ExprKind, RefusedRegion, Region, Type};
+use rex_ir::omp::{self, Clause, ClauseKind, Leaf, Place, Role};
+use rex_ir::{Code, Diagnostic, RefusedRegion, Region};
 
 use super::clauses::Side;
-use super::uses::{self, Context};
 use super::{Builder, Outcome, Owner, Scope};
 use crate::ast::{DeclId, DeclKind, NodeKind, Tokens};
 use crate::sites::{Site, Syntax};
@@ -90,10 +89,14 @@ impl<'a> Builder<'a> {
         let procedure = self.host_name(site.tokens.start);
         let outcome = self.attempt(site.tokens.start, |this| {
             known.map_or(Ok(()), Err)?;
-            this.region(site, directive, procedure.clone())
+            this.check_home(site)?;
+            match this.in_template(site.tokens.start) {
+                true => this.instances(site, directive, &procedure),
+                false => Ok(vec![this.region(site, directive, &procedure)?]),
+            }
         });
         match outcome {
-            Ok(region) => self.unit.regions.push(region),
+            Ok(regions) => self.unit.regions.extend(regions),
             Err(error) => self.unit.refused.push(RefusedRegion {
                 procedure,
                 construct: directive.name(self.unit.language),
@@ -113,37 +116,33 @@ impl<'a> Builder<'a> {
     }
 
     fn check_home(&self, site: &Site) -> Outcome<()> {
-        let at = site.tokens.start;
-        let in_lambda =
-            self.ast.path_to(at).iter().any(|&node| self.ast[node].kind == NodeKind::Lambda);
-        let home = match (self.in_template(at), in_lambda) {
-            (true, _) => "a template",
-            (_, true) => "a lambda",
-            _ if self.sites.iter().filter(|other| other.span == site.span).count() > 1 => {
-                "text that the file includes twice"
-            }
-            _ => return Ok(()),
+        let is_repeated = self.sites.iter().filter(|other| other.span == site.span).count() > 1;
+        let repeated = is_repeated.then_some("text that the file includes twice");
+        let Some(home) = repeated.or_else(|| self.unsupported_template(site)) else {
+            return Ok(());
         };
         let message = format!("rex cannot translate a device construct in {home}");
         Err(Diagnostic::error(Code::Unsupported, site.span, message)
             .help("move it to a function of its own"))
     }
 
-    fn region(
+    pub(super) fn region(
         &mut self,
         site: &'a Site,
         directive: &'a Syntax,
-        procedure: String,
+        procedure: &str,
     ) -> Outcome<Region> {
         let is_kernel = directive.has_leaf(Leaf::Target);
         let tokens = if is_kernel { self.extent(site) } else { site.tokens.clone() };
         self.check_parsed(&tokens)?;
         self.check_readable(&tokens)?;
-        self.check_home(site)?;
         let listed = self.copied_variables(&tokens);
         let side = if is_kernel { Side::Either } else { Side::Host };
         let scope = Scope { listed, ..Scope::new(Owner::Region, tokens) };
         let (construct, scope) = self.within(scope, |this| {
+            if is_kernel {
+                this.bind_template_arguments(site)?;
+            }
             let construct = this.construct(site, directive, side)?;
             if is_kernel {
                 this.open_namespaces(site.tokens.start);
@@ -151,12 +150,13 @@ impl<'a> Builder<'a> {
             Ok(construct)
         });
         let mut construct = construct?;
-        self.map_members(site, &scope.members, &mut construct.directive)?;
+        self.map_members(site, &scope, &mut construct.directive)?;
         let mappers = self.mappers_at(site.tokens.start);
         Ok(Region {
-            procedure,
+            procedure: procedure.into(),
             construct,
             mappers,
+            template_arguments: Vec::new(),
             macros: scope.macros,
             declarations: scope.declarations,
         })
@@ -201,55 +201,5 @@ impl<'a> Builder<'a> {
                 self.declare_in_region(text, decl);
             }
         }
-    }
-
-    /// A scalar member of `this` is part of a mapped object, and not firstprivate.
-    fn map_members(
-        &mut self,
-        site: &Site,
-        members: &[DeclId],
-        directive: &mut omp::Directive<Expr>,
-    ) -> Outcome<()> {
-        let Some((probe, _)) = self.probe_statement(site).filter(|_| !members.is_empty()) else {
-            return Ok(());
-        };
-        let found = uses::find(self.ast, self.cxx, probe, Context::TESTED);
-        for &member in members {
-            let write = found.iter().find(|it| it.decl == member && it.access > Access::Read);
-            let symbol = self.symbol(member);
-            let ty = self.unit[symbol].ty.clone();
-            let is_listed = directive
-                .clauses
-                .iter()
-                .flat_map(Clause::items)
-                .any(|it| it.as_variable() == Some(symbol));
-            if !ty.is_scalar() || is_listed {
-                continue;
-            }
-            match (&ty, write) {
-                (Type::Pointer(_), Some(write)) if write.access == Access::Write => {
-                    let at = self.ast[write.node].tokens.start;
-                    return Err(
-                        self.unsupported(at, "rex cannot assign to a pointer member in a region")
-                    );
-                }
-                (Type::Pointer(_), _) => continue,
-                _ => {}
-            }
-            let (span, spelling) = (directive.span, Some(self.ast[member].name.clone()));
-            let direction = if write.is_some() { Keyword::Tofrom } else { Keyword::To };
-            let arguments = Arguments {
-                before: vec![Argument::Keyword(direction)],
-                main: vec![Argument::Item(Expr {
-                    kind: ExprKind::Variable(symbol),
-                    ty,
-                    span,
-                    spelling,
-                })],
-                after: Vec::new(),
-            };
-            directive.clauses.push(Clause { kind: ClauseKind::Map, span, arguments });
-        }
-        Ok(())
     }
 }

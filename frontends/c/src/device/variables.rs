@@ -26,7 +26,8 @@ impl Builder<'_> {
         let declared = &ast[ast.referent(variable.ty)];
         let storage = match variable.kind {
             DeclKind::Parameter => Storage::Argument(Intent::Value),
-            _ if variable.is_static => Storage::Static,
+            // Like a static variable, a member may have been mapped by other code.
+            kind if variable.is_static || kind == DeclKind::Field => Storage::Static,
             _ => Storage::Automatic,
         };
         let attributes = Attributes {

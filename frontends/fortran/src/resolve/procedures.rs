@@ -278,6 +278,7 @@ impl<'p> Resolver<'p> {
             parent: host.map(|unit| unit.name.text().to_owned()),
             span: self.tables[scope].unit.map_or(name.span, |unit| unit.name.span),
             linkage: Linkage::Internal,
+            mangled: false,
             heading: None,
             arguments,
             result,

@@ -278,6 +278,7 @@ impl<'p> Resolver<'p> {
                     mappers,
                     macros: Vec::new(),
                     declarations: Vec::new(),
+                    template_arguments: Vec::new(),
                 };
                 return self.out.unit.regions.push(region);
             }

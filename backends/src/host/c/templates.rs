@@ -1,0 +1,100 @@
+//! The choice among the kernels of a template's instantiations.
+//!
+//! A template's arguments may be types that are declared after it. So a construct only asks for
+//! the number of its instantiation, and the end of the file, where every type is known, answers.
+//! An instantiation that rex has not seen gets no answer, and does not compile.
+
+use rex_ir::plan::{Operation, Plan};
+use rex_ir::{Diagnostic, DormantRegion, TemplateArgument, TemplateParameter};
+
+use crate::host::code::Code;
+
+pub fn prologue() -> Code {
+    let mut code = Code::default();
+    code.line("namespace {");
+    code.line("template <int> struct rex_construct {};");
+    code.line("template <class> struct rex_type {};");
+    code.line("template <rex_long> struct rex_value {};");
+    code.line("template <class> int rex_instance();");
+    code.line("}");
+    code
+}
+
+pub fn epilogue(numbers: Code) -> Code {
+    let mut code = Code::default();
+    code.line("namespace {");
+    code.line("template <class> struct rex_translated;");
+    code.append(numbers);
+    code.open("template <class rex_key> int rex_instance() {");
+    code.line("return rex_translated<rex_key>::rex_number; /* Else rex did not see it. */");
+    code.close("}");
+    code.line("}");
+    code
+}
+
+fn key_of(parameter: &TemplateParameter) -> String {
+    match parameter.is_type {
+        true => format!("rex_type<{}>", parameter.name),
+        false => format!("rex_value<(rex_long){}>", parameter.name),
+    }
+}
+
+fn key_for(argument: &TemplateArgument) -> String {
+    match argument {
+        TemplateArgument::Type(name) => format!("rex_type<{name} >"),
+        TemplateArgument::Integer(value) if *value < 0 => format!("rex_value<~{}L>", !value),
+        TemplateArgument::Integer(value) => format!("rex_value<(rex_long){value}UL>"),
+    }
+}
+
+/// Runs the one of `arms` that belongs to the instantiation.
+pub fn choose(
+    plan: &Plan,
+    instances: &[Operation],
+    mut arms: Vec<Code>,
+    numbers: &mut Code,
+) -> Code {
+    let arguments = |it: &Operation| plan.unit.regions[it.region].template_arguments.iter();
+    let first = &instances[0];
+    let suits_all = first.kernel.is_none() && arms.iter().all(|arm| *arm == arms[0]);
+    if suits_all || arguments(first).len() == 0 {
+        return arms.swap_remove(0);
+    }
+    let key =
+        |parts: Vec<String>| format!("void(rex_construct<{}>, {})", first.region, parts.join(", "));
+    let mut code = Code::default();
+    let own = key(arguments(first).map(|(parameter, _)| key_of(parameter)).collect());
+    code.line(format!("switch (rex_instance<{own}>()) {{"));
+    for (number, (instance, arm)) in instances.iter().zip(arms).enumerate() {
+        let key = key(arguments(instance).map(|(_, argument)| key_for(argument)).collect());
+        numbers.line(format!(
+            "template <> struct rex_translated<{key}> {{ enum {{ rex_number = {number} }}; }};"
+        ));
+        code.open(format!("case {number}:"));
+        code.append(arm);
+        code.line("break;");
+        code.dedent();
+    }
+    code.line("}");
+    code
+}
+
+/// What takes the place of a directive that has no instantiation.
+pub fn dormant(region: &DormantRegion) -> Code {
+    let key: Vec<String> = region.parameters.iter().map(key_of).collect();
+    let question = format!("rex_instance<void({})>()", key.join(", "));
+    let mut code = Code::default();
+    code.line(if region.governs {
+        format!("switch ({question}) default:")
+    } else {
+        question + ";"
+    });
+    code
+}
+
+pub fn disagreement(plan: &Plan, instance: &Operation) -> Diagnostic {
+    let span = plan.unit.regions[instance.region].construct.directive.span;
+    let message = "the instantiations of this template need different host code here";
+    Diagnostic::error(rex_ir::Code::Unsupported, span, message)
+        .help("list the variables that the region changes in `map` or `firstprivate` clauses")
+}

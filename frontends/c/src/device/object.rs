@@ -1,0 +1,151 @@
+//! `this` in the regions of a member function.
+//!
+//! A region captures each data member that it names by itself. If it also needs the object as a
+//! whole, that is mapped, and the members lie inside it.
+
+use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword};
+use rex_ir::{Access, Expr, ExprKind, Span, Subscript, Symbol, SymbolId, Type, Use};
+
+use super::fragment::Draft;
+use super::types::pointer_to;
+use super::uses::{self, Context};
+use super::{Builder, Outcome, Scope};
+use crate::ast::{DeclId, NodeId, Tokens};
+use crate::sites::Site;
+
+/// The device file's name for a captured `this`.
+pub const THIS: &str = "this_";
+
+impl Builder<'_> {
+    /// The member function that holds a token, and its class.
+    fn method_at(&self, at: usize) -> Outcome<(DeclId, DeclId)> {
+        let ast = self.ast;
+        let functions = self.path_to(at).into_iter().filter_map(|node| {
+            ast[node].decl.filter(|_| ast.declares(node).is_some_and(|it| it.is_function()))
+        });
+        let method = functions.last().and_then(|it| Some((it, ast[it].parent?)));
+        method
+            .filter(|&(_, class)| ast[class].record.is_some())
+            .ok_or_else(|| self.unsupported(at, "rex cannot use `this` outside a member function"))
+    }
+
+    pub(super) fn this_symbol(&mut self, at: usize) -> Outcome<SymbolId> {
+        let (method, class) = self.method_at(at)?;
+        if let Some(&known) = self.symbols.get(&method) {
+            return Ok(known);
+        }
+        let ty = Type::Pointer(Box::new(self.ty(self.ast[class].ty)));
+        let symbol = self.unit.add_symbol(Symbol::local("this", ty, self.decl_span(method)));
+        self.symbols.insert(method, symbol);
+        Ok(symbol)
+    }
+
+    /// Notes that some tokens of a region use the object as a whole.
+    pub(super) fn use_this(&mut self, tokens: &Tokens, draft: &mut Draft) -> Outcome<()> {
+        let (method, class) = self.method_at(tokens.start)?;
+        let symbol = self.this_symbol(tokens.start)?;
+        let mut object = self.spelling(self.ast[class].ty, tokens.start)?;
+        if self.ast[method].is_const_method {
+            object.before.insert_str(0, "const ");
+        }
+        self.unit.symbols[symbol.index()].spelling = Some(pointer_to(object));
+        self.scope.object = Some(symbol);
+        let (access, pointee, span) = (Access::Read, Access::Escape, self.text.span(tokens));
+        draft.summary.uses.push(Use { symbol, access, pointee, span });
+        Ok(())
+    }
+
+    /// A kernel is no member, so it can call only public methods.
+    pub(super) fn make_public(&self, class: NodeId, draft: &mut Draft) {
+        let ast = self.ast;
+        let mut keywords =
+            ast[class].tokens.start..ast[class].decl.and_then(|it| ast[it].at).unwrap_or(0);
+        let mut access = match keywords.next_back().is_some_and(|at| self.text.is(at, "class")) {
+            true => "private",
+            false => "public",
+        };
+        for member in ast[class].children.iter().map(|&it| &ast[it]) {
+            let is_first = |word: &&str| self.text.is(member.tokens.start, word);
+            access =
+                ["public", "protected", "private"].into_iter().find(is_first).unwrap_or(access);
+            let is_called =
+                member.decl.is_some_and(|it| self.needs.called_by_kernels.contains(&it));
+            if is_called && access != "public" {
+                let end = member.tokens.end + usize::from(self.text.is(member.tokens.end, ";"));
+                draft.edits.wrap(member.tokens.start..end, "public: ", &format!(" {access}:"));
+            }
+        }
+    }
+
+    /// A scalar member of `this` is part of a mapped object, and not firstprivate.
+    pub(super) fn map_members(
+        &mut self,
+        site: &Site,
+        scope: &Scope,
+        directive: &mut Directive<Expr>,
+    ) -> Outcome<()> {
+        let is_needed = !scope.members.is_empty() || scope.object.is_some();
+        let Some((probe, _)) = self.probe_statement(site).filter(|_| is_needed) else {
+            return Ok(());
+        };
+        let is_const =
+            self.method_at(site.tokens.start).is_ok_and(|it| self.ast[it.0].is_const_method);
+        let found = uses::find(self.ast, self.cxx, probe, Context::TESTED);
+        // A method may change any member, unless the object is constant.
+        let may_change = scope.object.is_some() && !is_const;
+        for &member in &scope.members {
+            let write = found.iter().find(|it| it.decl == member && it.access > Access::Read);
+            let symbol = self.symbol(member);
+            let item = self.whole(symbol, directive.span);
+            let items = || directive.clauses.iter().flat_map(Clause::items);
+            if !item.ty.is_scalar() || items().any(|it| it.as_variable() == Some(symbol)) {
+                continue;
+            }
+            match (&item.ty, write) {
+                (Type::Pointer(_), Some(write)) if write.access == Access::Write => {
+                    let at = self.ast[write.node].tokens.start;
+                    let message = "rex cannot assign to a pointer member in a region";
+                    return Err(self.unsupported(at, message));
+                }
+                (Type::Pointer(_), _) => {}
+                _ => add_map(directive, item, write.is_some() || may_change),
+            }
+        }
+        let is_listed = |&symbol: &SymbolId| {
+            directive.clauses.iter().flat_map(Clause::items).any(|it| it.root() == Some(symbol))
+        };
+        if let Some(symbol) = scope.object.filter(|it| !is_listed(it)) {
+            let base = Box::new(self.whole(symbol, directive.span));
+            let ty = if let Type::Pointer(object) = &base.ty {
+                (**object).clone()
+            } else {
+                Type::Opaque
+            };
+            let length = Some(Expr::integer(1, Type::INT, directive.span));
+            let subscripts = vec![Subscript::Counted { lower: None, length, stride: None }];
+            let item = Expr::new(ExprKind::Index { base, subscripts }, ty, directive.span);
+            add_map(directive, Expr { spelling: Some("this[:1]".into()), ..item }, may_change);
+        }
+        Ok(())
+    }
+
+    fn whole(&self, symbol: SymbolId, span: Span) -> Expr {
+        let Symbol { name, ty, .. } = &self.unit[symbol];
+        Expr {
+            kind: ExprKind::Variable(symbol),
+            ty: ty.clone(),
+            span,
+            spelling: Some(name.clone()),
+        }
+    }
+}
+
+fn add_map(directive: &mut Directive<Expr>, item: Expr, may_change: bool) {
+    let direction = if may_change { Keyword::Tofrom } else { Keyword::To };
+    let arguments = Arguments {
+        before: vec![Argument::Keyword(direction)],
+        main: vec![Argument::Item(item)],
+        after: Vec::new(),
+    };
+    directive.clauses.push(Clause { kind: ClauseKind::Map, span: directive.span, arguments });
+}
