@@ -10,7 +10,8 @@ use std::collections::BTreeSet;
 use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Keyword, Leaf};
 use rex_ir::plan::StepKind;
 use rex_ir::{
-    Construct, Expr, ExprKind, LoopTest, Stmt, StmtKind, Symbol, SymbolId, Type, Unit, visit,
+    Construct, Expr, ExprKind, LoopTest, Stmt, StmtKind, Storage, Symbol, SymbolId, Type, Unit,
+    visit,
 };
 
 use crate::shape::{self, variable};
@@ -29,7 +30,7 @@ enum Around {
 
 pub fn region(body: &mut Vec<Stmt>, unit: &mut Unit) {
     rewrite(body, Around::Sequential);
-    let mut elsewhere = BTreeSet::new();
+    let mut elsewhere = outlive_region(body, unit);
     uses_outside_own_loops(body, &mut Vec::new(), &mut elsewhere);
     localize(body, &elsewhere);
     predetermine(body, unit);
@@ -161,6 +162,15 @@ fn bind(construct: &mut Construct, around: Around) {
     // `simd` adds only the final value of the loop variable, which `loop` keeps too.
     directive.leaves.push(Leaf::Simd);
     directive.clauses.retain(|clause| clause.kind != ClauseKind::Bind);
+}
+
+/// The variables whose values may be seen after the region, though no clause names them.
+fn outlive_region(body: &[Stmt], unit: &Unit) -> BTreeSet<SymbolId> {
+    let target = body.first().and_then(shape::as_construct);
+    let maps_scalars =
+        target.is_some_and(|target| target.directive.clause(ClauseKind::Defaultmap).is_some());
+    let symbols = (0..unit.symbols.len() as u32).map(SymbolId);
+    symbols.filter(|id| maps_scalars || matches!(unit[*id].storage, Storage::Global(_))).collect()
 }
 
 /// Collects the variables that are mentioned outside every loop that counts with them.

@@ -16,6 +16,7 @@ program regions
   call reductions(field)
   call teams(field, size(field, 1), size(field, 2))
   call atomics()
+  call one_team()
 
 contains
 
@@ -142,5 +143,29 @@ contains
     end do
     print *, 'atomics', counts, highest, next, tickets, halves
   end subroutine atomics
+
+  ! A team's variable with default values, a workshare reduction, and a loop variable that is mapped.
+  subroutine one_team()
+    type settings
+      integer :: scale = 3
+    end type settings
+    type(settings) :: chosen
+    integer :: i, k, values(40), total
+
+    total = 1
+    !$omp target private(chosen) defaultmap(tofrom: scalar)
+    !$omp parallel do
+    do i = 1, 40
+      values(i) = chosen%scale*i
+    end do
+    !$omp parallel workshare reduction(+: total)
+    total = total + sum(values)
+    !$omp end parallel workshare
+    do k = 1, 5
+      values(k) = 0
+    end do
+    !$omp end target
+    print *, 'one team', total, k, sum(values)
+  end subroutine one_team
 
 end program regions

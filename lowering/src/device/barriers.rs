@@ -1,12 +1,12 @@
 //! Drops the barriers that order nothing.
 
 use rex_ir::plan::{Copies, StepKind, TeamSize};
-use rex_ir::{Stmt, StmtKind};
+use rex_ir::{Stmt, StmtKind, SymbolId, Type, Unit};
 
 use crate::shape;
 
-pub fn prune(kernel: &mut Vec<Stmt>) {
-    repeated(kernel, false);
+pub fn prune(kernel: &mut Vec<Stmt>, unit: &Unit) {
+    repeated(kernel, false, unit);
     trailing(kernel, &StepKind::BlockBarrier);
 }
 
@@ -19,36 +19,45 @@ fn is_quiet(copies: &Copies) -> bool {
     copies.copies.iter().all(|copy| !copy.first && !copy.last && copy.reduction.is_none())
 }
 
+/// Whether the first thread may store default values in it where it is declared.
+fn has_defaults(symbol: SymbolId, unit: &Unit) -> bool {
+    matches!(unit[symbol].ty.element(), Type::Record(_))
+}
+
 /// Drops block barriers with no access to memory since the last. `dirty` says whether there was
 /// one before `body`, and the result whether there is one after it.
-fn repeated(body: &mut Vec<Stmt>, mut dirty: bool) -> bool {
+fn repeated(body: &mut Vec<Stmt>, mut dirty: bool, unit: &Unit) -> bool {
     body.retain_mut(|stmt| {
         if is_step(stmt, &StepKind::BlockBarrier) {
             return std::mem::replace(&mut dirty, false);
         }
-        dirty = after(stmt, dirty);
+        dirty = after(stmt, dirty, unit);
         true
     });
     dirty
 }
 
-fn after(stmt: &mut Stmt, dirty: bool) -> bool {
+fn after(stmt: &mut Stmt, dirty: bool, unit: &Unit) -> bool {
     match &mut stmt.kind {
         // What the first thread evaluates for the others ends with a barrier of its own.
         StmtKind::Comment(_) | StmtKind::Definition(_) | StmtKind::Declare { .. } => dirty,
         // Nothing follows a jump, and the place that it reaches counts as dirty.
         StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_) => false,
-        StmtKind::Block(body) => repeated(body, dirty),
-        StmtKind::If { then, otherwise, .. } => repeated(then, dirty) | repeated(otherwise, dirty),
-        StmtKind::Loop(nest) => around_loop(&mut nest.body, dirty),
-        StmtKind::While { body, .. } => around_loop(body, dirty),
+        StmtKind::Block(body) => repeated(body, dirty, unit),
+        StmtKind::If { then, otherwise, .. } => {
+            repeated(then, dirty, unit) | repeated(otherwise, dirty, unit)
+        }
+        StmtKind::Loop(nest) => around_loop(&mut nest.body, dirty, unit),
+        StmtKind::While { body, .. } => around_loop(body, dirty, unit),
         StmtKind::Step(step) => match &step.kind {
-            StepKind::Note(_) | StepKind::TeamVariable { .. } | StepKind::Start { .. } => dirty,
+            StepKind::Note(_) | StepKind::Start { .. } => dirty,
+            StepKind::TeamVariable { symbol, .. } => dirty || has_defaults(*symbol, unit),
             StepKind::Copies(copies) => {
                 let quiet = is_quiet(copies);
-                repeated(&mut step.body, dirty || !quiet) || !quiet
+                let defaults = copies.copies.iter().any(|copy| has_defaults(copy.symbol, unit));
+                repeated(&mut step.body, dirty || !quiet || defaults, unit) || !quiet
             }
-            StepKind::Loops(loops) => around_loop(&mut step.body, dirty) || loops.marks_last,
+            StepKind::Loops(loops) => around_loop(&mut step.body, dirty, unit) || loops.marks_last,
             StepKind::Parallel { size: TeamSize::Whole, .. } => {
                 trailing(&mut step.body, &StepKind::Barrier);
                 true
@@ -59,10 +68,10 @@ fn after(stmt: &mut Stmt, dirty: bool) -> bool {
     }
 }
 
-fn around_loop(body: &mut Vec<Stmt>, dirty: bool) -> bool {
+fn around_loop(body: &mut Vec<Stmt>, dirty: bool, unit: &Unit) -> bool {
     let ends_clean = body.last().is_some_and(|last| is_step(last, &StepKind::BlockBarrier));
     let dirty = dirty || !ends_clean || body.iter().any(shape::has_open_jump);
-    repeated(body, dirty) || dirty
+    repeated(body, dirty, unit) || dirty
 }
 
 /// Drops barriers at the very end of `body`, where something else waits for all threads anyway.

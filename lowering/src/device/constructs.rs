@@ -89,7 +89,10 @@ impl Lowerer<'_> {
         };
 
         let leaf = |leaves: &[Leaf]| leaves.iter().any(|leaf| directive.has_leaf(*leaf));
-        if leaf(&[Leaf::Master, Leaf::Masked]) {
+        let by_one_thread =
+            (in_order && leaf(&[Leaf::For])) || leaf(&[Leaf::Single, Leaf::Workshare]);
+        // The copies of a `parallel` are every thread's, and all of them end its reductions.
+        if leaf(&[Leaf::Master, Leaf::Masked]) || (by_one_thread && leaf(&[Leaf::Parallel])) {
             body = match directive.clause(ClauseKind::Filter).and_then(Clause::value) {
                 Some(filter) => vec![step(StepKind::Masked(filter.clone()), body, span)],
                 None => first_thread(body, span),
@@ -111,7 +114,7 @@ impl Lowerer<'_> {
         } else {
             vec![step(StepKind::Copies(copies), body, span)]
         };
-        if (in_order && leaf(&[Leaf::For])) || leaf(&[Leaf::Single, Leaf::Workshare]) {
+        if by_one_thread && !leaf(&[Leaf::Parallel]) {
             body = first_thread(body, span);
         }
         let copied: Vec<_> =

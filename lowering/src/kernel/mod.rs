@@ -70,7 +70,7 @@ pub fn lower(name: String, region: usize, construct: Construct, analysis: &Analy
     let construct = with_own_copies(outer, &captures, &uses, analysis);
     let span = construct.directive.span;
     let mut body = lowerer.construct(construct, &context);
-    device::prune(&mut body);
+    device::prune(&mut body, unit);
     if lowerer.publish || names_team(&body, &uses) {
         let team = match scheme {
             Scheme::Loop => StartingTeam::Block { axes: grid_axes.unwrap_or(1).min(3) },
