@@ -41,7 +41,7 @@ contains
     integer :: v
     logical :: more
     more = .false.
-    !$omp target teams distribute parallel do simd map(tofrom: more)
+    !$omp target teams distribute parallel do map(tofrom: more)
     do v = 1, n
       if (reached(v) /= 0) then
         reached(v) = 0
