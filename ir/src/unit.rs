@@ -45,6 +45,7 @@ pub struct Unit {
     /// Regions that the frontend refused. Its diagnostics say why.
     pub refused: Vec<RefusedRegion>,
     pub dormant: Vec<DormantRegion>,
+    pub lambdas: Vec<Lambda>,
     /// Directives that the host compiler must not see, such as `declare target`.
     pub removed: Vec<Span>,
     /// Host text that is replaced, such as a `metadirective` by the directive that it selects.
@@ -81,6 +82,19 @@ pub struct Region {
     pub declarations: Vec<Declaration>,
     /// In a template, a construct has a region for each instantiation. They follow each other.
     pub template_arguments: Vec<(TemplateParameter, TemplateArgument)>,
+    /// Each comes after the one that holds it, if any does.
+    pub closure_members: Vec<ClosureMember>,
+}
+
+/// A variable of a region that stands for what a lambda of the host has captured.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClosureMember {
+    pub symbol: SymbolId,
+    /// The variable that holds the closure.
+    pub holder: String,
+    /// Indices into [`Unit::lambdas`], and that one's captures.
+    pub lambda: usize,
+    pub capture: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,6 +108,24 @@ pub enum TemplateArgument {
     /// As the host spells it at the end of the file.
     Type(String),
     Integer(i128),
+    /// The type of one of [`Unit::lambdas`], or a reference to it.
+    Lambda(usize),
+}
+
+/// A lambda expression of the host that a region depends on. The host must give its value a
+/// member for each capture.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lambda {
+    pub span: Span,
+    pub captures: Vec<LambdaCapture>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LambdaCapture {
+    pub member: String,
+    /// The variable, as the host names it at the lambda.
+    pub variable: String,
+    pub by_reference: bool,
 }
 
 /// A device construct in a template that the file is not known to instantiate.

@@ -69,6 +69,19 @@ template <class T, size_t N> struct array {
     }
 };
 
+template <class A, class B> struct pair {
+    A first;
+    B second;
+
+    REX_INLINE constexpr pair() : first(), second() {}
+    REX_INLINE constexpr pair(const A &first, const B &second) : first(first), second(second) {}
+    template <class C, class D>
+    REX_INLINE constexpr pair(const pair<C, D> &other) : first(other.first), second(other.second) {}
+};
+template <class A, class B> REX_INLINE constexpr pair<A, B> make_pair(A first, B second) {
+    return {first, second};
+}
+
 template <class T> struct complex {
     rex::Complex<T> value;
 

@@ -57,12 +57,8 @@ impl Code {
         self.depth += 1;
     }
 
-    pub fn dedent(&mut self) {
-        self.depth = self.depth.saturating_sub(1);
-    }
-
     pub fn close(&mut self, text: impl Into<String>) {
-        self.dedent();
+        self.depth = self.depth.saturating_sub(1);
         self.line(text);
     }
 

@@ -130,6 +130,14 @@ impl Rewriter<'_> {
         for region in &unit.dormant {
             self.replace(&[region.directive], &c::templates::dormant(region));
         }
+        for (index, lambda) in unit.lambdas.iter().enumerate() {
+            let (before, after) = c::lambdas::wrap(index, lambda);
+            let Span { file, start, end } = lambda.span;
+            for (at, text) in [(start, before), (end, after)] {
+                let span = Span { file, start: at, end: at };
+                self.edits.push(Edit { span, text: Text::Inline(text), order: 0 });
+            }
+        }
         let rewritten: Vec<Span> = self.edits.iter().map(|edit| edit.span).collect();
         for (span, text) in &unit.replaced {
             // A metadirective that selects a device construct is rewritten as that construct.
@@ -156,8 +164,8 @@ impl Rewriter<'_> {
         }
         if !is_fortran {
             let mut prologue = c::prologue(self.plan);
-            if !self.instances.is_empty() || !unit.dormant.is_empty() {
-                prologue.append(c::templates::prologue());
+            if !self.instances.is_empty() || !unit.dormant.is_empty() || !unit.lambdas.is_empty() {
+                prologue.append(c::templates::prologue(unit));
                 let epilogue = c::templates::epilogue(std::mem::take(&mut self.instances));
                 let length = self.sources.get(unit.file).text.len();
                 let end = Span::new(unit.file, length..length);

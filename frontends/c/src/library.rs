@@ -54,14 +54,25 @@ pub fn routine(name: &str) -> Option<Routine> {
         "memcpy" | "memset" => Routine::Pure,
         _ if is_openmp(name) => Routine::OpenMp,
         _ if listed_with_float(MATH, name) || listed_with_float(COMPLEX, name) => Routine::Pure,
-        _ if listed(PURE, name) => Routine::Pure,
+        _ if listed(PURE, name) || intrinsic(name).is_some() => Routine::Pure,
+        _ => return None,
+    })
+}
+
+/// CUDA's name for a built-in function of the host compilers.
+pub fn intrinsic(name: &str) -> Option<&'static str> {
+    Some(match name.strip_prefix("__builtin_")? {
+        "popcount" => "__popc",
+        "popcountl" | "popcountll" => "__popcll",
+        "clz" => "__clz",
+        "clzl" | "clzll" => "__clzll",
         _ => return None,
     })
 }
 
 /// Whether `rex_cxx.cuh` has a class template of namespace `std`.
 pub fn provides_class(name: &str) -> bool {
-    matches!(name, "array" | "complex" | "numeric_limits")
+    matches!(name, "array" | "complex" | "numeric_limits" | "pair")
 }
 
 /// Whether it has a member function of one of those.
@@ -70,6 +81,7 @@ pub fn provides_member(class: &str, name: &str) -> bool {
         "array" => "operator[] size data begin end fill",
         "complex" => "real imag operator+= operator-= operator*= operator/=",
         "numeric_limits" => "min max lowest epsilon infinity quiet_NaN",
+        "pair" => "",
         _ => return false,
     };
     listed(own, name) || name == class || name == "operator="
@@ -79,7 +91,7 @@ pub fn provides_member(class: &str, name: &str) -> bool {
 pub fn provides_function(name: &str, on_complex: bool) -> bool {
     const ON_COMPLEX: &str = "real imag arg norm conj abs sqrt exp log sin cos operator+ operator- \
         operator* operator/ operator== operator!=";
-    listed("min max clamp swap", name) || (on_complex && listed(ON_COMPLEX, name))
+    listed("min max clamp swap make_pair", name) || (on_complex && listed(ON_COMPLEX, name))
 }
 
 pub fn is_openmp(name: &str) -> bool {

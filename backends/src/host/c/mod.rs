@@ -1,6 +1,7 @@
 //! Calls of the runtime in C and C++.
 
 mod entries;
+pub mod lambdas;
 mod section;
 pub mod templates;
 
@@ -77,6 +78,9 @@ impl<'a> Printer<'a> {
 
     /// What runs only when there is a device.
     fn offload(mut self, plan: &Plan, operation: &Operation) -> Code {
+        for member in &self.unit.regions[operation.region].closure_members {
+            self.code.line(lambdas::bind(self.unit, member));
+        }
         operation.entries.iter().for_each(|entry| self.entry(entry));
         if let Some(kernel) = operation.kernel {
             self.launch(&plan.kernels[kernel]);

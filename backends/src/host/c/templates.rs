@@ -5,17 +5,18 @@
 //! An instantiation that rex has not seen gets no answer, and does not compile.
 
 use rex_ir::plan::{Operation, Plan};
-use rex_ir::{Diagnostic, DormantRegion, TemplateArgument, TemplateParameter};
+use rex_ir::{Diagnostic, DormantRegion, TemplateArgument, TemplateParameter, Unit};
 
 use crate::host::code::Code;
 
-pub fn prologue() -> Code {
+pub fn prologue(unit: &Unit) -> Code {
     let mut code = Code::default();
     code.line("namespace {");
     code.line("template <int> struct rex_construct {};");
-    code.line("template <class> struct rex_type {};");
+    code.line("template <class> struct rex_type { typedef rex_type rex_key; };");
     code.line("template <rex_long> struct rex_value {};");
     code.line("template <class> int rex_instance();");
+    code.append(super::lambdas::wrappers(&unit.lambdas));
     code.line("}");
     code
 }
@@ -34,7 +35,7 @@ pub fn epilogue(numbers: Code) -> Code {
 
 fn key_of(parameter: &TemplateParameter) -> String {
     match parameter.is_type {
-        true => format!("rex_type<{}>", parameter.name),
+        true => format!("typename rex_type<{}>::rex_key", parameter.name),
         false => format!("rex_value<(rex_long){}>", parameter.name),
     }
 }
@@ -42,6 +43,7 @@ fn key_of(parameter: &TemplateParameter) -> String {
 fn key_for(argument: &TemplateArgument) -> String {
     match argument {
         TemplateArgument::Type(name) => format!("rex_type<{name} >"),
+        TemplateArgument::Lambda(index) => format!("rex_lambda<{index}>"),
         TemplateArgument::Integer(value) if *value < 0 => format!("rex_value<~{}L>", !value),
         TemplateArgument::Integer(value) => format!("rex_value<(rex_long){value}UL>"),
     }
@@ -70,10 +72,10 @@ pub fn choose(
         numbers.line(format!(
             "template <> struct rex_translated<{key}> {{ enum {{ rex_number = {number} }}; }};"
         ));
-        code.open(format!("case {number}:"));
+        code.open(format!("case {number}: {{"));
         code.append(arm);
         code.line("break;");
-        code.dedent();
+        code.close("}");
     }
     code.line("}");
     code

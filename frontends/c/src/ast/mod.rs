@@ -86,6 +86,8 @@ pub enum NodeKind {
     Braces,
     CompoundLiteral,
     Lambda,
+    New,
+    Delete,
     StatementExpression,
     OtherExpression,
 
@@ -306,6 +308,8 @@ impl NodeKind {
                 | Braces
                 | CompoundLiteral
                 | Lambda
+                | New
+                | Delete
                 | StatementExpression
                 | OtherExpression
         )

@@ -167,7 +167,7 @@ impl Builder<'_> {
                 .help("list variables or data members")),
             };
         };
-        if side == Side::Device {
+        if side == Side::Device && self.closure(ast[decl].ty).is_none() {
             let at = ast[node].tokens.start;
             self.device_symbol(decl, at)?;
             if !matches!(ast[ast[decl].ty].shape, Shape::Pointer(_)) {

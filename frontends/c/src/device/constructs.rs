@@ -147,7 +147,10 @@ impl<'a> Builder<'a> {
         side: Side,
     ) -> Outcome<Construct> {
         let placement = self.placement(site, directive)?;
-        let resolved = self.resolve(site, directive, side)?;
+        let mut resolved = self.resolve(site, directive, side)?;
+        if side != Side::Host {
+            self.drop_closures(&mut resolved);
+        }
         let mut construct =
             Construct { directive: resolved, placement, body: Vec::new(), atomic: None };
         let statement =

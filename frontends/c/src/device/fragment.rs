@@ -127,6 +127,12 @@ impl Builder<'_> {
                 return self.use_this(&node.tokens, draft);
             }
             (NodeKind::Call, _) => return self.call(id, draft),
+            (NodeKind::New | NodeKind::Delete, _) => self.heap_operation(id, draft)?,
+            (NodeKind::Name | NodeKind::Member | NodeKind::Mention, Some(decl))
+                if self.name_in_lambda(id, decl, draft)? =>
+            {
+                return Ok(());
+            }
             (NodeKind::Declaration, Some(decl)) if self.local_declaration(id, decl, draft)? => {
                 return Ok(());
             }
@@ -173,6 +179,10 @@ impl Builder<'_> {
         let inside = entity.at.is_some_and(|at| draft.tokens.contains(&at)) && !entity.external;
         if uses::named(ast, id).is_none() || inside {
             return Ok(false);
+        }
+        let is_captured = self.scope.owner == Owner::Region && !self.scope.holds(entity);
+        if let Some(closure) = self.closure(entity.ty).filter(|_| is_captured) {
+            return self.inline_lambda(id, &entity.name, closure, draft).map(|()| true);
         }
 
         let Some(symbol) = self.use_variable(decl, at)? else { return Ok(false) };

@@ -2,7 +2,7 @@
 
 use super::fragment::Draft;
 use super::{Builder, Outcome};
-use crate::ast::{DeclId, DeclKind, NodeId, Shape};
+use crate::ast::{Decl, DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::library::{self, Routine};
 
 impl Builder<'_> {
@@ -50,6 +50,9 @@ impl Builder<'_> {
                 .for_each(|node| self.qualify_with_std(ast[node].tokens.start, name, draft));
             return Ok(());
         }
+        if let Some(intrinsic) = library::intrinsic(name) {
+            draft.edits.replace(at..at + 1, intrinsic);
+        }
         let summary = &mut draft.summary;
         match library::routine(name)
             .filter(|&it| !on_class || it == Routine::OpenMp)
@@ -62,6 +65,26 @@ impl Builder<'_> {
             Routine::Pure => self.pin_overload(callee, &arguments, draft)?,
         }
         Ok(())
+    }
+
+    /// `new` and `delete` use the device's heap, as `malloc` does.
+    pub(super) fn heap_operation(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<()> {
+        let (ast, at) = (self.ast, self.ast[id].tokens.start);
+        let is_replacement = |decl: &&Decl| {
+            !decl.nodes.is_empty()
+                && ["operator new", "operator delete"].iter().any(|it| decl.name.starts_with(it))
+        };
+        if let Some(own) = ast.decls.iter().find(is_replacement) {
+            let message = format!("device code cannot call the program's own `{}`", own.name);
+            return Err(self.unsupported(at, message).help("use `malloc` and `free`"));
+        }
+        draft.summary.has_effects = true;
+        draft.summary.allocates |= ast[id].kind == NodeKind::New;
+        let operand = ast.operands(id).next().filter(|_| ast[id].kind == NodeKind::Delete);
+        match *ast.shape(operand.unwrap_or(id)) {
+            Shape::Pointer(object) => self.need_lifetime(object, at, draft),
+            _ => Ok(()),
+        }
     }
 
     /// The device file has no `using namespace std`.

@@ -12,6 +12,7 @@ mod fragment;
 mod globals;
 mod items;
 mod jumps;
+mod lambdas;
 mod library_calls;
 mod loops;
 mod needs;
@@ -31,8 +32,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use rex_ir::omp::Leaf;
 use rex_ir::{
-    Code, Declaration, Diagnostic, Language, Macro, ProcedureId, RecordId, Sources, Span, SymbolId,
-    Unit,
+    ClosureMember, Code, Declaration, Diagnostic, Language, Macro, ProcedureId, RecordId, Sources,
+    Span, SymbolId, Unit,
 };
 
 use crate::Options;
@@ -120,6 +121,12 @@ struct Scope {
     members: Vec<DeclId>,
     /// `this`, if it uses the object as a whole.
     object: Option<SymbolId>,
+    /// The members of the host's closures that it captures.
+    closure_members: Vec<ClosureMember>,
+    /// Those that refer to a scalar, and whether it may change that.
+    shared_scalars: BTreeMap<SymbolId, bool>,
+    /// Inside the text of a lambda of the host: the member for each variable that it captures.
+    captures: Option<HashMap<DeclId, SymbolId>>,
     /// The leaves of the constructs that are open.
     constructs: Vec<Leaf>,
     /// Where `break` goes in the innermost `switch`, unless a loop is nearer.

@@ -70,9 +70,9 @@ impl Builder<'_> {
                     Ok(())
                 }
                 None if self.is_library_class(decl) => {
-                    let element = ast.layout(ty).and_then(|it| it.template_arguments.first());
-                    element
-                        .map_or(Ok(()), |&element| self.need_type_unless_inside(element, at, draft))
+                    let mut parts =
+                        ast.layout(ty).into_iter().flat_map(|it| &it.template_arguments);
+                    parts.try_for_each(|&part| self.need_type_unless_inside(part, at, draft))
                 }
                 None => Err(self.system_type(decl, at)),
             },
@@ -281,7 +281,10 @@ impl Builder<'_> {
             }
         }
         let fields = layout.fields.iter().map(|&field| ast[field].ty);
-        let mut parts = fields.chain(layout.bases.iter().map(|base| base.0));
+        // The device's own library classes have none of the host's helper bases.
+        let is_library = matches!(ast[ty].shape, Shape::Record(it) if self.is_library_class(it));
+        let bases = layout.bases.iter().filter(|_| !is_library);
+        let mut parts = fields.chain(bases.map(|base| base.0));
         parts.try_for_each(|part| self.need_lifetime(part, at, draft))
     }
 

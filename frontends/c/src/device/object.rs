@@ -42,6 +42,9 @@ impl Builder<'_> {
 
     /// Notes that some tokens of a region use the object as a whole.
     pub(super) fn use_this(&mut self, tokens: &Tokens, draft: &mut Draft) -> Outcome<()> {
+        if self.scope.captures.is_some() {
+            return Err(self.unsupported_lambda(tokens.start, "uses `this` as a whole"));
+        }
         let (method, class) = self.method_at(tokens.start)?;
         let symbol = self.this_symbol(tokens.start)?;
         let mut object = self.spelling(self.ast[class].ty, tokens.start)?;
@@ -77,13 +80,17 @@ impl Builder<'_> {
         }
     }
 
-    /// A scalar member of `this` is part of a mapped object, and not firstprivate.
+    /// A scalar member of `this` is part of a mapped object, and not firstprivate. Nor is a
+    /// scalar that a lambda refers to.
     pub(super) fn map_members(
         &mut self,
         site: &Site,
         scope: &Scope,
         directive: &mut Directive<Expr>,
     ) -> Outcome<()> {
+        for (&symbol, &may_change) in &scope.shared_scalars {
+            add_map(directive, self.whole(symbol, directive.span), may_change);
+        }
         let is_needed = !scope.members.is_empty() || scope.object.is_some();
         let Some((probe, _)) = self.probe_statement(site).filter(|_| is_needed) else {
             return Ok(());

@@ -157,6 +157,7 @@ impl<'a> Builder<'a> {
             construct,
             mappers,
             template_arguments: Vec::new(),
+            closure_members: scope.closure_members,
             macros: scope.macros,
             declarations: scope.declarations,
         })
@@ -179,7 +180,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A kernel stands at file scope, so it needs the names that its host function sees.
-    fn open_namespaces(&mut self, at: usize) {
+    pub(super) fn open_namespaces(&mut self, at: usize) {
         let ast = self.ast;
         let Some((function, Some(decl))) = self.function_at(at).map(|node| (node, ast[node].decl))
         else {

@@ -134,7 +134,11 @@ impl<'a> Builder<'a> {
         ast[self.path_to(inside).into_iter().rfind(is_typedef)?].decl
     }
 
-    fn argument(&self, site: &Site, parameter: &TemplateParameter) -> Outcome<TemplateArgument> {
+    fn argument(
+        &mut self,
+        site: &Site,
+        parameter: &TemplateParameter,
+    ) -> Outcome<TemplateArgument> {
         let (ast, name) = (self.ast, &parameter.name);
         let refusal = |what: &str| {
             let message = format!("rex cannot translate this construct where `{name}` is {what}");
@@ -146,6 +150,9 @@ impl<'a> Builder<'a> {
         }
         let typedef =
             &ast[self.type_argument(site, parameter).ok_or_else(|| refusal("unknown"))?];
+        if let Some(closure) = self.closure(typedef.ty) {
+            return self.host_lambda(closure).map(TemplateArgument::Lambda);
+        }
         match self.hidden_part(typedef.ty) {
             Some(hidden) => Err(refusal("a local or unnamed type")
                 .label(self.decl_span(hidden), "this type")

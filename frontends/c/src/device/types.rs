@@ -141,8 +141,7 @@ impl Builder<'_> {
     pub(super) fn spelling(&mut self, ty: TypeId, at: usize) -> Outcome<Spelling> {
         let ty = self.ast.referent(ty);
         if matches!(self.ast[ty].shape, Shape::Record(record) if self.is_closure(record)) {
-            let message =
-                "rex cannot use a lambda that is made outside the region, or beside a directive";
+            let message = "rex cannot name the type of a lambda here";
             return Err(self
                 .unsupported(at, message)
                 .help("write it in the innermost construct, or use a struct with `operator()`"));

@@ -175,13 +175,16 @@ impl<'a> Reader<'a> {
             Found::System { path, changes } => {
                 self.apply(changes, span);
                 let by_path = format!("#include \"{}\"", path.display());
-                // Each compiler's `omp.h` gives locks another size.
-                match name.is_empty() || path.ends_with("omp.h") {
-                    true => self.push_for_clang(&by_path, span),
-                    false => {
-                        self.push_for_clang(&format!("{by_name}#else\n{by_path}\n#endif"), span)
-                    }
-                }
+                let lines = if path.ends_with("omp.h") {
+                    // Each compiler's `omp.h` gives locks another size. Clang's guard keeps
+                    // a later `#include` from adding its own to the host compiler's.
+                    format!("{by_path}\n#define __OMP_H")
+                } else if name.is_empty() {
+                    by_path
+                } else {
+                    format!("{by_name}#else\n{by_path}\n#endif")
+                };
+                self.push_for_clang(&lines, span);
             }
             Found::Nothing if self.user_headers.contains(base_name(name)) => {}
             Found::Nothing => self.push_for_clang(&format!("{by_name}#endif"), span),

@@ -5,4 +5,5 @@ mod errors;
 mod preprocessing;
 mod statements;
 mod support;
+mod templates;
 mod text;

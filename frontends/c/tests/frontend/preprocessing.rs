@@ -69,3 +69,9 @@ fn regions_in_headers_point_there() {
     assert_eq!(outcome.translation.includes, [unit.regions[0].construct.placement.whole.file]);
     assert_eq!(unit.program_start.unwrap().start as usize, main.len() - " return 0; }\n".len());
 }
+
+#[test]
+fn the_host_compilers_omp_h_may_be_included_twice() {
+    let source = region("#include <omp.h>\n#include <omp.h>", "int x", "x = omp_get_team_num();");
+    assert_eq!(c(&source).text(), "x = omp_get_team_num();");
+}

@@ -82,3 +82,12 @@ fn a_parameter_of_variable_length_is_flat() {
     let rex_ir::StmtKind::Text(body) = &procedure.body[0].kind else { panic!() };
     assert_eq!(body.text, "return a[(long)1 * m + (n - 1)];");
 }
+
+#[test]
+fn built_in_bit_counts_become_cudas() {
+    let body = "x = __builtin_popcount(x) + __builtin_clzl(y);";
+    assert_eq!(
+        c(&region("", "unsigned x, unsigned long y", body)).text(),
+        "x = __popc(x) + __clzll(y);"
+    );
+}

@@ -279,6 +279,7 @@ impl<'p> Resolver<'p> {
                     macros: Vec::new(),
                     declarations: Vec::new(),
                     template_arguments: Vec::new(),
+                    closure_members: Vec::new(),
                 };
                 return self.out.unit.regions.push(region);
             }

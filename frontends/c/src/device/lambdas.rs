@@ -1,0 +1,297 @@
+//! Lambdas that the host makes and a region calls.
+//!
+//! No closure goes to the device. The region captures the closure's members one by one, as `f_x`,
+//! and has the lambda's text in the place of each mention of `f`.
+
+use std::collections::HashMap;
+
+use rex_ir::omp::{Argument, ClauseKind, Directive};
+use rex_ir::{
+    Access, ClosureMember, Diagnostic, Expr, Lambda, LambdaCapture, Span, Storage, Symbol,
+    SymbolId, Use,
+};
+
+use super::fragment::Draft;
+use super::uses::{self, Context};
+use super::{Builder, Outcome};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
+
+/// A lambda expression, taken apart.
+struct Parts {
+    node: NodeId,
+    /// The token after its captures.
+    rest: usize,
+    /// The variables from outside that its body needs from the host, and whether by reference.
+    captures: Vec<(DeclId, bool)>,
+}
+
+impl Builder<'_> {
+    /// The record of a closure, or of a reference to one.
+    pub(super) fn closure(&self, ty: TypeId) -> Option<DeclId> {
+        match self.ast[self.ast.referent(ty)].shape {
+            Shape::Record(record) if self.is_closure(record) => Some(record),
+            _ => None,
+        }
+    }
+
+    pub(super) fn unsupported_lambda(&self, at: usize, which: &str) -> Diagnostic {
+        self.unsupported(at, format!("a region cannot use a lambda of the host that {which}"))
+            .help("use a struct with `operator()`")
+    }
+
+    fn lambda_parts(&self, closure: DeclId) -> Outcome<Parts> {
+        let (ast, start) = (self.ast, self.ast[closure].at.unwrap_or_default());
+        let refusal = |which| self.unsupported_lambda(start, which);
+        let node = self.path_to(start).into_iter().rfind(|&it| ast[it].kind == NodeKind::Lambda);
+        let found = node.and_then(|node| Some((node, ast.body(node)?)));
+        let (node, body) = found
+            .filter(|_| !self.in_template(start))
+            .ok_or_else(|| refusal("is in a template"))?;
+        let tokens = &ast[node].tokens;
+        let close = tokens.clone().find(|&at| self.text.is(at, "]")).unwrap_or(start);
+        let is_value = |at| self.text.is(at, "*") || (self.text.is(at, "=") && at > start + 1);
+        let is_from_macro = |at: usize| self.text.tokens[at].expansion.is_some();
+        let is_initializer = |at| self.text.is(at, "(") || self.text.is(at, "{");
+        if (start..close).any(|at| is_value(at) || is_initializer(at)) {
+            return Err(refusal("initializes a capture, or copies `*this`"));
+        } else if (close..ast[body].tokens.start).any(|at| self.text.is(at, "mutable")) {
+            return Err(refusal("is `mutable`"));
+        } else if !self.sites_in(tokens).is_empty() {
+            return Err(refusal("holds a directive"));
+        } else if is_from_macro(start) || is_from_macro(tokens.end - 1) {
+            return Err(refusal("comes from a macro"));
+        }
+        self.check_parsed(tokens)?;
+        self.check_readable(tokens)?;
+
+        let mut captures: Vec<(DeclId, bool)> = Vec::new();
+        for decl in ast.descendants(body).filter_map(|it| uses::named(ast, it)) {
+            let variable = &ast[decl];
+            let is_outer = variable.at.is_some_and(|at| !tokens.contains(&at));
+            let on_device = self.is_constant(decl)
+                || self.is_table(decl)
+                || self.declared.targets.contains_key(&decl);
+            if !is_outer || on_device || captures.iter().any(|known| known.0 == decl) {
+                continue;
+            }
+            let listed = (start..close).find(|&at| self.text.is(at, &variable.name));
+            let is_copied = !variable.is_static
+                && variable.kind != DeclKind::Field
+                && listed.map_or(self.text.is(start + 1, "="), |at| !self.text.is(at - 1, "&"));
+            let is_array = matches!(ast[ast.referent(variable.ty)].shape, Shape::Array(..));
+            if (is_copied && is_array) || self.is_variable_length(decl) || variable.thread_local {
+                let which = "copies an array, or uses a variable-length or thread-local one";
+                return Err(refusal(which));
+            }
+            captures.push((decl, !is_copied));
+        }
+        Ok(Parts { node, rest: close + 1, captures })
+    }
+
+    /// Has the host name the members of a closure, and gives its index in the unit.
+    pub(super) fn host_lambda(&mut self, closure: DeclId) -> Outcome<usize> {
+        let (ast, parts) = (self.ast, self.lambda_parts(closure)?);
+        let capture = |&(decl, by_reference): &(DeclId, bool)| {
+            let is_global = ast[decl].is_static && !ast.is_local(decl);
+            let variable =
+                if is_global { self.qualified_name(decl) } else { ast[decl].name.clone() };
+            LambdaCapture { member: variable.replace("::", "_"), variable, by_reference }
+        };
+        let captures = parts.captures.iter().map(capture).collect();
+        let lambda = Lambda { span: self.span(parts.node), captures };
+        match self.unit.lambdas.iter().position(|known| known.span == lambda.span) {
+            Some(index) if self.unit.lambdas[index] == lambda => Ok(index),
+            Some(_) => Err(self.unsupported_lambda(parts.rest, "has varying captures")),
+            None => {
+                self.unit.lambdas.push(lambda);
+                Ok(self.unit.lambdas.len() - 1)
+            }
+        }
+    }
+
+    /// Puts a lambda's text in the place of `mention`, which names the variable `holder`.
+    pub(super) fn inline_lambda(
+        &mut self,
+        mention: NodeId,
+        holder: &str,
+        closure: DeclId,
+        draft: &mut Draft,
+    ) -> Outcome<()> {
+        let (ast, parts) = (self.ast, self.lambda_parts(closure)?);
+        let lambda = self.host_lambda(closure)?;
+        let mut symbols = HashMap::new();
+        for (capture, &(decl, by_reference)) in parts.captures.iter().enumerate() {
+            let is_it = |it: &&ClosureMember| it.holder == holder && it.capture == capture;
+            let symbol = match self.scope.closure_members.iter().find(is_it) {
+                Some(known) => known.symbol,
+                None => {
+                    let name =
+                        format!("{holder}_{}", self.unit.lambdas[lambda].captures[capture].member);
+                    let symbol = self.capture_symbol(name, decl, by_reference, parts.rest)?;
+                    let holder = holder.to_string();
+                    self.scope.closure_members.push(ClosureMember {
+                        symbol,
+                        holder,
+                        lambda,
+                        capture,
+                    });
+                    symbol
+                }
+            };
+            symbols.insert(decl, symbol);
+        }
+        let mut inner = Draft::new(ast[parts.node].tokens.clone());
+        self.note_captures(&parts, &symbols, self.span(mention), &mut inner)?;
+
+        let outer = self.scope.captures.replace(symbols);
+        let children = ast[parts.node].children.iter().copied();
+        let mut children = children.filter(|&child| ast[child].tokens.start >= parts.rest);
+        let scanned = children.try_for_each(|child| self.scan(child, &mut inner));
+        self.scope.captures = outer;
+        scanned?;
+        self.note_globals(&parts, &mut inner);
+        self.open_namespaces(parts.rest);
+        inner.edits.replace(inner.tokens.start..parts.rest, "[&]");
+        let fragment = self.finish(inner)?;
+        draft.absorb(&fragment);
+        draft.summary.uses.extend(fragment.uses);
+        draft.edits.replace(ast[mention].tokens.clone(), format!("({})", fragment.text));
+        Ok(())
+    }
+
+    fn capture_symbol(
+        &mut self,
+        name: String,
+        decl: DeclId,
+        by_reference: bool,
+        at: usize,
+    ) -> Outcome<SymbolId> {
+        self.check_unique(&name, at)?;
+        let (original, ty) = (self.symbol(decl), self.ast.referent(self.ast[decl].ty));
+        let mut symbol = Symbol::local(name, self.unit[original].ty.clone(), self.decl_span(decl));
+        symbol.attributes.read_only = !by_reference || self.ast[ty].is_const;
+        if self.closure(ty).is_none() {
+            let mut spelling = self.spelling(ty, at)?;
+            // Which overload of a method is called depends on it.
+            if symbol.attributes.read_only && self.ast.layout(ty).is_some() {
+                spelling.before.insert_str(0, "const ");
+            }
+            symbol.spelling = Some(spelling);
+        }
+        Ok(self.unit.add_symbol(symbol))
+    }
+
+    /// Notes what a lambda's body does to the variables from outside it.
+    fn note_captures(
+        &mut self,
+        parts: &Parts,
+        symbols: &HashMap<DeclId, SymbolId>,
+        span: Span,
+        draft: &mut Draft,
+    ) -> Outcome<()> {
+        let ast = self.ast;
+        let body = ast.body(parts.node).unwrap_or(parts.node);
+        for found in uses::find(ast, true, body, Context::TESTED) {
+            let Some(&symbol) = symbols.get(&found.decl) else { continue };
+            let ty = ast.referent(ast[found.decl].ty);
+            let is_shared = parts.captures.contains(&(found.decl, true));
+            let mut access = found.access;
+            match ast[ty].shape {
+                _ if self.closure(ty).is_some() => continue,
+                Shape::Pointer(_) if is_shared && access > Access::Read => {
+                    let at = ast[found.node].tokens.start;
+                    return Err(self.unsupported_lambda(at, "may change a captured pointer"));
+                }
+                ref shape if is_shared && shape.is_arithmetic() => {
+                    let changes = access > Access::Read && !ast[ty].is_const;
+                    *self.scope.shared_scalars.entry(symbol).or_default() |= changes;
+                }
+                _ if !is_shared => access = access.min(Access::Read),
+                _ => {}
+            }
+            draft.summary.uses.push(Use { symbol, access, pointee: found.pointee, span });
+        }
+        Ok(())
+    }
+
+    /// The same for `declare target` variables, which are bound as in the region's own text.
+    fn note_globals(&self, parts: &Parts, draft: &mut Draft) {
+        let mut all = Draft::new(draft.tokens.clone());
+        self.note_uses(self.ast.body(parts.node).unwrap_or(parts.node), Context::TESTED, &mut all);
+        let is_global = |it: &Use| matches!(self.unit[it.symbol].storage, Storage::Global(_));
+        draft.summary.uses.extend(all.summary.uses.into_iter().filter(is_global));
+    }
+
+    /// Deals with a name in the text of a lambda of the host, unless the lambda declares it.
+    pub(super) fn name_in_lambda(
+        &mut self,
+        id: NodeId,
+        decl: DeclId,
+        draft: &mut Draft,
+    ) -> Outcome<bool> {
+        let (ast, tokens) = (self.ast, self.ast[id].tokens.clone());
+        let Some(captures) = &self.scope.captures else { return Ok(false) };
+        if let Some(&symbol) = captures.get(&decl) {
+            let name = self.unit[symbol].name.clone();
+            match self.closure(ast[decl].ty) {
+                Some(closure) => self.inline_lambda(id, &name, closure, draft)?,
+                None => draft.edits.replace(tokens, name),
+            }
+            return Ok(true);
+        }
+        let is_outer = ast[decl].at.is_some_and(|at| !draft.tokens.contains(&at));
+        if !is_outer || ast[id].kind == NodeKind::Member || ast[decl].kind == DeclKind::Field {
+            return Ok(false);
+        }
+        let clash = self.check_unique(&ast[decl].name, tokens.start);
+        match self.constant_value(decl).filter(|_| clash.is_err() || ast.is_local(decl)) {
+            Some(value) => {
+                let ty = self.type_name(ast[decl].ty, tokens.start)?;
+                let literal = self.integer_literal(value, ast[decl].ty);
+                draft.edits.replace(tokens, format!("(({ty}){literal})"));
+                Ok(true)
+            }
+            None => clash.map(|()| false),
+        }
+    }
+
+    /// A lambda's text moves into the region, where a name must not find something else.
+    fn check_unique(&self, name: &str, at: usize) -> Outcome<()> {
+        let ast = self.ast;
+        let host = self.function_at(self.scope.tokens.start);
+        let is_variable = |&node: &NodeId| ast.declares(node).is_some_and(DeclKind::is_variable);
+        let nodes = host.into_iter().flat_map(|host| ast.descendants(host)).filter(is_variable);
+        let mut variables = nodes.filter_map(|node| ast[node].decl);
+        let Some(other) = variables.find(|&it| ast[it].name == name && !self.is_constant(it))
+        else {
+            return Ok(());
+        };
+        Err(self
+            .unsupported(
+                at,
+                format!("this lambda needs `{name}`, which the region's function hides"),
+            )
+            .label(self.decl_span(other), "declared here")
+            .help("rename one of them"))
+    }
+
+    /// A clause has nothing to say about a closure, which never goes to the device.
+    pub(super) fn drop_closures(&self, directive: &mut Directive<Expr>) {
+        let closures: Vec<SymbolId> = (self.symbols.iter())
+            .filter(|&(&decl, _)| self.closure(self.ast[decl].ty).is_some())
+            .map(|(_, &symbol)| symbol)
+            .collect();
+        directive.clauses.retain_mut(|clause| {
+            let (items, is_depend) =
+                (&mut clause.arguments.main, clause.kind == ClauseKind::Depend);
+            let had_items = !items.is_empty();
+            items.retain(|item| match item {
+                Argument::Item(item) if !is_depend => {
+                    item.as_variable().is_none_or(|it| !closures.contains(&it))
+                }
+                _ => true,
+            });
+            !had_items || !items.is_empty()
+        });
+    }
+}
