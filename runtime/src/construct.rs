@@ -10,6 +10,7 @@ use std::sync::{LazyLock, Mutex};
 
 use crate::entries::Entries;
 use crate::geometry::Request;
+use crate::loans::{self, Loan};
 use crate::omptarget::{Dependence, Ident};
 use crate::registry::{self, Devices, lock};
 use crate::report::stop;
@@ -93,6 +94,8 @@ pub struct Construct {
     /// The values of firstprivate variables, while the construct is deferred.
     pub snapshots: Vec<Vec<u8>>,
     pub entries: Entries,
+    /// The device addresses that stand for variables while this `target data` region is open.
+    pub lent: Vec<Loan>,
 }
 
 /// A thread's open constructs. A `target data` region stays open, and a clause's expression may
@@ -187,6 +190,7 @@ impl Construct {
         self.attachments.clear();
         self.parameters.clear();
         self.partials.clear();
+        self.lent.clear();
     }
 
     /// Decides between a device and the host.
@@ -224,10 +228,14 @@ impl Construct {
         true
     }
 
-    pub fn map(&mut self, name: &[u8], flags: u32, base: usize, storage: Storage) {
+    pub fn map(&mut self, name: &[u8], flags: u32, base: usize, mut storage: Storage) {
         static LOGGING: LazyLock<bool> =
             LazyLock::new(|| *trace::PRINTS || std::env::var_os("LIBOMPTARGET_INFO").is_some());
         let name = (*LOGGING || flags & flag::PRESENT != 0).then(|| self.site.intern(name));
+        if loans::is_lent(base) {
+            // It is on the device already, and an address that is not mapped keeps its value.
+            storage = Storage::default();
+        }
         self.last_item = self.items.len();
         self.items.push(Item { name, flags, base, storage });
     }

@@ -8,6 +8,7 @@ use crate::construct::{Construct, Item, Parameter, Site, flag, read_value};
 use crate::entries::{Entries, Phase, Slot};
 use crate::geometry::{self, Request, Resources, Shape};
 use crate::image::{Kernel, Trait};
+use crate::loans::Loan;
 use crate::omptarget::{DataFunction, KernelArguments, map_type};
 use crate::registry::Devices;
 use crate::report::stop;
@@ -289,8 +290,12 @@ impl Construct {
 
     /// The device address of `base`, for `use_device_ptr` and `use_device_addr`.
     pub fn device_address(&mut self, base: usize, begin: usize) -> usize {
-        self.device.map_or(base, |(devices, number)| {
-            Target { devices, number, site: &self.site }.translate(base, begin, &mut self.entries)
-        })
+        let Some((devices, number)) = self.device else { return base };
+        let target = Target { devices, number, site: &self.site };
+        let address = target.translate(base, begin, &mut self.entries);
+        if address != base {
+            self.lent.push(Loan::new(address));
+        }
+        address
     }
 }

@@ -15,6 +15,7 @@ mod fortran;
 mod geometry;
 mod image;
 mod library;
+mod loans;
 mod omptarget;
 mod registry;
 mod report;

@@ -112,7 +112,14 @@ contains
     a = 0
     !$omp target data use_device_addr(a)
     !$omp target has_device_addr(a)
-    a(3) = 20
+    a(3) = 10
+    !$omp end target
+    ! With no clause, or in a `map`, it is still the device's copy.
+    !$omp target
+    a(3) = a(3) + 4
+    !$omp end target
+    !$omp target map(tofrom: a(3:4))
+    a(3) = a(3) + 2 * a(4)
     !$omp end target
     status = omp_target_memcpy(c_loc(copy), c_loc(a(2)), 12_c_size_t, 0_c_size_t, 0_c_size_t, &
                                omp_get_initial_device(), omp_get_default_device())
