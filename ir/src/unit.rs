@@ -50,6 +50,8 @@ pub struct Unit {
     pub removed: Vec<Span>,
     /// Host text that is replaced, such as a `metadirective` by the directive that it selects.
     pub replaced: Vec<(Span, String)>,
+    /// The `return` statements inside Fortran's `target data` regions, which they must end.
+    pub returns: Vec<EarlyReturn>,
     /// Where the main program's first statement can be inserted.
     pub program_start: Option<Span>,
     pub requires: Vec<Directive<Expr>>,
@@ -145,6 +147,13 @@ pub struct RefusedRegion {
     pub span: Span,
     /// The message of the first error that stopped it.
     pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct EarlyReturn {
+    pub span: Span,
+    /// It is the action of an `if` statement.
+    pub is_guarded: bool,
 }
 
 /// A place where a host procedure that names some globals can be inserted.

@@ -182,8 +182,8 @@ contains
 
   ! A call that does not compile means that a file has other kinds than it was translated with.
   subroutine rex_check(kinds_are_as_translated)
-    logical(1), intent(in) :: kinds_are_as_translated
-    if (.not. kinds_are_as_translated) error stop
+    character(kind=1), intent(in) :: kinds_are_as_translated
+    if (iachar(kinds_are_as_translated) /= 1) error stop
   end subroutine
 
   ! The storage of a variable whose type has bound procedures, and so cannot be a `type(*)`.

@@ -8,6 +8,7 @@ mod bundle;
 mod diagnostics;
 mod doctor;
 mod existing_builds;
+mod fortran_hosts;
 mod init;
 mod inputs;
 mod linking;

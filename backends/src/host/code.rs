@@ -16,6 +16,8 @@ enum Kind {
     Preprocessor,
     /// A Fortran comment.
     Comment,
+    /// A Fortran line marker, for every physical line of the statement after it.
+    Marker,
 }
 
 #[derive(Default, PartialEq, Eq)]
@@ -52,6 +54,17 @@ impl Code {
         self.lines.push((0, Kind::Preprocessor, text));
     }
 
+    /// Makes a Fortran compiler count each statement and directive as this line of its file.
+    pub fn pin(&mut self, line: u32) {
+        self.lines.retain(|(_, kind, _)| *kind != Kind::Marker);
+        for each in std::mem::take(&mut self.lines) {
+            if matches!(each.1, Kind::Statement | Kind::Directive) {
+                self.lines.push((0, Kind::Marker, format!("# {line}")));
+            }
+            self.lines.push(each);
+        }
+    }
+
     pub fn open(&mut self, text: impl Into<String>) {
         self.line(text);
         self.depth += 1;
@@ -82,11 +95,12 @@ impl Code {
     /// The physical lines, for a place whose own indentation is `indent` columns.
     pub fn render(&self, language: Language, indent: usize) -> Vec<String> {
         let margin = if language == Language::Fortran(SourceForm::Fixed) { 6 } else { 0 };
-        let mut lines = Vec::new();
+        let (mut lines, mut marker) = (Vec::new(), None);
         for (depth, kind, text) in &self.lines {
             let pad = |columns: usize| " ".repeat((columns + 2 * depth).min(MAX_INDENT));
+            let first = lines.len();
             match (language, kind) {
-                (_, Kind::Preprocessor) => lines.push(text.clone()),
+                (_, Kind::Preprocessor | Kind::Marker) => lines.push(text.clone()),
                 // In fixed form, a mark in column 6 would continue a line.
                 (_, Kind::Comment) => lines.push(format!("{}! {text}", pad(indent.max(margin)))),
                 (Language::Fortran(SourceForm::Free), _) => {
@@ -102,6 +116,11 @@ impl Code {
                 (_, Kind::Directive) => lines.push(format!("{}#pragma omp {text}", pad(indent))),
                 (_, Kind::Statement) => lines.push(format!("{}{text}", pad(indent))),
             }
+            if let (Some(marker), Kind::Statement) = (marker, kind) {
+                let continued = lines.split_off(lines.len().min(first + 1));
+                lines.extend(continued.into_iter().flat_map(|line| [String::clone(marker), line]));
+            }
+            marker = (*kind == Kind::Marker).then_some(text);
         }
         lines
     }

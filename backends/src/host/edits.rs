@@ -146,6 +146,10 @@ impl Output<'_> {
             self.write(line.as_bytes());
             self.write(b"\n");
         }
+        // New lines may have markers of their own.
+        if !lines.is_empty() {
+            self.line = self.line.map(|_| 0);
+        }
     }
 }
 

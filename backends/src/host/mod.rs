@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use rex_ir::omp::{self, Association, Directive, Position, directive_name};
 use rex_ir::plan::{Action, Operation, Plan};
-use rex_ir::{Diagnostic, Expr, FileId, Language, Placement, Sources, Span};
+use rex_ir::{Diagnostic, EarlyReturn, Expr, FileId, Language, Placement, Sources, Span};
 
 use code::Code;
 use edits::{Edit, Text};
@@ -24,6 +24,7 @@ pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>,
     let is_instance = |it: &Operation| !plan.unit.regions[it.region].template_arguments.is_empty();
     let same = |a: &Operation, b: &Operation| is_instance(a) && placement(a) == placement(b);
     plan.operations.chunk_by(same).try_for_each(|instances| rewriter.operation(instances))?;
+    plan.unit.returns.iter().try_for_each(|each| rewriter.early_return(each))?;
     rewriter.file();
 
     let mut files = BTreeMap::from([(plan.unit.file, Vec::new())]);
@@ -121,6 +122,29 @@ impl Rewriter<'_> {
             self.replace(&placement.directive, &opening);
             self.replace(&placement.end, &closing);
         }
+        Ok(())
+    }
+
+    /// Ends the `target data` regions that a `return` leaves.
+    fn early_return(&mut self, early: &EarlyReturn) -> Result<(), Diagnostic> {
+        let (unit, span) = (&self.plan.unit, early.span);
+        let is_left = |operation: &&Operation| {
+            unit.regions[operation.region].construct.placement.whole.contains(span)
+        };
+        let left = self.plan.operations.iter().filter(is_left).count();
+        let file = self.sources.get(span.file);
+        let is_plain =
+            file.text.get(span.range()).is_some_and(|it| it.eq_ignore_ascii_case(b"return"));
+        let is_included = left == 0 && unit.refused.is_empty();
+        if !is_plain || is_included {
+            let message = "rex cannot end the `target data` region that this `return` leaves";
+            return Err(Diagnostic::error(rex_ir::Code::Unsupported, span, message)
+                .help("write a plain `return` in the region's own file, outside any macro"));
+        }
+        let (opening, code) = fortran::early_return(early, left);
+        self.edits.push(Edit { span, text: Text::Inline(opening.into()), order: 0 });
+        let lines = self.render(&code, span);
+        self.edits.push(Edit::insert(Span { start: span.end, ..span }, PROLOGUE, lines));
         Ok(())
     }
 

@@ -65,7 +65,9 @@ impl Captures<'_> {
         match self.unit[symbol].storage {
             Storage::Constant(_) => false,
             Storage::Global(global) => {
-                self.unit[global].link || self.firstprivate.contains(&symbol)
+                self.unit[global].link
+                    || self.unit[symbol].indirection != Indirection::Direct
+                    || self.firstprivate.contains(&symbol)
             }
             _ => true,
         }

@@ -4,6 +4,7 @@ use rex_ir::plan::{Count, Kernel, Parameter, Passing};
 use rex_ir::{Expr, SymbolId, Type};
 
 use super::Printer;
+use crate::host::Site;
 use crate::host::code::Code;
 use crate::host::names::{self, identity};
 
@@ -36,8 +37,8 @@ impl Printer<'_> {
         code
     }
 
-    pub(super) fn launch(&mut self, kernel: &Kernel) {
-        self.check_sizes(kernel);
+    pub(super) fn launch(&mut self, kernel: &Kernel, site: &Site) {
+        self.check_sizes(kernel, site);
         for group in kernel.parameters.chunk_by(|a, b| variable_of(a) == variable_of(b)) {
             let pass = |this: &mut Self| group.iter().for_each(|it| this.parameter(kernel, it));
             match group.first().and_then(variable_of) {
@@ -73,8 +74,9 @@ impl Printer<'_> {
     }
 
     /// Makes the file fail to compile, on a type mismatch, unless each variable's elements have the
-    /// size that the kernel assumes.
-    fn check_sizes(&mut self, kernel: &Kernel) {
+    /// size that the kernel assumes. The argument is a character, since flang converts the kinds of
+    /// integers and logicals.
+    fn check_sizes(&mut self, kernel: &Kernel, site: &Site) {
         let mut checks = Vec::new();
         for capture in &kernel.captures {
             let symbol = &self.unit[capture.symbol];
@@ -91,9 +93,12 @@ impl Printer<'_> {
             }
         }
         for checks in checks.chunks(CHECKS_PER_STATEMENT) {
-            let kind = self.intrinsic("merge", &format!("1, 2, {}", checks.join(" .and. ")));
-            let proof = self.intrinsic("logical", &format!(".true., {kind}"));
-            self.call("rex_check", &[&proof]);
+            let kind = self.intrinsic("merge", &format!("1, 4, {}", checks.join(" .and. ")));
+            let proof = self.intrinsic("achar", &format!("1, {kind}"));
+            let mut check = Code::default();
+            check.line(format!("call rex_check({proof})"));
+            check.pin(site.line);
+            self.code.append(check);
         }
     }
 

@@ -9,10 +9,13 @@ mod launch;
 mod preamble;
 mod views;
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use rex_ir::plan::{Action, Fallback, Operation, Plan, Timing};
-use rex_ir::{DescriptorLayout, Expr, Global, Language, SourceForm, Unit};
+use rex_ir::{
+    DescriptorLayout, EarlyReturn, Expr, ExprKind, Global, Language, SourceForm, Unit, visit,
+};
 
 use super::code::Code;
 use super::names::{self, Reporter};
@@ -27,6 +30,8 @@ struct Printer<'a> {
     depth: usize,
     /// The variables that an enclosing `target data` region has declared again, as pointers.
     redeclared: Vec<&'a str>,
+    /// `code` holds text of the user's that only the host compiler can check.
+    has_unchecked_text: Cell<bool>,
 }
 
 /// `code` as a `block` that knows the runtime.
@@ -68,6 +73,19 @@ pub fn reporter(unit: &Unit, reporter: &Reporter) -> Code {
     code
 }
 
+/// The word that takes the place of a `return`, where a label or a condition may precede it, and
+/// the lines that follow that word.
+pub fn early_return(early: &EarlyReturn, regions: usize) -> (&'static str, Code) {
+    let mut ends = Code::default();
+    (0..regions).for_each(|_| ends.line("call rex_data_end()"));
+    let mut code = with_runtime(ends);
+    code.line("return");
+    if early.is_guarded {
+        code.line("end if");
+    }
+    (if early.is_guarded { "then" } else { "continue" }, code)
+}
+
 /// What goes before a construct's body, and what goes after it.
 pub fn construct(plan: &Plan, operation: &Operation, site: &Site) -> (Code, Code) {
     let mut printer = Printer::new(&plan.unit);
@@ -78,25 +96,34 @@ pub fn construct(plan: &Plan, operation: &Operation, site: &Site) -> (Code, Code
     let declarations = kernel.map_or_else(Code::default, |kernel| printer.declarations(kernel));
     printer.scoped(declarations, |this| {
         operation.entries.iter().for_each(|entry| this.entry(entry));
-        kernel.into_iter().for_each(|kernel| this.launch(kernel));
+        kernel.into_iter().for_each(|kernel| this.launch(kernel, site));
     });
-    let before = match &operation.action {
+    let mut before = match &operation.action {
         Action::Launch(fallback) => printer.fallback(plan, fallback),
         Action::Data(views) => printer.data(views),
         Action::Enter => printer.stand_alone("rex_enter_data"),
         Action::Exit => printer.stand_alone("rex_exit_data"),
         Action::Update => printer.stand_alone("rex_update"),
     };
+    // A marker on every line is hard to read, so it is kept for code that may not compile.
+    if printer.has_unchecked_text.get() {
+        before.pin(site.line);
+    }
     (before, printer.code)
 }
 
 impl<'a> Printer<'a> {
     fn new(unit: &'a Unit) -> Self {
         let (code, intrinsics, redeclared) = Default::default();
-        Self { unit, code, intrinsics, depth: 0, redeclared }
+        Self { unit, code, intrinsics, depth: 0, redeclared, has_unchecked_text: Cell::new(false) }
     }
 
     fn spell(&self, expr: &Expr) -> String {
+        visit::each_expr(expr, &mut |part| {
+            if part.kind == ExprKind::Host {
+                self.has_unchecked_text.set(true);
+            }
+        });
         names::spell(self.unit, expr)
     }
 

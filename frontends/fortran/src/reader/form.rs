@@ -108,6 +108,20 @@ fn columns(line: &[u8], from: usize, length: Option<usize>) -> Fields {
     Fields { label: from.min(label_end)..label_end, marked, text: start..end, padding }
 }
 
+/// Whether a comment line is another tool's directive about the executable statement after it.
+pub fn is_hint(line: &[u8]) -> bool {
+    const SENTINELS: [&str; 3] = ["$acc", "gcc$", "dir$"];
+    /// The first letters of `ivdep`, `unroll_and_jam`, `novector` and the like.
+    const WORDS: [&str; 11] = [
+        "ivdep", "unroll", "nounroll", "vector", "novector", "loop", "parallel", "kernels",
+        "serial", "data", "atomic",
+    ];
+    let sentinel = skip(line, 0, is_blank) + 1;
+    let word = skip(line, line.len().min(sentinel + 4), is_blank);
+    SENTINELS.iter().any(|each| has_word(line, sentinel, each))
+        && WORDS.iter().any(|each| has_word(line, word, each))
+}
+
 /// The file that an `include` line names. Fixed form allows blanks inside the keyword.
 pub fn included_name(text: &[u8]) -> Option<String> {
     let mut at = 0;

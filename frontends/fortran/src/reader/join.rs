@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rex_ir::{Code, Diagnostic, SourceForm, Span};
 
-use super::form::{Fields, LineKind};
+use super::form::{Fields, LineKind, is_hint};
 use super::statement::{Statement, StatementKind, end_of, start_of};
 use super::text::{Text, decode, has_word, is_blank, skip};
 
@@ -30,6 +30,8 @@ pub struct Joiner {
     continuing: bool,
     openacc_continuing: bool,
     comments: Vec<String>,
+    /// Where the hints for the next statement start.
+    hints: Option<Span>,
 }
 
 impl Joiner {
@@ -75,6 +77,10 @@ impl Joiner {
 
     /// Takes one line, which came from the whole lines `extent`.
     pub fn line(&mut self, line: &Text, kind: LineKind, extent: Span) {
+        if matches!(kind, LineKind::Comment(_) | LineKind::OpenAcc { .. }) && is_hint(line.bytes())
+        {
+            self.hints.get_or_insert(start_of(extent));
+        }
         match kind {
             LineKind::Blank => {}
             LineKind::Comment(from) => self.comment(&line.bytes()[from..], self.continuing),
@@ -141,7 +147,9 @@ impl Joiner {
         let kind =
             if directive { StatementKind::Directive(Vec::new()) } else { StatementKind::Code };
         let comments = std::mem::take(&mut self.comments);
-        self.current = Some(Statement { kind, comments, before, ..Statement::default() });
+        let before_hints = self.hints.take();
+        self.current =
+            Some(Statement { kind, comments, before, before_hints, ..Statement::default() });
     }
 
     /// Marks the current statement as breaking the rules of the source form.

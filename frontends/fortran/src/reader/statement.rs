@@ -16,6 +16,8 @@ pub struct Statement {
     pub comments: Vec<String>,
     /// The start of its first line, unless another statement is there.
     pub before: Option<Span>,
+    /// The start of the lines such as `!GCC$ unroll` that must stay directly before it.
+    pub before_hints: Option<Span>,
     /// The end of its last line, unless another statement is there.
     pub after: Option<Span>,
     /// The start of the outermost `include` line whose first statement it is.
@@ -48,7 +50,7 @@ impl Statement {
 
     /// A place just before it where lines can be inserted, outside included files if possible.
     pub fn insertion_point(&self) -> Option<Span> {
-        self.before_include.or(self.before)
+        self.before_include.or(self.before_hints).or(self.before)
     }
 }
 

@@ -12,7 +12,7 @@ use super::frame::Manner;
 use super::locality::{self, Implied};
 use super::objects::carried;
 use super::scope::EntityId;
-use super::{Resolver, mentions};
+use super::{Resolver, liveness};
 use crate::ast::{self, Locality, Name};
 use crate::error::{Result, unsupported};
 
@@ -82,7 +82,8 @@ impl<'p> Resolver<'p> {
         }
         let stated: HashSet<_> =
             clauses.iter().flat_map(Clause::items).filter_map(Expr::root).collect();
-        for (symbol, implied, defined) in locality::implied(&self.out.unit, &body, &indices) {
+        let implied = locality::implied(&self.out.unit, &body, &indices, mask.is_some());
+        for (symbol, implied, defined) in implied {
             let entity = self
                 .frame
                 .symbols
@@ -180,19 +181,21 @@ impl<'p> Resolver<'p> {
         }
     }
 
-    /// Whether a variable outlives its procedure, or the next statement to mention it reads it.
+    /// Whether host code may read what the loop leaves in a variable.
     fn is_used_after(&self, stmt: &ast::Stmt, entity: EntityId) -> bool {
-        let scope = &self.tables[self.tables.enclosing_unit(self.scope)];
-        let is_local = self.tables[entity].scope == self.tables.enclosing_unit(self.scope)
-            && scope.result != Some(entity)
-            && self
-                .tables
-                .object(entity)
-                .is_some_and(|object| !object.is_dummy && object.common.is_none());
-        !is_local
-            || scope.unit.is_some_and(|unit| {
-                mentions::is_read_after(&unit.body, stmt, &self.tables[entity].name.key)
-            })
+        let id = self.tables.enclosing_unit(self.scope);
+        let (scope, key) = (&self.tables[id], &self.tables[entity].name.key);
+        let is_local = self.tables[entity].scope == id && scope.result != Some(entity);
+        let (Some(unit), Some(object), true) = (scope.unit, self.tables.object(entity), is_local)
+        else {
+            return true;
+        };
+        let has_other_names = object.is_dummy
+            || object.common.is_some()
+            || object.equivalenced
+            || object.has(&ast::Attribute::Target);
+        let is_kept = !scope.is_main_program() && self.tables.is_saved(id, object);
+        has_other_names || liveness::is_read_after(unit, stmt, key, is_kept)
     }
 }
 

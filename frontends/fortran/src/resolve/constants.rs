@@ -1,7 +1,8 @@
 //! Named constants, and the initial values of variables.
 
 use rex_ir::{
-    Bound, Diagnostic, Expr, ExprKind, Intrinsic, Span, Storage, Symbol, SymbolId, Type, UnaryOp,
+    Bound, Code, Diagnostic, Expr, ExprKind, Indirection, Intrinsic, Span, Storage, Symbol,
+    SymbolId, Type, UnaryOp,
 };
 
 use super::Resolver;
@@ -92,8 +93,10 @@ impl<'p> Resolver<'p> {
         match initializer {
             Initializer::Value(value) => {
                 let value = self.expr(value)?;
-                let ty = if value.ty.rank() == 0 { ty.element() } else { ty };
-                self.literal(value, ty)
+                let part = if value.ty.rank() == 0 { ty.element() } else { ty };
+                let literal = self.literal(value, part)?;
+                self.check_spelled(ty, Some(&literal), span)?;
+                Ok(literal)
             }
             Initializer::Pointer(target) => match self.expr(target)? {
                 null @ Expr {
@@ -109,6 +112,38 @@ impl<'p> Resolver<'p> {
                 self.data_literal(values.into_iter().enumerate().collect(), ty, span)
             }
         }
+    }
+
+    /// Refuses an initial value, given or default, that has too many scalars to write out.
+    pub(super) fn check_spelled(&self, ty: &Type, value: Option<&Expr>, span: Span) -> Result<()> {
+        if self.spelled(ty, value) <= MAX_ELEMENTS as u64 {
+            return Ok(());
+        }
+        let message = format!("the initial value of this variable has over {MAX_ELEMENTS} parts");
+        Err(Diagnostic::error(Code::Limit, span, message)
+            .help("assign it in a statement, and copy it to the device"))
+    }
+
+    /// How many scalars an initial value has in CUDA, where only zeros can be left out.
+    fn spelled(&self, ty: &Type, value: Option<&Expr>) -> u64 {
+        let is_zero = |value| match fold(value, &self.out.unit) {
+            Some(Value::Real(number)) => number.to_bits() == 0,
+            other => matches!(other, Some(Value::Integer(0) | Value::Logical(false))),
+        };
+        let each = match (ty.element(), value) {
+            (Type::Record(record), _) => {
+                let parts = self.out.unit[*record].fields.iter().map(|it| match it.indirection {
+                    Indirection::Direct => {
+                        self.spelled(&it.ty, it.default.as_ref()).max(it.default.is_some().into())
+                    }
+                    Indirection::Pointer => it.default.is_some().into(),
+                    _ => 1,
+                });
+                parts.fold(value.is_some().into(), u64::saturating_add)
+            }
+            (_, value) => value.is_some_and(|value| !is_zero(value)).into(),
+        };
+        each.saturating_mul(ty.as_array().and_then(|array| array.count()).unwrap_or(1))
     }
 
     pub(super) fn initial_value(&mut self, entity: EntityId, ty: &Type) -> Result<Option<Expr>> {

@@ -23,10 +23,10 @@ enum Residence {
 
 impl Resolver<'_> {
     /// The device copy of a variable, if it has one for the life of the program. An allocatable or
-    /// pointer has none: its data is on the device only while it is mapped, like any other.
+    /// pointer seldom has one: its data is on the device only while it is mapped, like any other.
     pub(super) fn global(&mut self, entity: EntityId, name: &Name) -> Result<Option<GlobalId>> {
         let Some(object) = self.tables.object(entity).filter(|object| {
-            object.indirection() == Indirection::Direct
+            (object.indirection() == Indirection::Direct || self.needs_device_descriptor(entity))
                 && !object.is_constant()
                 && !object.is_procedure()
         }) else {
@@ -34,6 +34,10 @@ impl Resolver<'_> {
         };
         let Some(clause) = object.declare_target else { return Ok(None) };
         let scope = self.tables[entity].scope;
+        // A function that lists its own name means itself, and not its result.
+        if self.tables[scope].result == Some(entity) {
+            return Ok(None);
+        }
         let refuse = |what: &str| {
             Err(unsupported(name.span, format!("`{name}` is in `declare target` and {what}"))
                 .help("make it a plain variable of a module"))
@@ -50,6 +54,17 @@ impl Resolver<'_> {
             );
         }
         self.device_copy(entity, Residence::Declared(clause)).map(Some)
+    }
+
+    /// Whether regions may reach a variable that they cannot name, and so cannot hand over. Its
+    /// module attaches a descriptor on the device when it maps the variable.
+    fn needs_device_descriptor(&self, entity: EntityId) -> bool {
+        let owner = &self.tables[self.tables[entity].scope];
+        let is_private = owner.unit.is_some_and(|unit| unit.kind == UnitKind::Module)
+            && !owner.exports(&self.tables[entity].name.key);
+        let has_only_own_regions =
+            owner.file == self.file && self.program.file(self.file).units.len() == 1;
+        is_private && !(has_only_own_regions && self.frame.kind == FrameKind::Procedure)
     }
 
     /// The device copy of a saved local variable that device code changes. Each file gets its own
@@ -90,7 +105,8 @@ impl Resolver<'_> {
         let scope = self.tables[entity].scope;
         let described = self.inquire(scope, |this| this.describe(entity))?;
         let mut symbol = described.unmodelled.map_or(Ok(described.symbol), Err)?;
-        if Footprint::of(&symbol.ty, &self.out.unit.records).is_none() {
+        let is_direct = symbol.indirection == Indirection::Direct;
+        if is_direct && Footprint::of(&symbol.ty, &self.out.unit.records).is_none() {
             return Err(unsupported(
                 symbol.span,
                 format!("the size of `{}` is not a constant", symbol.name),
@@ -101,8 +117,11 @@ impl Resolver<'_> {
             Residence::Declared(_) if self.tables[scope].file == self.file => Linkage::Exported,
             Residence::Declared(_) => Linkage::Imported,
         };
-        let is_own = linkage != Linkage::Imported;
+        let is_own = is_direct && linkage != Linkage::Imported;
         let initializer = if is_own { self.initial_value(entity, &symbol.ty)? } else { None };
+        if is_own && initializer.is_none() {
+            self.check_spelled(&symbol.ty, None, symbol.span)?;
+        }
         let host_scope = if is_own && self.is_reachable(scope) {
             Some(self.registration(scope, symbol.span)?)
         } else {
@@ -176,7 +195,7 @@ impl Resolver<'_> {
             );
             return Err(unsupported(name.span, message)
                 .label(self.tables[entity].name.span, "declared here")
-                .help("pass it as an argument, or make it a public variable of a module"));
+                .help("pass it as an argument, or make it a module variable that is public or in `declare target`"));
         };
         let mut local = format!("{}_of_{}", name.text(), module.name.key);
         if local.len() > MAX_NAME

@@ -28,10 +28,11 @@ pub(super) fn implied(
     unit: &Unit,
     body: &[Stmt],
     indices: &[LoopControl],
+    is_masked: bool,
 ) -> Vec<(SymbolId, Implied, Span)> {
     let varying = indices.iter().map(|index| index.variable).collect();
-    let mut survey = Survey { unit, usages: BTreeMap::new(), varying };
-    survey.block(body, false);
+    let mut survey = Survey { unit, usages: BTreeMap::new(), varying, has_jumped: false };
+    survey.block(body, is_masked);
     let classify = |(symbol, usage): (SymbolId, Usage)| {
         let first = usage.first_definition.filter(|_| usage.defined_by_all)?;
         let implied = match () {
@@ -66,23 +67,30 @@ struct Survey<'a> {
     usages: BTreeMap<SymbolId, Usage>,
     /// The variables whose values may differ between iterations.
     varying: HashSet<SymbolId>,
+    /// An earlier statement may skip the current one.
+    has_jumped: bool,
 }
 
 impl Survey<'_> {
     fn block(&mut self, body: &[Stmt], is_conditional: bool) {
         for stmt in body {
-            self.stmt(stmt, is_conditional);
-            let branches = matches!(
-                stmt.kind,
-                StmtKind::If { .. } | StmtKind::Select { .. } | StmtKind::Where { .. }
-            );
+            let varies = self.stmt(stmt, is_conditional || self.has_jumped);
+            self.has_jumped |=
+                matches!(stmt.kind, StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_));
+            let branches = match stmt.kind {
+                StmtKind::If { .. } | StmtKind::Select { .. } | StmtKind::Where { .. } => true,
+                // It may have no pass in some iterations.
+                StmtKind::Loop(_) | StmtKind::While { .. } => varies,
+                _ => false,
+            };
             stmt.blocks()
                 .into_iter()
                 .for_each(|inner| self.block(inner, is_conditional || branches));
         }
     }
 
-    fn stmt(&mut self, stmt: &Stmt, is_conditional: bool) {
+    /// Says whether what the statement reads may differ between iterations.
+    fn stmt(&mut self, stmt: &Stmt, is_conditional: bool) -> bool {
         let (targets, read) = self.accesses(stmt);
         let mut sources: Vec<_> = targets.iter().flat_map(subscript_variables).collect();
         for expr in read {
@@ -108,6 +116,7 @@ impl Survey<'_> {
                 self.varying.insert(root);
             }
         }
+        varies
     }
 
     /// The designators that a statement itself defines, and the expressions that it reads.

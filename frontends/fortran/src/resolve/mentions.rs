@@ -13,41 +13,17 @@ pub(super) fn in_block(body: &[ast::Stmt]) -> BTreeSet<String> {
     names.0
 }
 
-/// Whether the first statement of `body` to mention a name after the construct `after` does
-/// anything but give it a new value.
-pub(super) fn is_read_after(body: &[ast::Stmt], after: &ast::Stmt, key: &str) -> bool {
-    let mut inside = 0;
-    ast::walk(std::slice::from_ref(after), &mut |_| inside += 1);
-    let mut all = Vec::new();
-    ast::walk(body, &mut |stmt| all.push(stmt));
-    let mut later = all.into_iter().skip_while(|stmt| !std::ptr::eq(*stmt, after)).skip(inside);
-    let verdict = later.find_map(|stmt| {
-        let mut read = Names::default();
-        let defined = match &stmt.kind {
-            StmtKind::Assign { target: ast::Expr { kind: ExprKind::Name(name), .. }, value } => {
-                read.expr(value);
-                Some(name)
-            }
-            StmtKind::Do(each) => match &each.kind {
-                DoKind::Counted(control) => {
-                    read.control(control);
-                    Some(&control.variable)
-                }
-                _ => {
-                    read.stmt(&stmt.kind);
-                    None
-                }
-            },
-            StmtKind::Construct(_) => None,
-            other => {
-                read.stmt(other);
-                None
-            }
-        };
-        let is_read = read.0.contains(key);
-        (is_read || defined.is_some_and(|name| name.key == key)).then_some(is_read)
-    });
-    verdict.unwrap_or(false)
+/// Those of the statement itself, without the blocks inside it.
+pub(super) fn in_statement(kind: &StmtKind) -> BTreeSet<String> {
+    let mut names = Names::default();
+    names.stmt(kind);
+    names.0
+}
+
+pub(super) fn in_exprs<'a>(exprs: impl IntoIterator<Item = &'a ast::Expr>) -> BTreeSet<String> {
+    let mut names = Names::default();
+    names.exprs(exprs);
+    names.0
 }
 
 #[derive(Default)]
@@ -80,6 +56,7 @@ impl Names {
                 DoKind::Concurrent(header) => self.header(header),
                 DoKind::Forever => {}
             },
+            StmtKind::Stop { code: value, .. } | StmtKind::Return(value) => self.exprs(value),
             StmtKind::Other(other) => self.0.extend(other.names.iter().cloned()),
             StmtKind::Forall { header, .. } => self.header(header),
             StmtKind::Associate { associations, .. } => {

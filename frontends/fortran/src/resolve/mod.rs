@@ -18,6 +18,7 @@ mod expr;
 mod frame;
 mod generics;
 mod globals;
+mod liveness;
 mod locality;
 mod lookup;
 mod mentions;
@@ -29,6 +30,7 @@ mod references;
 mod regions;
 mod scope;
 mod stmts;
+mod traps;
 mod variables;
 mod variants;
 

@@ -337,6 +337,7 @@ impl<'p> Resolver<'p> {
             )
             .help("use an automatic array, or allocate it on the host and pass it in"));
         }
+        self.check_spelled(symbol.ty.element(), None, symbol.span)?;
         match symbol.ty.element() {
             Type::Record(record) => self.facts(*record).unknown_default.clone().map_or(Ok(()), Err),
             _ => Ok(()),

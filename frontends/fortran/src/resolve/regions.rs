@@ -1,7 +1,7 @@
 //! Walks host code to find its device constructs, opening only the scopes around them.
 
 use rex_ir::omp::{ClauseKind, Leaf};
-use rex_ir::{Code, Construct, Diagnostic, RefusedRegion, Region, Span};
+use rex_ir::{Code, Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Span};
 
 use super::clauses::Side;
 use super::collect::function_form;
@@ -140,6 +140,7 @@ impl<'p> Resolver<'p> {
                 if construct.directive.has_leaf(Leaf::Target) {
                     return;
                 }
+                self.early_returns(&construct.body);
             }
             StmtKind::BadDirective(bad) if bad.device => {
                 self.region(stmt, stmt.span, bad.name.clone(), |this| {
@@ -182,6 +183,19 @@ impl<'p> Resolver<'p> {
             _ => {}
         }
         stmt.bodies().into_iter().for_each(|body| self.host_block(body));
+    }
+
+    /// Notes the `return` statements in the body of a data construct.
+    fn early_returns(&mut self, body: &[ast::Stmt]) {
+        let mut guard = None;
+        ast::walk(body, &mut |stmt| match stmt.kind {
+            StmtKind::If(_) => guard = Some(stmt.span),
+            StmtKind::Return(_) if self.out.unit.returns.iter().all(|it| it.span != stmt.span) => {
+                let is_guarded = guard.is_some_and(|guard| guard.contains(stmt.span));
+                self.out.unit.returns.push(EarlyReturn { span: stmt.span, is_guarded });
+            }
+            _ => {}
+        });
     }
 
     /// Code that sees device addresses is put in a `block`, where gfortran makes an implicitly
@@ -266,6 +280,7 @@ impl<'p> Resolver<'p> {
                 self.in_frame(Frame::new(FrameKind::Region(self.scope)), self.scope, |this| {
                     let construct = resolve(this);
                     this.note_aliases();
+                    construct.iter().for_each(|each| this.warn_of_nominal_sizes(each));
                     (construct, this.mappers_in_scope())
                 });
             let parsed = self.program.file(self.file);

@@ -66,6 +66,8 @@ impl<'p> Resolver<'p> {
     fn place(&mut self, entity: EntityId, symbol: &mut Symbol, name: &Name) -> Result<()> {
         if let Some(global) = self.global(entity, name)? {
             symbol.storage = Storage::Global(global);
+            // A kernel's own view and the device's descriptor lead to the same elements.
+            symbol.attributes.unaliased &= symbol.indirection == Indirection::Direct;
         } else if self.is_owned(entity) {
             if self.tables.object(entity).is_some_and(|object| object.equivalenced) {
                 let message = format!(

@@ -159,6 +159,67 @@ fn do_concurrent_is_refused_when_locality_is_in_doubt() {
 }
 
 #[test]
+fn a_conditional_result_is_followed_along_every_path() {
+    let around = |before: &str, after: &str| {
+        let text = format!(
+            "subroutine s(a); real a(4)\n{before}\ndo concurrent (i = 1:4)
+             if (a(i) < 0) cycle\nk = i; a(i) = k\nend do\n{after}\nend"
+        );
+        let settings = Settings { offload_do_concurrent: true, ..Settings::default() };
+        resolve_tree(&[("a.f90", &text)], settings)
+    };
+    for (before, after) in [
+        ("do n = 1, 2; print *, k", "end do"),
+        ("do while (k < 3)", "end do"),
+        ("1 print *, k", "if (a(1) > 0) goto 1"),
+        ("", "if (a(1) > 0) k = 0\nprint *, k"),
+        ("do", "if (a(1) > 0) exit\nk = 0\nend do\nprint *, k"),
+        ("save k; print *, k", ""),
+        ("", "call show\ncontains\nsubroutine show; print *, k; end subroutine"),
+    ] {
+        around(before, after).refused(5, "share `k`");
+    }
+    for (before, after) in [
+        ("print *, k", ""),
+        ("do n = 1, 2; k = n; print *, k", "end do"),
+        ("", "do k = 1, 2; print *, k; end do"),
+        ("", "do concurrent (k = 1:4)\na(k) = 0\nend do"),
+        ("", "if (a(1) > 0) then; k = 0; else; k = 1; end if; print *, k"),
+    ] {
+        around(before, after).accepted();
+    }
+    concurrent("", "k = i\na(i, j) = k", "print *, k").refused(3, "share `k`");
+}
+
+#[test]
+fn a_return_ends_the_data_regions_around_it() {
+    let inside = |directive: &str| {
+        resolve(&format!(
+            "subroutine s(a)\n!$omp {directive}\n!$omp target data map(a)\nif (a > 0) return
+             if (a < 0) then\nreturn\nend if\n!$omp end target data\n!$omp end {}\nend",
+            directive.trim_end_matches(" map(a)")
+        ))
+    };
+    let nested = inside("target data map(a)");
+    let guarded: Vec<_> = nested.accepted().returns.iter().map(|it| it.is_guarded).collect();
+    assert_eq!(guarded, [true, false]);
+    assert!(inside("parallel").messages()[0].starts_with("4: this `return` leaves"));
+}
+
+#[test]
+fn a_dummy_array_of_nominal_size_is_pointed_out() {
+    let resolved = resolve(
+        "subroutine s(a, b, c, n); real a(1), b(1), c(1)
+         !$omp target map(b(1:n))
+         a(n) = b(n) + c(1)
+         !$omp end target
+         end",
+    );
+    let messages = resolved.messages();
+    assert!(matches!(&messages[..], [only] if only.contains("extent of `a`")), "{messages:?}");
+}
+
+#[test]
 fn code_that_stays_on_the_cpu_is_pointed_out() {
     let resolved = resolve(
         "real a(4), b(4)

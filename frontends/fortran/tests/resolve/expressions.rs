@@ -33,6 +33,8 @@ fn every_conversion_is_explicit() {
         ("s // 'ab'", "Concatenate(s, 'ab')", "char*8"),
         ("iand(n, z'ff')", "iand(n, 255)", "i8"),
         ("dmax1(d, 0d0, dble(x))", "max(d, 0.0_r8, r8(x))", "r8"),
+        ("amin0(i, 1, 2)", "r4(min(i, 1, 2))", "r4"),
+        ("max1(x, x)", "i4(max(x, x))", "i4"),
         ("cmplx(d, i)", "cmplx(r4(d), r4(i))", "c4"),
         ("real(z * d)", "r8(Multiply(c8(z), c8(d)))", "r8"),
         ("nint(x, kind=8)", "nint(x)", "i8"),

@@ -122,6 +122,39 @@ fn module_variables_are_passed_imported_or_global() {
 }
 
 #[test]
+fn a_private_allocatable_in_declare_target_has_a_device_descriptor() {
+    let library = "module m
+        real, allocatable, private :: table(:)
+        !$omp declare target(table)
+      contains
+        real function f(); f = table(1); end
+      end";
+    let resolved = calling("use m", "x = f()", library);
+    assert_eq!(resolved.code(), "x = f()");
+    let (imported, exported) = (&resolved.unit.globals[0], &resolve(library).unit.globals[0]);
+    assert_eq!((imported.linkage, exported.linkage), (Linkage::Imported, Linkage::Exported));
+}
+
+#[test]
+fn a_function_may_list_itself_in_declare_target() {
+    let resolved = calling("", "x = f(1)", "function f(i)\n!$omp declare target(f)\nf = i\nend");
+    assert!(resolved.accepted().globals.is_empty());
+}
+
+#[test]
+fn a_repeated_initial_value_has_a_limit() {
+    let with = |declaration: &str| {
+        let library = format!(
+            "real function f(i)\ntype t; real :: x(2000) = 1; end type\n{declaration}\nend"
+        );
+        calling("", "x = f(1)", &library)
+    };
+    with("real :: v(10**9) = 1; f = v(i)").refused(3, "1048576");
+    with("type(t), save :: v(2000); v(i)%x(i) = 0; f = 0").refused(3, "1048576");
+    with("real :: v(10**7) = 0; f = v(i)").accepted();
+}
+
+#[test]
 fn common_blocks_are_matched_by_position() {
     let library = "subroutine s; common /c/ k, v(4); v(k) = 0; end";
     assert_eq!(calling("common /c/ n, w(4)", "call s", library).code(), "s(w, n)");

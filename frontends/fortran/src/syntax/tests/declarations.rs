@@ -192,6 +192,16 @@ fn execution_starts_after_declarative_directives_and_data() {
 }
 
 #[test]
+fn execution_starts_before_the_hints_of_its_first_loop() {
+    for hint in ["!GCC$ unroll 2", "!dir$ ivdep", "!$acc parallel loop &\n!$acc gang"] {
+        let lines = format!("real y\n!GCC$ attributes no_arg_check :: y\n{hint}\ndo\nend do");
+        let tree = subroutine(&lines);
+        let start = tree.parse().units[0].execution_start(0).unwrap();
+        assert_eq!(tree.sources.line(start), 4, "{hint}");
+    }
+}
+
+#[test]
 fn an_allocate_directive_is_executable_only_before_an_allocate_statement() {
     let tree = subroutine("real y\n!$omp allocate(y)\nx = 1\n!$omp allocate(a)\nallocate(a)");
     assert!(matches!(specification(&tree)[1], SpecKind::Directive(_)));

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rex_ir::omp::Association;
+use rex_ir::omp::{Association, Leaf};
 use rex_ir::{Code, Diagnostic, Span};
 
 use crate::ast::{ArgumentValue, Label, Name, Stmt, StmtKind, walk};
@@ -65,6 +65,8 @@ struct Finder<'a> {
     gotos: Vec<(Label, Option<ConstructIndex>, Span)>,
     /// For each construct, the one around it.
     parents: Vec<Option<ConstructIndex>>,
+    /// The `target data` constructs, which the rewritten code ends before a `return`.
+    data_regions: HashSet<ConstructIndex>,
     found: Vec<(ConstructIndex, Diagnostic)>,
 }
 
@@ -105,6 +107,9 @@ impl<'a> Finder<'a> {
             let mut governs = false;
             let around = if let StmtKind::Construct(construct) = &stmt.kind {
                 governs = construct.directive.association() == Association::Loop;
+                if construct.directive.leaves == [Leaf::TargetData] {
+                    self.data_regions.insert(self.parents.len());
+                }
                 self.parents.push(self.innermost());
                 Around::Directive(self.parents.len() - 1)
             } else {
@@ -121,9 +126,14 @@ impl<'a> Finder<'a> {
         let inside = self.innermost();
         self.labels.extend(stmt.label.map(|label| (label, inside)));
         self.gotos.extend(targets(stmt).into_iter().map(|label| (label, inside, stmt.span)));
-        let Some(construct) = inside else { return };
+        let Some(mut construct) = inside else { return };
         let message = match &stmt.kind {
-            StmtKind::Return(_) => "this `return` leaves an OpenMP construct",
+            StmtKind::Return(_) => {
+                let mut left = std::iter::successors(inside, |&inner| self.parents[inner]);
+                let Some(other) = left.find(|it| !self.data_regions.contains(it)) else { return };
+                construct = other;
+                "this `return` leaves an OpenMP construct"
+            }
             StmtKind::Cycle(name) if self.target(name).is_none() => {
                 "this `cycle` leaves an OpenMP construct"
             }

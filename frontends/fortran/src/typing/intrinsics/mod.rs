@@ -40,6 +40,10 @@ pub(crate) fn call(
     unit: &Unit,
     span: Span,
 ) -> Result<Expr> {
+    if let Some((extreme, conversion)) = table::converted_extreme(signature.name) {
+        let value = call(extreme, actuals, kinds, unit, span)?;
+        return call(conversion, vec![Actual { keyword: None, value }], kinds, unit, span);
+    }
     let signature = match (signature.name, actuals.len()) {
         ("atan", 2) => table::signature("atan2").unwrap_or(signature),
         _ => signature,

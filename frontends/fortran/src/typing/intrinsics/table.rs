@@ -65,6 +65,8 @@ const TABLE: &[(&str, &str, Rule)] = {
         ("sign", "a b", Uniform(ORDERED)),
         ("dim", "x y", Uniform(ORDERED)),
         ("max min", "a1 a2", Uniform(ORDERED)),
+        ("amax0 amin0", "a1 a2", Uniform(INTEGER)),
+        ("max1 min1", "a1 a2", Uniform(REAL)),
         ("iand ior ieor", "i j", Uniform(INTEGER)),
         ("not", "i", Uniform(INTEGER)),
         ("merge_bits", "i j mask", Uniform(INTEGER)),
@@ -190,7 +192,7 @@ const ALIASES: &[(&str, &str)] = &[
 const HOST_ONLY: &str = "random_number random_seed random_init cpu_time system_clock date_and_time \
     move_alloc execute_command_line get_command get_command_argument command_argument_count \
     get_environment_variable this_image num_images co_sum co_min co_max co_broadcast co_reduce \
-    same_type_as extends_type_of bessel_jn bessel_yn amax0 amin0 max1 min1 reduce out_of_range \
+    same_type_as extends_type_of bessel_jn bessel_yn reduce out_of_range \
     selected_char_kind is_iostat_end is_iostat_eor abort exit flush sleep rand irand loc";
 
 pub(crate) fn is_host_only(name: &str) -> bool {
@@ -204,6 +206,18 @@ pub(crate) fn signature(name: &str) -> Option<Signature> {
         let name = names.split(' ').find(|each| *each == generic)?;
         Some(Signature { name, dummies, rule })
     })
+}
+
+/// The two calls that a name such as `amax0` stands for, from the inside out.
+pub(super) fn converted_extreme(name: &str) -> Option<(Signature, Signature)> {
+    let (extreme, conversion) = match name {
+        "amax0" => ("max", "real"),
+        "amin0" => ("min", "real"),
+        "max1" => ("max", "int"),
+        "min1" => ("min", "int"),
+        _ => return None,
+    };
+    signature(extreme).zip(signature(conversion))
 }
 
 impl Signature {

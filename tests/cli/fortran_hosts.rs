@@ -1,0 +1,93 @@
+//! Fortran host files under other compilers, other flags and MPI.
+
+use crate::support::{Outcome, Run, Tree, command, expected_output, repository, simulate};
+
+/// Each rank keeps part of a ring on a device of its own, and gets its neighbour's last cell.
+const RING: &str = "program ring
+  use mpi
+  use omp_lib
+  implicit none
+  integer :: rank, ranks, ierr, i, step, device, cells(0:4), sums(5), mine(5), all(5, 2)
+  call mpi_init(ierr)
+  call mpi_comm_rank(mpi_comm_world, rank, ierr)
+  call mpi_comm_size(mpi_comm_world, ranks, ierr)
+  call omp_set_default_device(mod(rank, omp_get_num_devices()))
+  cells = [(4 * rank + i, i = 0, 4)]
+  !$omp target data map(tofrom: cells) map(alloc: sums)
+  do step = 1, 2
+    !$omp target update from(cells(4:4))
+    call mpi_sendrecv(cells(4), 1, mpi_integer, mod(rank + 1, ranks), 0, cells(0), 1, &
+      mpi_integer, modulo(rank - 1, ranks), 0, mpi_comm_world, mpi_status_ignore, ierr)
+    !$omp target update to(cells(0:0))
+    !$omp target teams distribute parallel do
+    do i = 1, 4
+      sums(i) = cells(i - 1) + cells(i)
+    end do
+    !$omp target map(from: device)
+    cells(1:) = sums(:4)
+    device = omp_get_device_num()
+    !$omp end target
+  end do
+  !$omp end target data
+  mine = [device, cells(1:)]
+  call mpi_gather(mine, 5, mpi_integer, all, 5, mpi_integer, 0, mpi_comm_world, ierr)
+  if (rank == 0) print '(i0, 4i3)', all
+  call mpi_finalize(ierr)
+end program ring
+";
+
+#[test]
+fn two_ranks_run_on_two_devices() {
+    let tree =
+        Tree::new(&[("ring.f90", RING), ("rex.toml", "fortran.compiler = 'mpif90.mpich'\n")]);
+    tree.rex(&["build", "--simulator", "--arch", "sm_90"]).exits(0);
+    let mut run = tree.command(&["simulate", "mpiexec.mpich", "-n", "2", "rex-out/bin/ring"]);
+    run.env("REX_SIM_DEVICES", "2").env("OMP_TARGET_OFFLOAD", "mandatory");
+    // The ranks talk through shared memory, whatever networks the machine has.
+    run.env("UCX_TLS", "self,sm").run().prints("0 24 12  8 12\n1 16 20 24 28\n");
+}
+
+#[test]
+fn flang_compiles_the_host_files() {
+    let tree = Tree::new(&[("rex.toml", "fortran.compiler = 'flang-22'\n")]);
+    let program = repository().join("corpus/fortran/lifetimes");
+    let expected = expected_output(&program, &tree.path("serial"));
+    let mut run = simulate();
+    run.arg(program).arg("--config").arg(tree.path("rex.toml")).arg("--out").arg(tree.path("out"));
+    run.run().prints(&expected);
+}
+
+/// Compiles a translated file by hand, with flags that rex did not see.
+fn compile_translated(source: &str, compiler: &str, flags: &[&str]) -> Outcome {
+    let tree = Tree::new(&[("p.f90", source)]);
+    tree.rex(&["batch", "--emit", "sources"]).exits(0);
+    let mut compile = command(compiler);
+    compile.current_dir(tree.path("")).args(["-fopenmp", "-c"]);
+    compile.arg(repository().join("runtime/include/rex_kmp.f90")).arg("rex-out/p.f90");
+    compile.args(flags).run()
+}
+
+#[test]
+fn a_host_file_with_other_kinds_than_its_kernels_does_not_compile() {
+    let source = "real :: a(4)\ninteger :: n\nn = 2\n!$omp target\na = n\n!$omp end target\nend\n";
+    for compiler in ["gfortran", "flang-22"] {
+        compile_translated(source, compiler, &[]).exits(0);
+        for flag in ["-fdefault-real-8", "-fdefault-integer-8"] {
+            let outcome = compile_translated(source, compiler, &[flag]);
+            outcome.fails().says("CHARACTER(").says("p.f90:4:");
+        }
+    }
+}
+
+#[test]
+fn a_compiler_error_in_a_clause_is_at_its_directive() {
+    let source = "implicit none\ninteger :: a(4)\n!$omp target update to(a(1:last(1)))\nend\n";
+    compile_translated(source, "gfortran", &[]).fails().says("p.f90:3:");
+}
+
+#[test]
+fn a_return_that_a_macro_spells_cannot_leave_a_data_region() {
+    let source = "#define CHECK if (a > 0) return\nsubroutine s(a)\n!$omp target data map(a)
+                  CHECK\n!$omp end target data\nend\n";
+    Tree::new(&[("s.F90", source)]).rex(&["check"]).exits(1).says("plain `return`");
+}
