@@ -280,12 +280,33 @@ impl Builder<'_> {
                 draft.absorb(&summary);
             }
         }
+        for constructor in self.default_constructor_templates(ty) {
+            let summary = self.need_function(constructor, at)?;
+            draft.absorb(&summary);
+        }
         let fields = layout.fields.iter().map(|&field| ast[field].ty);
         // The device's own library classes have none of the host's helper bases.
         let is_library = matches!(ast[ty].shape, Shape::Record(it) if self.is_library_class(it));
         let bases = layout.bases.iter().filter(|_| !is_library);
         let mut parts = fields.chain(bases.map(|base| base.0));
         parts.try_for_each(|part| self.need_lifetime(part, at, draft))
+    }
+
+    /// Clang lists no templates among a class's methods.
+    fn default_constructor_templates(&self, ty: TypeId) -> Vec<DeclId> {
+        let ast = self.ast;
+        let Shape::Record(class) = ast[ty].shape else { return Vec::new() };
+        let definition = ast.patterns(class).last().and_then(|it| ast[it].definition);
+        let members = definition.into_iter().flat_map(|node| &ast[node].children);
+        let is_it = |&(node, decl): &(NodeId, DeclId)| {
+            let is_parameter = |&child: &NodeId| ast.declares(child) == Some(DeclKind::Parameter);
+            ast.declares(node) == Some(DeclKind::FunctionTemplate)
+                && ast[decl].name.split('<').next() == Some(&ast[class].name)
+                && ast[decl].definition.is_some()
+                && (!ast[node].children.iter().any(is_parameter) || self.has_only_defaults(decl))
+        };
+        let members = members.filter_map(|&node| Some((node, ast[node].decl?)));
+        members.filter(is_it).map(|(_, decl)| decl).collect()
     }
 
     /// Whether a constructor can be called with no arguments, as its first has a default.

@@ -52,3 +52,11 @@ fn a_function_has_the_linkage_of_its_first_declaration() {
     let mangled = outcome.unit().procedures.iter().map(|it| (&*it.name, it.mangled));
     assert_eq!(mangled.collect::<Vec<_>>(), [("a", false), ("b", true)]);
 }
+
+#[test]
+fn a_default_constructor_that_is_a_template_goes_to_the_device() {
+    let outcome = cxx("struct V { int v; template <int N = 1> V() { v = N; } };
+        struct S { V inner; };
+        void f(int x) {\n#pragma omp target\n{ S s; x = s.inner.v; }\n}");
+    assert!(outcome.declarations()[0].contains("template <int N = 1> __device__ V() { v = N; }"));
+}
