@@ -7,7 +7,7 @@ use rex_ir::{Loader, Span, omp};
 
 use crate::cli::Phase;
 use crate::error::{IoContext, Result};
-use crate::translate::{Fate, Translated};
+use crate::translate::{Anatomy, Fate, Transfer, Translated};
 use crate::{Session, batch, loader, report};
 
 pub fn dump(session: &Session, phase: Phase) -> Result<()> {
@@ -53,7 +53,8 @@ fn print(
                 place(region.span),
                 region.construct,
                 region.procedure
-            )
+            )?;
+            details(&region.anatomy).iter().try_for_each(|line| writeln!(out, "    {line}"))
         }),
         Phase::Cuda => match generated.find_map(|generated| generated.cuda.as_ref()) {
             Some(cuda) => section(&file.input.path, cuda.text.as_bytes()),
@@ -63,4 +64,26 @@ fn print(
             .flat_map(|generated| &generated.rewritten)
             .try_for_each(|(path, text)| section(path, text)),
     }
+}
+
+/// A line for each thing that a region moves or passes, and for each fixed part of its launch.
+fn details(anatomy: &Anatomy) -> Vec<String> {
+    let transfer = |transfer: &Transfer| {
+        let words: Vec<_> = transfer.modifiers.iter().chain([&transfer.kind]).cloned().collect();
+        format!("{}: {}", words.join(" "), transfer.item)
+    };
+    let mut lines: Vec<_> = anatomy.transfers.iter().map(transfer).collect();
+    if let Some(launch) = &anatomy.launch {
+        let counts = [
+            ("teams", &launch.teams),
+            ("threads", &launch.threads),
+            ("thread limit", &launch.thread_limit),
+        ];
+        lines.extend(
+            counts.iter().filter_map(|(name, count)| Some(format!("{name}: {}", count.as_ref()?))),
+        );
+        let axes = ["x", "y", "z"].iter().zip(&launch.axes);
+        lines.extend(axes.map(|(axis, loops)| format!("along {axis}: {}", loops.join(", "))));
+    }
+    lines
 }

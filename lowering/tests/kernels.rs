@@ -235,6 +235,12 @@ fn a_lost_result_is_a_warning() {
 }
 
 #[test]
+fn default_none_names_each_variable_that_no_clause_does() {
+    assert_eq!(combined("default(none) shared(a, n)", "a(i, 1) = s").codes(), [Code::Clause]);
+    assert_eq!(combined("default(none) shared(a, n, s)", "a(i, 1) = s").codes(), []);
+}
+
+#[test]
 fn a_refused_region_has_no_kernel_and_no_operation() {
     for clauses in ["lastprivate(conditional: s)", "defaultmap(none) map(a)"] {
         let lowered = combined(clauses, "s = a(i, 1)");

@@ -96,6 +96,7 @@ fn dump_prints_each_phase() {
     let construct = "a.c:8: target teams distribute parallel for";
     assert!(dump("directives").starts_with(&format!("{construct} reduction(+")));
     assert!(dump("regions").starts_with(&format!("{construct} in main: loop kernel ")));
+    assert!(dump("regions").contains("\n    along x: i\n"));
     assert!(dump("cuda").contains("__global__"));
     assert!(dump("host").contains("rex_offload_init()"));
     assert_eq!(tree.list(""), ["a.c"]);

@@ -18,6 +18,13 @@ fn private_copy(symbol: SymbolId) -> PrivateCopy {
     PrivateCopy { symbol, place: Place::Thread, first: false, last: false, reduction: None }
 }
 
+/// Only a warning, as the result is right without the clause.
+fn unlisted(name: &str, span: Span) -> Diagnostic {
+    let message =
+        format!("`{name}` is in no data-sharing clause, and `default(none)` asks for one");
+    Diagnostic::warning(Code::Clause, span, message).help("rex takes it to be shared")
+}
+
 impl Lowerer<'_> {
     /// The copies that a construct makes, and the context of its body.
     pub(super) fn copies(&mut self, construct: &Construct, context: &Context) -> (Copies, Context) {
@@ -95,7 +102,7 @@ impl Lowerer<'_> {
 
     /// The copies that `default` asks for, and those that a task makes unasked.
     fn implicit_copies(
-        &self,
+        &mut self,
         directive: &Directive<Expr>,
         uses: &Uses,
         counters: &[SymbolId],
@@ -118,6 +125,10 @@ impl Lowerer<'_> {
                 continue;
             }
             let first = match default {
+                Some(Keyword::None) if !self.unit[symbol].attributes.read_only => {
+                    self.diagnostics.push(unlisted(&self.unit[symbol].name, usage.span));
+                    continue;
+                }
                 Some(Keyword::Private) => false,
                 Some(Keyword::Firstprivate) => true,
                 // The task runs at once, so only a copy that it changes can be told from the original.
