@@ -12,6 +12,7 @@ use crate::output::{Folder, mirror};
 use crate::report::{self, Report, Summary};
 use crate::terminal::count;
 use crate::translate::{self, Translated, TranslatedGroup};
+use crate::tuning::Tuning;
 use crate::{Session, html};
 
 /// Translates in memory, and shows the diagnostics.
@@ -23,8 +24,12 @@ fn translate_with<'a>(
     session: &Session<'a>,
     folder: Option<&Folder>,
 ) -> Result<Vec<TranslatedGroup<'a>>> {
+    let tuning = Tuning::new(session.project, &session.project.root, &session.files)?;
     let mut groups =
         session.terminal.stage("translating", || translate::translate(session, folder))?;
+    for file in groups.iter_mut().flat_map(|group| &mut group.files) {
+        tuning.apply(file);
+    }
     show_diagnostics(session, groups.iter_mut().flat_map(|group| &mut group.files));
     Ok(groups)
 }
@@ -60,6 +65,10 @@ pub fn conclude(session: &Session, groups: &[TranslatedGroup]) -> Result<()> {
         count(regions, "region"),
         count(kernels, "kernel")
     );
+    let regions = groups.iter().flat_map(|group| &group.files).flat_map(|file| &file.regions);
+    if let tuned @ 1.. = regions.filter(|region| region.replacement.is_some()).count() {
+        text += &format!(" ({tuned} tuned by hand)");
+    }
     for (number, noun) in [(errors, "error"), (warnings, "warning")] {
         if number > 0 {
             text += &format!(", {}", count(number, noun));

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::project::Architecture;
-use crate::{bench, doctor, verify};
+use crate::{bench, doctor, tuning, verify};
 
 /// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
 #[derive(Debug, Parser)]
@@ -118,6 +118,13 @@ pub enum Command {
         #[command(flatten)]
         common: Common,
     },
+    /// Copy a region's kernel to a new file, to be tuned by hand, and print its table for rex.toml
+    Tune {
+        #[command(flatten)]
+        options: tuning::Options,
+        #[command(flatten)]
+        common: Common,
+    },
     /// Print what a phase of the translation makes of each file
     Dump {
         #[arg(value_enum)]
@@ -143,6 +150,7 @@ impl Command {
             | Self::Verify { common, .. }
             | Self::Bench { common, .. }
             | Self::Check { common }
+            | Self::Tune { common, .. }
             | Self::Dump { common, .. } => common,
         }
     }

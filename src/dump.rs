@@ -42,7 +42,9 @@ fn print(
         Phase::Regions => file.regions.iter().try_for_each(|region| {
             let fate = match &region.fate {
                 Fate::Kernel { name, scheme } => {
-                    format!("{} kernel {name}", report::scheme_name(*scheme))
+                    let tuned = region.replacement.as_ref().map(|file| format!(", from {file}"));
+                    let scheme = report::scheme_name(*scheme);
+                    format!("{scheme} kernel {name}{}", tuned.unwrap_or_default())
                 }
                 Fate::DataOperation => "data operation".into(),
                 Fate::Refused { reason } => format!("refused: {reason}"),

@@ -23,6 +23,7 @@ mod stand_in;
 mod terminal;
 mod toolchain;
 mod translate;
+mod tuning;
 mod verify;
 
 use std::io::Write;
@@ -141,6 +142,7 @@ fn execute(session: &Session, command: &Command) -> Result<()> {
         Command::Verify { launch, options, .. } => verify::verify(session, launch, options),
         Command::Bench { options, .. } => bench::bench(session, options),
         Command::Check { .. } => batch::conclude(session, &batch::translate(session)?),
+        Command::Tune { options, .. } => tuning::start(session, options),
         Command::Dump { phase, .. } => dump::dump(session, *phase),
     }
 }

@@ -83,6 +83,7 @@ pub enum Status {
         kernel: String,
         scheme: &'static str,
         cuda_lines: Option<[u32; 2]>,
+        replacement: Option<String>,
         resources: BTreeMap<Architecture, Resources>,
     },
     Data,
@@ -212,8 +213,9 @@ impl Writer<'_> {
                 });
                 let (kernel, scheme) = (name.clone(), scheme_name(*scheme));
                 let cuda = file.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
-                let cuda_lines = cuda.and_then(|cuda| cuda.kernels.get(name).copied());
-                Status::Kernel { kernel, scheme, cuda_lines, resources: resources.collect() }
+                let cuda_lines = cuda.and_then(|cuda| Some(cuda.kernels.get(name)?.all));
+                let (replacement, resources) = (region.replacement.clone(), resources.collect());
+                Status::Kernel { kernel, scheme, cuda_lines, replacement, resources }
             }
             Fate::DataOperation => Status::Data,
             Fate::Refused { reason } => Status::Refused { reason: reason.clone() },

@@ -29,6 +29,8 @@ pub enum Code {
     Limit,
     /// The code is valid, and probably does not do what its author wants.
     Trap,
+    /// A hand-tuned kernel does not fit its region.
+    Tuned,
     /// A fault in rex.
     Internal,
 }
@@ -44,6 +46,7 @@ impl Code {
             Code::Unsupported => "unsupported",
             Code::Limit => "limit",
             Code::Trap => "trap",
+            Code::Tuned => "tuned",
             Code::Internal => "internal",
         }
     }

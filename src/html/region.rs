@@ -117,7 +117,8 @@ fn remark(region: &Region, messages: &[&Message]) -> Markup {
     html! {
         @match &region.status {
             Status::Refused { reason } => (prose(reason)),
-            Status::Kernel { resources, .. } => {
+            Status::Kernel { resources, replacement, .. } => {
+                @if let Some(name) = replacement { span.badge.data title=(name) { "tuned by hand" } " " }
                 @if !messages.is_empty() { span.badge.warning { "warning" } " " }
                 @if let Some(registers) = most(resources) { (registers) " registers" }
             }

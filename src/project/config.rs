@@ -39,6 +39,8 @@ pub struct Config {
     pub programs: Vec<Spanned<ProgramTable>>,
     #[serde(rename = "override")]
     pub overrides: Vec<OverrideTable>,
+    #[serde(rename = "kernel")]
+    pub kernels: Vec<Spanned<crate::tuning::Table>>,
     /// The file that this was read from, and its text.
     #[serde(skip)]
     origin: (PathBuf, String),
@@ -124,6 +126,10 @@ impl Config {
         }
         let config: Self = toml::from_str(text).map_err(|error| empty.explain(&error))?;
         Ok(Self { origin: empty.origin, ..config })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.origin.0
     }
 
     /// An error at a place in the file.

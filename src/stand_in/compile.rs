@@ -1,20 +1,21 @@
 //! Translates one source and compiles it into an object that carries its device code.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rex_ir::{Code, Language, Loader};
 
+use super::dependencies;
 use super::modules::FortranSource;
-use super::record::{Borrowed, Record};
+use super::record::{Borrowed, Record, as_they_are};
 use crate::compile::{HostFile, runtime_module};
 use crate::compiler_line::Arguments;
 use crate::error::{Error, IoContext, Result};
-use crate::output::{Folder, Key, mirror};
-use crate::project::{Flags, Group, Input, Purpose};
+use crate::output::{Folder, mirror};
+use crate::project::{Flags, Group, Input, Project, Purpose};
 use crate::translate::{self, Translated, TranslatedGroup};
-use crate::{Session, batch, process};
+use crate::tuning::Tuning;
+use crate::{Session, batch, process, toolchain};
 
 /// `session` works in the current folder, and has a temporary output folder.
 pub fn compile(
@@ -39,7 +40,7 @@ pub fn compile(
             module_folders: folders.collect(),
         }
     });
-    let (file, borrowed) = match &fortran {
+    let (mut file, borrowed) = match &fortran {
         Some(source) => {
             translate_fortran(session, source).map(|(file, from)| (file, Some(from)))?
         }
@@ -49,6 +50,8 @@ pub fn compile(
         }
     };
 
+    let tuned = tune(session, &mut file)?;
+
     let files = vec![file.input.clone()];
     let group = Group { purpose: Purpose::Rest, files, link_flags: Vec::new() };
     let mut groups = [TranslatedGroup { group: &group, files: vec![file] }];
@@ -56,9 +59,9 @@ pub fn compile(
     let folder = Folder::open(session.project, session.terminal)?;
     let placed = mirror::write(session, &folder, &groups)?.into_iter().flatten().flatten().next();
     let (file, placed) = (&groups[0].files[0], &placed.ok_or(Error::Sources)?);
-    let record = Record::of(file, borrowed);
+    let record = Record::of(file, borrowed, &tuned);
 
-    list_dependencies(session, arguments, &file.input, source, object)?;
+    dependencies::list(session, arguments, &file.input, source, object, &tuned)?;
     let host = HostFile { session, folder: &folder, file, placed };
     host.check_rewritten_headers()?;
     let mut command = host.command()?;
@@ -103,39 +106,14 @@ pub fn translate_fortran(
         file = translate(&others)?;
     }
     let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
-    let from = read.filter_map(|path| Some((path.clone(), Key::of(&fs::read(path).ok()?))));
-    Ok((file, Borrowed { by: source.clone(), from: from.collect() }))
+    Ok((file, Borrowed { by: source.clone(), from: as_they_are(read) }))
 }
 
-/// Writes the dependency file from the original, so that it names no file of ours.
-fn list_dependencies(
-    session: &Session,
-    arguments: &Arguments,
-    input: &Input,
-    source: &Path,
-    object: &Path,
-) -> Result<()> {
-    let flags = &arguments.dependency_flags;
-    if flags.is_empty() {
-        return Ok(());
-    }
-    let has =
-        |starts: &[&str]| flags.iter().any(|it| starts.iter().any(|start| it.starts_with(start)));
-    let mut command = session.tools.compiler(input.language)?.command();
-    command.arg("-fopenmp").args(&arguments.flags).args(flags).arg("-w").arg(source);
-    // gfortran finds modules only when it parses.
-    command.arg(if matches!(input.language, Language::Fortran(_)) {
-        "-fsyntax-only"
-    } else {
-        "-E"
-    });
-    if !has(&["-MF", "-Wp,"]) {
-        command.arg("-MF").arg(object.with_extension("d"));
-    }
-    if !has(&["-MT", "-MQ"]) {
-        command.arg("-MQ").arg(object);
-    }
-    command.arg("-o").arg(session.project.out.join("preprocessed"));
-    let job = format!("list the dependencies of `{}`", source.display());
-    process::compile(&mut command, &job, session.terminal)
+/// Puts in its hand-tuned kernels, and gives the files that it then needs. A build may run far from
+/// its sources, so the configuration is the one that is nearest to the source.
+pub fn tune(session: &Session, file: &mut Translated) -> Result<Vec<PathBuf>> {
+    let (Project { root, out, .. }, config) = (session.project, toolchain::variable("REX_CONFIG"));
+    let near = file.input.path.parent().unwrap_or(root);
+    let project = Project::configured(config.as_deref(), near, root, out)?;
+    Ok(Tuning::new(&project, &project.base, &session.files)?.apply(file))
 }

@@ -66,25 +66,28 @@ fn discover(setup: &Setup, words: &[OsString]) -> Result<Vec<Record>> {
     })
 }
 
-/// Translates a Fortran file again if a file that it borrowed from has changed.
+/// Translates a Fortran file again if a file that its device code came from has changed.
 fn refresh(setup: &Setup, record: Record) -> Result<Record> {
     let has_changed =
-        |(path, key): &(PathBuf, Key)| fs::read(path).is_ok_and(|text| Key::of(&text) != *key);
-    let Some(borrowed) = record.fortran.as_ref().filter(|it| it.from.iter().any(has_changed))
-    else {
+        |(path, key): &&(PathBuf, Key)| fs::read(path).is_ok_and(|text| Key::of(&text) != *key);
+    let borrowed = record.fortran.iter().flat_map(|borrowed| &borrowed.from);
+    let Some((changed, _)) = borrowed.chain(&record.tuned).find(has_changed) else {
         return Ok(record);
     };
+    let out_of_date = || {
+        let message = format!("the object of `{}` is out of date", record.source.display());
+        let help = format!("`{}` has changed; compile the source again", changed.display());
+        setup.terminal.error(&Error::setup(message).help(help));
+        Error::Sources
+    };
+    let borrowed = record.fortran.as_ref().ok_or_else(out_of_date)?;
     setup.with_session(&setup.here, setup.scratch.path(), |session| {
         let (mut file, borrowed) = compile::translate_fortran(session, &borrowed.by)?;
+        let tuned = compile::tune(session, &mut file)?;
         file.diagnostics.retain(|diagnostic| diagnostic.is_error());
         batch::show_diagnostics(session, [&mut file]);
-        let fresh = Record::of(&file, Some(borrowed)).filter(|fresh| fresh.host == record.host);
-        fresh.ok_or_else(|| {
-            let message = format!("the object of `{}` is out of date", record.source.display());
-            let help = "a file that its device code uses has changed; compile it again";
-            session.terminal.error(&Error::setup(message).help(help));
-            Error::Sources
-        })
+        let fresh = Record::of(&file, Some(borrowed), &tuned);
+        fresh.filter(|fresh| fresh.host == record.host).ok_or_else(out_of_date)
     })
 }
 

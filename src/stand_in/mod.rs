@@ -1,6 +1,7 @@
 //! `rex cc`, `rex c++` and `rex fc`, which stand in for the compilers in an existing build.
 
 mod compile;
+mod dependencies;
 mod link;
 mod modules;
 mod record;

@@ -38,6 +38,8 @@ pub struct Record {
     pub imports: BTreeSet<String>,
     pub exports: BTreeSet<String>,
     pub fortran: Option<Borrowed>,
+    /// The hand-tuned kernels in `cuda` and their configuration, as they were.
+    pub tuned: Vec<(PathBuf, Key)>,
 }
 
 /// Fortran device code holds copies of procedures from other files. A build does not compile it
@@ -51,7 +53,7 @@ pub struct Borrowed {
 
 impl Record {
     /// `None` if the file needs nothing of rex.
-    pub fn of(file: &Translated, fortran: Option<Borrowed>) -> Option<Self> {
+    pub fn of(file: &Translated, fortran: Option<Borrowed>, tuned: &[PathBuf]) -> Option<Self> {
         let generated = file.generated.as_ref()?;
         if generated.rewritten.is_empty() && generated.cuda.is_none() {
             return None;
@@ -67,6 +69,7 @@ impl Record {
             imports: file.imports.keys().cloned().collect(),
             exports: file.exports.clone(),
             fortran,
+            tuned: as_they_are(tuned.iter().cloned()),
         })
     }
 
@@ -95,6 +98,10 @@ impl Record {
     pub fn remove_all(linked: &Path, terminal: Terminal) -> Result<()> {
         edit(linked, &format!("--remove-section={SECTION}"), terminal)
     }
+}
+
+pub fn as_they_are(paths: impl Iterator<Item = PathBuf>) -> Vec<(PathBuf, Key)> {
+    paths.filter_map(|path| Some((path.clone(), Key::of(&fs::read(path).ok()?)))).collect()
 }
 
 /// A file that could not be edited is removed, or the build would take it for finished.

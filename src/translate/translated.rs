@@ -70,6 +70,8 @@ pub struct RegionOutcome {
     pub construct: String,
     pub fate: Fate,
     pub anatomy: Anatomy,
+    /// The file of the hand-tuned kernel that stands for the generated one.
+    pub replacement: Option<String>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -192,6 +194,7 @@ fn outcomes(plan: &Plan, diagnostics: &[Diagnostic]) -> Vec<RegionOutcome> {
             construct: construct.directive.name(unit.language),
             fate,
             anatomy: operation.map(|it| Anatomy::of(plan, it)).unwrap_or_default(),
+            replacement: None,
         }
     });
     let refused = unit.refused.iter().map(|region| RegionOutcome {
@@ -201,6 +204,7 @@ fn outcomes(plan: &Plan, diagnostics: &[Diagnostic]) -> Vec<RegionOutcome> {
         construct: region.construct.clone(),
         fate: Fate::Refused { reason: region.reason.clone() },
         anatomy: Anatomy::default(),
+        replacement: None,
     });
     let mut outcomes: Vec<_> = lowered.chain(refused).collect();
     outcomes.sort_by_key(|outcome| outcome.span);

@@ -18,6 +18,7 @@ mod porting_report;
 mod projects;
 mod simulator;
 mod toolchain;
+mod tuning;
 mod verify;
 
 /// Prints 56 when `N` is left as it is.

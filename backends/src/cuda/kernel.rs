@@ -21,6 +21,19 @@ impl Printer<'_> {
         self.macros(&region.macros);
         self.line(format!("// {}, {}", region.procedure, self.place(directive.span)));
         self.note(directive);
+        let origin = self.out.origin;
+        let function = self.aside(|printer| {
+            printer.out.origin = origin;
+            printer.kernel_function(kernel);
+        });
+        self.out.append_marked(function);
+        if scoped {
+            self.blank();
+            self.line(format!("}} // namespace {}_types", kernel.name));
+        }
+    }
+
+    fn kernel_function(&mut self, kernel: &Kernel) {
         let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel));
         let parameters: Vec<_> = std::iter::once("void *".to_owned()).chain(slots).collect();
         let bounds = match kernel.geometry.block_size {
@@ -47,10 +60,6 @@ impl Printer<'_> {
         self.blank();
         self.block(&kernel.body);
         self.close();
-        if scoped {
-            self.blank();
-            self.line(format!("}} // namespace {}_types", kernel.name));
-        }
     }
 
     fn slot(&self, parameter: &Parameter, kernel: &Kernel) -> String {

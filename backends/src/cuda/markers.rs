@@ -3,23 +3,20 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::DeviceFile;
+use super::{DeviceFile, line_map};
 use crate::host::c_string;
 
 impl DeviceFile {
     /// The text with `#line` markers, which put each line at its origin under `root`. A line with
     /// no origin stays at its place in the file `own`.
     pub fn with_line_markers(&self, root: &Path, own: &Path) -> String {
-        let mut rows = self.lines.lines().filter_map(row).peekable();
         let mut marked = String::new();
-        // Where the next line comes from, and where the compiler takes it to be.
-        let (mut origin, mut assumed) = (None, (None, 0));
+        // Where the compiler takes the next line to be.
+        let mut assumed = (None, 0);
         let mut is_continued = false;
-        for (text, number) in self.text.lines().zip(1..) {
-            if let Some((_, line, name)) = rows.next_if(|row| row.0 == number) {
-                origin = (line > 0).then_some((Some(name), line));
-            }
-            let (name, line) = origin.unwrap_or((None, number));
+        let origins = line_map::origins(&self.lines).zip(1..);
+        for (text, ((line, name), number)) in self.text.lines().zip(origins) {
+            let (name, line) = if line > 0 { (Some(name), line) } else { (None, number) };
             if (name, line) != assumed && !is_continued {
                 let path = name.map_or(own.to_owned(), |name| root.join(name));
                 marked += &format!("#line {line} {}\n", c_string(path.as_os_str().as_bytes()));
@@ -31,11 +28,6 @@ impl DeviceFile {
         }
         marked
     }
-}
-
-fn row(row: &str) -> Option<(u32, u32, &str)> {
-    let mut fields = row.splitn(3, '\t');
-    Some((fields.next()?.parse().ok()?, fields.next()?.parse().ok()?, fields.next()?))
 }
 
 #[cfg(test)]

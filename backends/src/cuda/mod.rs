@@ -17,6 +17,7 @@ mod expr;
 mod file;
 mod intrinsic;
 mod kernel;
+mod line_map;
 mod literal;
 mod loops;
 mod markers;
@@ -25,6 +26,7 @@ mod output;
 mod procedure;
 mod record;
 mod reducer;
+mod replace;
 mod reserved;
 mod step;
 mod stmt;
@@ -42,6 +44,7 @@ use serde::{Deserialize, Serialize};
 use crate::writer::Writer;
 use loops::Jumps;
 use names::Names;
+pub use replace::{KERNEL_MACRO, Replacement};
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct DeviceFile {
@@ -49,24 +52,33 @@ pub struct DeviceFile {
     /// Where the text comes from. Each row holds until the next, and has between tabs a line of
     /// the text, the user's line or 0, and the user's file.
     pub lines: String,
-    /// The first and last line of each kernel, by its name.
-    pub kernels: BTreeMap<String, [u32; 2]>,
+    /// By their names.
+    pub kernels: BTreeMap<String, KernelLines>,
+}
+
+/// First and last lines, counted from 1.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct KernelLines {
+    /// With the macros, types and comments that come with it.
+    pub all: [u32; 2],
+    pub function: [u32; 2],
 }
 
 /// The CUDA file, or `None` if the unit has no device code.
 pub fn print(plan: &Plan, sources: &Sources) -> Option<DeviceFile> {
     let writer = Printer::new(plan, sources).file()?;
     let names = plan.kernels.iter().map(|kernel| kernel.name.clone());
-    let kernels = names.zip(writer.marks().iter().map(|it| it.map(|line| line as u32))).collect();
+    let lines = writer.marks().chunks_exact(2).map(|marks| {
+        let [function, all] = [marks[0], marks[1]].map(|mark| mark.map(|line| line as u32));
+        KernelLines { all, function }
+    });
+    let kernels = names.zip(lines).collect();
     let (text, origins) = writer.finish();
-    let changes = (0..origins.len()).filter(|at| *at == 0 || origins[*at] != origins[at - 1]);
-    let row = |at: usize| match origins[at] {
-        Some((file, line)) => {
-            format!("{}\t{line}\t{}\n", at + 1, file::comment_text(&sources.get(file).name))
-        }
-        None => format!("{}\t0\t\n", at + 1),
-    };
-    Some(DeviceFile { text, lines: changes.map(row).collect(), kernels })
+    let files: BTreeSet<_> = origins.iter().flatten().map(|(file, _)| *file).collect();
+    let name = |id| (id, file::comment_text(&sources.get(id).name));
+    let names: BTreeMap<_, _> = files.into_iter().map(name).collect();
+    let origins = origins.iter().map(|it| it.map_or((0, ""), |(id, line)| (line, &names[&id])));
+    Some(DeviceFile { text, lines: line_map::print(origins), kernels })
 }
 
 struct Printer<'a> {

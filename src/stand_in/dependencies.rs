@@ -1,0 +1,70 @@
+//! The dependency files of `-MD` and its kin.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use rex_ir::Language;
+
+use crate::compiler_line::Arguments;
+use crate::error::{IoContext, Result};
+use crate::project::Input;
+use crate::{Session, process};
+
+/// Writes the dependency file from the original, so that it names no file of ours. The
+/// object needs `more` as well.
+pub fn list(
+    session: &Session,
+    arguments: &Arguments,
+    input: &Input,
+    source: &Path,
+    object: &Path,
+    more: &[PathBuf],
+) -> Result<()> {
+    let flags = &arguments.dependency_flags;
+    if flags.is_empty() {
+        return Ok(());
+    }
+    let has =
+        |starts: &[&str]| flags.iter().any(|it| starts.iter().any(|start| it.starts_with(start)));
+    let mut command = session.tools.compiler(input.language)?.command();
+    command.arg("-fopenmp").args(&arguments.flags).args(flags).arg("-w").arg(source);
+    // gfortran finds modules only when it parses.
+    command.arg(if matches!(input.language, Language::Fortran(_)) {
+        "-fsyntax-only"
+    } else {
+        "-E"
+    });
+    if !has(&["-MF", "-Wp,"]) {
+        command.arg("-MF").arg(object.with_extension("d"));
+    }
+    if !has(&["-MT", "-MQ"]) {
+        command.arg("-MQ").arg(object);
+    }
+    command.arg("-o").arg(session.project.out.join("preprocessed"));
+    let job = format!("list the dependencies of `{}`", source.display());
+    process::compile(&mut command, &job, session.terminal)?;
+    let file = named_file(flags).unwrap_or_else(|| object.with_extension("d"));
+    if more.is_empty() { Ok(()) } else { append(&file, object, more).context("write", &file) }
+}
+
+/// The file in `-MF FILE`, `-MFFILE` or `-Wp,-MD,FILE`.
+fn named_file(flags: &[String]) -> Option<PathBuf> {
+    let name = |at: usize| match flags[at].strip_prefix("-MF") {
+        Some("") => flags.get(at + 1).map(String::as_str),
+        Some(name) => Some(name),
+        None => flags[at].strip_prefix("-Wp,")?.split(',').nth(1),
+    };
+    (0..flags.len()).rev().find_map(name).map(PathBuf::from)
+}
+
+/// Each also gets an empty rule, so that Make goes on when it is deleted.
+fn append(file: &Path, object: &Path, needed: &[PathBuf]) -> io::Result<()> {
+    let word = |path: &Path| {
+        path.display().to_string().replace('$', "$$").replace(' ', r"\ ").replace('#', r"\#")
+    };
+    let mut file = File::options().append(true).open(file)?;
+    let words: BTreeSet<_> = needed.iter().map(|path| word(path)).collect();
+    words.iter().try_for_each(|needed| writeln!(file, "{}: {needed}\n{needed}:", word(object)))
+}

@@ -1,0 +1,82 @@
+//! Hand-tuned kernels. Each replacement here gives another result, which shows that it ran.
+
+use crate::support::{self, REX, Run, Tree};
+use crate::{C_PROGRAM, FORTRAN_PROGRAM};
+
+/// Has `rex tune` copy the kernel at a place, and changes its factor from 2 to 3.
+fn tune(tree: &Tree, place: &str) {
+    let table = tree.rex(&["tune", place, "tuned/my kernel.cu"]).exits(0).stdout;
+    tree.write("rex.toml", format!("architectures = ['sm_90']\n{table}"));
+    edit(tree, "tuned/my kernel.cu", "2 * i", "3 * i");
+}
+
+#[track_caller]
+fn edit(tree: &Tree, name: &str, old: &str, new: &str) {
+    assert!(tree.read(name).contains(old), "{}", tree.read(name));
+    tree.write(name, tree.read(name).replacen(old, new, 1));
+}
+
+#[test]
+fn a_tuned_kernel_runs_and_follows_its_region() {
+    let tree = Tree::new(&[("a.f90", FORTRAN_PROGRAM)]);
+    tune(&tree, "a.f90:7");
+    let helper = "#include <cstdint>\n__device__ int thrice(int i) { return 3 * i; }\n";
+    let tuned = helper.to_owned() + &tree.read("tuned/my kernel.cu").replace("3 * i", "thrice(i)");
+    tree.write("tuned/my kernel.cu", &tuned);
+    tree.write("a.f90", format!("! The region moves down.\n\n{FORTRAN_PROGRAM}"));
+    tree.simulate(&[]).prints("108\n").says("1 tuned by hand");
+    assert_eq!(tree.report()["files"][0]["regions"][0]["replacement"], "tuned/my kernel.cu");
+    assert_eq!(tree.read("tuned/my kernel.cu"), tuned);
+    tree.rex(&["tune", "a.f90:7", "tuned/my kernel.cu"]).exits(2).says("exists");
+
+    edit(&tree, "tuned/my kernel.cu", "return 3 * i;", "return *(volatile int *)16;");
+    tree.simulate(&[]).fails().says("tuned/my kernel.cu:2");
+}
+
+#[test]
+fn a_region_that_no_longer_fits_is_refused() {
+    let tree = Tree::new(&[("a.f90", FORTRAN_PROGRAM)]);
+    tune(&tree, "a.f90:5");
+    let batch = |source: String| {
+        tree.write("a.f90", source);
+        tree.rex(&["batch", "--emit", "sources"])
+    };
+    batch(FORTRAN_PROGRAM.into()).exits(0);
+
+    let wider = batch(FORTRAN_PROGRAM.replace("integer ::", "integer(8) ::"));
+    wider.exits(1).says("parameters no longer match").says("a.f90:5").says("long *total_data");
+    assert_eq!(tree.list("rex-out"), ["rex-report.json"]);
+
+    let region = "  total = 0\n  !$omp target map(total)\n  total = 0\n  !$omp end target\n";
+    batch(FORTRAN_PROGRAM.replace("  total = 0\n", region)).exits(1).says("`number = 2`");
+    batch("program twice\nend\n".into()).exits(1).says("has no kernel number 1 in `twice`");
+
+    let changed = FORTRAN_PROGRAM.replace("2 * i", "5 * i");
+    let message = batch(changed.clone()).exits(1).says("has changed since").stderr;
+    let setting = message.split('`').find(|part| part.starts_with("fingerprint")).unwrap();
+    edit(&tree, "rex.toml", "fingerprint", &format!("{setting} #"));
+    batch(changed.clone()).exits(0);
+
+    edit(&tree, "tuned/my kernel.cu", "void *rex_scratch", "char *rex_scratch");
+    batch(changed.clone()).exits(1).says("parameters no longer match");
+    edit(&tree, "rex.toml", "my kernel", "lost");
+    batch(changed).exits(2).says("lost.cu").says("rex.toml:3");
+}
+
+#[test]
+fn the_stand_ins_take_a_tuned_kernel_and_notice_its_edits() {
+    let makefile = "a: a.o\n\t$(CC) $< -o $@\na.o: ../a.c\n\t$(CC) -MMD -c $<\n-include a.d\n";
+    let tree = Tree::new(&[("a.c", C_PROGRAM), ("build/Makefile", makefile)]);
+    tune(&tree, "a.c:8");
+    let make = |arguments: &[&str]| {
+        let mut make = support::command("make");
+        make.current_dir(tree.path("build")).env("REX_SIMULATOR", "1").env_remove("MAKEFLAGS");
+        make.arg(format!("CC={REX} cc")).args(arguments).run()
+    };
+    make(&[]).exits(0);
+    tree.rex(&["simulate", "build/a"]).prints("84\n");
+
+    edit(&tree, "tuned/my kernel.cu", "3 * i", "4 * i");
+    make(&["-q", "a.o"]).exits(1);
+    tree.rex(&["cc", "build/a.o"]).exits(1).says("out of date").says("my kernel.cu");
+}
