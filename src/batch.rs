@@ -13,7 +13,7 @@ use crate::report::{self, Report, Summary};
 use crate::terminal::count;
 use crate::translate::{self, Translated, TranslatedGroup};
 use crate::tuning::Tuning;
-use crate::{Session, html};
+use crate::{Extra, Session, html};
 
 /// Translates in memory, and shows the diagnostics.
 pub fn translate<'a>(session: &Session<'a>) -> Result<Vec<TranslatedGroup<'a>>> {
@@ -127,7 +127,7 @@ fn fill<'a>(
     let first = groups.iter().flat_map(|group| &group.files).next();
     let origin = first.map_or(folder.path(), |file| &file.input.path);
     folder.write(report_name, origin, &json)?;
-    if session.html {
+    if session.extra == Extra::PortingReport {
         let page = html::page(&report, &session.project.root, folder.path());
         let page = folder.write(Path::new(html::FILE_NAME), origin, page.as_bytes())?;
         session.terminal.note(&format!("wrote {}", page.path.display()));

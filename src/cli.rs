@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::project::Architecture;
-use crate::{bench, doctor, tuning, verify};
+use crate::{Extra, bench, doctor, tuning, verify};
 
 /// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
 #[derive(Debug, Parser)]
@@ -155,8 +155,12 @@ impl Command {
         }
     }
 
-    pub fn wants_html(&self) -> bool {
-        matches!(self, Self::Batch { html: true, .. } | Self::Build { html: true, .. })
+    pub fn extra(&self) -> Extra {
+        match self {
+            Self::Batch { html: true, .. } | Self::Build { html: true, .. } => Extra::PortingReport,
+            Self::Dump { phase: Phase::Directives, .. } => Extra::Directives,
+            _ => Extra::Nothing,
+        }
     }
 }
 

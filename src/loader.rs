@@ -1,9 +1,13 @@
 //! The frontends' way to files.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use rex_ir::{FileId, Loader, SourceFile, Sources};
+
+use crate::output::Key;
 
 /// Spans hold 32-bit offsets, and derived text may be longer than its source.
 const LARGEST_FILE: u64 = 1 << 30;
@@ -14,11 +18,13 @@ pub struct Files {
     /// Where the names of files start. It is empty for absolute names.
     names: PathBuf,
     sources: Sources,
+    keys: Mutex<HashMap<FileId, Key>>,
 }
 
 impl Files {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), names: root.to_owned(), sources: Sources::default() }
+        let (sources, keys) = Default::default();
+        Self { root: root.to_owned(), names: root.to_owned(), sources, keys }
     }
 
     pub fn with_absolute_names(root: &Path) -> Self {
@@ -35,6 +41,17 @@ impl Files {
         }
         let real = path.canonicalize()?;
         Ok(if tidy.canonicalize().is_ok_and(|other| other == real) { tidy } else { real })
+    }
+
+    /// Stands for a file's contents, which are digested only once.
+    pub fn key(&self, id: FileId) -> Key {
+        let keys = || self.keys.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = keys().get(&id).cloned();
+        known.unwrap_or_else(|| {
+            let key = Key::of(&self.sources.get(id).text);
+            keys().insert(id, key.clone());
+            key
+        })
     }
 
     /// Stands for a file that cannot be read, so that a diagnostic can name it.

@@ -49,8 +49,16 @@ pub struct Session<'a> {
     tools: Toolchain<'a>,
     files: loader::Files,
     terminal: Terminal,
-    /// Write the porting report too.
-    html: bool,
+    extra: Extra,
+}
+
+/// What only some commands want of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extra {
+    Nothing,
+    PortingReport,
+    /// Every file's parsed directives, which take much memory.
+    Directives,
 }
 
 fn main() -> ExitCode {
@@ -92,7 +100,7 @@ fn start(command: &Command, terminal: Terminal) -> Result<()> {
     let project = &Project::open(options)?;
     let tools = Toolchain::new(project, terminal);
     let files = loader::Files::new(&project.root);
-    let session = Session { project, tools, files, terminal, html: command.wants_html() };
+    let session = Session { project, tools, files, terminal, extra: command.extra() };
     threads(options.jobs.map_or(0, usize::from))?.install(|| execute(&session, command))
 }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use rex_fortran::{Options, Program, Settings};
+use rex_fortran::{Options, Settings};
 use rex_ir::plan::{
     BlockSize, Capture, Count, Kernel, Parameter, Passing, Place, Plan, Scheme, StepKind,
 };
@@ -38,9 +38,9 @@ fn lower(statements: &str) -> Lowered {
     let file =
         loader.0.add(SourceFile::new("/tree/work.f90".into(), "work.f90".into(), text.into()));
     let parsed = rex_fortran::parse(file, &Options::default(), &loader);
-    let (unit, errors) = Program::new(vec![(parsed, Settings::default())], &loader.0).unit(0);
-    assert_eq!(errors, []);
-    let (plan, diagnostics) = rex_lowering::lower(unit, &loader.0);
+    let resolved = rex_fortran::resolve_first(vec![parsed], Settings::default(), &loader.0);
+    assert_eq!(resolved.diagnostics, []);
+    let (plan, diagnostics) = rex_lowering::lower(resolved.unit, &loader.0);
     Lowered { plan, diagnostics }
 }
 

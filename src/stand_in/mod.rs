@@ -13,13 +13,13 @@ use std::path::{Path, PathBuf};
 use rex_ir::{Language, SourceForm};
 use tempfile::TempDir;
 
-use crate::Session;
 use crate::compiler_line::{Arguments, Driver, Item, Mode};
 use crate::error::{self, Error, IoContext, Result};
 use crate::loader::Files;
 use crate::project::Project;
 use crate::terminal::Terminal;
 use crate::toolchain::{self, Compiler, Toolchain};
+use crate::{Extra, Session};
 
 /// What the steps of one command share.
 struct Setup {
@@ -140,7 +140,7 @@ impl Setup {
             tools: Toolchain::new(project, terminal),
             files,
             terminal,
-            html: false,
+            extra: Extra::Nothing,
         })
     }
 }

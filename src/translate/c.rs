@@ -40,10 +40,10 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
     let work = || {
         let mut read = rex_c::translate(file, &options, &session.files);
         read.unit.imports_are_plain = linking.imports_are_plain;
-        let translated =
-            Translated::from_unit(input, read.unit, read.diagnostics, session.files.sources());
+        let translated = Translated::from_unit(session, input, read.unit, read.diagnostics);
         Translated {
             includes: read.includes,
+            searches: true,
             may_define: read.may_define,
             environment,
             unseen,

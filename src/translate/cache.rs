@@ -1,5 +1,4 @@
-//! Keeps translations between runs: one entry for each C or C++ file, and one for all the Fortran
-//! files of a group, since any of them may borrow from any other.
+//! Keeps translations between runs, with one entry for each file.
 //!
 //! An entry is named by its flags and tools. It holds while the files that were read are the same,
 //! and no file has come or gone in a folder where includes are looked for.
@@ -8,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
 use rex_ir::{FileId, Loader};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Linking, Translated};
@@ -36,7 +35,8 @@ struct Header {
     files: BTreeMap<FileId, File>,
     /// Of the folders that were searched, and of the files that only the host compiler reads.
     surroundings: Key,
-    unseen: BTreeSet<PathBuf>,
+    unseen: Vec<PathBuf>,
+    searches: bool,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -59,43 +59,42 @@ impl<'a> Cache<'a> {
         Self { session, folder, common, listings: Mutex::default() }
     }
 
-    /// What `translate` makes of `inputs`, in their order.
-    pub fn get(
+    /// An earlier translation of `input`, and what was stored with it.
+    pub fn load<T: DeserializeOwned>(
         &self,
-        inputs: &[&Input],
+        input: &Input,
         linking: &Linking,
-        translate: impl FnOnce() -> Result<Vec<Translated>>,
-    ) -> Result<Vec<Translated>> {
-        let (Some(folder), Some(first)) = (self.folder, inputs.first()) else { return translate() };
-        // The name is coarser than the key, so that a new file does not leave an old entry behind.
-        let request = Key::of(format!("{first:?}{:?}{linking:?}", inputs.last()).as_bytes());
-        let name = Path::new(output::STATE).join("translations").join(request.as_str());
-        let compiler = Key::of_command(&self.session.tools.compiler(first.language)?.command());
-        let tools = self.common.and([&compiler, &Key::of(format!("{inputs:?}").as_bytes())]);
-        let stored = std::fs::read(folder.path().join(&name)).unwrap_or_default();
-        if let Some(files) = self.decode(&stored, inputs, &tools) {
-            files.iter().for_each(|_| self.session.terminal.advance());
-            return Ok(files);
-        }
-        let mut files = translate()?;
-        // An error may come from a file that is missing, whose arrival nothing would notice.
-        if !files.iter().any(Translated::has_errors)
-            && let Some(bytes) = self.encode(&mut files, inputs, &tools)
-        {
-            folder.write(&name, &first.path, &bytes)?;
-        }
-        Ok(files)
+    ) -> Result<Option<(Translated, T)>> {
+        let Some(folder) = self.folder else { return Ok(None) };
+        let Ok(bytes) = std::fs::read(folder.path().join(name(input, linking))) else {
+            return Ok(None);
+        };
+        Ok(self.decode(&bytes, input, &self.tools(input)?))
     }
 
-    fn encode(
+    pub fn store(
         &self,
-        translated: &mut [Translated],
-        inputs: &[&Input],
-        tools: &Key,
-    ) -> Option<Vec<u8>> {
+        file: &mut Translated,
+        linking: &Linking,
+        more: &impl Serialize,
+    ) -> Result<()> {
+        // An error may come from a file that is missing, whose arrival nothing would notice.
+        let Some(folder) = self.folder.filter(|_| !file.has_errors()) else { return Ok(()) };
+        if let Some(bytes) = self.encode(file, more, &self.tools(&file.input)?) {
+            folder.write(&name(&file.input, linking), &file.input.path, &bytes)?;
+        }
+        Ok(())
+    }
+
+    fn tools(&self, input: &Input) -> Result<Key> {
+        let compiler = Key::of_command(&self.session.tools.compiler(input.language)?.command());
+        Ok(self.common.and([&compiler]))
+    }
+
+    fn encode(&self, file: &mut Translated, more: &impl Serialize, tools: &Key) -> Option<Vec<u8>> {
         let sources = self.session.files.sources();
-        let mut ids: BTreeSet<_> = inputs.iter().filter_map(|it| sources.find(&it.path)).collect();
-        translated.iter_mut().for_each(|file| file.visit_file_ids(|id| _ = ids.insert(*id)));
+        let mut ids = BTreeSet::from_iter(sources.find(&file.input.path));
+        file.visit_file_ids(|id| _ = ids.insert(*id));
         let describe = |id: FileId| {
             let file = sources.get(id);
             let original = sources.find(&file.path)?;
@@ -103,51 +102,49 @@ impl<'a> Cache<'a> {
                 let lines = 0..=file.line_index(file.text.len());
                 (file.text.clone(), lines.map(|index| file.line_number(index)).collect())
             });
-            let contents = Key::of(&sources.get(original).text);
+            let contents = self.session.files.key(original);
             Some((id, File { path: file.path.clone(), contents, derived }))
         };
-        let files = ids.into_par_iter().map(describe).collect::<Option<_>>()?;
-        let unseen = translated.iter().flat_map(|file| file.unseen.clone()).collect();
-        let surroundings = self.surroundings(inputs, &files, &unseen).and([tools]);
-        postcard::to_stdvec(&(Header { files, surroundings, unseen }, &*translated)).ok()
+        let mut header = Header {
+            files: ids.into_iter().map(describe).collect::<Option<_>>()?,
+            surroundings: Key::default(),
+            unseen: file.unseen.clone(),
+            searches: file.searches,
+        };
+        header.surroundings = self.surroundings(&file.input, &header).and([tools]);
+        postcard::to_stdvec(&(header, &*file, more)).ok()
     }
 
-    fn decode(&self, bytes: &[u8], inputs: &[&Input], tools: &Key) -> Option<Vec<Translated>> {
+    fn decode<T: DeserializeOwned>(
+        &self,
+        bytes: &[u8],
+        input: &Input,
+        tools: &Key,
+    ) -> Option<(Translated, T)> {
         let (header, rest) = postcard::take_from_bytes::<Header>(bytes).ok()?;
-        if self.surroundings(inputs, &header.files, &header.unseen).and([tools])
-            != header.surroundings
-        {
+        if self.surroundings(input, &header).and([tools]) != header.surroundings {
             return None;
         }
-        let sources = self.session.files.sources();
+        let (files, sources) = (&self.session.files, self.session.files.sources());
         let load = |(old, file): (FileId, File)| {
-            let id = self.session.files.load(&file.path).ok()?;
-            let original = Some(sources.get(id)).filter(|it| Key::of(&it.text) == file.contents)?;
-            let derive = |(text, lines)| sources.add(original.derive(text, lines));
+            let id = files.load(&file.path).ok().filter(|id| files.key(*id) == file.contents)?;
+            let derive = |(text, lines)| sources.add(sources.get(id).derive(text, lines));
             Some((old, file.derived.map_or(id, derive)))
         };
-        let ids: HashMap<_, _> = header.files.into_par_iter().map(load).collect::<Option<_>>()?;
-        let mut files: Vec<Translated> = postcard::from_bytes(rest).ok()?;
-        for (file, input) in files.iter_mut().zip(inputs) {
-            file.input = Input::clone(input);
-            file.visit_file_ids(|id| *id = ids.get(id).copied().unwrap_or_default());
-        }
-        Some(files)
+        let ids: HashMap<_, _> = header.files.into_iter().map(load).collect::<Option<_>>()?;
+        let (mut file, more): (Translated, T) = postcard::from_bytes(rest).ok()?;
+        file.input = input.clone();
+        file.visit_file_ids(|id| *id = ids.get(id).copied().unwrap_or_default());
+        Some((file, more))
     }
 
-    fn surroundings(
-        &self,
-        inputs: &[&Input],
-        files: &BTreeMap<FileId, File>,
-        unseen: &BTreeSet<PathBuf>,
-    ) -> Key {
-        let searched =
-            inputs.iter().flat_map(|input| &input.flags.include_paths).map(PathBuf::as_path);
-        let beside = files.values().filter_map(|file| file.path.parent());
-        let folders: BTreeSet<_> = searched.chain(beside).collect();
+    fn surroundings(&self, input: &Input, header: &Header) -> Key {
+        let searched = input.flags.include_paths.iter().map(PathBuf::as_path);
+        let beside = header.files.values().filter_map(|file| file.path.parent());
+        let folders: BTreeSet<_> = searched.chain(beside).filter(|_| header.searches).collect();
         let listings = folders.into_iter().map(|folder| self.listing(folder));
-        let keys: Vec<_> = listings.chain(unseen.iter().map(|path| Key::of_file(path))).collect();
-        Key::default().and(&keys)
+        let unseen = header.unseen.iter().map(|path| Key::of_file(path));
+        Key::default().and(&Vec::from_iter(listings.chain(unseen)))
     }
 
     /// Of the names in a folder. Editors keep hidden files there, which do not count.
@@ -161,4 +158,9 @@ impl<'a> Cache<'a> {
         };
         listings.entry(folder.to_owned()).or_insert_with(list).clone()
     }
+}
+
+fn name(input: &Input, linking: &Linking) -> PathBuf {
+    let request = Key::of(format!("{input:?}{linking:?}").as_bytes());
+    Path::new(output::STATE).join("translations").join(request.as_str())
 }

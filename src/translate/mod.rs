@@ -5,7 +5,6 @@ mod c;
 mod cache;
 mod fortran;
 mod guard;
-mod order;
 mod preprocess;
 mod translated;
 
@@ -64,7 +63,8 @@ pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
 /// One Fortran file, which may use the modules and procedures of `others`.
 pub fn fortran_among(session: &Session, input: &Input, others: &[Input]) -> Result<Translated> {
     let inputs: Vec<_> = [input].into_iter().chain(others).collect();
-    fortran::translate(session, &inputs, 1, &Linking::default())?.pop().ok_or(error::Error::Sources)
+    let (cache, linking) = (Cache::new(session, None), Linking::default());
+    fortran::translate(session, &cache, &inputs, 1, &linking)?.pop().ok_or(error::Error::Sources)
 }
 
 fn translate_group<'a>(
@@ -95,16 +95,15 @@ fn translate_files(
     let mut linking = Linking { imports_are_plain, ..Linking::default() };
     session.terminal.expect(group.files.len());
     let translate_c = |input: &Input, linking: &Linking| {
-        let translate = || {
-            session.terminal.advance();
-            Ok(vec![c::translate(session, input, linking)?])
-        };
-        cache.get(&[input], linking, translate)?.pop().ok_or(error::Error::Sources)
+        session.terminal.advance();
+        if let Some((file, ())) = cache.load(input, linking)? {
+            return Ok(file);
+        }
+        let mut file = c::translate(session, input, linking)?;
+        cache.store(&mut file, linking, &()).map(|()| file)
     };
-    let translate_fortran =
-        || fortran::translate(session, &fortran_inputs, fortran_inputs.len(), &linking);
     let (files, c_files) = rayon::join(
-        || cache.get(&fortran_inputs, &linking, translate_fortran),
+        || fortran::translate(session, cache, &fortran_inputs, fortran_inputs.len(), &linking),
         || c_inputs.par_iter().map(|input| translate_c(input, &linking)).collect(),
     );
     let mut files = files?;

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use rex_backends::{cuda, host, image};
 use rex_ir::omp::{Directive, syntax};
 use rex_ir::plan::{Plan, Scheme};
-use rex_ir::{Diagnostic, FileId, Linkage, Sources, Span, Unit};
+use rex_ir::{Diagnostic, FileId, Linkage, Loader, Sources, Span, Unit};
 
 use serde::{Deserialize, Serialize};
 
 use super::Anatomy;
 use crate::output::Key;
 use crate::project::Input;
+use crate::{Extra, Session};
 
 #[derive(Deserialize, Serialize)]
 pub struct Translated {
@@ -26,6 +27,8 @@ pub struct Translated {
     pub has_main: bool,
     /// The files that it includes, without system headers.
     pub includes: Vec<FileId>,
+    /// It looked for an included file, so it depends on what its folders hold.
+    pub searches: bool,
     /// The files that the host compiler may read and rex does not, such as system headers.
     pub unseen: Vec<PathBuf>,
     /// Stands for what the host compiler reads besides the file, `includes` and the tree's modules.
@@ -91,6 +94,7 @@ impl Translated {
             regions: Vec::new(),
             has_main: false,
             includes: Vec::new(),
+            searches: false,
             unseen: Vec::new(),
             environment: Key::default(),
             modules: Modules::default(),
@@ -104,11 +108,12 @@ impl Translated {
 
     /// Lowers and prints a unit. It is lowered even after errors, to find those of other regions.
     pub fn from_unit(
+        session: &Session,
         input: &Input,
         unit: Unit,
         mut diagnostics: Vec<Diagnostic>,
-        sources: &Sources,
     ) -> Self {
+        let sources = session.files.sources();
         let (plan, more) = rex_lowering::lower(unit, sources);
         diagnostics.extend(more);
         let mut file = Self::new(input, diagnostics);
@@ -122,7 +127,9 @@ impl Translated {
                 Err(error) => file.refuse(error),
             }
         }
-        file.directives = plan.unit.directives;
+        if session.extra == Extra::Directives {
+            file.directives = plan.unit.directives;
+        }
         file
     }
 

@@ -1,5 +1,6 @@
 //! The output folder: what is in it, and what rex will not do to it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::symlink;
 
@@ -126,6 +127,53 @@ fn a_file_is_translated_again_when_anything_that_it_read_changes() {
     cuda_has("202");
     batch("-DFLAG=302");
     cuda_has("302");
+}
+
+#[test]
+fn a_fortran_file_is_translated_again_when_what_it_borrowed_changes() {
+    let main = "program main\nuse outer\ninteger, external :: far\ninteger :: x\n\
+                !$omp target map(x)\nx = near(x) + far()\n!$omp end target\nend\n";
+    let outer = "module outer\nuse inner\ncontains\ninteger function near(x)\ninteger :: x\n\
+                 near = x + size\nend function\nend module\n";
+    let inner = |body| format!("module inner\n{body}\nend module\n");
+    let far = |value| format!("integer function far()\n!$omp declare target\nfar = {value}\nend\n");
+    let tree = Tree::new(&[
+        ("app/main.f90", main),
+        ("outer.f90", outer),
+        ("inner.f90", &inner("include 'size.inc'")),
+        ("second/size.inc", "integer, parameter :: size = 101\n"),
+        ("far.f90", &far(201)),
+        ("other.f90", "subroutine other\nend\n"),
+        ("rex.toml", "include-paths = ['first', 'second']"),
+    ]);
+    let gives = |text| {
+        tree.rex(&SOURCES).exits(0);
+        let cuda = tree.read("rex-out/app/rex_lib_main.f90.cu");
+        assert!(cuda.contains(text), "{text}\n{cuda}");
+    };
+    let stored = || {
+        let folder = tree.path("rex-out/.rex/translations");
+        let modified = |entry: fs::DirEntry| entry.metadata().unwrap().modified().unwrap();
+        BTreeSet::from_iter(folder.read_dir().unwrap().flatten().map(modified))
+    };
+    gives("101");
+    let before = stored();
+    tree.write("other.f90", "subroutine another\nend\n");
+    gives("201");
+    assert_eq!(stored().difference(&before).count(), 1);
+
+    tree.write("second/size.inc", "integer, parameter :: size = 102\n");
+    gives("102");
+    tree.write("first/size.inc", "integer, parameter :: size = 103\n");
+    gives("103");
+    tree.write("inner.f90", inner("integer, parameter :: size = 104"));
+    gives("104");
+    tree.write("app/nearer.f90", far(202));
+    gives("202");
+    fs::remove_file(tree.path("app/nearer.f90")).unwrap();
+    gives("201");
+    fs::remove_file(tree.path("far.f90")).unwrap();
+    tree.rex(&SOURCES).exits(1).says("`far`");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The Fortran frontend.
 //!
-//! [`parse`] reads one file into a syntax tree. A [`Program`] holds all the files of a tree, and
+//! [`parse`] reads one file into a syntax tree. A [`Program`] indexes all the files of a tree, and
 //! resolves each one to a [`rex_ir::Unit`]. Resolution is lazy: it starts from the file's device
 //! constructs, and types only what they need, from whichever file declares it.
 
@@ -14,7 +14,7 @@ mod resolve;
 mod settings;
 mod typing;
 
-pub use program::Program;
+pub use program::{Answer, Member, Outline, Program, Question, Resolution, resolve_first};
 pub use reader::Options;
 pub use settings::{Kinds, Settings};
 pub use syntax::{ParsedFile, parse};

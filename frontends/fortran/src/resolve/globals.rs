@@ -80,7 +80,7 @@ impl Resolver<'_> {
             .tables
             .object(entity)
             .is_some_and(|object| object.indirection() == Indirection::Direct);
-        if !is_plain || !(in_main_program || self.program.offloads_only_in(self.file)) {
+        if !is_plain || !(in_main_program || self.program.offloads_only_here()) {
             return Err(unsupported(
                 name.span,
                 format!("`{name}` is saved between calls, and device code changes it"),

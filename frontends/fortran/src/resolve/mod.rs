@@ -41,15 +41,16 @@ use rex_ir::{Code, Diagnostic, GlobalId, Language, MapperId, RecordId, Span, Sym
 pub(crate) use mentions::root;
 use scope::{EntityId, Object, Scope, ScopeId, Tables};
 
+use crate::ast;
 use crate::error::Result;
-use crate::{Program, ast};
+use crate::program::View;
 
 /// How deeply calls, modules, and declarations that need other declarations may nest.
 const MAX_DEPTH: usize = 200;
 
 /// The syntax tree outlives resolution, so the addresses of its nodes serve as keys.
 struct Resolver<'p> {
-    program: &'p Program,
+    program: &'p View<'p>,
     /// The index of the file that is being resolved.
     file: usize,
     out: Output<'p>,
@@ -100,7 +101,7 @@ struct Output<'p> {
     mappers: HashMap<*const ast::Construct, MapperId>,
 }
 
-pub(crate) fn unit(program: &Program, file: usize) -> (Unit, Vec<Diagnostic>) {
+pub(crate) fn unit<'p>(program: &'p View<'p>, file: usize) -> (Unit, Vec<Diagnostic>) {
     let parsed = program.file(file);
     let mut resolver = Resolver::new(program, file);
     // Each further pass skips more regions, or knows more extra arguments, so this ends.
@@ -126,7 +127,7 @@ pub(crate) fn unit(program: &Program, file: usize) -> (Unit, Vec<Diagnostic>) {
 }
 
 impl<'p> Resolver<'p> {
-    fn new(program: &'p Program, file: usize) -> Self {
+    fn new(program: &'p View<'p>, file: usize) -> Self {
         let mut tables = Tables::default();
         Self {
             program,

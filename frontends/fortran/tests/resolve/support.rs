@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rex_fortran::{Options, Program, Settings, parse};
+use rex_fortran::{Options, Resolution, Settings, parse, resolve_first};
 use rex_ir::{Diagnostic, FileId, Loader, Procedure, SourceFile, Sources, Symbol, Unit, visit};
 
 use crate::outline;
@@ -32,9 +32,9 @@ pub fn resolve_tree(files: &[(&str, &str)], settings: Settings) -> Resolved {
         let path = Path::new("/tree").join(name);
         let options = Options::for_path(&path);
         let file = memory.0.add(SourceFile::new(path, (*name).into(), text.as_bytes().into()));
-        (parse(file, &options, &memory), settings)
+        parse(file, &options, &memory)
     });
-    let (unit, diagnostics) = Program::new(parsed.collect(), &memory.0).unit(0);
+    let Resolution { unit, diagnostics, .. } = resolve_first(parsed.collect(), settings, &memory.0);
     Resolved { unit, diagnostics, sources: memory.0 }
 }
 

@@ -22,6 +22,7 @@ pub enum Association {
 macro_rules! leaves {
     ($($leaf:ident $name:literal $association:ident [$($clause:ident)*];)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Deserialize, serde::Serialize)]
         pub enum Leaf {
             $($leaf,)*
         }

@@ -1,0 +1,135 @@
+//! All the Fortran files of a tree, indexed by the global names that they define.
+//!
+//! A [`Program`] holds only [`Outline`]s. Resolving a file asks it [`Question`]s, and asks the caller
+//! for the syntax trees that the answers lead to. So the result depends on nothing but the file, the
+//! answers, and the files that those name.
+
+mod outline;
+mod view;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rex_ir::omp::Leaf;
+use rex_ir::{Diagnostic, Sources, Unit};
+use serde::{Deserialize, Serialize};
+
+pub use outline::Outline;
+pub(crate) use outline::{GlobalName, binding_label, is_separate};
+pub(crate) use view::View;
+
+use crate::{ParsedFile, Settings};
+
+/// One file of a program.
+#[derive(Clone, Copy, Debug)]
+pub struct Member<'a> {
+    pub path: &'a Path,
+    pub outline: &'a Outline,
+    pub settings: Settings,
+}
+
+#[derive(Debug, Default)]
+pub struct Program<'a> {
+    files: Vec<Member<'a>>,
+    globals: HashMap<&'a GlobalName, Vec<Place>>,
+    /// The kinds of directive that occur anywhere.
+    leaves: HashSet<Leaf>,
+    /// The names of the variables that any data construct maps.
+    mapped: HashSet<&'a str>,
+    /// The files that may have a kernel.
+    offloading: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    file: usize,
+    unit: usize,
+}
+
+/// Something that resolving a file needed to know of the program.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub struct Question(Ask);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+enum Ask {
+    Definitions { name: GlobalName, from: PathBuf },
+    HasModule(String),
+    HasDirective(Leaf),
+    OffloadsElsewhere,
+    MapsData,
+    Maps(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Flag(bool),
+    /// By their indices.
+    Files(Vec<usize>),
+}
+
+#[derive(Debug)]
+pub struct Resolution {
+    pub unit: Unit,
+    /// They include [`ParsedFile::diagnostics`].
+    pub diagnostics: Vec<Diagnostic>,
+    pub questions: Vec<Question>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(files: Vec<Member<'a>>) -> Self {
+        let mut program = Self::default();
+        for (file, Member { outline, settings, .. }) in files.iter().enumerate() {
+            for (name, unit) in &outline.globals {
+                program.globals.entry(name).or_default().push(Place { file, unit: *unit });
+            }
+            program.leaves.extend(&outline.leaves);
+            program.mapped.extend(outline.mapped.iter().map(String::as_str));
+            if settings.offload_do_concurrent || outline.leaves.contains(&Leaf::Target) {
+                program.offloading.push(file);
+            }
+        }
+        Self { files, ..program }
+    }
+
+    /// Resolves the device constructs of the file at an index. `tree` gives any file's syntax tree.
+    pub fn resolve(&self, index: usize, tree: &dyn Fn(usize) -> Arc<ParsedFile>) -> Resolution {
+        let view = View::new(self, index, tree);
+        let (unit, diagnostics) = crate::resolve::unit(&view, index);
+        Resolution { unit, diagnostics, questions: view.into_questions() }
+    }
+
+    /// The answer to a question of the file at `index`.
+    pub fn answer(&self, index: usize, question: &Question) -> Answer {
+        Answer::Flag(match &question.0 {
+            Ask::Definitions { name, from } => {
+                return Answer::Files(self.nearest(name, from).iter().map(|it| it.file).collect());
+            }
+            Ask::HasModule(name) => self.globals.contains_key(&GlobalName::Module(name.clone())),
+            Ask::HasDirective(leaf) => self.leaves.contains(leaf),
+            Ask::OffloadsElsewhere => self.offloading.iter().any(|file| *file != index),
+            Ask::MapsData => !self.mapped.is_empty(),
+            Ask::Maps(name) => self.mapped.contains(name.as_str()),
+        })
+    }
+
+    /// The definitions of a name whose paths have most in common with `from`.
+    fn nearest(&self, name: &GlobalName, from: &Path) -> Vec<Place> {
+        let places = self.globals.get(name).map_or(&[][..], Vec::as_slice);
+        let nearness = |place: &Place| {
+            let path = self.files[place.file].path;
+            path.components().zip(from.components()).take_while(|(a, b)| a == b).count()
+        };
+        let best = places.iter().map(nearness).max();
+        places.iter().copied().filter(|place| Some(nearness(place)) == best).collect()
+    }
+}
+
+/// Resolves the first of some files whose trees are all at hand.
+pub fn resolve_first(files: Vec<ParsedFile>, settings: Settings, sources: &Sources) -> Resolution {
+    let known: Vec<_> = files.iter().map(|it| (sources.get(it.file), Outline::of(it))).collect();
+    let members =
+        known.iter().map(|(file, outline)| Member { path: &file.path, outline, settings });
+    let trees: Vec<_> = files.into_iter().map(Arc::new).collect();
+    Program::new(members.collect()).resolve(0, &|index| Arc::clone(&trees[index]))
+}

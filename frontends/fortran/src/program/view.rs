@@ -1,0 +1,102 @@
+//! The program as the resolution of one file sees it. Every question is noted.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use elsa::FrozenMap;
+use rex_ir::Span;
+use rex_ir::omp::Leaf;
+
+use super::{Answer, Ask, GlobalName, Place, Program, Question};
+use crate::ast::ProgramUnit;
+use crate::error::{Result, undeclared};
+use crate::{ParsedFile, Settings};
+
+pub(crate) struct View<'a> {
+    program: &'a Program<'a>,
+    /// The file that is being resolved.
+    own: usize,
+    tree: &'a dyn Fn(usize) -> Arc<ParsedFile>,
+    /// The trees that resolution has met, and may point into.
+    held: FrozenMap<usize, Arc<ParsedFile>>,
+    asked: RefCell<BTreeSet<Question>>,
+}
+
+impl<'a> View<'a> {
+    pub(super) fn new(
+        program: &'a Program,
+        own: usize,
+        tree: &'a dyn Fn(usize) -> Arc<ParsedFile>,
+    ) -> Self {
+        Self { program, own, tree, held: FrozenMap::new(), asked: RefCell::default() }
+    }
+
+    pub(super) fn into_questions(self) -> Vec<Question> {
+        Vec::from_iter(self.asked.into_inner())
+    }
+
+    pub fn file(&self, index: usize) -> &ParsedFile {
+        self.held.get(&index).unwrap_or_else(|| self.held.insert(index, (self.tree)(index)))
+    }
+
+    pub fn settings(&self, index: usize) -> Settings {
+        self.program.files[index].settings
+    }
+
+    fn holds(&self, ask: Ask) -> bool {
+        let question = Question(ask);
+        let answer = self.program.answer(self.own, &question);
+        self.asked.borrow_mut().insert(question);
+        answer == Answer::Flag(true)
+    }
+
+    pub fn has_module(&self, name: &str) -> bool {
+        self.holds(Ask::HasModule(name.to_owned()))
+    }
+
+    pub fn has_directive(&self, leaf: Leaf) -> bool {
+        self.holds(Ask::HasDirective(leaf))
+    }
+
+    /// Whether this file has the main program, and no other can have a kernel.
+    pub fn offloads_only_here(&self) -> bool {
+        self.file(self.own).has_main() && !self.holds(Ask::OffloadsElsewhere)
+    }
+
+    pub fn maps_data(&self) -> bool {
+        self.holds(Ask::MapsData)
+    }
+
+    /// Whether a data construct anywhere maps a variable of this name.
+    pub fn maps(&self, name: &str) -> bool {
+        self.holds(Ask::Maps(name.to_owned()))
+    }
+
+    /// The program unit with a global name, and its file. Where several files define the name,
+    /// it is the one whose path has most in common with that of the file `from`.
+    pub fn find(
+        &self,
+        name: &GlobalName,
+        from: usize,
+        span: Span,
+    ) -> Result<Option<(usize, &ProgramUnit)>> {
+        let from = self.program.files[from].path;
+        let ask = Ask::Definitions { name: name.clone(), from: from.to_owned() };
+        self.asked.borrow_mut().insert(Question(ask));
+        let unit = |place: &Place| &self.file(place.file).units[place.unit];
+        let nearest = self.program.nearest(name, from);
+        let Some((first, others)) = nearest.split_first() else { return Ok(None) };
+        // Files that include the same text define the same thing.
+        match others.iter().find(|other| unit(other) != unit(first)) {
+            None => Ok(Some((first.file, unit(first)))),
+            Some(other) => {
+                let name = &unit(first).name;
+                Err(undeclared(span, format!("more than one file defines `{name}`"))
+                    .label(name.span, "one definition")
+                    .label(unit(other).name.span, "another")
+                    .help("exclude the files that are not part of this build in `rex.toml`"))
+            }
+        }
+    }
+}

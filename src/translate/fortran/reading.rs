@@ -1,0 +1,79 @@
+//! How the host compiler reads a Fortran file, from its flags.
+
+use std::collections::BTreeMap;
+
+use rex_fortran::{Kinds, Options, ParsedFile, Settings};
+use rex_ir::{DescriptorLayout, FileId, SourceForm};
+
+use crate::Session;
+use crate::error::{Error, Result};
+use crate::project::{Input, MacroFlag};
+use crate::toolchain::Family;
+
+pub struct Reader<'a> {
+    session: &'a Session<'a>,
+    /// The compiler's own macros, for each set of flags that needs them.
+    predefined: BTreeMap<&'a [String], Vec<String>>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(session: &'a Session, inputs: &[&'a Input]) -> Result<Self> {
+        let mut predefined = BTreeMap::new();
+        for input in inputs {
+            let flags = &input.flags.other[..];
+            if !predefined.contains_key(flags) && options(input).preprocess {
+                let compiler = session.tools.compiler(input.language)?;
+                predefined.insert(flags, compiler.predefined(flags, session.terminal)?);
+            }
+        }
+        Ok(Self { session, predefined })
+    }
+
+    pub fn parse(&self, input: &Input, file: FileId) -> ParsedFile {
+        let predefined = self.predefined.get(&input.flags.other[..]).cloned();
+        rex_fortran::parse(file, &Options { predefined, ..options(input) }, &self.session.files)
+    }
+}
+
+/// What the file means to the host compiler.
+pub fn settings(session: &Session, input: &Input) -> Result<Settings> {
+    Ok(Settings {
+        kinds: Kinds::from_flags(input.flags.other.iter().map(String::as_str))
+            .map_err(|flag| Error::setup(format!("rex cannot honour `{flag}`")))?,
+        descriptors: match session.tools.compiler(input.language)?.family {
+            Family::Gnu => DescriptorLayout::Gfortran,
+            Family::Llvm => DescriptorLayout::Flang,
+        },
+        offload_do_concurrent: session.project.offload_do_concurrent,
+    })
+}
+
+fn options(input: &Input) -> Options {
+    let flags = &input.flags;
+    let mut options = Options::for_path(&input.path);
+    options.include_paths = flags.include_paths.clone();
+    for flag in &flags.macros {
+        match flag {
+            MacroFlag::Define(text) => {
+                options.undefines.retain(|name| Some(name.as_str()) != text.split('=').next());
+                options.defines.push(text.clone());
+            }
+            MacroFlag::Undefine(name) => options.undefines.push(name.clone()),
+        }
+    }
+    for flag in &flags.other {
+        match flag.as_str() {
+            "-cpp" => options.preprocess = true,
+            "-nocpp" => options.preprocess = false,
+            "-ffree-form" => options.form = SourceForm::Free,
+            "-ffixed-form" => options.form = SourceForm::Fixed,
+            other => {
+                if let Some(length) = other.strip_prefix("-ffixed-line-length") {
+                    let length = length.trim_start_matches(['-', '=']).parse().ok();
+                    options.fixed_line_length = length.filter(|length| *length > 0);
+                }
+            }
+        }
+    }
+    options
+}

@@ -1,0 +1,98 @@
+//! Keeps the syntax trees that were used last, so that memory does not grow with the program.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Values by their indices. Each has a weight, and together they stay within a budget.
+pub struct Shelf<T> {
+    budget: usize,
+    state: Mutex<State<T>>,
+}
+
+struct State<T> {
+    items: HashMap<usize, Item<T>>,
+    weight: usize,
+    clock: u64,
+}
+
+struct Item<T> {
+    value: Arc<T>,
+    weight: usize,
+    used: u64,
+}
+
+impl<T> Shelf<T> {
+    pub fn new(budget: usize) -> Self {
+        Self { budget, state: Mutex::new(State { items: HashMap::new(), weight: 0, clock: 0 }) }
+    }
+
+    /// Keeps a value if there is room. Values are wanted in the order in which they are offered, so
+    /// making room would only lose those that are wanted first.
+    pub fn offer(&self, index: usize, value: T, weight: usize) {
+        let mut state = self.state();
+        if state.weight + weight <= self.budget {
+            state.insert(index, Arc::new(value), weight);
+        }
+    }
+
+    /// The value that is kept, or else the one that `make` gives with its weight.
+    pub fn get(&self, index: usize, make: impl FnOnce() -> (T, usize)) -> Arc<T> {
+        if let Some(value) = self.state().touch(index) {
+            return value;
+        }
+        let (value, weight) = make();
+        let value = Arc::new(value);
+        // These are dropped after the lock is released.
+        let mut evicted = Vec::new();
+        let mut state = self.state();
+        while state.weight + weight > self.budget
+            && let Some((&oldest, _)) = state.items.iter().min_by_key(|(_, item)| item.used)
+        {
+            evicted.push(state.remove(oldest));
+        }
+        state.insert(index, Arc::clone(&value), weight);
+        value
+    }
+
+    pub fn remove(&self, index: usize) -> Option<Arc<T>> {
+        self.state().remove(index)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State<T>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<T> State<T> {
+    fn touch(&mut self, index: usize) -> Option<Arc<T>> {
+        self.clock += 1;
+        let item = self.items.get_mut(&index)?;
+        item.used = self.clock;
+        Some(Arc::clone(&item.value))
+    }
+
+    fn insert(&mut self, index: usize, value: Arc<T>, weight: usize) {
+        self.remove(index);
+        self.weight += weight;
+        self.items.insert(index, Item { value, weight, used: self.clock });
+    }
+
+    fn remove(&mut self, index: usize) -> Option<Arc<T>> {
+        let item = self.items.remove(&index)?;
+        self.weight -= item.weight;
+        Some(item.value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_least_recently_used_makes_room() {
+        let shelf = Shelf::new(2);
+        (0..3).for_each(|index| shelf.offer(index, "offered", 1));
+        let get = |index| *shelf.get(index, || ("made", 1));
+        assert_eq!([0, 2, 0, 1].map(get), ["offered", "made", "offered", "made"]);
+    }
+}
