@@ -1,7 +1,5 @@
 //! Feeds a C or C++ file to its frontend, as the host compiler preprocesses it.
 
-use rex_ir::Loader;
-
 use super::guard::guard;
 use super::preprocess::{preprocess, system_headers};
 use super::{Linking, Translated};

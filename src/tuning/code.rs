@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn only_what_a_kernel_does_is_in_its_fingerprint() {
-        let of = |text| Code::new(text).fingerprint();
+        let of = |text: &str| Code::new(text).fingerprint();
         let kernel = "f(a) { // a.f90:3\n x = 1; printf(\"a.f90:4: STOP 2\"); }";
         assert_eq!(of(kernel), of("f(a){x=1; /* moved */ printf(\"/b/a.f90:19: STOP 2\");}"));
         assert_ne!(of(kernel), of(&kernel.replace("STOP 2", "STOP 3")));
