@@ -12,6 +12,16 @@
 
 #include "rex_complex.cuh"
 
+namespace rex {
+
+// The iterator of a loop that is shared out, at one of its iterations.
+template <class Iterator> REX_INLINE Iterator advanced(Iterator first, long distance) {
+    first += distance;
+    return first;
+}
+
+} // namespace rex
+
 namespace rex_program::std {
 
 using namespace ::std;

@@ -78,28 +78,34 @@ impl Builder<'_> {
                 format!("device code cannot call the virtual function `{}`", function.name);
             return Err(self.unsupported(tokens.start, message));
         }
-        let called = |error: Diagnostic, this: &Self| {
-            error.label(this.text.span(tokens), format!("`{}` is called here", function.name))
-        };
+        self.need_callee(callee, tokens.start, draft).map_err(|error| {
+            error.label(self.text.span(tokens), format!("`{}` is called here", function.name))
+        })?;
+        if function.is_static
+            && self.scope.owner == Owner::Region
+            && ast[id].children.first().is_some_and(|&it| ast[it].tokens.len() == 1)
+        {
+            let class = function.parent.map(|class| self.qualified_name(class)).unwrap_or_default();
+            draft.edits.insert(tokens.start, &format!("{class}::"));
+        }
+        Ok(())
+    }
+
+    /// Puts a function of the user's in the device file, and notes what it does.
+    pub(super) fn need_callee(
+        &mut self,
+        callee: DeclId,
+        at: usize,
+        draft: &mut Draft,
+    ) -> Outcome<()> {
         if self.is_procedure(callee) {
-            let procedure =
-                self.procedure(callee, tokens.start).map_err(|error| called(error, self))?;
+            let procedure = self.procedure(callee, at)?;
             draft.summary.calls.push(procedure);
             if self.scope.owner == Owner::Declaration {
                 self.needs.prototypes.insert(callee, procedure);
             }
         } else {
-            let summary =
-                self.need_function(callee, tokens.start).map_err(|error| called(error, self))?;
-            draft.absorb(&summary);
-            if function.is_static
-                && self.scope.owner == Owner::Region
-                && ast[id].children.first().is_some_and(|&it| ast[it].tokens.len() == 1)
-            {
-                let class =
-                    function.parent.map(|class| self.qualified_name(class)).unwrap_or_default();
-                draft.edits.insert(tokens.start, &format!("{class}::"));
-            }
+            draft.absorb(&self.need_function(callee, at)?);
         }
         Ok(())
     }

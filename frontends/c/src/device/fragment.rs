@@ -127,6 +127,7 @@ impl Builder<'_> {
                 return self.use_this(&node.tokens, draft);
             }
             (NodeKind::Call, _) => return self.call(id, draft),
+            (NodeKind::RangeFor, _) => draft.absorb(&self.range_operations(id)?),
             (NodeKind::New | NodeKind::Delete, _) => self.heap_operation(id, draft)?,
             (NodeKind::Name | NodeKind::Member | NodeKind::Mention, Some(decl))
                 if self.name_in_lambda(id, decl, draft)? =>

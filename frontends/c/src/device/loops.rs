@@ -2,8 +2,8 @@
 
 use rex_ir::omp::Association;
 use rex_ir::{
-    Access, Code, Diagnostic, Expr, ExprKind, Loop, LoopControl, LoopTest, Stmt, StmtKind, Type,
-    UnaryOp,
+    Access, Code, Diagnostic, Expr, ExprKind, Loop, LoopControl, LoopTest, Span, Stmt, StmtKind,
+    Type, UnaryOp,
 };
 
 use super::uses::{self, Context};
@@ -12,11 +12,19 @@ use crate::ast::{Binary, DeclId, NodeId, NodeKind, Shape, Unary};
 use crate::preprocess::lexer::{Kind, closing};
 
 /// The parts of a `for` statement.
-struct Header {
-    start: Option<NodeId>,
-    test: Option<NodeId>,
-    advance: Option<NodeId>,
-    body: NodeId,
+pub struct Header {
+    pub start: Option<NodeId>,
+    pub test: Option<NodeId>,
+    pub advance: Option<NodeId>,
+    pub body: NodeId,
+}
+
+/// How a counted loop starts each pass.
+pub struct Opening {
+    pub control: LoopControl,
+    /// What comes before the user's statements.
+    pub bindings: Vec<Stmt>,
+    pub body: NodeId,
 }
 
 pub struct Canonical {
@@ -30,15 +38,24 @@ pub struct Canonical {
 }
 
 #[derive(Clone, Copy)]
-enum Step {
+pub enum Step {
     By(i8),
     Add(NodeId),
     Subtract(NodeId),
 }
 
+impl Step {
+    pub fn amount(self) -> Option<NodeId> {
+        match self {
+            Step::By(_) => None,
+            Step::Add(amount) | Step::Subtract(amount) => Some(amount),
+        }
+    }
+}
+
 impl Builder<'_> {
     /// Clang leaves out the parts that are absent, so each is known by where it stands.
-    fn header(&self, id: NodeId) -> Option<Header> {
+    pub(super) fn header(&self, id: NodeId) -> Option<Header> {
         let (ast, node) = (self.ast, &self.ast[id]);
         let (&body, parts) = node.children.split_last().filter(|_| node.kind == NodeKind::For)?;
         let open = node.tokens.start + 1;
@@ -61,11 +78,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn canonical(&self, id: NodeId) -> Outcome<Canonical> {
-        let (ast, at) = (self.ast, self.ast[id].tokens.start);
-        if ast[id].kind == NodeKind::RangeFor {
-            let message = "rex cannot share out a range-based `for` loop";
-            return Err(self.unsupported(at, message).help("loop over an index"));
-        }
+        let ast = self.ast;
         let wrong = |part: Option<NodeId>, help: &str| {
             let span = self.span(part.unwrap_or(id));
             Diagnostic::error(Code::Structure, span, "this loop is not in OpenMP's canonical form")
@@ -76,12 +89,12 @@ impl Builder<'_> {
         let (variable, declares, first) =
             start.ok_or_else(|| wrong(header.start, "start it with `i = first`"))?;
         let shape = &ast[ast.referent(ast[variable].ty)].shape;
-        if matches!(shape, Shape::Record(_)) {
-            let message = "rex cannot share out a loop over an iterator";
-            return Err(self.unsupported(at, message).help("loop over an index or a pointer"));
-        }
+
         if !shape.is_integer() && !matches!(shape, Shape::Pointer(_)) {
-            return Err(wrong(header.start, "its variable must be an integer or a pointer"));
+            return Err(wrong(
+                header.start,
+                "its variable must be an integer, a pointer or an iterator",
+            ));
         }
         let test = header.test.and_then(|test| self.loop_test(test, variable));
         let (test, limit) = test.ok_or_else(|| {
@@ -152,16 +165,12 @@ impl Builder<'_> {
             },
             _ => return None,
         };
-        let is_fixed = match step {
-            Step::By(_) => true,
-            Step::Add(amount) | Step::Subtract(amount) => {
-                ast.shape(amount).is_integer() && !self.names(amount, variable)
-            }
-        };
+        let is_fixed =
+            step.amount().is_none_or(|it| ast.shape(it).is_integer() && !self.names(it, variable));
         (is_own(*operands.first()?) && is_fixed).then_some(step)
     }
 
-    fn names(&self, expression: NodeId, variable: DeclId) -> bool {
+    pub(super) fn names(&self, expression: NodeId, variable: DeclId) -> bool {
         self.ast.descendants(expression).any(|node| uses::named(self.ast, node) == Some(variable))
     }
 
@@ -181,10 +190,7 @@ impl Builder<'_> {
                 NodeKind::Call | NodeKind::Member | NodeKind::Subscript | NodeKind::Assign(_)
             ),
         };
-        let amount = match form.step {
-            Step::By(_) => None,
-            Step::Add(amount) | Step::Subtract(amount) => Some(amount),
-        };
+        let amount = form.step.amount();
         !changes(form.variable)
             && amount.into_iter().chain([form.limit]).all(|it| ast.descendants(it).all(is_steady))
     }
@@ -224,9 +230,14 @@ impl Builder<'_> {
         if self.site_of(id).is_some() {
             return self.body(id);
         }
-        let form = self.canonical(id)?;
-        let control = self.control(&form)?;
-        let outer = self.unbraced(form.body);
+        let Opening { control, bindings, body } = match self.indexed_loop(id)? {
+            Some(opening) => opening,
+            None => {
+                let form = self.canonical(id)?;
+                Opening { control: self.control(&form)?, bindings: Vec::new(), body: form.body }
+            }
+        };
+        let outer = self.unbraced(body);
         let could_join = |inner: &NodeId| {
             *inner == outer
                 && self.text.unroll_hint(ast[*inner].tokens.start).is_none()
@@ -238,9 +249,11 @@ impl Builder<'_> {
                             .all(|&jump| ast[jump].kind == NodeKind::Continue)
                 })
         };
-        let inner = self.inner_loop(form.body).filter(|inner| more > 0 || could_join(inner));
+        let inner = self
+            .inner_loop(body)
+            .filter(|inner| more > 0 || (bindings.is_empty() && could_join(inner)));
         let body = self.in_loop(|this| match inner {
-            None => this.body(form.body),
+            None => this.body(body),
             Some(inner) if inner == outer => this.associated_loop(inner, more.saturating_sub(1)),
             Some(inner) => {
                 let siblings = &ast[outer].children;
@@ -250,6 +263,7 @@ impl Builder<'_> {
                 Ok([before, nest, this.sequence(&siblings[place + 1..], true)?].concat())
             }
         })?;
+        let body = [bindings, body].concat();
         let mut statements = Vec::new();
         self.comments(ast[id].tokens.start, &mut statements);
         let nest = Stmt::new(StmtKind::Loop(Box::new(Loop { control, body })), self.span(id));
@@ -275,14 +289,17 @@ impl Builder<'_> {
             Some(symbol) => symbol,
             None => self.device_symbol(form.variable, at)?,
         };
-        let span = self.span(form.limit);
-        let step = match form.step {
+        let step = self.step(form.step, self.span(form.limit))?;
+        let (first, limit) = (self.bound(form.first)?, self.bound(form.limit)?);
+        Ok(LoopControl { variable, declares: form.declares, first, test: form.test, limit, step })
+    }
+
+    pub(super) fn step(&mut self, step: Step, span: Span) -> Outcome<Expr> {
+        Ok(match step {
             Step::By(amount) => Expr::integer(amount.into(), Type::INT, span),
             Step::Add(amount) => self.folded(amount)?,
             Step::Subtract(amount) => negated(self.folded(amount)?),
-        };
-        let (first, limit) = (self.bound(form.first)?, self.bound(form.limit)?);
-        Ok(LoopControl { variable, declares: form.declares, first, test: form.test, limit, step })
+        })
     }
 
     /// A bound keeps the names that the user gave to constants.
@@ -315,6 +332,12 @@ impl Builder<'_> {
 
     /// A loop that holds a directive or a jump, and that no directive is associated with.
     pub(super) fn sequential_for(&mut self, id: NodeId) -> Outcome<StmtKind> {
+        if self.has_fixed_range(id)
+            && let Some(Opening { control, bindings, body }) = self.indexed_loop(id)?
+        {
+            let body = [bindings, self.in_loop(|this| this.branch(body))?].concat();
+            return Ok(StmtKind::Loop(Box::new(Loop { control, body })));
+        }
         if let Some(form) =
             self.canonical(id).ok().filter(|form| form.declares && self.is_countable(form))
         {

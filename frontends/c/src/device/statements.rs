@@ -88,6 +88,7 @@ impl Builder<'_> {
                 }
             }
             (NodeKind::For, _) => self.sequential_for(id)?,
+            (NodeKind::RangeFor, _) if self.has_fixed_range(id) => self.sequential_for(id)?,
             (NodeKind::While, &[condition, body]) | (NodeKind::Do, &[body, condition])
                 if is_expression(condition) =>
             {
