@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rex_ir::{Code, Language, Loader};
 
 use super::dependencies;
-use super::modules::FortranSource;
+use super::modules::{FortranSource, closure};
 use super::record::{Borrowed, Record, as_they_are};
 use crate::compile::{HostFile, runtime_module};
 use crate::compiler_line::Arguments;
@@ -38,11 +38,12 @@ pub fn compile(
             path: path.clone(),
             flags: flags.clone(),
             module_folders: folders.collect(),
+            uses: Vec::new(),
         }
     });
     let (mut file, borrowed) = match &fortran {
         Some(source) => {
-            translate_fortran(session, source).map(|(file, from)| (file, Some(from)))?
+            translate_fortran(session, source, None).map(|(file, from)| (file, Some(from)))?
         }
         None => {
             let input = Input { path, language, flags: Arc::new(flags) };
@@ -59,6 +60,7 @@ pub fn compile(
     let folder = Folder::open(session.project, session.terminal)?;
     let placed = mirror::write(session, &folder, &groups)?.into_iter().flatten().flatten().next();
     let (file, placed) = (&groups[0].files[0], &placed.ok_or(Error::Sources)?);
+    let compiled = borrowed.as_ref().map(|borrowed| borrowed.by.clone());
     let record = Record::of(file, borrowed, &tuned);
 
     dependencies::list(session, arguments, &file.input, source, object, &tuned)?;
@@ -75,38 +77,47 @@ pub fn compile(
     command.arg("-c").arg(if record.is_some() { host.source() } else { source });
     let job = format!("compile `{}`", source.display());
     process::compile(command.arg("-o").arg(object), &job, session.terminal)?;
-    if let Some(source) = &fortran {
-        source.leave_notes(&file.modules, &module_folder)?;
+    if let Some(source) = compiled {
+        source.leave_notes(&file.modules.provides, &module_folder)?;
     }
     record.map_or(Ok(()), |record| record.attach(object, folder.path(), session.terminal))
 }
 
-/// Reads no more of the other files than this one turns out to need.
+/// Reads no more of the other files than this one turns out to need. A procedure that is in no module
+/// comes from the `linked` sources. Until those are known, the files nearby stand in for them.
 pub fn translate_fortran(
     session: &Session,
     source: &FortranSource,
+    linked: Option<&[FortranSource]>,
 ) -> Result<(Translated, Borrowed)> {
-    let translate = |others: &[FortranSource]| {
-        let others: Vec<_> = others.iter().map(FortranSource::input).collect();
-        translate::fortran_among(session, &source.input(), &others)
+    let translate = |all: &[FortranSource]| {
+        let others = all.iter().filter(|it| it.path != source.path).map(FortranSource::input);
+        translate::fortran_among(session, &source.input(), &Vec::from_iter(others))
     };
-    let mut others = Vec::new();
-    let mut file = translate(&others)?;
+    let mut file = translate(&[])?;
+    let by = FortranSource { uses: file.modules.uses.clone(), ..source.clone() };
+    let mut known = vec![by.clone()];
     let is_plain = file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
     if !is_plain || !file.regions.is_empty() {
-        others = source.closure(&file.modules.uses);
-        if !others.is_empty() {
-            file = translate(&others)?;
+        known = closure(known);
+        if known.len() > 1 {
+            file = translate(&known)?;
         }
     }
-    if file.diagnostics.iter().any(|it| it.is_error() && it.code == Code::Undeclared) {
-        let mut neighbours = source.neighbours();
-        neighbours.retain(|new| others.iter().all(|known| known.path != new.path));
-        others.extend(neighbours);
-        file = translate(&others)?;
+    let is_provisional = lacks_a_name(&file);
+    if is_provisional {
+        let nearby = || known.iter().flat_map(FortranSource::neighbours).collect();
+        let mut all = closure([&known, linked.unwrap_or_default()].concat());
+        all.extend(all.iter().flat_map(FortranSource::submodules).collect::<Vec<_>>());
+        all.extend(linked.map_or_else(nearby, |_| Vec::new()));
+        file = translate(&closure(all))?;
     }
     let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
-    Ok((file, Borrowed { by: source.clone(), from: as_they_are(read) }))
+    Ok((file, Borrowed { by, from: as_they_are(read), is_provisional }))
+}
+
+pub fn lacks_a_name(file: &Translated) -> bool {
+    file.diagnostics.iter().any(|it| it.is_error() && it.code == Code::Undeclared)
 }
 
 /// Puts in its hand-tuned kernels, and gives the files that it then needs. A build may run far from

@@ -3,7 +3,7 @@
 //! A compiler's module file has neither the bodies of procedures nor a format that rex could read.
 //! So beside each one rex leaves a note that says which source it came from, and with which flags.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{IoContext, Result};
 use crate::project::{self, Flags, Input};
-use crate::translate::Modules;
 
 /// A Fortran file as it was compiled.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -23,13 +22,17 @@ pub struct FortranSource {
     pub flags: Flags,
     /// Where its compiler looked for module files, in order.
     pub module_folders: Vec<PathBuf>,
+    /// The modules that it uses, as far as they are known.
+    pub uses: Vec<String>,
 }
 
+/// Named by its version, so that a note of another one is not read.
 #[derive(Deserialize, Serialize)]
-struct Note {
-    source: FortranSource,
-    uses: Vec<String>,
+enum Note {
+    V1(FortranSource),
 }
+
+const EXTENSION: &str = ".rex-module";
 
 impl FortranSource {
     pub fn input(&self) -> Input {
@@ -38,9 +41,9 @@ impl FortranSource {
     }
 
     /// Leaves a note in `folder` for each module that it provides.
-    pub fn leave_notes(&self, modules: &Modules, folder: &Path) -> Result<()> {
-        let note = Note { source: self.clone(), uses: modules.uses.clone() };
-        for name in &modules.provides {
+    pub fn leave_notes(&self, provides: &[String], folder: &Path) -> Result<()> {
+        let note = Note::V1(self.clone());
+        for name in provides {
             let path = folder.join(note_name(name));
             // Another compiler of a parallel build may be reading it.
             let write = || -> std::io::Result<()> {
@@ -55,24 +58,25 @@ impl FortranSource {
         Ok(())
     }
 
-    /// The sources of these modules, and of those that they use in turn.
-    pub fn closure(&self, uses: &[String]) -> Vec<Self> {
-        let mut seen = BTreeSet::from([self.path.clone()]);
-        let mut found = Vec::new();
-        let mut pending = vec![Note { source: self.clone(), uses: uses.to_vec() }];
-        while let Some(user) = pending.pop() {
-            for note in user.uses.iter().filter_map(|name| user.source.find(name)) {
-                if note.source.path.is_file() && seen.insert(note.source.path.clone()) {
-                    found.push(note.source.clone());
-                    pending.push(note);
-                }
-            }
-        }
-        found
+    /// The sources of the submodules that have been compiled for the modules that it uses.
+    pub fn submodules(&self) -> Vec<Self> {
+        let of = |module: &String| {
+            let start = format!("{module}@");
+            let entries = self.module_folder(module).and_then(|folder| folder.read_dir().ok());
+            let entries = entries.into_iter().flatten().flatten();
+            let is_note = |name: &str| name.starts_with(&start) && name.ends_with(EXTENSION);
+            let notes = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_note));
+            BTreeSet::from_iter(notes.map(|entry| entry.path()))
+        };
+        self.uses.iter().flat_map(of).filter_map(|note| read(&note)).collect()
     }
 
-    /// The note beside the module file that the compiler takes.
-    fn find(&self, module: &str) -> Option<Note> {
+    /// The source of the module file that the compiler takes.
+    fn find(&self, module: &str) -> Option<Self> {
+        read(&self.module_folder(module)?.join(note_name(module)))
+    }
+
+    fn module_folder(&self, module: &str) -> Option<&PathBuf> {
         let names = match module.split_once(':') {
             None => vec![format!("{module}.mod")],
             Some((parent, own)) => {
@@ -80,8 +84,7 @@ impl FortranSource {
             }
         };
         let has_it = |folder: &&PathBuf| names.iter().any(|name| folder.join(name).exists());
-        let folder = self.module_folders.iter().find(has_it)?;
-        serde_json::from_slice(&fs::read(folder.join(note_name(module))).ok()?).ok()
+        self.module_folders.iter().find(has_it)
     }
 
     /// The Fortran files in its folder, as if they had its flags. An external procedure has no
@@ -93,10 +96,29 @@ impl FortranSource {
         let is_fortran =
             |path: &PathBuf| matches!(project::language(path), Some(Language::Fortran(_)));
         let others = paths.into_iter().filter(|path| is_fortran(path) && *path != self.path);
-        others.map(|path| Self { path, ..self.clone() }).collect()
+        others.map(|path| Self { path, uses: Vec::new(), ..self.clone() }).collect()
     }
 }
 
+/// These sources, and then those of the modules that they use, directly or not. Each file comes once,
+/// with the flags that it has first.
+pub fn closure(sources: impl IntoIterator<Item = FortranSource>) -> Vec<FortranSource> {
+    let (mut pending, mut seen) = (VecDeque::from_iter(sources), BTreeSet::new());
+    let mut found = Vec::new();
+    while let Some(source) = pending.pop_front() {
+        if source.path.is_file() && seen.insert(source.path.clone()) {
+            pending.extend(source.uses.iter().filter_map(|name| source.find(name)));
+            found.push(source);
+        }
+    }
+    found
+}
+
+fn read(note: &Path) -> Option<FortranSource> {
+    let Note::V1(source) = serde_json::from_slice(&fs::read(note).ok()?).ok()?;
+    Some(source)
+}
+
 fn note_name(module: &str) -> String {
-    format!("{}.rex-module", module.replace(':', "@"))
+    format!("{}{EXTENSION}", module.replace(':', "@"))
 }

@@ -49,6 +49,8 @@ pub struct Borrowed {
     pub by: FortranSource,
     /// The other files as they were.
     pub from: Vec<(PathBuf, Key)>,
+    /// It needs an external procedure or a submodule, and only the link step knows the right one.
+    pub is_provisional: bool,
 }
 
 impl Record {

@@ -194,14 +194,40 @@ fn the_stand_in_reports_errors_and_makes_no_object() {
 }
 
 #[test]
-fn the_stand_in_finds_an_external_procedure_beside_its_caller() {
-    let main = "integer, external :: twice\ninteger :: n = 4\n\
-                !$omp target map(n)\nn = twice(n)\n!$omp end target\nprint '(i0)', n\nend\n";
-    let twice = "integer function twice(n)\n!$omp declare target\ntwice = 2 * n\nend\n";
-    let tree = Tree::new(&[("main.f90", main), ("twice.f90", twice)]);
-    let mut link = tree.command(&["fc", "main.f90", "twice.f90"]);
-    link.env("REX_SIMULATOR", "1").run().exits(0);
-    runs(&tree, "./a.out", "8\n");
+fn a_kernel_calls_the_external_procedure_that_is_linked() {
+    let main = "integer, external :: times\ninteger :: n = 4\n\
+                !$omp target map(n)\nn = times(n)\n!$omp end target\nprint '(i0)', n\nend\n";
+    let times =
+        |by| format!("integer function times(n)\n!$omp declare target\ntimes = {by} * n\nend\n");
+    let tree = Tree::new(&[
+        ("main.f90", main),
+        ("unused.f90", &times("2")),
+        ("lib/times.F90", &times("FACTOR")),
+    ]);
+    let fc = |line: &str| tool(&tree, &format!("{REX} fc {line}")).run();
+    fc("-c main.f90").exits(0);
+    fc("-c -DFACTOR=3 lib/times.F90").exits(0);
+    fc("main.o times.o").exits(0);
+    runs(&tree, "./a.out", "12\n");
+
+    tool(&tree, "gfortran -c -DFACTOR=3 lib/times.F90").run().exits(0);
+    fc("main.o times.o").exits(1).says("main.f90:4:").says("`declare target`");
+}
+
+#[test]
+fn a_kernel_calls_into_a_submodule_of_another_folder() {
+    let main = "use ops\ninteger :: n = 4\n\
+                !$omp target map(n)\ncall grow(n)\n!$omp end target\nprint '(i0)', n\nend\n";
+    let ops = "module ops\ninterface\nmodule subroutine grow(n)\ninteger :: n\n\
+               end subroutine\nend interface\nend module\n";
+    let body = "submodule (ops) body\ncontains\nmodule procedure grow\nn = n + STEP\n\
+                end procedure\nend submodule\n";
+    let tree = Tree::new(&[("app/main.f90", main), ("lib/ops.f90", ops)]);
+    tree.write("lib/body.F90", format!("#ifndef STEP\n#define STEP 1\n#endif\n{body}"));
+    for line in ["-c lib/ops.f90 app/main.f90", "-c -DSTEP=5 lib/body.F90", "main.o ops.o body.o"] {
+        tool(&tree, &format!("{REX} fc {line}")).run().exits(0);
+    }
+    runs(&tree, "./a.out", "9\n");
 }
 
 #[test]
