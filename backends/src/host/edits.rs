@@ -94,10 +94,11 @@ impl Output<'_> {
     fn mark(&mut self, offset: usize) {
         let line = self.file.line_at(offset);
         if self.line != Some(line) {
-            // Fortran compilers read this form even when they do not preprocess.
-            let keyword = if matches!(self.language, Language::Fortran(_)) { "#" } else { "#line" };
-            let path = c_string(self.file.path.as_os_str().as_bytes());
-            self.write(format!("{keyword} {line} {path}\n").as_bytes());
+            let path = self.file.path.as_os_str().as_bytes();
+            self.write(&match self.language {
+                Language::Fortran(_) => fortran_marker(line, path),
+                _ => format!("#line {line} {}\n", c_string(path)).into_bytes(),
+            });
             self.line = Some(line);
         }
     }
@@ -153,6 +154,17 @@ impl Output<'_> {
     }
 }
 
+/// Fortran compilers read this form even when they do not preprocess, and know no octal escapes.
+fn fortran_marker(line: u32, path: &[u8]) -> Vec<u8> {
+    let escape = |&byte: &u8| match byte {
+        b'"' | b'\\' => vec![b'\\', byte],
+        ..b' ' => vec![b'?'],
+        _ => vec![byte],
+    };
+    let name = path.iter().flat_map(escape);
+    format!("# {line} \"").bytes().chain(name).chain(*b"\"\n").collect()
+}
+
 #[cfg(test)]
 mod tests {
     use rex_ir::{FileId, SourceForm};
@@ -195,6 +207,12 @@ mod tests {
     fn derived_text_is_marked_where_it_leaves_the_users_lines() {
         let derived = file(b"").derive(b"a\nb\nc\n".to_vec(), vec![1, 1, 2]);
         assert_eq!(applied(&derived, Language::C, vec![]), "#line 1\na\n#line 1\nb\nc\n");
+    }
+
+    #[test]
+    fn a_fortran_marker_keeps_accents_as_they_are() {
+        let marker = fortran_marker(3, "/caf\u{e9}/\"a\"\n".as_bytes());
+        assert_eq!(marker, "# 3 \"/caf\u{e9}/\\\"a\\\"?\"\n".as_bytes());
     }
 
     #[test]
