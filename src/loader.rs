@@ -79,6 +79,11 @@ impl Loader for Files {
             return Err(io::Error::other("it is larger than 1 GiB"));
         }
         let text = std::fs::read(&path)?;
+        if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
+            return Err(io::Error::other(
+                "it is UTF-16, which compilers do not read; save it as UTF-8",
+            ));
+        }
         let name = name(&self.names, &path);
         Ok(self.sources.add(SourceFile::new(path, name, text)))
     }

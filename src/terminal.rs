@@ -169,7 +169,7 @@ impl Terminal {
             files,
             message,
         ) {
-            Ok(()) => buffer.into_inner(),
+            Ok(()) => clip(&String::from_utf8_lossy(buffer.as_slice()), is_coloured).into_bytes(),
             Err(_) => format!("{}\n", message.message).into_bytes(),
         };
         let place = |label: &Label<F::FileId>| {
@@ -200,6 +200,17 @@ impl Terminal {
 }
 
 const HELP: &str = "help: ";
+
+/// Cuts off lines that would fill the screen, as those of generated sources can.
+fn clip(text: &str, is_coloured: bool) -> String {
+    const LONGEST: usize = 2_000;
+    let reset = if is_coloured { "\x1b[0m" } else { "" };
+    let line = |line: &str| match line.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}{reset}…\n", &line[..end]),
+        None => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(line).collect()
+}
 
 fn notes(help: &Option<String>) -> Vec<String> {
     help.iter().map(|help| format!("{HELP}{help}")).collect()
@@ -278,6 +289,12 @@ mod tests {
     #[test]
     fn bytes_keep_their_offsets() {
         assert_eq!(printable(b"caf\xe9 \x1b[0m \xc3\xa9\t\r\n"), "caf? ?[0m \u{e9}\t\r\n");
+    }
+
+    #[test]
+    fn only_an_endless_line_is_cut() {
+        let text = format!("a\n{}\nb\n", "\u{e9}".repeat(9_000));
+        assert_eq!(clip(&text, false), format!("a\n{}…\nb\n", "\u{e9}".repeat(2_000)));
     }
 
     #[test]

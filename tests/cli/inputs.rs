@@ -137,3 +137,18 @@ fn a_runaway_macro_is_refused_at_its_line() {
     );
     Tree::new(&[("a.c", &source)]).rex(&["check"]).exits(1).says("error[limit]").says("a.c:42:");
 }
+
+#[test]
+fn a_header_that_includes_itself_twice_is_refused_at_once() {
+    let tree =
+        Tree::new(&[("a.c", "#include \"a.h\"\n"), ("a.h", &"#include \"a.h\"\n".repeat(2))]);
+    tree.rex(&["check"]).exits(1).says("nested").says("a.h:1:");
+}
+
+#[test]
+fn utf16_is_not_taken_for_a_file_without_regions() {
+    let tree = Tree::new(&[]);
+    let units = "\u{feff}".encode_utf16().chain(FORTRAN_PROGRAM.encode_utf16());
+    tree.write("a.f90", Vec::from_iter(units.flat_map(u16::to_le_bytes)));
+    tree.rex(&["check"]).exits(1).says("UTF-16");
+}

@@ -24,7 +24,7 @@ use sites::{Probed, Reading};
 use text::Text;
 
 /// What to add to the host compiler's command line to get [`Options::preprocessed`].
-pub const PREPROCESS_FLAGS: &[&str] = &["-E", "-dD", "-dI", "-fopenmp"];
+pub const PREPROCESS_FLAGS: &[&str] = &["-E", "-dD", "-dI", "-fopenmp", "-Wfatal-errors"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {

@@ -7,31 +7,20 @@ mod api;
 mod arguments;
 mod entities;
 mod nodes;
+mod size;
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_int};
 
 use clang_sys::*;
-use rex_ir::{Code, Diagnostic};
 
 use crate::Options;
 use crate::ast::{Ast, CType, ClangError, DeclId, TypeId};
 use crate::preprocess::lexer::{Kind, Token};
 use api::Api;
+pub use size::check_size;
 
 const FILE_NAME: &CStr = c"/rex/input";
-
-/// Clang recurses once for each operator of an expression, on a stack of its own.
-const MAX_EXPRESSION_TOKENS: usize = 20_000;
-
-/// Refuses what would overflow clang's stack.
-pub fn check_size(tokens: &[Token]) -> Result<(), Diagnostic> {
-    let mut runs = tokens.split(|token| matches!(&*token.text, ";" | "," | "{" | "}"));
-    runs.find(|run| run.len() > MAX_EXPRESSION_TOKENS).map_or(Ok(()), |run| {
-        Err(Diagnostic::error(Code::Limit, run[0].span, "this expression is too long")
-            .help("split it into several statements"))
-    })
-}
 
 pub fn parse(tokens: &[Token], options: &Options) -> Result<Ast, String> {
     let api = Api::get(&options.libclang)?;

@@ -86,6 +86,12 @@ fn absurd_nesting_is_refused() {
         let outcome = c(&region("", "int x", &format!("x = x{};", " + x".repeat(terms))));
         assert!(matches!(outcome.errors()[..], [(5, Limit, _)]));
     }
+    for opening in ["if (x) x = 1; else ", "if (x) {} else ", "for (;;) "] {
+        let outcome = c(&region("", "int x", &format!("{}x++;", opening.repeat(20_000))));
+        assert!(matches!(outcome.errors()[..], [(5, Limit, _)]), "{opening}");
+    }
+    let siblings = format!("void g(int x) {{ {} }}", "if (x) x = 1; else {} ".repeat(4_100));
+    assert_eq!(c(&region(&siblings, "int x", "x++;")).errors(), []);
 }
 
 #[test]

@@ -14,5 +14,7 @@ pub const EXPANSION_BYTES: usize = 8 << 20;
 pub const EXPRESSION_NESTING: usize = 128;
 /// The height of an expression's tree. A sum of `n` terms is `n` high.
 pub const EXPRESSION_HEIGHT: usize = 1_000;
+/// The branches of an `if` or `where` construct, each of which is lowered inside the one before.
+pub const BRANCHES: usize = 1_000;
 /// Scoping units and constructs inside one another.
 pub const CONSTRUCT_DEPTH: usize = 100;

@@ -1,8 +1,8 @@
 //! Statements of device code, other than those that transfer control.
 
 use rex_ir::{
-    BinaryOp, Diagnostic, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, Storage, Symbol, Type,
-    visit,
+    BinaryOp, Code, Diagnostic, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, Storage, Symbol,
+    Type, visit,
 };
 
 use super::Resolver;
@@ -10,6 +10,7 @@ use super::clauses::Side;
 use super::objects::carried;
 use crate::ast::{self, ArgumentValue, GenericName, Name, OtherKind};
 use crate::error::{Result, invalid, unsupported};
+use crate::reader::limits::BRANCHES;
 use crate::typing::intrinsics::Actual;
 use crate::typing::operators::{assignable, assigned};
 use crate::typing::types::{Category, conform, describe, fits_device, same_element};
@@ -61,6 +62,10 @@ impl<'p> Resolver<'p> {
             Written::PointTo { pointer, target } => self.pointer_assignment(pointer, target)?,
             Written::Call { procedure, arguments } => {
                 StmtKind::Evaluate(self.call_statement(procedure, arguments, span)?)
+            }
+            Written::If(branches) | Written::Where(branches) if branches.len() > BRANCHES => {
+                let message = format!("this construct has more than {BRANCHES} branches");
+                return Err(Diagnostic::error(Code::Limit, span, message));
             }
             Written::If(branches) => {
                 return Ok(self.if_construct(branches, span).pop().map(|stmt| stmt.kind));

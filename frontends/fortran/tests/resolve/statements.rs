@@ -76,3 +76,11 @@ fn one_run_reports_every_error() {
         ["4: `a` is not declared", "5: `b` is not declared", "7: `c` is not declared"]
     );
 }
+
+#[test]
+fn an_endless_chain_of_branches_is_refused() {
+    let chain =
+        |count| format!("if (i > 0) then\n{}end if", "else if (i < 0) then\n".repeat(count));
+    region("", &chain(20)).accepted();
+    assert!(region("", &chain(20_000)).messages()[0].contains("more than 1000 branches"));
+}
