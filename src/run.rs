@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use rex_cubin::simulation;
@@ -39,7 +39,7 @@ pub fn use_device(
         if launch.device == Device::Auto && !launch.race {
             session.terminal.note("no GPU found; running on the simulator");
         }
-        use_simulator(command, kernels, vec![kernels.clone()], launch.race)?;
+        use_simulator(command, vec![kernels.clone()], launch.race)?;
         if env::var_os(simulation::ARCH_VARIABLE).is_none() {
             command.env(simulation::ARCH_VARIABLE, session.tools.architectures()[0].to_string());
         }
@@ -54,17 +54,12 @@ pub fn simulate(words: &[OsString], race: bool) -> Result<()> {
     let beside = words.iter().flat_map(|word| compile::extend(word.as_ref(), "sim").canonicalize());
     let kernels = beside.chain([toolchain::simulated_kernels()?]).collect();
     let mut command = Command::new(program);
-    use_simulator(command.args(arguments), &Assets::unpack()?.simulator(), kernels, race)?;
+    use_simulator(command.args(arguments), kernels, race)?;
     Err(command.exec()).context("run", program.as_ref())
 }
 
-fn use_simulator(
-    command: &mut Command,
-    driver: &Path,
-    kernels: Vec<PathBuf>,
-    race: bool,
-) -> Result<()> {
-    prepend(command, "LD_LIBRARY_PATH", vec![driver.to_owned()])?;
+fn use_simulator(command: &mut Command, kernels: Vec<PathBuf>, race: bool) -> Result<()> {
+    prepend(command, "LD_LIBRARY_PATH", vec![Assets::unpack()?.simulator()])?;
     prepend(command, simulation::PATH_VARIABLE, kernels)?;
     // libomptarget's pool would hide overruns, and hand out old values as fresh memory.
     command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");

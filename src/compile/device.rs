@@ -11,8 +11,9 @@ use rex_cubin::simulation;
 use super::Builder;
 use crate::error::{self, IoContext, Result};
 use crate::output::{Artifact, Key};
+use crate::process;
 use crate::project::Architecture;
-use crate::{process, toolchain};
+use crate::toolchain::{self, Workplace};
 
 /// The files whose device code is loaded as one module.
 #[derive(Debug)]
@@ -141,8 +142,8 @@ impl<'a> Builder<'a> {
         Ok(command)
     }
 
-    /// nvcc puts paths into shell commands unquoted, and splits them at commas. So it runs in a
-    /// folder of its own, where links with plain names stand for its inputs and our headers.
+    /// nvcc puts real paths into shell commands, and splits its arguments at commas. So it runs in a
+    /// folder away from the user's, on copies with plain names and a link to our headers.
     fn run_nvcc(
         &self,
         mut command: Command,
@@ -157,26 +158,34 @@ impl<'a> Builder<'a> {
         if is_safe && command.get_args().any(|word| word == "-lineinfo") {
             command.arg("-I").arg(&include);
         }
-        let mut links = vec![(PathBuf::from("include"), include)];
-        for (number, input) in inputs.iter().enumerate() {
+        let plain_name = |(number, input): (usize, &&Artifact)| {
             let own = input.path.file_name().unwrap_or_default().to_string_lossy();
             let own = own.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_");
-            let link = if number == 0 { own } else { format!("{number}_{own}") };
-            command.arg(&link);
-            links.push((link.into(), input.path.clone()));
-        }
-        command.args(["-Iinclude", "-o", "output"]).env("TMPDIR", ".");
-        let key = Key::of_command(&command).and([&Key::of(format!("{links:?}").as_bytes())]);
-        self.folder.produce(name, origin, key.and(inputs.iter().map(|it| &it.key)), |fresh| {
-            let folder = fresh.parent().unwrap_or(fresh);
-            for (link, target) in &links {
-                std::os::unix::fs::symlink(target, folder.join(link))
+            if number == 0 { own } else { format!("{number}_{own}") }
+        };
+        let copies: Vec<_> = inputs.iter().enumerate().map(plain_name).collect();
+        command.args(&copies).args(["-Iinclude", "-o", "output"]).env("TMPDIR", ".");
+        let job = Key::of(name.as_os_str().as_encoded_bytes()).and(inputs.iter().map(|it| &it.key));
+        let headers = Key::of(include.as_os_str().as_encoded_bytes());
+        self.folder.produce(
+            name,
+            origin,
+            Key::of_command(&command).and([&job, &headers]),
+            |fresh| {
+                let place = Workplace::enter(&job)?;
+                let folder = place.path();
+                std::os::unix::fs::symlink(&include, folder.join("include"))
                     .context("write in", folder)?;
-            }
-            let job = format!("build `{}`", name.display());
-            process::compile(command.current_dir(folder), &job, self.session.terminal)?;
-            fs::rename(folder.join("output"), fresh).context("write in", folder)
-        })
+                for (input, copy) in inputs.iter().zip(&copies) {
+                    fs::copy(&input.path, folder.join(copy)).context("write in", folder)?;
+                }
+                let job = format!("build `{}`", name.display());
+                process::compile(command.current_dir(folder), &job, self.session.terminal)?;
+                fs::copy(folder.join("output"), fresh)
+                    .map(drop)
+                    .context("write", &self.folder.path().join(name))
+            },
+        )
     }
 
     fn cpu_build(&self, module: &Module, architecture: &Architecture) -> Result<Artifact> {

@@ -5,6 +5,7 @@ mod assets;
 mod cuda;
 mod host;
 mod llvm;
+mod workplace;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -14,6 +15,7 @@ use rex_ir::Language;
 pub use assets::Assets;
 pub use host::{Compiler, Family};
 pub use llvm::Llvm;
+pub use workplace::Workplace;
 
 use crate::error::{Error, Result};
 use crate::project::{Architecture, Project};

@@ -31,12 +31,12 @@ fn an_error_is_shown_in_a_file_that_is_not_utf8() {
 
 #[test]
 fn a_path_stays_text() {
-    let folder = "caf\u{e9} $HOME, `id` 'x' \"y\"";
+    let folder = "caf\u{e9} $HOME, `echo RAN >&2`; 'x' \"y\"";
     let tree = Tree::new(&[]);
     tree.write(format!("{folder}/c/-sub dir/$a \"b\", \u{e9}.c"), C_PROGRAM);
     tree.write(format!("{folder}/f/@it's $1.f90"), FORTRAN_PROGRAM);
-    tree.simulate(&[&format!("{folder}/c")]).prints("56\n");
-    tree.simulate(&[&format!("{folder}/f")]).prints("72\n");
+    tree.simulate(&[&format!("{folder}/c")]).prints("56\n").never_says("RAN");
+    tree.simulate(&["-g", &format!("{folder}/f")]).prints("72\n").never_says("RAN");
 }
 
 #[test]

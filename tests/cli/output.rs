@@ -55,6 +55,18 @@ fn the_output_is_the_same_in_every_checkout_and_at_any_number_of_jobs() {
 }
 
 #[test]
+fn a_cubin_with_internal_symbols_is_the_same_in_every_checkout() {
+    let count = "static __attribute__((noinline)) int count(void) { static int n; return n++; }\n";
+    let source = count.to_owned() + &C_PROGRAM.replace("2 * i", "count()");
+    let [first, second] = [(); 2].map(|()| {
+        let tree = Tree::new(&[("a.c", &source)]);
+        tree.rex(&["batch", "--arch", "sm_90"]).exits(0);
+        fs::read(tree.path("rex-out/rex_lib_a.c.sm_90.cubin")).unwrap()
+    });
+    assert!(first == second);
+}
+
+#[test]
 fn a_bad_file_stops_no_other_and_leaves_nothing_stale() {
     let library = C_PROGRAM.replace("main", "other");
     let tree = Tree::new(&[("a.c", C_PROGRAM), ("b.c", &library)]);

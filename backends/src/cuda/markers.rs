@@ -19,7 +19,7 @@ impl DeviceFile {
             let (name, line) = if line > 0 { (Some(name), line) } else { (None, number) };
             if (name, line) != assumed && !is_continued {
                 let path = name.map_or(own.to_owned(), |name| root.join(name));
-                marked += &format!("#line {line} {}\n", c_string(path.as_os_str().as_bytes()));
+                marked += &format!("#line {line} {}\n", c_string(&for_ptx(&path)));
                 assumed = (name, line);
             }
             marked.extend([text, "\n"]);
@@ -28,6 +28,12 @@ impl DeviceFile {
         }
         marked
     }
+}
+
+/// nvcc copies a marker's path into a PTX string, and escapes nothing.
+fn for_ptx(path: &Path) -> Vec<u8> {
+    let tame = |&byte: &u8| if matches!(byte, b'"' | b'\\' | ..b' ') { b'_' } else { byte };
+    path.as_os_str().as_bytes().iter().map(tame).collect()
 }
 
 #[cfg(test)]
