@@ -94,6 +94,8 @@ pub struct Global {
     /// Where host code that names the variable can be added, as an index into
     /// [`crate::Unit::global_scopes`]. `None` if the host never reaches the device copy from here.
     pub scope: Option<usize>,
+    /// The first of [`crate::Unit::declarations`] that names it, if any does.
+    pub named_by: Option<usize>,
 }
 
 /// A procedure that device code calls.
@@ -108,6 +110,8 @@ pub struct Procedure {
     pub mangled: bool,
     /// Its declaration as the user wrote it, without a body, when CUDA understands that.
     pub heading: Option<String>,
+    /// A [`Declaration`] holds its text, and `body` only says what that does.
+    pub declared_in_text: bool,
     /// Host-associated variables of an internal procedure follow its own arguments, and calls
     /// pass them.
     pub arguments: Vec<SymbolId>,

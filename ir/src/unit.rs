@@ -110,8 +110,9 @@ pub enum TemplateArgument {
     /// As the host spells it at the end of the file.
     Type(String),
     Integer(i128),
-    /// The type of one of [`Unit::lambdas`], or a reference to it.
-    Lambda(usize),
+    /// The type of one of [`Unit::lambdas`], or a reference to it, with the arguments of the
+    /// templates around the lambda.
+    Lambda(usize, Vec<TemplateArgument>),
 }
 
 /// A lambda expression of the host that a region depends on. The host must give its value a
@@ -120,6 +121,8 @@ pub enum TemplateArgument {
 pub struct Lambda {
     pub span: Span,
     pub captures: Vec<LambdaCapture>,
+    /// Those of the templates around it.
+    pub parameters: Vec<TemplateParameter>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

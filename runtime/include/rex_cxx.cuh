@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <type_traits>
 
 #include "rex_complex.cuh"
 
@@ -20,7 +21,21 @@ template <class Iterator> REX_INLINE Iterator advanced(Iterator first, long dist
     return first;
 }
 
+// Runs a construct that has moved out of a template, method, namespace or lambda. The tag makes
+// the lookup of its procedure wait for the end of the file. A variable that is constant only as a
+// member of a constant object or closure is not so there.
+template <class Tag, class... Variables> REX_INLINE void outlined(Tag tag, Variables &&...variables) {
+    rex_outlined(tag, const_cast<::std::remove_const_t<::std::remove_reference_t<Variables>> &>(variables)...);
+}
+
 } // namespace rex
+
+namespace rex_program {
+
+template <int Number, class... TemplateArguments> struct rex_construct {};
+template <long> struct rex_value {};
+
+} // namespace rex_program
 
 namespace rex_program::std {
 
@@ -35,6 +50,15 @@ template <class T> REX_INLINE constexpr const T &max(const T &a, const T &b) {
 template <class T> REX_INLINE constexpr const T &clamp(const T &x, const T &low, const T &high) {
     return x < low ? low : high < x ? high : x;
 }
+template <class T> REX_INLINE constexpr remove_reference_t<T> &&move(T &&value) {
+    return static_cast<remove_reference_t<T> &&>(value);
+}
+template <class T> REX_INLINE constexpr T &&forward(remove_reference_t<T> &value) {
+    return static_cast<T &&>(value);
+}
+template <class T> REX_INLINE constexpr T &&forward(remove_reference_t<T> &&value) {
+    return static_cast<T &&>(value);
+}
 template <class T> REX_INLINE void swap(T &a, T &b) {
     T old = static_cast<T &&>(a);
     a = static_cast<T &&>(b);
@@ -42,15 +66,18 @@ template <class T> REX_INLINE void swap(T &a, T &b) {
 }
 
 template <class T> struct numeric_limits {
-    static constexpr bool has_sign = T(-1) < T(1);
-    static REX_INLINE constexpr T max() { return T(~0ull >> (64 - 8 * sizeof(T) + has_sign)); }
-    static REX_INLINE constexpr T min() { return has_sign ? T(~max()) : T(0); }
+    static constexpr bool is_signed = T(-1) < T(1), is_integer = true;
+    static constexpr int digits = is_same<T, bool>::value ? 1 : 8 * sizeof(T) - is_signed;
+    static REX_INLINE constexpr T max() { return T(~0ull >> (64 - digits)); }
+    static REX_INLINE constexpr T min() { return is_signed ? T(~max()) : T(0); }
     static REX_INLINE constexpr T lowest() { return min(); }
 };
 template <class T> struct numeric_limits<const T> : numeric_limits<T> {};
 
 #define REX_LIMITS(T, PREFIX)                                                                      \
     template <> struct numeric_limits<T> {                                                         \
+        static constexpr bool is_signed = true, is_integer = false;                                \
+        static constexpr int digits = PREFIX##_MANT_DIG;                                           \
         static REX_INLINE constexpr T max() { return PREFIX##_MAX; }                               \
         static REX_INLINE constexpr T min() { return PREFIX##_MIN; }                               \
         static REX_INLINE constexpr T lowest() { return -PREFIX##_MAX; }                           \
@@ -74,6 +101,13 @@ template <class T, size_t N> struct array {
     REX_INLINE constexpr const T *begin() const { return elements; }
     REX_INLINE constexpr T *end() { return elements + N; }
     REX_INLINE constexpr const T *end() const { return elements + N; }
+    REX_INLINE constexpr const T *cbegin() const { return elements; }
+    REX_INLINE constexpr const T *cend() const { return elements + N; }
+    REX_INLINE constexpr T &front() { return elements[0]; }
+    REX_INLINE constexpr const T &front() const { return elements[0]; }
+    REX_INLINE constexpr T &back() { return elements[N - 1]; }
+    REX_INLINE constexpr const T &back() const { return elements[N - 1]; }
+    REX_INLINE constexpr bool empty() const { return N == 0; }
     REX_INLINE void fill(const T &value) {
         for (T &element : elements) element = value;
     }
@@ -137,6 +171,34 @@ REX_FUNCTION(exp)
 REX_FUNCTION(log)
 REX_FUNCTION(sin)
 REX_FUNCTION(cos)
+REX_FUNCTION(tan)
+REX_FUNCTION(sinh)
+REX_FUNCTION(cosh)
+REX_FUNCTION(tanh)
 #undef REX_FUNCTION
+
+template <class T> REX_INLINE complex<T> polar(const T &radius, const T &angle = T()) {
+    return {radius * ::cos(angle), radius * ::sin(angle)};
+}
+
+// As in GCC's library, a power with an `int` exponent is a product, and keeps the base's type.
+using ::std::pow;
+template <class T, class Int, enable_if_t<is_same<Int, int>::value, int> = 0>
+REX_INLINE complex<T> pow(complex<T> base, Int exponent) {
+    complex<T> product = 1;
+    for (unsigned rest = exponent < 0 ? 0u - exponent : exponent; rest; rest /= 2, base *= base) {
+        if (rest % 2) product *= base;
+    }
+    return exponent < 0 ? complex<T>(1) / product : product;
+}
+template <class T> REX_INLINE complex<T> pow(complex<T> base, complex<T> exponent) {
+    return rex::power(base.value, exponent.value);
+}
+template <class T> REX_INLINE complex<T> pow(complex<T> base, T exponent) {
+    return pow(base, complex<T>(exponent));
+}
+template <class T> REX_INLINE complex<T> pow(T base, complex<T> exponent) {
+    return pow(complex<T>(base), exponent);
+}
 
 } // namespace rex_program::std

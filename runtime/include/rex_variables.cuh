@@ -9,6 +9,9 @@
 
 namespace rex {
 
+// `__builtin_ctz`, which CUDA lacks.
+REX_INLINE int trailing_zeros(unsigned long long bits) { return __ffsll(bits) - 1; }
+
 // A bound that the kernel never asks for, and is not given.
 constexpr Index unused = 0;
 
@@ -59,6 +62,36 @@ template <class T> struct Rows<T, 1> {
     REX_INLINE Index size() const { return length[0]; }
     REX_INLINE Rows like(T *storage) const { return {storage, {length[0]}}; }
     REX_INLINE operator T *() const { return data; }
+};
+
+// The storage of a compound literal, which C keeps until the end of the block.
+template <class T> struct Literal : Stage<T> {
+    REX_INLINE T &set(const T &value) {
+        memcpy(this->bytes, &value, sizeof(T));
+        return this->value();
+    }
+};
+
+// The elements of a variable-length array that the thread which declares it may share.
+template <class T> class Allocation {
+    T *heap = nullptr;
+
+  public:
+    REX_INLINE ~Allocation() { release(); }
+
+    REX_INLINE T *allocate(Index count) {
+        heap = static_cast<T *>(malloc((count < 1 ? 1 : count) * sizeof(T)));
+        if (!heap) {
+            printf("rex: the device heap has no room for an array of %ld bytes\n", count * Index(sizeof(T)));
+            __trap();
+        }
+        return heap;
+    }
+
+    REX_INLINE void release() {
+        if (heap) free(heap);
+        heap = nullptr;
+    }
 };
 
 // `count` values from `first` on, as the elements under any dimensions that they have.

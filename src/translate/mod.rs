@@ -118,8 +118,8 @@ fn translate_files(
         }
         linking.roots.extend(new.iter().cloned());
         files.par_iter_mut().try_for_each(|file| -> Result<()> {
-            if new.iter().any(|name| file.may_define.contains(name) && !file.exports.contains(name))
-            {
+            let may_define = |name| file.may_define.contains(rex_c::defining_word(name));
+            if new.iter().any(|name| may_define(name) && !file.exports.contains(name)) {
                 session.terminal.expect(1);
                 *file = translate_c(&file.input, &linking)?;
             }

@@ -53,7 +53,7 @@ impl Printer<'_> {
             _ => {}
         }
         self.blank();
-        let declarations = self.aside(|printer| printer.declarations(&unit.declarations));
+        let declarations = self.aside(Self::file_declarations);
         let definitions = self.aside(Self::definitions);
         let has_names = unit.language == Language::Cxx
             || !(unit.declarations.is_empty()
@@ -77,12 +77,24 @@ impl Printer<'_> {
         Some(self.out)
     }
 
+    fn file_declarations(&mut self) {
+        let unit = self.unit;
+        for (index, declaration) in unit.declarations.iter().enumerate() {
+            for global in unit.globals.iter().filter(|global| global.named_by == Some(index)) {
+                self.global(global);
+                self.blank();
+            }
+            self.declarations(std::slice::from_ref(declaration));
+        }
+    }
+
     fn definitions(&mut self) {
         let (unit, plan) = (self.unit, self.plan);
         let procedures = (0..unit.procedures.len() as u32).map(ProcedureId);
+        let procedures = procedures.filter(|id| !unit[*id].declared_in_text);
         procedures.clone().for_each(|id| self.prototype(id));
         self.blank();
-        unit.globals.iter().for_each(|global| self.global(global));
+        unit.globals.iter().filter(|it| it.named_by.is_none()).for_each(|it| self.global(it));
         self.blank();
         self.reducers();
         for id in procedures.filter(|id| unit[*id].linkage != Linkage::Imported) {

@@ -1,7 +1,7 @@
 //! Kernels: their parameters, and the user's names for what those carry.
 
 use rex_ir::plan::{BlockSize, Capture, Kernel, Parameter, Passing, Quantity};
-use rex_ir::{Bound, SymbolId, Type};
+use rex_ir::{Bound, Spelling, Symbol, SymbolId, Type};
 
 use super::Printer;
 use super::types::{is_address, typed};
@@ -134,6 +134,9 @@ impl Printer<'_> {
 
     /// The type of the elements under all dimensions, and under a pointer to rows of them.
     pub(super) fn element_name(&self, id: SymbolId) -> String {
+        if let Some(element) = spelled_element(&self.unit[id]) {
+            return element.into();
+        }
         match &self.unit[id].ty {
             Type::Character { .. } => "char".into(),
             Type::Pointer(rows) => self.storage_name(rows.element()),
@@ -200,6 +203,21 @@ impl Printer<'_> {
         };
         self.line(text + ";");
     }
+}
+
+/// The element type of a variable-length array, or of a pointer to one, as the user wrote it.
+fn spelled_element(symbol: &Symbol) -> Option<&str> {
+    let Spelling { before, after } = symbol.spelling.as_ref()?;
+    let (element, mut rows) = match &symbol.ty {
+        Type::Pointer(rows) => (before.strip_suffix('*')?.trim_end_matches([' ', '(']), &**rows),
+        ty => (before.as_str(), ty),
+    };
+    while let Type::Vector { element, length: Some(_) } = rows {
+        rows = element;
+    }
+    let is_whole = !after.contains("])") && !element.ends_with("const");
+    (is_whole && matches!(rows, Type::Vector { .. }))
+        .then(|| if element.contains('*') { element } else { element.trim_start_matches("const ") })
 }
 
 /// How a capture's parameter becomes a variable under the user's name.

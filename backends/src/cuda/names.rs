@@ -109,7 +109,10 @@ impl Names {
     fn name_file_scope(&mut self, unit: &Unit) {
         let mut scope = Vec::new();
         for record in &unit.records {
-            let name = self.distinct(self.legal(&record.name), &scope);
+            let name = match record.declared_in_text {
+                true => record.name.clone(),
+                false => self.distinct(self.legal(&record.name), &scope),
+            };
             scope.push(name.clone());
             self.records.push(name);
         }

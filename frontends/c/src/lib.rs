@@ -7,6 +7,7 @@
 mod ast;
 mod clang;
 mod device;
+mod instantiations;
 mod library;
 mod outline;
 mod preprocess;
@@ -19,8 +20,9 @@ use std::path::PathBuf;
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span, Unit};
 
 use outline::Outline;
+pub use outline::defining_word;
 use preprocess::{Pragma, Reader, Stream, Transcript};
-use sites::{Probed, Reading};
+use sites::{Parameters, Probed, Reading};
 use text::Text;
 
 /// What to add to the host compiler's command line to get [`Options::preprocessed`].
@@ -54,7 +56,7 @@ pub struct Translation {
     /// The files that it includes, without system headers.
     pub includes: Vec<FileId>,
     /// At least every external function and variable that it defines. A file is worth translating
-    /// again when one of these joins [`Options::device_roots`].
+    /// again when a name whose [`defining_word`] is one of these joins [`Options::device_roots`].
     pub may_define: BTreeSet<String>,
 }
 
@@ -90,23 +92,24 @@ fn translate_here(
     let directives: Vec<_> = readings.iter().filter_map(Reading::directive).cloned().collect();
     let has_device_code = directives.iter().any(sites::concerns_device)
         || stream.pragmas.iter().any(Pragma::starts_with_target)
-        || !may_define.is_disjoint(&options.device_roots);
+        || options.device_roots.iter().any(|root| may_define.contains(defining_word(root)));
     let mut diagnostics: Vec<Diagnostic> =
         readings.iter().flat_map(Reading::errors).cloned().collect();
     let language = options.language;
     let mut unit =
         Unit { file: stream.file, language, directives, program_start, ..Unit::default() };
     if has_device_code {
-        let parse = |parameters: &[_]| {
+        let parse = |parameters: &Parameters| {
             let probed = Probed::new(&stream, &readings, parameters, language);
             clang::check_size(&probed.tokens)?;
-            let ast = clang::parse(&probed.tokens, options).map_err(|it| internal(file, it))?;
+            let mut ast = clang::parse(&probed.tokens, options).map_err(|it| internal(file, it))?;
+            instantiations::forget(&mut ast, &probed.instantiations);
             Ok((probed, ast))
         };
-        let (mut probed, mut ast) = parse(&[])?;
+        let (mut probed, mut ast) = parse(&Parameters::default())?;
         // Only a tree shows which templates are around a construct.
         let parameters = device::template_parameters(&ast, &probed);
-        if parameters.iter().any(|each| !each.is_empty()) {
+        if !parameters.is_empty() {
             (probed, ast) = parse(&parameters)?;
         }
         let input = device::Input {
@@ -114,6 +117,7 @@ fn translate_here(
             text: &Text::new(&probed.tokens, &stream.expansions, loader.sources()),
             macros: &stream.macros,
             sites: &probed.sites,
+            templates: &probed.templates,
             unread: &probed.unread,
             options,
             sources: loader.sources(),

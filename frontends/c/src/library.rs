@@ -16,7 +16,9 @@ const MACROS: &str = "assert static_assert alignas alignof offsetof bool true fa
     SCHAR_MIN SCHAR_MAX UCHAR_MAX SHRT_MIN SHRT_MAX USHRT_MAX INT_MIN INT_MAX UINT_MAX LONG_MIN \
     LONG_MAX ULONG_MAX LLONG_MIN LLONG_MAX ULLONG_MAX SIZE_MAX FLT_MIN FLT_MAX FLT_EPSILON DBL_MIN \
     DBL_MAX DBL_EPSILON M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI \
-    M_2_SQRTPI M_SQRT2 M_SQRT1_2 INT32_C INT64_C UINT32_C UINT64_C";
+    M_2_SQRTPI M_SQRT2 M_SQRT1_2 INT32_C INT64_C UINT32_C UINT64_C INT8_MIN INT8_MAX UINT8_MAX \
+    INT16_MIN INT16_MAX UINT16_MAX INT32_MIN INT32_MAX UINT32_MAX INT64_MIN INT64_MAX UINT64_MAX \
+    PTRDIFF_MIN PTRDIFF_MAX FLT_DIG DBL_DIG FLT_MANT_DIG DBL_MANT_DIG";
 
 const TYPES: &str = "size_t ptrdiff_t intptr_t uintptr_t int8_t int16_t int32_t int64_t uint8_t \
     uint16_t uint32_t uint64_t";
@@ -60,14 +62,27 @@ pub fn routine(name: &str) -> Option<Routine> {
 }
 
 /// CUDA's name for a built-in function of the host compilers.
-pub fn intrinsic(name: &str) -> Option<&'static str> {
+pub fn intrinsic(name: &str) -> Option<&str> {
     Some(match name.strip_prefix("__builtin_")? {
         "popcount" => "__popc",
         "popcountl" | "popcountll" => "__popcll",
         "clz" => "__clz",
         "clzl" | "clzll" => "__clzll",
+        "ffs" => "__ffs",
+        "ffsl" | "ffsll" => "__ffsll",
+        "ctz" | "ctzl" | "ctzll" => "rex::trailing_zeros",
+        math if listed_with_float(MATH, math) => math,
         _ => return None,
     })
+}
+
+/// Whether a template of namespace `std` is one of `<type_traits>`, which only computes with types.
+pub fn is_trait(name: &str) -> bool {
+    const TRAITS: &str = "enable_if conditional decay common_type underlying_type make_signed \
+        make_unsigned integral_constant bool_constant true_type false_type void conjunction \
+        disjunction negation";
+    let stem = name.strip_suffix("_t").or(name.strip_suffix("_v")).unwrap_or(name);
+    listed(TRAITS, stem) || ["is_", "remove_", "add_"].iter().any(|it| stem.starts_with(it))
 }
 
 /// Whether `rex_cxx.cuh` has a class template of namespace `std`.
@@ -78,9 +93,9 @@ pub fn provides_class(name: &str) -> bool {
 /// Whether it has a member function of one of those.
 pub fn provides_member(class: &str, name: &str) -> bool {
     let own = match class {
-        "array" => "operator[] size data begin end fill",
+        "array" => "operator[] size empty data begin end cbegin cend front back fill",
         "complex" => "real imag operator+= operator-= operator*= operator/=",
-        "numeric_limits" => "min max lowest epsilon infinity quiet_NaN",
+        "numeric_limits" => "min max lowest epsilon infinity quiet_NaN is_signed is_integer digits",
         "pair" => "",
         _ => return false,
     };
@@ -89,13 +104,21 @@ pub fn provides_member(class: &str, name: &str) -> bool {
 
 /// Whether it has a function of namespace `std` for complex arguments, or for others.
 pub fn provides_function(name: &str, on_complex: bool) -> bool {
-    const ON_COMPLEX: &str = "real imag arg norm conj abs sqrt exp log sin cos operator+ operator- \
-        operator* operator/ operator== operator!=";
-    listed("min max clamp swap make_pair", name) || (on_complex && listed(ON_COMPLEX, name))
+    const ON_COMPLEX: &str = "real imag arg norm conj abs sqrt exp log pow sin cos tan sinh cosh \
+        tanh operator+ operator- operator* operator/ operator== operator!=";
+    listed("min max clamp swap make_pair move forward polar", name)
+        || (on_complex && listed(ON_COMPLEX, name))
 }
 
 pub fn is_openmp(name: &str) -> bool {
     name.starts_with("omp_")
+}
+
+/// Whether the device header has a routine as a macro that names the `rex_team` in scope.
+pub fn needs_team(name: &str) -> bool {
+    const OF_TEAM: &str = "get_thread_num get_num_threads get_max_threads set_num_threads \
+        in_parallel get_level get_active_level get_ancestor_thread_num get_team_size";
+    name.strip_prefix("omp_").is_some_and(|rest| listed(OF_TEAM, rest))
 }
 
 pub fn provides_macro(name: &str) -> bool {

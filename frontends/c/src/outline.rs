@@ -53,6 +53,13 @@ impl Outline {
     }
 }
 
+/// A word that the definition of an imported name has: `norm` for `geo::Vector::norm() const`.
+pub fn defining_word(name: &str) -> &str {
+    let path = name.split(['(', ' ']).next().unwrap_or(name);
+    let last = path.rsplit("::").next().unwrap_or(path).trim_start_matches('~');
+    last.split(|it: char| it.is_ascii_punctuation() && !"_$".contains(it)).next().unwrap_or(last)
+}
+
 /// Whether a brace after these tokens holds more declarations of the file.
 fn opens_scope(head: &[Token]) -> bool {
     head.iter().any(|token| token.is("namespace"))

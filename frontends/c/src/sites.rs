@@ -19,6 +19,7 @@ use rex_ir::omp::{self, Association, Directive, Leaf, Position};
 use rex_ir::{Code, Diagnostic, Language, Span, TemplateParameter};
 
 use crate::ast::Tokens;
+use crate::instantiations;
 use crate::preprocess::lexer::{Kind, Token, join, lex_at};
 use crate::preprocess::{Pragma, Stream};
 
@@ -120,6 +121,25 @@ pub struct Probed {
     pub tokens: Vec<Token>,
     pub sites: Vec<Site>,
     pub unread: Vec<Unread>,
+    /// For each template function with a lambda, a probe of its parameters that stands for no directive.
+    pub templates: Vec<Site>,
+    /// The probes of [`instantiations`].
+    pub instantiations: Vec<Tokens>,
+}
+
+/// The template parameters to probe, which only a first parse can tell.
+#[derive(Default)]
+pub struct Parameters {
+    /// For each site.
+    pub of_sites: Vec<Vec<TemplateParameter>>,
+    /// By how many of the user's tokens come before the statements of a function.
+    pub of_functions: BTreeMap<usize, Vec<TemplateParameter>>,
+}
+
+impl Parameters {
+    pub fn is_empty(&self) -> bool {
+        self.of_sites.iter().all(Vec::is_empty) && self.of_functions.is_empty()
+    }
 }
 
 /// A directive that did not parse.
@@ -133,17 +153,25 @@ pub struct Unread {
 }
 
 impl Probed {
-    /// `parameters` has each site's [`Site::parameters`], once they are known.
     pub fn new(
         stream: &Stream,
         readings: &[Reading],
-        parameters: &[Vec<TemplateParameter>],
+        parameters: &Parameters,
         language: Language,
     ) -> Self {
         let mut probed = Probed::default();
+        let mut written = 0;
         for token in stream.tokens.iter().cloned() {
             let Kind::Pragma(index) = token.kind else {
+                let (span, is_written) = (token.span, !token.synthetic);
                 probed.tokens.push(token);
+                written += usize::from(is_written);
+                if let Some(around) = parameters.of_functions.get(&written).filter(|_| is_written) {
+                    probed.add_template(around, span, language);
+                }
+                if language == Language::Cxx {
+                    probed.instantiations.extend(instantiations::probe(&mut probed.tokens));
+                }
                 continue;
             };
             let start = probed.tokens.len();
@@ -158,7 +186,8 @@ impl Probed {
                 continue;
             };
             let mut probe = Probe { tokens: &mut probed.tokens, probes: HashMap::new(), span };
-            let parameters = parameters.get(probed.sites.len()).cloned().unwrap_or_default();
+            let parameters =
+                parameters.of_sites.get(probed.sites.len()).cloned().unwrap_or_default();
             probe.directive(directive, &parameters, language);
             let probes = probe.probes;
             if let Some(first) = probed.tokens.get_mut(start) {
@@ -174,6 +203,22 @@ impl Probed {
             });
         }
         probed
+    }
+
+    fn add_template(&mut self, parameters: &[TemplateParameter], span: Span, language: Language) {
+        let directive = Directive {
+            span,
+            position: Position::Plain,
+            leaves: vec![Leaf::Flush],
+            arguments: Default::default(),
+            clauses: Vec::new(),
+        };
+        let start = self.tokens.len();
+        let mut probe = Probe { tokens: &mut self.tokens, probes: HashMap::new(), span };
+        probe.directive(&directive, parameters, language);
+        let (probes, tokens, parameters) =
+            (probe.probes, start..self.tokens.len(), parameters.to_vec());
+        self.templates.push(Site { directive, span, tokens, probes, parameters, error: None });
     }
 }
 

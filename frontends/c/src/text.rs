@@ -98,6 +98,15 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// The same, with the whole of any macro invocation at either end.
+    pub fn written_span(&self, tokens: &Tokens) -> Span {
+        let ends = [tokens.start, tokens.end.saturating_sub(1)].map(|at| {
+            let expansion = self.tokens.get(at).and_then(|token| token.expansion);
+            expansion.map_or(self.span(&(at..at + 1)), |id| self.expansions[id].span)
+        });
+        ends[0].to(ends[1])
+    }
+
     /// Where the token `at` ends in its file, unless it is in the middle of a macro's expansion.
     pub fn end_of(&self, at: usize) -> Option<Span> {
         let token = self.tokens.get(at)?;

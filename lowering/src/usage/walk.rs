@@ -140,6 +140,7 @@ impl<'a> Walk<'a> {
             self.scope(|walk| fragment.calls.iter().for_each(|callee| walk.called(*callee)));
         for each in &fragment.uses {
             let usage = self.record(each.symbol, each.access, each.pointee, each.span);
+            usage.shaped |= each.access == Access::None;
             // The address may be what the callee's atomic works on.
             usage.atomic |= each.access == Access::Escape && callees.synchronises_indirectly;
         }

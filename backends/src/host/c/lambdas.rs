@@ -10,7 +10,10 @@ use crate::host::code::Code;
 /// What goes before a lambda expression, and what goes after it.
 pub fn wrap(index: usize, lambda: &Lambda) -> (String, String) {
     let variables: String = lambda.captures.iter().map(|it| format!(", {}", it.variable)).collect();
-    (format!("rex_capture_{index}("), variables + ")")
+    (
+        format!("rex_capture_{index}<{}>(", super::templates::key_around(&lambda.parameters)),
+        variables + ")",
+    )
 }
 
 /// Gives a member of a closure the name by which its region knows it.
@@ -23,7 +26,7 @@ pub fn bind(unit: &Unit, member: &ClosureMember) -> String {
 pub fn wrappers(lambdas: &[Lambda]) -> Code {
     let mut code = Code::default();
     if !lambdas.is_empty() {
-        code.line("template <int> struct rex_lambda {};");
+        code.line("template <int, class> struct rex_lambda {};");
     }
     lambdas.iter().enumerate().for_each(|(index, lambda)| wrapper(index, lambda, &mut code));
     code
@@ -31,7 +34,8 @@ pub fn wrappers(lambdas: &[Lambda]) -> Code {
 
 fn wrapper(index: usize, lambda: &Lambda, code: &mut Code) {
     let name = format!("rex_lambda_{index}");
-    let (mut types, mut values) = (vec!["rex_F".to_owned()], vec!["rex_f".to_owned()]);
+    let (mut types, mut values) =
+        (vec!["rex_Around".to_owned(), "rex_F".to_owned()], vec!["rex_f".to_owned()]);
     let mut parameters = vec!["const rex_F &rex_f".to_owned()];
     let mut initializers = vec!["rex_F(rex_f)".to_owned()];
     let mut members = Vec::new();
@@ -56,12 +60,15 @@ fn wrapper(index: usize, lambda: &Lambda, code: &mut Code) {
     code.close("}");
     code.line(format!("{head} const {ty} *rex_as_{index}(const {ty} &rex_f) {{ return &rex_f; }}"));
     // The launch for one instantiation must compile in the others, where it never runs.
-    let other = format!("{name}<rex_lambda<{index}>{}>", ", char *".repeat(lambda.captures.len()));
+    let other = format!(
+        "{name}<void, rex_lambda<{index}, void>{}>",
+        ", char *".repeat(lambda.captures.len())
+    );
     code.open(format!("template <class rex_T> const {other} *rex_as_{index}(const rex_T &) {{"));
     code.line("__builtin_trap();");
     code.close("}");
     for form in [ty.clone(), format!("const {ty}"), format!("{ty} &"), format!("const {ty} &")] {
-        let key = format!("typedef rex_lambda<{index}> rex_key;");
+        let key = format!("typedef rex_lambda<{index}, rex_Around> rex_key;");
         code.line(format!("{head} struct rex_type<{form}> {{ {key} }};"));
     }
 }

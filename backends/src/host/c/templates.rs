@@ -40,10 +40,18 @@ fn key_of(parameter: &TemplateParameter) -> String {
     }
 }
 
+/// What tells apart the instantiations of the templates that have these parameters.
+pub fn key_around(parameters: &[TemplateParameter]) -> String {
+    format!("void({})", parameters.iter().map(key_of).collect::<Vec<_>>().join(", "))
+}
+
 fn key_for(argument: &TemplateArgument) -> String {
     match argument {
         TemplateArgument::Type(name) => format!("rex_type<{name} >"),
-        TemplateArgument::Lambda(index) => format!("rex_lambda<{index}>"),
+        TemplateArgument::Lambda(index, around) => {
+            let around: Vec<String> = around.iter().map(key_for).collect();
+            format!("rex_lambda<{index}, void({})>", around.join(", "))
+        }
         TemplateArgument::Integer(value) if *value < 0 => format!("rex_value<~{}L>", !value),
         TemplateArgument::Integer(value) => format!("rex_value<(rex_long){value}UL>"),
     }
@@ -83,8 +91,7 @@ pub fn choose(
 
 /// What takes the place of a directive that has no instantiation.
 pub fn dormant(region: &DormantRegion) -> Code {
-    let key: Vec<String> = region.parameters.iter().map(key_of).collect();
-    let question = format!("rex_instance<void({})>()", key.join(", "));
+    let question = format!("rex_instance<{}>()", key_around(&region.parameters));
     let mut code = Code::default();
     code.line(if region.governs {
         format!("switch ({question}) default:")

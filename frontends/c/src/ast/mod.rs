@@ -162,7 +162,7 @@ pub struct Decl {
     pub thread_local: bool,
     pub is_virtual: bool,
     pub is_const_method: bool,
-    /// For a typedef of the user's: clang's name for its type, without any typedefs.
+    /// For a typedef or function of the user's: clang's name for its type, without any typedefs.
     pub spelling: String,
     /// For a field: where it starts, in bits.
     pub offset: u64,

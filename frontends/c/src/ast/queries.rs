@@ -51,6 +51,10 @@ impl Ast {
         matches!(operand.kind, NodeKind::Name | NodeKind::Member) && operand.decl == self[call].decl
     }
 
+    pub fn returns_reference(&self, call: NodeId) -> bool {
+        self[call].decl.is_some_and(|callee| matches!(self[self[callee].ty].shape, Shape::Function { result, .. } if self.referent(result) != result))
+    }
+
     /// A node and all those under it, each before its children.
     pub fn descendants(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         let mut stack = vec![node];

@@ -59,17 +59,18 @@ impl Converter {
     fn relate(&mut self, id: DeclId, cursor: CXCursor) {
         let api = self.api;
         let kind = self.ast[id].kind;
-        let ty = self.ty(match kind {
+        let written = match kind {
             DeclKind::Typedef => (api.getTypedefDeclUnderlyingType)(cursor),
             DeclKind::Enum => (api.getEnumDeclIntegerType)(cursor),
             _ => (api.getCursorType)(cursor),
-        });
+        };
+        let ty = self.ty(written);
         self.ast.decls[id.0].ty = if kind == DeclKind::Parameter { self.decayed(ty) } else { ty };
         self.ast.decls[id.0].parent = self.decl((api.getCursorSemanticParent)(cursor));
         let pattern = self.decl((api.getSpecializedCursorTemplate)(cursor));
         self.ast.decls[id.0].pattern = pattern.filter(|&pattern| pattern != id);
-        if kind == DeclKind::Typedef && self.ast[id].at.is_some() {
-            let canonical = (api.getCanonicalType)((api.getTypedefDeclUnderlyingType)(cursor));
+        if (kind == DeclKind::Typedef || kind.is_function()) && self.ast[id].at.is_some() {
+            let canonical = (api.getCanonicalType)(written);
             self.ast.decls[id.0].spelling = api.string((api.getTypeSpelling)(canonical));
         }
         if kind == DeclKind::Record {

@@ -50,7 +50,7 @@ impl Builder<'_> {
             }
         }
         self.need_type_unless_inside(ast[id].ty, at, draft)?;
-        self.need_lifetime(ast[id].ty, at, draft)
+        if ast.returns_reference(id) { Ok(()) } else { self.need_lifetime(ast[id].ty, at, draft) }
     }
 
     fn is_dependent(&self, call: NodeId) -> bool {
@@ -131,10 +131,8 @@ impl Builder<'_> {
                     ["constexpr", "=", "auto", "operator"].iter().any(|word| self.text.is(at, word))
                 })
         };
-        plain
-            && !(self.cxx
-                && ast[function].definition.is_some()
-                && ast[function].nodes.iter().any(stays_text))
+        let is_cxx = self.cxx && (ast[function].definition.is_some() || self.is_mangled(function));
+        plain && !(is_cxx && ast[function].nodes.iter().any(stays_text))
     }
 
     fn heading_tokens(&self, declaration: NodeId) -> Tokens {
@@ -171,6 +169,7 @@ impl Builder<'_> {
             linkage,
             mangled: self.is_mangled(decl),
             heading: None,
+            declared_in_text: false,
             arguments: Vec::new(),
             result: None,
             elemental: false,

@@ -44,10 +44,23 @@ impl Builder<'_> {
             placed.push(Placed { at, namespaces: Vec::new(), declaration });
         }
         placed.sort_by_key(|each| each.at);
-        let groups =
-            placed.chunk_by(|a, b| a.namespaces == b.namespaces && !a.namespaces.is_empty());
+        // A global is defined just before the first declaration that names it, outside any namespace.
+        let users: Vec<_> = (self.needs.globals.iter())
+            .map(|(&global, &used)| (global, placed.iter().map(|it| it.at).find(|&at| at > used)))
+            .collect();
+        let names_global = |it: &Placed| users.iter().any(|user| user.1 == Some(it.at));
+        let groups: Vec<_> = placed
+            .chunk_by(|a, b| {
+                a.namespaces == b.namespaces && !a.namespaces.is_empty() && !names_global(b)
+            })
+            .collect();
+        let before = self.unit.declarations.len() + self.needs.locks.len();
+        for &(global, user) in &users {
+            let group = groups.iter().position(|group| Some(group[0].at) == user);
+            self.unit.globals[global.index()].named_by = group.map(|index| before + index);
+        }
         let locks = self.needs.locks.iter().map(|&lock| self.lock_type(lock));
-        Ok(locks.chain(groups.map(enclose)).chain(self.layout_assertions()).collect())
+        Ok(locks.chain(groups.into_iter().map(enclose)).chain(self.layout_assertions()).collect())
     }
 
     fn lock_type(&self, lock: DeclId) -> Declaration {

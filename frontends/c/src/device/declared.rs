@@ -72,7 +72,15 @@ impl<'a> Builder<'a> {
                 (begin.tokens.end..site.tokens.start).contains(&ast[node].tokens.start)
             };
             for node in ast.outer_declarations().into_iter().filter(inside) {
-                ast[node].decl.into_iter().for_each(|decl| self.add_target(begin, decl, false));
+                let methods = ast
+                    .layout(ast[node].ty)
+                    .filter(|_| ast.declares(node) == Some(DeclKind::Record));
+                let methods = methods.into_iter().flat_map(|layout| layout.methods.iter().copied());
+                ast[node]
+                    .decl
+                    .into_iter()
+                    .chain(methods)
+                    .for_each(|decl| self.add_target(begin, decl, false));
             }
             return Ok(());
         }

@@ -111,6 +111,16 @@ impl Builder<'_> {
     pub(super) fn scan(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<()> {
         let (ast, node) = (self.ast, &self.ast[id]);
         let at = if node.tokens.is_empty() { draft.tokens.start } else { node.tokens.start };
+        if let Some(site) =
+            self.site_of(id).filter(|_| matches!(node.kind, NodeKind::If | NodeKind::Declarations))
+            && self.cxx
+        {
+            return self.outline(site, id, draft);
+        }
+        if let Some(probe) = self.templates.iter().find(|site| site.tokens.start == at) {
+            draft.edits.remove_with_comments(probe.tokens.clone());
+            return Ok(());
+        }
         if self.rewrite(id, draft)? {
             return Ok(());
         }
@@ -128,6 +138,11 @@ impl Builder<'_> {
             }
             (NodeKind::Call, _) => return self.call(id, draft),
             (NodeKind::RangeFor, _) => draft.absorb(&self.range_operations(id)?),
+            (NodeKind::Name | NodeKind::Mention, Some(decl)) if self.is_library_constant(decl) => {
+                if library::is_trait(&ast[decl].name) {
+                    self.qualify_with_std(at, &ast[decl].name, draft);
+                }
+            }
             (NodeKind::New | NodeKind::Delete, _) => self.heap_operation(id, draft)?,
             (NodeKind::Name | NodeKind::Member | NodeKind::Mention, Some(decl))
                 if self.name_in_lambda(id, decl, draft)? =>
@@ -146,7 +161,8 @@ impl Builder<'_> {
         if node.kind.is_expression() && !self.is_system_constant(id) {
             self.need_type_unless_inside(node.ty, at, draft)?;
         }
-        ast[id].children.iter().try_for_each(|&child| self.scan(child, draft))
+        ast[id].children.iter().try_for_each(|&child| self.scan(child, draft))?;
+        if node.kind == NodeKind::Lambda { self.pin_captures(id, draft) } else { Ok(()) }
     }
 
     /// Whether a node comes from a system macro that the device has too, such as `DBL_MAX`,
@@ -178,7 +194,7 @@ impl Builder<'_> {
             self.mention(id, decl, draft)?;
         }
         let inside = entity.at.is_some_and(|at| draft.tokens.contains(&at)) && !entity.external;
-        if uses::named(ast, id).is_none() || inside {
+        if uses::named(ast, id).is_none() || inside || self.is_library_constant(decl) {
             return Ok(false);
         }
         let is_captured = self.scope.owner == Owner::Region && !self.scope.holds(entity);
@@ -187,6 +203,10 @@ impl Builder<'_> {
         }
 
         let Some(symbol) = self.use_variable(decl, at)? else { return Ok(false) };
+        if self.scope.owner == Owner::Declaration {
+            self.name_global(id, decl, draft);
+            return Ok(true);
+        }
         self.scope.bound.insert(decl, symbol);
         let name = self.unit[symbol].name.replace("::", "_");
         if tokens.len() > 1 || name != entity.name {
@@ -268,7 +288,7 @@ impl Builder<'_> {
         if !self.is_variable_length(decl) {
             return Ok(false);
         }
-        self.check_length(decl, at)?;
+
         self.flatten_declaration(id, decl, draft)?;
         Ok(true)
     }

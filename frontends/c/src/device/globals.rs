@@ -4,6 +4,7 @@ use rex_ir::{
     Code, Declaration, Diagnostic, Expr, ExprKind, Global, GlobalScope, Linkage, Span, Storage,
 };
 
+use super::fragment::Draft;
 use super::uses::Context;
 use super::{Builder, Outcome, Owner, Scope};
 use crate::ast::{DeclId, DeclKind, NodeId};
@@ -22,8 +23,11 @@ impl Builder<'_> {
                 DeclKind::Variable if self.is_defined(decl) => {
                     self.attempt(at, |this| this.global(decl, at))
                 }
-                DeclKind::Function if ast[decl].definition.is_some() && self.is_procedure(decl) => {
-                    self.attempt(at, |this| this.procedure(decl, at).map(drop))
+                kind if kind.is_function()
+                    && ast[decl].definition.is_some()
+                    && self.is_linkable(decl) =>
+                {
+                    self.attempt(at, |this| this.need_callee(decl, at, &mut Draft::default()))
                 }
                 _ => Ok(()),
             };
@@ -62,10 +66,7 @@ impl Builder<'_> {
         let (linkage, device_name) = match (variable.external, self.is_defined(decl)) {
             (true, true) => (Linkage::Exported, name),
             (true, false) => (Linkage::Imported, name),
-            (false, _) => (
-                Linkage::Internal,
-                format!("{name}_{}", &blake3::hash(file.name.as_bytes()).to_hex()[..8]),
-            ),
+            (false, _) => (Linkage::Internal, format!("{name}_{}", self.file_tag())),
         };
         if self.unit.global_scopes.is_empty() && linkage != Linkage::Imported {
             let end = Span::new(self.unit.file, file.text.len()..file.text.len());
@@ -79,12 +80,18 @@ impl Builder<'_> {
             link,
             initializer: None,
             scope,
+            named_by: None,
         });
         self.unit.symbols[symbol.index()].storage = Storage::Global(id);
         if let Some((node, value)) = self.initialized(decl).filter(|_| !link) {
             self.unit.globals[id.index()].initializer = Some(self.static_value(node, value)?);
         }
         Ok(())
+    }
+
+    /// What tells this file's own names from those of other files.
+    pub(super) fn file_tag(&self) -> String {
+        blake3::hash(self.sources.get(self.unit.file).name.as_bytes()).to_hex()[..8].into()
     }
 
     fn warn_of_implicit_copy(&mut self, decl: DeclId, at: usize) {

@@ -55,7 +55,7 @@ impl Builder<'_> {
         let functions: Vec<DeclId> = (0..ast.decls.len()).map(DeclId).filter(applies).collect();
         for &function in &functions {
             let mut sources = ast.patterns(function).take(if dormant { usize::MAX } else { 1 });
-            let is_imported = ast[function].pattern.is_none();
+            let is_imported = self.is_defined_elsewhere(function);
             let defined = sources.find(|&it| ast[it].definition.is_some());
             if let Some(callee) = defined.or(is_imported.then_some(function)) {
                 self.need_callee(callee, at, draft)?;

@@ -101,15 +101,32 @@ impl Builder<'_> {
         self.check_parsed(&tokens)?;
         let mut draft = Draft::new(tokens);
         self.scan_item(node, node, &mut draft)?;
-        for site in self.sites_in(&draft.tokens) {
+        let templates = self.templates.iter().filter(|it| draft.tokens.contains(&it.tokens.start));
+        for site in Vec::from_iter(self.sites_in(&draft.tokens).iter().chain(templates)) {
             draft.edits.replace(site.tokens.clone(), "");
         }
         let end = if ast.body(node).is_some() { "" } else { ";" };
         let text = self.finish(draft)?.text + end;
+        let text = self.keep_apart(node, text);
         Ok(match self.packing(node) {
             Some(bytes) => format!("#pragma pack(push, {bytes})\n{text}\n#pragma pack(pop)"),
             None => text,
         })
+    }
+
+    /// When files are device-linked, what each has in its unnamed namespace must stay its own.
+    fn keep_apart(&self, node: NodeId, text: String) -> String {
+        let ast = self.ast;
+        let is_unnamed =
+            |it: DeclId| ast[it].kind == DeclKind::Namespace && ast[it].name.is_empty();
+        let is_private = ast[node]
+            .decl
+            .is_some_and(|decl| ast.ancestors(decl).any(is_unnamed) && !ast.is_local(decl));
+        if is_private {
+            format!("inline namespace rex_{} {{\n{text}\n}}", self.file_tag())
+        } else {
+            text
+        }
     }
 
     /// The alignment of a record that has less than its fields ask for.
@@ -213,9 +230,12 @@ impl Builder<'_> {
         instances.iter().try_for_each(|&instance| self.scan_function(instance, draft))?;
         let is_users = |&it: &NodeId| {
             ast[it].kind == NodeKind::Mention
-                && ast[it].decl.is_some_and(|decl| ast[decl].at.is_some())
+                && ast[it]
+                    .decl
+                    .is_some_and(|decl| ast[decl].at.is_some() || self.is_library_constant(decl))
         };
-        ast.descendants(node).filter(is_users).try_for_each(|mention| self.scan(mention, draft))
+        let mentions: Vec<NodeId> = ast.descendants(node).filter(is_users).collect();
+        mentions.into_iter().try_for_each(|mention| self.scan(mention, draft))
     }
 
     fn after_template_heads(&self, mut at: usize) -> usize {

@@ -237,13 +237,9 @@ impl Builder<'_> {
     fn is_temporary(&self, range: NodeId) -> bool {
         let ast = self.ast;
         let is_made = |node: NodeId| {
-            let result = ast[node].decl.and_then(|callee| match ast[ast[callee].ty].shape {
-                Shape::Function { result, .. } => Some(&ast[result].shape),
-                _ => None,
-            });
             matches!(ast[node].kind, NodeKind::Call | NodeKind::Braces)
                 && ast.layout(ast[node].ty).is_some()
-                && !matches!(result, Some(Shape::Reference(_)))
+                && !ast.returns_reference(node)
         };
         ast.descendants(range).any(is_made)
     }

@@ -98,7 +98,13 @@ impl Builder<'_> {
             || self.entry_into(statement).is_some()
     }
 
+    /// One in a lambda belongs to that lambda.
     pub(super) fn holds_directive(&self, statement: NodeId) -> bool {
-        self.sites_in(&self.ast[statement].tokens).iter().any(|site| !site.tokens.is_empty())
+        let ast = self.ast;
+        let is_own =
+            |at| ast.path_from(&[statement], at).iter().all(|&it| ast[it].kind != NodeKind::Lambda);
+        self.sites_in(&ast[statement].tokens)
+            .iter()
+            .any(|site| !site.tokens.is_empty() && is_own(site.tokens.start))
     }
 }

@@ -15,6 +15,7 @@ use super::fragment::Draft;
 use super::uses::{self, Context};
 use super::{Builder, Outcome};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
+use crate::sites::concerns_device;
 
 /// A lambda expression, taken apart.
 struct Parts {
@@ -42,24 +43,34 @@ impl Builder<'_> {
     fn lambda_parts(&self, closure: DeclId) -> Outcome<Parts> {
         let (ast, start) = (self.ast, self.ast[closure].at.unwrap_or_default());
         let refusal = |which| self.unsupported_lambda(start, which);
-        let node = self.path_to(start).into_iter().rfind(|&it| ast[it].kind == NodeKind::Lambda);
-        let found = node.and_then(|node| Some((node, ast.body(node)?)));
+        let home = self.home_of(closure);
+        let path = home.map_or_else(|| ast.path_to(start), |home| ast.path_from(&[home.0], start));
+        let mut lambdas = path.into_iter().filter(|&it| ast[it].kind == NodeKind::Lambda);
+        let found = lambdas.next_back().and_then(|node| Some((node, ast.body(node)?)));
+        let is_instance = |it: DeclId| ast[it].kind.is_function() && ast[it].pattern.is_some();
+        let is_known = match home {
+            Some((_, site)) => {
+                self.unsupported_template(site).is_none() && !lambdas.any(|it| self.is_generic(it))
+            }
+            None => !ast.ancestors(closure).any(is_instance),
+        };
         let (node, body) = found
-            .filter(|_| !self.in_template(start))
-            .ok_or_else(|| refusal("is in a template"))?;
+            .filter(|_| is_known)
+            .ok_or_else(|| refusal("is in a generic lambda, or in a template with a pack"))?;
         let tokens = &ast[node].tokens;
         let close = tokens.clone().find(|&at| self.text.is(at, "]")).unwrap_or(start);
         let is_value = |at| self.text.is(at, "*") || (self.text.is(at, "=") && at > start + 1);
-        let is_from_macro = |at: usize| self.text.tokens[at].expansion.is_some();
+        let macro_of = |at: usize| self.text.tokens.get(at).and_then(|token| token.expansion);
+        let in_one_macro = |at| macro_of(at).is_some() && macro_of(at) == macro_of(at + 1);
         let is_initializer = |at| self.text.is(at, "(") || self.text.is(at, "{");
         if (start..close).any(|at| is_value(at) || is_initializer(at)) {
             return Err(refusal("initializes a capture, or copies `*this`"));
         } else if (close..ast[body].tokens.start).any(|at| self.text.is(at, "mutable")) {
             return Err(refusal("is `mutable`"));
-        } else if !self.sites_in(tokens).is_empty() {
-            return Err(refusal("holds a directive"));
-        } else if is_from_macro(start) || is_from_macro(tokens.end - 1) {
-            return Err(refusal("comes from a macro"));
+        } else if self.sites_in(tokens).iter().any(|site| concerns_device(&site.directive)) {
+            return Err(refusal("holds a device construct"));
+        } else if in_one_macro(start.saturating_sub(1)) || in_one_macro(tokens.end - 1) {
+            return Err(refusal("starts or ends in the middle of a macro"));
         }
         self.check_parsed(tokens)?;
         self.check_readable(tokens)?;
@@ -98,7 +109,9 @@ impl Builder<'_> {
             LambdaCapture { member: variable.replace("::", "_"), variable, by_reference }
         };
         let captures = parts.captures.iter().map(capture).collect();
-        let lambda = Lambda { span: self.span(parts.node), captures };
+        let parameters = self.home_of(closure).map_or(Vec::new(), |home| home.1.parameters.clone());
+        let lambda =
+            Lambda { span: self.text.written_span(&ast[parts.node].tokens), captures, parameters };
         match self.unit.lambdas.iter().position(|known| known.span == lambda.span) {
             Some(index) if self.unit.lambdas[index] == lambda => Ok(index),
             Some(_) => Err(self.unsupported_lambda(parts.rest, "has varying captures")),
@@ -146,7 +159,10 @@ impl Builder<'_> {
         let outer = self.scope.captures.replace(symbols);
         let children = ast[parts.node].children.iter().copied();
         let mut children = children.filter(|&child| ast[child].tokens.start >= parts.rest);
-        let scanned = children.try_for_each(|child| self.scan(child, &mut inner));
+        let scanned = self.at_lambda(closure, |this, home| {
+            home.map_or(Ok(()), |home| this.substitute(home, &mut inner))?;
+            children.try_for_each(|child| this.scan(child, &mut inner))
+        });
         self.scope.captures = outer;
         scanned?;
         self.note_globals(&parts, &mut inner);

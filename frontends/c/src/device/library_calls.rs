@@ -21,6 +21,20 @@ impl Builder<'_> {
         class.kind.is_class() && class.at.is_none() && library::provides_class(&class.name)
     }
 
+    /// Whether an entity is a type trait or a constant of a library class, or a part of one.
+    pub(super) fn is_library_constant(&self, decl: DeclId) -> bool {
+        let (ast, entity) = (self.ast, &self.ast[decl]);
+        let in_std = ast
+            .ancestors(decl)
+            .any(|it| ast[it].kind == DeclKind::Namespace && ast[it].name == "std");
+        let is_trait = ast.ancestors(decl).chain([decl]).any(|it| library::is_trait(&ast[it].name));
+        let is_member = entity.kind.is_variable()
+            && entity
+                .parent
+                .is_some_and(|class| library::provides_member(&ast[class].name, &entity.name));
+        entity.at.is_none() && in_std && (is_trait || is_member)
+    }
+
     pub(super) fn library_call(
         &mut self,
         id: NodeId,
@@ -40,8 +54,9 @@ impl Builder<'_> {
         let arguments = ast.arguments(id);
         let on_class =
             arguments.iter().any(|&argument| matches!(ast.shape(argument), Shape::Record(_)));
+        let is_complex = |&it: &NodeId| matches!(*ast.shape(it), Shape::Record(class) if ast[class].name == "complex");
         if self.cxx
-            && library::provides_function(name, on_class)
+            && library::provides_function(name, arguments.iter().any(is_complex))
             && arguments.len() <= 2 + usize::from(name == "clamp")
         {
             let named = ast.operands(id).find(|&operand| ast.names_callee(id, operand));

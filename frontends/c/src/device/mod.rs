@@ -16,15 +16,20 @@ mod iterators;
 mod jumps;
 mod lambdas;
 mod library_calls;
+mod literals;
+mod local_lambdas;
+mod local_rows;
 mod loops;
 mod needs;
 mod object;
+mod outlined;
 mod regions;
 mod rewrite;
 mod rows;
 mod statements;
 mod switches;
 mod templates;
+mod text_functions;
 mod types;
 mod uses;
 mod variables;
@@ -56,6 +61,7 @@ pub struct Input<'a> {
     pub text: &'a Text<'a>,
     pub macros: &'a Table,
     pub sites: &'a [Site],
+    pub templates: &'a [Site],
     pub unread: &'a [Unread],
     pub options: &'a Options,
     pub sources: &'a Sources,
@@ -80,6 +86,7 @@ struct Builder<'a> {
     text: &'a Text<'a>,
     macros: &'a Table,
     sites: &'a [Site],
+    templates: &'a [Site],
     unread: &'a [Unread],
     options: &'a Options,
     sources: &'a Sources,
@@ -92,6 +99,7 @@ struct Builder<'a> {
     procedures: HashMap<DeclId, ProcedureId>,
     declared: declared::Declared,
     needs: needs::Needs,
+    outlined: outlined::Outlined,
     scope: Scope,
     /// The instantiation whose region is being built. It has the tokens of its template.
     instance: Option<NodeId>,
@@ -131,6 +139,10 @@ struct Scope {
     captures: Option<HashMap<DeclId, SymbolId>>,
     /// The leaves of the constructs that are open.
     constructs: Vec<Leaf>,
+    /// The function whose text is being scanned, or its instantiation.
+    function: Option<NodeId>,
+    /// Declarations of storage for compound literals, where the current statements can have them.
+    literals: Option<Vec<String>>,
     /// Where `break` goes in the innermost `switch`, unless a loop is nearer.
     switch_end: Option<String>,
 }
@@ -147,12 +159,13 @@ impl Scope {
 
 impl<'a> Builder<'a> {
     fn new(input: Input<'a>, unit: Unit, failures: Failures) -> Self {
-        let Input { ast, text, macros, sites, unread, options, sources } = input;
+        let Input { ast, text, macros, sites, templates, unread, options, sources } = input;
         Self {
             ast,
             text,
             macros,
             sites,
+            templates,
             unread,
             options,
             sources,
@@ -165,6 +178,7 @@ impl<'a> Builder<'a> {
             procedures: HashMap::new(),
             declared: declared::Declared::default(),
             needs: needs::Needs::default(),
+            outlined: outlined::Outlined::default(),
             scope: Scope::default(),
             instance: None,
             depth: 0,
@@ -177,7 +191,7 @@ impl<'a> Builder<'a> {
         self.exports();
         self.host_directives();
         match self.declarations() {
-            Ok(declarations) => drop(self.unit.declarations.splice(..0, declarations)),
+            Ok(mut declarations) => self.unit.declarations.append(&mut declarations),
             Err(error) => self.diagnostics.push(error),
         }
         self
@@ -226,9 +240,11 @@ impl<'a> Builder<'a> {
     /// Whether another file's device code needs this entity.
     fn is_root(&self, decl: DeclId) -> bool {
         let entity = &self.ast[decl];
-        let is_named = |root: &String| {
-            root.contains(&entity.name) && *root == self.qualified_name(decl).replace("::", "_")
+        let name = || match entity.kind.is_function() && !self.is_procedure(decl) {
+            true => self.link_name(decl),
+            false => self.qualified_name(decl).replace("::", "_"),
         };
+        let is_named = |root: &String| root.contains(&entity.name) && *root == name();
         entity.external
             && (self.declared.exported.contains(&decl)
                 || self.options.device_roots.iter().any(is_named))

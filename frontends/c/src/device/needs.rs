@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use rex_ir::{Diagnostic, Fragment, ProcedureId};
+use rex_ir::{Diagnostic, Fragment, GlobalId, ProcedureId};
 
 use super::fragment::Draft;
 use super::items::Item;
-use super::{Builder, Outcome, Owner, Scope};
-use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
+use super::{Builder, Outcome, Owner};
+use crate::ast::{DeclId, DeclKind, NodeId, Shape, TypeId};
 use crate::library;
 
 #[derive(Default)]
@@ -16,12 +16,14 @@ pub struct Needs {
     /// By the end and start of their tokens, which puts each after those that it needs.
     pub items: BTreeMap<(usize, usize), Item>,
     /// The functions that stay text, with what each does.
-    functions: HashMap<DeclId, Fragment>,
+    pub functions: HashMap<DeclId, Fragment>,
     /// The same functions, and the templates that they come from.
     pub on_device: HashSet<DeclId>,
     pub called_by_kernels: HashSet<DeclId>,
     /// Procedures that such functions call.
     pub prototypes: BTreeMap<DeclId, ProcedureId>,
+    /// Globals that such functions name, with the first token that does.
+    pub globals: BTreeMap<GlobalId, usize>,
     /// OpenMP's types of locks.
     pub locks: BTreeSet<DeclId>,
     /// Records whose layout the device file asserts.
@@ -64,7 +66,11 @@ impl Builder<'_> {
             Shape::Record(decl) | Shape::Enum(decl) => match ast[decl].at {
                 Some(declared) if draft.tokens.contains(&declared) && ast.is_local(decl) => Ok(()),
                 Some(_) => self.need(decl, at),
-                None if library::provides_type(&ast[decl].name) => Ok(()),
+                None if library::provides_type(&ast[decl].name)
+                    || self.is_library_constant(decl) =>
+                {
+                    Ok(())
+                }
                 None if library::is_lock(&ast[decl].name) => {
                     self.needs.locks.insert(decl);
                     Ok(())
@@ -166,7 +172,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn need_items(&mut self, decl: DeclId) -> Outcome<()> {
+    pub(super) fn need_items(&mut self, decl: DeclId) -> Outcome<()> {
         let ast = self.ast;
         let nodes: Vec<NodeId> = match ast[decl].kind {
             DeclKind::Variable => {
@@ -196,70 +202,6 @@ impl Builder<'_> {
         self.ast.patterns(method).any(|each| !self.ast[each].nodes.is_empty())
     }
 
-    /// Puts a function that stays text in the device file, and says what it does.
-    pub(super) fn need_function(&mut self, decl: DeclId, at: usize) -> Outcome<Fragment> {
-        if let Some(known) = self.needs.functions.get(&decl) {
-            return Ok(known.clone());
-        }
-        self.check_callable(decl, at)?;
-        self.needs.functions.insert(decl, Fragment::default());
-        let outcome = self.need_new_function(decl, at);
-        match &outcome {
-            Ok(summary) => drop(self.needs.functions.insert(decl, summary.clone())),
-            Err(_) => drop(self.needs.functions.remove(&decl)),
-        }
-        outcome
-    }
-
-    fn need_new_function(&mut self, decl: DeclId, at: usize) -> Outcome<Fragment> {
-        let (ast, function) = (self.ast, &self.ast[decl]);
-        let class = function.parent.filter(|&parent| ast[parent].kind.is_class());
-        // Its text is part of the code that declares its class.
-        let is_inner = class.is_some_and(|class| {
-            self.is_closure(class) || (ast.is_local(class) && self.scope.holds(&ast[class]))
-        });
-        if is_inner {
-            return Ok(Fragment::default());
-        }
-        if let Some(class) = class {
-            self.need(class, at)?;
-        }
-        let mut draft = Draft::default();
-        if let Some(class) = class.filter(|_| function.kind == DeclKind::SpecialMember) {
-            self.need_lifetime(ast[class].ty, at, &mut draft)?;
-            if !self.is_written(decl) {
-                return Ok(draft.summary);
-            }
-        }
-
-        let Some(definition) = function.definition else {
-            let message =
-                format!("device code needs the definition of `{}` in this file", function.name);
-            return Err(self.unsupported(at, message).help("define it in a header"));
-        };
-        self.needs.on_device.extend(ast.patterns(decl));
-        draft.tokens = ast[definition].tokens.clone();
-        let scope = Scope::new(Owner::Declaration, draft.tokens.clone());
-        self.within(scope, |this| this.scan_function(definition, &mut draft)).0?;
-        self.need_items(decl)?;
-        Ok(draft.summary)
-    }
-
-    pub(super) fn scan_function(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<()> {
-        let (ast, tokens) = (self.ast, &self.ast[node].tokens);
-        self.check_parsed(tokens)?;
-        self.check_readable(tokens)?;
-        if let Some(site) = self.sites_in(tokens).first() {
-            let message =
-                "rex cannot translate a directive in a device template, method or namespace";
-            let help = "move it to a plain function at file scope";
-            return Err(self.unsupported(site.tokens.start, message).help(help));
-        }
-        let children =
-            ast[node].children.iter().filter(|&&child| ast[child].kind != NodeKind::Other);
-        children.into_iter().try_for_each(|&child| self.scan(child, draft))
-    }
-
     /// Sees to what C++ calls by itself for an object: constructors, destructor and assignment.
     pub(super) fn need_lifetime(
         &mut self,
@@ -275,7 +217,7 @@ impl Builder<'_> {
             let Shape::Function { parameters, .. } = &ast[ast[method].ty].shape else { continue };
             let implied = ast[method].kind == DeclKind::SpecialMember
                 && (parameters.iter().all(of_own_type) || self.has_only_defaults(method));
-            if implied && ast[method].definition.is_some() {
+            if implied && (ast[method].definition.is_some() || self.is_defined_elsewhere(method)) {
                 let summary = self.need_function(method, at)?;
                 draft.absorb(&summary);
             }

@@ -18,7 +18,7 @@ pub const THIS: &str = "this_";
 
 impl Builder<'_> {
     /// The member function that holds a token, and its class.
-    fn method_at(&self, at: usize) -> Outcome<(DeclId, DeclId)> {
+    pub(super) fn method_at(&self, at: usize) -> Outcome<(DeclId, DeclId)> {
         let ast = self.ast;
         let functions = self.path_to(at).into_iter().filter_map(|node| {
             ast[node].decl.filter(|_| ast.declares(node).is_some_and(|it| it.is_function()))

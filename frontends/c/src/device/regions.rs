@@ -164,7 +164,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The variables that clauses among some tokens make private copies of.
-    fn copied_variables(&self, tokens: &Tokens) -> Vec<DeclId> {
+    pub(super) fn copied_variables(&self, tokens: &Tokens) -> Vec<DeclId> {
         let mut found = Vec::new();
         for site in self.sites_in(tokens) {
             let copies =

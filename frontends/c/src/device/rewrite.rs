@@ -9,7 +9,7 @@ use crate::ast::{DeclKind, NodeId, NodeKind, Shape, TypeId, Unary};
 impl Builder<'_> {
     /// Says whether the node and its children have been dealt with.
     pub(super) fn rewrite(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<bool> {
-        let (ast, node) = (self.ast, &self.ast[id]);
+        let node = &self.ast[id];
         if self.is_system_constant(id) && node.kind != NodeKind::Implicit {
             return Ok(true);
         }
@@ -22,6 +22,7 @@ impl Builder<'_> {
             (NodeKind::Cast, _) if self.points_to_variable_rows(node.ty) => {
                 return self.flatten_cast(id, draft);
             }
+            (NodeKind::Declarations, _) if self.declare_rows(id, draft)? => return Ok(true),
             (NodeKind::Declarations, _) if !self.cxx && self.is_jumped_over(id) => {
                 return self.postpone_initializers(id, draft);
             }
@@ -30,9 +31,8 @@ impl Builder<'_> {
                 return self.rewrite_braces(id, draft).map(|()| true);
             }
             (NodeKind::Implicit, &[inner]) => self.make_explicit(id, inner, draft)?,
-            (NodeKind::CompoundLiteral, _) if matches!(ast.shape(id), Shape::Array(..)) => {
-                let message = "rex cannot translate a compound literal of array type";
-                return Err(self.unsupported(node.tokens.start, message).help("declare an array"));
+            (NodeKind::CompoundLiteral, _) if self.needs_storage(id) => {
+                return self.store_literal(id, draft).map(|()| true);
             }
             _ => {}
         }
@@ -151,10 +151,9 @@ impl Builder<'_> {
             if variable.is_some_and(|variable| !self.is_variable_length(variable)) {
                 return Ok(false);
             }
-            let message = "device code cannot take the size of a variable-length array";
-            return Err(self
-                .unsupported(tokens.start, message)
-                .help("compute it before the region"));
+            let size = self.size_of_rows(operand, draft)?;
+            draft.edits.replace(tokens, size);
+            return Ok(true);
         }
         let is_outer = |node| uses::named(ast, node).is_some_and(|it| !self.scope.holds(&ast[it]));
         let captures = self.scope.owner == Owner::Region && ast.descendants(operand).any(is_outer);

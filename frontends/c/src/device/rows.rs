@@ -84,9 +84,7 @@ impl Builder<'_> {
             Some(operand) if self.has_variable_length(ast[operand].ty) => {
                 Err(self.variable_rows(at))
             }
-            Some(operand) if ast.parts(operand).0 == NodeKind::CompoundLiteral => Err(self
-                .unsupported(at, "rex cannot take the address of a compound literal")
-                .help("declare a variable for it")),
+
             _ => Ok(()),
         }
     }
@@ -138,35 +136,35 @@ impl Builder<'_> {
         Ok(true)
     }
 
-    fn operand_text(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<String> {
+    pub(super) fn operand_text(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<String> {
         let text = self.moved_text(node, draft)?;
         Ok(if self.ast[node].tokens.len() == 1 { text } else { format!("({text})") })
     }
 
     /// A length was fixed when the array was declared. Its expression gives the same value at
     /// `used`, as long as the function never changes or hides a variable in it.
-    fn extent_text(
+    pub(super) fn extent_text(
         &mut self,
         array: DeclId,
         extent: Extent,
         used: NodeId,
         draft: &mut Draft,
     ) -> Outcome<String> {
-        let (ast, at) = (self.ast, self.ast[used].tokens.start);
+        let at = self.ast[used].tokens.start;
         let size = match extent {
             Extent::Constant(length) => return Ok(length.to_string()),
             Extent::Variable(size) if self.is_steady(size, at) => size,
-            _ => {
-                let message =
-                    format!("rex cannot tell the row length of `{}` here", ast[array].name);
-                let help =
-                    "declare its lengths with local variables that are not changed or hidden";
-                return Err(self.unsupported(at, message).help(help));
-            }
+            _ => return Err(self.unknown_length(array, at)),
         };
         let text = self.operand_text(size, draft)?;
         self.note_uses(size, Context::TESTED, draft);
         Ok(text)
+    }
+
+    pub(super) fn unknown_length(&self, array: DeclId, at: usize) -> rex_ir::Diagnostic {
+        let message = format!("rex cannot tell the row length of `{}` here", self.ast[array].name);
+        self.unsupported(at, message)
+            .help("declare its lengths with local variables that are not changed or hidden")
     }
 
     fn is_steady(&self, size: NodeId, used: usize) -> bool {

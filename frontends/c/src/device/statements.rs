@@ -1,5 +1,6 @@
 //! Statements. They stay text, except where lowering must see their structure.
 
+use rex_ir::omp::Leaf;
 use rex_ir::{Expr, ExprKind, Fragment, Stmt, StmtKind, Type};
 
 use super::fragment::Draft;
@@ -10,7 +11,7 @@ use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 impl Builder<'_> {
     pub(super) fn function_body(&mut self, body: NodeId) -> Outcome<Vec<Stmt>> {
         self.check_readable(&self.ast[body].tokens)?;
-        self.scope.constructs = vec![rex_ir::omp::Leaf::Target];
+        self.scope.constructs = vec![Leaf::Target];
         self.body(body)
     }
 
@@ -30,6 +31,9 @@ impl Builder<'_> {
             return self.sequence(&[statement], split);
         }
         let mut statements = self.sequence(&node.children, split)?;
+        if split {
+            self.release_rows(statement, &mut statements);
+        }
         self.comments(node.tokens.end.saturating_sub(1), &mut statements);
         Ok(statements)
     }
@@ -39,13 +43,13 @@ impl Builder<'_> {
         let mut start = 0;
         for (index, &node) in nodes.iter().enumerate().filter(|_| split) {
             if self.ast[node].kind == NodeKind::Declarations || self.needs_structure(node) {
-                self.plain(&nodes[start..index], &mut statements)?;
+                self.plain(&nodes[start..index], false, &mut statements)?;
                 self.comments(self.ast[node].tokens.start, &mut statements);
                 self.structured(node, &mut statements)?;
                 start = index + 1;
             }
         }
-        self.plain(&nodes[start..], &mut statements)?;
+        self.plain(&nodes[start..], !split, &mut statements)?;
         Ok(statements)
     }
 
@@ -55,14 +59,19 @@ impl Builder<'_> {
         statements.extend(lines.map(|line| Stmt::new(StmtKind::Comment(line), span)));
     }
 
-    fn plain(&mut self, nodes: &[NodeId], statements: &mut Vec<Stmt>) -> Outcome<()> {
+    /// If they are not a `whole` block, directives stand beside them.
+    fn plain(&mut self, nodes: &[NodeId], whole: bool, statements: &mut Vec<Stmt>) -> Outcome<()> {
         let (Some(&first), Some(&last)) = (nodes.first(), nodes.last()) else { return Ok(()) };
         let tokens = self.statement_tokens(first).start..self.statement_tokens(last).end;
         self.comments(tokens.start, statements);
-        let mut fragment = self.fragment(tokens.clone(), nodes, Context::TESTED)?;
+        let outer = std::mem::replace(&mut self.scope.literals, whole.then(Vec::new));
+        let fragment = self.fragment(tokens.clone(), nodes, Context::TESTED);
+        let (mut fragment, literals) =
+            (fragment?, std::mem::replace(&mut self.scope.literals, outer));
         if let Some(hint) = self.text.unroll_hint(tokens.start) {
             fragment.text = format!("{hint}\n{}", fragment.text);
         }
+        fragment.text.insert_str(0, &literals.unwrap_or_default().concat());
         statements.push(Stmt::new(StmtKind::Text(fragment), self.text.span(&tokens)));
         Ok(())
     }
@@ -152,6 +161,7 @@ impl Builder<'_> {
         let (ast, span) = (self.ast, self.span(id));
         let Some(decl) = ast[id].decl else { return Ok(()) };
         let kinds = match ast[decl].kind {
+            DeclKind::Variable if self.is_variable_array(decl) => self.shared_rows(id, decl)?,
             DeclKind::Variable if !ast[decl].external => vec![self.variable(id, decl)?],
             DeclKind::Variable | DeclKind::Function => Vec::new(),
             DeclKind::Typedef | DeclKind::Record | DeclKind::Enum => self.moved_type(id, decl)?,
@@ -189,7 +199,10 @@ impl Builder<'_> {
                 .unsupported(at, message)
                 .help("move it to file scope, in `declare target`"));
         }
-        self.check_length(decl, at)?;
+        if self.closure(ast[decl].ty).is_some() {
+            return self.lambda_variable(id, decl);
+        }
+
         self.need_lifetime(ast[decl].ty, at, &mut Draft::default())?;
         let symbol = self.device_symbol(decl, at)?;
         self.unit.symbols[symbol.index()].storage = rex_ir::Storage::Automatic;

@@ -3,13 +3,15 @@
 use rex_ir::omp::Leaf;
 use rex_ir::{DormantRegion, Region, TemplateArgument, TemplateParameter};
 
+use super::fragment::Draft;
 use super::types::declarator;
 use super::{Builder, Outcome};
-use crate::ast::{Ast, DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
-use crate::sites::{Probed, Site, Syntax, concerns_device, governs, parameter_key};
+use crate::ast::{Ast, DeclId, DeclKind, Node, NodeId, NodeKind, Shape, TypeId};
+use crate::sites::{Parameters, Probed, Site, Syntax, concerns_device, governs, parameter_key};
 
-/// The named parameters of the templates around each directive that may be a device construct.
-pub fn template_parameters(ast: &Ast, probed: &Probed) -> Vec<Vec<TemplateParameter>> {
+/// The named parameters of the templates around each directive that may be a device construct, or
+/// be outlined from a device function.
+pub fn template_parameters(ast: &Ast, probed: &Probed) -> Parameters {
     let parameter = |node: NodeId| {
         let decl = &ast[ast[node].decl?];
         let is_pack = probed.tokens.get(decl.at?.checked_sub(1)?)?.is("...");
@@ -17,11 +19,32 @@ pub fn template_parameters(ast: &Ast, probed: &Probed) -> Vec<Vec<TemplateParame
         (!decl.name.is_empty() && !is_pack && decl.kind != DeclKind::TemplateParameter)
             .then(|| TemplateParameter { name: decl.name.clone(), is_type })
     };
-    let of_site = |site: &Site| match concerns_device(&site.directive) {
+    let starts_region = |node: NodeId| {
+        let is_it = |site: &Site| {
+            site.tokens.start == ast[node].tokens.start && site.directive.has_leaf(Leaf::Target)
+        };
+        ast[node].kind == NodeKind::If && probed.sites.iter().any(is_it)
+    };
+    let is_outermost = |site: &Site| !ast.path_to(site.tokens.start).into_iter().any(starts_region);
+    let of_site = |site: &Site| match concerns_device(&site.directive)
+        || (parameters_around(ast, site.tokens.start).next().is_some() && is_outermost(site))
+    {
         true => parameters_around(ast, site.tokens.start).filter_map(parameter).collect(),
         false => Vec::new(),
     };
-    probed.sites.iter().map(of_site).collect()
+    let of_sites: Vec<Vec<_>> = probed.sites.iter().map(of_site).collect();
+    // A lambda can reach a region only if the file has one.
+    let has_regions = probed.sites.iter().any(|site| site.directive.has_leaf(Leaf::Target));
+    let of_lambda = |lambda: &Node| {
+        let is_function = |&node: &NodeId| ast.declares(node).is_some_and(DeclKind::is_function);
+        let function = ast.path_to(lambda.tokens.start).into_iter().find(is_function)?;
+        let brace = ast[ast.body(function)?].tokens.start;
+        let around: Vec<_> = parameters_around(ast, brace).filter_map(parameter).collect();
+        let written = || probed.tokens[..=brace].iter().filter(|it| !it.synthetic).count();
+        (!around.is_empty()).then(|| (written(), around))
+    };
+    let lambdas = ast.nodes.iter().filter(|node| has_regions && node.kind == NodeKind::Lambda);
+    Parameters { of_sites, of_functions: lambdas.filter_map(of_lambda).collect() }
 }
 
 fn parameters_around(ast: &Ast, at: usize) -> impl Iterator<Item = NodeId> {
@@ -46,28 +69,29 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Whether a node is a generic lambda, or a function with an `auto` parameter.
+    pub(super) fn is_generic(&self, node: NodeId) -> bool {
+        let ast = self.ast;
+        ast[node].children.iter().any(|&child| match ast.declares(child) {
+            Some(DeclKind::Parameter) => {
+                ast[child].tokens.clone().any(|at| self.text.is(at, "auto"))
+            }
+            Some(
+                DeclKind::TypeParameter | DeclKind::ValueParameter | DeclKind::TemplateParameter,
+            ) => ast[node].kind == NodeKind::Lambda,
+            _ => false,
+        })
+    }
+
     /// The kind of template around a construct, if the host could not tell its instantiations apart.
     pub(super) fn unsupported_template(&self, site: &Site) -> Option<&'static str> {
         let (ast, at) = (self.ast, site.tokens.start);
         let path = ast.path_to(at);
-        let is_generic = |&child: &NodeId| match ast.declares(child) {
-            Some(DeclKind::Parameter) => {
-                ast[child].tokens.clone().any(|at| self.text.is(at, "auto"))
-            }
-            _ => false,
-        };
-        let is_template_lambda = |&node: &NodeId| {
-            let first = ast[node].tokens.start;
-            ast[node].kind == NodeKind::Lambda
-                && parameters_around(ast, at).any(|it| ast[it].tokens.start > first)
-        };
         let is_special = |node: NodeId| {
             ast.declares(node) == Some(DeclKind::TemplateParameter)
                 || ast[node].tokens.clone().take(3).any(|at| self.text.is(at, "..."))
         };
-        if path.iter().flat_map(|&node| &ast[node].children).any(is_generic)
-            || path.iter().any(is_template_lambda)
-        {
+        if path.iter().any(|&node| self.is_generic(node)) {
             Some("a generic lambda, or a function with an `auto` parameter")
         } else if parameters_around(ast, at).any(is_special) {
             Some("a template whose parameter is a pack or a template")
@@ -127,11 +151,40 @@ impl<'a> Builder<'a> {
     }
 
     /// The typedef by which a probe names the argument of a type parameter.
-    fn type_argument(&self, site: &Site, parameter: &TemplateParameter) -> Option<DeclId> {
+    pub(super) fn type_argument(
+        &self,
+        site: &Site,
+        parameter: &TemplateParameter,
+    ) -> Option<DeclId> {
         let ast = self.ast;
         let inside = site.probes.get(&parameter_key(parameter))?.start + 2;
         let is_typedef = |&node: &NodeId| ast.declares(node) == Some(DeclKind::Typedef);
         ast[self.path_to(inside).into_iter().rfind(is_typedef)?].decl
+    }
+
+    pub(super) fn value_argument(
+        &self,
+        site: &Site,
+        parameter: &TemplateParameter,
+    ) -> Option<i128> {
+        self.probe(site, &parameter_key(parameter)).and_then(|it| self.ast[it].value)
+    }
+
+    /// Declares `name` with the whole type of a template argument.
+    pub(super) fn argument_declarator(
+        &mut self,
+        ty: TypeId,
+        name: &str,
+        at: usize,
+    ) -> Outcome<String> {
+        self.spelling(ty, at)?;
+        let referent = self.ast.referent(ty);
+        let spelling = self.spell(referent, true);
+        Ok(match (referent == ty, spelling.after.starts_with('[')) {
+            (true, _) => declarator(&spelling, name),
+            (false, false) => declarator(&spelling, &format!("&{name}")),
+            (false, true) => declarator(&spelling, &format!("(&{name})")),
+        })
     }
 
     fn argument(
@@ -145,13 +198,20 @@ impl<'a> Builder<'a> {
             self.unsupported(site.tokens.start, message)
         };
         if !parameter.is_type {
-            let value = self.probe(site, &parameter_key(parameter)).and_then(|it| ast[it].value);
+            let value = self.value_argument(site, parameter);
             return value.map(TemplateArgument::Integer).ok_or_else(|| refusal("not an integer"));
         }
         let typedef =
             &ast[self.type_argument(site, parameter).ok_or_else(|| refusal("unknown"))?];
         if let Some(closure) = self.closure(typedef.ty) {
-            return self.host_lambda(closure).map(TemplateArgument::Lambda);
+            let index = self.host_lambda(closure)?;
+            let around = self.at_lambda(closure, |this, home| {
+                let parameters = home
+                    .into_iter()
+                    .flat_map(|home| home.parameters.iter().map(move |it| (home, it)));
+                parameters.map(|(home, it)| this.argument(home, it)).collect::<Outcome<_>>()
+            })?;
+            return Ok(TemplateArgument::Lambda(index, around));
         }
         match self.hidden_part(typedef.ty) {
             Some(hidden) => Err(refusal("a local or unnamed type")
@@ -164,7 +224,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The part of a type that has no name at the end of the file.
-    fn hidden_part(&self, ty: TypeId) -> Option<DeclId> {
+    pub(super) fn hidden_part(&self, ty: TypeId) -> Option<DeclId> {
         let ast = self.ast;
         match ast[ty].shape {
             Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => {
@@ -192,11 +252,7 @@ impl<'a> Builder<'a> {
             let value = self.probe(site, &parameter_key(parameter)).map(|node| &ast[node]);
             let text = match (self.type_argument(site, parameter), value) {
                 (Some(typedef), _) if parameter.is_type => {
-                    let ty = ast[typedef].ty;
-                    self.spelling(ty, at)?;
-                    let sign = if ast.referent(ty) == ty { "" } else { "&" };
-                    let spelling = self.spell(ast.referent(ty), true);
-                    format!("typedef {};", declarator(&spelling, &format!("{sign}{name}")))
+                    format!("typedef {};", self.argument_declarator(ast[typedef].ty, name, at)?)
                 }
                 (_, Some(node)) => {
                     let literal = self.integer_literal(node.value.unwrap_or_default(), node.ty);
@@ -206,6 +262,66 @@ impl<'a> Builder<'a> {
                 _ => continue,
             };
             self.declare_in_region(text, function);
+        }
+        Ok(())
+    }
+
+    /// The instantiation that holds a lambda, and the probe of its template's parameters.
+    pub(super) fn home_of(&self, closure: DeclId) -> Option<(NodeId, &'a Site)> {
+        let ast = self.ast;
+        let function = ast.ancestors(closure).filter(|&it| ast[it].kind.is_function()).last()?;
+        let definition = ast[function].definition.filter(|_| ast[function].pattern.is_some())?;
+        let first = ast[ast.body(definition)?].tokens.start + 1;
+        Some((definition, self.templates.iter().find(|site| site.tokens.start == first)?))
+    }
+
+    /// Runs `build` in the instantiation that holds a lambda, if one does.
+    pub(super) fn at_lambda<T>(
+        &mut self,
+        closure: DeclId,
+        build: impl FnOnce(&mut Self, Option<&'a Site>) -> T,
+    ) -> T {
+        let (home, outer) = (self.home_of(closure), self.instance);
+        self.instance = home.map(|home| home.0).or(outer);
+        let built = build(self, home.map(|home| home.1));
+        self.instance = outer;
+        built
+    }
+
+    /// Writes a template's arguments in the place of its parameters, in text that moves out of it.
+    pub(super) fn substitute(&mut self, home: &Site, draft: &mut Draft) -> Outcome<()> {
+        for parameter in &home.parameters {
+            let is_member = |at: usize| [".", "->", "::"].iter().any(|it| self.text.is(at - 1, it));
+            let mentions: Vec<usize> = draft
+                .tokens
+                .clone()
+                .filter(|&at| self.text.is(at, &parameter.name) && !is_member(at))
+                .collect();
+            let Some(&at) = mentions.first() else { continue };
+            let value = self.probe(home, &parameter_key(parameter)).map(|node| &self.ast[node]);
+            let text = match (
+                self.type_argument(home, parameter),
+                value.and_then(|it| Some((it.value?, it.ty))),
+            ) {
+                (Some(typedef), _) if parameter.is_type => {
+                    let name = self.argument_declarator(self.ast[typedef].ty, "", at)?;
+                    let name = name.trim_end();
+                    if name.contains([' ', '*', '&']) {
+                        format!("rex::Same<{name}>")
+                    } else {
+                        name.into()
+                    }
+                }
+                (_, Some((value, ty))) => {
+                    format!("(({}){})", self.type_name(ty, at)?, self.integer_literal(value, ty))
+                }
+                _ => {
+                    return Err(
+                        self.unsupported_lambda(at, "names a template parameter of this kind")
+                    );
+                }
+            };
+            mentions.into_iter().for_each(|at| draft.edits.replace(at..at + 1, text.clone()));
         }
         Ok(())
     }

@@ -36,7 +36,7 @@ impl Builder<'_> {
         let layout = ast[decl].record.as_deref()?;
         let is_special = |&method: &DeclId| ast[method].kind == DeclKind::SpecialMember;
         let id = self.unit.add_record(Record {
-            name: self.tag_name(decl),
+            name: if self.cxx { self.qualified_name(decl) } else { self.tag_name(decl) },
             span: self.decl_span(decl),
             fields: Vec::new(),
             size: layout.size,

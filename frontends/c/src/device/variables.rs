@@ -104,17 +104,6 @@ impl Builder<'_> {
         self.extents(decl).iter().any(|extent| !matches!(extent, Extent::Constant(_)))
     }
 
-    pub(super) fn check_length(&self, decl: DeclId, at: usize) -> Outcome<()> {
-        let variable = &self.ast[decl];
-        if matches!(self.ast[variable.ty].shape, Shape::Array(..)) && self.is_variable_length(decl)
-        {
-            let message =
-                format!("device code cannot declare the variable-length array `{}`", variable.name);
-            return Err(self.unsupported(at, message).help("give it a constant length"));
-        }
-        Ok(())
-    }
-
     fn variable_type(&mut self, decl: DeclId) -> Type {
         let Some((array, is_pointer)) = self.variable_array(decl) else {
             return self.ty(self.ast[decl].ty);
@@ -230,7 +219,7 @@ impl Builder<'_> {
         if self.is_table(decl) && !self.scope.listed.contains(&decl) {
             return self.need(decl, at).map(|()| None);
         }
-        if self.scope.owner == Owner::Declaration {
+        if self.scope.owner == Owner::Declaration && !variable.is_static {
             return Err(self.out_of_reach(decl, at));
         }
         if self.declared.targets.contains_key(&decl) || (!in_region && variable.is_static) {

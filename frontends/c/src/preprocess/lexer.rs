@@ -57,6 +57,11 @@ impl Token {
         &*self.text == text
     }
 
+    /// Whether clang takes it as part of a declaration or statement.
+    pub fn is_code(&self) -> bool {
+        !matches!(self.kind, Kind::Line | Kind::Foreign | Kind::Pragma(_)) && !self.text.is_empty()
+    }
+
     /// Whether the user wrote this token straight after `previous`.
     pub fn touches(&self, previous: &Token) -> bool {
         previous.span.end == self.span.start && previous.expansion == self.expansion

@@ -43,8 +43,13 @@ fn a_library_call_is_refused_with_the_calls_that_lead_to_it() {
 
 #[test]
 fn what_the_device_lacks_is_refused() {
-    let bodies =
-        ["long double x = n;", "int a[n];", "g(n);", "n = errno;", "#pragma omp vendor\nn++;"];
+    let bodies = [
+        "long double x = n;",
+        "int a[n]; n++; n = sizeof a;",
+        "g(n);",
+        "n = errno;",
+        "#pragma omp vendor\nn++;",
+    ];
     for body in bodies {
         let outcome = c(&region("#include <errno.h>", "int n, void (*g)(int)", body));
         assert!(

@@ -32,7 +32,7 @@ fn a_lambda_of_the_host_moves_into_the_region() {
     ));
     assert_eq!(outcome.text(), "([&](int i) { f_a[i] = f_n; })(0);");
     let unit = outcome.unit();
-    assert_eq!(unit.regions[0].template_arguments[0].1, Lambda(0));
+    assert_eq!(unit.regions[0].template_arguments[0].1, Lambda(0, Vec::new()));
     let captures = unit.lambdas[0].captures.iter().map(|it| (&*it.variable, it.by_reference));
     assert_eq!(captures.collect::<Vec<_>>(), [("a", false), ("n", true)]);
 }

@@ -143,6 +143,7 @@ impl Resolver<'_> {
             link: residence == Residence::Declared(DeclareTarget::Link),
             initializer,
             scope: host_scope,
+            named_by: None,
         };
         let global = self.out.unit.add_global(global);
         self.out.globals.insert(entity, global);

@@ -280,6 +280,7 @@ impl<'p> Resolver<'p> {
             linkage: Linkage::Internal,
             mangled: false,
             heading: None,
+            declared_in_text: false,
             arguments,
             result,
             elemental: self.tables[scope].is_elemental,
