@@ -255,3 +255,37 @@ fn a_kernel_is_named_after_its_procedure_and_line() {
     assert_eq!(lowered.kernel().name, format!("work_l8_{}", lowered.plan.tag));
     assert_eq!(lowered.plan.operations[0].kernel, Some(0));
 }
+
+#[test]
+fn a_thread_has_one_iteration_only_if_the_host_counts_them_and_any_grid_serves() {
+    let covers = |clauses: &str, limit: &str, body: &str| {
+        let nest = format!("do j = 1, m | do i = 1, {limit} | {body} | end do | end do");
+        lower(&format!("{COMBINED} collapse(2) {clauses} | {nest}")).kernel().geometry.covers
+    };
+    assert!(covers("", "n", "a(i, j) = 0"));
+    assert!(covers("thread_limit(64)", "size(p) - 1", "p(i) = 0"));
+    assert!(covers("", "size(a, 1)", "a(i, j) = 0"));
+    assert!(!covers("", "j", "a(i, j) = 0"));
+    assert!(!covers("", "int(b(1, 1))", "a(i, j) = 0"));
+    assert!(!covers("", "int(p(1))", "a(i, j) = 0"));
+    assert!(!covers("map(to: n)", "n", "a(i, j) = 0"));
+    assert!(!covers("num_teams(4)", "n", "a(i, j) = 0"));
+    assert!(!covers("reduction(+: s)", "n", "s = s + 1"));
+    assert!(!covers("", "n", "a(i, j) = omp_get_num_teams()"));
+}
+
+#[test]
+fn an_axis_has_an_origin_if_it_may_be_too_long_for_one_grid() {
+    let origins = |outer: &str, inner: &str| -> Vec<_> {
+        let nest = format!("do j = {outer} | do i = {inner} | a(i, j) = 0 | end do | end do");
+        let lowered = lower(&format!("{COMBINED} collapse(2) | {nest}"));
+        let axis = |slot: &Parameter| match slot {
+            Parameter::Origin { axis } => Some(*axis),
+            _ => None,
+        };
+        lowered.kernel().parameters.iter().filter_map(axis).collect()
+    };
+    assert_eq!(origins("1, 65535", "1, n"), []);
+    assert_eq!(origins("0, 65535", "n, 1, -1"), [1]);
+    assert_eq!(origins("1, m", "0, n"), [0, 1]);
+}

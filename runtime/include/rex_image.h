@@ -11,7 +11,8 @@ enum {
   REX_ONE_TEAM = 2,
   REX_ONE_THREAD = 4,
   REX_ITERATION_PER_TEAM = 8,
-  REX_ALLOCATES = 16
+  REX_ALLOCATES = 16,
+  REX_COVERS = 32
 };
 
 /* A kernel's identity. The runtime fills in its resources. */

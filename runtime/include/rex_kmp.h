@@ -96,7 +96,10 @@ enum {
   REX_COPY,           /* the address of a private device copy */
   REX_PARTIAL,        /* no parameter: makes room in the scratch memory for a reduction item */
   REX_SCRATCH,
-  REX_DEVICE_NUMBER
+  REX_DEVICE_NUMBER,
+  REX_ORIGIN_X,       /* the iteration that a grid starts at, where the loops take several */
+  REX_ORIGIN_Y,
+  REX_ORIGIN_Z
 };
 
 void rex_pass(int, rex_address, rex_size);

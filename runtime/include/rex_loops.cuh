@@ -3,7 +3,8 @@
 //     for (int i : rex::along_x(rex::below<int>(0, n)))
 //
 // is the grid-stride form of `for (int i = 0; i < n; i++)`. Iterations are counted from zero in
-// an unsigned type, so no limit or grid size can make the loop overflow.
+// an unsigned type, so no limit or grid size can make the loop overflow. With `one_along_x`, the
+// launch has a thread for each iteration, and the `for` is no more than an `if`.
 
 #pragma once
 
@@ -141,10 +142,35 @@ template <class T> REX_INLINE Share<Iterations<T>> each(Iterations<T> loop, Work
     return {loop, workers};
 }
 
+// Visits iteration number `origin + thread`, if the loop is that long.
+template <class T> struct One {
+    using Count = typename Iterations<T>::Count;
+
+    T value;
+    bool more;
+
+    REX_INLINE One(Iterations<T> loop, unsigned thread, Count origin) {
+        const Count k = origin + thread;
+        value = loop.at(k);
+        // The last block of the longest loops may count past the largest number.
+        more = k < origin ? false : !loop.empty && k <= loop.last;
+    }
+
+    REX_INLINE One begin() const { return *this; }
+    REX_INLINE End end() const { return {}; }
+    REX_INLINE bool operator!=(End) const { return more; }
+    REX_INLINE T operator*() const { return value; }
+    REX_INLINE void operator++() { more = false; }
+};
+
+// A loop that is too long for one grid takes several launches, each from its own `origin`.
 #define REX_AXIS(axis)                                                                             \
     template <class T> REX_INLINE Share<Iterations<T>> along_##axis(Iterations<T> loop) {          \
         return {loop, {blockIdx.axis * blockDim.axis + threadIdx.axis,                             \
                        gridDim.axis * blockDim.axis}};                                             \
+    }                                                                                              \
+    template <class T> REX_INLINE One<T> one_along_##axis(Iterations<T> loop, long origin = 0) {   \
+        return One<T>(loop, blockIdx.axis * blockDim.axis + threadIdx.axis, origin);               \
     }
 REX_AXIS(x)
 REX_AXIS(y)

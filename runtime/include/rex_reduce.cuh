@@ -112,24 +112,31 @@ class League {
         T *const part = reinterpret_cast<T *>(parts);
         parts += (count * blocks * sizeof(T) + 15) / 16 * 16;
 
-        for (Index i = 0; i < count; i++) {
-            if (contributors > 1) reduce_threads<Operator>(team, mine.flat(i), contributors);
-            if (team.number() == 0) memcpy((void *)&part[i * blocks + block_in_grid()], &mine.flat(i), sizeof(T));
-        }
-        if (!arrives_last(team)) return;
-
-        const int readers = blocks < team.count() ? int(blocks) : team.count();
-        for (Index i = 0; i < count; i++) {
-            Stage<T> sum;
-            if (team.number() < readers) {
-                memcpy(sum.bytes, &part[i * blocks + team.number()], sizeof(T));
+        // Every block reduces its threads' copies to a part. The last then reduces all the parts.
+        int holders = contributors;
 #pragma unroll 1
-                for (Index block = team.number() + readers; block < blocks; block += readers) {
-                    Operator::combine(sum.value(), part[i * blocks + block]);
+        for (bool is_last = false;; is_last = true) {
+            for (Index i = 0; i < count; i++) {
+                T *const row = &part[i * blocks];
+                Stage<T> sum;
+                if (team.number() < holders) {
+                    memcpy(sum.bytes, &mine.flat(i), sizeof(T));
+                    if (is_last) memcpy(sum.bytes, &row[team.number()], sizeof(T));
+#pragma unroll 1
+                    for (unsigned block = team.number() + holders; is_last && block < blocks; block += holders) {
+                        Operator::combine(sum.value(), row[block]);
+                    }
+                }
+                reduce_threads<Operator>(team, sum.value(), holders);
+                if (team.number() != 0) continue;
+                if (is_last) {
+                    Operator::combine(theirs.flat(i), sum.value());
+                } else {
+                    memcpy((void *)&row[block_in_grid()], sum.bytes, sizeof(T));
                 }
             }
-            reduce_threads<Operator>(team, sum.value(), readers);
-            if (team.number() == 0) Operator::combine(theirs.flat(i), sum.value());
+            if (is_last || !arrives_last(team)) return;
+            holders = blocks < team.count() ? int(blocks) : team.count();
         }
     }
 };

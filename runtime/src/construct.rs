@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::ffi::{CStr, CString};
 use std::fmt::{self, Display};
-use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::sync::{LazyLock, Mutex};
 
@@ -66,6 +65,8 @@ pub enum Parameter {
     },
     Scratch,
     DeviceNumber,
+    /// The first iteration of the grid along this axis.
+    Origin(usize),
 }
 
 /// Where a construct is, as libomptarget writes it: `;file;procedure;line;column;;`.
@@ -149,8 +150,9 @@ impl Site {
             self.0.push(b';');
             self.0.extend_from_slice(field);
         }
-        // Writing to a vector cannot fail.
-        let _ = write!(self.0, ";{line};1;;\0");
+        self.0.push(b';');
+        self.0.extend_from_slice(itoa::Buffer::new().format(line).as_bytes());
+        self.0.extend_from_slice(b";1;;\0");
     }
 
     pub fn ident(&self) -> Ident {
@@ -280,6 +282,7 @@ impl Construct {
             7 => return self.partials.push(storage.bytes()),
             8 => Parameter::Scratch,
             9 => Parameter::DeviceNumber,
+            10..=12 => Parameter::Origin(way as usize - 10),
             _ => stop("the program was translated for a later runtime"),
         };
         self.parameters.push(parameter);

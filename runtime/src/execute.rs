@@ -134,6 +134,7 @@ impl Target<'_> {
         let resources = Resources {
             spmd: kernel.has(Trait::Spmd),
             iteration_per_team: kernel.has(Trait::IterationPerTeam),
+            covers: kernel.has(Trait::Covers),
             thread_limit: kernel.thread_limit().into(),
             multiprocessors: gpu.multiprocessors.into(),
             resident_threads: gpu.threads_per_multiprocessor.min(by_registers).into(),
@@ -147,6 +148,7 @@ impl Target<'_> {
         parameter: &Parameter,
         items: &[Item],
         scratch: usize,
+        origin: [u64; 3],
         entries: &mut Entries,
     ) -> Slot {
         let within = |base: usize| {
@@ -162,6 +164,7 @@ impl Target<'_> {
             Parameter::Current(ref storage) => Slot::Value(unsafe { read_value(storage) }),
             Parameter::Copy { base, begin, bytes } => Slot::Copy { base, begin, bytes },
             Parameter::DeviceNumber => Slot::Value(self.number as u64),
+            Parameter::Origin(axis) => Slot::Value(origin[axis]),
             Parameter::Scratch => Slot::Value(scratch as u64),
             Parameter::Present(base) => {
                 within(base).unwrap_or_else(|| Slot::Value(self.mapped(base).unwrap_or(0) as u64))
@@ -277,12 +280,26 @@ impl Construct {
         });
         let address = scratch.as_ref().map_or(0, |scratch| scratch.address);
 
+        // The data stays on the device from the first of several grids to the last.
+        let launches = shape.launches();
+        let are_several = launches.len() > 1;
+        if are_several {
+            entries.mapping(Phase::Launch, items, &self.attachments, &[]);
+            target.call(devices.llvm.offload.data_begin, entries);
+        }
         let mut slots = SLOTS.take();
-        slots.clear();
-        slots.extend(self.parameters.iter().map(|it| target.slot(it, items, address, entries)));
-        entries.mapping(Phase::Launch, items, &self.attachments, &slots);
+        for (origin, grid) in launches {
+            slots.clear();
+            let parameters = self.parameters.iter();
+            slots.extend(parameters.map(|it| target.slot(it, items, address, origin, entries)));
+            entries.mapping(Phase::Launch, items, &self.attachments, &slots);
+            target.run(kernel, grid, entries);
+        }
         SLOTS.set(slots);
-        target.run(kernel, shape, entries);
+        if are_several {
+            entries.mapping(Phase::Launch, items, &[], &[]);
+            target.call(devices.llvm.offload.data_end, entries);
+        }
         if let Some(scratch) = scratch {
             scratch.give_back();
         }

@@ -1,7 +1,7 @@
 //! Chooses the grid and block of a launch.
 //!
-//! Every kernel loop is grid-stride, so any shape gives the right result. The user's numbers are
-//! kept where the kernel can run with them.
+//! A kernel that covers its loops needs a thread for each iteration. Any other is right with any
+//! shape. The user's numbers are kept where the kernel can run with them.
 
 const LARGE_BLOCK: u64 = 256;
 const SMALL_BLOCK: u64 = 128;
@@ -29,6 +29,7 @@ pub struct Request {
 pub struct Resources {
     pub spmd: bool,
     pub iteration_per_team: bool,
+    pub covers: bool,
     pub thread_limit: u64,
     pub multiprocessors: u64,
     /// The threads of this kernel that a multiprocessor holds at once.
@@ -57,6 +58,28 @@ impl Request {
     }
 }
 
+impl Shape {
+    /// The grids that make up a shape, each with the thread of the whole that it starts at.
+    pub fn launches(self) -> impl ExactSizeIterator<Item = ([u64; 3], Shape)> {
+        let Shape { grid, block } = self;
+        let limits = [MAX_COUNT.div_ceil(block[0]), GRID_LIMITS[1], GRID_LIMITS[2]];
+        let counts = [0, 1, 2].map(|axis| match grid[axis] <= limits[axis] {
+            true => 1,
+            false => grid[axis].div_ceil(limits[axis]),
+        });
+        (0..counts.into_iter().fold(1, u64::saturating_mul) as usize).map(move |number| {
+            let (mut left, mut origin, mut part) = (number as u64, [0; 3], self);
+            for axis in (0..3).filter(|&axis| counts[axis] > 1) {
+                let first = left % counts[axis] * limits[axis];
+                left /= counts[axis];
+                origin[axis] = first * block[axis];
+                part.grid[axis] = limits[axis].min(grid[axis] - first);
+            }
+            (origin, part)
+        })
+    }
+}
+
 pub fn choose(request: &Request, resources: &Resources) -> Shape {
     let trips = request.trips.map(|trips| trips.max(1));
     let trips = &trips[..request.axes];
@@ -65,6 +88,9 @@ pub fn choose(request: &Request, resources: &Resources) -> Shape {
     for (axis, trips) in trips.iter().enumerate() {
         let per_team = if resources.iteration_per_team { 1 } else { block[axis] };
         cover[axis] = trips.div_ceil(per_team);
+    }
+    if resources.covers {
+        return Shape { grid: cover, block };
     }
     let limits = [0, 1, 2].map(|axis| GRID_LIMITS[axis].min(MAX_COUNT / block[axis]));
     let grid = match request.teams {
@@ -165,6 +191,7 @@ mod tests {
     const LOOP: Resources = Resources {
         spmd: false,
         iteration_per_team: false,
+        covers: false,
         thread_limit: 1024,
         multiprocessors: 132,
         resident_threads: 2048,
@@ -198,6 +225,28 @@ mod tests {
     fn a_reduction_gets_what_the_device_holds() {
         let resources = Resources { team_budget: Some(1 << 20), ..LOOP };
         assert_eq!(choose(&over(&[1 << 30]), &resources).grid, [132 * 8, 1, 1]);
+    }
+
+    #[test]
+    fn loops_that_one_grid_cannot_cover_take_several() {
+        let launches = |trips: &[i64]| -> Vec<_> {
+            let shape = choose(&over(trips), &Resources { covers: true, ..LOOP });
+            shape.launches().map(|(origin, part)| (origin, part.grid)).collect()
+        };
+        assert_eq!(launches(&[i32::MAX.into()]), [([0; 3], [1 << 23, 1, 1])]);
+        assert_eq!(
+            launches(&[(1 << 31) + 1]),
+            [([0; 3], [1 << 23, 1, 1]), ([1 << 31, 0, 0], [1, 1, 1])]
+        );
+        assert_eq!(
+            launches(&[128, 131_072, 65_536]),
+            [
+                ([0, 0, 0], [1, 65_535, 65_535]),
+                ([0, 131_070, 0], [1, 1, 65_535]),
+                ([0, 0, 65_535], [1, 65_535, 1]),
+                ([0, 131_070, 65_535], [1, 1, 1]),
+            ]
+        );
     }
 
     #[test]

@@ -51,6 +51,7 @@ pub enum Trait {
     OneThread = 4,
     IterationPerTeam = 8,
     Allocates = 16,
+    Covers = 32,
 }
 
 impl<T> List<T> {

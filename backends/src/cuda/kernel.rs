@@ -1,6 +1,6 @@
 //! Kernels: their parameters, and the user's names for what those carry.
 
-use rex_ir::plan::{BlockSize, Capture, Kernel, Parameter, Passing, Quantity};
+use rex_ir::plan::{AXES, BlockSize, Capture, Kernel, Parameter, Passing, Quantity};
 use rex_ir::{Bound, Spelling, Symbol, SymbolId, Type};
 
 use super::Printer;
@@ -76,7 +76,7 @@ impl Printer<'_> {
         }
     }
 
-    fn slot_name(&self, parameter: &Parameter) -> String {
+    pub(super) fn slot_name(&self, parameter: &Parameter) -> String {
         let numbered =
             |symbol: SymbolId, what: &str, dimension: usize| match self.unit[symbol].ty.rank() {
                 1 => self.derived_name(symbol, what),
@@ -90,6 +90,7 @@ impl Printer<'_> {
             Parameter::Stride { symbol, dimension } => numbered(symbol, "stride", dimension),
             Parameter::Length(symbol) => self.derived_name(symbol, "length"),
             Parameter::DeviceNumber => "rex_device_number".into(),
+            Parameter::Origin { axis } => format!("rex_{}0", AXES[axis]),
             Parameter::Scratch(_) => "rex_scratch".into(),
         }
     }

@@ -23,6 +23,17 @@ impl Default for Jumps {
     }
 }
 
+/// How a loop finds its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    /// It compares its variable with its limit on each pass.
+    Limit,
+    /// The same, with the value that the limit had at the start.
+    SavedLimit,
+    /// It counts its passes, as its variable might overflow.
+    Count,
+}
+
 impl Printer<'_> {
     pub(super) fn jumps(&self) -> Jumps {
         self.function.loops.last().cloned().unwrap_or_default()
@@ -37,17 +48,32 @@ impl Printer<'_> {
 
     pub(super) fn counted_loop(&mut self, nest: &Loop) {
         let control = &nest.control;
-        let counts_trips = control.test == LoopTest::Through && !self.can_test_limit(nest);
-        if counts_trips && control.declares {
+        let end = self.loop_end(nest);
+        let is_scoped = end == End::SavedLimit || (end == End::Count && control.declares);
+        if is_scoped {
             self.open("");
-            self.declare(control.variable);
         }
-        let [start, test, advance] =
-            if counts_trips { self.counted_heading(control) } else { self.tested_heading(control) };
+        let [start, test, advance] = match end {
+            End::Limit => {
+                self.tested_heading(control, &self.code(&control.limit).at(Precedence::Additive))
+            }
+            End::SavedLimit => {
+                let last = self.derived_name(control.variable, "last");
+                let declared = self.declarator(control.variable, &last);
+                self.line(format!("const {declared} ={SOFT}{};", self.index(&control.limit)));
+                self.tested_heading(control, &last)
+            }
+            End::Count => {
+                if control.declares {
+                    self.declare(control.variable);
+                }
+                self.counted_heading(control)
+            }
+        };
         self.open(format!("for ({})", group(&format!("{start};{SOFT}{test};{SOFT}{advance}"))));
         self.loop_body(Jumps::default(), &nest.body);
         self.close();
-        if counts_trips && control.declares {
+        if is_scoped {
             self.close();
         }
     }
@@ -65,7 +91,7 @@ impl Printer<'_> {
         [start, format!("{counter}.more()"), format!("{counter}.next()")]
     }
 
-    fn tested_heading(&self, control: &LoopControl) -> [String; 3] {
+    fn tested_heading(&self, control: &LoopControl, limit: &str) -> [String; 3] {
         let variable = self.loop_variable(control);
         let step = control.step.as_integer();
         let test = match control.test {
@@ -80,7 +106,6 @@ impl Printer<'_> {
             true => self.declarator(control.variable, &variable),
             false => variable.clone(),
         };
-        let limit = self.code(&control.limit).at(Precedence::Additive);
         let advance = match step {
             Some(1) => format!("{variable}++"),
             Some(-1) => format!("{variable}--"),
@@ -94,18 +119,26 @@ impl Printer<'_> {
         ]
     }
 
-    /// Whether comparing a `do` variable with its limit on each pass gives Fortran's trip count.
-    fn can_test_limit(&self, nest: &Loop) -> bool {
-        let LoopControl { variable, limit, step, .. } = &nest.control;
-        let Type::Integer { bytes: bytes @ 4.., .. } = self.unit[*variable].ty else {
-            return false;
-        };
-        let Some(step) = step.as_integer() else { return false };
-        let largest = i128::MAX >> (128 - 8 * u32::from(bytes.min(16)));
-        if let Some(limit) = limit.as_integer() {
-            return limit.saturating_add(step).saturating_abs() <= largest;
+    /// The plainest way that gives a `do` loop Fortran's trip count.
+    fn loop_end(&self, nest: &Loop) -> End {
+        let LoopControl { variable, limit, step, test, .. } = &nest.control;
+        if *test != LoopTest::Through {
+            return End::Limit;
         }
-        let mut steady = step.abs() == 1;
+        let (Type::Integer { bytes: bytes @ 4.., .. }, Some(step)) =
+            (&self.unit[*variable].ty, step.as_integer())
+        else {
+            return End::Count;
+        };
+        let largest = i128::MAX >> (128 - 8 * u32::from(*bytes.min(&16)));
+        match limit.as_integer() {
+            Some(limit) if limit.saturating_add(step).saturating_abs() <= largest => {
+                return End::Limit;
+            }
+            None if step.abs() == 1 => {}
+            _ => return End::Count,
+        }
+        let mut steady = true;
         self.each_value(limit, &mut |part| match &part.kind {
             ExprKind::Variable(symbol) => {
                 steady &= symbol != variable && !self.may_change(*symbol, &nest.body);
@@ -113,7 +146,7 @@ impl Printer<'_> {
             ExprKind::Call { .. } | ExprKind::Api { .. } => steady = false,
             _ => {}
         });
-        steady
+        if steady { End::Limit } else { End::SavedLimit }
     }
 
     /// Visits the parts of an expression, without arrays whose fixed bounds alone are asked for.

@@ -1,6 +1,6 @@
 //! Loops whose iterations are shared out.
 
-use rex_ir::plan::{Chunk, Loops, Sharing, Split, Workers};
+use rex_ir::plan::{AXES, Chunk, Loops, Parameter, Sharing, Split, Workers};
 use rex_ir::{LoopControl, LoopTest, Stmt};
 
 use super::Printer;
@@ -12,7 +12,9 @@ impl Printer<'_> {
         let nest = &loops.nest;
         // These loops, from the outermost in, are one sequence of numbered iterations.
         let (joined, separate) = match loops.sharing {
-            Sharing::Axes => nest.split_at(nest.len().saturating_sub(2).max(1)),
+            Sharing::Axes | Sharing::Covered { .. } => {
+                nest.split_at(nest.len().saturating_sub(2).max(1))
+            }
             Sharing::Split(_) => (&nest[..], &[][..]),
         };
         let numbered = joined.len() > 1 || loops.ordered || !loops.linear.is_empty();
@@ -33,14 +35,15 @@ impl Printer<'_> {
             false => (self.loop_declarator(&joined[0]), range(self, &joined[0])),
         };
         let mut depth = match &loops.sharing {
-            Sharing::Axes => self.along_axis(separate.len(), &variable, sequence),
             Sharing::Split(splits) => self.split(splits, &variable, sequence),
+            sharing => self.along_axis(sharing, separate.len(), &variable, sequence),
         };
         if numbered {
             self.at_number(loops, joined);
         }
         for (at, control) in separate.iter().enumerate() {
             depth += self.along_axis(
+                &loops.sharing,
                 separate.len() - 1 - at,
                 &self.loop_declarator(control),
                 range(self, control),
@@ -115,12 +118,26 @@ impl Printer<'_> {
         }
     }
 
-    /// Opens a grid-stride loop, and returns how many blocks it opened.
-    fn along_axis(&mut self, axis: usize, variable: &str, sequence: String) -> usize {
-        self.open_for(
-            variable,
-            &call(&format!("rex::along_{}", ["x", "y", "z"][axis]), [sequence]),
-        );
+    /// Opens a loop over this thread's iterations along an axis, and returns how many it opened.
+    fn along_axis(
+        &mut self,
+        sharing: &Sharing,
+        axis: usize,
+        variable: &str,
+        sequence: String,
+    ) -> usize {
+        let share = match sharing {
+            Sharing::Covered { origins } => {
+                let origin =
+                    origins.contains(&axis).then(|| self.slot_name(&Parameter::Origin { axis }));
+                call(
+                    &format!("rex::one_along_{}", AXES[axis]),
+                    [sequence].into_iter().chain(origin),
+                )
+            }
+            _ => call(&format!("rex::along_{}", AXES[axis]), [sequence]),
+        };
+        self.open_for(variable, &share);
         1
     }
 

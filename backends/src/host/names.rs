@@ -140,5 +140,3 @@ pub fn passing(kernel: &Kernel, symbol: SymbolId) -> Passing {
 pub fn is_constant(unit: &Unit, symbol: SymbolId) -> bool {
     matches!(unit[symbol].storage, Storage::Constant(_))
 }
-
-pub const AXES: [&str; 3] = ["x", "y", "z"];

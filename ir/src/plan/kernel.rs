@@ -106,6 +106,11 @@ pub enum Parameter {
     Length(SymbolId),
     /// The number of the device that runs the kernel.
     DeviceNumber,
+    /// The number of the iteration that this launch starts at, along an axis that may be too long
+    /// for one grid. See [`Geometry::covers`].
+    Origin {
+        axis: usize,
+    },
     /// Device memory where teams leave their parts of these reduction items:
     /// [`SCRATCH_HEADER_BYTES`] that are zero before and after each launch, then for each item
     /// its size times the number of teams, rounded up to 16 bytes.
@@ -113,6 +118,8 @@ pub enum Parameter {
 }
 
 pub const SCRATCH_HEADER_BYTES: u64 = 1024;
+
+pub const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// The host evaluates these expressions, by their spelling. The runtime chooses what is left open.
 #[derive(Clone, Debug, PartialEq)]
@@ -122,10 +129,12 @@ pub struct Geometry {
     pub thread_limit: Option<Expr>,
     /// The region runs with one thread in each team when this is false.
     pub parallel_if: Option<Expr>,
-    /// The loops along x, y and z. An axis has the product of their trip counts. They are only a
-    /// guide: a kernel is right on any grid that has no more axes than this, and on any
-    /// one-dimensional grid. Empty when the host cannot tell.
+    /// The loops along x, y and z. An axis has the product of their trip counts. Unless the kernel
+    /// covers them, they are only a guide: it is right on any grid that has no more axes than this,
+    /// and on any one-dimensional grid. Empty when the host cannot tell.
     pub axes: Vec<Vec<LoopControl>>,
+    /// The launch must have a thread for each iteration of `axes`, in several grids if need be.
+    pub covers: bool,
     /// What is known of the block's size before the launch.
     pub block_size: BlockSize,
     /// The iterations of the one axis go to teams, not to threads.

@@ -177,6 +177,9 @@ pub struct Loops {
 pub enum Sharing {
     /// Grid-stride loops: the innermost along x, the next along y, and all others along z.
     Axes,
+    /// The same axes, with at most one iteration for each thread. Those in `origins` have a
+    /// [`super::Parameter::Origin`].
+    Covered { origins: Vec<usize> },
     /// The nest is one sequence of iterations. Each split deals out what the one before gave.
     Split(Vec<Split>),
 }

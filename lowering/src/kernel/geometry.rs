@@ -88,6 +88,7 @@ impl Host<'_> {
             axes: Vec::new(),
             block_size: BlockSize::Any,
             iteration_per_team: false,
+            covers: false,
         };
         let along_axes = leading_loops(&outer.construct)
             .and_then(|loops| self.guide(loops, outer.scheme, &mut geometry));

@@ -1,6 +1,7 @@
 //! Turns a `target` construct into a kernel.
 
 mod capture;
+mod cover;
 mod geometry;
 mod outer;
 mod parameters;
@@ -97,7 +98,9 @@ pub fn lower(name: String, region: usize, construct: Construct, analysis: &Analy
     }
     diagnostics.extend(lowerer.diagnostics);
     let allocates = uses.needs_heap() || lowerer.allocates;
-    let kernel = Kernel { name, region, scheme, captures, parameters, geometry, allocates, body };
+    let mut kernel =
+        Kernel { name, region, scheme, captures, parameters, geometry, allocates, body };
+    cover::apply(&mut kernel, &uses, analysis);
     Lowered { kernel, uses, diagnostics }
 }
 

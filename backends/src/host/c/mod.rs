@@ -6,7 +6,7 @@ mod section;
 pub mod templates;
 
 use rex_ir::plan::{
-    Action, Count, DeviceView, Fallback, Kernel, Operation, Parameter, Passing, Plan, Timing,
+    AXES, Action, Count, DeviceView, Fallback, Kernel, Operation, Parameter, Passing, Plan, Timing,
 };
 use rex_ir::{Diagnostic, Expr, Language, LoopControl, LoopTest, SymbolId, Type, Unit};
 
@@ -210,15 +210,30 @@ impl<'a> Printer<'a> {
         if let Some(condition) = &geometry.parallel_if {
             self.code.line(format!("if (!{}) rex_threads(1);", self.operand(condition)));
         }
-        for (axis, loops) in names::AXES.iter().zip(&geometry.axes) {
+        for (axis, loops) in AXES.iter().zip(&geometry.axes) {
             loops.iter().for_each(|control| self.axis(axis, control));
         }
         self.code.line(format!("rex_launch({}());", identity(&kernel.name)));
     }
 
     fn axis(&mut self, axis: &str, control: &LoopControl) {
-        let [first, limit, step] =
+        let [mut first, mut limit, step] =
             [&control.first, &control.limit, &control.step].map(|it| self.operand(it));
+        // The count is in signed 64 bits, so what the loop's own conversions change is done first.
+        let ty = &self.unit[control.variable].ty;
+        if let Type::Integer { bytes: bytes @ ..=4, signed } = *ty {
+            let name = ["char", "short", "int"][usize::from(bytes / 2)];
+            let cast = format!("({} {name})", if signed { "signed" } else { "unsigned" });
+            let is_small =
+                |bound: &Expr| bound.as_integer().is_some_and(|it| (0..128).contains(&it));
+            if control.first.ty != *ty && !is_small(&control.first) {
+                first.insert_str(0, &cast);
+            }
+            let has_sign = matches!(control.limit.ty, Type::Integer { bytes: ..=4, signed: true });
+            if bytes == 4 && !signed && has_sign && !is_small(&control.limit) {
+                limit.insert_str(0, &cast);
+            }
+        }
         let descends = control.step.as_integer().is_some_and(|step| step < 0);
         let last = match control.test {
             LoopTest::Greater => format!("(rex_long){limit} + 1"),
@@ -258,6 +273,9 @@ impl<'a> Printer<'a> {
             // A vector starts at zero, and has neither a stride nor a character length.
             Parameter::Lower { .. } | Parameter::Stride { .. } | Parameter::Length(_) => {
                 "rex_pass_integer(0);".to_owned()
+            }
+            Parameter::Origin { axis } => {
+                format!("rex_pass({}, 0, 0);", constant(&format!("origin_{}", AXES[*axis])))
             }
             Parameter::DeviceNumber => "rex_pass(REX_DEVICE_NUMBER, 0, 0);".to_owned(),
             Parameter::Scratch(items) => {

@@ -1,6 +1,6 @@
 //! A kernel's parameters and geometry in Fortran.
 
-use rex_ir::plan::{Count, Kernel, Parameter, Passing};
+use rex_ir::plan::{AXES, Count, Kernel, Parameter, Passing};
 use rex_ir::{Expr, SymbolId, Type};
 
 use super::Printer;
@@ -19,7 +19,7 @@ fn variable_of(parameter: &Parameter) -> Option<SymbolId> {
         | Parameter::Lower { symbol, .. }
         | Parameter::Extent { symbol, .. }
         | Parameter::Stride { symbol, .. } => Some(*symbol),
-        Parameter::DeviceNumber | Parameter::Scratch(_) => None,
+        Parameter::DeviceNumber | Parameter::Origin { .. } | Parameter::Scratch(_) => None,
     }
 }
 
@@ -63,7 +63,7 @@ impl Printer<'_> {
         if let Some(condition) = &geometry.parallel_if {
             self.code.line(format!("if (.not. ({})) call rex_threads(1)", self.spell(condition)));
         }
-        for (axis, loops) in names::AXES.iter().zip(&geometry.axes) {
+        for (axis, loops) in AXES.iter().zip(&geometry.axes) {
             for control in loops {
                 let [first, limit, step] =
                     [&control.first, &control.limit, &control.step].map(|it| self.spell(it));
@@ -144,6 +144,9 @@ impl Printer<'_> {
                     "rex_pass_stride",
                     &[&self.unit[*symbol].name, &(dimension + 1).to_string()],
                 );
+            }
+            Parameter::Origin { axis } => {
+                self.call("rex_pass", &[&format!("rex_origin_{}", AXES[*axis])])
             }
             Parameter::DeviceNumber => self.call("rex_pass", &["rex_device_number"]),
             Parameter::Scratch(items) => {

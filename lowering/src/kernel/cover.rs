@@ -1,0 +1,103 @@
+//! Loop kernels that need no grid-stride loop, as the launch has a thread for each iteration.
+
+use rex_ir::plan::{Count, Kernel, Loops, Parameter, Passing, Scheme, Sharing, StepKind};
+use rex_ir::{Access, Indirection, LoopControl, LoopTest, Stmt, StmtKind, Storage, SymbolId, Type};
+
+use crate::usage::{Analysis, Usage, Uses};
+
+/// The iterations that one launch holds along x, y and z, whatever the size of its blocks.
+const ONE_LAUNCH: [i128; 3] = [(1 << 31) - 1, 65_535, 65_535];
+
+/// Gives each thread at most one iteration, if the runtime is free to launch that many and the
+/// host counts them exactly.
+pub fn apply(kernel: &mut Kernel, uses: &Uses, analysis: &Analysis) {
+    let axes = &kernel.geometry.axes;
+    let is_exact = axes.iter().flatten().all(|control| host_counts(control, kernel, analysis));
+    if axes.is_empty() || !is_exact || !any_grid_serves(kernel, uses) {
+        return;
+    }
+    let Some(loops) = loops_along_axes(&mut kernel.body) else { return };
+    // The host counts a stand-in for a loop whose bounds depend on another.
+    let counted = axes.iter().rev().flatten().map(|control| control.variable);
+    if loops.ordered || !counted.eq(loops.nest.iter().map(|control| control.variable)) {
+        return;
+    }
+    let may_overflow = |axis: &usize| {
+        let trips = axes[*axis].iter().map(|control| most_trips(control, analysis));
+        trips.fold(1, i128::saturating_mul) > ONE_LAUNCH[*axis]
+    };
+    let origins: Vec<_> = (0..axes.len()).filter(may_overflow).collect();
+    kernel.parameters.extend(origins.iter().map(|&axis| Parameter::Origin { axis }));
+    loops.sharing = Sharing::Covered { origins };
+    kernel.geometry.covers = true;
+}
+
+/// Whether nothing depends on the number of teams, or on their being launched together.
+fn any_grid_serves(kernel: &Kernel, uses: &Uses) -> bool {
+    let reduces = kernel.parameters.iter().any(|slot| matches!(slot, Parameter::Scratch(_)));
+    let shares_a_copy =
+        kernel.captures.iter().any(|it| it.passing == Passing::Copied && !it.unmodified);
+    kernel.scheme == Scheme::Loop
+        && kernel.geometry.teams == Count::Open
+        && !(reduces || shares_a_copy || kernel.allocates)
+        && !(uses.observes_geometry() || uses.calls_unknown)
+}
+
+/// Whether the host finds the iterations that the device does: it has the same values of all
+/// variables, and its count in signed 64 bits is the loop's.
+fn host_counts(control: &LoopControl, kernel: &Kernel, analysis: &Analysis) -> bool {
+    let is_sent = |(&id, usage): (&SymbolId, &Usage)| {
+        let symbol = &analysis.unit[id];
+        let capture = kernel.captures.iter().find(|capture| capture.symbol == id);
+        match (&symbol.ty, capture) {
+            _ if matches!(symbol.storage, Storage::Constant(_)) => true,
+            (_, None) => false,
+            // Bounds travel by value, and data does not.
+            (Type::Array(_), Some(capture)) => {
+                let is_pointer = symbol.indirection == Indirection::Pointer;
+                let data = if is_pointer { usage.pointee } else { usage.access };
+                data == Access::None
+                    && (!is_pointer || capture.unmodified)
+                    && !matches!(symbol.ty.element(), Type::Record(_))
+            }
+            (_, Some(capture)) => {
+                capture.passing == Passing::Value
+                    && capture.unmodified
+                    && usage.pointee == Access::None
+            }
+        }
+    };
+    let LoopControl { first, limit, step, test, .. } = control;
+    let has_sign = matches!(step.ty, Type::Integer { signed: true, .. });
+    *test != LoopTest::NotEqual
+        && (has_sign || step.as_integer().is_some_and(|step| (1..1 << 31).contains(&step)))
+        && analysis.exprs([first, limit, step]).variables.iter().all(is_sent)
+}
+
+/// An upper bound, from the constants and the type of the loop's variable.
+fn most_trips(control: &LoopControl, analysis: &Analysis) -> i128 {
+    let Type::Integer { bytes: bytes @ ..=8, signed } = analysis.unit[control.variable].ty else {
+        return i128::MAX;
+    };
+    let values = 1i128 << (8 * u32::from(bytes));
+    let range = if signed { -values / 2..values / 2 } else { 0..values };
+    let constant = |bound: &rex_ir::Expr| bound.as_integer().filter(|value| range.contains(value));
+    let (first, limit) = (constant(&control.first), constant(&control.limit));
+    let (low, high) = match control.step.as_integer() {
+        Some(1..) => (first, limit),
+        Some(_) => (limit, first),
+        None => (None, None),
+    };
+    let is_inclusive = !matches!(control.test, LoopTest::Less | LoopTest::Greater);
+    high.unwrap_or(range.end - 1) - low.unwrap_or(range.start) + i128::from(is_inclusive)
+}
+
+fn loops_along_axes(body: &mut [Stmt]) -> Option<&mut Loops> {
+    body.iter_mut().find_map(|stmt| {
+        let StmtKind::Step(step) = &mut stmt.kind else { return None };
+        match &mut step.kind {
+            StepKind::Loops(loops) => Some(loops).filter(|loops| loops.sharing == Sharing::Axes),
+            _ => loops_along_axes(&mut step.body),
+        }
+    })
+}
