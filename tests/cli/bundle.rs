@@ -7,7 +7,7 @@ fn the_bundle_runs_on_its_own_libraries() {
     let tree = Tree::new(&[]);
     let archive = tree.path("bundle.tar.xz");
     let mut pack = support::command(support::repository().join("scripts/gpu-bundle"));
-    pack.env("WORK", support::work_folder("bundle")).env("ONLY", "apps/");
+    pack.env("WORK", support::work_folder("bundle")).env("ONLY", "apps/").env("QUICK", "1");
     pack.arg(REX).arg(&archive).run().exits(0);
     support::command("tar").current_dir(tree.path("")).arg("-xf").arg(&archive).run().exits(0);
 
