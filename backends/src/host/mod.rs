@@ -115,9 +115,11 @@ impl Rewriter<'_> {
         let Action::Launch(fallback) = &operation.action else { return Ok(()) };
         for (placement, directive) in &fallback.nested {
             let (mut opening, mut closing) = (Code::default(), Code::default());
-            opening.directive(print_directive(self.plan, directive));
-            if let Some(end) = end_directive(self.plan, directive) {
-                closing.directive(end);
+            if let Some(directive) = directive {
+                opening.directive(print_directive(self.plan, directive));
+                if let Some(end) = end_directive(self.plan, directive) {
+                    closing.directive(end);
+                }
             }
             self.replace(&placement.directive, &opening);
             self.replace(&placement.end, &closing);

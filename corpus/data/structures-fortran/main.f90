@@ -117,6 +117,22 @@ contains
     call check('a mapper over an array', x(2) == 10 .and. y(3) == 20 .and. associated(views(2)%data, y))
   end subroutine
 
+  subroutine default_values()
+    type settings
+      integer :: scale = 3
+    end type
+    type(settings) :: chosen
+    integer :: i, values(40)
+    chosen%scale = 7
+    !$omp target private(chosen)
+    !$omp parallel do
+    do i = 1, 40
+      values(i) = chosen%scale * i
+    end do
+    !$omp end target
+    call check('a private copy has default values', values(40) == 120)
+  end subroutine
+
 end module
 
 program structures
@@ -125,5 +141,6 @@ program structures
   call by_hand()
   call targets()
   call mappers()
+  call default_values()
   if (failures > 0) error stop
 end program

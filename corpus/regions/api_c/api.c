@@ -54,5 +54,20 @@ int main(void) {
     }
     show("a copy for each team", seen, 12);
     printf("the host's: %d\n", copy);
+
+    /* The whole region has one copy of a scalar that its threads synchronise on. */
+    int next = 0;
+#pragma omp target teams distribute parallel for num_teams(3) thread_limit(2)
+    for (int i = 0; i < 12; i++) {
+        int ticket;
+#pragma omp atomic capture
+        ticket = next++;
+        seen[ticket] = ticket;
+    }
+    show("tickets", seen, 12);
+
+#pragma omp target teams distribute parallel for
+    for (unsigned char c = 250; c != 6; c++) seen[(unsigned char)(c + 6)] = c;
+    show("a counter that wraps", seen, 12);
     return 0;
 }

@@ -22,8 +22,8 @@ static void forms(int n, int step) {
     report("down by a step");
 
 #pragma omp target teams distribute parallel for
-    for (unsigned char c = 250; c != 4; c++) hits[(unsigned char)(c + 6)] += 1;
-    report("wrapping !=");
+    for (unsigned char c = 150; c != 4; c--) hits[c] += 1;
+    report("!=");
 
 #pragma omp target teams distribute parallel for
     for (int i = INT_MAX - 5; i < INT_MAX; i++) hits[INT_MAX - i] += 1;

@@ -144,19 +144,15 @@ contains
     print *, 'atomics', counts, highest, next, tickets, halves
   end subroutine atomics
 
-  ! A team's variable with default values, a workshare reduction, and a loop variable that is mapped.
+  ! A workshare reduction, and a loop variable that is mapped.
   subroutine one_team()
-    type settings
-      integer :: scale = 3
-    end type settings
-    type(settings) :: chosen
     integer :: i, k, values(40), total
 
     total = 1
-    !$omp target private(chosen) defaultmap(tofrom: scalar)
+    !$omp target defaultmap(tofrom: scalar)
     !$omp parallel do
     do i = 1, 40
-      values(i) = chosen%scale*i
+      values(i) = 3*i
     end do
     !$omp parallel workshare reduction(+: total)
     total = total + sum(values)

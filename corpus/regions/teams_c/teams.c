@@ -104,14 +104,14 @@ static void worksharing(void) {
 #pragma omp barrier
 #pragma omp single
         {
-            int seed = masters;
-#pragma omp task shared(values) depend(out : values[3])
-            values[3] = seed + last;
-#pragma omp task depend(in : values[3])
-            values[4] = values[3] * 2;
+            int seed = masters, *cells = values;
+#pragma omp task shared(cells) depend(out : cells[3])
+            cells[3] = seed + last;
+#pragma omp task depend(in : cells[3])
+            cells[4] = cells[3] * 2;
 #pragma omp taskwait
 #pragma omp taskloop
-            for (int i = 5; i < 20; i++) values[i] = values[4] + i;
+            for (int i = 5; i < 20; i++) cells[i] = cells[4] + i;
         }
     }
     printf("counts       %d %d %d\n", last, singles, masters);

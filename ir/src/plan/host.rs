@@ -154,6 +154,6 @@ pub struct Fallback {
     pub threads: Option<Expr>,
     /// What is left of the region's own directive.
     pub directive: Option<Directive<Expr>>,
-    /// The host's equivalents of directives inside the region.
-    pub nested: Vec<(Placement, Directive<Expr>)>,
+    /// The host's equivalents of directives inside the region. `None` leaves one out.
+    pub nested: Vec<(Placement, Option<Directive<Expr>>)>,
 }

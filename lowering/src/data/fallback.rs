@@ -9,10 +9,12 @@ use rex_ir::omp::{
 use rex_ir::plan::{Fallback, Kernel, Passing};
 use rex_ir::visit::{any_stmt, each_expr, each_stmt};
 use rex_ir::{
-    Construct, Expr, ExprKind, LoopControl, LoopTest, Span, Stmt, StmtKind, SymbolId, Type, Unit,
+    Construct, Expr, ExprKind, Language, LoopControl, LoopTest, Placement, Span, Stmt, StmtKind,
+    SymbolId, Type, Unit,
 };
 
 use super::designator;
+use crate::shape;
 
 pub fn plan(unit: &Unit, construct: &Construct, kernel: &Kernel) -> Fallback {
     let (original, span) = (&construct.directive, construct.directive.span);
@@ -46,16 +48,22 @@ pub fn plan(unit: &Unit, construct: &Construct, kernel: &Kernel) -> Fallback {
         if let StmtKind::Construct(inner) = &stmt.kind
             && (needs_teams(&inner.directive)
                 || reduces_part(&inner.directive)
+                || shares_a_scan(&inner.directive)
+                || loses_simd(unit, &inner.directive)
                 || uncollapsed(inner).is_some())
             && !inner.placement.directive.is_empty()
         {
-            nested.extend(equivalent(unit, inner).map(|it| (inner.placement.clone(), it)));
+            let replacement = equivalent(unit, inner);
+            nested.extend(replacement.map(|it| (inner.placement.clone(), Some(it))));
+            nested.extend(dropped_scans(inner));
         }
     });
+    nested.extend(dropped_scans(construct));
 
     // On the device each thread of a loop has its own copy of such a scalar.
     let would_race = !copied.is_empty() && any_directive(construct, is_parallel_loop);
-    let threads = if would_race || any_directive(construct, reduces_part) {
+    let is_serial = |it: &Directive<Expr>| reduces_part(it) || shares_a_scan(it);
+    let threads = if would_race || any_directive(construct, is_serial) {
         Some(Expr::integer(1, Type::INT, span))
     } else {
         kernel.geometry.thread_limit.clone()
@@ -79,6 +87,30 @@ fn is_array_part(item: &Expr) -> bool {
 
 fn reduces_part(directive: &Directive<Expr>) -> bool {
     directive.items(ClauseKind::Reduction).any(is_array_part)
+}
+
+/// LLVM's libomp stops at a scan that GCC compiled. One thread needs no scan.
+fn shares_a_scan(directive: &Directive<Expr>) -> bool {
+    directive.has_leaf(Leaf::For)
+        && directive.clauses_of(ClauseKind::Reduction).any(|clause| clause.has(Keyword::Inscan))
+}
+
+fn dropped_scans(construct: &Construct) -> Vec<(Placement, Option<Directive<Expr>>)> {
+    let body = shares_a_scan(&construct.directive).then(|| shape::associated_loops(construct).1);
+    let inner = body.into_iter().flatten().filter_map(shape::as_construct);
+    let scans = inner.filter(|it| it.directive.has_leaf(Leaf::Scan));
+    scans.map(|scan| (scan.placement.clone(), None)).collect()
+}
+
+/// A scan without its clause must run in order, and gfortran 12 crashes on a collapsed `do simd`
+/// with `lastprivate`.
+fn loses_simd(unit: &Unit, directive: &Directive<Expr>) -> bool {
+    let has = |kind| directive.clause(kind).is_some();
+    let crashes = matches!(unit.language, Language::Fortran(_))
+        && has(ClauseKind::Collapse)
+        && has(ClauseKind::Lastprivate);
+    let is_shared = directive.has_leaf(Leaf::For) || directive.has_leaf(Leaf::Distribute);
+    directive.has_leaf(Leaf::Simd) && is_shared && (crashes || shares_a_scan(directive))
 }
 
 /// The loops of a `collapse` clause that host compilers cannot honour: GCC 12 rejects code between
@@ -131,6 +163,7 @@ fn equivalent(unit: &Unit, construct: &Construct) -> Option<Directive<Expr>> {
     let has_own_team = original.has_leaf(Leaf::Parallel);
     let replace = |&leaf: &Leaf| match leaf {
         Leaf::Target => None,
+        Leaf::Simd if loses_simd(unit, original) => None,
         Leaf::Teams | Leaf::Distribute if has_own_team => None,
         Leaf::Teams => Some(Leaf::Parallel),
         Leaf::Distribute => Some(Leaf::For),
@@ -145,11 +178,12 @@ fn equivalent(unit: &Unit, construct: &Construct) -> Option<Directive<Expr>> {
         // Deferring belongs to `target`, and allocators to the device.
         ClauseKind::Nowait | ClauseKind::Allocate => false,
         ClauseKind::Bind => leaves == [Leaf::Loop],
+        ClauseKind::Reduction if shares_a_scan(original) => false,
         ClauseKind::Collapse => loops.is_none(),
         ClauseKind::Default => !clause.has(Keyword::None),
         ClauseKind::If => {
             (has_own_team && clause.names(Leaf::Parallel))
-                || (original.has_leaf(Leaf::Simd) && !stands_for_teams && clause.names(Leaf::Simd))
+                || (leaves.contains(&Leaf::Simd) && !stands_for_teams && clause.names(Leaf::Simd))
         }
         kind => leaves.iter().any(|&leaf| accepts(leaf, kind)),
     };
