@@ -35,7 +35,6 @@ static void widths(void) {
 
 static void captures(void) {
     int taken[N] = {0}, distinct = 0;
-    /* Implicitly firstprivate, yet one variable for all threads, as they synchronise on it. */
     int next = 0;
 #pragma omp target teams distribute parallel for num_teams(4) thread_limit(16) map(tofrom : next)
     for (int i = 0; i < N; i++) {

@@ -94,7 +94,8 @@ static void schedules(int n, int chunk) {
 
 static void last_values(int n) {
     int i = -1, j = -1, last = -1, pair[2] = {0, 0};
-#pragma omp target teams distribute parallel for collapse(2) lastprivate(i, j, last, pair)
+#pragma omp target teams distribute parallel for collapse(2) lastprivate(i, j, last, pair) \
+    map(tofrom : i, j, last)
     for (i = 0; i < n; i += 3)
         for (j = 10; j > 0; j -= 4) {
             last = i * j;
@@ -125,11 +126,11 @@ static void last_values(int n) {
 /* One thread runs each of these. */
 static void in_order(int n) {
     int i = 0, j = 0, found = -1, running = 0;
-#pragma omp target parallel for collapse(2) lastprivate(i, j)
+#pragma omp target parallel for collapse(2) lastprivate(i, j) map(tofrom : i, j)
     for (i = 0; i < n; i++)
         for (j = i; j < n + 2; j++) hits[i + j] += 1;
 
-#pragma omp target parallel for lastprivate(conditional : found)
+#pragma omp target parallel for lastprivate(conditional : found) map(tofrom : found)
     for (int k = 0; k < N; k++)
         if (hits[k] == 3) found = k;
 
