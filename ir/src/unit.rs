@@ -54,6 +54,8 @@ pub struct Unit {
     pub returns: Vec<EarlyReturn>,
     /// Where the main program's first statement can be inserted.
     pub program_start: Option<Span>,
+    /// The macros from outside the file that its device code may depend on.
+    pub assumptions: Vec<(String, Assumption)>,
     pub requires: Vec<Directive<Expr>>,
     /// The driver has seen every imported procedure, and none has
     /// [`crate::plan::Plan::exports_need_launch`].
@@ -68,6 +70,15 @@ pub struct Unit {
     pub reducers: Vec<Reducer>,
     /// Each comes after those that it needs.
     pub declarations: Vec<Declaration>,
+}
+
+/// The state of a macro at the start of a file, as it was translated.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Assumption {
+    Undefined,
+    Defined,
+    /// Defined, with the replacement that this string literal spells.
+    Spelled(String),
 }
 
 /// A construct whose first leaf is `target`, or a data construct.

@@ -7,6 +7,19 @@
 
 #pragma GCC system_header
 
+/* Stops a compilation in which a macro has another value than it had when rex made the kernels. */
+#define REX_SPELLING(...) #__VA_ARGS__
+#define REX_SAME_SPELLING(text, ...) (__builtin_strcmp(REX_SPELLING(__VA_ARGS__), text) == 0)
+#if defined __cplusplus && __cplusplus >= 201103L
+#define REX_STATIC_ASSERT static_assert
+#elif defined __cplusplus
+#define REX_STATIC_ASSERT(holds, why) extern char rex_translated_with_other_macros[(holds) ? 1 : -1]
+#else
+#define REX_STATIC_ASSERT __extension__ _Static_assert
+#endif
+#define REX_TRANSLATED_WITH(name, text) \
+  REX_STATIC_ASSERT(REX_SAME_SPELLING(text, name), "rex translated this file with -D" #name "=" text)
+
 #ifdef __cplusplus
 extern "C" {
 #endif

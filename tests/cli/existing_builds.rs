@@ -181,6 +181,27 @@ fn make_and_cmake_on_the_translated_tree() {
 }
 
 #[test]
+fn a_host_file_compiles_only_under_the_macros_of_its_kernels() {
+    let tree = Tree::new(&[("main.c", &crate::C_PROGRAM.replace("int sum", "WHOLE sum"))]);
+    tree.rex(&["batch", "--emit", "sources", "-DWHOLE=short int"]).exits(0);
+    let include = crate::support::repository().join("runtime/include");
+    for compiler in ["gcc -std=c99", "clang-22 -std=c99", "g++ -std=c++11", "clang++-22 -xc++"] {
+        let compile = |defines: &[&str]| {
+            let mut command =
+                tool(&tree, &format!("{compiler} -fopenmp -fsyntax-only rex-out/main.c"));
+            command
+                .args(["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I"])
+                .arg(&include)
+                .args(defines)
+                .run()
+        };
+        compile(&["-DWHOLE=short  int", "-DUNRELATED"]).exits(0);
+        compile(&["-DWHOLE=long"]).fails().says("rex translated this file with -DWHOLE=short int");
+        compile(&["-DWHOLE=short int", "-DN=9"]).fails().says("translated this file without -DN");
+    }
+}
+
+#[test]
 fn the_stand_in_reports_errors_and_makes_no_object() {
     let tree = application();
     tree.write("bad.c", crate::BAD_PROGRAM);

@@ -88,7 +88,7 @@ static void literals(void) {
     for (int i = 0; i < 4; i++) {
         // Each outlives its statement.
         const struct point *p = larger(&(struct point){.y = i, .x = 2}, &(struct point){.x = i});
-        int *counts = (int[]){i, i + 1}, *tags = (&(struct point){.tags = {7, i}})->tags;
+        int *counts = (int[]){i, i + 1}, *tags = (int[4]){[1] = i};
         counts[0]++;
         result[i] = dot(p, (int[]){3, i}) + counts[0] * counts[1] + tags[1];
         result[i] += (double[4]){0.5, 1, 2, 4}[i] + __builtin_ctz(8u << i) + UINT8_MAX;

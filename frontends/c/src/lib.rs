@@ -123,7 +123,7 @@ fn translate_here(
             sources: loader.sources(),
         };
         let (built, found) = device::build(input, unit);
-        unit = built;
+        unit = Unit { assumptions: stream.assumptions, ..built };
         diagnostics.extend(found);
     }
     diagnostics.sort();

@@ -8,7 +8,7 @@ pub mod templates;
 use rex_ir::plan::{
     AXES, Action, Count, DeviceView, Fallback, Kernel, Operation, Parameter, Passing, Plan, Timing,
 };
-use rex_ir::{Diagnostic, Expr, Language, LoopControl, LoopTest, SymbolId, Type, Unit};
+use rex_ir::{Assumption, Diagnostic, Expr, Language, LoopControl, LoopTest, SymbolId, Type, Unit};
 
 use super::code::Code;
 use super::names::{self, Reporter, c_string, identity};
@@ -29,10 +29,27 @@ fn constant(word: &str) -> String {
 pub fn prologue(plan: &Plan) -> Code {
     let mut code = Code::default();
     code.preprocessor("#include \"rex_kmp.h\"".to_owned());
+    assumptions(&plan.unit, &mut code);
     for kernel in &plan.kernels {
         code.line(format!("REX_EXTERN struct rex_kernel *{}(void);", identity(&kernel.name)));
     }
     code
+}
+
+/// Stops a compiler that would give the host other macros than the kernels have.
+fn assumptions(unit: &Unit, code: &mut Code) {
+    for (name, assumption) in &unit.assumptions {
+        let (test, state) = match assumption {
+            Assumption::Undefined => ("ifdef", "without"),
+            _ => ("ifndef", "with"),
+        };
+        code.preprocessor(format!("#{test} {name}"));
+        code.preprocessor(format!("#error \"rex translated this file {state} -D{name}\""));
+        code.preprocessor("#endif".to_owned());
+        if let Assumption::Spelled(text) = assumption {
+            code.line(format!("REX_TRANSLATED_WITH({name}, {text});"));
+        }
+    }
 }
 
 pub fn start() -> Code {

@@ -76,6 +76,10 @@ impl Table {
         self.definitions.get(name)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.definitions.keys().map(|name| &**name)
+    }
+
     /// Adds a macro from the text after `#define`.
     pub fn define(&mut self, line: &str, origin: Origin) {
         let (name, text) = line.split_at(line.find([' ', '(']).unwrap_or(line.len()));

@@ -6,6 +6,7 @@
 //! are left to clang. Clang thus parses the very branches that the host compiler does, and each
 //! node of its tree is a range of tokens that can be shown as the user wrote it.
 
+mod assumptions;
 mod condition;
 mod expand;
 pub mod lexer;
@@ -15,7 +16,7 @@ mod reader;
 mod respell;
 mod transcript;
 
-use rex_ir::{FileId, Span};
+use rex_ir::{Assumption, FileId, Span};
 
 pub use expand::Expansion;
 pub use macros::{Definition, Origin, Table};
@@ -35,6 +36,7 @@ pub struct Stream {
     /// The macros at the end of the file.
     pub macros: Table,
     pub includes: Vec<FileId>,
+    pub assumptions: Vec<(String, Assumption)>,
 }
 
 /// An OpenMP directive that has not been parsed.

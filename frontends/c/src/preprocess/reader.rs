@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span};
 
+use super::assumptions::Assumptions;
 use super::expand::{Expander, Reach};
 use super::lexer::{Kind, Token, join, lex};
 use super::macros::{Origin, destringify};
@@ -39,6 +40,7 @@ pub struct Reader<'a> {
     /// Comments from before lines that were dropped.
     carried: String,
     user_headers: HashSet<String>,
+    assumptions: Assumptions,
 }
 
 /// An open `#if`.
@@ -58,16 +60,28 @@ impl<'a> Reader<'a> {
         options: &'a Options,
         loader: &'a dyn Loader,
     ) -> Result<Stream, Diagnostic> {
-        let (stream, text, carried, user_headers) = Default::default();
+        let (stream, text, carried, user_headers, assumptions) = Default::default();
         let expander = Expander::new(loader.sources());
-        let mut reader =
-            Reader { expander, stream, loader, options, derived, text, carried, user_headers };
+        let mut reader = Reader {
+            expander,
+            stream,
+            loader,
+            options,
+            derived,
+            text,
+            carried,
+            user_headers,
+            assumptions,
+        };
         let start = Span::new(file, 0..0);
         reader.apply(&transcript.predefined, start);
         for include in &transcript.forced {
             reader.include(include, start)?;
         }
+        let given = transcript.predefined.iter().map(Change::name);
+        reader.assumptions = Assumptions::new(&reader.expander.table, given);
         reader.file(file, &transcript.main)?;
+        reader.stream.assumptions = reader.assumptions.made.into_iter().collect();
         reader.stream.file = derived.get(&file).copied().unwrap_or(file);
         reader.stream.expansions = reader.expander.expansions;
         reader.stream.macros = reader.expander.table;
@@ -82,6 +96,9 @@ impl<'a> Reader<'a> {
         let mut open: Vec<Conditional> = Vec::new();
         for (index, line) in lines.iter().enumerate() {
             let active = open.last().is_none_or(|innermost| innermost.active);
+            if active {
+                self.assumptions.read(line, &self.expander.table);
+            }
             let Some((name, rest)) = directive(line) else {
                 if active {
                     self.push_text(line);
@@ -146,8 +163,8 @@ impl<'a> Reader<'a> {
     }
 
     fn apply(&mut self, changes: &[Change], span: Span) {
-        for Change { origin, defines, text } in changes {
-            let name = text.split([' ', '(']).next().unwrap_or_default();
+        for change @ Change { origin, defines, text } in changes {
+            let name = change.name();
             match defines {
                 true => self.expander.table.define(text, *origin),
                 false => self.expander.table.undefine(name),
@@ -237,6 +254,8 @@ impl<'a> Reader<'a> {
     /// Whether the branch that starts at the first of `lines` is taken.
     fn holds(&mut self, lines: &[&[Token]], inclusion: &Inclusion) -> Result<bool, Diagnostic> {
         let Some((name, rest)) = directive(lines[0]) else { return Ok(false) };
+        let next = lines.get(1).copied().unwrap_or_default();
+        self.assumptions.test(rest, next, &self.expander.table);
         let known = match name {
             "else" => Some(true),
             "ifdef" | "elifdef" => rest.first().and_then(|name| self.is_defined(name)),

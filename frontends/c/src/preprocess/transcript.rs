@@ -15,6 +15,12 @@ pub struct Change<'a> {
     pub text: Cow<'a, str>,
 }
 
+impl Change<'_> {
+    pub fn name(&self) -> &str {
+        self.text.split([' ', '(']).next().unwrap_or_default()
+    }
+}
+
 /// One reading of one of the user's files.
 #[derive(Default)]
 pub struct Inclusion<'a> {
