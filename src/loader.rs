@@ -79,14 +79,21 @@ impl Loader for Files {
             return Err(io::Error::other("it is larger than 1 GiB"));
         }
         let text = std::fs::read(&path)?;
-        if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
-            return Err(io::Error::other(
-                "it is UTF-16, which compilers do not read; save it as UTF-8",
-            ));
+        if let Some(fault) = unreadable(&text) {
+            return Err(io::Error::other(fault));
         }
         let name = name(&self.names, &path);
         Ok(self.sources.add(SourceFile::new(path, name, text)))
     }
+}
+
+/// Forms in which a frontend would find no directive, and so no fault.
+fn unreadable(text: &[u8]) -> Option<&'static str> {
+    if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
+        return Some("it is UTF-16; save it as UTF-8");
+    }
+    let is_one_line = !text.contains(&b'\n') && text.trim_ascii().contains(&b'\r');
+    is_one_line.then_some("its lines end in CR alone; save it with LF or CRLF")
 }
 
 /// How messages and reports name a file: from the root if it is under it.

@@ -146,9 +146,9 @@ fn a_header_that_includes_itself_twice_is_refused_at_once() {
 }
 
 #[test]
-fn utf16_is_not_taken_for_a_file_without_regions() {
-    let tree = Tree::new(&[]);
+fn an_unreadable_form_is_not_taken_for_a_file_without_regions() {
+    let tree = Tree::new(&[("b.f90", &FORTRAN_PROGRAM.replace('\n', "\r"))]);
     let units = "\u{feff}".encode_utf16().chain(FORTRAN_PROGRAM.encode_utf16());
     tree.write("a.f90", Vec::from_iter(units.flat_map(u16::to_le_bytes)));
-    tree.rex(&["check"]).exits(1).says("UTF-16");
+    tree.rex(&["check"]).exits(1).says("UTF-16").says("CR alone");
 }
