@@ -13,6 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Key;
 
+/// The first line. The others are entries, in JSON.
+const VERSION: &[u8] = b"version 1\n";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     /// The source that the file comes from, by its path from the root.
@@ -55,6 +58,16 @@ impl Journal {
     pub fn open(path: PathBuf) -> io::Result<Self> {
         let mut file = File::options().create(true).append(true).open(&path)?;
         let text = fs::read(&path)?;
+        if text.is_empty() {
+            file.write_all(VERSION)?;
+        } else if text.starts_with(b"version ")
+            && text.contains(&b'\n')
+            && !text.starts_with(VERSION)
+        {
+            return Err(io::Error::other(
+                "another release of rex wrote it; remove the output folder",
+            ));
+        }
         // A killed run may have left half a line, which is skipped and must not spoil the next.
         if text.last().is_some_and(|byte| *byte != b'\n') {
             file.write_all(b"\n")?;
@@ -77,6 +90,7 @@ impl Journal {
     /// Replaces the file by one that has only the current entries.
     pub fn compact(&mut self) -> io::Result<()> {
         let lines = self.entries.iter().map(|(name, entry)| line(name, entry));
+        let lines = [Ok(VERSION.to_vec())].into_iter().chain(lines);
         let fresh = self.path.with_extension("new");
         fs::write(&fresh, lines.collect::<io::Result<Vec<_>>>()?.concat())?;
         fs::rename(&fresh, &self.path)?;

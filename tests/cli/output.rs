@@ -222,6 +222,9 @@ fn the_next_run_repairs_what_a_killed_one_left() {
     tree.rex(&SOURCES).exits(0);
     assert_eq!(tree.read(cuda), whole);
     assert!(tree.list("rex-out/.rex/scratch").is_empty());
+
+    tree.write(journal, tree.read(journal).replace("version 1", "version 2"));
+    tree.rex(&SOURCES).exits(2).says("another release");
 }
 
 #[test]
