@@ -30,7 +30,7 @@ dist: $(REX)
 
 speed:
 	scripts/setup --tests
-	$(CARGO) bench --locked --bench translation
+	$(CARGO) bench --locked --bench speed
 
 setup:
 	scripts/setup

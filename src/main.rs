@@ -40,6 +40,10 @@ use project::Project;
 use terminal::{Format, Terminal, Verbosity};
 use toolchain::Toolchain;
 
+/// Syntax trees are many small objects, on which the C library's allocator spends a third of a run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The frontends recurse as deeply as their limits on nesting allow.
 const STACK_BYTES: usize = 256 << 20;
 

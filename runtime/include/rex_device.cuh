@@ -4,6 +4,9 @@
 
 #pragma once
 
+#ifdef __CUDACC_RTC__
+#include "rex_libc.cuh"
+#else
 #include <assert.h>
 #include <float.h>
 #include <limits.h>
@@ -13,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#endif
 
 #include "rex_api.cuh"
 #include "rex_array.cuh"

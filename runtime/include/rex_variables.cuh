@@ -2,7 +2,9 @@
 
 #pragma once
 
+#ifndef __CUDACC_RTC__
 #include <new>
+#endif
 
 #include "rex_team.cuh"
 #include "rex_traits.cuh"

@@ -1,4 +1,4 @@
-//! Compiles CUDA files: with nvcc into CUBINs, and with g++ for the simulator.
+//! Sorts CUDA files into modules, and builds each one for the GPU and for the simulator.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,9 +11,8 @@ use rex_cubin::simulation;
 use super::Builder;
 use crate::error::{self, IoContext, Result};
 use crate::output::{Artifact, Key};
-use crate::process;
 use crate::project::Architecture;
-use crate::toolchain::{self, Workplace};
+use crate::{process, toolchain};
 
 /// The files whose device code is loaded as one module.
 #[derive(Debug)]
@@ -83,111 +82,6 @@ impl<'a> Builder<'a> {
         Ok(Image { members: Vec::new(), ..image })
     }
 
-    fn cubin(&self, module: &Module, architecture: &Architecture) -> Result<Artifact> {
-        let mut command = self.nvcc()?;
-        command.arg("-cubin").arg(format!("-arch={architecture}"));
-        let origin = self.origin(module);
-        let debugs = |(index, _): &(usize, _)| self.translated.files[*index].input.flags.debugs();
-        let line_info = module.members.iter().any(debugs).then_some("-lineinfo");
-        command.args(line_info);
-        if let [(index, cuda)] = module.members[..] {
-            let name = self.name(cuda).with_extension(format!("{architecture}.cubin"));
-            return self.run_nvcc(
-                command,
-                &[&self.nvcc_input(index, cuda, architecture)?],
-                &name,
-                origin,
-            );
-        }
-        let parts = module.members.par_iter().map(|&(index, cuda)| {
-            let mut command = self.nvcc()?;
-            let number = architecture.capability();
-            command.args(line_info).args(["-ltoir", "-rdc=true", "-gencode"]);
-            command.arg(format!("arch=compute_{number},code=lto_{number}"));
-            let name = self.intermediate(index, &format!("{architecture}.ltoir"));
-            let cuda = self.nvcc_input(index, cuda, architecture)?;
-            self.run_nvcc(command, &[&cuda], &name, &self.translated.files[index].input.path)
-        });
-        let parts = error::all(parts.collect())?;
-        command.args(["-dlink", "-dlto"]);
-        let name =
-            super::extend(&Path::new("bin").join(&self.name), &format!("{architecture}.cubin"));
-        self.run_nvcc(command, &Vec::from_iter(&parts), &name, origin)
-    }
-
-    /// Under `-g`, a copy of the CUDA file with line markers, which would spoil the one that is read.
-    fn nvcc_input(
-        &self,
-        index: usize,
-        cuda: &Artifact,
-        architecture: &Architecture,
-    ) -> Result<Artifact> {
-        let file = &self.translated.files[index];
-        let device_file = file.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
-        let Some(device_file) = device_file.filter(|_| file.input.flags.debugs()) else {
-            return Ok(cuda.clone());
-        };
-        let text = device_file.with_line_markers(&self.session.project.root, &cuda.path);
-        let name = self.intermediate(index, &format!("{architecture}.cu"));
-        self.folder.write(&name, &file.input.path, text.as_bytes())
-    }
-
-    fn nvcc(&self) -> Result<Command> {
-        let mut command = Command::new(self.session.tools.nvcc()?);
-        command.arg("-std=c++17");
-        if !self.session.project.fused_multiply_add {
-            command.arg("-fmad=false");
-        }
-        command.args(&self.session.project.config.cuda.flags);
-        Ok(command)
-    }
-
-    /// nvcc puts real paths into shell commands, and splits its arguments at commas. So it runs in a
-    /// folder away from the user's, on copies with plain names and a link to our headers.
-    fn run_nvcc(
-        &self,
-        mut command: Command,
-        inputs: &[&Artifact],
-        name: &Path,
-        origin: &Path,
-    ) -> Result<Artifact> {
-        let include = self.session.tools.assets()?.include();
-        // Line tables name the headers, and the link will be gone when a debugger looks for them.
-        let is_safe =
-            process::is_plain(include.as_os_str()) && !include.to_string_lossy().contains(',');
-        if is_safe && command.get_args().any(|word| word == "-lineinfo") {
-            command.arg("-I").arg(&include);
-        }
-        let plain_name = |(number, input): (usize, &&Artifact)| {
-            let own = input.path.file_name().unwrap_or_default().to_string_lossy();
-            let own = own.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_");
-            if number == 0 { own } else { format!("{number}_{own}") }
-        };
-        let copies: Vec<_> = inputs.iter().enumerate().map(plain_name).collect();
-        command.args(&copies).args(["-Iinclude", "-o", "output"]).env("TMPDIR", ".");
-        let job = Key::of(name.as_os_str().as_encoded_bytes()).and(inputs.iter().map(|it| &it.key));
-        let headers = Key::of(include.as_os_str().as_encoded_bytes());
-        self.folder.produce(
-            name,
-            origin,
-            Key::of_command(&command).and([&job, &headers]),
-            |fresh| {
-                let place = Workplace::enter(&job)?;
-                let folder = place.path();
-                std::os::unix::fs::symlink(&include, folder.join("include"))
-                    .context("write in", folder)?;
-                for (input, copy) in inputs.iter().zip(&copies) {
-                    fs::copy(&input.path, folder.join(copy)).context("write in", folder)?;
-                }
-                let job = format!("build `{}`", name.display());
-                process::compile(command.current_dir(folder), &job, self.session.terminal)?;
-                fs::copy(folder.join("output"), fresh)
-                    .map(drop)
-                    .context("write", &self.folder.path().join(name))
-            },
-        )
-    }
-
     fn cpu_build(&self, module: &Module, architecture: &Architecture) -> Result<Artifact> {
         let (tools, project) = (&self.session.tools, self.session.project);
         let (compiler, assets) = (tools.simulator_compiler()?, tools.assets()?);
@@ -224,7 +118,7 @@ impl<'a> Builder<'a> {
         Ok(self.folder.path().join(name))
     }
 
-    fn origin(&self, module: &Module) -> &Path {
+    pub(super) fn origin(&self, module: &Module) -> &Path {
         &self.translated.files[module.members[0].0].input.path
     }
 }

@@ -58,6 +58,10 @@ impl Builder<'_> {
         command.args(&leader.flags.other).args(objects.iter().map(|object| &object.path));
         command.args(&group.link_flags).arg(tools.assets()?.library());
         command.arg("-Wl,--gc-sections").args(super::openmp_libraries(self.session)?);
+        if group.link_flags.is_empty() {
+            // With no library of the user's to check, the linker need not read all of LLVM's.
+            command.arg("-Wl,--allow-shlib-undefined");
+        }
         command.args(fortran.and(cxx).map(|_| "-lstdc++"));
 
         let mut key = Key::of_command(&command).and(objects.iter().map(|object| &object.key));

@@ -1,6 +1,7 @@
 //! Turns the written files of a group into CUBINs and a program.
 
 mod build_files;
+mod cubin;
 mod device;
 mod host;
 mod host_file;

@@ -65,6 +65,7 @@ pub struct CompilerTable {
 pub struct CudaTable {
     pub toolkit: Option<PathBuf>,
     pub flags: Vec<String>,
+    pub nvrtc: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]

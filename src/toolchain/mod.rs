@@ -5,6 +5,7 @@ mod assets;
 mod cuda;
 mod host;
 mod llvm;
+mod nvrtc;
 mod workplace;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use rex_ir::Language;
 pub use assets::Assets;
 pub use host::{Compiler, Family};
 pub use llvm::Llvm;
+pub use nvrtc::Nvrtc;
 pub use workplace::Workplace;
 
 use crate::error::{Error, Result};
@@ -33,6 +35,7 @@ pub struct Toolchain<'a> {
     cxx: OnceLock<Result<Compiler>>,
     fortran: OnceLock<Result<Compiler>>,
     nvcc: OnceLock<Result<PathBuf>>,
+    nvrtc: OnceLock<Result<Nvrtc>>,
     assets: OnceLock<Result<Assets>>,
     gpus: OnceLock<Vec<Architecture>>,
 }
@@ -48,6 +51,7 @@ impl<'a> Toolchain<'a> {
             cxx: OnceLock::new(),
             fortran: OnceLock::new(),
             nvcc: OnceLock::new(),
+            nvrtc: OnceLock::new(),
             assets: OnceLock::new(),
             gpus: OnceLock::new(),
         }
@@ -70,6 +74,12 @@ impl<'a> Toolchain<'a> {
         let Project { config, base, .. } = self.project;
         let toolkit = config.cuda.toolkit.as_ref().map(|path| base.join(path));
         once(&self.nvcc, || cuda::find_nvcc(toolkit)).map(PathBuf::as_path)
+    }
+
+    /// `None` unless the configuration asks for it.
+    pub fn nvrtc(&self) -> Result<Option<&Nvrtc>> {
+        let load = || once(&self.nvrtc, || Nvrtc::load(self.nvcc()?));
+        self.project.config.cuda.nvrtc.then(load).transpose()
     }
 
     /// The simulator relies on GCC's instrumentation, whatever compiles the host code.

@@ -124,3 +124,43 @@ fn a_program_loads_llvms_openmp_runtime_and_not_gnus() {
     assert!(position("libomp.so").unwrap() < position("libomptarget.so").unwrap(), "{loaded}");
     assert_eq!(position("libgomp"), None, "{loaded}");
 }
+
+#[test]
+fn nvrtc_builds_what_it_can_and_nvcc_the_rest() {
+    let literal = C_PROGRAM.replace("2 * i", "(struct pair){i, 2 * i}.second");
+    let tree = Tree::new(&[
+        ("a.f90", FORTRAN_PROGRAM),
+        ("b.c", &format!("struct pair {{ int first, second; }};\n{literal}")),
+        ("rex.toml", "cuda.nvrtc = true"),
+    ]);
+    tree.simulate(&["-v", "-g", "a.f90"]).prints("72\n").says("NVRTC").never_says("-cubin");
+    tree.rex(&["batch", "-v", "b.c"]).exits(0).says("NVRTC").says("-cubin");
+    assert!(tree.report()["files"][0]["regions"][0]["resources"]["sm_90"].is_object());
+
+    script(&tree, "toolkit/bin/nvcc", "exit 1");
+    tree.write("rex.toml", "cuda = { nvrtc = true, toolkit = 'toolkit' }");
+    tree.rex(&["batch", "a.f90"]).exits(2).says("install NVRTC");
+}
+
+/// The simulator never sees these, since it compiles with the library's own headers.
+#[test]
+fn nvrtc_is_given_the_types_and_constants_of_the_c_library() {
+    let header = support::repository().join("runtime/include/rex_libc.cuh");
+    let text = fs::read_to_string(&header).unwrap();
+    let names = text.lines().filter_map(|line| line.strip_prefix("#define ")?.split(' ').next());
+    let names: Vec<_> = names.filter(|name| !name.contains('(')).collect();
+    let each = |line: &dyn Fn(&str) -> String| String::from_iter(names.iter().map(|it| line(it)));
+    let program = format!(
+        "#include <cfloat>\n#include <climits>\n#include <cmath>\n#include <stdint.h>\n\
+         #include <type_traits>\n{}{}#undef offsetof\n#include {header:?}\n{}",
+        each(&|name| format!("constexpr auto real_{name} = {name};\n")),
+        each(&|name| format!("#undef {name}\n")),
+        each(&|name| format!(
+            "static_assert(std::is_same_v<decltype(+real_{name}), decltype(+{name})>);\n\
+             static_assert(real_{name} == {name} || ({name} != {name} && real_{name} != real_{name}));\n"
+        )),
+    );
+    assert!(names.contains(&"DBL_MAX"));
+    let tree = Tree::new(&[("a.cpp", &program)]);
+    support::command("g++").arg("-fsyntax-only").arg(tree.path("a.cpp")).run().exits(0);
+}

@@ -27,11 +27,12 @@ impl<T> Shelf<T> {
     }
 
     /// Keeps a value if there is room. Values are wanted in the order in which they are offered, so
-    /// making room would only lose those that are wanted first.
+    /// making room would only lose those that are wanted first. One that has not been used yet is the
+    /// last to go.
     pub fn offer(&self, index: usize, value: T, weight: usize) {
         let mut state = self.state();
         if state.weight + weight <= self.budget {
-            state.insert(index, Arc::new(value), weight);
+            state.insert(index, Item { value: Arc::new(value), weight, used: u64::MAX });
         }
     }
 
@@ -50,7 +51,8 @@ impl<T> Shelf<T> {
         {
             evicted.push(state.remove(oldest));
         }
-        state.insert(index, Arc::clone(&value), weight);
+        let used = state.clock;
+        state.insert(index, Item { value: Arc::clone(&value), weight, used });
         value
     }
 
@@ -71,10 +73,10 @@ impl<T> State<T> {
         Some(Arc::clone(&item.value))
     }
 
-    fn insert(&mut self, index: usize, value: Arc<T>, weight: usize) {
+    fn insert(&mut self, index: usize, item: Item<T>) {
         self.remove(index);
-        self.weight += weight;
-        self.items.insert(index, Item { value, weight, used: self.clock });
+        self.weight += item.weight;
+        self.items.insert(index, item);
     }
 
     fn remove(&mut self, index: usize) -> Option<Arc<T>> {
@@ -90,9 +92,10 @@ mod tests {
 
     #[test]
     fn the_least_recently_used_makes_room() {
-        let shelf = Shelf::new(2);
-        (0..3).for_each(|index| shelf.offer(index, "offered", 1));
+        let shelf = Shelf::new(3);
+        (0..4).for_each(|index| shelf.offer(index, "offered", 1));
         let get = |index| *shelf.get(index, || ("made", 1));
-        assert_eq!([0, 2, 0, 1].map(get), ["offered", "made", "offered", "made"]);
+        assert_eq!([0, 1, 0].map(get), ["offered"; 3]);
+        assert_eq!([3, 0, 2, 1].map(get), ["made", "offered", "offered", "made"]);
     }
 }

@@ -209,6 +209,7 @@ impl<'a> Cursor<'a> {
         while self.eat(b',') {
             items.push(item(self)?);
         }
+        items.shrink_to_fit();
         Ok(items)
     }
 

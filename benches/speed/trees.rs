@@ -1,62 +1,24 @@
-//! How fast rex translates generated trees, as ratios within one run. See `docs/speed.md`.
-//!
-//! usage: `cargo bench --bench translation [-- LINES]`, where the larger tree has `LINES` lines.
+//! Generated trees, and the commands that are timed on them.
 
 use std::fmt::Write;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::path::PathBuf;
 
-const REX: &str = env!("CARGO_BIN_EXE_rex");
+use crate::REX;
+use crate::timing::{Cost, measure};
+
 const PROCEDURES_PER_FILE: usize = 50;
 const LINES_PER_PROCEDURE: usize = 20;
 /// One file in so many has device code, in every fifth procedure.
 const DEVICE_SHARE: usize = 4;
-const REPEATS: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
-enum Language {
+pub enum Language {
     Fortran,
     C,
 }
 
-fn main() {
-    let lines = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(1_000_000);
-    println!("| Language | Measure | Result | Goal |\n|---|---|---|---|");
-    for language in [Language::Fortran, Language::C] {
-        compare(language, lines);
-    }
-}
-
-fn compare(language: Language, lines: usize) {
-    let row = |measure: &str, result: String, goal: &str| {
-        println!("| {language:?} | {measure} | {result} | {goal} |");
-    };
-    let ratio = |a: f64, b: f64| format!("{:.2} ({a:.2} s / {b:.2} s)", a / b);
-    let (small, large) = (Tree::new(language, lines / 10), Tree::new(language, lines));
-    let (one, compiler) = (small.cold(1).seconds, small.syntax_check());
-    match language {
-        Language::Fortran => row("`gfortran -fsyntax-only` / rex", ratio(compiler, one), "≥ 5"),
-        Language::C => row("rex / `clang -fsyntax-only`", ratio(one, compiler), "≤ 1.5"),
-    }
-    let (serial, parallel) = (large.cold(1), large.cold(2));
-    row("one thread / two", ratio(serial.seconds, parallel.seconds), "≥ 1.6");
-    row("rerun / cold run", ratio(best(|| large.translate(2)).seconds, parallel.seconds), "< 0.1");
-    row("large tree / small tree", ratio(serial.seconds, one), "≤ 12");
-    row("peak memory", format!("{} MB", parallel.kilobytes / 1000), "< 1000");
-}
-
-struct Cost {
-    seconds: f64,
-    kilobytes: u64,
-}
-
-fn best(run: impl Fn() -> Cost) -> Cost {
-    (0..REPEATS).map(|_| run()).min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
-}
-
-struct Tree {
+pub struct Tree {
     language: Language,
     folder: tempfile::TempDir,
     /// Each after the modules that it uses.
@@ -64,7 +26,7 @@ struct Tree {
 }
 
 impl Tree {
-    fn new(language: Language, lines: usize) -> Self {
+    pub fn new(language: Language, lines: usize) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let count = lines.div_ceil(PROCEDURES_PER_FILE * LINES_PER_PROCEDURE);
         let write = |number| {
@@ -81,41 +43,25 @@ impl Tree {
         Self { language, folder, files }
     }
 
-    fn cold(&self, jobs: usize) -> Cost {
-        best(|| {
-            let _ = fs::remove_dir_all(self.folder.path().join("rex-out"));
-            self.translate(jobs)
-        })
+    pub fn translate_afresh(&self, jobs: usize) -> Cost {
+        let _ = fs::remove_dir_all(self.folder.path().join("rex-out"));
+        self.translate(jobs)
     }
 
-    fn translate(&self, jobs: usize) -> Cost {
+    pub fn translate(&self, jobs: usize) -> Cost {
         let arguments = ["batch", "-q", "--emit", "sources", "-j", &jobs.to_string()];
         measure(self.folder.path(), |time| time.arg(REX).args(arguments))
     }
 
-    fn syntax_check(&self) -> f64 {
+    pub fn syntax_check(&self) -> Cost {
         let compiler = match self.language {
             Language::Fortran => "gfortran",
             Language::C => "clang-22",
         };
-        let check = || {
-            let modules = tempfile::tempdir().unwrap();
-            let flags = [compiler, "-fopenmp", "-fsyntax-only"];
-            measure(modules.path(), |time| time.args(flags).args(&self.files))
-        };
-        best(check).seconds
+        let modules = tempfile::tempdir().unwrap();
+        let flags = [compiler, "-fopenmp", "-fsyntax-only"];
+        measure(modules.path(), |time| time.args(flags).args(&self.files))
     }
-}
-
-/// Runs a command under GNU time, which knows its peak memory.
-fn measure(folder: &Path, add_command: impl FnOnce(&mut Command) -> &mut Command) -> Cost {
-    let mut time = Command::new("time");
-    add_command(time.current_dir(folder).args(["-f", "%M"]).stdout(Stdio::null()));
-    let start = Instant::now();
-    let output = time.output().expect("GNU time is not installed");
-    let (seconds, text) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success(), "{text}");
-    Cost { seconds, kilobytes: text.lines().last().unwrap().parse().unwrap() }
 }
 
 fn is_offloaded(file: usize, procedure: usize) -> bool {

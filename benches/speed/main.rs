@@ -1,0 +1,73 @@
+//! How fast rex translates and builds, as ratios within one run. See `docs/speed.md`.
+//!
+//! usage: `cargo bench --bench speed [-- [fortran] [c] [build] [LINES]]`, where the larger tree has
+//! `LINES` lines.
+
+mod application;
+mod timing;
+mod trees;
+
+use timing::{Cost, best};
+use trees::{Language, Tree};
+
+const REX: &str = env!("CARGO_BIN_EXE_rex");
+const PARTS: [&str; 3] = ["fortran", "c", "build"];
+
+fn main() {
+    let words = Vec::from_iter(std::env::args());
+    let lines = words.iter().find_map(|word| word.parse().ok()).unwrap_or(1_000_000);
+    let is_named = |part: &&str| words.iter().any(|word| word == part);
+    println!("| Part | Measure | Result | Goal |\n|---|---|---|---|");
+    for part in PARTS.into_iter().filter(|part| is_named(part) || !PARTS.iter().any(is_named)) {
+        let rows = match part {
+            "fortran" => translation(Language::Fortran, lines),
+            "c" => translation(Language::C, lines),
+            _ => build(),
+        };
+        for (measure, result, goal) in rows {
+            println!("| {part} | {measure} | {result} | {goal} |");
+        }
+    }
+}
+
+/// A measure, its result and its goal.
+type Row = (&'static str, String, &'static str);
+
+fn ratio(Cost { seconds: a, .. }: Cost, Cost { seconds: b, .. }: Cost) -> String {
+    format!("{:.2} ({a:.2} s / {b:.2} s)", a / b)
+}
+
+fn translation(language: Language, lines: usize) -> Vec<Row> {
+    let (small, large) = (Tree::new(language, lines / 10), Tree::new(language, lines));
+    let [compiler, one, serial, parallel, rerun] = best([
+        &|| small.syntax_check(),
+        &|| small.translate_afresh(1),
+        &|| large.translate_afresh(1),
+        &|| large.translate_afresh(2),
+        &|| large.translate(2),
+    ]);
+    vec![
+        match language {
+            Language::Fortran => ("`gfortran -fsyntax-only` / rex", ratio(compiler, one), "≥ 5"),
+            Language::C => ("rex / `clang -fsyntax-only`", ratio(one, compiler), "≤ 1.5"),
+        },
+        ("one thread / two", ratio(serial, parallel), "≥ 1.6"),
+        ("rerun / cold run", ratio(rerun, parallel), "< 0.1"),
+        ("large tree / small tree", ratio(serial, one), "≤ 12"),
+        ("peak memory", format!("{} MB", parallel.kilobytes / 1000), "< 1000"),
+    ]
+}
+
+fn build() -> Vec<Row> {
+    let [nvcc, nvrtc, plain, optimised] = best([
+        &|| application::with_rex(""),
+        &|| application::with_rex("cuda.nvrtc = true"),
+        &|| application::with_clang(&[]),
+        &|| application::with_clang(&["-foffload-lto"]),
+    ]);
+    let clang = if plain.seconds < optimised.seconds { plain } else { optimised };
+    vec![
+        ("rex with nvcc / clang", ratio(nvcc, clang), "≤ 1"),
+        ("rex with NVRTC / clang", ratio(nvrtc, clang), "≤ 1"),
+    ]
+}

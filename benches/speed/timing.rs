@@ -1,0 +1,38 @@
+//! Timing whole commands.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+const ROUNDS: usize = 3;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    pub kilobytes: u64,
+}
+
+/// The least time and the most memory of each. They take turns, so that a slow spell of the machine
+/// does not fall on one alone.
+pub fn best<const N: usize>(runs: [&dyn Fn() -> Cost; N]) -> [Cost; N] {
+    let mut costs = [Cost { seconds: f64::INFINITY, kilobytes: 0 }; N];
+    for _ in 0..ROUNDS {
+        for (cost, run) in costs.iter_mut().zip(runs) {
+            let new = run();
+            cost.seconds = cost.seconds.min(new.seconds);
+            cost.kilobytes = cost.kilobytes.max(new.kilobytes);
+        }
+    }
+    costs
+}
+
+/// Runs a command under GNU time, which knows its peak memory.
+pub fn measure(folder: &Path, add_command: impl FnOnce(&mut Command) -> &mut Command) -> Cost {
+    let mut time = Command::new("time");
+    add_command(time.current_dir(folder).args(["-f", "%M"]).stdout(Stdio::null()));
+    let start = Instant::now();
+    let output = time.output().expect("GNU time is not installed");
+    let (seconds, text) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
+    assert!(output.status.success(), "{text}");
+    Cost { seconds, kilobytes: text.lines().last().unwrap().parse().unwrap() }
+}

@@ -1,0 +1,97 @@
+//! The one boundary with NVRTC, the toolkit's compiler as a library. It starts in a fraction of nvcc's
+//! time, and takes less: no header of the C or C++ library, and no GNU extension.
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::path::{Path, PathBuf};
+use std::ptr::{null, null_mut};
+
+use libloading::Library;
+
+use crate::error::{Error, Result};
+
+type Program = *mut c_void;
+type Text = *const c_char;
+type Create =
+    unsafe extern "C" fn(*mut Program, Text, Text, c_int, *const Text, *const Text) -> c_int;
+type Compile = unsafe extern "C" fn(Program, c_int, *const Text) -> c_int;
+type Size = unsafe extern "C" fn(Program, *mut usize) -> c_int;
+type Fetch = unsafe extern "C" fn(Program, *mut u8) -> c_int;
+type Destroy = unsafe extern "C" fn(*mut Program) -> c_int;
+
+#[derive(Debug)]
+pub struct Nvrtc {
+    pub path: PathBuf,
+    create: Create,
+    compile: Compile,
+    log: (Size, Fetch),
+    cubin: (Size, Fetch),
+    destroy: Destroy,
+}
+
+pub struct Compiled {
+    /// `None` if NVRTC does not take the file.
+    pub cubin: Option<Vec<u8>>,
+    pub messages: Vec<u8>,
+}
+
+impl Nvrtc {
+    /// That of nvcc's toolkit.
+    pub fn load(nvcc: &Path) -> Result<Self> {
+        let toolkit = nvcc.ancestors().nth(2).unwrap_or(nvcc);
+        let find = |start: &str| {
+            let folders = ["lib", "lib64"].map(|name| toolkit.join(name));
+            let files = folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+            let files = files.filter(|it| it.file_name().to_string_lossy().starts_with(start));
+            files.map(|entry| entry.path()).min().ok_or_else(|| {
+                Error::setup(format!("the toolkit `{}` has no `{start}`", toolkit.display()))
+                    .help("install NVRTC, or remove `cuda.nvrtc` from rex.toml")
+            })
+        };
+        let (builtins, path) = (find("libnvrtc-builtins.so")?, find("libnvrtc.so")?);
+        // SAFETY: these are NVIDIA's libraries, with the signatures of `nvrtc.h`. They are never
+        // unloaded, so the functions stay valid.
+        let open = || unsafe {
+            // NVRTC asks for this one by name, and the loader would not look in the toolkit.
+            std::mem::forget(Library::new(&builtins)?);
+            let library = Box::leak(Box::new(Library::new(&path)?));
+            Ok::<_, libloading::Error>(Self {
+                path: path.clone(),
+                create: *library.get(b"nvrtcCreateProgram")?,
+                compile: *library.get(b"nvrtcCompileProgram")?,
+                log: (
+                    *library.get(b"nvrtcGetProgramLogSize")?,
+                    *library.get(b"nvrtcGetProgramLog")?,
+                ),
+                cubin: (*library.get(b"nvrtcGetCUBINSize")?, *library.get(b"nvrtcGetCUBIN")?),
+                destroy: *library.get(b"nvrtcDestroyProgram")?,
+            })
+        };
+        open().map_err(|error| Error::setup(format!("cannot load NVRTC: {error}")))
+    }
+
+    pub fn compile(&self, name: &[u8], text: &[u8], options: &[&[u8]]) -> Compiled {
+        let refused = Compiled { cubin: None, messages: Vec::new() };
+        let strings = [name, text].into_iter().chain(options.iter().copied()).map(CString::new);
+        let Ok(strings) = strings.collect::<Result<Vec<_>, _>>() else { return refused };
+        let pointers: Vec<_> = strings.iter().map(|string| string.as_ptr()).collect();
+        let mut program = null_mut();
+        // SAFETY: the strings outlive the program, which only this thread uses, and each buffer has
+        // the size that NVRTC asked for.
+        unsafe {
+            if (self.create)(&raw mut program, pointers[1], pointers[0], 0, null(), null()) != 0 {
+                return refused;
+            }
+            let status = (self.compile)(program, options.len() as c_int, pointers[2..].as_ptr());
+            let read = |(size, fetch): (Size, Fetch)| {
+                let mut length = 0;
+                let mut bytes = (size(program, &raw mut length) == 0).then(|| vec![0; length])?;
+                (length > 0 && fetch(program, bytes.as_mut_ptr()) == 0).then_some(bytes)
+            };
+            let cubin = if status == 0 { read(self.cubin) } else { None };
+            let mut messages = read(self.log).unwrap_or_default();
+            messages.retain(|byte| *byte != 0);
+            (self.destroy)(&raw mut program);
+            Compiled { cubin, messages }
+        }
+    }
+}
