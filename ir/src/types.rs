@@ -97,6 +97,13 @@ pub struct Record {
     pub has_procedures: bool,
 }
 
+impl Record {
+    /// Whether making, copying or ending an object runs code that its declaration holds.
+    pub fn has_lifetime(&self) -> bool {
+        self.declared_in_text && self.has_procedures
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     pub name: String,

@@ -10,10 +10,15 @@
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
+#if __cplusplus >= 202002L
+#include <concepts>
+#endif
 
 #include "rex_complex.cuh"
 
 namespace rex {
+
+template <class T> REX_INLINE const T &as_const(const T &object) { return object; }
 
 // The iterator of a loop that is shared out, at one of its iterations.
 template <class Iterator> REX_INLINE Iterator advanced(Iterator first, long distance) {

@@ -11,6 +11,13 @@
 
 namespace rex {
 
+// C's `flag++` and `flag--` on a `bool`.
+REX_INLINE bool step_after(bool &flag, int by) {
+    const bool before = flag;
+    flag += by;
+    return before;
+}
+
 // `__builtin_ctz`, which CUDA lacks.
 REX_INLINE int trailing_zeros(unsigned long long bits) { return __ffsll(bits) - 1; }
 
@@ -128,6 +135,28 @@ REX_INLINE Array<char, 1> elements(const Chars &text) { return span(text.data, t
 template <class T> REX_INLINE void construct(T &variable) {
     for (Index i = 0; i < Index(sizeof(T) / sizeof(Element<T>)); i++) new ((Element<T> *)&variable + i) Element<T>();
 }
+
+// Makes it the value that a function returns, with no copy between.
+template <class T, class Value> REX_INLINE void construct(T &variable, Value value) {
+    new ((void *)&variable) T(value());
+}
+
+// Runs its destructor at the end of the scope, which the whole block reaches.
+template <class T> class TeamLifetime {
+    T &variable;
+
+  public:
+    REX_INLINE explicit TeamLifetime(T &variable) : variable(variable) {}
+
+    REX_INLINE ~TeamLifetime() {
+        using Object = Element<T>;
+        if constexpr (!__has_trivial_destructor(Object)) {
+            __syncthreads();
+            for (Index i = sizeof(T) / sizeof(Object); is_main() && i-- > 0;) ((Object *)&variable)[i].~Object();
+            __syncthreads();
+        }
+    }
+};
 
 template <class To, class From> REX_INLINE void copy_elements(const To &to, const From &from) {
     const auto target = elements(to);

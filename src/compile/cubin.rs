@@ -19,7 +19,7 @@ use crate::{Session, process};
 
 impl Builder<'_> {
     pub(super) fn cubin(&self, module: &Module, architecture: &Architecture) -> Result<Artifact> {
-        let mut command = self.nvcc()?;
+        let mut command = self.nvcc(module)?;
         command.arg("-cubin").arg(format!("-arch={architecture}"));
         let origin = self.origin(module);
         let debugs = |(index, _): &(usize, _)| self.translated.files[*index].input.flags.debugs();
@@ -34,7 +34,7 @@ impl Builder<'_> {
             };
         }
         let parts = module.members.par_iter().map(|&(index, cuda)| {
-            let mut command = self.nvcc()?;
+            let mut command = self.nvcc(module)?;
             let number = architecture.capability();
             command.args(line_info).args(["-ltoir", "-rdc=true", "-gencode"]);
             command.arg(format!("arch=compute_{number},code=lto_{number}"));
@@ -66,9 +66,16 @@ impl Builder<'_> {
         self.folder.write(&name, &file.input.path, text.as_bytes())
     }
 
-    fn nvcc(&self) -> Result<Command> {
+    /// Device code is C++17, unless it comes from a later C++.
+    pub(super) fn standard(&self, module: &Module) -> u8 {
+        let is_later =
+            |(index, _): &(usize, _)| self.translated.files[*index].input.flags.is_cxx20();
+        if module.members.iter().any(is_later) { 20 } else { 17 }
+    }
+
+    fn nvcc(&self, module: &Module) -> Result<Command> {
         let mut command = Command::new(self.session.tools.nvcc()?);
-        command.arg("-std=c++17");
+        command.arg(format!("-std=c++{}", self.standard(module)));
         if !self.session.project.fused_multiply_add {
             command.arg("-fmad=false");
         }

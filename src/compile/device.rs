@@ -91,6 +91,7 @@ impl<'a> Builder<'a> {
             let mut command = Command::new(&compiler);
             let number = architecture.number();
             command.args(simulation::compiler_arguments(&prelude, number, &sources, output));
+            command.arg(format!("-std=gnu++{}", self.standard(module)));
             command.arg("-I").arg(assets.include());
             command.args(project.config.cuda.flags.iter().filter(|flag| flag.starts_with("-D")));
             command

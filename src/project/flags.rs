@@ -118,6 +118,12 @@ impl Flags {
         self.include_paths.splice(0..0, include_paths.iter().map(|path| folder(base, path)));
     }
 
+    /// Whether the last flag that chooses a standard asks for C++20 or a later one.
+    pub fn is_cxx20(&self) -> bool {
+        let standard = self.other.iter().rfind(|flag| flag.starts_with("-std="));
+        standard.is_some_and(|flag| flag.contains("++2"))
+    }
+
     /// Whether the last flag that chooses an amount of debug information asks for some.
     pub fn debugs(&self) -> bool {
         let mut levels = self.other.iter().filter_map(|flag| flag.strip_prefix("-g"));

@@ -130,7 +130,7 @@ impl Printer<'_> {
             Form::Value if copy.place == Place::Thread && copy.first && self.is_assignable(id) => {
                 self.bind(id, &original)
             }
-            Form::Value | Form::FixedView => self.team_variable(id, copy.place),
+            Form::Value | Form::FixedView => self.team_variable(id, copy.place, copy.first),
             Form::View => {
                 let is_text = matches!(self.unit[id].ty, Type::Character { .. });
                 let count = if is_text {
@@ -204,8 +204,8 @@ impl Printer<'_> {
         format!("{name}.data()")
     }
 
-    /// Declares a variable whose size is a constant.
-    pub(super) fn team_variable(&mut self, id: SymbolId, place: Place) {
+    /// Declares a variable whose size is a constant. One that is `initialized` gets a value next.
+    pub(super) fn team_variable(&mut self, id: SymbolId, place: Place, initialized: bool) {
         let symbol = &self.unit[id];
         let name = self.name(id);
         match (self.form(id), &symbol.ty) {
@@ -228,6 +228,9 @@ impl Printer<'_> {
                 };
                 let storage = self.storage(id, whole.trim_end(), Ok(1), place);
                 self.line(format!("auto &{name} = *{storage};"));
+                if self.has_constructor(ty) {
+                    self.begin_lifetime(id, initialized);
+                }
             }
             // Shared memory cannot hold a type that has a constructor.
             (_, ty) if self.has_constructor(ty) => {
@@ -237,7 +240,7 @@ impl Printer<'_> {
                     self.declarator(id, "").trim_end()
                 ));
                 self.line(format!("auto &{name} = {stage}.value();"));
-                self.line(format!("if (rex::is_main()) rex::construct({name});"));
+                self.begin_lifetime(id, initialized);
             }
             _ => {
                 let declarator = self
@@ -250,12 +253,37 @@ impl Printer<'_> {
         }
     }
 
+    fn begin_lifetime(&mut self, id: SymbolId, initialized: bool) {
+        let name = self.name(id);
+        if !(initialized && self.is_object(id)) {
+            self.line(format!("if (rex::is_main()) rex::construct({name});"));
+        }
+        if matches!(self.unit[id].ty.element(), Type::Record(record) if self.unit[*record].has_lifetime())
+        {
+            self.line(format!(
+                "const rex::TeamLifetime {}({name});",
+                self.derived_name(id, "lifetime")
+            ));
+        }
+    }
+
+    /// Whether a variable of the block gets its first value from a constructor.
+    fn is_object(&self, id: SymbolId) -> bool {
+        matches!(self.unit[id].ty, Type::Record(record) if self.unit[record].has_lifetime())
+    }
+
+    fn construct_from(&mut self, id: SymbolId, value: &str) {
+        let (name, ty) = (self.name(id), self.declarator(id, ""));
+        self.line(format!(
+            "rex::construct({name},{SOFT}[&]() -> {} {{ return {value}; }});",
+            ty.trim_end()
+        ));
+    }
+
     fn has_constructor(&self, ty: &Type) -> bool {
         match ty.element() {
             _ if matches!(ty, Type::Array(_) | Type::Character { .. }) => true,
-            Type::Record(record) => {
-                self.unit[*record].declared_in_text && self.unit[*record].has_procedures
-            }
+            Type::Record(record) => self.unit[*record].has_lifetime(),
             _ => false,
         }
     }
@@ -269,6 +297,9 @@ impl Printer<'_> {
         let (symbol, name) = (&self.unit[id], self.name(id));
         if symbol.ty.is_scalar() {
             return self.line(format!("{name} ={SOFT}{};", self.expr(value)));
+        }
+        if self.is_object(id) {
+            return self.construct_from(id, &self.expr(value));
         }
         let original = self.derived_name(id, "original");
         self.open("");
@@ -294,6 +325,8 @@ impl Printer<'_> {
             let (original, mine) = self.reduced(id, reduction);
             let operator = self.combiner_name(&reduction.combiner);
             self.line(call(&format!("rex::start_reduction<{operator}>"), [mine, original]) + ";");
+        } else if copy.first && copy.place != Place::Thread && self.is_object(id) {
+            self.construct_from(id, &self.derived_name(id, "original"));
         } else if copy.first && !(copy.place == Place::Thread && self.is_assignable(id)) {
             self.store(id, self.name(id), self.derived_name(id, "original"));
         } else if !copy.first && matches!(self.form(id), Form::View | Form::Address) {

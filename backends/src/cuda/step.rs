@@ -65,7 +65,9 @@ impl Printer<'_> {
                     ));
                 }
             }
-            StepKind::TeamVariable { symbol, place } => self.team_variable(*symbol, *place),
+            StepKind::TeamVariable { symbol, place, initialized } => {
+                self.team_variable(*symbol, *place, *initialized)
+            }
             StepKind::Initialize { symbol, value } => self.initialize(*symbol, value),
             StepKind::Copies(copies) => self.copies(copies, body),
             StepKind::Loops(loops) => self.shared_loops(loops, body),

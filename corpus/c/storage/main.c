@@ -1,4 +1,4 @@
-// Objects that C has and C++ lacks: variable-length arrays and compound literals.
+// What C has and C++ lacks: variable-length arrays, compound literals and some arithmetic.
 
 #include <stdint.h>
 #include <stdio.h>
@@ -96,7 +96,23 @@ static void literals(void) {
     show("literals", 4, result);
 }
 
+static void arithmetic(void) {
+    enum level { LOW, HIGH } level = HIGH;
+    struct{int unnamed;} box = {3};
+    _Bool flag = 1;
+    double result[3];
+#pragma omp target
+    {
+        // An enumeration with no negative constant is unsigned.
+        result[0] = level - 2;
+        result[1] = flag++ + box.unnamed;
+        result[2] = --flag;
+    }
+    show("arithmetic", 3, result);
+}
+
 int main(void) {
+    arithmetic();
     arrays(6, 4);
     literals();
 }

@@ -76,11 +76,13 @@ pub fn intrinsic(name: &str) -> Option<&str> {
     })
 }
 
-/// Whether a template of namespace `std` is one of `<type_traits>`, which only computes with types.
+/// Whether a template of namespace `std` is one of `<type_traits>` or `<concepts>`, which only
+/// compute with types.
 pub fn is_trait(name: &str) -> bool {
     const TRAITS: &str = "enable_if conditional decay common_type underlying_type make_signed \
         make_unsigned integral_constant bool_constant true_type false_type void conjunction \
-        disjunction negation";
+        disjunction negation integral floating_point signed_integral unsigned_integral same_as \
+        convertible_to derived_from";
     let stem = name.strip_suffix("_t").or(name.strip_suffix("_v")).unwrap_or(name);
     listed(TRAITS, stem) || ["is_", "remove_", "add_"].iter().any(|it| stem.starts_with(it))
 }

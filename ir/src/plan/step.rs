@@ -55,6 +55,8 @@ pub enum StepKind {
     TeamVariable {
         symbol: SymbolId,
         place: Place,
+        /// An `Initialize` step follows.
+        initialized: bool,
     },
     /// Stores a variable's initializer in it.
     Initialize {

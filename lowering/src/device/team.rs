@@ -134,12 +134,11 @@ impl Lowerer<'_> {
         }
         context.declare(symbol);
         let initializer = initializer.take();
-        if seen_by_all {
-            stmt = step(
-                StepKind::TeamVariable { symbol, place: self.team_place(symbol) },
-                Vec::new(),
-                span,
-            );
+        // A copy in each thread would be constructed and destroyed as many times.
+        let is_single = matches!(variable.ty.element(), Type::Record(record) if self.unit[*record].has_lifetime());
+        if seen_by_all || is_single {
+            let (place, initialized) = (self.team_place(symbol), initializer.is_some());
+            stmt = step(StepKind::TeamVariable { symbol, place, initialized }, Vec::new(), span);
         }
         output.for_all([stmt]);
         output.guarded.extend(

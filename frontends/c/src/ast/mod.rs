@@ -192,6 +192,7 @@ pub enum DeclKind {
     Enum,
     Enumerator,
     Namespace,
+    NamespaceAlias,
     /// `extern "C"`.
     Linkage,
     UsingDirective,

@@ -19,7 +19,10 @@ impl Converter {
         }
         let definition = (api.getCursorDefinition)(cursor);
         // For these, libclang gives the definition of what they name.
-        let only_names = matches!(cursor.kind, CXCursor_UsingDirective | CXCursor_FriendDecl);
+        let only_names = matches!(
+            cursor.kind,
+            CXCursor_UsingDirective | CXCursor_FriendDecl | CXCursor_NamespaceAlias
+        );
         let defined = (api.isDeclaration)(definition.kind) != 0 && !only_names;
         let cursor = if defined { definition } else { cursor };
         let name = match (api.Cursor_isAnonymous)(cursor) {
@@ -291,6 +294,7 @@ fn kind(kind: CXCursorKind, name: &str) -> DeclKind {
         CXCursor_EnumDecl => DeclKind::Enum,
         CXCursor_EnumConstantDecl => DeclKind::Enumerator,
         CXCursor_Namespace => DeclKind::Namespace,
+        CXCursor_NamespaceAlias => DeclKind::NamespaceAlias,
         CXCursor_LinkageSpec => DeclKind::Linkage,
         CXCursor_UsingDirective => DeclKind::UsingDirective,
         CXCursor_UsingDeclaration => DeclKind::Using,

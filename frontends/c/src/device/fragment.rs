@@ -190,6 +190,9 @@ impl Builder<'_> {
             let message = format!("device code cannot take the address of `{}`", entity.name);
             return Err(self.unsupported(at, message).help("call the function by its name"));
         }
+        if entity.kind == DeclKind::Other && entity.at.is_some() && !ast.is_local(decl) {
+            self.need_variable_template(decl, at)?;
+        }
         if entity.kind == DeclKind::Enumerator {
             self.mention(id, decl, draft)?;
         }
@@ -208,6 +211,7 @@ impl Builder<'_> {
             return Ok(true);
         }
         self.scope.bound.insert(decl, symbol);
+        self.keep_const(id, decl, draft);
         let name = self.unit[symbol].name.replace("::", "_");
         if tokens.len() > 1 || name != entity.name {
             self.check_not_hidden(id, &name)?;
@@ -242,6 +246,12 @@ impl Builder<'_> {
         }
         match entity.kind {
             DeclKind::Field | DeclKind::Other | DeclKind::Namespace => Ok(()),
+            DeclKind::NamespaceAlias => {
+                self.namespace_path(decl)
+                    .into_iter()
+                    .for_each(|path| draft.edits.replace(tokens.clone(), path));
+                Ok(())
+            }
             DeclKind::TypeParameter | DeclKind::ValueParameter | DeclKind::TemplateParameter => {
                 Ok(())
             }

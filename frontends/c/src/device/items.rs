@@ -161,7 +161,9 @@ impl Builder<'_> {
         }
         if is_tag && ast[decl].name.is_empty() && !self.nests(item, node) {
             let brace = tokens.clone().find(|&at| self.text.is(at, "{") || self.text.is(at, ":"));
-            draft.edits.insert(brace.unwrap_or(tokens.start), &(self.tag_name(decl) + " "));
+            let brace = brace.unwrap_or(tokens.start);
+            let blank = if self.text.tokens[brace].leading.is_empty() { " " } else { "" };
+            draft.edits.insert(brace, &format!("{blank}{} ", self.tag_name(decl)));
         }
         if kind.is_class() {
             self.make_public(node, draft);
@@ -315,5 +317,18 @@ impl Builder<'_> {
             "const "
         };
         Ok(format!("static __device__ {qualifier}{declared} = {value};"))
+    }
+
+    /// The namespace that an alias stands for, by its full name.
+    pub(super) fn namespace_path(&self, mut decl: DeclId) -> Option<String> {
+        let ast = self.ast;
+        while ast[decl].kind == DeclKind::NamespaceAlias {
+            let target = *ast[*ast[decl].nodes.first()?].children.last()?;
+            decl = ast[target].decl.filter(|&it| it != decl)?;
+        }
+        let path = [decl].into_iter().chain(ast.ancestors(decl)).map(|it| &*ast[it].name);
+        let mut path: Vec<&str> = path.filter(|name| !name.is_empty()).collect();
+        path.reverse();
+        Some(path.join("::"))
     }
 }

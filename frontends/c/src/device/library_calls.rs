@@ -63,6 +63,9 @@ impl Builder<'_> {
             named
                 .into_iter()
                 .for_each(|node| self.qualify_with_std(ast[node].tokens.start, name, draft));
+            if let ("min" | "max" | "clamp", Some(&first)) = (name, arguments.first()) {
+                self.need_operation(ast[first].ty, "operator<", false, at, draft)?;
+            }
             return Ok(());
         }
         if let Some(intrinsic) = library::intrinsic(name) {

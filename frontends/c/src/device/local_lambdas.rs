@@ -4,6 +4,7 @@ use rex_ir::omp::Leaf;
 use rex_ir::{Expr, ExprKind, Spelling, StmtKind, Storage};
 
 use super::fragment::Draft;
+use super::object::THIS;
 use super::uses::{self, Context};
 use super::{Builder, Outcome, Owner};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
@@ -62,7 +63,7 @@ impl Builder<'_> {
             return Ok(());
         };
         let copies_all = self.text.is(start + 1, "=");
-        let (mut seen, mut added) = (Vec::new(), String::new());
+        let (mut seen, mut added) = (Vec::new(), Vec::new());
         for decl in ast.descendants(body).filter_map(|it| uses::named(ast, it)) {
             let variable = &ast[decl];
             let is_outer = variable.at.is_some_and(|at| !draft.tokens.contains(&at));
@@ -91,16 +92,35 @@ impl Builder<'_> {
                     }
                 }
                 Some(at) => draft.edits.wrap(at..at + 1, "", &format!(" = {name}")),
-                None if is_copied => added += &format!(", {name} = {name}"),
+                None if is_copied => added.push(format!("{name} = {name}")),
                 None if is_shared && !self.text.is(start + 1, "&") => {
-                    added += &format!(", &{name} = {name}")
+                    added.push(format!("&{name} = {name}"))
                 }
                 None => {}
             }
         }
-        let added = if close == start + 1 { added.trim_start_matches(", ") } else { &added };
-        if !added.is_empty() {
-            draft.edits.insert(close, added);
+        let has_default =
+            copies_all || (self.text.is(start + 1, "&") && self.text.is(start + 2, ","));
+        match (start..close).find(|&at| self.text.is(at, "this")) {
+            Some(at) if self.text.is(at - 1, "*") => {
+                return Err(self
+                    .unsupported(at, "in a region, a lambda cannot copy `*this`")
+                    .help("copy the members that it needs"));
+            }
+            Some(at) => {
+                added.extend(self.scope.object.filter(|_| !has_default).map(|_| THIS.to_string()));
+                let tokens = match added.is_empty() {
+                    true if self.text.is(at + 1, ",") => at..at + 2,
+                    true if self.text.is(at - 1, ",") => at - 1..at + 1,
+                    _ => at..at + 1,
+                };
+                draft.edits.replace(tokens, added.join(", "));
+            }
+            None if added.is_empty() => {}
+            None => draft.edits.insert(
+                close,
+                &format!("{}{}", if close == start + 1 { "" } else { ", " }, added.join(", ")),
+            ),
         }
         Ok(())
     }

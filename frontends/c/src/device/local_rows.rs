@@ -9,7 +9,7 @@ use super::types::{array_of, declarator, pointer_to};
 use super::uses::Context;
 use super::variables::Extent;
 use super::{Builder, Outcome, Owner};
-use crate::ast::{DeclId, DeclKind, Length, NodeId, NodeKind, Shape, TypeId, Unary};
+use crate::ast::{DeclId, DeclKind, Length, NodeId, NodeKind, Shape, Unary};
 
 /// What the declaration of such an array comes to.
 struct Allocation {
@@ -36,10 +36,7 @@ impl Builder<'_> {
     fn allocation(&mut self, id: NodeId, decl: DeclId, draft: &mut Draft) -> Outcome<Allocation> {
         let (ast, at) = (self.ast, self.ast[id].tokens.start);
         let (name, element) = (self.device_word(&ast[decl].name), ast.element(ast[decl].ty));
-        let is_constructed = self.cxx
-            && ast.layout(element).is_some()
-            && self.initializer(id).is_some()
-            && !self.is_trivial(element);
+        let is_constructed = self.cxx && !self.is_trivial(element);
         let is_copied = self.copied_variables(&self.scope.tokens).contains(&decl);
         let Spelling { before, after } = self.spelling(element, at)?;
         if is_constructed
@@ -79,21 +76,6 @@ impl Builder<'_> {
             count: format!("(long){}", lengths.join(" * ")),
             pointer: pointer_to(row),
         })
-    }
-
-    fn is_trivial(&self, ty: TypeId) -> bool {
-        let ast = self.ast;
-        let Some(layout) = ast.layout(ast.element(ty)) else { return true };
-        let is_special =
-            |&it: &DeclId| ast[it].kind == DeclKind::SpecialMember && self.is_written(it);
-        let is_plain = |&field: &DeclId| {
-            ast[field].at.is_some()
-                && self.initialized(field).is_none()
-                && self.is_trivial(ast[field].ty)
-        };
-        layout.bases.is_empty()
-            && !layout.methods.iter().any(is_special)
-            && layout.fields.iter().all(is_plain)
     }
 
     /// Rewrites a statement that declares one, and says whether it is such a statement.

@@ -4,6 +4,7 @@ mod atomic;
 mod braces;
 mod calls;
 mod clauses;
+mod constness;
 mod constructs;
 mod declarations;
 mod declared;
@@ -44,7 +45,7 @@ use rex_ir::{
 };
 
 use crate::Options;
-use crate::ast::{Ast, Decl, DeclId, NodeId, Tokens};
+use crate::ast::{Ast, Decl, DeclId, NodeId, Tokens, TypeId};
 use crate::library;
 use crate::preprocess::Table;
 use crate::sites::{Site, Unread};
@@ -91,6 +92,7 @@ struct Builder<'a> {
     options: &'a Options,
     sources: &'a Sources,
     cxx: bool,
+    overloaded_types: Vec<TypeId>,
     unit: Unit,
     diagnostics: Vec<Diagnostic>,
     failures: Failures,
@@ -170,6 +172,7 @@ impl<'a> Builder<'a> {
             options,
             sources,
             cxx: unit.language == Language::Cxx,
+            overloaded_types: constness::overloaded_types(ast),
             unit,
             diagnostics: Vec::new(),
             failures,

@@ -180,7 +180,30 @@ impl Builder<'_> {
             }
             _ => ast.patterns(decl).flat_map(|each| ast[each].nodes.iter().copied()).collect(),
         };
-        let local = ast.is_local(decl);
+        self.need_nodes(nodes, ast.is_local(decl))
+    }
+
+    /// Clang tells nothing of a variable template but its name, so all its specializations go along.
+    pub(super) fn need_variable_template(&mut self, decl: DeclId, at: usize) -> Outcome<()> {
+        let (ast, name) = (self.ast, &self.ast[decl].name);
+        let is_it = |&node: &NodeId| {
+            ast[node]
+                .decl
+                .is_some_and(|it| ast[it].kind == DeclKind::Other && ast[it].name == *name)
+        };
+        let nodes: Vec<NodeId> = ast.outer_declarations().into_iter().filter(is_it).collect();
+        let is_constant =
+            |&node: &NodeId| ast[node].tokens.clone().any(|at| self.text.is(at, "constexpr"));
+        if nodes.is_empty() || !nodes.iter().all(is_constant) {
+            return Err(self
+                .unsupported(at, format!("device code cannot use `{name}`"))
+                .help("a variable template must be `constexpr`, and outside any class"));
+        }
+        self.need_nodes(nodes, false)
+    }
+
+    fn need_nodes(&mut self, nodes: Vec<NodeId>, local: bool) -> Outcome<()> {
+        let ast = self.ast;
         for node in nodes {
             let Some(item) = self.item_at(self.anchor(node), local) else { continue };
             let key = (ast[item.node].tokens.end, ast[item.node].tokens.start);
@@ -235,7 +258,7 @@ impl Builder<'_> {
     }
 
     /// Clang lists no templates among a class's methods.
-    fn default_constructor_templates(&self, ty: TypeId) -> Vec<DeclId> {
+    pub(super) fn default_constructor_templates(&self, ty: TypeId) -> Vec<DeclId> {
         let ast = self.ast;
         let Shape::Record(class) = ast[ty].shape else { return Vec::new() };
         let definition = ast.patterns(class).last().and_then(|it| ast[it].definition);

@@ -16,7 +16,7 @@ use super::object::THIS;
 use super::types::declarator;
 use super::uses::{self, Context};
 use super::{Builder, Outcome, Owner, Scope};
-use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
+use crate::ast::{DeclId, NodeId, NodeKind, Shape};
 use crate::sites::Site;
 
 #[derive(Default)]
@@ -145,9 +145,7 @@ impl<'a> Builder<'a> {
                 let symbol = this.use_variable(decl, tokens.start)?;
                 let symbol =
                     symbol.filter(|&it| !matches!(this.unit[it].storage, Storage::Global(_)));
-                taken.extend(
-                    symbol.map(|symbol| (this.reference_to(decl, symbol, tokens.start), mention)),
-                );
+                taken.extend(symbol.map(|symbol| (this.reference_to(decl, symbol), mention)));
             }
             Ok((body, taken))
         });
@@ -198,23 +196,14 @@ impl<'a> Builder<'a> {
         Ok(Construct { procedure, tag, arguments, takes_this })
     }
 
-    /// The parameter for a variable. Which overload of a method is called depends on its `const`.
-    fn reference_to(&self, decl: DeclId, symbol: SymbolId, at: usize) -> String {
+    /// The parameter for a variable.
+    fn reference_to(&self, decl: DeclId, symbol: SymbolId) -> String {
         let (ast, symbol) = (self.ast, &self.unit[symbol]);
         let ty = ast.referent(ast[decl].ty);
-        let is_mutable =
-            |&node: &NodeId| ast[node].tokens.clone().any(|at| self.text.is(at, "mutable"));
-        let in_const_object = ast[decl].kind == DeclKind::Field
-            && ty == ast[decl].ty
-            && !ast[ty].is_const
-            && ast.layout(ast.element(ty)).is_some()
-            && self.method_at(at).is_ok_and(|(method, _)| ast[method].is_const_method)
-            && !ast.patterns(decl).flat_map(|it| &ast[it].nodes).any(is_mutable);
         let spelling = self.spell(ty, true);
         let name = format!("&{}", symbol.name.replace("::", "_"));
         let is_array = matches!(ast[ty].shape, Shape::Array(..)) && spelling.after.starts_with('[');
-        let declared = declarator(&spelling, &if is_array { format!("({name})") } else { name });
-        if in_const_object { format!("const {declared}") } else { declared }
+        declarator(&spelling, &if is_array { format!("({name})") } else { name })
     }
 
     /// A construct's tag as its template spells it, and as the current instantiation has it.

@@ -4,7 +4,7 @@ use super::fragment::Draft;
 use super::types::complex_name;
 use super::uses;
 use super::{Builder, Outcome, Owner};
-use crate::ast::{DeclKind, NodeId, NodeKind, Shape, TypeId, Unary};
+use crate::ast::{Binary, DeclKind, NodeId, NodeKind, Shape, TypeId, Unary};
 
 impl Builder<'_> {
     /// Says whether the node and its children have been dealt with.
@@ -18,7 +18,22 @@ impl Builder<'_> {
             (NodeKind::Subscript | NodeKind::Name, _) if self.flatten_subscripts(id, draft)? => {
                 return Ok(true);
             }
-            (NodeKind::Unary(_) | NodeKind::Binary(_), _) => self.check_rows(id)?,
+            (NodeKind::Unary(Unary::Step { by, prefix }), &[flag])
+                if *self.ast.shape(flag) == Shape::Bool =>
+            {
+                let flag = self.moved_text(flag, draft)?;
+                let text = if prefix {
+                    format!("(({flag}) += {by})")
+                } else {
+                    format!("rex::step_after({flag}, {by})")
+                };
+                draft.edits.replace(node.tokens.clone(), text);
+                return Ok(true);
+            }
+            (NodeKind::Unary(_) | NodeKind::Binary(_), _) => {
+                self.check_rows(id)?;
+                self.keep_unsigned(id, draft)?;
+            }
             (NodeKind::Cast, _) if self.points_to_variable_rows(node.ty) => {
                 return self.flatten_cast(id, draft);
             }
@@ -81,6 +96,25 @@ impl Builder<'_> {
         match binds_tightly {
             true => draft.edits.wrap(tokens, &format!("({name})"), ""),
             false => draft.edits.wrap(tokens, &format!("({name})("), ")"),
+        }
+        Ok(())
+    }
+
+    /// In C an enumeration with no negative constant computes as `unsigned`, and in C++ as `int`.
+    fn keep_unsigned(&mut self, operation: NodeId, draft: &mut Draft) -> Outcome<()> {
+        use Binary::*;
+        let ast = self.ast;
+        let sign_matters = match ast[operation].kind {
+            NodeKind::Binary(Equal | NotEqual | And | Or | Comma) => false,
+            NodeKind::Binary(_) | NodeKind::Unary(Unary::Arithmetic) => !self.cxx,
+            _ => false,
+        };
+        for operand in ast.operands(operation).filter(|_| sign_matters) {
+            let is_unsigned =
+                matches!(ast.shape(operand), Shape::Integer { signed: false, bytes: 4, .. });
+            if is_unsigned && matches!(ast.shape(ast.written(operand)), Shape::Enum(_)) {
+                self.cast(operand, ast[operand].ty, draft)?;
+            }
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use rex_ir::{Field, Indirection, Record, RecordId, Spelling, Type};
 
 use super::{Builder, Outcome};
-use crate::ast::{DeclId, DeclKind, Length, Shape, TypeId};
+use crate::ast::{DeclId, DeclKind, Length, NodeId, Shape, TypeId};
 use crate::library;
 
 impl Builder<'_> {
@@ -34,7 +34,7 @@ impl Builder<'_> {
         }
         let ast = self.ast;
         let layout = ast[decl].record.as_deref()?;
-        let is_special = |&method: &DeclId| ast[method].kind == DeclKind::SpecialMember;
+
         let id = self.unit.add_record(Record {
             name: if self.cxx { self.qualified_name(decl) } else { self.tag_name(decl) },
             span: self.decl_span(decl),
@@ -42,10 +42,7 @@ impl Builder<'_> {
             size: layout.size,
             alignment: layout.alignment,
             declared_in_text: true,
-            has_procedures: layout
-                .methods
-                .iter()
-                .any(|each| is_special(each) && self.is_written(*each)),
+            has_procedures: self.cxx && !self.is_trivial(ast[decl].ty),
         });
         self.records.insert(decl, id);
         let mut fields = Vec::new();
@@ -76,6 +73,37 @@ impl Builder<'_> {
             let indirection = Indirection::Direct;
             fields.push(Field { name, ty, indirection, offset, size, default: None });
         }
+    }
+
+    /// Whether no code runs when an object is made, copied or destroyed.
+    pub(super) fn is_trivial(&self, ty: TypeId) -> bool {
+        let (ast, ty) = (self.ast, self.ast.element(ty));
+        let (&Shape::Record(class), Some(layout)) = (&ast[ty].shape, ast.layout(ty)) else {
+            return true;
+        };
+        let is_special =
+            |&it: &DeclId| ast[it].kind == DeclKind::SpecialMember && self.is_written(it);
+        let has_value = |&field: &DeclId| {
+            let mut nodes =
+                ast.patterns(class).flat_map(|it| &ast[it].nodes).flat_map(|&it| &ast[it].children);
+            let is_it = |&&node: &&NodeId| {
+                ast[node].decl.is_some_and(|it| ast[it].at == ast[field].at)
+                    && ast.declares(node) == Some(DeclKind::Field)
+            };
+            let after_name =
+                |&node: &NodeId| ast[field].at.unwrap_or_default()..ast[node].tokens.end;
+            nodes.find(is_it).is_some_and(|node| {
+                after_name(node).any(|at| self.text.is(at, "=") || self.text.is(at, "{"))
+            })
+        };
+        let mut parts =
+            layout.fields.iter().map(|&it| ast[it].ty).chain(layout.bases.iter().map(|it| it.0));
+        let is_constructed = self.is_library_class(class) && ast[class].name != "array";
+        !is_constructed
+            && !layout.methods.iter().any(is_special)
+            && self.default_constructor_templates(ty).is_empty()
+            && !layout.fields.iter().any(has_value)
+            && parts.all(|part| self.is_trivial(part))
     }
 
     pub(super) fn size_and_alignment(&self, ty: TypeId) -> (u64, u64) {

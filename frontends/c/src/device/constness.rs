@@ -1,0 +1,95 @@
+//! The `const` of objects that a kernel declares anew.
+//!
+//! A symbol's spelling has no qualifiers, so that it can declare copies. Where `const` chooses
+//! among overloads, each mention gets it back.
+
+use std::collections::HashMap;
+
+use super::fragment::Draft;
+use super::{Builder, Owner};
+use crate::ast::{Ast, Decl, DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
+
+/// The types whose constant and other objects some overloads tell apart.
+pub fn overloaded_types(ast: &Ast) -> Vec<TypeId> {
+    let mut sets: HashMap<(&str, Option<DeclId>), Vec<&Decl>> = HashMap::new();
+    for function in ast
+        .decls
+        .iter()
+        .filter(|it| it.kind.is_function() && it.at.is_some() && it.kind != DeclKind::SpecialMember)
+    {
+        sets.entry((&function.name, function.parent)).or_default().push(function);
+    }
+    let objects = |function: &Decl| -> Vec<(TypeId, bool)> {
+        let class = function.parent.filter(|_| function.kind == DeclKind::Method);
+        let parameters = match &ast[function.ty].shape {
+            Shape::Function { parameters, .. } => &parameters[..],
+            _ => &[],
+        };
+        let reached = parameters.iter().filter_map(|&ty| match ast[ty].shape {
+            Shape::Pointer(inner) | Shape::Reference(inner) => {
+                Some((ast.element(inner), ast[inner].is_const))
+            }
+            _ => None,
+        });
+        class.map(|it| (ast[it].ty, function.is_const_method)).into_iter().chain(reached).collect()
+    };
+    let mut found: Vec<TypeId> = Vec::new();
+    for set in sets.values().filter(|set| set.len() > 1) {
+        let objects: Vec<_> = set.iter().map(|function| objects(function)).collect();
+        for (index, own) in objects.iter().enumerate() {
+            let others =
+                || objects.iter().enumerate().filter(|it| it.0 != index).flat_map(|it| it.1);
+            let is_told = |&&(ty, is_const): &&(TypeId, bool)| {
+                !is_const && others().any(|&(other, is_const)| is_const && ast.same_type(ty, other))
+            };
+            found.extend(own.iter().filter(is_told).map(|it| it.0));
+        }
+    }
+    found
+}
+
+impl Builder<'_> {
+    fn holds_overloaded(&self, ty: TypeId) -> bool {
+        let (ast, ty) = (self.ast, self.ast.element(ty));
+        let layout = ast.layout(ty).into_iter();
+        let mut parts = layout.flat_map(|it| {
+            it.fields.iter().map(|&field| ast[field].ty).chain(it.bases.iter().map(|base| base.0))
+        });
+        self.overloaded_types.iter().any(|&it| ast.same_type(it, ty))
+            || parts.any(|part| self.holds_overloaded(part))
+    }
+
+    /// Whether a variable is `const`, or a member that the method at a token cannot change.
+    fn is_const_at(&self, decl: DeclId, at: usize) -> bool {
+        let (ast, variable) = (self.ast, &self.ast[decl]);
+        let declaration = variable.at.and_then(|at| {
+            ast.path_to(at).into_iter().rfind(|&it| ast.declares(it) == Some(DeclKind::Field))
+        });
+        let is_mutable = declaration
+            .is_some_and(|node| ast[node].tokens.clone().any(|at| self.text.is(at, "mutable")));
+        let ty = ast.referent(variable.ty);
+        ast[ty].is_const
+            || (variable.kind == DeclKind::Field
+                && ty == variable.ty
+                && !is_mutable
+                && self.method_at(at).is_ok_and(|(method, _)| ast[method].is_const_method))
+    }
+
+    pub(super) fn keep_const(&self, mention: NodeId, decl: DeclId, draft: &mut Draft) {
+        let (ast, tokens) = (self.ast, self.ast[mention].tokens.clone());
+        let (at, ty) = (tokens.start, ast.referent(ast[decl].ty));
+        let is_object = matches!(ast[ty].shape, Shape::Record(_) | Shape::Array(..))
+            && !self.is_variable_length(decl);
+        let is_written =
+            self.scope.owner == Owner::Procedure && ast[decl].kind == DeclKind::Parameter;
+        if !is_object || is_written || !self.holds_overloaded(ty) || !self.is_const_at(decl, at) {
+            return;
+        }
+        let lambda = self.path_to(at).into_iter().rfind(|&it| ast[it].kind == NodeKind::Lambda);
+        let is_capture =
+            lambda.and_then(|it| ast.body(it)).is_some_and(|body| at < ast[body].tokens.start);
+        if !is_capture && !self.text.is(at.wrapping_sub(2), "decltype") {
+            draft.edits.wrap(tokens, "rex::as_const(", ")");
+        }
+    }
+}
