@@ -20,6 +20,11 @@ namespace rex {
 
 template <class T> REX_INLINE const T &as_const(const T &object) { return object; }
 
+// A function of <cmath> in a template. It computes in `double` unless all arguments are `float`,
+// where CUDA has no overload for integers, or one that keeps `float`.
+template <class... T> using Promoted = Choose<(is_same<T, float> && ...), float, double>;
+#define REX_PROMOTING(name) [](auto... x) { using Real = rex::Promoted<decltype(x)...>; return ::name(Real(x)...); }
+
 // The iterator of a loop that is shared out, at one of its iterations.
 template <class Iterator> REX_INLINE Iterator advanced(Iterator first, long distance) {
     first += distance;

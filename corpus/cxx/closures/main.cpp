@@ -1,5 +1,6 @@
-// Lambdas that templates and macros make, and lambda variables beside directives.
+// Generic lambdas, lambdas that templates and macros make, and lambda variables beside directives.
 
+#include <cmath>
 #include <cstdio>
 
 #define KERNEL [=]
@@ -57,7 +58,33 @@ static void beside_directives() {
     std::printf("\n");
 }
 
+static int weight(int) { return 1; }
+static int weight(double) { return 100; }
+
+static void generic() {
+    int whole[4] = {};
+    double real[4] = {};
+    const int offset = whole[0] + 3;
+    auto fill = [offset](auto *values, int n) {
+#pragma omp target teams distribute parallel for map(values[:n])
+        for (int i = 0; i < n; i++) values[i] = i / 2.0 + offset + weight(values[i]);
+    };
+    fill(whole, 4);
+    fill(real, 4);
+
+    int *counts = whole;
+#pragma omp target data map(whole)
+    forall(4, [=](auto i) { counts[i] += weight(i); });
+#pragma omp target
+    {
+        auto heavy = [](auto value) { return weight(value) + std::sqrt(value); };
+        real[0] = heavy(4) + heavy(2.25);
+    }
+    std::printf("%d %g %g\n", whole[3], real[0], real[3]);
+}
+
 int main() {
+    generic();
     double values[3] = {10, 21, 32};
     divide<double, 1>(values, 3);
     divide<unsigned int, 1>(values, 2);

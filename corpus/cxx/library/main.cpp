@@ -18,6 +18,8 @@ template <class T, enable_if_t<!is_integral<T>::value, int> = 0> T half(T x) {
     return T(Wide(x) / 2 + sizeof(Wide) + numeric_limits<T>::digits);
 }
 
+template <class T> double cube(T x) { return pow(x, 3) + sqrt(x); }
+
 template <class T> struct Box {
     T value;
 };
@@ -54,7 +56,7 @@ int main() {
         const complex<double> z(1, 2);
         result[2] = (pow(z, 3) + pow(z, -2) + pow(z, 0.5) + pow(2.0, z) + pow(z, z)).real();
         result[3] = (polar(2.0, 0.5) * tanh(z) + tan(z) - sinh(z) / cosh(z)).imag() + pow(2.f, 3);
-        result[4] = square.twice();
+        result[4] = square.twice() + cube(1001.1f) + cube(4) + cube(0.5);
     }
     for (double value : result) printf("%.6f\n", value);
     boxes(5);

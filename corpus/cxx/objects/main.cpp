@@ -81,7 +81,17 @@ static void lifetimes() {
     std::printf("%d %d %d, %d %d\n", counts[1][0], counts[1][1], counts[1][2], result[4], result[7]);
 }
 
+static void halve(auto &value) {
+#pragma omp target map(value)
+    value /= 2;
+}
+
 int main() {
+    int whole = 7;
+    double real = 7;
+    halve(whole);
+    halve(real);
+    std::printf("%d %g\n", whole, real);
     overloads(Probe(), 3);
     lifetimes();
 }

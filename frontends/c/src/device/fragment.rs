@@ -161,7 +161,7 @@ impl Builder<'_> {
         if node.kind.is_expression() && !self.is_system_constant(id) {
             self.need_type_unless_inside(node.ty, at, draft)?;
         }
-        ast[id].children.iter().try_for_each(|&child| self.scan(child, draft))?;
+        self.parts_to_scan(id).into_iter().try_for_each(|part| self.scan(part, draft))?;
         if node.kind == NodeKind::Lambda { self.pin_captures(id, draft) } else { Ok(()) }
     }
 

@@ -50,7 +50,8 @@ impl Builder<'_> {
         let is_instance = |it: DeclId| ast[it].kind.is_function() && ast[it].pattern.is_some();
         let is_known = match home {
             Some((_, site)) => {
-                self.unsupported_template(site).is_none() && !lambdas.any(|it| self.is_generic(it))
+                self.unsupported_template(site).is_none()
+                    && !lambdas.any(|it| self.is_generic_lambda(it))
             }
             None => !ast.ancestors(closure).any(is_instance),
         };
@@ -157,7 +158,7 @@ impl Builder<'_> {
         self.note_captures(&parts, &symbols, self.span(mention), &mut inner)?;
 
         let outer = self.scope.captures.replace(symbols);
-        let children = ast[parts.node].children.iter().copied();
+        let children = self.parts_to_scan(parts.node).into_iter();
         let mut children = children.filter(|&child| ast[child].tokens.start >= parts.rest);
         let scanned = self.at_lambda(closure, |this, home| {
             home.map_or(Ok(()), |home| this.substitute(home, &mut inner))?;

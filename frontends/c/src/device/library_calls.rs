@@ -1,7 +1,7 @@
 //! Calls from device code to the standard libraries.
 
 use super::fragment::Draft;
-use super::{Builder, Outcome};
+use super::{Builder, Outcome, Owner};
 use crate::ast::{Decl, DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::library::{self, Routine};
 
@@ -80,7 +80,7 @@ impl Builder<'_> {
             Routine::Output | Routine::Free => summary.has_effects = true,
             Routine::Allocate => (summary.has_effects, summary.allocates) = (true, true),
             Routine::Pure if name.starts_with("mem") => summary.has_effects = true,
-            Routine::Pure => self.pin_overload(callee, &arguments, draft)?,
+            Routine::Pure => self.pin_overload(id, callee, &arguments, draft)?,
         }
         Ok(())
     }
@@ -112,10 +112,22 @@ impl Builder<'_> {
         }
     }
 
+    /// Whether the text at a token serves several instantiations in the device file.
+    fn in_shared_text(&self, at: usize) -> bool {
+        self.in_template(at)
+            || self.ast.path_to(at).into_iter().any(|node| {
+                self.scope.owner == Owner::Declaration
+                    && self.ast.declares(node).is_some_and(|it| {
+                        matches!(it, DeclKind::FunctionTemplate | DeclKind::ClassTemplate)
+                    })
+            })
+    }
+
     /// CUDA overloads the math functions, so `sqrt` of a `float` would be computed in single
     /// precision where C promotes it. A cast keeps the function that the host calls.
     fn pin_overload(
         &mut self,
+        call: NodeId,
         callee: DeclId,
         arguments: &[NodeId],
         draft: &mut Draft,
@@ -128,6 +140,16 @@ impl Builder<'_> {
         let promotes =
             function.pattern.is_some() && matches!(ast[*result].shape, Shape::Real { .. });
         let takes_count = matches!(function.name.as_str(), "ldexp" | "scalbn" | "scalbln");
+        let takes_numbers =
+            !takes_count && parameters.iter().all(|&it| ast[it].shape.is_arithmetic());
+        if promotes && takes_numbers && self.in_shared_text(ast[call].tokens.start) {
+            for name in ast.operands(call).filter(|&operand| ast.names_callee(call, operand)) {
+                draft
+                    .edits
+                    .replace(ast[name].tokens.clone(), format!("REX_PROMOTING({})", function.name));
+            }
+            return Ok(());
+        }
         for (index, (&argument, &parameter)) in arguments.iter().zip(parameters).enumerate() {
             let is_number = ast[parameter].shape.is_arithmetic();
             let wanted = if promotes && !(takes_count && index > 0) { *result } else { parameter };
@@ -136,7 +158,7 @@ impl Builder<'_> {
             // A cast in a template must suit all its instantiations, as one does that the lack
             // of an overload for `float` calls for.
             let suits = (!promotes && matches!(ast[given].shape, Shape::Real { .. }))
-                || !self.in_template(ast[argument].tokens.start);
+                || !self.in_shared_text(ast[argument].tokens.start);
             if is_number && !is_complex && suits && !ast.same_type(wanted, given) {
                 self.cast(argument, wanted, draft)?;
             }

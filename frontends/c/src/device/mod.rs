@@ -29,6 +29,7 @@ mod rewrite;
 mod rows;
 mod statements;
 mod switches;
+mod template_parameters;
 mod templates;
 mod text_functions;
 mod types;
@@ -51,7 +52,7 @@ use crate::preprocess::Table;
 use crate::sites::{Site, Unread};
 use crate::text::Text;
 
-pub use templates::template_parameters;
+pub use template_parameters::template_parameters;
 
 type Outcome<T> = Result<T, Diagnostic>;
 

@@ -23,7 +23,8 @@ impl Builder<'_> {
         let functions = self.path_to(at).into_iter().filter_map(|node| {
             ast[node].decl.filter(|_| ast.declares(node).is_some_and(|it| it.is_function()))
         });
-        let method = functions.last().and_then(|it| Some((it, ast[it].parent?)));
+        let methods = functions.filter_map(|it| Some((it, ast[it].parent?)));
+        let method = methods.filter(|&(_, class)| !self.is_closure(class)).last();
         method
             .filter(|&(_, class)| ast[class].record.is_some())
             .ok_or_else(|| self.unsupported(at, "rex cannot use `this` outside a member function"))

@@ -106,15 +106,6 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(super) fn in_template(&self, at: usize) -> bool {
-        let ast = self.ast;
-        let is_template = |decl: DeclId| {
-            matches!(ast[decl].kind, DeclKind::FunctionTemplate | DeclKind::ClassTemplate)
-        };
-        let function = self.function_at(at).and_then(|node| ast[node].decl);
-        function.is_some_and(|function| ast.ancestors(function).chain([function]).any(is_template))
-    }
-
     fn check_home(&self, site: &Site) -> Outcome<()> {
         let is_repeated = self.sites.iter().filter(|other| other.span == site.span).count() > 1;
         let repeated = is_repeated.then_some("text that the file includes twice");

@@ -6,54 +6,8 @@ use rex_ir::{DormantRegion, Region, TemplateArgument, TemplateParameter};
 use super::fragment::Draft;
 use super::types::declarator;
 use super::{Builder, Outcome};
-use crate::ast::{Ast, DeclId, DeclKind, Node, NodeId, NodeKind, Shape, TypeId};
-use crate::sites::{Parameters, Probed, Site, Syntax, concerns_device, governs, parameter_key};
-
-/// The named parameters of the templates around each directive that may be a device construct, or
-/// be outlined from a device function.
-pub fn template_parameters(ast: &Ast, probed: &Probed) -> Parameters {
-    let parameter = |node: NodeId| {
-        let decl = &ast[ast[node].decl?];
-        let is_pack = probed.tokens.get(decl.at?.checked_sub(1)?)?.is("...");
-        let is_type = decl.kind == DeclKind::TypeParameter;
-        (!decl.name.is_empty() && !is_pack && decl.kind != DeclKind::TemplateParameter)
-            .then(|| TemplateParameter { name: decl.name.clone(), is_type })
-    };
-    let starts_region = |node: NodeId| {
-        let is_it = |site: &Site| {
-            site.tokens.start == ast[node].tokens.start && site.directive.has_leaf(Leaf::Target)
-        };
-        ast[node].kind == NodeKind::If && probed.sites.iter().any(is_it)
-    };
-    let is_outermost = |site: &Site| !ast.path_to(site.tokens.start).into_iter().any(starts_region);
-    let of_site = |site: &Site| match concerns_device(&site.directive)
-        || (parameters_around(ast, site.tokens.start).next().is_some() && is_outermost(site))
-    {
-        true => parameters_around(ast, site.tokens.start).filter_map(parameter).collect(),
-        false => Vec::new(),
-    };
-    let of_sites: Vec<Vec<_>> = probed.sites.iter().map(of_site).collect();
-    // A lambda can reach a region only if the file has one.
-    let has_regions = probed.sites.iter().any(|site| site.directive.has_leaf(Leaf::Target));
-    let of_lambda = |lambda: &Node| {
-        let is_function = |&node: &NodeId| ast.declares(node).is_some_and(DeclKind::is_function);
-        let function = ast.path_to(lambda.tokens.start).into_iter().find(is_function)?;
-        let brace = ast[ast.body(function)?].tokens.start;
-        let around: Vec<_> = parameters_around(ast, brace).filter_map(parameter).collect();
-        let written = || probed.tokens[..=brace].iter().filter(|it| !it.synthetic).count();
-        (!around.is_empty()).then(|| (written(), around))
-    };
-    let lambdas = ast.nodes.iter().filter(|node| has_regions && node.kind == NodeKind::Lambda);
-    Parameters { of_sites, of_functions: lambdas.filter_map(of_lambda).collect() }
-}
-
-fn parameters_around(ast: &Ast, at: usize) -> impl Iterator<Item = NodeId> {
-    use DeclKind::{TemplateParameter, TypeParameter, ValueParameter};
-    let children = ast.path_to(at).into_iter().flat_map(|node| ast[node].children.iter().copied());
-    children.filter(|&child| {
-        matches!(ast.declares(child), Some(TypeParameter | ValueParameter | TemplateParameter))
-    })
-}
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
+use crate::sites::{Site, Syntax, governs, parameter_key};
 
 impl<'a> Builder<'a> {
     /// The nodes that hold a token, which are an instantiation's own while it is being built.
@@ -61,43 +15,15 @@ impl<'a> Builder<'a> {
         let ast = self.ast;
         let inner =
             self.instance.map_or(Vec::new(), |it| ast.path_from(ast.body(it).as_slice(), at));
-        let is_outer = |&node: &NodeId| !ast.declares(node).is_some_and(DeclKind::is_function);
+        let start_of_body = |node: NodeId| ast.body(node).map(|body| ast[body].tokens.start);
+        let is_outer = |&node: &NodeId| {
+            start_of_body(node) != self.instance.and_then(start_of_body)
+                || !(ast[node].kind == NodeKind::Lambda || ast[node].kind == NodeKind::Declaration)
+        };
         let path = ast.path_to(at).into_iter();
         match inner.is_empty() {
             true => path.collect(),
             false => path.take_while(is_outer).chain(self.instance).chain(inner).collect(),
-        }
-    }
-
-    /// Whether a node is a generic lambda, or a function with an `auto` parameter.
-    pub(super) fn is_generic(&self, node: NodeId) -> bool {
-        let ast = self.ast;
-        ast[node].children.iter().any(|&child| match ast.declares(child) {
-            Some(DeclKind::Parameter) => {
-                ast[child].tokens.clone().any(|at| self.text.is(at, "auto"))
-            }
-            Some(
-                DeclKind::TypeParameter | DeclKind::ValueParameter | DeclKind::TemplateParameter,
-            ) => ast[node].kind == NodeKind::Lambda,
-            _ => false,
-        })
-    }
-
-    /// The kind of template around a construct, if the host could not tell its instantiations apart.
-    pub(super) fn unsupported_template(&self, site: &Site) -> Option<&'static str> {
-        let (ast, at) = (self.ast, site.tokens.start);
-        let path = ast.path_to(at);
-        let is_special = |node: NodeId| {
-            ast.declares(node) == Some(DeclKind::TemplateParameter)
-                || ast[node].tokens.clone().take(3).any(|at| self.text.is(at, "..."))
-        };
-        if path.iter().any(|&node| self.is_generic(node)) {
-            Some("a generic lambda, or a function with an `auto` parameter")
-        } else if parameters_around(ast, at).any(is_special) {
-            Some("a template whose parameter is a pack or a template")
-        } else {
-            (self.in_template(at) && site.parameters.is_empty())
-                .then_some("a template whose parameters have no names")
         }
     }
 
