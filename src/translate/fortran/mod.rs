@@ -28,7 +28,7 @@ use crate::error::{self, Result};
 use crate::output::Key;
 use crate::project::{Flags, Input};
 
-/// How many bytes of source have their trees kept. A tree is some thirty times its source.
+/// How many bytes of source have their trees kept. A tree is some fifty times its source.
 const KEPT_SOURCE: usize = 12 << 20;
 
 struct Job<'a> {
