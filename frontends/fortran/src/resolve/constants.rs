@@ -12,7 +12,7 @@ use super::variables::needed_at;
 use crate::ast::{self, Initializer, Name};
 use crate::error::{Result, invalid, unsupported};
 use crate::typing::fold::{MAX_ELEMENTS, Value, fold, trip_count};
-use crate::typing::operators::assigned;
+use crate::typing::operators::filling;
 use crate::typing::types::{Category, character, shape_of};
 
 /// One element that a `data` statement initializes: its variable, and its position there.
@@ -70,7 +70,7 @@ impl<'p> Resolver<'p> {
 
     /// The literal that a variable of type `ty` holds once a constant is assigned to it.
     pub(super) fn literal(&self, value: Expr, ty: &Type) -> Result<Expr> {
-        let value = assigned(value, ty)?;
+        let value = filling(value, ty)?;
         let digits = match &value.kind {
             ExprKind::Unary(UnaryOp::Negate, inner) => &inner.kind,
             other => other,

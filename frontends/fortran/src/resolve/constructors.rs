@@ -8,7 +8,7 @@ use crate::ast;
 use crate::error::{Result, invalid, unsupported};
 use crate::typing::fold::{fold_integer, trip_count};
 use crate::typing::intrinsics::Actual;
-use crate::typing::operators::assigned;
+use crate::typing::operators::{assigned, filling};
 use crate::typing::types::{conform, same_element, shaped, value_element};
 
 impl Resolver<'_> {
@@ -116,7 +116,7 @@ impl Resolver<'_> {
                     self.defines(&target);
                     Ok(target)
                 }
-                (Some(value), Indirection::Direct) => assigned(value, &field.ty),
+                (Some(value), Indirection::Direct) => filling(value, &field.ty),
                 (Some(value), _) => Err(unsupported(
                     value.span,
                     format!("device code cannot give this value to the component `{}`", field.name),

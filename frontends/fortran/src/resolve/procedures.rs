@@ -13,7 +13,7 @@ use super::variables::needed_at;
 use crate::ast::{self, Attribute, Name};
 use crate::error::{Result, invalid, undeclared, unsupported};
 use crate::program::{GlobalName, binding_label, is_separate};
-use crate::typing::operators::assigned;
+use crate::typing::operators::filling;
 
 /// A procedure, with the types that its `class` arguments and those of its hosts are known to have.
 pub(super) type Specialization = (EntityId, Vec<(EntityId, RecordId)>);
@@ -293,7 +293,7 @@ impl<'p> Resolver<'p> {
         match (self.tables[procedure].kind.clone(), self.out.unit[id].result) {
             (EntityKind::StatementFunction { value, .. }, Some(result)) => {
                 let target = self.reference(result, value.span);
-                let value = assigned(self.expr(value)?, &target.ty)?;
+                let value = filling(self.expr(value)?, &target.ty)?;
                 let span = value.span;
                 Ok(vec![self.checked(Stmt::new(StmtKind::Assign { target, value }, span))?])
             }

@@ -61,6 +61,17 @@ pub(crate) fn assigned(value: Expr, to: &Type) -> Result<Expr> {
     Ok(convert(value, to))
 }
 
+/// The same for a value that must fill `to`, which is a whole type and not an element's.
+pub(crate) fn filling(value: Expr, to: &Type) -> Result<Expr> {
+    match (value.ty.rank(), to.rank()) {
+        (from, to) if from != 0 && from != to => Err(invalid(
+            value.span,
+            format!("this value has rank {from}, where rank {to} is needed"),
+        )),
+        _ => assigned(value, to),
+    }
+}
+
 /// The type in which an operation on two numbers, or on two logical values, is done.
 pub(crate) fn common_type(left: &Type, right: &Type) -> Option<Type> {
     let (left, right) = (left.element(), right.element());

@@ -68,3 +68,14 @@ fn data_statements_give_initial_values() {
         unit.globals.iter().map(|global| outline::expr(unit, global.initializer.as_ref().unwrap()));
     assert_eq!(values.collect::<Vec<_>>(), ["[4, 0, 4, 6, 5, 7]", "9"]);
 }
+
+#[test]
+fn an_array_is_no_value_for_a_scalar() {
+    for declarations in [
+        "integer, parameter :: c = [1, 2]",
+        "type t\ninteger :: a\nend type\ntype(t), parameter :: v = t([1, 2])\ninteger, parameter :: c = v%a",
+    ] {
+        let messages = region(declarations, "i = c").messages();
+        assert!(messages[0].contains("has rank 1, where rank 0"), "{messages:?}");
+    }
+}
