@@ -97,6 +97,8 @@ pub struct Region {
     pub template_arguments: Vec<(TemplateParameter, TemplateArgument)>,
     /// Each comes after the one that holds it, if any does.
     pub closure_members: Vec<ClosureMember>,
+    /// The members of `this` that come from a base which may depend on a template parameter.
+    pub inherited: Vec<SymbolId>,
 }
 
 /// A variable of a region that stands for what a lambda of the host has captured.

@@ -82,7 +82,7 @@ static void aggregates(void) {
     struct { long total; } sums = {0};
     typedef struct { short low, high; } range;
     range limits = {2, 5};
-#pragma omp target map(tofrom: shape, sums) map(to: packed, limits)
+#pragma omp target map(tofrom: shape, sums) map(to: packed, limits, weights)
     {
         long wide = limits.high;
         struct corner corner = {.column = wide, .row = 7};

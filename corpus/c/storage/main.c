@@ -27,6 +27,8 @@ static long long total(const long long *values, int n) {
     return sum;
 }
 
+static double corner(int n, int m, double (*whole)[n][m]) { return (*whole)[n - 1][m - 1] + ***whole; }
+
 static void arrays(int n, int m) {
     double a[n][m], result[n];
     long long wide[n];
@@ -69,7 +71,7 @@ static void arrays(int n, int m) {
         result[0] = sizeof a;
         result[1] = sizeof a[0];
         result[2] = sizeof result / sizeof *result;
-        result[3] = total(wide, n);
+        result[3] = total(wide, n) + (*a)[1] + *a[2] + corner(n, m, (void *)a);
     }
     show("sizes", 4, result);
 }

@@ -36,6 +36,13 @@ struct Square : Named, Shape<Square> {
     double area() const { return side * side + number; }
 };
 
+template <class T> struct Doubling : Box<T *> {
+    void run(int n) {
+#pragma omp target teams distribute parallel for map(this->value[:n])
+        for (int i = 0; i < n; i++) this->value[i] *= 2;
+    }
+};
+
 static void boxes(int n) {
     Box<float> boxes[n];
 #pragma omp target teams distribute parallel for map(from : boxes[:n])
@@ -58,6 +65,7 @@ int main() {
         result[3] = (polar(2.0, 0.5) * tanh(z) + tan(z) - sinh(z) / cosh(z)).imag() + pow(2.f, 3);
         result[4] = square.twice() + cube(1001.1f) + cube(4) + cube(0.5);
     }
+    Doubling<double>{{result}}.run(2);
     for (double value : result) printf("%.6f\n", value);
     boxes(5);
 }

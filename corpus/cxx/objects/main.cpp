@@ -81,6 +81,75 @@ static void lifetimes() {
     std::printf("%d %d %d, %d %d\n", counts[1][0], counts[1][1], counts[1][2], result[4], result[7]);
 }
 
+// The device calls only methods that are not virtual.
+struct Solver {
+    int steps = 3;
+
+    virtual ~Solver() {}
+    virtual int solve() = 0;
+    int rounds() const { return 2 * steps; }
+};
+
+struct Summing : Solver {
+    int total = 0;
+
+    int term(int i) const { return i * rounds(); }
+    int solve() override {
+#pragma omp target
+        total = term(4) + steps;
+        return total;
+    }
+};
+
+namespace numbers {
+inline namespace second_edition {
+template <int N> struct Factorial {
+    static const int value = N * Factorial<N - 1>::value;
+};
+template <> struct Factorial<0> {
+    static const int value = 1;
+};
+} // namespace second_edition
+
+// Only the text of `size_of_sum` leads to the specializations.
+template <class T> struct Sum {
+    using Type = T;
+};
+template <> struct Sum<float> {
+    using Type = double;
+};
+template <class T> struct Sum<T *> {
+    using Type = short;
+};
+template <> struct Sum<long double> {
+    using Type = long double;
+};
+template <class T> int size_of_sum(T) { return sizeof(typename Sum<T>::Type); }
+} // namespace numbers
+
+struct Base {
+    int value;
+    explicit Base(int value) : value(value) {}
+    int get() const { return value; }
+};
+struct Heir : Base {
+    using Base::Base;
+    using Base::get;
+    int get(int factor) const { return factor * value; }
+};
+
+static void names() {
+    int result[4];
+#pragma omp target
+    {
+        result[0] = numbers::Factorial<4>::value;
+        result[1] = numbers::size_of_sum(1.f);
+        result[2] = numbers::size_of_sum(result);
+        result[3] = Heir(3).get(5);
+    }
+    std::printf("%d %d %d %d\n", result[0], result[1], result[2], result[3]);
+}
+
 static void halve(auto &value) {
 #pragma omp target map(value)
     value /= 2;
@@ -94,4 +163,9 @@ int main() {
     std::printf("%d %g\n", whole, real);
     overloads(Probe(), 3);
     lifetimes();
+    names();
+    Summing summing;
+    Solver &solver = summing;
+    const int first = solver.solve();
+    std::printf("%d %d\n", first, solver.solve());
 }

@@ -95,7 +95,11 @@ impl<'a> Printer<'a> {
 
     /// What runs only when there is a device.
     fn offload(mut self, plan: &Plan, operation: &Operation) -> Code {
-        for member in &self.unit.regions[operation.region].closure_members {
+        let region = &self.unit.regions[operation.region];
+        for name in region.inherited.iter().map(|&member| &self.unit[member].name) {
+            self.code.line(format!("auto &{name} __attribute__((unused)) = this->{name};"));
+        }
+        for member in &region.closure_members {
             self.code.line(lambdas::bind(self.unit, member));
         }
         operation.entries.iter().for_each(|entry| self.entry(entry));

@@ -43,6 +43,7 @@ impl Builder<'_> {
             let at = self.ast[decl].at.unwrap_or_default();
             placed.push(Placed { at, namespaces: Vec::new(), declaration });
         }
+        placed.extend(self.inline_namespaces());
         placed.sort_by_key(|each| each.at);
         // A global is defined just before the first declaration that names it, outside any namespace.
         let users: Vec<_> = (self.needs.globals.iter())
@@ -61,6 +62,26 @@ impl Builder<'_> {
         }
         let locks = self.needs.locks.iter().map(|&lock| self.lock_type(lock));
         Ok(locks.chain(groups.into_iter().map(enclose)).chain(self.layout_assertions()).collect())
+    }
+
+    /// A namespace is `inline` if its first definition says so.
+    fn inline_namespaces(&self) -> Vec<Placed> {
+        let ast = self.ast;
+        let place = |decl: DeclId| {
+            let node =
+                *ast[decl].nodes.first().filter(|_| ast[decl].kind == DeclKind::Namespace)?;
+            let at = ast[decl].at.filter(|&at| at >= 2 && self.text.is(at - 2, "inline"))?;
+            let mut namespaces: Vec<String> =
+                self.namespace_path(decl)?.split("::").map(String::from).collect();
+            self.needs.items.values().find(|item| item.namespaces.starts_with(&namespaces))?;
+            let text = format!("inline namespace {} {{}}", namespaces.pop()?);
+            Some(Placed {
+                at,
+                namespaces,
+                declaration: Declaration { text, span: self.span(node), macros: Vec::new() },
+            })
+        };
+        (0..ast.decls.len()).map(DeclId).filter_map(place).collect()
     }
 
     fn lock_type(&self, lock: DeclId) -> Declaration {

@@ -109,7 +109,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn scan(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<()> {
-        let (ast, node) = (self.ast, &self.ast[id]);
+        let node = &self.ast[id];
         let at = if node.tokens.is_empty() { draft.tokens.start } else { node.tokens.start };
         if let Some(site) =
             self.site_of(id).filter(|_| matches!(node.kind, NodeKind::If | NodeKind::Declarations))
@@ -139,9 +139,7 @@ impl Builder<'_> {
             (NodeKind::Call, _) => return self.call(id, draft),
             (NodeKind::RangeFor, _) => draft.absorb(&self.range_operations(id)?),
             (NodeKind::Name | NodeKind::Mention, Some(decl)) if self.is_library_constant(decl) => {
-                if library::is_trait(&ast[decl].name) {
-                    self.qualify_with_std(at, &ast[decl].name, draft);
-                }
+                self.qualify_trait(at, decl, draft)
             }
             (NodeKind::New | NodeKind::Delete, _) => self.heap_operation(id, draft)?,
             (NodeKind::Name | NodeKind::Member | NodeKind::Mention, Some(decl))

@@ -167,10 +167,22 @@ impl Builder<'_> {
         }
         if kind.is_class() {
             self.make_public(node, draft);
+            // The virtual functions stay behind, but the pointer to their table keeps its place.
+            if ast[node]
+                .children
+                .iter()
+                .any(|&it| ast[it].decl.is_some_and(|it| ast[it].is_virtual))
+            {
+                draft.edits.insert(tokens.end - 1, "virtual void rex_table(); ");
+            }
         }
         match kind {
             _ if kind.is_function() => self.scan_member_function(node, decl, draft),
             DeclKind::Field => self.scan_field(node, item, draft),
+            DeclKind::Using if self.names_absent_methods(node, item) => {
+                self.remove_member(node, draft);
+                Ok(())
+            }
             DeclKind::Other
                 if self.text.is(tokens.start, "friend")
                     && ast[node].children.iter().all(|&it| ast.declares(it).is_none()) =>
@@ -238,6 +250,17 @@ impl Builder<'_> {
         };
         let mentions: Vec<NodeId> = ast.descendants(node).filter(is_users).collect();
         mentions.into_iter().try_for_each(|mention| self.scan(mention, draft))
+    }
+
+    /// Whether a class's `using` declaration names methods that the device does not call.
+    fn names_absent_methods(&self, using: NodeId, class: NodeId) -> bool {
+        let (ast, last) = (self.ast, self.ast[using].tokens.end.saturating_sub(1));
+        let inside = |&it: &DeclId| ast[it].at.is_some_and(|at| ast[class].tokens.contains(&at));
+        let is_named = |&it: &DeclId| {
+            ast[it].kind == DeclKind::Method && self.text.is(last, &ast[it].name) && !inside(&it)
+        };
+        let methods: Vec<DeclId> = (0..ast.decls.len()).map(DeclId).filter(is_named).collect();
+        !methods.is_empty() && !methods.iter().any(|it| self.needs.on_device.contains(it))
     }
 
     fn after_template_heads(&self, mut at: usize) -> usize {

@@ -105,6 +105,13 @@ impl Builder<'_> {
         }
     }
 
+    pub(super) fn qualify_trait(&self, at: usize, decl: DeclId, draft: &mut Draft) {
+        let name = &self.ast[decl].name;
+        if library::is_trait(name) {
+            self.qualify_with_std(at, name, draft);
+        }
+    }
+
     /// The device file has no `using namespace std`.
     pub(super) fn qualify_with_std(&self, at: usize, name: &str, draft: &mut Draft) {
         if self.text.is(at, name) && !self.text.is(at.wrapping_sub(1), "::") {

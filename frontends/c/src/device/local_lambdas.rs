@@ -81,16 +81,14 @@ impl Builder<'_> {
             let is_copied =
                 !is_shared && listed.map_or(copies_all, |at| !self.text.is(at - 1, "&"));
             let is_array = matches!(ast[ast.referent(variable.ty)].shape, Shape::Array(..));
+            let may_be_shared = self.scope.holds(variable) || self.scope.listed.contains(&decl);
             match listed {
-                _ if is_copied && is_array => {
-                    if self.scope.holds(variable) || self.scope.listed.contains(&decl) {
-                        let message =
-                            format!("beside a directive, a lambda cannot copy the array `{name}`");
-                        return Err(self
-                            .unsupported(start, message)
-                            .help("capture it by reference"));
-                    }
+                _ if is_copied && is_array && may_be_shared => {
+                    let message =
+                        format!("beside a directive, a lambda cannot copy the array `{name}`");
+                    return Err(self.unsupported(start, message).help("capture it by reference"));
                 }
+                _ if is_copied && is_array => {}
                 Some(at) => draft.edits.wrap(at..at + 1, "", &format!(" = {name}")),
                 None if is_copied => added.push(format!("{name} = {name}")),
                 None if is_shared && !self.text.is(start + 1, "&") => {

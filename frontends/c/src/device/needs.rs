@@ -7,12 +7,14 @@ use rex_ir::{Diagnostic, Fragment, GlobalId, ProcedureId};
 use super::fragment::Draft;
 use super::items::Item;
 use super::{Builder, Outcome, Owner};
-use crate::ast::{DeclId, DeclKind, NodeId, Shape, TypeId};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
 use crate::library;
 
 #[derive(Default)]
 pub struct Needs {
     entities: HashSet<DeclId>,
+    /// The class templates whose specializations have been seen to.
+    specialized: HashSet<DeclId>,
     /// By the end and start of their tokens, which puts each after those that it needs.
     pub items: BTreeMap<(usize, usize), Item>,
     /// The functions that stay text, with what each does.
@@ -146,13 +148,6 @@ impl Builder<'_> {
             ));
         }
         if let Some(layout) = &entity.record {
-            if layout.methods.iter().any(|&method| ast[method].is_virtual) {
-                let message = format!(
-                    "device code cannot use `{}`, which has virtual functions",
-                    entity.name
-                );
-                return Err(self.unsupported(at, message));
-            }
             let bases = layout.bases.iter().map(|base| &base.0);
             for &ty in bases.chain(&layout.template_arguments) {
                 self.need_type(ty, at)?;
@@ -166,8 +161,47 @@ impl Builder<'_> {
             self.need(class, at)?;
         }
         self.need_items(decl)?;
+        if let Some(primary) =
+            ast.patterns(decl).last().filter(|&it| ast[it].kind == DeclKind::ClassTemplate)
+        {
+            self.need_specializations(primary, at)?;
+        }
         if entity.record.is_some() {
             self.needs.records.push(decl);
+        }
+        Ok(())
+    }
+
+    /// A template's text may come to any of them, with no trace in clang's tree. Without it, the
+    /// primary template would silently take its place.
+    fn need_specializations(&mut self, primary: DeclId, at: usize) -> Outcome<()> {
+        let ast = self.ast;
+        if !self.needs.specialized.insert(primary) {
+            return Ok(());
+        }
+        let is_written = |&node: &NodeId| self.text.is(ast[node].tokens.start + 1, "<");
+        let is_special = |&decl: &DeclId| {
+            ast[decl].kind.is_class()
+                && ast[decl].pattern == Some(primary)
+                && ast[decl].nodes.iter().any(is_written)
+        };
+        for decl in Vec::from_iter((0..ast.decls.len()).map(DeclId).filter(is_special)) {
+            // One for a type that the device lacks cannot be meant.
+            let mut arguments = ast[decl].record.iter().flat_map(|it| &it.template_arguments);
+            let mut heading = ast[decl]
+                .nodes
+                .iter()
+                .flat_map(|&node| &ast[node].children)
+                .filter_map(|&it| ast[it].decl.filter(|_| ast[it].kind == NodeKind::Mention));
+            let is_foreign = |it: DeclId| {
+                ast[it].kind.is_class()
+                    && ast[it].at.is_none()
+                    && !self.is_library_class(it)
+                    && !self.is_library_constant(it)
+            };
+            if !heading.any(is_foreign) && arguments.all(|&ty| self.need_type(ty, at).is_ok()) {
+                self.need_items(decl)?;
+            }
         }
         Ok(())
     }
@@ -235,6 +269,16 @@ impl Builder<'_> {
         let (ast, ty) = (self.ast, self.ast.element(ty));
         let Some(layout) = ast.layout(ty).filter(|_| self.cxx) else { return Ok(()) };
         self.need_type_unless_inside(ty, at, draft)?;
+        // Its table would be the device's, and useless on the host.
+        if layout.methods.iter().any(|&method| ast[method].is_virtual) {
+            let message = format!(
+                "device code cannot make, copy or destroy a `{}`, which has virtual functions",
+                layout.spelling
+            );
+            return Err(self
+                .unsupported(at, message)
+                .help("map an object of the host, or use a pointer"));
+        }
         let of_own_type = |&parameter: &TypeId| ast.same_type(ast.referent(parameter), ty);
         for &method in &layout.methods {
             let Shape::Function { parameters, .. } = &ast[ast[method].ty].shape else { continue };

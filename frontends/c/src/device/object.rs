@@ -23,8 +23,8 @@ impl Builder<'_> {
         let functions = self.path_to(at).into_iter().filter_map(|node| {
             ast[node].decl.filter(|_| ast.declares(node).is_some_and(|it| it.is_function()))
         });
-        let methods = functions.filter_map(|it| Some((it, ast[it].parent?)));
-        let method = methods.filter(|&(_, class)| !self.is_closure(class)).last();
+        let mut methods = functions.filter_map(|it| Some((it, ast[it].parent?)));
+        let method = methods.rfind(|&(_, class)| !self.is_closure(class));
         method
             .filter(|&(_, class)| ast[class].record.is_some())
             .ok_or_else(|| self.unsupported(at, "rex cannot use `this` outside a member function"))
@@ -135,6 +135,18 @@ impl Builder<'_> {
             add_map(directive, Expr { spelling: Some("this[:1]".into()), ..item }, may_change);
         }
         Ok(())
+    }
+
+    /// A template's host code finds these only through `this`.
+    pub(super) fn inherited(&mut self, site: &Site, scope: &Scope) -> Vec<SymbolId> {
+        let ast = self.ast;
+        let class = self.method_at(site.tokens.start).ok().map(|it| it.1);
+        let is_inherited = |&&member: &&DeclId| {
+            class.is_some_and(|class| {
+                ast[class].pattern.is_some() && ast[member].parent != Some(class)
+            })
+        };
+        scope.members.iter().filter(is_inherited).map(|&member| self.symbol(member)).collect()
     }
 
     fn whole(&self, symbol: SymbolId, span: Span) -> Expr {

@@ -148,6 +148,7 @@ impl<'a> Builder<'a> {
             construct,
             mappers,
             template_arguments: Vec::new(),
+            inherited: self.inherited(site, &scope),
             closure_members: scope.closure_members,
             macros: scope.macros,
             declarations: scope.declarations,

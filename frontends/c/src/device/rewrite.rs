@@ -15,7 +15,9 @@ impl Builder<'_> {
         }
         match (node.kind, &node.children[..]) {
             (NodeKind::Sizeof, _) => return self.rewrite_sizeof(id, draft),
-            (NodeKind::Subscript | NodeKind::Name, _) if self.flatten_subscripts(id, draft)? => {
+            (NodeKind::Subscript | NodeKind::Unary(Unary::Dereference) | NodeKind::Name, _)
+                if self.flatten_subscripts(id, draft)? =>
+            {
                 return Ok(true);
             }
             (NodeKind::Unary(Unary::Step { by, prefix }), &[flag])

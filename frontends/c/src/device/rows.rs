@@ -22,7 +22,7 @@ impl Builder<'_> {
         &mut self,
         id: NodeId,
         base: NodeId,
-        indices: &[NodeId],
+        indices: &[Option<NodeId>],
         draft: &mut Draft,
     ) -> Outcome<bool> {
         let (ast, base) = (self.ast, self.ast.bare(base));
@@ -54,7 +54,7 @@ impl Builder<'_> {
             }
         }
         self.name(base, variable, draft)?;
-        indices.iter().try_for_each(|&index| self.scan(index, draft)).map(|()| true)
+        indices.iter().flatten().try_for_each(|&index| self.scan(index, draft)).map(|()| true)
     }
 
     pub(super) fn points_to_variable_rows(&self, ty: TypeId) -> bool {
@@ -98,8 +98,13 @@ impl Builder<'_> {
     pub(super) fn flatten_subscripts(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<bool> {
         let ast = self.ast;
         let (mut base, mut indices) = (id, Vec::new());
-        while let (NodeKind::Subscript, &[inner, index]) = ast.parts(base) {
-            indices.insert(0, index);
+        // `*a` is `a[0]`, with no node for its index.
+        while let (
+            NodeKind::Subscript | NodeKind::Unary(Unary::Dereference),
+            &[inner, ref index @ ..],
+        ) = ast.parts(base)
+        {
+            indices.insert(0, index.first().copied());
             base = inner;
         }
         let variable = ast.variable(base);
@@ -119,11 +124,11 @@ impl Builder<'_> {
         if indices.is_empty() || indices.len() > extents.len() + 1 {
             return Ok(false);
         }
-        let mut offset = format!("(long){}", self.operand_text(indices[0], draft)?);
+        let mut offset = format!("(long){}", self.index_text(indices[0], draft)?);
         for (dimension, &extent) in extents.iter().enumerate() {
             offset = format!("{offset} * {}", self.extent_text(variable, extent, id, draft)?);
             if let Some(&index) = indices.get(dimension + 1) {
-                offset = format!("{offset} + {}", self.operand_text(index, draft)?);
+                offset = format!("{offset} + {}", self.index_text(index, draft)?);
                 if dimension + 1 < extents.len() {
                     offset = format!("({offset})");
                 }
@@ -134,6 +139,10 @@ impl Builder<'_> {
         let text = if whole { format!("{name}[{offset}]") } else { format!("({name} + {offset})") };
         draft.edits.replace(ast[id].tokens.clone(), text);
         Ok(true)
+    }
+
+    fn index_text(&mut self, index: Option<NodeId>, draft: &mut Draft) -> Outcome<String> {
+        index.map_or(Ok("0".into()), |index| self.operand_text(index, draft))
     }
 
     pub(super) fn operand_text(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<String> {

@@ -6,7 +6,7 @@ use rex_ir::{Access, Fragment, Linkage, Procedure, Stmt, StmtKind, Storage, Use}
 
 use super::fragment::Draft;
 use super::{Builder, Outcome, Owner, Scope};
-use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
 use crate::library;
 
 impl Builder<'_> {
@@ -42,6 +42,9 @@ impl Builder<'_> {
         if let Some(class) = class.filter(|_| function.kind == DeclKind::SpecialMember) {
             self.need_lifetime(ast[class].ty, at, &mut draft)?;
             if !self.is_written(decl) {
+                for inherited in self.inherited_constructors(decl, class) {
+                    draft.absorb(&self.need_function(inherited, at)?);
+                }
                 return Ok(draft.summary);
             }
         }
@@ -66,6 +69,26 @@ impl Builder<'_> {
         };
         self.need_items(decl)?;
         Ok(self.summarize(decl, linkage, draft.summary))
+    }
+
+    /// The constructors of bases that one which the user did not write may stand for.
+    fn inherited_constructors(&self, constructor: DeclId, class: DeclId) -> Vec<DeclId> {
+        let ast = self.ast;
+        let parameters = |it: DeclId| match &ast[ast[it].ty].shape {
+            Shape::Function { parameters, .. } => &parameters[..],
+            _ => &[],
+        };
+        let is_same = |a: TypeId, b: TypeId| ast.same_type(ast.referent(a), ast.referent(b));
+        let own = parameters(constructor);
+        let is_it = |&it: &DeclId| {
+            ast[it].kind == DeclKind::SpecialMember
+                && !own.is_empty()
+                && own.len() == parameters(it).len()
+                && own.iter().zip(parameters(it)).all(|(&a, &b)| is_same(a, b))
+        };
+        let bases =
+            ast[class].record.iter().flat_map(|it| &it.bases).filter_map(|base| ast.layout(base.0));
+        bases.flat_map(|base| base.methods.iter().copied()).filter(is_it).collect()
     }
 
     fn summarize(&mut self, decl: DeclId, linkage: Linkage, summary: Fragment) -> Fragment {

@@ -70,6 +70,30 @@ fn what_the_device_lacks_is_refused() {
 }
 
 #[test]
+fn what_would_change_its_meaning_on_the_device_is_refused() {
+    let prelude = "struct V { virtual int get(); }; struct I { int at; I &operator++(); \
+        I &operator+=(long); long operator-(I) const; bool operator!=(I) const; }; \
+        struct F { F &operator++(); bool operator!=(F) const; };";
+    let cases = [
+        ("V v;", "virtual functions"),
+        ("\n#pragma omp parallel for\nfor (F f = forward; f != forward; ++f) ;", "no `operator+=`"),
+        (
+            "\n#pragma omp parallel for lastprivate(i)\nfor (i = j; i != j; ++i) ;",
+            "after this loop",
+        ),
+        ("int a[n];\n#pragma omp parallel private(a)\na[0] = 1;", "data-sharing clause"),
+        ("auto f = [n]() mutable { n++; };\n#pragma omp parallel\nf();", "`mutable`"),
+    ];
+    for (body, complaint) in cases {
+        let outcome = cxx(&region(prelude, "int n, I i, I j, F forward", body));
+        let errors = outcome.errors();
+        assert!(matches!(errors[..], [(_, _, it)] if it.contains(complaint)), "{body}: {errors:?}");
+    }
+    let outcome = c(&region("", "int *p", "p = (int[]){1};\n#pragma omp parallel\np[0]++;"));
+    assert!(matches!(outcome.errors()[..], [(5, Unsupported, _)]), "{:?}", outcome.errors());
+}
+
+#[test]
 fn a_row_length_that_may_have_changed_is_refused() {
     let prelude = "int at(int m, int a[][m]) { m++; return a[1][0]; }";
     let outcome = c(&region(prelude, "int x, void *v", "x = at(x, v);"));

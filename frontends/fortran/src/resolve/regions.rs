@@ -295,6 +295,7 @@ impl<'p> Resolver<'p> {
                     declarations: Vec::new(),
                     template_arguments: Vec::new(),
                     closure_members: Vec::new(),
+                    inherited: Vec::new(),
                 };
                 return self.out.unit.regions.push(region);
             }
