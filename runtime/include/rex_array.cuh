@@ -30,6 +30,22 @@ REX_INLINE constexpr Dim bounds(Index lower, Index upper) {
 // The dimension `lower:*`.
 REX_INLINE constexpr Dim assumed_size(Index lower) { return {lower, -1}; }
 
+// The subscript `j + 1_ix` is `j + 1`. With the constant kept apart, a neighbour's address is a
+// stride away from the element's own, and needs no multiplication.
+struct Distance {
+    Index steps;
+};
+
+struct Shifted {
+    Index from, steps;
+
+    REX_INLINE constexpr Shifted(Index from, Index steps = 0) : from(from), steps(steps) {}
+    REX_INLINE constexpr explicit operator Index() const { return from + steps; }
+};
+
+REX_INLINE constexpr Shifted operator+(Index from, Distance by) { return {from, by.steps}; }
+REX_INLINE constexpr Shifted operator-(Index from, Distance by) { return {from, -by.steps}; }
+
 // The subscript `:`.
 struct All {};
 
@@ -73,10 +89,13 @@ template <class T, int Rank> struct Array {
 
     template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
         static_assert(sizeof...(indices) == Rank);
-        const Index at[] = {Index(indices)...};
-        Index offset = 0;
-        for (int d = 0; d < Rank; d++) offset += (at[d] - lower[d]) * stride[d];
-        return data[offset];
+        const Shifted at[] = {Shifted(indices)...};
+        Index offset = 0, shift = 0;
+        for (int d = 0; d < Rank; d++) {
+            offset += (at[d].from - lower[d]) * stride[d];
+            shift += at[d].steps * stride[d];
+        }
+        return data[offset + shift];
     }
 
     REX_INLINE Index size() const {
@@ -232,3 +251,5 @@ template <class T> class Buffer {
 };
 
 } // namespace rex
+
+REX_INLINE constexpr rex::Distance operator""_ix(unsigned long long steps) { return {rex::Index(steps)}; }

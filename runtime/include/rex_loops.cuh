@@ -18,8 +18,10 @@ struct Workers {
     unsigned number, count;
 };
 
+struct Threads : Workers {};
+
 REX_INLINE Workers blocks() { return {blockIdx.x, gridDim.x}; }
-REX_INLINE Workers threads(const Team &team) { return {unsigned(team.number()), unsigned(team.count())}; }
+REX_INLINE Threads threads(const Team &team) { return {{unsigned(team.number()), unsigned(team.count())}}; }
 REX_INLINE Workers league(const Team &team) {
     return {blockIdx.x * team.count() + team.number(), gridDim.x * team.count()};
 }
@@ -142,24 +144,52 @@ template <class T> REX_INLINE Share<Iterations<T>> each(Iterations<T> loop, Work
     return {loop, workers};
 }
 
+// The same for a team's threads, which count rounds together. Where the loop and the team have
+// constant sizes, the compiler then unrolls it, and each thread has several loads in flight.
+template <class T> struct Rounds {
+    using Count = typename Iterations<T>::Count;
+
+    Iterations<T> loop;
+    Threads threads;
+    Count done = 0;
+    bool more = !loop.empty && threads.number <= loop.last;
+
+    REX_INLINE Rounds begin() const { return *this; }
+    REX_INLINE End end() const { return {}; }
+    REX_INLINE bool operator!=(End) const { return more; }
+    REX_INLINE T operator*() const { return loop.at(done + threads.number); }
+    REX_INLINE void operator++() {
+        const Count left = loop.last - done;
+        more = left >= threads.count && left - threads.count >= threads.number;
+        done += threads.count;
+    }
+};
+
+template <class T> REX_INLINE Rounds<T> each(Iterations<T> loop, Threads threads) {
+    return {loop, threads};
+}
+
 // Visits iteration number `origin + thread`, if the loop is that long.
 template <class T> struct One {
     using Count = typename Iterations<T>::Count;
 
-    T value;
+    Iterations<T> loop;
+    Count k;
     bool more;
 
-    REX_INLINE One(Iterations<T> loop, unsigned thread, Count origin) {
-        const Count k = origin + thread;
-        value = loop.at(k);
-        // The last block of the longest loops may count past the largest number.
-        more = k < origin ? false : !loop.empty && k <= loop.last;
-    }
+    // The last block of the longest loops may count past the largest number.
+    REX_INLINE One(Iterations<T> loop, unsigned thread, Count origin)
+        : loop(loop), k(origin + thread), more(k < origin ? false : !loop.empty && k <= loop.last) {}
 
     REX_INLINE One begin() const { return *this; }
     REX_INLINE End end() const { return {}; }
     REX_INLINE bool operator!=(End) const { return more; }
-    REX_INLINE T operator*() const { return value; }
+    REX_INLINE T operator*() const {
+        const T value = loop.at(k);
+        // A signed variable never wraps. Subscripts that are known not to be negative cost less.
+        if (sizeof(T) >= 4 && T(-1) < T(1) && loop.step == 1) __builtin_assume(value >= loop.first);
+        return value;
+    }
     REX_INLINE void operator++() { more = false; }
 };
 

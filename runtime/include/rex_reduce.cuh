@@ -120,8 +120,8 @@ class League {
                 T *const row = &part[i * blocks];
                 Stage<T> sum;
                 if (team.number() < holders) {
-                    memcpy(sum.bytes, &mine.flat(i), sizeof(T));
-                    if (is_last) memcpy(sum.bytes, &row[team.number()], sizeof(T));
+                    sum = Stage<T>::of(mine.flat(i));
+                    if (is_last) sum = Stage<T>::of(row[team.number()]);
 #pragma unroll 1
                     for (unsigned block = team.number() + holders; is_last && block < blocks; block += holders) {
                         Operator::combine(sum.value(), row[block]);
@@ -132,7 +132,7 @@ class League {
                 if (is_last) {
                     Operator::combine(theirs.flat(i), sum.value());
                 } else {
-                    memcpy((void *)&row[block_in_grid()], sum.bytes, sizeof(T));
+                    Stage<T>::of(row[block_in_grid()]) = sum;
                 }
             }
             if (is_last || !arrives_last(team)) return;

@@ -146,6 +146,9 @@ REX_INLINE void join(const Team &team) {
 template <class T> struct Stage {
     alignas(T) char bytes[sizeof(T)];
 
+    // The bytes of a value. They are copied in words, where `memcpy` would not know their alignment.
+    static REX_INLINE Stage &of(T &value) { return (Stage &)value; }
+
     REX_INLINE T &value() { return *reinterpret_cast<T *>(bytes); }
 };
 

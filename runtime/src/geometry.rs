@@ -6,6 +6,7 @@
 const LARGE_BLOCK: u64 = 256;
 const SMALL_BLOCK: u64 = 128;
 const WARP: u64 = 32;
+const COMPACT_ROWS: u64 = 4;
 const BLOCK_LIMITS: [u64; 3] = [1024, 1024, 64];
 const GRID_LIMITS: [u64; 3] = [MAX_COUNT, 65_535, 65_535];
 /// Kernels count blocks, and the threads along one axis, in 32 bits.
@@ -124,20 +125,24 @@ fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
         [] => [threads, 1, 1],
         [trips] => [threads.min(trips.min(threads).next_multiple_of(WARP)), 1, 1],
         [x, y, ..] => {
-            let z = trips.get(2).copied().unwrap_or(1);
-            fill(threads, [width(x, threads), y, z], BLOCK_LIMITS)
+            // A compact block finds its neighbours' loads in the cache.
+            let (x, z) = (width(x, y, threads), trips.get(2).copied().unwrap_or(1));
+            let [_, _, z] = fill(threads, [x, y.min(COMPACT_ROWS), z], BLOCK_LIMITS);
+            let [x, y, _] = fill(threads / z, [x, y, 1], BLOCK_LIMITS);
+            [x, y, z]
         }
     }
 }
 
-/// The threads along x for rows of `trips` iterations: a short row whole, and a long one in equal
-/// pieces of whole warps that leave few threads idle.
-fn width(trips: u64, threads: u64) -> u64 {
+/// The threads along x for `rows` rows of `trips` iterations: a short row whole, and a long one in
+/// equal pieces of whole warps that leave few threads idle.
+fn width(trips: u64, rows: u64, threads: u64) -> u64 {
     if trips <= threads {
         return trips;
     }
     let idle = |width: u64| (width - trips % width) % width;
-    let mut widths = [threads, threads / 2, threads / 4].into_iter().filter(|&width| width >= WARP);
+    let widest = threads / rows.min(COMPACT_ROWS).next_power_of_two();
+    let mut widths = [widest, widest / 2, widest / 4].into_iter().filter(|&width| width >= WARP);
     widths.find(|&width| idle(width) <= trips / 16).unwrap_or(threads.min(WARP))
 }
 
@@ -219,6 +224,14 @@ mod tests {
     #[test]
     fn a_row_a_little_over_a_block_takes_narrower_blocks() {
         assert_eq!(choose(&over(&[260, 100]), &LOOP).block, [32, 8, 1]);
+    }
+
+    #[test]
+    fn blocks_of_long_nests_are_compact() {
+        let block = |trips: &[i64]| choose(&over(trips), &LOOP).block;
+        assert_eq!(block(&[5000, 5000]), [64, 4, 1]);
+        assert_eq!(block(&[5000, 2]), [128, 2, 1]);
+        assert_eq!(block(&[298, 298, 298]), [32, 4, 2]);
     }
 
     #[test]

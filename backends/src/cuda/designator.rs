@@ -1,9 +1,9 @@
 //! Variables and their parts, as values, as views and as addresses.
 
-use rex_ir::{Expr, ExprKind, Field, Indirection, Intrinsic, Storage, Subscript, Type};
+use rex_ir::{BinaryOp, Expr, ExprKind, Field, Indirection, Intrinsic, Storage, Subscript, Type};
 
 use super::Printer;
-use super::expr::{Code, Precedence};
+use super::expr::{Code, Precedence, widens};
 use super::types::is_address;
 use crate::writer::call;
 
@@ -80,11 +80,28 @@ impl Printer<'_> {
         held.then(|| self.holder(expr))
     }
 
+    /// A subscript such as `j + 1`, with its constant marked for the array to keep apart.
+    fn shifted(&self, index: &Expr) -> Option<String> {
+        match &index.kind {
+            ExprKind::Convert(inner) if widens(&inner.ty, &index.ty) => self.shifted(inner),
+            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), from, steps) => {
+                let steps = steps.as_integer().filter(|steps| (1..1 << 31).contains(steps))?;
+                let sign = if *op == BinaryOp::Add { '+' } else { '-' };
+                Some(format!("{} {sign} {steps}_ix", self.code(from).at(Precedence::Additive)))
+            }
+            _ => None,
+        }
+    }
+
     fn indexed(&self, base: &Expr, subscripts: &[Subscript]) -> String {
+        let multiplies = has_variable_strides(&base.ty);
         let indices: Option<Vec<_>> = subscripts
             .iter()
             .map(|subscript| match subscript {
-                Subscript::Index(index) => Some(self.index(index)),
+                Subscript::Index(index) => {
+                    let shifted = multiplies.then(|| self.shifted(index)).flatten();
+                    shifted.or_else(|| Some(self.index(index)))
+                }
                 _ => None,
             })
             .collect();
@@ -149,4 +166,11 @@ impl Printer<'_> {
             _ => self.held_address(expr).unwrap_or_else(|| format!("&{}", self.reference(expr))),
         }
     }
+}
+
+/// Whether the array has several dimensions, and its address arithmetic is not all by constants.
+fn has_variable_strides(ty: &Type) -> bool {
+    let Type::Array(array) = ty else { return false };
+    let [leading @ .., _] = &array.dimensions[..] else { return false };
+    !leading.is_empty() && (!array.contiguous || leading.iter().any(|it| it.extent().is_none()))
 }

@@ -233,7 +233,7 @@ impl Printer<'_> {
     }
 }
 
-fn widens(from: &Type, to: &Type) -> bool {
+pub(super) fn widens(from: &Type, to: &Type) -> bool {
     match (from, to) {
         (
             Type::Integer { bytes: from, signed: true },

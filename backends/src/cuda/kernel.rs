@@ -48,6 +48,7 @@ impl Printer<'_> {
         ));
         if let BlockSize::Exactly(size) = kernel.geometry.block_size {
             self.line(format!("__builtin_assume(blockDim.x == {size});"));
+            self.line(format!("__builtin_assume(threadIdx.x < {size});"));
         }
         if kernel.parameters.contains(&Parameter::DeviceNumber) {
             self.line("rex::publish_device_number(rex_device_number);");
