@@ -102,7 +102,7 @@ pub struct Construct {
 /// A thread's open constructs. A `target data` region stays open, and a clause's expression may
 /// call a procedure with constructs of its own.
 #[derive(Default)]
-#[expect(clippy::vec_box, reason = "each call takes a construct off the stack and puts it back")]
+#[expect(clippy::vec_box, reason = "a construct stays in place while others open and close")]
 struct Stack {
     open: Vec<Box<Construct>>,
     /// Finished ones keep their vectors, so that a launch allocates nothing.
@@ -122,19 +122,23 @@ pub fn begin(file: &[u8], procedure: &[u8], line: i64) {
 }
 
 /// Acts on the innermost open construct. `action` must not run other tasks.
+#[inline(always)]
 pub fn with<T>(action: impl FnOnce(&mut Construct) -> T) -> T {
-    let mut construct = take();
-    let result = action(&mut construct);
-    reopen(construct);
-    result
+    let open = STACK.with(|stack| stack.borrow_mut().open.last_mut().map(|it| &raw mut **it));
+    // SAFETY: the construct is boxed and this thread's, and whatever `action` opens is closed again.
+    action(unsafe { &mut *open.unwrap_or_else(|| outside()) })
+}
+
+fn outside() -> ! {
+    stop("the runtime was called outside a construct")
 }
 
 pub fn take() -> Box<Construct> {
     let construct = STACK.with(|stack| stack.borrow_mut().open.pop());
-    construct.unwrap_or_else(|| stop("the runtime was called outside a construct"))
+    construct.unwrap_or_else(|| outside())
 }
 
-pub fn reopen(construct: Box<Construct>) {
+fn reopen(construct: Box<Construct>) {
     STACK.with(|stack| stack.borrow_mut().open.push(construct));
 }
 
@@ -230,6 +234,7 @@ impl Construct {
         true
     }
 
+    #[inline(always)]
     pub fn map(&mut self, name: &[u8], flags: u32, base: usize, mut storage: Storage) {
         static LOGGING: LazyLock<bool> =
             LazyLock::new(|| *trace::PRINTS || std::env::var_os("LIBOMPTARGET_INFO").is_some());
@@ -267,6 +272,7 @@ impl Construct {
     ///
     /// # Safety
     /// Where the way is by value or by copy, the storage can be read.
+    #[inline(always)]
     pub unsafe fn pass(&mut self, way: i32, base: usize, storage: Storage) {
         let parameter = match way {
             // SAFETY: the caller's promise.
@@ -293,14 +299,17 @@ impl Construct {
 ///
 /// # Safety
 /// The storage can be read.
+#[inline(always)]
 pub unsafe fn read_value(storage: &Storage) -> u64 {
-    let mut slot = [0; 8];
-    if !storage.is_empty() {
-        let length = storage.bytes().min(slot.len());
-        // SAFETY: the caller's promise, and the length fits both.
-        unsafe {
-            std::ptr::copy_nonoverlapping(storage.begin as *const u8, slot.as_mut_ptr(), length)
-        };
+    let (mut slot, begin) = ([0; 8], storage.begin as *const u8);
+    // SAFETY: the caller's promise, and each length fits both.
+    unsafe {
+        match storage.bytes() {
+            0 => {}
+            4 => return begin.cast::<u32>().read_unaligned().into(),
+            8.. => return begin.cast::<u64>().read_unaligned(),
+            length => std::ptr::copy_nonoverlapping(begin, slot.as_mut_ptr(), length),
+        }
     }
     u64::from_le_bytes(slot)
 }

@@ -83,6 +83,7 @@ impl Entries {
         self.names.clear();
     }
 
+    #[inline(always)]
     pub fn push(&mut self, name: Option<&CStr>, bits: i64, base: usize, span: Range<usize>) {
         self.bases.push(base);
         self.begins.push(span.start);

@@ -46,6 +46,7 @@ impl Argument {
         })
     }
 
+    #[inline(always)]
     fn storage(self) -> Storage {
         let header = self.header();
         let mut storage = Storage::new(header.address, header.element);

@@ -49,7 +49,10 @@ impl Request {
     /// Adds a loop from `first` to `last` inclusive to an axis.
     pub fn add_loop(&mut self, axis: usize, first: i64, last: i64, step: i64) {
         let distance = i128::from(last) - i128::from(first) + i128::from(step);
-        let trips = distance.checked_div(step.into()).unwrap_or(0).clamp(0, u64::MAX.into()) as u64;
+        // Division in 128 bits is slow.
+        let trips =
+            if step == 1 { distance } else { distance.checked_div(step.into()).unwrap_or(0) };
+        let trips = trips.clamp(0, u64::MAX.into()) as u64;
         let axis = axis.min(2);
         for new in self.axes..=axis {
             self.trips[new] = 1;

@@ -21,6 +21,7 @@ impl Storage {
     }
 
     /// Adds an outer dimension: `count` copies, `stride` bytes apart.
+    #[inline]
     pub fn repeat(&mut self, count: i64, stride: i64) {
         if count <= 0 || self.run == 0 {
             self.run = 0;
