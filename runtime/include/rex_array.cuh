@@ -7,6 +7,10 @@
 
 #define REX_INLINE __device__ __forceinline__
 
+#ifndef REX_BUFFER_BYTES
+#define REX_BUFFER_BYTES 512
+#endif
+
 namespace rex {
 
 using Index = long;
@@ -218,17 +222,17 @@ struct Chars {
     REX_INLINE constexpr Chars(const char (&literal)[Size]) : Chars(literal, Size - 1) {}
 };
 
-// One thread's storage for a number of elements that is known only at run time. A few fit on the
-// stack, which is much faster than the device heap.
-template <class T> class Buffer {
-    static constexpr Index stack_bytes = 512;
-    static constexpr Index capacity = sizeof(T) < stack_bytes ? stack_bytes / sizeof(T) : 1;
+// One thread's storage for a number of elements that is known only at run time. `Bytes` of them
+// fit on the stack, where the hardware interleaves the threads' words so that accesses coalesce.
+template <class T, Index Bytes = REX_BUFFER_BYTES> class Buffer {
+    static constexpr Index capacity = sizeof(T) < Bytes ? Bytes / sizeof(T) : 1;
 
+    Index count;
     T *heap = nullptr;
     alignas(T) mutable char stack[capacity * sizeof(T)];
 
   public:
-    REX_INLINE explicit Buffer(Index count) {
+    REX_INLINE explicit Buffer(Index count) : count(count) {
         if (count <= capacity) return;
         heap = static_cast<T *>(malloc(count * sizeof(T)));
         if (!heap) {
@@ -238,8 +242,8 @@ template <class T> class Buffer {
         }
     }
 
-    REX_INLINE Buffer(Buffer &&other) : heap(other.heap) {
-        if (!heap) memcpy(stack, other.stack, sizeof stack);
+    REX_INLINE Buffer(Buffer &&other) : count(other.count), heap(other.heap) {
+        if (!heap && count > 0) memcpy(stack, other.stack, count * sizeof(T));
         other.heap = nullptr;
     }
 

@@ -24,7 +24,7 @@ template <Index Length> struct Text {
 // Characters of one thread whose number is known only at run time.
 class AutomaticText {
     Index length;
-    Buffer<char> storage;
+    Buffer<char, 512> storage;
 
   public:
     REX_INLINE explicit AutomaticText(Index length)
@@ -35,7 +35,7 @@ class AutomaticText {
 
 // A copy for `printf`.
 class Terminated {
-    Buffer<char> storage;
+    Buffer<char, 512> storage;
 
   public:
     REX_INLINE explicit Terminated(Chars value) : storage(value.length + 1) {

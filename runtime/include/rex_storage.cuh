@@ -52,7 +52,7 @@ template <class T, int Rank> class Packed {
     Array<T, Rank> actual;
     Direction direction;
     bool copies;
-    Buffer<T> storage;
+    Buffer<T, 512> storage;
 
   public:
     REX_INLINE Packed(Array<T, Rank> actual, Direction direction)

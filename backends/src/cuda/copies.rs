@@ -195,7 +195,10 @@ impl Printer<'_> {
                 self.line(format!("{shared}{}[{}];", typed(element, &name), count.max(1)));
                 return name;
             }
-            (Place::Thread, Err(count)) => ("Buffer", count),
+            (Place::Thread, Err(count)) => {
+                self.function.buffers += 1;
+                ("Buffer", count)
+            }
             (_, count) => {
                 ("TeamBuffer", count.map_or_else(|count| count, |count| count.to_string()))
             }

@@ -51,6 +51,7 @@ impl Printer<'_> {
                 self.declare_view(id, array, storage);
             }
             None => {
+                self.function.buffers += 1;
                 let owner = format!("rex::Automatic<{}> {storage}", self.element_and_rank(array));
                 self.line(call(&owner, self.dims(array)) + ";");
                 self.bind(id, &format!("{storage}.view()"));

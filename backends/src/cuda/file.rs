@@ -12,6 +12,11 @@ use crate::writer::{SOFT, Writer, list};
 
 pub(super) const NAMESPACE: &str = "rex_program";
 
+/// The stack that one function's arrays of run-time size share, and the limits of each one's part.
+/// The driver reserves it for every thread that the device can hold.
+const STACK_BYTES: usize = 8192;
+const BUFFER_BYTES: std::ops::RangeInclusive<usize> = 512..=2048;
+
 fn has_complex(unit: &Unit) -> bool {
     fn is_complex(ty: &Type) -> bool {
         match ty.element() {
@@ -41,6 +46,13 @@ impl Printer<'_> {
         let source = comment_text(&self.sources.get(unit.file).name);
         self.line(format!("// The device code of {source}, translated from OpenMP by rex."));
         self.blank();
+        let declarations = self.aside(Self::file_declarations);
+        let definitions = self.aside(Self::definitions);
+        if let Some(share) = STACK_BYTES.checked_div(self.most_buffers) {
+            self.line("// A private array of run-time size is on the stack up to this size.");
+            let bytes = share.clamp(*BUFFER_BYTES.start(), *BUFFER_BYTES.end()) / 16 * 16;
+            self.line(format!("#define REX_BUFFER_BYTES {bytes}"));
+        }
         self.line("#include \"rex_device.cuh\"");
         if let Language::Fortran(_) = unit.language {
             self.line("#include \"rex_fortran.cuh\"");
@@ -53,8 +65,6 @@ impl Printer<'_> {
             _ => {}
         }
         self.blank();
-        let declarations = self.aside(Self::file_declarations);
-        let definitions = self.aside(Self::definitions);
         let has_names = unit.language == Language::Cxx
             || !(unit.declarations.is_empty()
                 && unit.procedures.is_empty()

@@ -92,6 +92,8 @@ struct Printer<'a> {
     /// What the printed text has named so far.
     mentioned: RefCell<Mentioned>,
     function: Function,
+    /// The largest [`Function::buffers`] so far.
+    most_buffers: usize,
 }
 
 #[derive(Default)]
@@ -115,6 +117,8 @@ struct Function {
     /// Those of them that are only assigned.
     unread: BTreeSet<SymbolId>,
     loops: Vec<Jumps>,
+    /// How many arrays of run-time size it has declared for a thread.
+    buffers: usize,
 }
 
 impl<'a> Printer<'a> {
@@ -128,6 +132,7 @@ impl<'a> Printer<'a> {
             defined: BTreeMap::new(),
             mentioned: RefCell::default(),
             function: Function::default(),
+            most_buffers: 0,
         }
     }
 
@@ -185,6 +190,7 @@ impl<'a> Printer<'a> {
         let defined = self.defined.clone();
         self.aside(&print);
         self.defined = defined;
+        self.most_buffers = self.most_buffers.max(self.function.buffers);
         let Mentioned { symbols, read, .. } = self.mentioned.get_mut();
         self.function.unread = symbols.difference(read).copied().collect();
         self.function.needed = Some(std::mem::take(symbols));
