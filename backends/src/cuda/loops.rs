@@ -1,5 +1,6 @@
 //! Sequential loops.
 
+use rex_ir::plan::StepKind;
 use rex_ir::visit::{any_stmt, each_expr};
 use rex_ir::{
     Expr, ExprKind, IntrinsicClass, Loop, LoopControl, LoopTest, Stmt, StmtKind, Storage, SymbolId,
@@ -32,6 +33,10 @@ enum End {
     SavedLimit,
     /// It counts its passes, as its variable might overflow.
     Count,
+}
+
+fn is_atomic(stmt: &Stmt) -> bool {
+    matches!(&stmt.kind, StmtKind::Step(step) if matches!(step.kind, StepKind::Atomic { .. }))
 }
 
 impl Printer<'_> {
@@ -70,6 +75,11 @@ impl Printer<'_> {
                 self.counted_heading(control)
             }
         };
+        // Atomic operations keep their order, so unrolling around them would only add code.
+        let is_open = control.test == LoopTest::Through && control.limit.as_integer().is_none();
+        if is_open && any_stmt(&nest.body, &is_atomic) {
+            self.line("#pragma unroll 1");
+        }
         self.open(format!("for ({})", group(&format!("{start};{SOFT}{test};{SOFT}{advance}"))));
         self.loop_body(Jumps::default(), &nest.body);
         self.close();
