@@ -11,9 +11,6 @@ use rex_cubin::simulation::COUNTERS_VARIABLE;
 use support::{Run, command, repository, work_folder};
 use walkdir::WalkDir;
 
-/// The counters of reductions, which the runtime zeroes once. They are not the program's data.
-const SCRATCH_HEADER_BYTES: u64 = 1024;
-
 fn main() -> ExitCode {
     let corpus = repository().join("corpus");
     let folders = WalkDir::new(&corpus).min_depth(2).max_depth(2).sort_by_file_name();
@@ -62,8 +59,7 @@ impl Program {
 
         if let Some(limit) = self.bytes_moved_by_clang(&support::report(&out)) {
             let moved = counter("bytes_to_device") + counter("bytes_to_host");
-            let is_within = moved <= limit + SCRATCH_HEADER_BYTES;
-            assert!(is_within, "rex moves {moved} bytes, and clang {limit}");
+            assert!(moved <= limit, "rex moves {moved} bytes, and clang {limit}");
         }
     }
 

@@ -75,7 +75,7 @@ int main(void) {
   int value = 3, *p = &value, *result = omp_target_alloc(sizeof *result, 0);
 #pragma omp target
   *result = *p + 4;
-  value = *result;
+  value = omp_target_is_accessible(p, sizeof *p, 0) ? *result : 0;
   omp_target_free(result, 0);
   return value;
 }

@@ -50,10 +50,18 @@ unsafe extern "C" fn rex_device_routine(name: *const c_char) -> *mut c_void {
     let name = match name.to_bytes() {
         b"omp_target_alloc" if registry::shares_memory() => c"llvm_omp_target_alloc_shared",
         b"omp_target_free" if registry::shares_memory() => c"llvm_omp_target_free_shared",
+        // libomptarget says no for every GPU. The runtime has asked each one at start-up.
+        b"omp_target_is_accessible" if registry::shares_memory() => {
+            return accessible as *mut c_void;
+        }
         _ => name,
     };
     let routine = llvm().as_ref().unwrap_or_else(|reason| stop(reason)).library.symbol(name);
     routine.unwrap_or_else(|| stop(format_args!("libomptarget has no {}", name.to_string_lossy())))
+}
+
+extern "C" fn accessible(_address: usize, _bytes: usize, _device: c_int) -> c_int {
+    1
 }
 
 #[unsafe(no_mangle)]

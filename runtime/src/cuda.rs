@@ -14,6 +14,8 @@ functions!(Driver {
     set_flags = c"cuDevicePrimaryCtxSetFlags_v2": fn(c_int, u32) -> c_int;
     set_context = c"cuCtxSetCurrent": fn(usize) -> c_int;
     set_limit = c"cuCtxSetLimit": fn(c_int, usize) -> c_int;
+    fill = c"cuMemsetD8Async": fn(usize, u8, usize, usize) -> c_int;
+    wait_for_stream = c"cuStreamSynchronize": fn(usize) -> c_int;
 });
 
 #[derive(Clone, Debug)]
@@ -117,6 +119,20 @@ impl Driver {
         // SAFETY: the handle is the driver's own.
         check(unsafe { (self.set_flags)(gpu.handle, SCHEDULE_SPIN) })?;
         self.retain(gpu).map(drop)
+    }
+
+    /// Returns when the bytes are zero: libomptarget's streams do not wait for the default one.
+    ///
+    /// # Safety
+    /// They are device memory that nothing is using.
+    pub unsafe fn zero(&self, gpu: &Gpu, address: usize, bytes: usize) -> Result<(), c_int> {
+        const DEFAULT_STREAM: usize = 0;
+        self.enter(gpu)?;
+        // SAFETY: the caller's promise, and the thread has a context.
+        unsafe {
+            check((self.fill)(address, 0, bytes, DEFAULT_STREAM))?;
+            check((self.wait_for_stream)(DEFAULT_STREAM))
+        }
     }
 
     pub fn limit(&self, gpu: &Gpu, limit: Limit, bytes: usize) -> Result<(), c_int> {

@@ -40,13 +40,11 @@ impl Scratch {
             Some(small) => unsafe { (offload.free)(small.address, device) },
             None => {}
         }
-        static ZEROS: [u8; HEADER_BYTES] = [0; HEADER_BYTES];
-        let (bytes, host) = (needed.max(SMALLEST_BYTES), devices.gpus.len() as i32);
-        // SAFETY: the device exists, and the copy fits both buffers.
+        let (bytes, gpu) = (needed.max(SMALLEST_BYTES), &devices.gpus[device as usize]);
+        // SAFETY: the device exists, and the header is part of the new buffer.
         unsafe {
             let address = (offload.allocate)(bytes, device);
-            let zeros = ZEROS.as_ptr() as usize;
-            (address != 0 && (offload.copy)(address, zeros, HEADER_BYTES, 0, 0, device, host) == 0)
+            (address != 0 && devices.driver.zero(gpu, address, HEADER_BYTES).is_ok())
                 .then_some(Self { device, address, bytes })
         }
     }
