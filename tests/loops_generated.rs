@@ -32,6 +32,8 @@ struct Case {
     /// Block constructs around the nest, which Fortran has to end.
     blocks: Vec<(&'static str, String)>,
     lastprivate: bool,
+    /// Without a reduction, a loop kernel may give each thread one iteration.
+    reduces: bool,
 }
 
 fn pick<T: Copy>(random: &mut TestRng, choices: &[T]) -> T {
@@ -64,7 +66,11 @@ fn one_loop(random: &mut TestRng, may_be_triangular: bool) -> Loop {
 fn case(random: &mut TestRng) -> Case {
     let depth = random.random_range(1..=4);
     let scheduled = random.random_bool(0.5);
-    let loops: Vec<_> = (0..depth).map(|at| one_loop(random, at == 1 && !scheduled)).collect();
+    let mut loops: Vec<_> = (0..depth).map(|at| one_loop(random, at == 1 && !scheduled)).collect();
+    // A bound may name only an outer variable of its own type.
+    if loops.get(1).is_some_and(|each| each.triangular) {
+        loops[1].wide = loops[0].wide;
+    }
     let collapse = random.random_range(1..=depth);
     let never_empty = |each: &Loop| !each.triangular && (each.last - each.first) * each.step >= 0;
     let mut lastprivate = loops.iter().all(never_empty) && random.random_bool(0.5);
@@ -81,7 +87,8 @@ fn case(random: &mut TestRng) -> Case {
         );
         dist_schedule = maybe(random, "dist_schedule", &["static", "static, 1", "static, 7"]);
     }
-    let sum = " reduction(+: total) reduction(max: highest)";
+    let reduces = random.random_bool(0.5);
+    let sum = if reduces { " reduction(+: total) reduction(max: highest)" } else { "" };
     let own = |last: bool| if last { " lastprivate(t)" } else { " private(t)" };
     let shared = format!(" collapse({collapse}){sum}{}", own(lastprivate));
     let mapped = " map(tofrom: total, highest, t)";
@@ -115,7 +122,7 @@ fn case(random: &mut TestRng) -> Case {
             vec![(0, format!("{{for}}{schedule}{shared}"))]
         }
     };
-    Case { loops, directives, blocks, lastprivate }
+    Case { loops, directives, blocks, lastprivate, reduces }
 }
 
 impl Case {
@@ -170,12 +177,8 @@ fn c_program(cases: &[Case]) -> String {
             writeln!(text, "for ({ty}{name} = {first}; {name} {test} {last}; {name} += {step})")
                 .unwrap();
         }
-        writeln!(
-            text,
-            "{{ t = {}; hits[t]++; total += t; if (t > highest) highest = t; }}",
-            case.index()
-        )
-        .unwrap();
+        let reduce = if case.reduces { "total += t; if (t > highest) highest = t;" } else { "" };
+        writeln!(text, "{{ t = {}; hits[t]++; {reduce} }}", case.index()).unwrap();
         writeln!(text, "sum = 0; for (int k = 0; k < {size}; k++) sum = sum * 31 + hits[k];")
             .unwrap();
         let last = if case.lastprivate { "t" } else { "0" };
@@ -199,12 +202,10 @@ fn fortran_program(cases: &[Case]) -> String {
             text += &case.directive(at, "!$omp", "do").replace(") ", ") &\n!$omp ");
             writeln!(text, "do {} = {}", case.name(at), case.bounds(at).join(", ")).unwrap();
         }
-        writeln!(
-            text,
-            "t = {}\nhits(t) = hits(t) + 1\ntotal = total + t\nhighest = max(highest, t)",
-            case.index()
-        )
-        .unwrap();
+        writeln!(text, "t = {}\nhits(t) = hits(t) + 1", case.index()).unwrap();
+        if case.reduces {
+            text += "total = total + t\nhighest = max(highest, t)\n";
+        }
         text += &"end do\n".repeat(case.loops.len());
         for (name, _) in case.blocks.iter().rev() {
             writeln!(text, "!$omp end {name}").unwrap();

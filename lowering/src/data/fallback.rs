@@ -9,8 +9,8 @@ use rex_ir::omp::{
 use rex_ir::plan::{Fallback, Kernel, Passing};
 use rex_ir::visit::{any_stmt, each_expr, each_stmt};
 use rex_ir::{
-    Construct, Expr, ExprKind, Language, LoopControl, LoopTest, Placement, Span, Stmt, StmtKind,
-    SymbolId, Type, Unit,
+    Construct, Expr, ExprKind, LoopControl, LoopTest, Placement, Span, Stmt, StmtKind, SymbolId,
+    Type, Unit,
 };
 
 use super::designator;
@@ -49,7 +49,7 @@ pub fn plan(unit: &Unit, construct: &Construct, kernel: &Kernel) -> Fallback {
             && (needs_teams(&inner.directive)
                 || reduces_part(&inner.directive)
                 || shares_a_scan(&inner.directive)
-                || loses_simd(unit, &inner.directive)
+                || !stepped_simd(inner).is_empty()
                 || uncollapsed(inner).is_some())
             && !inner.placement.directive.is_empty()
         {
@@ -102,15 +102,14 @@ fn dropped_scans(construct: &Construct) -> Vec<(Placement, Option<Directive<Expr
     scans.map(|scan| (scan.placement.clone(), None)).collect()
 }
 
-/// A scan without its clause must run in order, and gfortran 12 crashes on a collapsed `do simd`
-/// with `lastprivate`.
-fn loses_simd(unit: &Unit, directive: &Directive<Expr>) -> bool {
-    let has = |kind| directive.clause(kind).is_some();
-    let crashes = matches!(unit.language, Language::Fortran(_))
-        && has(ClauseKind::Collapse)
-        && has(ClauseKind::Lastprivate);
-    let is_shared = directive.has_leaf(Leaf::For) || directive.has_leaf(Leaf::Distribute);
-    directive.has_leaf(Leaf::Simd) && is_shared && (crashes || shares_a_scan(directive))
+/// The loops of a collapsed `simd` with a step other than 1. gfortran 12 crashes on it unless a
+/// clause names their variables.
+fn stepped_simd(construct: &Construct) -> Vec<&LoopControl> {
+    let loops = shape::associated_loops(construct).0;
+    let steps = |it: &&LoopControl| it.test == LoopTest::Through && it.step.as_integer() != Some(1);
+    let crashes =
+        construct.directive.has_leaf(Leaf::Simd) && loops.len() > 1 && loops.iter().any(steps);
+    if crashes { loops } else { Vec::new() }
 }
 
 /// The loops of a `collapse` clause that host compilers cannot honour: GCC 12 rejects code between
@@ -163,7 +162,7 @@ fn equivalent(unit: &Unit, construct: &Construct) -> Option<Directive<Expr>> {
     let has_own_team = original.has_leaf(Leaf::Parallel);
     let replace = |&leaf: &Leaf| match leaf {
         Leaf::Target => None,
-        Leaf::Simd if loses_simd(unit, original) => None,
+        Leaf::Simd if shares_a_scan(original) => None,
         Leaf::Teams | Leaf::Distribute if has_own_team => None,
         Leaf::Teams => Some(Leaf::Parallel),
         Leaf::Distribute => Some(Leaf::For),
@@ -197,7 +196,8 @@ fn equivalent(unit: &Unit, construct: &Construct) -> Option<Directive<Expr>> {
         !(is_reduction && items.is_empty())
     });
     // The variables of the loops that are no longer collapsed stay private.
-    for control in loops.iter().flatten().skip(1).filter(|control| !control.declares) {
+    let inner = loops.iter().flatten().skip(1).copied();
+    for control in inner.chain(stepped_simd(construct)).filter(|control| !control.declares) {
         let is_variable = |item: &Expr| item.as_variable() == Some(control.variable);
         if !clauses.iter().flat_map(Clause::items).any(is_variable) {
             let item = Argument::Item(designator::variable(unit, control.variable, original.span));
