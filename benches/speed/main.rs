@@ -1,6 +1,6 @@
 //! How fast rex translates and builds, as ratios within one run. See `docs/speed.md`.
 //!
-//! usage: `cargo bench --bench speed [-- [fortran] [c] [build] [LINES]]`, where the larger tree has
+//! usage: `cargo bench --bench speed [-- [fortran] [c] [c++] [build] [LINES]]`, where the larger tree has
 //! `LINES` lines.
 
 mod application;
@@ -11,7 +11,7 @@ use timing::{Cost, best};
 use trees::{Language, Tree};
 
 const REX: &str = env!("CARGO_BIN_EXE_rex");
-const PARTS: [&str; 3] = ["fortran", "c", "build"];
+const PARTS: [&str; 4] = ["fortran", "c", "c++", "build"];
 
 fn main() {
     let words = Vec::from_iter(std::env::args());
@@ -22,6 +22,11 @@ fn main() {
         let rows = match part {
             "fortran" => translation(Language::Fortran, lines),
             "c" => translation(Language::C, lines),
+            "c++" => {
+                let tree = Tree::new(Language::Cxx, lines / 10);
+                let [compiler, one] = best([&|| tree.syntax_check(), &|| tree.translate_afresh(1)]);
+                vec![against_compiler(Language::Cxx, one, compiler)]
+            }
             _ => build(),
         };
         for (measure, result, goal) in rows {
@@ -37,6 +42,15 @@ fn ratio(Cost { seconds: a, .. }: Cost, Cost { seconds: b, .. }: Cost) -> String
     format!("{:.2} ({a:.2} s / {b:.2} s)", a / b)
 }
 
+fn against_compiler(language: Language, rex: Cost, compiler: Cost) -> Row {
+    match language {
+        Language::Fortran => ("`gfortran -fsyntax-only` / rex", ratio(compiler, rex), "≥ 5"),
+        Language::C | Language::Cxx => {
+            ("rex / `clang -fsyntax-only`", ratio(rex, compiler), "≤ 1.5")
+        }
+    }
+}
+
 fn translation(language: Language, lines: usize) -> Vec<Row> {
     let (small, large) = (Tree::new(language, lines / 10), Tree::new(language, lines));
     let [compiler, one, serial, parallel, rerun] = best([
@@ -47,10 +61,7 @@ fn translation(language: Language, lines: usize) -> Vec<Row> {
         &|| large.translate(2),
     ]);
     vec![
-        match language {
-            Language::Fortran => ("`gfortran -fsyntax-only` / rex", ratio(compiler, one), "≥ 5"),
-            Language::C => ("rex / `clang -fsyntax-only`", ratio(one, compiler), "≤ 1.5"),
-        },
+        against_compiler(language, one, compiler),
         ("one thread / two", ratio(serial, parallel), "≥ 1.6"),
         ("rerun / cold run", ratio(rerun, parallel), "< 0.1"),
         ("large tree / small tree", ratio(serial, one), "≤ 12"),

@@ -16,6 +16,7 @@ const DEVICE_SHARE: usize = 4;
 pub enum Language {
     Fortran,
     C,
+    Cxx,
 }
 
 pub struct Tree {
@@ -32,7 +33,8 @@ impl Tree {
         let write = |number| {
             let (extension, text) = match language {
                 Language::Fortran => ("f90", fortran_file(number)),
-                Language::C => ("c", c_file(number)),
+                Language::C => ("c", c_file(number, ["math.h", "stdio.h", "stdlib.h"])),
+                Language::Cxx => ("cpp", c_file(number, ["cmath", "cstdio", "vector"])),
             };
             let path = folder.path().join(format!("part{}/file{number}.{extension}", number / 50));
             fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -56,7 +58,7 @@ impl Tree {
     pub fn syntax_check(&self) -> Cost {
         let compiler = match self.language {
             Language::Fortran => "gfortran",
-            Language::C => "clang-22",
+            Language::C | Language::Cxx => "clang-22",
         };
         let modules = tempfile::tempdir().unwrap();
         let flags = [compiler, "-fopenmp", "-fsyntax-only"];
@@ -105,8 +107,8 @@ fn fortran_file(file: usize) -> String {
     text + "end module\n"
 }
 
-fn c_file(file: usize) -> String {
-    let mut text = String::from("#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n");
+fn c_file(file: usize, headers: [&str; 3]) -> String {
+    let mut text = headers.map(|name| format!("#include <{name}>\n")).concat();
     for number in 0..PROCEDURES_PER_FILE {
         let directive = match is_offloaded(file, number) {
             true => "target teams distribute parallel for map(to : u[0 : n * m]) map(v[0 : n * m])",
