@@ -151,6 +151,16 @@ impl Arguments {
         })
     }
 
+    /// A source in one of our languages that a compiler would take, and rex does not.
+    pub fn untranslatable(&self) -> Option<&str> {
+        const EXTENSIONS: [&str; 4] = ["i", "ii", "f77", "f18"];
+        self.items.iter().find_map(|item| {
+            let Item::File(name) = item else { return None };
+            let extension = Path::new(name).extension()?;
+            EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it)).then_some(name.as_str())
+        })
+    }
+
     pub fn has_flag(&self, flag: &str) -> bool {
         self.items.contains(&Item::Flag(flag.into()))
     }
@@ -170,8 +180,8 @@ fn file(driver: Driver, forced: Option<&str>, name: String) -> Result<Item> {
         (None, language) => language,
     };
     Ok(match language {
-        Some(language) if name != "-" => Item::Source(name.into(), language),
-        _ => Item::File(name),
+        Some(language) => Item::Source(name.into(), language),
+        None => Item::File(name),
     })
 }
 

@@ -7,6 +7,8 @@ mod modules;
 mod record;
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
@@ -36,6 +38,10 @@ pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
     let setup = Setup { driver, here, scratch, terminal };
     let files = arguments.items.iter().filter(|item| !matches!(item, Item::Flag(_))).count();
     let sources = arguments.sources().count();
+    if let Some(name) = arguments.untranslatable().filter(|_| arguments.mode != Mode::Inspect) {
+        let error = Error::setup(format!("rex cannot translate `{name}`"));
+        return Err(error.help("compile a source that is not preprocessed, with a usual extension"));
+    }
     match arguments.mode {
         Mode::Inspect => setup.hand_over(words, true),
         Mode::Link if files == 0 => setup.hand_over(words, false),
@@ -75,10 +81,17 @@ impl Setup {
         &self,
         arguments: &Arguments,
         index: usize,
-        source: (&Path, Language),
+        (path, language): (&Path, Language),
         object: &Path,
     ) -> Result<()> {
         let out = self.scratch.path().join(index.to_string());
+        let piped = out.with_extension(if language == Language::Cxx { "cpp" } else { "c" });
+        let is_piped = path == Path::new("-");
+        if is_piped {
+            let copy = File::create(&piped).and_then(|mut to| io::copy(&mut io::stdin(), &mut to));
+            copy.context("write", &piped)?;
+        }
+        let source = (if is_piped { &piped } else { path }, language);
         self.with_session(&self.here, &out, |session| {
             compile::compile(session, arguments, source, object)
         })

@@ -215,6 +215,20 @@ fn the_stand_in_reports_errors_and_makes_no_object() {
 }
 
 #[test]
+fn no_source_gets_past_the_stand_in_untranslated() {
+    let tree = Tree::new(&[("a.i", crate::BAD_PROGRAM)]);
+    tree.rex(&["cc", "a.i"]).exits(2).says("cannot translate `a.i`");
+    let piped = |text: &str| {
+        tree.write("text", text);
+        let text = std::fs::File::open(tree.path("text")).unwrap();
+        tree.command(&["cc", "-x", "c", "-c", "-", "-o", "a.o"]).stdin(text).run()
+    };
+    piped(crate::BAD_PROGRAM).exits(1).says("nowiat");
+    piped("int a;\n").exits(0);
+    assert!(tree.path("a.o").exists());
+}
+
+#[test]
 fn a_kernel_calls_the_external_procedure_that_is_linked() {
     let main = "integer, external :: times\ninteger :: n = 4\n\
                 !$omp target map(n)\nn = times(n)\n!$omp end target\nprint '(i0)', n\nend\n";
