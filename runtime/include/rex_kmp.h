@@ -145,6 +145,10 @@ void rex_thread_limit(rex_long);
 void rex_loop(int, rex_long, rex_long, rex_long);
 #define rex_loop(axis, first, last, step) \
   rex_loop(axis, (rex_long)(first), (rex_long)(last), (rex_long)(step))
+/* The same in unsigned 64 bits. The last value is the sum of a limit and -1, 0 or 1. */
+void rex_unsigned_loop(int, rex_size, rex_size, int, rex_long);
+#define rex_unsigned_loop(axis, first, limit, to_last, step) \
+  rex_unsigned_loop(axis, (rex_size)(first), (rex_size)(limit), to_last, (rex_long)(step))
 
 /* Ending a construct */
 

@@ -192,7 +192,13 @@ pub extern "C" fn rex_thread_limit(limit: i64) {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn rex_loop(axis: c_int, first: i64, last: i64, step: i64) {
-    with(|construct| construct.request.add_loop(axis as usize, first, last, step));
+    with(|construct| construct.request.add_loop(axis as usize, first.into(), last.into(), step));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_unsigned_loop(axis: c_int, first: u64, limit: u64, to_last: c_int, step: i64) {
+    let last = i128::from(limit) + i128::from(to_last);
+    with(|construct| construct.request.add_loop(axis as usize, first.into(), last, step));
 }
 
 #[unsafe(no_mangle)]

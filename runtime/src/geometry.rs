@@ -47,8 +47,8 @@ pub struct Shape {
 
 impl Request {
     /// Adds a loop from `first` to `last` inclusive to an axis.
-    pub fn add_loop(&mut self, axis: usize, first: i64, last: i64, step: i64) {
-        let distance = i128::from(last) - i128::from(first) + i128::from(step);
+    pub fn add_loop(&mut self, axis: usize, first: i128, last: i128, step: i64) {
+        let distance = last - first + i128::from(step);
         // Division in 128 bits is slow.
         let trips =
             if step == 1 { distance } else { distance.checked_div(step.into()).unwrap_or(0) };
@@ -208,7 +208,10 @@ mod tests {
 
     fn over(trips: &[i64]) -> Request {
         let mut request = Request::default();
-        trips.iter().enumerate().for_each(|(axis, &trips)| request.add_loop(axis, 1, trips, 1));
+        trips
+            .iter()
+            .enumerate()
+            .for_each(|(axis, &trips)| request.add_loop(axis, 1, trips.into(), 1));
         request
     }
 

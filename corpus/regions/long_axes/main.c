@@ -31,6 +31,8 @@ static void conversions(unsigned zero, long wide, int n) {
     for (unsigned long i = n; i > zero; i -= 3) added[i] += 7;
 #pragma omp target teams distribute parallel for
     for (unsigned i = 4294967000u; i < zero - 1; i++) added[i % 512] += 11;
+#pragma omp target teams distribute parallel for
+    for (unsigned long i = (1ul << 63) - n; i < (1ul << 63) + n; i++) added[i % 2048] += 13;
     report("converted");
 }
 

@@ -44,7 +44,7 @@ fn any_grid_serves(kernel: &Kernel, uses: &Uses) -> bool {
 }
 
 /// Whether the host finds the iterations that the device does: it has the same values of all
-/// variables, and its count in signed 64 bits is the loop's.
+/// variables, and the step is right as a signed number.
 fn host_counts(control: &LoopControl, kernel: &Kernel, analysis: &Analysis) -> bool {
     let is_sent = |(&id, usage): (&SymbolId, &Usage)| {
         let symbol = &analysis.unit[id];

@@ -256,13 +256,21 @@ impl<'a> Printer<'a> {
             }
         }
         let descends = control.step.as_integer().is_some_and(|step| step < 0);
-        let last = match control.test {
-            LoopTest::Greater => format!("(rex_long){limit} + 1"),
-            LoopTest::NotEqual if descends => format!("(rex_long){limit} + 1"),
-            LoopTest::Less | LoopTest::NotEqual => format!("(rex_long){limit} - 1"),
-            LoopTest::LessEqual | LoopTest::GreaterEqual | LoopTest::Through => limit,
+        let to_last = match control.test {
+            LoopTest::Greater => 1,
+            LoopTest::NotEqual if descends => 1,
+            LoopTest::Less | LoopTest::NotEqual => -1,
+            LoopTest::LessEqual | LoopTest::GreaterEqual | LoopTest::Through => 0,
         };
-        self.code.line(format!("rex_loop({}, {first}, {last}, {step});", constant(axis)));
+        let axis = constant(axis);
+        self.code.line(match to_last {
+            _ if matches!(ty, Type::Integer { bytes: 8, signed: false }) => {
+                format!("rex_unsigned_loop({axis}, {first}, {limit}, {to_last}, {step});")
+            }
+            0 => format!("rex_loop({axis}, {first}, {limit}, {step});"),
+            1 => format!("rex_loop({axis}, {first}, (rex_long){limit} + 1, {step});"),
+            _ => format!("rex_loop({axis}, {first}, (rex_long){limit} - 1, {step});"),
+        });
     }
 
     fn parameter(&mut self, kernel: &Kernel, parameter: &Parameter) {
