@@ -103,7 +103,7 @@ static void arithmetic(void) {
     struct{int unnamed;} box = {3};
     _Bool flag = 1;
     double result[3];
-#pragma omp target
+#pragma omp target firstprivate(flag)
     {
         // An enumeration with no negative constant is unsigned.
         result[0] = level - 2;

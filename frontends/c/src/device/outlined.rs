@@ -4,7 +4,7 @@
 //! by reference. All are overloads of one name, and a tag of the construct and the template's
 //! arguments picks among them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rex_ir::omp::Leaf;
 use rex_ir::{
@@ -85,13 +85,29 @@ impl<'a> Builder<'a> {
             arguments.push("this".into());
         }
         let call = format!("rex::outlined({});", arguments.join(", "));
+        // The procedure has its own copies of local constants, which may leave these unused.
+        let is_repeated = |&decl: &DeclId| {
+            ast.is_local(decl)
+                && ast[decl].at < Some(tokens.start)
+                && self.is_constant(decl)
+                && self.scope.owner == Owner::Declaration
+        };
+        let constants: BTreeSet<&str> =
+            found.iter().map(|it| it.decl).filter(is_repeated).map(|it| &*ast[it].name).collect();
+        let uses: String = constants.iter().map(|name| format!("(void){name}; ")).collect();
+        let call = if uses.is_empty() { call } else { format!("{{ {uses}{call} }}") };
         if self.scope.owner == Owner::Declaration
             && *self.outlined.calls.entry(tokens.start).or_insert(call.clone()) != call
         {
             return Err(self.cannot_outline(site, "uses other variables in each instantiation"));
         }
         draft.summary.calls.push(construct.procedure);
-        draft.edits.replace(tokens, call);
+        // The call is indented as the statement was.
+        let start = if site.tokens.end < tokens.end { site.tokens.end } else { tokens.start };
+        if start > tokens.start {
+            draft.edits.remove_with_comments(site.tokens.clone());
+        }
+        draft.edits.replace(start..tokens.end, call);
         Ok(())
     }
 

@@ -183,7 +183,8 @@ impl<'a> Builder<'a> {
                 (_, Some(node)) => {
                     let literal = self.integer_literal(node.value.unwrap_or_default(), node.ty);
                     let declared = declarator(&self.spelling(node.ty, at)?, name);
-                    format!("constexpr {declared} = {literal};")
+                    self.declare_constant(&declared, &literal, function);
+                    continue;
                 }
                 _ => continue,
             };

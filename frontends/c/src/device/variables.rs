@@ -252,8 +252,13 @@ impl Builder<'_> {
             Some(value) => self.integer_literal(value, ast[decl].ty),
             None => self.need(decl, at).map(|()| self.qualified_name(decl))?,
         };
-        self.declare_in_region(format!("constexpr {declared} = {value};"), decl);
+        self.declare_constant(&declared, &value, decl);
         Ok(())
+    }
+
+    /// The kernel may not name it after all, as clauses and array lengths are folded.
+    pub(super) fn declare_constant(&mut self, declared: &str, value: &str, decl: DeclId) {
+        self.declare_in_region(format!("[[maybe_unused]] constexpr {declared} = {value};"), decl);
     }
 
     pub(super) fn integer_literal(&self, value: i128, ty: TypeId) -> String {
