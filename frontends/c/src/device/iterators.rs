@@ -194,6 +194,14 @@ impl Builder<'_> {
                 .unsupported(at, "rex cannot number the iterations of this range-based `for`")
                 .help("declare one plain variable in it, over a range without side effects"));
         };
+        // The range is named again inside the loop, where the variable is in scope.
+        let name = &ast[variable].name;
+        let is_hidden =
+            |node: NodeId| uses::named(ast, node).is_some_and(|it| ast[it].name == *name);
+        if ast.descendants(parts.range).any(is_hidden) {
+            let message = format!("this loop's variable hides the `{name}` of its range");
+            return Err(self.unsupported(at, message).help("rename the variable"));
+        }
         let is_reference = matches!(ast[ast[variable].ty].shape, Shape::Reference(_));
         if is_reference && self.is_temporary(parts.range) && self.owns_elements(parts.range) {
             let message = "rex cannot share out references into a temporary range";

@@ -128,6 +128,12 @@ impl<'a> Builder<'a> {
         {
             return Err(self.cannot_outline(site, "is in a template of this kind"));
         }
+        // A task copies the local variables that it names, and the procedure has none of those.
+        let is_task =
+            |it: &Site| it.directive.has_leaf(Leaf::Task) || it.directive.has_leaf(Leaf::Taskloop);
+        if self.sites_in(&tokens).iter().any(is_task) {
+            return Err(self.cannot_outline(site, "makes a task"));
+        }
         let mut mentions: Vec<(DeclId, NodeId)> = Vec::new();
         for node in ast.descendants(probe) {
             let outer = uses::named(ast, node)

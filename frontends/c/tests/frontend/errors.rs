@@ -76,6 +76,8 @@ fn what_would_change_its_meaning_on_the_device_is_refused() {
         struct F { F &operator++(); bool operator!=(F) const; };";
     let cases = [
         ("V v;", "virtual functions"),
+        ("int a[2];\n#pragma omp parallel for\nfor (int &a : a) a = 1;", "hides the `a`"),
+        ("[&] {\n#pragma omp task\nn++;\n}();", "makes a task"),
         ("\n#pragma omp parallel for\nfor (F f = forward; f != forward; ++f) ;", "no `operator+=`"),
         (
             "\n#pragma omp parallel for lastprivate(i)\nfor (i = j; i != j; ++i) ;",
