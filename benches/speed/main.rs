@@ -70,15 +70,15 @@ fn translation(language: Language, lines: usize) -> Vec<Row> {
 }
 
 fn build() -> Vec<Row> {
-    let [nvcc, nvrtc, plain, optimised] = best([
+    let [nvcc, default, plain, optimised] = best([
+        &|| application::with_rex("cuda.nvrtc = false"),
         &|| application::with_rex(""),
-        &|| application::with_rex("cuda.nvrtc = true"),
         &|| application::with_clang(&[]),
         &|| application::with_clang(&["-foffload-lto"]),
     ]);
     let clang = if plain.seconds < optimised.seconds { plain } else { optimised };
     vec![
-        ("rex with nvcc / clang", ratio(nvcc, clang), "≤ 1"),
-        ("rex with NVRTC / clang", ratio(nvrtc, clang), "≤ 1"),
+        ("rex / clang", ratio(default, clang), "≤ 1"),
+        ("rex with nvcc alone / clang", ratio(nvcc, clang), ""),
     ]
 }

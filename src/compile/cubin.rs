@@ -28,7 +28,8 @@ impl Builder<'_> {
         if let [(index, cuda)] = module.members[..] {
             let name = self.name(cuda).with_extension(format!("{architecture}.cubin"));
             let cuda = self.nvcc_input(index, cuda, architecture)?;
-            return match self.session.tools.nvrtc()? {
+            let nvrtc = if self.needs_nvcc(index) { None } else { self.session.tools.nvrtc()? };
+            return match nvrtc {
                 Some(nvrtc) => self.run_nvrtc(nvrtc, command, &cuda, &name, origin),
                 None => self.run_nvcc(command, &[&cuda], &name, origin),
             };
@@ -47,6 +48,14 @@ impl Builder<'_> {
         let name =
             super::extend(&Path::new("bin").join(&self.name), &format!("{architecture}.cubin"));
         self.run_nvcc(command, &Vec::from_iter(&parts), &name, origin)
+    }
+
+    /// NVRTC spends more instructions on the addresses of a team's arrays.
+    fn needs_nvcc(&self, index: usize) -> bool {
+        let generated = self.translated.files[index].generated.as_ref();
+        let cuda = generated.and_then(|generated| generated.cuda.as_ref());
+        self.session.project.config.cuda.nvrtc.is_none()
+            && cuda.is_some_and(|cuda| cuda.text.contains("__shared__"))
     }
 
     /// Under `-g`, a copy of the CUDA file with line markers, which would spoil the one that is read.

@@ -65,7 +65,7 @@ pub struct CompilerTable {
 pub struct CudaTable {
     pub toolkit: Option<PathBuf>,
     pub flags: Vec<String>,
-    pub nvrtc: bool,
+    pub nvrtc: Option<bool>,
 }
 
 #[derive(Debug, Default, Deserialize)]

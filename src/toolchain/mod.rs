@@ -76,10 +76,14 @@ impl<'a> Toolchain<'a> {
         once(&self.nvcc, || cuda::find_nvcc(toolkit)).map(PathBuf::as_path)
     }
 
-    /// `None` unless the configuration asks for it.
+    /// Unless the configuration says, it is used if the toolkit has it and nvcc is given no flags.
     pub fn nvrtc(&self) -> Result<Option<&Nvrtc>> {
         let load = || once(&self.nvrtc, || Nvrtc::load(self.nvcc()?));
-        self.project.config.cuda.nvrtc.then(load).transpose()
+        let cuda = &self.project.config.cuda;
+        match cuda.nvrtc {
+            Some(is_wanted) => is_wanted.then(load).transpose(),
+            None => Ok(cuda.flags.is_empty().then(load).and_then(Result::ok)),
+        }
     }
 
     /// The simulator relies on GCC's instrumentation, whatever compiles the host code.

@@ -131,11 +131,13 @@ fn nvrtc_builds_what_it_can_and_nvcc_the_rest() {
     let tree = Tree::new(&[
         ("a.f90", FORTRAN_PROGRAM),
         ("b.c", &format!("struct pair {{ int first, second; }};\n{literal}")),
-        ("rex.toml", "cuda.nvrtc = true"),
     ]);
     tree.simulate(&["-v", "-g", "a.f90"]).prints("72\n").says("NVRTC").never_says("-cubin");
     tree.rex(&["batch", "-v", "b.c"]).exits(0).says("NVRTC").says("-cubin");
     assert!(tree.report()["files"][0]["regions"][0]["resources"]["sm_90"].is_object());
+
+    tree.write("rex.toml", "cuda.nvrtc = false");
+    tree.rex(&["batch", "-v", "a.f90"]).exits(0).never_says("NVRTC").says("-cubin");
 
     script(&tree, "toolkit/bin/nvcc", "exit 1");
     tree.write("rex.toml", "cuda = { nvrtc = true, toolkit = 'toolkit' }");
