@@ -167,7 +167,7 @@ pub unsafe extern "C" fn rex_component(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rex_pass(way: c_int, address: usize, bytes: usize) {
     // SAFETY: the module's contract.
-    with(|construct| unsafe { construct.pass(way, address, Storage::new(address, bytes)) });
+    with(|construct| unsafe { construct.pass(way, address, || Storage::new(address, bytes)) });
 }
 
 #[unsafe(no_mangle)]

@@ -273,19 +273,23 @@ impl Construct {
     /// # Safety
     /// Where the way is by value or by copy, the storage can be read.
     #[inline(always)]
-    pub unsafe fn pass(&mut self, way: i32, base: usize, storage: Storage) {
+    pub unsafe fn pass(&mut self, way: i32, base: usize, storage: impl FnOnce() -> Storage) {
         let parameter = match way {
             // SAFETY: the caller's promise.
-            0 => Parameter::Value(unsafe { read_value(&storage) }),
-            1 => Parameter::Current(storage),
+            0 => Parameter::Value(unsafe { read_value(&storage()) }),
+            1 => Parameter::Current(storage()),
             2 => Parameter::Value(base as u64),
             3 => Parameter::Mapped(base),
             // SAFETY: the caller's promise.
-            4 => Parameter::Mapped(unsafe { read_value(&storage) } as usize),
+            4 => Parameter::Mapped(unsafe { read_value(&storage()) } as usize),
             5 => Parameter::Present(base),
-            6 if storage.is_empty() => Parameter::Value(base as u64),
-            6 => Parameter::Copy { base, begin: storage.begin, bytes: storage.span().len() },
-            7 => return self.partials.push(storage.bytes()),
+            6 => match storage() {
+                storage if storage.is_empty() => Parameter::Value(base as u64),
+                storage => {
+                    Parameter::Copy { base, begin: storage.begin, bytes: storage.span().len() }
+                }
+            },
+            7 => return self.partials.push(storage().bytes()),
             8 => Parameter::Scratch,
             9 => Parameter::DeviceNumber,
             10..=12 => Parameter::Origin(way as usize - 10),

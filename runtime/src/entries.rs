@@ -70,6 +70,31 @@ fn translate(flags: u32) -> i64 {
     BITS.iter().fold(0, |bits, (ours, theirs)| if flags & ours != 0 { bits | theirs } else { bits })
 }
 
+/// Whether each item with storage is one parameter, and apart from all others. Most launches are
+/// like this, and need no groups.
+fn are_plain_parameters(items: &[Item], slots: &[Slot]) -> bool {
+    const FEW: usize = 16;
+    let is_plain = |(index, item): (usize, &Item)| {
+        let (span, mut bases) = (
+            item.storage.span(),
+            slots.iter().filter_map(|slot| match *slot {
+                Slot::Within { item, base } if item == index => Some(base),
+                _ => None,
+            }),
+        );
+        let is_apart = |other: &Item| {
+            let theirs = other.storage.span();
+            other.base != item.base && (theirs.end <= span.start || span.end <= theirs.start)
+        };
+        item.storage.run_count() == 1
+            && item.flags & flag::MEMBER == 0
+            && (bases.next(), bases.next()) == (Some(item.base), None)
+            && items[..index].iter().filter(|other| !other.storage.is_empty()).all(is_apart)
+    };
+    let mut held = items.iter().enumerate().filter(|(_, item)| !item.storage.is_empty());
+    items.len() <= FEW && held.all(is_plain)
+}
+
 impl Entries {
     pub fn len(&self) -> usize {
         self.types.len()
@@ -122,6 +147,9 @@ impl Entries {
     /// The entries that map or unmap `items`, and pass `slots` to a kernel in their order.
     pub fn mapping(&mut self, phase: Phase, items: &[Item], attach: &[Attachment], slots: &[Slot]) {
         self.clear();
+        if phase == Phase::Launch && attach.is_empty() && are_plain_parameters(items, slots) {
+            return slots.iter().for_each(|slot| self.pass(items, *slot, true));
+        }
         self.group(phase, items);
         // A plain item that is a parameter needs no second entry. The others come first, because
         // libomptarget unmaps backwards, and only the last entry of an allocation can free it.
@@ -145,7 +173,9 @@ impl Entries {
             }
         }
         for slot in slots {
-            self.pass(items, *slot);
+            let maps = matches!(*slot, Slot::Within { item, .. }
+                if self.group_of(items, item).is_some_and(|group| group.emitted));
+            self.pass(items, *slot, maps);
         }
         for Attachment { pointer, bytes, target } in attach.iter().filter(|_| phase != Phase::Exit)
         {
@@ -160,7 +190,9 @@ impl Entries {
         self.groups.get_mut(index.checked_sub(1)?)
     }
 
-    fn pass(&mut self, items: &[Item], slot: Slot) {
+    /// With `maps`, a list item has no other entry.
+    #[inline(always)]
+    fn pass(&mut self, items: &[Item], slot: Slot, maps: bool) {
         use map_type::{IMPLICIT, LITERAL, PARAMETER, PRIVATE, TO};
         match slot {
             Slot::Value(value) => {
@@ -176,10 +208,8 @@ impl Entries {
             }
             Slot::Within { item: index, base } => {
                 let item = &items[index];
-                let bits = match self.group_of(items, index) {
-                    Some(group) if group.emitted => translate(item.flags),
-                    _ => IMPLICIT | member_of(usize::MAX),
-                };
+                let bits =
+                    if maps { translate(item.flags) } else { IMPLICIT | member_of(usize::MAX) };
                 self.push(item.name, PARAMETER | bits, base, item.storage.span());
             }
         }

@@ -119,7 +119,9 @@ impl Target<'_> {
         } else {
             // SAFETY: these two only read control variables.
             unsafe {
-                request.teams = request.teams.or_else(|| positive((host.max_teams)()));
+                if !kernel.has(Trait::Covers) {
+                    request.teams = request.teams.or_else(|| positive((host.max_teams)()));
+                }
                 request.thread_limit =
                     request.thread_limit.or_else(|| positive((host.teams_thread_limit)()));
             }
@@ -143,6 +145,7 @@ impl Target<'_> {
         geometry::choose(&request, &resources)
     }
 
+    #[inline(always)]
     fn slot(
         self,
         parameter: &Parameter,

@@ -168,7 +168,7 @@ extern "C" fn rex_f_component(
 #[unsafe(no_mangle)]
 extern "C" fn rex_f_pass(way: c_int, variable: Argument) {
     // SAFETY: the module's contract.
-    with(|construct| unsafe { construct.pass(way, variable.address(), variable.storage()) });
+    with(|construct| unsafe { construct.pass(way, variable.address(), || variable.storage()) });
 }
 
 #[unsafe(no_mangle)]

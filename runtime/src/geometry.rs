@@ -66,7 +66,9 @@ impl Shape {
     /// The grids that make up a shape, each with the thread of the whole that it starts at.
     pub fn launches(self) -> impl ExactSizeIterator<Item = ([u64; 3], Shape)> {
         let Shape { grid, block } = self;
-        let limits = [MAX_COUNT.div_ceil(block[0]), GRID_LIMITS[1], GRID_LIMITS[2]];
+        let fits = grid[0].saturating_mul(block[0]) <= MAX_COUNT;
+        let along_x = if fits { grid[0] } else { MAX_COUNT.div_ceil(block[0]) };
+        let limits = [along_x, GRID_LIMITS[1], GRID_LIMITS[2]];
         let counts = [0, 1, 2].map(|axis| match grid[axis] <= limits[axis] {
             true => 1,
             false => grid[axis].div_ceil(limits[axis]),
