@@ -97,11 +97,11 @@ fn only_what_changed_is_built_again() {
     let main = FORTRAN_PROGRAM.replace("implicit none", "use sizes").replace("1, 8", "1, n");
     let sizes = |n| format!("module sizes\n  integer, parameter :: n = {n}\nend module sizes\n");
     let tree = Tree::new(&[("a.f90", &main), ("z.f90", &sizes(8))]);
-    tree.simulate(&["-v"]).prints("72\n").says("-cubin");
+    tree.simulate(&["-v"]).prints("72\n").says("rex_lib_a.f90.cu");
 
     let modified = || tree.path("rex-out/a.f90").metadata().unwrap().modified().unwrap();
     let before = modified();
-    tree.simulate(&["-v"]).prints("72\n").never_says(" -o ");
+    tree.simulate(&["-v"]).prints("72\n").never_says(" -o ").never_says("NVRTC");
     assert_eq!(modified(), before);
 
     tree.write("z.f90", sizes(3));
