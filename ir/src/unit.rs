@@ -255,3 +255,10 @@ tables! {
     MapperId: Mapper in mappers, add_mapper;
     ReducerId: Reducer in reducers, add_reducer;
 }
+
+impl Unit {
+    /// Whether a value of this type, or each of its elements, is constructed and destroyed.
+    pub fn has_lifetime(&self, ty: &Type) -> bool {
+        matches!(ty.element(), Type::Record(record) if self[*record].has_lifetime())
+    }
+}

@@ -118,7 +118,7 @@ thread_local! {
 pub fn begin(file: &[u8], procedure: &[u8], line: i64) {
     let mut construct = STACK.with(|stack| stack.borrow_mut().spare.pop()).unwrap_or_default();
     construct.site.set(file, procedure, line);
-    reopen(construct);
+    STACK.with(|stack| stack.borrow_mut().open.push(construct));
 }
 
 /// Acts on the innermost open construct. `action` must not run other tasks.
@@ -136,10 +136,6 @@ fn outside() -> ! {
 pub fn take() -> Box<Construct> {
     let construct = STACK.with(|stack| stack.borrow_mut().open.pop());
     construct.unwrap_or_else(|| outside())
-}
-
-fn reopen(construct: Box<Construct>) {
-    STACK.with(|stack| stack.borrow_mut().open.push(construct));
 }
 
 pub fn recycle(mut construct: Box<Construct>) {

@@ -261,8 +261,7 @@ impl Printer<'_> {
         if !(initialized && self.is_object(id)) {
             self.line(format!("if (rex::is_main()) rex::construct({name});"));
         }
-        if matches!(self.unit[id].ty.element(), Type::Record(record) if self.unit[*record].has_lifetime())
-        {
+        if self.unit.has_lifetime(&self.unit[id].ty) {
             self.line(format!(
                 "const rex::TeamLifetime {}({name});",
                 self.derived_name(id, "lifetime")
@@ -284,11 +283,7 @@ impl Printer<'_> {
     }
 
     fn has_constructor(&self, ty: &Type) -> bool {
-        match ty.element() {
-            _ if matches!(ty, Type::Array(_) | Type::Character { .. }) => true,
-            Type::Record(record) => self.unit[*record].has_lifetime(),
-            _ => false,
-        }
+        matches!(ty, Type::Array(_) | Type::Character { .. }) || self.unit.has_lifetime(ty)
     }
 
     fn initialize_for_team(&mut self, id: SymbolId) {

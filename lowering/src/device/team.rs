@@ -135,8 +135,7 @@ impl Lowerer<'_> {
         context.declare(symbol);
         let initializer = initializer.take();
         // A copy in each thread would be constructed and destroyed as many times.
-        let is_single = matches!(variable.ty.element(), Type::Record(record) if self.unit[*record].has_lifetime());
-        if seen_by_all || is_single {
+        if seen_by_all || self.unit.has_lifetime(&variable.ty) {
             let (place, initialized) = (self.team_place(symbol), initializer.is_some());
             stmt = step(StepKind::TeamVariable { symbol, place, initialized }, Vec::new(), span);
         }
