@@ -27,6 +27,7 @@ impl Builder<'_> {
             let declaration = Declaration { text, span: self.span(item.node), macros };
             placed.push(Placed { at, namespaces: item.namespaces, declaration });
         }
+        self.check_questions()?;
         for (&decl, &id) in &self.needs.prototypes {
             let procedure = &self.unit[id];
             let linkage = match procedure.linkage {

@@ -24,6 +24,7 @@ mod loops;
 mod needs;
 mod object;
 mod outlined;
+mod questions;
 mod regions;
 mod rewrite;
 mod rows;

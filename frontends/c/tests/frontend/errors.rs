@@ -131,3 +131,21 @@ fn a_region_whose_directive_does_not_parse_counts_as_refused() {
     let refused = &outcome.translation.unit.refused;
     assert_eq!(refused.iter().map(|region| &*region.procedure).collect::<Vec<_>>(), ["f"]);
 }
+
+#[test]
+fn a_trait_cannot_ask_about_a_method_that_stays_on_the_host() {
+    let prelude = "struct A { int v; int size() const { return v; } }; \
+        template <class T, class = void> struct has { static constexpr int value = 0; }; \
+        template <class> struct none { typedef void type; }; \
+        template <class T> struct has<T, typename none<decltype(&T::size)>::type> \
+        { static constexpr int value = 1; }; \
+        template <class T> int probe(T) { return has<T>::value; }";
+    let outcome = |body| crate::support::cxx(&region(prelude, "A a, int *x", body));
+    let asked = outcome("*x = probe(a);");
+    let errors = asked.errors();
+    assert!(
+        matches!(errors[..], [(_, Unsupported, text)] if text.contains("`size`")),
+        "{errors:?}"
+    );
+    assert_eq!(outcome("*x = probe(a) + a.size();").errors(), []);
+}
