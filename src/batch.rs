@@ -106,7 +106,9 @@ fn fill<'a>(
 ) -> Result<(Vec<TranslatedGroup<'a>>, Vec<Built>)> {
     let report_name = Path::new(report::FILE_NAME);
     folder.check(report_name)?;
-    let groups = translate_with(session, Some(folder))?;
+    let groups = translate_with(session, Some(folder));
+    folder.spare(&session.files.sources().paths())?;
+    let groups = groups?;
     let placed = mirror::write(session, folder, &groups)?;
     if goal == Goal::BuildFiles {
         compile::copy_rest_of_tree(session, folder)?;

@@ -8,8 +8,9 @@ use crate::error::{Error, IoContext, Result};
 use crate::project;
 
 /// Options whose value may be the next argument.
-const TAKES_A_VALUE: [&str; 28] = [
+const TAKES_A_VALUE: [&str; 29] = [
     "-o",
+    "--output",
     "-x",
     "-D",
     "-U",
@@ -100,6 +101,8 @@ pub struct Arguments {
     pub dependency_flags: Vec<String>,
     /// Where Fortran module files go.
     pub module_folder: Option<PathBuf>,
+    /// The files that options name to be read, and response files.
+    other_inputs: Vec<PathBuf>,
 }
 
 impl Arguments {
@@ -107,7 +110,8 @@ impl Arguments {
     pub fn parse(driver: Driver, words: &[String], folder: &Path) -> Result<Self> {
         let mut parsed = Self::default();
         let mut forced = None;
-        let mut words = expand(words, folder, RESPONSE_DEPTH)?.into_iter();
+        let words = expand(words, folder, RESPONSE_DEPTH, &mut parsed.other_inputs)?;
+        let mut words = words.into_iter();
         while let Some(word) = words.next() {
             if !word.starts_with('-') || word == "-" {
                 parsed.items.push(file(driver, forced.as_deref(), word)?);
@@ -127,6 +131,10 @@ impl Arguments {
                 "-E" | "-M" | "-MM" | "-fsyntax-only" => parsed.mode = Mode::Inspect,
                 "-fopenmp" => {}
                 _ if starts(&REPLACED) => {}
+                "--output" => parsed.output = next.map(PathBuf::from),
+                _ if starts(&["--output="]) => {
+                    parsed.output = value("--output=").map(PathBuf::from)
+                }
                 _ if starts(&["-o"]) => parsed.output = value("-o").map(PathBuf::from),
                 _ if starts(&["-x"]) => forced = value("-x").filter(|name| name != "none"),
                 _ if starts(&["-M", "-Wp,-M"]) => parsed.dependency_flags.extend(whole()),
@@ -134,6 +142,8 @@ impl Arguments {
                     if let Some(folder) = value("-J").or_else(|| value("-module-dir")) {
                         parsed.module_folder = Some(folder.into());
                     }
+                    let read = ["-include", "-imacros", "-T"].into_iter().find_map(value);
+                    parsed.other_inputs.extend(read.map(PathBuf::from));
                     if !starts(&FOR_THE_LINKER) && !matches!(word.as_str(), "-v" | "-u" | "-r") {
                         parsed.flags.extend(whole());
                     }
@@ -149,6 +159,27 @@ impl Arguments {
             Item::Source(path, language) => Some((path.as_path(), *language)),
             Item::File(_) | Item::Flag(_) => None,
         })
+    }
+
+    /// Every file that the command line names to be read.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        let files = self.items.iter().filter_map(|item| match item {
+            Item::Source(path, _) => Some(path.as_path()),
+            Item::File(name) => Some(Path::new(name)),
+            Item::Flag(_) => None,
+        });
+        files.chain(self.other_inputs.iter().map(PathBuf::as_path))
+    }
+
+    /// What compiling `source` makes.
+    pub fn object(&self, source: &Path) -> PathBuf {
+        let usual = || Path::new(source.file_name().unwrap_or_default()).with_extension("o");
+        self.output.clone().unwrap_or_else(usual)
+    }
+
+    /// What linking makes.
+    pub fn program(&self) -> &Path {
+        self.output.as_deref().unwrap_or(Path::new("a.out"))
     }
 
     /// A source in one of our languages that a compiler would take, and rex does not.
@@ -185,8 +216,13 @@ fn file(driver: Driver, forced: Option<&str>, name: String) -> Result<Item> {
     })
 }
 
-/// Replaces each `@file` by the words in the file.
-fn expand(words: &[String], folder: &Path, depth: usize) -> Result<Vec<String>> {
+/// Replaces each `@file` by the words in the file, which is added to `read`.
+fn expand(
+    words: &[String],
+    folder: &Path,
+    depth: usize,
+    read: &mut Vec<PathBuf>,
+) -> Result<Vec<String>> {
     let mut all = Vec::new();
     for word in words {
         let Some(path) =
@@ -198,7 +234,8 @@ fn expand(words: &[String], folder: &Path, depth: usize) -> Result<Vec<String>> 
         let text = std::fs::read_to_string(&path).context("read", &path)?;
         let inner = shlex::split(&text).filter(|_| depth > 0);
         let fault = || Error::setup(format!("`{word}` has an open quote, or names itself"));
-        all.extend(expand(&inner.ok_or_else(fault)?, folder, depth - 1)?);
+        all.extend(expand(&inner.ok_or_else(fault)?, folder, depth - 1, read)?);
+        read.push(path);
     }
     Ok(all)
 }

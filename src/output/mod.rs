@@ -89,6 +89,22 @@ impl<'a> Folder<'a> {
         Ok(Self { project, path, scratch, state, _lock: lock })
     }
 
+    /// Fails if any of `inputs` is one of rex's files here, under whatever name. It then stays.
+    pub fn spare(&self, inputs: &BTreeSet<PathBuf>) -> Result<()> {
+        let State { journal, current } = &mut *self.state();
+        let mut result = Ok(());
+        for real in inputs.iter().flat_map(|input| input.canonicalize()) {
+            let name = real.strip_prefix(&self.path).ok();
+            if let Some(name) = name.filter(|name| journal.entries.contains_key(*name)) {
+                current.insert(name.to_owned());
+                let message = format!("the input `{}` is one of rex's outputs", real.display());
+                let help = "move it out of the output folder, or choose another with `--out`";
+                result = result.and(Err(Error::setup(message).help(help)));
+            }
+        }
+        result
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

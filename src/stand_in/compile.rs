@@ -7,6 +7,7 @@ use rex_ir::{Code, Language, Loader};
 
 use super::dependencies;
 use super::modules::{FortranSource, closure};
+use super::outputs::Outputs;
 use super::record::{Borrowed, Record, as_they_are};
 use crate::compile::{HostFile, runtime_module};
 use crate::compiler_line::Arguments;
@@ -21,6 +22,7 @@ use crate::{Session, batch, process, toolchain};
 pub fn compile(
     session: &Session,
     arguments: &Arguments,
+    outputs: &Outputs,
     (source, language): (&Path, Language),
     object: &Path,
 ) -> Result<()> {
@@ -52,6 +54,7 @@ pub fn compile(
     };
 
     let tuned = tune(session, &mut file)?;
+    outputs.spare(session.files.sources().paths().iter().chain(&file.unseen))?;
 
     let files = vec![file.input.clone()];
     let group = Group { purpose: Purpose::Rest, files, link_flags: Vec::new() };

@@ -23,9 +23,7 @@ pub fn list(
     more: &[PathBuf],
 ) -> Result<()> {
     let flags = &arguments.dependency_flags;
-    if flags.is_empty() {
-        return Ok(());
-    }
+    let Some(file) = file(arguments, object) else { return Ok(()) };
     let has =
         |starts: &[&str]| flags.iter().any(|it| starts.iter().any(|start| it.starts_with(start)));
     let mut command = session.tools.compiler(input.language)?.command();
@@ -37,7 +35,7 @@ pub fn list(
         "-E"
     });
     if !has(&["-MF", "-Wp,"]) {
-        command.arg("-MF").arg(object.with_extension("d"));
+        command.arg("-MF").arg(&file);
     }
     if !has(&["-MT", "-MQ"]) {
         command.arg("-MQ").arg(object);
@@ -45,12 +43,18 @@ pub fn list(
     command.arg("-o").arg(session.project.out.join("preprocessed"));
     let job = format!("list the dependencies of `{}`", source.display());
     process::compile(&mut command, &job, session.terminal)?;
-    let file = named_file(flags).unwrap_or_else(|| object.with_extension("d"));
     if more.is_empty() { Ok(()) } else { append(&file, object, more).context("write", &file) }
 }
 
+/// The dependency file of `object`, if one is asked for.
+pub fn file(arguments: &Arguments, object: &Path) -> Option<PathBuf> {
+    let is_wanted = !arguments.dependency_flags.is_empty();
+    is_wanted.then(|| named_file(arguments).unwrap_or_else(|| object.with_extension("d")))
+}
+
 /// The file in `-MF FILE`, `-MFFILE` or `-Wp,-MD,FILE`.
-fn named_file(flags: &[String]) -> Option<PathBuf> {
+pub fn named_file(arguments: &Arguments) -> Option<PathBuf> {
+    let flags = &arguments.dependency_flags;
     let name = |at: usize| match flags[at].strip_prefix("-MF") {
         Some("") => flags.get(at + 1).map(String::as_str),
         Some(name) => Some(name),

@@ -4,6 +4,7 @@ mod compile;
 mod dependencies;
 mod link;
 mod modules;
+mod outputs;
 mod record;
 
 use std::ffi::OsString;
@@ -14,6 +15,8 @@ use std::path::{Path, PathBuf};
 
 use rex_ir::{Language, SourceForm};
 use tempfile::TempDir;
+
+use outputs::Outputs;
 
 use crate::compiler_line::{Arguments, Driver, Item, Mode};
 use crate::error::{self, Error, IoContext, Result};
@@ -28,6 +31,7 @@ struct Setup {
     driver: Driver,
     here: PathBuf,
     scratch: TempDir,
+    outputs: Outputs,
     terminal: Terminal,
 }
 
@@ -35,7 +39,7 @@ pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
     let here = std::env::current_dir().context("find", Path::new("."))?;
     let arguments = Arguments::parse(driver, words, &here)?;
     let scratch = tempfile::tempdir().context("write in", &std::env::temp_dir())?;
-    let setup = Setup { driver, here, scratch, terminal };
+    let setup = Setup { driver, here, scratch, outputs: Outputs::of(&arguments)?, terminal };
     let files = arguments.items.iter().filter(|item| !matches!(item, Item::Flag(_))).count();
     let sources = arguments.sources().count();
     if let Some(name) = arguments.untranslatable().filter(|_| arguments.mode != Mode::Inspect) {
@@ -53,14 +57,7 @@ pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
         }
         Mode::Compile => {
             let compile = |(index, source): (usize, (&Path, Language))| {
-                let beside =
-                    Path::new(source.0.file_name().unwrap_or_default()).with_extension("o");
-                setup.compile(
-                    &arguments,
-                    index,
-                    source,
-                    arguments.output.as_ref().unwrap_or(&beside),
-                )
+                setup.compile(&arguments, index, source, &arguments.object(source.0))
             };
             error::all(arguments.sources().enumerate().map(compile).collect()).map(drop)
         }
@@ -93,7 +90,7 @@ impl Setup {
         }
         let source = (if is_piped { &piped } else { path }, language);
         self.with_session(&self.here, &out, |session| {
-            compile::compile(session, arguments, source, object)
+            compile::compile(session, arguments, &self.outputs, source, object)
         })
     }
 
@@ -107,7 +104,7 @@ impl Setup {
             Item::File(word) | Item::Flag(word) => Ok(word.into()),
         };
         let words = error::all(arguments.items.iter().enumerate().map(word).collect())?;
-        let output = arguments.output.as_deref().unwrap_or(Path::new("a.out"));
+        let output = arguments.program();
         if arguments.has_flag("-r") {
             // The result is an object again, and carries the records on.
             return self.with_session(&self.here, self.scratch.path(), |session| {
@@ -135,6 +132,7 @@ impl Setup {
     ) -> Result<T> {
         let config = toolchain::variable("REX_CONFIG");
         let mut project = Project::configured(config.as_deref(), &self.here, root, out)?;
+        self.outputs.spare([project.config.path()])?;
         // CC, CXX and FC are likely to name rex itself.
         let config = &mut project.config;
         for (table, variable, usual) in [

@@ -283,3 +283,38 @@ fn compile_commands_supply_files_and_flags() {
     tree.write("rex.toml", "compile-commands = false");
     tree.rex(&["check"]).exits(1).says("unused.c");
 }
+
+#[test]
+fn the_stand_ins_write_over_no_input() {
+    let files = [
+        ("a.c", "#include \"table\"\nint main(void) { return 0; }\n"),
+        ("table", "int table;\n"),
+        ("b.f90", "include 'b.d'\nend\n"),
+        ("b.d", "integer :: i\n"),
+        ("words", "a.c\n"),
+        ("rex.toml", "version = 1\n"),
+    ];
+    let tree = Tree::new(&files);
+    std::os::unix::fs::symlink("a.c", tree.path("soft")).unwrap();
+    std::fs::hard_link(tree.path("a.c"), tree.path("hard")).unwrap();
+    for line in [
+        "cc a.c -o a.c",
+        "c++ -c a.c -o./a.c",
+        "cc a.c --output=soft",
+        "cc -E a.c -o hard",
+        "cc a.c -o table",
+        "cc -c a.c -MD -MF a.c",
+        "cc -c a.c -Wp,-MD,table",
+        "cc @words -o words",
+        "cc -c a.c -o rex.toml",
+        "cc a.c -o b.f90",
+        "fc b.f90 -o b.f90",
+        "fc -cpp -MD -c b.f90",
+    ] {
+        tree.rex(&Vec::from_iter(line.split(' '))).exits(2).says("the output `");
+        files.iter().for_each(|(name, text)| assert_eq!(tree.read(name), *text, "{line}"));
+    }
+    for _ in 0..2 {
+        tree.rex(&["cc", "-c", "a.c", "-o", "object.c"]).exits(0);
+    }
+}

@@ -250,3 +250,13 @@ fn a_full_disk_leaves_no_part_of_a_file() {
     tree.rex(&SOURCES).exits(0);
     assert!(tree.read("rex-out/a.c").ends_with(&long));
 }
+
+#[test]
+fn an_output_that_has_become_an_input_is_kept() {
+    let tree = Tree::new(&[("a.c", crate::C_PROGRAM)]);
+    tree.rex(&["batch", "--emit", "sources"]).exits(0);
+    std::fs::rename(tree.path("a.c"), tree.path("rex-out/a.c")).unwrap();
+    std::os::unix::fs::symlink("rex-out/a.c", tree.path("a.c")).unwrap();
+    tree.rex(&["batch", "--emit", "sources"]).exits(2).says("one of rex's outputs");
+    assert_eq!(tree.read("a.c"), crate::C_PROGRAM);
+}

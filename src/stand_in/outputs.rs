@@ -1,0 +1,75 @@
+//! The files that a command writes, none of which may be one that it reads.
+//!
+//! The real compiler cannot see to this, as it is given rex's copies of the sources.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::dependencies;
+use crate::compiler_line::{Arguments, Mode};
+use crate::error::{Error, Result};
+use crate::project;
+
+/// Those that exist already, each with its device and inode, which all names of a file share.
+pub struct Outputs(Vec<(PathBuf, (u64, u64))>);
+
+impl Outputs {
+    /// Fails if one is an input that the command line names, or is plainly a source.
+    pub fn of(arguments: &Arguments) -> Result<Self> {
+        let products = match arguments.mode {
+            Mode::Link => vec![arguments.program().to_owned()],
+            Mode::Compile => {
+                let objects = arguments.sources().map(|(source, _)| arguments.object(source));
+                objects.chain(arguments.output.clone()).collect()
+            }
+            Mode::Assembly | Mode::Inspect => Vec::from_iter(arguments.output.clone()),
+        };
+        let lists = products.iter().filter_map(|product| dependencies::file(arguments, product));
+        let lists: Vec<_> = lists.chain(dependencies::named_file(arguments)).collect();
+        let existing = |path: &PathBuf| Some((path.clone(), identity(path)?));
+        let outputs = Self(products.iter().chain(&lists).filter_map(existing).collect());
+        outputs.spare(arguments.inputs())?;
+
+        // Preprocessing is a way to make sources.
+        let products = products.iter().filter(|_| arguments.mode != Mode::Inspect);
+        match products.chain(&lists).find(|path| is_source(path)) {
+            Some(path) => Err(refusal(format!("the output `{}` is a source", path.display()))),
+            None => Ok(outputs),
+        }
+    }
+
+    /// Fails if one of the outputs is among `inputs`.
+    pub fn spare(&self, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        for input in inputs {
+            let (input, file) = (input.as_ref(), identity(input.as_ref()));
+            if let Some((output, _)) = self.0.iter().find(|(_, own)| Some(*own) == file) {
+                let (output, input) = (output.display(), input.display());
+                return Err(refusal(format!("the output `{output}` is the input `{input}`")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `None` for what holds no data, such as `/dev/null`.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()))
+}
+
+/// A program may have a source's extension, and is then made again like any other.
+fn is_source(path: &Path) -> bool {
+    const HEADERS: [&str; 6] = ["h", "hh", "hpp", "hxx", "inc", "cu"];
+    let Ok(path) = path.canonicalize() else { return false };
+    let is_header = path.extension().is_some_and(|it| HEADERS.iter().any(|header| it == *header));
+    let mut start = [0; 4];
+    (is_header || project::language(&path).is_some())
+        && path.is_file()
+        && File::open(&path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start != *b"\x7fELF"
+}
+
+fn refusal(message: String) -> Error {
+    Error::setup(message).help("give the output another name")
+}
