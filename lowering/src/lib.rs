@@ -19,6 +19,7 @@ mod api;
 mod device;
 mod kernel;
 mod normalize;
+mod options;
 mod procedure;
 mod read_only;
 mod room;
@@ -31,17 +32,18 @@ use rex_ir::omp::Leaf;
 use rex_ir::plan::Plan;
 use rex_ir::{Code, Construct, Diagnostic, ProcedureId, Region, Sources, Stmt, StmtKind, Unit};
 
+pub use options::{OpenMp, Options};
 use room::Rooms;
 use usage::{Analysis, Uses};
 
 /// A region with an error has no operation in the plan.
-pub fn lower(mut unit: Unit, sources: &Sources) -> (Plan, Vec<Diagnostic>) {
+pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<Diagnostic>) {
     let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
     let mut by_procedure = procedure::prepare(&mut unit);
     let prepared: Vec<_> =
         (0..unit.regions.len()).map(|region| prepare(region, &mut unit)).collect();
 
-    let analysis = Analysis::new(&unit);
+    let analysis = Analysis::new(&unit, options);
     let bodies = procedure::lower(&analysis, &mut by_procedure);
     let exports_need_launch = procedure::exports_need_launch(&analysis);
     let rooms = Rooms::new(&analysis, &bodies);

@@ -42,7 +42,7 @@ fn lower(statements: &str) -> Lowered {
     let parsed = rex_fortran::parse(file, &Options::default(), &loader);
     let resolved = rex_fortran::resolve_first(vec![parsed], Settings::default(), &loader.0);
     assert_eq!(resolved.diagnostics, []);
-    let (plan, diagnostics) = rex_lowering::lower(resolved.unit, &loader.0);
+    let (plan, diagnostics) = rex_lowering::lower(resolved.unit, &loader.0, Default::default());
     Lowered { plan, diagnostics }
 }
 

@@ -13,7 +13,8 @@ const ONE_LAUNCH: [i128; 3] = [(1 << 31) - 1, 65_535, 65_535];
 pub fn apply(kernel: &mut Kernel, uses: &Uses, analysis: &Analysis) {
     let axes = &kernel.geometry.axes;
     let is_exact = axes.iter().flatten().all(|control| host_counts(control, kernel, analysis));
-    if axes.is_empty() || !is_exact || !any_grid_serves(kernel, uses) {
+    if !analysis.options.optimize || axes.is_empty() || !is_exact || !any_grid_serves(kernel, uses)
+    {
         return;
     }
     let Some(loops) = loops_along_axes(&mut kernel.body) else { return };

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::{Access, Expr, Linkage, ProcedureId, Span, Stmt, SymbolId, Unit};
 
-use crate::api;
+use crate::{Options, api};
 use walk::Walk;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -153,11 +153,12 @@ impl Uses {
 /// A unit, with what each of its procedures does.
 pub struct Analysis<'a> {
     pub unit: &'a Unit,
+    pub options: Options,
     procedures: Vec<Uses>,
 }
 
 impl<'a> Analysis<'a> {
-    pub fn new(unit: &'a Unit) -> Self {
+    pub fn new(unit: &'a Unit, options: Options) -> Self {
         let unknown = Uses {
             binds_to_team: !unit.imports_are_plain,
             calls_unknown: !unit.imports_are_plain,
@@ -175,7 +176,7 @@ impl<'a> Analysis<'a> {
                 _ => Uses::default(),
             })
             .collect();
-        let mut analysis = Self { unit, procedures };
+        let mut analysis = Self { unit, options, procedures };
         // Summaries only grow, so this ends, also when procedures call each other.
         loop {
             let mut grew = false;

@@ -1,0 +1,24 @@
+//! What the user can choose about a translation.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// Without it, no shortcut is taken, whatever can be proved.
+    pub optimize: bool,
+    pub openmp: OpenMp,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { optimize: true, openmp: OpenMp::Current }
+    }
+}
+
+/// Whose implicit rules apply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum OpenMp {
+    /// A scalar that is in no clause is mapped `tofrom`.
+    V4_0,
+    /// Those of 4.5 and later.
+    #[default]
+    Current,
+}
