@@ -24,7 +24,7 @@ fn translate_with<'a>(
     session: &Session<'a>,
     folder: Option<&Folder>,
 ) -> Result<Vec<TranslatedGroup<'a>>> {
-    let tuning = Tuning::new(session.project, &session.project.root, &session.files)?;
+    let tuning = Tuning::new(session, session.project, &session.project.root)?;
     let mut groups =
         session.terminal.stage("translating", || translate::translate(session, folder))?;
     for file in groups.iter_mut().flat_map(|group| &mut group.files) {

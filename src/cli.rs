@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::project::Architecture;
+use crate::project::{Architecture, OpenMpVersion};
 use crate::{Extra, bench, doctor, tuning, verify};
 
 /// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
@@ -196,6 +196,12 @@ pub struct Common {
     /// Run Fortran's `do concurrent` loops on the device
     #[arg(long)]
     pub offload_do_concurrent: bool,
+    /// Make the plain translation, which takes none of rex's shortcuts
+    #[arg(long)]
+    pub no_optimize: bool,
+    /// The version of OpenMP that the sources were written for; 4.0 maps scalars `tofrom`
+    #[arg(long, value_name = "VERSION")]
+    pub openmp_version: Option<OpenMpVersion>,
     /// How many files to work on at once [default: the number of processors]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,

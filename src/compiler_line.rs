@@ -59,6 +59,9 @@ const FOR_THE_LINKER: [&str; 11] = [
     "-no-pie",
 ];
 
+/// rex's own option, which the real compiler must not see.
+pub const NO_OPTIMIZE: &str = "--no-optimize";
+
 /// Response files may name each other, this deep.
 const RESPONSE_DEPTH: usize = 16;
 
@@ -101,6 +104,7 @@ pub struct Arguments {
     pub dependency_flags: Vec<String>,
     /// Where Fortran module files go.
     pub module_folder: Option<PathBuf>,
+    pub no_optimize: bool,
     /// The files that options name to be read, and response files.
     other_inputs: Vec<PathBuf>,
 }
@@ -130,6 +134,7 @@ impl Arguments {
                 "-S" => parsed.mode = parsed.mode.max(Mode::Assembly),
                 "-E" | "-M" | "-MM" | "-fsyntax-only" => parsed.mode = Mode::Inspect,
                 "-fopenmp" => {}
+                NO_OPTIMIZE => parsed.no_optimize = true,
                 _ if starts(&REPLACED) => {}
                 "--output" => parsed.output = next.map(PathBuf::from),
                 _ if starts(&["--output="]) => {

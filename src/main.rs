@@ -36,7 +36,7 @@ use cli::{Cli, Command, Emit, Invocation, MessageFormat, Utility};
 use compile::Goal;
 use compiler_line::Driver;
 use error::{Error, IoContext, Result};
-use project::Project;
+use project::{Project, Switches};
 use terminal::{Format, Terminal, Verbosity};
 use toolchain::Toolchain;
 
@@ -53,7 +53,16 @@ pub struct Session<'a> {
     tools: Toolchain<'a>,
     files: loader::Files,
     terminal: Terminal,
+    /// The project's, except where a step has to translate in another way.
+    switches: Switches,
     extra: Extra,
+}
+
+impl<'a> Session<'a> {
+    fn new(project: &'a Project, files: loader::Files, terminal: Terminal) -> Self {
+        let (tools, switches) = (Toolchain::new(project, terminal), project.switches);
+        Self { project, tools, files, terminal, switches, extra: Extra::Nothing }
+    }
 }
 
 /// What only some commands want of a run.
@@ -102,9 +111,8 @@ fn terminal_for(command: &Command) -> Terminal {
 fn start(command: &Command, terminal: Terminal) -> Result<()> {
     let options = command.common();
     let project = &Project::open(options)?;
-    let tools = Toolchain::new(project, terminal);
     let files = loader::Files::new(&project.root);
-    let session = Session { project, tools, files, terminal, extra: command.extra() };
+    let session = Session { extra: command.extra(), ..Session::new(project, files, terminal) };
     threads(options.jobs.map_or(0, usize::from))?.install(|| execute(&session, command))
 }
 

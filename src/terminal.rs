@@ -57,9 +57,22 @@ impl Terminal {
         }
     }
 
+    /// For work whose notes and warnings would repeat those that were shown.
+    pub fn without_warnings(self) -> Self {
+        let is_normal = self.verbosity == Verbosity::Normal;
+        Self { verbosity: if is_normal { Verbosity::Quiet } else { self.verbosity }, ..self }
+    }
+
     pub fn note(self, text: &str) {
+        if self.verbosity >= Verbosity::Normal {
+            self.finding(text);
+        }
+    }
+
+    /// A note that belongs to an error, and so is never left out.
+    pub fn finding(self, text: &str) {
         let event = || json!({ "type": "note", "message": text });
-        self.say(Verbosity::Normal, format!("rex: {text}\n").as_bytes(), event);
+        self.say(Verbosity::Quiet, format!("rex: {text}\n").as_bytes(), event);
     }
 
     pub fn trace(self, text: &str) {

@@ -18,11 +18,14 @@ fn main() -> ExitCode {
     let mut trials = Vec::new();
     for folder in folders.filter(|path| path.is_dir() && !path.join("main.cu").exists()) {
         let name = folder.strip_prefix(&corpus).unwrap().display().to_string();
-        let program = Program { work: work_folder(Path::new("corpus").join(&name)), folder };
-        trials.push(Trial::test(name, move || {
-            program.check();
-            Ok(())
-        }));
+        for (name, is_plain) in [(name.clone(), false), (name + "-plain", true)] {
+            let work = work_folder(Path::new("corpus").join(&name));
+            let program = Program { folder: folder.clone(), work, is_plain };
+            trials.push(Trial::test(name, move || {
+                program.check();
+                Ok(())
+            }));
+        }
     }
     assert!(!trials.is_empty(), "the corpus is empty");
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
@@ -31,6 +34,8 @@ fn main() -> ExitCode {
 struct Program {
     folder: PathBuf,
     work: PathBuf,
+    /// It is translated with `--no-optimize`.
+    is_plain: bool,
 }
 
 impl Program {
@@ -39,6 +44,7 @@ impl Program {
         let (out, counters) = (self.work.join("out"), self.work.join("counters"));
         let mut simulate = support::simulate();
         simulate.arg(&self.folder).arg("--out").arg(&out).env(COUNTERS_VARIABLE, &counters);
+        simulate.args(self.is_plain.then_some("--no-optimize"));
         simulate.envs(self.environment()).run().prints(&expected);
 
         let counters = fs::read_to_string(counters).unwrap();
@@ -57,7 +63,9 @@ impl Program {
         fallback.envs(self.environment()).env("OMP_TARGET_OFFLOAD", "disabled");
         fallback.run().prints(&expected);
 
-        if let Some(limit) = self.bytes_moved_by_clang(&support::report(&out)) {
+        if !self.is_plain
+            && let Some(limit) = self.bytes_moved_by_clang(&support::report(&out))
+        {
             let moved = counter("bytes_to_device") + counter("bytes_to_host");
             assert!(moved <= limit, "rex moves {moved} bytes, and clang {limit}");
         }

@@ -51,7 +51,11 @@ struct State {
 impl<'a> Folder<'a> {
     /// Creates the folder if need be, and waits until no other run is using it.
     pub fn open(project: &'a Project, terminal: Terminal) -> Result<Self> {
-        let out = &project.out;
+        Self::open_at(project, &project.out, terminal)
+    }
+
+    /// The same for another folder than the project's.
+    pub fn open_at(project: &'a Project, out: &Path, terminal: Terminal) -> Result<Self> {
         fs::create_dir_all(out).context("create", out)?;
         let path = out.canonicalize().context("open", out)?;
         let mut inputs = project.groups.iter().flat_map(|group| &group.files);

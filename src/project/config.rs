@@ -9,6 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+use super::OpenMpVersion;
 use crate::error::{ConfigError, Error, IoContext, Result};
 
 pub const FILE_NAME: &str = "rex.toml";
@@ -27,6 +28,8 @@ pub struct Config {
     pub architectures: Vec<Architecture>,
     pub fused_multiply_add: Option<bool>,
     pub offload_do_concurrent: bool,
+    pub optimize: Option<bool>,
+    pub openmp_version: OpenMpVersion,
     pub c: CompilerTable,
     pub cxx: CompilerTable,
     pub fortran: CompilerTable,
@@ -268,6 +271,8 @@ mod tests {
         assert!(rejection("architectures = ['ampere']").0.contains("'ampere'"));
         assert!(rejection("exclude = ['a[']").0.contains("'a['"));
         assert_eq!(rejection("defines = 3").0, "3");
+        let (at, message, _) = rejection("openmp-version = '3.1'");
+        assert!(at == "'3.1'" && message.contains("4.0, 4.5"), "{at} {message}");
     }
 
     #[test]

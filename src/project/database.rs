@@ -105,12 +105,7 @@ impl Entry {
         let mut kept = Vec::new();
         let mut words = arguments.flags.iter();
         while let Some(word) = words.next() {
-            if word == "-J" || word == "-module-dir" {
-                // rex keeps module files in its own folder.
-                words.next();
-            } else if !word.starts_with("-J") && !word.starts_with("-module-dir") {
-                kept.push(word.clone());
-            }
+            kept.push(word.clone());
             if BEFORE_A_PATH.contains(&word.as_str()) {
                 let absolute = |path: &String| match folder.join(path) {
                     found if found.exists() => found.display().to_string(),
@@ -119,7 +114,9 @@ impl Entry {
                 kept.extend(words.next().map(absolute));
             }
         }
-        let flags = Flags::parse_words(&kept, folder, |_, message| Error::setup(message))?;
+        let mut flags = Flags::parse_words(&kept, folder, |_, message| Error::setup(message))?;
+        // rex keeps module files in its own folder.
+        flags.forget_module_folder();
         let place =
             |name: &String| if name.contains('/') { folder.join(name) } else { name.into() };
         Ok(Some(Compilation { language, compiler: compiler.map(place), flags }))

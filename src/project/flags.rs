@@ -118,6 +118,16 @@ impl Flags {
         self.include_paths.splice(0..0, include_paths.iter().map(|path| folder(base, path)));
     }
 
+    /// Removes the flags that say where Fortran module files go.
+    pub fn forget_module_folder(&mut self) {
+        const OPTIONS: [&str; 2] = ["-J", "-module-dir"];
+        let mut is_value = false;
+        self.other.retain(|flag| {
+            !std::mem::replace(&mut is_value, OPTIONS.contains(&flag.as_str()))
+                && !OPTIONS.iter().any(|option| flag.starts_with(option))
+        });
+    }
+
     /// Whether the last flag that chooses a standard asks for C++20 or a later one.
     pub fn is_cxx20(&self) -> bool {
         let standard = self.other.iter().rfind(|flag| flag.starts_with("-std="));

@@ -5,6 +5,7 @@ mod database;
 pub mod discover;
 mod flags;
 mod programs;
+mod switches;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ pub use config::{Architecture, Config, FILE_NAME};
 pub use database::Database;
 pub use discover::{language, other_files};
 pub use flags::{Flags, MacroFlag};
+pub use switches::{OpenMpVersion, Switches};
 
 use crate::cli::Common;
 use crate::error::{Error, IoContext, Result};
@@ -34,6 +36,7 @@ pub struct Project {
     pub architectures: Vec<Architecture>,
     pub fused_multiply_add: bool,
     pub offload_do_concurrent: bool,
+    pub switches: Switches,
     pub groups: Vec<Group>,
     database: Database,
     /// The files and folders that this run answers for.
@@ -101,6 +104,10 @@ impl Project {
         }
         project.fused_multiply_add &= !options.no_fused_multiply_add;
         project.offload_do_concurrent |= options.offload_do_concurrent;
+        project.switches.optimize &= !options.no_optimize;
+        if let Some(version) = options.openmp_version {
+            project.switches.openmp_version = version;
+        }
         project.database = Database::open(&project.config, &project.base, &project.root)?;
         project.database.suggest_compilers(&mut project.config);
         project.scope = paths;
@@ -121,6 +128,10 @@ impl Project {
             architectures: sorted(&config.architectures),
             fused_multiply_add: config.fused_multiply_add != Some(false),
             offload_do_concurrent: config.offload_do_concurrent,
+            switches: Switches {
+                optimize: config.optimize != Some(false),
+                openmp_version: config.openmp_version,
+            },
             groups: Vec::new(),
             database: Database::default(),
             scope: vec![root.to_owned()],

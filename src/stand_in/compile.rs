@@ -7,7 +7,7 @@ use rex_ir::{Code, Language, Loader};
 
 use super::dependencies;
 use super::modules::{FortranSource, closure};
-use super::outputs::Outputs;
+use super::outputs::{Outputs, discard};
 use super::record::{Borrowed, Record, as_they_are};
 use crate::compile::{HostFile, runtime_module};
 use crate::compiler_line::Arguments;
@@ -56,34 +56,50 @@ pub fn compile(
     let tuned = tune(session, &mut file)?;
     outputs.spare(session.files.sources().paths().iter().chain(&file.unseen))?;
 
-    let files = vec![file.input.clone()];
+    batch::show_diagnostics(session, [&mut file]);
+    if file.has_errors() {
+        return Err(Error::Sources);
+    }
+    let compiled = borrowed.as_ref().map(|borrowed| borrowed.by.clone());
+    let record = Record::of(session, &file, borrowed, &tuned);
+    let provides = file.modules.provides.clone();
+
+    dependencies::list(session, arguments, &file.input, source, object, &tuned)?;
+    host_object(session, file, source, object, record.is_some())?;
+    let finish = || {
+        compiled.map_or(Ok(()), |source| source.leave_notes(&provides, &module_folder))?;
+        record.map_or(Ok(()), |it| it.attach(object, &session.project.out, session.terminal))
+    };
+    finish().inspect_err(|_| discard(object))
+}
+
+/// Compiles the host file of `source`, which `needs_rex` unless it is the original as it stands.
+pub fn host_object(
+    session: &Session,
+    file: Translated,
+    source: &Path,
+    object: &Path,
+    needs_rex: bool,
+) -> Result<()> {
+    let (files, language) = (vec![file.input.clone()], file.input.language);
     let group = Group { purpose: Purpose::Rest, files, link_flags: Vec::new() };
-    let mut groups = [TranslatedGroup { group: &group, files: vec![file] }];
-    batch::show_diagnostics(session, &mut groups[0].files);
+    let groups = [TranslatedGroup { group: &group, files: vec![file] }];
     let folder = Folder::open(session.project, session.terminal)?;
     let placed = mirror::write(session, &folder, &groups)?.into_iter().flatten().flatten().next();
     let (file, placed) = (&groups[0].files[0], &placed.ok_or(Error::Sources)?);
-    let compiled = borrowed.as_ref().map(|borrowed| borrowed.by.clone());
-    let record = Record::of(file, borrowed, &tuned);
-
-    dependencies::list(session, arguments, &file.input, source, object, &tuned)?;
     let host = HostFile { session, folder: &folder, file, placed };
     host.check_rewritten_headers()?;
     let mut command = host.command()?;
-    if record.is_some() {
+    if needs_rex {
         // The linker would make a new object from an optimiser's one, without the record.
         command.arg("-fno-lto");
-        if fortran.is_some() {
+        if matches!(language, Language::Fortran(_)) {
             command.arg("-I").arg(runtime_module(session, language)?.folder);
         }
     }
-    command.arg("-c").arg(if record.is_some() { host.source() } else { source });
+    command.arg("-c").arg(if needs_rex { host.source() } else { source });
     let job = format!("compile `{}`", source.display());
-    process::compile(command.arg("-o").arg(object), &job, session.terminal)?;
-    if let Some(source) = compiled {
-        source.leave_notes(&file.modules.provides, &module_folder)?;
-    }
-    record.map_or(Ok(()), |record| record.attach(object, folder.path(), session.terminal))
+    process::compile(command.arg("-o").arg(object), &job, session.terminal)
 }
 
 /// Reads no more of the other files than this one turns out to need. A procedure that is in no module
@@ -116,7 +132,8 @@ pub fn translate_fortran(
         file = translate(&closure(all))?;
     }
     let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
-    Ok((file, Borrowed { by, from: as_they_are(read), is_provisional }))
+    let own = session.files.sources().find(&source.path).map(|id| session.files.key(id));
+    Ok((file, Borrowed { by, own, from: as_they_are(read), is_provisional }))
 }
 
 pub fn lacks_a_name(file: &Translated) -> bool {
@@ -129,5 +146,5 @@ pub fn tune(session: &Session, file: &mut Translated) -> Result<Vec<PathBuf>> {
     let (Project { root, out, .. }, config) = (session.project, toolchain::variable("REX_CONFIG"));
     let near = file.input.path.parent().unwrap_or(root);
     let project = Project::configured(config.as_deref(), near, root, out)?;
-    Ok(Tuning::new(&project, &project.base, &session.files)?.apply(file))
+    Ok(Tuning::new(session, &project, &project.base)?.apply(file))
 }

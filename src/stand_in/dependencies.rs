@@ -40,7 +40,7 @@ pub fn list(
     if !has(&["-MT", "-MQ"]) {
         command.arg("-MQ").arg(object);
     }
-    command.arg("-o").arg(session.project.out.join("preprocessed"));
+    command.arg("-o").arg(session.project.out.with_extension("i"));
     let job = format!("list the dependencies of `{}`", source.display());
     process::compile(&mut command, &job, session.terminal)?;
     if more.is_empty() { Ok(()) } else { append(&file, object, more).context("write", &file) }

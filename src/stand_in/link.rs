@@ -3,32 +3,34 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rex_ir::{Language, SourceForm, Span};
 
-use super::modules::FortranSource;
+use super::Setup;
+use super::outputs::discard;
 use super::record::Record;
-use super::{Setup, compile};
+use super::refresh::{MARK_IT, refresh, substitute};
 use crate::compile::{self as build, Builder};
 use crate::error::{self, Error, Result};
-use crate::output::{Folder, Key, mirror};
+use crate::output::{Folder, mirror};
+use crate::process;
 use crate::project::{Group, Input, Purpose};
 use crate::translate::{Generated, Translated, TranslatedGroup};
-use crate::{batch, process};
-
-const MARK_IT: &str = "mark its definition `declare target`, in the same program or shared library";
 
 /// `words` are the linker's files and flags.
 pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
     let records = discover(setup, words)?;
     let fortran = records.iter().flat_map(|record| &record.fortran);
     let linked: Vec<_> = fortran.map(|borrowed| borrowed.by.clone()).collect();
-    let records = records.into_par_iter().map(|record| refresh(setup, record, &linked));
-    let records = error::all(records.collect())?;
+    let refreshed = records.into_par_iter().enumerate().map(|(index, record)| {
+        refresh(setup, record, &linked, &setup.scratch.path().join(format!("again{index}")))
+    });
+    let refreshed = error::all(refreshed.collect())?;
+    let words = substitute(words, &refreshed);
+    let records: Vec<_> = refreshed.into_iter().map(|it| it.record).collect();
     check_names(&records, setup)?;
 
     let name = output.file_name().unwrap_or_default().display().to_string();
@@ -57,7 +59,10 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
         }
         command.args(build::openmp_libraries(session)?).arg("-o").arg(output);
         process::compile(&mut command, &format!("link `{}`", output.display()), session.terminal)?;
-        if has_device_code { Record::remove_all(output, session.terminal) } else { Ok(()) }
+        if has_device_code {
+            Record::remove_all(output, session.terminal).inspect_err(|_| discard(output))?;
+        }
+        Ok(())
     })
 }
 
@@ -70,46 +75,6 @@ fn discover(setup: &Setup, words: &[OsString]) -> Result<Vec<Record>> {
         // If this fails so will the real link, which then gives the reason.
         let linked = process::capture(&mut command, session.terminal)?.status.success();
         if linked || trial.exists() { Record::read(&trial) } else { Ok(Vec::new()) }
-    })
-}
-
-/// Translates a Fortran file again if a file that its device code came from has changed, or may not be
-/// one of the `linked` sources.
-fn refresh(setup: &Setup, record: Record, linked: &[FortranSource]) -> Result<Record> {
-    let has_changed =
-        |(path, key): &&(PathBuf, Key)| fs::read(path).is_ok_and(|text| Key::of(&text) != *key);
-    let borrowed = record.fortran.iter().flat_map(|borrowed| &borrowed.from);
-    let changed = borrowed.chain(&record.tuned).find(has_changed);
-    if changed.is_none() && record.fortran.as_ref().is_none_or(|it| !it.is_provisional) {
-        return Ok(record);
-    }
-    let source = record.source.display();
-    let refuse = |message: String, help: &str| {
-        setup.terminal.error(&Error::setup(message).help(help));
-        Error::Sources
-    };
-    let stale = || match changed {
-        Some((path, _)) => refuse(
-            format!("the object of `{source}` is out of date"),
-            &format!("`{}` has changed; compile the source again", path.display()),
-        ),
-        None => refuse(
-            format!("the object of `{source}` was made for other procedures than those linked"),
-            "put the procedures that its device code calls into modules",
-        ),
-    };
-    let borrowed = record.fortran.as_ref().ok_or_else(stale)?;
-    setup.with_session(&setup.here, setup.scratch.path(), |session| {
-        let (mut file, borrowed) = compile::translate_fortran(session, &borrowed.by, Some(linked))?;
-        let tuned = compile::tune(session, &mut file)?;
-        file.diagnostics.retain(|diagnostic| diagnostic.is_error());
-        batch::show_diagnostics(session, [&mut file]);
-        if compile::lacks_a_name(&file) {
-            let message = format!("device code in `{source}` needs what no object defines");
-            return Err(refuse(message, MARK_IT));
-        }
-        let fresh = Record::of(&file, Some(borrowed), &tuned);
-        fresh.filter(|fresh| fresh.host == record.host).ok_or_else(stale)
     })
 }
 

@@ -6,6 +6,7 @@ mod link;
 mod modules;
 mod outputs;
 mod record;
+mod refresh;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -18,13 +19,13 @@ use tempfile::TempDir;
 
 use outputs::Outputs;
 
-use crate::compiler_line::{Arguments, Driver, Item, Mode};
+use crate::Session;
+use crate::compiler_line::{Arguments, Driver, Item, Mode, NO_OPTIMIZE};
 use crate::error::{self, Error, IoContext, Result};
 use crate::loader::Files;
-use crate::project::Project;
+use crate::project::{Project, Switches};
 use crate::terminal::Terminal;
-use crate::toolchain::{self, Compiler, Toolchain};
-use crate::{Extra, Session};
+use crate::toolchain::{self, Compiler};
 
 /// What the steps of one command share.
 struct Setup {
@@ -32,6 +33,7 @@ struct Setup {
     here: PathBuf,
     scratch: TempDir,
     outputs: Outputs,
+    no_optimize: bool,
     terminal: Terminal,
 }
 
@@ -39,7 +41,8 @@ pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
     let here = std::env::current_dir().context("find", Path::new("."))?;
     let arguments = Arguments::parse(driver, words, &here)?;
     let scratch = tempfile::tempdir().context("write in", &std::env::temp_dir())?;
-    let setup = Setup { driver, here, scratch, outputs: Outputs::of(&arguments)?, terminal };
+    let (outputs, no_optimize) = (Outputs::of(&arguments)?, arguments.no_optimize);
+    let setup = Setup { driver, here, scratch, outputs, no_optimize, terminal };
     let files = arguments.items.iter().filter(|item| !matches!(item, Item::Flag(_))).count();
     let sources = arguments.sources().count();
     if let Some(name) = arguments.untranslatable().filter(|_| arguments.mode != Mode::Inspect) {
@@ -70,6 +73,7 @@ impl Setup {
         let compiler = |session: &Session| Ok(self.compiler(session)?.command());
         let mut command = self.with_session(&self.here, self.scratch.path(), compiler)?;
         drop(self);
+        let words = words.iter().filter(|word| *word != NO_OPTIMIZE);
         let error = command.args(words).args(openmp.then_some("-fopenmp")).exec();
         Err(error).context("run", Path::new(command.get_program()))
     }
@@ -130,6 +134,17 @@ impl Setup {
         out: &Path,
         work: impl FnOnce(&Session) -> Result<T>,
     ) -> Result<T> {
+        self.with_switches(root, out, None, work)
+    }
+
+    /// `switches` replace this command's own.
+    fn with_switches<T>(
+        &self,
+        root: &Path,
+        out: &Path,
+        switches: Option<Switches>,
+        work: impl FnOnce(&Session) -> Result<T>,
+    ) -> Result<T> {
         let config = toolchain::variable("REX_CONFIG");
         let mut project = Project::configured(config.as_deref(), &self.here, root, out)?;
         self.outputs.spare([project.config.path()])?;
@@ -143,15 +158,12 @@ impl Setup {
             let named = toolchain::variable(variable).or(table.compiler.take());
             table.compiler = Some(named.unwrap_or(usual.into()));
         }
-        let (project, terminal) = (&project, self.terminal);
+        if let Some(setting) = toolchain::variable("REX_OPTIMIZE") {
+            project.switches.optimize = setting != Path::new("0");
+        }
+        project.switches.optimize &= !self.no_optimize;
+        project.switches = switches.unwrap_or(project.switches);
         // A build compiles in many folders, and files of one name must still get different symbols.
-        let files = Files::with_absolute_names(root);
-        work(&Session {
-            project,
-            tools: Toolchain::new(project, terminal),
-            files,
-            terminal,
-            extra: Extra::Nothing,
-        })
+        work(&Session::new(&project, Files::with_absolute_names(root), self.terminal))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The real compiler cannot see to this, as it is given rex's copies of the sources.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -50,6 +50,13 @@ impl Outputs {
             }
         }
         Ok(())
+    }
+}
+
+/// Removes an output that could not be finished, or the build would take it for done.
+pub fn discard(output: &Path) {
+    if output.is_file() {
+        let _ = fs::remove_file(output);
     }
 }
 

@@ -16,11 +16,11 @@ use serde::{Deserialize, Serialize};
 use super::modules::FortranSource;
 use crate::error::{Error, IoContext, Result};
 use crate::output::Key;
-use crate::process;
-use crate::project::Flags;
+use crate::project::{Flags, Switches};
 use crate::terminal::Terminal;
 use crate::toolchain::Assets;
 use crate::translate::Translated;
+use crate::{Session, process};
 
 const SECTION: &str = ".rex_device";
 
@@ -31,6 +31,7 @@ pub struct Record {
     pub source: PathBuf,
     /// They say whether kernels get debug information.
     pub flags: Flags,
+    pub switches: Switches,
     /// Of the rewritten host files.
     pub host: Key,
     pub cuda: Option<DeviceFile>,
@@ -47,6 +48,8 @@ pub struct Record {
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Borrowed {
     pub by: FortranSource,
+    /// Of its own text.
+    pub own: Option<Key>,
     /// The other files as they were.
     pub from: Vec<(PathBuf, Key)>,
     /// It needs an external procedure or a submodule, and only the link step knows the right one.
@@ -55,7 +58,12 @@ pub struct Borrowed {
 
 impl Record {
     /// `None` if the file needs nothing of rex.
-    pub fn of(file: &Translated, fortran: Option<Borrowed>, tuned: &[PathBuf]) -> Option<Self> {
+    pub fn of(
+        session: &Session,
+        file: &Translated,
+        fortran: Option<Borrowed>,
+        tuned: &[PathBuf],
+    ) -> Option<Self> {
         let generated = file.generated.as_ref()?;
         if generated.rewritten.is_empty() && generated.cuda.is_none() {
             return None;
@@ -65,6 +73,7 @@ impl Record {
             rex: Assets::IDENTITY.into(),
             source: file.input.path.clone(),
             flags: Flags::clone(&file.input.flags),
+            switches: session.switches,
             host: Key::default().and(&texts),
             cuda: generated.cuda.clone(),
             contents: generated.contents.clone(),
@@ -106,10 +115,12 @@ pub fn as_they_are(paths: impl Iterator<Item = PathBuf>) -> Vec<(PathBuf, Key)> 
     paths.filter_map(|path| Some((path.clone(), Key::of(&fs::read(path).ok()?)))).collect()
 }
 
-/// A file that could not be edited is removed, or the build would take it for finished.
 fn edit(file: &Path, option: &str, terminal: Terminal) -> Result<()> {
+    // A build may try a command with `-o /dev/null`.
+    if !file.is_file() {
+        return Ok(());
+    }
     let mut command = Command::new("objcopy");
     command.arg(option).arg(Path::new(".").join(file));
-    let result = process::compile(&mut command, &format!("finish `{}`", file.display()), terminal);
-    result.inspect_err(|_| drop(fs::remove_file(file)))
+    process::compile(&mut command, &format!("finish `{}`", file.display()), terminal)
 }

@@ -52,10 +52,10 @@ impl<'a> Cache<'a> {
     pub fn new(session: &'a Session, folder: Option<&'a Folder>) -> Self {
         let project = session.project;
         let variables = SEARCH_VARIABLES.map(std::env::var_os);
-        let settings = format!("{:?}", (&project.root, project.offload_do_concurrent, variables));
+        let settings = (&project.root, project.offload_do_concurrent, session.switches, variables);
         let rex = Key::of_file(&std::env::current_exe().unwrap_or_default());
         let libclang = Key::of_file(&session.tools.llvm.libclang().unwrap_or_default());
-        let common = Key::of(settings.as_bytes()).and([&rex, &libclang]);
+        let common = Key::of(format!("{settings:?}").as_bytes()).and([&rex, &libclang]);
         Self { session, folder, common, listings: Mutex::default() }
     }
 

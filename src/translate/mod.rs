@@ -55,6 +55,15 @@ pub fn translate<'a>(
     error::all(groups.map(|group| translate_group(session, &cache, group)).collect())
 }
 
+/// The same for one of the project's groups.
+pub fn one_group<'a>(
+    session: &Session,
+    folder: &Folder,
+    group: &'a Group,
+) -> Result<TranslatedGroup<'a>> {
+    translate_group(session, &Cache::new(session, Some(folder)), group)
+}
+
 /// One C or C++ file, which exports only what it marks `declare target`.
 pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
     c::translate(session, input, &Linking { export_declared: true, ..Linking::default() })

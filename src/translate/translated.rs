@@ -114,7 +114,7 @@ impl Translated {
         mut diagnostics: Vec<Diagnostic>,
     ) -> Self {
         let sources = session.files.sources();
-        let (plan, more) = rex_lowering::lower(unit, sources, Default::default());
+        let (plan, more) = rex_lowering::lower(unit, sources, session.switches.lowering());
         diagnostics.extend(more);
         let mut file = Self::new(input, diagnostics);
         file.regions = outcomes(&plan, &file.diagnostics);

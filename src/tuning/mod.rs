@@ -17,6 +17,7 @@ use toml::Spanned;
 use code::Code;
 pub use start::{Options, start};
 
+use crate::Session;
 use crate::error::Result;
 use crate::loader::Files;
 use crate::project::{self, Project};
@@ -38,6 +39,8 @@ pub struct Table {
 pub struct Tuning<'a> {
     files: &'a Files,
     entries: Vec<Entry<'a>>,
+    /// The plain translation has kernels of its own, and does without the tables of other ones.
+    is_plain: bool,
 }
 
 struct Entry<'a> {
@@ -63,8 +66,8 @@ struct Kernel {
 
 impl<'a> Tuning<'a> {
     /// The tables name sources from `root`.
-    pub fn new(project: &'a Project, root: &Path, files: &'a Files) -> Result<Self> {
-        let config = &project.config;
+    pub fn new(session: &'a Session, project: &'a Project, root: &Path) -> Result<Self> {
+        let (config, files) = (&project.config, &session.files);
         let entry = |spanned: &'a Spanned<Table>| {
             let table = spanned.get_ref();
             let unreadable = |path: &Path, error: std::io::Error| {
@@ -83,7 +86,8 @@ impl<'a> Tuning<'a> {
                 replacement: load(&project.base.join(&table.replacement))?,
             })
         };
-        Ok(Self { files, entries: config.kernels.iter().map(entry).collect::<Result<_>>()? })
+        let entries = config.kernels.iter().map(entry).collect::<Result<_>>()?;
+        Ok(Self { files, entries, is_plain: !session.switches.optimize })
     }
 
     /// Replaces the file's tuned kernels, or refuses the file. Gives the files that it then needs.
@@ -112,6 +116,7 @@ impl<'a> Tuning<'a> {
                         .label(first.span, "the other one"),
                 ),
                 Some(_) => {}
+                None if self.is_plain => file.diagnostics.push(entry.passed_over(kernel)),
                 None => errors.push(self.outdated(entry, kernel, &kernels)),
             }
         }
@@ -178,6 +183,12 @@ impl Entry<'_> {
 
     fn moved_to<'k>(&self, kernels: &'k [Kernel]) -> Option<&'k Kernel> {
         kernels.iter().find(|it| Code::new(&it.text).fingerprint() == self.table.fingerprint)
+    }
+
+    fn passed_over(&self, kernel: &Kernel) -> Diagnostic {
+        let message = "the plain translation does without this region's tuned kernel";
+        Diagnostic::warning(Kind::Tuned, kernel.span, message)
+            .label(self.span, "this table has another kernel's fingerprint")
     }
 
     /// The error for a table whose kernel is not where it says.

@@ -5,6 +5,7 @@ mod compare;
 mod execute;
 mod explain;
 mod original;
+mod plain;
 mod settings;
 mod token;
 mod verdict;
@@ -92,14 +93,23 @@ impl Verifier<'_> {
         if let Some(verdict) = verdict::fault_of_original(&original, &files) {
             return Ok(self.announce(&runner, verdict, how));
         }
-        let (translation, launched) = self.run_translation(&runner, program)?;
+        let (translation, launched) = self.run_translation(&runner, "translation", program)?;
         let evidence = Evidence {
             original: &original,
             translation: &translation,
             launched: &launched,
             baseline,
         };
-        let status = self.announce(&runner, verdict::judge(&evidence, &settings.rules), how);
+        let verdict = verdict::judge(&evidence, &settings.rules);
+        let differs = matches!(verdict, Verdict::DiffersFromOriginal(_));
+        let status = self.announce(&runner, verdict, how);
+        if differs {
+            let finding = self.try_plain(&runner, group, program, &evidence);
+            terminal.finding(finding.unwrap_or_else(|error| {
+                terminal.error(&error);
+                "the plain translation could not be tried"
+            }));
+        }
         if status != NOT_VERIFIED {
             terminal.note(&self.coverage(group, program, &launched));
         }
@@ -113,10 +123,42 @@ impl Verifier<'_> {
         Ok(status)
     }
 
+    /// Says whether a difference is there without the shortcuts too.
+    fn try_plain(
+        &self,
+        runner: &Runner,
+        group: &TranslatedGroup,
+        program: &Program,
+        evidence: &Evidence,
+    ) -> Result<&'static str> {
+        if !self.session.switches.optimize {
+            return Ok("this is the plain translation, so no shortcut is the cause");
+        }
+        let goal = if program.simulation.is_some() { Goal::Simulation } else { Goal::Programs };
+        let plain = plain::build(self.session, self.folder, group.group, goal)?;
+        let (run, launched) = self.run_translation(runner, "plain", &plain)?;
+        let evidence = Evidence { translation: &run, launched: &launched, ..*evidence };
+        let mut regions = group.files.iter().flat_map(|file| &file.regions);
+        Ok(match verdict::judge(&evidence, &self.settings.rules) {
+            Verdict::DiffersFromOriginal(_) => {
+                "the plain translation differs too, so look at the program or the tolerances first"
+            }
+            _ if regions.any(|region| region.replacement.is_some()) => {
+                "the plain translation agrees with the original, so look at the hand-tuned \
+                 kernels first: it has none of them"
+            }
+            _ => {
+                "the plain translation agrees with the original, so the cause is a shortcut of \
+                 rex's or a race; `--no-optimize` avoids the shortcuts"
+            }
+        })
+    }
+
     /// Also returns the names of the kernels that it launched.
     fn run_translation(
         &self,
         runner: &Runner,
+        side: &str,
         program: &Program,
     ) -> Result<(execute::Run, BTreeSet<String>)> {
         // The ranks of a parallel program may share the output folder and nothing else.
@@ -125,7 +167,7 @@ impl Verifier<'_> {
         let mut command = runner.command(&program.executable);
         run::use_device(self.session, self.launch, program, &mut command)?;
         command.env("OMP_TARGET_OFFLOAD", "mandatory").env("REX_COVERAGE", list.path());
-        let run = runner.run("translation", &mut command)?;
+        let run = runner.run(side, &mut command)?;
         let launched = std::fs::read_to_string(list.path()).context("read", list.path())?;
         let region = |name: &str| name.strip_suffix(GENERAL_SUFFIX).unwrap_or(name).to_owned();
         Ok((run, launched.lines().map(region).collect()))

@@ -318,3 +318,26 @@ fn the_stand_ins_write_over_no_input() {
         tree.rex(&["cc", "-c", "a.c", "-o", "object.c"]).exits(0);
     }
 }
+
+#[test]
+fn the_link_follows_a_callee_that_starts_to_write() {
+    let callee =
+        |body| format!("subroutine f(a)\n!$omp declare target\ninteger a(1), b\n{body}\nend\n");
+    let caller = "module caller\ncontains\nsubroutine run\ninteger :: a(1)\na = 0\n!$omp target\n\
+                  call f(a)\n!$omp end target\nprint '(i0)', a\nend subroutine\nend module\n";
+    let main = "use caller\ncall run\nend\n";
+    let tree = Tree::new(&[("caller.f90", caller), ("main.f90", main), ("mod/.keep", "")]);
+    let fc = |line: &str| tool(&tree, &format!("{REX} fc {line}")).run();
+    tree.write("f.f90", callee("b = a(1)"));
+    fc("-c -J mod f.f90 caller.f90 main.f90").exits(0);
+    tool(&tree, "ar rc libcaller.a caller.o").run().exits(0);
+    tree.write("f.f90", callee("a(1) = 9"));
+    fc("-c f.f90").exits(0);
+    for caller in ["caller.o", "libcaller.a"] {
+        fc(&format!("main.o {caller} f.o")).exits(0);
+        runs(&tree, "./a.out", "9\n");
+    }
+
+    tree.write("caller.f90", caller.replace("a = 0", "a = 1"));
+    fc("main.o caller.o f.o").exits(1).says("caller.f90` has changed");
+}

@@ -27,6 +27,9 @@ fn a_tuned_kernel_runs_and_follows_its_region() {
     tree.simulate(&[]).prints("108\n").says("1 tuned by hand");
     assert_eq!(tree.report()["files"][0]["regions"][0]["replacement"], "tuned/my kernel.cu");
     assert_eq!(tree.read("tuned/my kernel.cu"), tuned);
+    let verified = tree.rex(&["verify", "--device", "sim"]).exits(1);
+    verified.says("the plain translation agrees").says("hand-tuned");
+    assert_eq!(tree.read("rex-out/rex-verify/a/plain/stdout"), "72\n");
     tree.rex(&["tune", "a.f90:7", "tuned/my kernel.cu"]).exits(2).says("exists");
 
     edit(&tree, "tuned/my kernel.cu", "return 3 * i;", "return *(volatile int *)16;");

@@ -33,7 +33,8 @@ fn verify(tree: &Tree, arguments: &str) -> Outcome {
 #[test]
 fn only_a_run_on_the_device_that_agrees_is_verified() {
     let tree = Tree::new(&[("app.c", PROGRAM), ("five.txt", "5")]);
-    verify(&tree, "").exits(1).says("differs from the original").says("line 1: time 1");
+    let differs = verify(&tree, "").exits(1).says("differs from the original");
+    differs.says("line 1: time 1").says("the plain translation differs too");
     tree.write("rex.toml", "[verify]\nignore = ['^time']\nbaseline = 'saved.json'\n");
     verify(&tree, "").exits(2).says("cannot read the baseline");
     verify(&tree, "--rtol 1e-9 --save-baseline").exits(1).says("1.0e-8 relative");
