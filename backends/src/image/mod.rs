@@ -81,7 +81,6 @@ fn traits(kernel: &Kernel) -> Vec<String> {
         (geometry.threads == Count::One, "REX_ONE_THREAD"),
         (geometry.iteration_per_team, "REX_ITERATION_PER_TEAM"),
         (kernel.allocates, "REX_ALLOCATES"),
-        (kernel.recurses, "REX_RECURSES"),
         (geometry.covers, "REX_COVERS"),
     ];
     traits.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name.to_owned()).collect()

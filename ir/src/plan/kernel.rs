@@ -19,8 +19,6 @@ pub struct Kernel {
     pub geometry: Geometry,
     /// It may take memory from the device heap.
     pub allocates: bool,
-    /// A procedure that it calls may call itself.
-    pub recurses: bool,
     /// An estimate of the [`Parameter::Room`] that it needs, if it has one.
     pub private_bytes: Option<Size>,
     pub body: Vec<Stmt>,
@@ -158,6 +156,17 @@ pub struct Geometry {
     pub block_size: BlockSize,
     /// The iterations of the one axis go to teams, not to threads.
     pub iteration_per_team: bool,
+    /// Set when a block does not stand for a team.
+    pub spread: Option<Spread>,
+}
+
+/// What the threads of a whole grid stand for, and so which of the environment's limits they obey.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spread {
+    /// Each is a team of one thread.
+    Teams,
+    /// They are all one team.
+    Threads,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

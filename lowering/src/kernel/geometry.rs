@@ -89,6 +89,7 @@ impl Host<'_> {
             block_size: BlockSize::Any,
             iteration_per_team: false,
             covers: false,
+            spread: outer.launch.spread,
         };
         let along_axes = leading_loops(&outer.construct)
             .and_then(|loops| self.guide(loops, outer.scheme, &mut geometry));

@@ -108,7 +108,6 @@ pub fn lower(
     }
     diagnostics.extend(lowerer.diagnostics);
     let allocates = uses.needs_heap() || lowerer.allocates;
-    let recurses = uses.calls.iter().any(|id| analysis.procedure(*id).calls.contains(id));
     let mut kernel = Kernel {
         name,
         region,
@@ -117,7 +116,6 @@ pub fn lower(
         parameters,
         geometry,
         allocates,
-        recurses,
         private_bytes: None,
         body,
     };

@@ -2,7 +2,7 @@
 //! picks the cheapest scheme that is right.
 
 use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
-use rex_ir::plan::Scheme;
+use rex_ir::plan::{Scheme, Spread};
 use rex_ir::{Code, Construct, Diagnostic, Expr, Stmt, StmtKind, SymbolId};
 
 use crate::usage::Analysis;
@@ -39,8 +39,18 @@ impl Outer {
         if let Some((merged, league)) =
             candidate.filter(|(merged, _)| knows_team_size(&merged.directive))
         {
+            self.launch.spread = self.spread(league);
             (self.scheme, self.construct, self.launch.league) = (Scheme::Loop, merged, league);
         }
+    }
+
+    /// What the threads stand for, if the construct becomes a loop kernel.
+    fn spread(&self, league: bool) -> Option<Spread> {
+        let Construct { directive, body, .. } = &self.construct;
+        if !directive.has_leaf(Leaf::Parallel) && !shape::contains_leaf(body, &[Leaf::Parallel]) {
+            return Some(Spread::Teams);
+        }
+        (league && !self.launch.league).then_some(Spread::Threads)
     }
 }
 
@@ -48,6 +58,7 @@ impl Outer {
 pub struct Launch {
     /// Whether more than one block may run the kernel.
     pub league: bool,
+    pub spread: Option<Spread>,
     pub num_teams: Option<Expr>,
     pub thread_limit: Option<Expr>,
     /// Variables that the launch itself makes firstprivate.
