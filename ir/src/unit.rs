@@ -52,6 +52,11 @@ pub struct Unit {
     pub replaced: Vec<(Span, String)>,
     /// The `return` statements inside Fortran's `target data` regions, which they must end.
     pub returns: Vec<EarlyReturn>,
+    /// The procedures whose text the host file holds too.
+    pub host_procedures: Vec<ProcedureId>,
+    pub concurrent_loops: Vec<ConcurrentLoop>,
+    /// Holds those two, if they may include code that only other files' kernels run.
+    pub host_side: Option<Box<Unit>>,
     /// Where the main program's first statement can be inserted.
     pub program_start: Option<Span>,
     /// The macros from outside the file that its device code may depend on.
@@ -197,6 +202,27 @@ pub struct EarlyReturn {
     pub is_guarded: bool,
 }
 
+/// A `do concurrent` of device code whose header says more than every host compiler knows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConcurrentLoop {
+    /// The text that spells the header, as in [`crate::Placement::directive`].
+    pub lines: Vec<Span>,
+    pub label: Option<u32>,
+    /// The header without its type and its locality.
+    pub plain: String,
+    /// From its header to its end. Only a loop with `locals` needs it.
+    pub whole: Span,
+    pub locals: Vec<Local>,
+}
+
+/// An index with a stated type, or a variable of which each iteration has its own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Local {
+    pub symbol: SymbolId,
+    /// It starts each iteration with the value of the variable that it hides.
+    pub is_initialized: bool,
+}
+
 /// A place where a host procedure that names some globals can be inserted.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GlobalScope {
@@ -282,6 +308,11 @@ tables! {
 }
 
 impl Unit {
+    /// The unit that has this file's `host_procedures` and `concurrent_loops`.
+    pub fn host_side(&self) -> &Unit {
+        self.host_side.as_deref().unwrap_or(self)
+    }
+
     /// Whether a value of this type, or each of its elements, is constructed and destroyed.
     pub fn has_lifetime(&self, ty: &Type) -> bool {
         matches!(ty.element(), Type::Record(record) if self[*record].has_lifetime())

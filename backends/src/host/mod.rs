@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 
 use rex_ir::omp::{self, Association, Directive, Position, directive_name};
 use rex_ir::plan::{Action, Operation, Plan};
-use rex_ir::{Diagnostic, EarlyReturn, Expr, FileId, Language, Placement, Sources, Span};
+use rex_ir::{
+    ConcurrentLoop, Diagnostic, EarlyReturn, Expr, FileId, Language, Placement, Sources, Span,
+};
 
 use code::Code;
 use edits::{Edit, Text};
@@ -30,6 +32,7 @@ pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>,
     }
     constructs.values().try_for_each(|inclusions| rewriter.construct(inclusions))?;
     plan.unit.returns.iter().try_for_each(|each| rewriter.early_return(each))?;
+    plan.unit.host_side().concurrent_loops.iter().for_each(|each| rewriter.concurrent(each));
     rewriter.file();
 
     let mut files = BTreeMap::from([(plan.unit.file, Vec::new())]);
@@ -61,6 +64,20 @@ const PROLOGUE: i64 = i64::MIN;
 const PROGRAM_START: i64 = 0;
 const EPILOGUE: i64 = i64::MAX;
 
+/// What may stand around the same statements, from the outside in.
+#[derive(Clone, Copy)]
+enum Wrapper {
+    Label,
+    Launch,
+    Locals,
+}
+
+impl Wrapper {
+    fn opening(self, whole: Span) -> i64 {
+        PROGRAM_START + 1 + i64::from(whole.start) * 4 + self as i64
+    }
+}
+
 impl Rewriter<'_> {
     fn is_fortran(&self) -> bool {
         matches!(self.plan.unit.language, Language::Fortran(_))
@@ -83,6 +100,11 @@ impl Rewriter<'_> {
 
     fn insert(&mut self, at: Span, order: i64, code: &Code) {
         self.edits.push(Edit::insert(at, order, self.render(code, at)));
+    }
+
+    fn close(&mut self, whole: Span, wrapper: Wrapper, code: &Code) {
+        let (end, lines) = (Span { start: whole.end, ..whole }, self.render(code, whole));
+        self.edits.push(Edit::insert(end, -wrapper.opening(whole), lines));
     }
 
     /// Puts `code` in the place of a directive.
@@ -132,10 +154,8 @@ impl Rewriter<'_> {
             c::construct(self.plan, instances, &site, &mut self.instances)?
         };
 
-        let position = i64::from(whole.start);
-        self.insert(*whole, PROGRAM_START + 1 + position, &before);
-        let lines = self.render(&after, *whole);
-        self.edits.push(Edit::insert(Span { start: whole.end, ..*whole }, -1 - position, lines));
+        self.insert(*whole, Wrapper::Launch.opening(*whole), &before);
+        self.close(*whole, Wrapper::Launch, &after);
         self.replace(directive, &Code::default());
         self.replace(end, &Code::default());
 
@@ -152,6 +172,18 @@ impl Rewriter<'_> {
             self.replace(&placement.end, &closing);
         }
         Ok(())
+    }
+
+    fn concurrent(&mut self, each: &ConcurrentLoop) {
+        let (header, end) = fortran::concurrent::restate(self.plan.unit.host_side(), each);
+        let landing = fortran::concurrent::landing(each);
+        if !landing.is_empty() {
+            self.insert(each.whole, Wrapper::Label.opening(each.whole), &landing);
+        }
+        self.replace(&each.lines, &header);
+        if !end.is_empty() {
+            self.close(each.whole, Wrapper::Locals, &end);
+        }
     }
 
     /// Ends the `target data` regions that a `return` leaves.

@@ -3,6 +3,7 @@
 //! Each construct is a `block` that uses the runtime's module, so no declaration of the user's
 //! procedure changes.
 
+pub mod concurrent;
 mod designator;
 mod entries;
 mod launch;

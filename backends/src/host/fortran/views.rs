@@ -24,7 +24,7 @@ pub fn redeclared_around<'a>(plan: &'a Plan, inner: &Operation) -> Vec<&'a str> 
     views.filter(|view| !view.pointer).map(|view| plan.unit[view.symbol].name.as_str()).collect()
 }
 
-fn type_name(unit: &Unit, ty: &Type) -> String {
+pub(super) fn type_name(unit: &Unit, ty: &Type) -> String {
     match ty.element() {
         Type::Integer { bytes, .. } => format!("integer({bytes})"),
         Type::Real { bytes } => format!("real({bytes})"),

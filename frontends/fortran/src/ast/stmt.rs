@@ -141,6 +141,10 @@ pub struct Do {
     /// For `do concurrent` only: its lines, from the `do` to its end, if statements can be
     /// inserted at both ends.
     pub whole: Option<Span>,
+    /// For `do concurrent` only: the text that spells its header, if that can be replaced.
+    pub lines: Option<Vec<Span>>,
+    /// For `do concurrent` only: its header without the type and the locality.
+    pub plain: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -120,6 +120,9 @@ impl Joiner {
             if !self.fixed && !fields.marked && self.context == Context::Plain {
                 self.push(b" ", start_of(extent));
             }
+            if let Some(Statement { after: Some(last), gaps, .. }) = &mut self.current {
+                gaps.extend((*last != start_of(extent)).then(|| start_of(extent).to(*last)));
+            }
         } else {
             self.start(directive, Some(start_of(extent)));
             if fields.marked {

@@ -20,6 +20,8 @@ pub struct Statement {
     pub before_hints: Option<Span>,
     /// The end of its last line, unless another statement is there.
     pub after: Option<Span>,
+    /// The comments and preprocessor lines between its lines.
+    pub gaps: Vec<Span>,
     /// The start of the outermost `include` line whose first statement it is.
     pub before_include: Option<Span>,
     /// The ends of the `include` lines whose last statement it is.
@@ -41,6 +43,17 @@ pub enum StatementKind {
 impl Statement {
     pub fn is_directive(&self) -> bool {
         matches!(self.kind, StatementKind::Directive(_))
+    }
+
+    /// The text that spells it, without the gaps. `None` if that lies in several files.
+    pub fn lines(&self) -> Option<Vec<Span>> {
+        let text = self.text.whole();
+        let (start, end) =
+            (self.before.unwrap_or(start_of(text)), self.after.unwrap_or(end_of(text)));
+        let starts = std::iter::once(start).chain(self.gaps.iter().copied().map(end_of));
+        let ends = self.gaps.iter().copied().map(start_of).chain([end]);
+        (start.file == end.file && self.gaps.iter().all(|gap| gap.file == start.file))
+            .then(|| starts.zip(ends).map(|(start, end)| start.to(end)).collect())
     }
 
     /// A place in `file` just after the statement, where lines can be inserted.

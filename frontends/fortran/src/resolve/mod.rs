@@ -18,6 +18,7 @@ mod expr;
 mod frame;
 mod generics;
 mod globals;
+mod host_side;
 mod liveness;
 mod locality;
 mod lookup;
@@ -107,6 +108,7 @@ pub(crate) fn unit<'p>(program: &'p View<'p>, file: usize) -> (Unit, Vec<Diagnos
     // Each further pass skips more regions, or knows more extra arguments, so this ends.
     while resolver.pass() {}
     let unit = Unit {
+        host_side: resolver.host_side(),
         directives: parsed.directives.clone(),
         replaced: parsed.replaced.clone(),
         ..resolver.out.unit

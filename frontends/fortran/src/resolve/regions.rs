@@ -40,7 +40,7 @@ impl<'p> Resolver<'p> {
         }
     }
 
-    fn scope_at(&mut self, path: &[&'p ProgramUnit]) -> Result<ScopeId> {
+    pub(super) fn scope_at(&mut self, path: &[&'p ProgramUnit]) -> Result<ScopeId> {
         let outermost = self.global_scope(self.file, path[0])?;
         Ok(path[1..].iter().fold(outermost, |host, unit| self.subprogram_scope(host, unit)))
     }
@@ -153,36 +153,42 @@ impl<'p> Resolver<'p> {
                     return self.host_concurrent(stmt, each, header);
                 }
             }
+            StmtKind::Block { specification, .. } => self.host_specification(specification),
+            _ => {}
+        }
+        for (scope, body) in self.scoped_bodies(stmt) {
+            self.in_scope(scope, |this| this.host_block(body));
+        }
+    }
+
+    /// The blocks directly inside a statement of host code, each with its scope.
+    pub(super) fn scoped_bodies(&mut self, stmt: &'p ast::Stmt) -> Vec<(ScopeId, &'p [ast::Stmt])> {
+        match &stmt.kind {
             StmtKind::Block { specification, body } => {
                 let scope = self.tables.nested(self.scope);
                 self.collect(scope, specification);
-                self.host_specification(specification);
-                return self.in_scope(scope, |this| this.host_block(body));
+                vec![(scope, body)]
             }
             StmtKind::Associate { associations, body } => {
                 let scope = self.tables.nested(self.scope);
                 for (name, selector) in associations {
                     self.tables.add(scope, name, EntityKind::Alias { selector, guard: None });
                 }
-                return self.in_scope(scope, |this| this.host_block(body));
+                vec![(scope, body)]
             }
             StmtKind::SelectType { name, selector, guards } => {
-                for guard in guards {
+                let guarded = |guard: &'p ast::Guard| {
                     let scope = self.tables.nested(self.scope);
                     if let Some(name) = name.as_ref().or(selector.as_name()) {
-                        self.tables.add(
-                            scope,
-                            name,
-                            EntityKind::Alias { selector, guard: Some(&guard.kind) },
-                        );
+                        let alias = EntityKind::Alias { selector, guard: Some(&guard.kind) };
+                        self.tables.add(scope, name, alias);
                     }
-                    self.in_scope(scope, |this| this.host_block(&guard.body));
-                }
-                return;
+                    (scope, guard.body.as_slice())
+                };
+                guards.iter().map(guarded).collect()
             }
-            _ => {}
+            _ => stmt.bodies().into_iter().map(|body| (self.scope, body.as_slice())).collect(),
         }
-        stmt.bodies().into_iter().for_each(|body| self.host_block(body));
     }
 
     /// Notes the `return` statements in the body of a data construct.
@@ -233,10 +239,7 @@ impl<'p> Resolver<'p> {
     ) {
         let mut units =
             self.tables.chain(self.scope).into_iter().filter_map(|scope| self.tables[scope].unit);
-        let is_pure = units.any(|unit| {
-            let has = |prefix| unit.heading.prefixes.contains(&prefix);
-            has(Prefix::Pure) || (has(Prefix::Elemental) && !has(Prefix::Impure))
-        });
+        let is_pure = units.any(is_pure);
         let asked = self.program.settings(self.file).offload_do_concurrent;
         let stays = |message: String| Diagnostic::warning(Code::Trap, stmt.span, message);
         if asked && !is_pure {
@@ -305,6 +308,11 @@ impl<'p> Resolver<'p> {
         let reason = self.refusals[&key].clone();
         self.out.unit.refused.push(RefusedRegion { procedure, construct: name, span, reason });
     }
+}
+
+pub(super) fn is_pure(unit: &ProgramUnit) -> bool {
+    let has = |prefix| unit.heading.prefixes.contains(&prefix);
+    has(Prefix::Pure) || (has(Prefix::Elemental) && !has(Prefix::Impure))
 }
 
 fn declares_for_device(spec: &ast::Spec) -> bool {

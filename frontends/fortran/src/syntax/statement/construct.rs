@@ -5,8 +5,9 @@ use rex_ir::omp;
 use super::{Block, Context, Divider, Form};
 use crate::ast::{
     Argument, Branch, Concurrent, Do, DoKind, Expr, ExprKind, GuardKind, Locality, Name, Operator,
-    StmtKind,
+    StmtKind, TypeSpec,
 };
+use crate::reader::text::decode;
 use crate::syntax::cursor::{Cursor, Parse};
 
 /// Gives `None` for another statement that starts with the same word.
@@ -224,17 +225,23 @@ impl Cursor<'_> {
     fn do_statement(&mut self) -> Form {
         let label = self.digits().ok();
         self.eat(b',');
-        let kind = self.recover(Self::do_kind, DoKind::Forever);
-        Form::Open(StmtKind::Do(Box::new(Do { kind, body: Vec::new(), whole: None })), label)
+        let mut plain = String::new();
+        let kind = self.recover(|this| this.do_kind(&mut plain), DoKind::Forever);
+        let each = Do { kind, body: Vec::new(), whole: None, lines: None, plain };
+        Form::Open(StmtKind::Do(Box::new(each)), label)
     }
 
-    fn do_kind(&mut self) -> Parse<DoKind> {
+    fn do_kind(&mut self, plain: &mut String) -> Parse<DoKind> {
         if let Some(variable) = self.name_before("=") {
             self.do_control(variable, b',').map(DoKind::Counted)
         } else if self.keyword("while") {
             self.parenthesised(Self::expr).map(DoKind::While)
         } else if self.keyword("concurrent") {
-            let mut header = self.concurrent_header()?;
+            self.expect(b'(')?;
+            let (open, ty) = (self.at, self.leading_type()?);
+            let start = self.at;
+            let mut header = self.concurrent_controls(ty)?;
+            *plain = decode(&[&self.bytes[..open], &self.bytes[start..self.at]].concat());
             while !self.is_done() {
                 header.locality.push(self.locality()?);
             }
@@ -246,7 +253,12 @@ impl Cursor<'_> {
 
     pub(super) fn concurrent_header(&mut self) -> Parse<Concurrent> {
         self.expect(b'(')?;
-        let mut header = Concurrent { ty: self.leading_type()?, ..Concurrent::default() };
+        let ty = self.leading_type()?;
+        self.concurrent_controls(ty)
+    }
+
+    fn concurrent_controls(&mut self, ty: Option<TypeSpec>) -> Parse<Concurrent> {
+        let mut header = Concurrent { ty, ..Concurrent::default() };
         while let Some(index) = self.name_before("=") {
             header.controls.push(self.do_control(index, b':')?);
             if !self.eat(b',') {

@@ -174,6 +174,7 @@ impl Builder<'_> {
             }
             StmtKind::Do(each) if matches!(each.kind, DoKind::Concurrent(_)) => {
                 each.whole = self.whole(first).ok();
+                each.lines = first.lines();
             }
             _ => {}
         }
