@@ -142,3 +142,16 @@ fn components_are_reached_through_the_descriptors_of_flang() {
     let work = Tree::new(&[]);
     tree.simulate(&[]).prints(&support::expected_output(&program, &work.path("")));
 }
+
+#[test]
+fn code_grows_with_the_nesting_of_transformations_and_no_faster() {
+    for (open, close) in
+        [("reshape(transpose(", "), [n, n])"), ("eoshift(cshift(", ", k), 1, dim=2)")]
+    {
+        let length = |depth| {
+            let [open, close] = [open, close].map(|part| format!("{part}&\n").repeat(depth));
+            cuda(&format!("m = {open}m{close}+ 1")).len()
+        };
+        assert!(length(24) < 3 * length(12), "{open}");
+    }
+}

@@ -56,6 +56,14 @@ impl Linear {
         self.terms.is_empty().then_some(self.constant)
     }
 
+    /// How many operations and operands it takes to write.
+    pub fn length(&self) -> usize {
+        fn length(expr: &Expr) -> usize {
+            1 + expr.operands().into_iter().map(length).sum::<usize>()
+        }
+        self.terms.iter().map(|(_, term)| length(term)).sum()
+    }
+
     pub fn equals(&self, other: &Self) -> bool {
         (self.clone() - other.clone()).constant() == Some(0)
     }

@@ -107,6 +107,7 @@ impl Scalarizer<'_> {
         ty: &Type,
         at: &Position,
     ) -> Lowered<Expr> {
+        let at = &Vec::from_iter(at.iter().map(|offset| self.shortened(offset)));
         if let Some(reduction) = Reduction::of(intrinsic, arguments) {
             return self.reduce(&reduction, ty, at);
         }
@@ -139,6 +140,16 @@ impl Scalarizer<'_> {
             }
             _ => refuse(self.span, format!("this use of `{}`", intrinsic.name())),
         }
+    }
+
+    /// A transformation may use an offset several times, so nested ones would double it at each level.
+    fn shortened(&mut self, offset: &Linear) -> Linear {
+        const LONGEST: usize = 32;
+        if offset.length() <= LONGEST {
+            return offset.clone();
+        }
+        let value = offset.to_expr();
+        Linear::of(&self.temporary("offset", value.ty.clone(), Some(value)))
     }
 
     /// One of two values, of which only the chosen one is evaluated.
