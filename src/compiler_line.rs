@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rex_ir::Language;
 
 use crate::error::{Error, IoContext, Result};
-use crate::project;
+use crate::{loader, project};
 
 /// Options whose value may be the next argument.
 const TAKES_A_VALUE: [&str; 29] = [
@@ -236,8 +236,9 @@ fn expand(
             all.push(word.clone());
             continue;
         };
-        let text = std::fs::read_to_string(&path).context("read", &path)?;
-        let inner = shlex::split(&text).filter(|_| depth > 0);
+        let text = loader::read_text(&path).context("read", &path)?;
+        let text = String::from_utf8(text).map_err(std::io::Error::other).context("read", &path)?;
+        let inner = shlex::split(&text.replace("\r\n", "\n")).filter(|_| depth > 0);
         let fault = || Error::setup(format!("`{word}` has an open quote, or names itself"));
         all.extend(expand(&inner.ok_or_else(fault)?, folder, depth - 1, read)?);
         read.push(path);

@@ -71,29 +71,35 @@ impl Loader for Files {
         if let Some(id) = self.sources.find(&path) {
             return Ok(id);
         }
-        let metadata = path.metadata()?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        if metadata.len() > LARGEST_FILE {
-            return Err(io::Error::other("it is larger than 1 GiB"));
-        }
-        let text = std::fs::read(&path)?;
-        if let Some(fault) = unreadable(&text) {
-            return Err(io::Error::other(fault));
+        let text = read(&path)?;
+        // A frontend would find no directive in it, and so no fault.
+        if !text.contains(&b'\n') && text.trim_ascii().contains(&b'\r') {
+            return Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF"));
         }
         let name = name(&self.names, &path);
         Ok(self.sources.add(SourceFile::new(path, name, text)))
     }
 }
 
-/// Forms in which a frontend would find no directive, and so no fault.
-fn unreadable(text: &[u8]) -> Option<&'static str> {
-    if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
-        return Some("it is UTF-16; save it as UTF-8");
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
     }
-    let is_one_line = !text.contains(&b'\n') && text.trim_ascii().contains(&b'\r');
-    is_one_line.then_some("its lines end in CR alone; save it with LF or CRLF")
+    if metadata.len() > LARGEST_FILE {
+        return Err(io::Error::other("it is larger than 1 GiB"));
+    }
+    let text = std::fs::read(path)?;
+    if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
+        return Err(io::Error::other("it is UTF-16; save it as UTF-8"));
+    }
+    Ok(text)
+}
+
+/// A file that a user may have saved, without its byte-order mark.
+pub fn read_text(path: &Path) -> io::Result<Vec<u8>> {
+    let text = read(path)?;
+    Ok(text.strip_prefix("\u{feff}".as_bytes()).map(Vec::from).unwrap_or(text))
 }
 
 /// How messages and reports name a file: from the root if it is under it.

@@ -12,6 +12,7 @@ mod doctor;
 mod dump;
 mod error;
 mod html;
+mod includes;
 mod init;
 mod loader;
 mod output;

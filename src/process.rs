@@ -2,11 +2,17 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Read};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use crate::error::{Error, IoContext, Result};
 use crate::terminal::{Terminal, Verbosity};
+
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Runs a command to its end, and returns what it printed.
 pub fn capture(command: &mut Command, terminal: Terminal) -> Result<Output> {
@@ -16,11 +22,13 @@ pub fn capture(command: &mut Command, terminal: Terminal) -> Result<Output> {
 }
 
 /// Like [`capture`], for a tool that its input can send into a runaway. It fails when it needs more
-/// than `memory` bytes, and is cut off when it has printed `output` bytes.
+/// than `memory` bytes, and is cut off when it has printed `output` bytes. Every [`PATIENCE`] that
+/// it runs, `is_stuck` is asked whether to kill it.
 pub fn capture_within(
     command: &Command,
     memory: u64,
     output: u64,
+    mut is_stuck: impl FnMut(Duration) -> bool,
     terminal: Terminal,
 ) -> Result<Output> {
     terminal.trace(&spell(command));
@@ -32,12 +40,27 @@ pub fn capture_within(
     shell.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
     shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut run = || -> io::Result<Output> {
-        let mut child = shell.spawn()?;
-        let (pipe, mut stdout) = (child.stdout.take(), Vec::new());
-        let rest = std::thread::spawn(|| child.wait_with_output());
-        // The pipe closes here, which ends a tool that goes on writing.
-        pipe.map(|pipe| pipe.take(output).read_to_end(&mut stdout)).transpose()?;
-        let rest = rest.join().map_err(|_| io::Error::other("a thread panicked"))??;
+        // A compiler's work is done by a child of its own, which has to be killed with it.
+        let mut child = shell.process_group(0).spawn()?;
+        let (pipe, group) = (child.stdout.take(), format!("-{}", child.id()));
+        let (sender, receiver) = mpsc::channel();
+        let printed = thread::Builder::new().spawn(move || {
+            let mut stdout = Vec::new();
+            // The pipe closes here, which ends a tool that goes on writing.
+            pipe.map(|pipe| pipe.take(output).read_to_end(&mut stdout)).transpose().map(|_| stdout)
+        })?;
+        thread::Builder::new().spawn(move || sender.send(child.wait_with_output()))?;
+        let mut waited = Duration::ZERO;
+        let rest = loop {
+            match receiver.recv_timeout(PATIENCE) {
+                Err(mpsc::RecvTimeoutError::Timeout) => waited += PATIENCE,
+                ended => break ended.map_err(io::Error::other)??,
+            }
+            if is_stuck(waited) {
+                Command::new("/bin/sh").args(["-c", r#"kill -s KILL -- "$0""#, &group]).output()?;
+            }
+        };
+        let stdout = printed.join().map_err(|_| io::Error::other("a thread panicked"))??;
         Ok(Output { stdout, ..rest })
     };
     run().context("run", Path::new(command.get_program()))

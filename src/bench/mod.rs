@@ -26,6 +26,7 @@ use record::{Compiler, Record, Status};
 
 use crate::compile::Goal;
 use crate::error::{Error, IoContext, Result};
+use crate::output::whole;
 use crate::terminal::Terminal;
 use crate::{Session, batch, process, verify};
 
@@ -68,9 +69,7 @@ pub fn measure_prepared(options: &MeasureOptions, terminal: Terminal) -> Result<
     let out = options.out.as_ref().unwrap_or(&prepared);
     fs::create_dir_all(out).context("create", out)?;
     measure::measure(&mut record, &prepared, card, &options.runs, terminal)?;
-    let write =
-        |name: &Path, bytes: &[u8]| fs::write(out.join(name), bytes).context("write in", out);
-    publish(&record, out, write, terminal)
+    publish(&record, out, |name, bytes| whole::replace(&out.join(name), bytes), terminal)
 }
 
 /// Prints the table and writes the results. It fails if one of rex's own programs did.

@@ -33,14 +33,13 @@ impl<'a> Texts<'a> {
     }
 
     fn lines(&self, path: PathBuf) -> Rc<[String]> {
-        let read = |path: &PathBuf| decode(&std::fs::read(path).unwrap_or_default());
+        let read = |path: &PathBuf| decode(&crate::loader::read_text(path).unwrap_or_default());
         Rc::clone(self.known.borrow_mut().entry(path).or_insert_with_key(read))
     }
 }
 
 /// A line that is not UTF-8 is taken for Latin-1.
 fn decode(bytes: &[u8]) -> Rc<[String]> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let line = |bytes: &[u8]| {
         let latin = |_| bytes.iter().copied().map(char::from).collect();
         let mut line = String::new();

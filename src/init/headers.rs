@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::layout::nearness;
-use super::survey::{self, Source};
+use super::survey::Source;
+use crate::includes;
 use crate::loader::normalize;
 use crate::project::discover;
 
@@ -50,7 +51,7 @@ impl<'a> Index<'a> {
                 };
                 if reach.files.insert(file.clone()) {
                     let text = std::fs::read(self.root.join(&file)).unwrap_or_default();
-                    pending.push((file, survey::includes(&text)));
+                    pending.push((file, includes::names(&text)));
                 }
             }
         }

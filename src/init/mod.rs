@@ -4,8 +4,6 @@ mod headers;
 mod layout;
 mod survey;
 
-use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -16,6 +14,7 @@ use survey::Source;
 
 use crate::error::{Error, IoContext, Result};
 use crate::loader::Files;
+use crate::output::whole;
 use crate::project::{Config, FILE_NAME, discover};
 use crate::terminal::{Terminal, count};
 
@@ -43,8 +42,7 @@ pub fn init(folder: &Path, terminal: Terminal) -> Result<()> {
     let mains = sources.iter().filter(|source| source.has_main).count();
     let found = format!("{}, {}", count(sources.len(), "source"), count(mains, "main program"));
     let text = compose(&root, sources);
-    let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
-    written.context("write", &path)?;
+    whole::create(&path, text.as_bytes())?;
     terminal.note(&format!("wrote `{}`: {found}; try `rex check` next", path.display()));
     Ok(())
 }

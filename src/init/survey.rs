@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 use rex_ir::{Language, Loader};
 
 use crate::error::{IoContext, Result};
+use crate::includes::{self, pattern};
 use crate::loader::Files;
 
 #[derive(Debug, Default)]
@@ -26,7 +27,8 @@ impl Source {
         let id = files.load(path).context("read", path)?;
         let text = &files.sources().get(id).text;
         let relative = path.strip_prefix(root).unwrap_or(path).to_owned();
-        let source = Self { path: relative, language, includes: includes(text), ..Self::default() };
+        let source =
+            Self { path: relative, language, includes: includes::names(text), ..Self::default() };
         if !matches!(language, Language::Fortran(_)) {
             return Ok(Self { has_main: defines_main(text), ..source });
         }
@@ -34,17 +36,6 @@ impl Source {
         let (has_main, provides, uses) = (parsed.has_main(), parsed.provides(), parsed.uses());
         Ok(Self { has_main, provides, uses, ..source })
     }
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns of this file are valid")
-}
-
-/// The names in C's `#include` and Fortran's `include` lines, whatever conditions are around them.
-pub fn includes(text: &[u8]) -> Vec<PathBuf> {
-    static LINE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(?im-u)^[ \t]*#?[ \t]*include[ \t]*["'<]([^"'>\n]+)["'>]"#));
-    LINE.captures_iter(text).map(|line| String::from_utf8_lossy(&line[1]).as_ref().into()).collect()
 }
 
 fn defines_main(text: &[u8]) -> bool {
@@ -75,11 +66,5 @@ mod tests {
         {
             assert!(!defines_main(text.as_bytes()), "{text}");
         }
-    }
-
-    #[test]
-    fn includes_of_both_languages_are_found() {
-        let text = b"# include <a/b.h>\n  INCLUDE 'c.inc' ! caf\xe9\n// #include \"d.h\"\n";
-        assert_eq!(includes(text), [Path::new("a/b.h"), Path::new("c.inc")]);
     }
 }

@@ -6,6 +6,7 @@ mod journal;
 mod key;
 pub mod mirror;
 mod variants;
+pub mod whole;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};

@@ -49,7 +49,7 @@ impl Database {
             Error::setup(format!("cannot use `{}`: {reason}", path.display()))
                 .help("set `compile-commands = false` in rex.toml to do without it")
         };
-        let text = std::fs::read(&path).context("read", &path)?;
+        let text = crate::loader::read_text(&path).context("read", &path)?;
         let entries: Vec<Entry> = serde_json::from_slice(&text).map_err(|error| fault(&error))?;
         let mut database = Self::default();
         for entry in entries {

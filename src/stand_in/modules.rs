@@ -5,7 +5,6 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +12,7 @@ use rex_ir::{Language, SourceForm};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{IoContext, Result};
+use crate::output::whole;
 use crate::project::{self, Flags, Input};
 
 /// A Fortran file as it was compiled.
@@ -42,20 +42,13 @@ impl FortranSource {
 
     /// Leaves a note in `folder` for each module that it provides.
     pub fn leave_notes(&self, provides: &[String], folder: &Path) -> Result<()> {
-        let note = Note::V1(self.clone());
-        for name in provides {
-            let path = folder.join(note_name(name));
-            // Another compiler of a parallel build may be reading it.
-            let write = || -> std::io::Result<()> {
-                let mut fresh = tempfile::NamedTempFile::new_in(folder)?;
-                fresh.as_file().set_permissions(fs::metadata(&self.path)?.permissions())?;
-                fresh.write_all(&serde_json::to_vec(&note)?)?;
-                fresh.persist(&path)?;
-                Ok(())
-            };
-            write().context("write", &path)?;
+        let note = serde_json::to_vec(&Note::V1(self.clone())).map_err(std::io::Error::from);
+        if provides.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let note = note.context("write in", folder)?;
+        // Another compiler of a parallel build may be reading one.
+        provides.iter().try_for_each(|name| whole::replace(&folder.join(note_name(name)), &note))
     }
 
     /// The sources of the submodules that have been compiled for the modules that it uses.

@@ -1,12 +1,14 @@
 //! Feeds a C or C++ file to its frontend, as the host compiler preprocesses it.
 
+use rex_ir::Loader;
+
 use super::guard::guard;
 use super::preprocess::{preprocess, system_headers};
 use super::{Linking, Translated};
-use crate::Session;
 use crate::error::Result;
 use crate::output::Key;
 use crate::project::Input;
+use crate::{Session, includes};
 
 pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<Translated> {
     let failed = |error| Ok(Translated::new(input, vec![error]));
@@ -39,13 +41,17 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
         let mut read = rex_c::translate(file, &options, &session.files);
         read.unit.imports_are_plain = linking.imports_are_plain;
         let translated = Translated::from_unit(session, input, read.unit, read.diagnostics);
+        let mut names = includes::names(&options.preprocessed);
+        names.extend(includes::forced(input));
+        for id in read.includes.iter().chain([&file]) {
+            names.extend(includes::tested(&session.files.sources().get(*id).text));
+        }
         Translated {
             includes: read.includes,
-            searches: true,
             may_define: read.may_define,
             environment,
             unseen,
-            ..translated
+            ..translated.looked_for(names)
         }
     };
     guard(file, work).or_else(failed)

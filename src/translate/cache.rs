@@ -14,11 +14,9 @@ use serde::{Deserialize, Serialize};
 use super::{Linking, Translated};
 use crate::Session;
 use crate::error::Result;
+use crate::includes::{self, SEARCH_VARIABLES};
 use crate::output::{self, Folder, Key};
 use crate::project::Input;
-
-/// The environment variables that change what a preprocessor reads.
-const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 
 pub struct Cache<'a> {
     session: &'a Session<'a>,
@@ -36,7 +34,7 @@ struct Header {
     /// Of the folders that were searched, and of the files that only the host compiler reads.
     surroundings: Key,
     unseen: Vec<PathBuf>,
-    searches: bool,
+    searched: BTreeSet<PathBuf>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -109,7 +107,7 @@ impl<'a> Cache<'a> {
             files: ids.into_iter().map(describe).collect::<Option<_>>()?,
             surroundings: Key::default(),
             unseen: file.unseen.clone(),
-            searches: file.searches,
+            searched: file.searched.clone(),
         };
         header.surroundings = self.surroundings(&file.input, &header).and([tools]);
         postcard::to_stdvec(&(header, &*file, more)).ok()
@@ -139,10 +137,11 @@ impl<'a> Cache<'a> {
     }
 
     fn surroundings(&self, input: &Input, header: &Header) -> Key {
-        let searched = input.flags.include_paths.iter().map(PathBuf::as_path);
+        let given = includes::folders(input, &self.session.project.root);
         let beside = header.files.values().filter_map(|file| file.path.parent());
-        let folders: BTreeSet<_> = searched.chain(beside).filter(|_| header.searches).collect();
-        let listings = folders.into_iter().map(|folder| self.listing(folder));
+        let folders: BTreeSet<_> = given.iter().map(PathBuf::as_path).chain(beside).collect();
+        let paths = folders.iter().flat_map(|at| header.searched.iter().map(|path| at.join(path)));
+        let listings = paths.map(|path| self.listing(&path));
         let unseen = header.unseen.iter().map(|path| Key::of_file(path));
         Key::default().and(&Vec::from_iter(listings.chain(unseen)))
     }
@@ -154,7 +153,7 @@ impl<'a> Cache<'a> {
             let names = folder.read_dir().into_iter().flatten().flatten().map(|it| it.file_name());
             let names: BTreeSet<_> =
                 names.filter(|it| !it.as_encoded_bytes().starts_with(b".")).collect();
-            Key::of(format!("{names:?}").as_bytes())
+            Key::of(format!("{:?}", (folder.is_file(), names)).as_bytes())
         };
         listings.entry(folder.to_owned()).or_insert_with(list).clone()
     }

@@ -4,16 +4,19 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rex_ir::{Code, Diagnostic, FileId, Loader, Span};
 
 use crate::error::Result;
+use crate::includes::{self, Blocker};
 use crate::project::Input;
 use crate::{Session, process};
 
 /// A few macros that double each other can expand without practical end.
 const MOST_OUTPUT: u64 = 64 << 20;
 const MOST_MEMORY: u64 = 1 << 30;
+const MOST_TIME: Duration = Duration::from_secs(600);
 
 /// The preprocessed text of `file`, or why there is none.
 pub fn preprocess(
@@ -26,7 +29,22 @@ pub fn preprocess(
     let mut command = session.tools.compiler(input.language)?.command();
     command.current_dir(root).env("LC_ALL", "C").args(arguments).args(rex_c::PREPROCESS_FLAGS);
     command.arg(process::operand(&input.path, root));
-    let output = process::capture_within(&command, MOST_MEMORY, MOST_OUTPUT, session.terminal)?;
+    let (mut has_looked, mut stuck) = (false, None);
+    let is_stuck = |waited| {
+        if !std::mem::replace(&mut has_looked, true) {
+            stuck = includes::blocker(input, root).map(|it| not_a_file(session, file, it));
+        }
+        if waited >= MOST_TIME {
+            let message = format!("preprocessing takes over {} seconds", MOST_TIME.as_secs());
+            stuck = Some(Diagnostic::error(Code::Limit, Span::new(file, 0..0), message));
+        }
+        stuck.is_some()
+    };
+    let output =
+        process::capture_within(&command, MOST_MEMORY, MOST_OUTPUT, is_stuck, session.terminal)?;
+    if let Some(error) = stuck {
+        return Ok(Err(error));
+    }
     let is_cut_off = output.stdout.len() as u64 == MOST_OUTPUT;
     if output.status.success() && !is_cut_off {
         return Ok(Ok(output.stdout));
@@ -54,6 +72,12 @@ pub fn preprocess(
     Ok(Err(error.help(
         "give rex the defines and include paths of your build, with -D and -I or in rex.toml",
     )))
+}
+
+fn not_a_file(session: &Session, file: FileId, Blocker { name, place }: Blocker) -> Diagnostic {
+    let span = place.and_then(|(path, at)| Some(Span::new(session.files.load(&path).ok()?, at)));
+    let message = format!("`{}` cannot be read: it is not a regular file", name.display());
+    Diagnostic::error(Code::Syntax, span.unwrap_or(Span::new(file, 0..0)), message)
 }
 
 /// The system headers that preprocessed text came from.

@@ -27,8 +27,8 @@ pub struct Translated {
     pub has_main: bool,
     /// The files that it includes, without system headers.
     pub includes: Vec<FileId>,
-    /// It looked for an included file, so it depends on what its folders hold.
-    pub searches: bool,
+    /// The paths, from any folder that is searched, whose contents decide which files it includes.
+    pub searched: BTreeSet<PathBuf>,
     /// The files that the host compiler may read and rex does not, such as system headers.
     pub unseen: Vec<PathBuf>,
     /// Stands for what the host compiler reads besides the file, `includes` and the tree's modules.
@@ -94,7 +94,7 @@ impl Translated {
             regions: Vec::new(),
             has_main: false,
             includes: Vec::new(),
-            searches: false,
+            searched: BTreeSet::new(),
             unseen: Vec::new(),
             environment: Key::default(),
             modules: Modules::default(),
@@ -144,6 +144,18 @@ impl Translated {
         let regions = self.regions.iter_mut().flat_map(|it| [&mut it.span, &mut it.extent]);
         let spans = diagnostics.chain(regions).chain(self.imports.values_mut());
         spans.map(|span| &mut span.file).chain(&mut self.includes).for_each(visit);
+    }
+
+    /// Notes the names by which it looked for included files.
+    pub fn looked_for(mut self, names: impl IntoIterator<Item = PathBuf>) -> Self {
+        for name in names {
+            self.searched.extend(name.parent().map(PathBuf::from));
+            // A folder's listing leaves out hidden files.
+            if name.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".")) {
+                self.searched.insert(name);
+            }
+        }
+        self
     }
 
     pub fn refuse(&mut self, error: Diagnostic) {

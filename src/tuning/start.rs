@@ -1,6 +1,6 @@
 //! `rex tune`: copies a generated kernel into a file of its own, and prints the table that names it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use rex_ir::Loader;
 
 use super::{Code, Kernel, Table};
 use crate::error::{Error, IoContext, Result};
+use crate::output::whole;
 use crate::translate::{self, Translated};
 use crate::{Session, batch, loader};
 
@@ -44,9 +45,7 @@ pub fn start(session: &Session, options: &Options) -> Result<()> {
     );
     let path = loader::normalize(&std::path::absolute(path).context("find", path)?);
     path.parent().map(fs::create_dir_all).transpose().context("create", &path)?;
-    File::create_new(&path)
-        .and_then(|mut it| it.write_all(text.as_bytes()))
-        .context("create", &path)?;
+    whole::create(&path, text.as_bytes())?;
 
     let table = Table {
         file: loader::name(&project.root, &file).into(),

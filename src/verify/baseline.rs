@@ -1,13 +1,14 @@
 //! The file of results that were verified earlier.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::compare::Contents;
 use crate::error::{Error, IoContext, Result};
+use crate::loader;
+use crate::output::whole;
 
 const FORMAT: &str = "rex-baseline";
 /// Rises when a field is removed or changes its meaning.
@@ -44,7 +45,7 @@ impl Default for Baseline {
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display();
-        let bytes = std::fs::read(path).context("read the baseline", path);
+        let bytes = loader::read_text(path).context("read the baseline", path);
         let bytes = bytes.map_err(|error| error.help("`--save-baseline` writes one"))?;
         match serde_json::from_slice::<Header>(&bytes).ok().filter(|it| it.format == FORMAT) {
             None => Err(Error::setup(format!("`{name}` is not a baseline"))),
@@ -60,18 +61,9 @@ impl Baseline {
         }
     }
 
-    /// The file is whole or as it was, whatever happens.
     pub fn write(&self, path: &Path) -> Result<()> {
-        let write = || {
-            let path = std::path::absolute(path)?;
-            let mut fresh = tempfile::Builder::new()
-                .make_in(path.parent().unwrap_or(&path), |path| std::fs::File::create_new(path))?;
-            fresh.write_all(&serde_json::to_vec_pretty(self)?)?;
-            fresh.write_all(b"\n")?;
-            fresh.persist(&path)?;
-            Ok(())
-        };
-        write().context("write", path)
+        let json = serde_json::to_string_pretty(self).map_err(std::io::Error::from);
+        whole::replace(path, (json.context("write", path)? + "\n").as_bytes())
     }
 }
 

@@ -47,3 +47,12 @@ fn bash_completes_commands_options_and_values() {
     complete("rex verify --sav").prints("--save-baseline\n");
     complete("rex run --device s").prints("sim\n");
 }
+
+#[test]
+fn a_failed_write_leaves_no_file() {
+    let tree = Tree::new(&[("a.c", C_PROGRAM)]);
+    let mut full = support::command("sh");
+    full.args(["-c", r#"trap '' XFSZ; ulimit -f 0; exec "$0" init"#, support::REX]);
+    full.current_dir(tree.path("")).run().exits(2).says("rex.toml");
+    assert_eq!(tree.list(""), ["a.c"]);
+}

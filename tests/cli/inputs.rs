@@ -152,3 +152,26 @@ fn an_unreadable_form_is_not_taken_for_a_file_without_regions() {
     tree.write("a.f90", Vec::from_iter(units.flat_map(u16::to_le_bytes)));
     tree.rex(&["check"]).exits(1).says("UTF-16").says("CR alone");
 }
+
+#[test]
+fn an_included_pipe_is_refused_at_its_line() {
+    let tree = Tree::new(&[
+        ("a.c", "#include \"sub/a.h\"\n"),
+        ("sub/a.h", "\n#include <pipe.h>\n"),
+        ("b.cpp", "#define NAME \"pipe.h\"\n#include NAME\n"),
+        ("c.f90", "include 'pipe.h'\nend\n"),
+    ]);
+    crate::support::command("mkfifo").arg(tree.path("pipe.h")).run().exits(0);
+    let refused = tree.rex(&["check", "-I.", "-j3"]).exits(1).says("not a regular file");
+    refused.says("sub/a.h:2:").says("b.cpp:1:").says("c.f90:1:");
+}
+
+#[test]
+fn other_files_may_have_a_byte_order_mark_and_crlf() {
+    let tree = Tree::new(&[("a.c", "#if N != 2\n#error\n#endif\nint a;\n")]);
+    let entry = serde_json::json!({"directory": ".", "file": "a.c", "command": "cc @flags a.c"});
+    tree.write("compile_commands.json", format!("\u{feff}[\r\n{entry}]\r\n"));
+    tree.write("flags", "\u{feff}-DN=2\r\n-c\r\n");
+    tree.rex(&["check"]).exits(0);
+    tree.rex(&["cc", "@flags", "a.c"]).exits(0);
+}

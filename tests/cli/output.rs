@@ -260,3 +260,29 @@ fn an_output_that_has_become_an_input_is_kept() {
     tree.rex(&["batch", "--emit", "sources"]).exits(2).says("one of rex's outputs");
     assert_eq!(tree.read("a.c"), crate::C_PROGRAM);
 }
+
+#[test]
+fn a_new_header_is_noticed_wherever_it_hides_the_old_one() {
+    let c = "#include \"sub/x.h\"\n#if __has_include(<other/y.h>)\n#error found\n#endif\n";
+    let tree = Tree::new(&[
+        ("src/a.c", c),
+        ("src/b.f90", "include '../up/x.inc'\nend\n"),
+        ("first/a/sub/.keep", ""),
+        ("first/a/other/.keep", ""),
+        ("first/up/.keep", ""),
+        ("second/a/sub/x.h", ""),
+        ("second/up/x.inc", ""),
+    ]);
+    let batch =
+        || tree.rex(&["batch", "src", "--emit=sources", "--out=out", "-Ifirst/a", "-Isecond/a"]);
+    for (name, text, message) in [
+        ("first/a/sub/x.h", "#error hidden\n", "hidden"),
+        ("first/a/other/y.h", "", "found"),
+        ("first/up/x.inc", "!$omp target nowiat\n!$omp end target\n", "nowiat"),
+    ] {
+        batch().exits(0);
+        tree.write(name, text);
+        batch().exits(1).says(message);
+        std::fs::remove_file(tree.path(name)).unwrap();
+    }
+}

@@ -177,12 +177,12 @@ impl Job<'_> {
             },
             has_main: parsed.has_main(),
             includes: parsed.included.clone(),
-            searches: !(parsed.included.is_empty() && parsed.missing_includes.is_empty()),
             environment: Key::default()
                 .and(&Vec::from_iter(unseen.iter().map(|it| Key::of_file(it)))),
             unseen,
             ..translated.unwrap_or_else(|error| Translated::new(input, vec![error]))
         };
+        let translated = translated.looked_for(parsed.sought.iter().map(PathBuf::from));
         Draft { translated, asked, is_stored: false }
     }
 

@@ -19,6 +19,7 @@ pub enum Inclusion {
 impl Reader<'_> {
     /// Reads a file in place of the lines `extent`.
     pub(super) fn include(&mut self, name: &str, kind: Inclusion, span: Span, extent: Span) {
+        self.out.sought.insert(name.to_owned());
         let file = match self.find(name, kind, span) {
             Ok(Some(file)) => file,
             Ok(None) => return self.missing(name, span),

@@ -15,7 +15,7 @@ mod options;
 mod preprocess;
 mod statement;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use rex_ir::{Code, Diagnostic, FileId, Loader, SourceForm, Span};
 
@@ -37,6 +37,7 @@ pub(crate) struct Source {
     pub included: Vec<FileId>,
     /// Included files whose statements are here more than once.
     pub repeated: HashSet<FileId>,
+    pub sought: BTreeSet<String>,
     pub missing_includes: Vec<(String, Span)>,
     pub openacc: Vec<Span>,
     pub diagnostics: Vec<Diagnostic>,

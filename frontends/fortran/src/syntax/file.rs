@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use std::collections::BTreeSet;
+
 use rex_ir::omp::{Directive, syntax};
 use rex_ir::{Diagnostic, FileId, SourceForm, Span};
 
@@ -19,6 +21,8 @@ pub struct ParsedFile {
     pub replaced: Vec<(Span, String)>,
     /// Every file read through `include` or `#include`, once each.
     pub included: Vec<FileId>,
+    /// The names in those lines, found or not.
+    pub sought: BTreeSet<String>,
     /// The name in each `include` or `#include` line whose file was not found. Each also has a
     /// warning, since the host compiler may know where the file is.
     pub missing_includes: Vec<(String, Span)>,

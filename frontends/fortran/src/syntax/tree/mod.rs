@@ -107,8 +107,9 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
     let Builder {
         directives, replaced, mut used, diagnostics: faults, mut directive_errors, ..
     } = builder;
-    let Source { has_directives, included, missing_includes, openacc, mut diagnostics, .. } =
-        source;
+    let Source {
+        has_directives, included, sought, missing_includes, openacc, mut diagnostics, ..
+    } = source;
     if let Some(limit) = faults.iter().find(|fault| fault.code == Code::Limit) {
         diagnostics.push(limit.clone());
         units.clear();
@@ -130,6 +131,7 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
         directives,
         replaced,
         included,
+        sought,
         missing_includes,
         openacc,
         diagnostics,
