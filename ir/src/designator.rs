@@ -22,6 +22,16 @@ impl Unit {
         }
     }
 
+    /// Whether a value of this type, or each of its elements, has allocatable components.
+    pub fn owns_allocations(&self, ty: &Type) -> bool {
+        let Type::Record(record) = ty.element() else { return false };
+        self[*record].fields.iter().any(|field| match field.indirection {
+            Indirection::Allocatable => true,
+            Indirection::Pointer => false,
+            Indirection::Direct => self.owns_allocations(&field.ty),
+        })
+    }
+
     /// Whether an array is simply contiguous (Fortran 2018, 9.5.4).
     pub fn is_contiguous(&self, array: &Expr) -> bool {
         let declared = |ty: &Type, indirection| {

@@ -66,6 +66,7 @@ pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<
             &unit,
             region,
             kernel.as_ref().map(|kernel| (plan.kernels.len(), kernel)),
+            options,
         ) {
             Ok(operation) if !calls_failed && !found.iter().any(Diagnostic::is_error) => {
                 plan.operations.push(operation);

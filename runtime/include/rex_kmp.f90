@@ -12,10 +12,11 @@ module rex_kmp
     rex_inoutset = 3, rex_all_memory = 4, rex_gfortran_depobj = 5, rex_flang_depobj = 6
   integer(c_int), parameter :: rex_alloc = 0, rex_to = 1, rex_from = 2, rex_tofrom = 3, &
     rex_delete = 4, rex_always = 8, rex_close = 16, rex_present = 32, rex_implicit = 64, &
-    rex_member = 128
+    rex_member = 128, rex_unwritten = 256, rex_pointers = 512, rex_private = 1024, &
+    rex_copied = 2048
   ! A component's kind is added to the layout of its descriptor.
   integer(c_int), parameter :: rex_embedded = 0, rex_allocatable = 1, rex_pointer = 2, &
-    rex_target = 3, rex_gfortran = 0, rex_flang = 16
+    rex_target = 3, rex_kept = 5, rex_again = 6, rex_gfortran = 0, rex_flang = 16
   integer(c_int), parameter :: rex_value = 0, rex_current_value = 1, rex_address = 2, &
     rex_mapped = 3, rex_mapped_pointer = 4, rex_present_copy = 5, rex_copy = 6, &
     rex_partial = 7, rex_scratch = 8, rex_device_number = 9, &
@@ -96,6 +97,8 @@ module rex_kmp
       import
       integer(c_int), value :: kind
       type(*), dimension(..), intent(in) :: level, offset, bytes, rank, element
+    end subroutine
+    subroutine rex_writes_unlisted() bind(c)
     end subroutine
 
     ! Kernel parameters

@@ -74,7 +74,11 @@ enum {
   REX_CLOSE = 16,
   REX_PRESENT = 32,
   REX_IMPLICIT = 64,
-  REX_MEMBER = 128 /* shares an allocation with the other members of its base */
+  REX_MEMBER = 128,    /* shares an allocation with the other members of its base */
+  REX_UNWRITTEN = 256, /* the kernel does not write it */
+  REX_POINTERS = 512,  /* its allocation may hold pointers */
+  REX_PRIVATE = 1024,  /* is not mapped, but gives the components of a REX_COPY parameter */
+  REX_COPIED = 2048    /* each thread may copy its allocatable components to the heap */
 };
 
 /* Adds an item: its name, map type, the address of the array or structure that it is part of,
@@ -91,11 +95,22 @@ void rex_attach(rex_address);
 /* Points the device variable of this name, from a link clause, at the last item. */
 void rex_attach_global(const char *);
 
-enum { REX_EMBEDDED, REX_ALLOCATABLE, REX_POINTER, REX_TARGET };
+enum {
+  REX_EMBEDDED,      /* records that lie in their owner */
+  REX_ALLOCATABLE,   /* mapped with its owner */
+  REX_POINTER,       /* a descriptor, attached if its target is present */
+  REX_TARGET,        /* a descriptor whose target is mapped implicitly, in both directions */
+  REX_PLAIN_POINTER, /* attached if its target is present, and otherwise copied like any value */
+  REX_KEPT,          /* bytes of the host's that no copy back changes, as no descriptor's are */
+  REX_AGAIN          /* the components of an earlier record: the offset is the index of its first */
+};
 
 /* Follows a component of the last item's records: its kind, level, offset, size, rank and element
- * size. A component at level n + 1 belongs to the last one at level n. */
+ * size. A component at level n + 1 belongs to the last one at level n. REX_UNWRITTEN and
+ * REX_POINTERS may be added to the kind. */
 void rex_component(int, rex_size, rex_size, rex_size, rex_size, rex_size);
+/* The kernel may write allocatable components that no item leads to. */
+void rex_writes_unlisted(void);
 
 /* Kernel parameters, in order */
 

@@ -6,14 +6,16 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 use crate::components::{Component, Kind};
-use crate::construct::{self, Parameter, read_integer, with};
+use crate::construct::{self, Parameter, flag, read_integer, with};
+use crate::descriptor::Layout;
 use crate::entries::Entries;
-use crate::execute::{Action, Target};
+use crate::execute::Action;
 use crate::image::{self, Image, Kernel};
 use crate::omptarget::{llvm, threads};
 use crate::report::stop;
 use crate::site::Site;
 use crate::storage::Storage;
+use crate::target::Target;
 use crate::{registry, stack, task};
 
 unsafe fn text<'a>(string: *const c_char) -> &'a [u8] {
@@ -179,7 +181,7 @@ unsafe extern "C" fn rex_attach_global(name: *const c_char) {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rex_component(
+pub extern "C" fn rex_component(
     kind: c_int,
     level: usize,
     offset: usize,
@@ -187,10 +189,19 @@ pub unsafe extern "C" fn rex_component(
     rank: usize,
     element: usize,
 ) {
-    let (kind, layout) = Kind::decode(kind);
-    let component = Component { level, kind, layout, offset, bytes, rank, element };
-    // SAFETY: the module's contract.
-    with(|construct| unsafe { construct.follow(component) });
+    let [unwritten, holds_pointers] =
+        [flag::UNWRITTEN, flag::POINTERS].map(|it| kind as u32 & it != 0);
+    let layout = Layout::decode(kind);
+    let kind = Kind::decode(kind)
+        .unwrap_or_else(|| stop("the program was translated for a later runtime"));
+    let component =
+        Component { level, kind, layout, unwritten, holds_pointers, offset, bytes, rank, element };
+    with(|construct| construct.components.add(construct.items.len().saturating_sub(1), component));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_writes_unlisted() {
+    with(|construct| construct.writes_unlisted = true);
 }
 
 #[unsafe(no_mangle)]
@@ -272,7 +283,10 @@ extern "C" fn rex_update() {
 
 #[unsafe(no_mangle)]
 extern "C" fn rex_data_begin() {
-    with(|construct| construct.execute(Action::Enter));
+    with(|construct| {
+        construct.close();
+        construct.execute(Action::Begin);
+    });
 }
 
 #[unsafe(no_mangle)]

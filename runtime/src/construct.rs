@@ -2,12 +2,16 @@
 
 use std::cell::Cell;
 use std::ffi::CStr;
+use std::ops::Range;
 use std::ptr::NonNull;
 
+use crate::components::Components;
 use crate::entries::{Entries, Slot};
 use crate::geometry::Request;
 use crate::loans::{self, Loan};
+use crate::notes::pointers::Saved;
 use crate::omptarget::Dependence;
+use crate::private::PrivateCopy;
 use crate::registry::{self, Devices};
 use crate::report::stop;
 use crate::site::Site;
@@ -25,6 +29,21 @@ pub mod flag {
     pub const IMPLICIT: u32 = 64;
     /// Part of a structure, whose mapped parts share one allocation.
     pub const MEMBER: u32 = 128;
+    /// The kernel does not write it.
+    pub const UNWRITTEN: u32 = 256;
+    /// Its allocation may hold pointers or descriptors.
+    pub const POINTERS: u32 = 512;
+    /// It is not mapped. It gives the components of a firstprivate parameter.
+    pub const PRIVATE: u32 = 1024;
+    /// Each thread may copy its allocatable components to the heap.
+    pub const COPIED: u32 = 2048;
+
+    /// A pointer component's target, which can be written even where its owner cannot.
+    pub const TARGET: u32 = TO | FROM | IMPLICIT;
+    /// The runtime's own: it only gives new device storage its first value.
+    pub const ON_ENTRY_ONLY: u32 = 1 << 31;
+    /// The runtime's own: [`crate::notes::gaps`] counts its references.
+    pub const COUNTED_APART: u32 = 1 << 30;
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,6 +56,12 @@ pub struct Item {
     pub storage: Storage,
 }
 
+impl Item {
+    pub fn over(span: Range<usize>) -> Self {
+        Self { base: span.start, storage: Storage::new(span.start, span.len()), ..Self::default() }
+    }
+}
+
 /// Makes the device copy of a pointer or descriptor lead to the device copy of its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attachment {
@@ -44,6 +69,18 @@ pub struct Attachment {
     pub bytes: usize,
     /// An address in the mapped part of the target.
     pub target: usize,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// This list item is reached through the pointer.
+    Listed(usize),
+    /// The target is mapped with the record that holds the pointer.
+    Followed,
+    IfPresent,
+    /// It leads to no data, so its device copy must not lead to any that it once did.
+    NoTarget,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -83,10 +120,11 @@ pub struct Construct {
     pub dependences: Vec<Dependence>,
     pub items: Vec<Item>,
     pub attachments: Vec<Attachment>,
-    /// For each level of components under the last list item, the records at that level.
-    pub levels: Vec<Vec<Storage>>,
-    /// The index of the last list item. Its components follow it in `items`.
-    pub last_item: usize,
+    pub components: Components,
+    pub private_copies: Vec<PrivateCopy>,
+    pub saved: Saved,
+    /// The kernel may write components that no list item leads to.
+    pub writes_unlisted: bool,
     pub parameters: Vec<Parameter>,
     /// An array among them is not as the first kernel of a pair assumes.
     pub needs_general: bool,
@@ -165,6 +203,8 @@ impl Construct {
         self.dependences.clear();
         self.items.clear();
         self.attachments.clear();
+        self.components.clear();
+        self.writes_unlisted = false;
         self.parameters.clear();
         self.partials.clear();
         self.lent.clear();
@@ -212,19 +252,30 @@ impl Construct {
             // It is on the device already, and an address that is not mapped keeps its value.
             storage = Storage::default();
         }
-        self.last_item = self.items.len();
         self.items.push(Item { name, flags, base, storage });
     }
 
     pub fn last_item(&mut self) -> &mut Item {
-        let item = self.items.get_mut(self.last_item);
+        let item = self.items.last_mut();
         item.unwrap_or_else(|| stop("the runtime was called for a list item that was not given"))
     }
 
     /// Attaches a pointer or descriptor to the last list item.
     pub fn attach(&mut self, pointer: usize, bytes: usize) {
         let target = self.last_item().storage.begin;
-        self.attachments.push(Attachment { pointer, bytes, target });
+        let reason = Reason::Listed(self.items.len() - 1);
+        self.attachments.push(Attachment { pointer, bytes, target, reason });
+    }
+
+    /// Ends the description. What the items lead to is settled now, even if the construct waits.
+    #[inline(always)]
+    pub fn close(&mut self) {
+        self.components.listed = self.items.len();
+        if !self.components.is_empty() {
+            // SAFETY: the generated code vouches for its items and their components.
+            unsafe { self.follow_components() };
+            self.place_private_copies();
+        }
     }
 
     /// Gives a device variable the value `words`, whose first is attached to the last list item.

@@ -256,11 +256,22 @@ impl Entries {
             let (name, bits, base, span) = parameter(items, *slot, maps);
             self.push(name, bits, base, span);
         }
-        for Attachment { pointer, bytes, target } in attach.iter().filter(|_| phase != Phase::Exit)
-        {
+        self.attach(attach);
+    }
+
+    pub fn attach(&mut self, attachments: &[Attachment]) {
+        for Attachment { pointer, bytes, target, .. } in attachments {
             // libomptarget skips the copy when the device already holds that value.
             self.push(None, map_type::ATTACH | map_type::ALWAYS, *pointer, *target..target + bytes);
         }
+    }
+
+    /// The allocations of the last mapping that have an item with this flag.
+    pub fn spans_with(&self, items: &[Item], flag: u32) -> impl Iterator<Item = Range<usize>> {
+        let has_flag = move |&index: &usize| items[index].flags & flag != 0;
+        let groups = self.groups.iter();
+        let groups = groups.filter(move |it| self.order[it.items.clone()].iter().any(has_flag));
+        groups.map(|group| group.span.clone())
     }
 
     fn group_of(&mut self, items: &[Item], item: usize) -> Option<&mut Group> {
@@ -273,7 +284,9 @@ impl Entries {
         // An empty item still counts a reference to what it points into, but around a kernel the
         // two counts cancel.
         let counts = |item: &Item| {
-            item.storage.begin != 0 && !(phase == Phase::Launch && item.storage.is_empty())
+            item.storage.begin != 0
+                && item.flags & flag::COUNTED_APART == 0
+                && !(phase == Phase::Launch && item.storage.is_empty())
         };
         let (order, reach) = (&mut self.order, &mut self.reach);
         order.clear();

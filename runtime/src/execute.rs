@@ -1,14 +1,13 @@
 //! Runs a finished construct through libomptarget.
 
-use crate::components::ON_ENTRY_ONLY;
-use crate::construct::{Construct, Item, flag};
-use crate::entries::{Entries, Phase};
+use crate::construct::{Construct, Item, Parameter, Reason, flag};
+use crate::entries::Phase;
 use crate::image::Kernel;
 use crate::loans::Loan;
-use crate::omptarget::{DataFunction, map_type};
+use crate::notes::{self, gaps, owned, pointers};
+use crate::private::PrivateCopy;
 use crate::registry::Devices;
-use crate::report::stop;
-use crate::site::Site;
+pub use crate::target::Target;
 use crate::trace;
 
 #[derive(Clone, Copy)]
@@ -17,93 +16,12 @@ pub enum Action {
     Enter,
     Exit,
     Update,
-    /// The end of a `target data` region, where `present` is not checked again.
+    /// The start of a `target data` region.
+    Begin,
+    /// Its end, where `present` is not checked again.
     End,
     /// The host runs the region, once its dependences allow.
     Fallback,
-}
-
-/// One device, as one construct uses it.
-#[derive(Clone, Copy)]
-pub struct Target<'a> {
-    pub devices: &'a Devices,
-    pub number: i32,
-    pub site: &'a Site,
-}
-
-impl Target<'_> {
-    /// libomptarget ends the program if this fails.
-    pub fn call(self, function: DataFunction, entries: &mut Entries) {
-        let location = self.site.whole();
-        // SAFETY: the arrays are equally long, and the generated code vouches for their addresses.
-        unsafe {
-            function(
-                &location.ident(),
-                self.number.into(),
-                entries.len() as i32,
-                entries.bases.as_mut_ptr(),
-                entries.begins.as_ptr(),
-                entries.sizes.as_ptr(),
-                entries.types.as_ptr(),
-                entries.names(),
-                0,
-            );
-        }
-    }
-
-    /// The device address of a host address that lies in mapped storage.
-    pub fn mapped(self, address: usize) -> Option<usize> {
-        // SAFETY: it only looks the address up.
-        let found = unsafe { (self.devices.llvm.offload.mapped_address)(address, self.number) };
-        (found != 0).then_some(found)
-    }
-
-    /// The device address of `base`, by the storage at `begin`, or by a section that starts later
-    /// in the same array. An address with no device copy keeps its value, as in OpenMP 5.1.
-    pub fn translate(self, base: usize, begin: usize, entries: &mut Entries) -> usize {
-        if begin == 0 {
-            return base;
-        }
-        if let Some(found) = self.mapped(begin) {
-            return found.wrapping_add(base.wrapping_sub(begin));
-        }
-        entries.clear();
-        let bits = map_type::RETURN_ADDRESS | map_type::IMPLICIT | map_type::member_of(usize::MAX);
-        entries.push(None, bits, begin, begin..begin);
-        self.call(self.devices.llvm.offload.data_begin, entries);
-        match entries.bases[0] {
-            0 => base,
-            found => found.wrapping_add(base.wrapping_sub(begin)),
-        }
-    }
-
-    /// libomptarget's own message for a missing item names neither the variable nor the line.
-    pub fn check_present(self, items: &[Item]) {
-        for item in items.iter().filter(|item| item.flags & flag::PRESENT != 0) {
-            if item.storage.begin != 0 && self.mapped(item.storage.begin).is_none() {
-                let name = item.name.unwrap_or_default().to_string_lossy();
-                let name = name.split(';').nth(1).unwrap_or_default();
-                stop(format_args!(
-                    "{}: `{name}` is not present on device {}",
-                    self.site, self.number
-                ));
-            }
-        }
-    }
-
-    /// Copies the `always` items that are present. As a map type, `always` would overwrite the
-    /// attached pointers in them, which an update restores.
-    pub fn refresh(self, items: &mut [Item], entries: &mut Entries) {
-        let always = |item: &Item| item.flags & flag::ALWAYS != 0 && item.flags & flag::TO != 0;
-        if items.iter().any(always) {
-            entries.motion(items.iter().filter(|item| always(item)), flag::TO);
-            self.call(self.devices.llvm.offload.data_update, entries);
-            for item in items.iter_mut().filter(|item| always(item)) {
-                // Members carry `always` only on the way back.
-                item.flags |= flag::MEMBER;
-            }
-        }
-    }
 }
 
 impl Construct {
@@ -111,40 +29,140 @@ impl Construct {
     pub fn execute(&mut self, action: Action) {
         let Some((devices, number)) = self.device else { return };
         match action {
-            Action::Launch(kernel) => self.launch(devices, number, kernel),
-            _ => self.move_data(devices, number, action),
+            Action::Launch(kernel) if self.is_plain() => self.launch(devices, number, kernel),
+            Action::Launch(kernel) => self.launch_with_notes(devices, number, kernel),
+            Action::Enter | Action::Begin => self.enter(devices, number, action),
+            Action::Exit | Action::End => self.exit(devices, number, action),
+            Action::Update => self.update(devices, number),
+            Action::Fallback => {}
         }
     }
 
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        notes::are_empty()
+            && self.components.is_empty()
+            && self.attachments.is_empty()
+            && self.items.iter().all(|item| item.storage.whole().is_some())
+    }
+
     #[inline(never)]
-    fn move_data(&mut self, devices: &Devices, number: i32, action: Action) {
+    fn launch_with_notes(&mut self, devices: &Devices, number: i32, kernel: &Kernel) {
         let target = Target { devices, number, site: &self.site };
-        let (offload, items, entries) = (&devices.llvm.offload, &mut self.items, &mut self.entries);
-        if !matches!(action, Action::End) {
+        owned::make_way(target, &self.items);
+        owned::expose(number, self.written());
+        let visit = gaps::visit(target, &mut self.items);
+        pointers::attach(target, &self.items, &mut self.attachments);
+        self.saved.take(target, &self.items, &self.components.kept);
+        if self.private_copies.is_empty() {
+            self.launch(devices, number, kernel);
+        } else {
+            self.launch_with_copies(devices, number, kernel);
+        }
+        if let Some(visit) = visit {
+            visit.end(Target { devices, number, site: &self.site });
+        }
+        self.saved.restore();
+    }
+
+    /// The host's addresses of what the kernel may write.
+    fn written(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let items = self.items.iter().filter(|item| item.flags & flag::UNWRITTEN == 0);
+        let attached = self.attachments.iter().filter(|it| it.reason == Reason::IfPresent);
+        let passed = self.parameters.iter().filter_map(|parameter| match *parameter {
+            Parameter::Mapped(base) if self.items.iter().all(|it| it.base != base) => Some(base),
+            _ => None,
+        });
+        let addresses = attached.map(|it| it.target).chain(passed);
+        (items.map(|item| item.storage.span()))
+            .chain(addresses.map(|address| address..address))
+            .chain(self.writes_unlisted.then_some(0..usize::MAX))
+    }
+
+    fn launch_with_copies(&mut self, devices: &Devices, number: i32, kernel: &Kernel) {
+        let target = Target { devices, number, site: &self.site };
+        let mut copies = std::mem::take(&mut self.private_copies);
+        // A copy's pointers may lead to what this construct maps.
+        let early = copies.iter().any(PrivateCopy::has_pointers).then(|| self.items.clone());
+        if let Some(items) = &early {
+            target.check_present(items);
+            self.entries.mapping(Phase::Launch, items, &self.attachments, &[]);
+            target.call(target.offload().data_begin, &mut self.entries);
+        }
+        copies.iter_mut().for_each(|copy| copy.send(target, &mut self.parameters));
+        self.launch(devices, number, kernel);
+        let target = Target { devices, number, site: &self.site };
+        if let Some(items) = &early {
+            self.entries.mapping(Phase::Launch, items, &[], &[]);
+            target.call(target.offload().data_end, &mut self.entries);
+        }
+        copies.into_iter().for_each(|copy| copy.free(target));
+    }
+
+    #[inline(never)]
+    fn enter(&mut self, devices: &Devices, number: i32, action: Action) {
+        let target = Target { devices, number, site: &self.site };
+        let (items, entries) = (&mut self.items, &mut self.entries);
+        owned::make_way(target, items);
+        target.check_present(items);
+        let (parts, listed) = (&self.components.parts, self.components.listed);
+        let by_hand = matches!(action, Action::Enter);
+        owned::enter(target, owned::Items { items, parts, listed, by_hand });
+        trace::construct(target, "enter data", items);
+        target.refresh(items, entries);
+        gaps::enter(target, items);
+        entries.mapping(Phase::Enter, items, &[], &[]);
+        pointers::add_holders(target, entries.spans_with(items, flag::POINTERS));
+        pointers::attach(target, items, &mut self.attachments);
+        entries.attach(&self.attachments);
+        target.call(target.offload().data_begin, entries);
+    }
+
+    #[inline(never)]
+    fn exit(&mut self, devices: &Devices, number: i32, action: Action) {
+        let target = Target { devices, number, site: &self.site };
+        let (items, entries) = (&mut self.items, &mut self.entries);
+        owned::make_way(target, items);
+        let by_hand = matches!(action, Action::Exit);
+        if by_hand {
             target.check_present(items);
         }
-        if !matches!(action, Action::Enter) {
-            items.retain(|item| item.flags & ON_ENTRY_ONLY == 0);
-        }
-        match action {
-            Action::Enter => {
-                trace::construct(target, "enter data", items);
-                target.refresh(items, entries);
-                entries.mapping(Phase::Enter, items, &self.attachments, &[]);
-                target.call(offload.data_begin, entries);
-            }
-            Action::Exit | Action::End => {
-                trace::construct(target, "exit data", items);
-                items.iter_mut().for_each(|item| item.flags &= !flag::PRESENT);
-                entries.mapping(Phase::Exit, items, &[], &[]);
-                target.call(offload.data_end, entries);
-            }
-            Action::Update => {
-                trace::construct(target, "update", items);
-                entries.motion(items.iter(), flag::TO | flag::FROM);
-                target.call(offload.data_update, entries);
-            }
-            Action::Launch(_) | Action::Fallback => {}
+        let (parts, listed) = (&self.components.parts, self.components.listed);
+        self.saved.take(target, items, &self.components.kept);
+        owned::exit(target, owned::Items { items, parts, listed, by_hand });
+        items.retain(|item| item.flags & flag::ON_ENTRY_ONLY == 0);
+        trace::construct(target, "exit data", items);
+        items.iter_mut().for_each(|item| item.flags &= !flag::PRESENT);
+        gaps::exit(target, items);
+        entries.mapping(Phase::Exit, items, &[], &[]);
+        target.call(target.offload().data_end, entries);
+        self.saved.restore();
+        owned::exited(target, items);
+        pointers::remove_holders(target, items);
+    }
+
+    #[inline(never)]
+    fn update(&mut self, devices: &Devices, number: i32) {
+        let target = Target { devices, number, site: &self.site };
+        let (items, entries) = (&mut self.items, &mut self.entries);
+        owned::make_way(target, items);
+        items.retain(|item| item.flags & flag::ON_ENTRY_ONLY == 0);
+        target.check_present(items);
+        trace::construct(target, "update", items);
+        gaps::narrow(target, items);
+        self.saved.take(target, items, &self.components.kept);
+        entries.motion(items.iter(), flag::TO | flag::FROM);
+        target.call(target.offload().data_update, entries);
+        self.saved.restore();
+
+        // libomptarget has given the device's pointers their old values.
+        let is_sent = |item: &&Item| item.flags & flag::TO != 0;
+        let mut changed = pointers::changed(target, items.iter().filter(is_sent));
+        pointers::attach(target, &[], &mut changed);
+        if !changed.is_empty() {
+            entries.clear();
+            entries.attach(&changed);
+            target.call(target.offload().data_begin, entries);
         }
     }
 
@@ -154,6 +172,7 @@ impl Construct {
         let target = Target { devices, number, site: &self.site };
         let address = target.translate(base, begin, &mut self.entries);
         if address != base {
+            owned::expose(number, std::iter::once(begin..begin));
             self.lent.push(Loan::new(address));
         }
         address

@@ -6,8 +6,8 @@
 use std::ffi::c_int;
 
 use crate::c;
-use crate::components::{Dimension, Layout};
 use crate::construct::{self, Parameter, read_integer, with};
+use crate::descriptor::{Dimension, Layout};
 use crate::registry;
 use crate::report::stop;
 use crate::storage::Storage;
@@ -183,8 +183,7 @@ extern "C" fn rex_f_component(
 ) {
     let [level, offset, bytes, rank, element] =
         [level, offset, bytes, rank, element].map(|number| number.integer() as usize);
-    // SAFETY: the module's contract.
-    unsafe { c::rex_component(kind, level, offset, bytes, rank, element) }
+    c::rex_component(kind, level, offset, bytes, rank, element);
 }
 
 #[unsafe(no_mangle)]

@@ -3,12 +3,14 @@
 //! Generated code describes a construct in a series of calls ([`c`], [`fortran`]), which fill a
 //! per-thread [`construct::Construct`]. The call that ends the series turns it into libomptarget's
 //! arrays ([`entries`]) and runs it, at once or as a task. libomptarget keeps the device data
-//! environment, and only this crate knows its structures ([`omptarget`]).
+//! environment, and only this crate knows its structures ([`omptarget`]). [`notes`] hold the little
+//! that it does not know about its mappings.
 
 mod c;
 mod components;
 mod construct;
 mod cuda;
+mod descriptor;
 mod entries;
 mod execute;
 mod fortran;
@@ -17,12 +19,15 @@ mod image;
 mod launch;
 mod library;
 mod loans;
+mod notes;
 mod omptarget;
+mod private;
 mod registry;
 mod report;
 mod scratch;
 mod site;
 mod stack;
 mod storage;
+mod target;
 mod task;
 mod trace;

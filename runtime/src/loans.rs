@@ -39,6 +39,10 @@ pub fn is_lent(address: usize) -> bool {
     ANY.load(Ordering::Acquire) && is_listed(address)
 }
 
+pub fn any_in(span: std::ops::Range<usize>) -> bool {
+    lock(&LENT).iter().any(|address| span.contains(address))
+}
+
 #[cold]
 fn is_listed(address: usize) -> bool {
     lock(&LENT).contains(&address)

@@ -157,6 +157,8 @@ functions!(Offload {
     mapped_address = c"omp_get_mapped_ptr": fn(usize, c_int) -> usize;
     allocate = c"omp_target_alloc": fn(usize, c_int) -> usize;
     free = c"omp_target_free": fn(usize, c_int);
+    copy = c"omp_target_memcpy": fn(usize, usize, usize, usize, usize, c_int, c_int) -> c_int;
+    associate = c"omp_target_associate_ptr": fn(usize, usize, usize, usize, c_int) -> c_int;
 });
 
 functions!(Host {

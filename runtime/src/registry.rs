@@ -91,6 +91,12 @@ pub fn host_copy(name: &CStr) -> Option<(usize, usize)> {
     lock(&HOST_COPIES).get(name).copied()
 }
 
+/// The host's bytes of the `declare target` variable that holds `address`.
+pub fn global_around(address: usize) -> Option<std::ops::Range<usize>> {
+    let copies = lock(&HOST_COPIES);
+    copies.values().map(|&(start, bytes)| start..start + bytes).find(|it| it.contains(&address))
+}
+
 /// Whether a registered image requires `unified_shared_memory`.
 pub fn shares_memory() -> bool {
     SHARES_MEMORY.load(Ordering::Relaxed)

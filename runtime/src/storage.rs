@@ -15,6 +15,16 @@ pub struct Storage {
     repeats: Option<Box<Vec<(usize, usize)>>>,
 }
 
+/// # Safety
+/// The bytes can be read, and do not change while the slice is used.
+pub unsafe fn host_bytes<'a>(span: Range<usize>) -> &'a [u8] {
+    if span.is_empty() {
+        return &[];
+    }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(span.start as *const u8, span.len()) }
+}
+
 impl Storage {
     pub fn new(begin: usize, bytes: usize) -> Self {
         let bytes = if begin == 0 { 0 } else { bytes };
@@ -95,7 +105,7 @@ impl Storage {
 
     /// The address of each element.
     pub fn elements(&self) -> impl Iterator<Item = usize> {
-        self.runs().flat_map(|run| run.step_by(self.element))
+        self.runs().flat_map(|run| run.step_by(self.element.max(1)))
     }
 }
 

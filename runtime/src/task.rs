@@ -91,6 +91,9 @@ impl Construct {
 /// Ends the innermost construct by running it, now or as a task.
 pub fn finish(action: Action) {
     let mut construct = construct::take();
+    if !matches!(action, Action::End) {
+        construct.close();
+    }
     let Some((devices, device)) = construct.device.filter(|_| construct.nowait) else {
         if !construct.dependences.is_empty() {
             construct.wait();

@@ -8,13 +8,13 @@ use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
 use crate::construct::{Item, flag};
-use crate::execute::Target;
 use crate::geometry::Shape;
 use crate::image::Kernel;
 use crate::registry::lock;
 use crate::report::{stop, warn};
 use crate::site::Site;
 use crate::stack::Room;
+use crate::target::Target;
 
 pub static PRINTS: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("REX_TRACE").is_some_and(|it| !it.is_empty() && it != "0"));
@@ -71,7 +71,8 @@ pub fn construct(target: Target, action: &str, items: &[Item]) {
     if *PRINTS {
         let is_present = |begin: usize| begin != 0 && target.mapped(begin).is_some();
         let line = |item: &Item| describe(item, is_present(item.storage.begin));
-        let items: String = items.iter().map(line).collect();
+        let mapped = items.iter().filter(|item| item.flags & flag::PRIVATE == 0);
+        let items: String = mapped.map(line).collect();
         warn(format_args!("{}: {action} on device {}{items}", target.site, target.number));
     }
 }

@@ -32,7 +32,8 @@ pub struct Launch {
 impl Anatomy {
     pub fn of(plan: &Plan, operation: &Operation) -> Self {
         let (unit, kernel) = (&plan.unit, operation.kernel.map(|index| &plan.kernels[index]));
-        let mapped = operation.entries.iter().map(|entry| mapped(unit, entry, &operation.action));
+        let entries = operation.entries.iter().filter(|entry| !entry.transfer.private);
+        let mapped = entries.map(|entry| mapped(unit, entry, &operation.action));
         let passed = kernel.iter().flat_map(|kernel| &kernel.captures).filter_map(|capture| {
             let kind = match capture.passing {
                 Passing::Value | Passing::ValueUnlessPresent => "value",

@@ -1,6 +1,8 @@
 //! Names and spellings that the two host languages and the image file share.
 
-use rex_ir::plan::{ComponentKind, Dependence, DependenceKind, Kernel, Passing, Plan, Transfer};
+use rex_ir::plan::{
+    Component, ComponentKind, Dependence, DependenceKind, Kernel, Passing, Plan, Transfer,
+};
 use rex_ir::{
     Expr, ExprKind, Field, Global, GlobalScope, Indirection, Language, Linkage, Storage, SymbolId,
     Type, Unit,
@@ -96,7 +98,10 @@ pub fn field<'a>(unit: &'a Unit, base: &Expr, index: usize) -> Option<&'a Field>
 
 /// The runtime's constants for a map type, without their prefix.
 pub fn transfer(transfer: Transfer) -> Vec<&'static str> {
-    let Transfer { to, from, delete, always, close, present, implicit, member } = transfer;
+    let Transfer { to, from, delete, always, close, present, implicit, member, .. } = transfer;
+    if transfer.private {
+        return ["private"].into_iter().chain(transfer.copied.then_some("copied")).collect();
+    }
     let words = [
         (to && from, "tofrom"),
         (to && !from, "to"),
@@ -108,6 +113,9 @@ pub fn transfer(transfer: Transfer) -> Vec<&'static str> {
         (present, "present"),
         (implicit, "implicit"),
         (member, "member"),
+        (transfer.unwritten, "unwritten"),
+        (transfer.pointers, "pointers"),
+        (transfer.copied, "copied"),
     ];
     words.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect()
 }
@@ -123,13 +131,20 @@ pub fn dependence(dependence: &Dependence) -> &'static str {
     }
 }
 
-pub fn component(kind: ComponentKind) -> &'static str {
-    match kind {
+/// The runtime's constants for a component's kind, without their prefix.
+pub fn component(component: &Component) -> impl Iterator<Item = &'static str> {
+    let kind = match component.kind {
         ComponentKind::Embedded => "embedded",
         ComponentKind::Allocatable => "allocatable",
         ComponentKind::Pointer => "pointer",
         ComponentKind::Target => "target",
-    }
+        ComponentKind::Address => "plain_pointer",
+        ComponentKind::Kept => "kept",
+        ComponentKind::Again => "again",
+    };
+    let words =
+        [(true, kind), (component.unwritten, "unwritten"), (component.pointers, "pointers")];
+    words.into_iter().filter_map(|(holds, word)| holds.then_some(word))
 }
 
 pub fn passing(kernel: &Kernel, symbol: SymbolId) -> Passing {

@@ -41,6 +41,23 @@ static void rows(void) {
   check("an array of pointers", second[1] == 5 && list[1] == second);
 }
 
+static void swaps(void) {
+  int first[1] = {1}, second[1] = {2}, seen;
+  struct {
+    int steps, *old, *new;
+  } b = {0, first, second}, *p = &b;
+#pragma omp target enter data map(to : b, b.old[0 : 1], b.new[0 : 1])
+  b.old = second;
+  b.new = 0;
+#pragma omp target update to(b)
+#pragma omp target map(from : seen)
+  seen = p->new ? -1 : p->old[0] + p->steps++;
+  b.new = first;
+#pragma omp target update from(b.steps)
+#pragma omp target exit data map(from : b) map(release : first, second)
+  check("swapped pointers", seen == 2 && b.steps == 1 && b.old == second && b.new == first);
+}
+
 struct vector {
   int length;
   int *data;
@@ -80,6 +97,7 @@ static void mappers(int n) {
 int main(void) {
   members();
   rows();
+  swaps();
   mappers(2);
   return failures;
 }

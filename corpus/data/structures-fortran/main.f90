@@ -82,10 +82,10 @@ contains
     allocate (part%field(1, 1), source=1d0)
     !$omp target enter data map(alloc: part)
     !$omp target enter data map(to: part%field)
+    !$omp target update to(part)
     !$omp target
     part%field(1, 1) = part%field(1, 1) + 1
     !$omp end target
-    !$omp target update to(part)
     !$omp target exit data map(from: part%field)
     !$omp target exit data map(delete: part)
     call check('a deep copy by hand', nint(part%field(1, 1)) == 2)

@@ -16,6 +16,8 @@ pub struct Operation {
     pub timing: Timing,
     pub dependences: Vec<Dependence>,
     pub entries: Vec<Entry>,
+    /// The kernel may write allocatable components that no entry leads to.
+    pub writes_unlisted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +63,8 @@ pub struct Entry {
     pub base: Base,
     pub transfer: Transfer,
     pub attachment: Option<Attachment>,
-    /// What is mapped or attached with each of the item's records, in preorder.
+    /// What is mapped or attached with each of the item's records, in preorder. The runtime skips
+    /// one that another entry is attached to.
     pub components: Vec<Component>,
     pub mapper: Option<Expansion>,
 }
@@ -87,6 +90,14 @@ pub struct Transfer {
     pub implicit: bool,
     /// It shares an allocation with the other members of its base.
     pub member: bool,
+    /// It is a component that the kernel does not write.
+    pub unwritten: bool,
+    /// It outlasts its construct, and its allocation may hold pointers or descriptors.
+    pub pointers: bool,
+    /// It is not mapped, but gives the components of a [`super::Passing::Copied`] variable.
+    pub private: bool,
+    /// Each thread may copy its allocatable components to the heap.
+    pub copied: bool,
 }
 
 /// What, on the device, is made to lead to an item.
@@ -113,6 +124,17 @@ pub struct Component {
     pub rank: usize,
     /// The size of an element, or 0 if only its descriptor knows.
     pub element: u64,
+    /// As in [`Transfer`], for its data.
+    pub unwritten: bool,
+    pub pointers: bool,
+}
+
+impl Component {
+    /// One that has no data of its own.
+    pub fn bytes(name: &str, level: usize, kind: ComponentKind, offset: u64, bytes: u64) -> Self {
+        let (name, unwritten, pointers) = (name.to_owned(), false, false);
+        Self { name, level, kind, offset, bytes, rank: 0, element: 0, unwritten, pointers }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +147,13 @@ pub enum ComponentKind {
     Pointer,
     /// A pointer whose target is mapped implicitly, in both directions.
     Target,
+    /// A [`crate::Type::Pointer`], attached if its target is present. Unless it is, it is copied back
+    /// like any value. The host's bytes of every other kind stay as they are.
+    Address,
+    /// Not used on the device.
+    Kept,
+    /// Stands for all the components of a record that is described already, from index `offset` on.
+    Again,
 }
 
 /// The entries that a mapper adds for each element of an item.

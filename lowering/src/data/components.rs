@@ -1,118 +1,122 @@
 //! The components that go to the device with a record.
 //!
-//! Allocatable components are mapped with their owner (OpenMP 5.2, section 5.8.3). An implicit map
-//! takes only those that device code can reach, and also attaches pointers whose targets are there.
+//! Allocatable components are mapped with their owner (OpenMP 5.2, section 5.8.3), and pointers whose
+//! targets are there are attached. An implicit map may leave out those that its kernel cannot reach.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use rex_ir::plan::{Component, ComponentKind, Kernel};
-use rex_ir::visit::{each_expr, each_stmt};
-use rex_ir::{Code, Diagnostic, Field, Indirection, RecordId, Span, Type, Unit};
+use rex_ir::plan::{Component, ComponentKind, Transfer};
+use rex_ir::{Field, Indirection, Record, RecordId, Type, Unit};
 
-use super::designator::{self, FieldId};
-
-const MAX_COMPONENTS: usize = 4096;
+use super::designator;
+use super::reach::Reach;
 
 pub struct Selection<'a> {
     pub unit: &'a Unit,
-    /// Components that the program lists itself, and so are only attached here.
-    pub listed: &'a HashSet<FieldId>,
-    /// For an implicit map: the fields that device code names.
-    pub used: Option<&'a HashSet<FieldId>>,
+    pub transfer: Transfer,
+    /// What the construct's kernel may reach, if it has one.
+    pub reach: Option<&'a Reach>,
+    pub optimize: bool,
     /// Whether the construct can attach pointers.
     pub attaches: bool,
 }
 
-/// The fields that a kernel, or any procedure that it might call, names in the typed tree.
-pub fn used_fields(unit: &Unit, kernel: &Kernel) -> HashSet<FieldId> {
-    let mut used = HashSet::new();
-    for body in unit.procedures.iter().map(|procedure| &procedure.body).chain([&kernel.body]) {
-        each_stmt(body, &mut |stmt| {
-            for expr in stmt.exprs() {
-                each_expr(expr, &mut |it| used.extend(designator::field(unit, it).map(|it| it.0)));
-            }
-        });
-    }
-    used
+#[derive(Default)]
+struct Found {
+    components: Vec<Component>,
+    /// Where the components of each record start, if it has any.
+    starts: HashMap<RecordId, Option<usize>>,
 }
 
 impl Selection<'_> {
-    pub fn of(&self, record: RecordId, span: Span) -> Result<Vec<Component>, Diagnostic> {
-        let mut found = Vec::new();
-        match self.collect(&mut vec![record], &mut found) {
-            Ok(()) => Ok(found),
-            Err((code, message)) => Err(Diagnostic::error(code, span, message)
-                .help("list the components that the device needs")),
+    pub fn of(&self, record: RecordId) -> Vec<Component> {
+        let mut found = Found::default();
+        self.collect(record, 1, &mut found);
+        found.components
+    }
+
+    fn collect(&self, owner: RecordId, level: usize, found: &mut Found) {
+        let (record, start) = (&self.unit[owner], found.components.len());
+        if let Some(&earlier) = found.starts.get(&owner) {
+            let again =
+                |at| Component::bytes(&record.name, level, ComponentKind::Again, at as u64, 0);
+            return found.components.extend(earlier.map(again));
+        }
+        found.starts.insert(owner, Some(start));
+        for field in &record.fields {
+            let Some(kind) = self.kind(record, field) else { continue };
+            found.components.push(self.component(field, level, kind));
+            let count = found.components.len();
+            let leads_on = matches!(kind, ComponentKind::Embedded | ComponentKind::Allocatable);
+            if let Some(inner) = designator::record(&field.ty).filter(|_| leads_on) {
+                self.collect(inner, level + 1, found);
+            }
+            if kind == ComponentKind::Embedded && found.components.len() == count {
+                found.components.pop();
+            }
+        }
+        if self.keeps() && !record.declared_in_text {
+            let kept =
+                |(at, bytes)| Component::bytes("lengths", level, ComponentKind::Kept, at, bytes);
+            found.components.extend(hidden_fields(record).map(kept));
+        }
+        if found.components.len() == start {
+            found.starts.insert(owner, None);
         }
     }
 
-    fn collect(
-        &self,
-        path: &mut Vec<RecordId>,
-        found: &mut Vec<Component>,
-    ) -> Result<(), (Code, String)> {
-        let Some(&owner) = path.last() else { return Ok(()) };
-        for (index, field) in self.unit[owner].fields.iter().enumerate() {
-            let Some(kind) = self.kind((owner, index), field) else { continue };
-            let (rank, element) = (field.ty.rank(), field.ty.element().size(&self.unit.records));
-            if kind == ComponentKind::Allocatable && rank == 0 && element.is_none() {
-                // Device code cannot use a scalar of unknown size, so none is needed there.
-                continue;
-            }
-            let (name, offset, bytes) = (field.name.clone(), field.offset, field.size);
-            let (level, element) = (path.len(), element.unwrap_or(0));
-            found.push(Component { name, level, kind, offset, bytes, rank, element });
-            if found.len() > MAX_COMPONENTS {
-                return Err((
-                    Code::Limit,
-                    format!("this has over {MAX_COMPONENTS} components to map"),
-                ));
-            }
-            let count = found.len();
-            if let Some(inner) =
-                designator::record(&field.ty).filter(|_| kind != ComponentKind::Pointer)
-            {
-                if path.contains(&inner) {
-                    let name = &self.unit[inner].name;
-                    return Err((
-                        Code::Unsupported,
-                        format!("`{name}` holds itself, to any depth"),
-                    ));
-                }
-                path.push(inner);
-                self.collect(path, found)?;
-                path.pop();
-            }
-            if kind == ComponentKind::Embedded && found.len() == count {
-                found.pop();
-            }
+    fn component(&self, field: &Field, level: usize, kind: ComponentKind) -> Component {
+        let is_mapped = matches!(kind, ComponentKind::Allocatable | ComponentKind::Target);
+        let is_lasting = self.attaches && self.reach.is_none();
+        Component {
+            rank: field.ty.rank(),
+            element: field.ty.element().size(&self.unit.records).unwrap_or(0),
+            unwritten: is_mapped && self.reach.is_some_and(|reach| !reach.writes(field)),
+            pointers: is_mapped && is_lasting && self.unit.holds_addresses(&field.ty),
+            ..Component::bytes(&field.name, level, kind, field.offset, field.size)
         }
-        Ok(())
     }
 
-    fn kind(&self, id: FieldId, field: &Field) -> Option<ComponentKind> {
+    /// Whether a copy back may bring bytes that the host did not send in the same construct.
+    fn keeps(&self) -> bool {
+        self.transfer.from && !(self.transfer.implicit && self.transfer.to)
+    }
+
+    fn kind(&self, owner: &Record, field: &Field) -> Option<ComponentKind> {
+        use ComponentKind::*;
+        let unlisted = self.reach.filter(|_| self.transfer.implicit);
         // The user's own text does not say which fields it names.
-        let in_text = self.unit[id.0].declared_in_text;
-        let is_used = self.used.is_some_and(|used| in_text || used.contains(&id));
-        if self.used.is_some() && !is_used {
-            return None;
-        }
-        let attached = self.attaches.then_some(ComponentKind::Pointer);
-        let is_plain = field.ty.element().is_scalar();
-        match field.indirection {
-            Indirection::Allocatable if self.listed.contains(&id) => attached,
-            Indirection::Allocatable => Some(ComponentKind::Allocatable),
-            // Only a pointer that starts null can be trusted to say whether it has a target.
-            Indirection::Pointer
-                if is_used && field.default.is_some() && is_plain && !self.listed.contains(&id) =>
-            {
-                Some(ComponentKind::Target)
+        let is_wanted = owner.declared_in_text
+            || !self.optimize
+            || unlisted.is_none_or(|reach| reach.reaches(field));
+        let element = field.ty.element();
+        // Device code cannot use a scalar of unknown size, so none is needed there.
+        let has_size = field.ty.rank() > 0 || element.size(&self.unit.records).is_some();
+        // Only a pointer that starts null can be trusted to say whether it has a target.
+        let has_target = field.default.is_some()
+            && element.is_scalar()
+            && unlisted.is_some_and(|reach| reach.names(field));
+        match (field.indirection, element) {
+            (Indirection::Allocatable, _) if is_wanted && has_size => Some(Allocatable),
+            (Indirection::Pointer, _) if has_target => Some(Target),
+            (Indirection::Pointer, _) if is_wanted && self.attaches => Some(Pointer),
+            (Indirection::Direct, Type::Record(_)) => {
+                (is_wanted || self.keeps()).then_some(Embedded)
             }
-            Indirection::Pointer => attached,
-            Indirection::Direct if matches!(field.ty, Type::Pointer(_)) => {
-                attached.filter(|_| is_used && in_text)
+            (Indirection::Direct, _) if owner.declared_in_text => {
+                (unlisted.is_some() && matches!(field.ty, Type::Pointer(_))).then_some(Address)
             }
-            Indirection::Direct => designator::record(&field.ty).map(|_| ComponentKind::Embedded),
+            // A procedure pointer is among the fields that device code cannot use.
+            (Indirection::Direct, Type::Opaque)
+            | (Indirection::Allocatable | Indirection::Pointer, _) => self.keeps().then_some(Kept),
+            (Indirection::Direct, _) => None,
         }
     }
+}
+
+/// The offsets and sizes of what the host compiler adds to a record: the lengths of its strings.
+fn hidden_fields(record: &Record) -> impl Iterator<Item = (u64, u64)> {
+    let ends = record.fields.iter().map(|field| field.offset + field.size);
+    let nexts = record.fields.iter().skip(1).map(|field| field.offset).chain([record.size]);
+    ends.zip(nexts).map(|(end, next)| (end, next.saturating_sub(end))).filter(|gap| gap.1 >= 8)
 }

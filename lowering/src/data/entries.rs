@@ -1,16 +1,17 @@
 //! Turns list items into entries, through mappers where there are any.
 
-use std::collections::HashSet;
-
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
-use rex_ir::plan::{Attachment, Base, Entry, Expansion, Transfer};
+use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::plan::{Attachment, Base, Capture, Component, Entry, Kernel, Passing, Transfer};
 use rex_ir::{
     Code, Diagnostic, Expr, ExprKind, Indirection, MapperId, RecordId, Region, Storage, SymbolId,
-    Type, Unit,
+    Unit,
 };
 
 use super::components::Selection;
-use super::designator::{self, FieldId};
+use super::designator;
+use super::mappers::mapper_name;
+use super::reach::Reach;
+use crate::Options;
 
 /// Mappers are expanded where they are used, so nested ones multiply.
 const MAX_ENTRIES: usize = 10_000;
@@ -19,11 +20,14 @@ pub struct Builder<'a> {
     pub unit: &'a Unit,
     pub region: &'a Region,
     leaf: Leaf,
-    /// The fields that device code names, once the kernel is known.
-    pub used: HashSet<FieldId>,
+    /// What the kernel of a `target` construct may reach.
+    pub reach: Option<&'a Reach>,
+    options: Options,
     pub errors: Vec<Diagnostic>,
     /// The mappers being expanded, outermost first.
-    active: Vec<MapperId>,
+    pub active: Vec<MapperId>,
+    /// The records whose fields' mappers are being expanded.
+    pub owners: Vec<RecordId>,
     count: usize,
 }
 
@@ -36,7 +40,7 @@ pub fn items(directive: &Directive<Expr>) -> impl Iterator<Item = (&Clause<Expr>
     clauses.flat_map(|clause| clause.items().map(move |item| (clause, item)))
 }
 
-fn transfer(clause: &Clause<Expr>) -> Transfer {
+pub fn transfer(clause: &Clause<Expr>) -> Transfer {
     use Keyword::*;
     let has = |keyword| clause.has(keyword);
     let both = has(Tofrom)
@@ -53,29 +57,16 @@ fn transfer(clause: &Clause<Expr>) -> Transfer {
     }
 }
 
-/// A mapper's map type under that of the clause that invokes it (OpenMP 5.2, table 5.4).
-fn decay(inner: Transfer, outer: Transfer) -> Transfer {
-    Transfer {
-        to: inner.to && outer.to,
-        from: inner.from && outer.from,
-        always: inner.always || outer.always,
-        close: inner.close || outer.close,
-        present: inner.present || outer.present,
-        ..outer
-    }
-}
-
-fn mapper_name(clause: &Clause<Expr>) -> Option<&str> {
-    clause.modifier(Keyword::Mapper)?.iter().find_map(|argument| match argument {
-        Argument::Name(name) if name != "default" => Some(name.as_str()),
-        _ => None,
-    })
-}
-
 impl<'a> Builder<'a> {
-    pub fn new(unit: &'a Unit, region: &'a Region, leaf: Leaf) -> Self {
-        let (used, errors, active) = Default::default();
-        Self { unit, region, leaf, used, errors, active, count: 0 }
+    pub fn new(
+        unit: &'a Unit,
+        region: &'a Region,
+        leaf: Leaf,
+        reach: Option<&'a Reach>,
+        options: Options,
+    ) -> Self {
+        let (errors, active, owners) = Default::default();
+        Self { unit, region, leaf, reach, options, errors, active, owners, count: 0 }
     }
 
     /// The entries of the region's own clauses.
@@ -126,7 +117,7 @@ impl<'a> Builder<'a> {
         entries
     }
 
-    fn entry_in(
+    pub fn entry_in(
         &mut self,
         clause: &Clause<Expr>,
         item: &Expr,
@@ -176,13 +167,37 @@ impl<'a> Builder<'a> {
             entry.transfer = Transfer { to: false, from: false, always: false, ..entry.transfer };
             return Ok(entry);
         }
-        let listed = self.listed_fields(item);
-        let used = transfer.implicit.then_some(&self.used);
-        let selection =
-            Selection { unit: self.unit, listed: &listed, used, attaches: self.attaches() };
-        entry.components = selection.of(record, item.span)?;
-        entry.mapper = self.expand_fields(record, item, transfer);
+        entry.components = self.components(record, transfer);
+        entry.mapper = self.expand_fields(record, item, transfer)?;
         Ok(entry)
+    }
+
+    fn components(&self, record: RecordId, transfer: Transfer) -> Vec<Component> {
+        let (unit, reach, optimize) = (self.unit, self.reach, self.options.optimize);
+        Selection { unit, transfer, reach, optimize, attaches: self.attaches() }.of(record)
+    }
+
+    /// The entries that give firstprivate records their components. A C structure has only its bytes.
+    pub fn private_copies(&self, kernel: &Kernel) -> Vec<Entry> {
+        let transfer = Transfer { private: true, implicit: true, to: true, ..Transfer::default() };
+        let entry = |capture: &Capture| {
+            let item = designator::variable(
+                self.unit,
+                capture.symbol,
+                self.region.construct.directive.span,
+            );
+            let record =
+                designator::record(&item.ty).filter(|&it| !self.unit[it].declared_in_text)?;
+            let components = self.components(record, transfer);
+            let entry = Entry { attachment: None, components, ..self.plain(&item, transfer) };
+            (!entry.components.is_empty()).then_some(entry)
+        };
+        kernel
+            .captures
+            .iter()
+            .filter(|it| it.passing == Passing::Copied)
+            .filter_map(entry)
+            .collect()
     }
 
     fn attaches(&self) -> bool {
@@ -191,11 +206,23 @@ impl<'a> Builder<'a> {
 
     fn plain(&self, item: &Expr, transfer: Transfer) -> Entry {
         let base = designator::base(self.unit, item);
+        let component = match &base {
+            Base::Object(object) => designator::field(self.unit, object).map(|(_, field)| field),
+            Base::Pointee(_) => None,
+        };
+        let transfer = Transfer {
+            member: designator::is_member(self.unit, item),
+            unwritten: self.reach.zip(component).is_some_and(|(reach, it)| !reach.writes(it)),
+            pointers: matches!(self.leaf, Leaf::TargetData | Leaf::TargetEnterData)
+                && self.unit.holds_addresses(designator::selected(item)),
+            ..transfer
+        };
         Entry {
             iterators: Vec::new(),
             item: item.clone(),
-            transfer: Transfer { member: designator::is_member(self.unit, item), ..transfer },
-            attachment: self.attachment(&base).filter(|_| self.attaches()),
+            transfer,
+            // The runtime knows a component by its descriptor, also where nothing is attached.
+            attachment: self.attachment(&base).filter(|_| self.attaches() || component.is_some()),
             base,
             components: Vec::new(),
             mapper: None,
@@ -237,118 +264,5 @@ impl<'a> Builder<'a> {
             || listed.any(|(_, item)| {
                 item.as_variable().is_some_and(|it| self.unit[it].span == declared)
             })
-    }
-
-    /// The directive whose items are being lowered, and the mappers in scope there.
-    fn context(&self) -> (&'a Directive<Expr>, &'a [MapperId]) {
-        match self.active.last() {
-            Some(&mapper) => (&self.unit[mapper].directive, &self.unit[mapper].mappers),
-            None => (&self.region.construct.directive, &self.region.mappers),
-        }
-    }
-
-    /// The components that do not go with `owner`, because the program maps them itself.
-    ///
-    /// Programs written for compilers that do not follow components enter `x` and then `x%a`, and
-    /// leave in the opposite order. If `x` held a reference to `x%a`, neither would copy it.
-    fn listed_fields(&self, owner: &Expr) -> HashSet<FieldId> {
-        let name = |item: &Expr| item.root().map(|root| &self.unit[root].name);
-        let directives = self.unit.regions.iter().map(|region| &region.construct.directive);
-        let by_hand = directives
-            .filter(|directive| self.leaf != Leaf::Target && !directive.has_leaf(Leaf::Target))
-            .flat_map(|directive| directive.items(ClauseKind::Map))
-            .filter(|item| name(item) == name(owner));
-        let field = |item| match designator::base(self.unit, item) {
-            Base::Object(object) => designator::field(self.unit, &object).map(|(id, _)| id),
-            Base::Pointee(_) => None,
-        };
-        items(self.context().0).map(|(_, item)| item).chain(by_hand).filter_map(field).collect()
-    }
-
-    fn lookup(&self, record: RecordId, name: Option<&str>) -> Option<MapperId> {
-        // A mapper is in scope in its own clauses, where using it is a cycle.
-        let visible = self.context().1.iter().chain(self.active.last()).rev();
-        visible
-            .copied()
-            .find(|&id| self.unit[id].record == record && self.unit[id].name.as_deref() == name)
-    }
-
-    fn mapper(
-        &self,
-        item: &Expr,
-        record: RecordId,
-        name: Option<&str>,
-    ) -> Result<Option<MapperId>, Diagnostic> {
-        if self.active.last().is_some_and(|&id| item.as_variable() == Some(self.unit[id].variable))
-        {
-            return Ok(None);
-        }
-        match (self.lookup(record, name), name) {
-            (None, Some(name)) => {
-                let message =
-                    format!("no mapper `{name}` for `{}` is in scope", self.unit[record].name);
-                Err(Diagnostic::error(Code::Undeclared, item.span, message))
-            }
-            (found, _) => Ok(found),
-        }
-    }
-
-    fn expand(
-        &mut self,
-        id: MapperId,
-        item: &Expr,
-        outer: Transfer,
-    ) -> Result<Expansion, Diagnostic> {
-        let mapper = &self.unit[id];
-        if self.active.contains(&id) {
-            return Err(Diagnostic::error(
-                Code::Unsupported,
-                item.span,
-                "this mapper invokes itself",
-            )
-            .label(self.region.construct.directive.span, "it is used here")
-            .help("map a linked structure one node at a time"));
-        }
-        self.active.push(id);
-        // A mapper's own items are listed, even where the item that invokes it is not.
-        let outer = Transfer { implicit: false, ..outer };
-        let entries = items(&mapper.directive)
-            .filter_map(|(clause, item)| {
-                self.entry_in(clause, item, decay(transfer(clause), outer))
-            })
-            .collect();
-        self.active.pop();
-        Ok(Expansion { variable: Some(mapper.variable), entries })
-    }
-
-    /// The entries of the default mappers of a record's fields.
-    fn expand_fields(
-        &mut self,
-        record: RecordId,
-        item: &Expr,
-        transfer: Transfer,
-    ) -> Option<Expansion> {
-        let element = Expr::new(ExprKind::Host, Type::Record(record), item.span);
-        let mut entries = Vec::new();
-        for (index, field) in self.unit[record].fields.iter().enumerate() {
-            if field.indirection == Indirection::Direct && self.has_mapper(&field.ty) {
-                let kind = ExprKind::Member { base: Box::new(element.clone()), field: index };
-                entries.extend(self.entry(
-                    &Expr::new(kind, field.ty.clone(), item.span),
-                    transfer,
-                    None,
-                ));
-            }
-        }
-        (!entries.is_empty()).then_some(Expansion { variable: None, entries })
-    }
-
-    fn has_mapper(&self, ty: &Type) -> bool {
-        let Some(record) = designator::record(ty).filter(|_| !self.unit.mappers.is_empty()) else {
-            return false;
-        };
-        let mut fields =
-            self.unit[record].fields.iter().filter(|it| it.indirection == Indirection::Direct);
-        self.lookup(record, None).is_some() || fields.any(|field| self.has_mapper(&field.ty))
     }
 }

@@ -4,12 +4,11 @@ use rex_ir::omp::{ClauseKind, Directive, Keyword};
 use rex_ir::plan::{Capture, Entry, Kernel, Passing, Transfer};
 use rex_ir::{Expr, ExprKind, Indirection, Storage, Subscript, Symbol, Type};
 
+use super::designator;
 use super::entries::{Builder, items};
-use super::{components, designator};
 
 pub fn add(builder: &mut Builder, kernel: &Kernel, entries: &mut Vec<Entry>) {
     let (unit, directive) = (builder.unit, &builder.region.construct.directive);
-    builder.used = components::used_fields(unit, kernel);
     for capture in &kernel.captures {
         let is_of = |item: &&Expr| item.root() == Some(capture.symbol);
         let mut listed = items(directive).map(|(_, item)| item).filter(is_of);

@@ -6,12 +6,16 @@ mod designator;
 mod entries;
 mod fallback;
 mod implicit;
+mod mappers;
+mod reach;
 
 use rex_ir::omp::{ClauseKind, Keyword, Leaf};
 use rex_ir::plan::{Action, Base, Kernel, Operation};
 use rex_ir::{Code, Diagnostic, Indirection, Storage, Unit};
 
+use crate::Options;
 use entries::Builder;
+use reach::Reach;
 
 /// Lowers the host's side of a region. A `target` construct comes with its kernel, and that
 /// kernel's index in the plan.
@@ -19,16 +23,19 @@ pub fn lower_region(
     unit: &Unit,
     region: usize,
     kernel: Option<(usize, &Kernel)>,
+    options: Options,
 ) -> Result<Operation, Vec<Diagnostic>> {
     let construct = &unit.regions[region].construct;
     let directive = &construct.directive;
     let leaf = directive.leaves.first().copied().unwrap_or(Leaf::Target);
     let mut errors = clauses::check(directive, leaf);
 
-    let mut builder = Builder::new(unit, &unit.regions[region], leaf);
+    let reach = kernel.map(|(_, kernel)| Reach::of(unit, &kernel.body));
+    let mut builder = Builder::new(unit, &unit.regions[region], leaf, reach.as_ref(), options);
     let mut entries = builder.listed();
     if let Some((_, kernel)) = kernel {
         implicit::add(&mut builder, kernel, &mut entries);
+        entries.extend(builder.private_copies(kernel));
     }
     errors.append(&mut builder.errors);
 
@@ -51,6 +58,7 @@ pub fn lower_region(
         timing: clauses::timing(directive),
         dependences: clauses::dependences(directive),
         entries,
+        writes_unlisted: reach.is_some_and(|reach| reach.writes_unlisted()),
     })
 }
 

@@ -20,8 +20,10 @@ impl Printer<'_> {
     pub(super) fn entry(&mut self, entry: &Entry) {
         self.for_each(&entry.iterators, |this| {
             this.map(entry);
-            for Component { name, level, kind, offset, bytes, rank, element } in &entry.components {
-                let kind = constant(names::component(*kind));
+            for component in &entry.components {
+                let Component { name, level, offset, bytes, rank, element, .. } = component;
+                let kind =
+                    names::component(component).map(constant).collect::<Vec<_>>().join(" | ");
                 let numbers = format!("{level}, {offset}, {bytes}, {rank}, {element}");
                 this.code.line(format!("rex_component({kind}, {numbers}); /* {name} */"));
             }

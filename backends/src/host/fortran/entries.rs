@@ -95,8 +95,9 @@ impl Printer<'_> {
     }
 
     fn component(&mut self, component: &Component) {
-        let Component { name, level, kind, offset, bytes, rank, element } = component;
-        let kind = format!("rex_{} + {}", names::component(*kind), self.layout());
+        let Component { name, level, offset, bytes, rank, element, .. } = component;
+        let kind: String = names::component(component).map(|it| format!("rex_{it} + ")).collect();
+        let kind = kind + self.layout();
         self.code.comment(name);
         self.call(
             "rex_component",

@@ -97,6 +97,9 @@ pub fn construct(plan: &Plan, operation: &Operation, site: &Site) -> (Code, Code
     let declarations = kernel.map_or_else(Code::default, |kernel| printer.declarations(kernel));
     printer.scoped(declarations, |this| {
         operation.entries.iter().for_each(|entry| this.entry(entry));
+        if operation.writes_unlisted {
+            this.call("rex_writes_unlisted", &[]);
+        }
         kernel.into_iter().for_each(|kernel| this.launch(kernel, site));
     });
     let mut before = match &operation.action {

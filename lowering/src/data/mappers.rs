@@ -1,0 +1,146 @@
+//! Expands mappers where they are used.
+
+use rex_ir::omp::{Argument, Clause, Directive, Keyword};
+use rex_ir::plan::{Base, Expansion, Transfer};
+use rex_ir::{Code, Diagnostic, Expr, ExprKind, Field, Indirection, MapperId, RecordId, Type};
+
+use super::designator;
+use super::entries::{Builder, items, transfer};
+
+/// A mapper's map type under that of the clause that invokes it (OpenMP 5.2, table 5.4).
+fn decay(inner: Transfer, outer: Transfer) -> Transfer {
+    Transfer {
+        to: inner.to && outer.to,
+        from: inner.from && outer.from,
+        always: inner.always || outer.always,
+        close: inner.close || outer.close,
+        present: inner.present || outer.present,
+        ..outer
+    }
+}
+
+pub fn mapper_name(clause: &Clause<Expr>) -> Option<&str> {
+    clause.modifier(Keyword::Mapper)?.iter().find_map(|argument| match argument {
+        Argument::Name(name) if name != "default" => Some(name.as_str()),
+        _ => None,
+    })
+}
+
+impl<'a> Builder<'a> {
+    /// The directive whose items are being lowered, and the mappers in scope there.
+    fn context(&self) -> (&'a Directive<Expr>, &'a [MapperId]) {
+        match self.active.last() {
+            Some(&mapper) => (&self.unit[mapper].directive, &self.unit[mapper].mappers),
+            None => (&self.region.construct.directive, &self.region.mappers),
+        }
+    }
+
+    fn lookup(&self, record: RecordId, name: Option<&str>) -> Option<MapperId> {
+        // A mapper is in scope in its own clauses, where using it is a cycle.
+        let visible = self.context().1.iter().chain(self.active.last()).rev();
+        visible
+            .copied()
+            .find(|&id| self.unit[id].record == record && self.unit[id].name.as_deref() == name)
+    }
+
+    pub fn mapper(
+        &self,
+        item: &Expr,
+        record: RecordId,
+        name: Option<&str>,
+    ) -> Result<Option<MapperId>, Diagnostic> {
+        if self.active.last().is_some_and(|&id| item.as_variable() == Some(self.unit[id].variable))
+        {
+            return Ok(None);
+        }
+        match (self.lookup(record, name), name) {
+            (None, Some(name)) => {
+                let message =
+                    format!("no mapper `{name}` for `{}` is in scope", self.unit[record].name);
+                Err(Diagnostic::error(Code::Undeclared, item.span, message))
+            }
+            (found, _) => Ok(found),
+        }
+    }
+
+    pub fn expand(
+        &mut self,
+        id: MapperId,
+        item: &Expr,
+        outer: Transfer,
+    ) -> Result<Expansion, Diagnostic> {
+        let mapper = &self.unit[id];
+        if self.active.contains(&id) {
+            return Err(Diagnostic::error(
+                Code::Unsupported,
+                item.span,
+                "this mapper invokes itself",
+            )
+            .label(self.region.construct.directive.span, "it is used here")
+            .help("map a linked structure one node at a time"));
+        }
+        self.active.push(id);
+        // A mapper's own items are listed, even where the item that invokes it is not.
+        let outer = Transfer { implicit: false, ..outer };
+        let entries = items(&mapper.directive)
+            .filter_map(|(clause, item)| {
+                self.entry_in(clause, item, decay(transfer(clause), outer))
+            })
+            .collect();
+        self.active.pop();
+        Ok(Expansion { variable: Some(mapper.variable), entries })
+    }
+
+    /// The entries of the default mappers of a record's fields, at any depth.
+    pub fn expand_fields(
+        &mut self,
+        record: RecordId,
+        item: &Expr,
+        transfer: Transfer,
+    ) -> Result<Option<Expansion>, Diagnostic> {
+        if self.unit.mappers.is_empty() {
+            return Ok(None);
+        }
+        if self.owners.contains(&record) {
+            let name = &self.unit[record].name;
+            let message = format!("`{name}` holds itself, and a component that has a mapper");
+            return Err(Diagnostic::error(Code::Unsupported, item.span, message)
+                .help("map a linked structure one node at a time"));
+        }
+        self.owners.push(record);
+        let element = Expr::new(ExprKind::Host, Type::Record(record), item.span);
+        let mut entries = Vec::new();
+        for (index, field) in self.unit[record].fields.iter().enumerate() {
+            let is_reached = field.indirection == Indirection::Direct
+                || self.reach.is_none_or(|reach| !transfer.implicit || reach.reaches(field));
+            if is_reached && self.has_mapper(field, &mut Vec::new()) && !self.lists(item, index) {
+                let kind = ExprKind::Member { base: Box::new(element.clone()), field: index };
+                let member = Expr::new(kind, field.ty.clone(), item.span);
+                entries.extend(self.entry(&member, transfer, None));
+            }
+        }
+        self.owners.pop();
+        Ok((!entries.is_empty()).then_some(Expansion { variable: None, entries }))
+    }
+
+    /// Whether an allocatable field of the variable `owner` has a clause of its own.
+    fn lists(&self, owner: &Expr, index: usize) -> bool {
+        items(self.context().0).any(|(_, item)| match designator::base(self.unit, item) {
+            Base::Object(Expr { kind: ExprKind::Member { base, field }, .. }) => {
+                field == index
+                    && base.as_variable().is_some_and(|it| owner.as_variable() == Some(it))
+            }
+            _ => false,
+        })
+    }
+
+    fn has_mapper(&self, field: &Field, seen: &mut Vec<RecordId>) -> bool {
+        let record = designator::record(&field.ty).filter(|record| !seen.contains(record));
+        let Some(record) = record.filter(|_| field.indirection != Indirection::Pointer) else {
+            return false;
+        };
+        seen.push(record);
+        self.lookup(record, None).is_some()
+            || self.unit[record].fields.iter().any(|inner| self.has_mapper(inner, seen))
+    }
+}
