@@ -175,3 +175,29 @@ fn other_files_may_have_a_byte_order_mark_and_crlf() {
     tree.rex(&["check"]).exits(0);
     tree.rex(&["cc", "@flags", "a.c"]).exits(0);
 }
+
+#[test]
+fn the_time_for_a_function_grows_with_its_regions_and_no_faster() {
+    let region = format!("#pragma omp target\na[0]++;\n{}", "h++;\n".repeat(20));
+    let seconds = |regions: usize| -> f64 {
+        let body = region.repeat(regions);
+        let tree = Tree::new(&[(
+            "a.cpp",
+            &format!("struct C {{ int a[1]; void f(int h) {{\n{body}}} }};"),
+        )]);
+        // Processor time, which other tests do not disturb.
+        let mut timed = crate::support::command("bash");
+        timed.args(["-c", r#"TIMEFORMAT=%U; time "$0" check -q"#, crate::support::REX]);
+        timed
+            .env("LC_ALL", "C")
+            .current_dir(tree.path(""))
+            .run()
+            .exits(0)
+            .stderr
+            .trim()
+            .parse()
+            .unwrap()
+    };
+    let (few, many) = (seconds(200), seconds(1600));
+    assert!(many < 24.0 * few, "{few} s, and {many} s for eight times the regions");
+}

@@ -1,5 +1,6 @@
 //! Clang's tree for the user's code, owned. Positions are indices into the parsed tokens.
 
+mod memo;
 mod queries;
 
 use std::ops::{Index, Range};
@@ -14,6 +15,7 @@ pub struct Ast {
     /// The declarations at file scope.
     pub top: Vec<NodeId>,
     pub errors: Vec<ClangError>,
+    pub memo: memo::Memo,
 }
 
 #[derive(Debug)]

@@ -79,11 +79,8 @@ impl Ast {
 
     /// The same, from one of `roots` inwards.
     pub fn path_from(&self, roots: &[NodeId], at: usize) -> Vec<NodeId> {
-        let holds = |node: &&NodeId| self[**node].tokens.contains(&at);
-        let first = roots.iter().find(holds);
-        std::iter::successors(first, |&&node| self[node].children.iter().find(holds))
-            .copied()
-            .collect()
+        let first = self.holder(roots, at);
+        std::iter::successors(first, |&node| self.holder(&self[node].children, at)).collect()
     }
 
     /// The kind of entity that a node declares.

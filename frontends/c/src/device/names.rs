@@ -4,6 +4,7 @@
 //! takes in the text of lambdas from elsewhere. A name that could find something else there is
 //! qualified, and one that cannot be is refused.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use rex_ir::identifier;
@@ -19,6 +20,8 @@ pub struct Namesakes<'a> {
     entities: HashMap<&'a str, Vec<DeclId>>,
     /// The variables that some code names as `::x`.
     rooted: HashSet<DeclId>,
+    /// The names that the code under some directive has after `this->`.
+    through_this: OnceCell<HashSet<&'a str>>,
 }
 
 impl<'a> Namesakes<'a> {
@@ -73,8 +76,12 @@ impl Builder<'_> {
 
     /// Whether the code under some directive has `this->` before a member.
     fn is_named_through_this(&self, field: DeclId) -> bool {
-        let is_it = |at| self.text.is(at, "this") && self.text.is(at + 2, &self.ast[field].name);
-        self.sites.iter().any(|site| self.extent(site).any(is_it))
+        let names = self.namesakes.through_this.get_or_init(|| {
+            let tokens = self.sites.iter().flat_map(|site| self.extent(site));
+            let objects = tokens.filter(|&at| self.text.is(at, "this"));
+            objects.filter_map(|at| Some(&*self.text.tokens.get(at + 2)?.text)).collect()
+        });
+        names.contains(&*self.ast[field].name)
     }
 
     /// A variable is bound under one identifier, so `this->x` becomes `x`, and `a::x` `a_x`.

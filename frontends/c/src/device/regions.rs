@@ -223,7 +223,7 @@ impl<'a> Builder<'a> {
                 self.declare_in_region(format!("using namespace {};", path.join("::")), namespace);
             }
         }
-        for node in ast.descendants(function).filter(|&node| ast[node].tokens.start < at) {
+        for &node in ast.usings(function).iter().filter(|&&node| ast[node].tokens.start < at) {
             if let Some(text) = self.using_text(node).filter(|text| !text.contains('\n')) {
                 self.declare_in_region(text, decl);
             }

@@ -65,7 +65,8 @@ fn is_parameter(ast: &Ast, tokens: &[Token], node: NodeId) -> bool {
 }
 
 fn around(ast: &Ast, tokens: &[Token], at: usize) -> impl Iterator<Item = NodeId> {
-    let children = ast.path_to(at).into_iter().flat_map(|node| ast[node].children.iter().copied());
+    let owners = ast.path_to(at).into_iter().filter(|&node| ast[node].kind != NodeKind::Compound);
+    let children = owners.flat_map(|node| ast[node].children.iter().copied());
     children.filter(|&child| is_parameter(ast, tokens, child))
 }
 
