@@ -154,4 +154,7 @@ fn code_grows_with_the_nesting_of_transformations_and_no_faster() {
         };
         assert!(length(24) < 3 * length(12), "{open}");
     }
+    let trimmed = format!("{}s&\n{}", "trim(&\n".repeat(24), ")&\n".repeat(24));
+    let code = cuda(&format!("block\ncharacter(9) :: s\ns = 'a'\nk = len({trimmed})\nend block"));
+    assert!(code.len() < 100_000);
 }

@@ -83,7 +83,7 @@ impl Scalarizer<'_> {
                 self.store(&substring(&adjusted, length - trimmed + 1, None), text.clone());
                 adjusted
             }
-            _ => substring(text, start, Some(trimmed)),
+            _ => substring(text, start, Some(self.shortened(&trimmed))),
         };
         Ok(())
     }

@@ -142,8 +142,8 @@ impl Scalarizer<'_> {
         }
     }
 
-    /// A transformation may use an offset several times, so nested ones would double it at each level.
-    fn shortened(&mut self, offset: &Linear) -> Linear {
+    /// An operation may use an offset several times, so nested ones would double it at each level.
+    pub(super) fn shortened(&mut self, offset: &Linear) -> Linear {
         const LONGEST: usize = 32;
         if offset.length() <= LONGEST {
             return offset.clone();

@@ -11,7 +11,7 @@ use super::scope::{EntityId, Object};
 use super::variables::needed_at;
 use crate::ast::{self, Initializer, Name};
 use crate::error::{Result, invalid, unsupported};
-use crate::typing::fold::{MAX_ELEMENTS, Value, fold, trip_count};
+use crate::typing::fold::{MAX_ELEMENTS, MAX_PARTS, Value, fold, trip_count};
 use crate::typing::operators::filling;
 use crate::typing::types::{Category, character, shape_of};
 
@@ -69,7 +69,7 @@ impl<'p> Resolver<'p> {
     }
 
     /// The literal that a variable of type `ty` holds once a constant is assigned to it.
-    pub(super) fn literal(&self, value: Expr, ty: &Type) -> Result<Expr> {
+    pub(super) fn literal(&mut self, value: Expr, ty: &Type) -> Result<Expr> {
         let value = filling(value, ty)?;
         let digits = match &value.kind {
             ExprKind::Unary(UnaryOp::Negate, inner) => &inner.kind,
@@ -79,7 +79,20 @@ impl<'p> Resolver<'p> {
             return Ok(value);
         }
         let stored = self.folded(&value)?.stored(ty).ok_or_else(|| not_evaluated(value.span))?;
-        Ok(stored.to_expr(ty, &self.out.unit, value.span))
+        self.keep(&stored, ty, value.span)
+    }
+
+    /// A value as a literal, if the unit has room for it.
+    fn keep(&mut self, value: &Value, ty: &Type, span: Span) -> Result<Expr> {
+        let parts = self.out.constant_parts + value.parts();
+        if parts > MAX_PARTS {
+            let message =
+                format!("the constants of this file's device code have over {MAX_PARTS} parts");
+            return Err(Diagnostic::error(Code::Limit, span, message)
+                .help("compute large tables in variables, and copy them to the device"));
+        }
+        self.out.constant_parts = parts;
+        Ok(value.to_expr(ty, &self.out.unit, span))
     }
 
     /// The initializer of a variable or component, in the current scope. One scalar stands for all
@@ -173,7 +186,7 @@ impl<'p> Resolver<'p> {
     }
 
     /// A literal with values at some positions, and zeros elsewhere.
-    fn data_literal(&self, given: Vec<(usize, Value)>, ty: &Type, span: Span) -> Result<Expr> {
+    fn data_literal(&mut self, given: Vec<(usize, Value)>, ty: &Type, span: Span) -> Result<Expr> {
         let zero = match Category::of(ty) {
             Some(Category::Logical) => Value::Logical(false),
             Some(Category::Character) => Value::Character(Vec::new()),
@@ -191,20 +204,23 @@ impl<'p> Resolver<'p> {
                 (std::mem::discriminant(slot) == std::mem::discriminant(&value))
                     .then(|| *slot = value)?;
             }
-            Some(whole.to_expr(ty, &self.out.unit, span))
+            Some(whole)
         };
-        build().ok_or_else(|| not_evaluated(span))
+        self.keep(&build().ok_or_else(|| not_evaluated(span))?, ty, span)
     }
 
     fn data_values(&mut self, values: &[ast::DataValue]) -> Result<Vec<Value>> {
-        let mut all = Vec::new();
+        let (mut all, mut parts) = (Vec::new(), 0);
         for ast::DataValue { repeat, value } in values {
             let count = repeat.as_ref().map_or(Ok(1), |count| self.constant_integer(count))?;
             let count =
                 usize::try_from(count).ok().filter(|count| *count <= MAX_ELEMENTS - all.len());
             let typed = self.expr(value)?;
+            let folded = self.folded(&typed)?;
+            parts += count.unwrap_or(0) * folded.parts();
+            let count = count.filter(|_| parts <= MAX_PARTS);
             all.extend(std::iter::repeat_n(
-                self.folded(&typed)?,
+                folded,
                 count.ok_or_else(|| not_evaluated(value.span))?,
             ));
         }

@@ -88,6 +88,8 @@ struct Output<'p> {
     /// The unit holds the leavings of a refused region, or calls with too few extra arguments.
     is_stale: bool,
     constants: HashMap<EntityId, Result<SymbolId>>,
+    /// How large the constants and initial values are so far.
+    constant_parts: usize,
     /// Symbols that serve only to answer questions about types.
     inquired: HashMap<EntityId, SymbolId>,
     /// Why a symbol's type is opaque.

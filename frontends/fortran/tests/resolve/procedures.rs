@@ -155,6 +155,17 @@ fn a_repeated_initial_value_has_a_limit() {
 }
 
 #[test]
+fn constants_have_a_limit_together() {
+    let with = |declarations: &str| {
+        calling("", "x = f(1)", &format!("real function f(i)\n{declarations}\nf = len(c(i))\nend"))
+    };
+    let text = |name, value| format!("character(10**6), parameter :: {name}(600) = {value}; ");
+    with(&text("c", "'x'")).refused(3, "cannot evaluate");
+    let halves = (text("b", "'x'") + &text("c", "b")).replace("600", "300");
+    with(&halves).refused(3, "8388608");
+}
+
+#[test]
 fn common_blocks_are_matched_by_position() {
     let library = "subroutine s; common /c/ k, v(4); v(k) = 0; end";
     assert_eq!(calling("common /c/ n, w(4)", "call s", library).code(), "s(w, n)");

@@ -6,7 +6,7 @@ mod value;
 
 use rex_ir::{Element, Expr, ExprKind, Storage, Subscript, SymbolId, Type, Unit};
 
-pub(crate) use value::{MAX_ELEMENTS, Value};
+pub(crate) use value::{MAX_ELEMENTS, MAX_PARTS, Value};
 
 use super::types::shape_of;
 
@@ -36,6 +36,13 @@ pub(crate) fn positions(ty: &Type, subscripts: &[Subscript], unit: &Unit) -> Opt
 pub(crate) fn trip_count(first: i128, last: i128, step: i128) -> Option<u64> {
     let count = last.checked_sub(first)?.checked_add(step)?.checked_div(step)?;
     u64::try_from(count.max(0)).ok()
+}
+
+/// The elements of a named constant, which is kept as a list of scalar literals.
+fn literals<'a>(array: &Expr, unit: &'a Unit) -> Option<&'a [Element]> {
+    let Storage::Constant(value) = &unit[array.as_variable()?].storage else { return None };
+    let ExprKind::Constructor(elements) = &value.kind else { return None };
+    Some(elements)
 }
 
 struct Folder<'a> {
@@ -94,7 +101,7 @@ impl Folder<'_> {
                 let Type::Record(id) = ty else { return None };
                 let fields = values.iter().zip(&self.unit[*id].fields);
                 let values = fields.map(|(value, field)| self.value(value)?.stored(&field.ty));
-                values.collect::<Option<_>>().map(Value::Record)
+                Value::gather(values).map(Value::Record)
             }
             _ => None,
         }
@@ -110,7 +117,7 @@ impl Folder<'_> {
 
     fn constructor(&mut self, elements: &[Element], ty: &Type) -> Option<Value> {
         let mut values = Vec::new();
-        self.expand(elements, &mut values)?;
+        self.expand(elements, &mut values, &mut 0)?;
         let flat = Value::vector(values);
         match shape_of(ty)[..] {
             [None] => Value::elementwise(&[flat], |x| x[0].convert(ty)),
@@ -118,10 +125,19 @@ impl Folder<'_> {
         }
     }
 
-    fn expand(&mut self, elements: &[Element], values: &mut Vec<Value>) -> Option<()> {
+    fn expand(
+        &mut self,
+        elements: &[Element],
+        values: &mut Vec<Value>,
+        parts: &mut usize,
+    ) -> Option<()> {
         for element in elements {
             match element {
-                Element::Value(value) => values.extend_from_slice(self.value(value)?.elements()),
+                Element::Value(value) => {
+                    let value = self.value(value)?;
+                    *parts += value.elements().iter().map(Value::parts).sum::<usize>();
+                    values.extend_from_slice(value.elements());
+                }
                 Element::Repeat { control, elements } => {
                     let (first, step) =
                         (self.integer(&control.first)?, self.integer(&control.step)?);
@@ -129,12 +145,12 @@ impl Folder<'_> {
                         self.passes += 1;
                         (self.passes <= 4 * MAX_ELEMENTS).then_some(())?;
                         self.indices.push((control.variable, first + i128::from(pass) * step));
-                        self.expand(elements, values)?;
+                        self.expand(elements, values, parts)?;
                         self.indices.pop();
                     }
                 }
             }
-            (values.len() <= MAX_ELEMENTS).then_some(())?;
+            (values.len() <= MAX_ELEMENTS && *parts <= MAX_PARTS).then_some(())?;
         }
         Some(())
     }
@@ -156,13 +172,19 @@ impl Folder<'_> {
     }
 
     fn index(&mut self, base: &Expr, subscripts: &[Subscript]) -> Option<Value> {
-        let whole = self.value(base)?;
         let (positions, extents) = self.select(&base.ty, subscripts)?;
-        let mut chosen = positions.iter().map(|position| whole.elements().get(*position).cloned());
-        if extents.is_empty() {
-            return chosen.next()?;
-        }
-        Some(Value::Array { extents, elements: chosen.collect::<Option<_>>()? })
+        let mut elements = match literals(base, self.unit) {
+            // A loop over a table must not evaluate all of it in each pass.
+            Some(literals) => Value::gather(positions.iter().map(|at| match literals.get(*at)? {
+                Element::Value(literal) => self.value(literal),
+                Element::Repeat { .. } => None,
+            }))?,
+            None => {
+                let whole = self.value(base)?;
+                Value::gather(positions.iter().map(|at| whole.elements().get(*at).cloned()))?
+            }
+        };
+        if extents.is_empty() { elements.pop() } else { Some(Value::Array { extents, elements }) }
     }
 
     /// The positions that subscripts select in an array of type `ty`, and the shape that they form.

@@ -8,6 +8,12 @@ use crate::typing::types::{length_of, shape_of};
 /// The most elements, or characters, that a constant may have.
 pub(crate) const MAX_ELEMENTS: usize = 1 << 20;
 
+/// The most [parts](Value::parts) that all the constants of a file may have. Each takes memory.
+pub(crate) const MAX_PARTS: usize = 8 << 20;
+
+/// This many characters take as much memory as one scalar.
+const CHARACTERS_IN_A_PART: usize = 64;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Value {
     Integer(i128),
@@ -28,6 +34,27 @@ pub(crate) enum Value {
 impl Value {
     pub fn vector(elements: Vec<Value>) -> Self {
         Value::Array { extents: vec![elements.len()], elements }
+    }
+
+    /// How many scalars it holds, where a long string counts as several.
+    pub fn parts(&self) -> usize {
+        match self {
+            Value::Character(text) => 1 + text.len() / CHARACTERS_IN_A_PART,
+            Value::Record(values) | Value::Array { elements: values, .. } => {
+                values.iter().map(Value::parts).sum::<usize>().max(1)
+            }
+            _ => 1,
+        }
+    }
+
+    /// All the values, unless one is missing or they grow too large.
+    pub fn gather(values: impl Iterator<Item = Option<Value>>) -> Option<Vec<Value>> {
+        let mut parts = 0;
+        let fits = |value: &Value| {
+            parts += value.parts();
+            parts <= MAX_PARTS
+        };
+        values.scan(fits, |fits, value| Some(value.filter(fits))).collect()
     }
 
     pub fn integer(&self) -> Option<i128> {
@@ -64,7 +91,7 @@ impl Value {
         match operands.iter().find(|operand| matches!(operand, Value::Array { .. })) {
             Some(Value::Array { extents, elements }) => Some(Value::Array {
                 extents: extents.clone(),
-                elements: (0..elements.len()).map(at).collect::<Option<_>>()?,
+                elements: Value::gather((0..elements.len()).map(at))?,
             }),
             _ => at(0),
         }
@@ -94,8 +121,9 @@ impl Value {
             }
             (Value::Character(text), Type::Character { .. }) => {
                 let length = length_of(to).map_or(text.len(), |length| length as usize);
-                let padded = text.iter().copied().chain(std::iter::repeat(b' ')).take(length);
-                (length <= MAX_ELEMENTS).then(|| Value::Character(padded.collect()))?
+                (length <= MAX_ELEMENTS).then_some(())?;
+                let kept = &text[..length.min(text.len())];
+                Value::Character([kept, &b" ".repeat(length - kept.len())].concat())
             }
             (Value::Logical(_) | Value::Record(_) | Value::Null, _) => self.clone(),
             _ => return None,
@@ -112,7 +140,7 @@ impl Value {
         let extents = shape_of(to).into_iter().flatten().map(|extent| extent as usize).collect();
         let elements = match value {
             Value::Array { elements, .. } => elements,
-            scalar => vec![scalar; count],
+            scalar => Value::gather(std::iter::repeat_n(Some(scalar), count))?,
         };
         (elements.len() == count).then_some(Value::Array { extents, elements })
     }
