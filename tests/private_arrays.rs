@@ -1,4 +1,4 @@
-//! Where private arrays of run-time size go. With no heap, a run succeeds only if they fit the stack.
+//! How launches fit the stack and the heap. With no heap, a run succeeds only if all fits the stack.
 
 mod support;
 
@@ -72,34 +72,100 @@ fn what_the_stack_cannot_hold_goes_on_the_heap() {
 }
 
 #[test]
-fn a_private_variable_length_array_needs_no_heap() {
+fn private_arrays_and_reduced_sections_of_c_need_no_heap() {
     let source = r#"
 #include <stdio.h>
 int main(int count, char **arguments) {
-  int n = 1000 * count, rows[n][3], total = 0;
-#pragma omp target teams distribute parallel for private(rows) reduction(+ : total)
+  int n = 1000 * count, rows[n][3], totals[n], *total = totals;
+  for (int i = 0; i < n; i++) total[i] = 0;
+#pragma omp target teams distribute parallel for private(rows) reduction(+ : total[:n / 10])
   for (int i = 0; i < 300; i++) {
     rows[0][0] = i, rows[n - 1][2] = 1;
-    total += rows[0][0] + rows[n - 1][2];
+    total[7] += rows[0][0] + rows[n - 1][2];
   }
-  printf("%d\n", total);
+  printf("%d\n", total[7]);
 }
 "#;
-    run(&Tree::new(&[("a.c", source)]), &[], 0).run().prints("45150\n").says("12016 bytes");
+    run(&Tree::new(&[("a.c", source)]), &[], 0).run().prints("45150\n").says("12432 bytes");
 }
 
 #[test]
-fn a_kernel_that_recurses_gets_a_larger_stack() {
-    let source = r#"
-static int leaves(int n) { return n < 2 ? 1 : leaves(n - 1) + leaves(n - 2); }
-int main(void) {
-  int result;
+fn large_frames_leave_the_stack_and_fewer_threads_share_the_heap() {
+    let source = "
+module columns
+  type table
+    real(8) :: cells(50000)
+  end type
+contains
+  recursive integer function depth(n) result(levels)
+    integer :: marks(5000)
+    marks(n + 1) = 1
+    levels = 0
+    if (n > 0) levels = depth(n - 1) + marks(n + 1)
+  end function
+end module
+program frames
+  use columns
+  real(8), dimension(4000) :: a, b, c, d, e, f, g, h, p, q, r, s
+  type(table) :: t
+  integer :: found(100)
+  !$omp target teams distribute parallel do private(a, b, c, d, e, f, g, h, p, q, r, s, t)
+  do i = 1, 100
+    a(i) = 1; b(i) = 1; c(i) = 1; d(i) = 1; e(i) = 1; f(i) = 1; t%cells(i) = 1
+    g(i) = 1; h(i) = 1; p(i) = 1; q(i) = 1; r(i) = 1; s(i) = 1
+    found(i) = a(i) + b(i) + c(i) + d(i) + e(i) + f(i) + g(i) + h(i) + p(i) + q(i) + r(i) + s(i)
+    found(i) = found(i) + t%cells(i) + depth(7)
+  end do
+  print '(i0)', sum(found)
+end program
+";
+    run(&Tree::new(&[("a.f90", source)]), &[], 8 << 20).run().prints("2000\n").says("block 4x1x1");
+}
+
+#[test]
+fn recursion_and_allocation_are_found_in_methods_and_other_files() {
+    let main = r#"
+#include <cstdio>
+#include <cstdlib>
+#pragma omp declare target
+bool borrows(int bytes);
+struct Tree {
+  int walk(int n) const {
+    volatile int marks[64];
+    marks[n % 64] = 1;
+    return n == 0 ? 0 : walk(n - 1) + marks[n % 64];
+  }
+};
+#pragma omp end declare target
+int main(int count, char **arguments) {
+  int depth = atoi(arguments[1]), result;
 #pragma omp target map(from : result)
-  result = leaves(5);
-  return result;
+  result = Tree().walk(depth) + borrows(9 << 20);
+  printf("%d\n", result);
+  if (count < 3) return 0;
+#pragma omp target map(result)
+  {
+    volatile int cells[100000];
+    cells[depth] = 1, result = cells[result];
+  }
 }
 "#;
-    let tree = Tree::new(&[("a.c", source)]);
-    let mut too_large = run(&tree, &[], 0);
-    too_large.env("REX_STACK_SIZE", "1000000").run().exits(8).says("refused REX_STACK_SIZE");
+    let other = r#"
+#include <cstdlib>
+#pragma omp declare target
+bool borrows(int bytes) {
+  void *volatile block = malloc(bytes);
+  free(block);
+  return block;
+}
+#pragma omp end declare target
+"#;
+    let tree = Tree::new(&[("a.cpp", main), ("b.cpp", other)]);
+    let walk = |arguments: &[&str]| run(&tree, arguments, 1 << 24);
+    walk(&["200"]).run().prints("201\n");
+    walk(&["500"]).run().fails().says("stack overflowed").says("a.cpp:");
+    walk(&["500"]).env("REX_STACK_SIZE", "200000").run().prints("501\n");
+    let refused = walk(&["200"]).env("REX_STACK_SIZE", "1000000").run();
+    refused.prints("201\n").says("refused REX_STACK_SIZE");
+    walk(&["1", "frame"]).run().exits(1).says("a.cpp:20: each thread needs 400000 bytes of stack");
 }

@@ -84,8 +84,7 @@ pub enum StmtKind {
     Label(String),
     Goto(String),
     Return(Option<Expr>),
-    /// List-directed output to the terminal.
-    Print(Vec<Expr>),
+    Print(Box<Output>),
     Stop {
         code: Option<Expr>,
         error: bool,
@@ -93,6 +92,16 @@ pub enum StmtKind {
     Construct(Box<Construct>),
     /// What lowering puts in the place of a construct.
     Step(Box<Step>),
+}
+
+/// Fortran's output to the terminal.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output {
+    /// A character scalar. Without one, the output is list-directed.
+    pub format: Option<Expr>,
+    /// It ends its line.
+    pub advances: bool,
+    pub items: Vec<Expr>,
 }
 
 /// One arm of a `Select`. Control never falls into the next.

@@ -49,7 +49,10 @@ macro_rules! accessors {
                         }
                         found.extend(mask);
                     }
-                    StmtKind::Print(values) => found.extend(values),
+                    StmtKind::Print(output) => {
+                        let crate::Output { format, items, .. } = &$($mutable)? **output;
+                        found.extend(format.into_iter().chain(items));
+                    }
                     StmtKind::Construct(construct) => {
                         if let Some(atomic) = &$($mutable)? construct.atomic {
                             found = atomic.$exprs();

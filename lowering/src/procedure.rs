@@ -4,6 +4,7 @@ use rex_ir::plan::{StartingTeam, StepKind};
 use rex_ir::{Diagnostic, Linkage, ProcedureId, Stmt, Storage, Unit};
 
 use crate::device::{Context, Level, Lowerer};
+use crate::room::frame::{self, Budget};
 use crate::usage::Analysis;
 use crate::{arrays, normalize, shape};
 
@@ -43,6 +44,8 @@ pub fn lower(analysis: &Analysis, diagnostics: &mut [Vec<Diagnostic>]) -> Vec<Ve
         let mut lowerer = Lowerer::new(analysis);
         lowerer.publish = uses.callee_needs_team;
         let mut body = lowerer.block(procedure.body.clone(), &context);
+        let recurses = uses.calls.contains(&ProcedureId(index as u32));
+        frame::relieve(&mut body, if recurses { Budget::RECURSIVE } else { Budget::USUAL }, unit);
         if uses.needs_team() && !body.is_empty() {
             let start = StepKind::Start { team: StartingTeam::Caller, publish: false };
             body.insert(0, shape::step(start, Vec::new(), procedure.span));

@@ -222,10 +222,11 @@ struct Chars {
     REX_INLINE constexpr Chars(const char (&literal)[Size]) : Chars(literal, Size - 1) {}
 };
 
-template <class T> REX_INLINE T *allocate_private(Index count) {
-    void *const memory = malloc(count * sizeof(T));
+// Elements on the device heap. Without room for them, it says `what` they are and stops the kernel.
+template <class T> REX_INLINE T *allocate(Index count, const char *what = "a private array") {
+    void *const memory = malloc((count < 1 ? 1 : count) * sizeof(T));
     if (!memory) {
-        printf("rex: the device heap has no room for a private array of %ld bytes\n",
+        printf("rex: the device heap has no room for %s of %ld bytes; raise REX_HEAP_SIZE\n", what,
                count * Index(sizeof(T)));
         __trap();
     }
@@ -235,15 +236,15 @@ template <class T> REX_INLINE T *allocate_private(Index count) {
 // One thread's storage for a number of elements that is known only at run time, where it has no
 // rex::Stack to take them from. `Bytes` of them fit in place, and more go on the heap.
 template <class T, Index Bytes = REX_BUFFER_BYTES> class Buffer {
-    static constexpr Index capacity = sizeof(T) < Bytes ? Bytes / sizeof(T) : 1;
+    static constexpr Index capacity = Bytes / sizeof(T);
 
     Index count;
     T *heap = nullptr;
-    alignas(T) mutable char stack[capacity * sizeof(T)];
+    alignas(T) mutable char stack[capacity ? capacity * sizeof(T) : 1];
 
   public:
     REX_INLINE explicit Buffer(Index count) : count(count) {
-        if (count > capacity) heap = allocate_private<T>(count);
+        if (count > capacity) heap = allocate<T>(count);
     }
 
     REX_INLINE Buffer(Buffer &&other) : count(other.count), heap(other.heap) {

@@ -4,7 +4,7 @@
 
 #include "rex_kmp.h"
 
-enum { REX_IMAGE_VERSION = 1 };
+enum { REX_IMAGE_VERSION = 2 };
 
 enum {
   REX_SPMD = 1,
@@ -13,28 +13,34 @@ enum {
   REX_ITERATION_PER_TEAM = 8,
   REX_ALLOCATES = 16,
   REX_COVERS = 32,
-  REX_EXTENDED = 64, /* the identity is the start of a rex_extended_kernel */
-  REX_RECURSES = 128
+  REX_WINDOWS = 64,            /* it takes a rex::Window for each axis, after its parameters */
+  REX_THREADS_ARE_TEAMS = 128, /* each thread stands for a team */
+  REX_GRID_IS_TEAM = 256       /* all its threads stand for those of one team */
 };
 
-/* A kernel's identity. The runtime fills in its resources. */
+/* The most bytes that a launch has in use at once. */
+struct rex_demand {
+  double room;   /* for the arrays of one thread that may be on its stack */
+  double thread; /* for those, and whatever else it allocates */
+  double team;   /* for one team, beside its threads */
+};
+
+/* A kernel's identity. */
 struct rex_kernel {
-  unsigned flags, thread_limit, registers;
-};
-
-struct rex_extended_kernel {
-  struct rex_kernel kernel;
-  unsigned frame_bytes; /* the runtime fills it in */
+  unsigned flags;
+  unsigned resources[4]; /* the runtime fills them in */
   /* Null, or what runs in its place when an array is not compact. */
   struct rex_kernel *general;
-  /* Null, or estimates the bytes of one thread's private arrays in a launch. */
-  double (*private_bytes)(const void *launch);
+  /* Null, or estimates what a launch needs. */
+  void (*estimate)(const void *launch, struct rex_demand *);
 };
 
 /* For such an estimate. These give the host's value of an integer, by its offset and size in a
  * kernel parameter's variable or in a device variable, or else 0. */
 double rex_parameter(const void *launch, rex_size slot, rex_size offset, rex_size bytes);
 double rex_host_value(const char *name, rex_size offset, rex_size bytes);
+/* The size of one of the list items that the launch reduces over its teams. */
+double rex_partial_bytes(const void *launch, rex_size item);
 static __inline__ double rex_max(double a, double b) { return a > b ? a : b; }
 static __inline__ double rex_min(double a, double b) { return a < b ? a : b; }
 

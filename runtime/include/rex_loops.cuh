@@ -58,6 +58,7 @@ template <class T> struct Iterations {
     Count step; // wraps around for a loop that counts down
     Count last; // the number of the last iteration
     bool empty;
+    bool is_signed = false; // its test compares signed integers, as the host's count does
 
     REX_INLINE T at(Count k) const {
         if constexpr (is_integer<T>) {
@@ -82,11 +83,12 @@ REX_INLINE Iterations<T> iterations(T first, Limit limit, Step step) {
     // A step that counts down may be a negated unsigned value.
     const Count signed_step = Upward ? Count(step) : Count(Signed<decltype(+step)>(step));
     const Count size = Upward ? signed_step : Count(0) - signed_step;
-    bool empty;
+    bool empty, is_signed = false;
     Count distance;
     if constexpr (is_integer<T>) {
         using Common = decltype(first + limit);
         const Common from = first, to = limit;
+        is_signed = is_integer<Common> && Common(-1) < Common(1);
         empty = Upward ? (Inclusive ? from > to : from >= to) : (Inclusive ? from < to : from <= to);
         distance = Upward ? Count(to) - Count(from) : Count(from) - Count(to);
     } else {
@@ -95,7 +97,7 @@ REX_INLINE Iterations<T> iterations(T first, Limit limit, Step step) {
         distance = ahead;
     }
     const Count reach = distance - !Inclusive;
-    return {first, signed_step, size == 1 || empty ? reach : reach / size, empty};
+    return {first, signed_step, size == 1 || empty ? reach : reach / size, empty, is_signed};
 }
 
 #define REX_LOOP(name, upward, inclusive)                                                          \
@@ -169,6 +171,11 @@ template <class T> REX_INLINE Rounds<T> each(Iterations<T> loop, Threads threads
     return {loop, threads};
 }
 
+// The iterations of a loop that one launch runs: the low halves of their numbers.
+struct alignas(8) Window {
+    unsigned first, end;
+};
+
 // Visits iteration number `origin + thread`, if the loop is that long.
 template <class T> struct One {
     using Count = typename Iterations<T>::Count;
@@ -178,8 +185,18 @@ template <class T> struct One {
     bool more;
 
     // The last block of the longest loops may count past the largest number.
-    REX_INLINE One(Iterations<T> loop, unsigned thread, Count origin)
+    REX_INLINE One(Iterations<T> loop, unsigned thread, Count origin = 0)
         : loop(loop), k(origin + thread), more(k < origin ? false : !loop.empty && k <= loop.last) {}
+
+    REX_INLINE One(Iterations<T> loop, unsigned thread, Window window)
+        : One(loop, thread, window.first) {
+        more = k < window.end && (loop.is_signed || more);
+    }
+
+    REX_INLINE One(Iterations<T> loop, unsigned thread, Window window, Count origin)
+        : One(loop, thread, sizeof(Count) == 4 ? window.first : origin) {
+        more = thread < window.end - window.first && (loop.is_signed || more);
+    }
 
     REX_INLINE One begin() const { return *this; }
     REX_INLINE End end() const { return {}; }
@@ -193,14 +210,17 @@ template <class T> struct One {
     REX_INLINE void operator++() { more = false; }
 };
 
-// A loop that is too long for one grid takes several launches, each from its own `origin`.
+// A loop takes several launches if it is too long for one grid, or the number of teams is limited.
+// Each is given its `part`: a Window, and for a loop that may be very long the number of its first
+// iteration. A kernel that is tuned by hand has no Window.
 #define REX_AXIS(axis)                                                                             \
     template <class T> REX_INLINE Share<Iterations<T>> along_##axis(Iterations<T> loop) {          \
         return {loop, {blockIdx.axis * blockDim.axis + threadIdx.axis,                             \
                        gridDim.axis * blockDim.axis}};                                             \
     }                                                                                              \
-    template <class T> REX_INLINE One<T> one_along_##axis(Iterations<T> loop, long origin = 0) {   \
-        return One<T>(loop, blockIdx.axis * blockDim.axis + threadIdx.axis, origin);               \
+    template <class T, class... Part>                                                              \
+    REX_INLINE One<T> one_along_##axis(Iterations<T> loop, Part... part) {                         \
+        return One<T>(loop, blockIdx.axis * blockDim.axis + threadIdx.axis, part...);              \
     }
 REX_AXIS(x)
 REX_AXIS(y)

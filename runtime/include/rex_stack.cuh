@@ -34,7 +34,7 @@ template <class T> class StackBuffer {
             if (count > 0) stack.left = (before - unsigned(count * sizeof(T))) & ~(Stack::alignment - 1);
             elements = reinterpret_cast<T *>(stack.room + stack.left);
         } else {
-            elements = allocate_private<T>(count);
+            elements = allocate<T>(count);
         }
     }
 

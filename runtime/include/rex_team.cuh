@@ -176,15 +176,7 @@ template <class T> class TeamBuffer {
 
   public:
     REX_INLINE explicit TeamBuffer(Index count) {
-        heap = team_wide([&] {
-            void *memory = malloc((count < 1 ? 1 : count) * sizeof(T));
-            if (!memory) {
-                printf("rex: the device heap has no room for a team's array of %ld bytes\n",
-                       count * Index(sizeof(T)));
-                __trap();
-            }
-            return static_cast<T *>(memory);
-        });
+        heap = team_wide([&] { return allocate<T>(count, "a team's array"); });
     }
 
     REX_INLINE ~TeamBuffer() {

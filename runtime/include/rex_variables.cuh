@@ -89,14 +89,7 @@ template <class T> class Allocation {
   public:
     REX_INLINE ~Allocation() { release(); }
 
-    REX_INLINE T *allocate(Index count) {
-        heap = static_cast<T *>(malloc((count < 1 ? 1 : count) * sizeof(T)));
-        if (!heap) {
-            printf("rex: the device heap has no room for an array of %ld bytes\n", count * Index(sizeof(T)));
-            __trap();
-        }
-        return heap;
-    }
+    REX_INLINE T *allocate(Index count) { return heap = rex::allocate<T>(count, "an array"); }
 
     REX_INLINE void release() {
         if (heap) free(heap);

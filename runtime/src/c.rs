@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 use crate::components::{Component, Kind};
-use crate::construct::{self, Parameter, flag, read_integer, with};
+use crate::construct::{self, Construct, Parameter, flag, read_integer, with};
 use crate::descriptor::Layout;
 use crate::entries::Entries;
 use crate::execute::Action;
@@ -16,7 +16,7 @@ use crate::report::stop;
 use crate::site::Site;
 use crate::storage::Storage;
 use crate::target::Target;
-use crate::{registry, stack, task};
+use crate::{demand, registry, task};
 
 unsafe fn text<'a>(string: *const c_char) -> &'a [u8] {
     // SAFETY: the module's contract.
@@ -38,13 +38,19 @@ extern "C" fn rex_add_image(image: &'static Image) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rex_parameter(
-    launch: &&[Parameter],
+    launch: &Construct,
     slot: usize,
     offset: usize,
     bytes: usize,
 ) -> f64 {
     // SAFETY: the module's contract.
-    launch.get(slot).map_or(0, |it| unsafe { stack::parameter(it, offset, bytes) }) as f64
+    let read = |parameter| unsafe { demand::parameter(parameter, offset, bytes) };
+    launch.parameters.get(slot).map_or(0, read) as f64
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_partial_bytes(launch: &Construct, item: usize) -> f64 {
+    launch.partials.get(item).copied().unwrap_or(0) as f64
 }
 
 #[unsafe(no_mangle)]
@@ -79,20 +85,22 @@ unsafe extern "C" fn rex_device_routine(name: *const c_char) -> *mut c_void {
     let name = match name.to_bytes() {
         b"omp_target_alloc" if registry::shares_memory() => c"llvm_omp_target_alloc_shared",
         b"omp_target_free" if registry::shares_memory() => c"llvm_omp_target_free_shared",
-        // libomptarget says no for every GPU. The runtime has asked each one at start-up.
-        b"omp_target_is_accessible" if registry::shares_memory() => {
-            return accessible as *mut c_void;
-        }
+        // libomptarget says no for every GPU.
+        b"omp_target_is_accessible" => return accessible as *mut c_void,
         _ => name,
     };
     let routine = llvm().as_ref().unwrap_or_else(|reason| stop(reason)).library.symbol(name);
     routine.unwrap_or_else(|| stop(format_args!("libomptarget has no {}", name.to_string_lossy())))
 }
 
-/// Every device reaches all memory, and so does the host, whose numbers are -1 and their count.
+/// Whether a device can reach host memory. The host's own numbers are -1 and the count of the others.
 extern "C" fn accessible(_address: usize, _bytes: usize, device: c_int) -> c_int {
-    let count = registry::start().as_ref().map_or(0, |devices| devices.gpus.len());
-    (-1..=count as c_int).contains(&device).into()
+    let devices = registry::start().as_ref().ok();
+    let count = devices.map_or(0, |devices| devices.gpus.len());
+    let reaches = |devices: &registry::Devices| {
+        devices.gpus.get(device as usize).is_some_and(|gpu| devices.driver.reaches_host_memory(gpu))
+    };
+    (device == -1 || device as usize == count || devices.is_some_and(reaches)).into()
 }
 
 #[unsafe(no_mangle)]

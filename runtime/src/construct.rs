@@ -105,6 +105,8 @@ pub enum Parameter {
     DeviceNumber,
     /// The first iteration of the grid along this axis.
     Origin(usize),
+    /// The `rex::Window` of the grid along this axis.
+    Window(usize),
     /// The bytes of stack that each thread may take for its private arrays.
     Room,
 }

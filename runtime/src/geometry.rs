@@ -1,7 +1,8 @@
 //! Chooses the grid and block of a launch.
 //!
 //! A kernel that covers its loops needs a thread for each iteration. Any other is right with any
-//! shape. The user's numbers are kept where the kernel can run with them.
+//! shape. The user's numbers are kept where the kernel can run with them. Where the [`Limits`] allow
+//! too few teams to cover the loops, the shape is launched in parts.
 
 pub const LARGE_BLOCK: u64 = 256;
 const SMALL_BLOCK: u64 = 128;
@@ -13,6 +14,8 @@ const GRID_LIMITS: [u64; 3] = [MAX_COUNT, 65_535, 65_535];
 const MAX_COUNT: u64 = (1 << 31) - 1;
 /// Teams for each multiprocessor, when nothing says how much work there is.
 const BLIND_TEAMS: u64 = 4;
+/// The most that a multiprocessor holds at once.
+const RESIDENT_TEAMS: u64 = 32;
 
 /// What the program asked for.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +40,58 @@ pub struct Resources {
     pub resident_threads: u64,
     /// For a kernel whose teams each have a cost: the most that it is worth having.
     pub team_budget: Option<u64>,
+    pub limits: Limits,
+}
+
+/// What one launch must stay within, beside the program's clauses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    /// A kernel that is right with any grid gets this many, if the other limits allow.
+    pub teams: Option<u64>,
+    pub block_threads: Option<u64>,
+    pub grid_threads: Option<u64>,
+    pub heap: Option<Heap>,
+}
+
+/// The bytes that the threads and teams which run at once share, and what each of them takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Heap {
+    pub bytes: u64,
+    pub for_thread: u64,
+    pub for_team: u64,
+}
+
+impl Resources {
+    /// How many teams of this size the device holds at once.
+    fn resident_teams(&self, threads: u64) -> u64 {
+        let each = self.resident_threads / threads.next_multiple_of(WARP);
+        self.multiprocessors * each.clamp(1, RESIDENT_TEAMS)
+    }
+
+    /// The most teams with this block that one grid may have.
+    #[inline(always)]
+    pub fn most_teams(&self, block: [u64; 3]) -> u64 {
+        let (Limits { teams, grid_threads, heap, .. }, threads) =
+            (self.limits, block.iter().product::<u64>());
+        let on_heap = heap
+            .and_then(|heap| heap.bytes.checked_div(heap.for_team + heap.for_thread * threads))
+            .filter(|&teams| teams < self.resident_teams(threads));
+        let by_threads = grid_threads.map(|most| most / threads);
+        [teams, by_threads, on_heap].into_iter().flatten().min().unwrap_or(u64::MAX).max(1)
+    }
+
+    /// The largest block up to `threads` for which the heap holds one team, or all that are asked for.
+    #[cold]
+    fn fit_heap(&self, heap: Heap, mut threads: u64, teams: Option<u64>) -> u64 {
+        let needed = |threads| {
+            let teams = teams.unwrap_or(1).min(self.resident_teams(threads));
+            (heap.for_team + heap.for_thread * threads).saturating_mul(teams)
+        };
+        while threads > 1 && heap.for_thread > 0 && needed(threads) > heap.bytes {
+            threads /= 2;
+        }
+        threads
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +109,12 @@ impl Default for Request {
 impl Request {
     /// The iterations along all axes, if the host can count them.
     pub fn iterations(&self) -> Option<u64> {
-        self.trips[..self.axes].iter().copied().reduce(u64::saturating_mul)
+        self.trips().iter().copied().reduce(u64::saturating_mul)
+    }
+
+    /// The iterations along each axis that has any loop.
+    pub fn trips(&self) -> &[u64] {
+        &self.trips[..self.axes]
     }
 
     /// Adds a loop from `first` to `last` inclusive to an axis.
@@ -74,19 +134,20 @@ impl Request {
 }
 
 impl Shape {
-    pub fn is_one_grid(&self) -> bool {
+    pub fn is_one_grid(&self, most_teams: u64) -> bool {
         let Shape { grid, block } = self;
         grid[0].saturating_mul(block[0]) <= MAX_COUNT
             && grid[1] <= GRID_LIMITS[1]
             && grid[2] <= GRID_LIMITS[2]
+            && grid[0] * grid[1] * grid[2] <= most_teams
     }
 
     /// The grids that make up a shape, each with the thread of the whole that it starts at.
-    pub fn launches(self) -> impl Iterator<Item = ([u64; 3], Shape)> {
+    pub fn launches(self, most_teams: u64) -> impl Iterator<Item = ([u64; 3], Shape)> {
         let Shape { grid, block } = self;
         let fits = grid[0].saturating_mul(block[0]) <= MAX_COUNT;
         let along_x = if fits { grid[0] } else { MAX_COUNT.div_ceil(block[0]) };
-        let limits = [along_x, GRID_LIMITS[1], GRID_LIMITS[2]];
+        let limits = fill(most_teams, grid, [along_x, GRID_LIMITS[1], GRID_LIMITS[2]]);
         let counts = [0, 1, 2].map(|axis| match grid[axis] <= limits[axis] {
             true => 1,
             false => grid[axis].div_ceil(limits[axis]),
@@ -127,25 +188,26 @@ fn grid(
     block: [u64; 3],
 ) -> [u64; 3] {
     let limits = [0, 1, 2].map(|axis| GRID_LIMITS[axis].min(MAX_COUNT / block[axis]));
-    match request.teams {
+    let most = resources.most_teams(block);
+    match request.teams.or(resources.limits.teams.and(Some(most))) {
         Some(teams) => factor(teams.min(limits[0]), &cover[..request.axes], limits),
         None => {
             if request.axes == 0 {
                 cover[0] = resources.multiprocessors * BLIND_TEAMS;
             }
-            let each =
-                resources.resident_threads / block.iter().product::<u64>().next_multiple_of(WARP);
-            let resident = resources.multiprocessors * each.clamp(1, 32);
+            let resident = resources.resident_teams(block.iter().product());
             let budget =
                 resources.team_budget.map_or(MAX_COUNT, |budget| budget.clamp(1, resident));
-            fill(budget, cover, limits)
+            fill(budget.min(most), cover, limits)
         }
     }
 }
 
 #[inline(always)]
 fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
-    let limit = resources.thread_limit.min(request.thread_limit.unwrap_or(u64::MAX)).max(1);
+    let Limits { block_threads, grid_threads, heap, .. } = resources.limits;
+    let limits = [request.thread_limit, block_threads, grid_threads].into_iter().flatten();
+    let limit = limits.fold(resources.thread_limit, u64::min).max(1);
     // Programs size their team-shared arrays by `thread_limit`, and expect as many threads.
     if let Some(threads) = request.threads.or(request.thread_limit) {
         return factor(threads.clamp(1, limit), trips, BLOCK_LIMITS);
@@ -153,6 +215,7 @@ fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
     // Small blocks pack a multiprocessor better when registers let it hold only a few.
     let is_small = resources.spmd || resources.resident_threads < 1024;
     let threads = limit.min(if is_small { SMALL_BLOCK } else { LARGE_BLOCK });
+    let threads = heap.map_or(threads, |heap| resources.fit_heap(heap, threads, request.teams));
     match *trips {
         _ if resources.spmd || resources.iteration_per_team => [threads, 1, 1],
         [] => [threads, 1, 1],
@@ -238,6 +301,7 @@ mod tests {
         multiprocessors: 132,
         resident_threads: 2048,
         team_budget: None,
+        limits: Limits { teams: None, block_threads: None, grid_threads: None, heap: None },
     };
 
     fn over(trips: &[i64]) -> Request {
@@ -284,7 +348,7 @@ mod tests {
     fn loops_that_one_grid_cannot_cover_take_several() {
         let launches = |trips: &[i64]| -> Vec<_> {
             let shape = choose(&over(trips), &Resources { covers: true, ..LOOP });
-            shape.launches().map(|(origin, part)| (origin, part.grid)).collect()
+            shape.launches(u64::MAX).map(|(origin, part)| (origin, part.grid)).collect()
         };
         assert_eq!(launches(&[i32::MAX.into()]), [([0; 3], [1 << 23, 1, 1])]);
         assert_eq!(
@@ -300,6 +364,31 @@ mod tests {
                 ([0, 131_070, 65_535], [1, 1, 1]),
             ]
         );
+    }
+
+    #[test]
+    fn few_teams_cover_a_loop_in_parts() {
+        let limits = Limits { teams: Some(5), ..Limits::default() };
+        let resources = Resources { covers: true, limits, ..LOOP };
+        let shape = choose(&over(&[128, 20]), &resources);
+        let parts = shape.launches(resources.most_teams(shape.block));
+        let parts = Vec::from_iter(parts.map(|(origin, part)| (origin[1], part.grid)));
+        assert_eq!(parts, [(0, [1, 5, 1]), (10, [1, 5, 1])]);
+    }
+
+    #[test]
+    fn the_threads_that_run_at_once_fit_the_heap() {
+        let shape = |for_thread, for_team, teams| {
+            let heap = Some(Heap { bytes: 1 << 29, for_thread, for_team });
+            let resources = Resources { limits: Limits { heap, ..Limits::default() }, ..LOOP };
+            let Shape { grid, block } = choose(&Request { teams, ..over(&[1 << 20]) }, &resources);
+            (grid[0], block[0])
+        };
+        assert_eq!(shape(1 << 10, 0, None), (4096, 256));
+        assert_eq!(shape(1 << 13, 0, None), (256, 256));
+        assert_eq!(shape(0, 1 << 26, None), (8, 256));
+        assert_eq!(shape(1 << 26, 0, None), (1, 8));
+        assert_eq!(shape(1 << 20, 0, Some(16)), (16, 32));
     }
 
     #[test]

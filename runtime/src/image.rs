@@ -3,10 +3,11 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use crate::demand::Demand;
 use crate::omptarget::Entry;
+use crate::stack::USUAL_FRAME_BYTES;
 
-pub const VERSION: u32 = 1;
-const LAUNCHED: u32 = 1 << 31;
+pub const VERSION: u32 = 2;
 
 #[repr(C)]
 pub struct Image {
@@ -36,28 +37,22 @@ struct Bytes {
     end: *const u8,
 }
 
-/// A kernel's identity on the host.
+/// A kernel's identity on the host. Registration fills in what its CUBINs say.
 #[repr(C)]
 pub struct Kernel {
-    flags: u32,
-    /// Filled in from the CUBINs, at registration.
+    flags: AtomicU32,
     thread_limit: AtomicU32,
-    /// With [`LAUNCHED`] added, once it has been.
     registers: AtomicU32,
-}
-
-/// The identity of a kernel that has [`Trait::Extended`].
-#[repr(C)]
-struct Extended {
-    kernel: Kernel,
-    /// Its stack without private arrays of run-time size. Filled in at registration.
+    /// Its stack without private arrays of run-time size, and without recursive calls.
     frame_bytes: AtomicU32,
+    /// What one more level of those takes, or 0 if it makes none.
+    recursion_bytes: AtomicU32,
     general: Option<&'static Kernel>,
-    private_bytes: Option<Estimate>,
+    estimate: Option<Estimate>,
 }
 
-/// Gives the bytes of a thread's private arrays, from the address of a `&[Parameter]`.
-pub type Estimate = unsafe extern "C" fn(*const c_void) -> f64;
+/// Fills in what a launch needs, from the address of its [`crate::construct::Construct`].
+pub type Estimate = unsafe extern "C" fn(*const c_void, *mut Demand);
 
 #[derive(Clone, Copy)]
 pub enum Trait {
@@ -67,8 +62,12 @@ pub enum Trait {
     IterationPerTeam = 8,
     Allocates = 16,
     Covers = 32,
-    Extended = 64,
-    Recurses = 128,
+    Windows = 64,
+    ThreadsAreTeams = 128,
+    GridIsTeam = 256,
+    /// It recurses or has large frames. Only the runtime sets this and the next.
+    Deep = 1 << 30,
+    Launched = 1 << 29,
 }
 
 impl<T> List<T> {
@@ -114,7 +113,12 @@ impl Image {
 
 impl Kernel {
     pub fn has(&self, which: Trait) -> bool {
-        self.flags & which as u32 != 0
+        self.flags.load(Ordering::Relaxed) & which as u32 != 0
+    }
+
+    /// Says whether it had the trait before.
+    fn add(&self, which: Trait) -> bool {
+        self.has(which) || self.flags.fetch_or(which as u32, Ordering::Relaxed) & which as u32 != 0
     }
 
     pub fn thread_limit(&self) -> u32 {
@@ -122,37 +126,44 @@ impl Kernel {
     }
 
     pub fn registers(&self) -> u32 {
-        self.registers.load(Ordering::Relaxed) & !LAUNCHED
+        self.registers.load(Ordering::Relaxed)
+    }
+
+    pub fn frame_bytes(&self) -> usize {
+        self.frame_bytes.load(Ordering::Relaxed) as usize
+    }
+
+    pub fn recursion_bytes(&self) -> Option<usize> {
+        Some(self.recursion_bytes.load(Ordering::Relaxed) as usize).filter(|&bytes| bytes > 0)
     }
 
     /// Says whether it has been launched before.
     pub fn note_launch(&self) -> bool {
-        self.registers.load(Ordering::Relaxed) & LAUNCHED != 0
-            || self.registers.fetch_or(LAUNCHED, Ordering::Relaxed) & LAUNCHED != 0
-    }
-
-    fn extended(&self) -> Option<&Extended> {
-        let address = std::ptr::from_ref(self) as usize;
-        // SAFETY: the trait says that the identity is the start of such a static structure.
-        self.has(Trait::Extended).then(|| unsafe { &*(address as *const Extended) })
+        self.add(Trait::Launched)
     }
 
     /// The kernel for arrays of any layout, if this one is only for compact arrays.
     pub fn general(&self) -> Option<&'static Kernel> {
-        self.extended()?.general
+        self.general
     }
 
-    /// What sizes its private arrays, and the bytes of the rest of its stack.
-    pub fn private_arrays(&self) -> Option<(Estimate, usize)> {
-        let extended = self.extended()?;
-        Some((extended.private_bytes?, extended.frame_bytes.load(Ordering::Relaxed) as usize))
+    pub fn estimate(&self) -> Option<Estimate> {
+        self.estimate
     }
 
-    pub fn set_resources(&self, thread_limit: u32, registers: u32, frame_bytes: u32) {
-        if let Some(extended) = self.extended() {
-            extended.frame_bytes.store(frame_bytes, Ordering::Relaxed);
+    /// Makes what is known of it hold for one more of its builds.
+    pub fn allow_for(&self, built: &rex_cubin::Kernel) {
+        let limit = Some(self.thread_limit()).filter(|&limit| limit > 0).unwrap_or(u32::MAX);
+        self.thread_limit.store(limit.min(built.thread_limit()), Ordering::Relaxed);
+        self.registers.fetch_max(built.registers, Ordering::Relaxed);
+        self.frame_bytes.fetch_max(built.frame_bytes, Ordering::Relaxed);
+        let recursion = built.recursion.map_or(0, |recursion| recursion.most_bytes);
+        self.recursion_bytes.fetch_max(recursion, Ordering::Relaxed);
+        if recursion > 0 || built.frame_bytes > USUAL_FRAME_BYTES {
+            self.add(Trait::Deep);
         }
-        self.thread_limit.store(thread_limit, Ordering::Relaxed);
-        self.registers.store(registers, Ordering::Relaxed);
+        if built.allocates {
+            self.add(Trait::Allocates);
+        }
     }
 }

@@ -6,14 +6,13 @@
 use crate::construct::{Construct, Item, Parameter, flag, read_value};
 use crate::entries::{Entries, Phase, Slot};
 use crate::execute::Target;
-use crate::geometry::{self, Request, Resources, Shape};
+use crate::geometry::{self, Limits, Resources, Shape};
 use crate::image::{Kernel, Trait};
 use crate::omptarget::KernelArguments;
-use crate::registry::{Devices, HEAP_BYTES};
+use crate::registry::Devices;
 use crate::report::stop;
 use crate::scratch::{self, Scratch};
-use crate::stack::{self, Room};
-use crate::trace;
+use crate::{demand, limits, trace};
 
 /// Past this many runs, it pays to ask whether a strided item needs copying at all.
 const MANY_RUNS: usize = 16;
@@ -22,8 +21,10 @@ const MANY_RUNS: usize = 16;
 #[derive(Default)]
 struct Supplied {
     scratch: usize,
-    room: Room,
+    room_bytes: usize,
     origin: [u64; 3],
+    /// The iterations along each axis.
+    trips: [u64; 3],
 }
 
 impl Target<'_> {
@@ -38,31 +39,8 @@ impl Target<'_> {
         }
     }
 
-    /// Gives each control variable's value to a request that leaves it open.
     #[inline(always)]
-    fn complete(self, kernel: &Kernel, request: &mut Request) {
-        let host = &self.devices.llvm.host;
-        let positive = |value: i32| (value > 0).then_some(value as u64);
-        if kernel.has(Trait::OneTeam) {
-            request.teams = Some(1);
-        } else {
-            // SAFETY: these two only read control variables.
-            unsafe {
-                if !kernel.has(Trait::Covers) && request.teams.is_none() {
-                    request.teams = positive((host.max_teams)());
-                }
-                if request.thread_limit.is_none() {
-                    request.thread_limit = positive((host.teams_thread_limit)());
-                }
-            }
-        }
-        if kernel.has(Trait::OneThread) {
-            request.threads = Some(1);
-        }
-    }
-
-    #[inline(always)]
-    fn resources(self, kernel: &Kernel, team_budget: Option<u64>) -> Resources {
+    fn resources(self, kernel: &Kernel, team_budget: Option<u64>, limits: Limits) -> Resources {
         let gpu = &self.devices.gpus[self.number as usize];
         const REGISTERS_PER_MULTIPROCESSOR: u32 = 65_536;
         let by_registers =
@@ -75,6 +53,7 @@ impl Target<'_> {
             multiprocessors: gpu.multiprocessors.into(),
             resident_threads: gpu.threads_per_multiprocessor.min(by_registers).into(),
             team_budget,
+            limits,
         }
     }
 
@@ -101,8 +80,13 @@ impl Target<'_> {
             Parameter::Copy { base, begin, bytes } => Slot::Copy { base, begin, bytes },
             Parameter::DeviceNumber => Slot::Value(self.number as u64),
             Parameter::Origin(axis) => Slot::Value(supplied.origin[axis]),
+            Parameter::Window(axis) => {
+                let first = supplied.origin[axis];
+                let end = first + (supplied.trips[axis] - first).min(u32::MAX.into());
+                Slot::Value(end << 32 | u64::from(first as u32))
+            }
             Parameter::Scratch => Slot::Value(supplied.scratch as u64),
-            Parameter::Room => Slot::Value(supplied.room.stack_bytes as u64),
+            Parameter::Room => Slot::Value(supplied.room_bytes as u64),
             Parameter::Present(base) => within(items, base)
                 .unwrap_or_else(|| Slot::Value(self.mapped(base).unwrap_or(0) as u64)),
         }
@@ -181,40 +165,33 @@ impl Construct {
         }
         let kernel = if self.needs_general { kernel.general().unwrap_or(kernel) } else { kernel };
         let mut supplied = Supplied::default();
-        if kernel.private_arrays().is_some() {
-            supplied.room = stack::reserve(target, kernel, &self.parameters, &self.request);
+        let mut limits = limits::apply(target, kernel, &mut self.request);
+        let allocates = kernel.has(Trait::Allocates);
+        if allocates || kernel.has(Trait::Deep) {
+            let placement = demand::place(target, kernel, self);
+            (supplied.room_bytes, limits.heap) = (placement.room_bytes, placement.heap);
         }
-        target.complete(kernel, &mut self.request);
-        let teams_cost = self.reduces || kernel.has(Trait::Allocates);
-        let budget = if teams_cost { self.team_budget(kernel, supplied.room) } else { None };
-        let shape = geometry::choose(&self.request, &target.resources(kernel, budget));
-        trace::launch(target, kernel, &shape, supplied.room, &self.items);
+        // Each team has a cost, so those that the device holds at once are enough.
+        let budget = (self.reduces || allocates).then(|| scratch::team_budget(&self.partials));
+        let resources = target.resources(kernel, budget, limits);
+        let shape = geometry::choose(&self.request, &resources);
+        let mut most_teams = u64::MAX;
+        if kernel.has(Trait::Windows) {
+            most_teams = resources.most_teams(shape.block);
+            for (axis, &trips) in self.request.trips().iter().enumerate() {
+                supplied.trips[axis] = trips;
+                self.parameters.push(Parameter::Window(axis));
+            }
+        }
+        trace::launch(target, kernel, (&shape, most_teams), supplied.room_bytes, &self.items);
         if !are_plain {
             target.prepare(&mut self.items, &mut self.entries);
         }
-        if self.reduces || !shape.is_one_grid() {
-            self.launch_in_steps(devices, number, kernel, shape, supplied);
+        if self.reduces || !shape.is_one_grid(most_teams) {
+            self.launch_in_steps(devices, number, kernel, (shape, most_teams), supplied);
         } else {
             self.launch_grid(devices, number, kernel, &shape, &supplied);
         }
-    }
-
-    /// The most teams that are worth having, where each has partial results or heap memory.
-    #[inline(never)]
-    fn team_budget(&self, kernel: &Kernel, room: Room) -> Option<u64> {
-        // Half of the heap is left for the allocator's own losses. An estimate that is too much
-        // for one team must be wrong, if the kernel can run at all.
-        let heap_budget = kernel.has(Trait::Allocates).then(|| {
-            let threads = self.request.threads.or(self.request.thread_limit);
-            let each =
-                (room.heap_bytes as u64).saturating_mul(threads.unwrap_or(geometry::LARGE_BLOCK));
-            (*HEAP_BYTES as u64 / 2)
-                .checked_div(each)
-                .filter(|&teams| teams > 0)
-                .unwrap_or(u64::MAX)
-        });
-        let scratch_budget = self.reduces.then(|| scratch::team_budget(&self.partials));
-        scratch_budget.into_iter().chain(heap_budget).min()
     }
 
     /// A launch that needs scratch memory, or several grids.
@@ -224,7 +201,7 @@ impl Construct {
         devices: &Devices,
         number: i32,
         kernel: &Kernel,
-        shape: Shape,
+        (shape, most_teams): (Shape, u64),
         mut supplied: Supplied,
     ) {
         let scratch = self.reduces.then(|| {
@@ -237,16 +214,17 @@ impl Construct {
 
         // The data stays on the device from the first of several grids to the last.
         let offload = &devices.llvm.offload;
-        if !shape.is_one_grid() {
+        let has_parts = !shape.is_one_grid(most_teams);
+        if has_parts {
             self.entries.mapping(Phase::Launch, &self.items, &self.attachments, &[]);
             Target { devices, number, site: &self.site }
                 .call(offload.data_begin, &mut self.entries);
         }
-        for (origin, grid) in shape.launches() {
+        for (origin, grid) in shape.launches(most_teams) {
             supplied.origin = origin;
             self.launch_grid(devices, number, kernel, &grid, &supplied);
         }
-        if !shape.is_one_grid() {
+        if has_parts {
             self.entries.mapping(Phase::Launch, &self.items, &[], &[]);
             Target { devices, number, site: &self.site }.call(offload.data_end, &mut self.entries);
         }

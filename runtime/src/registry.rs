@@ -3,20 +3,15 @@
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use rex_cubin::Cubin;
 
 use crate::cuda::{Driver, Gpu, Limit};
+use crate::demand::HEAP_BYTES;
 use crate::image::{Image, Trait};
 use crate::omptarget::{Descriptor, DeviceImage, Entry, Ident, Llvm, llvm, map_type};
 use crate::report::{exit_if_stopping, stop, warn};
-
-pub static HEAP_BYTES: LazyLock<usize> =
-    LazyLock::new(|| size_setting("REX_HEAP_SIZE").unwrap_or(1 << 30));
-/// The stack for the frames of a kernel's recursive calls.
-static RECURSION_BYTES: LazyLock<usize> =
-    LazyLock::new(|| size_setting("REX_STACK_SIZE").unwrap_or(16 << 10));
 
 pub struct Devices {
     pub llvm: &'static Llvm,
@@ -297,42 +292,25 @@ fn globals(image: &Image, cubin: &Cubin) -> Vec<Entry> {
     entries
 }
 
-/// Notes each kernel's resources, and makes room for the heap and stack that they need.
+/// Notes each kernel's resources, and sizes the heap, which its first use fixes.
 fn measure_kernels(devices: &Devices, image: &Image, cubins: &[Cubin]) {
-    let (mut allocates, mut deepest) = (false, 0);
     for (name, kernel) in image.kernels() {
         crate::trace::name_kernel(kernel, name);
         let name = name.to_string_lossy();
-        let (mut limit, mut registers, mut frame) = (u32::MAX, 1, 0);
         for cubin in cubins {
             let Some(built) = cubin.kernel(&name) else {
                 stop(format_args!("the device code has no kernel {name}; build the program again"));
             };
-            limit = limit.min(built.thread_limit());
-            registers = registers.max(built.registers);
-            frame = frame.max(built.stack_bytes.unwrap_or(0));
-            // Only a device-linked CUBIN says so. Any other leaves recursive frames uncounted.
-            if built.stack_bytes.is_none() || kernel.has(Trait::Recurses) {
-                let bytes = RECURSION_BYTES.saturating_add(built.stack_bytes.unwrap_or(0) as usize);
-                frame = frame.max(u32::try_from(bytes).unwrap_or(u32::MAX));
-                deepest = deepest.max(bytes);
-            }
+            kernel.allow_for(built);
         }
-        kernel.set_resources(limit, registers, frame);
-        allocates |= kernel.has(Trait::Allocates);
     }
-    for gpu in &devices.gpus {
-        let check = |setting: &str, bytes: usize, outcome| {
-            if let Err(status) = outcome {
-                warn(format_args!("the CUDA driver refused {setting}={bytes} (error {status})"));
-            }
-        };
-        if allocates {
-            check("REX_HEAP_SIZE", *HEAP_BYTES, devices.driver.set(gpu, Limit::Heap, *HEAP_BYTES));
-        }
-        if deepest > 0 {
-            let outcome = devices.driver.raise_stack_limit(gpu, deepest);
-            check("REX_STACK_SIZE", *RECURSION_BYTES, outcome);
+    if !image.kernels().any(|(_, kernel)| kernel.has(Trait::Allocates)) {
+        return;
+    }
+    let (driver, bytes) = (&devices.driver, *HEAP_BYTES);
+    for gpu in devices.gpus.iter().filter(|gpu| driver.limit(gpu, Limit::Heap) != Ok(bytes)) {
+        if let Err(status) = driver.set(gpu, Limit::Heap, bytes) {
+            warn(format_args!("the CUDA driver refused REX_HEAP_SIZE={bytes} (error {status})"));
         }
     }
 }

@@ -1,18 +1,16 @@
-//! Room on each thread's stack for a kernel's private arrays of run-time size.
+//! Each thread's stack: for a kernel's frames, its recursive calls, and its private arrays.
 //!
-//! The kernel takes the room with one `alloca`, and puts on the heap whatever does not fit in it.
-//! So a wrong estimate costs only time, but the room must never pass the context's stack limit.
+//! The kernel takes its room for arrays with one `alloca`, and puts on the heap whatever does not fit
+//! in it. So a wrong estimate costs only time, but the room must never pass the context's stack limit.
 
 use std::sync::{LazyLock, Mutex};
 
-use crate::construct::{Parameter, read_integer};
 use crate::cuda::Limit;
 use crate::execute::Target;
 use crate::geometry::{LARGE_BLOCK, Request};
 use crate::image::{Kernel, Trait};
-use crate::loans;
 use crate::registry::{self, lock};
-use crate::report::warn;
+use crate::report::{stop, warn};
 
 /// For the frames of `malloc` and `printf`, which a CUBIN does not count, and for alignment.
 const MARGIN_BYTES: usize = 2048;
@@ -21,47 +19,63 @@ const SMALL_BYTES: usize = 8192;
 /// The driver sets the room aside for every thread that the device can hold, and keeps it. This is
 /// the part of the device's memory that it may take for that.
 const MEMORY_DIVISOR: usize = 4;
+/// The driver is left to make room for frames of up to this size, when it launches their kernel.
+pub const USUAL_FRAME_BYTES: u32 = 16 << 10;
+/// What a kernel that recurses gets: room for so many levels, and at least so many bytes.
+const RECURSION_LEVELS: usize = 256;
+const RECURSION_BYTES: usize = 16 << 10;
 
 static MOST_BYTES: LazyLock<Option<usize>> =
     LazyLock::new(|| registry::size_setting("REX_PRIVATE_SIZE"));
+static CALL_BYTES: LazyLock<Option<usize>> =
+    LazyLock::new(|| registry::size_setting("REX_STACK_SIZE"));
 
-/// Where each thread's arrays go.
-#[derive(Clone, Copy, Default)]
-pub struct Room {
-    pub stack_bytes: usize,
-    /// At most this much, if the estimate is right.
-    pub heap_bytes: usize,
-}
-
-/// The room for one launch, with the stack limit raised to hold it.
-#[inline(never)]
-pub fn reserve(
-    target: Target,
-    kernel: &Kernel,
-    parameters: &[Parameter],
-    request: &Request,
-) -> Room {
-    let Some((estimate, frame)) = kernel.private_arrays() else { return Room::default() };
-    // SAFETY: the function only hands the parameters back to `rex_parameter`.
-    let wanted = unsafe { estimate((&raw const parameters).cast()) };
-    let wanted = (wanted as usize).min(1 << 40).next_multiple_of(16);
+/// Raises the stack limit for a launch whose arrays want so many bytes, and gives their room.
+pub fn reserve(target: Target, kernel: &Kernel, wanted: usize, request: &Request) -> usize {
     let gpu = &target.devices.gpus[target.number as usize];
     let threads = gpu.multiprocessors as usize * gpu.threads_per_multiprocessor as usize;
+    let share = gpu.memory_bytes / MEMORY_DIVISOR / threads;
+    let frame = kernel.frame_bytes();
+    if kernel.has(Trait::Deep) && raise(target, frame, None) < frame {
+        stop(format_args!(
+            "{}: each thread needs {frame} bytes of stack, and device {} has no room to give that \
+             to the {threads} threads that it can hold; make the region's local arrays smaller",
+            target.site, target.number
+        ));
+    }
+    let others = frame + MARGIN_BYTES + recursion(target, kernel, share.saturating_sub(frame));
+    if wanted == 0 {
+        return 0;
+    }
     // For a few threads, the heap is better than memory set aside for all that there could be.
     let are_few = match kernel.has(Trait::Spmd) {
         true => kernel.has(Trait::OneTeam) && kernel.has(Trait::OneThread),
         false => request.iterations().is_some_and(|count| count < LARGE_BLOCK),
     };
-    let most = if are_few { SMALL_BYTES } else { gpu.memory_bytes / MEMORY_DIVISOR / threads };
+    let most = if are_few { SMALL_BYTES } else { share.saturating_sub(frame).max(SMALL_BYTES) };
     let most = MOST_BYTES.unwrap_or(most);
     let asked = if wanted <= most { wanted } else { most.min(SMALL_BYTES) };
-    let others = frame + MARGIN_BYTES;
-    let stack_bytes = raise(target, others + asked).saturating_sub(others).min(asked) / 16 * 16;
-    Room { stack_bytes, heap_bytes: if stack_bytes < wanted { wanted } else { 0 } }
+    let refusal = "so private arrays go on its heap, which is slow";
+    raise(target, others + asked, Some(refusal)).saturating_sub(others).min(asked) / 16 * 16
 }
 
-/// Gives the stack limit, once it is as near to `bytes` as it can be.
-fn raise(target: Target, bytes: usize) -> usize {
+/// Raises the limit for a kernel's recursive calls, and gives the bytes that they get.
+fn recursion(target: Target, kernel: &Kernel, most: usize) -> usize {
+    let Some(level) = kernel.recursion_bytes() else { return 0 };
+    let others = kernel.frame_bytes() + MARGIN_BYTES;
+    let given = CALL_BYTES.map(|bytes| (bytes, "so it has refused REX_STACK_SIZE"));
+    let usual = (level * RECURSION_LEVELS).min(most).max(RECURSION_BYTES);
+    let mut choices = given.into_iter().chain([(usual, "so recursive calls may overflow it")]);
+    let is_granted = |&(bytes, refusal): &(usize, &str)| {
+        let limit = others.saturating_add(bytes);
+        raise(target, limit, Some(refusal)) >= limit
+    };
+    choices.find(is_granted).map_or(0, |(bytes, _)| bytes)
+}
+
+/// Gives the stack limit, once it is as near to `bytes` as it can be. With a `refusal`, the program
+/// goes on without them, and says what follows from that.
+fn raise(target: Target, bytes: usize, refusal: Option<&str>) -> usize {
     /// Each device, with a limit that it has refused.
     static REFUSED: Mutex<Vec<(i32, usize)>> = Mutex::new(Vec::new());
     let (driver, gpu) = (&target.devices.driver, &target.devices.gpus[target.number as usize]);
@@ -72,33 +86,18 @@ fn raise(target: Target, bytes: usize) -> usize {
         return before;
     }
     let mut refused = lock(&REFUSED);
-    if refused.iter().any(|&(device, least)| device == target.number && least <= bytes) {
+    let is_hopeless = |&(device, least): &(i32, usize)| device == target.number && least <= bytes;
+    if refusal.is_some() && refused.iter().any(is_hopeless) {
         return before;
     }
     let outcome = driver.raise_stack_limit(gpu, bytes);
     let after = limit();
-    if outcome.is_err() || after < bytes {
+    if let Some(refusal) = refusal.filter(|_| outcome.is_err() || after < bytes) {
         refused.push((target.number, bytes));
         warn(format_args!(
-            "{}: device {} has no room for {bytes} bytes of stack for each thread, so private \
-             arrays go on its heap, which is slow",
+            "{}: device {} has no room for {bytes} bytes of stack for each thread, {refusal}",
             target.site, target.number
         ));
     }
     after
-}
-
-/// The host's value of an integer in the variable that a parameter stands for, or else 0.
-///
-/// # Safety
-/// The variable has an integer of that size at that offset.
-pub unsafe fn parameter(parameter: &Parameter, offset: usize, bytes: usize) -> i64 {
-    let address = match *parameter {
-        Parameter::Value(ref value) if offset == 0 => std::ptr::from_ref(value) as usize,
-        Parameter::Current { address, .. } => address,
-        Parameter::Mapped(base) | Parameter::Copy { base, .. } if !loans::is_lent(base) => base,
-        _ => 0,
-    };
-    // SAFETY: the caller's promise. A variable lives until its construct has run.
-    if address == 0 { 0 } else { unsafe { read_integer(address + offset, bytes) } }
 }

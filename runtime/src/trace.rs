@@ -13,7 +13,6 @@ use crate::image::Kernel;
 use crate::registry::lock;
 use crate::report::{stop, warn};
 use crate::site::Site;
-use crate::stack::Room;
 use crate::target::Target;
 
 pub static PRINTS: LazyLock<bool> =
@@ -35,14 +34,20 @@ pub fn name_kernel(kernel: &Kernel, name: &'static CStr) {
 }
 
 #[inline(always)]
-pub fn launch(target: Target, kernel: &Kernel, shape: &Shape, room: Room, items: &[Item]) {
+pub fn launch(target: Target, kernel: &Kernel, shape: (&Shape, u64), room: usize, items: &[Item]) {
     if *PRINTS || COVERAGE.is_some() {
         record_launch(target, kernel, shape, room, items);
     }
 }
 
 #[cold]
-fn record_launch(target: Target, kernel: &Kernel, shape: &Shape, room: Room, items: &[Item]) {
+fn record_launch(
+    target: Target,
+    kernel: &Kernel,
+    (shape, most_teams): (&Shape, u64),
+    room: usize,
+    items: &[Item],
+) {
     let mut kernels = lock(&KERNELS);
     let Some((name, launched)) = kernels.get_mut(&(kernel as *const Kernel as usize)) else {
         return;
@@ -57,12 +62,22 @@ fn record_launch(target: Target, kernel: &Kernel, shape: &Shape, room: Room, ite
         }
     }
     if *PRINTS {
-        let [grid, block] = [shape.grid, shape.block].map(|[x, y, z]| format!("{x}x{y}x{z}"));
-        let room = match room.stack_bytes {
+        let mut parts = shape.launches(most_teams);
+        let first = parts.next().map_or(*shape, |(_, part)| part);
+        let [grid, block] = [first.grid, first.block].map(|[x, y, z]| format!("{x}x{y}x{z}"));
+        let repeats = match parts.size_hint().0 {
+            0 => String::new(),
+            more => format!(" {} times,", more + 1),
+        };
+        let room = match room {
             0 => String::new(),
             bytes => format!(" {bytes} bytes of private arrays on the stack,"),
         };
-        construct(target, &format!("launch {name}, grid {grid}, block {block},{room}"), items);
+        construct(
+            target,
+            &format!("launch {name}, grid {grid}, block {block},{repeats}{room}"),
+            items,
+        );
     }
 }
 

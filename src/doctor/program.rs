@@ -179,15 +179,7 @@ mod tests {
 
     fn part(cubins: &[(u32, &str)], entries: &[&str]) -> [Binary; 1] {
         let cubin = |&(architecture, name): &(u32, &str)| {
-            let kernel = Kernel {
-                name: name.into(),
-                parameters: Vec::new(),
-                registers: 8,
-                shared_bytes: 0,
-                stack_bytes: None,
-                launch_bound: None,
-                code_bytes: 0,
-            };
+            let kernel = Kernel { name: name.into(), ..Kernel::default() };
             Cubin { architecture, kernels: vec![kernel], globals: Vec::new() }
         };
         let entries = Some(Ok(entries.iter().map(ToString::to_string).collect()));

@@ -141,7 +141,7 @@ impl<'a> Tuning<'a> {
             return Err(error.help("copy the text into it; it may include only `<...>` headers"));
         }
         if let Some(Generated { cuda: Some(cuda), contents, .. }) = &mut file.generated {
-            contents.unpair(&kernel.name);
+            contents.note_tuned(&kernel.name);
             let head = code.head();
             cuda.replace(&kernel.name, &Replacement { name: &source.name, text: &text, head });
         }

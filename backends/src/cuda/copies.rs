@@ -139,15 +139,7 @@ impl Printer<'_> {
                     format!("{original}.size()")
                 };
                 let element = self.element_name(id);
-                let storage = match copy.place {
-                    Place::Thread if self.function.has_stack && !is_text => {
-                        let data = self.derived_name(id, "data");
-                        let owner = format!("const rex::StackBuffer<{element}> {data}");
-                        self.line(call(&owner, [STACK, &count]) + ";");
-                        format!("{data}.data()")
-                    }
-                    place => self.storage(id, &element, Err(count), place),
-                };
+                let storage = self.storage(id, &element, Err(count), copy.place);
                 let storage = self.unless_absent(copy, &format!("{original}.data"), storage);
                 let view = if is_text {
                     format!("rex::Chars({storage}, {original}.length)")
@@ -197,21 +189,25 @@ impl Printer<'_> {
         place: Place,
     ) -> String {
         let name = self.derived_name(id, "data");
-        let (buffer, count) = match (place, count) {
+        let (place, count) = match (place, count) {
             (Place::Thread | Place::Shared, Ok(count)) => {
                 let shared = if place == Place::Shared { "__shared__ " } else { "" };
                 self.line(format!("{shared}{}[{}];", typed(element, &name), count.max(1)));
                 return name;
             }
-            (Place::Thread, Err(count)) => {
+            (place, count) => (place, count.map_or_else(|count| count, |count| count.to_string())),
+        };
+        let is_text = matches!(self.unit[id].ty, Type::Character { .. });
+        let (buffer, stack) = match place {
+            Place::Shared | Place::Heap => ("TeamBuffer", None),
+            _ if self.function.has_stack && !is_text => ("StackBuffer", Some(STACK)),
+            _ => {
                 self.function.buffers += 1;
-                ("Buffer", count)
-            }
-            (_, count) => {
-                ("TeamBuffer", count.map_or_else(|count| count, |count| count.to_string()))
+                ("Buffer", None)
             }
         };
-        self.line(format!("const rex::{buffer}<{element}> {name}({count});"));
+        let owner = format!("const rex::{buffer}<{element}> {name}");
+        self.line(call(&owner, stack.into_iter().chain([count.as_str()])) + ";");
         format!("{name}.data()")
     }
 
@@ -221,6 +217,7 @@ impl Printer<'_> {
         let name = self.name(id);
         match (self.form(id), &symbol.ty) {
             _ if place == Place::Thread => self.declare(id),
+            (_, Type::Array(array)) if place == Place::Room => self.declare_array(id, array, None),
             (Form::FixedView, Type::Array(array)) => {
                 let storage =
                     self.storage(id, &self.element_name(id), Ok(array.count().unwrap_or(0)), place);
@@ -231,7 +228,7 @@ impl Printer<'_> {
                 let storage = self.storage(id, &self.storage_name(ty), Ok(1), place);
                 self.bind(id, &format!("*{storage}"));
             }
-            (_, ty) if place == Place::Heap => {
+            (_, ty) if matches!(place, Place::Heap | Place::Room) => {
                 let whole = if symbol.spelling.is_some() {
                     self.declarator(id, "")
                 } else {
@@ -241,6 +238,8 @@ impl Printer<'_> {
                 self.line(format!("auto &{name} = *{storage};"));
                 if self.has_constructor(ty) {
                     self.begin_lifetime(id, initialized);
+                } else if place == Place::Room {
+                    self.initialize_by_default(id);
                 }
             }
             // Shared memory cannot hold a type that has a constructor.

@@ -26,7 +26,7 @@ impl Printer<'_> {
             Type::Array(_) | Type::Character { .. } if indirect => {
                 self.line(format!("{};", self.declarator(id, &name)));
             }
-            Type::Array(array) => self.declare_array(id, array),
+            Type::Array(array) => self.declare_array(id, array, array.count()),
             Type::Character { length } => self.declare_characters(id, length),
             ty => {
                 let volatile = symbol.attributes.volatile && ty.is_scalar();
@@ -42,9 +42,10 @@ impl Printer<'_> {
         }
     }
 
-    fn declare_array(&mut self, id: SymbolId, array: &ArrayType) {
+    /// With a `count` of elements, they are in the function's frame.
+    pub(super) fn declare_array(&mut self, id: SymbolId, array: &ArrayType, count: Option<u64>) {
         let storage = self.derived_name(id, "data");
-        match array.count() {
+        match count {
             Some(count) => {
                 let element = self.storage_name(&array.element);
                 self.line(format!("{}[{}];", typed(&element, &storage), count.max(1)));

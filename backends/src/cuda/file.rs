@@ -57,6 +57,9 @@ impl Printer<'_> {
         self.line("#include \"rex_device.cuh\"");
         if let Language::Fortran(_) = unit.language {
             self.line("#include \"rex_fortran.cuh\"");
+            if self.mentioned.get_mut().formats {
+                self.line("#include \"rex_format.cuh\"");
+            }
         } else if has_complex(unit) {
             self.line("#include \"rex_c_complex.cuh\"");
         }

@@ -26,11 +26,11 @@ impl Printer<'_> {
         let origin = self.out.origin;
         let function = self.aside(|printer| {
             printer.out.origin = origin;
-            printer.kernel_function(kernel, kernel.is_paired());
+            printer.kernel_function(kernel, false);
         });
         self.out.append_marked(function);
-        if kernel.is_paired() {
-            let single = self.aside(|printer| printer.kernel_function(kernel, false));
+        if kernel.is_paired() || !kernel.windows().is_empty() {
+            let single = self.aside(|printer| printer.kernel_function(kernel, true));
             self.singles.insert(kernel.name.clone(), single.finish().0);
         }
         if scoped {
@@ -39,8 +39,13 @@ impl Printer<'_> {
         }
     }
 
-    fn kernel_function(&mut self, kernel: &Kernel, paired: bool) {
+    /// A `single` function is one of [`super::DeviceFile::singles`].
+    fn kernel_function(&mut self, kernel: &Kernel, single: bool) {
+        self.function.has_windows = !single;
+        let paired = kernel.is_paired() && !single;
+        let windows = Vec::from_iter(kernel.windows().filter(|_| !single).map(window_name));
         let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel));
+        let slots = slots.chain(windows.iter().map(|name| format!("rex::Window {name}")));
         let (heading, gap) = match kernel.geometry.block_size {
             BlockSize::Any => (HEADING.to_owned(), ' '),
             BlockSize::AtMost(size) | BlockSize::Exactly(size) => {
@@ -50,7 +55,7 @@ impl Printer<'_> {
         if paired {
             let names =
                 kernel.parameters.iter().map(|parameter| self.argument_name(parameter, kernel));
-            let lists = [call("", slots), call("", names)];
+            let lists = [call("", slots), call("", names.chain(windows.iter().cloned()))];
             self.line("// Compiled twice: for compact arrays, and for any. See rex_compact.cuh.");
             self.open(call(
                 "REX_KERNEL_PAIR",
@@ -240,6 +245,10 @@ impl Printer<'_> {
         };
         self.line(text + ";");
     }
+}
+
+pub(super) fn window_name(axis: usize) -> String {
+    format!("rex_{}", AXES[axis])
 }
 
 /// The element type of a variable-length array, or of a pointer to one, as the user wrote it.

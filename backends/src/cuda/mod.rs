@@ -57,7 +57,8 @@ pub struct DeviceFile {
     pub lines: String,
     /// By their names.
     pub kernels: BTreeMap<String, KernelLines>,
-    /// For each pair of kernels in the text, the general one as a function of its own.
+    /// What is tuned by hand in the place of a kernel that is paired or has windows: one function,
+    /// for any arrays and one grid.
     #[serde(default)]
     singles: BTreeMap<String, String>,
 }
@@ -113,6 +114,8 @@ struct Mentioned {
     /// Those of them that it names other than to assign them.
     read: BTreeSet<SymbolId>,
     records: BTreeSet<RecordId>,
+    /// Something of `rex_format.cuh`.
+    formats: bool,
 }
 
 /// The function that is being printed.
@@ -131,6 +134,8 @@ struct Function {
     has_stack: bool,
     /// How many such arrays it has declared without that.
     buffers: usize,
+    /// It is a kernel that takes its [`rex_ir::plan::Kernel::windows`].
+    has_windows: bool,
 }
 
 impl<'a> Printer<'a> {

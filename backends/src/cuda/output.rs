@@ -1,13 +1,14 @@
 //! `print` and `stop`.
 
-use rex_ir::{Expr, ExprKind, Span, Type};
+use rex_ir::{Expr, ExprKind, Output, Span, Type};
 
 use super::Printer;
 use super::literal::escaped;
 use crate::writer::call;
 
-/// CUDA's `printf` takes 32 values, and an item adds at most two.
-const VALUES_PER_CALL: usize = 30;
+/// What CUDA's `printf` takes.
+const VALUES_PER_CALL: usize = 32;
+const OUTPUT: &str = "rex_output";
 
 /// One call of `printf`. Other threads' output cannot come inside it.
 #[derive(Default)]
@@ -23,41 +24,52 @@ impl Message {
 }
 
 impl Printer<'_> {
-    /// List-directed output, whose widths the standard leaves to the processor.
-    pub(super) fn print(&mut self, items: &[Expr]) {
+    pub(super) fn print(&mut self, output: &Output, span: Span) {
+        let Output { format, advances, items } = output;
+        if format.is_none() && items.len() <= VALUES_PER_CALL && items.iter().all(suits_printf) {
+            return self.print_list(items);
+        }
+        self.mentioned.get_mut().formats = true;
+        self.open("");
+        self.line(match format {
+            None => format!("rex::ListOutput {OUTPUT};"),
+            Some(format) => {
+                let place = format!("\"{}\"", escaped(self.place(span).as_bytes()));
+                let stays = (!advances).then(|| "false".to_owned());
+                let arguments = [self.expr(format), place].into_iter().chain(stays);
+                call(&format!("rex::FormattedOutput {OUTPUT}"), arguments) + ";"
+            }
+        });
+        for item in items {
+            let ([one, all], bytes) = match *item.ty.element() {
+                Type::Integer { bytes, .. } => (["integer", "integers"], Some(bytes)),
+                Type::Real { bytes } => (["real", "reals"], Some(bytes)),
+                Type::Complex { bytes } => (["complex", "complexes"], Some(bytes)),
+                Type::Logical { .. } => (["logical", "logicals"], None),
+                _ => (["text", "texts"], None),
+            };
+            let (method, bytes) = if item.ty.rank() == 0 { (one, bytes) } else { (all, None) };
+            let arguments = [self.expr(item)].into_iter().chain(bytes.map(|it| it.to_string()));
+            self.line(call(&format!("{OUTPUT}.{method}"), arguments) + ";");
+        }
+        self.line(format!("{OUTPUT}.end();"));
+        self.close();
+    }
+
+    /// List-directed output that needs no more than `printf`, which costs a kernel far less.
+    fn print_list(&mut self, items: &[Expr]) {
         let mut message = Message::default();
         let mut after_text = false;
         for item in items {
-            let is_text = matches!(item.ty.element(), Type::Character { .. });
-            if item.ty.rank() > 0 || message.values.len() >= VALUES_PER_CALL {
-                self.send(std::mem::take(&mut message));
+            let is_text = matches!(item.ty, Type::Character { .. });
+            if !(is_text && after_text) {
+                message.format.push(' ');
             }
-            if item.ty.rank() > 0 {
-                self.print_array(item, is_text && !after_text);
-            } else {
-                if !(is_text && after_text) {
-                    message.format.push(' ');
-                }
-                self.add_item(&mut message, item);
-            }
+            self.add_item(&mut message, item);
             after_text = is_text;
         }
         message.format += "\\n";
         self.send(message);
-    }
-
-    fn print_array(&mut self, array: &Expr, blank_first: bool) {
-        let (view, at) = (self.object(array), self.names.unused("element".into()));
-        let mut message = Message::default();
-        if blank_first {
-            self.line("printf(\" \");");
-        } else if !matches!(array.ty.element(), Type::Character { .. }) {
-            message.format.push(' ');
-        }
-        add_value(&mut message, array.ty.element(), format!("{view}.flat({at})"));
-        self.open(format!("for (long {at} = 0; {at} < {view}.size(); {at}++)"));
-        self.send(message);
-        self.close();
     }
 
     pub(super) fn stop(&mut self, code: Option<&Expr>, error: bool, span: Span) {
@@ -80,37 +92,27 @@ impl Printer<'_> {
     }
 
     fn add_item(&self, message: &mut Message, item: &Expr) {
-        match (&item.kind, &item.ty) {
-            (ExprKind::Character(bytes), _) => message.text(bytes),
-            (_, Type::Complex { .. } | Type::Logical { .. }) => {
-                add_value(message, &item.ty, self.object(item));
+        let (format, value) = match (&item.kind, &item.ty) {
+            (ExprKind::Character(bytes), _) => return message.text(bytes),
+            (_, Type::Character { .. }) => {
+                ("%s", format!("rex::Terminated({}).text()", self.expr(item)))
             }
-            _ => add_value(message, &item.ty, self.expr(item)),
-        }
+            (_, Type::Logical { .. }) => ("%c", format!("{} ? 'T' : 'F'", self.object(item))),
+            (_, Type::Integer { bytes: 1, .. }) => ("%4d", self.expr(item)),
+            (_, Type::Integer { bytes: 2, .. }) => ("%6d", self.expr(item)),
+            (_, Type::Integer { bytes: 4, .. }) => ("%11d", self.expr(item)),
+            _ => ("%20ld", self.expr(item)),
+        };
+        message.format += format;
+        message.values.push(value);
     }
 
     fn send(&mut self, Message { format, values }: Message) {
-        if !format.is_empty() {
-            self.line(call("printf", [format!("\"{format}\"")].into_iter().chain(values)) + ";");
-        }
+        self.line(call("printf", [format!("\"{format}\"")].into_iter().chain(values)) + ";");
     }
 }
 
-fn add_value(message: &mut Message, ty: &Type, value: String) {
-    let (format, values) = match ty {
-        Type::Integer { bytes: 1, .. } => ("%4d", vec![value]),
-        Type::Integer { bytes: 2, .. } => ("%6d", vec![value]),
-        Type::Integer { bytes: 4, .. } => ("%11d", vec![value]),
-        Type::Real { bytes: 4 } => ("%16.8E", vec![value]),
-        Type::Real { .. } => ("%25.16E", vec![value]),
-        Type::Complex { bytes } => {
-            let format = if *bytes == 4 { "(%.8E,%.8E)" } else { "(%.16E,%.16E)" };
-            (format, vec![format!("{value}.re"), format!("{value}.im")])
-        }
-        Type::Logical { .. } => ("%c", vec![format!("{value} ? 'T' : 'F'")]),
-        Type::Character { .. } => ("%s", vec![format!("rex::Terminated({value}).text()")]),
-        _ => ("%20ld", vec![value]),
-    };
-    message.format += format;
-    message.values.extend(values);
+fn suits_printf(item: &Expr) -> bool {
+    matches!(item.ty, Type::Integer { .. } | Type::Logical { .. })
+        || matches!(&item.kind, ExprKind::Character(bytes) if !bytes.contains(&0))
 }

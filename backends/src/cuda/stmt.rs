@@ -90,7 +90,7 @@ impl Printer<'_> {
             StmtKind::Label(name) => self.out.outdented(&format!("{}:;", self.names.legal(name))),
             StmtKind::Goto(name) => self.line(format!("goto {};", self.names.legal(name))),
             StmtKind::Return(value) => self.leave(value.as_ref().map(|value| self.expr(value))),
-            StmtKind::Print(values) => self.print(values),
+            StmtKind::Print(output) => self.print(output, stmt.span),
             StmtKind::Stop { code, error } => self.stop(code.as_ref(), *error, stmt.span),
             StmtKind::Step(step) => self.step(step),
             StmtKind::Where { .. } | StmtKind::Forall { .. } | StmtKind::Construct(_) => {

@@ -4,6 +4,7 @@ use rex_ir::plan::{AXES, Chunk, Loops, Parameter, Sharing, Split, Workers};
 use rex_ir::{LoopControl, LoopTest, Stmt};
 
 use super::Printer;
+use super::kernel::window_name;
 use super::loops::Jumps;
 use crate::writer::{SOFT, call};
 
@@ -128,11 +129,12 @@ impl Printer<'_> {
     ) -> usize {
         let share = match sharing {
             Sharing::Covered { origins } => {
+                let window = self.function.has_windows.then(|| window_name(axis));
                 let origin =
                     origins.contains(&axis).then(|| self.slot_name(&Parameter::Origin { axis }));
                 call(
                     &format!("rex::one_along_{}", AXES[axis]),
-                    [sequence].into_iter().chain(origin),
+                    [sequence].into_iter().chain(window).chain(origin),
                 )
             }
             _ => call(&format!("rex::along_{}", AXES[axis]), [sequence]),

@@ -1,16 +1,17 @@
 //! The body of the C function that estimates the bytes of a kernel's private arrays.
 
-use rex_ir::plan::{Holder, Size};
+use rex_ir::plan::{Demand, Holder, Size};
 
 use crate::host::c_string;
 
 /// Its lines. Each integer is fetched once.
-pub fn print(bytes: &Size) -> Vec<String> {
+pub fn print(demand: &Demand) -> Vec<String> {
     let mut fetches = Vec::new();
-    let value = formula(bytes, &mut fetches);
+    let stores = [("room", &demand.room), ("thread", &demand.thread), ("team", &demand.team)]
+        .map(|(field, bytes)| format!("  demand->{field} = {};", formula(bytes, &mut fetches)));
     let declare = |(index, fetch)| format!("  const double n{index} = {fetch};");
     let declarations = fetches.iter().enumerate().map(declare);
-    declarations.chain([format!("  return {value};")]).collect()
+    declarations.chain(stores).collect()
 }
 
 fn formula(size: &Size, fetches: &mut Vec<String>) -> String {
@@ -36,6 +37,7 @@ fn formula(size: &Size, fetches: &mut Vec<String>) -> String {
             });
             format!("n{index}")
         }
+        Size::Partial(item) => format!("rex_partial_bytes(launch, {item})"),
         Size::Sum(_) => format!("({})", operands.join(" + ")),
         Size::Product(_) => operands.join(" * "),
         Size::Quotient(_, divisor) => format!("({} / {divisor}.)", operands.concat()),

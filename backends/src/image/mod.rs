@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use rex_ir::omp::ClauseKind;
-use rex_ir::plan::{Count, GENERAL_SUFFIX, Kernel, Plan, Scheme};
+use rex_ir::plan::{Count, GENERAL_SUFFIX, Kernel, Plan, Scheme, Spread};
 use rex_ir::{Indirection, Linkage};
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,7 @@ pub struct Contents {
     /// The kernels that have a general twin.
     #[serde(default)]
     paired: BTreeSet<String>,
-    /// For each kernel that has a room, the body of the function that sizes it.
+    /// For each kernel that allocates, the body of the function that estimates how much.
     #[serde(default)]
     estimates: BTreeMap<String, Vec<String>>,
     /// The host functions that report the addresses of `declare target` variables.
@@ -67,11 +67,16 @@ impl Contents {
         }
     }
 
-    /// Notes that one kernel now stands for this one and its twin.
-    pub fn unpair(&mut self, kernel: &str) {
+    /// Notes that the user's kernel stands for this one and its twin. It takes no windows.
+    pub fn note_tuned(&mut self, kernel: &str) {
         self.paired.remove(kernel);
+        for (_, traits) in self.kernels.iter_mut().filter(|(name, _)| name == kernel) {
+            traits.retain(|name| name != WINDOWS);
+        }
     }
 }
+
+const WINDOWS: &str = "REX_WINDOWS";
 
 fn traits(kernel: &Kernel) -> Vec<String> {
     let geometry = &kernel.geometry;
@@ -82,6 +87,9 @@ fn traits(kernel: &Kernel) -> Vec<String> {
         (geometry.iteration_per_team, "REX_ITERATION_PER_TEAM"),
         (kernel.allocates, "REX_ALLOCATES"),
         (geometry.covers, "REX_COVERS"),
+        (geometry.covers, WINDOWS),
+        (geometry.spread == Some(Spread::Teams), "REX_THREADS_ARE_TEAMS"),
+        (geometry.spread == Some(Spread::Threads), "REX_GRID_IS_TEAM"),
     ];
     traits.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name.to_owned()).collect()
 }
@@ -154,8 +162,9 @@ impl Printer<'_> {
     fn kernel(&mut self, file: &Contents, name: &str, traits: &[String]) -> Vec<String> {
         self.lines.push(String::new());
         let estimate = file.estimates.get(name).map(|body| {
-            let function = format!("private_bytes_{name}");
-            self.lines.push(format!("static double {function}(const void *launch) {{"));
+            let function = format!("estimate_{name}");
+            let parameters = "const void *launch, struct rex_demand *demand";
+            self.lines.push(format!("static void {function}({parameters}) {{"));
             self.lines.extend(body.iter().cloned().chain(["}".to_owned()]));
             function
         });
@@ -180,17 +189,12 @@ impl Printer<'_> {
         estimate: Option<&str>,
     ) -> String {
         let object = format!("kernel_{name}");
-        if general.is_none() && estimate.is_none() {
-            let traits = if traits.is_empty() { "0".to_owned() } else { traits.join(" | ") };
-            self.lines.push(format!("static struct rex_kernel {object} = {{{traits}, 0, 0}};"));
-            return object;
-        }
+        let traits = if traits.is_empty() { "0".to_owned() } else { traits.join(" | ") };
         let [general, estimate] =
             [general, estimate].map(|it| it.map_or("0".into(), |it| format!("&{it}")));
-        let traits: String = traits.iter().map(|it| format!(" | {it}")).collect();
-        self.lines.push(format!("static struct rex_extended_kernel {object} = {{"));
-        self.lines.push(format!("  {{REX_EXTENDED{traits}, 0, 0}}, 0, {general}, {estimate}}};"));
-        format!("{object}.kernel")
+        self.lines.push(format!("static struct rex_kernel {object} = {{"));
+        self.lines.push(format!("  {traits}, {{0}}, {general}, {estimate}}};"));
+        object
     }
 
     /// Defines an array, and gives its address and length.

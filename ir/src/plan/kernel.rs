@@ -19,9 +19,20 @@ pub struct Kernel {
     pub geometry: Geometry,
     /// It may take memory from the device heap.
     pub allocates: bool,
-    /// An estimate of the [`Parameter::Room`] that it needs, if it has one.
-    pub private_bytes: Option<Size>,
+    /// Set if it [`Self::allocates`].
+    pub private_bytes: Option<Demand>,
     pub body: Vec<Stmt>,
+}
+
+/// Estimates of the most bytes that a launch has in use at once, beside its frames.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Demand {
+    /// For one thread's [`Parameter::Room`].
+    pub room: Size,
+    /// For that, and whatever else the thread allocates.
+    pub thread: Size,
+    /// For one team, beside its threads.
+    pub team: Size,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -58,6 +69,12 @@ pub const GENERAL_SUFFIX: &str = "_general";
 impl Kernel {
     pub fn is_paired(&self) -> bool {
         self.captures.iter().any(|capture| capture.compact)
+    }
+
+    /// The axes that it covers. After its parameters, the runtime tells it which of their iterations
+    /// each launch has, as the number of teams may be limited.
+    pub fn windows(&self) -> std::ops::Range<usize> {
+        0..if self.geometry.covers { self.geometry.axes.len() } else { 0 }
     }
 }
 

@@ -12,6 +12,8 @@ pub enum Size {
         offset: u64,
         bytes: u8,
     },
+    /// The bytes of this item of the kernel's [`super::Parameter::Scratch`].
+    Partial(usize),
     Sum(Vec<Size>),
     Product(Vec<Size>),
     /// The divisor is positive.
@@ -39,7 +41,7 @@ impl Size {
 
     pub fn operands(&self) -> &[Size] {
         match self {
-            Self::Constant(_) | Self::Integer { .. } => &[],
+            Self::Constant(_) | Self::Integer { .. } | Self::Partial(_) => &[],
             Self::Quotient(dividend, _) => std::slice::from_ref(dividend),
             Self::Sum(all) | Self::Product(all) | Self::Max(all) | Self::Min(all) => all,
         }

@@ -51,7 +51,7 @@ pub enum StepKind {
     },
     /// Gives every thread of the current team the values that its first thread has.
     Broadcast(Vec<SymbolId>),
-    /// Declares a variable of the block, for the rest of the enclosing block of statements.
+    /// Declares a variable in a [`Place`], for the rest of the enclosing block of statements.
     TeamVariable {
         symbol: SymbolId,
         place: Place,
@@ -114,6 +114,9 @@ pub struct PrivateCopy {
 pub enum Place {
     /// One for each thread.
     Thread,
+    /// The same for a variable of constant size that is too large for its function's frame. It is
+    /// kept as if its size were known only at run time.
+    Room,
     /// One for the block, in shared memory.
     Shared,
     /// One for the block, on the device heap.

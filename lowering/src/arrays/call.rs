@@ -30,6 +30,7 @@ pub fn evaluated_bounds(ty: &mut Type) -> Vec<&mut Expr> {
 impl Scalarizer<'_> {
     /// Lowers a call of a subroutine, or of a function whose result is not used.
     pub(super) fn evaluate(&mut self, mut call: Expr) -> Lowered {
+        self.spare_copies(&mut call);
         let elemental = match &call.kind {
             ExprKind::Call { procedure, .. } => self.unit[*procedure].elemental,
             ExprKind::Intrinsic { intrinsic, .. } => *intrinsic == Intrinsic::Mvbits,
@@ -57,6 +58,29 @@ impl Scalarizer<'_> {
         self.emit(StmtKind::Evaluate(call));
         self.out.extend(after);
         Ok(())
+    }
+
+    /// Passes a variable in parentheses as it is, where the call cannot change it.
+    fn spare_copies(&self, call: &mut Expr) {
+        let ExprKind::Call { procedure, arguments } = &mut call.kind else { return };
+        let dummies = &self.unit[*procedure].arguments;
+        let only_read = |at: usize| {
+            let storage = dummies.get(at).map(|dummy| &self.unit[*dummy].storage);
+            matches!(storage, Some(Storage::Argument(Intent::In | Intent::Value)))
+        };
+        for at in (0..arguments.len()).filter(|at| only_read(*at)) {
+            let Some(actual @ Expr { kind: ExprKind::Parentheses(inner), .. }) = &arguments[at]
+            else {
+                continue;
+            };
+            let mut changed = arguments.iter().enumerate().filter(|(at, _)| !only_read(*at));
+            let is_changed = changed.any(|(_, it)| it.iter().any(|it| self.may_alias(it, inner)));
+            // One that a procedure reaches by itself is copied only if the device can copy it.
+            let is_in_reach = self.is_in_reach(inner) && self.check_copyable(&actual.ty).is_ok();
+            if is_designator(inner) && !is_changed && !is_in_reach {
+                arguments[at] = Some((**inner).clone());
+            }
+        }
     }
 
     fn evaluate_each(&mut self, mut call: Expr) -> Lowered {

@@ -207,9 +207,14 @@ impl Scalarizer<'_> {
 
     /// Whether a procedure that `expr` calls could read `target` without being given it.
     pub(super) fn callee_may_read(&self, target: &Expr, expr: &Expr) -> bool {
-        let is_global = |id: SymbolId| matches!(self.unit[id].storage, Storage::Global(_));
-        self.owner(target).is_some_and(|(owner, shared)| shared || is_global(owner))
+        self.is_in_reach(target)
             && any_part(expr, |part| matches!(part.kind, ExprKind::Call { .. }))
+    }
+
+    /// Whether a procedure could reach a variable without being given it.
+    pub(super) fn is_in_reach(&self, variable: &Expr) -> bool {
+        let is_global = |id: SymbolId| matches!(self.unit[id].storage, Storage::Global(_));
+        self.owner(variable).is_some_and(|(owner, shared)| shared || is_global(owner))
     }
 
     /// The parts of two designators, if comparing them tells whether they overlap.

@@ -234,18 +234,6 @@ impl Scalarizer<'_> {
         Ok(())
     }
 
-    /// Gives a large array a size that is evaluated at run time, which puts it on the heap.
-    pub(super) fn keep_off_stack(&self, ty: &mut Type) {
-        // CUDA reserves a kernel's stack for each thread that the device can hold, some 270,000.
-        const STACK_BYTES: u64 = 32 * 1024;
-        let is_large = ty.size(&self.unit.records).is_some_and(|size| size > STACK_BYTES);
-        let Type::Array(array) = ty else { return };
-        if let Some(last) = array.dimensions.last_mut().filter(|_| is_large) {
-            let upper = Linear::from(i128::from(last.upper.constant().unwrap_or(0)));
-            last.upper = Bound::OnEntry(Box::new(upper.to_expr()));
-        }
-    }
-
     /// Declares an array whose lower bounds are 1.
     pub(super) fn temporary_array(
         &mut self,
@@ -256,8 +244,7 @@ impl Scalarizer<'_> {
         self.check_copyable(element)?;
         let dimension =
             |axis: &Axis| Dimension { lower: Bound::Constant(1), upper: axis.extent.to_bound() };
-        let mut ty = array_type(element, shape.iter().map(dimension).collect());
-        self.keep_off_stack(&mut ty);
+        let ty = array_type(element, shape.iter().map(dimension).collect());
         self.check_type(&ty, self.span)?;
         Ok(self.temporary(name, ty, None))
     }

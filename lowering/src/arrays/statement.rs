@@ -1,7 +1,6 @@
 //! Walks the statements, and places what their expressions need before them.
 
 use rex_ir::omp::{Association, Role};
-use rex_ir::visit::any_stmt;
 use rex_ir::{Construct, Expr, ExprKind, Stmt, StmtKind, SymbolId, Type, UnaryOp};
 
 use super::build::{is_designator, unary};
@@ -14,7 +13,6 @@ fn declares(stmt: &Stmt) -> bool {
 
 impl Scalarizer<'_> {
     pub(super) fn block(&mut self, body: &mut Vec<Stmt>) {
-        self.place_locals(body);
         for stmt in std::mem::take(body) {
             let (span, stays_in_scope) = (stmt.span, declares(&stmt));
             match self.collect(|this| this.statement(stmt)) {
@@ -54,8 +52,10 @@ impl Scalarizer<'_> {
             StmtKind::While { condition, body, .. } => {
                 return self.while_loop(condition.take(), std::mem::take(body), stmt);
             }
-            StmtKind::Print(items) => {
-                items.iter_mut().try_for_each(|item| self.print_item(item))?
+            StmtKind::Print(output) => {
+                // The format is read while the items are evaluated.
+                output.format.iter_mut().try_for_each(|format| self.invariant(format))?;
+                output.items.iter_mut().try_for_each(|item| self.print_item(item))?
             }
             StmtKind::Construct(construct) => {
                 self.construct_header(construct)?;
@@ -84,25 +84,6 @@ impl Scalarizer<'_> {
             self.out.append(&mut assignment);
         }
         Ok(())
-    }
-
-    /// Moves the large arrays of one thread to the heap. Those of a team have their own places.
-    fn place_locals(&mut self, body: &[Stmt]) {
-        let declared = body.iter().filter_map(|stmt| match stmt.kind {
-            StmtKind::Declare { symbol, constant: false, .. } => Some(symbol),
-            _ => None,
-        });
-        let declared: Vec<_> = declared.collect();
-        if declared.is_empty()
-            || any_stmt(body, &|stmt| matches!(stmt.kind, StmtKind::Construct(_)))
-        {
-            return;
-        }
-        for symbol in declared {
-            let mut ty = self.unit[symbol].ty.clone();
-            self.keep_off_stack(&mut ty);
-            self.unit.symbols[symbol.index()].ty = ty;
-        }
     }
 
     fn associate(&mut self, symbol: SymbolId, target: &mut Expr) -> Lowered {
@@ -151,9 +132,7 @@ impl Scalarizer<'_> {
             Type::Record(_) | Type::Pointer(_) => {
                 refuse(item.span, "printing a value of this type")
             }
-            // These are evaluated more than once.
             _ if item.ty.rank() > 0 => self.prepare(item).and_then(|()| self.view(item)),
-            Type::Complex { .. } => self.invariant(item),
             _ => self.scalar(item),
         }
     }

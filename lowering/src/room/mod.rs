@@ -1,36 +1,31 @@
-//! How much of each thread's stack a launch sets aside for private arrays of run-time size.
+//! Where a thread's arrays go that are too large for a frame, or whose size is known only at run
+//! time, and how much of the stack and the heap a launch needs for them.
 //!
-//! The amount is an estimate, from the host's values. An array that does not fit goes on the heap,
-//! so an error here costs time and never a result.
+//! The amounts are estimates, from the host's values. An array that does not fit the stack goes on
+//! the heap, and a kernel that exhausts the heap stops. So an error here never costs a result.
 
+pub mod frame;
 mod range;
 mod scope;
+mod storage;
+mod walk;
 
 use std::collections::BTreeSet;
 
-use rex_ir::plan::{Kernel, Parameter, Place, Size, StepKind};
-use rex_ir::{
-    Bound, Expr, ExprKind, Indirection, Linkage, LoopControl, ProcedureId, Stmt, StmtKind,
-    SymbolId, Type, Unit, visit,
-};
+use rex_ir::plan::{Demand, Kernel, Parameter, Size};
+use rex_ir::{Bound, Linkage, ProcedureId, Stmt, Unit, visit};
 
 use crate::usage::Analysis;
-use scope::{Axis, Scope};
+use walk::Account;
 
-/// For an array whose size the host cannot tell.
-const UNKNOWN_BYTES: i64 = 2048;
-/// For a call that is not followed, and the most for code that one thread of each team runs.
-const LUMP_BYTES: i64 = 8192;
-/// `rex::StackBuffer` rounds each array up to a multiple of this.
-const ALIGNMENT: i64 = 16;
-/// The paths through a program's calls can be too many to follow.
-const MOST_CALLS: usize = 1000;
-
-/// Which procedures are handed their caller's room, given their lowered bodies.
+/// What procedures need, given their lowered bodies.
 pub struct Rooms<'a> {
     unit: &'a Unit,
     bodies: &'a [Vec<Stmt>],
+    /// Those that are handed their caller's room.
     pub takers: BTreeSet<ProcedureId>,
+    /// Those that take any storage outside their frames.
+    allocators: BTreeSet<ProcedureId>,
 }
 
 impl<'a> Rooms<'a> {
@@ -44,25 +39,42 @@ impl<'a> Rooms<'a> {
         };
         let has_arrays = |id: &ProcedureId| {
             visit::any_stmt(&bodies[id.index()], &|stmt| {
-                let declares = arrays(stmt, unit).iter().any(|id| unit[*id].ty.rank() > 0);
-                declares || calls(stmt).into_iter().any(|call| packed(call, unit).next().is_some())
+                let packs = |call| storage::packed(call, unit).next().is_some();
+                !storage::variables(stmt, unit).is_empty()
+                    || storage::calls(stmt).into_iter().any(packs)
             })
         };
-        let candidates = (0..unit.procedures.len() as u32).map(ProcedureId).filter(can_take);
-        let direct = BTreeSet::from_iter(candidates.clone().filter(has_arrays));
-        let leads_to_one = |id: &ProcedureId| {
-            direct.contains(id) || !analysis.procedure(*id).calls.is_disjoint(&direct)
+        let allocates = |id: &ProcedureId| {
+            has_arrays(id)
+                || visit::any_stmt(&bodies[id.index()], &storage::allocates)
+                || unit[*id].result.is_some_and(|result| unit[result].ty.rank() > 0)
         };
-        Self { unit, bodies, takers: candidates.filter(leads_to_one).collect() }
+        let all = (0..unit.procedures.len() as u32).map(ProcedureId);
+        let with_callers = |direct: BTreeSet<ProcedureId>| {
+            all.clone().filter(move |id| {
+                direct.contains(id) || !analysis.procedure(*id).calls.is_disjoint(&direct)
+            })
+        };
+        let takers = with_callers(all.clone().filter(can_take).filter(has_arrays).collect());
+        let takers = takers.filter(can_take).collect();
+        let allocators = with_callers(all.clone().filter(allocates).collect()).collect();
+        Self { unit, bodies, takers, allocators }
     }
 
-    /// Gives the kernel a room, if it has any use for one.
+    /// Gives the kernel a room, if it has any use for one, and the estimates for its launches.
     pub fn furnish(&self, kernel: &mut Kernel) {
-        let mut walk = Walk { rooms: self, active: Vec::new(), calls: 0 };
-        let bytes = walk.block(&kernel.body, &mut Scope::of_kernel(kernel, self.unit));
-        if bytes.is_some() {
+        frame::relieve(&mut kernel.body, frame::Budget::USUAL, self.unit);
+        let room = walk::estimate(self, kernel, Account::Room);
+        if room.is_some() {
             kernel.parameters.push(Parameter::Room);
-            (kernel.private_bytes, kernel.allocates) = (bytes, true);
+            kernel.allocates = true;
+        }
+        if kernel.allocates {
+            let [thread, team] =
+                [Account::Thread, Account::Team].map(|it| walk::estimate(self, kernel, it));
+            let [room, thread, team] =
+                [room, thread, team].map(|it| it.unwrap_or(Size::Constant(0)));
+            kernel.private_bytes = Some(Demand { room, thread, team });
         }
     }
 }
@@ -82,160 +94,4 @@ fn called_elsewhere(analysis: &Analysis) -> BTreeSet<ProcedureId> {
         .flat_map(|body| analysis.body(body).calls)
         .chain(analysis.exprs(values).calls)
         .collect()
-}
-
-/// The arrays of run-time size that a statement gives its thread.
-fn arrays(stmt: &Stmt, unit: &Unit) -> Vec<SymbolId> {
-    let is_sized_late = |id: &SymbolId| {
-        let symbol = &unit[*id];
-        matches!(symbol.ty, Type::Array(_) | Type::Vector { .. })
-            && symbol.indirection != Indirection::Pointer
-            && (symbol.attributes.optional || symbol.ty.size(&unit.records).is_none())
-    };
-    let own =
-        |id: &SymbolId| unit[*id].ty.rank() > 0 && unit[*id].indirection == Indirection::Direct;
-    let declared = match &stmt.kind {
-        StmtKind::Declare { symbol, initializer: None, .. } if own(symbol) => vec![*symbol],
-        StmtKind::Step(step) => match &step.kind {
-            StepKind::TeamVariable { symbol, place: Place::Thread, .. } if own(symbol) => {
-                vec![*symbol]
-            }
-            StepKind::Copies(copies) => (copies.copies.iter())
-                .filter(|copy| copy.place == Place::Thread)
-                .filter(|copy| copy.reduction.as_ref().is_none_or(|it| it.stretch.is_none()))
-                .map(|copy| copy.symbol)
-                .collect(),
-            _ => Vec::new(),
-        },
-        _ => Vec::new(),
-    };
-    declared.into_iter().filter(is_sized_late).collect()
-}
-
-type Call<'e> = (ProcedureId, &'e [Option<Expr>]);
-
-fn calls(stmt: &Stmt) -> Vec<Call<'_>> {
-    let mut found = Vec::new();
-    for expr in stmt.exprs() {
-        visit::each_expr(expr, &mut |expr| {
-            if let ExprKind::Call { procedure, arguments } = &expr.kind {
-                found.push((*procedure, &arguments[..]));
-            }
-        });
-    }
-    found
-}
-
-/// The actual arguments that are sure to need a contiguous copy.
-fn packed<'e>((callee, arguments): Call<'e>, unit: &'e Unit) -> impl Iterator<Item = &'e Expr> {
-    let passed = unit[callee].arguments.iter().zip(arguments);
-    let contiguous =
-        passed.filter(|(dummy, _)| unit[**dummy].ty.as_array().is_some_and(|it| it.contiguous));
-    contiguous.filter_map(|(_, actual)| actual.as_ref().filter(|it| it.is_strided_section()))
-}
-
-/// Each method gives the most bytes that are in use at once, or `None` if the room is not used.
-struct Walk<'a> {
-    rooms: &'a Rooms<'a>,
-    /// The procedures that are being followed.
-    active: Vec<ProcedureId>,
-    calls: usize,
-}
-
-impl Walk<'_> {
-    fn block(&mut self, body: &[Stmt], scope: &mut Scope) -> Option<Size> {
-        let (mut declared, mut passing) = (Vec::new(), Vec::new());
-        for stmt in body {
-            passing.extend(self.calls(stmt, scope));
-            note_values(stmt, scope);
-            let unit = self.rooms.unit;
-            let own =
-                arrays(stmt, unit).into_iter().map(|id| self.bytes(&unit[id].ty, scope.axes(id)));
-            let own = Vec::from_iter(own);
-            let blocks = stmt.blocks().into_iter();
-            let inner = blocks.filter_map(|block| self.block(block, scope)).reduce(Size::max);
-            match &stmt.kind {
-                StmtKind::Step(step)
-                    if matches!(step.kind, StepKind::Main | StepKind::Masked(_)) =>
-                {
-                    passing.extend(inner.map(|bytes| bytes.min(Size::Constant(LUMP_BYTES))));
-                }
-                StmtKind::Step(step) if matches!(step.kind, StepKind::Copies(_)) => {
-                    passing.extend(sum(own.into_iter().chain(inner)));
-                }
-                _ => {
-                    declared.extend(own);
-                    passing.extend(inner);
-                }
-            }
-        }
-        sum(declared.into_iter().chain(passing.into_iter().reduce(Size::max)))
-    }
-
-    /// Copies of arguments last until the end of their statement.
-    fn calls(&mut self, stmt: &Stmt, scope: &Scope) -> Option<Size> {
-        let calls = calls(stmt);
-        let deepest = calls.iter().filter_map(|call| self.call(*call, scope)).reduce(Size::max);
-        let copies = calls.iter().flat_map(|call| packed(*call, self.rooms.unit));
-        sum(copies.map(|actual| self.bytes(&actual.ty, scope.shape(actual))).chain(deepest))
-    }
-
-    fn call(&mut self, (callee, arguments): Call, scope: &Scope) -> Option<Size> {
-        let Rooms { unit, bodies, takers } = self.rooms;
-        takers.get(&callee)?;
-        self.calls += 1;
-        if self.calls > MOST_CALLS || self.active.contains(&callee) {
-            return Some(Size::Constant(LUMP_BYTES));
-        }
-        self.active.push(callee);
-        let bytes =
-            self.block(&bodies[callee.index()], &mut scope.of_call(&unit[callee], arguments));
-        self.active.pop();
-        bytes
-    }
-
-    fn bytes(&self, ty: &Type, axes: Vec<Axis>) -> Size {
-        let element = ty.element().size(&self.rooms.unit.records).and_then(|it| it.try_into().ok());
-        match (scope::count(axes).high, element) {
-            (Some(count), Some(element)) => {
-                count * Size::Constant(element) + Size::Constant(ALIGNMENT)
-            }
-            _ => Size::Constant(UNKNOWN_BYTES),
-        }
-    }
-}
-
-fn sum(sizes: impl Iterator<Item = Size>) -> Option<Size> {
-    sizes.reduce(|sum, size| sum + size)
-}
-
-/// Notes the values and bounds that a statement gives to variables.
-fn note_values(stmt: &Stmt, scope: &mut Scope) {
-    let run = |control: &LoopControl, scope: &mut Scope| {
-        let values = scope.integer(&control.first).union(scope.integer(&control.limit));
-        scope.bind(control.variable, None);
-        scope.assign(control.variable, values);
-    };
-    match &stmt.kind {
-        StmtKind::Declare { symbol, initializer, .. } => {
-            scope.bind(*symbol, initializer.as_ref());
-            scope.give_bounds(*symbol);
-        }
-        StmtKind::Associate { symbol, target } => scope.bind(*symbol, Some(target)),
-        StmtKind::PointTo { pointer, bounds, target } => {
-            let target = target.as_ref().filter(|_| bounds.is_empty());
-            pointer.as_variable().into_iter().for_each(|id| scope.bind(id, target));
-        }
-        StmtKind::Assign { target, value } => {
-            target.as_variable().into_iter().for_each(|id| scope.assign(id, scope.integer(value)));
-        }
-        StmtKind::Loop(nest) => run(&nest.control, scope),
-        StmtKind::Step(step) => match &step.kind {
-            StepKind::Loops(loops) => loops.nest.iter().for_each(|control| run(control, scope)),
-            StepKind::TeamVariable { symbol, .. } => scope.give_bounds(*symbol),
-            StepKind::Initialize { symbol, value } => scope.assign(*symbol, scope.integer(value)),
-            _ => {}
-        },
-        _ => {}
-    }
 }

@@ -1,13 +1,10 @@
 //! What each kernel of a program costs in machine code, whichever compiler made it.
 
-use std::collections::BTreeSet;
-
 use object::{Object, ObjectSection, ObjectSymbol, SymbolIndex};
 
-use crate::{Cubin, Elf, Error, Kernel, info};
+use crate::calls::Calls;
+use crate::{Cubin, Elf, Error, INSTRUCTION_BYTES, Kernel, info};
 
-/// The size of an instruction from sm_70 on.
-const INSTRUCTION_BYTES: usize = 16;
 /// How an unconditional `NOP` starts. These fill a function up to its alignment.
 const NOP: [u8; 2] = 0x7918_u16.to_le_bytes();
 
@@ -32,14 +29,13 @@ pub fn embedded(program: &[u8], architecture: u32) -> Vec<Cost> {
 fn costs(bytes: &[u8], architecture: u32) -> Result<Vec<Cost>, Error> {
     let (cubin, file) = (Cubin::parse(bytes)?, Elf::parse(bytes)?);
     let data = |name: &str| file.section_by_name(name).map_or(Ok(&[][..]), |it| it.data());
-    let calls = data(".nv.callgraph")?.as_chunks::<4>().0;
-    let calls = Vec::from_iter(calls.iter().map(|word| u32::from_le_bytes(*word) as usize));
+    let calls = Calls::read(&file, architecture)?;
     let mut costs = Vec::new();
     for kernel in cubin.kernels.into_iter().filter(|_| cubin.architecture == architecture) {
         let root = file.symbol_by_name(&kernel.name).ok_or(Error::NotCubin)?.index().0;
         let mut cost = Cost { kernel, instructions: 0, spills: 0 };
         // A function that was not compiled apart lies in its caller's section, and has none.
-        for symbol in reachable(root, calls.as_chunks().0) {
+        for symbol in calls.callees(root).into_iter().chain([root]) {
             let Ok(symbol) = file.symbol_by_index(SymbolIndex(symbol)) else { continue };
             cost.instructions += instructions(data(&format!(".text.{}", symbol.name()?))?);
             cost.spills += info::count_spills(data(&format!(".nv.info.{}", symbol.name()?))?)?;
@@ -47,16 +43,6 @@ fn costs(bytes: &[u8], architecture: u32) -> Result<Vec<Cost>, Error> {
         costs.push(cost);
     }
     Ok(costs)
-}
-
-/// Each call is a pair of symbols, the caller first.
-fn reachable(root: usize, calls: &[[usize; 2]]) -> BTreeSet<usize> {
-    let (mut seen, mut waiting) = (BTreeSet::from([root]), vec![root]);
-    while let Some(next) = waiting.pop() {
-        let callees = calls.iter().filter(|[caller, _]| *caller == next).map(|[_, callee]| *callee);
-        waiting.extend(callees.filter(|callee| seen.insert(*callee)));
-    }
-    seen
 }
 
 fn instructions(code: &[u8]) -> usize {
@@ -73,12 +59,6 @@ mod tests {
         let instruction = |start: [u8; 2]| [&start[..], &[0; 14]].concat();
         let code = [[1, 2], NOP, [3, 4], NOP, NOP].map(instruction).concat();
         assert_eq!(instructions(&code), 3);
-    }
-
-    #[test]
-    fn calls_are_followed_through_cycles() {
-        let calls = [[1, 2], [2, 3], [3, 2], [4, 5]];
-        assert_eq!(reachable(1, &calls), BTreeSet::from([1, 2, 3]));
     }
 
     #[test]

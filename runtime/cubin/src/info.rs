@@ -6,6 +6,7 @@ use crate::{Error, Kernel, Parameter};
 const EIFMT_SVAL: u8 = 4;
 
 const EIATTR_MAX_THREADS: u8 = 0x05;
+const EIATTR_FRAME_SIZE: u8 = 0x11;
 const EIATTR_MIN_STACK_SIZE: u8 = 0x12;
 const EIATTR_KPARAM_INFO: u8 = 0x17;
 const EIATTR_REGCOUNT: u8 = 0x2f;
@@ -37,12 +38,14 @@ pub fn read_resources(data: &[u8], symbol: usize, kernel: &mut Kernel) -> Result
         match (attribute, &words[..]) {
             (_, &[owner, ..]) if owner as usize != symbol => {}
             (EIATTR_REGCOUNT, &[_, count]) => kernel.registers = count,
+            (EIATTR_FRAME_SIZE, &[_, bytes]) => kernel.frame_bytes = bytes,
             (EIATTR_MIN_STACK_SIZE, &[_, bytes]) => {
                 kernel.stack_bytes = (bytes != u32::MAX).then_some(bytes);
             }
             _ => {}
         }
     }
+    kernel.frame_bytes = kernel.stack_bytes.unwrap_or(0).max(kernel.frame_bytes);
     Ok(())
 }
 

@@ -3,19 +3,24 @@
 //! A CUBIN is an ELF file. Kernels and variables are in its symbol table, and the kernels'
 //! parameters and resources are in its `.nv.info` sections.
 
+mod calls;
 pub mod cost;
 mod info;
 pub mod simulation;
 
 use object::elf::FileHeader64;
 use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader};
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolIndex, SymbolKind};
+
+use calls::Calls;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 const EM_CUDA: u16 = 190;
 /// The bit of `st_other` that marks a `__global__` function.
 const STO_CUDA_ENTRY: u8 = 0x10;
+/// The size of an instruction from sm_70 on.
+const INSTRUCTION_BYTES: usize = 16;
 
 /// The most threads that a block can have on any architecture.
 pub const MAX_BLOCK_THREADS: u32 = 1024;
@@ -38,7 +43,7 @@ pub struct Cubin {
     pub globals: Vec<Global>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Kernel {
     pub name: String,
     pub parameters: Vec<Parameter>,
@@ -48,10 +53,22 @@ pub struct Kernel {
     pub shared_bytes: u32,
     /// Bytes of stack per thread, for private arrays and spills; `None` if recursion hides it.
     pub stack_bytes: Option<u32>,
+    /// The part of its stack that is known in any case: without recursive calls or `alloca`.
+    pub frame_bytes: u32,
+    pub recursion: Option<Recursion>,
+    /// It may call `malloc`.
+    pub allocates: bool,
     /// The first argument of `__launch_bounds__`.
     pub launch_bound: Option<u32>,
     /// Bytes of machine code, with padding.
     pub code_bytes: u64,
+}
+
+/// The stack that one more level of a kernel's recursions takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Recursion {
+    pub least_bytes: u32,
+    pub most_bytes: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,6 +88,7 @@ impl Cubin {
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let architecture = architecture(bytes)?;
         let file = Elf::parse(bytes)?;
+        let calls = Calls::read(&file, architecture)?;
         let (mut kernels, mut globals) = (Vec::new(), Vec::new());
         for symbol in file.symbols() {
             let Some(section) = symbol.section_index() else { continue };
@@ -78,7 +96,7 @@ impl Cubin {
             let name = symbol.name()?;
             if symbol.kind() == SymbolKind::Text {
                 if symbol.elf_symbol().st_other & STO_CUDA_ENTRY != 0 {
-                    kernels.push(Kernel::read(&file, &symbol, architecture)?);
+                    kernels.push(Kernel::read(&file, &symbol, &calls, architecture)?);
                 }
             } else if (section.starts_with(".nv.global") || section == ".nv.constant3")
                 && symbol.size() > 0
@@ -109,6 +127,7 @@ impl Kernel {
     fn read(
         file: &Elf,
         symbol: &ElfSymbol64<LittleEndian>,
+        calls: &Calls,
         architecture: u32,
     ) -> Result<Self, Error> {
         let name = symbol.name()?;
@@ -116,17 +135,22 @@ impl Kernel {
         let shared = file.section_by_name(&format!(".nv.shared.{name}")).map_or(0, |s| s.size());
         // From sm_90 on, the section also counts the kilobyte that the system reserves.
         let reserved = if architecture >= 90 { 1024 } else { 0 };
+        let index = symbol.index().0;
+        let is_malloc = |callee: &usize| {
+            file.symbol_by_index(SymbolIndex(*callee)).and_then(|it| it.name()) == Ok("malloc")
+        };
         let mut kernel = Self {
             name: name.to_owned(),
-            parameters: Vec::new(),
-            registers: 0,
             shared_bytes: shared.checked_sub(reserved).unwrap_or(shared) as u32,
             stack_bytes: Some(0),
-            launch_bound: None,
+            recursion: calls.recursion(index),
+            allocates: calls.callees(index).iter().any(is_malloc),
             code_bytes: symbol.size(),
+            ..Self::default()
         };
-        info::read_resources(data(".nv.info")?, symbol.index().0, &mut kernel)?;
+        info::read_resources(data(".nv.info")?, index, &mut kernel)?;
         info::read_signature(data(&format!(".nv.info.{name}"))?, &mut kernel)?;
+        kernel.stack_bytes.take_if(|_| kernel.recursion.is_some());
         Ok(kernel)
     }
 

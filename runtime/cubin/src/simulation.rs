@@ -60,13 +60,14 @@ const COMPILE_FLAGS: &[&str] = &[
     "-fno-ipa-reference-addressable",
     // An access that is moved out of its loop would be reported at the wrong line.
     "-fno-tree-loop-im",
+    // Each level of a recursion is charged to the stack.
+    "--param=max-inline-recursive-depth=0",
     // Faults are traced through frame pointers, and a large frame must not skip the guard page.
     "-fno-omit-frame-pointer",
     "-fstack-clash-protection",
-    // A call to the simulator before each access. These functions must stay calls too.
+    // A call to the simulator before each access, and around each function. These functions must stay calls too.
     "-fsanitize=thread",
     "--param=tsan-distinguish-volatile=1",
-    "--param=tsan-instrument-func-entry-exit=0",
     "-U_FORTIFY_SOURCE",
     "-fno-builtin-memcpy",
     "-fno-builtin-memmove",

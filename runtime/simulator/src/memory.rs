@@ -1,18 +1,22 @@
 //! The regions of memory that kernels may touch, and the arena that allocations come from.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 
+use crate::settings::MAX_DEVICES;
 use crate::{fault, garbage};
 
 pub const DEVICE_BYTES: usize = 80 << 30;
 const ARENA_BYTES: usize = 256 << 30;
 const PAGE: usize = 4096;
 const LARGEST_GAP: usize = 1 << 20;
+/// A kernel has the arena open in pieces of this size, only those that are in use: `ulimit -d`
+/// counts whatever can be written.
+const PIECE: usize = 1 << 20;
 const REMEMBERED_FREES: usize = 4096;
 
 /// Address space for allocations. It is inaccessible except while a kernel or a copy runs, so
@@ -36,27 +40,34 @@ pub struct Window(Range<usize>);
 
 impl Window {
     pub fn open(range: Range<usize>) -> Self {
-        let start = range.start.max(ARENA.start) / PAGE * PAGE;
-        let window = Self(start..range.end.min(ARENA.end).next_multiple_of(PAGE));
-        window.protect(libc::PROT_READ | libc::PROT_WRITE);
-        window
-    }
-
-    fn protect(&self, protection: i32) {
-        // SAFETY: the pages belong to the arena, which holds no Rust values.
-        if !self.0.is_empty()
-            && unsafe { libc::mprotect(self.0.start as *mut _, self.0.len(), protection) } != 0
-        {
-            let error = std::io::Error::last_os_error();
-            fault::stop(format_args!("cannot map device memory: {error}"));
-        }
+        protect(&range, true);
+        Self(range)
     }
 }
 
 impl Drop for Window {
     fn drop(&mut self) {
-        self.protect(libc::PROT_NONE);
+        protect(&self.0, false);
     }
+}
+
+/// Opens or closes the part of a range that lies in the arena.
+fn protect(range: &Range<usize>, is_open: bool) {
+    let pages =
+        range.start.max(ARENA.start) / PAGE * PAGE..range.end.min(ARENA.end).next_multiple_of(PAGE);
+    let protection = if is_open { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE };
+    // SAFETY: the pages belong to the arena, which holds no Rust values.
+    if !pages.is_empty()
+        && unsafe { libc::mprotect(pages.start as *mut _, pages.len(), protection) } != 0
+    {
+        let error = std::io::Error::last_os_error();
+        fault::stop(format_args!("cannot map device memory: {error}"));
+    }
+}
+
+/// The whole pieces that hold a range.
+fn pieces(range: Range<usize>) -> Range<usize> {
+    range.start / PIECE * PIECE..range.end.next_multiple_of(PIECE)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -115,6 +126,10 @@ pub struct Memory {
     /// Allocation goes round the arena, so that a freed address stays invalid for long.
     cursor: usize,
     freed: VecDeque<Region>,
+    /// The bytes of each device's [`Kind::Allocation`]s.
+    allocated: [usize; MAX_DEVICES],
+    /// The starts of the pieces that the running kernel has opened with `malloc`.
+    heap_pieces: BTreeSet<usize>,
 }
 
 impl Memory {
@@ -135,8 +150,42 @@ impl Memory {
     }
 
     pub fn allocated(&self, device: usize) -> usize {
-        let regions = self.regions.range(ARENA.clone()).map(|(_, region)| region);
-        regions.filter(|region| region.device == Some(device)).map(|region| region.length).sum()
+        self.allocated[device]
+    }
+
+    /// Opens every allocation, and those that a kernel then makes.
+    pub fn open_for_kernel(&mut self) -> Window {
+        self.heap_pieces.clear();
+        let mut open = ARENA.start..ARENA.start;
+        for (_, region) in self.regions.range(ARENA.clone()) {
+            let next = pieces(region.start..region.end());
+            if next.start > open.end {
+                protect(&open, true);
+                open.start = next.start;
+            }
+            open.end = next.end;
+        }
+        protect(&open, true);
+        Window(ARENA.clone())
+    }
+
+    /// Opens a new block of the heap, and closes the pieces that earlier ones have left empty.
+    fn open_on_heap(&mut self, block: Range<usize>) {
+        let wanted = pieces(block);
+        if wanted.clone().step_by(PIECE).all(|piece| self.heap_pieces.contains(&piece)) {
+            return;
+        }
+        let mut open = std::mem::take(&mut self.heap_pieces);
+        let is_empty = |piece: &usize| {
+            self.at_or_before(piece + PIECE - 1).is_none_or(|region| region.end() <= *piece)
+        };
+        for piece in Vec::from_iter(open.iter().copied().filter(is_empty)) {
+            protect(&(piece..piece + PIECE), false);
+            open.remove(&piece);
+        }
+        protect(&wanted, true);
+        open.extend(wanted.step_by(PIECE));
+        self.heap_pieces = open;
     }
 
     /// Returns a region full of garbage. `Kind::Heap` is for a running kernel only.
@@ -150,12 +199,18 @@ impl Memory {
         if length > DEVICE_BYTES {
             return None;
         }
-        let (start, device) = match kind {
-            Kind::HostVisible => (reserve(length, libc::PROT_READ | libc::PROT_WRITE)?, None),
-            _ => (self.place(length)?, Some(device)),
+        let start = match kind {
+            Kind::HostVisible => reserve(length, libc::PROT_READ | libc::PROT_WRITE)?,
+            _ => self.place(length)?,
         };
+        match kind {
+            Kind::Allocation => self.allocated[device] += length,
+            Kind::Heap => self.open_on_heap(start..start + length),
+            _ => {}
+        }
+        let device = (kind != Kind::HostVisible).then_some(device);
         let _window = (kind == Kind::Allocation).then(|| Window::open(start..start + length));
-        // SAFETY: the pages are unused and writable: a running kernel has the whole arena open.
+        // SAFETY: the pages are unused and writable.
         unsafe { garbage::fill(start, length, random) };
         self.insert(Region { start, length, kind, device, name: None });
         Some(start)
@@ -186,6 +241,9 @@ impl Memory {
         self.regions.get(&address).filter(|region| region.kind == kind)?;
         let region = self.regions.remove(&address)?;
         let length = region.length;
+        if let (Kind::Allocation, Some(device)) = (kind, region.device) {
+            self.allocated[device] -= length;
+        }
         // SAFETY: `allocate` gave the region pages of its own, and nothing refers to them now.
         unsafe {
             match kind {

@@ -1,10 +1,10 @@
 //! `print` and `write` to the terminal.
 
-use rex_ir::{Code, Diagnostic, Expr, ExprKind, Span, StmtKind};
+use rex_ir::{Expr, ExprKind, Output, Span, StmtKind, Type};
 
 use super::Resolver;
 use crate::ast::{self, ArgumentValue};
-use crate::error::{Result, unsupported};
+use crate::error::{Result, invalid, unsupported};
 use crate::typing::fold::{Value, fold};
 use crate::typing::types::{Category, character};
 
@@ -18,15 +18,16 @@ impl Resolver<'_> {
         items: &[ast::Expr],
         span: Span,
     ) -> Result<StmtKind> {
-        let (mut unit, mut format) = (None, None);
+        let (mut unit, mut format, mut advances) = (None, None, true);
         for (position, argument) in control.iter().enumerate() {
             match (argument.keyword.as_ref().map(|name| name.key.as_str()), position) {
                 (Some("unit"), _) | (None, 0) => unit = Some(argument),
                 (Some("fmt"), _) | (None, 1) => format = Some(argument),
+                (Some("advance"), _) => advances = self.advances(argument)?,
                 _ => {
                     return Err(unsupported(
                         argument.span,
-                        "in device code, `write` takes only a unit and a format",
+                        "in device code, `write` takes only a unit, a format and `advance`",
                     ));
                 }
             }
@@ -41,13 +42,17 @@ impl Resolver<'_> {
             return Err(unsupported(span, "file input and output cannot be used in device code")
                 .help("`print *` and `write(*, *)` can"));
         };
-        let values = items.iter().map(|item| self.output_item(item)).collect::<Result<_>>()?;
-        let Some(format) = format.as_expr() else { return Ok(StmtKind::Print(values)) };
-        let message = "device code prints the format's text and the values as a list, \
-             without its widths and digits";
-        self.report(Diagnostic::warning(Code::Unsupported, format.span, message));
-        let text = self.format_text(format).unwrap_or_default();
-        Ok(StmtKind::Print(interleave(&text, values, format.span)))
+        let format = format.as_expr().map(|format| self.format(format)).transpose()?;
+        let items = items.iter().map(|item| self.output_item(item)).collect::<Result<_>>()?;
+        Ok(StmtKind::Print(Box::new(Output { format, advances, items })))
+    }
+
+    fn advances(&mut self, argument: &ast::Argument) -> Result<bool> {
+        let value = argument.as_expr().map(|value| self.expr(value)).transpose()?;
+        match value.and_then(|value| fold(&value, &self.out.unit)) {
+            Some(Value::Character(word)) => Ok(!word.trim_ascii().eq_ignore_ascii_case(b"no")),
+            _ => Err(unsupported(argument.span, "in device code, `advance` must be a constant")),
+        }
     }
 
     fn output_item(&mut self, item: &ast::Expr) -> Result<Expr> {
@@ -66,60 +71,62 @@ impl Resolver<'_> {
         Ok(value)
     }
 
-    fn format_text(&mut self, format: &ast::Expr) -> Option<Vec<u8>> {
-        let typed = self.inquire(self.scope, |this| this.expr(format)).ok()?;
-        match fold(&typed, &self.out.unit)? {
-            Value::Character(text) => Some(text),
-            Value::Integer(wanted) => {
-                let formats = &self.tables[self.tables.enclosing_unit(self.scope)].unit?.formats;
-                formats
-                    .iter()
-                    .find(|(label, _)| i128::from(*label) == wanted)
-                    .map(|(_, text)| text.clone())
-            }
-            _ => None,
-        }
-    }
-}
-
-/// Puts the strings of a format among the values, each after as many as the format has consumed.
-fn interleave(format: &[u8], values: Vec<Expr>, span: Span) -> Vec<Expr> {
-    let (mut values, mut printed) = (values.into_iter(), Vec::new());
-    let mut rest = format;
-    while let Some((&first, tail)) = rest.split_first() {
-        let length = if matches!(first, b'\'' | b'"') {
-            let text = tail.split(|byte| *byte == first).next().unwrap_or_default();
-            printed.push(Expr::new(
-                ExprKind::Character(text.to_vec()),
-                character(Some(text.len() as i64)),
-                span,
-            ));
-            text.len() + 2
-        } else {
-            let descriptor =
-                rest.split(|byte| b"(),/:'\"".contains(byte)).next().unwrap_or_default();
-            printed.extend(values.by_ref().take(values_taken(descriptor)));
-            descriptor.len().max(1)
+    /// A format as a character scalar.
+    fn format(&mut self, format: &ast::Expr) -> Result<Expr> {
+        let (typed, span) = (self.expr(format)?, format.span);
+        let text = match (fold(&typed, &self.out.unit), &typed.ty) {
+            (None, Type::Character { .. }) => return Ok(typed),
+            (Some(Value::Integer(label)), _) => self
+                .labelled_format(label)
+                .ok_or_else(|| invalid(span, format!("no format has the label {label}")))?,
+            (value, _) => value.as_ref().and_then(joined).ok_or_else(|| {
+                unsupported(span, "in device code, a format must be a label or a character scalar")
+            })?,
         };
-        rest = rest.get(length..).unwrap_or_default();
+        if let Some(descriptor) = lacking_descriptor(&text) {
+            let message = format!("device code has no `{descriptor}` edit descriptor");
+            return Err(unsupported(span, message));
+        }
+        let ty = character(Some(text.len() as i64));
+        Ok(Expr::new(ExprKind::Character(text), ty, span))
     }
-    printed.extend(values);
-    printed
+
+    fn labelled_format(&self, wanted: i128) -> Option<Vec<u8>> {
+        let formats = &self.tables[self.tables.enclosing_unit(self.scope)].unit?.formats;
+        formats.iter().find(|(label, _)| i128::from(*label) == wanted).map(|(_, text)| text.clone())
+    }
 }
 
-/// How many values an edit descriptor such as `3f8.2`, `1pe12.4` or `2x` takes.
-fn values_taken(descriptor: &[u8]) -> usize {
-    let unscaled = descriptor
-        .rsplit(|byte| byte.eq_ignore_ascii_case(&b'p'))
-        .next()
-        .unwrap_or_default()
-        .trim_ascii();
-    let (digits, letters) =
-        unscaled.split_at(unscaled.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    match letters.first() {
-        Some(letter) if b"abdefgiloz".contains(&letter.to_ascii_lowercase()) => {
-            String::from_utf8_lossy(digits).parse().unwrap_or(1)
+/// The characters of a constant, with all its elements in order.
+fn joined(value: &Value) -> Option<Vec<u8>> {
+    let parts = value.elements().iter().map(|element| match element {
+        Value::Character(text) => Some(text.as_slice()),
+        _ => None,
+    });
+    Some(parts.collect::<Option<Vec<_>>>()?.concat())
+}
+
+/// An edit descriptor of the format that `rex_format.cuh` does not have.
+fn lacking_descriptor(format: &[u8]) -> Option<&'static str> {
+    let (mut bytes, mut descriptors) = (format.iter().copied(), String::new());
+    let (mut count, mut depth) = (0usize, 0);
+    while let Some(byte) = bytes.next() {
+        match byte.to_ascii_lowercase() {
+            b' ' => continue,
+            digit @ b'0'..=b'9' => {
+                count = count.saturating_mul(10).saturating_add((digit - b'0').into());
+                descriptors.push('0');
+                continue;
+            }
+            quote @ (b'\'' | b'"') => drop(bytes.find(|byte| *byte == quote)),
+            b'h' => bytes.by_ref().take(count).for_each(drop),
+            b'(' => depth += 1,
+            b')' if depth == 1 => break,
+            b')' => depth -= 1,
+            _ => {}
         }
-        _ => 0,
+        descriptors.push(byte.to_ascii_lowercase().into());
+        count = 0;
     }
+    ["dt", "ex", "q", "<"].into_iter().find(|descriptor| descriptors.contains(descriptor))
 }

@@ -1,8 +1,8 @@
 //! Statements of device code, other than those that transfer control.
 
 use rex_ir::{
-    BinaryOp, Code, Diagnostic, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, Storage, Symbol,
-    Type, visit,
+    BinaryOp, Code, Diagnostic, Expr, ExprKind, Indirection, Intrinsic, Span, Stmt, StmtKind,
+    Storage, Symbol, Type, visit,
 };
 
 use super::Resolver;
@@ -13,7 +13,9 @@ use crate::error::{Result, invalid, unsupported};
 use crate::reader::limits::BRANCHES;
 use crate::typing::intrinsics::Actual;
 use crate::typing::operators::{assignable, assigned};
-use crate::typing::types::{Category, conform, describe, fits_device, same_element};
+use crate::typing::types::{
+    Category, conform, describe, fits_device, same_element, shape_of, shaped, value_element,
+};
 
 impl<'p> Resolver<'p> {
     /// Errors are recorded, and their statements left out.
@@ -137,7 +139,8 @@ impl<'p> Resolver<'p> {
         if !is_intrinsic {
             let operands =
                 [&target, &value].map(|value| Actual { keyword: None, value: value.clone() });
-            if let Some(call) = self.defined(&GenericName::Assignment, &operands, span)? {
+            if let Some(mut call) = self.defined(&GenericName::Assignment, &operands, span)? {
+                self.enclose_right_side(&mut call);
                 return Ok(StmtKind::Evaluate(call));
             }
             self.check_plain_copy(&target)?;
@@ -148,6 +151,18 @@ impl<'p> Resolver<'p> {
         conform([&target, &value])?;
         let value = assigned(value, &target.ty)?;
         Ok(StmtKind::Assign { target, value })
+    }
+
+    /// A defined assignment takes its right side as if in parentheses (Fortran 2018, 15.4.3.4.3).
+    fn enclose_right_side(&self, call: &mut Expr) {
+        let ExprKind::Call { procedure, arguments } = &mut call.kind else { return };
+        let unit = &self.out.unit;
+        let dummy = unit[*procedure].arguments.get(1).map(|dummy| &unit[*dummy]);
+        let Some((Some(value), dummy)) = arguments.get_mut(1).zip(dummy) else { return };
+        if value.root().is_some() && dummy.indirection == Indirection::Direct {
+            let (ty, span) = (shaped(value_element(&value.ty), &shape_of(&value.ty)), value.span);
+            *value = Expr::new(ExprKind::Parentheses(Box::new(value.clone())), ty, span);
+        }
     }
 
     fn check_plain_copy(&self, target: &Expr) -> Result<()> {

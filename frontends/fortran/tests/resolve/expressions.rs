@@ -12,8 +12,8 @@ const VARIABLES: &str = "integer i, v(3); integer(8) n; real x, a(0:4, 3); real(
 fn typed(text: &str) -> (String, String) {
     let resolved = region(VARIABLES, &format!("print *, {text}"));
     let unit = resolved.accepted();
-    let StmtKind::Print(values) = &unit.regions[0].construct.body[0].kind else { panic!("{text}") };
-    (outline::expr(unit, &values[0]), outline::ty(&values[0].ty))
+    let StmtKind::Print(output) = &unit.regions[0].construct.body[0].kind else { panic!("{text}") };
+    (outline::expr(unit, &output.items[0]), outline::ty(&output.items[0].ty))
 }
 
 #[test]

@@ -45,10 +45,13 @@ fn masked_assignment_nests_its_branches() {
 }
 
 #[test]
-fn formatted_output_keeps_its_text_and_warns() {
-    let resolved = region("", "write (6, '(\"x =\", 2f8.2, 1x, \"at\", i4)') x, y, i");
-    assert_eq!(resolved.code(), "print 'x =', x, y, 'at', i");
-    assert_eq!(resolved.diagnostics.len(), 1);
+fn formats_are_kept_unless_the_device_lacks_a_descriptor() {
+    let resolved = region("", "write (6, 7, advance='no') x\n7 format (\"next\", 2hdt, f8.2)");
+    assert_eq!(resolved.code(), "print '(\"next\", 'dt', f8.2)', x");
+    assert_eq!(resolved.diagnostics, []);
+    region("", "print '(2hdt, i1)', 1").accepted();
+    region("", "print '(1x, E X 12.3)', x").refused(4, "no `ex` edit descriptor");
+    region("character(3) a", "write (*, '(a)', advance=a) a").refused(4, "must be a constant");
 }
 
 #[test]

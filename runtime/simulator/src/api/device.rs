@@ -9,8 +9,6 @@ use crate::kernel::{Dim, Geometry, Heap};
 use crate::memory::DEVICE_BYTES;
 use crate::settings::SETTINGS;
 
-pub const MULTIPROCESSORS: u32 = 132;
-pub const THREADS_PER_MULTIPROCESSOR: u32 = 2048;
 const DRIVER_VERSION: c_int = 13_000;
 const NAME: &[u8] = b"rex simulator";
 
@@ -24,6 +22,9 @@ pub struct Device {
 
 /// A thread's stack is less than this.
 const MOST_STACK_BYTES: usize = 512 << 10;
+/// Two values of `CUlimit`.
+pub const STACK: u32 = 0;
+const HEAP: u32 = 2;
 
 impl Default for Device {
     fn default() -> Self {
@@ -37,7 +38,36 @@ impl Default for Device {
     }
 }
 
+impl Device {
+    /// The memory that the driver sets aside: the heap, and a stack for each thread that the device
+    /// can hold.
+    fn reserved_bytes(&self) -> usize {
+        let threads = Geometry::MULTIPROCESSORS * Geometry::THREADS_EACH;
+        self.heap.limit.saturating_add(self.stack_limit * threads as usize)
+    }
+}
+
 impl Driver {
+    pub(super) fn free_bytes(&self, device: usize) -> Option<usize> {
+        (DEVICE_BYTES.checked_sub(self.memory.allocated(device)))?
+            .checked_sub(self.devices[device].reserved_bytes())
+    }
+
+    pub(super) fn set_limit(&mut self, limit: u32, value: usize) -> Result {
+        let device = current_device()?;
+        match limit {
+            STACK if value >= MOST_STACK_BYTES => return Err(Error::InvalidValue),
+            HEAP if self.devices[device].heap.is_made => return Err(Error::InvalidValue),
+            _ => {}
+        }
+        let before = std::mem::replace(self.limit(limit)?, value);
+        if self.free_bytes(device).is_none() {
+            *self.limit(limit)? = before;
+            return Err(Error::OutOfMemory);
+        }
+        Ok(())
+    }
+
     fn device(&mut self, ordinal: c_int) -> Result<&mut Device> {
         self.devices.get_mut(ordinal as usize).ok_or(Error::InvalidDevice)
     }
@@ -46,9 +76,9 @@ impl Driver {
     fn limit(&mut self, limit: u32) -> Result<&mut usize> {
         let device = &mut self.devices[current_device()?];
         match limit {
-            0 => Ok(&mut device.stack_limit),
+            STACK => Ok(&mut device.stack_limit),
             1 => Ok(&mut device.printf_limit),
-            2 => Ok(&mut device.heap.limit),
+            HEAP => Ok(&mut device.heap.limit),
             _ => Err(Error::NotSupported),
         }
     }
@@ -70,22 +100,22 @@ fn attribute(attribute: usize) -> u32 {
         2..=4 => Dim::MAX_BLOCK.0[attribute - 2],
         5..=7 => Dim::MAX_GRID.0[attribute - 5],
         8 | 97 => Geometry::MAX_SHARED_BYTES,
-        9 => 64 << 10,         // constant memory
-        10 => 32,              // warp size
-        11 => i32::MAX as u32, // pitch
-        12 | 82 => 65_536,     // registers of a block and of a multiprocessor
-        13 => 1_980_000,       // clock, kHz
-        16 => MULTIPROCESSORS,
+        9 => 64 << 10,                       // constant memory
+        10 => 32,                            // warp size
+        11 => i32::MAX as u32,               // pitch
+        12 | 82 => Geometry::REGISTERS_EACH, // registers of a block and of a multiprocessor
+        13 => 1_980_000,                     // clock, kHz
+        16 => Geometry::MULTIPROCESSORS,
         19 | 41 | 83 => 1, // mapped host memory, unified addressing, managed memory
         36 => 2_619_000,   // memory clock, kHz
         37 => 5120,        // memory bus, bits
         38 => 50 << 20,    // L2 cache
-        39 => THREADS_PER_MULTIPROCESSOR,
+        39 => Geometry::THREADS_EACH,
         75 => SETTINGS.architecture / 10,
         76 => SETTINGS.architecture % 10,
-        81 => 228 << 10, // shared memory of a multiprocessor
+        81 => Geometry::SHARED_BYTES_EACH,
         88 => crate::settings::promise_host_memory().into(), // pageable memory access
-        106 => 32,       // blocks of a multiprocessor
+        106 => Geometry::BLOCKS_EACH,
         _ => 0,
     }
 }
@@ -145,8 +175,5 @@ entry_points! {
     cuCtxGetDevice(device: Out<c_int>) |_| device.set(current_device()? as c_int);
     cuCtxSynchronize() |_| current_device().map(drop);
     cuCtxGetLimit(value: Out<usize>, limit: u32) |driver| value.set(*driver.limit(limit)?);
-    cuCtxSetLimit(limit: u32, value: usize) |driver| match (limit, value) {
-        (0, MOST_STACK_BYTES..) => Err(Error::InvalidValue),
-        _ => driver.limit(limit).map(|slot| *slot = value),
-    };
+    cuCtxSetLimit(limit: u32, value: usize) |driver| driver.set_limit(limit, value);
 }

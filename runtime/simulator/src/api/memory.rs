@@ -15,7 +15,11 @@ impl Driver {
         if size == 0 {
             return Err(Error::InvalidValue);
         }
-        let start = self.memory.allocate(size, kind, current_device()?, &mut self.random);
+        let device = current_device()?;
+        if kind == Kind::Allocation && self.free_bytes(device) < Some(size) {
+            return Err(Error::OutOfMemory);
+        }
+        let start = self.memory.allocate(size, kind, device, &mut self.random);
         counters::ALLOCATIONS.add(1);
         address.set(start.ok_or(Error::OutOfMemory)?)
     }
@@ -105,7 +109,7 @@ entry_points! {
     cuMemFree | cuMemFree_v2 | cuMemFreeAsync | cuMemFreeHost(address: usize)
         |driver| driver.free(address);
     cuMemGetInfo | cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) |driver| {
-        free.set(DEVICE_BYTES.saturating_sub(driver.memory.allocated(current_device()?)))?;
+        free.set(driver.free_bytes(current_device()?).unwrap_or(0))?;
         total.set(DEVICE_BYTES)
     };
 

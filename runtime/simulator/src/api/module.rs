@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 
 use rex_cubin::{Cubin, HEADER_BYTES, Kernel};
 
-use super::device::{MULTIPROCESSORS, THREADS_PER_MULTIPROCESSOR};
+use super::device::STACK;
 use super::{Driver, Error, Handle, Out, Result, current_device, entry_points};
 use crate::kernel::{self, Dim, Geometry, Job};
 use crate::library::Library;
@@ -101,21 +101,29 @@ impl Driver {
 
     fn launch(&mut self, request: &Request) -> Result {
         self.check_stream(request.stream)?;
+        // The driver raises the limit for a frame that it knows of.
+        let frame = self.kernel(request.function)?.frame_bytes as usize;
+        let has_stack = frame <= self.devices[current_device()?].stack_limit
+            || self.set_limit(STACK, frame).is_ok();
         let Function { module, kernel, entry } =
             self.functions.get(&request.function).ok_or(Error::InvalidHandle)?;
         let module = self.modules.get(module).ok_or(Error::InvalidHandle)?;
         if module.device != current_device()? {
             return Err(Error::InvalidHandle);
         }
-        let checked = request.geometry.check(kernel, request.shared_bytes);
+        let checked = match has_stack {
+            true => request.geometry.check(kernel, request.shared_bytes),
+            false => Err(format!("the device has no room for {frame} bytes of stack per thread")),
+        };
         let arguments = checked.and_then(|()| request.arguments(kernel)).unwrap_or_else(|reason| {
             let place = crate::lines::describe(&module.library, &[entry + 1]);
             fault::stop(format_args!("illegal launch of {}: {reason}\n  at {place}", kernel.name))
         });
         counters::LAUNCHES.add(1);
         let device = &mut self.devices[module.device];
+        device.heap.is_made |= kernel.allocates;
         kernel::run(Job {
-            name: &kernel.name,
+            kernel,
             entry: *entry,
             arguments: &arguments,
             geometry: request.geometry,
@@ -123,9 +131,7 @@ impl Driver {
             library: &module.library,
             memory: &mut self.memory,
             heap: &mut device.heap,
-            spare_stack: device
-                .stack_limit
-                .saturating_sub(kernel.stack_bytes.unwrap_or(0) as usize),
+            spare_stack: device.stack_limit - frame,
             random: &mut self.random,
         });
         Ok(())
@@ -183,7 +189,7 @@ fn attribute(kernel: &Kernel, attribute: u32) -> Result<u32> {
     match attribute {
         0 => Ok(kernel.thread_limit()),
         1 => Ok(kernel.shared_bytes),
-        3 => Ok(kernel.stack_bytes.unwrap_or(0)),
+        3 => Ok(kernel.frame_bytes),
         4 => Ok(kernel.registers),
         8 => Ok(Geometry::MAX_SHARED_BYTES.saturating_sub(kernel.shared_bytes)),
         _ => Err(Error::NotSupported),
@@ -219,7 +225,7 @@ entry_points! {
     ) |driver| {
         let limit = u32::try_from(limit).ok().filter(|&limit| limit > 0).unwrap_or(u32::MAX);
         let threads = driver.kernel(function)?.thread_limit().min(limit).max(1);
-        grid.set(MULTIPROCESSORS * (THREADS_PER_MULTIPROCESSOR / threads))?;
+        grid.set(Geometry::MULTIPROCESSORS * (Geometry::THREADS_EACH / threads))?;
         block.set(threads)
     };
 

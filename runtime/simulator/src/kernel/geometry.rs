@@ -42,6 +42,22 @@ pub struct Geometry {
 
 impl Geometry {
     pub const MAX_SHARED_BYTES: u32 = 48 << 10;
+    pub const MULTIPROCESSORS: u32 = 132;
+    /// What one of them holds.
+    pub const THREADS_EACH: u32 = 2048;
+    pub const BLOCKS_EACH: u32 = 32;
+    pub const REGISTERS_EACH: u32 = 65_536;
+    pub const SHARED_BYTES_EACH: u32 = 228 << 10;
+
+    /// How many of the blocks a GPU runs at once.
+    pub fn resident_blocks(self, kernel: &Kernel) -> u32 {
+        let threads = (self.block.count() as u32).next_multiple_of(32);
+        let registers = threads * kernel.registers.max(1).next_multiple_of(8);
+        let each = (Self::THREADS_EACH / threads)
+            .min(Self::REGISTERS_EACH / registers)
+            .min(Self::SHARED_BYTES_EACH / (kernel.shared_bytes + 1024));
+        Self::MULTIPROCESSORS * each.clamp(1, Self::BLOCKS_EACH)
+    }
 
     /// Says why a GPU would refuse to launch the kernel this way.
     pub fn check(self, kernel: &Kernel, dynamic_shared: u32) -> Result<(), String> {

@@ -3,7 +3,7 @@
 use std::arch::naked_asm;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
-use super::{Dim, Geometry, access, atomic, barrier, services, warp};
+use super::{Dim, Geometry, access, atomic, barrier, heap, services, stack, warp};
 use crate::memory::{Kind, Memory, Region};
 
 /// A place in kernel code: a return address, and the frame pointer there.
@@ -70,6 +70,8 @@ export! {
     __tsan_volatile_write4 => atomic::volatile_write::<4>,
     __tsan_volatile_write8 => atomic::volatile_write::<8>,
     __tsan_volatile_write16 => atomic::volatile_write::<16>,
+    __tsan_func_entry => stack::enter_function,
+    __tsan_func_exit => stack::leave_function,
     __rex_sim_load_read_only => access::load_read_only,
     __rex_sim_load_coherent => access::load_coherent,
     __rex_sim_space => access::space,
@@ -79,22 +81,22 @@ export! {
     __rex_sim_barrier => barrier::wait,
     __rex_sim_collective => warp::collective,
     __rex_sim_clock => services::clock,
-    __rex_sim_take_stack => services::take_stack,
+    __rex_sim_take_stack => stack::take,
     __rex_sim_trap => services::trap,
     __rex_sim_printf => services::printf,
     __wrap___assert_fail => services::assert_fail,
     __wrap_memcpy => services::copy,
     __wrap_memmove => services::copy,
     __wrap_memset => services::set,
-    __wrap_malloc => services::malloc,
-    __wrap_free => services::free,
+    __wrap_malloc => heap::malloc,
+    __wrap_free => heap::free,
     // The forms of `operator new` and `operator delete`.
-    __wrap__Znwm => services::malloc,
-    __wrap__Znam => services::malloc,
-    __wrap__ZdlPv => services::free,
-    __wrap__ZdaPv => services::free,
-    __wrap__ZdlPvm => services::free,
-    __wrap__ZdaPvm => services::free,
+    __wrap__Znwm => heap::malloc,
+    __wrap__Znam => heap::malloc,
+    __wrap__ZdlPv => heap::free,
+    __wrap__ZdaPv => heap::free,
+    __wrap__ZdlPvm => heap::free,
+    __wrap__ZdaPvm => heap::free,
 }
 
 /// The sanitizer's start-up call, which needs no work here.

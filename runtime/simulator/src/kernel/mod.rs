@@ -4,11 +4,13 @@ mod access;
 mod atomic;
 mod barrier;
 mod geometry;
+mod heap;
 mod hooks;
 mod report;
 mod schedule;
 mod services;
 pub mod signals;
+mod stack;
 mod warp;
 
 use std::collections::VecDeque;
@@ -16,19 +18,20 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use fastrand::Rng;
+use rex_cubin::Kernel;
 
 pub use geometry::{Dim, Geometry};
+pub use heap::Heap;
 pub use hooks::register_indices;
-pub use services::Heap;
 
 use crate::library::Library;
-use crate::memory::{ARENA, Memory, Window};
+use crate::memory::Memory;
 use crate::race::Order;
 use crate::settings::SETTINGS;
 
 /// What to run, and what it may use.
 pub struct Job<'a> {
-    pub name: &'a str,
+    pub kernel: &'a Kernel,
     pub entry: usize,
     pub arguments: &'a [u64],
     pub geometry: Geometry,
@@ -60,6 +63,7 @@ struct Launch<'a> {
     /// For each warp, the lanes that have not exited and those that wait in a collective.
     warps: Vec<warp::Lanes>,
     regions: access::Regions,
+    residents: heap::Residents,
     /// Present in race mode.
     order: Option<Order>,
 }
@@ -74,6 +78,9 @@ struct Thread {
     /// The outcome of the barrier or collective that it waited in.
     result: u64,
     patience: atomic::Patience,
+    /// The heap that it has given back, and not taken again.
+    freed_bytes: usize,
+    taken: stack::Taken,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -119,10 +126,11 @@ pub fn run(job: Job) {
         barrier: barrier::Barriers::default(),
         warps: Vec::new(),
         regions: access::Regions::default(),
+        residents: heap::Residents::new(job.geometry.resident_blocks(job.kernel) as usize),
         order: SETTINGS.races.then(|| Order::new(count)),
         job,
     };
-    let _window = Window::open(ARENA.clone());
+    let _window = launch.job.memory.open_for_kernel();
     let _signals = signals::Guard::enter();
     RUNNING.store((&raw mut launch).cast(), Relaxed);
     schedule::run_blocks(grid.count(), count, entry, arguments);

@@ -47,7 +47,7 @@ impl Launch<'_> {
         let (job, seed) = (&self.job, SETTINGS.seed);
         fault::stop(format_args!(
             "{message}\n  in kernel {}, grid {}, block {}, device {}, seed {seed}",
-            job.name, job.geometry.grid, job.geometry.block, job.device
+            job.kernel.name, job.geometry.grid, job.geometry.block, job.device
         ))
     }
 

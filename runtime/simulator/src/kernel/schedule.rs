@@ -106,11 +106,14 @@ impl Launch<'_> {
         self.sequence = sequence;
         hooks::set_block(self.job.geometry.grid.index(self.blocks.block(sequence)));
         if self.order.as_mut().is_some_and(|order| order.start_block(sequence).is_none()) {
-            fault::stop(format_args!("kernel {} is too large for race mode", self.job.name));
+            fault::stop(format_args!("kernel {} is too large for race mode", self.job.kernel.name));
         }
+        let mut freed = 0;
         for thread in &mut self.threads {
             thread.state = State::Ready;
+            freed += std::mem::take(&mut thread.freed_bytes);
         }
+        self.residents.end_block(freed);
         self.live = self.threads.len();
         self.warps.clear();
         self.warps.extend(self.threads.chunks(32).map(|lanes| warp::Lanes::new(lanes.len())));

@@ -4,58 +4,8 @@ use std::ffi::{c_char, c_int};
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use super::{Launch, access, atomic, with};
-use crate::memory::Kind;
+use super::{access, atomic, with};
 use crate::race::Action;
-
-/// What `malloc` in kernels draws on.
-pub struct Heap {
-    pub limit: usize,
-    used: usize,
-}
-
-impl Default for Heap {
-    fn default() -> Self {
-        Self { limit: 8 << 20, used: 0 }
-    }
-}
-
-pub extern "C" fn malloc(size: usize) -> usize {
-    with(|Launch { job, .. }| {
-        let used = job.heap.used.checked_add(size).filter(|&used| used <= job.heap.limit)?;
-        let address = job.memory.allocate(size, Kind::Heap, job.device, job.random)?;
-        job.heap.used = used;
-        Some(address)
-    })
-    .unwrap_or(0)
-}
-
-pub extern "C" fn free(address: usize) {
-    if address == 0 {
-        return;
-    }
-    with(|launch| {
-        launch.settle_writes();
-        let Some(size) = launch.job.memory.free(address, Kind::Heap) else {
-            let place = launch.job.memory.describe(address, 1);
-            launch.fail(format_args!("free of an address {place}"));
-        };
-        launch.job.heap.used = launch.job.heap.used.saturating_sub(size);
-        launch.regions.forget(address);
-    });
-}
-
-/// Checks one `alloca`, and gives its size back.
-pub extern "C" fn take_stack(size: usize) -> usize {
-    with(|launch| {
-        let left = launch.job.spare_stack;
-        if size > left {
-            launch
-                .fail(format_args!("alloca of {size} bytes, where the stack limit leaves {left}"));
-        }
-    });
-    size
-}
 
 pub extern "C" fn copy(to: *mut u8, from: *const u8, size: usize) -> *mut u8 {
     access::read_range(from as usize, size);

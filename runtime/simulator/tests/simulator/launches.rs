@@ -22,6 +22,9 @@ fn the_cubin_gives_parameters_resources_and_globals() {
     assert_eq!(kernel("copy").thread_limit(), 1024);
     assert_eq!(kernel("with_barrier").shared_bytes, 256);
     assert!(kernel("storage").stack_bytes >= Some(200_000));
+    assert!(kernel("climbs").recursion.is_some() && kernel("climbs").stack_bytes.is_none());
+    assert!(kernel("borrows_heap").allocates && kernel("borrows_heap").recursion.is_none());
+    assert!(!kernel("climbs").allocates);
     assert_eq!(kernel("bounded").launch_bound, Some(64));
     assert_eq!(cubin.global("table").unwrap().size, 12);
     assert!((0..bytes.len()).step_by(997).all(|length| Cubin::parse(&bytes[..length]).is_err()));
@@ -72,6 +75,17 @@ fn assertions_and_processor_faults_are_reported() {
 fn an_alloca_must_fit_the_stack_limit() {
     launch("takes_stack", 1, 4).gives([1; 4]);
     launch("takes_stack", 1, 5).stops("alloca of 1280 bytes", &["alloca"]);
+}
+
+#[test]
+fn recursive_calls_must_fit_the_stack_limit() {
+    launch("climbs", 1, 1).gives([3, 0, 0, 0]);
+    launch("climbs", 1, 10).stops("recursive calls take", &[]);
+}
+
+#[test]
+fn a_frame_is_set_aside_for_every_thread_that_the_device_holds() {
+    launch("huge_frame", 1, 1).stops("no room for 400000 bytes of stack", &[]);
 }
 
 #[test]

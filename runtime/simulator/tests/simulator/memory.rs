@@ -70,6 +70,13 @@ fn the_heap_is_checked_and_limited() {
 }
 
 #[test]
+fn the_heap_is_charged_for_all_threads_that_would_run_at_once() {
+    // 8 MiB hold 512 blocks of 16 KiB.
+    launch("borrows_heap", 16, 32).gives([0; 4]);
+    launch("borrows_heap", 17, 32).gives([32, 0, 0, 0]);
+}
+
+#[test]
 fn private_global_constant_and_shared_storage_are_legal() {
     launch("storage", 1, 4).gives([999, 30, 98, 3]);
 }

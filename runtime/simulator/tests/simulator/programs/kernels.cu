@@ -313,3 +313,25 @@ KERNEL(takes_stack) {
   taken[in[1]] = 1;
   out[threadIdx.x] = taken[in[1]];
 }
+
+struct Ladder {
+  __device__ int climb(const int *in, int steps) const {
+    return steps == 0 ? 0 : in[climb(in, steps - 1) + 1];
+  }
+};
+KERNEL(climbs) { out[threadIdx.x] = Ladder().climb(in, 3 * blockDim.x * blockDim.x); }
+
+__device__ __noinline__ bool borrows(int bytes) {
+  void *volatile block = malloc(bytes);
+  free(block);
+  return block;
+}
+KERNEL(borrows_heap) {
+  if (!borrows(in[1] << 14)) atomicAdd(out, 1);
+}
+
+KERNEL(huge_frame) {
+  volatile int cells[100000];
+  cells[in[1]] = 1;
+  out[0] = cells[in[1]];
+}

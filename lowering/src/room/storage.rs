@@ -1,0 +1,105 @@
+//! The storage that a statement takes, other than in its function's frame.
+
+use rex_ir::plan::{Place, PrivateCopy, StepKind};
+use rex_ir::{
+    Expr, ExprKind, Fragment, Indirection, ProcedureId, Stmt, StmtKind, SymbolId, Type, Unit, visit,
+};
+
+use crate::api;
+
+pub struct Variable<'s> {
+    pub symbol: SymbolId,
+    pub copy: Option<&'s PrivateCopy>,
+    /// There is one for the team, on the heap. Any other is a thread's, and may be in its room.
+    pub is_shared: bool,
+}
+
+pub fn variables<'s>(stmt: &'s Stmt, unit: &Unit) -> Vec<Variable<'s>> {
+    let is_sized_late = |id: SymbolId| {
+        let symbol = &unit[id];
+        matches!(symbol.ty, Type::Array(_) | Type::Vector { .. })
+            && symbol.indirection != Indirection::Pointer
+            && (symbol.attributes.optional || symbol.ty.size(&unit.records).is_none())
+    };
+    let variable = |symbol: SymbolId, place: Place, copy: Option<&'s PrivateCopy>| {
+        let is_outside = match (place, copy) {
+            (Place::Shared, _) => false,
+            (Place::Room | Place::Heap, _) => true,
+            (Place::Thread, Some(copy)) => {
+                let stretch = copy.reduction.as_ref().and_then(|it| it.stretch.as_ref());
+                stretch.map_or(is_sized_late(symbol), |stretch| stretch.elements.is_none())
+            }
+            (Place::Thread, None) => {
+                let is_own =
+                    unit[symbol].ty.rank() > 0 && unit[symbol].indirection == Indirection::Direct;
+                is_own && is_sized_late(symbol)
+            }
+        };
+        is_outside.then_some(Variable { symbol, copy, is_shared: place == Place::Heap })
+    };
+    match &stmt.kind {
+        StmtKind::Declare { symbol, initializer: None, .. } => {
+            Vec::from_iter(variable(*symbol, Place::Thread, None))
+        }
+        StmtKind::Step(step) => match &step.kind {
+            StepKind::TeamVariable { symbol, place, .. } => {
+                Vec::from_iter(variable(*symbol, *place, None))
+            }
+            StepKind::Copies(copies) => (copies.copies.iter())
+                .filter_map(|copy| variable(copy.symbol, copy.place, Some(copy)))
+                .collect(),
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
+}
+
+pub type Call<'e> = (ProcedureId, &'e [Option<Expr>]);
+
+/// The arguments of a call in the user's own text are not known.
+pub fn calls(stmt: &Stmt) -> Vec<Call<'_>> {
+    let in_text = fragments(stmt).into_iter().flat_map(|fragment| &fragment.calls);
+    let mut found = Vec::from_iter(in_text.map(|id| (*id, &[][..])));
+    each_expr(stmt, |expr| {
+        if let ExprKind::Call { procedure, arguments } = &expr.kind {
+            found.push((*procedure, &arguments[..]));
+        }
+    });
+    found
+}
+
+/// Whether the program's own code takes memory from the heap here.
+pub fn allocates(stmt: &Stmt) -> bool {
+    let does =
+        |text: &&Fragment| text.allocates || text.api_calls.iter().any(|it| api::allocates(it));
+    let mut found = fragments(stmt).iter().any(does);
+    each_expr(stmt, |expr| {
+        found |= matches!(&expr.kind, ExprKind::Api { name, .. } if api::allocates(name));
+    });
+    found
+}
+
+fn fragments(stmt: &Stmt) -> Vec<&Fragment> {
+    let mut found = Vec::new();
+    if let StmtKind::Text(fragment) = &stmt.kind {
+        found.push(fragment);
+    }
+    each_expr(stmt, |expr| {
+        if let ExprKind::Text(fragment) = &expr.kind {
+            found.push(fragment);
+        }
+    });
+    found
+}
+
+fn each_expr<'s>(stmt: &'s Stmt, mut action: impl FnMut(&'s Expr)) {
+    stmt.exprs().into_iter().for_each(|expr| visit::each_expr(expr, &mut action));
+}
+
+/// The actual arguments that are sure to need a contiguous copy.
+pub fn packed<'e>((callee, arguments): Call<'e>, unit: &'e Unit) -> impl Iterator<Item = &'e Expr> {
+    let passed = unit[callee].arguments.iter().zip(arguments);
+    let contiguous =
+        passed.filter(|(dummy, _)| unit[**dummy].ty.as_array().is_some_and(|it| it.contiguous));
+    contiguous.filter_map(|(_, actual)| actual.as_ref().filter(|it| it.is_strided_section()))
+}

@@ -1,0 +1,205 @@
+//! Adds up the storage that is in use at once, through a kernel and what it calls.
+
+use rex_ir::plan::{Kernel, Parameter, Size, StepKind, Stretch};
+use rex_ir::{Indirection, LoopControl, ProcedureId, Stmt, StmtKind, Type};
+
+use super::range::Range;
+use super::scope::{self, Axis, Scope};
+use super::storage::{self, Call, Variable};
+use super::{Rooms, frame};
+
+/// For an array whose size the host cannot tell.
+const UNKNOWN_BYTES: i64 = 2048;
+/// For a call that is not followed, and the most for code that one thread of each team runs.
+const LUMP_BYTES: i64 = 8192;
+/// `rex::StackBuffer` rounds each array up to a multiple of this.
+const ALIGNMENT: i64 = 16;
+/// The paths through a program's calls can be too many to follow.
+const MOST_CALLS: usize = 1000;
+
+/// Which storage is added up. See [`rex_ir::plan::Demand`].
+#[derive(Clone, Copy, PartialEq)]
+pub enum Account {
+    Room,
+    Thread,
+    Team,
+}
+
+/// The most bytes that are in use at once, or `None` if the kernel has no such storage.
+pub fn estimate(rooms: &Rooms, kernel: &Kernel, account: Account) -> Option<Size> {
+    let mut walk = Walk { rooms, kernel, account, active: Vec::new(), calls: 0, guesses: false };
+    let bytes = walk.block(&kernel.body, &mut Scope::of_kernel(kernel, rooms.unit));
+    // What the heap is left for all that the host cannot tell. It costs threads, so it counts once.
+    let spare = match account {
+        Account::Thread if walk.guesses => Some(Size::Constant(16 << 10)),
+        Account::Team if walk.guesses => Some(Size::Constant(256 << 10)),
+        _ => None,
+    };
+    sum(bytes.into_iter().chain(spare))
+}
+
+/// Each method gives the most bytes that are in use at once, or `None` if the account is not used.
+struct Walk<'a> {
+    rooms: &'a Rooms<'a>,
+    kernel: &'a Kernel,
+    account: Account,
+    /// The procedures that are being followed.
+    active: Vec<ProcedureId>,
+    calls: usize,
+    /// It has met storage whose size the host cannot tell.
+    guesses: bool,
+}
+
+impl Walk<'_> {
+    fn block(&mut self, body: &[Stmt], scope: &mut Scope) -> Option<Size> {
+        let (mut declared, mut passing) = (Vec::new(), Vec::new());
+        for stmt in body {
+            self.guesses |= self.account == Account::Thread && storage::allocates(stmt);
+            passing.extend(self.calls(stmt, scope));
+            note_values(stmt, scope);
+            let mut own = storage::variables(stmt, self.rooms.unit);
+            own.retain(|variable| variable.is_shared == (self.account == Account::Team));
+            let own = Vec::from_iter(own.iter().map(|variable| self.variable(variable, scope)));
+            match &stmt.kind {
+                StmtKind::Step(step)
+                    if matches!(step.kind, StepKind::Main | StepKind::Masked(_)) =>
+                {
+                    passing.extend(self.one_of_a_team(&step.body, scope));
+                }
+                StmtKind::Step(step) if matches!(step.kind, StepKind::Copies(_)) => {
+                    passing.extend(sum(own.into_iter().chain(self.block(&step.body, scope))));
+                }
+                _ => {
+                    declared.extend(own);
+                    passing.extend(stmt.blocks().iter().filter_map(|it| self.block(it, scope)));
+                }
+            }
+        }
+        sum(declared.into_iter().chain(passing.into_iter().reduce(Size::max)))
+    }
+
+    /// Code that only one thread of each team runs.
+    fn one_of_a_team(&mut self, body: &[Stmt], scope: &mut Scope) -> Option<Size> {
+        let (account, guesses) = (self.account, self.guesses);
+        if account == Account::Room {
+            return self.block(body, scope).map(|bytes| bytes.min(Size::Constant(LUMP_BYTES)));
+        }
+        self.account = Account::Thread;
+        let bytes = self.block(body, scope);
+        self.account = account;
+        // The code was followed only for the values that it gives to variables.
+        if account == Account::Thread {
+            self.guesses = guesses;
+            return None;
+        }
+        bytes
+    }
+
+    /// Copies of arguments last until the end of their statement.
+    fn calls(&mut self, stmt: &Stmt, scope: &Scope) -> Option<Size> {
+        if self.account == Account::Team {
+            return None;
+        }
+        let calls = storage::calls(stmt);
+        let deepest = calls.iter().filter_map(|call| self.call(*call, scope)).reduce(Size::max);
+        let copies = calls.iter().flat_map(|call| storage::packed(*call, self.rooms.unit));
+        sum(copies.map(|actual| self.array(&actual.ty, scope.shape(actual))).chain(deepest))
+    }
+
+    fn call(&mut self, (callee, arguments): Call, scope: &Scope) -> Option<Size> {
+        let Rooms { unit, bodies, takers, allocators } = self.rooms;
+        if self.account == Account::Room { takers } else { allocators }.get(&callee)?;
+        self.calls += 1;
+        if self.calls > MOST_CALLS || self.active.contains(&callee) {
+            self.guesses = true;
+            return Some(Size::Constant(LUMP_BYTES));
+        }
+        self.active.push(callee);
+        let mut inner = scope.of_call(&unit[callee], arguments);
+        // A result outlives its function's part of the room.
+        let result = unit[callee].result.filter(|_| self.account != Account::Room);
+        let result = result
+            .filter(|id| unit[*id].ty.rank() > 0 && unit[*id].indirection == Indirection::Direct);
+        let result = result.map(|id| self.array(&unit[id].ty, inner.axes(id)));
+        let bytes = self.block(&bodies[callee.index()], &mut inner);
+        self.active.pop();
+        sum(result.into_iter().chain(bytes))
+    }
+
+    fn variable(&mut self, &Variable { symbol, copy, .. }: &Variable, scope: &Scope) -> Size {
+        let unit = self.rooms.unit;
+        let (ty, reduction) = (&unit[symbol].ty, copy.and_then(|copy| copy.reduction.as_ref()));
+        let Some((item, stretch)) = reduction.and_then(|it| Some((&it.item, it.stretch.as_ref()?)))
+        else {
+            return match constant(ty.size(&unit.records)) {
+                Some(bytes) => self.rounded(Some(bytes)),
+                None => self.array(ty, scope.axes(symbol)),
+            };
+        };
+        let partial = self.kernel.parameters.iter().find_map(|parameter| match parameter {
+            Parameter::Scratch(items) => items.iter().position(|other| other == item),
+            _ => None,
+        });
+        let known = constant(copy.and_then(|copy| frame::copy_bytes(copy, unit)));
+        let bytes = known.or(partial.map(Size::Partial)).or(self.stretch(ty, stretch, scope));
+        self.rounded(bytes)
+    }
+
+    fn stretch(&self, mut ty: &Type, stretch: &Stretch, scope: &Scope) -> Option<Size> {
+        for _ in &stretch.first {
+            let (Type::Vector { element, .. } | Type::Pointer(element)) = ty else { return None };
+            ty = element;
+        }
+        let row = Range::from(constant(ty.size(&self.rooms.unit.records))?);
+        stretch.lengths.iter().fold(row, |bytes, length| bytes * scope.integer(length)).high
+    }
+
+    fn array(&mut self, ty: &Type, axes: Vec<Axis>) -> Size {
+        let element = constant(ty.element().size(&self.rooms.unit.records));
+        self.rounded(scope::count(axes).high.zip(element).map(|(count, element)| count * element))
+    }
+
+    fn rounded(&mut self, bytes: Option<Size>) -> Size {
+        self.guesses |= bytes.is_none();
+        bytes.map_or(Size::Constant(UNKNOWN_BYTES), |bytes| bytes + Size::Constant(ALIGNMENT))
+    }
+}
+
+fn constant(bytes: Option<u64>) -> Option<Size> {
+    bytes?.try_into().ok().map(Size::Constant)
+}
+
+fn sum(sizes: impl Iterator<Item = Size>) -> Option<Size> {
+    sizes.reduce(|sum, size| sum + size)
+}
+
+/// Notes the values and bounds that a statement gives to variables.
+fn note_values(stmt: &Stmt, scope: &mut Scope) {
+    let run = |control: &LoopControl, scope: &mut Scope| {
+        let values = scope.integer(&control.first).union(scope.integer(&control.limit));
+        scope.bind(control.variable, None);
+        scope.assign(control.variable, values);
+    };
+    match &stmt.kind {
+        StmtKind::Declare { symbol, initializer, .. } => {
+            scope.bind(*symbol, initializer.as_ref());
+            scope.give_bounds(*symbol);
+        }
+        StmtKind::Associate { symbol, target } => scope.bind(*symbol, Some(target)),
+        StmtKind::PointTo { pointer, bounds, target } => {
+            let target = target.as_ref().filter(|_| bounds.is_empty());
+            pointer.as_variable().into_iter().for_each(|id| scope.bind(id, target));
+        }
+        StmtKind::Assign { target, value } => {
+            target.as_variable().into_iter().for_each(|id| scope.assign(id, scope.integer(value)));
+        }
+        StmtKind::Loop(nest) => run(&nest.control, scope),
+        StmtKind::Step(step) => match &step.kind {
+            StepKind::Loops(loops) => loops.nest.iter().for_each(|control| run(control, scope)),
+            StepKind::TeamVariable { symbol, .. } => scope.give_bounds(*symbol),
+            StepKind::Initialize { symbol, value } => scope.assign(*symbol, scope.integer(value)),
+            _ => {}
+        },
+        _ => {}
+    }
+}

@@ -1,0 +1,70 @@
+//! What the threads of a launch need of the stack and the heap, as far as the host can tell.
+
+use std::sync::LazyLock;
+
+use crate::construct::{Construct, Parameter, read_integer};
+use crate::execute::Target;
+use crate::geometry::Heap;
+use crate::image::{Kernel, Trait};
+use crate::{loans, registry, stack};
+
+pub static HEAP_BYTES: LazyLock<usize> =
+    LazyLock::new(|| registry::size_setting("REX_HEAP_SIZE").unwrap_or(1 << 30));
+
+/// What each thread is taken to allocate, where only the CUBIN shows that it does.
+const UNSEEN_BYTES: f64 = 16384.0;
+
+/// `struct rex_demand`.
+#[repr(C)]
+#[derive(Default)]
+pub struct Demand {
+    room: f64,
+    thread: f64,
+    team: f64,
+}
+
+/// Where a launch's memory is.
+#[derive(Default)]
+pub struct Placement {
+    /// For each thread's arrays, on the stack.
+    pub room_bytes: usize,
+    pub heap: Option<Heap>,
+}
+
+/// Makes room on the stack, and finds what is left for the heap.
+#[inline(never)]
+pub fn place(target: Target, kernel: &Kernel, construct: &Construct) -> Placement {
+    let mut demand = Demand { thread: UNSEEN_BYTES, ..Demand::default() };
+    if let Some(estimate) = kernel.estimate() {
+        // SAFETY: the function only hands the construct back to the runtime.
+        unsafe { estimate(std::ptr::from_ref(construct).cast(), &mut demand) };
+    }
+    let [wanted, thread, team] =
+        [demand.room, demand.thread, demand.team].map(|bytes| (bytes as usize).min(1 << 40));
+    let wanted = wanted.next_multiple_of(16);
+    let room_bytes = stack::reserve(target, kernel, wanted, &construct.request);
+    let thread =
+        if room_bytes < wanted { thread.max(wanted) } else { thread.saturating_sub(wanted) };
+    // An estimate that is too much for one thread must be wrong, if the kernel can run at all. Half
+    // of the heap is left for the allocator's own losses.
+    let heap =
+        (kernel.has(Trait::Allocates) && (1..=*HEAP_BYTES).contains(&(thread + team))).then(|| {
+            Heap { bytes: *HEAP_BYTES as u64 / 2, for_thread: thread as u64, for_team: team as u64 }
+        });
+    Placement { room_bytes, heap }
+}
+
+/// The host's value of an integer in the variable that a parameter stands for, or else 0.
+///
+/// # Safety
+/// The variable has an integer of that size at that offset.
+pub unsafe fn parameter(parameter: &Parameter, offset: usize, bytes: usize) -> i64 {
+    let address = match *parameter {
+        Parameter::Value(ref value) if offset == 0 => std::ptr::from_ref(value) as usize,
+        Parameter::Current { address, .. } => address,
+        Parameter::Mapped(base) | Parameter::Copy { base, .. } if !loans::is_lent(base) => base,
+        _ => 0,
+    };
+    // SAFETY: the caller's promise. A variable lives until its construct has run.
+    if address == 0 { 0 } else { unsafe { read_integer(address + offset, bytes) } }
+}
