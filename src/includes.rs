@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::fs::FileType;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use crate::loader;
 use crate::project::{Input, MacroFlag};
 
 /// The environment variables that change what a preprocessor reads.
@@ -49,15 +51,26 @@ pub fn folders(input: &Input, root: &Path) -> Vec<PathBuf> {
     own.into_iter().chain(paths).chain(others.map(|folder| root.join(folder))).collect()
 }
 
-/// A pipe or a terminal that a C file may include, and that a preprocessor would wait on for ever.
-pub struct Blocker {
+/// A file that a source may include.
+pub struct Inclusion {
     pub name: PathBuf,
-    /// The file that names it and the place there, unless a flag does.
+    /// The file that names it and the place there, unless the command line does.
     pub place: Option<(PathBuf, Range<usize>)>,
+    /// With links followed.
+    pub path: PathBuf,
 }
 
-/// Follows all that might be included, also through a macro.
-pub fn blocker(input: &Input, root: &Path) -> Option<Blocker> {
+impl Inclusion {
+    /// Whether it is a pipe or a terminal, on which a preprocessor would wait for ever.
+    pub fn blocks(&self) -> bool {
+        let waits = |kind: FileType| kind.is_fifo() || kind.is_char_device();
+        self.path != Path::new("/dev/null")
+            && self.path.metadata().is_ok_and(|file| waits(file.file_type()))
+    }
+}
+
+/// The source and all that its preprocessor might include, also through a macro, once each.
+pub fn reachable(input: &Input, root: &Path) -> Vec<Inclusion> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r#"(?m-u)^[ \t]*#[ \t]*(?:include|define|import|if|elif)[^"<\n]*["<]([^">\n]+)"#)
     });
@@ -66,26 +79,23 @@ pub fn blocker(input: &Input, root: &Path) -> Option<Blocker> {
         MacroFlag::Undefine(_) => None,
     });
     let names = defined.chain(forced(input)).chain([input.path.clone()]);
-    let mut pending: Vec<_> = names.map(|name| Blocker { name, place: None }).collect();
-    let (folders, mut seen) = (folders(input, root), BTreeSet::new());
-    while let Some(named) = pending.pop() {
-        let includer = named.place.as_ref().map_or(&input.path, |(file, _)| file);
+    let mut pending: Vec<(PathBuf, Option<(PathBuf, _)>)> =
+        names.map(|name| (name, None)).collect();
+    let (folders, mut seen, mut all) = (folders(input, root), BTreeSet::new(), Vec::new());
+    while let Some((name, place)) = pending.pop() {
+        let includer = place.as_ref().map_or(&input.path, |(file, _)| file);
         let folders = includer.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
-        let mut paths = folders.map(|folder| folder.join(&named.name));
-        let Some(path) = paths.find(|path| path.exists() && !path.is_dir()) else { continue };
-        let Ok(real) = path.canonicalize() else { continue };
-        let kind = real.metadata().ok()?.file_type();
-        if kind.is_fifo() || kind.is_char_device() && real != Path::new("/dev/null") {
-            return Some(named);
-        }
-        if kind.is_file() && seen.insert(real) {
-            let text = std::fs::read(&path).unwrap_or_default();
-            let place = |range| Some((path.clone(), range));
-            let names = found(&NAME, &text);
-            pending.extend(names.map(|(name, at)| Blocker { name: name.into(), place: place(at) }));
-        }
+        let mut paths = folders.map(|folder| folder.join(&name));
+        let Some(named) = paths.find(|path| path.exists() && !path.is_dir()) else { continue };
+        let Some(path) = named.canonicalize().ok().filter(|it| seen.insert(it.clone())) else {
+            continue;
+        };
+        let text = loader::read(&path).unwrap_or_default();
+        pending
+            .extend(found(&NAME, &text).map(|(name, at)| (name.into(), Some((named.clone(), at)))));
+        all.push(Inclusion { name, place, path });
     }
-    None
+    all
 }
 
 /// The first group of each match.

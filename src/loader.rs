@@ -81,7 +81,8 @@ impl Loader for Files {
     }
 }
 
-fn read(path: &Path) -> io::Result<Vec<u8>> {
+/// Only a regular file, as another kind may never end.
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let metadata = path.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rex_ir::Language;
 
+use super::outputs::discard;
 use crate::compiler_line::Arguments;
 use crate::error::{IoContext, Result};
 use crate::project::Input;
@@ -29,11 +30,8 @@ pub fn list(
     let mut command = session.tools.compiler(input.language)?.command();
     command.arg("-fopenmp").args(&arguments.flags).args(flags).arg("-w").arg(source);
     // gfortran finds modules only when it parses.
-    command.arg(if matches!(input.language, Language::Fortran(_)) {
-        "-fsyntax-only"
-    } else {
-        "-E"
-    });
+    let parses = matches!(input.language, Language::Fortran(_));
+    command.arg(if parses { "-fsyntax-only" } else { "-E" });
     if !has(&["-MF", "-Wp,"]) {
         command.arg("-MF").arg(&file);
     }
@@ -42,7 +40,11 @@ pub fn list(
     }
     command.arg("-o").arg(session.project.out.with_extension("i"));
     let job = format!("list the dependencies of `{}`", source.display());
-    process::compile(&mut command, &job, session.terminal)?;
+    discard(&file);
+    // It may reject directives that only rex needs to understand, and still writes the list.
+    if !parses || process::capture(&mut command, session.terminal).is_err() || !file.is_file() {
+        process::compile(&mut command, &job, session.terminal)?;
+    }
     if more.is_empty() { Ok(()) } else { append(&file, object, more).context("write", &file) }
 }
 

@@ -50,7 +50,10 @@ pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
         return Err(error.help("compile a source that is not preprocessed, with a usual extension"));
     }
     match arguments.mode {
-        Mode::Inspect => setup.hand_over(words, true),
+        Mode::Inspect => {
+            setup.outputs.spare_includes(&arguments, &setup.here)?;
+            setup.hand_over(words, true)
+        }
         Mode::Link if files == 0 => setup.hand_over(words, false),
         Mode::Link => setup.link(&arguments),
         _ if sources == 0 => setup.hand_over(words, false),

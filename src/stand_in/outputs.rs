@@ -6,11 +6,13 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::dependencies;
 use crate::compiler_line::{Arguments, Mode};
 use crate::error::{Error, Result};
-use crate::project;
+use crate::includes;
+use crate::project::{self, Flags, Input};
 
 /// Those that exist already, each with its device and inode, which all names of a file share.
 pub struct Outputs(Vec<(PathBuf, (u64, u64))>);
@@ -38,6 +40,19 @@ impl Outputs {
             Some(path) => Err(refusal(format!("the output `{}` is a source", path.display()))),
             None => Ok(outputs),
         }
+    }
+
+    /// For a command whose sources rex does not read: fails if they may include one of the outputs.
+    pub fn spare_includes(&self, arguments: &Arguments, here: &Path) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let flags = Flags::parse_words(&arguments.flags, here, |_, message| Error::setup(message));
+        let flags = Arc::new(flags.unwrap_or_default());
+        arguments.sources().try_for_each(|(path, language)| {
+            let input = Input { path: here.join(path), language, flags: Arc::clone(&flags) };
+            self.spare(includes::reachable(&input, here).into_iter().map(|it| it.path))
+        })
     }
 
     /// Fails if one of the outputs is among `inputs`.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use rex_ir::{Code, Diagnostic, FileId, Loader, Span};
 
 use crate::error::Result;
-use crate::includes::{self, Blocker};
+use crate::includes::{self, Inclusion};
 use crate::project::Input;
 use crate::{Session, process};
 
@@ -32,7 +32,10 @@ pub fn preprocess(
     let (mut has_looked, mut stuck) = (false, None);
     let is_stuck = |waited| {
         if !std::mem::replace(&mut has_looked, true) {
-            stuck = includes::blocker(input, root).map(|it| not_a_file(session, file, it));
+            stuck = includes::reachable(input, root)
+                .into_iter()
+                .find(Inclusion::blocks)
+                .map(|it| not_a_file(session, file, it));
         }
         if waited >= MOST_TIME {
             let message = format!("preprocessing takes over {} seconds", MOST_TIME.as_secs());
@@ -74,7 +77,11 @@ pub fn preprocess(
     )))
 }
 
-fn not_a_file(session: &Session, file: FileId, Blocker { name, place }: Blocker) -> Diagnostic {
+fn not_a_file(
+    session: &Session,
+    file: FileId,
+    Inclusion { name, place, .. }: Inclusion,
+) -> Diagnostic {
     let span = place.and_then(|(path, at)| Some(Span::new(session.files.load(&path).ok()?, at)));
     let message = format!("`{}` cannot be read: it is not a regular file", name.display());
     Diagnostic::error(Code::Syntax, span.unwrap_or(Span::new(file, 0..0)), message)

@@ -303,6 +303,7 @@ fn the_stand_ins_write_over_no_input() {
         "cc a.c --output=soft",
         "cc -E a.c -o hard",
         "cc a.c -o table",
+        "cc -E a.c -o table",
         "cc -c a.c -MD -MF a.c",
         "cc -c a.c -Wp,-MD,table",
         "cc @words -o words",
@@ -340,4 +341,13 @@ fn the_link_follows_a_callee_that_starts_to_write() {
 
     tree.write("caller.f90", caller.replace("a = 0", "a = 1"));
     fc("main.o caller.o f.o").exits(1).says("caller.f90` has changed");
+}
+
+#[test]
+fn dependencies_are_listed_whatever_directives_the_compiler_knows() {
+    let source =
+        "include 'k.inc'\n!$omp target map(present, tofrom: k)\nk = 1\n!$omp end target\nend\n";
+    let tree = Tree::new(&[("a.F90", source), ("k.inc", "integer :: k\n")]);
+    tool(&tree, &format!("{REX} fc -MD -c a.F90")).run().exits(0);
+    assert!(tree.read("a.d").contains("k.inc"));
 }
