@@ -7,41 +7,10 @@
 
 namespace rex {
 
-// Gives an output statement a method for the items of each type, scalars and arrays alike.
-template <class Statement> class Items {
-    REX_INLINE Statement &self() { return static_cast<Statement &>(*this); }
-
-    template <class T, int Rank, class Put> static REX_INLINE void each(const Array<T, Rank> &array, Put put) {
-#pragma unroll 1
-        for (Index at = 0; at < array.size(); at++) put(array.flat(at));
-    }
-
-  public:
-    template <class T, int Rank> REX_INLINE void integers(const Array<T, Rank> &array) {
-        each(array, [&](T value) { self().integer(value, sizeof(T)); });
-    }
-
-    template <class T, int Rank> REX_INLINE void reals(const Array<T, Rank> &array) {
-        each(array, [&](T value) { self().real(value, sizeof(T)); });
-    }
-
-    template <class T, int Rank> REX_INLINE void complexes(const Array<T, Rank> &array) {
-        each(array, [&](T value) { self().complex(value, sizeof value.re); });
-    }
-
-    template <class T, int Rank> REX_INLINE void logicals(const Array<T, Rank> &array) {
-        each(array, [&](T value) { self().logical(value); });
-    }
-
-    template <class T, int Rank> REX_INLINE void texts(const Array<T, Rank> &array) {
-        each(array, [&](const T &value) { self().text(value); });
-    }
-};
-
 // The significant digits that tell all numbers of a kind apart.
 REX_INLINE int significant_digits(int bytes) { return bytes == 4 ? 9 : 17; }
 
-class ListOutput : public Items<ListOutput> {
+class ListOutput {
     Fields fields;
     bool after_text = false;
 
@@ -84,7 +53,7 @@ class ListOutput : public Items<ListOutput> {
     REX_INLINE void end() { fields.end_line(), fields.send(); }
 };
 
-class FormattedOutput : public Items<FormattedOutput> {
+class FormattedOutput {
     static constexpr int most_groups = 12, endless = 0x7fffffff;
 
     Fields fields;
@@ -242,7 +211,7 @@ class FormattedOutput : public Items<FormattedOutput> {
 
   public:
     // `place` is the statement's, for a message.
-    REX_INLINE FormattedOutput(Chars format, const char *place, bool advances = true)
+    REX_INLINE FormattedOutput(Chars format, const char *place, bool advances)
         : format(format), place(place), advances(advances) {}
 
     REX_OUTLINED void integer(long value, int bytes) {
@@ -288,5 +257,53 @@ class FormattedOutput : public Items<FormattedOutput> {
         fields.send();
     }
 };
+
+// An array of logicals, whose type alone does not tell it from one of integers.
+template <class T, int Rank> struct Logicals {
+    Array<T, Rank> array;
+};
+
+template <class T, int Rank> REX_INLINE Logicals<T, Rank> logicals(const Array<T, Rank> &array) {
+    return {array};
+}
+
+// Hands the items of a statement to its ListOutput or FormattedOutput, by their types.
+template <class Output> struct Items {
+    Output output;
+
+    REX_INLINE void put(signed char value) { output.integer(value, 1); }
+    REX_INLINE void put(short value) { output.integer(value, 2); }
+    REX_INLINE void put(int value) { output.integer(value, 4); }
+    REX_INLINE void put(long value) { output.integer(value, 8); }
+    REX_INLINE void put(float value) { output.real(value, 4); }
+    REX_INLINE void put(double value) { output.real(value, 8); }
+    REX_INLINE void put(bool value) { output.logical(value); }
+    REX_INLINE void put(Chars value) { output.text(value); }
+    template <class T> REX_INLINE void put(Complex<T> value) { output.complex(value, sizeof(T)); }
+
+    template <class T, int Rank> REX_INLINE void put(const Array<T, Rank> &array) {
+#pragma unroll 1
+        for (Index at = 0; at < array.size(); at++) put(array.flat(at));
+    }
+
+    template <class T, int Rank> REX_INLINE void put(Logicals<T, Rank> all) {
+#pragma unroll 1
+        for (Index at = 0; at < all.array.size(); at++) put(bool(all.array.flat(at)));
+    }
+};
+
+// These have frames of their own. Inlined, each statement would add a record to the kernel's.
+template <class... Values> REX_OUTLINED void print(Values... values) {
+    Items<ListOutput> items;
+    (items.put(values), ...);
+    items.output.end();
+}
+
+template <bool Advances = true, class... Values>
+REX_OUTLINED void write(const char *place, Chars format, Values... values) {
+    Items<FormattedOutput> items{{format, place, Advances}};
+    (items.put(values), ...);
+    items.output.end();
+}
 
 } // namespace rex

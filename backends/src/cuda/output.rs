@@ -8,7 +8,6 @@ use crate::writer::call;
 
 /// What CUDA's `printf` takes.
 const VALUES_PER_CALL: usize = 32;
-const OUTPUT: &str = "rex_output";
 
 /// One call of `printf`. Other threads' output cannot come inside it.
 #[derive(Default)]
@@ -30,30 +29,22 @@ impl Printer<'_> {
             return self.print_list(items);
         }
         self.mentioned.get_mut().formats = true;
-        self.open("");
-        self.line(match format {
-            None => format!("rex::ListOutput {OUTPUT};"),
+        let items = items.iter().map(|item| match (&item.ty, item.ty.element()) {
+            (Type::Array(_), Type::Logical { .. }) => call("rex::logicals", [self.expr(item)]),
+            (Type::Logical { .. }, _) => call("bool", [self.expr(item)]),
+            (Type::Character { .. }, _) => call("rex::Chars", [self.expr(item)]),
+            (Type::Integer { bytes: ..4 | 8, .. }, _) => self.cast(&item.ty, &self.expr(item)).text,
+            _ => self.expr(item),
+        });
+        let statement = match format {
+            None => call("rex::print", items),
             Some(format) => {
                 let place = format!("\"{}\"", escaped(self.place(span).as_bytes()));
-                let stays = (!advances).then(|| "false".to_owned());
-                let arguments = [self.expr(format), place].into_iter().chain(stays);
-                call(&format!("rex::FormattedOutput {OUTPUT}"), arguments) + ";"
+                let function = if *advances { "rex::write" } else { "rex::write<false>" };
+                call(function, [place, self.expr(format)].into_iter().chain(items))
             }
-        });
-        for item in items {
-            let ([one, all], bytes) = match *item.ty.element() {
-                Type::Integer { bytes, .. } => (["integer", "integers"], Some(bytes)),
-                Type::Real { bytes } => (["real", "reals"], Some(bytes)),
-                Type::Complex { bytes } => (["complex", "complexes"], Some(bytes)),
-                Type::Logical { .. } => (["logical", "logicals"], None),
-                _ => (["text", "texts"], None),
-            };
-            let (method, bytes) = if item.ty.rank() == 0 { (one, bytes) } else { (all, None) };
-            let arguments = [self.expr(item)].into_iter().chain(bytes.map(|it| it.to_string()));
-            self.line(call(&format!("{OUTPUT}.{method}"), arguments) + ";");
-        }
-        self.line(format!("{OUTPUT}.end();"));
-        self.close();
+        };
+        self.line(statement + ";");
     }
 
     /// List-directed output that needs no more than `printf`, which costs a kernel far less.

@@ -8,6 +8,7 @@ use super::objects::host_expr;
 use super::scope::EntityKind;
 use crate::ast::{self, Name, Operator};
 use crate::error::{Result, invalid, unsupported};
+use crate::typing::fold::as_host_computes;
 use crate::typing::intrinsics::Actual;
 use crate::typing::library::Provided;
 use crate::typing::operators::{self, common_type, convert};
@@ -17,7 +18,7 @@ use crate::typing::types::{
 
 impl Resolver<'_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
-        let mut typed = self.unspelled(expr)?;
+        let mut typed = as_host_computes(self.unspelled(expr)?, &self.out.unit);
         if self.frame.manner != Manner::Device {
             typed.spelling = Some(expr.to_string());
         }

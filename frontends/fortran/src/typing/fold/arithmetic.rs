@@ -1,11 +1,12 @@
-//! Operators on constant scalars. Results are exact or correctly rounded to double precision,
-//! and the caller rounds them to their kind.
+//! Operators on constant scalars. Results are exact or correctly rounded.
 
 use std::cmp::Ordering;
 
-use rex_ir::BinaryOp;
+use rex_ir::{BinaryOp, Type};
 
 use super::Value::{self, Character, Complex, Integer, Logical, Real};
+use super::rounded::Kind;
+use crate::typing::types::kind_of;
 
 /// `-x`, or `.not. x`.
 pub(super) fn negate(value: &Value) -> Option<Value> {
@@ -32,9 +33,12 @@ pub(super) fn compare(left: &Value, right: &Value) -> Option<Ordering> {
     }
 }
 
-pub(super) fn binary(operator: BinaryOp, left: &Value, right: &Value) -> Option<Value> {
+/// The result has the elements of `ty`.
+pub(super) fn binary(operator: BinaryOp, left: &Value, right: &Value, ty: &Type) -> Option<Value> {
     use BinaryOp::*;
-    Some(match (operator, left, right) {
+    let kind = Kind::new(kind_of(ty).unwrap_or(8));
+    let complex = |[x, y]: [f64; 2]| Complex(x, y);
+    let value = match (operator, left, right) {
         (Equal, ..) => Logical(compare(left, right)?.is_eq()),
         (NotEqual, ..) => Logical(compare(left, right)?.is_ne()),
         (Less, ..) => Logical(compare(left, right)?.is_lt()),
@@ -58,22 +62,13 @@ pub(super) fn binary(operator: BinaryOp, left: &Value, right: &Value) -> Option<
         (Subtract, Real(a), Real(b)) => Real(a - b),
         (Multiply, Real(a), Real(b)) => Real(a * b),
         (Divide, Real(a), Real(b)) => Real(a / b),
-        (Power, Real(a), Real(b)) => Real(a.powf(*b)),
-        // Host compilers round a constant power once, as `pow` does and `powi` does not.
-        (Power, Real(a), Integer(b)) => Real(a.powf(*b as f64)),
+        (Power, Real(a), Real(b)) => Real(kind.power(*a, *b)?),
+        (Power, Real(a), Integer(b)) => Real(kind.power(*a, *b as f64)?),
         (Add, Complex(a, b), Complex(c, d)) => Complex(a + c, b + d),
         (Subtract, Complex(a, b), Complex(c, d)) => Complex(a - c, b - d),
-        (Multiply, Complex(a, b), Complex(c, d)) => {
-            Complex(sum_of_products(*a, *c, -b, *d), sum_of_products(*a, *d, *b, *c))
-        }
-        (Divide, Complex(a, b), Complex(c, d)) if *d == 0.0 => Complex(a / c, b / c),
-        (Divide, Complex(a, b), Complex(c, d)) if *c == 0.0 => Complex(b / d, -a / d),
+        (Multiply, Complex(a, b), Complex(c, d)) => complex(kind.product([*a, *b], [*c, *d])?),
+        (Divide, Complex(a, b), Complex(c, d)) => complex(kind.quotient([*a, *b], [*c, *d])?),
         _ => return None,
-    })
-}
-
-/// `a * b + c * d`, without the error of rounding each product.
-fn sum_of_products(a: f64, b: f64, c: f64, d: f64) -> f64 {
-    let product = c * d;
-    a.mul_add(b, product) + c.mul_add(d, -product)
+    };
+    value.convert(ty)
 }

@@ -3,6 +3,7 @@
 use rex_ir::{BinaryOp, Expr, Intrinsic, IntrinsicClass, Type};
 
 use super::Value::{self, Character, Complex, Integer, Logical, Real};
+use super::rounded::Kind;
 use super::{Folder, MAX_ELEMENTS, arithmetic};
 use crate::typing::types::{kind_of, length_of, shape_of};
 
@@ -66,13 +67,14 @@ impl Folder<'_> {
 /// `bits` is the size of the first argument.
 fn elemental(intrinsic: Intrinsic, arguments: &[&Value], bits: u32) -> Option<Value> {
     use Intrinsic::*;
+    let kind = Kind::new((bits / 8) as u8);
     Some(match (intrinsic, arguments) {
         (Max | Min, _) => extreme(intrinsic == Max, arguments.iter().copied())?,
         (Merge, [chosen, _, Logical(true)] | [_, chosen, Logical(false)]) => (*chosen).clone(),
         (Cmplx, [Real(x), Real(y)]) => Complex(*x, *y),
         (Aimag, [Complex(_, y)]) => Real(*y),
         (Conjg, [Complex(x, y)]) => Complex(*x, -y),
-        (Abs, [Complex(x, y)]) => Real(x.hypot(*y)),
+        (Abs, [Complex(x, y)]) => Real(kind.hypot(*x, *y)?),
         (Char, [Integer(code)]) => Character(vec![u8::try_from(*code).ok()?]),
         (Ichar, [Character(text)]) => Integer((*text.first()?).into()),
         (LenTrim, [Character(text)]) => Integer(trimmed(text).len() as i128),
@@ -82,43 +84,31 @@ fn elemental(intrinsic: Intrinsic, arguments: &[&Value], bits: u32) -> Option<Va
         (Abs, [Integer(n)]) => Integer(n.checked_abs()?),
         (Not, [Integer(n)]) => Integer(!n),
         (Scale, [Real(x), Integer(n)]) => Real(x * f64::from(i32::try_from(*n).ok()?).exp2()),
-        (_, [Real(x)]) => Real(real_function(intrinsic, *x)?),
-        (_, [Real(x), Real(y)]) => Real(real_pair(intrinsic, *x, *y)?),
+        (_, [Real(x)]) => Real(real_function(intrinsic, *x, kind)?),
+        (_, [Real(x), Real(y)]) => Real(real_pair(intrinsic, *x, *y, kind)?),
         (_, [Integer(a), Integer(b)]) => Integer(integer_pair(intrinsic, *a, *b, bits)?),
         _ => return None,
     })
 }
 
-fn real_function(intrinsic: Intrinsic, x: f64) -> Option<f64> {
+fn real_function(intrinsic: Intrinsic, x: f64, kind: Kind) -> Option<f64> {
     use Intrinsic::*;
     Some(match intrinsic {
         Abs => x.abs(),
         Sqrt => x.sqrt(),
-        Exp => x.exp(),
-        Log => x.ln(),
-        Log10 => x.log10(),
-        Sin => x.sin(),
-        Cos => x.cos(),
-        Tan => x.tan(),
-        Asin => x.asin(),
-        Acos => x.acos(),
-        Atan => x.atan(),
-        Sinh => x.sinh(),
-        Cosh => x.cosh(),
-        Tanh => x.tanh(),
         Aint => x.trunc(),
         Anint | Nint => x.round(),
         Floor => x.floor(),
         Ceiling => x.ceil(),
-        _ => return None,
+        _ => kind.function(intrinsic, x)?,
     })
 }
 
-fn real_pair(intrinsic: Intrinsic, x: f64, y: f64) -> Option<f64> {
+fn real_pair(intrinsic: Intrinsic, x: f64, y: f64, kind: Kind) -> Option<f64> {
     use Intrinsic::*;
     Some(match intrinsic {
-        Atan2 => x.atan2(y),
-        Hypot => x.hypot(y),
+        Atan2 => kind.atan2(x, y)?,
+        Hypot => kind.hypot(x, y)?,
         Sign => x.copysign(y),
         Dim => (x - y).max(0.0),
         Modulo if x % y != 0.0 && (x < 0.0) != (y < 0.0) => x % y + y,
@@ -170,7 +160,7 @@ fn transformational(
     use Intrinsic::*;
     let reduce = |operator, identity: Value, values: &[Value]| {
         values.iter().try_fold(identity.convert(ty)?, |total, next| {
-            arithmetic::binary(operator, &total, next)?.convert(ty)
+            arithmetic::binary(operator, &total, next, ty)
         })
     };
     match (intrinsic, arguments) {

@@ -2,9 +2,10 @@
 
 mod arithmetic;
 mod functions;
+mod rounded;
 mod value;
 
-use rex_ir::{Element, Expr, ExprKind, Storage, Subscript, SymbolId, Type, Unit};
+use rex_ir::{BinaryOp, Element, Expr, ExprKind, Storage, Subscript, SymbolId, Type, Unit, visit};
 
 pub(crate) use value::{MAX_ELEMENTS, MAX_PARTS, Value};
 
@@ -23,6 +24,56 @@ pub(crate) fn fold_integer(expr: &Expr, unit: &Unit) -> Option<i128> {
 pub(crate) fn simplified(expr: Expr, unit: &Unit) -> Expr {
     match fold_integer(&expr, unit) {
         Some(value) => Expr { kind: ExprKind::Integer(value), ..expr },
+        None => expr,
+    }
+}
+
+/// Replaces a scalar function or power of constants by its value. The host compiler works that out
+/// exactly, and the device would not.
+pub(crate) fn as_host_computes(expr: Expr, unit: &Unit) -> Expr {
+    use rex_ir::Intrinsic::*;
+    let is_inexact = match &expr.kind {
+        // A square is one product, and reads better with its name.
+        ExprKind::Binary(BinaryOp::Power, _, exponent) => exponent.as_integer() != Some(2),
+        ExprKind::Binary(BinaryOp::Multiply | BinaryOp::Divide, ..) => {
+            matches!(expr.ty, Type::Complex { .. })
+        }
+        ExprKind::Intrinsic { intrinsic: Abs, .. } => {
+            expr.operands().iter().any(|it| matches!(it.ty, Type::Complex { .. }))
+        }
+        ExprKind::Intrinsic { intrinsic, .. } => matches!(
+            intrinsic,
+            Exp | Log
+                | Log10
+                | Sin
+                | Cos
+                | Tan
+                | Asin
+                | Acos
+                | Atan
+                | Atan2
+                | Hypot
+                | Sinh
+                | Cosh
+                | Tanh
+                | Asinh
+                | Acosh
+                | Atanh
+        ),
+        _ => false,
+    };
+    // Most operands are plainly not constant, and a table need not be evaluated to see that.
+    let is_constant = || {
+        let mut holds = true;
+        visit::each_expr(&expr, &mut |part| {
+            holds &=
+                part.as_variable().is_none_or(|id| matches!(unit[id].storage, Storage::Constant(_)))
+        });
+        holds
+    };
+    let is_real = matches!(expr.ty, Type::Real { .. } | Type::Complex { .. });
+    match (is_inexact && is_real && is_constant()).then(|| fold(&expr, unit)).flatten() {
+        Some(value) => value.to_expr(&expr.ty, unit, expr.span),
         None => expr,
     }
 }
@@ -86,7 +137,7 @@ impl Folder<'_> {
             }
             ExprKind::Binary(operator, left, right) => {
                 Value::elementwise(&[self.value(left)?, self.value(right)?], |x| {
-                    arithmetic::binary(*operator, x[0], x[1])?.convert(ty)
+                    arithmetic::binary(*operator, x[0], x[1], ty)
                 })
             }
             ExprKind::Parentheses(inner) => self.value(inner),
