@@ -90,6 +90,22 @@ int main(void) {
 }
 
 #[test]
+fn a_program_may_ask_whether_the_device_reaches_host_memory() {
+    let source = r#"
+#include <omp.h>
+int main(void) {
+  int value = 3, *p = &value;
+#pragma omp target if (omp_target_is_accessible(p, sizeof *p, 0))
+  *p += !omp_is_initial_device();
+  return value;
+}
+"#;
+    let tree = Tree::new(&[("a.c", source)]);
+    run(&tree).run().exits(4);
+    run(&tree).env("REX_SIM_HOST_MEMORY", "0").run().exits(3);
+}
+
+#[test]
 fn a_launch_on_resident_data_allocates_and_copies_nothing_for_fortran_descriptors() {
     let source = "
 program resident

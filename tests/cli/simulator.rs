@@ -2,12 +2,29 @@
 
 use rex_cubin::simulation::FAULT_STATUS;
 
-use crate::support::{Outcome, Tree};
+use crate::support::{Outcome, REX, Run, Tree, command};
 
 /// Runs `body`, which starts on line 5.
 fn run_c(body: &str) -> Outcome {
     let head = "#include <omp.h>\n#include <stdio.h>\n#include <stdlib.h>\nint main(void) {";
     Tree::new(&[("a.c", &format!("{head}{body}}}\n"))]).simulate(&[])
+}
+
+#[test]
+fn only_memory_in_use_counts_towards_a_limit_on_data() {
+    // The blocks come to 5 GB, which the simulator puts at ever new addresses.
+    let source = "#include <stdlib.h>
+int main(void) {
+  int left = 100000;
+#pragma omp target map(left)
+  for (char *volatile block; left > 0 && (block = malloc(16 << 10)); left--) free(block);
+  return left;
+}
+";
+    let tree = Tree::new(&[("a.c", source)]);
+    let mut limited = command("prlimit");
+    limited.args(["--data=3221225472", REX, "run", "--device", "sim", "--arch", "sm_90"]);
+    limited.current_dir(tree.path("")).run().exits(0);
 }
 
 #[test]
