@@ -128,6 +128,12 @@ pub struct Fragment {
     pub uses: Vec<Use>,
     /// Those of them that only reach a number behind a stored pointer.
     pub indirect: Vec<Indirect>,
+    /// The order in which it reads and sets those that are scalars.
+    pub flow: Vec<Flow>,
+    /// It makes a pointer from something that is none, so it may reach more than `uses` say.
+    pub makes_addresses: bool,
+    /// It casts `const` away.
+    pub drops_const: bool,
     pub calls: Vec<ProcedureId>,
     /// The routines of the OpenMP API that it calls.
     pub api_calls: Vec<String>,
@@ -135,6 +141,21 @@ pub struct Fragment {
     pub has_effects: bool,
     /// It calls `malloc`.
     pub allocates: bool,
+}
+
+/// A step of some code, as far as the values of its scalars go.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Reads(SymbolId),
+    Sets(SymbolId),
+    /// A procedure or a pointer gets it, and may do either.
+    Hands(SymbolId),
+    Either(Vec<Flow>, Vec<Flow>),
+    /// Any number of times, or not at all.
+    Repeat(Vec<Flow>),
+    /// To a label, or to the end of a loop's body.
+    Jump,
+    Label,
 }
 
 /// An element such as `s->a[i]`.

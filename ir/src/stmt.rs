@@ -225,6 +225,13 @@ pub enum Captured {
     OnFailure,
 }
 
+impl Atomic {
+    /// Where it stores a captured value, and the outcome of its comparison.
+    pub fn results(&self) -> impl Iterator<Item = &Expr> {
+        self.capture.iter().map(|(into, _)| into).chain(&self.outcome)
+    }
+}
+
 impl Stmt {
     pub fn new(kind: StmtKind, span: Span) -> Self {
         Self { kind, span }

@@ -47,9 +47,14 @@ pub enum Intent {
 pub struct Attributes {
     /// Its own storage cannot be written: `const`, or `intent(in)`.
     pub read_only: bool,
-    /// If its data is written at all, then only through this name. It holds for a `restrict`
-    /// pointer's target, and in Fortran without `pointer`, `target` or storage association.
+    /// If its data is written at all, then only through this name. It holds in Fortran without
+    /// `pointer`, `target` or storage association, and in C for a variable or the target of a
+    /// `restrict` pointer whose address the program keeps nowhere else.
     pub unaliased: bool,
+    /// Only pointers that are made from this one reach what is written of its target.
+    pub restrict: bool,
+    /// Fortran's `target`, with which a scalar is mapped unasked.
+    pub target: bool,
     /// It names a whole object, so its own storage is apart from that of any other such variable.
     pub distinct: bool,
     pub volatile: bool,

@@ -104,6 +104,11 @@ pub struct Region {
     pub aliases: Vec<Alias>,
     /// The members of `this` that come from a base which may depend on a template parameter.
     pub inherited: Vec<SymbolId>,
+    /// What the standard maps, and the kernel needs only if a pointer leads into it: the object
+    /// whose members the region names one by one, and the tables that it has its own copies of.
+    pub latent: Vec<Expr>,
+    /// It stands in a `const` method, so its object may lie in read-only memory.
+    pub has_constant_object: bool,
 }
 
 /// A variable of a region that the host must first declare.

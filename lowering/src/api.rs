@@ -55,6 +55,10 @@ pub fn uses_requested_threads(name: &str) -> bool {
     matches!(name, "omp_set_num_threads" | "omp_get_max_threads")
 }
 
+pub fn is_lock_routine(name: &str) -> bool {
+    name.ends_with("_lock")
+}
+
 pub fn allocates(name: &str) -> bool {
     matches!(name, "omp_alloc" | "omp_calloc" | "omp_aligned_alloc" | "omp_aligned_calloc")
 }

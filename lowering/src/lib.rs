@@ -3,7 +3,7 @@
 //! The passes, in order:
 //!
 //! 1. [`arrays`] turns array syntax into loops, and `normalize` spells out implicit rules.
-//! 2. `usage` finds what code reads, writes and calls.
+//! 2. `analysis` finds what code reads, writes and calls, and which names may share storage.
 //! 3. `kernel` picks each region's scheme, captures and geometry, and `device` replaces the
 //!    constructs in its body with steps.
 //! 4. `room` estimates the stack that each kernel's private arrays need.
@@ -15,6 +15,7 @@
 pub mod arrays;
 pub mod data;
 
+mod analysis;
 mod api;
 mod device;
 mod kernel;
@@ -24,7 +25,6 @@ mod procedure;
 mod read_only;
 mod room;
 mod shape;
-mod usage;
 
 use std::collections::BTreeSet;
 
@@ -32,25 +32,25 @@ use rex_ir::omp::Leaf;
 use rex_ir::plan::Plan;
 use rex_ir::{Code, Construct, Diagnostic, ProcedureId, Region, Sources, Stmt, StmtKind, Unit};
 
+use analysis::{Analysis, Uses};
 pub use options::{OpenMp, Options};
 use room::Rooms;
-use usage::{Analysis, Uses};
 
 /// A region with an error has no operation in the plan.
 pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<Diagnostic>) {
     let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
-    let mut by_procedure = procedure::prepare(&mut unit);
+    let mut by_procedure = procedure::prepare(&mut unit, options);
     let prepared: Vec<_> =
-        (0..unit.regions.len()).map(|region| prepare(region, &mut unit)).collect();
+        (0..unit.regions.len()).map(|region| prepare(region, &mut unit, options)).collect();
 
     let analysis = Analysis::new(&unit, options);
-    let bodies = procedure::lower(&analysis, &mut by_procedure);
+    let mut bodies = procedure::lower(&analysis, &mut by_procedure);
     let exports_need_launch = procedure::exports_need_launch(&analysis);
     let rooms = Rooms::new(&analysis, &bodies);
     let mut plan = Plan { tag, exports_need_launch, ..Plan::default() };
     let mut diagnostics = by_procedure.concat();
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
-    let mut names = BTreeSet::new();
+    let (mut names, mut memories) = (BTreeSet::new(), Vec::new());
     for (region, (construct, mut found)) in prepared.into_iter().enumerate() {
         let mut calls_failed = false;
         let kernel = construct.map(|construct| {
@@ -59,38 +59,45 @@ pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
             calls_failed = lowered.uses.calls.iter().any(failed);
-            lowered.kernel
+            (lowered.kernel, lowered.memory)
         });
         found.extend(data::warnings(&unit, region));
         match data::lower_region(
             &unit,
             region,
-            kernel.as_ref().map(|kernel| (plan.kernels.len(), kernel)),
+            kernel.as_ref().map(|(kernel, _)| (plan.kernels.len(), kernel)),
             options,
         ) {
             Ok(operation) if !calls_failed && !found.iter().any(Diagnostic::is_error) => {
                 plan.operations.push(operation);
+                let (kernel, memory) = kernel.unzip();
                 plan.kernels.extend(kernel);
+                memories.extend(memory);
             }
             Ok(_) => {}
             Err(errors) => found.extend(errors),
         }
         diagnostics.append(&mut found);
     }
-    let called_elsewhere = read_only::called_elsewhere(&analysis);
     plan.room_takers = rooms.takers;
+    if options.optimize {
+        read_only::apply(&mut plan.kernels, &memories, &mut bodies, &analysis);
+    }
     for (procedure, body) in unit.procedures.iter_mut().zip(bodies) {
         procedure.body = body;
     }
     diagnostics.sort();
     diagnostics.dedup();
     plan.unit = unit;
-    read_only::apply(&mut plan, &called_elsewhere);
     (plan, diagnostics)
 }
 
 /// A `target` construct with its code scalarized and normalized, or `None` for a data construct.
-fn prepare(region: usize, unit: &mut Unit) -> (Option<Construct>, Vec<Diagnostic>) {
+fn prepare(
+    region: usize,
+    unit: &mut Unit,
+    options: Options,
+) -> (Option<Construct>, Vec<Diagnostic>) {
     let mut construct = unit.regions[region].construct.clone();
     if !construct.directive.has_leaf(Leaf::Target) {
         return (None, Vec::new());
@@ -98,7 +105,7 @@ fn prepare(region: usize, unit: &mut Unit) -> (Option<Construct>, Vec<Diagnostic
     let span = construct.directive.span;
     let mut diagnostics = arrays::scalarize_region(&mut construct, unit);
     let mut body = vec![Stmt::new(StmtKind::Construct(Box::new(construct)), span)];
-    normalize::region(&mut body, unit);
+    normalize::region(&mut body, unit, options);
     let construct = body.first().and_then(shape::as_construct).cloned();
     if construct.is_none() {
         diagnostics.push(Diagnostic::error(

@@ -15,6 +15,7 @@ use rex_ir::{
 };
 
 use crate::shape::{self, variable};
+use crate::{OpenMp, Options};
 
 /// The closest construct around a statement, as far as `loop` cares.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,30 +29,40 @@ enum Around {
     Caller,
 }
 
-pub fn region(body: &mut Vec<Stmt>, unit: &mut Unit) {
-    rewrite(body, Around::Sequential);
-    let mut elsewhere = outlive_region(body, unit);
+pub fn region(body: &mut Vec<Stmt>, unit: &mut Unit, options: Options) {
+    rewrite(body, Around::Sequential, options);
+    let mut elsewhere = BTreeSet::new();
     uses_outside_own_loops(body, &mut Vec::new(), &mut elsewhere);
-    localize(body, &elsewhere);
+    let target = body.first().and_then(shape::as_construct);
+    let maps_scalars = options.openmp == OpenMp::V4_0
+        || target.is_some_and(|target| target.directive.clause(ClauseKind::Defaultmap).is_some());
+    // The value of a variable that is mapped may be seen after the region, though no clause names it.
+    let is_seen = |id: SymbolId| {
+        maps_scalars
+            || unit[id].attributes.target
+            || matches!(unit[id].storage, Storage::Global(_))
+            || elsewhere.contains(&id)
+    };
+    localize(body, &is_seen);
     predetermine(body, unit);
     separate_counters(body, unit);
 }
 
-pub fn procedure(body: &mut Vec<Stmt>, unit: &mut Unit) {
-    rewrite(body, Around::Caller);
+pub fn procedure(body: &mut Vec<Stmt>, unit: &mut Unit, options: Options) {
+    rewrite(body, Around::Caller, options);
     predetermine(body, unit);
 }
 
-fn rewrite(body: &mut Vec<Stmt>, around: Around) {
+fn rewrite(body: &mut Vec<Stmt>, around: Around, options: Options) {
     for mut stmt in std::mem::take(body) {
         let StmtKind::Construct(construct) = &mut stmt.kind else {
-            stmt.blocks_mut().into_iter().for_each(|block| rewrite(block, around));
+            stmt.blocks_mut().into_iter().for_each(|block| rewrite(block, around, options));
             body.push(stmt);
             continue;
         };
         let leaves = &construct.directive.leaves;
         if matches!(leaves[..], [Leaf::Nothing | Leaf::Assume | Leaf::Unroll]) {
-            rewrite(&mut construct.body, around);
+            rewrite(&mut construct.body, around, options);
             stmt.kind = StmtKind::Block(std::mem::take(&mut construct.body));
             body.push(stmt);
             continue;
@@ -64,12 +75,14 @@ fn rewrite(body: &mut Vec<Stmt>, around: Around) {
             ));
         }
         if leaves.contains(&Leaf::Loop) {
-            absorb_inner_loops(construct);
+            if options.optimize {
+                absorb_inner_loops(construct);
+            }
             bind(construct, around);
         }
         let inner =
             construct.directive.leaves.iter().fold(around, |around, leaf| inside(*leaf, around));
-        rewrite(&mut construct.body, inner);
+        rewrite(&mut construct.body, inner, options);
         body.push(stmt);
     }
 }
@@ -92,7 +105,7 @@ fn absorb_inner_loops(outer: &mut Construct) {
     };
     let plain = |clause: &Clause<Expr>| match clause.kind {
         ClauseKind::Collapse | ClauseKind::Order | ClauseKind::Private => true,
-        ClauseKind::Bind => !clause.has(Keyword::Teams),
+        ClauseKind::Bind => clause.has(Keyword::Parallel),
         ClauseKind::Reduction => outer.directive.clauses_of(ClauseKind::Reduction).any(|same| {
             same.arguments.operator() == clause.arguments.operator()
                 && clause.items().all(|item| {
@@ -164,15 +177,6 @@ fn bind(construct: &mut Construct, around: Around) {
     directive.clauses.retain(|clause| clause.kind != ClauseKind::Bind);
 }
 
-/// The variables whose values may be seen after the region, though no clause names them.
-fn outlive_region(body: &[Stmt], unit: &Unit) -> BTreeSet<SymbolId> {
-    let target = body.first().and_then(shape::as_construct);
-    let maps_scalars =
-        target.is_some_and(|target| target.directive.clause(ClauseKind::Defaultmap).is_some());
-    let symbols = (0..unit.symbols.len() as u32).map(SymbolId);
-    symbols.filter(|id| maps_scalars || matches!(unit[*id].storage, Storage::Global(_))).collect()
-}
-
 /// Collects the variables that are mentioned outside every loop that counts with them.
 fn uses_outside_own_loops(
     body: &[Stmt],
@@ -219,12 +223,12 @@ fn uses_outside_own_loops(
     }
 }
 
-fn localize(body: &mut [Stmt], elsewhere: &BTreeSet<SymbolId>) {
+fn localize(body: &mut [Stmt], is_seen: &impl Fn(SymbolId) -> bool) {
     for stmt in body {
         if let StmtKind::Loop(nest) = &mut stmt.kind {
-            nest.control.declares |= !elsewhere.contains(&nest.control.variable);
+            nest.control.declares |= !is_seen(nest.control.variable);
         }
-        stmt.blocks_mut().into_iter().for_each(|block| localize(block, elsewhere));
+        stmt.blocks_mut().into_iter().for_each(|block| localize(block, is_seen));
     }
 }
 

@@ -3,18 +3,18 @@
 use rex_ir::plan::{StartingTeam, StepKind};
 use rex_ir::{Diagnostic, Linkage, ProcedureId, Stmt, Storage, Unit};
 
+use crate::analysis::Analysis;
 use crate::device::{Context, Level, Lowerer};
 use crate::room::frame::{self, Budget};
-use crate::usage::Analysis;
-use crate::{arrays, normalize, shape};
+use crate::{Options, arrays, normalize, shape};
 
 /// Scalarizes and normalizes every procedure and reduction, and returns each procedure's diagnostics.
-pub fn prepare(unit: &mut Unit) -> Vec<Vec<Diagnostic>> {
+pub fn prepare(unit: &mut Unit, options: Options) -> Vec<Vec<Diagnostic>> {
     let count = unit.procedures.len();
     let prepare = |index: usize| {
         let mut body = std::mem::take(&mut unit.procedures[index].body);
         let diagnostics = arrays::scalarize(&mut body, unit);
-        normalize::procedure(&mut body, unit);
+        normalize::procedure(&mut body, unit, options);
         unit.procedures[index].body = body;
         diagnostics
     };
@@ -42,7 +42,7 @@ pub fn lower(analysis: &Analysis, diagnostics: &mut [Vec<Diagnostic>]) -> Vec<Ve
                 .filter(|each| matches!(unit[**each].storage, Storage::Argument(_))),
         );
         let mut lowerer = Lowerer::new(analysis);
-        lowerer.publish = uses.callee_needs_team;
+        (lowerer.publish, lowerer.is_orphaned) = (uses.callee_needs_team, true);
         let mut body = lowerer.block(procedure.body.clone(), &context);
         let recurses = uses.calls.contains(&ProcedureId(index as u32));
         frame::relieve(&mut body, if recurses { Budget::RECURSIVE } else { Budget::USUAL }, unit);

@@ -1,6 +1,6 @@
 //! Questions about the shape of statements and directives.
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Leaf};
+use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::{Step, StepKind};
 use rex_ir::{
     Construct, Expr, ExprKind, Indirection, LoopControl, Span, Stmt, StmtKind, Symbol, SymbolId,
@@ -100,6 +100,28 @@ pub fn is_parallel_if(directive: &Directive<Expr>, clause: &Clause<Expr>) -> boo
     clause.kind == ClauseKind::If
         && directive.has_leaf(Leaf::Parallel)
         && clause.names(Leaf::Parallel)
+}
+
+/// Whether its `default` clause makes copies.
+pub fn copies_by_default(directive: &Directive<Expr>) -> bool {
+    let mut defaults = directive.clauses_of(ClauseKind::Default);
+    defaults.any(|clause| clause.has(Keyword::Private) || clause.has(Keyword::Firstprivate))
+}
+
+/// That of an `atomic` construct.
+pub fn memory_order(directive: &Directive<Expr>, unit: &Unit) -> Keyword {
+    let orders = [
+        (ClauseKind::SeqCst, Keyword::SeqCst),
+        (ClauseKind::AcqRel, Keyword::AcqRel),
+        (ClauseKind::Acquire, Keyword::Acquire),
+        (ClauseKind::Release, Keyword::Release),
+        (ClauseKind::Relaxed, Keyword::Relaxed),
+    ];
+    let stated = orders.into_iter().filter(|(clause, _)| directive.clause(*clause).is_some());
+    let required =
+        unit.requires.iter().filter_map(|it| it.clause(ClauseKind::AtomicDefaultMemOrder));
+    let mut all = stated.map(|(_, order)| order).chain(required.flat_map(Clause::keywords));
+    all.next().unwrap_or(Keyword::Relaxed)
 }
 
 pub fn binds_to_team(leaf: Leaf) -> bool {

@@ -6,6 +6,7 @@ use std::path::Path;
 use rex_fortran::{Options, Settings};
 use rex_ir::plan::{
     BlockSize, Capture, Count, Kernel, Parameter, Passing, Place, Plan, Scheme, Size, StepKind,
+    Writers,
 };
 use rex_ir::{
     Code, Diagnostic, Expr, ExprKind, FileId, Loader, SourceFile, Sources, StmtKind, visit,
@@ -140,7 +141,8 @@ fn arrays_with_the_same_bounds_share_a_slot() {
 
 #[test]
 fn read_only_needs_proof() {
-    let read_only = |body, name| combined("", body).capture(name).unwrap().read_only;
+    let read_only =
+        |body, name| combined("", body).capture(name).unwrap().writers == Writers::Nobody;
     assert!(read_only("p(i) = b(i, 1)", "b"));
     assert!(read_only("a(i, 1) = q(i)", "q"));
     assert!(!read_only("p(i) = q(i)", "q"));
@@ -159,7 +161,7 @@ fn written_data_is_restricted_only_if_threads_do_not_communicate() {
 fn read_only_components(body: &str) -> Vec<String> {
     let lowered = lower(&format!(
         "type pair | real(8), allocatable :: u(:), w(:) | real(8), pointer :: to(:) | end type | \
-         type(pair) :: g, h | type(pair), target :: e, f | \
+         type(pair) :: g, h | type(pair), pointer :: e, f | \
          {COMBINED} | do i = 1, n | {body} | end do"
     ));
     let mut names = Vec::new();
@@ -183,7 +185,7 @@ fn read_only_components(body: &str) -> Vec<String> {
 fn a_component_is_read_only_unless_a_store_may_reach_it() {
     let cases: [(&str, &[&str]); 9] = [
         ("g%w(i) = g%u(i) + g%w(i) + h%w(i)", &["g%u", "h%w"]),
-        // Two targets may be one object, whose components are still apart.
+        // Two pointers may lead to one object, whose components are still apart.
         ("e%w(i) = f%u(i) + f%w(i) + g%w(i)", &["f%u", "g%w"]),
         ("p(i) = g%u(i) + e%u(i) + g%to(i)", &["g%u"]),
         ("g%to(i) = g%u(i) + h%to(i)", &[]),
@@ -375,6 +377,7 @@ fn the_room_holds_the_most_private_arrays_that_are_in_use_at_once() {
         match size {
             Size::Constant(value) => *value,
             Size::Integer { .. } => 10,
+            Size::Partial(_) => panic!("only C has such sections"),
             Size::Sum(_) => operands.sum(),
             Size::Product(_) => operands.product(),
             Size::Quotient(dividend, divisor) => value(dividend) / divisor,
@@ -382,8 +385,9 @@ fn the_room_holds_the_most_private_arrays_that_are_in_use_at_once() {
             Size::Min(_) => operands.min().unwrap(),
         }
     }
-    let room =
-        |clauses, body: &str| combined(clauses, body).kernel().private_bytes.as_ref().map(value);
+    let room = |clauses, body: &str| {
+        combined(clauses, body).kernel().private_bytes.as_ref().map(|it| value(&it.room))
+    };
     let block = |bounds: &str| format!("block | integer(1) :: x({bounds}) | x = 1 | end block");
     assert_eq!(room("private(tile)", "tile = 1"), None);
     assert_eq!(room("private(b)", "b = 1"), Some(816));

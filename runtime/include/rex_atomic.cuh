@@ -111,6 +111,17 @@ template <class X, class Value> REX_INLINE void atomic_write(X &x, Value value) 
     }
 }
 
+// Ends a thread's copy of a variable, which started as `before`. Any thread's change may be the last.
+template <class X, class T> REX_INLINE void store_change(X &original, T before, T now) {
+    bool is_kept = true;
+    if constexpr (fits_word<T>) {
+        is_kept = same_bits<Unsigned<T>>(before) == same_bits<Unsigned<T>>(now);
+    } else {
+        for (unsigned i = 0; i < sizeof(T); i++) is_kept &= ((const char *)&before)[i] == ((const char *)&now)[i];
+    }
+    if (!is_kept) atomic_write(original, now);
+}
+
 // Whether one instruction gives what `x = x op operand` does in the source language.
 template <class Operator, class T, class Operand> REX_INLINE constexpr bool has_instruction() {
     constexpr bool adds = is_same<Operator, Sum> || is_same<Operator, Difference>;

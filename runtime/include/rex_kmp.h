@@ -78,7 +78,12 @@ enum {
   REX_UNWRITTEN = 256, /* the kernel does not write it */
   REX_POINTERS = 512,  /* its allocation may hold pointers */
   REX_PRIVATE = 1024,  /* is not mapped, but gives the components of a REX_COPY parameter */
-  REX_COPIED = 2048    /* each thread may copy its allocatable components to the heap */
+  REX_COPIED = 2048,   /* each thread may copy its allocatable components to the heap */
+  /* An item is reached if another overlaps it, or a pointer that is translated leads into it. */
+  REX_IF_REACHED = 4096,        /* is mapped only then */
+  REX_BACK_IF_REACHED = 8192,   /* is copied back only then */
+  REX_BACK_IF_WRITABLE = 16384, /* is not copied back into read-only memory */
+  REX_UNREACHED = 32768         /* the program stops if it is reached */
 };
 
 /* Adds an item: its name, map type, the address of the array or structure that it is part of,
@@ -128,7 +133,8 @@ enum {
   REX_ORIGIN_X,       /* the iteration that a grid starts at, where the loops take several */
   REX_ORIGIN_Y,
   REX_ORIGIN_Z,
-  REX_ROOM            /* the bytes of stack that each thread may take for private arrays */
+  REX_ROOM,           /* the bytes of stack that each thread may take for private arrays */
+  REX_TRANSLATED      /* as REX_MAPPED, for the value of a pointer */
 };
 
 void rex_pass(int, rex_address, rex_size);

@@ -67,7 +67,8 @@ namespace state {
 
 struct Nesting {
     unsigned char level, active_level;
-    unsigned short active_count;
+    unsigned short active_count : 15;
+    unsigned short is_dividing : 1;
 };
 
 REX_INLINE Nesting &nesting() {
@@ -97,7 +98,7 @@ REX_INLINE Team Team::caller() {
 
 REX_INLINE void publish(const Team &team) {
     state::nesting() = {(unsigned char)team.level, (unsigned char)team.active_level,
-                        (unsigned short)team.active_count};
+                        (unsigned short)team.active_count, 0};
 }
 
 // Starts a kernel whose procedures need to know their team.
@@ -114,6 +115,18 @@ class Published {
     REX_INLINE explicit Published(const Team &team) { publish(team); }
     REX_INLINE ~Published() { state::nesting() = outer; }
 };
+
+// Tells called procedures, until the end of the scope, that each thread has iterations of its own.
+class Dividing {
+    const state::Nesting outer = state::nesting();
+
+  public:
+    REX_INLINE Dividing() { state::nesting().is_dividing = 1; }
+    REX_INLINE ~Dividing() { state::nesting() = outer; }
+};
+
+// The threads that can share a procedure's work. A thread that is in an iteration does it alone.
+REX_INLINE Team free_team(const Team &team) { return state::nesting().is_dividing ? team.nested() : team; }
 
 // The size of a team with no num_threads clause. All threads of the block call it.
 REX_INLINE int requested_threads() {

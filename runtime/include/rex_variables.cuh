@@ -36,6 +36,21 @@ template <class T> struct Slot {
     }
 };
 
+// The parameter for a scalar that another name may write, if it has a device copy. One that is
+// declared `REX_IN_PLACE` has an address without being copied to the stack.
+template <class T> union InPlace {
+    unsigned long bits;
+    T value;
+
+    REX_INLINE T &unless(T *mapped) const { return *(mapped ? mapped : const_cast<T *>(&value)); }
+};
+
+#if __CUDA_ARCH__ >= 700
+#define REX_IN_PLACE __grid_constant__
+#else
+#define REX_IN_PLACE
+#endif
+
 // A C array whose lengths are known only at run time. Subscripts work as they do in C.
 template <class T, int Levels> struct Rows {
     T *data;

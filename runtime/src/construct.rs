@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 use crate::components::Components;
+use crate::conditions;
 use crate::entries::{Entries, Slot};
 use crate::geometry::Request;
 use crate::loans::{self, Loan};
@@ -37,6 +38,14 @@ pub mod flag {
     pub const PRIVATE: u32 = 1024;
     /// Each thread may copy its allocatable components to the heap.
     pub const COPIED: u32 = 2048;
+    /// It is left out unless the kernel can reach it under another name.
+    pub const IF_REACHED: u32 = 4096;
+    /// Its copy back is left out unless the kernel can.
+    pub const BACK_IF_REACHED: u32 = 8192;
+    /// Its copy back is left out if it lies in read-only memory.
+    pub const BACK_IF_WRITABLE: u32 = 16384;
+    /// The kernel is wrong if it can reach it under another name.
+    pub const UNREACHED: u32 = 32768;
 
     /// A pointer component's target, which can be written even where its owner cannot.
     pub const TARGET: u32 = TO | FROM | IMPLICIT;
@@ -57,6 +66,12 @@ pub struct Item {
 }
 
 impl Item {
+    /// Its name, as the program spells it.
+    pub fn variable(&self) -> String {
+        let name = self.name.unwrap_or_default().to_string_lossy();
+        name.split(';').nth(1).unwrap_or_default().to_owned()
+    }
+
     pub fn over(span: Range<usize>) -> Self {
         Self { base: span.start, storage: Storage::new(span.start, span.len()), ..Self::default() }
     }
@@ -127,7 +142,11 @@ pub struct Construct {
     pub saved: Saved,
     /// The kernel may write components that no list item leads to.
     pub writes_unlisted: bool,
+    /// A flag of an item asks for [`crate::conditions`].
+    pub has_conditions: bool,
     pub parameters: Vec<Parameter>,
+    /// The values of the pointers among them that are translated.
+    pub translated: Vec<usize>,
     /// An array among them is not as the first kernel of a pair assumes.
     pub needs_general: bool,
     /// One of them is [`Parameter::Scratch`].
@@ -207,7 +226,9 @@ impl Construct {
         self.attachments.clear();
         self.components.clear();
         self.writes_unlisted = false;
+        self.has_conditions = false;
         self.parameters.clear();
+        self.translated.clear();
         self.partials.clear();
         self.lent.clear();
     }
@@ -249,11 +270,13 @@ impl Construct {
 
     #[inline(always)]
     pub fn map(&mut self, name: &[u8], flags: u32, base: usize, mut storage: Storage) {
-        let name = (*trace::LOGGING || flags & flag::PRESENT != 0).then(|| self.site.intern(name));
+        let name = (*trace::LOGGING || flags & (flag::PRESENT | flag::UNREACHED) != 0)
+            .then(|| self.site.intern(name));
         if loans::is_lent(base) {
             // It is on the device already, and an address that is not mapped keeps its value.
             storage = Storage::default();
         }
+        self.has_conditions |= flags & conditions::ANY != 0;
         self.items.push(Item { name, flags, base, storage });
     }
 
@@ -309,7 +332,7 @@ impl Construct {
             2 => Parameter::Value(base as u64),
             3 => Parameter::Mapped(base),
             // SAFETY: the caller's promise.
-            4 => Parameter::Mapped(unsafe { read_value(base, bytes) } as usize),
+            4 => self.translate(unsafe { read_value(base, bytes) } as usize),
             5 => Parameter::Present(base),
             6 => match storage() {
                 storage if storage.is_empty() => Parameter::Value(base as u64),
@@ -325,9 +348,16 @@ impl Construct {
             9 => Parameter::DeviceNumber,
             10..=12 => Parameter::Origin(way as usize - 10),
             13 => Parameter::Room,
+            14 => self.translate(base),
             _ => stop("the program was translated for a later runtime"),
         };
         self.parameters.push(parameter);
+    }
+
+    #[inline(always)]
+    fn translate(&mut self, pointer: usize) -> Parameter {
+        self.translated.push(pointer);
+        Parameter::Mapped(pointer)
     }
 }
 

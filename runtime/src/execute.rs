@@ -28,6 +28,9 @@ impl Construct {
     #[inline(always)]
     pub fn execute(&mut self, action: Action) {
         let Some((devices, number)) = self.device else { return };
+        if self.has_conditions {
+            self.check_conditions();
+        }
         match action {
             Action::Launch(kernel) if self.is_plain() => self.launch(devices, number, kernel),
             Action::Launch(kernel) => self.launch_with_notes(devices, number, kernel),

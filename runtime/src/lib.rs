@@ -8,6 +8,7 @@
 
 mod c;
 mod components;
+mod conditions;
 mod construct;
 mod cuda;
 mod demand;

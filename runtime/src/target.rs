@@ -125,8 +125,7 @@ impl<'a> Target<'a> {
     pub fn check_present(self, items: &[Item]) {
         for item in items.iter().filter(|item| item.flags & flag::PRESENT != 0) {
             if item.storage.begin != 0 && self.mapped(item.storage.begin).is_none() {
-                let name = item.name.unwrap_or_default().to_string_lossy();
-                let name = name.split(';').nth(1).unwrap_or_default();
+                let name = item.variable();
                 stop(format_args!(
                     "{}: `{name}` is not present on device {}",
                     self.site, self.number

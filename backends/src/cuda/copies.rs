@@ -72,6 +72,13 @@ impl Printer<'_> {
             }
             self.close();
         }
+        for id in copies.copies.iter().filter(|copy| copy.changed).map(|copy| copy.symbol) {
+            let [original, before] = ["original", "before"].map(|it| self.derived_name(id, it));
+            let guard = if copies.sequential { "if (rex::is_main()) " } else { "" };
+            self.line(
+                call(&format!("{guard}rex::store_change"), [original, before, self.name(id)]) + ";",
+            );
+        }
         for copy in &copies.copies {
             copy.reduction.iter().for_each(|reduction| {
                 self.end_reduction(copy.symbol, reduction, copies.sequential)
@@ -92,6 +99,11 @@ impl Printer<'_> {
                 print(printer);
             }
         })
+    }
+
+    /// Where a copy gets its first value.
+    fn source(&self, copy: &PrivateCopy) -> String {
+        self.derived_name(copy.symbol, if copy.changed { "before" } else { "original" })
     }
 
     fn declare_copy(&mut self, copy: &PrivateCopy) {
@@ -119,6 +131,9 @@ impl Printer<'_> {
         if copy.first || copy.last || whole || matches!(form, Form::View | Form::Address) {
             self.line(format!("auto &{original} = {name};"));
         }
+        if copy.changed {
+            self.line(format!("const auto {} = rex::atomic_read({original});", self.source(copy)));
+        }
         if let Some(item) = item.filter(|item| item.as_variable().is_none()) {
             self.line(format!(
                 "auto &&{} ={SOFT}{};",
@@ -128,7 +143,7 @@ impl Printer<'_> {
         }
         match form {
             Form::Value if copy.place == Place::Thread && copy.first && self.is_assignable(id) => {
-                self.bind(id, &original)
+                self.bind(id, &self.source(copy))
             }
             Form::Value | Form::FixedView => self.team_variable(id, copy.place, copy.first),
             Form::View => {
@@ -333,7 +348,7 @@ impl Printer<'_> {
         } else if copy.first && copy.place != Place::Thread && self.is_object(id) {
             self.construct_from(id, &self.derived_name(id, "original"));
         } else if copy.first && !(copy.place == Place::Thread && self.is_assignable(id)) {
-            self.store(id, self.name(id), self.derived_name(id, "original"));
+            self.store(id, self.name(id), self.source(copy));
         } else if !copy.first && matches!(self.form(id), Form::View | Form::Address) {
             self.initialize_by_default(id);
         }

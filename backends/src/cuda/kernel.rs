@@ -1,6 +1,6 @@
 //! Kernels: their parameters, and the user's names for what those carry.
 
-use rex_ir::plan::{AXES, BlockSize, Capture, Kernel, Parameter, Passing, Quantity};
+use rex_ir::plan::{AXES, BlockSize, Capture, Kernel, Parameter, Passing, Quantity, Writers};
 use rex_ir::{Bound, Spelling, Symbol, SymbolId, Type};
 
 use super::types::{is_address, typed};
@@ -90,7 +90,9 @@ impl Printer<'_> {
         match parameter {
             Parameter::Variable(symbol) => {
                 let capture = kernel.captures.iter().find(|capture| capture.symbol == *symbol);
-                capture.map(|capture| self.variable_parameter(capture)).unwrap_or_default()
+                capture
+                    .map(|capture| self.variable_parameter(capture, kernel.is_paired()))
+                    .unwrap_or_default()
             }
             Parameter::PresentCopy(symbol) => {
                 self.declarator(*symbol, &format!("*{}", self.slot_name(parameter)))
@@ -105,7 +107,7 @@ impl Printer<'_> {
         let is_its = |capture: &&Capture| *parameter == Parameter::Variable(capture.symbol);
         match kernel.captures.iter().find(is_its).map(|it| (self.binding(it), it.symbol)) {
             Some((Binding::Itself | Binding::Address, id)) => self.name(id),
-            Some((Binding::Slot, id)) => self.derived_name(id, "slot"),
+            Some((Binding::Slot | Binding::InPlace, id)) => self.derived_name(id, "slot"),
             _ => self.slot_name(parameter),
         }
     }
@@ -139,6 +141,9 @@ impl Printer<'_> {
             _ if !capture.dimensions.is_empty() => Binding::Rows,
             _ if is_address(symbol) => Binding::Address,
             (_, Passing::Value | Passing::Translated) if fills_slot => Binding::Itself,
+            (_, Passing::ValueUnlessPresent) if capture.writers != Writers::Nobody => {
+                Binding::InPlace
+            }
             (_, Passing::Value | Passing::Translated | Passing::ValueUnlessPresent) => {
                 Binding::Slot
             }
@@ -146,7 +151,7 @@ impl Printer<'_> {
         }
     }
 
-    fn variable_parameter(&self, capture: &Capture) -> String {
+    fn variable_parameter(&self, capture: &Capture, is_paired: bool) -> String {
         let id = capture.symbol;
         let restrict = if capture.restricted { "__restrict__ " } else { "" };
         let (name, data) = (self.name(id), self.derived_name(id, "data"));
@@ -157,6 +162,13 @@ impl Printer<'_> {
             Binding::Itself => self.declarator(id, &name),
             Binding::Slot => format!(
                 "rex::Slot<{}> {}",
+                self.declarator(id, "").trim_end(),
+                self.derived_name(id, "slot")
+            ),
+            Binding::InPlace => format!(
+                "const {}rex::InPlace<{}> {}",
+                // The body of a pair is no kernel.
+                if is_paired { "" } else { "REX_IN_PLACE " },
                 self.declarator(id, "").trim_end(),
                 self.derived_name(id, "slot")
             ),
@@ -203,6 +215,14 @@ impl Printer<'_> {
                     }
                     _ => self.bind(id, &value),
                 };
+            }
+            Binding::InPlace => {
+                let (slot, mapped) =
+                    (self.derived_name(id, "slot"), self.derived_name(id, "mapped"));
+                format!(
+                    "{} ={SOFT}{slot}.unless({mapped})",
+                    self.declarator(id, &format!("&{name}"))
+                )
             }
             Binding::Reference => {
                 format!("{} ={SOFT}*{data}", self.declarator(id, &format!("&{name}")))
@@ -272,6 +292,8 @@ enum Binding {
     Itself,
     /// A value in the low bytes of a slot.
     Slot,
+    /// A reference to that value, or to the variable's device copy if it has one.
+    InPlace,
     /// The parameter is the variable, which stands for an address that may be null.
     Address,
     Reference,

@@ -17,6 +17,7 @@ impl Printer<'_> {
             StepKind::Note(directive) => self.note(directive),
             StepKind::Start { team, publish } => self.start(*team, *publish),
             StepKind::Parallel { size, publish } => self.parallel(size, *publish, body),
+            StepKind::Dividing => self.line("const rex::Dividing rex_dividing;"),
             StepKind::Main => self.guarded("rex::is_main()", body),
             StepKind::Masked(thread) => {
                 self.guarded(&format!("rex_team.number() == {}", self.operand(thread)), body)
@@ -126,9 +127,14 @@ impl Printer<'_> {
         self.open("");
         match size {
             TeamSize::Whole => self.declare_team("rex::Team::block()"),
-            TeamSize::One => {
+            TeamSize::One | TeamSize::Free => {
                 self.line("const rex::Team rex_outer = rex_team;");
-                self.declare_team("rex_outer.nested()");
+                let is_one = *size == TeamSize::One;
+                self.declare_team(if is_one {
+                    "rex_outer.nested()"
+                } else {
+                    "rex::free_team(rex_outer)"
+                });
             }
             TeamSize::Some { threads, condition } => {
                 let open = if publish { "rex::requested_threads()" } else { "blockDim.x" };

@@ -116,6 +116,10 @@ pub fn transfer(transfer: Transfer) -> Vec<&'static str> {
         (transfer.unwritten, "unwritten"),
         (transfer.pointers, "pointers"),
         (transfer.copied, "copied"),
+        (transfer.if_reached, "if_reached"),
+        (from && transfer.back_if_reached, "back_if_reached"),
+        (from && transfer.back_if_writable, "back_if_writable"),
+        (transfer.unreached, "unreached"),
     ];
     words.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect()
 }

@@ -49,6 +49,13 @@ fn listed_with_float(words: &str, name: &str) -> bool {
     listed(words, name) || name.strip_suffix('f').is_some_and(|stem| listed(words, stem))
 }
 
+/// Whether a routine of the host's C library forgets its arguments when it returns.
+pub fn keeps_no_address(name: &str) -> bool {
+    let names = "free memset memcpy memmove memcmp fread fwrite read write scanf fscanf sscanf \
+        fprintf sprintf snprintf";
+    listed(names, name) || routine(name) == Some(Routine::Pure)
+}
+
 pub fn routine(name: &str) -> Option<Routine> {
     Some(match name {
         "printf" => Routine::Output,

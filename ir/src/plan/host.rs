@@ -98,6 +98,15 @@ pub struct Transfer {
     pub private: bool,
     /// Each thread may copy its allocatable components to the heap.
     pub copied: bool,
+    /// It is mapped only if the launch finds another name for it: an item that holds it, or a
+    /// pointer into it.
+    pub if_reached: bool,
+    /// It is copied back only then, as its own name does not write it.
+    pub back_if_reached: bool,
+    /// It may be a constant in read-only memory, where nothing is copied back.
+    pub back_if_writable: bool,
+    /// The kernel relies on its having no other name.
+    pub unreached: bool,
 }
 
 /// What, on the device, is made to lead to an item.

@@ -51,8 +51,11 @@ pub struct Capture {
     pub firstprivate: bool,
     /// The kernel never writes the variable's own storage.
     pub unmodified: bool,
-    /// Nothing writes its data, or a pointer's target, while the kernel runs.
-    pub read_only: bool,
+    pub writers: Writers,
+    /// The kernel may reach its data, or a pointer's target, other than by this name.
+    pub has_other_names: bool,
+    /// It is a scalar in no clause, of which a loop gives each thread a copy.
+    pub is_temporary: bool,
     /// Its data, or a pointer's target, is read-only, or only this name reaches it and threads do
     /// not communicate through memory. Loads may then be moved past stores to other names.
     pub restricted: bool,
@@ -62,6 +65,15 @@ pub struct Capture {
     /// An array that is assumed to have a first stride of 1 and offsets of 32 bits. A kernel with
     /// any such array has a twin, named with [`GENERAL_SUFFIX`], for the launches where one has not.
     pub compact: bool,
+}
+
+/// What may write a variable's data while the kernel runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Writers {
+    Nobody,
+    /// Only the variables and pointers that the launch is given beside it.
+    OtherNames,
+    Anyone,
 }
 
 pub const GENERAL_SUFFIX: &str = "_general";
@@ -82,8 +94,9 @@ impl Kernel {
 pub enum Passing {
     /// Its bits fill the slot: a small firstprivate scalar, or `is_device_ptr`.
     Value,
-    /// A small scalar in `map(to:)` that the kernel only reads. It has a second slot,
-    /// [`Parameter::PresentCopy`], and is not mapped.
+    /// A small mapped scalar that the kernel only reads. It has a second slot,
+    /// [`Parameter::PresentCopy`], and is mapped only if the launch finds another name for it. If it
+    /// has [`Capture::writers`], the kernel loads it at each use.
     ValueUnlessPresent,
     /// The device address of its mapped storage, or null if it is absent or unallocated.
     Mapped,
@@ -161,6 +174,8 @@ pub struct Geometry {
     pub teams: Count,
     pub threads: Count,
     pub thread_limit: Option<Expr>,
+    /// The region runs with one team when this is false.
+    pub teams_if: Option<Expr>,
     /// The region runs with one thread in each team when this is false.
     pub parallel_if: Option<Expr>,
     /// The loops along x, y and z. An axis has the product of their trip counts. Unless the kernel

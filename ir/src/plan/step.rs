@@ -26,6 +26,9 @@ pub enum StepKind {
         size: TeamSize,
         publish: bool,
     },
+    /// Tells called procedures that the current team is dividing a loop, for the rest of the
+    /// enclosing block.
+    Dividing,
     /// Only the first thread of the block runs the body.
     Main,
     /// Only the thread of the current team with this number runs the body.
@@ -83,6 +86,8 @@ pub enum TeamSize {
     Whole,
     /// The thread that meets it.
     One,
+    /// The current team, or the thread that meets it if that team is [`StepKind::Dividing`] a loop.
+    Free,
     /// The first threads of the block, which all its threads meet. Without `threads`, as many as
     /// `omp_set_num_threads` asked for.
     Some { threads: Option<Box<Expr>>, condition: Option<Box<Expr>> },
@@ -107,6 +112,8 @@ pub struct PrivateCopy {
     pub first: bool,
     /// The marked thread stores it in the original.
     pub last: bool,
+    /// Each thread that has changed it stores it in the original, in any order.
+    pub changed: bool,
     pub reduction: Option<Reduction>,
 }
 

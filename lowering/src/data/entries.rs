@@ -3,8 +3,8 @@
 use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::{Attachment, Base, Capture, Component, Entry, Kernel, Passing, Transfer};
 use rex_ir::{
-    Code, Diagnostic, Expr, ExprKind, Indirection, MapperId, RecordId, Region, Storage, SymbolId,
-    Unit,
+    Attributes, Code, Diagnostic, Expr, ExprKind, Indirection, Intent, MapperId, RecordId, Region,
+    Storage, SymbolId, Unit,
 };
 
 use super::components::Selection;
@@ -76,20 +76,28 @@ impl<'a> Builder<'a> {
         for (clause, item) in items(directive) {
             let mut transfer = transfer(clause);
             transfer.to &= self.leaf != Leaf::TargetExitData;
-            transfer.from &= self.leaf != Leaf::TargetEnterData && !self.is_constant(item);
-            entries.extend(self.entry_in(clause, item, transfer));
+            transfer.from &= self.leaf != Leaf::TargetEnterData;
+            entries.extend(self.entry_in(clause, item, self.sparing_constants(item, transfer)));
         }
         entries.extend(self.holders(directive));
         entries
     }
 
-    /// Whether a region must not copy `item` back, because it may lie in read-only memory.
-    pub fn is_constant(&self, item: &Expr) -> bool {
-        let symbol = item.root().map(|root| &self.unit[root]);
-        matches!(self.leaf, Leaf::Target | Leaf::TargetData)
-            && designator::is_in_root(self.unit, item)
-            && symbol
-                .is_some_and(|it| it.attributes.read_only && it.indirection != Indirection::Pointer)
+    /// Keeps the end of a region from copying `item` back into read-only memory.
+    pub fn sparing_constants(&self, item: &Expr, transfer: Transfer) -> Transfer {
+        let ends_region = matches!(self.leaf, Leaf::Target | Leaf::TargetData);
+        let Some(symbol) = item.root().map(|root| &self.unit[root]).filter(|_| ends_region) else {
+            return transfer;
+        };
+        let Attributes { read_only, distinct, fleeting, .. } = symbol.attributes;
+        let is_constant = read_only
+            && symbol.indirection != Indirection::Pointer
+            && designator::is_in_root(self.unit, item);
+        // A constant reference may be another name of a variable.
+        let is_fixed = distinct || fleeting || symbol.storage == Storage::Argument(Intent::In);
+        let from = transfer.from && !(is_constant && is_fixed && self.options.optimize);
+        let may_be_member = self.region.has_constant_object && !distinct;
+        Transfer { from, back_if_writable: is_constant || may_be_member, ..transfer }
     }
 
     /// Where a construct maps members of a variable and also what its pointers lead to, the
@@ -204,7 +212,7 @@ impl<'a> Builder<'a> {
         !matches!(self.leaf, Leaf::TargetExitData | Leaf::TargetUpdate)
     }
 
-    fn plain(&self, item: &Expr, transfer: Transfer) -> Entry {
+    pub fn plain(&self, item: &Expr, transfer: Transfer) -> Entry {
         let base = designator::base(self.unit, item);
         let component = match &base {
             Base::Object(object) => designator::field(self.unit, object).map(|(_, field)| field),

@@ -1,7 +1,7 @@
 //! The entries of variables that a kernel uses and no `map` clause lists.
 
 use rex_ir::omp::{ClauseKind, Directive, Keyword};
-use rex_ir::plan::{Capture, Entry, Kernel, Passing, Transfer};
+use rex_ir::plan::{Capture, Entry, Kernel, Passing, Transfer, Writers};
 use rex_ir::{Expr, ExprKind, Indirection, Storage, Subscript, Symbol, Type};
 
 use super::designator;
@@ -13,12 +13,10 @@ pub fn add(builder: &mut Builder, kernel: &Kernel, entries: &mut Vec<Entry>) {
         let is_of = |item: &&Expr| item.root() == Some(capture.symbol);
         let mut listed = items(directive).map(|(_, item)| item).filter(is_of);
         let is_listed = match capture.passing {
-            Passing::Mapped => listed.any(|item| designator::is_in_root(unit, item)),
-            Passing::Translated => listed.next().is_some(),
-            Passing::ValueUnlessPresent => {
-                entries.retain(|entry| entry.item.as_variable() != Some(capture.symbol));
-                continue;
+            Passing::Mapped | Passing::ValueUnlessPresent => {
+                listed.any(|item| designator::is_in_root(unit, item))
             }
+            Passing::Translated => listed.next().is_some(),
             _ => continue,
         };
         if is_listed {
@@ -36,13 +34,45 @@ pub fn add(builder: &mut Builder, kernel: &Kernel, entries: &mut Vec<Entry>) {
             entries.extend(entry(builder, capture));
         }
     }
+    entries.retain_mut(|entry| {
+        let root = entry.item.root().filter(|_| designator::is_in_root(unit, &entry.item));
+        let capture = kernel.captures.iter().find(|capture| Some(capture.symbol) == root);
+        capture.is_none_or(|capture| spare(builder, capture, entry))
+    });
+    let follows_pointers =
+        kernel.captures.iter().any(|it| unit.holds_addresses(&unit[it.symbol].ty));
+    for item in builder.region.latent.iter().filter(|_| follows_pointers) {
+        let transfer = Transfer {
+            to: true,
+            from: true,
+            implicit: true,
+            if_reached: true,
+            ..Transfer::default()
+        };
+        entries.push(builder.plain(item, builder.sparing_constants(item, transfer)));
+    }
+}
+
+/// Spares an entry of a capture what no program can tell is missing. Says whether any is left.
+fn spare(builder: &Builder, capture: &Capture, entry: &mut Entry) -> bool {
+    let transfer = &mut entry.transfer;
+    // Another construct may write what a deferred one is the last to unmap.
+    let is_deferred = builder.region.construct.directive.clause(ClauseKind::Nowait).is_some();
+    let is_constant = builder.unit[capture.symbol].attributes.read_only;
+    if transfer.to && (is_constant || (transfer.implicit && !is_deferred)) {
+        transfer.from &= capture.writers != Writers::Nobody;
+        transfer.back_if_reached = capture.writers == Writers::OtherNames;
+    }
+    transfer.unreached = capture.is_temporary && capture.has_other_names;
+    transfer.if_reached = capture.passing == Passing::ValueUnlessPresent;
+    !transfer.if_reached || capture.has_other_names
 }
 
 fn entry(builder: &mut Builder, capture: &Capture) -> Option<Entry> {
     let (unit, directive) = (builder.unit, &builder.region.construct.directive);
     let symbol = &unit[capture.symbol];
     let mut item = designator::variable(unit, capture.symbol, directive.span);
-    let mut transfer = default(directive, symbol);
+    let transfer = default(directive, symbol);
     let has_no_size = matches!(symbol.ty, Type::Vector { length: None, .. })
         && matches!(symbol.storage, Storage::Static | Storage::Global(_));
     if capture.passing == Passing::Translated || has_no_size {
@@ -55,9 +85,7 @@ fn entry(builder: &mut Builder, capture: &Capture) -> Option<Entry> {
         let kind = ExprKind::Index { base: Box::new(item), subscripts };
         item = Expr::new(kind, Type::Opaque, directive.span);
     }
-    let is_only_read = capture.unmodified && capture.read_only && transfer.to;
-    transfer.from &= !is_only_read && !builder.is_constant(&item);
-    builder.entry(&item, transfer, None)
+    builder.entry(&item, builder.sparing_constants(&item, transfer), None)
 }
 
 /// The map type that `defaultmap` gives a variable, or else `tofrom`.

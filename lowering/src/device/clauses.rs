@@ -86,11 +86,3 @@ fn is_honoured(clause: &Clause<Expr>) -> bool {
         _ => false,
     }
 }
-
-pub fn default_memory_order(unit: &Unit) -> Keyword {
-    let stated = unit
-        .requires
-        .iter()
-        .filter_map(|requires| requires.clause(ClauseKind::AtomicDefaultMemOrder));
-    stated.flat_map(Clause::keywords).next().unwrap_or(Keyword::Relaxed)
-}

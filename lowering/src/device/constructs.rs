@@ -33,6 +33,12 @@ impl Lowerer<'_> {
                 vec![step(StepKind::Critical(name), self.block(construct.body, context), span)]
             }
             _ if construct.directive.has_leaf(Leaf::Parallel) => self.parallel(construct, context),
+            [Leaf::For | Leaf::Sections | Leaf::Single | Leaf::Workshare, ..]
+                if self.is_orphaned =>
+            {
+                let kind = StepKind::Parallel { size: TeamSize::Free, publish: self.publish };
+                vec![step(kind, self.scoped(construct, context), span)]
+            }
             _ => self.scoped(construct, context),
         }
     }
@@ -81,7 +87,16 @@ impl Lowerer<'_> {
             inner.level = Level::Thread;
         }
         let mut body = if shape::has_loops(&construct.directive) {
-            vec![self.loops(construct, &copies, context.level == Level::Grid, &inner)]
+            let is_asked = directive.has_leaf(Leaf::For)
+                && self.analysis.body(&construct.body).callee_binds_to_team;
+            let loops = self.loops(construct, &copies, context.level == Level::Grid, &inner);
+            match is_asked {
+                true => vec![Stmt::new(
+                    StmtKind::Block(vec![step(StepKind::Dividing, Vec::new(), span), loops]),
+                    span,
+                )],
+                false => vec![loops],
+            }
         } else if directive.has_leaf(Leaf::Sections) {
             self.sections(construct.body, copies.marks_last, &inner)
         } else {
@@ -177,15 +192,7 @@ impl Lowerer<'_> {
             );
             return Vec::new();
         };
-        let orders = [
-            (ClauseKind::SeqCst, Keyword::SeqCst),
-            (ClauseKind::AcqRel, Keyword::AcqRel),
-            (ClauseKind::Acquire, Keyword::Acquire),
-            (ClauseKind::Release, Keyword::Release),
-            (ClauseKind::Relaxed, Keyword::Relaxed),
-        ];
-        let stated = orders.iter().find(|(clause, _)| directive.clause(*clause).is_some());
-        let order = stated.map_or(self.default_memory_order, |(_, order)| *order);
+        let order = shape::memory_order(directive, self.unit);
         let fenced_failure =
             directive.clause(ClauseKind::Fail).is_some_and(|clause| !clause.has(Keyword::Relaxed));
         let writes = atomic.operation != AtomicOperation::Read;

@@ -6,8 +6,8 @@ use rex_ir::omp::{Argument, Clause, ClauseKind, Keyword, Leaf};
 use rex_ir::{Code, Construct, Diagnostic, Expr};
 
 use super::{Lowerer, Nest};
+use crate::analysis::Analysis;
 use crate::shape;
-use crate::usage::Analysis;
 
 /// The clauses that no thread can fulfil from its own iterations alone: a scan, the last
 /// conditional assignment, or the last values of a nest whose iterations are not numbered.

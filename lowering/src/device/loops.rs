@@ -5,8 +5,8 @@ use rex_ir::plan::{Chunk, Copies, Loops, Sharing, Split, StepKind, Workers};
 use rex_ir::{Construct, Expr, LoopControl, Stmt, StmtKind, SymbolId, Type};
 
 use super::{Context, Level, Lowerer};
+use crate::analysis::Analysis;
 use crate::shape::{self, step};
-use crate::usage::Analysis;
 
 /// The perfectly nested loops of a construct.
 pub struct Nest<'a> {

@@ -12,13 +12,13 @@ mod loops;
 mod sharing;
 mod stretch;
 mod team;
+mod temporaries;
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::Keyword;
 use rex_ir::{Code, Diagnostic, Expr, Span, Stmt, StmtKind, SymbolId, Unit};
 
-use crate::usage::Analysis;
+use crate::analysis::Analysis;
 pub use barriers::prune;
 
 pub use in_order::clauses as clauses_in_order;
@@ -43,6 +43,8 @@ pub struct Context {
     pub block_local: BTreeSet<SymbolId>,
     /// Variables that the other threads of the current team do not share.
     pub private: BTreeSet<SymbolId>,
+    /// Scalars in no clause that threads share here, of which a loop may give each thread a copy.
+    pub temporaries: BTreeSet<SymbolId>,
     /// The innermost worksharing loop has an `ordered` clause.
     pub ordered: bool,
 }
@@ -50,7 +52,14 @@ pub struct Context {
 impl Context {
     pub fn new(level: Level) -> Self {
         let none = BTreeSet::new;
-        Self { level, uniform: none(), block_local: none(), private: none(), ordered: false }
+        Self {
+            level,
+            uniform: none(),
+            block_local: none(),
+            private: none(),
+            temporaries: none(),
+            ordered: false,
+        }
     }
 
     fn at(&self, level: Level) -> Self {
@@ -73,15 +82,18 @@ pub struct Lowerer<'a> {
     pub publish: bool,
     /// The code may set the size of the next team with `omp_set_num_threads`.
     pub requests_threads: bool,
+    /// The code is a procedure's, whose caller may be in the middle of a worksharing loop.
+    pub is_orphaned: bool,
     /// Other blocks may be running the same code.
     pub many_blocks: bool,
     /// How many loops of a loop kernel run along the axes of the grid.
     pub grid_axes: Option<usize>,
-    default_memory_order: Keyword,
     /// The items that are reduced over all blocks.
     pub league_reductions: Vec<Expr>,
     /// It put a variable of the block on the heap.
     pub allocates: bool,
+    /// Those of [`Context::temporaries`] that got copies.
+    pub temporaries: BTreeSet<SymbolId>,
     pub diagnostics: Vec<Diagnostic>,
     shared_bytes: u64,
 }
@@ -93,11 +105,12 @@ impl<'a> Lowerer<'a> {
             unit: analysis.unit,
             publish: false,
             requests_threads: false,
+            is_orphaned: false,
             many_blocks: true,
             grid_axes: None,
-            default_memory_order: clauses::default_memory_order(analysis.unit),
             league_reductions: Vec::new(),
             allocates: false,
+            temporaries: BTreeSet::new(),
             diagnostics: Vec::new(),
             shared_bytes: 0,
         }

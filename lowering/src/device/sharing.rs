@@ -8,14 +8,21 @@ use rex_ir::{
 };
 
 use super::{Context, Level, Lowerer, stretch};
+use crate::analysis::Uses;
 use crate::shape;
-use crate::usage::Uses;
 
 /// What a kernel's variables may take of a block's 48 KiB. The rest is for reductions and state.
 const SHARED_BUDGET: u64 = 40 * 1024;
 
 fn private_copy(symbol: SymbolId) -> PrivateCopy {
-    PrivateCopy { symbol, place: Place::Thread, first: false, last: false, reduction: None }
+    PrivateCopy {
+        symbol,
+        place: Place::Thread,
+        first: false,
+        last: false,
+        changed: false,
+        reduction: None,
+    }
 }
 
 /// Only a warning, as the result is right without the clause.
@@ -65,6 +72,13 @@ impl Lowerer<'_> {
                 || (uses.mentions(copy.symbol) && !same_as_original)
         });
         self.check_task_sizes(directive, &copies, &uses);
+        for copy in self.temporary_copies(construct, context) {
+            if copies.iter().all(|it| it.symbol != copy.symbol) {
+                marks_last |= copy.last;
+                self.temporaries.insert(copy.symbol);
+                copies.push(copy);
+            }
+        }
 
         let sequential = context.level == Level::Team;
         let mut inner = context.clone();
@@ -72,6 +86,9 @@ impl Lowerer<'_> {
             if sequential { self.seen_by_all(&construct.body) } else { Default::default() };
         for copy in &mut copies {
             inner.declare(copy.symbol);
+            if !sequential {
+                inner.temporaries.remove(&copy.symbol);
+            }
             if seen_by_all.contains(&copy.symbol) {
                 copy.place = self.team_place(copy.symbol);
             }

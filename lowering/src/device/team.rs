@@ -14,8 +14,8 @@ use rex_ir::{
 };
 
 use super::{Context, Level, Lowerer};
+use crate::analysis::{Usage, Uses};
 use crate::shape::{self, step};
-use crate::usage::{Usage, Uses};
 
 /// Whether every thread must pass through a statement.
 fn is_team_wide(stmt: &Stmt) -> bool {

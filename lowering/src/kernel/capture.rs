@@ -1,62 +1,48 @@
-//! How each variable of the host reaches a kernel: OpenMP's explicit and implicit rules.
+//! How each variable of the host reaches a kernel, in the cheapest way that the analysis allows.
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword};
-use rex_ir::plan::{Capture, Passing, Scheme};
-use rex_ir::{Access, Code, Diagnostic, Expr, Indirection, Storage, Symbol, SymbolId, Type, Unit};
+use rex_ir::omp::Keyword;
+use rex_ir::plan::{Capture, Passing, Scheme, Writers};
+use rex_ir::{Access, Code, Diagnostic, Indirection, Storage, Symbol, SymbolId, Unit};
 
-use crate::shape;
-use crate::usage::{Usage, Uses};
+use super::copies::{Copies, Iteration};
+use super::rules::{self, Rule, Rules};
+use crate::analysis::{Analysis, Memory, Usage, Uses};
 
 pub struct Captures<'a> {
-    pub unit: &'a Unit,
-    /// The `target` directive as the user wrote it.
-    pub directive: &'a Directive<Expr>,
-    /// The variables that the launch makes firstprivate by a clause.
-    pub firstprivate: &'a [SymbolId],
+    pub analysis: &'a Analysis<'a>,
+    pub rules: &'a Rules<'a>,
+    pub memory: &'a Memory<'a>,
+    pub iteration: &'a Iteration<'a>,
     pub uses: &'a Uses,
     pub scheme: Scheme,
 }
 
 /// Whether the variable's bits fit a parameter slot.
 fn fits_slot(symbol: &Symbol, unit: &Unit) -> bool {
-    let direct = symbol.indirection == Indirection::Direct && !symbol.attributes.optional;
-    direct && symbol.ty.is_scalar() && symbol.ty.size(&unit.records).is_some_and(|bytes| bytes <= 8)
+    is_plain_scalar(symbol) && symbol.ty.size(&unit.records).is_some_and(|bytes| bytes <= 8)
 }
 
-fn category(symbol: &Symbol) -> Keyword {
-    match (symbol.indirection, &symbol.ty) {
-        (Indirection::Allocatable, _) => Keyword::Allocatable,
-        (Indirection::Pointer, _) | (_, Type::Pointer(_)) => Keyword::Pointer,
-        (_, ty) if ty.is_scalar() => Keyword::Scalar,
-        _ => Keyword::Aggregate,
-    }
+fn is_plain_scalar(symbol: &Symbol) -> bool {
+    symbol.indirection == Indirection::Direct
+        && !symbol.attributes.optional
+        && symbol.ty.is_scalar()
 }
 
 impl Captures<'_> {
     /// In order of first use. Dimensions are left for [`super::parameters`].
     pub fn collect(&self, diagnostics: &mut Vec<Diagnostic>) -> Vec<Capture> {
-        let mut used: Vec<_> =
-            self.uses.variables.iter().filter(|(symbol, _)| self.is_captured(**symbol)).collect();
+        let variables = self.uses.variables.iter();
+        let mut used: Vec<_> = variables.filter(|(id, _)| self.rules.is_captured(**id)).collect();
         used.sort_by_key(|(symbol, usage)| (usage.span.start, **symbol));
         let mut captures = Vec::new();
         for (&symbol, usage) in used {
             match self.passing(symbol, usage) {
-                Ok((passing, firstprivate)) => {
-                    let (unmodified, read_only) =
-                        (!usage.modified(), self.is_read_only(symbol, usage));
-                    captures.push(Capture {
-                        symbol,
-                        passing,
-                        firstprivate,
-                        unmodified,
-                        read_only,
-                        restricted: read_only || self.is_exclusive(symbol, usage),
-                        dimensions: Vec::new(),
-                        compact: false,
-                    });
-                    diagnostics.extend(self.lost_result(symbol, usage).filter(|_| firstprivate));
+                Ok(passing) => {
+                    let capture = self.capture(symbol, passing, usage);
+                    diagnostics.extend(self.lost_result(&capture, usage));
+                    captures.push(capture);
                 }
                 Err(error) => diagnostics.push(error),
             }
@@ -64,31 +50,38 @@ impl Captures<'_> {
         captures
     }
 
-    fn is_captured(&self, symbol: SymbolId) -> bool {
-        match self.unit[symbol].storage {
-            Storage::Constant(_) => false,
-            Storage::Global(global) => {
-                self.unit[global].link
-                    || self.unit[symbol].indirection != Indirection::Direct
-                    || self.firstprivate.contains(&symbol)
-            }
-            _ => true,
+    fn capture(&self, symbol: SymbolId, passing: Passing, usage: &Usage) -> Capture {
+        let variable = &self.analysis.unit[symbol];
+        let may_prove = self.analysis.options.optimize && !variable.attributes.volatile;
+        let data =
+            self.memory.passed(symbol, matches!(passing, Passing::Translated | Passing::Value));
+        // Procedures reach a global by its own symbol, and not through the kernel's parameter.
+        let has_other_names = !may_prove
+            || matches!(variable.storage, Storage::Global(_))
+            || self.memory.has_other_names(&data);
+        let are_threads_silent =
+            self.scheme == Scheme::Loop && !self.uses.communicates && self.uses.api.is_empty();
+        let is_exclusive = are_threads_silent && !has_other_names && !usage.reduced;
+        let is_steady = may_prove && !usage.reduced && !self.memory.may_write(&data);
+        Capture {
+            symbol,
+            passing,
+            firstprivate: usage.named && self.rules.is_copied(symbol),
+            unmodified: !usage.modified(),
+            writers: if may_prove { self.memory.writers(symbol) } else { Writers::Anyone },
+            has_other_names,
+            is_temporary: false,
+            restricted: is_steady || is_exclusive,
+            dimensions: Vec::new(),
+            compact: false,
         }
     }
 
-    fn lists(&self, kinds: &[ClauseKind], symbol: SymbolId) -> bool {
-        kinds.iter().any(|kind| shape::lists(self.directive, *kind, symbol))
-    }
-
-    /// How it is passed, and whether the region has its own copy of it.
-    fn passing(&self, id: SymbolId, usage: &Usage) -> Result<(Passing, bool), Diagnostic> {
-        use ClauseKind::*;
-        let symbol = &self.unit[id];
-        let is_address =
-            matches!(symbol.ty, Type::Pointer(_)) && symbol.indirection == Indirection::Direct;
+    fn passing(&self, id: SymbolId, usage: &Usage) -> Result<Passing, Diagnostic> {
+        let unit = self.analysis.unit;
+        let (symbol, name) = (&unit[id], &unit[id].name);
         if symbol.attributes.thread_private {
-            let message =
-                format!("`{}` is threadprivate, so a target region cannot use it", symbol.name);
+            let message = format!("`{name}` is threadprivate, so a target region cannot use it");
             return Err(Diagnostic::error(Code::Clause, usage.span, message)
                 .help("copy it to a local variable before the region"));
         }
@@ -96,190 +89,107 @@ impl Captures<'_> {
             // A private copy is absent or unallocated if the original is, which its address tells.
             let may_be_absent =
                 symbol.attributes.optional || symbol.indirection == Indirection::Allocatable;
-            return Ok((
-                if may_be_absent { Passing::DeviceAddress } else { Passing::BoundsOnly },
-                false,
-            ));
+            return Ok(if may_be_absent { Passing::DeviceAddress } else { Passing::BoundsOnly });
         }
-        let names_whole = |kinds: &[ClauseKind]| {
-            kinds
-                .iter()
-                .flat_map(|kind| self.directive.items(*kind))
-                .any(|item| item.as_variable() == Some(id))
+        let is_shared = match self.copies(id) {
+            Copies::Unclear => return Err(self.unclear(id, usage)),
+            copies => copies == Copies::One,
         };
-        if self.lists(&[IsDevicePtr, HasDeviceAddr], id) {
-            let by_value = is_address && !names_whole(&[HasDeviceAddr]);
-            return Ok(if by_value {
-                (Passing::Value, true)
-            } else {
-                (Passing::DeviceAddress, false)
-            });
-        }
-        if self.firstprivate.contains(&id) && !self.lists(&[Map], id) {
-            return Ok((self.own_copy(symbol, usage), true));
-        }
-        let mapping = [Map, Reduction, InReduction, Lastprivate, Linear];
-        if self.lists(&mapping, id) {
-            return Ok(match () {
-                () if is_address && !names_whole(&mapping) => (Passing::Translated, true),
-                () if self.is_only_sent(id, usage) => (Passing::ValueUnlessPresent, false),
-                () => (Passing::Mapped, false),
-            });
-        }
-        match self.default_behaviour(category(symbol)) {
-            _ if matches!(symbol.storage, Storage::Global(_)) => Ok((Passing::Mapped, false)),
-            Some(Keyword::None) => {
+        Ok(match self.rules.of(id) {
+            Rule::Missing => {
+                let message =
+                    format!("`{name}` is in no clause, and `defaultmap(none)` asks for one");
+                return Err(Diagnostic::error(Code::Clause, usage.span, message)
+                    .label(self.rules.directive.span, "add it to a clause here"));
+            }
+            Rule::Pointer if is_shared && self.may_pass_on(id) => {
                 let message = format!(
-                    "`{}` is in no clause, and `defaultmap(none)` asks for one",
-                    symbol.name
+                    "rex cannot translate threads that synchronise on the pointer `{name}` itself"
                 );
-                Err(Diagnostic::error(Code::Clause, usage.span, message)
-                    .label(self.directive.span, "add it to a clause here"))
+                return Err(Diagnostic::error(Code::Unsupported, usage.span, message)
+                    .help("synchronise on an index instead"));
             }
-            Some(Keyword::Firstprivate | Keyword::Private) => {
-                Ok((self.own_copy(symbol, usage), true))
-            }
-            Some(behaviour) if behaviour != Keyword::Default => Ok((Passing::Mapped, false)),
-            _ if is_address && usage.synchronised() => {
-                let message = format!(
-                    "rex cannot translate threads that synchronise on the pointer `{}` itself",
-                    symbol.name
-                );
-                Err(Diagnostic::error(Code::Unsupported, usage.span, message)
-                    .help("synchronise on an index instead"))
-            }
-            _ if is_address && fits_slot(symbol, self.unit) => Ok((Passing::Translated, true)),
-            _ if symbol.ty.is_scalar() && symbol.indirection == Indirection::Direct => {
-                Ok((self.own_copy(symbol, usage), true))
-            }
-            _ if symbol.attributes.fleeting && self.directive.clause(Nowait).is_some() => {
-                Ok((self.own_copy(symbol, usage), true))
-            }
-            _ => Ok((Passing::Mapped, false)),
-        }
-    }
-
-    fn own_copy(&self, symbol: &Symbol, usage: &Usage) -> Passing {
-        match () {
+            Rule::Pointer => Passing::Translated,
+            Rule::DeviceAddress => Passing::DeviceAddress,
             // Only the association is copied, and the view is already each thread's own.
-            () if symbol.indirection == Indirection::Pointer => Passing::Mapped,
-            () if fits_slot(symbol, self.unit) && !usage.synchronised() => Passing::Value,
-            () => Passing::Copied,
-        }
-    }
-
-    /// A small scalar that is only in plain `map(to:)` clauses, and that the kernel only reads.
-    fn is_only_sent(&self, id: SymbolId, usage: &Usage) -> bool {
-        let symbol = &self.unit[id];
-        let mut naming = self
-            .directive
-            .clauses
-            .iter()
-            .filter(|clause| clause.items().any(|item| item.root() == Some(id)));
-        let plain_to = |clause: &Clause<Expr>| {
-            clause.kind == ClauseKind::Shared
-                || (clause.kind == ClauseKind::Map
-                    && clause.has(Keyword::To)
-                    && clause.arguments.before.len() == 1)
-        };
-        let plain = fits_slot(symbol, self.unit)
-            && category(symbol) == Keyword::Scalar
-            && !symbol.attributes.volatile;
-        plain
-            && !matches!(symbol.storage, Storage::Global(_))
-            && !usage.modified()
-            && naming.all(plain_to)
-    }
-
-    fn default_behaviour(&self, category: Keyword) -> Option<Keyword> {
-        self.directive.clauses_of(ClauseKind::Defaultmap).find_map(|clause| {
-            let mut keywords = clause.keywords();
-            let behaviour = keywords.next()?;
-            keywords
-                .next()
-                .is_none_or(|stated| stated == category || stated == Keyword::All)
-                .then_some(behaviour)
+            Rule::Firstprivate if symbol.indirection == Indirection::Pointer => Passing::Mapped,
+            Rule::Firstprivate | Rule::DevicePointer if fits_slot(symbol, unit) && !is_shared => {
+                Passing::Value
+            }
+            Rule::Firstprivate | Rule::DevicePointer => Passing::Copied,
+            Rule::Mapped if self.is_literal(id, usage) => Passing::ValueUnlessPresent,
+            Rule::Mapped => Passing::Mapped,
         })
     }
 
-    /// Whether nothing in the kernel can write its data, or a pointer's target.
-    fn is_read_only(&self, id: SymbolId, usage: &Usage) -> bool {
-        let symbol = &self.unit[id];
-        if usage.access.max(usage.pointee) >= Access::Write || symbol.attributes.volatile {
-            return false;
+    /// How many copies there are of a scalar that the region has its own of, and changes.
+    pub fn copies(&self, id: SymbolId) -> Copies {
+        let is_changed = self.uses.of(id).modified() && self.rules.is_copied(id);
+        let symbol = &self.analysis.unit[id];
+        match self.scheme {
+            _ if !is_changed || !symbol.ty.is_scalar() => Copies::Separate,
+            Scheme::Spmd => self.iteration.among_teams(id),
+            Scheme::Loop => match self.iteration.among_threads(id) {
+                Copies::Unclear if self.rules.lists_copy(id) => Copies::One,
+                copies => copies,
+            },
         }
-        let is_object = |it: &Symbol| it.attributes.distinct && !matches!(it.ty, Type::Pointer(_));
-        let is_harmless = |(other, usage): (&SymbolId, &Usage)| {
-            let are_apart = is_object(symbol) && is_object(&self.unit[*other]);
-            (are_apart || self.keeps_to_itself(*other, usage))
-                && (usage.pointee < Access::Write || self.is_restricted_pointer(*other))
+    }
+
+    fn may_pass_on(&self, id: SymbolId) -> bool {
+        self.memory.may_synchronise_on(id) || self.uses.fences || self.uses.has_locks()
+    }
+
+    fn unclear(&self, id: SymbolId, usage: &Usage) -> Diagnostic {
+        let name = &self.analysis.unit[id].name;
+        let message = format!("rex cannot tell whether the threads of this loop share `{name}`");
+        Diagnostic::error(Code::Unsupported, usage.span, message)
+            .label(self.rules.directive.span, "they synchronise, and only some paths set it first")
+            .help(format!("say what is meant, with `private({name})` or `map(to: {name})`"))
+    }
+
+    /// Whether a mapped scalar needs no storage on the device, unless something else gives it some.
+    fn is_literal(&self, id: SymbolId, usage: &Usage) -> bool {
+        let (unit, symbol) = (self.analysis.unit, &self.analysis.unit[id]);
+        self.analysis.options.optimize
+            && fits_slot(symbol, unit)
+            && rules::category(symbol) == Keyword::Scalar
+            && !(symbol.attributes.volatile || matches!(symbol.storage, Storage::Global(_)))
+            && self.rules.is_plainly_mapped(id)
+            && !usage.modified()
+    }
+
+    /// The scalars in no clause that threads share, and that a loop may give each thread a copy of.
+    pub fn temporaries(&self, captures: &[Capture]) -> BTreeSet<SymbolId> {
+        let is_one = |capture: &&Capture| {
+            let (id, symbol) = (capture.symbol, &self.analysis.unit[capture.symbol]);
+            let is_reached = self.scheme == Scheme::Spmd && self.memory.may_keep_address(id);
+            is_plain_scalar(symbol)
+                && !(capture.unmodified || symbol.attributes.volatile)
+                && (self.rules.is_implicit(id) || capture.passing == Passing::Translated)
+                && (self.scheme == Scheme::Spmd || !capture.firstprivate)
+                && !(is_reached || self.memory.may_synchronise_on(id))
         };
-        symbol.attributes.unaliased
-            || !self.uses.writes_unseen && self.uses.variables.iter().all(is_harmless)
+        captures.iter().filter(is_one).map(|capture| capture.symbol).collect()
     }
 
-    /// The captures that lead to stored pointers, where the kernel can write nothing that they
-    /// reach but the targets of `restrict` fields.
-    pub fn steady(&self, captures: &[Capture]) -> BTreeSet<SymbolId> {
-        let is_harmless = |(id, usage): (&SymbolId, &Usage)| {
-            self.keeps_to_itself(*id, usage)
-                && (!usage.stores_freely || self.is_restricted_pointer(*id))
-        };
-        if self.uses.writes_unseen || !self.uses.variables.iter().all(is_harmless) {
-            return BTreeSet::new();
-        }
-        let is_steady = |id: &SymbolId| {
-            let (symbol, usage) = (&self.unit[*id], self.uses.of(*id));
-            let data = if let Type::Pointer(target) = &symbol.ty { target } else { &symbol.ty };
-            self.unit.holds_addresses(data)
-                && matches!(data.element(), Type::Record(_) | Type::Pointer(_))
-                && !(usage.modified() || usage.stores_freely || symbol.attributes.volatile)
-        };
-        captures.iter().map(|capture| capture.symbol).filter(is_steady).collect()
-    }
-
-    /// Whether no other name can see a change to the variable's own storage.
-    fn keeps_to_itself(&self, id: SymbolId, usage: &Usage) -> bool {
-        // A reduction stores its result only after all threads have ended their loads.
-        let stored_last = usage.reduced && !usage.written_freely && !usage.synchronised();
-        let symbol = &self.unit[id];
-        let is_own_copy = symbol.ty.is_scalar() && (stored_last || self.is_firstprivate(id, usage));
-        !usage.modified() || symbol.attributes.unaliased || is_own_copy
-    }
-
-    /// Whether `restrict` covers all that it leads to. It says nothing of pointers in the target.
-    fn is_restricted_pointer(&self, id: SymbolId) -> bool {
-        let symbol = &self.unit[id];
-        let Type::Pointer(target) = &symbol.ty else { return false };
-        symbol.attributes.unaliased && !self.unit.holds_addresses(target)
-    }
-
-    /// Whether each element that one thread writes through this name is that thread's alone.
-    fn is_exclusive(&self, id: SymbolId, usage: &Usage) -> bool {
-        let attributes = self.unit[id].attributes;
-        let independent =
-            self.scheme == Scheme::Loop && !self.uses.communicates && self.uses.api.is_empty();
-        independent && attributes.unaliased && !attributes.volatile && !usage.reduced
-    }
-
-    fn is_firstprivate(&self, id: SymbolId, usage: &Usage) -> bool {
-        self.is_captured(id) && self.passing(id, usage).is_ok_and(|(_, firstprivate)| firstprivate)
-    }
-
-    fn lost_result(&self, id: SymbolId, usage: &Usage) -> Option<Diagnostic> {
-        let symbol = &self.unit[id];
-        let lost = usage.access == Access::Write && !usage.read && !self.firstprivate.contains(&id);
+    fn lost_result(&self, capture: &Capture, usage: &Usage) -> Option<Diagnostic> {
+        let name = &self.analysis.unit[capture.symbol].name;
+        let is_lost = capture.firstprivate
+            && usage.access == Access::Write
+            && !usage.read
+            && !self.rules.lists_copy(capture.symbol);
         let action = if usage.reduced { "reduced" } else { "assigned" };
-        lost.then(|| {
+        is_lost.then(|| {
             let message = format!(
-                "`{}` is {action} on the device, but the result never reaches the host",
-                symbol.name
+                "`{name}` is {action} on the device, but the result never reaches the host"
             );
+            let span = self.rules.directive.span;
             Diagnostic::warning(Code::Trap, usage.span, message)
-                .label(self.directive.span, "a scalar that is in no clause here is firstprivate")
+                .label(span, "a scalar that is in no clause here is firstprivate")
                 .help(format!(
-                    "add `map(tofrom: {0})`, or `private({0})` if the value is not needed",
-                    symbol.name
+                    "add `map(tofrom: {name})`, or `private({name})` if the value is not needed; \
+                     for a code that was written for OpenMP 4.0, set `openmp-version = \"4.0\"`"
                 ))
         })
     }

@@ -3,7 +3,7 @@
 use rex_ir::plan::{Capture, Count, Kernel, Passing, Quantity};
 use rex_ir::{Bound, Indirection, Stmt, Type, Unit, visit};
 
-use crate::usage::Uses;
+use crate::analysis::Uses;
 
 /// The runtime checks lower bounds against this when they are parameters.
 const LOWER_LIMIT: u64 = 1 << 30;

@@ -3,7 +3,7 @@
 use rex_ir::plan::{Count, Kernel, Loops, Parameter, Passing, Scheme, Sharing, StepKind};
 use rex_ir::{Access, Indirection, LoopControl, LoopTest, Stmt, StmtKind, Storage, SymbolId, Type};
 
-use crate::usage::{Analysis, Usage, Uses};
+use crate::analysis::{Analysis, Usage, Uses};
 
 /// The iterations that one launch holds along x, y and z, whatever the size of its blocks.
 const ONE_LAUNCH: [i128; 3] = [(1 << 31) - 1, 65_535, 65_535];
@@ -13,8 +13,7 @@ const ONE_LAUNCH: [i128; 3] = [(1 << 31) - 1, 65_535, 65_535];
 pub fn apply(kernel: &mut Kernel, uses: &Uses, analysis: &Analysis) {
     let axes = &kernel.geometry.axes;
     let is_exact = axes.iter().flatten().all(|control| host_counts(control, kernel, analysis));
-    if !analysis.options.optimize || axes.is_empty() || !is_exact || !any_grid_serves(kernel, uses)
-    {
+    if axes.is_empty() || !is_exact || !any_grid_serves(kernel, uses) {
         return;
     }
     let Some(loops) = loops_along_axes(&mut kernel.body) else { return };
@@ -40,6 +39,8 @@ fn any_grid_serves(kernel: &Kernel, uses: &Uses) -> bool {
         kernel.captures.iter().any(|it| it.passing == Passing::Copied && !it.unmodified);
     kernel.scheme == Scheme::Loop
         && kernel.geometry.teams == Count::Open
+        && kernel.geometry.teams_if.is_none()
+        && !(kernel.geometry.spread.is_some() && kernel.geometry.parallel_if.is_some())
         && !(reduces || shares_a_copy || kernel.allocates)
         && !(uses.observes_geometry() || uses.calls_unknown)
 }

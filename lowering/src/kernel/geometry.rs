@@ -5,9 +5,10 @@ use rex_ir::plan::{BlockSize, Count, Geometry, Scheme};
 use rex_ir::{Access, Construct, Expr, LoopControl, Stmt, StmtKind, Storage, SymbolId, Type};
 
 use super::outer::Outer;
+use super::rules::Rules;
+use crate::analysis::{Analysis, Usage, Uses};
 use crate::device::{self, Nest};
 use crate::shape;
-use crate::usage::{Analysis, Usage, Uses};
 
 /// The most threads that a block can have.
 const MAX_THREADS: i128 = 1024;
@@ -15,8 +16,7 @@ const MAX_THREADS: i128 = 1024;
 /// What the host can evaluate before a region runs.
 pub struct Host<'a> {
     pub analysis: &'a Analysis<'a>,
-    /// The `target` directive as the user wrote it.
-    pub directive: &'a Directive<Expr>,
+    pub rules: &'a Rules<'a>,
     /// What the whole region uses.
     pub uses: &'a Uses,
 }
@@ -26,7 +26,7 @@ impl Host<'_> {
     fn can_evaluate(&self, expr: &Expr) -> bool {
         let uses = self.analysis.exprs([expr]);
         let on_host = |(&symbol, usage): (&SymbolId, &Usage)| {
-            let lists = |kind| shape::lists(self.directive, kind, symbol);
+            let lists = |kind| shape::lists(self.rules.directive, kind, symbol);
             let on_device = lists(ClauseKind::HasDeviceAddr)
                 || (lists(ClauseKind::IsDevicePtr) && usage.pointee > Access::None);
             let in_region = self.uses.of(symbol);
@@ -47,10 +47,11 @@ impl Host<'_> {
             _ => {
                 unit[symbol].ty.is_scalar()
                     && usage.pointee == Access::None
-                    && !shape::lists(self.directive, ClauseKind::Map, symbol)
+                    && self.rules.is_copied(symbol)
             }
         };
-        let on_target = self.directive.clauses.iter().any(|clause| clause.span.contains(expr.span));
+        let on_target =
+            self.rules.directive.clauses.iter().any(|clause| clause.span.contains(expr.span));
         on_target
             || (self.can_evaluate(expr)
                 && self.analysis.exprs([expr]).variables.iter().all(is_sent))
@@ -84,6 +85,7 @@ impl Host<'_> {
             teams,
             threads,
             thread_limit,
+            teams_if: outer.launch.teams_if.clone(),
             parallel_if,
             axes: Vec::new(),
             block_size: BlockSize::Any,
@@ -177,8 +179,8 @@ fn block_size(geometry: &Geometry) -> BlockSize {
         Count::One => return BlockSize::Any,
     };
     // Without a `thread_limit` clause, the environment may set a lower limit.
-    let is_exact =
-        is_known && limit.is_some() && geometry.parallel_if.is_none() && geometry.axes.len() < 2;
+    let may_shrink = geometry.parallel_if.is_some() || geometry.spread.is_some();
+    let is_exact = is_known && limit.is_some() && !may_shrink && geometry.axes.len() < 2;
     match limit.into_iter().chain(threads).min() {
         Some(size) if is_exact => BlockSize::Exactly(size),
         Some(size) => BlockSize::AtMost(size),

@@ -2,68 +2,69 @@
 
 mod capture;
 mod compact;
+mod copies;
 mod cover;
 mod geometry;
 mod outer;
 mod parameters;
+mod rules;
 
 use rex_ir::omp::{ClauseKind, Directive, Leaf};
-use rex_ir::plan::{Capture, Count, Kernel, Parameter, Passing, Scheme, StartingTeam, StepKind};
+use rex_ir::plan::{
+    Capture, Count, Kernel, Parameter, Passing, Scheme, StartingTeam, StepKind, Writers,
+};
 use rex_ir::{Code, Construct, Diagnostic, Indirection, Stmt, StmtKind, visit};
 
+use crate::analysis::{Analysis, Memory, Uses};
 use crate::device::{self, Context, Level, Lowerer};
 use crate::room::Rooms;
-use crate::usage::{Analysis, Uses};
-use crate::{api, read_only, shape};
+use crate::{Options, api, shape};
 use capture::Captures;
+use copies::{Copies, Iteration};
 use geometry::Host;
-use outer::Outer;
+use outer::{Grounds, Outer};
+use rules::Rules;
 
 /// The scratch area's header has a 4-byte counter for each.
 const MAX_LEAGUE_REDUCTIONS: usize = rex_ir::plan::SCRATCH_HEADER_BYTES as usize / 4;
 
-pub struct Lowered {
+pub struct Lowered<'a> {
     pub kernel: Kernel,
     /// What the region uses, with the procedures that it calls.
     pub uses: Uses,
+    pub memory: Memory<'a>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
-fn uses_of(construct: &Construct, analysis: &Analysis) -> Uses {
-    analysis.body(&[Stmt::new(
-        StmtKind::Construct(Box::new(construct.clone())),
-        construct.directive.span,
-    )])
-}
-
 /// Lowers region `region` of the unit, whose normalized construct is `construct`.
-pub fn lower(
+pub fn lower<'a>(
     name: String,
     region: usize,
     construct: Construct,
-    analysis: &Analysis,
+    analysis: &'a Analysis<'a>,
     rooms: &Rooms,
-) -> Lowered {
-    let unit = analysis.unit;
-    let directive = &unit.regions[region].construct.directive;
-    let mut outer = Outer::new(construct, analysis);
-    let before = uses_of(&outer.construct, analysis);
-    let host = Host { analysis, directive, uses: &before };
-    outer.choose_scheme(analysis, |merged| host.knows_team_size(merged));
+) -> Lowered<'a> {
+    let (unit, Options { optimize, openmp }) = (analysis.unit, analysis.options);
+    let rules = Rules { unit, directive: &unit.regions[region].construct.directive, openmp };
+    let memory = Memory::of(&construct, |id| rules.is_copied(id), analysis);
+    let iteration = Iteration::of(&construct, &memory, analysis);
+    let mut outer = Outer::new(construct, &iteration);
+    let host = Host { analysis, rules: &rules, uses: &analysis.construct(&outer.construct) };
+    let grounds = Grounds { analysis, rules: &rules, iteration: &iteration };
+    outer.choose_scheme(&grounds, |merged| host.knows_team_size(merged));
     let (geometry, grid_axes) = host.geometry(&mut outer);
 
-    let uses = uses_of(&outer.construct, analysis);
+    let (uses, scheme) = (analysis.construct(&outer.construct), outer.scheme);
     let mut diagnostics = std::mem::take(&mut outer.launch.diagnostics);
-    let rules = Captures {
-        unit,
-        directive,
-        firstprivate: &outer.launch.firstprivate,
+    let ways = Captures {
+        analysis,
+        rules: &rules,
+        memory: &memory,
+        iteration: &iteration,
         uses: &uses,
-        scheme: outer.scheme,
+        scheme,
     };
-    let mut captures = rules.collect(&mut diagnostics);
-    let steady = rules.steady(&captures);
-    captures.iter_mut().for_each(|capture| capture.restricted |= steady.contains(&capture.symbol));
+    let mut captures = ways.collect(&mut diagnostics);
     let mut parameters = parameters::assign(&mut captures, &uses, unit);
 
     let mut lowerer = Lowerer::new(analysis);
@@ -76,12 +77,17 @@ pub fn lower(
         Scheme::Spmd if geometry.threads == Count::One => Level::Thread,
         Scheme::Spmd => Level::Team,
     };
-    let context = starting_context(level, &captures);
-    let scheme = outer.scheme;
-    let construct = with_own_copies(outer, &captures, &uses, analysis);
+    let context =
+        Context { temporaries: ways.temporaries(&captures), ..starting_context(level, &captures) };
+    let construct = with_own_copies(outer, &captures, &ways);
     let span = construct.directive.span;
     let mut body = lowerer.construct(construct, &context);
-    device::prune(&mut body, unit);
+    for capture in &mut captures {
+        capture.is_temporary = lowerer.temporaries.contains(&capture.symbol);
+    }
+    if optimize {
+        device::prune(&mut body, unit);
+    }
     if lowerer.publish || names_team(&body, &uses) {
         let team = match scheme {
             Scheme::Loop => StartingTeam::Block { axes: grid_axes.unwrap_or(1).min(3) },
@@ -120,10 +126,11 @@ pub fn lower(
         body,
     };
     rooms.furnish(&mut kernel);
-    cover::apply(&mut kernel, &uses, analysis);
-    compact::apply(&mut kernel, &uses, unit);
-    read_only::text::mark(&mut kernel, &uses, steady);
-    Lowered { kernel, uses, diagnostics }
+    if optimize {
+        cover::apply(&mut kernel, &uses, analysis);
+        compact::apply(&mut kernel, &uses, unit);
+    }
+    Lowered { kernel, uses, memory, diagnostics }
 }
 
 fn starting_context(level: Level, captures: &[Capture]) -> Context {
@@ -139,7 +146,9 @@ fn starting_context(level: Level, captures: &[Capture]) -> Context {
         if capture.firstprivate {
             context.private.insert(capture.symbol);
         }
-        if capture.unmodified && (by_value || capture.firstprivate) {
+        let is_steady =
+            capture.passing == Passing::ValueUnlessPresent && capture.writers == Writers::Nobody;
+        if capture.unmodified && (capture.firstprivate || is_steady) {
             context.uniform.insert(capture.symbol);
         }
     }
@@ -147,16 +156,11 @@ fn starting_context(level: Level, captures: &[Capture]) -> Context {
 }
 
 /// Gives the firstprivate scalars that the region changes a copy for each team, or in a loop
-/// kernel for each thread. Real codes leave their temporaries out of `private` clauses.
-fn with_own_copies(
-    outer: Outer,
-    captures: &[Capture],
-    uses: &Uses,
-    analysis: &Analysis,
-) -> Construct {
-    let unit = analysis.unit;
+/// kernel for each thread.
+fn with_own_copies(outer: Outer, captures: &[Capture], ways: &Captures) -> Construct {
+    let unit = ways.analysis.unit;
     let needs_copy = |capture: &&Capture| {
-        let (symbol, usage) = (&unit[capture.symbol], uses.of(capture.symbol));
+        let symbol = &unit[capture.symbol];
         // A parameter, or the view of a Fortran pointer, is already each thread's own.
         let per_thread = capture.passing != Passing::Copied;
         let scalar = (capture.firstprivate && symbol.ty.is_scalar())
@@ -164,8 +168,8 @@ fn with_own_copies(
         let listed = shape::copied_items(&outer.construct.directive)
             .any(|(_, item)| item.root() == Some(capture.symbol));
         scalar
-            && usage.modified()
-            && !usage.synchronised()
+            && !capture.unmodified
+            && (per_thread || ways.copies(capture.symbol) == Copies::Separate)
             && !listed
             && !(per_thread && outer.scheme == Scheme::Loop)
     };

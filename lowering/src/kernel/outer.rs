@@ -1,11 +1,13 @@
 //! Splits a `target` construct into what the host does for it and what the kernel runs, and
 //! picks the cheapest scheme that is right.
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Leaf};
 use rex_ir::plan::{Scheme, Spread};
 use rex_ir::{Code, Construct, Diagnostic, Expr, Stmt, StmtKind, SymbolId};
 
-use crate::usage::Analysis;
+use super::copies::{Copies, Iteration};
+use super::rules::Rules;
+use crate::analysis::{Analysis, FirstUse};
 use crate::{device, shape};
 
 pub struct Outer {
@@ -16,10 +18,17 @@ pub struct Outer {
     pub launch: Launch,
 }
 
+/// What the choice of a scheme rests on.
+pub struct Grounds<'a> {
+    pub analysis: &'a Analysis<'a>,
+    pub rules: &'a Rules<'a>,
+    pub iteration: &'a Iteration<'a>,
+}
+
 impl Outer {
-    pub fn new(mut construct: Construct, analysis: &Analysis) -> Self {
+    pub fn new(mut construct: Construct, iteration: &Iteration) -> Self {
         let mut launch = Launch::default();
-        launch.take_from_target(&mut construct, analysis);
+        launch.take_from_target(&mut construct, iteration);
         if let Some(teams) = sole_construct_mut(&mut construct.body)
             .filter(|inner| inner.directive.has_leaf(Leaf::Teams))
         {
@@ -32,26 +41,61 @@ impl Outer {
     /// know what size the merged directive asks for.
     pub fn choose_scheme(
         &mut self,
-        analysis: &Analysis,
+        grounds: &Grounds,
         knows_team_size: impl Fn(&Directive<Expr>) -> bool,
     ) {
-        let candidate = loop_kernel(&self.construct, self.launch.league, analysis);
-        if let Some((merged, league)) =
-            candidate.filter(|(merged, _)| knows_team_size(&merged.directive))
-        {
-            self.launch.spread = self.spread(league);
-            (self.scheme, self.construct, self.launch.league) = (Scheme::Loop, merged, league);
+        use Leaf::*;
+        let Some(mut merged) = one_loop(&self.construct, grounds) else { return };
+        let leaves = &merged.directive.leaves;
+        let spread = match leaves.strip_suffix(&[Simd]).unwrap_or(leaves) {
+            [Teams, Distribute, Parallel, For] => None,
+            [Teams, Distribute] if self.may_spread_teams(&merged, grounds) => Some(Spread::Teams),
+            [Parallel, For] if !self.launch.league => {
+                self.may_spread_threads(&merged, grounds).then_some(Spread::Threads)
+            }
+            _ => return,
+        };
+        merged.directive.leaves = vec![Distribute, Parallel, For];
+        if knows_team_size(&merged.directive) {
+            (self.scheme, self.construct, self.launch.spread) = (Scheme::Loop, merged, spread);
+            self.launch.league |= spread.is_some();
         }
     }
 
-    /// What the threads stand for, if the construct becomes a loop kernel.
-    fn spread(&self, league: bool) -> Option<Spread> {
-        let Construct { directive, body, .. } = &self.construct;
-        if !directive.has_leaf(Leaf::Parallel) && !shape::contains_leaf(body, &[Leaf::Parallel]) {
-            return Some(Spread::Teams);
-        }
-        (league && !self.launch.league).then_some(Spread::Threads)
+    /// Teams cannot wait for each other, so little tells a thread from a team of one. A copy that
+    /// is carried from one iteration to the next can count them.
+    fn may_spread_teams(&self, merged: &Construct, grounds: &Grounds) -> bool {
+        let directive = &merged.directive;
+        let most = if self.launch.num_teams.is_some() || self.launch.teams_if.is_some() {
+            FirstUse::Handed
+        } else {
+            FirstUse::Either
+        };
+        let is_carried = |(id, first): (SymbolId, FirstUse)| {
+            let is_copy = shape::lists(directive, ClauseKind::Firstprivate, id)
+                || (grounds.rules.is_copied(id)
+                    && shape::copied_items(directive).all(|(_, item)| item.root() != Some(id)));
+            is_copy && first > most && grounds.iteration.among_teams(id) == Copies::Separate
+        };
+        may_spread(merged, grounds.analysis)
+            && directive.clause(ClauseKind::DistSchedule).is_none()
+            && !shape::contains_leaf(&merged.body, &[Leaf::Parallel])
+            && !grounds.iteration.carried().any(is_carried)
     }
+
+    /// One team is the rule, but iterations that set no limit cannot tell it from many.
+    fn may_spread_threads(&self, merged: &Construct, grounds: &Grounds) -> bool {
+        may_spread(merged, grounds.analysis)
+            && merged.directive.clause(ClauseKind::NumThreads).is_none()
+            && self.launch.thread_limit.is_none()
+    }
+}
+
+/// Whether a loop may run on more threads than its construct has.
+fn may_spread(merged: &Construct, analysis: &Analysis) -> bool {
+    analysis.options.optimize
+        && merged.directive.clause(ClauseKind::Safelen).is_none()
+        && !analysis.body(&merged.body).observes_geometry()
 }
 
 #[derive(Default)]
@@ -61,34 +105,22 @@ pub struct Launch {
     pub spread: Option<Spread>,
     pub num_teams: Option<Expr>,
     pub thread_limit: Option<Expr>,
-    /// Variables that the launch itself makes firstprivate.
-    pub firstprivate: Vec<SymbolId>,
+    pub teams_if: Option<Expr>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Launch {
-    fn take_from_target(&mut self, construct: &mut Construct, analysis: &Analysis) {
+    fn take_from_target(&mut self, construct: &mut Construct, iteration: &Iteration) {
         use ClauseKind::*;
         let directive = &mut construct.directive;
         directive.leaves.retain(|leaf| *leaf != Leaf::Target);
-        self.take_from_teams(directive);
-        let last: Vec<_> = directive.items(Lastprivate).filter_map(Expr::root).collect();
-        self.firstprivate = directive
-            .items(Firstprivate)
-            .filter_map(Expr::root)
-            .filter(|each| !last.contains(each))
-            .collect();
         if directive.leaves.is_empty() {
             directive.clauses.retain(|clause| clause.kind != Firstprivate);
             // A private copy that threads synchronise on must be one for all teams.
-            let uses = analysis.body(&construct.body);
+            let is_one =
+                |it: &Expr| it.root().is_some_and(|id| iteration.among_teams(id) == Copies::One);
             for clause in directive.clauses.iter_mut().filter(|clause| clause.kind == Private) {
-                clause.arguments.main.retain(|argument| {
-                    let Argument::Item(item) = argument else { return true };
-                    let synchronised = item.root().filter(|symbol| uses.of(*symbol).synchronised());
-                    self.firstprivate.extend(synchronised);
-                    synchronised.is_none()
-                });
+                clause.arguments.main.retain(|it| !matches!(it, Argument::Item(it) if is_one(it)));
             }
         }
         for clause in directive.clauses_of(UsesAllocators) {
@@ -115,10 +147,14 @@ impl Launch {
                     | UsesAllocators
             ),
         });
+        self.take_from_teams(directive);
     }
 
     fn take_from_teams(&mut self, directive: &mut Directive<Expr>) {
-        self.league |= directive.has_leaf(Leaf::Teams);
+        if directive.has_leaf(Leaf::Teams) {
+            let condition = directive.clauses_of(ClauseKind::If).find(|it| it.names(Leaf::Teams));
+            (self.league, self.teams_if) = (true, condition.and_then(Clause::value).cloned());
+        }
         for (kind, slot) in [
             (ClauseKind::NumTeams, &mut self.num_teams),
             (ClauseKind::ThreadLimit, &mut self.thread_limit),
@@ -140,35 +176,33 @@ fn sole_construct_mut(body: &mut [Stmt]) -> Option<&mut Construct> {
     }
 }
 
-/// The region as one `distribute parallel for` construct, if it does no more than one, and
-/// whether it may spread over many blocks.
-fn loop_kernel(
-    construct: &Construct,
-    league: bool,
-    analysis: &Analysis,
-) -> Option<(Construct, bool)> {
-    use Leaf::*;
+/// The region as one loop construct, if it does no more than one, and threads can share it out.
+fn one_loop(construct: &Construct, grounds: &Grounds) -> Option<Construct> {
     let mut merged = construct.clone();
     let mut remarks = Vec::new();
     while !shape::has_loops(&merged.directive) {
         let inner = shape::as_construct(shape::sole(&merged.body, &mut remarks)?)?.clone();
-        let uses = analysis.body(&inner.body);
         // Copies of the outer constructs become each thread's own.
-        let shared_copy = shape::copied_items(&merged.directive)
-            .filter_map(|(_, item)| item.root())
-            .any(|symbol| uses.of(symbol).synchronised());
-        if shared_copy {
+        let is_shared = |(clause, item): (&Clause<Expr>, &Expr)| {
+            let is_again =
+                |id| shape::copied_items(&inner.directive).any(|it| it.1.root() == Some(id));
+            item.root().filter(|id| !is_again(*id)).is_some_and(|id| match clause.kind {
+                ClauseKind::Reduction => grounds.iteration.among_teams(id) != Copies::Separate,
+                _ => grounds.iteration.among_threads(id) != Copies::Separate,
+            })
+        };
+        if shape::copied_items(&merged.directive).any(is_shared) {
             return None;
         }
         merged = Construct { directive: combine(merged.directive, inner.directive)?, ..inner };
     }
-    let in_order = !device::clauses_in_order(&merged, analysis).is_empty()
+    let in_order = !device::clauses_in_order(&merged, grounds.analysis).is_empty()
         || merged
             .directive
             .clauses
             .iter()
             .any(|clause| matches!(clause.kind, ClauseKind::Ordered | ClauseKind::Linear));
-    let directive = &mut merged.directive;
+    let directive = &merged.directive;
     let first_and_last = directive
         .items(ClauseKind::Lastprivate)
         .filter_map(Expr::root)
@@ -176,36 +210,15 @@ fn loop_kernel(
     if in_order || first_and_last {
         return None;
     }
-    let observed = analysis.body(&merged.body).observes_geometry();
-    let league = match directive.leaves.strip_suffix(&[Simd]).unwrap_or(&directive.leaves) {
-        [Teams, Distribute, Parallel, For] => true,
-        // Teams cannot wait for each other, so nothing tells a thread from a team of one.
-        [Teams, Distribute] => {
-            let threaded = observed || shape::contains_leaf(&merged.body, &[Parallel]);
-            if threaded || directive.clause(ClauseKind::DistSchedule).is_some() {
-                return None;
-            }
-            true
-        }
-        // One team is the rule, but iterations that never ask cannot tell it from many.
-        [Parallel, For] if !league => {
-            !observed && directive.clause(ClauseKind::NumThreads).is_none()
-        }
-        _ => return None,
-    };
-    directive.leaves = vec![Distribute, Parallel, For];
     merged.body.splice(0..0, remarks);
-    Some((merged, league))
+    Some(merged)
 }
 
 /// Two directives as one, if no variable gets two different kinds of copy.
 fn combine(outer: Directive<Expr>, mut inner: Directive<Expr>) -> Option<Directive<Expr>> {
-    let copies_all = |directive: &Directive<Expr>| {
-        directive
-            .clauses_of(ClauseKind::Default)
-            .any(|clause| clause.has(Keyword::Private) || clause.has(Keyword::Firstprivate))
-    };
-    if copies_all(&outer) || (copies_all(&inner) && !outer.leaves.is_empty()) {
+    if shape::copies_by_default(&outer)
+        || (shape::copies_by_default(&inner) && !outer.leaves.is_empty())
+    {
         return None;
     }
     let same_copy = |first: &Clause<Expr>, second: &Clause<Expr>| {

@@ -3,8 +3,8 @@
 use rex_ir::plan::{Capture, CapturedDimension, Parameter, Passing, Quantity};
 use rex_ir::{ArrayType, Bound, Indirection, SymbolId, Type, Unit};
 
+use crate::analysis::Uses;
 use crate::shape;
-use crate::usage::Uses;
 
 /// A bound in a form that is equal for bounds that are known to be.
 #[derive(PartialEq)]

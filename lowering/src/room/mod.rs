@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 use rex_ir::plan::{Demand, Kernel, Parameter, Size};
 use rex_ir::{Bound, Linkage, ProcedureId, Stmt, Unit, visit};
 
-use crate::usage::Analysis;
+use crate::analysis::Analysis;
 use walk::Account;
 
 /// What procedures need, given their lowered bodies.

@@ -252,6 +252,9 @@ impl<'a> Printer<'a> {
         if let Some(limit) = &geometry.thread_limit {
             self.call("rex_thread_limit", limit);
         }
+        if let Some(condition) = &geometry.teams_if {
+            self.code.line(format!("if (!{}) rex_teams(1);", self.operand(condition)));
+        }
         if let Some(condition) = &geometry.parallel_if {
             self.code.line(format!("if (!{}) rex_threads(1);", self.operand(condition)));
         }
@@ -310,9 +313,9 @@ impl<'a> Printer<'a> {
                     }
                     // The launch for one instantiation must compile in the others.
                     Passing::Translated if is_instance => {
-                        format!("rex_pass(REX_MAPPED, rex_pointer({name}), 0);")
+                        format!("rex_pass(REX_TRANSLATED, rex_pointer({name}), 0);")
                     }
-                    Passing::Translated => format!("rex_pass(REX_MAPPED, {name}, 0);"),
+                    Passing::Translated => format!("rex_pass(REX_TRANSLATED, {name}, 0);"),
                     Passing::DeviceAddress => format!("rex_pass(REX_ADDRESS, &{name}, 0);"),
                     Passing::Copied => format!("rex_pass(REX_COPY, &{name}, sizeof {name});"),
                     Passing::Mapped | Passing::BoundsOnly => {

@@ -23,7 +23,7 @@ impl Builder<'_> {
         }
         let mut symbol = make(self)?;
         // The region may also name what it stands for.
-        symbol.attributes.distinct = false;
+        (symbol.attributes.distinct, symbol.attributes.unaliased) = (false, false);
         let symbol = self.unit.add_symbol(symbol);
         self.scope.aliases.push(Alias { symbol, of });
         Ok(symbol)

@@ -44,6 +44,20 @@ impl Builder<'_> {
             && (ast.is_member(decl) || self.initialized(decl).is_some_and(is_literal))
     }
 
+    /// Whether a region's own copy of a table will do: none of its pointers is known to lead into
+    /// the host's, which it could compare with that copy.
+    pub(super) fn can_repeat(&mut self, table: DeclId) -> bool {
+        if !self.scope.is_kernel || self.scope.captures.is_some() || self.ast.is_member(table) {
+            return true;
+        }
+        let holders = self.holders(table, false);
+        let is_pointed_into = self.names_any(&holders);
+        if holders.is_lost && !is_pointed_into && !self.scope.tables.contains(&table) {
+            self.scope.tables.push(table);
+        }
+        !is_pointed_into
+    }
+
     pub(super) fn is_constexpr(&self, variable: DeclId) -> bool {
         let is_word = |(node, value): (NodeId, NodeId)| {
             (self.ast[node].tokens.start..self.ast[value].tokens.start)

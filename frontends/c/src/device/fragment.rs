@@ -1,8 +1,11 @@
 //! The user's text as device code: checks each node, sees to what it needs, and notes the edits
 //! that CUDA needs.
 
+use std::collections::HashMap;
+
 use rex_ir::{Access, Code, Diagnostic, Expr, ExprKind, Fragment, Indirect, Type, Use};
 
+use super::flow::Tracer;
 use super::uses::{self, Context};
 use super::{Builder, Outcome, Owner};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Tokens};
@@ -35,6 +38,8 @@ impl Draft {
         let summary = &mut self.summary;
         summary.calls.extend(&other.calls);
         summary.api_calls.extend(other.api_calls.iter().cloned());
+        summary.makes_addresses |= other.makes_addresses;
+        summary.drops_const |= other.drops_const;
         summary.has_effects |= other.has_effects;
         summary.allocates |= other.allocates;
     }
@@ -126,6 +131,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn note_uses(&self, node: NodeId, context: Context, draft: &mut Draft) {
+        let mut names = HashMap::new();
         for found in uses::find(self.ast, self.cxx, node, context) {
             let variable = &self.ast[found.decl];
             let inside = variable.at.is_some_and(|at| draft.tokens.contains(&at));
@@ -143,8 +149,12 @@ impl Builder<'_> {
                     indirect.push(Indirect { used: uses.len(), restricted, ..Indirect::default() });
                 }
                 uses.push(Use { symbol, access, pointee, span });
+                if self.unit[symbol].ty.is_scalar() {
+                    names.insert(found.node, Use { symbol, access, pointee, span });
+                }
             }
         }
+        draft.summary.flow.extend(Tracer { ast: self.ast, text: self.text, names }.all(&[node]));
     }
 
     pub(super) fn scan(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<()> {
@@ -170,6 +180,10 @@ impl Builder<'_> {
         }
         if node.kind == NodeKind::Mention && draft.folded.iter().any(|it| it.contains(&at)) {
             return Ok(());
+        }
+        if matches!(node.kind, NodeKind::Cast | NodeKind::Implicit) {
+            draft.summary.makes_addresses |= self.makes_address(id);
+            draft.summary.drops_const |= self.drops_const(id);
         }
         self.fold_member_types(id, draft)?;
         if self.fold_node(id, draft)? || self.rewrite(id, draft)? {

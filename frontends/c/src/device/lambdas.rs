@@ -150,15 +150,9 @@ impl Builder<'_> {
     ) -> Outcome<()> {
         let ast = self.ast;
         let body = ast.body(parts.node).unwrap_or(parts.node);
-        // A method may change an object that is not constant.
-        if let Some(object) =
-            parts.captures.iter().find(|it| it.by_reference && ast[it.decl].kind.is_class())
-        {
-            let symbol = symbols[&object.decl];
-            self.scope
-                .shared
-                .insert(symbol, (object.decl, !self.unit[symbol].attributes.read_only));
-        }
+        let objects =
+            parts.captures.iter().filter(|it| it.by_reference && ast[it.decl].kind.is_class());
+        self.scope.shared.extend(objects.map(|object| symbols[&object.decl]));
         for found in uses::find(ast, true, body, Context::TESTED) {
             let Some(&symbol) = symbols.get(&found.decl) else { continue };
             let ty = ast.referent(ast[found.decl].ty);
@@ -172,8 +166,7 @@ impl Builder<'_> {
                     return Err(self.unsupported_lambda(at, "may change a captured pointer"));
                 }
                 ref shape if is_shared && shape.is_arithmetic() => {
-                    let changes = access > Access::Read && !ast[ty].is_const;
-                    self.scope.shared.entry(symbol).or_insert((found.decl, false)).1 |= changes;
+                    self.scope.shared.insert(symbol);
                 }
                 _ if !is_shared => access = access.min(Access::Read),
                 _ => {}

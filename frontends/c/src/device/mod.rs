@@ -1,6 +1,7 @@
 //! Builds the unit from clang's tree: each region, and then whatever its code leads to.
 
 mod access;
+mod addresses;
 mod aliases;
 mod answers;
 mod atomic;
@@ -14,6 +15,7 @@ mod constructs;
 mod declarations;
 mod declared;
 mod errors;
+mod flow;
 mod folded;
 mod fragment;
 mod globals;
@@ -51,7 +53,7 @@ mod variables;
 mod variants;
 mod words;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rex_ir::omp::Leaf;
 use rex_ir::{
@@ -118,6 +120,7 @@ struct Builder<'a> {
     procedures: HashMap<DeclId, ProcedureId>,
     /// A token of each of the unit's lambdas.
     lambda_starts: HashMap<usize, usize>,
+    addresses: addresses::Addresses,
     declared: declared::Declared,
     needs: needs::Needs,
     outlined: outlined::Outlined,
@@ -150,6 +153,8 @@ struct Scope {
     listed: Vec<DeclId>,
     /// The members of `this` that it names.
     members: Vec<DeclId>,
+    /// The tables that it has copies of, and that a pointer of the host may lead into.
+    tables: Vec<DeclId>,
     /// `this`, if it uses the object as a whole.
     object: Option<SymbolId>,
     /// It is a `target` region of the host.
@@ -157,9 +162,8 @@ struct Scope {
     aliases: Vec<Alias>,
     /// The template parameters that stand for types that a kernel cannot name, such as a lambda's.
     host_types: Vec<String>,
-    /// The captures of the host's lambdas that refer to a scalar or to `*this`, and whether it may
-    /// change that.
-    shared: BTreeMap<SymbolId, (DeclId, bool)>,
+    /// The captures of the host's lambdas that refer to a scalar or to `*this`.
+    shared: BTreeSet<SymbolId>,
     /// Inside the text of a lambda of the host: the member for each variable that it captures.
     captures: Option<HashMap<DeclId, SymbolId>>,
     /// The leaves of the constructs that are open.
@@ -206,6 +210,7 @@ impl<'a> Builder<'a> {
             records: HashMap::new(),
             procedures: HashMap::new(),
             lambda_starts: HashMap::new(),
+            addresses: addresses::Addresses::default(),
             declared: declared::Declared::default(),
             needs: needs::Needs::default(),
             outlined: outlined::Outlined::default(),

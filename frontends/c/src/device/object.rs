@@ -10,7 +10,7 @@ use super::fragment::Draft;
 use super::types::pointer_to;
 use super::uses::{self, Context};
 use super::{Builder, Outcome, Scope};
-use crate::ast::{DeclId, DeclKind, Tokens};
+use crate::ast::{DeclId, Tokens};
 use crate::sites::Site;
 
 /// The device file's name for a captured `this`.
@@ -83,72 +83,65 @@ impl Builder<'_> {
         scope: &Scope,
         directive: &mut Directive<Expr>,
     ) -> Outcome<()> {
-        let is_needed =
-            !scope.members.is_empty() || scope.object.is_some() || !scope.shared.is_empty();
-        let Some((probe, _)) = self.probe_statement(site).filter(|_| is_needed) else {
-            return Ok(());
-        };
-        let is_const = self.method_at(site.tokens.start).is_ok_and(|(method, class)| {
-            self.ast[method].is_const_method && !self.ast.has_mutable(self.ast[class].ty)
-        });
-        let found = uses::find(self.ast, self.cxx, probe, Context::TESTED);
-        // A method may change any member, unless the object is constant.
-        let may_change = scope.object.is_some() && !is_const;
-        let ast = self.ast;
-        // A scalar that is only read must still see what the region writes under another name.
-        let own = found.iter().filter(|it| it.access > Access::Read && !scope.holds(&ast[it.decl]));
-        let captured = scope.shared.values().filter(|it| it.1).map(|it| it.0);
-        let written: Vec<DeclId> = own.map(|it| it.decl).chain(captured).collect();
-        let is_aliased = |decl: DeclId| {
-            let is_reference = |it: DeclId| ast.referent(ast[it].ty) != ast[it].ty;
-            let is_alike =
-                |it: DeclId| ast.same_type(ast.referent(ast[it].ty), ast.referent(ast[decl].ty));
-            let holds_it =
-                |it: DeclId| ast[it].kind.is_class() && ast[decl].kind == DeclKind::Field;
-            written.iter().any(|&it| {
-                it == decl
-                    || holds_it(it)
-                    || ((is_reference(it) || is_reference(decl)) && is_alike(it))
-            })
-        };
-        for (&symbol, &(decl, _)) in &scope.shared {
-            let is_member = may_change && ast[decl].kind == DeclKind::Field;
-            add_map(directive, self.whole(symbol, directive.span), is_member || is_aliased(decl));
-        }
+        let span = directive.span;
+        scope.shared.iter().for_each(|&symbol| add_map(directive, self.whole(symbol, span)));
+        let probe = self.probe_statement(site).filter(|_| !scope.members.is_empty());
+        let found =
+            probe.map_or(Vec::new(), |it| uses::find(self.ast, self.cxx, it.0, Context::TESTED));
         for &member in &scope.members {
-            let write = found.iter().find(|it| it.decl == member && it.access > Access::Read);
             let symbol = self.symbol(member);
-            let item = self.whole(symbol, directive.span);
-            let items = || directive.clauses.iter().flat_map(Clause::items);
-            if !item.ty.is_scalar() || items().any(|it| it.as_variable() == Some(symbol)) {
+            let item = self.whole(symbol, span);
+            let mut items = directive.clauses.iter().flat_map(Clause::items);
+            if !item.ty.is_scalar() || items.any(|it| it.as_variable() == Some(symbol)) {
                 continue;
             }
-            match (&item.ty, write) {
-                (Type::Pointer(_), Some(write)) if write.access == Access::Write => {
-                    let at = self.ast[write.node].tokens.start;
-                    let message = "rex cannot assign to a pointer member in a region";
-                    return Err(self.unsupported(at, message));
-                }
-                (Type::Pointer(_), _) => {}
-                _ => add_map(directive, item, write.is_some() || may_change || is_aliased(member)),
+            drop(items);
+            if !matches!(item.ty, Type::Pointer(_)) {
+                add_map(directive, item);
+            } else if let Some(write) =
+                found.iter().find(|it| it.decl == member && it.access == Access::Write)
+            {
+                let at = self.ast[write.node].tokens.start;
+                return Err(
+                    self.unsupported(at, "rex cannot assign to a pointer member in a region")
+                );
             }
         }
-        let is_listed = |&symbol: &SymbolId| {
-            directive.clauses.iter().flat_map(Clause::items).any(|it| it.root() == Some(symbol))
-        };
-        if let Some(symbol) = scope.object.filter(|it| !is_listed(it)) {
-            let base = Box::new(self.whole(symbol, directive.span));
-            let ty = if let Type::Pointer(object) = &base.ty {
-                (**object).clone()
-            } else {
-                Type::Opaque
-            };
-            let length = Some(Expr::integer(1, Type::INT, directive.span));
-            let subscripts = vec![Subscript::Counted { lower: None, length, stride: None }];
-            let item = Expr::new(ExprKind::Index { base, subscripts }, ty, directive.span);
-            add_map(directive, Expr { spelling: Some("this[:1]".into()), ..item }, may_change);
+        if let Some(symbol) = scope.object.filter(|&it| !is_listed(directive, it)) {
+            add_map(directive, self.object(symbol, span));
         }
         Ok(())
+    }
+
+    /// See [`rex_ir::Region::latent`].
+    pub(super) fn latent(
+        &mut self,
+        site: &Site,
+        scope: &Scope,
+        directive: &Directive<Expr>,
+    ) -> Vec<Expr> {
+        let mut items = Vec::new();
+        for &table in &scope.tables {
+            let symbol = self.symbol(table);
+            items.push(self.whole(symbol, directive.span));
+        }
+        if !scope.members.is_empty() && scope.object.is_none() {
+            let this = self.this_symbol(site.tokens.start).ok();
+            items.extend(this.map(|symbol| self.object(symbol, directive.span)));
+        }
+        items.retain(|item| item.root().is_some_and(|root| !is_listed(directive, root)));
+        items
+    }
+
+    /// `this[:1]`.
+    fn object(&self, this: SymbolId, span: Span) -> Expr {
+        let base = Box::new(self.whole(this, span));
+        let ty =
+            if let Type::Pointer(object) = &base.ty { (**object).clone() } else { Type::Opaque };
+        let length = Some(Expr::integer(1, Type::INT, span));
+        let subscripts = vec![Subscript::Counted { lower: None, length, stride: None }];
+        let item = Expr::new(ExprKind::Index { base, subscripts }, ty, span);
+        Expr { spelling: Some("this[:1]".into()), ..item }
     }
 
     /// A template's host code finds these only through `this`.
@@ -176,10 +169,13 @@ impl Builder<'_> {
     }
 }
 
-fn add_map(directive: &mut Directive<Expr>, item: Expr, may_change: bool) {
-    let direction = if may_change { Keyword::Tofrom } else { Keyword::To };
+fn is_listed(directive: &Directive<Expr>, symbol: SymbolId) -> bool {
+    directive.clauses.iter().flat_map(Clause::items).any(|it| it.root() == Some(symbol))
+}
+
+fn add_map(directive: &mut Directive<Expr>, item: Expr) {
     let arguments = Arguments {
-        before: vec![Argument::Keyword(direction)],
+        before: vec![Argument::Keyword(Keyword::Tofrom)],
         main: vec![Argument::Item(item)],
         after: Vec::new(),
     };

@@ -1,12 +1,11 @@
 //! What lowering needs to know of pointers, to prove that loads are read-only.
 
-use rex_ir::omp::Leaf;
 use rex_ir::{Access, Fragment, Indirect};
 
 use super::Builder;
 use super::fragment::Draft;
 use super::uses::{self, Context};
-use crate::ast::{Ast, Binary, DeclId, DeclKind, NodeId, NodeKind, Shape, Unary};
+use crate::ast::{Ast, Binary, DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId, Unary};
 use crate::preprocess::lexer::Kind;
 
 /// These stand around a load and its number while its text is made. Unicode reserves them for that.
@@ -101,6 +100,33 @@ pub fn locate_loads(fragment: &mut Fragment) {
 }
 
 impl Builder<'_> {
+    /// Whether a conversion gives a pointer, or pointers to read, where there were none.
+    pub(super) fn makes_address(&self, conversion: NodeId) -> bool {
+        let ast = self.ast;
+        let Some(inner) = ast.operands(conversion).next_back() else { return false };
+        match (ast.shape(conversion), ast.shape(inner)) {
+            (Shape::Pointer(_), Shape::Integer { .. }) => ast[inner].value != Some(0),
+            (&Shape::Pointer(to), &Shape::Pointer(from)) => {
+                let is_plain = matches!(ast[to].shape, Shape::Void | Shape::Unknown);
+                !is_plain && ast.holds_pointers(to) && !ast.holds_pointers(from)
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn drops_const(&self, conversion: NodeId) -> bool {
+        let ast = self.ast;
+        let Some(inner) = ast.operands(conversion).next_back() else { return false };
+        let is_const = |ty: TypeId| ast[ty].is_const || ast[ast.element(ty)].is_const;
+        let mut written_type = ast[conversion].tokens.start..ast[inner].tokens.start;
+        match (ast.shape(conversion), ast.shape(inner)) {
+            (&Shape::Pointer(to), &Shape::Pointer(from)) if is_const(from) && !is_const(to) => true,
+            (Shape::Pointer(_), Shape::Integer { .. }) => self.makes_address(conversion),
+            // The type of a cast to a reference is that of its object.
+            _ => written_type.any(|at| self.text.is(at, "const_cast") || self.text.is(at, "&")),
+        }
+    }
+
     /// Adds the loads through each local pointer that always holds its first value, as further
     /// loads of the use that gave it that value.
     fn follow_locals(&self, statements: &[NodeId], draft: &mut Draft) {
@@ -158,51 +184,5 @@ impl Builder<'_> {
                 draft.edits.wrap(tokens, &format!("{OPEN}{number}{OPEN}"), &CLOSE.to_string());
             }
         }
-    }
-
-    /// Whether host code may copy a `restrict` pointer to where a region finds it. C allows the
-    /// region to use both.
-    pub(super) fn is_copied_on_host(&self, pointer: DeclId) -> bool {
-        let ast = self.ast;
-        let function =
-            ast[pointer].at.filter(|_| ast.is_local(pointer)).and_then(|at| self.function_at(at));
-        let scopes = function.map_or_else(|| ast.top.clone(), |function| vec![function]);
-        let yields = |value: NodeId| {
-            let found = uses::find(ast, self.cxx, value, Context::COPIED);
-            found.iter().any(|it| it.decl == pointer && it.pointee == Access::Escape)
-        };
-        let is_in_region = |node: NodeId| {
-            let mut sites =
-                self.path_to(ast[node].tokens.start).into_iter().filter_map(|it| self.site_of(it));
-            sites.any(|site| site.directive.has_leaf(Leaf::Target))
-        };
-        let takes = |variable: DeclId, value: NodeId| {
-            let ty = ast[variable].ty;
-            ast.holds_pointers(ty) && !ast[ty].is_restrict && yields(value) && !is_in_region(value)
-        };
-        let leads_to_pointers = |argument: NodeId| match *ast.shape(ast.bare(argument)) {
-            Shape::Pointer(target) => ast.holds_pointers(target),
-            Shape::Record(_) | Shape::Array(..) => ast.holds_pointers(ast[ast.bare(argument)].ty),
-            _ => false,
-        };
-        scopes.into_iter().flat_map(|scope| ast.descendants(scope)).any(|node| {
-            let decl = ast[node].decl;
-            match (ast[node].kind, &ast[node].children[..]) {
-                (NodeKind::Declaration, _) => (decl.filter(|&it| ast[it].kind.is_variable()))
-                    .is_some_and(|variable| ast.operands(node).any(|value| takes(variable, value))),
-                (NodeKind::Assign(_), &[target, value]) => match ast.variable(target) {
-                    Some(variable) => takes(variable, value),
-                    None => ast.holds_pointers(ast[target].ty) && yields(value),
-                },
-                (NodeKind::Call, _) if decl.is_some_and(|it| ast[it].at.is_some()) => {
-                    let is_method = decl.is_some_and(|it| ast[it].kind != DeclKind::Function);
-                    let arguments = ast.arguments(node);
-                    (is_method || arguments.iter().any(|&it| leads_to_pointers(it)))
-                        && arguments.iter().any(|&it| yields(it))
-                        && !is_in_region(node)
-                }
-                _ => false,
-            }
-        })
     }
 }

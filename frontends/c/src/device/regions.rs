@@ -145,7 +145,10 @@ impl<'a> Builder<'a> {
         let mut construct = construct?;
         self.map_members(site, &scope, &mut construct.directive)?;
         let mappers = self.mappers_at(site.tokens.start);
+        let method = self.method_at(site.tokens.start);
         Ok(Region {
+            latent: self.latent(site, &scope, &construct.directive),
+            has_constant_object: method.is_ok_and(|(method, _)| self.ast[method].is_const_method),
             procedure: procedure.into(),
             construct,
             mappers,

@@ -15,6 +15,8 @@ pub struct Context {
     own: Access,
     target: Access,
     beyond: Access,
+    /// The variable or parameter that gets what escapes, if nothing else does.
+    receiver: Option<DeclId>,
 }
 
 impl Context {
@@ -27,17 +29,21 @@ impl Context {
     pub const ESCAPES: Self = Self::new(Access::Escape, Access::Escape);
 
     const fn new(own: Access, reached: Access) -> Self {
-        Self { own, target: reached, beyond: reached }
+        Self { own, target: reached, beyond: reached, receiver: None }
     }
 
     /// The context of `p`, when this is the context of `*p`.
     fn of_pointer(self) -> Self {
-        Self { own: Access::Read, target: self.own, beyond: self.target.max(self.beyond) }
+        Self { own: Access::Read, target: self.own, beyond: self.target.max(self.beyond), ..self }
     }
 
     /// The context of `x`, when this is the context of `&x`.
     fn of_pointee(self) -> Self {
-        Self::new(self.target, self.beyond)
+        Self::new(self.target, self.beyond).to(self.receiver)
+    }
+
+    fn to(self, receiver: Option<DeclId>) -> Self {
+        Self { receiver, ..self }
     }
 
     fn with(self, own: Access) -> Self {
@@ -53,6 +59,8 @@ pub struct Found {
     pub pointee: Access,
     /// All that it reaches, if that is one number behind a stored pointer.
     pub element: Option<Element>,
+    /// The variable, parameter or library routine that gets what escapes, if nothing else does.
+    pub receiver: Option<DeclId>,
 }
 
 /// The variable, or member of `this`, that a node names.
@@ -75,6 +83,13 @@ pub fn find(ast: &Ast, cxx: bool, node: NodeId, context: Context) -> Vec<Found> 
     walk.found
 }
 
+/// The same for whole declarations, where every copy of an address counts as an escape.
+pub fn trace(ast: &Ast, cxx: bool, node: NodeId) -> Vec<Found> {
+    let mut walk = Walk { sees_copies: true, ..Walk::new(ast, cxx, None) };
+    walk.visit(node, Context::TESTED);
+    walk.found
+}
+
 struct Walk<'a> {
     ast: &'a Ast,
     cxx: bool,
@@ -85,17 +100,31 @@ struct Walk<'a> {
     element: Option<Element>,
     /// The one variable whose uses matter.
     followed: Option<DeclId>,
+    /// A pointer escapes also into one that is only read through.
+    sees_copies: bool,
 }
 
 impl<'a> Walk<'a> {
     fn new(ast: &'a Ast, cxx: bool, followed: Option<DeclId>) -> Self {
-        Self { ast, cxx, found: Vec::new(), updated: None, element: None, followed }
+        Self {
+            ast,
+            cxx,
+            found: Vec::new(),
+            updated: None,
+            element: None,
+            followed,
+            sees_copies: false,
+        }
     }
 
     fn visit(&mut self, node: NodeId, context: Context) {
         let ast = self.ast;
         let reaches = !ast[node].kind.is_expression() || ast.holds_pointers(ast[node].ty);
-        let context = if reaches { context } else { Context::new(context.own, Access::None) };
+        let context = if reaches {
+            context
+        } else {
+            Context::new(context.own, Access::None).to(context.receiver)
+        };
         if let Some(decl) = named(ast, node) {
             return self.record(node, decl, context);
         }
@@ -149,7 +178,11 @@ impl<'a> Walk<'a> {
                 self.each(&[then, otherwise], context);
             }
             (NodeKind::Call, _) => self.call(node, context),
-            (kind, _) => self.each(&ast[node].children, self.of_children(node, kind)),
+            (kind, _) => {
+                let declares = ast.declares(node) == Some(DeclKind::Variable);
+                let receiver = ast[node].decl.filter(|_| declares);
+                self.each(&ast[node].children, self.of_children(node, kind).to(receiver))
+            }
         }
     }
 
@@ -158,7 +191,7 @@ impl<'a> Walk<'a> {
         let is_update = self.updated == Some(decl) && context.own == Access::Read;
         let access = if is_update { Access::Write } else { context.own };
         let element = self.element.take_if(|element| element.root == node);
-        self.found.push(Found { node, decl, access, pointee, element });
+        self.found.push(Found { node, decl, access, pointee, element, receiver: context.receiver });
     }
 
     fn each(&mut self, nodes: &[NodeId], context: Context) {
@@ -179,7 +212,7 @@ impl<'a> Walk<'a> {
         let value = if self.cxx { Context::ESCAPES } else { Context::COPIED };
         match kind {
             Compound | If | For | While | Do | Switch | Case | Default | Label => Context::TESTED,
-            Declaration if self.is_only_read_through(node) => {
+            Declaration if !self.sees_copies && self.is_only_read_through(node) => {
                 Context::new(Access::Read, Access::Read)
             }
             Declaration if !matches!(self.ast.shape(node), Shape::Reference(_)) => Context::COPIED,
@@ -241,6 +274,10 @@ impl<'a> Walk<'a> {
     }
 
     fn conversion(&mut self, node: NodeId, inner: NodeId, context: Context) {
+        // A store under another type is no longer one of the type that was declared.
+        let is_punned = !self.ast.same_type(self.ast[node].ty, self.ast[inner].ty);
+        let punned =
+            |access| if is_punned && access == Access::Write { Access::Escape } else { access };
         let context = match (self.ast.shape(node), self.ast.shape(inner)) {
             (Shape::Pointer(_), Shape::Array(..)) if context.target == Access::None => {
                 context.of_pointee().with(Access::Escape)
@@ -256,8 +293,12 @@ impl<'a> Walk<'a> {
             {
                 Context { beyond: Access::Escape, ..context.with(context.own.max(Access::Read)) }
             }
+            (Shape::Pointer(_), Shape::Pointer(_)) if is_punned => Context {
+                target: punned(context.target),
+                ..context.with(punned(context.own).max(Access::Read))
+            },
             // C++ may cast an object to a reference, and C's result is never written.
-            _ if self.cxx => context.with(context.own.max(Access::Read)),
+            _ if self.cxx => context.with(punned(context.own).max(Access::Read)),
             _ => context.with(Access::Read),
         };
         self.visit(inner, context);
@@ -269,7 +310,8 @@ impl<'a> Walk<'a> {
         if self.ast[node].kind == NodeKind::Assign(None) && context == Context::TESTED {
             self.updated = self.ast.variable(target);
         }
-        self.visit(value, Context::COPIED);
+        let is_object = |&it: &DeclId| self.ast.referent(self.ast[it].ty) == self.ast[it].ty;
+        self.visit(value, Context::COPIED.to(self.ast.variable(target).filter(is_object)));
         self.updated = outer;
     }
 
@@ -289,18 +331,44 @@ impl<'a> Walk<'a> {
         let standard =
             callee.filter(|callee| callee.at.is_none()).map_or("", |callee| &callee.name);
         let is_operator = callee.is_some_and(|callee| callee.name.starts_with("operator"));
+        let is_used = context.target.max(context.beyond) > Access::None;
         for operand in ast.operands(node) {
             let index = arguments.iter().position(|&argument| argument == operand);
             let parameter = index.and_then(|index| parameters.get(index)).map(|&ty| &ast[ty].shape);
+            let receiver = index.and_then(|index| self.receiver(node, index, operand, is_used));
             let context = match parameter {
                 _ if index.is_none() || is_operator => Context::ESCAPES,
                 _ if matches!(standard, "min" | "max" | "clamp") => context,
                 _ if standard == "printf" => Context::new(Access::Read, Access::Read),
-                Some(Shape::Reference(_)) => Context::ESCAPES,
-                None if self.cxx && library::routine(standard).is_none() => Context::ESCAPES,
-                _ => Context::COPIED,
+                Some(Shape::Reference(_)) => Context::ESCAPES.to(receiver),
+                None if self.cxx && library::routine(standard).is_none() => {
+                    Context::ESCAPES.to(receiver)
+                }
+                _ => Context::COPIED.to(receiver),
             };
             self.visit(operand, context);
         }
+    }
+
+    /// The parameter that gets an argument, or the library's routine if it keeps no address.
+    fn receiver(
+        &self,
+        call: NodeId,
+        index: usize,
+        argument: NodeId,
+        is_used: bool,
+    ) -> Option<DeclId> {
+        let ast = self.ast;
+        let callee = ast[call].decl.filter(|_| self.sees_copies)?;
+        if ast[callee].at.is_none() {
+            let is_flat = matches!(*ast.shape(ast.bare(argument)),
+                Shape::Pointer(data) | Shape::Array(data, _) if !ast.holds_pointers(data));
+            return (is_flat && !is_used && library::keeps_no_address(&ast[callee].name))
+                .then_some(callee);
+        }
+        let is_plain = matches!(ast[callee].kind, DeclKind::Function | DeclKind::Method);
+        let definition = ast[callee].definition.filter(|_| is_plain && !ast[callee].is_virtual)?;
+        let is_parameter = |&&it: &&NodeId| ast.declares(it) == Some(DeclKind::Parameter);
+        ast[*ast[definition].children.iter().filter(is_parameter).nth(index)?].decl
     }
 }

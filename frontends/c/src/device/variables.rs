@@ -30,11 +30,16 @@ impl Builder<'_> {
             kind if variable.is_static || kind == DeclKind::Field => Storage::Static,
             _ => Storage::Automatic,
         };
+        let distinct = variable.kind.is_variable() && variable.ty == ast.referent(variable.ty);
+        let may_be_alone = match declared.shape {
+            Shape::Pointer(_) => declared.is_restrict,
+            _ => distinct,
+        };
         let attributes = Attributes {
             read_only: declared.is_const && !ast.has_mutable(ast.referent(variable.ty)),
-            unaliased: declared.is_restrict && !self.is_copied_on_host(decl),
-            distinct: variable.kind == DeclKind::Variable
-                && variable.ty == ast.referent(variable.ty),
+            unaliased: may_be_alone && self.has_one_name(decl, declared.is_restrict),
+            restrict: declared.is_restrict,
+            distinct,
             volatile: declared.is_volatile,
             thread_private: variable.thread_local || self.declared.thread_private.contains(&decl),
             ..Attributes::default()
@@ -178,7 +183,7 @@ impl Builder<'_> {
         if variable.kind == DeclKind::Field && !in_region {
             return Ok(None);
         }
-        if self.is_table(decl) && !self.scope.listed.contains(&decl) {
+        if self.is_table(decl) && !self.scope.listed.contains(&decl) && self.can_repeat(decl) {
             return self.need(decl, at).map(|()| None);
         }
         if self.scope.owner == Owner::Declaration && !variable.is_static {
@@ -190,7 +195,22 @@ impl Builder<'_> {
         if variable.kind == DeclKind::Field && !self.scope.members.contains(&decl) {
             self.scope.members.push(decl);
         }
+        self.drop_register(decl);
         self.device_symbol(decl, at).map(Some)
+    }
+
+    /// A launch may need the address of any variable.
+    fn drop_register(&mut self, decl: DeclId) {
+        let (ast, name) = (self.ast, self.ast[decl].at.unwrap_or_default());
+        let mut specifiers = ast[decl].nodes.iter().flat_map(|&node| ast[node].tokens.start..name);
+        let is_written =
+            |&at: &usize| self.text.is(at, "register") && self.text.tokens[at].expansion.is_none();
+        let Some(at) = specifiers.find(is_written) else { return };
+        let edit =
+            (self.text.span(&(at..at + 1)), String::from(if at + 1 == name { "int" } else { "" }));
+        if self.unit.replaced.iter().all(|known| known.0 != edit.0) {
+            self.unit.replaced.push(edit);
+        }
     }
 
     fn out_of_reach(&self, decl: DeclId, at: usize) -> Diagnostic {

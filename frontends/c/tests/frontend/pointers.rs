@@ -36,15 +36,16 @@ fn a_local_pointer_is_followed_only_while_it_is_read_through() {
 fn restrict_does_not_hold_against_a_copy_that_the_host_made() {
     let is_unaliased = |before: &str| {
         let source = format!(
-            "{PAIR}\nvoid set(struct pair *, double *), fill(double *);\n\
-             void f(double *restrict p, struct pair *s) {{\n{before}\n\
-             #pragma omp target\n{{ double *own = p; own[0] = 1; }}\n}}\n"
+            "{PAIR}\nvoid keep(double *);\nvoid fill(double *to) {{ to[0] = 1; }}\n\
+             void f(double *restrict p, struct pair *s, const double *q) {{\n{before}\n\
+             #pragma omp target\n{{ double *own = p; own[0] = q[0]; }}\n}}\n"
         );
         let outcome = c(&source);
         outcome.unit().symbols.iter().find(|it| it.name == "p").unwrap().attributes.unaliased
     };
-    assert!(is_unaliased("fill(p); double first = p[0]; p += 1;"));
-    for copy in ["double *q = p + 1;", "s->a = p;", "set(s, p);", "struct pair t = {p};"] {
+    assert!(is_unaliased("fill(p); double first = p[0], *unseen = p + 1; p += 1;"));
+    for copy in ["q = p + 1;", "s->a = p;", "keep(p);", "struct pair t = {p};", "long n = (long)p;"]
+    {
         assert!(!is_unaliased(copy), "{copy}");
     }
 }

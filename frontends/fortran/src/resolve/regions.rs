@@ -299,6 +299,8 @@ impl<'p> Resolver<'p> {
                     template_arguments: Vec::new(),
                     aliases: Vec::new(),
                     inherited: Vec::new(),
+                    latent: Vec::new(),
+                    has_constant_object: false,
                 };
                 return self.out.unit.regions.push(region);
             }

@@ -177,7 +177,12 @@ impl<'p> Resolver<'p> {
                 || volatile
                 || shares_storage
                 || object.has(&Attribute::Target)),
-            distinct: false,
+            restrict: false,
+            target: object.has(&Attribute::Target),
+            distinct: !(is_pointer
+                || object.is_dummy
+                || object.equivalenced
+                || object.common.is_some()),
             volatile,
             optional: object.has(&Attribute::Optional),
             polymorphic: false,
@@ -227,8 +232,26 @@ impl<'p> Resolver<'p> {
         let mut symbol = Symbol::local(name.text(), ty, name.span);
         symbol.attributes.polymorphic = polymorphic;
         symbol.attributes.read_only = target.root().is_none();
+        symbol.attributes.target = self.is_target(&target);
         symbol.component = self.allocatable_component(&target);
         Ok(Described { symbol, unmodelled })
+    }
+
+    /// Whether an associate name gets the `target` attribute (Fortran 2018, 11.1.3.3).
+    fn is_target(&self, selector: &Expr) -> bool {
+        let unit = &self.out.unit;
+        match &selector.kind {
+            ExprKind::Variable(id) => {
+                unit[*id].attributes.target || unit[*id].indirection == Indirection::Pointer
+            }
+            ExprKind::Member { base, field } => {
+                let field = unit.field(base, *field);
+                field.is_some_and(|it| it.indirection == Indirection::Pointer)
+                    || self.is_target(base)
+            }
+            ExprKind::Index { base, .. } => self.is_target(base),
+            _ => false,
+        }
     }
 
     /// See [`Symbol::component`].

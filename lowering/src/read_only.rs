@@ -1,52 +1,49 @@
-//! Proves that loads read memory which nothing writes while their kernel runs.
+//! Marks the loads of memory that nothing writes while their kernel runs.
 //!
-//! [`crate::usage`] knows whole variables. This pass follows components, pointers, associate names
-//! and arguments through the typed tree. A capture that it finds unwritten becomes restricted,
-//! which nvcc follows by itself. Data that lies behind a stored address gets
-//! [`ExprKind::ReadOnly`]. [`text`] does the latter for code that stays in the user's own text.
-
-mod place;
-mod stores;
-pub mod text;
+//! nvcc follows a restricted parameter by itself. Other data, such as what lies behind a stored
+//! address, gets [`ExprKind::ReadOnly`], or the same mark in the user's own text.
 
 use std::collections::BTreeSet;
 
-use rex_ir::plan::{Kernel, Plan};
+use rex_ir::plan::Kernel;
 use rex_ir::{
-    Bound, Expr, ExprKind, Indirection, Intent, IntrinsicClass, Linkage, ProcedureId, Stmt,
-    StmtKind, Storage, SymbolId, Type, Unit,
+    Access, Bound, Expr, ExprKind, Fragment, Indirection, Intent, IntrinsicClass, Linkage,
+    ProcedureId, Stmt, StmtKind, Storage, SymbolId, Type, Unit,
 };
 
-use crate::usage::Analysis;
-use place::{Place, Resident};
-use stores::Stores;
+use crate::analysis::{Analysis, Memory, Path, Place, Root};
 
 /// What is known of one kernel.
-struct Proofs {
-    stores: Stores,
+struct Proofs<'a> {
+    memory: &'a Memory<'a>,
     restricted: BTreeSet<SymbolId>,
 }
 
-impl Proofs {
-    fn new(kernel: &mut Kernel, unit: &Unit) -> Self {
-        let stores = Stores::of(kernel, unit);
-        for capture in &mut kernel.captures {
-            let places = stores.named(capture.symbol, unit);
-            let is_unwritten =
-                |it: &Place| matches!(it, Place::Resident(it) if !stores.may_write(it));
-            capture.restricted |= !places.is_empty() && places.iter().all(is_unwritten);
-        }
+/// Marks the loads of every kernel, and those of each procedure that all its callers allow.
+pub fn apply(
+    kernels: &mut [Kernel],
+    memories: &[Memory],
+    bodies: &mut [Vec<Stmt>],
+    analysis: &Analysis,
+) {
+    let (unit, mut all) = (analysis.unit, Vec::new());
+    for (kernel, memory) in kernels.iter_mut().zip(memories) {
         let restricted = kernel.captures.iter().filter(|capture| capture.restricted);
-        Self { stores, restricted: restricted.map(|it| it.symbol).collect() }
+        let proofs = Proofs { memory, restricted: restricted.map(|it| it.symbol).collect() };
+        Marker { unit, kernels: vec![&proofs] }.block(&mut kernel.body);
+        all.push(proofs);
     }
-
-    fn is_restricted(&self, place: &Resident) -> bool {
-        place.capture().is_some_and(|symbol| self.restricted.contains(&symbol))
+    let called_elsewhere = called_elsewhere(analysis);
+    for (id, body) in (0..).map(ProcedureId).zip(bodies) {
+        if !called_elsewhere.contains(&id) {
+            let kernels = all.iter().filter(|it| it.memory.calls.contains(&id)).collect();
+            Marker { unit, kernels }.block(body);
+        }
     }
 }
 
 /// The procedures that may be called from where no kernel's walk looks.
-pub fn called_elsewhere(analysis: &Analysis) -> BTreeSet<ProcedureId> {
+fn called_elsewhere(analysis: &Analysis) -> BTreeSet<ProcedureId> {
     let unit = analysis.unit;
     let mut found = BTreeSet::new();
     for (index, procedure) in unit.procedures.iter().enumerate() {
@@ -73,34 +70,17 @@ pub fn called_elsewhere(analysis: &Analysis) -> BTreeSet<ProcedureId> {
     found
 }
 
-/// Marks the loads of every kernel, and those of each procedure that all its callers allow.
-pub fn apply(plan: &mut Plan, called_elsewhere: &BTreeSet<ProcedureId>) {
-    let mut all = Vec::new();
-    for kernel in &mut plan.kernels {
-        let proofs = Proofs::new(kernel, &plan.unit);
-        Marker { unit: &plan.unit, kernels: vec![&proofs] }.block(&mut kernel.body);
-        all.push(proofs);
-    }
-    for id in (0..plan.unit.procedures.len() as u32).map(ProcedureId) {
-        let kernels: Vec<_> = all.iter().filter(|it| it.stores.calls.contains(&id)).collect();
-        if !called_elsewhere.contains(&id) {
-            let mut body = std::mem::take(&mut plan.unit.procedures[id.index()].body);
-            Marker { unit: &plan.unit, kernels }.block(&mut body);
-            plan.unit.procedures[id.index()].body = body;
-        }
-    }
-}
-
 struct Marker<'a> {
     unit: &'a Unit,
     /// Those that run the code.
-    kernels: Vec<&'a Proofs>,
+    kernels: Vec<&'a Proofs<'a>>,
 }
 
 impl Marker<'_> {
     fn block(&self, body: &mut [Stmt]) {
         for stmt in body {
             match &mut stmt.kind {
+                StmtKind::Text(fragment) => self.text(fragment),
                 StmtKind::Assign { target, value } => {
                     self.parts(target);
                     self.value(value);
@@ -117,14 +97,19 @@ impl Marker<'_> {
         }
     }
 
+    fn text(&self, fragment: &mut Fragment) {
+        for element in &mut fragment.indirect {
+            let used = &fragment.uses[element.used];
+            let root = Root::Stored { holder: used.symbol, restricted: element.restricted };
+            element.read_only = used.pointee == Access::Read && self.is_unwritten(&root.into());
+        }
+    }
+
     /// An expression of which only the value is wanted.
     fn value(&self, expr: &mut Expr) {
         self.parts(expr);
         let is_number = expr.ty.is_scalar() && !matches!(expr.ty, Type::Pointer(_));
-        if is_number
-            && expr.root().is_some()
-            && self.gains(expr, |stores, it| !stores.may_write(it))
-        {
+        if is_number && expr.root().is_some() && self.is_unwritten(&Path::of(expr, self.unit)) {
             mark(expr);
         }
     }
@@ -133,9 +118,10 @@ impl Marker<'_> {
     fn parts(&self, expr: &mut Expr) {
         match &mut expr.kind {
             ExprKind::Index { base, .. } => {
-                // A kernel that changes any descriptor is unbounded.
+                let holder = self.holder(base).map(|record| Path::of(record, self.unit));
                 let is_steady = expr.ty.rank() == 0
-                    && self.holder(base).is_some_and(|record| self.gains(record, |_, _| true));
+                    && holder
+                        .is_some_and(|it| self.gains(&it, |memory, _| memory.keeps_addresses()));
                 self.parts(base);
                 if is_steady {
                     mark(base);
@@ -190,18 +176,19 @@ impl Marker<'_> {
         (has_descriptor && base.ty.rank() == 0 && array.ty.rank() > 0).then_some(base)
     }
 
-    /// Whether a test holds wherever the data may lie, and no restricted parameter tells nvcc so.
-    fn gains(&self, data: &Expr, holds: impl Fn(&Stores, &Resident) -> bool) -> bool {
+    fn is_unwritten(&self, data: &Path) -> bool {
+        self.gains(data, |memory, place| !memory.may_write(place))
+    }
+
+    /// Whether the data is in device memory, a test holds wherever it may lie, and no restricted
+    /// parameter tells nvcc so.
+    fn gains(&self, data: &Path, holds: impl Fn(&Memory, &Place) -> bool) -> bool {
         let mut gains = false;
-        for proofs in &self.kernels {
-            let places = proofs.stores.places(data, self.unit);
-            if proofs.stores.unbounded {
-                return false;
-            }
-            for place in places {
-                match place {
-                    Place::Resident(place) if holds(&proofs.stores, &place) => {
-                        gains |= !proofs.is_restricted(&place);
+        for Proofs { memory, restricted } in &self.kernels {
+            for place in memory.places_in_any_scope(data) {
+                match &place {
+                    Place::Resident(resident) if holds(memory, &place) => {
+                        gains |= resident.own_variable().is_none_or(|it| !restricted.contains(&it));
                     }
                     _ => return false,
                 }

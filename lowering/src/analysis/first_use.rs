@@ -1,0 +1,252 @@
+//! Whether one pass through some code gives a scalar a value before it reads it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rex_ir::omp::{Argument, ClauseKind, Leaf};
+use rex_ir::{Access, Construct, Expr, ExprKind, Flow, Stmt, StmtKind, SymbolId};
+
+use super::{Analysis, Uses};
+use crate::shape;
+
+/// What comes before the reads of a variable, from the surest to the least sure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FirstUse {
+    /// An assignment, on every path.
+    Set,
+    /// An assignment, or a procedure or pointer that may make one, on every path.
+    Handed,
+    /// One of those, on some paths.
+    Either,
+    /// Some read always gets the value from before the pass.
+    Read,
+}
+
+#[derive(Default)]
+pub struct FirstUses {
+    reads: BTreeMap<SymbolId, FirstUse>,
+    /// The state at the ends of the pass.
+    end: Option<State>,
+}
+
+impl FirstUses {
+    pub fn new(body: &[Stmt], analysis: &Analysis) -> Self {
+        let flow = Tracer { analysis }.block(body);
+        let (mut uses, mut state) = (Self::default(), State::default());
+        uses.follow(&flow, &mut state, &flow, false);
+        uses.leave(&state);
+        uses
+    }
+
+    /// `None` if the variable is never read.
+    pub fn of(&self, symbol: SymbolId) -> Option<FirstUse> {
+        self.reads.get(&symbol).copied()
+    }
+
+    pub fn always_sets(&self, symbol: SymbolId) -> bool {
+        self.end.as_ref().is_some_and(|end| end.of(symbol) == FirstUse::Set)
+    }
+
+    fn leave(&mut self, state: &State) {
+        self.end = Some(self.end.take().map_or(state.clone(), |end| end.join(state.clone())));
+    }
+
+    fn read(&mut self, symbol: SymbolId, before: FirstUse) {
+        let known = self.reads.entry(symbol).or_insert(before);
+        *known = before.max(*known);
+    }
+
+    fn follow(&mut self, flow: &[Flow], state: &mut State, whole: &[Flow], in_loop: bool) {
+        for step in flow {
+            match step {
+                Flow::Reads(symbol) => self.read(*symbol, state.of(*symbol)),
+                Flow::Sets(symbol) => state.give(*symbol, FirstUse::Set),
+                Flow::Hands(symbol) => {
+                    state.give(*symbol, FirstUse::Handed);
+                    self.read(*symbol, state.of(*symbol));
+                }
+                Flow::Either(one, other) => {
+                    let mut first = state.clone();
+                    self.follow(one, &mut first, whole, in_loop);
+                    self.follow(other, state, whole, in_loop);
+                    *state = first.join(std::mem::take(state));
+                }
+                Flow::Repeat(body) => {
+                    state.may_have_run(body);
+                    self.follow(body, &mut state.clone(), whole, true);
+                }
+                Flow::Jump => {
+                    if !in_loop {
+                        self.leave(state);
+                    }
+                    state.has_jumped = true;
+                }
+                Flow::Label => {
+                    *state = State::default();
+                    state.may_have_run(whole);
+                }
+            }
+        }
+    }
+}
+
+/// What a read would find at one point.
+#[derive(Clone, Default)]
+struct State {
+    given: BTreeMap<SymbolId, FirstUse>,
+    /// Control has gone elsewhere.
+    has_jumped: bool,
+}
+
+impl State {
+    fn of(&self, symbol: SymbolId) -> FirstUse {
+        self.given.get(&symbol).copied().unwrap_or(FirstUse::Read)
+    }
+
+    fn give(&mut self, symbol: SymbolId, how: FirstUse) {
+        self.given.insert(symbol, how.min(self.of(symbol)));
+    }
+
+    fn may_have_run(&mut self, flow: &[Flow]) {
+        for step in flow {
+            match step {
+                Flow::Sets(symbol) | Flow::Hands(symbol) => self.give(*symbol, FirstUse::Either),
+                Flow::Either(one, other) => {
+                    self.may_have_run(one);
+                    self.may_have_run(other);
+                }
+                Flow::Repeat(body) => self.may_have_run(body),
+                Flow::Reads(_) | Flow::Jump | Flow::Label => {}
+            }
+        }
+    }
+
+    fn join(self, other: State) -> State {
+        let symbols: BTreeSet<_> = self.given.keys().chain(other.given.keys()).copied().collect();
+        let arriving = [&self, &other].into_iter().filter(|state| !state.has_jumped);
+        let least_sure = |symbol| {
+            let found = arriving.clone().map(|state| state.of(symbol)).max();
+            (symbol, found.map_or(FirstUse::Either, |it| it.min(FirstUse::Either)))
+        };
+        let given = symbols.into_iter().map(least_sure).collect();
+        State { given, has_jumped: self.has_jumped && other.has_jumped }
+    }
+}
+
+/// Gives the typed tree the form that the user's own text comes with.
+struct Tracer<'a> {
+    analysis: &'a Analysis<'a>,
+}
+
+impl Tracer<'_> {
+    fn block(&self, body: &[Stmt]) -> Vec<Flow> {
+        body.iter().flat_map(|stmt| self.stmt(stmt)).collect()
+    }
+
+    fn stmt(&self, stmt: &Stmt) -> Vec<Flow> {
+        let (head, tail) = match &stmt.kind {
+            StmtKind::Text(fragment) => return fragment.flow.clone(),
+            StmtKind::Block(body) => return self.block(body),
+            StmtKind::Construct(construct) => return self.construct(construct),
+            StmtKind::Label(_) => return vec![Flow::Label],
+            StmtKind::Continue | StmtKind::Goto(_) => return vec![Flow::Jump],
+            StmtKind::Assign { target, value } => (self.exprs([value]), self.store(target)),
+            StmtKind::If { condition, then, otherwise } => (
+                self.exprs([condition]),
+                vec![Flow::Either(self.block(then), self.block(otherwise))],
+            ),
+            StmtKind::Select { selector, cases } => {
+                let (default, others): (Vec<_>, Vec<_>) =
+                    cases.iter().partition(|case| case.ranges.is_empty());
+                let last = default.first().map_or(Vec::new(), |case| self.block(&case.body));
+                let arms = others.iter().map(|case| self.block(&case.body));
+                (self.exprs([selector]), arms.fold(last, |rest, arm| vec![Flow::Either(arm, rest)]))
+            }
+            StmtKind::Loop(nest) => (
+                self.exprs(stmt.exprs()),
+                vec![Flow::Sets(nest.control.variable), Flow::Repeat(self.block(&nest.body))],
+            ),
+            StmtKind::While { condition, test_first, advance, body } => {
+                let pass = [self.block(body), self.exprs(advance.iter().chain(condition))].concat();
+                (self.exprs(condition.iter().filter(|_| *test_first)), vec![Flow::Repeat(pass)])
+            }
+            StmtKind::Declare { .. } | StmtKind::Evaluate(_) => return self.exprs(stmt.exprs()),
+            _ => return unordered(&self.analysis.body(std::slice::from_ref(stmt))),
+        };
+        [head, tail].concat()
+    }
+
+    fn exprs<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Flow> {
+        let trace = |expr: &Expr| match &expr.kind {
+            ExprKind::Text(fragment) => fragment.flow.clone(),
+            _ => unordered(&self.analysis.exprs([expr])),
+        };
+        exprs.into_iter().flat_map(trace).collect()
+    }
+
+    fn store(&self, target: &Expr) -> Vec<Flow> {
+        target.as_variable().map_or_else(|| self.exprs([target]), |it| vec![Flow::Sets(it)])
+    }
+
+    fn construct(&self, construct: &Construct) -> Vec<Flow> {
+        let directive = &construct.directive;
+        if let Some(atomic) = &construct.atomic {
+            let results: Vec<_> = atomic.results().collect();
+            let is_read = |expr: &&Expr| !results.iter().any(|it| std::ptr::eq(*it, *expr));
+            let stores = results.iter().flat_map(|result| self.store(result));
+            return self
+                .exprs(atomic.exprs().into_iter().filter(is_read))
+                .into_iter()
+                .chain(stores)
+                .collect();
+        }
+        let arguments = directive.clauses.iter().flat_map(|clause| clause.arguments.iter());
+        let mut flow = self.exprs(arguments.filter_map(|argument| match argument {
+            Argument::Expr(value) => Some(value),
+            _ => None,
+        }));
+        let (mut body, mut last) = (self.block(&construct.body), Vec::new());
+        for (clause, item) in shape::copied_items(directive) {
+            let Some(symbol) = item.root() else { continue };
+            forget(&mut body, symbol);
+            match clause.kind {
+                ClauseKind::Private => {}
+                ClauseKind::Lastprivate => last.push(Flow::Sets(symbol)),
+                _ => flow.push(Flow::Reads(symbol)),
+            }
+        }
+        body.append(&mut last);
+        match directive.leaves[..] {
+            [Leaf::Critical] => flow.append(&mut body),
+            _ => flow.push(Flow::Repeat(body)),
+        }
+        flow
+    }
+}
+
+/// For code in which only a procedure or a pointer can write a variable.
+fn unordered(uses: &Uses) -> Vec<Flow> {
+    let step = |(&symbol, usage): (&SymbolId, &super::Usage)| match usage.access {
+        Access::None => None,
+        Access::Read => Some(Flow::Reads(symbol)),
+        Access::Write | Access::Escape => Some(Flow::Hands(symbol)),
+    };
+    uses.variables.iter().filter_map(step).collect()
+}
+
+/// Takes out what happens to a private copy.
+fn forget(flow: &mut Vec<Flow>, copy: SymbolId) {
+    flow.retain_mut(|step| {
+        match step {
+            Flow::Reads(symbol) | Flow::Sets(symbol) | Flow::Hands(symbol) => {
+                return *symbol != copy;
+            }
+            Flow::Either(one, other) => {
+                forget(one, copy);
+                forget(other, copy);
+            }
+            Flow::Repeat(body) => forget(body, copy),
+            Flow::Jump | Flow::Label => {}
+        }
+        true
+    });
+}

@@ -1,0 +1,306 @@
+//! What each name may stand for while one kernel runs, and what the kernel reads and writes.
+//!
+//! The order of statements is ignored, and a procedure's dummy stands for all its actual arguments.
+//! What is not followed is [`Place::Unknown`], which overlaps all that an address may lead to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rex_ir::plan::Writers;
+use rex_ir::{Construct, Indirection, ProcedureId, Storage, SymbolId, Type, Unit};
+
+use super::Analysis;
+use super::facts::{Action, Fact, Path, Root};
+use super::place::{Owner, Place, Resident};
+use super::walk::Walk;
+
+type Places = BTreeSet<Place>;
+
+pub struct Memory<'a> {
+    unit: &'a Unit,
+    /// The host's variables that the region names, and whether it has its own copy of each.
+    captures: BTreeMap<SymbolId, bool>,
+    /// What dummies, associate names and Fortran's pointers stand for.
+    names: BTreeMap<SymbolId, Places>,
+    /// What the addresses in a variable lead to, beside what they did at the launch.
+    targets: BTreeMap<SymbolId, Places>,
+    /// The variables whose addresses go where they are not followed.
+    lost: BTreeSet<SymbolId>,
+    /// The variables that have a private copy in some scope.
+    copied: BTreeSet<SymbolId>,
+    /// The kernel may change a pointer or a descriptor in device memory.
+    repoints: bool,
+    accesses: BTreeMap<Action, Places>,
+    pub calls: BTreeSet<ProcedureId>,
+}
+
+impl<'a> Memory<'a> {
+    /// `is_copied` says which of the host's variables are firstprivate.
+    pub fn of(
+        construct: &Construct,
+        is_copied: impl Fn(SymbolId) -> bool,
+        analysis: &Analysis<'a>,
+    ) -> Self {
+        let (uses, own) = Walk::recording(analysis, |walk| walk.region(construct));
+        let called = uses.calls.iter().flat_map(|callee| &analysis.facts[callee.index()]);
+        let facts: Vec<&Fact> = own.iter().chain(called).collect();
+        let bound = facts.iter().filter_map(|fact| match fact {
+            Fact::Bind(name, _) => Some((*name, Places::new())),
+            _ => None,
+        });
+        let mut memory = Self {
+            unit: analysis.unit,
+            captures: uses.variables.keys().map(|&id| (id, is_copied(id))).collect(),
+            names: bound.collect(),
+            targets: BTreeMap::new(),
+            lost: BTreeSet::new(),
+            copied: BTreeSet::new(),
+            repoints: false,
+            accesses: BTreeMap::new(),
+            calls: uses.calls,
+        };
+        // The sets only grow, and there are only so many places.
+        while facts.iter().fold(false, |grew, fact| memory.follow(fact) | grew) {}
+        let by_cast =
+            if facts.contains(&&Fact::DropsConst) { Action::Repoint } else { Action::Read };
+        for fact in facts {
+            match fact {
+                Fact::Access(path, Action::WriteByCast) => memory.access(path, by_cast),
+                Fact::Access(path, action) => memory.access(path, *action),
+                Fact::Copied(id) => memory.copied.extend([id]),
+                Fact::Bind(..) | Fact::Share { .. } | Fact::DropsConst => {}
+            }
+        }
+        memory
+    }
+
+    /// Says whether the fact taught anything new.
+    fn follow(&mut self, fact: &Fact) -> bool {
+        let grow = |known: &mut Places, more: &Places| {
+            let before = known.len();
+            known.extend(more.iter().cloned());
+            known.len() != before
+        };
+        match fact {
+            Fact::Access(..) | Fact::Copied(_) | Fact::DropsConst => false,
+            Fact::Bind(name, path) => {
+                let places = self.places(path);
+                grow(self.names.entry(*name).or_default(), &places)
+            }
+            Fact::Share { addresses, holders } => {
+                let places: Places = addresses.iter().flat_map(|it| self.places(it)).collect();
+                let holders: Places = holders.iter().flat_map(|it| self.places(it)).collect();
+                let mut grew = false;
+                for holder in holders {
+                    match holder {
+                        Place::Local(Some(id)) => {
+                            grew |= grow(self.targets.entry(id).or_default(), &places);
+                        }
+                        _ => self.lost.extend(places.iter().filter_map(variable)),
+                    }
+                }
+                grew
+            }
+        }
+    }
+
+    fn access(&mut self, path: &Path, mut action: Action) {
+        let mut places = self.places(path);
+        if action == Action::Repoint {
+            self.repoints |= places.iter().any(|place| !matches!(place, Place::Local(_)));
+            places.extend(components(&places));
+            action = Action::Write;
+        }
+        self.repoints |= action != Action::Read && places.contains(&Place::Unknown);
+        self.accesses.entry(action).or_default().append(&mut places);
+    }
+
+    /// Where a load may lie, whichever scope it stands in. No volatile one lies anywhere certain.
+    pub fn places_in_any_scope(&self, path: &Path) -> Places {
+        let mut places = self.places(path);
+        if let Root::Name(id) = path.root
+            && self.copied.contains(&id)
+        {
+            places.extend(self.places(&Path { root: Root::Copy(id), ..path.clone() }));
+        }
+        if matches!(path.root, Root::Name(id) | Root::Stored { holder: id, .. } if self.unit[id].attributes.volatile)
+        {
+            places.insert(Place::Unknown);
+        }
+        places
+    }
+
+    fn places(&self, path: &Path) -> Places {
+        let unit = self.unit;
+        let start = match path.root {
+            Root::Name(id) => self.named(id),
+            Root::Copy(id) if unit[id].indirection == Indirection::Pointer => self.named(id),
+            Root::Copy(id) => [Place::Local(Some(id))].into(),
+            Root::Target { pointer, typed } => {
+                let pointee = Resident::pointee(pointer, typed, unit);
+                let goes_on = match &unit[pointer].ty {
+                    Type::Pointer(target) => unit.holds_addresses(target),
+                    _ => true,
+                };
+                let stored = goes_on.then(|| Resident::stored(Owner::of(pointer, unit), None));
+                self.led_to(pointer, pointee.into_iter().chain(stored))
+            }
+            Root::Stored { holder, restricted } => {
+                self.led_to(holder, [Resident::stored(Owner::of(holder, unit), restricted)])
+            }
+            Root::Temporary => [Place::Local(None)].into(),
+            Root::Nothing => Places::new(),
+            Root::Unknown => [Place::Unknown].into(),
+        };
+        let select = |place: Place| {
+            path.fields.iter().fold(place, |place, &(record, index)| {
+                unit[record].fields.get(index).map_or(Place::Unknown, |it| place.field(index, it))
+            })
+        };
+        start.into_iter().map(select).collect()
+    }
+
+    fn comes_from_host(&self, id: SymbolId) -> bool {
+        self.captures.contains_key(&id) || matches!(self.unit[id].storage, Storage::Global(_))
+    }
+
+    fn named(&self, id: SymbolId) -> Places {
+        let symbol = &self.unit[id];
+        let is_pointer = symbol.indirection == Indirection::Pointer;
+        let is_own = matches!(symbol.storage, Storage::Constant(_))
+            || (self.captures.get(&id) == Some(&true) && !is_pointer);
+        let mut places = self.names.get(&id).cloned().unwrap_or_default();
+        if self.comes_from_host(id) && !is_own {
+            places.insert(Place::Resident(Resident::variable(id, self.unit)));
+        } else if is_own || !(is_pointer || self.names.contains_key(&id)) {
+            places.insert(Place::Local(Some(id)));
+        }
+        // A reference is bound as a pointer is.
+        if !symbol.attributes.distinct && !self.comes_from_host(id) {
+            places.extend(self.targets.get(&id).into_iter().flatten().cloned());
+        }
+        places
+    }
+
+    fn led_to(&self, id: SymbolId, at_launch: impl IntoIterator<Item = Resident>) -> Places {
+        let at_launch = at_launch.into_iter().filter(|_| self.comes_from_host(id));
+        let later = self.targets.get(&id).into_iter().flatten().cloned();
+        at_launch.map(Place::Resident).chain(later).collect()
+    }
+
+    fn accessed<'s>(&'s self, actions: &'s [Action]) -> impl Iterator<Item = &'s Place> {
+        actions.iter().filter_map(|action| self.accesses.get(action)).flatten()
+    }
+
+    /// Whether the launch says nothing of where a place lies.
+    fn is_adrift(&self, place: &Place) -> bool {
+        match place {
+            Place::Local(_) => false,
+            Place::Resident(place) => self.repoints && place.is_behind_address(),
+            Place::Unknown => true,
+        }
+    }
+
+    fn is_exposed(&self, place: &Place) -> bool {
+        let is_lost = |id| self.lost.contains(&id) || self.unit[id].attributes.target;
+        variable(place).is_some_and(is_lost)
+            || match place {
+                Place::Local(_) => false,
+                Place::Resident(place) => place.is_exposed(),
+                Place::Unknown => true,
+            }
+    }
+
+    fn may_overlap(&self, one: &Place, other: &Place) -> bool {
+        let may_drift_to = |from, to| self.is_adrift(from) && self.is_exposed(to);
+        may_drift_to(one, other)
+            || may_drift_to(other, one)
+            || match (one, other) {
+                (Place::Local(one), Place::Local(other)) => one.is_some() && one == other,
+                (Place::Resident(one), Place::Resident(other)) => one.may_overlap(other),
+                _ => false,
+            }
+    }
+
+    /// Whether a store may change a place while a thread can still load it.
+    pub fn may_write(&self, place: &Place) -> bool {
+        self.is_adrift(place)
+            || self
+                .accessed(&[Action::Write, Action::Synchronise])
+                .any(|it| self.may_overlap(it, place))
+    }
+
+    /// Whether every pointer and descriptor in device memory keeps its value.
+    pub fn keeps_addresses(&self) -> bool {
+        !self.repoints
+    }
+
+    /// Who may write a variable's data, with that of its components.
+    pub fn writers(&self, id: SymbolId) -> Writers {
+        let (owner, mut places) = (Owner::of(id, self.unit), self.named(id));
+        if self.unit.holds_addresses(&self.unit[id].ty) {
+            places.extend(components(&places));
+        }
+        let writer = |written: &Place| match written {
+            Place::Resident(written) if written.owner == owner => Writers::Anyone,
+            _ if !places.iter().any(|place| self.may_overlap(written, place)) => Writers::Nobody,
+            Place::Resident(_) if !self.is_adrift(written) => Writers::OtherNames,
+            _ => Writers::Anyone,
+        };
+        let written = self.accessed(&[Action::Write, Action::Finish, Action::Synchronise]);
+        written.map(writer).max().unwrap_or(Writers::Nobody)
+    }
+
+    /// Whether the kernel may reach any of this storage other than by its own name.
+    pub fn has_other_names(&self, place: &Place) -> bool {
+        let is_other = |accessed: &&Place| match (accessed, place) {
+            (Place::Resident(accessed), Place::Resident(place)) => !accessed.shares_name(place),
+            _ => *accessed != place,
+        };
+        let mut others = self.accesses.values().flatten().filter(is_other);
+        others.any(|other| self.may_overlap(other, place))
+    }
+
+    /// The storage whose address a kernel gets for a variable. With `follows`, the variable is
+    /// that address.
+    pub fn passed(&self, id: SymbolId, follows: bool) -> Place {
+        let is_pointer = self.unit[id].indirection == Indirection::Pointer;
+        match Resident::pointee(id, false, self.unit).filter(|_| follows) {
+            Some(pointee) => Place::Resident(pointee),
+            None if self.captures.get(&id) == Some(&true) && !is_pointer => Place::Local(Some(id)),
+            None => Place::Resident(Resident::variable(id, self.unit)),
+        }
+    }
+
+    /// Whether `atomic`, `critical` or a lock may work on a variable or on a copy of it.
+    pub fn may_synchronise_on(&self, id: SymbolId) -> bool {
+        let own = Place::Local(Some(id));
+        self.accessed(&[Action::Synchronise])
+            .any(|it| variable(it) == Some(id) || self.may_overlap(it, &own))
+    }
+
+    /// Whether a variable's address may outlast the statement that takes it.
+    pub fn may_keep_address(&self, id: SymbolId) -> bool {
+        let is_kept = |(holder, places): (&SymbolId, &Places)| {
+            !matches!(self.unit[*holder].storage, Storage::Argument(_))
+                && places.iter().any(|place| variable(place) == Some(id))
+        };
+        self.lost.contains(&id) || self.names.iter().chain(&self.targets).any(is_kept)
+    }
+}
+
+/// The variable whose own storage a place lies in.
+fn variable(place: &Place) -> Option<SymbolId> {
+    match place {
+        Place::Local(id) => *id,
+        Place::Resident(place) => place.own_variable(),
+        Place::Unknown => None,
+    }
+}
+
+fn components(places: &Places) -> Vec<Place> {
+    let resident = |place: &Place| match place {
+        Place::Resident(place) => Some(Place::Resident(place.components())),
+        _ => None,
+    };
+    places.iter().filter_map(resident).collect()
+}

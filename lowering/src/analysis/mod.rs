@@ -1,0 +1,90 @@
+//! The one analysis of aliases and effects, which every shortcut asks.
+//!
+//! One [`walk`] knows what each form of code does. It sums up which names the code uses, as
+//! [`Uses`], and lists what it does to storage, as [`facts`]. [`Memory`] resolves the facts of a
+//! kernel and of all that it calls, and says "may" of whatever it cannot follow.
+
+mod facts;
+mod first_use;
+mod memory;
+mod place;
+mod uses;
+mod walk;
+
+use std::collections::BTreeSet;
+
+use rex_ir::{Expr, Linkage, Procedure, ProcedureId, Stmt, Unit};
+
+use crate::Options;
+use facts::{Action, Fact};
+pub use facts::{Path, Root};
+pub use first_use::{FirstUse, FirstUses};
+pub use memory::Memory;
+pub use place::Place;
+pub use uses::{Usage, Uses};
+use walk::Walk;
+
+/// A unit, with what each of its procedures does.
+pub struct Analysis<'a> {
+    pub unit: &'a Unit,
+    pub options: Options,
+    procedures: Vec<Uses>,
+    facts: Vec<BTreeSet<Fact>>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(unit: &'a Unit, options: Options) -> Self {
+        let is_wild = !unit.imports_are_plain;
+        let unknown = Uses {
+            binds_to_team: is_wild,
+            calls_unknown: is_wild,
+            communicates: is_wild,
+            has_effects: true,
+            ..Uses::default()
+        };
+        let start = |procedure: &Procedure| match procedure.linkage {
+            Linkage::Imported => unknown.clone(),
+            _ => Uses::default(),
+        };
+        let procedures = unit.procedures.iter().map(start).collect();
+        let mut analysis = Self { unit, options, procedures, facts: Vec::new() };
+        // Summaries only grow, so this ends, also when procedures call each other.
+        while analysis.grow() {}
+        let anything = if is_wild { Action::Synchronise } else { Action::Write };
+        let facts = |procedure: &Procedure| match procedure.linkage {
+            Linkage::Imported => {
+                [Fact::Access(Root::Unknown.into(), anything), Fact::DropsConst].into()
+            }
+            _ => Walk::recording(&analysis, |walk| walk.block(&procedure.body)).1,
+        };
+        analysis.facts = unit.procedures.iter().map(facts).collect();
+        analysis
+    }
+
+    fn grow(&mut self) -> bool {
+        let mut grew = false;
+        for (index, procedure) in self.unit.procedures.iter().enumerate() {
+            let mut uses = self.procedures[index].clone();
+            uses.merge(&self.body(&procedure.body));
+            grew |= uses != self.procedures[index];
+            self.procedures[index] = uses;
+        }
+        grew
+    }
+
+    pub fn procedure(&self, id: ProcedureId) -> &Uses {
+        &self.procedures[id.index()]
+    }
+
+    pub fn body(&self, body: &[Stmt]) -> Uses {
+        Walk::summing(self, |walk| walk.block(body))
+    }
+
+    pub fn construct(&self, construct: &rex_ir::Construct) -> Uses {
+        Walk::summing(self, |walk| walk.region(construct))
+    }
+
+    pub fn exprs<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Uses {
+        Walk::summing(self, |walk| exprs.into_iter().for_each(|expr| walk.value(expr)))
+    }
+}

@@ -1,0 +1,342 @@
+//! The walk that knows what each form of code does. Statements and expressions are here.
+
+mod calls;
+mod constructs;
+mod text;
+
+use std::collections::BTreeSet;
+
+use rex_ir::{
+    Access, Bound, Element, Expr, ExprKind, Indirection, Span, Stmt, StmtKind, Storage, Subscript,
+    SymbolId, Type, Unit,
+};
+
+use super::facts::{Action, Fact, Path, Root};
+use super::{Analysis, Usage, Uses};
+use crate::shape;
+
+pub struct Walk<'a> {
+    analysis: &'a Analysis<'a>,
+    unit: &'a Unit,
+    uses: Uses,
+    /// `None` if nobody wants them.
+    facts: Option<BTreeSet<Fact>>,
+    /// The variables whose names stand for private copies here.
+    copies: Vec<SymbolId>,
+    /// The addresses that the text of the current statement gives away.
+    loose: Vec<Path>,
+    /// Threads may communicate by what the current code writes.
+    synchronising: bool,
+    /// The scalar that the current assignment stores to.
+    updating: Option<SymbolId>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(analysis: &'a Analysis<'a>, facts: Option<BTreeSet<Fact>>) -> Self {
+        let (uses, copies, loose) = Default::default();
+        let unit = analysis.unit;
+        Self { analysis, unit, uses, facts, copies, loose, synchronising: false, updating: None }
+    }
+
+    pub fn summing(analysis: &'a Analysis<'a>, visit: impl FnOnce(&mut Self)) -> Uses {
+        let mut walk = Self::new(analysis, None);
+        visit(&mut walk);
+        walk.uses
+    }
+
+    pub fn recording(
+        analysis: &'a Analysis<'a>,
+        visit: impl FnOnce(&mut Self),
+    ) -> (Uses, BTreeSet<Fact>) {
+        let mut walk = Self::new(analysis, Some(BTreeSet::new()));
+        visit(&mut walk);
+        (walk.uses, walk.facts.unwrap_or_default())
+    }
+
+    fn note(&mut self, fact: impl FnOnce(&Self) -> Fact) {
+        if self.facts.is_some() {
+            let fact = fact(self);
+            self.facts.get_or_insert_default().insert(fact);
+        }
+    }
+
+    fn own(&self, symbol: SymbolId) -> Root {
+        if self.copies.contains(&symbol) { Root::Copy(symbol) } else { Root::Name(symbol) }
+    }
+
+    fn path(&self, expr: &Expr) -> Path {
+        let mut path = Path::of(expr, self.unit);
+        if let Root::Name(symbol) = path.root {
+            path.root = self.own(symbol);
+        }
+        path
+    }
+
+    /// Notes an access to storage, which may hold `addresses`.
+    fn touch(&mut self, path: impl Fn(&Self) -> Path, access: Access, addresses: bool) {
+        let action = match access {
+            Access::None => return,
+            Access::Read => Action::Read,
+            _ if addresses => Action::Repoint,
+            _ => Action::Write,
+        };
+        self.note(|walk| Fact::Access(path(walk), action));
+        if self.synchronising && action != Action::Read {
+            self.note(|walk| Fact::Access(path(walk), Action::Synchronise));
+        }
+    }
+
+    /// An address goes where it is not followed.
+    fn lose(&mut self, path: impl FnOnce(&Self) -> Path) {
+        let holders = || vec![Root::Unknown.into()];
+        self.note(|walk| Fact::Share { addresses: vec![path(walk)], holders: holders() });
+    }
+
+    /// Walks an inner scope, and returns its uses without adding them.
+    fn scope(&mut self, walk: impl FnOnce(&mut Self)) -> Uses {
+        let outer = std::mem::take(&mut self.uses);
+        walk(self);
+        std::mem::replace(&mut self.uses, outer)
+    }
+
+    /// Walks a scope in which some names stand for new variables, and returns what it does to them.
+    fn binding(&mut self, bound: &[SymbolId], walk: impl FnOnce(&mut Self)) -> Vec<Option<Usage>> {
+        let mut inner = self.scope(walk);
+        let usages = bound.iter().map(|symbol| inner.variables.get(symbol).copied()).collect();
+        for symbol in bound {
+            inner.variables.remove(symbol);
+        }
+        self.uses.merge(&inner);
+        usages
+    }
+
+    /// The same, where they may hide variables that are in use.
+    fn copying(&mut self, copies: &[SymbolId], walk: impl FnOnce(&mut Self)) -> Vec<Option<Usage>> {
+        let outer = self.copies.len();
+        self.copies.extend(copies);
+        copies.iter().for_each(|copy| self.note(|_| Fact::Copied(*copy)));
+        let usages = self.binding(copies, walk);
+        self.copies.truncate(outer);
+        usages
+    }
+
+    pub fn block(&mut self, body: &[Stmt]) {
+        let declared: Vec<_> = body.iter().filter_map(shape::declared).collect();
+        self.binding(&declared, |walk| body.iter().for_each(|stmt| walk.stmt(stmt)));
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        self.loose.clear();
+        match &stmt.kind {
+            StmtKind::Text(fragment) => self.fragment(fragment, stmt.span),
+            StmtKind::Declare { symbol, initializer, .. } => {
+                self.declaration(*symbol);
+                initializer.iter().for_each(|value| self.value(value));
+                self.hand_loose_to(|_| Root::Name(*symbol).into());
+                if initializer.is_some() && self.unit[*symbol].indirection == Indirection::Pointer {
+                    self.note(|_| Fact::Bind(*symbol, Root::Unknown.into()));
+                }
+            }
+            StmtKind::Associate { symbol, target } => {
+                self.alias(target);
+                self.note(|walk| Fact::Bind(*symbol, walk.path(target)));
+                for path in std::mem::take(&mut self.loose) {
+                    self.note(|_| Fact::Bind(*symbol, path.clone()));
+                    self.note(|_| Fact::Share {
+                        addresses: vec![path],
+                        holders: vec![Root::Copy(*symbol).into()],
+                    });
+                }
+            }
+            StmtKind::Assign { target, value } => {
+                self.designator(target, Access::Write);
+                self.updating = target.as_variable();
+                self.value(value);
+                self.updating = None;
+                self.hand_loose_to(|walk| walk.path(target));
+            }
+            StmtKind::PointTo { pointer, bounds, target } => {
+                for (lower, upper) in bounds {
+                    std::iter::once(lower).chain(upper).for_each(|bound| self.value(bound));
+                }
+                target.iter().for_each(|target| self.alias(target));
+                let path = target.as_ref().map_or(Root::Nothing.into(), |it| self.path(it));
+                self.association(pointer, path);
+            }
+            StmtKind::Loop(nest) => {
+                stmt.exprs().into_iter().for_each(|expr| self.value(expr));
+                let variable = nest.control.variable;
+                self.hand_loose_to(|_| Root::Copy(variable).into());
+                if nest.control.declares {
+                    self.copying(&[variable], |walk| walk.block(&nest.body));
+                } else {
+                    self.record(variable, Access::Write, Access::None, stmt.span).read = true;
+                    self.touch(|walk| walk.own(variable).into(), Access::Write, false);
+                    self.binding(&[variable], |walk| walk.block(&nest.body));
+                }
+            }
+            StmtKind::Forall { indices, body, .. } => {
+                let indices: Vec<_> = indices.iter().map(|index| index.variable).collect();
+                self.copying(&indices, |walk| {
+                    stmt.exprs().into_iter().for_each(|expr| walk.value(expr));
+                    walk.block(body);
+                });
+            }
+            StmtKind::Construct(construct) => self.construct(construct, false),
+            StmtKind::Print { .. } | StmtKind::Stop { .. } => {
+                self.uses.has_effects = true;
+                stmt.exprs().into_iter().for_each(|expr| self.value(expr));
+            }
+            // These write only by what they hold. A new kind of statement has to say what it does.
+            StmtKind::Comment(_)
+            | StmtKind::Definition(_)
+            | StmtKind::Evaluate(_)
+            | StmtKind::Block(_)
+            | StmtKind::If { .. }
+            | StmtKind::Select { .. }
+            | StmtKind::While { .. }
+            | StmtKind::Where { .. }
+            | StmtKind::Break
+            | StmtKind::Continue
+            | StmtKind::Label(_)
+            | StmtKind::Goto(_)
+            | StmtKind::Return(_)
+            | StmtKind::Step(_) => {
+                stmt.exprs().into_iter().for_each(|expr| self.value(expr));
+                stmt.blocks().into_iter().for_each(|block| self.block(block));
+            }
+        }
+    }
+
+    /// Storage of run-time size evaluates its bounds, and may come from the heap.
+    fn declaration(&mut self, symbol: SymbolId) {
+        let symbol = &self.unit[symbol];
+        self.uses.allocates |= shape::is_sized_at_run_time(symbol, self.unit)
+            && symbol.indirection == Indirection::Direct;
+        let dimensions = symbol.ty.as_array().into_iter().flat_map(|array| &array.dimensions);
+        for bound in dimensions.flat_map(|dimension| [&dimension.lower, &dimension.upper]) {
+            if let Bound::OnEntry(value) = bound {
+                self.value(value);
+            }
+        }
+    }
+
+    fn record(
+        &mut self,
+        symbol: SymbolId,
+        access: Access,
+        pointee: Access,
+        span: Span,
+    ) -> &mut Usage {
+        let read = matches!(access, Access::Read | Access::Escape) && self.updating != Some(symbol);
+        self.uses
+            .add(symbol, Usage { access, pointee, read, named: true, span, ..Usage::default() })
+    }
+
+    pub fn value(&mut self, expr: &Expr) {
+        match &expr.kind {
+            _ if expr.root().is_some() => self.designator(expr, Access::Read),
+            ExprKind::Text(fragment) => self.fragment(fragment, expr.span),
+            ExprKind::Call { procedure, arguments } => self.call(*procedure, arguments),
+            ExprKind::Intrinsic { intrinsic, arguments } => self.intrinsic(*intrinsic, arguments),
+            ExprKind::Api { name, arguments } => self.routine(name, arguments, expr.span),
+            ExprKind::Constructor(elements) => {
+                let mut variables = Vec::new();
+                repeat_variables(elements, &mut variables);
+                self.copying(&variables, |walk| {
+                    expr.operands().into_iter().for_each(|value| walk.value(value))
+                });
+            }
+            ExprKind::Structure(values) => {
+                for (index, value) in values.iter().enumerate() {
+                    match self.unit.field(expr, index).map(|field| field.indirection) {
+                        Some(Indirection::Pointer) => self.give_away(value),
+                        _ => self.value(value),
+                    }
+                }
+            }
+            _ => expr.operands().into_iter().for_each(|operand| self.value(operand)),
+        }
+    }
+
+    /// Another name now leads to the data, and to whatever that data points to.
+    fn alias(&mut self, target: &Expr) {
+        self.mention(target, Access::Escape);
+        if let Some(root) = target.root() {
+            self.record(root, Access::None, Access::Escape, target.span);
+        }
+    }
+
+    /// The same, for a name that is not followed.
+    fn give_away(&mut self, target: &Expr) {
+        self.alias(target);
+        self.lose(|walk| walk.path(target));
+    }
+
+    /// A Fortran pointer is pointed elsewhere.
+    fn association(&mut self, pointer: &Expr, target: Path) {
+        match pointer.kind {
+            ExprKind::Variable(symbol) => {
+                self.record(symbol, Access::Write, Access::None, pointer.span).shaped = true;
+                if !matches!(self.unit[symbol].storage, Storage::Global(_)) {
+                    return self.note(|_| Fact::Bind(symbol, target));
+                }
+                self.touch(|_| Root::Unknown.into(), Access::Write, true);
+            }
+            ExprKind::Member { ref base, .. } => self.designator(base, Access::Write),
+            _ => self.designator(pointer, Access::Write),
+        }
+        self.lose(|_| target);
+    }
+
+    /// Records `access` to the data that `expr` stands for. Any other expression is read.
+    fn designator(&mut self, expr: &Expr, access: Access) {
+        self.mention(expr, access);
+        let addresses = access >= Access::Write && self.unit.holds_addresses(&expr.ty);
+        self.touch(|walk| walk.path(expr), access, addresses);
+    }
+
+    /// The same, where other facts will say what happens to the storage.
+    fn mention(&mut self, expr: &Expr, access: Access) {
+        let unit = self.unit;
+        let (mut part, mut indirect, mut shaped) = (expr, false, true);
+        loop {
+            let base = match &part.kind {
+                ExprKind::Variable(symbol) => {
+                    indirect |= unit[*symbol].indirection == Indirection::Pointer;
+                    let (own, pointee) =
+                        if indirect { (Access::Read, access) } else { (access, Access::None) };
+                    self.record(*symbol, own, pointee, part.span).shaped |= shaped;
+                    return;
+                }
+                ExprKind::Index { base, subscripts } => {
+                    shaped = !subscripts.iter().all(|it| matches!(it, Subscript::Index(_)));
+                    base
+                }
+                ExprKind::Member { base, field } => {
+                    let field = unit.field(base, *field);
+                    if field.is_some_and(|field| field.indirection != Indirection::Direct) {
+                        indirect = true;
+                        self.touch(|walk| walk.path(base), Access::Read, false);
+                    }
+                    shaped = true;
+                    base
+                }
+                ExprKind::Substring { base, .. } => base,
+                _ => return self.value(part),
+            };
+            indirect |= matches!(base.ty, Type::Pointer(_));
+            part.operands().into_iter().skip(1).for_each(|subscript| self.value(subscript));
+            part = base;
+        }
+    }
+}
+
+fn repeat_variables(elements: &[Element], variables: &mut Vec<SymbolId>) {
+    for element in elements {
+        if let Element::Repeat { control, elements } = element {
+            variables.push(control.variable);
+            repeat_variables(elements, variables);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Scalars that no clause lists, and that each iteration of a loop may set before it reads them.
+//!
+//! Threads that shared one would race on it, so each gets a copy. The original ends with the last
+//! iteration's value, or with that of some iteration that has changed it.
+
+use rex_ir::Construct;
+use rex_ir::omp::Leaf;
+use rex_ir::plan::{Place, PrivateCopy};
+
+use super::{Context, Lowerer, Nest};
+use crate::analysis::{FirstUse, FirstUses};
+use crate::shape;
+
+impl Lowerer<'_> {
+    pub(super) fn temporary_copies(
+        &self,
+        construct: &Construct,
+        context: &Context,
+    ) -> Vec<PrivateCopy> {
+        let directive = &construct.directive;
+        let is_shared = |symbol: &&_| {
+            directive.has_leaf(Leaf::For)
+                || (directive.has_leaf(Leaf::Distribute) && !context.block_local.contains(*symbol))
+        };
+        let is_listed =
+            |symbol| shape::copied_items(directive).any(|(_, item)| item.root() == Some(symbol));
+        let candidates = context.temporaries.iter().filter(is_shared);
+        let candidates: Vec<_> = candidates.copied().filter(|it| !is_listed(*it)).collect();
+        if candidates.is_empty() {
+            return Vec::new();
+        }
+        let (nest, body) =
+            (Nest::of(construct, self.analysis), shape::associated_loops(construct).1);
+        let (uses, first) = (self.analysis.body(body), FirstUses::new(body, self.analysis));
+        let around = self
+            .analysis
+            .exprs(nest.controls.iter().flat_map(|it| [&it.first, &it.limit, &it.step]));
+        let orders = uses.fences || uses.has_locks();
+        let copy = |symbol| {
+            let is_temporary = match first.of(symbol)? {
+                FirstUse::Set => true,
+                FirstUse::Handed => !uses.has_locks(),
+                FirstUse::Either => !orders,
+                FirstUse::Read => false,
+            };
+            let last = first.of(symbol) == Some(FirstUse::Set)
+                && first.always_sets(symbol)
+                && nest.rectangular == nest.controls.len()
+                && !around.mentions(symbol);
+            let is_counter = nest.controls.iter().any(|control| control.variable == symbol);
+            (is_temporary && uses.of(symbol).modified() && !is_counter).then_some(PrivateCopy {
+                symbol,
+                place: Place::Thread,
+                first: !last,
+                last,
+                changed: !last,
+                reduction: None,
+            })
+        };
+        candidates.into_iter().filter_map(copy).collect()
+    }
+}

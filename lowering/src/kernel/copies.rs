@@ -1,0 +1,73 @@
+//! Whether a variable of a region, or of a team, can be one for each thread.
+//!
+//! Real codes leave their temporaries out of `private` clauses, and need that. A valid program can
+//! tell only if its threads pass the variable's value to each other.
+
+use rex_ir::{Construct, Stmt, SymbolId};
+
+use crate::analysis::{Analysis, FirstUse, FirstUses, Memory, Uses};
+use crate::shape;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Copies {
+    Separate,
+    One,
+    /// It may be a temporary, or a message from one thread to another.
+    Unclear,
+}
+
+pub struct Iteration<'a> {
+    analysis: &'a Analysis<'a>,
+    memory: &'a Memory<'a>,
+    uses: Uses,
+    first: FirstUses,
+}
+
+impl<'a> Iteration<'a> {
+    /// The body of the loops that are all of a region, or else all its code.
+    pub fn of(region: &Construct, memory: &'a Memory<'a>, analysis: &'a Analysis<'a>) -> Self {
+        let body = innermost(region);
+        Self { analysis, memory, uses: analysis.body(body), first: FirstUses::new(body, analysis) }
+    }
+
+    /// Nothing is known of the elements of an array.
+    fn first_use(&self, id: SymbolId) -> FirstUse {
+        match self.analysis.unit[id].ty.is_scalar() {
+            true => self.first.of(id).unwrap_or(FirstUse::Set),
+            false => FirstUse::Either,
+        }
+    }
+
+    /// How likely an iteration is to read what an earlier one of its thread has left in a copy.
+    pub fn carried(&self) -> impl Iterator<Item = (SymbolId, FirstUse)> {
+        let modified = self.uses.variables.iter().filter(|(_, usage)| usage.modified());
+        modified.map(|(&id, _)| (id, self.first_use(id)))
+    }
+
+    /// Teams cannot wait for each other, so they tell each other things only by `atomic`.
+    pub fn among_teams(&self, id: SymbolId) -> Copies {
+        let is_message = self.first_use(id) != FirstUse::Set && self.memory.may_synchronise_on(id);
+        if is_message { Copies::One } else { Copies::Separate }
+    }
+
+    pub fn among_threads(&self, id: SymbolId) -> Copies {
+        let (uses, is_plain) = (&self.uses, !self.analysis.options.optimize);
+        let orders = uses.fences || uses.has_locks();
+        match self.first_use(id) {
+            _ if self.among_teams(id) == Copies::One => Copies::One,
+            _ if !uses.of(id).modified() => Copies::Separate,
+            FirstUse::Read if orders || uses.calls_unknown || is_plain => Copies::One,
+            FirstUse::Either if orders => Copies::Unclear,
+            FirstUse::Handed if uses.has_locks() => Copies::Unclear,
+            _ => Copies::Separate,
+        }
+    }
+}
+
+fn innermost(construct: &Construct) -> &[Stmt] {
+    if shape::has_loops(&construct.directive) {
+        return shape::associated_loops(construct).1;
+    }
+    let inner = shape::sole(&construct.body, &mut Vec::new()).and_then(shape::as_construct);
+    inner.filter(|inner| inner.atomic.is_none()).map_or(&construct.body, innermost)
+}
