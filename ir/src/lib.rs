@@ -20,6 +20,7 @@ pub mod visit;
 mod designator;
 mod diagnostic;
 mod expr;
+mod host_text;
 mod intrinsic;
 mod source;
 mod stmt;
@@ -29,6 +30,7 @@ mod unit;
 
 pub use diagnostic::*;
 pub use expr::*;
+pub use host_text::*;
 pub use intrinsic::*;
 pub use source::*;
 pub use stmt::*;

@@ -59,6 +59,7 @@ pub struct Unit {
     pub host_side: Option<Box<Unit>>,
     /// Where the main program's first statement can be inserted.
     pub program_start: Option<Span>,
+    pub host_text: crate::HostText,
     /// The macros from outside the file that its device code may depend on.
     pub assumptions: Vec<(String, Assumption)>,
     pub requires: Vec<Directive<Expr>>,

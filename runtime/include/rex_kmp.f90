@@ -2,11 +2,20 @@
 !
 ! Integers and logicals of any kind are accepted. Variables are `target` dummies, because the
 ! runtime keeps their addresses, and an optimiser would otherwise assume that it does not.
+
+! Host code renames these, so the user's own `size` or `kind` stays in reach.
+module rex_kmp_intrinsics
+  implicit none
+  intrinsic :: achar, allocated, associated, kind, lbound, merge, present, size, &
+    storage_size, ubound
+end module
+
 module rex_kmp
   use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, &
-                                         rex_c_f_pointer => c_f_pointer, rex_c_ptr => c_ptr
+                                         rex_c_f_pointer => c_f_pointer, rex_c_ptr => c_ptr, &
+                                         rex_c_null_ptr => c_null_ptr
   implicit none
-  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr
+  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, rex_f_address, rex_f_is_contiguous
 
   integer(c_int), parameter :: rex_in = 0, rex_inout = 1, rex_mutexinoutset = 2, &
     rex_inoutset = 3, rex_all_memory = 4, rex_gfortran_depobj = 5, rex_flang_depobj = 6
@@ -183,6 +192,18 @@ module rex_kmp
       character(kind=c_char, len=*), intent(in) :: name
       type(*), dimension(..), target :: variable
     end subroutine
+
+    function rex_f_address(variable) bind(c)
+      import
+      type(*), dimension(..), target :: variable
+      type(c_ptr) :: rex_f_address
+    end function
+    function rex_f_is_contiguous(array, rank, layout)
+      import
+      class(*), dimension(..), target :: array
+      integer(c_int), intent(in) :: rank, layout
+      integer(c_int) :: rex_f_is_contiguous
+    end function
   end interface
 
 contains
@@ -193,13 +214,33 @@ contains
     if (iachar(kinds_are_as_translated) /= 1) error stop
   end subroutine
 
-  ! The storage of a variable whose type has bound procedures, and so cannot be a `type(*)`.
-  function rex_bytes(address, bits) result(view)
-    integer(c_int64_t), intent(in) :: address, bits
+  ! A variable whose type has bound procedures cannot be a `type(*)`. These give the bytes of its
+  ! first element, and of them all.
+  function rex_element(variable) result(view)
+    class(*), dimension(..), target :: variable
     integer(c_int8_t), pointer :: view(:)
-    type(c_ptr) :: start
-    start = transfer(address, start)
-    call rex_c_f_pointer(start, view, [bits / 8])
+    call rex_c_f_pointer(rex_f_address(variable), view, [storage_size(variable, c_int64_t) / 8])
+  end function
+
+  function rex_elements(array) result(view)
+    class(*), dimension(..), target :: array
+    integer(c_int8_t), pointer :: view(:)
+    call rex_c_f_pointer(rex_f_address(array), view, &
+                         [storage_size(array, c_int64_t) / 8 * size(array, kind=c_int64_t)])
+  end function
+
+  ! Makes the last item, which is the first element of this array, all of its elements.
+  subroutine rex_repeat_for(array)
+    class(*), dimension(..), target :: array
+    call rex_repeat(size(array, kind=c_int64_t), storage_size(array, c_int64_t) / 8)
+  end subroutine
+
+  ! gfortran's own `is_contiguous` says yes for every polymorphic array.
+  function rex_is_contiguous(array, layout)
+    class(*), dimension(..), target :: array
+    integer(c_int), intent(in) :: layout
+    logical(c_bool) :: rex_is_contiguous
+    rex_is_contiguous = rex_f_is_contiguous(array, int(rank(array), c_int), layout) /= 0
   end function
 
 end module

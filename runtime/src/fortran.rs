@@ -137,6 +137,18 @@ extern "C" fn rex_f_require(condition: Argument, message: Argument) {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn rex_f_address(variable: Argument) -> usize {
+    variable.address()
+}
+
+/// It has no `bind(c)`, so it gets the compiler's own descriptor, and its other arguments' addresses.
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_is_contiguous_(descriptor: usize, rank: &c_int, layout: &c_int) -> c_int {
+    // SAFETY: the module's contract.
+    unsafe { Layout::decode(*layout).is_contiguous(descriptor, *rank as usize) }.into()
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn rex_f_map(name: Argument, flags: u32, item: Argument, whole: Argument) {
     let base = if whole.0.is_null() { item.address() } else { whole.address() };
     // An array of no elements may have any address, even one inside another array.

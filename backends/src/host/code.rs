@@ -20,7 +20,7 @@ enum Kind {
     Marker,
 }
 
-#[derive(Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Code {
     lines: Vec<(usize, Kind, String)>,
     depth: usize,

@@ -21,7 +21,10 @@ pub(crate) use names::{c_string, identity, reporters};
 
 /// The new text of the unit's own file, and of each included file that has edits.
 pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>, Diagnostic> {
-    let mut rewriter = Rewriter { plan, sources, edits: Vec::new(), instances: Code::default() };
+    let is_fortran = matches!(plan.unit.language, Language::Fortran(_));
+    let fortran = is_fortran.then(|| fortran::File::new(plan, sources));
+    let mut rewriter =
+        Rewriter { plan, sources, edits: Vec::new(), instances: Code::default(), fortran };
     let placement = |it: &Operation| &plan.unit.regions[it.region].construct.placement;
     let is_instance = |it: &Operation| !plan.unit.regions[it.region].template_arguments.is_empty();
     let same = |a: &Operation, b: &Operation| is_instance(a) && placement(a) == placement(b);
@@ -56,11 +59,13 @@ struct Rewriter<'a> {
     edits: Vec<Edit>,
     /// The numbers of the instantiations of templates, for the end of the file.
     instances: Code,
+    fortran: Option<fortran::File<'a>>,
 }
 
 /// The orders of insertions at one place. Constructs end from the innermost out, before the next
 /// begins.
 const PROLOGUE: i64 = i64::MIN;
+const SPECIFICATION: i64 = -2;
 const PROGRAM_START: i64 = 0;
 const EPILOGUE: i64 = i64::MAX;
 
@@ -80,7 +85,7 @@ impl Wrapper {
 
 impl Rewriter<'_> {
     fn is_fortran(&self) -> bool {
-        matches!(self.plan.unit.language, Language::Fortran(_))
+        self.fortran.is_some()
     }
 
     /// Lines indented like the user's code at `span`.
@@ -148,8 +153,8 @@ impl Rewriter<'_> {
             procedure: names::plain(&region.procedure),
             line: self.sources.line(span),
         };
-        let (before, after) = if self.is_fortran() {
-            fortran::construct(self.plan, operation, &site)
+        let (before, after) = if let Some(fortran) = &mut self.fortran {
+            fortran.construct(operation, &site)
         } else {
             c::construct(self.plan, instances, &site, &mut self.instances)?
         };
@@ -192,17 +197,19 @@ impl Rewriter<'_> {
         let is_left = |operation: &&Operation| {
             unit.regions[operation.region].construct.placement.whole.contains(span)
         };
-        let left = self.plan.operations.iter().filter(is_left).count();
+        let left: Vec<_> =
+            self.plan.operations.iter().filter(is_left).map(|it| it.region).collect();
         let file = self.sources.get(span.file);
         let is_plain =
             file.text.get(span.range()).is_some_and(|it| it.eq_ignore_ascii_case(b"return"));
-        let is_included = left == 0 && unit.refused.is_empty();
+        let is_included = left.is_empty() && unit.refused.is_empty();
         if !is_plain || is_included {
             let message = "rex cannot end the `target data` region that this `return` leaves";
             return Err(Diagnostic::error(rex_ir::Code::Unsupported, span, message)
                 .help("write a plain `return` in the region's own file, outside any macro"));
         }
-        let (opening, code) = fortran::early_return(early, left);
+        let Some(fortran) = &mut self.fortran else { return Ok(()) };
+        let (opening, code) = fortran.early_return(early, &left);
         self.edits.push(Edit { span, text: Text::Inline(opening.into()), order: 0 });
         let lines = self.render(&code, span);
         self.edits.push(Edit::insert(Span { start: span.end, ..span }, PROLOGUE, lines));
@@ -235,19 +242,24 @@ impl Rewriter<'_> {
         }
         self.edits.extend(unit.removed.iter().map(|&span| Edit::replace(span, Vec::new())));
 
-        let is_fortran = self.is_fortran();
         if let Some(start) = unit.program_start {
-            self.insert(
-                start,
-                PROGRAM_START,
-                &if is_fortran { fortran::start(self.plan) } else { c::start() },
-            );
+            let code = self.fortran.as_mut().map_or_else(c::start, fortran::File::start);
+            self.insert(start, PROGRAM_START, &code);
         }
         for reporter in reporters(self.plan) {
-            let print = if is_fortran { fortran::reporter } else { c::reporter };
-            self.insert(reporter.scope.at, PROGRAM_START, &print(unit, &reporter));
+            let code = match &self.fortran {
+                Some(fortran) => fortran.reporter(&reporter),
+                None => c::reporter(unit, &reporter),
+            };
+            self.insert(reporter.scope.at, PROGRAM_START, &code);
         }
-        if !is_fortran {
+        if let Some(mut fortran) = self.fortran.take() {
+            for [(first, uses), (last, declarations)] in fortran.specifications() {
+                self.insert(first, SPECIFICATION, &uses);
+                self.insert(last, SPECIFICATION + 1, &declarations);
+            }
+            self.edits.extend(fortran.answers(self.sources));
+        } else {
             let mut prologue = c::prologue(self.plan);
             if !self.instances.is_empty() || !unit.dormant.is_empty() || !unit.lambdas.is_empty() {
                 prologue.append(c::templates::prologue(unit));

@@ -8,6 +8,8 @@ pub struct Settings {
     pub descriptors: DescriptorLayout,
     /// `do concurrent` in host code becomes a kernel.
     pub offload_do_concurrent: bool,
+    /// The host compiler is held to a standard before Fortran 2008.
+    pub predates_blocks: bool,
 }
 
 /// The default kinds, which are sizes in bytes under both host compilers.

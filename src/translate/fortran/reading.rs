@@ -37,7 +37,9 @@ impl<'a> Reader<'a> {
 
 /// What the file means to the host compiler.
 pub fn settings(session: &Session, input: &Input) -> Result<Settings> {
+    let standard = input.flags.other.iter().rev().find_map(|flag| flag.strip_prefix("-std="));
     Ok(Settings {
+        predates_blocks: matches!(standard, Some("f95" | "f2003")),
         kinds: Kinds::from_flags(input.flags.other.iter().map(String::as_str))
             .map_err(|flag| Error::setup(format!("rex cannot honour `{flag}`")))?,
         descriptors: match session.tools.compiler(input.language)?.family {

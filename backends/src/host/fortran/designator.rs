@@ -13,7 +13,7 @@ impl Printer<'_> {
 
     /// The name of the element that the innermost mapper without a variable is applied to.
     pub(super) fn element(&self) -> String {
-        format!("rex_element_{}", self.depth)
+        format!("{}element_{}", self.prefix, self.depth)
     }
 
     pub(super) fn designator(&self, item: &Expr) -> String {
@@ -41,32 +41,18 @@ impl Printer<'_> {
         }
     }
 
-    /// The size of one element of `text`, in bits.
-    pub(super) fn bits(&mut self, text: &str) -> String {
-        self.intrinsic("storage_size", &format!("{text}, 8"))
-    }
-
-    pub(super) fn count(&mut self, text: &str) -> String {
-        self.intrinsic("size", &format!("{text}, kind=8"))
-    }
-
     /// An argument that has the address of `item`. For an opaque array, it is the first element.
-    pub(super) fn start(&mut self, item: &Expr) -> String {
+    pub(super) fn start(&self, item: &Expr) -> String {
         let text = self.designator(item);
-        if !self.is_opaque(item) {
-            return text;
-        }
-        format!("rex_bytes({}, {})", self.intrinsic("loc", &text), self.bits(&text))
+        if self.is_opaque(item) { format!("{}({text})", self.runtime("rex_element")) } else { text }
     }
 
     /// An argument that has all the storage of `item`.
-    pub(super) fn whole(&mut self, item: &Expr) -> String {
+    pub(super) fn whole(&self, item: &Expr) -> String {
         if !self.is_opaque(item) || item.ty.rank() == 0 {
             return self.start(item);
         }
-        let text = self.designator(item);
-        let bits = format!("{} * {}", self.bits(&text), self.count(&text));
-        format!("rex_bytes({}, {bits})", self.intrinsic("loc", &text))
+        format!("{}({})", self.runtime("rex_elements"), self.designator(item))
     }
 
     /// Stops the program if `item` is an array with gaps.
@@ -74,7 +60,8 @@ impl Printer<'_> {
         if item.ty.as_array().is_some_and(|array| !array.contiguous) {
             let text = self.designator(item);
             let message = self.literal(&names::plain(&format!("{text} must be contiguous here")));
-            let condition = self.intrinsic("is_contiguous", &text);
+            let condition =
+                format!("{}({text}, {})", self.runtime("rex_is_contiguous"), self.layout());
             self.call("rex_require", &[&condition, &message]);
         }
     }
@@ -85,8 +72,11 @@ impl Printer<'_> {
         let (mut guards, indirection) = match &item.kind {
             ExprKind::Variable(symbol) => {
                 let symbol = &self.unit[*symbol];
-                if self.redeclared.contains(&symbol.name.as_str()) {
-                    (Vec::new(), Indirection::Pointer)
+                if let Some(&(_, is_pointer)) = self.views.iter().rfind(|it| it.0 == symbol.name) {
+                    (
+                        Vec::new(),
+                        if is_pointer { Indirection::Pointer } else { Indirection::Direct },
+                    )
                 } else {
                     let present =
                         symbol.attributes.optional.then(|| self.intrinsic("present", &symbol.name));

@@ -5,13 +5,16 @@ use rex_ir::omp::IteratorDefinition;
 use rex_ir::plan::{Attachment, Base, Component, Dependence, DependenceKind, Entry, Expansion};
 
 use super::Printer;
-use crate::host::code::Code;
 use crate::host::names;
 
 impl Printer<'_> {
     pub(super) fn dependence(&mut self, dependence: &Dependence) {
-        let owner = if dependence.kind == DependenceKind::Object { self.layout() } else { "rex" };
-        let kind = format!("{owner}_{}", names::dependence(dependence));
+        let kind = self.runtime(&match dependence.kind {
+            DependenceKind::Object => {
+                format!("{}_{}", self.compiler(), names::dependence(dependence))
+            }
+            _ => names::dependence(dependence).to_owned(),
+        });
         self.for_each(&dependence.iterators, |this| match &dependence.item {
             None => this.call("rex_depend", &[&kind]),
             Some(item) => this.if_exists(item, None, |this| {
@@ -36,39 +39,36 @@ impl Printer<'_> {
         for IteratorDefinition { variable, begin, end, step } in iterators {
             let range: Vec<_> =
                 [begin, end].into_iter().chain(step).map(|it| self.spell(it)).collect();
-            self.code.open("block");
-            self.code.line(format!(
-                "{} :: {}",
-                variable.ty.as_deref().unwrap_or("integer"),
-                variable.name
-            ));
-            self.code.open(format!("do {} = {}", variable.name, range.join(", ")));
+            let counter = self.integer("iterator", variable.ty.as_deref().unwrap_or("integer"));
+            self.begin_locals([&counter]);
+            self.code.open(format!("do {} = {}", counter.name, range.join(", ")));
+            self.code.open(format!("associate ({} => {})", variable.name, counter.name));
         }
         body(self);
         for _ in iterators {
+            self.code.close("end associate");
             self.code.close("end do");
-            self.code.close("end block");
+            self.end_locals();
         }
+        self.has_block |= !iterators.is_empty();
     }
 
     fn map(&mut self, entry: &Entry) {
         let text = self.designator(&entry.item);
-        let flags: Vec<_> =
-            names::transfer(entry.transfer).iter().map(|it| format!("rex_{it}")).collect();
+        let flags = self.flags(names::transfer(entry.transfer));
         let is_opaque_array = self.is_opaque(&entry.item) && entry.item.ty.rank() > 0;
         if is_opaque_array {
             self.require_contiguous(&entry.item);
         }
         let mut arguments =
-            vec![self.literal(&names::plain(&text)), flags.join(" + "), self.start(&entry.item)];
+            vec![self.literal(&names::plain(&text)), flags, self.start(&entry.item)];
         let (Base::Object(base) | Base::Pointee(base)) = &entry.base;
         if *base != entry.item {
             arguments.push(self.start(base));
         }
         self.call("rex_map", &arguments.iter().map(String::as_str).collect::<Vec<_>>());
         if is_opaque_array {
-            let (count, bits) = (self.count(&text), self.bits(&text));
-            self.call("rex_repeat", &[&count, &format!("{bits} / 8")]);
+            self.call("rex_repeat_for", &[&text]);
         }
     }
 
@@ -96,8 +96,7 @@ impl Printer<'_> {
 
     fn component(&mut self, component: &Component) {
         let Component { name, level, offset, bytes, rank, element, .. } = component;
-        let kind: String = names::component(component).map(|it| format!("rex_{it} + ")).collect();
-        let kind = kind + self.layout();
+        let kind = self.flags(names::component(component).chain([self.compiler()]));
         self.code.comment(name);
         self.call(
             "rex_component",
@@ -109,9 +108,11 @@ impl Printer<'_> {
         let text = self.designator(item);
         self.depth += 1;
         let name = mapper.variable.map_or_else(|| self.element(), |it| self.unit[it].name.clone());
-        let array = format!("rex_array_{}", self.depth);
-        let indices: Vec<_> =
-            (1..=item.ty.rank()).map(|it| format!("rex_index_{}_{it}", self.depth)).collect();
+        let array = format!("{}array_{}", self.prefix, self.depth);
+        let counters: Vec<_> =
+            (0..item.ty.rank()).map(|_| self.integer("index", "integer(8)")).collect();
+        let indices: Vec<_> = counters.iter().map(|it| it.name.as_str()).collect();
+        self.has_block = true;
         let each = |this: &mut Self, element: &str| {
             this.code.open(format!("associate ({name} => {element})"));
             mapper.entries.iter().for_each(|entry| this.entry(entry));
@@ -120,19 +121,16 @@ impl Printer<'_> {
         if indices.is_empty() {
             each(self, &text);
         } else {
-            let mut declarations = Code::default();
-            declarations.line(format!("integer(8) :: {}", indices.join(", ")));
             self.code.open(format!("associate ({array} => {text})"));
-            self.scoped(declarations, |this| {
-                for (dimension, index) in indices.iter().enumerate().rev() {
-                    let arguments = format!("{array}, {}, 8", dimension + 1);
-                    let [lower, upper] =
-                        ["lbound", "ubound"].map(|it| this.intrinsic(it, &arguments));
-                    this.code.open(format!("do {index} = {lower}, {upper}"));
-                }
-                each(this, &format!("{array}({})", indices.join(", ")));
-                indices.iter().for_each(|_| this.code.close("end do"));
-            });
+            self.begin_locals(&counters);
+            for (dimension, index) in indices.iter().enumerate().rev() {
+                let arguments = format!("{array}, {}, 8", dimension + 1);
+                let [lower, upper] = ["lbound", "ubound"].map(|it| self.intrinsic(it, &arguments));
+                self.code.open(format!("do {index} = {lower}, {upper}"));
+            }
+            each(self, &format!("{array}({})", indices.join(", ")));
+            indices.iter().for_each(|_| self.code.close("end do"));
+            self.end_locals();
             self.code.close("end associate");
         }
         self.depth -= 1;

@@ -1,7 +1,7 @@
 //! A kernel's parameters and geometry in Fortran.
 
 use rex_ir::plan::{AXES, Count, Kernel, Parameter, Passing};
-use rex_ir::{Expr, SymbolId, Type};
+use rex_ir::{Expr, Import, SymbolId, Type};
 
 use super::Printer;
 use crate::host::Site;
@@ -27,17 +27,37 @@ fn variable_of(parameter: &Parameter) -> Option<SymbolId> {
 }
 
 impl Printer<'_> {
-    pub(super) fn declarations(&self, kernel: &Kernel) -> Code {
-        let mut code = Code::default();
-        for import in &self.unit.imports {
-            if kernel.captures.iter().any(|capture| capture.symbol == import.symbol) {
-                let local = &self.unit[import.symbol].name;
-                code.line(format!("use {}, only: {local} => {}", import.module, import.name));
-            }
+    /// Makes the module variables that only the kernel's callees can name known to `body`.
+    pub(super) fn importing(&mut self, kernel: Option<&Kernel>, body: impl FnOnce(&mut Self)) {
+        let captures = kernel.map_or(&[][..], |kernel| &kernel.captures);
+        let imports = self
+            .unit
+            .imports
+            .iter()
+            .filter(|it| captures.iter().any(|capture| capture.symbol == it.symbol));
+        let line = |it: &Import| {
+            format!("use {}, only: {} => {}", it.module, self.unit[it.symbol].name, it.name)
+        };
+        let lines: Vec<_> = imports.map(line).collect();
+        if lines.is_empty() || self.unit.host_text.predates_blocks {
+            self.needs.get_mut().imports.extend(lines);
+            return body(self);
         }
+        // Beside the user's own `use` of the module, a new name would take the old one away.
+        self.has_block = true;
+        self.code.open("block");
+        lines.into_iter().for_each(|line| self.code.line(line));
+        body(self);
+        self.code.close("end block");
+    }
+
+    /// Declares the function that gives the kernel's identity, and gives its name.
+    fn declare(&mut self, kernel: &Kernel) -> String {
+        let (name, interface) = (self.fresh("kernel"), self.runtime("rex_kernel"));
         let label = self.literal(&identity(&kernel.name));
-        code.line(format!("procedure(rex_kernel), bind(c, name={label}) :: rex_this_kernel"));
-        code
+        let declaration = format!("procedure({interface}), bind(c, name={label}) :: {name}");
+        self.needs.get_mut().declarations.line(declaration);
+        name
     }
 
     pub(super) fn launch(&mut self, kernel: &Kernel, site: &Site) {
@@ -46,7 +66,8 @@ impl Printer<'_> {
             let pass = |this: &mut Self| group.iter().for_each(|it| this.parameter(kernel, it));
             match group.first().and_then(variable_of) {
                 Some(symbol) => {
-                    let otherwise = format!("call rex_pass_nothing({})", group.len());
+                    let otherwise =
+                        format!("call {}({})", self.runtime("rex_pass_nothing"), group.len());
                     self.if_exists(&self.variable(symbol), Some(&otherwise), pass);
                 }
                 None => pass(self),
@@ -64,16 +85,18 @@ impl Printer<'_> {
             self.call_with("rex_thread_limit", limit);
         }
         if let Some(condition) = &geometry.parallel_if {
-            self.code.line(format!("if (.not. ({})) call rex_threads(1)", self.spell(condition)));
+            let threads = self.runtime("rex_threads");
+            self.code.line(format!("if (.not. ({})) call {threads}(1)", self.spell(condition)));
         }
         for (axis, loops) in AXES.iter().zip(&geometry.axes) {
             for control in loops {
                 let [first, limit, step] =
                     [&control.first, &control.limit, &control.step].map(|it| self.spell(it));
-                self.call("rex_loop", &[&format!("rex_{axis}"), &first, &limit, &step]);
+                self.call("rex_loop", &[&self.runtime(axis), &first, &limit, &step]);
             }
         }
-        self.call("rex_launch", &["rex_this_kernel()"]);
+        let identity = self.declare(kernel);
+        self.call("rex_launch", &[&format!("{identity}()")]);
     }
 
     /// Makes the file fail to compile, on a type mismatch, unless each variable's elements have the
@@ -87,19 +110,23 @@ impl Printer<'_> {
             let is_fixed = !symbol.attributes.polymorphic
                 && !matches!(element, Type::Character { .. })
                 && !names::is_constant(self.unit, capture.symbol);
-            if let Some(bytes) = element.size(&self.unit.records).filter(|_| is_fixed) {
-                checks.push(format!(
-                    "{} == {}",
-                    self.intrinsic("storage_size", &symbol.name),
-                    bytes * 8
-                ));
+            let (inquiry, value) = match *element {
+                Type::Integer { bytes, .. }
+                | Type::Real { bytes }
+                | Type::Complex { bytes }
+                | Type::Logical { bytes } => ("kind", Some(bytes.into())),
+                _ if self.unit.host_text.predates_blocks => continue,
+                _ => ("storage_size", element.size(&self.unit.records).map(|bytes| bytes * 8)),
+            };
+            if let Some(value) = value.filter(|_| is_fixed) {
+                checks.push(format!("{} == {value}", self.intrinsic(inquiry, &symbol.name)));
             }
         }
         for checks in checks.chunks(CHECKS_PER_STATEMENT) {
             let kind = self.intrinsic("merge", &format!("1, 4, {}", checks.join(" .and. ")));
             let proof = self.intrinsic("achar", &format!("1, {kind}"));
             let mut check = Code::default();
-            check.line(format!("call rex_check({proof})"));
+            check.line(format!("call {}({proof})", self.runtime("rex_check")));
             check.pin(site.line);
             self.code.append(check);
         }
@@ -118,11 +145,12 @@ impl Printer<'_> {
                 };
                 let is_compact =
                     kernel.captures.iter().any(|it| it.symbol == *symbol && it.compact);
-                let check = if is_compact { " + rex_compact" } else { "" };
-                self.pass(&format!("{way}{check}"), &self.variable(*symbol));
+                let ways: Vec<_> =
+                    [way].into_iter().chain(is_compact.then_some("rex_compact")).collect();
+                self.pass(&ways, &self.variable(*symbol));
             }
             Parameter::PresentCopy(symbol) => {
-                self.pass("rex_present_copy", &self.variable(*symbol))
+                self.pass(&["rex_present_copy"], &self.variable(*symbol))
             }
             Parameter::Length(symbol) => self.call("rex_pass_length", &[&self.unit[*symbol].name]),
             Parameter::Lower { symbol, dimension } => {
@@ -151,26 +179,29 @@ impl Printer<'_> {
                     &[&self.unit[*symbol].name, &(dimension + 1).to_string()],
                 );
             }
-            Parameter::Origin { axis } => {
-                self.call("rex_pass", &[&format!("rex_origin_{}", AXES[*axis])])
-            }
-            Parameter::Room => self.call("rex_pass", &["rex_room"]),
-            Parameter::DeviceNumber => self.call("rex_pass", &["rex_device_number"]),
+            Parameter::Origin { axis } => self.supply(&format!("rex_origin_{}", AXES[*axis])),
+            Parameter::Room => self.supply("rex_room"),
+            Parameter::DeviceNumber => self.supply("rex_device_number"),
             Parameter::Scratch(items) => {
                 for item in items {
-                    self.if_exists(item, None, |this| this.pass("rex_partial", item));
+                    self.if_exists(item, None, |this| this.pass(&["rex_partial"], item));
                 }
-                self.call("rex_pass", &["rex_scratch"]);
+                self.supply("rex_scratch");
             }
         }
     }
 
-    fn pass(&mut self, way: &str, item: &Expr) {
+    /// A parameter whose value the runtime knows.
+    fn supply(&mut self, way: &str) {
+        self.call("rex_pass", &[&self.runtime(way)]);
+    }
+
+    fn pass(&mut self, ways: &[&str], item: &Expr) {
         if self.is_opaque(item) {
             self.require_contiguous(item);
         }
         let argument = self.whole(item);
-        self.call("rex_pass", &[way, &argument]);
+        self.call("rex_pass", &[&self.flags(ways.iter().copied()), &argument]);
     }
 
     fn inquire(&mut self, intrinsic: &'static str, symbol: SymbolId, dimension: usize) -> String {

@@ -1,125 +1,219 @@
 //! Calls of the runtime in Fortran.
-//!
-//! Each construct is a `block` that uses the runtime's module, so no declaration of the user's
-//! procedure changes.
 
 pub mod concurrent;
 mod designator;
 mod entries;
 mod launch;
 mod preamble;
+mod scope;
 mod views;
 
-use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::cell::{Cell, RefCell};
 
 use rex_ir::plan::{Action, Fallback, Operation, Plan, Timing};
 use rex_ir::{
-    DescriptorLayout, EarlyReturn, Expr, ExprKind, Global, Language, SourceForm, Unit, visit,
+    DescriptorLayout, EarlyReturn, Expr, ExprKind, Global, HostProcedure, Language, SourceForm,
+    Sources, Span, Unit, visit,
 };
 
 use super::code::Code;
+use super::edits::{Edit, Text};
 use super::names::{self, Reporter};
 use super::{Site, end_directive, print_directive};
+use scope::Needs;
+
+/// The launch code of one file.
+pub struct File<'a> {
+    plan: &'a Plan,
+    prefix: String,
+    /// For each of [`rex_ir::HostText::procedures`].
+    needs: Vec<Needs>,
+}
 
 struct Printer<'a> {
     unit: &'a Unit,
+    prefix: &'a str,
+    region: usize,
     code: Code,
-    /// The intrinsic procedures that `code` calls. The user may have other uses for their names.
-    intrinsics: BTreeSet<&'static str>,
+    needs: RefCell<Needs>,
+    /// How many names have been made up for this construct.
+    locals: usize,
+    /// `code` names the user's variables in a `block` or an `associate` construct.
+    has_block: bool,
     /// How many mappers are being expanded.
     depth: usize,
-    /// The variables that an enclosing `target data` region has declared again, as pointers.
-    redeclared: Vec<&'a str>,
+    /// The variables that stand for their device copies here, and whether as pointers.
+    views: Vec<(&'a str, bool)>,
     /// `code` holds text of the user's that only the host compiler can check.
     has_unchecked_text: Cell<bool>,
 }
 
-/// `code` as a `block` that knows the runtime.
-fn with_runtime(code: Code) -> Code {
-    let mut block = Code::default();
-    block.open("block");
-    block.line("use rex_kmp");
-    block.append(code);
-    block.close("end block");
-    block
-}
+impl<'a> File<'a> {
+    pub fn new(plan: &'a Plan, sources: &Sources) -> Self {
+        let needs = plan.unit.host_text.procedures.iter().map(|_| Needs::default()).collect();
+        Self { plan, prefix: scope::prefix(&plan.unit, sources), needs }
+    }
 
-pub fn start(plan: &Plan) -> Code {
-    let mut code = reports(&plan.unit, &names::program_globals(plan));
-    code.line("call rex_offload_init()");
-    with_runtime(code)
-}
+    fn procedure(&self, is_it: impl Fn(&HostProcedure) -> bool) -> Option<usize> {
+        self.plan.unit.host_text.procedures.iter().position(is_it)
+    }
 
-fn reports(unit: &Unit, globals: &[&Global]) -> Code {
-    let mut printer = Printer::new(unit);
-    printer.scoped(Code::default(), |this| {
-        for global in globals {
-            let variable = this.whole(&this.variable(global.symbol));
-            this.call("rex_global", &[&this.literal(&global.device_name), &variable]);
+    /// Declares what `code` needs in its procedure, or else in a `block` around it.
+    fn settle(&mut self, procedure: Option<usize>, needs: Needs, code: Code) -> Code {
+        let Some(index) = procedure else { return needs.around(&self.prefix, code) };
+        self.needs[index].merge(needs);
+        code
+    }
+
+    /// For each procedure, its `use` statements and its declarations, with their places.
+    pub fn specifications(&mut self) -> Vec<[(Span, Code); 2]> {
+        let procedures = self.plan.unit.host_text.procedures.iter();
+        let each = |(procedure, mut needs): (&HostProcedure, Needs)| {
+            for (name, is_intrinsic) in &procedure.functions {
+                let attribute = if *is_intrinsic { "intrinsic" } else { "external" };
+                needs.declarations.line(format!("{attribute} :: {name}"));
+            }
+            [
+                (procedure.uses, needs.uses(&self.prefix)),
+                (procedure.declarations, needs.declarations),
+            ]
+        };
+        procedures.zip(std::mem::take(&mut self.needs)).map(each).collect()
+    }
+
+    /// Replaces the inquiries that an operation answers, where they are spelled out on one line.
+    pub fn answers(&self, sources: &Sources) -> impl Iterator<Item = Edit> {
+        let unit = &self.plan.unit;
+        let inquiries = unit.host_text.inquiries.iter().enumerate();
+        let is_translated = |directive: Span| {
+            let mut operations = self.plan.operations.iter();
+            operations.any(|it| unit.regions[it.region].construct.directive.span == directive)
+        };
+        let answered = inquiries.filter(move |(_, it)| is_translated(it.directive));
+        answered.filter_map(move |(index, it)| {
+            let file = sources.get(it.span.file);
+            let text = file.text.get(it.span.range())?;
+            let word = |word: &str| text.to_ascii_lowercase().starts_with(word.as_bytes());
+            let is_plain = ["allocated", "associated", "present"].into_iter().any(word)
+                && !text.contains(&b'\n');
+            // What follows it keeps its columns.
+            let answer = format!("{:1$}", views::answer(&self.prefix, index), text.len());
+            is_plain.then_some(Edit { span: it.span, text: Text::Inline(answer), order: 0 })
+        })
+    }
+
+    pub fn start(&mut self) -> Code {
+        let mut printer = Printer::new(&self.plan.unit, &self.prefix, 0);
+        printer.report(&names::program_globals(self.plan));
+        printer.call("rex_offload_init", &[]);
+        let Printer { needs, code, .. } = printer;
+        self.settle(self.procedure(|it| it.is_program), needs.into_inner(), code)
+    }
+
+    pub fn reporter(&self, reporter: &Reporter) -> Code {
+        let mut printer = Printer::new(&self.plan.unit, &self.prefix, 0);
+        printer.report(&reporter.globals);
+        let mut code = Code::default();
+        if reporter.scope.needs_contains {
+            code.line("contains");
         }
-    });
-    printer.code
-}
-
-pub fn reporter(unit: &Unit, reporter: &Reporter) -> Code {
-    let mut code = Code::default();
-    if reporter.scope.needs_contains {
-        code.line("contains");
+        code.open(format!("subroutine {}() bind(c)", reporter.name));
+        code.append(printer.needs.get_mut().uses(&self.prefix));
+        code.append(printer.code);
+        code.close("end subroutine");
+        code
     }
-    code.open(format!("subroutine {}() bind(c)", reporter.name));
-    code.line("use rex_kmp");
-    code.append(reports(unit, &reporter.globals));
-    code.close("end subroutine");
-    code
-}
 
-/// The word that takes the place of a `return`, where a label or a condition may precede it, and
-/// the lines that follow that word.
-pub fn early_return(early: &EarlyReturn, regions: usize) -> (&'static str, Code) {
-    let mut ends = Code::default();
-    (0..regions).for_each(|_| ends.line("call rex_data_end()"));
-    let mut code = with_runtime(ends);
-    code.line("return");
-    if early.is_guarded {
-        code.line("end if");
-    }
-    (if early.is_guarded { "then" } else { "continue" }, code)
-}
-
-/// What goes before a construct's body, and what goes after it.
-pub fn construct(plan: &Plan, operation: &Operation, site: &Site) -> (Code, Code) {
-    let mut printer = Printer::new(&plan.unit);
-    printer.redeclared = views::redeclared_around(plan, operation);
-    printer.preamble(plan, operation);
-    printer.open(operation, site);
-    let kernel = operation.kernel.map(|index| &plan.kernels[index]);
-    let declarations = kernel.map_or_else(Code::default, |kernel| printer.declarations(kernel));
-    printer.scoped(declarations, |this| {
-        operation.entries.iter().for_each(|entry| this.entry(entry));
-        if operation.writes_unlisted {
-            this.call("rex_writes_unlisted", &[]);
+    /// The word that takes the place of a `return`, where a label or a condition may precede it, and
+    /// the lines that follow that word. They end the regions that it leaves.
+    pub fn early_return(&mut self, early: &EarlyReturn, left: &[usize]) -> (&'static str, Code) {
+        let mut printer = Printer::new(&self.plan.unit, &self.prefix, 0);
+        left.iter().for_each(|_| printer.call("rex_data_end", &[]));
+        let Printer { needs, code, .. } = printer;
+        let procedure = self.procedure(|it| left.iter().any(|region| it.regions.contains(region)));
+        let mut code = self.settle(procedure, needs.into_inner(), code);
+        code.line("return");
+        if early.is_guarded {
+            code.line("end if");
         }
-        kernel.into_iter().for_each(|kernel| this.launch(kernel, site));
-    });
-    let mut before = match &operation.action {
-        Action::Launch(fallback) => printer.fallback(plan, fallback),
-        Action::Data(views) => printer.data(views),
-        Action::Enter => printer.stand_alone("rex_enter_data"),
-        Action::Exit => printer.stand_alone("rex_exit_data"),
-        Action::Update => printer.stand_alone("rex_update"),
-    };
-    // A marker on every line is hard to read, so it is kept for code that may not compile.
-    if printer.has_unchecked_text.get() {
-        before.pin(site.line);
+        (if early.is_guarded { "then" } else { "continue" }, code)
     }
-    (before, printer.code)
+
+    /// What goes before a construct's body, and what goes after it.
+    pub fn construct(&mut self, operation: &Operation, site: &Site) -> (Code, Code) {
+        let plan = self.plan;
+        let procedure = self.procedure(|it| it.regions.contains(&operation.region));
+        let mut printer = Printer::new(&plan.unit, &self.prefix, operation.region);
+        printer.views = views::around(plan, operation);
+        let before = printer.construct(plan, operation, site);
+        let mut code = match printer.has_block || procedure.is_none() {
+            true => printer.preamble(plan, operation, procedure.is_none()),
+            false => Code::default(),
+        };
+        let Printer { needs, code: after, has_unchecked_text, .. } = printer;
+        let (needs, prefix) = (needs.into_inner(), &self.prefix);
+        let (before, after) = match (procedure, &operation.action) {
+            (Some(index), _) => {
+                self.needs[index].merge(needs);
+                (before, after)
+            }
+            (None, Action::Data(views)) if views.is_empty() => {
+                (needs.clone().around(prefix, before), needs.around(prefix, after))
+            }
+            (None, Action::Data(_) | Action::Launch(_)) => needs.enclose(prefix, before, after),
+            (None, _) => (needs.around(prefix, before), after),
+        };
+        code.append(before);
+        // A marker on every line is hard to read, so it is kept for code that may not compile.
+        if has_unchecked_text.get() {
+            code.pin(site.line);
+        }
+        (code, after)
+    }
 }
 
 impl<'a> Printer<'a> {
-    fn new(unit: &'a Unit) -> Self {
-        let (code, intrinsics, redeclared) = Default::default();
-        Self { unit, code, intrinsics, depth: 0, redeclared, has_unchecked_text: Cell::new(false) }
+    fn new(unit: &'a Unit, prefix: &'a str, region: usize) -> Self {
+        let (code, needs, locals, has_block, depth, views, has_unchecked_text) = Default::default();
+        Self {
+            unit,
+            prefix,
+            region,
+            code,
+            needs,
+            locals,
+            has_block,
+            depth,
+            views,
+            has_unchecked_text,
+        }
+    }
+
+    fn report(&mut self, globals: &[&Global]) {
+        for global in globals {
+            let variable = self.whole(&self.variable(global.symbol));
+            self.call("rex_global", &[&self.literal(&global.device_name), &variable]);
+        }
+    }
+
+    /// Gives what goes before the construct's body, and keeps what goes after it.
+    fn construct(&mut self, plan: &Plan, operation: &Operation, site: &Site) -> Code {
+        self.open(operation, site);
+        let kernel = operation.kernel.map(|index| &plan.kernels[index]);
+        self.importing(kernel, |this| {
+            operation.entries.iter().for_each(|entry| this.entry(entry));
+            if operation.writes_unlisted {
+                this.call("rex_writes_unlisted", &[]);
+            }
+            kernel.into_iter().for_each(|kernel| this.launch(kernel, site));
+        });
+        match &operation.action {
+            Action::Launch(fallback) => self.fallback(plan, fallback),
+            Action::Data(views) => self.data(views),
+            Action::Enter => self.stand_alone("rex_enter_data"),
+            Action::Exit => self.stand_alone("rex_exit_data"),
+            Action::Update => self.stand_alone("rex_update"),
+        }
     }
 
     fn spell(&self, expr: &Expr) -> String {
@@ -143,48 +237,28 @@ impl<'a> Printer<'a> {
     }
 
     fn call(&mut self, procedure: &str, arguments: &[&str]) {
-        self.code.line(format!("call {procedure}({})", arguments.join(", ")));
+        self.code.line(format!("call {}({})", self.runtime(procedure), arguments.join(", ")));
     }
 
     fn call_with(&mut self, procedure: &str, value: &Expr) {
         self.call(procedure, &[&self.spell(value)]);
     }
 
-    fn intrinsic(&mut self, name: &'static str, arguments: &str) -> String {
-        self.intrinsics.insert(name);
-        format!("{name}({arguments})")
-    }
-
-    /// The constant for the host compiler's descriptors.
-    fn layout(&self) -> &'static str {
+    /// The runtime's word for the host compiler.
+    fn compiler(&self) -> &'static str {
         match self.unit.descriptors {
-            DescriptorLayout::Gfortran => "rex_gfortran",
-            DescriptorLayout::Flang => "rex_flang",
+            DescriptorLayout::Gfortran => "gfortran",
+            DescriptorLayout::Flang => "flang",
         }
     }
 
-    /// Prints `body` in a block of its own if it needs declarations, or calls intrinsics.
-    fn scoped(&mut self, declarations: Code, body: impl FnOnce(&mut Self)) {
-        let outer = (std::mem::take(&mut self.code), std::mem::take(&mut self.intrinsics));
-        body(self);
-        let inner = std::mem::replace(&mut self.code, outer.0);
-        let intrinsics = Vec::from_iter(std::mem::replace(&mut self.intrinsics, outer.1));
-        if declarations.is_empty() && intrinsics.is_empty() {
-            return self.code.append(inner);
-        }
-        self.code.open("block");
-        self.code.append(declarations);
-        if !intrinsics.is_empty() {
-            self.code.line(format!("intrinsic :: {}", intrinsics.join(", ")));
-        }
-        self.code.append(inner);
-        self.code.close("end block");
+    /// The constant for its descriptors.
+    fn layout(&self) -> String {
+        self.runtime(self.compiler())
     }
 
     /// Everything up to the first list item.
     fn open(&mut self, operation: &Operation, site: &Site) {
-        self.code.open("block");
-        self.code.line("use rex_kmp");
         self.call(
             "rex_begin",
             &[&self.literal(&site.file), &self.literal(&site.procedure), &site.line.to_string()],
@@ -195,21 +269,24 @@ impl<'a> Printer<'a> {
         match &operation.timing {
             Timing::Immediate => {}
             Timing::Deferred => self.call("rex_nowait", &[]),
-            Timing::DeferredIf(it) => {
-                self.code.line(format!("if ({}) call rex_nowait()", self.spell(it)))
-            }
+            Timing::DeferredIf(it) => self.code.line(format!(
+                "if ({}) call {}()",
+                self.spell(it),
+                self.runtime("rex_nowait")
+            )),
         }
-        self.scoped(Code::default(), |this| {
-            operation.dependences.iter().for_each(|it| this.dependence(it))
-        });
+        operation.dependences.iter().for_each(|it| self.dependence(it));
         let condition = operation.condition.as_ref().map(|condition| self.spell(condition));
-        self.code.open(format!("if (rex_offload({})) then", condition.unwrap_or_default()));
+        self.code.open(format!(
+            "if ({}({})) then",
+            self.runtime("rex_offload"),
+            condition.unwrap_or_default()
+        ));
     }
 
     fn stand_alone(&mut self, procedure: &str) -> Code {
         self.code.close("end if");
         self.call(procedure, &[]);
-        self.code.close("end block");
         self.code.split()
     }
 
@@ -232,7 +309,6 @@ impl<'a> Printer<'a> {
             .filter_map(|it| end_directive(plan, it))
             .for_each(|end| self.code.directive(end));
         self.code.close("end if");
-        self.code.close("end block");
         before
     }
 }

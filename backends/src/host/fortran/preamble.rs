@@ -1,4 +1,4 @@
-//! What must precede a construct's `block`, so that the block changes nothing around it.
+//! What must precede launch code that opens scopes, so that these change nothing around them.
 
 use std::collections::BTreeSet;
 
@@ -7,9 +7,12 @@ use rex_ir::plan::{Operation, Plan};
 use rex_ir::{Span, SymbolId};
 
 use super::Printer;
+use crate::host::code::Code;
 
 impl Printer<'_> {
-    pub(super) fn preamble(&mut self, plan: &Plan, operation: &Operation) {
+    /// `is_block` says that the construct starts with a `block`.
+    pub(super) fn preamble(&self, plan: &Plan, operation: &Operation, is_block: bool) -> Code {
+        let mut code = Code::default();
         let kernel = operation.kernel.map(|index| &plan.kernels[index]);
         let captured = kernel.iter().flat_map(|kernel| &kernel.captures).map(|it| it.symbol);
         let mapped = operation.entries.iter().filter_map(|entry| entry.item.root());
@@ -19,17 +22,18 @@ impl Printer<'_> {
         // gfortran makes an implicitly typed variable local to the block that first names it.
         let undeclared = symbols.into_iter().filter(|&symbol| self.is_undeclared(symbol));
         let selectors = undeclared.enumerate().map(|(index, symbol)| {
-            format!("rex_implicit_{} => {}", index + 1, self.unit[symbol].name)
+            format!("{}implicit_{} => {}", self.prefix, index + 1, self.unit[symbol].name)
         });
         let selectors: Vec<_> = selectors.collect();
         if !selectors.is_empty() {
-            self.code.line(format!("associate ({})", selectors.join(", ")));
-            self.code.line("end associate");
-        } else if self
-            .may_start_a_body(self.unit.regions[operation.region].construct.placement.whole)
+            code.line(format!("associate ({})", selectors.join(", ")));
+            code.line("end associate");
+        } else if is_block
+            && self.may_start_a_body(self.unit.regions[operation.region].construct.placement.whole)
         {
-            self.code.line("continue");
+            code.line("continue");
         }
+        code
     }
 
     /// Whether a variable is known from its use in a construct, and not from a declaration.

@@ -1,30 +1,48 @@
 //! `target data` regions, in which some variables may stand for their device copies.
 //!
-//! An outer block points a pointer at each device copy, while the host's variable can still be
-//! named. An inner one declares the variable again, as a pointer with the same bounds.
+//! First a pointer is pointed at each device copy, while the host's variable can still be named.
+//! Then the variable's name is given to that: as a pointer again, or by `associate`.
 
 use rex_ir::plan::{Action, DeviceView, Operation, Plan};
-use rex_ir::{Bound, Symbol, Type, Unit};
+use rex_ir::{Bound, Inquiry, Span, Symbol, Type, Unit};
 
-use super::{Printer, with_runtime};
+use super::Printer;
+use super::scope::Local;
 use crate::host::code::Code;
 
-/// The names that the `target data` regions around a construct have declared again as pointers.
-pub fn redeclared_around<'a>(plan: &'a Plan, inner: &Operation) -> Vec<&'a str> {
-    let span =
-        |operation: &Operation| plan.unit.regions[operation.region].construct.placement.whole;
-    let around = plan
-        .operations
-        .iter()
-        .filter(|it| it.region != inner.region && span(it).contains(span(inner)));
-    let views = around.flat_map(|operation| match &operation.action {
-        Action::Data(views) => views.as_slice(),
-        _ => &[],
-    });
-    views.filter(|view| !view.pointer).map(|view| plan.unit[view.symbol].name.as_str()).collect()
+/// Whether a view's name is declared again, and so is a pointer unless it holds an address.
+fn is_redeclared(unit: &Unit, directive: Span, view: &DeviceView) -> bool {
+    let is_it = |(at, name): &(Span, String)| {
+        *at == directive && name.eq_ignore_ascii_case(&unit[view.symbol].name)
+    };
+    !unit.host_text.predates_blocks && !unit.host_text.sequences.iter().any(is_it)
 }
 
-pub(super) fn type_name(unit: &Unit, ty: &Type) -> String {
+/// The names that stand for device copies around a construct, from the outermost region in. Each
+/// comes with whether it is a pointer there.
+pub fn around<'a>(plan: &'a Plan, inner: &Operation) -> Vec<(&'a str, bool)> {
+    let unit = &plan.unit;
+    let construct = |operation: &Operation| &unit.regions[operation.region].construct;
+    let mut found = Vec::new();
+    for outer in plan.operations.iter().filter(|it| it.region != inner.region) {
+        if let Action::Data(views) = &outer.action
+            && construct(outer).placement.whole.contains(construct(inner).placement.whole)
+        {
+            let at = construct(outer).directive.span;
+            let named =
+                |it: &DeviceView| (unit[it.symbol].name.as_str(), is_redeclared(unit, at, it));
+            found.extend(views.iter().filter(|view| !view.pointer).map(named));
+        }
+    }
+    found
+}
+
+/// What stands for the answer to one of the unit's inquiries. It is no longer than any inquiry.
+pub fn answer(prefix: &str, index: usize) -> String {
+    format!("{prefix}is{}", index + 1)
+}
+
+pub fn type_name(unit: &Unit, ty: &Type) -> String {
     match ty.element() {
         Type::Integer { bytes, .. } => format!("integer({bytes})"),
         Type::Real { bytes } => format!("real({bytes})"),
@@ -32,53 +50,92 @@ pub(super) fn type_name(unit: &Unit, ty: &Type) -> String {
         Type::Logical { bytes } => format!("logical({bytes})"),
         Type::Character { length } => format!("character({})", length.constant().unwrap_or(1)),
         Type::Record(record) => format!("type({})", unit[*record].name),
-        _ => "type(rex_c_ptr)".to_owned(),
-    }
-}
-
-fn declare(unit: &Unit, view: &DeviceView, name: &str) -> String {
-    let ty = &unit[view.symbol].ty;
-    let shape = vec![":"; ty.rank()].join(", ");
-    match (type_name(unit, ty), ty.rank()) {
-        (ty, _) if view.pointer => format!("{ty} :: {name}"),
-        (ty, 0) => format!("{ty}, pointer :: {name}"),
-        (ty, _) => format!("{ty}, pointer, contiguous :: {name}({shape})"),
+        _ => "type(c_ptr)".to_owned(),
     }
 }
 
 impl Printer<'_> {
+    fn stand_in(&mut self, view: &DeviceView) -> Local {
+        let (ty, is_old) = (&self.unit[view.symbol].ty, self.unit.host_text.predates_blocks);
+        let (attributes, shape) = match ty.rank() {
+            _ if view.pointer => ("", String::new()),
+            0 => (", pointer", String::new()),
+            rank => {
+                let attributes = if is_old { ", pointer" } else { ", pointer, contiguous" };
+                (attributes, format!("({})", vec![":"; rank].join(", ")))
+            }
+        };
+        let element = match ty.element() {
+            Type::Pointer(_) => format!("type({})", self.runtime("rex_c_ptr")),
+            _ => type_name(self.unit, ty),
+        };
+        let initial = match (is_old, view.pointer) {
+            (false, _) => String::new(),
+            (true, true) => format!("= {}", self.runtime("rex_c_null_ptr")),
+            (true, false) => "=> null()".to_owned(),
+        };
+        Local { name: self.fresh("device"), ty: element + attributes, shape, initial }
+    }
+
+    /// Gives what precedes the region's body, up to the end of the construct.
     pub(super) fn data(&mut self, views: &[DeviceView]) -> Code {
         self.code.close("end if");
         self.call("rex_data_begin", &[]);
-        let mut end = Code::default();
-        end.line("call rex_data_end()");
         if views.is_empty() {
-            self.code.close("end block");
             let before = self.code.split();
-            self.code = with_runtime(end);
+            self.call("rex_data_end", &[]);
             return before;
         }
         let unit = self.unit;
-        let device = |index: usize| format!("rex_device_{}", index + 1);
-        self.code.open("block");
-        views
-            .iter()
-            .enumerate()
-            .for_each(|(index, view)| self.code.line(declare(unit, view, &device(index))));
-        self.scoped(Code::default(), |this| {
-            views.iter().enumerate().for_each(|(index, view)| this.locate(view, &device(index)));
-        });
-        self.code.open("block");
-        views.iter().for_each(|view| self.code.line(declare(unit, view, &unit[view.symbol].name)));
-        for (index, view) in views.iter().enumerate() {
-            let operator = if view.pointer { "=" } else { "=>" };
-            self.code.line(format!("{} {operator} {}", unit[view.symbol].name, device(index)));
+        let directive = unit.regions[self.region].construct.directive.span;
+        let devices: Vec<_> = views.iter().map(|view| self.stand_in(view)).collect();
+        self.begin_locals(&devices);
+        let (mut redeclared, mut names) = (Vec::new(), Vec::new());
+        for (view, device) in views.iter().zip(&devices) {
+            let name = &unit[view.symbol].name;
+            self.locate(view, &device.name);
+            if is_redeclared(unit, directive, view) {
+                redeclared.push((name, view.pointer, device));
+            } else {
+                names.push(format!("{name} => {}", device.name));
+            }
+            let is_asked =
+                |it: &Inquiry| it.directive == directive && it.variable.eq_ignore_ascii_case(name);
+            for (index, it) in
+                unit.host_text.inquiries.iter().enumerate().filter(|it| is_asked(it.1))
+            {
+                let value = match it.of_presence {
+                    true => self.intrinsic("present", name),
+                    false => self.intrinsic("associated", &device.name),
+                };
+                names.push(format!("{} => {value}", answer(self.prefix, index)));
+            }
+        }
+        if !names.is_empty() {
+            self.code.open(format!("associate ({})", names.join(", ")));
+        }
+        if !redeclared.is_empty() {
+            self.code.open("block");
+        }
+        for (name, _, Local { ty, shape, .. }) in &redeclared {
+            self.code.line(format!("{ty} :: {name}{shape}"));
+        }
+        for (name, is_address, device) in &redeclared {
+            self.code.line(format!(
+                "{name} {} {}",
+                if *is_address { "=" } else { "=>" },
+                device.name
+            ));
         }
         let before = self.code.split();
-        self.code.close("end block");
-        self.code.close("end block");
-        self.code.append(end);
-        self.code.close("end block");
+        if !redeclared.is_empty() {
+            self.code.close("end block");
+        }
+        if !names.is_empty() {
+            self.code.close("end associate");
+        }
+        self.end_locals();
+        self.call("rex_data_end", &[]);
         before
     }
 
@@ -88,13 +145,14 @@ impl Printer<'_> {
         let name = &symbol.name;
         if view.pointer {
             return self.if_exists(&variable, None, |this| {
-                this.code.line(format!("{device} = rex_device_pointer({name})"));
+                this.code
+                    .line(format!("{device} = {}({name})", this.runtime("rex_device_pointer")));
             });
         }
         self.if_exists(&variable, Some(&format!("nullify ({device})")), |this| {
             let section =
                 view.section.as_ref().map_or(String::new(), |it| format!(", {}", this.spell(it)));
-            let address = format!("rex_device_address({name}{section})");
+            let address = format!("{}({name}{section})", this.runtime("rex_device_address"));
             if symbol.ty.rank() == 0 {
                 return this.call("rex_c_f_pointer", &[&address, device]);
             }

@@ -21,6 +21,8 @@ pub struct ProgramUnit {
     /// The text of each `format` statement, with its parentheses.
     pub formats: Vec<(Label, Vec<u8>)>,
     pub contains: Vec<ProgramUnit>,
+    /// Where a `use` statement can be inserted, if anywhere.
+    pub uses: Option<Span>,
     /// `starts[n]` is where a first executable statement can be inserted, if the first `n`
     /// statements of `body` are statement functions. It is `None` where no line can be inserted.
     pub starts: Vec<Option<Span>>,

@@ -10,27 +10,37 @@ use crate::ast::{self, ArgumentValue, DoKind, ExprKind, StmtKind};
 pub(super) fn in_block(body: &[ast::Stmt]) -> BTreeSet<String> {
     let mut names = Names::default();
     ast::walk(body, &mut |stmt| names.stmt(&stmt.kind));
-    names.0
+    names.found
 }
 
 /// Those of the statement itself, without the blocks inside it.
 pub(super) fn in_statement(kind: &StmtKind) -> BTreeSet<String> {
     let mut names = Names::default();
     names.stmt(kind);
-    names.0
+    names.found
 }
 
 pub(super) fn in_exprs<'a>(exprs: impl IntoIterator<Item = &'a ast::Expr>) -> BTreeSet<String> {
     let mut names = Names::default();
     names.exprs(exprs);
-    names.0
+    names.found
+}
+
+/// The references with parentheses in the statement itself: to functions, elements and sections.
+pub(super) fn applications(kind: &StmtKind) -> Vec<&ast::Expr> {
+    let mut names = Names::default();
+    names.stmt(kind);
+    names.applications
 }
 
 #[derive(Default)]
-struct Names(BTreeSet<String>);
+struct Names<'a> {
+    found: BTreeSet<String>,
+    applications: Vec<&'a ast::Expr>,
+}
 
-impl Names {
-    fn stmt(&mut self, kind: &StmtKind) {
+impl<'a> Names<'a> {
+    fn stmt(&mut self, kind: &'a StmtKind) {
         match kind {
             StmtKind::Assign { target, value }
             | StmtKind::PointTo { pointer: target, target: value } => {
@@ -49,7 +59,7 @@ impl Names {
             | StmtKind::ArithmeticIf { value: selector, .. } => self.expr(selector),
             StmtKind::Do(each) => match &each.kind {
                 DoKind::Counted(control) => {
-                    self.0.insert(control.variable.key.clone());
+                    self.found.insert(control.variable.key.clone());
                     self.control(control);
                 }
                 DoKind::While(condition) => self.expr(condition),
@@ -57,7 +67,7 @@ impl Names {
                 DoKind::Forever => {}
             },
             StmtKind::Stop { code: value, .. } | StmtKind::Return(value) => self.exprs(value),
-            StmtKind::Other(other) => self.0.extend(other.names.iter().cloned()),
+            StmtKind::Other(other) => self.found.extend(other.names.iter().cloned()),
             StmtKind::Forall { header, .. } => self.header(header),
             StmtKind::Associate { associations, .. } => {
                 self.exprs(associations.iter().map(|(_, each)| each))
@@ -73,22 +83,22 @@ impl Names {
             }
             StmtKind::Construct(construct) => {
                 let items = construct.directive.clauses.iter().flat_map(|clause| clause.items());
-                self.0.extend(items.filter_map(root).map(str::to_owned));
+                self.found.extend(items.filter_map(root).map(str::to_owned));
             }
             _ => {}
         }
     }
 
-    fn header(&mut self, header: &ast::Concurrent) {
+    fn header(&mut self, header: &'a ast::Concurrent) {
         header.controls.iter().for_each(|control| self.control(control));
         self.exprs(&header.mask);
     }
 
-    fn control(&mut self, control: &ast::DoControl) {
+    fn control(&mut self, control: &'a ast::DoControl) {
         self.exprs([&control.first, &control.last].into_iter().chain(&control.step));
     }
 
-    fn arguments(&mut self, arguments: &[ast::Argument]) {
+    fn arguments(&mut self, arguments: &'a [ast::Argument]) {
         for argument in arguments {
             match &argument.value {
                 ArgumentValue::Expr(value) => self.expr(value),
@@ -100,14 +110,15 @@ impl Names {
         }
     }
 
-    fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a ast::Expr>) {
+    fn exprs(&mut self, exprs: impl IntoIterator<Item = &'a ast::Expr>) {
         exprs.into_iter().for_each(|expr| self.expr(expr));
     }
 
-    fn expr(&mut self, expr: &ast::Expr) {
+    fn expr(&mut self, expr: &'a ast::Expr) {
         match &expr.kind {
-            ExprKind::Name(name) => drop(self.0.insert(name.key.clone())),
+            ExprKind::Name(name) => drop(self.found.insert(name.key.clone())),
             ExprKind::Apply { base, arguments } | ExprKind::Coindex { base, arguments } => {
+                self.applications.push(expr);
                 self.expr(base);
                 self.arguments(arguments);
             }

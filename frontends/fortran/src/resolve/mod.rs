@@ -19,6 +19,7 @@ mod frame;
 mod generics;
 mod globals;
 mod host_side;
+mod host_text;
 mod liveness;
 mod locality;
 mod lookup;
@@ -159,11 +160,13 @@ impl<'p> Resolver<'p> {
     /// Builds the unit afresh, and gives whether that must be done again.
     fn pass(&mut self) -> bool {
         let parsed = self.program.file(self.file);
-        let descriptors = self.program.settings(self.file).descriptors;
+        let crate::Settings { descriptors, predates_blocks, .. } = self.program.settings(self.file);
+        let included = parsed.included.clone();
         let unit = Unit {
             file: parsed.file,
             language: Language::Fortran(parsed.form),
             descriptors,
+            host_text: rex_ir::HostText { predates_blocks, included, ..Default::default() },
             ..Unit::default()
         };
         self.out = Output { unit, ..Output::default() };

@@ -20,6 +20,7 @@ impl<'p> Resolver<'p> {
         let mut needs_scope = unit.specification.iter().any(declares_for_device)
             || (unit.kind == UnitKind::Program && unit.starts.len() > 1);
         ast::walk(&unit.body, &mut |stmt| needs_scope |= self.concerns_device(stmt));
+        let first = self.out.unit.regions.len();
         if needs_scope {
             let scope = self.scope_at(path);
             if let Some(scope) = self.recover(scope) {
@@ -27,8 +28,11 @@ impl<'p> Resolver<'p> {
                     this.export_globals();
                     this.add_requirements();
                     this.host_block(&unit.body);
+                    this.note_host_procedure(unit, first);
                 });
             }
+        } else {
+            self.note_host_procedure(unit, first);
         }
         if unit.kind == UnitKind::Program {
             self.out.unit.program_start = self.program_start(unit);

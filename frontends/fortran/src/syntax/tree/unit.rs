@@ -68,6 +68,8 @@ impl<'a> Builder<'a> {
             self.heading(&mut unit, *line);
             unit.comments = first.comments.clone();
         }
+        let uses = if has_heading { first.after } else { first.insertion_point() };
+        unit.uses = uses.filter(|at| !self.source.repeated.contains(&at.file));
         let end = self.within(Frame::Fortran(Block::Unit), span, |this| this.unit_parts(&mut unit));
         unit.specification = replace(&mut self.specification, outer.0);
         unit.formats = replace(&mut self.formats, outer.1);
@@ -185,6 +187,7 @@ fn main_program(span: Span) -> ProgramUnit {
         body: Vec::new(),
         formats: Vec::new(),
         contains: Vec::new(),
+        uses: None,
         starts: Vec::new(),
         append: None,
         comments: Vec::new(),

@@ -1,0 +1,44 @@
+//! What rewriting a Fortran file must know of the host code around its constructs.
+
+use std::ops::Range;
+
+use crate::{FileId, Span};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HostText {
+    /// The host compiler is held to a standard before Fortran 2008, which has no `block`.
+    pub predates_blocks: bool,
+    pub included: Vec<FileId>,
+    /// A procedure is missing if its specification part cannot be added to.
+    pub procedures: Vec<HostProcedure>,
+    pub inquiries: Vec<Inquiry>,
+    /// The items of `use_device_addr`, by their directive, of which its region passes an element to
+    /// a procedure. That may stand for the elements after it too, which a pointer's cannot.
+    pub sequences: Vec<(Span, String)>,
+}
+
+/// The main program, or a procedure that has device constructs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HostProcedure {
+    /// Where `use` statements can be inserted.
+    pub uses: Span,
+    pub declarations: Span,
+    /// Indices into [`crate::Unit::regions`].
+    pub regions: Range<usize>,
+    pub is_program: bool,
+    /// Functions that it declares by their type alone, and first calls where a variable stands for
+    /// its device copy. Each comes with whether it is an intrinsic one.
+    pub functions: Vec<(String, bool)>,
+}
+
+/// A question such as `allocated(a)`, in a region where `a` stands for its device copy.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inquiry {
+    pub span: Span,
+    /// The outermost directive that lists the variable in `use_device_addr`.
+    pub directive: Span,
+    /// In lower case.
+    pub variable: String,
+    /// It is `present`, and not `allocated` or `associated`.
+    pub of_presence: bool,
+}
