@@ -112,3 +112,51 @@ fn do_concurrent_is_offloaded_on_request() {
     tree.write("rex.toml", "offload-do-concurrent = true");
     tree.simulate(&[]).prints("30\n").says("1 kernel");
 }
+
+/// Its `last` reaches the host only under OpenMP 4.0, and `copy` is only read.
+const SCALARS: &str = "integer :: last, copy(4), a(4)
+last = 0
+copy = 7
+!$omp target
+a = copy
+last = copy(1)
+!$omp end target
+print '(i0)', last
+end
+";
+
+#[test]
+fn a_change_of_switches_translates_again() {
+    let tree = Tree::new(&[("a.f90", SCALARS)]);
+    let host_file = |options: &[&str]| {
+        tree.rex(&[&["batch", "--emit", "sources"], options].concat()).exits(0);
+        tree.read("rex-out/a.f90")
+    };
+    let (usual, plain) = (host_file(&[]), host_file(&["--no-optimize"]));
+    let old = host_file(&["--openmp-version", "4.0"]);
+    assert!(plain != usual && old != usual && old != plain);
+    for (setting, expected) in [
+        ("optimize = false", plain),
+        ("openmp-version = '4.0'", old),
+        ("openmp-version = '4.5'", usual),
+    ] {
+        tree.write("rex.toml", setting);
+        assert_eq!(host_file(&[]), expected, "{setting}");
+    }
+}
+
+#[test]
+fn the_stand_ins_follow_the_switches() {
+    let tree = Tree::new(&[("a.f90", SCALARS), ("rex.toml", "openmp-version = '4.0'")]);
+    let kernels = |option: Option<&str>, variable: &str| {
+        let mut fc = tree.command(&["fc", "a.f90"]);
+        fc.args(option).env("REX_OPTIMIZE", variable).env("REX_SIMULATOR", "1").run().exits(0);
+        let files = tree.list("a.out.rex").into_iter();
+        let cuda = files.filter(|name| name.ends_with("a.f90.cu"));
+        String::from_iter(cuda.map(|name| tree.read(&format!("a.out.rex/{name}"))))
+    };
+    assert!(kernels(None, "").contains("__restrict__"));
+    assert!(!kernels(None, "0").contains("__restrict__"));
+    assert!(!kernels(Some("--no-optimize"), "").contains("__restrict__"));
+    tree.rex(&["simulate", "./a.out"]).prints("7\n");
+}
