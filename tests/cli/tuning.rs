@@ -90,3 +90,12 @@ fn the_stand_ins_take_a_tuned_kernel_and_notice_its_edits() {
     make(&["-q", "a.o"]).exits(1);
     tree.rex(&["cc", "build/a.o"]).exits(1).says("out of date").says("my kernel.cu");
 }
+
+#[test]
+fn the_plain_translation_does_without_a_table_that_does_not_fit() {
+    let tree = Tree::new(&[("a.f90", STRIDED_PROGRAM)]);
+    tune(&tree, "a.f90:9");
+    edit(&tree, "a.f90", "2 * i", "5 * i");
+    tree.rex(&["check"]).exits(1).says("has changed since");
+    tree.rex(&["check", "--no-optimize"]).exits(0).says("does without").never_says("tuned by hand");
+}
