@@ -1,6 +1,6 @@
 //! Source files, which are bytes, and places in them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
@@ -94,6 +94,34 @@ impl SourceFile {
     /// The user's line number at a byte offset.
     pub fn line_at(&self, offset: usize) -> u32 {
         self.line_number(self.line_index(offset))
+    }
+}
+
+/// What the user's `#line` directives make the host compiler call each line.
+#[derive(Clone, Debug, Default)]
+pub struct Renumbering {
+    /// By the end of each directive: the number of the next line, and the string literal that names
+    /// the file.
+    directives: BTreeMap<(FileId, usize), (u32, Option<String>)>,
+}
+
+impl Renumbering {
+    /// Notes the directive at `span`. Without a `name`, the file keeps the one that it has.
+    pub fn add(&mut self, span: Span, line: u32, name: Option<String>) {
+        let name = name.or_else(|| self.before(span.file, span.start as usize)?.1.1.clone());
+        self.directives.insert((span.file, span.end as usize), (line, name));
+    }
+
+    fn before(&self, id: FileId, at: usize) -> Option<(&(FileId, usize), &(u32, Option<String>))> {
+        self.directives.range((id, 0)..=(id, at)).next_back()
+    }
+
+    /// The number of the line at an offset of the file `id`, and any other name that the file has.
+    pub fn at(&self, id: FileId, file: &SourceFile, offset: usize) -> (u32, Option<&str>) {
+        let real = file.line_at(offset);
+        let Some((&(_, end), (next, name))) = self.before(id, offset) else { return (real, None) };
+        let passed = real.saturating_sub(file.line_at(end.saturating_sub(1)) + 1);
+        (next.saturating_add(passed), name.as_deref())
     }
 }
 

@@ -168,6 +168,16 @@ pub struct Placement {
     /// From the start of the directive to the end of the body or `end` directive. New statements
     /// can be inserted at both ends, on lines of their own.
     pub whole: Span,
+    /// The loops that it may be associated with, from the outermost in.
+    pub loops: Vec<LoopPlace>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LoopPlace {
+    /// Its header is spelled exactly as one of OpenMP 3.0's canonical forms.
+    pub is_plain: bool,
+    /// Where a statement can be inserted that starts each pass.
+    pub pass: Option<Span>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -178,6 +188,8 @@ pub struct Atomic {
     pub capture: Option<(Expr, Captured)>,
     /// Where the result of an `Exchange`'s comparison is stored.
     pub outcome: Option<Expr>,
+    /// Its statement is spelled exactly as one of the standard's forms.
+    pub is_plain: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

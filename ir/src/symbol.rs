@@ -67,6 +67,12 @@ pub struct Attributes {
 }
 
 impl Symbol {
+    /// Whether it is an array that was passed as it lies, which may be with strides.
+    pub fn may_have_gaps(&self) -> bool {
+        self.indirection == Indirection::Direct
+            && self.ty.as_array().is_some_and(|it| !it.contiguous)
+    }
+
     /// A plain local variable.
     pub fn local(name: impl Into<String>, ty: Type, span: Span) -> Self {
         Self {

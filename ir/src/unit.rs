@@ -1,11 +1,12 @@
 //! One input file, as a frontend understood it.
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 
 use crate::omp::{Directive, syntax};
 use crate::{
-    Construct, Declaration, Expr, FileId, Global, Macro, Procedure, Record, Span, Stmt, Symbol,
-    Type,
+    Construct, Declaration, Expr, FileId, Global, Macro, Procedure, Record, Renumbering, Span,
+    Stmt, Symbol, Type,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -52,6 +53,11 @@ pub struct Unit {
     pub replaced: Vec<(Span, String)>,
     /// The `return` statements inside Fortran's `target data` regions, which they must end.
     pub returns: Vec<EarlyReturn>,
+    /// The variables whose names a host compiler may reject in a clause.
+    pub unlisted: BTreeSet<SymbolId>,
+    /// The variables that device code changes, and that no copy can stand in for on the host. They
+    /// are `unlisted`, may have gaps, or are reached by other names or by called code.
+    pub changed_in_place: BTreeSet<SymbolId>,
     /// The procedures whose text the host file holds too.
     pub host_procedures: Vec<ProcedureId>,
     pub concurrent_loops: Vec<ConcurrentLoop>,
@@ -62,6 +68,11 @@ pub struct Unit {
     pub host_text: crate::HostText,
     /// The macros from outside the file that its device code may depend on.
     pub assumptions: Vec<(String, Assumption)>,
+    /// The names that the user's files or flags define as macros, anywhere in the file.
+    pub macro_names: BTreeSet<String>,
+    /// Where a name of `use_device_addr` means something else in the body of its construct.
+    pub namesakes: BTreeSet<(Span, String)>,
+    pub renumbering: Renumbering,
     pub requires: Vec<Directive<Expr>>,
     /// The driver has seen every imported procedure, and none has
     /// [`crate::plan::Plan::exports_need_launch`].
@@ -70,6 +81,7 @@ pub struct Unit {
     pub records: Vec<Record>,
     pub procedures: Vec<Procedure>,
     pub globals: Vec<Global>,
+    pub implicit_globals: Vec<ImplicitGlobal>,
     pub global_scopes: Vec<GlobalScope>,
     pub imports: Vec<Import>,
     pub mappers: Vec<Mapper>,
@@ -227,6 +239,15 @@ pub struct Local {
     pub symbol: SymbolId,
     /// It starts each iteration with the value of the variable that it hides.
     pub is_initialized: bool,
+}
+
+/// A variable that device functions use without `declare target`. Each launch keeps its device
+/// copy in step with the host's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ImplicitGlobal {
+    pub global: GlobalId,
+    /// This file's device code may change it.
+    pub is_written: bool,
 }
 
 /// A place where a host procedure that names some globals can be inserted.

@@ -7,7 +7,8 @@
 //! 3. `kernel` picks each region's scheme, captures and geometry, and `device` replaces the
 //!    constructs in its body with steps.
 //! 4. `room` estimates the stack that each kernel's private arrays need.
-//! 5. [`data`] builds the map entries of each region and data construct.
+//! 5. [`data`] builds the map entries of each region and data construct, and `fallback` plans the
+//!    host's own run of device code.
 //! 6. `read_only` marks the loads of memory that their kernel does not write.
 //!
 //! No pass asks which language the code came from, except to spell a word in a message.
@@ -18,6 +19,7 @@ pub mod data;
 mod analysis;
 mod api;
 mod device;
+mod fallback;
 mod kernel;
 mod normalize;
 mod options;
@@ -39,6 +41,7 @@ use room::Rooms;
 /// A region with an error has no operation in the plan.
 pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<Diagnostic>) {
     let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
+    let rewrites = fallback::procedures(&unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
     let prepared: Vec<_> =
         (0..unit.regions.len()).map(|region| prepare(region, &mut unit, options)).collect();
@@ -47,18 +50,19 @@ pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<
     let mut bodies = procedure::lower(&analysis, &mut by_procedure);
     let exports_need_launch = procedure::exports_need_launch(&analysis);
     let rooms = Rooms::new(&analysis, &bodies);
-    let mut plan = Plan { tag, exports_need_launch, ..Plan::default() };
+    let mut plan = Plan { tag, exports_need_launch, rewrites, ..Plan::default() };
     let mut diagnostics = by_procedure.concat();
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
     let (mut names, mut memories) = (BTreeSet::new(), Vec::new());
     for (region, (construct, mut found)) in prepared.into_iter().enumerate() {
-        let mut calls_failed = false;
+        let (mut calls_failed, mut fallback) = (false, None);
         let kernel = construct.map(|construct| {
             let name = kernel_name(&unit.regions[region], &plan.tag, sources, &mut names);
             let lowered = kernel::lower(name, region, construct, &analysis, &rooms);
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
             calls_failed = lowered.uses.calls.iter().any(failed);
+            fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses));
             (lowered.kernel, lowered.memory)
         });
         found.extend(data::warnings(&unit, region));
@@ -66,6 +70,7 @@ pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<
             &unit,
             region,
             kernel.as_ref().map(|(kernel, _)| (plan.kernels.len(), kernel)),
+            fallback,
             options,
         ) {
             Ok(operation) if !calls_failed && !found.iter().any(Diagnostic::is_error) => {

@@ -143,6 +143,18 @@ REX_DEFINE(int, omp_target_memcpy_rect_async,
   return omp_target_memcpy_rect(REX_RECT_ARGUMENTS);
 }
 
+/* In a region that the host runs, the runtime knows the teams. */
+#define REX_INQUIRY(name, answer)                    \
+  int answer(void);                                  \
+  REX_DEFINE(int, name, (void)) { return answer(); } \
+  REX_DEFINE(int, name##_, (void)) { return answer(); }
+
+REX_INQUIRY(omp_get_team_num, rex_team_here)
+REX_INQUIRY(omp_get_num_teams, rex_teams_here)
+REX_INQUIRY(omp_get_thread_limit, rex_thread_limit_here)
+
+REX_HIDDEN int rex_thread;
+
 /* gfortran's names. */
 REX_DEFINE(int, omp_get_num_devices_, (void)) { return omp_get_num_devices(); }
 REX_DEFINE(int, omp_get_initial_device_, (void)) { return omp_get_initial_device(); }

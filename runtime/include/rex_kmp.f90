@@ -184,9 +184,6 @@ module rex_kmp
       type(c_ptr), value :: pointer
       type(c_ptr) :: rex_device_pointer
     end function
-    subroutine rex_fallback_threads(limit) bind(c, name='rex_f_fallback_threads')
-      type(*), dimension(..), intent(in) :: limit
-    end subroutine
     subroutine rex_global(name, variable) bind(c, name='rex_f_global')
       import
       character(kind=c_char, len=*), intent(in) :: name
@@ -204,9 +201,45 @@ module rex_kmp
       integer(c_int), intent(in) :: rank, layout
       integer(c_int) :: rex_f_is_contiguous
     end function
+
+    ! Device code that the host runs
+
+    subroutine rex_league(teams, condition, thread_limit, repeats) bind(c, name='rex_f_league')
+      type(*), dimension(..), intent(in) :: teams, condition, thread_limit, repeats
+    end subroutine
+    logical(c_bool) function rex_next_team() bind(c)
+      import
+    end function
+    logical(c_bool) function rex_is_first_team() bind(c)
+      import
+    end function
+    subroutine rex_deal(chunk) bind(c, name='rex_f_deal')
+      type(*), dimension(..), intent(in) :: chunk
+    end subroutine
+    logical(c_bool) function rex_takes_pass() bind(c)
+      import
+    end function
+    integer(c_int) function rex_within_limit(count) bind(c, name='rex_f_within_limit')
+      import
+      type(*), dimension(..), intent(in) :: count
+    end function
+    logical(c_bool) function rex_is_thread(number) bind(c, name='rex_f_is_thread')
+      import
+      type(*), dimension(..), intent(in) :: number
+    end function
+    integer(c_int) function rex_team_size() bind(c)
+      import
+    end function
   end interface
 
+  integer(c_int) :: rex_thread
+
 contains
+
+  ! Gives a variable the default values of its type.
+  impure elemental subroutine rex_reset(variable)
+    class(*), intent(out) :: variable
+  end subroutine
 
   ! A call that does not compile means that a file has other kinds than it was translated with.
   subroutine rex_check(kinds_are_as_translated)

@@ -142,7 +142,7 @@ void rex_pass(int, rex_address, rex_size);
 void rex_pass_integer(rex_long);
 #define rex_pass_integer(value) rex_pass_integer((rex_long)(value))
 /* Passes a variable that may have no address. */
-#ifdef __cplusplus
+#if defined __cplusplus && __cplusplus >= 201103L
 #define REX_COPY_OF(variable) auto rex_copy = variable
 #else
 #define REX_COPY_OF(variable) __typeof__(variable) rex_copy = variable
@@ -188,14 +188,42 @@ void rex_data_end(void);
 rex_address rex_device_address(rex_address, rex_address);
 #define rex_device_address(base, begin) rex_device_address((rex_address)(base), (rex_address)(begin))
 
-/* In a region that the host runs: sizes its parallel constructs. */
-void rex_fallback_threads(rex_long);
+/* Device code that the host runs */
+
+#ifdef __cplusplus
+typedef bool rex_bool;
+#else
+__extension__ typedef _Bool rex_bool;
+#endif
+
+/* Starts a league, given num_teams, if and thread_limit, with 0 for a count that is left open. If it
+ * repeats, rex_next_team is true once for each team, and otherwise once. False ends the league. */
+void rex_league(rex_long, int, rex_long, int);
+rex_bool rex_next_team(void);
+rex_bool rex_is_first_team(void);
+/* Starts to deal a loop's passes to the teams, in chunks of this size. Each pass then asks whether
+ * it is the current team's. If the league does not repeat, its team becomes the current one. */
+void rex_deal(rex_long);
+rex_bool rex_takes_pass(void);
+/* A number of threads, cut down to the league's limit. */
+int rex_within_limit(rex_long);
+rex_bool rex_is_thread(rex_long);
+int rex_team_size(void);
+/* The variable of a loop with one iteration for each thread, which has a private copy of it. */
+extern int rex_thread;
+
+/* Variables with a device copy */
 
 /* Gives the host's address and size of the device variable of this name. */
 void rex_global(const char *, rex_address, rex_size);
 #define rex_global(name, address, bytes) rex_global(name, (rex_address)(address), bytes)
 /* Gives the device's copies of that variable the host's value, now or when they are made. */
 void rex_send_global(const char *);
+/* Has each launch keep that variable's copies in step. The file that defines it gives its address
+ * and size. Any file may say that its device code writes it, or that it is a pointer. */
+void rex_implicit_global(const char *, rex_address, rex_size, int, int);
+#define rex_implicit_global(name, address, bytes, written, pointer) \
+  rex_implicit_global(name, (rex_address)(address), bytes, written, pointer)
 
 /* Device memory routines that older versions of GCC do not declare. */
 #if !defined(__clang__) && !defined(REX_IMAGE_H)

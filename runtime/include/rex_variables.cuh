@@ -22,6 +22,17 @@ REX_INLINE bool step_after(bool &flag, int by) {
 // `__builtin_ctz`, which CUDA lacks.
 REX_INLINE int trailing_zeros(unsigned long long bits) { return __ffsll(bits) - 1; }
 
+// glibc's `isinf`.
+REX_INLINE int sign_of_infinity(double x) { return isinf(x) ? (x < 0 ? -1 : 1) : 0; }
+
+// A value in the type that GCC gives a bit-field of this width.
+template <class T> REX_INLINE long low_bits(int bits, T value) {
+    return long(value) & long((1UL << bits) - 1);
+}
+template <class T> REX_INLINE long signed_low_bits(int bits, T value) {
+    return long((unsigned long)value << (64 - bits)) >> (64 - bits);
+}
+
 // A bound that the kernel never asks for, and is not given.
 constexpr Index unused = 0;
 

@@ -11,7 +11,7 @@ use crate::descriptor::Layout;
 use crate::entries::Entries;
 use crate::execute::Action;
 use crate::image::{self, Image, Kernel};
-use crate::omptarget::{llvm, threads};
+use crate::omptarget::llvm;
 use crate::report::stop;
 use crate::site::Site;
 use crate::storage::Storage;
@@ -259,19 +259,6 @@ extern "C" fn rex_launch(kernel: &'static Kernel) {
 #[unsafe(no_mangle)]
 extern "C" fn rex_fallback() {
     task::finish(Action::Fallback);
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_fallback_threads(limit: i64) {
-    let Some(threads) = threads() else { return };
-    // SAFETY: these set control variables of the current task, which ends with the region.
-    unsafe {
-        match limit {
-            1 => (threads.set_active_levels)(0),
-            2.. => (threads.set_count)(limit.min(rex_cubin::MAX_BLOCK_THREADS.into()) as c_int),
-            _ => {}
-        }
-    }
 }
 
 #[unsafe(no_mangle)]

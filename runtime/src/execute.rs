@@ -8,7 +8,7 @@ use crate::notes::{self, gaps, owned, pointers};
 use crate::private::PrivateCopy;
 use crate::registry::Devices;
 pub use crate::target::Target;
-use crate::trace;
+use crate::{implicit, trace};
 
 #[derive(Clone, Copy)]
 pub enum Action {
@@ -32,6 +32,12 @@ impl Construct {
             self.check_conditions();
         }
         match action {
+            Action::Launch(kernel) if implicit::exist() => {
+                let written: Vec<_> = self.written().collect();
+                self.send_implicit(number);
+                self.launch_with_notes(devices, number, kernel);
+                self.fetch_implicit(number, &written);
+            }
             Action::Launch(kernel) if self.is_plain() => self.launch(devices, number, kernel),
             Action::Launch(kernel) => self.launch_with_notes(devices, number, kernel),
             Action::Enter | Action::Begin => self.enter(devices, number, action),

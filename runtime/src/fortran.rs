@@ -5,12 +5,12 @@
 
 use std::ffi::c_int;
 
-use crate::c;
 use crate::construct::{self, Parameter, read_integer, with};
 use crate::descriptor::{Dimension, Layout};
 use crate::registry;
 use crate::report::stop;
 use crate::storage::Storage;
+use crate::{c, league};
 
 /// Added to the way in which an array is passed, if the kernel assumes that it is compact.
 const COMPACT: c_int = 256;
@@ -267,8 +267,29 @@ extern "C" fn rex_f_loop(axis: c_int, first: Argument, last: Argument, step: Arg
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn rex_f_fallback_threads(limit: Argument) {
-    c::rex_fallback_threads(limit.integer());
+extern "C" fn rex_f_league(
+    teams: Argument,
+    condition: Argument,
+    limit: Argument,
+    repeats: Argument,
+) {
+    let [condition, repeats] = [condition, repeats].map(|it| c_int::from(it.integer() != 0));
+    league::rex_league(teams.integer(), condition, limit.integer(), repeats);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_deal(chunk: Argument) {
+    league::rex_deal(chunk.integer());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_is_thread(number: Argument) -> bool {
+    league::rex_is_thread(number.integer())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rex_f_within_limit(count: Argument) -> c_int {
+    league::rex_within_limit(count.integer())
 }
 
 #[unsafe(no_mangle)]

@@ -177,6 +177,13 @@ functions!(Host {
 functions!(Threads {
     set_count = c"omp_set_num_threads": fn(c_int);
     set_active_levels = c"omp_set_max_active_levels": fn(c_int);
+    default_device = c"omp_get_default_device": fn() -> c_int;
+    set_default_device = c"omp_set_default_device": fn(c_int);
+    thread = c"omp_get_thread_num": fn() -> c_int;
+    team_size = c"omp_get_num_threads": fn() -> c_int;
+    thread_limit = c"omp_get_thread_limit": fn() -> c_int;
+    team = c"omp_get_team_num": fn() -> c_int;
+    teams = c"omp_get_num_teams": fn() -> c_int;
     wait_for_tasks = c"GOMP_taskwait": fn();
 });
 

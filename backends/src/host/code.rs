@@ -31,6 +31,12 @@ impl Code {
         self.lines.is_empty()
     }
 
+    /// The identifiers and numbers in it, also those in literals.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let is_separator = |it: char| !it.is_alphanumeric() && it != '_' && it != '$';
+        self.lines.iter().flat_map(move |(_, _, text)| text.split(is_separator))
+    }
+
     pub fn only_line(&self) -> Option<&str> {
         match self.lines.as_slice() {
             [(_, Kind::Statement, text)] => Some(text),

@@ -2,7 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use rex_ir::{Code, Diagnostic, Language, SourceFile, Span};
+use rex_ir::{Code, Diagnostic, FileId, Language, Renumbering, SourceFile, Span};
 
 use super::c_string;
 
@@ -35,14 +35,20 @@ impl Edit {
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-pub fn apply(
-    file: &SourceFile,
-    language: Language,
-    mut edits: Vec<Edit>,
-) -> Result<Vec<u8>, Diagnostic> {
+/// A file of the user's, as the host compiler reads it.
+#[derive(Clone, Copy)]
+pub struct Original<'a> {
+    pub id: FileId,
+    pub file: &'a SourceFile,
+    pub language: Language,
+    pub renumbering: &'a Renumbering,
+}
+
+pub fn apply(original: Original, mut edits: Vec<Edit>) -> Result<Vec<u8>, Diagnostic> {
     edits.sort_by_key(|edit| (edit.span.start, edit.span.end, edit.order));
     edits.dedup_by(|next, kept| next == kept && next.span.start < next.span.end);
-    let mut output = Output { file, language, bytes: Vec::new(), line_start: 0, line: None };
+    let file = original.file;
+    let mut output = Output { original, file, bytes: Vec::new(), line_start: 0, line: None };
     let mut done = if file.text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let mut previous: Option<Span> = None;
     for edit in &edits {
@@ -66,8 +72,8 @@ pub fn apply(
 }
 
 struct Output<'a> {
+    original: Original<'a>,
     file: &'a SourceFile,
-    language: Language,
     bytes: Vec<u8>,
     /// Where the unfinished line starts in `bytes`.
     line_start: usize,
@@ -92,12 +98,15 @@ impl Output<'_> {
 
     /// At the start of a line, makes it count as the user's line at `offset`.
     fn mark(&mut self, offset: usize) {
-        let line = self.file.line_at(offset);
+        let Original { id, file, language, renumbering } = self.original;
+        let (line, name) = renumbering.at(id, file, offset);
         if self.line != Some(line) {
-            let path = self.file.path.as_os_str().as_bytes();
-            self.write(&match self.language {
-                Language::Fortran(_) => fortran_marker(line, path),
-                _ => format!("#line {line} {}\n", c_string(path)).into_bytes(),
+            let path = file.path.as_os_str().as_bytes();
+            self.write(&match (language, name) {
+                (Language::Fortran(_), None) => fortran_marker(line, path),
+                (Language::Fortran(_), Some(name)) => format!("# {line} {name}\n").into_bytes(),
+                (_, None) => format!("#line {line} {}\n", c_string(path)).into_bytes(),
+                (_, Some(name)) => format!("#line {line} {name}\n").into_bytes(),
             });
             self.line = Some(line);
         }
@@ -167,7 +176,7 @@ fn fortran_marker(line: u32, path: &[u8]) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
-    use rex_ir::{FileId, SourceForm};
+    use rex_ir::SourceForm;
 
     use super::*;
 
@@ -177,6 +186,15 @@ mod tests {
 
     fn replace(range: std::ops::Range<usize>, lines: &[&str]) -> Edit {
         Edit::replace(Span::new(FileId(0), range), lines.iter().map(|&it| it.into()).collect())
+    }
+
+    fn apply(
+        file: &SourceFile,
+        language: Language,
+        edits: Vec<Edit>,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let renumbering = &Renumbering::default();
+        super::apply(Original { id: FileId(0), file, language, renumbering }, edits)
     }
 
     fn applied(file: &SourceFile, language: Language, edits: Vec<Edit>) -> String {

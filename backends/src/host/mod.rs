@@ -3,19 +3,17 @@
 mod c;
 mod code;
 mod edits;
+mod fallback;
 mod fortran;
 mod names;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::omp::{self, Association, Directive, Position, directive_name};
-use rex_ir::plan::{Action, Operation, Plan};
-use rex_ir::{
-    ConcurrentLoop, Diagnostic, EarlyReturn, Expr, FileId, Language, Placement, Sources, Span,
-};
+use rex_ir::plan::{Action, Fallback, Operation, Plan};
+use rex_ir::{ConcurrentLoop, Diagnostic, EarlyReturn, FileId, Language, Placement, Sources, Span};
 
 use code::Code;
-use edits::{Edit, Text};
+use edits::{Edit, Original, Text};
 pub use names::spell;
 pub(crate) use names::{c_string, identity, reporters};
 
@@ -23,8 +21,9 @@ pub(crate) use names::{c_string, identity, reporters};
 pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>, Diagnostic> {
     let is_fortran = matches!(plan.unit.language, Language::Fortran(_));
     let fortran = is_fortran.then(|| fortran::File::new(plan, sources));
+    let macros = c::macros::unwanted(plan);
     let mut rewriter =
-        Rewriter { plan, sources, edits: Vec::new(), instances: Code::default(), fortran };
+        Rewriter { plan, sources, macros, edits: Vec::new(), instances: Code::default(), fortran };
     let placement = |it: &Operation| &plan.unit.regions[it.region].construct.placement;
     let is_instance = |it: &Operation| !plan.unit.regions[it.region].template_arguments.is_empty();
     let same = |a: &Operation, b: &Operation| is_instance(a) && placement(a) == placement(b);
@@ -36,13 +35,18 @@ pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>,
     constructs.values().try_for_each(|inclusions| rewriter.construct(inclusions))?;
     plan.unit.returns.iter().try_for_each(|each| rewriter.early_return(each))?;
     plan.unit.host_side().concurrent_loops.iter().for_each(|each| rewriter.concurrent(each));
+    rewriter.rewrite(plan.unit.host_side(), plan.rewrites.iter(), false);
     rewriter.file();
 
     let mut files = BTreeMap::from([(plan.unit.file, Vec::new())]);
     for edit in rewriter.edits {
         files.entry(edit.span.file).or_default().push(edit);
     }
-    let apply = |(id, edits)| Ok((id, edits::apply(&sources.get(id), plan.unit.language, edits)?));
+    let (language, renumbering) = (plan.unit.language, &plan.unit.renumbering);
+    let apply = |(id, edits)| {
+        let original = Original { id, file: &sources.get(id), language, renumbering };
+        Ok((id, edits::apply(original, edits)?))
+    };
     files.into_iter().map(apply).collect()
 }
 
@@ -56,6 +60,8 @@ struct Site {
 struct Rewriter<'a> {
     plan: &'a Plan,
     sources: &'a Sources,
+    /// The user's macros that must not change new code.
+    macros: BTreeSet<&'a str>,
     edits: Vec<Edit>,
     /// The numbers of the instantiations of templates, for the end of the file.
     instances: Code,
@@ -74,6 +80,7 @@ const EPILOGUE: i64 = i64::MAX;
 enum Wrapper {
     Label,
     Launch,
+    Layers,
     Locals,
 }
 
@@ -100,7 +107,8 @@ impl Rewriter<'_> {
             let blanks = line.iter().take_while(|byte| byte.is_ascii_whitespace());
             blanks.map(|&byte| if byte == b'\t' { 4 } else { 1 }).sum()
         };
-        code.render(self.plan.unit.language, statements.next().map_or(0, columns))
+        let lines = code.render(self.plan.unit.language, statements.next().map_or(0, columns));
+        c::macros::shield(&self.macros, code, lines)
     }
 
     fn insert(&mut self, at: Span, order: i64, code: &Code) {
@@ -146,7 +154,7 @@ impl Rewriter<'_> {
     fn operation(&mut self, instances: &[Operation]) -> Result<(), Diagnostic> {
         let operation = &instances[0];
         let region = &self.plan.unit.regions[operation.region];
-        let Placement { directive, end, whole } = &region.construct.placement;
+        let Placement { directive, end, whole, .. } = &region.construct.placement;
         let span = region.construct.directive.span;
         let site = Site {
             file: names::plain(&self.sources.get(span.file).name),
@@ -161,21 +169,11 @@ impl Rewriter<'_> {
 
         self.insert(*whole, Wrapper::Launch.opening(*whole), &before);
         self.close(*whole, Wrapper::Launch, &after);
-        self.replace(directive, &Code::default());
-        self.replace(end, &Code::default());
-
-        let Action::Launch(fallback) = &operation.action else { return Ok(()) };
-        for (placement, directive) in &fallback.nested {
-            let (mut opening, mut closing) = (Code::default(), Code::default());
-            if let Some(directive) = directive {
-                opening.directive(print_directive(self.plan, directive));
-                if let Some(end) = end_directive(self.plan, directive) {
-                    closing.directive(end);
-                }
-            }
-            self.replace(&placement.directive, &opening);
-            self.replace(&placement.end, &closing);
+        if operation.kernel.is_none() {
+            self.replace(directive, &Code::default());
+            self.replace(end, &Code::default());
         }
+        self.rewrite(&self.plan.unit, fallbacks(instances).flat_map(|it| &it.rewrites), true);
         Ok(())
     }
 
@@ -230,6 +228,11 @@ impl Rewriter<'_> {
                 self.edits.push(Edit { span, text: Text::Inline(text), order: 0 });
             }
         }
+        for (span, name) in &unit.namesakes {
+            let end = Span { start: span.end, ..*span };
+            self.edits.push(Edit::insert(*span, EPILOGUE, c::macros::hide(name)));
+            self.edits.push(Edit::insert(end, PROLOGUE, vec![c::macros::restore(name)]));
+        }
         let rewritten: Vec<Span> = self.edits.iter().map(|edit| edit.span).collect();
         for (span, text) in &unit.replaced {
             // A metadirective that selects a device construct is rewritten as that construct.
@@ -260,12 +263,15 @@ impl Rewriter<'_> {
             }
             self.edits.extend(fortran.answers(self.sources));
         } else {
+            let length = self.sources.get(unit.file).text.len();
+            let end = Span::new(unit.file, length..length);
+            if !unit.implicit_globals.is_empty() {
+                self.insert(end, PROGRAM_START, &c::implicit_globals(unit));
+            }
             let mut prologue = c::prologue(self.plan);
             if !self.instances.is_empty() || !unit.dormant.is_empty() || !unit.lambdas.is_empty() {
                 prologue.append(c::templates::prologue(unit));
                 let epilogue = c::templates::epilogue(std::mem::take(&mut self.instances));
-                let length = self.sources.get(unit.file).text.len();
-                let end = Span::new(unit.file, length..length);
                 self.edits.push(Edit::insert(end, EPILOGUE, epilogue.render(unit.language, 0)));
             }
             let lines = prologue.render(unit.language, 0);
@@ -274,15 +280,9 @@ impl Rewriter<'_> {
     }
 }
 
-fn print_directive(plan: &Plan, directive: &Directive<Expr>) -> String {
-    omp::print(directive, plan.unit.language, &|expr| names::spell(&plan.unit, expr))
-}
-
-/// The `end` directive that Fortran needs after a block. A loop needs none.
-fn end_directive(plan: &Plan, directive: &Directive<Expr>) -> Option<String> {
-    let language = plan.unit.language;
-    let is_needed = matches!(language, Language::Fortran(_))
-        && directive.position == Position::Plain
-        && directive.association() == Association::Block;
-    is_needed.then(|| format!("end {}", directive_name(&directive.leaves, language)))
+fn fallbacks(instances: &[Operation]) -> impl Iterator<Item = &Fallback> {
+    instances.iter().filter_map(|operation| match &operation.action {
+        Action::Launch(fallback) => Some(&**fallback),
+        _ => None,
+    })
 }

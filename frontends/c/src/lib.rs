@@ -128,6 +128,7 @@ fn translate_here(
         unit = Unit { assumptions: stream.assumptions, ..built };
         diagnostics.extend(found);
     }
+    (unit.macro_names, unit.renumbering) = (stream.macro_names, stream.renumbering);
     diagnostics.sort();
     diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
     Ok(Translation { unit, diagnostics, includes: stream.includes, may_define })

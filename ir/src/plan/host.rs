@@ -1,7 +1,8 @@
 //! What the host does at each device construct.
 
-use crate::omp::{Directive, IteratorDefinition};
-use crate::{Expr, GlobalId, Placement, SymbolId};
+use super::Fallback;
+use crate::omp::IteratorDefinition;
+use crate::{Expr, GlobalId, SymbolId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
@@ -181,17 +182,4 @@ pub struct DeviceView {
     pub section: Option<Expr>,
     /// The variable is a pointer that gets a new value. Otherwise it names the device's storage.
     pub pointer: bool,
-}
-
-/// How the host runs a `target` region.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fallback {
-    /// The one-thread `parallel` construct that stands for `target`.
-    pub team: Directive<Expr>,
-    /// The size of the parallel regions inside it.
-    pub threads: Option<Expr>,
-    /// What is left of the region's own directive.
-    pub directive: Option<Directive<Expr>>,
-    /// The host's equivalents of directives inside the region. `None` leaves one out.
-    pub nested: Vec<(Placement, Option<Directive<Expr>>)>,
 }

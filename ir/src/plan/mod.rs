@@ -1,10 +1,12 @@
 //! What lowering decided. Backends print it without further analysis.
 
+mod fallback;
 mod host;
 mod kernel;
 mod size;
 mod step;
 
+pub use fallback::*;
 pub use host::*;
 pub use kernel::*;
 pub use size::*;
@@ -28,4 +30,6 @@ pub struct Plan {
     pub kernels: Vec<Kernel>,
     /// One for each region that was not refused.
     pub operations: Vec<Operation>,
+    /// For the procedures of [`Unit::host_side`].
+    pub rewrites: Vec<Rewrite>,
 }

@@ -4,25 +4,25 @@ mod clauses;
 mod components;
 mod designator;
 mod entries;
-mod fallback;
 mod implicit;
 mod mappers;
 mod reach;
 
 use rex_ir::omp::{ClauseKind, Keyword, Leaf};
-use rex_ir::plan::{Action, Base, Kernel, Operation};
+use rex_ir::plan::{Action, Base, Fallback, Kernel, Operation};
 use rex_ir::{Code, Diagnostic, Indirection, Storage, Unit};
 
 use crate::Options;
 use entries::Builder;
 use reach::Reach;
 
-/// Lowers the host's side of a region. A `target` construct comes with its kernel, and that
-/// kernel's index in the plan.
+/// Lowers the host's side of a region. A `target` construct comes with its kernel, that
+/// kernel's index in the plan, and its fallback.
 pub fn lower_region(
     unit: &Unit,
     region: usize,
     kernel: Option<(usize, &Kernel)>,
+    fallback: Option<Fallback>,
     options: Options,
 ) -> Result<Operation, Vec<Diagnostic>> {
     let construct = &unit.regions[region].construct;
@@ -39,8 +39,8 @@ pub fn lower_region(
     }
     errors.append(&mut builder.errors);
 
-    let action = match (leaf, kernel) {
-        (_, Some((_, kernel))) => Action::Launch(Box::new(fallback::plan(unit, construct, kernel))),
+    let action = match (leaf, fallback) {
+        (_, Some(fallback)) => Action::Launch(Box::new(fallback)),
         (Leaf::TargetEnterData, _) => Action::Enter,
         (Leaf::TargetExitData, _) => Action::Exit,
         (Leaf::TargetUpdate, _) => Action::Update,
@@ -71,12 +71,15 @@ pub fn warnings(unit: &Unit, region: usize) -> Vec<Diagnostic> {
         let symbol = &unit[object.as_variable()?];
         let Storage::Global(global) = symbol.storage else { return None };
         let name = &symbol.name;
-        (!unit[global].link && symbol.indirection == Indirection::Direct).then(|| {
-            let message = format!("this copies nothing, as `{name}` is always on the device");
-            Diagnostic::warning(Code::Trap, item.span, message)
-                .label(symbol.span, "it is a `declare target` variable")
-                .help(format!("use `map(always, to: {name})` or `target update to({name})`"))
-        })
+        let is_declared = unit.implicit_globals.iter().all(|it| it.global != global);
+        (is_declared && !unit[global].link && symbol.indirection == Indirection::Direct).then(
+            || {
+                let message = format!("this copies nothing, as `{name}` is always on the device");
+                Diagnostic::warning(Code::Trap, item.span, message)
+                    .label(symbol.span, "it is a `declare target` variable")
+                    .help(format!("use `map(always, to: {name})` or `target update to({name})`"))
+            },
+        )
     };
     copies_in.flat_map(|clause| clause.items()).filter_map(warn).collect()
 }

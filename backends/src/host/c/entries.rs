@@ -4,7 +4,7 @@ use rex_ir::omp::IteratorDefinition;
 use rex_ir::plan::{Attachment, Base, Component, Dependence, Entry, Expansion};
 use rex_ir::{Expr, Language};
 
-use super::{Printer, constant};
+use super::{Printer, UNUSED, constant};
 use crate::host::names::{self, c_string};
 
 impl Printer<'_> {
@@ -41,10 +41,17 @@ impl Printer<'_> {
                 Some(step) => (format!("{step} > 0 ? {name} < {end} : {name} > {end}"), step),
                 None => (format!("{name} < {end}"), "1".to_owned()),
             };
-            self.code.open(format!("for ({ty} {name} = {begin}; {test}; {name} += {step}) {{"));
+            self.open_loop(ty, name, &format!("{name} = {begin}; {test}; {name} += {step}"));
         }
         body(self);
-        iterators.iter().for_each(|_| self.code.close("}"));
+        (0..2 * iterators.len()).for_each(|_| self.code.close("}"));
+    }
+
+    /// Opens two blocks, as C89 has no declaration in a loop's header.
+    fn open_loop(&mut self, ty: &str, variable: &str, header: &str) {
+        self.code.open("{");
+        self.code.line(format!("{ty} {variable};"));
+        self.code.open(format!("for ({header}) {{"));
     }
 
     fn map(&mut self, entry: &Entry) {
@@ -86,9 +93,8 @@ impl Printer<'_> {
         let mut address = format!("(rex_address)&{}", section.first);
         for (number, dimension) in section.dimensions.iter().enumerate() {
             let (index, count) = (format!("rex_index_{depth}_{number}"), &dimension.count);
-            self.code.open(format!(
-                "for (rex_long {index} = 0; {index} < (rex_long){count}; {index}++) {{"
-            ));
+            let header = format!("{index} = 0; {index} < (rex_long){count}; {index}++");
+            self.open_loop("rex_long", &index, &header);
             address += &format!(" + {index} * {}", dimension.stride);
         }
         let ty = format!("__typeof__(&{})", section.first);
@@ -96,16 +102,12 @@ impl Printer<'_> {
         self.code.line(format!("{ty} {element} = ({ty})({address});"));
         if let Some(variable) = mapper.variable {
             // Only subscripts read the variable, so in C a copy will do.
-            let ty = if self.unit.language == Language::Cxx {
-                "auto &".to_owned()
-            } else {
-                format!("__typeof__(*{element}) ")
-            };
+            let sign = if self.unit.language == Language::Cxx { "&" } else { "" };
             let name = &self.unit[variable].name;
-            self.code.line(format!("{ty}{name} __attribute__((unused)) = *{element};"));
+            self.code.line(format!("__typeof__(*{element}) {sign}{name} {UNUSED} = *{element};"));
         }
         mapper.entries.iter().for_each(|entry| self.entry(entry));
-        (0..=section.dimensions.len()).for_each(|_| self.code.close("}"));
+        (0..=2 * section.dimensions.len()).for_each(|_| self.code.close("}"));
         self.mappers.pop();
     }
 }

@@ -1,22 +1,26 @@
 //! Calls of the runtime in C and C++.
 
 mod entries;
+pub mod fallback;
 pub mod inclusions;
 pub mod lambdas;
+pub mod macros;
 mod section;
 pub mod templates;
 
+use std::collections::BTreeSet;
+
 use rex_ir::plan::{
-    AXES, Action, Count, DeviceView, Fallback, Kernel, Operation, Parameter, Passing, Plan, Timing,
+    AXES, Action, Count, DeviceView, Kernel, Operation, Parameter, Passing, Plan, Timing,
 };
 use rex_ir::{
-    Alias, AliasOf, Assumption, Diagnostic, Expr, Language, LoopControl, LoopTest, SymbolId, Type,
-    Unit,
+    Alias, AliasOf, Assumption, Diagnostic, Expr, ImplicitGlobal, Language, Linkage, LoopControl,
+    LoopTest, SymbolId, Type, Unit,
 };
 
 use super::code::Code;
 use super::names::{self, Reporter, c_string, identity};
-use super::{Site, print_directive};
+use super::{Site, fallbacks};
 
 struct Printer<'a> {
     unit: &'a Unit,
@@ -24,6 +28,8 @@ struct Printer<'a> {
     /// The variables of the mappers being expanded, outermost first.
     mappers: Vec<Option<SymbolId>>,
 }
+
+const UNUSED: &str = "__attribute__((__unused__))";
 
 /// A constant of `rex_kmp.h`.
 fn constant(word: &str) -> String {
@@ -58,7 +64,8 @@ fn assumptions(unit: &Unit, code: &mut Code) {
 
 pub fn start() -> Code {
     let mut code = Code::default();
-    code.line("  rex_offload_init();");
+    // Declarations may follow it.
+    code.line(format!("  int rex_started {UNUSED} = (rex_offload_init(), 0);"));
     code
 }
 
@@ -75,9 +82,28 @@ pub fn reporter(unit: &Unit, reporter: &Reporter) -> Code {
     for global in reporter.globals.iter().filter(|it| it.starts_as_on_host) {
         let name = &global.device_name;
         code.line(format!(
-            "static int rex_sent_{name} __attribute__((unused)) = (rex_send_global(\"{name}\"), 0);"
+            "static int rex_sent_{name} {UNUSED} = (rex_send_global(\"{name}\"), 0);"
         ));
     }
+    code
+}
+
+/// Tells the runtime of [`Unit::implicit_globals`], before any code can change them.
+pub fn implicit_globals(unit: &Unit) -> Code {
+    let mut code = Code::default();
+    code.open("__attribute__((__constructor__(101))) static void rex_implicit_globals(void) {");
+    for ImplicitGlobal { global, is_written } in &unit.implicit_globals {
+        let (global, symbol) = (&unit[*global], &unit[unit[*global].symbol]);
+        let (device, host) = (&global.device_name, &symbol.name);
+        let is_pointer = matches!(symbol.ty, Type::Pointer(_));
+        let storage = match global.linkage {
+            Linkage::Imported => "0, 0".to_owned(),
+            _ => format!("&{host}, sizeof {host}"),
+        };
+        let [written, pointer] = [*is_written, is_pointer].map(u8::from);
+        code.line(format!("rex_implicit_global(\"{device}\", {storage}, {written}, {pointer});"));
+    }
+    code.close("}");
     code
 }
 
@@ -91,7 +117,9 @@ pub fn construct(
 ) -> Result<(Code, Code), Diagnostic> {
     let offloads = instances.iter().map(|it| Printer::new(&plan.unit).offload(plan, it)).collect();
     let offload = templates::choose(plan, instances, offloads, numbers);
-    let frame = |it, offload| Printer::new(&plan.unit).frame(plan, it, site, offload);
+    let packs = fallbacks(instances).flat_map(|it| &it.packs).map(String::as_str);
+    let packs = Vec::from_iter(BTreeSet::from_iter(packs));
+    let frame = |it, offload| Printer::new(&plan.unit).frame(it, site, &packs, offload);
     let first = frame(&instances[0], Code::default());
     match instances[1..].iter().find(|it| frame(it, Code::default()) != first) {
         Some(other) => Err(templates::disagreement(plan, other)),
@@ -108,7 +136,7 @@ impl<'a> Printer<'a> {
     fn offload(mut self, plan: &Plan, operation: &Operation) -> Code {
         let region = &self.unit.regions[operation.region];
         for name in region.inherited.iter().map(|&member| &self.unit[member].name) {
-            self.code.line(format!("auto &{name} __attribute__((unused)) = this->{name};"));
+            self.code.line(format!("auto &{name} {UNUSED} = this->{name};"));
         }
         region.aliases.iter().for_each(|alias| self.alias(alias));
         operation.entries.iter().for_each(|entry| self.entry(entry));
@@ -130,20 +158,20 @@ impl<'a> Printer<'a> {
             AliasOf::Value(value) => ("const auto ", value.clone()),
         };
         let name = &self.unit[*symbol].name;
-        self.code.line(format!("{declarator}{name} __attribute__((unused)) = {value};"));
+        self.code.line(format!("{declarator}{name} {UNUSED} = {value};"));
     }
 
     fn frame(
         mut self,
-        plan: &Plan,
         operation: &Operation,
         site: &Site,
+        packs: &[&str],
         offload: Code,
     ) -> (Code, Code) {
         self.open(operation, site);
         self.code.append(offload);
         let before = match &operation.action {
-            Action::Launch(fallback) => self.fallback(plan, fallback),
+            Action::Launch(fallback) => self.fallback(fallback, packs),
             Action::Data(views) => self.data(views, site),
             Action::Enter => self.stand_alone("rex_enter_data();"),
             Action::Exit => self.stand_alone("rex_exit_data();"),
@@ -197,6 +225,8 @@ impl<'a> Printer<'a> {
     fn data(&mut self, views: &[DeviceView], site: &Site) -> Code {
         self.code.close("}");
         self.code.line("rex_data_begin();");
+        // Declarations start a block, as C89 wants.
+        self.code.open("{");
         let device = |name: &str| format!("rex_device_{name}_{}", site.line);
         for view in views {
             let name = &self.unit[view.symbol].name;
@@ -206,23 +236,19 @@ impl<'a> Printer<'a> {
                 .as_ref()
                 .map_or(address.clone(), |it| format!("&{}", self.section(it).first));
             let (ty, device) = (format!("__typeof__({address})"), device(name));
-            self.code
-                .line(format!("{ty} {device} = ({ty})rex_device_address({address}, {begin});"));
+            let value = format!("({ty})rex_device_address({address}, {begin})");
+            self.code.line(format!("{ty} {device} {UNUSED} = {value};"));
         }
-        self.code.open("{");
         let mut macros = Vec::new();
         for view in views {
             let name = &self.unit[view.symbol].name;
             let device = device(name);
             if view.pointer {
-                self.code.line(format!(
-                    "__typeof__({device}) {name} __attribute__((unused)) = {device};"
-                ));
+                self.code.line(format!("__typeof__({device}) {name} {UNUSED} = {device};"));
             } else if self.unit.language == Language::Cxx {
-                self.code.line(format!("auto &{name} __attribute__((unused)) = *{device};"));
+                self.code.line(format!("__typeof__(*{device}) &{name} {UNUSED} = *{device};"));
             } else {
                 // C has no other way to give storage a second name.
-                self.code.line(format!("(void){device};"));
                 self.code.preprocessor(format!("#pragma push_macro(\"{name}\")"));
                 self.code.preprocessor(format!("#undef {name}"));
                 self.code.preprocessor(format!("#define {name} (*{device})"));
@@ -352,21 +378,5 @@ impl<'a> Printer<'a> {
             }
         };
         self.code.line(line);
-    }
-
-    fn fallback(&mut self, plan: &Plan, fallback: &Fallback) -> Code {
-        self.code.reopen("} else {");
-        self.code.line("rex_fallback();");
-        self.code.directive(print_directive(plan, &fallback.team));
-        self.code.open("{");
-        if let Some(threads) = &fallback.threads {
-            self.call("rex_fallback_threads", threads);
-        }
-        if let Some(directive) = &fallback.directive {
-            self.code.directive(print_directive(plan, directive));
-        }
-        let before = self.code.split();
-        (0..3).for_each(|_| self.code.close("}"));
-        before
     }
 }

@@ -42,6 +42,17 @@ fn has_packs(unit: &Unit) -> bool {
 /// The launch for one instantiation must compile in those with shorter packs, where it never runs.
 fn packs(code: &mut Code) {
     code.line(TemplateParameter::PACKS);
+    // A region has its own copy of a scalar, and shares anything else.
+    code.line("template <class rex_T, bool = __is_class(rex_T) || __is_union(rex_T)>");
+    code.line("struct rex_own { typedef rex_T rex_t; };");
+    for (parameters, form, own) in [
+        ("", "rex_T, true", "{ typedef rex_T &rex_t; }"),
+        (", rex_size rex_n", "rex_T[rex_n], false", "{ typedef rex_T (&rex_t)[rex_n]; }"),
+        ("", "rex_T &, false", ": rex_own<rex_T> {}"),
+        ("", "rex_T &&, false", ": rex_own<rex_T> {}"),
+    ] {
+        code.line(format!("template <class rex_T{parameters}> struct rex_own<{form}> {own};"));
+    }
     code.open("template <int rex_index> struct rex_element {");
     code.line("static char *&rex_of() { __builtin_trap(); }");
     code.line("template <class rex_T, class... rex_Rest>");
@@ -51,7 +62,7 @@ fn packs(code: &mut Code) {
     code.close("}");
     code.close("};");
     code.open("template <> struct rex_element<0> {");
-    code.line("__attribute__((unused)) static char *&rex_of() { __builtin_trap(); }");
+    code.line("__attribute__((__unused__)) static char *&rex_of() { __builtin_trap(); }");
     code.line("template <class rex_T, class... rex_Rest>");
     code.line("static rex_T &rex_of(rex_T &rex_first, rex_Rest &...) { return rex_first; }");
     code.close("};");

@@ -30,25 +30,29 @@ impl Printer<'_> {
     /// Makes the module variables that only the kernel's callees can name known to `body`.
     pub(super) fn importing(&mut self, kernel: Option<&Kernel>, body: impl FnOnce(&mut Self)) {
         let captures = kernel.map_or(&[][..], |kernel| &kernel.captures);
-        let imports = self
-            .unit
-            .imports
-            .iter()
-            .filter(|it| captures.iter().any(|capture| capture.symbol == it.symbol));
+        let has_block = self.import(&Vec::from_iter(captures.iter().map(|it| it.symbol)));
+        body(self);
+        if has_block {
+            self.code.close("end block");
+        }
+    }
+
+    /// Makes any such variables among `symbols` known, and says whether that opened a `block`.
+    pub(super) fn import(&mut self, symbols: &[SymbolId]) -> bool {
+        let imports = self.unit.imports.iter().filter(|it| symbols.contains(&it.symbol));
         let line = |it: &Import| {
             format!("use {}, only: {} => {}", it.module, self.unit[it.symbol].name, it.name)
         };
         let lines: Vec<_> = imports.map(line).collect();
         if lines.is_empty() || self.unit.host_text.predates_blocks {
             self.needs.get_mut().imports.extend(lines);
-            return body(self);
+            return false;
         }
         // Beside the user's own `use` of the module, a new name would take the old one away.
         self.has_block = true;
         self.code.open("block");
         lines.into_iter().for_each(|line| self.code.line(line));
-        body(self);
-        self.code.close("end block");
+        true
     }
 
     /// Declares the function that gives the kernel's identity, and gives its name.

@@ -3,6 +3,7 @@
 pub mod concurrent;
 mod designator;
 mod entries;
+mod fallback;
 mod launch;
 mod preamble;
 mod scope;
@@ -10,16 +11,16 @@ mod views;
 
 use std::cell::{Cell, RefCell};
 
-use rex_ir::plan::{Action, Fallback, Operation, Plan, Timing};
+use rex_ir::plan::{Action, Operation, Plan, Timing};
 use rex_ir::{
     DescriptorLayout, EarlyReturn, Expr, ExprKind, Global, HostProcedure, Language, SourceForm,
     Sources, Span, Unit, visit,
 };
 
+use super::Site;
 use super::code::Code;
 use super::edits::{Edit, Text};
 use super::names::{self, Reporter};
-use super::{Site, end_directive, print_directive};
 use scope::Needs;
 
 /// The launch code of one file.
@@ -208,7 +209,7 @@ impl<'a> Printer<'a> {
             kernel.into_iter().for_each(|kernel| this.launch(kernel, site));
         });
         match &operation.action {
-            Action::Launch(fallback) => self.fallback(plan, fallback),
+            Action::Launch(fallback) => self.fallback(fallback),
             Action::Data(views) => self.data(views),
             Action::Enter => self.stand_alone("rex_enter_data"),
             Action::Exit => self.stand_alone("rex_exit_data"),
@@ -288,27 +289,5 @@ impl<'a> Printer<'a> {
         self.code.close("end if");
         self.call(procedure, &[]);
         self.code.split()
-    }
-
-    fn fallback(&mut self, plan: &Plan, fallback: &Fallback) -> Code {
-        self.code.reopen("else");
-        self.call("rex_fallback", &[]);
-        self.code.directive(print_directive(plan, &fallback.team));
-        match &fallback.threads {
-            Some(threads) => self.call_with("rex_fallback_threads", threads),
-            // A body that starts with `block` would be taken to end with it.
-            None if fallback.directive.is_none() => self.code.line("continue"),
-            None => {}
-        }
-        if let Some(directive) = &fallback.directive {
-            self.code.directive(print_directive(plan, directive));
-        }
-        let before = self.code.split();
-        let directives = fallback.directive.iter().chain([&fallback.team]);
-        directives
-            .filter_map(|it| end_directive(plan, it))
-            .for_each(|end| self.code.directive(end));
-        self.code.close("end if");
-        before
     }
 }

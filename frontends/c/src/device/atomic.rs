@@ -58,10 +58,12 @@ impl Builder<'_> {
             Diagnostic::error(Code::Structure, self.span(statement), message)
                 .help(format!("one such form is `{example}`"))
         })?;
-        self.build_atomic(form)
+        // Only a capture may have braces.
+        let is_plain = single == statement && self.ast[single].kind != NodeKind::Parentheses;
+        self.build_atomic(form, is_plain)
     }
 
-    fn build_atomic(&mut self, form: Form) -> Outcome<Atomic> {
+    fn build_atomic(&mut self, form: Form, is_plain: bool) -> Outcome<Atomic> {
         let ast = self.ast;
         let target = ast.bare(form.target);
         let is_bit_field = ast[target].decl.is_some_and(|decl| ast[decl].bit_field);
@@ -97,7 +99,13 @@ impl Builder<'_> {
         let outcome = form.outcome.map(place).transpose()?;
         // Even a read must see other threads' stores, so no read-only load may serve it.
         let context = if reads { Context::ESCAPES } else { Context::ATOMIC };
-        Ok(Atomic { target: self.expression(target, context)?, operation, capture, outcome })
+        Ok(Atomic {
+            target: self.expression(target, context)?,
+            operation,
+            capture,
+            outcome,
+            is_plain,
+        })
     }
 
     fn same(&self, a: NodeId, b: NodeId) -> bool {

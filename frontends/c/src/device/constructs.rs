@@ -112,7 +112,9 @@ impl<'a> Builder<'a> {
             )
             .help("put braces around its statement")
         })?;
-        Ok(Placement { directive: vec![site.span], end: Vec::new(), whole: site.span.to(end) })
+        let count = self.loop_count(site, directive).unwrap_or(0);
+        let (whole, loops) = (site.span.to(end), self.loop_places(site, count));
+        Ok(Placement { directive: vec![site.span], end: Vec::new(), whole, loops })
     }
 
     /// Adds the statements for a directive in device code.
@@ -205,8 +207,8 @@ impl<'a> Builder<'a> {
             };
             let placement = Placement {
                 directive: Vec::from_iter(site.map(|site| site.span)),
-                end: Vec::new(),
                 whole,
+                ..Placement::default()
             };
             let construct = Construct { directive, placement, body, atomic: None };
             sections.push(Stmt::new(StmtKind::Construct(Box::new(construct)), whole));

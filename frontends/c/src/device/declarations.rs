@@ -197,8 +197,20 @@ impl Builder<'_> {
         let assertion = |&decl: &DeclId| {
             let (name, layout) = (self.qualified_name(decl), ast[decl].record.as_ref()?);
             let (size, alignment) = (layout.size, layout.alignment);
+            // The name may be that of a typedef with an alignment of its own.
+            let realigns = |&node: &NodeId| {
+                let mut tokens = self.with_attributes(ast[node].tokens.clone());
+                ast.declares(node) == Some(DeclKind::Typedef)
+                    && tokens
+                        .any(|at| self.text.is(at, "aligned") || self.text.is(at, "__aligned__"))
+            };
+            let mut namesakes = self.namesakes.of(&ast[decl].name).flat_map(|it| &ast[it].nodes);
+            let aligned = match namesakes.any(realigns) {
+                true => String::new(),
+                false => format!(" && alignof({name}) == {alignment}"),
+            };
             Some(format!(
-                "static_assert(sizeof({name}) == {size} && alignof({name}) == {alignment}, \"the host's layout\");"
+                "static_assert(sizeof({name}) == {size}{aligned}, \"the host's layout\");"
             ))
         };
         let lines: Vec<String> =

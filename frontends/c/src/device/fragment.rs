@@ -69,7 +69,6 @@ impl Builder<'_> {
             self.note_uses(node, context, &mut draft);
         }
         self.expand_packs(nodes, &mut draft)?;
-        self.check_elements(&draft)?;
         Ok(draft)
     }
 

@@ -1,7 +1,11 @@
 //! Variables with a device copy, and what other files' device code needs from this one.
 
+use std::collections::HashSet;
+
+use rex_ir::omp::Leaf;
 use rex_ir::{
-    Code, Declaration, Diagnostic, Expr, ExprKind, Global, GlobalScope, Linkage, Span, Storage,
+    Access, Code, Declaration, Diagnostic, Expr, ExprKind, Global, GlobalScope, ImplicitGlobal,
+    Linkage, Span, Storage,
 };
 
 use super::fragment::Draft;
@@ -9,6 +13,10 @@ use super::uses::{self, Context};
 use super::{Builder, Outcome, Owner, Scope};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Tokens};
 use crate::library;
+use crate::sites::{self, Site};
+
+/// The size from which comparing a variable at each launch is worth a warning.
+const LARGE_BYTES: u64 = 256 << 10;
 
 impl Builder<'_> {
     /// Builds what the program needs whether or not a region of this file does.
@@ -59,9 +67,7 @@ impl Builder<'_> {
             return Err(self.unsupported(at, message));
         }
         let link = self.declared.targets.get(&decl).copied();
-        if link.is_none() && !ast[variable.ty].is_const && !self.is_root(decl) {
-            self.warn_of_implicit_copy(decl, at);
-        }
+        let is_implicit = link.is_none() && !ast[variable.ty].is_const;
         let name =
             rex_ir::identifier(self.device_word(&self.unit[symbol].name).trim_start_matches("::"));
         let file = self.sources.get(self.unit.file);
@@ -86,6 +92,10 @@ impl Builder<'_> {
             named_by: None,
         });
         self.unit.symbols[symbol.index()].storage = Storage::Global(id);
+        if is_implicit {
+            self.needs.implicit.insert(decl, id);
+            self.warn_of_large_copy(decl, at);
+        }
         if let Some((node, value)) = self.initialized(decl).filter(|_| !link) {
             let is_fixed =
                 ast[variable.ty].is_const && ast[ast.element(variable.ty)].shape.is_arithmetic();
@@ -212,14 +222,40 @@ impl Builder<'_> {
         blake3::hash(self.sources.get(self.unit.file).name.as_bytes()).to_hex()[..8].into()
     }
 
-    fn warn_of_implicit_copy(&mut self, decl: DeclId, at: usize) {
-        let message = format!(
-            "`{}` is not `declare target`, but a device function uses it",
-            self.ast[decl].name
-        );
-        let warning = Diagnostic::warning(Code::Trap, self.text.span(&(at..at + 1)), message)
-            .help("its device copy changes only through `target update` or `map(always)`");
-        self.diagnostics.push(warning);
+    fn warn_of_large_copy(&mut self, decl: DeclId, at: usize) {
+        if self.size_and_alignment(self.ast[decl].ty).0 > LARGE_BYTES {
+            let message = format!(
+                "each launch checks all of `{}` for changes, as it is not `declare target`",
+                self.ast[decl].name
+            );
+            let warning = Diagnostic::warning(Code::Trap, self.text.span(&(at..at + 1)), message)
+                .help("to save that time, declare it so, and move it with `target update`");
+            self.diagnostics.push(warning);
+        }
+    }
+
+    /// Lists the variables without `declare target`, once all device code is known.
+    pub(super) fn note_implicit_globals(&mut self) {
+        let ast = self.ast;
+        if self.needs.implicit.is_empty() {
+            return;
+        }
+        let functions = self.procedures.keys().chain(&self.needs.on_device);
+        let is_kernel = |it: &&Site| {
+            sites::variants(&it.directive)
+                .chain([&it.directive])
+                .any(|it| it.has_leaf(Leaf::Target))
+        };
+        let regions = self.sites.iter().filter(is_kernel).filter_map(|it| self.probe_statement(it));
+        let regions = regions.filter_map(|(probe, _)| ast[probe].children.get(2).copied());
+        let code = functions.filter_map(|&it| ast[it].definition).chain(regions);
+        let uses = code.flat_map(|node| uses::find(ast, self.cxx, node, Context::TESTED));
+        let written: HashSet<_> =
+            uses.filter(|it| it.access > Access::Read).map(|it| it.decl).collect();
+        let listed = self.needs.implicit.iter();
+        self.unit.implicit_globals = listed
+            .map(|(decl, &global)| ImplicitGlobal { global, is_written: written.contains(decl) })
+            .collect();
     }
 
     fn static_value(&mut self, declaration: NodeId, value: NodeId) -> Outcome<Expr> {

@@ -7,7 +7,7 @@ use rex_ir::Macro;
 
 use super::fragment::Draft;
 use super::{Builder, Outcome, Owner, Scope};
-use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Tokens};
 
 #[derive(Clone)]
 pub struct Item {
@@ -60,7 +60,7 @@ impl Builder<'_> {
     }
 
     /// C gives a tag that is declared inside a struct the scope of that struct, and C++ does not.
-    fn is_lifted(&self, node: NodeId) -> bool {
+    pub(super) fn is_lifted(&self, node: NodeId) -> bool {
         let named = self.ast[node].decl.is_some_and(|decl| !self.ast[decl].name.is_empty());
         let kind = self.ast.declares(node);
         !self.cxx && (kind == Some(DeclKind::Enum) || (named && kind == Some(DeclKind::Record)))
@@ -94,14 +94,18 @@ impl Builder<'_> {
         Ok((text?, scope.macros))
     }
 
-    fn declaration_text(&mut self, node: NodeId) -> Outcome<String> {
-        let ast = self.ast;
-        let mut tokens = self.declaration_tokens(node);
-        // Attributes such as `packed` follow the closing brace.
+    /// Attributes such as `packed` follow the closing brace.
+    pub(super) fn with_attributes(&self, mut tokens: Tokens) -> Tokens {
         while self.text.is(tokens.end, "__attribute__") {
             let close = crate::preprocess::lexer::closing(self.text.tokens, tokens.end + 1);
             tokens.end = close.map_or(tokens.end + 1, |close| close + 1);
         }
+        tokens
+    }
+
+    fn declaration_text(&mut self, node: NodeId) -> Outcome<String> {
+        let ast = self.ast;
+        let tokens = self.with_attributes(self.declaration_tokens(node));
         self.check_parsed(&tokens)?;
         let mut draft = Draft::new(tokens);
         self.scan_item(node, node, &mut draft)?;

@@ -28,7 +28,7 @@ pub struct Opening {
 }
 
 pub struct Canonical {
-    variable: DeclId,
+    pub variable: DeclId,
     declares: bool,
     first: NodeId,
     test: LoopTest,

@@ -5,6 +5,7 @@ mod addresses;
 mod aliases;
 mod answers;
 mod atomic;
+mod bit_fields;
 mod braces;
 mod calls;
 mod captures;
@@ -28,6 +29,8 @@ mod library_calls;
 mod literals;
 mod local_lambdas;
 mod local_rows;
+mod local_tags;
+mod loop_places;
 mod loops;
 mod members;
 mod mentions;
@@ -51,6 +54,7 @@ mod types;
 mod uses;
 mod variables;
 mod variants;
+mod views;
 mod words;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -225,6 +229,9 @@ impl<'a> Builder<'a> {
         self.declarative_directives();
         self.exports();
         self.host_directives();
+        self.unit.host_procedures =
+            (0..self.unit.procedures.len() as u32).map(ProcedureId).collect();
+        self.note_implicit_globals();
         match self.declarations() {
             Ok(mut declarations) => self.unit.declarations.append(&mut declarations),
             Err(error) => self.diagnostics.push(error),

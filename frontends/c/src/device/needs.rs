@@ -36,6 +36,8 @@ pub struct Needs {
     pub prototypes: BTreeMap<DeclId, ProcedureId>,
     /// Globals that such functions name, with the first token that does.
     pub globals: BTreeMap<GlobalId, usize>,
+    /// The variables that have a device copy without `declare target`.
+    pub implicit: BTreeMap<DeclId, GlobalId>,
     /// OpenMP's types of locks.
     pub locks: BTreeSet<DeclId>,
     /// Records whose layout the device file asserts.

@@ -2,7 +2,7 @@
 //!
 //! An instantiation has a node for each element, and all have the tokens of the one pattern.
 
-use rex_ir::{Access, AliasOf, Symbol};
+use rex_ir::{AliasOf, Symbol};
 
 use super::fragment::Draft;
 use super::{Builder, Outcome};
@@ -53,28 +53,6 @@ impl Builder<'_> {
         self.keep_const(id, decl, draft);
         draft.edits.replace(tokens, name);
         Ok(true)
-    }
-
-    /// The host's own run of a region has no copy of a pack's numbers and pointers to change.
-    pub(super) fn check_elements(&self, draft: &Draft) -> Outcome<()> {
-        let is_element = |symbol| {
-            self.scope
-                .aliases
-                .iter()
-                .any(|it| it.symbol == symbol && matches!(it.of, AliasOf::Element { .. }))
-        };
-        let changes = draft.summary.uses.iter().find(|it| {
-            is_element(it.symbol)
-                && it.access == Access::Write
-                && self.unit[it.symbol].ty.is_scalar()
-        });
-        let refusal = |_| {
-            self.unsupported(
-                draft.tokens.start,
-                "a region cannot assign to an element of a parameter pack",
-            )
-        };
-        changes.map(refusal).map_or(Ok(()), Err)
     }
 
     /// What a fold expression comes to in an instantiation lacks some of its tokens.

@@ -128,6 +128,7 @@ impl<'a> Builder<'a> {
         let tokens = if is_kernel { self.extent(site) } else { site.tokens.clone() };
         self.check_parsed(&tokens)?;
         self.check_readable(&tokens)?;
+        self.note_namesakes(site, directive)?;
         let listed = self.copied_variables(&tokens);
         let side = if is_kernel { Side::Either } else { Side::Host };
         let scope = Scope { listed, is_kernel, ..Scope::new(Owner::Region, tokens) };

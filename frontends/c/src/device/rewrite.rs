@@ -13,6 +13,10 @@ impl Builder<'_> {
         if self.is_system_constant(id) && node.kind != NodeKind::Implicit {
             return Ok(true);
         }
+        self.keep_width(id, draft);
+        if node.kind == NodeKind::Declarations && !self.cxx {
+            self.lift_tags(id, draft)?;
+        }
         match (node.kind, &node.children[..]) {
             (NodeKind::Sizeof, _) => return self.rewrite_sizeof(id, draft),
             (NodeKind::Subscript | NodeKind::Unary(Unary::Dereference) | NodeKind::Name, _)

@@ -95,6 +95,9 @@ impl Builder<'_> {
                 "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" => {
                     self.name_function(at, draft)?
                 }
+                "isinf" if self.gives_sign(word) => {
+                    draft.edits.replace(at..at + 1, "rex::sign_of_infinity")
+                }
                 "register" => draft.edits.replace(at..at + 1, ""),
                 "typeof" => draft.edits.replace(at..at + 1, "__typeof__"),
                 "declval" if self.cxx => self.qualify_with_std(at, word, draft),
@@ -103,6 +106,12 @@ impl Builder<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the host's `isinf` is -1 for a negative infinity, as glibc's is in C.
+    fn gives_sign(&self, name: &str) -> bool {
+        let body = self.macros.get(name).into_iter().flat_map(|it| &it.shape().body);
+        !self.cxx && body.into_iter().any(|it| it.is("__builtin_isinf_sign"))
     }
 
     /// A kernel has another name than the function that its text comes from.

@@ -9,6 +9,8 @@ use super::macros::{Origin, Table, stringify};
 
 /// Compilers put these among the command line's by themselves.
 const OF_DRIVER: &[&str] = &["_GNU_SOURCE", "_REENTRANT", "_OPENMP", "_FORTIFY_SOURCE"];
+/// How the names of a compiler's own macros go on after `__`, unless they end in `__` too.
+const OF_COMPILER: &str = "cpp cplusplus has_ GCC_ GXX_ STDC FP_FAST EXCEPTIONS ARM_ CLANG_ clang";
 /// Words of a condition that no macro can have as its name.
 const OPERATORS: &str = "defined and or not bitand bitor compl xor not_eq";
 
@@ -69,5 +71,7 @@ impl Assumptions {
 }
 
 fn is_reserved(name: &str) -> bool {
-    name.starts_with("__") || OF_DRIVER.contains(&name)
+    let is_compilers =
+        |rest: &str| rest.ends_with("__") || OF_COMPILER.split(' ').any(|it| rest.starts_with(it));
+    name.strip_prefix("__").is_some_and(is_compilers) || OF_DRIVER.contains(&name)
 }

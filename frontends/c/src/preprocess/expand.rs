@@ -1,8 +1,9 @@
 //! Macro replacement (C17 6.10.3), which records what each invocation became.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
-use rex_ir::{Code, Diagnostic, Sources, Span};
+use rex_ir::{Code, Diagnostic, Renumbering, Sources, Span};
 
 use super::lexer::{Kind, Token, closing, lex_at};
 use super::macros::{Definition, Origin, Table, escape, stringify};
@@ -22,6 +23,8 @@ pub struct Expansion {
     pub macros: Vec<Rc<Definition>>,
     /// It would not expand the same way in another file.
     pub pinned: bool,
+    /// How often it advances `__COUNTER__`.
+    pub counts: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +45,8 @@ pub struct Expander<'a> {
     pub expansions: Vec<Expansion>,
     sources: &'a Sources,
     active: Vec<Rc<str>>,
-    counter: usize,
+    pub renumbering: Renumbering,
+    pub counter: usize,
     produced: usize,
     depth: usize,
 }
@@ -51,8 +55,15 @@ type Expanded = Result<Vec<Token>, Diagnostic>;
 
 impl<'a> Expander<'a> {
     pub fn new(sources: &'a Sources) -> Self {
-        let (table, expansions, active) = Default::default();
-        Self { table, expansions, sources, active, counter: 0, produced: 0, depth: 0 }
+        let (table, expansions, active, renumbering) = Default::default();
+        Self { table, expansions, sources, active, renumbering, counter: 0, produced: 0, depth: 0 }
+    }
+
+    /// The values of `__LINE__` and `__FILE__`.
+    pub fn place(&self, span: Span) -> (u32, String) {
+        let file = self.sources.get(span.file);
+        let (line, name) = self.renumbering.at(span.file, &file, span.start as usize);
+        (line, name.map_or_else(|| format!("\"{}\"", escape(&file.name)), str::to_owned))
     }
 
     pub fn expand(&mut self, tokens: Vec<Token>, reach: Reach) -> Expanded {
@@ -96,12 +107,11 @@ impl<'a> Expander<'a> {
 
     fn replace_builtin(&mut self, token: &mut Token) {
         let (kind, text) = match &*token.text {
-            "__LINE__" => (Kind::Number, self.sources.line(token.span).to_string()),
-            "__FILE__" => {
-                (Kind::Quoted, format!("\"{}\"", escape(&self.sources.get(token.span.file).name)))
-            }
+            "__LINE__" => (Kind::Number, self.place(token.span).0.to_string()),
+            "__FILE__" => (Kind::Quoted, self.place(token.span).1),
             "__COUNTER__" => {
                 self.counter += 1;
+                token.expansion.into_iter().for_each(|id| self.expansions[id].counts += 1);
                 (Kind::Number, (self.counter - 1).to_string())
             }
             _ => return,
@@ -121,8 +131,8 @@ impl<'a> Expander<'a> {
     ) -> Result<(), Diagnostic> {
         let id = name.expansion.unwrap_or_else(|| {
             let text = name.text.to_string();
-            let expansion = Expansion { span: name.span, text, macros: Vec::new(), pinned: false };
-            self.expansions.push(expansion);
+            let (span, macros) = (name.span, Vec::new());
+            self.expansions.push(Expansion { span, text, macros, pinned: false, counts: 0 });
             self.expansions.len() - 1
         });
         let expansion = &mut self.expansions[id];
@@ -137,7 +147,8 @@ impl<'a> Expander<'a> {
         }
 
         self.depth += 1;
-        let call = Call { definition, arguments, id, span, reach };
+        let expanded = vec![OnceCell::new(); arguments.len()];
+        let call = Call { definition, arguments, expanded, id, span, reach };
         let replacement = self.substitute(&call, &definition.shape().body);
         self.depth -= 1;
         let mut replacement = replacement?;
@@ -223,19 +234,18 @@ impl<'a> Expander<'a> {
             let present = call.arguments.last().is_some_and(|rest| !rest.is_empty());
             return self.substitute(call, if present { inner } else { &[] });
         }
-        match call.argument(token) {
-            Some(argument) if pasted || next.is_some_and(|next| next.is("##")) => {
-                self.settle(argument)
-            }
-            Some(argument) => {
-                let mut expanded = self.expand(argument.to_vec(), call.reach)?;
-                for token in &mut expanded {
-                    token.overdue = !token.painted && self.is_deferred_constant(token);
-                }
-                Ok(expanded)
-            }
-            None => Ok(vec![call.adopt(token)]),
+        let Some(index) = call.position(token) else { return Ok(vec![call.adopt(token)]) };
+        if pasted || next.is_some_and(|next| next.is("##")) {
+            return self.settle(&call.arguments[index]);
         }
+        if let Some(known) = call.expanded[index].get() {
+            return Ok(known.clone());
+        }
+        let mut expanded = self.expand(call.arguments[index].clone(), call.reach)?;
+        for token in &mut expanded {
+            token.overdue = !token.painted && self.is_deferred_constant(token);
+        }
+        Ok(call.expanded[index].get_or_init(|| expanded).clone())
     }
 
     fn is_deferred_constant(&self, token: &Token) -> bool {
@@ -258,15 +268,20 @@ impl<'a> Expander<'a> {
 struct Call<'a> {
     definition: &'a Definition,
     arguments: Vec<Vec<Token>>,
+    /// Each is expanded once, however often it is used.
+    expanded: Vec<OnceCell<Vec<Token>>>,
     id: usize,
     span: Span,
     reach: Reach,
 }
 
 impl Call<'_> {
+    fn position(&self, token: &Token) -> Option<usize> {
+        self.definition.shape().parameters.as_ref()?.iter().position(|name| *name == token.text)
+    }
+
     fn argument(&self, token: &Token) -> Option<&[Token]> {
-        let parameters = self.definition.shape().parameters.as_ref()?;
-        Some(&self.arguments[parameters.iter().position(|name| *name == token.text)?])
+        Some(&self.arguments[self.position(token)?])
     }
 
     fn adopt(&self, token: &Token) -> Token {

@@ -16,7 +16,9 @@ mod reader;
 mod respell;
 mod transcript;
 
-use rex_ir::{Assumption, FileId, Span};
+use std::collections::BTreeSet;
+
+use rex_ir::{Assumption, FileId, Renumbering, Span};
 
 pub use expand::Expansion;
 pub use macros::{Definition, Origin, Table};
@@ -37,6 +39,9 @@ pub struct Stream {
     pub macros: Table,
     pub includes: Vec<FileId>,
     pub assumptions: Vec<(String, Assumption)>,
+    /// The names of all the user's macros.
+    pub macro_names: BTreeSet<String>,
+    pub renumbering: Renumbering,
 }
 
 /// An OpenMP directive that has not been parsed.

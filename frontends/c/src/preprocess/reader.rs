@@ -85,6 +85,7 @@ impl<'a> Reader<'a> {
         reader.stream.file = derived.get(&file).copied().unwrap_or(file);
         reader.stream.expansions = reader.expander.expansions;
         reader.stream.macros = reader.expander.table;
+        reader.stream.renumbering = reader.expander.renumbering;
         Ok(reader.stream)
     }
 
@@ -130,6 +131,10 @@ impl<'a> Reader<'a> {
                     self.apply(&[change], line[0].span);
                 }
                 "pragma" => self.pragma_line(line, rest)?,
+                "line" => self.renumber(line, rest)?,
+                _ if line.get(1).is_some_and(|it| it.kind == Kind::Number) => {
+                    self.renumber(line, &line[1..])?
+                }
                 _ => {}
             }
         }
@@ -137,6 +142,16 @@ impl<'a> Reader<'a> {
             Some(_) => Err(out_of_step(Span::new(file, 0..0))),
             None => self.flush(),
         }
+    }
+
+    /// Follows `#line`, or a line marker.
+    fn renumber(&mut self, line: &[Token], operands: &[Token]) -> Outcome {
+        let operands = self.expander.expand(operands.to_vec(), Reach::All)?;
+        if let Some(number) = operands.first().and_then(|it| it.text.parse().ok()) {
+            let name = operands.get(1).map(|it| it.text.to_string());
+            self.expander.renumbering.add(line[0].span.to(line[line.len() - 1].span), number, name);
+        }
+        Ok(())
     }
 
     /// Keeps the comments before a preprocessor line, without the line break that ends them.
@@ -170,6 +185,7 @@ impl<'a> Reader<'a> {
                 false => self.expander.table.undefine(name),
             }
             if *origin == Origin::User {
+                self.stream.macro_names.extend(defines.then(|| name.to_owned()));
                 self.push_for_clang(&self.expander.table.lines_for_clang(name), span);
             }
         }
@@ -223,7 +239,10 @@ impl<'a> Reader<'a> {
         let span = line[0].span.to(line[line.len() - 1].span);
         match words {
             [first, ..] if first.is("omp") => {
+                // The host compiler never sees the directives that need this value.
+                let counter = self.expander.counter;
                 let words = self.expander.expand(words[1..].to_vec(), Reach::User)?;
+                self.expander.counter = counter;
                 let kind = Kind::Pragma(self.stream.pragmas.len());
                 self.stream.pragmas.push(Pragma { words, span, attribute: false });
                 self.push_text(&[Token { leading: "\n".into(), ..Token::new(kind, "", span) }]);
@@ -254,6 +273,9 @@ impl<'a> Reader<'a> {
     /// Whether the branch that starts at the first of `lines` is taken.
     fn holds(&mut self, lines: &[&[Token]], inclusion: &Inclusion) -> Result<bool, Diagnostic> {
         let Some((name, rest)) = directive(lines[0]) else { return Ok(false) };
+        if rest.iter().any(|it| it.is("__COUNTER__")) {
+            self.flush()?;
+        }
         let next = lines.get(1).copied().unwrap_or_default();
         self.assumptions.test(rest, next, &self.expander.table);
         let known = match name {
@@ -303,8 +325,10 @@ impl<'a> Reader<'a> {
             depth += i32::from(name.starts_with("if")) - i32::from(name == "endif");
             ends
         });
-        let number = |line: &[Token]| self.loader.sources().line(line[0].span);
-        let range = number(lines[0])..end.map_or(u32::MAX, |line| number(line));
+        let (first, sources) = (lines[0][0].span, self.loader.sources());
+        let start = self.expander.place(first).0;
+        let length = end.map_or(u32::MAX, |line| sources.line(line[0].span) - sources.line(first));
+        let range = start..start.saturating_add(length);
         inclusion.lines.iter().any(|line| *line > range.start && *line < range.end)
     }
 }

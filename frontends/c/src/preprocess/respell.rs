@@ -23,7 +23,7 @@ pub fn respell(
     lambdas: bool,
     sources: &Sources,
 ) -> HashMap<FileId, FileId> {
-    let mut replacements: BTreeMap<Span, Lines> = BTreeMap::new();
+    let mut replacements: BTreeMap<Span, Vec<Lines>> = BTreeMap::new();
     let same_origin = |a: &Token, b: &Token| match a.expansion {
         Some(_) => a.expansion == b.expansion,
         None => a.span == b.span,
@@ -38,15 +38,42 @@ pub fn respell(
         let has_lambda = lambdas && is_final && holds_lambda(group);
         if hidden || has_lambda {
             let span = group[0].expansion.map_or(group[0].span, |id| stream.expansions[id].span);
-            replacements.entry(span).or_insert_with(|| lines(stream, group, span));
+            let mut lines = lines(stream, group, span);
+            let counts = group[0].expansion.map_or(0, |id| stream.expansions[id].counts);
+            let advance = (span.start as usize, "#if __COUNTER__\n#endif".to_owned());
+            lines.extend(std::iter::repeat_n(advance, counts));
+            replacements.entry(span).or_default().push(lines);
             files.extend(has_lambda.then_some(span.file));
         }
     }
+    let by_inclusion = |(number, (span, versions))| (span, by_inclusion(number, span, versions));
+    let replacements: Vec<_> = replacements.into_iter().enumerate().map(by_inclusion).collect();
     let derive = |&file: &FileId| {
         let own: Vec<_> = replacements.iter().filter(|(span, _)| span.file == file).collect();
         (!own.is_empty()).then(|| (file, sources.add(replace(&sources.get(file), &own))))
     };
     files.iter().filter_map(derive).collect()
+}
+
+/// An invocation in a header may expand in another way each time that the header is included. A
+/// macro then counts the inclusions, and picks the text.
+fn by_inclusion(number: usize, span: Span, mut versions: Vec<Lines>) -> Lines {
+    if versions.iter().all(|it| *it == versions[0]) {
+        return versions.swap_remove(0);
+    }
+    let (counter, at) = (format!("REX_EXPANSION_{number}"), span.start as usize);
+    let mut lines = Lines::new();
+    for (pass, version) in versions.into_iter().enumerate() {
+        let test = if pass == 0 {
+            format!("#ifndef {counter}")
+        } else {
+            format!("#elif {counter} == {pass}")
+        };
+        lines.push((at, format!("{test}\n#undef {counter}\n#define {counter} {}", pass + 1)));
+        lines.extend(version);
+    }
+    lines.push((at, "#endif".to_owned()));
+    lines
 }
 
 /// Whether a lambda that captures starts after the first of some tokens.
@@ -91,7 +118,7 @@ fn lines(stream: &Stream, tokens: &[Token], invocation: Span) -> Lines {
     lines
 }
 
-fn replace(original: &SourceFile, replacements: &[(&Span, &Lines)]) -> SourceFile {
+fn replace(original: &SourceFile, replacements: &[&(Span, Lines)]) -> SourceFile {
     let mut copy = Copy { original, text: Vec::new(), lines: vec![1] };
     let mut at = 0;
     for (span, lines) in replacements {
@@ -102,7 +129,7 @@ fn replace(original: &SourceFile, replacements: &[(&Span, &Lines)]) -> SourceFil
         copy.keep(at..start);
         let line = original.line_range(original.line_index(start)).unwrap_or_default();
         let indent = original.text[line].iter().take_while(|byte| b" \t".contains(byte));
-        for (offset, line) in *lines {
+        for (offset, line) in lines {
             copy.break_line(*offset);
             copy.text.extend(indent.clone().chain(line.as_bytes()));
             copy.lines.extend(line.matches('\n').map(|_| original.line_at(*offset)));

@@ -17,7 +17,7 @@ mod statement;
 
 use std::collections::{BTreeSet, HashSet};
 
-use rex_ir::{Code, Diagnostic, FileId, Loader, SourceForm, Span};
+use rex_ir::{Code, Diagnostic, FileId, Loader, Renumbering, SourceForm, Span};
 
 use form::LineKind;
 use include::Inclusion;
@@ -27,7 +27,7 @@ use macros::{GFORTRAN_MACROS, Macros};
 use text::Text;
 
 pub use options::Options;
-pub(crate) use statement::{Statement, StatementKind};
+pub(crate) use statement::{Statement, StatementKind, end_of};
 
 /// A file as the host compiler's parser sees it.
 #[derive(Debug, Default)]
@@ -40,6 +40,7 @@ pub(crate) struct Source {
     pub sought: BTreeSet<String>,
     pub missing_includes: Vec<(String, Span)>,
     pub openacc: Vec<Span>,
+    pub renumbering: Renumbering,
     pub diagnostics: Vec<Diagnostic>,
 }
 

@@ -1,6 +1,6 @@
 //! Preprocessor lines.
 
-use rex_ir::{Code, Diagnostic, FileId, SourceFile, SourceForm, Span};
+use rex_ir::{Code, Diagnostic, FileId, Renumbering, SourceFile, SourceForm, Span};
 
 use super::expand::{Expander, Mode, Place};
 use super::include::Inclusion;
@@ -133,7 +133,7 @@ impl Reader<'_> {
             }
             b"line" | b"" => {
                 let operand = self.operand(state, line, from)?;
-                renumber(state, operand.bytes(), extent);
+                renumber(state, operand.bytes(), extent, &mut self.out.renumbering);
             }
             b"pragma" if trim(rest) == b"once" => self.read_once.push(extent.file),
             // gfortran passes over any other line that starts with `#`.
@@ -191,12 +191,14 @@ fn header_name(text: &[u8]) -> Option<(String, Inclusion)> {
 }
 
 /// Applies `#line 12 "name"` or `# 12 "name"`, which change only `__LINE__` and `__FILE__`.
-fn renumber(state: &mut State, text: &[u8], extent: Span) {
+fn renumber(state: &mut State, text: &[u8], extent: Span, for_host: &mut Renumbering) {
     let start = skip(text, 0, is_blank);
     let end = skip(text, start, |byte| byte.is_ascii_digit());
     let Ok(number) = decode(&text[start..end]).parse::<u32>() else { return };
     state.line_offset = i64::from(number) - i64::from(state.source.line_at(extent.end as usize));
-    if let Some((name, _)) = header_name(&text[end..]) {
+    let name = header_name(&text[end..]).map(|(name, _)| name);
+    for_host.add(extent, number, name.as_ref().map(|name| format!("\"{name}\"")));
+    if let Some(name) = name {
         state.name = name;
     }
 }

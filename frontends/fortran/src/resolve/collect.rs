@@ -162,7 +162,15 @@ impl<'p> Resolver<'p> {
                 self.tables[scope].unseen.push(Unseen::Include(spec.span))
             }
             SpecKind::Other(other) => self.collect_unparsed(scope, &other.names, spec.span),
-            SpecKind::Import(_) | SpecKind::Namelist(_) | SpecKind::BadDirective(_) => {}
+            SpecKind::Namelist(groups) => {
+                for name in groups.iter().flat_map(|(_, names)| names) {
+                    // It may be another scope's, so the statement declares nothing.
+                    if self.tables.own_object(scope, &name.key).is_some() {
+                        self.tables.amend(scope, name, |object| object.in_namelist = true);
+                    }
+                }
+            }
+            SpecKind::Import(_) | SpecKind::BadDirective(_) => {}
         }
     }
 

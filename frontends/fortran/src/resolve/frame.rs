@@ -22,6 +22,8 @@ pub(super) struct Frame {
     /// The variables of other scopes that a procedure gets as extra arguments.
     pub outer: Vec<EntityId>,
     pub written: HashSet<SymbolId>,
+    /// The variables that the procedures which it calls use from outside themselves.
+    pub reached: HashSet<SymbolId>,
     /// The constructs around the current statement, from the outside in.
     pub enclosing: Vec<Enclosing>,
     /// The labels that the current statement may jump to.

@@ -177,6 +177,7 @@ impl Resolver<'_> {
             }
             _ => self.variable(entity, &name)?,
         };
+        self.frame.reached.insert(symbol);
         Ok(self.reference(symbol, span))
     }
 

@@ -18,6 +18,7 @@ mod expr;
 mod frame;
 mod generics;
 mod globals;
+mod host_copies;
 mod host_side;
 mod host_text;
 mod liveness;
@@ -114,6 +115,7 @@ pub(crate) fn unit<'p>(program: &'p View<'p>, file: usize) -> (Unit, Vec<Diagnos
         host_side: resolver.host_side(),
         directives: parsed.directives.clone(),
         replaced: parsed.replaced.clone(),
+        renumbering: parsed.renumbering.clone(),
         ..resolver.out.unit
     };
     let mut diagnostics = parsed.diagnostics.clone();

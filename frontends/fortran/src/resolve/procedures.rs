@@ -209,7 +209,9 @@ impl<'p> Resolver<'p> {
             Instance { id, outer: assumed.clone(), state: State::Open { recursive: false } },
         );
         let body = self.procedure_body(procedure, id);
-        self.out.unit.procedures[id.index()].body = self.recover(body).unwrap_or_default();
+        let body = self.recover(body).unwrap_or_default();
+        self.note_host_copies(&body);
+        self.out.unit.procedures[id.index()].body = body;
         let outer = self.frame.outer.clone();
         if outer != assumed
             && matches!(self.out.instances[&key].state, State::Open { recursive: true })

@@ -101,6 +101,7 @@ pub(super) struct Object<'p> {
     pub enumerator: Option<Enumerator>,
     pub common: Option<String>,
     pub equivalenced: bool,
+    pub in_namelist: bool,
     pub thread_private: bool,
     pub declare_target: Option<DeclareTarget>,
     /// What it is, if device code cannot use such a thing.

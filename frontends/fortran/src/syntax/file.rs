@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::collections::BTreeSet;
 
 use rex_ir::omp::{Directive, syntax};
-use rex_ir::{Diagnostic, FileId, SourceForm, Span};
+use rex_ir::{Diagnostic, FileId, Renumbering, SourceForm, Span};
 
 use crate::ast::{Name, ProgramUnit, UnitKind};
 
@@ -19,6 +19,7 @@ pub struct ParsedFile {
     /// The whole lines of each `metadirective` that did not choose a device construct, with the
     /// lines to put there.
     pub replaced: Vec<(Span, String)>,
+    pub renumbering: Renumbering,
     /// Every file read through `include` or `#include`, once each.
     pub included: Vec<FileId>,
     /// The names in those lines, found or not.

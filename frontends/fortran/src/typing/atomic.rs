@@ -47,7 +47,7 @@ fn code(body: &[Stmt]) -> Vec<&Stmt> {
 }
 
 fn plain(target: &Expr, operation: AtomicOperation) -> Atomic {
-    Atomic { target: target.clone(), operation, capture: None, outcome: None }
+    Atomic { target: target.clone(), operation, capture: None, outcome: None, is_plain: true }
 }
 
 fn assignment(stmt: &Stmt) -> Option<(&Expr, &Expr)> {
@@ -129,8 +129,11 @@ fn update(stmt: &Stmt) -> Option<Atomic> {
         }
         _ => return None,
     };
-    (!mentions(&operand, target))
-        .then(|| plain(target, AtomicOperation::Update { operator, operand, reversed }))
+    let is_plain = value.operands().into_iter().any(|it| alike(it, target));
+    (!mentions(&operand, target)).then(|| Atomic {
+        is_plain,
+        ..plain(target, AtomicOperation::Update { operator, operand, reversed })
+    })
 }
 
 /// Also regroups `x + a - b` as `x + (a - b)`, which the standard takes to be equal.

@@ -130,6 +130,7 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
         units,
         directives,
         replaced,
+        renumbering: source.renumbering,
         included,
         sought,
         missing_includes,

@@ -1,10 +1,11 @@
 //! Where a construct stands in its file, for rewriting the host code.
 
-use rex_ir::{Code, Diagnostic, Span};
+use rex_ir::omp::{Association, Leaf};
+use rex_ir::{Code, Diagnostic, LoopPlace, Span};
 
 use super::{Builder, Frame};
-use crate::ast::Construct;
-use crate::reader::Statement;
+use crate::ast::{Construct, DoKind, Stmt, StmtKind};
+use crate::reader::{Statement, end_of};
 
 /// Why a construct's text cannot be rewritten.
 #[derive(Clone, Copy)]
@@ -46,12 +47,31 @@ impl Builder<'_> {
             false => Err(Obstacle::OtherFile),
         };
         construct.placement.whole = whole.unwrap_or(own);
+        if construct.directive.association() == Association::Loop {
+            construct.placement.loops = loops(&construct.body);
+        }
         if let Err(obstacle) = whole
             && construct.directive.is_device_construct()
         {
             construct.errors.push(unwritable(obstacle, construct.directive.span));
         }
     }
+}
+
+/// The `do` loop among some statements, and those that it holds in the same way.
+fn loops(body: &[Stmt]) -> Vec<LoopPlace> {
+    let found = body.iter().find_map(|stmt| match &stmt.kind {
+        StmtKind::Construct(inner) if inner.directive.has_leaf(Leaf::Unroll) => {
+            Some(inner.placement.loops.clone())
+        }
+        StmtKind::Do(each) => {
+            let is_plain = matches!(each.kind, DoKind::Counted(_));
+            let own = LoopPlace { is_plain, pass: is_plain.then(|| end_of(stmt.span)) };
+            Some([vec![own], loops(&each.body)].concat())
+        }
+        _ => None,
+    });
+    found.unwrap_or_default()
 }
 
 fn unwritable(obstacle: Obstacle, span: Span) -> Diagnostic {

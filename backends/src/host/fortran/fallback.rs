@@ -1,0 +1,169 @@
+//! The host's own run of device code in Fortran.
+
+use rex_ir::omp::{Association, ClauseKind, Directive, Leaf, Position};
+use rex_ir::plan::{Fallback, Layer};
+use rex_ir::{Expr, SymbolId, Unit};
+
+use super::{File, Printer};
+use crate::host::code::Code;
+use crate::host::fallback::{limited, or_zero, print};
+
+impl File<'_> {
+    /// What goes before the user's statements, and what goes after them. A region has already
+    /// declared what they need.
+    pub fn layers(&self, unit: &Unit, layers: &[Layer], in_region: bool) -> (Code, Code) {
+        let mut printer = Printer::new(unit, &self.prefix, 0);
+        let opening = printer.layers(layers, false);
+        let (needs, closing) = (printer.needs.into_inner(), printer.code);
+        if in_region || needs.uses(&self.prefix).is_empty() {
+            return (opening, closing);
+        }
+        let (opening, closing) = needs.enclose(&self.prefix, opening, closing);
+        let mut code = Code::default();
+        // A construct whose body starts with a `block` would be taken to end with it.
+        code.line("continue");
+        code.append(opening);
+        (code, closing)
+    }
+
+    /// What starts each pass of a [`Layer::Dealt`] loop.
+    pub fn pass(&self) -> Code {
+        let mut printer = Printer::new(&self.plan.unit, &self.prefix, 0);
+        printer.code.line(format!("if (.not. {}()) cycle", printer.runtime(TAKES_PASS)));
+        printer.code
+    }
+}
+
+const TAKES_PASS: &str = "rex_takes_pass";
+
+impl Printer<'_> {
+    pub(super) fn fallback(&mut self, fallback: &Fallback) -> Code {
+        // The directives are rewritten later, and what their layers need is declared now.
+        let launch = std::mem::take(&mut self.code);
+        fallback.rewrites.iter().for_each(|it| drop(self.layers(&it.layers, false)));
+        self.code = launch;
+
+        self.code.reopen("else");
+        self.call("rex_fallback", &[]);
+        let listed = fallback.layers.iter().flat_map(|layer| match layer {
+            Layer::Directive(team) => {
+                team.items(ClauseKind::Shared).filter_map(Expr::root).collect()
+            }
+            _ => Vec::new(),
+        });
+        let has_block = self.import(&Vec::from_iter(listed));
+        let is_bare = fallback.rewrites.last().is_none_or(|own| own.layers.is_empty());
+        let before = self.layers(&fallback.layers, is_bare);
+        if has_block {
+            self.code.close("end block");
+        }
+        self.code.close("end if");
+        before
+    }
+
+    /// Takes the lines up to the user's statements, and leaves those after them.
+    fn layers(&mut self, layers: &[Layer], may_precede_block: bool) -> Code {
+        layers.iter().for_each(|layer| self.open_layer(layer));
+        if may_precede_block {
+            // A body that starts with `block` would be taken to end with it.
+            self.code.line("continue");
+        }
+        let opening = self.code.split();
+        layers.iter().rev().for_each(|layer| self.close_layer(layer));
+        opening
+    }
+
+    fn open_layer(&mut self, layer: &Layer) {
+        let unit = self.unit;
+        match layer {
+            Layer::Directive(directive) => self.opening(directive),
+            Layer::Limited(directive) => {
+                self.opening(&limited(unit, directive, &self.runtime("rex_within_limit")))
+            }
+            Layer::League { teams, condition, thread_limit, repeats } => {
+                let [teams, limit] = [teams, thread_limit].map(|it| or_zero(unit, it));
+                let condition = condition.as_ref().map_or("1".to_owned(), |it| self.spell(it));
+                self.call(
+                    "rex_league",
+                    &[&teams, &condition, &limit, &u8::from(*repeats).to_string()],
+                );
+                self.code.open(format!("do while ({}())", self.runtime("rex_next_team")));
+            }
+            Layer::FirstTeam => {
+                self.code.open(format!("if ({}()) then", self.runtime("rex_is_first_team")))
+            }
+            Layer::Dealt { chunk, .. } => {
+                self.call("rex_deal", &[&or_zero(unit, chunk)]);
+                self.runtime(TAKES_PASS);
+            }
+            Layer::OnThread(thread) => {
+                let test = self.runtime("rex_is_thread");
+                self.code.open(format!("if ({test}({})) then", self.spell(thread)))
+            }
+            Layer::EachThread(directive) => {
+                self.opening(directive);
+                let [thread, size] = ["rex_thread", "rex_team_size"].map(|it| self.runtime(it));
+                self.code.open(format!("do {thread} = 1, {size}()"));
+            }
+            Layer::Saved(symbols) => {
+                let values =
+                    self.saved(symbols).into_iter().map(|(old, name)| format!("{old} => ({name})"));
+                self.code.open(format!("associate ({})", values.collect::<Vec<_>>().join(", ")));
+                self.has_block = true;
+            }
+            Layer::Fresh(symbols) => {
+                for &symbol in symbols {
+                    let reset = |this: &mut Self| this.call("rex_reset", &[&unit[symbol].name]);
+                    self.if_exists(&self.variable(symbol), None, reset);
+                }
+            }
+        }
+    }
+
+    /// The name of each variable's old value, and its own.
+    fn saved(&self, symbols: &[SymbolId]) -> Vec<(String, String)> {
+        let names = symbols.iter().map(|&it| self.unit[it].name.clone());
+        (1..).map(|number| format!("{}saved_{number}", self.prefix)).zip(names).collect()
+    }
+
+    fn close_layer(&mut self, layer: &Layer) {
+        match layer {
+            Layer::Directive(directive) | Layer::Limited(directive) => self.closing(directive),
+            Layer::League { .. } => self.code.close("end do"),
+            Layer::FirstTeam | Layer::OnThread(_) => self.code.close("end if"),
+            Layer::EachThread(directive) => {
+                self.code.close("end do");
+                self.closing(directive);
+            }
+            Layer::Saved(symbols) => {
+                self.saved(symbols)
+                    .into_iter()
+                    .for_each(|(copy, name)| self.code.line(format!("{name} = {copy}")));
+                self.code.close("end associate");
+            }
+            Layer::Dealt { .. } | Layer::Fresh(_) => {}
+        }
+    }
+
+    fn opening(&mut self, directive: &Directive<Expr>) {
+        let mut opening = directive.clone();
+        opening.clauses.retain(|clause| !clause.kind.is_end_clause());
+        self.code.directive(print(self.unit, &opening));
+    }
+
+    /// The `end` directive, if one is needed.
+    fn closing(&mut self, directive: &Directive<Expr>) {
+        let mut end = Directive { position: Position::End, ..directive.clone() };
+        end.clauses.retain(|clause| clause.kind.is_end_clause());
+        let is_needed = match directive.association() {
+            _ if directive.has_leaf(Leaf::Atomic) => {
+                directive.clause(ClauseKind::Capture).is_some()
+            }
+            Association::Block => true,
+            _ => !end.clauses.is_empty(),
+        };
+        if is_needed {
+            self.code.directive(print(self.unit, &end));
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! How the host runs device code.
+//!
+//! The host compiler sees none of the user's directives there. Each gives way to layers around the
+//! user's statements, which need no more of it than the plainest forms of OpenMP 4.0.
+
+use crate::omp::Directive;
+use crate::{Expr, Placement, Span, SymbolId};
+
+/// How the host runs a `target` region.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fallback {
+    /// What stands for `target` itself.
+    pub layers: Vec<Layer>,
+    /// The parameter packs whose scalars the region has its own copies of.
+    pub packs: Vec<String>,
+    /// One for the rest of the region's own directive, and one for each directive inside it.
+    pub rewrites: Vec<Rewrite>,
+}
+
+/// What takes the place of a directive.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rewrite {
+    pub placement: Placement,
+    /// From the outside in.
+    pub layers: Vec<Layer>,
+    /// More than one thread may run its statements. Otherwise it is right for any instantiation of
+    /// a template.
+    pub is_threaded: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Layer {
+    Directive(Directive<Expr>),
+    /// A `parallel` directive whose `num_threads` must respect the league's `thread_limit`.
+    Limited(Directive<Expr>),
+    /// What the inquiries about teams answer. If it `repeats`, the statements run once for each
+    /// team. Otherwise they run once, and [`Layer::Dealt`] changes the team.
+    /// It has one team unless `condition` holds.
+    League {
+        teams: Option<Expr>,
+        condition: Option<Expr>,
+        thread_limit: Option<Expr>,
+        repeats: bool,
+    },
+    /// Only the first team runs the statements.
+    FirstTeam,
+    /// The passes of a loop, which start at `pass`, go to the teams in turn.
+    Dealt {
+        chunk: Option<Expr>,
+        pass: Span,
+    },
+    /// Only the thread with this number runs the statements.
+    OnThread(Expr),
+    /// This worksharing loop has one iteration for each thread, which runs the statements.
+    EachThread(Directive<Expr>),
+    /// These variables get their values back afterwards.
+    Saved(Vec<SymbolId>),
+    /// These private copies start with the default values of their types.
+    Fresh(Vec<SymbolId>),
+}

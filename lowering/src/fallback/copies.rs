@@ -1,0 +1,204 @@
+//! The data environment of a construct on the host.
+
+use std::collections::BTreeSet;
+
+use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::plan::Layer;
+use rex_ir::visit::each_stmt;
+use rex_ir::{
+    Construct, Element, Expr, ExprKind, Indirection, LoopControl, LoopTest, Span, Stmt, StmtKind,
+    SymbolId, Type, Unit,
+};
+
+use super::plain::{can_list, unqualified};
+use super::{clause, declared_in, directive, named, one};
+
+#[derive(Clone, Default)]
+pub struct Copies {
+    /// Each variable once, with `private`, `firstprivate` or `shared`.
+    items: Vec<(ClauseKind, Expr)>,
+    /// Those that are changed in place.
+    saved: Vec<SymbolId>,
+    /// Threads would meet in a variable that each must have to itself.
+    pub is_in_place: bool,
+    default: Option<Clause<Expr>>,
+}
+
+impl Copies {
+    /// The first clause that a variable gets is the one that counts.
+    pub fn add(&mut self, unit: &Unit, kind: ClauseKind, item: &Expr) {
+        let Some(symbol) = item.as_variable().filter(|&it| !self.has(it)) else { return };
+        if unit.changed_in_place.contains(&symbol) && kind != ClauseKind::Shared {
+            self.saved.push(symbol);
+            self.is_in_place = true;
+        }
+        if !unit.unlisted.contains(&symbol) {
+            let kind = if can_list(unit, symbol) { kind } else { ClauseKind::Shared };
+            self.items.push((kind, item.clone()));
+        }
+    }
+
+    /// The `private`, `firstprivate`, `shared` and `default` clauses of a directive.
+    pub fn add_listed(&mut self, unit: &Unit, directive: &Directive<Expr>) {
+        for kind in [ClauseKind::Private, ClauseKind::Firstprivate, ClauseKind::Shared] {
+            directive.items(kind).for_each(|item| self.add(unit, kind, item));
+        }
+        let has = |leaves: [Leaf; 2]| leaves.iter().any(|&leaf| directive.has_leaf(leaf));
+        let (is_task, is_team) =
+            (has([Leaf::Task, Leaf::Taskloop]), has([Leaf::Teams, Leaf::Parallel]));
+        let matters = |it: &&Clause<Expr>| {
+            !it.has(Keyword::None) && (is_task || (is_team && !it.has(Keyword::Shared)))
+        };
+        self.default = directive.clause(ClauseKind::Default).filter(matters).map(unqualified);
+    }
+
+    pub fn share(&mut self, unit: &Unit, symbol: SymbolId, span: Span) {
+        self.add(unit, ClauseKind::Shared, &named(unit, symbol, span));
+    }
+
+    /// The variable of a `do` loop would be private in a new team. This keeps those that are
+    /// `visible` after the construct, or that other code reaches, as they are.
+    pub fn keep_counters(&mut self, unit: &Unit, of: &Construct, visible: &BTreeSet<SymbolId>) {
+        for symbol in outer_do_counters(of) {
+            let is_reached = unit.changed_in_place.contains(&symbol);
+            self.is_in_place |= is_reached;
+            if is_reached || visible.contains(&symbol) {
+                self.share(unit, symbol, of.directive.span);
+            }
+        }
+        for symbol in printed_indices(unit, of, visible) {
+            self.share(unit, symbol, of.directive.span);
+        }
+    }
+
+    /// Restores the kept counters that are not `visible`.
+    pub fn save_counters(&mut self, unit: &Unit, of: &Construct, visible: &BTreeSet<SymbolId>) {
+        let is_kept = |it: &SymbolId| unit.changed_in_place.contains(it) && !visible.contains(it);
+        let kept = outer_do_counters(of).into_iter().filter(is_kept);
+        let kept: Vec<_> = kept.filter(|it| !self.saved.contains(it)).collect();
+        self.saved.extend(kept);
+    }
+
+    pub fn has(&self, symbol: SymbolId) -> bool {
+        self.saved.contains(&symbol)
+            || self.items.iter().any(|(_, item)| item.as_variable() == Some(symbol))
+    }
+
+    /// The variables that get copies.
+    pub fn owned(&self) -> impl Iterator<Item = SymbolId> {
+        let copied = self.items.iter().filter(|(kind, _)| *kind != ClauseKind::Shared);
+        copied.filter_map(|(_, item)| item.as_variable())
+    }
+
+    /// Whether clauses alone make the copies.
+    pub fn is_plain(&self, unit: &Unit) -> bool {
+        self.saved.is_empty() && self.fresh(unit).is_empty()
+    }
+
+    /// gfortran does not give these their default values.
+    fn fresh(&self, unit: &Unit) -> Vec<SymbolId> {
+        let private = self.items.iter().filter(|(kind, _)| *kind == ClauseKind::Private);
+        let private = private.filter_map(|(_, item)| item.as_variable());
+        let has_defaults = |it: &SymbolId| {
+            let has = |test| any_field(unit, &unit[*it].ty, test);
+            unit[*it].indirection != Indirection::Pointer
+                && has(|field| field.default.is_some())
+                && !has(|field| field.indirection == Indirection::Allocatable)
+        };
+        private.filter(has_defaults).collect()
+    }
+
+    /// The clauses for a construct with this leaf.
+    pub fn clauses(&self, leaf: Leaf, span: Span) -> Vec<Clause<Expr>> {
+        let kinds = [ClauseKind::Private, ClauseKind::Firstprivate, ClauseKind::Shared];
+        let listing = |kind| {
+            let items = self.items.iter().filter(|(own, _)| *own == kind);
+            let items: Vec<_> = items.map(|(_, item)| Argument::Item(item.clone())).collect();
+            (!items.is_empty()).then(|| clause(kind, items, span))
+        };
+        let all = kinds.into_iter().filter_map(listing).chain(self.default.clone());
+        all.filter(|it| rex_ir::omp::accepts(leaf, it.kind)).collect()
+    }
+
+    /// `layer`, which has the clauses, with what they cannot do.
+    pub fn around(&self, unit: &Unit, layer: Option<Layer>) -> Vec<Layer> {
+        // What may not exist keeps the value that it has when the code runs serially.
+        let exists = |it: &SymbolId| {
+            let symbol = &unit[*it];
+            symbol.indirection == Indirection::Direct
+                && !(symbol.attributes.optional || symbol.attributes.polymorphic)
+        };
+        let (saved, fresh) =
+            (Vec::from_iter(self.saved.iter().copied().filter(exists)), self.fresh(unit));
+        let saved = (!saved.is_empty()).then_some(Layer::Saved(saved));
+        let fresh = (!fresh.is_empty()).then_some(Layer::Fresh(fresh));
+        saved.into_iter().chain(layer).chain(fresh).collect()
+    }
+
+    pub fn in_team_of_one(&self, unit: &Unit, more: Vec<Clause<Expr>>, span: Span) -> Vec<Layer> {
+        let own = self.clauses(Leaf::Parallel, span);
+        let clauses = [vec![one(ClauseKind::NumThreads, span)], own, more];
+        let team = directive(&[Leaf::Parallel], clauses.concat(), span);
+        self.around(unit, Some(Layer::Directive(team)))
+    }
+
+    /// The same, with no team if there is no copy to make.
+    pub fn in_order(&self, unit: &Unit, more: Vec<Clause<Expr>>, span: Span) -> Vec<Layer> {
+        match self.owned().next().is_some() || self.default.is_some() || !more.is_empty() {
+            true => self.in_team_of_one(unit, more, span),
+            false => self.around(unit, None),
+        }
+    }
+}
+
+/// The loops that count with a variable from outside them.
+pub fn counters(body: &[Stmt]) -> Vec<&LoopControl> {
+    let mut found = Vec::new();
+    each_stmt(body, &mut |stmt| match &stmt.kind {
+        StmtKind::Loop(it) if !it.control.declares => found.push(&it.control),
+        _ => {}
+    });
+    found
+}
+
+/// The variables of a construct's `do` loops that are declared outside it.
+pub fn outer_do_counters(construct: &Construct) -> BTreeSet<SymbolId> {
+    let all = counters(&construct.body).into_iter().filter(|it| it.test == LoopTest::Through);
+    &all.map(|it| it.variable).collect() - &declared_in(&construct.body)
+}
+
+/// Those of `outer` that an implied `do` of an output list counts with. The tree has a variable of
+/// its own there, and a host compiler takes it for a loop.
+pub fn printed_indices(unit: &Unit, of: &Construct, outer: &BTreeSet<SymbolId>) -> Vec<SymbolId> {
+    fn indices(elements: &[Element], found: &mut Vec<SymbolId>) {
+        for element in elements {
+            if let Element::Repeat { control, elements } = element {
+                found.push(control.variable);
+                indices(elements, found);
+            }
+        }
+    }
+    let mut found = Vec::new();
+    each_stmt(&of.body, &mut |stmt| {
+        for item in stmt.exprs().into_iter().filter(|_| matches!(stmt.kind, StmtKind::Print { .. }))
+        {
+            if let ExprKind::Constructor(elements) = &item.kind {
+                indices(elements, &mut found);
+            }
+        }
+    });
+    let is_one = |it: &SymbolId| {
+        found.iter().any(|&own| unit[own].name.eq_ignore_ascii_case(&unit[*it].name))
+    };
+    outer.iter().copied().filter(is_one).collect()
+}
+
+/// Whether `test` holds for a field that lies in a value of this type.
+fn any_field(unit: &Unit, ty: &Type, test: fn(&rex_ir::Field) -> bool) -> bool {
+    let Type::Record(record) = ty.element() else { return false };
+    let holds = |field: &rex_ir::Field| {
+        test(field)
+            || (field.indirection == Indirection::Direct && any_field(unit, &field.ty, test))
+    };
+    unit[*record].fields.iter().any(holds)
+}
