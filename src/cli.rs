@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::Extra;
+use crate::commands::{bench, doctor, tune, verify};
 use crate::project::{Architecture, OpenMpVersion};
-use crate::{Extra, bench, doctor, tuning, verify};
 
 /// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
 #[derive(Debug, Parser)]
@@ -121,7 +122,7 @@ pub enum Command {
     /// Copy a region's kernel to a new file, to be tuned by hand, and print its table for rex.toml
     Tune {
         #[command(flatten)]
-        options: tuning::Options,
+        options: tune::Options,
         #[command(flatten)]
         common: Common,
     },

@@ -4,8 +4,6 @@
 
 mod journal;
 mod key;
-pub mod mirror;
-mod variants;
 pub mod whole;
 
 use std::collections::BTreeSet;

@@ -36,14 +36,14 @@ pub struct Config {
     pub cuda: CudaTable,
     pub llvm: LlvmTable,
     pub link: LinkTable,
-    pub verify: crate::verify::Table,
-    pub bench: crate::bench::Table,
+    pub verify: crate::commands::verify::Table,
+    pub bench: crate::commands::bench::Table,
     #[serde(rename = "program")]
     pub programs: Vec<Spanned<ProgramTable>>,
     #[serde(rename = "override")]
     pub overrides: Vec<OverrideTable>,
     #[serde(rename = "kernel")]
-    pub kernels: Vec<Spanned<crate::tuning::Table>>,
+    pub kernels: Vec<Spanned<crate::pipeline::tuning::Table>>,
     /// The file that this was read from, and its text.
     #[serde(skip)]
     origin: (PathBuf, String),

@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::Flags;
 use super::config::{Config, DatabaseSetting};
-use crate::compiler_line::{Arguments, Driver};
 use crate::error::{Error, IoContext, Result};
+use crate::project::compiler_line::{Arguments, Driver};
 
 const FILE_NAME: &str = "compile_commands.json";
 
@@ -49,7 +49,7 @@ impl Database {
             Error::setup(format!("cannot use `{}`: {reason}", path.display()))
                 .help("set `compile-commands = false` in rex.toml to do without it")
         };
-        let text = crate::loader::read_text(&path).context("read", &path)?;
+        let text = crate::project::loader::read_text(&path).context("read", &path)?;
         let entries: Vec<Entry> = serde_json::from_slice(&text).map_err(|error| fault(&error))?;
         let mut database = Self::default();
         for entry in entries {

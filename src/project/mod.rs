@@ -1,9 +1,12 @@
 //! What to work on, and with which settings: the command line, `rex.toml` and the tree together.
 
+pub mod compiler_line;
 mod config;
 mod database;
 pub mod discover;
 mod flags;
+pub mod includes;
+pub mod loader;
 mod programs;
 mod switches;
 
@@ -18,11 +21,11 @@ pub use config::{Architecture, Config, FILE_NAME};
 pub use database::Database;
 pub use discover::{language, other_files};
 pub use flags::{Flags, MacroFlag};
+use loader::common_ancestor;
 pub use switches::{OpenMpVersion, Switches};
 
 use crate::cli::Common;
 use crate::error::{Error, IoContext, Result};
-use crate::loader::common_ancestor;
 
 #[derive(Debug)]
 pub struct Project {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::error::{Error, Result};
-use crate::process;
 use crate::project::Architecture;
 use crate::terminal::Terminal;
+use crate::toolchain::process;
 
 const HELP: &str = "name a CUDA toolkit as `cuda.toolkit` in rex.toml or in CUDA_HOME, put nvcc \
                     on the path, or run `make setup` in rex's sources to install one";

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::error::{Error, IoContext, Result};
-use crate::process;
 use crate::terminal::Terminal;
+use crate::toolchain::process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {

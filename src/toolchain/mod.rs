@@ -6,6 +6,7 @@ mod cuda;
 mod host;
 mod llvm;
 mod nvrtc;
+pub mod process;
 mod workplace;
 
 use std::path::{Path, PathBuf};

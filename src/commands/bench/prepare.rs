@@ -1,0 +1,316 @@
+//! Builds every variant into the prepared folder, and counts what can be counted without a GPU.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rex_cubin::{cost, simulation};
+use rex_ir::Language;
+
+use super::native::{self, Native};
+use super::record::{
+    self, Comparison, Compiler, Contract, KernelCounts, Probe, Record, Status, Variant,
+};
+use super::settings::{Options, Versions};
+use super::{NAME, execute, symbol};
+use crate::Session;
+use crate::cli::{Device, Launch};
+use crate::commands::{run, verify};
+use crate::error::{Error, IoContext, Result};
+use crate::output::{Folder, Key};
+use crate::pipeline::compile::{Built, Program};
+use crate::pipeline::translate::TranslatedGroup;
+use crate::project::{Architecture, Project};
+
+/// A program in one language, with rex's build of it.
+struct Version<'a> {
+    group: &'a TranslatedGroup<'a>,
+    program: Program,
+}
+
+impl Version<'_> {
+    fn has_fortran(&self) -> bool {
+        self.group.files.iter().any(|file| matches!(file.input.language, Language::Fortran(_)))
+    }
+
+    /// The compiler's name says enough when it builds only one version.
+    fn label(&self, compiler: &str, versions: usize) -> String {
+        match self.program.name.rsplit('/').next() {
+            Some(name) if versions > 1 => format!("{compiler} {name}"),
+            _ => compiler.to_owned(),
+        }
+    }
+}
+
+struct Preparer<'a> {
+    session: &'a Session<'a>,
+    options: &'a Options,
+    folder: &'a Folder<'a>,
+    launch: Launch,
+    settings: verify::Settings,
+    architecture: Architecture,
+    /// The source that the files of all the comparisons are counted to.
+    origin: &'a Path,
+}
+
+pub fn prepare(
+    session: &Session,
+    options: &Options,
+    folder: &Folder,
+    groups: &[TranslatedGroup],
+    built: Vec<Built>,
+) -> Result<Record> {
+    let programs = groups.iter().zip(built);
+    let programs = programs.filter_map(|(group, it)| Some(Version { group, program: it.program? }));
+    let programs = Vec::from_iter(programs);
+    check_names(session.project, &programs)?;
+    let sets = sort_into_comparisons(session, programs);
+    let first = sets.iter().flatten().next();
+    let first = first.ok_or_else(|| Error::setup("there is no program to measure"))?;
+    let arguments = options.arguments.iter().map(Into::into).collect();
+    let launch = Launch { device: Device::Sim, race: false, arguments };
+    let preparer = Preparer {
+        settings: verify::Settings::new(
+            session.project,
+            &options.comparison.clone().into(),
+            &launch,
+        )?,
+        architecture: session.tools.architectures().swap_remove(0),
+        origin: verify::origin(first.group),
+        session,
+        options,
+        folder,
+        launch,
+    };
+    Ok(Record {
+        format: record::FORMAT.into(),
+        version: record::VERSION,
+        rex: env!("CARGO_PKG_VERSION").into(),
+        architecture: preparer.architecture.to_string(),
+        card: None,
+        contract: preparer.contract()?,
+        probe: native::cupti(session).map(|cupti| preparer.probe(&cupti)).transpose()?,
+        comparisons: sets.iter().map(|set| preparer.comparison(set)).collect::<Result<_>>()?,
+    })
+}
+
+/// A run on a part of the tree does not know all the programs, so it cannot tell.
+fn check_names(project: &Project, programs: &[Version]) -> Result<()> {
+    let mut names = project.config.bench.comparisons.iter().flat_map(|table| &table.programs);
+    let is_known = |name: &String| programs.iter().any(|it| it.program.name == *name);
+    match names.find(|name| project.answers_for(&project.root) && !is_known(name.get_ref())) {
+        Some(name) => Err(project.config.error(name.span(), "no program has this name")),
+        None => Ok(()),
+    }
+}
+
+/// Programs that one table names are versions of each other. Any other stands alone.
+fn sort_into_comparisons<'a>(
+    session: &Session,
+    versions: Vec<Version<'a>>,
+) -> Vec<Vec<Version<'a>>> {
+    let mut sets = BTreeMap::<_, Vec<_>>::new();
+    for (index, version) in versions.into_iter().enumerate() {
+        let table = session.project.config.bench.naming(&version.program.name);
+        sets.entry(table.ok_or(index)).or_default().push(version);
+    }
+    sets.into_values().collect()
+}
+
+impl Preparer<'_> {
+    fn contract(&self) -> Result<Contract> {
+        let verify::Settings { rules, files, stdin, launcher, .. } = &self.settings;
+        Ok(Contract {
+            relative_tolerance: rules.relative,
+            absolute_tolerance: rules.absolute,
+            ignore: rules.ignored.iter().map(|pattern| pattern.as_str().into()).collect(),
+            files: files.clone(),
+            stdin: stdin.as_ref().map(|path| self.copy(path, "stdin".into())).transpose()?,
+            launcher: launcher.clone(),
+        })
+    }
+
+    fn probe(&self, cupti: &Path) -> Result<Probe> {
+        let (source, library) = (include_str!("probe.c"), PathBuf::from("probe.so"));
+        self.produce(&library, Key::of(source.as_bytes()), |fresh| {
+            let file = fresh.with_extension("c");
+            fs::write(&file, source).context("write", &file)?;
+            let mut command = self.session.tools.compiler(Language::C)?.command();
+            command.args(["-O2", "-shared", "-fPIC"]).arg(file).args(["-ldl", "-o"]).arg(fresh);
+            native::run(&mut command, self.session)
+        })?;
+        Ok(Probe { library, cupti: self.copy(cupti, "libcupti.so".into())? })
+    }
+
+    fn comparison(&self, versions: &[Version]) -> Result<Comparison> {
+        let first = &versions[0];
+        let table = self.session.project.config.bench.versions_of(&first.program.name);
+        let mut variants = Vec::new();
+        for version in versions {
+            variants.push(self.translation(version, version.label("rex", versions.len()))?);
+        }
+        if let Some(table) = table.filter(|table| !table.cuda.is_empty()) {
+            variants.push(self.hand_written(first, table)?);
+        }
+        for version in versions {
+            let alike = versions.iter().filter(|it| it.has_fortran() == version.has_fortran());
+            variants.push(self.native(version, alike.count()));
+        }
+        let others = variants.iter_mut().filter(|variant| variant.compiler != Compiler::Rex);
+        for variant in others.filter(|variant| variant.status == Status::Built) {
+            variant.kernels = self.count_kernels(&variant.executable, None)?;
+        }
+        let arguments = match table.filter(|_| self.options.arguments.is_empty()) {
+            Some(table) if !table.arguments.is_empty() => table.arguments.clone(),
+            _ => self.settings.spelled_arguments(),
+        };
+        Ok(Comparison { arguments, original: self.original(first), reference: None, variants })
+    }
+
+    fn translation(&self, version: &Version, name: String) -> Result<Variant> {
+        let program = &version.program;
+        let mut variant = Variant {
+            description: format!("{}, by rex {}", program.name, env!("CARGO_PKG_VERSION")),
+            executable: self.copy(&program.executable, place(version, "rex"))?,
+            name,
+            ..Variant::default()
+        };
+        let mut launched = None;
+        if program.simulation.is_some() {
+            match self.simulate(program) {
+                Ok((counters, kernels)) => (variant.driver, launched) = (counters, Some(kernels)),
+                Err(error) => variant.set(Status::Failed, format!("on the simulator, {error}")),
+            }
+        }
+        if variant.status == Status::Built {
+            variant.kernels = self.count_kernels(&variant.executable, launched.as_ref())?;
+        }
+        Ok(variant)
+    }
+
+    /// `alike` is the number of versions that the same compiler builds.
+    fn native(&self, version: &Version, alike: usize) -> Variant {
+        let Self { session, architecture, .. } = self;
+        let (compiler, file, found) = match version.has_fortran() {
+            true => (Compiler::Gfortran, "gfortran", Native::gfortran(session, architecture)),
+            false => (Compiler::Clang, "clang", Native::clang(session, architecture)),
+        };
+        let name = version.label(file, alike);
+        let mut variant = Variant { name, compiler, ..Variant::default() };
+        match found {
+            Err(error) => variant.set(Status::Absent, error.to_string()),
+            Ok(native) => {
+                let release = native::release(&native.path, self.session);
+                variant.description = format!("{}, by {release}", version.program.name);
+                // The translation is linked again whenever a source, a header or a flag changes.
+                let key = Key::of(format!("{native:?}{release}").as_bytes());
+                let key = key.and([&Key::of_file(&version.program.executable)]);
+                self.build(&mut variant, place(version, file), key, |fresh| {
+                    native.build(self.session, version.group, fresh)
+                });
+            }
+        }
+        variant
+    }
+
+    fn hand_written(&self, first: &Version, table: &Versions) -> Result<Variant> {
+        let session = self.session;
+        native::cuda_sources(&session.project.base, table)?;
+        let release = native::release(session.tools.nvcc()?, session);
+        let mut variant = Variant {
+            name: "cuda".into(),
+            compiler: Compiler::Nvcc,
+            description: format!("hand-written, by {release}"),
+            ..Variant::default()
+        };
+        // rex does not read these sources, so it cannot know what they include.
+        let key = Key::of(format!("{:?}", SystemTime::now()).as_bytes());
+        self.build(&mut variant, place(first, "cuda"), key, |fresh| {
+            native::build_cuda(session, table, &self.architecture, fresh)
+        });
+        Ok(variant)
+    }
+
+    fn build(
+        &self,
+        variant: &mut Variant,
+        name: PathBuf,
+        key: Key,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) {
+        if self.options.runs.skip.contains(&variant.compiler) {
+            variant.status = Status::Skipped;
+        } else if let Err(error) = self.produce(&name, key, make) {
+            variant.set(Status::Failed, error.to_string());
+        } else {
+            variant.executable = name;
+        }
+    }
+
+    /// Only timed runs need it, and they can do without one that does not build.
+    fn original(&self, version: &Version) -> Option<PathBuf> {
+        let (Self { session, folder, .. }, Version { group, program }) = (self, version);
+        let original = program.simulation.is_none().then_some(verify::OriginalBuild {
+            session,
+            folder,
+            group,
+            program,
+        });
+        let (_, executable) = original?.build(self.settings.original).ok()?;
+        self.copy(&executable, place(version, "original")).ok()
+    }
+
+    /// `launched` says which kernel of each pair runs, if that is known.
+    fn count_kernels(
+        &self,
+        executable: &Path,
+        launched: Option<&BTreeSet<String>>,
+    ) -> Result<Vec<KernelCounts>> {
+        let path = self.folder.path().join(NAME).join(executable);
+        let bytes = fs::read(&path).context("read", &path)?;
+        let mut costs = cost::embedded(&bytes, self.architecture.number());
+        costs.retain(|it| launched.is_none_or(|all| symbol::is_relevant(&it.kernel.name, all)));
+        let names = symbol::names(&Vec::from_iter(costs.iter().map(|it| it.kernel.name.as_str())));
+        let counts = costs.into_iter().zip(names).map(|(cost, name)| KernelCounts {
+            name,
+            symbol: cost.kernel.name,
+            registers: cost.kernel.registers,
+            instructions: cost.instructions,
+            stack_bytes: cost.kernel.stack_bytes,
+            spills: cost.spills,
+        });
+        let mut counts = Vec::from_iter(counts);
+        counts.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(counts)
+    }
+
+    /// The simulator's counters for one run, and the kernels that it launched.
+    fn simulate(&self, program: &Program) -> Result<(BTreeMap<String, u64>, BTreeSet<String>)> {
+        let settings = &self.settings;
+        let create = || tempfile::NamedTempFile::new().context("create", &std::env::temp_dir());
+        let (file, list) = (create()?, create()?);
+        let mut command = execute::command(&settings.launcher, &program.executable);
+        command.args(&settings.arguments).env(simulation::COUNTERS_VARIABLE, file.path());
+        command.env("REX_COVERAGE", list.path());
+        run::use_device(self.session, &self.launch, program, &mut command)?;
+        execute::to_end(&mut command, settings.stdin.as_deref(), self.options.runs.timeout)?;
+        let text = fs::read_to_string(file.path()).context("read", file.path())?;
+        let counter = |(name, value): (&str, &str)| Some((name.to_owned(), value.parse().ok()?));
+        let counters = text.lines().filter_map(|line| counter(line.split_once(' ')?)).collect();
+        let launched = fs::read_to_string(list.path()).context("read", list.path())?;
+        Ok((counters, launched.lines().map(String::from).collect()))
+    }
+
+    fn produce(&self, name: &Path, key: Key, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        self.folder.produce(&Path::new(NAME).join(name), self.origin, key, make).map(drop)
+    }
+
+    fn copy(&self, from: &Path, name: PathBuf) -> Result<PathBuf> {
+        self.folder.copy(&Path::new(NAME).join(&name), self.origin, from).map(|()| name)
+    }
+}
+
+fn place(version: &Version, variant: &str) -> PathBuf {
+    Path::new("programs").join(format!("{}.{variant}", version.program.name))
+}

@@ -1,0 +1,93 @@
+//! `rex dump`: what a phase makes of each file, on standard output.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use rex_ir::{Loader, Span, omp};
+
+use crate::cli::Phase;
+use crate::error::{IoContext, Result};
+use crate::pipeline::batch;
+use crate::pipeline::translate::{Decisions, Fate, Transfer, Translated};
+use crate::project::loader;
+use crate::{Session, report};
+
+pub fn dump(session: &Session, phase: Phase) -> Result<()> {
+    let groups = batch::translate(session)?;
+    let mut out = io::stdout().lock();
+    let mut files = groups.iter().flat_map(|group| &group.files);
+    match files.try_for_each(|file| print(session, phase, file, &mut out)) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        other => other.context("write to", Path::new("standard output"))?,
+    }
+    batch::conclude(session, &groups)
+}
+
+fn print(
+    session: &Session,
+    phase: Phase,
+    file: &Translated,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let sources = session.files.sources();
+    let place = |span: Span| format!("{}:{}", sources.get(span.file).name, sources.line(span));
+    let mut section = |path: &Path, text: &[u8]| {
+        writeln!(out, "==> {} <==", loader::name(&session.project.root, path))?;
+        out.write_all(text)
+    };
+    let mut generated = file.generated.iter();
+    match phase {
+        Phase::Directives => file.directives.iter().try_for_each(|directive| {
+            let text = omp::print(directive, file.input.language, &|expr| expr.text.clone());
+            writeln!(out, "{}: {text}", place(directive.span))
+        }),
+        Phase::Regions => file.regions.iter().try_for_each(|region| {
+            let fate = match &region.fate {
+                Fate::Kernel { name, scheme } => {
+                    let tuned = region.replacement.as_ref().map(|file| format!(", from {file}"));
+                    let scheme = report::scheme_name(*scheme);
+                    format!("{scheme} kernel {name}{}", tuned.unwrap_or_default())
+                }
+                Fate::DataOperation => "data operation".into(),
+                Fate::Refused { reason } => format!("refused: {reason}"),
+            };
+            writeln!(
+                out,
+                "{}: {} in {}: {fate}",
+                place(region.span),
+                region.construct,
+                region.procedure
+            )?;
+            details(&region.decisions).iter().try_for_each(|line| writeln!(out, "    {line}"))
+        }),
+        Phase::Cuda => match generated.find_map(|generated| generated.cuda.as_ref()) {
+            Some(cuda) => section(&file.input.path, cuda.text.as_bytes()),
+            None => Ok(()),
+        },
+        Phase::Host => generated
+            .flat_map(|generated| &generated.rewritten)
+            .try_for_each(|(path, text)| section(path, text)),
+    }
+}
+
+/// A line for each thing that a region moves or passes, and for each fixed part of its launch.
+fn details(decisions: &Decisions) -> Vec<String> {
+    let transfer = |transfer: &Transfer| {
+        let words: Vec<_> = transfer.modifiers.iter().chain([&transfer.kind]).cloned().collect();
+        format!("{}: {}", words.join(" "), transfer.item)
+    };
+    let mut lines: Vec<_> = decisions.transfers.iter().map(transfer).collect();
+    if let Some(launch) = &decisions.launch {
+        let counts = [
+            ("teams", &launch.teams),
+            ("threads", &launch.threads),
+            ("thread limit", &launch.thread_limit),
+        ];
+        lines.extend(
+            counts.iter().filter_map(|(name, count)| Some(format!("{name}: {}", count.as_ref()?))),
+        );
+        let axes = ["x", "y", "z"].iter().zip(&launch.axes);
+        lines.extend(axes.map(|(axis, loops)| format!("along {axis}: {}", loops.join(", "))));
+    }
+    lines
+}

@@ -1,0 +1,70 @@
+//! A quick look at a source, which needs none of the settings that are still to be written.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use rex_ir::{Language, Loader};
+
+use crate::error::{IoContext, Result};
+use crate::project::includes::{self, pattern};
+use crate::project::loader::Files;
+
+#[derive(Debug, Default)]
+pub struct Source {
+    /// From the root.
+    pub path: PathBuf,
+    pub language: Language,
+    pub has_main: bool,
+    pub includes: Vec<PathBuf>,
+    /// Fortran modules, as [`rex_fortran::ParsedFile`] names them.
+    pub provides: Vec<String>,
+    pub uses: Vec<String>,
+}
+
+impl Source {
+    pub fn read(files: &Files, root: &Path, path: &Path, language: Language) -> Result<Self> {
+        let id = files.load(path).context("read", path)?;
+        let text = &files.sources().get(id).text;
+        let relative = path.strip_prefix(root).unwrap_or(path).to_owned();
+        let source =
+            Self { path: relative, language, includes: includes::names(text), ..Self::default() };
+        if !matches!(language, Language::Fortran(_)) {
+            return Ok(Self { has_main: defines_main(text), ..source });
+        }
+        let parsed = rex_fortran::parse(id, &rex_fortran::Options::for_path(path), files);
+        let (has_main, provides, uses) = (parsed.has_main(), parsed.provides(), parsed.uses());
+        Ok(Self { has_main, provides, uses, ..source })
+    }
+}
+
+fn defines_main(text: &[u8]) -> bool {
+    static COMMENT_OR_STRING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?s-u)/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#)
+    });
+    static MAIN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m-u)(?:^|\b(?:int|void|auto)\s+)main\s*\([^;{]*\)\s*[^;\s]"));
+    MAIN.is_match(&COMMENT_OR_STRING.replace_all(text, b" "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_definition_of_main_counts() {
+        for text in [
+            "int main(void) {",
+            "int\nmain(int c, char **v)\r\n{",
+            "main() {",
+            "auto main() -> int {",
+        ] {
+            assert!(defines_main(text.as_bytes()), "{text}");
+        }
+        for text in
+            ["int main(void);", "/* int main() {\n */", "s = \"int main() {\";", "int domain() {"]
+        {
+            assert!(!defines_main(text.as_bytes()), "{text}");
+        }
+    }
+}

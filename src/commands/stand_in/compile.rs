@@ -1,0 +1,152 @@
+//! Translates one source and compiles it into an object that carries its device code.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rex_ir::{Code, Language, Loader};
+
+use super::dependencies;
+use super::modules::{FortranSource, closure};
+use super::outputs::{Outputs, discard};
+use super::record::{Borrowed, Record, as_they_are};
+use crate::error::{Error, IoContext, Result};
+use crate::output::Folder;
+use crate::pipeline::compile::{HostFile, runtime_module};
+use crate::pipeline::translate::{self, Translated, TranslatedGroup};
+use crate::pipeline::tuning::Tuning;
+use crate::pipeline::{batch, mirror};
+use crate::project::compiler_line::Arguments;
+use crate::project::{Flags, Group, Input, Project, Purpose};
+use crate::toolchain::process;
+use crate::{Session, toolchain};
+
+/// `session` works in the current folder, and has a temporary output folder.
+pub fn compile(
+    session: &Session,
+    arguments: &Arguments,
+    outputs: &Outputs,
+    (source, language): (&Path, Language),
+    object: &Path,
+) -> Result<()> {
+    let here = &session.project.root;
+    let path = session.files.resolve(source).context("open", source)?;
+    path.metadata().context("open", source)?;
+    let mut flags = Flags::parse_words(&arguments.flags, here, |_, message| Error::setup(message))?;
+    // A compiler does not optimise unless it is asked to.
+    flags.other.insert(0, "-O0".into());
+    let module_folder = here.join(arguments.module_folder.clone().unwrap_or_default());
+    let fortran = matches!(language, Language::Fortran(_)).then(|| {
+        let first = [here.clone()].into_iter().chain(path.parent().map(Path::to_owned));
+        let folders = first.chain(flags.include_paths.clone()).chain([module_folder.clone()]);
+        FortranSource {
+            path: path.clone(),
+            flags: flags.clone(),
+            module_folders: folders.collect(),
+            uses: Vec::new(),
+        }
+    });
+    let (mut file, borrowed) = match &fortran {
+        Some(source) => {
+            translate_fortran(session, source, None).map(|(file, from)| (file, Some(from)))?
+        }
+        None => {
+            let input = Input { path, language, flags: Arc::new(flags) };
+            (translate::c_alone(session, &input)?, None)
+        }
+    };
+
+    let tuned = tune(session, &mut file)?;
+    outputs.spare(session.files.sources().paths().iter().chain(&file.unseen))?;
+
+    batch::show_diagnostics(session, [&mut file]);
+    if file.has_errors() {
+        return Err(Error::Sources);
+    }
+    let compiled = borrowed.as_ref().map(|borrowed| borrowed.by.clone());
+    let record = Record::of(session, &file, borrowed, &tuned);
+    let provides = file.modules.provides.clone();
+
+    dependencies::list(session, arguments, &file.input, source, object, &tuned)?;
+    host_object(session, file, source, object, record.is_some())?;
+    let finish = || {
+        compiled.map_or(Ok(()), |source| source.leave_notes(&provides, &module_folder))?;
+        record.map_or(Ok(()), |it| it.attach(object, &session.project.out, session.terminal))
+    };
+    finish().inspect_err(|_| discard(object))
+}
+
+/// Compiles the host file of `source`, which `needs_rex` unless it is the original as it stands.
+pub fn host_object(
+    session: &Session,
+    file: Translated,
+    source: &Path,
+    object: &Path,
+    needs_rex: bool,
+) -> Result<()> {
+    let (files, language) = (vec![file.input.clone()], file.input.language);
+    let group = Group { purpose: Purpose::Rest, files, link_flags: Vec::new() };
+    let groups = [TranslatedGroup { group: &group, files: vec![file] }];
+    let folder = Folder::open(session.project, session.terminal)?;
+    let placed = mirror::write(session, &folder, &groups)?.into_iter().flatten().flatten().next();
+    let (file, placed) = (&groups[0].files[0], &placed.ok_or(Error::Sources)?);
+    let host = HostFile { session, folder: &folder, file, placed };
+    host.check_rewritten_headers()?;
+    let mut command = host.command()?;
+    if needs_rex {
+        // The linker would make a new object from an optimiser's one, without the record.
+        command.arg("-fno-lto");
+        if matches!(language, Language::Fortran(_)) {
+            command.arg("-I").arg(runtime_module(session, language)?.folder);
+        }
+    }
+    command.arg("-c").arg(if needs_rex { host.source() } else { source });
+    let job = format!("compile `{}`", source.display());
+    process::compile(command.arg("-o").arg(object), &job, session.terminal)
+}
+
+/// Reads no more of the other files than this one turns out to need. A procedure that is in no module
+/// comes from the `linked` sources. Until those are known, the files nearby stand in for them.
+pub fn translate_fortran(
+    session: &Session,
+    source: &FortranSource,
+    linked: Option<&[FortranSource]>,
+) -> Result<(Translated, Borrowed)> {
+    let translate = |all: &[FortranSource]| {
+        let others = all.iter().filter(|it| it.path != source.path).map(FortranSource::input);
+        translate::fortran_among(session, &source.input(), &Vec::from_iter(others))
+    };
+    let mut file = translate(&[])?;
+    let by = FortranSource { uses: file.modules.uses.clone(), ..source.clone() };
+    let mut known = vec![by.clone()];
+    let is_plain = file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
+    if !is_plain || !file.regions.is_empty() {
+        known = closure(known);
+        if known.len() > 1 {
+            file = translate(&known)?;
+        }
+    }
+    let is_provisional = lacks_a_name(&file);
+    if is_provisional {
+        let nearby = || known.iter().flat_map(FortranSource::neighbours).collect();
+        let mut all = closure([&known, linked.unwrap_or_default()].concat());
+        all.extend(all.iter().flat_map(FortranSource::submodules).collect::<Vec<_>>());
+        all.extend(linked.map_or_else(nearby, |_| Vec::new()));
+        file = translate(&closure(all))?;
+    }
+    let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
+    let own = session.files.sources().find(&source.path).map(|id| session.files.key(id));
+    Ok((file, Borrowed { by, own, from: as_they_are(read), is_provisional }))
+}
+
+pub fn lacks_a_name(file: &Translated) -> bool {
+    file.diagnostics.iter().any(|it| it.is_error() && it.code == Code::Undeclared)
+}
+
+/// Puts in its hand-tuned kernels, and gives the files that it then needs. A build may run far from
+/// its sources, so the configuration is the one that is nearest to the source.
+pub fn tune(session: &Session, file: &mut Translated) -> Result<Vec<PathBuf>> {
+    let (Project { root, out, .. }, config) = (session.project, toolchain::variable("REX_CONFIG"));
+    let near = file.input.path.parent().unwrap_or(root);
+    let project = Project::configured(config.as_deref(), near, root, out)?;
+    Ok(Tuning::new(session, &project, &project.base)?.apply(file))
+}

@@ -1,0 +1,121 @@
+//! Links objects that carry device code. A first link finds out which objects take part; their
+//! device code is then built, and a second link adds it and the runtime.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rex_ir::{Language, SourceForm, Span};
+
+use super::Setup;
+use super::outputs::discard;
+use super::record::Record;
+use super::refresh::{MARK_IT, refresh, substitute};
+use crate::error::{self, Error, Result};
+use crate::output::Folder;
+use crate::pipeline::compile::{self as build, Compilation};
+use crate::pipeline::mirror;
+use crate::pipeline::translate::{Generated, Translated, TranslatedGroup};
+use crate::project::{Group, Input, Purpose};
+use crate::toolchain::process;
+
+/// `words` are the linker's files and flags.
+pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
+    let records = discover(setup, words)?;
+    let fortran = records.iter().flat_map(|record| &record.fortran);
+    let linked: Vec<_> = fortran.map(|borrowed| borrowed.by.clone()).collect();
+    let refreshed = records.into_par_iter().enumerate().map(|(index, record)| {
+        refresh(setup, record, &linked, &setup.scratch.path().join(format!("again{index}")))
+    });
+    let refreshed = error::all(refreshed.collect())?;
+    let words = substitute(words, &refreshed);
+    let records: Vec<_> = refreshed.into_iter().map(|it| it.record).collect();
+    check_names(&records, setup)?;
+
+    let name = output.file_name().unwrap_or_default().display().to_string();
+    let group =
+        Group { purpose: Purpose::Program(name), files: Vec::new(), link_flags: Vec::new() };
+    let out = build::extend(&setup.here.join(output), "rex");
+    setup.with_session(Path::new("/"), &out, |session| {
+        let mut command = setup.compiler(session)?.command();
+        command.args(words);
+        let has_device_code = !records.is_empty();
+        let groups =
+            [TranslatedGroup { group: &group, files: records.into_iter().map(restore).collect() }];
+        let mut files = groups[0].files.iter().map(|file| file.input.language);
+        if let Some(language) = files.find(|language| matches!(language, Language::Fortran(_))) {
+            command.arg(build::runtime_module(session, language)?.object.path);
+        }
+        if has_device_code {
+            let folder = Folder::open(session.project, session.terminal)?;
+            let placed = mirror::write(session, &folder, &groups)?;
+            let compilation = Compilation::new(session, &folder, &groups[0], &placed[0]);
+            let object = compilation.object_for_other_builds(&mut Vec::new());
+            folder.sweep(|_, _| true)?;
+            command
+                .arg(object?.path)
+                .args(build::shared_runtime(&session.tools.assets()?.library()));
+        }
+        command.args(build::openmp_libraries(session)?).arg("-o").arg(output);
+        process::compile(&mut command, &format!("link `{}`", output.display()), session.terminal)?;
+        if has_device_code {
+            Record::remove_all(output, session.terminal).inspect_err(|_| discard(output))?;
+        }
+        Ok(())
+    })
+}
+
+fn discover(setup: &Setup, words: &[OsString]) -> Result<Vec<Record>> {
+    let trial = setup.scratch.path().join("trial");
+    setup.with_session(&setup.here, &trial, |session| {
+        let mut command = setup.compiler(session)?.command();
+        command.args(words.iter().filter(|word| *word != "-v")).arg("-o").arg(&trial);
+        command.arg("-Wl,--no-gc-sections,--unresolved-symbols=ignore-all,--noinhibit-exec");
+        // If this fails so will the real link, which then gives the reason.
+        let linked = process::capture(&mut command, session.terminal)?.status.success();
+        if linked || trial.exists() { Record::read(&trial) } else { Ok(Vec::new()) }
+    })
+}
+
+fn check_names(records: &[Record], setup: &Setup) -> Result<()> {
+    let exports: BTreeSet<_> = records.iter().flat_map(|record| &record.exports).collect();
+    let mut sources = BTreeSet::new();
+    let mut errors = Vec::new();
+    for record in records {
+        let source = record.source.display();
+        if record.cuda.is_some() && !sources.insert(&record.source) {
+            let error = Error::setup(format!("two objects have the device code of `{source}`"));
+            errors.push(error.help("compile it through two files that include it"));
+        }
+        errors.extend(record.imports.iter().filter(|name| !exports.contains(name)).map(|name| {
+            Error::setup(format!(
+                "device code in `{source}` needs `{name}`, and no object defines it"
+            ))
+            .help(MARK_IT)
+        }));
+    }
+    errors.iter().for_each(|error| setup.terminal.error(error));
+    if errors.is_empty() { Ok(()) } else { Err(Error::Sources) }
+}
+
+/// As much of a translated file as building its device code needs.
+fn restore(record: Record) -> Translated {
+    let language = match record.fortran {
+        Some(_) => Language::Fortran(SourceForm::Free),
+        None => Language::C,
+    };
+    let input = Input { path: record.source, language, flags: Arc::new(record.flags) };
+    let cuda = record.cuda;
+    Translated {
+        imports: record.imports.into_iter().map(|name| (name, Span::default())).collect(),
+        exports: record.exports,
+        generated: Some(Generated {
+            rewritten: Default::default(),
+            cuda,
+            contents: record.contents,
+        }),
+        ..Translated::new(&input, Vec::new())
+    }
+}

@@ -1,0 +1,126 @@
+//! A file's device code, as its object carries it to the link step.
+//!
+//! It lies in a section of its own. The linker joins the sections of exactly those objects that it
+//! takes, so archives and linker scripts need no treatment here.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use object::{Object, ObjectSection};
+use rex_backends::cuda::DeviceFile;
+use rex_backends::image::Contents;
+use serde::{Deserialize, Serialize};
+
+use super::modules::FortranSource;
+use crate::Session;
+use crate::error::{Error, IoContext, Result};
+use crate::output::Key;
+use crate::pipeline::translate::Translated;
+use crate::project::{Flags, Switches};
+use crate::terminal::Terminal;
+use crate::toolchain::{Assets, process};
+
+const SECTION: &str = ".rex_device";
+
+#[derive(Deserialize, Serialize)]
+pub struct Record {
+    /// Host code, device code and runtime must all be from one rex.
+    rex: String,
+    pub source: PathBuf,
+    /// They say whether kernels get debug information.
+    pub flags: Flags,
+    pub switches: Switches,
+    /// Of the rewritten host files.
+    pub host: Key,
+    pub cuda: Option<DeviceFile>,
+    pub contents: Contents,
+    pub imports: BTreeSet<String>,
+    pub exports: BTreeSet<String>,
+    pub fortran: Option<Borrowed>,
+    /// The hand-tuned kernels in `cuda` and their configuration, as they were.
+    pub tuned: Vec<(PathBuf, Key)>,
+}
+
+/// Fortran device code holds copies of procedures from other files. A build does not compile it
+/// again when only the body of one changes, so the link step has to notice.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Borrowed {
+    pub by: FortranSource,
+    /// Of its own text.
+    pub own: Option<Key>,
+    /// The other files as they were.
+    pub from: Vec<(PathBuf, Key)>,
+    /// It needs an external procedure or a submodule, and only the link step knows the right one.
+    pub is_provisional: bool,
+}
+
+impl Record {
+    /// `None` if the file needs nothing of rex.
+    pub fn of(
+        session: &Session,
+        file: &Translated,
+        fortran: Option<Borrowed>,
+        tuned: &[PathBuf],
+    ) -> Option<Self> {
+        let generated = file.generated.as_ref()?;
+        if generated.rewritten.is_empty() && generated.cuda.is_none() {
+            return None;
+        }
+        let texts: Vec<_> = generated.rewritten.values().map(|text| Key::of(text)).collect();
+        Some(Self {
+            rex: Assets::IDENTITY.into(),
+            source: file.input.path.clone(),
+            flags: Flags::clone(&file.input.flags),
+            switches: session.switches,
+            host: Key::default().and(&texts),
+            cuda: generated.cuda.clone(),
+            contents: generated.contents.clone(),
+            imports: file.imports.keys().cloned().collect(),
+            exports: file.exports.clone(),
+            fortran,
+            tuned: as_they_are(tuned.iter().cloned()),
+        })
+    }
+
+    pub fn attach(&self, object: &Path, scratch: &Path, terminal: Terminal) -> Result<()> {
+        let path = scratch.join("record");
+        let bytes = serde_json::to_vec(self).map_err(std::io::Error::from);
+        bytes.and_then(|bytes| fs::write(&path, bytes)).context("write", &path)?;
+        edit(object, &format!("--add-section={SECTION}={}", path.display()), terminal)
+    }
+
+    /// The records of the objects that were linked into a file.
+    pub fn read(linked: &Path) -> Result<Vec<Self>> {
+        let bytes = fs::read(linked).context("read", linked)?;
+        let file = object::File::parse(&*bytes).ok();
+        let section = file.and_then(|file| file.section_by_name(SECTION)?.data().ok());
+        let records = serde_json::Deserializer::from_slice(section.unwrap_or_default()).into_iter();
+        let records: Result<Vec<Self>, _> = records.collect();
+        let is_ours = |records: &Vec<Self>| records.iter().all(|it| it.rex == Assets::IDENTITY);
+        records.ok().filter(is_ours).ok_or_else(|| {
+            Error::setup("an object was compiled by another version of rex")
+                .help("compile it again")
+        })
+    }
+
+    /// A finished program should not carry its kernels' source.
+    pub fn remove_all(linked: &Path, terminal: Terminal) -> Result<()> {
+        edit(linked, &format!("--remove-section={SECTION}"), terminal)
+    }
+}
+
+pub fn as_they_are(paths: impl Iterator<Item = PathBuf>) -> Vec<(PathBuf, Key)> {
+    paths.filter_map(|path| Some((path.clone(), Key::of(&fs::read(path).ok()?)))).collect()
+}
+
+fn edit(file: &Path, option: &str, terminal: Terminal) -> Result<()> {
+    // A build may try a command with `-o /dev/null`.
+    if !file.is_file() {
+        return Ok(());
+    }
+    let mut command = Command::new("objcopy");
+    command.arg(option).arg(Path::new(".").join(file));
+    process::compile(&mut command, &format!("finish `{}`", file.display()), terminal)
+}

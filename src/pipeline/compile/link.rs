@@ -1,0 +1,79 @@
+//! Links a program with its CUBINs, the runtime and LLVM's OpenMP libraries.
+
+use std::path::{Path, PathBuf};
+
+use rex_backends::image;
+use rex_ir::Language;
+
+use super::{Compilation, Image};
+use crate::error::{Error, Result};
+use crate::output::{Artifact, Key};
+use crate::toolchain::process;
+
+impl Compilation<'_> {
+    /// The object that embeds the CUBINs and registers them.
+    pub fn image_object(&self, images: &[Image]) -> Result<Artifact> {
+        let contents = |index: &usize| {
+            Some(self.translated.files[*index].generated.as_ref()?.contents.clone())
+        };
+        let mut embedded: Vec<_> = (images.iter())
+            .map(|image| image::Image {
+                cubins: image.cubins.values().map(|cubin| self.name(cubin).to_owned()).collect(),
+                files: image.members.iter().filter_map(contents).collect(),
+            })
+            .collect();
+        let has_no_cubin = |index: &usize| images.iter().all(|it| !it.members.contains(index));
+        let rest = (0..self.placed.len()).filter(has_no_cubin).filter_map(|index| contents(&index));
+        let rest: Vec<_> = rest.filter(|rest| *rest != image::Contents::default()).collect();
+        if !rest.is_empty() {
+            embedded.push(image::Image { cubins: Vec::new(), files: rest });
+        }
+
+        let name = super::extend(&Path::new("bin").join(&self.name), "image.c");
+        let source =
+            self.folder.write(&name, self.main_path(), image::print(&embedded).as_bytes())?;
+        let mut command = self.session.tools.compiler(Language::C)?.command();
+        command.current_dir(self.folder.path()).args(["-c", "-fPIC", "-I"]);
+        command.arg(self.session.tools.assets()?.include()).arg(&name);
+        let cubins = images.iter().flat_map(|image| image.cubins.values());
+        let key = Key::of_command(&command).and(cubins.chain([&source]).map(|it| &it.key));
+        self.folder.produce(&self.intermediates().join("image.o"), self.main_path(), key, |fresh| {
+            process::compile(
+                command.arg("-o").arg(fresh),
+                "embed the CUBINs",
+                self.session.terminal,
+            )
+        })
+    }
+
+    pub fn link(&self, objects: &[Artifact]) -> Result<PathBuf> {
+        let (tools, group) = (&self.session.tools, self.translated.group);
+        let cxx = group.files.iter().find(|input| input.language == Language::Cxx);
+        let fortran = group.files.iter().find(|it| matches!(it.language, Language::Fortran(_)));
+        // Its compiler knows its language's libraries, and its flags may add some.
+        let leader = fortran.or(cxx).or(group.files.first()).ok_or(Error::Sources)?;
+
+        let mut command = tools.compiler(leader.language)?.command();
+        command.current_dir(&self.session.project.base);
+        command.args(&leader.flags.other).args(objects.iter().map(|object| &object.path));
+        command.args(&group.link_flags).arg(tools.assets()?.library());
+        command.arg("-Wl,--gc-sections").args(super::openmp_libraries(self.session)?);
+        if group.link_flags.is_empty() {
+            // With no library of the user's to check, the linker need not read all of LLVM's.
+            command.arg("-Wl,--allow-shlib-undefined");
+        }
+        command.args(fortran.and(cxx).map(|_| "-lstdc++"));
+
+        let mut key = Key::of_command(&command).and(objects.iter().map(|object| &object.key));
+        if !group.link_flags.is_empty() {
+            // These may name libraries, which can change without our knowing.
+            key = Key::of(format!("{:?}", std::time::SystemTime::now()).as_bytes());
+        }
+        let name = Path::new("bin").join(&self.name);
+        let program = self.folder.produce(&name, self.main_path(), key, |fresh| {
+            let job = format!("link `{}`", self.name.display());
+            process::compile(command.arg("-o").arg(fresh), &job, self.session.terminal)
+        })?;
+        Ok(program.path)
+    }
+}

@@ -1,0 +1,58 @@
+//! Feeds a C or C++ file to its frontend, as the host compiler preprocesses it.
+
+use rex_ir::Loader;
+
+use super::guard::guard;
+use super::preprocess::{preprocess, system_headers};
+use super::{Linking, Translated};
+use crate::Session;
+use crate::error::Result;
+use crate::output::Key;
+use crate::project::{Input, includes};
+
+pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<Translated> {
+    let failed = |error| Ok(Translated::new(input, vec![error]));
+    let file = match super::load(session, input) {
+        Ok(file) => file,
+        Err(error) => return failed(error),
+    };
+    let flags = &input.flags;
+    let root = &session.project.root;
+    let includes = flags.include_paths.iter().map(|path| format!("-I{}", path.display()));
+    let arguments: Vec<_> =
+        flags.other.iter().cloned().chain(flags.macro_arguments()).chain(includes).collect();
+
+    let preprocessed = match preprocess(session, input, file, &arguments)? {
+        Ok(text) => text,
+        Err(error) => return failed(error),
+    };
+
+    let (environment, unseen) = (Key::of(&preprocessed), system_headers(&preprocessed, root));
+    let options = rex_c::Options {
+        libclang: session.tools.llvm.libclang()?,
+        language: input.language,
+        arguments,
+        preprocessed,
+        directory: root.clone(),
+        device_roots: linking.roots.clone(),
+        export_declared: linking.export_declared,
+    };
+    let work = || {
+        let mut read = rex_c::translate(file, &options, &session.files);
+        read.unit.imports_are_plain = linking.imports_are_plain;
+        let translated = Translated::from_unit(session, input, read.unit, read.diagnostics);
+        let mut names = includes::names(&options.preprocessed);
+        names.extend(includes::forced(input));
+        for id in read.includes.iter().chain([&file]) {
+            names.extend(includes::tested(&session.files.sources().get(*id).text));
+        }
+        Translated {
+            includes: read.includes,
+            may_define: read.may_define,
+            environment,
+            unseen,
+            ..translated.looked_for(names)
+        }
+    };
+    guard(file, work).or_else(failed)
+}

@@ -1,0 +1,159 @@
+//! Translates the files of a group in parallel, in memory.
+
+mod c;
+mod cache;
+mod decisions;
+mod fortran;
+mod guard;
+mod preprocess;
+mod translated;
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span};
+
+use cache::Cache;
+pub use decisions::{Decisions, Launch, Transfer};
+pub use translated::{Fate, Generated, Modules, RegionOutcome, Translated};
+
+use crate::Session;
+use crate::error::{self, Result};
+use crate::output::Folder;
+use crate::project::{Group, Input};
+
+pub struct TranslatedGroup<'a> {
+    pub group: &'a Group,
+    /// Its Fortran files come first.
+    pub files: Vec<Translated>,
+}
+
+/// What a file is told about the others that its device code is linked with.
+#[derive(Debug, Default)]
+struct Linking {
+    /// What they import. The file exports those that it defines.
+    roots: BTreeSet<String>,
+    /// They are not known, so it exports all that it marks `declare target`.
+    export_declared: bool,
+    /// Nothing that they export needs anything of the kernel that calls it.
+    imports_are_plain: bool,
+}
+
+impl TranslatedGroup<'_> {
+    pub fn has_errors(&self) -> bool {
+        self.files.iter().any(Translated::has_errors)
+    }
+}
+
+/// With an output folder, a file is translated only if something that it depends on has changed.
+pub fn translate<'a>(
+    session: &Session<'a>,
+    folder: Option<&Folder>,
+) -> Result<Vec<TranslatedGroup<'a>>> {
+    let cache = Cache::new(session, folder);
+    let groups = session.project.groups.par_iter();
+    error::all(groups.map(|group| translate_group(session, &cache, group)).collect())
+}
+
+/// The same for one of the project's groups.
+pub fn one_group<'a>(
+    session: &Session,
+    folder: &Folder,
+    group: &'a Group,
+) -> Result<TranslatedGroup<'a>> {
+    translate_group(session, &Cache::new(session, Some(folder)), group)
+}
+
+/// One C or C++ file, which exports only what it marks `declare target`.
+pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
+    c::translate(session, input, &Linking { export_declared: true, ..Linking::default() })
+}
+
+/// One Fortran file, which may use the modules and procedures of `others`.
+pub fn fortran_among(session: &Session, input: &Input, others: &[Input]) -> Result<Translated> {
+    let inputs: Vec<_> = [input].into_iter().chain(others).collect();
+    let (cache, linking) = (Cache::new(session, None), Linking::default());
+    fortran::translate(session, &cache, &inputs, 1, &linking)?.pop().ok_or(error::Error::Sources)
+}
+
+fn translate_group<'a>(
+    session: &Session,
+    cache: &Cache,
+    group: &'a Group,
+) -> Result<TranslatedGroup<'a>> {
+    let mut files = translate_files(session, cache, group, true)?;
+    if files.iter().any(|file| file.exports_need_launch) {
+        files = translate_files(session, cache, group, false)?;
+    }
+    let mut translated = TranslatedGroup { group, files };
+    // A file with errors may well define what the others lack.
+    if !translated.has_errors() {
+        refuse_undefined_imports(&mut translated.files);
+    }
+    Ok(translated)
+}
+
+fn translate_files(
+    session: &Session,
+    cache: &Cache,
+    group: &Group,
+    imports_are_plain: bool,
+) -> Result<Vec<Translated>> {
+    let is_fortran = |input: &&Input| matches!(input.language, Language::Fortran(_));
+    let (fortran_inputs, c_inputs): (Vec<_>, Vec<_>) = group.files.iter().partition(is_fortran);
+    let mut linking = Linking { imports_are_plain, ..Linking::default() };
+    session.terminal.expect(group.files.len());
+    let translate_c = |input: &Input, linking: &Linking| {
+        session.terminal.advance();
+        if let Some((file, ())) = cache.load(input, linking)? {
+            return Ok(file);
+        }
+        let mut file = c::translate(session, input, linking)?;
+        cache.store(&mut file, linking, &()).map(|()| file)
+    };
+    let (files, c_files) = rayon::join(
+        || fortran::translate(session, cache, &fortran_inputs, fortran_inputs.len(), &linking),
+        || c_inputs.par_iter().map(|input| translate_c(input, &linking)).collect(),
+    );
+    let mut files = files?;
+    files.extend(error::all(c_files)?);
+
+    // What device code calls in another file becomes device code there, and may call further.
+    loop {
+        let imports = files.iter().flat_map(|file| file.imports.keys());
+        let new: Vec<_> = imports.filter(|name| !linking.roots.contains(*name)).cloned().collect();
+        if new.is_empty() {
+            return Ok(files);
+        }
+        linking.roots.extend(new.iter().cloned());
+        files.par_iter_mut().try_for_each(|file| -> Result<()> {
+            let may_define = |name| file.may_define.contains(rex_c::defining_word(name));
+            if new.iter().any(|name| may_define(name) && !file.exports.contains(name)) {
+                session.terminal.expect(1);
+                *file = translate_c(&file.input, &linking)?;
+            }
+            Ok(())
+        })?;
+    }
+}
+
+fn refuse_undefined_imports(files: &mut [Translated]) {
+    let exports: BTreeSet<_> = files.iter().flat_map(|file| file.exports.clone()).collect();
+    for file in files {
+        for (name, span) in file.imports.clone() {
+            if !exports.contains(&name) {
+                let message = format!("device code needs `{name}`, and no file defines it");
+                let help = "add the file that defines it to the program; rex can make device code \
+                            only from sources";
+                file.refuse(Diagnostic::error(Code::Undeclared, span, message).help(help));
+            }
+        }
+    }
+}
+
+fn load(session: &Session, input: &Input) -> Result<FileId, Diagnostic> {
+    session.files.load(&input.path).map_err(|error| {
+        let span = Span::new(session.files.placeholder(&input.path), 0..0);
+        Diagnostic::error(Code::Syntax, span, format!("cannot read this file: {error}"))
+    })
+}

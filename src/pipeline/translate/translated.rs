@@ -1,0 +1,241 @@
+//! What is kept of a file once its unit has been lowered and printed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use rex_backends::{cuda, host, image};
+use rex_ir::omp::{Directive, syntax};
+use rex_ir::plan::{Plan, Scheme};
+use rex_ir::{Diagnostic, FileId, Linkage, Loader, Sources, Span, Unit};
+
+use serde::{Deserialize, Serialize};
+
+use super::Decisions;
+use crate::output::Key;
+use crate::project::Input;
+use crate::{Extra, Session};
+
+#[derive(Deserialize, Serialize)]
+pub struct Translated {
+    #[serde(skip)]
+    pub input: Input,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Only for `rex dump`, which does not use the cache.
+    #[serde(skip)]
+    pub directives: Vec<Directive<syntax::Expr>>,
+    pub regions: Vec<RegionOutcome>,
+    pub has_main: bool,
+    /// The files that it includes, without system headers.
+    pub includes: Vec<FileId>,
+    /// The paths, from any folder that is searched, whose contents decide which files it includes.
+    pub searched: BTreeSet<PathBuf>,
+    /// The files that the host compiler may read and rex does not, such as system headers.
+    pub unseen: Vec<PathBuf>,
+    /// Stands for what the host compiler reads besides the file, `includes` and the tree's modules.
+    pub environment: Key,
+    pub modules: Modules,
+    /// The device procedures and variables that it needs from other files.
+    pub imports: BTreeMap<String, Span>,
+    pub exports: BTreeSet<String>,
+    /// A procedure that it exports needs something of the kernel that calls it.
+    pub exports_need_launch: bool,
+    /// The names that it might export, if another file imported them.
+    pub may_define: BTreeSet<String>,
+    /// `None` after an error.
+    pub generated: Option<Generated>,
+}
+
+/// A Fortran file's part in the order of compilation.
+#[derive(Debug, Default, Deserialize, Serialize)]
+pub struct Modules {
+    pub provides: Vec<String>,
+    pub uses: Vec<String>,
+    /// The files of its group whose modules it uses, by index.
+    pub needs: Vec<usize>,
+    /// Greater than that of each file that it needs.
+    pub depth: usize,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Generated {
+    /// The new text of each file that has edits.
+    pub rewritten: BTreeMap<PathBuf, Vec<u8>>,
+    pub cuda: Option<cuda::DeviceFile>,
+    pub contents: image::Contents,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct RegionOutcome {
+    pub span: Span,
+    /// The directive with its body, as far as that is known.
+    pub extent: Span,
+    pub procedure: String,
+    pub construct: String,
+    pub fate: Fate,
+    pub decisions: Decisions,
+    /// The file of the hand-tuned kernel that stands for the generated one.
+    pub replacement: Option<String>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub enum Fate {
+    Kernel { name: String, scheme: Scheme },
+    DataOperation,
+    Refused { reason: String },
+}
+
+impl Translated {
+    /// A file of which nothing is known but these diagnostics.
+    pub fn new(input: &Input, diagnostics: Vec<Diagnostic>) -> Self {
+        Self {
+            input: input.clone(),
+            diagnostics,
+            directives: Vec::new(),
+            regions: Vec::new(),
+            has_main: false,
+            includes: Vec::new(),
+            searched: BTreeSet::new(),
+            unseen: Vec::new(),
+            environment: Key::default(),
+            modules: Modules::default(),
+            imports: BTreeMap::new(),
+            exports: BTreeSet::new(),
+            exports_need_launch: false,
+            may_define: BTreeSet::new(),
+            generated: None,
+        }
+    }
+
+    /// Lowers and prints a unit. It is lowered even after errors, to find those of other regions.
+    pub fn from_unit(
+        session: &Session,
+        input: &Input,
+        unit: Unit,
+        mut diagnostics: Vec<Diagnostic>,
+    ) -> Self {
+        let sources = session.files.sources();
+        let (plan, more) = rex_lowering::lower(unit, sources, session.switches.lowering());
+        diagnostics.extend(more);
+        let mut file = Self::new(input, diagnostics);
+        file.regions = outcomes(&plan, &file.diagnostics);
+        file.has_main = plan.unit.program_start.is_some();
+        file.exports_need_launch = plan.exports_need_launch;
+        file.note_linkage(&plan.unit);
+        if !file.has_errors() {
+            match generate(&plan, sources) {
+                Ok(generated) => file.generated = Some(generated),
+                Err(error) => file.refuse(error),
+            }
+        }
+        if session.extra == Extra::Directives {
+            file.directives = plan.unit.directives;
+        }
+        file
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    pub fn visit_file_ids(&mut self, visit: impl FnMut(&mut FileId)) {
+        let diagnostics = self.diagnostics.iter_mut().flat_map(|diagnostic| {
+            diagnostic.labels.iter_mut().map(|(span, _)| span).chain([&mut diagnostic.span])
+        });
+        let regions = self.regions.iter_mut().flat_map(|it| [&mut it.span, &mut it.extent]);
+        let spans = diagnostics.chain(regions).chain(self.imports.values_mut());
+        spans.map(|span| &mut span.file).chain(&mut self.includes).for_each(visit);
+    }
+
+    /// Notes the names by which it looked for included files.
+    pub fn looked_for(mut self, names: impl IntoIterator<Item = PathBuf>) -> Self {
+        for name in names {
+            self.searched.extend(name.parent().map(PathBuf::from));
+            // A folder's listing leaves out hidden files.
+            if name.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".")) {
+                self.searched.insert(name);
+            }
+        }
+        self
+    }
+
+    pub fn refuse(&mut self, error: Diagnostic) {
+        self.diagnostics.push(error);
+        self.generated = None;
+    }
+
+    fn note_linkage(&mut self, unit: &Unit) {
+        let procedures = unit.procedures.iter().map(|it| (&it.name, it.linkage, it.span));
+        let globals =
+            unit.globals.iter().map(|it| (&it.device_name, it.linkage, unit[it.symbol].span));
+        for (name, linkage, span) in procedures.chain(globals) {
+            match linkage {
+                Linkage::Internal => {}
+                Linkage::Exported => drop(self.exports.insert(name.clone())),
+                Linkage::Imported => drop(self.imports.insert(name.clone(), span)),
+            }
+        }
+    }
+}
+
+fn generate(plan: &Plan, sources: &Sources) -> Result<Generated, Diagnostic> {
+    let mut rewritten = BTreeMap::new();
+    for (id, text) in host::rewrite(plan, sources)? {
+        let path = sources.get(id).path.clone();
+        if sources.find(&path).is_none_or(|original| sources.get(original).text != text) {
+            rewritten.insert(path, text);
+        }
+    }
+    Ok(Generated {
+        rewritten,
+        cuda: cuda::print(plan, sources),
+        contents: image::Contents::of(plan),
+    })
+}
+
+fn outcomes(plan: &Plan, diagnostics: &[Diagnostic]) -> Vec<RegionOutcome> {
+    let unit = &plan.unit;
+    let operations: BTreeMap<_, _> = plan.operations.iter().map(|it| (it.region, it)).collect();
+    let lowered = unit.regions.iter().enumerate().map(|(index, region)| {
+        let construct = &region.construct;
+        let operation = operations.get(&index);
+        let fate = match operation.map(|operation| operation.kernel) {
+            Some(Some(kernel)) => {
+                let kernel = &plan.kernels[kernel];
+                Fate::Kernel { name: kernel.name.clone(), scheme: kernel.scheme }
+            }
+            Some(None) => Fate::DataOperation,
+            None => Fate::Refused { reason: reason(construct.placement.whole, diagnostics) },
+        };
+        RegionOutcome {
+            span: construct.directive.span,
+            extent: construct.placement.whole,
+            procedure: region.procedure.clone(),
+            construct: construct.directive.name(unit.language),
+            fate,
+            decisions: operation.map(|it| Decisions::of(plan, it)).unwrap_or_default(),
+            replacement: None,
+        }
+    });
+    let refused = unit.refused.iter().map(|region| RegionOutcome {
+        span: region.span,
+        extent: region.span,
+        procedure: region.procedure.clone(),
+        construct: region.construct.clone(),
+        fate: Fate::Refused { reason: region.reason.clone() },
+        decisions: Decisions::default(),
+        replacement: None,
+    });
+    let mut outcomes: Vec<_> = lowered.chain(refused).collect();
+    outcomes.sort_by_key(|outcome| outcome.span);
+    outcomes
+}
+
+/// The first error in the region or pointing at it. Failing that, it is in something that it calls.
+fn reason(region: Span, diagnostics: &[Diagnostic]) -> String {
+    let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+    let is_its_own = |error: &&Diagnostic| {
+        region.contains(error.span) || error.labels.iter().any(|(span, _)| region.contains(*span))
+    };
+    let error = errors.clone().find(is_its_own).or_else(|| errors.next());
+    error.map(|error| error.message.clone()).unwrap_or_default()
+}

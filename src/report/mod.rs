@@ -1,0 +1,260 @@
+//! `rex-report.json`: every region, what became of it, and why. See `docs/output.md`.
+
+pub mod html;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rex_cubin::Cubin;
+use rex_ir::plan::Scheme;
+use rex_ir::{Diagnostic, Language, Loader, Span};
+use serde::Serialize;
+
+use crate::Session;
+use crate::pipeline::compile::{Built, Image};
+use crate::pipeline::mirror::Placed;
+use crate::pipeline::translate::{Decisions, Fate, RegionOutcome, Translated, TranslatedGroup};
+use crate::project::{Architecture, Purpose, loader};
+
+pub const FILE_NAME: &str = "rex-report.json";
+/// Rises when a field is removed or changes its meaning.
+const VERSION: u32 = 1;
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub version: u32,
+    pub rex: &'static str,
+    pub summary: Summary,
+    pub programs: Vec<Program>,
+    pub files: Vec<File>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Summary {
+    pub files: usize,
+    pub regions: usize,
+    pub kernels: usize,
+    pub refused: usize,
+    pub errors: usize,
+    pub warnings: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Program {
+    pub name: String,
+    pub executable: String,
+    pub simulation: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct File {
+    pub path: String,
+    pub language: &'static str,
+    pub program: Option<String>,
+    pub translated: bool,
+    pub host_file: Option<String>,
+    pub cuda_file: Option<String>,
+    pub cubins: BTreeMap<Architecture, String>,
+    pub regions: Vec<Region>,
+    pub diagnostics: Vec<Message>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Region {
+    #[serde(flatten)]
+    pub place: Place,
+    pub end_line: u32,
+    pub procedure: String,
+    pub construct: String,
+    #[serde(flatten)]
+    pub status: Status,
+    #[serde(flatten)]
+    pub decisions: Decisions,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Status {
+    Kernel {
+        kernel: String,
+        scheme: &'static str,
+        cuda_lines: Option<[u32; 2]>,
+        replacement: Option<String>,
+        resources: BTreeMap<Architecture, Resources>,
+    },
+    Data,
+    Refused {
+        reason: String,
+    },
+}
+
+#[derive(Debug, Serialize)]
+pub struct Resources {
+    pub registers: u32,
+    pub shared_bytes: u32,
+    pub stack_bytes: Option<u32>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Message {
+    #[serde(flatten)]
+    pub place: Place,
+    pub severity: &'static str,
+    pub code: &'static str,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl Summary {
+    pub fn of(groups: &[TranslatedGroup]) -> Self {
+        let mut summary = Self::default();
+        for file in groups.iter().flat_map(|group| &group.files) {
+            let fates = || file.regions.iter().map(|region| &region.fate);
+            let errors = file.diagnostics.iter().filter(|it| it.is_error()).count();
+            summary.files += 1;
+            summary.regions += file.regions.len();
+            summary.kernels += fates().filter(|fate| matches!(fate, Fate::Kernel { .. })).count();
+            summary.refused += fates().filter(|fate| matches!(fate, Fate::Refused { .. })).count();
+            summary.errors += errors;
+            summary.warnings += file.diagnostics.len() - errors;
+        }
+        summary
+    }
+}
+
+impl Report {
+    /// `placed` and `built` are indexed like `groups`. Outputs are named from `out`.
+    pub fn new(
+        session: &Session,
+        out: &Path,
+        groups: &[TranslatedGroup],
+        placed: &[Vec<Option<Placed>>],
+        built: &[Built],
+    ) -> Self {
+        let writer = Writer { session, out };
+        let mut files = Vec::new();
+        for ((group, placed), built) in groups.iter().zip(placed).zip(built) {
+            for (index, (file, placed)) in group.files.iter().zip(placed).enumerate() {
+                let image = built.images.iter().find(|image| image.members.contains(&index));
+                files.push(writer.file(&group.group.purpose, file, placed.as_ref(), image));
+            }
+        }
+        files.sort_by(|a, b| (&a.path, &a.program).cmp(&(&b.path, &b.program)));
+        let programs = built.iter().flat_map(|built| &built.program).map(|program| Program {
+            name: program.name.clone(),
+            executable: loader::name(out, &program.executable),
+            simulation: program.simulation.as_ref().map(|folder| loader::name(out, folder)),
+        });
+        let (rex, summary) = (env!("CARGO_PKG_VERSION"), Summary::of(groups));
+        Self { version: VERSION, rex, summary, programs: programs.collect(), files }
+    }
+}
+
+struct Writer<'a> {
+    session: &'a Session<'a>,
+    out: &'a Path,
+}
+
+impl Writer<'_> {
+    fn file(
+        &self,
+        purpose: &Purpose,
+        file: &Translated,
+        placed: Option<&Placed>,
+        image: Option<&Image>,
+    ) -> File {
+        let name = |path: &Path| loader::name(self.out, path);
+        let cubins = || image.into_iter().flat_map(|image| &image.cubins);
+        let parsed: Vec<_> = cubins()
+            .filter_map(|(key, cubin)| {
+                Some((key, Cubin::parse(&std::fs::read(&cubin.path).ok()?).ok()?))
+            })
+            .collect();
+        File {
+            path: loader::name(&self.session.project.root, &file.input.path),
+            language: match file.input.language {
+                Language::C => "c",
+                Language::Cxx => "c++",
+                Language::Fortran(_) => "fortran",
+            },
+            program: match purpose {
+                Purpose::Program(name) => Some(name.clone()),
+                Purpose::Tree | Purpose::Rest => None,
+            },
+            translated: placed.is_some(),
+            host_file: placed.map(|placed| name(&placed.host.path)),
+            cuda_file: placed.and_then(|placed| placed.cuda.as_ref()).map(|cuda| name(&cuda.path)),
+            cubins: cubins().map(|(key, cubin)| (key.clone(), name(&cubin.path))).collect(),
+            regions: file.regions.iter().map(|region| self.region(file, region, &parsed)).collect(),
+            diagnostics: file.diagnostics.iter().map(|it| self.message(it)).collect(),
+        }
+    }
+
+    fn region(
+        &self,
+        file: &Translated,
+        region: &RegionOutcome,
+        cubins: &[(&Architecture, Cubin)],
+    ) -> Region {
+        let status = match &region.fate {
+            Fate::Kernel { name, scheme } => {
+                let resources = cubins.iter().filter_map(|(architecture, cubin)| {
+                    let kernel = cubin.kernels.iter().find(|kernel| kernel.name == *name)?;
+                    let resources = Resources {
+                        registers: kernel.registers,
+                        shared_bytes: kernel.shared_bytes,
+                        stack_bytes: kernel.stack_bytes,
+                    };
+                    Some(((*architecture).clone(), resources))
+                });
+                let (kernel, scheme) = (name.clone(), scheme_name(*scheme));
+                let cuda = file.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
+                let cuda_lines = cuda.and_then(|cuda| Some(cuda.kernels.get(name)?.all));
+                let (replacement, resources) = (region.replacement.clone(), resources.collect());
+                Status::Kernel { kernel, scheme, cuda_lines, replacement, resources }
+            }
+            Fate::DataOperation => Status::Data,
+            Fate::Refused { reason } => Status::Refused { reason: reason.clone() },
+        };
+        let (procedure, construct) = (region.procedure.clone(), region.construct.clone());
+        let (place, extent) = (self.place(region.span), region.extent);
+        let end = self.place(Span { start: extent.end.saturating_sub(1), ..extent });
+        let end_line = if end.file == place.file { end.line.max(place.line) } else { place.line };
+        Region {
+            place,
+            end_line,
+            procedure,
+            construct,
+            status,
+            decisions: region.decisions.clone(),
+        }
+    }
+
+    fn message(&self, diagnostic: &Diagnostic) -> Message {
+        Message {
+            place: self.place(diagnostic.span),
+            severity: if diagnostic.is_error() { "error" } else { "warning" },
+            code: diagnostic.code.name(),
+            message: diagnostic.message.clone(),
+            help: diagnostic.help.clone(),
+        }
+    }
+
+    fn place(&self, span: Span) -> Place {
+        let sources = self.session.files.sources();
+        Place { file: sources.get(span.file).name.clone(), line: sources.line(span) }
+    }
+}
+
+pub fn scheme_name(scheme: Scheme) -> &'static str {
+    match scheme {
+        Scheme::Loop => "loop",
+        Scheme::Spmd => "spmd",
+    }
+}
