@@ -20,6 +20,7 @@ pub mod visit;
 mod designator;
 mod diagnostic;
 mod expr;
+mod guard;
 mod host_text;
 mod intrinsic;
 mod source;
@@ -30,6 +31,7 @@ mod unit;
 
 pub use diagnostic::*;
 pub use expr::*;
+pub use guard::guard;
 pub use host_text::*;
 pub use intrinsic::*;
 pub use source::*;

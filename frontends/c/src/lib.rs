@@ -18,7 +18,7 @@ mod text;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span, Unit};
+use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span, Unit, guard};
 
 use outline::Outline;
 pub use outline::defining_word;
@@ -64,10 +64,12 @@ pub struct Translation {
 /// The stack for clang's tree, which is walked recursively up to a limit on its depth.
 const STACK_BYTES: usize = 256 << 20;
 
+/// A panic becomes an error of the file.
 pub fn translate(file: FileId, options: &Options, loader: &dyn Loader) -> Translation {
     let outcome = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let started = thread.spawn_scoped(scope, || translate_here(file, options, loader));
+        let started =
+            thread.spawn_scoped(scope, || guard(file, || translate_here(file, options, loader))?);
         let started =
             started.map_err(|error| internal(file, format!("cannot start a thread: {error}")))?;
         started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

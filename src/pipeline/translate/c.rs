@@ -1,8 +1,7 @@
 //! Feeds a C or C++ file to its frontend, as the host compiler preprocesses it.
 
-use rex_ir::Loader;
+use rex_ir::{Loader, guard};
 
-use super::guard::guard;
 use super::preprocess::{preprocess, system_headers};
 use super::{Linking, Translated};
 use crate::Session;

@@ -4,7 +4,6 @@ mod c;
 mod cache;
 mod decisions;
 mod fortran;
-mod guard;
 mod preprocess;
 mod translated;
 

@@ -2,6 +2,7 @@
 
 mod declarations;
 mod errors;
+mod panics;
 mod pointers;
 mod preprocessing;
 mod statements;

@@ -30,6 +30,18 @@ pub struct Outcome {
 
 /// Translates the first of `files`.
 pub fn translate(compiler: &str, files: &[(&str, &[u8])], roots: &[&str]) -> Outcome {
+    translate_by(compiler, files, roots, |file, options, files| {
+        rex_c::translate(file, options, files)
+    })
+}
+
+/// The same, where `run` calls the frontend.
+pub fn translate_by(
+    compiler: &str,
+    files: &[(&str, &[u8])],
+    roots: &[&str],
+    run: impl FnOnce(FileId, &Options, &Files) -> Translation,
+) -> Outcome {
     let directory = tempfile::tempdir().unwrap();
     for (name, text) in files {
         std::fs::write(directory.path().join(name), text).unwrap();
@@ -49,7 +61,7 @@ pub fn translate(compiler: &str, files: &[(&str, &[u8])], roots: &[&str]) -> Out
     };
     let files = Files::default();
     let file = files.load(&directory.path().join(main)).unwrap();
-    Outcome { translation: rex_c::translate(file, &options, &files), sources: files.0 }
+    Outcome { translation: run(file, &options, &files), sources: files.0 }
 }
 
 pub fn c(source: &str) -> Outcome {

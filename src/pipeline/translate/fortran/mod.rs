@@ -14,14 +14,13 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use rex_fortran::{Answer, Member, Outline, ParsedFile, Program, Question, Settings};
-use rex_ir::{Diagnostic, FileId, Loader};
+use rex_ir::{Diagnostic, FileId, Loader, guard};
 use serde::{Deserialize, Serialize};
 
 use lru::LruCache;
 use reading::Reader;
 
 use super::cache::Cache;
-use super::guard::guard;
 use super::{Linking, Modules, Translated};
 use crate::Session;
 use crate::error::{self, Result};

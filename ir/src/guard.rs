@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use rex_ir::{Code, Diagnostic, FileId, Span};
+use crate::{Code, Diagnostic, FileId, Span};
 
 thread_local! {
     /// `Some` while a guard is active on this thread. The hook leaves the panic's message here.
     static CAUGHT: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
+/// Covers this thread alone. Work that starts a thread needs a guard there too.
 pub fn guard<T>(file: FileId, work: impl FnOnce() -> T) -> Result<T, Diagnostic> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
