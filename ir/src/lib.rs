@@ -15,6 +15,7 @@
 
 pub mod omp;
 pub mod plan;
+pub mod print;
 pub mod visit;
 
 mod designator;

@@ -22,3 +22,15 @@ pub enum OpenMp {
     #[default]
     Current,
 }
+
+impl OpenMp {
+    /// The versions that have device constructs, from the oldest, with the rules of each.
+    pub const VERSIONS: [(&str, Self); 6] = [
+        ("4.0", Self::V4_0),
+        ("4.5", Self::Current),
+        ("5.0", Self::Current),
+        ("5.1", Self::Current),
+        ("5.2", Self::Current),
+        ("6.0", Self::Current),
+    ];
+}

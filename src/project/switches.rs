@@ -14,8 +14,7 @@ pub struct Switches {
 
 impl Switches {
     pub fn lowering(self) -> Options {
-        let openmp = if self.openmp_version.0 == 0 { OpenMp::V4_0 } else { OpenMp::Current };
-        Options { optimize: self.optimize, openmp }
+        Options { optimize: self.optimize, openmp: VERSIONS[self.openmp_version.0].1 }
     }
 }
 
@@ -24,8 +23,7 @@ impl Switches {
 #[serde(try_from = "String", into = "&str")]
 pub struct OpenMpVersion(usize);
 
-/// Those that have device constructs. All after the first are translated alike.
-const VERSIONS: [&str; 6] = ["4.0", "4.5", "5.0", "5.1", "5.2", "6.0"];
+const VERSIONS: &[(&str, OpenMp)] = &OpenMp::VERSIONS;
 
 impl Default for OpenMpVersion {
     fn default() -> Self {
@@ -37,9 +35,10 @@ impl FromStr for OpenMpVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let known = VERSIONS.iter().position(|version| *version == text);
+        let known = VERSIONS.iter().position(|(version, _)| *version == text);
         known.map(Self).ok_or_else(|| {
-            format!("`{text}` is none of the OpenMP versions {}", VERSIONS.join(", "))
+            let all = OpenMp::VERSIONS.map(|(version, _)| version).join(", ");
+            format!("`{text}` is none of the OpenMP versions {all}")
         })
     }
 }
@@ -54,6 +53,6 @@ impl TryFrom<String> for OpenMpVersion {
 
 impl From<OpenMpVersion> for &str {
     fn from(version: OpenMpVersion) -> Self {
-        VERSIONS[version.0]
+        VERSIONS[version.0].0
     }
 }

@@ -144,6 +144,15 @@ fn nvrtc_builds_what_it_can_and_nvcc_the_rest() {
     tree.rex(&["batch", "a.f90"]).exits(2).says("install NVRTC");
 }
 
+#[test]
+fn nvcc_builds_a_team_s_variables() {
+    let team = "void f(int *a) {\n#pragma omp target teams map(a[:8])\n{ int b[8];\n\
+                #pragma omp parallel for\nfor (int i = 0; i < 8; i++) b[i] = i;\na[0] = b[a[1]]; } }\n";
+    let tree = Tree::new(&[("a.c", team), ("b.c", &C_PROGRAM.replace("twice", "not __shared__"))]);
+    tree.rex(&["batch", "-v", "a.c"]).exits(0).never_says("NVRTC").says("-cubin");
+    tree.rex(&["batch", "-v", "b.c"]).exits(0).says("NVRTC").never_says("-cubin");
+}
+
 /// The simulator never sees these, since it compiles with the library's own headers.
 #[test]
 fn nvrtc_is_given_the_types_and_constants_of_the_c_library() {

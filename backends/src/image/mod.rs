@@ -37,6 +37,8 @@ pub struct Contents {
     /// The device variables that hold only an address or a descriptor.
     references: Vec<String>,
     requires_shared_memory: bool,
+    /// Its teams have variables of their own in the GPU's shared memory.
+    pub has_team_variables: bool,
 }
 
 impl Contents {
@@ -64,6 +66,7 @@ impl Contents {
             references: references.map(|global| global.device_name.clone()).collect(),
             requires_shared_memory: (unit.requires.iter().flat_map(|it| &it.clauses))
                 .any(|clause| shares(clause.kind)),
+            has_team_variables: plan.uses_shared_memory(),
         }
     }
 

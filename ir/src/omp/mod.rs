@@ -19,7 +19,7 @@ pub use check::check_in;
 pub use declare::*;
 pub use directive::*;
 pub use nesting::check_nesting;
-pub use print::{print, print_clause};
+pub use print::{print, print_clause, starts_directive};
 pub use resolve::Role;
 pub use structure::*;
 pub use variant::*;

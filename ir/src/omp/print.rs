@@ -23,6 +23,14 @@ pub fn print_clause<E>(
     Printer { language, spell }.clause(clause)
 }
 
+/// Whether a line looks like a directive, in any language or in a comment of a CUDA file. It is
+/// good enough for highlighting.
+pub fn starts_directive(line: &str) -> bool {
+    const SENTINELS: [&str; 5] = ["#pragmaomp", "!$omp", "c$omp", "*$omp", "//omp"];
+    let start: String = line.chars().filter(|it| *it != ' ').take(SENTINELS[0].len()).collect();
+    SENTINELS.iter().any(|sentinel| start.to_ascii_lowercase().starts_with(sentinel))
+}
+
 impl Operator {
     /// The identifiers that `language` has without a `declare reduction`.
     pub fn predefined(language: Language) -> impl Iterator<Item = Operator> {

@@ -14,7 +14,7 @@ pub use step::*;
 
 use std::collections::BTreeSet;
 
-use crate::{ProcedureId, Unit};
+use crate::{ProcedureId, Stmt, StmtKind, Unit, visit};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -32,4 +32,21 @@ pub struct Plan {
     pub operations: Vec<Operation>,
     /// For the procedures of [`Unit::host_side`].
     pub rewrites: Vec<Rewrite>,
+}
+
+impl Plan {
+    /// Whether any of its code declares a variable in [`Place::Shared`].
+    pub fn uses_shared_memory(&self) -> bool {
+        let declares = |stmt: &Stmt| {
+            let StmtKind::Step(step) = &stmt.kind else { return false };
+            match &step.kind {
+                StepKind::TeamVariable { place, .. } => *place == Place::Shared,
+                StepKind::Copies(all) => all.copies.iter().any(|copy| copy.place == Place::Shared),
+                _ => false,
+            }
+        };
+        let procedures = self.unit.procedures.iter().map(|procedure| &procedure.body);
+        let mut bodies = self.kernels.iter().map(|kernel| &kernel.body).chain(procedures);
+        bodies.any(|body| visit::any_stmt(body, &declares))
+    }
 }

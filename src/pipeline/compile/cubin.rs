@@ -53,9 +53,8 @@ impl Compilation<'_> {
     /// NVRTC spends more instructions on the addresses of a team's arrays.
     fn needs_nvcc(&self, index: usize) -> bool {
         let generated = self.translated.files[index].generated.as_ref();
-        let cuda = generated.and_then(|generated| generated.cuda.as_ref());
         self.session.project.config.cuda.nvrtc.is_none()
-            && cuda.is_some_and(|cuda| cuda.text.contains("__shared__"))
+            && generated.is_some_and(|generated| generated.contents.has_team_variables)
     }
 
     /// Under `-g`, a copy of the CUDA file with line markers, which would spoil the one that is read.

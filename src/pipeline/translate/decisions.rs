@@ -1,7 +1,8 @@
 //! What a region moves and how it is launched, in the words of the report.
 
 use rex_backends::host::spell;
-use rex_ir::plan::{Action, Count, Entry, Kernel, Operation, Passing, Plan};
+use rex_ir::plan::{Count, Kernel, Operation, Plan};
+use rex_ir::print::{Moved, moved};
 use rex_ir::{LoopControl, Unit};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,7 @@ pub struct Decisions {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Transfer {
     pub item: String,
-    /// A map type, `value` or `firstprivate`.
+    /// As in [`Moved`].
     pub kind: String,
     pub modifiers: Vec<String>,
 }
@@ -31,45 +32,16 @@ pub struct Launch {
 
 impl Decisions {
     pub fn of(plan: &Plan, operation: &Operation) -> Self {
-        let (unit, kernel) = (&plan.unit, operation.kernel.map(|index| &plan.kernels[index]));
-        let entries = operation.entries.iter().filter(|entry| !entry.transfer.private);
-        let mapped = entries.map(|entry| mapped(unit, entry, &operation.action));
-        let passed = kernel.iter().flat_map(|kernel| &kernel.captures).filter_map(|capture| {
-            let kind = match capture.passing {
-                Passing::Value | Passing::ValueUnlessPresent => "value",
-                Passing::Copied => "firstprivate",
-                Passing::Mapped
-                | Passing::Translated
-                | Passing::DeviceAddress
-                | Passing::BoundsOnly => return None,
-            };
-            let item = unit[capture.symbol].name.clone();
-            Some(Transfer { item, kind: kind.into(), modifiers: Vec::new() })
-        });
-        let launch = kernel.map(|kernel| launch(unit, kernel));
-        Self { transfers: mapped.chain(passed).collect(), launch }
+        let transfer = |Moved { item, kind, modifiers }| Transfer {
+            item,
+            kind: kind.into(),
+            modifiers: modifiers.into_iter().map(String::from).collect(),
+        };
+        Self {
+            transfers: moved(plan, operation, spell).into_iter().map(transfer).collect(),
+            launch: operation.kernel.map(|index| launch(&plan.unit, &plan.kernels[index])),
+        }
     }
-}
-
-fn mapped(unit: &Unit, entry: &Entry, action: &Action) -> Transfer {
-    let transfer = entry.transfer;
-    let kind = match (transfer.to, transfer.from) {
-        (true, true) => "tofrom",
-        (true, false) => "to",
-        (false, true) => "from",
-        _ if transfer.delete => "delete",
-        _ if *action == Action::Exit => "release",
-        _ => "alloc",
-    };
-    let modifiers = [
-        (transfer.implicit, "implicit"),
-        (transfer.always, "always"),
-        (transfer.close, "close"),
-        (transfer.present, "present"),
-        (entry.mapper.is_some(), "mapper"),
-    ];
-    let modifiers = modifiers.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name.into());
-    Transfer { item: spell(unit, &entry.item), kind: kind.into(), modifiers: modifiers.collect() }
 }
 
 fn launch(unit: &Unit, kernel: &Kernel) -> Launch {

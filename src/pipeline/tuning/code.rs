@@ -64,6 +64,10 @@ impl<'a> Code<'a> {
         Key::of(Vec::from_iter(tokens).join(" ").as_bytes()).as_str()[..12].to_owned()
     }
 
+    pub fn has_shared_memory(&self) -> bool {
+        self.tokens.iter().any(|token| token.as_str() == "__shared__")
+    }
+
     /// The operand of each `#include`, to the end of its first token.
     pub fn includes(&self) -> impl Iterator<Item = Match<'a>> {
         let is_include = |it: &&[Match]| [it[0].as_str(), it[1].as_str()] == ["#", "include"];

@@ -140,6 +140,7 @@ impl<'a> Tuning<'a> {
         }
         if let Some(Generated { cuda: Some(cuda), contents, .. }) = &mut file.generated {
             contents.note_tuned(&kernel.name);
+            contents.has_team_variables |= code.has_shared_memory();
             let head = code.head();
             cuda.replace(&kernel.name, &Replacement { name: &source.name, text: &text, head });
         }

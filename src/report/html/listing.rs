@@ -72,7 +72,7 @@ pub fn listing(lines: &[String], range: RangeInclusive<u32>, marked: &[u32]) -> 
                 @for (number, text) in &shown {
                     @let text = text.get(indent..).unwrap_or_default();
                     @if marked.contains(number) { mark { (text) } }
-                    @else if is_directive(text) { b { (text) } }
+                    @else if rex_ir::omp::starts_directive(text) { b { (text) } }
                     @else { (text) }
                     "\n"
                 }
@@ -80,15 +80,6 @@ pub fn listing(lines: &[String], range: RangeInclusive<u32>, marked: &[u32]) -> 
         }
         @if more > 0 { p.quiet { "Lines not shown: " (more) } }
     }
-}
-
-/// The CUDA file has its directives in comments.
-fn is_directive(line: &str) -> bool {
-    let start = line.chars().filter(|it| *it != ' ');
-    let start = start.take("#pragmaomp".len()).collect::<String>().to_ascii_lowercase();
-    ["#pragmaomp", "!$omp", "c$omp", "*$omp", "//omp"]
-        .iter()
-        .any(|sentinel| start.starts_with(sentinel))
 }
 
 #[cfg(test)]
