@@ -57,6 +57,8 @@ pub struct Attributes {
     pub target: bool,
     /// It names a whole object, so its own storage is apart from that of any other such variable.
     pub distinct: bool,
+    /// A local [`Type::Pointer`] whose own address other code may have.
+    pub addressed: bool,
     pub volatile: bool,
     pub optional: bool,
     /// A `class` object, whose dynamic type may extend `ty`.

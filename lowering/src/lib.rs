@@ -55,12 +55,13 @@ pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
     let (mut names, mut memories) = (BTreeSet::new(), Vec::new());
     for (region, (construct, mut found)) in prepared.into_iter().enumerate() {
-        let (mut calls_failed, mut fallback) = (false, None);
+        let (mut calls_failed, mut fallback, mut reach) = (false, None, None);
         let kernel = construct.map(|construct| {
             let name = kernel_name(&unit.regions[region], &plan.tag, sources, &mut names);
             let lowered = kernel::lower(name, region, construct, &analysis, &rooms);
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
+            reach = Some(analysis::Reach::new(&lowered.uses.fields, &unit));
             calls_failed = lowered.uses.calls.iter().any(failed);
             fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses));
             (lowered.kernel, lowered.memory)
@@ -71,6 +72,7 @@ pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<
             region,
             kernel.as_ref().map(|(kernel, _)| (plan.kernels.len(), kernel)),
             fallback,
+            reach.as_ref(),
             options,
         ) {
             Ok(operation) if !calls_failed && !found.iter().any(Diagnostic::is_error) => {

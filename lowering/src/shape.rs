@@ -169,6 +169,11 @@ fn has_variable_rows(ty: &Type) -> bool {
     matches!(ty, Type::Pointer(rows) if variable_levels(rows) > 0)
 }
 
+/// Whether a private copy of it has allocatable components of its own.
+pub fn has_own_components(symbol: &Symbol, unit: &Unit) -> bool {
+    symbol.indirection != Indirection::Pointer && unit.owns_allocations(&symbol.ty)
+}
+
 /// The number of levels of a vector, if any of them has a variable length.
 pub fn variable_levels(ty: &Type) -> usize {
     let lengths = vector_lengths(ty);

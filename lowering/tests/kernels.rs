@@ -377,7 +377,7 @@ fn the_room_holds_the_most_private_arrays_that_are_in_use_at_once() {
         match size {
             Size::Constant(value) => *value,
             Size::Integer { .. } => 10,
-            Size::Partial(_) => panic!("only C has such sections"),
+            Size::Partial(_) | Size::Components => panic!("the test has no such storage"),
             Size::Sum(_) => operands.sum(),
             Size::Product(_) => operands.product(),
             Size::Quotient(dividend, divisor) => value(dividend) / divisor,

@@ -9,6 +9,7 @@
 #include "rex_complex.cuh"
 #include "rex_descriptor.cuh"
 #include "rex_numeric.cuh"
+#include "rex_parts.cuh"
 #include "rex_storage.cuh"
 
 namespace rex {

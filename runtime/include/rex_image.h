@@ -41,6 +41,8 @@ double rex_parameter(const void *launch, rex_size slot, rex_size offset, rex_siz
 double rex_host_value(const char *name, rex_size offset, rex_size bytes);
 /* The size of one of the list items that the launch reduces over its teams. */
 double rex_partial_bytes(const void *launch, rex_size item);
+/* The size of the components of which threads or teams make private copies. */
+double rex_component_bytes(const void *launch);
 static __inline__ double rex_max(double a, double b) { return a > b ? a : b; }
 static __inline__ double rex_min(double a, double b) { return a < b ? a : b; }
 

@@ -78,7 +78,7 @@ enum {
   REX_UNWRITTEN = 256, /* the kernel does not write it */
   REX_POINTERS = 512,  /* its allocation may hold pointers */
   REX_PRIVATE = 1024,  /* is not mapped, but gives the components of a REX_COPY parameter */
-  REX_COPIED = 2048,   /* each thread may copy its allocatable components to the heap */
+  REX_COPIED = 2048,   /* for a component: each thread may copy it to the heap */
   /* An item is reached if another overlaps it, or a pointer that is translated leads into it. */
   REX_IF_REACHED = 4096,        /* is mapped only then */
   REX_BACK_IF_REACHED = 8192,   /* is copied back only then */
@@ -111,8 +111,8 @@ enum {
 };
 
 /* Follows a component of the last item's records: its kind, level, offset, size, rank and element
- * size. A component at level n + 1 belongs to the last one at level n. REX_UNWRITTEN and
- * REX_POINTERS may be added to the kind. */
+ * size. A component at level n + 1 belongs to the last one at level n. REX_UNWRITTEN,
+ * REX_POINTERS and REX_COPIED may be added to the kind. */
 void rex_component(int, rex_size, rex_size, rex_size, rex_size, rex_size);
 /* The kernel may write allocatable components that no item leads to. */
 void rex_writes_unlisted(void);

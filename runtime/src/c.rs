@@ -54,6 +54,11 @@ extern "C" fn rex_partial_bytes(launch: &Construct, item: usize) -> f64 {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn rex_component_bytes(launch: &Construct) -> f64 {
+    launch.components.copied_bytes as f64
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn rex_host_value(name: *const c_char, offset: usize, bytes: usize) -> f64 {
     // SAFETY: the module's contract.
     let copy = registry::host_copy(unsafe { CStr::from_ptr(name) });
@@ -197,13 +202,23 @@ pub extern "C" fn rex_component(
     rank: usize,
     element: usize,
 ) {
-    let [unwritten, holds_pointers] =
-        [flag::UNWRITTEN, flag::POINTERS].map(|it| kind as u32 & it != 0);
+    let [unwritten, holds_pointers, copied] =
+        [flag::UNWRITTEN, flag::POINTERS, flag::COPIED].map(|it| kind as u32 & it != 0);
     let layout = Layout::decode(kind);
     let kind = Kind::decode(kind)
         .unwrap_or_else(|| stop("the program was translated for a later runtime"));
-    let component =
-        Component { level, kind, layout, unwritten, holds_pointers, offset, bytes, rank, element };
+    let component = Component {
+        level,
+        kind,
+        layout,
+        unwritten,
+        holds_pointers,
+        copied,
+        offset,
+        bytes,
+        rank,
+        element,
+    };
     with(|construct| construct.components.add(construct.items.len().saturating_sub(1), component));
 }
 

@@ -32,6 +32,8 @@ pub struct Component {
     pub unwritten: bool,
     /// Its elements hold pointers or descriptors.
     pub holds_pointers: bool,
+    /// Each thread may copy its data to the heap.
+    pub copied: bool,
     pub offset: usize,
     /// What it takes in its owner.
     pub bytes: usize,
@@ -59,7 +61,7 @@ pub struct Components {
     pub parts: Vec<Part>,
     /// The bytes of the host's records that no copy back may change.
     pub kept: Vec<Range<usize>>,
-    /// The bytes in the allocatable components of the items that threads copy.
+    /// What one copy of each [`Component::copied`] takes of the heap.
     pub copied_bytes: usize,
     /// The number of items before any component was added.
     pub listed: usize,
@@ -78,6 +80,11 @@ impl Kind {
 }
 
 impl Component {
+    /// What a thread's copy of `data` takes, with the headers of the heap and of `rex::Parts`.
+    pub fn heap_bytes(&self, data: &Storage) -> usize {
+        if self.copied { data.bytes() + 48 } else { 0 }
+    }
+
     /// # Safety
     /// `address` is that of this component in a record.
     pub unsafe fn data(&self, address: usize) -> Storage {
@@ -171,7 +178,7 @@ impl Construct {
                 };
                 // SAFETY: the caller's promise.
                 let copy = unsafe { PrivateCopy::of(&item, &described[own], items) };
-                *copied_bytes += if flags & flag::COPIED != 0 { copy.component_bytes() } else { 0 };
+                *copied_bytes += copy.copied_bytes;
                 private_copies.push(copy);
                 continue;
             }
@@ -223,7 +230,7 @@ impl Construct {
                         root,
                         descriptor: pointer..pointer + bytes,
                     });
-                    *copied_bytes += if flags & flag::COPIED != 0 { storage.bytes() } else { 0 };
+                    *copied_bytes += component.heap_bytes(&storage);
                 }
                 flags |= if component.holds_pointers { flag::POINTERS } else { 0 };
                 items.push(Item { name, flags, base: target, storage: storage.clone() });
@@ -246,13 +253,14 @@ mod tests {
         offset: usize,
         bytes: usize,
     ) -> Component {
-        let (unwritten, holds_pointers) = (false, false);
+        let (unwritten, holds_pointers, copied) = Default::default();
         Component {
             level,
             kind,
             layout,
             unwritten,
             holds_pointers,
+            copied,
             offset,
             bytes,
             rank: 1,

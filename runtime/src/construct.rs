@@ -36,7 +36,7 @@ pub mod flag {
     pub const POINTERS: u32 = 512;
     /// It is not mapped. It gives the components of a firstprivate parameter.
     pub const PRIVATE: u32 = 1024;
-    /// Each thread may copy its allocatable components to the heap.
+    /// For a component: each thread may copy it to the heap.
     pub const COPIED: u32 = 2048;
     /// It is left out unless the kernel can reach it under another name.
     pub const IF_REACHED: u32 = 4096;

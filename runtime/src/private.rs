@@ -19,6 +19,7 @@ pub struct PrivateCopy {
     addresses: Vec<(usize, usize)>,
     /// Where each pointer component is, and its target on the host.
     pointers: Vec<(usize, usize)>,
+    pub copied_bytes: usize,
     /// The kernel parameter that stands for it.
     parameter: Option<usize>,
     /// The device memory for the components.
@@ -35,7 +36,7 @@ impl PrivateCopy {
         let mut bytes = unsafe { host_bytes(item.storage.span()) }.to_vec();
         let head = bytes.len().next_multiple_of(ALIGNMENT);
         bytes.resize(head, 0);
-        let (mut addresses, mut pointers) = (Vec::new(), Vec::new());
+        let (mut addresses, mut pointers, mut copied_bytes) = (Vec::new(), Vec::new(), 0);
         // With each record comes what turns its host address into its place in `bytes`.
         let visit = |component: &Component, address: usize, shift: usize| {
             let place = address.wrapping_add(shift);
@@ -49,6 +50,7 @@ impl PrivateCopy {
                     // SAFETY: the descriptor leads to it.
                     bytes.extend_from_slice(unsafe { host_bytes(data.span()) });
                     bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
+                    copied_bytes += component.heap_bytes(&data);
                     addresses.push((place, at));
                     return Some((data, at.wrapping_sub(target)));
                 }
@@ -69,10 +71,19 @@ impl PrivateCopy {
         };
         let shift = item.storage.begin.wrapping_neg();
         walk(item.storage.clone(), shift, components, &mut Vec::new(), visit);
-        Self { base: item.base, bytes, head, addresses, pointers, parameter: None, block: 0 }
+        Self {
+            base: item.base,
+            bytes,
+            head,
+            addresses,
+            pointers,
+            copied_bytes,
+            parameter: None,
+            block: 0,
+        }
     }
 
-    pub fn component_bytes(&self) -> usize {
+    fn component_bytes(&self) -> usize {
         self.bytes.len() - self.head
     }
 

@@ -47,9 +47,15 @@ impl Printer<'_> {
 
     pub(super) fn copies(&mut self, copies: &Copies, body: &[Stmt]) {
         self.open("");
-        copies.copies.iter().for_each(|copy| self.declare_copy(copy));
+        for copy in &copies.copies {
+            self.declare_copy(copy);
+            self.declare_parts(copy);
+        }
         let starts = self.aside_in_guard(copies.sequential, |printer| {
-            copies.copies.iter().for_each(|copy| printer.start_copy(copy))
+            for copy in &copies.copies {
+                printer.start_copy(copy);
+                printer.start_parts(copy);
+            }
         });
         self.out.append(starts);
         if copies.marks_last {
@@ -64,6 +70,7 @@ impl Printer<'_> {
                 "if (rex_last)"
             });
             for copy in last {
+                self.end_parts(copy);
                 self.store(
                     copy.symbol,
                     self.derived_name(copy.symbol, "original"),
@@ -128,7 +135,8 @@ impl Printer<'_> {
         }
         let form = self.form(id);
         let whole = item.is_some_and(|item| item.as_variable().is_some());
-        if copy.first || copy.last || whole || matches!(form, Form::View | Form::Address) {
+        let is_followed = copy.first || copy.last || whole || !copy.parts.is_empty();
+        if is_followed || matches!(form, Form::View | Form::Address) {
             self.line(format!("auto &{original} = {name};"));
         }
         if copy.changed {

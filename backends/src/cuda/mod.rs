@@ -23,6 +23,7 @@ mod loops;
 mod markers;
 mod names;
 mod output;
+mod parts;
 mod procedure;
 mod record;
 mod reducer;

@@ -100,7 +100,7 @@ pub fn field<'a>(unit: &'a Unit, base: &Expr, index: usize) -> Option<&'a Field>
 pub fn transfer(transfer: Transfer) -> Vec<&'static str> {
     let Transfer { to, from, delete, always, close, present, implicit, member, .. } = transfer;
     if transfer.private {
-        return ["private"].into_iter().chain(transfer.copied.then_some("copied")).collect();
+        return vec!["private"];
     }
     let words = [
         (to && from, "tofrom"),
@@ -115,7 +115,6 @@ pub fn transfer(transfer: Transfer) -> Vec<&'static str> {
         (member, "member"),
         (transfer.unwritten, "unwritten"),
         (transfer.pointers, "pointers"),
-        (transfer.copied, "copied"),
         (transfer.if_reached, "if_reached"),
         (from && transfer.back_if_reached, "back_if_reached"),
         (from && transfer.back_if_writable, "back_if_writable"),
@@ -146,8 +145,12 @@ pub fn component(component: &Component) -> impl Iterator<Item = &'static str> {
         ComponentKind::Kept => "kept",
         ComponentKind::Again => "again",
     };
-    let words =
-        [(true, kind), (component.unwritten, "unwritten"), (component.pointers, "pointers")];
+    let words = [
+        (true, kind),
+        (component.unwritten, "unwritten"),
+        (component.pointers, "pointers"),
+        (component.copied, "copied"),
+    ];
     words.into_iter().filter_map(|(holds, word)| holds.then_some(word))
 }
 

@@ -38,6 +38,7 @@ fn formula(size: &Size, fetches: &mut Vec<String>) -> String {
             format!("n{index}")
         }
         Size::Partial(item) => format!("rex_partial_bytes(launch, {item})"),
+        Size::Components => "rex_component_bytes(launch)".to_owned(),
         Size::Sum(_) => format!("({})", operands.join(" + ")),
         Size::Product(_) => operands.join(" * "),
         Size::Quotient(_, divisor) => format!("({} / {divisor}.)", operands.concat()),

@@ -41,6 +41,33 @@ static void rows(void) {
   check("an array of pointers", second[1] == 5 && list[1] == second);
 }
 
+static void enter_pointer(double **slot) {
+#pragma omp target enter data map(to : slot[0 : 1])
+}
+
+static void through_pointers(const struct field *constant) {
+  double values[2] = {1, 2}, *rows[2] = {0, values}, **table = rows, seen;
+  struct field f = {'a', 2, 0, values};
+  struct {
+    int n;
+    struct field *inner;
+  } outer = {0, &f}, *p = &outer;
+#pragma omp target map(p->inner->values[0 : 2]) map(to : constant->values[0 : 1])
+  p->inner->values[1] += p->inner->count + constant->values[0];
+#pragma omp target map(p->n, p->inner[0 : 1], p->inner->values[0 : 2])
+  p->n = p->inner->values[1];
+#pragma omp target map(table[1][0 : 2])
+  table[1][0] = 3;
+  check("a section behind unlisted pointers", outer.n == 14 && values[0] == 3 && f.values == values);
+
+  double *local = values, **alias = &local;
+  enter_pointer(alias);
+#pragma omp target map(to : local[0 : 1]) map(from : seen)
+  seen = **alias;
+#pragma omp target exit data map(release : alias[0 : 1])
+  check("a pointer that other code maps", seen == 3);
+}
+
 static void swaps(void) {
   int first[1] = {1}, second[1] = {2}, seen;
   struct {
@@ -97,6 +124,9 @@ static void mappers(int n) {
 int main(void) {
   members();
   rows();
+  static double ten[1] = {10};
+  static const struct field constant = {.values = ten};
+  through_pointers(&constant);
   swaps();
   mappers(2);
   return failures;

@@ -97,8 +97,6 @@ pub struct Transfer {
     pub pointers: bool,
     /// It is not mapped, but gives the components of a [`super::Passing::Copied`] variable.
     pub private: bool,
-    /// Each thread may copy its allocatable components to the heap.
-    pub copied: bool,
     /// It is mapped only if the launch finds another name for it: an item that holds it, or a
     /// pointer into it.
     pub if_reached: bool,
@@ -137,13 +135,15 @@ pub struct Component {
     /// As in [`Transfer`], for its data.
     pub unwritten: bool,
     pub pointers: bool,
+    /// Each thread may copy its data to the heap.
+    pub copied: bool,
 }
 
 impl Component {
     /// One that has no data of its own.
     pub fn bytes(name: &str, level: usize, kind: ComponentKind, offset: u64, bytes: u64) -> Self {
-        let (name, unwritten, pointers) = (name.to_owned(), false, false);
-        Self { name, level, kind, offset, bytes, rank: 0, element: 0, unwritten, pointers }
+        let (name, (unwritten, pointers, copied)) = (name.to_owned(), Default::default());
+        Self { name, level, kind, offset, bytes, rank: 0, element: 0, unwritten, pointers, copied }
     }
 }
 

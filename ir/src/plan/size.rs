@@ -14,6 +14,8 @@ pub enum Size {
     },
     /// The bytes of this item of the kernel's [`super::Parameter::Scratch`].
     Partial(usize),
+    /// The bytes of the launch's [`super::Component::copied`] components.
+    Components,
     Sum(Vec<Size>),
     Product(Vec<Size>),
     /// The divisor is positive.
@@ -41,7 +43,7 @@ impl Size {
 
     pub fn operands(&self) -> &[Size] {
         match self {
-            Self::Constant(_) | Self::Integer { .. } | Self::Partial(_) => &[],
+            Self::Constant(_) | Self::Integer { .. } | Self::Partial(_) | Self::Components => &[],
             Self::Quotient(dividend, _) => std::slice::from_ref(dividend),
             Self::Sum(all) | Self::Product(all) | Self::Max(all) | Self::Min(all) => all,
         }

@@ -115,6 +115,17 @@ pub struct PrivateCopy {
     /// Each thread that has changed it stores it in the original, in any order.
     pub changed: bool,
     pub reduction: Option<Reduction>,
+    /// The fields of its records that need more than their bytes.
+    pub parts: Vec<Part>,
+}
+
+/// An allocatable component of a private copy, or a field that holds some.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    pub field: usize,
+    /// It is allocated on the heap, as the original's is. No code reaches the data of any other.
+    pub is_own: bool,
+    pub inner: Vec<Part>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,6 +8,7 @@ mod facts;
 mod first_use;
 mod memory;
 mod place;
+mod reach;
 mod uses;
 mod walk;
 
@@ -21,6 +22,7 @@ pub use facts::{Path, Root};
 pub use first_use::{FirstUse, FirstUses};
 pub use memory::Memory;
 pub use place::Place;
+pub use reach::Reach;
 pub use uses::{Usage, Uses};
 use walk::Walk;
 
@@ -66,6 +68,9 @@ impl<'a> Analysis<'a> {
         for (index, procedure) in self.unit.procedures.iter().enumerate() {
             let mut uses = self.procedures[index].clone();
             uses.merge(&self.body(&procedure.body));
+            let declared = procedure.arguments.iter().chain(&procedure.result);
+            let bounds = declared.flat_map(|&id| walk::bounds(&self.unit[id].ty));
+            uses.fields.merge(&self.exprs(bounds).fields);
             grew |= uses != self.procedures[index];
             self.procedures[index] = uses;
         }

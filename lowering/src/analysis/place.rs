@@ -94,7 +94,9 @@ impl Place {
     pub fn field(self, index: usize, field: &Field) -> Self {
         match (self, field.indirection) {
             (local @ Place::Local(_), Indirection::Direct) => local,
-            // A local record may be a copy of any other.
+            // A private copy has allocatable components of its own.
+            (local @ Place::Local(Some(_)), Indirection::Allocatable) => local,
+            // Otherwise a local record may be a copy of any other.
             (Place::Local(_) | Place::Unknown, _) => Place::Unknown,
             (Place::Resident(place), Indirection::Pointer) => Place::Resident(Resident {
                 in_record: is_record(&field.ty),

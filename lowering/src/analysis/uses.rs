@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::{Access, ProcedureId, Span, SymbolId};
 
+use super::reach::Fields;
 use crate::api;
 
 /// What happens through one name. [`super::Memory`] knows what happens through the others.
@@ -43,6 +44,7 @@ impl Usage {
 pub struct Uses {
     pub variables: BTreeMap<SymbolId, Usage>,
     pub calls: BTreeSet<ProcedureId>,
+    pub fields: Fields,
     /// The OpenMP routines that it calls, each with one place that does.
     pub api: BTreeMap<String, Span>,
     /// It has a construct that binds to the current team.
@@ -112,6 +114,7 @@ impl Uses {
 
     pub(super) fn merge_effects(&mut self, other: &Uses) {
         self.calls.extend(&other.calls);
+        self.fields.merge(&other.fields);
         for (name, span) in &other.api {
             self.api.entry(name.clone()).or_insert(*span);
         }

@@ -9,7 +9,7 @@ use rex_ir::plan::{Component, ComponentKind, Transfer};
 use rex_ir::{Field, Indirection, Record, RecordId, Type, Unit};
 
 use super::designator;
-use super::reach::Reach;
+use crate::analysis::Reach;
 
 pub struct Selection<'a> {
     pub unit: &'a Unit,
@@ -19,6 +19,8 @@ pub struct Selection<'a> {
     pub optimize: bool,
     /// Whether the construct can attach pointers.
     pub attaches: bool,
+    /// Whether its kernel may make private copies of the records.
+    pub is_copied: bool,
 }
 
 #[derive(Default)]
@@ -73,6 +75,9 @@ impl Selection<'_> {
             element: field.ty.element().size(&self.unit.records).unwrap_or(0),
             unwritten: is_mapped && self.reach.is_some_and(|reach| !reach.writes(field)),
             pointers: is_mapped && is_lasting && self.unit.holds_addresses(&field.ty),
+            copied: kind == ComponentKind::Allocatable
+                && self.is_copied
+                && self.reach.is_some_and(|reach| reach.reaches(field)),
             ..Component::bytes(&field.name, level, kind, field.offset, field.size)
         }
     }

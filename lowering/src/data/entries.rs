@@ -1,7 +1,7 @@
 //! Turns list items into entries, through mappers where there are any.
 
 use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword, Leaf};
-use rex_ir::plan::{Attachment, Base, Capture, Component, Entry, Kernel, Passing, Transfer};
+use rex_ir::plan::{Attachment, Base, Capture, Entry, Kernel, Passing, Transfer};
 use rex_ir::{
     Attributes, Code, Diagnostic, Expr, ExprKind, Indirection, Intent, MapperId, RecordId, Region,
     Storage, SymbolId, Unit,
@@ -10,8 +10,8 @@ use rex_ir::{
 use super::components::Selection;
 use super::designator;
 use super::mappers::mapper_name;
-use super::reach::Reach;
 use crate::Options;
+use crate::analysis::Reach;
 
 /// Mappers are expanded where they are used, so nested ones multiply.
 const MAX_ENTRIES: usize = 10_000;
@@ -19,7 +19,7 @@ const MAX_ENTRIES: usize = 10_000;
 pub struct Builder<'a> {
     pub unit: &'a Unit,
     pub region: &'a Region,
-    leaf: Leaf,
+    pub leaf: Leaf,
     /// What the kernel of a `target` construct may reach.
     pub reach: Option<&'a Reach>,
     options: Options,
@@ -100,31 +100,6 @@ impl<'a> Builder<'a> {
         Transfer { from, back_if_writable: is_constant || may_be_member, ..transfer }
     }
 
-    /// Where a construct maps members of a variable and also what its pointers lead to, the
-    /// pointers need device storage beside the members.
-    fn holders(&self, directive: &Directive<Expr>) -> Vec<Entry> {
-        let all = || items(directive).map(|(_, item)| item);
-        let mut roots: Vec<SymbolId> = Vec::new();
-        let mut entries = Vec::new();
-        for item in all().filter(|item| !designator::is_in_root(self.unit, item)) {
-            let Some(root) = item.root().filter(|root| !roots.contains(root)) else { continue };
-            let parts =
-                all().filter(|it| it.root() == Some(root) && designator::is_in_root(self.unit, it));
-            let members: Vec<bool> = parts.map(|it| designator::is_member(self.unit, it)).collect();
-            if self.leaf == Leaf::TargetUpdate || members.is_empty() || members.contains(&false) {
-                continue;
-            }
-            roots.push(root);
-            // Device code may ask a descriptor whether it is allocated.
-            let has_descriptor = matches!(designator::base(self.unit, item), Base::Object(_));
-            let to = has_descriptor && self.leaf != Leaf::TargetExitData;
-            let whole = designator::variable(self.unit, root, item.span);
-            entries
-                .push(self.plain(&whole, Transfer { to, implicit: true, ..Transfer::default() }));
-        }
-        entries
-    }
-
     pub fn entry_in(
         &mut self,
         clause: &Clause<Expr>,
@@ -175,14 +150,24 @@ impl<'a> Builder<'a> {
             entry.transfer = Transfer { to: false, from: false, always: false, ..entry.transfer };
             return Ok(entry);
         }
-        entry.components = self.components(record, transfer);
+        entry.components = self.with_components(item, transfer).components;
         entry.mapper = self.expand_fields(record, item, transfer)?;
         Ok(entry)
     }
 
-    fn components(&self, record: RecordId, transfer: Transfer) -> Vec<Component> {
+    /// An entry that no mapper applies to.
+    pub fn with_components(&self, item: &Expr, transfer: Transfer) -> Entry {
         let (unit, reach, optimize) = (self.unit, self.reach, self.options.optimize);
-        Selection { unit, transfer, reach, optimize, attaches: self.attaches() }.of(record)
+        // A procedure may copy any variable that it is given.
+        let is_copied = |id: &SymbolId| {
+            item.root() == Some(*id) || unit.procedures.iter().any(|it| it.arguments.contains(id))
+        };
+        let is_copied = reach.is_some_and(|reach| reach.copied.iter().any(is_copied));
+        let selection =
+            Selection { unit, transfer, reach, optimize, attaches: self.attaches(), is_copied };
+        let record = designator::record(designator::selected(item));
+        let components = record.map_or(Vec::new(), |record| selection.of(record));
+        Entry { components, ..self.plain(item, transfer) }
     }
 
     /// The entries that give firstprivate records their components. A C structure has only its bytes.
@@ -194,10 +179,8 @@ impl<'a> Builder<'a> {
                 capture.symbol,
                 self.region.construct.directive.span,
             );
-            let record =
-                designator::record(&item.ty).filter(|&it| !self.unit[it].declared_in_text)?;
-            let components = self.components(record, transfer);
-            let entry = Entry { attachment: None, components, ..self.plain(&item, transfer) };
+            designator::record(&item.ty).filter(|&it| !self.unit[it].declared_in_text)?;
+            let entry = Entry { attachment: None, ..self.with_components(&item, transfer) };
             (!entry.components.is_empty()).then_some(entry)
         };
         kernel
@@ -263,12 +246,14 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Whether a pointer variable can have a device copy. A local one gets it only from this file.
+    /// Whether a pointer variable can have a device copy. A local one gets it only where its own
+    /// function lists it, or gives its address away.
     fn may_be_mapped(&self, pointer: SymbolId) -> bool {
         let declared = self.unit[pointer].span;
         let mut listed =
             self.unit.regions.iter().flat_map(|region| items(&region.construct.directive));
         matches!(self.unit[pointer].storage, Storage::Static | Storage::Global(_))
+            || self.unit[pointer].attributes.addressed
             || listed.any(|(_, item)| {
                 item.as_variable().is_some_and(|it| self.unit[it].span == declared)
             })

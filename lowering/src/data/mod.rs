@@ -4,17 +4,17 @@ mod clauses;
 mod components;
 mod designator;
 mod entries;
+mod holders;
 mod implicit;
 mod mappers;
-mod reach;
 
 use rex_ir::omp::{ClauseKind, Keyword, Leaf};
 use rex_ir::plan::{Action, Base, Fallback, Kernel, Operation};
 use rex_ir::{Code, Diagnostic, Indirection, Storage, Unit};
 
 use crate::Options;
+use crate::analysis::Reach;
 use entries::Builder;
-use reach::Reach;
 
 /// Lowers the host's side of a region. A `target` construct comes with its kernel, that
 /// kernel's index in the plan, and its fallback.
@@ -23,6 +23,7 @@ pub fn lower_region(
     region: usize,
     kernel: Option<(usize, &Kernel)>,
     fallback: Option<Fallback>,
+    reach: Option<&Reach>,
     options: Options,
 ) -> Result<Operation, Vec<Diagnostic>> {
     let construct = &unit.regions[region].construct;
@@ -30,11 +31,11 @@ pub fn lower_region(
     let leaf = directive.leaves.first().copied().unwrap_or(Leaf::Target);
     let mut errors = clauses::check(directive, leaf);
 
-    let reach = kernel.map(|(_, kernel)| Reach::of(unit, &kernel.body));
-    let mut builder = Builder::new(unit, &unit.regions[region], leaf, reach.as_ref(), options);
+    let mut builder = Builder::new(unit, &unit.regions[region], leaf, reach, options);
     let mut entries = builder.listed();
     if let Some((_, kernel)) = kernel {
         implicit::add(&mut builder, kernel, &mut entries);
+        entries.extend(builder.pointees(kernel));
         entries.extend(builder.private_copies(kernel));
     }
     errors.append(&mut builder.errors);
@@ -58,7 +59,7 @@ pub fn lower_region(
         timing: clauses::timing(directive),
         dependences: clauses::dependences(directive),
         entries,
-        writes_unlisted: reach.is_some_and(|reach| reach.writes_unlisted()),
+        writes_unlisted: reach.is_some_and(|reach| reach.writes_unlisted),
     })
 }
 

@@ -16,7 +16,10 @@ fn is_step(stmt: &Stmt, kind: &StepKind) -> bool {
 
 /// Whether the copies begin and end without touching memory that another thread may.
 fn is_quiet(copies: &Copies) -> bool {
-    copies.copies.iter().all(|copy| !copy.first && !copy.last && copy.reduction.is_none())
+    copies
+        .copies
+        .iter()
+        .all(|copy| !copy.first && !copy.last && copy.reduction.is_none() && copy.parts.is_empty())
 }
 
 /// Whether the first thread may store default values in it where it is declared.

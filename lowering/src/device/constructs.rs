@@ -134,6 +134,15 @@ impl Lowerer<'_> {
         }
         let copied: Vec<_> =
             directive.items(ClauseKind::Copyprivate).filter_map(Expr::as_variable).collect();
+        if let Some(&id) =
+            copied.iter().find(|&&id| shape::has_own_components(&self.unit[id], self.unit))
+        {
+            let what = format!(
+                "`copyprivate` of `{}`, which has allocatable components",
+                self.unit[id].name
+            );
+            self.refuse(span, what, "share the variable instead");
+        }
         let worksharing =
             leaf(&[Leaf::For, Leaf::Sections, Leaf::Single, Leaf::Workshare, Leaf::Scope]);
         if !copied.is_empty() {

@@ -9,6 +9,7 @@ mod clauses;
 mod constructs;
 mod in_order;
 mod loops;
+mod parts;
 mod sharing;
 mod stretch;
 mod team;

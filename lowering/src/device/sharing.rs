@@ -7,8 +7,8 @@ use rex_ir::{
     Storage, SymbolId, Type,
 };
 
-use super::{Context, Level, Lowerer, stretch};
-use crate::analysis::Uses;
+use super::{Context, Level, Lowerer, parts, stretch};
+use crate::analysis::{Reach, Usage, Uses};
 use crate::shape;
 
 /// What a kernel's variables may take of a block's 48 KiB. The rest is for reductions and state.
@@ -22,6 +22,7 @@ fn private_copy(symbol: SymbolId) -> PrivateCopy {
         last: false,
         changed: false,
         reduction: None,
+        parts: Vec::new(),
     }
 }
 
@@ -65,7 +66,7 @@ impl Lowerer<'_> {
         self.implicit_copies(directive, &uses, &counters, context, &mut copies);
         copies.retain(|copy| {
             let same_as_original = copy.first
-                && !uses.of(copy.symbol).modified()
+                && !self.changes(copy.symbol, &uses.of(copy.symbol))
                 && context.uniform.contains(&copy.symbol);
             copy.last
                 || copy.reduction.is_some()
@@ -92,7 +93,7 @@ impl Lowerer<'_> {
             if seen_by_all.contains(&copy.symbol) {
                 copy.place = self.team_place(copy.symbol);
             }
-            self.check_copy(copy, directive.span);
+            self.complete_copy(copy, &uses, directive.span);
         }
         self.league_reductions.extend(copies.iter().filter_map(|copy| {
             copy.reduction
@@ -101,6 +102,12 @@ impl Lowerer<'_> {
                 .map(|each| each.item.clone())
         }));
         (Copies { copies, sequential, marks_last }, inner)
+    }
+
+    /// Whether code changes what a private copy of the variable has for itself.
+    fn changes(&self, id: SymbolId, usage: &Usage) -> bool {
+        let has_parts = shape::has_own_components(&self.unit[id], self.unit);
+        usage.modified() || (has_parts && usage.pointee >= Access::Write)
     }
 
     fn list_item(&mut self, clause: &Clause<Expr>, item: &Expr) -> Option<SymbolId> {
@@ -149,7 +156,12 @@ impl Lowerer<'_> {
                 Some(Keyword::Private) => false,
                 Some(Keyword::Firstprivate) => true,
                 // The task runs at once, so only a copy that it changes can be told from the original.
-                None if is_task && usage.modified() && context.private.contains(&symbol) => true,
+                None if is_task
+                    && self.changes(symbol, usage)
+                    && context.private.contains(&symbol) =>
+                {
+                    true
+                }
                 _ => continue,
             };
             copies.push(PrivateCopy { first, ..private_copy(symbol) });
@@ -172,31 +184,26 @@ impl Lowerer<'_> {
         }
     }
 
-    fn check_copy(&mut self, copy: &PrivateCopy, span: Span) {
+    /// Gives a copy its parts, or refuses it.
+    fn complete_copy(&mut self, copy: &mut PrivateCopy, uses: &Uses, span: Span) {
         let symbol = &self.unit[copy.symbol];
         let assumed_size = symbol
             .ty
             .as_array()
             .is_some_and(|array| array.dimensions.iter().any(|each| each.upper == Bound::Unknown));
-        let deep = symbol.indirection != Indirection::Pointer
-            && self.owns_allocations(symbol.ty.element());
+        let deep = shape::has_own_components(symbol, self.unit);
+        let parts = deep.then(|| parts::of(copy, &Reach::new(&uses.fields, self.unit), self.unit));
         let what = match () {
             () if assumed_size => "whose size is not known",
-            () if deep => "which has allocatable components",
+            () if deep && copy.reduction.is_some() => {
+                "which has allocatable components, for a reduction"
+            }
+            () if parts == Some(None) => "whose type holds itself",
             () if symbol.attributes.polymorphic => "which is polymorphic",
-            () => return,
+            () => return copy.parts = parts.flatten().unwrap_or_default(),
         };
         let what = format!("a private copy of `{}`, {what}", symbol.name);
         self.refuse(span, what, "copy what the threads need into variables of fixed type and size");
-    }
-
-    fn owns_allocations(&self, ty: &Type) -> bool {
-        let Type::Record(record) = ty else { return false };
-        self.unit[*record].fields.iter().any(|field| match field.indirection {
-            Indirection::Allocatable => true,
-            Indirection::Pointer => false,
-            Indirection::Direct => self.owns_allocations(field.ty.element()),
-        })
     }
 
     /// Where a variable goes that all threads of the block use.

@@ -55,6 +55,7 @@ impl Lowerer<'_> {
                 last,
                 changed: !last,
                 reduction: None,
+                parts: Vec::new(),
             })
         };
         candidates.into_iter().filter_map(copy).collect()

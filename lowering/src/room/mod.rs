@@ -47,6 +47,9 @@ impl<'a> Rooms<'a> {
         let allocates = |id: &ProcedureId| {
             has_arrays(id)
                 || visit::any_stmt(&bodies[id.index()], &storage::allocates)
+                || visit::any_stmt(&bodies[id.index()], &|it| {
+                    storage::copies_components(it).is_some()
+                })
                 || unit[*id].result.is_some_and(|result| unit[result].ty.rank() > 0)
         };
         let all = (0..unit.procedures.len() as u32).map(ProcedureId);

@@ -54,6 +54,13 @@ pub fn variables<'s>(stmt: &'s Stmt, unit: &Unit) -> Vec<Variable<'s>> {
     }
 }
 
+/// If a step copies allocatable components to the heap: whether it does so once for the team.
+pub fn copies_components(stmt: &Stmt) -> Option<bool> {
+    let StmtKind::Step(step) = &stmt.kind else { return None };
+    let StepKind::Copies(copies) = &step.kind else { return None };
+    copies.copies.iter().any(|copy| !copy.parts.is_empty()).then_some(copies.sequential)
+}
+
 pub type Call<'e> = (ProcedureId, &'e [Option<Expr>]);
 
 /// The arguments of a call in the user's own text are not known.

@@ -67,7 +67,8 @@ impl Walk<'_> {
                     passing.extend(self.one_of_a_team(&step.body, scope));
                 }
                 StmtKind::Step(step) if matches!(step.kind, StepKind::Copies(_)) => {
-                    passing.extend(sum(own.into_iter().chain(self.block(&step.body, scope))));
+                    let own = own.into_iter().chain(self.components(stmt));
+                    passing.extend(sum(own.chain(self.block(&step.body, scope))));
                 }
                 _ => {
                     declared.extend(own);
@@ -76,6 +77,14 @@ impl Walk<'_> {
             }
         }
         sum(declared.into_iter().chain(passing.into_iter().reduce(Size::max)))
+    }
+
+    /// The allocatable components of private copies. The host sees none that a pointer leads to.
+    fn components(&mut self, stmt: &Stmt) -> Option<Size> {
+        let is_for_team = storage::copies_components(stmt)?;
+        let is_ours = self.account == if is_for_team { Account::Team } else { Account::Thread };
+        self.guesses |= is_ours;
+        is_ours.then_some(Size::Components)
     }
 
     /// Code that only one thread of each team runs.

@@ -88,9 +88,12 @@ impl Printer<'_> {
         if let Some(limit) = &geometry.thread_limit {
             self.call_with("rex_thread_limit", limit);
         }
-        if let Some(condition) = &geometry.parallel_if {
-            let threads = self.runtime("rex_threads");
-            self.code.line(format!("if (.not. ({})) call {threads}(1)", self.spell(condition)));
+        for (procedure, condition) in
+            [("rex_teams", &geometry.teams_if), ("rex_threads", &geometry.parallel_if)]
+        {
+            let Some(condition) = condition else { continue };
+            let procedure = self.runtime(procedure);
+            self.code.line(format!("if (.not. ({})) call {procedure}(1)", self.spell(condition)));
         }
         for (axis, loops) in AXES.iter().zip(&geometry.axes) {
             for control in loops {

@@ -67,6 +67,12 @@ impl Builder<'_> {
         holders
     }
 
+    /// Whether its function takes the address of a local variable.
+    pub(super) fn gives_address(&mut self, decl: DeclId) -> bool {
+        self.ast.is_local(decl)
+            && self.mentions_of(decl).is_some_and(|all| all.iter().any(|it| it.gives_own_address))
+    }
+
     /// Whether no region can reach a variable, or with `of_value` its target, by another name.
     pub(super) fn has_one_name(&mut self, decl: DeclId, of_value: bool) -> bool {
         let holders = self.holders(decl, of_value);

@@ -40,6 +40,8 @@ impl Builder<'_> {
             unaliased: may_be_alone && self.has_one_name(decl, declared.is_restrict),
             restrict: declared.is_restrict,
             distinct,
+            addressed: matches!(declared.shape, Shape::Pointer(_))
+                && (!distinct || self.gives_address(decl)),
             volatile: declared.is_volatile,
             thread_private: variable.thread_local || self.declared.thread_private.contains(&decl),
             ..Attributes::default()

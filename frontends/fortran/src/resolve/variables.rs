@@ -178,6 +178,7 @@ impl<'p> Resolver<'p> {
                 || shares_storage
                 || object.has(&Attribute::Target)),
             restrict: false,
+            addressed: false,
             target: object.has(&Attribute::Target),
             distinct: !(is_pointer
                 || object.is_dummy

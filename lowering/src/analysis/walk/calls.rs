@@ -27,6 +27,7 @@ impl Walk<'_> {
             let mut inside = self.analysis.procedure(callee).of(dummy);
             if procedure.linkage == Linkage::Imported {
                 (inside.access, inside.pointee) = (Access::Write, Access::Write);
+                self.whole(actual);
                 if self.unit[dummy].storage != Storage::Argument(Intent::Value) {
                     self.lose(|walk| walk.path(actual));
                 }
@@ -65,6 +66,9 @@ impl Walk<'_> {
             () => inside.access.max(Access::Read),
         };
         self.mention(actual, access);
+        if is(Intent::Value) || is(Intent::Out) {
+            self.whole(actual);
+        }
         if let Some(root) = actual.root() {
             self.record(root, Access::None, inside.pointee, actual.span).read |= inside.read;
         }

@@ -37,6 +37,10 @@ impl Walk<'_> {
         if leaf(&[Leaf::Task, Leaf::Taskloop]) || shape::copies_by_default(directive) {
             for symbol in Vec::from_iter(self.uses.variables.keys().copied()) {
                 self.note(|_| Fact::Bind(symbol, Root::Copy(symbol).into()));
+                if shape::has_own_components(&self.unit[symbol], self.unit) {
+                    self.uses.allocates = true;
+                    self.uses.fields.copied.insert(symbol);
+                }
             }
         }
 
@@ -97,8 +101,12 @@ impl Walk<'_> {
     /// What a data-sharing clause does to the original, given what the body does to the copy.
     fn original(&mut self, kind: ClauseKind, item: &Expr, symbol: SymbolId, inside: Option<Usage>) {
         let runtime_sized = shape::is_sized_at_run_time(&self.unit[symbol], self.unit);
-        self.uses.allocates |= runtime_sized;
+        let is_deep = shape::has_own_components(&self.unit[symbol], self.unit);
+        self.uses.allocates |= runtime_sized || is_deep;
+        self.uses.fields.copied.extend(is_deep.then_some(symbol));
         let access = match kind {
+            // Its components are allocated as the original's are.
+            ClauseKind::Private if is_deep && inside.is_some() => Access::Read,
             ClauseKind::Private if runtime_sized && inside.is_some() => {
                 self.uses.add(symbol, Usage { shaped: true, span: item.span, ..Usage::default() });
                 return;

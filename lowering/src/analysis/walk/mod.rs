@@ -213,12 +213,7 @@ impl<'a> Walk<'a> {
         let symbol = &self.unit[symbol];
         self.uses.allocates |= shape::is_sized_at_run_time(symbol, self.unit)
             && symbol.indirection == Indirection::Direct;
-        let dimensions = symbol.ty.as_array().into_iter().flat_map(|array| &array.dimensions);
-        for bound in dimensions.flat_map(|dimension| [&dimension.lower, &dimension.upper]) {
-            if let Bound::OnEntry(value) = bound {
-                self.value(value);
-            }
-        }
+        bounds(&symbol.ty).for_each(|value| self.value(value));
     }
 
     fn record(
@@ -270,6 +265,8 @@ impl<'a> Walk<'a> {
     /// The same, for a name that is not followed.
     fn give_away(&mut self, target: &Expr) {
         self.alias(target);
+        self.whole(target);
+        self.uses.fields.strays |= self.unit.owns_allocations(&target.ty);
         self.lose(|walk| walk.path(target));
     }
 
@@ -283,7 +280,11 @@ impl<'a> Walk<'a> {
                 }
                 self.touch(|_| Root::Unknown.into(), Access::Write, true);
             }
-            ExprKind::Member { ref base, .. } => self.designator(base, Access::Write),
+            ExprKind::Member { ref base, field } => {
+                self.select(base, field, Access::Write);
+                self.mention(base, Access::Write);
+                self.touch(|walk| walk.path(base), Access::Write, true);
+            }
             _ => self.designator(pointer, Access::Write),
         }
         self.lose(|_| target);
@@ -292,11 +293,34 @@ impl<'a> Walk<'a> {
     /// Records `access` to the data that `expr` stands for. Any other expression is read.
     fn designator(&mut self, expr: &Expr, access: Access) {
         self.mention(expr, access);
+        if access > Access::None {
+            self.whole(expr);
+        }
         let addresses = access >= Access::Write && self.unit.holds_addresses(&expr.ty);
         self.touch(|walk| walk.path(expr), access, addresses);
     }
 
-    /// The same, where other facts will say what happens to the storage.
+    /// All the components of an expression's records may be reached, without being named.
+    fn whole(&mut self, expr: &Expr) {
+        if let Type::Record(record) = expr.ty.element() {
+            self.uses.fields.whole.insert(*record);
+        }
+    }
+
+    /// Notes that a field of `base` is named, on the way to data that gets this `access`.
+    fn select(&mut self, base: &Expr, index: usize, access: Access) {
+        let (unit, fields) = (self.unit, &mut self.uses.fields);
+        let (Type::Record(record), Some(field)) = (base.ty.element(), unit.field(base, index))
+        else {
+            return;
+        };
+        fields.named.insert((*record, index));
+        fields.written.extend((access >= Access::Write).then_some((*record, index)));
+        fields.strays |=
+            field.indirection == Indirection::Pointer && unit.owns_allocations(&field.ty);
+    }
+
+    /// Like [`Self::designator`], where other facts will say what happens to the storage.
     fn mention(&mut self, expr: &Expr, access: Access) {
         let unit = self.unit;
         let (mut part, mut indirect, mut shaped) = (expr, false, true);
@@ -304,6 +328,8 @@ impl<'a> Walk<'a> {
             let base = match &part.kind {
                 ExprKind::Variable(symbol) => {
                     indirect |= unit[*symbol].indirection == Indirection::Pointer;
+                    self.uses.fields.strays |= matches!(unit[*symbol].storage, Storage::Global(_))
+                        && unit.owns_allocations(&part.ty);
                     let (own, pointee) =
                         if indirect { (Access::Read, access) } else { (access, Access::None) };
                     self.record(*symbol, own, pointee, part.span).shaped |= shaped;
@@ -314,6 +340,7 @@ impl<'a> Walk<'a> {
                     base
                 }
                 ExprKind::Member { base, field } => {
+                    self.select(base, *field, access);
                     let field = unit.field(base, *field);
                     if field.is_some_and(|field| field.indirection != Indirection::Direct) {
                         indirect = true;
@@ -330,6 +357,14 @@ impl<'a> Walk<'a> {
             part = base;
         }
     }
+}
+
+/// The bounds and the length that are evaluated where a variable of this type is declared.
+pub fn bounds(ty: &Type) -> impl Iterator<Item = &Expr> {
+    let dimensions = ty.as_array().into_iter().flat_map(|array| &array.dimensions);
+    let length = if let Type::Character { length } = ty.element() { Some(length) } else { None };
+    let all = dimensions.flat_map(|dimension| [&dimension.lower, &dimension.upper]).chain(length);
+    all.filter_map(|bound| if let Bound::OnEntry(value) = bound { Some(&**value) } else { None })
 }
 
 fn repeat_variables(elements: &[Element], variables: &mut Vec<SymbolId>) {

@@ -1,0 +1,80 @@
+//! The components that a piece of device code may reach, with the procedures that it calls.
+
+use std::collections::{BTreeSet, HashSet};
+
+use rex_ir::{Field, Indirection, RecordId, SymbolId, Type, Unit};
+
+/// What the walk notes of records.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fields {
+    pub(super) named: BTreeSet<(RecordId, usize)>,
+    pub(super) written: BTreeSet<(RecordId, usize)>,
+    /// The records that are read or written as a whole, or handed to code that is not seen.
+    pub(super) whole: BTreeSet<RecordId>,
+    /// It gets to allocatable components by a way that no map follows: a global or a pointer.
+    pub(super) strays: bool,
+    /// The variables with allocatable components of which it makes private copies.
+    pub(super) copied: BTreeSet<SymbolId>,
+}
+
+impl Fields {
+    pub(super) fn merge(&mut self, other: &Fields) {
+        self.named.extend(&other.named);
+        self.written.extend(&other.written);
+        self.whole.extend(&other.whole);
+        self.copied.extend(&other.copied);
+        self.strays |= other.strays;
+    }
+}
+
+/// A field, in its own record and in any that extends or repeats that one.
+type Key = (String, u64);
+
+fn key(field: &Field) -> Key {
+    (field.name.to_ascii_lowercase(), field.offset)
+}
+
+pub struct Reach {
+    named: HashSet<Key>,
+    written: HashSet<Key>,
+    /// It may write an allocatable component that no mapped variable leads to.
+    pub writes_unlisted: bool,
+    /// The variables with allocatable components of which it makes private copies.
+    pub copied: BTreeSet<SymbolId>,
+}
+
+impl Reach {
+    pub fn new(fields: &Fields, unit: &Unit) -> Self {
+        let field = |&(record, index): &(RecordId, usize)| unit[record].fields.get(index);
+        let mut written: Vec<_> = fields.written.iter().filter_map(field).collect();
+        let (mut seen, mut pending) = (fields.whole.clone(), Vec::from_iter(fields.whole.clone()));
+        while let Some(record) = pending.pop() {
+            for field in &unit[record].fields {
+                written.push(field);
+                if let Type::Record(inner) = *field.ty.element() {
+                    pending.extend(seen.insert(inner).then_some(inner));
+                }
+            }
+        }
+        let is_allocatable = |field: &&Field| field.indirection == Indirection::Allocatable;
+        Self {
+            named: fields.named.iter().filter_map(field).map(key).collect(),
+            writes_unlisted: fields.strays && written.iter().any(is_allocatable),
+            written: written.into_iter().map(key).collect(),
+            copied: fields.copied.clone(),
+        }
+    }
+
+    pub fn names(&self, field: &Field) -> bool {
+        self.named.contains(&key(field))
+    }
+
+    pub fn reaches(&self, field: &Field) -> bool {
+        self.names(field) || self.writes(field)
+    }
+
+    /// Whether it may write the field's data through the field.
+    pub fn writes(&self, field: &Field) -> bool {
+        self.written.contains(&key(field))
+    }
+}

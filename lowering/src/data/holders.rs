@@ -1,0 +1,89 @@
+//! Device storage for the pointers that list items are reached through.
+
+use rex_ir::omp::{Directive, Leaf};
+use rex_ir::plan::{Base, Entry, Kernel, Transfer};
+use rex_ir::{Expr, ExprKind, Subscript, SymbolId, Type};
+
+use super::designator;
+use super::entries::{Builder, items};
+
+/// The first step from a pointer on the way to `stored`: a member of its target, or an element.
+fn first_step(stored: &Expr) -> Option<(&Expr, &Expr)> {
+    let (ExprKind::Member { base, .. } | ExprKind::Index { base, .. }) = &stored.kind else {
+        return None;
+    };
+    if matches!(base.ty, Type::Pointer(_)) { Some((base, stored)) } else { first_step(base) }
+}
+
+impl Builder<'_> {
+    /// Where a construct maps members of a variable and also what its pointers lead to, the
+    /// pointers need device storage beside the members.
+    pub fn holders(&self, directive: &Directive<Expr>) -> Vec<Entry> {
+        let all = || items(directive).map(|(_, item)| item);
+        let mut roots: Vec<SymbolId> = Vec::new();
+        let mut entries = Vec::new();
+        for item in all().filter(|item| !designator::is_in_root(self.unit, item)) {
+            let Some(root) = item.root().filter(|root| !roots.contains(root)) else { continue };
+            let parts =
+                all().filter(|it| it.root() == Some(root) && designator::is_in_root(self.unit, it));
+            let members: Vec<bool> = parts.map(|it| designator::is_member(self.unit, it)).collect();
+            if self.leaf == Leaf::TargetUpdate || members.is_empty() || members.contains(&false) {
+                continue;
+            }
+            roots.push(root);
+            // Device code may ask a descriptor whether it is allocated.
+            let has_descriptor = matches!(designator::base(self.unit, item), Base::Object(_));
+            let to = has_descriptor && self.leaf != Leaf::TargetExitData;
+            let whole = designator::variable(self.unit, root, item.span);
+            entries
+                .push(self.plain(&whole, Transfer { to, implicit: true, ..Transfer::default() }));
+        }
+        entries
+    }
+
+    /// A kernel gets to `s->p[0:n]` through `*s`, which is mapped implicitly unless it is listed.
+    pub fn pointees(&mut self, kernel: &Kernel) -> Vec<Entry> {
+        let (unit, directive) = (self.unit, &self.region.construct.directive);
+        let is_behind = |item: &Expr, pointer: &Expr| matches!(designator::base(unit, item), Base::Pointee(it) if it.spelling == pointer.spelling);
+        let (mut entries, mut seen) = (Vec::new(), Vec::new());
+        for (clause, item) in items(directive) {
+            let is_used = kernel.captures.iter().any(|it| item.root() == Some(it.symbol));
+            let Base::Pointee(stored) = designator::base(unit, item) else { continue };
+            let mut next = first_step(&stored).filter(|_| is_used);
+            while let Some((pointer, step)) = next {
+                next = first_step(pointer);
+                let behind = items(directive).map(|it| it.1).filter(|it| is_behind(it, pointer));
+                let members: Vec<_> = behind.map(|it| designator::is_member(unit, it)).collect();
+                let is_element = matches!(step.kind, ExprKind::Index { .. });
+                let name = if is_element { &step.spelling } else { &pointer.spelling };
+                if members.contains(&false) || seen.contains(name) {
+                    continue;
+                }
+                seen.push(name.clone());
+                let held = if is_element { step.clone() } else { first_element(pointer) };
+                // What a clause says of some members must hold, so nothing else comes back then.
+                let from =
+                    members.is_empty() && designator::record(designator::selected(&held)).is_some();
+                let transfer = Transfer {
+                    to: true,
+                    from,
+                    implicit: true,
+                    back_if_writable: from,
+                    ..Transfer::default()
+                };
+                let iterators = clause.iterators().cloned().collect();
+                entries.push(Entry { iterators, ..self.with_components(&held, transfer) });
+            }
+        }
+        entries
+    }
+}
+
+fn first_element(pointer: &Expr) -> Expr {
+    let subscripts = vec![Subscript::Index(Expr::integer(0, Type::INT, pointer.span))];
+    let spelling = pointer.spelling.as_ref().map(|it| format!("{it}[0]"));
+    let ty =
+        if let Type::Pointer(target) = &pointer.ty { (**target).clone() } else { Type::Opaque };
+    let kind = ExprKind::Index { base: Box::new(pointer.clone()), subscripts };
+    Expr { spelling, ..Expr::new(kind, ty, pointer.span) }
+}
