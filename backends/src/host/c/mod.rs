@@ -136,7 +136,7 @@ impl<'a> Printer<'a> {
     fn offload(mut self, plan: &Plan, operation: &Operation) -> Code {
         let region = &self.unit.regions[operation.region];
         for name in region.inherited.iter().map(|&member| &self.unit[member].name) {
-            self.code.line(format!("auto &{name} {UNUSED} = this->{name};"));
+            self.shadow(format!("__typeof__(this->{name}) &{name} {UNUSED} = this->{name};"));
         }
         region.aliases.iter().for_each(|alias| self.alias(alias));
         operation.entries.iter().for_each(|entry| self.entry(entry));
@@ -144,6 +144,15 @@ impl<'a> Printer<'a> {
             self.launch(&plan.kernels[kernel]);
         }
         self.code
+    }
+
+    /// Declares a variable that hides one of the user's on purpose.
+    fn shadow(&mut self, declaration: String) {
+        let pragma = |what: &str| format!("#pragma GCC diagnostic {what}");
+        self.code.preprocessor(pragma("push"));
+        self.code.preprocessor(pragma("ignored \"-Wshadow\""));
+        self.code.line(declaration);
+        self.code.preprocessor(pragma("pop"));
     }
 
     fn alias(&mut self, Alias { symbol, of }: &Alias) {
@@ -244,9 +253,9 @@ impl<'a> Printer<'a> {
             let name = &self.unit[view.symbol].name;
             let device = device(name);
             if view.pointer {
-                self.code.line(format!("__typeof__({device}) {name} {UNUSED} = {device};"));
+                self.shadow(format!("__typeof__({device}) {name} {UNUSED} = {device};"));
             } else if self.unit.language == Language::Cxx {
-                self.code.line(format!("__typeof__(*{device}) &{name} {UNUSED} = *{device};"));
+                self.shadow(format!("__typeof__(*{device}) &{name} {UNUSED} = *{device};"));
             } else {
                 // C has no other way to give storage a second name.
                 self.code.preprocessor(format!("#pragma push_macro(\"{name}\")"));

@@ -76,6 +76,7 @@ impl<'a> Builder<'a> {
         let small = ast[value].value.is_some_and(|value| (0..128).contains(&value));
         match (&ast[slot].shape, ast.shape(value)) {
             _ if ast[value].kind == NodeKind::Braces || ast.same_type(slot, ast[value].ty) => false,
+            (&Shape::Enum(of), _) if self.is_enumerator(value, of) => false,
             (Shape::Integer { .. } | Shape::Real { .. }, _) if small => false,
             (Shape::Real { .. }, _) if ast[value].kind == NodeKind::Literal => false,
             (Shape::Pointer(_), from) => matches!(from, Shape::Pointer(_)),

@@ -3,7 +3,7 @@
 
 use super::fragment::Draft;
 use super::{Builder, Outcome};
-use crate::ast::{DeclKind, NodeId};
+use crate::ast::{DeclId, DeclKind, NodeId};
 
 impl Builder<'_> {
     pub(super) fn lift_tags(&mut self, declarations: NodeId, draft: &mut Draft) -> Outcome<()> {
@@ -11,6 +11,13 @@ impl Builder<'_> {
         let mut lifted = String::new();
         for &child in &ast[declarations].children {
             self.lift_from(child, &mut lifted, draft)?;
+            // A cast may have to name it.
+            let is_unnamed =
+                |&it: &DeclId| ast[it].kind == DeclKind::Enum && ast[it].name.is_empty();
+            let brace = ast[child].tokens.clone().find(|&at| self.text.is(at, "{"));
+            if let Some((decl, brace)) = ast[child].decl.filter(is_unnamed).zip(brace) {
+                draft.edits.insert(brace, &format!(" {} ", self.tag_name(decl)));
+            }
         }
         if !lifted.is_empty() {
             draft.edits.insert(ast[declarations].tokens.start, &lifted);

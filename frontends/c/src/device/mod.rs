@@ -176,6 +176,8 @@ struct Scope {
     function: Option<NodeId>,
     /// Declarations of storage for compound literals, where the current statements can have them.
     literals: Option<Vec<String>>,
+    /// The text that a cast is being written into. The types that it declares stay where they are.
+    cast_in: Tokens,
     /// Where `break` goes in the innermost `switch`, unless a loop is nearer.
     switch_end: Option<String>,
 }

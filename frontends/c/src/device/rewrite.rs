@@ -4,7 +4,9 @@ use super::fragment::Draft;
 use super::types::complex_name;
 use super::uses;
 use super::{Builder, Outcome, Owner};
-use crate::ast::{Binary, DeclKind, Length, NodeId, NodeKind, Shape, TypeId, Unary};
+use crate::ast::{
+    Binary, DeclId, DeclKind, Length, NodeId, NodeKind, Shape, Tokens, TypeId, Unary,
+};
 
 impl Builder<'_> {
     /// Says whether the node and its children have been dealt with.
@@ -225,7 +227,12 @@ impl Builder<'_> {
     /// Wraps a node in a cast.
     pub(super) fn cast(&mut self, node: NodeId, to: TypeId, draft: &mut Draft) -> Outcome<()> {
         let tokens = self.balanced(node);
-        let name = self.type_name(to, tokens.start)?;
+        if self.scope.owner != Owner::Declaration {
+            self.scope.cast_in = draft.tokens.clone();
+        }
+        let name = self.type_name(to, tokens.start);
+        self.scope.cast_in = Tokens::default();
+        let name = name?;
         let binds_tightly = !matches!(
             self.ast[self.ast.written(node)].kind,
             NodeKind::Binary(_)
@@ -283,17 +290,18 @@ impl Builder<'_> {
             }
             (Shape::Pointer(_), Shape::Integer { .. })
             | (Shape::Integer { .. }, Shape::Pointer(_)) => true,
-            (&Shape::Enum(to), from) => {
-                let constant =
-                    ast[ast.bare(inner)].decl.filter(|_| ast.parts(inner).0 == NodeKind::Name);
-                *from != Shape::Enum(to) && constant.and_then(|it| ast[it].parent) != Some(to)
-            }
+            (&Shape::Enum(to), from) => *from != Shape::Enum(to) && !self.is_enumerator(inner, to),
             _ => false,
         };
         let is_flat = self.points_to_variable_rows(to)
             && !self.points_to_variable_rows(from)
             && ast.variable(inner).is_none_or(|it| self.extents(it).is_empty());
         if needed || is_flat { self.cast(inner, to, draft) } else { Ok(()) }
+    }
+
+    pub(super) fn is_enumerator(&self, value: NodeId, of: DeclId) -> bool {
+        let (ast, value) = (self.ast, &self.ast[self.ast.bare(value)]);
+        value.kind == NodeKind::Name && value.decl.is_some_and(|it| ast[it].parent == Some(of))
     }
 
     pub(super) fn respell_complex(&self, at: usize, draft: &mut Draft) {

@@ -194,12 +194,19 @@ impl Builder<'_> {
     fn moved_type(&mut self, id: NodeId, decl: DeclId) -> Outcome<Vec<StmtKind>> {
         let ast = self.ast;
         self.need(decl, ast[id].tokens.start)?;
-        let constants =
-            ast[id].children.iter().filter(|&&it| ast.declares(it) == Some(DeclKind::Enumerator));
-        let names = constants.filter_map(|&it| ast[it].decl).chain([decl]);
-        Ok(names
-            .map(|it| StmtKind::Definition(format!("using {};", self.qualified_name(it))))
-            .collect())
+        let is_visible = |&it: &NodeId| {
+            let is_constant = ast.declares(it) == Some(DeclKind::Enumerator);
+            self.is_lifted(it) || (is_constant && (!self.cxx || ast[id].children.contains(&it)))
+        };
+        let inner = ast.descendants(id).skip(1).filter(is_visible).filter_map(|it| ast[it].decl);
+        let mut definitions = Vec::new();
+        for name in Vec::from_iter(inner.chain([decl])) {
+            let definition = StmtKind::Definition(format!("using {};", self.qualified_name(name)));
+            if !definitions.contains(&definition) {
+                definitions.push(definition);
+            }
+        }
+        Ok(definitions)
     }
 
     fn variable(&mut self, id: NodeId, decl: DeclId) -> Outcome<StmtKind> {

@@ -154,7 +154,9 @@ impl Builder<'_> {
         let ast = self.ast;
         let mut around = ast.ancestors(decl).take_while(|&outer| !ast[outer].kind.is_function());
         let in_class = around.any(|outer| ast[outer].kind.is_class());
+        let is_in_place = ast[decl].at.is_some_and(|at| self.scope.cast_in.contains(&at));
         match &ast[decl].record {
+            _ if is_in_place && !self.cxx && ast.is_local(decl) => self.tag_name(decl),
             Some(layout)
                 if self.cxx
                     && (in_class || ast[decl].pattern.is_some())

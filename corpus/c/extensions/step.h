@@ -1,0 +1,2 @@
+STEP(total, AMOUNT);
+#undef AMOUNT
