@@ -159,7 +159,9 @@ impl Command {
     pub fn extra(&self) -> Extra {
         match self {
             Self::Batch { html: true, .. } | Self::Build { html: true, .. } => Extra::PortingReport,
-            Self::Dump { phase: Phase::Directives, .. } => Extra::Directives,
+            Self::Dump { phase: Phase::Directives | Phase::Unit | Phase::Plan, .. } => {
+                Extra::Phases
+            }
             _ => Extra::Nothing,
         }
     }
@@ -260,6 +262,10 @@ pub enum Device {
 pub enum Phase {
     /// Every directive, as it was parsed
     Directives,
+    /// The device code and constructs, as the front end understood them
+    Unit,
+    /// What each construct maps and launches, and the code of its kernel
+    Plan,
     /// What became of each device construct
     Regions,
     /// The CUDA file

@@ -51,8 +51,8 @@ impl<'a> Session<'a> {
 pub enum Extra {
     Nothing,
     PortingReport,
-    /// Every file's parsed directives, which take much memory.
-    Directives,
+    /// Every file's unit and plan, which take much memory.
+    Phases,
 }
 
 fn main() -> ExitCode {

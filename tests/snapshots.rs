@@ -19,3 +19,14 @@ fn the_demo_reads_well() {
         });
     }
 }
+
+#[test]
+fn the_demo_s_units_and_plans_read_well() {
+    for phase in ["unit", "plan"] {
+        let demo = repository().join("corpus/apps/heat");
+        let text = command(REX).args(["dump", phase]).arg(demo).run().exits(0).stdout;
+        insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(phase, text);
+        });
+    }
+}

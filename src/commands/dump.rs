@@ -35,9 +35,15 @@ fn print(
         writeln!(out, "==> {} <==", loader::name(&session.project.root, path))?;
         out.write_all(text)
     };
-    let mut generated = file.generated.iter();
+    let mut listing = |text: String| match text.is_empty() {
+        true => Ok(()),
+        false => section(&file.input.path, text.as_bytes()),
+    };
+    let (mut phases, mut generated) = (file.phases.iter(), file.generated.iter());
     match phase {
-        Phase::Directives => file.directives.iter().try_for_each(|directive| {
+        Phase::Unit => phases.try_for_each(|it| listing(rex_ir::print::unit(&it.unit, sources))),
+        Phase::Plan => phases.try_for_each(|it| listing(rex_ir::print::plan(&it.plan, sources))),
+        Phase::Directives => phases.flat_map(|it| &it.unit.directives).try_for_each(|directive| {
             let text = omp::print(directive, file.input.language, &|expr| expr.text.clone());
             writeln!(out, "{}: {text}", place(directive.span))
         }),

@@ -97,6 +97,8 @@ fn dump_prints_each_phase() {
     assert!(dump("directives").starts_with(&format!("{construct} reduction(+")));
     assert!(dump("regions").starts_with(&format!("{construct} in main: loop kernel ")));
     assert!(dump("regions").contains("\n    along x: i\n"));
+    assert!(dump("unit").contains("uses sum: i32") && dump("unit").contains("sum += 2 * i;"));
+    assert!(dump("plan").contains("copy of sum, for each thread, reduces sum by + over the grid"));
     assert!(dump("cuda").contains("__global__"));
     assert!(dump("host").contains("rex_offload_init()"));
     assert_eq!(tree.list(""), ["a.c"]);

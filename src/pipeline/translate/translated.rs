@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use rex_backends::{cuda, host, image};
-use rex_ir::omp::{Directive, syntax};
 use rex_ir::plan::{Plan, Scheme};
 use rex_ir::{Diagnostic, FileId, Linkage, Loader, Sources, Span, Unit};
 
@@ -20,9 +19,9 @@ pub struct Translated {
     #[serde(skip)]
     pub input: Input,
     pub diagnostics: Vec<Diagnostic>,
-    /// Only for `rex dump`, which does not use the cache.
+    /// Only where they are asked for. The cache does not keep them.
     #[serde(skip)]
-    pub directives: Vec<Directive<syntax::Expr>>,
+    pub phases: Option<Box<Phases>>,
     pub regions: Vec<RegionOutcome>,
     pub has_main: bool,
     /// The files that it includes, without system headers.
@@ -43,6 +42,13 @@ pub struct Translated {
     pub may_define: BTreeSet<String>,
     /// `None` after an error.
     pub generated: Option<Generated>,
+}
+
+/// What lies between a file and its generated text.
+pub struct Phases {
+    /// As its frontend gave it.
+    pub unit: Unit,
+    pub plan: Plan,
 }
 
 /// A Fortran file's part in the order of compilation.
@@ -90,7 +96,7 @@ impl Translated {
         Self {
             input: input.clone(),
             diagnostics,
-            directives: Vec::new(),
+            phases: None,
             regions: Vec::new(),
             has_main: false,
             includes: Vec::new(),
@@ -114,6 +120,7 @@ impl Translated {
         mut diagnostics: Vec<Diagnostic>,
     ) -> Self {
         let sources = session.files.sources();
+        let kept = (session.extra == Extra::Phases).then(|| unit.clone());
         let (plan, more) = rex_lowering::lower(unit, sources, session.switches.lowering());
         diagnostics.extend(more);
         let mut file = Self::new(input, diagnostics);
@@ -127,9 +134,7 @@ impl Translated {
                 Err(error) => file.refuse(error),
             }
         }
-        if session.extra == Extra::Directives {
-            file.directives = plan.unit.directives;
-        }
+        file.phases = kept.map(|unit| Box::new(Phases { unit, plan }));
         file
     }
 
