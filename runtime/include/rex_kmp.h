@@ -245,6 +245,22 @@ void *omp_target_memset(void *, int, rex_size, int);
 #ifdef __cplusplus
 }
 #define REX_EXTERN extern "C"
+
+/* Gives a variable its value back, after a loop of one pass. */
+template <rex_size rex_bytes> struct rex_saved {
+  void *rex_variable;
+  char rex_value[rex_bytes];
+  bool rex_has_run;
+  explicit rex_saved(const volatile void *rex_at)
+      : rex_variable(const_cast<void *>(rex_at)), rex_has_run(false) {
+    __builtin_memcpy(rex_value, rex_variable, rex_bytes);
+  }
+  ~rex_saved() {
+    if (__builtin_memcmp(rex_variable, rex_value, rex_bytes) != 0)
+      __builtin_memcpy(rex_variable, rex_value, rex_bytes);
+  }
+  bool rex_once() { return rex_has_run = !rex_has_run; }
+};
 #else
 #define REX_EXTERN extern
 #endif

@@ -127,6 +127,7 @@ impl Copies {
             let symbol = &unit[*it];
             symbol.indirection == Indirection::Direct
                 && !(symbol.attributes.optional || symbol.attributes.polymorphic)
+                && !unit.has_lifetime(&symbol.ty)
         };
         let (saved, fresh) =
             (Vec::from_iter(self.saved.iter().copied().filter(exists)), self.fresh(unit));

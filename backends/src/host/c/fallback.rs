@@ -52,8 +52,16 @@ pub fn layers(unit: &Unit, layers: &[Layer]) -> Code {
                 code.directive(print(unit, directive));
                 code.line("for (rex_thread = 0; rex_thread < rex_team_size(); rex_thread++)");
             }
-            // Clauses make every copy in these languages.
-            Layer::Saved(_) | Layer::Fresh(_) => {}
+            Layer::Saved(symbols) => {
+                for name in symbols.iter().map(|&it| &unit[it].name) {
+                    let own = format!("rex_saved_{}", rex_ir::identifier(name));
+                    code.line(format!(
+                        "for (rex_saved<sizeof {name}> {own}(&{name}); {own}.rex_once();)"
+                    ));
+                }
+            }
+            // Constructors see to that.
+            Layer::Fresh(_) => {}
         }
     }
     code

@@ -6,7 +6,7 @@ use rex_ir::{Code, Diagnostic, Expr, ExprKind, Subscript, Type};
 use super::fragment::Draft;
 use super::uses::{self, Context};
 use super::{Builder, Outcome};
-use crate::ast::{DeclId, NodeId, NodeKind, Shape};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::library;
 use crate::sites::{Site, Syntax};
 
@@ -175,6 +175,12 @@ impl Builder<'_> {
             }
         }
         let symbol = self.symbol(decl);
+        // GCC takes neither `this->x` nor a member of a dependent base for a variable.
+        let is_expression = self.instance.is_some() || item.text != ast[decl].name;
+        if ast[decl].kind == DeclKind::Field && side == Side::Device && is_expression {
+            self.unit.unlisted.insert(symbol);
+            self.unit.changed_in_place.insert(symbol);
+        }
         Ok((ExprKind::Variable(symbol), self.unit[symbol].ty.clone()))
     }
 
