@@ -136,6 +136,17 @@ template <class T, int Levels> REX_INLINE auto stretch(Rows<T, Levels> &&first, 
     return span(first.data, count * first.size());
 }
 
+// The elements from the lowest to the highest of several stretches of one array.
+template <class T, class... Others> REX_INLINE Array<T, 1> hull(Array<T, 1> one, Others... others) {
+    const Array<T, 1> parts[] = {one, others...};
+    T *begin = one.data, *end = begin;
+    for (const auto &part : parts) {
+        if (part.data < begin) begin = part.data;
+        if (part.data + part.size() > end) end = part.data + part.size();
+    }
+    return span(begin, end - begin);
+}
+
 // The elements of any variable, as something with `size()` and `flat(i)`.
 template <class T> REX_INLINE Array<Plain<Element<T>>, 1> elements(const T &variable) {
     return {(Plain<Element<T>> *)&variable, Dim{0, Index(sizeof(T) / sizeof(Element<T>))}};

@@ -11,6 +11,9 @@ use super::types::{is_address, typed};
 use super::{Printer, STACK};
 use crate::writer::{SOFT, call};
 
+/// A variable, and which of the list items that name it.
+type Item = (SymbolId, usize);
+
 /// What a copy of a variable is made of.
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
@@ -47,13 +50,15 @@ impl Printer<'_> {
 
     pub(super) fn copies(&mut self, copies: &Copies, body: &[Stmt]) {
         self.open("");
-        for copy in &copies.copies {
-            self.declare_copy(copy);
-            self.declare_parts(copy);
+        let variables = || copies.copies.chunk_by(|a, b| a.symbol == b.symbol);
+        let items = || variables().flat_map(|items| items.iter().enumerate());
+        for items in variables() {
+            self.declare_copy(items);
+            self.declare_parts(&items[0]);
         }
         let starts = self.aside_in_guard(copies.sequential, |printer| {
-            for copy in &copies.copies {
-                printer.start_copy(copy);
+            for (number, copy) in items() {
+                printer.start_copy(copy, number);
                 printer.start_parts(copy);
             }
         });
@@ -86,9 +91,9 @@ impl Printer<'_> {
                 call(&format!("{guard}rex::store_change"), [original, before, self.name(id)]) + ";",
             );
         }
-        for copy in &copies.copies {
+        for (number, copy) in items() {
             copy.reduction.iter().for_each(|reduction| {
-                self.end_reduction(copy.symbol, reduction, copies.sequential)
+                self.end_reduction((copy.symbol, number), reduction, copies.sequential)
             });
         }
         self.close();
@@ -113,28 +118,52 @@ impl Printer<'_> {
         self.derived_name(copy.symbol, if copy.changed { "before" } else { "original" })
     }
 
-    fn declare_copy(&mut self, copy: &PrivateCopy) {
-        let id = copy.symbol;
+    fn item_name(&self, (id, number): Item, what: &str) -> String {
+        let suffix = if number == 0 { String::new() } else { (number + 1).to_string() };
+        self.derived_name(id, &format!("{what}{suffix}"))
+    }
+
+    /// Declares the copy of sections of a C array, under the array's name.
+    fn declare_stretches(&mut self, id: SymbolId, place: Place, stretches: &[&Stretch]) {
         let (name, original) = (self.name(id), self.derived_name(id, "original"));
-        let item = copy.reduction.as_ref().map(|reduction| &reduction.item);
-        if let Some(stretch) =
-            copy.reduction.as_ref().and_then(|reduction| reduction.stretch.as_ref())
-        {
-            self.line(format!("auto &{original} = {name};"));
-            let (section, element) = (self.derived_name(id, "section"), self.element_name(id));
+        self.line(format!("auto &{original} = {name};"));
+        let sections = Vec::from_iter(
+            (0..stretches.len()).map(|number| self.item_name((id, number), "section")),
+        );
+        for (section, stretch) in sections.iter().zip(stretches) {
             self.line(format!("const auto {section} ={SOFT}{};", self.span(&name, stretch)));
-            let count = stretch.elements.ok_or(format!("{section}.size()"));
-            let storage = self.storage(id, &element, count, copy.place);
-            self.line(format!(
-                "const auto {} ={SOFT}{section}.like({storage});",
-                self.derived_name(id, "copy")
-            ));
-            return self.line(format!(
-                "const auto {name} ={SOFT}rex::relocated({original}, {section}.data, {storage});"
-            ));
+        }
+        let mut all = sections[0].clone();
+        if sections.len() > 1 {
+            all = self.derived_name(id, "sections");
+            self.line(format!("const auto {all} ={SOFT}{};", call("rex::hull", &sections)));
+        }
+        let count = stretches[0].elements.ok_or(format!("{all}.size()"));
+        let storage = self.storage(id, &self.element_name(id), count, place);
+        for (number, section) in sections.iter().enumerate() {
+            let shift = if *section == all {
+                String::new()
+            } else {
+                format!(" + ({section}.data - {all}.data)")
+            };
+            let copy = self.item_name((id, number), "copy");
+            self.line(format!("const auto {copy} ={SOFT}{section}.like({storage}{shift});"));
+        }
+        self.line(format!(
+            "const auto {name} ={SOFT}rex::relocated({original}, {all}.data, {storage});"
+        ));
+    }
+
+    fn declare_copy(&mut self, items: &[PrivateCopy]) {
+        let (copy, id) = (&items[0], items[0].symbol);
+        let (name, original) = (self.name(id), self.derived_name(id, "original"));
+        let reductions = || items.iter().filter_map(|item| item.reduction.as_ref());
+        let stretches = Vec::from_iter(reductions().filter_map(|it| it.stretch.as_ref()));
+        if !stretches.is_empty() {
+            return self.declare_stretches(id, copy.place, &stretches);
         }
         let form = self.form(id);
-        let whole = item.is_some_and(|item| item.as_variable().is_some());
+        let whole = reductions().any(|it| it.item.as_variable().is_some());
         let is_followed = copy.first || copy.last || whole || !copy.parts.is_empty();
         if is_followed || matches!(form, Form::View | Form::Address) {
             self.line(format!("auto &{original} = {name};"));
@@ -142,12 +171,9 @@ impl Printer<'_> {
         if copy.changed {
             self.line(format!("const auto {} = rex::atomic_read({original});", self.source(copy)));
         }
-        if let Some(item) = item.filter(|item| item.as_variable().is_none()) {
-            self.line(format!(
-                "auto &&{} ={SOFT}{};",
-                self.derived_name(id, "section"),
-                self.expr(item)
-            ));
+        for (number, reduction) in reductions().enumerate().filter(|_| !whole) {
+            let section = self.item_name((id, number), "section");
+            self.line(format!("auto &&{section} ={SOFT}{};", self.expr(&reduction.item)));
         }
         match form {
             Form::Value if copy.place == Place::Thread && copy.first && self.is_assignable(id) => {
@@ -347,10 +373,10 @@ impl Printer<'_> {
         }
     }
 
-    fn start_copy(&mut self, copy: &PrivateCopy) {
+    fn start_copy(&mut self, copy: &PrivateCopy, number: usize) {
         let id = copy.symbol;
         if let Some(reduction) = &copy.reduction {
-            let (original, mine) = self.reduced(id, reduction);
+            let (original, mine) = self.reduced((id, number), reduction);
             let operator = self.combiner_name(&reduction.combiner);
             self.line(call(&format!("rex::start_reduction<{operator}>"), [mine, original]) + ";");
         } else if copy.first && copy.place != Place::Thread && self.is_object(id) {
@@ -363,19 +389,19 @@ impl Printer<'_> {
     }
 
     /// The original and the copy of what a reduction combines.
-    fn reduced(&self, id: SymbolId, reduction: &Reduction) -> (String, String) {
-        let section = self.derived_name(id, "section");
+    fn reduced(&self, item @ (id, _): Item, reduction: &Reduction) -> (String, String) {
+        let section = self.item_name(item, "section");
         if reduction.item.as_variable().is_some() {
             (self.data_of(id, self.derived_name(id, "original")), self.data_of(id, self.name(id)))
         } else if reduction.stretch.is_some() {
-            (section, self.derived_name(id, "copy"))
+            (section, self.item_name(item, "copy"))
         } else {
             (section, self.expr(&reduction.item))
         }
     }
 
-    fn end_reduction(&mut self, id: SymbolId, reduction: &Reduction, sequential: bool) {
-        let (original, mine) = self.reduced(id, reduction);
+    fn end_reduction(&mut self, item: Item, reduction: &Reduction, sequential: bool) {
+        let (original, mine) = self.reduced(item, reduction);
         let operator = self.combiner_name(&reduction.combiner);
         let (team, contended) = match reduction.among {
             Among::League => {

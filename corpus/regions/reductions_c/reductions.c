@@ -91,6 +91,17 @@ static void levels(void) {
     printf("%ld\n", split);
 }
 
+// Several list items of one array, each with its own operator.
+static void items(int length) {
+    long cells[8] = {0}, *p = cells;
+#pragma omp target teams distribute parallel for reduction(+ : p[5 : length], p[0]) reduction(max : p[2]) map(p[:8])
+    for (int i = 0; i < N; i++) {
+        p[0] += data[i], p[5 + i % length]++;
+        if (data[i] > p[2]) p[2] = data[i];
+    }
+    for (int i = 0; i < 8; i++) printf("%ld%c", cells[i], i < 7 ? ' ' : '\n');
+}
+
 int main(void) {
     int counts[12] = {0};
     for (int i = 0; i < N; i++) data[i] = i * i % 97;
@@ -98,5 +109,6 @@ int main(void) {
     arrays(counts, 9);
     declared();
     levels();
+    items(2);
     return 0;
 }

@@ -96,6 +96,7 @@ pub enum TeamSize {
 /// Runs the body with private copies, under the names of their originals.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Copies {
+    /// The reductions of several parts of one variable follow each other, and share one copy.
     pub copies: Vec<PrivateCopy>,
     /// It stands in a team's sequential code: the whole block passes through, and only the first
     /// thread reads and writes the originals.

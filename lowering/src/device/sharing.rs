@@ -26,6 +26,23 @@ fn private_copy(symbol: SymbolId) -> PrivateCopy {
     }
 }
 
+/// The position of a list item's entry, which is new unless the item has been met before.
+fn entry_for(copies: &mut Vec<PrivateCopy>, symbol: SymbolId, item: &Expr) -> usize {
+    let is_other_part = |copy: &PrivateCopy| {
+        let parts = copy.reduction.as_ref().map(|reduction| [&reduction.item, item]);
+        parts.is_some_and(|[a, b]| {
+            a.spelling != b.spelling && [a, b].iter().all(|it| it.as_variable().is_none())
+        })
+    };
+    let own = copies.iter().position(|copy| copy.symbol == symbol && !is_other_part(copy));
+    own.unwrap_or_else(|| {
+        let last = copies.iter().rposition(|copy| copy.symbol == symbol);
+        let at = last.map_or(copies.len(), |last| last + 1);
+        copies.insert(at, private_copy(symbol));
+        at
+    })
+}
+
 /// Only a warning, as the result is right without the clause.
 fn unlisted(name: &str, span: Span) -> Diagnostic {
     let message =
@@ -49,10 +66,7 @@ impl Lowerer<'_> {
             if counters.contains(&symbol) {
                 continue;
             }
-            let at = copies.iter().position(|copy| copy.symbol == symbol).unwrap_or_else(|| {
-                copies.push(private_copy(symbol));
-                copies.len() - 1
-            });
+            let at = entry_for(&mut copies, symbol, item);
             copies[at].first |=
                 matches!(clause.kind, ClauseKind::Firstprivate | ClauseKind::Linear);
             copies[at].last |= ends_last;
@@ -62,6 +76,12 @@ impl Lowerer<'_> {
                     copies.remove(at);
                 }
             }
+        }
+        // The copy of several parts of a C array reaches from the lowest to the highest.
+        for parts in copies.chunk_by_mut(|a, b| a.symbol == b.symbol).filter(|it| it.len() > 1) {
+            let stretches =
+                parts.iter_mut().filter_map(|it| it.reduction.as_mut()?.stretch.as_mut());
+            stretches.for_each(|stretch| stretch.elements = None);
         }
         self.implicit_copies(directive, &uses, &counters, context, &mut copies);
         copies.retain(|copy| {
