@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 static const double table[3] = {1, 2, 3};
-const int steps[4] = {2, 4, 6, 8};
 static double *saved;
 int level = 1;
 
@@ -70,15 +69,10 @@ static void implicit_array(void) {
 
 static void tables(void) {
   const double *entry = table + 1;
-  struct { const int *step; } cursor = {steps + 2};
-  const int *step = cursor.step;
   long index = 0;
-  int sum = 0;
 #pragma omp target map(to: table) map(from: index)
   index = entry - table;
-#pragma omp target map(sum)
-  sum = steps[0] + *step;
-  printf("tables %ld %d\n", index, sum);
+  printf("table %ld\n", index);
 }
 
 static int rounded(int *restrict a) {

@@ -82,6 +82,17 @@ static int first_element(int *__restrict__ a) {
   return r;
 }
 
+const int steps[4] = {2, 4, 6, 8};
+
+static int step_sum() {
+  struct { const int *step; } cursor = {steps + 2};
+  const int *step = cursor.step;
+  int sum = 0;
+#pragma omp target map(sum)
+  sum = steps[0] + *step;
+  return sum;
+}
+
 int main() {
   Counter counter;
   std::printf("%d\n", counter.merge(counter));
@@ -94,5 +105,5 @@ int main() {
   std::printf("%d %d %d\n", cache.value, fixed.read(), peek(fixed));
   std::printf("%d\n", poke(cache, &cache.value));
   int a[4] = {1, 1, 1, 1};
-  std::printf("%d %d\n", cache.value, first_element(a));
+  std::printf("%d %d %d\n", cache.value, first_element(a), step_sum());
 }

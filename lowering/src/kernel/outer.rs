@@ -66,11 +66,8 @@ impl Outer {
     /// is carried from one iteration to the next can count them.
     fn may_spread_teams(&self, merged: &Construct, grounds: &Grounds) -> bool {
         let directive = &merged.directive;
-        let most = if self.launch.num_teams.is_some() || self.launch.teams_if.is_some() {
-            FirstUse::Handed
-        } else {
-            FirstUse::Either
-        };
+        let is_limited = self.launch.num_teams.is_some() || self.launch.teams_if.is_some();
+        let most = if is_limited { FirstUse::Handed } else { FirstUse::Either };
         let is_carried = |(id, first): (SymbolId, FirstUse)| {
             let is_copy = shape::lists(directive, ClauseKind::Firstprivate, id)
                 || (grounds.rules.is_copied(id)
@@ -79,6 +76,7 @@ impl Outer {
         };
         may_spread(merged, grounds.analysis)
             && directive.clause(ClauseKind::DistSchedule).is_none()
+            && !(is_limited && directive.clause(ClauseKind::Safelen).is_some())
             && !shape::contains_leaf(&merged.body, &[Leaf::Parallel])
             && !grounds.iteration.carried().any(is_carried)
     }
@@ -94,7 +92,6 @@ impl Outer {
 /// Whether a loop may run on more threads than its construct has.
 fn may_spread(merged: &Construct, analysis: &Analysis) -> bool {
     analysis.options.optimize
-        && merged.directive.clause(ClauseKind::Safelen).is_none()
         && !analysis.body(&merged.body).observes_geometry()
 }
 
