@@ -1,6 +1,6 @@
 //! Questions about designators and types that need the unit's tables.
 
-use crate::{Expr, ExprKind, Field, Indirection, Subscript, Type, Unit};
+use crate::{Expr, ExprKind, Field, Indirection, Subscript, Symbol, SymbolId, Type, Unit};
 
 impl Unit {
     /// The field that a [`ExprKind::Member`] selects, unless that is a part of a complex number.
@@ -30,6 +30,14 @@ impl Unit {
             Indirection::Pointer => false,
             Indirection::Direct => self.owns_allocations(&field.ty),
         })
+    }
+
+    /// Whether a variable is a scalar that is always there, and that only its program changes.
+    pub fn is_plain_scalar(&self, id: SymbolId) -> bool {
+        let Symbol { ty, indirection, attributes, .. } = &self[id];
+        ty.is_scalar()
+            && *indirection == Indirection::Direct
+            && !(attributes.optional || attributes.volatile)
     }
 
     /// Whether an array is simply contiguous (Fortran 2018, 9.5.4).

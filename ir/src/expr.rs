@@ -64,7 +64,7 @@ pub enum ExprKind {
     Constructor(Vec<Element>),
     /// A record, with a value for each field.
     Structure(Vec<Expr>),
-    Text(Fragment),
+    Text(Box<Fragment>),
     /// The first thread of the block evaluates it, and every thread gets the value. Only
     /// lowering makes these.
     TeamWide(Box<Expr>),
@@ -193,6 +193,12 @@ pub enum Access {
     Write,
     /// Its address goes where it is not followed, so anything may happen.
     Escape,
+}
+
+impl From<Fragment> for ExprKind {
+    fn from(fragment: Fragment) -> Self {
+        Self::Text(Box::new(fragment))
+    }
 }
 
 impl Expr {

@@ -122,6 +122,8 @@ pub struct Region {
     pub latent: Vec<Expr>,
     /// It stands in a `const` method, so its object may lie in read-only memory.
     pub has_constant_object: bool,
+    /// It is a loop of the language itself, so what it stores in a scalar reaches the host.
+    pub returns_scalars: bool,
 }
 
 /// A variable of a region that the host must first declare.

@@ -21,13 +21,8 @@ pub struct Captures<'a> {
 
 /// Whether the variable's bits fit a parameter slot.
 fn fits_slot(symbol: &Symbol, unit: &Unit) -> bool {
-    is_plain_scalar(symbol) && symbol.ty.size(&unit.records).is_some_and(|bytes| bytes <= 8)
-}
-
-fn is_plain_scalar(symbol: &Symbol) -> bool {
-    symbol.indirection == Indirection::Direct
-        && !symbol.attributes.optional
-        && symbol.ty.is_scalar()
+    let direct = symbol.indirection == Indirection::Direct && !symbol.attributes.optional;
+    direct && symbol.ty.is_scalar() && symbol.ty.size(&unit.records).is_some_and(|bytes| bytes <= 8)
 }
 
 impl Captures<'_> {
@@ -162,10 +157,10 @@ impl Captures<'_> {
     /// The scalars in no clause that threads share, and that a loop may give each thread a copy of.
     pub fn temporaries(&self, captures: &[Capture]) -> BTreeSet<SymbolId> {
         let is_one = |capture: &&Capture| {
-            let (id, symbol) = (capture.symbol, &self.analysis.unit[capture.symbol]);
+            let id = capture.symbol;
             let is_reached = self.scheme == Scheme::Spmd && self.memory.may_keep_address(id);
-            is_plain_scalar(symbol)
-                && !(capture.unmodified || symbol.attributes.volatile)
+            self.analysis.unit.is_plain_scalar(id)
+                && !capture.unmodified
                 && (self.rules.is_implicit(id) || capture.passing == Passing::Translated)
                 && (self.scheme == Scheme::Spmd || !capture.firstprivate)
                 && !(is_reached || self.memory.may_synchronise_on(id))

@@ -18,7 +18,7 @@ use rex_ir::{Code, Construct, Diagnostic, Indirection, Stmt, StmtKind, visit};
 use crate::analysis::{Analysis, Memory, Uses};
 use crate::device::{self, Context, Level, Lowerer};
 use crate::room::Rooms;
-use crate::{Options, api, shape};
+use crate::{api, shape};
 use capture::Captures;
 use copies::{Copies, Iteration};
 use geometry::Host;
@@ -44,8 +44,8 @@ pub fn lower<'a>(
     analysis: &'a Analysis<'a>,
     rooms: &Rooms,
 ) -> Lowered<'a> {
-    let (unit, Options { optimize, openmp }) = (analysis.unit, analysis.options);
-    let rules = Rules { unit, directive: &unit.regions[region].construct.directive, openmp };
+    let (unit, optimize) = (analysis.unit, analysis.options.optimize);
+    let rules = Rules::new(&unit.regions[region], &construct, analysis);
     let memory = Memory::of(&construct, |id| rules.is_copied(id), analysis);
     let iteration = Iteration::of(&construct, &memory, analysis);
     let mut outer = Outer::new(construct, &iteration);

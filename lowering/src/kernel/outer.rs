@@ -91,8 +91,7 @@ impl Outer {
 
 /// Whether a loop may run on more threads than its construct has.
 fn may_spread(merged: &Construct, analysis: &Analysis) -> bool {
-    analysis.options.optimize
-        && !analysis.body(&merged.body).observes_geometry()
+    analysis.options.optimize && !analysis.body(&merged.body).observes_geometry()
 }
 
 #[derive(Default)]

@@ -1,8 +1,11 @@
 //! What OpenMP says a variable of the host is inside a `target` region.
 
-use rex_ir::omp::{ClauseKind, Directive, Keyword, Leaf};
-use rex_ir::{Expr, Indirection, Storage, Symbol, SymbolId, Type, Unit};
+use std::collections::BTreeSet;
 
+use rex_ir::omp::{ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::{Construct, Expr, Indirection, Region, Storage, Symbol, SymbolId, Type, Unit};
+
+use crate::analysis::Analysis;
 use crate::{OpenMp, shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,10 +23,12 @@ pub enum Rule {
 }
 
 pub struct Rules<'a> {
-    pub unit: &'a Unit,
+    unit: &'a Unit,
     /// The `target` directive as the user wrote it.
     pub directive: &'a Directive<Expr>,
-    pub openmp: OpenMp,
+    openmp: OpenMp,
+    /// The scalars whose new values have to reach the host, though no clause says so.
+    results: BTreeSet<SymbolId>,
 }
 
 /// These clauses of a combined construct imply `tofrom` (OpenMP 5.2, section 17.2).
@@ -41,7 +46,19 @@ pub fn category(symbol: &Symbol) -> Keyword {
     }
 }
 
-impl Rules<'_> {
+impl<'a> Rules<'a> {
+    /// For a region, and its normalized construct.
+    pub fn new(region: &'a Region, construct: &Construct, analysis: &Analysis<'a>) -> Self {
+        let used = region.returns_scalars.then(|| analysis.construct(construct).variables);
+        let results = used.into_iter().flatten().filter(|(_, usage)| usage.modified());
+        Self {
+            unit: analysis.unit,
+            directive: &region.construct.directive,
+            openmp: analysis.options.openmp,
+            results: results.map(|(id, _)| id).collect(),
+        }
+    }
+
     fn lists(&self, kinds: &[ClauseKind], symbol: SymbolId) -> bool {
         kinds.iter().any(|kind| shape::lists(self.directive, *kind, symbol))
     }
@@ -108,6 +125,7 @@ impl Rules<'_> {
             Some(Keyword::None) => Rule::Missing,
             Some(Keyword::Firstprivate | Keyword::Private) => Rule::Firstprivate,
             Some(behaviour) if behaviour != Keyword::Default => Rule::Mapped,
+            _ if self.results.contains(&id) => Rule::Mapped,
             _ if is_address && !symbol.attributes.optional => Rule::Pointer,
             _ if symbol.attributes.fleeting && self.directive.clause(Nowait).is_some() => {
                 Rule::Firstprivate

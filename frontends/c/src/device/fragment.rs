@@ -88,7 +88,7 @@ impl Builder<'_> {
             {
                 ExprKind::Variable(only.symbol)
             }
-            _ => ExprKind::Text(fragment),
+            _ => ExprKind::from(fragment),
         };
         Ok(Expr::new(kind, ty, span))
     }

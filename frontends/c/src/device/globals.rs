@@ -286,6 +286,6 @@ impl Builder<'_> {
                 macros: scope.macros,
             });
         }
-        Ok(Expr::new(ExprKind::Text(text), self.ty(self.ast[declaration].ty), span))
+        Ok(Expr::new(ExprKind::from(text), self.ty(self.ast[declaration].ty), span))
     }
 }

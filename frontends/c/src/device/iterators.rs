@@ -138,7 +138,7 @@ impl Builder<'_> {
         let host = |node| self.text.host(&self.balanced(node));
         let spelling = (is_plain && !self.text.is(ast[first].tokens.start, name))
             .then(|| difference(&host(limit), &host(first)));
-        let limit = Expr { spelling, ..Expr::new(ExprKind::Text(distance), Type::LONG, span) };
+        let limit = Expr { spelling, ..Expr::new(ExprKind::from(distance), Type::LONG, span) };
 
         let step = self.step(step, span)?;
         let control = self.index_control(name, test, limit, step);
@@ -223,7 +223,7 @@ impl Builder<'_> {
             _ => {
                 merge(&mut element, self.random_access(parts.iterator, at)?);
                 let count = |range| difference(&end("end", range), &end("begin", range));
-                let kind = ExprKind::Text(Fragment { text: count(&device), ..element.clone() });
+                let kind = ExprKind::from(Fragment { text: count(&device), ..element.clone() });
                 let spelling = Some(count(&host));
                 (
                     Expr { spelling, ..Expr::new(kind, Type::LONG, span) },
@@ -301,7 +301,7 @@ impl Builder<'_> {
         merge(&mut value, draft.summary);
         value.uses.push(Use { symbol: index, access: Access::Read, pointee: Access::None, span });
         let symbol = self.device_symbol(variable, at)?;
-        let value = Expr::new(ExprKind::Text(value), self.unit[symbol].ty.clone(), span);
+        let value = Expr::new(ExprKind::from(value), self.unit[symbol].ty.clone(), span);
         let is_alias = ast[id].kind == NodeKind::RangeFor
             && matches!(ast[ast[variable].ty].shape, Shape::Reference(_));
         let kind = match is_alias {

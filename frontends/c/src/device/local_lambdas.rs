@@ -47,7 +47,7 @@ impl Builder<'_> {
         let variable = &mut self.unit.symbols[symbol.index()];
         variable.spelling = Some(Spelling { before: "auto".into(), after: String::new() });
         (variable.storage, variable.attributes.read_only) = (Storage::Automatic, true);
-        let target = Expr::new(ExprKind::Text(text), variable.ty.clone(), self.span(value));
+        let target = Expr::new(ExprKind::from(text), variable.ty.clone(), self.span(value));
         Ok(StmtKind::Associate { symbol, target })
     }
 

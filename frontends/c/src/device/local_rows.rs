@@ -140,7 +140,7 @@ impl Builder<'_> {
         let variable = &mut self.unit.symbols[symbol.index()];
         (variable.ty, variable.spelling) = (ty.clone(), Some(pointer.clone()));
         (variable.storage, variable.attributes) = (Storage::Automatic, Default::default());
-        let value = ExprKind::Text(Fragment { text, has_effects: true, ..draft.summary });
+        let value = ExprKind::from(Fragment { text, has_effects: true, ..draft.summary });
         let initializer = Some(Expr::new(value, ty, self.span(id)));
         Ok(vec![
             StmtKind::Definition(format!("rex::Allocation<{element}> rex_{name}_data;")),

@@ -149,6 +149,7 @@ impl<'a> Builder<'a> {
         let method = self.method_at(site.tokens.start);
         Ok(Region {
             latent: self.latent(site, &scope, &construct.directive),
+            returns_scalars: false,
             has_constant_object: method.is_ok_and(|(method, _)| self.ast[method].is_const_method),
             procedure: procedure.into(),
             construct,

@@ -230,7 +230,7 @@ impl Builder<'_> {
         let context = if is_reference { Context::ESCAPES } else { Context::COPIED };
         let initializer = match self.initializer(id).filter(|_| ast[id].tokens.end > at + 1) {
             Some(value) if ast[value].tokens.end > at + 1 => {
-                let kind = ExprKind::Text(self.initial_text(id, value, context)?);
+                let kind = ExprKind::from(self.initial_text(id, value, context)?);
                 Some(Expr::new(kind, self.unit[symbol].ty.clone(), self.span(value)))
             }
             _ => None,

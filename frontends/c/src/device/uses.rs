@@ -102,6 +102,8 @@ struct Walk<'a> {
     followed: Option<DeclId>,
     /// A pointer escapes also into one that is only read through.
     sees_copies: bool,
+    /// The walk is in a function that is known to return no reference.
+    returns_value: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -114,6 +116,7 @@ impl<'a> Walk<'a> {
             element: None,
             followed,
             sees_copies: false,
+            returns_value: false,
         }
     }
 
@@ -181,7 +184,14 @@ impl<'a> Walk<'a> {
             (kind, _) => {
                 let declares = ast.declares(node) == Some(DeclKind::Variable);
                 let receiver = ast[node].decl.filter(|_| declares);
-                self.each(&ast[node].children, self.of_children(node, kind).to(receiver))
+                let outer = self.returns_value;
+                if kind == NodeKind::Lambda || ast.declares(node).is_some_and(DeclKind::is_function)
+                {
+                    let result = ast[node].decl.and_then(|it| ast.result(it));
+                    self.returns_value = result.is_some_and(|it| ast[it].shape.is_arithmetic());
+                }
+                self.each(&ast[node].children, self.of_children(node, kind).to(receiver));
+                self.returns_value = outer;
             }
         }
     }
@@ -219,6 +229,7 @@ impl<'a> Walk<'a> {
             Braces if self.ast[self.ast.element(self.ast[node].ty)].shape.is_arithmetic() => {
                 Context::COPIED
             }
+            Return if self.returns_value => Context::COPIED,
             Return | Braces | CompoundLiteral => value,
             _ => Context::ESCAPES,
         }

@@ -93,7 +93,7 @@ impl<'p> Resolver<'p> {
             if let Some(entity) =
                 entity.filter(|entity| !self.is_owned(*entity) && !stated.contains(&symbol))
             {
-                clauses.push(self.implied_clause(stmt, entity, implied, defined)?);
+                clauses.extend(self.implied_clause(stmt, entity, implied, defined)?);
             }
         }
         let leaves = self.frame.constructs.clone();
@@ -146,13 +146,14 @@ impl<'p> Resolver<'p> {
         self.in_manner(Manner::Spelled, |this| this.expr(&name.clone().into()))
     }
 
+    /// `None` for a scalar temporary whose last value may be needed, which lowering sees to.
     fn implied_clause(
         &self,
         stmt: &ast::Stmt,
         entity: EntityId,
         implied: Implied,
         defined: Span,
-    ) -> Result<Clause<Expr>> {
+    ) -> Result<Option<Clause<Expr>>> {
         let (symbol, span) = (self.frame.symbols[&entity], stmt.span);
         let name = &self.out.unit[symbol].name;
         let item = vec![Argument::Item(Expr {
@@ -160,15 +161,24 @@ impl<'p> Resolver<'p> {
             ..self.reference(symbol, span)
         })];
         let is_variable = self.out.unit[symbol].indirection != Indirection::Pointer;
+        let is_used_after = || self.is_used_after(stmt, entity);
         match implied {
-            Implied::Result => {
-                Ok(clause(ClauseKind::Map, vec![Argument::Keyword(Keyword::Tofrom)], item, span))
+            Implied::Result => Ok(Some(clause(
+                ClauseKind::Map,
+                vec![Argument::Keyword(Keyword::Tofrom)],
+                item,
+                span,
+            ))),
+            Implied::Temporary | Implied::ConditionalTemporary
+                if self.out.unit.is_plain_scalar(symbol) && is_used_after() =>
+            {
+                Ok(None)
             }
             Implied::Temporary if is_variable => {
-                Ok(clause(ClauseKind::Private, Vec::new(), item, span))
+                Ok(Some(clause(ClauseKind::Private, Vec::new(), item, span)))
             }
-            Implied::ConditionalTemporary if is_variable && !self.is_used_after(stmt, entity) => {
-                Ok(clause(ClauseKind::Private, Vec::new(), item, span))
+            Implied::ConditionalTemporary if is_variable && !is_used_after() => {
+                Ok(Some(clause(ClauseKind::Private, Vec::new(), item, span)))
             }
             _ => Err(unsupported(
                 defined,

@@ -306,6 +306,7 @@ impl<'p> Resolver<'p> {
                     inherited: Vec::new(),
                     latent: Vec::new(),
                     has_constant_object: false,
+                    returns_scalars: matches!(stmt.kind, ast::StmtKind::Do(_)),
                 };
                 return self.out.unit.regions.push(region);
             }

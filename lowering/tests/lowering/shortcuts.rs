@@ -1,0 +1,101 @@
+//! Each shortcut is taken on a proof or with a check at the launch, and never in the plain translation.
+
+use rex_ir::Language::{C, Cxx};
+use rex_ir::plan::{Count, Passing, Writers};
+use rex_lowering::Options;
+
+use crate::support::{COMBINED, Lowered, lower, lower_c, lower_with};
+
+/// A region in a function with these parameters, after these statements.
+fn region(parameters: &str, before: &str, clauses: &str, body: &str) -> Lowered {
+    let text = format!(
+        "void keep(void *); double g[4], h[4]; | void f({parameters}) {{ {before} | #pragma omp target {clauses} | {{ {body} }} }}"
+    );
+    lower_c(C, &text, Options::default())
+}
+
+#[test]
+fn a_mapped_scalar_is_left_to_the_launch_if_a_pointer_may_reach_it() {
+    let literal = |before, body| {
+        let lowered = region("int n, int *p, double *x", before, "map(n)", body);
+        assert_eq!(lowered.passing("n"), Some(Passing::ValueUnlessPresent));
+        (lowered.capture("n").unwrap().writers, lowered.transfer("n").map(|it| it.if_reached))
+    };
+    assert_eq!(literal("", "*p = n;"), (Writers::Nobody, None));
+    assert_eq!(literal("keep(&n);", "*p = n;"), (Writers::OtherNames, Some(true)));
+    assert_eq!(literal("keep(&n);", "*x = n + *p;"), (Writers::Nobody, Some(true)));
+    assert_eq!(literal("keep(&n);", "*(int *)x = n;"), (Writers::OtherNames, Some(true)));
+}
+
+#[test]
+fn a_copy_back_is_dropped_on_proof_and_otherwise_left_to_the_launch() {
+    let back = |clauses, body| {
+        let transfer = region("double *p, long n", "", clauses, body).transfer("g").unwrap();
+        (transfer.from, transfer.back_if_reached)
+    };
+    assert_eq!(back("", "h[0] = g[0];"), (false, false));
+    assert_eq!(back("", "p[0] = g[0];"), (true, true));
+    assert_eq!(back("", "*(double *)n = g[0];"), (true, false));
+    assert_eq!(back("nowait", "h[0] = g[0];"), (true, false));
+}
+
+#[test]
+fn default_values_of_a_dummy_are_a_store() {
+    let lowered = lower(
+        "type cell | integer :: c = 7 | end type | type(cell) :: cells(4) | !$omp target | \
+         call reset(cells(1)) | !$omp end target | contains | subroutine reset(x) | \
+         type(cell), intent(out) :: x | end subroutine",
+    );
+    assert!(lowered.transfer("cells").unwrap().from);
+}
+
+#[test]
+fn restrict_that_the_host_lets_out_holds_only_against_other_restrict_pointers() {
+    let restricted = |other: &str, before| {
+        let parameters = format!("const double *restrict a, double *{other} b");
+        region(&parameters, before, "", "b[0] = a[0];").capture("a").unwrap().restricted
+    };
+    assert!(restricted("", ""));
+    assert!(!restricted("", "keep((void *)a);"));
+    assert!(restricted("restrict", "keep((void *)a);"));
+}
+
+#[test]
+fn members_go_one_by_one_and_their_object_waits_for_a_pointer() {
+    let text = "struct S { int n; double x, *a; void f() const { | #pragma omp target | a[n] = x; } }; \
+                void g(S s) { s.f(); }";
+    let lowered = lower_c(Cxx, text, Options::default());
+    let writers = ["n", "x"].map(|name| lowered.capture(name).unwrap().writers);
+    assert_eq!(writers, [Writers::Nobody, Writers::OtherNames]);
+    let object = lowered.transfer("this").unwrap();
+    assert!(object.if_reached && object.back_if_writable);
+}
+
+#[test]
+fn a_constant_reference_is_written_only_by_a_cast() {
+    let is_copied_back = |body: &str| {
+        let text = format!(
+            "struct S {{ int n; }}; int get(const S &s) {{ {body} }} | int f(const S &s) {{ int r; | \
+             #pragma omp target map(s, r) | r = get(s); return r; }}"
+        );
+        lower_c(Cxx, &text, Options::default()).transfer("s").unwrap().from
+    };
+    assert!(!is_copied_back("return s.n;"));
+    assert!(is_copied_back("return ++const_cast<S &>(s).n;"));
+}
+
+#[test]
+fn the_plain_translation_takes_none() {
+    let plain = Options { optimize: false, ..Options::default() };
+    let body = "do i = 1, n | a(i, 1) = s * b(i, 1) | end do";
+    let lowered = lower_with(&format!("{COMBINED} map(to: s) | {body}"), plain);
+    let kernel = lowered.kernel();
+    assert!(kernel.captures.iter().all(|it| !it.restricted && !it.compact));
+    assert_eq!((lowered.passing("s"), kernel.geometry.covers), (Some(Passing::Mapped), false));
+    assert!(lowered.transfer("b").unwrap().from);
+    let geometry = |directive| {
+        lower_with(&format!("!$omp target {directive} | {body}"), plain).kernel().geometry.clone()
+    };
+    assert_eq!(geometry("parallel do").teams, Count::One);
+    assert_eq!(geometry("teams distribute").threads, Count::One);
+}

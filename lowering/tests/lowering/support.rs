@@ -1,0 +1,133 @@
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use rex_fortran::{Options, Settings};
+use rex_ir::plan::{Capture, Entry, Kernel, Passing, Place, Plan, PrivateCopy, StepKind, Transfer};
+use rex_ir::{Code, Diagnostic, FileId, Language, Loader, SourceFile, Sources, StmtKind, visit};
+
+static LIBCLANG: LazyLock<PathBuf> =
+    LazyLock::new(|| clang_sys::load_manually().expect("libclang is installed").path().into());
+
+#[derive(Default)]
+struct Files(Sources);
+
+impl Loader for Files {
+    fn sources(&self) -> &Sources {
+        &self.0
+    }
+
+    fn load(&self, path: &Path) -> io::Result<FileId> {
+        Ok(self.0.add(SourceFile::new(path.into(), "a".into(), std::fs::read(path)?)))
+    }
+}
+
+pub struct Lowered {
+    pub plan: Plan,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Lowers statements, whose lines are separated by `|`, in a subroutine with a few variables.
+pub fn lower(statements: &str) -> Lowered {
+    lower_with(statements, Default::default())
+}
+
+pub fn lower_with(statements: &str, options: rex_lowering::Options) -> Lowered {
+    let text = format!(
+        "subroutine work(a, b, p, n, m)\nuse omp_lib\nimplicit none\n\
+         integer :: n, m, i, j, k, l, count\nreal(8) :: a(n, m), b(n, m), s, t, tile(16), wide(9000)\n\
+         real(8), pointer :: p(:)\nreal(8), target :: q(8)\n{}\nend subroutine\n",
+        statements.replace(" | ", "\n")
+    );
+    let loader = Files::default();
+    let file =
+        loader.0.add(SourceFile::new("/tree/work.f90".into(), "work.f90".into(), text.into()));
+    let parsed = rex_fortran::parse(file, &Options::default(), &loader);
+    let resolved = rex_fortran::resolve_first(vec![parsed], Settings::default(), &loader.0);
+    assert_eq!(resolved.diagnostics, []);
+    let (plan, diagnostics) = rex_lowering::lower(resolved.unit, &loader.0, options);
+    Lowered { plan, diagnostics }
+}
+
+/// Lowers a C or C++ file, whose lines are separated by `|`.
+pub fn lower_c(language: Language, text: &str, options: rex_lowering::Options) -> Lowered {
+    let (name, compiler) = if language == Language::C { ("a.c", "gcc") } else { ("a.cpp", "g++") };
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join(name), text.replace(" | ", "\n") + "\n").unwrap();
+    let output = Command::new(compiler)
+        .args(rex_c::PREPROCESS_FLAGS)
+        .arg(name)
+        .current_dir(&directory)
+        .output()
+        .unwrap();
+    let reading = rex_c::Options {
+        libclang: LIBCLANG.clone(),
+        language,
+        arguments: Vec::new(),
+        preprocessed: output.stdout,
+        directory: directory.path().into(),
+        export_declared: false,
+        device_roots: Default::default(),
+    };
+    let files = Files::default();
+    let read =
+        rex_c::translate(files.load(&directory.path().join(name)).unwrap(), &reading, &files);
+    assert_eq!(read.diagnostics, []);
+    let (plan, diagnostics) = rex_lowering::lower(read.unit, &files.0, options);
+    Lowered { plan, diagnostics }
+}
+
+impl Lowered {
+    /// The map entry of a whole variable.
+    pub fn transfer(&self, name: &str) -> Option<Transfer> {
+        let is_it =
+            |entry: &&Entry| entry.item.root().is_some_and(|it| self.plan.unit[it].name == name);
+        self.plan.operations[0].entries.iter().find(is_it).map(|entry| entry.transfer)
+    }
+
+    pub fn copy(&self, name: &str) -> Option<&PrivateCopy> {
+        let copies = self.steps().into_iter().filter_map(|step| match step {
+            StepKind::Copies(copies) => Some(&copies.copies),
+            _ => None,
+        });
+        copies.flatten().rfind(|copy| self.plan.unit[copy.symbol].name == name)
+    }
+
+    pub fn kernel(&self) -> &Kernel {
+        assert!(!self.diagnostics.iter().any(Diagnostic::is_error), "{:#?}", self.diagnostics);
+        &self.plan.kernels[0]
+    }
+
+    pub fn capture(&self, name: &str) -> Option<&Capture> {
+        self.kernel().captures.iter().find(|capture| self.plan.unit[capture.symbol].name == name)
+    }
+
+    pub fn passing(&self, name: &str) -> Option<Passing> {
+        self.capture(name).map(|capture| capture.passing)
+    }
+
+    pub fn steps(&self) -> Vec<&StepKind> {
+        let mut steps = Vec::new();
+        visit::each_stmt(&self.kernel().body, &mut |stmt| {
+            if let StmtKind::Step(step) = &stmt.kind {
+                steps.push(&step.kind);
+            }
+        });
+        steps
+    }
+
+    pub fn place(&self, name: &str) -> Option<Place> {
+        self.copy(name).map(|copy| copy.place)
+    }
+
+    pub fn codes(&self) -> Vec<Code> {
+        self.diagnostics.iter().map(|diagnostic| diagnostic.code).collect()
+    }
+}
+
+pub const COMBINED: &str = "!$omp target teams distribute parallel do";
+
+pub fn combined(clauses: &str, body: &str) -> Lowered {
+    lower(&format!("{COMBINED} {clauses} | do i = 1, n | {body} | end do"))
+}
