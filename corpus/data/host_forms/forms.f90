@@ -1,0 +1,101 @@
+module forms
+  use columns, only: tally, heat, doubled
+  use omp_lib
+  implicit none
+contains
+  integer function total(a)
+    integer, target :: a(:)
+    integer :: i
+    total = 0
+    associate (b => a)
+      !$omp target teams distribute parallel do reduction(+: total)
+      do i = 1, size(b)
+        total = total + b(i)
+      end do
+    end associate
+  end function
+
+  subroutine strided(a, r)
+    integer :: a(:), r(4), i
+    !$omp target teams distribute firstprivate(a) map(from: r) num_teams(1)
+    do i = 1, 4
+      a(i) = a(i) + 100
+      r(i) = a(i)
+    end do
+  end subroutine
+
+  subroutine fortran_forms(wrong) bind(c)
+    integer :: wrong, t(8, 4), r(4), b, k, temporary, owner(6), seen(0:2), hits, pair(3)
+    type(tally) :: own
+    namelist /listed/ temporary
+    own%start = 1; temporary = -1
+
+    !$omp target teams loop map(from: t)
+    do b = 1, 4
+      call heat(t(:, b))
+    end do
+    call check(t(3, 2) == 80 .and. total(t(:, 1)) == 652, 1)
+
+    !$omp target teams distribute parallel do private(own, temporary) map(from: r)
+    do b = 1, 4
+      temporary = b
+      r(b) = own%start + plus_temporary(0) + doubled(b)
+    end do
+    block
+      use columns, only: scratch
+      call check(all(r == [80, 83, 86, 89]) .and. own%start == 1 .and. temporary == -1, 2)
+      call check(scratch == 3, 3)
+    end block
+
+    call strided(t(8:1:-2, 1), r)
+    call check(r(2) == 183 .and. t(6, 1) == 83, 4)
+
+    associate (alias => pair(2))
+      alias = 5
+      !$omp target map(from: r)
+      alias = alias + 1
+      r = alias
+      !$omp end target
+      call check(alias == 5 .and. r(1) == 6, 5)
+    end associate
+
+    hits = 0; pair = 0
+    !$omp target parallel num_threads(3) map(hits, pair, t)
+    !$omp do nowait reduction(+: pair(1), pair(3))
+    do b = 1, 4
+      pair(1) = pair(1) + 1; pair(3) = pair(3) + b
+    end do
+    !$omp do collapse(2) nowait
+    do 10 b = 1, 4
+      do 10 k = 1, b
+10      t(k, b) = -b
+    !$omp scope reduction(+: hits)
+    hits = hits + 1
+    !$omp end scope
+    !$omp masked filter(1)
+    !$omp atomic
+    hits = hits - 1 + 11 * omp_get_thread_num()
+    !$omp end masked
+    !$omp end target parallel
+    call check(hits == 13 .and. all(pair == [4, 0, 10]) .and. t(4, 4) == -4 .and. t(4, 3) == 81, 6)
+
+    !$omp target teams num_teams(3) map(from: owner, seen)
+    seen(omp_get_team_num()) = omp_get_num_teams()
+    !$omp distribute dist_schedule(static, 1)
+    do b = 1, 6; owner(b) = omp_get_team_num(); end do
+    !$omp end target teams
+    call check(all(seen == 3) .and. all(owner == [0, 1, 2, 0, 1, 2]), 7)
+  contains
+    integer function plus_temporary(i)
+      integer :: i
+      plus_temporary = i + temporary
+    end function
+
+    subroutine check(holds, number)
+      logical :: holds
+      integer :: number
+      if (.not. holds) print *, 'check', number
+      if (.not. holds) wrong = wrong + 1
+    end subroutine
+  end subroutine
+end module
