@@ -1,0 +1,175 @@
+//! Builds and runs a program in each way, and finds the cases that differ from serial execution.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
+use std::{env, fmt, fs};
+
+use regex::Regex;
+
+use crate::program::Program;
+use crate::support::{self, Outcome, Run, Tree, command};
+use crate::syntax::Syntax;
+
+/// The simulator runs no machine code of the GPU's, so none is optimised.
+const CONFIGURATION: &str = "\
+architectures = [\"sm_90\"]
+c.flags = [\"-O0\"]
+fortran.flags = [\"-O0\"]
+cuda.flags = [\"-w\", \"-Ofc=max\", \"-Xnvlink=-Ofc=max\"]
+";
+
+/// Each translation's name, and its options.
+const TRANSLATIONS: [(&str, &[&str]); 2] = [("optimised", &[]), ("plain", &["--no-optimize"])];
+
+/// What each case printed, and how it failed if it did.
+type Outputs = BTreeMap<u64, Vec<String>>;
+
+pub struct Comparison<'a> {
+    syntax: &'static dyn Syntax,
+    seeds: &'a [u64],
+    /// The regions of the cases that agree in every way.
+    pub agreeing_regions: usize,
+    pub differences: BTreeMap<u64, Vec<String>>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn of(syntax: &'static dyn Syntax, seeds: &'a [u64]) -> Self {
+        let mut this = Self { syntax, seeds, agreeing_regions: 0, differences: BTreeMap::new() };
+        let tree = Tree::new(&[("rex.toml", CONFIGURATION)]);
+        let expected = this.run_serially(&tree);
+        let only = env::var("REX_TEST_TRANSLATION").ok();
+        for (way, options) in TRANSLATIONS {
+            if only.as_ref().is_some_and(|only| only != way) {
+                continue;
+            }
+            let built = this.build(&tree, way, options);
+            if built.is_empty() {
+                continue;
+            }
+            let program = support::executable(&tree.path("rex-out"));
+            let simulated = outputs(&built, || {
+                let mut rex = rex();
+                rex.args(["simulate", "--race"]).arg(&program);
+                rex.env("OMP_TARGET_OFFLOAD", "mandatory");
+                rex
+            });
+            this.compare(way, &expected, &simulated);
+            let on_host = outputs(&built, || {
+                let mut program = command(&program);
+                program.env("OMP_TARGET_OFFLOAD", "disabled").env("OMP_WAIT_POLICY", "passive");
+                program
+            });
+            this.compare(&format!("{way}, on the host"), &expected, &on_host);
+        }
+        let agreeing = expected.iter().filter(|(seed, _)| !this.differences.contains_key(seed));
+        this.agreeing_regions =
+            agreeing.flat_map(|it| it.1).filter(|it| it.contains("region")).count();
+        this.differences.keys().for_each(|seed| this.keep(*seed));
+        this
+    }
+
+    fn write(&self, tree: &Tree, seeds: &[u64]) -> Program {
+        let program = Program::new(self.syntax, seeds);
+        program.files.iter().for_each(|(name, text)| tree.write(name, text));
+        program
+    }
+
+    fn run_serially(&self, tree: &Tree) -> Outputs {
+        let (program, work) = (self.write(tree, self.seeds), Tree::new(&[]));
+        let sources = program.files.iter().map(|it| it.0).filter(|name| !name.ends_with(".h"));
+        let mut compiler = command("gfortran");
+        compiler.current_dir(work.path("")).args(sources.map(|name| tree.path(name)));
+        compiler.args(["-w", "-o", "serial"]).run().exits(0);
+        by_seed(&command(work.path("serial")).arg("0").run().exits(0).stdout)
+    }
+
+    /// Leaves out the cases that errors point at, and returns the others.
+    fn build(&mut self, tree: &Tree, way: &str, options: &[&str]) -> Vec<u64> {
+        let place = Regex::new(r"(\w+\.(?:c|h|f90)):(\d+)").unwrap();
+        let mut seeds = self.seeds.to_vec();
+        while !seeds.is_empty() {
+            let program = self.write(tree, &seeds);
+            let mut rex = rex();
+            rex.current_dir(tree.path("")).args(["build", "--simulator", "-q"]).args(options);
+            let Outcome { status, stderr, .. } = rex.run();
+            if status == Some(0) {
+                break;
+            }
+            let blamed = place.captures_iter(&stderr);
+            let blamed = blamed.filter_map(|it| program.seed_at(&it[1], it[2].parse().ok()?));
+            let blamed = BTreeSet::from_iter(blamed);
+            println!("{stderr}");
+            let is_blamed = |seed: &mut u64| blamed.is_empty() || blamed.contains(seed);
+            for seed in seeds.extract_if(.., is_blamed) {
+                self.differences.entry(seed).or_default().push(format!("{way}: it does not build"));
+            }
+        }
+        seeds
+    }
+
+    fn compare(&mut self, way: &str, expected: &Outputs, found: &Outputs) {
+        for (seed, found) in found.iter().filter(|(seed, found)| **found != expected[seed]) {
+            let same = found.iter().zip(&expected[seed]).take_while(|(a, b)| a == b).count();
+            let [found, expected] =
+                [found, &expected[seed]].map(|lines| lines.get(same).map_or("nothing", |it| it));
+            let difference = format!("{way}: expected {expected}, and found {found}");
+            self.differences.entry(*seed).or_default().push(difference);
+        }
+    }
+
+    /// Writes a program of this case alone.
+    fn keep(&self, seed: u64) {
+        let folder = support::work_folder(format!("generated/{}_{seed}", self.syntax.language()));
+        for (name, text) in Program::new(self.syntax, &[seed]).files {
+            fs::write(folder.join(name), text).unwrap();
+        }
+    }
+}
+
+impl fmt::Display for Comparison<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let language = self.syntax.language();
+        for (seed, differences) in &self.differences {
+            differences.iter().try_for_each(|it| writeln!(out, "{language}_{seed}, {it}"))?;
+        }
+        let (first, count) = (self.seeds[0], self.seeds.len() as u64);
+        let (agree, differ) = (self.agreeing_regions, self.differences.len());
+        let end = first + count;
+        write!(out, "{language} {first}..{end}: {agree} regions agree, {differ} cases differ")
+    }
+}
+
+fn rex() -> Command {
+    command(env::var("REX_TEST_BINARY").unwrap_or(support::REX.into()))
+}
+
+/// After a case that stops the program, it is started again at the next.
+fn outputs(mut seeds: &[u64], program: impl Fn() -> Command) -> Outputs {
+    let mut all = Outputs::new();
+    while let Some(first) = seeds.first() {
+        let Outcome { status, stdout, stderr } = program().arg(first.to_string()).run();
+        all.extend(by_seed(&stdout));
+        let has_ended =
+            |seed| all.get(seed).is_some_and(|it| it.iter().any(|it| it.contains("end")));
+        let ended = seeds.iter().take_while(|seed| has_ended(seed)).count();
+        if status == Some(0) && ended == seeds.len() {
+            break;
+        }
+        let stopped = ended.min(seeds.len() - 1);
+        let message =
+            Vec::from_iter(stderr.lines().map(str::trim).filter(|it| !it.is_empty()).take(2));
+        let failure = format!("status {status:?}: {}", message.join(" "));
+        all.entry(seeds[stopped]).or_default().push(failure);
+        seeds = &seeds[stopped + 1..];
+    }
+    all
+}
+
+fn by_seed(text: &str) -> Outputs {
+    let mut outputs = Outputs::new();
+    for line in text.lines() {
+        let (seed, rest) = line.split_once(' ').unwrap();
+        outputs.entry(seed.parse().unwrap()).or_default().push(rest.into());
+    }
+    outputs
+}

@@ -1,0 +1,58 @@
+//! The text of a program: shared declarations, and two files of procedures.
+
+use crate::case;
+use crate::syntax::Syntax;
+
+/// A procedure of the main file may call one of the other file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum File {
+    Main,
+    Other,
+}
+
+#[derive(Default)]
+pub struct Parts {
+    /// Types, and the declarations that both files need.
+    pub shared: String,
+    pub main: String,
+    pub other: String,
+}
+
+impl Parts {
+    pub fn file(&mut self, file: File) -> &mut String {
+        match file {
+            File::Main => &mut self.main,
+            File::Other => &mut self.other,
+        }
+    }
+}
+
+/// Stands in a comment before each piece of a case, and is followed by its seed.
+const MARK: &str = "seed ";
+
+/// A program whose argument is the first seed to run. After each region, it prints a line that
+/// starts with the seed and the region's number.
+pub struct Program {
+    /// Names and texts, in the order of compilation.
+    pub files: Vec<(&'static str, String)>,
+}
+
+impl Program {
+    pub fn new(syntax: &'static dyn Syntax, seeds: &[u64]) -> Self {
+        let mut all = Parts::default();
+        for &seed in seeds {
+            let own = case::generate(syntax, seed);
+            let mark = syntax.comment(&format!("{MARK}{seed}"));
+            all.shared += &(mark.clone() + &own.shared);
+            all.main += &(mark.clone() + &own.main);
+            all.other += &(mark + &own.other);
+        }
+        Self { files: syntax.files(&all, seeds) }
+    }
+
+    /// The case that a line belongs to.
+    pub fn seed_at(&self, file: &str, line: usize) -> Option<u64> {
+        let (_, text) = self.files.iter().find(|(name, _)| *name == file)?;
+        text.lines().take(line).filter_map(|line| line.split_once(MARK)?.1.parse().ok()).last()
+    }
+}
