@@ -147,6 +147,27 @@ end program
 }
 
 #[test]
+fn a_kernel_prints_after_what_the_host_has_buffered() {
+    let source = "
+print '(i1)', 1
+print '(i1)', shout(2)
+k = shout(-3)
+print '(i1)', 4
+contains
+  integer function shout(n)
+    !$omp target
+    if (n < 0) print '(i1)', -n
+    !$omp end target
+    shout = n
+  end function
+end
+";
+    let tree = Tree::new(&[("a.f90", source)]);
+    run(&tree).stdout(std::fs::File::create(tree.path("log")).unwrap()).run().exits(0);
+    assert_eq!(tree.read("log"), "1\n2\n3\n4\n");
+}
+
+#[test]
 fn a_host_file_does_not_compile_with_other_kinds() {
     let source = "subroutine f(x)\n!$omp target map(x)\nx = 1\n!$omp end target\nend\n";
     let tree = Tree::new(&[("a.f90", source)]);

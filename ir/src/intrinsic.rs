@@ -79,5 +79,7 @@ intrinsics! {
     }
     Subroutine {
         CFPointer "c_f_pointer" Mvbits "mvbits"
+        // Gives its first argument the bytes of a [`crate::Mold`]. No program can spell it.
+        Renew "default initialization"
     }
 }

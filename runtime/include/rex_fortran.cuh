@@ -98,6 +98,11 @@ REX_INLINE void c_f_pointer(void *address, Array<T, Rank> &pointer, Array<Extent
     pointer = pointer.like(static_cast<T *>(address));
 }
 
+// Gives a `class` object, unless it is absent, the bytes of a fresh one of its dynamic type.
+REX_INLINE void renew(void *object, Array<int8_t, 1> mold) {
+    if (object) memcpy(object, mold.data, mold.size());
+}
+
 // Element `place`, from zero, of the result of `transfer`.
 template <class To> REX_INLINE To transfer(Chars source, Index place = 0) {
     To result{};

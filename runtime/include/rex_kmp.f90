@@ -276,4 +276,40 @@ contains
     rex_is_contiguous = rex_f_is_contiguous(array, int(rank(array), c_int), layout) /= 0
   end function
 
+  ! The bytes of a fresh object of the same dynamic type. It is freed without being finalized.
+  subroutine rex_mold(bytes, object)
+    integer(c_int8_t), allocatable, intent(out) :: bytes(:)
+    class(*), intent(in) :: object
+    class(*), pointer :: fresh
+    interface
+      subroutine move(from, to, count) bind(c, name='rex_f_move')
+        import
+        type(*) :: from
+        integer(c_int8_t), intent(out) :: to(*)
+        integer(c_int64_t), value :: count
+      end subroutine
+    end interface
+    allocate (fresh, mold=object)
+    allocate (bytes(storage_size(object, c_int64_t) / 8))
+    call move(fresh, bytes, size(bytes, kind=c_int64_t))
+  end subroutine
+
+  ! Before a kernel that prints: what the host has written must come out first.
+  subroutine rex_prints()
+    use, intrinsic :: iso_c_binding, only: c_funloc, c_funptr
+    interface
+      subroutine flush_with(procedure) bind(c, name='rex_f_flush_with')
+        import
+        type(c_funptr), value :: procedure
+      end subroutine
+    end interface
+    call flush_with(c_funloc(rex_flush))
+  end subroutine
+
+  subroutine rex_flush() bind(c, name='')
+    use, intrinsic :: iso_fortran_env, only: output_unit
+    integer :: status
+    flush (output_unit, iostat=status)
+  end subroutine
+
 end module

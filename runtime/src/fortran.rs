@@ -136,6 +136,16 @@ extern "C" fn rex_f_require(condition: Argument, message: Argument) {
     }
 }
 
+/// Copies an object that Fortran has allocated, and frees it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_f_move(from: *mut u8, to: *mut u8, bytes: usize) {
+    // SAFETY: both have that many bytes, and both compilers allocate with `malloc`.
+    unsafe {
+        from.copy_to_nonoverlapping(to, bytes);
+        libc::free(from.cast());
+    }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn rex_f_address(variable: Argument) -> usize {
     variable.address()

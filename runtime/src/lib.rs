@@ -26,6 +26,7 @@ mod limits;
 mod loans;
 mod notes;
 mod omptarget;
+mod output;
 mod private;
 mod registry;
 mod report;

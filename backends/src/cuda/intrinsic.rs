@@ -93,6 +93,9 @@ impl Printer<'_> {
             }
             (CAssociated, [address]) => is_set(self.operand(address)),
             (CLoc, [object]) => self.cast(ty, &self.address(object)),
+            (Renew, [object, mold]) => {
+                Code::postfix(call("rex::renew", [self.address(object), self.expr(mold)]))
+            }
             (Mvbits, [from, first, length, to, at]) => {
                 let arguments = [
                     self.expr(from),

@@ -53,6 +53,7 @@ impl Scalarizer<'_> {
                     .try_for_each(|each| self.check_pointer(each))?;
                 arguments.iter_mut().flatten().try_for_each(|each| self.object(each))?;
             }
+            ExprKind::Intrinsic { intrinsic: Intrinsic::Renew, .. } => {}
             _ => self.scalar(&mut call)?,
         }
         self.emit(StmtKind::Evaluate(call));

@@ -1,9 +1,10 @@
 //! A kernel's parameters and geometry in Fortran.
 
-use rex_ir::plan::{AXES, Count, Kernel, Parameter, Passing};
-use rex_ir::{Expr, Import, SymbolId, Type};
+use rex_ir::plan::{AXES, Capture, Count, Kernel, Parameter, Passing};
+use rex_ir::{Expr, Import, Mold, Stmt, StmtKind, SymbolId, Type, visit};
 
 use super::Printer;
+use super::scope::Local;
 use crate::host::Site;
 use crate::host::code::Code;
 use crate::host::names::{self, identity};
@@ -31,10 +32,34 @@ impl Printer<'_> {
     pub(super) fn importing(&mut self, kernel: Option<&Kernel>, body: impl FnOnce(&mut Self)) {
         let captures = kernel.map_or(&[][..], |kernel| &kernel.captures);
         let has_block = self.import(&Vec::from_iter(captures.iter().map(|it| it.symbol)));
-        body(self);
+        self.with_molds(captures, body);
         if has_block {
             self.code.close("end block");
         }
+    }
+
+    /// Makes the molds among a kernel's variables, which last as long as `body`.
+    fn with_molds(&mut self, captures: &[Capture], body: impl FnOnce(&mut Self)) {
+        let unit = self.unit;
+        let is_used = |mold: &&Mold| captures.iter().any(|it| it.symbol == mold.symbol);
+        let molds = Vec::from_iter(unit.molds.iter().filter(is_used));
+        if molds.is_empty() {
+            return body(self);
+        }
+        let saved = if unit.host_text.predates_blocks { ", save" } else { "" };
+        let local = |mold: &&Mold| Local {
+            name: unit[mold.symbol].name.clone(),
+            ty: format!("integer(1), allocatable{saved}"),
+            shape: "(:)".into(),
+            initial: String::new(),
+        };
+        self.begin_locals(&Vec::from_iter(molds.iter().map(local)));
+        for mold in molds {
+            let names = [mold.symbol, mold.of].map(|it| unit[it].name.as_str());
+            self.if_exists(&self.variable(mold.of), None, |this| this.call("rex_mold", &names));
+        }
+        body(self);
+        self.end_locals();
     }
 
     /// Makes any such variables among `symbols` known, and says whether that opened a `block`.
@@ -66,6 +91,11 @@ impl Printer<'_> {
 
     pub(super) fn launch(&mut self, kernel: &Kernel, site: &Site) {
         self.check_sizes(kernel, site);
+        let prints = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Print(_));
+        let procedures = self.unit.procedures.iter().map(|procedure| &procedure.body);
+        if procedures.chain([&kernel.body]).any(|body| visit::any_stmt(body, &prints)) {
+            self.call("rex_prints", &[]);
+        }
         for group in kernel.parameters.chunk_by(|a, b| variable_of(a) == variable_of(b)) {
             let pass = |this: &mut Self| group.iter().for_each(|it| this.parameter(kernel, it));
             match group.first().and_then(variable_of) {

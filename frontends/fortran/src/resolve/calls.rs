@@ -7,7 +7,7 @@ use rex_ir::{
 
 use super::Resolver;
 use super::objects::{carried, is_class};
-use super::scope::EntityId;
+use super::scope::{EntityId, EntityKind};
 use super::variables::needed_at;
 use crate::ast::Name;
 use crate::error::{Result, invalid, unsupported};
@@ -115,7 +115,14 @@ impl Resolver<'_> {
             if interface.elemental { conform(arguments.iter().flatten())? } else { Vec::new() };
         let callee = self.instantiate(definition, dynamic_types, &name)?;
         for entity in callee.outer {
-            arguments.push(Some(self.handed_over(entity, span)?));
+            let argument = match self.tables[entity].kind {
+                EntityKind::Mold(object) => {
+                    let position = interface.dummies.iter().position(|it| it.entity == object);
+                    self.mold_argument(object, position.map(|at| arguments[at].as_ref()), span)?
+                }
+                _ => Some(self.handed_over(entity, span)?),
+            };
+            arguments.push(argument);
         }
         let dummies = self.out.unit[callee.id].arguments.clone();
         for (position, argument) in arguments.iter().enumerate() {

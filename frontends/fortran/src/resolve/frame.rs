@@ -21,6 +21,8 @@ pub(super) struct Frame {
     pub symbols: HashMap<EntityId, SymbolId>,
     /// The variables of other scopes that a procedure gets as extra arguments.
     pub outer: Vec<EntityId>,
+    /// For each associate name, its selector if that is a variable.
+    pub selectors: HashMap<SymbolId, Option<SymbolId>>,
     pub written: HashSet<SymbolId>,
     /// The variables that the procedures which it calls use from outside themselves.
     pub reached: HashSet<SymbolId>,

@@ -25,6 +25,7 @@ mod liveness;
 mod locality;
 mod lookup;
 mod mentions;
+mod molds;
 mod objects;
 mod output;
 mod procedures;
@@ -77,6 +78,8 @@ struct Resolver<'p> {
     calls: Vec<(Span, String)>,
     /// The types that `class` arguments have in the current procedure.
     dynamic_types: Vec<(EntityId, RecordId)>,
+    /// The entity that stands for each `class` variable's mold.
+    molds: HashMap<EntityId, EntityId>,
     /// The modules and declarations in progress, which must not be entered again.
     searching: Vec<ScopeId>,
     describing: Vec<EntityId>,
@@ -89,6 +92,7 @@ struct Output<'p> {
     unit: Unit,
     /// The unit holds the leavings of a refused region, or calls with too few extra arguments.
     is_stale: bool,
+    class_pointers: molds::ClassPointers,
     constants: HashMap<EntityId, Result<SymbolId>>,
     /// How large the constants and initial values are so far.
     constant_parts: usize,
@@ -153,6 +157,7 @@ impl<'p> Resolver<'p> {
             frame: frame::Frame::default(),
             calls: Vec::new(),
             dynamic_types: Vec::new(),
+            molds: HashMap::new(),
             searching: Vec::new(),
             describing: Vec::new(),
             depth: 0,

@@ -201,7 +201,10 @@ impl<'p> Resolver<'p> {
         // A recursive call needs the extra arguments before they are known, so it takes those of
         // the last pass over the file. There is another pass while they grow.
         for entity in self.recursive_outer.get(&procedure).cloned().unwrap_or_default() {
-            self.variable(entity, &self.tables[entity].name.clone())?;
+            match self.tables[entity].kind {
+                EntityKind::Mold(_) => self.mold_symbol(entity),
+                _ => self.variable(entity, &self.tables[entity].name.clone())?,
+            };
         }
         let (id, assumed) = (self.out.unit.add_procedure(heading), self.frame.outer.clone());
         self.out.instances.insert(
@@ -301,7 +304,8 @@ impl<'p> Resolver<'p> {
             }
             (EntityKind::Procedure(unit), _) => {
                 let code = &unit.body[self.tables[self.scope].statement_functions..];
-                let body = self.jump_scope(code, |this| this.block(code));
+                let mut body = self.renewals(&self.out.unit[id].arguments.clone())?;
+                body.extend(self.jump_scope(code, |this| this.block(code)));
                 Ok(self.with_declarations(&unit.specification, body))
             }
             _ => Ok(Vec::new()),

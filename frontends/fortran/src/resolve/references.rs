@@ -171,7 +171,15 @@ impl<'p> Resolver<'p> {
                     true => self.inquire(self.scope, |this| this.actuals(arguments))?,
                     false => self.actuals(arguments)?,
                 };
-                return self.intrinsic_call(signature, actuals, span);
+                let is_dynamic = actuals.first().is_some_and(|it| self.is_polymorphic(&it.value));
+                let call = self.intrinsic_call(signature, actuals, span)?;
+                let units = match name.key.as_str() {
+                    "storage_size" if is_dynamic && self.is_device_code() => 8,
+                    "sizeof" if is_dynamic && self.is_device_code() => 1,
+                    _ => return Ok(call),
+                };
+                let object = self.actuals(arguments)?.remove(0).value;
+                return self.dynamic_size(&object, units, call.ty);
             }
             if intrinsics::is_host_only(&name.key) {
                 return Err(unsupported(

@@ -83,6 +83,8 @@ pub(super) enum EntityKind<'p> {
     },
     /// A variable that a construct or directive declares, and that is already typed.
     Bound(SymbolId),
+    /// The [mold](super::molds) of this variable.
+    Mold(EntityId),
     Provided(Provided),
     /// A name whose declaration is out of sight.
     Unknown(Unseen),

@@ -210,6 +210,7 @@ impl<'p> Resolver<'p> {
             ));
         }
         self.defines(&target);
+        self.note_new_target(&pointer)?;
         Ok(StmtKind::PointTo { pointer, bounds, target: Some(target) })
     }
 
@@ -289,6 +290,7 @@ impl<'p> Resolver<'p> {
             let mut alias = Symbol::local(name.text(), carried(&target.ty), name.span);
             alias.attributes.polymorphic = self.is_polymorphic(&target);
             let symbol = self.bind(scope, name, alias);
+            self.frame.selectors.insert(symbol, target.as_variable());
             roots.extend(target.root().map(|root| (symbol, root)));
             typed.push(self.checked(Stmt::new(StmtKind::Associate { symbol, target }, name.span))?);
         }

@@ -55,6 +55,13 @@ fn formats_are_kept_unless_the_device_lacks_a_descriptor() {
 }
 
 #[test]
+fn a_dynamic_type_does_not_follow_a_pointer_to_a_new_target() {
+    let declarations = "type t; integer k; end type; class(t), pointer :: p, q";
+    region(declarations, "i = storage_size(p)").accepted();
+    region(declarations, "p => q\ni = storage_size(p)").refused(5, "dynamic type");
+}
+
+#[test]
 fn what_the_device_cannot_do_is_refused_at_its_line() {
     let declarations = "real, allocatable :: a(:); real :: c[*]; type t; real, allocatable :: v(:); end type; type(t) r, s";
     for (statement, message) in [

@@ -91,6 +91,7 @@ impl Walk<'_> {
                 (Intrinsic::CLoc, _) => self.give_away(argument),
                 (Intrinsic::CFPointer, 1) => self.association(argument, Root::Unknown.into()),
                 (Intrinsic::CAssociated | Intrinsic::CFPointer, _)
+                | (Intrinsic::Renew, 1)
                 | (Intrinsic::Mvbits, 0..=2 | 4) => self.value(argument),
                 _ if intrinsic.class() == IntrinsicClass::Subroutine => {
                     self.designator(argument, Access::Write)
