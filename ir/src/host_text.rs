@@ -1,5 +1,6 @@
 //! What rewriting a Fortran file must know of the host code around its constructs.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::{FileId, Span};
@@ -15,6 +16,9 @@ pub struct HostText {
     /// The items of `use_device_addr`, by their directive, of which its region passes an element to
     /// a procedure. That may stand for the elements after it too, which a pointer's cannot.
     pub sequences: Vec<(Span, String)>,
+    /// The variables that must be declared `target`, and where. Otherwise gfortran gives each team a
+    /// copy of a local allocatable scalar, and what the team stores in it is lost.
+    pub targets: BTreeSet<(Span, String)>,
 }
 
 /// The main program, or a procedure that has device constructs.

@@ -261,6 +261,11 @@ impl Rewriter<'_> {
                 self.insert(first, SPECIFICATION, &uses);
                 self.insert(last, SPECIFICATION + 1, &declarations);
             }
+            for (at, name) in unit.host_text.targets.union(&unit.host_side().host_text.targets) {
+                let mut code = Code::default();
+                code.line(format!("target :: {name}"));
+                self.insert(*at, SPECIFICATION + 1, &code);
+            }
             self.edits.extend(fortran.answers(self.sources));
         } else {
             let length = self.sources.get(unit.file).text.len();

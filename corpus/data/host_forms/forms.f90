@@ -24,6 +24,31 @@ contains
     end do
   end subroutine
 
+  function allocated_scalars() result(count)
+    integer, allocatable :: count
+    type(tally), allocatable :: record
+    allocate (record)
+    count = 0
+    !$omp target map(record)
+    record%start = 2
+    !$omp end target
+    block
+      integer :: i; type(tally), allocatable :: inner
+      allocate (inner)
+      !$omp target teams distribute parallel do map(inner, count)
+      do i = 1, 4
+        if (i == 3) inner%start = 30
+        if (i == 4) call set(count, 400)
+      end do
+      count = count + inner%start + record%start
+    end block
+  contains
+    subroutine set(variable, value)
+      integer :: variable, value
+      variable = value
+    end subroutine
+  end function
+
   subroutine fortran_forms(wrong) bind(c)
     integer :: wrong, t(8, 4), r(4), b, k, temporary, owner(6), seen(0:2), hits, pair(3)
     type(tally) :: own
@@ -85,6 +110,7 @@ contains
     do b = 1, 6; owner(b) = omp_get_team_num(); end do
     !$omp end target teams
     call check(all(seen == 3) .and. all(owner == [0, 1, 2, 0, 1, 2]), 7)
+    call check(allocated_scalars() == 432, 8)
   contains
     integer function plus_temporary(i)
       integer :: i

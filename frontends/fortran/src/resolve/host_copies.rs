@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::{Stmt, StmtKind, visit};
+use rex_ir::{DescriptorLayout, Span, Stmt, StmtKind, visit};
 
 use super::Resolver;
 use super::scope::{EntityId, EntityKind};
+use crate::ast::Attribute;
 
 impl Resolver<'_> {
     /// Adds to [`rex_ir::Unit::unlisted`] and `changed_in_place`, once the frame's `body` is typed.
@@ -21,7 +22,10 @@ impl Resolver<'_> {
             let is_equivalenced = self.tables.object(entity).is_some_and(|it| it.equivalenced);
             reached.extend(is_equivalenced.then_some(symbol));
         }
+        let targets = self.frame.symbols.keys().filter_map(|&it| self.needed_target(it));
+        let targets: Vec<_> = targets.collect();
         let unit = &mut self.out.unit;
+        unit.host_text.targets.extend(targets);
         for symbol in &self.frame.written {
             let has_no_copy = unlisted.contains(symbol)
                 || reached.contains(symbol)
@@ -31,6 +35,23 @@ impl Resolver<'_> {
             }
         }
         unit.unlisted.append(&mut unlisted);
+    }
+
+    /// See [`rex_ir::HostText::targets`].
+    fn needed_target(&self, id: EntityId) -> Option<(Span, String)> {
+        let (entity, object) = (&self.tables[id], self.tables.object(id)?);
+        let scope = &self.tables[entity.scope];
+        let is_needed = self.out.unit.descriptors == DescriptorLayout::Gfortran
+            && scope.file == self.file
+            && object.has(&Attribute::Allocatable)
+            && object.dimensions.is_none()
+            && !(object.is_dummy || object.has(&Attribute::Target))
+            && !self.tables.is_saved(entity.scope, object);
+        let place = match scope.unit {
+            Some(unit) => unit.execution_start(0),
+            None => object.ty.map(|ty| ty.span),
+        };
+        place.filter(|_| is_needed).map(|place| (place, entity.name.key.clone()))
     }
 
     fn is_unlisted(&self, id: EntityId) -> bool {
