@@ -89,6 +89,8 @@ pub struct Record {
     pub span: Span,
     /// In storage order, inherited fields first.
     pub fields: Vec<Field>,
+    /// The type that it extends, where host code can name that part of it as a component.
+    pub parent: Option<RecordId>,
     pub size: u64,
     pub alignment: u64,
     /// Its definition is among the unit's [`crate::Declaration`]s, so backends print none.
@@ -113,6 +115,8 @@ pub struct Field {
     /// The bytes that it takes in the record: a descriptor's, if it has one.
     pub size: u64,
     pub default: Option<Expr>,
+    /// For a private component: the module outside which host code cannot name it.
+    pub private_to: Option<Span>,
 }
 
 impl Bound {

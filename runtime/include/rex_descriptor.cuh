@@ -36,6 +36,12 @@ template <class T, int Rank, bool Contiguous> struct Descriptor {
         Index stride, lower, upper;
     } dims[Rank];
 
+    REX_INLINE Index size() const {
+        Index count = 1;
+        for (int d = 0; d < Rank; d++) count *= bounds(dims[d].lower, dims[d].upper).extent;
+        return count;
+    }
+
     REX_INLINE Array<T, Rank> view() const {
         Array<T, Rank> array;
         array.data = address<Contiguous>(data);
@@ -85,6 +91,12 @@ template <class T, int Rank, bool Contiguous> struct Descriptor {
     struct {
         Index lower, extent, stride_bytes;
     } dims[Rank];
+
+    REX_INLINE Index size() const {
+        Index count = 1;
+        for (int d = 0; d < Rank; d++) count *= dims[d].extent;
+        return count;
+    }
 
     REX_INLINE Array<T, Rank> view() const {
         Array<T, Rank> array;

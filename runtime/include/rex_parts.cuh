@@ -11,9 +11,12 @@ namespace rex {
 // The elements that a component holds, in storage order.
 template <class T> REX_INLINE auto held(T *scalar) { return span(scalar, 1); }
 
-template <class Component> REX_INLINE auto held(const Component &array) -> decltype(span(array.view().data, 0)) {
-    const auto *const first = array.data;
-    return span(first, first ? array.view().size() : 0);
+template <class T, Index... Bounds> REX_INLINE auto held(const Fixed<T, Bounds...> &array) {
+    return span(array.data, element_count<Bounds...>);
+}
+
+template <class Descriptor> REX_INLINE auto held(const Descriptor &array) -> decltype(span(array.data, array.size())) {
+    return span(array.data, array.size());
 }
 
 // Frees them at the end of the scope.
@@ -25,13 +28,14 @@ class Parts {
 
     Block *blocks = nullptr;
 
-    template <class T> REX_INLINE T *like(const T *original, Index count) {
+    // Where this is inlined, nvcc 13.0 fails on the address of a type that starts with a character.
+    __device__ __noinline__ void *like(const void *original, Index bytes) {
         if (!original) return nullptr;
-        const Index bytes = Index(sizeof(Block)) + (count < 1 ? 1 : count) * Index(sizeof(T));
-        Block *const block = reinterpret_cast<Block *>(rex::allocate<char>(bytes, "a private component"));
+        void *const memory = rex::allocate<char>(sizeof(Block) + bytes, "a private component");
+        Block *const block = static_cast<Block *>(memory);
         block->next = blocks;
         blocks = block;
-        return reinterpret_cast<T *>(block + 1);
+        return block + 1;
     }
 
   public:
@@ -46,11 +50,14 @@ class Parts {
     }
 
     // Gives a component the allocation status and the bounds of its original.
-    template <class T> REX_INLINE void allocate(T *&scalar, T *original) { scalar = like(original, 1); }
+    template <class T> REX_INLINE void allocate(T *&scalar, T *original) {
+        scalar = static_cast<T *>(like(original, sizeof(T)));
+    }
 
     template <class Descriptor> REX_INLINE void allocate(Descriptor &array, const Descriptor &original) {
         array = original;
-        array.data = like(original.data, held(original).size());
+        const Index bytes = held(original).size() * sizeof *array.data;
+        array.data = static_cast<decltype(array.data)>(like(original.data, bytes));
     }
 };
 

@@ -80,6 +80,33 @@ fn a_host_file_with_other_kinds_than_its_kernels_does_not_compile() {
 }
 
 #[test]
+fn a_fortran_95_program_builds_under_its_own_standard() {
+    let source = "module m\ninteger :: g = 2\n!$omp declare target(g)\nend module
+program p\nuse m\ninteger, allocatable :: a(:)\nallocate(a(2))
+!$omp target\na = g\n!$omp end target\nprint '(2i2)', a\nend program\n";
+    let tree = Tree::new(&[("p.f90", source), ("rex.toml", "fortran.flags = ['-std=f95']\n")]);
+    simulate().current_dir(tree.path("")).arg(".").run().prints(" 2 2\n");
+}
+
+#[test]
+fn a_region_with_device_addresses_asks_and_calls_as_before() {
+    let source = "subroutine s(a, none, o)
+implicit none
+integer, allocatable :: a(:), none(:)
+integer, optional :: o
+integer :: twice
+!$omp target data map(a, none, o) use_device_addr(a, none, o)
+print '(3l2, i2)', allocated(a), allocated(none), present(o), twice(size(a))
+!$omp end target data
+end
+integer function twice(n)
+twice = 2 * n
+end
+";
+    compile_translated(source, "gfortran", &["-std=f2018"]).exits(0);
+}
+
+#[test]
 fn a_compiler_error_in_a_clause_is_at_its_directive() {
     let source = "implicit none\ninteger :: a(4)\n!$omp target update to(a(1:last(1)))\nend\n";
     compile_translated(source, "gfortran", &[]).fails().says("p.f90:3:");

@@ -24,8 +24,12 @@ module helpers
   end type
   !$omp declare mapper(gauge :: g) map(g%level)
 
+  type, extends(gauge) :: station
+    integer :: number = 0
+  end type
+
   type reach
-    type(gauge), allocatable :: at(:)
+    type(station), allocatable :: at(:)
   end type
 
   type river

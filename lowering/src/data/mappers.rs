@@ -110,10 +110,26 @@ impl<'a> Builder<'a> {
         self.owners.push(record);
         let element = Expr::new(ExprKind::Host, Type::Record(record), item.span);
         let mut entries = Vec::new();
-        for (index, field) in self.unit[record].fields.iter().enumerate() {
-            let is_reached = field.indirection == Indirection::Direct
-                || self.reach.is_none_or(|reach| !transfer.implicit || reach.reaches(field));
-            if is_reached && self.has_mapper(field, &mut Vec::new()) && !self.lists(item, index) {
+        let mut inherited = 0;
+        if let Some(parent) = self.mapped_parent(record) {
+            let part = Expr::new(
+                ExprKind::Convert(Box::new(element.clone())),
+                Type::Record(parent),
+                item.span,
+            );
+            entries.extend(self.entry(&part, transfer, None));
+            inherited = self.unit[parent].fields.len();
+        }
+        for (index, field) in self.unit[record].fields.iter().enumerate().skip(inherited) {
+            let is_spared = field.indirection != Indirection::Direct
+                && transfer.implicit
+                && self.reach.is_some_and(|reach| !reach.reaches(field));
+            let is_hidden = field
+                .private_to
+                .is_some_and(|module| !module.contains(self.region.construct.directive.span));
+            if self.has_mapper(field, &mut Vec::new())
+                && !(is_spared || is_hidden || self.lists(item, index))
+            {
                 let kind = ExprKind::Member { base: Box::new(element.clone()), field: index };
                 let member = Expr::new(kind, field.ty.clone(), item.span);
                 entries.extend(self.entry(&member, transfer, None));
@@ -134,6 +150,13 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// The nearest type that a record extends and that has a default mapper.
+    fn mapped_parent(&self, record: RecordId) -> Option<RecordId> {
+        let mut parents =
+            std::iter::successors(self.unit[record].parent, |&it| self.unit[it].parent);
+        parents.find(|&parent| self.lookup(parent, None).is_some())
+    }
+
     fn has_mapper(&self, field: &Field, seen: &mut Vec<RecordId>) -> bool {
         let record = designator::record(&field.ty).filter(|record| !seen.contains(record));
         let Some(record) = record.filter(|_| field.indirection != Indirection::Pointer) else {
@@ -141,6 +164,7 @@ impl<'a> Builder<'a> {
         };
         seen.push(record);
         self.lookup(record, None).is_some()
+            || self.mapped_parent(record).is_some()
             || self.unit[record].fields.iter().any(|inner| self.has_mapper(inner, seen))
     }
 }

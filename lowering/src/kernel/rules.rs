@@ -71,8 +71,11 @@ impl<'a> Rules<'a> {
     /// Whether a clause asks for the region's copy of it.
     pub fn lists_copy(&self, id: SymbolId) -> bool {
         use ClauseKind::*;
+        // Private components are allocated as the original's are.
+        let needs_original = self.directive.leaves == [Leaf::Target]
+            || shape::has_own_components(&self.unit[id], self.unit);
         (self.lists(&[Firstprivate], id) && !self.lists(&[Lastprivate, Map], id))
-            || (self.directive.leaves == [Leaf::Target] && self.lists(&[Private], id))
+            || (needs_original && self.lists(&[Private], id))
     }
 
     /// Whether the launch has to give it to the kernel.

@@ -42,6 +42,16 @@ impl HostFile<'_> {
             }
         }
         if self.has_edits() {
+            // Launch code calls C, for which Fortran 95 has no words.
+            if input
+                .flags
+                .other
+                .iter()
+                .rfind(|it| it.starts_with("-std="))
+                .is_some_and(|it| it == "-std=f95")
+            {
+                command.args(["-std=f2003", "-fno-realloc-lhs"]);
+            }
             if !self.is_fortran() {
                 command.arg("-I").arg(session.tools.assets()?.include());
             }

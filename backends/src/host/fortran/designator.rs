@@ -22,6 +22,12 @@ impl Printer<'_> {
                 let field = names::field(self.unit, base, *field).map_or("", |field| &field.name);
                 format!("{}%{field}", self.designator(base))
             }
+            ExprKind::Convert(child) if item.spelling.is_none() => match item.ty {
+                Type::Record(parent) => {
+                    format!("{}%{}", self.designator(child), self.unit[parent].name)
+                }
+                _ => self.spell(item),
+            },
             ExprKind::Host if item.spelling.is_none() => self.element(),
             _ => self.spell(item),
         }

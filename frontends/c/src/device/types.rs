@@ -39,6 +39,7 @@ impl Builder<'_> {
             name: if self.cxx { self.qualified_name(decl) } else { self.tag_name(decl) },
             span: self.decl_span(decl),
             fields: Vec::new(),
+            parent: None,
             size: layout.size,
             alignment: layout.alignment,
             declared_in_text: true,
@@ -71,7 +72,15 @@ impl Builder<'_> {
             };
             let (name, size) = (field.name.clone(), self.size_and_alignment(field.ty).0);
             let indirection = Indirection::Direct;
-            fields.push(Field { name, ty, indirection, offset, size, default: None });
+            fields.push(Field {
+                name,
+                ty,
+                indirection,
+                offset,
+                size,
+                default: None,
+                private_to: None,
+            });
         }
     }
 

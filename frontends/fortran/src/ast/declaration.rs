@@ -241,6 +241,8 @@ pub struct DerivedType {
     pub attributes: Vec<Attribute>,
     pub parameters: Vec<Name>,
     pub sequence: bool,
+    /// Its components are private unless they say otherwise.
+    pub hides_components: bool,
     pub components: Vec<Declaration>,
     pub bindings: Vec<Binding>,
     /// Statements inside it that were not understood, which leave its layout unknown.
@@ -249,8 +251,17 @@ pub struct DerivedType {
 
 impl DerivedType {
     pub fn new(name: Name, attributes: Vec<Attribute>, parameters: Vec<Name>) -> Self {
-        let (components, bindings, unparsed) = Default::default();
-        Self { name, attributes, parameters, sequence: false, components, bindings, unparsed }
+        let (sequence, hides_components, components, bindings, unparsed) = Default::default();
+        Self {
+            name,
+            attributes,
+            parameters,
+            sequence,
+            hides_components,
+            components,
+            bindings,
+            unparsed,
+        }
     }
 }
 

@@ -110,11 +110,14 @@ impl<'p> Resolver<'p> {
                 .map(move |each| (&each.name, Object::declared(declaration, each)))
         });
         let mut described = Vec::new();
+        let module = self.tables[self.tables[entity].scope].unit.map(|unit| unit.span);
         for (name, object) in components {
-            fields.push(
-                self.field(name, &object, &mut placer, &mut facts)
-                    .map_err(|error| needed_at(error, name))?,
-            );
+            let field = self
+                .field(name, &object, &mut placer, &mut facts)
+                .map_err(|error| needed_at(error, name))?;
+            let is_private = object.has(&Attribute::Private)
+                || (definition.hides_components && !object.has(&Attribute::Public));
+            fields.push(Field { private_to: module.filter(|_| is_private), ..field });
             if object.indirection() != Indirection::Direct && !object.is_procedure() {
                 described.push((name, object));
             }
@@ -130,6 +133,7 @@ impl<'p> Resolver<'p> {
             name: name.text().to_owned(),
             span: name.span,
             fields,
+            parent,
             size,
             alignment,
             declared_in_text: false,
@@ -207,7 +211,15 @@ impl<'p> Resolver<'p> {
             facts.unknown_default = Some(error);
             None
         });
-        Ok(Field { name: name.text().to_owned(), ty, indirection, offset, size, default })
+        Ok(Field {
+            name: name.text().to_owned(),
+            ty,
+            indirection,
+            offset,
+            size,
+            default,
+            private_to: None,
+        })
     }
 
     fn footprint(&self, ty: &Type, component: &Name) -> Result<Footprint> {

@@ -44,8 +44,9 @@ impl Builder<'_> {
                 Ok(Form::Bindings(bindings)) => ty.bindings.extend(bindings),
                 Ok(Form::Contains) => context = Context::Bindings,
                 Ok(Form::Sequence) => ty.sequence = true,
-                // The host compiler enforces access, and it does not affect layout.
-                Ok(Form::Spec(SpecKind::Access { .. })) => {}
+                Ok(Form::Spec(SpecKind::Access { public, .. })) => {
+                    ty.hides_components |= !public && context == Context::Body;
+                }
                 Ok(_) => ty.unparsed.push((span, out_of_place(Block::Type))),
                 Err(other) => ty.unparsed.push((span, other)),
             }
