@@ -8,6 +8,7 @@ namespace rex {
 
 // Characters that are held in place.
 template <Index Length> struct Text {
+    using rex_starts_with_byte = void;
     char data[Length ? Length : 1];
 
     static REX_INLINE constexpr Text of(Chars value) {

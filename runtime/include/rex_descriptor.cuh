@@ -7,10 +7,14 @@
 
 namespace rex {
 
-// Device code allocates no component, so its data is in global memory. nvcc stops assuming that
-// in a kernel that has `__ldg`.
+// nvcc 13.0 can fail on `__isGlobal` of a structure whose first member is a byte. These say so.
+template <class T, class = void> constexpr bool starts_with_byte = false;
+template <class T> constexpr bool starts_with_byte<T, typename T::rex_starts_with_byte> = true;
+
+// A component's data is in global memory, the heap included. nvcc stops assuming that in a kernel
+// that has `__ldg`.
 template <bool Allocated, class T> REX_INLINE T *address(T *data) {
-    if (Allocated) __builtin_assume(__isGlobal(data));
+    if constexpr (Allocated && !starts_with_byte<T>) __builtin_assume(__isGlobal(data));
     return data;
 }
 
@@ -18,7 +22,7 @@ template <bool Allocated, class T> REX_INLINE T *address(T *data) {
 // while the kernel runs. Its loads can then leave loops.
 template <class Descriptor> REX_INLINE Descriptor steady(const Descriptor &descriptor) {
     const Descriptor copy = ldg(descriptor);
-    __builtin_assume(__isGlobal(copy.data));
+    address<true>(copy.data);
     return copy;
 }
 

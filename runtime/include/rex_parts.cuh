@@ -28,8 +28,7 @@ class Parts {
 
     Block *blocks = nullptr;
 
-    // Where this is inlined, nvcc 13.0 fails on the address of a type that starts with a character.
-    __device__ __noinline__ void *like(const void *original, Index bytes) {
+    REX_INLINE void *like(const void *original, Index bytes) {
         if (!original) return nullptr;
         void *const memory = rex::allocate<char>(sizeof(Block) + bytes, "a private component");
         Block *const block = static_cast<Block *>(memory);

@@ -64,6 +64,9 @@ impl Printer<'_> {
         } else {
             self.open(format!("struct {name}"));
         }
+        if self.starts_with_byte(record) {
+            self.line("using rex_starts_with_byte = void;");
+        }
         let mut last = None;
         for (at, slot) in self.slots(record).into_iter().enumerate() {
             match slot {
@@ -84,6 +87,16 @@ impl Printer<'_> {
             let offset = format!("offsetof({name}, {})", self.names.field(&field.name));
             let (size, at) = (record.size, field.offset);
             self.line(format!("static_assert(sizeof({name}) == {size} && {offset} == {at});"));
+        }
+    }
+
+    /// See `rex::starts_with_byte`.
+    fn starts_with_byte(&self, record: &Record) -> bool {
+        let Some(&Slot::Field(index)) = self.slots(record).first() else { return true };
+        let field = &record.fields[index];
+        match (field.indirection, record_of(field)) {
+            (Indirection::Direct, Some(inner)) => self.starts_with_byte(&self.unit[inner]),
+            _ => self.layout(field).is_some_and(|(_, alignment)| alignment == 1),
         }
     }
 
