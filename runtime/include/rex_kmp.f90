@@ -15,7 +15,7 @@ module rex_kmp
                                          rex_c_f_pointer => c_f_pointer, rex_c_ptr => c_ptr, &
                                          rex_c_null_ptr => c_null_ptr
   implicit none
-  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, rex_f_address, rex_f_is_contiguous
+  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, rex_f_address, rex_f_stride
 
   integer(c_int), parameter :: rex_in = 0, rex_inout = 1, rex_mutexinoutset = 2, &
     rex_inoutset = 3, rex_all_memory = 4, rex_gfortran_depobj = 5, rex_flang_depobj = 6
@@ -195,11 +195,11 @@ module rex_kmp
       type(*), dimension(..), target :: variable
       type(c_ptr) :: rex_f_address
     end function
-    function rex_f_is_contiguous(array, rank, layout)
+    function rex_f_stride(array, dimension, layout)
       import
       class(*), dimension(..), target :: array
-      integer(c_int), intent(in) :: rank, layout
-      integer(c_int) :: rex_f_is_contiguous
+      integer(c_int), intent(in) :: dimension, layout
+      integer(c_int64_t) :: rex_f_stride
     end function
 
     ! Device code that the host runs
@@ -263,9 +263,14 @@ contains
   end function
 
   ! Makes the last item, which is the first element of this array, all of its elements.
-  subroutine rex_repeat_for(array)
+  subroutine rex_repeat_for(array, layout)
     class(*), dimension(..), target :: array
-    call rex_repeat(size(array, kind=c_int64_t), storage_size(array, c_int64_t) / 8)
+    integer(c_int), intent(in) :: layout
+    integer(c_int) :: each
+    do each = 1, rank(array)
+      call rex_repeat(size(array, each, c_int64_t), &
+                      rex_f_stride(array, each, layout) * (storage_size(array, c_int64_t) / 8))
+    end do
   end subroutine
 
   ! gfortran's own `is_contiguous` says yes for every polymorphic array.
@@ -273,7 +278,25 @@ contains
     class(*), dimension(..), target :: array
     integer(c_int), intent(in) :: layout
     logical(c_bool) :: rex_is_contiguous
-    rex_is_contiguous = rex_f_is_contiguous(array, int(rank(array), c_int), layout) /= 0
+    integer(c_int64_t) :: dense, extent, stride
+    integer(c_int) :: each
+    rex_is_contiguous = .true.
+    dense = 1
+    do each = 1, rank(array)
+      extent = size(array, each, c_int64_t)
+      stride = rex_f_stride(array, each, layout)
+      if (extent > 1 .and. stride /= dense) rex_is_contiguous = .false.
+      dense = dense * extent
+    end do
+    if (dense == 0) rex_is_contiguous = .true.
+  end function
+
+  ! In elements. The user's flags may spell an external name otherwise than this module's do.
+  function rex_stride(array, dimension, layout)
+    class(*), dimension(..), target :: array
+    integer(c_int), intent(in) :: dimension, layout
+    integer(c_int64_t) :: rex_stride
+    rex_stride = rex_f_stride(array, dimension, layout)
   end function
 
   ! The bytes of a fresh object of the same dynamic type. It is freed without being finalized.

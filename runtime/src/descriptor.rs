@@ -45,27 +45,14 @@ impl Layout {
         }
     }
 
-    /// Whether the array that the descriptor at `address` describes has no gaps.
+    /// The stride in elements of the array that the descriptor at `address` describes.
     ///
     /// # Safety
-    /// It is a descriptor of this rank.
-    pub unsafe fn is_contiguous(self, address: usize, rank: usize) -> bool {
+    /// It is a descriptor with this dimension, which counts from zero.
+    pub unsafe fn stride(self, address: usize, dimension: usize) -> i64 {
         // SAFETY: the caller's promise.
         let word = |index| unsafe { (address as *const i64).add(index).read_unaligned() };
-        let (mut dense, mut has_gaps) = (if self == Layout::Flang { word(1) } else { 1 }, false);
-        for dimension in 0..rank {
-            let extent = self.extent(word, dimension);
-            has_gaps |= extent > 1 && word(5 + 3 * dimension) != dense;
-            dense *= extent.max(0);
-        }
-        !has_gaps || dense == 0
-    }
-
-    fn extent(self, word: impl Fn(usize) -> i64, dimension: usize) -> i64 {
-        match self {
-            Layout::Gfortran => word(7 + 3 * dimension) - word(6 + 3 * dimension) + 1,
-            Layout::Flang => word(4 + 3 * dimension),
-        }
+        word(5 + 3 * dimension) / if self == Layout::Flang { word(1).max(1) } else { 1 }
     }
 
     /// The data that the descriptor at `address` leads to. A scalar's has no size of its own.
@@ -83,7 +70,10 @@ impl Layout {
             Layout::Gfortran => word(2),
             Layout::Flang => word(1),
         };
-        let extent = |dimension| self.extent(word, dimension);
+        let extent = |dimension: usize| match self {
+            Layout::Gfortran => word(7 + 3 * dimension) - word(6 + 3 * dimension) + 1,
+            Layout::Flang => word(4 + 3 * dimension),
+        };
         let (mut storage, mut inner) = (Storage::new(word(0) as usize, element as usize), element);
         for dimension in 0..rank {
             let stride = match self {

@@ -153,9 +153,9 @@ extern "C" fn rex_f_address(variable: Argument) -> usize {
 
 /// It has no `bind(c)`, so it gets the compiler's own descriptor, and its other arguments' addresses.
 #[unsafe(no_mangle)]
-extern "C" fn rex_f_is_contiguous_(descriptor: usize, rank: &c_int, layout: &c_int) -> c_int {
+extern "C" fn rex_f_stride_(descriptor: usize, dimension: &c_int, layout: &c_int) -> i64 {
     // SAFETY: the module's contract.
-    unsafe { Layout::decode(*layout).is_contiguous(descriptor, *rank as usize) }.into()
+    unsafe { Layout::decode(*layout).stride(descriptor, *dimension as usize - 1) }
 }
 
 #[unsafe(no_mangle)]

@@ -56,10 +56,6 @@ impl Printer<'_> {
     fn map(&mut self, entry: &Entry) {
         let text = self.designator(&entry.item);
         let flags = self.flags(names::transfer(entry.transfer));
-        let is_opaque_array = self.is_opaque(&entry.item) && entry.item.ty.rank() > 0;
-        if is_opaque_array {
-            self.require_contiguous(&entry.item);
-        }
         let mut arguments =
             vec![self.literal(&names::plain(&text)), flags, self.start(&entry.item)];
         let (Base::Object(base) | Base::Pointee(base)) = &entry.base;
@@ -67,8 +63,8 @@ impl Printer<'_> {
             arguments.push(self.start(base));
         }
         self.call("rex_map", &arguments.iter().map(String::as_str).collect::<Vec<_>>());
-        if is_opaque_array {
-            self.call("rex_repeat_for", &[&text]);
+        if self.is_opaque(&entry.item) && entry.item.ty.rank() > 0 {
+            self.call("rex_repeat_for", &[&text, &self.layout()]);
         }
     }
 

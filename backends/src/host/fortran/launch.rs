@@ -199,9 +199,12 @@ impl Printer<'_> {
                 self.call("rex_pass_integer", &[&extent]);
             }
             Parameter::Stride { symbol, dimension } if self.is_opaque(&self.variable(*symbol)) => {
-                let extents = (0..*dimension).map(|inner| self.inquire("size", *symbol, inner));
-                let stride =
-                    extents.fold("1".to_owned(), |product, it| format!("{product} * {it}"));
+                let (name, layout) = (&self.unit[*symbol].name, self.layout());
+                let stride = format!(
+                    "{}({name}, {}_4, {layout})",
+                    self.runtime("rex_stride"),
+                    dimension + 1
+                );
                 self.call("rex_pass_integer", &[&stride]);
             }
             Parameter::Extent { symbol, dimension } => {
@@ -234,10 +237,11 @@ impl Printer<'_> {
     }
 
     fn pass(&mut self, ways: &[&str], item: &Expr) {
-        if self.is_opaque(item) {
+        let takes_bytes = ways.iter().any(|way| ["rex_copy", "rex_partial"].contains(way));
+        if self.is_opaque(item) && takes_bytes {
             self.require_contiguous(item);
         }
-        let argument = self.whole(item);
+        let argument = if takes_bytes { self.whole(item) } else { self.start(item) };
         self.call("rex_pass", &[&self.flags(ways.iter().copied()), &argument]);
     }
 
