@@ -116,6 +116,19 @@ static void teams(void) {
   CHECK(owner[0] == 30 && owner[5] == 32 && omp_get_num_teams() == 1);
 }
 
+static int in_team(void) { return 1; }
+static int in_region(void) { return 2; }
+#pragma omp declare variant(in_team) match(construct = {parallel})
+#pragma omp declare variant(in_region) match(construct = {target})
+static int place(void) { return 0; }
+
+static void variants(void) {
+  int found;
+#pragma omp target map(from : found)
+  found = place();
+  CHECK(found == 2 && place() == 0);
+}
+
 void fortran_forms(int *wrong);
 int packs_are_copied(void);
 
@@ -123,6 +136,7 @@ int main(void) {
   for (int pass = 0; pass < 2; pass++) {
     loops();
     teams();
+    variants();
     fortran_forms(&wrong);
     CHECK(packs_are_copied());
     omp_set_default_device(omp_get_initial_device());

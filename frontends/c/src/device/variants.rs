@@ -94,29 +94,46 @@ impl<'a> Builder<'a> {
         if declarations.is_empty() {
             return Ok(base);
         }
-        let context = Context {
-            place: Place::Device,
-            constructs: &self.scope.constructs,
-            preceding: &self.unit.directives,
-        };
+        // The fallback has no `target` that the host compiler could choose by.
+        if self.scope.constructs.contains(&Leaf::Target)
+            && let Ok(Some(variant)) = self.variant_at(Place::Host, &declarations)
+        {
+            for callee in ast.operands(call).filter(|&operand| ast.names_callee(call, operand)) {
+                let tokens = &ast[callee].tokens;
+                let name = self.qualified_name(variant);
+                let name = name.replace(&self.tag_name(variant), &ast[variant].name);
+                let edit = (self.text.span(tokens), name);
+                let is_written = tokens.clone().all(|at| self.text.tokens[at].expansion.is_none());
+                if is_written && self.unit.replaced.iter().all(|known| known.0 != edit.0) {
+                    self.unit.replaced.push(edit);
+                }
+            }
+        }
+        let Some(variant) = self.variant_at(Place::Device, &declarations)? else { return Ok(base) };
+        for callee in ast.operands(call).filter(|&operand| ast.names_callee(call, operand)) {
+            draft.edits.replace(ast[callee].tokens.clone(), self.qualified_name(variant));
+        }
+        Ok(variant)
+    }
+
+    fn variant_at(&self, place: Place, declarations: &[&Syntax]) -> Outcome<Option<DeclId>> {
+        let (constructs, preceding) = (&self.scope.constructs, &self.unit.directives);
+        let context = Context { place, constructs, preceding };
         let selection =
-            omp::select_variant(&declarations, &context, &mut |expr| literal(&expr.text))?;
+            omp::select_variant(declarations, &context, &mut |expr| literal(&expr.text))?;
         if let Some((condition, _)) = selection.dynamic.first() {
             return Err(run_time_choice(condition));
         }
         let Some(name) =
             selection.otherwise.and_then(|index| declarations[index].arguments.items().next())
         else {
-            return Ok(base);
+            return Ok(None);
         };
         let [variant] = self.functions_named(&name.text)[..] else {
             let message = format!("rex cannot tell which function `{}` is", name.text);
             return Err(Diagnostic::error(Code::Unsupported, name.span, message));
         };
-        for callee in ast.operands(call).filter(|&operand| ast.names_callee(call, operand)) {
-            draft.edits.replace(ast[callee].tokens.clone(), self.qualified_name(variant));
-        }
-        Ok(variant)
+        Ok(Some(variant))
     }
 
     pub(super) fn functions_named(&self, name: &str) -> Vec<DeclId> {
