@@ -67,12 +67,17 @@ static void implicit_array(void) {
   printf("array %d %d\n", sum, a[3]);
 }
 
+static long index_of(const double *entry) { return entry - table; }
+
 static void tables(void) {
   const double *entry = table + 1;
-  long index = 0;
+  const double *hidden = (const double *)(uintptr_t)(table + 2);
+  long index = 0, other = 0;
 #pragma omp target map(to: table) map(from: index)
   index = entry - table;
-  printf("table %ld\n", index);
+#pragma omp target map(to: table) map(from: other)
+  other = index_of(hidden);
+  printf("table %ld %ld\n", index, other);
 }
 
 static int rounded(int *restrict a) {

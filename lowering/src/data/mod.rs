@@ -73,14 +73,16 @@ pub fn warnings(unit: &Unit, region: usize) -> Vec<Diagnostic> {
         let Storage::Global(global) = symbol.storage else { return None };
         let name = &symbol.name;
         let is_declared = unit.implicit_globals.iter().all(|it| it.global != global);
-        (is_declared && !unit[global].link && symbol.indirection == Indirection::Direct).then(
-            || {
+        (is_declared
+            && !unit[global].link
+            && symbol.indirection == Indirection::Direct
+            && !symbol.attributes.read_only)
+            .then(|| {
                 let message = format!("this copies nothing, as `{name}` is always on the device");
                 Diagnostic::warning(Code::Trap, item.span, message)
                     .label(symbol.span, "it is a `declare target` variable")
                     .help(format!("use `map(always, to: {name})` or `target update to({name})`"))
-            },
-        )
+            })
     };
     copies_in.flat_map(|clause| clause.items()).filter_map(warn).collect()
 }

@@ -89,6 +89,18 @@ impl Builder<'_> {
         !holders.is_lost && !holders.variables.iter().any(is_seen)
     }
 
+    /// Whether a region, or a function that has none and so may be device code, takes a
+    /// variable's address.
+    pub(super) fn may_take_address_on_device(&mut self, variable: DeclId) -> bool {
+        let (mentions, regions) = (self.mentions_of(variable), self.region_extents());
+        let may_be_device = |at: usize| {
+            let Some(function) = self.function_at(at) else { return false };
+            let mut own = regions.iter().filter(|it| self.ast[function].tokens.contains(&it.start));
+            own.clone().next().is_none() || own.any(|region| region.contains(&at))
+        };
+        mentions.into_iter().flatten().any(|it| it.gives_own_address && may_be_device(it.at))
+    }
+
     /// Whether the code that is being built names one of them, from outside itself.
     pub(super) fn names_any(&self, holders: &Holders) -> bool {
         holders.variables.iter().any(|(variable, mentions)| {

@@ -44,6 +44,15 @@ impl Builder<'_> {
             && (ast.is_member(decl) || self.initialized(decl).is_some_and(is_literal))
     }
 
+    /// Whether device code could compare an address in a table with one that the host gave it. The
+    /// table is then a device variable, to which the host's pointers are translated.
+    pub(super) fn needs_identity(&mut self, table: DeclId) -> bool {
+        matches!(self.ast[self.ast[table].ty].shape, Shape::Array(..))
+            && !(self.ast.is_member(table) || self.is_constexpr(table))
+            && !self.has_one_name(table, false)
+            && self.may_take_address_on_device(table)
+    }
+
     /// Whether a region's own copy of a table will do: none of its pointers is known to lead into
     /// the host's, which it could compare with that copy.
     pub(super) fn can_repeat(&mut self, table: DeclId) -> bool {

@@ -185,13 +185,18 @@ impl Builder<'_> {
         if variable.kind == DeclKind::Field && !in_region {
             return Ok(None);
         }
-        if self.is_table(decl) && !self.scope.listed.contains(&decl) && self.can_repeat(decl) {
+        let is_table = self.is_table(decl) && !self.scope.listed.contains(&decl);
+        let has_identity = is_table && self.needs_identity(decl);
+        if is_table && !has_identity && self.can_repeat(decl) {
             return self.need(decl, at).map(|()| None);
         }
         if self.scope.owner == Owner::Declaration && !variable.is_static {
             return Err(self.out_of_reach(decl, at));
         }
-        if self.declared.targets.contains_key(&decl) || (!in_region && variable.is_static) {
+        if has_identity
+            || self.declared.targets.contains_key(&decl)
+            || (!in_region && variable.is_static)
+        {
             self.global(decl, at)?;
         }
         if variable.kind == DeclKind::Field && !self.scope.members.contains(&decl) {
