@@ -159,7 +159,8 @@ impl Command {
     pub fn extra(&self) -> Extra {
         match self {
             Self::Batch { html: true, .. } | Self::Build { html: true, .. } => Extra::PortingReport,
-            Self::Dump { phase: Phase::Directives | Phase::Unit | Phase::Plan, .. } => {
+            Self::Tune { .. }
+            | Self::Dump { phase: Phase::Directives | Phase::Unit | Phase::Plan, .. } => {
                 Extra::Phases
             }
             _ => Extra::Nothing,

@@ -28,10 +28,10 @@ mod read_only;
 mod room;
 mod shape;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::omp::Leaf;
-use rex_ir::plan::Plan;
+use rex_ir::plan::{Contract, Plan};
 use rex_ir::{Code, Construct, Diagnostic, ProcedureId, Region, Sources, Stmt, StmtKind, Unit};
 
 use analysis::{Analysis, Uses};
@@ -39,7 +39,18 @@ pub use options::{OpenMp, Options};
 use room::Rooms;
 
 /// A region with an error has no operation in the plan.
-pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<Diagnostic>) {
+pub fn lower(unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<Diagnostic>) {
+    lower_tuned(unit, sources, options, &BTreeMap::new())
+}
+
+/// Launches some regions, by their indices, as the contracts of hand-tuned kernels say. Where that
+/// would be wrong, the plan has a launch that is right, and [`Contract::breach`] tells them apart.
+pub fn lower_tuned(
+    mut unit: Unit,
+    sources: &Sources,
+    options: Options,
+    contracts: &BTreeMap<usize, &Contract>,
+) -> (Plan, Vec<Diagnostic>) {
     let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
     let rewrites = fallback::procedures(&unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
@@ -58,7 +69,8 @@ pub fn lower(mut unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<
         let (mut calls_failed, mut fallback, mut reach) = (false, None, None);
         let kernel = construct.map(|construct| {
             let name = kernel_name(&unit.regions[region], &plan.tag, sources, &mut names);
-            let lowered = kernel::lower(name, region, construct, &analysis, &rooms);
+            let contract = contracts.get(&region).copied();
+            let lowered = kernel::lower(name, region, construct, contract, &analysis, &rooms);
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
             reach = Some(analysis::Reach::new(&lowered.uses.fields, &unit));

@@ -13,7 +13,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::output::whole;
 use crate::pipeline::batch;
 use crate::pipeline::translate::{self, Translated};
-use crate::pipeline::tuning::{self, Code, Kernel, Table};
+use crate::pipeline::tuning::{self, Kernel, table};
 use crate::project::loader;
 
 #[derive(Debug, Args)]
@@ -40,7 +40,7 @@ pub fn tune(session: &Session, options: &Options) -> Result<()> {
     let (project, path) = (session.project, &options.replacement);
     let text = format!(
         "// A kernel of `{}` in {}, to be tuned by hand.\n\
-         // Keep its name and its parameters. It must be right on any grid, as this one is.\n\n{}",
+         // Keep its name and its parameters. Its table in rex.toml says how it is launched.\n\n{}",
         kernel.procedure,
         loader::name(&project.root, &file).replace(char::is_control, " "),
         kernel.text
@@ -49,16 +49,12 @@ pub fn tune(session: &Session, options: &Options) -> Result<()> {
     path.parent().map(fs::create_dir_all).transpose().context("create", &path)?;
     whole::create(&path, text.as_bytes())?;
 
-    let table = Table {
-        file: loader::name(&project.root, &file).into(),
-        procedure: kernel.procedure,
-        number: NonZeroUsize::new(kernel.number),
-        replacement: loader::name(&project.base, &path).into(),
-        fingerprint: Code::new(&kernel.text).fingerprint(),
-    };
-    let table = toml::to_string(&table).map_err(|error| Error::setup(error.to_string()))?;
-    write!(std::io::stdout(), "\n[[kernel]]\n{table}")
-        .context("write", Path::new("standard output"))?;
+    let table = table::print(
+        &kernel,
+        &loader::name(&project.root, &file),
+        &loader::name(&project.base, &path),
+    );
+    write!(std::io::stdout(), "\n{table}").context("write", Path::new("standard output"))?;
     let name = options.replacement.display();
     session.terminal.note(&format!("wrote {name}; it is used once rex.toml has the table"));
     Ok(())
@@ -82,9 +78,10 @@ fn find(session: &Session, options: &Options) -> Result<(PathBuf, Kernel)> {
             batch::show_diagnostics(session, [file]);
             return Err(Error::Sources);
         }
-        for kernel in tuning::kernels(file).into_iter().filter(|it| has_line(file, it.region)) {
+        for kernel in tuning::kernels(file).into_iter().filter(|it| has_line(file, it.outcome)) {
             // Several programs may share the file.
-            if !found.iter().any(|(at, it)| *at == file.input.path && it.text == kernel.text) {
+            let is_same = |it: &Kernel| it.text == kernel.text && it.source == kernel.source;
+            if !found.iter().any(|(at, it)| *at == file.input.path && is_same(it)) {
                 found.push((file.input.path.clone(), kernel));
             }
         }

@@ -4,10 +4,12 @@ use rex_ir::plan::{AXES, BlockSize, Capture, Kernel, Parameter, Passing, Quantit
 use rex_ir::{Bound, Spelling, Symbol, SymbolId, Type};
 
 use super::types::{is_address, typed};
-use super::{Printer, STACK};
+use super::{KERNEL_MACRO, Printer, STACK, Single};
 use crate::writer::{SOFT, call, list};
 
 const HEADING: &str = "extern \"C\" __global__ void";
+/// libomptarget's own first parameter.
+const HIDDEN: &str = "void *";
 
 impl Printer<'_> {
     pub(super) fn kernel(&mut self, kernel: &Kernel) {
@@ -29,9 +31,10 @@ impl Printer<'_> {
             printer.kernel_function(kernel, false);
         });
         self.out.append_marked(function);
-        if kernel.is_paired() || !kernel.windows().is_empty() {
-            let single = self.aside(|printer| printer.kernel_function(kernel, true));
-            self.singles.insert(kernel.name.clone(), single.finish().0);
+        // The trial printing would count its arrays twice.
+        if self.function.needed.is_some() {
+            let single = self.single(kernel);
+            self.singles.insert(kernel.name.clone(), single);
         }
         if scoped {
             self.blank();
@@ -39,12 +42,21 @@ impl Printer<'_> {
         }
     }
 
-    /// A `single` function is one of [`super::DeviceFile::singles`].
+    fn single(&mut self, kernel: &Kernel) -> Single {
+        let text = self.aside(|printer| printer.kernel_function(kernel, true)).finish().0;
+        let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel, false));
+        let list = call("", [HIDDEN.to_owned()].into_iter().chain(slots));
+        let list = self.aside(|printer| printer.line(list)).finish().0;
+        let parameters = Vec::from_iter(list.split_whitespace()).join(" ");
+        Single { text, parameters }
+    }
+
     fn kernel_function(&mut self, kernel: &Kernel, single: bool) {
-        self.function.has_windows = !single;
         let paired = kernel.is_paired() && !single;
+        let name = if single { KERNEL_MACRO } else { &kernel.name };
         let windows = Vec::from_iter(kernel.windows().filter(|_| !single).map(window_name));
-        let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel));
+        self.function.has_windows = !windows.is_empty();
+        let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel, paired));
         let slots = slots.chain(windows.iter().map(|name| format!("rex::Window {name}")));
         let (heading, gap) = match kernel.geometry.block_size {
             BlockSize::Any => (HEADING.to_owned(), ' '),
@@ -62,8 +74,8 @@ impl Printer<'_> {
                 [heading, kernel.name.clone()].into_iter().chain(lists),
             ));
         } else {
-            let parameters = std::iter::once("void *".to_owned()).chain(slots);
-            self.open(call(&format!("{heading}{gap}{}", kernel.name), parameters));
+            let parameters = std::iter::once(HIDDEN.to_owned()).chain(slots);
+            self.open(call(&format!("{heading}{gap}{name}"), parameters));
         }
         if let BlockSize::Exactly(size) = kernel.geometry.block_size {
             self.line(format!("__builtin_assume(blockDim.x == {size});"));
@@ -86,12 +98,12 @@ impl Printer<'_> {
         self.close();
     }
 
-    fn slot(&self, parameter: &Parameter, kernel: &Kernel) -> String {
+    fn slot(&self, parameter: &Parameter, kernel: &Kernel, is_paired: bool) -> String {
         match parameter {
             Parameter::Variable(symbol) => {
                 let capture = kernel.captures.iter().find(|capture| capture.symbol == *symbol);
                 capture
-                    .map(|capture| self.variable_parameter(capture, kernel.is_paired()))
+                    .map(|capture| self.variable_parameter(capture, is_paired))
                     .unwrap_or_default()
             }
             Parameter::PresentCopy(symbol) => {

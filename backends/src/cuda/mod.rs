@@ -58,10 +58,17 @@ pub struct DeviceFile {
     pub lines: String,
     /// By their names.
     pub kernels: BTreeMap<String, KernelLines>,
-    /// What is tuned by hand in the place of a kernel that is paired or has windows: one function,
-    /// for any arrays and one grid.
-    #[serde(default)]
-    singles: BTreeMap<String, String>,
+    /// The same.
+    pub singles: BTreeMap<String, Single>,
+}
+
+/// A kernel as the user starts to tune it: one function named [`KERNEL_MACRO`], for any arrays and
+/// without windows.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Single {
+    pub text: String,
+    /// Its parameter list, on one line.
+    pub parameters: String,
 }
 
 /// First and last lines, counted from 1.
@@ -105,7 +112,7 @@ struct Printer<'a> {
     /// The largest [`Function::buffers`] so far.
     most_buffers: usize,
     /// See [`DeviceFile::singles`].
-    singles: BTreeMap<String, String>,
+    singles: BTreeMap<String, Single>,
 }
 
 #[derive(Default)]

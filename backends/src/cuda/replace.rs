@@ -21,22 +21,10 @@ pub struct Replacement<'a> {
 type Line<'a> = (&'a str, (u32, &'a str));
 
 impl DeviceFile {
-    /// The text of a kernel's function, in a form that is right for any arrays.
-    pub fn function(&self, kernel: &str) -> Option<String> {
-        if let Some(single) = self.singles.get(kernel) {
-            return Some(single.clone());
-        }
-        let lines = indices(self.kernels.get(kernel)?.function);
-        Some(
-            self.text.lines().take(lines.end).skip(lines.start).flat_map(|it| [it, "\n"]).collect(),
-        )
-    }
-
     pub fn replace(&mut self, kernel: &str, replacement: &Replacement) {
         let Some(function) = self.kernels.get(kernel).map(|it| indices(it.function)) else {
             return;
         };
-        self.singles.remove(kernel);
         let name = comment_text(replacement.name);
         let origins = (1..).map(|line| (line, name.as_str()));
         let mut head: Vec<Line> = replacement.text.lines().zip(origins).collect();
@@ -96,8 +84,7 @@ mod tests {
         file.replace("a", &Replacement { name: "t.cu", text: "#include <h>\r\nmine", head: 1 });
         let tuned = "// Tuned by hand, in t.cu\n#define REX_KERNEL a\nmine\n\n#undef REX_KERNEL\n";
         assert_eq!(file.text, format!("// top\n#include <h>\n// a\n{tuned}// b\nvoid b() {{}}\n"));
-        assert_eq!(file.function("a").unwrap(), tuned);
-        assert_eq!(file.function("b").unwrap(), "void b() {}\n");
+        assert_eq!([file.kernels["a"].function, file.kernels["b"].function], [[4, 8], [10, 10]]);
         let rows = "1\t0\t\n2\t1\tt.cu\n3\t7\tx.c\n4\t0\t\n6\t2\tt.cu\n7\t0\t\n9\t9\tx.c\n";
         assert_eq!(file.lines, rows);
     }

@@ -69,17 +69,7 @@ impl Contents {
             has_team_variables: plan.uses_shared_memory(),
         }
     }
-
-    /// Notes that the user's kernel stands for this one and its twin. It takes no windows.
-    pub fn note_tuned(&mut self, kernel: &str) {
-        self.paired.remove(kernel);
-        for (_, traits) in self.kernels.iter_mut().filter(|(name, _)| name == kernel) {
-            traits.retain(|name| name != WINDOWS);
-        }
-    }
 }
-
-const WINDOWS: &str = "REX_WINDOWS";
 
 fn traits(kernel: &Kernel) -> Vec<String> {
     let geometry = &kernel.geometry;
@@ -90,7 +80,7 @@ fn traits(kernel: &Kernel) -> Vec<String> {
         (geometry.iteration_per_team, "REX_ITERATION_PER_TEAM"),
         (kernel.allocates, "REX_ALLOCATES"),
         (geometry.covers, "REX_COVERS"),
-        (geometry.covers, WINDOWS),
+        (!kernel.windows().is_empty(), "REX_WINDOWS"),
         (geometry.spread == Some(Spread::Teams), "REX_THREADS_ARE_TEAMS"),
         (geometry.spread == Some(Spread::Threads), "REX_GRID_IS_TEAM"),
     ];

@@ -21,6 +21,8 @@ pub struct Kernel {
     pub allocates: bool,
     /// Set if it [`Self::allocates`].
     pub private_bytes: Option<Demand>,
+    /// The user's own text stands for its `body`, and it is launched by a [`super::Contract`].
+    pub is_tuned: bool,
     pub body: Vec<Stmt>,
 }
 
@@ -36,6 +38,7 @@ pub struct Demand {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Scheme {
     /// One loop nest, spread over all threads of the grid.
     Loop,
@@ -84,9 +87,9 @@ impl Kernel {
     }
 
     /// The axes that it covers. After its parameters, the runtime tells it which of their iterations
-    /// each launch has, as the number of teams may be limited.
+    /// each launch has, as the number of teams may be limited. A tuned kernel is not told.
     pub fn windows(&self) -> std::ops::Range<usize> {
-        0..if self.geometry.covers { self.geometry.axes.len() } else { 0 }
+        0..if self.geometry.covers && !self.is_tuned { self.geometry.axes.len() } else { 0 }
     }
 }
 
@@ -193,7 +196,8 @@ pub struct Geometry {
 }
 
 /// What the threads of a whole grid stand for, and so which of the environment's limits they obey.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Spread {
     /// Each is a team of one thread.
     Teams,

@@ -1,11 +1,13 @@
 //! What lowering decided. Backends print it without further analysis.
 
+mod contract;
 mod fallback;
 mod host;
 mod kernel;
 mod size;
 mod step;
 
+pub use contract::*;
 pub use fallback::*;
 pub use host::*;
 pub use kernel::*;

@@ -22,14 +22,19 @@ pub fn apply(kernel: &mut Kernel, uses: &Uses, analysis: &Analysis) {
     if loops.ordered || !counted.eq(loops.nest.iter().map(|control| control.variable)) {
         return;
     }
+    let origins = origins(axes, analysis);
+    kernel.parameters.extend(origins.iter().map(|&axis| Parameter::Origin { axis }));
+    loops.sharing = Sharing::Covered { origins };
+    kernel.geometry.covers = true;
+}
+
+/// The axes that may be too long for one grid.
+pub fn origins(axes: &[Vec<LoopControl>], analysis: &Analysis) -> Vec<usize> {
     let may_overflow = |axis: &usize| {
         let trips = axes[*axis].iter().map(|control| most_trips(control, analysis));
         trips.fold(1, i128::saturating_mul) > ONE_LAUNCH[*axis]
     };
-    let origins: Vec<_> = (0..axes.len()).filter(may_overflow).collect();
-    kernel.parameters.extend(origins.iter().map(|&axis| Parameter::Origin { axis }));
-    loops.sharing = Sharing::Covered { origins };
-    kernel.geometry.covers = true;
+    (0..axes.len()).filter(may_overflow).collect()
 }
 
 /// Whether nothing depends on the number of teams, or on their being launched together.

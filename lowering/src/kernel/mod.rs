@@ -8,10 +8,11 @@ mod geometry;
 mod outer;
 mod parameters;
 mod rules;
+mod tuned;
 
 use rex_ir::omp::{ClauseKind, Directive, Leaf};
 use rex_ir::plan::{
-    Capture, Count, Kernel, Parameter, Passing, Scheme, StartingTeam, StepKind, Writers,
+    Capture, Contract, Count, Kernel, Parameter, Passing, Scheme, StartingTeam, StepKind, Writers,
 };
 use rex_ir::{Code, Construct, Diagnostic, Indirection, Stmt, StmtKind, visit};
 
@@ -41,6 +42,7 @@ pub fn lower<'a>(
     name: String,
     region: usize,
     construct: Construct,
+    contract: Option<&Contract>,
     analysis: &'a Analysis<'a>,
     rooms: &Rooms,
 ) -> Lowered<'a> {
@@ -50,7 +52,7 @@ pub fn lower<'a>(
     let iteration = Iteration::of(&construct, &memory, analysis);
     let mut outer = Outer::new(construct, &iteration);
     let host = Host { analysis, rules: &rules, uses: &analysis.construct(&outer.construct) };
-    let grounds = Grounds { analysis, rules: &rules, iteration: &iteration };
+    let grounds = Grounds { analysis, rules: &rules, iteration: &iteration, contract };
     outer.choose_scheme(&grounds, |merged| host.knows_team_size(merged));
     let (geometry, grid_axes) = host.geometry(&mut outer);
 
@@ -123,12 +125,16 @@ pub fn lower<'a>(
         geometry,
         allocates,
         private_bytes: None,
+        is_tuned: false,
         body,
     };
     rooms.furnish(&mut kernel);
     if optimize {
         cover::apply(&mut kernel, &uses, analysis);
         compact::apply(&mut kernel, &uses, unit);
+    }
+    if let Some(contract) = contract {
+        tuned::honour(contract, &mut kernel, !uses.calls.is_disjoint(&rooms.takers), analysis);
     }
     Lowered { kernel, uses, memory, diagnostics }
 }

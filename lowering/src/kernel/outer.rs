@@ -2,7 +2,7 @@
 //! picks the cheapest scheme that is right.
 
 use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Leaf};
-use rex_ir::plan::{Scheme, Spread};
+use rex_ir::plan::{Contract, Scheme, Spread};
 use rex_ir::{Code, Construct, Diagnostic, Expr, Stmt, StmtKind, SymbolId};
 
 use super::copies::{Copies, Iteration};
@@ -23,6 +23,8 @@ pub struct Grounds<'a> {
     pub analysis: &'a Analysis<'a>,
     pub rules: &'a Rules<'a>,
     pub iteration: &'a Iteration<'a>,
+    /// That of a hand-tuned kernel, which may rule out what would be cheaper.
+    pub contract: Option<&'a Contract>,
 }
 
 impl Outer {
@@ -45,6 +47,9 @@ impl Outer {
         knows_team_size: impl Fn(&Directive<Expr>) -> bool,
     ) {
         use Leaf::*;
+        if grounds.contract.is_some_and(|contract| contract.scheme == Scheme::Spmd) {
+            return;
+        }
         let Some(mut merged) = one_loop(&self.construct, grounds) else { return };
         let leaves = &merged.directive.leaves;
         let spread = match leaves.strip_suffix(&[Simd]).unwrap_or(leaves) {
@@ -74,7 +79,7 @@ impl Outer {
                     && shape::copied_items(directive).all(|(_, item)| item.root() != Some(id)));
             is_copy && first > most && grounds.iteration.among_teams(id) == Copies::Separate
         };
-        may_spread(merged, grounds.analysis)
+        may_spread(merged, grounds)
             && directive.clause(ClauseKind::DistSchedule).is_none()
             && !(is_limited && directive.clause(ClauseKind::Safelen).is_some())
             && !shape::contains_leaf(&merged.body, &[Leaf::Parallel])
@@ -83,15 +88,18 @@ impl Outer {
 
     /// One team is the rule, but iterations that set no limit cannot tell it from many.
     fn may_spread_threads(&self, merged: &Construct, grounds: &Grounds) -> bool {
-        may_spread(merged, grounds.analysis)
+        may_spread(merged, grounds)
             && merged.directive.clause(ClauseKind::NumThreads).is_none()
             && self.launch.thread_limit.is_none()
     }
 }
 
 /// Whether a loop may run on more threads than its construct has.
-fn may_spread(merged: &Construct, analysis: &Analysis) -> bool {
-    analysis.options.optimize && !analysis.body(&merged.body).observes_geometry()
+fn may_spread(merged: &Construct, grounds: &Grounds) -> bool {
+    let Grounds { analysis, contract, .. } = grounds;
+    analysis.options.optimize
+        && contract.is_none_or(|contract| contract.spread.is_some())
+        && !analysis.body(&merged.body).observes_geometry()
 }
 
 #[derive(Default)]

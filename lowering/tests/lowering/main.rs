@@ -1,5 +1,6 @@
 //! What lowering decides for a region.
 
+mod contracts;
 mod kernels;
 mod scalars;
 mod shortcuts;

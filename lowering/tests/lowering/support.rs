@@ -4,7 +4,9 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use rex_fortran::{Options, Settings};
-use rex_ir::plan::{Capture, Entry, Kernel, Passing, Place, Plan, PrivateCopy, StepKind, Transfer};
+use rex_ir::plan::{
+    Capture, Contract, Entry, Kernel, Passing, Place, Plan, PrivateCopy, StepKind, Transfer,
+};
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, SourceFile, Sources, StmtKind, visit};
 
 static LIBCLANG: LazyLock<PathBuf> =
@@ -34,6 +36,15 @@ pub fn lower(statements: &str) -> Lowered {
 }
 
 pub fn lower_with(statements: &str, options: rex_lowering::Options) -> Lowered {
+    lower_tuned(statements, options, None)
+}
+
+/// The contract is for the first region.
+pub fn lower_tuned(
+    statements: &str,
+    options: rex_lowering::Options,
+    contract: Option<&Contract>,
+) -> Lowered {
     let text = format!(
         "subroutine work(a, b, p, n, m)\nuse omp_lib\nimplicit none\n\
          integer :: n, m, i, j, k, l, count\nreal(8) :: a(n, m), b(n, m), s, t, tile(16), wide(9000)\n\
@@ -46,7 +57,9 @@ pub fn lower_with(statements: &str, options: rex_lowering::Options) -> Lowered {
     let parsed = rex_fortran::parse(file, &Options::default(), &loader);
     let resolved = rex_fortran::resolve_first(vec![parsed], Settings::default(), &loader.0);
     assert_eq!(resolved.diagnostics, []);
-    let (plan, diagnostics) = rex_lowering::lower(resolved.unit, &loader.0, options);
+    let contracts = contract.into_iter().enumerate().collect();
+    let (plan, diagnostics) =
+        rex_lowering::lower_tuned(resolved.unit, &loader.0, options, &contracts);
     Lowered { plan, diagnostics }
 }
 

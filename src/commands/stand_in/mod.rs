@@ -19,13 +19,13 @@ use tempfile::TempDir;
 
 use outputs::Outputs;
 
-use crate::Session;
 use crate::error::{self, Error, IoContext, Result};
 use crate::project::compiler_line::{Arguments, Driver, Item, Mode, NO_OPTIMIZE};
 use crate::project::loader::Files;
 use crate::project::{Project, Switches};
 use crate::terminal::Terminal;
 use crate::toolchain::{self, Compiler};
+use crate::{Extra, Session};
 
 /// What the steps of one command share.
 struct Setup {
@@ -167,6 +167,8 @@ impl Setup {
         project.switches.optimize &= !self.no_optimize;
         project.switches = switches.unwrap_or(project.switches);
         // A build compiles in many folders, and files of one name must still get different symbols.
-        work(&Session::new(&project, Files::with_absolute_names(root), self.terminal))
+        let session = Session::new(&project, Files::with_absolute_names(root), self.terminal);
+        // Whether a source has tuned kernels is looked up after its translation.
+        work(&Session { extra: Extra::Phases, ..session })
     }
 }

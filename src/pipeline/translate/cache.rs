@@ -11,6 +11,7 @@ use rex_ir::{FileId, Loader};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::translated::keeps_phases;
 use super::{Linking, Translated};
 use crate::Session;
 use crate::error::Result;
@@ -63,7 +64,9 @@ impl<'a> Cache<'a> {
         input: &Input,
         linking: &Linking,
     ) -> Result<Option<(Translated, T)>> {
-        let Some(folder) = self.folder else { return Ok(None) };
+        let Some(folder) = self.folder.filter(|_| !keeps_phases(self.session, input)) else {
+            return Ok(None);
+        };
         let Ok(bytes) = std::fs::read(folder.path().join(name(input, linking))) else {
             return Ok(None);
         };

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Decisions;
 use crate::output::Key;
+use crate::pipeline::tuning;
 use crate::project::Input;
 use crate::{Extra, Session};
 
@@ -19,7 +20,7 @@ pub struct Translated {
     #[serde(skip)]
     pub input: Input,
     pub diagnostics: Vec<Diagnostic>,
-    /// Only where they are asked for. The cache does not keep them.
+    /// Only for `rex dump` and for tuning. The cache does not keep them.
     #[serde(skip)]
     pub phases: Option<Box<Phases>>,
     pub regions: Vec<RegionOutcome>,
@@ -120,22 +121,27 @@ impl Translated {
         mut diagnostics: Vec<Diagnostic>,
     ) -> Self {
         let sources = session.files.sources();
-        let kept = (session.extra == Extra::Phases).then(|| unit.clone());
+        let kept = keeps_phases(session, input).then(|| unit.clone());
         let (plan, more) = rex_lowering::lower(unit, sources, session.switches.lowering());
         diagnostics.extend(more);
         let mut file = Self::new(input, diagnostics);
-        file.regions = outcomes(&plan, &file.diagnostics);
         file.has_main = plan.unit.program_start.is_some();
         file.exports_need_launch = plan.exports_need_launch;
         file.note_linkage(&plan.unit);
-        if !file.has_errors() {
-            match generate(&plan, sources) {
-                Ok(generated) => file.generated = Some(generated),
-                Err(error) => file.refuse(error),
-            }
-        }
+        file.adopt(&plan, sources);
         file.phases = kept.map(|unit| Box::new(Phases { unit, plan }));
         file
+    }
+
+    /// Takes its regions' fates from a plan, and its generated text unless it has errors.
+    pub fn adopt(&mut self, plan: &Plan, sources: &Sources) {
+        self.regions = outcomes(plan, &self.diagnostics);
+        if !self.has_errors() {
+            match generate(plan, sources) {
+                Ok(generated) => self.generated = Some(generated),
+                Err(error) => self.refuse(error),
+            }
+        }
     }
 
     pub fn has_errors(&self) -> bool {
@@ -180,6 +186,10 @@ impl Translated {
             }
         }
     }
+}
+
+pub fn keeps_phases(session: &Session, input: &Input) -> bool {
+    session.extra == Extra::Phases || tuning::is_tuned(session.project, &input.path)
 }
 
 fn generate(plan: &Plan, sources: &Sources) -> Result<Generated, Diagnostic> {

@@ -1,5 +1,6 @@
-//! What is compared between two kernels: their tokens, without comments and layout.
+//! The tokens of a replacement or a region, without comments and layout.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -9,9 +10,9 @@ use rex_backends::cuda::KERNEL_MACRO;
 use crate::output::Key;
 
 /// A replacement may add or drop these, since a launch is the same without them.
-const QUALIFIERS: [&str; 4] = ["const", "volatile", "__restrict__", "__restrict"];
+const QUALIFIERS: [&str; 5] = ["const", "volatile", "__restrict__", "__restrict", "REX_IN_PLACE"];
+const RESTRICT: &str = " __restrict__";
 
-/// CUDA text with one kernel, which is named [`KERNEL_MACRO`].
 pub struct Code<'a> {
     text: &'a str,
     tokens: Vec<Match<'a>>,
@@ -27,6 +28,14 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the patterns of this file are valid")
 }
 
+fn digest(text: &str) -> String {
+    Key::of(text.as_bytes()).as_str()[..12].to_owned()
+}
+
+fn unqualified<'a>(tokens: &[Match<'a>]) -> Vec<&'a str> {
+    tokens.iter().map(Match::as_str).filter(|token| !QUALIFIERS.contains(token)).collect()
+}
+
 impl<'a> Code<'a> {
     pub fn new(text: &'a str) -> Self {
         static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -36,7 +45,7 @@ impl<'a> Code<'a> {
         Self { text, tokens: TOKEN.find_iter(text).filter(is_code).collect() }
     }
 
-    /// Every parameter list after the kernel's name. There may be several under `#if`.
+    /// Every parameter list after [`KERNEL_MACRO`]. There may be several under `#if`.
     pub fn parameters(&self) -> Vec<Parameters<'a>> {
         let list = |at: usize| {
             let rest = self.tokens[at..].strip_prefix(&[self.tokens[at]])?;
@@ -46,22 +55,42 @@ impl<'a> Code<'a> {
                 depth += i32::from(token.as_str() == "(") - i32::from(token.as_str() == ")");
                 depth == 0
             })?;
-            let tokens = rest[..=last].iter().map(Match::as_str);
-            Some(Parameters {
-                range: rest[0].start()..rest[last].end(),
-                tokens: tokens.filter(|token| !QUALIFIERS.contains(token)).collect(),
-            })
+            let tokens = unqualified(&rest[..=last]);
+            Some(Parameters { range: rest[0].start()..rest[last].end(), tokens })
         };
         (0..self.tokens.len()).filter_map(list).collect()
     }
 
-    /// Stands for what the kernel does, wherever its region is.
-    pub fn fingerprint(&self) -> String {
+    pub fn unqualified(&self) -> Vec<&'a str> {
+        unqualified(&self.tokens)
+    }
+
+    /// Stands for what the code does, wherever its region is.
+    pub fn digest(&self) -> String {
+        digest(&self.words().join(" "))
+    }
+
+    /// Whether `wanted` is the digest of this code, or of it without some of its `__restrict__`s. A
+    /// kernel that was copied before rex could prove them is still right.
+    pub fn had_digest(&self, wanted: &str) -> bool {
+        const MOST_TRIED: usize = 10;
+        let text = self.words().join(" ");
+        let pieces: Vec<_> = text.split(RESTRICT).collect();
+        let without = |is_dropped: &dyn Fn(usize) -> bool| {
+            let rest = pieces[1..].iter().enumerate();
+            let rest =
+                rest.flat_map(|(at, piece)| [if is_dropped(at) { "" } else { RESTRICT }, piece]);
+            digest(&[pieces[0]].into_iter().chain(rest).collect::<String>()) == wanted
+        };
+        let mut sets = 0..1usize << (pieces.len() - 1).min(MOST_TRIED);
+        sets.any(|set| without(&|at| at < MOST_TRIED && set >> at & 1 == 1)) || without(&|_| true)
+    }
+
+    fn words(&self) -> Vec<Cow<'a, str>> {
         // The message of a Fortran `stop` starts with its place.
         static PLACE: LazyLock<Regex> =
             LazyLock::new(|| pattern(r#"^".*?:\d+: (ERROR STOP|STOP)"#));
-        let tokens = self.tokens.iter().map(|token| PLACE.replace(token.as_str(), "$1"));
-        Key::of(Vec::from_iter(tokens).join(" ").as_bytes()).as_str()[..12].to_owned()
+        self.tokens.iter().map(|token| PLACE.replace(token.as_str(), "$1")).collect()
     }
 
     pub fn has_shared_memory(&self) -> bool {
@@ -88,12 +117,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_what_a_kernel_does_is_in_its_fingerprint() {
-        let of = |text: &str| Code::new(text).fingerprint();
+    fn only_what_a_kernel_does_is_in_its_digest() {
+        let of = |text: &str| Code::new(text).digest();
         let kernel = "f(a) { // a.f90:3\n x = 1; printf(\"a.f90:4: STOP 2\"); }";
         assert_eq!(of(kernel), of("f(a){x=1; /* moved */ printf(\"/b/a.f90:19: STOP 2\");}"));
         assert_ne!(of(kernel), of(&kernel.replace("STOP 2", "STOP 3")));
         assert_ne!(of(kernel), of(&kernel.replace("x = 1", "x = 2")));
+    }
+
+    #[test]
+    fn a_kernel_may_have_gained_a_restrict_and_not_lost_one() {
+        let [fewer, more] =
+            ["f(int *a, int *__restrict__ b)", "f(int *__restrict__ a, int *__restrict__ b)"]
+                .map(Code::new);
+        assert!(more.had_digest(&fewer.digest()) && more.had_digest(&more.digest()));
+        assert!(!fewer.had_digest(&more.digest()));
     }
 
     #[test]

@@ -1,44 +1,35 @@
 //! Hand-tuned kernels: the `[[kernel]]` tables of `rex.toml`. See `docs/tuning.md`.
 //!
-//! A replacement is spliced into a file's CUDA text after translation, so that whatever builds or
-//! simulates that text needs to know nothing of it.
+//! A file that has any is lowered a second time, to launch them as their tables say. Each is then
+//! spliced into the CUDA text, so that whatever builds or simulates that text needs to know nothing
+//! of it.
 
 mod code;
+mod kernel;
+mod messages;
+pub mod table;
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use rex_backends::cuda::{DeviceFile, KERNEL_MACRO, Replacement};
-use rex_ir::{Code as Kind, Diagnostic, FileId, Loader, Span};
-use serde::{Deserialize, Serialize};
+use rex_backends::cuda::{KERNEL_MACRO, Replacement};
+use rex_ir::plan::{Contract, Plan, Premises};
+use rex_ir::{Code as Kind, Diagnostic, FileId, Loader, Sources, Span, Unit};
 use toml::Spanned;
 
-pub use code::Code;
+use code::Code;
+pub use kernel::{Kernel, kernels};
+use messages::Breach;
+pub use table::Table;
 
 use crate::Session;
 use crate::error::Result;
-use crate::pipeline::translate::{Fate, Generated, Translated};
-use crate::project::loader::Files;
+use crate::pipeline::translate::{Generated, Translated};
 use crate::project::{self, Project};
-
-#[derive(Debug, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct Table {
-    pub file: PathBuf,
-    pub procedure: String,
-    /// Which of the procedure's kernels, from 1.
-    pub number: Option<NonZeroUsize>,
-    pub replacement: PathBuf,
-    /// Of the generated kernel that the replacement stands for.
-    pub fingerprint: String,
-}
 
 /// The tables of one configuration, with their files read.
 pub struct Tuning<'a> {
-    files: &'a Files,
+    session: &'a Session<'a>,
     entries: Vec<Entry<'a>>,
-    /// The plain translation has kernels of its own, and does without the tables of other ones.
-    is_plain: bool,
 }
 
 struct Entry<'a> {
@@ -50,21 +41,21 @@ struct Entry<'a> {
     replacement: FileId,
 }
 
-/// A kernel as rex generates it.
-pub struct Kernel {
-    /// An index into the file's regions.
-    pub region: usize,
-    pub span: Span,
-    pub name: String,
-    pub procedure: String,
-    pub number: usize,
-    /// Its function, named as in a replacement.
-    pub text: String,
+/// A kernel, and the table whose replacement stands for it.
+type Choice<'a> = (&'a Kernel, &'a Entry<'a>);
+
+/// Whether one of the project's tables names this source.
+pub fn is_tuned(project: &Project, source: &Path) -> bool {
+    let names = |table: &Spanned<Table>| {
+        let named = project.root.join(&table.get_ref().file).canonicalize();
+        named.is_ok_and(|named| source.canonicalize().is_ok_and(|source| source == named))
+    };
+    project.config.kernels.iter().any(names)
 }
 
 impl<'a> Tuning<'a> {
     /// The tables name sources from `root`.
-    pub fn new(session: &'a Session, project: &'a Project, root: &Path) -> Result<Self> {
+    pub fn new(session: &'a Session<'a>, project: &'a Project, root: &Path) -> Result<Self> {
         let (config, files) = (&project.config, &session.files);
         let entry = |spanned: &'a Spanned<Table>| {
             let table = spanned.get_ref();
@@ -85,7 +76,7 @@ impl<'a> Tuning<'a> {
             })
         };
         let entries = config.kernels.iter().map(entry).collect::<Result<_>>()?;
-        Ok(Self { files, entries, is_plain: !session.switches.optimize })
+        Ok(Self { session, entries })
     }
 
     /// Replaces the file's tuned kernels, or refuses the file. Gives the files that it then needs.
@@ -96,155 +87,161 @@ impl<'a> Tuning<'a> {
         let source = file.input.path.canonicalize().unwrap_or_default();
         let entries: Vec<_> = self.entries.iter().filter(|it| it.source == source).collect();
         let kernels = if entries.is_empty() { Vec::new() } else { kernels(file) };
-        let mut errors = Vec::new();
-        for entry in &entries {
-            let Some(kernel) = kernels.iter().find(|kernel| entry.names(kernel)) else {
-                errors.push(entry.lost(&kernels));
+        let mut said = Vec::new();
+        let mut chosen = self.choose(&entries, &kernels, &mut said);
+        if let Some(phases) = file.phases.as_ref().filter(|_| !chosen.is_empty()) {
+            let plan = self.lower(&phases.unit, &mut chosen, &mut said);
+            if !said.iter().any(Diagnostic::is_error) {
+                file.adopt(&plan, self.sources());
+                said.extend(chosen.iter().filter_map(|choice| self.replace(file, *choice).err()));
+            }
+        }
+        file.diagnostics.append(&mut said);
+        if file.has_errors() {
+            file.generated = None;
+        }
+        let needed = entries.iter().flat_map(|entry| [entry.replacement, entry.span.file]);
+        needed.map(|id| self.sources().get(id).path.clone()).collect()
+    }
+
+    fn sources(&self) -> &Sources {
+        self.session.files.sources()
+    }
+
+    /// The plain translation has kernels of its own, and does without the tables of other ones.
+    fn is_plain(&self) -> bool {
+        !self.session.switches.optimize
+    }
+
+    fn choose<'k>(
+        &self,
+        entries: &[&'k Entry],
+        kernels: &'k [Kernel],
+        said: &mut Vec<Diagnostic>,
+    ) -> Vec<Choice<'k>> {
+        let mut chosen = Vec::new();
+        for &entry in entries {
+            let Some(kernel) = kernels.iter().find(|kernel| entry.table.names(kernel)) else {
+                said.push(entry.lost(kernels));
                 continue;
             };
             // Programs with different defines may each have their own replacement.
-            let fingerprint = Code::new(&kernel.text).fingerprint();
-            let fits = |it: &&&Entry| it.names(kernel) && it.table.fingerprint == fingerprint;
-            match entries.iter().find(fits) {
-                Some(first) if first.span == entry.span => {
-                    errors.extend(self.replace(file, kernel, entry).err());
+            let fits = |it: &Entry| it.table.names(kernel) && it.table.fits(kernel);
+            let fitting = entries.iter().filter(|it| fits(it));
+            match fitting.min_by_key(|it| *it.table.contract(kernel) != kernel.contract) {
+                Some(best) if best.span == entry.span => {
+                    said.extend(entry.table.launch.is_none().then(|| entry.unrecorded(kernel)));
+                    chosen.push((kernel, entry));
                 }
-                Some(first) if fits(&entry) => errors.push(
-                    Diagnostic::error(Kind::Tuned, entry.span, "two tables name this kernel")
-                        .label(first.span, "the other one"),
-                ),
+                Some(best)
+                    if fits(entry)
+                        && best.table.contract(kernel) == entry.table.contract(kernel) =>
+                {
+                    said.push(
+                        Diagnostic::error(Kind::Tuned, entry.span, "two tables name this kernel")
+                            .label(best.span, "the other one"),
+                    );
+                }
                 Some(_) => {}
-                None if self.is_plain => file.diagnostics.push(entry.passed_over(kernel)),
-                None => errors.push(self.outdated(entry, kernel, &kernels)),
+                None if self.is_plain() => said.push(entry.passed_over(kernel)),
+                None if kernels.iter().any(|it| entry.table.fits(it)) => {
+                    said.push(entry.lost(kernels))
+                }
+                None => said.push(self.outdated(entry, kernel)),
             }
         }
-        errors.into_iter().for_each(|error| file.refuse(error));
-        let needed = entries.iter().flat_map(|entry| [entry.replacement, entry.span.file]);
-        needed.map(|id| self.files.sources().get(id).path.clone()).collect()
+        chosen
     }
 
-    fn replace(
-        &self,
-        file: &mut Translated,
-        kernel: &Kernel,
-        entry: &Entry,
-    ) -> Result<(), Diagnostic> {
-        let source = self.files.sources().get(entry.replacement);
+    /// Lowers the unit under the contracts, and drops those that it cannot keep.
+    fn lower(&self, unit: &Unit, chosen: &mut Vec<Choice>, said: &mut Vec<Diagnostic>) -> Plan {
+        loop {
+            let contracts = chosen.iter().map(|(it, entry)| (it.region, entry.table.contract(it)));
+            let (options, contracts) = (self.session.switches.lowering(), contracts.collect());
+            let (plan, found) =
+                rex_lowering::lower_tuned(unit.clone(), self.sources(), options, &contracts);
+            let count = chosen.len();
+            chosen.retain(|&(kernel, entry)| {
+                let Some(breach) = breach((kernel, entry), &plan) else { return true };
+                said.push(match self.is_plain() {
+                    true => entry.passed_over(kernel),
+                    false => entry.breached(breach, kernel, self.sources()),
+                });
+                false
+            });
+            if chosen.len() == count {
+                said.extend(found.into_iter().filter(Diagnostic::is_error));
+                return plan;
+            }
+        }
+    }
+
+    fn replace(&self, file: &mut Translated, (kernel, entry): Choice) -> Result<(), Diagnostic> {
+        let Some(Generated { cuda: Some(cuda), contents, .. }) = &mut file.generated else {
+            return Ok(());
+        };
+        let source = self.sources().get(entry.replacement);
         let text = text_of(&source.text);
         let code = Code::new(&text);
-        check_parameters(kernel, &code, entry.replacement)?;
+        let wanted = cuda.singles.get(&kernel.name).map_or("", |single| &single.parameters);
+        check_parameters(kernel.span, wanted, &code, entry.replacement)?;
         if let Some(name) = code.includes().find(|name| name.as_str() != "<") {
             let span = Span::new(entry.replacement, name.range());
             let error = Diagnostic::error(Kind::Tuned, span, "a replacement is one file");
             return Err(error.help("copy the text into it; it may include only `<...>` headers"));
         }
-        if let Some(Generated { cuda: Some(cuda), contents, .. }) = &mut file.generated {
-            contents.note_tuned(&kernel.name);
-            contents.has_team_variables |= code.has_shared_memory();
-            let head = code.head();
-            cuda.replace(&kernel.name, &Replacement { name: &source.name, text: &text, head });
-        }
-        file.regions[kernel.region].replacement = Some(source.name.clone());
+        contents.has_team_variables |= code.has_shared_memory();
+        let head = code.head();
+        cuda.replace(&kernel.name, &Replacement { name: &source.name, text: &text, head });
+        file.regions[kernel.outcome].replacement = Some(source.name.clone());
         Ok(())
     }
 
     /// The error for a table whose fingerprint is not that of the kernel that it names.
-    fn outdated(&self, entry: &Entry, kernel: &Kernel, all: &[Kernel]) -> Diagnostic {
-        if entry.moved_to(all).is_some() {
-            return entry.lost(all);
-        }
-        let source = self.files.sources().get(entry.replacement);
-        let error = check_parameters(kernel, &Code::new(&text_of(&source.text)), entry.replacement)
-            .err()
-            .unwrap_or_else(|| {
-                let message =
-                    format!("this region's kernel has changed since `{}` was tuned", source.name);
-                Diagnostic::error(Kind::Tuned, kernel.span, message)
-            });
-        let place = self.files.sources().get(kernel.span.file);
-        let help = format!(
-            "{}`rex tune {}:{} NEW.cu` writes the kernel as it is now. Carry the change over, then \
-             set `fingerprint = \"{}\"`",
-            error.help.as_ref().map(|help| format!("{help}\n")).unwrap_or_default(),
-            place.name,
-            place.line_at(kernel.span.start as usize),
-            Code::new(&kernel.text).fingerprint()
-        );
-        error.label(entry.span, "its table").help(help)
+    fn outdated(&self, entry: &Entry, kernel: &Kernel) -> Diagnostic {
+        let text = text_of(&self.sources().get(entry.replacement).text);
+        let error = match check_parameters(
+            kernel.span,
+            &kernel.parameters,
+            &Code::new(&text),
+            entry.replacement,
+        ) {
+            Ok(()) => entry.changed(kernel, self.sources()),
+            Err(error) => error.label(entry.span, entry.label()),
+        };
+        entry.with_renewal(error, kernel, self.sources())
     }
 }
 
-impl Entry<'_> {
-    fn names(&self, kernel: &Kernel) -> bool {
-        self.table.procedure == kernel.procedure
-            && self.table.number.map_or(1, usize::from) == kernel.number
+/// Compares what lowering made of a contract with the contract.
+fn breach((kernel, entry): Choice, plan: &Plan) -> Option<Breach> {
+    let Some(planned) = plan.kernels.iter().find(|it| it.region == kernel.region) else {
+        return Some(Breach::Launch("it cannot be translated for that launch"));
+    };
+    if let Some(reason) = entry.table.contract(kernel).breach(&Contract::of(planned, &plan.unit)) {
+        return Some(Breach::Launch(reason));
     }
-
-    fn moved_to<'k>(&self, kernels: &'k [Kernel]) -> Option<&'k Kernel> {
-        kernels.iter().find(|it| Code::new(&it.text).fingerprint() == self.table.fingerprint)
-    }
-
-    fn passed_over(&self, kernel: &Kernel) -> Diagnostic {
-        let message = "the plain translation does without this region's tuned kernel";
-        Diagnostic::warning(Kind::Tuned, kernel.span, message)
-            .label(self.span, "this table has another kernel's fingerprint")
-    }
-
-    /// The error for a table whose kernel is not where it says.
-    fn lost(&self, kernels: &[Kernel]) -> Diagnostic {
-        let Table { file, procedure, number, .. } = self.table;
-        let (file, number) = (file.display(), number.map_or(1, usize::from));
-        match self.moved_to(kernels) {
-            Some(kernel) => {
-                let message =
-                    format!("the tuned kernel is no longer number {number} of `{procedure}`");
-                let Kernel { procedure, number, span, .. } = kernel;
-                Diagnostic::error(Kind::Tuned, self.span, message)
-                    .label(*span, "this region has its fingerprint")
-                    .help(format!("set `procedure = {procedure:?}` and `number = {number}`"))
-            }
-            None => {
-                let message = format!("`{file}` has no kernel number {number} in `{procedure}`");
-                Diagnostic::error(Kind::Tuned, self.span, message)
-                    .help("correct or remove this table; `rex dump regions` lists the kernels")
-            }
-        }
-    }
+    let (list, name) = entry.table.premises.unproved(&Premises::of(planned, &plan.unit))?;
+    Some(Breach::Premise(list, name.to_owned()))
 }
 
-fn check_parameters(kernel: &Kernel, replacement: &Code, file: FileId) -> Result<(), Diagnostic> {
-    let (wanted, lists) = (Code::new(&kernel.text).parameters().pop(), replacement.parameters());
-    let Some(wanted) = wanted.filter(|_| !lists.is_empty()) else {
+/// `wanted` is the list that the launch of the region at `span` passes.
+fn check_parameters(
+    span: Span,
+    wanted: &str,
+    replacement: &Code,
+    file: FileId,
+) -> Result<(), Diagnostic> {
+    let (lists, tokens) = (replacement.parameters(), Code::new(wanted).unqualified());
+    if lists.is_empty() {
         let message = format!("this replacement has no kernel named `{KERNEL_MACRO}`");
         return Err(Diagnostic::error(Kind::Tuned, Span::new(file, 0..0), message));
-    };
-    let Some(other) = lists.into_iter().find(|list| list.tokens != wanted.tokens) else {
-        return Ok(());
-    };
-    let message = "this region's parameters no longer match those of its tuned kernel";
-    let list = Vec::from_iter(kernel.text[wanted.range].split_whitespace()).join(" ");
-    Err(Diagnostic::error(Kind::Tuned, kernel.span, message)
-        .label(Span::new(file, other.range), "the tuned kernel takes these")
-        .help(format!("the launch passes `{list}`")))
-}
-
-/// The file's kernels, in the order of their regions.
-pub fn kernels(file: &Translated) -> Vec<Kernel> {
-    let cuda: Option<&DeviceFile> = file.generated.as_ref().and_then(|it| it.cuda.as_ref());
-    let mut kernels: Vec<Kernel> = Vec::new();
-    for (index, region) in file.regions.iter().enumerate() {
-        let Fate::Kernel { name, .. } = &region.fate else { continue };
-        let Some(text) = cuda.and_then(|cuda| cuda.function(name)) else { continue };
-        kernels.push(Kernel {
-            region: index,
-            span: region.span,
-            name: name.clone(),
-            procedure: region.procedure.clone(),
-            number: kernels.iter().filter(|it| it.procedure == region.procedure).count() + 1,
-            text: text.replacen(name, KERNEL_MACRO, 1),
-        });
     }
-    kernels
+    let Some(other) = lists.into_iter().find(|list| list.tokens != tokens) else { return Ok(()) };
+    let message = "this region's parameters no longer match those of its tuned kernel";
+    Err(Diagnostic::error(Kind::Tuned, span, message)
+        .label(Span::new(file, other.range), "the tuned kernel takes these")
+        .help(format!("the launch passes `{wanted}`")))
 }
 
 /// A byte-order mark is legal only at the start of a file, which a replacement will not be.
