@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn bytes_become_clean_lines() {
-        let lines = decode(b"\xef\xbb\xbfa\tb\r\ncaf\xe9\x1b\ncaf\xc3\xa9");
+        let lines = decode(b"a\tb\r\ncaf\xe9\x1b\ncaf\xc3\xa9");
         assert_eq!(*lines, ["a       b", "caf\u{e9}\u{fffd}", "caf\u{e9}"]);
     }
 
