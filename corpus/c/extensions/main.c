@@ -68,4 +68,12 @@ int main(void) {
     r[5] = (w.s - w.u) / 2, r[6] = (5L - w.u) / 2, r[7] = (w.small - w.u) / 2, r[8] = w.small ? ~w.u - 1 : 0;
   }
   for (int i = 0; i < 9; i++) printf("bit-field %ld\n", r[i]);
+
+  const int fixed = 3;
+#pragma omp target map(from : r)
+  {
+    const int *address = &fixed;
+    r[0] = *address, r[1] = sizeof __func__, r[2] = sizeof __FILE_NAME__;
+  }
+  printf("constants %ld %ld %ld\n", r[0], r[1], r[2]);
 }

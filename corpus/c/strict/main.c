@@ -11,7 +11,7 @@ typedef struct { int n; double *p; } vec;
 int declared = 2;
 #pragma omp end declare target
 int plain = 3;
-private int f(int i) { return i * declared + plain; }
+private int f(int restrict) { int typeof = restrict, asm = declared; return typeof * asm + plain; }
 #undef parallel
 #undef num_threads
 

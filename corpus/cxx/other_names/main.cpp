@@ -93,7 +93,20 @@ static int step_sum() {
   return sum;
 }
 
+struct Stencil {
+  static constexpr int weights[3] = {1, 2, 1};
+};
+
+static long weight_index() {
+  const int *last = Stencil::weights + 2;
+  long index = 0;
+#pragma omp target map(index)
+  index = last - Stencil::weights + Stencil::weights[1];
+  return index;
+}
+
 int main() {
+  std::printf("%ld\n", weight_index());
   Counter counter;
   std::printf("%d\n", counter.merge(counter));
   std::printf("%g\n", counter.through_pointer(&counter.scale));

@@ -56,12 +56,14 @@ impl Builder<'_> {
     /// Whether a region's own copy of a table will do: none of its pointers is known to lead into
     /// the host's, which it could compare with that copy.
     pub(super) fn can_repeat(&mut self, table: DeclId) -> bool {
-        if !self.scope.is_kernel || self.scope.captures.is_some() || self.ast.is_member(table) {
+        if !self.scope.is_kernel || self.scope.captures.is_some() {
             return true;
         }
         let holders = self.holders(table, false);
         let is_pointed_into = self.names_any(&holders);
-        if holders.is_lost && !is_pointed_into && !self.scope.tables.contains(&table) {
+        // A member may have no definition for a launch to name.
+        let is_latent = holders.is_lost && !is_pointed_into && !self.ast.is_member(table);
+        if is_latent && !self.scope.tables.contains(&table) {
             self.scope.tables.push(table);
         }
         !is_pointed_into

@@ -5,7 +5,7 @@ use rex_ir::{Code, Diagnostic, RefusedRegion, Region};
 
 use super::clauses::Side;
 use super::{Builder, Outcome, Owner, Scope};
-use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Tokens};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Tokens, Unary};
 use crate::sites::{Site, Syntax};
 
 /// A construct that the walk over the file is inside.
@@ -129,7 +129,8 @@ impl<'a> Builder<'a> {
         self.check_parsed(&tokens)?;
         self.check_readable(&tokens)?;
         self.note_namesakes(site, directive)?;
-        let listed = self.copied_variables(&tokens);
+        let mut listed = self.copied_variables(&tokens);
+        listed.extend(self.addressed_constants(site).into_iter().filter(|_| is_kernel));
         let side = if is_kernel { Side::Either } else { Side::Host };
         let scope = Scope { listed, is_kernel, ..Scope::new(Owner::Region, tokens) };
         let (construct, scope) = self.within(scope, |this| {
@@ -176,6 +177,17 @@ impl<'a> Builder<'a> {
             }
         }
         found
+    }
+
+    /// The host function's constants whose addresses a region takes. The device has no address for
+    /// one that it repeats, so they travel as variables.
+    fn addressed_constants(&self, site: &Site) -> Vec<DeclId> {
+        let ast = self.ast;
+        let body = self.probe_statement(site).and_then(|(probe, _)| self.governed(site, probe));
+        let addresses = body.into_iter().flat_map(|it| ast.descendants(it));
+        let addresses = addresses.filter(|&it| ast[it].kind == NodeKind::Unary(Unary::Address));
+        let variables = addresses.flat_map(|it| ast.operands(it)).filter_map(|it| ast.variable(it));
+        variables.filter(|&it| ast.is_local(it) && self.is_constant(it)).collect()
     }
 
     /// Clang has no node for a type that is named through `using typename Base::type;`.

@@ -344,7 +344,10 @@ impl Builder<'_> {
                 kind,
                 NodeKind::Subscript | NodeKind::Member | NodeKind::Unary(Unary::Dereference)
             );
-        if !captures && (self.cxx || is_object) {
+        let is_function_name = ast[operand].tokens.clone().all(|at| {
+            ["(", ")", "__func__", "__FUNCTION__"].iter().any(|word| self.text.is(at, word))
+        });
+        if !captures && (self.cxx || is_object || is_function_name) {
             return Ok(false);
         }
         let name = self.type_name(ast[operand].ty, tokens.start)?;

@@ -50,6 +50,11 @@ impl Builder<'_> {
         let plain = Symbol::local(self.host_spelling(decl), ty, self.decl_span(decl));
         let id = self.unit.add_symbol(Symbol { storage, attributes, ..plain });
         self.symbols.insert(decl, id);
+        // GCC makes no private copy of a static data member.
+        if variable.kind == DeclKind::Variable && ast.is_member(decl) && !attributes.read_only {
+            self.unit.unlisted.insert(id);
+            self.unit.changed_in_place.insert(id);
+        }
         id
     }
 
@@ -160,6 +165,10 @@ impl Builder<'_> {
         let variable = &self.ast[decl];
         if variable.at.is_none() && variable.nodes.is_empty() {
             return Err(self.unsupported(at, format!("device code cannot use `{}`", variable.name)));
+        }
+        if variable.name.is_empty() && !self.scope.holds(variable) && variable.kind.is_variable() {
+            let error = self.unsupported(at, "device code cannot use the host's anonymous union");
+            return Err(error.help("give the union's variable a name"));
         }
         // An instantiation has its parameters where its template was first declared.
         let is_own = variable.kind == DeclKind::Parameter && self.scope.owner == Owner::Declaration;

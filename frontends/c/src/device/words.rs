@@ -11,13 +11,19 @@ use crate::preprocess::lexer::Kind;
 impl Builder<'_> {
     /// A name of the user's, as the device file spells it.
     pub(super) fn device_word(&self, name: &str) -> String {
-        let is_own = || library::is_macro_in_c(name) && self.namesakes.of(name).next().is_some();
         match library::from_c(name) {
-            _ if self.cxx => name.into(),
-            Some(word) => word,
-            None if is_own() => format!("{name}_"),
-            None => name.into(),
+            _ if self.is_own_word(name) => format!("{name}_"),
+            Some(word) if !self.cxx => word,
+            _ => name.into(),
         }
+    }
+
+    /// Whether the file declares a name that only its own dialect leaves free.
+    fn is_own_word(&self, name: &str) -> bool {
+        let is_free = matches!(name, "asm" | "inline" | "restrict" | "typeof");
+        !self.cxx
+            && (is_free || library::is_macro_in_c(name))
+            && self.namesakes.of(name).next().is_some()
     }
 
     /// C keeps tags apart from the names of types, and C++ does not.
@@ -99,7 +105,9 @@ impl Builder<'_> {
                     draft.edits.replace(at..at + 1, "rex::sign_of_infinity")
                 }
                 "register" => draft.edits.replace(at..at + 1, ""),
-                "typeof" => draft.edits.replace(at..at + 1, "__typeof__"),
+                "typeof" if !self.is_own_word(word) => {
+                    draft.edits.replace(at..at + 1, "__typeof__")
+                }
                 "declval" if self.cxx => self.qualify_with_std(at, word, draft),
                 _ if self.cxx => {}
                 _ => self.respell_name(at, draft)?,

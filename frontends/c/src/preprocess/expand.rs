@@ -109,6 +109,13 @@ impl<'a> Expander<'a> {
         let (kind, text) = match &*token.text {
             "__LINE__" => (Kind::Number, self.place(token.span).0.to_string()),
             "__FILE__" => (Kind::Quoted, self.place(token.span).1),
+            "__FILE_NAME__" => {
+                let path = self.place(token.span).1;
+                (
+                    Kind::Quoted,
+                    path.rsplit_once('/').map_or(path.clone(), |it| format!("\"{}", it.1)),
+                )
+            }
             "__COUNTER__" => {
                 self.counter += 1;
                 token.expansion.into_iter().for_each(|id| self.expansions[id].counts += 1);
