@@ -241,6 +241,17 @@ contains
     class(*), intent(out) :: variable
   end subroutine
 
+  ! The same for some of its bytes, which leaves its allocatable components as they are.
+  impure elemental subroutine rex_reset_bytes(variable, first, last)
+    class(*), intent(inout), target :: variable
+    integer(c_int64_t), intent(in) :: first, last
+    integer(c_int8_t), allocatable :: fresh(:)
+    integer(c_int8_t), pointer :: bytes(:)
+    call rex_mold(fresh, variable)
+    bytes => rex_element(variable)
+    bytes(first:last) = fresh(first:last)
+  end subroutine
+
   ! A call that does not compile means that a file has other kinds than it was translated with.
   subroutine rex_check(kinds_are_as_translated)
     character(kind=1), intent(in) :: kinds_are_as_translated

@@ -49,6 +49,23 @@ contains
     end subroutine
   end function
 
+  integer function defaults_beside_allocations() result(seen)
+    type column
+      integer, allocatable :: levels(:)
+      type(tally) :: own
+    end type
+    type grid
+      integer :: first = 2
+      type(column) :: columns(2)
+    end type
+    type(grid) :: work
+    work%first = 0
+    work%columns(2) = column([1, 2], tally(0, 0))
+    !$omp target private(work) map(from: seen)
+    seen = 10 * (work%first + work%columns(2)%own%start) + size(work%columns(2)%levels)
+    !$omp end target
+  end function
+
   subroutine fortran_forms(wrong) bind(c)
     integer :: wrong, t(8, 4), r(4), b, k, temporary, owner(6), seen(0:2), hits, pair(3)
     type(tally) :: own
@@ -111,6 +128,7 @@ contains
     !$omp end target teams
     call check(all(seen == 3) .and. all(owner == [0, 1, 2, 0, 1, 2]), 7)
     call check(allocated_scalars() == 432, 8)
+    call check(defaults_beside_allocations() == 792, 9)
   contains
     integer function plus_temporary(i)
       integer :: i

@@ -55,6 +55,7 @@ pub enum Layer {
     EachThread(Directive<Expr>),
     /// These variables get their values back afterwards.
     Saved(Vec<SymbolId>),
-    /// These private copies start with the default values of their types.
-    Fresh(Vec<SymbolId>),
+    /// These private copies start with the default values of their types. Where allocatable
+    /// components must stay as they are, only the listed bytes of each element do.
+    Fresh(Vec<(SymbolId, Option<Vec<std::ops::Range<u64>>>)>),
 }

@@ -1,6 +1,7 @@
 //! The data environment of a construct on the host.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::Layer;
@@ -96,16 +97,17 @@ impl Copies {
     }
 
     /// gfortran does not give these their default values.
-    fn fresh(&self, unit: &Unit) -> Vec<SymbolId> {
+    fn fresh(&self, unit: &Unit) -> Vec<(SymbolId, Option<Vec<Range<u64>>>)> {
         let private = self.items.iter().filter(|(kind, _)| *kind == ClauseKind::Private);
         let private = private.filter_map(|(_, item)| item.as_variable());
-        let has_defaults = |it: &SymbolId| {
-            let has = |test| any_field(unit, &unit[*it].ty, test);
-            unit[*it].indirection != Indirection::Pointer
-                && has(|field| field.default.is_some())
-                && !has(|field| field.indirection == Indirection::Allocatable)
+        let needs_them = |it: &SymbolId| {
+            unit[*it].indirection != Indirection::Pointer && has_defaults(unit, &unit[*it].ty)
         };
-        private.filter(has_defaults).collect()
+        let with_bytes = |symbol: SymbolId| {
+            let ty = &unit[symbol].ty;
+            (symbol, unit.owns_allocations(ty).then(|| beside_allocations(unit, ty.element())))
+        };
+        private.filter(needs_them).map(with_bytes).collect()
     }
 
     /// The clauses for a construct with this leaf.
@@ -194,12 +196,29 @@ pub fn printed_indices(unit: &Unit, of: &Construct, outer: &BTreeSet<SymbolId>) 
     outer.iter().copied().filter(is_one).collect()
 }
 
-/// Whether `test` holds for a field that lies in a value of this type.
-fn any_field(unit: &Unit, ty: &Type, test: fn(&rex_ir::Field) -> bool) -> bool {
+/// Whether a field that lies in a value of this type has a default value.
+fn has_defaults(unit: &Unit, ty: &Type) -> bool {
     let Type::Record(record) = ty.element() else { return false };
-    let holds = |field: &rex_ir::Field| {
-        test(field)
-            || (field.indirection == Indirection::Direct && any_field(unit, &field.ty, test))
-    };
-    unit[*record].fields.iter().any(holds)
+    unit[*record].fields.iter().any(|field| match field.indirection {
+        Indirection::Direct => field.default.is_some() || has_defaults(unit, &field.ty),
+        Indirection::Pointer => field.default.is_some(),
+        Indirection::Allocatable => false,
+    })
+}
+
+/// The bytes of some records that have default values, and hold no allocatable component.
+fn beside_allocations(unit: &Unit, ty: &Type) -> Vec<Range<u64>> {
+    let Type::Record(record) = ty.element() else { return Vec::new() };
+    let (record, mut own) = (&unit[*record], Vec::new());
+    for field in record.fields.iter().filter(|it| it.indirection != Indirection::Allocatable) {
+        let is_direct = field.indirection == Indirection::Direct;
+        if is_direct && unit.owns_allocations(&field.ty) {
+            let inner = beside_allocations(unit, &field.ty).into_iter();
+            own.extend(inner.map(|it| field.offset + it.start..field.offset + it.end));
+        } else if field.default.is_some() || (is_direct && has_defaults(unit, &field.ty)) {
+            own.push(field.offset..field.offset + field.size);
+        }
+    }
+    let starts = (0..ty.size(&unit.records).unwrap_or(0)).step_by(record.size.max(1) as usize);
+    starts.flat_map(|at| own.iter().map(move |it| at + it.start..at + it.end)).collect()
 }

@@ -112,9 +112,15 @@ impl Printer<'_> {
                 self.has_block = true;
             }
             Layer::Fresh(symbols) => {
-                for &symbol in symbols {
-                    let reset = |this: &mut Self| this.call("rex_reset", &[&unit[symbol].name]);
-                    self.if_exists(&self.variable(symbol), None, reset);
+                for (symbol, bytes) in symbols {
+                    let name = &unit[*symbol].name;
+                    self.if_exists(&self.variable(*symbol), None, |this| match bytes {
+                        None => this.call("rex_reset", &[name]),
+                        Some(stretches) => stretches.iter().for_each(|it| {
+                            let [first, last] = [it.start + 1, it.end].map(|it| format!("{it}_8"));
+                            this.call("rex_reset_bytes", &[name, &first, &last])
+                        }),
+                    });
                 }
             }
         }
