@@ -132,6 +132,8 @@ pub struct Fragment {
     pub flow: Vec<Flow>,
     /// It makes a pointer from something that is none, so it may reach more than `uses` say.
     pub makes_addresses: bool,
+    /// It makes a number from a pointer, so the addresses that it gives away may go anywhere.
+    pub hides_addresses: bool,
     /// It casts `const` away.
     pub drops_const: bool,
     pub calls: Vec<ProcedureId>,

@@ -45,6 +45,8 @@ pub enum Action {
     Finish,
     /// A write by which threads may communicate.
     Synchronise,
+    /// The same, which a procedure of another file is only suspected of.
+    SynchroniseUnseen,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::omp::{Argument, ClauseKind, Leaf};
-use rex_ir::{Access, Construct, Expr, ExprKind, Flow, Stmt, StmtKind, SymbolId};
+use rex_ir::{
+    Access, Construct, Expr, ExprKind, Flow, Intent, Procedure, Stmt, StmtKind, Storage, SymbolId,
+    Type, visit,
+};
 
 use super::{Analysis, Uses};
 use crate::shape;
@@ -24,6 +27,8 @@ pub enum FirstUse {
 #[derive(Default)]
 pub struct FirstUses {
     reads: BTreeMap<SymbolId, FirstUse>,
+    /// Those that are read by name, and not just handed on.
+    pub loaded: BTreeSet<SymbolId>,
     /// The state at the ends of the pass.
     end: Option<State>,
 }
@@ -58,7 +63,10 @@ impl FirstUses {
     fn follow(&mut self, flow: &[Flow], state: &mut State, whole: &[Flow], in_loop: bool) {
         for step in flow {
             match step {
-                Flow::Reads(symbol) => self.read(*symbol, state.of(*symbol)),
+                Flow::Reads(symbol) => {
+                    self.loaded.insert(*symbol);
+                    self.read(*symbol, state.of(*symbol));
+                }
                 Flow::Sets(symbol) => state.give(*symbol, FirstUse::Set),
                 Flow::Hands(symbol) => {
                     state.give(*symbol, FirstUse::Handed);
@@ -87,6 +95,29 @@ impl FirstUses {
             }
         }
     }
+}
+
+/// The scalar dummies that a procedure always sets before any read, and those that it reads first.
+pub fn of_dummies(procedure: &Procedure, analysis: &Analysis) -> Vec<(SymbolId, FirstUse)> {
+    let unit = analysis.unit;
+    let is_plain = |id: &SymbolId| {
+        unit.is_plain_scalar(*id) && unit[*id].storage != Storage::Argument(Intent::Value)
+    };
+    if !procedure.arguments.iter().any(is_plain) {
+        return Vec::new();
+    }
+    let may_return = visit::any_stmt(&procedure.body, &|stmt| {
+        matches!(stmt.kind, StmtKind::Return(_) | StmtKind::Goto(_) | StmtKind::Text(_))
+    });
+    let first = FirstUses::new(&procedure.body, analysis);
+    let sure = |id: SymbolId| match first.of(id) {
+        Some(FirstUse::Read) => Some((id, FirstUse::Read)),
+        None | Some(FirstUse::Set) if first.always_sets(id) && !may_return => {
+            Some((id, FirstUse::Set))
+        }
+        _ => None,
+    };
+    procedure.arguments.iter().copied().filter(is_plain).filter_map(sure).collect()
 }
 
 /// What a read would find at one point.
@@ -149,6 +180,7 @@ impl Tracer<'_> {
             StmtKind::Construct(construct) => return self.construct(construct),
             StmtKind::Label(_) => return vec![Flow::Label],
             StmtKind::Continue | StmtKind::Goto(_) => return vec![Flow::Jump],
+            StmtKind::Evaluate(call) => return self.call(call),
             StmtKind::Assign { target, value } => (self.exprs([value]), self.store(target)),
             StmtKind::If { condition, then, otherwise } => (
                 self.exprs([condition]),
@@ -169,7 +201,7 @@ impl Tracer<'_> {
                 let pass = [self.block(body), self.exprs(advance.iter().chain(condition))].concat();
                 (self.exprs(condition.iter().filter(|_| *test_first)), vec![Flow::Repeat(pass)])
             }
-            StmtKind::Declare { .. } | StmtKind::Evaluate(_) => return self.exprs(stmt.exprs()),
+            StmtKind::Declare { .. } => return self.exprs(stmt.exprs()),
             _ => return unordered(&self.analysis.body(std::slice::from_ref(stmt))),
         };
         [head, tail].concat()
@@ -178,13 +210,50 @@ impl Tracer<'_> {
     fn exprs<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Flow> {
         let trace = |expr: &Expr| match &expr.kind {
             ExprKind::Text(fragment) => fragment.flow.clone(),
-            _ => unordered(&self.analysis.exprs([expr])),
+            _ => {
+                let read = self.given(expr, FirstUse::Read).into_iter().map(|it| Flow::Reads(it.1));
+                read.chain(unordered(&self.analysis.exprs([expr]))).collect()
+            }
         };
         exprs.into_iter().flat_map(trace).collect()
     }
 
+    /// The positions and variables of a call's arguments whose dummies have this first use.
+    fn given(&self, call: &Expr, first: FirstUse) -> Vec<(usize, SymbolId)> {
+        let ExprKind::Call { procedure, arguments } = &call.kind else { return Vec::new() };
+        let (unit, dummies) = (self.analysis.unit, &self.analysis.dummies);
+        let pairs = unit[*procedure].arguments.iter().zip(arguments.iter().enumerate());
+        let variables = pairs
+            .filter(|(dummy, _)| dummies.get(dummy) == Some(&first))
+            .filter_map(|(_, (at, actual))| Some((at, actual.as_ref()?.as_variable()?)));
+        variables.filter(|it| unit.is_plain_scalar(it.1)).collect()
+    }
+
+    /// A variable that a subroutine is given once, and always sets first, is as good as assigned.
+    fn call(&self, call: &Expr) -> Vec<Flow> {
+        let mut flow = self.exprs([call]);
+        let ExprKind::Call { arguments, .. } = &call.kind else { return flow };
+        for (at, symbol) in self.given(call, FirstUse::Set) {
+            let others = arguments.iter().enumerate().filter(|it| it.0 != at);
+            if !self.analysis.exprs(others.flat_map(|it| it.1)).mentions(symbol) {
+                forget(&mut flow, symbol);
+                flow.push(Flow::Sets(symbol));
+            }
+        }
+        flow
+    }
+
     fn store(&self, target: &Expr) -> Vec<Flow> {
-        target.as_variable().map_or_else(|| self.exprs([target]), |it| vec![Flow::Sets(it)])
+        match &target.kind {
+            ExprKind::Variable(symbol) => vec![Flow::Sets(*symbol)],
+            // One part of a complex number.
+            ExprKind::Member { base, .. }
+                if matches!(base.ty, Type::Complex { .. }) && base.as_variable().is_some() =>
+            {
+                Vec::from_iter(base.as_variable().map(Flow::Hands))
+            }
+            _ => self.exprs([target]),
+        }
     }
 
     fn construct(&self, construct: &Construct) -> Vec<Flow> {

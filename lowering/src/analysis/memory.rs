@@ -272,9 +272,11 @@ impl<'a> Memory<'a> {
     }
 
     /// Whether `atomic`, `critical` or a lock may work on a variable or on a copy of it.
-    pub fn may_synchronise_on(&self, id: SymbolId) -> bool {
+    /// Those in other files count only `with_unseen`.
+    pub fn may_synchronise_on(&self, id: SymbolId, with_unseen: bool) -> bool {
         let own = Place::Local(Some(id));
-        self.accessed(&[Action::Synchronise])
+        let unseen = self.accessed(&[Action::SynchroniseUnseen]).filter(|_| with_unseen);
+        (self.accessed(&[Action::Synchronise]).chain(unseen))
             .any(|it| variable(it) == Some(id) || self.may_overlap(it, &own))
     }
 

@@ -12,9 +12,9 @@ mod reach;
 mod uses;
 mod walk;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::{Expr, Linkage, Procedure, ProcedureId, Stmt, Unit};
+use rex_ir::{Expr, Linkage, Procedure, ProcedureId, Stmt, SymbolId, Unit};
 
 use crate::Options;
 use facts::{Action, Fact};
@@ -32,6 +32,8 @@ pub struct Analysis<'a> {
     pub options: Options,
     procedures: Vec<Uses>,
     facts: Vec<BTreeSet<Fact>>,
+    /// See [`first_use::of_dummies`].
+    dummies: BTreeMap<SymbolId, FirstUse>,
 }
 
 impl<'a> Analysis<'a> {
@@ -49,18 +51,29 @@ impl<'a> Analysis<'a> {
             _ => Uses::default(),
         };
         let procedures = unit.procedures.iter().map(start).collect();
-        let mut analysis = Self { unit, options, procedures, facts: Vec::new() };
+        let mut analysis =
+            Self { unit, options, procedures, facts: Vec::new(), dummies: BTreeMap::new() };
         // Summaries only grow, so this ends, also when procedures call each other.
         while analysis.grow() {}
-        let anything = if is_wild { Action::Synchronise } else { Action::Write };
+        let anything =
+            [Action::Write].into_iter().chain(is_wild.then_some(Action::SynchroniseUnseen));
+        let anything = anything.map(|action| Fact::Access(Root::Unknown.into(), action));
         let facts = |procedure: &Procedure| match procedure.linkage {
-            Linkage::Imported => {
-                [Fact::Access(Root::Unknown.into(), anything), Fact::DropsConst].into()
-            }
+            Linkage::Imported => anything.clone().chain([Fact::DropsConst]).collect(),
             _ => Walk::recording(&analysis, |walk| walk.block(&procedure.body)).1,
         };
         analysis.facts = unit.procedures.iter().map(facts).collect();
+        while analysis.trace_dummies() {}
         analysis
+    }
+
+    fn trace_dummies(&mut self) -> bool {
+        let before = self.dummies.len();
+        for procedure in &self.unit.procedures {
+            let found = first_use::of_dummies(procedure, self);
+            self.dummies.extend(found);
+        }
+        self.dummies.len() != before
     }
 
     fn grow(&mut self) -> bool {

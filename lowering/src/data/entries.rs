@@ -97,7 +97,9 @@ impl<'a> Builder<'a> {
         let is_fixed = distinct || fleeting || symbol.storage == Storage::Argument(Intent::In);
         let from = transfer.from && !(is_constant && is_fixed && self.options.optimize);
         let may_be_member = self.region.has_constant_object && !distinct;
-        Transfer { from, back_if_writable: is_constant || may_be_member, ..transfer }
+        // A dummy or a pointer may stand for a constant without saying so.
+        let is_unproven = !self.options.optimize;
+        Transfer { from, back_if_writable: is_constant || may_be_member || is_unproven, ..transfer }
     }
 
     pub fn entry_in(

@@ -63,6 +63,10 @@ fn spare(builder: &Builder, capture: &Capture, entry: &mut Entry) -> bool {
         transfer.from &= capture.writers != Writers::Nobody;
         transfer.back_if_reached = capture.writers == Writers::OtherNames;
     }
+    // The actual argument may be a constant.
+    let is_dummy = matches!(builder.unit[capture.symbol].storage, Storage::Argument(_));
+    transfer.back_if_writable |=
+        is_dummy && capture.unmodified && capture.writers != Writers::OtherNames;
     transfer.unreached = capture.is_temporary && capture.has_other_names;
     transfer.if_reached = capture.passing == Passing::ValueUnlessPresent;
     !transfer.if_reached || capture.has_other_names

@@ -132,7 +132,7 @@ impl Captures<'_> {
     }
 
     fn may_pass_on(&self, id: SymbolId) -> bool {
-        self.memory.may_synchronise_on(id) || self.uses.fences || self.uses.has_locks()
+        self.iteration.may_synchronise_on(id) || self.uses.fences || self.uses.has_locks()
     }
 
     fn unclear(&self, id: SymbolId, usage: &Usage) -> Diagnostic {
@@ -163,7 +163,7 @@ impl Captures<'_> {
                 && !capture.unmodified
                 && (self.rules.is_implicit(id) || capture.passing == Passing::Translated)
                 && (self.scheme == Scheme::Spmd || !capture.firstprivate)
-                && !(is_reached || self.memory.may_synchronise_on(id))
+                && !(is_reached || self.iteration.may_synchronise_on(id))
         };
         captures.iter().filter(is_one).map(|capture| capture.symbol).collect()
     }

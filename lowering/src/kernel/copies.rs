@@ -3,7 +3,9 @@
 //! Real codes leave their temporaries out of `private` clauses, and need that. A valid program can
 //! tell only if its threads pass the variable's value to each other.
 
-use rex_ir::{Construct, Stmt, SymbolId};
+use std::collections::BTreeSet;
+
+use rex_ir::{Construct, Stmt, SymbolId, visit};
 
 use crate::analysis::{Analysis, FirstUse, FirstUses, Memory, Uses};
 use crate::shape;
@@ -21,13 +23,31 @@ pub struct Iteration<'a> {
     memory: &'a Memory<'a>,
     uses: Uses,
     first: FirstUses,
+    /// The scalars that it hands on, and then reads with no synchronisation.
+    unguarded: BTreeSet<SymbolId>,
 }
 
 impl<'a> Iteration<'a> {
     /// The body of the loops that are all of a region, or else all its code.
     pub fn of(region: &Construct, memory: &'a Memory<'a>, analysis: &'a Analysis<'a>) -> Self {
         let body = innermost(region);
-        Self { analysis, memory, uses: analysis.body(body), first: FirstUses::new(body, analysis) }
+        let (uses, mut first) = (analysis.body(body), FirstUses::new(body, analysis));
+        let mut unguarded = std::mem::take(&mut first.loaded);
+        unguarded.retain(|id| {
+            first.of(*id) == Some(FirstUse::Handed) && !(uses.fences || uses.has_locks())
+        });
+        visit::each_stmt(body, &mut |stmt| {
+            let target = shape::as_construct(stmt).and_then(|it| Some(&it.atomic.as_ref()?.target));
+            let guarded = analysis.exprs(target);
+            unguarded.retain(|id| !guarded.mentions(*id));
+        });
+        Self { analysis, memory, uses, first, unguarded }
+    }
+
+    /// Whether `atomic`, `critical` or a lock may work on a variable. If another file's did, the
+    /// iteration's own plain read would race with it.
+    pub fn may_synchronise_on(&self, id: SymbolId) -> bool {
+        self.memory.may_synchronise_on(id, !self.unguarded.contains(&id))
     }
 
     /// Nothing is known of the elements of an array.
@@ -46,7 +66,7 @@ impl<'a> Iteration<'a> {
 
     /// Teams cannot wait for each other, so they tell each other things only by `atomic`.
     pub fn among_teams(&self, id: SymbolId) -> Copies {
-        let is_message = self.first_use(id) != FirstUse::Set && self.memory.may_synchronise_on(id);
+        let is_message = self.first_use(id) != FirstUse::Set && self.may_synchronise_on(id);
         if is_message { Copies::One } else { Copies::Separate }
     }
 

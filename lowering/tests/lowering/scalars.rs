@@ -35,14 +35,21 @@ fn threads_share_a_scalar_that_they_may_pass_to_each_other() {
 fn an_address_is_followed_to_the_atomic_that_uses_it() {
     let passing = |body: &str| {
         let text = format!(
-            "void set(int *to) {{ *to = 1; }} | void add(int *to) {{ | #pragma omp atomic | ++*to; | }} | \
+            "void unseen(int *); void set(int *to) {{ *to = 1; }} | void add(int *to) {{ | #pragma omp atomic | ++*to; | }} | \
              void f(int *a, int t) {{ | #pragma omp target parallel for | for (int i = 0; i < 9; i++) {{ {body} | }} }}"
         );
         lower_c(Language::C, &text, Options::default()).passing("t").unwrap()
     };
     assert_eq!(passing("add(&t);"), Passing::Copied);
+    assert_eq!(passing("unseen(&t);"), Passing::Copied);
+    assert_eq!(passing("unseen(&t); a[i] = t;"), Passing::Value);
+    assert_eq!(passing("unseen(&t); | #pragma omp atomic read | a[i] = t;"), Passing::Copied);
     assert_eq!(
         passing("int *p = &t, *q[1] = {p}; | #pragma omp atomic | ++*q[0];"),
+        Passing::Copied
+    );
+    assert_eq!(
+        passing("long at; at = (long)&t; | #pragma omp atomic | ++*(int *)at;"),
         Passing::Copied
     );
     assert_eq!(passing("set(&t); | #pragma omp atomic | a[0] += t;"), Passing::Value);
@@ -59,6 +66,9 @@ fn the_plain_translation_copies_only_what_may_be_set_first() {
     };
     assert_eq!(passing("if (i > 1) s = 1 | if (i > 1) a(i, 1) = s"), Some(Passing::Value));
     assert_eq!(passing("a(i, 1) = s | s = 1"), Some(Passing::Copied));
+    let by_parts = "do i = 1, n | z%re = i | z%im = 0 | a(i, 1) = abs(z) | end do";
+    let lowered = lower_with(&format!("complex :: z | {COMBINED} | {by_parts}"), PLAIN);
+    assert_eq!(lowered.passing("z"), Some(Passing::Value));
 }
 
 #[test]
@@ -73,6 +83,21 @@ fn a_mapped_temporary_is_each_threads_own_and_comes_back() {
     assert_eq!(ending("do j = 1, m | s = j | a(i, j) = s | end do"), Some((false, true)));
     assert_eq!(ending("if (i == 2) s = 1"), None);
     assert_eq!(ending("s = s + 1"), None);
+}
+
+#[test]
+fn a_call_does_to_its_argument_what_the_callee_does_first() {
+    let is_last = |body: &str| {
+        let text = format!(
+            "{COMBINED} | do i = 1, n | call get(s, i) | a(i, 1) = s | end do | contains | \
+             subroutine get(x, k) | real(8) :: x | integer :: k | {body} | end subroutine | \
+             subroutine put(x) | real(8) :: x | x = 1 | end subroutine"
+        );
+        lower_with(&text, OLD).copy("s").map(|copy| copy.last)
+    };
+    let bodies =
+        ["x = k", "call put(x)", "if (k > 1) x = k", "if (k > 1) return | x = k", "x = x + k"];
+    assert_eq!(bodies.map(is_last), [Some(true), Some(true), Some(false), Some(false), None]);
 }
 
 #[test]

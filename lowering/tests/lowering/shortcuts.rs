@@ -50,6 +50,19 @@ fn default_values_of_a_dummy_are_a_store() {
 }
 
 #[test]
+fn two_views_of_a_common_block_may_meet() {
+    let restricted = |block: &str| {
+        let text = format!(
+            "real :: x(4) | common /one/ x | call inner() | contains | subroutine inner() | \
+             real :: y(4) | common /{block}/ y | !$omp target | y(1) = x(1) | !$omp end target | \
+             end subroutine"
+        );
+        lower(&text).capture("x").unwrap().restricted
+    };
+    assert_eq!(["other", "one"].map(restricted), [true, false]);
+}
+
+#[test]
 fn restrict_that_the_host_lets_out_holds_only_against_other_restrict_pointers() {
     let restricted = |other: &str, before| {
         let parameters = format!("const double *restrict a, double *{other} b");
@@ -57,6 +70,7 @@ fn restrict_that_the_host_lets_out_holds_only_against_other_restrict_pointers() 
     };
     assert!(restricted("", ""));
     assert!(!restricted("", "keep((void *)a);"));
+    assert!(!restricted("", "b = (double *)({ const double *c = a; c; });"));
     assert!(restricted("restrict", "keep((void *)a);"));
 }
 
@@ -92,7 +106,7 @@ fn the_plain_translation_takes_none() {
     let kernel = lowered.kernel();
     assert!(kernel.captures.iter().all(|it| !it.restricted && !it.compact));
     assert_eq!((lowered.passing("s"), kernel.geometry.covers), (Some(Passing::Mapped), false));
-    assert!(lowered.transfer("b").unwrap().from);
+    assert!(lowered.transfer("b").is_some_and(|it| it.from && it.back_if_writable));
     let geometry = |directive| {
         lower_with(&format!("!$omp target {directive} | {body}"), plain).kernel().geometry.clone()
     };

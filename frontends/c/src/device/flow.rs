@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rex_ir::{Access, Flow, Use};
 
-use crate::ast::{Ast, Binary, NodeId, NodeKind};
+use crate::ast::{Ast, Binary, NodeId, NodeKind, Unary};
 use crate::text::Text;
 
 pub struct Tracer<'a> {
@@ -34,6 +34,14 @@ impl Tracer<'_> {
                 Access::Write => vec![Flow::Reads(symbol), Flow::Sets(symbol)],
                 Access::Escape => vec![Flow::Hands(symbol)],
             });
+        }
+        if let (NodeKind::Assign(None), &[target, value]) =
+            (ast[node].kind, &ast[node].children[..])
+            && let (NodeKind::Unary(Unary::Part), &[whole]) = ast.parts(target)
+            && let Some(complex) = self.names.get(&ast.bare(whole))
+        {
+            self.add(value, flow);
+            return flow.push(Flow::Hands(complex.symbol));
         }
         let follows =
             |node: NodeId, word| self.text.is(ast[node].tokens.start.wrapping_sub(1), word);

@@ -114,6 +114,13 @@ impl Builder<'_> {
         }
     }
 
+    pub(super) fn hides_address(&self, conversion: NodeId) -> bool {
+        let ast = self.ast;
+        let is_pointer = |inner| matches!(ast.shape(inner), Shape::Pointer(_));
+        matches!(ast.shape(conversion), Shape::Integer { .. })
+            && ast.operands(conversion).next_back().is_some_and(is_pointer)
+    }
+
     pub(super) fn drops_const(&self, conversion: NodeId) -> bool {
         let ast = self.ast;
         let Some(inner) = ast.operands(conversion).next_back() else { return false };

@@ -181,6 +181,7 @@ impl<'a> Walk<'a> {
                 self.each(&[then, otherwise], context);
             }
             (NodeKind::Call, _) => self.call(node, context),
+            (NodeKind::StatementExpression, _) => self.ending_in_value(node, context),
             (kind, _) => {
                 let declares = ast.declares(node) == Some(DeclKind::Variable);
                 let receiver = ast[node].decl.filter(|_| declares);
@@ -193,6 +194,18 @@ impl<'a> Walk<'a> {
                 self.each(&ast[node].children, self.of_children(node, kind).to(receiver));
                 self.returns_value = outer;
             }
+        }
+    }
+
+    /// Statements of which the last gives the value that gets `context`.
+    fn ending_in_value(&mut self, node: NodeId, context: Context) {
+        use NodeKind::{Compound, Label, StatementExpression};
+        let Some((&last, before)) = self.ast[node].children.split_last() else { return };
+        self.each(before, Context::TESTED);
+        match self.ast[last].kind {
+            Compound | Label | StatementExpression => self.ending_in_value(last, context),
+            kind if kind.is_expression() => self.visit(last, context.with(Access::Read)),
+            _ => self.visit(last, Context::TESTED),
         }
     }
 
@@ -263,6 +276,9 @@ impl<'a> Walk<'a> {
             return false;
         }
         let path = ast.path_to(ast[declaration].tokens.start);
+        if path.iter().any(|&it| ast[it].kind == NodeKind::StatementExpression) {
+            return false;
+        }
         let block = path.into_iter().rfind(|&it| ast[it].kind == NodeKind::Compound);
         // In an instantiation of a template, the path leads to the template.
         let block = block.filter(|&it| ast.descendants(it).any(|node| node == declaration));

@@ -1,5 +1,7 @@
 //! Gives variables their symbols in the current frame.
 
+use std::collections::HashMap;
+
 use rex_ir::{
     Attributes, Diagnostic, Expr, ExprKind, Indirection, Intent, Span, Storage, Symbol, SymbolId,
     Type,
@@ -270,8 +272,20 @@ impl<'p> Resolver<'p> {
         }
     }
 
-    /// Takes `unaliased` from the variables that the region also reaches through an associate name.
+    /// Takes `unaliased` from the variables that the region also reaches through an associate name,
+    /// or through another scope's view of their common block.
     pub(super) fn note_aliases(&mut self) {
+        let mut views: HashMap<&str, Vec<(ScopeId, SymbolId)>> = HashMap::new();
+        for (&entity, &symbol) in &self.frame.symbols {
+            if let Some(block) = self.tables.object(entity).and_then(|it| it.common.as_deref()) {
+                views.entry(block).or_default().push((self.tables[entity].scope, symbol));
+            }
+        }
+        for members in views.values().filter(|all| all.iter().any(|it| it.0 != all[0].0)) {
+            for (_, symbol) in members {
+                self.out.unit.symbols[symbol.index()].attributes.unaliased = false;
+            }
+        }
         let mut pending: Vec<_> = self.frame.symbols.keys().copied().collect();
         while let Some(entity) = pending.pop() {
             let EntityKind::Alias { selector, .. } = self.tables[entity].kind else { continue };

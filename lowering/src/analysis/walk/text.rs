@@ -86,6 +86,7 @@ impl Walk<'_> {
                 holders.push(Root::Unknown.into());
             }
         }
+        holders.extend(fragment.hides_addresses.then(|| Root::Unknown.into()));
         self.loose.extend(addresses.iter().cloned());
         if !addresses.is_empty() && !holders.is_empty() {
             self.note(|_| Fact::Share { addresses, holders });
