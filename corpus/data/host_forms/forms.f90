@@ -66,6 +66,22 @@ contains
     !$omp end target
   end function
 
+  integer function optionals(scalar, vector, scratch) result(count)
+    integer, optional :: scalar, vector(:), scratch
+    integer :: i, r(4)
+    !$omp target teams distribute parallel do firstprivate(scalar, vector) private(scratch) map(from: r)
+    do i = 1, 4
+      r(i) = 0
+      if (present(scalar)) r(i) = scalar
+      if (present(vector)) then
+        vector(1) = 10
+        scratch = 100
+        r(i) = r(i) + sum(vector) + scratch
+      end if
+    end do
+    count = sum(r)
+  end function
+
   subroutine fortran_forms(wrong) bind(c)
     integer :: wrong, t(8, 4), r(4), b, k, temporary, owner(6), seen(0:2), hits, pair(3)
     type(tally) :: own
@@ -128,6 +144,8 @@ contains
     !$omp end target teams
     call check(all(seen == 3) .and. all(owner == [0, 1, 2, 0, 1, 2]), 7)
     call check(allocated_scalars() == 432, 8)
+    call check(optionals() == 0 .and. optionals(1, pair, hits) == 484, 9)
+    call check(pair(1) == 4 .and. hits == 13, 10)
     call check(defaults_beside_allocations() == 792, 9)
   contains
     integer function plus_temporary(i)

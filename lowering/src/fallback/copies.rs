@@ -128,7 +128,7 @@ impl Copies {
         let exists = |it: &SymbolId| {
             let symbol = &unit[*it];
             symbol.indirection == Indirection::Direct
-                && !(symbol.attributes.optional || symbol.attributes.polymorphic)
+                && !symbol.attributes.polymorphic
                 && !unit.has_lifetime(&symbol.ty)
         };
         let (saved, fresh) =

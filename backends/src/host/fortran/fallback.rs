@@ -2,7 +2,7 @@
 
 use rex_ir::omp::{Association, ClauseKind, Directive, Leaf, Position};
 use rex_ir::plan::{Fallback, Layer};
-use rex_ir::{Expr, SymbolId, Unit};
+use rex_ir::{Expr, Symbol, SymbolId, Unit};
 
 use super::{File, Printer};
 use crate::host::code::Code;
@@ -106,9 +106,10 @@ impl Printer<'_> {
                 self.code.open(format!("do {thread} = 1, {size}()"));
             }
             Layer::Saved(symbols) => {
-                let values =
-                    self.saved(symbols).into_iter().map(|(old, name)| format!("{old} => ({name})"));
-                self.code.open(format!("associate ({})", values.collect::<Vec<_>>().join(", ")));
+                let values = self.saved(symbols).into_iter();
+                let values: Vec<_> =
+                    values.map(|(old, it)| format!("{old} => {}", self.value(it))).collect();
+                self.code.open(format!("associate ({})", values.join(", ")));
                 self.has_block = true;
             }
             Layer::Fresh(symbols) => {
@@ -126,10 +127,38 @@ impl Printer<'_> {
         }
     }
 
-    /// The name of each variable's old value, and its own.
-    fn saved(&self, symbols: &[SymbolId]) -> Vec<(String, String)> {
-        let names = symbols.iter().map(|&it| self.unit[it].name.clone());
-        (1..).map(|number| format!("{}saved_{number}", self.prefix)).zip(names).collect()
+    /// Each variable, after the name of its old value.
+    fn saved(&self, symbols: &[SymbolId]) -> Vec<(String, SymbolId)> {
+        let names = (1..).map(|number| format!("{}saved_{number}", self.prefix));
+        names.zip(symbols.iter().copied()).collect()
+    }
+
+    /// A copy of a variable. For an optional one it is a list, which is empty if that is absent.
+    fn value(&self, symbol: SymbolId) -> String {
+        let Symbol { name, attributes, .. } = &self.unit[symbol];
+        if !attributes.optional {
+            return format!("({name})");
+        }
+        let count = self.intrinsic("merge", &format!("1, 0, {}", self.intrinsic("present", name)));
+        let index = self.runtime("rex_thread");
+        let item = match self.unit[symbol].ty.rank() {
+            0 => name.clone(),
+            // flang would ask a plain array for its size before it looks at the count.
+            _ => self.intrinsic("pack", &format!("{name}, {index} > 0")),
+        };
+        format!("[({item}, {index} = 1, {count})]")
+    }
+
+    fn restore(&mut self, symbol: SymbolId, old: String) {
+        let Symbol { name, attributes, ty, .. } = &self.unit[symbol];
+        let value = match ty.rank() {
+            _ if !attributes.optional => old,
+            0 => format!("{old}(1)"),
+            _ => self.intrinsic("reshape", &format!("{old}, {}", self.intrinsic("shape", name))),
+        };
+        self.if_exists(&self.variable(symbol), None, |it| {
+            it.code.line(format!("{name} = {value}"))
+        });
     }
 
     fn close_layer(&mut self, layer: &Layer) {
@@ -142,9 +171,7 @@ impl Printer<'_> {
                 self.closing(directive);
             }
             Layer::Saved(symbols) => {
-                self.saved(symbols)
-                    .into_iter()
-                    .for_each(|(copy, name)| self.code.line(format!("{name} = {copy}")));
+                self.saved(symbols).into_iter().for_each(|(old, it)| self.restore(it, old));
                 self.code.close("end associate");
             }
             Layer::Dealt { .. } | Layer::Fresh(_) => {}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rex_ir::{DescriptorLayout, Span, Stmt, StmtKind, visit};
 
 use super::Resolver;
-use super::scope::{EntityId, EntityKind};
+use super::scope::{EntityId, EntityKind, Object};
 use crate::ast::Attribute;
 
 impl Resolver<'_> {
@@ -59,8 +59,11 @@ impl Resolver<'_> {
         // Inside blocks, gfortran takes such a result for its function.
         let is_function = scope.result == Some(id)
             && scope.unit.is_some_and(|unit| unit.name.key == entity.name.key);
+        // In gfortran, the copy of an absent argument is present.
+        let may_be_absent =
+            |it: &Object| it.has(&Attribute::Optional) && !it.has(&Attribute::Value);
         is_function
             || matches!(entity.kind, EntityKind::Alias { .. })
-            || self.tables.object(id).is_some_and(|it| it.in_namelist)
+            || self.tables.object(id).is_some_and(|it| it.in_namelist || may_be_absent(it))
     }
 }

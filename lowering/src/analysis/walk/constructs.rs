@@ -104,10 +104,11 @@ impl Walk<'_> {
         let is_deep = shape::has_own_components(&self.unit[symbol], self.unit);
         self.uses.allocates |= runtime_sized || is_deep;
         self.uses.fields.copied.extend(is_deep.then_some(symbol));
+        let follows = runtime_sized || self.unit[symbol].attributes.optional;
         let access = match kind {
             // Its components are allocated as the original's are.
             ClauseKind::Private if is_deep && inside.is_some() => Access::Read,
-            ClauseKind::Private if runtime_sized && inside.is_some() => {
+            ClauseKind::Private if follows && inside.is_some() => {
                 self.uses.add(symbol, Usage { shaped: true, span: item.span, ..Usage::default() });
                 return;
             }
