@@ -134,8 +134,8 @@ pub struct Fragment {
     pub makes_addresses: bool,
     /// It makes a number from a pointer, so the addresses that it gives away may go anywhere.
     pub hides_addresses: bool,
-    /// It casts `const` away.
-    pub drops_const: bool,
+    /// It may cast `const` away, or treat storage as having another type.
+    pub reinterprets: bool,
     pub calls: Vec<ProcedureId>,
     /// The routines of the OpenMP API that it calls.
     pub api_calls: Vec<String>,

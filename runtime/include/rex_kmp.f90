@@ -23,7 +23,7 @@ module rex_kmp
     rex_delete = 4, rex_always = 8, rex_close = 16, rex_present = 32, rex_implicit = 64, &
     rex_member = 128, rex_unwritten = 256, rex_pointers = 512, rex_private = 1024, &
     rex_copied = 2048, rex_if_reached = 4096, rex_back_if_reached = 8192, &
-    rex_back_if_writable = 16384, rex_unreached = 32768
+    rex_back_if_writable = 16384, rex_alone_if_reached = 32768
   ! A component's kind is added to the layout of its descriptor.
   integer(c_int), parameter :: rex_embedded = 0, rex_allocatable = 1, rex_pointer = 2, &
     rex_target = 3, rex_kept = 5, rex_again = 6, rex_gfortran = 0, rex_flang = 16

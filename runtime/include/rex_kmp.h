@@ -83,7 +83,7 @@ enum {
   REX_IF_REACHED = 4096,        /* is mapped only then */
   REX_BACK_IF_REACHED = 8192,   /* is copied back only then */
   REX_BACK_IF_WRITABLE = 16384, /* is not copied back into read-only memory */
-  REX_UNREACHED = 32768         /* the program stops if it is reached */
+  REX_ALONE_IF_REACHED = 32768  /* the kernel then gets one thread */
 };
 
 /* Adds an item: its name, map type, the address of the array or structure that it is part of,

@@ -25,6 +25,8 @@ REX_INLINE unsigned block_in_grid() {
 
 REX_INLINE unsigned grid_size() { return gridDim.x * gridDim.y * gridDim.z; }
 
+REX_INLINE bool is_only_thread() { return grid_size() == 1 && block_size() == 1; }
+
 // A thread's place in the parallel regions around it. Only the outermost has several threads.
 // In a kernel most of these fields are constants, which the compiler folds away.
 struct Team {

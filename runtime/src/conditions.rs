@@ -6,12 +6,12 @@
 use std::ops::Range;
 
 use crate::construct::{Construct, Item, Reason, flag};
-use crate::report::stop;
+use crate::site::Site;
 use crate::target::Target;
 
 /// Each of these flags asks for a check.
 pub const ANY: u32 =
-    flag::IF_REACHED | flag::BACK_IF_REACHED | flag::BACK_IF_WRITABLE | flag::UNREACHED;
+    flag::IF_REACHED | flag::BACK_IF_REACHED | flag::BACK_IF_WRITABLE | flag::ALONE_IF_REACHED;
 
 /// With more items than this, comparing each pair may cost more than a copy back.
 const MOST_COMPARED: usize = 256;
@@ -57,20 +57,12 @@ impl Construct {
     #[inline(never)]
     pub fn check_conditions(&mut self) {
         let Some((devices, number)) = self.device else { return };
-        let site = std::mem::take(&mut self.site);
+        let site = Site::default();
         let target = Target { devices, number, site: &site };
-        if let Err(index) = self.settle(|address| target.mapped(address).is_some()) {
-            stop(format_args!(
-                "{site}: each iteration sets `{}`, which the region can also reach by another \
-                 name; list it in a `private` or `map` clause",
-                self.items[index].variable()
-            ));
-        }
-        self.site = site;
+        self.settle(|address| target.mapped(address).is_some());
     }
 
-    /// Fails with an item that was to have no other name.
-    fn settle(&mut self, is_present: impl Fn(usize) -> bool) -> Result<(), usize> {
+    fn settle(&mut self, is_present: impl Fn(usize) -> bool) {
         for index in 0..self.items.len() {
             if self.items[index].flags & flag::IF_REACHED != 0 {
                 match self.is_needed(index, &is_present) {
@@ -83,9 +75,7 @@ impl Construct {
         }
         for index in 0..self.items.len() {
             let Item { flags, ref storage, .. } = self.items[index];
-            if flags & flag::UNREACHED != 0 && self.is_reached(index) {
-                return Err(index);
-            }
+            self.request.is_alone |= flags & flag::ALONE_IF_REACHED != 0 && self.is_reached(index);
             let is_unwritten = flags & flag::BACK_IF_REACHED != 0
                 && self.items.len() <= MOST_COMPARED
                 && !self.is_reached(index);
@@ -103,7 +93,6 @@ impl Construct {
         if self.components.is_empty() && self.attachments.is_empty() {
             self.items.retain(|item| item.flags & flag::IF_REACHED == 0);
         }
-        Ok(())
     }
 }
 
@@ -114,32 +103,35 @@ mod tests {
 
     const TOFROM: u32 = flag::TO | flag::FROM;
 
-    /// The map types that are left of some items, in a launch with these pointers.
-    fn settled(items: &[(u32, Range<usize>)], pointers: &[usize]) -> Result<Vec<u32>, usize> {
+    fn launch(items: &[(u32, Range<usize>)], pointers: &[usize]) -> Construct {
         let mut construct = Construct::default();
         for (flags, span) in items {
             construct.map(b"x", *flags, span.start, Storage::new(span.start, span.len()));
         }
         construct.translated.extend(pointers);
-        construct.settle(|address| address >= 0x9000)?;
-        Ok(construct.items.iter().map(|item| item.flags & TOFROM).collect())
+        construct.settle(|address| address >= 0x9000);
+        construct
+    }
+
+    /// The map types that are left of some items, in a launch with these pointers.
+    fn settled(items: &[(u32, Range<usize>)], pointers: &[usize]) -> Vec<u32> {
+        launch(items, pointers).items.iter().map(|item| item.flags & TOFROM).collect()
     }
 
     #[test]
     fn a_latent_item_is_mapped_only_for_a_pointer_or_an_item_that_holds_it() {
         let object = (TOFROM | flag::IF_REACHED, 0x100..0x140);
-        let with =
-            |other, pointers| settled(&[object.clone(), (flag::TO, other)], pointers).unwrap();
+        let with = |other, pointers| settled(&[object.clone(), (flag::TO, other)], pointers);
         assert_eq!(with(0x108..0x110, &[0x140]), [flag::TO]);
         assert_eq!(with(0x108..0x110, &[0x120]), [TOFROM, flag::TO]);
         assert_eq!(with(0x80..0x140, &[]), [TOFROM, flag::TO]);
-        assert_eq!(settled(&[(TOFROM | flag::IF_REACHED, 0x9000..0x9040)], &[0x9008]), Ok(vec![]));
+        assert_eq!(settled(&[(TOFROM | flag::IF_REACHED, 0x9000..0x9040)], &[0x9008]), []);
     }
 
     #[test]
     fn what_only_other_names_may_write_is_copied_back_only_if_there_are_any() {
         let array = (TOFROM | flag::BACK_IF_REACHED, 0x100..0x200);
-        let first = |other, pointers| settled(&[array.clone(), (0, other)], pointers).unwrap()[0];
+        let first = |other, pointers| settled(&[array.clone(), (0, other)], pointers)[0];
         assert_eq!(first(0x200..0x300, &[0x200]), flag::TO);
         assert_eq!(first(0x200..0x300, &[0x1f8]), TOFROM);
         assert_eq!(first(0x1f8..0x300, &[]), TOFROM);
@@ -151,16 +143,16 @@ mod tests {
         let variable = [2u8; 8];
         let back = |data: &[u8; 8]| {
             let begin = std::hint::black_box(data).as_ptr() as usize;
-            settled(&[(TOFROM | flag::BACK_IF_WRITABLE, begin..begin + 8)], &[]).unwrap()[0]
+            settled(&[(TOFROM | flag::BACK_IF_WRITABLE, begin..begin + 8)], &[])[0]
         };
         assert_eq!(back(&CONSTANT), flag::TO);
         assert_eq!(back(&Box::new(variable)), TOFROM);
     }
 
     #[test]
-    fn a_temporary_with_another_name_is_an_error() {
-        let temporary = [(TOFROM | flag::UNREACHED, 0x100..0x108)];
-        assert_eq!(settled(&temporary, &[0x108]), Ok(vec![TOFROM]));
-        assert_eq!(settled(&temporary, &[0x100]), Err(0));
+    fn a_temporary_with_another_name_leaves_one_thread() {
+        let temporary = [(TOFROM | flag::ALONE_IF_REACHED, 0x100..0x108)];
+        assert!(!launch(&temporary, &[0x108]).request.is_alone);
+        assert!(launch(&temporary, &[0x100]).request.is_alone);
     }
 }

@@ -44,8 +44,8 @@ pub mod flag {
     pub const BACK_IF_REACHED: u32 = 8192;
     /// Its copy back is left out if it lies in read-only memory.
     pub const BACK_IF_WRITABLE: u32 = 16384;
-    /// The kernel is wrong if it can reach it under another name.
-    pub const UNREACHED: u32 = 32768;
+    /// The kernel gets one thread if it can reach it under another name.
+    pub const ALONE_IF_REACHED: u32 = 32768;
 
     /// A pointer component's target, which can be written even where its owner cannot.
     pub const TARGET: u32 = TO | FROM | IMPLICIT;
@@ -270,8 +270,7 @@ impl Construct {
 
     #[inline(always)]
     pub fn map(&mut self, name: &[u8], flags: u32, base: usize, mut storage: Storage) {
-        let name = (*trace::LOGGING || flags & (flag::PRESENT | flag::UNREACHED) != 0)
-            .then(|| self.site.intern(name));
+        let name = (*trace::LOGGING || flags & flag::PRESENT != 0).then(|| self.site.intern(name));
         if loans::is_lent(base) {
             // It is on the device already, and an address that is not mapped keeps its value.
             storage = Storage::default();

@@ -23,6 +23,8 @@ pub struct Request {
     pub teams: Option<u64>,
     pub threads: Option<u64>,
     pub thread_limit: Option<u64>,
+    /// It is right only with one thread.
+    pub is_alone: bool,
     /// The iterations along each of the first `axes` axes.
     trips: [u64; 3],
     axes: usize,
@@ -102,7 +104,14 @@ pub struct Shape {
 
 impl Default for Request {
     fn default() -> Self {
-        Self { teams: None, threads: None, thread_limit: None, trips: [1; 3], axes: 0 }
+        Self {
+            teams: None,
+            threads: None,
+            thread_limit: None,
+            is_alone: false,
+            trips: [1; 3],
+            axes: 0,
+        }
     }
 }
 

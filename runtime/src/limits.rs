@@ -54,6 +54,10 @@ pub fn apply(target: Target, kernel: &Kernel, request: &mut Request) -> Limits {
     let [teams, team_threads, threads] = control_variables(target);
     let threads = threads.filter(|_| request.thread_limit.is_none());
     let mut limits = Limits { block_threads: threads, ..Limits::default() };
+    if request.is_alone {
+        (request.teams, request.threads) = (Some(1), Some(1));
+        return Limits { grid_threads: Some(1), ..limits };
+    }
     if kernel.has(Trait::OneThread) {
         request.threads = Some(1);
     }

@@ -66,6 +66,14 @@ impl Printer<'_> {
         if copies.marks_last {
             self.line("bool rex_last = false;");
         }
+        let exposed = copies.copies.iter().filter(|copy| copy.unless_alone).map(|copy| copy.symbol);
+        for id in exposed.clone() {
+            let [original, own] = ["original", "own"].map(|it| self.derived_name(id, it));
+            let name = self.name(id);
+            self.line(format!("auto &{own} = {name};"));
+            self.open("");
+            self.line(format!("auto &{name} ={SOFT}rex::is_only_thread() ? {original} : {own};"));
+        }
         self.block(body);
         let last: Vec<_> = copies.copies.iter().filter(|copy| copy.last).collect();
         if !last.is_empty() {
@@ -91,6 +99,7 @@ impl Printer<'_> {
                 call(&format!("{guard}rex::store_change"), [original, before, self.name(id)]) + ";",
             );
         }
+        exposed.for_each(|_| self.close());
         for (number, copy) in items() {
             copy.reduction.iter().for_each(|reduction| {
                 self.end_reduction((copy.symbol, number), reduction, copies.sequential)

@@ -118,7 +118,7 @@ pub fn transfer(transfer: Transfer) -> Vec<&'static str> {
         (transfer.if_reached, "if_reached"),
         (from && transfer.back_if_reached, "back_if_reached"),
         (from && transfer.back_if_writable, "back_if_writable"),
-        (transfer.unreached, "unreached"),
+        (transfer.alone_if_reached, "alone_if_reached"),
     ];
     words.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect()
 }

@@ -104,8 +104,8 @@ pub struct Transfer {
     pub back_if_reached: bool,
     /// It may be a constant in read-only memory, where nothing is copied back.
     pub back_if_writable: bool,
-    /// The kernel relies on its having no other name.
-    pub unreached: bool,
+    /// Threads have copies of it, so the launch then has only one.
+    pub alone_if_reached: bool,
 }
 
 /// What, on the device, is made to lead to an item.

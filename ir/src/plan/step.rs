@@ -115,6 +115,8 @@ pub struct PrivateCopy {
     pub last: bool,
     /// Each thread that has changed it stores it in the original, in any order.
     pub changed: bool,
+    /// The only thread of a launch uses the original instead, which may have other names.
+    pub unless_alone: bool,
     pub reduction: Option<Reduction>,
     /// The fields of its records that need more than their bytes.
     pub parts: Vec<Part>,

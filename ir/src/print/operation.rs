@@ -61,7 +61,7 @@ impl Printer<'_> {
             (entry.attachment.is_some(), "attached"),
             (entry.transfer.if_reached, "only if another name reaches it"),
             (entry.transfer.back_if_reached, "copied back only if another name reaches it"),
-            (entry.transfer.unreached, "must have no other name"),
+            (entry.transfer.alone_if_reached, "one thread if it has another name"),
         ];
         self.line(qualified(
             format!("{}: {}", words.join(" "), self.expr(&entry.item)),

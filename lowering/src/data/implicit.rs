@@ -67,7 +67,7 @@ fn spare(builder: &Builder, capture: &Capture, entry: &mut Entry) -> bool {
     let is_dummy = matches!(builder.unit[capture.symbol].storage, Storage::Argument(_));
     transfer.back_if_writable |=
         is_dummy && capture.unmodified && capture.writers != Writers::OtherNames;
-    transfer.unreached = capture.is_temporary && capture.has_other_names;
+    transfer.alone_if_reached = capture.is_temporary && capture.has_other_names;
     transfer.if_reached = capture.passing == Passing::ValueUnlessPresent;
     !transfer.if_reached || capture.has_other_names
 }

@@ -15,7 +15,7 @@ mod stretch;
 mod team;
 mod temporaries;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::{Code, Diagnostic, Expr, Span, Stmt, StmtKind, SymbolId, Unit};
 
@@ -45,7 +45,8 @@ pub struct Context {
     /// Variables that the other threads of the current team do not share.
     pub private: BTreeSet<SymbolId>,
     /// Scalars in no clause that threads share here, of which a loop may give each thread a copy.
-    pub temporaries: BTreeSet<SymbolId>,
+    /// Each comes with whether it may have other names.
+    pub temporaries: BTreeMap<SymbolId, bool>,
     /// The innermost worksharing loop has an `ordered` clause.
     pub ordered: bool,
 }
@@ -58,7 +59,7 @@ impl Context {
             uniform: none(),
             block_local: none(),
             private: none(),
-            temporaries: none(),
+            temporaries: BTreeMap::new(),
             ordered: false,
         }
     }

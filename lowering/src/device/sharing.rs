@@ -21,6 +21,7 @@ fn private_copy(symbol: SymbolId) -> PrivateCopy {
         first: false,
         last: false,
         changed: false,
+        unless_alone: false,
         reduction: None,
         parts: Vec::new(),
     }

@@ -24,7 +24,7 @@ impl Lowerer<'_> {
         };
         let is_listed =
             |symbol| shape::copied_items(directive).any(|(_, item)| item.root() == Some(symbol));
-        let candidates = context.temporaries.iter().filter(is_shared);
+        let candidates = context.temporaries.keys().filter(is_shared);
         let candidates: Vec<_> = candidates.copied().filter(|it| !is_listed(*it)).collect();
         if candidates.is_empty() {
             return Vec::new();
@@ -54,6 +54,7 @@ impl Lowerer<'_> {
                 first: !last,
                 last,
                 changed: !last,
+                unless_alone: context.temporaries[&symbol],
                 reduction: None,
                 parts: Vec::new(),
             })

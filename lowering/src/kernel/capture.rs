@@ -1,6 +1,6 @@
 //! How each variable of the host reaches a kernel, in the cheapest way that the analysis allows.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use rex_ir::omp::Keyword;
 use rex_ir::plan::{Capture, Passing, Scheme, Writers};
@@ -155,7 +155,7 @@ impl Captures<'_> {
     }
 
     /// The scalars in no clause that threads share, and that a loop may give each thread a copy of.
-    pub fn temporaries(&self, captures: &[Capture]) -> BTreeSet<SymbolId> {
+    pub fn temporaries(&self, captures: &[Capture]) -> BTreeMap<SymbolId, bool> {
         let is_one = |capture: &&Capture| {
             let id = capture.symbol;
             let is_reached = self.scheme == Scheme::Spmd && self.memory.may_keep_address(id);
@@ -165,7 +165,8 @@ impl Captures<'_> {
                 && (self.scheme == Scheme::Spmd || !capture.firstprivate)
                 && !(is_reached || self.iteration.may_synchronise_on(id))
         };
-        captures.iter().filter(is_one).map(|capture| capture.symbol).collect()
+        let temporaries = captures.iter().filter(is_one);
+        temporaries.map(|it| (it.symbol, it.has_other_names && !it.firstprivate)).collect()
     }
 
     fn lost_result(&self, capture: &Capture, usage: &Usage) -> Option<Diagnostic> {

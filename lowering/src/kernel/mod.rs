@@ -12,7 +12,8 @@ mod tuned;
 
 use rex_ir::omp::{ClauseKind, Directive, Leaf};
 use rex_ir::plan::{
-    Capture, Contract, Count, Kernel, Parameter, Passing, Scheme, StartingTeam, StepKind, Writers,
+    BlockSize, Capture, Contract, Count, Kernel, Parameter, Passing, Scheme, StartingTeam,
+    StepKind, Writers,
 };
 use rex_ir::{Code, Construct, Diagnostic, Indirection, Stmt, StmtKind, visit};
 
@@ -54,7 +55,7 @@ pub fn lower<'a>(
     let host = Host { analysis, rules: &rules, uses: &analysis.construct(&outer.construct) };
     let grounds = Grounds { analysis, rules: &rules, iteration: &iteration, contract };
     outer.choose_scheme(&grounds, |merged| host.knows_team_size(merged));
-    let (geometry, grid_axes) = host.geometry(&mut outer);
+    let (mut geometry, grid_axes) = host.geometry(&mut outer);
 
     let (uses, scheme) = (analysis.construct(&outer.construct), outer.scheme);
     let mut diagnostics = std::mem::take(&mut outer.launch.diagnostics);
@@ -86,6 +87,11 @@ pub fn lower<'a>(
     let mut body = lowerer.construct(construct, &context);
     for capture in &mut captures {
         capture.is_temporary = lowerer.temporaries.contains(&capture.symbol);
+    }
+    let may_be_alone =
+        captures.iter().any(|it| it.is_temporary && it.has_other_names && !it.firstprivate);
+    if let (BlockSize::Exactly(size), true) = (geometry.block_size, may_be_alone) {
+        geometry.block_size = BlockSize::AtMost(size);
     }
     if optimize {
         device::prune(&mut body, unit);

@@ -24,6 +24,7 @@ fn a_mapped_scalar_is_left_to_the_launch_if_a_pointer_may_reach_it() {
     assert_eq!(literal("", "*p = n;"), (Writers::Nobody, None));
     assert_eq!(literal("keep(&n);", "*p = n;"), (Writers::OtherNames, Some(true)));
     assert_eq!(literal("keep(&n);", "*x = n + *p;"), (Writers::Nobody, Some(true)));
+    assert_eq!(literal("keep(&n);", "*x += n;"), (Writers::Nobody, None));
     assert_eq!(literal("keep(&n);", "*(int *)x = n;"), (Writers::OtherNames, Some(true)));
 }
 

@@ -40,7 +40,7 @@ impl Draft {
         summary.api_calls.extend(other.api_calls.iter().cloned());
         summary.makes_addresses |= other.makes_addresses;
         summary.hides_addresses |= other.hides_addresses;
-        summary.drops_const |= other.drops_const;
+        summary.reinterprets |= other.reinterprets;
         summary.has_effects |= other.has_effects;
         summary.allocates |= other.allocates;
     }
@@ -184,7 +184,7 @@ impl Builder<'_> {
         if matches!(node.kind, NodeKind::Cast | NodeKind::Implicit) {
             draft.summary.makes_addresses |= self.makes_address(id);
             draft.summary.hides_addresses |= self.hides_address(id);
-            draft.summary.drops_const |= self.drops_const(id);
+            draft.summary.reinterprets |= self.reinterprets(id);
         }
         self.fold_member_types(id, draft)?;
         if self.fold_node(id, draft)? || self.rewrite(id, draft)? {

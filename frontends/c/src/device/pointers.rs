@@ -121,13 +121,16 @@ impl Builder<'_> {
             && ast.operands(conversion).next_back().is_some_and(is_pointer)
     }
 
-    pub(super) fn drops_const(&self, conversion: NodeId) -> bool {
+    pub(super) fn reinterprets(&self, conversion: NodeId) -> bool {
         let ast = self.ast;
         let Some(inner) = ast.operands(conversion).next_back() else { return false };
         let is_const = |ty: TypeId| ast[ty].is_const || ast[ast.element(ty)].is_const;
         let mut written_type = ast[conversion].tokens.start..ast[inner].tokens.start;
         match (ast.shape(conversion), ast.shape(inner)) {
-            (&Shape::Pointer(to), &Shape::Pointer(from)) if is_const(from) && !is_const(to) => true,
+            (&Shape::Pointer(to), &Shape::Pointer(from)) => {
+                let is_retyped = ast[to].shape != Shape::Void && !ast.same_type(to, from);
+                is_retyped || (is_const(from) && !is_const(to))
+            }
             (Shape::Pointer(_), Shape::Integer { .. }) => self.makes_address(conversion),
             // The type of a cast to a reference is that of its object.
             _ => written_type.any(|at| self.text.is(at, "const_cast") || self.text.is(at, "&")),

@@ -301,10 +301,6 @@ impl<'a> Walk<'a> {
     }
 
     fn conversion(&mut self, node: NodeId, inner: NodeId, context: Context) {
-        // A store under another type is no longer one of the type that was declared.
-        let is_punned = !self.ast.same_type(self.ast[node].ty, self.ast[inner].ty);
-        let punned =
-            |access| if is_punned && access == Access::Write { Access::Escape } else { access };
         let context = match (self.ast.shape(node), self.ast.shape(inner)) {
             (Shape::Pointer(_), Shape::Array(..)) if context.target == Access::None => {
                 context.of_pointee().with(Access::Escape)
@@ -320,12 +316,8 @@ impl<'a> Walk<'a> {
             {
                 Context { beyond: Access::Escape, ..context.with(context.own.max(Access::Read)) }
             }
-            (Shape::Pointer(_), Shape::Pointer(_)) if is_punned => Context {
-                target: punned(context.target),
-                ..context.with(punned(context.own).max(Access::Read))
-            },
             // C++ may cast an object to a reference, and C's result is never written.
-            _ if self.cxx => context.with(punned(context.own).max(Access::Read)),
+            _ if self.cxx => context.with(context.own.max(Access::Read)),
             _ => context.with(Access::Read),
         };
         self.visit(inner, context);

@@ -20,7 +20,7 @@ fn uses_are_precise_for_plain_accesses_and_escape_otherwise() {
         ("double *q = &a[2]; *q = 0;", "a", (Read, Escape)),
         ("y = (long)a;", "a", (Read, Escape)),
         ("(y ? a : 0)[0] = 1;", "a", (Read, Write)),
-        ("((int *)a)[0] = 1;", "a", (Read, Escape)),
+        ("((int *)a)[0] = 1;", "a", (Read, Write)),
         ("y = p->x[p->n];", "p", (Read, Read)),
         ("p->x[0] += 1;", "p", (Read, Write)),
         ("struct s copy = *p;", "p", (Read, Escape)),
@@ -48,7 +48,7 @@ fn references_escape() {
     let [a, b, s, d, e, g] = found;
     assert_eq!(
         [a, b, s, d, e],
-        [(Read, Escape), (Escape, None), (Escape, None), (Read, None), (Escape, None)]
+        [(Read, Escape), (Escape, None), (Escape, None), (Read, None), (Write, None)]
     );
     assert!(g.0 >= Write);
 }

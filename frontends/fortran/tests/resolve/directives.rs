@@ -153,20 +153,24 @@ fn do_concurrent_becomes_a_kernel_with_the_first_subscript_innermost() {
 fn do_concurrent_is_refused_when_locality_is_in_doubt() {
     concurrent("", "s = s + a(i, j)", "").refused(3, "share `s`");
     concurrent("", "w(1) = i\na(i, j) = w(2)", "").refused(3, "share `w`");
-    let found = "if (a(i, j) > 0) then\nk = i\na(i, j) = k\nend if";
-    concurrent("", found, "print *, k").refused(4, "share `k`");
-    concurrent("", found, "k = 0\nprint *, k").accepted();
+    let found = "if (a(i, j) > 0) then\nw = i\na(i, j) = w(1)\nend if";
+    concurrent("", found, "print *, w").refused(4, "share `w`");
+    concurrent("", found, "w = 0\nprint *, w").accepted();
 }
 
 #[test]
 fn a_conditional_result_is_followed_along_every_path() {
+    let is_private = |resolved: &Resolved| {
+        let clauses = &resolved.accepted().regions[0].construct.directive.clauses;
+        clauses.iter().any(|clause| clause.kind == rex_ir::omp::ClauseKind::Private)
+    };
     let around = |before: &str, after: &str| {
         let text = format!(
             "subroutine s(a); real a(4)\n{before}\ndo concurrent (i = 1:4)
              if (a(i) < 0) cycle\nk = i; a(i) = k\nend do\n{after}\nend"
         );
         let settings = Settings { offload_do_concurrent: true, ..Settings::default() };
-        resolve_tree(&[("a.f90", &text)], settings)
+        is_private(&resolve_tree(&[("a.f90", &text)], settings))
     };
     for (before, after) in [
         ("do n = 1, 2; print *, k", "end do"),
@@ -177,7 +181,7 @@ fn a_conditional_result_is_followed_along_every_path() {
         ("save k; print *, k", ""),
         ("", "call show\ncontains\nsubroutine show; print *, k; end subroutine"),
     ] {
-        around(before, after).refused(5, "share `k`");
+        assert!(!around(before, after), "{before} {after}");
     }
     for (before, after) in [
         ("print *, k", ""),
@@ -186,9 +190,9 @@ fn a_conditional_result_is_followed_along_every_path() {
         ("", "do concurrent (k = 1:4)\na(k) = 0\nend do"),
         ("", "if (a(1) > 0) then; k = 0; else; k = 1; end if; print *, k"),
     ] {
-        around(before, after).accepted();
+        assert!(around(before, after), "{before} {after}");
     }
-    concurrent("", "k = i\na(i, j) = k", "print *, k").refused(3, "share `k`");
+    assert!(!is_private(&concurrent("", "k = i\na(i, j) = k", "print *, k")));
 }
 
 #[test]

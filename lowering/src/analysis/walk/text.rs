@@ -40,7 +40,8 @@ impl Walk<'_> {
             } else {
                 self.touch(|walk| walk.own(id).into(), each.access, unit.holds_addresses(ty));
             }
-            let target = Root::Target { pointer: id, typed: each.pointee == Access::Write };
+            let typed = each.pointee < Access::Escape && !fragment.reinterprets;
+            let target = Root::Target { pointer: id, typed };
             if let Some(element) = element {
                 let stored = Root::Stored { holder: id, restricted: element.restricted };
                 self.touch(|_| stored.into(), each.pointee, false);
@@ -51,7 +52,7 @@ impl Walk<'_> {
             }
         }
         self.synchronising = outer;
-        if fragment.drops_const {
+        if fragment.reinterprets {
             self.note(|_| Fact::DropsConst);
         }
         if fragment.makes_addresses {
