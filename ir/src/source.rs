@@ -100,10 +100,12 @@ impl SourceFile {
 /// What the user's `#line` directives make the host compiler call each line.
 #[derive(Clone, Debug, Default)]
 pub struct Renumbering {
-    /// By the end of each directive: the number of the next line, and the string literal that names
-    /// the file.
-    directives: BTreeMap<(FileId, usize), (u32, Option<String>)>,
+    /// By the end of each directive.
+    directives: BTreeMap<(FileId, usize), NextLine>,
 }
+
+/// The number of a line, and the string literal that names its file.
+type NextLine = (u32, Option<String>);
 
 impl Renumbering {
     /// Notes the directive at `span`. Without a `name`, the file keeps the one that it has.
@@ -112,7 +114,7 @@ impl Renumbering {
         self.directives.insert((span.file, span.end as usize), (line, name));
     }
 
-    fn before(&self, id: FileId, at: usize) -> Option<(&(FileId, usize), &(u32, Option<String>))> {
+    fn before(&self, id: FileId, at: usize) -> Option<(&(FileId, usize), &NextLine)> {
         self.directives.range((id, 0)..=(id, at)).next_back()
     }
 

@@ -82,6 +82,31 @@ contains
     count = sum(r)
   end function
 
+  logical function components_are_copied()
+    type holder
+      integer, allocatable :: values(:)
+    end type
+    type(holder) :: one, many(3)
+    integer :: seen
+    one%values = [1, 2]
+    many(3)%values = [3, 4]
+    !$omp target defaultmap(firstprivate) map(from: seen)
+    one%values(1) = 10
+    seen = sum(one%values)
+    !$omp end target
+    call change(many(1:3:2), seen)
+    components_are_copied = seen == 46 .and. one%values(1) == 1 .and. many(3)%values(1) == 3
+  contains
+    subroutine change(some, count)
+      type(holder) :: some(:)
+      integer :: count
+      !$omp target firstprivate(some) map(count)
+      some(2)%values(1) = 30
+      count = count + sum(some(2)%values)
+      !$omp end target
+    end subroutine
+  end function
+
   subroutine fortran_forms(wrong) bind(c)
     integer :: wrong, t(8, 4), r(4), b, k, temporary, owner(6), seen(0:2), hits, pair(3)
     type(tally) :: own
@@ -146,7 +171,8 @@ contains
     call check(allocated_scalars() == 432, 8)
     call check(optionals() == 0 .and. optionals(1, pair, hits) == 484, 9)
     call check(pair(1) == 4 .and. hits == 13, 10)
-    call check(defaults_beside_allocations() == 792, 9)
+    call check(components_are_copied(), 11)
+    call check(defaults_beside_allocations() == 792, 12)
   contains
     integer function plus_temporary(i)
       integer :: i

@@ -38,7 +38,7 @@ pub enum Layer {
     /// It has one team unless `condition` holds.
     League {
         teams: Option<Expr>,
-        condition: Option<Expr>,
+        condition: Option<Box<Expr>>,
         thread_limit: Option<Expr>,
         repeats: bool,
     },

@@ -15,7 +15,9 @@ use std::collections::BTreeSet;
 use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Leaf, Position};
 use rex_ir::plan::{Fallback, Kernel, Layer, Rewrite};
 use rex_ir::visit::each_stmt;
-use rex_ir::{AliasOf, Construct, Expr, Linkage, Span, Stmt, StmtKind, Storage, SymbolId, Unit};
+use rex_ir::{
+    Access, AliasOf, Construct, Expr, Linkage, Span, Stmt, StmtKind, Storage, SymbolId, Unit,
+};
 
 use crate::analysis::Uses;
 use crate::{api, shape};
@@ -28,12 +30,17 @@ pub fn region(unit: &Unit, kernel: &Kernel, uses: &Uses) -> Fallback {
     let (construct, span) = (&region.construct, region.construct.directive.span);
     let all = constructs_of(construct);
     let alias = |symbol| region.aliases.iter().find(|it| it.symbol == symbol).map(|it| &it.of);
-    let changed = kernel.captures.iter().filter(|it| it.firstprivate && !it.unmodified);
+    let changes_parts = |symbol| {
+        shape::has_own_components(&unit[symbol], unit) && uses.of(symbol).pointee >= Access::Write
+    };
+    let changed = kernel.captures.iter().filter(|it| it.firstprivate);
+    let changed = changed.filter(|it| !it.unmodified || changes_parts(it.symbol));
     let changed: Vec<SymbolId> = changed.map(|it| it.symbol).collect();
 
     let teams = all.iter().find(|it| it.directive.has_leaf(Leaf::Teams));
     let count = teams.and_then(|it| it.directive.clause(ClauseKind::NumTeams)?.value());
-    let limits = all.iter().filter_map(|it| it.directive.clause(ClauseKind::ThreadLimit)?.value());
+    let mut limits =
+        all.iter().filter_map(|it| it.directive.clause(ClauseKind::ThreadLimit)?.value());
     let league = League {
         repeats: count.is_some() && teams.is_some_and(|it| has_code_of_its_own(it)),
         deals: count.is_some() && uses.api.contains_key("omp_get_team_num"),
@@ -67,8 +74,8 @@ pub fn region(unit: &Unit, kernel: &Kernel, uses: &Uses) -> Fallback {
     }
     let mut layers = copies.in_team_of_one(unit, Vec::new(), span);
     if count.is_some() || league.is_limited {
-        let (teams, thread_limit) = (count.cloned(), limits.last().cloned());
-        let condition = kernel.geometry.teams_if.clone();
+        let (teams, thread_limit) = (count.cloned(), limits.next_back().cloned());
+        let condition = kernel.geometry.teams_if.clone().map(Box::new);
         layers.push(Layer::League { teams, condition, thread_limit, repeats: league.repeats });
     }
     planner.construct(construct, &Around { binding: Binding::Alone, ..Around::default() });

@@ -133,11 +133,19 @@ impl Printer<'_> {
         names.zip(symbols.iter().copied()).collect()
     }
 
-    /// A copy of a variable. For an optional one it is a list, which is empty if that is absent.
+    /// Whether a variable's old value is kept in a list, which is empty if it is absent. Parentheses
+    /// would not make gfortran copy allocatable components.
+    fn is_kept_in_list(&self, symbol: SymbolId) -> bool {
+        self.unit[symbol].attributes.optional || self.unit.owns_allocations(&self.unit[symbol].ty)
+    }
+
+    /// A copy of a variable.
     fn value(&self, symbol: SymbolId) -> String {
         let Symbol { name, attributes, .. } = &self.unit[symbol];
-        if !attributes.optional {
-            return format!("({name})");
+        match (self.is_kept_in_list(symbol), attributes.optional) {
+            (false, _) => return format!("({name})"),
+            (true, false) => return format!("[{name}]"),
+            (true, true) => {}
         }
         let count = self.intrinsic("merge", &format!("1, 0, {}", self.intrinsic("present", name)));
         let index = self.runtime("rex_thread");
@@ -150,11 +158,15 @@ impl Printer<'_> {
     }
 
     fn restore(&mut self, symbol: SymbolId, old: String) {
-        let Symbol { name, attributes, ty, .. } = &self.unit[symbol];
+        let Symbol { name, ty, .. } = &self.unit[symbol];
         let value = match ty.rank() {
-            _ if !attributes.optional => old,
+            _ if !self.is_kept_in_list(symbol) => old,
             0 => format!("{old}(1)"),
-            _ => self.intrinsic("reshape", &format!("{old}, {}", self.intrinsic("shape", name))),
+            // gfortran must not make the result in place, where there may be gaps.
+            _ => {
+                let shape = self.intrinsic("shape", name);
+                format!("({})", self.intrinsic("reshape", &format!("{old}, {shape}")))
+            }
         };
         self.if_exists(&self.variable(symbol), None, |it| {
             it.code.line(format!("{name} = {value}"))
