@@ -302,6 +302,21 @@ contains
     if (dense == 0) rex_is_contiguous = .true.
   end function
 
+  ! Whether strides lead to `last`. gfortran's do not, for a pointer to a component of each element.
+  function rex_ends_with(array, last, layout)
+    class(*), dimension(..), target :: array, last
+    integer(c_int), intent(in) :: layout
+    logical(c_bool) :: rex_ends_with
+    integer(c_int64_t) :: address
+    integer(c_int) :: each
+    address = transfer(rex_f_address(array), address)
+    do each = 1, rank(array)
+      address = address + (size(array, each, c_int64_t) - 1) * rex_f_stride(array, each, layout) &
+                          * (storage_size(array, c_int64_t) / 8)
+    end do
+    rex_ends_with = address == transfer(rex_f_address(last), address)
+  end function
+
   ! In elements. The user's flags may spell an external name otherwise than this module's do.
   function rex_stride(array, dimension, layout)
     class(*), dimension(..), target :: array

@@ -107,6 +107,18 @@ end
 }
 
 #[test]
+fn a_pointer_whose_strides_gfortran_hides_stops_at_its_line() {
+    let source = "module m\ntype t\nreal :: h = 1\ncontains\nprocedure, nopass :: s\nend type
+type pair\ntype(t) :: first, second\nend type\ncontains\nsubroutine s\nend subroutine\nend module
+use m\ntype(pair), target :: a(3)\ntype(t), target :: b(3)\ntype(t), pointer :: p(:)
+p => b(3:1:-2)\ndo i = 1, 2\n!$omp target\np(2)%h = 7\n!$omp end target
+if (b(1)%h /= 7) stop\np => a%first\nend do\nend\n";
+    let tree = Tree::new(&[("p.f90", source)]);
+    let outcome = simulate().current_dir(tree.path("")).arg(".").run();
+    outcome.fails().says("p.f90:20: p points to a component of each element");
+}
+
+#[test]
 fn a_compiler_error_in_a_clause_is_at_its_directive() {
     let source = "implicit none\ninteger :: a(4)\n!$omp target update to(a(1:last(1)))\nend\n";
     compile_translated(source, "gfortran", &[]).fails().says("p.f90:3:");

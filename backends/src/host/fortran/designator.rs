@@ -72,6 +72,30 @@ impl Printer<'_> {
         }
     }
 
+    /// Stops the program if `array` is an opaque pointer whose strides are not whole elements.
+    pub(super) fn require_whole_strides(&mut self, array: &Expr) {
+        let indirection = match &array.kind {
+            ExprKind::Variable(symbol) => Some(self.unit[*symbol].indirection),
+            ExprKind::Member { base, field } => {
+                names::field(self.unit, base, *field).map(|it| it.indirection)
+            }
+            _ => None,
+        };
+        let has_gaps = array.ty.as_array().is_some_and(|it| !it.contiguous);
+        if indirection != Some(Indirection::Pointer) || !has_gaps || !self.is_opaque(array) {
+            return;
+        }
+        let text = self.designator(array);
+        let upper = |dimension| self.intrinsic("ubound", &format!("{text}, {dimension}, 8"));
+        let last = (1..=array.ty.rank()).map(upper).collect::<Vec<_>>().join(", ");
+        let ends =
+            format!("{}({text}, {text}({last}), {})", self.runtime("rex_ends_with"), self.layout());
+        let message = format!("{text} points to a component of each element of an array");
+        self.code.open(format!("if ({} > 1) then", self.intrinsic("size", &text)));
+        self.call("rex_require", &[&ends, &self.literal(&names::plain(&message))]);
+        self.code.close("end if");
+    }
+
     /// The conditions under which `item` exists, each of which may be tested only if those before
     /// it hold.
     pub(super) fn guards(&mut self, item: &Expr) -> Vec<String> {

@@ -59,6 +59,7 @@ impl Printer<'_> {
         let mut arguments =
             vec![self.literal(&names::plain(&text)), flags, self.start(&entry.item)];
         let (Base::Object(base) | Base::Pointee(base)) = &entry.base;
+        self.require_whole_strides(base);
         if *base != entry.item {
             arguments.push(self.start(base));
         }
