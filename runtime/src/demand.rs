@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use crate::construct::{Construct, Parameter, read_integer};
-use crate::execute::Target;
 use crate::geometry::Heap;
 use crate::image::{Kernel, Trait};
+use crate::target::Target;
 use crate::{loans, registry, stack};
 
 pub static HEAP_BYTES: LazyLock<usize> =

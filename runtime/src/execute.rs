@@ -7,7 +7,7 @@ use crate::loans::Loan;
 use crate::notes::{self, gaps, owned, pointers};
 use crate::private::PrivateCopy;
 use crate::registry::Devices;
-pub use crate::target::Target;
+use crate::target::Target;
 use crate::{implicit, trace};
 
 #[derive(Clone, Copy)]

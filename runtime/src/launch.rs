@@ -5,13 +5,13 @@
 
 use crate::construct::{Construct, Item, Parameter, flag, read_value};
 use crate::entries::{Entries, Phase, Slot};
-use crate::execute::Target;
 use crate::geometry::{self, Limits, Resources, Shape};
 use crate::image::{Kernel, Trait};
 use crate::omptarget::KernelArguments;
 use crate::registry::Devices;
 use crate::report::stop;
 use crate::scratch::{self, Scratch};
+use crate::target::Target;
 use crate::{demand, limits, trace};
 
 /// Past this many runs, it pays to ask whether a strided item needs copying at all.

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use crate::c::count;
-use crate::execute::Target;
 use crate::geometry::{Limits, Request};
 use crate::image::{Kernel, Trait};
+use crate::target::Target;
 
 const TEAMS: &str = "OMP_NUM_TEAMS";
 const TEAM_THREADS: &str = "OMP_TEAMS_THREAD_LIMIT";

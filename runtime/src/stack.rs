@@ -6,11 +6,11 @@
 use std::sync::{LazyLock, Mutex};
 
 use crate::cuda::Limit;
-use crate::execute::Target;
 use crate::geometry::{LARGE_BLOCK, Request};
 use crate::image::{Kernel, Trait};
 use crate::registry::{self, lock};
 use crate::report::{stop, warn};
+use crate::target::Target;
 
 /// For the frames of `malloc` and `printf`, which a CUBIN does not count, and for alignment.
 const MARGIN_BYTES: usize = 2048;
