@@ -5,7 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::{Construct, Stmt, SymbolId, visit};
+use rex_ir::omp::{ClauseKind, Directive};
+use rex_ir::{Construct, Expr, Stmt, SymbolId, visit};
 
 use crate::analysis::{Analysis, FirstUse, FirstUses, Memory, Uses};
 use crate::shape;
@@ -62,6 +63,21 @@ impl<'a> Iteration<'a> {
     pub fn carried(&self) -> impl Iterator<Item = (SymbolId, FirstUse)> {
         let modified = self.uses.variables.iter().filter(|(_, usage)| usage.modified());
         modified.map(|(&id, _)| (id, self.first_use(id)))
+    }
+
+    /// Whether a thread that runs all the iterations may keep a value from one to the next, in a
+    /// copy that the loop or the region makes.
+    pub fn keeps_state(&self, own: &Directive<Expr>, is_copied: impl Fn(SymbolId) -> bool) -> bool {
+        self.carried().any(|(id, first)| {
+            let is_listed = shape::copied_items(own).any(|(_, item)| item.root() == Some(id));
+            match shape::lists(own, ClauseKind::Firstprivate, id) || (is_copied(id) && !is_listed) {
+                true => first > FirstUse::Set,
+                // A private copy starts with no value, so some iteration must give it one.
+                false => {
+                    is_listed && first > FirstUse::Handed && self.analysis.unit[id].ty.is_scalar()
+                }
+            }
+        })
     }
 
     /// Teams cannot wait for each other, so they tell each other things only by `atomic`.

@@ -82,6 +82,8 @@ pub fn lower<'a>(
     };
     let context =
         Context { temporaries: ways.temporaries(&captures), ..starting_context(level, &captures) };
+    // Under the environment's limits, one thread may have to run a whole loop.
+    let keeps_state = iteration.keeps_state(&outer.construct.directive, |id| rules.is_copied(id));
     let construct = with_own_copies(outer, &captures, &ways);
     let span = construct.directive.span;
     let mut body = lowerer.construct(construct, &context);
@@ -136,7 +138,9 @@ pub fn lower<'a>(
     };
     rooms.furnish(&mut kernel);
     if optimize {
-        cover::apply(&mut kernel, &uses, analysis);
+        if !keeps_state {
+            cover::apply(&mut kernel, &uses, analysis);
+        }
         compact::apply(&mut kernel, &uses, unit);
     }
     if let Some(contract) = contract {

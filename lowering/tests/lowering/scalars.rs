@@ -101,6 +101,19 @@ fn a_call_does_to_its_argument_what_the_callee_does_first() {
 }
 
 #[test]
+fn a_copy_that_may_outlast_an_iteration_keeps_its_loop() {
+    let covers = |(clauses, body)| combined(clauses, body).kernel().geometry.covers;
+    let cases = [
+        ("", "k = i | a(k, 1) = 0"),
+        ("private(tile)", "tile = i | a(i, 1) = tile(m)"),
+        ("", "k = k + 1 | a(k, 1) = 0"),
+        ("private(k)", "if (i == 1) k = 1 | a(i, 1) = k"),
+        ("firstprivate(tile)", "tile(1) = tile(1) + 1 | a(i, 1) = tile(1)"),
+    ];
+    assert_eq!(cases.map(covers), [true, true, false, false, false]);
+}
+
+#[test]
 fn a_target_scalar_is_mapped() {
     let lowered = lower("integer, target :: x | !$omp target | x = x + 1 | !$omp end target");
     assert_eq!((lowered.passing("x"), lowered.codes()), (Some(Passing::Mapped), vec![]));
