@@ -5,11 +5,30 @@ use std::ops::Range;
 
 use crate::{FileId, Span};
 
+/// The intrinsic functions that launch code may call.
+pub const LAUNCH_INTRINSICS: &[&str] = &[
+    "achar",
+    "allocated",
+    "associated",
+    "kind",
+    "lbound",
+    "merge",
+    "pack",
+    "present",
+    "reshape",
+    "shape",
+    "size",
+    "storage_size",
+    "ubound",
+];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HostText {
     /// The host compiler is held to a standard before Fortran 2008, which has no `block`.
     pub predates_blocks: bool,
     pub included: Vec<FileId>,
+    /// Those of [`LAUNCH_INTRINSICS`] whose names may mean something else near a directive.
+    pub hidden_intrinsics: BTreeSet<&'static str>,
     /// A procedure is missing if its specification part cannot be added to.
     pub procedures: Vec<HostProcedure>,
     pub inquiries: Vec<Inquiry>,

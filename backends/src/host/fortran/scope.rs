@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::{Sources, Unit};
+use rex_ir::{LAUNCH_INTRINSICS, Sources, Unit};
 
 use super::Printer;
 use crate::host::code::Code;
@@ -18,7 +18,7 @@ const PREFIX: &str = "rex_";
 pub struct Needs {
     /// From the runtime's module, without their prefix.
     runtime: BTreeSet<String>,
-    /// The user may have other uses for their names, so they come renamed from a module too.
+    /// The user has other uses for their names, so they come renamed from a module too.
     intrinsics: BTreeSet<&'static str>,
     pub imports: BTreeSet<String>,
     pub declarations: Code,
@@ -113,6 +113,12 @@ impl Printer<'_> {
     }
 
     pub(super) fn intrinsic(&self, name: &'static str, arguments: &str) -> String {
+        // `gfortran -Wall` warns of each one that is renamed.
+        if LAUNCH_INTRINSICS.contains(&name)
+            && !self.unit.host_text.hidden_intrinsics.contains(name)
+        {
+            return format!("{name}({arguments})");
+        }
         self.needs.borrow_mut().intrinsics.insert(name);
         format!("{}{name}({arguments})", self.prefix)
     }

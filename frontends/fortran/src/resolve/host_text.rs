@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rex_ir::omp::ClauseKind;
-use rex_ir::{HostProcedure, Indirection, Inquiry, Span};
+use rex_ir::{HostProcedure, Indirection, Inquiry, LAUNCH_INTRINSICS, Span};
 
 use super::scope::EntityId;
 use super::{Resolver, mentions};
@@ -30,6 +30,11 @@ impl<'p> Resolver<'p> {
             let kinds = [ClauseKind::UseDevicePtr, ClauseKind::UseDeviceAddr];
             kinds.iter().any(|&kind| region.construct.directive.clause(kind).is_some())
         });
+        let hidden = &mut self.out.unit.host_text.hidden_intrinsics;
+        ast::walk(&unit.body, &mut |stmt| {
+            let names = |it: &&&str| stmt.name.as_ref().is_some_and(|name| name.key == **it);
+            hidden.extend(LAUNCH_INTRINSICS.iter().filter(names));
+        });
         let mut seen = Seen::default();
         if has_views {
             self.scan_host(&unit.body, None, &mut seen);
@@ -39,6 +44,18 @@ impl<'p> Resolver<'p> {
             let functions = seen.functions;
             let procedure = HostProcedure { uses, declarations, regions, is_program, functions };
             self.out.unit.host_text.procedures.push(procedure);
+        }
+    }
+
+    /// Notes the intrinsics that the current scope or frame hides, or that implicit typing may.
+    pub(super) fn note_hidden_intrinsics(&mut self, span: Span) {
+        for &word in LAUNCH_INTRINSICS {
+            let name = Name::new(word, span);
+            let is_hidden = self.implied(self.scope, &name).is_some()
+                || !self.lookup(self.scope, &name).is_ok_and(|found| found.is_empty())
+                || self.frame.symbols.keys().any(|&it| self.tables[it].name.key == word)
+                || (word == "storage_size" && self.out.unit.host_text.predates_blocks);
+            self.out.unit.host_text.hidden_intrinsics.extend(is_hidden.then_some(word));
         }
     }
 

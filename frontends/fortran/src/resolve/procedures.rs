@@ -2,7 +2,7 @@
 
 use rex_ir::{
     Bound, Diagnostic, Indirection, Intent, Linkage, Procedure, ProcedureId, RecordId, Stmt,
-    StmtKind, Storage, Symbol, SymbolId, Type,
+    StmtKind, Storage, Symbol, SymbolId, Type, visit,
 };
 
 use super::Resolver;
@@ -214,6 +214,9 @@ impl<'p> Resolver<'p> {
         let body = self.procedure_body(procedure, id);
         let body = self.recover(body).unwrap_or_default();
         self.note_host_copies(&body);
+        if visit::any_stmt(&body, &|stmt| matches!(stmt.kind, StmtKind::Construct(_))) {
+            self.note_hidden_intrinsics(self.out.unit[id].span);
+        }
         self.out.unit.procedures[id.index()].body = body;
         let outer = self.frame.outer.clone();
         if outer != assumed

@@ -287,6 +287,7 @@ impl<'p> Resolver<'p> {
                 self.in_frame(Frame::new(FrameKind::Region(self.scope)), self.scope, |this| {
                     let construct = resolve(this);
                     this.note_aliases();
+                    construct.iter().for_each(|it| this.note_hidden_intrinsics(it.directive.span));
                     construct.iter().for_each(|each| this.note_host_copies(&each.body));
                     construct.iter().for_each(|each| this.warn_of_nominal_sizes(each));
                     (construct, this.mappers_in_scope())
