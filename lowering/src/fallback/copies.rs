@@ -20,6 +20,8 @@ pub struct Copies {
     items: Vec<(ClauseKind, Expr)>,
     /// Those that are changed in place.
     saved: Vec<SymbolId>,
+    /// Those of them that are `private`, and have default values.
+    reset: Vec<SymbolId>,
     /// Threads would meet in a variable that each must have to itself.
     pub is_in_place: bool,
     default: Option<Clause<Expr>>,
@@ -29,7 +31,12 @@ impl Copies {
     /// The first clause that a variable gets is the one that counts.
     pub fn add(&mut self, unit: &Unit, kind: ClauseKind, item: &Expr) {
         let Some(symbol) = item.as_variable().filter(|&it| !self.has(it)) else { return };
-        if unit.changed_in_place.contains(&symbol) && kind != ClauseKind::Shared {
+        let is_reset = kind == ClauseKind::Private
+            && !can_list(unit, symbol)
+            && can_save(unit, symbol)
+            && has_defaults(unit, &unit[symbol].ty);
+        self.reset.extend(is_reset.then_some(symbol));
+        if is_reset || (unit.changed_in_place.contains(&symbol) && kind != ClauseKind::Shared) {
             self.saved.push(symbol);
             self.is_in_place = true;
         }
@@ -100,6 +107,7 @@ impl Copies {
     fn fresh(&self, unit: &Unit) -> Vec<(SymbolId, Option<Vec<Range<u64>>>)> {
         let private = self.items.iter().filter(|(kind, _)| *kind == ClauseKind::Private);
         let private = private.filter_map(|(_, item)| item.as_variable());
+        let private = private.chain(self.reset.iter().copied());
         let needs_them = |it: &SymbolId| {
             unit[*it].indirection != Indirection::Pointer && has_defaults(unit, &unit[*it].ty)
         };
@@ -124,15 +132,8 @@ impl Copies {
 
     /// `layer`, which has the clauses, with what they cannot do.
     pub fn around(&self, unit: &Unit, layer: Option<Layer>) -> Vec<Layer> {
-        // What may not exist keeps the value that it has when the code runs serially.
-        let exists = |it: &SymbolId| {
-            let symbol = &unit[*it];
-            symbol.indirection == Indirection::Direct
-                && !symbol.attributes.polymorphic
-                && !unit.has_lifetime(&symbol.ty)
-        };
-        let (saved, fresh) =
-            (Vec::from_iter(self.saved.iter().copied().filter(exists)), self.fresh(unit));
+        let saved = self.saved.iter().copied().filter(|&it| can_save(unit, it));
+        let (saved, fresh) = (Vec::from_iter(saved), self.fresh(unit));
         let saved = (!saved.is_empty()).then_some(Layer::Saved(saved));
         let fresh = (!fresh.is_empty()).then_some(Layer::Fresh(fresh));
         saved.into_iter().chain(layer).chain(fresh).collect()
@@ -194,6 +195,13 @@ pub fn printed_indices(unit: &Unit, of: &Construct, outer: &BTreeSet<SymbolId>) 
         found.iter().any(|&own| unit[own].name.eq_ignore_ascii_case(&unit[*it].name))
     };
     outer.iter().copied().filter(is_one).collect()
+}
+
+/// Any other variable keeps the value that it has when the code runs serially.
+fn can_save(unit: &Unit, symbol: SymbolId) -> bool {
+    let symbol = &unit[symbol];
+    symbol.indirection == Indirection::Direct
+        && !(symbol.attributes.polymorphic || unit.has_lifetime(&symbol.ty))
 }
 
 /// Whether a field that lies in a value of this type has a default value.

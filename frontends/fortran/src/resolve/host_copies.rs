@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::{DescriptorLayout, Span, Stmt, StmtKind, visit};
+use rex_ir::{DescriptorLayout, Indirection, Span, Stmt, StmtKind, SymbolId, Type, Unit, visit};
 
 use super::Resolver;
 use super::scope::{EntityId, EntityKind, Object};
@@ -18,7 +18,8 @@ impl Resolver<'_> {
             }
         });
         for (&entity, &symbol) in &self.frame.symbols {
-            unlisted.extend(self.is_unlisted(entity).then_some(symbol));
+            let is_unlisted = self.is_unlisted(entity) || defeats_flang(&self.out.unit, symbol);
+            unlisted.extend(is_unlisted.then_some(symbol));
             let is_equivalenced = self.tables.object(entity).is_some_and(|it| it.equivalenced);
             reached.extend(is_equivalenced.then_some(symbol));
         }
@@ -66,4 +67,17 @@ impl Resolver<'_> {
             || matches!(entity.kind, EntityKind::Alias { .. })
             || self.tables.object(id).is_some_and(|it| it.in_namelist || may_be_absent(it))
     }
+}
+
+/// flang does not copy the allocatable components of an array component.
+fn defeats_flang(unit: &Unit, symbol: SymbolId) -> bool {
+    fn holds_array(unit: &Unit, ty: &Type) -> bool {
+        let Type::Record(record) = ty.element() else { return false };
+        let fields = unit[*record].fields.iter().filter(|it| it.indirection == Indirection::Direct);
+        let mut owners = fields.filter(|it| unit.owns_allocations(&it.ty));
+        owners.any(|it| it.ty.rank() > 0 || holds_array(unit, &it.ty))
+    }
+    unit.descriptors == DescriptorLayout::Flang
+        && unit[symbol].indirection == Indirection::Direct
+        && holds_array(unit, &unit[symbol].ty)
 }
