@@ -123,6 +123,30 @@ end program
 }
 
 #[test]
+fn large_local_arrays_of_c_go_on_the_heap() {
+    let source = r#"
+#include <stdio.h>
+static int last(int i) {
+  int rows[300][400], size = sizeof rows / sizeof rows[0];
+  rows[i][399] = size;
+  return rows[i][399];
+}
+int main(void) {
+  int total = 0;
+#pragma omp target teams distribute parallel for reduction(+ : total)
+  for (int i = 0; i < 100; i++) {
+    double a[4000], b[4000];
+    double c[4000];
+    a[i] = b[i] = c[i] = 1;
+    total += a[i] + b[i] + c[i] + last(i);
+  }
+  printf("%d", total);
+}
+"#;
+    run(&Tree::new(&[("a.c", source)]), &[], 8 << 20).run().prints("30300").says("block 4x1x1");
+}
+
+#[test]
 fn recursion_and_allocation_are_found_in_methods_and_other_files() {
     let main = r#"
 #include <cstdio>
@@ -145,7 +169,7 @@ int main(int count, char **arguments) {
   if (count < 3) return 0;
 #pragma omp target map(result)
   {
-    volatile int cells[100000];
+    volatile int cells[100000] = {};
     cells[depth] = 1, result = cells[result];
   }
 }

@@ -143,6 +143,8 @@ pub struct Fragment {
     pub has_effects: bool,
     /// It calls `malloc`.
     pub allocates: bool,
+    /// The size of the arrays that it declares and keeps on the heap, beside that.
+    pub heap_bytes: u64,
 }
 
 /// A step of some code, as far as the values of its scalars go.

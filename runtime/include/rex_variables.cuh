@@ -117,6 +117,11 @@ template <class T> class Allocation {
 
     REX_INLINE T *allocate(Index count) { return heap = rex::allocate<T>(count, "an array"); }
 
+    // Storage for an array of constant size, as a reference to it.
+    template <class Reference> REX_INLINE Reference as() {
+        return reinterpret_cast<Reference>(*allocate(sizeof(Reference)));
+    }
+
     REX_INLINE void release() {
         if (heap) free(heap);
         heap = nullptr;

@@ -6,17 +6,19 @@ use std::sync::mpsc::{self, Sender, SyncSender};
 use std::time::Duration;
 
 type Flush = unsafe extern "C" fn();
+/// The sender is dropped once the procedure has run.
+type Request = (Flush, Sender<()>);
 
 /// A launch may come from a function in an output list, while the program has its unit locked. So
 /// another thread flushes the unit, and the launch waits for it no longer than this.
 const PATIENCE: Duration = Duration::from_millis(10);
 
 /// `None` where output is not buffered.
-static FLUSHER: LazyLock<Option<SyncSender<(Flush, Sender<()>)>>> = LazyLock::new(|| {
+static FLUSHER: LazyLock<Option<SyncSender<Request>>> = LazyLock::new(|| {
     if std::io::stdout().is_terminal() {
         return None;
     }
-    let (sender, requests) = mpsc::sync_channel::<(Flush, Sender<()>)>(1);
+    let (sender, requests) = mpsc::sync_channel::<Request>(1);
     let serve = move || {
         for (flush, done) in requests {
             // SAFETY: it is a procedure of `rex_kmp.f90`, with no arguments.

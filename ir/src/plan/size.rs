@@ -2,6 +2,12 @@
 
 use std::ops::{Add, Mul, Sub};
 
+/// What the variables in one function's frame may come to. The driver sets a kernel's stack aside
+/// for each thread that the device can hold, some 270,000, however few the launch has.
+pub const FRAME_BYTES: u64 = 64 << 10;
+/// A variable of up to this size always stays there, as it may be in registers.
+pub const SMALL_VARIABLE_BYTES: u64 = 512;
+
 /// A formula over the real numbers, so that nothing in it overflows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Size {

@@ -1,7 +1,6 @@
-//! Keeps frames small. The driver sets a kernel's stack aside for each thread that the device can
-//! hold, some 270,000, however few the launch has.
+//! Keeps each function's frame within a budget.
 
-use rex_ir::plan::{Place, PrivateCopy, StepKind};
+use rex_ir::plan::{FRAME_BYTES, Place, PrivateCopy, SMALL_VARIABLE_BYTES, StepKind};
 use rex_ir::{Indirection, Stmt, StmtKind, SymbolId, Type, Unit};
 
 use crate::shape;
@@ -9,14 +8,15 @@ use crate::shape;
 /// What one function's frame may hold.
 #[derive(Clone, Copy)]
 pub struct Budget {
-    /// Variables of up to this size always stay, as they may be in registers.
+    /// Variables of up to this size always stay.
     small: u64,
     each: u64,
     total: u64,
 }
 
 impl Budget {
-    pub const USUAL: Self = Self { small: 512, each: 32 << 10, total: 64 << 10 };
+    pub const USUAL: Self =
+        Self { small: SMALL_VARIABLE_BYTES, each: FRAME_BYTES / 2, total: FRAME_BYTES };
     /// There is a frame for each level.
     pub const RECURSIVE: Self = Self { small: 128, each: 256, total: 256 };
 }
@@ -43,12 +43,12 @@ pub fn relieve(body: &mut [Stmt], budget: Budget, unit: &Unit) {
 fn each_variable(body: &mut [Stmt], unit: &Unit, moves: &mut impl FnMut(u64) -> bool) {
     for stmt in body {
         match &mut stmt.kind {
-            &mut StmtKind::Declare { symbol, initializer: None, constant: false } => {
-                if bytes(symbol, unit).is_some_and(&mut *moves) {
-                    let place = Place::Room;
-                    let kind = StepKind::TeamVariable { symbol, place, initialized: false };
-                    *stmt = shape::step(kind, Vec::new(), stmt.span);
-                }
+            &mut StmtKind::Declare { symbol, initializer: None, constant: false }
+                if bytes(symbol, unit).is_some_and(&mut *moves) =>
+            {
+                let place = Place::Room;
+                let kind = StepKind::TeamVariable { symbol, place, initialized: false };
+                *stmt = shape::step(kind, Vec::new(), stmt.span);
             }
             StmtKind::Step(step) => {
                 if let StepKind::Copies(copies) = &mut step.kind {

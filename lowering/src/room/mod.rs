@@ -46,11 +46,13 @@ impl<'a> Rooms<'a> {
         };
         let allocates = |id: &ProcedureId| {
             has_arrays(id)
-                || visit::any_stmt(&bodies[id.index()], &storage::allocates)
+                || visit::any_stmt(&bodies[id.index()], &|stmt| {
+                    storage::allocates(stmt) || storage::text_bytes(stmt).is_some()
+                })
                 || visit::any_stmt(&bodies[id.index()], &|it| {
                     storage::copies_components(it).is_some()
                 })
-                || unit[*id].result.is_some_and(|result| unit[result].ty.rank() > 0)
+                || storage::result(*id, unit).is_some()
         };
         let all = (0..unit.procedures.len() as u32).map(ProcedureId);
         let with_callers = |direct: BTreeSet<ProcedureId>| {
@@ -68,13 +70,11 @@ impl<'a> Rooms<'a> {
     pub fn furnish(&self, kernel: &mut Kernel) {
         frame::relieve(&mut kernel.body, frame::Budget::USUAL, self.unit);
         let room = walk::estimate(self, kernel, Account::Room);
-        if room.is_some() {
-            kernel.parameters.push(Parameter::Room);
-            kernel.allocates = true;
-        }
+        let [thread, team] =
+            [Account::Thread, Account::Team].map(|it| walk::estimate(self, kernel, it));
+        kernel.parameters.extend(room.as_ref().map(|_| Parameter::Room));
+        kernel.allocates |= room.is_some() || thread.is_some() || team.is_some();
         if kernel.allocates {
-            let [thread, team] =
-                [Account::Thread, Account::Team].map(|it| walk::estimate(self, kernel, it));
             let [room, thread, team] =
                 [room, thread, team].map(|it| it.unwrap_or(Size::Constant(0)));
             kernel.private_bytes = Some(Demand { room, thread, team });

@@ -2,7 +2,8 @@
 
 use rex_ir::plan::{Place, PrivateCopy, StepKind};
 use rex_ir::{
-    Expr, ExprKind, Fragment, Indirection, ProcedureId, Stmt, StmtKind, SymbolId, Type, Unit, visit,
+    Expr, ExprKind, Fragment, Indirection, ProcedureId, Stmt, StmtKind, Symbol, SymbolId, Type,
+    Unit, visit,
 };
 
 use crate::api;
@@ -61,6 +62,14 @@ pub fn copies_components(stmt: &Stmt) -> Option<bool> {
     copies.copies.iter().any(|copy| !copy.parts.is_empty()).then_some(copies.sequential)
 }
 
+/// An array result of run-time size. It outlives its function's part of the room.
+pub fn result(procedure: ProcedureId, unit: &Unit) -> Option<SymbolId> {
+    unit[procedure].result.filter(|id| {
+        let Symbol { ty, indirection, .. } = &unit[*id];
+        ty.rank() > 0 && *indirection == Indirection::Direct && ty.size(&unit.records).is_none()
+    })
+}
+
 pub type Call<'e> = (ProcedureId, &'e [Option<Expr>]);
 
 /// The arguments of a call in the user's own text are not known.
@@ -84,6 +93,12 @@ pub fn allocates(stmt: &Stmt) -> bool {
         found |= matches!(&expr.kind, ExprKind::Api { name, .. } if api::allocates(name));
     });
     found
+}
+
+/// What the arrays in the user's own text take of the heap, if any are there.
+pub fn text_bytes(stmt: &Stmt) -> Option<u64> {
+    let sizes = fragments(stmt).into_iter().map(|fragment| fragment.heap_bytes);
+    Some(sizes.fold(0, u64::saturating_add)).filter(|&bytes| bytes > 0)
 }
 
 fn fragments(stmt: &Stmt) -> Vec<&Fragment> {

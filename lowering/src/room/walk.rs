@@ -1,7 +1,7 @@
 //! Adds up the storage that is in use at once, through a kernel and what it calls.
 
 use rex_ir::plan::{Kernel, Parameter, Size, StepKind, Stretch};
-use rex_ir::{Indirection, LoopControl, ProcedureId, Stmt, StmtKind, Type};
+use rex_ir::{LoopControl, ProcedureId, Stmt, StmtKind, Type};
 
 use super::range::Range;
 use super::scope::{self, Axis, Scope};
@@ -55,6 +55,9 @@ impl Walk<'_> {
         let (mut declared, mut passing) = (Vec::new(), Vec::new());
         for stmt in body {
             self.guesses |= self.account == Account::Thread && storage::allocates(stmt);
+            declared.extend(
+                constant(storage::text_bytes(stmt)).filter(|_| self.account == Account::Thread),
+            );
             passing.extend(self.calls(stmt, scope));
             note_values(stmt, scope);
             let mut own = storage::variables(stmt, self.rooms.unit);
@@ -125,10 +128,7 @@ impl Walk<'_> {
         }
         self.active.push(callee);
         let mut inner = scope.of_call(&unit[callee], arguments);
-        // A result outlives its function's part of the room.
-        let result = unit[callee].result.filter(|_| self.account != Account::Room);
-        let result = result
-            .filter(|id| unit[*id].ty.rank() > 0 && unit[*id].indirection == Indirection::Direct);
+        let result = storage::result(callee, unit).filter(|_| self.account != Account::Room);
         let result = result.map(|id| self.array(&unit[id].ty, inner.axes(id)));
         let bytes = self.block(&bodies[callee.index()], &mut inner);
         self.active.pop();

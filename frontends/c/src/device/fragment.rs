@@ -43,6 +43,7 @@ impl Draft {
         summary.reinterprets |= other.reinterprets;
         summary.has_effects |= other.has_effects;
         summary.allocates |= other.allocates;
+        summary.heap_bytes = summary.heap_bytes.saturating_add(other.heap_bytes);
     }
 }
 

@@ -25,6 +25,7 @@ mod items;
 mod iterators;
 mod jumps;
 mod lambdas;
+mod large_locals;
 mod library_calls;
 mod literals;
 mod local_lambdas;

@@ -69,6 +69,7 @@ impl Builder<'_> {
             (NodeKind::Declarations, _) if !self.cxx && self.is_jumped_over(id) => {
                 return self.postpone_initializers(id, draft);
             }
+            (NodeKind::Declarations, _) => self.move_large_locals(id, draft),
             (NodeKind::Imaginary, _) => return self.rewrite_imaginary(id, draft).map(|()| true),
             (NodeKind::Braces, _) if !self.cxx => {
                 return self.rewrite_braces(id, draft).map(|()| true);
