@@ -14,7 +14,8 @@ mod resolve;
 mod settings;
 mod typing;
 
-pub use program::{Answer, Member, Outline, Program, Question, Resolution, resolve_first};
+pub use program::{Answer, Member, Outline, Program, Question};
 pub use reader::Options;
+pub use resolve::{Resolution, resolve_first};
 pub use settings::{Kinds, Settings};
 pub use syntax::{ParsedFile, parse};

@@ -5,6 +5,7 @@
 
 mod declaration;
 mod expr;
+pub(crate) mod mentions;
 mod print;
 mod stmt;
 mod unit;

@@ -9,17 +9,15 @@ mod view;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rex_ir::omp::Leaf;
-use rex_ir::{Diagnostic, Sources, Unit};
 use serde::{Deserialize, Serialize};
 
 pub use outline::Outline;
 pub(crate) use outline::{GlobalName, binding_label, is_separate};
 pub(crate) use view::View;
 
-use crate::{ParsedFile, Settings};
+use crate::Settings;
 
 /// One file of a program.
 #[derive(Clone, Copy, Debug)]
@@ -68,14 +66,6 @@ pub enum Answer {
     Files(Vec<usize>),
 }
 
-#[derive(Debug)]
-pub struct Resolution {
-    pub unit: Unit,
-    /// They include [`ParsedFile::diagnostics`].
-    pub diagnostics: Vec<Diagnostic>,
-    pub questions: Vec<Question>,
-}
-
 impl<'a> Program<'a> {
     pub fn new(files: Vec<Member<'a>>) -> Self {
         let mut program = Self::default();
@@ -90,13 +80,6 @@ impl<'a> Program<'a> {
             }
         }
         Self { files, ..program }
-    }
-
-    /// Resolves the device constructs of the file at an index. `tree` gives any file's syntax tree.
-    pub fn resolve(&self, index: usize, tree: &dyn Fn(usize) -> Arc<ParsedFile>) -> Resolution {
-        let view = View::new(self, index, tree);
-        let (unit, diagnostics) = crate::resolve::unit(&view, index);
-        Resolution { unit, diagnostics, questions: view.into_questions() }
     }
 
     /// The answer to a question of the file at `index`.
@@ -123,13 +106,4 @@ impl<'a> Program<'a> {
         let best = places.iter().map(nearness).max();
         places.iter().copied().filter(|place| Some(nearness(place)) == best).collect()
     }
-}
-
-/// Resolves the first of some files whose trees are all at hand.
-pub fn resolve_first(files: Vec<ParsedFile>, settings: Settings, sources: &Sources) -> Resolution {
-    let known: Vec<_> = files.iter().map(|it| (sources.get(it.file), Outline::of(it))).collect();
-    let members =
-        known.iter().map(|(file, outline)| Member { path: &file.path, outline, settings });
-    let trees: Vec<_> = files.into_iter().map(Arc::new).collect();
-    Program::new(members.collect()).resolve(0, &|index| Arc::clone(&trees[index]))
 }

@@ -6,7 +6,7 @@ use rex_ir::omp::{ClauseKind, Leaf};
 use serde::{Deserialize, Serialize};
 
 use crate::ParsedFile;
-use crate::ast::{ExprKind, Prefix, ProgramUnit, UnitKind};
+use crate::ast::{ExprKind, Prefix, ProgramUnit, UnitKind, mentions};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Outline {
@@ -48,7 +48,7 @@ impl Outline {
         let lasting = directives
             .filter(|each| each.has_leaf(Leaf::TargetData) || each.has_leaf(Leaf::TargetEnterData));
         let items = lasting.flat_map(|directive| directive.items(ClauseKind::Map));
-        let mapped = items.filter_map(crate::resolve::root).map(str::to_owned).collect();
+        let mapped = items.filter_map(mentions::root).map(str::to_owned).collect();
         Self { globals, leaves, mapped }
     }
 

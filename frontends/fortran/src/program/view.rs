@@ -24,7 +24,7 @@ pub(crate) struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub(super) fn new(
+    pub fn new(
         program: &'a Program,
         own: usize,
         tree: &'a dyn Fn(usize) -> Arc<ParsedFile>,
@@ -32,7 +32,7 @@ impl<'a> View<'a> {
         Self { program, own, tree, held: FrozenMap::new(), asked: RefCell::default() }
     }
 
-    pub(super) fn into_questions(self) -> Vec<Question> {
+    pub fn into_questions(self) -> Vec<Question> {
         Vec::from_iter(self.asked.into_inner())
     }
 

@@ -1,0 +1,179 @@
+//! The expressions and list items of directives.
+
+use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Role, syntax};
+use rex_ir::{Expr, ExprKind, Storage, Type};
+
+use crate::ast::{self, Name};
+use crate::error::{Result, invalid};
+use crate::resolve::expressions::{Bounds, Manner, Typer, host_expr, private};
+use crate::syntax::{parse_expression, parse_type_spec};
+use crate::typing::fold::{Value, fold};
+
+/// Where a directive stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Host,
+    Device,
+}
+
+/// Errors are recorded, and give `None`.
+pub fn resolve_directive(
+    typer: &mut Typer,
+    directive: &Directive<syntax::Expr>,
+    side: Side,
+) -> Option<Directive<Expr>> {
+    let bare = Directive { clauses: Vec::new(), ..directive.clone() };
+    let heading = bare.resolve(&mut |written, role| {
+        let resolved =
+            typer.in_manner(Manner::Spelled, |typer| clause_expr(typer, written, role, None));
+        typer.log.recover(resolved)
+    });
+    let clauses: Vec<_> =
+        directive.clauses.iter().map(|clause| resolve_clause(typer, clause, side)).collect();
+    let mut clauses: Vec<_> = clauses.into_iter().collect::<Option<_>>()?;
+    clauses.retain_mut(|clause| drop_constants(typer, clause));
+    Some(Directive { clauses, ..heading? })
+}
+
+fn resolve_clause(
+    typer: &mut Typer,
+    clause: &Clause<syntax::Expr>,
+    side: Side,
+) -> Option<Clause<Expr>> {
+    let expanded = without_common_blocks(typer, clause);
+    let clause = typer.log.recover(expanded)?;
+    let scope = typer.names.nested(typer.scope);
+    for iterator in clause.iterators() {
+        let variable = &iterator.variable;
+        let ty = variable.ty.as_ref().map_or(Ok(typer.kinds().integer()), |text| {
+            typer.type_spec(&parse_type_spec(text, variable.span)?, Bounds::Carried)
+        });
+        let (name, ty) = (Name::new(&variable.name, variable.span), typer.log.recover(ty)?);
+        typer.bind(scope, &name, private(&name, ty));
+    }
+    let manner =
+        if side == Side::Host && is_for_host(clause.kind) { Manner::Host } else { Manner::Spelled };
+    let resolved = clause.resolve(&mut |written, role| {
+        let resolved = typer.in_scope(scope, |typer| {
+            typer.in_manner(manner, |typer| clause_expr(typer, written, role, Some(clause.kind)))
+        });
+        typer.log.recover(resolved)
+    })?;
+    if writes_items(clause.kind) {
+        resolved.items().for_each(|item| typer.defines(item));
+    }
+    Some(resolved)
+}
+
+fn without_common_blocks(
+    typer: &Typer,
+    clause: &Clause<syntax::Expr>,
+) -> Result<Clause<syntax::Expr>> {
+    let mut expanded = clause.clone();
+    expanded.arguments.main.clear();
+    for argument in &clause.arguments.main {
+        let Argument::Item(syntax::Expr {
+            kind: syntax::ExprKind::CommonBlock(block), span, ..
+        }) = argument
+        else {
+            expanded.arguments.main.push(argument.clone());
+            continue;
+        };
+        for member in typer.names.common_members(typer.scope, &block.to_ascii_lowercase(), *span)? {
+            let name = &typer.names[member].name;
+            let kind = syntax::ExprKind::Name(name.key.clone());
+            expanded.arguments.main.push(Argument::Item(syntax::Expr {
+                kind,
+                span: *span,
+                text: name.text().to_owned(),
+            }));
+        }
+    }
+    Ok(expanded)
+}
+
+/// A named constant needs no sharing or mapping. Gives whether the clause still has a job.
+fn drop_constants(typer: &Typer, clause: &mut Clause<Expr>) -> bool {
+    let had_items = clause.items().next().is_some();
+    clause.arguments.main.retain(|argument| match argument {
+        Argument::Item(item) => !item
+            .root()
+            .is_some_and(|root| matches!(typer.unit[root].storage, Storage::Constant(_))),
+        _ => true,
+    });
+    !had_items || !clause.arguments.main.is_empty()
+}
+
+fn clause_expr(
+    typer: &mut Typer,
+    written: &syntax::Expr,
+    role: Role,
+    clause: Option<ClauseKind>,
+) -> Result<Expr> {
+    let typed = parse_expression(&written.text, written.span)
+        .and_then(|parsed| clause_value(typer, &parsed, role));
+    let untyped = |ty| Ok(host_expr(written.text.clone(), ty, written.span));
+    let mut typed = match (typed, role, clause) {
+        (Ok(typed), Role::Value, _) => typed,
+        (Ok(typed), Role::Item, _) if typed.root().is_some() => typed,
+        // These only name things, and the host compiler checks them.
+        (_, _, Some(ClauseKind::Depend | ClauseKind::Affinity | ClauseKind::UsesAllocators)) => {
+            return untyped(Type::Opaque);
+        }
+        (_, Role::Value, Some(ClauseKind::If)) if typer.frame.manner == Manner::Host => {
+            return untyped(typer.kinds().logical());
+        }
+        (_, Role::Value, _) if typer.frame.manner == Manner::Host => {
+            return untyped(typer.kinds().integer());
+        }
+        (Ok(_), ..) => {
+            return Err(invalid(written.span, format!("`{}` is not a variable", written.text)));
+        }
+        (Err(error), ..) => return Err(error),
+    };
+    typed.span = written.span;
+    Ok(typed)
+}
+
+fn clause_value(typer: &mut Typer, parsed: &ast::Expr, role: Role) -> Result<Expr> {
+    let typed = typer.expr(parsed)?;
+    let kind = match fold(&typed, &typer.unit).filter(|_| role == Role::Value) {
+        Some(Value::Integer(value)) => ExprKind::Integer(value),
+        Some(Value::Logical(truth)) => ExprKind::Logical(truth),
+        _ => return Ok(typed),
+    };
+    Ok(Expr { kind, ..typed })
+}
+
+/// Whether only the host evaluates a clause of a construct that stands in host code.
+fn is_for_host(kind: ClauseKind) -> bool {
+    use ClauseKind::*;
+    matches!(
+        kind,
+        Map | To
+            | From
+            | If
+            | Device
+            | Depend
+            | Affinity
+            | Nowait
+            | Priority
+            | NumTeams
+            | ThreadLimit
+            | NumThreads
+            | UseDevicePtr
+            | UseDeviceAddr
+            | UsesAllocators
+            | Allocate
+            | Detach
+            | Shared
+    )
+}
+
+fn writes_items(kind: ClauseKind) -> bool {
+    use ClauseKind::*;
+    matches!(
+        kind,
+        Reduction | InReduction | TaskReduction | Lastprivate | Linear | Copyprivate | Induction
+    )
+}

@@ -1,0 +1,202 @@
+//! Chooses among the specific procedures of a generic name, operator or binding.
+
+use rex_ir::{Expr, RecordId, Span, Type};
+
+use super::Typer;
+use crate::ast::{self, Attribute, Binding, GenericName, Name};
+use crate::error::{Result, invalid, unsupported};
+use crate::resolve::names::{EntityId, EntityKind, ScopeId};
+use crate::typing::intrinsics::Actual;
+
+/// A specific binding of a type.
+struct Bound<'p> {
+    name: &'p Name,
+    procedure: &'p Name,
+    attributes: &'p [Attribute],
+    /// The scope of the type that declares it.
+    scope: ScopeId,
+}
+
+impl<'p> Typer<'p> {
+    /// The specific procedure of these generic interfaces that takes the arguments.
+    pub(super) fn choose_specific(
+        &mut self,
+        generics: &[EntityId],
+        actuals: &[Actual],
+    ) -> Result<Option<EntityId>> {
+        let mut candidates = Vec::new();
+        for generic in generics {
+            let EntityKind::Generic(specifics) = self.names[*generic].kind.clone() else {
+                continue;
+            };
+            for name in specifics {
+                candidates.push((
+                    self.names.specific(self.names[*generic].scope, name)?,
+                    actuals.to_vec(),
+                ));
+            }
+        }
+        Ok(self.best_match(&candidates)?.map(|index| candidates[index].0))
+    }
+
+    /// An exact match comes before an elemental one. A candidate that cannot be typed matters only
+    /// if no other matches: two specific procedures never take the same arguments.
+    fn best_match(&mut self, candidates: &[(EntityId, Vec<Actual>)]) -> Result<Option<usize>> {
+        let (mut elemental, mut failure) = (None, None);
+        for (index, (procedure, actuals)) in candidates.iter().enumerate() {
+            match self.interface(*procedure) {
+                Ok(interface) if self.accepts(&interface, actuals, false) => {
+                    return Ok(Some(index));
+                }
+                Ok(interface) if interface.elemental && self.accepts(&interface, actuals, true) => {
+                    elemental = elemental.or(Some(index));
+                }
+                Ok(_) => {}
+                Err(error) => failure = Some(error),
+            }
+        }
+        failure.filter(|_| elemental.is_none()).map_or(Ok(elemental), Err)
+    }
+
+    /// The call that a defined operation or assignment stands for, if there is one.
+    pub fn defined(
+        &mut self,
+        generic: &GenericName,
+        operands: &[Actual],
+        span: Span,
+    ) -> Result<Option<Expr>> {
+        let generics = self.names.lookup(self.scope, &Name::new(&generic.key(), span))?;
+        if let Some(specific) = self.choose_specific(&generics, operands)? {
+            return self.call(specific, operands, span).map(Some);
+        }
+        for operand in operands {
+            let Type::Record(record) = *operand.value.ty.element() else { continue };
+            let bindings = self.specific_bindings(record, &generic.key());
+            let mut candidates = Vec::new();
+            for binding in &bindings {
+                candidates.push((
+                    self.names.specific(binding.scope, binding.procedure)?,
+                    operands.to_vec(),
+                ));
+            }
+            if let Some(index) = self.best_match(&candidates)? {
+                self.check_static(&operand.value, &bindings[index], span)?;
+                return self.call(candidates[index].0, operands, span).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn has_binding(&self, object: &Expr, name: &Name) -> bool {
+        let Type::Record(record) = *object.ty.element() else { return false };
+        !self.specific_bindings(record, &name.key).is_empty()
+    }
+
+    /// The specific bindings that a generic or specific binding stands for, after overriding.
+    fn specific_bindings(&self, record: RecordId, key: &str) -> Vec<Bound<'p>> {
+        let generic = self.records.bindings(record).filter_map(|binding| match binding {
+            Binding::Generic { name, specifics } if name.key() == key => Some(specifics),
+            _ => None,
+        });
+        let keys = generic.flatten().map(|name| name.key.as_str()).chain([key]);
+        keys.filter_map(|key| self.specific_binding(record, key)).collect()
+    }
+
+    fn specific_binding(&self, record: RecordId, key: &str) -> Option<Bound<'p>> {
+        self.records.lineage(record).into_iter().find_map(|owner| {
+            let facts = self.records.facts(owner);
+            facts.definition.bindings.iter().find_map(|binding| match binding {
+                Binding::Specific { name, procedure, attributes } if name.key == key => {
+                    Some(Bound {
+                        name,
+                        procedure,
+                        attributes,
+                        scope: self.names[facts.entity].scope,
+                    })
+                }
+                _ => None,
+            })
+        })
+    }
+
+    /// `object%name(arguments)`, where `written` is how the user wrote the object.
+    pub(super) fn bound_reference(
+        &mut self,
+        written: &ast::Expr,
+        object: Expr,
+        name: &Name,
+        arguments: &[ast::Argument],
+        span: Span,
+    ) -> Result<Expr> {
+        let Type::Record(record) = *object.ty.element() else {
+            return Err(invalid(span, "this object has no bindings"));
+        };
+        if let ast::ExprKind::Member { name, .. } = &written.kind
+            && self.is_parent_component(&object, name)
+        {
+            return Err(unsupported(
+                span,
+                "a binding cannot be called through a parent component in device code",
+            ));
+        }
+        let (bindings, given) =
+            (self.specific_bindings(record, &name.key), self.actuals(arguments)?);
+        let mut candidates = Vec::new();
+        for binding in &bindings {
+            let procedure = self.names.specific(binding.scope, binding.procedure)?;
+            candidates
+                .push((procedure, self.with_passed_object(procedure, binding, &object, &given)?));
+        }
+        let chosen = if candidates.len() == 1 { Some(0) } else { self.best_match(&candidates)? };
+        let index = chosen.ok_or_else(|| {
+            invalid(span, format!("no specific binding of `{name}` takes these arguments"))
+        })?;
+        self.check_static(&object, &bindings[index], span)?;
+        self.call(candidates[index].0, &candidates[index].1, span)
+    }
+
+    fn with_passed_object(
+        &mut self,
+        procedure: EntityId,
+        binding: &Bound,
+        object: &Expr,
+        given: &[Actual],
+    ) -> Result<Vec<Actual>> {
+        let mut actuals = given.to_vec();
+        if binding.attributes.contains(&Attribute::NoPass) {
+            return Ok(actuals);
+        }
+        let named = binding.attributes.iter().find_map(|attribute| match attribute {
+            Attribute::Pass(name) => name.as_ref(),
+            _ => None,
+        });
+        let dummies = self.interface(procedure)?.dummies;
+        let position = named
+            .and_then(|name| dummies.iter().position(|dummy| dummy.key == name.key))
+            .unwrap_or(0);
+        let positional = given.iter().take_while(|actual| actual.keyword.is_none()).count();
+        let keyword =
+            dummies.get(position).filter(|_| position > positional).map(|dummy| dummy.key.clone());
+        actuals.insert(position.min(positional), Actual { keyword, value: object.clone() });
+        Ok(actuals)
+    }
+
+    fn check_static(&self, object: &Expr, binding: &Bound, span: Span) -> Result<()> {
+        if self.is_polymorphic(object) && !binding.attributes.contains(&Attribute::NonOverridable) {
+            return Err(unsupported(
+                span,
+                format!(
+                    "calling `{}` on a `class` object needs dynamic dispatch, which \
+                     device code cannot do",
+                    binding.name
+                ),
+            )
+            .label(binding.name.span, "this binding can be overridden")
+            .help(
+                "make the binding `non_overridable`, or put the region inside `select \
+                 type`",
+            ));
+        }
+        Ok(())
+    }
+}

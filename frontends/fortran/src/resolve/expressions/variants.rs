@@ -1,0 +1,67 @@
+//! `declare variant`: which procedure a call in device code stands for.
+
+use rex_ir::omp::{self, Context, Leaf, Place, syntax};
+
+use super::Typer;
+use crate::ast::Name;
+use crate::error::{Result, unsupported};
+use crate::resolve::names::EntityId;
+use crate::syntax::parse_expression;
+use crate::typing::fold::{Value, fold};
+
+impl Typer<'_> {
+    /// The variant of `base` that the constructs around the call select, or else `base` itself.
+    pub(super) fn variant(&mut self, base: EntityId, call: &Name) -> Result<EntityId> {
+        let scope = self.names.procedure_scope(base)?;
+        let constructs = self.names[scope]
+            .directives
+            .iter()
+            .filter(|each| each.directive.has_leaf(Leaf::DeclareVariant));
+        let constructs: Vec<_> = constructs.copied().collect();
+        if let Some(error) =
+            constructs.iter().flat_map(|each| &each.errors).find(|error| error.is_error())
+        {
+            return Err(error.clone());
+        }
+        if constructs.is_empty() {
+            return Ok(base);
+        }
+        let declarations: Vec<_> =
+            constructs.iter().map(|construct| &construct.directive).collect();
+        let leaves = self.frame.constructs.clone();
+        let preceding = &self.program.file(self.file).directives;
+        let context = Context { place: Place::Device, constructs: &leaves, preceding };
+        let selection = omp::select_variant(&declarations, &context, &mut |condition| {
+            self.inquire(scope, |this| this.constant_condition(condition))
+        })?;
+        if let Some((condition, _)) = selection.dynamic.first() {
+            return Err(unsupported(
+                call.span,
+                format!(
+                    "the variant of `{call}` is chosen at run time, which device code cannot do"
+                ),
+            )
+            .label(condition.span, "this is not a constant"));
+        }
+        let Some(chosen) = selection.otherwise.map(|index| declarations[index]) else {
+            return Ok(base);
+        };
+        match chosen.arguments.items().next() {
+            Some(item) if chosen.clauses.len() == 1 => {
+                self.names.specific(scope, &Name::new(&item.text, item.span))
+            }
+            _ => Err(unsupported(
+                chosen.span,
+                "in device code, `declare variant` can only have a `match` clause",
+            )),
+        }
+    }
+
+    fn constant_condition(&mut self, written: &syntax::Expr) -> Option<i128> {
+        let typed = self.expr(&parse_expression(&written.text, written.span).ok()?).ok()?;
+        match fold(&typed, &self.unit)? {
+            Value::Logical(truth) => Some(truth.into()),
+            other => other.integer(),
+        }
+    }
+}

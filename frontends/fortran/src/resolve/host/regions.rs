@@ -1,0 +1,249 @@
+//! Walks host code to find its device constructs, opening only the scopes around them.
+
+use std::collections::HashMap;
+
+use rex_ir::omp::{ClauseKind, Leaf};
+use rex_ir::{Code, Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Span};
+
+use super::concurrent::offloaded_concurrent;
+use super::host_text::note_host_procedure;
+use super::specification::{
+    declares_for_device, export_globals, host_specification, program_start,
+};
+use super::traps::warn_of_nominal_sizes;
+use crate::ast::{self, DoKind, Prefix, ProgramUnit, StmtKind, UnitKind, mentions};
+use crate::error::{Result, unsupported};
+use crate::resolve::directives::{Mappers, Side, add_requirements};
+use crate::resolve::expressions::{Frame, FrameKind, Typer};
+use crate::resolve::names::ScopeId;
+use crate::resolve::statements::{Statements, note_hidden_intrinsics, note_host_copies};
+use crate::typing::intrinsics;
+
+/// Why each refused region was refused, by its address in the syntax tree.
+pub type Refusals = HashMap<*const ast::Stmt, String>;
+
+/// Adds the regions of the typer's file to its unit, but for those that were refused before. Gives
+/// whether it refused another, whose leavings are then in the unit.
+pub fn add_regions(typer: &mut Typer, refusals: &mut Refusals) -> bool {
+    let (units, known) = (&typer.program.file(typer.file).units, refusals.len());
+    let mut walk = Walk { typer, refusals, mappers: Mappers::default() };
+    units.iter().for_each(|unit| walk.walk_unit(&mut vec![unit]));
+    refusals.len() > known
+}
+
+struct Walk<'a, 'p> {
+    typer: &'a mut Typer<'p>,
+    refusals: &'a mut Refusals,
+    mappers: Mappers,
+}
+
+impl<'p> Walk<'_, 'p> {
+    /// `path` leads from a unit of the file to the one to walk.
+    fn walk_unit(&mut self, path: &mut Vec<&'p ProgramUnit>) {
+        let Some(&unit) = path.last() else { return };
+        host_specification(self.typer, &unit.specification);
+        let mut needs_scope = unit.specification.iter().any(declares_for_device)
+            || (unit.kind == UnitKind::Program && unit.starts.len() > 1);
+        ast::walk(&unit.body, &mut |stmt| needs_scope |= concerns_device(self.typer, stmt));
+        let first = self.typer.unit.regions.len();
+        if needs_scope {
+            let scope = self.typer.names.scope_at(self.typer.file, path);
+            if let Some(scope) = self.typer.log.recover(scope) {
+                self.typer.in_scope(scope, |typer| {
+                    export_globals(typer);
+                    add_requirements(typer);
+                });
+                self.host_block(scope, &unit.body);
+                self.typer.in_scope(scope, |typer| note_host_procedure(typer, unit, first));
+            }
+        } else {
+            note_host_procedure(self.typer, unit, first);
+        }
+        if unit.kind == UnitKind::Program {
+            self.typer.unit.program_start = program_start(self.typer, unit);
+        }
+        for inner in &unit.contains {
+            path.push(inner);
+            self.walk_unit(path);
+            path.pop();
+        }
+    }
+
+    fn host_block(&mut self, scope: ScopeId, body: &'p [ast::Stmt]) {
+        body.iter().for_each(|stmt| self.host_stmt(scope, stmt));
+    }
+
+    fn host_stmt(&mut self, scope: ScopeId, stmt: &'p ast::Stmt) {
+        match &stmt.kind {
+            StmtKind::Construct(construct) if construct.directive.is_device_construct() => {
+                let (span, name) =
+                    (construct.directive.span, construct.directive.name(self.typer.unit.language));
+                self.region(scope, stmt, span, name, |typer| {
+                    let views = check_device_views(typer, construct);
+                    typer.log.recover(views);
+                    Statements::new(typer).construct(construct, Side::Host)
+                });
+                if construct.directive.has_leaf(Leaf::Target) {
+                    return;
+                }
+                early_returns(&mut self.typer.unit.returns, &construct.body);
+            }
+            StmtKind::BadDirective(bad) if bad.device => {
+                self.region(scope, stmt, stmt.span, bad.name.clone(), |typer| {
+                    typer.log.report_all(&bad.errors);
+                    None
+                })
+            }
+            StmtKind::Do(each) => {
+                if let DoKind::Concurrent(header) = &each.kind {
+                    return self.host_concurrent(scope, stmt, each, header);
+                }
+            }
+            StmtKind::Block { specification, .. } => host_specification(self.typer, specification),
+            _ => {}
+        }
+        for (scope, body) in self.typer.names.scoped_bodies(scope, stmt) {
+            self.host_block(scope, body);
+        }
+    }
+
+    fn host_concurrent(
+        &mut self,
+        scope: ScopeId,
+        stmt: &'p ast::Stmt,
+        each: &'p ast::Do,
+        header: &ast::Concurrent,
+    ) {
+        let names = &self.typer.names;
+        let mut units = names.chain(scope).into_iter().filter_map(|scope| names[scope].unit);
+        let is_pure = units.any(is_pure);
+        let asked = self.typer.program.settings(self.typer.file).offload_do_concurrent;
+        let stays = |message: String| Diagnostic::warning(Code::Trap, stmt.span, message);
+        if asked && !is_pure {
+            self.region(scope, stmt, stmt.span, "do concurrent".into(), |typer| {
+                let construct = offloaded_concurrent(typer, stmt, each, header);
+                typer.log.recover(construct)
+            });
+        } else if asked {
+            self.typer.log.report(stays(
+                "this `do concurrent` runs where its procedure is called, since a \
+                 pure procedure cannot launch a kernel"
+                    .into(),
+            ));
+        } else if let Some(name) =
+            mentions::in_block(&each.body).iter().find(|name| self.typer.program.maps(name))
+        {
+            let warning = stays(format!(
+                "this `do concurrent` runs on the CPU, and uses `{name}`, which the \
+                 program maps to a device"
+            ));
+            self.typer.log.report(warning.help(
+                "offload `do concurrent`, or keep the two copies in step with `target update`",
+            ));
+        }
+    }
+
+    /// Resolves one device construct of host code, or refuses it.
+    fn region(
+        &mut self,
+        scope: ScopeId,
+        stmt: &ast::Stmt,
+        span: Span,
+        name: String,
+        resolve: impl FnOnce(&mut Typer<'p>) -> Option<Construct>,
+    ) {
+        let key = std::ptr::from_ref(stmt);
+        let unit = self.typer.names[self.typer.names.enclosing_unit(scope)].unit;
+        let procedure = unit.map_or(String::new(), |unit| unit.name.text().to_owned());
+        if !self.refusals.contains_key(&key) {
+            let errors = self.typer.log.count();
+            let (construct, mappers) =
+                self.typer.in_frame(Frame::new(FrameKind::Region(scope)), scope, |typer| {
+                    let construct = resolve(typer);
+                    typer.note_aliases();
+                    if let Some(construct) = &construct {
+                        note_hidden_intrinsics(typer, construct.directive.span);
+                        note_host_copies(typer, &construct.body);
+                        warn_of_nominal_sizes(typer, construct);
+                    }
+                    (construct, self.mappers.in_scope(typer))
+                });
+            let parsed = self.typer.program.file(self.typer.file);
+            let unsound = parsed.diagnostics.iter().find(|each| each.is_error() && !parsed.sound);
+            let error = self.typer.log.first_error(errors).or(unsound);
+            if let (Some(construct), None) = (construct, error) {
+                let region = Region {
+                    procedure,
+                    construct,
+                    mappers,
+                    macros: Vec::new(),
+                    declarations: Vec::new(),
+                    template_arguments: Vec::new(),
+                    aliases: Vec::new(),
+                    inherited: Vec::new(),
+                    latent: Vec::new(),
+                    has_constant_object: false,
+                    returns_scalars: matches!(stmt.kind, ast::StmtKind::Do(_)),
+                };
+                return self.typer.unit.regions.push(region);
+            }
+            self.refusals.insert(key, error.map_or(String::new(), |error| error.message.clone()));
+        }
+        let reason = self.refusals[&key].clone();
+        self.typer.unit.refused.push(RefusedRegion { procedure, construct: name, span, reason });
+    }
+}
+
+fn concerns_device(typer: &Typer, stmt: &ast::Stmt) -> bool {
+    match &stmt.kind {
+        StmtKind::Construct(construct) => construct.directive.is_device_construct(),
+        StmtKind::BadDirective(bad) => bad.device,
+        StmtKind::Do(each) if matches!(each.kind, DoKind::Concurrent(_)) => {
+            typer.program.settings(typer.file).offload_do_concurrent || typer.program.maps_data()
+        }
+        StmtKind::Block { specification, .. } => specification.iter().any(declares_for_device),
+        _ => false,
+    }
+}
+
+/// Notes the `return` statements in the body of a data construct.
+fn early_returns(returns: &mut Vec<EarlyReturn>, body: &[ast::Stmt]) {
+    let mut guard = None;
+    ast::walk(body, &mut |stmt| match stmt.kind {
+        StmtKind::If(_) => guard = Some(stmt.span),
+        StmtKind::Return(_) if returns.iter().all(|it| it.span != stmt.span) => {
+            let is_guarded = guard.is_some_and(|guard| guard.contains(stmt.span));
+            returns.push(EarlyReturn { span: stmt.span, is_guarded });
+        }
+        _ => {}
+    });
+}
+
+/// Code that sees device addresses is put in a `block`, where gfortran makes an implicitly
+/// typed variable local unless it has appeared before.
+fn check_device_views(typer: &mut Typer, construct: &ast::Construct) -> Result<()> {
+    let directive = &construct.directive;
+    let Some(clause) =
+        directive.clause(ClauseKind::UseDevicePtr).or(directive.clause(ClauseKind::UseDeviceAddr))
+    else {
+        return Ok(());
+    };
+    for key in mentions::in_block(&construct.body) {
+        let name = ast::Name::new(&key, clause.span);
+        let is_known = intrinsics::signature(&key).is_some()
+            || !typer.names.lookup(typer.scope, &name).is_ok_and(|found| found.is_empty());
+        if !is_known && typer.names.implied(typer.scope, &name).is_some() {
+            return Err(unsupported(
+                clause.span,
+                format!("the body of this construct uses `{name}`, which may be typed implicitly"),
+            )
+            .help("declare it, or add `implicit none`"));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn is_pure(unit: &ProgramUnit) -> bool {
+    let has = |prefix| unit.heading.prefixes.contains(&prefix);
+    has(Prefix::Pure) || (has(Prefix::Elemental) && !has(Prefix::Impure))
+}

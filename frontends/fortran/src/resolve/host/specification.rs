@@ -1,0 +1,79 @@
+//! What the specification parts of host code declare for the device.
+
+use rex_ir::Span;
+use rex_ir::omp::{ClauseKind, Leaf};
+
+use crate::ast::mentions::function_form;
+use crate::ast::{self, ProgramUnit, SpecKind};
+use crate::error::unsupported;
+use crate::resolve::expressions::Typer;
+
+/// Takes the directives that are rex's business away from the host compiler.
+pub(super) fn host_specification(typer: &mut Typer, specification: &[ast::Spec]) {
+    for spec in specification {
+        match &spec.kind {
+            SpecKind::Interface(interface) => interface
+                .bodies
+                .iter()
+                .for_each(|body| host_specification(typer, &body.specification)),
+            SpecKind::BadDirective(bad) if bad.device => typer.log.report_all(&bad.errors),
+            SpecKind::Directive(construct) if declares_for_device(spec) => {
+                typer.log.report_all(&construct.errors);
+                withdraw(typer, construct);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The default memory order also governs the host's `atomic` constructs, so it stays.
+fn withdraw(typer: &mut Typer, construct: &ast::Construct) {
+    let (directive, spans) = (&construct.directive, &construct.placement.directive);
+    let is_order = |kind| kind == ClauseKind::AtomicDefaultMemOrder;
+    match directive.clauses.iter().filter(|clause| is_order(clause.kind)).count() {
+        0 => typer.unit.removed.extend(spans),
+        count if count == directive.clauses.len() => {}
+        _ => typer.log.report(unsupported(
+            directive.span,
+            "`atomic_default_mem_order` needs a `requires` directive of its own",
+        )),
+    }
+}
+
+/// Defines the current scope's `declare target` variables, for this file and for others. One
+/// that cannot be modelled is reported where device code uses it.
+pub(super) fn export_globals(typer: &mut Typer) {
+    let mut entities: Vec<_> = typer.names[typer.scope].names.values().flatten().copied().collect();
+    entities.sort();
+    for entity in entities {
+        let name = typer.names[entity].name.clone();
+        if typer
+            .names
+            .object(entity)
+            .is_some_and(|object| typer.names.is_saved(typer.scope, object))
+        {
+            typer.global(entity, &name).ok();
+        }
+    }
+}
+
+/// Starting late is harmless, and starting among statement functions does not compile, so
+/// whatever may be one counts as one.
+pub(super) fn program_start<'p>(typer: &mut Typer<'p>, program: &'p ProgramUnit) -> Option<Span> {
+    let leading = program.body.iter().map_while(function_form);
+    let is_array = |typer: &mut Typer<'p>, name| {
+        let scope = typer.names.global_scope(typer.file, program).ok()?;
+        let entity = *typer.names.lookup(scope, name).ok()?.first()?;
+        typer.names.object(entity)?.dimensions
+    };
+    program
+        .execution_start(leading.take_while(|(name, ..)| is_array(typer, name).is_none()).count())
+}
+
+pub(super) fn declares_for_device(spec: &ast::Spec) -> bool {
+    let SpecKind::Directive(construct) = &spec.kind else { return false };
+    matches!(
+        construct.directive.leaves[..],
+        [Leaf::DeclareTarget | Leaf::DeclareMapper | Leaf::Requires]
+    )
+}

@@ -1,0 +1,160 @@
+//! Scopes, and what each name in them stands for. Nothing here has a type or a value yet.
+//!
+//! [`collect`] lists a scope's names when it is first needed. [`lookup`] and [`procedures`] follow
+//! use, host and linkage association, and so lead to further scopes.
+
+mod collect;
+mod depth;
+mod lookup;
+mod procedures;
+mod scope;
+
+use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
+
+use depth::Depth;
+pub use lookup::Implied;
+use lookup::Module;
+use scope::Entity;
+pub use scope::{DeclareTarget, EntityId, EntityKind, Object, Scope, ScopeId};
+
+use crate::ast::{self, Attribute, Name};
+use crate::program::View;
+
+/// The scopes that have been needed so far, from any file. The syntax trees outlive it, so the
+/// addresses of their nodes serve as keys.
+pub struct Names<'p> {
+    program: &'p View<'p>,
+    scopes: Vec<Scope<'p>>,
+    entities: Vec<Entity<'p>>,
+    unit_scopes: HashMap<*const ast::ProgramUnit, ScopeId>,
+    statement_functions: HashMap<EntityId, ScopeId>,
+    externals: HashMap<ScopeId, EntityId>,
+    molds: HashMap<EntityId, EntityId>,
+    modules: HashMap<*const ast::Use, Module>,
+    /// What each name stands for through a scope's `use` statements.
+    used: HashMap<(ScopeId, String), Vec<EntityId>>,
+    /// The modules being searched, which must not be entered again.
+    searching: Vec<ScopeId>,
+    /// Its callers count their own nesting here too, since all share one stack.
+    pub depth: Depth,
+}
+
+impl<'p> Names<'p> {
+    pub fn new(program: &'p View<'p>) -> Self {
+        Self {
+            program,
+            scopes: Vec::new(),
+            entities: Vec::new(),
+            unit_scopes: HashMap::new(),
+            statement_functions: HashMap::new(),
+            externals: HashMap::new(),
+            molds: HashMap::new(),
+            modules: HashMap::new(),
+            used: HashMap::new(),
+            searching: Vec::new(),
+            depth: Depth::default(),
+        }
+    }
+
+    pub fn add_scope(&mut self, scope: Scope<'p>) -> ScopeId {
+        self.scopes.push(scope);
+        ScopeId(self.scopes.len() - 1)
+    }
+
+    /// An empty scope for a construct.
+    pub fn nested(&mut self, parent: ScopeId) -> ScopeId {
+        self.add_scope(Scope { parent: Some(parent), file: self[parent].file, ..Scope::default() })
+    }
+
+    /// Adds an entity that no name leads to.
+    pub fn add_unlisted(&mut self, scope: ScopeId, name: &Name, kind: EntityKind<'p>) -> EntityId {
+        self.entities.push(Entity { name: name.clone(), scope, kind });
+        EntityId(self.entities.len() - 1)
+    }
+
+    pub fn add(&mut self, scope: ScopeId, name: &Name, kind: EntityKind<'p>) -> EntityId {
+        let entity = self.add_unlisted(scope, name, kind);
+        self[scope].names.entry(name.key.clone()).or_default().push(entity);
+        entity
+    }
+
+    /// The entity that stands for a `class` variable's mold, which is called `name` if it is new.
+    pub fn mold_of(&mut self, variable: EntityId, name: &Name) -> EntityId {
+        if !self.molds.contains_key(&variable) {
+            let mold = self.add_unlisted(self[variable].scope, name, EntityKind::Mold(variable));
+            self.molds.insert(variable, mold);
+        }
+        self.molds[&variable]
+    }
+
+    pub fn object(&self, entity: EntityId) -> Option<&Object<'p>> {
+        match &self[entity].kind {
+            EntityKind::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    /// The object of this name that the scope itself declares.
+    pub fn own_object(&self, scope: ScopeId, key: &str) -> Option<EntityId> {
+        self[scope].names.get(key)?.iter().copied().find(|entity| self.object(*entity).is_some())
+    }
+
+    /// Changes what the scope knows about an object, which is declared if it is new.
+    pub fn amend(
+        &mut self,
+        scope: ScopeId,
+        name: &Name,
+        change: impl FnOnce(&mut Object<'p>),
+    ) -> EntityId {
+        let known = self.own_object(scope, &name.key);
+        let entity =
+            known.unwrap_or_else(|| self.add(scope, name, EntityKind::Object(Box::default())));
+        if let EntityKind::Object(object) = &mut self[entity].kind {
+            change(object);
+        }
+        entity
+    }
+
+    /// A scope and its hosts, from the inside out.
+    pub fn chain(&self, scope: ScopeId) -> Vec<ScopeId> {
+        std::iter::successors(Some(scope), |scope| self[*scope].parent).collect()
+    }
+
+    /// The innermost program unit or subprogram at or around a scope.
+    pub fn enclosing_unit(&self, scope: ScopeId) -> ScopeId {
+        self.chain(scope).into_iter().find(|each| self[*each].unit.is_some()).unwrap_or(scope)
+    }
+
+    /// Whether a variable keeps its value for the life of the program.
+    pub fn is_saved(&self, scope: ScopeId, object: &Object) -> bool {
+        let scope = &self[scope];
+        scope.is_module()
+            || scope.is_main_program()
+            || (scope.saves_all && !object.is_dummy)
+            || object.has(&Attribute::Save)
+            || object.is_initialized()
+            || object.common.is_some()
+    }
+}
+
+macro_rules! index {
+    ($id:ident, $item:ident, $table:ident) => {
+        impl<'p> Index<$id> for Names<'p> {
+            type Output = $item<'p>;
+
+            fn index(&self, id: $id) -> &$item<'p> {
+                &self.$table[id.0]
+            }
+        }
+
+        impl<'p> IndexMut<$id> for Names<'p> {
+            fn index_mut(&mut self, id: $id) -> &mut $item<'p> {
+                &mut self.$table[id.0]
+            }
+        }
+    };
+}
+
+index!(ScopeId, Scope, scopes);
+index!(EntityId, Entity, entities);

@@ -1,0 +1,133 @@
+//! Finds the procedure that a name or an interface stands for, and its scope.
+
+use super::{EntityId, EntityKind, Names, Object, ScopeId};
+use crate::ast::{Attribute, Name};
+use crate::error::{Result, invalid, undeclared};
+use crate::program::{GlobalName, binding_label, is_separate};
+
+impl<'p> Names<'p> {
+    /// The external procedure of this name, wherever the tree has it.
+    pub fn external(&mut self, from: ScopeId, name: &Name, declared: bool) -> Result<EntityId> {
+        let global = GlobalName::External(name.key.clone());
+        let Some((file, unit)) = self.program.find(&global, self[from].file, name.span)? else {
+            if !declared && self.unseen_source(from).is_some() {
+                return Err(self.not_found(from, name, ""));
+            }
+            return Err(undeclared(
+                name.span,
+                format!("device code calls `{name}`, which has no Fortran source in this tree"),
+            )
+            .help("add its source to the tree, or move the call out of the region"));
+        };
+        let scope = self.global_scope(file, unit)?;
+        if !self.externals.contains_key(&scope) {
+            let entity = self.add_unlisted(scope, &unit.name, EntityKind::Procedure(unit));
+            self.externals.insert(scope, entity);
+        }
+        Ok(self.externals[&scope])
+    }
+
+    /// The procedure with the code that an interface stands for. A C function has only its
+    /// interface.
+    pub fn definition(
+        &mut self,
+        from: ScopeId,
+        procedure: EntityId,
+        name: &Name,
+    ) -> Result<EntityId> {
+        let EntityKind::InterfaceBody(body) = self[procedure].kind else {
+            return Ok(procedure);
+        };
+        if !is_separate(body) {
+            return match binding_label(body) {
+                Some(label) => Ok(self.labelled(from, label, name)?.unwrap_or(procedure)),
+                None => self.external(from, name, true),
+            };
+        }
+        let mut owner = self[procedure].scope;
+        let ancestor = self
+            .chain(owner)
+            .last()
+            .and_then(|module| self[*module].unit)
+            .map(|unit| unit.name.key.clone());
+        let global =
+            GlobalName::Separate { ancestor: ancestor.unwrap_or_default(), name: name.key.clone() };
+        if let Some((file, submodule)) = self.program.find(&global, self[owner].file, name.span)? {
+            owner = self.global_scope(file, submodule)?;
+        }
+        let mut named = self[owner].names.get(&name.key).into_iter().flatten().copied();
+        named.find(|entity| matches!(self[*entity].kind, EntityKind::Procedure(_))).ok_or_else(
+            || undeclared(name.span, format!("no submodule in this tree defines `{name}`")),
+        )
+    }
+
+    /// The Fortran procedure with a binding label, which is external or in a module.
+    fn labelled(&mut self, from: ScopeId, label: String, name: &Name) -> Result<Option<EntityId>> {
+        let global = GlobalName::Label(label.clone());
+        let Some((file, unit)) = self.program.find(&global, self[from].file, name.span)? else {
+            return Ok(None);
+        };
+        let Some(inner) =
+            unit.contains.iter().find(|each| binding_label(each).as_ref() == Some(&label))
+        else {
+            return self.external(from, &Name::new(unit.name.text(), name.span), true).map(Some);
+        };
+        let module = self.global_scope(file, unit)?;
+        self.specific(module, &inner.name).map(Some)
+    }
+
+    pub fn specific(&mut self, scope: ScopeId, name: &Name) -> Result<EntityId> {
+        let is_specific = |kind: &EntityKind| {
+            matches!(kind, EntityKind::Procedure(_) | EntityKind::InterfaceBody(_))
+        };
+        let found = self.lookup(scope, name)?;
+        match found.into_iter().find(|entity| is_specific(&self[*entity].kind)) {
+            Some(entity) => Ok(entity),
+            None => self.external(scope, name, false),
+        }
+    }
+
+    pub fn procedure_scope(&mut self, procedure: EntityId) -> Result<ScopeId> {
+        let host = self[procedure].scope;
+        match self[procedure].kind.clone() {
+            // An external procedure is an entity of its own scope, which already exists.
+            EntityKind::Procedure(unit) => Ok(self.subprogram_scope(host, unit)),
+            EntityKind::InterfaceBody(unit) => {
+                let scope = self.subprogram_scope(host, unit);
+                self[scope].is_interface = !is_separate(unit);
+                Ok(scope)
+            }
+            EntityKind::StatementFunction { dummies, .. } => {
+                self.statement_function_scope(procedure, &dummies)
+            }
+            _ => {
+                let name = &self[procedure].name;
+                Err(invalid(name.span, format!("`{name}` is not a procedure")))
+            }
+        }
+    }
+
+    /// A statement function's dummies have the types that their names have outside it.
+    fn statement_function_scope(
+        &mut self,
+        function: EntityId,
+        dummies: &[&'p Name],
+    ) -> Result<ScopeId> {
+        if let Some(scope) = self.statement_functions.get(&function) {
+            return Ok(*scope);
+        }
+        let host = self[function].scope;
+        let scope = self.nested(host);
+        for name in dummies {
+            let outside = self.lookup(host, name)?.first().and_then(|entity| self.object(*entity));
+            let (ty, length) = outside.map_or((None, None), |object| (object.ty, object.length));
+            let attributes = vec![&Attribute::Value];
+            let dummy = self.amend(scope, name, |object| {
+                *object = Object { ty, length, attributes, is_dummy: true, ..Object::default() }
+            });
+            self[scope].dummies.push(dummy);
+        }
+        self.statement_functions.insert(function, scope);
+        Ok(scope)
+    }
+}

@@ -1,0 +1,134 @@
+//! Assignments, pointer assignments and `nullify`.
+
+use rex_ir::{Expr, ExprKind, Indirection, Intrinsic, Span, Stmt, StmtKind, Storage, Type};
+
+use crate::ast::{self, ArgumentValue, GenericName};
+use crate::error::{Result, invalid, unsupported};
+use crate::resolve::expressions::Typer;
+use crate::typing::intrinsics::Actual;
+use crate::typing::operators::{assignable, assigned};
+use crate::typing::types::{Category, conform, same_element, shape_of, shaped, value_element};
+
+/// A designator that is about to be defined.
+fn defined_variable(typer: &mut Typer, written: &ast::Expr) -> Result<Expr> {
+    let target = typer.expr(written)?;
+    match target.root().map(|root| &typer.unit[root].storage) {
+        Some(Storage::Constant(_)) => {
+            return Err(invalid(written.span, format!("`{written}` is a constant")));
+        }
+        Some(_) => typer.defines(&target),
+
+        None => {
+            return Err(unsupported(
+                written.span,
+                format!("device code cannot assign to `{written}`"),
+            ));
+        }
+    }
+    Ok(target)
+}
+
+pub(super) fn assignment(
+    typer: &mut Typer,
+    target: &ast::Expr,
+    value: &ast::Expr,
+    span: Span,
+) -> Result<StmtKind> {
+    let (target, value) = (defined_variable(typer, target)?, typer.expr(value)?);
+    let is_intrinsic = Category::of(&target.ty).is_some()
+        && assignable(&value.ty, &target.ty)
+        && (value.ty.rank() == 0 || value.ty.rank() == target.ty.rank());
+    if !is_intrinsic {
+        let operands =
+            [&target, &value].map(|value| Actual { keyword: None, value: value.clone() });
+        if let Some(mut call) = typer.defined(&GenericName::Assignment, &operands, span)? {
+            enclose_right_side(typer, &mut call);
+            return Ok(StmtKind::Evaluate(call));
+        }
+        check_plain_copy(typer, &target)?;
+    }
+    if target.ty.rank() == 0 && value.ty.rank() > 0 {
+        return Err(invalid(span, "an array cannot be assigned to a scalar"));
+    }
+    conform([&target, &value])?;
+    let value = assigned(value, &target.ty)?;
+    Ok(StmtKind::Assign { target, value })
+}
+
+/// A defined assignment takes its right side as if in parentheses (Fortran 2018, 15.4.3.4.3).
+fn enclose_right_side(typer: &Typer, call: &mut Expr) {
+    let ExprKind::Call { procedure, arguments } = &mut call.kind else { return };
+    let unit = &typer.unit;
+    let dummy = unit[*procedure].arguments.get(1).map(|dummy| &unit[*dummy]);
+    let Some((Some(value), dummy)) = arguments.get_mut(1).zip(dummy) else { return };
+    if value.root().is_some() && dummy.indirection == Indirection::Direct {
+        let (ty, span) = (shaped(value_element(&value.ty), &shape_of(&value.ty)), value.span);
+        *value = Expr::new(ExprKind::Parentheses(Box::new(value.clone())), ty, span);
+    }
+}
+
+fn check_plain_copy(typer: &Typer, target: &Expr) -> Result<()> {
+    let has_assigned_part = matches!(target.ty.element(), Type::Record(id) if typer.records.facts(*id).has_assigned_part);
+    let problem = typer
+        .records
+        .needs_management(&target.ty)
+        .or(has_assigned_part.then_some("components with defined assignment"));
+    match problem.or(typer.is_polymorphic(target).then_some("an unknown dynamic type")) {
+        Some(what) => Err(unsupported(
+            target.span,
+            format!("device code cannot assign a whole object that has {what}"),
+        )
+        .help("assign its components one by one")),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn pointer_assignment(
+    typer: &mut Typer,
+    pointer: &ast::Expr,
+    target: &ast::Expr,
+) -> Result<StmtKind> {
+    let (pointer, ranges) = match &pointer.kind {
+        ast::ExprKind::Apply { base, arguments } => {
+            (defined_variable(typer, base)?, arguments.as_slice())
+        }
+        _ => (defined_variable(typer, pointer)?, &[][..]),
+    };
+    let mut bounds = Vec::new();
+    for range in ranges {
+        let (lower, upper) = match &range.value {
+            ArgumentValue::Range(triplet) => (triplet.lower.as_ref(), triplet.upper.as_ref()),
+            _ => (None, None),
+        };
+        let lower = typer
+            .integer(lower.ok_or_else(|| {
+                invalid(range.span, "a pointer's new bounds need a lower bound")
+            })?)?;
+        bounds.push((lower, upper.map(|upper| typer.integer(upper)).transpose()?));
+    }
+    let target = typer.expr(target)?;
+    if matches!(target.kind, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. }) {
+        return Ok(StmtKind::PointTo { pointer, bounds, target: None });
+    }
+    if !same_element(&pointer.ty, &target.ty) {
+        return Err(unsupported(
+            target.span,
+            "in device code, a pointer and its target must have the same declared type",
+        ));
+    }
+    typer.defines(&target);
+    typer.note_new_target(&pointer)?;
+    Ok(StmtKind::PointTo { pointer, bounds, target: Some(target) })
+}
+
+pub(super) fn nullify(typer: &mut Typer, pointers: &[ast::Argument]) -> Result<StmtKind> {
+    let nullified = pointers.iter().filter_map(ast::Argument::as_expr).map(|written| {
+        let kind = StmtKind::PointTo {
+            pointer: defined_variable(typer, written)?,
+            bounds: Vec::new(),
+            target: None,
+        };
+        Ok(Stmt::new(kind, written.span))
+    });
+    nullified.collect::<Result<_>>().map(StmtKind::Block)
+}

@@ -1,0 +1,205 @@
+//! Blocks of statements, and the constructs that transfer no control.
+
+use rex_ir::{Code, Diagnostic, Span, Stmt, StmtKind, Symbol, visit};
+
+use super::Statements;
+use super::assignments::{assignment, nullify, pointer_assignment};
+use super::jumps::label_name;
+use super::locals::with_declarations;
+use super::output::write;
+use crate::ast::{self, Name, OtherKind};
+use crate::error::{Result, invalid, unsupported};
+use crate::reader::limits::BRANCHES;
+use crate::resolve::directives::Side;
+use crate::resolve::expressions::carried;
+use crate::typing::types::{Category, describe, fits_device};
+
+impl<'p> Statements<'_, 'p> {
+    /// Errors are recorded, and their statements left out.
+    pub(super) fn block(&mut self, body: &'p [ast::Stmt]) -> Vec<Stmt> {
+        let mut typed = Vec::new();
+        for stmt in body {
+            let at = |kind| Stmt::new(kind, stmt.span);
+            typed.extend(stmt.comments.iter().map(|text| at(StmtKind::Comment(text.clone()))));
+            typed.extend(stmt.label.map(|label| at(StmtKind::Label(label_name(label)))));
+            let (kind, exit) = self.exitable(stmt, |this| this.stmt(stmt));
+            let checked = kind.and_then(|kind| kind.map(|kind| checked(at(kind))).transpose());
+            typed.extend(self.typer.log.recover(checked).flatten());
+            typed.extend(exit.map(|label| at(StmtKind::Label(label))));
+        }
+        typed
+    }
+
+    fn stmt(&mut self, stmt: &'p ast::Stmt) -> Result<Option<StmtKind>> {
+        use ast::StmtKind as Written;
+        let span = stmt.span;
+        Ok(Some(match &stmt.kind {
+            Written::Assign { target, value } => assignment(self.typer, target, value, span)?,
+            Written::PointTo { pointer, target } => {
+                pointer_assignment(self.typer, pointer, target)?
+            }
+            Written::Call { procedure, arguments } => {
+                StmtKind::Evaluate(self.typer.call_statement(procedure, arguments, span)?)
+            }
+            Written::If(branches) | Written::Where(branches) if branches.len() > BRANCHES => {
+                let message = format!("this construct has more than {BRANCHES} branches");
+                return Err(Diagnostic::error(Code::Limit, span, message));
+            }
+            Written::If(branches) => {
+                return Ok(self.if_construct(branches, span).pop().map(|stmt| stmt.kind));
+            }
+            Written::Where(branches) => {
+                return Ok(self.where_construct(branches)?.pop().map(|stmt| stmt.kind));
+            }
+            Written::SelectCase { selector, cases } => self.select_case(selector, cases)?,
+            Written::Do(each) => self.do_construct(stmt, each, 0)?,
+            Written::Forall { header, body } => self.forall(header, body)?,
+            Written::Block { specification, body } => self.block_construct(specification, body),
+            Written::Associate { associations, body } => {
+                self.associate_construct(associations, body)?
+            }
+            Written::Goto(label) => self.jumps.goto(*label, span)?,
+            Written::ComputedGoto { labels, selector } => self.computed_goto(labels, selector)?,
+            Written::ArithmeticIf { value, labels } => self.arithmetic_if(value, labels)?,
+            Written::Exit(name) => self.jumps.exit(name.as_ref(), span)?,
+            Written::Cycle(name) => self.jumps.cycle(name.as_ref(), span)?,
+            Written::Return(None) => self.return_statement(span)?,
+            Written::Continue => return Ok(None),
+            Written::Write { control, items } => write(self.typer, control, items, span)?,
+            Written::Stop { code, error } => StmtKind::Stop {
+                code: code.as_ref().map(|code| self.typer.expr(code)).transpose()?,
+                error: *error,
+            },
+            Written::Nullify(pointers) => nullify(self.typer, pointers)?,
+            Written::Construct(construct) => match self.construct(construct, Side::Device) {
+                Some(construct) => StmtKind::Construct(Box::new(construct)),
+                None => return Ok(None),
+            },
+            Written::BadDirective(bad) => {
+                self.typer.log.report_all(&bad.errors);
+                return Ok(None);
+            }
+            other => return Err(refusal(other, span)),
+        }))
+    }
+
+    fn where_construct(&mut self, branches: &'p [ast::Branch]) -> Result<Vec<Stmt>> {
+        let Some((first, rest)) = branches.split_first() else { return Ok(Vec::new()) };
+        let then = self.array_statements(&first.body)?;
+        let Some(condition) = &first.condition else { return Ok(then) };
+        let kind = StmtKind::Where {
+            mask: self.typer.expr_of(condition, Category::Logical)?,
+            then,
+            otherwise: self.where_construct(rest)?,
+        };
+        Ok(vec![checked(Stmt::new(kind, condition.span))?])
+    }
+
+    /// The body of a `where` or `forall`.
+    fn array_statements(&mut self, body: &'p [ast::Stmt]) -> Result<Vec<Stmt>> {
+        let mut body = self.block(body);
+        body.retain(|stmt| !matches!(stmt.kind, StmtKind::Comment(_)));
+        match body.iter().find(|stmt| {
+            !matches!(
+                stmt.kind,
+                StmtKind::Assign { .. } | StmtKind::Where { .. } | StmtKind::Forall { .. }
+            )
+        }) {
+            Some(other) => Err(unsupported(
+                other.span,
+                "in device code, `where` and `forall` can only hold intrinsic assignments",
+            )),
+            None => Ok(body),
+        }
+    }
+
+    fn forall(&mut self, header: &ast::Concurrent, body: &'p [ast::Stmt]) -> Result<StmtKind> {
+        let (scope, indices) = self.concurrent_indices(header)?;
+        self.in_scope(scope, |this| {
+            let mask = header.mask.as_ref().map(|mask| this.typer.condition(mask)).transpose()?;
+            Ok(StmtKind::Forall { indices, mask, body: this.array_statements(body)? })
+        })
+    }
+
+    fn block_construct(
+        &mut self,
+        specification: &'p [ast::Spec],
+        body: &'p [ast::Stmt],
+    ) -> StmtKind {
+        let scope = self.typer.names.nested(self.typer.scope);
+        self.typer.names.collect(scope, specification);
+        self.typer.frame.owned.push(scope);
+        self.in_scope(scope, |this| {
+            let body = this.block(body);
+            StmtKind::Block(with_declarations(this.typer, specification, body))
+        })
+    }
+
+    fn associate_construct(
+        &mut self,
+        associations: &[(Name, ast::Expr)],
+        body: &'p [ast::Stmt],
+    ) -> Result<StmtKind> {
+        let scope = self.typer.names.nested(self.typer.scope);
+        let (mut typed, mut roots) = (Vec::new(), Vec::new());
+        for (name, selector) in associations {
+            let target = self.typer.expr(selector)?;
+            let mut alias = Symbol::local(name.text(), carried(&target.ty), name.span);
+            alias.attributes.polymorphic = self.typer.is_polymorphic(&target);
+            let symbol = self.typer.bind(scope, name, alias);
+            self.typer.frame.selectors.insert(symbol, target.as_variable());
+            roots.extend(target.root().map(|root| (symbol, root)));
+            typed.push(checked(Stmt::new(StmtKind::Associate { symbol, target }, name.span))?);
+        }
+        typed.extend(self.in_scope(scope, |this| this.block(body)));
+        for (alias, root) in roots {
+            if self.typer.frame.written.contains(&alias) {
+                self.typer.frame.written.insert(root);
+            }
+            self.typer.unit.symbols[root.index()].attributes.unaliased = false;
+        }
+        Ok(StmtKind::Block(typed))
+    }
+}
+
+fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
+    use ast::StmtKind as Written;
+    let refuse = |what: &str| unsupported(span, format!("{what} cannot be used in device code"));
+    match kind {
+        Written::SelectType { .. } => {
+            refuse("`select type` and `select rank`").help("put the region inside the construct")
+        }
+        Written::Allocate { .. } | Written::Deallocate(_) => refuse("`allocate` and `deallocate`")
+            .help("allocate on the host, or use an automatic array"),
+        Written::ImageControl { .. } => refuse("coarrays"),
+        Written::Return(_) => refuse("alternate returns"),
+        Written::Entry { .. } => refuse("`entry` statements"),
+        Written::Other(other) => match other.kind {
+            OtherKind::FileIo => refuse("file input and output").label(span, other.reason.clone()),
+            OtherKind::Coarray => refuse("coarrays").label(span, other.reason.clone()),
+            OtherKind::Legacy | OtherKind::HostOnly => refuse(&other.reason),
+            OtherKind::Invalid | OtherKind::MissingInclude => invalid(span, other.reason.clone()),
+            OtherKind::Limit => Diagnostic::error(rex_ir::Code::Limit, span, other.reason.clone()),
+        },
+        _ => refuse("this statement"),
+    }
+}
+/// Refuses a statement that computes in a kind that the device lacks.
+pub fn checked(stmt: Stmt) -> Result<Stmt> {
+    let mut wide = None;
+    for expr in stmt.exprs() {
+        visit::each_expr(expr, &mut |part| {
+            wide = Some(part).filter(|part| !fits_device(&part.ty)).or(wide)
+        });
+    }
+    match wide {
+        Some(part) => {
+            Err(unsupported(part.span, format!("a GPU cannot compute in {}", describe(&part.ty)))
+                .help(
+                    "use a kind of at most 8 bytes; with `-fdefault-real-8`, also pass \
+                 `-fdefault-double-8`",
+                ))
+        }
+        None => Ok(stmt),
+    }
+}
