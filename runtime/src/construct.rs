@@ -7,9 +7,9 @@ use std::ptr::NonNull;
 
 use crate::components::Components;
 use crate::conditions;
+use crate::device_addresses::{self, HeldAddress};
 use crate::entries::{Entries, Slot};
 use crate::geometry::Request;
-use crate::loans::{self, Loan};
 use crate::notes::pointers::Saved;
 use crate::omptarget::Dependence;
 use crate::private::PrivateCopy;
@@ -159,7 +159,7 @@ pub struct Construct {
     pub slots: Vec<Slot>,
     pub entries: Entries,
     /// The device addresses that stand for variables while this `target data` region is open.
-    pub lent: Vec<Loan>,
+    pub held_addresses: Vec<HeldAddress>,
     /// The next in its thread's list.
     next: Option<NonNull<Construct>>,
 }
@@ -230,7 +230,7 @@ impl Construct {
         self.parameters.clear();
         self.translated.clear();
         self.partials.clear();
-        self.lent.clear();
+        self.held_addresses.clear();
     }
 
     /// Decides between a device and the host.
@@ -271,7 +271,7 @@ impl Construct {
     #[inline(always)]
     pub fn map(&mut self, name: &[u8], flags: u32, base: usize, mut storage: Storage) {
         let name = (*trace::LOGGING || flags & flag::PRESENT != 0).then(|| self.site.intern(name));
-        if loans::is_lent(base) {
+        if device_addresses::is_held(base) {
             // It is on the device already, and an address that is not mapped keeps its value.
             storage = Storage::default();
         }

@@ -6,7 +6,7 @@ use crate::construct::{Construct, Parameter, read_integer};
 use crate::geometry::Heap;
 use crate::image::{Kernel, Trait};
 use crate::target::Target;
-use crate::{loans, registry, stack};
+use crate::{device_addresses, registry, stack};
 
 pub static HEAP_BYTES: LazyLock<usize> =
     LazyLock::new(|| registry::size_setting("REX_HEAP_SIZE").unwrap_or(1 << 30));
@@ -62,7 +62,11 @@ pub unsafe fn parameter(parameter: &Parameter, offset: usize, bytes: usize) -> i
     let address = match *parameter {
         Parameter::Value(ref value) if offset == 0 => std::ptr::from_ref(value) as usize,
         Parameter::Current { address, .. } => address,
-        Parameter::Mapped(base) | Parameter::Copy { base, .. } if !loans::is_lent(base) => base,
+        Parameter::Mapped(base) | Parameter::Copy { base, .. }
+            if !device_addresses::is_held(base) =>
+        {
+            base
+        }
         _ => 0,
     };
     // SAFETY: the caller's promise. A variable lives until its construct has run.

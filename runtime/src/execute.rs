@@ -1,9 +1,9 @@
 //! Runs a finished construct through libomptarget.
 
 use crate::construct::{Construct, Item, Parameter, Reason, flag};
+use crate::device_addresses::HeldAddress;
 use crate::entries::Phase;
 use crate::image::Kernel;
-use crate::loans::Loan;
 use crate::notes::{self, gaps, owned, pointers};
 use crate::private::PrivateCopy;
 use crate::registry::Devices;
@@ -182,7 +182,7 @@ impl Construct {
         let address = target.translate(base, begin, &mut self.entries);
         if address != base {
             owned::expose(number, std::iter::once(begin..begin));
-            self.lent.push(Loan::new(address));
+            self.held_addresses.push(HeldAddress::new(address));
         }
         address
     }

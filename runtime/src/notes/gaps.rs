@@ -13,7 +13,7 @@ use crate::omptarget::map_type;
 use crate::report::stop;
 use crate::storage::Storage;
 use crate::target::Target;
-use crate::{loans, registry};
+use crate::{device_addresses, registry};
 
 pub(super) static ALLOCATIONS: Table<Allocation> = Table::new();
 /// Launches read it while they use an allocation, which cannot move meanwhile.
@@ -219,7 +219,7 @@ fn make_room(table: &mut Spans<Allocation>, target: Target, mut span: Range<usiz
         let Some((old, allocation)) = table.remove(target.number, start) else { continue };
         drop(IN_PLACE.write());
         let address = target.mapped(start).unwrap_or(0);
-        if loans::any_in(address..address + old.len()) {
+        if device_addresses::any_in(address..address + old.len()) {
             let why = "a list item lies in the gaps of an array whose device address is in use";
             stop(format_args!("{}: {why}; map the whole array first", target.site));
         }

@@ -8,42 +8,42 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::registry::lock;
 
-static LENT: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+static HELD: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 /// Spares most list items the lock.
 static ANY: AtomicBool = AtomicBool::new(false);
 
-/// Marks an address as lent, until it is dropped.
-pub struct Loan(usize);
+/// Marks an address as one that host code holds, until it is dropped.
+pub struct HeldAddress(usize);
 
-impl Loan {
+impl HeldAddress {
     pub fn new(address: usize) -> Self {
-        let mut lent = lock(&LENT);
-        lent.push(address);
+        let mut held = lock(&HELD);
+        held.push(address);
         ANY.store(true, Ordering::Release);
         Self(address)
     }
 }
 
-impl Drop for Loan {
+impl Drop for HeldAddress {
     fn drop(&mut self) {
-        let mut lent = lock(&LENT);
-        if let Some(index) = lent.iter().position(|address| *address == self.0) {
-            lent.swap_remove(index);
+        let mut held = lock(&HELD);
+        if let Some(index) = held.iter().position(|address| *address == self.0) {
+            held.swap_remove(index);
         }
-        ANY.store(!lent.is_empty(), Ordering::Release);
+        ANY.store(!held.is_empty(), Ordering::Release);
     }
 }
 
 #[inline(always)]
-pub fn is_lent(address: usize) -> bool {
+pub fn is_held(address: usize) -> bool {
     ANY.load(Ordering::Acquire) && is_listed(address)
 }
 
 pub fn any_in(span: std::ops::Range<usize>) -> bool {
-    lock(&LENT).iter().any(|address| span.contains(address))
+    lock(&HELD).iter().any(|address| span.contains(address))
 }
 
 #[cold]
 fn is_listed(address: usize) -> bool {
-    lock(&LENT).contains(&address)
+    lock(&HELD).contains(&address)
 }
