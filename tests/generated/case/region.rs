@@ -117,7 +117,9 @@ impl Case {
             name.ty == Type::Integer && name.is_contiguous() && (holds_data || !copies_deeply);
         let may_reduce = may_reduce && may_write && !launch.is_orphaned;
         let keeps = |roles: &[Role]| group.iter().all(|it| roles.contains(&it.role));
-        let is_implicit = is_scalar && name.implicit == Implicit::Detached;
+        // In C, a global that any device function uses is as if it were `declare target`.
+        let may_be_on_device = name.is_global && self.syntax.rules().points_anywhere;
+        let is_implicit = is_scalar && name.implicit == Implicit::Detached && !may_be_on_device;
         let has_own_copies = may_write && launch.has_a_copy_for_each_lane();
         let reduced = Role::Reduced(self.random.pick(&["+", "+", "max"]));
         let is_implicit_as_it_is = is_implicit && keeps(&[Role::Read, Role::Free, Role::Ticket]);
