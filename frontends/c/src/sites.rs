@@ -185,7 +185,10 @@ impl Probed {
             let error = readings[index].errors().iter().find(|each| each.is_error()).cloned();
             let Some(directive) = readings[index].directive() else {
                 let message = "device code cannot hold a directive that is not standard OpenMP";
-                let unknown = || Diagnostic::error(Code::Unsupported, span, message);
+                let unknown = || {
+                    Diagnostic::error(Code::Unsupported, span, message)
+                        .help("remove it, or hide it from rex with `#if`")
+                };
                 let (error, is_device_construct) =
                     (error.unwrap_or_else(unknown), stream.pragmas[index].starts_with_target());
                 probed.unread.push(Unread { at: start, span, error, is_device_construct });

@@ -18,7 +18,11 @@ impl Scalarizer<'_> {
         self.check_copyable(&target.ty)?;
         let allocatable = self.indirection(&target) == Indirection::Allocatable;
         if allocatable && target.ty == (Type::Character { length: Bound::Carried }) {
-            return refuse(target.span, "assignment that sets a deferred length");
+            return refuse(
+                target.span,
+                "assignment that sets a deferred length",
+                "allocate it on the host, and assign to its substring `(:)`",
+            );
         }
         if target.ty.rank() == 0 {
             self.scalar(&mut value)?;
@@ -151,7 +155,11 @@ impl Scalarizer<'_> {
             Some(target) if is_null(target) => {}
             Some(target) if matches!(target.kind, ExprKind::Call { .. }) => self.call(target)?,
             Some(target) if target.ty.rank() > 0 && !self.is_regular(target) => {
-                return refuse(target.span, "a pointer to such a section");
+                return refuse(
+                    target.span,
+                    "a pointer to such a section",
+                    "point at a section of the whole array, with triplets only",
+                );
             }
             Some(target) => self.designator(target, Subscripts::InPlace)?,
             None => {}
@@ -164,12 +172,16 @@ impl Scalarizer<'_> {
     pub(super) fn check_pointer(&self, pointer: &Expr) -> Lowered {
         let storage = pointer.as_variable().map(|symbol| &self.unit[symbol].storage);
         match (&pointer.ty, storage) {
-            (Type::Array(_), Some(Storage::Global(_))) => {
-                refuse(pointer.span, "changing the target of a module's array pointer")
-            }
-            (Type::Character { .. }, None) => {
-                refuse(pointer.span, "changing the target of a character component")
-            }
+            (Type::Array(_), Some(Storage::Global(_))) => refuse(
+                pointer.span,
+                "changing the target of a module's array pointer",
+                "use a local pointer",
+            ),
+            (Type::Character { .. }, None) => refuse(
+                pointer.span,
+                "changing the target of a character component",
+                "use a local pointer",
+            ),
             _ => Ok(()),
         }
     }

@@ -149,7 +149,11 @@ impl Scalarizer<'_> {
         }
         let extends = matches!((dummy.ty.element(), actual.ty.element()), (Type::Record(a), Type::Record(b)) if a != b);
         if extends {
-            return refuse(actual.span, "an array of an extended type as an argument");
+            return refuse(
+                actual.span,
+                "an array of an extended type as an argument",
+                "pass its elements one by one",
+            );
         }
         let root = actual.root().map(|root| &self.unit[root].storage);
         let is_variable = root.is_some_and(|storage| !matches!(storage, Storage::Constant(_)));
@@ -169,10 +173,18 @@ impl Scalarizer<'_> {
         self.check_type(&dummy.ty, span)?;
         match (&dummy.storage, dummy.indirection) {
             (_, Indirection::Allocatable | Indirection::Pointer) if dummy.attributes.optional => {
-                return refuse(span, format!("`{name}`, an optional pointer or allocatable,"));
+                return refuse(
+                    span,
+                    format!("`{name}`, an optional pointer or allocatable,"),
+                    "make it a plain optional argument, or always pass it",
+                );
             }
             (Storage::Argument(Intent::Out) | Storage::Automatic, Indirection::Allocatable) => {
-                return refuse(span, format!("allocating `{name}`"));
+                return refuse(
+                    span,
+                    format!("allocating `{name}`"),
+                    "allocate it on the host, and make it `intent(inout)`",
+                );
             }
             (Storage::Argument(Intent::Out), Indirection::Direct)
                 if self.check_copyable(&dummy.ty).is_err() =>
@@ -180,12 +192,17 @@ impl Scalarizer<'_> {
                 return refuse(
                     span,
                     format!("deallocating the components of `{name}`, which is `intent(out)`,"),
+                    "make it `intent(inout)`",
                 );
             }
             (Storage::Argument(Intent::Value), _)
                 if dummy.ty.size(&self.unit.records).is_none() || dummy.ty.rank() > 0 =>
             {
-                return refuse(span, format!("passing `{name}` by value"));
+                return refuse(
+                    span,
+                    format!("passing `{name}` by value"),
+                    "make it `intent(in)`, and copy it to a local variable",
+                );
             }
             _ => {}
         }
@@ -193,7 +210,11 @@ impl Scalarizer<'_> {
             let mut lowered = bound.clone();
             self.collect(|this| this.scalar(&mut lowered))?;
             if lowered != *bound {
-                return refuse(bound.span, format!("an array operation in the bounds of `{name}`"));
+                return refuse(
+                    bound.span,
+                    format!("an array operation in the bounds of `{name}`"),
+                    "pass the bound as an argument",
+                );
             }
         }
         Ok(())

@@ -161,7 +161,11 @@ impl Scalarizer<'_> {
             ty.element().size(&self.unit.records).map(|size| Linear::from(i128::from(size)))
         };
         let (from, Some(to)) = (width(&source.ty), width(&expr.ty)) else {
-            return super::refuse(expr.span, "`transfer` to a type whose size is not a constant");
+            return super::refuse(
+                expr.span,
+                "`transfer` to a type whose size is not a constant",
+                "use a mold of constant size",
+            );
         };
         self.prepare(source)?;
         if source.ty.rank() > 0 {

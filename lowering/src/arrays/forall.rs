@@ -66,6 +66,7 @@ impl<'a> Scalarizer<'a> {
                 return refuse(
                     stmt.span,
                     "a `forall` in which this statement reads what it changes",
+                    "copy the array first, and read the copy",
                 );
             }
         }
@@ -95,7 +96,11 @@ impl<'a> Scalarizer<'a> {
                 .iter()
                 .any(|bound| self.changes(&targets, bound))
             {
-                return refuse(self.span, "a nested `forall` that changes its own bounds");
+                return refuse(
+                    self.span,
+                    "a nested `forall` that changes its own bounds",
+                    "copy the bounds to another array first",
+                );
             }
         }
         levels.push(Level { controls, mask: Mask::None });
@@ -145,7 +150,11 @@ impl<'a> Scalarizer<'a> {
             .iter()
             .all(|read| self.is_independent(target, read, &indices))
         {
-            return refuse(target.span, "a `forall` that changes the subscripts of its own target");
+            return refuse(
+                target.span,
+                "a `forall` that changes the subscripts of its own target",
+                "copy the subscripts to another array first",
+            );
         }
         let (values, cursor) = self.save_all(value, &target.ty, levels)?;
         self.store(&cursor, integer(0, &Type::LONG));

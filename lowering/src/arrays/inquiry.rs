@@ -39,7 +39,11 @@ impl Scalarizer<'_> {
                     each.ty.rank() > 0 && is_designator(each) && !self.is_regular(each)
                 }) =>
             {
-                return refuse(expr.span, format!("`{}` of such a section", intrinsic.name()));
+                return refuse(
+                    expr.span,
+                    format!("`{}` of such a section", intrinsic.name()),
+                    "ask it of the whole array",
+                );
             }
             (Present | Allocated, _) => {
                 let mut objects = expr.operands_mut().into_iter();

@@ -51,7 +51,9 @@ impl Scalarizer<'_> {
             }
             StmtKind::Where { mask, .. } => self.prepare(mask)?,
             StmtKind::Comment(_) => {}
-            _ => return refuse(stmt.span, "this statement in a `where`"),
+            _ => {
+                return refuse(stmt.span, "this statement in a `where`", "write it as a `do` loop");
+            }
         }
         *fusible &= !follows_store || self.out.len() == emitted;
         stmt.blocks_mut()

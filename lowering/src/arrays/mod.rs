@@ -50,7 +50,8 @@ pub fn scalarize_region(construct: &mut Construct, unit: &mut Unit) -> Vec<Diagn
             .is_ok_and(|before| !before.is_empty())
         {
             let message = "the bounds of a kernel's loop cannot hold this array operation";
-            let refusal = Diagnostic::error(Code::Unsupported, bound.span, message);
+            let refusal = Diagnostic::error(Code::Unsupported, bound.span, message)
+                .help("compute the bound in a variable before the region");
             scalarizer
                 .diagnostics
                 .push(refusal.help("store its value in a variable before the region"));
@@ -76,9 +77,9 @@ struct Scalarizer<'a> {
     associations: HashMap<SymbolId, Expr>,
 }
 
-fn refuse<T>(span: Span, what: impl AsRef<str>) -> Lowered<T> {
+fn refuse<T>(span: Span, what: impl AsRef<str>, help: &str) -> Lowered<T> {
     let message = format!("{} is not supported in device code", what.as_ref());
-    Err(Diagnostic::error(Code::Unsupported, span, message))
+    Err(Diagnostic::error(Code::Unsupported, span, message).help(help))
 }
 
 impl<'a> Scalarizer<'a> {

@@ -58,6 +58,7 @@ impl Scalarizer<'_> {
                 return refuse(
                     actual.span,
                     "an array that may be absent, as an elemental argument,",
+                    "test `present`, and pass the section `(:)`",
                 );
             }
             let is_object =
@@ -234,11 +235,19 @@ impl Scalarizer<'_> {
             let dummy = argument.as_variable().filter(|id| self.unit[*id].attributes.optional);
             if dummy.is_some() && optional.contains(&at) {
                 let what = format!("an optional dummy as this argument of `{}`", intrinsic.name());
-                return refuse(argument.span, what);
+                return refuse(
+                    argument.span,
+                    what,
+                    "test `present`, and call the intrinsic with or without it",
+                );
             }
             let orders = matches!(intrinsic, Max | Min | Maxval | Minval | Maxloc | Minloc);
             if orders && matches!(argument.ty.element(), Type::Character { .. }) {
-                return refuse(argument.span, format!("`{}` of characters", intrinsic.name()));
+                return refuse(
+                    argument.span,
+                    format!("`{}` of characters", intrinsic.name()),
+                    "compare them with `<` and `>`",
+                );
             }
         }
         Ok(())

@@ -138,7 +138,11 @@ impl Scalarizer<'_> {
                 let arguments = vec![Some(source.clone()), None, at.first().map(Linear::to_expr)];
                 Ok(Expr::new(ExprKind::Intrinsic { intrinsic, arguments }, ty.clone(), source.span))
             }
-            _ => refuse(self.span, format!("this use of `{}`", intrinsic.name())),
+            _ => refuse(
+                self.span,
+                format!("this use of `{}`", intrinsic.name()),
+                "write it as a `do` loop",
+            ),
         }
     }
 

@@ -85,7 +85,9 @@ impl Scalarizer<'_> {
                     })?;
                 }
                 Indirection::Allocatable if is_null(&value) => {}
-                Indirection::Allocatable => return refuse(value.span, "allocating a component"),
+                Indirection::Allocatable => {
+                    return refuse(value.span, "allocating a component", "allocate it on the host");
+                }
             }
         }
         *expr = record;
@@ -94,12 +96,16 @@ impl Scalarizer<'_> {
 
     pub(super) fn check_type(&self, ty: &Type, span: Span) -> Lowered {
         match ty.element() {
-            Type::Real { bytes } | Type::Complex { bytes } if !matches!(bytes, 4 | 8) => {
-                refuse(span, format!("a real number of {bytes} bytes"))
-            }
-            Type::Character { length } if ty.rank() > 0 && length.constant().is_none() => {
-                refuse(span, "an array of characters whose length is not a constant")
-            }
+            Type::Real { bytes } | Type::Complex { bytes } if !matches!(bytes, 4 | 8) => refuse(
+                span,
+                format!("a real number of {bytes} bytes"),
+                "use a kind of 4 or 8 bytes",
+            ),
+            Type::Character { length } if ty.rank() > 0 && length.constant().is_none() => refuse(
+                span,
+                "an array of characters whose length is not a constant",
+                "give it a constant length",
+            ),
             _ => Ok(()),
         }
     }
@@ -116,7 +122,11 @@ impl Scalarizer<'_> {
             (Type::Character { length }, _)
                 if !has_view && (symbol.is_some() || *length == Bound::Carried) =>
             {
-                refuse(expr.span, "this allocatable or pointer character variable")
+                refuse(
+                    expr.span,
+                    "this allocatable or pointer character variable",
+                    "pass it to a `character(*)` dummy argument, and put the region there",
+                )
             }
             // The length of a substring of each element does not matter until it is stored.
             _ if matches!(expr.kind, ExprKind::Substring { .. }) => Ok(()),
@@ -133,7 +143,11 @@ impl Scalarizer<'_> {
             Indirection::Pointer => Ok(()),
             Indirection::Allocatable => {
                 let (name, field) = (&record.name, &field.name);
-                refuse(self.span, format!("copying a `{name}`, whose `{field}` is allocatable,"))
+                refuse(
+                    self.span,
+                    format!("copying a `{name}`, whose `{field}` is allocatable,"),
+                    "assign its components one by one",
+                )
             }
         })
     }

@@ -54,7 +54,11 @@ pub fn dimension(dim: Option<&Expr>, rank: usize) -> Lowered<usize> {
     let Some(dim) = dim.filter(|_| rank > 1) else { return Ok(0) };
     match dim.as_integer() {
         Some(value) if (1..=rank as i128).contains(&value) => Ok(value as usize - 1),
-        _ => refuse(dim.span, "a `dim` argument that is not a constant dimension of the array"),
+        _ => refuse(
+            dim.span,
+            "a `dim` or `order` argument that is not a constant dimension",
+            "choose with `select case`, and write a constant in each case",
+        ),
     }
 }
 
@@ -177,7 +181,13 @@ impl Scalarizer<'_> {
                 Some(reduction) if !shape.is_empty() => {
                     drop(shape.remove(dimension(reduction.dim, shape.len())?))
                 }
-                _ => return refuse(expr.span, format!("this use of `{}`", intrinsic.name())),
+                _ => {
+                    return refuse(
+                        expr.span,
+                        format!("this use of `{}`", intrinsic.name()),
+                        "write it as a `do` loop",
+                    );
+                }
             },
         }
         Ok(shape)

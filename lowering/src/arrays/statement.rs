@@ -93,7 +93,11 @@ impl Scalarizer<'_> {
             && !self.is_regular(target)
             && !super::call::has_vector_subscript(target)
         {
-            return refuse(target.span, "an associate name for such a section");
+            return refuse(
+                target.span,
+                "an associate name for such a section",
+                "associate the name with the whole array",
+            );
         }
         self.object(target)?;
         if !is_variable && matches!(target.ty, Type::Character { .. }) {
@@ -130,7 +134,7 @@ impl Scalarizer<'_> {
     fn print_item(&mut self, item: &mut Expr) -> Lowered {
         match item.ty.element() {
             Type::Record(_) | Type::Pointer(_) => {
-                refuse(item.span, "printing a value of this type")
+                refuse(item.span, "printing a value of this type", "print its components")
             }
             _ if item.ty.rank() > 0 => self.prepare(item).and_then(|()| self.view(item)),
             _ => self.scalar(item),

@@ -97,12 +97,18 @@ pub fn check(item: &Expr) -> Result<(), Diagnostic> {
                 for subscript in subscripts {
                     match subscript {
                         Subscript::Index(index) if index.ty.rank() > 0 => {
-                            return refuse("a vector subscript cannot be mapped", "map a section");
+                            return refuse(
+                                "a vector subscript cannot be mapped",
+                                "map a section that holds those elements",
+                            );
                         }
                         Subscript::Counted { length: None, .. }
                             if matches!(base.ty, Type::Pointer(_)) =>
                         {
-                            return refuse("the length of this section is not known", "state it");
+                            return refuse(
+                                "the length of this section is not known",
+                                "state it, as in `p[0:n]`",
+                            );
                         }
                         _ => {}
                     }

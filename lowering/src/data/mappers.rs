@@ -57,7 +57,8 @@ impl<'a> Builder<'a> {
             (None, Some(name)) => {
                 let message =
                     format!("no mapper `{name}` for `{}` is in scope", self.unit[record].name);
-                Err(Diagnostic::error(Code::Undeclared, item.span, message))
+                Err(Diagnostic::error(Code::Undeclared, item.span, message)
+                    .help("add a `declare mapper` directive, or remove the modifier"))
             }
             (found, _) => Ok(found),
         }

@@ -72,7 +72,9 @@ impl Builder<'_> {
                 || matches!(ast.shape(target), Shape::Pointer(_)))
         {
             let message = "the device has no atomic operations on a bit-field or on this type";
-            return Err(self.unsupported(ast[target].tokens.start, message));
+            return Err(self
+                .unsupported(ast[target].tokens.start, message)
+                .help("use a `critical` construct, or a variable of a plain arithmetic type"));
         }
         let reads = matches!(form.change, Change::None);
         let mut value = |node: NodeId| {

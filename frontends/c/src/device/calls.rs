@@ -84,7 +84,9 @@ impl Builder<'_> {
         if function.is_virtual {
             let message =
                 format!("device code cannot call the virtual function `{}`", function.name);
-            return Err(self.unsupported(tokens.start, message));
+            return Err(self
+                .unsupported(tokens.start, message)
+                .help("call a function that is not virtual, or choose it on the host"));
         }
         self.need_callee(callee, tokens.start, draft).map_err(|error| {
             error.label(self.text.span(tokens), format!("`{}` is called here", function.name))
@@ -162,7 +164,8 @@ impl Builder<'_> {
                 Code::Undeclared,
                 self.text.span(&(at..at + 1)),
                 message,
-            ));
+            )
+            .help("define it in this file, or remove `static`"));
         };
         self.check_callable(decl, at)?;
         let linkage = match function.definition {
@@ -207,7 +210,8 @@ impl Builder<'_> {
     pub(super) fn check_callable(&self, decl: DeclId, at: usize) -> Outcome<()> {
         let (function, span) = (&self.ast[decl], self.text.span(&(at..at + 1)));
         if self.depth > MAX_CALL_DEPTH {
-            return Err(Diagnostic::error(Code::Limit, span, "this chain of calls is too long"));
+            return Err(Diagnostic::error(Code::Limit, span, "this chain of calls is too long")
+                .help("merge some of its functions"));
         }
         let message = if self.declared.host_only.contains(&decl) {
             "is `device_type(host)`, so device code cannot call it"
@@ -216,7 +220,9 @@ impl Builder<'_> {
         } else {
             return Ok(());
         };
-        Err(self.unsupported(at, format!("`{}` {message}", function.name)))
+        Err(self
+            .unsupported(at, format!("`{}` {message}", function.name))
+            .help("call it on the host, or give the device a function of its own"))
     }
 
     fn fill_procedure(&mut self, id: ProcedureId, node: NodeId) -> Outcome<()> {

@@ -187,7 +187,9 @@ impl Builder<'_> {
     pub(super) fn constant_text(&mut self, node: NodeId) -> Outcome<String> {
         let (ast, at) = (self.ast, self.ast[node].tokens.start);
         let (Some(decl), Some(value)) = (ast[node].decl, self.initializer(node)) else {
-            return Err(self.unsupported(at, "rex cannot find the value of this constant"));
+            return Err(self
+                .unsupported(at, "rex cannot find the value of this constant")
+                .help("give it an initializer in this file"));
         };
         let declared = declarator(&self.variable_spelling(decl, at)?, &self.tag_name(decl));
         let is_plain = ast

@@ -193,11 +193,12 @@ impl Builder<'_> {
         }
         match (node.kind, node.decl) {
             (NodeKind::HostOnly(what), _) => {
-                return Err(self.unsupported(at, format!("device code cannot use {what}")));
+                return Err(self.host_only(at, what));
             }
             (NodeKind::TooDeep, _) => {
                 let span = self.text.span(&(at..at + 1));
-                return Err(Diagnostic::error(Code::Limit, span, "this code is nested too deeply"));
+                return Err(Diagnostic::error(Code::Limit, span, "this code is nested too deeply")
+                    .help("split it into several statements"));
             }
             (NodeKind::This, _) if self.scope.owner == Owner::Region => {
                 let this = self.use_this(&node.tokens, draft)?;

@@ -64,7 +64,9 @@ impl Builder<'_> {
         if !variable.external && ast.is_local(decl) {
             let message =
                 format!("rex can give `{}` a device copy only at file scope", variable.name);
-            return Err(self.unsupported(at, message));
+            return Err(self
+                .unsupported(at, message)
+                .help("move it to file scope, in `declare target`"));
         }
         let link = self.declared.targets.get(&decl).copied();
         let is_implicit = link.is_none() && !ast[variable.ty].is_const;

@@ -43,8 +43,10 @@ impl Builder<'_> {
     ) -> Outcome<()> {
         let (ast, function) = (self.ast, &self.ast[callee]);
         let (name, at) = (function.name.as_str(), ast[id].tokens.start);
-        let refusal =
-            |this: &Self| this.unsupported(at, format!("device code cannot call `{name}`"));
+        let refusal = |this: &Self| {
+            this.unsupported(at, format!("device code cannot call `{name}`"))
+                .help("call it on the host; docs/c.md lists the library functions of the device")
+        };
         if let Some(class) = function.parent.filter(|&parent| ast[parent].kind.is_class()) {
             return match library::provides_member(&ast[class].name, name) {
                 true => Ok(()),

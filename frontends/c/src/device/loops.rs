@@ -348,6 +348,7 @@ impl Builder<'_> {
         let at = self.ast[id].tokens.start;
         let header = self.header(id).ok_or_else(|| {
             self.unsupported(at, "rex cannot translate a declaration in this loop's condition")
+                .help("declare the variable in the loop's body, and leave with `break`")
         })?;
         let mut statements = self.sequence(header.start.as_slice(), true)?;
         let repeat = StmtKind::While {

@@ -43,6 +43,14 @@ impl<'a> Namesakes<'a> {
     }
 }
 
+/// An argument before its implicit conversions, those by a constructor or an operator too.
+fn unconverted(ast: &Ast, argument: NodeId) -> NodeId {
+    let node = ast.written(argument);
+    let is_implicit_call = matches!(ast[node].kind, NodeKind::Call | NodeKind::Member);
+    let operand = ast.operands(node).find(|&it| ast[it].tokens == ast[node].tokens);
+    operand.filter(|_| is_implicit_call).map_or(node, |it| unconverted(ast, it))
+}
+
 /// A call that an overload which is declared after it could take over.
 #[derive(Clone)]
 pub struct Rival {
@@ -199,7 +207,7 @@ impl Builder<'_> {
         }
         let mut is_exact = true;
         for (argument, &parameter) in ast.arguments(call).into_iter().zip(ast.parameters(callee)) {
-            let (given, wanted) = (ast[ast.written(argument)].ty, ast.referent(parameter));
+            let (given, wanted) = (ast[unconverted(ast, argument)].ty, ast.referent(parameter));
             let shape = &ast[wanted].shape;
             if ast[argument].tokens.is_empty() || ast.same_type(given, wanted) {
                 continue;

@@ -87,12 +87,10 @@ impl Builder<'_> {
             Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => {
                 self.need_type_unless_inside(inner, at, draft)
             }
-            Shape::HostOnly(what) => {
-                Err(self.unsupported(at, format!("device code cannot use {what}")))
-            }
-            Shape::Function { .. } => {
-                Err(self.unsupported(at, "device code cannot use a function pointer"))
-            }
+            Shape::HostOnly(what) => Err(self.host_only(at, what)),
+            Shape::Function { .. } => Err(self
+                .unsupported(at, "device code cannot use a function pointer")
+                .help("call the function by its name")),
             Shape::Record(decl) if self.is_closure(decl) => Ok(()),
             Shape::Enum(decl) if self.is_folded(decl) => Ok(()),
             Shape::Record(decl) | Shape::Enum(decl) => match ast[decl].at {
@@ -121,6 +119,11 @@ impl Builder<'_> {
     /// Whether a record is the type of a lambda.
     pub(super) fn is_closure(&self, record: DeclId) -> bool {
         self.ast[record].at.is_some_and(|at| self.text.is(at, "["))
+    }
+
+    pub(super) fn host_only(&self, at: usize, what: &str) -> Diagnostic {
+        self.unsupported(at, format!("device code cannot use {what}"))
+            .help("keep it on the host; \"Refused\" in docs/c.md says what to write instead")
     }
 
     pub(super) fn system_type(&self, decl: DeclId, at: usize) -> Diagnostic {
@@ -172,10 +175,12 @@ impl Builder<'_> {
     fn need_new(&mut self, decl: DeclId, at: usize) -> Outcome<()> {
         let (ast, entity) = (self.ast, &self.ast[decl]);
         if !self.cxx && entity.kind == DeclKind::Enum && self.size_and_alignment(entity.ty).0 != 4 {
-            return Err(self.unsupported(
-                at,
-                "device code cannot use an enumeration that is not as wide as `int`",
-            ));
+            return Err(self
+                .unsupported(
+                    at,
+                    "device code cannot use an enumeration that is not as wide as `int`",
+                )
+                .help("use an integer type of the same width"));
         }
         if matches!(entity.kind, DeclKind::Record | DeclKind::Enum)
             && self.depends_on_function(decl)

@@ -102,9 +102,9 @@ impl Builder<'_> {
                 found.iter().find(|it| it.decl == member && it.access == Access::Write)
             {
                 let at = self.ast[write.node].tokens.start;
-                return Err(
-                    self.unsupported(at, "rex cannot assign to a pointer member in a region")
-                );
+                return Err(self
+                    .unsupported(at, "rex cannot assign to a pointer member in a region")
+                    .help("copy it to a local pointer, and change that"));
             }
         }
         if let Some(symbol) = scope.object.filter(|&it| !is_listed(directive, it)) {

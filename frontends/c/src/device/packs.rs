@@ -155,9 +155,11 @@ impl Builder<'_> {
                         .and_then(|&it| ast[ast.bare(it)].value);
                     format!(
                         "size_t({})",
-                        count.ok_or_else(
-                            || self.unsupported(tokens.start, "rex cannot count this pack")
-                        )?
+                        count.ok_or_else(|| self
+                            .unsupported(tokens.start, "rex cannot count this pack")
+                            .help(
+                                "keep `sizeof...` in a `constexpr` variable before the region"
+                            ))?
                     )
                 }
                 Expansion::List(pattern) => {
@@ -267,7 +269,9 @@ impl Builder<'_> {
     fn forwarded_type(&mut self, forward: Option<DeclId>, at: usize) -> Outcome<String> {
         let ast = self.ast;
         let Some(result) = forward.and_then(|it| ast.result(it)) else {
-            return Err(self.unsupported(at, "rex cannot tell which type is forwarded here"));
+            return Err(self
+                .unsupported(at, "rex cannot tell which type is forwarded here")
+                .help("move this to a function that the region calls"));
         };
         self.type_operand(result, at)
     }

@@ -91,6 +91,7 @@ impl Builder<'_> {
             let value = ast[label].value.or(ast[ast.bare(label)].value);
             let value = value.ok_or_else(|| {
                 self.unsupported(ast[label].tokens.start, "rex cannot evaluate this label")
+                    .help("write its value as a literal")
             })?;
             let value = Some(Expr::integer(value, selector.ty.clone(), self.span(label)));
             ranges.push((value.clone(), value));

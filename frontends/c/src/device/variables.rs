@@ -164,7 +164,9 @@ impl Builder<'_> {
     pub(super) fn use_variable(&mut self, decl: DeclId, at: usize) -> Outcome<Option<SymbolId>> {
         let variable = &self.ast[decl];
         if variable.at.is_none() && variable.nodes.is_empty() {
-            return Err(self.unsupported(at, format!("device code cannot use `{}`", variable.name)));
+            return Err(self
+                .unsupported(at, format!("device code cannot use `{}`", variable.name))
+                .help("copy its value to a variable before the region"));
         }
         if variable.name.is_empty() && !self.scope.holds(variable) && variable.kind.is_variable() {
             let error = self.unsupported(at, "device code cannot use the host's anonymous union");

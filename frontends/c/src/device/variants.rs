@@ -131,7 +131,8 @@ impl<'a> Builder<'a> {
         };
         let [variant] = self.functions_named(&name.text)[..] else {
             let message = format!("rex cannot tell which function `{}` is", name.text);
-            return Err(Diagnostic::error(Code::Unsupported, name.span, message));
+            return Err(Diagnostic::error(Code::Unsupported, name.span, message)
+                .help("declare exactly one function of that name"));
         };
         Ok(Some(variant))
     }

@@ -85,7 +85,9 @@ impl Builder<'_> {
                 && !library::provides_macro(word)
                 && !draft.edits.removes(at)
             {
-                return Err(self.unsupported(at, format!("device code cannot use `{word}`")));
+                return Err(self
+                    .unsupported(at, format!("device code cannot use `{word}`"))
+                    .help("copy its value to a variable before the region"));
             }
             if matches!(word, "_Complex" | "__complex__")
                 || ((word == "I" || word.starts_with("CMPLX")) && self.is_system_macro(at))

@@ -150,7 +150,8 @@ impl<'a> Expander<'a> {
         let arguments = self.arguments(definition, id, pending);
         let span = self.expansions[id].span;
         if self.depth > MAX_DEPTH || self.produced > MAX_TOKENS {
-            return Err(Diagnostic::error(Code::Limit, span, "this macro expands too far"));
+            return Err(Diagnostic::error(Code::Limit, span, "this macro expands too far")
+                .help("use fewer macros inside one another"));
         }
 
         self.depth += 1;

@@ -73,11 +73,12 @@ fn unit<'p>(program: &'p View<'p>, file: usize) -> (Unit, Vec<Diagnostic>) {
     let mut diagnostics = parsed.diagnostics.clone();
     diagnostics.extend(parsed.openacc.first().map(|first| {
         let message = format!(
-            "OpenACC is not translated, so the code of this file's {} `!$acc` \
-             directives stays on the CPU",
+            "OpenACC is not translated, so the code of this file's `!$acc` directives ({} in all) \
+             stays on the CPU",
             parsed.openacc.len()
         );
         Diagnostic::warning(Code::Trap, *first, message)
+            .help("write `!$omp target` directives in their place")
     }));
     diagnostics.extend(typer.log.into_diagnostics());
     let mut seen = HashSet::new();

@@ -166,7 +166,10 @@ impl Typer<'_> {
             return Ok(());
         }
         if !self.has_type_of(dummy, actual) {
-            let (given, wanted) = (describe(&actual.ty), describe(&dummy.symbol.ty));
+            let [given, wanted] = [&actual.ty, &dummy.symbol.ty].map(|ty| match ty.element() {
+                Type::Record(record) => format!("type({})", self.unit[*record].name),
+                _ => describe(ty),
+            });
             return Err(unsupported(
                 actual.span,
                 format!("this argument is {given}, and `{name}` is {wanted}"),

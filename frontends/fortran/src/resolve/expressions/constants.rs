@@ -128,7 +128,8 @@ impl<'p> Typer<'p> {
                 _ => Err(unsupported(
                     target.span,
                     "in device code, a pointer can only start as `null()`",
-                )),
+                )
+                .help("give it its target with `=>` in a statement")),
             },
             Initializer::Data(values) => {
                 let values = self.data_values(values)?;

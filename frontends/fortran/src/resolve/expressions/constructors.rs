@@ -90,7 +90,8 @@ impl Typer<'_> {
             return Err(unsupported(
                 name.span,
                 format!("the loop variable `{name}` must be an integer in device code"),
-            ));
+            )
+            .help("count with an integer, and compute the value from it"));
         }
         self.frame.written.insert(variable);
         let mut part = |written: &ast::Expr| self.integer(written).map(|value| convert(value, &ty));
@@ -148,7 +149,8 @@ impl Typer<'_> {
                 (Some(value), _) => Err(unsupported(
                     value.span,
                     format!("device code cannot give this value to the component `{}`", field.name),
-                )),
+                )
+                .help("give the components their values one by one")),
                 (None, _) => {
                     Err(invalid(span, format!("the component `{}` needs a value", field.name)))
                 }

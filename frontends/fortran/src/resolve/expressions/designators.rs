@@ -47,7 +47,8 @@ impl Typer<'_> {
                     format!(
                         "the parent component `{name}` cannot be used as a whole in device code"
                     ),
-                ));
+                )
+                .help("use its components one by one"));
             }
             return Err(invalid(
                 name.span,

@@ -111,10 +111,12 @@ impl Typer<'_> {
                 return self.array_constructor(ty.as_deref(), items, span);
             }
             ast::ExprKind::Coindex { .. } => {
-                return Err(unsupported(span, "coarrays cannot be used in device code"));
+                return Err(unsupported(span, "coarrays cannot be used in device code")
+                    .help("copy the data to a plain array before the region"));
             }
             ast::ExprKind::Hollerith(_) => {
-                return Err(unsupported(span, "Hollerith constants cannot be used in device code"));
+                return Err(unsupported(span, "Hollerith constants cannot be used in device code")
+                    .help("write a character constant, with `transfer` if need be"));
             }
             ast::ExprKind::ImpliedDo { .. } => {
                 return Err(invalid(span, "an implied `do` cannot stand here"));
@@ -240,7 +242,8 @@ fn provided_value(provided: Provided, name: &Name) -> Result<Expr> {
             return Err(unsupported(
                 name.span,
                 format!("`{name}` cannot be used as a value in device code"),
-            ));
+            )
+            .help("copy its value to a variable before the region"));
         }
     };
     Ok(Expr::new(kind, ty, name.span))

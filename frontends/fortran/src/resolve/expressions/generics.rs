@@ -137,7 +137,8 @@ impl<'p> Typer<'p> {
             return Err(unsupported(
                 span,
                 "a binding cannot be called through a parent component in device code",
-            ));
+            )
+            .help("call the binding's procedure by its own name"));
         }
         let (bindings, given) =
             (self.specific_bindings(record, &name.key), self.actuals(arguments)?);

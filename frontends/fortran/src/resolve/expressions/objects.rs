@@ -30,6 +30,7 @@ impl<'p> Typer<'p> {
                 expr.span,
                 format!("`{expr}` is not an integer constant that rex can evaluate"),
             )
+            .help("write its value as a literal")
         })
     }
 
@@ -49,7 +50,8 @@ impl<'p> Typer<'p> {
                 return Err(unsupported(
                     span,
                     format!("device code cannot use an object of `{spec}`"),
-                ));
+                )
+                .help("pass it to a procedure whose dummy argument has a declared type"));
             }
         };
         let kind = match kind {
@@ -76,7 +78,8 @@ impl<'p> Typer<'p> {
                     return Err(unsupported(
                         name.span,
                         format!("device code cannot use the type `{name}`"),
-                    ));
+                    )
+                    .help("use it only on the host"));
                 }
                 _ => {}
             }
@@ -103,7 +106,8 @@ impl<'p> Typer<'p> {
             return Err(unsupported(
                 name.span,
                 format!("`{name}` is {what}, which device code cannot use"),
-            ));
+            )
+            .help("copy its value to a plain variable before the region"));
         }
         let element = match (object.ty, self.names.implied(self.scope, name)) {
             _ if object.enumerator.is_some() => Type::INT,
@@ -150,6 +154,9 @@ impl<'p> Typer<'p> {
                     return Err(unsupported(
                         name.span,
                         format!("`{name}` has assumed rank, which rex does not support"),
+                    )
+                    .help(
+                        "pass it to a procedure that declares its rank, and put the region there",
                     ));
                 }
             };

@@ -104,7 +104,8 @@ impl<'p> Typer<'p> {
             return Err(unsupported(
                 name.span,
                 format!("`{name}` has type parameters, which rex does not support"),
-            ));
+            )
+            .help("use a type without parameters, with allocatable components for the lengths"));
         }
         let parent = self.parent_record(definition)?;
         let mut facts = match parent {
@@ -199,14 +200,16 @@ impl<'p> Typer<'p> {
         facts: &mut RecordFacts,
     ) -> Result<Field> {
         if let Some(what) = object.unsupported {
-            return Err(unsupported(name.span, format!("the component `{name}` is {what}")));
+            return Err(unsupported(name.span, format!("the component `{name}` is {what}"))
+                .help("use a type without it in device code"));
         }
         let mut indirection = object.indirection();
         let mut opaque = |what: &str| {
             let reason = unsupported(
                 name.span,
                 format!("the component `{name}` is {what}, which device code cannot use"),
-            );
+            )
+            .help("keep it out of device code, and pass what is needed in plain variables");
             facts.unmodelled.insert(name.key.clone(), reason);
             Type::Opaque
         };
@@ -256,6 +259,7 @@ impl<'p> Typer<'p> {
                 component.span,
                 format!("rex cannot evaluate the size of the component `{component}`"),
             )
+            .help("write its bounds and length as literals")
         })
     }
 
@@ -274,7 +278,8 @@ impl<'p> Typer<'p> {
             Err(unsupported(
                 name.span,
                 format!("the component `{name}` {what}, which device code cannot use"),
-            ))
+            )
+            .help("keep it out of device code, and pass what is needed in plain variables"))
         };
         let element = match described_element(object) {
             DescribedElement::Class | DescribedElement::Unlimited => refuse("is polymorphic"),

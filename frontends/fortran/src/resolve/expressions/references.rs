@@ -94,7 +94,8 @@ impl<'p> Typer<'p> {
                 value: self.expr(value)?,
             }),
             ArgumentValue::Label(_) => {
-                Err(unsupported(argument.span, "alternate returns cannot be used in device code"))
+                Err(unsupported(argument.span, "alternate returns cannot be used in device code")
+                    .help("return a status, and branch on it"))
             }
             _ => Err(invalid(argument.span, "this is not an actual argument")),
         };
@@ -130,7 +131,8 @@ impl<'p> Typer<'p> {
                 self.implicit_reference(&Name::new(generic, name.span), None, arguments, span)
             }
             EntityKind::Provided(_) => {
-                Err(unsupported(name.span, format!("`{name}` cannot be called in device code")))
+                Err(unsupported(name.span, format!("`{name}` cannot be called in device code"))
+                    .help("call it on the host, and pass its result to the region"))
             }
             _ => match library::routine(&name.key)
                 .filter(|_| matches!(self.names[entity].kind, EntityKind::InterfaceBody(_)))
@@ -187,7 +189,8 @@ impl<'p> Typer<'p> {
                 return Err(unsupported(
                     name.span,
                     format!("the intrinsic `{name}` cannot be used in device code"),
-                ));
+                )
+                .help("call it on the host, and pass its result to the region"));
             }
         }
         let (external, actuals) =

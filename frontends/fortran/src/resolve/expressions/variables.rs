@@ -238,7 +238,8 @@ impl<'p> Typer<'p> {
                 return Err(unsupported(
                     name.span,
                     format!("`{name}` comes from `select rank`, which rex does not support"),
-                ));
+                )
+                .help("pass it to a procedure that declares its rank, and put the region there"));
             }
             Some(GuardKind::Default) | None => {}
         }

@@ -41,6 +41,7 @@ impl Typer<'_> {
                     "the variant of `{call}` is chosen at run time, which device code cannot do"
                 ),
             )
+            .help("make the condition a constant, or write an `if` statement")
             .label(condition.span, "this is not a constant"));
         }
         let Some(chosen) = selection.otherwise.map(|index| declarations[index]) else {
@@ -53,7 +54,8 @@ impl Typer<'_> {
             _ => Err(unsupported(
                 chosen.span,
                 "in device code, `declare variant` can only have a `match` clause",
-            )),
+            )
+            .help("call the variant by its own name")),
         }
     }
 

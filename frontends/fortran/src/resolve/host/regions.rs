@@ -125,11 +125,14 @@ impl<'p> Walk<'_, 'p> {
                 typer.log.recover(construct)
             });
         } else if asked {
-            self.typer.log.report(stays(
-                "this `do concurrent` runs where its procedure is called, since a \
+            self.typer.log.report(
+                stays(
+                    "this `do concurrent` runs where its procedure is called, since a \
                  pure procedure cannot launch a kernel"
-                    .into(),
-            ));
+                        .into(),
+                )
+                .help("to offload it, remove `pure` or move the loop to the caller"),
+            );
         } else if let Some(name) =
             mentions::in_block(&each.body).iter().find(|name| self.typer.program.maps(name))
         {

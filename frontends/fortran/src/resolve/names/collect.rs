@@ -27,7 +27,8 @@ impl<'p> Names<'p> {
             return Err(undeclared(
                 written.span,
                 format!("`{written}` has no source in this tree"),
-            ));
+            )
+            .help("add its source to the tree"));
         };
         self.depth.enter(written.span)?;
         let host = self.global_scope(host_file, host);

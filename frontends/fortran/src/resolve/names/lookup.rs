@@ -209,6 +209,7 @@ impl<'p> Names<'p> {
                 name.span,
                 format!("`{name}` may be declared by a statement that rex does not understand"),
             )
+            .help("correct that statement, or declare the name in one of its own")
             .label(*span, "this statement"),
         }
     }

@@ -57,7 +57,10 @@ impl<'p> Names<'p> {
         }
         let mut named = self[owner].names.get(&name.key).into_iter().flatten().copied();
         named.find(|entity| matches!(self[*entity].kind, EntityKind::Procedure(_))).ok_or_else(
-            || undeclared(name.span, format!("no submodule in this tree defines `{name}`")),
+            || {
+                undeclared(name.span, format!("no submodule in this tree defines `{name}`"))
+                    .help("add the submodule's source to the tree")
+            },
         )
     }
 

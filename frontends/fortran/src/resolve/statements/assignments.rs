@@ -114,7 +114,8 @@ pub(super) fn pointer_assignment(
         return Err(unsupported(
             target.span,
             "in device code, a pointer and its target must have the same declared type",
-        ));
+        )
+        .help("declare the pointer with its target's type"));
     }
     typer.defines(&target);
     typer.note_new_target(&pointer)?;

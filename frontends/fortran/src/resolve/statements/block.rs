@@ -108,7 +108,8 @@ impl<'p> Statements<'_, 'p> {
             Some(other) => Err(unsupported(
                 other.span,
                 "in device code, `where` and `forall` can only hold intrinsic assignments",
-            )),
+            )
+            .help("write it as a `do` loop")),
             None => Ok(body),
         }
     }
@@ -172,11 +173,17 @@ fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
         Written::Allocate { .. } | Written::Deallocate(_) => refuse("`allocate` and `deallocate`")
             .help("allocate on the host, or use an automatic array"),
         Written::ImageControl { .. } => refuse("coarrays"),
-        Written::Return(_) => refuse("alternate returns"),
-        Written::Entry { .. } => refuse("`entry` statements"),
+        Written::Return(_) => refuse("alternate returns").help("return a status, and branch on it"),
+        Written::Entry { .. } => {
+            refuse("`entry` statements").help("make each entry a procedure of its own")
+        }
         Written::Other(other) => match other.kind {
-            OtherKind::FileIo => refuse("file input and output").label(span, other.reason.clone()),
-            OtherKind::Coarray => refuse("coarrays").label(span, other.reason.clone()),
+            OtherKind::FileIo => refuse("file input and output")
+                .label(span, other.reason.clone())
+                .help("move it out of the region"),
+            OtherKind::Coarray => refuse("coarrays")
+                .label(span, other.reason.clone())
+                .help("move it out of the region"),
             OtherKind::Legacy | OtherKind::HostOnly => refuse(&other.reason),
             OtherKind::Invalid | OtherKind::MissingInclude => invalid(span, other.reason.clone()),
             OtherKind::Limit => Diagnostic::error(rex_ir::Code::Limit, span, other.reason.clone()),

@@ -41,7 +41,8 @@ impl<'p> Statements<'_, 'p> {
                             "the size of `{name}` must be a constant, to be local inside device \
                              code"
                         ),
-                    ));
+                    )
+                    .help("give it a constant size, or declare it in a `block` inside the loop"));
                 }
                 let symbol = self.typer.bind(scope, name, private(name, ty));
                 let initializer = matches!(locality, Locality::LocalInit(_)).then_some(outside);

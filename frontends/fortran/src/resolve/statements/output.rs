@@ -27,7 +27,8 @@ pub(super) fn write(
                 return Err(unsupported(
                     argument.span,
                     "in device code, `write` takes only a unit, a format and `advance`",
-                ));
+                )
+                .help("remove this specifier"));
             }
         }
     }
@@ -50,7 +51,8 @@ fn is_advancing(typer: &mut Typer, argument: &ast::Argument) -> Result<bool> {
     let value = argument.as_expr().map(|value| typer.expr(value)).transpose()?;
     match value.and_then(|value| fold(&value, &typer.unit)) {
         Some(Value::Character(word)) => Ok(!word.trim_ascii().eq_ignore_ascii_case(b"no")),
-        _ => Err(unsupported(argument.span, "in device code, `advance` must be a constant")),
+        _ => Err(unsupported(argument.span, "in device code, `advance` must be a constant")
+            .help("choose between two `write` statements with `if`")),
     }
 }
 
@@ -62,7 +64,8 @@ fn output_item(typer: &mut Typer, item: &ast::Expr) -> Result<Expr> {
         _ => typer.expr(item)?,
     };
     if Category::of(&value.ty).is_none() {
-        return Err(unsupported(item.span, "device code can only print values of intrinsic types"));
+        return Err(unsupported(item.span, "device code can only print values of intrinsic types")
+            .help("print its components"));
     }
     Ok(value)
 }
@@ -76,11 +79,12 @@ fn format_of(typer: &mut Typer, format: &ast::Expr) -> Result<Expr> {
             .ok_or_else(|| invalid(span, format!("no format has the label {label}")))?,
         (value, _) => value.as_ref().and_then(joined).ok_or_else(|| {
             unsupported(span, "in device code, a format must be a label or a character scalar")
+                .help("use a character variable or a `format` statement")
         })?,
     };
     if let Some(descriptor) = lacking_descriptor(&text) {
         let message = format!("device code has no `{descriptor}` edit descriptor");
-        return Err(unsupported(span, message));
+        return Err(unsupported(span, message).help("use another descriptor, or print on the host"));
     }
     let ty = character(Some(text.len() as i64));
     Ok(Expr::new(ExprKind::Character(text), ty, span))

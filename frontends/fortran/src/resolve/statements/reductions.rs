@@ -90,7 +90,8 @@ fn build_reducer(
             "this reduction uses the variable `{}`, which is not in `declare target`",
             typer.names[*entity].name
         );
-        return Err(unsupported(declared.combiner.span, message));
+        return Err(unsupported(declared.combiner.span, message)
+            .help("put the variable in `declare target`, or make it a constant"));
     }
     let name = reducer_name(declared.identifier);
     Ok(Reducer {

@@ -1,0 +1,2 @@
+#define PAIR(a, b) a + b
+x = PAIR(1,

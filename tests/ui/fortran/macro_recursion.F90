@@ -1,0 +1,2 @@
+#define AGAIN AGAIN + 1
+x = AGAIN

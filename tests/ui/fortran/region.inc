@@ -1,0 +1,3 @@
+  !$omp target
+  a(1) = 0
+  !$omp end target
