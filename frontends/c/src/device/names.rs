@@ -209,7 +209,12 @@ impl Builder<'_> {
         for (argument, &parameter) in ast.arguments(call).into_iter().zip(ast.parameters(callee)) {
             let (given, wanted) = (ast[unconverted(ast, argument)].ty, ast.referent(parameter));
             let shape = &ast[wanted].shape;
-            if ast[argument].tokens.is_empty() || ast.same_type(given, wanted) {
+            let tokens = ast[argument].tokens.clone();
+            if !tokens.is_empty() && self.text.is(tokens.start, "{") {
+                // A bare list has no type, so it may suit any overload.
+                let name = self.type_operand(wanted, tokens.start)?;
+                draft.edits.wrap(tokens, &name, "");
+            } else if tokens.is_empty() || ast.same_type(given, wanted) {
                 continue;
             } else if matches!(shape, Shape::Pointer(_)) || shape.is_arithmetic() {
                 self.cast(argument, wanted, draft)?;

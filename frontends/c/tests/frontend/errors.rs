@@ -196,6 +196,13 @@ fn a_later_overload_must_not_take_over_a_call() {
 }
 
 #[test]
+fn a_bare_list_names_its_type_before_a_later_overload() {
+    let prelude = "struct W { W(long) {} };\nint g(W) { return 1; }";
+    let source = region(prelude, "int *x", "*x = g({1});") + "int g(int) { return 2; }";
+    assert!(cxx(&source).text().contains("g(W{1})"));
+}
+
+#[test]
 fn a_static_variable_must_not_be_copied_with_its_function() {
     let source = "template <class F> void run(F f) {\n#pragma omp target\n{ f(); f(); }\n}\n\
         void f() { run([] { static int calls; return ++calls; }); }";
