@@ -1,7 +1,7 @@
 //! Kernels: their parameters, and the user's names for what those carry.
 
 use rex_ir::plan::{AXES, BlockSize, Capture, Kernel, Parameter, Passing, Quantity, Writers};
-use rex_ir::{Bound, Spelling, Symbol, SymbolId, Type};
+use rex_ir::{Bound, Indirection, Spelling, Symbol, SymbolId, Type};
 
 use super::types::{is_address, typed};
 use super::{KERNEL_MACRO, Printer, STACK, Single};
@@ -151,6 +151,12 @@ impl Printer<'_> {
             (Type::Array(_), _) => Binding::Array,
             (Type::Character { .. }, _) => Binding::Characters,
             _ if !capture.dimensions.is_empty() => Binding::Rows,
+            _ if capture.restricted
+                && is_address(symbol)
+                && symbol.indirection != Indirection::Direct =>
+            {
+                Binding::Association
+            }
             _ if is_address(symbol) => Binding::Address,
             (_, Passing::Value | Passing::Translated) if fills_slot => Binding::Itself,
             (_, Passing::ValueUnlessPresent) if capture.writers != Writers::Nobody => {
@@ -185,7 +191,9 @@ impl Printer<'_> {
                 self.derived_name(id, "slot")
             ),
             Binding::Address => self.declarator(id, &format!("*{restrict}{name}")),
-            Binding::Reference => self.declarator(id, &format!("*{restrict}{data}")),
+            Binding::Reference | Binding::Association => {
+                self.declarator(id, &format!("*{restrict}{data}"))
+            }
             Binding::Array | Binding::Characters | Binding::Rows => {
                 typed(&self.element_name(id), &format!("*{restrict}{data}"))
             }
@@ -217,7 +225,10 @@ impl Printer<'_> {
         let text = match self.binding(capture) {
             Binding::Itself => return,
             Binding::Address if passed => return,
-            Binding::Address => return self.declare(id),
+            Binding::Association if passed => {
+                format!("{} ={SOFT}{data}", self.declarator(id, &format!("*{name}")))
+            }
+            Binding::Address | Binding::Association => return self.declare(id),
             Binding::Slot => {
                 let value = format!("{}.value()", self.derived_name(id, "slot"));
                 let mapped = self.derived_name(id, "mapped");
@@ -308,6 +319,8 @@ enum Binding {
     InPlace,
     /// The parameter is the variable, which stands for an address that may be null.
     Address,
+    /// A copy of a `__restrict__` address, which a pointer or allocatable dummy can refer to.
+    Association,
     Reference,
     Array,
     Characters,
