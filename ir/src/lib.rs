@@ -12,6 +12,9 @@
 //!   what it reads, writes and calls (C and C++).
 //!
 //! Lowering treats both alike through [`visit`], and never asks which language a unit is in.
+//!
+//! A directive with its code is a [`Construct`] in a unit, [`Work`] within lowering, and
+//! [`plan::Step`]s in a plan.
 
 pub mod omp;
 pub mod plan;
@@ -29,6 +32,7 @@ mod stmt;
 mod symbol;
 mod types;
 mod unit;
+mod work;
 
 pub use diagnostic::*;
 pub use expr::*;
@@ -40,3 +44,4 @@ pub use stmt::*;
 pub use symbol::*;
 pub use types::*;
 pub use unit::*;
+pub use work::*;

@@ -2,7 +2,7 @@
 
 use crate::omp::Directive;
 use crate::plan::Step;
-use crate::{Expr, Fragment, Span, SymbolId};
+use crate::{Expr, Fragment, Span, SymbolId, Work};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stmt {
@@ -90,6 +90,8 @@ pub enum StmtKind {
         error: bool,
     },
     Construct(Box<Construct>),
+    /// What a construct asks for. It exists only within lowering.
+    Work(Box<Work>),
     /// What lowering puts in the place of a construct.
     Step(Box<Step>),
 }

@@ -3,6 +3,7 @@
 use crate::plan::{Chunk, Sharing, StepKind, TeamSize};
 use crate::{
     Atomic, AtomicOperation, Element, Expr, ExprKind, LoopControl, Stmt, StmtKind, Subscript,
+    WorkKind,
 };
 
 /// Defines each accessor twice, for shared and for mutable references.
@@ -17,6 +18,7 @@ macro_rules! accessors {
                     StmtKind::Select { cases, .. } => cases.into_iter().map(|case| &$($mutable)? case.body).collect(),
                     StmtKind::Loop(nest) => vec![&$($mutable)? nest.body],
                     StmtKind::Construct(construct) => vec![&$($mutable)? construct.body],
+                    StmtKind::Work(work) => vec![&$($mutable)? work.body],
                     StmtKind::Step(step) => vec![&$($mutable)? step.body],
                     _ => Vec::new(),
                 }
@@ -55,6 +57,11 @@ macro_rules! accessors {
                     }
                     StmtKind::Construct(construct) => {
                         if let Some(atomic) = &$($mutable)? construct.atomic {
+                            found = atomic.$exprs();
+                        }
+                    }
+                    StmtKind::Work(work) => {
+                        if let WorkKind::Atomic { atomic, .. } = &$($mutable)? work.kind {
                             found = atomic.$exprs();
                         }
                     }

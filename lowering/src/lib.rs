@@ -2,41 +2,46 @@
 //!
 //! The passes, in order:
 //!
-//! 1. [`arrays`] turns array syntax into loops, and `normalize` spells out implicit rules.
-//! 2. `analysis` finds what code reads, writes and calls, and which names may share storage.
-//! 3. `kernel` picks each region's scheme, captures and geometry, and `device` replaces the
-//!    constructs in its body with steps.
-//! 4. `room` estimates the stack that each kernel's private arrays need.
-//! 5. [`data`] builds the map entries of each region and data construct, and `fallback` plans the
+//! 1. [`arrays`] turns array syntax into loops.
+//! 2. `omp` is the door, where directives end. What the host must do becomes an `offload`: data
+//!    motion, a queue and a launch. Constructs in device code become [`rex_ir::Work`]: teams, loops
+//!    and data-sharing. A clause that it does not turn into one of those, it refuses.
+//! 3. `analysis` finds what code reads, writes and calls, and which names may share storage.
+//! 4. `kernel` picks each region's scheme, captures and geometry, and `device` replaces the work in
+//!    its body with steps.
+//! 5. `private_memory` places a thread's large arrays, and estimates the stack and heap they need.
+//! 6. `data` builds the map entries of each region and data construct, and `fallback` plans the
 //!    host's own run of device code.
-//! 6. `read_only` marks the loads of memory that their kernel does not write.
+//! 7. `read_only` marks the loads of memory that their kernel does not write.
 //!
-//! No pass asks which language the code came from, except to spell a word in a message.
+//! No pass asks which language the code came from, except to spell a word in a message. Past the
+//! door only `fallback` knows clauses, as it has to spell OpenMP again.
 
 pub mod arrays;
-pub mod data;
 
 mod analysis;
 mod api;
+mod data;
 mod device;
 mod fallback;
 mod kernel;
-mod normalize;
+mod offload;
+mod omp;
 mod options;
+mod private_memory;
 mod procedure;
 mod read_only;
-mod room;
 mod shape;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::omp::Leaf;
 use rex_ir::plan::{Contract, Plan};
-use rex_ir::{Code, Construct, Diagnostic, ProcedureId, Region, Sources, Stmt, StmtKind, Unit};
+use rex_ir::{Code, Diagnostic, ProcedureId, Region, Sources, Unit};
 
 use analysis::{Analysis, Uses};
+use offload::{Compute, OffloadKind};
 pub use options::{OpenMp, Options};
-use room::Rooms;
+use private_memory::PrivateMemory;
 
 /// A region with an error has no operation in the plan.
 pub fn lower(unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<Diagnostic>) {
@@ -53,34 +58,42 @@ pub fn lower_tuned(
 ) -> (Plan, Vec<Diagnostic>) {
     let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
     let rewrites = fallback::procedures(&unit);
+    let atomics = fallback::Atomics::new(&unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
-    let prepared: Vec<_> =
-        (0..unit.regions.len()).map(|region| prepare(region, &mut unit, options)).collect();
+    let (offloads, refusals) = omp::offloads(&unit, options);
+    let prepare = |(region, mut found): (usize, Vec<Diagnostic>)| {
+        let computes = offloads.regions[region].kind == OffloadKind::Compute;
+        (computes.then(|| compute(region, &mut unit, options, &mut found)).flatten(), found)
+    };
+    let prepared: Vec<_> = refusals.into_iter().enumerate().map(prepare).collect();
 
     let analysis = Analysis::new(&unit, options);
     let mut bodies = procedure::lower(&analysis, &mut by_procedure);
     let exports_need_launch = procedure::exports_need_launch(&analysis);
-    let rooms = Rooms::new(&analysis, &bodies);
+    let private_memory = PrivateMemory::new(&analysis, &bodies);
     let mut plan = Plan { tag, exports_need_launch, rewrites, ..Plan::default() };
     let mut diagnostics = by_procedure.concat();
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
     let (mut names, mut memories) = (BTreeSet::new(), Vec::new());
-    for (region, (construct, mut found)) in prepared.into_iter().enumerate() {
+    for (region, (compute, mut found)) in prepared.into_iter().enumerate() {
+        let offload = &offloads.regions[region];
         let (mut calls_failed, mut fallback, mut reach) = (false, None, None);
-        let kernel = construct.map(|construct| {
+        let kernel = compute.map(|compute| {
             let name = kernel_name(&unit.regions[region], &plan.tag, sources, &mut names);
             let contract = contracts.get(&region).copied();
-            let lowered = kernel::lower(name, region, construct, contract, &analysis, &rooms);
+            let lowered =
+                kernel::lower(name, region, offload, compute, contract, &analysis, &private_memory);
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
             reach = Some(analysis::Reach::new(&lowered.uses.fields, &unit));
             calls_failed = lowered.uses.calls.iter().any(failed);
-            fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses));
+            fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses, &atomics));
             (lowered.kernel, lowered.memory)
         });
-        found.extend(data::warnings(&unit, region));
+        found.extend(data::warnings(&unit, offload));
         match data::lower_region(
             &unit,
+            &offloads,
             region,
             kernel.as_ref().map(|(kernel, _)| (plan.kernels.len(), kernel)),
             fallback,
@@ -98,7 +111,7 @@ pub fn lower_tuned(
         }
         diagnostics.append(&mut found);
     }
-    plan.room_takers = rooms.takers;
+    plan.room_takers = private_memory.takers;
     if options.optimize {
         read_only::apply(&mut plan.kernels, &memories, &mut bodies, &analysis);
     }
@@ -111,29 +124,18 @@ pub fn lower_tuned(
     (plan, diagnostics)
 }
 
-/// A `target` construct with its code scalarized and normalized, or `None` for a data construct.
-fn prepare(
+/// The code of a compute region, scalarized and through the door.
+fn compute(
     region: usize,
     unit: &mut Unit,
     options: Options,
-) -> (Option<Construct>, Vec<Diagnostic>) {
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Compute> {
     let mut construct = unit.regions[region].construct.clone();
-    if !construct.directive.has_leaf(Leaf::Target) {
-        return (None, Vec::new());
-    }
-    let span = construct.directive.span;
-    let mut diagnostics = arrays::scalarize_region(&mut construct, unit);
-    let mut body = vec![Stmt::new(StmtKind::Construct(Box::new(construct)), span)];
-    normalize::region(&mut body, unit, options);
-    let construct = body.first().and_then(shape::as_construct).cloned();
-    if construct.is_none() {
-        diagnostics.push(Diagnostic::error(
-            Code::Internal,
-            span,
-            "this region was lost while it was prepared",
-        ));
-    }
-    (construct, diagnostics)
+    diagnostics.extend(arrays::scalarize_region(&mut construct, unit));
+    let mut compute = omp::compute(construct, unit, options, diagnostics)?;
+    device::separate_counters(&mut compute.work, unit);
+    Some(compute)
 }
 
 /// The procedure and line, for the reader, and the file's tag, for the linker.

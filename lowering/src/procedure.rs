@@ -5,16 +5,17 @@ use rex_ir::{Diagnostic, Linkage, ProcedureId, Stmt, Storage, Unit};
 
 use crate::analysis::Analysis;
 use crate::device::{Context, Level, Lowerer};
-use crate::room::frame::{self, Budget};
-use crate::{Options, arrays, normalize, shape};
+use crate::private_memory::frame::{self, Budget};
+use crate::{Options, arrays, omp, shape};
 
-/// Scalarizes and normalizes every procedure and reduction, and returns each procedure's diagnostics.
+/// Scalarizes every procedure and reduction, and reads the directives in them. Returns each
+/// procedure's diagnostics.
 pub fn prepare(unit: &mut Unit, options: Options) -> Vec<Vec<Diagnostic>> {
     let count = unit.procedures.len();
     let prepare = |index: usize| {
         let mut body = std::mem::take(&mut unit.procedures[index].body);
-        let diagnostics = arrays::scalarize(&mut body, unit);
-        normalize::procedure(&mut body, unit, options);
+        let mut diagnostics = arrays::scalarize(&mut body, unit);
+        diagnostics.extend(omp::procedure(&mut body, unit, options));
         unit.procedures[index].body = body;
         diagnostics
     };

@@ -1,10 +1,9 @@
-//! Questions about the shape of statements and directives.
+//! Questions about the shape of statements and variables.
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::{Step, StepKind};
 use rex_ir::{
-    Construct, Expr, ExprKind, Indirection, LoopControl, Span, Stmt, StmtKind, Symbol, SymbolId,
-    Type, Unit, visit,
+    Expr, ExprKind, Indirection, LoopControl, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit,
+    Work, visit,
 };
 
 pub fn step(kind: StepKind, body: Vec<Stmt>, span: Span) -> Stmt {
@@ -27,9 +26,9 @@ pub fn declared(stmt: &Stmt) -> Option<SymbolId> {
     }
 }
 
-pub fn as_construct(stmt: &Stmt) -> Option<&Construct> {
+pub fn as_work(stmt: &Stmt) -> Option<&Work> {
     match &stmt.kind {
-        StmtKind::Construct(construct) => Some(construct),
+        StmtKind::Work(work) => Some(work),
         _ => None,
     }
 }
@@ -45,25 +44,17 @@ pub fn sole<'a>(body: &'a [Stmt], remarks: &mut Vec<Stmt>) -> Option<&'a Stmt> {
     }
 }
 
-pub fn has_loops(directive: &Directive<Expr>) -> bool {
-    use Leaf::*;
-    directive.leaves.iter().any(|leaf| matches!(leaf, Distribute | For | Simd | Loop | Taskloop))
-}
-
-/// How many loops a `collapse` clause joins.
-pub fn collapse(directive: &Directive<Expr>) -> usize {
-    let count =
-        directive.clause(ClauseKind::Collapse).and_then(Clause::value).and_then(Expr::as_integer);
-    count.and_then(|count| usize::try_from(count).ok()).unwrap_or(1)
-}
-
 /// The perfectly nested loops that a construct shares out, and the body of the innermost.
 ///
 /// Collapsed loops below any intervening code stay in the body and run in order, which is one of
 /// the schedules that the standard allows.
-pub fn associated_loops(construct: &Construct) -> (Vec<&LoopControl>, &[Stmt], Vec<Stmt>) {
-    let depth = if has_loops(&construct.directive) { collapse(&construct.directive) } else { 0 };
-    let (mut controls, mut body, mut remarks) = (Vec::new(), construct.body.as_slice(), Vec::new());
+pub fn associated_loops(work: &Work) -> (Vec<&LoopControl>, &[Stmt], Vec<Stmt>) {
+    nested_loops(&work.body, work.loops().map_or(0, |nest| nest.depth))
+}
+
+/// Up to `depth` perfectly nested loops, the body of the innermost, and the remarks between them.
+pub fn nested_loops(mut body: &[Stmt], depth: usize) -> (Vec<&LoopControl>, &[Stmt], Vec<Stmt>) {
+    let (mut controls, mut remarks) = (Vec::new(), Vec::new());
     while controls.len() < depth {
         let mut around = Vec::new();
         let Some(Stmt { kind: StmtKind::Loop(nest), .. }) = sole(body, &mut around) else { break };
@@ -74,83 +65,10 @@ pub fn associated_loops(construct: &Construct) -> (Vec<&LoopControl>, &[Stmt], V
     (controls, body, remarks)
 }
 
-/// The list items that a construct makes private copies of.
-pub fn copied_items(directive: &Directive<Expr>) -> impl Iterator<Item = (&Clause<Expr>, &Expr)> {
-    use ClauseKind::*;
-    let clauses = directive.clauses.iter();
-    clauses
-        .filter(|clause| {
-            matches!(clause.kind, Private | Firstprivate | Lastprivate | Linear | Reduction)
-        })
-        .flat_map(|clause| clause.items().map(move |item| (clause, item)))
+/// Whether such work stands anywhere in `body`.
+pub fn contains(body: &[Stmt], test: impl Fn(&Work) -> bool) -> bool {
+    visit::any_stmt(body, &|stmt| as_work(stmt).is_some_and(&test))
 }
-
-pub fn lists(directive: &Directive<Expr>, kind: ClauseKind, symbol: SymbolId) -> bool {
-    directive.items(kind).any(|item| item.root() == Some(symbol))
-}
-
-/// A clause with one list item.
-pub fn clause_for(kind: ClauseKind, item: Expr) -> Clause<Expr> {
-    let mut clause = Clause { kind, span: item.span, arguments: Default::default() };
-    clause.arguments.main.push(Argument::Item(item));
-    clause
-}
-
-pub fn is_parallel_if(directive: &Directive<Expr>, clause: &Clause<Expr>) -> bool {
-    clause.kind == ClauseKind::If
-        && directive.has_leaf(Leaf::Parallel)
-        && clause.names(Leaf::Parallel)
-}
-
-/// Whether its `default` clause makes copies.
-pub fn copies_by_default(directive: &Directive<Expr>) -> bool {
-    let mut defaults = directive.clauses_of(ClauseKind::Default);
-    defaults.any(|clause| clause.has(Keyword::Private) || clause.has(Keyword::Firstprivate))
-}
-
-/// That of an `atomic` construct.
-pub fn memory_order(directive: &Directive<Expr>, unit: &Unit) -> Keyword {
-    let orders = [
-        (ClauseKind::SeqCst, Keyword::SeqCst),
-        (ClauseKind::AcqRel, Keyword::AcqRel),
-        (ClauseKind::Acquire, Keyword::Acquire),
-        (ClauseKind::Release, Keyword::Release),
-        (ClauseKind::Relaxed, Keyword::Relaxed),
-    ];
-    let stated = orders.into_iter().filter(|(clause, _)| directive.clause(*clause).is_some());
-    let required =
-        unit.requires.iter().filter_map(|it| it.clause(ClauseKind::AtomicDefaultMemOrder));
-    let mut all = stated.map(|(_, order)| order).chain(required.flat_map(Clause::keywords));
-    all.next().unwrap_or(Keyword::Relaxed)
-}
-
-pub fn binds_to_team(leaf: Leaf) -> bool {
-    use Leaf::*;
-    matches!(
-        leaf,
-        Distribute
-            | Parallel
-            | For
-            | Sections
-            | Single
-            | Workshare
-            | Scope
-            | Master
-            | Masked
-            | Barrier
-    )
-}
-
-/// Whether a construct with this leaf stands anywhere in `body`.
-pub fn contains_leaf(body: &[Stmt], leaves: &[Leaf]) -> bool {
-    visit::any_stmt(body, &|stmt| {
-        as_construct(stmt)
-            .is_some_and(|construct| leaves.iter().any(|leaf| construct.directive.has_leaf(*leaf)))
-    })
-}
-
-/// The leaves that every thread of a block must meet together.
-pub const TEAM_WIDE: &[Leaf] = &[Leaf::Teams, Leaf::Distribute, Leaf::Parallel];
 
 /// Whether a private copy of it takes its size or allocation status from the original.
 pub fn is_sized_at_run_time(symbol: &Symbol, unit: &Unit) -> bool {

@@ -93,7 +93,10 @@ impl Printer<'_> {
             StmtKind::Print(output) => self.print(output, stmt.span),
             StmtKind::Stop { code, error } => self.stop(code.as_ref(), *error, stmt.span),
             StmtKind::Step(step) => self.step(step),
-            StmtKind::Where { .. } | StmtKind::Forall { .. } | StmtKind::Construct(_) => {
+            StmtKind::Where { .. }
+            | StmtKind::Forall { .. }
+            | StmtKind::Construct(_)
+            | StmtKind::Work(_) => {
                 let place = self.place(stmt.span);
                 self.out.margin(&format!("#error rex did not lower a statement // {place}"));
             }

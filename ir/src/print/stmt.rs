@@ -83,6 +83,7 @@ impl Printer<'_> {
                 self.line(format!("{word}{}", after(" ", code)));
             }
             StmtKind::Construct(construct) => self.construct(construct),
+            StmtKind::Work(work) => self.block("work", &work.body),
             StmtKind::Step(step) => self.step(step),
         }
     }

@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::omp::{Argument, ClauseKind, Leaf};
 use rex_ir::{
-    Access, Construct, Expr, ExprKind, Flow, Intent, Procedure, Stmt, StmtKind, Storage, SymbolId,
-    Type, visit,
+    Access, CopyKind, Expr, ExprKind, Flow, Intent, Procedure, Stmt, StmtKind, Storage, SymbolId,
+    Type, Work, WorkKind, visit,
 };
 
 use super::{Analysis, Uses};
-use crate::shape;
 
 /// What comes before the reads of a variable, from the surest to the least sure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -177,7 +175,7 @@ impl Tracer<'_> {
         let (head, tail) = match &stmt.kind {
             StmtKind::Text(fragment) => return fragment.flow.clone(),
             StmtKind::Block(body) => return self.block(body),
-            StmtKind::Construct(construct) => return self.construct(construct),
+            StmtKind::Work(work) => return self.work(work),
             StmtKind::Label(_) => return vec![Flow::Label],
             StmtKind::Continue | StmtKind::Goto(_) => return vec![Flow::Jump],
             StmtKind::Evaluate(call) => return self.call(call),
@@ -256,9 +254,8 @@ impl Tracer<'_> {
         }
     }
 
-    fn construct(&self, construct: &Construct) -> Vec<Flow> {
-        let directive = &construct.directive;
-        if let Some(atomic) = &construct.atomic {
+    fn work(&self, work: &Work) -> Vec<Flow> {
+        if let Some(atomic) = work.atomic() {
             let results: Vec<_> = atomic.results().collect();
             let is_read = |expr: &&Expr| !results.iter().any(|it| std::ptr::eq(*it, *expr));
             let stores = results.iter().flat_map(|result| self.store(result));
@@ -268,24 +265,20 @@ impl Tracer<'_> {
                 .chain(stores)
                 .collect();
         }
-        let arguments = directive.clauses.iter().flat_map(|clause| clause.arguments.iter());
-        let mut flow = self.exprs(arguments.filter_map(|argument| match argument {
-            Argument::Expr(value) => Some(value),
-            _ => None,
-        }));
-        let (mut body, mut last) = (self.block(&construct.body), Vec::new());
-        for (clause, item) in shape::copied_items(directive) {
-            let Some(symbol) = item.root() else { continue };
+        let mut flow = self.exprs(work.values());
+        let (mut body, mut last) = (self.block(&work.body), Vec::new());
+        for copy in &work.sharing.copies {
+            let Some(symbol) = copy.item.root() else { continue };
             forget(&mut body, symbol);
-            match clause.kind {
-                ClauseKind::Private => {}
-                ClauseKind::Lastprivate => last.push(Flow::Sets(symbol)),
+            match copy.kind {
+                CopyKind::Private => {}
+                CopyKind::Last { .. } => last.push(Flow::Sets(symbol)),
                 _ => flow.push(Flow::Reads(symbol)),
             }
         }
         body.append(&mut last);
-        match directive.leaves[..] {
-            [Leaf::Critical] => flow.append(&mut body),
+        match work.kind {
+            WorkKind::Exclusive(_) => flow.append(&mut body),
             _ => flow.push(Flow::Repeat(body)),
         }
         flow

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::plan::Writers;
-use rex_ir::{Construct, Indirection, ProcedureId, Storage, SymbolId, Type, Unit};
+use rex_ir::{Indirection, ProcedureId, Storage, SymbolId, Type, Unit, Work};
 
 use super::Analysis;
 use super::facts::{Action, Fact, Path, Root};
@@ -35,12 +35,8 @@ pub struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     /// `is_copied` says which of the host's variables are firstprivate.
-    pub fn of(
-        construct: &Construct,
-        is_copied: impl Fn(SymbolId) -> bool,
-        analysis: &Analysis<'a>,
-    ) -> Self {
-        let (uses, own) = Walk::recording(analysis, |walk| walk.region(construct));
+    pub fn of(work: &Work, is_copied: impl Fn(SymbolId) -> bool, analysis: &Analysis<'a>) -> Self {
+        let (uses, own) = Walk::recording(analysis, |walk| walk.region(work));
         let called = uses.calls.iter().flat_map(|callee| &analysis.facts[callee.index()]);
         let facts: Vec<&Fact> = own.iter().chain(called).collect();
         let bound = facts.iter().filter_map(|fact| match fact {

@@ -98,8 +98,8 @@ impl<'a> Analysis<'a> {
         Walk::summing(self, |walk| walk.block(body))
     }
 
-    pub fn construct(&self, construct: &rex_ir::Construct) -> Uses {
-        Walk::summing(self, |walk| walk.region(construct))
+    pub fn region(&self, work: &rex_ir::Work) -> Uses {
+        Walk::summing(self, |walk| walk.region(work))
     }
 
     pub fn exprs<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Uses {

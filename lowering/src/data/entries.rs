@@ -1,6 +1,5 @@
 //! Turns list items into entries, through mappers where there are any.
 
-use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::{Attachment, Base, Capture, Entry, Kernel, Passing, Transfer};
 use rex_ir::{
     Attributes, Code, Diagnostic, Expr, ExprKind, Indirection, Intent, MapperId, RecordId, Region,
@@ -9,17 +8,19 @@ use rex_ir::{
 
 use super::components::Selection;
 use super::designator;
-use super::mappers::mapper_name;
 use crate::Options;
 use crate::analysis::Reach;
+use crate::offload::{Motion, Offload, OffloadKind, Offloads};
 
 /// Mappers are expanded where they are used, so nested ones multiply.
 const MAX_ENTRIES: usize = 10_000;
 
-pub struct Builder<'a> {
+pub struct MapBuilder<'a> {
     pub unit: &'a Unit,
     pub region: &'a Region,
-    pub leaf: Leaf,
+    pub offload: &'a Offload,
+    /// Those of the whole unit.
+    pub offloads: &'a Offloads,
     /// What the kernel of a `target` construct may reach.
     pub reach: Option<&'a Reach>,
     options: Options,
@@ -31,61 +32,35 @@ pub struct Builder<'a> {
     count: usize,
 }
 
-/// The list items of the clauses that map or move data.
-pub fn items(directive: &Directive<Expr>) -> impl Iterator<Item = (&Clause<Expr>, &Expr)> {
-    let moves = |clause: &&Clause<Expr>| {
-        matches!(clause.kind, ClauseKind::Map | ClauseKind::To | ClauseKind::From)
-    };
-    let clauses = directive.clauses.iter().filter(moves);
-    clauses.flat_map(|clause| clause.items().map(move |item| (clause, item)))
-}
-
-pub fn transfer(clause: &Clause<Expr>) -> Transfer {
-    use Keyword::*;
-    let has = |keyword| clause.has(keyword);
-    let both = has(Tofrom)
-        || (clause.kind == ClauseKind::Map
-            && ![To, From, Alloc, Release, Delete].into_iter().any(has));
-    Transfer {
-        to: both || has(To) || clause.kind == ClauseKind::To,
-        from: both || has(From) || clause.kind == ClauseKind::From,
-        delete: has(Delete),
-        always: has(Always),
-        close: has(Close),
-        present: has(Present),
-        ..Transfer::default()
-    }
-}
-
-impl<'a> Builder<'a> {
+impl<'a> MapBuilder<'a> {
     pub fn new(
         unit: &'a Unit,
-        region: &'a Region,
-        leaf: Leaf,
+        offloads: &'a Offloads,
+        region: usize,
         reach: Option<&'a Reach>,
         options: Options,
     ) -> Self {
         let (errors, active, owners) = Default::default();
-        Self { unit, region, leaf, reach, options, errors, active, owners, count: 0 }
+        let (region, offload) = (&unit.regions[region], &offloads.regions[region]);
+        Self { unit, region, offload, offloads, reach, options, errors, active, owners, count: 0 }
     }
 
     /// The entries of the region's own clauses.
     pub fn listed(&mut self) -> Vec<Entry> {
-        let directive = &self.region.construct.directive;
         let mut entries = Vec::new();
-        for (clause, item) in items(directive) {
-            let mut transfer = transfer(clause);
-            transfer.to &= self.leaf != Leaf::TargetExitData;
-            transfer.from &= self.leaf != Leaf::TargetEnterData;
-            entries.extend(self.entry_in(clause, item, self.sparing_constants(item, transfer)));
+        for motion in &self.offload.motions {
+            let mut transfer = motion.transfer;
+            transfer.to &= self.offload.kind != OffloadKind::Exit;
+            transfer.from &= self.offload.kind != OffloadKind::Enter;
+            entries.extend(self.entry_in(motion, self.sparing_constants(&motion.item, transfer)));
         }
-        entries.extend(self.holders(directive));
+        entries.extend(self.holders());
         entries
     }
 
     /// Keeps the end of a region from copying `item` back into read-only memory.
     pub fn sparing_constants(&self, item: &Expr, transfer: Transfer) -> Transfer {
-        let ends_region = matches!(self.leaf, Leaf::Target | Leaf::TargetData);
+        let ends_region = matches!(self.offload.kind, OffloadKind::Compute | OffloadKind::Data);
         let Some(symbol) = item.root().map(|root| &self.unit[root]).filter(|_| ends_region) else {
             return transfer;
         };
@@ -102,14 +77,9 @@ impl<'a> Builder<'a> {
         Transfer { from, back_if_writable: is_constant || may_be_member || is_unproven, ..transfer }
     }
 
-    pub fn entry_in(
-        &mut self,
-        clause: &Clause<Expr>,
-        item: &Expr,
-        transfer: Transfer,
-    ) -> Option<Entry> {
-        let entry = self.entry(item, transfer, mapper_name(clause))?;
-        Some(Entry { iterators: clause.iterators().cloned().collect(), ..entry })
+    pub fn entry_in(&mut self, motion: &Motion, transfer: Transfer) -> Option<Entry> {
+        let entry = self.entry(&motion.item, transfer, motion.mapper.as_deref())?;
+        Some(Entry { iterators: motion.iterators.clone(), ..entry })
     }
 
     /// `None` if the item is refused, or is a named constant, which kernels hold themselves.
@@ -137,11 +107,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Entry, Diagnostic> {
         if self.count > MAX_ENTRIES {
             let message = format!("this construct's mappers give over {MAX_ENTRIES} list items");
-            return Err(Diagnostic::error(
-                Code::Limit,
-                self.region.construct.directive.span,
-                message,
-            ));
+            return Err(Diagnostic::error(Code::Limit, self.offload.span, message));
         }
         designator::check(item)?;
         let mut entry = self.plain(item, transfer);
@@ -176,11 +142,7 @@ impl<'a> Builder<'a> {
     pub fn private_copies(&self, kernel: &Kernel) -> Vec<Entry> {
         let transfer = Transfer { private: true, implicit: true, to: true, ..Transfer::default() };
         let entry = |capture: &Capture| {
-            let item = designator::variable(
-                self.unit,
-                capture.symbol,
-                self.region.construct.directive.span,
-            );
+            let item = designator::variable(self.unit, capture.symbol, self.offload.span);
             designator::record(&item.ty).filter(|&it| !self.unit[it].declared_in_text)?;
             let entry = Entry { attachment: None, ..self.with_components(&item, transfer) };
             (!entry.components.is_empty()).then_some(entry)
@@ -194,7 +156,7 @@ impl<'a> Builder<'a> {
     }
 
     fn attaches(&self) -> bool {
-        !matches!(self.leaf, Leaf::TargetExitData | Leaf::TargetUpdate)
+        !matches!(self.offload.kind, OffloadKind::Exit | OffloadKind::Update)
     }
 
     pub fn plain(&self, item: &Expr, transfer: Transfer) -> Entry {
@@ -206,7 +168,7 @@ impl<'a> Builder<'a> {
         let transfer = Transfer {
             member: designator::is_member(self.unit, item),
             unwritten: self.reach.zip(component).is_some_and(|(reach, it)| !reach.writes(it)),
-            pointers: matches!(self.leaf, Leaf::TargetData | Leaf::TargetEnterData)
+            pointers: matches!(self.offload.kind, OffloadKind::Data | OffloadKind::Enter)
                 && self.unit.holds_addresses(designator::selected(item)),
             ..transfer
         };
@@ -252,11 +214,10 @@ impl<'a> Builder<'a> {
     /// function lists it, or gives its address away.
     fn may_be_mapped(&self, pointer: SymbolId) -> bool {
         let declared = self.unit[pointer].span;
-        let mut listed =
-            self.unit.regions.iter().flat_map(|region| items(&region.construct.directive));
+        let mut listed = self.offloads.regions.iter().flat_map(|it| &it.motions);
         matches!(self.unit[pointer].storage, Storage::Static | Storage::Global(_))
             || self.unit[pointer].attributes.addressed
-            || listed.any(|(_, item)| {
+            || listed.any(|Motion { item, .. }| {
                 item.as_variable().is_some_and(|it| self.unit[it].span == declared)
             })
     }

@@ -1,11 +1,11 @@
 //! Device storage for the pointers that list items are reached through.
 
-use rex_ir::omp::{Directive, Leaf};
 use rex_ir::plan::{Base, Entry, Kernel, Transfer};
 use rex_ir::{Expr, ExprKind, Subscript, SymbolId, Type};
 
 use super::designator;
-use super::entries::{Builder, items};
+use super::entries::MapBuilder;
+use crate::offload::OffloadKind;
 
 /// The first step from a pointer on the way to `stored`: a member of its target, or an element.
 fn first_step(stored: &Expr) -> Option<(&Expr, &Expr)> {
@@ -15,11 +15,11 @@ fn first_step(stored: &Expr) -> Option<(&Expr, &Expr)> {
     if matches!(base.ty, Type::Pointer(_)) { Some((base, stored)) } else { first_step(base) }
 }
 
-impl Builder<'_> {
+impl MapBuilder<'_> {
     /// Where a construct maps members of a variable and also what its pointers lead to, the
     /// pointers need device storage beside the members.
-    pub fn holders(&self, directive: &Directive<Expr>) -> Vec<Entry> {
-        let all = || items(directive).map(|(_, item)| item);
+    pub fn holders(&self) -> Vec<Entry> {
+        let all = || self.offload.motions.iter().map(|it| &it.item);
         let mut roots: Vec<SymbolId> = Vec::new();
         let mut entries = Vec::new();
         for item in all().filter(|item| !designator::is_in_root(self.unit, item)) {
@@ -27,13 +27,16 @@ impl Builder<'_> {
             let parts =
                 all().filter(|it| it.root() == Some(root) && designator::is_in_root(self.unit, it));
             let members: Vec<bool> = parts.map(|it| designator::is_member(self.unit, it)).collect();
-            if self.leaf == Leaf::TargetUpdate || members.is_empty() || members.contains(&false) {
+            if self.offload.kind == OffloadKind::Update
+                || members.is_empty()
+                || members.contains(&false)
+            {
                 continue;
             }
             roots.push(root);
             // Device code may ask a descriptor whether it is allocated.
             let has_descriptor = matches!(designator::base(self.unit, item), Base::Object(_));
-            let to = has_descriptor && self.leaf != Leaf::TargetExitData;
+            let to = has_descriptor && self.offload.kind != OffloadKind::Exit;
             let whole = designator::variable(self.unit, root, item.span);
             entries
                 .push(self.plain(&whole, Transfer { to, implicit: true, ..Transfer::default() }));
@@ -43,16 +46,17 @@ impl Builder<'_> {
 
     /// A kernel gets to `s->p[0:n]` through `*s`, which is mapped implicitly unless it is listed.
     pub fn pointees(&mut self, kernel: &Kernel) -> Vec<Entry> {
-        let (unit, directive) = (self.unit, &self.region.construct.directive);
+        let (unit, motions) = (self.unit, &self.offload.motions);
         let is_behind = |item: &Expr, pointer: &Expr| matches!(designator::base(unit, item), Base::Pointee(it) if it.spelling == pointer.spelling);
         let (mut entries, mut seen) = (Vec::new(), Vec::new());
-        for (clause, item) in items(directive) {
+        for motion in motions {
+            let item = &motion.item;
             let is_used = kernel.captures.iter().any(|it| item.root() == Some(it.symbol));
             let Base::Pointee(stored) = designator::base(unit, item) else { continue };
             let mut next = first_step(&stored).filter(|_| is_used);
             while let Some((pointer, step)) = next {
                 next = first_step(pointer);
-                let behind = items(directive).map(|it| it.1).filter(|it| is_behind(it, pointer));
+                let behind = motions.iter().map(|it| &it.item).filter(|it| is_behind(it, pointer));
                 let members: Vec<_> = behind.map(|it| designator::is_member(unit, it)).collect();
                 let is_element = matches!(step.kind, ExprKind::Index { .. });
                 let name = if is_element { &step.spelling } else { &pointer.spelling };
@@ -71,7 +75,7 @@ impl Builder<'_> {
                     back_if_writable: from,
                     ..Transfer::default()
                 };
-                let iterators = clause.iterators().cloned().collect();
+                let iterators = motion.iterators.clone();
                 entries.push(Entry { iterators, ..self.with_components(&held, transfer) });
             }
         }

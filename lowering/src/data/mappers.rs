@@ -1,11 +1,11 @@
 //! Expands mappers where they are used.
 
-use rex_ir::omp::{Argument, Clause, Directive, Keyword};
 use rex_ir::plan::{Base, Expansion, Transfer};
 use rex_ir::{Code, Diagnostic, Expr, ExprKind, Field, Indirection, MapperId, RecordId, Type};
 
 use super::designator;
-use super::entries::{Builder, items, transfer};
+use super::entries::MapBuilder;
+use crate::offload::Motion;
 
 /// A mapper's map type under that of the clause that invokes it (OpenMP 5.2, table 5.4).
 fn decay(inner: Transfer, outer: Transfer) -> Transfer {
@@ -19,19 +19,14 @@ fn decay(inner: Transfer, outer: Transfer) -> Transfer {
     }
 }
 
-pub fn mapper_name(clause: &Clause<Expr>) -> Option<&str> {
-    clause.modifier(Keyword::Mapper)?.iter().find_map(|argument| match argument {
-        Argument::Name(name) if name != "default" => Some(name.as_str()),
-        _ => None,
-    })
-}
-
-impl<'a> Builder<'a> {
-    /// The directive whose items are being lowered, and the mappers in scope there.
-    fn context(&self) -> (&'a Directive<Expr>, &'a [MapperId]) {
+impl<'a> MapBuilder<'a> {
+    /// The items that are being lowered, and the mappers in scope there.
+    fn context(&self) -> (&'a [Motion], &'a [MapperId]) {
         match self.active.last() {
-            Some(&mapper) => (&self.unit[mapper].directive, &self.unit[mapper].mappers),
-            None => (&self.region.construct.directive, &self.region.mappers),
+            Some(&mapper) => {
+                (&self.offloads.mappers[mapper.index()].motions, &self.unit[mapper].mappers)
+            }
+            None => (&self.offload.motions, &self.region.mappers),
         }
     }
 
@@ -77,16 +72,16 @@ impl<'a> Builder<'a> {
                 item.span,
                 "this mapper invokes itself",
             )
-            .label(self.region.construct.directive.span, "it is used here")
+            .label(self.offload.span, "it is used here")
             .help("map a linked structure one node at a time"));
         }
         self.active.push(id);
         // A mapper's own items are listed, even where the item that invokes it is not.
         let outer = Transfer { implicit: false, ..outer };
-        let entries = items(&mapper.directive)
-            .filter_map(|(clause, item)| {
-                self.entry_in(clause, item, decay(transfer(clause), outer))
-            })
+        let body = &self.offloads.mappers[id.index()];
+        self.errors.extend_from_slice(&body.refusals);
+        let entries = (body.motions.iter())
+            .filter_map(|motion| self.entry_in(motion, decay(motion.transfer, outer)))
             .collect();
         self.active.pop();
         Ok(Expansion { variable: Some(mapper.variable), entries })
@@ -125,9 +120,8 @@ impl<'a> Builder<'a> {
             let is_spared = field.indirection != Indirection::Direct
                 && transfer.implicit
                 && self.reach.is_some_and(|reach| !reach.reaches(field));
-            let is_hidden = field
-                .private_to
-                .is_some_and(|module| !module.contains(self.region.construct.directive.span));
+            let is_hidden =
+                field.private_to.is_some_and(|module| !module.contains(self.offload.span));
             if self.has_mapper(field, &mut Vec::new())
                 && !(is_spared || is_hidden || self.lists(item, index))
             {
@@ -142,7 +136,7 @@ impl<'a> Builder<'a> {
 
     /// Whether an allocatable field of the variable `owner` has a clause of its own.
     fn lists(&self, owner: &Expr, index: usize) -> bool {
-        items(self.context().0).any(|(_, item)| match designator::base(self.unit, item) {
+        self.context().0.iter().any(|it| match designator::base(self.unit, &it.item) {
             Base::Object(Expr { kind: ExprKind::Member { base, field }, .. }) => {
                 field == index
                     && base.as_variable().is_some_and(|it| owner.as_variable() == Some(it))

@@ -1,51 +1,48 @@
 //! The one map builder: what the host does at `target` and at the data constructs.
 
-mod clauses;
 mod components;
 mod designator;
 mod entries;
 mod holders;
 mod implicit;
 mod mappers;
+mod views;
 
-use rex_ir::omp::{ClauseKind, Keyword, Leaf};
 use rex_ir::plan::{Action, Base, Fallback, Kernel, Operation};
 use rex_ir::{Code, Diagnostic, Indirection, Storage, Unit};
 
 use crate::Options;
 use crate::analysis::Reach;
-use entries::Builder;
+use crate::offload::{Motion, Offload, OffloadKind, Offloads};
+use entries::MapBuilder;
 
 /// Lowers the host's side of a region. A `target` construct comes with its kernel, that
 /// kernel's index in the plan, and its fallback.
 pub fn lower_region(
     unit: &Unit,
+    offloads: &Offloads,
     region: usize,
     kernel: Option<(usize, &Kernel)>,
     fallback: Option<Fallback>,
     reach: Option<&Reach>,
     options: Options,
 ) -> Result<Operation, Vec<Diagnostic>> {
-    let construct = &unit.regions[region].construct;
-    let directive = &construct.directive;
-    let leaf = directive.leaves.first().copied().unwrap_or(Leaf::Target);
-    let mut errors = clauses::check(directive, leaf);
-
-    let mut builder = Builder::new(unit, &unit.regions[region], leaf, reach, options);
+    let offload = &offloads.regions[region];
+    let mut builder = MapBuilder::new(unit, offloads, region, reach, options);
     let mut entries = builder.listed();
     if let Some((_, kernel)) = kernel {
         implicit::add(&mut builder, kernel, &mut entries);
         entries.extend(builder.pointees(kernel));
         entries.extend(builder.private_copies(kernel));
     }
-    errors.append(&mut builder.errors);
+    let mut errors = builder.errors;
 
-    let action = match (leaf, fallback) {
+    let action = match (offload.kind, fallback) {
         (_, Some(fallback)) => Action::Launch(Box::new(fallback)),
-        (Leaf::TargetEnterData, _) => Action::Enter,
-        (Leaf::TargetExitData, _) => Action::Exit,
-        (Leaf::TargetUpdate, _) => Action::Update,
-        _ => Action::Data(clauses::device_views(unit, directive, &mut errors)),
+        (OffloadKind::Enter, _) => Action::Enter,
+        (OffloadKind::Exit, _) => Action::Exit,
+        (OffloadKind::Update, _) => Action::Update,
+        _ => Action::Data(views::of(unit, &offload.views, &mut errors)),
     };
     if !errors.is_empty() {
         return Err(errors);
@@ -54,20 +51,21 @@ pub fn lower_region(
         region,
         kernel: kernel.map(|(index, _)| index),
         action,
-        condition: clauses::value(directive, ClauseKind::If, leaf),
-        device: clauses::value(directive, ClauseKind::Device, leaf),
-        timing: clauses::timing(directive),
-        dependences: clauses::dependences(directive),
+        condition: offload.condition.clone(),
+        device: offload.device.clone(),
+        timing: offload.queue.timing.clone(),
+        dependences: offload.queue.dependences.clone(),
         entries,
         writes_unlisted: reach.is_some_and(|reach| reach.writes_unlisted),
     })
 }
 
 /// Warnings about a region's data clauses.
-pub fn warnings(unit: &Unit, region: usize) -> Vec<Diagnostic> {
-    let maps = unit.regions[region].construct.directive.clauses_of(ClauseKind::Map);
-    let copies_in = maps.filter(|clause| clause.has(Keyword::To) && !clause.has(Keyword::Always));
-    let warn = |item| {
+pub fn warnings(unit: &Unit, offload: &Offload) -> Vec<Diagnostic> {
+    let copies_in = |Motion { transfer, .. }: &&Motion| {
+        offload.kind != OffloadKind::Update && transfer.to && !transfer.from && !transfer.always
+    };
+    let warn = |Motion { item, .. }: &Motion| {
         let Base::Object(object) = designator::base(unit, item) else { return None };
         let symbol = &unit[object.as_variable()?];
         let Storage::Global(global) = symbol.storage else { return None };
@@ -84,5 +82,5 @@ pub fn warnings(unit: &Unit, region: usize) -> Vec<Diagnostic> {
                     .help(format!("use `map(always, to: {name})` or `target update to({name})`"))
             })
     };
-    copies_in.flat_map(|clause| clause.items()).filter_map(warn).collect()
+    offload.motions.iter().filter(copies_in).filter_map(warn).collect()
 }

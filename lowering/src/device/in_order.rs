@@ -2,44 +2,40 @@
 //!
 //! One thread runs such a loop, on the original variables. That is right, and slow.
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Keyword, Leaf};
-use rex_ir::{Code, Construct, Diagnostic, Expr};
+use rex_ir::{Code, CopyKind, Diagnostic, ListedCopy, Runners, Work, WorkKind};
 
 use super::{Lowerer, Nest};
 use crate::analysis::Analysis;
 use crate::shape;
 
-/// The clauses that no thread can fulfil from its own iterations alone: a scan, the last
+/// The copies that no thread can fulfil from its own iterations alone: a scan, the last
 /// conditional assignment, or the last values of a nest whose iterations are not numbered.
-pub fn clauses<'a>(construct: &'a Construct, analysis: &Analysis) -> Vec<&'a Clause<Expr>> {
-    let nest = Nest::of(construct, analysis);
+pub fn copies_in_order<'a>(work: &'a Work, analysis: &Analysis) -> Vec<&'a ListedCopy> {
+    let nest = Nest::of(work, analysis);
     let is_rectangular = nest.rectangular == nest.controls.len();
     // With intervening code, the last pass of the outer loops still holds the last iteration.
-    let is_perfect = nest.controls.len() == shape::collapse(&construct.directive);
-    let needs_order = |clause: &&Clause<Expr>| match clause.kind {
-        ClauseKind::Reduction => clause.has(Keyword::Inscan),
-        ClauseKind::Lastprivate => clause.has(Keyword::Conditional) || !is_rectangular,
-        ClauseKind::Linear => !is_rectangular || !is_perfect,
-        _ => false,
+    let is_perfect = work.loops().is_some_and(|asked| asked.depth == nest.controls.len());
+    let needs_order = |copy: &&ListedCopy| match copy.kind {
+        CopyKind::Reduction { scan, .. } => scan,
+        CopyKind::Last { conditional } => conditional || !is_rectangular,
+        CopyKind::Linear(_) => !is_rectangular || !is_perfect,
+        CopyKind::Private | CopyKind::First => false,
     };
-    construct.directive.clauses.iter().filter(needs_order).collect()
+    work.sharing.copies.iter().filter(needs_order).collect()
 }
 
 impl Lowerer<'_> {
     /// Makes the construct's loops plain sequential ones if it needs that, and says whether it did.
-    pub(super) fn run_in_order(&mut self, construct: &mut Construct) -> bool {
-        let clauses = clauses(construct, self.analysis);
-        let Some(span) = clauses.first().map(|clause| clause.span) else { return false };
-        let originals: Vec<_> =
-            clauses.into_iter().flat_map(Clause::items).filter_map(Expr::root).collect();
-        let counters =
-            shape::associated_loops(construct).0.into_iter().filter(|control| !control.declares);
+    pub(super) fn run_in_order(&mut self, work: &mut Work) -> bool {
+        let copies = copies_in_order(work, self.analysis);
+        let Some(span) = copies.first().map(|copy| copy.span) else { return false };
+        let originals: Vec<_> = copies.iter().filter_map(|copy| copy.item.root()).collect();
+        let counters = shape::associated_loops(work).0.into_iter().filter(|it| !it.declares);
         let counters: Vec<_> = counters.map(|control| control.variable).collect();
-        let directive = &mut construct.directive;
-        if directive.has_leaf(Leaf::Distribute) || !shape::has_loops(directive) {
+        if work.is_over_teams() || work.loops().is_none() {
             let what = "this clause here, as its result depends on the order of all the work";
             self.refuse(span, what, "use a loop of one team, or a `max` reduction of the index");
-        } else if directive.has_leaf(Leaf::For) {
+        } else if work.is_over_threads() {
             let warning = Diagnostic::warning(
                 Code::Trap,
                 span,
@@ -48,27 +44,20 @@ impl Lowerer<'_> {
             self.diagnostics
                 .push(warning.help("this clause depends on the order of all iterations"));
         }
-        for clause in &mut directive.clauses {
-            clause.arguments.main.retain(|argument| match argument {
-                Argument::Item(item) => !item.root().is_some_and(|root| originals.contains(&root)),
-                _ => true,
-            });
+        let sharing = &mut work.sharing;
+        sharing.copies.retain(|copy| {
             // The one thread runs the last iteration too, so other last values need no copies.
-            if matches!(clause.kind, ClauseKind::Lastprivate | ClauseKind::Linear) {
-                clause.kind = ClauseKind::Shared;
-            }
+            let is_original = |root: &_| originals.contains(root) || copy.kind.is_last();
+            let original = copy.item.root().filter(is_original);
+            sharing.shared.extend(original);
+            original.is_none()
+        });
+        for counter in counters.into_iter().filter(|it| !sharing.shared.contains(it)) {
+            let item = shape::variable(counter, self.unit, work.span);
+            sharing.copies.push(ListedCopy::new(CopyKind::Private, item));
         }
-        let (unit, at) = (self.unit, directive.span);
-        let clause = |kind, symbol| shape::clause_for(kind, shape::variable(symbol, unit, at));
-        directive
-            .clauses
-            .extend(originals.into_iter().map(|symbol| clause(ClauseKind::Shared, symbol)));
-        for counter in counters {
-            if !shape::lists(directive, ClauseKind::Shared, counter) {
-                directive.clauses.push(clause(ClauseKind::Private, counter));
-            }
-        }
-        directive.leaves.clear();
+        (work.kind, work.runners, work.team) = (WorkKind::Block, Runners::All, None);
+        (work.starts_teams, work.is_task) = (false, false);
         true
     }
 }

@@ -1,8 +1,7 @@
 //! How the iterations of a loop construct are dealt out.
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::{Chunk, Copies, Loops, Sharing, Split, StepKind, Workers};
-use rex_ir::{Construct, Expr, LoopControl, Stmt, StmtKind, SymbolId, Type};
+use rex_ir::{CopyKind, Iterations, LoopControl, LoopNest, Span, Stmt, StmtKind, Type, Work};
 
 use super::{Context, Level, Lowerer};
 use crate::analysis::Analysis;
@@ -16,8 +15,8 @@ pub struct Nest<'a> {
 }
 
 impl<'a> Nest<'a> {
-    pub fn of(construct: &'a Construct, analysis: &Analysis) -> Self {
-        let controls = shape::associated_loops(construct).0;
+    pub fn of(work: &'a Work, analysis: &Analysis) -> Self {
+        let controls = shape::associated_loops(work).0;
         let independent = |control: &&&LoopControl| {
             let uses = analysis.exprs([&control.first, &control.limit, &control.step]);
             controls.iter().all(|other| !uses.mentions(other.variable))
@@ -30,31 +29,19 @@ impl<'a> Nest<'a> {
 
 /// How many loops of a loop kernel's nest run as plain grid-stride loops along the grid's axes.
 /// `None` if the nest has to be one sequence of iterations.
-pub fn axes(directive: &Directive<Expr>, nest: &Nest, host_can_count: bool) -> Option<usize> {
-    let scheduled = thread_chunk(directive) != Chunk::One
-        || directive.clause(ClauseKind::DistSchedule).is_some();
+pub fn axes(asked: &LoopNest, nest: &Nest, host_can_count: bool) -> Option<usize> {
+    let scheduled = thread_chunk(asked) != Chunk::One || asked.team_chunk.is_some();
     let depth = if nest.controls.len() <= 3 { nest.controls.len() } else { nest.rectangular };
     (!scheduled && (host_can_count || depth == 1)).then_some(depth)
 }
 
-fn chunk(clause: &Clause<Expr>) -> Chunk {
-    match clause.value() {
-        Some(size) if size.as_integer() == Some(1) => Chunk::One,
-        Some(size) => Chunk::Size(size.clone()),
-        None if clause.has(Keyword::Static) => Chunk::Even,
-        None => Chunk::One,
-    }
+fn thread_chunk(asked: &LoopNest) -> Chunk {
+    asked.thread_chunk.clone().unwrap_or(Chunk::One)
 }
 
-/// `dynamic` and `guided` may hand out their chunks in any order, round-robin included.
-fn thread_chunk(directive: &Directive<Expr>) -> Chunk {
-    directive.clause(ClauseKind::Schedule).map_or(Chunk::One, chunk)
-}
-
-fn splits(directive: &Directive<Expr>) -> Vec<Split> {
-    let blocks = directive.clause(ClauseKind::DistSchedule).map(chunk);
-    let threads = |workers| Split { workers, chunk: thread_chunk(directive) };
-    match (directive.has_leaf(Leaf::Distribute), directive.has_leaf(Leaf::For), blocks) {
+fn splits(asked: &LoopNest) -> Vec<Split> {
+    let threads = |workers| Split { workers, chunk: thread_chunk(asked) };
+    match (asked.over_teams, asked.over_threads, asked.team_chunk.clone()) {
         (true, true, None) => vec![threads(Workers::League)],
         (true, true, Some(chunk)) => {
             vec![Split { workers: Workers::Blocks, chunk }, threads(Workers::Team)]
@@ -67,32 +54,22 @@ fn splits(directive: &Directive<Expr>) -> Vec<Split> {
     }
 }
 
-fn linear_step(clause: &Clause<Expr>) -> Expr {
-    let arguments = clause.modifier(Keyword::Step).unwrap_or(&clause.arguments.after);
-    let stated = arguments.iter().find_map(|argument| match argument {
-        Argument::Expr(step) => Some(step.clone()),
-        _ => None,
-    });
-    stated.unwrap_or_else(|| Expr::integer(1, Type::INT, clause.span))
-}
-
 impl Lowerer<'_> {
     pub(super) fn loops(
         &mut self,
-        construct: Construct,
+        work: &Work,
+        asked: &LoopNest,
         copies: &Copies,
         on_grid: bool,
         context: &Context,
     ) -> Stmt {
-        let directive = &construct.directive;
-        let span = directive.span;
-        let nest = Nest::of(&construct, self.analysis);
+        let (span, nest) = (work.span, Nest::of(work, self.analysis));
         let along_axes = self.grid_axes.filter(|_| on_grid);
         // Loops that are left out run in order inside the others.
         let depth = along_axes.unwrap_or(nest.rectangular);
-        self.check_nest(directive, &nest);
+        self.check_nest(span, &nest);
 
-        let (_, innermost, mut body) = shape::associated_loops(&construct);
+        let (_, innermost, mut body) = shape::associated_loops(work);
         body.extend(nest.controls[depth..].iter().rev().fold(
             innermost.to_vec(),
             |body, control| {
@@ -103,28 +80,24 @@ impl Lowerer<'_> {
         let mut controls: Vec<_> =
             nest.controls[..depth].iter().map(|control| (*control).clone()).collect();
         let mut sharing =
-            if along_axes.is_some() { Sharing::Axes } else { Sharing::Split(splits(directive)) };
+            if along_axes.is_some() { Sharing::Axes } else { Sharing::Split(splits(asked)) };
         if context.level == Level::Team {
             self.agree_on_loops(&mut controls, &mut sharing, context);
         }
 
-        let counts = |symbol: &SymbolId| controls.iter().any(|control| control.variable == *symbol);
-        let linear_items = directive.clauses_of(ClauseKind::Linear).flat_map(|clause| {
-            clause
-                .items()
-                .filter_map(Expr::as_variable)
-                .map(move |symbol| (symbol, linear_step(clause)))
-        });
-        let (linear_counters, linear): (Vec<_>, Vec<_>) =
-            linear_items.partition(|(symbol, _)| counts(symbol));
-        let last_counters =
-            directive.items(ClauseKind::Lastprivate).filter_map(Expr::as_variable).filter(counts);
-        let finals =
-            last_counters.chain(linear_counters.into_iter().map(|(symbol, _)| symbol)).collect();
+        let (mut finals, mut linear) = (Vec::new(), Vec::new());
+        for copy in work.sharing.copies.iter().filter(|copy| copy.kind.is_last()) {
+            let Some(symbol) = copy.item.as_variable() else { continue };
+            if controls.iter().any(|control| control.variable == symbol) {
+                finals.push(symbol);
+            } else if let CopyKind::Linear(step) = &copy.kind {
+                linear.push((symbol, (**step).clone()));
+            }
+        }
 
-        let ordered = directive.clause(ClauseKind::Ordered).is_some();
+        let ordered = asked.iterations == Iterations::InTurns;
         let mut inner = context.clone();
-        inner.ordered = ordered || (context.ordered && !directive.has_leaf(Leaf::For));
+        inner.ordered = ordered || (context.ordered && !asked.over_threads);
         for control in &controls {
             inner.declare(control.variable);
             if context.level == Level::Team {
@@ -159,10 +132,10 @@ impl Lowerer<'_> {
         }
     }
 
-    fn check_nest(&mut self, directive: &Directive<Expr>, nest: &Nest) {
+    fn check_nest(&mut self, span: Span, nest: &Nest) {
         if nest.controls.is_empty() {
             self.refuse(
-                directive.span,
+                span,
                 "a loop construct without a canonical loop",
                 "write the loop with a counter, a limit and a step",
             );

@@ -1,12 +1,12 @@
-//! Replaces the constructs in device code with [`rex_ir::plan::Step`]s.
+//! Replaces the [`rex_ir::Work`] in device code with [`rex_ir::plan::Step`]s.
 //!
 //! Code runs at one of a few [`Level`]s. Inside a parallel region, and wherever one thread runs
 //! alone, statements stay as they are and only constructs change. A team's sequential code is
 //! different, as the whole block must reach each parallel region in it: see [`team`].
 
 mod barriers;
-mod clauses;
 mod constructs;
+mod counters;
 mod in_order;
 mod loops;
 mod parts;
@@ -21,8 +21,8 @@ use rex_ir::{Code, Diagnostic, Expr, Span, Stmt, StmtKind, SymbolId, Unit};
 
 use crate::analysis::Analysis;
 pub use barriers::prune;
-
-pub use in_order::clauses as clauses_in_order;
+pub use counters::separate_counters;
+pub use in_order::copies_in_order;
 pub use loops::{Nest, axes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,8 +126,8 @@ impl<'a> Lowerer<'a> {
         let mut lowered = Vec::with_capacity(body.len());
         for mut stmt in body {
             match stmt.kind {
-                StmtKind::Construct(construct) => {
-                    lowered.extend(self.construct(*construct, &context));
+                StmtKind::Work(work) => {
+                    lowered.extend(self.work(*work, &context));
                     continue;
                 }
                 StmtKind::Declare { symbol, .. } => context.declare(symbol),

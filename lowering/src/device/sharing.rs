@@ -1,10 +1,10 @@
 //! Data-sharing: which variables a construct copies, where the copies live, and how they end.
 
-use rex_ir::omp::{Clause, ClauseKind, Directive, Keyword, Leaf, Operator};
+use rex_ir::omp::Operator;
 use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction};
 use rex_ir::{
-    Access, Bound, Code, Construct, Diagnostic, Expr, ExprKind, Indirection, ReducerId, Span,
-    Storage, SymbolId, Type,
+    Access, Bound, Code, CopyKind, Diagnostic, Expr, ExprKind, Indirection, ListedCopy, ReducerId,
+    Runners, Span, Storage, SymbolId, Type, Unlisted, Work, WorkKind,
 };
 
 use super::{Context, Level, Lowerer, parts, stretch};
@@ -53,26 +53,24 @@ fn unlisted(name: &str, span: Span) -> Diagnostic {
 
 impl Lowerer<'_> {
     /// The copies that a construct makes, and the context of its body.
-    pub(super) fn copies(&mut self, construct: &Construct, context: &Context) -> (Copies, Context) {
-        let directive = &construct.directive;
-        let uses = self.analysis.body(&construct.body);
+    pub(super) fn copies(&mut self, work: &Work, context: &Context) -> (Copies, Context) {
+        let uses = self.analysis.body(&work.body);
         let counters: Vec<_> =
-            shape::associated_loops(construct).0.iter().map(|control| control.variable).collect();
+            shape::associated_loops(work).0.iter().map(|control| control.variable).collect();
         let mut copies: Vec<PrivateCopy> = Vec::new();
         let mut marks_last = false;
-        for (clause, item) in shape::copied_items(directive) {
-            let Some(symbol) = self.list_item(clause, item) else { continue };
-            let ends_last = matches!(clause.kind, ClauseKind::Lastprivate | ClauseKind::Linear);
+        for ListedCopy { item, kind, .. } in &work.sharing.copies {
+            let Some(symbol) = self.list_item(kind, item) else { continue };
+            let ends_last = kind.is_last();
             marks_last |= ends_last;
             if counters.contains(&symbol) {
                 continue;
             }
             let at = entry_for(&mut copies, symbol, item);
-            copies[at].first |=
-                matches!(clause.kind, ClauseKind::Firstprivate | ClauseKind::Linear);
+            copies[at].first |= kind.is_first();
             copies[at].last |= ends_last;
-            if clause.kind == ClauseKind::Reduction {
-                copies[at].reduction = self.reduction(directive, clause, item, context);
+            if let CopyKind::Reduction { operator, .. } = kind {
+                copies[at].reduction = self.reduction(work, operator, item, context);
                 if copies[at].reduction.is_none() {
                     copies.remove(at);
                 }
@@ -84,7 +82,7 @@ impl Lowerer<'_> {
                 parts.iter_mut().filter_map(|it| it.reduction.as_mut()?.stretch.as_mut());
             stretches.for_each(|stretch| stretch.elements = None);
         }
-        self.implicit_copies(directive, &uses, &counters, context, &mut copies);
+        self.implicit_copies(work, &uses, &counters, context, &mut copies);
         copies.retain(|copy| {
             let same_as_original = copy.first
                 && !self.changes(copy.symbol, &uses.of(copy.symbol))
@@ -93,8 +91,8 @@ impl Lowerer<'_> {
                 || copy.reduction.is_some()
                 || (uses.mentions(copy.symbol) && !same_as_original)
         });
-        self.check_task_sizes(directive, &copies, &uses);
-        for copy in self.temporary_copies(construct, context) {
+        self.check_task_sizes(work, &copies, &uses);
+        for copy in self.temporary_copies(work, context) {
             if copies.iter().all(|it| it.symbol != copy.symbol) {
                 marks_last |= copy.last;
                 self.temporaries.insert(copy.symbol);
@@ -105,7 +103,7 @@ impl Lowerer<'_> {
         let sequential = context.level == Level::Team;
         let mut inner = context.clone();
         let seen_by_all =
-            if sequential { self.seen_by_all(&construct.body) } else { Default::default() };
+            if sequential { self.seen_by_all(&work.body) } else { Default::default() };
         for copy in &mut copies {
             inner.declare(copy.symbol);
             if !sequential {
@@ -114,7 +112,7 @@ impl Lowerer<'_> {
             if seen_by_all.contains(&copy.symbol) {
                 copy.place = self.team_place(copy.symbol);
             }
-            self.complete_copy(copy, &uses, directive.span);
+            self.complete_copy(copy, &uses, work.span);
         }
         self.league_reductions.extend(copies.iter().filter_map(|copy| {
             copy.reduction
@@ -131,10 +129,10 @@ impl Lowerer<'_> {
         usage.modified() || (has_parts && usage.pointee >= Access::Write)
     }
 
-    fn list_item(&mut self, clause: &Clause<Expr>, item: &Expr) -> Option<SymbolId> {
+    fn list_item(&mut self, kind: &CopyKind, item: &Expr) -> Option<SymbolId> {
         let mut base = item;
-        while let (ExprKind::Index { base: inner, .. }, ClauseKind::Reduction) =
-            (&base.kind, clause.kind)
+        while let (ExprKind::Index { base: inner, .. }, CopyKind::Reduction { .. }) =
+            (&base.kind, kind)
         {
             base = inner;
         }
@@ -148,34 +146,28 @@ impl Lowerer<'_> {
     /// The copies that `default` asks for, and those that a task makes unasked.
     fn implicit_copies(
         &mut self,
-        directive: &Directive<Expr>,
+        work: &Work,
         uses: &Uses,
         counters: &[SymbolId],
         context: &Context,
         copies: &mut Vec<PrivateCopy>,
     ) {
-        let default =
-            directive.clause(ClauseKind::Default).and_then(|clause| clause.keywords().next());
-        let is_task = matches!(directive.leaves[..], [Leaf::Task | Leaf::Taskloop, ..]);
+        let is_task = work.is_task && work.runners == Runners::All;
         for (&symbol, usage) in &uses.variables {
-            let listed = shape::copied_items(directive)
-                .any(|(_, item)| item.root() == Some(symbol))
-                || [ClauseKind::Shared, ClauseKind::InReduction]
-                    .iter()
-                    .any(|kind| shape::lists(directive, *kind, symbol));
+            let listed = work.sharing.has_copy(symbol) || work.sharing.shared.contains(&symbol);
             if listed
                 || counters.contains(&symbol)
                 || matches!(self.unit[symbol].storage, Storage::Constant(_))
             {
                 continue;
             }
-            let first = match default {
-                Some(Keyword::None) if !self.unit[symbol].attributes.read_only => {
+            let first = match work.sharing.unlisted {
+                Some(Unlisted::Forbidden) if !self.unit[symbol].attributes.read_only => {
                     self.diagnostics.push(unlisted(&self.unit[symbol].name, usage.span));
                     continue;
                 }
-                Some(Keyword::Private) => false,
-                Some(Keyword::Firstprivate) => true,
+                Some(Unlisted::Private) => false,
+                Some(Unlisted::First) => true,
                 // The task runs at once, so only a copy that it changes can be told from the original.
                 None if is_task
                     && self.changes(symbol, usage)
@@ -190,18 +182,11 @@ impl Lowerer<'_> {
     }
 
     /// A `taskloop` runs as one task, which shows only if its tasks carry state.
-    fn check_task_sizes(
-        &mut self,
-        directive: &Directive<Expr>,
-        copies: &[PrivateCopy],
-        uses: &Uses,
-    ) {
-        let sized =
-            directive.clause(ClauseKind::Grainsize).or(directive.clause(ClauseKind::NumTasks));
+    fn check_task_sizes(&mut self, work: &Work, copies: &[PrivateCopy], uses: &Uses) {
         let carries_state = copies.iter().any(|copy| copy.first && uses.of(copy.symbol).modified());
-        if let Some(clause) = sized.filter(|_| carries_state) {
+        if let Some(span) = work.task_size.filter(|_| carries_state) {
             let what = "the size of tasks that change their firstprivate variables";
-            self.refuse(clause.span, what, "remove the clause, or make the variables private");
+            self.refuse(span, what, "remove the clause, or make the variables private");
         }
     }
 
@@ -254,22 +239,21 @@ impl Lowerer<'_> {
     /// `None` when the construct can work on the original itself, or is refused.
     fn reduction(
         &mut self,
-        directive: &Directive<Expr>,
-        clause: &Clause<Expr>,
+        work: &Work,
+        operator: &Operator,
         item: &Expr,
         context: &Context,
     ) -> Option<Reduction> {
         let symbol = item.root()?;
-        let combiner = self.combiner(clause.arguments.operator()?, item, &self.unit[symbol].ty)?;
+        let combiner = self.combiner(operator, item, &self.unit[symbol].ty)?;
         let through_pointer = self.analysis.exprs([item]).of(symbol).pointee > Access::None;
         let contended =
             self.many_blocks && (through_pointer || !context.block_local.contains(&symbol));
-        let leaf = |leaves: &[Leaf]| leaves.iter().any(|leaf| directive.has_leaf(*leaf));
-        let among = if leaf(&[Leaf::Teams]) || (context.level == Level::Grid && self.many_blocks) {
+        let among = if work.starts_teams || (context.level == Level::Grid && self.many_blocks) {
             Among::League
-        } else if leaf(&[Leaf::Parallel, Leaf::For, Leaf::Sections, Leaf::Scope]) {
+        } else if work.team.is_some() || work.is_divided() || work.kind == WorkKind::Replicated {
             Among::Team { contended }
-        } else if leaf(&[Leaf::Distribute]) || matches!(combiner, Combiner::Declared(_)) {
+        } else if work.is_over_teams() || matches!(combiner, Combiner::Declared(_)) {
             Among::Thread { contended }
         } else {
             return None;

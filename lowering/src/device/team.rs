@@ -6,11 +6,10 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::Leaf;
 use rex_ir::plan::StepKind;
 use rex_ir::{
     Access, Expr, ExprKind, Indirection, LoopControl, Stmt, StmtKind, Storage, SymbolId, Type,
-    visit,
+    Work, WorkKind, visit,
 };
 
 use super::{Context, Level, Lowerer};
@@ -24,7 +23,7 @@ fn is_team_wide(stmt: &Stmt) -> bool {
         StmtKind::Definition(_)
             | StmtKind::Associate { .. }
             | StmtKind::Declare { constant: true, .. }
-    ) || shape::contains_leaf(std::slice::from_ref(stmt), shape::TEAM_WIDE)
+    ) || shape::contains(std::slice::from_ref(stmt), Work::is_team_wide)
         || shape::has_open_jump(stmt)
 }
 
@@ -150,20 +149,17 @@ impl Lowerer<'_> {
         let span = stmt.span;
         let mut inner = context.clone();
         match &mut stmt.kind {
-            StmtKind::Construct(construct) if construct.directive.leaves == [Leaf::Taskgroup] => {
-                stmt.kind = StmtKind::Block(std::mem::take(&mut construct.body));
+            StmtKind::Work(work) if work.kind == WorkKind::Group && !work.is_refused => {
+                stmt.kind = StmtKind::Block(std::mem::take(&mut work.body));
             }
-            StmtKind::Construct(construct) => {
-                let directive = &construct.directive;
-                let opens = directive.leaves.is_empty()
-                    || directive.leaves.iter().any(|leaf| shape::TEAM_WIDE.contains(leaf));
-                if opens {
-                    return self.construct((**construct).clone(), context);
-                }
+            StmtKind::Work(work) if work.is_team_wide() => {
+                return self.work((**work).clone(), context);
+            }
+            StmtKind::Work(work) => {
                 // One thread runs the construct, and with it any parallel region inside.
                 return vec![step(
                     StepKind::Main,
-                    self.construct((**construct).clone(), &context.at(Level::Thread)),
+                    self.work((**work).clone(), &context.at(Level::Thread)),
                     span,
                 )];
             }
@@ -227,7 +223,7 @@ impl Lowerer<'_> {
     /// The variables of a team's sequential code that threads other than the first may reach.
     pub(super) fn seen_by_all(&self, body: &[Stmt]) -> BTreeSet<SymbolId> {
         let mut seen = BTreeSet::new();
-        if !shape::contains_leaf(body, &[Leaf::Parallel]) {
+        if !shape::contains(body, |work| work.team.is_some()) {
             return seen;
         }
         for stmt in body {
@@ -240,8 +236,7 @@ impl Lowerer<'_> {
             );
         }
         visit::each_stmt(body, &mut |stmt| {
-            let opens = shape::as_construct(stmt)
-                .is_some_and(|construct| construct.directive.has_leaf(Leaf::Parallel));
+            let opens = shape::as_work(stmt).is_some_and(|work| work.team.is_some());
             if opens || matches!(stmt.kind, StmtKind::Associate { .. }) {
                 seen.extend(self.own_uses(stmt).variables.keys());
             }

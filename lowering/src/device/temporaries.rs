@@ -3,8 +3,7 @@
 //! Threads that shared one would race on it, so each gets a copy. The original ends with the last
 //! iteration's value, or with that of some iteration that has changed it.
 
-use rex_ir::Construct;
-use rex_ir::omp::Leaf;
+use rex_ir::Work;
 use rex_ir::plan::{Place, PrivateCopy};
 
 use super::{Context, Lowerer, Nest};
@@ -12,25 +11,18 @@ use crate::analysis::{FirstUse, FirstUses};
 use crate::shape;
 
 impl Lowerer<'_> {
-    pub(super) fn temporary_copies(
-        &self,
-        construct: &Construct,
-        context: &Context,
-    ) -> Vec<PrivateCopy> {
-        let directive = &construct.directive;
+    pub(super) fn temporary_copies(&self, work: &Work, context: &Context) -> Vec<PrivateCopy> {
         let is_shared = |symbol: &&_| {
-            directive.has_leaf(Leaf::For)
-                || (directive.has_leaf(Leaf::Distribute) && !context.block_local.contains(*symbol))
+            work.is_over_threads()
+                || (work.is_over_teams() && !context.block_local.contains(*symbol))
         };
-        let is_listed =
-            |symbol| shape::copied_items(directive).any(|(_, item)| item.root() == Some(symbol));
         let candidates = context.temporaries.keys().filter(is_shared);
-        let candidates: Vec<_> = candidates.copied().filter(|it| !is_listed(*it)).collect();
+        let candidates: Vec<_> =
+            candidates.copied().filter(|it| !work.sharing.has_copy(*it)).collect();
         if candidates.is_empty() {
             return Vec::new();
         }
-        let (nest, body) =
-            (Nest::of(construct, self.analysis), shape::associated_loops(construct).1);
+        let (nest, body) = (Nest::of(work, self.analysis), shape::associated_loops(work).1);
         let (uses, first) = (self.analysis.body(body), FirstUses::new(body, self.analysis));
         let around = self
             .analysis

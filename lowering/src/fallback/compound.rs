@@ -10,7 +10,7 @@ use super::constructs::{self, Around, Binding, Planner};
 use super::copies::{Copies, outer_do_counters};
 use super::plain::{self, Nest, unqualified};
 use super::{clause, constructs_in, declared_in, directive, named, one};
-use crate::shape;
+use crate::omp::forms;
 
 pub struct Compound<'a> {
     unit: &'a Unit,
@@ -62,7 +62,7 @@ impl<'a> Compound<'a> {
         it.is_shared = (it.has(&[Leaf::Parallel]) || around.has_team())
             && !matches!(it.dealing, Some(Layer::Dealt { .. }))
             && it.can_share(planner);
-        let is_block = it.has(&[Leaf::Teams, Leaf::Parallel]) && !shape::has_loops(own);
+        let is_block = it.has(&[Leaf::Teams, Leaf::Parallel]) && !forms::has_loops(own);
         it.is_reduced = it.is_shared || (is_block && plain::can_reduce(unit, own));
         it.copies = it.copies(planner);
         it
@@ -73,7 +73,7 @@ impl<'a> Compound<'a> {
     }
 
     fn lists(&self, symbol: SymbolId) -> bool {
-        shape::copied_items(self.own).any(|(_, item)| item.root() == Some(symbol))
+        forms::copied_items(self.own).any(|(_, item)| item.root() == Some(symbol))
     }
 
     fn roots(&self, kind: ClauseKind) -> impl Iterator<Item = SymbolId> {
@@ -128,7 +128,7 @@ impl<'a> Compound<'a> {
             // The original of such a copy must be the whole team's.
             && !self.roots(Firstprivate).chain(self.results()).any(|it| is_owned(&it));
         let binds = |it: &&Construct| {
-            it.directive.leaves.iter().any(|&it| it == Leaf::Loop || shape::binds_to_team(it))
+            it.directive.leaves.iter().any(|&it| it == Leaf::Loop || forms::binds_to_team(it))
         };
         let is_its_own = |it: &SymbolId| {
             self.lists(*it) || is_owned(it) || self.counters(0).any(|counter| counter == *it)
@@ -160,7 +160,7 @@ impl<'a> Compound<'a> {
             self.has(&[Task, Taskloop]) || self.own.clause(ClauseKind::Default).is_some();
         let counters = outer_do_counters(self.construct);
         for &symbol in results.iter().filter(|_| !self.is_shared) {
-            let has = |kind| shape::lists(self.own, kind, symbol);
+            let has = |kind| forms::lists(self.own, kind, symbol);
             let would_copy =
                 copies_all || counters.contains(&symbol) || has(ClauseKind::Firstprivate);
             if would_copy && !(self.is_reduced && has(ClauseKind::Reduction)) {
@@ -283,7 +283,7 @@ impl<'a> Compound<'a> {
         let is_one = is_solitary || would_race || (is_single && !planner.observes_threads);
         let count = own.clause(ClauseKind::NumThreads).filter(|_| !is_one).map(unqualified);
         let is_limited = planner.league.is_limited && count.is_some();
-        let condition = own.clauses.iter().filter(|it| shape::is_parallel_if(own, it) && !is_one);
+        let condition = own.clauses.iter().filter(|it| forms::is_parallel_if(own, it) && !is_one);
         let size = condition
             .map(unqualified)
             .chain(count)
@@ -319,7 +319,7 @@ impl<'a> Compound<'a> {
         let is_teams =
             |it: &&SymbolId| opens || !(self.has_do_loops() || self.around.owned.contains(it));
         let finals = self.finals.iter().filter(is_teams).map(|&it| named(self.unit, it, span));
-        clauses.extend(finals.map(|item| shape::clause_for(Lastprivate, item)));
+        clauses.extend(finals.map(|item| forms::clause_for(Lastprivate, item)));
         if self.own.clause(Nowait).is_some() && !opens && constructs::can_close(self.construct) {
             clauses.push(clause(Nowait, Vec::new(), span));
         }

@@ -8,7 +8,7 @@ use rex_ir::{Construct, Expr, Stmt, SymbolId, Unit};
 
 use super::compound::Compound;
 use super::{clause, directive, plain};
-use crate::shape;
+use crate::omp::forms;
 
 /// The name of the `critical` construct that stands for `atomic`.
 const ATOMIC_LOCK: &str = "rex_atomic";
@@ -103,7 +103,7 @@ impl<'a> Planner<'a> {
 
     pub fn block(&mut self, body: &[Stmt], around: &Around) {
         for stmt in body {
-            match shape::as_construct(stmt) {
+            match forms::as_construct(stmt) {
                 Some(construct) => self.construct(construct, around),
                 None => stmt.blocks().into_iter().for_each(|block| self.block(block, around)),
             }

@@ -20,12 +20,13 @@ use rex_ir::{
 };
 
 use crate::analysis::Uses;
+use crate::omp::forms;
 use crate::{api, shape};
 use constructs::{Around, Binding, League, Planner};
 use copies::Copies;
 
 /// `uses` is what the region uses, with the procedures that it calls.
-pub fn region(unit: &Unit, kernel: &Kernel, uses: &Uses) -> Fallback {
+pub fn region(unit: &Unit, kernel: &Kernel, uses: &Uses, atomics: &Atomics) -> Fallback {
     let region = &unit.regions[kernel.region];
     let (construct, span) = (&region.construct, region.construct.directive.span);
     let all = constructs_of(construct);
@@ -52,14 +53,14 @@ pub fn region(unit: &Unit, kernel: &Kernel, uses: &Uses) -> Fallback {
         captured: kernel.captures.iter().map(|it| it.symbol).collect(),
         own_on_device: changed.iter().copied().chain(temporaries).collect(),
         observes_threads: uses.api.keys().any(|name| api::needs_team(name)),
-        is_solitary: mixes_atomics(unit, &all, uses),
+        is_solitary: atomics.are_mixed(unit, &all, uses),
         ..Planner::new(unit, &all)
     };
 
     // The host's own text does not know aliases by name.
     let mut copies = Copies::default();
     for &symbol in changed.iter().filter(|&&it| alias(it).is_none()) {
-        if !shape::lists(&construct.directive, ClauseKind::Firstprivate, symbol) {
+        if !forms::lists(&construct.directive, ClauseKind::Firstprivate, symbol) {
             copies.add(unit, ClauseKind::Firstprivate, &named(unit, symbol, span));
         }
     }
@@ -125,23 +126,33 @@ fn has_code_of_its_own(teams: &Construct) -> bool {
     let around = Around { binding: Binding::League, ..Around::default() };
     let shares =
         |it: &Construct| constructs::is_distributed(&constructs::leaves(&it.directive, &around));
-    let only = shape::sole(&teams.body, &mut Vec::new()).and_then(shape::as_construct);
+    let only = shape::sole(&teams.body, &mut Vec::new()).and_then(forms::as_construct);
     !shares(teams) && !only.is_some_and(shares)
 }
 
-/// Whether some of the code may update under a lock what other code updates atomically.
-fn mixes_atomics(unit: &Unit, own: &[&Construct], uses: &Uses) -> bool {
-    let called = uses.calls.iter().map(|&id| &unit[id]);
-    let is_unseen = called.clone().any(|it| it.linkage == Linkage::Imported);
-    let called = called.filter_map(|it| plain::locks_atomics(unit, &constructs_in(&it.body)));
-    let mut ways: BTreeSet<bool> = called.chain(plain::locks_atomics(unit, own)).collect();
-    ways.extend((is_unseen && !unit.imports_are_plain).then_some(false));
-    ways.len() > 1
+/// Whether each procedure's `atomic` constructs take a lock on the host, if it has any.
+pub struct Atomics(Vec<Option<bool>>);
+
+impl Atomics {
+    /// For a unit whose procedures still have their directives.
+    pub fn new(unit: &Unit) -> Self {
+        let bodies = unit.procedures.iter().map(|it| constructs_in(&it.body));
+        Self(bodies.map(|all| plain::locks_atomics(unit, &all)).collect())
+    }
+
+    /// Whether some of the code may update under a lock what other code updates atomically.
+    fn are_mixed(&self, unit: &Unit, own: &[&Construct], uses: &Uses) -> bool {
+        let is_unseen = uses.calls.iter().any(|&id| unit[id].linkage == Linkage::Imported);
+        let called = uses.calls.iter().filter_map(|id| self.0[id.index()]);
+        let mut ways: BTreeSet<bool> = called.chain(plain::locks_atomics(unit, own)).collect();
+        ways.extend((is_unseen && !unit.imports_are_plain).then_some(false));
+        ways.len() > 1
+    }
 }
 
 fn constructs_in(body: &[Stmt]) -> Vec<&Construct> {
     let mut found = Vec::new();
-    each_stmt(body, &mut |stmt| found.extend(shape::as_construct(stmt)));
+    each_stmt(body, &mut |stmt| found.extend(forms::as_construct(stmt)));
     found
 }
 

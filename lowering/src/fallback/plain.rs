@@ -9,6 +9,7 @@ use rex_ir::{
     Unit,
 };
 
+use crate::omp::forms;
 use crate::shape;
 
 /// Each thread has a copy of what a loop reduces, on its stack.
@@ -42,7 +43,7 @@ pub fn is_spelled_plainly(construct: &Construct) -> bool {
     };
     let ends = &construct.placement.end;
     let is_do = |it: &&LoopControl| it.test == LoopTest::Through;
-    let has_no_end = ends.is_empty() && !shape::associated_loops(construct).0.iter().any(is_do);
+    let has_no_end = ends.is_empty() && !forms::associated_loops(construct).0.iter().any(is_do);
     let is_plain = |clause: &Clause<Expr>| match clause.kind {
         C::Private
         | C::Firstprivate
@@ -93,7 +94,7 @@ pub struct Nest<'a> {
 impl<'a> Nest<'a> {
     pub fn of(unit: &Unit, construct: &'a Construct) -> Self {
         let directive = &construct.directive;
-        let depth = if shape::has_loops(directive) { shape::collapse(directive) } else { 0 };
+        let depth = if forms::has_loops(directive) { forms::collapse(directive) } else { 0 };
         let (mut nest, mut body) =
             (Self { controls: Vec::new(), perfect: 0, plain: 0 }, &construct.body);
         let mut is_alone = true;

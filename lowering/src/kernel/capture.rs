@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use rex_ir::omp::Keyword;
 use rex_ir::plan::{Capture, Passing, Scheme, Writers};
 use rex_ir::{Access, Code, Diagnostic, Indirection, Storage, Symbol, SymbolId, Unit};
 
 use super::copies::{Copies, Iteration};
-use super::rules::{self, Rule, Rules};
+use super::rules::{Rule, Rules};
 use crate::analysis::{Analysis, Memory, Usage, Uses};
+use crate::offload::Category;
 
 pub struct Captures<'a> {
     pub analysis: &'a Analysis<'a>,
@@ -95,7 +95,7 @@ impl Captures<'_> {
                 let message =
                     format!("`{name}` is in no clause, and `defaultmap(none)` asks for one");
                 return Err(Diagnostic::error(Code::Clause, usage.span, message)
-                    .label(self.rules.directive.span, "add it to a clause here"));
+                    .label(self.rules.offload.span, "add it to a clause here"));
             }
             Rule::Pointer if is_shared && self.may_pass_on(id) => {
                 let message = format!(
@@ -139,7 +139,7 @@ impl Captures<'_> {
         let name = &self.analysis.unit[id].name;
         let message = format!("rex cannot tell whether the threads of this loop share `{name}`");
         Diagnostic::error(Code::Unsupported, usage.span, message)
-            .label(self.rules.directive.span, "they synchronise, and only some paths set it first")
+            .label(self.rules.offload.span, "they synchronise, and only some paths set it first")
             .help(format!("say what is meant, with `private({name})` or `map(to: {name})`"))
     }
 
@@ -148,7 +148,7 @@ impl Captures<'_> {
         let (unit, symbol) = (self.analysis.unit, &self.analysis.unit[id]);
         self.analysis.options.optimize
             && fits_slot(symbol, unit)
-            && rules::category(symbol) == Keyword::Scalar
+            && Category::of(symbol) == Category::Scalar
             && !(symbol.attributes.volatile || matches!(symbol.storage, Storage::Global(_)))
             && self.rules.is_plainly_mapped(id)
             && !usage.modified()
@@ -180,7 +180,7 @@ impl Captures<'_> {
             let message = format!(
                 "`{name}` is {action} on the device, but the result never reaches the host"
             );
-            let span = self.rules.directive.span;
+            let span = self.rules.offload.span;
             Diagnostic::warning(Code::Trap, usage.span, message)
                 .label(span, "a scalar that is in no clause here is firstprivate")
                 .help(format!(

@@ -5,8 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::{ClauseKind, Directive};
-use rex_ir::{Construct, Expr, Stmt, SymbolId, visit};
+use rex_ir::{CopyKind, DataSharing, Stmt, SymbolId, Work, visit};
 
 use crate::analysis::{Analysis, FirstUse, FirstUses, Memory, Uses};
 use crate::shape;
@@ -30,7 +29,7 @@ pub struct Iteration<'a> {
 
 impl<'a> Iteration<'a> {
     /// The body of the loops that are all of a region, or else all its code.
-    pub fn of(region: &Construct, memory: &'a Memory<'a>, analysis: &'a Analysis<'a>) -> Self {
+    pub fn of(region: &Work, memory: &'a Memory<'a>, analysis: &'a Analysis<'a>) -> Self {
         let body = innermost(region);
         let (uses, mut first) = (analysis.body(body), FirstUses::new(body, analysis));
         let mut unguarded = std::mem::take(&mut first.loaded);
@@ -38,7 +37,7 @@ impl<'a> Iteration<'a> {
             first.of(*id) == Some(FirstUse::Handed) && !(uses.fences || uses.has_locks())
         });
         visit::each_stmt(body, &mut |stmt| {
-            let target = shape::as_construct(stmt).and_then(|it| Some(&it.atomic.as_ref()?.target));
+            let target = shape::as_work(stmt).and_then(|it| Some(&it.atomic()?.target));
             let guarded = analysis.exprs(target);
             unguarded.retain(|id| !guarded.mentions(*id));
         });
@@ -67,10 +66,10 @@ impl<'a> Iteration<'a> {
 
     /// Whether a thread that runs all the iterations may keep a value from one to the next, in a
     /// copy that the loop or the region makes.
-    pub fn keeps_state(&self, own: &Directive<Expr>, is_copied: impl Fn(SymbolId) -> bool) -> bool {
+    pub fn keeps_state(&self, own: &DataSharing, is_copied: impl Fn(SymbolId) -> bool) -> bool {
         self.carried().any(|(id, first)| {
-            let is_listed = shape::copied_items(own).any(|(_, item)| item.root() == Some(id));
-            match shape::lists(own, ClauseKind::Firstprivate, id) || (is_copied(id) && !is_listed) {
+            let is_listed = own.has_copy(id);
+            match own.lists(&CopyKind::First, id) || (is_copied(id) && !is_listed) {
                 true => first > FirstUse::Set,
                 // A private copy starts with no value, so some iteration must give it one.
                 false => {
@@ -100,10 +99,10 @@ impl<'a> Iteration<'a> {
     }
 }
 
-fn innermost(construct: &Construct) -> &[Stmt] {
-    if shape::has_loops(&construct.directive) {
-        return shape::associated_loops(construct).1;
+fn innermost(work: &Work) -> &[Stmt] {
+    if work.loops().is_some() {
+        return shape::associated_loops(work).1;
     }
-    let inner = shape::sole(&construct.body, &mut Vec::new()).and_then(shape::as_construct);
-    inner.filter(|inner| inner.atomic.is_none()).map_or(&construct.body, innermost)
+    let inner = shape::sole(&work.body, &mut Vec::new()).and_then(shape::as_work);
+    inner.filter(|inner| inner.atomic().is_none()).map_or(&work.body, innermost)
 }

@@ -1,11 +1,10 @@
 //! What the host can tell the runtime about a kernel's launch.
 
-use rex_ir::omp::{Clause, ClauseKind, Directive, Leaf};
 use rex_ir::plan::{BlockSize, Count, Geometry, Scheme};
-use rex_ir::{Access, Construct, Expr, LoopControl, Stmt, StmtKind, Storage, SymbolId, Type};
+use rex_ir::{Access, Expr, LoopControl, Stmt, StmtKind, Storage, SymbolId, Team, Type, Work};
 
-use super::outer::Outer;
 use super::rules::Rules;
+use super::scheme::Schedule;
 use crate::analysis::{Analysis, Usage, Uses};
 use crate::device::{self, Nest};
 use crate::shape;
@@ -26,9 +25,8 @@ impl Host<'_> {
     fn can_evaluate(&self, expr: &Expr) -> bool {
         let uses = self.analysis.exprs([expr]);
         let on_host = |(&symbol, usage): (&SymbolId, &Usage)| {
-            let lists = |kind| shape::lists(self.rules.directive, kind, symbol);
-            let on_device = lists(ClauseKind::HasDeviceAddr)
-                || (lists(ClauseKind::IsDevicePtr) && usage.pointee > Access::None);
+            let on_device = (self.rules.on_device(symbol))
+                .any(|it| !it.is_pointer || usage.pointee > Access::None);
             let in_region = self.uses.of(symbol);
             // A scalar that the region sets may hold anything before it.
             let is_set = in_region.modified() && self.analysis.unit[symbol].ty.is_scalar();
@@ -50,11 +48,7 @@ impl Host<'_> {
                     && self.rules.is_copied(symbol)
             }
         };
-        let on_target =
-            self.rules.directive.clauses.iter().any(|clause| clause.span.contains(expr.span));
-        on_target
-            || (self.can_evaluate(expr)
-                && self.analysis.exprs([expr]).variables.iter().all(is_sent))
+        self.can_evaluate(expr) && self.analysis.exprs([expr]).variables.iter().all(is_sent)
     }
 
     fn can_count(&self, control: &LoopControl) -> bool {
@@ -66,52 +60,47 @@ impl Host<'_> {
     }
 
     /// Whether a loop kernel's block can be its team: the host knows the size that it asks for.
-    pub fn knows_team_size(&self, directive: &Directive<Expr>) -> bool {
-        let (threads, condition) = team_clauses(directive);
-        threads.into_iter().chain(condition).all(|value| self.agrees_on(value))
+    pub fn knows_team_size(&self, team: &Team) -> bool {
+        team.is_sized_by_host
+            || team.threads.iter().chain(&team.condition).all(|value| self.agrees_on(value))
     }
 
-    /// The geometry, and how many loops run along the grid's axes. Clauses that the launch
-    /// fulfils are taken out of the kernel's code.
-    pub fn geometry(&self, outer: &mut Outer) -> (Geometry, Option<usize>) {
-        let teams = match &outer.launch.num_teams {
+    /// The geometry, and how many loops run along the grid's axes. Sizes that the launch
+    /// gives are taken out of the kernel's code.
+    pub fn geometry(&self, schedule: &mut Schedule) -> (Geometry, Option<usize>) {
+        let teams = match &schedule.launch.num_teams {
             Some(count) => Count::Given(count.clone()),
-            None if outer.launch.league => Count::Open,
+            None if schedule.launch.league => Count::Open,
             None => Count::One,
         };
-        let (threads, parallel_if) = self.threads(outer);
-        let thread_limit = outer.launch.thread_limit.clone();
+        let (threads, parallel_if) = self.threads(schedule);
+        let thread_limit = schedule.launch.thread_limit.clone();
         let mut geometry = Geometry {
             teams,
             threads,
             thread_limit,
-            teams_if: outer.launch.teams_if.clone(),
+            teams_if: schedule.launch.teams_if.clone(),
             parallel_if,
             axes: Vec::new(),
             block_size: BlockSize::Any,
             iteration_per_team: false,
             covers: false,
-            spread: outer.launch.spread,
+            spread: schedule.spread,
         };
-        let along_axes = leading_loops(&outer.construct)
-            .and_then(|loops| self.guide(loops, outer.scheme, &mut geometry));
+        let along_axes = leading_loops(&schedule.work)
+            .and_then(|loops| self.guide(loops, schedule.scheme, &mut geometry));
         geometry.block_size = block_size(&geometry);
         (geometry, along_axes)
     }
 
     /// Adds the loops that the host can count, and returns how many run along the grid's axes.
-    fn guide(
-        &self,
-        construct: &Construct,
-        scheme: Scheme,
-        geometry: &mut Geometry,
-    ) -> Option<usize> {
-        let nest = Nest::of(construct, self.analysis);
+    fn guide(&self, work: &Work, scheme: Scheme, geometry: &mut Geometry) -> Option<usize> {
+        let nest = Nest::of(work, self.analysis);
         let counted = &nest.controls[..nest.rectangular];
         let countable =
             !counted.is_empty() && counted.iter().all(|control| self.can_count(control));
         let along_axes =
-            device::axes(&construct.directive, &nest, countable).filter(|_| scheme == Scheme::Loop);
+            device::axes(work.loops()?, &nest, countable).filter(|_| scheme == Scheme::Loop);
         if countable {
             // A loop whose bounds depend on another is taken to be about as long as the outermost.
             let guide = |depth: usize| (*counted.get(depth).unwrap_or(&counted[0])).clone();
@@ -120,35 +109,28 @@ impl Host<'_> {
             geometry.axes =
                 (depth - own_axis..depth).rev().map(|depth| vec![guide(depth)]).collect();
             geometry.axes.push((0..depth - own_axis).map(guide).collect());
-            geometry.iteration_per_team = !construct.directive.has_leaf(Leaf::For);
+            geometry.iteration_per_team = !work.is_over_threads();
         }
         along_axes
     }
 
-    fn threads(&self, outer: &mut Outer) -> (Count, Option<Expr>) {
-        let mut regions = Vec::new();
-        parallel_directives(&mut outer.construct, &mut regions);
-        let requests: Vec<_> = regions
-            .iter()
-            .map(|directive| team_clauses(directive))
-            .map(|(n, c)| (n.cloned(), c.cloned()))
-            .collect();
+    fn threads(&self, schedule: &mut Schedule) -> (Count, Option<Expr>) {
+        let mut teams = Vec::new();
+        outermost_teams(&mut schedule.work, &mut teams);
+        let requests: Vec<_> =
+            teams.iter().map(|team| (team.threads.clone(), team.condition.clone())).collect();
         let spelled = |value: &Option<Expr>| value.as_ref().map(|value| value.spelling.clone());
         let Some((threads, condition)) = requests.first().cloned() else {
             return (
-                if outer.launch.thread_limit.is_some() { Count::Open } else { Count::One },
+                if schedule.launch.thread_limit.is_some() { Count::Open } else { Count::One },
                 None,
             );
         };
         let alike = requests
             .iter()
             .all(|(n, c)| spelled(n) == spelled(&threads) && spelled(c) == spelled(&condition));
-        if alike && regions.iter().all(|directive| self.knows_team_size(directive)) {
-            for directive in regions {
-                directive.clauses.retain(|clause| {
-                    !matches!(clause.kind, ClauseKind::NumThreads | ClauseKind::If)
-                });
-            }
+        if alike && teams.iter().all(|team| self.knows_team_size(team)) {
+            teams.into_iter().for_each(|team| *team = Team::default());
             return (threads.map_or(Count::Open, Count::Given), condition);
         }
         // The block must hold the largest team. Each region then takes the threads that it wants.
@@ -156,7 +138,7 @@ impl Host<'_> {
         let largest = match &counts[..] {
             [] => None,
             [only] if self.can_evaluate(only) => Some(only.clone()),
-            _ if outer.launch.thread_limit.is_some() => None,
+            _ if schedule.launch.thread_limit.is_some() => None,
             [first, ..] => {
                 let largest =
                     counts.iter().map(|count| count.as_integer().unwrap_or(MAX_THREADS)).max();
@@ -188,46 +170,28 @@ fn block_size(geometry: &Geometry) -> BlockSize {
     }
 }
 
-fn team_clauses(directive: &Directive<Expr>) -> (Option<&Expr>, Option<&Expr>) {
-    let condition =
-        directive.clauses.iter().find(|clause| shape::is_parallel_if(directive, clause));
-    (
-        directive.clause(ClauseKind::NumThreads).and_then(Clause::value),
-        condition.and_then(Clause::value),
-    )
-}
-
-/// The directives of the outermost parallel regions.
-fn parallel_directives<'a>(construct: &'a mut Construct, found: &mut Vec<&'a mut Directive<Expr>>) {
-    if construct.directive.has_leaf(Leaf::Parallel) {
-        found.push(&mut construct.directive);
-    } else {
-        parallel_directives_in(&mut construct.body, found);
+fn outermost_teams<'a>(work: &'a mut Work, found: &mut Vec<&'a mut Team>) {
+    match &mut work.team {
+        Some(team) => found.push(team),
+        None => outermost_teams_in(&mut work.body, found),
     }
 }
 
-fn parallel_directives_in<'a>(body: &'a mut [Stmt], found: &mut Vec<&'a mut Directive<Expr>>) {
+fn outermost_teams_in<'a>(body: &'a mut [Stmt], found: &mut Vec<&'a mut Team>) {
     for stmt in body {
-        if matches!(stmt.kind, StmtKind::Construct(_)) {
-            if let StmtKind::Construct(construct) = &mut stmt.kind {
-                parallel_directives(construct, found);
-            }
-        } else {
-            stmt.blocks_mut().into_iter().for_each(|block| parallel_directives_in(block, found));
+        if !matches!(stmt.kind, StmtKind::Work(_)) {
+            stmt.blocks_mut().into_iter().for_each(|block| outermost_teams_in(block, found));
+        } else if let StmtKind::Work(work) = &mut stmt.kind {
+            outermost_teams(work, found);
         }
     }
 }
 
-/// The first `distribute` construct, which says how many teams have work.
-fn leading_loops(construct: &Construct) -> Option<&Construct> {
-    if construct.directive.has_leaf(Leaf::Distribute) {
-        return Some(construct);
-    }
-    let mut found = None;
-    rex_ir::visit::each_stmt(&construct.body, &mut |stmt| {
-        found = found
-            .or(shape::as_construct(stmt)
-                .filter(|inner| inner.directive.has_leaf(Leaf::Distribute)));
+/// The first loops that are shared out over teams, which say how many teams have work.
+fn leading_loops(work: &Work) -> Option<&Work> {
+    let mut found = Some(work).filter(|it| it.is_over_teams());
+    rex_ir::visit::each_stmt(&work.body, &mut |stmt| {
+        found = found.or(shape::as_work(stmt).filter(|inner| inner.is_over_teams()));
     });
     found
 }

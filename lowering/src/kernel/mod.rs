@@ -1,31 +1,31 @@
-//! Turns a `target` construct into a kernel.
+//! Turns a compute region into a kernel.
 
 mod capture;
 mod compact;
 mod copies;
 mod cover;
 mod geometry;
-mod outer;
 mod parameters;
 mod rules;
+mod scheme;
 mod tuned;
 
-use rex_ir::omp::{ClauseKind, Directive, Leaf};
 use rex_ir::plan::{
     BlockSize, Capture, Contract, Count, Kernel, Parameter, Passing, Scheme, StartingTeam,
     StepKind, Writers,
 };
-use rex_ir::{Code, Construct, Diagnostic, Indirection, Stmt, StmtKind, visit};
+use rex_ir::{Code, CopyKind, Diagnostic, Indirection, ListedCopy, Stmt, StmtKind, Work, visit};
 
 use crate::analysis::{Analysis, Memory, Uses};
 use crate::device::{self, Context, Level, Lowerer};
-use crate::room::Rooms;
+use crate::offload::{Compute, Offload};
+use crate::private_memory::PrivateMemory;
 use crate::{api, shape};
 use capture::Captures;
 use copies::{Copies, Iteration};
 use geometry::Host;
-use outer::{Grounds, Outer};
 use rules::Rules;
+use scheme::{Grounds, Schedule};
 
 /// The scratch area's header has a 4-byte counter for each.
 const MAX_LEAGUE_REDUCTIONS: usize = rex_ir::plan::SCRATCH_HEADER_BYTES as usize / 4;
@@ -38,27 +38,28 @@ pub struct Lowered<'a> {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Lowers region `region` of the unit, whose normalized construct is `construct`.
+/// Lowers region `region` of the unit.
 pub fn lower<'a>(
     name: String,
     region: usize,
-    construct: Construct,
+    offload: &Offload,
+    compute: Compute,
     contract: Option<&Contract>,
     analysis: &'a Analysis<'a>,
-    rooms: &Rooms,
+    private_memory: &PrivateMemory,
 ) -> Lowered<'a> {
     let (unit, optimize) = (analysis.unit, analysis.options.optimize);
-    let rules = Rules::new(&unit.regions[region], &construct, analysis);
-    let memory = Memory::of(&construct, |id| rules.is_copied(id), analysis);
-    let iteration = Iteration::of(&construct, &memory, analysis);
-    let mut outer = Outer::new(construct, &iteration);
-    let host = Host { analysis, rules: &rules, uses: &analysis.construct(&outer.construct) };
+    let rules = Rules::new(&unit.regions[region], offload, &compute.work, analysis);
+    let memory = Memory::of(&compute.work, |id| rules.is_copied(id), analysis);
+    let iteration = Iteration::of(&compute.work, &memory, analysis);
+    let mut schedule = Schedule::new(compute, &iteration);
+    let host = Host { analysis, rules: &rules, uses: &analysis.region(&schedule.work) };
     let grounds = Grounds { analysis, rules: &rules, iteration: &iteration, contract };
-    outer.choose_scheme(&grounds, |merged| host.knows_team_size(merged));
-    let (mut geometry, grid_axes) = host.geometry(&mut outer);
+    schedule.choose_scheme(&grounds, |team| host.knows_team_size(team));
+    let (mut geometry, grid_axes) = host.geometry(&mut schedule);
 
-    let (uses, scheme) = (analysis.construct(&outer.construct), outer.scheme);
-    let mut diagnostics = std::mem::take(&mut outer.launch.diagnostics);
+    let (uses, scheme) = (analysis.region(&schedule.work), schedule.scheme);
+    let mut diagnostics = Vec::new();
     let ways = Captures {
         analysis,
         rules: &rules,
@@ -73,9 +74,9 @@ pub fn lower<'a>(
     let mut lowerer = Lowerer::new(analysis);
     lowerer.requests_threads = uses.api.keys().any(|name| api::uses_requested_threads(name));
     lowerer.publish = uses.callee_needs_team || lowerer.requests_threads;
-    lowerer.many_blocks = outer.launch.league;
+    lowerer.many_blocks = schedule.launch.league;
     lowerer.grid_axes = grid_axes;
-    let level = match outer.scheme {
+    let level = match schedule.scheme {
         Scheme::Loop => Level::Grid,
         Scheme::Spmd if geometry.threads == Count::One => Level::Thread,
         Scheme::Spmd => Level::Team,
@@ -83,10 +84,10 @@ pub fn lower<'a>(
     let context =
         Context { temporaries: ways.temporaries(&captures), ..starting_context(level, &captures) };
     // Under the environment's limits, one thread may have to run a whole loop.
-    let keeps_state = iteration.keeps_state(&outer.construct.directive, |id| rules.is_copied(id));
-    let construct = with_own_copies(outer, &captures, &ways);
-    let span = construct.directive.span;
-    let mut body = lowerer.construct(construct, &context);
+    let keeps_state = iteration.keeps_state(&schedule.work.sharing, |id| rules.is_copied(id));
+    let work = with_own_copies(schedule, &captures, &ways);
+    let span = work.span;
+    let mut body = lowerer.work(work, &context);
     for capture in &mut captures {
         capture.is_temporary = lowerer.temporaries.contains(&capture.symbol);
     }
@@ -136,7 +137,7 @@ pub fn lower<'a>(
         is_tuned: false,
         body,
     };
-    rooms.furnish(&mut kernel);
+    private_memory.provide(&mut kernel);
     if optimize {
         if !keeps_state {
             cover::apply(&mut kernel, &uses, analysis);
@@ -144,7 +145,12 @@ pub fn lower<'a>(
         compact::apply(&mut kernel, &uses, unit);
     }
     if let Some(contract) = contract {
-        tuned::honour(contract, &mut kernel, !uses.calls.is_disjoint(&rooms.takers), analysis);
+        tuned::honour(
+            contract,
+            &mut kernel,
+            !uses.calls.is_disjoint(&private_memory.takers),
+            analysis,
+        );
     }
     Lowered { kernel, uses, memory, diagnostics }
 }
@@ -173,7 +179,7 @@ fn starting_context(level: Level, captures: &[Capture]) -> Context {
 
 /// Gives the firstprivate scalars that the region changes a copy for each team, or in a loop
 /// kernel for each thread.
-fn with_own_copies(outer: Outer, captures: &[Capture], ways: &Captures) -> Construct {
+fn with_own_copies(schedule: Schedule, captures: &[Capture], ways: &Captures) -> Work {
     let unit = ways.analysis.unit;
     let needs_copy = |capture: &&Capture| {
         let symbol = &unit[capture.symbol];
@@ -181,32 +187,25 @@ fn with_own_copies(outer: Outer, captures: &[Capture], ways: &Captures) -> Const
         let per_thread = capture.passing != Passing::Copied;
         let scalar = (capture.firstprivate && symbol.ty.is_scalar())
             || symbol.indirection == Indirection::Pointer;
-        let listed = shape::copied_items(&outer.construct.directive)
-            .any(|(_, item)| item.root() == Some(capture.symbol));
         scalar
             && !capture.unmodified
             && (per_thread || ways.copies(capture.symbol) == Copies::Separate)
-            && !listed
-            && !(per_thread && outer.scheme == Scheme::Loop)
+            && !schedule.work.sharing.has_copy(capture.symbol)
+            && !(per_thread && schedule.scheme == Scheme::Loop)
     };
-    let span = outer.construct.directive.span;
-    let clauses: Vec<_> = (captures.iter().filter(needs_copy))
-        .map(|capture| shape::variable(capture.symbol, unit, span))
-        .map(|item| shape::clause_for(ClauseKind::Firstprivate, item))
+    let span = schedule.work.span;
+    let copies: Vec<_> = (captures.iter().filter(needs_copy))
+        .map(|capture| {
+            ListedCopy::new(CopyKind::First, shape::variable(capture.symbol, unit, span))
+        })
         .collect();
-    let mut construct = outer.construct;
-    if outer.scheme == Scheme::Loop || !construct.directive.has_leaf(Leaf::Parallel) {
-        construct.directive.clauses.extend(clauses);
-        return construct;
+    let mut work = schedule.work;
+    if schedule.scheme == Scheme::Spmd && work.team.is_some() {
+        let body = vec![Stmt::new(StmtKind::Work(Box::new(work)), span)];
+        work = Work { span, body, ..Work::default() };
     }
-    let directive = Directive { leaves: Vec::new(), clauses, ..construct.directive.clone() };
-    let placement = construct.placement.clone();
-    Construct {
-        directive,
-        placement,
-        body: vec![Stmt::new(StmtKind::Construct(Box::new(construct)), span)],
-        atomic: None,
-    }
+    work.sharing.copies.extend(copies);
+    work
 }
 
 /// Whether lowered code refers to the current team. A plain loop kernel does not.

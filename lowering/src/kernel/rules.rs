@@ -1,12 +1,13 @@
-//! What OpenMP says a variable of the host is inside a `target` region.
+//! What a variable of the host is inside a compute region.
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::{ClauseKind, Directive, Keyword, Leaf};
-use rex_ir::{Construct, Expr, Indirection, Region, Storage, Symbol, SymbolId, Type, Unit};
+use rex_ir::plan::Transfer;
+use rex_ir::{CopyKind, Expr, Indirection, Region, Storage, SymbolId, Type, Unit, Work};
 
 use crate::analysis::Analysis;
-use crate::{OpenMp, shape};
+use crate::offload::{Addressed, Implicit, Motion, Offload};
+use crate::shape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
@@ -24,58 +25,56 @@ pub enum Rule {
 
 pub struct Rules<'a> {
     unit: &'a Unit,
-    /// The `target` directive as the user wrote it.
-    pub directive: &'a Directive<Expr>,
-    openmp: OpenMp,
+    pub offload: &'a Offload,
     /// The scalars whose new values have to reach the host, though no clause says so.
     results: BTreeSet<SymbolId>,
 }
 
-/// These clauses of a combined construct imply `tofrom` (OpenMP 5.2, section 17.2).
-const MAPPING: &[ClauseKind] = {
-    use ClauseKind::*;
-    &[Map, Reduction, InReduction, Lastprivate, Linear]
-};
-
-pub fn category(symbol: &Symbol) -> Keyword {
-    match (symbol.indirection, &symbol.ty) {
-        (Indirection::Allocatable, _) => Keyword::Allocatable,
-        (Indirection::Pointer, _) | (_, Type::Pointer(_)) => Keyword::Pointer,
-        (_, ty) if ty.is_scalar() => Keyword::Scalar,
-        _ => Keyword::Aggregate,
-    }
-}
-
 impl<'a> Rules<'a> {
-    /// For a region, and its normalized construct.
-    pub fn new(region: &'a Region, construct: &Construct, analysis: &Analysis<'a>) -> Self {
-        let used = region.returns_scalars.then(|| analysis.construct(construct).variables);
+    pub fn new(
+        region: &Region,
+        offload: &'a Offload,
+        work: &Work,
+        analysis: &Analysis<'a>,
+    ) -> Self {
+        let used = region.returns_scalars.then(|| analysis.region(work).variables);
         let results = used.into_iter().flatten().filter(|(_, usage)| usage.modified());
-        Self {
-            unit: analysis.unit,
-            directive: &region.construct.directive,
-            openmp: analysis.options.openmp,
-            results: results.map(|(id, _)| id).collect(),
-        }
+        Self { unit: analysis.unit, offload, results: results.map(|(id, _)| id).collect() }
     }
 
-    fn lists(&self, kinds: &[ClauseKind], symbol: SymbolId) -> bool {
-        kinds.iter().any(|kind| shape::lists(self.directive, *kind, symbol))
+    fn motions(&self, id: SymbolId) -> impl Iterator<Item = &Motion> {
+        self.offload.motions.iter().filter(move |it| it.item.root() == Some(id))
     }
 
-    fn lists_whole(&self, kinds: &[ClauseKind], symbol: SymbolId) -> bool {
-        let mut items = kinds.iter().flat_map(|kind| self.directive.items(*kind));
-        items.any(|item| item.as_variable() == Some(symbol))
+    /// Where the program says that it lies on the device, or points there.
+    pub fn on_device(&self, id: SymbolId) -> impl Iterator<Item = &Addressed> {
+        self.offload.variables.on_device.iter().filter(move |it| it.item.root() == Some(id))
+    }
+
+    /// Its items that the region updates, which are mapped for that (OpenMP 5.2, section 17.2).
+    fn updated(&self, id: SymbolId) -> impl Iterator<Item = &Expr> {
+        let variables = &self.offload.variables;
+        let copies = variables.sharing.copies_of(id);
+        let copies = copies.filter(|it| !matches!(it.kind, CopyKind::Private | CopyKind::First));
+        let contributions = variables.contributions.iter().filter(move |it| it.root() == Some(id));
+        copies.map(|it| &it.item).chain(contributions)
+    }
+
+    fn mapped(&self, id: SymbolId) -> impl Iterator<Item = &Expr> {
+        self.motions(id).map(|it| &it.item).chain(self.updated(id))
     }
 
     /// Whether a clause asks for the region's copy of it.
     pub fn lists_copy(&self, id: SymbolId) -> bool {
-        use ClauseKind::*;
+        let variables = &self.offload.variables;
+        let sharing = &variables.sharing;
         // Private components are allocated as the original's are.
-        let needs_original = self.directive.leaves == [Leaf::Target]
-            || shape::has_own_components(&self.unit[id], self.unit);
-        (self.lists(&[Firstprivate], id) && !self.lists(&[Lastprivate, Map], id))
-            || (needs_original && self.lists(&[Private], id))
+        let needs_original =
+            variables.are_copies_its_own || shape::has_own_components(&self.unit[id], self.unit);
+        let is_mapped = self.motions(id).next().is_some()
+            || sharing.copies_of(id).any(|it| matches!(it.kind, CopyKind::Last { .. }));
+        (sharing.lists(&CopyKind::First, id) && !is_mapped)
+            || (needs_original && sharing.lists(&CopyKind::Private, id))
     }
 
     /// Whether the launch has to give it to the kernel.
@@ -100,40 +99,37 @@ impl<'a> Rules<'a> {
 
     /// Whether no clause says how it is mapped or copied.
     pub fn is_implicit(&self, id: SymbolId) -> bool {
-        use ClauseKind::*;
-        !(self.lists(MAPPING, id)
-            || self.lists(&[IsDevicePtr, HasDeviceAddr], id)
-            || self.lists_copy(id))
+        self.mapped(id).next().is_none()
+            && self.on_device(id).next().is_none()
+            && !self.lists_copy(id)
     }
 
     pub fn of(&self, id: SymbolId) -> Rule {
-        use ClauseKind::*;
         let symbol = &self.unit[id];
         let is_direct = symbol.indirection == Indirection::Direct;
         let is_address = is_direct && matches!(symbol.ty, Type::Pointer(_));
-        if self.lists(&[IsDevicePtr, HasDeviceAddr], id) {
-            let by_value = is_address && !self.lists_whole(&[HasDeviceAddr], id);
+        if self.on_device(id).next().is_some() {
+            let is_there = |it: &Addressed| !it.is_pointer && it.item.as_variable().is_some();
+            let by_value = is_address && !self.on_device(id).any(is_there);
             return if by_value { Rule::DevicePointer } else { Rule::DeviceAddress };
         }
         if self.lists_copy(id) {
             return Rule::Firstprivate;
         }
-        if self.lists(MAPPING, id) {
-            let is_base = is_address && !self.lists_whole(MAPPING, id);
+        if self.mapped(id).next().is_some() {
+            let is_base = is_address && self.mapped(id).all(|item| item.as_variable().is_none());
             return if is_base { Rule::Pointer } else { Rule::Mapped };
         }
         // OpenMP 5.2, section 5.8.1.
-        match self.default_behaviour(symbol) {
+        match self.offload.variables.implicit(symbol) {
             _ if matches!(symbol.storage, Storage::Global(_)) => Rule::Mapped,
-            Some(Keyword::None) => Rule::Missing,
-            Some(Keyword::Firstprivate | Keyword::Private) => Rule::Firstprivate,
-            Some(behaviour) if behaviour != Keyword::Default => Rule::Mapped,
+            Implicit::Forbidden => Rule::Missing,
+            Implicit::Copied => Rule::Firstprivate,
+            Implicit::Mapped(_) => Rule::Mapped,
             _ if self.results.contains(&id) => Rule::Mapped,
             _ if is_address && !symbol.attributes.optional => Rule::Pointer,
-            _ if symbol.attributes.fleeting && self.directive.clause(Nowait).is_some() => {
-                Rule::Firstprivate
-            }
-            _ if symbol.attributes.target || self.openmp == OpenMp::V4_0 => Rule::Mapped,
+            _ if symbol.attributes.fleeting && self.offload.queue.may_defer() => Rule::Firstprivate,
+            _ if symbol.attributes.target || self.offload.variables.maps_scalars => Rule::Mapped,
             _ if is_direct && symbol.ty.is_scalar() => Rule::Firstprivate,
             _ => Rule::Mapped,
         }
@@ -141,28 +137,18 @@ impl<'a> Rules<'a> {
 
     /// Whether all that its clauses or the implicit rules do is copy it in, and perhaps out.
     pub fn is_plainly_mapped(&self, id: SymbolId) -> bool {
-        let is_plain = |it: Keyword| matches!(it, Keyword::To | Keyword::Tofrom);
+        let is_plain =
+            |it: Transfer| it == Transfer { to: true, from: it.from, ..Transfer::default() };
+        let variables = &self.offload.variables;
         if self.is_implicit(id) {
-            let behaviour = self.default_behaviour(&self.unit[id]);
-            return behaviour.is_none_or(|it| is_plain(it) || it == Keyword::Default);
-        }
-        let clauses = self.directive.clauses.iter();
-        clauses.filter(|it| it.items().any(|item| item.root() == Some(id))).all(|clause| {
-            let has_only_a_type = match clause.arguments.before.len() {
-                0 => true,
-                count => count == 1 && clause.keywords().any(is_plain),
+            return match variables.implicit(&self.unit[id]) {
+                Implicit::Mapped(transfer) => is_plain(transfer),
+                other => other == Implicit::Usual,
             };
-            matches!(clause.kind, ClauseKind::Shared | ClauseKind::Depend)
-                || (clause.kind == ClauseKind::Map && has_only_a_type)
-        })
-    }
-
-    fn default_behaviour(&self, symbol: &Symbol) -> Option<Keyword> {
-        self.directive.clauses_of(ClauseKind::Defaultmap).find_map(|clause| {
-            let mut keywords = clause.keywords();
-            let behaviour = keywords.next()?;
-            let applies = |stated| stated == category(symbol) || stated == Keyword::All;
-            keywords.next().is_none_or(applies).then_some(behaviour)
-        })
+        }
+        !variables.sharing.has_copy(id)
+            && self.updated(id).next().is_none()
+            && self.on_device(id).next().is_none()
+            && self.motions(id).all(|it| is_plain(it.transfer) && it.iterators.is_empty())
     }
 }

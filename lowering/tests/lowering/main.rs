@@ -1,6 +1,7 @@
 //! What lowering decides for a region.
 
 mod contracts;
+mod directives;
 mod kernels;
 mod scalars;
 mod shortcuts;

@@ -1,6 +1,6 @@
 //! The expressions and list items of directives, typed through their probes.
 
-use rex_ir::omp::{ClauseKind, Directive, Role, syntax};
+use rex_ir::omp::{ClauseKind, Directive, Evaluator, Role, syntax};
 use rex_ir::{Code, Diagnostic, Expr, ExprKind, Subscript, Type};
 
 use super::fragment::Draft;
@@ -22,12 +22,9 @@ pub enum Side {
 impl Side {
     /// For a clause of a directive that stands on the side `self`.
     fn of_clause(self, kind: ClauseKind) -> Side {
-        use ClauseKind::*;
-        match (self, kind) {
-            (Side::Host, _) | (_, Depend | Affinity) | (Side::Either, Map | Device | Nowait) => {
-                Side::Host
-            }
-            (_, NumTeams | ThreadLimit) | (Side::Either, If | NumThreads) => Side::Either,
+        match (self, kind.evaluator()) {
+            (Side::Host, _) | (_, Evaluator::Tasks) | (Side::Either, Evaluator::Host) => Side::Host,
+            (_, Evaluator::Launch) | (Side::Either, Evaluator::Either) => Side::Either,
             _ => Side::Device,
         }
     }

@@ -4,6 +4,7 @@
 mod clause;
 mod keyword;
 mod leaf;
+mod meaning;
 mod selector;
 
 pub mod shape;
@@ -11,6 +12,7 @@ pub mod shape;
 pub use clause::*;
 pub use keyword::*;
 pub use leaf::*;
+pub use meaning::*;
 pub use selector::*;
 
 /// The candidate that `word` is most likely a misspelling of.

@@ -1,7 +1,8 @@
 //! Constructs: their private copies, and what threads tell each other through them.
 
-use rex_ir::omp::{Argument, ClauseKind, Directive, Keyword, Leaf};
-use rex_ir::{Access, Atomic, AtomicOperation, Construct, Expr, SymbolId, Type};
+use rex_ir::{
+    Access, Atomic, AtomicOperation, CopyKind, Expr, MemoryOrder, SymbolId, Type, Work, WorkKind,
+};
 
 use super::Walk;
 use crate::analysis::Usage;
@@ -10,31 +11,32 @@ use crate::shape;
 
 impl Walk<'_> {
     /// A construct that is all of its kernel.
-    pub fn region(&mut self, construct: &Construct) {
-        self.construct(construct, true);
+    pub fn region(&mut self, work: &Work) {
+        self.work(work, true);
     }
 
-    pub(super) fn construct(&mut self, construct: &Construct, is_outermost: bool) {
-        let directive = &construct.directive;
-        let leaf = |leaves: &[Leaf]| leaves.iter().any(|leaf| directive.has_leaf(*leaf));
-        let fences = leaf(&[Leaf::Critical, Leaf::Flush, Leaf::Ordered, Leaf::Barrier]);
-        self.uses.communicates |= fences || leaf(&[Leaf::Atomic]);
-        self.uses.fences |= fences;
-        if let Some(atomic) = &construct.atomic {
-            self.uses.fences |= shape::memory_order(directive, self.unit) != Keyword::Relaxed;
+    pub(super) fn work(&mut self, work: &Work, is_outermost: bool) {
+        if let WorkKind::Atomic { atomic, order, .. } = &work.kind {
+            self.uses.communicates = true;
+            self.uses.fences |= *order != MemoryOrder::Relaxed;
             return self.atomic(atomic);
         }
-        self.uses.binds_to_team |= directive.leaves.iter().any(|leaf| shape::binds_to_team(*leaf));
-        let copied: Vec<_> = shape::copied_items(directive)
-            .filter_map(|(clause, item)| Some((clause.kind, item, item.root()?)))
+        let excludes = matches!(work.kind, WorkKind::Exclusive(_) | WorkKind::Turn { .. });
+        let fences = excludes || matches!(work.kind, WorkKind::Flush | WorkKind::Barrier);
+        self.uses.communicates |= fences;
+        self.uses.fences |= fences;
+        self.uses.binds_to_team |= work.binds_to_team();
+        let copied: Vec<_> = (work.sharing.copies.iter())
+            .filter_map(|copy| Some((&copy.kind, &copy.item, copy.item.root()?)))
             .collect();
-        let counters = shape::associated_loops(construct).0.into_iter().map(|it| it.variable);
-        let copies: Vec<_> = copied.iter().map(|it| it.2).chain(counters).collect();
+        let counters: Vec<_> =
+            shape::associated_loops(work).0.iter().map(|it| it.variable).collect();
+        let copies: Vec<_> = copied.iter().map(|it| it.2).chain(counters.iter().copied()).collect();
         let outer = self.synchronising;
-        self.synchronising |= leaf(&[Leaf::Critical, Leaf::Ordered]);
-        let inside = self.copying(&copies, |walk| walk.block(&construct.body));
+        self.synchronising |= excludes;
+        let inside = self.copying(&copies, |walk| walk.block(&work.body));
         self.synchronising = outer;
-        if leaf(&[Leaf::Task, Leaf::Taskloop]) || shape::copies_by_default(directive) {
+        if work.is_task || work.sharing.copies_unlisted() {
             for symbol in Vec::from_iter(self.uses.variables.keys().copied()) {
                 self.note(|_| Fact::Bind(symbol, Root::Copy(symbol).into()));
                 if shape::has_own_components(&self.unit[symbol], self.unit) {
@@ -44,19 +46,15 @@ impl Walk<'_> {
             }
         }
 
-        let ends_kernel = is_outermost || leaf(&[Leaf::Teams]);
+        let ends_kernel = is_outermost || work.starts_teams;
         for ((kind, item, symbol), inside) in copied.into_iter().zip(inside) {
-            let inside = inside.filter(|_| !self.is_counter(construct, symbol));
+            let inside = inside.filter(|_| !counters.contains(&symbol));
             match kind {
-                ClauseKind::Reduction => self.reduced(item, symbol, ends_kernel),
+                CopyKind::Reduction { .. } => self.reduced(item, symbol, ends_kernel),
                 _ => self.original(kind, item, symbol, inside),
             }
         }
-        self.clause_values(directive);
-    }
-
-    fn is_counter(&self, construct: &Construct, symbol: SymbolId) -> bool {
-        shape::associated_loops(construct).0.iter().any(|control| control.variable == symbol)
+        work.values().into_iter().for_each(|value| self.value(value));
     }
 
     fn atomic(&mut self, atomic: &Atomic) {
@@ -77,29 +75,8 @@ impl Walk<'_> {
         }
     }
 
-    fn clause_values(&mut self, directive: &Directive<Expr>) {
-        use ClauseKind::*;
-        for clause in &directive.clauses {
-            if matches!(clause.kind, NumThreads | Schedule | DistSchedule | Filter | Linear)
-                || shape::is_parallel_if(directive, clause)
-            {
-                clause.arguments.iter().for_each(|argument| self.argument(argument));
-            }
-        }
-    }
-
-    fn argument(&mut self, argument: &Argument<Expr>) {
-        match argument {
-            Argument::Expr(value) => self.value(value),
-            Argument::Call(_, arguments) => {
-                arguments.iter().for_each(|argument| self.argument(argument))
-            }
-            _ => {}
-        }
-    }
-
     /// What a data-sharing clause does to the original, given what the body does to the copy.
-    fn original(&mut self, kind: ClauseKind, item: &Expr, symbol: SymbolId, inside: Option<Usage>) {
+    fn original(&mut self, kind: &CopyKind, item: &Expr, symbol: SymbolId, inside: Option<Usage>) {
         let runtime_sized = shape::is_sized_at_run_time(&self.unit[symbol], self.unit);
         let is_deep = shape::has_own_components(&self.unit[symbol], self.unit);
         self.uses.allocates |= runtime_sized || is_deep;
@@ -107,14 +84,14 @@ impl Walk<'_> {
         let follows = runtime_sized || self.unit[symbol].attributes.optional;
         let access = match kind {
             // Its components are allocated as the original's are.
-            ClauseKind::Private if is_deep && inside.is_some() => Access::Read,
-            ClauseKind::Private if follows && inside.is_some() => {
+            CopyKind::Private if is_deep && inside.is_some() => Access::Read,
+            CopyKind::Private if follows && inside.is_some() => {
                 self.uses.add(symbol, Usage { shaped: true, span: item.span, ..Usage::default() });
                 return;
             }
-            ClauseKind::Private => return,
-            ClauseKind::Firstprivate if inside.is_none() => return,
-            ClauseKind::Firstprivate => Access::Read,
+            CopyKind::Private => return,
+            CopyKind::First if inside.is_none() => return,
+            CopyKind::First => Access::Read,
             _ => Access::Write,
         };
         let pointee = inside.map_or(Access::None, |usage| usage.pointee);

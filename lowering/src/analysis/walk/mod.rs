@@ -182,7 +182,7 @@ impl<'a> Walk<'a> {
                     walk.block(body);
                 });
             }
-            StmtKind::Construct(construct) => self.construct(construct, false),
+            StmtKind::Work(work) => self.work(work, false),
             StmtKind::Print { .. } | StmtKind::Stop { .. } => {
                 self.uses.has_effects = true;
                 stmt.exprs().into_iter().for_each(|expr| self.value(expr));
@@ -201,6 +201,7 @@ impl<'a> Walk<'a> {
             | StmtKind::Label(_)
             | StmtKind::Goto(_)
             | StmtKind::Return(_)
+            | StmtKind::Construct(_)
             | StmtKind::Step(_) => {
                 stmt.exprs().into_iter().for_each(|expr| self.value(expr));
                 stmt.blocks().into_iter().for_each(|block| self.block(block));

@@ -1,6 +1,6 @@
 //! The expressions and list items of directives.
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Role, syntax};
+use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Evaluator, Role, syntax};
 use rex_ir::{Expr, ExprKind, Storage, Type};
 
 use crate::ast::{self, Name};
@@ -51,15 +51,18 @@ fn resolve_clause(
         let (name, ty) = (Name::new(&variable.name, variable.span), typer.log.recover(ty)?);
         typer.bind(scope, &name, private(&name, ty));
     }
-    let manner =
-        if side == Side::Host && is_for_host(clause.kind) { Manner::Host } else { Manner::Spelled };
+    let manner = if side == Side::Host && clause.kind.evaluator() != Evaluator::Device {
+        Manner::Host
+    } else {
+        Manner::Spelled
+    };
     let resolved = clause.resolve(&mut |written, role| {
         let resolved = typer.in_scope(scope, |typer| {
             typer.in_manner(manner, |typer| clause_expr(typer, written, role, Some(clause.kind)))
         });
         typer.log.recover(resolved)
     })?;
-    if writes_items(clause.kind) {
+    if clause.kind.writes_items() {
         resolved.items().for_each(|item| typer.defines(item));
     }
     Some(resolved)
@@ -143,37 +146,4 @@ fn clause_value(typer: &mut Typer, parsed: &ast::Expr, role: Role) -> Result<Exp
         _ => return Ok(typed),
     };
     Ok(Expr { kind, ..typed })
-}
-
-/// Whether only the host evaluates a clause of a construct that stands in host code.
-fn is_for_host(kind: ClauseKind) -> bool {
-    use ClauseKind::*;
-    matches!(
-        kind,
-        Map | To
-            | From
-            | If
-            | Device
-            | Depend
-            | Affinity
-            | Nowait
-            | Priority
-            | NumTeams
-            | ThreadLimit
-            | NumThreads
-            | UseDevicePtr
-            | UseDeviceAddr
-            | UsesAllocators
-            | Allocate
-            | Detach
-            | Shared
-    )
-}
-
-fn writes_items(kind: ClauseKind) -> bool {
-    use ClauseKind::*;
-    matches!(
-        kind,
-        Reduction | InReduction | TaskReduction | Lastprivate | Linear | Copyprivate | Induction
-    )
 }

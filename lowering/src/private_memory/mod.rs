@@ -19,7 +19,7 @@ use crate::analysis::Analysis;
 use walk::Account;
 
 /// What procedures need, given their lowered bodies.
-pub struct Rooms<'a> {
+pub struct PrivateMemory<'a> {
     unit: &'a Unit,
     bodies: &'a [Vec<Stmt>],
     /// Those that are handed their caller's room.
@@ -28,7 +28,7 @@ pub struct Rooms<'a> {
     allocators: BTreeSet<ProcedureId>,
 }
 
-impl<'a> Rooms<'a> {
+impl<'a> PrivateMemory<'a> {
     pub fn new(analysis: &Analysis<'a>, bodies: &'a [Vec<Stmt>]) -> Self {
         let unit = analysis.unit;
         let out_of_reach = called_elsewhere(analysis);
@@ -67,7 +67,7 @@ impl<'a> Rooms<'a> {
     }
 
     /// Gives the kernel a room, if it has any use for one, and the estimates for its launches.
-    pub fn furnish(&self, kernel: &mut Kernel) {
+    pub fn provide(&self, kernel: &mut Kernel) {
         frame::relieve(&mut kernel.body, frame::Budget::USUAL, self.unit);
         let room = walk::estimate(self, kernel, Account::Room);
         let [thread, team] =

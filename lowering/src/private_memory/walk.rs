@@ -6,7 +6,7 @@ use rex_ir::{LoopControl, ProcedureId, Stmt, StmtKind, Type};
 use super::range::Range;
 use super::scope::{self, Axis, Scope};
 use super::storage::{self, Call, Variable};
-use super::{Rooms, frame};
+use super::{PrivateMemory, frame};
 
 /// For an array whose size the host cannot tell.
 const UNKNOWN_BYTES: i64 = 2048;
@@ -26,9 +26,9 @@ pub enum Account {
 }
 
 /// The most bytes that are in use at once, or `None` if the kernel has no such storage.
-pub fn estimate(rooms: &Rooms, kernel: &Kernel, account: Account) -> Option<Size> {
-    let mut walk = Walk { rooms, kernel, account, active: Vec::new(), calls: 0, guesses: false };
-    let bytes = walk.block(&kernel.body, &mut Scope::of_kernel(kernel, rooms.unit));
+pub fn estimate(memory: &PrivateMemory, kernel: &Kernel, account: Account) -> Option<Size> {
+    let mut walk = Walk { memory, kernel, account, active: Vec::new(), calls: 0, guesses: false };
+    let bytes = walk.block(&kernel.body, &mut Scope::of_kernel(kernel, memory.unit));
     // What the heap is left for all that the host cannot tell. It costs threads, so it counts once.
     let spare = match account {
         Account::Thread if walk.guesses => Some(Size::Constant(16 << 10)),
@@ -40,7 +40,7 @@ pub fn estimate(rooms: &Rooms, kernel: &Kernel, account: Account) -> Option<Size
 
 /// Each method gives the most bytes that are in use at once, or `None` if the account is not used.
 struct Walk<'a> {
-    rooms: &'a Rooms<'a>,
+    memory: &'a PrivateMemory<'a>,
     kernel: &'a Kernel,
     account: Account,
     /// The procedures that are being followed.
@@ -60,7 +60,7 @@ impl Walk<'_> {
             );
             passing.extend(self.calls(stmt, scope));
             note_values(stmt, scope);
-            let mut own = storage::variables(stmt, self.rooms.unit);
+            let mut own = storage::variables(stmt, self.memory.unit);
             own.retain(|variable| variable.is_shared == (self.account == Account::Team));
             let own = Vec::from_iter(own.iter().map(|variable| self.variable(variable, scope)));
             match &stmt.kind {
@@ -114,12 +114,12 @@ impl Walk<'_> {
         }
         let calls = storage::calls(stmt);
         let deepest = calls.iter().filter_map(|call| self.call(*call, scope)).reduce(Size::max);
-        let copies = calls.iter().flat_map(|call| storage::packed(*call, self.rooms.unit));
+        let copies = calls.iter().flat_map(|call| storage::packed(*call, self.memory.unit));
         sum(copies.map(|actual| self.array(&actual.ty, scope.shape(actual))).chain(deepest))
     }
 
     fn call(&mut self, (callee, arguments): Call, scope: &Scope) -> Option<Size> {
-        let Rooms { unit, bodies, takers, allocators } = self.rooms;
+        let PrivateMemory { unit, bodies, takers, allocators } = self.memory;
         if self.account == Account::Room { takers } else { allocators }.get(&callee)?;
         self.calls += 1;
         if self.calls > MOST_CALLS || self.active.contains(&callee) {
@@ -136,7 +136,7 @@ impl Walk<'_> {
     }
 
     fn variable(&mut self, &Variable { symbol, copy, .. }: &Variable, scope: &Scope) -> Size {
-        let unit = self.rooms.unit;
+        let unit = self.memory.unit;
         let (ty, reduction) = (&unit[symbol].ty, copy.and_then(|copy| copy.reduction.as_ref()));
         let Some((item, stretch)) = reduction.and_then(|it| Some((&it.item, it.stretch.as_ref()?)))
         else {
@@ -159,12 +159,12 @@ impl Walk<'_> {
             let (Type::Vector { element, .. } | Type::Pointer(element)) = ty else { return None };
             ty = element;
         }
-        let row = Range::from(constant(ty.size(&self.rooms.unit.records))?);
+        let row = Range::from(constant(ty.size(&self.memory.unit.records))?);
         stretch.lengths.iter().fold(row, |bytes, length| bytes * scope.integer(length)).high
     }
 
     fn array(&mut self, ty: &Type, axes: Vec<Axis>) -> Size {
-        let element = constant(ty.element().size(&self.rooms.unit.records));
+        let element = constant(ty.element().size(&self.memory.unit.records));
         self.rounded(scope::count(axes).high.zip(element).map(|(count, element)| count * element))
     }
 

@@ -10,10 +10,10 @@ use std::collections::BTreeSet;
 use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Keyword, Leaf};
 use rex_ir::plan::StepKind;
 use rex_ir::{
-    Construct, Expr, ExprKind, LoopTest, Stmt, StmtKind, Storage, Symbol, SymbolId, Type, Unit,
-    visit,
+    Construct, Expr, ExprKind, LoopTest, Stmt, StmtKind, Storage, SymbolId, Type, Unit, visit,
 };
 
+use super::forms;
 use crate::shape::{self, variable};
 use crate::{OpenMp, Options};
 
@@ -29,11 +29,11 @@ enum Around {
     Caller,
 }
 
-pub fn region(body: &mut Vec<Stmt>, unit: &mut Unit, options: Options) {
+pub fn region(body: &mut Vec<Stmt>, unit: &Unit, options: Options) {
     rewrite(body, Around::Sequential, options);
     let mut elsewhere = BTreeSet::new();
     uses_outside_own_loops(body, &mut Vec::new(), &mut elsewhere);
-    let target = body.first().and_then(shape::as_construct);
+    let target = body.first().and_then(forms::as_construct);
     let maps_scalars = options.openmp == OpenMp::V4_0
         || target.is_some_and(|target| target.directive.clause(ClauseKind::Defaultmap).is_some());
     // The value of a variable that is mapped may be seen after the region, though no clause names it.
@@ -45,10 +45,9 @@ pub fn region(body: &mut Vec<Stmt>, unit: &mut Unit, options: Options) {
     };
     localize(body, &is_seen);
     predetermine(body, unit);
-    separate_counters(body, unit);
 }
 
-pub fn procedure(body: &mut Vec<Stmt>, unit: &mut Unit, options: Options) {
+pub fn procedure(body: &mut Vec<Stmt>, unit: &Unit, options: Options) {
     rewrite(body, Around::Caller, options);
     predetermine(body, unit);
 }
@@ -99,8 +98,8 @@ fn inside(leaf: Leaf, around: Around) -> Around {
 
 /// `loop` around nothing but another `loop` is one nest of concurrent iterations.
 fn absorb_inner_loops(outer: &mut Construct) {
-    let (controls, body, _) = shape::associated_loops(outer);
-    let Some(inner) = shape::sole(body, &mut Vec::new()).and_then(shape::as_construct) else {
+    let (controls, body, _) = forms::associated_loops(outer);
+    let Some(inner) = shape::sole(body, &mut Vec::new()).and_then(forms::as_construct) else {
         return;
     };
     let plain = |clause: &Clause<Expr>| match clause.kind {
@@ -114,14 +113,14 @@ fn absorb_inner_loops(outer: &mut Construct) {
         }),
         _ => false,
     };
-    let whole = controls.len() == shape::collapse(&outer.directive);
+    let whole = controls.len() == forms::collapse(&outer.directive);
     if !whole
         || inner.directive.leaves != [Leaf::Loop]
         || !inner.directive.clauses.iter().all(plain)
     {
         return;
     }
-    let depth = controls.len() + shape::collapse(&inner.directive);
+    let depth = controls.len() + forms::collapse(&inner.directive);
     let private: Vec<_> = inner.directive.clauses_of(ClauseKind::Private).cloned().collect();
     let span = inner.directive.span;
     let count = Argument::Expr(Expr::integer(depth as i128, Type::INT, span));
@@ -156,7 +155,7 @@ fn bind(construct: &mut Construct, around: Around) {
         _ => Keyword::Thread,
     });
     let opens_team = |stmt: &Stmt| {
-        shape::as_construct(stmt).is_some_and(|inner| {
+        forms::as_construct(stmt).is_some_and(|inner| {
             let bound = inner
                 .directive
                 .clause(ClauseKind::Bind)
@@ -237,17 +236,17 @@ fn predetermine(body: &mut [Stmt], unit: &Unit) {
         stmt.blocks_mut().into_iter().for_each(|block| predetermine(block, unit));
         let StmtKind::Construct(construct) = &mut stmt.kind else { continue };
         let directive = &construct.directive;
-        let (controls, rest, _) = shape::associated_loops(construct);
+        let (controls, rest, _) = forms::associated_loops(construct);
         let mut implied = Vec::new();
         if directive.has_leaf(Leaf::Simd) && !directive.has_leaf(Leaf::Target) {
             let undeclared = controls.iter().filter(|control| !control.declares);
             implied.extend(undeclared.map(|control| (ClauseKind::Lastprivate, control.variable)));
         }
         let mut counters = Vec::new();
-        if shape::has_loops(directive) {
+        if forms::has_loops(directive) {
             collapsed_counters(
                 rest,
-                shape::collapse(directive).saturating_sub(controls.len()),
+                forms::collapse(directive).saturating_sub(controls.len()),
                 &mut counters,
             );
         }
@@ -258,11 +257,11 @@ fn predetermine(body: &mut [Stmt], unit: &Unit) {
         for (kind, symbol) in implied {
             let directive = &mut construct.directive;
             let listed =
-                shape::copied_items(directive).any(|(_, item)| item.root() == Some(symbol));
-            if !listed && !shape::lists(directive, ClauseKind::Shared, symbol) {
+                forms::copied_items(directive).any(|(_, item)| item.root() == Some(symbol));
+            if !listed && !forms::lists(directive, ClauseKind::Shared, symbol) {
                 directive
                     .clauses
-                    .push(shape::clause_for(kind, variable(symbol, unit, directive.span)));
+                    .push(forms::clause_for(kind, variable(symbol, unit, directive.span)));
             }
         }
     }
@@ -309,52 +308,4 @@ fn do_counters(body: &[Stmt], found: &mut Vec<SymbolId>) {
         own.into_iter()
             .filter(|symbol| !body.iter().any(|stmt| shape::declared(stmt) == Some(*symbol))),
     );
-}
-
-/// Every thread of a block runs a sequential loop around a parallel region, so each needs a
-/// counter of its own. A variable that outlives the loop is assigned from that counter.
-fn separate_counters(body: &mut [Stmt], unit: &mut Unit) {
-    for stmt in body {
-        let span = stmt.span;
-        if let StmtKind::Construct(construct) = &mut stmt.kind {
-            if !construct.directive.has_leaf(Leaf::Parallel) {
-                let depth = shape::associated_loops(construct).0.len();
-                below_loops(&mut construct.body, depth, unit);
-            }
-            continue;
-        }
-        stmt.blocks_mut().into_iter().for_each(|block| separate_counters(block, unit));
-        let StmtKind::Loop(nest) = &mut stmt.kind else { continue };
-        if nest.control.declares || !shape::contains_leaf(&nest.body, shape::TEAM_WIDE) {
-            continue;
-        }
-        let original = &unit[nest.control.variable];
-        let name = format!("rex_{}_counter", original.name);
-        let counter = Symbol {
-            spelling: original.spelling.clone(),
-            ..Symbol::local(name, original.ty.clone(), span)
-        };
-        let counter = unit.add_symbol(counter);
-        let (target, value) =
-            (variable(nest.control.variable, unit, span), variable(counter, unit, span));
-        let assign = Stmt::new(StmtKind::Assign { target, value }, span);
-        nest.control.variable = counter;
-        nest.body.insert(0, assign.clone());
-        let declare = Stmt::new(
-            StmtKind::Declare { symbol: counter, initializer: None, constant: false },
-            span,
-        );
-        let nest = std::mem::replace(&mut stmt.kind, StmtKind::Break);
-        stmt.kind = StmtKind::Block(vec![declare, Stmt::new(nest, span), assign]);
-    }
-}
-
-fn below_loops(body: &mut [Stmt], depth: usize, unit: &mut Unit) {
-    if depth == 0 {
-        return separate_counters(body, unit);
-    }
-    for stmt in body {
-        let depth = depth - usize::from(matches!(stmt.kind, StmtKind::Loop(_)));
-        stmt.blocks_mut().into_iter().for_each(|block| below_loops(block, depth, unit));
-    }
 }

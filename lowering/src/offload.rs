@@ -1,0 +1,137 @@
+//! What a device construct asks of the host, in the words of no directive language.
+
+use std::collections::BTreeMap;
+
+use rex_ir::omp::IteratorDefinition;
+use rex_ir::plan::{Dependence, Timing, Transfer};
+use rex_ir::{DataSharing, Diagnostic, Expr, Indirection, Span, Symbol, Type, Work};
+
+/// Those of a whole unit.
+pub struct Offloads {
+    /// One for each region.
+    pub regions: Vec<Offload>,
+    /// One for each mapper.
+    pub mappers: Vec<MapperBody>,
+}
+
+pub struct Offload {
+    pub span: Span,
+    pub kind: OffloadKind,
+    /// Nothing happens on the device when this is false.
+    pub condition: Option<Expr>,
+    pub device: Option<Expr>,
+    pub queue: Queue,
+    pub motions: Vec<Motion>,
+    /// The items that stand for their device copies in the host code of a data region.
+    pub views: Vec<Addressed>,
+    pub variables: Variables,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OffloadKind {
+    Compute,
+    /// Data stays on the device while some host code runs.
+    Data,
+    Enter,
+    Exit,
+    Update,
+}
+
+/// When an operation runs.
+pub struct Queue {
+    pub timing: Timing,
+    pub dependences: Vec<Dependence>,
+}
+
+/// A list item that is mapped or moved.
+pub struct Motion {
+    pub item: Expr,
+    pub transfer: Transfer,
+    /// `None` for the default one.
+    pub mapper: Option<String>,
+    pub iterators: Vec<IteratorDefinition<Expr>>,
+}
+
+pub struct MapperBody {
+    pub motions: Vec<Motion>,
+    /// For the constructs that use it.
+    pub refusals: Vec<Diagnostic>,
+}
+
+/// A list item that is known by an address on the device.
+pub struct Addressed {
+    pub item: Expr,
+    /// That address is its value, and not its place.
+    pub is_pointer: bool,
+}
+
+/// What a compute region says of the host's variables, beside its motions.
+#[derive(Default)]
+pub struct Variables {
+    /// The copies that its own directive lists.
+    pub sharing: DataSharing,
+    /// Those are the region's, and not those of teams or threads that it starts.
+    pub are_copies_its_own: bool,
+    /// The items that it updates for tasks of the host.
+    pub contributions: Vec<Expr>,
+    pub on_device: Vec<Addressed>,
+    pub defaults: BTreeMap<Category, Implicit>,
+    /// By the usual rules a scalar is mapped, and not copied.
+    pub maps_scalars: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Category {
+    Scalar,
+    Aggregate,
+    Pointer,
+    Allocatable,
+}
+
+/// What becomes of a variable that the region does not list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Implicit {
+    Usual,
+    Forbidden,
+    Copied,
+    Mapped(Transfer),
+}
+
+/// The code of a compute region, with what the program asks of its launch.
+pub struct Compute {
+    pub launch: Launch,
+    pub work: Work,
+}
+
+#[derive(Default)]
+pub struct Launch {
+    /// Whether more than one block may run the kernel.
+    pub league: bool,
+    pub num_teams: Option<Expr>,
+    pub thread_limit: Option<Expr>,
+    /// There is one team when this is false.
+    pub teams_if: Option<Expr>,
+}
+
+impl Queue {
+    pub fn may_defer(&self) -> bool {
+        self.timing != Timing::Immediate
+    }
+}
+
+impl Variables {
+    pub fn implicit(&self, symbol: &Symbol) -> Implicit {
+        self.defaults.get(&Category::of(symbol)).copied().unwrap_or(Implicit::Usual)
+    }
+}
+
+impl Category {
+    pub fn of(symbol: &Symbol) -> Self {
+        match (symbol.indirection, &symbol.ty) {
+            (Indirection::Allocatable, _) => Self::Allocatable,
+            (Indirection::Pointer, _) | (_, Type::Pointer(_)) => Self::Pointer,
+            (_, ty) if ty.is_scalar() => Self::Scalar,
+            _ => Self::Aggregate,
+        }
+    }
+}

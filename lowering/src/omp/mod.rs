@@ -1,0 +1,95 @@
+//! The door: where OpenMP's directives end.
+//!
+//! A device construct becomes an [`Offload`] for the host, and its code a [`Compute`] whose
+//! constructs are [`rex_ir::Work`]. Each clause is read by one arm of one `match`, in [`offload`]
+//! or in [`work`], and a clause that no arm takes is refused.
+//!
+//! [`Offload`]: crate::offload::Offload
+
+pub mod forms;
+mod normalize;
+mod offload;
+mod work;
+
+use rex_ir::omp::{Clause, ClauseKind, Directive, Leaf};
+use rex_ir::{Code, Construct, Diagnostic, Expr, Stmt, StmtKind, Unit};
+
+use crate::offload::{Compute, Launch, Offloads};
+use crate::{Options, shape};
+use work::Reader;
+
+/// What the host does for each region and mapper, and the refusals of each region.
+pub fn offloads(unit: &Unit, options: Options) -> (Offloads, Vec<Vec<Diagnostic>>) {
+    let regions = unit.regions.iter().map(|it| offload::read(&it.construct.directive, options));
+    let (regions, refusals) = regions.unzip();
+    let mappers = unit.mappers.iter().map(|it| offload::mapper(&it.directive)).collect();
+    (Offloads { regions, mappers }, refusals)
+}
+
+/// Replaces the constructs in a procedure.
+pub fn procedure(body: &mut Vec<Stmt>, unit: &Unit, options: Options) -> Vec<Diagnostic> {
+    normalize::procedure(body, unit, options);
+    let mut reader = Reader::new(unit);
+    reader.block(body);
+    reader.refusals
+}
+
+/// The code of a `target` construct.
+pub fn compute(
+    construct: Construct,
+    unit: &Unit,
+    options: Options,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Compute> {
+    let span = construct.directive.span;
+    let mut body = vec![Stmt::new(StmtKind::Construct(Box::new(construct)), span)];
+    normalize::region(&mut body, unit, options);
+    let Some(StmtKind::Construct(mut construct)) = body.pop().map(|stmt| stmt.kind) else {
+        let message = "this region was lost while it was prepared";
+        diagnostics.push(Diagnostic::error(Code::Internal, span, message));
+        return None;
+    };
+    let directive = &mut construct.directive;
+    directive.leaves.retain(|leaf| *leaf != Leaf::Target);
+    directive.clauses.retain(|clause| !offload::takes(clause));
+
+    let mut launch = Launch::default();
+    take_launch(directive, &mut launch);
+    let inner = sole_construct(&mut construct.body);
+    if let Some(teams) = inner.filter(|inner| inner.directive.has_leaf(Leaf::Teams)) {
+        take_launch(&mut teams.directive, &mut launch);
+    }
+
+    let mut reader = Reader::new(unit);
+    let mut work = reader.construct(*construct);
+    diagnostics.append(&mut reader.refusals);
+    if let Some(team) = &mut work.team {
+        team.is_sized_by_host = true;
+    }
+    Some(Compute { launch, work })
+}
+
+fn take_launch(directive: &mut Directive<Expr>, launch: &mut Launch) {
+    if directive.has_leaf(Leaf::Teams) {
+        let condition = directive.clauses_of(ClauseKind::If).find(|it| it.names(Leaf::Teams));
+        (launch.league, launch.teams_if) = (true, condition.and_then(Clause::value).cloned());
+    }
+    directive.clauses.retain(|clause| {
+        let slot = match clause.kind {
+            ClauseKind::NumTeams => &mut launch.num_teams,
+            ClauseKind::ThreadLimit => &mut launch.thread_limit,
+            _ => return true,
+        };
+        *slot = clause.value().cloned().or(slot.take());
+        false
+    });
+}
+
+fn sole_construct(body: &mut [Stmt]) -> Option<&mut Construct> {
+    shape::sole(body, &mut Vec::new())?;
+    match &mut body.iter_mut().find(|stmt| !shape::is_remark(stmt))?.kind {
+        StmtKind::Construct(construct) => Some(construct),
+        StmtKind::Block(inner) => sole_construct(inner),
+        _ => None,
+    }
+}
