@@ -103,6 +103,13 @@ impl Builder<'_> {
                 "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" => {
                     self.name_function(at, draft)?
                 }
+                // These would describe the CUDA file, and in a default argument the place of each call.
+                "__builtin_LINE" | "__builtin_COLUMN" | "__builtin_FILE" | "__builtin_FILE_NAME"
+                | "__builtin_FUNCTION" | "__builtin_source_location" => {
+                    return Err(self
+                        .unsupported(at, format!("device code cannot use `{word}`"))
+                        .help("use `__LINE__`, `__FILE__` or `__func__`"));
+                }
                 "isinf" if self.gives_sign(word) => {
                     draft.edits.replace(at..at + 1, "rex::sign_of_infinity")
                 }
