@@ -17,6 +17,23 @@ static void clear(double *a, int n) {
   for (int i = 0; i < n; i++) a[i] = -i;
 }
 
+static struct state {
+  int *counts;
+} *state;
+
+static void count(int i) { state->counts[i]++; }
+
+/* Only a device function names the pointer, and the second region lists just a member. */
+static void through_a_member(void) {
+  state = malloc(sizeof *state);
+  state->counts = calloc(2, sizeof(int));
+#pragma omp target map(state[0 : 1], state->counts[0 : 2])
+  count(0);
+#pragma omp target map(state->counts[0 : 2])
+  count(1);
+  printf("%d %d\n", state->counts[0], state->counts[1]);
+}
+
 int main(void) {
   double *data = malloc(8 * sizeof *data), out[8];
   for (int i = 0; i < 8; i++) data[i] = i;
@@ -31,4 +48,5 @@ int main(void) {
     hits += 1000;
   }
   free(data);
+  through_a_member();
 }

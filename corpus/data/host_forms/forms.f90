@@ -107,6 +107,18 @@ contains
     end subroutine
   end function
 
+  integer function overlaid() result(count)
+    integer :: v, w, other, another, r(4), i
+    equivalence (v, other), (w, another)
+    v = 40; w = 7
+    !$omp target teams loop firstprivate(v) private(w) map(from: r)
+    do i = 1, 4
+      w = v + i
+      r(i) = w
+    end do
+    count = sum(r) + another
+  end function
+
   subroutine fortran_forms(wrong) bind(c)
     integer :: wrong, t(8, 4), r(4), b, k, temporary, owner(6), seen(0:2), hits, pair(3)
     type(tally) :: own
@@ -173,6 +185,7 @@ contains
     call check(pair(1) == 4 .and. hits == 13, 10)
     call check(components_are_copied(), 11)
     call check(defaults_beside_allocations() == 792, 12)
+    call check(overlaid() == 177, 13)
   contains
     integer function plus_temporary(i)
       integer :: i

@@ -1,7 +1,7 @@
 //! Device storage for the pointers that list items are reached through.
 
 use rex_ir::plan::{Base, Entry, Kernel, Transfer};
-use rex_ir::{Expr, ExprKind, Subscript, SymbolId, Type};
+use rex_ir::{Expr, ExprKind, Storage, Subscript, SymbolId, Type};
 
 use super::designator;
 use super::entries::MapBuilder;
@@ -51,7 +51,11 @@ impl MapBuilder<'_> {
         let (mut entries, mut seen) = (Vec::new(), Vec::new());
         for motion in motions {
             let item = &motion.item;
-            let is_used = kernel.captures.iter().any(|it| item.root() == Some(it.symbol));
+            // Device functions reach a global without the kernel.
+            let is_used = item.root().is_some_and(|root| {
+                matches!(unit[root].storage, Storage::Global(_))
+                    || kernel.captures.iter().any(|it| it.symbol == root)
+            });
             let Base::Pointee(stored) = designator::base(unit, item) else { continue };
             let mut next = first_step(&stored).filter(|_| is_used);
             while let Some((pointer, step)) = next {

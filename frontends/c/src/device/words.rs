@@ -104,8 +104,12 @@ impl Builder<'_> {
                     self.name_function(at, draft)?
                 }
                 // These would describe the CUDA file, and in a default argument the place of each call.
-                "__builtin_LINE" | "__builtin_COLUMN" | "__builtin_FILE" | "__builtin_FILE_NAME"
-                | "__builtin_FUNCTION" | "__builtin_source_location" => {
+                "__builtin_LINE"
+                | "__builtin_COLUMN"
+                | "__builtin_FILE"
+                | "__builtin_FILE_NAME"
+                | "__builtin_FUNCTION"
+                | "__builtin_source_location" => {
                     return Err(self
                         .unsupported(at, format!("device code cannot use `{word}`"))
                         .help("use `__LINE__`, `__FILE__` or `__func__`"));

@@ -10,7 +10,7 @@ use crate::resolve::names::{EntityId, EntityKind, Object};
 
 /// Adds to [`rex_ir::Unit::unlisted`] and `changed_in_place`, once the frame's `body` is typed.
 pub fn note_host_copies(typer: &mut Typer, body: &[Stmt]) {
-    let (mut unlisted, mut reached) = (BTreeSet::new(), typer.frame.reached.clone());
+    let (mut unlisted, reached) = (BTreeSet::new(), &typer.frame.reached);
     visit::each_stmt(body, &mut |stmt| {
         if let StmtKind::Associate { symbol, .. } = stmt.kind {
             unlisted.insert(symbol);
@@ -19,8 +19,6 @@ pub fn note_host_copies(typer: &mut Typer, body: &[Stmt]) {
     for (&entity, &symbol) in &typer.frame.symbols {
         let is_unlisted = is_unlisted(typer, entity) || defeats_flang(&typer.unit, symbol);
         unlisted.extend(is_unlisted.then_some(symbol));
-        let is_equivalenced = typer.names.object(entity).is_some_and(|it| it.equivalenced);
-        reached.extend(is_equivalenced.then_some(symbol));
     }
     let targets = typer.frame.symbols.keys().filter_map(|&it| needed_target(typer, it));
     let targets: Vec<_> = targets.collect();
@@ -60,9 +58,14 @@ fn is_unlisted(typer: &Typer, id: EntityId) -> bool {
         scope.result == Some(id) && scope.unit.is_some_and(|unit| unit.name.key == entity.name.key);
     // In gfortran, the copy of an absent argument is present.
     let may_be_absent = |it: &Object| it.has(&Attribute::Optional) && !it.has(&Attribute::Value);
+    // Other names reach such a variable, and gfortran gives its copy no value.
+    let is_overlaid = |it: &Object| it.equivalenced;
     is_function
         || matches!(entity.kind, EntityKind::Alias { .. })
-        || typer.names.object(id).is_some_and(|it| it.in_namelist || may_be_absent(it))
+        || typer
+            .names
+            .object(id)
+            .is_some_and(|it| it.in_namelist || may_be_absent(it) || is_overlaid(it))
 }
 
 /// flang does not copy the allocatable components of an array component.
