@@ -98,6 +98,16 @@ static void teams(void) {
   }
   CHECK(threads == 4 && masked == 2 && top == 3 && count == 8 && own == 5 && total == 45);
 
+  int kept = 0;
+#pragma omp target parallel num_threads(2) reduction(+ : kept)
+  {
+    int mine = 1;
+#pragma omp masked taskloop
+    for (int i = 0; i < 4; i++) mine = 10 + i;
+    kept += mine;
+  }
+  CHECK(kept == 2);
+
   int seen[4] = {0}, owner[12], leagues = 0, limit = 0, size = 0;
 #pragma omp target teams num_teams(4) thread_limit(2) map(seen, owner, limit, size) reduction(+ : leagues)
   {

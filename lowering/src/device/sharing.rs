@@ -4,7 +4,7 @@ use rex_ir::omp::Operator;
 use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction};
 use rex_ir::{
     Access, Bound, Code, CopyKind, Diagnostic, Expr, ExprKind, Indirection, ListedCopy, ReducerId,
-    Runners, Span, Storage, SymbolId, Type, Unlisted, Work, WorkKind,
+    Span, Storage, SymbolId, Type, Unlisted, Work, WorkKind,
 };
 
 use super::{Context, Level, Lowerer, parts, stretch};
@@ -152,7 +152,8 @@ impl Lowerer<'_> {
         context: &Context,
         copies: &mut Vec<PrivateCopy>,
     ) {
-        let is_task = work.is_task && work.runners == Runners::All;
+        // A team of its own shares what was private outside it, with its tasks too.
+        let is_task = work.is_task && work.team.is_none() && !work.starts_teams;
         for (&symbol, usage) in &uses.variables {
             let listed = work.sharing.has_copy(symbol) || work.sharing.shared.contains(&symbol);
             if listed
