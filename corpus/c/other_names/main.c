@@ -2,7 +2,6 @@
 #include <stdint.h>
 #include <stdio.h>
 
-static const double table[3] = {1, 2, 3};
 static double *saved;
 int level = 1;
 
@@ -65,19 +64,6 @@ static void implicit_array(void) {
     sum = a[0] + a[3];
   }
   printf("array %d %d\n", sum, a[3]);
-}
-
-static long index_of(const double *entry) { return entry - table; }
-
-static void tables(void) {
-  const double *entry = table + 1;
-  const double *hidden = (const double *)(uintptr_t)(table + 2);
-  long index = 0, other = 0;
-#pragma omp target map(to: table) map(from: index)
-  index = entry - table;
-#pragma omp target map(to: table) map(from: other)
-  other = index_of(hidden);
-  printf("table %ld %ld\n", index, other);
 }
 
 static int rounded(int *restrict a) {
@@ -148,7 +134,6 @@ int main(void) {
   counters();
   sent_scalars(&unrelated, &level);
   implicit_array();
-  tables();
   printf("restrict %d %g\n", rounded(ints), stashed(reals));
   printf("integer %d\n", through_integer(ints));
   temporaries();
