@@ -183,6 +183,24 @@ fn a_host_file_does_not_compile_with_other_kinds() {
 }
 
 #[test]
+fn a_host_file_compiles_where_an_undeclared_name_hides_an_intrinsic() {
+    let uses = ["kind = 2", "call merge(x)", "print *, (x, kind = 1, 2)", "achar(y) = y + 1"];
+    let region = "!$omp target map(x)\nx = 1\n!$omp end target\n";
+    for statement in uses {
+        let source = format!(
+            "subroutine f(x)\n{statement}\n{region}end\n\
+             subroutine g(x)\n{statement}\ncall h\ncontains\nsubroutine h\n{region}end\nend\n"
+        );
+        let tree = Tree::new(&[("a.f90", &source)]);
+        tree.rex(&["batch", "--emit", "sources"]).exits(0);
+        let mut compiler = command("gfortran");
+        compiler.current_dir(tree.path("")).args(["-fopenmp", "-fsyntax-only"]);
+        compiler.arg(support::repository().join("runtime/include/rex_kmp.f90"));
+        compiler.arg("rex-out/a.f90").run().exits(0);
+    }
+}
+
+#[test]
 fn data_that_cannot_be_mapped_is_refused_and_a_useless_map_is_pointed_out() {
     let source = r#"
 struct node { struct node *next; };

@@ -15,7 +15,7 @@ module rex_kmp
                                          rex_c_f_pointer => c_f_pointer, rex_c_ptr => c_ptr, &
                                          rex_c_null_ptr => c_null_ptr
   implicit none
-  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, rex_f_address, rex_f_stride
+  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, rex_f_stride
 
   integer(c_int), parameter :: rex_in = 0, rex_inout = 1, rex_mutexinoutset = 2, &
     rex_inoutset = 3, rex_all_memory = 4, rex_gfortran_depobj = 5, rex_flang_depobj = 6

@@ -13,6 +13,23 @@ pub(crate) fn in_block(body: &[ast::Stmt]) -> BTreeSet<String> {
     names.found
 }
 
+/// Those that may be something else than a function: variables, subroutines and statement functions.
+pub(crate) fn other_than_functions(body: &[ast::Stmt]) -> BTreeSet<String> {
+    let mut names = Names { skips_functions: true, ..Names::default() };
+    ast::walk(body, &mut |stmt| {
+        names.stmt(&stmt.kind);
+        let own = match &stmt.kind {
+            StmtKind::Assign { target: it, .. } | StmtKind::Call { procedure: it, .. } => {
+                designated(it)
+            }
+            StmtKind::Entry { name, dummies } => dummies.iter().chain([name]).collect(),
+            _ => Vec::new(),
+        };
+        names.found.extend(own.into_iter().map(|it| it.key.clone()));
+    });
+    names.found
+}
+
 /// Those of the statement itself, without the blocks inside it.
 pub(crate) fn in_statement(kind: &StmtKind) -> BTreeSet<String> {
     let mut names = Names::default();
@@ -37,6 +54,8 @@ pub(crate) fn applications(kind: &StmtKind) -> Vec<&ast::Expr> {
 struct Names<'a> {
     found: BTreeSet<String>,
     applications: Vec<&'a ast::Expr>,
+    /// Leaves out a name that is followed by what could be a function's arguments.
+    skips_functions: bool,
 }
 
 impl<'a> Names<'a> {
@@ -119,7 +138,11 @@ impl<'a> Names<'a> {
             ExprKind::Name(name) => drop(self.found.insert(name.key.clone())),
             ExprKind::Apply { base, arguments } | ExprKind::Coindex { base, arguments } => {
                 self.applications.push(expr);
-                self.expr(base);
+                let may_be_function =
+                    base.as_name().is_some() && arguments.iter().all(|it| it.as_expr().is_some());
+                if !(may_be_function && self.skips_functions) {
+                    self.expr(base);
+                }
                 self.arguments(arguments);
             }
             ExprKind::Member { base: inner, .. }
@@ -128,6 +151,7 @@ impl<'a> Names<'a> {
             ExprKind::Binary { left, right, .. } => self.exprs([&**left, right]),
             ExprKind::Constructor { items, .. } => self.exprs(items),
             ExprKind::ImpliedDo { items, control } => {
+                self.found.extend(self.skips_functions.then(|| control.variable.key.clone()));
                 self.exprs(items);
                 self.control(control);
             }

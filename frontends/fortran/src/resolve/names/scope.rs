@@ -1,6 +1,7 @@
 //! Scoping units and the entities that they declare, as written. Types are worked out on demand.
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
 
 use rex_ir::{Span, SymbolId};
 
@@ -38,6 +39,8 @@ pub struct Scope<'p> {
     /// The members of each common block. Blank common has an empty name.
     pub commons: HashMap<String, Vec<EntityId>>,
     pub has_equivalence: bool,
+    /// The names in the unit's statements that implicit typing may make its own, once asked for.
+    pub undeclared: OnceCell<BTreeSet<String>>,
     /// Its declarative directives.
     pub directives: Vec<&'p ast::Construct>,
     /// How many statements at the start of its body are statement functions.
