@@ -115,6 +115,16 @@ contains
       views(i)%data(views(i)%length) = 10 * i
     end do
     call check('a mapper over an array', x(2) == 10 .and. y(3) == 20 .and. associated(views(2)%data, y))
+    call write_through(views(1), views(2))
+    call check('a mapper of a constant', x(1) == 30 .and. y(1) == 40)
+  end subroutine
+
+  subroutine write_through(listed, unlisted)
+    type(view), intent(in) :: listed, unlisted
+    !$omp target map(listed)
+    listed%data(1) = 30
+    unlisted%data(1) = 40
+    !$omp end target
   end subroutine
 
   subroutine default_values()

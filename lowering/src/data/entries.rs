@@ -70,7 +70,11 @@ impl<'a> MapBuilder<'a> {
             && designator::is_in_root(self.unit, item);
         // A constant reference may be another name of a variable.
         let is_fixed = distinct || fleeting || symbol.storage == Storage::Argument(Intent::In);
-        let from = transfer.from && !(is_constant && is_fixed && self.options.optimize);
+        // A mapper may list what a constant's pointers lead to.
+        let may_lead_further = !self.unit.mappers.is_empty()
+            && designator::record(designator::selected(item)).is_some();
+        let stays = is_constant && is_fixed && !may_lead_further;
+        let from = transfer.from && !(stays && self.options.optimize);
         let may_be_member = self.region.has_constant_object && !distinct;
         // A dummy or a pointer may stand for a constant without saying so.
         let is_unproven = !self.options.optimize;

@@ -61,10 +61,15 @@ impl Case {
 
     /// After this, a copy to the device that the standard does not ask for changes the result.
     fn spoil_host_copy(&mut self, slot: usize) -> String {
-        let code =
-            self.bring(slot, Side::Device) + &self.syntax.when("offloaded", &self.fill(slot));
+        let (code, spoil) = (self.bring(slot, Side::Device), self.fill(slot));
         self.set_only(slot, Side::Device);
-        code
+        // In C, a global that a device function uses undeclared behaves as one variable.
+        let variable = &self.variables[self.slots[slot].variable];
+        let is_static = variable.name.is_global && variable.name.holding == Holding::Direct;
+        if is_static && !variable.is_declare_target && self.syntax.rules().points_anywhere {
+            return code;
+        }
+        code + &self.syntax.when("offloaded", &spoil)
     }
 
     pub(super) fn set_only(&mut self, slot: usize, side: Side) {
