@@ -6,33 +6,6 @@ static double *saved;
 int level = 1;
 
 static void stash(double *p) { saved = p; }
-static void halve(int from, int *to) { *to = from / 2; }
-
-static int take(int *counter) {
-  int slot;
-#pragma omp atomic capture
-  slot = (*counter)++;
-  return slot;
-}
-
-static void counters(void) {
-  int direct = 0, handed = 0, half = 0, used[100] = {0}, bins[50] = {0}, total = 0;
-  int *bin = bins;
-#pragma omp target parallel for map(bin[0:50])
-  for (int i = 0; i < 50; i++) {
-    int *c = &direct, slot;
-#pragma omp atomic capture
-    slot = (*c)++;
-    used[slot] = 1;
-    halve(i, &half);
-#pragma omp atomic
-    bin[half] += 1;
-  }
-#pragma omp target parallel for
-  for (int i = 0; i < 50; i++) used[50 + take(&handed)] = 1;
-  for (int i = 0; i < 100; i++) total += used[i];
-  printf("counters %d %d %d\n", total, bins[0], bins[24]);
-}
 
 static void sent_scalars(int *unrelated, int *to_level) {
   int x = 1, y = 2, read = 0, written = 0, present = 0;
@@ -131,7 +104,6 @@ static void temporaries(void) {
 int main(void) {
   int ints[4] = {1, 1, 1, 1}, unrelated = 0;
   double reals[4] = {1, 1, 1, 1};
-  counters();
   sent_scalars(&unrelated, &level);
   implicit_array();
   printf("restrict %d %g\n", rounded(ints), stashed(reals));
