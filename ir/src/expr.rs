@@ -1,6 +1,6 @@
 //! Expressions.
 
-use crate::{Intrinsic, LoopControl, ProcedureId, Span, SymbolId, Type};
+use crate::{Intrinsic, LoopControl, Meaning, Pieces, ProcedureId, Span, SymbolId, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
@@ -119,11 +119,10 @@ pub enum BinaryOp {
     NotEquivalent,
 }
 
-/// The user's own text, valid as CUDA C++, with what it does. Lines after the first are indented
-/// relative to the first.
+/// The user's own text, with what it does.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fragment {
-    pub text: String,
+    pub text: Pieces,
     /// Every use of a variable that is declared outside the fragment.
     pub uses: Vec<Use>,
     /// Those of them that only reach a number behind a stored pointer.
@@ -169,8 +168,6 @@ pub struct Indirect {
     pub used: usize,
     /// If the last pointer on the way is a `restrict` field, a number that stands for that field.
     pub restricted: Option<usize>,
-    /// Where it is in a statement's text, if it is only read and a call can be put around it.
-    pub load: Option<std::ops::Range<usize>>,
     /// Nothing writes it while the kernel runs. Only lowering sets this.
     pub read_only: bool,
 }
@@ -197,6 +194,16 @@ pub enum Access {
     Write,
     /// Its address goes where it is not followed, so anything may happen.
     Escape,
+}
+
+impl Fragment {
+    /// The text of each of its `indirect` elements that a call can be put around.
+    pub fn loads(&self) -> impl Iterator<Item = (&Indirect, &Pieces)> {
+        self.text.parts().into_iter().filter_map(|(meaning, text)| match meaning {
+            Meaning::Access { load } => Some((self.indirect.get((*load)?)?, text)),
+            _ => None,
+        })
+    }
 }
 
 impl From<Fragment> for ExprKind {

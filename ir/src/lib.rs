@@ -9,7 +9,8 @@
 //! - a **typed tree**, whose every conversion is explicit, for languages that CUDA does not
 //!   share (Fortran);
 //! - a [`Fragment`] of the user's own text that CUDA already understands, with a summary of
-//!   what it reads, writes and calls (C and C++).
+//!   what it reads, writes and calls (C and C++). It is made of [`Pieces`], which know the tokens
+//!   that they stand for.
 //!
 //! Lowering treats both alike through [`visit`], and never asks which language a unit is in.
 //!
@@ -27,6 +28,7 @@ mod expr;
 mod guard;
 mod host_text;
 mod intrinsic;
+mod pieces;
 mod source;
 mod stmt;
 mod symbol;
@@ -39,6 +41,7 @@ pub use expr::*;
 pub use guard::guard;
 pub use host_text::*;
 pub use intrinsic::*;
+pub use pieces::*;
 pub use source::*;
 pub use stmt::*;
 pub use symbol::*;

@@ -2,7 +2,7 @@
 
 use crate::omp::Directive;
 use crate::plan::Step;
-use crate::{Expr, Fragment, Span, SymbolId, Work};
+use crate::{Expr, Fragment, Pieces, Span, SymbolId, Work};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stmt {
@@ -19,7 +19,7 @@ pub enum StmtKind {
     /// Whole statements, with their closing `;` or `}`.
     Text(Fragment),
     /// Text that runs nothing and is in force for the rest of the block, such as a `typedef`.
-    Definition(String),
+    Definition(Pieces),
     /// Declares a variable for the rest of the enclosing block. A `constant` one can stand in
     /// constant expressions, so it keeps its initializer.
     Declare {

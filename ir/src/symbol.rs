@@ -1,6 +1,6 @@
 //! Variables, and the procedures and globals of device code.
 
-use crate::{Expr, GlobalId, Indirection, Span, Spelling, Stmt, SymbolId, Type};
+use crate::{Expr, GlobalId, Indirection, Pieces, Span, Spelling, Stmt, SymbolId, Type};
 
 /// A variable or named constant, under the name that it has where it is used. A private copy is
 /// the same symbol, declared again in an inner scope.
@@ -132,7 +132,7 @@ pub struct Procedure {
     /// Other files know it by a name that includes its parameters' types, as in C++.
     pub mangled: bool,
     /// Its declaration as the user wrote it, without a body, when CUDA understands that.
-    pub heading: Option<String>,
+    pub heading: Option<Pieces>,
     /// A [`Declaration`] holds its text, and `body` only says what that does.
     pub declared_in_text: bool,
     /// Host-associated variables of an internal procedure follow its own arguments, and calls
@@ -158,7 +158,7 @@ pub struct Macro {
 /// A type, constant or other declaration in the user's own text, ready for CUDA.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Declaration {
-    pub text: String,
+    pub text: Pieces,
     pub span: Span,
     pub macros: Vec<Macro>,
 }

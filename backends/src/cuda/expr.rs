@@ -3,10 +3,10 @@
 use rex_ir::Intrinsic::{Lbound, Len, LenTrim, Size, Ubound};
 use rex_ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 
-use super::Printer;
 use super::literal::{escaped, real};
 use super::types::real_name;
-use crate::writer::{SOFT, call, group};
+use super::{Printer, text};
+use crate::writer::{SOFT, call, group, untraced};
 
 /// C++'s levels, from the loosest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -133,9 +133,9 @@ impl Printer<'_> {
             ExprKind::Structure(_) => {
                 Code::postfix(self.type_name(&expr.ty) + &self.initializer(&expr.ty, expr))
             }
-            ExprKind::Text(fragment) => verbatim(&fragment.text),
+            ExprKind::Text(fragment) => verbatim(text::fragment(fragment)),
             ExprKind::TeamWide(inner) => Code::postfix(self.team_wide(inner)),
-            ExprKind::Host => verbatim(expr.spelling.as_deref().unwrap_or_default()),
+            ExprKind::Host => verbatim(expr.spelling.clone().unwrap_or_default()),
         }
     }
 
@@ -252,7 +252,7 @@ pub(super) fn part_bytes(ty: &Type) -> u8 {
     }
 }
 
-fn verbatim(text: &str) -> Code {
-    let is_word = text.chars().all(|each| each.is_ascii_alphanumeric() || each == '_');
-    Code::new(text.to_owned(), if is_word { Precedence::Postfix } else { Precedence::Conditional })
+fn verbatim(text: String) -> Code {
+    let is_word = untraced(&text).chars().all(|each| each.is_ascii_alphanumeric() || each == '_');
+    Code::new(text, if is_word { Precedence::Postfix } else { Precedence::Conditional })
 }

@@ -6,8 +6,8 @@ use rex_ir::{
     Declaration, Global, Indirection, Language, Linkage, Macro, ProcedureId, Span, Type, Unit,
 };
 
-use super::Printer;
 use super::types::typed;
+use super::{Printer, text};
 use crate::writer::{SOFT, list};
 
 pub(super) const NAMESPACE: &str = "rex_program";
@@ -176,7 +176,7 @@ impl Printer<'_> {
     pub(super) fn declarations(&mut self, declarations: &[Declaration]) {
         for declaration in declarations {
             self.macros(&declaration.macros);
-            self.line(&declaration.text);
+            self.line(text::plain(&declaration.text));
             self.blank();
         }
     }

@@ -31,6 +31,7 @@ mod replace;
 mod reserved;
 mod step;
 mod stmt;
+mod text;
 mod types;
 mod worksharing;
 
@@ -38,7 +39,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::plan::Plan;
-use rex_ir::{ProcedureId, RecordId, Sources, Span, SymbolId, Unit};
+use rex_ir::{Origin, ProcedureId, RecordId, Sources, Span, SymbolId, Unit};
 
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +61,10 @@ pub struct DeviceFile {
     pub kernels: BTreeMap<String, KernelLines>,
     /// The same.
     pub singles: BTreeMap<String, Single>,
+    /// Where the user's tokens are in the text, in order, each before those that it holds. Only a
+    /// file that has just been printed has them.
+    #[serde(skip)]
+    pub origins: Vec<Origin>,
 }
 
 /// A kernel as the user starts to tune it: one function named [`KERNEL_MACRO`], for any arrays and
@@ -83,19 +88,20 @@ pub struct KernelLines {
 pub fn print(plan: &Plan, sources: &Sources) -> Option<DeviceFile> {
     let mut printer = Printer::new(plan, sources);
     printer.file()?;
-    let Printer { out: writer, singles, .. } = printer;
+    let Printer { out: mut writer, singles, .. } = printer;
     let names = plan.kernels.iter().map(|kernel| kernel.name.clone());
     let lines = writer.marks().chunks_exact(2).map(|marks| {
         let [function, all] = [marks[0], marks[1]].map(|mark| mark.map(|line| line as u32));
         KernelLines { all, function }
     });
     let kernels = names.zip(lines).collect();
+    let traces = writer.take_traces();
     let (text, origins) = writer.finish();
     let files: BTreeSet<_> = origins.iter().flatten().map(|(file, _)| *file).collect();
     let name = |id| (id, file::comment_text(&sources.get(id).name));
     let names: BTreeMap<_, _> = files.into_iter().map(name).collect();
     let origins = origins.iter().map(|it| it.map_or((0, ""), |(id, line)| (line, &names[&id])));
-    Some(DeviceFile { text, lines: line_map::print(origins), kernels, singles })
+    Some(DeviceFile { text, lines: line_map::print(origins), kernels, singles, origins: traces })
 }
 
 struct Printer<'a> {

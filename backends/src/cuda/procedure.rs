@@ -6,7 +6,7 @@ use rex_ir::{
 
 use super::call::{Convention, convention};
 use super::types::{is_address, typed};
-use super::{Printer, STACK};
+use super::{Printer, STACK, text};
 use crate::writer::call;
 
 impl Printer<'_> {
@@ -42,7 +42,7 @@ impl Printer<'_> {
             _ if procedure.mangled => "",
             _ => "extern \"C\" ",
         };
-        let declaration = procedure.heading.clone().unwrap_or_else(|| {
+        let declaration = procedure.heading.as_ref().map(text::plain).unwrap_or_else(|| {
             let result = procedure.result.map_or("void".into(), |result| self.result_type(result));
             let parameters =
                 procedure.arguments.iter().map(|each| self.parameter(procedure, *each));

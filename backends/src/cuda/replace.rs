@@ -47,6 +47,7 @@ impl DeviceFile {
         let text = lines.iter().flat_map(|(text, _)| [*text, "\n"]).collect();
         self.lines = line_map::print(lines.iter().map(|(_, origin)| *origin));
         self.text = text;
+        self.origins.clear();
 
         let shift = |line: &mut u32| *line = *line + new.len() as u32 - old.len() as u32;
         for [first, last] in
@@ -80,6 +81,7 @@ mod tests {
             kernels: [("a".into(), kernel([2, 4], [3, 4])), ("b".into(), kernel([5, 6], [6, 6]))]
                 .into(),
             singles: Default::default(),
+            origins: Vec::new(),
         };
         file.replace("a", &Replacement { name: "t.cu", text: "#include <h>\r\nmine", head: 1 });
         let tuned = "// Tuned by hand, in t.cu\n#define REX_KERNEL a\nmine\n\n#undef REX_KERNEL\n";

@@ -1,12 +1,12 @@
 //! Sequential statements.
 
 use rex_ir::plan::StepKind;
-use rex_ir::{Case, Expr, ExprKind, Fragment, Intrinsic, Span, Stmt, StmtKind, SymbolId, Type};
+use rex_ir::{Case, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, SymbolId, Type};
 
-use super::Printer;
 use super::expr::{Code, Precedence};
 use super::file::comment_text;
-use crate::writer::{SOFT, call, group};
+use super::{Printer, text};
+use crate::writer::{SOFT, call, group, untraced};
 
 /// After a longer target, a value that does not fit starts on the next line.
 const LONG_TARGET: usize = 40;
@@ -54,8 +54,8 @@ impl Printer<'_> {
                 let gap = if text.starts_with(char::is_alphanumeric) { " " } else { "" };
                 self.line(format!("//{gap}{}", comment_text(text)));
             }
-            StmtKind::Text(fragment) => self.out.verbatim(&with_read_only_loads(fragment)),
-            StmtKind::Definition(text) => self.line(text),
+            StmtKind::Text(fragment) => self.out.verbatim(&text::fragment(fragment)),
+            StmtKind::Definition(definition) => self.line(text::plain(definition)),
             StmtKind::Declare { symbol, initializer: Some(value), constant } => {
                 self.declare_with(*symbol, value, *constant);
             }
@@ -112,7 +112,9 @@ impl Printer<'_> {
         }
         match &target.ty {
             Type::Character { .. } => self.line(call("rex::assign", [left, right]) + ";"),
-            _ if left.len() > LONG_TARGET => self.line(format!("{left} ={SOFT}{right};")),
+            _ if untraced(&left).len() > LONG_TARGET => {
+                self.line(format!("{left} ={SOFT}{right};"))
+            }
             _ => self.line(format!("{left} = {right};")),
         }
     }
@@ -242,16 +244,6 @@ impl Printer<'_> {
             (None, None) => Code::postfix("true".into()),
         }
     }
-}
-
-fn with_read_only_loads(fragment: &Fragment) -> String {
-    let loads = fragment.indirect.iter().filter(|it| it.read_only).filter_map(|it| it.load.clone());
-    let mut ends: Vec<_> =
-        loads.flat_map(|load| [(load.start, "rex::ldg("), (load.end, ")")]).collect();
-    ends.sort_unstable();
-    let mut text = fragment.text.clone();
-    ends.into_iter().rev().for_each(|(at, end)| text.insert_str(at, end));
-    text
 }
 
 fn own_variables(stmt: &Stmt) -> Vec<SymbolId> {

@@ -223,14 +223,6 @@ fn path(data: &Expr, unit: &Unit) -> String {
 }
 
 fn read_only_texts(fragment: &Fragment) -> impl Iterator<Item = String> {
-    let loads = fragment.indirect.iter().filter(|element| element.read_only);
-    loads.filter_map(|element| fragment.text.get(element.load.clone()?)).map(|text| {
-        let mut depth = 0;
-        let is_kept = |character: &char| {
-            let before = depth;
-            depth += i32::from(*character == '[') - i32::from(*character == ']');
-            before == 0 && depth == 0 && !character.is_whitespace()
-        };
-        text.chars().filter(is_kept).collect()
-    })
+    let loads = fragment.loads().filter(|(element, _)| element.read_only);
+    loads.map(|(_, text)| text.without_subscripts().split_whitespace().collect())
 }

@@ -79,7 +79,7 @@ impl Printer<'_> {
 
     pub(super) fn fragment(&self, fragment: &Fragment) -> String {
         fragment.uses.iter().for_each(|used| self.note(Named::Symbol(used.symbol)));
-        fragment.text.clone()
+        fragment.text.to_string()
     }
 
     /// In parentheses, if its operator binds less tightly than those of `level`.

@@ -21,7 +21,7 @@ impl Printer<'_> {
         match &stmt.kind {
             StmtKind::Comment(text) => self.line(format!("// {}", text.trim())),
             StmtKind::Text(fragment) => self.own_text(fragment),
-            StmtKind::Definition(text) => self.line(text),
+            StmtKind::Definition(text) => self.line(text.to_string()),
             StmtKind::Declare { symbol, initializer, constant } => {
                 let (word, value) =
                     (if *constant { "const" } else { "let" }, after(" = ", initializer));

@@ -12,7 +12,7 @@ impl Printer<'_> {
         for declaration in &unit.declarations {
             self.paragraph();
             let heading = format!("declaration at {}", place(declaration.span, sources));
-            self.braces(heading, |printer| printer.line(&declaration.text));
+            self.braces(heading, |printer| printer.line(declaration.text.to_string()));
         }
         for record in &unit.records {
             self.paragraph();
@@ -66,7 +66,7 @@ impl Printer<'_> {
             let at = place(region.construct.directive.span, sources);
             self.braces(format!("region in {} at {at}", region.procedure), |printer| {
                 printer.template_arguments(region);
-                region.declarations.iter().for_each(|it| printer.line(&it.text));
+                region.declarations.iter().for_each(|it| printer.line(it.text.to_string()));
                 printer.with_names(|printer| printer.construct(&region.construct));
             });
         }

@@ -16,7 +16,7 @@ impl Narrow {
     /// Converts a value to this type, and then to `long`.
     fn convert(self, tokens: Tokens, cast: &str, draft: &mut Draft) {
         let function = if self.unsigned { "low_bits" } else { "signed_low_bits" };
-        draft.edits.wrap(tokens, &format!("{cast}rex::{function}({}, ", self.bits), ")");
+        draft.edits.wrap(tokens, format!("{cast}rex::{function}({}, ", self.bits), ")");
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rex_ir::{Pieces, pieces};
+
 use super::fragment::Draft;
 use super::{Builder, Outcome};
 use crate::ast::{NodeId, NodeKind, Shape, TypeId};
@@ -91,7 +93,7 @@ impl<'a> Builder<'a> {
         entries: &[Entry],
         at: usize,
         draft: &mut Draft,
-    ) -> Outcome<String> {
+    ) -> Outcome<Pieces> {
         let mut slots: BTreeMap<usize, Vec<Entry>> = BTreeMap::new();
         let (mut next, mut nested) = (0, false);
         for entry in entries {
@@ -117,11 +119,11 @@ impl<'a> Builder<'a> {
             let value =
                 self.slot_text(slot, slots.get(&position).map_or(&[], Vec::as_slice), at, draft)?;
             values.push(match is_union && position > 0 {
-                true => format!(".{} = {value}", self.tag_name(self.members(ty)[position])),
+                true => pieces![".", self.tag_name(self.members(ty)[position]), " = ", value],
                 false => value,
             });
         }
-        Ok(format!("{{{}}}", values.join(", ")))
+        Ok(pieces!["{", Pieces::join(values, ", "), "}"])
     }
 
     fn slot_text(
@@ -130,7 +132,7 @@ impl<'a> Builder<'a> {
         entries: &[Entry],
         at: usize,
         draft: &mut Draft,
-    ) -> Outcome<String> {
+    ) -> Outcome<Pieces> {
         match entries {
             [] => Ok("{}".into()),
             [Entry { designators: [], value }] if self.fills(*value, slot) => {

@@ -74,7 +74,7 @@ impl Builder<'_> {
         let is_inner = function.parent.is_some_and(|class| self.scope.holds(&ast[class]));
         if on_this && !is_inner && self.scope.owner == Owner::Region {
             let this = self.use_this(tokens, draft)?;
-            draft.edits.insert(tokens.start, &format!("{this}->"));
+            draft.edits.insert(tokens.start, format!("{this}->"));
         }
         self.publish_named(callee, tokens.start);
         self.pin_callee(id, callee, draft)?;
@@ -96,7 +96,7 @@ impl Builder<'_> {
             && ast[id].children.first().is_some_and(|&it| ast[it].tokens.len() == 1)
         {
             let class = function.parent.map(|class| self.qualified_name(class)).unwrap_or_default();
-            draft.edits.insert(tokens.start, &format!("{class}::"));
+            draft.edits.insert(tokens.start, format!("{class}::"));
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Variables that the device file can repeat as constants, so that they need no device copy.
 
+use rex_ir::{Pieces, pieces};
+
 use super::fragment::Draft;
 use super::types::declarator;
 use super::uses::{self, Context};
@@ -184,19 +186,22 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn constant_text(&mut self, node: NodeId) -> Outcome<String> {
+    pub(super) fn constant_text(&mut self, node: NodeId) -> Outcome<Pieces> {
         let (ast, at) = (self.ast, self.ast[node].tokens.start);
         let (Some(decl), Some(value)) = (ast[node].decl, self.initializer(node)) else {
             return Err(self
                 .unsupported(at, "rex cannot find the value of this constant")
                 .help("give it an initializer in this file"));
         };
-        let declared = declarator(&self.variable_spelling(decl, at)?, &self.tag_name(decl));
+        let spelling = self.variable_spelling(decl, at)?;
+        let declared = self.declarator_of(decl, &spelling);
         let is_plain = ast
             .descendants(value)
             .all(|it| !matches!(ast[it].kind, NodeKind::Call | NodeKind::Sizeof));
         let value = match self.constant_value(decl).filter(|_| !is_plain) {
-            Some(value) => self.integer_literal(value, ast[decl].ty),
+            Some(number) => {
+                self.in_place_of(self.balanced(value), self.integer_literal(number, ast[decl].ty))
+            }
             None => self.initial_text(node, value, Context::COPIED)?.text,
         };
         let is_numeric = ast[ast.element(ast[decl].ty)].shape.is_arithmetic();
@@ -207,7 +212,7 @@ impl Builder<'_> {
         } else {
             "const "
         };
-        Ok(format!("static __device__ {qualifier}{declared} = {value};"))
+        Ok(pieces!["static __device__ ", qualifier, declared, " = ", value, ";"])
     }
 
     /// Whether an unnamed enumeration of a function takes its values from that function or its

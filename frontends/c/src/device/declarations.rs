@@ -1,6 +1,6 @@
 //! Puts the declarations of the device file in order.
 
-use rex_ir::{Declaration, Linkage};
+use rex_ir::{Declaration, Linkage, Pieces, pieces};
 
 use super::items::Item;
 use super::{Builder, Outcome};
@@ -12,6 +12,13 @@ struct Placed {
     at: usize,
     namespaces: Vec<String>,
     declaration: Declaration,
+}
+
+/// A `using` directive or declaration.
+pub struct Using {
+    /// The namespace that it names, if the device file has nothing of that before it.
+    pub opens: Option<String>,
+    pub line: Pieces,
 }
 
 impl Builder<'_> {
@@ -32,10 +39,8 @@ impl Builder<'_> {
                 _ if procedure.mangled => "",
                 _ => "extern \"C\" ",
             };
-            let text = format!(
-                "{linkage}__device__ {};",
-                procedure.heading.as_deref().unwrap_or_default()
-            );
+            let text =
+                pieces![linkage, "__device__ ", procedure.heading.clone().unwrap_or_default(), ";"];
             let declaration =
                 Declaration { text, span: procedure.span, macros: procedure.macros.clone() };
             let at = self.ast[decl].at.unwrap_or_default();
@@ -94,7 +99,7 @@ impl Builder<'_> {
             let mut namespaces: Vec<String> =
                 self.namespace_path(decl)?.split("::").map(String::from).collect();
             self.needs.items.values().find(|item| item.namespaces.starts_with(&namespaces))?;
-            let text = format!("inline namespace {} {{}}", namespaces.pop()?);
+            let text = format!("inline namespace {} {{}}", namespaces.pop()?).into();
             Some(Placed {
                 at,
                 namespaces,
@@ -114,7 +119,7 @@ impl Builder<'_> {
                 .of(name)
                 .find(is_global)
                 .filter(|_| library::routine(name).is_some())?;
-            let text = format!("using ::{name};");
+            let text = format!("using ::{name};").into();
             let declaration = Declaration { text, span: self.decl_span(own), macros: Vec::new() };
             Some(Placed { at: 0, namespaces: Vec::new(), declaration })
         };
@@ -127,11 +132,13 @@ impl Builder<'_> {
             "struct alignas({alignment}) {} {{ char state[{size}]; }};",
             self.ast[lock].name
         );
-        Declaration { text, span: self.decl_span(lock), macros: Vec::new() }
+        Declaration { text: text.into(), span: self.decl_span(lock), macros: Vec::new() }
     }
 
     fn using_line(&self, node: NodeId) -> Option<Placed> {
-        let (text, tokens) = (self.using_text(node)?, &self.ast[node].tokens);
+        let (Using { opens, line }, tokens) = (self.using(node)?, &self.ast[node].tokens);
+        let opened = opens.map(|path| format!("namespace {path} {{}}\n"));
+        let text = pieces![opened.unwrap_or_default(), line];
         let declaration = Declaration { text, span: self.span(node), macros: Vec::new() };
         Some(Placed {
             at: tokens.end,
@@ -141,7 +148,7 @@ impl Builder<'_> {
     }
 
     /// A `using` directive or declaration, if it names something of the user's that is needed.
-    pub(super) fn using_text(&self, node: NodeId) -> Option<String> {
+    pub(super) fn using(&self, node: NodeId) -> Option<Using> {
         let (ast, tokens) = (self.ast, &self.ast[node].tokens);
         let kind = ast
             .declares(node)
@@ -153,6 +160,7 @@ impl Builder<'_> {
             .replace(' ', "");
         let mut earlier = self.needs.items.range(..(tokens.start, 0)).map(|(_, item)| item);
         let overloaded = &self.needs.overloaded;
+        let line = pieces![self.unedited(tokens.clone()), ";"];
         let needed = match kind {
             DeclKind::UsingDirective if name == "std" => !overloaded.is_empty(),
             DeclKind::Using if self.text.is(tokens.end.saturating_sub(3), "std") => {
@@ -168,12 +176,10 @@ impl Builder<'_> {
                     .namespaces
                     .split_inclusive(|it| it == name)
                     .next()?;
-                let opened = if earlier.any(within) {
-                    String::new()
-                } else {
-                    format!("namespace {} {{}}\n", path.join("::"))
-                };
-                return Some(format!("{opened}{};", self.text.host(tokens)));
+                return Some(Using {
+                    opens: (!earlier.any(within)).then(|| path.join("::")),
+                    line,
+                });
             }
             DeclKind::Using => earlier.any(|item| {
                 !item.namespaces.is_empty()
@@ -181,7 +187,7 @@ impl Builder<'_> {
             }),
             _ => false,
         };
-        needed.then(|| self.text.host(tokens) + ";")
+        needed.then_some(Using { opens: None, line })
     }
 
     fn layout_assertions(&self) -> Option<Declaration> {
@@ -217,7 +223,7 @@ impl Builder<'_> {
             self.needs.records.iter().filter(nameable).filter_map(assertion).collect();
         let span = self.decl_span(*self.needs.records.first()?);
         (!lines.is_empty()).then(|| Declaration {
-            text: lines.join("\n"),
+            text: lines.join("\n").into(),
             span,
             macros: Vec::new(),
         })
@@ -230,9 +236,9 @@ fn enclose(group: &[Placed]) -> Declaration {
     if namespaces.is_empty() {
         return first.clone();
     }
-    let texts: Vec<&str> = group.iter().map(|each| &*each.declaration.text).collect();
+    let texts = Pieces::join(group.iter().map(|each| each.declaration.text.clone()), "\n\n");
     Declaration {
-        text: format!("namespace {} {{\n\n{}\n\n}}", namespaces.join("::"), texts.join("\n\n")),
+        text: pieces!["namespace ", namespaces.join("::"), " {\n\n", texts, "\n\n}"],
         span: first.span,
         macros: group.iter().flat_map(|each| each.declaration.macros.clone()).collect(),
     }

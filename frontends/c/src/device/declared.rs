@@ -290,7 +290,7 @@ impl<'a> Builder<'a> {
             self.substitute(home, &mut draft)?;
         }
         let mut fragment = self.finish(draft)?;
-        fragment.text.push(';');
+        fragment.text.push(";");
         Ok(vec![Stmt::new(StmtKind::Text(fragment), self.span(node))])
     }
 }

@@ -3,7 +3,10 @@
 
 use std::collections::HashMap;
 
-use rex_ir::{Access, Code, Diagnostic, Expr, ExprKind, Fragment, Indirect, Type, Use};
+use rex_ir::{
+    Access, Code, Diagnostic, Expr, ExprKind, Fragment, Indirect, Meaning, Piece, Pieces, TokenRun,
+    Type, Use,
+};
 
 use super::flow::Tracer;
 use super::uses::{self, Context};
@@ -105,13 +108,35 @@ impl Builder<'_> {
         if self.cxx {
             self.note_questions(&draft);
         }
-        let text = self.text.render(&draft.tokens, &draft.edits, &mut self.scope.macros);
+        let run = self.run_of(draft.tokens);
+        let text = self.text.render(&run, &draft.edits, &mut self.scope.macros);
         let mut summary = draft.summary;
         summary.calls.sort();
         summary.calls.dedup();
         summary.api_calls.sort();
         summary.api_calls.dedup();
         Ok(Fragment { text, ..summary })
+    }
+
+    /// A declaration's text serves all its instantiations.
+    fn run_of(&self, tokens: Tokens) -> TokenRun {
+        let holds = |&instance: &NodeId| {
+            self.scope.owner != Owner::Declaration
+                && self
+                    .ast
+                    .body(instance)
+                    .is_some_and(|it| self.ast[it].tokens.contains(&tokens.start))
+        };
+        let instance = self.instance.filter(holds).map(|node| node.0);
+        TokenRun { tokens, instance }
+    }
+
+    pub(super) fn unedited(&self, tokens: Tokens) -> Pieces {
+        self.text.unedited(self.run_of(tokens))
+    }
+
+    pub(super) fn in_place_of(&self, tokens: Tokens, text: String) -> Pieces {
+        Piece::Part(Meaning::Replacement(self.run_of(tokens)), text.into()).into()
     }
 
     /// The tokens of a node. One that starts or ends in the argument of a system macro takes in
@@ -186,6 +211,9 @@ impl Builder<'_> {
             draft.summary.makes_addresses |= self.makes_address(id);
             draft.summary.hides_addresses |= self.hides_address(id);
             draft.summary.reinterprets |= self.reinterprets(id);
+        }
+        if node.kind == NodeKind::Subscript {
+            self.mark_access(id, draft);
         }
         self.fold_member_types(id, draft)?;
         if self.fold_node(id, draft)? || self.rewrite(id, draft)? {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rex_ir::omp::Leaf;
 use rex_ir::{
     Access, Code, Declaration, Diagnostic, Expr, ExprKind, Global, GlobalScope, ImplicitGlobal,
-    Linkage, Span, Storage,
+    Linkage, Pieces, Span, Storage,
 };
 
 use super::fragment::Draft;
@@ -283,7 +283,7 @@ impl Builder<'_> {
         }
         if !scope.macros.is_empty() {
             self.unit.declarations.push(Declaration {
-                text: String::new(),
+                text: Pieces::default(),
                 span,
                 macros: scope.macros,
             });

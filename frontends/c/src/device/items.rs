@@ -3,7 +3,7 @@
 //! An item is a whole declaration of a namespace. A type of a host function is moved out to a
 //! namespace named after that function, so that kernels' parameters can have it.
 
-use rex_ir::Macro;
+use rex_ir::{Macro, Pieces, pieces};
 
 use super::fragment::Draft;
 use super::{Builder, Outcome, Owner, Scope};
@@ -76,7 +76,7 @@ impl Builder<'_> {
         item.map(|item| item.namespaces).unwrap_or_default()
     }
 
-    pub(super) fn item_text(&mut self, item: &Item) -> Outcome<(String, Vec<Macro>)> {
+    pub(super) fn item_text(&mut self, item: &Item) -> Outcome<(Pieces, Vec<Macro>)> {
         let mut tokens = self.ast[item.node].tokens.clone();
         // In `const int a = 1, b = a;` the tokens of `b` take in `a`.
         let variable =
@@ -103,7 +103,7 @@ impl Builder<'_> {
         tokens
     }
 
-    fn declaration_text(&mut self, node: NodeId) -> Outcome<String> {
+    fn declaration_text(&mut self, node: NodeId) -> Outcome<Pieces> {
         let ast = self.ast;
         let tokens = self.with_attributes(self.declaration_tokens(node));
         self.check_parsed(&tokens)?;
@@ -118,15 +118,17 @@ impl Builder<'_> {
         if text.is_empty() {
             return Ok(text);
         }
-        let text = self.keep_apart(node, text + end);
+        let text = self.keep_apart(node, pieces![text, end]);
         Ok(match self.packing(node) {
-            Some(bytes) => format!("#pragma pack(push, {bytes})\n{text}\n#pragma pack(pop)"),
+            Some(bytes) => {
+                pieces![format!("#pragma pack(push, {bytes})\n"), text, "\n#pragma pack(pop)"]
+            }
             None => text,
         })
     }
 
     /// When files are device-linked, what each has in its unnamed namespace must stay its own.
-    fn keep_apart(&self, node: NodeId, text: String) -> String {
+    fn keep_apart(&self, node: NodeId, text: Pieces) -> Pieces {
         let ast = self.ast;
         let is_unnamed =
             |it: DeclId| ast[it].kind == DeclKind::Namespace && ast[it].name.is_empty();
@@ -134,7 +136,7 @@ impl Builder<'_> {
             .decl
             .is_some_and(|decl| ast.ancestors(decl).any(is_unnamed) && !ast.is_local(decl));
         if is_private {
-            format!("inline namespace rex_{} {{\n{text}\n}}", self.file_tag())
+            pieces!["inline namespace rex_", self.file_tag(), " {\n", text, "\n}"]
         } else {
             text
         }
@@ -180,7 +182,7 @@ impl Builder<'_> {
             let brace = tokens.clone().find(|&at| self.text.is(at, "{") || self.text.is(at, ":"));
             let brace = brace.unwrap_or(tokens.start);
             let blank = if self.text.tokens[brace].leading.is_empty() { " " } else { "" };
-            draft.edits.insert(brace, &format!("{blank}{} ", self.tag_name(decl)));
+            draft.edits.insert(brace, format!("{blank}{} ", self.tag_name(decl)));
         }
         match kind {
             _ if ast[decl].name.starts_with("<deduction guide") => self.scan_mentions(node, draft),

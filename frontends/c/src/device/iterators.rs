@@ -3,8 +3,8 @@
 
 use rex_ir::omp::{ClauseKind, Leaf};
 use rex_ir::{
-    Access, Code, Diagnostic, Expr, ExprKind, Fragment, LoopControl, LoopTest, Stmt, StmtKind,
-    Symbol, SymbolId, Type, Use,
+    Access, Code, Diagnostic, Expr, ExprKind, Fragment, LoopControl, LoopTest, Meaning, Piece,
+    Pieces, Stmt, StmtKind, Symbol, SymbolId, Type, Use, pieces,
 };
 
 use super::fragment::Draft;
@@ -129,20 +129,21 @@ impl Builder<'_> {
         let is_plain = ast.same_type(ast[ast.written(first)].ty, ty)
             && !self.text.is(ast[first].tokens.start, "{");
         if !is_plain {
-            start.text = format!("{}({})", self.type_name(ty, at)?, start.text);
+            start.text = pieces![self.type_name(ty, at)?, "(", start.text, ")"];
         }
         merge(&mut start, self.random_access(ty, at)?);
         let mut distance = self.fragment(self.balanced(limit), &[limit], Context::COPIED)?;
         distance.text = difference(&distance.text, &start.text);
         merge(&mut distance, start.clone());
-        let host = |node| self.text.host(&self.balanced(node));
+        let host = |node| self.unedited(self.balanced(node));
         let spelling = (is_plain && !self.text.is(ast[first].tokens.start, name))
-            .then(|| difference(&host(limit), &host(first)));
+            .then(|| difference(&host(limit), &host(first)).to_string());
         let limit = Expr { spelling, ..Expr::new(ExprKind::from(distance), Type::LONG, span) };
 
         let step = self.step(step, span)?;
         let control = self.index_control(name, test, limit, step);
-        start.text = format!("rex::advanced({}, {})", start.text, self.unit[control.variable].name);
+        start.text =
+            pieces!["rex::advanced(", start.text, ", ", self.symbol_name(control.variable), ")"];
         let binding = self.bind_element(variable, start, control.variable, id)?;
         Ok(Opening { control, bindings: vec![binding], body: header.body })
     }
@@ -210,11 +211,11 @@ impl Builder<'_> {
         let tokens = self.balanced(parts.range);
         let mut element = self.fragment(tokens.clone(), &[parts.range], Context::ESCAPES)?;
         merge(&mut element, self.range_operations(id)?);
-        let (device, host) = (operand(&element.text), operand(&self.text.host(&tokens)));
+        let (device, host) = (operand(&element.text), operand(&self.unedited(tokens)));
         let is_member = self.has_member(ast[parts.range].ty, "begin");
-        let end = |word: &str, range: &str| match is_member {
-            true => format!("{range}.{word}()"),
-            false => format!("{word}({range})"),
+        let end = |word: &str, range: &Pieces| match is_member {
+            true => pieces![range, ".", word, "()"],
+            false => pieces![word, "(", range, ")"],
         };
         let (limit, start) = match *ast.shape(parts.range) {
             Shape::Array(_, Length::Constant(count)) => {
@@ -224,7 +225,7 @@ impl Builder<'_> {
                 merge(&mut element, self.random_access(parts.iterator, at)?);
                 let count = |range| difference(&end("end", range), &end("begin", range));
                 let kind = ExprKind::from(Fragment { text: count(&device), ..element.clone() });
-                let spelling = Some(count(&host));
+                let spelling = Some(count(&host).to_string());
                 (
                     Expr { spelling, ..Expr::new(kind, Type::LONG, span) },
                     Some(end("begin", &device)),
@@ -233,10 +234,10 @@ impl Builder<'_> {
         };
         let step = Expr::integer(1, Type::INT, span);
         let control = self.index_control(&ast[variable].name, LoopTest::Less, limit, step);
-        let index = &self.unit[control.variable].name;
+        let index = self.symbol_name(control.variable);
         element.text = match start {
-            Some(start) => format!("*rex::advanced({start}, {index})"),
-            None => format!("{device}[{index}]"),
+            Some(start) => pieces!["*rex::advanced(", start, ", ", index, ")"],
+            None => pieces![device, "[", index, "]"],
         };
         let binding = self.bind_element(variable, element, control.variable, id)?;
         Ok(Opening { control, bindings: vec![binding], body: parts.body })
@@ -273,6 +274,10 @@ impl Builder<'_> {
             open.extend(layout.bases.iter().map(|base| base.0));
         }
         false
+    }
+
+    fn symbol_name(&self, symbol: SymbolId) -> Piece {
+        Piece::Part(Meaning::Name(symbol), self.unit[symbol].name.as_str().into())
     }
 
     fn index_control(
@@ -356,12 +361,13 @@ fn merge(fragment: &mut Fragment, other: Fragment) {
     fragment.allocates |= other.allocates;
 }
 
-fn operand(text: &str) -> String {
+fn operand(pieces: &Pieces) -> Pieces {
+    let text = pieces.to_string();
     let is_plain = |it: char| it.is_alphanumeric() || "_.()[]".contains(it);
     let is_postfix = text.chars().all(is_plain) && !text.starts_with('(');
-    if is_postfix { text.into() } else { format!("({text})") }
+    if is_postfix { pieces.clone() } else { pieces!["(", pieces, ")"] }
 }
 
-fn difference(limit: &str, first: &str) -> String {
-    format!("long({} - {})", operand(limit), operand(first))
+fn difference(limit: &Pieces, first: &Pieces) -> Pieces {
+    pieces!["long(", operand(limit), " - ", operand(first), ")"]
 }

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 
 use rex_ir::omp::{Argument, ClauseKind, Directive};
 use rex_ir::{
-    Access, AliasOf, Diagnostic, Expr, Lambda, LambdaCapture, Span, Storage, Symbol, SymbolId, Use,
+    Access, AliasOf, Diagnostic, Expr, Lambda, LambdaCapture, Meaning, Span, Storage, Symbol,
+    SymbolId, Use, pieces,
 };
 
 use super::captures::{Capture, Parts};
@@ -107,10 +108,10 @@ impl Builder<'_> {
         self.note_globals(&parts, &mut inner);
         self.open_namespaces(parts.rest);
         inner.edits.replace(inner.tokens.start..parts.rest, "[&]");
-        let fragment = self.finish(inner)?;
+        let fragment = self.at_lambda(closure, |this, _| this.finish(inner))?;
         draft.absorb(&fragment);
         draft.summary.uses.extend(fragment.uses);
-        draft.edits.replace(ast[mention].tokens.clone(), format!("({})", fragment.text));
+        draft.edits.replace(ast[mention].tokens.clone(), pieces!["(", fragment.text, ")"]);
         Ok(())
     }
 
@@ -205,7 +206,10 @@ impl Builder<'_> {
                 None if ast[ast[id].ty].is_const && self.holds_overloaded(ast[id].ty) => {
                     draft.edits.replace(tokens, format!("rex::as_const({name})"))
                 }
-                None => draft.edits.replace(tokens, name),
+                None => {
+                    draft.edits.mean(tokens.clone(), Meaning::Name(symbol));
+                    draft.edits.replace(tokens, name)
+                }
             }
             return Ok(true);
         }

@@ -50,7 +50,7 @@ impl Builder<'_> {
         for (node, (decl, bytes)) in arrays {
             let Some(at) = ast[decl].at else { continue };
             let name = self.device_word(&ast[decl].name);
-            draft.edits.insert(start, &format!("rex::Allocation<char> rex_{name}_data; "));
+            draft.edits.insert(start, format!("rex::Allocation<char> rex_{name}_data; "));
             draft.edits.wrap(at..at + 1, "(&", ")");
             let value = format!(" = rex_{name}_data.as<decltype({name})>()");
             draft.edits.wrap_outside(at..ast[node].tokens.end, "", &value);

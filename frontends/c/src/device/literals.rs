@@ -1,5 +1,7 @@
 //! C's compound literals, which last as long as their block. In C++ they are temporaries.
 
+use rex_ir::pieces;
+
 use super::fragment::Draft;
 use super::{Builder, Outcome};
 use crate::ast::{NodeId, NodeKind, Shape, Unary};
@@ -42,7 +44,7 @@ impl Builder<'_> {
         let literals = self.scope.literals.get_or_insert_default();
         let name = format!("rex_literal_{}", literals.len() + 1);
         literals.push(format!("rex::Literal<{ty}> {name};\n"));
-        draft.edits.replace(ast[id].tokens.clone(), format!("{name}.set({values})"));
+        draft.edits.replace(ast[id].tokens.clone(), pieces![name, ".set(", values, ")"]);
         Ok(())
     }
 }

@@ -94,7 +94,7 @@ impl Builder<'_> {
                     return Err(self.unsupported(start, message).help("capture it by reference"));
                 }
                 _ if is_copied && is_array => {}
-                Some(at) => draft.edits.wrap(at..at + 1, "", &format!(" = {name}")),
+                Some(at) => draft.edits.wrap(at..at + 1, "", format!(" = {name}")),
                 None if is_copied => added.push(format!("{name} = {name}")),
                 None if is_shared && !self.text.is(start + 1, "&") => {
                     added.push(format!("&{name} = {name}"))
@@ -129,7 +129,7 @@ impl Builder<'_> {
             None if added.is_empty() => {}
             None => draft.edits.insert(
                 close,
-                &format!("{}{}", if close == start + 1 { "" } else { ", " }, added.join(", ")),
+                format!("{}{}", if close == start + 1 { "" } else { ", " }, added.join(", ")),
             ),
         }
         Ok(())

@@ -2,10 +2,10 @@
 //!
 //! The variable is a pointer to storage that lasts as long as its block.
 
-use rex_ir::{Expr, ExprKind, Fragment, Spelling, Stmt, StmtKind, Storage, Type};
+use rex_ir::{Expr, ExprKind, Fragment, Pieces, Spelling, Stmt, StmtKind, Storage, Type, pieces};
 
 use super::fragment::Draft;
-use super::types::{array_of, declarator, pointer_to};
+use super::types::{array_of, pointer_to};
 use super::uses::Context;
 use super::variables::Extent;
 use super::{Builder, Outcome, Owner};
@@ -15,15 +15,15 @@ use crate::ast::{DeclId, DeclKind, Length, NodeId, NodeKind, Shape, Unary};
 struct Allocation {
     name: String,
     element: String,
-    count: String,
+    count: Pieces,
     pointer: Spelling,
 }
 
 impl Allocation {
     /// The variable's value, from the address of its first element.
-    fn value(&self, address: String) -> String {
+    fn value(&self, address: Pieces) -> Pieces {
         let Spelling { before, after } = &self.pointer;
-        if after.is_empty() { address } else { format!("({before}{after}){address}") }
+        if after.is_empty() { address } else { pieces![format!("({before}{after})"), address] }
     }
 }
 
@@ -52,7 +52,7 @@ impl Builder<'_> {
         let mut lengths = Vec::new();
         for extent in self.extents(decl) {
             lengths.push(match extent {
-                Extent::Constant(length) => length.to_string(),
+                Extent::Constant(length) => length.to_string().into(),
                 Extent::Variable(size) => {
                     let text = self.operand_text(size, draft)?;
                     self.note_uses(size, Context::TESTED, draft);
@@ -73,7 +73,7 @@ impl Builder<'_> {
         Ok(Allocation {
             name,
             element: before,
-            count: format!("(long){}", lengths.join(" * ")),
+            count: pieces!["(long)", Pieces::join(lengths, " * ")],
             pointer: pointer_to(row),
         })
     }
@@ -104,28 +104,24 @@ impl Builder<'_> {
             if self.is_variable_array(decl) {
                 let array = self.allocation(child, decl, draft)?;
                 let Allocation { name, element, count, pointer } = &array;
-                statements.push(format!("const rex::Buffer<{element}> rex_{name}_data({count});"));
-                statements.push(format!(
-                    "{} = {};",
-                    declarator(pointer, name),
-                    array.value(format!("rex_{name}_data.data()"))
-                ));
+                statements.push(pieces![
+                    format!("const rex::Buffer<{element}> rex_{name}_data("),
+                    count,
+                    ");"
+                ]);
+                let value = array.value(format!("rex_{name}_data.data()").into());
+                statements.push(pieces![self.declarator_of(decl, pointer), " = ", value, ";"]);
             } else {
-                let declared = declarator(
-                    &self.variable_spelling(decl, at)?,
-                    &self.device_word(&ast[decl].name),
-                );
+                let spelling = self.variable_spelling(decl, at)?;
                 let value = self
                     .initializer(child)
                     .map(|value| self.moved_text(value, draft))
                     .transpose()?;
-                statements.push(format!(
-                    "{declared}{};",
-                    value.map_or(String::new(), |it| format!(" = {it}"))
-                ));
+                let value = value.map(|it| pieces![" = ", it]).unwrap_or_default();
+                statements.push(pieces![self.declarator_of(decl, &spelling), value, ";"]);
             }
         }
-        draft.edits.replace(ast[id].tokens.clone(), statements.join(" "));
+        draft.edits.replace(ast[id].tokens.clone(), Pieces::join(statements, " "));
         Ok(true)
     }
 
@@ -134,7 +130,7 @@ impl Builder<'_> {
         let mut draft = Draft::new(self.ast[id].tokens.clone());
         let array = self.allocation(id, decl, &mut draft)?;
         let Allocation { name, element, count, pointer } = &array;
-        let text = array.value(format!("rex_{name}_data.allocate({count})"));
+        let text = array.value(pieces![format!("rex_{name}_data.allocate("), count, ")"]);
         let element_type = self.ty(self.ast.element(self.ast[decl].ty));
         let (symbol, ty) = (self.symbol(decl), Type::Pointer(Box::new(element_type)));
         let variable = &mut self.unit.symbols[symbol.index()];
@@ -143,7 +139,7 @@ impl Builder<'_> {
         let value = ExprKind::from(Fragment { text, has_effects: true, ..draft.summary });
         let initializer = Some(Expr::new(value, ty, self.span(id)));
         Ok(vec![
-            StmtKind::Definition(format!("rex::Allocation<{element}> rex_{name}_data;")),
+            StmtKind::Definition(format!("rex::Allocation<{element}> rex_{name}_data;").into()),
             StmtKind::Declare { symbol, initializer, constant: false },
         ])
     }
@@ -158,14 +154,14 @@ impl Builder<'_> {
         for decl in
             variables.filter(|&it| ast[it].kind == DeclKind::Variable && self.is_variable_array(it))
         {
-            let text = format!("rex_{}_data.release();", self.device_word(&ast[decl].name));
+            let text = format!("rex_{}_data.release();", self.device_word(&ast[decl].name)).into();
             let release = Fragment { text, has_effects: true, ..Fragment::default() };
             statements.push(Stmt::new(StmtKind::Text(release), self.decl_span(decl)));
         }
     }
 
     /// The size of a variable-length array, or of one of its rows.
-    pub(super) fn size_of_rows(&mut self, operand: NodeId, draft: &mut Draft) -> Outcome<String> {
+    pub(super) fn size_of_rows(&mut self, operand: NodeId, draft: &mut Draft) -> Outcome<Pieces> {
         let (ast, at) = (self.ast, self.ast[operand].tokens.start);
         let (mut base, mut depth) = (operand, 0);
         while let (NodeKind::Subscript | NodeKind::Unary(Unary::Dereference), &[inner, ..]) =
@@ -182,18 +178,18 @@ impl Builder<'_> {
         };
         let first = usize::from(matches!(ast[ast[variable].ty].shape, Shape::Pointer(_)));
         let mut factors =
-            vec![format!("sizeof({})", self.type_name(ast.element(ast[operand].ty), at)?)];
+            vec![format!("sizeof({})", self.type_name(ast.element(ast[operand].ty), at)?).into()];
         let is_view = self.scope.owner == Owner::Region && !self.scope.holds(&ast[variable]);
         for (level, extent) in (first..).zip(self.extents(variable)).filter(|it| it.0 >= depth) {
             factors.push(match extent {
                 Extent::Variable(_) | Extent::Unknown if is_view => {
                     self.name(ast.bare(base), variable, draft)?;
 
-                    format!("{}.length[{level}]", self.device_word(&ast[variable].name))
+                    format!("{}.length[{level}]", self.device_word(&ast[variable].name)).into()
                 }
                 _ => self.extent_text(variable, extent, operand, draft)?,
             });
         }
-        Ok(format!("({})", factors.join(" * ")))
+        Ok(pieces!["(", Pieces::join(factors, " * "), ")"])
     }
 }

@@ -1,5 +1,7 @@
 //! What a name in device code needs, by the kind of entity that it stands for.
 
+use rex_ir::Meaning;
+
 use super::fragment::Draft;
 use super::uses;
 use super::{Builder, Outcome, Owner};
@@ -43,7 +45,7 @@ impl Builder<'_> {
             && !self.scope.holds(entity)
         {
             let this = self.use_this(&tokens, draft)?;
-            draft.edits.insert(tokens.start, &format!("{this}->"));
+            draft.edits.insert(tokens.start, format!("{this}->"));
         }
         if entity.kind == DeclKind::Field && uses::named(ast, id).is_none() {
             self.publish_named(decl, at);
@@ -83,6 +85,7 @@ impl Builder<'_> {
             return Ok(true);
         }
         self.scope.bound.insert(decl, symbol);
+        draft.edits.mean(tokens, Meaning::Name(symbol));
         self.keep_const(id, decl, draft);
         self.bind_name(id, decl, draft).map(|()| true)
     }
@@ -110,7 +113,7 @@ impl Builder<'_> {
             kind if kind.is_variable() || kind.is_function() => Ok(()),
             DeclKind::ClassTemplate | DeclKind::OtherTemplate if self.is_near_member(decl, at) => {
                 let (_, class) = self.method_at(at)?;
-                draft.edits.insert(at, &format!("{}::", self.qualified_name(class)));
+                draft.edits.insert(at, format!("{}::", self.qualified_name(class)));
                 self.publish_named(decl, at);
                 self.need(class, at).and_then(|()| self.need(decl, at))
             }

@@ -213,7 +213,7 @@ impl Builder<'_> {
             if !tokens.is_empty() && self.text.is(tokens.start, "{") {
                 // A bare list has no type, so it may suit any overload.
                 let name = self.type_operand(wanted, tokens.start)?;
-                draft.edits.wrap(tokens, &name, "");
+                draft.edits.wrap(tokens, name, "");
             } else if tokens.is_empty() || ast.same_type(given, wanted) {
                 continue;
             } else if matches!(shape, Shape::Pointer(_)) || shape.is_arithmetic() {

@@ -8,8 +8,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use rex_ir::omp::Leaf;
 use rex_ir::{
-    Access, Linkage, Procedure, ProcedureId, Stmt, StmtKind, Storage, SymbolId, TemplateParameter,
-    Type, Use,
+    Access, Linkage, Pieces, Procedure, ProcedureId, Stmt, StmtKind, Storage, SymbolId,
+    TemplateParameter, Type, Use, pieces,
 };
 
 use super::fragment::Draft;
@@ -25,7 +25,7 @@ pub struct Outlined {
     /// By probe, which each instantiation has its own of.
     constructs: HashMap<NodeId, Construct>,
     /// By the first token of a probe: the one call that must serve every instantiation.
-    calls: HashMap<usize, String>,
+    calls: HashMap<usize, Pieces>,
 }
 
 #[derive(Clone)]
@@ -69,7 +69,7 @@ impl<'a> Builder<'a> {
             }
         };
         let found = uses::find(ast, true, probe, Context::TESTED);
-        let mut arguments = vec![construct.tag + "()"];
+        let mut arguments = vec![pieces![construct.tag, "()"]];
         for mention in construct.arguments {
             arguments.push(self.moved_text(mention, draft)?);
             let Some(decl) = uses::named(ast, mention) else { continue };
@@ -84,11 +84,11 @@ impl<'a> Builder<'a> {
             }
         }
         if construct.takes_this && self.scope.owner == Owner::Region {
-            arguments.push(self.use_this(&site.tokens, draft)?);
+            arguments.push(self.use_this(&site.tokens, draft)?.into());
         } else if construct.takes_this {
             arguments.push("this".into());
         }
-        let call = format!("rex::outlined({});", arguments.join(", "));
+        let call = pieces!["rex::outlined(", Pieces::join(arguments, ", "), ");"];
         // The procedure has its own copies of local constants, which may leave these unused.
         let is_repeated = |&decl: &DeclId| {
             ast.is_local(decl)
@@ -99,7 +99,7 @@ impl<'a> Builder<'a> {
         let constants: BTreeSet<&str> =
             found.iter().map(|it| it.decl).filter(is_repeated).map(|it| &*ast[it].name).collect();
         let uses: String = constants.iter().map(|name| format!("(void){name}; ")).collect();
-        let call = if uses.is_empty() { call } else { format!("{{ {uses}{call} }}") };
+        let call = if uses.is_empty() { call } else { pieces!["{ ", uses, call, " }"] };
         if self.scope.owner == Owner::Declaration
             && *self.outlined.calls.entry(tokens.start).or_insert(call.clone()) != call
         {
@@ -189,7 +189,7 @@ impl<'a> Builder<'a> {
         let this = scope.object.and_then(|symbol| self.unit[symbol].spelling.as_ref());
         parameters.extend(this.map(|spelling| declarator(spelling, THIS)));
         parameters.insert(0, own_tag);
-        let heading = Some(format!("void rex_outlined({})", parameters.join(", ")));
+        let heading = Some(format!("void rex_outlined({})", parameters.join(", ")).into());
         let takes_this = this.is_some();
         // Overloads of a template's other parameters may give the same procedure twice.
         if let Some(known) = self.unit.procedures.iter().position(|it| it.heading == heading) {

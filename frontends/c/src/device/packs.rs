@@ -2,7 +2,7 @@
 //!
 //! An instantiation has a node for each element, and all have the tokens of the one pattern.
 
-use rex_ir::{AliasOf, Symbol};
+use rex_ir::{AliasOf, Meaning, Pieces, Symbol, pieces};
 
 use super::fragment::Draft;
 use super::{Builder, Outcome};
@@ -51,6 +51,7 @@ impl Builder<'_> {
             })?;
         self.scope.bound.insert(decl, symbol);
         self.keep_const(id, decl, draft);
+        draft.edits.mean(tokens.clone(), Meaning::Name(symbol));
         draft.edits.replace(tokens, name);
         Ok(true)
     }
@@ -153,14 +154,11 @@ impl Builder<'_> {
                         .instances_of(nodes, &tokens)
                         .first()
                         .and_then(|&it| ast[ast.bare(it)].value);
-                    format!(
-                        "size_t({})",
-                        count.ok_or_else(|| self
-                            .unsupported(tokens.start, "rex cannot count this pack")
-                            .help(
-                                "keep `sizeof...` in a `constexpr` variable before the region"
-                            ))?
-                    )
+                    let count = count.ok_or_else(|| {
+                        self.unsupported(tokens.start, "rex cannot count this pack")
+                            .help("keep `sizeof...` in a `constexpr` variable before the region")
+                    })?;
+                    format!("size_t({count})").into()
                 }
                 Expansion::List(pattern) => {
                     let elements = self.elements(nodes, &pattern)?;
@@ -169,7 +167,7 @@ impl Builder<'_> {
                     } else if elements.is_empty() && self.text.is(tokens.end, ",") {
                         tokens.end += 1;
                     }
-                    elements.join(", ")
+                    Pieces::join(elements, ", ")
                 }
                 Expansion::Fold { pattern, initial, operator, leftward } => {
                     let sign = &*self.text.tokens[operator].text;
@@ -178,25 +176,17 @@ impl Builder<'_> {
                         operands.reverse();
                     }
                     let first = initial.map(|it| self.elements(nodes, &it)).transpose()?;
-                    let join = |done: String, next: String| match leftward {
-                        true => format!("({done} {sign} {next})"),
-                        false => format!("({next} {sign} {done})"),
+                    let join = |done: Pieces, next: Pieces| match leftward {
+                        true => pieces!["(", done, " ", sign, " ", next, ")"],
+                        false => pieces!["(", next, " ", sign, " ", done, ")"],
                     };
                     let empty = match sign {
                         "&&" => "true",
                         "||" => "false",
                         _ => "void()",
                     };
-                    format!(
-                        "({})",
-                        first
-                            .into_iter()
-                            .flatten()
-                            .chain(operands)
-                            .reduce(join)
-                            .as_deref()
-                            .unwrap_or(empty)
-                    )
+                    let folded = first.into_iter().flatten().chain(operands).reduce(join);
+                    pieces!["(", folded.unwrap_or(empty.into()), ")"]
                 }
             };
             draft.edits.replace(tokens, text);
@@ -222,7 +212,7 @@ impl Builder<'_> {
         found
     }
 
-    fn elements(&mut self, nodes: &[NodeId], pattern: &Tokens) -> Outcome<Vec<String>> {
+    fn elements(&mut self, nodes: &[NodeId], pattern: &Tokens) -> Outcome<Vec<Pieces>> {
         let mut texts = Vec::new();
         for element in self.instances_of(nodes, pattern) {
             let mut inner = Draft::new(pattern.clone());

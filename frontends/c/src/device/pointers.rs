@@ -1,16 +1,12 @@
 //! What lowering needs to know of pointers, to prove that loads are read-only.
 
-use rex_ir::{Access, Fragment, Indirect};
+use rex_ir::{Access, Indirect, Meaning};
 
 use super::Builder;
 use super::fragment::Draft;
 use super::uses::{self, Context};
 use crate::ast::{Ast, Binary, DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId, Unary};
 use crate::preprocess::lexer::Kind;
-
-/// These stand around a load and its number while its text is made. Unicode reserves them for that.
-const OPEN: char = '\u{fdd0}';
-const CLOSE: char = '\u{fdd1}';
 
 /// A number that is reached from a variable through a stored pointer, such as `s->a[i]`.
 #[derive(Clone, Copy, Debug)]
@@ -76,27 +72,6 @@ impl Element {
                 .filter(|_| matches!(ast.shape(address), Shape::Pointer(_))),
         }
     }
-}
-
-/// Finds the loads that [`Builder::enclose_loads`] noted, in text that is otherwise finished.
-pub fn locate_loads(fragment: &mut Fragment) {
-    let (mut text, mut open) = (String::new(), Vec::new());
-    let mut rest = fragment.text.as_str();
-    while let Some(at) = rest.find([OPEN, CLOSE]) {
-        text.push_str(&rest[..at]);
-        let opens = rest[at..].starts_with(OPEN);
-        rest = &rest[at + OPEN.len_utf8()..];
-        if opens {
-            let (number, after) = rest.split_once(OPEN).unwrap_or(("", rest));
-            open.push((number.parse::<usize>().ok(), text.len()));
-            rest = after;
-        } else if let Some((Some(number), start)) = open.pop()
-            && let Some(indirect) = fragment.indirect.get_mut(number)
-        {
-            indirect.load = Some(start..text.len());
-        }
-    }
-    fragment.text = text + rest;
 }
 
 impl Builder<'_> {
@@ -172,8 +147,23 @@ impl Builder<'_> {
         }
     }
 
-    /// Puts marks around the loads that stand in the text of statements as the user wrote them.
-    pub(super) fn enclose_loads(&self, statements: &[NodeId], draft: &mut Draft) {
+    /// Marks an element and its subscripts.
+    pub(super) fn mark_access(&self, element: NodeId, draft: &mut Draft) {
+        let (ast, mut part) = (self.ast, element);
+        while let (NodeKind::Subscript, &[base, _]) = ast.parts(part) {
+            let brackets = ast[base].tokens.end..ast[ast.bare(part)].tokens.end;
+            if self.text.is(brackets.start, "[") {
+                draft.edits.mean(brackets, Meaning::Subscript);
+            }
+            part = base;
+        }
+        if !self.text.is(ast[element].tokens.end, "[") {
+            draft.edits.mean(ast[element].tokens.clone(), Meaning::Access { load: None });
+        }
+    }
+
+    /// Marks the loads that stand in the text of statements as the user wrote them.
+    pub(super) fn mark_loads(&self, statements: &[NodeId], draft: &mut Draft) {
         let ast = self.ast;
         self.follow_locals(statements, draft);
         let nodes = statements.iter().flat_map(|&it| ast.descendants(it));
@@ -183,7 +173,10 @@ impl Builder<'_> {
             let tokens = self.ast[node].tokens.clone();
             let is_plain =
                 |at: usize| self.text.tokens[at].expansion.is_none() && !draft.edits.touches(at);
+            let is_marked =
+                matches!(draft.edits.meaning(&tokens), Some(Meaning::Access { load: Some(_) }));
             if tokens.len() > 1
+                && !is_marked
                 && self.text.tokens[tokens.start].kind == Kind::Name
                 && self.text.is(tokens.end - 1, "]")
                 && is_plain(tokens.start)
@@ -191,7 +184,7 @@ impl Builder<'_> {
                 && !self.is_unevaluated(tokens.start)
                 && !addresses.iter().any(|&it| ast[it].tokens.contains(&tokens.start))
             {
-                draft.edits.wrap(tokens, &format!("{OPEN}{number}{OPEN}"), &CLOSE.to_string());
+                draft.edits.mean(tokens, Meaning::Access { load: Some(number) });
             }
         }
     }

@@ -229,7 +229,7 @@ impl<'a> Builder<'a> {
         for &namespace in namespaces.iter().rev() {
             path.push(ast[namespace].name.clone());
             let is_using = |&node: &NodeId| {
-                self.using_text(node).is_some()
+                self.using(node).is_some()
                     && self
                         .item_at(ast[node].tokens.start, false)
                         .is_some_and(|it| it.namespaces == path)
@@ -241,8 +241,8 @@ impl<'a> Builder<'a> {
             }
         }
         for &node in ast.usings(function).iter().filter(|&&node| ast[node].tokens.start < at) {
-            if let Some(text) = self.using_text(node).filter(|text| !text.contains('\n')) {
-                self.declare_in_region(text, decl);
+            if let Some(using) = self.using(node).filter(|it| it.opens.is_none()) {
+                self.declare_in_region(using.line, decl);
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Edits for C that C++ rejects or reads differently.
 
+use rex_ir::{Pieces, pieces};
+
 use super::fragment::Draft;
 use super::types::complex_name;
 use super::uses;
@@ -31,9 +33,9 @@ impl Builder<'_> {
             {
                 let flag = self.moved_text(flag, draft)?;
                 let text = if prefix {
-                    format!("(({flag}) += {by})")
+                    pieces!["((", flag, format!(") += {by})")]
                 } else {
-                    format!("rex::step_after({flag}, {by})")
+                    pieces!["rex::step_after(", flag, format!(", {by})")]
                 };
                 draft.edits.replace(node.tokens.clone(), text);
                 return Ok(true);
@@ -50,7 +52,7 @@ impl Builder<'_> {
                 let at = node.tokens.start;
                 let part = if self.text.tokens[at].text.contains("real") { "re" } else { "im" };
                 draft.edits.replace(at..at + 1, "");
-                draft.edits.wrap(self.balanced(whole), "(", &format!(").{part}"));
+                draft.edits.wrap(self.balanced(whole), "(", format!(").{part}"));
             }
             (NodeKind::String, _) if !self.cxx => self.drop_terminator(id, draft),
             (NodeKind::Implicit, &[inner])
@@ -93,7 +95,7 @@ impl Builder<'_> {
     /// C++ lets no jump pass an initializer, so `int n = 1;` becomes `int n; n = 1;`.
     fn postpone_initializers(&mut self, id: NodeId, draft: &mut Draft) -> Outcome<bool> {
         let ast = self.ast;
-        let mut assignments = String::new();
+        let mut assignments = Pieces::default();
         for &child in &ast[id].children {
             let ty = &ast[ast[child].ty];
             let is_scalar = ty.shape.is_arithmetic() || matches!(ty.shape, Shape::Pointer(_));
@@ -112,12 +114,14 @@ impl Builder<'_> {
                 (Some(variable), Some(value)) if has_length(value) => {
                     self.need_type_unless_inside(ast[child].ty, ast[child].tokens.start, draft)?;
                     let (name, text) = (self.tag_name(variable), self.moved_text(value, draft)?);
-                    assignments += &match is_scalar {
-                        true => format!(" {name} = {text};"),
-                        false => format!(
-                            " {{ decltype({name}) rex_value = {text}; memcpy(&{name}, &rex_value, sizeof {name}); }}"
-                        ),
-                    };
+                    assignments.push(match is_scalar {
+                        true => pieces![format!(" {name} = "), text, ";"],
+                        false => pieces![
+                            format!(" {{ decltype({name}) rex_value = "),
+                            text,
+                            format!("; memcpy(&{name}, &rex_value, sizeof {name}); }}")
+                        ],
+                    });
                     let before = ast[id].tokens.start..ast[variable].at.unwrap_or_default();
                     let own = before.rev().take_while(|&at| !self.text.is(at, "*"));
                     for at in own.filter(|&at| {
@@ -133,7 +137,7 @@ impl Builder<'_> {
                 _ => self.scan(child, draft)?,
             }
         }
-        draft.edits.wrap(ast[id].tokens.clone(), "", &assignments);
+        draft.edits.wrap(ast[id].tokens.clone(), "", assignments);
         Ok(true)
     }
 
@@ -165,7 +169,7 @@ impl Builder<'_> {
         let (sign, operand, is_postfix) = match (ast[id].kind, ast[id].children.last()) {
             _ if ast.may_act(target) => return Ok(false),
             (NodeKind::Unary(Unary::Step { by, prefix }), _) if is_bit_field => {
-                ("+".into(), format!("({by})"), !prefix)
+                ("+".into(), format!("({by})").into(), !prefix)
             }
             (NodeKind::Assign(_), Some(&value)) => {
                 let sign = self.text.tokens[self.balanced(target).end]
@@ -181,12 +185,22 @@ impl Builder<'_> {
             self.type_name(ast[enumeration].ty, tokens.start)?,
         );
         let target = self.moved_text(target, draft)?;
-        let update = |old: &str| format!("{target} = ({ty})(({number}){old} {sign} {operand})");
+        let update = |old: &Pieces| {
+            pieces![
+                &target,
+                format!(" = ({ty})(({number})"),
+                old,
+                format!(" {sign} "),
+                &operand,
+                ")"
+            ]
+        };
         let text = match is_postfix {
             true => {
-                format!("({{ const {ty} rex_old = {target}; {}; rex_old; }})", update("rex_old"))
+                let saved = pieces![format!("const {ty} rex_old = "), &target];
+                pieces!["({ ", saved, "; ", update(&"rex_old".into()), "; rex_old; })"]
             }
-            false => format!("({})", update(&target)),
+            false => pieces!["(", update(&target), ")"],
         };
         draft.edits.replace(self.balanced(id), text);
         Ok(true)
@@ -242,8 +256,8 @@ impl Builder<'_> {
                 | NodeKind::OtherExpression
         );
         match binds_tightly {
-            true => draft.edits.wrap(tokens, &format!("({name})"), ""),
-            false => draft.edits.wrap(tokens, &format!("({name})("), ")"),
+            true => draft.edits.wrap(tokens, format!("({name})"), ""),
+            false => draft.edits.wrap(tokens, format!("({name})("), ")"),
         }
         Ok(())
     }
@@ -278,7 +292,7 @@ impl Builder<'_> {
             (shape, Shape::Complex { .. }) if shape.is_arithmetic() => {
                 let end = if *shape == Shape::Bool { ") != 0" } else { ")" };
                 let part = if *shape == Shape::Bool { "cabs(" } else { "creal(" };
-                draft.edits.wrap(self.balanced(inner), &format!("({part}"), &format!("{end})"));
+                draft.edits.wrap(self.balanced(inner), format!("({part}"), format!("{end})"));
                 false
             }
             _ if self.cxx => false,
@@ -357,7 +371,7 @@ impl Builder<'_> {
     }
 
     /// The text of a node that takes its place in new text.
-    pub(super) fn moved_text(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<String> {
+    pub(super) fn moved_text(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<Pieces> {
         self.moved_text_as(node, None, draft)
     }
 
@@ -366,7 +380,7 @@ impl Builder<'_> {
         node: NodeId,
         cast: Option<TypeId>,
         draft: &mut Draft,
-    ) -> Outcome<String> {
+    ) -> Outcome<Pieces> {
         let mut inner = Draft::new(draft.tokens.clone());
         if let Some(ty) = cast {
             self.cast(node, ty, &mut inner)?;

@@ -3,8 +3,10 @@
 //! One that a region captures is a view that knows its lengths. Any other, such as a parameter
 //! `double a[n][m]`, is a pointer to its elements, and its subscripts are multiplied out.
 
+use rex_ir::{Pieces, pieces};
+
 use super::fragment::Draft;
-use super::types::{array_of, declarator, pointer_to};
+use super::types::{array_of, pointer_to};
 use super::uses::{self, Context};
 use super::variables::Extent;
 use super::{Builder, Outcome, Owner};
@@ -47,7 +49,7 @@ impl Builder<'_> {
             match row.filter(|_| !inner.is_empty()).map(pointer_to) {
                 Some(ty) => draft.edits.wrap(
                     ast[id].tokens.clone(),
-                    &format!("(({}{})", ty.before, ty.after),
+                    format!("(({}{})", ty.before, ty.after),
                     ".data)",
                 ),
                 None => draft.edits.wrap(ast[id].tokens.clone(), "", ".data"),
@@ -124,30 +126,34 @@ impl Builder<'_> {
         if indices.is_empty() || indices.len() > extents.len() + 1 {
             return Ok(false);
         }
-        let mut offset = format!("(long){}", self.index_text(indices[0], draft)?);
+        let mut offset = pieces!["(long)", self.index_text(indices[0], draft)?];
         for (dimension, &extent) in extents.iter().enumerate() {
-            offset = format!("{offset} * {}", self.extent_text(variable, extent, id, draft)?);
+            offset = pieces![offset, " * ", self.extent_text(variable, extent, id, draft)?];
             if let Some(&index) = indices.get(dimension + 1) {
-                offset = format!("{offset} + {}", self.index_text(index, draft)?);
+                offset = pieces![offset, " + ", self.index_text(index, draft)?];
                 if dimension + 1 < extents.len() {
-                    offset = format!("({offset})");
+                    offset = pieces!["(", offset, ")"];
                 }
             }
         }
         let name = self.operand_text(base, draft)?;
         let whole = indices.len() > extents.len();
-        let text = if whole { format!("{name}[{offset}]") } else { format!("({name} + {offset})") };
+        let text = if whole {
+            pieces![name, "[", offset, "]"]
+        } else {
+            pieces!["(", name, " + ", offset, ")"]
+        };
         draft.edits.replace(ast[id].tokens.clone(), text);
         Ok(true)
     }
 
-    fn index_text(&mut self, index: Option<NodeId>, draft: &mut Draft) -> Outcome<String> {
+    fn index_text(&mut self, index: Option<NodeId>, draft: &mut Draft) -> Outcome<Pieces> {
         index.map_or(Ok("0".into()), |index| self.operand_text(index, draft))
     }
 
-    pub(super) fn operand_text(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<String> {
+    pub(super) fn operand_text(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<Pieces> {
         let text = self.moved_text(node, draft)?;
-        Ok(if self.ast[node].tokens.len() == 1 { text } else { format!("({text})") })
+        Ok(if self.ast[node].tokens.len() == 1 { text } else { pieces!["(", text, ")"] })
     }
 
     /// A length was fixed when the array was declared. Its expression gives the same value at
@@ -158,10 +164,10 @@ impl Builder<'_> {
         extent: Extent,
         used: NodeId,
         draft: &mut Draft,
-    ) -> Outcome<String> {
+    ) -> Outcome<Pieces> {
         let at = self.ast[used].tokens.start;
         let size = match extent {
-            Extent::Constant(length) => return Ok(length.to_string()),
+            Extent::Constant(length) => return Ok(length.to_string().into()),
             Extent::Variable(size) if self.is_steady(size, at) => size,
             _ => return Err(self.unknown_length(array, at)),
         };
@@ -236,9 +242,9 @@ impl Builder<'_> {
                 .help("declare it in a statement of its own"));
         }
         let spelling = self.variable_spelling(decl, tokens.start)?;
-        let mut text = declarator(&spelling, &self.device_word(&ast[decl].name));
+        let mut text = self.declarator_of(decl, &spelling);
         if let Some(value) = self.initializer(id) {
-            text += &format!(" = {}", self.moved_text(value, draft)?);
+            text.push(pieces![" = ", self.moved_text(value, draft)?]);
             tokens.end = tokens.end.max(self.balanced(value).end);
         }
         draft.edits.replace(tokens, text);

@@ -1,7 +1,7 @@
 //! Statements. They stay text, except where lowering must see their structure.
 
 use rex_ir::omp::Leaf;
-use rex_ir::{Expr, ExprKind, Fragment, Stmt, StmtKind, Type};
+use rex_ir::{Expr, ExprKind, Fragment, Stmt, StmtKind, Type, pieces};
 
 use super::fragment::Draft;
 use super::uses::Context;
@@ -66,16 +66,14 @@ impl Builder<'_> {
         self.comments(tokens.start, statements);
         let outer = std::mem::replace(&mut self.scope.literals, whole.then(Vec::new));
         let fragment = self.draft(tokens.clone(), nodes, Context::TESTED).and_then(|mut draft| {
-            self.enclose_loads(nodes, &mut draft);
+            self.mark_loads(nodes, &mut draft);
             self.finish(draft)
         });
         let (mut fragment, literals) =
             (fragment?, std::mem::replace(&mut self.scope.literals, outer));
-        if let Some(hint) = self.text.unroll_hint(tokens.start) {
-            fragment.text = format!("{hint}\n{}", fragment.text);
-        }
-        fragment.text.insert_str(0, &literals.unwrap_or_default().concat());
-        super::pointers::locate_loads(&mut fragment);
+        let hint = self.text.unroll_hint(tokens.start).map(|hint| format!("{hint}\n"));
+        fragment.text =
+            pieces![literals.unwrap_or_default().concat(), hint.unwrap_or_default(), fragment.text];
         statements.push(Stmt::new(StmtKind::Text(fragment), self.text.span(&tokens)));
         Ok(())
     }
@@ -173,11 +171,11 @@ impl Builder<'_> {
             DeclKind::Variable | DeclKind::Function => Vec::new(),
             DeclKind::Typedef | DeclKind::Record | DeclKind::Enum => self.moved_type(id, decl)?,
             DeclKind::UsingDirective | DeclKind::Using => {
-                vec![StmtKind::Definition(self.text.host(&ast[id].tokens) + ";")]
+                vec![StmtKind::Definition(pieces![self.unedited(ast[id].tokens.clone()), ";"])]
             }
             _ => {
                 let text = self.fragment(ast[id].tokens.clone(), &[id], Context::TESTED)?.text;
-                vec![StmtKind::Definition(text + ";")]
+                vec![StmtKind::Definition(pieces![text, ";"])]
             }
         };
         // `typedef struct s { … } s;` declares its name twice.
@@ -201,7 +199,8 @@ impl Builder<'_> {
         let inner = ast.descendants(id).skip(1).filter(is_visible).filter_map(|it| ast[it].decl);
         let mut definitions = Vec::new();
         for name in Vec::from_iter(inner.chain([decl])) {
-            let definition = StmtKind::Definition(format!("using {};", self.qualified_name(name)));
+            let definition =
+                StmtKind::Definition(format!("using {};", self.qualified_name(name)).into());
             if !definitions.contains(&definition) {
                 definitions.push(definition);
             }
@@ -271,8 +270,8 @@ impl Builder<'_> {
         tokens.start = (name + 1 + usize::from(assigns)).min(tokens.end);
         let mut fragment = self.fragment(tokens.clone(), &[value], context)?;
         if !assigns {
-            let arguments = if tokens.is_empty() { "()" } else { &fragment.text };
-            fragment.text = self.type_name(ast[value].ty, name)? + arguments;
+            let arguments = if tokens.is_empty() { "()".into() } else { fragment.text };
+            fragment.text = pieces![self.type_name(ast[value].ty, name)?, arguments];
         }
         Ok(fragment)
     }

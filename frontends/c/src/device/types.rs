@@ -1,6 +1,6 @@
 //! Types, as the IR describes them and as CUDA spells them.
 
-use rex_ir::{Field, Indirection, Record, RecordId, Spelling, Type};
+use rex_ir::{Field, Indirection, Pieces, Record, RecordId, Spelling, Type, pieces};
 
 use super::{Builder, Outcome};
 use crate::ast::{DeclId, DeclKind, Length, NodeId, Shape, TypeId};
@@ -211,6 +211,16 @@ impl Builder<'_> {
         Ok(self.spell(ty, false))
     }
 
+    /// Declares a variable of the user's anew.
+    pub(super) fn declarator_of(&self, decl: DeclId, spelling: &Spelling) -> Pieces {
+        let (name, at) = (self.tag_name(decl), self.ast[decl].at.unwrap_or_default());
+        let name = match self.text.is(at, &name) {
+            true => self.unedited(at..at + 1),
+            false => self.in_place_of(at..at + 1, name),
+        };
+        pieces![&*spelling.before, blank_after(&spelling.before), name, &*spelling.after]
+    }
+
     /// A type as a cast names it.
     pub(super) fn type_name(&mut self, ty: TypeId, at: usize) -> Outcome<String> {
         let Spelling { before, after } = self.spelling(ty, at)?;
@@ -282,7 +292,7 @@ pub(super) fn complex_name(part: &str) -> String {
 }
 
 pub(super) fn pointer_to(Spelling { before, after }: Spelling) -> Spelling {
-    let blank = if before.ends_with('*') { "" } else { " " };
+    let blank = blank_after(&before);
     match after.starts_with('[') {
         true => Spelling { before: format!("{before}{blank}(*"), after: format!("){after}") },
         false => Spelling { before: format!("{before}{blank}*"), after },
@@ -296,5 +306,9 @@ pub(super) fn array_of(Spelling { before, after }: Spelling, length: Length) -> 
 }
 
 pub(super) fn declarator(Spelling { before, after }: &Spelling, name: &str) -> String {
-    format!("{before}{}{name}{after}", if before.ends_with('*') { "" } else { " " })
+    format!("{before}{}{name}{after}", blank_after(before))
+}
+
+fn blank_after(specifiers: &str) -> &'static str {
+    if specifiers.ends_with('*') { "" } else { " " }
 }

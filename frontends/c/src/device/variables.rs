@@ -1,7 +1,7 @@
 //! The symbols of variables.
 
 use rex_ir::{
-    Attributes, Declaration, Diagnostic, Intent, Spelling, Storage, Symbol, SymbolId, Type,
+    Attributes, Declaration, Diagnostic, Intent, Pieces, Spelling, Storage, Symbol, SymbolId, Type,
 };
 
 use super::types::{array_of, pointer_to};
@@ -238,7 +238,8 @@ impl Builder<'_> {
         self.unsupported(at, message).help("pass it as an argument, or make it a constant")
     }
 
-    pub(super) fn declare_in_region(&mut self, text: String, decl: DeclId) {
+    pub(super) fn declare_in_region(&mut self, text: impl Into<Pieces>, decl: DeclId) {
+        let text = text.into();
         if !self.scope.declarations.iter().any(|known| known.text == text) {
             let span = self.decl_span(decl);
             self.scope.declarations.push(Declaration { text, span, macros: Vec::new() });

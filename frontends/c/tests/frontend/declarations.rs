@@ -99,7 +99,7 @@ fn a_class_keeps_an_uncalled_member_only_if_a_trait_asks_about_it() {
         template <class T, class = int> struct has { enum { value = 0 }; }; \
         template <class T> struct has<T, decltype(T().size())> { enum { value = 1 }; };";
     let class =
-        |body| crate::support::cxx(&region(prelude, "int *x", body)).declarations()[0].to_string();
+        |body| crate::support::cxx(&region(prelude, "int *x", body)).declarations().remove(0);
     assert_eq!(class("*x = A().v;"), "struct A { int v; };");
     assert_eq!(class("*x = has<A>::value;"), "struct A { int v; int size() const; };");
 }

@@ -3,6 +3,7 @@
 mod declarations;
 mod errors;
 mod panics;
+mod pieces;
 mod pointers;
 mod preprocessing;
 mod statements;

@@ -9,10 +9,7 @@ fn loads_behind_stored_pointers_are_found_in_the_text() {
     let loads = |body: &str| -> Vec<(String, bool)> {
         let outcome = c(&region(PAIR, "struct pair *s, double *p, double x", body));
         let fragment = outcome.fragments()[0];
-        let load = |it: &rex_ir::Indirect| {
-            Some((fragment.text[it.load.clone()?].to_owned(), it.restricted.is_some()))
-        };
-        fragment.indirect.iter().filter_map(load).collect()
+        fragment.loads().map(|(it, text)| (text.to_string(), it.restricted.is_some())).collect()
     };
     assert_eq!(loads("s->a[0] = s->b[1] + p[2];"), [("s->b[1]".into(), true)]);
     assert_eq!(loads("double *q = &s->a[1]; x = q[2];"), [("q[2]".into(), false)]);

@@ -101,10 +101,10 @@ impl Outcome {
     }
 
     pub fn text(&self) -> String {
-        self.fragments().iter().map(|each| &*each.text).collect::<Vec<_>>().join("\n")
+        self.fragments().iter().map(|each| each.text.to_string()).collect::<Vec<_>>().join("\n")
     }
 
-    pub fn declarations(&self) -> Vec<&str> {
-        self.unit().declarations.iter().map(|each| &*each.text).collect()
+    pub fn declarations(&self) -> Vec<String> {
+        self.unit().declarations.iter().map(|each| each.text.to_string()).collect()
     }
 }

@@ -78,9 +78,9 @@ fn a_parameter_of_variable_length_is_flat() {
     let outcome = c(&region(prelude, "int n, double a[n][n]", "a[0][0] = at(n, n, a);"));
     assert_eq!(outcome.text(), "a[0][0] = at(n, n, a.data);");
     let procedure = &outcome.unit().procedures[0];
-    assert_eq!(procedure.heading.as_deref(), Some("double at(int n, int m, double *a)"));
+    assert_eq!(procedure.heading, Some("double at(int n, int m, double *a)".into()));
     let rex_ir::StmtKind::Text(body) = &procedure.body[0].kind else { panic!() };
-    assert_eq!(body.text, "return a[(long)1 * m + (n - 1)];");
+    assert_eq!(body.text.to_string(), "return a[(long)1 * m + (n - 1)];");
 }
 
 #[test]

@@ -3,7 +3,12 @@
 //! Text may hold [`SOFT`] spaces inside [`group`]s. The writer breaks a line at one of them when
 //! what follows would not fit, and aligns the rest with the start of the group.
 
-use rex_ir::FileId;
+mod tracing;
+
+use rex_ir::{FileId, Origin};
+
+use tracing::Brackets;
+pub use tracing::{traced, untraced};
 
 const WIDTH: usize = 100;
 const INDENT: usize = 4;
@@ -33,15 +38,17 @@ pub fn call<S: AsRef<str>>(head: &str, arguments: impl IntoIterator<Item = S>) -
 }
 
 /// The user's file and line that generated code comes from.
-pub type Origin = Option<(FileId, u32)>;
+pub type Source = Option<(FileId, u32)>;
 
 #[derive(Default)]
 pub struct Writer {
     text: String,
     /// The origin of each line of the text.
-    origins: Vec<Origin>,
+    origins: Vec<Source>,
     /// The origin of the lines that are written next.
-    pub origin: Origin,
+    pub origin: Source,
+    /// Where the user's tokens are in the text.
+    traces: Vec<Origin>,
     /// The first and last line of each marked part, counted from 1.
     marks: Vec<[usize; 2]>,
     depth: usize,
@@ -109,6 +116,10 @@ impl Writer {
             self.start_line();
             let offset = self.origins.len();
             self.marks.extend(other.marks.iter().map(|lines| lines.map(|line| line + offset)));
+            let start = self.text.len();
+            let shift =
+                |it: Origin| Origin { bytes: it.bytes.start + start..it.bytes.end + start, ..it };
+            self.traces.extend(other.traces.into_iter().map(shift));
             self.text.push_str(&other.text);
             self.origins.extend(other.origins);
         }
@@ -124,8 +135,13 @@ impl Writer {
         &self.marks
     }
 
+    /// Where each [`traced`] text has gone, before those that it holds.
+    pub fn take_traces(&mut self) -> Vec<Origin> {
+        std::mem::take(&mut self.traces)
+    }
+
     /// The text, and the origin of each of its lines.
-    pub fn finish(self) -> (String, Vec<Origin>) {
+    pub fn finish(self) -> (String, Vec<Source>) {
         (self.text, self.origins)
     }
 
@@ -148,24 +164,29 @@ impl Writer {
     }
 
     fn line_at(&mut self, depth: usize, text: &str) {
-        let mut spliced = false;
-        for line in text.lines() {
+        let (text, mut brackets) = Brackets::split(text);
+        let (mut spliced, mut offset) = (false, 0);
+        for (line, whole) in text.lines().zip(text.split_inclusive('\n')) {
             self.start_line();
             if !line.is_empty() {
                 // Indentation after a backslash could end up inside a string literal.
-                self.fill(if spliced { 0 } else { depth * INDENT }, line);
+                self.fill(if spliced { 0 } else { depth * INDENT }, line, offset, &mut brackets);
             }
+            brackets.reach(offset + line.len(), self.text.len(), &mut self.traces);
             self.end_line();
-            spliced = line.ends_with('\\');
+            (spliced, offset) = (line.ends_with('\\'), offset + whole.len());
         }
+        brackets.reach(offset, self.text.len(), &mut self.traces);
     }
 
-    fn fill(&mut self, indent: usize, line: &str) {
+    /// Writes a line that starts at `offset` of the text that has the brackets.
+    fn fill(&mut self, indent: usize, line: &str, offset: usize, brackets: &mut Brackets) {
         self.pad(indent);
         let mut column = indent;
         let mut line_start = indent;
         let mut margins = Vec::new();
         for (at, character) in line.char_indices() {
+            brackets.reach(offset + at, self.text.len(), &mut self.traces);
             match character {
                 OPEN if column <= ALIGN_LIMIT.max(line_start + INDENT) => margins.push(column),
                 OPEN => margins.push(line_start + 2 * INDENT),
@@ -224,6 +245,23 @@ mod tests {
         let mut writer = Writer::default();
         writer.line(&call("f", [&item, &item, &item]));
         assert_eq!(writer.finish().0, format!("f({item}, {item},\n  {item})\n"));
+    }
+
+    #[test]
+    fn traces_follow_their_text_through_indentation_and_forks() {
+        let run = |tokens| rex_ir::TokenRun { tokens, instance: Some(7) };
+        let replacement =
+            traced(&run(1..6), false, &call("f", [traced(&run(2..4), true, "a\n+b")]));
+        let mut writer = Writer::default();
+        writer.open("if (c)");
+        let mut fork = writer.fork();
+        fork.line(&format!("x ={SOFT}{replacement};"));
+        writer.append(fork);
+        let (traces, text) = (writer.take_traces(), writer.finish().0);
+        let found =
+            traces.into_iter().map(|it| (&text[it.bytes], it.tokens, it.is_verbatim, it.instance));
+        let expected = [("f(a\n    +b)", 1..6, false, Some(7)), ("a\n    +b", 2..4, true, Some(7))];
+        assert_eq!(Vec::from_iter(found), expected);
     }
 
     #[test]
