@@ -1,62 +1,11 @@
 //! Builds the unit from clang's tree: each region, and then whatever its code leads to.
 
-mod access;
-mod addresses;
-mod aliases;
-mod answers;
-mod atomic;
-mod bit_fields;
-mod braces;
-mod calls;
-mod captures;
-mod clauses;
-mod constants;
-mod constness;
+mod adapt;
+mod analysis;
 mod constructs;
-mod declarations;
-mod declared;
-mod errors;
-mod flow;
-mod folded;
-mod fragment;
-mod globals;
-mod implied;
-mod items;
-mod iterators;
-mod jumps;
-mod lambdas;
-mod large_locals;
-mod library_calls;
-mod literals;
-mod local_lambdas;
-mod local_rows;
-mod local_tags;
-mod loop_places;
-mod loops;
-mod members;
-mod mentions;
-mod names;
-mod needs;
-mod object;
-mod outlined;
-mod packs;
-mod pointers;
-mod questions;
-mod regions;
-mod rewrite;
-mod rows;
-mod serial_loops;
-mod statements;
-mod switches;
-mod template_parameters;
-mod templates;
-mod text_functions;
-mod types;
-mod uses;
-mod variables;
-mod variants;
-mod views;
-mod words;
+mod emit;
+mod queries;
+mod reachability;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -72,7 +21,7 @@ use crate::preprocess::Table;
 use crate::sites::{Site, Unread};
 use crate::text::Text;
 
-pub use template_parameters::template_parameters;
+pub use queries::template_parameters::template_parameters;
 
 type Outcome<T> = Result<T, Diagnostic>;
 
@@ -114,7 +63,7 @@ struct Builder<'a> {
     sources: &'a Sources,
     cxx: bool,
     overloaded_types: Vec<TypeId>,
-    namesakes: names::Namesakes<'a>,
+    namesakes: adapt::cxx::names::Namesakes<'a>,
     /// The unevaluated operands, in order.
     operands: Vec<Tokens>,
     unit: Unit,
@@ -125,10 +74,10 @@ struct Builder<'a> {
     procedures: HashMap<DeclId, ProcedureId>,
     /// A token of each of the unit's lambdas.
     lambda_starts: HashMap<usize, usize>,
-    addresses: addresses::Addresses,
-    declared: declared::Declared,
-    needs: needs::Needs,
-    outlined: outlined::Outlined,
+    addresses: analysis::addresses::Addresses,
+    declared: constructs::declarative::Declared,
+    needs: reachability::entities::Needs,
+    outlined: constructs::outlined::Outlined,
     scope: Scope,
     /// The instantiation whose region is being built. It has the tokens of its template.
     instance: Option<NodeId>,
@@ -207,9 +156,13 @@ impl<'a> Builder<'a> {
             options,
             sources,
             cxx,
-            namesakes: names::Namesakes::new(ast, text),
-            operands: if cxx { questions::operands(text.tokens) } else { Vec::new() },
-            overloaded_types: constness::overloaded_types(ast),
+            namesakes: adapt::cxx::names::Namesakes::new(ast, text),
+            operands: if cxx {
+                reachability::introspection::operands(text.tokens)
+            } else {
+                Vec::new()
+            },
+            overloaded_types: adapt::cxx::constness::overloaded_types(ast),
             unit,
             diagnostics: Vec::new(),
             failures,
@@ -217,10 +170,10 @@ impl<'a> Builder<'a> {
             records: HashMap::new(),
             procedures: HashMap::new(),
             lambda_starts: HashMap::new(),
-            addresses: addresses::Addresses::default(),
-            declared: declared::Declared::default(),
-            needs: needs::Needs::default(),
-            outlined: outlined::Outlined::default(),
+            addresses: analysis::addresses::Addresses::default(),
+            declared: constructs::declarative::Declared::default(),
+            needs: reachability::entities::Needs::default(),
+            outlined: constructs::outlined::Outlined::default(),
             scope: Scope::default(),
             instance: None,
             depth: 0,

@@ -1,0 +1,13 @@
+pub mod c;
+pub mod calls;
+pub mod constants;
+pub mod cxx;
+pub mod draft;
+pub mod globals;
+pub mod items;
+pub mod large_locals;
+pub mod library_calls;
+pub mod mentions;
+pub mod respelling;
+pub mod variables;
+pub mod variants;

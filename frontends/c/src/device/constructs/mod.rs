@@ -1,0 +1,13 @@
+pub mod atomic;
+pub mod clauses;
+pub mod declarative;
+pub mod device_addresses;
+pub mod directives;
+pub mod iterators;
+pub mod loop_places;
+pub mod loops;
+pub mod outlined;
+pub mod regions;
+pub mod serial_loops;
+pub mod statements;
+pub mod switches;

@@ -1,0 +1,4 @@
+pub mod errors;
+pub mod spelling;
+pub mod statements;
+pub mod template_parameters;
