@@ -6,9 +6,10 @@ use std::rc::Rc;
 use rex_ir::Access;
 use rex_ir::omp::Leaf;
 
+use super::uses::{self, Found};
 use crate::ast::{DeclId, NodeId, NodeKind, Tokens};
-use crate::device::Builder;
-use crate::device::analysis::uses::{self, Found};
+use crate::device::queries::Tree;
+use crate::device::scope::Scope;
 
 #[derive(Default)]
 pub struct Addresses {
@@ -35,16 +36,16 @@ pub struct Holders {
     pub is_lost: bool,
 }
 
-impl Builder<'_> {
+impl Addresses {
     /// Of a variable's own address, and with `of_value` also of the one that it holds.
-    pub fn holders(&mut self, origin: DeclId, of_value: bool) -> Holders {
-        let ast = self.ast;
+    pub fn holders(&mut self, tree: &Tree, origin: DeclId, of_value: bool) -> Holders {
+        let ast = tree.ast;
         let is_shared = ast[origin].external || !ast[origin].kind.is_variable();
         let mut holders = Holders { is_lost: is_shared, ..Holders::default() };
         let (mut open, mut seen) = (vec![origin], BTreeSet::from([origin]));
         while let Some(variable) = open.pop() {
             let is_shown = |it: &Vec<Mention>| variable != origin || !it.is_empty();
-            let Some(mentions) = self.mentions_of(variable).filter(is_shown) else {
+            let Some(mentions) = self.mentions_of(tree, variable).filter(is_shown) else {
                 holders.is_lost = true;
                 continue;
             };
@@ -68,22 +69,24 @@ impl Builder<'_> {
     }
 
     /// Whether its function takes the address of a local variable.
-    pub fn gives_address(&mut self, decl: DeclId) -> bool {
-        self.ast.is_local(decl)
-            && self.mentions_of(decl).is_some_and(|all| all.iter().any(|it| it.gives_own_address))
+    pub fn gives_address(&mut self, tree: &Tree, decl: DeclId) -> bool {
+        tree.ast.is_local(decl)
+            && self
+                .mentions_of(tree, decl)
+                .is_some_and(|all| all.iter().any(|it| it.gives_own_address))
     }
 
     /// Whether no region can reach a variable, or with `of_value` its target, by another name.
-    pub fn has_one_name(&mut self, decl: DeclId, of_value: bool) -> bool {
-        let holders = self.holders(decl, of_value);
-        let regions = self.region_extents();
+    pub fn has_one_name(&mut self, tree: &Tree, decl: DeclId, of_value: bool) -> bool {
+        let holders = self.holders(tree, decl, of_value);
+        let regions = self.region_extents(tree);
         let is_seen = |(variable, mentions): &(DeclId, Vec<usize>)| {
             let is_outside = |&at: &usize| {
                 let region = regions[..regions.partition_point(|it| it.start <= at)].last();
-                region.is_some_and(|it| it.contains(&at) && !self.is_declared_in(*variable, it))
+                region.is_some_and(|it| it.contains(&at) && !is_declared_in(tree, *variable, it))
             };
             // A `restrict` copy makes its own promise.
-            !(of_value && self.ast[self.ast[*variable].ty].is_restrict)
+            !(of_value && tree.ast[tree.ast[*variable].ty].is_restrict)
                 && mentions.iter().any(is_outside)
         };
         !holders.is_lost && !holders.variables.iter().any(is_seen)
@@ -91,61 +94,49 @@ impl Builder<'_> {
 
     /// Whether a region, or a function that has none and so may be device code, takes a
     /// variable's address.
-    pub fn may_take_address_on_device(&mut self, variable: DeclId) -> bool {
-        let (mentions, regions) = (self.mentions_of(variable), self.region_extents());
+    pub fn may_take_address_on_device(&mut self, tree: &Tree, variable: DeclId) -> bool {
+        let (mentions, regions) = (self.mentions_of(tree, variable), self.region_extents(tree));
         let may_be_device = |at: usize| {
-            let Some(function) = self.function_at(at) else { return false };
-            let mut own = regions.iter().filter(|it| self.ast[function].tokens.contains(&it.start));
+            let Some(function) = tree.function_at(at) else { return false };
+            let mut own = regions.iter().filter(|it| tree.ast[function].tokens.contains(&it.start));
             own.clone().next().is_none() || own.any(|region| region.contains(&at))
         };
         mentions.into_iter().flatten().any(|it| it.gives_own_address && may_be_device(it.at))
     }
 
-    /// Whether the code that is being built names one of them, from outside itself.
-    pub fn names_any(&self, holders: &Holders) -> bool {
-        holders.variables.iter().any(|(variable, mentions)| {
-            !self.is_declared_in(*variable, &self.scope.tokens)
-                && mentions.iter().any(|at| self.scope.tokens.contains(at))
-        })
-    }
-
-    fn is_declared_in(&self, variable: DeclId, tokens: &Tokens) -> bool {
-        self.ast[variable].at.is_some_and(|at| tokens.contains(&at))
-    }
-
-    fn region_extents(&mut self) -> Rc<[Tokens]> {
-        if self.addresses.regions.is_none() {
+    fn region_extents(&mut self, tree: &Tree) -> Rc<[Tokens]> {
+        if self.regions.is_none() {
             let mut found: Vec<Tokens> = Vec::new();
-            for site in self.sites {
+            for site in tree.sites {
                 let may_launch = [Leaf::Target, Leaf::Metadirective]
                     .iter()
                     .any(|it| site.directive.has_leaf(*it));
                 if may_launch && found.last().is_none_or(|last| last.end <= site.tokens.start) {
-                    found.push(self.extent(site));
+                    found.push(tree.extent(site));
                 }
             }
-            self.addresses.regions = Some(found.into());
+            self.regions = Some(found.into());
         }
-        self.addresses.regions.clone().unwrap_or_default()
+        self.regions.clone().unwrap_or_default()
     }
 
     /// `None` if the file does not show all the code that can name it.
-    fn mentions_of(&mut self, variable: DeclId) -> Option<Vec<Mention>> {
-        let ast = self.ast;
+    fn mentions_of(&mut self, tree: &Tree, variable: DeclId) -> Option<Vec<Mention>> {
+        let ast = tree.ast;
         let scope = match ast.ancestors(variable).find(|&it| ast[it].kind.is_function()) {
             Some(function) => Some(ast[function].definition?),
             None => None,
         };
-        if !self.addresses.scopes.contains_key(&scope) {
+        if !self.scopes.contains_key(&scope) {
             let roots = scope.as_ref().map_or(&ast.top[..], std::slice::from_ref);
-            let mentions = self.survey(roots);
-            self.addresses.scopes.insert(scope, mentions);
+            let mentions = self.survey(tree, roots);
+            self.scopes.insert(scope, mentions);
         }
-        Some(self.addresses.scopes[&scope].get(&variable).cloned().unwrap_or_default())
+        Some(self.scopes[&scope].get(&variable).cloned().unwrap_or_default())
     }
 
-    fn survey(&mut self, roots: &[NodeId]) -> HashMap<DeclId, Vec<Mention>> {
-        let (ast, regions) = (self.ast, self.region_extents());
+    fn survey(&mut self, tree: &Tree, roots: &[NodeId]) -> HashMap<DeclId, Vec<Mention>> {
+        let (ast, regions) = (tree.ast, self.region_extents(tree));
         let mut mentions: HashMap<DeclId, Vec<Mention>> = HashMap::new();
         for &root in roots {
             let lambdas = ast.descendants(root).filter(|&it| ast[it].kind == NodeKind::Lambda);
@@ -154,12 +145,12 @@ impl Builder<'_> {
                 .filter(|it| !regions.iter().any(|region| region.contains(&it.start)))
                 .collect();
             for Found { node, decl, access, pointee, receiver, .. } in
-                uses::trace(ast, self.cxx, root)
+                uses::trace(ast, tree.cxx, root)
             {
                 let at = ast[node].tokens.start;
                 let is_captured =
-                    of_host.iter().any(|it| it.contains(&at) && !self.is_declared_in(decl, it));
-                let site = self.sites_in(&(0..at + 1)).last();
+                    of_host.iter().any(|it| it.contains(&at) && !is_declared_in(tree, decl, it));
+                let site = tree.sites_in(&(0..at + 1)).last();
                 let is_code = !site.is_some_and(|site| site.tokens.contains(&at));
                 mentions.entry(decl).or_default().push(Mention {
                     at,
@@ -171,4 +162,16 @@ impl Builder<'_> {
         }
         mentions
     }
+}
+
+/// Whether the code that is being built names one of them, from outside itself.
+pub fn names_any(tree: &Tree, scope: &Scope, holders: &Holders) -> bool {
+    holders.variables.iter().any(|(variable, mentions)| {
+        !is_declared_in(tree, *variable, &scope.tokens)
+            && mentions.iter().any(|at| scope.tokens.contains(at))
+    })
+}
+
+fn is_declared_in(tree: &Tree, variable: DeclId, tokens: &Tokens) -> bool {
+    tree.ast[variable].at.is_some_and(|at| tokens.contains(&at))
 }

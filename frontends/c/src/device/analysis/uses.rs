@@ -5,8 +5,8 @@
 
 use rex_ir::Access;
 
+use super::pointers::Element;
 use crate::ast::{Ast, Binary, DeclId, DeclKind, NodeId, NodeKind, Shape, Unary};
-use crate::device::analysis::pointers::Element;
 use crate::library;
 
 /// What happens to an expression's own storage, to what it points to, and to anything beyond that.

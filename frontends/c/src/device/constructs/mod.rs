@@ -1,13 +1,97 @@
-pub mod atomic;
-pub mod clauses;
-pub mod declarative;
-pub mod device_addresses;
-pub mod directives;
-pub mod iterators;
-pub mod loop_places;
-pub mod loops;
-pub mod outlined;
-pub mod regions;
+//! Directives, and the statements around them that lowering must see.
+
+mod atomic;
+mod clauses;
+mod declarative;
+mod device_addresses;
+mod directives;
+mod exports;
+mod implicit_maps;
+mod instances;
+mod iterators;
+mod loop_places;
+mod loops;
+mod metadirectives;
+mod outlined;
+mod reducers;
+mod regions;
 pub mod serial_loops;
-pub mod statements;
-pub mod switches;
+mod statements;
+mod structure;
+mod switches;
+mod variables;
+
+use std::collections::BTreeMap;
+
+use rex_ir::{Diagnostic, Stmt};
+
+use crate::ast::NodeId;
+use crate::device::Outcome;
+use crate::device::adapt::{Adapter, Draft, Nested};
+use crate::device::queries::Tree;
+use crate::sites::Site;
+
+/// Builds the file's declarative directives, exports and regions.
+pub fn build(adapter: &mut Adapter, failures: &mut Failures) {
+    declarative::declarative_directives(adapter);
+    exports::exports(adapter, failures);
+    regions::host_directives(adapter, failures);
+}
+
+/// Why each region, function or variable was refused, by its first token.
+#[derive(Default)]
+pub struct Failures(BTreeMap<usize, Diagnostic>);
+
+impl Failures {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Runs `build` unless it is known to fail, and reports its error.
+    fn attempt<T>(
+        &mut self,
+        adapter: &mut Adapter,
+        at: usize,
+        build: impl FnOnce(&mut Adapter) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let outcome = self.0.get(&at).cloned().map_or_else(|| build(adapter), Err);
+        if let Err(error) = &outcome {
+            self.0.insert(at, error.clone());
+            adapter.tables.diagnostics.push(error.clone());
+        }
+        outcome
+    }
+}
+
+/// Builds the statements of one region or function.
+pub struct Statements<'s, 'a> {
+    tree: &'a Tree<'a>,
+    adapter: &'s mut Adapter<'a>,
+    /// Where `break` goes in the innermost `switch`, unless a loop is nearer.
+    switch_end: Option<String>,
+}
+
+impl<'s, 'a> Statements<'s, 'a> {
+    fn new(adapter: &'s mut Adapter<'a>) -> Self {
+        Self { tree: adapter.tree, adapter, switch_end: None }
+    }
+}
+
+/// This stage, as the adapter calls it.
+pub struct Constructs;
+
+impl Nested for Constructs {
+    fn function_body(&self, adapter: &mut Adapter, body: NodeId) -> Outcome<Vec<Stmt>> {
+        Statements::new(adapter).function_body(body)
+    }
+
+    fn outline(
+        &self,
+        adapter: &mut Adapter,
+        site: &Site,
+        probe: NodeId,
+        draft: &mut Draft,
+    ) -> Outcome<()> {
+        outlined::outline(adapter, site, probe, draft)
+    }
+}

@@ -7,84 +7,66 @@
 use rex_ir::omp::{ClauseKind, Leaf};
 
 use crate::ast::{DeclId, NodeId, NodeKind};
+use crate::device::Outcome;
+use crate::device::adapt::Adapter;
 use crate::device::analysis::uses;
-use crate::device::{Builder, Outcome};
+use crate::device::queries::Tree;
+use crate::device::reachability::Reached;
+use crate::device::reachability::reached::SerialLoops;
 use crate::sites::{Site, Syntax};
 
-#[derive(Clone, Default)]
-pub struct SerialLoops {
-    /// The first token of one that has lost a `parallel`.
-    first: Option<usize>,
-    /// Where some called code depends on its team.
-    witness: Option<usize>,
+/// The loop under a directive, if it calls a lambda and means the same without the directive.
+pub fn serial_loop(
+    tree: &Tree,
+    reached: &mut Reached,
+    site: &Site,
+    probe: NodeId,
+) -> Option<NodeId> {
+    use ClauseKind::{Collapse, NumThreads, Reduction, Safelen, Schedule, Shared, Simdlen};
+    let (ast, directive) = (tree.ast, &site.directive);
+    let is_plain = matches!(
+        directive.leaves[..],
+        [Leaf::Simd] | [Leaf::Parallel, Leaf::For] | [Leaf::Parallel, Leaf::For, Leaf::Simd]
+    ) && directive.clauses.iter().all(|it| {
+        matches!(it.kind, Collapse | NumThreads | Reduction | Safelen | Schedule | Shared | Simdlen)
+    });
+    let statement = tree.governed(site, probe).filter(|_| is_plain)?;
+    let declares_variable = |&it: &NodeId| {
+        ast[it].children.first().is_some_and(|&it| ast[it].kind == NodeKind::Declarations)
+    };
+    let is_lambda =
+        |it: DeclId| tree.closure(ast[it].ty).is_some() && ast[it].at < Some(site.tokens.start);
+    let parts = || ast.descendants(statement);
+    let is_it = parts().filter_map(|it| uses::named(ast, it)).any(is_lambda)
+        && parts().filter(|&it| ast[it].kind == NodeKind::For).all(|it| declares_variable(&it))
+        && tree.sites_in(&ast[statement].tokens).is_empty();
+    if is_it && directive.has_leaf(Leaf::Parallel) {
+        reached.serial_loops.first.get_or_insert(site.tokens.start);
+    }
+    is_it.then_some(statement)
 }
 
-impl Builder<'_> {
-    /// The loop under a directive, if it calls a lambda and means the same without the directive.
-    pub fn serial_loop(&mut self, site: &Site, probe: NodeId) -> Option<NodeId> {
-        use ClauseKind::{Collapse, NumThreads, Reduction, Safelen, Schedule, Shared, Simdlen};
-        let (ast, directive) = (self.ast, &site.directive);
-        let is_plain = matches!(
-            directive.leaves[..],
-            [Leaf::Simd] | [Leaf::Parallel, Leaf::For] | [Leaf::Parallel, Leaf::For, Leaf::Simd]
-        ) && directive.clauses.iter().all(|it| {
-            matches!(
-                it.kind,
-                Collapse | NumThreads | Reduction | Safelen | Schedule | Shared | Simdlen
-            )
-        });
-        let statement = self.governed(site, probe).filter(|_| is_plain)?;
-        let declares_variable = |&it: &NodeId| {
-            ast[it].children.first().is_some_and(|&it| ast[it].kind == NodeKind::Declarations)
-        };
-        let is_lambda =
-            |it: DeclId| self.closure(ast[it].ty).is_some() && ast[it].at < Some(site.tokens.start);
-        let parts = || ast.descendants(statement);
-        let is_it = parts().filter_map(|it| uses::named(ast, it)).any(is_lambda)
-            && parts().filter(|&it| ast[it].kind == NodeKind::For).all(|it| declares_variable(&it))
-            && self.sites_in(&ast[statement].tokens).is_empty();
-        if is_it && directive.has_leaf(Leaf::Parallel) {
-            self.needs.serial_loops.first.get_or_insert(site.tokens.start);
-        }
-        is_it.then_some(statement)
+/// The same for a construct that binds to a team which it does not make.
+pub fn note_binding(adapter: &mut Adapter, site: &Site, directive: &Syntax) {
+    use Leaf::{Atomic, Critical, Flush, Parallel, Simd};
+    let has_team = directive.has_leaf(Parallel) || adapter.scope.constructs.contains(&Parallel);
+    if !has_team && !matches!(directive.leaves[..], [Atomic | Critical | Flush | Simd]) {
+        adapter.note_team_use(site.tokens.start);
     }
+}
 
-    /// Notes code that asks about its team, unless it is a region's own text.
-    pub fn note_team_use(&mut self, at: usize) {
-        let ast = self.ast;
-        if !self.scope.is_kernel
-            || self.path_to(at).iter().any(|&it| {
-                ast[it].kind == NodeKind::Lambda && ast[it].tokens.start >= self.scope.tokens.start
-            })
-            || self.scope.captures.is_some()
-        {
-            self.needs.serial_loops.witness.get_or_insert(at);
-        }
-    }
-
-    /// The same for a construct that binds to a team which it does not make.
-    pub fn note_binding(&mut self, site: &Site, directive: &Syntax) {
-        use Leaf::{Atomic, Critical, Flush, Parallel, Simd};
-        let has_team = directive.has_leaf(Parallel) || self.scope.constructs.contains(&Parallel);
-        if !has_team && !matches!(directive.leaves[..], [Atomic | Critical | Flush | Simd]) {
-            self.note_team_use(site.tokens.start);
-        }
-    }
-
-    pub fn check_serial_loops(&self) -> Outcome<()> {
-        let SerialLoops { first: Some(first), witness: Some(witness) } = self.needs.serial_loops
-        else {
-            return Ok(());
-        };
-        Err(self
-            .unsupported(
-                first,
-                "rex cannot translate this loop, which calls a lambda, in a device function",
-            )
-            .label(
-                self.text.span(&(witness..witness + 1)),
-                "it may lead to this, which depends on its team",
-            )
-            .help("write the loop in the region itself"))
-    }
+pub fn check_serial_loops(tree: &Tree, reached: &Reached) -> Outcome<()> {
+    let SerialLoops { first: Some(first), witness: Some(witness) } = reached.serial_loops else {
+        return Ok(());
+    };
+    Err(tree
+        .unsupported(
+            first,
+            "rex cannot translate this loop, which calls a lambda, in a device function",
+        )
+        .label(
+            tree.text.span(&(witness..witness + 1)),
+            "it may lead to this, which depends on its team",
+        )
+        .help("write the loop in the region itself"))
 }

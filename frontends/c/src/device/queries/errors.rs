@@ -5,12 +5,14 @@
 
 use rex_ir::{Code, Diagnostic, Severity, Span};
 
+use super::Tree;
 use crate::ast::{ClangError, Tokens};
-use crate::device::{Builder, Outcome};
+use crate::device::Outcome;
 use crate::sites::{Site, concerns_device};
 
-impl Builder<'_> {
-    pub fn report_clang_errors(&mut self) {
+impl Tree<'_> {
+    pub fn clang_errors(&self) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
         for error in &self.ast.errors {
             let mut diagnostic = self.describe(error);
             if let Some(site) = self.probe_with(error) {
@@ -25,8 +27,9 @@ impl Builder<'_> {
                 diagnostic.message =
                     format!("clang cannot parse this host code: {}", error.message);
             }
-            self.diagnostics.push(diagnostic);
+            found.push(diagnostic);
         }
+        found
     }
 
     fn offloads(&self, tokens: &Tokens) -> bool {
@@ -40,7 +43,7 @@ impl Builder<'_> {
             Some(at) => self.error(code, at, &error.message),
             None => {
                 let message = format!("clang cannot parse a system header: {}", error.message);
-                Diagnostic::error(code, Span::new(self.unit.file, 0..0), message)
+                Diagnostic::error(code, Span::new(self.file, 0..0), message)
             }
         }
     }

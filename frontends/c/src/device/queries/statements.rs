@@ -1,9 +1,47 @@
 //! Statements' extents, and the jumps that cross them.
 
+use super::Tree;
 use crate::ast::{NodeId, NodeKind, Tokens};
-use crate::device::Builder;
+use crate::preprocess::lexer::step_over;
 
-impl Builder<'_> {
+impl Tree<'_> {
+    /// The tokens of a node. One that starts or ends in the argument of a system macro takes in
+    /// the rest of the invocation.
+    pub fn balanced(&self, node: NodeId) -> Tokens {
+        let mut tokens = self.ast[node].tokens.clone();
+        let step = |at| i32::from(self.is(at, "(")) - i32::from(self.is(at, ")"));
+        let mut open: i32 = tokens.clone().map(step).sum();
+        while open > 0 && tokens.end < self.text.tokens.len() {
+            open += step(tokens.end);
+            tokens.end += 1;
+        }
+        while open < 0 && tokens.start > 1 {
+            open += step(tokens.start - 1);
+            tokens.start -= if open == 0 { 2 } else { 1 };
+        }
+        tokens
+    }
+
+    /// What a fold expression comes to in an instantiation lacks some of its tokens.
+    pub fn with_folds(&self, tokens: Tokens) -> Tokens {
+        let ast = self.ast;
+        let is_fold = |it: &Tokens| {
+            let outer = std::iter::successors(Some(it.start + 1), |&at| {
+                Some(step_over(self.text.tokens, at))
+            });
+            self.is(it.start, "(")
+                && outer.take_while(|&at| at < it.end).any(|at| self.is(at, "..."))
+        };
+        let ends = [tokens.start, tokens.end.saturating_sub(1)]
+            .into_iter()
+            .filter(|_| self.instance.is_some() && !tokens.is_empty());
+        let around = ends
+            .flat_map(|at| ast.path_to(at))
+            .filter(|&it| ast[it].kind == NodeKind::OtherExpression);
+        let folds = around.map(|it| ast[it].tokens.clone()).filter(is_fold);
+        folds.fold(tokens.clone(), |all, it| all.start.min(it.start)..all.end.max(it.end))
+    }
+
     /// The tokens of a statement, with its closing `;`.
     pub fn statement_tokens(&self, statement: NodeId) -> Tokens {
         use NodeKind::*;
@@ -19,12 +57,12 @@ impl Builder<'_> {
         let end = match ast[last].kind {
             Compound if self.is_discarded(last) => {
                 let Tokens { start, end } = ast[last].tokens;
-                end + usize::from(!self.text.is(start, "{") && self.text.is(end, ";"))
+                end + usize::from(!self.is(start, "{") && self.is(end, ";"))
             }
             Compound | Null | Declarations => ast[last].tokens.end,
             _ => {
                 let end = self.with_folds(self.balanced(last)).end;
-                end + usize::from(self.text.is(end, ";"))
+                end + usize::from(self.is(end, ";"))
             }
         };
         let start = if ast[statement].kind.is_expression() {
@@ -34,6 +72,33 @@ impl Builder<'_> {
         }
         .start;
         start..end.max(start)
+    }
+
+    /// The only statement in any braces.
+    pub fn unbraced(&self, mut statement: NodeId) -> NodeId {
+        while let (NodeKind::Compound, &[only]) =
+            (self.ast[statement].kind, &self.ast[statement].children[..])
+        {
+            statement = only;
+        }
+        statement
+    }
+
+    /// An instantiation has an empty block in the place of a branch that `if constexpr` discards.
+    pub fn is_discarded(&self, statement: NodeId) -> bool {
+        let node = &self.ast[statement];
+        let is_written = node.tokens.len() == 2 && self.is(node.tokens.start, "{");
+        self.cxx && node.kind == NodeKind::Compound && node.children.is_empty() && !is_written
+    }
+
+    /// Whether the parentheses of an `if` or `switch` hold one expression and nothing else.
+    pub fn has_plain_condition(&self, statement: NodeId) -> bool {
+        self.ast[statement].children.first().is_some_and(|&first| {
+            let (tokens, start) = (self.balanced(first), self.ast[statement].tokens.start);
+            self.ast[first].kind.is_expression()
+                && self.is(tokens.end, ")")
+                && tokens.start == start + 2 + usize::from(self.is(start + 1, "constexpr"))
+        })
     }
 
     /// The label that a `goto` names, or that a labelled statement has.
@@ -100,15 +165,5 @@ impl Builder<'_> {
         self.holds_directive(statement)
             || !self.exits(statement).is_empty()
             || self.entry_into(statement).is_some()
-    }
-
-    /// One in a lambda belongs to that lambda.
-    pub fn holds_directive(&self, statement: NodeId) -> bool {
-        let ast = self.ast;
-        let is_own =
-            |at| ast.path_from(&[statement], at).iter().all(|&it| ast[it].kind != NodeKind::Lambda);
-        self.sites_in(&ast[statement].tokens)
-            .iter()
-            .any(|site| !site.tokens.is_empty() && is_own(site.tokens.start))
     }
 }

@@ -5,10 +5,10 @@
 use rex_ir::TemplateParameter;
 use rex_ir::omp::Leaf;
 
+use super::Tree;
 use crate::ast::{Ast, DeclId, DeclKind, Node, NodeId, NodeKind};
-use crate::device::Builder;
 use crate::preprocess::lexer::Token;
-use crate::sites::{Parameters, Probed, Site, concerns_device};
+use crate::sites::{Parameters, Probed, Site, concerns_device, parameter_key};
 
 /// The parameters to probe: for each directive that may be a device construct or be outlined from
 /// a device function, and for each function with a lambda.
@@ -96,7 +96,7 @@ fn named(ast: &Ast, tokens: &[Token], parameter: NodeId) -> Vec<TemplateParamete
     }
 }
 
-impl Builder<'_> {
+impl<'a> Tree<'a> {
     pub fn is_generic_lambda(&self, node: NodeId) -> bool {
         let ast = self.ast;
         ast[node].kind == NodeKind::Lambda
@@ -156,5 +156,26 @@ impl Builder<'_> {
             (self.in_template(at) && site.parameters.is_empty())
                 .then_some("a template whose parameters have no names")
         }
+    }
+
+    /// The typedef by which a probe names the argument of a type parameter.
+    pub fn type_argument(&self, site: &Site, parameter: &TemplateParameter) -> Option<DeclId> {
+        let ast = self.ast;
+        let inside = site.probes.get(&parameter_key(parameter))?.start + 2;
+        let is_typedef = |&node: &NodeId| ast.declares(node) == Some(DeclKind::Typedef);
+        ast[self.path_to(inside).into_iter().rfind(is_typedef)?].decl
+    }
+
+    pub fn value_argument(&self, site: &Site, parameter: &TemplateParameter) -> Option<i128> {
+        self.probe(site, &parameter_key(parameter)).and_then(|it| self.ast[it].value)
+    }
+
+    /// The instantiation that holds a lambda, and the probe of its template's parameters.
+    pub fn home_of(&self, closure: DeclId) -> Option<(NodeId, &'a Site)> {
+        let ast = self.ast;
+        let function = ast.ancestors(closure).filter(|&it| ast[it].kind.is_function()).last()?;
+        let definition = ast[function].definition.filter(|_| ast[function].pattern.is_some())?;
+        let first = ast[ast.body(definition)?].tokens.start + 1;
+        Some((definition, self.templates.iter().find(|site| site.tokens.start == first)?))
     }
 }

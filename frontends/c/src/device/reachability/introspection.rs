@@ -2,15 +2,17 @@
 //!
 //! The device file leaves out what its code does not call. A trait, a constraint or an unevaluated
 //! operand can notice that, and would silently answer otherwise than on the host. So its words are
-//! noted here, and [`crate::device::adapt::cxx::uncalled`] keeps the declarations that they may reach.
+//! noted here, and `adapt::cxx::uncalled` keeps the declarations that they may reach.
 
 use std::collections::BTreeMap;
 
+use super::Reached;
 use crate::ast::{DeclId, DeclKind, Tokens};
-use crate::device::Builder;
-use crate::device::adapt::draft::Draft;
+use crate::device::queries::Tree;
+use crate::device::queries::unevaluated::operand_after;
 use crate::library;
-use crate::preprocess::lexer::{Kind, Token, closing};
+use crate::preprocess::lexer::{Kind, closing};
+use crate::text::Edits;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
@@ -54,32 +56,6 @@ impl Questions {
     }
 }
 
-/// The outermost unevaluated operands of a file.
-pub fn operands(tokens: &[Token]) -> Vec<Tokens> {
-    let (mut found, mut at) = (Vec::new(), 0);
-    while at < tokens.len() {
-        let operand = operand_after(tokens, at);
-        at = operand.as_ref().map_or(at + 1, |it| it.end);
-        found.extend(operand);
-    }
-    found
-}
-
-fn operand_after(tokens: &[Token], keyword: usize) -> Option<Tokens> {
-    let inside = |open: usize, bracket| {
-        tokens.get(open).filter(|it| it.is(bracket) && !it.synthetic)?;
-        Some(open + 1..closing(tokens, open)?)
-    };
-    let first = || inside(keyword + 1, "(");
-    match &*tokens[keyword].text {
-        "decltype" | "noexcept" | "typeof" | "__typeof__" => first(),
-        // With no call in it, it is only a size.
-        "sizeof" => first().filter(|it| tokens[it.clone()].iter().any(|it| it.is("("))),
-        "requires" => inside(first().map_or(keyword + 1, |it| it.end + 1), "{"),
-        _ => None,
-    }
-}
-
 /// What a trait of the library, or the built-in one behind it, finds out from declarations.
 fn topics_of_trait(word: &str) -> Vec<Topic> {
     use Topic::{Construction, Conversion, Lifetime, Word};
@@ -103,104 +79,92 @@ fn topics_of_trait(word: &str) -> Vec<Topic> {
     topics
 }
 
-impl Builder<'_> {
-    pub fn is_unevaluated(&self, at: usize) -> bool {
-        let after = self.operands.partition_point(|it| it.start <= at);
-        self.operands[..after].last().is_some_and(|it| it.contains(&at))
-    }
-
-    /// Notes the questions in text that goes to the device.
-    pub fn note_questions(&mut self, draft: &Draft) {
-        let tokens = self.text.tokens;
-        let mut assertion = 0..0;
-        for at in draft.tokens.clone().filter(|&at| tokens[at].kind == Kind::Name) {
-            let word = &*tokens[at].text;
-            if word == "static_assert" {
-                assertion = at..closing(tokens, at + 1).unwrap_or(at);
-            }
-            let (operand, topics) = (operand_after(tokens, at), topics_of_trait(word));
-            let is_heading =
-                word == "requires" || (word == "template" && self.text.is(at + 1, "<"));
-            if (operand.is_none() && topics.is_empty() && !is_heading) || draft.edits.removes(at) {
-                continue;
-            }
-            let silently = !assertion.contains(&at);
-            for topic in topics {
-                self.needs.questions.add(topic, Asked { at, silently });
-            }
-            match operand {
-                Some(operand) => self.ask_expression(operand, silently),
-                None if is_heading => self.ask_names(at..self.heading_end(at), silently),
-                None => {}
-            }
+/// Notes the questions in text that goes to the device.
+pub fn note_questions(tree: &Tree, reached: &mut Reached, text: &Tokens, edits: &Edits) {
+    let tokens = tree.text.tokens;
+    let mut assertion = 0..0;
+    for at in text.clone().filter(|&at| tokens[at].kind == Kind::Name) {
+        let word = &*tokens[at].text;
+        if word == "static_assert" {
+            assertion = at..closing(tokens, at + 1).unwrap_or(at);
+        }
+        let (operand, topics) = (operand_after(tokens, at), topics_of_trait(word));
+        let is_heading = word == "requires" || (word == "template" && tree.is(at + 1, "<"));
+        if (operand.is_none() && topics.is_empty() && !is_heading) || edits.removes(at) {
+            continue;
+        }
+        let silently = !assertion.contains(&at);
+        for topic in topics {
+            reached.questions.add(topic, Asked { at, silently });
+        }
+        match operand {
+            Some(operand) => ask_expression(tree, reached, operand, silently),
+            None if is_heading => ask_names(tree, reached, at..heading_end(tree, at), silently),
+            None => {}
         }
     }
+}
 
-    /// Where the part of a template ends in which a failed substitution is no error.
-    fn heading_end(&self, start: usize) -> usize {
-        let (tokens, mut at) = (self.text.tokens, start);
-        while at < tokens.len() && !tokens[at].is(";") {
-            let close = closing(tokens, at).unwrap_or(at);
-            let is_operand = [".", ">", ">>", ","].iter().any(|it| self.text.is(close + 1, it));
-            if tokens[at].is("{") && !is_operand {
-                break;
-            }
-            at = close + 1;
+/// Where the part of a template ends in which a failed substitution is no error.
+fn heading_end(tree: &Tree, start: usize) -> usize {
+    let (tokens, mut at) = (tree.text.tokens, start);
+    while at < tokens.len() && !tokens[at].is(";") {
+        let close = closing(tokens, at).unwrap_or(at);
+        let is_operand = [".", ">", ">>", ","].iter().any(|it| tree.is(close + 1, it));
+        if tokens[at].is("{") && !is_operand {
+            break;
         }
-        at
+        at = close + 1;
     }
+    at
+}
 
-    /// Notes the members and functions that some tokens may name, but not those they declare.
-    pub fn ask_names(&mut self, tokens: Tokens, silently: bool) {
-        let is_any = |at: usize, words: &[&str]| words.iter().any(|it| self.text.is(at, it));
-        let names: Vec<usize> = tokens
-            .filter(|&at| self.text.tokens[at].kind == Kind::Name)
-            .filter(|&at| {
-                is_any(at.wrapping_sub(1), &["::", ".", "->"]) || is_any(at + 1, &["(", "<"])
-            })
-            .filter(|&at| !self.declares_function_at(at))
-            .collect();
-        for at in names {
-            let word = Topic::Word(self.text.tokens[at].text.to_string());
-            self.needs.questions.add(word, Asked { at, silently });
+/// Notes the members and functions that some tokens may name, but not those they declare.
+fn ask_names(tree: &Tree, reached: &mut Reached, tokens: Tokens, silently: bool) {
+    let is_any = |at: usize, words: &[&str]| words.iter().any(|it| tree.is(at, it));
+    let names: Vec<usize> = tokens
+        .filter(|&at| tree.text.tokens[at].kind == Kind::Name)
+        .filter(|&at| is_any(at.wrapping_sub(1), &["::", ".", "->"]) || is_any(at + 1, &["(", "<"]))
+        .filter(|&at| !declares_function_at(tree, at))
+        .collect();
+    for at in names {
+        let word = Topic::Word(tree.text.tokens[at].text.to_string());
+        reached.questions.add(word, Asked { at, silently });
+    }
+}
+
+fn declares_function_at(tree: &Tree, at: usize) -> bool {
+    let ast = tree.ast;
+    let is_named = |decl: DeclId| tree.is(at, ast[decl].name.split('<').next().unwrap_or(""));
+    let innermost = ast.path_to(at).pop();
+    !tree.is_unevaluated(at)
+        && innermost.is_some_and(|node| {
+            ast.declares(node).is_some_and(DeclKind::is_function)
+                && ast[node].decl.is_some_and(is_named)
+        })
+}
+
+/// Notes what an expression may call, when no instantiation of it can be seen.
+pub fn ask_expression(tree: &Tree, reached: &mut Reached, tokens: Tokens, silently: bool) {
+    ask_names(tree, reached, tokens.clone(), silently);
+    for at in tokens {
+        let (token, asked) = (&tree.text.tokens[at], Asked { at, silently });
+        if token.kind == Kind::Punctuation && !token.is("::") && !token.is(".") {
+            reached.questions.add(Topic::Word(token.text.to_string()), asked);
+            reached.questions.add(Topic::Conversion, asked);
         }
-    }
-
-    fn declares_function_at(&self, at: usize) -> bool {
-        let ast = self.ast;
-        let is_named =
-            |decl: DeclId| self.text.is(at, ast[decl].name.split('<').next().unwrap_or(""));
-        let innermost = ast.path_to(at).pop();
-        !self.is_unevaluated(at)
-            && innermost.is_some_and(|node| {
-                ast.declares(node).is_some_and(DeclKind::is_function)
-                    && ast[node].decl.is_some_and(is_named)
-            })
-    }
-
-    /// Notes what an expression may call, when no instantiation of it can be seen.
-    pub fn ask_expression(&mut self, tokens: Tokens, silently: bool) {
-        self.ask_names(tokens.clone(), silently);
-        for at in tokens {
-            let (token, asked) = (&self.text.tokens[at], Asked { at, silently });
-            if token.kind == Kind::Punctuation && !token.is("::") && !token.is(".") {
-                self.needs.questions.add(Topic::Word(token.text.to_string()), asked);
-                self.needs.questions.add(Topic::Conversion, asked);
-            }
-            if self.constructs_at(at) {
-                self.needs.questions.add(Topic::Construction, asked);
-            }
+        if constructs_at(tree, at) {
+            reached.questions.add(Topic::Construction, asked);
         }
     }
+}
 
-    /// Whether a token starts `T(x)`, `T{x}` or a cast, which may use an explicit constructor.
-    fn constructs_at(&self, at: usize) -> bool {
-        let has_arguments = closing(self.text.tokens, at + 1).is_some_and(|close| close > at + 2);
-        let is_type = |kind: DeclKind| {
-            kind.is_class() || matches!(kind, DeclKind::TypeParameter | DeclKind::Typedef)
-        };
-        let names_type =
-            || self.ast.decls.iter().any(|it| is_type(it.kind) && self.text.is(at, &it.name));
-        self.text.is(at, "static_cast") || (has_arguments && names_type())
-    }
+/// Whether a token starts `T(x)`, `T{x}` or a cast, which may use an explicit constructor.
+fn constructs_at(tree: &Tree, at: usize) -> bool {
+    let has_arguments = closing(tree.text.tokens, at + 1).is_some_and(|close| close > at + 2);
+    let is_type = |kind: DeclKind| {
+        kind.is_class() || matches!(kind, DeclKind::TypeParameter | DeclKind::Typedef)
+    };
+    let names_type = || tree.ast.decls.iter().any(|it| is_type(it.kind) && tree.is(at, &it.name));
+    tree.is(at, "static_cast") || (has_arguments && names_type())
 }

@@ -1,3 +1,5 @@
+//! Edits for C++ that leaves its class, template, namespace or lambda.
+
 pub mod access;
 pub mod constness;
 pub mod container_sizes;

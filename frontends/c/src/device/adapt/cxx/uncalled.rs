@@ -1,334 +1,339 @@
-//! Declarations that the device never uses, and keeps for the sake of its [`crate::device::reachability::introspection`].
+//! Declarations that the device never uses, and keeps for the sake of what its text asks.
 //!
 //! Such a function keeps its heading and stays a host function, so that a call would not compile.
 //! One that cannot be declared is refused if an answer may depend on it.
 
 use rex_ir::Diagnostic;
 
+use super::{functions, members};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, Tokens, TypeId};
-use crate::device::adapt::draft::Draft;
-use crate::device::reachability::introspection::{Asked, Topic};
-use crate::device::{Builder, Outcome, Owner, Scope};
+use crate::device::Outcome;
+use crate::device::adapt::{Adapter, Draft};
+use crate::device::queries::Tree;
+use crate::device::reachability::Reached;
+use crate::device::reachability::introspection::{self, Asked, Topic};
+use crate::device::scope::{Owner, Scope};
 use crate::library;
 use crate::preprocess::lexer::step_over;
 
-impl Builder<'_> {
-    /// The question that a declaration may bear on, once all the code that runs is known.
-    pub fn asked(&self, decl: DeclId) -> Option<Asked> {
-        let (function, word) = (&self.ast[decl], |it: &str| Topic::Word(it.into()));
-        let operator = function.name.strip_prefix("operator");
-        let mut topics = match operator.filter(|it| !it.starts_with(is_name_part)) {
-            None if self.is_constructor(decl) || function.name.starts_with('~') => {
-                vec![Topic::Conversion]
-            }
-            None => vec![word(&function.name)],
-            Some(ty) if ty.starts_with(' ') => vec![Topic::Conversion],
-            Some(brackets @ ("()" | "[]")) => vec![word(&brackets[..1])],
-            // C++20 derives these from each other.
-            Some("==") => ["==", "!="].map(word).into(),
-            Some("<=>") => ["<=>", "<", ">", "<=", ">=", "==", "!="].map(word).into(),
-            Some(symbol) => vec![word(symbol)],
+/// The question that a declaration may bear on, once all the code that runs is known.
+pub fn asked(tree: &Tree, reached: &Reached, decl: DeclId) -> Option<Asked> {
+    let (function, word) = (&tree.ast[decl], |it: &str| Topic::Word(it.into()));
+    let operator = function.name.strip_prefix("operator");
+    let mut topics = match operator.filter(|it| !it.starts_with(is_name_part)) {
+        None if tree.is_constructor(decl) || function.name.starts_with('~') => {
+            vec![Topic::Conversion]
+        }
+        None => vec![word(&function.name)],
+        Some(ty) if ty.starts_with(' ') => vec![Topic::Conversion],
+        Some(brackets @ ("()" | "[]")) => vec![word(&brackets[..1])],
+        // C++20 derives these from each other.
+        Some("==") => ["==", "!="].map(word).into(),
+        Some("<=>") => ["<=>", "<", ">", "<=", ">=", "==", "!="].map(word).into(),
+        Some(symbol) => vec![word(symbol)],
+    };
+    topics.extend(function.is_virtual.then_some(Topic::Lifetime));
+    reached.questions.about(topics).filter(|_| reached.is_answering)
+}
+
+/// Puts what is asked about, and stands outside any class, among the items.
+pub fn need_asked(adapter: &mut Adapter) -> Outcome<()> {
+    let (tree, ast) = (adapter.tree, adapter.tree.ast);
+    for node in ast.outer_declarations() {
+        let is_special = specializes_member(tree, adapter.reached, node);
+        let Some(decl) = ast[node].decl.filter(|&it| is_special || !ast.is_member(it)) else {
+            continue;
         };
-        topics.extend(function.is_virtual.then_some(Topic::Lifetime));
-        self.needs.questions.about(topics).filter(|_| self.needs.is_answering)
-    }
-
-    pub fn is_constructor(&self, decl: DeclId) -> bool {
-        let ast = self.ast;
-        let is_own = |class: DeclId| ast[decl].name.split('<').next() == Some(&ast[class].name);
-        ast[decl].kind.is_function()
-            && ast[decl].parent.is_some_and(|it| ast[it].kind.is_class() && is_own(it))
-    }
-
-    /// Puts what is asked about, and stands outside any class, among the items.
-    pub fn need_answers(&mut self) -> Outcome<()> {
-        let ast = self.ast;
-        for node in ast.outer_declarations() {
-            let is_special = self.specializes_member(node);
-            let Some(decl) = ast[node].decl.filter(|&it| is_special || !ast.is_member(it)) else {
-                continue;
-            };
-            // A template's own text may come to any constant of a specialization.
-            if is_special && self.is_constant(decl) {
-                self.need(decl, ast[node].tokens.start)?;
-            }
-            if ast[decl].kind.is_function()
-                && self.asked(decl).is_some()
-                && !self.is_library(decl)
-                && !self.is_beyond_reach(node)
-            {
-                self.need_declared(decl)?;
-                self.need_items(decl)?;
-            }
+        // A template's own text may come to any constant of a specialization.
+        if is_special && tree.is_constant(decl) {
+            adapter.reach().need(decl, ast[node].tokens.start)?;
         }
-        Ok(())
+        if ast[decl].kind.is_function()
+            && asked(tree, adapter.reached, decl).is_some()
+            && !tree.is_library(decl)
+            && !is_beyond_reach(tree, adapter.reached, node)
+        {
+            need_declared(adapter, decl)?;
+            adapter.reach().need_items(decl)?;
+        }
     }
+    Ok(())
+}
 
-    /// Whether a declaration is `template <>` for a member of a template that the device has.
-    pub fn specializes_member(&self, node: NodeId) -> bool {
-        let (ast, start) = (self.ast, self.declaration_tokens(node).start);
-        let class = ast[node].decl.filter(|&it| ast.is_member(it)).and_then(|it| ast[it].parent);
-        let is_there = |class: DeclId| {
-            let mut arguments = ast[class].record.iter().flat_map(|it| &it.template_arguments);
-            let is_usable = |&ty: &TypeId| match ast[ty].shape {
-                Shape::Record(it) | Shape::Enum(it) => self.is_on_device(it),
-                ref shape => !matches!(shape, Shape::HostOnly(_)),
-            };
-            ast.patterns(class).any(|it| self.needs.has(it)) && arguments.all(is_usable)
+/// Whether a declaration is `template <>` for a member of a template that the device has.
+fn specializes_member(tree: &Tree, reached: &Reached, node: NodeId) -> bool {
+    let (ast, start) = (tree.ast, tree.declaration_tokens(node).start);
+    let class = ast[node].decl.filter(|&it| ast.is_member(it)).and_then(|it| ast[it].parent);
+    let is_there = |class: DeclId| {
+        let mut arguments = ast[class].record.iter().flat_map(|it| &it.template_arguments);
+        let is_usable = |&ty: &TypeId| match ast[ty].shape {
+            Shape::Record(it) | Shape::Enum(it) => is_on_device(tree, reached, it),
+            ref shape => !matches!(shape, Shape::HostOnly(_)),
         };
-        self.text.is(start, "template")
-            && self.text.is(start + 2, ">")
-            && class.is_some_and(is_there)
-    }
+        ast.patterns(class).any(|it| reached.has(it)) && arguments.all(is_usable)
+    };
+    tree.is(start, "template") && tree.is(start + 2, ">") && class.is_some_and(is_there)
+}
 
-    /// Makes a function known to an unevaluated operand that calls it.
-    pub fn need_declared(&mut self, function: DeclId) -> Outcome<()> {
-        let ast = self.ast;
-        match ast[function].parent.filter(|&it| ast[it].kind.is_class()) {
-            Some(class) if self.is_closure(class) || self.scope.holds(&ast[class]) => Ok(()),
-            Some(class) => self.need(class, ast[class].at.unwrap_or_default()),
-            None => self.need_items(function),
-        }
+/// Makes a function known to an unevaluated operand that calls it.
+pub fn need_declared(adapter: &mut Adapter, function: DeclId) -> Outcome<()> {
+    let ast = adapter.tree.ast;
+    match ast[function].parent.filter(|&it| ast[it].kind.is_class()) {
+        Some(class) if adapter.tree.is_closure(class) || adapter.scope.holds(&ast[class]) => Ok(()),
+        Some(class) => adapter.reach().need(class, ast[class].at.unwrap_or_default()),
+        None => adapter.reach().need_items(function),
     }
+}
 
-    /// Edits a function that the device does not call. Says whether anything of it stays.
-    pub fn declare_if_asked(
-        &mut self,
-        node: NodeId,
-        decl: DeclId,
-        draft: &mut Draft,
-    ) -> Outcome<bool> {
-        let Some(asked) = self.asked(decl) else { return Ok(false) };
-        if let Some(&procedure) = self.procedures.get(&decl) {
-            self.needs.prototypes.insert(decl, procedure);
-            return Ok(false);
-        }
-        let heading = self.function_heading(node);
-        let error = match self.tentatively(|this| this.scan_heading(node, &mut Draft::default())) {
-            // Its type is in its body.
-            Ok(()) if self.deduces_result(node) => match self.define_for_questions(decl) {
-                Ok(()) => return Ok(true),
-                Err(error) => error,
-            },
-            Ok(()) => {
-                let is_constant = heading.clone().any(|at| self.text.is(at, "constexpr"));
-                if !is_constant || self.define_for_questions(decl).is_err() {
-                    self.scan_heading(node, draft)?;
-                    self.drop_body(node, heading, draft);
-                }
-                return Ok(true);
-            }
+/// Edits a function that the device does not call. Says whether anything of it stays.
+pub fn declare_if_asked(
+    adapter: &mut Adapter,
+    node: NodeId,
+    decl: DeclId,
+    draft: &mut Draft,
+) -> Outcome<bool> {
+    let tree = adapter.tree;
+    let Some(asked) = asked(tree, adapter.reached, decl) else { return Ok(false) };
+    if let Some(&procedure) = adapter.tables.procedures.get(&decl) {
+        adapter.reached.prototypes.insert(decl, procedure);
+        return Ok(false);
+    }
+    let heading = function_heading(tree, node);
+    let error = match tentatively(adapter, |this| scan_heading(this, node, &mut Draft::default())) {
+        // Its type is in its body.
+        Ok(()) if deduces_result(tree, node) => match define_for_questions(adapter, decl) {
+            Ok(()) => return Ok(true),
             Err(error) => error,
-        };
-        let question = match self.is_constructor(decl) && self.takes_library_class(node) {
+        },
+        Ok(()) => {
+            let is_constant = heading.clone().any(|at| tree.is(at, "constexpr"));
+            if !is_constant || define_for_questions(adapter, decl).is_err() {
+                scan_heading(adapter, node, draft)?;
+                drop_body(tree, node, heading, draft);
+            }
+            return Ok(true);
+        }
+        Err(error) => error,
+    };
+    let question =
+        match tree.is_constructor(decl) && takes_library_class(tree, adapter.reached, node) {
             // No implicit conversion goes through two classes.
-            true => self.needs.questions.about([Topic::Construction]),
+            true => adapter.reached.questions.about([Topic::Construction]),
             false => Some(asked),
         };
-        if let Some(question) = question.filter(|it| it.silently && !self.is_out_of_sight(node)) {
-            return Err(self.unanswerable(question, decl).label(error.span, error.message));
+    if let Some(question) =
+        question.filter(|it| it.silently && !is_out_of_sight(tree, adapter.reached, node))
+    {
+        return Err(unanswerable(tree, question, decl).label(error.span, error.message));
+    }
+    let Some(class) = tree.ast[decl].parent.filter(|_| tree.is_constructor(decl)) else {
+        return Ok(false);
+    };
+    // With no constructor at all, the class would get a default one and be an aggregate.
+    let (name, tokens) = (tree.tag_name(class), members::member_tokens(tree, node, draft));
+    let line = tree.sources.line(tree.span(node));
+    let stand_in = format!("{name}(rex::HostArguments<{line}, {}>);", tokens.len());
+    draft.edits.replace(tokens, stand_in);
+    Ok(true)
+}
+
+pub fn unanswerable(tree: &Tree, question: Asked, decl: DeclId) -> Diagnostic {
+    let name = &tree.ast[decl].name;
+    tree.unsupported(question.at, "the device cannot answer this as the host does")
+        .label(tree.decl_span(decl), format!("it may depend on `{name}`, which differs there"))
+        .help("ask on the host, and pass the answer to the region")
+}
+
+/// Fails if a member that the device lacks, or has in another form, is asked for by name.
+pub fn check_not_asked(tree: &Tree, reached: &Reached, member: DeclId) -> Outcome<()> {
+    match asked(tree, reached, member).filter(|it| it.silently && !tree.is_constructor(member)) {
+        Some(question) => Err(unanswerable(tree, question, member)),
+        None => Ok(()),
+    }
+}
+
+/// Fails if the program specializes a trait of the library for a type of the device's.
+pub fn check_library_traits(tree: &Tree, reached: &Reached) -> Outcome<()> {
+    let ast = tree.ast;
+    let Some(question) = reached.questions.about([Topic::Trait]) else { return Ok(()) };
+    let is_needed = |node: NodeId| {
+        ast[node].kind == NodeKind::Mention
+            && ast[node]
+                .decl
+                .is_some_and(|it| ast[it].at.is_some() && is_on_device(tree, reached, it))
+    };
+    for node in ast.outer_declarations() {
+        let is_trait =
+            |&it: &DeclId| ast[it].pattern.is_some_and(|it| tree.is_library_constant(it));
+        if let Some(decl) = ast[node].decl.filter(is_trait)
+            && ast.descendants(node).any(is_needed)
+        {
+            return Err(unanswerable(tree, question, decl));
         }
-        let Some(class) = self.ast[decl].parent.filter(|_| self.is_constructor(decl)) else {
-            return Ok(false);
-        };
-        // With no constructor at all, the class would get a default one and be an aggregate.
-        let (name, tokens) = (self.tag_name(class), self.member_tokens(node, draft));
-        let line = self.sources.line(self.span(node));
-        let stand_in = format!("{name}(rex::HostArguments<{line}, {}>);", tokens.len());
-        draft.edits.replace(tokens, stand_in);
-        Ok(true)
     }
+    Ok(())
+}
 
-    pub fn unanswerable(&self, question: Asked, decl: DeclId) -> Diagnostic {
-        let name = &self.ast[decl].name;
-        self.unsupported(question.at, "the device cannot answer this as the host does")
-            .label(self.decl_span(decl), format!("it may depend on `{name}`, which differs there"))
-            .help("ask on the host, and pass the answer to the region")
+/// Runs `build`, and forgets what it needed if it fails.
+fn tentatively(
+    adapter: &mut Adapter,
+    build: impl FnOnce(&mut Adapter) -> Outcome<()>,
+) -> Outcome<()> {
+    let before = adapter.reached.clone();
+    build(adapter).inspect_err(|_| *adapter.reached = before)
+}
+
+fn define_for_questions(adapter: &mut Adapter, decl: DeclId) -> Outcome<()> {
+    let tree = adapter.tree;
+    let (ast, at) = (tree.ast, tree.ast[decl].at.unwrap_or_default());
+    tentatively(adapter, |this| functions::need_function(this, decl, at).map(drop))?;
+    if let Some(definition) = ast[decl].definition {
+        introspection::ask_expression(
+            tree,
+            adapter.reached,
+            function_heading(tree, definition).end..ast[definition].tokens.end,
+            false,
+        );
     }
+    Ok(())
+}
 
-    /// Fails if a member that the device lacks, or has in another form, is asked for by name.
-    pub fn check_not_asked(&self, member: DeclId) -> Outcome<()> {
-        match self.asked(member).filter(|it| it.silently && !self.is_constructor(member)) {
-            Some(question) => Err(self.unanswerable(question, member)),
-            None => Ok(()),
+/// A function's tokens up to its body, or to the initializers before that.
+fn function_heading(tree: &Tree, node: NodeId) -> Tokens {
+    let (ast, tokens) = (tree.ast, tree.declaration_tokens(node));
+    let Some(body) = ast.body(node).map(|it| ast[it].tokens.start).filter(|it| tokens.contains(it))
+    else {
+        return tokens;
+    };
+    let mut at = tree.after_template_heads(tokens.start);
+    let is_constructor = ast[node].decl.is_some_and(|it| tree.is_constructor(it));
+    while at < body && !(is_constructor && tree.is(at, ":")) {
+        at = step_over(tree.text.tokens, at);
+    }
+    tokens.start..at.min(body)
+}
+
+fn deduces_result(tree: &Tree, node: NodeId) -> bool {
+    let (heading, ast) = (function_heading(tree, node), tree.ast);
+    let name = ast[node].decl.and_then(|it| ast[it].at).filter(|it| heading.contains(it));
+    let is_defaulted = tree.is(heading.end - 1, "default");
+    let mut before = tree.after_template_heads(heading.start)..name.unwrap_or(heading.end);
+    before.any(|at| tree.is(at, "auto"))
+        && !is_defaulted
+        && !heading.into_iter().any(|at| tree.is(at, "->"))
+}
+
+fn scan_heading(adapter: &mut Adapter, node: NodeId, draft: &mut Draft) -> Outcome<()> {
+    let tree = adapter.tree;
+    let (ast, heading) = (tree.ast, function_heading(tree, node));
+    tree.check_parsed(&heading)?;
+    let scope = Scope::new(Owner::Declaration, ast[node].tokens.clone());
+    let mut parts =
+        ast[node].children.iter().filter(|&&it| heading.contains(&ast[it].tokens.start));
+    let scan = |this: &mut Adapter| {
+        if let Some(result) = ast[node].decl.and_then(|it| ast.result(it)) {
+            this.reach().need_type(result, heading.start)?;
         }
-    }
-
-    /// Fails if the program specializes a trait of the library for a type of the device's.
-    pub fn check_library_traits(&self) -> Outcome<()> {
-        let ast = self.ast;
-        let Some(question) = self.needs.questions.about([Topic::Trait]) else { return Ok(()) };
-        let is_needed = |node: NodeId| {
-            ast[node].kind == NodeKind::Mention
-                && ast[node].decl.is_some_and(|it| ast[it].at.is_some() && self.is_on_device(it))
-        };
-        for node in ast.outer_declarations() {
-            let is_trait =
-                |&it: &DeclId| ast[it].pattern.is_some_and(|it| self.is_library_constant(it));
-            if let Some(decl) = ast[node].decl.filter(is_trait)
-                && ast.descendants(node).any(is_needed)
-            {
-                return Err(self.unanswerable(question, decl));
+        parts.try_for_each(|&part| match ast[part].decl {
+            // A parameter that is never made needs no constructor.
+            Some(parameter) if ast.declares(part) == Some(DeclKind::Parameter) => {
+                this.reach().need_type(ast[parameter].ty, ast[part].tokens.start)?;
+                ast[part].children.iter().try_for_each(|&it| this.scan(it, draft))
             }
-        }
-        Ok(())
-    }
+            _ => this.scan(part, draft),
+        })
+    };
+    adapter.within(scope, scan).0
+}
 
-    /// Runs `build`, and forgets what it needed if it fails.
-    fn tentatively(&mut self, build: impl FnOnce(&mut Self) -> Outcome<()>) -> Outcome<()> {
-        let before = self.needs.clone();
-        build(self).inspect_err(|_| self.needs = before)
+fn drop_body(tree: &Tree, node: NodeId, heading: Tokens, draft: &mut Draft) {
+    let ast = tree.ast;
+    let has = |word| heading.clone().any(|at| tree.is(at, word));
+    let body = heading.end..tree.declaration_tokens(node).end;
+    let is_member = ast[node].decl.is_some_and(|it| ast.is_member(it));
+    // Compilers warn of these when they have no definition.
+    let needs_body = has("friend") || (!is_member && (has("static") || has("inline")));
+    if !body.is_empty() && needs_body {
+        draft.edits.insert(
+            tree.after_template_heads(heading.start),
+            if has("friend") { "" } else { "[[maybe_unused]] " },
+        );
+        heading
+            .filter(|&at| tree.is(at, "constexpr"))
+            .for_each(|at| draft.edits.replace(at..at + 1, ""));
+        draft.edits.replace(body, "{ abort(); }");
+    } else if !body.is_empty() {
+        draft.edits.wrap(heading.end - 1..heading.end, "", ";");
+        draft.edits.remove_with_comments(body);
     }
+}
 
-    fn define_for_questions(&mut self, decl: DeclId) -> Outcome<()> {
-        let (ast, at) = (self.ast, self.ast[decl].at.unwrap_or_default());
-        self.tentatively(|this| this.need_function(decl, at).map(drop))?;
-        if let Some(definition) = ast[decl].definition {
-            self.ask_expression(
-                self.function_heading(definition).end..ast[definition].tokens.end,
-                false,
-            );
-        }
-        Ok(())
-    }
-
-    /// A function's tokens up to its body, or to the initializers before that.
-    fn function_heading(&self, node: NodeId) -> Tokens {
-        let (ast, tokens) = (self.ast, self.declaration_tokens(node));
-        let Some(body) =
-            ast.body(node).map(|it| ast[it].tokens.start).filter(|it| tokens.contains(it))
-        else {
-            return tokens;
+/// The classes that a function's parameters are or refer to, and whether a conversion could
+/// make the argument.
+fn class_parameters(tree: &Tree, node: NodeId) -> Vec<(DeclId, bool)> {
+    let ast = tree.ast;
+    let class_of = |&parameter: &NodeId| {
+        let ty = ast[ast[parameter].decl?].ty;
+        let (inner, converts) = match ast[ty].shape {
+            Shape::Pointer(inner) => (inner, false),
+            Shape::Reference(inner) => (inner, ast[ty].is_rvalue || ast[inner].is_const),
+            _ => (ty, true),
         };
-        let mut at = self.after_template_heads(tokens.start);
-        let is_constructor = ast[node].decl.is_some_and(|it| self.is_constructor(it));
-        while at < body && !(is_constructor && self.text.is(at, ":")) {
-            at = step_over(self.text.tokens, at);
-        }
-        tokens.start..at.min(body)
-    }
-
-    fn deduces_result(&self, node: NodeId) -> bool {
-        let (heading, ast) = (self.function_heading(node), self.ast);
-        let name = ast[node].decl.and_then(|it| ast[it].at).filter(|it| heading.contains(it));
-        let is_defaulted = self.text.is(heading.end - 1, "default");
-        let mut before = self.after_template_heads(heading.start)..name.unwrap_or(heading.end);
-        before.any(|at| self.text.is(at, "auto"))
-            && !is_defaulted
-            && !heading.into_iter().any(|at| self.text.is(at, "->"))
-    }
-
-    fn scan_heading(&mut self, node: NodeId, draft: &mut Draft) -> Outcome<()> {
-        let (ast, heading) = (self.ast, self.function_heading(node));
-        self.check_parsed(&heading)?;
-        let scope = Scope::new(Owner::Declaration, ast[node].tokens.clone());
-        let mut parts =
-            ast[node].children.iter().filter(|&&it| heading.contains(&ast[it].tokens.start));
-        let scan = |this: &mut Self| {
-            if let Some(result) = ast[node].decl.and_then(|it| ast.result(it)) {
-                this.need_type(result, heading.start)?;
+        let mut mentioned = ast[parameter].children.iter().filter_map(|&it| ast[it].decl);
+        match ast[inner].shape {
+            Shape::Record(class) | Shape::Enum(class) => Some((class, converts)),
+            // An argument must be an instance of it, for the template's own to be deduced.
+            Shape::Unknown => {
+                mentioned.find(|&it| ast[it].kind == DeclKind::ClassTemplate).map(|it| (it, false))
             }
-            parts.try_for_each(|&part| match ast[part].decl {
-                // A parameter that is never made needs no constructor.
-                Some(parameter) if ast.declares(part) == Some(DeclKind::Parameter) => {
-                    this.need_type(ast[parameter].ty, ast[part].tokens.start)?;
-                    ast[part].children.iter().try_for_each(|&it| this.scan(it, draft))
-                }
-                _ => this.scan(part, draft),
-            })
-        };
-        self.within(scope, scan).0
-    }
-
-    fn drop_body(&self, node: NodeId, heading: Tokens, draft: &mut Draft) {
-        let ast = self.ast;
-        let has = |word| heading.clone().any(|at| self.text.is(at, word));
-        let body = heading.end..self.declaration_tokens(node).end;
-        let is_member = ast[node].decl.is_some_and(|it| ast.is_member(it));
-        // Compilers warn of these when they have no definition.
-        let needs_body = has("friend") || (!is_member && (has("static") || has("inline")));
-        if !body.is_empty() && needs_body {
-            draft.edits.insert(
-                self.after_template_heads(heading.start),
-                if has("friend") { "" } else { "[[maybe_unused]] " },
-            );
-            heading
-                .filter(|&at| self.text.is(at, "constexpr"))
-                .for_each(|at| draft.edits.replace(at..at + 1, ""));
-            draft.edits.replace(body, "{ abort(); }");
-        } else if !body.is_empty() {
-            draft.edits.wrap(heading.end - 1..heading.end, "", ";");
-            draft.edits.remove_with_comments(body);
+            _ => None,
         }
-    }
+    };
+    let parameters =
+        ast[node].children.iter().filter(|&&it| ast.declares(it) == Some(DeclKind::Parameter));
+    let is_required = |&&it: &&NodeId| !ast[it].tokens.clone().any(|at| tree.is(at, "="));
+    parameters.filter(is_required).filter_map(class_of).collect()
+}
 
-    /// The classes that a function's parameters are or refer to, and whether a conversion could
-    /// make the argument.
-    fn class_parameters(&self, node: NodeId) -> Vec<(DeclId, bool)> {
-        let ast = self.ast;
-        let class_of = |&parameter: &NodeId| {
-            let ty = ast[ast[parameter].decl?].ty;
-            let (inner, converts) = match ast[ty].shape {
-                Shape::Pointer(inner) => (inner, false),
-                Shape::Reference(inner) => (inner, ast[ty].is_rvalue || ast[inner].is_const),
-                _ => (ty, true),
-            };
-            let mut mentioned = ast[parameter].children.iter().filter_map(|&it| ast[it].decl);
-            match ast[inner].shape {
-                Shape::Record(class) | Shape::Enum(class) => Some((class, converts)),
-                // An argument must be an instance of it, for the template's own to be deduced.
-                Shape::Unknown => mentioned
-                    .find(|&it| ast[it].kind == DeclKind::ClassTemplate)
-                    .map(|it| (it, false)),
-                _ => None,
-            }
-        };
-        let parameters =
-            ast[node].children.iter().filter(|&&it| ast.declares(it) == Some(DeclKind::Parameter));
-        let is_required = |&&it: &&NodeId| !ast[it].tokens.clone().any(|at| self.text.is(at, "="));
-        parameters.filter(is_required).filter_map(class_of).collect()
-    }
+fn is_on_device(tree: &Tree, reached: &Reached, class: DeclId) -> bool {
+    reached.has(class) || tree.is_library_class(class) || tree.is_library_constant(class)
+}
 
-    fn is_on_device(&self, class: DeclId) -> bool {
-        self.needs.has(class) || self.is_library_class(class) || self.is_library_constant(class)
-    }
+fn takes_library_class(tree: &Tree, reached: &Reached, node: NodeId) -> bool {
+    let is_library = |&(class, _): &(DeclId, bool)| {
+        tree.ast[class].at.is_none() && !is_on_device(tree, reached, class)
+    };
+    class_parameters(tree, node).iter().any(is_library)
+}
 
-    fn takes_library_class(&self, node: NodeId) -> bool {
-        let is_library = |&(class, _): &(DeclId, bool)| {
-            self.ast[class].at.is_none() && !self.is_on_device(class)
-        };
-        self.class_parameters(node).iter().any(is_library)
-    }
+/// Whether a function needs an argument that the device has no type for.
+fn is_beyond_reach(tree: &Tree, reached: &Reached, node: NodeId) -> bool {
+    let ast = tree.ast;
+    let has_constructor = |class: DeclId| {
+        let members =
+            ast.patterns(class).flat_map(|it| &ast[it].nodes).flat_map(|&it| &ast[it].children);
+        members.filter_map(|&it| ast[it].decl).any(|it| tree.is_constructor(it))
+    };
+    let is_made_implicitly = |class: DeclId| match ast[class].at {
+        Some(_) => has_constructor(class),
+        None => !library::is_made_explicitly(&ast[class].name),
+    };
+    let is_beyond = |&(class, converts): &(DeclId, bool)| {
+        !(is_on_device(tree, reached, class) || (converts && is_made_implicitly(class)))
+    };
+    class_parameters(tree, node).iter().any(is_beyond)
+}
 
-    /// Whether a function needs an argument that the device has no type for.
-    fn is_beyond_reach(&self, node: NodeId) -> bool {
-        let ast = self.ast;
-        let has_constructor = |class: DeclId| {
-            let members =
-                ast.patterns(class).flat_map(|it| &ast[it].nodes).flat_map(|&it| &ast[it].children);
-            members.filter_map(|&it| ast[it].decl).any(|it| self.is_constructor(it))
-        };
-        let is_made_implicitly = |class: DeclId| match ast[class].at {
-            Some(_) => has_constructor(class),
-            None => !library::is_made_explicitly(&ast[class].name),
-        };
-        let is_beyond = |&(class, converts): &(DeclId, bool)| {
-            !(self.is_on_device(class) || (converts && is_made_implicitly(class)))
-        };
-        self.class_parameters(node).iter().any(is_beyond)
-    }
-
-    /// Whether no question can tell that a function is missing. A method's address tells.
-    fn is_out_of_sight(&self, node: NodeId) -> bool {
-        let ast = self.ast;
-        let Some(decl) = ast[node].decl else { return true };
-        let function = &ast[decl];
-        let is_named_method =
-            ast.is_member(decl) && self.needs.questions.about_word(&function.name).is_some();
-        let gives_class = ast.result(decl).is_some_and(|it| ast.layout(ast.referent(it)).is_some());
-        (function.name.starts_with("operator ") && gives_class)
-            || (!is_named_method && self.is_beyond_reach(node))
-    }
+/// Whether no question can tell that a function is missing. A method's address tells.
+fn is_out_of_sight(tree: &Tree, reached: &Reached, node: NodeId) -> bool {
+    let ast = tree.ast;
+    let Some(decl) = ast[node].decl else { return true };
+    let function = &ast[decl];
+    let is_named_method =
+        ast.is_member(decl) && reached.questions.about_word(&function.name).is_some();
+    let gives_class = ast.result(decl).is_some_and(|it| ast.layout(ast.referent(it)).is_some());
+    (function.name.starts_with("operator ") && gives_class)
+        || (!is_named_method && is_beyond_reach(tree, reached, node))
 }
 
 fn is_name_part(letter: char) -> bool {

@@ -1,0 +1,145 @@
+//! What `declare target` and `threadprivate` say of the file's entities.
+
+use std::collections::{BTreeMap, HashSet};
+
+use rex_ir::omp::{ClauseKind, Keyword, Leaf, Position, syntax};
+use rex_ir::{Code, Diagnostic};
+
+use super::Tree;
+use crate::ast::{DeclId, DeclKind, NodeId};
+use crate::device::Outcome;
+use crate::sites::Site;
+
+#[derive(Default)]
+pub struct Targets {
+    /// See [`Tree::target`].
+    pub variables: BTreeMap<DeclId, Target>,
+    /// What has `device_type(host)`.
+    pub host_only: HashSet<DeclId>,
+    pub thread_private: HashSet<DeclId>,
+    /// What is exported only because it is `declare target`.
+    exported: HashSet<DeclId>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// It is in a `link` clause.
+    pub is_link: bool,
+}
+
+impl Targets {
+    pub fn read(tree: &Tree) -> (Self, Vec<Diagnostic>) {
+        let (mut targets, mut errors, mut blocks) = (Self::default(), Vec::new(), Vec::new());
+        for site in tree.sites.iter().filter(|site| site.error.is_none()) {
+            match site.directive.leaves[..] {
+                [Leaf::DeclareTarget] => {
+                    errors.extend(targets.declare_target(tree, site, &mut blocks).err());
+                }
+                [Leaf::Threadprivate] => {
+                    let items = site.directive.arguments.items();
+                    targets.thread_private.extend(items.filter_map(|it| tree.item_root(site, it)));
+                }
+                _ => {}
+            }
+        }
+        let message = "this `declare target` has no `end declare target`";
+        errors.extend(blocks.iter().map(|it| Diagnostic::error(Code::Structure, it.span, message)));
+        (targets, errors)
+    }
+
+    fn declare_target<'a>(
+        &mut self,
+        tree: &Tree,
+        site: &'a Site,
+        blocks: &mut Vec<&'a Site>,
+    ) -> Outcome<()> {
+        let (ast, directive) = (tree.ast, &site.directive);
+        if directive.position == Position::End {
+            let message = "this `end declare target` closes nothing";
+            let begin = blocks
+                .pop()
+                .ok_or_else(|| Diagnostic::error(Code::Structure, site.span, message))?;
+            let inside = |&node: &NodeId| {
+                (begin.tokens.end..site.tokens.start).contains(&ast[node].tokens.start)
+            };
+            for node in ast.outer_declarations().into_iter().filter(inside) {
+                let methods = ast
+                    .layout(ast[node].ty)
+                    .filter(|_| ast.declares(node) == Some(DeclKind::Record));
+                let methods = methods.into_iter().flat_map(|layout| layout.methods.iter().copied());
+                ast[node]
+                    .decl
+                    .into_iter()
+                    .chain(methods)
+                    .for_each(|decl| self.add(tree, begin, decl, false));
+            }
+            return Ok(());
+        }
+        let own = directive.arguments.items().map(|item| (item, false));
+        let listed = directive
+            .clauses
+            .iter()
+            .flat_map(|it| it.items().map(|item| (item, it.kind == ClauseKind::Link)));
+        let items: Vec<(&syntax::Expr, bool)> = own.chain(listed).collect();
+        if items.is_empty() {
+            blocks.push(site);
+        }
+        if let Some(local) = directive.clause(ClauseKind::Local) {
+            return Err(Diagnostic::error(
+                Code::Unsupported,
+                local.span,
+                "rex cannot translate `local`",
+            )
+            .help("use `enter`"));
+        }
+        for (item, link) in items {
+            let found = tree
+                .item_root(site, item)
+                .map_or_else(|| tree.functions_named(&item.text), |it| vec![it]);
+            if found.iter().any(|&it| ast[it].kind.is_variable() && !ast[it].is_static) {
+                let message = format!("`{}` does not have static storage", item.text);
+                return Err(Diagnostic::error(Code::Clause, item.span, message));
+            }
+            found.into_iter().for_each(|decl| self.add(tree, site, decl, link));
+        }
+        Ok(())
+    }
+
+    /// A function needs no mark: it goes to the device when device code calls it.
+    fn add(&mut self, tree: &Tree, site: &Site, decl: DeclId, link: bool) {
+        if site.directive.clause(ClauseKind::DeviceType).is_some_and(|it| it.has(Keyword::Host)) {
+            self.host_only.insert(decl);
+            return;
+        }
+        // Every file that calls an inline function has its definition.
+        let is_inline =
+            |&node: &NodeId| tree.ast[node].tokens.clone().any(|at| tree.is(at, "inline"));
+        if tree.options.export_declared && !tree.ast[decl].nodes.iter().any(is_inline) {
+            self.exported.insert(decl);
+        }
+        if tree.ast[decl].kind == DeclKind::Variable {
+            self.variables.entry(decl).or_insert(Target { is_link: link });
+        }
+    }
+}
+
+impl Tree<'_> {
+    /// What `declare target` says of a variable that cannot be repeated as a constant.
+    pub fn target(&self, variable: DeclId) -> Option<Target> {
+        let listed = self.targets.variables.get(&variable).copied();
+        listed.filter(|_| !self.is_constant(variable) && !self.is_table(variable))
+    }
+
+    /// Whether another file's device code needs this entity.
+    pub fn is_root(&self, decl: DeclId) -> bool {
+        let entity = &self.ast[decl];
+        let name = || match entity.kind.is_function() && !self.is_procedure(decl) {
+            true => self.link_name(decl),
+            false => rex_ir::identifier(&self.qualified_name(decl)),
+        };
+        let is_named = |root: &String| root.contains(&entity.name) && *root == name();
+        entity.external
+            && (self.targets.exported.contains(&decl)
+                || self.options.device_roots.iter().any(is_named))
+    }
+}
