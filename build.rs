@@ -38,6 +38,10 @@ fn main() -> Result<()> {
             list(&root.join(folder), name, &mut assets)?;
         }
     }
+    for (name, text) in rex_abi::files() {
+        fs::write(out.join(name), text)?;
+        assets.push((format!("include/{name}"), out.join(name)));
+    }
     assets.sort();
 
     let mut hasher = DefaultHasher::new();

@@ -175,7 +175,7 @@ fn a_host_file_does_not_compile_with_other_kinds() {
     let compile = |flag| {
         let mut compiler = command("gfortran");
         compiler.current_dir(tree.path("")).args(["-fopenmp", "-fsyntax-only", flag]);
-        compiler.arg(support::repository().join("runtime/include/rex_kmp.f90"));
+        compiler.arg(tree.runtime_module());
         compiler.arg("rex-out/a.f90").run()
     };
     compile("-Wall").exits(0).never_says("Warning");
@@ -195,7 +195,7 @@ fn a_host_file_compiles_where_an_undeclared_name_hides_an_intrinsic() {
         tree.rex(&["batch", "--emit", "sources"]).exits(0);
         let mut compiler = command("gfortran");
         compiler.current_dir(tree.path("")).args(["-fopenmp", "-fsyntax-only"]);
-        compiler.arg(support::repository().join("runtime/include/rex_kmp.f90"));
+        compiler.arg(tree.runtime_module());
         compiler.arg("rex-out/a.f90").run().exits(0);
     }
 }

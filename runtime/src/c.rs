@@ -1,4 +1,4 @@
-//! The interface of `rex_kmp.h` and `rex_image.h`, which document each function.
+//! The routines that C calls. The table in [`rex_abi`] documents each one.
 //!
 //! All of these trust their callers, which rex generates: strings are C strings, and addresses
 //! are those of the program's variables.
@@ -10,7 +10,7 @@ use crate::construct::{self, Construct, Parameter, flag, read_integer, with};
 use crate::descriptor::Layout;
 use crate::entries::Entries;
 use crate::execute::Action;
-use crate::image::{self, Image, Kernel};
+use crate::image::{Image, Kernel};
 use crate::omptarget::llvm;
 use crate::report::stop;
 use crate::site::Site;
@@ -28,38 +28,28 @@ pub fn count(value: i64) -> Option<u64> {
     (value > 0).then_some(value as u64)
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_add_image(image: &'static Image) {
-    if image.version != image::VERSION {
+pub fn rex_add_image(image: &'static Image) {
+    if image.version != rex_abi::version::IMAGE_VERSION {
         stop("the program was translated for another version of the runtime; build it again");
     }
     registry::add_image(image);
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_parameter(
-    launch: &Construct,
-    slot: usize,
-    offset: usize,
-    bytes: usize,
-) -> f64 {
+pub unsafe fn rex_parameter(launch: &Construct, slot: usize, offset: usize, bytes: usize) -> f64 {
     // SAFETY: the module's contract.
     let read = |parameter| unsafe { demand::parameter(parameter, offset, bytes) };
     launch.parameters.get(slot).map_or(0, read) as f64
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_partial_bytes(launch: &Construct, item: usize) -> f64 {
+pub fn rex_partial_bytes(launch: &Construct, item: usize) -> f64 {
     launch.partials.get(item).copied().unwrap_or(0) as f64
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_component_bytes(launch: &Construct) -> f64 {
+pub fn rex_component_bytes(launch: &Construct) -> f64 {
     launch.components.copied_bytes as f64
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_host_value(name: *const c_char, offset: usize, bytes: usize) -> f64 {
+pub unsafe fn rex_host_value(name: *const c_char, offset: usize, bytes: usize) -> f64 {
     // SAFETY: the module's contract.
     let copy = registry::host_copy(unsafe { CStr::from_ptr(name) });
     let copy = copy.filter(|&(_, size)| offset + bytes <= size);
@@ -67,20 +57,17 @@ unsafe extern "C" fn rex_host_value(name: *const c_char, offset: usize, bytes: u
     copy.map_or(0, |(address, _)| unsafe { read_integer(address + offset, bytes) }) as f64
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_global(name: *const c_char, address: usize, bytes: usize) {
+pub unsafe fn rex_global(name: *const c_char, address: usize, bytes: usize) {
     // SAFETY: the module's contract.
     registry::add_global(unsafe { text(name) }, address, bytes);
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_send_global(name: *const c_char) {
+pub unsafe fn rex_send_global(name: *const c_char) {
     // SAFETY: the module's contract.
     registry::send_global(unsafe { CStr::from_ptr(name) });
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_device_routine(name: *const c_char) -> *mut c_void {
+pub unsafe fn rex_device_routine(name: *const c_char) -> *mut c_void {
     if let Err(reason) = registry::start() {
         registry::explain_fallback(reason);
     }
@@ -108,8 +95,7 @@ extern "C" fn accessible(_address: usize, _bytes: usize, device: c_int) -> c_int
     (device == -1 || device as usize == count || devices.is_some_and(reaches)).into()
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_offload_init() {
+pub fn rex_offload_init() {
     if std::env::var_os("REX_INIT").is_some_and(|setting| setting == "lazy") {
         return;
     }
@@ -123,46 +109,33 @@ extern "C" fn rex_offload_init() {
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_offload_fini() {
+pub fn rex_offload_fini() {
     registry::finish();
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_begin(file: *const c_char, _procedure: *const c_char, line: c_int) {
+pub unsafe fn rex_begin(file: *const c_char, _procedure: *const c_char, line: c_int) {
     // SAFETY: the module's contract.
     unsafe { construct::begin(text(file), line.into()) }
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_device(number: i64) {
+pub fn rex_device(number: i64) {
     with(|construct| construct.device_clause = Some(number));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_nowait() {
+pub fn rex_nowait() {
     with(|construct| construct.nowait = true);
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_depend(kind: c_int, address: usize) {
+pub unsafe fn rex_depend(kind: u32, address: usize) {
     // SAFETY: the module's contract.
     with(|construct| unsafe { construct.depend(kind, address) });
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_offload(condition: c_int) -> c_int {
+pub fn rex_offload(condition: c_int) -> c_int {
     with(|construct| construct.offload(condition != 0)).into()
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_map(
-    name: *const c_char,
-    flags: u32,
-    base: usize,
-    begin: usize,
-    bytes: i64,
-) {
+pub unsafe fn rex_map(name: *const c_char, flags: u32, base: usize, begin: usize, bytes: i64) {
     // SAFETY: the module's contract.
     let name = unsafe { text(name) };
     with(|construct| {
@@ -174,18 +147,15 @@ unsafe extern "C" fn rex_map(
     });
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_repeat(count: i64, stride: i64) {
+pub fn rex_repeat(count: i64, stride: i64) {
     with(|construct| construct.last_item().storage.repeat(count, stride));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_attach(pointer: usize) {
+pub fn rex_attach(pointer: usize) {
     with(|construct| construct.attach(pointer, size_of::<usize>()));
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_attach_global(name: *const c_char) {
+pub unsafe fn rex_attach_global(name: *const c_char) {
     with(|construct| {
         let base = construct.last_item().base;
         // SAFETY: the module's contract.
@@ -193,9 +163,8 @@ unsafe extern "C" fn rex_attach_global(name: *const c_char) {
     });
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_component(
-    kind: c_int,
+pub fn rex_component(
+    kind: u32,
     level: usize,
     offset: usize,
     bytes: usize,
@@ -203,7 +172,7 @@ pub extern "C" fn rex_component(
     element: usize,
 ) {
     let [unwritten, holds_pointers, copied] =
-        [flag::UNWRITTEN, flag::POINTERS, flag::COPIED].map(|it| kind as u32 & it != 0);
+        [flag::UNWRITTEN, flag::POINTERS, flag::COPIED].map(|it| kind & it != 0);
     let layout = Layout::decode(kind);
     let kind = Kind::decode(kind)
         .unwrap_or_else(|| stop("the program was translated for a later runtime"));
@@ -222,89 +191,73 @@ pub extern "C" fn rex_component(
     with(|construct| construct.components.add(construct.items.len().saturating_sub(1), component));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_writes_unlisted() {
+pub fn rex_writes_unlisted() {
     with(|construct| construct.writes_unlisted = true);
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_pass(way: c_int, address: usize, bytes: usize) {
+pub unsafe fn rex_pass(way: u32, address: usize, bytes: usize) {
     // SAFETY: the module's contract.
     with(|construct| unsafe {
         construct.pass(way, address, bytes, || Storage::new(address, bytes))
     });
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_pass_integer(value: i64) {
+pub fn rex_pass_integer(value: i64) {
     with(|construct| construct.parameters.push(Parameter::Value(value as u64)));
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_teams(teams: i64) {
+pub fn rex_teams(teams: i64) {
     with(|construct| construct.request.teams = count(teams));
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_threads(threads: i64) {
+pub fn rex_threads(threads: i64) {
     with(|construct| construct.request.threads = count(threads));
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_thread_limit(limit: i64) {
+pub fn rex_thread_limit(limit: i64) {
     with(|construct| construct.request.thread_limit = count(limit));
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_loop(axis: c_int, first: i64, last: i64, step: i64) {
+pub fn rex_loop(axis: u32, first: i64, last: i64, step: i64) {
     with(|construct| construct.request.add_loop(axis as usize, first.into(), last.into(), step));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_unsigned_loop(axis: c_int, first: u64, limit: u64, to_last: c_int, step: i64) {
-    let last = i128::from(limit) + i128::from(to_last);
-    with(|construct| construct.request.add_loop(axis as usize, first.into(), last, step));
+pub fn rex_unsigned_loop(axis: u32, first: usize, limit: usize, to_last: c_int, step: i64) {
+    let last = limit as i128 + i128::from(to_last);
+    with(|construct| construct.request.add_loop(axis as usize, first as i128, last, step));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_launch(kernel: &'static Kernel) {
+pub fn rex_launch(kernel: &'static Kernel) {
     task::finish(Action::Launch(kernel));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_fallback() {
+pub fn rex_fallback() {
     task::finish(Action::Fallback);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_enter_data() {
+pub fn rex_enter_data() {
     task::finish(Action::Enter);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_exit_data() {
+pub fn rex_exit_data() {
     task::finish(Action::Exit);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_update() {
+pub fn rex_update() {
     task::finish(Action::Update);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_data_begin() {
+pub fn rex_data_begin() {
     with(|construct| {
         construct.close();
         construct.execute(Action::Begin);
     });
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_data_end() {
+pub fn rex_data_end() {
     task::finish(Action::End);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_device_address(base: usize, begin: usize) -> usize {
+pub fn rex_device_address(base: usize, begin: usize) -> usize {
     with(|construct| construct.device_address(base, begin))
 }

@@ -5,12 +5,14 @@
 
 use std::ops::Range;
 
+use rex_abi::{component, layout};
+
 use crate::construct::{Attachment, Construct, Item, Reason, flag, read_value};
 use crate::descriptor::Layout;
 use crate::private::PrivateCopy;
 use crate::storage::Storage;
 
-/// As in `rex_kmp.h`.
+/// As in [`rex_abi::component`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Embedded,
@@ -71,11 +73,17 @@ pub struct Components {
 }
 
 impl Kind {
-    pub fn decode(code: i32) -> Option<Kind> {
-        use Kind::*;
-        [Embedded, Allocatable, Pointer, Target, Address, Kept, Again]
-            .get(code as usize & 15)
-            .copied()
+    pub fn decode(code: u32) -> Option<Kind> {
+        Some(match code % layout::FLANG {
+            component::EMBEDDED => Kind::Embedded,
+            component::ALLOCATABLE => Kind::Allocatable,
+            component::POINTER => Kind::Pointer,
+            component::TARGET => Kind::Target,
+            component::PLAIN_POINTER => Kind::Address,
+            component::KEPT => Kind::Kept,
+            component::AGAIN => Kind::Again,
+            _ => return None,
+        })
     }
 }
 

@@ -99,9 +99,8 @@ impl Construct {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::construct::flag::TOFROM;
     use crate::storage::Storage;
-
-    const TOFROM: u32 = flag::TO | flag::FROM;
 
     fn launch(items: &[(u32, Range<usize>)], pointers: &[usize]) -> Construct {
         let mut construct = Construct::default();

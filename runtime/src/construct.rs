@@ -5,6 +5,8 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use rex_abi::way;
+
 use crate::components::Components;
 use crate::conditions;
 use crate::device_addresses::{self, HeldAddress};
@@ -19,33 +21,9 @@ use crate::site::Site;
 use crate::storage::Storage;
 use crate::trace;
 
-/// The map types and modifiers of `rex_kmp.h`.
+/// The map types and modifiers, with the runtime's own.
 pub mod flag {
-    pub const TO: u32 = 1;
-    pub const FROM: u32 = 2;
-    pub const DELETE: u32 = 4;
-    pub const ALWAYS: u32 = 8;
-    pub const CLOSE: u32 = 16;
-    pub const PRESENT: u32 = 32;
-    pub const IMPLICIT: u32 = 64;
-    /// Part of a structure, whose mapped parts share one allocation.
-    pub const MEMBER: u32 = 128;
-    /// The kernel does not write it.
-    pub const UNWRITTEN: u32 = 256;
-    /// Its allocation may hold pointers or descriptors.
-    pub const POINTERS: u32 = 512;
-    /// It is not mapped. It gives the components of a firstprivate parameter.
-    pub const PRIVATE: u32 = 1024;
-    /// For a component: each thread may copy it to the heap.
-    pub const COPIED: u32 = 2048;
-    /// It is left out unless the kernel can reach it under another name.
-    pub const IF_REACHED: u32 = 4096;
-    /// Its copy back is left out unless the kernel can.
-    pub const BACK_IF_REACHED: u32 = 8192;
-    /// Its copy back is left out if it lies in read-only memory.
-    pub const BACK_IF_WRITABLE: u32 = 16384;
-    /// The kernel gets one thread if it can reach it under another name.
-    pub const ALONE_IF_REACHED: u32 = 32768;
+    pub use rex_abi::flag::*;
 
     /// A pointer component's target, which can be written even where its owner cannot.
     pub const TARGET: u32 = TO | FROM | IMPLICIT;
@@ -312,42 +290,42 @@ impl Construct {
         self.attach(pointer, bytes);
     }
 
-    /// Adds a kernel parameter, in one of the ways that `rex_kmp.h` names. A scalar has `bytes`.
+    /// Adds a kernel parameter, in one of the [`way`]s. A scalar has `bytes`.
     ///
     /// # Safety
     /// Where the way is by value or by copy, the storage can be read.
     #[inline(always)]
     pub unsafe fn pass(
         &mut self,
-        way: i32,
+        way: u32,
         base: usize,
         bytes: usize,
         storage: impl FnOnce() -> Storage,
     ) {
         let parameter = match way {
             // SAFETY: the caller's promise.
-            0 => Parameter::Value(unsafe { read_value(base, bytes) }),
-            1 => Parameter::Current { address: base, bytes },
-            2 => Parameter::Value(base as u64),
-            3 => Parameter::Mapped(base),
+            way::VALUE => Parameter::Value(unsafe { read_value(base, bytes) }),
+            way::CURRENT_VALUE => Parameter::Current { address: base, bytes },
+            way::ADDRESS => Parameter::Value(base as u64),
+            way::MAPPED => Parameter::Mapped(base),
             // SAFETY: the caller's promise.
-            4 => self.translate(unsafe { read_value(base, bytes) } as usize),
-            5 => Parameter::Present(base),
-            6 => match storage() {
+            way::MAPPED_POINTER => self.translate(unsafe { read_value(base, bytes) } as usize),
+            way::PRESENT_COPY => Parameter::Present(base),
+            way::COPY => match storage() {
                 storage if storage.is_empty() => Parameter::Value(base as u64),
                 storage => {
                     Parameter::Copy { base, begin: storage.begin, bytes: storage.span().len() }
                 }
             },
-            7 => return self.partials.push(storage().bytes()),
-            8 => {
+            way::PARTIAL => return self.partials.push(storage().bytes()),
+            way::SCRATCH => {
                 self.reduces = true;
                 Parameter::Scratch
             }
-            9 => Parameter::DeviceNumber,
-            10..=12 => Parameter::Origin(way as usize - 10),
-            13 => Parameter::Room,
-            14 => self.translate(base),
+            way::DEVICE_NUMBER => Parameter::DeviceNumber,
+            way::ORIGIN_X..=way::ORIGIN_Z => Parameter::Origin((way - way::ORIGIN_X) as usize),
+            way::ROOM => Parameter::Room,
+            way::TRANSLATED => self.translate(base),
             _ => stop("the program was translated for a later runtime"),
         };
         self.parameters.push(parameter);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::construct::{Construct, Parameter, read_integer};
 use crate::geometry::Heap;
-use crate::image::{Kernel, Trait};
+use crate::image::{Kernel, traits};
 use crate::target::Target;
 use crate::{device_addresses, registry, stack};
 
@@ -47,9 +47,11 @@ pub fn place(target: Target, kernel: &Kernel, construct: &Construct) -> Placemen
         if room_bytes < wanted { thread.max(wanted) } else { thread.saturating_sub(wanted) };
     // An estimate that is too much for one thread must be wrong, if the kernel can run at all. Half
     // of the heap is left for the allocator's own losses.
-    let heap =
-        (kernel.has(Trait::Allocates) && (1..=*HEAP_BYTES).contains(&(thread + team))).then(|| {
-            Heap { bytes: *HEAP_BYTES as u64 / 2, for_thread: thread as u64, for_team: team as u64 }
+    let heap = (kernel.has(traits::ALLOCATES) && (1..=*HEAP_BYTES).contains(&(thread + team)))
+        .then(|| Heap {
+            bytes: *HEAP_BYTES as u64 / 2,
+            for_thread: thread as u64,
+            for_team: team as u64,
         });
     Placement { room_bytes, heap }
 }

@@ -18,8 +18,8 @@ pub struct Dimension {
 }
 
 impl Layout {
-    pub fn decode(code: i32) -> Self {
-        if code & 16 != 0 { Layout::Flang } else { Layout::Gfortran }
+    pub fn decode(code: u32) -> Self {
+        if code & rex_abi::layout::FLANG != 0 { Layout::Flang } else { Layout::Gfortran }
     }
 
     /// A descriptor as this compiler lays it out, without the type code, which no kernel reads.

@@ -5,6 +5,8 @@
 
 use std::ffi::c_int;
 
+use rex_abi::array::COMPACT;
+
 use crate::construct::{self, Parameter, read_integer, with};
 use crate::descriptor::{Dimension, Layout};
 use crate::registry;
@@ -12,8 +14,6 @@ use crate::report::stop;
 use crate::storage::Storage;
 use crate::{c, league};
 
-/// Added to the way in which an array is passed, if the kernel assumes that it is compact.
-const COMPACT: c_int = 256;
 /// `rex::Compact` in `rex_compact.cuh` relies on these two.
 const COMPACT_LIMIT: u64 = 1 << 30;
 const COMPACT_MARGIN: u64 = 8;
@@ -43,7 +43,7 @@ struct Header {
 /// An actual argument. It is null when it is absent, unallocated or disassociated.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-struct Argument(*const Header);
+pub struct Argument(*const Header);
 
 impl Argument {
     fn header(&self) -> &Header {
@@ -102,43 +102,35 @@ impl Argument {
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_global(name: Argument, variable: Argument) {
+pub fn rex_f_global(name: Argument, variable: Argument) {
     registry::add_global(name.text(), variable.address(), variable.storage().bytes());
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_begin(file: Argument, _procedure: Argument, line: Argument) {
+pub fn rex_f_begin(file: Argument, _procedure: Argument, line: Argument) {
     construct::begin(file.text(), line.integer());
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_device(number: Argument) {
+pub fn rex_f_device(number: Argument) {
     c::rex_device(number.integer());
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_depend(kind: c_int, item: Argument) {
+pub fn rex_f_depend(kind: u32, item: Argument) {
     // SAFETY: the module's contract.
     with(|construct| unsafe { construct.depend(kind, item.address()) });
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_offload(condition: Argument) -> bool {
+pub fn rex_f_offload(condition: Argument) -> bool {
     with(|construct| construct.offload(condition.0.is_null() || condition.integer() != 0))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_require(condition: Argument, message: Argument) {
+pub fn rex_f_require(condition: Argument, message: Argument) {
     if condition.integer() == 0 {
         let message = String::from_utf8_lossy(message.text());
         with(|construct| stop(format_args!("{}: {message}", construct.site)))
     }
 }
 
-/// Copies an object that Fortran has allocated, and frees it.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_f_move(from: *mut u8, to: *mut u8, bytes: usize) {
+pub unsafe fn rex_f_move(from: *mut u8, to: *mut u8, bytes: usize) {
     // SAFETY: both have that many bytes, and both compilers allocate with `malloc`.
     unsafe {
         from.copy_to_nonoverlapping(to, bytes);
@@ -146,44 +138,33 @@ unsafe extern "C" fn rex_f_move(from: *mut u8, to: *mut u8, bytes: usize) {
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_address(variable: Argument) -> usize {
+pub fn rex_f_address(variable: Argument) -> usize {
     variable.address()
 }
 
 /// It has no `bind(c)`, so it gets the compiler's own descriptor, and its other arguments' addresses.
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_stride_(descriptor: usize, dimension: &c_int, layout: &c_int) -> i64 {
+pub fn rex_f_stride_(descriptor: usize, dimension: &u32, layout: &u32) -> i64 {
     // SAFETY: the module's contract.
     unsafe { Layout::decode(*layout).stride(descriptor, *dimension as usize - 1) }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_map(name: Argument, flags: u32, item: Argument, whole: Argument) {
+pub fn rex_f_map(name: Argument, flags: u32, item: Argument, whole: Argument) {
     let base = if whole.0.is_null() { item.address() } else { whole.address() };
     // An array of no elements may have any address, even one inside another array.
     let storage = Some(item.storage()).filter(|storage| !storage.is_empty()).unwrap_or_default();
     with(|construct| construct.map(name.text(), flags, base, storage));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_repeat(count: Argument, stride: Argument) {
+pub fn rex_f_repeat(count: Argument, stride: Argument) {
     c::rex_repeat(count.integer(), stride.integer());
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_attach(owner: Argument, offset: Argument, bytes: Argument) {
+pub fn rex_f_attach(owner: Argument, offset: Argument, bytes: Argument) {
     let pointer = owner.address() + offset.integer() as usize;
     with(|construct| construct.attach(pointer, bytes.integer() as usize));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_attach_global(
-    name: Argument,
-    layout: c_int,
-    variable: Argument,
-    lower: Argument,
-) {
+pub fn rex_f_attach_global(name: Argument, layout: u32, variable: Argument, lower: Argument) {
     let lower = lower.storage();
     // SAFETY: `lower` is an array of 8-byte integers.
     let lower = lower.elements().map(|address| unsafe { (address as *const i64).read() });
@@ -194,9 +175,8 @@ extern "C" fn rex_f_attach_global(
     with(|construct| construct.attach_global(name.text(), &words));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_component(
-    kind: c_int,
+pub fn rex_f_component(
+    kind: u32,
     level: Argument,
     offset: Argument,
     bytes: Argument,
@@ -208,8 +188,7 @@ extern "C" fn rex_f_component(
     c::rex_component(kind, level, offset, bytes, rank, element);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_pass(way: c_int, variable: Argument) {
+pub fn rex_f_pass(way: u32, variable: Argument) {
     let Header { address, element, .. } = *variable.header();
     with(|construct| {
         if way & COMPACT != 0 {
@@ -220,8 +199,7 @@ extern "C" fn rex_f_pass(way: c_int, variable: Argument) {
     });
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_pass_integer(value: Argument) {
+pub fn rex_f_pass_integer(value: Argument) {
     // Lower bounds come this way.
     let value = value.integer();
     with(|construct| {
@@ -230,13 +208,11 @@ extern "C" fn rex_f_pass_integer(value: Argument) {
     });
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_pass_extent(array: Argument, dimension: Argument) {
+pub fn rex_f_pass_extent(array: Argument, dimension: Argument) {
     c::rex_pass_integer(array.dimension(dimension).map_or(0, |it| it.extent.max(0)));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_pass_stride(array: Argument, dimension: Argument) {
+pub fn rex_f_pass_stride(array: Argument, dimension: Argument) {
     let stride = array.dimension(dimension).map_or(0, |it| it.stride);
     let element = array.header().element.max(1) as i64;
     if stride % element != 0 {
@@ -246,70 +222,53 @@ extern "C" fn rex_f_pass_stride(array: Argument, dimension: Argument) {
     c::rex_pass_integer(stride / element);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_pass_length(text: Argument) {
+pub fn rex_f_pass_length(text: Argument) {
     c::rex_pass_integer(text.header().element as i64);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_pass_nothing(slots: Argument) {
+pub fn rex_f_pass_nothing(slots: Argument) {
     (0..slots.integer()).for_each(|_| c::rex_pass_integer(0));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_teams(teams: Argument) {
+pub fn rex_f_teams(teams: Argument) {
     c::rex_teams(teams.integer());
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_threads(threads: Argument) {
+pub fn rex_f_threads(threads: Argument) {
     c::rex_threads(threads.integer());
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_thread_limit(limit: Argument) {
+pub fn rex_f_thread_limit(limit: Argument) {
     c::rex_thread_limit(limit.integer());
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_loop(axis: c_int, first: Argument, last: Argument, step: Argument) {
+pub fn rex_f_loop(axis: u32, first: Argument, last: Argument, step: Argument) {
     c::rex_loop(axis, first.integer(), last.integer(), step.integer());
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_league(
-    teams: Argument,
-    condition: Argument,
-    limit: Argument,
-    repeats: Argument,
-) {
+pub fn rex_f_league(teams: Argument, condition: Argument, limit: Argument, repeats: Argument) {
     let [condition, repeats] = [condition, repeats].map(|it| c_int::from(it.integer() != 0));
     league::rex_league(teams.integer(), condition, limit.integer(), repeats);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_deal(chunk: Argument) {
+pub fn rex_f_deal(chunk: Argument) {
     league::rex_deal(chunk.integer());
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_is_thread(number: Argument) -> bool {
+pub fn rex_f_is_thread(number: Argument) -> bool {
     league::rex_is_thread(number.integer())
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_within_limit(count: Argument) -> c_int {
+pub fn rex_f_within_limit(count: Argument) -> c_int {
     league::rex_within_limit(count.integer())
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_device_address(variable: Argument, section: Argument) -> usize {
+pub fn rex_f_device_address(variable: Argument, section: Argument) -> usize {
     let begin = if section.0.is_null() { variable.address() } else { section.address() };
     with(|construct| construct.device_address(variable.address(), begin))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_device_pointer(pointer: usize) -> usize {
+pub fn rex_f_device_pointer(pointer: usize) -> usize {
     with(|construct| construct.device_address(pointer, pointer))
 }
 

@@ -7,8 +7,6 @@ use crate::demand::Demand;
 use crate::omptarget::Entry;
 use crate::stack::USUAL_FRAME_BYTES;
 
-pub const VERSION: u32 = 2;
-
 #[repr(C)]
 pub struct Image {
     pub version: u32,
@@ -54,20 +52,13 @@ pub struct Kernel {
 /// Fills in what a launch needs, from the address of its [`crate::construct::Construct`].
 pub type Estimate = unsafe extern "C" fn(*const c_void, *mut Demand);
 
-#[derive(Clone, Copy)]
-pub enum Trait {
-    Spmd = 1,
-    OneTeam = 2,
-    OneThread = 4,
-    IterationPerTeam = 8,
-    Allocates = 16,
-    Covers = 32,
-    Windows = 64,
-    ThreadsAreTeams = 128,
-    GridIsTeam = 256,
-    /// It recurses or has large frames. Only the runtime sets this and the next.
-    Deep = 1 << 30,
-    Launched = 1 << 29,
+/// The traits of a kernel, with the runtime's own.
+pub mod traits {
+    pub use rex_abi::traits::*;
+
+    /// It recurses or has large frames.
+    pub const DEEP: u32 = 1 << 30;
+    pub const LAUNCHED: u32 = 1 << 29;
 }
 
 impl<T> List<T> {
@@ -82,7 +73,7 @@ impl<T> List<T> {
 
 impl Image {
     pub fn requires_shared_memory(&self) -> bool {
-        self.flags & 1 != 0
+        self.flags & rex_abi::requirement::UNIFIED_SHARED_MEMORY != 0
     }
 
     pub fn cubins(&self) -> impl Iterator<Item = &'static [u8]> {
@@ -112,13 +103,13 @@ impl Image {
 }
 
 impl Kernel {
-    pub fn has(&self, which: Trait) -> bool {
-        self.flags.load(Ordering::Relaxed) & which as u32 != 0
+    pub fn has(&self, which: u32) -> bool {
+        self.flags.load(Ordering::Relaxed) & which != 0
     }
 
     /// Says whether it had the trait before.
-    fn add(&self, which: Trait) -> bool {
-        self.has(which) || self.flags.fetch_or(which as u32, Ordering::Relaxed) & which as u32 != 0
+    fn add(&self, which: u32) -> bool {
+        self.has(which) || self.flags.fetch_or(which, Ordering::Relaxed) & which != 0
     }
 
     pub fn thread_limit(&self) -> u32 {
@@ -139,7 +130,7 @@ impl Kernel {
 
     /// Says whether it has been launched before.
     pub fn note_launch(&self) -> bool {
-        self.add(Trait::Launched)
+        self.add(traits::LAUNCHED)
     }
 
     /// The kernel for arrays of any layout, if this one is only for compact arrays.
@@ -160,10 +151,10 @@ impl Kernel {
         let recursion = built.recursion.map_or(0, |recursion| recursion.most_bytes);
         self.recursion_bytes.fetch_max(recursion, Ordering::Relaxed);
         if recursion > 0 || built.frame_bytes > USUAL_FRAME_BYTES {
-            self.add(Trait::Deep);
+            self.add(traits::DEEP);
         }
         if built.allocates {
-            self.add(Trait::Allocates);
+            self.add(traits::ALLOCATES);
         }
     }
 }

@@ -28,8 +28,7 @@ struct Global {
 static GLOBALS: Mutex<BTreeMap<&CStr, Global>> = Mutex::new(BTreeMap::new());
 static EXIST: AtomicBool = AtomicBool::new(false);
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn rex_implicit_global(
+pub unsafe fn rex_implicit_global(
     name: *const c_char,
     address: usize,
     bytes: usize,

@@ -6,7 +6,7 @@
 use crate::construct::{Construct, Item, Parameter, flag, read_value};
 use crate::entries::{Entries, Phase, Slot};
 use crate::geometry::{self, Limits, Resources, Shape};
-use crate::image::{Kernel, Trait};
+use crate::image::{Kernel, traits};
 use crate::omptarget::KernelArguments;
 use crate::registry::Devices;
 use crate::report::stop;
@@ -46,9 +46,9 @@ impl Target<'_> {
         let by_registers =
             REGISTERS_PER_MULTIPROCESSOR / kernel.registers().max(1).next_multiple_of(8);
         Resources {
-            spmd: kernel.has(Trait::Spmd),
-            iteration_per_team: kernel.has(Trait::IterationPerTeam),
-            covers: kernel.has(Trait::Covers),
+            spmd: kernel.has(traits::SPMD),
+            iteration_per_team: kernel.has(traits::ITERATION_PER_TEAM),
+            covers: kernel.has(traits::COVERS),
             thread_limit: kernel.thread_limit().into(),
             multiprocessors: gpu.multiprocessors.into(),
             resident_threads: gpu.threads_per_multiprocessor.min(by_registers).into(),
@@ -166,8 +166,8 @@ impl Construct {
         let kernel = if self.needs_general { kernel.general().unwrap_or(kernel) } else { kernel };
         let mut supplied = Supplied::default();
         let mut limits = limits::apply(target, kernel, &mut self.request);
-        let allocates = kernel.has(Trait::Allocates);
-        if allocates || kernel.has(Trait::Deep) {
+        let allocates = kernel.has(traits::ALLOCATES);
+        if allocates || kernel.has(traits::DEEP) {
             let placement = demand::place(target, kernel, self);
             (supplied.room_bytes, limits.heap) = (placement.room_bytes, placement.heap);
         }
@@ -176,7 +176,7 @@ impl Construct {
         let resources = target.resources(kernel, budget, limits);
         let shape = geometry::choose(&self.request, &resources);
         let mut most_teams = u64::MAX;
-        if kernel.has(Trait::Windows) {
+        if kernel.has(traits::WINDOWS) {
             most_teams = resources.most_teams(shape.block);
             for (axis, &trips) in self.request.trips().iter().enumerate() {
                 supplied.trips[axis] = trips;

@@ -53,8 +53,7 @@ fn with<T>(action: impl FnOnce(&mut League) -> T) -> Option<T> {
     leagues().get_mut(&key).map(action)
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_league(teams: i64, condition: c_int, thread_limit: i64, repeats: c_int) {
+pub fn rex_league(teams: i64, condition: c_int, thread_limit: i64, repeats: c_int) {
     let (host, most) = (host(), i64::from(rex_cubin::MAX_BLOCK_THREADS));
     let league = League {
         teams: if condition != 0 { teams.clamp(1, c_int::MAX.into()) } else { 1 },
@@ -77,8 +76,7 @@ pub extern "C" fn rex_league(teams: i64, condition: c_int, thread_limit: i64, re
     set(host.set_default_device, key);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_next_team() -> bool {
+pub fn rex_next_team() -> bool {
     let next = |league: &mut League| {
         (league.team, league.runs) = (league.runs, league.runs + 1);
         league.runs <= if league.repeats { league.teams } else { 1 }
@@ -91,13 +89,11 @@ extern "C" fn rex_next_team() -> bool {
     false
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_deal(chunk: i64) {
+pub fn rex_deal(chunk: i64) {
     with(|league| (league.chunk, league.passes) = (chunk.max(1), 0));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_takes_pass() -> bool {
+pub fn rex_takes_pass() -> bool {
     let takes = |league: &mut League| {
         let owner = league.passes / league.chunk % league.teams;
         league.passes += 1;
@@ -109,39 +105,32 @@ extern "C" fn rex_takes_pass() -> bool {
     with(takes).unwrap_or(true)
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_is_first_team() -> bool {
+pub fn rex_is_first_team() -> bool {
     let is_first = with(|league| league.team == 0 || !league.repeats);
     is_first.unwrap_or_else(|| ask(host().team) == 0)
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_is_thread(number: i64) -> bool {
+pub fn rex_is_thread(number: i64) -> bool {
     i64::from(ask(host().thread)) == number
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_team_size() -> c_int {
+pub fn rex_team_size() -> c_int {
     ask(host().team_size)
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn rex_within_limit(count: i64) -> c_int {
+pub fn rex_within_limit(count: i64) -> c_int {
     count.min(rex_thread_limit_here().into()) as c_int
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_team_here() -> c_int {
+pub fn rex_team_here() -> c_int {
     with(|league| league.team as c_int).unwrap_or_else(|| ask(host().team))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_teams_here() -> c_int {
+pub fn rex_teams_here() -> c_int {
     with(|league| league.teams as c_int).unwrap_or_else(|| ask(host().teams))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_thread_limit_here() -> c_int {
+pub fn rex_thread_limit_here() -> c_int {
     let limit = with(|league| league.thread_limit).flatten();
     limit.map_or_else(|| ask(host().thread_limit), |limit| limit as c_int)
 }

@@ -16,6 +16,7 @@ mod descriptor;
 mod device_addresses;
 mod entries;
 mod execute;
+mod exports;
 mod fortran;
 mod geometry;
 mod image;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use crate::c::count;
 use crate::geometry::{Limits, Request};
-use crate::image::{Kernel, Trait};
+use crate::image::{Kernel, traits};
 use crate::target::Target;
 
 const TEAMS: &str = "OMP_NUM_TEAMS";
@@ -58,22 +58,22 @@ pub fn apply(target: Target, kernel: &Kernel, request: &mut Request) -> Limits {
         (request.teams, request.threads) = (Some(1), Some(1));
         return Limits { grid_threads: Some(1), ..limits };
     }
-    if kernel.has(Trait::OneThread) {
+    if kernel.has(traits::ONE_THREAD) {
         request.threads = Some(1);
     }
-    if kernel.has(Trait::OneTeam) {
+    if kernel.has(traits::ONE_TEAM) {
         request.teams = Some(1);
         return limits;
     }
     request.thread_limit = request.thread_limit.or(team_threads);
     let teams = teams.filter(|_| request.teams.is_none());
-    if kernel.has(Trait::ThreadsAreTeams) {
+    if kernel.has(traits::THREADS_ARE_TEAMS) {
         // One team runs its iterations in order. A clause that asks for more counts blocks.
         limits.grid_threads = teams.or(request.teams.filter(|&teams| teams == 1));
         return limits;
     }
     limits.teams = teams;
-    if kernel.has(Trait::GridIsTeam) {
+    if kernel.has(traits::GRID_IS_TEAM) {
         limits.grid_threads =
             [request.threads, request.thread_limit, threads].into_iter().flatten().min();
     }

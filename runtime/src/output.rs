@@ -29,8 +29,7 @@ static FLUSHER: LazyLock<Option<SyncSender<Request>>> = LazyLock::new(|| {
     std::thread::Builder::new().spawn(serve).ok().map(|_| sender)
 });
 
-#[unsafe(no_mangle)]
-extern "C" fn rex_f_flush_with(flush: Flush) {
+pub fn rex_f_flush_with(flush: Flush) {
     let (done, ended) = mpsc::channel();
     // A full queue means that the unit is still locked.
     if FLUSHER.as_ref().is_some_and(|flusher| flusher.try_send((flush, done)).is_ok()) {

@@ -9,7 +9,7 @@ use rex_cubin::Cubin;
 
 use crate::cuda::{Driver, Gpu, Limit};
 use crate::demand::HEAP_BYTES;
-use crate::image::{Image, Trait};
+use crate::image::{Image, traits};
 use crate::omptarget::{Descriptor, DeviceImage, Entry, Ident, Llvm, llvm, map_type};
 use crate::report::{exit_if_stopping, stop, warn};
 
@@ -304,7 +304,7 @@ fn measure_kernels(devices: &Devices, image: &Image, cubins: &[Cubin]) {
             kernel.allow_for(built);
         }
     }
-    if !image.kernels().any(|(_, kernel)| kernel.has(Trait::Allocates)) {
+    if !image.kernels().any(|(_, kernel)| kernel.has(traits::ALLOCATES)) {
         return;
     }
     let (driver, bytes) = (&devices.driver, *HEAP_BYTES);

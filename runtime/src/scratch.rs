@@ -2,10 +2,10 @@
 
 use std::sync::Mutex;
 
+use rex_abi::SCRATCH_HEADER_BYTES;
+
 use crate::registry::{Devices, lock};
 
-/// Counters that each kernel finds zero, and leaves zero.
-const HEADER_BYTES: usize = 1024;
 /// What the runtime's own choice of teams may need.
 const BUDGET_BYTES: usize = 64 << 20;
 const SMALLEST_BYTES: usize = 64 << 10;
@@ -28,7 +28,7 @@ impl Scratch {
     /// A buffer for `teams` parts of each item, or `None` if the device is out of memory.
     pub fn take(devices: &Devices, device: i32, partials: &[usize], teams: u64) -> Option<Self> {
         let parts = partials.iter().map(|bytes| (bytes * teams as usize).next_multiple_of(16));
-        let needed = HEADER_BYTES + parts.sum::<usize>();
+        let needed = SCRATCH_HEADER_BYTES + parts.sum::<usize>();
         let offload = &devices.llvm.offload;
         let found = {
             let mut idle = lock(&IDLE);
@@ -44,7 +44,7 @@ impl Scratch {
         // SAFETY: the device exists, and the header is part of the new buffer.
         unsafe {
             let address = (offload.allocate)(bytes, device);
-            (address != 0 && devices.driver.zero(gpu, address, HEADER_BYTES).is_ok())
+            (address != 0 && devices.driver.zero(gpu, address, SCRATCH_HEADER_BYTES).is_ok())
                 .then_some(Self { device, address, bytes })
         }
     }

@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex};
 
 use crate::cuda::Limit;
 use crate::geometry::{LARGE_BLOCK, Request};
-use crate::image::{Kernel, Trait};
+use crate::image::{Kernel, traits};
 use crate::registry::{self, lock};
 use crate::report::{stop, warn};
 use crate::target::Target;
@@ -36,7 +36,7 @@ pub fn reserve(target: Target, kernel: &Kernel, wanted: usize, request: &Request
     let threads = gpu.multiprocessors as usize * gpu.threads_per_multiprocessor as usize;
     let share = gpu.memory_bytes / MEMORY_DIVISOR / threads;
     let frame = kernel.frame_bytes();
-    if kernel.has(Trait::Deep) && raise(target, frame, None) < frame {
+    if kernel.has(traits::DEEP) && raise(target, frame, None) < frame {
         stop(format_args!(
             "{}: each thread needs {frame} bytes of stack, and device {} has no room to give that \
              to the {threads} threads that it can hold; make the region's local arrays smaller",
@@ -48,8 +48,8 @@ pub fn reserve(target: Target, kernel: &Kernel, wanted: usize, request: &Request
         return 0;
     }
     // For a few threads, the heap is better than memory set aside for all that there could be.
-    let are_few = match kernel.has(Trait::Spmd) {
-        true => kernel.has(Trait::OneTeam) && kernel.has(Trait::OneThread),
+    let are_few = match kernel.has(traits::SPMD) {
+        true => kernel.has(traits::ONE_TEAM) && kernel.has(traits::ONE_THREAD),
         false => request.iterations().is_some_and(|count| count < LARGE_BLOCK),
     };
     let most = if are_few { SMALL_BYTES } else { share.saturating_sub(frame).max(SMALL_BYTES) };

@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use rex_abi::dependence;
+
 use crate::construct::{self, Construct, Parameter};
 use crate::execute::Action;
 use crate::omptarget::{Dependence, Task, llvm, threads};
@@ -24,19 +26,19 @@ pub fn is_running() -> bool {
 }
 
 impl Construct {
-    /// Adds a dependence of one of the kinds that `rex_kmp.h` names.
+    /// Adds a dependence of one of the kinds in [`dependence`].
     ///
     /// # Safety
     /// For a depend object, `address` is that of an initialised `omp_depend_t`.
-    pub unsafe fn depend(&mut self, kind: i32, address: usize) {
+    pub unsafe fn depend(&mut self, kind: u32, address: usize) {
         let on = |address, flags| Dependence { address, length: 0, flags };
         match kind {
-            0 => self.dependences.push(on(address, IN)),
-            1 => self.dependences.push(on(address, INOUT)),
-            2 => self.dependences.push(on(address, MUTEXINOUTSET)),
-            3 => self.dependences.push(on(address, INOUTSET)),
-            4 => self.dependences.push(on(0, ALL_MEMORY)),
-            5 => {
+            dependence::IN => self.dependences.push(on(address, IN)),
+            dependence::INOUT => self.dependences.push(on(address, INOUT)),
+            dependence::MUTEXINOUTSET => self.dependences.push(on(address, MUTEXINOUTSET)),
+            dependence::INOUTSET => self.dependences.push(on(address, INOUTSET)),
+            dependence::ALL_MEMORY => self.dependences.push(on(0, ALL_MEMORY)),
+            dependence::GNU_DEPOBJ => {
                 // SAFETY: GCC's object is an address and a kind.
                 let [address, kind] = unsafe { (address as *const [usize; 2]).read() };
                 let flags = match kind {
@@ -48,7 +50,7 @@ impl Construct {
                 self.dependences.push(on(address, flags));
             }
             // SAFETY: LLVM's object points to a list, whose length is in the entry before it.
-            6 => self.dependences.extend_from_slice(unsafe {
+            dependence::LLVM_DEPOBJ => self.dependences.extend_from_slice(unsafe {
                 let list = (address as *const *const Dependence).read();
                 std::slice::from_raw_parts(list, list.sub(1).read().address)
             }),

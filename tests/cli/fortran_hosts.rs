@@ -63,7 +63,7 @@ fn compile_translated(source: &str, compiler: &str, flags: &[&str]) -> Outcome {
     tree.rex(&["batch", "--emit", "sources"]).exits(0);
     let mut compile = command(compiler);
     compile.current_dir(tree.path("")).args(["-fopenmp", "-c"]);
-    compile.arg(repository().join("runtime/include/rex_kmp.f90")).arg("rex-out/p.f90");
+    compile.arg(tree.runtime_module()).arg("rex-out/p.f90");
     compile.args(flags).run()
 }
 

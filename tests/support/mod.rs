@@ -130,6 +130,12 @@ impl Tree {
     }
 
     #[track_caller]
+    /// Writes the source of the runtime's Fortran module, and gives its path.
+    pub fn runtime_module(&self) -> PathBuf {
+        rex_abi::files().into_iter().for_each(|(name, text)| self.write(name, text));
+        self.path("rex_kmp.f90")
+    }
+
     pub fn read(&self, name: &str) -> String {
         let bytes = fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"));
         String::from_utf8_lossy(&bytes).into_owned()

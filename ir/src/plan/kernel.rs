@@ -161,13 +161,11 @@ pub enum Parameter {
     /// The bytes of each thread's stack that its arrays of run-time size may take: those that it
     /// declares, whole private copies, and copies of [`Expr::is_strided_section`] arguments.
     Room,
-    /// Device memory where teams leave their parts of these reduction items:
-    /// [`SCRATCH_HEADER_BYTES`] that are zero before and after each launch, then for each item
-    /// its size times the number of teams, rounded up to 16 bytes.
+    /// Device memory where teams leave their parts of these reduction items: a header of
+    /// counters that are zero before and after each launch, then for each item its size times the
+    /// number of teams, rounded up to 16 bytes.
     Scratch(Vec<Expr>),
 }
-
-pub const SCRATCH_HEADER_BYTES: u64 = 1024;
 
 pub const AXES: [&str; 3] = ["x", "y", "z"];
 

@@ -28,7 +28,7 @@ use rules::Rules;
 use scheme::{Grounds, Schedule};
 
 /// The scratch area's header has a 4-byte counter for each.
-const MAX_LEAGUE_REDUCTIONS: usize = rex_ir::plan::SCRATCH_HEADER_BYTES as usize / 4;
+const MAX_LEAGUE_REDUCTIONS: usize = rex_abi::SCRATCH_HEADER_BYTES / 4;
 
 pub struct Lowered<'a> {
     pub kernel: Kernel,

@@ -4,19 +4,7 @@
 
 #include "rex_kmp.h"
 
-enum { REX_IMAGE_VERSION = 2 };
-
-enum {
-  REX_SPMD = 1,
-  REX_ONE_TEAM = 2,
-  REX_ONE_THREAD = 4,
-  REX_ITERATION_PER_TEAM = 8,
-  REX_ALLOCATES = 16,
-  REX_COVERS = 32,
-  REX_WINDOWS = 64,            /* it takes a rex::Window for each axis, after its parameters */
-  REX_THREADS_ARE_TEAMS = 128, /* each thread stands for a team */
-  REX_GRID_IS_TEAM = 256       /* all its threads stand for those of one team */
-};
+@constants
 
 /* The most bytes that a launch has in use at once. */
 struct rex_demand {
@@ -35,14 +23,7 @@ struct rex_kernel {
   void (*estimate)(const void *launch, struct rex_demand *);
 };
 
-/* For such an estimate. These give the host's value of an integer, by its offset and size in a
- * kernel parameter's variable or in a device variable, or else 0. */
-double rex_parameter(const void *launch, rex_size slot, rex_size offset, rex_size bytes);
-double rex_host_value(const char *name, rex_size offset, rex_size bytes);
-/* The size of one of the list items that the launch reduces over its teams. */
-double rex_partial_bytes(const void *launch, rex_size item);
-/* The size of the components of which threads or teams make private copies. */
-double rex_component_bytes(const void *launch);
+/* For such an estimate. */
 static __inline__ double rex_max(double a, double b) { return a > b ? a : b; }
 static __inline__ double rex_min(double a, double b) { return a < b ? a : b; }
 
@@ -63,8 +44,6 @@ struct rex_cubin {
 
 typedef void (*rex_reporter)(void);
 
-enum { REX_UNIFIED_SHARED_MEMORY = 1 };
-
 /* One module of device code, for each architecture. */
 struct rex_image {
   unsigned version, requirements;
@@ -80,8 +59,7 @@ struct rex_image {
   rex_size reference_count;
 };
 
-/* Notes an image, which is registered when a device is first needed. */
-void rex_add_image(const struct rex_image *);
+@routines
 
 #define REX_HIDDEN __attribute__((visibility("hidden")))
 #define REX_ENTRIES __attribute__((section("omp_offloading_entries"), aligned(8), used))
@@ -89,8 +67,6 @@ void rex_add_image(const struct rex_image *);
 
 /* libomptarget's routines need the images registered, and a program may call one before any
  * construct. These definitions stand in front of them, for this program or library alone. */
-
-void *rex_device_routine(const char *);
 
 #define REX_ROUTINE(name) (__extension__(__typeof__(&name)) rex_device_routine(#name))
 #define REX_DEFINE(result, name, parameters) \
@@ -128,7 +104,7 @@ REX_FORWARD(int, omp_target_memcpy_rect, (REX_RECT_PARAMETERS), (REX_RECT_ARGUME
 
 /* libomptarget cannot read GCC's depend objects, so these wait for them and then copy at once. */
 static void rex_wait_for_objects(int count, const rex_address *objects) {
-  const int words = REX_DEPOBJ == 5 ? 2 : 1;
+  const int words = (int)REX_DEPOBJ == (int)REX_GNU_DEPOBJ ? 2 : 1;
   rex_begin("", "omp_target_memcpy_async", 0);
   for (int i = 0; i < count; i++) rex_depend(REX_DEPOBJ, objects + i * words);
   rex_fallback();
@@ -147,7 +123,6 @@ REX_DEFINE(int, omp_target_memcpy_rect_async,
 
 /* In a region that the host runs, the runtime knows the teams. */
 #define REX_INQUIRY(name, answer)                    \
-  int answer(void);                                  \
   REX_DEFINE(int, name, (void)) { return answer(); } \
   REX_DEFINE(int, name##_, (void)) { return answer(); }
 

@@ -1,0 +1,203 @@
+//! The constants. Their values are part of programs that are already translated.
+
+use crate::{PREFIX, Users};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Constant {
+    capitals: &'static str,
+    pub(crate) value: u32,
+    pub(crate) comment: &'static str,
+}
+
+impl Constant {
+    /// Its name in C, such as `REX_TO`.
+    pub fn c(self) -> String {
+        PREFIX.to_uppercase() + self.capitals
+    }
+
+    /// Its name in Fortran, without the prefix.
+    pub fn word(self) -> String {
+        self.capitals.to_lowercase()
+    }
+}
+
+pub(crate) struct Group {
+    pub comment: &'static str,
+    pub users: Users,
+    pub constants: &'static [Constant],
+}
+
+macro_rules! constants {
+    ($(
+        $(#[doc = $about:literal])*
+        $group:ident for $users:ident {
+            $($(#[doc = $comment:literal])* $name:ident = $value:literal,)*
+        }
+    )*) => {
+        $(
+            $(#[doc = $about])*
+            pub mod $group {
+                $($(#[doc = $comment])* pub const $name: u32 = $value;)*
+
+                pub(crate) const ALL: &[super::Constant] = &[$(super::named::$group::$name),*];
+            }
+        )*
+
+        /// The same constants, for code that prints their names.
+        pub mod named {$(
+            pub mod $group {$(
+                pub const $name: crate::Constant = crate::Constant {
+                    capitals: stringify!($name),
+                    value: $value,
+                    comment: concat!($($comment),*),
+                };
+            )*}
+        )*}
+
+        pub(crate) const GROUPS: &[Group] = &[$(Group {
+            comment: concat!($($about, "\n"),*),
+            users: Users::$users,
+            constants: $group::ALL,
+        }),*];
+    };
+}
+
+constants! {
+    /// The kinds of dependence.
+    dependence for Both {
+        IN = 0,
+        INOUT = 1,
+        MUTEXINOUTSET = 2,
+        INOUTSET = 3,
+        ALL_MEMORY = 4,
+        /// a depend object of GCC's or gfortran's
+        GNU_DEPOBJ = 5,
+        /// one of clang's or flang's
+        LLVM_DEPOBJ = 6,
+    }
+
+    /// Map types, and what may be added to them. An item is reached if another overlaps it, or a
+    /// pointer that is translated leads into it.
+    flag for Both {
+        /// also release
+        ALLOC = 0,
+        TO = 1,
+        FROM = 2,
+        TOFROM = 3,
+        DELETE = 4,
+        ALWAYS = 8,
+        CLOSE = 16,
+        PRESENT = 32,
+        IMPLICIT = 64,
+        /// shares an allocation with the other members of its base
+        MEMBER = 128,
+        /// the kernel does not write it
+        UNWRITTEN = 256,
+        /// its allocation may hold pointers or descriptors
+        POINTERS = 512,
+        /// is not mapped, but gives the components of a private copy
+        PRIVATE = 1024,
+        /// for a component: each thread may copy it to the heap
+        COPIED = 2048,
+        /// is mapped only if it is reached
+        IF_REACHED = 4096,
+        /// is copied back only if it is reached
+        BACK_IF_REACHED = 8192,
+        /// is not copied back into read-only memory
+        BACK_IF_WRITABLE = 16384,
+        /// the kernel gets one thread if it is reached
+        ALONE_IF_REACHED = 32768,
+    }
+
+    /// The kinds of component. The flags for unwritten, pointers and copied may be added.
+    component for Both {
+        /// records that lie in their owner
+        EMBEDDED = 0,
+        /// mapped with its owner
+        ALLOCATABLE = 1,
+        /// a descriptor, attached if its target is present
+        POINTER = 2,
+        /// a descriptor whose target is mapped implicitly, in both directions
+        TARGET = 3,
+        /// attached if its target is present, or else copied like any value
+        PLAIN_POINTER = 4,
+        /// bytes of the host's that no copy back changes, like a descriptor
+        KEPT = 5,
+        /// an earlier record's components; the offset is the first's index
+        AGAIN = 6,
+    }
+
+    /// Whose descriptors a variable has. It is added to a component's kind.
+    layout for Fortran {
+        GFORTRAN = 0,
+        FLANG = 16,
+    }
+
+    /// The ways to pass a kernel parameter.
+    way for Both {
+        /// its bytes, now
+        VALUE = 0,
+        /// its bytes, once the dependences are met
+        CURRENT_VALUE = 1,
+        /// the address as it is
+        ADDRESS = 2,
+        /// the address of its device copy, or unchanged if there is none
+        MAPPED = 3,
+        /// the same for the address that it holds
+        MAPPED_POINTER = 4,
+        /// the address of its device copy, or null
+        PRESENT_COPY = 5,
+        /// the address of a private device copy
+        COPY = 6,
+        /// no parameter: makes room in the scratch memory for a reduction item
+        PARTIAL = 7,
+        SCRATCH = 8,
+        DEVICE_NUMBER = 9,
+        /// the iteration that a grid starts at, where the loops take several
+        ORIGIN_X = 10,
+        ORIGIN_Y = 11,
+        ORIGIN_Z = 12,
+        /// the bytes of stack that each thread may take for private arrays
+        ROOM = 13,
+        /// as mapped, for the value of a pointer
+        TRANSLATED = 14,
+    }
+
+    /// Added to a way, for an array that the first kernel of a pair assumes to be compact.
+    array for Fortran {
+        COMPACT = 256,
+    }
+
+    /// The axes of a grid.
+    axis for Both {
+        X = 0,
+        Y = 1,
+        Z = 2,
+    }
+
+    /// The runtime takes only images of its own version.
+    version for Image {
+        IMAGE_VERSION = 2,
+    }
+
+    /// What an image requires.
+    requirement for Image {
+        UNIFIED_SHARED_MEMORY = 1,
+    }
+
+    /// The traits of a kernel.
+    traits for Image {
+        SPMD = 1,
+        ONE_TEAM = 2,
+        ONE_THREAD = 4,
+        ITERATION_PER_TEAM = 8,
+        ALLOCATES = 16,
+        COVERS = 32,
+        /// it takes a window for each axis, after its parameters
+        WINDOWS = 64,
+        /// each thread stands for a team
+        THREADS_ARE_TEAMS = 128,
+        /// all its threads stand for those of one team
+        GRID_IS_TEAM = 256,
+    }
+}

@@ -1,0 +1,304 @@
+//! The routines. Each has a form for every language that calls it, or one for both.
+
+use crate::types::{self, Type};
+use crate::{PREFIX, Users};
+
+/// Gives a macro the table of routines, whose types are those of [`crate::types!`].
+///
+/// Fortran calls the symbol `rex_f_map` by the name `rex_map`. A symbol that ends in `_` has no
+/// `bind(c)`.
+#[macro_export]
+macro_rules! routines {
+    ($then:ident) => {
+        $then! {
+            "Starting and ending" {
+                /// Starts the devices and loads the device code, unless REX_INIT is "lazy". Every
+                /// other entry point does so when it has to.
+                OffloadInit { Both rex_offload_init(); }
+                /// Unloads the device code. rex never inserts this call, and no construct may follow it.
+                OffloadFini { Both rex_offload_fini(); }
+            }
+
+            "Opening a construct" {
+                Begin {
+                    C rex_begin(file: Text, procedure: Text, line: Int);
+                    Fortran rex_f_begin(file: Characters, procedure: Characters, line: Value);
+                }
+                Device {
+                    C rex_device(number: Long);
+                    Fortran rex_f_device(number: Value);
+                }
+                Nowait { Both rex_nowait(); }
+                Depend {
+                    C rex_depend(kind: Code, item: Address);
+                    Fortran rex_f_depend(kind: Code, item: OptionalVariable);
+                }
+                /// Whether the construct goes to a device, given the value of its if clause. List items
+                /// and parameters follow only if it does.
+                Offload {
+                    C rex_offload(condition: Int) -> Int;
+                    Fortran rex_f_offload(condition: OptionalValue) -> Bool;
+                }
+                /// Stops the program unless the condition holds.
+                Require { Fortran rex_f_require(condition: Value, message: Characters); }
+            }
+
+            "List items" {
+                /// Adds an item, with the array or structure that it is part of. Items that overlap are
+                /// merged.
+                Map {
+                    C rex_map(name: Text, flags: Code, base: Address, begin: Address, bytes: AnyLong);
+                    Fortran rex_f_map(name: Characters, flags: Code, item: Variable, whole: OptionalVariable);
+                }
+                /// Gives the last item an outer dimension. The stride is in bytes.
+                Repeat {
+                    C rex_repeat(count: AnyLong, stride: AnyLong);
+                    Fortran rex_f_repeat(count: Value, stride: Value);
+                }
+                /// Attaches a pointer, or the descriptor at an offset in its owner, to the last item. It
+                /// does nothing unless the pointer is mapped.
+                Attach {
+                    C rex_attach(pointer: Address);
+                    Fortran rex_f_attach(owner: Variable, offset: Value, bytes: Value);
+                }
+                /// Points the device variable of this name, an address or a descriptor, at the last item.
+                AttachGlobal {
+                    C rex_attach_global(name: Text);
+                    Fortran rex_f_attach_global(name: Characters, layout: Code, variable: Variable, lower: OptionalValue);
+                }
+                /// Follows a component of the last item's records. One at level n + 1 belongs to the last
+                /// one at level n.
+                Component {
+                    C rex_component(kind: Code, level: Size, offset: Size, bytes: Size, rank: Size, element: Size);
+                    Fortran rex_f_component(kind: Code, level: Value, offset: Value, bytes: Value, rank: Value, element: Value);
+                }
+                /// The kernel may write allocatable components that no item leads to.
+                WritesUnlisted { Both rex_writes_unlisted(); }
+            }
+
+            "Kernel parameters, in order" {
+                Pass {
+                    C rex_pass(way: Code, address: Address, bytes: AnySize);
+                    Fortran rex_f_pass(way: Code, variable: OptionalVariable);
+                }
+                PassInteger {
+                    C rex_pass_integer(value: AnyLong);
+                    Fortran rex_f_pass_integer(value: Value);
+                }
+                PassExtent { Fortran rex_f_pass_extent(array: Variable, dimension: Value); }
+                PassStride { Fortran rex_f_pass_stride(array: Variable, dimension: Value); }
+                PassLength { Fortran rex_f_pass_length(text: Variable); }
+                /// Zeros, for the slots of a variable that is absent or unallocated.
+                PassNothing { Fortran rex_f_pass_nothing(slots: Value); }
+            }
+
+            "Launch geometry" {
+                Teams {
+                    C rex_teams(teams: Long);
+                    Fortran rex_f_teams(teams: Value);
+                }
+                Threads {
+                    C rex_threads(threads: Long);
+                    Fortran rex_f_threads(threads: Value);
+                }
+                ThreadLimit {
+                    C rex_thread_limit(limit: Long);
+                    Fortran rex_f_thread_limit(limit: Value);
+                }
+                /// A loop along an axis.
+                Loop {
+                    C rex_loop(axis: Code, first: AnyLong, last: AnyLong, step: AnyLong);
+                    Fortran rex_f_loop(axis: Code, first: Value, last: Value, step: Value);
+                }
+                /// The same in unsigned 64 bits. The last value is the sum of a limit and -1, 0 or 1.
+                UnsignedLoop {
+                    C rex_unsigned_loop(axis: Code, first: AnySize, limit: AnySize, to_last: Int, step: AnyLong);
+                }
+            }
+
+            "Ending a construct" {
+                Launch { Both rex_launch(kernel: Identity); }
+                /// Waits for the dependences of a region that the host is about to run.
+                Fallback { Both rex_fallback(); }
+                EnterData { Both rex_enter_data(); }
+                ExitData { Both rex_exit_data(); }
+                Update { Both rex_update(); }
+                /// Maps a target data region, which stays open until rex_data_end.
+                DataBegin { Both rex_data_begin(); }
+                DataEnd { Both rex_data_end(); }
+            }
+
+            "In a target data region" {
+                /// The device address of a variable, given the part of it that is mapped.
+                DeviceAddress {
+                    C rex_device_address(base: Address, begin: Address) -> Address;
+                    Fortran rex_f_device_address(variable: Variable, section: OptionalVariable) -> Address;
+                }
+                DevicePointer { Fortran rex_f_device_pointer(pointer: Address) -> Address; }
+            }
+
+            "Device code that the host runs" {
+                /// Starts a league, with 0 for a count that is left open. If it repeats, rex_next_team is
+                /// true once for each team, and otherwise once.
+                League {
+                    C rex_league(teams: Long, condition: Int, thread_limit: Long, repeats: Int);
+                    Fortran rex_f_league(teams: Value, condition: Value, thread_limit: Value, repeats: Value);
+                }
+                /// False ends the league.
+                NextTeam { Both rex_next_team() -> Bool; }
+                IsFirstTeam { Both rex_is_first_team() -> Bool; }
+                /// Starts to deal a loop's passes to the teams, in chunks of this size.
+                Deal {
+                    C rex_deal(chunk: Long);
+                    Fortran rex_f_deal(chunk: Value);
+                }
+                /// Whether a pass is the current team's. If the league does not repeat, the pass's team
+                /// becomes the current one.
+                TakesPass { Both rex_takes_pass() -> Bool; }
+                /// A number of threads, cut down to the league's limit.
+                WithinLimit {
+                    C rex_within_limit(count: Long) -> Int;
+                    Fortran rex_f_within_limit(count: Value) -> Int;
+                }
+                IsThread {
+                    C rex_is_thread(number: Long) -> Bool;
+                    Fortran rex_f_is_thread(number: Value) -> Bool;
+                }
+                TeamSize { Both rex_team_size() -> Int; }
+                TeamHere { Image rex_team_here() -> Int; }
+                TeamsHere { Image rex_teams_here() -> Int; }
+                ThreadLimitHere { Image rex_thread_limit_here() -> Int; }
+            }
+
+            "Variables with a device copy" {
+                /// Gives the host's copy of the device variable of this name.
+                Global {
+                    C rex_global(name: Text, address: Address, bytes: Size);
+                    Fortran rex_f_global(name: Characters, variable: Variable);
+                }
+                /// Gives the device's copies of that variable the host's value, now or when they are made.
+                SendGlobal { C rex_send_global(name: Text); }
+                /// Has each launch keep that variable's copies in step. The file that defines it gives its
+                /// address and size. Any file may say that its device code writes it, or that it is a pointer.
+                ImplicitGlobal {
+                    C rex_implicit_global(name: Text, address: Address, bytes: Size, written: Int, pointer: Int);
+                }
+            }
+
+            "Images" {
+                /// Notes an image, which is registered when a device is first needed.
+                AddImage { Image rex_add_image(image: Module); }
+                /// libomptarget's routine of this name, once the images are registered.
+                DeviceRoutine { Image rex_device_routine(name: Text) -> Function; }
+            }
+
+            "For a kernel's estimate" {
+                /// The host's value of an integer in the variable of a kernel parameter, or else 0.
+                Parameter { Image rex_parameter(launch: Launch, slot: Size, offset: Size, bytes: Size) -> Double; }
+                /// The same in a device variable.
+                HostValue { Image rex_host_value(name: Text, offset: Size, bytes: Size) -> Double; }
+                /// The size of one of the list items that the launch reduces over its teams.
+                PartialBytes { Image rex_partial_bytes(launch: Launch, item: Size) -> Double; }
+                /// The size of the components of which threads or teams make private copies.
+                ComponentBytes { Image rex_component_bytes(launch: Launch) -> Double; }
+            }
+
+            "For the procedures of this module" {
+                AddressOf { Module rex_f_address(variable: Variable) -> Address; }
+                /// In elements.
+                StrideOf { Module rex_f_stride_(array: Descriptor, dimension: Reference, layout: Reference) -> Long; }
+                /// Copies an object that Fortran has allocated, and frees it.
+                Move { Module rex_f_move(from: Object, to: Buffer, bytes: Size); }
+                /// Has another thread call this procedure, and waits a little for it.
+                FlushWith { Module rex_f_flush_with(flush: Procedure); }
+            }
+        }
+    };
+}
+
+pub(crate) struct Row {
+    pub section: &'static str,
+    pub comment: &'static str,
+    pub forms: &'static [Form],
+}
+
+/// One entry point of the runtime.
+pub(crate) struct Form {
+    pub users: Users,
+    pub symbol: &'static str,
+    pub parameters: &'static [(&'static str, Type)],
+    pub result: Option<Type>,
+}
+
+macro_rules! rows {
+    ($($section:literal {$(
+        $(#[doc = $comment:literal])*
+        $routine:ident {$(
+            $users:ident $symbol:ident($($parameter:ident: $ty:ident),*) $(-> $result:ident)?;
+        )*}
+    )*})*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Routine {
+            $($($(#[doc = $comment])* $routine,)*)*
+        }
+
+        impl Routine {
+            pub(crate) const ALL: &[Self] = &[$($(Self::$routine,)*)*];
+
+            pub(crate) fn row(self) -> Row {
+                match self {$($(Self::$routine => Row {
+                    section: $section,
+                    comment: concat!($($comment, "\n"),*),
+                    forms: &[$(Form {
+                        users: Users::$users,
+                        symbol: stringify!($symbol),
+                        parameters: &[$((stringify!($parameter), types::$ty)),*],
+                        result: rows!(@result $($result)?),
+                    }),*],
+                },)*)*}
+            }
+        }
+    };
+    (@result) => { None };
+    (@result $result:ident) => { Some(types::$result) };
+}
+
+routines!(rows);
+
+impl Routine {
+    /// What host code calls it, in any language.
+    pub fn name(self) -> String {
+        self.row().forms[0].name()
+    }
+}
+
+impl Form {
+    pub fn name(&self) -> String {
+        match self.users {
+            Users::Fortran => self.symbol.replacen("rex_f_", PREFIX, 1),
+            _ => self.symbol.trim_end_matches('_').to_owned(),
+        }
+    }
+}
+
+pub(crate) fn forms() -> impl Iterator<Item = &'static Form> {
+    Routine::ALL.iter().flat_map(|routine| routine.row().forms)
+}
+
+/// For each section that has forms for these users, its title and their declarations.
+pub(crate) fn sections(
+    users: &[Users],
+    title: impl Fn(&str) -> String,
+    declare: impl Fn(&Row, &Form) -> Vec<String>,
+) -> Vec<Vec<String>> {
+    let rows = Vec::from_iter(Routine::ALL.iter().map(|routine| routine.row()));
+    let declarations = |row: &Row| {
+        let forms = row.forms.iter().filter(|form| users.contains(&form.users));
+        Vec::from_iter(forms.flat_map(|form| declare(row, form)))
+    };
+    let section = |rows: &[Row]| {
+        let lines = Vec::from_iter(rows.iter().flat_map(declarations));
+        (!lines.is_empty()).then(|| [vec![title(rows[0].section)], lines])
+    };
+    rows.chunk_by(|a, b| a.section == b.section).filter_map(section).flatten().collect()
+}

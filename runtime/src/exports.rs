@@ -1,0 +1,42 @@
+//! The library's entry points, one for each form in the table of routines.
+//!
+//! Each calls the function of its own name, so the compiler checks that function against the table.
+
+use std::ffi::{c_char, c_int, c_void};
+
+use crate::construct::Construct;
+use crate::fortran::Argument;
+use crate::image::{Image, Kernel};
+
+mod functions {
+    pub use crate::c::*;
+    pub use crate::fortran::*;
+    pub use crate::implicit::rex_implicit_global;
+    pub use crate::league::*;
+    pub use crate::output::rex_f_flush_with;
+}
+
+macro_rules! aliases {
+    ($($(#[$doc:meta])* $name:ident: $rust:ty, $c:literal, $fortran:literal;)*) => {
+        $(type $name = $rust;)*
+    };
+}
+
+macro_rules! export {
+    ($($section:literal {$(
+        $(#[$doc:meta])*
+        $routine:ident {$(
+            $users:ident $symbol:ident($($parameter:ident: $ty:ident),*) $(-> $result:ident)?;
+        )*}
+    )*})*) => {$($($(
+        #[unsafe(no_mangle)]
+        #[allow(unused_unsafe)]
+        unsafe extern "C" fn $symbol($($parameter: $ty),*) $(-> $result)? {
+            // SAFETY: the callers are code that rex generates, which keeps each function's contract.
+            unsafe { functions::$symbol($($parameter),*) }
+        }
+    )*)*)*};
+}
+
+rex_abi::types!(aliases);
+rex_abi::routines!(export);
