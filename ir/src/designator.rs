@@ -3,6 +3,20 @@
 use crate::{Expr, ExprKind, Field, Indirection, Subscript, Symbol, SymbolId, Type, Unit};
 
 impl Unit {
+    /// An expression that the host evaluates. Lowering makes only variables and integers itself.
+    pub fn spell(&self, expr: &Expr) -> String {
+        match (&expr.spelling, &expr.kind) {
+            (Some(spelling), _) => spelling.clone(),
+            (None, ExprKind::Variable(symbol)) => self[*symbol].name.clone(),
+            (None, ExprKind::Integer(value)) => value.to_string(),
+            (None, ExprKind::Convert(inner) | ExprKind::Parentheses(inner)) => {
+                format!("({})", self.spell(inner))
+            }
+            // No compiler accepts this, so a frontend's omission cannot pass unseen.
+            (None, _) => "<an expression that rex cannot spell>".to_owned(),
+        }
+    }
+
     /// The field that a [`ExprKind::Member`] selects, unless that is a part of a complex number.
     pub fn field(&self, base: &Expr, index: usize) -> Option<&Field> {
         let Type::Record(record) = base.ty.element() else { return None };

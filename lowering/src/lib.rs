@@ -12,7 +12,8 @@
 //! 5. `private_memory` places a thread's large arrays, and estimates the stack and heap they need.
 //! 6. `data` builds the map entries of each region and data construct, and `fallback` plans the
 //!    host's own run of device code.
-//! 7. `read_only` marks the loads of memory that their kernel does not write.
+//! 7. `calls` puts all that the host does at a construct in order, as one list.
+//! 8. `read_only` marks the loads of memory that their kernel does not write.
 //!
 //! No pass asks which language the code came from, except to spell a word in a message. Past the
 //! door only `fallback` knows clauses, as it has to spell OpenMP again.
@@ -21,6 +22,7 @@ pub mod arrays;
 
 mod analysis;
 mod api;
+mod calls;
 mod data;
 mod device;
 mod fallback;
@@ -36,7 +38,7 @@ mod shape;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::plan::{Contract, Plan};
-use rex_ir::{Code, Diagnostic, ProcedureId, Region, Sources, Unit};
+use rex_ir::{Code, Diagnostic, ProcedureId, Region, Sources, Stmt, StmtKind, Unit, visit};
 
 use analysis::{Analysis, Uses};
 use offload::{Compute, OffloadKind};
@@ -57,7 +59,7 @@ pub fn lower_tuned(
     contracts: &BTreeMap<usize, &Contract>,
 ) -> (Plan, Vec<Diagnostic>) {
     let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
-    let rewrites = fallback::procedures(&unit);
+    let rewrites = calls::safest(fallback::procedures(&unit));
     let atomics = fallback::Atomics::new(&unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
     let (offloads, refusals) = omp::offloads(&unit, options);
@@ -74,6 +76,8 @@ pub fn lower_tuned(
     let mut plan = Plan { tag, exports_need_launch, rewrites, ..Plan::default() };
     let mut diagnostics = by_procedure.concat();
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
+    let is_output = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Print(_));
+    let procedures_print = bodies.iter().any(|body| visit::any_stmt(body, &is_output));
     let (mut names, mut memories) = (BTreeSet::new(), Vec::new());
     for (region, (compute, mut found)) in prepared.into_iter().enumerate() {
         let offload = &offloads.regions[region];
@@ -91,18 +95,15 @@ pub fn lower_tuned(
             (lowered.kernel, lowered.memory)
         });
         found.extend(data::warnings(&unit, offload));
-        match data::lower_region(
-            &unit,
-            &offloads,
-            region,
-            kernel.as_ref().map(|(kernel, _)| (plan.kernels.len(), kernel)),
-            fallback,
-            reach.as_ref(),
-            options,
-        ) {
-            Ok(operation) if !calls_failed && !found.iter().any(Diagnostic::is_error) => {
-                plan.operations.push(operation);
-                let (kernel, memory) = kernel.unzip();
+        let (kernel, memory) = kernel.unzip();
+        match data::lower_region(&unit, &offloads, region, kernel.as_ref(), reach.as_ref(), options)
+        {
+            Ok(data) if !calls_failed && !found.iter().any(Diagnostic::is_error) => {
+                let launch = kernel.as_ref().zip(fallback).map(|(kernel, fallback)| {
+                    let prints = procedures_print || visit::any_stmt(&kernel.body, &is_output);
+                    calls::Launch { kernel, index: plan.kernels.len(), fallback, prints }
+                });
+                plan.operations.push(calls::operation(&unit, region, offload, data, launch));
                 plan.kernels.extend(kernel);
                 memories.extend(memory);
             }
@@ -111,6 +112,8 @@ pub fn lower_tuned(
         }
         diagnostics.append(&mut found);
     }
+    plan.sites = calls::sites(&unit, &mut plan.operations, &mut diagnostics);
+    plan.departures = calls::departures(&unit, sources, &mut diagnostics);
     plan.room_takers = private_memory.takers;
     if options.optimize {
         read_only::apply(&mut plan.kernels, &memories, &mut bodies, &analysis);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rex_ir::omp::IteratorDefinition;
-use rex_ir::plan::{Dependence, Timing, Transfer};
+use rex_ir::plan::{DependenceKind, Transfer};
 use rex_ir::{DataSharing, Diagnostic, Expr, Indirection, Span, Symbol, Type, Work};
 
 /// Those of a whole unit.
@@ -41,6 +41,21 @@ pub enum OffloadKind {
 pub struct Queue {
     pub timing: Timing,
     pub dependences: Vec<Dependence>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Timing {
+    Immediate,
+    Deferred,
+    DeferredIf(Expr),
+}
+
+#[derive(Clone)]
+pub struct Dependence {
+    pub iterators: Vec<IteratorDefinition<Expr>>,
+    pub kind: DependenceKind,
+    /// `None` for all memory.
+    pub item: Option<Expr>,
 }
 
 /// A list item that is mapped or moved.

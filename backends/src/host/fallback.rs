@@ -1,36 +1,34 @@
 //! Puts the layers of the host's own run of device code in the places of its directives.
 
-use std::collections::BTreeMap;
-
 use rex_ir::omp::{self, Argument, ClauseKind, Directive};
 use rex_ir::plan::{Layer, Rewrite};
 use rex_ir::{Expr, Span, Unit};
 
 use super::code::Code;
-use super::{Rewriter, Wrapper, c, fortran, names};
+use super::{Rewriter, Wrapper, c, fortran};
+
+/// Whose directives are rewritten.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Context {
+    Procedure,
+    Region,
+    /// A region whose text is rewritten for several inclusions at once.
+    Inclusion,
+}
 
 impl Rewriter<'_> {
-    /// Instantiations of a template share their text, so each directive gets its safest rewrite.
-    pub(super) fn rewrite<'r>(
-        &mut self,
-        unit: &Unit,
-        rewrites: impl Iterator<Item = &'r Rewrite>,
-        in_region: bool,
-    ) {
-        let mut chosen: BTreeMap<Span, &Rewrite> = BTreeMap::new();
-        for rewrite in rewrites {
-            let place = rewrite.placement.directive.first().unwrap_or(&rewrite.placement.whole);
-            let known = chosen.entry(*place).or_insert(rewrite);
-            if known.is_threaded && !rewrite.is_threaded {
-                *known = rewrite;
-            }
-        }
-        for Rewrite { placement, layers, .. } in chosen.into_values() {
-            if self.is_as_written(unit, &placement.directive, layers) {
+    pub(super) fn rewrite(&mut self, unit: &Unit, rewrites: &[Rewrite], context: Context) {
+        let mut rewrites = Vec::from_iter(rewrites);
+        rewrites.sort_by_key(|it| it.place());
+        for Rewrite { placement, layers, .. } in rewrites {
+            // Another inclusion may have to replace the text.
+            if context != Context::Inclusion
+                && self.is_as_written(unit, &placement.directive, layers)
+            {
                 continue;
             }
             let (opening, closing) = match &self.fortran {
-                Some(fortran) => fortran.layers(unit, layers, in_region),
+                Some(fortran) => fortran.layers(unit, layers, context != Context::Procedure),
                 None => (c::fallback::layers(unit, layers), Code::default()),
             };
             self.replace(&placement.directive, &opening);
@@ -68,7 +66,7 @@ impl Rewriter<'_> {
 }
 
 pub fn print(unit: &Unit, directive: &Directive<Expr>) -> String {
-    omp::print(directive, unit.language, &|expr| names::spell(unit, expr))
+    omp::print(directive, unit.language, &|expr| unit.spell(expr))
 }
 
 /// The directive of a [`Layer::Limited`]. `function` spells `rex_within_limit`.
@@ -77,7 +75,7 @@ pub fn limited(unit: &Unit, directive: &Directive<Expr>, function: &str) -> Dire
     let counts = directive.clauses.iter_mut().filter(|it| it.kind == ClauseKind::NumThreads);
     for argument in counts.flat_map(|it| &mut it.arguments.main) {
         if let Argument::Expr(count) = argument {
-            count.spelling = Some(format!("{function}({})", names::spell(unit, count)));
+            count.spelling = Some(format!("{function}({})", unit.spell(count)));
         }
     }
     directive
@@ -85,5 +83,5 @@ pub fn limited(unit: &Unit, directive: &Directive<Expr>, function: &str) -> Dire
 
 /// A value that the runtime chooses if it is 0.
 pub fn or_zero(unit: &Unit, value: &Option<Expr>) -> String {
-    value.as_ref().map_or("0".to_owned(), |it| names::spell(unit, it))
+    value.as_ref().map_or("0".to_owned(), |it| unit.spell(it))
 }

@@ -9,33 +9,26 @@ mod names;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::plan::{Action, Fallback, Operation, Plan};
-use rex_ir::{ConcurrentLoop, Diagnostic, EarlyReturn, FileId, Language, Placement, Sources, Span};
+use rex_ir::plan::{Departure, Operation, Plan, Site};
+use rex_ir::{ConcurrentLoop, Diagnostic, FileId, Language, Placement, Sources, Span};
 
 use code::Code;
 use edits::{Edit, Original, Text};
-pub use names::spell;
-pub(crate) use names::{c_string, identity, reporters};
+use fallback::Context;
+pub(crate) use names::{c_string, chosen, identity, reporters};
 
-/// The new text of the unit's own file, and of each included file that has edits.
+/// The new text of the unit's own file, and of each included file that has edits. Each part of a
+/// plan has a spelling, so the only error is that two edits of the user's text collide.
 pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>, Diagnostic> {
     let is_fortran = matches!(plan.unit.language, Language::Fortran(_));
     let fortran = is_fortran.then(|| fortran::File::new(plan, sources));
     let macros = c::macros::unwanted(plan);
     let mut rewriter =
         Rewriter { plan, sources, macros, edits: Vec::new(), instances: Code::default(), fortran };
-    let placement = |it: &Operation| &plan.unit.regions[it.region].construct.placement;
-    let is_instance = |it: &Operation| !plan.unit.regions[it.region].template_arguments.is_empty();
-    let same = |a: &Operation, b: &Operation| is_instance(a) && placement(a) == placement(b);
-    let mut constructs: BTreeMap<Span, Vec<&[Operation]>> = BTreeMap::new();
-    for instances in plan.operations.chunk_by(same) {
-        let directive = &plan.unit.regions[instances[0].region].construct.directive;
-        constructs.entry(directive.span).or_default().push(instances);
-    }
-    constructs.values().try_for_each(|inclusions| rewriter.construct(inclusions))?;
-    plan.unit.returns.iter().try_for_each(|each| rewriter.early_return(each))?;
+    plan.sites.iter().for_each(|site| rewriter.site(site));
+    plan.departures.iter().for_each(|each| rewriter.departure(each));
     plan.unit.host_side().concurrent_loops.iter().for_each(|each| rewriter.concurrent(each));
-    rewriter.rewrite(plan.unit.host_side(), plan.rewrites.iter(), false);
+    rewriter.rewrite(plan.unit.host_side(), &plan.rewrites, Context::Procedure);
     rewriter.file();
 
     let mut files = BTreeMap::from([(plan.unit.file, Vec::new())]);
@@ -51,7 +44,8 @@ pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>,
 }
 
 /// Where a construct is, for the runtime's messages.
-struct Site {
+#[derive(Clone, Default)]
+struct Place {
     file: String,
     procedure: String,
     line: u32,
@@ -129,42 +123,36 @@ impl Rewriter<'_> {
     }
 
     /// Text that a C file includes several times has other host code each time.
-    fn construct(&mut self, inclusions: &[&[Operation]]) -> Result<(), Diagnostic> {
-        if inclusions.len() == 1 || self.is_fortran() {
-            return inclusions.iter().try_for_each(|instances| self.operation(instances));
+    fn site(&mut self, site: &Site) {
+        let operations = &self.plan.operations;
+        let inclusions = site.inclusions.iter().map(|range| &operations[range.clone()]);
+        if site.inclusions.len() == 1 || self.is_fortran() {
+            return inclusions.for_each(|instances| self.operation(instances, Context::Region));
         }
-        let others = std::mem::take(&mut self.edits);
-        let mut versions = Vec::new();
-        for instances in inclusions {
-            self.operation(instances)?;
-            versions.push(std::mem::take(&mut self.edits));
-        }
-        let region = inclusions[0][0].region;
-        let merged = c::inclusions::merge(region, versions).ok_or_else(|| {
-            let span = self.plan.unit.regions[region].construct.directive.span;
-            let message = "this construct has another extent each time that the file includes it";
-            Diagnostic::error(rex_ir::Code::Unsupported, span, message)
-                .help("put its statement in braces")
-        })?;
-        self.edits = [others, merged].concat();
-        Ok(())
+        let mut edits = std::mem::take(&mut self.edits);
+        let versions = Vec::from_iter(inclusions.map(|instances| {
+            self.operation(instances, Context::Inclusion);
+            std::mem::take(&mut self.edits)
+        }));
+        edits.extend(c::inclusions::merge(operations[site.inclusions[0].start].region, &versions));
+        self.edits = edits;
     }
 
     /// A construct has several operations if it stands in a template.
-    fn operation(&mut self, instances: &[Operation]) -> Result<(), Diagnostic> {
+    fn operation(&mut self, instances: &[Operation], context: Context) {
         let operation = &instances[0];
         let region = &self.plan.unit.regions[operation.region];
         let Placement { directive, end, whole, .. } = &region.construct.placement;
         let span = region.construct.directive.span;
-        let site = Site {
+        let place = Place {
             file: names::plain(&self.sources.get(span.file).name),
             procedure: names::plain(&region.procedure),
             line: self.sources.line(span),
         };
         let (before, after) = if let Some(fortran) = &mut self.fortran {
-            fortran.construct(operation, &site)
+            fortran.construct(operation, &place)
         } else {
-            c::construct(self.plan, instances, &site, &mut self.instances)?
+            c::construct(self.plan, instances, &place, &mut self.instances)
         };
 
         self.insert(*whole, Wrapper::Launch.opening(*whole), &before);
@@ -173,8 +161,9 @@ impl Rewriter<'_> {
             self.replace(directive, &Code::default());
             self.replace(end, &Code::default());
         }
-        self.rewrite(&self.plan.unit, fallbacks(instances).flat_map(|it| &it.rewrites), true);
-        Ok(())
+        if let Some(fallback) = operation.fallback() {
+            self.rewrite(&self.plan.unit, &fallback.rewrites, context);
+        }
     }
 
     fn concurrent(&mut self, each: &ConcurrentLoop) {
@@ -189,29 +178,13 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Ends the `target data` regions that a `return` leaves.
-    fn early_return(&mut self, early: &EarlyReturn) -> Result<(), Diagnostic> {
-        let (unit, span) = (&self.plan.unit, early.span);
-        let is_left = |operation: &&Operation| {
-            unit.regions[operation.region].construct.placement.whole.contains(span)
-        };
-        let left: Vec<_> =
-            self.plan.operations.iter().filter(is_left).map(|it| it.region).collect();
-        let file = self.sources.get(span.file);
-        let is_plain =
-            file.text.get(span.range()).is_some_and(|it| it.eq_ignore_ascii_case(b"return"));
-        let is_included = left.is_empty() && unit.refused.is_empty();
-        if !is_plain || is_included {
-            let message = "rex cannot end the `target data` region that this `return` leaves";
-            return Err(Diagnostic::error(rex_ir::Code::Unsupported, span, message)
-                .help("write a plain `return` in the region's own file, outside any macro"));
-        }
-        let Some(fortran) = &mut self.fortran else { return Ok(()) };
-        let (opening, code) = fortran.early_return(early, &left);
+    /// Only Fortran may leave a data region by `return`.
+    fn departure(&mut self, departure: &Departure) {
+        let Some(fortran) = &mut self.fortran else { return };
+        let (span, (opening, code)) = (departure.statement.span, fortran.departure(departure));
         self.edits.push(Edit { span, text: Text::Inline(opening.into()), order: 0 });
         let lines = self.render(&code, span);
         self.edits.push(Edit::insert(Span { start: span.end, ..span }, PROLOGUE, lines));
-        Ok(())
     }
 
     /// The edits that belong to no construct.
@@ -283,11 +256,4 @@ impl Rewriter<'_> {
             self.edits.push(Edit::insert(Span::new(unit.file, 0..0), PROLOGUE, lines));
         }
     }
-}
-
-fn fallbacks(instances: &[Operation]) -> impl Iterator<Item = &Fallback> {
-    instances.iter().filter_map(|operation| match &operation.action {
-        Action::Launch(fallback) => Some(&**fallback),
-        _ => None,
-    })
 }

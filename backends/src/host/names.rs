@@ -1,12 +1,13 @@
 //! Names and spellings that the two host languages and the image file share.
 
+use rex_abi::named::{axis, component, dependence, flag, way};
+use rex_abi::{Constant, Routine};
 use rex_ir::plan::{
-    Component, ComponentKind, Dependence, DependenceKind, Kernel, Passing, Plan, Transfer,
+    Component, ComponentKind, DependenceKind, Plan, Request, Supplied, Transfer, Way,
 };
-use rex_ir::{
-    Expr, ExprKind, Field, Global, GlobalScope, Indirection, Language, Linkage, Storage, SymbolId,
-    Type, Unit,
-};
+use rex_ir::{Expr, Field, Global, GlobalScope, Indirection, Language, Linkage, Type, Unit};
+
+pub const AXES: [Constant; 3] = [axis::X, axis::Y, axis::Z];
 
 /// The function that gives a kernel's identity.
 pub fn identity(kernel: &str) -> String {
@@ -73,20 +74,6 @@ pub fn plain(text: &str) -> String {
     text.chars().map(|it| if is_safe(it) { it } else { '_' }).collect()
 }
 
-/// An expression that the host evaluates. Lowering makes only variables and integers itself.
-pub fn spell(unit: &Unit, expr: &Expr) -> String {
-    match (&expr.spelling, &expr.kind) {
-        (Some(spelling), _) => spelling.clone(),
-        (None, ExprKind::Variable(symbol)) => unit[*symbol].name.clone(),
-        (None, ExprKind::Integer(value)) => value.to_string(),
-        (None, ExprKind::Convert(inner) | ExprKind::Parentheses(inner)) => {
-            format!("({})", spell(unit, inner))
-        }
-        // No compiler accepts this, so a frontend's omission cannot pass unseen.
-        (None, _) => "<an expression that rex cannot spell>".to_owned(),
-    }
-}
-
 /// The field that `base` is followed by in a designator.
 pub fn field<'a>(unit: &'a Unit, base: &Expr, index: usize) -> Option<&'a Field> {
     let ty = if let Type::Pointer(pointee) = &base.ty { pointee } else { &base.ty };
@@ -96,69 +83,92 @@ pub fn field<'a>(unit: &'a Unit, base: &Expr, index: usize) -> Option<&'a Field>
     }
 }
 
-/// The runtime's constants for a map type, without their prefix.
-pub fn transfer(transfer: Transfer) -> Vec<&'static str> {
-    let Transfer { to, from, delete, always, close, present, implicit, member, .. } = transfer;
+/// Those of the constants that hold.
+pub fn chosen(all: impl IntoIterator<Item = (bool, Constant)>) -> Vec<Constant> {
+    all.into_iter().filter_map(|(holds, constant)| holds.then_some(constant)).collect()
+}
+
+pub fn transfer(transfer: Transfer) -> Vec<Constant> {
+    let Transfer { to, from, delete, .. } = transfer;
     if transfer.private {
-        return vec!["private"];
+        return vec![flag::PRIVATE];
     }
-    let words = [
-        (to && from, "tofrom"),
-        (to && !from, "to"),
-        (from && !to, "from"),
-        (!to && !from && !delete, "alloc"),
-        (delete, "delete"),
-        (always, "always"),
-        (close, "close"),
-        (present, "present"),
-        (implicit, "implicit"),
-        (member, "member"),
-        (transfer.unwritten, "unwritten"),
-        (transfer.pointers, "pointers"),
-        (transfer.if_reached, "if_reached"),
-        (from && transfer.back_if_reached, "back_if_reached"),
-        (from && transfer.back_if_writable, "back_if_writable"),
-        (transfer.alone_if_reached, "alone_if_reached"),
-    ];
-    words.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect()
+    chosen([
+        (to && from, flag::TOFROM),
+        (to && !from, flag::TO),
+        (from && !to, flag::FROM),
+        (!to && !from && !delete, flag::ALLOC),
+        (delete, flag::DELETE),
+        (transfer.always, flag::ALWAYS),
+        (transfer.close, flag::CLOSE),
+        (transfer.present, flag::PRESENT),
+        (transfer.implicit, flag::IMPLICIT),
+        (transfer.member, flag::MEMBER),
+        (transfer.unwritten, flag::UNWRITTEN),
+        (transfer.pointers, flag::POINTERS),
+        (transfer.if_reached, flag::IF_REACHED),
+        (from && transfer.back_if_reached, flag::BACK_IF_REACHED),
+        (from && transfer.back_if_writable, flag::BACK_IF_WRITABLE),
+        (transfer.alone_if_reached, flag::ALONE_IF_REACHED),
+    ])
 }
 
-pub fn dependence(dependence: &Dependence) -> &'static str {
-    match dependence.kind {
-        _ if dependence.item.is_none() => "all_memory",
-        DependenceKind::In => "in",
-        DependenceKind::Inout => "inout",
-        DependenceKind::Mutexinoutset => "mutexinoutset",
-        DependenceKind::Inoutset => "inoutset",
-        DependenceKind::Object => "depobj",
+/// `None` for a depend object, whose constant is the host compiler's own.
+pub fn dependence(kind: DependenceKind, item: &Option<Expr>) -> Option<Constant> {
+    match kind {
+        _ if item.is_none() => Some(dependence::ALL_MEMORY),
+        DependenceKind::In => Some(dependence::IN),
+        DependenceKind::Inout => Some(dependence::INOUT),
+        DependenceKind::Mutexinoutset => Some(dependence::MUTEXINOUTSET),
+        DependenceKind::Inoutset => Some(dependence::INOUTSET),
+        DependenceKind::Object => None,
     }
 }
 
-/// The runtime's constants for a component's kind, without their prefix.
-pub fn component(component: &Component) -> impl Iterator<Item = &'static str> {
-    let kind = match component.kind {
-        ComponentKind::Embedded => "embedded",
-        ComponentKind::Allocatable => "allocatable",
-        ComponentKind::Pointer => "pointer",
-        ComponentKind::Target => "target",
-        ComponentKind::Address => "plain_pointer",
-        ComponentKind::Kept => "kept",
-        ComponentKind::Again => "again",
+pub fn component(it: &Component) -> Vec<Constant> {
+    let kind = match it.kind {
+        ComponentKind::Embedded => component::EMBEDDED,
+        ComponentKind::Allocatable => component::ALLOCATABLE,
+        ComponentKind::Pointer => component::POINTER,
+        ComponentKind::Target => component::TARGET,
+        ComponentKind::Address => component::PLAIN_POINTER,
+        ComponentKind::Kept => component::KEPT,
+        ComponentKind::Again => component::AGAIN,
     };
-    let words = [
+    chosen([
         (true, kind),
-        (component.unwritten, "unwritten"),
-        (component.pointers, "pointers"),
-        (component.copied, "copied"),
-    ];
-    words.into_iter().filter_map(|(holds, word)| holds.then_some(word))
+        (it.unwritten, flag::UNWRITTEN),
+        (it.pointers, flag::POINTERS),
+        (it.copied, flag::COPIED),
+    ])
 }
 
-pub fn passing(kernel: &Kernel, symbol: SymbolId) -> Passing {
-    let capture = kernel.captures.iter().find(|capture| capture.symbol == symbol);
-    capture.map_or(Passing::Mapped, |capture| capture.passing)
+/// For a variable that is given by its address.
+pub fn way(it: Way) -> Constant {
+    match it {
+        Way::Value => way::VALUE,
+        Way::CurrentValue => way::CURRENT_VALUE,
+        Way::Address => way::ADDRESS,
+        Way::Mapped => way::MAPPED,
+        Way::Translated => way::MAPPED_POINTER,
+        Way::PresentCopy => way::PRESENT_COPY,
+        Way::Copy => way::COPY,
+    }
 }
 
-pub fn is_constant(unit: &Unit, symbol: SymbolId) -> bool {
-    matches!(unit[symbol].storage, Storage::Constant(_))
+pub fn supplied(it: Supplied) -> Constant {
+    match it {
+        Supplied::DeviceNumber => way::DEVICE_NUMBER,
+        Supplied::Origin { axis } => [way::ORIGIN_X, way::ORIGIN_Y, way::ORIGIN_Z][axis],
+        Supplied::Room => way::ROOM,
+        Supplied::Scratch => way::SCRATCH,
+    }
+}
+
+pub fn request(it: Request) -> Routine {
+    match it {
+        Request::Teams => Routine::Teams,
+        Request::Threads => Routine::Threads,
+        Request::ThreadLimit => Routine::ThreadLimit,
+    }
 }

@@ -1,5 +1,6 @@
 //! The body of the C function that estimates the bytes of a kernel's private arrays.
 
+use rex_abi::Routine;
 use rex_ir::plan::{Demand, Holder, Size};
 
 use crate::host::c_string;
@@ -25,10 +26,11 @@ fn formula(size: &Size, fetches: &mut Vec<String>) -> String {
         Size::Integer { holder, offset, bytes } => {
             let fetch = match holder {
                 Holder::Parameter(slot) => {
-                    format!("rex_parameter(launch, {slot}, {offset}, {bytes})")
+                    format!("{}(launch, {slot}, {offset}, {bytes})", Routine::Parameter.name())
                 }
                 Holder::Global(name) => {
-                    format!("rex_host_value({}, {offset}, {bytes})", c_string(name.as_bytes()))
+                    let name = c_string(name.as_bytes());
+                    format!("{}({name}, {offset}, {bytes})", Routine::HostValue.name())
                 }
             };
             let index = fetches.iter().position(|it| *it == fetch).unwrap_or_else(|| {
@@ -37,8 +39,8 @@ fn formula(size: &Size, fetches: &mut Vec<String>) -> String {
             });
             format!("n{index}")
         }
-        Size::Partial(item) => format!("rex_partial_bytes(launch, {item})"),
-        Size::Components => "rex_component_bytes(launch)".to_owned(),
+        Size::Partial(item) => format!("{}(launch, {item})", Routine::PartialBytes.name()),
+        Size::Components => format!("{}(launch)", Routine::ComponentBytes.name()),
         Size::Sum(_) => format!("({})", operands.join(" + ")),
         Size::Product(_) => operands.join(" * "),
         Size::Quotient(_, divisor) => format!("({} / {divisor}.)", operands.concat()),

@@ -6,12 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use rex_abi::named::{requirement, traits, version};
+use rex_abi::{Constant, Routine};
 use rex_ir::omp::ClauseKind;
 use rex_ir::plan::{Count, GENERAL_SUFFIX, Kernel, Plan, Scheme, Spread};
 use rex_ir::{Indirection, Linkage};
 use serde::{Deserialize, Serialize};
 
-use crate::host::{c_string, identity, reporters};
+use crate::host::{c_string, chosen, identity, reporters};
 
 /// What the driver loads as one module: a file's device code, or that of device-linked files.
 #[derive(Clone, Debug, Default)]
@@ -74,17 +76,17 @@ impl Contents {
 fn traits(kernel: &Kernel) -> Vec<String> {
     let geometry = &kernel.geometry;
     let traits = [
-        (kernel.scheme == Scheme::Spmd, "REX_SPMD"),
-        (geometry.teams == Count::One, "REX_ONE_TEAM"),
-        (geometry.threads == Count::One, "REX_ONE_THREAD"),
-        (geometry.iteration_per_team, "REX_ITERATION_PER_TEAM"),
-        (kernel.allocates, "REX_ALLOCATES"),
-        (geometry.covers, "REX_COVERS"),
-        (!kernel.windows().is_empty(), "REX_WINDOWS"),
-        (geometry.spread == Some(Spread::Teams), "REX_THREADS_ARE_TEAMS"),
-        (geometry.spread == Some(Spread::Threads), "REX_GRID_IS_TEAM"),
+        (kernel.scheme == Scheme::Spmd, traits::SPMD),
+        (geometry.teams == Count::One, traits::ONE_TEAM),
+        (geometry.threads == Count::One, traits::ONE_THREAD),
+        (geometry.iteration_per_team, traits::ITERATION_PER_TEAM),
+        (kernel.allocates, traits::ALLOCATES),
+        (geometry.covers, traits::COVERS),
+        (!kernel.windows().is_empty(), traits::WINDOWS),
+        (geometry.spread == Some(Spread::Teams), traits::THREADS_ARE_TEAMS),
+        (geometry.spread == Some(Spread::Threads), traits::GRID_IS_TEAM),
     ];
-    traits.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name.to_owned()).collect()
+    chosen(traits).into_iter().map(Constant::c).collect()
 }
 
 /// Prints the image file of a program or shared library.
@@ -94,16 +96,18 @@ pub fn print(images: &[Image]) -> String {
         "#include \"rex_image.h\"".to_owned(),
     ];
     let shares = images.iter().flat_map(|image| &image.files).any(|it| it.requires_shared_memory);
+    let requirements = if shares { requirement::UNIFIED_SHARED_MEMORY.c() } else { "0".into() };
     let loadable: Vec<_> = images.iter().filter(|image| !image.cubins.is_empty()).collect();
     for (number, image) in loadable.iter().enumerate() {
         let mut printer = Printer { lines: &mut lines, number };
-        printer.image(image, if shares { "REX_UNIFIED_SHARED_MEMORY" } else { "0" });
+        printer.image(image, &requirements);
     }
     lines.push(
         "\n/* Ahead of the program's own constructors, which may use a device. */".to_owned(),
     );
     lines.push("__attribute__((constructor(101))) static void add_images(void) {".to_owned());
-    lines.extend((0..loadable.len()).map(|number| format!("  rex_add_image(&image_{number});")));
+    let add = Routine::AddImage.name();
+    lines.extend((0..loadable.len()).map(|number| format!("  {add}(&image_{number});")));
     lines.push("}\n".to_owned());
     lines.join("\n")
 }
@@ -134,7 +138,7 @@ impl Printer<'_> {
         ];
         let (number, lists) = (self.number, lists.join(", "));
         self.lines.push(format!("\nstatic const struct rex_image image_{number} = {{"));
-        self.lines.push(format!("  REX_IMAGE_VERSION, {requirements}, {lists}}};"));
+        self.lines.push(format!("  {}, {requirements}, {lists}}};", version::IMAGE_VERSION.c()));
     }
 
     /// Embeds a file, and gives its `rex_cubin`.

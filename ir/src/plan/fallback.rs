@@ -3,6 +3,8 @@
 //! The host compiler sees none of the user's directives there. Each gives way to layers around the
 //! user's statements, which need no more of it than the plainest forms of OpenMP 4.0.
 
+use std::collections::BTreeSet;
+
 use crate::omp::Directive;
 use crate::{Expr, Placement, Span, SymbolId};
 
@@ -12,7 +14,7 @@ pub struct Fallback {
     /// What stands for `target` itself.
     pub layers: Vec<Layer>,
     /// The parameter packs whose scalars the region has its own copies of.
-    pub packs: Vec<String>,
+    pub packs: BTreeSet<String>,
     /// One for the rest of the region's own directive, and one for each directive inside it.
     pub rewrites: Vec<Rewrite>,
 }
@@ -26,6 +28,13 @@ pub struct Rewrite {
     /// More than one thread may run its statements. Otherwise it is right for any instantiation of
     /// a template.
     pub is_threaded: bool,
+}
+
+impl Rewrite {
+    /// The text that no other rewrite has.
+    pub fn place(&self) -> Span {
+        *self.placement.directive.first().unwrap_or(&self.placement.whole)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,49 +1,135 @@
-//! What the host does at each device construct.
+//! What the host does at each device construct: one list of calls, which a backend only spells.
 
-use super::Fallback;
+use std::ops::Range;
+
+use super::{Attachment, Base, Component, DeviceView, Fallback, Mapping};
 use crate::omp::IteratorDefinition;
-use crate::{Expr, GlobalId, SymbolId};
+use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
     /// An index into [`crate::Unit::regions`].
     pub region: usize,
-    /// An index into [`super::Plan::kernels`], for a `target` construct.
+    /// An index into [`super::Plan::kernels`], for [`Action::Launch`].
     pub kernel: Option<usize>,
     pub action: Action,
-    /// The host runs the construct when this is false.
-    pub condition: Option<Expr>,
-    pub device: Option<Expr>,
-    pub timing: Timing,
-    pub dependences: Vec<Dependence>,
-    pub entries: Vec<Entry>,
-    /// The kernel may write allocatable components that no entry leads to.
-    pub writes_unlisted: bool,
+    pub calls: Vec<Call>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    Launch(Box<Fallback>),
-    /// A `target data` region, with the variables that stand for device data inside it.
-    Data(Vec<DeviceView>),
+    Launch,
+    /// Data stays on the device while some host code runs.
+    Data,
     Enter,
     Exit,
     Update,
 }
 
+/// The operations that one directive in the user's text stands for.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Timing {
-    Immediate,
-    Deferred,
-    DeferredIf(Expr),
+pub struct Site {
+    /// For each time that the file includes the text, a range of [`super::Plan::operations`] with one
+    /// for each instantiation of a template. They differ in [`Operation::on_device`], and the first
+    /// has the other calls for them all.
+    pub inclusions: Vec<Range<usize>>,
 }
 
+/// A `return` that leaves data regions.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Dependence {
-    pub iterators: Vec<IteratorDefinition<Expr>>,
-    pub kind: DependenceKind,
-    /// `None` for `omp_all_memory`.
-    pub item: Option<Expr>,
+pub struct Departure {
+    pub statement: EarlyReturn,
+    /// The outermost of them, as an index into [`crate::Unit::regions`].
+    pub region: usize,
+    /// They come before it.
+    pub calls: Vec<Call>,
+}
+
+/// A call of the runtime, or a structure around some. [`super::validate`] has the rules of order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Call {
+    /// Opens the construct, and says where it stands.
+    Begin,
+    Device(Expr),
+    /// The host goes on without waiting for it.
+    Defer,
+    /// Without an item, on all memory.
+    Depend(DependenceKind, Option<Expr>),
+    /// Asks where the construct runs, which is on the host if `condition` is false.
+    Offload {
+        condition: Option<Expr>,
+        device: Vec<Call>,
+        host: Vec<Call>,
+    },
+
+    Map(Mapping),
+    /// Makes something lead to the last item, whose base this is.
+    Attach(Attachment, Base),
+    /// Follows a component of each of the last item's records. They come in preorder, and the runtime
+    /// skips one that another item is attached to.
+    Component(Component),
+    /// The kernel may write allocatable components that no item leads to.
+    WritesUnlisted,
+
+    /// The host file must not compile unless these variables' elements have the sizes of their types.
+    CheckSizes(Vec<SymbolId>),
+    /// The kernel prints, so what the host has buffered must come out first.
+    FlushOutput,
+    /// Makes room for the teams' parts of a reduction item.
+    Reserve(Expr),
+    /// Fills the kernel's next slot.
+    Pass(Argument),
+    /// Zeros for this many slots.
+    PassNothing(usize),
+    Request(Request, Expr),
+    Loop(Box<Iterations>),
+
+    /// Ends the construct with one of [`super::Plan::kernels`].
+    Launch(usize),
+    /// Ends it by waiting for its dependences.
+    Fallback,
+    Enter,
+    Exit,
+    Update,
+    /// Maps the items, which stay until [`Call::DataEnd`] ends the construct.
+    DataBegin,
+    DataEnd,
+
+    /// The user's statements, as the host's own run of a region.
+    Region(Box<Fallback>),
+    /// The user's statements in a data region, where these variables stand for device data.
+    Body(Vec<DeviceView>),
+
+    /// The calls are made if `condition` is equal to `holds`.
+    If {
+        condition: Expr,
+        holds: bool,
+        calls: Vec<Call>,
+    },
+    /// `otherwise` is for an item that is absent, unallocated or disassociated. In a language where
+    /// none can be, only `calls` are spelled.
+    IfExists {
+        item: Expr,
+        calls: Vec<Call>,
+        otherwise: Vec<Call>,
+    },
+    /// For each value of the iterators.
+    Each {
+        iterators: Vec<IteratorDefinition<Expr>>,
+        calls: Vec<Call>,
+    },
+    /// What a mapper adds for each element of an item. Without a `variable` for the element, items
+    /// start from a [`crate::ExprKind::Host`].
+    Elements {
+        item: Expr,
+        variable: Option<SymbolId>,
+        calls: Vec<Call>,
+    },
+    /// The calls name variables that the user's host code has no name for.
+    Declare {
+        variables: Vec<HostVariable>,
+        calls: Vec<Call>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,131 +141,165 @@ pub enum DependenceKind {
     Object,
 }
 
-/// One list item to map or move. The runtime merges those that turn out to overlap.
+/// What fills a slot. Dimensions count from zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    /// `compact` is as in [`super::Capture`].
+    Variable {
+        symbol: SymbolId,
+        way: Way,
+        compact: bool,
+    },
+    Lower {
+        symbol: SymbolId,
+        dimension: usize,
+    },
+    Extent {
+        symbol: SymbolId,
+        dimension: usize,
+    },
+    Stride {
+        symbol: SymbolId,
+        dimension: usize,
+    },
+    Length(SymbolId),
+    Supplied(Supplied),
+}
+
+/// What the runtime makes of a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    Value,
+    /// Its value once the dependences are met.
+    CurrentValue,
+    Address,
+    /// The address of its device copy, or its own if it has none.
+    Mapped,
+    /// The same for the address that it holds.
+    Translated,
+    /// The address of its device copy, or null.
+    PresentCopy,
+    /// The address of a private device copy.
+    Copy,
+}
+
+/// A [`super::Parameter`] whose value the runtime knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supplied {
+    DeviceNumber,
+    Origin { axis: usize },
+    Room,
+    Scratch,
+}
+
+/// A later one replaces an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Teams,
+    Threads,
+    ThreadLimit,
+}
+
+/// A loop along an axis, whose passes the runtime counts.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
-    pub iterators: Vec<IteratorDefinition<Expr>>,
-    /// A designator, which has sections only in its last subscripts.
-    pub item: Expr,
-    pub base: Base,
-    pub transfer: Transfer,
-    pub attachment: Option<Attachment>,
-    /// What is mapped or attached with each of the item's records, in preorder. The runtime skips
-    /// one that another entry is attached to.
-    pub components: Vec<Component>,
-    pub mapper: Option<Expansion>,
-}
-
-/// The array or structure that an item is part of.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Base {
-    Object(Expr),
-    /// What this pointer points to.
-    Pointee(Expr),
-}
-
-/// A map type with its modifiers. With none of them, it is `alloc` or `release`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Transfer {
-    pub to: bool,
-    pub from: bool,
-    pub delete: bool,
-    pub always: bool,
-    pub close: bool,
-    pub present: bool,
-    /// No clause lists the item, so a part of it that is present will do.
-    pub implicit: bool,
-    /// It shares an allocation with the other members of its base.
-    pub member: bool,
-    /// It is a component that the kernel does not write.
-    pub unwritten: bool,
-    /// It outlasts its construct, and its allocation may hold pointers or descriptors.
-    pub pointers: bool,
-    /// It is not mapped, but gives the components of a [`super::Passing::Copied`] variable.
-    pub private: bool,
-    /// It is mapped only if the launch finds another name for it: an item that holds it, or a
-    /// pointer into it.
-    pub if_reached: bool,
-    /// It is copied back only then, as its own name does not write it.
-    pub back_if_reached: bool,
-    /// It may be a constant in read-only memory, where nothing is copied back.
-    pub back_if_writable: bool,
-    /// Threads have copies of it, so the launch then has only one.
-    pub alone_if_reached: bool,
-}
-
-/// What, on the device, is made to lead to an item.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Attachment {
-    /// The pointer of [`Base::Pointee`].
-    Pointer,
-    /// The descriptor of an allocatable or pointer component of `owner`.
-    Descriptor { owner: Box<Expr>, offset: u64, bytes: u64 },
-    /// A device variable that holds an address.
-    Link(GlobalId),
-    /// A device variable that holds a descriptor.
-    GlobalDescriptor(GlobalId),
+pub struct Iterations {
+    pub axis: usize,
+    /// That of its variable.
+    pub ty: Type,
+    pub first: Expr,
+    pub limit: Expr,
+    /// Whether `first`, and `limit`, may have another value once the loop has converted it to `ty`.
+    pub converts: [bool; 2],
+    /// Its last value is the sum of `limit` and this -1, 0 or 1.
+    pub to_last: i8,
+    pub step: Expr,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Component {
-    pub name: String,
-    /// 1 for a component of the item, 2 for one of the last component at level 1, and so on.
-    pub level: usize,
-    pub kind: ComponentKind,
-    pub offset: u64,
-    pub bytes: u64,
-    pub rank: usize,
-    /// The size of an element, or 0 if only its descriptor knows.
-    pub element: u64,
-    /// As in [`Transfer`], for its data.
-    pub unwritten: bool,
-    pub pointers: bool,
-    /// Each thread may copy its data to the heap.
-    pub copied: bool,
+pub enum HostVariable {
+    /// One of [`crate::Region::inherited`].
+    Inherited(SymbolId),
+    Alias(Alias),
+    Import(Import),
+    Mold(Mold),
 }
 
-impl Component {
-    /// One that has no data of its own.
-    pub fn bytes(name: &str, level: usize, kind: ComponentKind, offset: u64, bytes: u64) -> Self {
-        let (name, (unwritten, pointers, copied)) = (name.to_owned(), Default::default());
-        Self { name, level, kind, offset, bytes, rank: 0, element: 0, unwritten, pointers, copied }
+impl Call {
+    /// The values and list items that it names itself, without those of a region's layers.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Call::Device(value)
+            | Call::Request(_, value)
+            | Call::Reserve(value)
+            | Call::If { condition: value, .. }
+            | Call::IfExists { item: value, .. }
+            | Call::Elements { item: value, .. } => vec![value],
+            Call::Depend(_, value) | Call::Offload { condition: value, .. } => {
+                value.iter().collect()
+            }
+            Call::Map(Mapping { item, base, .. }) => vec![item, base.expr()],
+            Call::Attach(Attachment::Descriptor { owner, .. }, base) => vec![owner, base.expr()],
+            Call::Attach(_, base) => vec![base.expr()],
+            Call::Loop(it) => vec![&it.first, &it.limit, &it.step],
+            Call::Body(views) => views.iter().flat_map(|view| &view.section).collect(),
+            Call::Each { iterators, .. } => {
+                let all = iterators.iter();
+                all.flat_map(|it| [&it.begin, &it.end].into_iter().chain(&it.step)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The calls directly inside it.
+    pub fn inner(&self) -> impl Iterator<Item = &Call> {
+        let [first, second]: [&[Call]; 2] = match self {
+            Call::Offload { device, host, .. } => [device, host],
+            Call::IfExists { calls, otherwise, .. } => [calls, otherwise],
+            Call::If { calls, .. }
+            | Call::Each { calls, .. }
+            | Call::Elements { calls, .. }
+            | Call::Declare { calls, .. } => [calls, &[]],
+            _ => [&[], &[]],
+        };
+        first.iter().chain(second)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ComponentKind {
-    /// Records that lie in their owner, and have components to follow.
-    Embedded,
-    /// Mapped with its owner.
-    Allocatable,
-    /// Attached if its target is present.
-    Pointer,
-    /// A pointer whose target is mapped implicitly, in both directions.
-    Target,
-    /// A [`crate::Type::Pointer`], attached if its target is present. Unless it is, it is copied back
-    /// like any value. The host's bytes of every other kind stay as they are.
-    Address,
-    /// Not used on the device.
-    Kept,
-    /// Stands for all the components of a record that is described already, from index `offset` on.
-    Again,
-}
+impl Operation {
+    /// Its calls at any depth, each before those inside it, without those that a mapper adds.
+    pub fn own_calls(&self) -> Vec<&Call> {
+        fn add<'a>(call: &'a Call, found: &mut Vec<&'a Call>) {
+            found.push(call);
+            if !matches!(call, Call::Elements { .. }) {
+                call.inner().for_each(|inner| add(inner, found));
+            }
+        }
+        let mut found = Vec::new();
+        self.calls.iter().for_each(|call| add(call, &mut found));
+        found
+    }
 
-/// The entries that a mapper adds for each element of an item.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Expansion {
-    /// The element, in `entries`. Without a variable they start from a [`crate::ExprKind::Host`].
-    pub variable: Option<SymbolId>,
-    pub entries: Vec<Entry>,
-}
+    /// The calls that are made only if it goes to a device.
+    pub fn on_device(&self) -> &[Call] {
+        let device = self.calls.iter().find_map(|call| match call {
+            Call::Offload { device, .. } => Some(&device[..]),
+            _ => None,
+        });
+        device.unwrap_or_default()
+    }
 
-/// An item of `use_device_ptr` or `use_device_addr`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct DeviceView {
-    pub symbol: SymbolId,
-    /// The part that is mapped, if the clause gives one.
-    pub section: Option<Expr>,
-    /// The variable is a pointer that gets a new value. Otherwise it names the device's storage.
-    pub pointer: bool,
+    pub fn fallback(&self) -> Option<&Fallback> {
+        self.own_calls().into_iter().find_map(|call| match call {
+            Call::Region(fallback) => Some(&**fallback),
+            _ => None,
+        })
+    }
+
+    pub fn views(&self) -> &[DeviceView] {
+        let views = self.calls.iter().find_map(|call| match call {
+            Call::Body(views) => Some(&views[..]),
+            _ => None,
+        });
+        views.unwrap_or_default()
+    }
 }

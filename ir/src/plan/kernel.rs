@@ -82,6 +82,10 @@ pub enum Writers {
 pub const GENERAL_SUFFIX: &str = "_general";
 
 impl Kernel {
+    pub fn capture(&self, symbol: SymbolId) -> Option<&Capture> {
+        self.captures.iter().find(|capture| capture.symbol == symbol)
+    }
+
     pub fn is_paired(&self) -> bool {
         self.captures.iter().any(|capture| capture.compact)
     }
@@ -165,6 +169,21 @@ pub enum Parameter {
     /// counters that are zero before and after each launch, then for each item its size times the
     /// number of teams, rounded up to 16 bytes.
     Scratch(Vec<Expr>),
+}
+
+impl Parameter {
+    /// The variable that it comes from.
+    pub fn symbol(&self) -> Option<SymbolId> {
+        match *self {
+            Self::Variable(symbol)
+            | Self::PresentCopy(symbol)
+            | Self::Length(symbol)
+            | Self::Lower { symbol, .. }
+            | Self::Extent { symbol, .. }
+            | Self::Stride { symbol, .. } => Some(symbol),
+            Self::DeviceNumber | Self::Room | Self::Origin { .. } | Self::Scratch(_) => None,
+        }
+    }
 }
 
 pub const AXES: [&str; 3] = ["x", "y", "z"];

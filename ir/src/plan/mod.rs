@@ -1,6 +1,7 @@
 //! What lowering decided. Backends print it without further analysis.
 
 mod contract;
+mod data;
 mod fallback;
 mod host;
 mod kernel;
@@ -8,6 +9,7 @@ mod size;
 mod step;
 
 pub use contract::*;
+pub use data::*;
 pub use fallback::*;
 pub use host::*;
 pub use kernel::*;
@@ -32,6 +34,9 @@ pub struct Plan {
     pub kernels: Vec<Kernel>,
     /// One for each region that was not refused.
     pub operations: Vec<Operation>,
+    /// Each operation belongs to one. They are in the order of their directives.
+    pub sites: Vec<Site>,
+    pub departures: Vec<Departure>,
     /// For the procedures of [`Unit::host_side`].
     pub rewrites: Vec<Rewrite>,
 }

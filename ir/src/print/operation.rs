@@ -1,15 +1,18 @@
 //! What the host does at a device construct.
 
 use super::transfer::{map_type, modifiers};
-use super::{Printer, place, qualified};
+use super::{Printer, list, place, qualified};
 use crate::Sources;
-use crate::plan::{Action, Component, ComponentKind, DependenceKind, Entry, Operation, Timing};
+use crate::plan::{
+    AXES, Action, Argument, Call, Component, ComponentKind, DependenceKind, Mapping, Operation,
+    Request, Supplied,
+};
 
 impl Printer<'_> {
     pub(super) fn operation(&mut self, operation: &Operation, sources: &Sources) {
         let action = match operation.action {
-            Action::Launch(_) => "launch",
-            Action::Data(_) => "data",
+            Action::Launch => "launch",
+            Action::Data => "data",
             Action::Enter => "enter",
             Action::Exit => "exit",
             Action::Update => "update",
@@ -19,72 +22,141 @@ impl Printer<'_> {
         self.paragraph();
         self.braces(format!("{action} in {} at {at}", region.procedure), |printer| {
             printer.template_arguments(region);
-            printer.conditions(operation);
-            operation.entries.iter().for_each(|entry| printer.entry(entry, &operation.action));
-            if let Action::Data(views) = &operation.action {
-                for view in views {
-                    printer.line(format!("device address: {}", printer.name(view.symbol)));
-                }
-            }
+            printer.calls(&operation.calls, operation.action);
         });
     }
 
-    /// Whether, where and when it runs.
-    fn conditions(&mut self, operation: &Operation) {
-        for (name, value) in [("if", &operation.condition), ("device", &operation.device)] {
-            if let Some(value) = value {
-                self.line(format!("{name}: {}", self.expr(value)));
+    fn calls(&mut self, calls: &[Call], action: Action) {
+        calls.iter().for_each(|call| self.host_call(call, action));
+    }
+
+    /// Leaves out what only serves the host compiler, and the tests of whether an item exists.
+    fn host_call(&mut self, call: &Call, action: Action) {
+        let line = match call {
+            Call::Begin | Call::CheckSizes(_) => return,
+            Call::IfExists { calls, .. } | Call::Declare { calls, .. } => {
+                return self.calls(calls, action);
             }
-        }
-        match &operation.timing {
-            Timing::Immediate => {}
-            Timing::Deferred => self.line("deferred"),
-            Timing::DeferredIf(it) => self.line(format!("deferred if {}", self.expr(it))),
-        }
-        for dependence in &operation.dependences {
-            let kind = match dependence.kind {
-                DependenceKind::In => "in",
-                DependenceKind::Inout => "inout",
-                DependenceKind::Mutexinoutset => "mutexinoutset",
-                DependenceKind::Inoutset => "inoutset",
-                DependenceKind::Object => "depobj",
-            };
-            let item = dependence.item.as_ref().map_or("all memory".into(), |it| self.expr(it));
-            self.line(format!("depends {kind}: {item}"));
-        }
-    }
-
-    fn entry(&mut self, entry: &Entry, action: &Action) {
-        let mut words = modifiers(entry);
-        words.push(if entry.transfer.private { "private" } else { map_type(entry, action) });
-        let facts = [
-            (entry.attachment.is_some(), "attached"),
-            (entry.transfer.if_reached, "only if another name reaches it"),
-            (entry.transfer.back_if_reached, "copied back only if another name reaches it"),
-            (entry.transfer.alone_if_reached, "one thread if it has another name"),
-        ];
-        self.line(qualified(
-            format!("{}: {}", words.join(" "), self.expr(&entry.item)),
-            ", ",
-            facts,
-        ));
-        self.depth += 1;
-        entry.components.iter().for_each(|component| self.component(component));
-        let mapped = entry.mapper.iter().flat_map(|mapper| &mapper.entries);
-        mapped.for_each(|entry| self.entry(entry, action));
-        self.depth -= 1;
-    }
-
-    fn component(&mut self, component: &Component) {
-        let kind = match component.kind {
-            ComponentKind::Embedded => "embedded",
-            ComponentKind::Allocatable | ComponentKind::Target => "mapped",
-            ComponentKind::Pointer | ComponentKind::Address => "attached if present",
-            ComponentKind::Kept => "left on the host",
-            ComponentKind::Again => "as above",
+            Call::Offload { condition, device, host } => {
+                let condition = condition.as_ref().map(|it| format!(" if {}", self.expr(it)));
+                let heading = format!("on a device{}", condition.unwrap_or_default());
+                self.braces(heading, |printer| printer.calls(device, action));
+                if !host.is_empty() {
+                    self.braces("else", |printer| printer.calls(host, action));
+                }
+                return;
+            }
+            Call::If { condition, holds, calls } => {
+                let word = if *holds { "if" } else { "unless" };
+                let heading = format!("{word} {}", self.expr(condition));
+                return self.braces(heading, |printer| printer.calls(calls, action));
+            }
+            Call::Each { iterators, calls } => {
+                let names = list(iterators.iter().map(|it| &it.variable.name));
+                return self.braces(format!("for {names}"), |printer| printer.calls(calls, action));
+            }
+            Call::Elements { item, calls, .. } => {
+                let heading = format!("mapper of {}", self.expr(item));
+                return self.braces(heading, |printer| printer.calls(calls, action));
+            }
+            Call::Device(number) => format!("device: {}", self.expr(number)),
+            Call::Defer => "deferred".into(),
+            Call::Depend(kind, item) => {
+                let item = item.as_ref().map_or("all memory".into(), |it| self.expr(it));
+                format!("depends {}: {item}", dependence(*kind))
+            }
+            Call::Map(mapping) => self.mapping(mapping, action),
+            Call::Attach(..) => "    attached".into(),
+            Call::Component(it) => component(it),
+            Call::WritesUnlisted => "may write components that are not listed".into(),
+            Call::FlushOutput => "flush output".into(),
+            Call::Reserve(item) => format!("reserve parts of {}", self.expr(item)),
+            Call::Pass(argument) => format!("pass {}", self.slot(*argument)),
+            Call::PassNothing(slots) => format!("pass {slots} zeros"),
+            Call::Request(Request::Teams, count) => format!("teams: {}", self.expr(count)),
+            Call::Request(Request::Threads, count) => format!("threads: {}", self.expr(count)),
+            Call::Request(Request::ThreadLimit, it) => format!("thread limit: {}", self.expr(it)),
+            Call::Loop(it) => {
+                let [first, limit, step] = [&it.first, &it.limit, &it.step].map(|it| self.expr(it));
+                let last = if it.to_last == 0 { "through" } else { "until" };
+                format!("along {}: {first} {last} {limit} by {step}", AXES[it.axis])
+            }
+            Call::Launch(_) => "launch".into(),
+            Call::Fallback => "wait for dependences".into(),
+            Call::Enter => "enter".into(),
+            Call::Exit => "exit".into(),
+            Call::Update => "update".into(),
+            Call::DataBegin => "begin".into(),
+            Call::DataEnd => "end".into(),
+            Call::Region(_) => "run on the host".into(),
+            Call::Body(views) => {
+                let names = list(views.iter().map(|view| self.name(view.symbol)));
+                let addresses = format!("device address: {names}");
+                qualified("host code", ", ", [(!views.is_empty(), addresses.as_str())])
+            }
         };
-        let indent = "    ".repeat(component.level.saturating_sub(1));
-        let text = format!("{indent}.{}: {kind}", component.name);
-        self.line(qualified(text, ", ", [(component.unwritten, "not written")]));
+        self.line(line);
     }
+
+    fn mapping(&self, Mapping { item, transfer, .. }: &Mapping, action: Action) -> String {
+        let mut words = modifiers(*transfer);
+        words.push(if transfer.private { "private" } else { map_type(*transfer, action) });
+        let facts = [
+            (transfer.if_reached, "only if another name reaches it"),
+            (transfer.back_if_reached, "copied back only if another name reaches it"),
+            (transfer.alone_if_reached, "one thread if it has another name"),
+        ];
+        qualified(format!("{}: {}", words.join(" "), self.expr(item)), ", ", facts)
+    }
+
+    fn slot(&self, argument: Argument) -> String {
+        use crate::plan::Way::*;
+        let bound = |word, symbol, dimension: usize| {
+            format!("{word}({}, {})", self.name(symbol), dimension + 1)
+        };
+        match argument {
+            Argument::Variable { symbol, way, .. } => {
+                let word = match way {
+                    Value => "value",
+                    CurrentValue => "current_value",
+                    Address => "address",
+                    Mapped => "mapped",
+                    Translated => "translated",
+                    PresentCopy => "present",
+                    Copy => "copy",
+                };
+                format!("{word}({})", self.name(symbol))
+            }
+            Argument::Lower { symbol, dimension } => bound("lower", symbol, dimension),
+            Argument::Extent { symbol, dimension } => bound("extent", symbol, dimension),
+            Argument::Stride { symbol, dimension } => bound("stride", symbol, dimension),
+            Argument::Length(symbol) => format!("length({})", self.name(symbol)),
+            Argument::Supplied(Supplied::DeviceNumber) => "device_number()".into(),
+            Argument::Supplied(Supplied::Origin { axis }) => format!("origin({})", AXES[axis]),
+            Argument::Supplied(Supplied::Room) => "room()".into(),
+            Argument::Supplied(Supplied::Scratch) => "scratch()".into(),
+        }
+    }
+}
+
+fn dependence(kind: DependenceKind) -> &'static str {
+    match kind {
+        DependenceKind::In => "in",
+        DependenceKind::Inout => "inout",
+        DependenceKind::Mutexinoutset => "mutexinoutset",
+        DependenceKind::Inoutset => "inoutset",
+        DependenceKind::Object => "depobj",
+    }
+}
+
+fn component(component: &Component) -> String {
+    let kind = match component.kind {
+        ComponentKind::Embedded => "embedded",
+        ComponentKind::Allocatable | ComponentKind::Target => "mapped",
+        ComponentKind::Pointer | ComponentKind::Address => "attached if present",
+        ComponentKind::Kept => "left on the host",
+        ComponentKind::Again => "as above",
+    };
+    let text = format!("{}.{}: {kind}", "    ".repeat(component.level), component.name);
+    qualified(text, ", ", [(component.unwritten, "not written")])
 }

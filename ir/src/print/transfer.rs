@@ -1,7 +1,6 @@
 //! What a construct does with its data, in the words of its directive.
 
-use crate::plan::{Action, Entry, Operation, Passing, Plan};
-use crate::{Expr, Unit};
+use crate::plan::{Action, Call, Operation, Passing, Plan, Transfer};
 
 /// Something that a construct maps, or gives to its kernel.
 pub struct Moved {
@@ -11,15 +10,20 @@ pub struct Moved {
     pub modifiers: Vec<&'static str>,
 }
 
-/// `spell` gives the text of a list item.
-pub fn moved(plan: &Plan, operation: &Operation, spell: fn(&Unit, &Expr) -> String) -> Vec<Moved> {
+pub fn moved(plan: &Plan, operation: &Operation) -> Vec<Moved> {
     let (unit, kernel) = (&plan.unit, operation.kernel.map(|index| &plan.kernels[index]));
-    let entries = operation.entries.iter().filter(|entry| !entry.transfer.private);
-    let mapped = entries.map(|entry| Moved {
-        item: spell(unit, &entry.item),
-        kind: map_type(entry, &operation.action),
-        modifiers: modifiers(entry),
-    });
+    let mut mapped = Vec::<Moved>::new();
+    for call in operation.own_calls() {
+        match (call, mapped.last_mut()) {
+            (Call::Map(it), _) if !it.transfer.private => mapped.push(Moved {
+                item: unit.spell(&it.item),
+                kind: map_type(it.transfer, operation.action),
+                modifiers: modifiers(it.transfer),
+            }),
+            (Call::Elements { .. }, Some(last)) => last.modifiers.push("mapper"),
+            _ => {}
+        }
+    }
     let passed = kernel.iter().flat_map(|kernel| &kernel.captures).filter_map(|capture| {
         let kind = match capture.passing {
             Passing::Value | Passing::ValueUnlessPresent => "value",
@@ -31,28 +35,26 @@ pub fn moved(plan: &Plan, operation: &Operation, spell: fn(&Unit, &Expr) -> Stri
         };
         Some(Moved { item: unit[capture.symbol].name.clone(), kind, modifiers: Vec::new() })
     });
-    mapped.chain(passed).collect()
+    mapped.into_iter().chain(passed).collect()
 }
 
-pub(super) fn map_type(entry: &Entry, action: &Action) -> &'static str {
-    match (entry.transfer.to, entry.transfer.from) {
+pub(super) fn map_type(transfer: Transfer, action: Action) -> &'static str {
+    match (transfer.to, transfer.from) {
         (true, true) => "tofrom",
         (true, false) => "to",
         (false, true) => "from",
-        _ if entry.transfer.delete => "delete",
-        _ if *action == Action::Exit => "release",
+        _ if transfer.delete => "delete",
+        _ if action == Action::Exit => "release",
         _ => "alloc",
     }
 }
 
-pub(super) fn modifiers(entry: &Entry) -> Vec<&'static str> {
-    let transfer = entry.transfer;
+pub(super) fn modifiers(transfer: Transfer) -> Vec<&'static str> {
     let modifiers = [
         (transfer.implicit, "implicit"),
         (transfer.always, "always"),
         (transfer.close, "close"),
         (transfer.present, "present"),
-        (entry.mapper.is_some(), "mapper"),
     ];
     modifiers.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name).collect()
 }

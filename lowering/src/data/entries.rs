@@ -1,6 +1,7 @@
 //! Turns list items into entries, through mappers where there are any.
 
-use rex_ir::plan::{Attachment, Base, Capture, Entry, Kernel, Passing, Transfer};
+use rex_ir::omp::IteratorDefinition;
+use rex_ir::plan::{Attachment, Base, Capture, Component, Kernel, Passing, Transfer};
 use rex_ir::{
     Attributes, Code, Diagnostic, Expr, ExprKind, Indirection, Intent, MapperId, RecordId, Region,
     Storage, SymbolId, Unit,
@@ -14,6 +15,25 @@ use crate::offload::{Motion, Offload, OffloadKind, Offloads};
 
 /// Mappers are expanded where they are used, so nested ones multiply.
 const MAX_ENTRIES: usize = 10_000;
+
+/// A list item, with all that comes with it.
+pub struct Entry {
+    pub iterators: Vec<IteratorDefinition<Expr>>,
+    pub item: Expr,
+    pub base: Base,
+    pub transfer: Transfer,
+    pub attachment: Option<Attachment>,
+    /// What is mapped or attached with each of the item's records, in preorder.
+    pub components: Vec<Component>,
+    pub mapper: Option<Expansion>,
+}
+
+/// The entries that a mapper adds for each element of an item.
+pub struct Expansion {
+    /// The element, in `entries`. Without a variable they start from a [`ExprKind::Host`].
+    pub variable: Option<SymbolId>,
+    pub entries: Vec<Entry>,
+}
 
 pub struct MapBuilder<'a> {
     pub unit: &'a Unit,

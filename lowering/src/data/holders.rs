@@ -1,10 +1,10 @@
 //! Device storage for the pointers that list items are reached through.
 
-use rex_ir::plan::{Base, Entry, Kernel, Transfer};
+use rex_ir::plan::{Base, Kernel, Transfer};
 use rex_ir::{Expr, ExprKind, Storage, Subscript, SymbolId, Type};
 
 use super::designator;
-use super::entries::MapBuilder;
+use super::entries::{Entry, MapBuilder};
 use crate::offload::OffloadKind;
 
 /// The first step from a pointer on the way to `stored`: a member of its target, or an element.

@@ -1,10 +1,10 @@
 //! The entries of variables that a kernel uses and no `map` clause lists.
 
-use rex_ir::plan::{Capture, Entry, Kernel, Passing, Transfer, Writers};
+use rex_ir::plan::{Capture, Kernel, Passing, Transfer, Writers};
 use rex_ir::{CopyKind, Expr, ExprKind, Storage, Subscript, Type};
 
 use super::designator;
-use super::entries::MapBuilder;
+use super::entries::{Entry, MapBuilder};
 use crate::offload::Implicit;
 
 pub fn add(builder: &mut MapBuilder, kernel: &Kernel, entries: &mut Vec<Entry>) {

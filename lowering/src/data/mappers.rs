@@ -1,10 +1,10 @@
 //! Expands mappers where they are used.
 
-use rex_ir::plan::{Base, Expansion, Transfer};
+use rex_ir::plan::{Base, Transfer};
 use rex_ir::{Code, Diagnostic, Expr, ExprKind, Field, Indirection, MapperId, RecordId, Type};
 
 use super::designator;
-use super::entries::MapBuilder;
+use super::entries::{Expansion, MapBuilder};
 use crate::offload::Motion;
 
 /// A mapper's map type under that of the clause that invokes it (OpenMP 5.2, table 5.4).

@@ -8,56 +8,43 @@ mod implicit;
 mod mappers;
 mod views;
 
-use rex_ir::plan::{Action, Base, Fallback, Kernel, Operation};
+use rex_ir::plan::{Base, DeviceView, Kernel};
 use rex_ir::{Code, Diagnostic, Indirection, Storage, Unit};
 
 use crate::Options;
 use crate::analysis::Reach;
 use crate::offload::{Motion, Offload, OffloadKind, Offloads};
+pub use entries::Entry;
 use entries::MapBuilder;
 
-/// Lowers the host's side of a region. A `target` construct comes with its kernel, that
-/// kernel's index in the plan, and its fallback.
+/// What a construct does with the host's data.
+pub struct Data {
+    pub entries: Vec<Entry>,
+    /// The kernel may write allocatable components that no entry leads to.
+    pub writes_unlisted: bool,
+    pub views: Vec<DeviceView>,
+}
+
+/// A compute region comes with its kernel, and what that may reach.
 pub fn lower_region(
     unit: &Unit,
     offloads: &Offloads,
     region: usize,
-    kernel: Option<(usize, &Kernel)>,
-    fallback: Option<Fallback>,
+    kernel: Option<&Kernel>,
     reach: Option<&Reach>,
     options: Options,
-) -> Result<Operation, Vec<Diagnostic>> {
-    let offload = &offloads.regions[region];
+) -> Result<Data, Vec<Diagnostic>> {
     let mut builder = MapBuilder::new(unit, offloads, region, reach, options);
     let mut entries = builder.listed();
-    if let Some((_, kernel)) = kernel {
+    if let Some(kernel) = kernel {
         implicit::add(&mut builder, kernel, &mut entries);
         entries.extend(builder.pointees(kernel));
         entries.extend(builder.private_copies(kernel));
     }
     let mut errors = builder.errors;
-
-    let action = match (offload.kind, fallback) {
-        (_, Some(fallback)) => Action::Launch(Box::new(fallback)),
-        (OffloadKind::Enter, _) => Action::Enter,
-        (OffloadKind::Exit, _) => Action::Exit,
-        (OffloadKind::Update, _) => Action::Update,
-        _ => Action::Data(views::of(unit, &offload.views, &mut errors)),
-    };
-    if !errors.is_empty() {
-        return Err(errors);
-    }
-    Ok(Operation {
-        region,
-        kernel: kernel.map(|(index, _)| index),
-        action,
-        condition: offload.condition.clone(),
-        device: offload.device.clone(),
-        timing: offload.queue.timing.clone(),
-        dependences: offload.queue.dependences.clone(),
-        entries,
-        writes_unlisted: reach.is_some_and(|reach| reach.writes_unlisted),
-    })
+    let views = views::of(unit, &offloads.regions[region].views, &mut errors);
+    let writes_unlisted = reach.is_some_and(|reach| reach.writes_unlisted);
+    if errors.is_empty() { Ok(Data { entries, writes_unlisted, views }) } else { Err(errors) }
 }
 
 /// Warnings about a region's data clauses.

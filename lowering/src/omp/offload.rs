@@ -1,12 +1,13 @@
 //! The clauses that the host handles: where and when a construct runs, and what data it moves.
 
 use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Evaluator, Keyword, Leaf};
-use rex_ir::plan::{Dependence, DependenceKind, Timing, Transfer};
+use rex_ir::plan::{DependenceKind, Transfer};
 use rex_ir::{Code, Diagnostic, Expr};
 
 use super::{forms, work};
 use crate::offload::{
-    Addressed, Category, Implicit, MapperBody, Motion, Offload, OffloadKind, Queue, Variables,
+    Addressed, Category, Dependence, Implicit, MapperBody, Motion, Offload, OffloadKind, Queue,
+    Timing, Variables,
 };
 use crate::{OpenMp, Options};
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use rex_fortran::{Options, Settings};
 use rex_ir::plan::{
-    Capture, Contract, Entry, Kernel, Passing, Place, Plan, PrivateCopy, StepKind, Transfer,
+    Call, Capture, Contract, Kernel, Passing, Place, Plan, PrivateCopy, StepKind, Transfer,
 };
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, SourceFile, Sources, StmtKind, visit};
 
@@ -94,9 +94,11 @@ pub fn lower_c(language: Language, text: &str, options: rex_lowering::Options) -
 impl Lowered {
     /// The map entry of a whole variable.
     pub fn transfer(&self, name: &str) -> Option<Transfer> {
-        let is_it =
-            |entry: &&Entry| entry.item.root().is_some_and(|it| self.plan.unit[it].name == name);
-        self.plan.operations[0].entries.iter().find(is_it).map(|entry| entry.transfer)
+        let is_it = |it| self.plan.unit[it].name == name;
+        self.plan.operations[0].own_calls().into_iter().find_map(|call| match call {
+            Call::Map(it) if it.item.root().is_some_and(is_it) => Some(it.transfer),
+            _ => None,
+        })
     }
 
     pub fn copy(&self, name: &str) -> Option<&PrivateCopy> {

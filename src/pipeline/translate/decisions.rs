@@ -1,6 +1,5 @@
 //! What a region moves and how it is launched, in the words of the report.
 
-use rex_backends::host::spell;
 use rex_ir::plan::{Count, Kernel, Operation, Plan};
 use rex_ir::print::{Moved, moved};
 use rex_ir::{LoopControl, Unit};
@@ -38,7 +37,7 @@ impl Decisions {
             modifiers: modifiers.into_iter().map(String::from).collect(),
         };
         Self {
-            transfers: moved(plan, operation, spell).into_iter().map(transfer).collect(),
+            transfers: moved(plan, operation).into_iter().map(transfer).collect(),
             launch: operation.kernel.map(|index| launch(&plan.unit, &plan.kernels[index])),
         }
     }
@@ -48,7 +47,7 @@ fn launch(unit: &Unit, kernel: &Kernel) -> Launch {
     let geometry = &kernel.geometry;
     let count = |count: &Count| match count {
         Count::One => Some("1".to_owned()),
-        Count::Given(number) => Some(spell(unit, number)),
+        Count::Given(number) => Some(unit.spell(number)),
         Count::Open => None,
     };
     let axis = |loops: &Vec<LoopControl>| {
@@ -57,7 +56,7 @@ fn launch(unit: &Unit, kernel: &Kernel) -> Launch {
     Launch {
         teams: count(&geometry.teams),
         threads: count(&geometry.threads),
-        thread_limit: geometry.thread_limit.as_ref().map(|limit| spell(unit, limit)),
+        thread_limit: geometry.thread_limit.as_ref().map(|limit| unit.spell(limit)),
         axes: geometry.axes.iter().map(axis).collect(),
     }
 }

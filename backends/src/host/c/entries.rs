@@ -1,39 +1,15 @@
 //! List items in C and C++.
 
+use rex_abi::Routine;
 use rex_ir::omp::IteratorDefinition;
-use rex_ir::plan::{Attachment, Base, Component, Dependence, Entry, Expansion};
-use rex_ir::{Expr, Language};
+use rex_ir::plan::{Attachment, Base, Call, Mapping};
+use rex_ir::{Expr, Language, SymbolId};
 
-use super::{Printer, UNUSED, constant};
+use super::{Printer, UNUSED, sum};
 use crate::host::names::{self, c_string};
 
 impl Printer<'_> {
-    pub(super) fn dependence(&mut self, dependence: &Dependence) {
-        self.for_each(&dependence.iterators, |this| {
-            let address =
-                dependence.item.as_ref().map(|item| format!("&{}", this.section(item).first));
-            let kind = constant(names::dependence(dependence));
-            this.code.line(format!("rex_depend({kind}, {});", address.as_deref().unwrap_or("0")));
-        });
-    }
-
-    pub(super) fn entry(&mut self, entry: &Entry) {
-        self.for_each(&entry.iterators, |this| {
-            this.map(entry);
-            for component in &entry.components {
-                let Component { name, level, offset, bytes, rank, element, .. } = component;
-                let kind =
-                    names::component(component).map(constant).collect::<Vec<_>>().join(" | ");
-                let numbers = format!("{level}, {offset}, {bytes}, {rank}, {element}");
-                this.code.line(format!("rex_component({kind}, {numbers}); /* {name} */"));
-            }
-            if let Some(mapper) = &entry.mapper {
-                this.expand(&entry.item, mapper);
-            }
-        });
-    }
-
-    fn for_each(&mut self, iterators: &[IteratorDefinition<Expr>], body: impl FnOnce(&mut Self)) {
+    pub(super) fn for_each(&mut self, iterators: &[IteratorDefinition<Expr>], calls: &[Call]) {
         for IteratorDefinition { variable, begin, end, step } in iterators {
             let (ty, name) = (variable.ty.as_deref().unwrap_or("int"), &variable.name);
             let (begin, end) = (self.operand(begin), format!("({ty}){}", self.operand(end)));
@@ -43,7 +19,7 @@ impl Printer<'_> {
             };
             self.open_loop(ty, name, &format!("{name} = {begin}; {test}; {name} += {step}"));
         }
-        body(self);
+        self.calls(calls);
         (0..2 * iterators.len()).for_each(|_| self.code.close("}"));
     }
 
@@ -54,41 +30,47 @@ impl Printer<'_> {
         self.code.open(format!("for ({header}) {{"));
     }
 
-    fn map(&mut self, entry: &Entry) {
-        let mut section = self.section(&entry.item);
-        // The runtime walks components record by record.
-        let by_record = !entry.components.is_empty();
-        if by_record {
+    pub(super) fn map(&mut self, Mapping { item, base, transfer, by_record }: &Mapping) {
+        let mut section = self.section(item);
+        if *by_record {
             section = section.into_elements();
         }
         let mut bytes = format!("sizeof {}", section.first);
         if let Some(inner) = section.dimensions.pop_if(|inner| inner.is_dense && !by_record) {
             bytes = format!("{} * {bytes}", inner.count);
         }
-        let base = match &entry.base {
-            Base::Object(object) => format!("&{}", self.section(object).first),
-            Base::Pointee(pointer) => self.section(pointer).first,
-        };
-        let flags: Vec<_> = names::transfer(entry.transfer).into_iter().map(constant).collect();
-        let (name, flags) = (c_string(names::plain(&section.name).as_bytes()), flags.join(" | "));
-        self.code.line(format!("rex_map({name}, {flags}, {base}, &{}, {bytes});", section.first));
+        let name = c_string(names::plain(&section.name).as_bytes());
+        let (flags, first) = (sum(names::transfer(*transfer)), format!("&{}", section.first));
+        self.invoke(Routine::Map, &[&name, &flags, &self.address(base), &first, &bytes]);
         for outer in section.dimensions.iter().rev() {
-            self.code.line(format!("rex_repeat({}, {});", outer.count, outer.stride));
-        }
-        match &entry.attachment {
-            Some(Attachment::Pointer) => self.code.line(format!("rex_attach(&{base});")),
-            Some(Attachment::Link(global)) => {
-                self.code
-                    .line(format!("rex_attach_global(\"{}\");", self.unit[*global].device_name));
-            }
-            // C has no descriptors.
-            Some(Attachment::Descriptor { .. } | Attachment::GlobalDescriptor(_)) | None => {}
+            self.invoke(Routine::Repeat, &[&outer.count, &outer.stride]);
         }
     }
 
-    fn expand(&mut self, item: &Expr, mapper: &Expansion) {
+    fn address(&self, base: &Base) -> String {
+        match base {
+            Base::Object(object) => format!("&{}", self.section(object).first),
+            Base::Pointee(pointer) => self.section(pointer).first,
+        }
+    }
+
+    pub(super) fn attach(&mut self, attachment: &Attachment, base: &Base) {
+        match attachment {
+            Attachment::Pointer => {
+                self.invoke(Routine::Attach, &[&format!("&{}", self.address(base))])
+            }
+            Attachment::Link(global) => {
+                let name = format!("\"{}\"", self.unit[*global].device_name);
+                self.invoke(Routine::AttachGlobal, &[&name]);
+            }
+            // C has no descriptors.
+            Attachment::Descriptor { .. } | Attachment::GlobalDescriptor(_) => {}
+        }
+    }
+
+    pub(super) fn elements(&mut self, item: &Expr, variable: Option<SymbolId>, calls: &[Call]) {
         let section = self.section(item).into_elements();
-        self.mappers.push(mapper.variable);
+        self.mappers.push(variable);
         let (element, depth) = (self.element(), self.mappers.len());
         let mut address = format!("(rex_address)&{}", section.first);
         for (number, dimension) in section.dimensions.iter().enumerate() {
@@ -100,13 +82,13 @@ impl Printer<'_> {
         let ty = format!("__typeof__(&{})", section.first);
         self.code.open("{");
         self.code.line(format!("{ty} {element} = ({ty})({address});"));
-        if let Some(variable) = mapper.variable {
+        if let Some(variable) = variable {
             // Only subscripts read the variable, so in C a copy will do.
             let sign = if self.unit.language == Language::Cxx { "&" } else { "" };
             let name = &self.unit[variable].name;
             self.code.line(format!("__typeof__(*{element}) {sign}{name} {UNUSED} = *{element};"));
         }
-        mapper.entries.iter().for_each(|entry| self.entry(entry));
+        self.calls(calls);
         (0..=2 * section.dimensions.len()).for_each(|_| self.code.close("}"));
         self.mappers.pop();
     }

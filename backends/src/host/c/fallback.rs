@@ -1,26 +1,23 @@
 //! The host's own run of device code in C and C++. Each layer is a prefix of one statement.
 
+use rex_abi::Routine;
 use rex_ir::Unit;
 use rex_ir::plan::{Fallback, Layer};
 
 use super::Printer;
 use crate::host::code::Code;
 use crate::host::fallback::{limited, or_zero, print};
-use crate::host::names::spell;
 
 impl Printer<'_> {
-    pub(super) fn fallback(&mut self, fallback: &Fallback, packs: &[&str]) -> Code {
-        self.code.reopen("} else {");
-        self.code.line("rex_fallback();");
-        self.code.append(layers(self.unit, &fallback.layers));
+    pub(super) fn fallback(&mut self, Fallback { layers: own, packs, .. }: &Fallback) {
+        self.code.append(layers(self.unit, own));
         self.code.open("{");
         for pack in packs {
             self.code.open(format!("[&](typename rex_own<decltype({pack})>::rex_t... {pack}) {{"));
         }
-        let before = self.code.split();
+        self.before = Some(self.code.split());
         packs.iter().rev().for_each(|pack| self.code.close(format!("}}({pack}...);")));
-        (0..3).for_each(|_| self.code.close("}"));
-        before
+        self.code.close("}");
     }
 }
 
@@ -31,26 +28,28 @@ pub fn layers(unit: &Unit, layers: &[Layer]) -> Code {
         match layer {
             Layer::Directive(directive) => code.directive(print(unit, directive)),
             Layer::Limited(directive) => {
-                code.directive(print(unit, &limited(unit, directive, "rex_within_limit")))
+                code.directive(print(unit, &limited(unit, directive, &Routine::WithinLimit.name())))
             }
             Layer::League { teams, condition, thread_limit, repeats } => {
                 let [teams, limit] = [teams, thread_limit].map(|it| or_zero(unit, it));
                 let condition = condition
                     .as_ref()
-                    .map_or("1".to_owned(), |it| format!("!!({})", spell(unit, it)));
+                    .map_or("1".to_owned(), |it| format!("!!({})", unit.spell(it)));
                 let arguments = format!("{teams}, {condition}, {limit}, {}", u8::from(*repeats));
-                code.line(format!("for (rex_league({arguments}); rex_next_team();)"));
+                let [league, next] = [Routine::League, Routine::NextTeam].map(Routine::name);
+                code.line(format!("for ({league}({arguments}); {next}();)"));
             }
-            Layer::FirstTeam => code.line(unless("!rex_is_first_team()".to_owned())),
+            Layer::FirstTeam => code.line(unless(format!("!{}()", Routine::IsFirstTeam.name()))),
             Layer::Dealt { chunk, .. } => {
-                code.line(unless(format!("rex_deal({}), 0", or_zero(unit, chunk))))
+                code.line(unless(format!("{}({}), 0", Routine::Deal.name(), or_zero(unit, chunk))))
             }
             Layer::OnThread(thread) => {
-                code.line(unless(format!("!rex_is_thread({})", spell(unit, thread))))
+                code.line(unless(format!("!{}({})", Routine::IsThread.name(), unit.spell(thread))))
             }
             Layer::EachThread(directive) => {
                 code.directive(print(unit, directive));
-                code.line("for (rex_thread = 0; rex_thread < rex_team_size(); rex_thread++)");
+                let size = Routine::TeamSize.name();
+                code.line(format!("for (rex_thread = 0; rex_thread < {size}(); rex_thread++)"));
             }
             Layer::Saved(symbols) => {
                 for name in symbols.iter().map(|&it| &unit[it].name) {
@@ -70,6 +69,6 @@ pub fn layers(unit: &Unit, layers: &[Layer]) -> Code {
 /// What starts each pass of a [`Layer::Dealt`] loop.
 pub fn pass() -> Code {
     let mut code = Code::default();
-    code.line("if (!rex_takes_pass()) {} else");
+    code.line(format!("if (!{}()) {{}} else", Routine::TakesPass.name()));
     code
 }

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::plan::{Action, Plan};
+use rex_ir::plan::Plan;
 
 use crate::host::code::Code;
 
 /// All but those that stand for device addresses in `target data` regions.
 pub fn unwanted(plan: &Plan) -> BTreeSet<&str> {
     let mut names: BTreeSet<_> = plan.unit.macro_names.iter().map(String::as_str).collect();
-    for operation in &plan.operations {
-        let Action::Data(views) = &operation.action else { continue };
-        views.iter().for_each(|view| _ = names.remove(plan.unit[view.symbol].name.as_str()));
+    for view in plan.operations.iter().flat_map(|operation| operation.views()) {
+        names.remove(plan.unit[view.symbol].name.as_str());
     }
     names
 }

@@ -88,7 +88,7 @@ impl Printer<'_> {
                 Section { name, ..Section::whole(format!("(*{})", self.element()), &item.ty) }
             }
             _ => {
-                let text = names::spell(self.unit, item);
+                let text = self.unit.spell(item);
                 let is_postfix = text.starts_with(|it: char| it.is_alphabetic() || it == '_')
                     && !text.contains(',');
                 let is_designator =
@@ -104,15 +104,14 @@ impl Printer<'_> {
     fn subscript(&self, section: &mut Section, subscript: &Subscript) {
         let (lower, length, stride) = match subscript {
             Subscript::Index(index) => {
-                section.name += &format!("[{}]", names::spell(self.unit, index));
+                section.name += &format!("[{}]", self.unit.spell(index));
                 return section.step_in(&self.operand(index));
             }
             Subscript::Counted { lower, length: second, stride }
             | Subscript::Triplet { lower, upper: second, stride } => (lower, second, stride),
         };
-        let written = |part: &Option<Expr>| {
-            part.as_ref().map_or(String::new(), |it| names::spell(self.unit, it))
-        };
+        let written =
+            |part: &Option<Expr>| part.as_ref().map_or(String::new(), |it| self.unit.spell(it));
         section.name += &format!("[{}:{}]", written(lower), written(length));
 
         let stride =

@@ -5,7 +5,7 @@
 //! An instantiation that rex has not seen gets no answer, and does not compile.
 
 use rex_ir::plan::{Operation, Plan};
-use rex_ir::{Diagnostic, DormantRegion, TemplateArgument, TemplateParameter, Unit};
+use rex_ir::{DormantRegion, TemplateArgument, TemplateParameter, Unit};
 
 use crate::host::code::Code;
 
@@ -146,11 +146,4 @@ pub fn dormant(region: &DormantRegion) -> Code {
         question + ";"
     });
     code
-}
-
-pub fn disagreement(plan: &Plan, instance: &Operation) -> Diagnostic {
-    let span = plan.unit.regions[instance.region].construct.directive.span;
-    let message = "the instantiations of this template need different host code here";
-    Diagnostic::error(rex_ir::Code::Unsupported, span, message)
-        .help("list the variables that the region changes in `map` or `firstprivate` clauses")
 }

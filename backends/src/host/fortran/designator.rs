@@ -1,8 +1,10 @@
 //! Fortran's list items as actual arguments.
 
+use rex_abi::Routine;
 use rex_ir::{Expr, ExprKind, Indirection, SymbolId, Type};
 
 use super::Printer;
+use crate::host::code::Code;
 use crate::host::names;
 
 impl Printer<'_> {
@@ -68,7 +70,7 @@ impl Printer<'_> {
             let message = self.literal(&names::plain(&format!("{text} must be contiguous here")));
             let condition =
                 format!("{}({text}, {})", self.runtime("rex_is_contiguous"), self.layout());
-            self.call("rex_require", &[&condition, &message]);
+            self.invoke(Routine::Require, &[&condition, &message]);
         }
     }
 
@@ -92,7 +94,7 @@ impl Printer<'_> {
             format!("{}({text}, {text}({last}), {})", self.runtime("rex_ends_with"), self.layout());
         let message = format!("{text} points to a component of each element of an array");
         self.code.open(format!("if ({} > 1) then", self.intrinsic("size", &text)));
-        self.call("rex_require", &[&ends, &self.literal(&names::plain(&message))]);
+        self.invoke(Routine::Require, &[&ends, &self.literal(&names::plain(&message))]);
         self.code.close("end if");
     }
 
@@ -131,29 +133,33 @@ impl Printer<'_> {
         guards
     }
 
-    /// Prints `body` for when `item` exists, and `otherwise` for when it does not.
-    pub(super) fn if_exists(
+    pub(super) fn if_exists(&mut self, item: &Expr, body: impl FnOnce(&mut Self)) {
+        let guards = self.guards(item);
+        self.guarded(&guards, Code::default(), body);
+    }
+
+    /// Prints `body` for when all of `guards` hold, and `otherwise` for when one does not.
+    pub(super) fn guarded(
         &mut self,
-        item: &Expr,
-        otherwise: Option<&str>,
+        guards: &[String],
+        otherwise: Code,
         body: impl FnOnce(&mut Self),
     ) {
-        let guards = self.guards(item);
-        let outer = std::mem::take(&mut self.code);
-        body(self);
-        let mut code = std::mem::replace(&mut self.code, outer);
+        let mut code = self.aside(body);
         for guard in guards.iter().rev() {
             let inner = std::mem::take(&mut code);
             // An `if` statement cannot hold another.
-            if let (Some(statement), None, 1) = (inner.only_line(), otherwise, guards.len()) {
+            if let (Some(statement), true, 1) =
+                (inner.only_line(), otherwise.is_empty(), guards.len())
+            {
                 code.line(format!("if ({guard}) {statement}"));
                 continue;
             }
             code.open(format!("if ({guard}) then"));
             code.append(inner);
-            if let Some(statement) = otherwise {
+            if !otherwise.is_empty() {
                 code.reopen("else");
-                code.line(statement);
+                code.append(otherwise.clone());
             }
             code.close("end if");
         }

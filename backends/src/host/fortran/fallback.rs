@@ -1,5 +1,6 @@
 //! The host's own run of device code in Fortran.
 
+use rex_abi::Routine;
 use rex_ir::omp::{Association, ClauseKind, Directive, Leaf, Position};
 use rex_ir::plan::{Fallback, Layer};
 use rex_ir::{Expr, Symbol, SymbolId, Unit};
@@ -12,7 +13,7 @@ impl File<'_> {
     /// What goes before the user's statements, and what goes after them. A region has already
     /// declared what they need.
     pub fn layers(&self, unit: &Unit, layers: &[Layer], in_region: bool) -> (Code, Code) {
-        let mut printer = Printer::new(unit, &self.prefix, 0);
+        let mut printer = Printer::new(unit, &self.prefix);
         let opening = printer.layers(layers, false);
         let (needs, closing) = (printer.needs.into_inner(), printer.code);
         if in_region || needs.uses(&self.prefix).is_empty() {
@@ -28,37 +29,20 @@ impl File<'_> {
 
     /// What starts each pass of a [`Layer::Dealt`] loop.
     pub fn pass(&self) -> Code {
-        let mut printer = Printer::new(&self.plan.unit, &self.prefix, 0);
-        printer.code.line(format!("if (.not. {}()) cycle", printer.runtime(TAKES_PASS)));
+        let mut printer = Printer::new(&self.plan.unit, &self.prefix);
+        printer.code.line(format!("if (.not. {}()) cycle", printer.routine(Routine::TakesPass)));
         printer.code
     }
 }
 
-const TAKES_PASS: &str = "rex_takes_pass";
-
 impl Printer<'_> {
-    pub(super) fn fallback(&mut self, fallback: &Fallback) -> Code {
+    pub(super) fn fallback(&mut self, fallback: &Fallback) {
         // The directives are rewritten later, and what their layers need is declared now.
-        let launch = std::mem::take(&mut self.code);
-        fallback.rewrites.iter().for_each(|it| drop(self.layers(&it.layers, false)));
-        self.code = launch;
-
-        self.code.reopen("else");
-        self.call("rex_fallback", &[]);
-        let listed = fallback.layers.iter().flat_map(|layer| match layer {
-            Layer::Directive(team) => {
-                team.items(ClauseKind::Shared).filter_map(Expr::root).collect()
-            }
-            _ => Vec::new(),
+        self.aside(|this| {
+            fallback.rewrites.iter().for_each(|it| drop(this.layers(&it.layers, false)))
         });
-        let has_block = self.import(&Vec::from_iter(listed));
         let is_bare = fallback.rewrites.last().is_none_or(|own| own.layers.is_empty());
-        let before = self.layers(&fallback.layers, is_bare);
-        if has_block {
-            self.code.close("end block");
-        }
-        self.code.close("end if");
-        before
+        self.before = Some(self.layers(&fallback.layers, is_bare));
     }
 
     /// Takes the lines up to the user's statements, and leaves those after them.
@@ -78,31 +62,31 @@ impl Printer<'_> {
         match layer {
             Layer::Directive(directive) => self.opening(directive),
             Layer::Limited(directive) => {
-                self.opening(&limited(unit, directive, &self.runtime("rex_within_limit")))
+                self.opening(&limited(unit, directive, &self.routine(Routine::WithinLimit)))
             }
             Layer::League { teams, condition, thread_limit, repeats } => {
                 let [teams, limit] = [teams, thread_limit].map(|it| or_zero(unit, it));
                 let condition = condition.as_ref().map_or("1".to_owned(), |it| self.spell(it));
-                self.call(
-                    "rex_league",
+                self.invoke(
+                    Routine::League,
                     &[&teams, &condition, &limit, &u8::from(*repeats).to_string()],
                 );
-                self.code.open(format!("do while ({}())", self.runtime("rex_next_team")));
+                self.code.open(format!("do while ({}())", self.routine(Routine::NextTeam)));
             }
             Layer::FirstTeam => {
-                self.code.open(format!("if ({}()) then", self.runtime("rex_is_first_team")))
+                self.code.open(format!("if ({}()) then", self.routine(Routine::IsFirstTeam)))
             }
             Layer::Dealt { chunk, .. } => {
-                self.call("rex_deal", &[&or_zero(unit, chunk)]);
-                self.runtime(TAKES_PASS);
+                self.invoke(Routine::Deal, &[&or_zero(unit, chunk)]);
+                self.routine(Routine::TakesPass);
             }
             Layer::OnThread(thread) => {
-                let test = self.runtime("rex_is_thread");
+                let test = self.routine(Routine::IsThread);
                 self.code.open(format!("if ({test}({})) then", self.spell(thread)))
             }
             Layer::EachThread(directive) => {
                 self.opening(directive);
-                let [thread, size] = ["rex_thread", "rex_team_size"].map(|it| self.runtime(it));
+                let (thread, size) = (self.runtime("rex_thread"), self.routine(Routine::TeamSize));
                 self.code.open(format!("do {thread} = 1, {size}()"));
             }
             Layer::Saved(symbols) => {
@@ -115,7 +99,7 @@ impl Printer<'_> {
             Layer::Fresh(symbols) => {
                 for (symbol, bytes) in symbols {
                     let name = &unit[*symbol].name;
-                    self.if_exists(&self.variable(*symbol), None, |this| match bytes {
+                    self.if_exists(&self.variable(*symbol), |this| match bytes {
                         None => this.call("rex_reset", &[name]),
                         Some(stretches) => stretches.iter().for_each(|it| {
                             let [first, last] = [it.start + 1, it.end].map(|it| format!("{it}_8"));
@@ -168,9 +152,7 @@ impl Printer<'_> {
                 format!("({})", self.intrinsic("reshape", &format!("{old}, {shape}")))
             }
         };
-        self.if_exists(&self.variable(symbol), None, |it| {
-            it.code.line(format!("{name} = {value}"))
-        });
+        self.if_exists(&self.variable(symbol), |it| it.code.line(format!("{name} = {value}")));
     }
 
     fn close_layer(&mut self, layer: &Layer) {

@@ -1,5 +1,6 @@
 //! Calls of the runtime in Fortran.
 
+mod calls;
 pub mod concurrent;
 mod designator;
 mod entries;
@@ -11,13 +12,15 @@ mod views;
 
 use std::cell::{Cell, RefCell};
 
-use rex_ir::plan::{Action, Operation, Plan, Timing};
+use rex_abi::Routine;
+use rex_abi::named::layout;
+use rex_ir::plan::{Action, Departure, Kernel, Operation, Plan};
 use rex_ir::{
-    DescriptorLayout, EarlyReturn, Expr, ExprKind, Global, HostProcedure, Language, SourceForm,
-    Sources, Span, Unit, visit,
+    DescriptorLayout, Expr, ExprKind, Global, HostProcedure, Language, SourceForm, Sources, Span,
+    Unit, visit,
 };
 
-use super::Site;
+use super::Place;
 use super::code::Code;
 use super::edits::{Edit, Text};
 use super::names::{self, Reporter};
@@ -33,9 +36,13 @@ pub struct File<'a> {
 
 struct Printer<'a> {
     unit: &'a Unit,
+    kernels: &'a [Kernel],
     prefix: &'a str,
     region: usize,
+    place: Place,
     code: Code,
+    /// What goes before the user's statements, once the calls have come to those.
+    before: Option<Code>,
     needs: RefCell<Needs>,
     /// How many names have been made up for this construct.
     locals: usize,
@@ -104,15 +111,15 @@ impl<'a> File<'a> {
     }
 
     pub fn start(&mut self) -> Code {
-        let mut printer = Printer::new(&self.plan.unit, &self.prefix, 0);
+        let mut printer = Printer::new(&self.plan.unit, &self.prefix);
         printer.report(&names::program_globals(self.plan));
-        printer.call("rex_offload_init", &[]);
+        printer.invoke(Routine::OffloadInit, &[]);
         let Printer { needs, code, .. } = printer;
         self.settle(self.procedure(|it| it.is_program), needs.into_inner(), code)
     }
 
     pub fn reporter(&self, reporter: &Reporter) -> Code {
-        let mut printer = Printer::new(&self.plan.unit, &self.prefix, 0);
+        let mut printer = Printer::new(&self.plan.unit, &self.prefix);
         printer.report(&reporter.globals);
         let mut code = Code::default();
         if reporter.scope.needs_contains {
@@ -127,11 +134,12 @@ impl<'a> File<'a> {
 
     /// The word that takes the place of a `return`, where a label or a condition may precede it, and
     /// the lines that follow that word. They end the regions that it leaves.
-    pub fn early_return(&mut self, early: &EarlyReturn, left: &[usize]) -> (&'static str, Code) {
-        let mut printer = Printer::new(&self.plan.unit, &self.prefix, 0);
-        left.iter().for_each(|_| printer.call("rex_data_end", &[]));
+    pub fn departure(&mut self, departure: &Departure) -> (&'static str, Code) {
+        let Departure { statement: early, region, calls } = departure;
+        let mut printer = Printer::new(&self.plan.unit, &self.prefix);
+        printer.calls(calls);
         let Printer { needs, code, .. } = printer;
-        let procedure = self.procedure(|it| left.iter().any(|region| it.regions.contains(region)));
+        let procedure = self.procedure(|it| it.regions.contains(region));
         let mut code = self.settle(procedure, needs.into_inner(), code);
         code.line("return");
         if early.is_guarded {
@@ -141,79 +149,67 @@ impl<'a> File<'a> {
     }
 
     /// What goes before a construct's body, and what goes after it.
-    pub fn construct(&mut self, operation: &Operation, site: &Site) -> (Code, Code) {
+    pub fn construct(&mut self, operation: &Operation, place: &Place) -> (Code, Code) {
         let plan = self.plan;
         let procedure = self.procedure(|it| it.regions.contains(&operation.region));
-        let mut printer = Printer::new(&plan.unit, &self.prefix, operation.region);
-        printer.views = views::around(plan, operation);
-        let before = printer.construct(plan, operation, site);
+        let mut printer = Printer {
+            kernels: &plan.kernels,
+            region: operation.region,
+            place: place.clone(),
+            views: views::around(plan, operation),
+            ..Printer::new(&plan.unit, &self.prefix)
+        };
+        printer.calls(&operation.calls);
+        let before = printer.before.take().unwrap_or_else(|| printer.code.split());
         let mut code = match printer.has_block || procedure.is_none() {
             true => printer.preamble(plan, operation, procedure.is_none()),
             false => Code::default(),
         };
         let Printer { needs, code: after, has_unchecked_text, .. } = printer;
         let (needs, prefix) = (needs.into_inner(), &self.prefix);
-        let (before, after) = match (procedure, &operation.action) {
+        let (before, after) = match (procedure, operation.action) {
             (Some(index), _) => {
                 self.needs[index].merge(needs);
                 (before, after)
             }
-            (None, Action::Data(views)) if views.is_empty() => {
+            (None, Action::Data) if operation.views().is_empty() => {
                 (needs.clone().around(prefix, before), needs.around(prefix, after))
             }
-            (None, Action::Data(_) | Action::Launch(_)) => needs.enclose(prefix, before, after),
+            (None, Action::Data | Action::Launch) => needs.enclose(prefix, before, after),
             (None, _) => (needs.around(prefix, before), after),
         };
         code.append(before);
         // A marker on every line is hard to read, so it is kept for code that may not compile.
         if has_unchecked_text.get() {
-            code.pin(site.line);
+            code.pin(place.line);
         }
         (code, after)
     }
 }
 
 impl<'a> Printer<'a> {
-    fn new(unit: &'a Unit, prefix: &'a str, region: usize) -> Self {
-        let (code, needs, locals, has_block, depth, views, has_unchecked_text) = Default::default();
+    fn new(unit: &'a Unit, prefix: &'a str) -> Self {
         Self {
             unit,
+            kernels: &[],
             prefix,
-            region,
-            code,
-            needs,
-            locals,
-            has_block,
-            depth,
-            views,
-            has_unchecked_text,
+            region: 0,
+            place: Place::default(),
+            code: Code::default(),
+            before: None,
+            needs: RefCell::default(),
+            locals: 0,
+            has_block: false,
+            depth: 0,
+            views: Vec::new(),
+            has_unchecked_text: Cell::default(),
         }
     }
 
     fn report(&mut self, globals: &[&Global]) {
         for global in globals {
             let variable = self.whole(&self.variable(global.symbol));
-            self.call("rex_global", &[&self.literal(&global.device_name), &variable]);
-        }
-    }
-
-    /// Gives what goes before the construct's body, and keeps what goes after it.
-    fn construct(&mut self, plan: &Plan, operation: &Operation, site: &Site) -> Code {
-        self.open(operation, site);
-        let kernel = operation.kernel.map(|index| &plan.kernels[index]);
-        self.importing(kernel, |this| {
-            operation.entries.iter().for_each(|entry| this.entry(entry));
-            if operation.writes_unlisted {
-                this.call("rex_writes_unlisted", &[]);
-            }
-            kernel.into_iter().for_each(|kernel| this.launch(kernel, site));
-        });
-        match &operation.action {
-            Action::Launch(fallback) => self.fallback(fallback),
-            Action::Data(views) => self.data(views),
-            Action::Enter => self.stand_alone("rex_enter_data"),
-            Action::Exit => self.stand_alone("rex_exit_data"),
-            Action::Update => self.stand_alone("rex_update"),
+            self.invoke(Routine::Global, &[&self.literal(&global.device_name), &variable]);
         }
     }
 
@@ -223,7 +219,7 @@ impl<'a> Printer<'a> {
                 self.has_unchecked_text.set(true);
             }
         });
-        names::spell(self.unit, expr)
+        self.unit.spell(expr)
     }
 
     /// A character constant. Fixed form pads a line that ends inside one, so there it comes in
@@ -237,57 +233,20 @@ impl<'a> Printer<'a> {
         pieces.map(|piece| format!("'{piece}'")).collect::<Vec<_>>().join(" // ")
     }
 
+    /// Calls a procedure of the runtime's module.
     fn call(&mut self, procedure: &str, arguments: &[&str]) {
         self.code.line(format!("call {}({})", self.runtime(procedure), arguments.join(", ")));
     }
 
-    fn call_with(&mut self, procedure: &str, value: &Expr) {
-        self.call(procedure, &[&self.spell(value)]);
+    fn invoke(&mut self, routine: Routine, arguments: &[&str]) {
+        self.call(&routine.name(), arguments);
     }
 
-    /// The runtime's word for the host compiler.
-    fn compiler(&self) -> &'static str {
-        match self.unit.descriptors {
-            DescriptorLayout::Gfortran => "gfortran",
-            DescriptorLayout::Flang => "flang",
-        }
-    }
-
-    /// The constant for its descriptors.
+    /// The constant for the host compiler's descriptors.
     fn layout(&self) -> String {
-        self.runtime(self.compiler())
-    }
-
-    /// Everything up to the first list item.
-    fn open(&mut self, operation: &Operation, site: &Site) {
-        self.call(
-            "rex_begin",
-            &[&self.literal(&site.file), &self.literal(&site.procedure), &site.line.to_string()],
-        );
-        if let Some(device) = &operation.device {
-            self.call_with("rex_device", device);
-        }
-        match &operation.timing {
-            Timing::Immediate => {}
-            Timing::Deferred => self.call("rex_nowait", &[]),
-            Timing::DeferredIf(it) => self.code.line(format!(
-                "if ({}) call {}()",
-                self.spell(it),
-                self.runtime("rex_nowait")
-            )),
-        }
-        operation.dependences.iter().for_each(|it| self.dependence(it));
-        let condition = operation.condition.as_ref().map(|condition| self.spell(condition));
-        self.code.open(format!(
-            "if ({}({})) then",
-            self.runtime("rex_offload"),
-            condition.unwrap_or_default()
-        ));
-    }
-
-    fn stand_alone(&mut self, procedure: &str) -> Code {
-        self.code.close("end if");
-        self.call(procedure, &[]);
-        self.code.split()
+        self.constant(match self.unit.descriptors {
+            DescriptorLayout::Gfortran => layout::GFORTRAN,
+            DescriptorLayout::Flang => layout::FLANG,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rex_ir::omp::{Association, Position};
-use rex_ir::plan::{Operation, Plan};
+use rex_ir::plan::{Call, Mapping, Operation, Plan};
 use rex_ir::{Span, SymbolId};
 
 use super::Printer;
@@ -15,9 +15,11 @@ impl Printer<'_> {
         let mut code = Code::default();
         let kernel = operation.kernel.map(|index| &plan.kernels[index]);
         let captured = kernel.iter().flat_map(|kernel| &kernel.captures).map(|it| it.symbol);
-        let mapped = operation.entries.iter().filter_map(|entry| entry.item.root());
-        let awaited = operation.dependences.iter().filter_map(|it| it.item.as_ref()?.root());
-        let symbols: BTreeSet<_> = captured.chain(mapped).chain(awaited).collect();
+        let listed = operation.own_calls().into_iter().filter_map(|call| match call {
+            Call::Map(Mapping { item, .. }) | Call::Depend(_, Some(item)) => item.root(),
+            _ => None,
+        });
+        let symbols: BTreeSet<_> = captured.chain(listed).collect();
 
         // gfortran makes an implicitly typed variable local to the block that first names it.
         let undeclared = symbols.into_iter().filter(|&symbol| self.is_undeclared(symbol));

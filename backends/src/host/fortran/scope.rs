@@ -5,13 +5,11 @@
 
 use std::collections::BTreeSet;
 
+use rex_abi::{Constant, PREFIX, Routine};
 use rex_ir::{LAUNCH_INTRINSICS, Sources, Unit};
 
 use super::Printer;
 use crate::host::code::Code;
-
-/// Every name of the runtime's starts with it.
-const PREFIX: &str = "rex_";
 
 /// What launch code needs in scope.
 #[derive(Clone, Default)]
@@ -107,9 +105,16 @@ impl Printer<'_> {
         format!("{}{name}", self.prefix)
     }
 
-    /// Several of its constants, added up.
-    pub(super) fn flags<'w>(&self, names: impl IntoIterator<Item = &'w str>) -> String {
-        names.into_iter().map(|name| self.runtime(name)).collect::<Vec<_>>().join(" + ")
+    pub(super) fn routine(&self, routine: Routine) -> String {
+        self.runtime(&routine.name())
+    }
+
+    pub(super) fn constant(&self, constant: Constant) -> String {
+        self.runtime(&constant.word())
+    }
+
+    pub(super) fn sum(&self, constants: impl IntoIterator<Item = Constant>) -> String {
+        Vec::from_iter(constants.into_iter().map(|it| self.constant(it))).join(" + ")
     }
 
     pub(super) fn intrinsic(&self, name: &'static str, arguments: &str) -> String {

@@ -3,7 +3,8 @@
 //! First a pointer is pointed at each device copy, while the host's variable can still be named.
 //! Then the variable's name is given to that: as a pointer again, or by `associate`.
 
-use rex_ir::plan::{Action, DeviceView, Operation, Plan};
+use rex_abi::Routine;
+use rex_ir::plan::{DeviceView, Operation, Plan};
 use rex_ir::{Bound, Inquiry, Span, Symbol, Type, Unit};
 
 use super::Printer;
@@ -25,13 +26,11 @@ pub fn around<'a>(plan: &'a Plan, inner: &Operation) -> Vec<(&'a str, bool)> {
     let construct = |operation: &Operation| &unit.regions[operation.region].construct;
     let mut found = Vec::new();
     for outer in plan.operations.iter().filter(|it| it.region != inner.region) {
-        if let Action::Data(views) = &outer.action
-            && construct(outer).placement.whole.contains(construct(inner).placement.whole)
-        {
+        if construct(outer).placement.whole.contains(construct(inner).placement.whole) {
             let at = construct(outer).directive.span;
             let named =
                 |it: &DeviceView| (unit[it.symbol].name.as_str(), is_redeclared(unit, at, it));
-            found.extend(views.iter().filter(|view| !view.pointer).map(named));
+            found.extend(outer.views().iter().filter(|view| !view.pointer).map(named));
         }
     }
     found
@@ -77,14 +76,10 @@ impl Printer<'_> {
         Local { name: self.fresh("device"), ty: element + attributes, shape, initial }
     }
 
-    /// Gives what precedes the region's body, up to the end of the construct.
-    pub(super) fn data(&mut self, views: &[DeviceView]) -> Code {
-        self.code.close("end if");
-        self.call("rex_data_begin", &[]);
+    pub(super) fn body(&mut self, views: &[DeviceView]) {
         if views.is_empty() {
-            let before = self.code.split();
-            self.call("rex_data_end", &[]);
-            return before;
+            self.before = Some(self.code.split());
+            return;
         }
         let unit = self.unit;
         let directive = unit.regions[self.region].construct.directive.span;
@@ -127,7 +122,7 @@ impl Printer<'_> {
                 device.name
             ));
         }
-        let before = self.code.split();
+        self.before = Some(self.code.split());
         if !redeclared.is_empty() {
             self.code.close("end block");
         }
@@ -135,8 +130,6 @@ impl Printer<'_> {
             self.code.close("end associate");
         }
         self.end_locals();
-        self.call("rex_data_end", &[]);
-        before
     }
 
     /// Makes `device` stand for the device copy.
@@ -144,15 +137,17 @@ impl Printer<'_> {
         let (symbol, variable) = (&self.unit[view.symbol], self.variable(view.symbol));
         let name = &symbol.name;
         if view.pointer {
-            return self.if_exists(&variable, None, |this| {
+            return self.if_exists(&variable, |this| {
                 this.code
-                    .line(format!("{device} = {}({name})", this.runtime("rex_device_pointer")));
+                    .line(format!("{device} = {}({name})", this.routine(Routine::DevicePointer)));
             });
         }
-        self.if_exists(&variable, Some(&format!("nullify ({device})")), |this| {
+        let (guards, mut otherwise) = (self.guards(&variable), Code::default());
+        otherwise.line(format!("nullify ({device})"));
+        self.guarded(&guards, otherwise, |this| {
             let section =
                 view.section.as_ref().map_or(String::new(), |it| format!(", {}", this.spell(it)));
-            let address = format!("{}({name}{section})", this.runtime("rex_device_address"));
+            let address = format!("{}({name}{section})", this.routine(Routine::DeviceAddress));
             if symbol.ty.rank() == 0 {
                 return this.call("rex_c_f_pointer", &[&address, device]);
             }

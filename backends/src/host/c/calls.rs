@@ -1,0 +1,193 @@
+//! Spells a construct's list of calls in C.
+
+use rex_abi::Routine;
+use rex_abi::named::way;
+use rex_ir::plan::{Argument, Call, Component, HostVariable, Iterations, Way};
+use rex_ir::{Alias, AliasOf, SymbolId, Type};
+
+use super::{Printer, UNUSED, sum};
+use crate::host::code::Code;
+use crate::host::names::{self, c_string, identity};
+
+impl Printer<'_> {
+    pub(super) fn calls(&mut self, calls: &[Call]) {
+        calls.iter().for_each(|call| self.call(call));
+    }
+
+    pub(super) fn invoke(&mut self, routine: Routine, arguments: &[&str]) {
+        self.code.line(format!("{}({});", routine.name(), arguments.join(", ")));
+    }
+
+    fn call(&mut self, call: &Call) {
+        match call {
+            Call::Begin => {
+                let [file, procedure] =
+                    [&self.place.file, &self.place.procedure].map(|it| c_string(it.as_bytes()));
+                self.invoke(Routine::Begin, &[&file, &procedure, &self.place.line.to_string()]);
+            }
+            Call::Device(number) => self.invoke(Routine::Device, &[&self.operand(number)]),
+            Call::Defer => self.invoke(Routine::Nowait, &[]),
+            Call::Depend(kind, item) => {
+                let kind = names::dependence(*kind, item).map_or("REX_DEPOBJ".into(), |it| it.c());
+                let address = item.as_ref().map(|item| format!("&{}", self.section(item).first));
+                self.invoke(Routine::Depend, &[&kind, address.as_deref().unwrap_or("0")]);
+            }
+            Call::Offload { condition, host, .. } => {
+                let condition = condition.as_ref().map(|it| format!("!!{}", self.operand(it)));
+                let condition = condition.as_deref().unwrap_or("1");
+                self.code.open(format!("if ({}({condition})) {{", Routine::Offload.name()));
+                self.code.append(std::mem::take(&mut self.on_device));
+                if !host.is_empty() {
+                    self.code.reopen("} else {");
+                    self.calls(host);
+                }
+                self.code.close("}");
+            }
+            Call::Map(mapping) => self.map(mapping),
+            Call::Attach(attachment, base) => self.attach(attachment, base),
+            Call::Component(component) => {
+                let Component { name, level, offset, bytes, rank, element, .. } = component;
+                let (routine, kind) = (Routine::Component.name(), sum(names::component(component)));
+                let numbers = format!("{level}, {offset}, {bytes}, {rank}, {element}");
+                self.code.line(format!("{routine}({kind}, {numbers}); /* {name} */"));
+            }
+            Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
+            // The device reads the same declarations, and prints into the same buffer.
+            Call::CheckSizes(_) | Call::FlushOutput => {}
+            Call::Reserve(item) => {
+                let section = self.section(item);
+                let (first, bytes) = (format!("&{}", section.first), section.bytes());
+                self.invoke(Routine::Pass, &[&way::PARTIAL.c(), &first, &bytes]);
+            }
+            Call::Pass(argument) => self.pass(*argument),
+            Call::PassNothing(slots) => {
+                (0..*slots).for_each(|_| self.invoke(Routine::PassInteger, &["0"]));
+            }
+            Call::Request(request, it) => {
+                self.invoke(names::request(*request), &[&self.operand(it)])
+            }
+            Call::Loop(iterations) => self.iterations(iterations),
+            Call::Launch(kernel) => {
+                let identity = format!("{}()", identity(&self.kernels[*kernel].name));
+                self.invoke(Routine::Launch, &[&identity]);
+            }
+            Call::Fallback => self.invoke(Routine::Fallback, &[]),
+            Call::Enter => self.invoke(Routine::EnterData, &[]),
+            Call::Exit => self.invoke(Routine::ExitData, &[]),
+            Call::Update => self.invoke(Routine::Update, &[]),
+            Call::DataBegin => self.invoke(Routine::DataBegin, &[]),
+            Call::DataEnd => self.invoke(Routine::DataEnd, &[]),
+            Call::Region(fallback) => self.fallback(fallback),
+            Call::Body(views) => self.body(views),
+            Call::If { condition, holds, calls } => {
+                let test =
+                    format!("if ({}{})", if *holds { "" } else { "!" }, self.operand(condition));
+                self.guarded(&test, calls);
+            }
+            Call::IfExists { calls, .. } => self.calls(calls),
+            Call::Each { iterators, calls } => self.for_each(iterators, calls),
+            Call::Elements { item, variable, calls } => self.elements(item, *variable, calls),
+            Call::Declare { variables, calls } => {
+                variables.iter().for_each(|variable| self.declare(variable));
+                self.calls(calls);
+            }
+        }
+    }
+
+    fn guarded(&mut self, test: &str, calls: &[Call]) {
+        let outer = std::mem::take(&mut self.code);
+        self.calls(calls);
+        let inner: Code = std::mem::replace(&mut self.code, outer);
+        if let Some(statement) = inner.only_line() {
+            return self.code.line(format!("{test} {statement}"));
+        }
+        self.code.open(format!("{test} {{"));
+        self.code.append(inner);
+        self.code.close("}");
+    }
+
+    fn declare(&mut self, variable: &HostVariable) {
+        let Alias { symbol, of } = match variable {
+            HostVariable::Alias(alias) => alias,
+            HostVariable::Inherited(member) => {
+                let name = &self.unit[*member].name;
+                let declarator = format!("__typeof__(this->{name}) &{name}");
+                return self.shadow(format!("{declarator} {UNUSED} = this->{name};"));
+            }
+            // C has neither modules nor dynamic types.
+            HostVariable::Import(_) | HostVariable::Mold(_) => return,
+        };
+        let (declarator, value) = match of {
+            AliasOf::Capture { holder, lambda, capture } => {
+                let member = &self.unit.lambdas[*lambda].captures[*capture].member;
+                ("auto &", format!("rex_as_{lambda}({holder})->{member}"))
+            }
+            AliasOf::Element { pack, index } => {
+                ("auto &", format!("rex_element<{index}>::rex_of({pack}...)"))
+            }
+            AliasOf::Value(value) => ("const auto ", value.clone()),
+        };
+        let name = &self.unit[*symbol].name;
+        self.code.line(format!("{declarator}{name} {UNUSED} = {value};"));
+    }
+
+    fn pass(&mut self, argument: Argument) {
+        match argument {
+            Argument::Variable { symbol, way, .. } => self.pass_variable(symbol, way),
+            Argument::Extent { symbol, dimension } => {
+                let symbol = &self.unit[symbol];
+                let levels = dimension + usize::from(matches!(symbol.ty, Type::Pointer(_)));
+                let length = format!("rex_length({}{})", symbol.name, "[0]".repeat(levels));
+                self.invoke(Routine::PassInteger, &[&length]);
+            }
+            // A vector starts at zero, and has neither a stride nor a character length.
+            Argument::Lower { .. } | Argument::Stride { .. } | Argument::Length(_) => {
+                self.invoke(Routine::PassInteger, &["0"]);
+            }
+            Argument::Supplied(it) => {
+                self.invoke(Routine::Pass, &[&names::supplied(it).c(), "0", "0"])
+            }
+        }
+    }
+
+    fn pass_variable(&mut self, symbol: SymbolId, way: Way) {
+        let name = &self.unit[symbol].name;
+        let (constant, address) = match way {
+            // It may have no address.
+            Way::Value => return self.code.line(format!("rex_pass_value({name});")),
+            // The launch for one instantiation must compile in the others.
+            Way::Translated if self.is_instance => {
+                (way::TRANSLATED, format!("rex_pointer({name})"))
+            }
+            Way::Translated => (way::TRANSLATED, name.clone()),
+            _ => (names::way(way), format!("&{name}")),
+        };
+        let is_read = matches!(way, Way::CurrentValue | Way::Copy);
+        let bytes = if is_read { format!("sizeof {name}") } else { "0".to_owned() };
+        self.invoke(Routine::Pass, &[&constant.c(), &address, &bytes]);
+    }
+
+    fn iterations(&mut self, iterations: &Iterations) {
+        let Iterations { axis, ty, first, limit, converts, to_last, step } = iterations;
+        let cast = match *ty {
+            Type::Integer { bytes: bytes @ ..=4, signed } => {
+                let name = ["char", "short", "int"][usize::from(bytes / 2)];
+                format!("({} {name})", if signed { "signed" } else { "unsigned" })
+            }
+            _ => String::new(),
+        };
+        let [first, limit] = [(first, converts[0]), (limit, converts[1])].map(|(it, converts)| {
+            format!("{}{}", if converts { &cast } else { "" }, self.operand(it))
+        });
+        let (axis, step) = (names::AXES[*axis].c(), self.operand(step));
+        if let Type::Integer { bytes: 8, signed: false } = ty {
+            let arguments: [&str; 5] = [&axis, &first, &limit, &to_last.to_string(), &step];
+            return self.invoke(Routine::UnsignedLoop, &arguments);
+        }
+        let last = match to_last {
+            0 => limit,
+            _ => format!("(rex_long){limit} {} 1", if *to_last > 0 { '+' } else { '-' }),
+        };
+        self.invoke(Routine::Loop, &[&axis, &first, &last, &step]);
+    }
+}

@@ -1,0 +1,95 @@
+//! Spells a construct's list of calls in Fortran.
+
+use rex_abi::Routine;
+use rex_abi::named::{dependence, way};
+use rex_ir::DescriptorLayout;
+use rex_ir::plan::{Call, Component};
+
+use super::Printer;
+use crate::host::code::Code;
+use crate::host::names;
+
+impl Printer<'_> {
+    pub(super) fn calls(&mut self, calls: &[Call]) {
+        calls.iter().for_each(|call| self.spell_call(call));
+    }
+
+    /// What `print` writes, instead of adding it to the code.
+    pub(super) fn aside(&mut self, print: impl FnOnce(&mut Self)) -> Code {
+        let outer = std::mem::take(&mut self.code);
+        print(self);
+        std::mem::replace(&mut self.code, outer)
+    }
+
+    fn spell_call(&mut self, call: &Call) {
+        match call {
+            Call::Begin => {
+                let [file, procedure] =
+                    [&self.place.file, &self.place.procedure].map(|it| self.literal(it));
+                self.invoke(Routine::Begin, &[&file, &procedure, &self.place.line.to_string()]);
+            }
+            Call::Device(number) => self.invoke(Routine::Device, &[&self.spell(number)]),
+            Call::Defer => self.invoke(Routine::Nowait, &[]),
+            Call::Depend(kind, item) => {
+                let kind = names::dependence(*kind, item).unwrap_or(match self.unit.descriptors {
+                    DescriptorLayout::Gfortran => dependence::GNU_DEPOBJ,
+                    DescriptorLayout::Flang => dependence::LLVM_DEPOBJ,
+                });
+                let kind = self.constant(kind);
+                match item {
+                    Some(item) => self.invoke(Routine::Depend, &[&kind, &self.start(item)]),
+                    None => self.invoke(Routine::Depend, &[&kind]),
+                }
+            }
+            Call::Offload { condition, device, host } => {
+                let condition = condition.as_ref().map(|it| self.spell(it)).unwrap_or_default();
+                self.code
+                    .open(format!("if ({}({condition})) then", self.routine(Routine::Offload)));
+                self.calls(device);
+                if !host.is_empty() {
+                    self.code.reopen("else");
+                    self.calls(host);
+                }
+                self.code.close("end if");
+            }
+            Call::Map(mapping) => self.map(mapping),
+            Call::Attach(attachment, base) => self.attach(attachment, base),
+            Call::Component(component) => {
+                let Component { name, level, offset, bytes, rank, element, .. } = component;
+                let kind = format!("{} + {}", self.sum(names::component(component)), self.layout());
+                let numbers = format!("{level}, {offset}, {bytes}, {rank}, {element}");
+                self.code.comment(name);
+                self.invoke(Routine::Component, &[&kind, &numbers]);
+            }
+            Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
+            Call::CheckSizes(symbols) => self.check_sizes(symbols),
+            Call::FlushOutput => self.call("rex_prints", &[]),
+            Call::Reserve(item) => self.pass_whole(&self.constant(way::PARTIAL), item),
+            Call::Pass(argument) => self.pass(*argument),
+            Call::PassNothing(slots) => self.invoke(Routine::PassNothing, &[&slots.to_string()]),
+            Call::Request(request, it) => self.invoke(names::request(*request), &[&self.spell(it)]),
+            Call::Loop(iterations) => self.iterations(iterations),
+            Call::Launch(kernel) => self.launch(&self.kernels[*kernel].name),
+            Call::Fallback => self.invoke(Routine::Fallback, &[]),
+            Call::Enter => self.invoke(Routine::EnterData, &[]),
+            Call::Exit => self.invoke(Routine::ExitData, &[]),
+            Call::Update => self.invoke(Routine::Update, &[]),
+            Call::DataBegin => self.invoke(Routine::DataBegin, &[]),
+            Call::DataEnd => self.invoke(Routine::DataEnd, &[]),
+            Call::Region(fallback) => self.fallback(fallback),
+            Call::Body(views) => self.body(views),
+            Call::If { condition, holds, calls } => {
+                let condition = self.spell(condition);
+                let test = if *holds { condition } else { format!(".not. ({condition})") };
+                self.guarded(&[test], Code::default(), |this| this.calls(calls));
+            }
+            Call::IfExists { item, calls, otherwise } => {
+                let (guards, otherwise) = (self.guards(item), self.aside(|it| it.calls(otherwise)));
+                self.guarded(&guards, otherwise, |this| this.calls(calls));
+            }
+            Call::Each { iterators, calls } => self.for_each(iterators, calls),
+            Call::Elements { item, variable, calls } => self.elements(item, *variable, calls),
+            Call::Declare { variables, calls } => self.declaring(variables, calls),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The calls that give a kernel its parameters and its geometry, and start it.
+
+use rex_ir::plan::{
+    Argument, Call, Count, Geometry, Iterations, Kernel, Parameter, Passing, Request, Supplied, Way,
+};
+use rex_ir::{Expr, LoopControl, LoopTest, Storage, Symbol, SymbolId, Type, Unit};
+
+use super::{Launch, if_exists};
+use crate::shape;
+
+pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
+    let kernel = launch.kernel;
+    let captured = kernel.captures.iter().map(|capture| capture.symbol);
+    let assumed = Vec::from_iter(captured.filter(|&symbol| has_assumed_size(&unit[symbol])));
+    let mut calls = Vec::from_iter((!assumed.is_empty()).then_some(Call::CheckSizes(assumed)));
+    calls.extend(launch.prints.then_some(Call::FlushOutput));
+    for slots in kernel.parameters.chunk_by(|a, b| a.symbol() == b.symbol()) {
+        let passes = slots.iter().flat_map(|parameter| pass(kernel, parameter));
+        match slots[0].symbol() {
+            Some(symbol) => calls.push(Call::IfExists {
+                item: shape::variable(symbol, unit, unit[symbol].span),
+                calls: passes.collect(),
+                otherwise: vec![Call::PassNothing(slots.len())],
+            }),
+            None => calls.extend(passes),
+        }
+    }
+    calls.extend(requests(&kernel.geometry));
+    for (axis, loops) in kernel.geometry.axes.iter().enumerate() {
+        calls.extend(loops.iter().map(|it| Call::Loop(Box::new(iterations(unit, axis, it)))));
+    }
+    calls.push(Call::Launch(launch.index));
+    calls
+}
+
+/// Whether the kernel has a size for its elements that the host compiler's flags could change.
+fn has_assumed_size(symbol: &Symbol) -> bool {
+    symbol.spelling.is_none()
+        && !symbol.attributes.polymorphic
+        && !matches!(symbol.ty.element(), Type::Character { .. })
+        && !matches!(symbol.storage, Storage::Constant(_))
+}
+
+fn pass(kernel: &Kernel, parameter: &Parameter) -> Vec<Call> {
+    let mut calls = Vec::new();
+    let argument = match *parameter {
+        Parameter::Variable(symbol) => variable(kernel, symbol),
+        Parameter::PresentCopy(symbol) => {
+            Argument::Variable { symbol, way: Way::PresentCopy, compact: false }
+        }
+        Parameter::Lower { symbol, dimension } => Argument::Lower { symbol, dimension },
+        Parameter::Extent { symbol, dimension } => Argument::Extent { symbol, dimension },
+        Parameter::Stride { symbol, dimension } => Argument::Stride { symbol, dimension },
+        Parameter::Length(symbol) => Argument::Length(symbol),
+        Parameter::DeviceNumber => Argument::Supplied(Supplied::DeviceNumber),
+        Parameter::Origin { axis } => Argument::Supplied(Supplied::Origin { axis }),
+        Parameter::Room => Argument::Supplied(Supplied::Room),
+        Parameter::Scratch(ref items) => {
+            let reserve = |item: &Expr| if_exists(item.clone(), vec![Call::Reserve(item.clone())]);
+            calls.extend(items.iter().map(reserve));
+            Argument::Supplied(Supplied::Scratch)
+        }
+    };
+    calls.push(Call::Pass(argument));
+    calls
+}
+
+fn variable(kernel: &Kernel, symbol: SymbolId) -> Argument {
+    let capture = kernel.capture(symbol);
+    let way = match capture.map(|it| it.passing) {
+        Some(Passing::Value) => Way::Value,
+        Some(Passing::ValueUnlessPresent) => Way::CurrentValue,
+        Some(Passing::Translated) => Way::Translated,
+        Some(Passing::DeviceAddress) => Way::Address,
+        Some(Passing::Copied) => Way::Copy,
+        Some(Passing::Mapped | Passing::BoundsOnly) | None => Way::Mapped,
+    };
+    Argument::Variable { symbol, way, compact: capture.is_some_and(|it| it.compact) }
+}
+
+fn requests(geometry: &Geometry) -> Vec<Call> {
+    let counts = [
+        (Request::Teams, &geometry.teams, &geometry.teams_if),
+        (Request::Threads, &geometry.threads, &geometry.parallel_if),
+    ];
+    let mut calls = Vec::new();
+    for (request, count, _) in counts {
+        if let Count::Given(count) = count {
+            calls.push(Call::Request(request, count.clone()));
+        }
+    }
+    calls.extend(geometry.thread_limit.clone().map(|it| Call::Request(Request::ThreadLimit, it)));
+    for (request, _, condition) in counts {
+        calls.extend(condition.clone().map(|condition| Call::If {
+            holds: false,
+            calls: vec![Call::Request(request, Expr::integer(1, Type::INT, condition.span))],
+            condition,
+        }));
+    }
+    calls
+}
+
+fn iterations(unit: &Unit, axis: usize, control: &LoopControl) -> Iterations {
+    let LoopControl { variable, first, test, limit, step, .. } = control.clone();
+    let ty = unit[variable].ty.clone();
+    // The runtime counts in 64 bits, so what the loop's own conversions change is done first.
+    let is_small = |bound: &Expr| bound.as_integer().is_some_and(|it| (0..128).contains(&it));
+    let narrows = matches!(ty, Type::Integer { bytes: ..=4, .. }) && first.ty != ty;
+    let loses_sign = matches!(ty, Type::Integer { bytes: 4, signed: false })
+        && matches!(limit.ty, Type::Integer { bytes: ..=4, signed: true });
+    let converts = [narrows && !is_small(&first), loses_sign && !is_small(&limit)];
+    let to_last = match test {
+        LoopTest::Greater => 1,
+        LoopTest::NotEqual if step.as_integer().is_some_and(|step| step < 0) => 1,
+        LoopTest::Less | LoopTest::NotEqual => -1,
+        LoopTest::LessEqual | LoopTest::GreaterEqual | LoopTest::Through => 0,
+    };
+    Iterations { axis, ty, first, limit, converts, to_last, step }
+}

@@ -1,0 +1,128 @@
+//! Puts all that the host does at a construct in order, as one list of calls.
+
+mod launch;
+mod returns;
+mod sites;
+
+use rex_ir::omp::{ClauseKind, IteratorDefinition};
+use rex_ir::plan::{Action, Call, Fallback, HostVariable, Kernel, Layer, Mapping, Operation};
+use rex_ir::{Expr, SymbolId, Unit};
+
+use crate::data::{Data, Entry};
+use crate::offload::{Dependence, Offload, OffloadKind, Timing};
+pub use returns::departures;
+pub use sites::{safest, sites};
+
+/// What a compute region has beside its data.
+pub struct Launch<'a> {
+    pub kernel: &'a Kernel,
+    /// The kernel's index in the plan.
+    pub index: usize,
+    pub fallback: Fallback,
+    /// It or a procedure of the unit has output statements.
+    pub prints: bool,
+}
+
+pub fn operation(
+    unit: &Unit,
+    region: usize,
+    offload: &Offload,
+    data: Data,
+    launch: Option<Launch>,
+) -> Operation {
+    let own = &unit.regions[region];
+    let mut variables = Vec::from_iter(own.inherited.iter().copied().map(HostVariable::Inherited));
+    variables.extend(own.aliases.iter().cloned().map(HostVariable::Alias));
+    let mut device = Vec::from_iter(data.entries.into_iter().map(entry));
+    device.extend(data.writes_unlisted.then_some(Call::WritesUnlisted));
+
+    let (kernel, mut host) = (launch.as_ref().map(|it| it.index), Vec::new());
+    if let Some(launch) = launch {
+        let captured = Vec::from_iter(launch.kernel.captures.iter().map(|it| it.symbol));
+        let molds = unit.molds.iter().filter(|it| captured.contains(&it.symbol));
+        variables.extend(imports(unit, &captured));
+        variables.extend(molds.cloned().map(HostVariable::Mold));
+        device.extend(launch::calls(unit, &launch));
+        host = on_host(unit, launch.fallback);
+    }
+
+    let mut calls = opening(offload);
+    let (condition, device) = (offload.condition.clone(), declaring(variables, device));
+    calls.push(Call::Offload { condition, device, host });
+    let (action, ending) = match offload.kind {
+        OffloadKind::Compute => (Action::Launch, Vec::new()),
+        OffloadKind::Data => {
+            (Action::Data, vec![Call::DataBegin, Call::Body(data.views), Call::DataEnd])
+        }
+        OffloadKind::Enter => (Action::Enter, vec![Call::Enter]),
+        OffloadKind::Exit => (Action::Exit, vec![Call::Exit]),
+        OffloadKind::Update => (Action::Update, vec![Call::Update]),
+    };
+    calls.extend(ending);
+    Operation { region, kernel, action, calls }
+}
+
+/// Where and when the construct runs. The host's own run of it must wait for the same.
+fn opening(offload: &Offload) -> Vec<Call> {
+    let mut calls = vec![Call::Begin];
+    calls.extend(offload.device.clone().map(Call::Device));
+    calls.extend(match offload.queue.timing.clone() {
+        Timing::Immediate => None,
+        Timing::Deferred => Some(Call::Defer),
+        Timing::DeferredIf(condition) => {
+            Some(Call::If { condition, holds: true, calls: vec![Call::Defer] })
+        }
+    });
+    for Dependence { iterators, kind, item } in offload.queue.dependences.iter().cloned() {
+        let call = Call::Depend(kind, item.clone());
+        let call = match item {
+            Some(item) => if_exists(item, vec![call]),
+            None => call,
+        };
+        calls.push(each(iterators, call));
+    }
+    calls
+}
+
+fn entry(entry: Entry) -> Call {
+    let Entry { iterators, item, base, transfer, attachment, components, mapper } = entry;
+    let by_record = !components.is_empty();
+    let mapping = Mapping { item: item.clone(), base: base.clone(), transfer, by_record };
+    let mut calls = vec![Call::Map(mapping)];
+    calls.extend(attachment.map(|attachment| Call::Attach(attachment, base)));
+    calls.extend(components.into_iter().map(Call::Component));
+    calls.extend(mapper.map(|mapper| Call::Elements {
+        item: item.clone(),
+        variable: mapper.variable,
+        calls: mapper.entries.into_iter().map(self::entry).collect(),
+    }));
+    each(iterators, if_exists(item, calls))
+}
+
+fn on_host(unit: &Unit, fallback: Fallback) -> Vec<Call> {
+    let shared = fallback.layers.iter().flat_map(|layer| match layer {
+        Layer::Directive(team) => team.items(ClauseKind::Shared).filter_map(Expr::root).collect(),
+        _ => Vec::new(),
+    });
+    let variables = imports(unit, &Vec::from_iter(shared)).collect();
+    let mut calls = vec![Call::Fallback];
+    calls.extend(declaring(variables, vec![Call::Region(Box::new(fallback))]));
+    calls
+}
+
+/// Those of `symbols` that only the kernel's callees can name.
+fn imports(unit: &Unit, symbols: &[SymbolId]) -> impl Iterator<Item = HostVariable> {
+    unit.imports.iter().filter(|it| symbols.contains(&it.symbol)).cloned().map(HostVariable::Import)
+}
+
+fn declaring(variables: Vec<HostVariable>, calls: Vec<Call>) -> Vec<Call> {
+    if variables.is_empty() { calls } else { vec![Call::Declare { variables, calls }] }
+}
+
+fn each(iterators: Vec<IteratorDefinition<Expr>>, call: Call) -> Call {
+    if iterators.is_empty() { call } else { Call::Each { iterators, calls: vec![call] } }
+}
+
+fn if_exists(item: Expr, calls: Vec<Call>) -> Call {
+    Call::IfExists { item, calls, otherwise: Vec::new() }
+}
