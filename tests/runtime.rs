@@ -222,3 +222,71 @@ void f(double **rows, double *p, struct node list) {
         .says("no mapper `missing`")
         .says("this copies nothing");
 }
+
+#[test]
+fn each_inclusion_of_a_region_has_its_own_directives() {
+    let header = "\
+#pragma omp target map(tofrom : sum)
+{
+#ifdef SHARED
+#pragma omp parallel for reduction(+ : sum)
+#endif
+  for (int i = 0; i < 10; i++) sum += i;
+}
+";
+    let source = r#"#include <stdio.h>
+int main(void) {
+  int sum = 0;
+#include "sum.h"
+#define SHARED
+#include "sum.h"
+  printf("%d\n", sum);
+}
+"#;
+    let tree = Tree::new(&[("a.c", source), ("sum.h", header)]);
+    run(&tree).run().prints("90\n");
+    run(&tree).env("OMP_TARGET_OFFLOAD", "disabled").run().prints("90\n");
+}
+
+#[test]
+fn a_construct_waits_for_the_task_behind_a_depend_object() {
+    let c = r#"#include <omp.h>
+#include <stdio.h>
+#include <unistd.h>
+int main(void) {
+  int x = 0;
+  omp_depend_t object;
+#pragma omp depobj(object) depend(inout : x)
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  {
+#pragma omp task depend(out : x) shared(x)
+    usleep(50000), x = 20;
+#pragma omp target map(x) depend(depobj : object)
+    x += 1;
+  }
+  printf("%d\n", x);
+}
+"#;
+    let fortran = "use omp_lib
+integer(omp_depend_kind) :: object
+integer :: x = 0
+!$omp depobj(object) depend(inout: x)
+!$omp parallel num_threads(2)
+!$omp single
+!$omp task depend(out: x) shared(x)
+call execute_command_line('sleep 0.05')
+x = 20
+!$omp end task
+!$omp target map(x) depend(depobj: object)
+x = x + 1
+!$omp end target
+!$omp end single
+!$omp end parallel
+print '(i0)', x
+end
+";
+    for file in [("a.c", c), ("a.f90", fortran)] {
+        run(&Tree::new(&[file])).run().prints("21\n");
+    }
+}

@@ -1,5 +1,6 @@
 //! What lowering decides for a region.
 
+mod calls;
 mod contracts;
 mod directives;
 mod kernels;

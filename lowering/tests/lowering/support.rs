@@ -94,7 +94,7 @@ pub fn lower_c(language: Language, text: &str, options: rex_lowering::Options) -
 impl Lowered {
     /// The map entry of a whole variable.
     pub fn transfer(&self, name: &str) -> Option<Transfer> {
-        let is_it = |it| self.plan.unit[it].name == name;
+        let is_it = |it: rex_ir::SymbolId| self.plan.unit[it].name == name;
         self.plan.operations[0].own_calls().into_iter().find_map(|call| match call {
             Call::Map(it) if it.item.root().is_some_and(is_it) => Some(it.transfer),
             _ => None,

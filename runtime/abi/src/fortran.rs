@@ -9,7 +9,8 @@ const USERS: &[Users] = &[Users::Fortran, Users::Both, Users::Module];
 
 pub fn module(template: &str) -> String {
     let groups = GROUPS.iter().filter(|group| USERS.contains(&group.users));
-    let private = Vec::from_iter(forms().filter(|it| it.users == Users::Module).map(Form::name));
+    // gfortran warns of a private name with `bind(c)`.
+    let private = Vec::from_iter(forms().filter(|it| it.symbol.ends_with('_')).map(Form::name));
     let private = vec![format!("  private :: {}", private.join(", "))];
     let routines = sections(USERS, |title| format!("    ! {title}"), interface);
     fill(template, groups.map(parameters).chain([private]).collect(), routines)

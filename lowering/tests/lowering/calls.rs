@@ -1,0 +1,63 @@
+//! The list of calls that each construct becomes.
+
+use rex_ir::Language;
+use rex_ir::plan::{Call, Operation};
+
+use crate::support::{combined, lower, lower_c};
+
+/// The kinds of its calls, without the tests of whether an item exists.
+fn kinds(operation: &Operation) -> String {
+    let calls = operation.own_calls().into_iter().filter(|it| !matches!(it, Call::IfExists { .. }));
+    let kind = |call: &Call| format!("{call:?}").split([' ', '(']).next().unwrap().to_owned();
+    Vec::from_iter(calls.map(kind)).join(" ")
+}
+
+#[test]
+fn a_launch_says_when_it_runs_before_it_asks_where() {
+    let lowered = combined("device(m) nowait depend(in: b) num_teams(4)", "q(i) = 1");
+    assert_eq!(
+        kinds(&lowered.plan.operations[0]),
+        "Begin Device Defer Depend Offload Map CheckSizes Pass PassNothing Pass PassNothing \
+         Request Loop Launch Fallback Region"
+    );
+}
+
+#[test]
+fn both_languages_get_the_same_calls() {
+    let fortran = lower(
+        "!$omp target data map(q) | !$omp target update to(q) if(n > 0) | !$omp end target data",
+    );
+    let c = lower_c(
+        Language::C,
+        "void f(int n) { double q[8]; | #pragma omp target data map(q) | { \
+         | #pragma omp target update to(q) if(n > 0) | } }",
+        Default::default(),
+    );
+    for lowered in [fortran, c] {
+        assert_eq!(
+            Vec::from_iter(lowered.plan.operations.iter().map(kinds)),
+            ["Begin Offload Map DataBegin Body DataEnd", "Begin Offload Map Update"]
+        );
+    }
+}
+
+#[test]
+fn a_return_ends_each_data_region_that_it_leaves() {
+    let lowered = lower(
+        "!$omp target data map(a) | if (n == 0) return | !$omp target data map(b) | return \
+         | !$omp end target data | !$omp end target data",
+    );
+    let calls = Vec::from_iter(lowered.plan.departures.iter().map(|it| &it.calls[..]));
+    assert_eq!(calls, [&[Call::DataEnd][..], &[Call::DataEnd, Call::DataEnd]]);
+}
+
+#[test]
+fn the_instantiations_of_a_template_share_a_site() {
+    let text = "template <class T> void f(T *a, T x) { \
+                | #pragma omp target map(a[:4]) depend(in: a[1]) | a[0] = x; | } \
+                | void g(int *i, float *r) { f(i, 1); f(r, 1.f); }";
+    let lowered = lower_c(Language::Cxx, text, Default::default());
+    assert_eq!(lowered.diagnostics, []);
+    let [site] = &lowered.plan.sites[..] else { panic!("{:?}", lowered.plan.sites) };
+    assert_eq!((site.inclusions.len(), site.inclusions[0].len()), (1, 2));
+}
