@@ -1,6 +1,6 @@
 //! Expressions.
 
-use crate::{Intrinsic, LoopControl, Meaning, Pieces, ProcedureId, Span, SymbolId, Type};
+use crate::{Flow, Intrinsic, LoopControl, Meaning, Pieces, ProcedureId, Span, SymbolId, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
@@ -144,21 +144,6 @@ pub struct Fragment {
     pub allocates: bool,
     /// The size of the arrays that it declares and keeps on the heap, beside that.
     pub heap_bytes: u64,
-}
-
-/// A step of some code, as far as the values of its scalars go.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Flow {
-    Reads(SymbolId),
-    Sets(SymbolId),
-    /// A procedure or a pointer gets it, and may do either.
-    Hands(SymbolId),
-    Either(Vec<Flow>, Vec<Flow>),
-    /// Any number of times, or not at all.
-    Repeat(Vec<Flow>),
-    /// To a label, or to the end of a loop's body.
-    Jump,
-    Label,
 }
 
 /// An element such as `s->a[i]`.

@@ -1,8 +1,9 @@
 //! What rex's phases hand to each other.
 //!
 //! A frontend turns one input file into a [`Unit`]: its device constructs, and the types,
-//! variables and procedures that their code needs. Host code is not modelled; it is only
-//! pointed at by [`Span`]s. Lowering turns a unit into a [`plan::Plan`], and backends print it.
+//! variables and procedures that their code needs. Host code is pointed at by [`Span`]s, and
+//! has only a coarse model, [`host_flow`]. Lowering turns a unit into a [`plan::Plan`], and backends
+//! print it.
 //!
 //! Code comes in two forms, which mix freely in one tree:
 //!
@@ -17,6 +18,7 @@
 //! A directive with its code is a [`Construct`] in a unit, [`Work`] within lowering, and
 //! [`plan::Step`]s in a plan.
 
+pub mod host_flow;
 pub mod omp;
 pub mod plan;
 pub mod print;
@@ -25,6 +27,7 @@ pub mod visit;
 mod designator;
 mod diagnostic;
 mod expr;
+mod flow;
 mod guard;
 mod host_text;
 mod intrinsic;
@@ -38,6 +41,7 @@ mod work;
 
 pub use diagnostic::*;
 pub use expr::*;
+pub use flow::Flow;
 pub use guard::guard;
 pub use host_text::*;
 pub use intrinsic::*;

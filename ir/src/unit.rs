@@ -66,6 +66,7 @@ pub struct Unit {
     /// Where the main program's first statement can be inserted.
     pub program_start: Option<Span>,
     pub host_text: crate::HostText,
+    pub host_flow: crate::host_flow::HostFlow,
     /// The macros from outside the file that its device code may depend on.
     pub assumptions: Vec<(String, Assumption)>,
     /// The names that the user's files or flags define as macros, anywhere in the file.
@@ -123,7 +124,8 @@ pub struct Region {
     pub latent: Vec<Expr>,
     /// It stands in a `const` method, so its object may lie in read-only memory.
     pub has_constant_object: bool,
-    /// It is a loop of the language itself, so what it stores in a scalar reaches the host.
+    /// It is a loop of the language itself. What it stores in a scalar reaches the host, and a
+    /// variable in no clause has the locality that the loop's use of it implies.
     pub returns_scalars: bool,
 }
 

@@ -6,7 +6,9 @@
 //! 2. `omp` is the door, where directives end. What the host must do becomes an `offload`: data
 //!    motion, a queue and a launch. Constructs in device code become [`rex_ir::Work`]: teams, loops
 //!    and data-sharing. A clause that it does not turn into one of those, it refuses.
-//! 3. `analysis` finds what code reads, writes and calls, and which names may share storage.
+//!    Before anything else, it gives a loop of the language itself the clauses that it implies.
+//! 3. `analysis` finds what code reads, writes and calls, which names may share storage, and whether
+//!    the host reads what a region leaves in a variable.
 //! 4. `kernel` picks each region's scheme, captures and geometry, and `device` replaces the work in
 //!    its body with steps.
 //! 5. `private_memory` places a thread's large arrays, and estimates the stack and heap they need.
@@ -59,10 +61,12 @@ pub fn lower_tuned(
     contracts: &BTreeMap<usize, &Contract>,
 ) -> (Plan, Vec<Diagnostic>) {
     let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
+    let unclear = omp::state_localities(&mut unit);
     let rewrites = calls::safest(fallback::procedures(&unit));
     let atomics = fallback::Atomics::new(&unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
-    let (offloads, refusals) = omp::offloads(&unit, options);
+    let (offloads, mut refusals) = omp::offloads(&unit, options);
+    unclear.into_iter().for_each(|(region, error)| refusals[region].push(error));
     let prepare = |(region, mut found): (usize, Vec<Diagnostic>)| {
         let computes = offloads.regions[region].kind == OffloadKind::Compute;
         (computes.then(|| compute(region, &mut unit, options, &mut found)).flatten(), found)

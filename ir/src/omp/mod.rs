@@ -8,6 +8,7 @@ pub mod syntax;
 mod check;
 mod declare;
 mod directive;
+mod host_steps;
 mod nesting;
 mod print;
 mod resolve;

@@ -5,6 +5,7 @@
 
 mod construct;
 mod expr;
+mod host_flow;
 mod kernel;
 mod operation;
 mod step;
@@ -26,6 +27,7 @@ pub fn unit(unit: &Unit, sources: &Sources) -> String {
     let mut printer = Printer::new(unit);
     printer.tables(sources);
     printer.regions(sources);
+    printer.host_flow(sources);
     printer.text
 }
 

@@ -33,9 +33,12 @@ pub struct FirstUses {
 
 impl FirstUses {
     pub fn new(body: &[Stmt], analysis: &Analysis) -> Self {
-        let flow = Tracer { analysis }.block(body);
+        Self::of_flow(&Tracer { analysis }.block(body))
+    }
+
+    pub fn of_flow(flow: &[Flow]) -> Self {
         let (mut uses, mut state) = (Self::default(), State::default());
-        uses.follow(&flow, &mut state, &flow, false);
+        uses.follow(flow, &mut state, flow, false);
         uses.leave(&state);
         uses
     }
@@ -90,6 +93,7 @@ impl FirstUses {
                     *state = State::default();
                     state.may_have_run(whole);
                 }
+                Flow::Event(none) => match *none {},
             }
         }
     }
@@ -144,7 +148,7 @@ impl State {
                     self.may_have_run(other);
                 }
                 Flow::Repeat(body) => self.may_have_run(body),
-                Flow::Reads(_) | Flow::Jump | Flow::Label => {}
+                Flow::Reads(_) | Flow::Jump | Flow::Label | Flow::Event(_) => {}
             }
         }
     }
@@ -307,7 +311,7 @@ fn forget(flow: &mut Vec<Flow>, copy: SymbolId) {
                 forget(other, copy);
             }
             Flow::Repeat(body) => forget(body, copy),
-            Flow::Jump | Flow::Label => {}
+            Flow::Jump | Flow::Label | Flow::Event(_) => {}
         }
         true
     });

@@ -2,10 +2,13 @@
 //!
 //! One [`walk`] knows what each form of code does. It sums up which names the code uses, as
 //! [`Uses`], and lists what it does to storage, as [`facts`]. [`Memory`] resolves the facts of a
-//! kernel and of all that it calls, and says "may" of whatever it cannot follow.
+//! kernel and of all that it calls, and says "may" of whatever it cannot follow. [`host`] answers for
+//! the code around the regions.
 
 mod facts;
 mod first_use;
+mod host;
+pub mod locality;
 mod memory;
 mod place;
 mod reach;
@@ -20,6 +23,7 @@ use crate::Options;
 use facts::{Action, Fact};
 pub use facts::{Path, Root};
 pub use first_use::{FirstUse, FirstUses};
+pub use host::{Liveness, Readers};
 pub use memory::Memory;
 pub use place::Place;
 pub use reach::Reach;
@@ -30,6 +34,7 @@ use walk::Walk;
 pub struct Analysis<'a> {
     pub unit: &'a Unit,
     pub options: Options,
+    pub host: Liveness<'a>,
     procedures: Vec<Uses>,
     facts: Vec<BTreeSet<Fact>>,
     /// See [`first_use::of_dummies`].
@@ -51,8 +56,9 @@ impl<'a> Analysis<'a> {
             _ => Uses::default(),
         };
         let procedures = unit.procedures.iter().map(start).collect();
+        let host = Liveness::new(&unit.host_flow);
         let mut analysis =
-            Self { unit, options, procedures, facts: Vec::new(), dummies: BTreeMap::new() };
+            Self { unit, options, host, procedures, facts: Vec::new(), dummies: BTreeMap::new() };
         // Summaries only grow, so this ends, also when procedures call each other.
         while analysis.grow() {}
         let anything =

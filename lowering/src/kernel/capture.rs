@@ -7,7 +7,7 @@ use rex_ir::{Access, Code, Diagnostic, Indirection, Storage, Symbol, SymbolId, U
 
 use super::copies::{Copies, Iteration};
 use super::rules::{Rule, Rules};
-use crate::analysis::{Analysis, Memory, Usage, Uses};
+use crate::analysis::{Analysis, Memory, Readers, Usage, Uses};
 use crate::offload::Category;
 
 pub struct Captures<'a> {
@@ -174,7 +174,8 @@ impl Captures<'_> {
         let is_lost = capture.firstprivate
             && usage.access == Access::Write
             && !usage.read
-            && !self.rules.lists_copy(capture.symbol);
+            && !self.rules.lists_copy(capture.symbol)
+            && self.analysis.host.readers(self.rules.region, capture.symbol) == Readers::Others;
         let action = if usage.reduced { "reduced" } else { "assigned" };
         is_lost.then(|| {
             let message = format!(

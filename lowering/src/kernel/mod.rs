@@ -49,7 +49,7 @@ pub fn lower<'a>(
     private_memory: &PrivateMemory,
 ) -> Lowered<'a> {
     let (unit, optimize) = (analysis.unit, analysis.options.optimize);
-    let rules = Rules::new(&unit.regions[region], offload, &compute.work, analysis);
+    let rules = Rules::new(region, offload, &compute.work, analysis);
     let memory = Memory::of(&compute.work, |id| rules.is_copied(id), analysis);
     let iteration = Iteration::of(&compute.work, &memory, analysis);
     let mut schedule = Schedule::new(compute, &iteration);

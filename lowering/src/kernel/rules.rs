@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use rex_ir::plan::Transfer;
-use rex_ir::{CopyKind, Expr, Indirection, Region, Storage, SymbolId, Type, Unit, Work};
+use rex_ir::{CopyKind, Expr, Indirection, Storage, SymbolId, Type, Unit, Work};
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Readers};
 use crate::offload::{Addressed, Implicit, Motion, Offload};
 use crate::shape;
 
@@ -25,21 +25,25 @@ pub enum Rule {
 
 pub struct Rules<'a> {
     unit: &'a Unit,
+    /// An index into the unit's regions.
+    pub region: usize,
     pub offload: &'a Offload,
     /// The scalars whose new values have to reach the host, though no clause says so.
     results: BTreeSet<SymbolId>,
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(
-        region: &Region,
-        offload: &'a Offload,
-        work: &Work,
-        analysis: &Analysis<'a>,
-    ) -> Self {
-        let used = region.returns_scalars.then(|| analysis.region(work).variables);
-        let results = used.into_iter().flatten().filter(|(_, usage)| usage.modified());
-        Self { unit: analysis.unit, offload, results: results.map(|(id, _)| id).collect() }
+    pub fn new(region: usize, offload: &'a Offload, work: &Work, analysis: &Analysis<'a>) -> Self {
+        let unit = analysis.unit;
+        let used = unit.regions[region].returns_scalars.then(|| analysis.region(work).variables);
+        let changed = used.into_iter().flatten().filter(|(_, usage)| usage.modified());
+        let is_dropped = |id: &SymbolId| {
+            analysis.options.optimize
+                && unit.is_plain_scalar(*id)
+                && analysis.host.readers(region, *id) == Readers::Nobody
+        };
+        let results = changed.map(|(id, _)| id).filter(|id| !is_dropped(id)).collect();
+        Self { unit, region, offload, results }
     }
 
     fn motions(&self, id: SymbolId) -> impl Iterator<Item = &Motion> {

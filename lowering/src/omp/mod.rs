@@ -7,6 +7,7 @@
 //! [`Offload`]: crate::offload::Offload
 
 pub mod forms;
+mod locality;
 mod normalize;
 mod offload;
 mod work;
@@ -16,6 +17,7 @@ use rex_ir::{Code, Construct, Diagnostic, Expr, Stmt, StmtKind, Unit};
 
 use crate::offload::{Compute, Launch, Offloads};
 use crate::{Options, shape};
+pub use locality::state_localities;
 use work::Reader;
 
 /// What the host does for each region and mapper, and the refusals of each region.

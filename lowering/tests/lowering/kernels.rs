@@ -201,15 +201,6 @@ fn parallel_regions_in_a_row_have_one_barrier_between_them() {
 }
 
 #[test]
-fn a_lost_result_is_a_warning() {
-    assert_eq!(combined("", "s = s + a(i, 1)").codes(), [Code::Trap]);
-    let unmapped = "!$omp target | !$omp teams distribute parallel do reduction(+: s) \
-                    | do i = 1, n | s = s + i | end do | !$omp end target";
-    assert_eq!(lower(unmapped).codes(), [Code::Trap]);
-    assert_eq!(combined("reduction(+: s)", "s = s + a(i, 1)").codes(), []);
-}
-
-#[test]
 fn default_none_names_each_variable_that_no_clause_does() {
     assert_eq!(combined("default(none) shared(a, n)", "a(i, 1) = s").codes(), [Code::Clause]);
     assert_eq!(combined("default(none) shared(a, n, s)", "a(i, 1) = s").codes(), []);

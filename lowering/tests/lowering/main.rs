@@ -3,7 +3,9 @@
 mod calls;
 mod contracts;
 mod directives;
+mod host_flow;
 mod kernels;
+mod locality;
 mod scalars;
 mod shortcuts;
 mod support;

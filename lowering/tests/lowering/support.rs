@@ -48,14 +48,26 @@ pub fn lower_tuned(
     let text = format!(
         "subroutine work(a, b, p, n, m)\nuse omp_lib\nimplicit none\n\
          integer :: n, m, i, j, k, l, count\nreal(8) :: a(n, m), b(n, m), s, t, tile(16), wide(9000)\n\
-         real(8), pointer :: p(:)\nreal(8), target :: q(8)\n{}\nend subroutine\n",
-        statements.replace(" | ", "\n")
+         real(8), pointer :: p(:)\nreal(8), target :: q(8)\n{statements}\nend subroutine\n"
     );
+    lower_files(&[&text], Settings::default(), options, contract)
+}
+
+/// Lowers the first of some Fortran files, whose lines are separated by `|`.
+pub fn lower_files(
+    texts: &[&str],
+    settings: Settings,
+    options: rex_lowering::Options,
+    contract: Option<&Contract>,
+) -> Lowered {
     let loader = Files::default();
-    let file =
-        loader.0.add(SourceFile::new("/tree/work.f90".into(), "work.f90".into(), text.into()));
-    let parsed = rex_fortran::parse(file, &Options::default(), &loader);
-    let resolved = rex_fortran::resolve_first(vec![parsed], Settings::default(), &loader.0);
+    let parse = |(index, text): (usize, &&str)| {
+        let (name, text) = (format!("work{index}.f90"), text.replace(" | ", "\n"));
+        let file = loader.0.add(SourceFile::new(Path::new("/tree").join(&name), name, text.into()));
+        rex_fortran::parse(file, &Options::default(), &loader)
+    };
+    let parsed = texts.iter().enumerate().map(parse).collect();
+    let resolved = rex_fortran::resolve_first(parsed, settings, &loader.0);
     assert_eq!(resolved.diagnostics, []);
     let contracts = contract.into_iter().enumerate().collect();
     let (plan, diagnostics) =

@@ -55,6 +55,32 @@ pub enum SpecKind {
     Other(Other),
 }
 
+impl SpecKind {
+    /// The bounds and type parameters that it gives to variables.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        let (ty, attributes, entities) = match self {
+            SpecKind::Declaration(it) => (Some(&it.ty), &it.attributes[..], &it.entities),
+            SpecKind::Attribute { attribute, entities } => {
+                (None, std::slice::from_ref(attribute), entities)
+            }
+            _ => return Vec::new(),
+        };
+        let shared = attributes.iter().filter_map(|attribute| match attribute {
+            Attribute::Dimension(dimensions) => Some(dimensions),
+            _ => None,
+        });
+        let mut found = ty.map_or(Vec::new(), TypeSpec::parameters);
+        for dimension in shared.chain(entities.iter().flat_map(|it| &it.dimensions)).flatten() {
+            found.extend(&dimension.lower);
+            if let Upper::Value(upper) = &dimension.upper {
+                found.push(upper);
+            }
+        }
+        found.extend(entities.iter().filter_map(|it| it.length.as_ref()?.value()));
+        found
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Use {
     pub module: Name,
@@ -105,6 +131,19 @@ pub struct TypeSpec {
     pub span: Span,
 }
 
+impl TypeSpec {
+    /// Those that need not be constant.
+    pub fn parameters(&self) -> Vec<&Expr> {
+        match &self.kind {
+            TypeKind::Character { length: Some(length), .. } => Vec::from_iter(length.value()),
+            TypeKind::Derived { parameters, .. } => {
+                parameters.iter().filter_map(Argument::as_expr).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum TypeKind {
     /// `byte` is `integer*1`.
@@ -145,6 +184,15 @@ pub enum Length {
     Value(Box<Expr>),
     Assumed,
     Deferred,
+}
+
+impl Length {
+    fn value(&self) -> Option<&Expr> {
+        match self {
+            Length::Value(value) => Some(value),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,7 +3,7 @@
 use rex_ir::omp::{Directive, syntax};
 use rex_ir::{Diagnostic, Placement, Span};
 
-use super::{Argument, DoControl, Expr, Label, Name, Spec, TypeSpec};
+use super::{Argument, ArgumentValue, DoControl, Expr, ExprKind, Label, Name, Spec, TypeSpec};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stmt {
@@ -209,6 +209,14 @@ pub struct Other {
     pub reason: String,
     /// The words in it, in lower case. If it is a declaration, it may declare any of them.
     pub names: Vec<String>,
+    /// The labels of its `err=`, `end=` and `eor=`.
+    pub exits: Vec<Label>,
+}
+
+impl Other {
+    pub fn new(kind: OtherKind, reason: impl Into<String>) -> Self {
+        Self { kind, reason: reason.into(), names: Vec::new(), exits: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -230,6 +238,38 @@ pub enum OtherKind {
 impl Stmt {
     pub fn new(kind: StmtKind, span: Span) -> Self {
         Self { kind, span, label: None, name: None, comments: Vec::new() }
+    }
+
+    /// The labels that it may jump to, other than when input or output fails.
+    pub fn targets(&self) -> Vec<Label> {
+        match &self.kind {
+            StmtKind::Goto(label) => vec![*label],
+            StmtKind::ComputedGoto { labels, .. } => labels.clone(),
+            StmtKind::ArithmeticIf { labels, .. } => labels.to_vec(),
+            StmtKind::Call { arguments, .. } => arguments
+                .iter()
+                .filter_map(|argument| match argument.value {
+                    ArgumentValue::Label(label) => Some(label),
+                    _ => None,
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The labels that it jumps to when input or output fails.
+    pub fn exits(&self) -> Vec<Label> {
+        let exit = |argument: &Argument| match argument.as_expr()?.kind {
+            ExprKind::Integer { value, .. } if argument.keyword.as_ref()?.key == "err" => {
+                Label::try_from(value).ok()
+            }
+            _ => None,
+        };
+        match &self.kind {
+            StmtKind::Write { control, .. } => control.iter().filter_map(exit).collect(),
+            StmtKind::Other(other) => other.exits.clone(),
+            _ => Vec::new(),
+        }
     }
 }
 

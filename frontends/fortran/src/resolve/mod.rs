@@ -4,7 +4,7 @@
 //!
 //! | Part | Does | Keeps |
 //! |---|---|---|
-//! | [`host`] | finds the device constructs of host code | the regions that it refused |
+//! | [`host`] | finds the device constructs of host code, and describes the flow around them | the regions that it refused |
 //! | [`statements`] | types the statements and constructs of device code | the targets of jumps |
 //! | [`directives`] | types clauses and mappers | the unit's mappers |
 //! | [`expressions`] | types expressions, and the declarations and calls that they need | the unit, and the current frame |
@@ -57,14 +57,16 @@ fn unit<'p>(program: &'p View<'p>, file: usize) -> (Unit, Vec<Diagnostic>) {
     let mut typer = Typer::new(program, file, statements::procedure_body);
     let mut refusals = host::Refusals::new();
     // Each further pass skips more regions, or knows more extra arguments, so this ends.
-    loop {
+    let sites = loop {
         typer = typer.restart(empty_unit(parsed, program.settings(file)));
-        if !host::add_regions(&mut typer, &mut refusals) && !typer.instances.is_stale() {
-            break;
+        match host::add_regions(&mut typer, &mut refusals) {
+            Some(sites) if !typer.instances.is_stale() => break sites,
+            _ => {}
         }
-    }
+    };
     let unit = Unit {
         host_side: host::host_side(&typer),
+        host_flow: host::host_flow(&mut typer.names, program, &sites),
         directives: parsed.directives.clone(),
         replaced: parsed.replaced.clone(),
         renumbering: parsed.renumbering.clone(),

@@ -326,6 +326,6 @@ impl<'a> Cursor<'a> {
         let words = self.bytes.split(|&byte| !in_name(byte));
         let names = words.filter(|word| word.first().is_some_and(u8::is_ascii_alphabetic));
         let names = names.map(|name| decode(name).to_ascii_lowercase()).collect();
-        Other { kind, reason: reason.into(), names }
+        Other { names, ..Other::new(kind, reason) }
     }
 }

@@ -130,69 +130,15 @@ fn the_program_starts_after_its_statement_functions() {
     assert_eq!(resolved.sources.line(resolved.unit.program_start.unwrap()), 3);
 }
 
-fn concurrent(locality: &str, body: &str, after: &str) -> Resolved {
-    let text = format!(
-        "real a(4, 5), w(2)\ndo concurrent (i = 1:4, j = 1:5, i /= j) {locality}\n{body}\nend do\n{after}\nend"
-    );
-    resolve_tree(
-        &[("a.f90", &text)],
-        Settings { offload_do_concurrent: true, ..Settings::default() },
-    )
-}
-
 #[test]
 fn do_concurrent_becomes_a_kernel_with_the_first_subscript_innermost() {
-    let resolved =
-        concurrent("reduce(+:s)", "t = a(i, j)\nw(:) = t\ns = s + w(1)\nif (t < 0) bad = 1", "");
+    let text = "real a(4, 5), w(2)\ndo concurrent (i = 1:4, j = 1:5, i /= j) reduce(+:s) local(w)
+                t = a(i, j)\nw(:) = t\ns = s + w(1)\nend do\nend";
+    let settings = Settings { offload_do_concurrent: true, ..Settings::default() };
+    let resolved = resolve_tree(&[("a.f90", text)], settings);
     assert!(resolved.code().starts_with("do j=1,5,1 {do i=1,4,1 {if NotEqual(i, j) {t ="));
-    let clauses = "collapse(2) reduction(+: s) private(t) private(w) map(tofrom: bad)";
+    let clauses = "collapse(2) reduction(+: s) private(w)";
     assert!(directive(&resolved).ends_with(clauses), "{}", directive(&resolved));
-}
-
-#[test]
-fn do_concurrent_is_refused_when_locality_is_in_doubt() {
-    concurrent("", "s = s + a(i, j)", "").refused(3, "share `s`");
-    concurrent("", "w(1) = i\na(i, j) = w(2)", "").refused(3, "share `w`");
-    let found = "if (a(i, j) > 0) then\nw = i\na(i, j) = w(1)\nend if";
-    concurrent("", found, "print *, w").refused(4, "share `w`");
-    concurrent("", found, "w = 0\nprint *, w").accepted();
-}
-
-#[test]
-fn a_conditional_result_is_followed_along_every_path() {
-    let is_private = |resolved: &Resolved| {
-        let clauses = &resolved.accepted().regions[0].construct.directive.clauses;
-        clauses.iter().any(|clause| clause.kind == rex_ir::omp::ClauseKind::Private)
-    };
-    let around = |before: &str, after: &str| {
-        let text = format!(
-            "subroutine s(a); real a(4)\n{before}\ndo concurrent (i = 1:4)
-             if (a(i) < 0) cycle\nk = i; a(i) = k\nend do\n{after}\nend"
-        );
-        let settings = Settings { offload_do_concurrent: true, ..Settings::default() };
-        is_private(&resolve_tree(&[("a.f90", &text)], settings))
-    };
-    for (before, after) in [
-        ("do n = 1, 2; print *, k", "end do"),
-        ("do while (k < 3)", "end do"),
-        ("1 print *, k", "if (a(1) > 0) goto 1"),
-        ("", "if (a(1) > 0) k = 0\nprint *, k"),
-        ("do", "if (a(1) > 0) exit\nk = 0\nend do\nprint *, k"),
-        ("save k; print *, k", ""),
-        ("", "call show\ncontains\nsubroutine show; print *, k; end subroutine"),
-    ] {
-        assert!(!around(before, after), "{before} {after}");
-    }
-    for (before, after) in [
-        ("print *, k", ""),
-        ("do n = 1, 2; k = n; print *, k", "end do"),
-        ("", "do k = 1, 2; print *, k; end do"),
-        ("", "do concurrent (k = 1:4)\na(k) = 0\nend do"),
-        ("", "if (a(1) > 0) then; k = 0; else; k = 1; end if; print *, k"),
-    ] {
-        assert!(around(before, after), "{before} {after}");
-    }
-    assert!(!is_private(&concurrent("", "k = i\na(i, j) = k", "print *, k")));
 }
 
 #[test]

@@ -20,7 +20,7 @@ impl<'p> Typer<'p> {
         let has_range =
             arguments.iter().any(|argument| matches!(argument.value, ArgumentValue::Range(_)));
         let value = match &base.kind {
-            ast::ExprKind::Name(name) if !has_range && !self.is_data(name)? => {
+            ast::ExprKind::Name(name) if !has_range && !self.names.is_data(self.scope, name)? => {
                 self.named_reference(name, arguments, span)?
             }
             ast::ExprKind::Member { base: object, name } => {
@@ -74,17 +74,6 @@ impl<'p> Typer<'p> {
             }
             _ => Err(invalid(span, format!("`{procedure}` is not a procedure"))),
         }
-    }
-
-    /// Whether a name that scalar arguments follow is a variable or constant.
-    fn is_data(&mut self, name: &Name) -> Result<bool> {
-        Ok(self.names.lookup(self.scope, name)?.first().is_some_and(|entity| {
-            match &self.names[*entity].kind {
-                EntityKind::Object(object) => object.dimensions.is_some(),
-                EntityKind::Alias { .. } | EntityKind::Bound(_) => true,
-                _ => false,
-            }
-        }))
     }
 
     pub(super) fn actuals(&mut self, arguments: &[ast::Argument]) -> Result<Vec<Actual>> {

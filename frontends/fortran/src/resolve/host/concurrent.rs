@@ -1,16 +1,11 @@
-//! A `do concurrent` of host code as a kernel, with the clauses that its locality implies.
-
-use std::collections::HashSet;
+//! A `do concurrent` of host code as a kernel, with a clause for each locality that it states.
 
 use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Position};
-use rex_ir::{Construct, Expr, Indirection, Placement, Span, Stmt, Type};
+use rex_ir::{Construct, Expr, Placement, Span, Stmt, Type};
 
-use super::locality::Implied;
-use super::{liveness, locality};
 use crate::ast::{self, Locality, Name};
 use crate::error::{Result, unsupported};
 use crate::resolve::expressions::{Manner, Typer};
-use crate::resolve::names::EntityId;
 use crate::resolve::statements::{ConcurrentNest, Statements, checked, nest};
 
 /// The `target teams loop` construct that a loop of host code stands for.
@@ -32,22 +27,6 @@ pub(super) fn offloaded_concurrent<'p>(
     let mut clauses = vec![new_clause(ClauseKind::Collapse, Vec::new(), vec![count], span)];
     for locality in &header.locality {
         clauses.extend(locality_clause(typer, locality, span)?);
-    }
-    let stated: HashSet<_> =
-        clauses.iter().flat_map(Clause::items).filter_map(Expr::root).collect();
-    let implied = locality::implied(&typer.unit, &body, &indices, mask.is_some());
-    for (symbol, implied, defined) in implied {
-        let entity = typer
-            .frame
-            .symbols
-            .iter()
-            .find(|(_, each)| **each == symbol)
-            .map(|(entity, _)| *entity);
-        if let Some(entity) =
-            entity.filter(|entity| !typer.is_owned(*entity) && !stated.contains(&symbol))
-        {
-            clauses.extend(implied_clause(typer, stmt, entity, implied, defined)?);
-        }
     }
     let leaves = typer.frame.constructs.clone();
     Ok(Construct {
@@ -101,68 +80,6 @@ fn locality_clause(
 
 fn listed(typer: &mut Typer, name: &Name) -> Result<Expr> {
     typer.in_manner(Manner::Spelled, |typer| typer.expr(&name.clone().into()))
-}
-
-/// `None` for a scalar temporary whose last value may be needed, which lowering sees to.
-fn implied_clause(
-    typer: &Typer,
-    stmt: &ast::Stmt,
-    entity: EntityId,
-    implied: Implied,
-    defined: Span,
-) -> Result<Option<Clause<Expr>>> {
-    let (symbol, span) = (typer.frame.symbols[&entity], stmt.span);
-    let name = &typer.unit[symbol].name;
-    let item = vec![Argument::Item(Expr {
-        spelling: Some(name.clone()),
-        ..typer.reference(symbol, span)
-    })];
-    let is_variable = typer.unit[symbol].indirection != Indirection::Pointer;
-    let is_needed = || is_used_after(typer, stmt, entity);
-    match implied {
-        Implied::Result => Ok(Some(new_clause(
-            ClauseKind::Map,
-            vec![Argument::Keyword(Keyword::Tofrom)],
-            item,
-            span,
-        ))),
-        Implied::Temporary | Implied::ConditionalTemporary
-            if typer.unit.is_plain_scalar(symbol) && is_needed() =>
-        {
-            Ok(None)
-        }
-        Implied::Temporary if is_variable => {
-            Ok(Some(new_clause(ClauseKind::Private, Vec::new(), item, span)))
-        }
-        Implied::ConditionalTemporary if is_variable && !is_needed() => {
-            Ok(Some(new_clause(ClauseKind::Private, Vec::new(), item, span)))
-        }
-        _ => Err(unsupported(
-            defined,
-            format!("rex cannot tell whether the iterations of this loop share `{name}`"),
-        )
-        .label(span, "the loop")
-        .help(format!(
-            "say what is meant, with `local({name})`, `shared({name})` or `reduce(+:{name})`"
-        ))),
-    }
-}
-
-/// Whether host code may read what the loop leaves in a variable.
-fn is_used_after(typer: &Typer, stmt: &ast::Stmt, entity: EntityId) -> bool {
-    let id = typer.names.enclosing_unit(typer.scope);
-    let (scope, key) = (&typer.names[id], &typer.names[entity].name.key);
-    let is_local = typer.names[entity].scope == id && scope.result != Some(entity);
-    let (Some(unit), Some(object), true) = (scope.unit, typer.names.object(entity), is_local)
-    else {
-        return true;
-    };
-    let has_other_names = object.is_dummy
-        || object.common.is_some()
-        || object.equivalenced
-        || object.has(&ast::Attribute::Target);
-    let is_kept = !scope.is_main_program() && typer.names.is_saved(id, object);
-    has_other_names || liveness::is_read_after(unit, stmt, key, is_kept)
 }
 
 fn new_clause(

@@ -1,16 +1,16 @@
 //! Host code: where its device constructs stand, and what the launches must know of it.
 //!
 //! [`regions`] finds the constructs, and gives each a frame of its own. Statements of the host are
-//! never typed.
+//! never typed: [`flow`] describes them by their names alone.
 
 mod concurrent;
+mod flow;
 mod host_side;
 mod host_text;
-mod liveness;
-mod locality;
 mod regions;
 mod specification;
 mod traps;
 
+pub use flow::host_flow;
 pub use host_side::host_side;
 pub use regions::{Refusals, add_regions};

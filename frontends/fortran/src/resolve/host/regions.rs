@@ -6,6 +6,7 @@ use rex_ir::omp::{ClauseKind, Leaf};
 use rex_ir::{Code, Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Span};
 
 use super::concurrent::offloaded_concurrent;
+use super::flow::Site;
 use super::host_text::note_host_procedure;
 use super::specification::{
     declares_for_device, export_globals, host_specification, program_start,
@@ -22,19 +23,20 @@ use crate::typing::intrinsics;
 /// Why each refused region was refused, by its address in the syntax tree.
 pub type Refusals = HashMap<*const ast::Stmt, String>;
 
-/// Adds the regions of the typer's file to its unit, but for those that were refused before. Gives
-/// whether it refused another, whose leavings are then in the unit.
-pub fn add_regions(typer: &mut Typer, refusals: &mut Refusals) -> bool {
+/// Adds the regions of the typer's file to its unit, but for those that were refused before, and
+/// gives the site of each. `None` if it refused another, whose leavings are then in the unit.
+pub fn add_regions(typer: &mut Typer, refusals: &mut Refusals) -> Option<Vec<Site>> {
     let (units, known) = (&typer.program.file(typer.file).units, refusals.len());
-    let mut walk = Walk { typer, refusals, mappers: Mappers::default() };
+    let mut walk = Walk { typer, refusals, mappers: Mappers::default(), sites: Vec::new() };
     units.iter().for_each(|unit| walk.walk_unit(&mut vec![unit]));
-    refusals.len() > known
+    (walk.refusals.len() == known).then_some(walk.sites)
 }
 
 struct Walk<'a, 'p> {
     typer: &'a mut Typer<'p>,
     refusals: &'a mut Refusals,
     mappers: Mappers,
+    sites: Vec<Site>,
 }
 
 impl<'p> Walk<'_, 'p> {
@@ -160,7 +162,7 @@ impl<'p> Walk<'_, 'p> {
         let procedure = unit.map_or(String::new(), |unit| unit.name.text().to_owned());
         if !self.refusals.contains_key(&key) {
             let errors = self.typer.log.count();
-            let (construct, mappers) =
+            let (construct, mappers, frame) =
                 self.typer.in_frame(Frame::new(FrameKind::Region(scope)), scope, |typer| {
                     let construct = resolve(typer);
                     typer.note_aliases();
@@ -169,7 +171,7 @@ impl<'p> Walk<'_, 'p> {
                         note_host_copies(typer, &construct.body);
                         warn_of_nominal_sizes(typer, construct);
                     }
-                    (construct, self.mappers.in_scope(typer))
+                    (construct, self.mappers.in_scope(typer), std::mem::take(&mut typer.frame))
                 });
             let parsed = self.typer.program.file(self.typer.file);
             let unsound = parsed.diagnostics.iter().find(|each| each.is_error() && !parsed.sound);
@@ -188,6 +190,9 @@ impl<'p> Walk<'_, 'p> {
                     has_constant_object: false,
                     returns_scalars: matches!(stmt.kind, ast::StmtKind::Do(_)),
                 };
+                let Frame { symbols, written, .. } = frame;
+                let is_loop = region.returns_scalars;
+                self.sites.push(Site { stmt: key, scope, symbols, written, is_loop });
                 return self.typer.unit.regions.push(region);
             }
             self.refusals.insert(key, error.map_or(String::new(), |error| error.message.clone()));

@@ -36,7 +36,7 @@ impl<'p> Names<'p> {
         Ok(self.unit_scope(file, unit, Some(host?)))
     }
 
-    pub(super) fn subprogram_scope(&mut self, host: ScopeId, unit: &'p ProgramUnit) -> ScopeId {
+    pub fn subprogram_scope(&mut self, host: ScopeId, unit: &'p ProgramUnit) -> ScopeId {
         self.unit_scope(self[host].file, unit, Some(host))
     }
 
@@ -46,24 +46,38 @@ impl<'p> Names<'p> {
         Ok(path[1..].iter().fold(outermost, |host, unit| self.subprogram_scope(host, unit)))
     }
 
-    /// The blocks directly inside a statement of host code, each with its scope.
+    /// The blocks directly inside a statement of host code, each with its scope, which is the same
+    /// every time.
     pub fn scoped_bodies(
         &mut self,
         outer: ScopeId,
         stmt: &'p ast::Stmt,
     ) -> Vec<(ScopeId, &'p [ast::Stmt])> {
+        let key = std::ptr::from_ref(stmt);
+        let known = self.construct_scopes.remove(&key);
+        let scopes = known.unwrap_or_else(|| self.open_construct(outer, stmt));
+        let all = scopes.iter().copied().chain(std::iter::repeat(outer));
+        let bodies = all.zip(stmt.bodies().into_iter().map(Vec::as_slice)).collect();
+        if !scopes.is_empty() {
+            self.construct_scopes.insert(key, scopes);
+        }
+        bodies
+    }
+
+    /// A scope for each block of a construct that declares names.
+    fn open_construct(&mut self, outer: ScopeId, stmt: &'p ast::Stmt) -> Vec<ScopeId> {
         match &stmt.kind {
-            StmtKind::Block { specification, body } => {
+            StmtKind::Block { specification, .. } => {
                 let scope = self.nested(outer);
                 self.collect(scope, specification);
-                vec![(scope, body)]
+                vec![scope]
             }
-            StmtKind::Associate { associations, body } => {
+            StmtKind::Associate { associations, .. } => {
                 let scope = self.nested(outer);
                 for (name, selector) in associations {
                     self.add(scope, name, EntityKind::Alias { selector, guard: None });
                 }
-                vec![(scope, body)]
+                vec![scope]
             }
             StmtKind::SelectType { name, selector, guards } => {
                 let guarded = |guard: &'p ast::Guard| {
@@ -72,11 +86,11 @@ impl<'p> Names<'p> {
                         let alias = EntityKind::Alias { selector, guard: Some(&guard.kind) };
                         self.add(scope, name, alias);
                     }
-                    (scope, guard.body.as_slice())
+                    scope
                 };
                 guards.iter().map(guarded).collect()
             }
-            _ => stmt.bodies().into_iter().map(|body| (outer, body.as_slice())).collect(),
+            _ => Vec::new(),
         }
     }
 

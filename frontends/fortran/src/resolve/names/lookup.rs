@@ -58,6 +58,15 @@ impl<'p> Names<'p> {
         Ok(if found.is_empty() { guessed } else { found })
     }
 
+    /// Whether a name that scalar arguments follow is a variable or constant.
+    pub fn is_data(&mut self, scope: ScopeId, name: &Name) -> Result<bool> {
+        Ok(self.lookup(scope, name)?.first().is_some_and(|entity| match &self[*entity].kind {
+            EntityKind::Object(object) => object.dimensions.is_some(),
+            EntityKind::Alias { .. } | EntityKind::Bound(_) => true,
+            _ => false,
+        }))
+    }
+
     /// What a scope declares under a name or gets from modules, without its hosts.
     fn visible(&mut self, scope: ScopeId, name: &Name) -> Result<Vec<EntityId>> {
         let mut found = self[scope].names.get(&name.key).cloned().unwrap_or_default();
@@ -158,7 +167,7 @@ impl<'p> Names<'p> {
     }
 
     /// Something out of sight that could declare any name in a scope.
-    pub(super) fn unseen_source(&mut self, scope: ScopeId) -> Option<Unseen> {
+    pub fn unseen_source(&mut self, scope: ScopeId) -> Option<Unseen> {
         let mut pending = self.chain(scope);
         let mut seen: HashSet<_> = pending.iter().copied().collect();
         pending.reverse();

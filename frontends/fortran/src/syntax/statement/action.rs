@@ -64,8 +64,17 @@ impl Cursor<'_> {
     }
 
     fn classified(&mut self, kind: OtherKind, name: &str) -> StmtKind {
-        self.at = self.bytes.len();
-        StmtKind::Other(self.other(kind, format!("{name} statement")))
+        let mut other = self.other(kind, format!("{name} statement"));
+        // In fixed form, no blank parts it from the keyword.
+        other.names.extend(self.name().ok().map(|operand| operand.key));
+        while !self.is_done() {
+            let starts_item = matches!(self.peek(), b',' | b'(');
+            self.at = self.here() + 1;
+            if starts_item && ["err =", "end =", "eor ="].iter().any(|it| self.keyword(it)) {
+                other.exits.extend(self.digits().ok());
+            }
+        }
+        StmtKind::Other(other)
     }
 
     pub fn assignment(&mut self) -> Parse<StmtKind> {

@@ -4,7 +4,7 @@ use std::mem::{replace, take};
 
 use rex_ir::Span;
 
-use super::{Builder, Frame, Item, Line, invalid};
+use super::{Frame, Item, Line, TreeBuilder, invalid};
 use crate::ast::{Branch, Case, DoKind, Guard, Label, Other, OtherKind, SpecKind, Stmt, StmtKind};
 use crate::reader::Statement;
 use crate::syntax::statement::{Block, Context, Divider, Form};
@@ -37,7 +37,7 @@ fn block_of(kind: &StmtKind) -> Block {
     }
 }
 
-impl Builder<'_> {
+impl TreeBuilder<'_> {
     /// Adds statements to `body` up to one that closes something.
     pub(super) fn fill(&mut self, body: &mut Vec<Stmt>) {
         while self.step(body) {}

@@ -3,11 +3,11 @@
 use rex_ir::Span;
 
 use super::unit::is_subprogram;
-use super::{Builder, Item, invalid};
+use super::{Item, TreeBuilder, invalid};
 use crate::ast::{DerivedType, Interface, Other, SpecKind};
 use crate::syntax::statement::{Block, Context, Form};
 
-impl Builder<'_> {
+impl TreeBuilder<'_> {
     /// The next statement inside a definition, or `None` at its end. An `Err` is a statement
     /// that did not parse, or the reason why the definition is cut short.
     fn member(&mut self, block: Block, context: Context) -> Option<(Result<Form, Other>, Span)> {

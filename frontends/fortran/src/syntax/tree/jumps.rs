@@ -5,23 +5,7 @@ use std::collections::{HashMap, HashSet};
 use rex_ir::omp::{Association, Leaf};
 use rex_ir::{Code, Diagnostic, Span};
 
-use crate::ast::{ArgumentValue, Label, Name, Stmt, StmtKind, walk};
-
-fn targets(stmt: &Stmt) -> Vec<Label> {
-    match &stmt.kind {
-        StmtKind::Goto(label) => vec![*label],
-        StmtKind::ComputedGoto { labels, .. } => labels.clone(),
-        StmtKind::ArithmeticIf { labels, .. } => labels.to_vec(),
-        StmtKind::Call { arguments, .. } => arguments
-            .iter()
-            .filter_map(|argument| match argument.value {
-                ArgumentValue::Label(label) => Some(label),
-                _ => None,
-            })
-            .collect(),
-        _ => Vec::new(),
-    }
-}
+use crate::ast::{Label, Name, Stmt, StmtKind, walk};
 
 /// Drops the labels that nothing jumps to, and the `continue` statements that only held them.
 /// Labelled loops are then nested as perfectly as those with `end do`.
@@ -36,7 +20,7 @@ pub(super) fn drop_unused_labels(body: &mut Vec<Stmt>) {
     let (mut used, mut labelled) = (HashSet::new(), false);
     walk(body, &mut |stmt| {
         labelled |= stmt.label.is_some();
-        used.extend(targets(stmt));
+        used.extend(stmt.targets().into_iter().chain(stmt.exits()));
     });
     if labelled {
         prune(body, &used);
@@ -125,7 +109,7 @@ impl<'a> Finder<'a> {
     fn statement(&mut self, stmt: &Stmt) {
         let inside = self.innermost();
         self.labels.extend(stmt.label.map(|label| (label, inside)));
-        self.gotos.extend(targets(stmt).into_iter().map(|label| (label, inside, stmt.span)));
+        self.gotos.extend(stmt.targets().into_iter().map(|label| (label, inside, stmt.span)));
         let Some(mut construct) = inside else { return };
         let message = match &stmt.kind {
             StmtKind::Return(_) => {

@@ -61,7 +61,7 @@ struct Open {
     closer: Vec<Leaf>,
 }
 
-struct Builder<'a> {
+struct TreeBuilder<'a> {
     source: &'a Source,
     form: SourceForm,
     /// The index of the next statement, which is `peeked` once it is parsed.
@@ -86,7 +86,7 @@ struct Builder<'a> {
 }
 
 pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
-    let mut builder = Builder {
+    let mut builder = TreeBuilder {
         source: &source,
         form,
         next: 0,
@@ -104,8 +104,13 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
         directive_errors: Vec::new(),
     };
     let mut units = builder.units();
-    let Builder {
-        directives, replaced, mut used, diagnostics: faults, mut directive_errors, ..
+    let TreeBuilder {
+        directives,
+        replaced,
+        mut used,
+        diagnostics: faults,
+        mut directive_errors,
+        ..
     } = builder;
     let Source {
         has_directives, included, sought, missing_includes, openacc, mut diagnostics, ..
@@ -142,10 +147,10 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
 }
 
 fn invalid(reason: impl Into<String>) -> Other {
-    Other { kind: OtherKind::Invalid, reason: reason.into(), names: Vec::new() }
+    Other::new(OtherKind::Invalid, reason)
 }
 
-impl<'a> Builder<'a> {
+impl<'a> TreeBuilder<'a> {
     fn upcoming(&self) -> Option<&'a Statement> {
         self.source.statements.get(self.next)
     }
@@ -258,5 +263,5 @@ fn missing_include(statement: &Statement) -> SpecKind {
         });
     }
     let reason = format!("the included file `{name}`, which was not found");
-    SpecKind::Other(Other { kind: OtherKind::MissingInclude, reason, names: Vec::new() })
+    SpecKind::Other(Other::new(OtherKind::MissingInclude, reason))
 }

@@ -4,7 +4,7 @@ use rex_ir::omp::{self, Arguments, Association, ClauseKind, Leaf, Position};
 use rex_ir::{Code, Diagnostic, Language, Placement, Span};
 
 use super::block::located;
-use super::{Builder, Frame, Item, Omp, Open};
+use super::{Frame, Item, Omp, Open, TreeBuilder};
 use crate::ast::{BadDirective, Construct, SpecKind, Stmt, StmtKind};
 use crate::reader::{Statement, StatementKind};
 use crate::syntax::statement::{Context, Form};
@@ -32,7 +32,7 @@ fn structure(span: Span, message: String) -> Diagnostic {
 /// What a construct lacks.
 type Shortfall = Result<(), &'static str>;
 
-impl<'a> Builder<'a> {
+impl<'a> TreeBuilder<'a> {
     pub(super) fn language(&self) -> Language {
         Language::Fortran(self.form)
     }

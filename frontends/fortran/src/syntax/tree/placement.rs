@@ -3,7 +3,7 @@
 use rex_ir::omp::{Association, Leaf};
 use rex_ir::{Code, Diagnostic, LoopPlace, Span};
 
-use super::{Builder, Frame};
+use super::{Frame, TreeBuilder};
 use crate::ast::{Construct, DoKind, Stmt, StmtKind};
 use crate::reader::{Statement, end_of};
 
@@ -16,7 +16,7 @@ pub(super) enum Obstacle {
     Repeated,
 }
 
-impl Builder<'_> {
+impl TreeBuilder<'_> {
     /// The lines from `first` to the last statement taken, or why lines cannot be inserted at
     /// both ends of them.
     pub(super) fn whole(&self, first: &Statement) -> Result<Span, Obstacle> {

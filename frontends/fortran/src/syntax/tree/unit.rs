@@ -6,7 +6,7 @@ use rex_ir::{GlobalScope, Span};
 
 use super::block::landing;
 
-use super::{Builder, Frame, Item, Line, jumps};
+use super::{Frame, Item, Line, TreeBuilder, jumps};
 use crate::ast::{
     Argument, Expr, ExprKind, Heading, Name, OtherKind, ProgramUnit, SpecKind, Stmt, StmtKind,
     UnitKind,
@@ -14,7 +14,7 @@ use crate::ast::{
 use crate::reader::Statement;
 use crate::syntax::statement::{Block, Context, Form};
 
-impl<'a> Builder<'a> {
+impl<'a> TreeBuilder<'a> {
     pub(super) fn units(&mut self) -> Vec<ProgramUnit> {
         let mut units = Vec::new();
         while let Some(statement) = self.upcoming() {

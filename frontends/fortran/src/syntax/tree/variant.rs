@@ -4,7 +4,7 @@ use rex_ir::omp::{self, Association, Context, Leaf, Place, Position, syntax};
 use rex_ir::{Code, Diagnostic, SourceForm, Span};
 
 use super::openmp::bare;
-use super::{Builder, Omp};
+use super::{Omp, TreeBuilder};
 use crate::ast::{Construct, Expr, ExprKind, Operator, Other, OtherKind, SpecKind, Stmt, StmtKind};
 use crate::syntax::parse_expression;
 
@@ -21,7 +21,7 @@ struct Choice {
     host_only: Option<Other>,
 }
 
-impl Builder<'_> {
+impl TreeBuilder<'_> {
     /// Puts the chosen directive in the construct. Gives the one to respell its lines as, if any.
     pub(super) fn resolve(&self, construct: &mut Construct, out: &mut Vec<Stmt>) -> Option<Omp> {
         let span = construct.directive.span;
@@ -114,7 +114,7 @@ impl Builder<'_> {
 }
 
 fn host_only(reason: &str) -> Other {
-    Other { kind: OtherKind::HostOnly, reason: reason.into(), names: Vec::new() }
+    Other::new(OtherKind::HostOnly, reason)
 }
 
 fn offers_device_construct(metadirective: &Omp) -> bool {

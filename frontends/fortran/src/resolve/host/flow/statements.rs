@@ -1,0 +1,374 @@
+//! The branches, loops and jumps of one procedure.
+
+use std::collections::HashMap;
+
+use rex_ir::Flow;
+use rex_ir::host_flow::{Event, Revelation, Step, Target, VariableId};
+use rex_ir::omp::ClauseKind;
+
+use super::Model;
+use super::accesses::{Accesses, writes};
+use crate::ast::{
+    self, Attribute, DoKind, Intent, Label, Locality, Name, OtherKind, ProgramUnit, SpecKind,
+    StmtKind, UnitKind, mentions,
+};
+use crate::resolve::names::{EntityKind, Object, ScopeId};
+
+struct Walk<'m, 'a, 'p> {
+    model: &'m mut Model<'a, 'p>,
+    scope: ScopeId,
+    steps: Vec<Step>,
+    /// The variables for which the constructs around the current statement have their own.
+    hidden: Vec<VariableId>,
+    /// Those constructs, from the outside in.
+    enclosing: Vec<Enclosing<'p>>,
+    labels: HashMap<Label, Target>,
+    targets: u32,
+    entries: Vec<Target>,
+    /// An assignment here may leave some elements as they are.
+    is_masked: bool,
+}
+
+struct Enclosing<'p> {
+    stmt: &'p ast::Stmt,
+    /// The places after it and at the end of its body, once something jumps there.
+    exit: Option<Target>,
+    cycle: Option<Target>,
+}
+
+pub(super) fn procedure<'p>(
+    model: &mut Model<'_, 'p>,
+    scope: ScopeId,
+    unit: &'p ProgramUnit,
+) -> Vec<Step> {
+    let (steps, hidden, enclosing, labels, targets, entries, is_masked) = Default::default();
+    let mut walk =
+        Walk { model, scope, steps, hidden, enclosing, labels, targets, entries, is_masked };
+    walk.specification(&unit.specification);
+    walk.add(|it| it.read_all(unit.heading.ty.iter().flat_map(|ty| ty.parameters())));
+    let is_interface = walk.model.interfaces.contains(&scope);
+    // `module procedure` has its bounds in its interface.
+    let is_partial = is_interface || unit.kind == UnitKind::ModuleProcedure;
+    for dummy in walk.model.names[scope].dummies.clone() {
+        let is_out = |it: &Object| it.has(&Attribute::Intent(Intent::Out));
+        let is_out = walk.model.names.object(dummy).is_some_and(is_out);
+        let variable = walk.model.meaning_of(dummy).whole();
+        walk.steps.extend(variable.filter(|_| is_out).map(Flow::Sets));
+        walk.steps.extend(variable.filter(|_| is_partial).map(Flow::Hands));
+    }
+    walk.steps.extend(is_interface.then(Step::unknown_call));
+    let start = walk.steps.len();
+    let functions = walk.model.names[scope].statement_functions;
+    unit.body.iter().skip(functions).for_each(|stmt| walk.stmt(stmt));
+    let entries = walk.entries.iter().map(|it| Step::perhaps(vec![Event::Goto(*it).into()]));
+    walk.steps.splice(start..start, entries);
+    walk.steps
+}
+
+impl<'a, 'p> Walk<'_, 'a, 'p> {
+    /// Adds the steps of one statement's own expressions.
+    fn add(&mut self, describe: impl FnOnce(&mut Accesses<'_, 'a, 'p>)) {
+        let mut accesses = Accesses::new(self.model, self.scope, &self.hidden);
+        describe(&mut accesses);
+        self.steps.append(&mut accesses.into_steps());
+    }
+
+    fn event(&mut self, event: Event) {
+        self.steps.push(event.into());
+    }
+
+    fn apart(&mut self, describe: impl FnOnce(&mut Self)) -> Vec<Step> {
+        let outer = std::mem::take(&mut self.steps);
+        describe(self);
+        std::mem::replace(&mut self.steps, outer)
+    }
+
+    fn block(&mut self, body: &'p [ast::Stmt]) {
+        body.iter().for_each(|stmt| self.stmt(stmt));
+    }
+
+    /// Bounds and lengths are read on entry. A namelist or a statement function may read its
+    /// variables wherever its own name stands.
+    fn specification(&mut self, specification: &'p [ast::Spec]) {
+        let mut exposed: Vec<String> = Vec::new();
+        for spec in specification {
+            self.add(|it| it.read_all(spec.kind.expressions()));
+            match &spec.kind {
+                SpecKind::Namelist(groups) => {
+                    exposed.extend(groups.iter().flat_map(|it| &it.1).map(|it| it.key.clone()));
+                }
+                SpecKind::Other(other) => exposed.extend(other.names.iter().cloned()),
+                _ => {}
+            }
+        }
+        let names = &self.model.names;
+        for entity in names[self.scope].names.values().flatten() {
+            if let EntityKind::StatementFunction { dummies, value, .. } = &names[*entity].kind {
+                let is_outside = |key: &String| dummies.iter().all(|it| it.key != *key);
+                exposed.extend(mentions::in_exprs([*value]).into_iter().filter(is_outside));
+            }
+        }
+        exposed.sort();
+        exposed.iter().for_each(|key| self.expose(&Name::new(key, Default::default())));
+    }
+
+    fn expose(&mut self, name: &Name) {
+        if let Some(entity) = self.model.declared(self.scope, name) {
+            let meaning = self.model.meaning_of(entity);
+            self.model.expose(&meaning);
+        }
+    }
+
+    fn stmt(&mut self, stmt: &'p ast::Stmt) {
+        if let Some(label) = stmt.label {
+            let target = self.label(label);
+            self.event(Event::Target(target));
+        }
+        self.enclosing.push(Enclosing { stmt, exit: None, cycle: None });
+        let hidden = self.hidden.len();
+        self.action(stmt);
+        self.hidden.truncate(hidden);
+        for label in stmt.targets().into_iter().chain(stmt.exits()) {
+            let goto = Event::Goto(self.label(label)).into();
+            let is_certain = matches!(stmt.kind, StmtKind::Goto(_));
+            self.steps.push(if is_certain { goto } else { Step::perhaps(vec![goto]) });
+        }
+        let exit = self.enclosing.pop().and_then(|it| it.exit);
+        self.steps.extend(exit.map(|it| Event::Target(it).into()));
+    }
+
+    fn action(&mut self, stmt: &'p ast::Stmt) {
+        let is_masked = self.is_masked;
+        match &stmt.kind {
+            StmtKind::Assign { target, value } => self.add(|it| {
+                it.read(value);
+                if is_masked { it.access(target, writes) } else { it.assign(target) }
+            }),
+            StmtKind::PointTo { pointer, target } => {
+                self.add(|it| [pointer, target].iter().for_each(|e| it.access(e, Flow::Hands)));
+            }
+            StmtKind::Call { procedure, arguments } => self.add(|it| match procedure.as_name() {
+                Some(name) => it.subroutine(name, arguments),
+                None => {
+                    it.access(procedure, Flow::Hands);
+                    it.arguments(arguments, Flow::Hands);
+                    it.steps.push(Step::unknown_call());
+                }
+            }),
+            StmtKind::If(branches) => {
+                let conditions = branches.iter().map(|it| it.condition.as_ref());
+                self.choice(stmt, conditions, branches.iter().any(|it| it.condition.is_none()));
+            }
+            StmtKind::SelectCase { selector, cases } => {
+                self.add(|it| it.read(selector));
+                self.choice(stmt, [], cases.iter().any(|it| it.values.is_empty()));
+            }
+            StmtKind::SelectType { selector, .. } => {
+                self.add(|it| it.read(selector));
+                self.choice(stmt, [], false);
+            }
+            StmtKind::Where(branches) => {
+                self.is_masked = true;
+                for branch in branches {
+                    self.add(|it| it.read_all(&branch.condition));
+                    self.block(&branch.body);
+                }
+                self.is_masked = is_masked;
+            }
+            StmtKind::Do(each) => self.do_construct(stmt, each),
+            StmtKind::Forall { header, body } => self.concurrent(stmt, header, body),
+            StmtKind::Associate { associations, .. } => {
+                self.add(|it| it.read_all(associations.iter().map(|it| &it.1)));
+                self.scoped(stmt, &[]);
+            }
+            StmtKind::Block { specification, .. } => self.scoped(stmt, specification),
+            StmtKind::ImageControl { body } => {
+                self.event(Event::Reveals(Revelation::Synchronisation));
+                self.block(body);
+                self.event(Event::Reveals(Revelation::Synchronisation));
+            }
+            StmtKind::ComputedGoto { selector: value, .. }
+            | StmtKind::ArithmeticIf { value, .. } => self.add(|it| it.read(value)),
+            StmtKind::Exit(name) => self.leave(name.as_ref(), |it| &mut it.exit),
+            StmtKind::Cycle(name) => self.leave(name.as_ref(), |it| &mut it.cycle),
+            StmtKind::Return(value) => {
+                self.add(|it| it.read_all(value));
+                self.event(Event::Return);
+            }
+            StmtKind::Stop { code, .. } => {
+                self.add(|it| it.read_all(code));
+                self.event(Event::Stop);
+            }
+            StmtKind::Write { control, items } => {
+                self.add(|it| {
+                    it.arguments(control, Flow::Hands);
+                    it.read_all(items);
+                });
+                self.event(Event::Reveals(Revelation::InputOutput));
+            }
+            StmtKind::Allocate { ty, arguments } => self.add(|it| {
+                it.read_all(ty.iter().flat_map(|ty| ty.parameters()));
+                it.arguments(arguments, Flow::Hands);
+            }),
+            StmtKind::Deallocate(arguments) | StmtKind::Nullify(arguments) => {
+                self.add(|it| it.arguments(arguments, Flow::Hands));
+            }
+            StmtKind::Entry { name, dummies } => self.entry(name, dummies),
+            StmtKind::Construct(construct) => self.directive(stmt, construct),
+            StmtKind::Other(other) => {
+                self.add(|it| it.words(other.names.iter().map(String::as_str)));
+                match other.kind {
+                    OtherKind::FileIo => self.event(Event::Reveals(Revelation::InputOutput)),
+                    OtherKind::Coarray => self.event(Event::Reveals(Revelation::Synchronisation)),
+                    _ => self.steps.extend([Step::unknown_call(), Flow::Jump]),
+                }
+            }
+            StmtKind::BadDirective(_) => self.steps.extend([Step::unknown_call(), Flow::Jump]),
+            StmtKind::Goto(_) | StmtKind::Continue => {}
+        }
+    }
+
+    fn scoped(&mut self, stmt: &'p ast::Stmt, specification: &'p [ast::Spec]) {
+        let outer = self.scope;
+        for (scope, body) in self.model.names.scoped_bodies(outer, stmt) {
+            self.scope = scope;
+            self.specification(specification);
+            self.block(body);
+        }
+        self.scope = outer;
+    }
+
+    /// One block at most runs, or exactly one if they are `exhaustive`. Each jumps to the end, as
+    /// nesting them would make a long `else if` chain deep.
+    fn choice(
+        &mut self,
+        stmt: &'p ast::Stmt,
+        conditions: impl IntoIterator<Item = Option<&'p ast::Expr>>,
+        is_exhaustive: bool,
+    ) {
+        let (outer, mut conditions) = (self.scope, conditions.into_iter());
+        let blocks = self.model.names.scoped_bodies(outer, stmt);
+        for (index, &(scope, body)) in blocks.iter().enumerate() {
+            self.add(|it| it.read_all(conditions.next().flatten()));
+            let is_last = index + 1 == blocks.len();
+            self.scope = scope;
+            let mut arm = self.apart(|this| this.block(body));
+            self.scope = outer;
+            if !is_last {
+                let end = self.place(self.enclosing.len() - 1, |it| &mut it.exit);
+                arm.push(Event::Goto(end).into());
+            }
+            match is_last && is_exhaustive {
+                true => self.steps.append(&mut arm),
+                false => self.steps.push(Step::perhaps(arm)),
+            }
+        }
+    }
+
+    fn do_construct(&mut self, stmt: &'p ast::Stmt, each: &'p ast::Do) {
+        let mut condition = None;
+        match &each.kind {
+            DoKind::Concurrent(header) => return self.concurrent(stmt, header, &each.body),
+            DoKind::Counted(control) => {
+                self.add(|it| it.bounds(control));
+                self.add(|it| it.set(&control.variable));
+            }
+            DoKind::While(test) => condition = Some(test),
+            DoKind::Forever => {}
+        }
+        self.add(|it| it.read_all(condition));
+        let pass = self.apart(|this| {
+            this.pass(&each.body);
+            this.add(|it| it.read_all(condition));
+        });
+        self.steps.push(Flow::Repeat(pass));
+    }
+
+    fn pass(&mut self, body: &'p [ast::Stmt]) {
+        self.block(body);
+        let cycle = self.enclosing.last().and_then(|it| it.cycle);
+        self.steps.extend(cycle.map(|it| Event::Target(it).into()));
+    }
+
+    fn concurrent(&mut self, stmt: &ast::Stmt, header: &ast::Concurrent, body: &'p [ast::Stmt]) {
+        let mut own = Vec::from_iter(header.controls.iter().map(|it| &it.variable));
+        self.add(|it| header.controls.iter().for_each(|control| it.bounds(control)));
+        for locality in &header.locality {
+            if let Locality::LocalInit(names) | Locality::Reduce(_, names) = locality {
+                self.add(|it| names.iter().for_each(|name| it.name(name, Flow::Reads)));
+            }
+            if let Locality::LocalInit(names) | Locality::Local(names) = locality {
+                own.extend(names);
+            }
+        }
+        for name in own {
+            self.hidden.extend(self.model.meaning(self.scope, name).whole());
+        }
+        let pass = self.apart(|this| {
+            this.add(|it| it.read_all(&header.mask));
+            this.pass(body);
+        });
+        let code = vec![Flow::Repeat(pass)];
+        match self.regions(stmt) {
+            regions if regions.is_empty() => self.steps.extend(code),
+            regions => self.event(Event::Operation { regions, code }),
+        }
+    }
+
+    fn directive(&mut self, stmt: &ast::Stmt, construct: &'p ast::Construct) {
+        let directive = &construct.directive;
+        let mut texts = Vec::from_iter(directive.arguments.items().map(|it| it.text.clone()));
+        for clause in directive.clauses.iter().filter(|it| it.kind != ClauseKind::Private) {
+            clause.resolve(&mut |expr, _| {
+                texts.push(expr.text.clone());
+                Some(())
+            });
+        }
+        let is_blank = |it: char| !(it.is_ascii_alphanumeric() || "_$".contains(it));
+        let words = texts.iter().flat_map(|text| text.split(is_blank));
+        self.add(|it| it.words(words.filter(|word| word.starts_with(char::is_alphabetic))));
+        let body = self.apart(|this| this.block(&construct.body));
+        self.steps.extend(directive.host_steps(self.regions(stmt), body));
+    }
+
+    fn regions(&self, stmt: &ast::Stmt) -> std::ops::Range<usize> {
+        self.model.regions.get(&std::ptr::from_ref(stmt)).map_or(0..0, |index| *index..index + 1)
+    }
+
+    /// Its dummy arguments and its result are declared like any local variable.
+    fn entry(&mut self, name: &Name, dummies: &[Name]) {
+        dummies.iter().chain([name]).for_each(|name| self.expose(name));
+        let target = self.new_target();
+        self.entries.push(target);
+        self.event(Event::Target(target));
+    }
+
+    fn leave(&mut self, name: Option<&Name>, place: Place<'p>) {
+        let is_meant = |it: &Enclosing| match name {
+            Some(name) => it.stmt.name.as_ref().is_some_and(|own| own.key == name.key),
+            None => matches!(it.stmt.kind, StmtKind::Do(_)),
+        };
+        let target = self.enclosing.iter().rposition(is_meant).map(|at| self.place(at, place));
+        self.steps.push(target.map_or(Flow::Jump, |it| Event::Goto(it).into()));
+    }
+
+    fn place(&mut self, construct: usize, place: Place<'p>) -> Target {
+        let known = *place(&mut self.enclosing[construct]);
+        let target = known.unwrap_or_else(|| self.new_target());
+        *place(&mut self.enclosing[construct]).insert(target)
+    }
+
+    fn label(&mut self, label: Label) -> Target {
+        let known = self.labels.get(&label).copied();
+        let target = known.unwrap_or_else(|| self.new_target());
+        *self.labels.entry(label).or_insert(target)
+    }
+
+    fn new_target(&mut self) -> Target {
+        self.targets += 1;
+        Target(self.targets)
+    }
+}
+
+/// Picks one of a construct's places.
+type Place<'p> = for<'e> fn(&'e mut Enclosing<'p>) -> &'e mut Option<Target>;

@@ -1,0 +1,230 @@
+//! What each name of host code stands for, and which code can reach each variable.
+
+use std::collections::{HashMap, HashSet};
+
+use rex_ir::host_flow::{Reach, VariableId};
+
+use super::Model;
+use crate::ast::mentions::designated;
+use crate::ast::{self, Attribute, Binding, Name, TypeKind, Upper};
+use crate::resolve::names::{EntityId, EntityKind, Implied, Object, ScopeId};
+use crate::typing::library::Provided;
+
+/// What a generic interface can give another meaning, for derived types.
+const OPERATORS: &str = "** * / + - // == /= < <= > >= .not. .and. .or. .eqv. .neqv.";
+
+#[derive(Clone, Debug)]
+pub enum Meaning {
+    Variable(EntityId, VariableId),
+    /// An associate name, for parts of these. There are none for a constant.
+    Parts(Vec<VariableId>),
+    /// Also whatever is declared out of sight.
+    Procedure,
+}
+
+/// The code that may run when an object is used, though no statement calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Unseen {
+    None,
+    /// That of any generic operator or assignment in scope.
+    Generics,
+    Bindings,
+    Finalizer,
+}
+
+#[derive(Default)]
+pub struct Variables {
+    meanings: HashMap<EntityId, Meaning>,
+    /// The names that are neither declared nor typed implicitly.
+    undeclared: HashSet<(ScopeId, String)>,
+    unseen: HashMap<VariableId, Unseen>,
+    types: HashMap<EntityId, Unseen>,
+    has_generics: HashMap<ScopeId, bool>,
+}
+
+impl Variables {
+    pub fn of(&self, entity: EntityId) -> Option<VariableId> {
+        self.meanings.get(&entity)?.whole()
+    }
+}
+
+impl Meaning {
+    pub fn whole(&self) -> Option<VariableId> {
+        match self {
+            Meaning::Variable(_, variable) => Some(*variable),
+            _ => None,
+        }
+    }
+
+    pub fn variables(&self) -> &[VariableId] {
+        match self {
+            Meaning::Variable(_, variable) => std::slice::from_ref(variable),
+            Meaning::Parts(variables) => variables,
+            Meaning::Procedure => &[],
+        }
+    }
+}
+
+impl<'p> Model<'_, 'p> {
+    /// Of a name that stands alone, which implicit typing may make a variable.
+    pub(super) fn meaning(&mut self, scope: ScopeId, name: &Name) -> Meaning {
+        if let Some(entity) = self.declared(scope, name) {
+            return self.meaning_of(entity);
+        }
+        let key = (scope, name.key.clone());
+        if !self.variables.undeclared.contains(&key)
+            && let Ok(entity) = self.names.entity(scope, name)
+        {
+            return self.meaning_of(entity);
+        }
+        self.variables.undeclared.insert(key);
+        Meaning::Procedure
+    }
+
+    pub(super) fn declared(&mut self, scope: ScopeId, name: &Name) -> Option<EntityId> {
+        self.names.lookup(scope, name).ok()?.first().copied()
+    }
+
+    pub(super) fn meaning_of(&mut self, entity: EntityId) -> Meaning {
+        if let Some(known) = self.variables.meanings.get(&entity) {
+            return known.clone();
+        }
+        let meaning = match &self.names[entity].kind {
+            EntityKind::Object(object) if object.is_constant() => Meaning::Parts(Vec::new()),
+            EntityKind::Object(object) if !object.is_procedure() => {
+                Meaning::Variable(entity, self.new_variable(entity, &object.clone()))
+            }
+            EntityKind::Alias { selector, .. } => {
+                let (selector, scope) = (*selector, self.names[entity].scope);
+                let outside = self.names[scope].parent.unwrap_or(scope);
+                let roots = designated(selector).into_iter();
+                let roots = Vec::from_iter(roots.filter_map(|it| self.declared(outside, it)));
+                let parts = roots.into_iter().map(|it| self.meaning_of(it).variables().to_vec());
+                Meaning::Parts(parts.flatten().collect())
+            }
+            EntityKind::Provided(
+                Provided::Integer { .. } | Provided::Character(_) | Provided::NullAddress,
+            ) => Meaning::Parts(Vec::new()),
+            _ => Meaning::Procedure,
+        };
+        self.variables.meanings.insert(entity, meaning.clone());
+        meaning
+    }
+
+    /// Whether it is a variable of a procedure or main program that only its names reach.
+    pub(super) fn is_local(&self, entity: EntityId) -> bool {
+        let scope = &self.names[self.names[entity].scope];
+        let is_own = |it: &Object| !(it.is_dummy || has_other_names(it));
+        !scope.is_module() && self.names.object(entity).is_some_and(is_own)
+    }
+
+    fn new_variable(&mut self, entity: EntityId, object: &Object<'p>) -> VariableId {
+        let (name, scope) = (self.names[entity].name.clone(), self.names[entity].scope);
+        let unseen = match (object.ty, self.names.implied(scope, &name)) {
+            (Some(ty), _) => self.unseen_in(scope, ty),
+            (None, Some(Implied::Stated(scope, ty))) => self.unseen_in(scope, ty),
+            (None, _) => Unseen::None,
+        };
+        let owner = &self.names[self.names.enclosing_unit(scope)];
+        let (is_result, is_main) = (owner.result == Some(entity), owner.is_main_program());
+        let unit = owner.unit.filter(|_| !owner.is_module());
+        let reach = match unit.map(|unit| self.routine(unit)) {
+            _ if has_other_names(object) || unseen == Unseen::Finalizer => Reach::Anywhere,
+            None => Reach::Anywhere,
+            Some(routine) if is_result || (object.is_dummy && !object.has(&Attribute::Value)) => {
+                Reach::Caller { routine, is_whole: takes_size_from_caller(object) }
+            }
+            Some(routine) if !is_main && self.names.is_saved(scope, object) => {
+                Reach::Saved(routine)
+            }
+            Some(routine) => Reach::Call(routine),
+        };
+        let variable = self.flow.add_variable(name.text(), reach);
+        self.variables.unseen.extend((unseen > Unseen::None).then_some((variable, unseen)));
+        variable
+    }
+
+    /// Whether a statement that names the variable may call a procedure that it does not name.
+    pub(super) fn may_hide_call(&mut self, scope: ScopeId, variable: VariableId) -> bool {
+        match self.variables.unseen.get(&variable) {
+            None => false,
+            Some(Unseen::Generics) => self.has_generics(scope),
+            Some(_) => true,
+        }
+    }
+
+    fn has_generics(&mut self, scope: ScopeId) -> bool {
+        *self.variables.has_generics.entry(scope).or_insert_with(|| {
+            let operators = OPERATORS.split(' ').map(|it| format!("operator({it})"));
+            operators.chain(["assignment(=)".into()]).any(|key| {
+                let found = self.names.lookup(scope, &Name::new(&key, Default::default()));
+                !found.is_ok_and(|found| found.is_empty())
+            })
+        })
+    }
+
+    fn unseen_in(&mut self, scope: ScopeId, ty: &ast::TypeSpec) -> Unseen {
+        match &ty.kind {
+            TypeKind::Derived { name, class: false, .. } => self.unseen_in_type(scope, name),
+            TypeKind::Procedure(_) => Unseen::Bindings,
+            TypeKind::Derived { .. } | TypeKind::Unlimited | TypeKind::Assumed => Unseen::Finalizer,
+            _ => Unseen::None,
+        }
+    }
+
+    fn unseen_in_type(&mut self, scope: ScopeId, name: &Name) -> Unseen {
+        let found = self.names.lookup(scope, name).unwrap_or_default();
+        let Some(&entity) =
+            found.iter().find(|it| !matches!(self.names[**it].kind, EntityKind::Generic(_)))
+        else {
+            return Unseen::Finalizer;
+        };
+        let definition = match self.names[entity].kind {
+            EntityKind::Type(definition) if definition.unparsed.is_empty() => definition,
+            EntityKind::Provided(_) => return Unseen::Generics,
+            _ => return Unseen::Finalizer,
+        };
+        if let Some(&known) = self.variables.types.get(&entity) {
+            return known;
+        }
+        if self.names.depth.enter(name.span).is_err() {
+            return Unseen::Finalizer;
+        }
+        let own = definition.bindings.iter().map(|binding| match binding {
+            Binding::Final(_) => Unseen::Finalizer,
+            _ => Unseen::Bindings,
+        });
+        let (mut unseen, scope) = (own.fold(Unseen::Generics, Ord::max), self.names[entity].scope);
+        // A component may have this very type.
+        self.variables.types.insert(entity, unseen);
+        for attribute in &definition.attributes {
+            if let Attribute::Extends(parent) = attribute {
+                unseen = unseen.max(self.unseen_in_type(scope, parent));
+            }
+        }
+        for component in &definition.components {
+            unseen = unseen.max(self.unseen_in(scope, &component.ty));
+        }
+        self.names.depth.leave();
+        self.variables.types.insert(entity, unseen);
+        unseen
+    }
+}
+
+fn has_other_names(object: &Object) -> bool {
+    use Attribute::{Asynchronous, Pointer, Target, Volatile};
+    object.attributes.iter().any(|it| matches!(it, Asynchronous | Pointer | Target | Volatile))
+        || object.common.is_some()
+        || object.declare_target.is_some()
+        || object.unsupported.is_some()
+        || object.equivalenced
+        || object.thread_private
+}
+
+/// Sequence association lets any other dummy argument be shorter than its actual one.
+fn takes_size_from_caller(object: &Object) -> bool {
+    let is_numeric =
+        |ty: &ast::TypeSpec| !matches!(ty.kind, TypeKind::Character { .. } | TypeKind::Assumed);
+    let dimensions = object.dimensions.unwrap_or_default();
+    object.ty.is_none_or(is_numeric) && dimensions.iter().all(|it| it.upper == Upper::Colon)
+}

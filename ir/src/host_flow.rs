@@ -1,0 +1,186 @@
+//! A coarse model of host code: where its device constructs stand among branches, loops and calls,
+//! and what the code between them may read, write or reveal.
+//!
+//! Frontends only describe. They cover the procedures that hold regions, and the procedures to which
+//! those pass a variable that a region uses. What they do not understand they describe as the worst
+//! that it could be: [`Flow::Hands`], [`Flow::Jump`], [`Reach::Anywhere`], or a call of no known
+//! routine. A region or a symbol that the model lacks gets the unsafe answer too.
+
+use std::ops::{Index, IndexMut, Range};
+
+use crate::{Flow, SymbolId};
+
+pub type Step = Flow<VariableId, Event>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HostFlow {
+    pub routines: Vec<Routine>,
+    pub variables: Vec<Variable>,
+}
+
+/// A procedure, as the host runs it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Routine {
+    pub name: String,
+    /// The variables that stand for what a call lends it. `None` where no variable does.
+    pub parameters: Vec<Option<VariableId>>,
+    /// `None` if it is not described, and so may do anything.
+    pub body: Option<Vec<Step>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    pub name: String,
+    pub reach: Reach,
+    /// What regions call it.
+    pub symbols: Vec<SymbolId>,
+}
+
+/// Which code can get at a variable's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// One call of a routine, with the routines that it contains or lends it to.
+    Call(RoutineId),
+    /// Later calls of that routine too.
+    Saved(RoutineId),
+    /// It is the routine's name for storage of its caller, of which it may be only a part.
+    Caller { routine: RoutineId, is_whole: bool },
+    /// Any code at any time, also without naming it.
+    Anywhere,
+}
+
+/// What host code does beside what any [`Flow`] does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// It may change a part of a variable, and reads none of it.
+    Writes(VariableId),
+    /// A device construct, by its indices into [`crate::Unit::regions`]. `code` is what its kernel
+    /// does to the device's copies of the host's variables.
+    Operation {
+        regions: Range<usize>,
+        code: Vec<Step>,
+    },
+    /// The end of a data region, which an earlier operation has started.
+    End {
+        regions: Range<usize>,
+    },
+    Call(Call),
+    Reveals(Revelation),
+    /// Other threads or tasks of the host may run these steps at the same time.
+    Concurrent(Vec<Step>),
+    Goto(Target),
+    Target(Target),
+    Return,
+    Stop,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Call {
+    /// `None` if it could be any.
+    pub routine: Option<RoutineId>,
+    /// The whole variables that it lends, each with the position of its parameter. Earlier steps
+    /// say what happens to the other arguments.
+    pub lent: Vec<(usize, VariableId)>,
+    /// The language lets the routine use their addresses after it has returned.
+    pub may_keep: bool,
+}
+
+/// How a program can tell, or show, how far it has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Revelation {
+    InputOutput,
+    Clock,
+    /// It synchronises with another thread or image.
+    Synchronisation,
+}
+
+/// A place to jump to, which is unique in its routine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RoutineId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VariableId(pub usize);
+
+impl HostFlow {
+    pub fn add_routine(&mut self, name: impl Into<String>) -> RoutineId {
+        self.routines.push(Routine { name: name.into(), ..Routine::default() });
+        RoutineId(self.routines.len() - 1)
+    }
+
+    pub fn add_variable(&mut self, name: impl Into<String>, reach: Reach) -> VariableId {
+        self.variables.push(Variable { name: name.into(), reach, symbols: Vec::new() });
+        VariableId(self.variables.len() - 1)
+    }
+}
+
+impl Reach {
+    /// The routine that declares the variable, if only names reach it.
+    pub fn owner(self) -> Option<RoutineId> {
+        match self {
+            Reach::Call(routine) | Reach::Saved(routine) | Reach::Caller { routine, .. } => {
+                Some(routine)
+            }
+            Reach::Anywhere => None,
+        }
+    }
+}
+
+impl From<Event> for Step {
+    fn from(event: Event) -> Self {
+        Flow::Event(event)
+    }
+}
+
+impl Step {
+    /// The steps, or none of them.
+    pub fn perhaps(steps: Vec<Step>) -> Self {
+        Flow::Either(steps, Vec::new())
+    }
+
+    /// Code that rex cannot see into, and that is lent nothing.
+    pub fn unknown_call() -> Self {
+        Event::Call(Call::default()).into()
+    }
+}
+
+macro_rules! index {
+    ($id:ident, $item:ident, $table:ident) => {
+        impl Index<$id> for HostFlow {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$table[id.0]
+            }
+        }
+
+        impl IndexMut<$id> for HostFlow {
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$table[id.0]
+            }
+        }
+    };
+}
+
+index!(RoutineId, Routine, routines);
+index!(VariableId, Variable, variables);
+
+/// Calls `action` on every step, each before those inside it.
+pub fn each_step<'a>(steps: &'a [Step], action: &mut impl FnMut(&'a Step)) {
+    for step in steps {
+        action(step);
+        match step {
+            Flow::Either(one, other) => {
+                each_step(one, action);
+                each_step(other, action);
+            }
+            Flow::Repeat(inner)
+            | Flow::Event(Event::Concurrent(inner) | Event::Operation { code: inner, .. }) => {
+                each_step(inner, action)
+            }
+            _ => {}
+        }
+    }
+}
