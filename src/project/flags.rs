@@ -128,10 +128,10 @@ impl Flags {
         });
     }
 
-    /// Whether the last flag that chooses a standard asks for C++20 or a later one.
-    pub fn is_cxx20(&self) -> bool {
+    /// Device code is C++17, unless the last flag that chooses a standard asks for a later C++.
+    pub fn device_standard(&self) -> u8 {
         let standard = self.other.iter().rfind(|flag| flag.starts_with("-std="));
-        standard.is_some_and(|flag| flag.contains("++2"))
+        if standard.is_some_and(|flag| flag.contains("++2")) { 20 } else { 17 }
     }
 
     /// Whether the last flag that chooses an amount of debug information asks for some.

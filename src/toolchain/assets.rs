@@ -16,6 +16,13 @@ impl Assets {
     /// Differs between builds of rex whose runtimes differ.
     pub const IDENTITY: &str = concat!("runtime-", env!("REX_ASSETS_HASH"));
 
+    /// The headers of device code, by their names without a folder.
+    pub fn headers() -> Vec<(&'static str, &'static [u8])> {
+        let header =
+            |&(path, text): &(&'static str, _)| Some((path.split_once("include/")?.1, text));
+        FILES.iter().filter_map(header).collect()
+    }
+
     pub fn unpack() -> Result<Self> {
         let folder = super::cache()?.join(Self::IDENTITY);
         create_once(&folder, |fresh| {

@@ -2,7 +2,8 @@
 //!
 //! [`preprocess`] turns the user's files into one stream of tokens, [`sites`] parses the directives
 //! in it and leaves probes in their places, [`clang`] parses that into an [`ast`], and [`device`]
-//! builds the unit from the tree and the tokens' own [`text`].
+//! builds the unit from the tree and the tokens' own [`text`]. Once the unit has been printed,
+//! [`validate`] compares the CUDA file with that tree.
 
 mod ast;
 mod clang;
@@ -14,17 +15,21 @@ mod outline;
 mod preprocess;
 mod sites;
 mod text;
+mod unevaluated;
+mod validate;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span, Unit, guard};
 
+use ast::Ast;
 use outline::Outline;
 pub use outline::defining_word;
 use preprocess::{Pragma, Reader, Stream, Transcript};
 use sites::{Parameters, Probed, Reading};
 use text::Text;
+pub use validate::{Original, Printed};
 
 /// What to add to the host compiler's command line to get [`Options::preprocessed`].
 pub const PREPROCESS_FLAGS: &[&str] = &["-E", "-dD", "-dI", "-fopenmp", "-Wfatal-errors"];
@@ -64,20 +69,21 @@ pub struct Translation {
 /// The stack for clang's tree, which is walked recursively up to a limit on its depth.
 const STACK_BYTES: usize = 256 << 20;
 
-/// A panic becomes an error of the file.
-pub fn translate(file: FileId, options: &Options, loader: &dyn Loader) -> Translation {
-    let outcome = std::thread::scope(|scope| {
+/// Hands a file's translation to `finish`, with the tree that the CUDA file is checked against if
+/// the file has device code. A panic becomes an error of the file.
+pub fn translate<T: Send>(
+    file: FileId,
+    options: &Options,
+    loader: &dyn Loader,
+    finish: impl FnOnce(Translation, Option<&Original>) -> T + Send,
+) -> Result<T, Diagnostic> {
+    std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let started =
-            thread.spawn_scoped(scope, || guard(file, || translate_here(file, options, loader))?);
+        let work = || guard(file, || translate_here(file, options, loader, finish))?;
+        let started = thread.spawn_scoped(scope, work);
         let started =
             started.map_err(|error| internal(file, format!("cannot start a thread: {error}")))?;
         started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    });
-    outcome.unwrap_or_else(|error| Translation {
-        unit: Unit { file, language: options.language, ..Unit::default() },
-        diagnostics: vec![error],
-        ..Translation::default()
     })
 }
 
@@ -85,55 +91,73 @@ fn internal(file: FileId, message: String) -> Diagnostic {
     Diagnostic::error(Code::Internal, Span::new(file, 0..0), message)
 }
 
-fn translate_here(
+fn translate_here<T>(
     file: FileId,
     options: &Options,
     loader: &dyn Loader,
-) -> Result<Translation, Diagnostic> {
+    finish: impl FnOnce(Translation, Option<&Original>) -> T,
+) -> Result<T, Diagnostic> {
     let (mut stream, readings) = read(file, options, loader)?;
     let Outline { program_start, may_define } = Outline::of(&stream);
     let directives: Vec<_> = readings.iter().filter_map(Reading::directive).cloned().collect();
     let has_device_code = directives.iter().any(sites::concerns_device)
         || stream.pragmas.iter().any(Pragma::starts_with_target)
         || options.device_roots.iter().any(|root| may_define.contains(defining_word(root)));
-    let mut diagnostics: Vec<Diagnostic> =
-        readings.iter().flat_map(Reading::errors).cloned().collect();
+    let parsed =
+        has_device_code.then(|| parse(file, &mut stream, &readings, options)).transpose()?;
+    let Stream { macro_names, renumbering, includes, assumptions, .. } = stream;
+    let translation = |unit, mut diagnostics: Vec<Diagnostic>| {
+        diagnostics.extend(readings.iter().flat_map(Reading::errors).cloned());
+        diagnostics.sort();
+        diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+        let unit = Unit { macro_names, renumbering, ..unit };
+        Translation { unit, diagnostics, includes, may_define }
+    };
     let language = options.language;
-    let mut unit =
-        Unit { file: stream.file, language, directives, program_start, ..Unit::default() };
-    if has_device_code {
-        let parse = |stream: &Stream, parameters: &Parameters| {
-            let probed = Probed::new(stream, &readings, parameters, language);
-            clang::check_size(&probed.tokens)?;
-            let mut ast = clang::parse(&probed.tokens, options).map_err(|it| internal(file, it))?;
-            instantiations::forget(&mut ast, &probed.instantiations);
-            Ok((probed, ast))
+    let unit = Unit { file: stream.file, language, directives, program_start, ..Unit::default() };
+    let Some((probed, ast)) = parsed else {
+        return Ok(finish(translation(unit, Vec::new()), None));
+    };
+    let input = device::Input {
+        ast: &ast,
+        text: &Text::new(&probed.tokens, &stream.expansions, loader.sources()),
+        macros: &stream.macros,
+        sites: &probed.sites,
+        templates: &probed.templates,
+        unread: &probed.unread,
+        unevaluated: &unevaluated::Operands::of(&probed.tokens),
+        options,
+        sources: loader.sources(),
+    };
+    let (unit, diagnostics) = device::build(input, unit);
+    let original = Original::new(input, &unit);
+    Ok(finish(translation(Unit { assumptions, ..unit }, diagnostics), Some(&original)))
+}
+
+fn parse(
+    file: FileId,
+    stream: &mut Stream,
+    readings: &[Reading],
+    options: &Options,
+) -> Result<(Probed, Ast), Diagnostic> {
+    let pass = |stream: &Stream, parameters: &Parameters| {
+        let probed = Probed::new(stream, readings, parameters, options.language);
+        clang::check_size(&probed.tokens)?;
+        let source = clang::File {
+            tokens: &probed.tokens,
+            arguments: clang::arguments::for_source(options),
+            headers: &[],
+            is_cxx: options.language == Language::Cxx,
         };
-        let (mut probed, mut ast) = parse(&stream, &Parameters::default())?;
-        let is_relaxed = constexpr::relax(&ast, &probed.tokens, &mut stream.tokens);
-        // Only a tree shows which templates are around a construct.
-        let parameters = device::template_parameters(&ast, &probed);
-        if !parameters.is_empty() || is_relaxed {
-            (probed, ast) = parse(&stream, &parameters)?;
-        }
-        let input = device::Input {
-            ast: &ast,
-            text: &Text::new(&probed.tokens, &stream.expansions, loader.sources()),
-            macros: &stream.macros,
-            sites: &probed.sites,
-            templates: &probed.templates,
-            unread: &probed.unread,
-            options,
-            sources: loader.sources(),
-        };
-        let (built, found) = device::build(input, unit);
-        unit = Unit { assumptions: stream.assumptions, ..built };
-        diagnostics.extend(found);
-    }
-    (unit.macro_names, unit.renumbering) = (stream.macro_names, stream.renumbering);
-    diagnostics.sort();
-    diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
-    Ok(Translation { unit, diagnostics, includes: stream.includes, may_define })
+        let mut ast = clang::parse(&options.libclang, source).map_err(|it| internal(file, it))?;
+        instantiations::forget(&mut ast, &probed.instantiations);
+        Ok((probed, ast))
+    };
+    let (probed, ast) = pass(stream, &Parameters::default())?;
+    let is_relaxed = constexpr::relax(&ast, &probed.tokens, &mut stream.tokens);
+    // Only a tree shows which templates are around a construct.
+    let parameters = device::template_parameters(&ast, &probed);
+    if !parameters.is_empty() || is_relaxed { pass(stream, &parameters) } else { Ok((probed, ast)) }
 }
 
 /// Preprocesses a file and parses its directives. It does so a second time if macros or

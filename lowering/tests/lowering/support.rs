@@ -96,8 +96,8 @@ pub fn lower_c(language: Language, text: &str, options: rex_lowering::Options) -
         device_roots: Default::default(),
     };
     let files = Files::default();
-    let read =
-        rex_c::translate(files.load(&directory.path().join(name)).unwrap(), &reading, &files);
+    let file = files.load(&directory.path().join(name)).unwrap();
+    let read = rex_c::translate(file, &reading, &files, |read, _| read).unwrap();
     assert_eq!(read.diagnostics, []);
     let (plan, diagnostics) = rex_lowering::lower(read.unit, &files.0, options);
     Lowered { plan, diagnostics }

@@ -74,11 +74,10 @@ impl Compilation<'_> {
         self.folder.write(&name, &file.input.path, text.as_bytes())
     }
 
-    /// Device code is C++17, unless it comes from a later C++.
     pub(super) fn standard(&self, module: &Module) -> u8 {
-        let is_later =
-            |(index, _): &(usize, _)| self.translated.files[*index].input.flags.is_cxx20();
-        if module.members.iter().any(is_later) { 20 } else { 17 }
+        let flags =
+            module.members.iter().map(|(index, _)| &self.translated.files[*index].input.flags);
+        flags.map(|flags| flags.device_standard()).max().unwrap_or_default()
     }
 
     fn nvcc(&self, module: &Module) -> Result<Command> {

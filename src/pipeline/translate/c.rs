@@ -1,6 +1,8 @@
 //! Feeds a C or C++ file to its frontend, as the host compiler preprocesses it.
 
-use rex_ir::{Loader, guard};
+use rex_c::{Original, Printed, Translation};
+use rex_cubin::simulation;
+use rex_ir::Loader;
 
 use super::preprocess::{preprocess, system_headers};
 use super::{Linking, Translated};
@@ -8,6 +10,7 @@ use crate::Session;
 use crate::error::Result;
 use crate::output::Key;
 use crate::project::{Input, includes};
+use crate::toolchain::Assets;
 
 pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<Translated> {
     let failed = |error| Ok(Translated::new(input, vec![error]));
@@ -36,10 +39,20 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
         device_roots: linking.roots.clone(),
         export_declared: linking.export_declared,
     };
-    let work = || {
-        let mut read = rex_c::translate(file, &options, &session.files);
+    let finish = |mut read: Translation, original: Option<&Original>| {
         read.unit.imports_are_plain = linking.imports_are_plain;
-        let translated = Translated::from_unit(session, input, read.unit, read.diagnostics);
+        let mut translated = Translated::from_unit(session, input, read.unit, read.diagnostics);
+        let cuda = translated.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
+        if let Some((original, cuda)) = original.zip(cuda) {
+            let refusals = original.check(Printed {
+                text: &cuda.text,
+                origins: &cuda.origins,
+                headers: &Assets::headers(),
+                prelude: simulation::PRELUDE_NAME,
+                standard: flags.device_standard(),
+            });
+            refusals.into_iter().for_each(|error| translated.refuse(error));
+        }
         let mut names = includes::names(&options.preprocessed);
         names.extend(includes::forced(input));
         for id in read.includes.iter().chain([&file]) {
@@ -53,5 +66,5 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
             ..translated.looked_for(names)
         }
     };
-    guard(file, work).or_else(failed)
+    rex_c::translate(file, &options, &session.files, finish).or_else(failed)
 }

@@ -170,6 +170,12 @@ impl Translated {
     }
 
     pub fn refuse(&mut self, error: Diagnostic) {
+        let is_hit = |region: &&mut RegionOutcome| {
+            matches!(region.fate, Fate::Kernel { .. }) && region.extent.contains(error.span)
+        };
+        for region in self.regions.iter_mut().filter(is_hit) {
+            region.fate = Fate::Refused { reason: error.message.clone() };
+        }
         self.diagnostics.push(error);
         self.generated = None;
     }

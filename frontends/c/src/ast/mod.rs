@@ -3,6 +3,7 @@
 mod memo;
 mod queries;
 
+use std::collections::HashMap;
 use std::ops::{Index, Range};
 
 pub type Tokens = Range<usize>;
@@ -15,6 +16,8 @@ pub struct Ast {
     /// The declarations at file scope.
     pub top: Vec<NodeId>,
     pub errors: Vec<ClangError>,
+    /// For the token that names an entity in a later declaration: its [`Decl::at`].
+    pub redeclarations: HashMap<usize, usize>,
     pub memo: memo::Memo,
 }
 
@@ -22,6 +25,8 @@ pub struct Ast {
 pub struct ClangError {
     /// `None` for an error in a system header.
     pub at: Option<usize>,
+    /// The tokens of its notes, such as those that instantiate the template that it is in.
+    pub notes: Vec<usize>,
     pub message: String,
     /// Clang gave up, so nothing after it can be trusted.
     pub fatal: bool,
@@ -39,8 +44,17 @@ pub struct Node {
     pub decl: Option<DeclId>,
     /// The value of an integer expression that is constant and has no side effect.
     pub value: Option<i128>,
+    /// The value of a real constant, or of a question about types such as a concept.
+    pub other_value: Option<Constant>,
     /// The value of a number with a suffix of the user's, whose operator takes a `long double`.
     pub real: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Constant {
+    Integer(i128),
+    /// It is never NaN.
+    Real(f64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,6 +167,8 @@ pub struct Decl {
     pub ty: TypeId,
     /// Where the user's code first declares it. `None` if a system header does.
     pub at: Option<usize>,
+    /// Where it, or the template that it comes from, is defined; failing that, declared.
+    pub place: Option<usize>,
     /// The function, record, enumeration or namespace that it belongs to.
     pub parent: Option<DeclId>,
     /// The template, or member of one, that it comes from.
@@ -160,12 +176,19 @@ pub struct Decl {
     /// Its declarations in the user's code.
     pub nodes: Vec<NodeId>,
     pub definition: Option<NodeId>,
+    /// Its definition or a field's initializer, if that is a template's with the arguments filled in.
+    pub instantiated: Option<NodeId>,
     pub external: bool,
     /// A variable with static storage duration, or a static member function.
     pub is_static: bool,
     pub thread_local: bool,
     pub is_virtual: bool,
     pub is_const_method: bool,
+    pub is_defaulted: bool,
+    /// The type of a lambda of the user's.
+    pub is_closure: bool,
+    /// A function of the user's with the attribute `annotate`.
+    pub is_annotated: bool,
     /// For a typedef or function of the user's: clang's name for its type, without any typedefs.
     pub spelling: String,
     /// For a field: where it starts, in bits.
@@ -290,6 +313,13 @@ ids! {
     NodeId: Node in nodes;
     DeclId: Decl in decls;
     TypeId: CType in types;
+}
+
+impl Node {
+    /// Its value, if the compiler knows it.
+    pub fn answer(&self) -> Option<Constant> {
+        self.value.map(Constant::Integer).or(self.other_value)
+    }
 }
 
 impl NodeKind {

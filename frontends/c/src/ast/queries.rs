@@ -74,13 +74,33 @@ impl Ast {
 
     /// The nodes that hold the token `at`, from file scope inwards.
     pub fn path_to(&self, at: usize) -> Vec<NodeId> {
-        self.path_from(&self.top, at)
+        self.holders(at).collect()
+    }
+
+    pub fn holders(&self, at: usize) -> impl Iterator<Item = NodeId> {
+        self.holders_from(&self.top, at)
     }
 
     /// The same, from one of `roots` inwards.
     pub fn path_from(&self, roots: &[NodeId], at: usize) -> Vec<NodeId> {
+        self.holders_from(roots, at).collect()
+    }
+
+    fn holders_from(&self, roots: &[NodeId], at: usize) -> impl Iterator<Item = NodeId> {
         let first = self.holder(roots, at);
-        std::iter::successors(first, |&node| self.holder(&self[node].children, at)).collect()
+        std::iter::successors(first, move |&node| self.holder(&self[node].children, at))
+    }
+
+    /// Where the entity is first declared that a declaration names at a token.
+    pub fn first_declaration(&self, at: usize) -> usize {
+        self.redeclarations.get(&at).copied().unwrap_or(at)
+    }
+
+    /// Whether a function is a special member that the compiler supplies.
+    pub fn is_implicit(&self, function: DeclId) -> bool {
+        let function = &self[function];
+        function.kind == DeclKind::SpecialMember
+            && function.parent.is_some_and(|class| self[class].place == function.place)
     }
 
     /// The kind of entity that a node declares.

@@ -67,11 +67,13 @@ functions! {
         isStatement(CXCursorKind) -> c_uint;
         isVirtualBase(CXCursor) -> c_uint;
         Cursor_isAnonymous(CXCursor) -> c_uint;
+        Cursor_hasAttrs(CXCursor) -> c_uint;
         Cursor_isBitField(CXCursor) -> c_uint;
         Cursor_getOffsetOfField(CXCursor) -> c_longlong;
         Cursor_hasVarDeclGlobalStorage(CXCursor) -> c_int;
         Cursor_Evaluate(CXCursor) -> CXEvalResult;
         CXXMethod_isStatic(CXCursor) -> c_uint;
+        CXXMethod_isDefaulted(CXCursor) -> c_uint;
         CXXMethod_isConst(CXCursor) -> c_uint;
         CXXField_isMutable(CXCursor) -> c_uint;
         CXXMethod_isVirtual(CXCursor) -> c_uint;
@@ -107,6 +109,9 @@ functions! {
         getFileLocation(CXSourceLocation, *mut CXFile, *mut c_uint, *mut c_uint, *mut c_uint) -> ();
         getNumDiagnostics(CXTranslationUnit) -> c_uint;
         getDiagnostic(CXTranslationUnit, c_uint) -> CXDiagnostic;
+        getChildDiagnostics(CXDiagnostic) -> CXDiagnosticSet;
+        getNumDiagnosticsInSet(CXDiagnosticSet) -> c_uint;
+        getDiagnosticInSet(CXDiagnosticSet, c_uint) -> CXDiagnostic;
         getDiagnosticSeverity(CXDiagnostic) -> CXDiagnosticSeverity;
         getDiagnosticLocation(CXDiagnostic) -> CXSourceLocation;
         getDiagnosticSpelling(CXDiagnostic) -> CXString;

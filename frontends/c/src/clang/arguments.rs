@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rex_ir::Language;
 
-use crate::Options;
+use super::FOLDER;
+use crate::{Options, Printed};
 
 /// Errors of recent clang that GCC 12 only warns about.
 const LENIENCE: &[&str] = &[
@@ -43,13 +44,27 @@ const LANGUAGE: &[&str] = &[
     "-fno-rtti",
 ];
 
-pub fn for_clang(options: &Options) -> Vec<String> {
-    let language = if options.language == Language::Cxx { "-xc++" } else { "-xc" };
+fn common(options: &Options, language: Language) -> Vec<String> {
+    let language = if language == Language::Cxx { "-xc++" } else { "-xc" };
     let mut arguments: Vec<String> =
         [language].iter().chain(LENIENCE).map(|flag| flag.to_string()).collect();
     if let Some(directory) = resource_directory(&options.libclang) {
         arguments.push(format!("-resource-dir={}", directory.display()));
     }
+    arguments
+}
+
+/// None of the program's flags reaches a CUDA file. It is read as plain C++, as nvcc resolves names:
+/// clang's own CUDA mode would let `__device__` choose among overloads.
+pub fn for_device(options: &Options, printed: Printed) -> Vec<String> {
+    let mut arguments = common(options, Language::Cxx);
+    let prelude = format!("{FOLDER}/{}", printed.prelude);
+    arguments.extend([format!("-std=gnu++{}", printed.standard), "-include".into(), prelude]);
+    arguments
+}
+
+pub fn for_source(options: &Options) -> Vec<String> {
+    let mut arguments = common(options, options.language);
     let mut given = options.arguments.iter();
     while let Some(argument) = given.next() {
         if let Some(flag) = DIRECTORIES.iter().find(|flag| argument.starts_with(**flag)) {

@@ -25,34 +25,48 @@ impl Converter {
         );
         let defined = (api.isDeclaration)(definition.kind) != 0 && !only_names;
         let cursor = if defined { definition } else { cursor };
-        let name = match (api.Cursor_isAnonymous)(cursor) {
-            0 => api.string((api.getCursorSpelling)(cursor)),
-            _ => String::new(),
-        };
+        let spelling = api.string((api.getCursorSpelling)(cursor));
+        let is_closure = spelling.starts_with("(lambda");
+        let name = if (api.Cursor_isAnonymous)(cursor) == 0 { spelling } else { String::new() };
         let kind = kind(cursor.kind, &name);
+        let at = self.token_at((api.getCursorLocation)(first));
         let id = DeclId(self.ast.decls.len());
         self.decls.insert(key, id);
         self.ast.decls.push(Decl {
             kind,
             name,
-            at: self.token_at((api.getCursorLocation)(first)),
+            at,
+            place: self.token_at((api.getCursorLocation)(cursor)),
             external: (api.getCursorLinkage)(cursor) == CXLinkage_External,
             is_static: (api.Cursor_hasVarDeclGlobalStorage)(cursor) == 1
                 || (api.CXXMethod_isStatic)(cursor) != 0,
             thread_local: (api.getCursorTLSKind)(cursor) != CXTLS_None,
             is_virtual: (api.CXXMethod_isVirtual)(cursor) != 0,
             is_const_method: (api.CXXMethod_isConst)(cursor) != 0,
+            is_defaulted: (api.CXXMethod_isDefaulted)(cursor) != 0,
+            is_annotated: kind.is_function() && at.is_some() && self.is_annotated(cursor),
+            is_closure: is_closure && at.is_some(),
             bit_field: (api.Cursor_isBitField)(cursor) != 0,
             is_mutable: (api.CXXField_isMutable)(cursor) != 0,
             ..Decl::default()
         });
         self.relate(id, cursor);
-        let decl = &self.ast[id];
         let has_code = (defined && kind.is_function()) || kind == DeclKind::Variable;
-        if has_code && decl.at.is_some() && self.is_instance(cursor) {
+        if has_code && at.is_some() && self.is_instance(cursor) {
             self.instances.push((id, cursor));
+        } else if kind == DeclKind::Field
+            && at.is_some()
+            && self.is_instance((api.getCursorSemanticParent)(cursor))
+        {
+            let last = api.children(cursor).pop().filter(|it| (api.isExpression)(it.kind) != 0);
+            self.instances.extend(last.map(|initializer| (id, initializer)));
         }
         Some(id)
+    }
+
+    fn is_annotated(&self, cursor: CXCursor) -> bool {
+        (self.api.Cursor_hasAttrs)(cursor) != 0
+            && self.api.children(cursor).iter().any(|it| it.kind == CXCursor_AnnotateAttr)
     }
 
     fn is_instance(&self, cursor: CXCursor) -> bool {
@@ -92,6 +106,7 @@ impl Converter {
             is_union: cursor.kind == CXCursor_UnionDecl,
             ..RecordLayout::default()
         };
+
         for index in 0..(api.Type_getNumTemplateArguments)(ty).max(0) as u32 {
             layout
                 .template_arguments

@@ -4,28 +4,41 @@
 #![allow(non_upper_case_globals)]
 
 mod api;
-mod arguments;
+pub mod arguments;
 mod entities;
 mod nodes;
 mod size;
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_int};
+use std::path::Path;
 
 use clang_sys::*;
 
-use crate::Options;
 use crate::ast::{Ast, CType, ClangError, DeclId, TypeId};
 use crate::preprocess::lexer::{Kind, Token};
 use api::Api;
 pub use size::check_size;
 
+/// Where clang takes the files to be that it gets from memory.
+const FOLDER: &str = "/rex";
 const FILE_NAME: &CStr = c"/rex/input";
 
-pub fn parse(tokens: &[Token], options: &Options) -> Result<Ast, String> {
-    let api = Api::get(&options.libclang)?;
-    let (text, offsets) = lay_out(tokens);
-    let parsed = Parsed::new(api, &text, &arguments::for_clang(options))?;
+/// A file's name and its text.
+pub type Header<'a> = (&'a str, &'a [u8]);
+
+pub struct File<'a> {
+    pub tokens: &'a [Token],
+    pub arguments: Vec<String>,
+    /// They stand beside it.
+    pub headers: &'a [Header<'a>],
+    pub is_cxx: bool,
+}
+
+pub fn parse(libclang: &Path, file: File) -> Result<Ast, String> {
+    let api = Api::get(libclang)?;
+    let (text, offsets) = lay_out(file.tokens);
+    let (parsed, is_cxx) = (Parsed::new(api, &text, &file)?, file.is_cxx);
     // SAFETY: the unit is alive, and the name is a C string.
     let (root, file) = unsafe {
         (
@@ -34,10 +47,19 @@ pub fn parse(tokens: &[Token], options: &Options) -> Result<Ast, String> {
         )
     };
     let ast = Ast { types: vec![CType::default()], ..Ast::default() };
-    let (decls, types, instances) = Default::default();
-    let is_cxx = options.language == rex_ir::Language::Cxx;
-    let mut converter =
-        Converter { api, file, offsets, ast, decls, types, instances, depth: 0, is_cxx };
+    let (decls, types, instances, redeclarations, depth) = Default::default();
+    let mut converter = Converter {
+        api,
+        file,
+        offsets,
+        ast,
+        decls,
+        types,
+        instances,
+        redeclarations,
+        depth,
+        is_cxx,
+    };
     converter.translation_unit(root);
     converter.ast.errors = parsed.errors(&converter);
     Ok(converter.ast)
@@ -71,15 +93,21 @@ struct Parsed {
 }
 
 impl Parsed {
-    fn new(api: &'static Api, text: &str, arguments: &[String]) -> Result<Self, String> {
+    fn new<'a>(api: &'static Api, text: &str, file: &File<'a>) -> Result<Self, String> {
         let arguments: Vec<CString> =
-            arguments.iter().filter_map(|each| CString::new(each.as_str()).ok()).collect();
+            file.arguments.iter().filter_map(|each| CString::new(each.as_str()).ok()).collect();
         let pointers: Vec<_> = arguments.iter().map(|each| each.as_ptr()).collect();
-        let mut file = CXUnsavedFile {
-            Filename: FILE_NAME.as_ptr(),
+        let beside = |&(name, text): &Header<'a>| {
+            Some((CString::new(format!("{FOLDER}/{name}")).ok()?, text))
+        };
+        let mut texts: Vec<_> = file.headers.iter().filter_map(beside).collect();
+        texts.push((FILE_NAME.into(), text.as_bytes()));
+        let unsaved = |(name, text): &(CString, &[u8])| CXUnsavedFile {
+            Filename: name.as_ptr(),
             Contents: text.as_ptr().cast(),
             Length: text.len() as _,
         };
+        let mut files: Vec<_> = texts.iter().map(unsaved).collect();
         let mut parsed = Parsed { api, index: (api.createIndex)(0, 0), unit: std::ptr::null_mut() };
         // SAFETY: the arguments and the text outlive the call, which copies them.
         let status = unsafe {
@@ -88,8 +116,8 @@ impl Parsed {
                 FILE_NAME.as_ptr(),
                 pointers.as_ptr(),
                 pointers.len() as c_int,
-                &mut file,
-                1,
+                files.as_mut_ptr(),
+                files.len() as _,
                 CXTranslationUnit_None,
                 &mut parsed.unit,
             )
@@ -104,11 +132,17 @@ impl Parsed {
         let api = self.api;
         // SAFETY: the unit is alive, indices are in range, and each diagnostic is freed once.
         unsafe {
+            let at = |diagnostic| converter.token_at((api.getDiagnosticLocation)(diagnostic));
             let error = |index| {
                 let diagnostic = (api.getDiagnostic)(self.unit, index);
+                // The diagnostic owns its notes.
+                let notes = (api.getChildDiagnostics)(diagnostic);
                 let severity = (api.getDiagnosticSeverity)(diagnostic);
                 let error = (severity >= CXDiagnostic_Error).then(|| ClangError {
-                    at: converter.token_at((api.getDiagnosticLocation)(diagnostic)),
+                    at: at(diagnostic),
+                    notes: (0..(api.getNumDiagnosticsInSet)(notes))
+                        .filter_map(|index| at((api.getDiagnosticInSet)(notes, index)))
+                        .collect(),
                     message: api.string((api.getDiagnosticSpelling)(diagnostic)),
                     fatal: severity == CXDiagnostic_Fatal,
                 });
@@ -141,6 +175,8 @@ struct Converter {
     types: HashMap<usize, TypeId>,
     /// Instantiations of the user's templates, which a walk of the file does not reach.
     instances: Vec<(DeclId, CXCursor)>,
+    /// See [`Ast::redeclarations`]. Those of instantiations are dropped.
+    redeclarations: HashMap<usize, usize>,
     depth: usize,
     is_cxx: bool,
 }

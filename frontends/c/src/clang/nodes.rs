@@ -4,7 +4,8 @@ use clang_sys::*;
 
 use super::Converter;
 use crate::ast::{
-    Binary, DeclId, DeclKind, Length, Node, NodeId, NodeKind, Shape, Tokens, TypeId, Unary,
+    Binary, Constant, DeclId, DeclKind, Length, Node, NodeId, NodeKind, Shape, Tokens, TypeId,
+    Unary,
 };
 
 /// How deeply expressions and statements may nest. An `else if` chain nests too.
@@ -53,9 +54,10 @@ impl Converter {
                 self.ast.top.push(node);
             }
         }
+        self.ast.redeclarations = std::mem::take(&mut self.redeclarations);
         while let Some((decl, cursor)) = self.instances.pop() {
             if self.ast[decl].definition.is_none() {
-                self.node(cursor);
+                self.ast.decls[decl.0].instantiated = Some(self.node(cursor));
             }
         }
     }
@@ -69,6 +71,7 @@ impl Converter {
             children: Vec::new(),
             decl: None,
             value: None,
+            other_value: None,
             real: None,
         };
         if node.kind != NodeKind::TooDeep {
@@ -103,7 +106,9 @@ impl Converter {
             {
                 node.value = api.integer(cursor);
             }
+            let named_at = self.token_at((api.getCursorLocation)(cursor));
             let decl = &mut self.ast.decls[decl.0];
+            self.redeclarations.extend(named_at.zip(decl.at).filter(|(here, first)| here != first));
             node.ty = decl.ty;
             decl.nodes.push(id);
             if (api.isCursorDefinition)(cursor) != 0 {
@@ -145,6 +150,15 @@ impl Converter {
         if self.can_fold(node.ty) && self.may_be_constant(node) {
             node.value = self.api.integer(cursor);
         }
+        node.other_value = match (node.kind, &self.ast[node.ty].shape) {
+            (NodeKind::OtherExpression, Shape::Bool) => {
+                self.api.integer(cursor).map(Constant::Integer)
+            }
+            (NodeKind::Name, Shape::Real { .. }) if self.may_be_constant(node) => {
+                self.api.real(cursor).filter(|it| !it.is_nan()).map(Constant::Real)
+            }
+            _ => None,
+        };
     }
 
     /// libclang reports the type of an array parameter, and of what is computed from one, as the

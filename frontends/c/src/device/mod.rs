@@ -31,6 +31,7 @@ use crate::ast::Ast;
 use crate::preprocess::Table;
 use crate::sites::{Site, Unread};
 use crate::text::Text;
+use crate::unevaluated::Operands;
 use adapt::Adapter;
 use constructs::Failures;
 use queries::Tree;
@@ -52,6 +53,7 @@ pub struct Input<'a> {
     pub sites: &'a [Site],
     pub templates: &'a [Site],
     pub unread: &'a [Unread],
+    pub unevaluated: &'a Operands,
     pub options: &'a Options,
     pub sources: &'a Sources,
 }

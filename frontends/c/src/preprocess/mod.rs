@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 
 use rex_ir::{Assumption, FileId, Renumbering, Span};
 
-pub use expand::Expansion;
+pub use expand::{Expander, Expansion, Reach};
 pub use macros::{Definition, Origin, Table};
 pub use reader::Reader;
 pub use respell::respell;

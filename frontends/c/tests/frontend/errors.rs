@@ -142,31 +142,6 @@ fn assert_refused(outcome: &crate::support::Outcome, complaint: &str) {
 }
 
 #[test]
-fn a_trait_cannot_ask_about_what_the_device_cannot_declare() {
-    let has = |operand: &str| {
-        format!(
-            "template <class T, class = void> struct trait : std::false_type {{}}; \
-             template <class T> struct trait<T, std::void_t<{operand}>> : std::true_type {{}};"
-        )
-    };
-    let is = |name: &str| format!("template <class T> struct trait : std::{name} {{}};");
-    let cases = [
-        ("std::string name() const;", has("decltype(&T::name)")),
-        ("using list = std::string;", has("typename T::list")),
-        ("int operator+(std::string);", has("decltype(std::declval<T>() + \"\")")),
-        ("operator long double() const;", is("is_convertible<T, int>")),
-        ("A(std::string);", is("is_constructible<T, const char *>")),
-        ("std::string label;", is("is_trivially_copyable<T>")),
-        ("}; template <> struct std::is_integral<A> : std::true_type {", is("is_integral<T>")),
-    ];
-    for (member, question) in cases {
-        let prelude = format!("#include <string>\nstruct A {{ int v; {member} }}; {question}");
-        let outcome = cxx(&region(&prelude, "int *x", "*x = trait<A>::value;"));
-        assert_refused(&outcome, "cannot answer");
-    }
-}
-
-#[test]
 fn what_would_find_another_entity_on_the_device_is_refused() {
     let cases = [
         ("namespace a { int n; } int a_n;", "*x = a::n + a_n;", "beside another `a_n`"),
@@ -184,15 +159,6 @@ fn what_would_find_another_entity_on_the_device_is_refused() {
         assert_refused(&cxx(&region(prelude, "int *x, int n", body)), complaint);
     }
     assert_refused(&c(&region("", "int new, int new_", "new = new_;")), "that name is taken");
-}
-
-#[test]
-fn a_later_overload_must_not_take_over_a_call() {
-    let source = region("template <class T> int g(T) { return 1; }", "int *x", "*x = g(1);")
-        + "int g(int) { return 2; }";
-    assert_eq!(cxx(&source).errors(), []);
-    let later = "void h(int *x) {\n#pragma omp target\n*x = g(1);\n}";
-    assert_refused(&cxx(&(source + later)), "a later `g`");
 }
 
 #[test]

@@ -10,3 +10,4 @@ mod statements;
 mod support;
 mod templates;
 mod text;
+mod validation;

@@ -21,7 +21,7 @@ impl Loader for Failing<'_> {
 fn a_panic_becomes_an_error_of_the_file() {
     let files: [(_, &[u8]); 2] = [("a.c", b"#include \"a.h\"\n"), ("a.h", b"int a;\n")];
     let outcome = translate_by("gcc", &files, &[], |file, options, files| {
-        rex_c::translate(file, options, &Failing(files))
+        rex_c::translate(file, options, &Failing(files), |translation, _| translation)
     });
     let [(1, Code::Internal, message)] = outcome.errors()[..] else {
         panic!("{:?}", outcome.errors())

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use rex_c::{Options, PREPROCESS_FLAGS, Translation};
 use rex_ir::visit::each_stmt;
-use rex_ir::{Code, FileId, Fragment, Language, Loader, SourceFile, Sources, StmtKind, Unit};
+use rex_ir::{
+    Code, Diagnostic, FileId, Fragment, Language, Loader, SourceFile, Sources, StmtKind, Unit,
+};
 
 static LIBCLANG: LazyLock<PathBuf> =
     LazyLock::new(|| clang_sys::load_manually().expect("libclang is installed").path().into());
@@ -31,7 +33,7 @@ pub struct Outcome {
 /// Translates the first of `files`.
 pub fn translate(compiler: &str, files: &[(&str, &[u8])], roots: &[&str]) -> Outcome {
     translate_by(compiler, files, roots, |file, options, files| {
-        rex_c::translate(file, options, files)
+        rex_c::translate(file, options, files, |translation, _| translation)
     })
 }
 
@@ -40,7 +42,7 @@ pub fn translate_by(
     compiler: &str,
     files: &[(&str, &[u8])],
     roots: &[&str],
-    run: impl FnOnce(FileId, &Options, &Files) -> Translation,
+    run: impl FnOnce(FileId, &Options, &Files) -> Result<Translation, Diagnostic>,
 ) -> Outcome {
     let directory = tempfile::tempdir().unwrap();
     for (name, text) in files {
@@ -61,7 +63,8 @@ pub fn translate_by(
     };
     let files = Files::default();
     let file = files.load(&directory.path().join(main)).unwrap();
-    Outcome { translation: run(file, &options, &files), sources: files.0 }
+    let failed = |error| Translation { diagnostics: vec![error], ..Translation::default() };
+    Outcome { translation: run(file, &options, &files).unwrap_or_else(failed), sources: files.0 }
 }
 
 pub fn c(source: &str) -> Outcome {

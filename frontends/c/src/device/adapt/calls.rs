@@ -20,7 +20,7 @@ pub fn call(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -> Outcome<()>
         }
         Some(callee) if tree.is_unevaluated(at) => {
             uncalled::need_declared(adapter, callee)?;
-            introspection::ask_expression(tree, adapter.reached, ast[id].tokens.clone(), true);
+            introspection::ask_expression(tree, adapter.reached, ast[id].tokens.clone());
         }
         Some(callee) => {
             let callee = variants::choose_variant(adapter, id, callee, draft)?;
@@ -28,7 +28,7 @@ pub fn call(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -> Outcome<()>
         }
         // In a template, the callee is known only in each instantiation.
         None if adapter.scope.owner == Owner::Declaration && is_dependent(tree, id) => {
-            introspection::ask_expression(tree, adapter.reached, ast[id].tokens.clone(), false);
+            introspection::ask_expression(tree, adapter.reached, ast[id].tokens.clone());
             return members::scan_mentions(adapter, id, draft);
         }
         None if tree.cxx && ast[id].decl.is_none() && ast.layout(ast[id].ty).is_some() => {}

@@ -136,11 +136,10 @@ pub fn scan_item(
                 && tree.initializer(node).is_none_or(|it| tree.is_computed(it)) =>
         {
             let mut parts = ast[node].children.iter();
-            let is_declared = uncalled::asked(tree, adapter.reached, decl).is_some()
+            let is_declared = uncalled::is_asked(tree, adapter.reached, decl)
                 && adapter.reach().need_type(ast[decl].ty, tokens.start).is_ok()
                 && parts.try_for_each(|&it| adapter.scan(it, draft)).is_ok();
             if !is_declared {
-                uncalled::check_not_asked(tree, adapter.reached, decl)?;
                 members::remove_member(tree, node, draft);
             }
             Ok(())
@@ -152,7 +151,6 @@ pub fn scan_item(
                 .try_for_each(|&it| scan_item(adapter, it, item, draft))
                 .is_err()
             {
-                uncalled::check_not_asked(tree, adapter.reached, decl)?;
                 members::remove_member(tree, node, draft);
             }
             Ok(())

@@ -143,7 +143,7 @@ pub fn class_around(tree: &Tree, closure: DeclId) -> Option<(DeclId, bool)> {
     let class_of = |method: DeclId| {
         Some((ast[method].parent.filter(|_| ast.is_member(method))?, ast[method].is_const_method))
     };
-    ast.ancestors(closure).filter_map(class_of).find(|it| !tree.is_closure(it.0))
+    ast.ancestors(closure).filter_map(class_of).find(|it| !ast[it.0].is_closure)
 }
 
 /// Whether a node needs `this` for more than a data member.

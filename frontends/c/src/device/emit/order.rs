@@ -4,7 +4,7 @@ use rex_ir::{Declaration, Linkage, Pieces, pieces};
 
 use crate::ast::{DeclId, DeclKind, NodeId, Shape, TypeId};
 use crate::device::Outcome;
-use crate::device::adapt::cxx::{names, uncalled};
+use crate::device::adapt::cxx::uncalled;
 use crate::device::adapt::{Adapter, items};
 use crate::device::constructs::serial_loops;
 use crate::device::queries::Tree;
@@ -23,8 +23,6 @@ struct Placed {
 pub fn declarations(adapter: &mut Adapter) -> Outcome<Vec<Declaration>> {
     let tree = adapter.tree;
     let items = placed_items(adapter)?;
-    uncalled::check_library_traits(tree, adapter.reached)?;
-    names::check_rivals(tree, adapter.tables, adapter.reached)?;
     serial_loops::check_serial_loops(tree, adapter.reached)?;
     let outer = tree.ast.outer_declarations().into_iter();
     let mut placed: Vec<Placed> =
@@ -149,7 +147,7 @@ fn layout_assertions(tree: &Tree, reached: &Reached) -> Option<Declaration> {
     let nameable = |&&decl: &&DeclId| {
         let in_class = ast.is_member(decl);
         let of_closure =
-            |&ty: &TypeId| matches!(ast[ty].shape, Shape::Record(it) if tree.is_closure(it));
+            |&ty: &TypeId| matches!(ast[ty].shape, Shape::Record(it) if tree.ast[it].is_closure);
         let arguments = ast[decl].record.as_ref().map_or(&[][..], |it| &it.template_arguments);
         let is_hidden = in_class && (tree.cxx || ast[decl].name.is_empty());
         !is_hidden && !arguments.iter().any(of_closure)

@@ -15,17 +15,17 @@ mod statements;
 pub mod targets;
 pub mod template_parameters;
 mod types;
-pub mod unevaluated;
 pub mod variables;
 
 use rex_ir::{Language, Sources};
 
 use crate::Options;
-use crate::ast::{Ast, NodeId, Tokens, TypeId};
+use crate::ast::{Ast, NodeId, TypeId};
 use crate::device::Input;
 use crate::preprocess::Table;
 use crate::sites::{Site, Unread};
 use crate::text::Text;
+use crate::unevaluated::Operands;
 use names::Namesakes;
 use targets::Targets;
 
@@ -45,8 +45,7 @@ pub struct Tree<'a> {
     pub cxx: bool,
     pub namesakes: &'a Namesakes<'a>,
     pub overloaded_types: &'a [TypeId],
-    /// The unevaluated operands, in order.
-    pub operands: &'a [Tokens],
+    pub unevaluated: &'a Operands,
     pub targets: &'a Targets,
     /// The instantiation that is being built. It has the tokens of its template.
     pub instance: Option<NodeId>,
@@ -56,16 +55,13 @@ pub struct Tree<'a> {
 pub struct Index<'a> {
     namesakes: Namesakes<'a>,
     overloaded_types: Vec<TypeId>,
-    operands: Vec<Tokens>,
 }
 
 impl<'a> Index<'a> {
-    pub fn new(Input { ast, text, options, .. }: Input<'a>) -> Self {
-        let cxx = options.language == Language::Cxx;
+    pub fn new(Input { ast, text, .. }: Input<'a>) -> Self {
         Self {
             namesakes: Namesakes::new(ast, text),
             overloaded_types: overloads::overloaded_types(ast),
-            operands: if cxx { unevaluated::operands(text.tokens) } else { Vec::new() },
         }
     }
 }
@@ -77,8 +73,9 @@ impl<'a> Tree<'a> {
         targets: &'a Targets,
         file: rex_ir::FileId,
     ) -> Self {
-        let Input { ast, text, macros, sites, templates, unread, options, sources } = input;
-        let Index { namesakes, overloaded_types, operands } = index;
+        let Input { ast, text, macros, sites, templates, unread, unevaluated, options, sources } =
+            input;
+        let Index { namesakes, overloaded_types } = index;
         Self {
             ast,
             text,
@@ -93,10 +90,14 @@ impl<'a> Tree<'a> {
             cxx: options.language == Language::Cxx,
             namesakes,
             overloaded_types,
-            operands,
+            unevaluated,
             targets,
             instance: None,
         }
+    }
+
+    pub fn is_unevaluated(&self, at: usize) -> bool {
+        self.cxx && self.unevaluated.hold(at)
     }
 
     /// Whether there is a token `at`, and it is `word`.

@@ -52,7 +52,7 @@ impl Tree<'_> {
             ast[node].decl.filter(|_| ast.declares(node).is_some_and(|it| it.is_function()))
         });
         let mut methods = functions.filter_map(|it| Some((it, ast[it].parent?)));
-        let method = methods.rfind(|&(_, class)| !self.is_closure(class));
+        let method = methods.rfind(|&(_, class)| !self.ast[class].is_closure);
         method
             .filter(|&(_, class)| ast[class].record.is_some())
             .ok_or_else(|| self.unsupported(at, "rex cannot use `this` outside a member function"))

@@ -89,16 +89,12 @@ impl Tree<'_> {
     /// The record of a closure, or of a reference to one.
     pub fn closure(&self, ty: TypeId) -> Option<DeclId> {
         match self.ast[self.ast.referent(ty)].shape {
-            Shape::Record(record) if self.is_closure(record) => Some(record),
+            Shape::Record(record) if self.ast[record].is_closure => Some(record),
             _ => None,
         }
     }
 
     /// Whether a record is the type of a lambda.
-    pub fn is_closure(&self, record: DeclId) -> bool {
-        self.ast[record].at.is_some_and(|at| self.is(at, "["))
-    }
-
     /// The part of a type that has no name at the end of the file.
     pub fn hidden_part(&self, ty: TypeId) -> Option<DeclId> {
         let ast = self.ast;
@@ -107,7 +103,7 @@ impl Tree<'_> {
                 self.hidden_part(inner)
             }
             Shape::Record(decl) | Shape::Enum(decl)
-                if ast.is_local(decl) || self.is_closure(decl) =>
+                if ast.is_local(decl) || self.ast[decl].is_closure =>
             {
                 Some(decl)
             }

@@ -4,17 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rex_ir::{Fragment, GlobalId, ProcedureId};
 
-use super::introspection::Questions;
+use super::introspection::Topics;
 use crate::ast::{DeclId, RecordLayout, Shape, TypeId};
 use crate::device::queries::Tree;
 use crate::device::queries::declarations::Item;
-
-/// A call that an overload which is declared after it could take over.
-#[derive(Clone)]
-pub struct Rival {
-    pub call: usize,
-    pub overload: DeclId,
-}
 
 #[derive(Clone, Default)]
 pub struct Reached {
@@ -32,7 +25,6 @@ pub struct Reached {
     /// The classes whose bases must be.
     pub open_bases: HashSet<DeclId>,
     pub serial_loops: SerialLoops,
-    pub rivals: Vec<Rival>,
     /// Functions of the library that the user's own overloads must not hide.
     pub overloaded: BTreeSet<String>,
     /// Procedures that such functions call.
@@ -47,7 +39,7 @@ pub struct Reached {
     pub records: Vec<DeclId>,
     /// Classes that decide whether another's members go in the tail padding of its base.
     pub overlaid: HashSet<DeclId>,
-    pub questions: Questions,
+    pub topics: Topics,
     /// All the code that runs is known, so what is missing for the questions can be added.
     pub is_answering: bool,
 }
@@ -60,7 +52,7 @@ impl Reached {
     /// Changes whenever the text of an item may.
     pub fn progress(&self) -> impl PartialEq + use<> {
         let counts = [self.items.len(), self.on_device.len(), self.entities.len()];
-        (counts, self.questions.clone())
+        (counts, self.topics.clone())
     }
 }
 

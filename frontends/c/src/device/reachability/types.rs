@@ -36,7 +36,7 @@ impl<Check: CheckItem> Reach<'_, Check> {
             Shape::Function { .. } => Err(tree
                 .unsupported(at, "device code cannot use a function pointer")
                 .help("call the function by its name")),
-            Shape::Record(decl) if tree.is_closure(decl) => Ok(()),
+            Shape::Record(decl) if tree.ast[decl].is_closure => Ok(()),
             Shape::Enum(decl) if is_folded(tree, self.scope, decl) => Ok(()),
             Shape::Record(decl) | Shape::Enum(decl) => match ast[decl].at {
                 Some(declared) if text.contains(&declared) && ast.is_local(decl) => Ok(()),
@@ -65,7 +65,7 @@ impl<Check: CheckItem> Reach<'_, Check> {
     pub fn spelling(&mut self, ty: TypeId, at: usize) -> Outcome<Spelling> {
         let tree = self.tree;
         let ty = tree.ast.referent(ty);
-        if matches!(tree.ast[ty].shape, Shape::Record(record) if tree.is_closure(record)) {
+        if matches!(tree.ast[ty].shape, Shape::Record(record) if tree.ast[record].is_closure) {
             let message = "rex cannot name the type of a lambda here";
             return Err(tree
                 .unsupported(at, message)

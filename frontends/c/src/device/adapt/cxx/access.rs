@@ -1,6 +1,6 @@
 //! A kernel is no member or friend of a class, so what it names there becomes public.
 
-use super::{members, uncalled};
+use super::members;
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft};
@@ -62,9 +62,6 @@ pub fn make_public(
         else {
             continue;
         };
-        if !ast[decl].name.starts_with("operator") && ast[decl].kind.is_function() {
-            uncalled::check_not_asked(tree, reached, decl)?;
-        }
         has_field |= ast[decl].kind == DeclKind::Field;
         let mut tokens = members::member_tokens(tree, member, draft);
         // It may share its declaration with others, as in `int a, b;` and `typedef struct {} t;`.

@@ -34,7 +34,7 @@ fn need_new_function(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<
     let class = function.parent.filter(|&parent| ast[parent].kind.is_class());
     // Its text is part of the code that declares its class.
     let is_inner = class.is_some_and(|class| {
-        tree.is_closure(class) || (ast.is_local(class) && adapter.scope.holds(&ast[class]))
+        tree.ast[class].is_closure || (ast.is_local(class) && adapter.scope.holds(&ast[class]))
     });
     if is_inner {
         return Ok(Fragment::default());

@@ -8,7 +8,6 @@ use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft, items};
 use crate::device::queries::Tree;
 use crate::device::reachability::Reached;
-use crate::device::reachability::introspection::Topic;
 
 /// A function that the device calls is marked for it. Any other is left out, unless it is
 /// asked about.
@@ -77,9 +76,8 @@ pub fn names_absent_methods(tree: &Tree, reached: &Reached, using: NodeId, class
         ast[it].kind == DeclKind::Method && tree.is(last, &ast[it].name) && !inside(&it)
     };
     let methods: Vec<DeclId> = (0..ast.decls.len()).map(DeclId).filter(is_named).collect();
-    let stays = |&it: &DeclId| {
-        reached.on_device.contains(&it) || uncalled::asked(tree, reached, it).is_some()
-    };
+    let stays =
+        |&it: &DeclId| reached.on_device.contains(&it) || uncalled::is_asked(tree, reached, it);
     !methods.is_empty() && !methods.iter().any(stays)
 }
 
@@ -117,10 +115,12 @@ pub fn scan_field(
     let (ast, at) = (tree.ast, tree.ast[node].tokens.start);
     let defines_tag =
         |&child: &NodeId| matches!(ast.declares(child), Some(DeclKind::Record | DeclKind::Enum));
-    let needed = fields_at(tree, adapter.reached, node)
-        .iter()
-        .try_for_each(|&it| adapter.reach().need_type(ast[it].ty, at));
+    let fields = fields_at(tree, adapter.reached, node);
+    let needed = fields.iter().try_for_each(|&it| adapter.reach().need_type(ast[it].ty, at));
     let Some(error) = needed.err().filter(|_| !ast[node].children.iter().any(defines_tag)) else {
+        // Only instantiations know what a template's initializer names.
+        let mut initializers = fields.iter().filter_map(|&it| ast[it].instantiated);
+        initializers.try_for_each(|it| adapter.scan(it, draft))?;
         return ast[node]
             .children
             .iter()
@@ -139,14 +139,6 @@ pub fn scan_field(
         let [(size, alignment)] = Vec::from_iter(BTreeSet::from_iter(layouts))[..] else {
             return Err(error);
         };
-        uncalled::check_not_asked(tree, adapter.reached, field)?;
-        let is_object = ast.layout(ast.element(ast[field].ty)).is_some();
-        let question = adapter.reached.questions.about([Topic::Lifetime]);
-        if let Some(question) =
-            question.filter(|it| it.silently && is_object && adapter.reached.is_answering)
-        {
-            return Err(uncalled::unanswerable(tree, question, field));
-        }
         bytes.push(format!("alignas({alignment}) char {}[{size}]", tree.tag_name(field)));
         end = end.max(ast[member].tokens.end);
     }

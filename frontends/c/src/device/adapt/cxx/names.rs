@@ -10,8 +10,7 @@ use crate::ast::{Ast, DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft, casts};
 use crate::device::queries::Tree;
-use crate::device::reachability::reached::Rival;
-use crate::device::reachability::{Reached, usings};
+use crate::device::reachability::usings;
 use crate::device::scope::{Owner, Scope};
 use crate::device::tables::Tables;
 
@@ -159,22 +158,20 @@ pub fn pin_callee(
 ) -> Outcome<()> {
     let tree = adapter.tree;
     let (ast, at, function) = (tree.ast, tree.ast[call].tokens.start, &tree.ast[callee]);
-    let is_later = |&it: &DeclId| {
+    let is_later = |it: DeclId| {
         ast[it].kind.is_function()
             && ast[it].at > Some(at)
             && !ast.is_member(it)
             && ast.patterns(callee).all(|own| own != it)
             && ast[it].pattern.is_none()
     };
-    let later: Vec<DeclId> = tree.namesakes.of(&function.name).filter(is_later).collect();
-    if later.is_empty()
+    if !tree.namesakes.of(&function.name).any(is_later)
         || adapter.scope.owner == Owner::Declaration
         || ast.is_member(callee)
         || tree.in_generic_lambda(at)
     {
         return Ok(());
     }
-    let mut is_exact = true;
     for (argument, &parameter) in ast.arguments(call).into_iter().zip(ast.parameters(callee)) {
         let (given, wanted) = (ast[unconverted(ast, argument)].ty, ast.referent(parameter));
         let shape = &ast[wanted].shape;
@@ -187,28 +184,9 @@ pub fn pin_callee(
             continue;
         } else if matches!(shape, Shape::Pointer(_)) || shape.is_arithmetic() {
             casts::cast(adapter, argument, wanted, draft)?;
-        } else {
-            is_exact = false;
         }
     }
-    // A plain function that takes the very same types beats a template.
-    let rivals = later.into_iter().filter(|&it| !is_exact || ast.same_parameters(callee, it));
-    adapter.reached.rivals.extend(rivals.map(|overload| Rival { call: at, overload }));
     Ok(())
-}
-
-/// Fails if the device has an overload that may take over a call.
-pub fn check_rivals(tree: &Tree, tables: &Tables, reached: &Reached) -> Outcome<()> {
-    let is_there = |it: &&Rival| {
-        tables.procedures.contains_key(&it.overload) || reached.on_device.contains(&it.overload)
-    };
-    let Some(&Rival { call, overload }) = reached.rivals.iter().find(is_there) else {
-        return Ok(());
-    };
-    let message =
-        format!("on the device, a later `{}` could take over this call", tree.ast[overload].name);
-    let error = tree.unsupported(call, message).label(tree.decl_span(overload), "this overload");
-    Err(error.help("declare it before the call, or rename it"))
 }
 
 /// A kernel binds a variable as a reference or a copy, so its declared type is written out.

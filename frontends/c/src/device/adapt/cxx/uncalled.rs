@@ -1,23 +1,21 @@
 //! Declarations that the device never uses, and keeps for the sake of what its text asks.
 //!
 //! Such a function keeps its heading and stays a host function, so that a call would not compile.
-//! One that cannot be declared is refused if an answer may depend on it.
-
-use rex_ir::Diagnostic;
+//! One that cannot be declared is left out.
 
 use super::{functions, members};
-use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, Tokens, TypeId};
+use crate::ast::{DeclId, DeclKind, NodeId, Shape, Tokens, TypeId};
 use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft};
 use crate::device::queries::Tree;
 use crate::device::reachability::Reached;
-use crate::device::reachability::introspection::{self, Asked, Topic};
+use crate::device::reachability::introspection::{self, Topic};
 use crate::device::scope::{Owner, Scope};
 use crate::library;
 use crate::preprocess::lexer::step_over;
 
-/// The question that a declaration may bear on, once all the code that runs is known.
-pub fn asked(tree: &Tree, reached: &Reached, decl: DeclId) -> Option<Asked> {
+/// Whether a question may bear on a declaration, once all the code that runs is known.
+pub fn is_asked(tree: &Tree, reached: &Reached, decl: DeclId) -> bool {
     let (function, word) = (&tree.ast[decl], |it: &str| Topic::Word(it.into()));
     let operator = function.name.strip_prefix("operator");
     let mut topics = match operator.filter(|it| !it.starts_with(is_name_part)) {
@@ -32,8 +30,8 @@ pub fn asked(tree: &Tree, reached: &Reached, decl: DeclId) -> Option<Asked> {
         Some("<=>") => ["<=>", "<", ">", "<=", ">=", "==", "!="].map(word).into(),
         Some(symbol) => vec![word(symbol)],
     };
-    topics.extend(function.is_virtual.then_some(Topic::Lifetime));
-    reached.questions.about(topics).filter(|_| reached.is_answering)
+    topics.extend(function.is_virtual.then_some(Topic::Trait));
+    reached.is_answering && topics.iter().any(|it| reached.topics.contains(it))
 }
 
 /// Puts what is asked about, and stands outside any class, among the items.
@@ -49,7 +47,7 @@ pub fn need_asked(adapter: &mut Adapter) -> Outcome<()> {
             adapter.reach().need(decl, ast[node].tokens.start)?;
         }
         if ast[decl].kind.is_function()
-            && asked(tree, adapter.reached, decl).is_some()
+            && is_asked(tree, adapter.reached, decl)
             && !tree.is_library(decl)
             && !is_beyond_reach(tree, adapter.reached, node)
         {
@@ -79,7 +77,9 @@ fn specializes_member(tree: &Tree, reached: &Reached, node: NodeId) -> bool {
 pub fn need_declared(adapter: &mut Adapter, function: DeclId) -> Outcome<()> {
     let ast = adapter.tree.ast;
     match ast[function].parent.filter(|&it| ast[it].kind.is_class()) {
-        Some(class) if adapter.tree.is_closure(class) || adapter.scope.holds(&ast[class]) => Ok(()),
+        Some(class) if adapter.tree.ast[class].is_closure || adapter.scope.holds(&ast[class]) => {
+            Ok(())
+        }
         Some(class) => adapter.reach().need(class, ast[class].at.unwrap_or_default()),
         None => adapter.reach().need_items(function),
     }
@@ -93,38 +93,26 @@ pub fn declare_if_asked(
     draft: &mut Draft,
 ) -> Outcome<bool> {
     let tree = adapter.tree;
-    let Some(asked) = asked(tree, adapter.reached, decl) else { return Ok(false) };
+    if !is_asked(tree, adapter.reached, decl) {
+        return Ok(false);
+    }
     if let Some(&procedure) = adapter.tables.procedures.get(&decl) {
         adapter.reached.prototypes.insert(decl, procedure);
         return Ok(false);
     }
     let heading = function_heading(tree, node);
-    let error = match tentatively(adapter, |this| scan_heading(this, node, &mut Draft::default())) {
-        // Its type is in its body.
-        Ok(()) if deduces_result(tree, node) => match define_for_questions(adapter, decl) {
-            Ok(()) => return Ok(true),
-            Err(error) => error,
-        },
-        Ok(()) => {
-            let is_constant = heading.clone().any(|at| tree.is(at, "constexpr"));
-            if !is_constant || define_for_questions(adapter, decl).is_err() {
-                scan_heading(adapter, node, draft)?;
-                drop_body(tree, node, heading, draft);
-            }
+    if tentatively(adapter, |this| scan_heading(this, node, &mut Draft::default())).is_ok() {
+        // A result that is deduced has its type in the body.
+        let deduces = deduces_result(tree, node);
+        let wants_body = deduces || heading.clone().any(|at| tree.is(at, "constexpr"));
+        if wants_body && define_for_questions(adapter, decl).is_ok() {
             return Ok(true);
         }
-        Err(error) => error,
-    };
-    let question =
-        match tree.is_constructor(decl) && takes_library_class(tree, adapter.reached, node) {
-            // No implicit conversion goes through two classes.
-            true => adapter.reached.questions.about([Topic::Construction]),
-            false => Some(asked),
-        };
-    if let Some(question) =
-        question.filter(|it| it.silently && !is_out_of_sight(tree, adapter.reached, node))
-    {
-        return Err(unanswerable(tree, question, decl).label(error.span, error.message));
+        if !deduces {
+            scan_heading(adapter, node, draft)?;
+            drop_body(tree, node, heading, draft);
+            return Ok(true);
+        }
     }
     let Some(class) = tree.ast[decl].parent.filter(|_| tree.is_constructor(decl)) else {
         return Ok(false);
@@ -135,43 +123,6 @@ pub fn declare_if_asked(
     let stand_in = format!("{name}(rex::HostArguments<{line}, {}>);", tokens.len());
     draft.edits.replace(tokens, stand_in);
     Ok(true)
-}
-
-pub fn unanswerable(tree: &Tree, question: Asked, decl: DeclId) -> Diagnostic {
-    let name = &tree.ast[decl].name;
-    tree.unsupported(question.at, "the device cannot answer this as the host does")
-        .label(tree.decl_span(decl), format!("it may depend on `{name}`, which differs there"))
-        .help("ask on the host, and pass the answer to the region")
-}
-
-/// Fails if a member that the device lacks, or has in another form, is asked for by name.
-pub fn check_not_asked(tree: &Tree, reached: &Reached, member: DeclId) -> Outcome<()> {
-    match asked(tree, reached, member).filter(|it| it.silently && !tree.is_constructor(member)) {
-        Some(question) => Err(unanswerable(tree, question, member)),
-        None => Ok(()),
-    }
-}
-
-/// Fails if the program specializes a trait of the library for a type of the device's.
-pub fn check_library_traits(tree: &Tree, reached: &Reached) -> Outcome<()> {
-    let ast = tree.ast;
-    let Some(question) = reached.questions.about([Topic::Trait]) else { return Ok(()) };
-    let is_needed = |node: NodeId| {
-        ast[node].kind == NodeKind::Mention
-            && ast[node]
-                .decl
-                .is_some_and(|it| ast[it].at.is_some() && is_on_device(tree, reached, it))
-    };
-    for node in ast.outer_declarations() {
-        let is_trait =
-            |&it: &DeclId| ast[it].pattern.is_some_and(|it| tree.is_library_constant(it));
-        if let Some(decl) = ast[node].decl.filter(is_trait)
-            && ast.descendants(node).any(is_needed)
-        {
-            return Err(unanswerable(tree, question, decl));
-        }
-    }
-    Ok(())
 }
 
 /// Runs `build`, and forgets what it needed if it fails.
@@ -192,7 +143,6 @@ fn define_for_questions(adapter: &mut Adapter, decl: DeclId) -> Outcome<()> {
             tree,
             adapter.reached,
             function_heading(tree, definition).end..ast[definition].tokens.end,
-            false,
         );
     }
     Ok(())
@@ -299,13 +249,6 @@ fn is_on_device(tree: &Tree, reached: &Reached, class: DeclId) -> bool {
     reached.has(class) || tree.is_library_class(class) || tree.is_library_constant(class)
 }
 
-fn takes_library_class(tree: &Tree, reached: &Reached, node: NodeId) -> bool {
-    let is_library = |&(class, _): &(DeclId, bool)| {
-        tree.ast[class].at.is_none() && !is_on_device(tree, reached, class)
-    };
-    class_parameters(tree, node).iter().any(is_library)
-}
-
 /// Whether a function needs an argument that the device has no type for.
 fn is_beyond_reach(tree: &Tree, reached: &Reached, node: NodeId) -> bool {
     let ast = tree.ast;
@@ -322,18 +265,6 @@ fn is_beyond_reach(tree: &Tree, reached: &Reached, node: NodeId) -> bool {
         !(is_on_device(tree, reached, class) || (converts && is_made_implicitly(class)))
     };
     class_parameters(tree, node).iter().any(is_beyond)
-}
-
-/// Whether no question can tell that a function is missing. A method's address tells.
-fn is_out_of_sight(tree: &Tree, reached: &Reached, node: NodeId) -> bool {
-    let ast = tree.ast;
-    let Some(decl) = ast[node].decl else { return true };
-    let function = &ast[decl];
-    let is_named_method =
-        ast.is_member(decl) && reached.questions.about_word(&function.name).is_some();
-    let gives_class = ast.result(decl).is_some_and(|it| ast.layout(ast.referent(it)).is_some());
-    (function.name.starts_with("operator ") && gives_class)
-        || (!is_named_method && is_beyond_reach(tree, reached, node))
 }
 
 fn is_name_part(letter: char) -> bool {

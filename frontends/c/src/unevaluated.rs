@@ -1,18 +1,26 @@
-//! Operands that are never run, such as that of `decltype`.
+//! The operands of `decltype` and its kin, which never run.
 
-use super::Tree;
 use crate::ast::Tokens;
 use crate::preprocess::lexer::{Token, closing};
 
-/// The outermost unevaluated operands of a file.
-pub fn operands(tokens: &[Token]) -> Vec<Tokens> {
-    let (mut found, mut at) = (Vec::new(), 0);
-    while at < tokens.len() {
-        let operand = operand_after(tokens, at);
-        at = operand.as_ref().map_or(at + 1, |it| it.end);
-        found.extend(operand);
+/// The outermost ones of a file, in order.
+pub struct Operands(Vec<Tokens>);
+
+impl Operands {
+    pub fn of(tokens: &[Token]) -> Self {
+        let (mut found, mut at) = (Vec::new(), 0);
+        while at < tokens.len() {
+            let operand = operand_after(tokens, at);
+            at = operand.as_ref().map_or(at + 1, |it| it.end);
+            found.extend(operand);
+        }
+        Self(found)
     }
-    found
+
+    pub fn hold(&self, at: usize) -> bool {
+        let after = self.0.partition_point(|it| it.start <= at);
+        self.0[..after].last().is_some_and(|it| it.contains(&at))
+    }
 }
 
 pub fn operand_after(tokens: &[Token], keyword: usize) -> Option<Tokens> {
@@ -27,12 +35,5 @@ pub fn operand_after(tokens: &[Token], keyword: usize) -> Option<Tokens> {
         "sizeof" => first().filter(|it| tokens[it.clone()].iter().any(|it| it.is("("))),
         "requires" => inside(first().map_or(keyword + 1, |it| it.end + 1), "{"),
         _ => None,
-    }
-}
-
-impl Tree<'_> {
-    pub fn is_unevaluated(&self, at: usize) -> bool {
-        let after = self.operands.partition_point(|it| it.start <= at);
-        self.operands[..after].last().is_some_and(|it| it.contains(&at))
     }
 }
