@@ -1,86 +1,128 @@
-//! Changes to the user's tokens.
+//! Changes to the user's tokens. Two that collide are an error, unless one supersedes the other.
 
-use std::collections::{BTreeMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rex_ir::{Meaning, Pieces};
 
 use crate::ast::Tokens;
 
-/// One side of what is put around some tokens.
-#[derive(Debug)]
-pub(super) struct Side {
-    pub tokens: Tokens,
-    pub text: Pieces,
-}
-
 #[derive(Debug, Default)]
 pub struct Edits {
-    /// By the token that they stand beside, in the order of the text.
-    pub(super) before: BTreeMap<usize, Vec<Side>>,
-    pub(super) after: BTreeMap<usize, Vec<Side>>,
-    /// By first token: the end of what is replaced, and the new text.
-    pub(super) replaced: BTreeMap<usize, (usize, Pieces)>,
-    /// Tokens whose white space and comments go too.
-    pub(super) silenced: HashSet<usize>,
+    /// By first token, from the widest.
+    pub(super) replacements: BTreeMap<(usize, Reverse<usize>), Replacement>,
+    pub(super) wraps: Vec<Wrap>,
+    /// Indices of those, by their tokens and the text before them.
+    known_wraps: HashMap<(Tokens, String), usize>,
+    /// The tokens at their ends.
+    wrapped: HashSet<usize>,
     /// By first token and end. They change no text.
-    meanings: BTreeMap<(usize, usize), Meaning>,
-    /// A system macro may use its argument twice, and then clang has two nodes for it.
-    wrapped: HashSet<(Tokens, String)>,
-    conflict: Option<usize>,
+    pub(super) meanings: BTreeMap<(usize, usize), Meaning>,
+}
+
+#[derive(Debug)]
+pub(super) struct Replacement {
+    pub tokens: Tokens,
+    pub text: Pieces,
+    pub force: Force,
+    /// Another of the same force has another text.
+    pub is_contested: bool,
+}
+
+/// Of two replacements of the same tokens, the greater counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Force {
+    Plain,
+    Supersedes,
+    /// It also takes the white space and comments before it, and what is wrapped around it.
+    Erases,
+}
+
+#[derive(Debug)]
+pub(super) struct Wrap {
+    pub tokens: Tokens,
+    pub before: Pieces,
+    pub after: Pieces,
+    pub nesting: Nesting,
+    /// Another has the same text before the same tokens, and another after them.
+    pub is_contested: bool,
+}
+
+/// Where a wrap stands among those that were made before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Nesting {
+    Inside,
+    Outside,
+    /// Inside, and it only stands before its token, or before whatever takes that token's place.
+    Insertion,
 }
 
 impl Edits {
     /// Puts text around some tokens, inside any that was put there before.
     pub fn wrap(&mut self, tokens: Tokens, before: impl Into<Pieces>, after: impl Into<Pieces>) {
-        self.surround(tokens, before.into(), after.into(), false);
+        self.surround(tokens, before.into(), after.into(), Nesting::Inside);
     }
 
     /// The same, outside any such text.
     pub fn wrap_outside(&mut self, tokens: Tokens, before: &str, after: &str) {
-        self.surround(tokens, before.into(), after.into(), true);
-    }
-
-    fn surround(&mut self, tokens: Tokens, before: Pieces, after: Pieces, outside: bool) {
-        if tokens.is_empty() || !self.wrapped.insert((tokens.clone(), before.to_string())) {
-            return;
-        }
-        let side = |text| Side { tokens: tokens.clone(), text };
-        let left = self.before.entry(tokens.start).or_default();
-        left.insert(if outside { 0 } else { left.len() }, side(before));
-        let right = self.after.entry(tokens.end - 1).or_default();
-        right.insert(if outside { right.len() } else { 0 }, side(after));
-    }
-
-    /// Replaces tokens that must have the same new text whenever they are met.
-    pub fn replace_always(&mut self, tokens: Tokens, text: String) {
-        let text = Pieces::from(text);
-        if self.replaced.get(&tokens.start).is_some_and(|old| old.0 == tokens.end && old.1 != text)
-        {
-            self.conflict = Some(tokens.start);
-        }
-        self.replace(tokens, text);
-    }
-
-    /// Where [`Self::replace_always`] got two texts.
-    pub fn conflict(&self) -> Option<usize> {
-        self.conflict
+        self.surround(tokens, before.into(), after.into(), Nesting::Outside);
     }
 
     pub fn insert(&mut self, at: usize, text: impl Into<Pieces>) {
-        self.wrap(at..at + 1, text, "");
+        self.surround(at..at + 1, text.into(), Pieces::default(), Nesting::Insertion);
     }
 
-    /// The widest replacement that starts at a token is the one that counts.
-    pub fn replace(&mut self, tokens: Tokens, text: impl Into<Pieces>) {
-        let narrower = self.replaced.get(&tokens.start).is_none_or(|(end, _)| *end < tokens.end);
-        if narrower && !tokens.is_empty() {
-            self.replaced.insert(tokens.start, (tokens.end, text.into()));
+    /// Clang has several nodes for the same tokens in a template's instantiations, and where a
+    /// system macro uses its argument twice. So an edit may be made again, and counts once.
+    fn surround(&mut self, tokens: Tokens, before: Pieces, after: Pieces, nesting: Nesting) {
+        if tokens.is_empty() {
+            return;
+        }
+        let key = (tokens.clone(), before.to_string());
+        let index = *self.known_wraps.entry(key).or_insert(self.wraps.len());
+        match self.wraps.get_mut(index) {
+            Some(known) => known.is_contested |= known.after != after,
+            None => {
+                self.wrapped.extend([tokens.start, tokens.end - 1]);
+                self.wraps.push(Wrap { tokens, before, after, nesting, is_contested: false });
+            }
         }
     }
 
+    /// Gives some tokens a new text. It collides with any other edit of them.
+    pub fn replace(&mut self, tokens: Tokens, text: impl Into<Pieces>) {
+        self.put(tokens, text.into(), Force::Plain);
+    }
+
+    /// Gives some tokens a new text that owes nothing to their other edits, earlier or later, and
+    /// drops those. What is wrapped around all the tokens stays.
+    pub fn supersede(&mut self, tokens: Tokens, text: impl Into<Pieces>) {
+        self.put(tokens, text.into(), Force::Supersedes);
+    }
+
+    /// Replaces a word, unless an earlier edit has replaced it, alone or with more.
+    pub fn respell(&mut self, tokens: Tokens, text: impl Into<Pieces>) {
+        if !tokens.clone().all(|at| self.removes(at)) {
+            self.replace(tokens, text);
+        }
+    }
+
+    /// Supersedes some tokens with nothing at all.
     pub fn remove_with_comments(&mut self, tokens: Tokens) {
-        self.silenced.insert(tokens.start);
-        self.replace(tokens, "");
+        self.put(tokens, Pieces::default(), Force::Erases);
+    }
+
+    fn put(&mut self, tokens: Tokens, text: Pieces, force: Force) {
+        let key = (tokens.start, Reverse(tokens.end));
+        match self.replacements.get_mut(&key) {
+            _ if tokens.is_empty() => {}
+            Some(known) if known.force == force => known.is_contested |= known.text != text,
+            Some(known) if known.force > force => {}
+            _ => {
+                let replacement = Replacement { tokens, text, force, is_contested: false };
+                self.replacements.insert(key, replacement);
+            }
+        }
     }
 
     /// Makes some tokens one part of the text, if they come out with both their ends.
@@ -92,34 +134,17 @@ impl Edits {
         self.meanings.get(&(tokens.start, tokens.end))
     }
 
-    /// The parts that start at a token, from the widest, each with its end. One that would hold
-    /// only one side of some added text is none.
-    pub(super) fn parts_at(&self, at: usize) -> impl Iterator<Item = (usize, &Meaning)> {
-        let parts = self.meanings.range((at, at + 1)..(at + 1, 0)).rev();
-        parts.map(|(&(_, end), meaning)| (end, meaning)).filter(move |&(end, _)| {
-            let mut sides = self.before.get(&at).into_iter().chain(self.after.get(&(end - 1)));
-            sides.all(|all| all.iter().all(|it| it.tokens.start <= at && end <= it.tokens.end))
-        })
-    }
-
     pub fn is_empty(&self) -> bool {
-        self.wrapped.is_empty() && self.replaced.is_empty()
+        self.wraps.is_empty() && self.replacements.is_empty()
     }
 
     /// Whether the token `at` is replaced.
     pub fn removes(&self, at: usize) -> bool {
-        self.replaced.range(..=at).any(|(_, (end, _))| *end > at)
+        self.replacements.range(..=(at, Reverse(0))).rev().any(|(_, it)| it.tokens.end > at)
     }
 
     /// Whether the token `at` is replaced, or has text beside it.
     pub fn touches(&self, at: usize) -> bool {
-        self.removes(at) || self.before.contains_key(&at) || self.after.contains_key(&at)
-    }
-
-    pub(super) fn falls_inside(&self, tokens: &Tokens) -> bool {
-        let mut after = self.after.range(tokens.start..tokens.end - 1).flat_map(|it| it.1);
-        self.before.range(tokens.start + 1..tokens.end).next().is_some()
-            || after.any(|side| !side.text.is_empty())
-            || self.replaced.range(tokens.clone()).next().is_some()
+        self.removes(at) || self.wrapped.contains(&at)
     }
 }

@@ -5,6 +5,7 @@
 
 mod edits;
 mod render;
+mod settled;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -16,6 +17,7 @@ use crate::library;
 use crate::preprocess::lexer::{Kind, Token};
 use crate::preprocess::{Definition, Expansion};
 pub use edits::Edits;
+pub use settled::Collision;
 
 pub struct Text<'a> {
     pub tokens: &'a [Token],

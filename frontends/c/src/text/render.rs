@@ -2,7 +2,9 @@
 
 use rex_ir::{Macro, Meaning, Piece, Pieces, TokenRun};
 
-use super::{Edits, Text};
+use super::edits::Force;
+use super::settled::Settled;
+use super::{Collision, Edits, Text};
 use crate::ast::Tokens;
 use crate::preprocess::lexer::Kind;
 
@@ -30,7 +32,13 @@ impl Output {
 
 impl Text<'_> {
     /// Adds the macros that the result needs to `macros`.
-    pub fn render(&self, run: &TokenRun, edits: &Edits, macros: &mut Vec<Macro>) -> Pieces {
+    pub fn render(
+        &self,
+        run: &TokenRun,
+        edits: &Edits,
+        macros: &mut Vec<Macro>,
+    ) -> Result<Pieces, Collision> {
+        let edits = Settled::new(edits, &run.tokens)?;
         let (tokens, blanks) = (&run.tokens, self.indentation(run.tokens.start));
         let margin = format!("\n{blanks}");
         let mut output = Output::default();
@@ -43,12 +51,12 @@ impl Text<'_> {
                 at += 1;
                 continue;
             }
-            let replaced = edits.replaced.get(&at).filter(|new| new.0 <= tokens.end);
+            let replaced = edits.replacements.get(&at);
             let (end, written) = match replaced {
-                Some(&(end, _)) => (end, ""),
-                None => self.written(at..tokens.end, edits, macros),
+                Some(new) => (new.tokens.end, ""),
+                None => self.written(at..tokens.end, &edits, macros),
             };
-            if edits.silenced.contains(&at) {
+            if replaced.is_some_and(|new| new.force == Force::Erases) {
                 at = end;
                 continue;
             }
@@ -64,7 +72,7 @@ impl Text<'_> {
             }
             for side in edits.before.get(&at).into_iter().flatten() {
                 output.current.push(std::mem::take(&mut gap));
-                output.current.push(&side.text);
+                output.current.push(side.text);
             }
             for (end, meaning) in edits.parts_at(at) {
                 output.current.push(std::mem::take(&mut gap));
@@ -72,8 +80,8 @@ impl Text<'_> {
             }
             let own = TokenRun { tokens: at..end, ..*run };
             match replaced {
-                Some((_, text)) => {
-                    let mut text = text.clone();
+                Some(new) => {
+                    let mut text = new.text.clone();
                     text.outdent(&blanks);
                     output.current.push(gap);
                     output.current.push(Piece::Part(Meaning::Replacement(own), text));
@@ -83,17 +91,17 @@ impl Text<'_> {
             }
             output.reach(end);
             for side in edits.after.get(&(end - 1)).into_iter().flatten() {
-                output.current.push(&side.text);
+                output.current.push(side.text);
             }
-            spaced = replaced.map_or(written.is_empty(), |new| new.1.is_empty());
+            spaced = replaced.map_or(written.is_empty(), |new| new.text.is_empty());
             at = end;
         }
         output.reach(usize::MAX);
-        output.current
+        Ok(output.current)
     }
 
     /// The first of some tokens, or the macro invocation that starts there, and where it ends.
-    fn written(&self, tokens: Tokens, edits: &Edits, macros: &mut Vec<Macro>) -> (usize, &str) {
+    fn written(&self, tokens: Tokens, edits: &Settled, macros: &mut Vec<Macro>) -> (usize, &str) {
         let token = &self.tokens[tokens.start];
         if let Some(id) = token.expansion
             && let Some(whole) = self.intact.get(&id)

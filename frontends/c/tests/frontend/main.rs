@@ -1,5 +1,6 @@
 //! What the frontend makes of C and C++, with GCC as the host compiler.
 
+mod collisions;
 mod declarations;
 mod errors;
 mod panics;

@@ -58,7 +58,7 @@ pub fn name_constant(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mu
     if (in_region && (is_table || adapter.scope.captures.is_some()) && tokens.len() == 1)
         || (has_object && (in_region || is_table))
     {
-        draft.edits.replace_always(tokens.clone(), tree.qualified_name(decl));
+        draft.edits.supersede(tokens.clone(), tree.qualified_name(decl));
     }
     if is_table {
         draft.edits.wrap(tokens, "rex::held<", ">.value");

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rex_ir::{Access, Expr, ExprKind, Fragment, Indirect, Pieces, Type, Use, pieces};
+use rex_ir::{Access, Diagnostic, Expr, ExprKind, Fragment, Indirect, Pieces, Type, Use, pieces};
 
 use super::cxx::packs;
 use super::{Adapter, casts, respelling};
@@ -12,7 +12,7 @@ use crate::device::analysis::flow::Tracer;
 use crate::device::analysis::uses::{self, Context};
 use crate::device::reachability::introspection;
 use crate::device::scope::Owner;
-use crate::text::Edits;
+use crate::text::{Collision, Edits};
 
 /// A fragment in the making.
 #[derive(Default)]
@@ -124,22 +124,28 @@ impl Adapter<'_> {
     pub fn finish(&mut self, mut draft: Draft) -> Outcome<Fragment> {
         let tree = self.tree;
         respelling::respell(self, &mut draft)?;
-        if let Some(at) = draft.edits.conflict().filter(|_| self.scope.owner == Owner::Declaration)
-        {
-            let message = "the instantiations of this template need different device code here";
-            return Err(tree.unsupported(at, message).help("pass it in as an argument"));
-        }
         if tree.cxx {
             introspection::note_questions(tree, self.reached, &draft.tokens, &draft.edits);
         }
         let run = tree.run_of(draft.tokens);
         let text = tree.text.render(&run, &draft.edits, &mut self.scope.macros);
+        let text = text.map_err(|collision| self.refuse(collision))?;
         let mut summary = draft.summary;
         summary.calls.sort();
         summary.calls.dedup();
         summary.api_calls.sort();
         summary.api_calls.dedup();
         Ok(Fragment { text, ..summary })
+    }
+
+    fn refuse(&self, Collision { at, is_exact }: Collision) -> Diagnostic {
+        let tree = self.tree;
+        if is_exact && (tree.in_template(at) || self.scope.owner == Owner::Declaration) {
+            let message = "the instantiations of this template need different device code here";
+            return tree.unsupported(at, message).help("pass it in as an argument");
+        }
+        tree.unsupported(at, "this code needs two changes for the device that rex cannot combine")
+            .help("compute a part of it first, in a statement of its own")
     }
 
     pub fn note_uses(&self, node: NodeId, context: Context, draft: &mut Draft) {

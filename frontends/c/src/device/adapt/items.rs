@@ -36,7 +36,7 @@ fn declaration_text(adapter: &mut Adapter, node: NodeId) -> Outcome<Pieces> {
     scan_item(adapter, node, node, &mut draft)?;
     let templates = tree.templates.iter().filter(|it| draft.tokens.contains(&it.tokens.start));
     for site in Vec::from_iter(tree.sites_in(&draft.tokens).iter().chain(templates)) {
-        draft.edits.replace(site.tokens.clone(), "");
+        draft.edits.supersede(site.tokens.clone(), "");
     }
     let end = if ast.body(node).is_some() { "" } else { ";" };
     let text = adapter.finish(draft)?.text;

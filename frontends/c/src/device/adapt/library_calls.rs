@@ -193,7 +193,7 @@ fn pin_overload(
         for name in ast.operands(call).filter(|&operand| ast.names_callee(call, operand)) {
             draft
                 .edits
-                .replace(ast[name].tokens.clone(), format!("REX_PROMOTING({})", function.name));
+                .supersede(ast[name].tokens.clone(), format!("REX_PROMOTING({})", function.name));
         }
         return Ok(());
     }

@@ -133,7 +133,7 @@ pub fn mention(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draf
                 && tree.is(at, &entity.name)
                 && !tree.is(at + 1, "<")
             {
-                draft.edits.replace(at..at + 1, tree.qualified_name(decl));
+                draft.edits.supersede(at..at + 1, tree.qualified_name(decl));
             }
             names::qualify(tree, adapter.scope, id, decl, draft);
             access::publish_named(adapter, decl, at);

@@ -12,7 +12,7 @@ fn respell_complex(tree: &Tree, at: usize, draft: &mut Draft) {
     let neighbours = [at.saturating_sub(1), at + 1].into_iter();
     let mut parts = neighbours.flat_map(|at| ["float", "double"].map(|part| (at, part)));
     let (other, part) = parts.find(|&(at, part)| tree.is(at, part)).unwrap_or((at, "double"));
-    draft.edits.replace(at.min(other)..at.max(other) + 1, complex_name(part));
+    draft.edits.respell(at.min(other)..at.max(other) + 1, complex_name(part));
 }
 
 /// Respells a word of C that C++ reads otherwise.
@@ -28,7 +28,7 @@ fn respell_name(tree: &Tree, at: usize, draft: &mut Draft) -> Outcome<()> {
         let error = tree.unsupported(at, message).label(tree.decl_span(other), "by this");
         return Err(error.help("rename one of them"));
     }
-    draft.edits.replace(at..at + 1, new);
+    draft.edits.respell(at..at + 1, new);
     Ok(())
 }
 
@@ -37,11 +37,11 @@ pub fn respell(adapter: &mut Adapter, draft: &mut Draft) -> Outcome<()> {
     for at in draft.tokens.clone() {
         let token = &tree.text.tokens[at];
         let word = &*token.text;
-        if word == "::" && is_users_global_scope(tree, at) {
+        if word == "::" && is_users_global_scope(tree, at) && !draft.edits.removes(at) {
             draft.edits.insert(at, "rex_program");
         }
         if token.kind == Kind::Quoted && word.contains('\n') {
-            draft.edits.replace(at..at + 1, on_one_line(word));
+            draft.edits.respell(at..at + 1, on_one_line(word));
         }
         if token.kind != Kind::Name {
             continue;
@@ -71,7 +71,7 @@ pub fn respell(adapter: &mut Adapter, draft: &mut Draft) -> Outcome<()> {
             "_Complex" | "__complex__" => respell_complex(tree, at, draft),
             "I" if tree.is_system_macro(at) => {
                 let unit = complex_name("float") + "(0, 1)";
-                draft.edits.replace(at..at + 1, unit);
+                draft.edits.respell(at..at + 1, unit);
             }
             "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" => name_function(tree, at, draft)?,
             // These would describe the CUDA file, and in a default argument the place of each call.
@@ -86,11 +86,13 @@ pub fn respell(adapter: &mut Adapter, draft: &mut Draft) -> Outcome<()> {
                     .help("use `__LINE__`, `__FILE__` or `__func__`"));
             }
             "isinf" if gives_sign(tree, word) => {
-                draft.edits.replace(at..at + 1, "rex::sign_of_infinity")
+                draft.edits.respell(at..at + 1, "rex::sign_of_infinity")
             }
-            "register" => draft.edits.replace(at..at + 1, ""),
-            "typeof" if !tree.is_own_word(word) => draft.edits.replace(at..at + 1, "__typeof__"),
-            "declval" if tree.cxx => library_calls::qualify_with_std(tree, at, word, draft),
+            "register" => draft.edits.respell(at..at + 1, ""),
+            "typeof" if !tree.is_own_word(word) => draft.edits.respell(at..at + 1, "__typeof__"),
+            "declval" if tree.cxx && !draft.edits.removes(at) => {
+                library_calls::qualify_with_std(tree, at, word, draft)
+            }
             _ if tree.cxx => {}
             _ => respell_name(tree, at, draft)?,
         }
@@ -116,7 +118,7 @@ fn name_function(tree: &Tree, at: usize, draft: &mut Draft) -> Outcome<()> {
     };
     let function = ast.path_to(at).into_iter().rfind(is_function);
     let name = function.and_then(|it| ast[it].decl).map_or("operator()", |it| &ast[it].name);
-    draft.edits.replace(at..at + 1, format!("{name:?}"));
+    draft.edits.respell(at..at + 1, format!("{name:?}"));
     Ok(())
 }
 

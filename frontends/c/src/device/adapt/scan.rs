@@ -32,7 +32,7 @@ impl Adapter<'_> {
         if tree.is_discarded(id) && self.scope.owner == Owner::Region && !tree.in_generic_lambda(at)
         {
             // A kernel is no template, and would have to compile it.
-            draft.edits.replace(tree.statement_tokens(id), "{}");
+            draft.edits.supersede(tree.statement_tokens(id), "{}");
         }
         if node.kind == NodeKind::Mention && draft.folded.iter().any(|it| it.contains(&at)) {
             return Ok(());
@@ -110,7 +110,7 @@ impl Adapter<'_> {
         let at = ast[id].tokens.start;
         if entity.kind == DeclKind::Function || (entity.kind.is_variable() && entity.external) {
             // The device file declares these at file scope.
-            draft.edits.replace(ast[id].tokens.clone(), "");
+            draft.edits.supersede(ast[id].tokens.clone(), "");
             return Ok(true);
         }
         if entity.kind.is_function() && ast.body(id).is_some() && !tree.is_defaulted(decl) {
@@ -127,7 +127,7 @@ impl Adapter<'_> {
             let is_type =
                 |&at: &usize| tree.text.tokens[at].kind == Kind::Name && !tree.is(at, "const");
             if let [name] = Vec::from_iter((at..entity.at.unwrap_or(at)).filter(is_type))[..] {
-                draft.edits.replace(name..name + 1, "auto");
+                draft.edits.supersede(name..name + 1, "auto");
                 return ast.operands(id).try_for_each(|it| self.scan(it, draft)).map(|()| true);
             }
         }

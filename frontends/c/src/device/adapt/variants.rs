@@ -52,7 +52,7 @@ pub fn choose_variant(
         return Ok(base);
     };
     for callee in ast.operands(call).filter(|&operand| ast.names_callee(call, operand)) {
-        draft.edits.replace(ast[callee].tokens.clone(), tree.qualified_name(variant));
+        draft.edits.supersede(ast[callee].tokens.clone(), tree.qualified_name(variant));
     }
     Ok(variant)
 }

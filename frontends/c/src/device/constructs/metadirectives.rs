@@ -43,7 +43,7 @@ fn delimits_one_statement(tree: &Tree, begin: &Site) -> bool {
     tree.sites_in(&(end..end + 1)).iter().any(|next| begin.directive.is_ended_by(&next.directive))
 }
 
-/// Also leaves the host compiler only what was chosen. Regions are rewritten later.
+/// Chooses, and leaves the host compiler only what was chosen. Regions are rewritten later.
 pub fn choose_for_host<'a>(
     tree: &Tree,
     tables: &mut Tables,

@@ -35,7 +35,7 @@ pub fn outline(
     let tree = adapter.tree;
     let (ast, tokens) = (tree.ast, tree.statement_tokens(probe));
     if ast[probe].kind != NodeKind::If {
-        draft.edits.replace(site.tokens.clone(), "");
+        draft.edits.supersede(site.tokens.clone(), "");
         return Ok(());
     }
     if let Some(statement) = serial_loops::serial_loop(tree, adapter.reached, site, probe) {
@@ -96,7 +96,7 @@ pub fn outline(
     if start > tokens.start {
         draft.edits.remove_with_comments(site.tokens.clone());
     }
-    draft.edits.replace(start..tokens.end, call);
+    draft.edits.supersede(start..tokens.end, call);
     Ok(())
 }
 

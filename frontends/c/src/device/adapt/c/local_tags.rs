@@ -54,8 +54,8 @@ fn lift_from(
         let (end, keyword) = (own.tokens.end, tree.text.host(&(tokens.start..tokens.start + 1)));
         lifted.push(pieces![adapter.finish(own)?.text, "; "]);
         match tree.is(end, ";") {
-            true => draft.edits.replace(tokens.start..end + 1, ""),
-            false => draft.edits.replace(tokens.start..end, format!("{keyword} {name}")),
+            true => draft.edits.supersede(tokens.start..end + 1, ""),
+            false => draft.edits.supersede(tokens.start..end, format!("{keyword} {name}")),
         }
     }
     Ok(())

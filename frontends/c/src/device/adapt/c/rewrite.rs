@@ -259,6 +259,6 @@ fn rewrite_sizeof(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -> Outco
         return Ok(false);
     }
     let name = adapter.reach().type_name(ast[operand].ty, tokens.start)?;
-    draft.edits.replace(tokens, format!("sizeof({name})"));
+    draft.edits.supersede(tokens, format!("sizeof({name})"));
     Ok(true)
 }

@@ -233,6 +233,6 @@ pub fn flatten_declaration(
         text.push(pieces![" = ", adapter.moved_text(value, draft)?]);
         tokens.end = tokens.end.max(tree.balanced(value).end);
     }
-    draft.edits.replace(tokens, text);
+    draft.edits.supersede(tokens, text);
     Ok(())
 }

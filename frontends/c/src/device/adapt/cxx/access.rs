@@ -11,7 +11,7 @@ use crate::preprocess::lexer::step_over;
 
 const ACCESSES: [&str; 3] = ["public", "protected", "private"];
 
-/// The same for a name in the code that is being built. The bases of its own class go along.
+/// Notes a member that a region names. The bases of the region's own class go along.
 pub fn publish_named(adapter: &mut Adapter, member: DeclId, at: usize) {
     let (tree, ast) = (adapter.tree, adapter.tree.ast);
     let Some(class) =

@@ -78,6 +78,6 @@ pub fn pass_size(adapter: &mut Adapter, call: NodeId, draft: &mut Draft) -> Outc
         Ok(symbol)
     })?;
     draft.summary.uses.push(Use { symbol, access: Access::Read, pointee: Access::None, span });
-    draft.edits.replace(tokens, name);
+    draft.edits.supersede(tokens, name);
     Ok(true)
 }

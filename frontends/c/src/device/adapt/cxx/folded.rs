@@ -31,7 +31,7 @@ pub fn fold_node(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -> Outcom
         }
         _ => return fold_choice(adapter, id, draft),
     };
-    draft.edits.replace(tokens, text);
+    draft.edits.supersede(tokens, text);
     Ok(true)
 }
 
@@ -56,7 +56,7 @@ pub fn fold_member_types(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -
         let ty = adapter.reach().type_operand(ast[typedef].ty, tokens.start)?;
         let tokens = qualifier_start(tree, tokens.start)..tokens.end;
         draft.folded.push(tokens.clone());
-        draft.edits.replace(tokens, ty);
+        draft.edits.supersede(tokens, ty);
     }
     Ok(())
 }
@@ -125,6 +125,6 @@ fn fold_choice(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -> Outcome<
         return Ok(false);
     }
     let holds = branches.first().is_some_and(|&then| !tree.is_discarded(then));
-    draft.edits.replace(tree.balanced(*condition), holds.to_string());
+    draft.edits.supersede(tree.balanced(*condition), holds.to_string());
     branches.iter().try_for_each(|&it| adapter.scan(it, draft)).map(|()| true)
 }

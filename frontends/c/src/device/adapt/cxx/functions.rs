@@ -155,8 +155,8 @@ pub fn name_global(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut 
     draft.summary.uses.push(Use { symbol, access, pointee, span: tree.span(id) });
     let name = &adapter.tables.unit[global].device_name;
     if adapter.tables.unit[global].link {
-        draft.edits.replace_always(tokens, format!("(*rex_program::{name})"));
+        draft.edits.replace(tokens, format!("(*rex_program::{name})"));
     } else if tokens.len() > 1 || *name != ast[decl].name {
-        draft.edits.replace_always(tokens, format!("rex_program::{name}"));
+        draft.edits.replace(tokens, format!("rex_program::{name}"));
     }
 }

@@ -57,7 +57,7 @@ pub fn inline_lambda(
     scanned?;
     note_globals(adapter, &parts, &mut inner);
     names::open_namespaces(adapter, parts.rest);
-    inner.edits.replace(inner.tokens.start..parts.rest, "[&]");
+    inner.edits.supersede(inner.tokens.start..parts.rest, "[&]");
     let fragment = adapter.at_lambda(closure, |this, _| this.finish(inner))?;
     draft.absorb(&fragment);
     draft.summary.uses.extend(fragment.uses);
@@ -158,11 +158,11 @@ pub fn name_in_lambda(
         match tree.closure(ast[decl].ty) {
             Some(closure) => inline_lambda(adapter, id, &name, closure, draft)?,
             None if ast[ast[id].ty].is_const && tree.holds_overloaded(ast[id].ty) => {
-                draft.edits.replace(tokens, format!("rex::as_const({name})"))
+                draft.edits.supersede(tokens, format!("rex::as_const({name})"))
             }
             None => {
                 draft.edits.mean(tokens.clone(), Meaning::Name(symbol));
-                draft.edits.replace(tokens, name)
+                draft.edits.supersede(tokens, name)
             }
         }
         return Ok(true);
@@ -175,7 +175,7 @@ pub fn name_in_lambda(
     match tree.constant_value(decl).filter(|_| clash.is_err() || ast.is_local(decl)) {
         Some(value) => {
             let literal = adapter.reach().typed_literal(value, ast[decl].ty, tokens.start)?;
-            draft.edits.replace(tokens, literal);
+            draft.edits.supersede(tokens, literal);
             Ok(true)
         }
         None => clash.map(|()| false),

@@ -89,7 +89,7 @@ pub fn bind_name(
         return Err(error.help("copy one of them to a local variable with another name"));
     }
     if is_renamed {
-        draft.edits.replace(tokens.clone(), name);
+        draft.edits.supersede(tokens.clone(), name);
     }
     Ok(())
 }
@@ -215,6 +215,6 @@ pub fn spell_decltype(
         return Ok(false);
     }
     let ty = adapter.reach().type_operand(tree.ast[decl].ty, tokens.start)?;
-    draft.edits.replace(tokens.start - 2..tokens.end + 1, ty);
+    draft.edits.supersede(tokens.start - 2..tokens.end + 1, ty);
     Ok(true)
 }

@@ -168,7 +168,7 @@ pub fn expand_packs(adapter: &mut Adapter, nodes: &[NodeId], draft: &mut Draft) 
                 pieces!["(", folded.unwrap_or(empty.into()), ")"]
             }
         };
-        draft.edits.replace(tokens, text);
+        draft.edits.supersede(tokens, text);
     }
     Ok(())
 }

@@ -19,9 +19,10 @@ pub fn drop_discarded(tree: &Tree, instances: &[NodeId], draft: &mut Draft) {
         choices.flat_map(|it| &ast[it].children).partition(|&&it| tree.is_discarded(it));
     for branch in discarded {
         if kept.iter().all(|&it: &NodeId| ast[it].tokens.start != ast[branch].tokens.start) {
-            draft
-                .edits
-                .replace(tree.statement_tokens(branch), "{ __trap(); /* Never instantiated. */ }");
+            draft.edits.supersede(
+                tree.statement_tokens(branch),
+                "{ __trap(); /* Never instantiated. */ }",
+            );
         }
     }
 }

@@ -121,7 +121,7 @@ pub fn declare_if_asked(
     let (name, tokens) = (tree.tag_name(class), members::member_tokens(tree, node, draft));
     let line = tree.sources.line(tree.span(node));
     let stand_in = format!("{name}(rex::HostArguments<{line}, {}>);", tokens.len());
-    draft.edits.replace(tokens, stand_in);
+    draft.edits.supersede(tokens, stand_in);
     Ok(true)
 }
 
@@ -211,7 +211,7 @@ fn drop_body(tree: &Tree, node: NodeId, heading: Tokens, draft: &mut Draft) {
         heading
             .filter(|&at| tree.is(at, "constexpr"))
             .for_each(|at| draft.edits.replace(at..at + 1, ""));
-        draft.edits.replace(body, "{ abort(); }");
+        draft.edits.supersede(body, "{ abort(); }");
     } else if !body.is_empty() {
         draft.edits.wrap(heading.end - 1..heading.end, "", ";");
         draft.edits.remove_with_comments(body);
