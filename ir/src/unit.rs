@@ -78,6 +78,7 @@ pub struct Unit {
     /// The driver has seen every imported procedure, and none has
     /// [`crate::plan::Plan::exports_need_launch`].
     pub imports_are_plain: bool,
+    pub text_teams: TextTeams,
     pub symbols: Vec<Symbol>,
     pub records: Vec<Record>,
     pub procedures: Vec<Procedure>,
@@ -90,6 +91,15 @@ pub struct Unit {
     pub reducers: Vec<Reducer>,
     /// Each comes after those that it needs.
     pub declarations: Vec<Declaration>,
+}
+
+/// What called code, which stays text, does with teams where lowering cannot see it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TextTeams {
+    /// The first `parallel` loop whose text has lost its directive, as it cannot be a construct.
+    pub bare_loop: Option<Span>,
+    /// The first place that may depend on which team it is in.
+    pub dependence: Option<Span>,
 }
 
 /// The state of a macro at the start of a file, as it was translated.

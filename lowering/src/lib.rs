@@ -79,6 +79,7 @@ pub fn lower_tuned(
     let private_memory = PrivateMemory::new(&analysis, &bodies);
     let mut plan = Plan { tag, exports_need_launch, rewrites, ..Plan::default() };
     let mut diagnostics = by_procedure.concat();
+    diagnostics.extend(procedure::check_bare_loops(&unit));
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
     let is_output = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Print(_));
     let procedures_print = bodies.iter().any(|body| visit::any_stmt(body, &is_output));

@@ -1,7 +1,7 @@
 //! The procedures of device code. A construct in one binds to the team of its caller.
 
 use rex_ir::plan::{StartingTeam, StepKind};
-use rex_ir::{Diagnostic, Linkage, ProcedureId, Stmt, Storage, Unit};
+use rex_ir::{Code, Diagnostic, Linkage, ProcedureId, Stmt, Storage, Unit};
 
 use crate::analysis::Analysis;
 use crate::device::{Context, Level, Lowerer};
@@ -28,6 +28,16 @@ pub fn prepare(unit: &mut Unit, options: Options) -> Vec<Vec<Diagnostic>> {
     }
     unit.reducers = reducers;
     diagnostics
+}
+
+/// A `parallel` in a called procedure has one thread. So its loop may run in order without the
+/// directive, unless some code could tell which team it is in.
+pub fn check_bare_loops(unit: &Unit) -> Option<Diagnostic> {
+    let (bare_loop, dependence) = unit.text_teams.bare_loop.zip(unit.text_teams.dependence)?;
+    let message = "rex cannot translate this loop, which calls a lambda, in a device function";
+    let error = Diagnostic::error(Code::Unsupported, bare_loop, message)
+        .label(dependence, "it may lead to this, which depends on its team");
+    Some(error.help("write the loop in the region itself"))
 }
 
 /// The lowered body of each procedure.

@@ -116,7 +116,7 @@ impl Adapter<'_> {
             })
             || self.scope.captures.is_some()
         {
-            self.reached.serial_loops.witness.get_or_insert(at);
+            self.reached.text_teams.dependence.get_or_insert(self.tree.text.span(&(at..at + 1)));
         }
     }
 }

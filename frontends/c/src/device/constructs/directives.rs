@@ -5,8 +5,7 @@ use rex_ir::{Code, Construct, Placement, Stmt, StmtKind};
 
 use super::clauses::{self, Side};
 use super::{
-    Statements, atomic, implicit_maps, loop_places, metadirectives, reducers, serial_loops,
-    structure,
+    Statements, atomic, implicit_maps, loop_places, metadirectives, reducers, structure, text_loops,
 };
 use crate::ast::{NodeId, NodeKind};
 use crate::device::Outcome;
@@ -35,7 +34,7 @@ impl Statements<'_, '_> {
             Some(directive) if directive.leaves == [Leaf::DeclareReduction] => {}
             Some(directive) => {
                 structure::check_structure(tree, site, directive)?;
-                serial_loops::note_binding(self.adapter, site, directive);
+                text_loops::note_binding(self.adapter, site, directive);
                 let construct = self.construct(site, directive, Side::Device)?;
                 let span = construct.placement.whole;
                 statements.push(Stmt::new(StmtKind::Construct(Box::new(construct)), span));

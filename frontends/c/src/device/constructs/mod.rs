@@ -15,10 +15,10 @@ mod metadirectives;
 mod outlined;
 mod reducers;
 mod regions;
-pub mod serial_loops;
 mod statements;
 mod structure;
 mod switches;
+mod text_loops;
 mod variables;
 
 use std::collections::BTreeMap;

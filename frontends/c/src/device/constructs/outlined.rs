@@ -12,7 +12,7 @@ use rex_ir::{
     TemplateParameter, Type, Use, pieces,
 };
 
-use super::{Statements, serial_loops};
+use super::{Statements, text_loops};
 use crate::ast::{DeclId, NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::cxx::object::{self, THIS};
@@ -38,7 +38,7 @@ pub fn outline(
         draft.edits.supersede(site.tokens.clone(), "");
         return Ok(());
     }
-    if let Some(statement) = serial_loops::serial_loop(tree, adapter.reached, site, probe) {
+    if let Some(statement) = text_loops::bare_loop(tree, adapter.reached, site, probe) {
         draft.edits.remove_with_comments(site.tokens.clone());
         return adapter.scan(statement, draft);
     }

@@ -15,4 +15,5 @@ pub fn finish(adapter: &mut Adapter) {
         Ok(mut declarations) => adapter.tables.unit.declarations.append(&mut declarations),
         Err(error) => adapter.tables.diagnostics.push(error),
     }
+    adapter.tables.unit.text_teams = adapter.reached.text_teams;
 }

@@ -6,7 +6,6 @@ use crate::ast::{DeclId, DeclKind, NodeId, Shape, TypeId};
 use crate::device::Outcome;
 use crate::device::adapt::cxx::uncalled;
 use crate::device::adapt::{Adapter, items};
-use crate::device::constructs::serial_loops;
 use crate::device::queries::Tree;
 use crate::device::reachability::Reached;
 use crate::device::reachability::usings::{self, Using};
@@ -23,7 +22,6 @@ struct Placed {
 pub fn declarations(adapter: &mut Adapter) -> Outcome<Vec<Declaration>> {
     let tree = adapter.tree;
     let items = placed_items(adapter)?;
-    serial_loops::check_serial_loops(tree, adapter.reached)?;
     let outer = tree.ast.outer_declarations().into_iter();
     let mut placed: Vec<Placed> =
         outer.filter_map(|it| using_line(tree, adapter.reached, it)).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use rex_ir::{Fragment, GlobalId, ProcedureId};
+use rex_ir::{Fragment, GlobalId, ProcedureId, TextTeams};
 
 use super::introspection::Topics;
 use crate::ast::{DeclId, RecordLayout, Shape, TypeId};
@@ -24,7 +24,7 @@ pub struct Reached {
     pub published: HashSet<usize>,
     /// The classes whose bases must be.
     pub open_bases: HashSet<DeclId>,
-    pub serial_loops: SerialLoops,
+    pub text_teams: TextTeams,
     /// Functions of the library that the user's own overloads must not hide.
     pub overloaded: BTreeSet<String>,
     /// Procedures that such functions call.
@@ -54,14 +54,6 @@ impl Reached {
         let counts = [self.items.len(), self.on_device.len(), self.entities.len()];
         (counts, self.topics.clone())
     }
-}
-
-#[derive(Clone, Default)]
-pub struct SerialLoops {
-    /// The first token of one that has lost a `parallel`.
-    pub first: Option<usize>,
-    /// Where some called code depends on its team.
-    pub witness: Option<usize>,
 }
 
 impl Reached {

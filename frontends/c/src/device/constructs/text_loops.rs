@@ -1,27 +1,21 @@
 //! Parallel loops of device functions that call a lambda, as portability layers have them.
 //!
-//! Such a loop cannot be outlined, as the lambda's type has no name. But a `parallel` in a called
-//! function has one thread, so the loop can stay where it is, without its directive, unless some
-//! code could tell which team it is in.
+//! Such a loop cannot be outlined, as the lambda's type has no name. It stays in its text without
+//! its directive, and lowering judges that by [`rex_ir::TextTeams`].
 
 use rex_ir::omp::{ClauseKind, Leaf};
 
 use crate::ast::{DeclId, NodeId, NodeKind};
-use crate::device::Outcome;
+
 use crate::device::adapt::Adapter;
 use crate::device::analysis::uses;
 use crate::device::queries::Tree;
 use crate::device::reachability::Reached;
-use crate::device::reachability::reached::SerialLoops;
+
 use crate::sites::{Site, Syntax};
 
-/// The loop under a directive, if it calls a lambda and means the same without the directive.
-pub fn serial_loop(
-    tree: &Tree,
-    reached: &mut Reached,
-    site: &Site,
-    probe: NodeId,
-) -> Option<NodeId> {
+/// The loop under a directive, if it calls a lambda and no clause gives it private variables.
+pub fn bare_loop(tree: &Tree, reached: &mut Reached, site: &Site, probe: NodeId) -> Option<NodeId> {
     use ClauseKind::{Collapse, NumThreads, Reduction, Safelen, Schedule, Shared, Simdlen};
     let (ast, directive) = (tree.ast, &site.directive);
     let is_plain = matches!(
@@ -41,32 +35,17 @@ pub fn serial_loop(
         && parts().filter(|&it| ast[it].kind == NodeKind::For).all(|it| declares_variable(&it))
         && tree.sites_in(&ast[statement].tokens).is_empty();
     if is_it && directive.has_leaf(Leaf::Parallel) {
-        reached.serial_loops.first.get_or_insert(site.tokens.start);
+        let first = site.tokens.start;
+        reached.text_teams.bare_loop.get_or_insert(tree.text.span(&(first..first + 1)));
     }
     is_it.then_some(statement)
 }
 
-/// The same for a construct that binds to a team which it does not make.
+/// Notes a construct that binds to a team which it does not make.
 pub fn note_binding(adapter: &mut Adapter, site: &Site, directive: &Syntax) {
     use Leaf::{Atomic, Critical, Flush, Parallel, Simd};
     let has_team = directive.has_leaf(Parallel) || adapter.scope.constructs.contains(&Parallel);
     if !has_team && !matches!(directive.leaves[..], [Atomic | Critical | Flush | Simd]) {
         adapter.note_team_use(site.tokens.start);
     }
-}
-
-pub fn check_serial_loops(tree: &Tree, reached: &Reached) -> Outcome<()> {
-    let SerialLoops { first: Some(first), witness: Some(witness) } = reached.serial_loops else {
-        return Ok(());
-    };
-    Err(tree
-        .unsupported(
-            first,
-            "rex cannot translate this loop, which calls a lambda, in a device function",
-        )
-        .label(
-            tree.text.span(&(witness..witness + 1)),
-            "it may lead to this, which depends on its team",
-        )
-        .help("write the loop in the region itself"))
 }
