@@ -51,7 +51,7 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
                 prelude: simulation::PRELUDE_NAME,
                 standard: flags.device_standard(),
             });
-            refusals.into_iter().for_each(|error| translated.refuse(error));
+            refusals.into_iter().for_each(|error| translated.refuse_device_code(error));
         }
         let mut names = includes::names(&options.preprocessed);
         names.extend(includes::forced(input));

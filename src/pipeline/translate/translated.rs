@@ -169,9 +169,20 @@ impl Translated {
         self
     }
 
+    /// An error in the device file. Outside the regions, it is in something that any may use.
+    pub fn refuse_device_code(&mut self, error: Diagnostic) {
+        let is_shared = !self.regions.iter().any(|region| region.extent.contains(error.span));
+        self.refuse_kernels(error, is_shared);
+    }
+
     pub fn refuse(&mut self, error: Diagnostic) {
+        self.refuse_kernels(error, false);
+    }
+
+    fn refuse_kernels(&mut self, error: Diagnostic, all: bool) {
         let is_hit = |region: &&mut RegionOutcome| {
-            matches!(region.fate, Fate::Kernel { .. }) && region.extent.contains(error.span)
+            matches!(region.fate, Fate::Kernel { .. })
+                && (all || region.extent.contains(error.span))
         };
         for region in self.regions.iter_mut().filter(is_hit) {
             region.fate = Fate::Refused { reason: error.message.clone() };

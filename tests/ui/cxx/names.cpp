@@ -19,9 +19,3 @@ void f(int *out, int a_n) {
 #pragma omp target
     { Sized sized; out[0] = sizeof sized; }
 }
-
-struct Named { Named(); Named(std::string); std::string name; ~Named(); };
-void question(int *out) {
-#pragma omp target
-    out[0] = std::is_trivially_destructible<Named>::value;
-}

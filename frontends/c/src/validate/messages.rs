@@ -7,7 +7,6 @@ use super::comparison::{Difference, Pair, Trees};
 use super::pairing::Finding;
 use crate::ast::{Ast, ClangError, Constant, DeclId, Length, Shape, TypeId};
 
-const RENAME: &str = "give the two different names, or qualify this one";
 const MOVE: &str = "compute it on the host, and pass the result to the region";
 
 pub fn other_tokens(original: &Original, at: usize) -> Diagnostic {
@@ -51,7 +50,10 @@ impl Trees<'_> {
                 for (at, text) in places {
                     error.labels.extend(at.map(|at| (self.span_at(at), text.to_string())));
                 }
-                error.help(RENAME)
+                error.help(match named.is_some_and(|it| it.kind.is_function()) {
+                    true => "declare all its overloads before this call, or rename one",
+                    false => "give the two different names, or qualify this one",
+                })
             }
             Difference::Capture(variable) => {
                 let name = &self.host[variable].name;

@@ -186,42 +186,7 @@ impl Pairing<'_> {
             });
         }
         let host = &candidates[turn % candidates.len()];
-        compare(host).inspect_err(|d| {
-            if std::env::var("DBG").is_ok() {
-                eprintln!("DBG {d:?} {:?}", trees.original.text.host(tokens));
-                for n in &host.nodes {
-                    let n = &trees.host[*n];
-                    eprintln!(
-                        "  H {:?} {:?} {:?} {:?}",
-                        n.kind,
-                        n.tokens,
-                        trees.host[n.ty].shape,
-                        n.decl.map(|d| (
-                            &trees.host[d].name,
-                            trees.host[d].kind,
-                            trees.host[d].place
-                        ))
-                    );
-                }
-                for n in &device.nodes {
-                    let n = &trees.device[*n];
-                    eprintln!(
-                        "  D {:?} `{}` {:?} {:?}",
-                        n.kind,
-                        crate::preprocess::lexer::join(&trees.reread.tokens[n.tokens.clone()])
-                            .chars()
-                            .take(70)
-                            .collect::<String>(),
-                        trees.device[n.ty].shape,
-                        n.decl.map(|d| (
-                            &trees.device[d].name,
-                            trees.device[d].kind,
-                            trees.device[d].place.map(|p| trees.reread.place(p))
-                        ))
-                    );
-                }
-            }
-        })?; // DBGEND
+        compare(host)?;
         let cores = Pair { host: host.core(), device: device.core() };
         if trees.author(cores.device) == Author::User {
             paired.insert(cores.device, cores.host);

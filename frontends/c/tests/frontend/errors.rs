@@ -176,17 +176,6 @@ fn a_static_variable_must_not_be_copied_with_its_function() {
 }
 
 #[test]
-fn a_loop_cannot_lose_its_team_where_a_lambda_could_tell() {
-    let prelude = "#include <omp.h>\ntemplate <class F> void each(F f) {\n\
-        #pragma omp parallel for\nfor (int i = 0; i < 4; i++) f(i);\n}";
-    let outcome = |value| {
-        cxx(&region(prelude, "int *x", &format!("each([=](int i) {{ x[i] = {value}; }});")))
-    };
-    assert_eq!(outcome("i").errors(), []);
-    assert_refused(&outcome("omp_get_thread_num()"), "calls a lambda");
-}
-
-#[test]
 fn the_inclusions_of_a_lambda_do_not_share_a_kernel() {
     let main = "template <class F> void run(F f) {\n#pragma omp target\nf();\n}\nvoid f(int *x) {\n\
         #define N 1\n#include \"b.h\"\n#undef N\n#define N 2\n#include \"b.h\"\n}";

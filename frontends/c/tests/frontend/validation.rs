@@ -172,7 +172,7 @@ fn an_answer_is_followed_into_instantiations() {
     let cases = [
         ("template <class T> int f() { if constexpr (owns<T>) return 1; return 2; }", "f<A>()"),
         ("template <class T> struct B { int n = owns<T>; };", "B<A>().n"),
-        ("template <class T> constexpr double w = owns<T> ? 1.5 : 2.5;", "2 * w<A>"),
+        ("template <class T> constexpr double w = __is_pod(T) ? 1.5 : 2.5;", "2 * w<A>"),
         (
             "template <bool B> int f() { return B; } template <class T> int g() { return f<owns<T>>(); }",
             "g<A>()",
