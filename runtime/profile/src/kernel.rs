@@ -3,11 +3,9 @@
 //! An *access* is one thread's load, store or atomic. A *request* is the accesses that the lanes of
 //! a warp make together. A *sector* is 32 aligned bytes. Global memory includes the heap.
 
-use std::ops::AddAssign;
-
 use serde::{Deserialize, Serialize};
 
-use crate::Line;
+use crate::{Line, sums};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
@@ -52,22 +50,6 @@ pub struct Shape {
     /// The share of a multiprocessor's 64 warps that those are.
     pub occupancy: f64,
     pub counts: Counts,
-}
-
-macro_rules! sums {
-    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $field:ident,)* }) => {
-        $(#[$about])*
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-        pub struct $name {
-            $($(#[$doc])* pub $field: u64,)*
-        }
-
-        impl AddAssign for $name {
-            fn add_assign(&mut self, other: Self) {
-                $(self.$field = self.$field.saturating_add(other.$field);)*
-            }
-        }
-    };
 }
 
 sums! {

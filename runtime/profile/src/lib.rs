@@ -1,6 +1,7 @@
 //! The file in which the simulator leaves one process's counts. `docs/simulator.md` says how they
 //! are counted.
 
+pub mod host;
 pub mod kernel;
 
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ pub struct Process {
     pub version: u32,
     /// Those that were launched, by name. One that ran on several devices is there once.
     pub kernels: Vec<kernel::Kernel>,
+    pub host: host::Host,
 }
 
 impl Process {
@@ -46,6 +48,24 @@ pub struct Line {
     pub file: PathBuf,
     pub line: u32,
 }
+
+/// Defines a struct of counts, which add up field by field.
+macro_rules! sums {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $field:ident,)* }) => {
+        $(#[$about])*
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub struct $name {
+            $($(#[$doc])* pub $field: u64,)*
+        }
+
+        impl std::ops::AddAssign for $name {
+            fn add_assign(&mut self, other: Self) {
+                $(self.$field = self.$field.saturating_add(other.$field);)*
+            }
+        }
+    };
+}
+use sums;
 
 #[test]
 fn another_version_is_refused_before_its_fields_are_read() {
