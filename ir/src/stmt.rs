@@ -119,6 +119,28 @@ pub struct Case {
 pub struct Loop {
     pub control: LoopControl,
     pub body: Vec<Stmt>,
+    /// Only lowering changes these two.
+    pub end: LoopEnd,
+    /// It is not worth unrolling.
+    pub is_rolled: bool,
+}
+
+/// How a sequential loop finds its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoopEnd {
+    /// It compares its variable with its limit on each pass.
+    Limit,
+    /// The same, with the value that the limit had at the start.
+    SavedLimit,
+    /// It counts its passes first, which is right for any `do` loop.
+    Count,
+}
+
+impl Loop {
+    pub fn new(control: LoopControl, body: Vec<Stmt>) -> Self {
+        let end = if control.test == LoopTest::Through { LoopEnd::Count } else { LoopEnd::Limit };
+        Self { control, body, end, is_rolled: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -81,6 +81,18 @@ pub enum Indirection {
 pub struct Spelling {
     pub before: String,
     pub after: String,
+    /// It is an array, whose brackets bind more tightly than a `*` or `&` in front of the name.
+    pub is_array: bool,
+    /// For an array whose length is not a constant, or a pointer to one: the type of its elements,
+    /// without `const`, if a name can follow that.
+    pub element: Option<String>,
+}
+
+impl Spelling {
+    /// A type that has nothing after the name.
+    pub fn simple(before: impl Into<String>) -> Self {
+        Self { before: before.into(), ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

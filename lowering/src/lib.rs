@@ -15,7 +15,10 @@
 //! 6. `data` builds the map entries of each region and data construct, and `fallback` plans the
 //!    host's own run of device code.
 //! 7. `calls` puts all that the host does at a construct in order, as one list.
-//! 8. `read_only` marks the loads of memory that their kernel does not write.
+//! 8. `loop_forms` picks how each sequential loop ends, and `read_only` marks the loads of memory
+//!    that their kernel does not write.
+//!
+//! A debug build then [`validate`]s the plan.
 //!
 //! No pass asks which language the code came from, except to spell a word in a message. Past the
 //! door only `fallback` knows clauses, as it has to spell OpenMP again.
@@ -29,6 +32,7 @@ mod data;
 mod device;
 mod fallback;
 mod kernel;
+mod loop_forms;
 mod offload;
 mod omp;
 mod options;
@@ -39,7 +43,7 @@ mod shape;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::plan::{Contract, Plan};
+use rex_ir::plan::{Contract, Plan, validate};
 use rex_ir::{Code, Diagnostic, ProcedureId, Region, Sources, Stmt, StmtKind, Unit, visit};
 
 use analysis::{Analysis, Uses};
@@ -76,8 +80,9 @@ pub fn lower_tuned(
     let analysis = Analysis::new(&unit, options);
     let mut bodies = procedure::lower(&analysis, &mut by_procedure);
     let exports_need_launch = procedure::exports_need_launch(&analysis);
+    let shares_memory = omp::shares_memory(&unit);
     let private_memory = PrivateMemory::new(&analysis, &bodies);
-    let mut plan = Plan { tag, exports_need_launch, rewrites, ..Plan::default() };
+    let mut plan = Plan { tag, exports_need_launch, shares_memory, rewrites, ..Plan::default() };
     let mut diagnostics = by_procedure.concat();
     diagnostics.extend(procedure::check_bare_loops(&unit));
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
@@ -120,15 +125,22 @@ pub fn lower_tuned(
     plan.sites = calls::sites(&unit, &mut plan.operations, &mut diagnostics);
     plan.departures = calls::departures(&unit, sources, &mut diagnostics);
     plan.room_takers = private_memory.takers;
+    let mut reducers = unit.reducers.clone();
+    let reductions = reducers.iter_mut().flat_map(|it| [&mut it.combiner, &mut it.initializer]);
+    let kernels = plan.kernels.iter_mut().map(|kernel| &mut kernel.body);
+    kernels.chain(&mut bodies).chain(reductions).for_each(|it| loop_forms::choose(it, &analysis));
     if options.optimize {
         read_only::apply(&mut plan.kernels, &memories, &mut bodies, &analysis);
     }
     for (procedure, body) in unit.procedures.iter_mut().zip(bodies) {
         procedure.body = body;
     }
+    plan.unit = Unit { reducers, ..unit };
+    if cfg!(debug_assertions) && !diagnostics.iter().any(Diagnostic::is_error) {
+        diagnostics.extend(validate(&plan).err());
+    }
     diagnostics.sort();
     diagnostics.dedup();
-    plan.unit = unit;
     (plan, diagnostics)
 }
 

@@ -1,7 +1,7 @@
 //! Kernels: their parameters, and the user's names for what those carry.
 
 use rex_ir::plan::{AXES, BlockSize, Capture, Kernel, Parameter, Passing, Quantity, Writers};
-use rex_ir::{Bound, Indirection, Spelling, Symbol, SymbolId, Type};
+use rex_ir::{Bound, Indirection, SymbolId, Type};
 
 use super::types::{is_address, typed};
 use super::{KERNEL_MACRO, Printer, STACK, Single};
@@ -202,8 +202,8 @@ impl Printer<'_> {
 
     /// The type of the elements under all dimensions, and under a pointer to rows of them.
     pub(super) fn element_name(&self, id: SymbolId) -> String {
-        if let Some(element) = spelled_element(&self.unit[id]) {
-            return element.into();
+        if let Some(element) = self.unit[id].spelling.as_ref().and_then(|it| it.element.clone()) {
+            return element;
         }
         match &self.unit[id].ty {
             Type::Character { .. } => "char".into(),
@@ -292,21 +292,6 @@ impl Printer<'_> {
 
 pub(super) fn window_name(axis: usize) -> String {
     format!("rex_{}", AXES[axis])
-}
-
-/// The element type of a variable-length array, or of a pointer to one, as the user wrote it.
-fn spelled_element(symbol: &Symbol) -> Option<&str> {
-    let Spelling { before, after } = symbol.spelling.as_ref()?;
-    let (element, mut rows) = match &symbol.ty {
-        Type::Pointer(rows) => (before.strip_suffix('*')?.trim_end_matches([' ', '(']), &**rows),
-        ty => (before.as_str(), ty),
-    };
-    while let Type::Vector { element, length: Some(_) } = rows {
-        rows = element;
-    }
-    let is_whole = !after.contains("])") && !element.ends_with("const");
-    (is_whole && matches!(rows, Type::Vector { .. }))
-        .then(|| if element.contains('*') { element } else { element.trim_start_matches("const ") })
 }
 
 /// How a capture's parameter becomes a variable under the user's name.

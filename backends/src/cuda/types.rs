@@ -94,8 +94,7 @@ impl Printer<'_> {
         let symbol = &self.unit[symbol];
         match &symbol.spelling {
             Some(spelling) => {
-                let bound = !spelling.after.is_empty() && !spelling.after.starts_with(')');
-                let name = if bound { parenthesised(name) } else { name.to_owned() };
+                let name = if spelling.is_array { parenthesised(name) } else { name.to_owned() };
                 typed(&spelling.before, &name) + &spelling.after
             }
             None => self.declaration(&symbol.ty, name),

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 
 use rex_abi::named::{requirement, traits, version};
 use rex_abi::{Constant, Routine};
-use rex_ir::omp::ClauseKind;
 use rex_ir::plan::{Count, GENERAL_SUFFIX, Kernel, Plan, Scheme, Spread};
 use rex_ir::{Indirection, Linkage};
 use serde::{Deserialize, Serialize};
@@ -50,7 +49,6 @@ impl Contents {
             global.linkage != Linkage::Imported
                 && (global.link || unit[global.symbol].indirection != Indirection::Direct)
         });
-        let shares = |kind| matches!(kind, ClauseKind::UnifiedSharedMemory | ClauseKind::SelfMaps);
         Self {
             kernels: plan.kernels.iter().map(|it| (it.name.clone(), traits(it))).collect(),
             paired: plan
@@ -66,8 +64,7 @@ impl Contents {
                 .collect(),
             reporters: reporters(plan).map(|reporter| reporter.name).collect(),
             references: references.map(|global| global.device_name.clone()).collect(),
-            requires_shared_memory: (unit.requires.iter().flat_map(|it| &it.clauses))
-                .any(|clause| shares(clause.kind)),
+            requires_shared_memory: plan.shares_memory,
             has_team_variables: plan.uses_shared_memory(),
         }
     }

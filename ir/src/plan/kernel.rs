@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Size;
+use super::{Size, Way};
 use crate::{Expr, LoopControl, Stmt, SymbolId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -115,6 +115,20 @@ pub enum Passing {
     Copied,
     /// Only its bounds are passed: it is private.
     BoundsOnly,
+}
+
+impl Passing {
+    /// How the host fills its [`Parameter::Variable`].
+    pub fn way(self) -> Way {
+        match self {
+            Self::Value => Way::Value,
+            Self::ValueUnlessPresent => Way::CurrentValue,
+            Self::Mapped | Self::BoundsOnly => Way::Mapped,
+            Self::Translated => Way::Translated,
+            Self::DeviceAddress => Way::Address,
+            Self::Copied => Way::Copy,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,6 +7,7 @@ mod host;
 mod kernel;
 mod size;
 mod step;
+mod validate;
 
 pub use contract::*;
 pub use data::*;
@@ -15,6 +16,7 @@ pub use host::*;
 pub use kernel::*;
 pub use size::*;
 pub use step::*;
+pub use validate::validate;
 
 use std::collections::BTreeSet;
 
@@ -29,6 +31,8 @@ pub struct Plan {
     /// A procedure that other files may call needs something of the kernel that calls it: its
     /// team, its geometry, its device's number, or a heap.
     pub exports_need_launch: bool,
+    /// Its kernels need the host's memory to be theirs too.
+    pub shares_memory: bool,
     /// The procedures that are handed what is left of their caller's [`Parameter::Room`].
     pub room_takers: BTreeSet<ProcedureId>,
     pub kernels: Vec<Kernel>,

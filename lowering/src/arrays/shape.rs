@@ -237,7 +237,7 @@ impl Scalarizer<'_> {
     ) -> Lowered {
         let mut body = self.collect(body)?;
         for control in controls {
-            let kind = StmtKind::Loop(Box::new(Loop { control, body }));
+            let kind = StmtKind::Loop(Box::new(Loop::new(control, body)));
             body = vec![rex_ir::Stmt::new(kind, self.span)];
         }
         self.out.extend(body);

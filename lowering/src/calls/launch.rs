@@ -1,7 +1,7 @@
 //! The calls that give a kernel its parameters and its geometry, and start it.
 
 use rex_ir::plan::{
-    Argument, Call, Count, Geometry, Iterations, Kernel, Parameter, Passing, Request, Supplied, Way,
+    Argument, Call, Count, Geometry, Iterations, Kernel, Parameter, Request, Supplied, Way,
 };
 use rex_ir::{Expr, LoopControl, LoopTest, Storage, Symbol, SymbolId, Type, Unit};
 
@@ -67,14 +67,7 @@ fn pass(kernel: &Kernel, parameter: &Parameter) -> Vec<Call> {
 
 fn variable(kernel: &Kernel, symbol: SymbolId) -> Argument {
     let capture = kernel.capture(symbol);
-    let way = match capture.map(|it| it.passing) {
-        Some(Passing::Value) => Way::Value,
-        Some(Passing::ValueUnlessPresent) => Way::CurrentValue,
-        Some(Passing::Translated) => Way::Translated,
-        Some(Passing::DeviceAddress) => Way::Address,
-        Some(Passing::Copied) => Way::Copy,
-        Some(Passing::Mapped | Passing::BoundsOnly) | None => Way::Mapped,
-    };
+    let way = capture.map_or(Way::Mapped, |it| it.passing.way());
     Argument::Variable { symbol, way, compact: capture.is_some_and(|it| it.compact) }
 }
 

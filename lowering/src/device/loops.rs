@@ -74,7 +74,7 @@ impl Lowerer<'_> {
             innermost.to_vec(),
             |body, control| {
                 let control = LoopControl { declares: true, ..(*control).clone() };
-                vec![Stmt::new(StmtKind::Loop(Box::new(rex_ir::Loop { control, body })), span)]
+                vec![Stmt::new(StmtKind::Loop(Box::new(rex_ir::Loop::new(control, body))), span)]
             },
         ));
         let mut controls: Vec<_> =

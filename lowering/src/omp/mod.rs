@@ -95,3 +95,9 @@ fn sole_construct(body: &mut [Stmt]) -> Option<&mut Construct> {
         _ => None,
     }
 }
+
+/// Whether the program requires that devices reach the host's memory.
+pub fn shares_memory(unit: &Unit) -> bool {
+    let mut clauses = unit.requires.iter().flat_map(|directive| &directive.clauses);
+    clauses.any(|it| matches!(it.kind, ClauseKind::UnifiedSharedMemory | ClauseKind::SelfMaps))
+}

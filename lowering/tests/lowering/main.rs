@@ -6,6 +6,8 @@ mod directives;
 mod host_flow;
 mod kernels;
 mod locality;
+mod loops;
 mod scalars;
 mod shortcuts;
 mod support;
+mod validator;

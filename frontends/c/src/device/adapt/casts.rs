@@ -14,7 +14,7 @@ pub fn cast(adapter: &mut Adapter, node: NodeId, to: TypeId, draft: &mut Draft) 
     // The types that the text declares stay where they are.
     let text = if adapter.scope.owner == Owner::Declaration { 0..0 } else { draft.tokens.clone() };
     adapter.reach().spelling(to, tokens.start)?;
-    let Spelling { before, after } = tree.spell_within(tree.ast.referent(to), false, &text);
+    let Spelling { before, after, .. } = tree.spell_within(tree.ast.referent(to), false, &text);
     let name = before + &after;
     let binds_tightly = !matches!(
         tree.ast[tree.ast.written(node)].kind,

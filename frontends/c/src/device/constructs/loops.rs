@@ -65,7 +65,7 @@ impl Statements<'_, '_> {
         let body = [bindings, body].concat();
         let mut statements = Vec::new();
         statements::comments(tree, ast[id].tokens.start, &mut statements);
-        let nest = Stmt::new(StmtKind::Loop(Box::new(Loop { control, body })), tree.span(id));
+        let nest = Stmt::new(StmtKind::Loop(Box::new(Loop::new(control, body))), tree.span(id));
         Ok(with_comments_inside(nest, statements))
     }
 
@@ -77,7 +77,7 @@ impl Statements<'_, '_> {
                 iterators::indexed_loop(self.adapter, id)?
         {
             let body = [bindings, self.in_loop(|this| this.branch(body))?].concat();
-            return Ok(StmtKind::Loop(Box::new(Loop { control, body })));
+            return Ok(StmtKind::Loop(Box::new(Loop::new(control, body))));
         }
         if let Some(form) = loop_forms::canonical(tree, id)
             .ok()
@@ -85,7 +85,7 @@ impl Statements<'_, '_> {
         {
             let control = control(self.adapter, &form)?;
             let body = self.in_loop(|this| this.branch(form.body))?;
-            return Ok(StmtKind::Loop(Box::new(Loop { control, body })));
+            return Ok(StmtKind::Loop(Box::new(Loop::new(control, body))));
         }
         let at = tree.ast[id].tokens.start;
         let header = loop_forms::header(tree, id).ok_or_else(|| {

@@ -13,7 +13,7 @@ use rex_ir::{
 };
 
 use super::{Statements, text_loops};
-use crate::ast::{DeclId, NodeId, NodeKind, Shape};
+use crate::ast::{DeclId, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::adapt::cxx::object::{self, THIS};
 use crate::device::adapt::cxx::{names, templates};
@@ -227,8 +227,7 @@ fn reference_to(tree: &Tree, tables: &Tables, decl: DeclId, symbol: SymbolId) ->
     let ty = ast.referent(ast[decl].ty);
     let spelling = tree.spell(ty, true);
     let name = format!("&{}", rex_ir::identifier(&symbol.name));
-    let is_array = matches!(ast[ty].shape, Shape::Array(..)) && spelling.after.starts_with('[');
-    declarator(&spelling, &if is_array { format!("({name})") } else { name })
+    declarator(&spelling, &if spelling.is_array { format!("({name})") } else { name })
 }
 
 /// A construct's tag as its template spells it, and as the current instantiation has it.

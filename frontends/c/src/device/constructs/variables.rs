@@ -132,7 +132,7 @@ fn lambda_variable(adapter: &mut Adapter, id: NodeId, decl: DeclId) -> Outcome<S
     }
     let symbol = adapter.tables.symbol(tree, decl);
     let variable = &mut adapter.tables.unit.symbols[symbol.index()];
-    variable.spelling = Some(Spelling { before: "auto".into(), after: String::new() });
+    variable.spelling = Some(Spelling::simple("auto"));
     (variable.storage, variable.attributes.read_only) = (Storage::Automatic, true);
     let target = Expr::new(ExprKind::from(text), variable.ty.clone(), tree.span(value));
     Ok(StmtKind::Associate { symbol, target })

@@ -142,7 +142,23 @@ impl Tree<'_> {
             (_, &Shape::Complex { bytes }) => complex_name(real_name(bytes)),
             _ => "void".into(),
         };
-        Spelling { before: qualifiers + &name, after: String::new() }
+        Spelling::simple(qualifiers + &name)
+    }
+
+    /// See [`Spelling::element`].
+    pub fn open_array_element(&self, ty: TypeId) -> Option<String> {
+        let mut rows = if let Shape::Pointer(rows) = self.ast[ty].shape { rows } else { ty };
+        while let Shape::Array(element, Length::Constant(_)) = self.ast[rows].shape {
+            rows = element;
+        }
+        let Shape::Array(..) = self.ast[rows].shape else { return None };
+        let element = self.ast.element(rows);
+        let Spelling { before, after, .. } = self.spell(element, false);
+        after.is_empty().then(|| match self.ast[element].shape {
+            _ if !self.ast[element].is_volatile => before,
+            Shape::Pointer(_) => before + "volatile",
+            _ => format!("volatile {before}"),
+        })
     }
 
     /// The typedef that a type was written with, if the device file can use it anywhere.
@@ -180,21 +196,19 @@ pub fn complex_name(part: &str) -> String {
     format!("rex::Complex<{part}>")
 }
 
-pub fn pointer_to(Spelling { before, after }: Spelling) -> Spelling {
-    let blank = blank_after(&before);
-    match after.starts_with('[') {
-        true => Spelling { before: format!("{before}{blank}(*"), after: format!("){after}") },
-        false => Spelling { before: format!("{before}{blank}*"), after },
-    }
+pub fn pointer_to(Spelling { before, after, is_array, .. }: Spelling) -> Spelling {
+    let (open, close) = if is_array { ("(", ")") } else { ("", "") };
+    let before = format!("{before}{}{open}*", blank_after(&before));
+    Spelling { after: format!("{close}{after}"), ..Spelling::simple(before) }
 }
 
-pub fn array_of(Spelling { before, after }: Spelling, length: Length) -> Spelling {
+pub fn array_of(Spelling { before, after, .. }: Spelling, length: Length) -> Spelling {
     let length =
         if let Length::Constant(length) = length { length.to_string() } else { String::new() };
-    Spelling { before, after: format!("[{length}]{after}") }
+    Spelling { after: format!("[{length}]{after}"), is_array: true, ..Spelling::simple(before) }
 }
 
-pub fn declarator(Spelling { before, after }: &Spelling, name: &str) -> String {
+pub fn declarator(Spelling { before, after, .. }: &Spelling, name: &str) -> String {
     format!("{before}{}{name}{after}", blank_after(before))
 }
 

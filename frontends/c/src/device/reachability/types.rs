@@ -81,12 +81,12 @@ impl<Check: CheckItem> Reach<'_, Check> {
             return Err(error.help("give it a name with a `typedef` at file scope"));
         }
         self.need_type(ty, at)?;
-        Ok(tree.spell(ty, false))
+        Ok(Spelling { element: tree.open_array_element(ty), ..tree.spell(ty, false) })
     }
 
     /// A type as a cast names it.
     pub fn type_name(&mut self, ty: TypeId, at: usize) -> Outcome<String> {
-        let Spelling { before, after } = self.spelling(ty, at)?;
+        let Spelling { before, after, .. } = self.spelling(ty, at)?;
         Ok(before + &after)
     }
 
@@ -106,7 +106,8 @@ impl<Check: CheckItem> Reach<'_, Check> {
             };
             spelling = array_of(spelling, length);
         }
-        Ok(if is_pointer { pointer_to(spelling) } else { spelling })
+        let spelling = if is_pointer { pointer_to(spelling) } else { spelling };
+        Ok(Spelling { element: plain.element, ..spelling })
     }
 
     /// Declares `name` with the whole type of a template argument.
@@ -116,7 +117,7 @@ impl<Check: CheckItem> Reach<'_, Check> {
         let referent = tree.ast.referent(ty);
         let spelling = tree.spell(referent, true);
         let sign = if tree.ast[ty].is_rvalue { "&&" } else { "&" };
-        Ok(match (referent == ty, spelling.after.starts_with('[')) {
+        Ok(match (referent == ty, spelling.is_array) {
             (true, _) => declarator(&spelling, name),
             (false, false) => declarator(&spelling, &format!("{sign}{name}")),
             (false, true) => declarator(&spelling, &format!("({sign}{name})")),

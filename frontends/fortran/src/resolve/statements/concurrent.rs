@@ -105,7 +105,7 @@ pub fn nest(
         body = vec![Stmt::new(StmtKind::If { condition, then: body, otherwise: Vec::new() }, span)];
     }
     for control in indices {
-        body = vec![Stmt::new(StmtKind::Loop(Box::new(Loop { control, body })), span)];
+        body = vec![Stmt::new(StmtKind::Loop(Box::new(Loop::new(control, body))), span)];
     }
     body.pop().map_or(StmtKind::Block(Vec::new()), |outermost| outermost.kind)
 }

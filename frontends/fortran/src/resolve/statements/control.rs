@@ -147,7 +147,7 @@ impl<'p> Statements<'_, 'p> {
             DoKind::Counted(control) => {
                 let control = self.counted(control);
                 let body = self.loop_body(stmt, each, shared);
-                Ok(StmtKind::Loop(Box::new(Loop { control: control?, body: body? })))
+                Ok(StmtKind::Loop(Box::new(Loop::new(control?, body?))))
             }
             DoKind::Concurrent(header) => self.serial_concurrent(stmt, each, header),
             _ if shared > 0 => {

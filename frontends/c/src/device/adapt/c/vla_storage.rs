@@ -24,7 +24,7 @@ pub struct Allocation {
 impl Allocation {
     /// The variable's value, from the address of its first element.
     pub fn value(&self, address: Pieces) -> Pieces {
-        let Spelling { before, after } = &self.pointer;
+        let Spelling { before, after, .. } = &self.pointer;
         if after.is_empty() { address } else { pieces![format!("({before}{after})"), address] }
     }
 }
@@ -40,7 +40,7 @@ pub fn allocation(
     let (name, element) = (tree.device_word(&ast[decl].name), ast.element(ast[decl].ty));
     let is_constructed = tree.cxx && !tree.is_trivial(element);
     let is_copied = tree.copied_variables(&adapter.scope.tokens).contains(&decl);
-    let Spelling { before, after } = adapter.reach().spelling(element, at)?;
+    let Spelling { before, after, .. } = adapter.reach().spelling(element, at)?;
     if is_constructed
         || is_copied
         || !after.is_empty()
@@ -63,7 +63,7 @@ pub fn allocation(
             Extent::Unknown => return Err(vla_subscripts::unknown_length(tree, decl, at)),
         });
     }
-    let mut row = Spelling { before: before.clone(), after };
+    let mut row = Spelling::simple(&before);
     if tree.flat_extents(decl).is_none() {
         for extent in tree.extents(decl).into_iter().skip(1).rev() {
             if let Extent::Constant(length) = extent {
