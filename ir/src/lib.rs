@@ -18,6 +18,7 @@
 //! A directive with its code is a [`Construct`] in a unit, [`Work`] within lowering, and
 //! [`plan::Step`]s in a plan.
 
+pub mod edit;
 pub mod host_flow;
 pub mod omp;
 pub mod plan;

@@ -271,6 +271,8 @@ pub struct GlobalScope {
     pub at: Span,
     /// A Fortran module with no `contains` statement needs one first.
     pub needs_contains: bool,
+    /// It is a Fortran main program, whose internal procedures nothing else can call.
+    pub is_program: bool,
 }
 
 /// A module variable that a region needs for the procedures that it calls, and cannot name.

@@ -122,9 +122,9 @@ impl Printer<'_> {
         } else {
             self.packed(dummy, actual) + ".view().data"
         };
-        let element = self.storage_name(dummy.ty.element());
-        let regrouped = matches!(actual.ty, Type::Character { .. });
-        if regrouped || element != self.storage_name(actual.ty.element()) {
+        let (element, given) = (dummy.ty.element(), actual.ty.element());
+        if matches!(actual.ty, Type::Character { .. }) || element != given {
+            let element = self.storage_name(element);
             return format!("reinterpret_cast<{element} *>({address})");
         }
         address

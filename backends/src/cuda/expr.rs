@@ -4,7 +4,6 @@ use rex_ir::Intrinsic::{Lbound, Len, LenTrim, Size, Ubound};
 use rex_ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 
 use super::literal::{escaped, real};
-use super::types::real_name;
 use super::{Printer, text};
 use crate::writer::{SOFT, call, group, untraced};
 
@@ -205,7 +204,12 @@ impl Printer<'_> {
 
     pub(super) fn cast(&self, ty: &Type, value: &str) -> Code {
         let name = self.type_name(ty);
-        let head = if name.contains(' ') { format!("static_cast<{name}>") } else { name };
+        // The name of a cast in the form of a call must be one word.
+        let head = match ty {
+            Type::Integer { signed: false, bytes } if *bytes != 4 => format!("static_cast<{name}>"),
+            Type::Pointer(_) | Type::Vector { .. } => format!("static_cast<{name}>"),
+            _ => name,
+        };
         Code::postfix(call(&head, [value]))
     }
 
@@ -220,7 +224,7 @@ impl Printer<'_> {
             (Type::Complex { .. }, Type::Complex { .. }, _) => self.cast(to, &self.expr(value)),
             (Type::Complex { bytes }, ..) => {
                 let part = format!("{}.re", self.object(value));
-                if real_name(*bytes) == self.type_name(to) {
+                if *to == (Type::Real { bytes: *bytes }) {
                     return Code::postfix(part);
                 }
                 self.cast(to, &part)

@@ -2,36 +2,10 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use rex_ir::{Code, Diagnostic, FileId, Language, Renumbering, SourceFile, Span};
+use rex_ir::edit::{Disjoint, Text};
+use rex_ir::{FileId, Language, Renumbering, SourceFile};
 
 use super::c_string;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Edit {
-    /// What is removed.
-    pub span: Span,
-    pub text: Text,
-    /// Orders insertions at one place, lowest first.
-    pub order: i64,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Text {
-    /// Stays in the line that it is put in.
-    Inline(String),
-    /// Each on a line of its own.
-    Lines(Vec<String>),
-}
-
-impl Edit {
-    pub fn replace(span: Span, lines: Vec<String>) -> Self {
-        Self { span, text: Text::Lines(lines), order: 0 }
-    }
-
-    pub fn insert(at: Span, order: i64, lines: Vec<String>) -> Self {
-        Self { span: Span { end: at.start, ..at }, text: Text::Lines(lines), order }
-    }
-}
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -44,31 +18,21 @@ pub struct Original<'a> {
     pub renumbering: &'a Renumbering,
 }
 
-pub fn apply(original: Original, mut edits: Vec<Edit>) -> Result<Vec<u8>, Diagnostic> {
-    edits.sort_by_key(|edit| (edit.span.start, edit.span.end, edit.order));
-    edits.dedup_by(|next, kept| next == kept && next.span.start < next.span.end);
+pub fn apply(original: Original, edits: &Disjoint) -> Vec<u8> {
     let file = original.file;
     let mut output = Output { original, file, bytes: Vec::new(), line_start: 0, line: None };
     let mut done = if file.text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    let mut previous: Option<Span> = None;
-    for edit in &edits {
+    for edit in edits.of(original.id) {
         let range = edit.span.range();
-        let clash = previous.filter(|previous| edit.span.start < previous.end);
-        if clash.is_some() || file.text.get(range.clone()).is_none() {
-            let message = "this text would have to be rewritten in two ways";
-            return Err(Diagnostic::error(Code::Unsupported, edit.span, message)
-                .label(clash.unwrap_or(edit.span), "the other change is here"));
-        }
         output.copy(done, range.start);
         done = done.max(range.end);
-        previous = Some(edit.span);
         match &edit.text {
             Text::Inline(text) => output.inline(range.start, text),
             Text::Lines(lines) => output.lines(range.start, lines),
         }
     }
     output.copy(done, file.text.len());
-    Ok(output.bytes)
+    output.bytes
 }
 
 struct Output<'a> {
@@ -176,7 +140,8 @@ fn fortran_marker(line: u32, path: &[u8]) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
-    use rex_ir::SourceForm;
+    use rex_ir::edit::Edit;
+    use rex_ir::{SourceForm, Sources, Span};
 
     use super::*;
 
@@ -188,54 +153,42 @@ mod tests {
         Edit::replace(Span::new(FileId(0), range), lines.iter().map(|&it| it.into()).collect())
     }
 
-    fn apply(
-        file: &SourceFile,
-        language: Language,
-        edits: Vec<Edit>,
-    ) -> Result<Vec<u8>, Diagnostic> {
-        let renumbering = &Renumbering::default();
-        super::apply(Original { id: FileId(0), file, language, renumbering }, edits)
-    }
-
-    fn applied(file: &SourceFile, language: Language, edits: Vec<Edit>) -> String {
-        let bytes = apply(file, language, edits).unwrap();
+    fn applied(file: SourceFile, language: Language, edits: Vec<Edit>) -> String {
+        let (sources, renumbering) = (Sources::default(), &Renumbering::default());
+        let id = sources.add(file);
+        let original = Original { id, file: &sources.get(id), language, renumbering };
+        let bytes = apply(original, &Disjoint::new(edits, &sources).unwrap());
         String::from_utf8_lossy(&bytes).replace(" \"/t/a \\\"b\\\".c\"", "")
     }
 
     #[test]
     fn the_users_lines_keep_their_numbers() {
-        let text = applied(&file(b"a\n  OLD\nb\n"), Language::C, vec![replace(4..7, &["x", "y"])]);
+        let text = applied(file(b"a\n  OLD\nb\n"), Language::C, vec![replace(4..7, &["x", "y"])]);
         assert_eq!(text, "#line 1\na\nx\ny\n#line 3\nb\n");
     }
 
     #[test]
     fn the_rest_of_a_split_line_keeps_its_column() {
         let fixed = Language::Fortran(SourceForm::Fixed);
-        let text = applied(&file(b"      call f"), fixed, vec![replace(6..6, &["x"])]);
+        let text = applied(file(b"      call f"), fixed, vec![replace(6..6, &["x"])]);
         assert_eq!(text, "# 1\nx\n# 1\n      call f");
     }
 
     #[test]
     fn a_byte_order_mark_does_not_end_up_after_new_text() {
-        let text = applied(&file(b"\xef\xbb\xbfa\r\n"), Language::C, vec![replace(0..0, &["x"])]);
+        let text = applied(file(b"\xef\xbb\xbfa\r\n"), Language::C, vec![replace(0..0, &["x"])]);
         assert_eq!(text, "x\n#line 1\na\r\n");
     }
 
     #[test]
     fn derived_text_is_marked_where_it_leaves_the_users_lines() {
         let derived = file(b"").derive(b"a\nb\nc\n".to_vec(), vec![1, 1, 2]);
-        assert_eq!(applied(&derived, Language::C, vec![]), "#line 1\na\n#line 1\nb\nc\n");
+        assert_eq!(applied(derived, Language::C, vec![]), "#line 1\na\n#line 1\nb\nc\n");
     }
 
     #[test]
     fn a_fortran_marker_keeps_accents_as_they_are() {
         let marker = fortran_marker(3, "/caf\u{e9}/\"a\"\n".as_bytes());
         assert_eq!(marker, "# 3 \"/caf\u{e9}/\\\"a\\\"?\"\n".as_bytes());
-    }
-
-    #[test]
-    fn overlapping_edits_are_refused() {
-        let edits = vec![replace(0..3, &["x"]), replace(2..4, &["y"])];
-        assert_eq!(apply(&file(b"abcd"), Language::C, edits).unwrap_err().span.range(), 2..4);
     }
 }

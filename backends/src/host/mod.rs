@@ -7,19 +7,19 @@ mod fallback;
 mod fortran;
 mod names;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use rex_ir::edit::{Disjoint, Edit, Text};
 use rex_ir::plan::{Departure, Operation, Plan, Site};
-use rex_ir::{ConcurrentLoop, Diagnostic, FileId, Language, Placement, Sources, Span};
+use rex_ir::{ConcurrentLoop, FileId, Language, Placement, Sources, Span, Unit};
 
 use code::Code;
-use edits::{Edit, Original, Text};
+use edits::Original;
 use fallback::Context;
 pub(crate) use names::{c_string, chosen, identity, reporters};
 
-/// The new text of the unit's own file, and of each included file that has edits. Each part of a
-/// plan has a spelling, so the only error is that two edits of the user's text collide.
-pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>, Diagnostic> {
+/// The changes that a plan makes to the user's files.
+pub fn edits(plan: &Plan, sources: &Sources) -> Vec<Edit> {
     let is_fortran = matches!(plan.unit.language, Language::Fortran(_));
     let fortran = is_fortran.then(|| fortran::File::new(plan, sources));
     let macros = c::macros::unwanted(plan);
@@ -30,17 +30,17 @@ pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(FileId, Vec<u8>)>,
     plan.unit.host_side().concurrent_loops.iter().for_each(|each| rewriter.concurrent(each));
     rewriter.rewrite(plan.unit.host_side(), &plan.rewrites, Context::Procedure);
     rewriter.file();
+    rewriter.edits
+}
 
-    let mut files = BTreeMap::from([(plan.unit.file, Vec::new())]);
-    for edit in rewriter.edits {
-        files.entry(edit.span.file).or_default().push(edit);
-    }
-    let (language, renumbering) = (plan.unit.language, &plan.unit.renumbering);
-    let apply = |(id, edits)| {
+/// The new text of the unit's own file, and of each included file that has edits.
+pub fn rewrite(unit: &Unit, edits: &Disjoint, sources: &Sources) -> Vec<(FileId, Vec<u8>)> {
+    let (language, renumbering) = (unit.language, &unit.renumbering);
+    let apply = |id| {
         let original = Original { id, file: &sources.get(id), language, renumbering };
-        Ok((id, edits::apply(original, edits)?))
+        (id, edits::apply(original, edits))
     };
-    files.into_iter().map(apply).collect()
+    BTreeSet::from_iter(edits.files().chain([unit.file])).into_iter().map(apply).collect()
 }
 
 /// Where a construct is, for the runtime's messages.
@@ -239,7 +239,7 @@ impl Rewriter<'_> {
                 code.line(format!("target :: {name}"));
                 self.insert(*at, SPECIFICATION + 1, &code);
             }
-            self.edits.extend(fortran.answers(self.sources));
+            self.edits.extend(fortran.answers());
         } else {
             let length = self.sources.get(unit.file).text.len();
             let end = Span::new(unit.file, length..length);

@@ -5,7 +5,7 @@ use rex_abi::{Constant, Routine};
 use rex_ir::plan::{
     Component, ComponentKind, DependenceKind, Plan, Request, Supplied, Transfer, Way,
 };
-use rex_ir::{Expr, Field, Global, GlobalScope, Indirection, Language, Linkage, Type, Unit};
+use rex_ir::{Expr, Field, Global, GlobalScope, Indirection, Linkage, Type, Unit};
 
 pub const AXES: [Constant; 3] = [axis::X, axis::Y, axis::Z];
 
@@ -22,20 +22,12 @@ pub struct Reporter<'a> {
 }
 
 pub fn reporters(plan: &Plan) -> impl Iterator<Item = Reporter<'_>> {
-    scopes(plan).filter(|reporter| !is_program(&plan.unit, reporter))
+    scopes(plan).filter(|reporter| !reporter.scope.is_program)
 }
 
-/// The variables of a Fortran main program. It reports them itself, as nothing else can call its
-/// internal procedures.
+/// The variables of a Fortran main program, which reports them itself.
 pub fn program_globals(plan: &Plan) -> Vec<&Global> {
-    scopes(plan).filter(|it| is_program(&plan.unit, it)).flat_map(|it| it.globals).collect()
-}
-
-fn is_program(unit: &Unit, reporter: &Reporter) -> bool {
-    let Some(start) = unit.program_start else { return false };
-    let encloses =
-        |global: &&Global| unit[global.symbol].span.to(reporter.scope.at).contains(start);
-    matches!(unit.language, Language::Fortran(_)) && reporter.globals.iter().any(encloses)
+    scopes(plan).filter(|it| it.scope.is_program).flat_map(|it| it.globals).collect()
 }
 
 fn scopes(plan: &Plan) -> impl Iterator<Item = Reporter<'_>> {

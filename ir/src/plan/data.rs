@@ -124,4 +124,6 @@ pub struct DeviceView {
     pub section: Option<Expr>,
     /// The variable is a pointer that gets a new value. Otherwise it names the device's storage.
     pub pointer: bool,
+    /// Its name can be declared again in the region, as a pointer to that storage.
+    pub is_redeclared: bool,
 }

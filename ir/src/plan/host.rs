@@ -1,5 +1,6 @@
 //! What the host does at each device construct: one list of calls, which a backend only spells.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Attachment, Base, Component, DeviceView, Fallback, Mapping};
@@ -14,6 +15,19 @@ pub struct Operation {
     pub kernel: Option<usize>,
     pub action: Action,
     pub calls: Vec<Call>,
+    pub surroundings: Surroundings,
+}
+
+/// What a construct's calls must respect in the user's host code around them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Surroundings {
+    /// Those of the data regions around it, from the outermost in.
+    pub views: Vec<DeviceView>,
+    /// The variables that it names which are known from their use in a construct, and not from a
+    /// declaration.
+    pub undeclared: BTreeSet<SymbolId>,
+    /// It may be the first statement in the body of one of the host's own constructs.
+    pub may_start_a_body: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

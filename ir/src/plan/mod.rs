@@ -41,6 +41,9 @@ pub struct Plan {
     /// Each operation belongs to one. They are in the order of their directives.
     pub sites: Vec<Site>,
     pub departures: Vec<Departure>,
+    /// The indices of the [`crate::HostText::inquiries`] that give way to their answers: those in
+    /// a translated region that are spelled out on one line.
+    pub answered: Vec<usize>,
     /// For the procedures of [`Unit::host_side`].
     pub rewrites: Vec<Rewrite>,
 }

@@ -3,6 +3,7 @@
 mod launch;
 mod returns;
 mod sites;
+mod surroundings;
 
 use rex_ir::omp::{ClauseKind, IteratorDefinition};
 use rex_ir::plan::{Action, Call, Fallback, HostVariable, Kernel, Layer, Mapping, Operation};
@@ -12,6 +13,7 @@ use crate::data::{Data, Entry};
 use crate::offload::{Dependence, Offload, OffloadKind, Timing};
 pub use returns::departures;
 pub use sites::{safest, sites};
+pub use surroundings::{answered, surround};
 
 /// What a compute region has beside its data.
 pub struct Launch<'a> {
@@ -59,7 +61,7 @@ pub fn operation(
         OffloadKind::Update => (Action::Update, vec![Call::Update]),
     };
     calls.extend(ending);
-    Operation { region, kernel, action, calls }
+    Operation { region, kernel, action, calls, surroundings: Default::default() }
 }
 
 /// Where and when the construct runs. The host's own run of it must wait for the same.

@@ -42,7 +42,7 @@ pub fn lower_region(
         entries.extend(builder.private_copies(kernel));
     }
     let mut errors = builder.errors;
-    let views = views::of(unit, &offloads.regions[region].views, &mut errors);
+    let views = views::of(unit, region, &offloads.regions[region].views, &mut errors);
     let writes_unlisted = reach.is_some_and(|reach| reach.writes_unlisted);
     if errors.is_empty() { Ok(Data { entries, writes_unlisted, views }) } else { Err(errors) }
 }

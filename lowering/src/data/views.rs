@@ -1,12 +1,18 @@
 //! The variables that stand for their device copies in the host code of a data region.
 
 use rex_ir::plan::{Base, DeviceView};
-use rex_ir::{Code, Diagnostic, Type, Unit};
+use rex_ir::{Code, Diagnostic, Span, Type, Unit};
 
 use super::designator;
 use crate::offload::Addressed;
 
-pub fn of(unit: &Unit, items: &[Addressed], errors: &mut Vec<Diagnostic>) -> Vec<DeviceView> {
+pub fn of(
+    unit: &Unit,
+    region: usize,
+    items: &[Addressed],
+    errors: &mut Vec<Diagnostic>,
+) -> Vec<DeviceView> {
+    let (directive, host) = (unit.regions[region].construct.directive.span, &unit.host_text);
     let mut views = Vec::new();
     for Addressed { item, is_pointer } in items {
         let (variable, through_pointer) = match designator::base(unit, item) {
@@ -20,10 +26,14 @@ pub fn of(unit: &Unit, items: &[Addressed], errors: &mut Vec<Diagnostic>) -> Vec
             continue;
         };
         let holds_address = matches!(variable.ty, Type::Pointer(_));
+        let is_it = |(at, name): &(Span, String)| {
+            *at == directive && name.eq_ignore_ascii_case(&unit[symbol].name)
+        };
         views.push(DeviceView {
             symbol,
             section: item.as_variable().is_none().then(|| item.clone()),
             pointer: through_pointer || (holds_address && *is_pointer),
+            is_redeclared: !host.predates_blocks && !host.sequences.iter().any(is_it),
         });
     }
     views

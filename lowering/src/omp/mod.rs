@@ -12,8 +12,8 @@ mod normalize;
 mod offload;
 mod work;
 
-use rex_ir::omp::{Clause, ClauseKind, Directive, Leaf};
-use rex_ir::{Code, Construct, Diagnostic, Expr, Stmt, StmtKind, Unit};
+use rex_ir::omp::{Association, Clause, ClauseKind, Directive, Leaf, Position};
+use rex_ir::{Code, Construct, Diagnostic, Expr, Span, Stmt, StmtKind, Unit};
 
 use crate::offload::{Compute, Launch, Offloads};
 use crate::{Options, shape};
@@ -100,4 +100,14 @@ fn sole_construct(body: &mut [Stmt]) -> Option<&mut Construct> {
 pub fn shares_memory(unit: &Unit) -> bool {
     let mut clauses = unit.requires.iter().flat_map(|directive| &directive.clauses);
     clauses.any(|it| matches!(it.kind, ClauseKind::UnifiedSharedMemory | ClauseKind::SelfMaps))
+}
+
+/// Whether the last directive before some statements opens a construct of the host's.
+pub fn may_start_a_host_body(unit: &Unit, statements: Span) -> bool {
+    let before = unit.directives.iter().filter(|it| it.span.file == statements.file);
+    before.take_while(|it| it.span.end <= statements.start).last().is_some_and(|directive| {
+        directive.position == Position::Plain
+            && directive.association() == Association::Block
+            && !directive.is_device_construct()
+    })
 }

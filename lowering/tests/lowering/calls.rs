@@ -1,9 +1,9 @@
 //! The list of calls that each construct becomes.
 
 use rex_ir::Language;
-use rex_ir::plan::{Call, Operation};
+use rex_ir::plan::{Call, Operation, Plan};
 
-use crate::support::{combined, lower, lower_c};
+use crate::support::{combined, lower, lower_c, lower_files};
 
 /// The kinds of its calls, without the tests of whether an item exists.
 fn kinds(operation: &Operation) -> String {
@@ -60,4 +60,27 @@ fn the_instantiations_of_a_template_share_a_site() {
     assert_eq!(lowered.diagnostics, []);
     let [site] = &lowered.plan.sites[..] else { panic!("{:?}", lowered.plan.sites) };
     assert_eq!((site.inclusions.len(), site.inclusions[0].len()), (1, 2));
+}
+
+#[test]
+fn a_construct_knows_the_host_code_around_it() {
+    let lowered = lower(
+        "!$omp target data map(q) use_device_addr(q) | !$omp target update to(a) \
+         | !$omp end target data | !$omp parallel | !$omp target update to(b) | !$omp end parallel",
+    );
+    let Plan { unit, operations, .. } = &lowered.plan;
+    let found = operations.iter().map(|Operation { surroundings: around, .. }| {
+        let views = around.views.iter().map(|view| unit[view.symbol].name.as_str());
+        (String::from_iter(views), around.may_start_a_body)
+    });
+    let expected = [("", false), ("q", false), ("", true)];
+    assert_eq!(Vec::from_iter(found), expected.map(|(views, starts)| (views.to_owned(), starts)));
+}
+
+#[test]
+fn a_variable_that_a_region_names_first_is_undeclared() {
+    let text = "subroutine s(x) | !$omp target map(x, y) | y = x | !$omp end target | end\n";
+    let plan = lower_files(&[text], Default::default(), Default::default(), None).plan;
+    let undeclared = plan.operations[0].surroundings.undeclared.iter();
+    assert_eq!(Vec::from_iter(undeclared.map(|&id| &plan.unit[id].name)), ["y"]);
 }

@@ -1,9 +1,9 @@
 //! How sequential loops find their ends.
 
-use rex_ir::{LoopEnd, StmtKind, visit};
+use rex_ir::{LoopEnd, Stmt, StmtKind, visit};
 use rex_lowering::Options;
 
-use crate::support::lower_with;
+use crate::support::{lower_files, lower_with};
 
 fn end_with(heading: &str, body: &str, options: Options) -> LoopEnd {
     let text = format!(
@@ -11,13 +11,17 @@ fn end_with(heading: &str, body: &str, options: Options) -> LoopEnd {
          | type(holder) :: h | integer, pointer :: other | integer(2) :: short \
          | !$omp target map(a, h, k) | do {heading} | {body} | end do | !$omp end target | end block"
     );
-    let (lowered, mut ends) = (lower_with(&text, options), Vec::new());
-    visit::each_stmt(&lowered.kernel().body, &mut |stmt| {
+    ends(&lower_with(&text, options).kernel().body)[0]
+}
+
+fn ends(body: &[Stmt]) -> Vec<LoopEnd> {
+    let mut ends = Vec::new();
+    visit::each_stmt(body, &mut |stmt| {
         if let StmtKind::Loop(nest) = &stmt.kind {
             ends.push(nest.end);
         }
     });
-    ends[0]
+    ends
 }
 
 fn end(heading: &str, body: &str) -> LoopEnd {
@@ -43,4 +47,15 @@ fn a_loop_whose_variable_might_overflow_counts_its_passes() {
     assert_eq!(end("i = 1, huge(i), 3", "k = i"), LoopEnd::Count);
     assert_eq!(end("i = 1, n, m", "k = i"), LoopEnd::Count);
     assert_eq!(end("short = 1, 10", "k = short"), LoopEnd::Count);
+}
+
+#[test]
+fn intent_in_does_not_protect_the_target_of_a_pointer_component() {
+    let text = "module m | type holder | integer, pointer :: far | end type | contains \
+        | subroutine drain(h) | !$omp declare target | type(holder), intent(in) :: h \
+        | do i = 1, h%far | h%far = h%far - 1 | end do | end subroutine \
+        | subroutine run(h) | type(holder) :: h | !$omp target | call drain(h) \
+        | !$omp end target | end subroutine | end module\n";
+    let lowered = lower_files(&[text], Default::default(), Options::default(), None);
+    assert_eq!(ends(&lowered.plan.unit.procedures[0].body), [LoopEnd::SavedLimit]);
 }

@@ -72,7 +72,7 @@ pub fn lower_files(
     let contracts = contract.into_iter().enumerate().collect();
     let (plan, diagnostics) =
         rex_lowering::lower_tuned(resolved.unit, &loader.0, options, &contracts);
-    Lowered { plan, diagnostics }
+    Lowered::new(plan, diagnostics)
 }
 
 /// Lowers a C or C++ file, whose lines are separated by `|`.
@@ -100,10 +100,16 @@ pub fn lower_c(language: Language, text: &str, options: rex_lowering::Options) -
     let read = rex_c::translate(file, &reading, &files, |read, _| read).unwrap();
     assert_eq!(read.diagnostics, []);
     let (plan, diagnostics) = rex_lowering::lower(read.unit, &files.0, options);
-    Lowered { plan, diagnostics }
+    Lowered::new(plan, diagnostics)
 }
 
 impl Lowered {
+    /// Lowering reports a plan that is not valid as a fault in rex.
+    fn new(plan: Plan, diagnostics: Vec<Diagnostic>) -> Self {
+        assert!(diagnostics.iter().all(|it| it.code != Code::Internal), "{diagnostics:#?}");
+        Self { plan, diagnostics }
+    }
+
     /// The map entry of a whole variable.
     pub fn transfer(&self, name: &str) -> Option<Transfer> {
         let is_it = |it: rex_ir::SymbolId| self.plan.unit[it].name == name;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use rex_backends::{cuda, host, image};
+use rex_ir::edit::Disjoint;
 use rex_ir::plan::{Plan, Scheme};
 use rex_ir::{Diagnostic, FileId, Linkage, Loader, Sources, Span, Unit};
 
@@ -211,7 +212,8 @@ pub fn keeps_phases(session: &Session, input: &Input) -> bool {
 
 fn generate(plan: &Plan, sources: &Sources) -> Result<Generated, Diagnostic> {
     let mut rewritten = BTreeMap::new();
-    for (id, text) in host::rewrite(plan, sources)? {
+    let edits = Disjoint::new(host::edits(plan, sources), sources)?;
+    for (id, text) in host::rewrite(&plan.unit, &edits, sources) {
         let path = sources.get(id).path.clone();
         if sources.find(&path).is_none_or(|original| sources.get(original).text != text) {
             rewritten.insert(path, text);

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::host::edits::{Edit, Text};
+use rex_ir::edit::{Edit, Text};
 
 /// One set of edits from those of each inclusion, which all start with the one that opens the
 /// construct. A directive that only some of them rewrite is one that the others do not see.

@@ -1,6 +1,7 @@
 //! Fortran's list items as actual arguments.
 
 use rex_abi::Routine;
+use rex_ir::plan::DeviceView;
 use rex_ir::{Expr, ExprKind, Indirection, SymbolId, Type};
 
 use super::Printer;
@@ -104,11 +105,12 @@ impl Printer<'_> {
         let (mut guards, indirection) = match &item.kind {
             ExprKind::Variable(symbol) => {
                 let symbol = &self.unit[*symbol];
-                if let Some(&(_, is_pointer)) = self.views.iter().rfind(|it| it.0 == symbol.name) {
-                    (
-                        Vec::new(),
-                        if is_pointer { Indirection::Pointer } else { Indirection::Direct },
-                    )
+                let is_its =
+                    |it: &&DeviceView| !it.pointer && self.unit[it.symbol].name == symbol.name;
+                if let Some(view) = self.views.iter().rfind(is_its) {
+                    let held =
+                        if view.is_redeclared { Indirection::Pointer } else { Indirection::Direct };
+                    (Vec::new(), held)
                 } else {
                     let present =
                         symbol.attributes.optional.then(|| self.intrinsic("present", &symbol.name));

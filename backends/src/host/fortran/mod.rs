@@ -14,7 +14,8 @@ use std::cell::{Cell, RefCell};
 
 use rex_abi::Routine;
 use rex_abi::named::layout;
-use rex_ir::plan::{Action, Departure, Kernel, Operation, Plan};
+use rex_ir::edit::{Edit, Text};
+use rex_ir::plan::{Action, Departure, DeviceView, Kernel, Operation, Plan};
 use rex_ir::{
     DescriptorLayout, Expr, ExprKind, Global, HostProcedure, Language, SourceForm, Sources, Span,
     Unit, visit,
@@ -22,7 +23,6 @@ use rex_ir::{
 
 use super::Place;
 use super::code::Code;
-use super::edits::{Edit, Text};
 use super::names::{self, Reporter};
 use scope::Needs;
 
@@ -50,8 +50,8 @@ struct Printer<'a> {
     has_block: bool,
     /// How many mappers are being expanded.
     depth: usize,
-    /// The variables that stand for their device copies here, and whether as pointers.
-    views: Vec<(&'a str, bool)>,
+    /// The variables that stand for their device copies here.
+    views: &'a [DeviceView],
     /// `code` holds text of the user's that only the host compiler can check.
     has_unchecked_text: Cell<bool>,
 }
@@ -89,24 +89,13 @@ impl<'a> File<'a> {
         procedures.zip(std::mem::take(&mut self.needs)).map(each).collect()
     }
 
-    /// Replaces the inquiries that an operation answers, where they are spelled out on one line.
-    pub fn answers(&self, sources: &Sources) -> impl Iterator<Item = Edit> {
-        let unit = &self.plan.unit;
-        let inquiries = unit.host_text.inquiries.iter().enumerate();
-        let is_translated = |directive: Span| {
-            let mut operations = self.plan.operations.iter();
-            operations.any(|it| unit.regions[it.region].construct.directive.span == directive)
-        };
-        let answered = inquiries.filter(move |(_, it)| is_translated(it.directive));
-        answered.filter_map(move |(index, it)| {
-            let file = sources.get(it.span.file);
-            let text = file.text.get(it.span.range())?;
-            let word = |word: &str| text.to_ascii_lowercase().starts_with(word.as_bytes());
-            let is_plain = ["allocated", "associated", "present"].into_iter().any(word)
-                && !text.contains(&b'\n');
+    /// Replaces the inquiries that an operation answers.
+    pub fn answers(&self) -> impl Iterator<Item = Edit> {
+        self.plan.answered.iter().map(|&index| {
+            let span = self.plan.unit.host_text.inquiries[index].span;
             // What follows it keeps its columns.
-            let answer = format!("{:1$}", views::answer(&self.prefix, index), text.len());
-            is_plain.then_some(Edit { span: it.span, text: Text::Inline(answer), order: 0 })
+            let answer = format!("{:1$}", views::answer(&self.prefix, index), span.range().len());
+            Edit { span, text: Text::Inline(answer), order: 0 }
         })
     }
 
@@ -156,13 +145,13 @@ impl<'a> File<'a> {
             kernels: &plan.kernels,
             region: operation.region,
             place: place.clone(),
-            views: views::around(plan, operation),
+            views: &operation.surroundings.views,
             ..Printer::new(&plan.unit, &self.prefix)
         };
         printer.calls(&operation.calls);
         let before = printer.before.take().unwrap_or_else(|| printer.code.split());
         let mut code = match printer.has_block || procedure.is_none() {
-            true => printer.preamble(plan, operation, procedure.is_none()),
+            true => printer.preamble(&operation.surroundings, procedure.is_none()),
             false => Code::default(),
         };
         let Printer { needs, code: after, has_unchecked_text, .. } = printer;
@@ -201,7 +190,7 @@ impl<'a> Printer<'a> {
             locals: 0,
             has_block: false,
             depth: 0,
-            views: Vec::new(),
+            views: &[],
             has_unchecked_text: Cell::default(),
         }
     }

@@ -4,37 +4,12 @@
 //! Then the variable's name is given to that: as a pointer again, or by `associate`.
 
 use rex_abi::Routine;
-use rex_ir::plan::{DeviceView, Operation, Plan};
-use rex_ir::{Bound, Inquiry, Span, Symbol, Type, Unit};
+use rex_ir::plan::DeviceView;
+use rex_ir::{Bound, Inquiry, Symbol, Type, Unit};
 
 use super::Printer;
 use super::scope::Local;
 use crate::host::code::Code;
-
-/// Whether a view's name is declared again, and so is a pointer unless it holds an address.
-fn is_redeclared(unit: &Unit, directive: Span, view: &DeviceView) -> bool {
-    let is_it = |(at, name): &(Span, String)| {
-        *at == directive && name.eq_ignore_ascii_case(&unit[view.symbol].name)
-    };
-    !unit.host_text.predates_blocks && !unit.host_text.sequences.iter().any(is_it)
-}
-
-/// The names that stand for device copies around a construct, from the outermost region in. Each
-/// comes with whether it is a pointer there.
-pub fn around<'a>(plan: &'a Plan, inner: &Operation) -> Vec<(&'a str, bool)> {
-    let unit = &plan.unit;
-    let construct = |operation: &Operation| &unit.regions[operation.region].construct;
-    let mut found = Vec::new();
-    for outer in plan.operations.iter().filter(|it| it.region != inner.region) {
-        if construct(outer).placement.whole.contains(construct(inner).placement.whole) {
-            let at = construct(outer).directive.span;
-            let named =
-                |it: &DeviceView| (unit[it.symbol].name.as_str(), is_redeclared(unit, at, it));
-            found.extend(outer.views().iter().filter(|view| !view.pointer).map(named));
-        }
-    }
-    found
-}
 
 /// What stands for the answer to one of the unit's inquiries. It is no longer than any inquiry.
 pub fn answer(prefix: &str, index: usize) -> String {
@@ -89,7 +64,7 @@ impl Printer<'_> {
         for (view, device) in views.iter().zip(&devices) {
             let name = &unit[view.symbol].name;
             self.locate(view, &device.name);
-            if is_redeclared(unit, directive, view) {
+            if view.is_redeclared {
                 redeclared.push((name, view.pointer, device));
             } else {
                 names.push(format!("{name} => {}", device.name));

@@ -60,7 +60,7 @@ fn ty(unit: &Unit, it: &Type) -> Outcome {
     }
 }
 
-fn tables(Plan { unit, room_takers, .. }: &Plan) -> Outcome {
+fn tables(Plan { unit, room_takers, answered, .. }: &Plan) -> Outcome {
     let fields = unit.records.iter().flat_map(|record| &record.fields).map(|field| &field.ty);
     unit.symbols.iter().map(|it| &it.ty).chain(fields).try_for_each(|it| ty(unit, it))?;
     let is_known = |storage: &Storage| match storage {
@@ -70,6 +70,8 @@ fn tables(Plan { unit, room_takers, .. }: &Plan) -> Outcome {
     require(unit.symbols.iter().all(|it| is_known(&it.storage)), "a global is in the unit")?;
     let dummies = unit.procedures.iter().flat_map(|it| it.arguments.iter().chain(&it.result));
     dummies.chain(unit.globals.iter().map(|it| &it.symbol)).try_for_each(|&id| symbol(unit, id))?;
+    let inquiries = unit.host_text.inquiries.len();
+    require(answered.iter().all(|&index| index < inquiries), "an inquiry is in the unit")?;
     let is_procedure = room_takers.iter().all(|id| id.index() < unit.procedures.len());
     require(is_procedure, "a procedure is in the unit")
 }

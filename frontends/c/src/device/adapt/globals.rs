@@ -43,7 +43,8 @@ pub fn global(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<()> {
     };
     if adapter.tables.unit.global_scopes.is_empty() && linkage != Linkage::Imported {
         let end = Span::new(tree.file, file.text.len()..file.text.len());
-        adapter.tables.unit.global_scopes.push(GlobalScope { at: end, needs_contains: false });
+        let scope = GlobalScope { at: end, needs_contains: false, is_program: false };
+        adapter.tables.unit.global_scopes.push(scope);
     }
     let (link, scope) = (link.unwrap_or(false), (linkage != Linkage::Imported).then_some(0));
     let id = adapter.tables.unit.add_global(Global {

@@ -105,7 +105,9 @@ impl<'a> TreeBuilder<'a> {
         }
         let end = self.take_end(Block::Unit, Context::Body)?;
         unit.body.extend(landing(end));
-        unit.append = end.insertion_point().map(|at| GlobalScope { at, needs_contains });
+        let is_program = unit.kind == UnitKind::Program;
+        unit.append =
+            end.insertion_point().map(|at| GlobalScope { at, needs_contains, is_program });
         Some(end)
     }
 
