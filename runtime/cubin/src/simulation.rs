@@ -21,8 +21,7 @@ pub const COUNTERS_VARIABLE: &str = "REX_SIM_COUNTERS";
 /// The exit status of a program that the simulator stops.
 pub const FAULT_STATUS: i32 = 70;
 
-/// The header that lets g++ compile CUDA, and the name to store it under.
-pub const PRELUDE: &str = include_str!("../../simulator/include/rex_sim.h");
+/// The header in `runtime/simulator/include` that lets g++ compile CUDA.
 pub const PRELUDE_NAME: &str = "rex_sim.h";
 
 /// The file name of the CPU build of a CUBIN.
@@ -65,7 +64,10 @@ const COMPILE_FLAGS: &[&str] = &[
     // Faults are traced through frame pointers, and a large frame must not skip the guard page.
     "-fno-omit-frame-pointer",
     "-fstack-clash-protection",
-    // A call to the simulator before each access, and around each function. These functions must stay calls too.
+    // A profile finds loops by following direct jumps.
+    "-fno-jump-tables",
+    // A call before each access and around each function, which `rex_sim_checks.h` makes a check.
+    // The library functions that follow must stay calls too.
     "-fsanitize=thread",
     "--param=tsan-distinguish-volatile=1",
     "-U_FORTIFY_SOURCE",

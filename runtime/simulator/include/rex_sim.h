@@ -1,6 +1,8 @@
 // Lets g++ compile a CUDA file, unchanged, for the simulator. It is passed with -include.
 #pragma once
 
+#include "rex_sim_checks.h"
+
 #define __CUDACC__ 1
 #define __host__
 #define __device__
@@ -9,7 +11,7 @@
 #define __global__ __attribute__((used))
 #define __grid_constant__
 #define __noinline__
-#define __forceinline__ inline
+#define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_assume(condition) assert(condition)
@@ -53,6 +55,9 @@ void __rex_sim_fence(Scope);
 unsigned __rex_sim_barrier(Barrier, unsigned id, bool predicate);
 u64 __rex_sim_collective(Collective, unsigned mask, u64 value, unsigned lane, unsigned width);
 void __rex_sim_load_read_only(const void *address, size_t size);
+void __rex_sim_load_read_only4(const void *address);
+void __rex_sim_load_read_only8(const void *address);
+void *__wrap_memcpy(void *to, const void *from, size_t size);
 void __rex_sim_load_coherent(const void *address, size_t size);
 size_t __rex_sim_take_stack(size_t size);
 void __rex_sim_sleep();
@@ -75,9 +80,33 @@ template <class To, class From> REX_SIM_INLINE To cast(From from) {
 template <class T> __attribute__((no_sanitize_thread, noinline)) T unchecked(const T *address) {
   return *address;
 }
+template <class T> REX_SIM_INLINE T unchecked_word(const T *address) {
+  T value;
+  if constexpr (__is_same(T, double)) {
+    asm volatile("movsd %1, %0" : "=x"(value) : "m"(*address));
+  } else {
+    asm volatile("mov %1, %0" : "=r"(value) : "m"(*address));
+  }
+  return value;
+}
+
+template <class Word> REX_SIM_INLINE void *copy_word(void *to, const void *from) {
+  struct __attribute__((packed)) Unaligned {
+    Word word;
+  };
+  ((Unaligned *)to)->word = ((const Unaligned *)from)->word;
+  return to;
+}
 } // namespace rex_sim
 
-#pragma GCC visibility push(default)
+// A copy that only changes a value's type leaves it in its register.
+extern "C" inline __attribute__((always_inline, gnu_inline)) void *memcpy(void *to, const void *from, size_t size) noexcept {
+  if (__builtin_constant_p(size) && size == 4) return rex_sim::copy_word<unsigned>(to, from);
+  if (__builtin_constant_p(size) && size == 8) return rex_sim::copy_word<rex_sim::u64>(to, from);
+  return rex_sim::__wrap_memcpy(to, from, size);
+}
+
+#pragma GCC visibility push(hidden)
 extern const uint3 threadIdx asm("__rex_sim_thread_index");
 extern const uint3 blockIdx asm("__rex_sim_block_index");
 extern const uint3 blockDim asm("__rex_sim_block_size");
@@ -193,8 +222,13 @@ REX_SIM_CAS(atomicCAS, Device, unsigned short)
 // Loads and stores with cache hints
 
 template <class T> REX_SIM_INLINE T __ldg(const T *address) {
-  rex_sim::__rex_sim_load_read_only(address, sizeof(T));
-  return rex_sim::unchecked(address);
+  if constexpr ((sizeof(T) == 4 || sizeof(T) == 8) && !__is_class(T)) {
+    (sizeof(T) == 4 ? rex_sim::__rex_sim_load_read_only4 : rex_sim::__rex_sim_load_read_only8)(address);
+    return rex_sim::unchecked_word(address);
+  } else {
+    rex_sim::__rex_sim_load_read_only(address, sizeof(T));
+    return rex_sim::unchecked(address);
+  }
 }
 template <class T> REX_SIM_INLINE T __ldcg(const T *address) {
   rex_sim::__rex_sim_load_coherent(address, sizeof(T));

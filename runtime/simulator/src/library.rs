@@ -13,15 +13,24 @@ use libloading::os::unix as dl;
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 use rex_cubin::simulation::{PATH_VARIABLE, library_name};
 
+use crate::lines::Lines;
 use crate::memory::{self, Kind, Memory, Region};
+use crate::profile::Code;
 use crate::settings::SETTINGS;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const STATE: &str = "__rex_sim_state";
+
 /// A loaded library. It stays in the process, whose exit handlers may refer to it.
 pub struct Library {
-    /// The file, for its line tables.
-    pub bytes: Vec<u8>,
+    /// Its file's name, which is the same on every device.
+    pub name: String,
+    pub lines: Lines,
+    /// The address of its `__rex_sim_state`.
+    pub state: usize,
+    /// Present for a profile.
+    pub code: Option<Code>,
     pub image: Range<usize>,
     /// The storage of the `__shared__` variables.
     pub shared: Range<usize>,
@@ -31,10 +40,13 @@ pub struct Library {
 impl Library {
     /// Loads the library of a CUBIN, and enters its variables in `memory`.
     pub fn load(cubin: &[u8], device: usize, memory: &mut Memory) -> Result<Self> {
-        let path = locate(cubin)?;
-        let bytes = std::fs::read(&path)?;
-        let base = open_fresh(&path, &bytes)?;
-        let file = object::File::parse(&*bytes)?;
+        let name = library_name(cubin);
+        let path = locate(&name)?;
+        let bytes = &*std::fs::read(&path)?.leak();
+        let file = object::File::parse(bytes)?;
+        let state =
+            file.symbol_by_name(STATE).ok_or("another version of rex made it; build again")?;
+        let base = open_fresh(&path, bytes)?;
         let length = file.segments().map(|s| s.address() + s.size()).max().unwrap_or(0) as usize;
         let shared = reserve_shared(&file)?;
 
@@ -56,12 +68,17 @@ impl Library {
                 insert(shared.start + offset, symbol.size(), kind, Some(name));
                 continue;
             }
-            if matches!(file.section_by_index(section)?.name()?, ".data" | ".bss") {
+            if name == STATE {
+                // Kernels may read `threadIdx` and its like through a reference.
+                insert(base + offset, symbol.size(), Kind::Constant, None);
+            } else if matches!(file.section_by_index(section)?.name()?, ".data" | ".bss") {
                 insert(base + offset, symbol.size(), Kind::Global, Some(name));
             }
             symbols.insert(name.to_owned(), base + offset);
         }
-        Ok(Self { image: base..base + length, shared, symbols, bytes })
+        let code = SETTINGS.profile.is_some().then(|| Code::instrument(&file, base)).transpose()?;
+        let (lines, state) = (Lines::new(bytes), base + state.address() as usize);
+        Ok(Self { name, lines, state, code, image: base..base + length, shared, symbols })
     }
 
     /// The address of the kernel or variable that has this name in the CUBIN.
@@ -72,9 +89,8 @@ impl Library {
     }
 }
 
-fn locate(cubin: &[u8]) -> Result<PathBuf> {
-    let name = library_name(cubin);
-    let mut candidates = SETTINGS.path.iter().map(|directory| directory.join(&name));
+fn locate(name: &str) -> Result<PathBuf> {
+    let mut candidates = SETTINGS.path.iter().map(|directory| directory.join(name));
     let found = candidates.find(|path| path.is_file()).ok_or_else(|| {
         format!("no directory in {PATH_VARIABLE} has {name}; use `rex run --device sim`")
     })?;

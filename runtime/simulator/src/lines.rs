@@ -1,11 +1,14 @@
 //! Turns addresses in a kernel's library into lines of the user's files.
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use addr2line::gimli::{self, EndianSlice, LittleEndian};
 use object::{Object, ObjectSection};
 use rex_cubin::simulation::line_map_path;
+use rex_profile::kernel::Place;
 
 use crate::library::Library;
 
@@ -22,10 +25,41 @@ impl fmt::Display for Line {
     }
 }
 
+type Context = addr2line::Context<EndianSlice<'static, LittleEndian>>;
+
+/// A library's line tables, and its CUDA files' line maps. Each is read when it is first needed.
+pub struct Lines {
+    bytes: &'static [u8],
+    context: OnceCell<Option<Context>>,
+    maps: RefCell<HashMap<PathBuf, Vec<(u32, Line)>>>,
+}
+
+impl Lines {
+    pub fn new(bytes: &'static [u8]) -> Self {
+        Self { bytes, context: OnceCell::new(), maps: RefCell::default() }
+    }
+
+    fn original(&self, generated: &Line) -> Option<Line> {
+        let mut maps = self.maps.borrow_mut();
+        let map = maps.entry(generated.file.clone()).or_insert_with(|| {
+            let text = std::fs::read(line_map_path(&generated.file)).unwrap_or_default();
+            parse_map(&String::from_utf8_lossy(&text))
+        });
+        look_up(map, generated.line)
+    }
+}
+
+impl Line {
+    fn is_generated(&self) -> bool {
+        self.file.extension().is_some_and(|extension| extension == "cu")
+    }
+}
+
 /// The lines of a chain of return addresses, inlined calls included, innermost first.
 pub fn resolve(library: &Library, returns: &[usize]) -> Vec<Line> {
     let mut lines = Vec::new();
-    let Some(context) = context(&library.bytes) else { return lines };
+    let context = library.lines.context.get_or_init(|| context(library.lines.bytes));
+    let Some(context) = context else { return lines };
     for address in returns {
         let call = (address - library.image.start - 1) as u64;
         let Ok(mut frames) = context.find_frames(call).skip_all_loads() else { continue };
@@ -39,7 +73,7 @@ pub fn resolve(library: &Library, returns: &[usize]) -> Vec<Line> {
     lines
 }
 
-fn context(bytes: &[u8]) -> Option<addr2line::Context<EndianSlice<'_, LittleEndian>>> {
+fn context(bytes: &'static [u8]) -> Option<Context> {
     let file = object::File::parse(bytes).ok()?;
     let dwarf = gimli::Dwarf::load(|id| {
         let data = file.section_by_name(id.name()).map_or(Ok(&[][..]), |section| section.data());
@@ -52,10 +86,10 @@ fn context(bytes: &[u8]) -> Option<addr2line::Context<EndianSlice<'_, LittleEndi
 pub fn describe(library: &Library, returns: &[usize]) -> String {
     const MOST_CALLERS: usize = 8;
     let lines = resolve(library, returns);
-    let generated = lines.iter().filter(|line| line.file.extension().is_some_and(|e| e == "cu"));
+    let generated = lines.iter().filter(|line| line.is_generated());
     let places: Vec<String> = generated
         .take(MOST_CALLERS)
-        .map(|line| match original(line) {
+        .map(|line| match library.lines.original(line) {
             Some(original) => {
                 let name = Path::new(line.file.file_name().unwrap_or_default());
                 format!("{original} ({}:{})", name.display(), line.line)
@@ -70,26 +104,36 @@ pub fn describe(library: &Library, returns: &[usize]) -> String {
     }
 }
 
-fn original(generated: &Line) -> Option<Line> {
-    let map = std::fs::read(line_map_path(&generated.file)).ok()?;
-    look_up(&String::from_utf8_lossy(&map), generated.line)
+/// The innermost line of a CUDA file that a return address belongs to, and its original.
+pub fn place(library: &Library, return_address: usize) -> Place {
+    let lines = resolve(library, &[return_address]);
+    let mut generated = lines.into_iter().filter(Line::is_generated).peekable();
+    let convert = |Line { file, line, .. }| rex_profile::Line { file, line };
+    Place {
+        generated: generated.peek().cloned().map(convert),
+        original: generated.find_map(|line| library.lines.original(&line)).map(convert),
+    }
 }
 
-fn look_up(map: &str, generated: u32) -> Option<Line> {
-    let entries = map.lines().filter_map(|entry| {
+fn parse_map(text: &str) -> Vec<(u32, Line)> {
+    let entries = text.lines().filter_map(|entry| {
         let mut fields = entry.splitn(3, '\t');
         let mut number = || fields.next()?.parse::<u32>().ok();
         let (from, line) = (number()?, number()?);
         Some((from, Line { file: fields.next().unwrap_or_default().into(), line, column: 0 }))
     });
-    let (_, line) = entries.take_while(|(from, _)| *from <= generated).last()?;
-    (line.line > 0).then_some(line)
+    entries.collect()
+}
+
+fn look_up(map: &[(u32, Line)], generated: u32) -> Option<Line> {
+    let (_, line) = map[..map.partition_point(|(from, _)| *from <= generated)].last()?;
+    (line.line > 0).then(|| line.clone())
 }
 
 #[test]
 fn an_entry_holds_until_the_next() {
-    let map = "3\t10\ta b.f90\n6\t0\t\n8\t2\tc.h\n";
-    let at = |line| look_up(map, line).map(|line| line.to_string());
+    let map = parse_map("3\t10\ta b.f90\n6\t0\t\n8\t2\tc.h\n");
+    let at = |line| look_up(&map, line).map(|line| line.to_string());
     assert_eq!(at(2), None);
     assert_eq!(at(5).as_deref(), Some("a b.f90:10"));
     assert_eq!(at(7), None);

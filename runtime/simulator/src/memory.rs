@@ -12,7 +12,7 @@ use crate::{fault, garbage};
 
 pub const DEVICE_BYTES: usize = 80 << 30;
 const ARENA_BYTES: usize = 256 << 30;
-const PAGE: usize = 4096;
+pub const PAGE: usize = 4096;
 const LARGEST_GAP: usize = 1 << 20;
 /// A kernel has the arena open in pieces of this size, only those that are in use: `ulimit -d`
 /// counts whatever can be written.
@@ -71,6 +71,7 @@ fn pieces(range: Range<usize>) -> Range<usize> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Kind {
     /// From `cuMemAlloc`.
     Allocation,
@@ -78,6 +79,8 @@ pub enum Kind {
     Heap,
     /// Pinned or managed memory, which the host and all devices can reach.
     HostVisible,
+    /// The host's own memory, under unified shared memory. No region has this kind.
+    Host,
     Global,
     Constant,
     Shared,
@@ -111,6 +114,7 @@ impl fmt::Display for Region {
             Kind::Allocation => "a device allocation",
             Kind::Heap => "a block from a kernel's malloc",
             Kind::HostVisible => "a pinned or managed allocation",
+            Kind::Host => "host memory",
             Kind::Global => "the device variable",
             Kind::Constant => "constant data",
             Kind::Shared | Kind::Guard => "the shared variable",

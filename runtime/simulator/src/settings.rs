@@ -19,6 +19,7 @@ pub struct Settings {
     pub devices: usize,
     pub architecture: u32,
     pub counters: Option<PathBuf>,
+    pub profile: Option<PathBuf>,
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
@@ -36,6 +37,9 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     })
     .unwrap_or(90),
     counters: env::var_os(names::COUNTERS_VARIABLE).map(PathBuf::from),
+    // The program may change its directory before it exits.
+    profile: env::var_os(rex_profile::DIRECTORY_VARIABLE)
+        .and_then(|directory| std::path::absolute(directory).ok()),
 });
 
 static HOST_MEMORY_PROMISED: AtomicBool = AtomicBool::new(false);

@@ -18,7 +18,7 @@ use status::{Error, Result};
 
 use crate::memory::Memory;
 use crate::settings::SETTINGS;
-use crate::{counters, kernel};
+use crate::{counters, kernel, profile};
 
 /// Stands for a context, module, function, stream or event.
 type Handle = usize;
@@ -42,14 +42,13 @@ impl Driver {
 }
 
 static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
-    let mut memory = Memory::default();
-    kernel::register_indices(&mut memory);
     kernel::signals::install();
     // SAFETY: the handler lives as long as this library, whose unloading runs it.
     unsafe { libc::atexit(counters::write) };
+    profile::write_at_exit();
     Mutex::new(Driver {
         devices: (0..SETTINGS.devices).map(|_| device::Device::default()).collect(),
-        memory,
+        memory: Memory::default(),
         modules: HashMap::new(),
         functions: HashMap::new(),
         streams: HashSet::new(),

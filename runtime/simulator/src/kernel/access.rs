@@ -1,27 +1,41 @@
 //! Checks each access of a kernel, just before it happens.
 
-use std::collections::HashMap;
+use std::ops::Range;
 
 use fastrand::Rng;
+use rustc_hash::FxHashMap;
 
 use super::hooks::Site;
-use super::{Launch, State, with};
-use crate::memory::{ARENA, Kind, Region};
+use super::{Launch, State, counting, with};
+use crate::memory::{ARENA, Kind, PAGE, Region};
 use crate::race::{Access, Action, Shadow};
 use crate::{garbage, settings};
 
-const CACHE_ENTRIES: usize = 512;
+const CACHE_ENTRIES: usize = 64;
 
-/// The region that an instruction touched last, and will very likely touch again.
+/// The region that an instruction touched last, and will very likely touch again. All zeros are
+/// one that holds nothing.
 #[derive(Clone, Copy)]
 pub struct Cached {
     start: usize,
-    end: usize,
+    length: usize,
     index: u32,
-    kind: Kind,
+    pub kind: Kind,
 }
 
-const NOTHING: Cached = Cached { start: 0, end: 0, index: 0, kind: Kind::Constant };
+impl Cached {
+    pub const NOTHING: Self = Self { start: 0, length: 0, index: 0, kind: Kind::Allocation };
+
+    #[inline(always)]
+    pub fn holds(&self, address: usize, size: usize) -> bool {
+        let offset = address.wrapping_sub(self.start);
+        offset < self.length && size <= self.length - offset
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.start + self.length
+    }
+}
 
 /// A write that races unless it turns out to have stored the value that was there.
 struct Suspect {
@@ -33,8 +47,9 @@ struct Suspect {
 
 /// The regions that a launch has touched.
 pub struct Regions {
+    /// For the accesses that have no check in line.
     cache: [Cached; CACHE_ENTRIES],
-    by_start: HashMap<usize, u32>,
+    by_start: FxHashMap<usize, u32>,
     shadows: Vec<Shadow>,
     shared: Vec<Region>,
     suspects: Vec<Suspect>,
@@ -43,8 +58,8 @@ pub struct Regions {
 impl Default for Regions {
     fn default() -> Self {
         Self {
-            cache: [NOTHING; CACHE_ENTRIES],
-            by_start: HashMap::new(),
+            cache: [Cached::NOTHING; CACHE_ENTRIES],
+            by_start: FxHashMap::default(),
             shadows: Vec::new(),
             shared: Vec::new(),
             suspects: Vec::new(),
@@ -64,7 +79,7 @@ impl Regions {
     pub fn forget(&mut self, start: usize) {
         if let Some(index) = self.by_start.remove(&start) {
             self.shadows[index as usize] = Shadow::new(0, false);
-            self.cache.fill(NOTHING);
+            self.cache.fill(Cached::NOTHING);
         }
     }
 
@@ -78,7 +93,7 @@ impl Regions {
             self.shadows.push(Shadow::new(region.length, region.kind == Kind::Shared));
             self.shadows.len() as u32 - 1
         });
-        Cached { start: region.start, end: region.end(), index, kind: region.kind }
+        Cached { start: region.start, length: region.length, index, kind: region.kind }
     }
 }
 
@@ -94,27 +109,42 @@ impl Launch<'_> {
         address.wrapping_sub(self.stack.start) < self.stack.end - self.stack.start
     }
 
+    #[inline(always)]
+    pub(super) fn holds_privately(&self, address: usize, size: usize) -> bool {
+        self.is_private(address) && size <= self.stack.end - address
+    }
+
     /// Stops the program unless the current thread may make this access.
     #[inline(always)]
     pub(super) fn check(&mut self, address: usize, size: usize, alignment: usize, action: Action) {
         self.check_alignment(address, size, alignment, action);
-        if self.is_private(address) && size <= self.stack.end - address {
+        if self.holds_privately(address, size) {
             return;
         }
-        let entry = (Site::current().address >> 2) % CACHE_ENTRIES;
-        let region = self.regions.cache[entry];
-        if address < region.start || address >= region.end || size > region.end - address {
-            self.regions.cache[entry] = self.find(address, size, action);
-        }
+        let found = self.recent(address, size);
+        let region = self.allow(found, address, size, action);
         if action.writes() {
             self.idle = 0;
-            if self.regions.cache[entry].kind == Kind::Constant {
-                self.illegal(address, size, action);
-            }
         }
         if self.order.is_some() {
-            self.check_race(entry, address, size, action);
+            self.check_race(&region, address, size, action);
         }
+    }
+
+    /// As [`Self::reachable`], trying first what the current instruction found last.
+    #[inline(always)]
+    pub(super) fn recent(&mut self, address: usize, size: usize) -> Option<Cached> {
+        let entry = (Site::current().address >> 2) % CACHE_ENTRIES;
+        if !self.regions.cache[entry].holds(address, size) {
+            self.regions.cache[entry] = self.reachable(address, size)?;
+        }
+        Some(self.regions.cache[entry])
+    }
+
+    #[inline(always)]
+    fn allow(&self, found: Option<Cached>, address: usize, size: usize, action: Action) -> Cached {
+        let allowed = found.filter(|region| !action.writes() || region.kind != Kind::Constant);
+        allowed.unwrap_or_else(|| self.illegal(address, size, action))
     }
 
     #[inline(always)]
@@ -139,27 +169,22 @@ impl Launch<'_> {
         ours.then(|| self.regions.touch(region, self.job.random))
     }
 
-    /// Under unified shared memory, the host's pages with these bytes. Like a guard, they have no
-    /// shadow.
+    /// Under unified shared memory, the host's pages with these bytes. They have no shadow.
     fn host_memory(&self, address: usize, size: usize) -> Option<Cached> {
-        const PAGE: usize = 4096;
         let is_hosts = settings::host_memory_is_promised()
             && address >= PAGE
             && !ARENA.contains(&address)
             && !self.job.library.image.contains(&address)
+            && !self.is_private(address)
             && !self.threads.iter().any(|thread| thread.stack.contains(&address));
         let end = address.checked_add(size)?.checked_next_multiple_of(PAGE)?;
-        is_hosts.then_some(Cached {
-            start: address / PAGE * PAGE,
-            end,
-            index: 0,
-            kind: Kind::Guard,
-        })
+        let start = address / PAGE * PAGE;
+        is_hosts.then_some(Cached { start, length: end - start, index: 0, kind: Kind::Host })
     }
 
-    #[cold]
-    fn find(&mut self, address: usize, size: usize, action: Action) -> Cached {
-        self.reachable(address, size).unwrap_or_else(|| self.illegal(address, size, action))
+    pub(super) fn find(&mut self, address: usize, size: usize, action: Action) -> Cached {
+        let found = self.reachable(address, size);
+        self.allow(found, address, size, action)
     }
 
     #[cold]
@@ -184,14 +209,19 @@ impl Launch<'_> {
     }
 
     #[inline(never)]
-    fn check_race(&mut self, entry: usize, address: usize, size: usize, action: Action) {
+    pub(super) fn check_race(
+        &mut self,
+        region: &Cached,
+        address: usize,
+        size: usize,
+        action: Action,
+    ) {
         // A copy's write is announced before its read, so only another write proves it done.
         if action.writes() {
             self.settle_writes();
         }
-        let region = self.regions.cache[entry];
         let (Some(order), false) =
-            (&self.order, matches!(region.kind, Kind::Constant | Kind::Guard))
+            (&self.order, matches!(region.kind, Kind::Constant | Kind::Guard | Kind::Host))
         else {
             return;
         };
@@ -215,8 +245,15 @@ impl Launch<'_> {
     }
 
     /// Judges the current thread's last write, now that it has happened.
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle_writes(&mut self) {
+        if !self.regions.suspects.is_empty() {
+            self.judge_suspects();
+        }
+    }
+
+    #[cold]
+    fn judge_suspects(&mut self) {
         while let Some(Suspect { address, before, earlier, access }) = self.regions.suspects.pop() {
             if bytes(address, before.len()) != before {
                 self.race(address, earlier, access, vec![self.return_address(&access)]);
@@ -232,11 +269,10 @@ impl Launch<'_> {
         }
     }
 
-    fn check_global_load(&mut self, address: usize, size: usize, action: Action) {
+    pub(super) fn check_global(&self, address: usize) {
         if self.space(address) != Space::Global {
             self.fail("a load with a cache hint, such as __ldg, of shared or private memory");
         }
-        self.check(address, size, size.next_power_of_two().min(16), action);
     }
 }
 
@@ -254,31 +290,33 @@ pub extern "C" fn space(address: usize) -> Space {
     with(|launch| launch.space(address))
 }
 
-// g++ reports a 16-byte access for types that are aligned to 8.
-pub extern "C" fn read<const SIZE: usize>(address: usize) {
-    with(|launch| launch.check(address, SIZE, SIZE.min(8), Action::Read));
-}
-
-pub extern "C" fn write<const SIZE: usize>(address: usize) {
-    with(|launch| launch.check(address, SIZE, SIZE.min(8), Action::Write));
+fn range(address: usize, size: usize, action: Action) {
+    if size > 0 {
+        counting::count(address, size, action);
+        with(|launch| launch.check(address, size, 1, action));
+    }
 }
 
 pub extern "C" fn read_range(address: usize, size: usize) {
-    if size > 0 {
-        with(|launch| launch.check(address, size, 1, Action::Read));
-    }
+    range(address, size, Action::Read);
 }
 
 pub extern "C" fn write_range(address: usize, size: usize) {
-    if size > 0 {
-        with(|launch| launch.check(address, size, 1, Action::Write));
-    }
+    range(address, size, Action::Write);
+}
+
+fn load(address: usize, size: usize, action: Action) {
+    counting::count(address, size, action);
+    with(|launch| {
+        launch.check_global(address);
+        launch.check(address, size, size.next_power_of_two().min(16), action);
+    });
 }
 
 pub extern "C" fn load_read_only(address: usize, size: usize) {
-    with(|launch| launch.check_global_load(address, size, Action::ReadOnly));
+    load(address, size, Action::ReadOnly);
 }
 
 pub extern "C" fn load_coherent(address: usize, size: usize) {
-    with(|launch| launch.check_global_load(address, size, Action::CoherentRead));
+    load(address, size, Action::CoherentRead);
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Launch, schedule, with};
+use super::{Launch, check, counting, schedule, with};
 use crate::race::{Action, Scope};
 
 /// What a thread may spend before every other ready thread gets a turn. A poll is an atomic access
@@ -11,6 +11,8 @@ const TURN: u32 = 256;
 const POLL_COST: u32 = 64;
 /// Polls of the same addresses, with nothing changing in the block, that count as a deadlock.
 const MOST_IDLE_POLLS: u32 = 1 << 24;
+/// After so many of them, checks in line ask again, so that a plain write is noticed.
+const SUSPICIOUS_POLLS: u32 = 1 << 12;
 
 #[derive(Clone, Copy, Default)]
 pub struct Patience {
@@ -73,6 +75,7 @@ impl Operation {
 /// Perhaps lets other threads run, before an atomic access.
 fn take_turns() {
     let yields = with(|launch| {
+        launch.gather();
         let (thread, waiting) = (launch.current, launch.ready.len());
         let patience = &mut launch.threads[thread].patience;
         patience.spent += 1;
@@ -95,6 +98,7 @@ fn take_turns() {
 
 impl Launch<'_> {
     fn poll(&mut self, address: usize) {
+        self.note_waiting();
         let patience = &mut self.threads[self.current].patience;
         patience.spent += POLL_COST;
         if !patience.polled.contains(&address) {
@@ -102,6 +106,9 @@ impl Launch<'_> {
             return;
         }
         self.idle += 1;
+        if self.idle == SUSPICIOUS_POLLS {
+            self.grants.revoke_all();
+        }
         if self.idle > MOST_IDLE_POLLS {
             self.deadlock();
         }
@@ -137,7 +144,7 @@ impl Launch<'_> {
             let (below, above) = (changes.trailing_zeros() / 8, changes.leading_zeros() / 8);
             return word + below as usize..word.saturating_add(4 - above as usize);
         }
-        let overlaps = (word..=word + 3).any(|byte| self.reachable(byte, 1).is_some());
+        let overlaps = (word..=word + 3).any(|byte| self.recent(byte, 1).is_some());
         if overlaps { word..word } else { word..word.saturating_add(4) }
     }
 }
@@ -150,6 +157,7 @@ pub extern "C" fn update(
     operand: u64,
     expected: u64,
 ) -> u64 {
+    counting::count_atomic(address, size);
     take_turns();
     with(|launch| {
         if launch.is_private(address) {
@@ -175,16 +183,19 @@ pub extern "C" fn update(
         if operation.can_poll() && new.is_none_or(|new| new == old) {
             launch.idle = idle;
             launch.poll(address);
+        } else if new == Some(old) {
+            launch.note_waiting();
         }
         old
     })
 }
 
 pub extern "C" fn volatile_read<const SIZE: usize>(address: usize) {
+    counting::count(address, SIZE, Action::Read);
     if with(|launch| !launch.is_private(address)) {
         take_turns();
         with(|launch| {
-            launch.check_alignment(address, SIZE, SIZE.min(8), Action::AtomicRead);
+            launch.check_alignment(address, SIZE, check::alignment(SIZE), Action::AtomicRead);
             launch.atomic_read(address, &(address..address.saturating_add(SIZE)), Scope::Device);
             launch.poll(address);
         });
@@ -192,10 +203,11 @@ pub extern "C" fn volatile_read<const SIZE: usize>(address: usize) {
 }
 
 pub extern "C" fn volatile_write<const SIZE: usize>(address: usize) {
+    counting::count(address, SIZE, Action::Write);
     if with(|launch| !launch.is_private(address)) {
         take_turns();
         with(|launch| {
-            launch.check_alignment(address, SIZE, SIZE.min(8), Action::AtomicWrite);
+            launch.check_alignment(address, SIZE, check::alignment(SIZE), Action::AtomicWrite);
             launch.atomic_write(address, &(address..address.saturating_add(SIZE)), Scope::Device);
         });
     }
@@ -210,7 +222,11 @@ pub extern "C" fn fence(scope: Scope) {
 }
 
 pub extern "C" fn sleep() {
-    with(|launch| launch.threads[launch.current].patience.spent += TURN);
+    with(|launch| {
+        launch.gather();
+        launch.note_waiting();
+        launch.threads[launch.current].patience.spent += TURN;
+    });
     take_turns();
 }
 

@@ -42,12 +42,18 @@ pub extern "C" fn wait(kind: Kind, id: u32, predicate: bool) -> u32 {
 
 impl Launch<'_> {
     fn arrive(&mut self, arrival: Arrival, predicate: bool) {
+        self.gather();
         if arrival.id > 15 {
             self.fail(format_args!("there is no barrier {}", arrival.id));
         }
         let state = State::AtBarrier(arrival);
         match self.barrier.waiting.first() {
-            None => self.barrier.calls = self.trace(self.current).collect(),
+            None => {
+                let mut calls = std::mem::take(&mut self.barrier.calls);
+                calls.clear();
+                calls.extend(self.trace(self.current));
+                self.barrier.calls = calls;
+            }
             Some(&first) => {
                 if self.threads[first].state != state
                     || (arrival.kind != Kind::Unaligned && !self.at_same_call())
@@ -84,9 +90,10 @@ impl Launch<'_> {
             return;
         }
         let votes = std::mem::take(&mut self.barrier.votes);
-        while let Some(thread) = self.barrier.waiting.pop() {
-            self.wake(thread, votes);
-        }
+        self.count_barrier();
+        let mut waiting = std::mem::take(&mut self.barrier.waiting);
+        waiting.drain(..).for_each(|thread| self.wake(thread, votes));
+        self.barrier.waiting = waiting;
         self.shuffle();
         if let Some(order) = &mut self.order {
             order.barrier();

@@ -51,12 +51,17 @@ impl Geometry {
 
     /// How many of the blocks a GPU runs at once.
     pub fn resident_blocks(self, kernel: &Kernel) -> u32 {
+        Self::MULTIPROCESSORS * self.blocks_on_each(kernel)
+    }
+
+    /// How many of them one multiprocessor does.
+    pub fn blocks_on_each(self, kernel: &Kernel) -> u32 {
         let threads = (self.block.count() as u32).next_multiple_of(32);
         let registers = threads * kernel.registers.max(1).next_multiple_of(8);
         let each = (Self::THREADS_EACH / threads)
             .min(Self::REGISTERS_EACH / registers)
             .min(Self::SHARED_BYTES_EACH / (kernel.shared_bytes + 1024));
-        Self::MULTIPROCESSORS * each.clamp(1, Self::BLOCKS_EACH)
+        each.clamp(1, Self::BLOCKS_EACH)
     }
 
     /// Says why a GPU would refuse to launch the kernel this way.

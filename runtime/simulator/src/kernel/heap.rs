@@ -27,16 +27,17 @@ pub struct Residents {
     most_blocks: usize,
     /// For each block before the present one.
     earlier: VecDeque<usize>,
+    present: usize,
     bytes: usize,
 }
 
 impl Residents {
     pub fn new(most_blocks: usize) -> Self {
-        Self { most_blocks, earlier: VecDeque::new(), bytes: 0 }
+        Self { most_blocks, earlier: VecDeque::new(), present: 0, bytes: 0 }
     }
 
-    pub fn end_block(&mut self, freed: usize) {
-        self.earlier.push_back(freed);
+    pub fn end_block(&mut self) {
+        self.earlier.push_back(std::mem::take(&mut self.present));
         if self.earlier.len() >= self.most_blocks {
             self.bytes -= self.earlier.pop_front().unwrap_or(0);
         }
@@ -44,7 +45,13 @@ impl Residents {
 }
 
 pub extern "C" fn malloc(size: usize) -> usize {
-    with(|Launch { job, threads, current, residents, .. }| {
+    with(|launch| {
+        launch.gather();
+        launch.tally(|counts| {
+            counts.heap_calls += 1;
+            counts.heap_bytes = counts.heap_bytes.saturating_add(size as u64);
+        });
+        let Launch { job, threads, current, residents, .. } = launch;
         let freed = &mut threads[*current].freed_bytes;
         let reused = size.min(*freed);
         let taken = (job.heap.used + residents.bytes - reused).checked_add(size)?;
@@ -52,6 +59,7 @@ pub extern "C" fn malloc(size: usize) -> usize {
         let address = job.memory.allocate(size, Kind::Heap, job.device, job.random)?;
         job.heap.used += size;
         *freed -= reused;
+        residents.present -= reused;
         residents.bytes -= reused;
         Some(address)
     })
@@ -63,6 +71,8 @@ pub extern "C" fn free(address: usize) {
         return;
     }
     with(|launch| {
+        launch.gather();
+        launch.tally(|counts| counts.heap_calls += 1);
         launch.settle_writes();
         let Some(size) = launch.job.memory.free(address, Kind::Heap) else {
             let place = launch.job.memory.describe(address, 1);
@@ -70,7 +80,9 @@ pub extern "C" fn free(address: usize) {
         };
         launch.job.heap.used = launch.job.heap.used.saturating_sub(size);
         launch.threads[launch.current].freed_bytes += size;
+        launch.residents.present += size;
         launch.residents.bytes += size;
+        launch.grants.revoke_heap();
         launch.regions.forget(address);
     });
 }

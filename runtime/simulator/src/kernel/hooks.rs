@@ -1,10 +1,9 @@
 //! The symbols that a kernel's library imports.
 
 use std::arch::naked_asm;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::{Dim, Geometry, access, atomic, barrier, heap, services, stack, warp};
-use crate::memory::{Kind, Memory, Region};
+use super::{access, atomic, barrier, check, heap, services, stack, warp};
 
 /// A place in kernel code: a return address, and the frame pointer there.
 #[derive(Clone, Copy, Default)]
@@ -28,14 +27,15 @@ impl Site {
     }
 }
 
-/// Exports each function under a name, behind a stub that notes the caller in [`SITE`].
+/// Exports each function under a name, behind a stub that notes the caller in [`SITE`]. The
+/// instruction before the names finds the caller's address.
 macro_rules! export {
-    ($($name:ident => $function:path,)*) => {$(
+    ($caller:literal; $($name:ident => $function:path,)*) => {$(
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name() {
             naked_asm!(
-                "mov rax, [rsp]",
+                $caller,
                 "mov [rip + {site}], rax",
                 "mov [rip + {site} + 8], rbp",
                 "jmp {function}",
@@ -46,20 +46,29 @@ macro_rules! export {
     )*};
 }
 
+// What checks in line call, from their stubs.
 export! {
-    __tsan_read1 => access::read::<1>,
-    __tsan_read2 => access::read::<2>,
-    __tsan_read4 => access::read::<4>,
-    __tsan_read8 => access::read::<8>,
-    __tsan_read16 => access::read::<16>,
+    "mov rax, rdx";
+    __rex_sim_read1 => check::read::<1>,
+    __rex_sim_read2 => check::read::<2>,
+    __rex_sim_read4 => check::read::<4>,
+    __rex_sim_read8 => check::read::<8>,
+    __rex_sim_read16 => check::read::<16>,
+    __rex_sim_write1 => check::write::<1>,
+    __rex_sim_write2 => check::write::<2>,
+    __rex_sim_write4 => check::write::<4>,
+    __rex_sim_write8 => check::write::<8>,
+    __rex_sim_write16 => check::write::<16>,
+    __rex_sim_read_only4 => check::read_only::<4>,
+    __rex_sim_read_only8 => check::read_only::<8>,
+    __rex_sim_enter_function => stack::enter_function,
+    __rex_sim_leave_function => stack::leave_function,
+}
+
+export! {
+    "mov rax, [rsp]";
     __tsan_read_range => access::read_range,
-    __tsan_write1 => access::write::<1>,
-    __tsan_write2 => access::write::<2>,
-    __tsan_write4 => access::write::<4>,
-    __tsan_write8 => access::write::<8>,
-    __tsan_write16 => access::write::<16>,
     __tsan_write_range => access::write_range,
-    __tsan_vptr_update => access::write::<8>,
     __tsan_volatile_read1 => atomic::volatile_read::<1>,
     __tsan_volatile_read2 => atomic::volatile_read::<2>,
     __tsan_volatile_read4 => atomic::volatile_read::<4>,
@@ -70,8 +79,6 @@ export! {
     __tsan_volatile_write4 => atomic::volatile_write::<4>,
     __tsan_volatile_write8 => atomic::volatile_write::<8>,
     __tsan_volatile_write16 => atomic::volatile_write::<16>,
-    __tsan_func_entry => stack::enter_function,
-    __tsan_func_exit => stack::leave_function,
     __rex_sim_load_read_only => access::load_read_only,
     __rex_sim_load_coherent => access::load_coherent,
     __rex_sim_space => access::space,
@@ -111,39 +118,6 @@ extern "C" fn __wrap___tls_get_addr(&[_, offset]: &[usize; 2]) -> usize {
     SHARED_MEMORY.load(Relaxed) + offset
 }
 
-type Index = [AtomicU32; 3];
-
-#[unsafe(export_name = "__rex_sim_thread_index")]
-static THREAD_INDEX: Index = [const { AtomicU32::new(0) }; 3];
-#[unsafe(export_name = "__rex_sim_block_index")]
-static BLOCK_INDEX: Index = [const { AtomicU32::new(0) }; 3];
-#[unsafe(export_name = "__rex_sim_block_size")]
-static BLOCK_SIZE: Index = [const { AtomicU32::new(0) }; 3];
-#[unsafe(export_name = "__rex_sim_grid_size")]
-static GRID_SIZE: Index = [const { AtomicU32::new(0) }; 3];
-
-/// Lets kernels read `threadIdx` and its like through a reference.
-pub fn register_indices(memory: &mut Memory) {
-    for index in [&THREAD_INDEX, &BLOCK_INDEX, &BLOCK_SIZE, &GRID_SIZE] {
-        let (start, length) = (index.as_ptr() as usize, size_of::<Index>());
-        memory.insert(Region { start, length, kind: Kind::Constant, device: None, name: None });
-    }
-}
-
-fn set(index: &Index, value: Dim) {
-    index.iter().zip(value.0).for_each(|(slot, value)| slot.store(value, Relaxed));
-}
-
-pub fn start_launch(geometry: Geometry, shared_memory: usize) {
-    set(&GRID_SIZE, geometry.grid);
-    set(&BLOCK_SIZE, geometry.block);
-    SHARED_MEMORY.store(shared_memory, Relaxed);
-}
-
-pub fn set_block(index: Dim) {
-    set(&BLOCK_INDEX, index);
-}
-
-pub fn set_thread(index: Dim) {
-    set(&THREAD_INDEX, index);
+pub fn set_shared_memory(start: usize) {
+    SHARED_MEMORY.store(start, Relaxed);
 }

@@ -3,6 +3,8 @@
 mod access;
 mod atomic;
 mod barrier;
+mod check;
+mod counting;
 mod geometry;
 mod heap;
 mod hooks;
@@ -11,6 +13,7 @@ mod schedule;
 mod services;
 pub mod signals;
 mod stack;
+mod state;
 mod warp;
 
 use std::collections::VecDeque;
@@ -20,12 +23,14 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use fastrand::Rng;
 use rex_cubin::Kernel;
 
+pub use counting::pause;
 pub use geometry::{Dim, Geometry};
 pub use heap::Heap;
-pub use hooks::register_indices;
+pub use warp::lanes;
 
 use crate::library::Library;
 use crate::memory::Memory;
+use crate::profile::Recorder;
 use crate::race::Order;
 use crate::settings::SETTINGS;
 
@@ -46,32 +51,43 @@ pub struct Job<'a> {
 
 struct Launch<'a> {
     job: Job<'a>,
+    state: &'a state::State,
     blocks: geometry::BlockOrder,
-    /// How many blocks ran before the present one.
-    sequence: u64,
+    /// The present one is the last of them.
+    started_blocks: u64,
+    turns: schedule::Turns,
+    current: usize,
+    /// The coroutine and the stack of the current thread.
+    coroutine: usize,
+    stack: Range<usize>,
+    /// Whether the next four fields describe this block. Until then they show none of its threads.
+    is_gathered: bool,
     threads: Vec<Thread>,
     ready: VecDeque<usize>,
     /// How many threads of the block have not exited.
     live: usize,
-    current: usize,
-    /// The stack of the current thread.
-    stack: Range<usize>,
+    /// For each warp, the lanes that have not exited and those that wait in a collective.
+    warps: Vec<warp::Lanes>,
     /// Polls since anything last changed.
     idle: u32,
     printed: bool,
     barrier: barrier::Barriers,
-    /// For each warp, the lanes that have not exited and those that wait in a collective.
-    warps: Vec<warp::Lanes>,
     regions: access::Regions,
+    grants: check::Grants,
     residents: heap::Residents,
     /// Present in race mode.
     order: Option<Order>,
+    /// Present for a profile.
+    recorder: Option<Box<Recorder>>,
+    /// Whether either is.
+    is_watched: bool,
 }
 
 #[derive(Clone, Default)]
 struct Thread {
-    index: Dim,
     state: State,
+    /// Once it has begun.
+    coroutine: Option<usize>,
     stack: Range<usize>,
     /// Where it last left kernel code, if it is suspended.
     site: hooks::Site,
@@ -83,12 +99,21 @@ struct Thread {
     taken: stack::Taken,
 }
 
+impl Thread {
+    fn start(&mut self) {
+        (self.state, self.coroutine, self.stack) = (State::Ready, None, 0..0);
+        self.freed_bytes = 0;
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq)]
 enum State {
-    #[default]
     Ready,
     AtBarrier(barrier::Arrival),
     InCollective(warp::Arrival),
+    /// Its trace is full.
+    Paused,
+    #[default]
     Exited,
 }
 
@@ -108,33 +133,45 @@ fn with<T: Default>(action: impl FnOnce(&mut Launch) -> T) -> T {
 /// Runs the kernel to its end, or stops the program. The caller holds the driver's lock.
 pub fn run(job: Job) {
     let Geometry { grid, block } = job.geometry;
-    let count = block.count() as usize;
     let (entry, arguments) = (job.entry, job.arguments);
-    hooks::start_launch(job.geometry, job.library.shared.start);
+    let recorder = Recorder::start(&job);
+    // SAFETY: the library has the variable, which only the running launch uses.
+    let state = unsafe { &*(job.library.state as *const state::State) };
+    state.start_launch(job.geometry, recorder.is_some() || job.kernel.recursion.is_some());
+    hooks::set_shared_memory(job.library.shared.start);
     let mut launch = Launch {
+        state,
         blocks: geometry::BlockOrder::new(grid.count(), job.random),
-        sequence: 0,
-        threads: (0..count as u64)
-            .map(|linear| Thread { index: block.index(linear), ..Thread::default() })
-            .collect(),
-        ready: VecDeque::with_capacity(count),
-        live: 0,
+        started_blocks: 0,
+        turns: schedule::Turns::new(block, recorder.is_none().then_some(job.random)),
         current: 0,
+        coroutine: 0,
         stack: 0..0,
+        is_gathered: false,
+        threads: Vec::new(),
+        ready: VecDeque::new(),
+        live: 0,
+        warps: Vec::new(),
         idle: 0,
         printed: false,
         barrier: barrier::Barriers::default(),
-        warps: Vec::new(),
         regions: access::Regions::default(),
+        grants: check::Grants::default(),
         residents: heap::Residents::new(job.geometry.resident_blocks(job.kernel) as usize),
-        order: SETTINGS.races.then(|| Order::new(count)),
+        order: SETTINGS.races.then(|| Order::new(block.count() as usize)),
+        is_watched: SETTINGS.races || recorder.is_some(),
+        recorder,
         job,
     };
     let _window = launch.job.memory.open_for_kernel();
     let _signals = signals::Guard::enter();
     RUNNING.store((&raw mut launch).cast(), Relaxed);
-    schedule::run_blocks(grid.count(), count, entry, arguments);
+    schedule::run_blocks(entry, arguments);
     RUNNING.store(std::ptr::null_mut(), Relaxed);
+    launch.grants.revoke_all();
+    if let Some(recorder) = launch.recorder.take() {
+        recorder.finish(&launch.job);
+    }
     if launch.printed {
         // SAFETY: a null stream asks for all streams to be flushed.
         unsafe { libc::fflush(std::ptr::null_mut()) };

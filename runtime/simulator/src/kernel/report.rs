@@ -14,11 +14,12 @@ const MOST_WAITING_PLACES: usize = 4;
 impl Launch<'_> {
     /// The return addresses of a thread that has left kernel code, innermost first.
     pub(super) fn trace(&self, thread: usize) -> impl Iterator<Item = usize> {
-        let stack = &self.threads[thread].stack;
-        let first =
-            if thread == self.current { Site::current() } else { self.threads[thread].site };
+        let (stack, first) = match thread == self.current {
+            true => (&self.stack, Site::current()),
+            false => (&self.threads[thread].stack, self.threads[thread].site),
+        };
         let sites = std::iter::successors(Some(first), move |site| {
-            (stack.start..stack.end - 16).contains(&site.frame).then(|| {
+            (stack.start..stack.end.saturating_sub(16)).contains(&site.frame).then(|| {
                 // SAFETY: the two words lie in the thread's stack.
                 let [frame, address] =
                     unsafe { (site.frame as *const [usize; 2]).read_unaligned() };
@@ -36,11 +37,14 @@ impl Launch<'_> {
     fn place(&self, (sequence, thread): (u64, usize), calls: &[usize]) -> String {
         let block = self.job.geometry.grid.index(self.blocks.block(sequence));
         let line = lines::describe(self.job.library, calls);
-        format!("thread {} of block {block} at {line}", self.threads[thread].index)
+        format!(
+            "thread {} of block {block} at {line}",
+            self.job.geometry.block.index(thread as u64)
+        )
     }
 
     pub(super) fn position(&self, thread: usize) -> String {
-        self.place((self.sequence, thread), &self.trace(thread).collect::<Vec<_>>())
+        self.place((self.started_blocks - 1, thread), &self.trace(thread).collect::<Vec<_>>())
     }
 
     fn stop(&self, message: impl Display) -> ! {
@@ -90,7 +94,7 @@ impl Launch<'_> {
         for (index, thread) in self.threads.iter().enumerate() {
             let doing = match thread.state {
                 State::Exited => continue,
-                State::Ready => "spinning".into(),
+                State::Ready | State::Paused => "spinning".into(),
                 State::AtBarrier(_) => "at a barrier".into(),
                 State::InCollective(arrival) => format!("waiting for lanes {:#010x}", arrival.mask),
             };

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::hooks::Site;
-use super::with;
+use super::{counting, with};
+use crate::profile::trace;
 
 /// What a thread has on its stack beside the kernel's frames.
 #[derive(Clone, Default)]
@@ -24,15 +25,23 @@ pub extern "C" fn take(size: usize) -> usize {
             launch
                 .fail(format_args!("alloca of {size} bytes, where the stack limit leaves {left}"));
         }
+        // Only a recursion shares the stack with it.
+        if launch.job.kernel.recursion.is_none() {
+            return;
+        }
+        launch.gather();
         let taken = &mut launch.threads[launch.current].taken;
         taken.bytes = taken.bytes.max(size);
     });
     size
 }
 
-pub extern "C" fn enter_function() {
+pub extern "C" fn enter_function(return_address: usize) {
+    counting::make_room();
     with(|launch| {
+        launch.count_call(return_address);
         let Some(recursion) = launch.job.kernel.recursion else { return };
+        launch.gather();
         let (function, taken) =
             (Site::current().address, &mut launch.threads[launch.current].taken);
         taken.calls.push(function);
@@ -50,6 +59,7 @@ pub extern "C" fn enter_function() {
 }
 
 pub extern "C" fn leave_function() {
+    trace::leave_call();
     with(|launch| {
         let taken = &mut launch.threads[launch.current].taken;
         if let Some(function) = taken.calls.pop() {

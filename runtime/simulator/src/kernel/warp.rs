@@ -30,24 +30,25 @@ pub struct Arrival {
     source: u32,
 }
 
+#[derive(Default)]
 pub struct Lanes {
-    live: u32,
+    pub live: u32,
     waiting: u32,
 }
 
-impl Lanes {
-    pub fn new(count: usize) -> Self {
-        Self { live: u32::MAX >> (32 - count), waiting: 0 }
-    }
-}
-
-fn lanes(mask: u32) -> impl Iterator<Item = usize> {
-    (0..32).filter(move |lane| mask >> lane & 1 != 0)
+/// The bits that are set, from the lowest.
+#[inline(always)]
+pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % 32);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
 }
 
 /// The source lane as PTX's `shfl.sync` computes it. One out of range is the lane itself.
 fn source(kind: Kind, lane: u32, operand: u32, width: u32) -> u32 {
-    let (first, operand) = (lane / width * width, operand % 32);
+    let (first, operand) = (lane & !(width - 1), operand % 32);
     let last = first + width - 1;
     let source = match kind {
         Kind::Shuffle => Some(first + operand % width),
@@ -61,6 +62,7 @@ fn source(kind: Kind, lane: u32, operand: u32, width: u32) -> u32 {
 
 pub extern "C" fn collective(kind: Kind, mask: u32, value: u64, operand: u32, width: u32) -> u64 {
     with(|launch| {
+        launch.gather();
         let (warp, lane) = (launch.current / 32, launch.current as u32 % 32);
         if mask >> lane & 1 == 0 {
             launch.fail(format_args!("lane {lane} is not named in its own mask {mask:#010x}"));
@@ -85,29 +87,33 @@ impl Launch<'_> {
     }
 
     /// Carries out a collective if all its lanes are there.
-    fn complete(&mut self, warp: usize, Arrival { kind, mask, .. }: Arrival) {
-        let members = mask & self.warps[warp].live;
-        if members & !self.warps[warp].waiting != 0 {
-            return;
+    #[inline(always)]
+    fn complete(&mut self, warp: usize, arrival: Arrival) {
+        let members = arrival.mask & self.warps[warp].live;
+        if members & !self.warps[warp].waiting == 0 {
+            self.exchange(warp, members, arrival);
         }
-        let mut arrivals = [None; 32];
+    }
+
+    fn exchange(&mut self, warp: usize, members: u32, Arrival { kind, mask, .. }: Arrival) {
+        let (mut values, mut sources, mut votes) = ([0; 32], [0; 32], 0);
         for lane in lanes(members) {
-            arrivals[lane] = self.arrival(warp, lane).filter(|a| (a.kind, a.mask) == (kind, mask));
-            if arrivals[lane].is_none() {
-                return;
-            }
+            let arrival = self.arrival(warp, lane).filter(|a| (a.kind, a.mask) == (kind, mask));
+            let Some(Arrival { value, source, .. }) = arrival else { return };
+            (values[lane], sources[lane]) = (value, source as usize % 32);
+            votes |= (value & 1) << lane;
         }
-        let votes = lanes(members).map(|lane| arrivals[lane].map_or(0, |a| (a.value & 1) << lane));
-        let votes = votes.sum();
-        for lane in lanes(members) {
+        // Lanes go on in a seeded order, ahead of other warps.
+        let first = self.job.random.u32(..32);
+        for lane in lanes(members.rotate_right(first)).map(|lane| (lane + first as usize) % 32) {
             let result = match kind {
                 Kind::SyncWarp | Kind::Ballot | Kind::Any | Kind::All => votes,
-                _ => arrivals[lane]
-                    .and_then(|own| arrivals[own.source as usize])
-                    .map_or_else(|| garbage::word(self.job.random), |source| source.value),
+                _ if members >> sources[lane] & 1 != 0 => values[sources[lane]],
+                _ => garbage::word(self.job.random),
             };
-            self.wake(warp * 32 + lane, result);
+            self.wake_first(warp * 32 + lane, result);
         }
+        self.tally(|counts| counts.collectives += 1);
         self.warps[warp].waiting &= !members;
         if let (Kind::SyncWarp, Some(order)) = (kind, &mut self.order) {
             order.warp_barrier(lanes(members).map(|lane| warp * 32 + lane));

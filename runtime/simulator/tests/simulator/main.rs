@@ -2,6 +2,7 @@
 
 mod launches;
 mod memory;
+mod profile;
 mod races;
 mod support;
 mod synchronisation;

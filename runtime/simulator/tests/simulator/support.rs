@@ -18,7 +18,6 @@ pub static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
     fs::create_dir_all(&directory).unwrap();
     let simulator = env::current_exe().unwrap().with_file_name("librex_simulator.so");
     fs::copy(simulator, directory.join("libcuda.so")).unwrap();
-    fs::write(directory.join(simulation::PRELUDE_NAME), simulation::PRELUDE).unwrap();
     directory
 });
 
@@ -70,7 +69,8 @@ pub fn build_image(name: &str, sources: &[PathBuf]) -> PathBuf {
     let linking = if sources.len() > 1 { &["-rdc=true", "-dlink"][..] } else { &[] };
     succeed(nvcc().arg("-cubin").args(linking).args(sources).arg("-o").arg(&cubin));
     let library = DIRECTORY.join(simulation::library_name(&fs::read(&cubin).unwrap()));
-    let prelude = DIRECTORY.join(simulation::PRELUDE_NAME);
+    let prelude =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("include").join(simulation::PRELUDE_NAME);
     let arguments = simulation::compiler_arguments(&prelude, 90, sources, &library);
     succeed(Command::new("g++").args(arguments));
     cubin
@@ -85,10 +85,14 @@ pub fn simulated(program: &Path) -> Command {
     command
 }
 
-/// The number of the line of `kernels.cu` that has this label.
-fn line(label: &str) -> usize {
+/// The number of the line that has this label.
+pub fn line_in(text: &str, label: &str) -> usize {
     let comment = format!("// [{label}]");
-    KERNELS_TEXT.lines().position(|line| line.ends_with(&comment)).expect(label) + 1
+    text.lines().position(|line| line.ends_with(&comment)).expect(label) + 1
+}
+
+fn line(label: &str) -> usize {
+    line_in(KERNELS_TEXT, label)
 }
 
 pub struct Launch(Command);
@@ -98,8 +102,18 @@ pub fn launch(kernel: &str, grid: impl ToString, block: impl ToString) -> Launch
 }
 
 pub fn launch_with(kernel: &str, grid: impl ToString, block: impl ToString, other: &str) -> Launch {
+    launch_in(&KERNELS, kernel, grid, block, other)
+}
+
+pub fn launch_in(
+    cubin: &Path,
+    kernel: &str,
+    grid: impl ToString,
+    block: impl ToString,
+    other: &str,
+) -> Launch {
     let mut command = simulated(&HOST);
-    command.arg(&*KERNELS).args([kernel, &grid.to_string(), &block.to_string(), other]);
+    command.arg(cubin).args([kernel, &grid.to_string(), &block.to_string(), other]);
     Launch(command)
 }
 
@@ -121,27 +135,50 @@ impl Launch {
         self.stdout().split_whitespace().map(|word| word.parse().unwrap()).collect()
     }
 
+    /// Runs it plainly, in race mode and for a profile, each of which checks accesses its own way.
+    fn in_each_mode(&mut self) -> [Output; 3] {
+        let (none, profiles) = (Path::new(""), &*DIRECTORY.join("profiles"));
+        [("0", none), ("1", none), ("0", profiles)].map(|(races, profiles)| {
+            self.0.env(simulation::RACES_VARIABLE, races);
+            self.0.env(rex_profile::DIRECTORY_VARIABLE, profiles).output().unwrap()
+        })
+    }
+
     /// Checks the results under several seeds.
     #[track_caller]
     pub fn gives(mut self, expected: [i32; 4]) {
         let expected = expected.map(|value| value.to_string()).join(" ");
         for seed in ["0", "1", "2"] {
-            let output = self.0.env(simulation::SEED_VARIABLE, seed).output().unwrap();
-            let errors = String::from_utf8_lossy(&output.stderr);
-            assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), expected, "{errors}");
+            self.0.env(simulation::SEED_VARIABLE, seed);
+            for output in self.in_each_mode() {
+                let errors = String::from_utf8_lossy(&output.stderr);
+                assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), expected, "{errors}");
+            }
         }
     }
 
     /// Checks that the simulator stops the program with this message, naming the labelled lines.
     #[track_caller]
     pub fn stops(mut self, message: &str, labels: &[&str]) {
-        let output = self.0.output().unwrap();
-        let errors = String::from_utf8_lossy(&output.stderr);
-        assert_eq!(output.status.code(), Some(FAULT_STATUS), "{}: {errors}", output.status);
-        assert!(errors.contains(message), "no `{message}` in: {errors}");
-        for label in labels {
-            let place = format!("kernels.cu:{}\n", line(label));
-            assert!(errors.contains(&place), "no {place} in: {errors}");
+        for output in self.in_each_mode() {
+            check_fault(&output, message, labels);
         }
+    }
+
+    /// The same for a fault that only race mode sees.
+    #[track_caller]
+    pub fn races(mut self, message: &str, labels: &[&str]) {
+        check_fault(&self.0.output().unwrap(), message, labels);
+    }
+}
+
+#[track_caller]
+fn check_fault(output: &Output, message: &str, labels: &[&str]) {
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(FAULT_STATUS), "{}: {errors}", output.status);
+    assert!(errors.contains(message), "no `{message}` in: {errors}");
+    for label in labels {
+        let place = format!("kernels.cu:{}\n", line(label));
+        assert!(errors.contains(&place), "no {place} in: {errors}");
     }
 }
