@@ -5,7 +5,9 @@
 
 #pragma once
 
+#ifndef REX_INLINE
 #define REX_INLINE __device__ __forceinline__
+#endif
 
 #ifndef REX_BUFFER_BYTES
 #define REX_BUFFER_BYTES 512

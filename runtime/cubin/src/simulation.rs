@@ -87,7 +87,7 @@ const LINK_FLAGS: &[&str] = &[
     "-Wl,-Bsymbolic,--wrap=__tls_get_addr,--wrap=__tsan_init",
     "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=malloc,--wrap=free",
     "-Wl,--wrap=_Znwm,--wrap=_Znam,--wrap=_ZdlPv,--wrap=_ZdaPv,--wrap=_ZdlPvm,--wrap=_ZdaPvm",
-    "-Wl,--wrap=printf,--wrap=__assert_fail",
+    "-Wl,--wrap=printf,--wrap=__assert_fail,--wrap=pow,--wrap=powf",
     "-lm",
     "-lgcc",
 ];

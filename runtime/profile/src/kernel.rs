@@ -98,6 +98,9 @@ sums! {
         /// Those whose address a lower lane of their request has too.
         atomic_conflicts,
         busiest_address_atomics,
+        /// The atomics that are a compare-and-swap or an exchange, as in locks and retrying loops.
+        /// How often those retry depends on the order of threads, and so on the seed.
+        swaps,
         shared_atomics,
 
         /// Of the CPU build, without its checks: a measure of work, and not the GPU's instructions.
@@ -111,6 +114,8 @@ sums! {
         divisions,
         /// Calls of the mathematics library, such as `exp` and `pow`.
         math_calls,
+        /// Those of `pow` whose exponent is a multiple of a half from -4 to 4.
+        simple_powers,
     }
 }
 
@@ -147,6 +152,9 @@ sums! {
         accesses,
         sectors,
         ideal_sectors,
+        /// Those that are a sector or more from the lane before, which is as far from the lane
+        /// before it. A wrong order of loops has them, and a gather does not.
+        strided_accesses,
         atomic_conflicts,
     }
 }

@@ -1,7 +1,12 @@
 // Lets g++ compile a CUDA file, unchanged, for the simulator. It is passed with -include.
 #pragma once
 
+// libclang reads this file too, to check what a CUDA file means. It needs nothing that is for speed.
+#ifndef __clang__
 #include "rex_sim_checks.h"
+// A user's `__forceinline__` function may recurse, which this attribute does not allow.
+#define REX_INLINE inline __attribute__((always_inline))
+#endif
 
 #define __CUDACC__ 1
 #define __host__
@@ -11,7 +16,7 @@
 #define __global__ __attribute__((used))
 #define __grid_constant__
 #define __noinline__
-#define __forceinline__ inline __attribute__((always_inline))
+#define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_assume(condition) assert(condition)
@@ -99,12 +104,14 @@ template <class Word> REX_SIM_INLINE void *copy_word(void *to, const void *from)
 }
 } // namespace rex_sim
 
+#ifndef __clang__
 // A copy that only changes a value's type leaves it in its register.
 extern "C" inline __attribute__((always_inline, gnu_inline)) void *memcpy(void *to, const void *from, size_t size) noexcept {
   if (__builtin_constant_p(size) && size == 4) return rex_sim::copy_word<unsigned>(to, from);
   if (__builtin_constant_p(size) && size == 8) return rex_sim::copy_word<rex_sim::u64>(to, from);
   return rex_sim::__wrap_memcpy(to, from, size);
 }
+#endif
 
 #pragma GCC visibility push(hidden)
 extern const uint3 threadIdx asm("__rex_sim_thread_index");

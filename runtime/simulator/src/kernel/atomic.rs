@@ -163,6 +163,10 @@ pub extern "C" fn update(
         if launch.is_private(address) {
             launch.fail("an atomic operation on private memory");
         }
+        if matches!(operation, Operation::Cas | Operation::Exchange) {
+            let is_global = !launch.job.library.shared.contains(&address);
+            launch.tally(|counts| counts.swaps += u64::from(is_global));
+        }
         launch.settle_writes();
         launch.check_alignment(address, size, size, Action::atomic_write(scope));
         let bytes = match (operation, size) {

@@ -95,6 +95,8 @@ export! {
     __wrap_memcpy => services::copy,
     __wrap_memmove => services::copy,
     __wrap_memset => services::set,
+    __wrap_pow => services::power,
+    __wrap_powf => services::short_power,
     __wrap_malloc => heap::malloc,
     __wrap_free => heap::free,
     // The forms of `operator new` and `operator delete`.

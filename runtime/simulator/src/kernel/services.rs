@@ -28,6 +28,21 @@ pub extern "C" fn clock() -> i64 {
     START.elapsed().as_nanos() as i64
 }
 
+pub extern "C" fn power(base: f64, exponent: f64) -> f64 {
+    count_power(exponent);
+    base.powf(exponent)
+}
+
+pub extern "C" fn short_power(base: f32, exponent: f32) -> f32 {
+    count_power(exponent.into());
+    base.powf(exponent)
+}
+
+fn count_power(exponent: f64) {
+    let is_simple = || exponent.abs() <= 4.0 && f64::from((2.0 * exponent) as i8) == 2.0 * exponent;
+    with(|launch| launch.tally(|counts| counts.simple_powers += u64::from(is_simple())));
+}
+
 pub extern "C" fn trap() {
     with(|launch| launch.fail("the kernel trapped"))
 }

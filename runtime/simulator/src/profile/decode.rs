@@ -147,4 +147,5 @@ impl<'a> Text<'a> {
 
 fn is_hook(import: &str) -> bool {
     ["__tsan_", "__rex_sim_", "__wrap_"].iter().any(|prefix| import.starts_with(prefix))
+        && !import.starts_with("__wrap_pow")
 }

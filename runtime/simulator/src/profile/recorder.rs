@@ -208,7 +208,8 @@ impl Recorder {
         };
         let accesses = at.len() as u64;
         let mut traffic = Traffic { requests: 1, accesses, ..Traffic::default() };
-        if !at.is_sorted() {
+        if !sectors::is_dense(at, size) {
+            traffic.strided_accesses = sectors::strided(at);
             at.sort_unstable();
         }
         let atomics = if action == Action::Atomic { accesses } else { 0 };

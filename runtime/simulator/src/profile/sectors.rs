@@ -14,17 +14,27 @@ pub struct Sectors {
     bits: u64,
 }
 
+/// Whether the addresses rise, and leave no gap between accesses of this size.
+#[inline(always)]
+pub fn is_dense(addresses: &[usize], size: usize) -> bool {
+    let steps = addresses.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]));
+    steps.fold(0, |signs, step| signs | step | size.wrapping_sub(step)) as isize >= 0
+}
+
+/// How many addresses repeat the step before them, where that is a sector or more.
+pub fn strided(addresses: &[usize]) -> u64 {
+    let repeats =
+        |it: &&[usize]| it[0] + it[2] == 2 * it[1] && it[1].abs_diff(it[2]) >= SECTOR_BYTES;
+    addresses.windows(3).filter(repeats).count() as u64
+}
+
 /// How many sectors accesses of one size at rising addresses touch, and the fewest that could hold
 /// their distinct bytes. `visit` is given each of those sectors once.
 #[inline(always)]
 pub fn count(addresses: &[usize], size: usize, mut visit: impl FnMut(Sectors)) -> (u64, u64) {
-    let [first, .., last] = *addresses else {
+    let (true, &[first, .., last]) = (is_dense(addresses, size), addresses) else {
         return count_each(addresses, size, visit);
     };
-    let widest = addresses.windows(2).fold(0, |wide, it| wide | size.wrapping_sub(it[1] - it[0]));
-    if widest > isize::MAX as usize {
-        return count_each(addresses, size, visit);
-    }
     // They leave no gap, so they span at most 17 sectors.
     let (start, end) = (first / SECTOR_BYTES, (last + size).div_ceil(SECTOR_BYTES));
     let bits = ((1u128 << (end - start)) - 1) << (start % 64);

@@ -101,6 +101,12 @@ fn offsets_and_strides_cost_sectors() {
 }
 
 #[test]
+fn a_stride_is_told_from_a_scatter() {
+    let strided = |kernel| profile(kernel, 1, 32).sites[0].traffic.strided_accesses;
+    assert_eq!(["strided", "scattered", "shifted"].map(strided), [30, 0, 0]);
+}
+
+#[test]
 fn a_broadcast_touches_one_sector() {
     let counts = counts("broadcast", 1, 64);
     assert_eq!((traffic(&counts), counts.read_footprint_sectors), ([4, 128, 10, 10], 1));
@@ -155,6 +161,8 @@ fn atomics_on_one_address_conflict() {
     assert_eq!((counts.busiest_address_atomics, traffic(&counts)), (96, [4, 128, 4, 4]));
     let target = site(&kernel, "bins", Action::Atomic).target.as_ref().unwrap();
     assert_eq!(target.name.as_deref(), Some("bins"));
+    let swaps = self::counts("swaps", 1, 32);
+    assert_eq!([swaps.atomics, swaps.swaps], [96, 64]);
 }
 
 #[test]
@@ -190,6 +198,9 @@ fn arithmetic_is_counted() {
     assert_eq!(counts.warp_instructions, counts.busiest_thread_instructions);
     assert!((30 * 6..30 * 20).contains(&counts.busiest_thread_instructions), "{counts:?}");
     assert!(counts.instructions / counts.busiest_thread_instructions == 2, "{counts:?}");
+    // Nine of the exponents from 0 to 7.75 are simple.
+    let powers = self::counts("powers", 1, 32);
+    assert_eq!([powers.math_calls, powers.simple_powers], [32, 9]);
 }
 
 #[test]

@@ -12,6 +12,7 @@ KERNEL(coalesced) {
 
 KERNEL(shifted) { out[THREAD + 1] = 1; }
 KERNEL(strided) { out[THREAD * 8] = 1; }
+KERNEL(scattered) { out[THREAD * THREAD] = 1; }
 KERNEL(broadcast) { out[THREAD] = in[5]; }
 KERNEL(rows) { out[threadIdx.y * 100 + threadIdx.x] = 1; }
 
@@ -104,6 +105,13 @@ KERNEL(arithmetic) {
   double x = in[1];
   for (int i = 0; i < 10 * threadIdx.x; i++) x = exp(x * 0.001) / (x + 3);
   out[THREAD] = x;
+}
+
+KERNEL(powers) { out[THREAD] = pow(in[2] + 0.5, in[THREAD] * 0.25); }
+
+KERNEL(swaps) {
+  atomicExch(out + THREAD, atomicCAS(other + THREAD, 0, 1));
+  atomicAdd(out + 100, 1);
 }
 
 // The holder's trace fills while the lanes that it would wait for are waiting for it.
