@@ -2,11 +2,14 @@
 //! and what the code between them may read, write or reveal.
 //!
 //! Frontends only describe. They cover the procedures that hold regions, and the procedures to which
-//! those pass a variable that a region uses. What they do not understand they describe as the worst
-//! that it could be: [`Flow::Hands`], [`Flow::Jump`], [`Reach::Anywhere`], or a call of no known
-//! routine. A region or a symbol that the model lacks gets the unsafe answer too.
+//! those lend variables. What they do not understand they describe as the worst that it could be:
+//! [`Flow::Hands`], [`Flow::Jump`], [`Reach::Anywhere`], or a call of no known routine. A region or a
+//! symbol that the model lacks gets the unsafe answer too.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut, Range};
+
+use serde::{Deserialize, Serialize};
 
 use crate::{Flow, SymbolId};
 
@@ -16,6 +19,31 @@ pub type Step = Flow<VariableId, Event>;
 pub struct HostFlow {
     pub routines: Vec<Routine>,
     pub variables: Vec<Variable>,
+    /// What the driver knows of routines that other files define.
+    pub imported: Summaries,
+}
+
+/// What routines do with each of their parameters, by their link names.
+pub type Summaries = BTreeMap<String, Vec<ParameterUse>>;
+
+/// What a routine does with the value of a variable that it is lent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum ParameterUse {
+    /// It replaces all of it on every path, and reads none of it.
+    Replaces,
+    /// It reads none of it.
+    Ignores,
+    Reads,
+    /// It may also keep the address. This is the unsafe answer.
+    Keeps,
+}
+
+/// A file's part in the summaries of its program.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Exchange {
+    pub given: Summaries,
+    /// The routines of which lowering has assumed the worst, for want of a summary.
+    pub wanted: BTreeSet<String>,
 }
 
 /// A procedure, as the host runs it.
@@ -26,6 +54,8 @@ pub struct Routine {
     pub parameters: Vec<Option<VariableId>>,
     /// `None` if it is not described, and so may do anything.
     pub body: Option<Vec<Step>>,
+    /// The name under which its summary comes from another file, or goes to the others.
+    pub link_name: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -126,6 +126,7 @@ pub fn lower_tuned(
     plan.departures = calls::departures(&unit, sources, &mut diagnostics);
     plan.answered = calls::answered(&unit, &plan.operations, sources, &mut diagnostics);
     calls::surround(&unit, &mut plan);
+    plan.summaries = analysis.host.exchange();
     plan.room_takers = private_memory.takers;
     let mut reducers = unit.reducers.clone();
     let reductions = reducers.iter_mut().flat_map(|it| [&mut it.combiner, &mut it.initializer]);

@@ -17,6 +17,7 @@ mod output;
 mod porting_report;
 mod projects;
 mod simulator;
+mod summaries;
 mod toolchain;
 mod tuning;
 mod verify;

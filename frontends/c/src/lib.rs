@@ -52,6 +52,8 @@ pub struct Options {
     pub device_roots: BTreeSet<String>,
     /// Exports all that is `declare target`, for when the other files are not known.
     pub export_declared: bool,
+    /// The [`defining_word`]s of the host's functions whose summaries other files want.
+    pub summarised: BTreeSet<String>,
 }
 
 #[derive(Debug, Default)]
@@ -102,6 +104,7 @@ fn translate_here<T>(
     let directives: Vec<_> = readings.iter().filter_map(Reading::directive).cloned().collect();
     let has_device_code = directives.iter().any(sites::concerns_device)
         || stream.pragmas.iter().any(Pragma::starts_with_target)
+        || !options.summarised.is_disjoint(&may_define)
         || options.device_roots.iter().any(|root| may_define.contains(defining_word(root)));
     let parsed =
         has_device_code.then(|| parse(file, &mut stream, &readings, options)).transpose()?;

@@ -35,6 +35,7 @@ pub struct Plan {
     pub shares_memory: bool,
     /// The procedures that are handed what is left of their caller's [`Parameter::Room`].
     pub room_takers: BTreeSet<ProcedureId>,
+    pub summaries: crate::host_flow::Exchange,
     pub kernels: Vec<Kernel>,
     /// One for each region that was not refused.
     pub operations: Vec<Operation>,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Printer, list, place};
-use crate::host_flow::{Call, Event, Reach, Revelation, RoutineId, Step, VariableId};
+use crate::host_flow::{Call, Event, ParameterUse, Reach, Revelation, RoutineId, Step, VariableId};
 use crate::{Flow, Sources};
 
 impl Printer<'_> {
@@ -31,6 +31,16 @@ impl Printer<'_> {
                 }
                 printer.host_steps(body, sources);
             });
+        }
+        for (name, uses) in &flow.imported {
+            let verbs = uses.iter().map(|it| match it {
+                ParameterUse::Replaces => "replaces",
+                ParameterUse::Ignores => "ignores",
+                ParameterUse::Reads => "reads",
+                ParameterUse::Keeps => "may keep",
+            });
+            self.paragraph();
+            self.line(format!("host {name}, in another file: {}", list(verbs)));
         }
     }
 

@@ -4,6 +4,7 @@ mod calls;
 mod contracts;
 mod directives;
 mod host_flow;
+mod host_flow_c;
 mod kernels;
 mod locality;
 mod loops;

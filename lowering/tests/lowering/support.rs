@@ -7,7 +7,9 @@ use rex_fortran::{Options, Settings};
 use rex_ir::plan::{
     Call, Capture, Contract, Kernel, Passing, Place, Plan, PrivateCopy, StepKind, Transfer,
 };
-use rex_ir::{Code, Diagnostic, FileId, Language, Loader, SourceFile, Sources, StmtKind, visit};
+use rex_ir::{
+    Code, Diagnostic, FileId, Language, Loader, SourceFile, Sources, StmtKind, Unit, visit,
+};
 
 static LIBCLANG: LazyLock<PathBuf> =
     LazyLock::new(|| clang_sys::load_manually().expect("libclang is installed").path().into());
@@ -77,6 +79,13 @@ pub fn lower_files(
 
 /// Lowers a C or C++ file, whose lines are separated by `|`.
 pub fn lower_c(language: Language, text: &str, options: rex_lowering::Options) -> Lowered {
+    let (unit, sources) = read_c(language, text, &[]);
+    let (plan, diagnostics) = rex_lowering::lower(unit, &sources, options);
+    Lowered::new(plan, diagnostics)
+}
+
+/// The unit of such a file, of which other files want the summaries of some functions.
+pub fn read_c(language: Language, text: &str, summarised: &[&str]) -> (Unit, Sources) {
     let (name, compiler) = if language == Language::C { ("a.c", "gcc") } else { ("a.cpp", "g++") };
     let directory = tempfile::tempdir().unwrap();
     std::fs::write(directory.path().join(name), text.replace(" | ", "\n") + "\n").unwrap();
@@ -94,18 +103,18 @@ pub fn lower_c(language: Language, text: &str, options: rex_lowering::Options) -
         directory: directory.path().into(),
         export_declared: false,
         device_roots: Default::default(),
+        summarised: summarised.iter().map(|name| name.to_string()).collect(),
     };
     let files = Files::default();
     let file = files.load(&directory.path().join(name)).unwrap();
     let read = rex_c::translate(file, &reading, &files, |read, _| read).unwrap();
     assert_eq!(read.diagnostics, []);
-    let (plan, diagnostics) = rex_lowering::lower(read.unit, &files.0, options);
-    Lowered::new(plan, diagnostics)
+    (read.unit, files.0)
 }
 
 impl Lowered {
     /// Lowering reports a plan that is not valid as a fault in rex.
-    fn new(plan: Plan, diagnostics: Vec<Diagnostic>) -> Self {
+    pub fn new(plan: Plan, diagnostics: Vec<Diagnostic>) -> Self {
         assert!(diagnostics.iter().all(|it| it.code != Code::Internal), "{diagnostics:#?}");
         Self { plan, diagnostics }
     }

@@ -5,11 +5,13 @@ mod cache;
 mod decisions;
 mod fortran;
 mod preprocess;
+mod summaries;
 mod translated;
 
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
+use rex_ir::host_flow::Summaries;
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span};
 
 use cache::Cache;
@@ -27,15 +29,19 @@ pub struct TranslatedGroup<'a> {
     pub files: Vec<Translated>,
 }
 
-/// What a file is told about the others that its device code is linked with.
-#[derive(Debug, Default)]
+/// What a file is told about the others that it is linked with.
+#[derive(Clone, Debug, Default)]
 struct Linking {
-    /// What they import. The file exports those that it defines.
+    /// What their device code imports. The file exports those that it defines.
     roots: BTreeSet<String>,
     /// They are not known, so it exports all that it marks `declare target`.
     export_declared: bool,
     /// Nothing that they export needs anything of the kernel that calls it.
     imports_are_plain: bool,
+    /// What their host functions do, as far as the file wants to know.
+    summaries: Summaries,
+    /// The words that name the functions of which they want to know the same.
+    summarised: BTreeSet<String>,
 }
 
 impl TranslatedGroup<'_> {
@@ -65,7 +71,11 @@ pub fn one_group<'a>(
 
 /// One C or C++ file, which exports only what it marks `declare target`.
 pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
-    c::translate(session, input, &Linking { export_declared: true, ..Linking::default() })
+    let linking = Linking { export_declared: true, ..Linking::default() };
+    let translate = |input: &Input, linking: &Linking| c::translate(session, input, linking);
+    let mut file = translate(input, &linking)?;
+    summaries::consult_neighbours(&mut file, &linking, &translate)?;
+    Ok(file)
 }
 
 /// One Fortran file, which may use the modules and procedures of `others`.
@@ -122,7 +132,11 @@ fn translate_files(
         let imports = files.iter().flat_map(|file| file.imports.keys());
         let new: Vec<_> = imports.filter(|name| !linking.roots.contains(*name)).cloned().collect();
         if new.is_empty() {
-            return Ok(files);
+            let again = |input: &Input, linking: &Linking| {
+                session.terminal.expect(1);
+                translate_c(input, linking)
+            };
+            return summaries::share(&mut files, &linking, &again).map(|()| files);
         }
         linking.roots.extend(new.iter().cloned());
         files.par_iter_mut().try_for_each(|file| -> Result<()> {

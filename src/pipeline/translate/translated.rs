@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use rex_backends::{cuda, host, image};
 use rex_ir::edit::Disjoint;
+use rex_ir::host_flow::Exchange;
 use rex_ir::plan::{Plan, Scheme};
 use rex_ir::{Diagnostic, FileId, Linkage, Loader, Sources, Span, Unit};
 
@@ -42,6 +43,7 @@ pub struct Translated {
     pub exports_need_launch: bool,
     /// The names that it might export, if another file imported them.
     pub may_define: BTreeSet<String>,
+    pub summaries: Exchange,
     /// `None` after an error.
     pub generated: Option<Generated>,
 }
@@ -110,6 +112,7 @@ impl Translated {
             exports: BTreeSet::new(),
             exports_need_launch: false,
             may_define: BTreeSet::new(),
+            summaries: Exchange::default(),
             generated: None,
         }
     }
@@ -128,6 +131,7 @@ impl Translated {
         let mut file = Self::new(input, diagnostics);
         file.has_main = plan.unit.program_start.is_some();
         file.exports_need_launch = plan.exports_need_launch;
+        file.summaries = plan.summaries.clone();
         file.note_linkage(&plan.unit);
         file.adopt(&plan, sources);
         file.phases = kept.map(|unit| Box::new(Phases { unit, plan }));

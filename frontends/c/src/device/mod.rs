@@ -11,6 +11,7 @@
 //! | [`adapt`] | [`Adapter`], with a [`Scope`] | edits the user's text for CUDA, and sums it up |
 //! | [`constructs`] | `Statements` | builds regions, and the statements that lowering must see |
 //! | [`emit`] | | puts the declarations in order |
+//! | [`host_flow`] | | describes the host code around the regions |
 //!
 //! Text leads to declarations and functions, which are text again. So two stages are handed a way
 //! to call a later one: [`reachability::CheckItem`] and [`adapt::Nested`].
@@ -19,6 +20,7 @@ mod adapt;
 mod analysis;
 mod constructs;
 mod emit;
+mod host_flow;
 mod queries;
 mod reachability;
 mod scope;
@@ -70,6 +72,7 @@ pub fn build(input: Input, unit: Unit) -> (Unit, Vec<Diagnostic>) {
         // What a refused region had already needed must not stay in the tables.
         tables = fill(&tree, unit, &mut failures);
     }
+    tables.unit.host_flow = host_flow::describe(&tree, &tables.unit);
     (tables.unit, [tree.clang_errors(), errors, tables.diagnostics].concat())
 }
 

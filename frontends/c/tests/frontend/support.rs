@@ -59,6 +59,7 @@ pub fn translate_by(
         preprocessed: output.stdout,
         directory: directory.path().into(),
         export_declared: false,
+        summarised: Default::default(),
         device_roots: roots.iter().map(|root| root.to_string()).collect(),
     };
     let files = Files::default();

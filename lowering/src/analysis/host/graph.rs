@@ -4,9 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use rex_ir::Flow;
-use rex_ir::host_flow::{Call, Event, RoutineId, Step, Target, VariableId, each_step};
+use rex_ir::host_flow::{
+    Call, Event, ParameterUse, RoutineId, Step, Target, VariableId, each_step,
+};
 
-use super::{Readers, Summary};
+use super::Readers;
 
 /// An index into [`Graph::points`].
 type At = usize;
@@ -44,7 +46,7 @@ enum Reader {
 pub struct Live(HashMap<At, Reader>);
 
 impl Graph {
-    pub fn new(body: &[Step], summary: &dyn Fn(RoutineId, usize) -> Summary) -> Self {
+    pub fn new(body: &[Step], summary: &dyn Fn(RoutineId, usize) -> ParameterUse) -> Self {
         let graph = Self { points: vec![Point::default(), Point::default()], ..Self::default() };
         let (targets, placed) = Default::default();
         let (at, reader, is_shared) = (ENTRY, Reader::Any, false);
@@ -116,7 +118,7 @@ impl Graph {
 /// Adds a routine's steps to its graph, in order.
 struct Walk<'a> {
     graph: Graph,
-    summary: &'a dyn Fn(RoutineId, usize) -> Summary,
+    summary: &'a dyn Fn(RoutineId, usize) -> ParameterUse,
     targets: HashMap<Target, At>,
     placed: HashSet<Target>,
     at: At,
@@ -195,11 +197,13 @@ impl Walk<'_> {
     fn call(&mut self, call: &Call) {
         let mut replaced = Vec::new();
         for &(position, variable) in &call.lent {
-            match call.routine.map_or(Summary::Keeps, |it| (self.summary)(it, position)) {
-                Summary::Replaces => replaced.push(variable),
-                Summary::Ignores => {}
-                Summary::Keeps if call.may_keep => drop(self.graph.given_away.insert(variable)),
-                Summary::Keeps | Summary::Reads => self.read(variable),
+            match call.routine.map_or(ParameterUse::Keeps, |it| (self.summary)(it, position)) {
+                ParameterUse::Replaces => replaced.push(variable),
+                ParameterUse::Ignores => {}
+                ParameterUse::Keeps if call.may_keep => {
+                    self.graph.given_away.insert(variable);
+                }
+                ParameterUse::Keeps | ParameterUse::Reads => self.read(variable),
             }
         }
         replaced.into_iter().for_each(|variable| self.set(variable));

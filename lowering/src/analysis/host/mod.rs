@@ -5,11 +5,13 @@
 
 mod graph;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use rex_ir::host_flow::{Event, HostFlow, Reach, RoutineId, VariableId, each_step};
+use rex_ir::host_flow::{
+    Event, Exchange, HostFlow, ParameterUse, Reach, RoutineId, Summaries, VariableId, each_step,
+};
 use rex_ir::{Flow, SymbolId};
 
 use graph::{Graph, Live};
@@ -26,17 +28,6 @@ pub enum Readers {
     Others,
 }
 
-/// What a routine does with the value of a variable that it is lent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Summary {
-    /// It replaces all of it on every path, and reads none of it.
-    Replaces,
-    Ignores,
-    Reads,
-    /// It may also keep the address.
-    Keeps,
-}
-
 pub struct Liveness<'a> {
     flow: &'a HostFlow,
     index: OnceCell<Index>,
@@ -44,7 +35,11 @@ pub struct Liveness<'a> {
     /// The routines whose graphs are being built.
     open: RefCell<Vec<RoutineId>>,
     live: RefCell<HashMap<(RoutineId, VariableId), Rc<Live>>>,
-    summaries: RefCell<HashMap<VariableId, Summary>>,
+    summaries: RefCell<HashMap<VariableId, ParameterUse>>,
+    /// The routines of other files whose summaries it has lacked.
+    wanted: RefCell<BTreeSet<String>>,
+    /// It has given an answer that those might improve.
+    has_doubted: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -58,13 +53,27 @@ struct Index {
 
 impl<'a> Liveness<'a> {
     pub fn new(flow: &'a HostFlow) -> Self {
-        let (index, graphs, open, live, summaries) = Default::default();
-        Self { flow, index, graphs, open, live, summaries }
+        let (index, graphs, open, live, summaries, wanted, has_doubted) = Default::default();
+        Self { flow, index, graphs, open, live, summaries, wanted, has_doubted }
     }
 
     /// Who may read the value that a region leaves in one of its variables.
     pub fn readers(&self, region: usize, symbol: SymbolId) -> Readers {
-        self.known_readers(region, symbol).unwrap_or(Readers::Others)
+        let readers = self.known_readers(region, symbol).unwrap_or(Readers::Others);
+        self.has_doubted.set(self.has_doubted.get() || readers == Readers::Others);
+        readers
+    }
+
+    /// The summaries that other files may use, and those that the answers so far have lacked.
+    pub fn exchange(&self) -> Exchange {
+        let routines = (0..).map(RoutineId).zip(&self.flow.routines);
+        let given = routines.filter(|it| it.1.body.is_some()).filter_map(|(id, routine)| {
+            let uses = (0..routine.parameters.len()).map(|position| self.summary(id, position));
+            Some((routine.link_name.clone()?, uses.collect()))
+        });
+        let given: Summaries = given.collect();
+        let may_improve = self.has_doubted.get() || !given.is_empty();
+        Exchange { given, wanted: if may_improve { self.wanted.take() } else { BTreeSet::new() } }
     }
 
     fn known_readers(&self, region: usize, symbol: SymbolId) -> Option<Readers> {
@@ -94,9 +103,16 @@ impl<'a> Liveness<'a> {
         }
     }
 
-    fn summary(&self, routine: RoutineId, position: usize) -> Summary {
+    fn summary(&self, routine: RoutineId, position: usize) -> ParameterUse {
+        if let (None, Some(name)) = (&self.flow[routine].body, &self.flow[routine].link_name) {
+            let imported = self.flow.imported.get(name);
+            self.wanted.borrow_mut().extend(imported.is_none().then(|| name.clone()));
+            return imported
+                .and_then(|it| it.get(position).copied())
+                .unwrap_or(ParameterUse::Keeps);
+        }
         let Some(&Some(parameter)) = self.flow[routine].parameters.get(position) else {
-            return Summary::Keeps;
+            return ParameterUse::Keeps;
         };
         if let Some(&known) = self.summaries.borrow().get(&parameter) {
             return known;
@@ -104,14 +120,14 @@ impl<'a> Liveness<'a> {
         let reach = self.flow[parameter].reach;
         let is_followed = reach != Reach::Anywhere && self.visitors(parameter).next().is_none();
         let Some(graph) = is_followed.then(|| self.graph(routine)).flatten() else {
-            return Summary::Keeps;
+            return ParameterUse::Keeps;
         };
         let is_whole = matches!(reach, Reach::Caller { is_whole: true, .. });
         let summary = match () {
-            () if graph.gives_away(parameter) => Summary::Keeps,
-            () if graph.reads_first(parameter) => Summary::Reads,
-            () if is_whole && graph.always_sets(parameter) => Summary::Replaces,
-            () => Summary::Ignores,
+            () if graph.gives_away(parameter) => ParameterUse::Keeps,
+            () if graph.reads_first(parameter) => ParameterUse::Reads,
+            () if is_whole && graph.always_sets(parameter) => ParameterUse::Replaces,
+            () => ParameterUse::Ignores,
         };
         self.summaries.borrow_mut().insert(parameter, summary);
         summary
