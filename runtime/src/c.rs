@@ -16,7 +16,7 @@ use crate::report::stop;
 use crate::site::Site;
 use crate::storage::Storage;
 use crate::target::Target;
-use crate::{demand, registry, task};
+use crate::{demand, observer, registry, task};
 
 unsafe fn text<'a>(string: *const c_char) -> &'a [u8] {
     // SAFETY: the module's contract.
@@ -82,7 +82,8 @@ pub unsafe fn rex_device_routine(name: *const c_char) -> *mut c_void {
         _ => name,
     };
     let routine = llvm().as_ref().unwrap_or_else(|reason| stop(reason)).library.symbol(name);
-    routine.unwrap_or_else(|| stop(format_args!("libomptarget has no {}", name.to_string_lossy())))
+    let missing = || stop(format_args!("libomptarget has no {}", name.to_string_lossy()));
+    observer::around_routine(name.to_bytes(), routine.unwrap_or_else(missing))
 }
 
 /// Whether a device can reach host memory. The host's own numbers are -1 and the count of the others.
@@ -163,20 +164,35 @@ pub unsafe fn rex_attach_global(name: *const c_char) {
     });
 }
 
-pub fn rex_component(
+pub unsafe fn rex_component(
     kind: u32,
     level: usize,
     offset: usize,
     bytes: usize,
     rank: usize,
     element: usize,
+    selector: *const c_char,
 ) {
+    // SAFETY: the module's contract.
+    add_component(kind, [level, offset, bytes, rank, element], || unsafe { text(selector) });
+}
+
+pub fn add_component<'a>(kind: u32, numbers: [usize; 5], selector: impl FnOnce() -> &'a [u8]) {
+    let [level, offset, bytes, rank, element] = numbers;
     let [unwritten, holds_pointers, copied] =
         [flag::UNWRITTEN, flag::POINTERS, flag::COPIED].map(|it| kind & it != 0);
     let layout = Layout::decode(kind);
     let kind = Kind::decode(kind)
         .unwrap_or_else(|| stop("the program was translated for a later runtime"));
+    let label = match observer::is_present() {
+        true => with(|construct| {
+            let owner = construct.components.owner(level).unwrap_or(construct.last_item().label);
+            construct.labels.add_component(owner, selector())
+        }),
+        false => Default::default(),
+    };
     let component = Component {
+        label,
         level,
         kind,
         layout,

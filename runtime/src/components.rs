@@ -9,6 +9,7 @@ use rex_abi::{component, layout};
 
 use crate::construct::{Attachment, Construct, Item, Reason, flag, read_value};
 use crate::descriptor::Layout;
+use crate::observer::Label;
 use crate::private::PrivateCopy;
 use crate::storage::Storage;
 
@@ -26,6 +27,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Component {
+    pub label: Label,
     /// 1 for a component of the list item, 2 for one of the last component at level 1, and so on.
     pub level: usize,
     pub kind: Kind,
@@ -151,6 +153,12 @@ impl Components {
         }
     }
 
+    /// The label of the last component before `level`, unless that is the list item's own level.
+    pub fn owner(&self, level: usize) -> Option<Label> {
+        let earlier = self.described.iter().rev();
+        earlier.filter(|_| level > 1).find(|it| it.level < level).map(|it| it.label)
+    }
+
     pub fn add(&mut self, item: usize, component: Component) {
         let at = self.described.len();
         self.described.push(component);
@@ -192,7 +200,7 @@ impl Construct {
             }
             let inherited = flags & !(flag::MEMBER | flag::POINTERS | flag::UNWRITTEN);
             let visit = |component: &Component, pointer: usize, _| {
-                let Component { kind, bytes, .. } = *component;
+                let Component { kind, bytes, label, .. } = *component;
                 if flags & flag::FROM != 0 && kind != Kind::Address {
                     kept.push(pointer..pointer + bytes);
                 }
@@ -225,7 +233,8 @@ impl Construct {
                     if kind == Kind::Allocatable && flags & flag::TO == 0 {
                         // Nothing attaches this descriptor, and device code may ask about it.
                         let flags = flags & flag::IMPLICIT | flag::TO | flag::ON_ENTRY_ONLY;
-                        items.push(Item { name, flags, ..Item::over(pointer..pointer + bytes) });
+                        let descriptor = Item::over(pointer..pointer + bytes);
+                        items.push(Item { name, label, flags, ..descriptor });
                     }
                     return None;
                 }
@@ -241,7 +250,7 @@ impl Construct {
                     *copied_bytes += component.heap_bytes(&storage);
                 }
                 flags |= if component.holds_pointers { flag::POINTERS } else { 0 };
-                items.push(Item { name, flags, base: target, storage: storage.clone() });
+                items.push(Item { name, label, flags, base: target, storage: storage.clone() });
                 Some((storage, 0))
             };
             walk(storage, 0, &described[own], pending, visit);
@@ -263,6 +272,7 @@ mod tests {
     ) -> Component {
         let (unwritten, holds_pointers, copied) = Default::default();
         Component {
+            label: Label::default(),
             level,
             kind,
             layout,

@@ -13,6 +13,7 @@ use crate::device_addresses::{self, HeldAddress};
 use crate::entries::{Entries, Slot};
 use crate::geometry::Request;
 use crate::notes::pointers::Saved;
+use crate::observer::{Label, Labels};
 use crate::omptarget::Dependence;
 use crate::private::PrivateCopy;
 use crate::registry::{self, Devices};
@@ -37,6 +38,7 @@ pub mod flag {
 pub struct Item {
     /// In libomptarget's format. It is kept only where a message can show it.
     pub name: Option<&'static CStr>,
+    pub label: Label,
     pub flags: u32,
     /// The address of the whole array or structure.
     pub base: usize,
@@ -114,6 +116,7 @@ pub struct Construct {
     pub nowait: bool,
     pub dependences: Vec<Dependence>,
     pub items: Vec<Item>,
+    pub labels: Labels,
     pub attachments: Vec<Attachment>,
     pub components: Components,
     pub private_copies: Vec<PrivateCopy>,
@@ -201,6 +204,7 @@ impl Construct {
         (self.request, self.needs_general, self.reduces) = (Request::default(), false, false);
         self.dependences.clear();
         self.items.clear();
+        self.labels.clear();
         self.attachments.clear();
         self.components.clear();
         self.writes_unlisted = false;
@@ -248,13 +252,14 @@ impl Construct {
 
     #[inline(always)]
     pub fn map(&mut self, name: &[u8], flags: u32, base: usize, mut storage: Storage) {
+        let label = self.labels.add(name);
         let name = (*trace::LOGGING || flags & flag::PRESENT != 0).then(|| self.site.intern(name));
         if device_addresses::is_held(base) {
             // It is on the device already, and an address that is not mapped keeps its value.
             storage = Storage::default();
         }
         self.has_conditions |= flags & conditions::ANY != 0;
-        self.items.push(Item { name, flags, base, storage });
+        self.items.push(Item { name, label, flags, base, storage });
     }
 
     pub fn last_item(&mut self) -> &mut Item {

@@ -54,6 +54,7 @@ impl Driver {
         };
         let driver = Self::load(library)
             .map_err(|name| format!("the CUDA driver has no {}", name.to_string_lossy()))?;
+        crate::observer::meet(library);
         const NO_DEVICE: c_int = 100;
         // SAFETY: the flags must be zero.
         match unsafe { (driver.initialize)(0) } {

@@ -8,7 +8,7 @@ use crate::notes::{self, gaps, owned, pointers};
 use crate::private::PrivateCopy;
 use crate::registry::Devices;
 use crate::target::Target;
-use crate::{implicit, trace};
+use crate::{implicit, observer, trace};
 
 #[derive(Clone, Copy)]
 pub enum Action {
@@ -31,6 +31,7 @@ impl Construct {
         if self.has_conditions {
             self.check_conditions();
         }
+        let _visit = observer::is_present().then(|| self.announce(action, devices, number));
         match action {
             Action::Launch(kernel) if implicit::exist() => {
                 let written: Vec<_> = self.written().collect();
@@ -151,7 +152,7 @@ impl Construct {
     }
 
     #[inline(never)]
-    fn update(&mut self, devices: &Devices, number: i32) {
+    pub fn update(&mut self, devices: &Devices, number: i32) {
         let target = Target { devices, number, site: &self.site };
         let (items, entries) = (&mut self.items, &mut self.entries);
         owned::make_way(target, items);

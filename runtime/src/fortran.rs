@@ -182,10 +182,10 @@ pub fn rex_f_component(
     bytes: Argument,
     rank: Argument,
     element: Argument,
+    selector: Argument,
 ) {
-    let [level, offset, bytes, rank, element] =
-        [level, offset, bytes, rank, element].map(|number| number.integer() as usize);
-    c::rex_component(kind, level, offset, bytes, rank, element);
+    let numbers = [level, offset, bytes, rank, element].map(|number| number.integer() as usize);
+    c::add_component(kind, numbers, || selector.text());
 }
 
 pub fn rex_f_pass(way: u32, variable: Argument) {

@@ -9,10 +9,9 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::construct::{Attachment, Construct, Item, Reason, flag};
-use crate::execute::Action;
+use crate::construct::{Attachment, Construct, Reason, flag};
 use crate::registry::{self, lock};
-use crate::storage::host_bytes;
+use crate::storage::{Storage, host_bytes};
 
 #[derive(Default)]
 struct Global {
@@ -112,15 +111,15 @@ impl Construct {
         let mut globals = lock(&GLOBALS);
         let parts: Vec<_> =
             on_device(&globals).filter_map(|(name, it)| Some((name, part(it)?))).collect();
-        if parts.is_empty() {
-            return;
-        }
+        let Some((devices, _)) = self.device.filter(|_| !parts.is_empty()) else { return };
         let mut update = Construct::default();
-        (update.device, update.site) = (self.device, std::mem::take(&mut self.site));
-        update
-            .items
-            .extend(parts.iter().map(|(_, span)| Item { flags, ..Item::over(span.clone()) }));
-        update.execute(Action::Update);
+        update.site = std::mem::take(&mut self.site);
+        for (name, span) in &parts {
+            let storage = Storage::new(span.start, span.len());
+            update.map(name.to_bytes(), flags | flag::IMPLICIT, span.start, storage);
+        }
+        update.announce_items();
+        update.update(devices, device);
         self.site = update.site;
         for (name, _) in parts {
             globals

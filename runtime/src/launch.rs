@@ -7,6 +7,7 @@ use crate::construct::{Construct, Item, Parameter, flag, read_value};
 use crate::entries::{Entries, Phase, Slot};
 use crate::geometry::{self, Limits, Resources, Shape};
 use crate::image::{Kernel, traits};
+use crate::observer::{self, Role};
 use crate::omptarget::KernelArguments;
 use crate::registry::Devices;
 use crate::report::stop;
@@ -205,10 +206,11 @@ impl Construct {
         mut supplied: Supplied,
     ) {
         let scratch = self.reduces.then(|| {
-            Scratch::take(devices, number, &self.partials, shape.grid.iter().product())
-                .unwrap_or_else(|| {
-                    stop(format_args!("{}: no device memory for a reduction", self.site))
-                })
+            let take =
+                || Scratch::take(devices, number, &self.partials, shape.grid.iter().product());
+            observer::serving(Role::Scratch, take).unwrap_or_else(|| {
+                stop(format_args!("{}: no device memory for a reduction", self.site))
+            })
         });
         supplied.scratch = scratch.as_ref().map_or(0, |scratch| scratch.address);
 

@@ -26,6 +26,7 @@ mod league;
 mod library;
 mod limits;
 mod notes;
+mod observer;
 mod omptarget;
 mod output;
 mod private;

@@ -2,6 +2,7 @@
 
 use crate::components::{Component, Kind, walk};
 use crate::construct::{Construct, Item, Parameter, flag, read_value};
+use crate::observer::{self, Role};
 use crate::report::stop;
 use crate::storage::host_bytes;
 use crate::target::Target;
@@ -58,6 +59,7 @@ impl PrivateCopy {
                     let storage = data()?;
                     items.push(Item {
                         name: item.name,
+                        label: component.label,
                         flags: flag::TARGET,
                         base: target,
                         storage,
@@ -96,8 +98,9 @@ impl PrivateCopy {
     pub fn send(&mut self, target: Target, parameters: &mut [Parameter]) {
         if self.component_bytes() > 0 {
             // SAFETY: it has no precondition.
-            self.block =
-                unsafe { (target.offload().allocate)(self.component_bytes(), target.number) };
+            let allocate =
+                || unsafe { (target.offload().allocate)(self.component_bytes(), target.number) };
+            self.block = observer::serving(Role::PrivateCopy, allocate);
             if self.block == 0 {
                 stop(format_args!("{}: no device memory for a firstprivate variable", target.site));
             }
@@ -108,7 +111,9 @@ impl PrivateCopy {
         for (place, address) in own.chain(mapped) {
             self.bytes[place..][..size_of::<usize>()].copy_from_slice(&address.to_ne_bytes());
         }
-        target.upload(self.block, &self.bytes[self.head..]);
+        observer::serving(Role::PrivateCopy, || {
+            target.upload(self.block, &self.bytes[self.head..])
+        });
         if let Some(Parameter::Copy { base, begin, .. }) =
             self.parameter.map(|at| &mut parameters[at])
         {

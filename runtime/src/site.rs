@@ -41,6 +41,10 @@ impl Site {
         self.line = line as u32;
     }
 
+    pub fn parts(&self) -> (&[u8], u32) {
+        (&self.path, self.line)
+    }
+
     /// It has no procedure, which libomptarget's messages do not show.
     #[inline(never)]
     pub fn whole(&self) -> Location {

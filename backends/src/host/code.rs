@@ -100,7 +100,6 @@ impl Code {
 
     /// The physical lines, for a place whose own indentation is `indent` columns.
     pub fn render(&self, language: Language, indent: usize) -> Vec<String> {
-        let margin = if language == Language::Fortran(SourceForm::Fixed) { 6 } else { 0 };
         let (mut lines, mut marker) = (Vec::new(), None);
         for (depth, kind, text) in &self.lines {
             let pad = |columns: usize| " ".repeat((columns + 2 * depth).min(MAX_INDENT));

@@ -12,6 +12,7 @@
 mod c;
 mod constants;
 mod fortran;
+pub mod observer;
 mod routines;
 mod types;
 

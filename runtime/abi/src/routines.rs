@@ -67,10 +67,10 @@ macro_rules! routines {
                     Fortran rex_f_attach_global(name: Characters, layout: Code, variable: Variable, lower: OptionalValue);
                 }
                 /// Follows a component of the last item's records. One at level n + 1 belongs to the last
-                /// one at level n.
+                /// one at level n. The selector is its name, as it follows its owner's.
                 Component {
-                    C rex_component(kind: Code, level: Size, offset: Size, bytes: Size, rank: Size, element: Size);
-                    Fortran rex_f_component(kind: Code, level: Value, offset: Value, bytes: Value, rank: Value, element: Value);
+                    C rex_component(kind: Code, level: Size, offset: Size, bytes: Size, rank: Size, element: Size, selector: Text);
+                    Fortran rex_f_component(kind: Code, level: Value, offset: Value, bytes: Value, rank: Value, element: Value, selector: Characters);
                 }
                 /// The kernel may write allocatable components that no item leads to.
                 WritesUnlisted { Both rex_writes_unlisted(); }

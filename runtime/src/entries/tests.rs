@@ -1,9 +1,8 @@
 use super::*;
-use crate::storage::Storage;
 use map_type::{FROM, IMPLICIT, LITERAL, PARAMETER, TO};
 
 fn item(flags: u32, base: usize, span: Range<usize>) -> Item {
-    Item { name: None, flags, base, storage: Storage::new(span.start, span.len()) }
+    Item { flags, base, ..Item::over(span) }
 }
 
 fn listed(entries: &Entries) -> Vec<(i64, Range<usize>)> {

@@ -9,6 +9,7 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use super::{Locked, Spans, Table};
 use crate::construct::{Item, flag};
+use crate::observer::{self, Role};
 use crate::omptarget::map_type;
 use crate::report::stop;
 use crate::storage::Storage;
@@ -223,7 +224,10 @@ fn make_room(table: &mut Spans<Allocation>, target: Target, mut span: Range<usiz
             let why = "a list item lies in the gaps of an array whose device address is in use";
             stop(format_args!("{}: {why}; map the whole array first", target.site));
         }
-        contents.push((start, target.download(address, old.len())));
+        contents.push((
+            start,
+            observer::serving(Role::Runtime, || target.download(address, old.len())),
+        ));
         target.apply(target.offload().data_end, map_type::DELETE, [old.clone()]);
         span = span.start.min(old.start)..span.end.max(old.end);
         merged.base = merged.base.min(allocation.base);
@@ -231,7 +235,8 @@ fn make_room(table: &mut Spans<Allocation>, target: Target, mut span: Range<usiz
     }
     target.allocate(merged.base.min(span.start), span.clone());
     for (start, bytes) in contents {
-        target.upload(target.mapped(start).unwrap_or(0), &bytes);
+        let address = target.mapped(start).unwrap_or(0);
+        observer::serving(Role::Runtime, || target.upload(address, &bytes));
     }
     merged.recount();
     table.insert(target.number, span, merged);

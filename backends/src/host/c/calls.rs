@@ -47,9 +47,10 @@ impl Printer<'_> {
             Call::Attach(attachment, base) => self.attach(attachment, base),
             Call::Component(component) => {
                 let Component { name, level, offset, bytes, rank, element, .. } = component;
-                let (routine, kind) = (Routine::Component.name(), sum(names::component(component)));
+                let kind = sum(names::component(component));
                 let numbers = format!("{level}, {offset}, {bytes}, {rank}, {element}");
-                self.code.line(format!("{routine}({kind}, {numbers}); /* {name} */"));
+                let selector = c_string(format!(".{name}").as_bytes());
+                self.invoke(Routine::Component, &[&kind, &numbers, &selector]);
             }
             Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
             // The device reads the same declarations, and prints into the same buffer.

@@ -58,8 +58,8 @@ impl Printer<'_> {
                 let Component { name, level, offset, bytes, rank, element, .. } = component;
                 let kind = format!("{} + {}", self.sum(names::component(component)), self.layout());
                 let numbers = format!("{level}, {offset}, {bytes}, {rank}, {element}");
-                self.code.comment(name);
-                self.invoke(Routine::Component, &[&kind, &numbers]);
+                let selector = self.literal(&format!("%{name}"));
+                self.invoke(Routine::Component, &[&kind, &numbers, &selector]);
             }
             Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
             Call::CheckSizes(symbols) => self.check_sizes(symbols),

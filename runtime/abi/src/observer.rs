@@ -1,0 +1,109 @@
+//! What the runtime tells the simulator, which sees only the driver's calls otherwise.
+//!
+//! Each call speaks of the calling thread, and what it points to need not outlive it. The names
+//! have a version, since a program may meet the simulator of another rex.
+
+use std::ffi::{CStr, c_int};
+
+/// The thread starts to run a construct.
+pub const BEGIN: &CStr = c"rex_sim_begin_1";
+pub type Begin = unsafe extern "C" fn(&Construct);
+/// That construct has these items too.
+pub const LIST: &CStr = c"rex_sim_list_1";
+pub type List = unsafe extern "C" fn(*const Item, usize);
+/// What the thread allocates and copies from now on has this role, if that is not [`Role::Data`].
+pub const SERVE: &CStr = c"rex_sim_serve_1";
+pub type Serve = unsafe extern "C" fn(Role);
+pub const END: &CStr = c"rex_sim_end_1";
+pub type End = unsafe extern "C" fn();
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Text {
+    pub start: *const u8,
+    pub length: usize,
+}
+
+impl From<&[u8]> for Text {
+    fn from(bytes: &[u8]) -> Self {
+        Self { start: bytes.as_ptr(), length: bytes.len() }
+    }
+}
+
+#[repr(C)]
+pub struct Construct {
+    pub kind: Kind,
+    /// 0 if it has none.
+    pub line: u32,
+    pub file: Text,
+    /// Gives the device address of a host address on a device, or 0. The simulator calls it from
+    /// `cuLaunchKernel` and from [`END`], without its lock.
+    pub locate: unsafe extern "C" fn(usize, c_int) -> usize,
+    pub device: c_int,
+}
+
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub enum Kind {
+    Launch,
+    EnterData,
+    ExitData,
+    DataBegin,
+    DataEnd,
+    Update,
+    /// `omp_target_memcpy` or one of its kin.
+    Routine,
+}
+
+/// A list item, or one run of an item that has gaps.
+#[repr(C)]
+pub struct Item {
+    pub name: Text,
+    pub role: Role,
+    /// As in [`crate::flag`].
+    pub flags: u32,
+    /// On the host.
+    pub start: usize,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Role {
+    Data,
+    Pointer,
+    PrivateCopy,
+    Scratch,
+    Runtime,
+}
+
+/// An item's name without the subscripts that it ends in.
+pub fn variable(name: &str) -> &str {
+    let (mut depth, mut end) = (0, name.len());
+    for (at, letter) in name.char_indices().rev() {
+        match letter {
+            ')' | ']' => depth += 1,
+            '(' | '[' if depth > 0 => {
+                depth -= 1;
+                // Parentheses that open the name are no subscript.
+                end = if depth == 0 && at > 0 { at } else { end };
+            }
+            _ if depth == 0 && letter != ' ' => break,
+            _ => {}
+        }
+    }
+    name[..end].trim_end()
+}
+
+#[test]
+fn a_variable_is_named_without_its_section() {
+    let cases = [
+        ("a", "a"),
+        ("a[0:n][b[i]:(m)]", "a"),
+        ("tiles(1)%u (:, 2:f(n))", "tiles(1)%u"),
+        ("(*p)[0:4]", "(*p)"),
+        ("s[2].x", "s[2].x"),
+        ("", ""),
+    ];
+    cases.iter().for_each(|(name, whole)| assert_eq!(variable(name), *whole));
+}

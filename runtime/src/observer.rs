@@ -1,0 +1,200 @@
+//! Tells the simulator the user's lines and names, for its errors and its profile.
+//!
+//! With another driver this costs a load for each construct and item. It changes nothing that
+//! libomptarget is asked, so a simulated run takes the paths that a real one does.
+
+use std::ffi::{c_int, c_void};
+use std::mem::transmute;
+use std::sync::OnceLock;
+
+pub use rex_abi::observer::Role;
+use rex_abi::observer::{self as abi, Kind};
+
+use crate::construct::{Construct, Parameter, flag};
+use crate::execute::Action;
+use crate::library::Library;
+use crate::registry::{self, Devices};
+use crate::site::Site;
+
+struct Simulator {
+    begin: abi::Begin,
+    list: abi::List,
+    serve: abi::Serve,
+    end: abi::End,
+}
+
+static SIMULATOR: OnceLock<Simulator> = OnceLock::new();
+
+/// Finds out whether a driver is the simulator.
+pub fn meet(driver: Library) {
+    let symbols = [abi::BEGIN, abi::LIST, abi::SERVE, abi::END].map(|name| driver.symbol(name));
+    if let [Some(begin), Some(list), Some(serve), Some(end)] = symbols {
+        // SAFETY: each type stands beside its name.
+        SIMULATOR.get_or_init(|| unsafe {
+            Simulator {
+                begin: transmute::<*mut c_void, abi::Begin>(begin),
+                list: transmute::<*mut c_void, abi::List>(list),
+                serve: transmute::<*mut c_void, abi::Serve>(serve),
+                end: transmute::<*mut c_void, abi::End>(end),
+            }
+        });
+    }
+}
+
+#[inline(always)]
+pub fn is_present() -> bool {
+    SIMULATOR.get().is_some()
+}
+
+/// The names of a construct's items, which are kept for the simulator alone.
+#[derive(Default)]
+pub struct Labels(Vec<String>);
+
+/// One of them, or by default none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Label(u32);
+
+impl Labels {
+    #[inline(always)]
+    pub fn add(&mut self, name: &[u8]) -> Label {
+        if is_present() { self.keep(None, name) } else { Label::default() }
+    }
+
+    #[cold]
+    fn keep(&mut self, owner: Option<Label>, name: &[u8]) -> Label {
+        let name = String::from_utf8_lossy(name);
+        self.0.push(match owner {
+            Some(owner) => format!("{}{name}", abi::variable(self.text(owner))),
+            None => name.into_owned(),
+        });
+        Label(self.0.len() as u32)
+    }
+
+    /// The name of a component, whose `selector` starts with `%` or `.`.
+    pub fn add_component(&mut self, owner: Label, selector: &[u8]) -> Label {
+        self.keep(Some(owner), selector)
+    }
+
+    fn text(&self, label: Label) -> &str {
+        label.0.checked_sub(1).and_then(|index| self.0.get(index as usize)).map_or("", |it| it)
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        if !self.0.is_empty() {
+            self.0.clear();
+        }
+    }
+}
+
+/// Stands for a construct that this thread is running.
+pub struct Visit(&'static Simulator);
+
+impl Visit {
+    fn begin(kind: Kind, site: &Site, devices: &Devices, device: c_int) -> Option<Self> {
+        let (simulator, (file, line)) = (SIMULATOR.get()?, site.parts());
+        let locate = devices.llvm.offload.mapped_address;
+        let construct = abi::Construct { kind, line, file: file.into(), locate, device };
+        // SAFETY: the text outlives the call.
+        unsafe { (simulator.begin)(&construct) };
+        Some(Self(simulator))
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        // SAFETY: it has no precondition.
+        unsafe { (self.0.end)() };
+    }
+}
+
+impl Construct {
+    #[cold]
+    pub fn announce(&self, action: Action, devices: &Devices, device: c_int) -> Option<Visit> {
+        let kind = match action {
+            Action::Launch(_) => Kind::Launch,
+            Action::Enter => Kind::EnterData,
+            Action::Exit => Kind::ExitData,
+            Action::Update => Kind::Update,
+            Action::Begin => Kind::DataBegin,
+            Action::End => Kind::DataEnd,
+            Action::Fallback => return None,
+        };
+        let visit = Visit::begin(kind, &self.site, devices, device);
+        self.announce_items();
+        visit
+    }
+
+    /// Lists its items as those of the construct that this thread is running.
+    pub fn announce_items(&self) {
+        let Some(simulator) = SIMULATOR.get() else { return };
+        let mut listed = Vec::new();
+        for item in self.items.iter().filter(|item| item.flags & flag::PRIVATE == 0) {
+            let (name, flags) = (self.labels.text(item.label).as_bytes().into(), item.flags);
+            let role = if flags & flag::ON_ENTRY_ONLY == 0 { Role::Data } else { Role::Pointer };
+            let runs = item.storage.runs().chain(item.storage.is_empty().then_some(0..0));
+            listed.extend(runs.map(|run| abi::Item {
+                name,
+                role,
+                flags,
+                start: run.start,
+                bytes: run.len(),
+            }));
+        }
+        for parameter in &self.parameters {
+            if let Parameter::Copy { begin: start, bytes, .. } = *parameter {
+                let (name, role) = (b"".as_slice().into(), Role::PrivateCopy);
+                listed.push(abi::Item { name, role, flags: flag::TO, start, bytes });
+            }
+        }
+        // SAFETY: the list and its names outlive the call.
+        unsafe { (simulator.list)(listed.as_ptr(), listed.len()) };
+    }
+}
+
+/// Does work whose allocations and copies are the runtime's own.
+pub fn serving<T>(role: Role, work: impl FnOnce() -> T) -> T {
+    let Some(simulator) = SIMULATOR.get() else { return work() };
+    // SAFETY: it has no precondition.
+    let serve = |role| unsafe { (simulator.serve)(role) };
+    serve(role);
+    let result = work();
+    serve(Role::Data);
+    result
+}
+
+/// What to call in place of one of libomptarget's routines, so that the simulator knows of it.
+pub fn around_routine(name: &[u8], routine: *mut c_void) -> *mut c_void {
+    macro_rules! wrap {
+        ($($parameter:ident: $type:ty),*) => {{
+            type Routine = unsafe extern "C" fn($($type),*) -> usize;
+            static ROUTINE: OnceLock<Routine> = OnceLock::new();
+            // The result is passed on in its register, whatever its type.
+            unsafe extern "C" fn wrapper($($parameter: $type),*) -> usize {
+                let devices = registry::start().as_ref().ok();
+                let _visit =
+                    devices.and_then(|it| Visit::begin(Kind::Routine, &Site::default(), it, 0));
+                // SAFETY: the caller keeps the routine's contract.
+                ROUTINE.get().map_or(0, |routine| unsafe { routine($($parameter),*) })
+            }
+            // SAFETY: the parameters are those of the routine of this name.
+            ROUTINE.get_or_init(|| unsafe { transmute::<*mut c_void, Routine>(routine) });
+            wrapper as *mut c_void
+        }};
+    }
+    match name {
+        _ if !is_present() => routine,
+        b"omp_target_alloc" => wrap!(bytes: usize, device: c_int),
+        b"omp_target_free" => wrap!(address: usize, device: c_int),
+        b"omp_target_memset" => wrap!(address: usize, value: c_int, bytes: usize, device: c_int),
+        b"omp_target_memcpy" => wrap!(
+            to: usize, from: usize, bytes: usize, to_at: usize, from_at: usize, to_device: c_int,
+            from_device: c_int
+        ),
+        b"omp_target_memcpy_rect" => wrap!(
+            to: usize, from: usize, element: usize, rank: c_int, volume: usize, to_at: usize,
+            from_at: usize, to_shape: usize, from_shape: usize, to_device: c_int, from_device: c_int
+        ),
+        _ => routine,
+    }
+}
