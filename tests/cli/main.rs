@@ -19,6 +19,7 @@ mod projects;
 mod simulator;
 mod summaries;
 mod toolchain;
+mod transfers;
 mod tuning;
 mod verify;
 

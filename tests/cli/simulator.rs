@@ -126,3 +126,42 @@ end
     let outcome = Tree::new(&[("a.f90", source)]).simulate(&[]);
     outcome.exits(FAULT_STATUS).says("loads as read-only").says("a.f90:12");
 }
+
+#[test]
+fn a_fault_names_the_variable_and_its_directives() {
+    let outcome = run_c(
+        "
+        int a[4], *device;
+        #pragma omp target enter data map(to : a[0:4])
+        device = omp_get_mapped_ptr(a, 0);
+        #pragma omp target exit data map(delete : a[0:4])
+        #pragma omp target is_device_ptr(device)
+        *device = 1;
+        ",
+    );
+    let outcome =
+        outcome.exits(FAULT_STATUS).says("allocation `a` of 16 bytes that has been freed");
+    outcome.says("mapped at a.c:6, and freed at a.c:8\n").says("launched at a.c:9\n");
+}
+
+#[test]
+fn host_code_that_touches_device_memory_is_named() {
+    let source = "program p
+  real, target :: field(100)
+  !$omp target data map(from: field)
+  !$omp target data use_device_addr(field)
+  call clear(field)
+  !$omp end target data
+  !$omp end target data
+end
+";
+    let other = "subroutine clear(a)\n  real :: a(100)\n  a(3) = 0\nend\n";
+    let tree = Tree::new(&[("a.f90", source), ("b.f90", other)]);
+    let touched = |arguments| {
+        let outcome = tree.simulate(arguments).exits(FAULT_STATUS).says("mapped at a.f90:3\n");
+        outcome.says("touched device memory: a write at offset 8 of a device allocation `field`")
+    };
+    touched(&[]).says("  at clear_+0x").says("compile with -g");
+    tree.write("rex.toml", "[fortran]\nflags = [\"-g\"]\n");
+    touched(&[]).says("b.f90:3\n    called from ").says("a.f90:5\n");
+}

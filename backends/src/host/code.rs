@@ -14,8 +14,6 @@ enum Kind {
     Directive,
     /// Starts in the first column.
     Preprocessor,
-    /// A Fortran comment.
-    Comment,
     /// A Fortran line marker, for every physical line of the statement after it.
     Marker,
 }
@@ -50,10 +48,6 @@ impl Code {
 
     pub fn directive(&mut self, text: String) {
         self.lines.push((self.depth, Kind::Directive, text));
-    }
-
-    pub fn comment(&mut self, text: &str) {
-        self.lines.push((self.depth, Kind::Comment, text.to_owned()));
     }
 
     pub fn preprocessor(&mut self, text: String) {
@@ -106,8 +100,6 @@ impl Code {
             let first = lines.len();
             match (language, kind) {
                 (_, Kind::Preprocessor | Kind::Marker) => lines.push(text.clone()),
-                // In fixed form, a mark in column 6 would continue a line.
-                (_, Kind::Comment) => lines.push(format!("{}! {text}", pad(indent.max(margin)))),
                 (Language::Fortran(SourceForm::Free), _) => {
                     let sentinel = if *kind == Kind::Directive { "!$omp " } else { "" };
                     free_form(&mut lines, &format!("{}{sentinel}", pad(indent)), text);

@@ -11,6 +11,7 @@ mod api;
 mod counters;
 mod fault;
 mod garbage;
+mod host;
 mod kernel;
 mod library;
 mod lines;

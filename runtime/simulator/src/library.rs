@@ -53,7 +53,14 @@ impl Library {
         let mut insert = |start: usize, length: u64, kind, name: Option<&str>| {
             let name = name.map(|name| variable_name(name).into());
             let length = length as usize;
-            memory.insert(Region { start, length, kind, device: Some(device), name });
+            memory.insert(Region {
+                start,
+                length,
+                kind,
+                device: Some(device),
+                name,
+                story: Default::default(),
+            });
         };
         for section in [".rodata", ".data.rel.ro"].iter().filter_map(|s| file.section_by_name(s)) {
             insert(base + section.address() as usize, section.size(), Kind::Constant, None);

@@ -25,12 +25,12 @@ impl fmt::Display for Line {
     }
 }
 
-type Context = addr2line::Context<EndianSlice<'static, LittleEndian>>;
+type Context<'a> = addr2line::Context<EndianSlice<'a, LittleEndian>>;
 
 /// A library's line tables, and its CUDA files' line maps. Each is read when it is first needed.
 pub struct Lines {
     bytes: &'static [u8],
-    context: OnceCell<Option<Context>>,
+    context: OnceCell<Option<Context<'static>>>,
     maps: RefCell<HashMap<PathBuf, Vec<(u32, Line)>>>,
 }
 
@@ -57,11 +57,19 @@ impl Line {
 
 /// The lines of a chain of return addresses, inlined calls included, innermost first.
 pub fn resolve(library: &Library, returns: &[usize]) -> Vec<Line> {
-    let mut lines = Vec::new();
     let context = library.lines.context.get_or_init(|| context(library.lines.bytes));
-    let Some(context) = context else { return lines };
-    for address in returns {
-        let call = (address - library.image.start - 1) as u64;
+    let calls = returns.iter().map(|address| (address - library.image.start - 1) as u64);
+    context.as_ref().map_or_else(Vec::new, |context| find(context, calls))
+}
+
+/// The same for one instruction of any file.
+pub fn in_file(bytes: &[u8], address: u64) -> Vec<Line> {
+    context(bytes).map_or_else(Vec::new, |context| find(&context, [address]))
+}
+
+fn find(context: &Context, calls: impl IntoIterator<Item = u64>) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for call in calls {
         let Ok(mut frames) = context.find_frames(call).skip_all_loads() else { continue };
         while let Ok(Some(frame)) = frames.next() {
             lines.extend(frame.location.and_then(|place| {
@@ -73,7 +81,7 @@ pub fn resolve(library: &Library, returns: &[usize]) -> Vec<Line> {
     lines
 }
 
-fn context(bytes: &'static [u8]) -> Option<Context> {
+fn context(bytes: &[u8]) -> Option<Context<'_>> {
     let file = object::File::parse(bytes).ok()?;
     let dwarf = gimli::Dwarf::load(|id| {
         let data = file.section_by_name(id.name()).map_or(Ok(&[][..]), |section| section.data());

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 
+use crate::host::Story;
 use crate::settings::MAX_DEVICES;
 use crate::{fault, garbage};
 
@@ -96,6 +97,7 @@ pub struct Region {
     /// `None` if every device can reach it.
     pub device: Option<usize>,
     pub name: Option<Arc<str>>,
+    pub story: Story,
 }
 
 impl Region {
@@ -147,6 +149,10 @@ impl Memory {
 
     pub fn find(&self, address: usize, size: usize) -> Option<&Region> {
         self.at_or_before(address).filter(|region| region.holds(address, size))
+    }
+
+    pub fn region_mut(&mut self, start: usize) -> Option<&mut Region> {
+        self.regions.get_mut(&start)
     }
 
     fn at_or_before(&self, address: usize) -> Option<&Region> {
@@ -216,7 +222,7 @@ impl Memory {
         let _window = (kind == Kind::Allocation).then(|| Window::open(start..start + length));
         // SAFETY: the pages are unused and writable.
         unsafe { garbage::fill(start, length, random) };
-        self.insert(Region { start, length, kind, device, name: None });
+        self.insert(Region { start, length, kind, device, name: None, story: Story::default() });
         Some(start)
     }
 
@@ -264,10 +270,14 @@ impl Memory {
     pub fn describe(&self, address: usize, size: usize) -> String {
         if let Some(region) = self.find(address, size) {
             let device = region.device.map_or_else(String::new, |d| format!(" on device {d}"));
-            return format!("at offset {} of {region}{device}", address - region.start);
+            return format!(
+                "at offset {} of {region}{device}{}",
+                address - region.start,
+                region.story
+            );
         }
         if let Some(region) = self.freed.iter().find(|region| region.holds(address, 1)) {
-            return format!("in {region} that has been freed");
+            return format!("in {region} that has been freed{}", region.story);
         }
         let before = self.at_or_before(address).map(|r| (address.saturating_sub(r.end()), r));
         let after = self.regions.range(address..).next().map(|(start, r)| (start - address, r));
@@ -279,7 +289,7 @@ impl Memory {
         match before.into_iter().chain(after).filter(near).min_by_key(|(distance, _)| *distance) {
             Some((_, region)) => {
                 let offset = address.wrapping_sub(region.start) as isize;
-                format!("out of bounds, at offset {offset} of {region}")
+                format!("out of bounds, at offset {offset} of {region}{}", region.story)
             }
             None if address < LARGEST_GAP => "through a null pointer".into(),
             None if address >> 47 != 0 => "through a pointer that holds garbage".into(),

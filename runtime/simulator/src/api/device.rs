@@ -83,6 +83,14 @@ impl Driver {
         }
     }
 
+    /// A null context stands for the current one.
+    fn synchronize_context(&mut self, context: Handle) -> Result {
+        let device = context.checked_sub(1).map_or_else(current_device, Ok)?;
+        self.devices.get(device).ok_or(Error::InvalidContext)?;
+        self.wait_for(self.queues.ends(|stream| stream.device == device));
+        Ok(())
+    }
+
     fn make_current(&self, context: Handle) -> Result {
         let device = context.checked_sub(1);
         if device.is_some_and(|device| device >= self.devices.len()) {
@@ -100,13 +108,14 @@ fn attribute(attribute: usize) -> u32 {
         2..=4 => Dim::MAX_BLOCK.0[attribute - 2],
         5..=7 => Dim::MAX_GRID.0[attribute - 5],
         8 | 97 => Geometry::MAX_SHARED_BYTES,
-        9 => 64 << 10,                       // constant memory
-        10 => 32,                            // warp size
-        11 => i32::MAX as u32,               // pitch
+        9 => 64 << 10, // constant memory
+        10 => 32,      // warp size
+        11 => super::pitched::MOST_PITCH as u32,
         12 | 82 => Geometry::REGISTERS_EACH, // registers of a block and of a multiprocessor
         13 => 1_980_000,                     // clock, kHz
         16 => Geometry::MULTIPROCESSORS,
         19 | 41 | 83 => 1, // mapped host memory, unified addressing, managed memory
+        91 | 99 => 1,      // registered host memory, at its own address
         36 => 2_619_000,   // memory clock, kHz
         37 => 5120,        // memory bus, bits
         38 => 50 << 20,    // L2 cache
@@ -173,7 +182,8 @@ entry_points! {
     cuCtxSetCurrent(context: Handle) |driver| driver.make_current(context);
     cuCtxGetCurrent(context: Out<Handle>) |_| context.set(CURRENT.get().map_or(0, |d| d + 1));
     cuCtxGetDevice(device: Out<c_int>) |_| device.set(current_device()? as c_int);
-    cuCtxSynchronize() |_| current_device().map(drop);
+    cuCtxSynchronize() |driver| driver.synchronize_context(0);
+    cuCtxSynchronize_v2(context: Handle) |driver| driver.synchronize_context(context);
     cuCtxGetLimit(value: Out<usize>, limit: u32) |driver| value.set(*driver.limit(limit)?);
     cuCtxSetLimit(limit: u32, value: usize) |driver| driver.set_limit(limit, value);
 }

@@ -1,17 +1,19 @@
-//! Allocations and copies.
+//! Allocations, on the devices and pinned on the host.
 
+use std::ops::Range;
+
+use super::guard::Backing;
+use super::work::{self, Work};
 use super::{Driver, Error, Handle, Out, Result, current_device, entry_points};
-use crate::memory::{ARENA, DEVICE_BYTES, Kind, Window};
+use crate::host::{Contents, Origin, visit};
+use crate::memory::{ARENA, DEVICE_BYTES, Kind, Region};
 use crate::{counters, fault};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Side {
-    Host,
-    Device,
-}
+/// `CU_MEMHOSTREGISTER_PORTABLE` and `CU_MEMHOSTREGISTER_DEVICEMAP`, which always hold.
+const REGISTER_FLAGS: u32 = 3;
 
 impl Driver {
-    fn allocate(&mut self, address: Out<usize>, size: usize, kind: Kind) -> Result {
+    fn allocate(&mut self, size: usize, kind: Kind) -> Result<usize> {
         if size == 0 {
             return Err(Error::InvalidValue);
         }
@@ -20,121 +22,133 @@ impl Driver {
             return Err(Error::OutOfMemory);
         }
         let start = self.memory.allocate(size, kind, device, &mut self.random);
+        let start = start.ok_or(Error::OutOfMemory)?;
+        if let Some(region) = self.memory.region_mut(start) {
+            region.story.made = Some(visit::origin());
+        }
         counters::ALLOCATIONS.add(1);
-        address.set(start.ok_or(Error::OutOfMemory)?)
+        visit::count(|calls| calls.allocated_bytes += size as u64);
+        if kind == Kind::Allocation {
+            visit::add_allocation(start..start + size);
+        }
+        Ok(start)
+    }
+
+    fn pin(&mut self, range: Range<usize>, backing: Backing) {
+        self.pinned.insert(range.start, (range.end, backing));
+        work::ensure_progress();
+    }
+
+    pub(super) fn backing(&self, range: &Range<usize>) -> Backing {
+        let below = self.pinned.range(..=range.start).next_back();
+        below.filter(|(_, (end, _))| range.end <= *end).map_or(Backing::Pageable, |it| it.1.1)
+    }
+
+    /// The driver may or may not wait before it frees. A queued kernel faults when it runs.
+    fn check_unneeded(&self, verb: &str, address: usize) {
+        let Some(region) = self.memory.find(address, 1) else { return };
+        for operation in self.queues.operations() {
+            if let Some(work) = operation.work.using(&(region.start..region.end())) {
+                fault::stop(format_args!(
+                    "the host {verb} {region}, which a queued {work} needs\n  at {}\n  \
+                     the {work} was queued at {}",
+                    visit::origin(),
+                    operation.origin
+                ));
+            }
+        }
     }
 
     fn free(&mut self, address: usize) -> Result {
-        if address == 0 {
-            return Ok(());
-        }
-        let kind = if ARENA.contains(&address) { Kind::Allocation } else { Kind::HostVisible };
-        if self.memory.free(address, kind).is_none() {
-            let place = self.memory.describe(address, 1);
-            fault::stop(format_args!("the host frees an address {place}"));
-        }
-        counters::FREES.add(1);
-        Ok(())
-    }
-
-    /// Checks one end of a copy, and makes it accessible. Also says whether it is constant.
-    fn open(&self, what: &str, side: Side, address: usize, size: usize) -> (Window, bool) {
-        let kind = self.memory.find(address, size).map(|region| region.kind);
-        let legal = match side {
-            Side::Device => matches!(
-                kind,
-                Some(Kind::Allocation | Kind::HostVisible | Kind::Global | Kind::Constant)
-            ),
-            Side::Host => address != 0 && !ARENA.contains(&address),
-        };
-        if !legal {
-            let side = if side == Side::Host { "host" } else { "device" };
-            let place = self.memory.describe(address, size);
-            fault::stop(format_args!("the {side} {what} of {size} bytes is {place}"));
-        }
-        (Window::open(address..address + size), kind == Some(Kind::Constant))
-    }
-
-    fn copy(&self, to: (Side, usize), from: (Side, usize), size: usize, stream: Handle) -> Result {
-        self.check_stream(stream)?;
-        if size == 0 {
-            return Ok(());
-        }
-        let (_to, constant) = self.open("destination of a copy", to.0, to.1, size);
-        let _from = self.open("source of a copy", from.0, from.1, size);
-        match (to.0, from.0) {
-            (Side::Device, Side::Device) => counters::BYTES_WITHIN_DEVICE.add(size),
-            (Side::Device, Side::Host) => {
-                counters::COPIES_TO_DEVICE.add(1);
-                counters::BYTES_TO_DEVICE.add(size);
-            }
-            (Side::Host, _) => {
-                counters::COPIES_TO_HOST.add(1);
-                counters::BYTES_TO_HOST.add(size);
-            }
-        }
-        // SAFETY: the device's ranges are checked and open; the caller vouches for the host's.
-        unsafe {
-            if !constant {
-                libc::memmove(to.1 as *mut _, from.1 as *const _, size);
-            } else if libc::memcmp(to.1 as *const _, from.1 as *const _, size) != 0 {
-                fault::stop("a copy changes a constant of the device code");
-            }
-        }
-        Ok(())
-    }
-
-    fn set<T: Copy>(&self, address: usize, value: T, count: usize, stream: Handle) -> Result {
-        self.check_stream(stream)?;
-        let size = count.checked_mul(size_of::<T>()).ok_or(Error::InvalidValue)?;
-        if size == 0 {
-            return Ok(());
-        }
-        let (_window, constant) = self.open("destination of a fill", Side::Device, address, size);
-        if constant || !(address as *const T).is_aligned() {
+        if self.pinned.get(&address).is_some_and(|(_, backing)| *backing == Backing::Registered) {
             return Err(Error::InvalidValue);
         }
-        // SAFETY: the range is checked, open and aligned.
-        unsafe { std::slice::from_raw_parts_mut(address as *mut T, count) }.fill(value);
+        if address != 0 {
+            self.check_unneeded("frees", address);
+            self.release(address, visit::origin());
+            counters::FREES.add(1);
+        }
+        Ok(())
+    }
+
+    pub(super) fn release(&mut self, address: usize, origin: Origin) {
+        let kind = if ARENA.contains(&address) { Kind::Allocation } else { Kind::HostVisible };
+        let Some(region) = self.memory.region_mut(address).filter(|region| region.kind == kind)
+        else {
+            let place = self.memory.describe(address, 1);
+            fault::stop(format_args!("the host frees an address {place}\n  at {origin}"));
+        };
+        region.story.freed = Some(origin);
+        if let Some(mut contents) = Contents::lock() {
+            contents.free(address);
+        }
+        self.pinned.remove(&address);
+        self.memory.free(address, kind);
+    }
+
+    fn register(&mut self, start: usize, length: usize, flags: u32) -> Result {
+        current_device()?;
+        let is_valid = start != 0 && length != 0 && !ARENA.contains(&start);
+        let end = start.checked_add(length).filter(|_| is_valid).ok_or(Error::InvalidValue)?;
+        if flags & !REGISTER_FLAGS != 0 {
+            return Err(Error::NotSupported);
+        }
+        let is_taken = self.pinned.range(..end).next_back().is_some_and(|(_, it)| it.0 > start);
+        if is_taken || self.memory.find(start, 1).is_some() {
+            return Err(Error::AlreadyRegistered);
+        }
+        let (kind, story) = (Kind::HostVisible, Default::default());
+        self.memory.insert(Region { start, length, kind, device: None, name: None, story });
+        self.pin(start..end, Backing::Registered);
+        Ok(())
+    }
+
+    fn unregister(&mut self, start: usize) -> Result {
+        let Some(&(end, Backing::Registered)) = self.pinned.get(&start) else {
+            return Err(Error::NotRegistered);
+        };
+        self.check_unneeded("unregisters", start);
+        self.pinned.remove(&start);
+        self.memory.remove_within(&(start..end));
         Ok(())
     }
 }
 
 entry_points! {
-    cuMemAlloc | cuMemAlloc_v2 | cuMemAllocAsync(address: Out<usize>, size: usize) |driver| {
-        driver.allocate(address, size, Kind::Allocation)
+    cuMemAlloc | cuMemAlloc_v2(address: Out<usize>, size: usize)
+        |driver| address.set(driver.allocate(size, Kind::Allocation)?);
+    cuMemAllocAsync(address: Out<usize>, size: usize, stream: Handle) |driver| {
+        driver.stream(stream)?;
+        address.set(driver.allocate(size, Kind::Allocation)?)
     };
-    cuMemAllocHost | cuMemAllocHost_v2 | cuMemAllocManaged(address: Out<usize>, size: usize)
-        |driver| driver.allocate(address, size, Kind::HostVisible);
-    cuMemFree | cuMemFree_v2 | cuMemFreeAsync | cuMemFreeHost(address: usize)
-        |driver| driver.free(address);
+    cuMemAllocManaged(address: Out<usize>, size: usize)
+        |driver| address.set(driver.allocate(size, Kind::HostVisible)?);
+    cuMemAllocHost | cuMemAllocHost_v2 | cuMemHostAlloc(address: Out<usize>, size: usize) |driver| {
+        let start = driver.allocate(size, Kind::HostVisible)?;
+        driver.pin(start..start + size, Backing::Allocated);
+        address.set(start)
+    };
+    cuMemFree | cuMemFree_v2 | cuMemFreeHost(address: usize) |driver| driver.free(address);
+    cuMemFreeAsync(address: usize, stream: Handle) |driver| {
+        let stream = driver.stream(stream)?;
+        if !ARENA.contains(&address) {
+            return if address == 0 { Ok(()) } else { Err(Error::InvalidValue) };
+        }
+        driver.enqueue(stream, Work::Free(address));
+        counters::FREES.add(1);
+        Ok(())
+    };
     cuMemGetInfo | cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) |driver| {
         free.set(driver.free_bytes(current_device()?).unwrap_or(0))?;
         total.set(DEVICE_BYTES)
     };
 
-    cuMemcpyHtoD | cuMemcpyHtoD_v2(to: usize, from: usize, size: usize)
-        |driver| driver.copy((Side::Device, to), (Side::Host, from), size, 0);
-    cuMemcpyDtoH | cuMemcpyDtoH_v2(to: usize, from: usize, size: usize)
-        |driver| driver.copy((Side::Host, to), (Side::Device, from), size, 0);
-    cuMemcpyDtoD | cuMemcpyDtoD_v2(to: usize, from: usize, size: usize)
-        |driver| driver.copy((Side::Device, to), (Side::Device, from), size, 0);
-    cuMemcpyHtoDAsync | cuMemcpyHtoDAsync_v2(to: usize, from: usize, size: usize, stream: Handle)
-        |driver| driver.copy((Side::Device, to), (Side::Host, from), size, stream);
-    cuMemcpyDtoHAsync | cuMemcpyDtoHAsync_v2(to: usize, from: usize, size: usize, stream: Handle)
-        |driver| driver.copy((Side::Host, to), (Side::Device, from), size, stream);
-    cuMemcpyDtoDAsync | cuMemcpyDtoDAsync_v2(to: usize, from: usize, size: usize, stream: Handle)
-        |driver| driver.copy((Side::Device, to), (Side::Device, from), size, stream);
-    cuMemcpyPeerAsync(
-        to: usize, _to_context: Handle, from: usize, _context: Handle, size: usize, stream: Handle,
-    ) |driver| driver.copy((Side::Device, to), (Side::Device, from), size, stream);
-
-    cuMemsetD8 | cuMemsetD8_v2(address: usize, value: u8, count: usize)
-        |driver| driver.set(address, value, count, 0);
-    cuMemsetD8Async(address: usize, value: u8, count: usize, stream: Handle)
-        |driver| driver.set(address, value, count, stream);
-    cuMemsetD16Async(address: usize, value: u16, count: usize, stream: Handle)
-        |driver| driver.set(address, value, count, stream);
-    cuMemsetD32Async(address: usize, value: u32, count: usize, stream: Handle)
-        |driver| driver.set(address, value, count, stream);
+    cuMemHostRegister | cuMemHostRegister_v2(start: usize, size: usize, flags: u32)
+        |driver| driver.register(start, size, flags);
+    cuMemHostUnregister(start: usize) |driver| driver.unregister(start);
+    cuMemHostGetDevicePointer | cuMemHostGetDevicePointer_v2(address: Out<usize>, host: usize)
+        |driver| match driver.backing(&(host..host.saturating_add(1))) {
+            Backing::Pageable => Err(Error::InvalidValue),
+            _ => address.set(host),
+        };
 }

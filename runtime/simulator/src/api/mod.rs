@@ -1,24 +1,32 @@
-//! The CUDA driver API, as far as libomptarget and rex's runtime use it.
+//! The CUDA driver API, as far as offloading uses it.
 //!
-//! Work is done before the call that asks for it returns, whatever its stream. Misuse that only a
-//! faulty program can cause stops it with an explanation; the rest gets the driver's error code.
+//! Calls check their `work` and put it in a `queue`. It runs on the thread that first needs it done,
+//! and until then a `guard` keeps the host from the memory of copies. Misuse that only a faulty
+//! program can cause stops it with an explanation; the rest gets the driver's error code.
 
+mod copy;
 mod device;
+mod guard;
 mod memory;
 mod module;
+mod observer;
+mod pitched;
+mod queue;
 mod status;
 mod stream;
+mod work;
 
 use std::cell::Cell;
-use std::collections::{HashMap, HashSet};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use fastrand::Rng;
 use status::{Error, Result};
 
-use crate::memory::Memory;
+use crate::memory::{ARENA, Memory};
 use crate::settings::SETTINGS;
-use crate::{counters, kernel, profile};
+use crate::{counters, fault, host, kernel, profile};
 
 /// Stands for a context, module, function, stream or event.
 type Handle = usize;
@@ -28,8 +36,16 @@ struct Driver {
     memory: Memory,
     modules: HashMap<Handle, module::Module>,
     functions: HashMap<Handle, module::Function>,
-    streams: HashSet<Handle>,
-    events: HashSet<Handle>,
+    /// The host's pinned ranges, by their starts.
+    pinned: BTreeMap<usize, (usize, guard::Backing)>,
+    handles: stream::Handles,
+    queues: queue::Queues,
+    /// What must be done before the present call returns.
+    due: Vec<queue::Mark>,
+    /// Of pageable sources, in queued copies.
+    staged_bytes: usize,
+    process: u32,
+    first_thread: libc::pthread_t,
     last_handle: Handle,
     random: Rng,
 }
@@ -46,13 +62,20 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
     // SAFETY: the handler lives as long as this library, whose unloading runs it.
     unsafe { libc::atexit(counters::write) };
     profile::write_at_exit();
+    // SAFETY: as above. It runs before the other two.
+    unsafe { libc::atexit(work::at_exit) };
     Mutex::new(Driver {
         devices: (0..SETTINGS.devices).map(|_| device::Device::default()).collect(),
         memory: Memory::default(),
         modules: HashMap::new(),
         functions: HashMap::new(),
-        streams: HashSet::new(),
-        events: HashSet::new(),
+        pinned: BTreeMap::new(),
+        handles: stream::Handles::default(),
+        queues: queue::Queues::default(),
+        due: Vec::new(),
+        staged_bytes: 0,
+        process: std::process::id(),
+        first_thread: this_thread(),
         last_handle: 0x1000,
         random: Rng::with_seed(SETTINGS.seed),
     })
@@ -61,17 +84,55 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
 thread_local! {
     /// The device whose primary context is current in this host thread.
     static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
+    static IN_CALL: Cell<bool> = const { Cell::new(false) };
 }
 
 fn current_device() -> Result<usize> {
     CURRENT.get().ok_or(Error::InvalidContext)
 }
 
-/// Runs one call under the driver's lock, and returns its `CUresult`.
+fn this_thread() -> libc::pthread_t {
+    // SAFETY: it has no precondition.
+    unsafe { libc::pthread_self() }
+}
+
+fn lock() -> MutexGuard<'static, Driver> {
+    DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs one call under the driver's lock, then the work that it waits for, and returns its
+/// `CUresult`.
 fn call(body: impl FnOnce(&mut Driver) -> Result) -> u32 {
     counters::DRIVER_CALLS.add(1);
-    let mut driver = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
-    body(&mut driver).map_or_else(|error| error as u32, |()| 0)
+    if work::IN_HOST_FUNCTION.get() {
+        return Error::NotPermitted as u32;
+    }
+    let mut driver = lock();
+    IN_CALL.set(true);
+    if driver.first_thread != this_thread() {
+        guard::SEVERAL_THREADS.store(true, Relaxed);
+    }
+    let result = body(&mut driver);
+    let due = std::mem::take(&mut driver.due);
+    if !due.is_empty() {
+        work::complete(driver, &due);
+    }
+    IN_CALL.set(false);
+    result.map_or_else(|error| error as u32, |()| 0)
+}
+
+/// Handles a segmentation fault of host code, and says whether to try the access again.
+pub fn resolve_fault(address: usize, is_write: bool, instruction: usize) -> bool {
+    if !ARENA.contains(&address) {
+        return guard::resolve_fault(address, is_write, instruction);
+    }
+    let place = match IN_CALL.get() && !work::IN_HOST_FUNCTION.get() {
+        true => format!("at {address:#x}, in a call of the driver"),
+        false => lock().memory.describe(address, 1),
+    };
+    let verb = if is_write { "write" } else { "read" };
+    let calls = host::backtrace(instruction);
+    fault::stop(format_args!("host code touched device memory: a {verb} {place}\n  at {calls}"))
 }
 
 /// A pointer through which a call returns a value.

@@ -5,7 +5,9 @@ use std::ffi::{CStr, c_char, c_int};
 use rex_cubin::{Cubin, HEADER_BYTES, Kernel};
 
 use super::device::STACK;
-use super::{Driver, Error, Handle, Out, Result, current_device, entry_points};
+use super::work::Work;
+use super::{Driver, Error, Handle, Out, Result, call, current_device, entry_points, observer};
+use crate::host::visit;
 use crate::kernel::{self, Dim, Geometry, Job};
 use crate::library::Library;
 use crate::settings::SETTINGS;
@@ -23,7 +25,16 @@ pub struct Function {
     entry: usize,
 }
 
+/// A launch that has been checked.
+pub struct Launch {
+    function: Handle,
+    geometry: Geometry,
+    arguments: Vec<u64>,
+    spare_stack: usize,
+}
+
 /// The arguments of `cuLaunchKernel`.
+#[derive(Clone, Copy)]
 struct Request {
     function: Handle,
     geometry: Geometry,
@@ -77,6 +88,21 @@ impl Driver {
 
     fn unload(&mut self, handle: Handle) -> Result {
         let module = self.modules.remove(&handle).ok_or(Error::InvalidHandle)?;
+        for operation in self.queues.operations() {
+            let work = match &operation.work {
+                Work::Launch(launch) => (self.functions.get(&launch.function))
+                    .and_then(|function| (function.module == handle).then_some("launch")),
+                work => work.using(&module.library.image),
+            };
+            if let Some(work) = work {
+                fault::stop(format_args!(
+                    "the host unloads a module that a queued {work} needs\n  at {}\n  \
+                     the {work} was queued at {}",
+                    visit::origin(),
+                    operation.origin
+                ));
+            }
+        }
         self.functions.retain(|_, function| function.module != handle);
         self.memory.remove_within(&module.library.image);
         self.memory.remove_within(&module.library.shared);
@@ -100,7 +126,7 @@ impl Driver {
     }
 
     fn launch(&mut self, request: &Request) -> Result {
-        self.check_stream(request.stream)?;
+        let stream = self.stream(request.stream)?;
         // The driver raises the limit for a frame that it knows of.
         let frame = self.kernel(request.function)?.frame_bytes as usize;
         let has_stack = frame <= self.devices[current_device()?].stack_limit
@@ -108,7 +134,7 @@ impl Driver {
         let Function { module, kernel, entry } =
             self.functions.get(&request.function).ok_or(Error::InvalidHandle)?;
         let module = self.modules.get(module).ok_or(Error::InvalidHandle)?;
-        if module.device != current_device()? {
+        if module.device != current_device()? || module.device != stream.device {
             return Err(Error::InvalidHandle);
         }
         let checked = match has_stack {
@@ -120,21 +146,31 @@ impl Driver {
             fault::stop(format_args!("illegal launch of {}: {reason}\n  at {place}", kernel.name))
         });
         counters::LAUNCHES.add(1);
+        visit::add_launch(&kernel.name);
         let device = &mut self.devices[module.device];
         device.heap.is_made |= kernel.allocates;
+        let (Request { function, geometry, .. }, spare_stack) =
+            (*request, device.stack_limit - frame);
+        self.enqueue(stream, Work::Launch(Launch { function, geometry, arguments, spare_stack }));
+        Ok(())
+    }
+
+    pub(super) fn run_kernel(&mut self, launch: &Launch) {
+        // A module cannot be unloaded while a launch is queued.
+        let Function { module, kernel, entry } = &self.functions[&launch.function];
+        let module = &self.modules[module];
         kernel::run(Job {
             kernel,
             entry: *entry,
-            arguments: &arguments,
-            geometry: request.geometry,
+            arguments: &launch.arguments,
+            geometry: launch.geometry,
             device: module.device,
             library: &module.library,
             memory: &mut self.memory,
-            heap: &mut device.heap,
-            spare_stack: device.stack_limit - frame,
+            heap: &mut self.devices[module.device].heap,
+            spare_stack: launch.spare_stack,
             random: &mut self.random,
         });
-        Ok(())
     }
 }
 
@@ -228,12 +264,25 @@ entry_points! {
         grid.set(Geometry::MULTIPROCESSORS * (Geometry::THREADS_EACH / threads))?;
         block.set(threads)
     };
+}
 
-    cuLaunchKernel(
-        function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32, z: u32,
-        shared_bytes: u32, stream: Handle, parameters: *const *const u8, extra: *const usize,
-    ) |driver| {
-        let geometry = Geometry { grid: Dim([grid_x, grid_y, grid_z]), block: Dim([x, y, z]) };
-        driver.launch(&Request { function, geometry, shared_bytes, stream, parameters, extra })
-    };
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuLaunchKernel(
+    function: Handle,
+    grid_x: u32,
+    grid_y: u32,
+    grid_z: u32,
+    x: u32,
+    y: u32,
+    z: u32,
+    shared_bytes: u32,
+    stream: Handle,
+    parameters: *const *const u8,
+    extra: *const usize,
+) -> u32 {
+    // The construct has mapped all that it will, and has unmapped nothing yet.
+    observer::settle();
+    let geometry = Geometry { grid: Dim([grid_x, grid_y, grid_z]), block: Dim([x, y, z]) };
+    let request = Request { function, geometry, shared_bytes, stream, parameters, extra };
+    call(|driver| driver.launch(&request))
 }

@@ -34,6 +34,10 @@ errors! {
     NoBinary = 209, c"CUDA_ERROR_NO_BINARY_FOR_GPU", c"no kernel image is available for the device";
     InvalidHandle = 400, c"CUDA_ERROR_INVALID_HANDLE", c"invalid resource handle";
     NotFound = 500, c"CUDA_ERROR_NOT_FOUND", c"named symbol not found";
+    NotReady = 600, c"CUDA_ERROR_NOT_READY", c"device not ready";
+    AlreadyRegistered = 712, c"CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED", c"the memory is pinned already";
+    NotRegistered = 713, c"CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED", c"the memory is not registered";
+    NotPermitted = 800, c"CUDA_ERROR_NOT_PERMITTED", c"a host function may not call the driver";
     NotSupported = 801, c"CUDA_ERROR_NOT_SUPPORTED", c"operation not supported by the simulator";
 }
 
@@ -41,6 +45,8 @@ entry_points! {
     cuGetErrorName(code: u32, name: Out<*const c_char>) |_| name.set(texts(code)?[0].as_ptr());
     cuGetErrorString(code: u32, text: Out<*const c_char>) |_| text.set(texts(code)?[1].as_ptr());
 
+    // The simulator's time is not a GPU's.
+    cuEventElapsedTime | cuEventElapsedTime_v2() |_| Err(Error::NotSupported);
     // libomptarget refuses a driver that lacks these, but offloading does not call them.
     cuMemAddressReserve | cuMemAddressFree | cuMemCreate | cuMemRelease | cuMemMap | cuMemUnmap
         | cuMemSetAccess | cuMemGetAllocationGranularity | cuCtxEnablePeerAccess

@@ -8,8 +8,8 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::hooks::Site;
 use super::with;
-use crate::fault;
 use crate::memory::{self, ARENA};
+use crate::{api, fault};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 const HANDLER_STACK_BYTES: usize = 1 << 20;
@@ -40,8 +40,8 @@ pub fn install() {
 extern "C" fn handle(signal: c_int, info: &libc::siginfo_t, context: &libc::ucontext_t) {
     // SAFETY: these four signals all carry an address.
     let address = unsafe { info.si_addr() } as usize;
+    let register = |name: c_int| context.uc_mcontext.gregs[name as usize] as usize;
     if IN_KERNEL.get() {
-        let register = |name: c_int| context.uc_mcontext.gregs[name as usize] as usize;
         with::<()>(|launch| {
             let site =
                 Site { address: register(libc::REG_RIP) + 1, frame: register(libc::REG_RBP) };
@@ -56,8 +56,10 @@ extern "C" fn handle(signal: c_int, info: &libc::siginfo_t, context: &libc::ucon
             })
         });
     }
-    if signal == libc::SIGSEGV && ARENA.contains(&address) {
-        fault::stop(format_args!("host code touched device memory at {address:#x}"));
+    let is_write = register(libc::REG_ERR) & 2 != 0;
+    let is_access = signal == libc::SIGSEGV && info.si_code > 0;
+    if is_access && api::resolve_fault(address, is_write, register(libc::REG_RIP)) {
+        return;
     }
     // The fault is the program's own. It recurs on return, and then meets the earlier handler.
     let earlier = SIGNALS.iter().zip(EARLIER_ACTIONS.get().into_iter().flatten());

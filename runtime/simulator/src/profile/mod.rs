@@ -105,7 +105,7 @@ fn process() -> Process {
         sites: totals.sites.finish(),
         ..totals.kernel
     });
-    Process { version: VERSION, kernels: kernels.collect(), host: Default::default() }
+    Process { version: VERSION, kernels: kernels.collect(), host: crate::host::profile() }
 }
 
 fn write(directory: &Path) -> Result<(), Box<dyn Error>> {

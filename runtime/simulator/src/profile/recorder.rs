@@ -3,7 +3,7 @@
 //! A lane whose trace is full pauses until the others have caught up, so the memory is fixed.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rex_profile::kernel::{Action, Counts, Space, Traffic};
 use rustc_hash::FxHashMap;
@@ -12,6 +12,7 @@ use super::sectors::{self, Footprint};
 use super::sites::Sites;
 use super::trace::{CURRENT, Event, Happening, Key};
 use super::{Scene, with_totals};
+use crate::host::Contents;
 use crate::kernel::{Job, lanes};
 
 /// The events that fill a trace, and the room that each has. That is no whole number of pages, so
@@ -55,6 +56,7 @@ pub struct Recorder {
     sites: Sites,
     footprint: Footprint,
     atomics: FxHashMap<usize, u64>,
+    contents: MutexGuard<'static, Contents>,
 }
 
 impl Recorder {
@@ -78,6 +80,7 @@ impl Recorder {
             sites,
             footprint: Footprint::default(),
             atomics: FxHashMap::default(),
+            contents: Contents::lock()?,
         }))
     }
 
@@ -227,6 +230,7 @@ impl Recorder {
                 let footprint = &mut self.footprint;
                 (traffic.sectors, traffic.ideal_sectors) =
                     sectors::count(at, size, |sectors| footprint.add(sectors, action));
+                self.contents.access(at, size, action, scene.memory);
                 warp.requests += 1;
                 match members {
                     u32::MAX => warp.accesses.iter_mut().for_each(|accesses| *accesses += 1),

@@ -4,5 +4,6 @@ mod launches;
 mod memory;
 mod profile;
 mod races;
+mod streams;
 mod support;
 mod synchronisation;

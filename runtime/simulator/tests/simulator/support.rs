@@ -31,10 +31,13 @@ pub static KERNELS: LazyLock<PathBuf> = LazyLock::new(|| {
     build_image("kernels", &[source])
 });
 
-static HOST: LazyLock<PathBuf> = LazyLock::new(|| {
-    let host = DIRECTORY.join("driver_host");
+static HOST: LazyLock<PathBuf> = LazyLock::new(|| build_host("driver_host"));
+
+/// Builds a program that calls the driver.
+pub fn build_host(name: &str) -> PathBuf {
+    let host = DIRECTORY.join(name);
     let object = host.with_extension("o");
-    succeed(nvcc().arg("-c").arg(program("driver_host.cpp")).arg("-o").arg(&object));
+    succeed(nvcc().args(["-c", "-g"]).arg(program(&format!("{name}.cpp"))).arg("-o").arg(&object));
     succeed(
         Command::new("g++")
             .arg(object)
@@ -44,7 +47,7 @@ static HOST: LazyLock<PathBuf> = LazyLock::new(|| {
             .arg(&host),
     );
     host
-});
+}
 
 pub fn program(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/simulator/programs").join(name)

@@ -1,0 +1,39 @@
+//! The entry points that [`rex_abi::observer`] describes.
+
+use rex_abi::observer::{Begin, Construct, End, Item, List, Role, Serve};
+
+use super::lock;
+use crate::host::visit;
+
+const _: (Begin, List, Serve, End) =
+    (rex_sim_begin_1, rex_sim_list_1, rex_sim_serve_1, rex_sim_end_1);
+
+/// Names what this thread's construct has allocated. The caller does not have the driver's lock.
+pub fn settle() {
+    if let Some(located) = visit::locate() {
+        visit::settle(located, &mut lock().memory);
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_begin_1(construct: &Construct) {
+    // SAFETY: the runtime keeps the contract.
+    unsafe { visit::begin(construct) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_list_1(items: *const Item, count: usize) {
+    // SAFETY: the runtime keeps the contract.
+    unsafe { visit::list(std::slice::from_raw_parts(items, count)) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_serve_1(role: Role) {
+    visit::serve(role);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_end_1() {
+    settle();
+    visit::end();
+}

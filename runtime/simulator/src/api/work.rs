@@ -1,0 +1,176 @@
+//! Queues work, and runs it when the host can no longer go on without it.
+
+use std::cell::Cell;
+use std::io::Write;
+use std::ops::Range;
+use std::sync::{Condvar, MutexGuard, Once, PoisonError};
+use std::time::Duration;
+
+use super::copy::{Fill, Transfer};
+use super::module::Launch;
+use super::queue::{Mark, Stream};
+use super::{DRIVER, Driver, guard, lock};
+use crate::host::{self, Origin};
+use crate::{counters, fault};
+
+/// A stream that holds more runs half of them.
+const MOST_QUEUED: usize = 1024;
+
+pub enum Work {
+    /// It only orders others.
+    Nothing,
+    Launch(Launch),
+    Transfer(Box<Transfer>),
+    Fill(Fill),
+    /// Of the allocation that starts here.
+    Free(usize),
+    HostFunction(Box<dyn FnOnce() + Send>),
+    /// A host function that some thread has called.
+    Running,
+}
+
+impl Work {
+    /// What it is, if it is known to use any of these addresses. A kernel's are not known yet.
+    pub fn using(&self, range: &Range<usize>) -> Option<&'static str> {
+        let meets = |span: &Range<usize>| span.start < range.end && range.start < span.end;
+        match self {
+            Self::Transfer(transfer) => transfer.spans().any(|it| meets(&it)).then_some("copy"),
+            Self::Fill(fill) => meets(&fill.span).then_some("fill"),
+            _ => None,
+        }
+    }
+}
+
+/// Tells that a host function has returned.
+static RETURNED: Condvar = Condvar::new();
+
+thread_local! {
+    pub static IN_HOST_FUNCTION: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Driver {
+    pub(super) fn enqueue(&mut self, stream: Stream, work: Work) -> Mark {
+        self.enqueue_after(stream, Vec::new(), host::visit::origin(), work)
+    }
+
+    pub(super) fn enqueue_after(
+        &mut self,
+        stream: Stream,
+        after: Vec<Mark>,
+        origin: Origin,
+        work: Work,
+    ) -> Mark {
+        let mark = self.queues.push(stream, after, origin, work);
+        self.due.extend(self.queues.surplus(stream, MOST_QUEUED));
+        mark
+    }
+
+    /// The present call returns only when these are done.
+    pub(super) fn wait_for(&mut self, marks: Vec<Mark>) {
+        if marks.iter().any(|mark| !self.queues.is_done(*mark)) {
+            counters::WAITS.add(1);
+            self.due.extend(marks);
+        }
+    }
+
+    fn run(&mut self, work: Work, origin: Origin) {
+        let verb = if matches!(work, Work::Launch(_)) { "launched at" } else { "queued at" };
+        let _note = fault::Note::new(verb, origin.clone());
+        match work {
+            Work::Launch(launch) => self.run_kernel(&launch),
+            Work::Transfer(transfer) => self.run_transfer(&transfer),
+            Work::Fill(fill) => self.run_fill(&fill),
+            Work::Free(address) => self.release(address, origin),
+            Work::Nothing | Work::HostFunction(_) | Work::Running => {}
+        }
+    }
+}
+
+/// Runs these operations, those that are ordered before them, and no others.
+pub(super) fn complete(mut driver: MutexGuard<'static, Driver>, goals: &[Mark]) {
+    let _lifted = guard::Lifted::new();
+    while let Some(operation) = driver.queues.next(goals) {
+        let (mark, origin) = (operation.mark, operation.origin.clone());
+        match std::mem::replace(&mut operation.work, Work::Running) {
+            Work::Running => {
+                driver = RETURNED.wait(driver).unwrap_or_else(PoisonError::into_inner);
+                continue;
+            }
+            // It runs without the lock, as it may wait for other threads.
+            Work::HostFunction(function) => {
+                drop(driver);
+                IN_HOST_FUNCTION.set(true);
+                function();
+                IN_HOST_FUNCTION.set(false);
+                driver = lock();
+                RETURNED.notify_all();
+            }
+            work => driver.run(work, origin),
+        }
+        guard::remove(mark);
+        driver.queues.finish(mark);
+    }
+}
+
+/// Lets work end without any call of the driver, for a host that may wait for a signal from a host
+/// function, or for a value in pinned memory.
+pub fn ensure_progress() {
+    const TICK: Duration = Duration::from_millis(10);
+    const QUIET_TICKS: u32 = 200;
+    let watch = || {
+        let (mut last_number, mut calls, mut quiet) = (0, 0, 0);
+        loop {
+            std::thread::sleep(TICK);
+            let driver = lock();
+            let before = std::mem::replace(&mut calls, counters::DRIVER_CALLS.get());
+            quiet = if before == calls { QUIET_TICKS.min(quiet + 1) } else { 0 };
+            let old = driver.queues.operations().filter(|it| it.mark.number <= last_number);
+            let due =
+                old.filter(|it| quiet == QUIET_TICKS || matches!(it.work, Work::HostFunction(_)));
+            let due = Vec::from_iter(due.map(|operation| operation.mark));
+            last_number = driver.queues.last_number;
+            if !due.is_empty() {
+                complete(driver, &due);
+            }
+        }
+    };
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        if let Err(error) = std::thread::Builder::new().name("rex simulator".into()).spawn(watch) {
+            fault::stop(format_args!("cannot start a thread: {error}"));
+        }
+    });
+}
+
+/// A GPU may drop what is queued when the program exits. Here its kernels run, for their faults and
+/// their counts, but nothing is written to the host's variables, which may be gone.
+pub extern "C" fn at_exit() {
+    // Another thread may be in a kernel that never ends, or this may be the child of a `fork`.
+    let attempt =
+        |_| DRIVER.try_lock().map_err(|_| std::thread::sleep(Duration::from_millis(1))).ok();
+    let Some(mut driver) = (0..100).find_map(attempt) else { return };
+    if driver.process != std::process::id() {
+        return;
+    }
+    guard::remove_all();
+    let is_work = |work: &Work| !matches!(work, Work::Nothing | Work::Free(_) | Work::Running);
+    let left = driver.queues.operations().filter(|operation| is_work(&operation.work));
+    if let Some(first) = left.min_by_key(|operation| operation.mark) {
+        let text = format!("the program ends without waiting for work queued at {}", first.origin);
+        // Nothing is left to do about a closed standard error.
+        let _ = writeln!(std::io::stderr(), "rex simulator: warning: {text}");
+    }
+    let goals = driver.queues.ends(|_| true);
+    while let Some(operation) = driver.queues.next(&goals) {
+        let (mark, origin) = (operation.mark, operation.origin.clone());
+        match std::mem::replace(&mut operation.work, Work::Nothing) {
+            // What follows may need their results.
+            Work::HostFunction(_) | Work::Running => break,
+            Work::Transfer(transfer) if transfer.reads_host() => break,
+            Work::Transfer(transfer) if transfer.writes_host() => {}
+            work => driver.run(work, origin),
+        }
+        driver.queues.finish(mark);
+    }
+    driver.queues = Default::default();
+}
