@@ -6,14 +6,14 @@ use std::{env, fmt, fs};
 
 use regex::Regex;
 
-use crate::program::Program;
+use crate::program::{Generator, Program};
 use crate::support::{self, Outcome, Run, Tree, command};
-use crate::syntax::Syntax;
 
 /// The simulator runs no machine code of the GPU's, so none is optimised.
 const CONFIGURATION: &str = "\
 architectures = [\"sm_90\"]
 c.flags = [\"-O0\"]
+cxx.flags = [\"-O0\"]
 fortran.flags = [\"-O0\"]
 cuda.flags = [\"-w\", \"-Ofc=max\", \"-Xnvlink=-Ofc=max\"]
 ";
@@ -25,7 +25,7 @@ const TRANSLATIONS: [(&str, &[&str]); 2] = [("optimised", &[]), ("plain", &["--n
 type Outputs = BTreeMap<u64, Vec<String>>;
 
 pub struct Comparison<'a> {
-    syntax: &'static dyn Syntax,
+    generator: &'a dyn Generator,
     seeds: &'a [u64],
     /// The regions of the cases that agree in every way.
     pub agreeing_regions: usize,
@@ -33,8 +33,8 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn of(syntax: &'static dyn Syntax, seeds: &'a [u64]) -> Self {
-        let mut this = Self { syntax, seeds, agreeing_regions: 0, differences: BTreeMap::new() };
+    pub fn of(generator: &'a dyn Generator, seeds: &'a [u64]) -> Self {
+        let mut this = Self { generator, seeds, agreeing_regions: 0, differences: BTreeMap::new() };
         let tree = Tree::new(&[("rex.toml", CONFIGURATION)]);
         let expected = this.run_serially(&tree);
         let only = env::var("REX_TEST_TRANSLATION").ok();
@@ -69,7 +69,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn write(&self, tree: &Tree, seeds: &[u64]) -> Program {
-        let program = Program::new(self.syntax, seeds);
+        let program = Program::new(self.generator, seeds);
         program.files.iter().for_each(|(name, text)| tree.write(name, text));
         program
     }
@@ -79,13 +79,13 @@ impl<'a> Comparison<'a> {
         let sources = program.files.iter().map(|it| it.0).filter(|name| !name.ends_with(".h"));
         let mut compiler = command("gfortran");
         compiler.current_dir(work.path("")).args(sources.map(|name| tree.path(name)));
-        compiler.args(["-w", "-o", "serial"]).run().exits(0);
+        compiler.args(["-w", "-o", "serial", "-lstdc++"]).run().exits(0);
         by_seed(&command(work.path("serial")).arg("0").run().exits(0).stdout)
     }
 
     /// Leaves out the cases that errors point at, and returns the others.
     fn build(&mut self, tree: &Tree, way: &str, options: &[&str]) -> Vec<u64> {
-        let place = Regex::new(r"(\w+\.(?:c|h|f90)):(\d+)").unwrap();
+        let place = Regex::new(r"(\w+\.(?:cpp|c|h|f90)):(\d+)").unwrap();
         let mut seeds = self.seeds.to_vec();
         while !seeds.is_empty() {
             let program = self.write(tree, &seeds);
@@ -119,8 +119,8 @@ impl<'a> Comparison<'a> {
 
     /// Writes a program of this case alone.
     fn keep(&self, seed: u64) {
-        let folder = support::work_folder(format!("generated/{}_{seed}", self.syntax.language()));
-        for (name, text) in Program::new(self.syntax, &[seed]).files {
+        let folder = support::work_folder(format!("generated/{}_{seed}", self.generator.name()));
+        for (name, text) in Program::new(self.generator, &[seed]).files {
             fs::write(folder.join(name), text).unwrap();
         }
     }
@@ -128,14 +128,14 @@ impl<'a> Comparison<'a> {
 
 impl fmt::Display for Comparison<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let language = self.syntax.language();
+        let name = self.generator.name();
         for (seed, differences) in &self.differences {
-            differences.iter().try_for_each(|it| writeln!(out, "{language}_{seed}, {it}"))?;
+            differences.iter().try_for_each(|it| writeln!(out, "{name}_{seed}, {it}"))?;
         }
         let (first, count) = (self.seeds[0], self.seeds.len() as u64);
         let (agree, differ) = (self.agreeing_regions, self.differences.len());
         let end = first + count;
-        write!(out, "{language} {first}..{end}: {agree} regions agree, {differ} cases differ")
+        write!(out, "{name} {first}..{end}: {agree} regions agree, {differ} cases differ")
     }
 }
 

@@ -1,13 +1,15 @@
-//! Seeded whole programs, in C and in Fortran, against serial execution. See `docs/testing.md`.
+//! Seeded whole programs against serial execution. See `docs/testing.md`.
 //!
-//! A seed makes one [`case`]: a procedure with its own data and a few regions. A program holds many
-//! cases, which share the cost of starting the compilers.
+//! A seed makes one case with a few regions. A [`case`] in C or Fortran is about their data, and a
+//! [`meaning`] case in C or C++ about their text. A program holds many cases, which share the cost
+//! of starting the compilers.
 
 #[path = "../support/mod.rs"]
 mod support;
 
 mod case;
 mod compare;
+mod meaning;
 mod name;
 mod program;
 mod random;
@@ -15,22 +17,23 @@ mod syntax;
 
 use std::ops::Range;
 
+use case::Sharing;
 use compare::Comparison;
-use syntax::Syntax;
+use meaning::Language;
+use program::Generator;
 
 const CASES_PER_PROGRAM: usize = 60;
-const SEEDS: Range<u64> = 0..40;
 
-fn seeds() -> Range<u64> {
-    let Ok(seeds) = std::env::var("REX_TEST_SEEDS") else { return SEEDS };
+fn seeds(default: Range<u64>) -> Range<u64> {
+    let Ok(seeds) = std::env::var("REX_TEST_SEEDS") else { return default };
     let (first, end) = seeds.split_once("..").expect("REX_TEST_SEEDS is FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-fn agrees_with_serial(syntax: &'static dyn Syntax) {
+fn agrees_with_serial(generator: &dyn Generator, default_seeds: Range<u64>, per_program: usize) {
     let (mut regions, mut differences) = (0, 0);
-    for seeds in Vec::from_iter(seeds()).chunks(CASES_PER_PROGRAM) {
-        let comparison = Comparison::of(syntax, seeds);
+    for seeds in Vec::from_iter(seeds(default_seeds)).chunks(per_program) {
+        let comparison = Comparison::of(generator, seeds);
         println!("{comparison}");
         regions += comparison.agreeing_regions;
         differences += comparison.differences.len();
@@ -41,10 +44,20 @@ fn agrees_with_serial(syntax: &'static dyn Syntax) {
 
 #[test]
 fn c_programs_agree_with_serial_execution() {
-    agrees_with_serial(&syntax::C);
+    agrees_with_serial(&Sharing(&syntax::C), 0..40, CASES_PER_PROGRAM);
 }
 
 #[test]
 fn fortran_programs_agree_with_serial_execution() {
-    agrees_with_serial(&syntax::Fortran);
+    agrees_with_serial(&Sharing(&syntax::Fortran), 0..40, CASES_PER_PROGRAM);
+}
+
+#[test]
+fn c_text_keeps_its_meaning() {
+    agrees_with_serial(&Language::C, 0..20, meaning::CASES_PER_PROGRAM);
+}
+
+#[test]
+fn cxx_text_keeps_its_meaning() {
+    agrees_with_serial(&Language::Cxx, 0..10, meaning::CASES_PER_PROGRAM);
 }

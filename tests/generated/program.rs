@@ -1,8 +1,5 @@
 //! The text of a program: shared declarations, and two files of procedures.
 
-use crate::case;
-use crate::syntax::Syntax;
-
 /// A procedure of the main file may call one of the other file.
 #[derive(Clone, Copy, PartialEq)]
 pub enum File {
@@ -27,6 +24,14 @@ impl Parts {
     }
 }
 
+/// Makes a case of each seed, and a program of some cases.
+pub trait Generator {
+    fn name(&self) -> &'static str;
+    fn case(&self, seed: u64) -> Parts;
+    fn files(&self, parts: &Parts, seeds: &[u64]) -> Vec<(&'static str, String)>;
+    fn comment(&self, text: &str) -> String;
+}
+
 /// Stands in a comment before each piece of a case, and is followed by its seed.
 const MARK: &str = "seed ";
 
@@ -38,16 +43,16 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(syntax: &'static dyn Syntax, seeds: &[u64]) -> Self {
+    pub fn new(generator: &dyn Generator, seeds: &[u64]) -> Self {
         let mut all = Parts::default();
         for &seed in seeds {
-            let own = case::generate(syntax, seed);
-            let mark = syntax.comment(&format!("{MARK}{seed}"));
+            let own = generator.case(seed);
+            let mark = generator.comment(&format!("{MARK}{seed}"));
             all.shared += &(mark.clone() + &own.shared);
             all.main += &(mark.clone() + &own.main);
             all.other += &(mark + &own.other);
         }
-        Self { files: syntax.files(&all, seeds) }
+        Self { files: generator.files(&all, seeds) }
     }
 
     /// The case that a line belongs to.

@@ -12,7 +12,7 @@ mod mapping;
 mod region;
 mod variable;
 
-use crate::program::{File, Parts};
+use crate::program::{File, Generator, Parts};
 use crate::random::Random;
 use crate::syntax::{Local, Procedure, Syntax};
 use variable::{Slot, Variable};
@@ -37,7 +37,28 @@ struct Case {
     locals: Vec<Local>,
 }
 
-pub fn generate(syntax: &'static dyn Syntax, seed: u64) -> Parts {
+/// Cases about where data lives and which threads share it, in one language.
+pub struct Sharing(pub &'static dyn Syntax);
+
+impl Generator for Sharing {
+    fn name(&self) -> &'static str {
+        self.0.language()
+    }
+
+    fn case(&self, seed: u64) -> Parts {
+        generate(self.0, seed)
+    }
+
+    fn files(&self, parts: &Parts, seeds: &[u64]) -> Vec<(&'static str, String)> {
+        self.0.files(parts, seeds)
+    }
+
+    fn comment(&self, text: &str) -> String {
+        self.0.comment(text)
+    }
+}
+
+fn generate(syntax: &'static dyn Syntax, seed: u64) -> Parts {
     let random = Random::new(seed);
     let (rows, columns) = random.pick(&[(2, 3), (3, 4), (4, 2), (5, 3), (2, 17), (9, 4)]);
     let mut case = Case {

@@ -38,6 +38,16 @@ fn for_each_integer(name: &Name, statement: impl Fn(&str, &str) -> String) -> St
     format!("for (int k = 0; k < {}; k++) {statement}", layout.length)
 }
 
+/// The `main` that runs the cases. `start` reads the first seed from its argument.
+pub fn c_main(seeds: &[u64], start: &str) -> String {
+    let calls = seeds.iter().map(|seed| format!("  if (first <= {seed}) case_{seed}();\n"));
+    format!(
+        "int main(int count, char **words) {{\n  \
+         int first = {start}(count > 1 ? words[1] : \"0\");\n{}}}\n",
+        String::from_iter(calls)
+    )
+}
+
 impl Syntax for C {
     fn language(&self) -> &'static str {
         "c"
@@ -58,12 +68,7 @@ impl Syntax for C {
         Parts { shared, main, other }: &Parts,
         seeds: &[u64],
     ) -> Vec<(&'static str, String)> {
-        let calls = seeds.iter().map(|seed| format!("  if (first <= {seed}) case_{seed}();\n"));
-        let calls = String::from_iter(calls);
-        let main = format!(
-            "#include \"shared.h\"\n{main}int main(int count, char **words) {{\n  \
-             int first = start(count > 1 ? words[1] : \"0\");\n{calls}}}\n"
-        );
+        let main = format!("#include \"shared.h\"\n{main}{}", c_main(seeds, "start"));
         vec![
             ("shared.h", format!("{}{shared}", include_str!("prelude.h"))),
             ("other.c", format!("{}{other}", include_str!("prelude.c"))),

@@ -240,7 +240,7 @@ impl Syntax for Fortran {
             closing = "end associate\n".into();
             // gfortran forgets that a part of a pointer's target is a target.
             name.is_target =
-                of.is_target && !of.text.contains('%') && of.holding != Holding::Pointer;
+                of.is_target && !of.text.contains(['%', '(']) && of.holding != Holding::Pointer;
             (name.holding, name.is_variable) = (Holding::Direct, false);
             name.implicit = if layout.is_some() { Implicit::Mapped } else { Implicit::Detached };
         } else if opening.contains("$p") {

@@ -7,7 +7,7 @@
 mod c;
 mod fortran;
 
-pub use c::C;
+pub use c::{C, c_main};
 pub use fortran::Fortran;
 
 use crate::name::{Name, Type};
