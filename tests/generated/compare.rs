@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fmt, fs};
 
 use regex::Regex;
@@ -29,12 +30,22 @@ pub struct Comparison<'a> {
     seeds: &'a [u64],
     /// The regions of the cases that agree in every way.
     pub agreeing_regions: usize,
+    /// The first error of each case that rex refuses, and the regions of those cases.
+    pub refusals: BTreeMap<u64, String>,
+    pub refused_regions: usize,
     pub differences: BTreeMap<u64, Vec<String>>,
 }
 
 impl<'a> Comparison<'a> {
     pub fn of(generator: &'a dyn Generator, seeds: &'a [u64]) -> Self {
-        let mut this = Self { generator, seeds, agreeing_regions: 0, differences: BTreeMap::new() };
+        let mut this = Self {
+            generator,
+            seeds,
+            agreeing_regions: 0,
+            refusals: BTreeMap::new(),
+            refused_regions: 0,
+            differences: BTreeMap::new(),
+        };
         let tree = Tree::new(&[("rex.toml", CONFIGURATION)]);
         let expected = this.run_serially(&tree);
         let only = env::var("REX_TEST_TRANSLATION").ok();
@@ -61,10 +72,15 @@ impl<'a> Comparison<'a> {
             });
             this.compare(&format!("{way}, on the host"), &expected, &on_host);
         }
-        let agreeing = expected.iter().filter(|(seed, _)| !this.differences.contains_key(seed));
-        this.agreeing_regions =
-            agreeing.flat_map(|it| it.1).filter(|it| it.contains("region")).count();
-        this.differences.keys().for_each(|seed| this.keep(*seed));
+        for (seed, lines) in &expected {
+            let regions = lines.iter().filter(|it| it.contains("region")).count();
+            if this.refusals.contains_key(seed) {
+                this.refused_regions += regions;
+            } else if !this.differences.contains_key(seed) {
+                this.agreeing_regions += regions;
+            }
+        }
+        this.differences.keys().chain(this.refusals.keys()).for_each(|seed| this.keep(*seed));
         this
     }
 
@@ -85,8 +101,8 @@ impl<'a> Comparison<'a> {
 
     /// Leaves out the cases that errors point at, and returns the others.
     fn build(&mut self, tree: &Tree, way: &str, options: &[&str]) -> Vec<u64> {
-        let place = Regex::new(r"(\w+\.(?:cpp|c|h|f90)):(\d+)").unwrap();
         let mut seeds = self.seeds.to_vec();
+        seeds.retain(|seed| !self.refusals.contains_key(seed));
         while !seeds.is_empty() {
             let program = self.write(tree, &seeds);
             let mut rex = rex();
@@ -95,10 +111,18 @@ impl<'a> Comparison<'a> {
             if status == Some(0) {
                 break;
             }
-            let blamed = place.captures_iter(&stderr);
-            let blamed = blamed.filter_map(|it| program.seed_at(&it[1], it[2].parse().ok()?));
-            let blamed = BTreeSet::from_iter(blamed);
+            let (before, errors) = (seeds.len(), format!("\n{stderr}"));
+            for error in errors.split("\nerror").filter(|it| it.starts_with("[unsupported]")) {
+                let Some(seed) = named_seeds(&program, error).next() else { continue };
+                let message = error.lines().next().and_then(|it| it.split_once(": ")).unwrap().1;
+                self.refusals.entry(seed).or_insert(message.into());
+                seeds.retain(|&it| it != seed);
+            }
+            if seeds.len() < before {
+                continue;
+            }
             println!("{stderr}");
+            let blamed = BTreeSet::from_iter(named_seeds(&program, &stderr));
             let is_blamed = |seed: &mut u64| blamed.is_empty() || blamed.contains(seed);
             for seed in seeds.extract_if(.., is_blamed) {
                 self.differences.entry(seed).or_default().push(format!("{way}: it does not build"));
@@ -132,11 +156,23 @@ impl fmt::Display for Comparison<'_> {
         for (seed, differences) in &self.differences {
             differences.iter().try_for_each(|it| writeln!(out, "{name}_{seed}, {it}"))?;
         }
+        for (seed, message) in &self.refusals {
+            writeln!(out, "{name}_{seed} is refused: {message}")?;
+        }
         let (first, count) = (self.seeds[0], self.seeds.len() as u64);
         let (agree, differ) = (self.agreeing_regions, self.differences.len());
         let end = first + count;
-        write!(out, "{name} {first}..{end}: {agree} regions agree, {differ} cases differ")
+        write!(out, "{name} {first}..{end}: {agree} regions agree, {differ} cases differ, ")?;
+        let (cases, regions) = (self.refusals.len(), self.refused_regions);
+        write!(out, "{cases} cases of {regions} regions are refused")
     }
+}
+
+/// The cases whose lines some messages name.
+fn named_seeds(program: &Program, messages: &str) -> impl Iterator<Item = u64> {
+    static PLACE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(\w+\.(?:cpp|c|h|f90))[:(](\d+)").unwrap());
+    PLACE.captures_iter(messages).filter_map(|it| program.seed_at(&it[1], it[2].parse().ok()?))
 }
 
 fn rex() -> Command {

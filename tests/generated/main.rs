@@ -31,14 +31,17 @@ fn seeds(default: Range<u64>) -> Range<u64> {
 }
 
 fn agrees_with_serial(generator: &dyn Generator, default_seeds: Range<u64>, per_program: usize) {
-    let (mut regions, mut differences) = (0, 0);
+    let (mut regions, mut refusals, mut differences) = (0, 0, 0);
     for seeds in Vec::from_iter(seeds(default_seeds)).chunks(per_program) {
         let comparison = Comparison::of(generator, seeds);
         println!("{comparison}");
         regions += comparison.agreeing_regions;
+        refusals += comparison.refusals.len();
         differences += comparison.differences.len();
     }
     assert_eq!(differences, 0, "translations differ from serial execution");
+    let may_refuse = generator.may_be_refused() && std::env::var_os("REX_TEST_SEEDS").is_some();
+    assert!(refusals == 0 || may_refuse, "rex refuses {refusals} cases");
     assert!(regions > 0, "no region ran");
 }
 

@@ -30,6 +30,11 @@ pub trait Generator {
     fn case(&self, seed: u64) -> Parts;
     fn files(&self, parts: &Parts, seeds: &[u64]) -> Vec<(&'static str, String)>;
     fn comment(&self, text: &str) -> String;
+
+    /// Whether some seeds give code that rex has no way to translate.
+    fn may_be_refused(&self) -> bool {
+        false
+    }
 }
 
 /// Stands in a comment before each piece of a case, and is followed by its seed.

@@ -168,6 +168,10 @@ impl Generator for Language {
     fn comment(&self, text: &str) -> String {
         format!("\n// {text}\n")
     }
+
+    fn may_be_refused(&self) -> bool {
+        true
+    }
 }
 
 /// Indents lines by their braces.
