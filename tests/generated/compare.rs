@@ -22,6 +22,9 @@ cuda.flags = [\"-w\", \"-Ofc=max\", \"-Xnvlink=-Ofc=max\"]
 /// Each translation's name, and its options.
 const TRANSLATIONS: [(&str, &[&str]); 2] = [("optimised", &[]), ("plain", &["--no-optimize"])];
 
+static PLACE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(\w+\.(?:cpp|c|h|f90)):(\d+)").unwrap());
+
 /// What each case printed, and how it failed if it did.
 type Outputs = BTreeMap<u64, Vec<String>>;
 
@@ -122,7 +125,8 @@ impl<'a> Comparison<'a> {
                 continue;
             }
             println!("{stderr}");
-            let blamed = BTreeSet::from_iter(named_seeds(&program, &stderr));
+            let places = stderr.clone() + &sources_of_device_lines(tree, &stderr);
+            let blamed = BTreeSet::from_iter(named_seeds(&program, &places));
             let is_blamed = |seed: &mut u64| blamed.is_empty() || blamed.contains(seed);
             for seed in seeds.extract_if(.., is_blamed) {
                 self.differences.entry(seed).or_default().push(format!("{way}: it does not build"));
@@ -168,10 +172,22 @@ impl fmt::Display for Comparison<'_> {
     }
 }
 
+/// For each line of a CUDA file that some messages name, the comment on the function that has it.
+fn sources_of_device_lines(tree: &Tree, messages: &str) -> String {
+    let place = Regex::new(r"(rex_lib_[\w.]+\.cu)[:(](\d+)").unwrap();
+    let comment = |found: regex::Captures| {
+        let text = fs::read_to_string(tree.path(&format!("rex-out/{}", &found[1]))).ok()?;
+        let before = text.lines().take(found[2].parse().ok()?);
+        before
+            .filter(|it| it.starts_with("//") && PLACE.is_match(it))
+            .last()
+            .map(|it| format!("{it}\n"))
+    };
+    place.captures_iter(messages).filter_map(comment).collect()
+}
+
 /// The cases whose lines some messages name.
 fn named_seeds(program: &Program, messages: &str) -> impl Iterator<Item = u64> {
-    static PLACE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(\w+\.(?:cpp|c|h|f90))[:(](\d+)").unwrap());
     PLACE.captures_iter(messages).filter_map(|it| program.seed_at(&it[1], it[2].parse().ok()?))
 }
 

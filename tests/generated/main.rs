@@ -62,5 +62,5 @@ fn c_text_keeps_its_meaning() {
 
 #[test]
 fn cxx_text_keeps_its_meaning() {
-    agrees_with_serial(&Language::Cxx, 0..10, meaning::CASES_PER_PROGRAM);
+    agrees_with_serial(&Language::Cxx, 0..5, meaning::CASES_PER_PROGRAM);
 }

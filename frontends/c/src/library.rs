@@ -194,6 +194,14 @@ pub fn is_macro_in_c(word: &str) -> bool {
     listed(WORDS, word)
 }
 
+/// Whether a word is a keyword of C++ that a name may follow.
+pub fn precedes_name(word: &str) -> bool {
+    const WORDS: &str = "and case class const constexpr delete do else enum explicit extern friend \
+        inline mutable namespace new not operator or private protected public return sizeof static \
+        struct typedef typename union using virtual volatile";
+    listed(WORDS, word)
+}
+
 /// How CUDA spells a word of C, where it differs.
 pub fn from_c(word: &str) -> Option<String> {
     Some(match word {

@@ -28,7 +28,8 @@ impl Case {
         };
         self.scopes[entity].kind = Kind::Type(Type::Class(class));
         let attribute = match self.random.between(0..=9) {
-            0 => "__attribute__((packed)) ",
+            // rex refuses one with a base, which nvcc would lay out in another way.
+            0 if bases.is_empty() => "__attribute__((packed)) ",
             1 => "__attribute__((aligned(32))) ",
             _ => "",
         };
@@ -48,7 +49,11 @@ impl Case {
                 break;
             };
             let converts = |it: ScopeId| self.scopes.conversion(it).is_some();
-            if self.scopes.with_bases(class).is_disjoint(&self.scopes.with_bases(base))
+            // rex needs the names of a template's parameters, which a base's members could hide.
+            let mut members =
+                self.scopes.with_bases(base).into_iter().flat_map(|it| &self.scopes[it].names);
+            if !members.any(|it| self.scopes.is_template_parameter(&it.0))
+                && self.scopes.with_bases(class).is_disjoint(&self.scopes.with_bases(base))
                 && !self.scopes.outwards(class).any(|it| it == base)
                 && !(converts(class) && converts(base))
             {
@@ -150,7 +155,8 @@ impl Case {
             list += if list.is_empty() { " : " } else { ", " };
             list += &format!("{name}({}{added})", self.fraction());
         }
-        format!("{declarations}{class_name}({parameter}){list} {{}}\n")
+        // rex refuses a device variable whose first value is computed as the program starts.
+        format!("{declarations}constexpr {class_name}({parameter}){list} {{}}\n")
     }
 
     /// A field's name, and its declaration with no value.

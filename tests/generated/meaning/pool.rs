@@ -32,7 +32,7 @@ const FREE: [&str; 26] = [
     "saturate",
     "atomicAdd",
     "make_float2",
-    "rex",
+    "cub",
     "clock64",
     "umin",
     "normcdf",
@@ -110,7 +110,9 @@ impl Case {
         let is_foreign = || self.pool.foreign().any(|it| it == name);
         let is_borrowed = self.pool.borrowed.iter().any(|it| it == name);
         let is_taken = is_borrowed || (is_foreign() && self.scopes.is_at_file_scope());
-        !((is_outer && is_taken) || self.scopes.is_template_parameter(name))
+        // Compilers disagree over such names, and rex refuses most of them.
+        let is_unwanted = is_outer && self.scopes.would_be_ambiguous(name);
+        !((is_outer && is_taken) || is_unwanted || self.scopes.is_template_parameter(name))
     }
 
     /// A name that the current scope does not have yet.

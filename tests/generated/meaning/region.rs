@@ -8,6 +8,7 @@ use super::{Case, Side};
 impl Case {
     pub(super) fn region(&mut self) -> String {
         let macro_name = self.random.chance(15).then(|| self.any_name());
+        let macro_name = macro_name.filter(|it| !self.scopes.is_template_parameter(it));
         self.pool.defined.clone_from(&macro_name);
         self.probes = 0;
         let (rows, construct) = match self.random.between(0..=5) {

@@ -121,6 +121,19 @@ impl Scopes {
         self.outwards(self.current).any(|it| Some(it) == self[FILE].unnamed)
     }
 
+    /// Whether a name of this namespace would be ambiguous in one around it or inside it, as one of
+    /// the two is inline or unnamed.
+    pub fn would_be_ambiguous(&self, name: &str) -> bool {
+        let opens = |&outer: &ScopeId, inner: ScopeId| {
+            self[outer].inline.contains(&inner) || self[outer].unnamed == Some(inner)
+        };
+        let top = |from: ScopeId| {
+            self.outwards(from).find(|&it| !self[it].parent.is_some_and(|outer| opens(&outer, it)))
+        };
+        let mut others = (0..self.scopes.len()).map(ScopeId).filter(|&it| it != self.current);
+        others.any(|it| self.declared(it, name).next().is_some() && top(it) == top(self.current))
+    }
+
     pub fn is_template_parameter(&self, name: &str) -> bool {
         let declares = |it: ScopeId| !self.own(it, name).is_empty();
         self.outwards(self.current)

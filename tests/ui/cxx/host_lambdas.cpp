@@ -39,7 +39,8 @@ void generic() {
     [](auto x) { run([=] { return x; }); }(1);
 }
 
-const int table[2] = {1, 2};
+int table[2] = {1, 2};
+#pragma omp declare target(table)
 auto second = [] { return table[1]; };
 void hides(int *a, int *table) {
 #pragma omp target

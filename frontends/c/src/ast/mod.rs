@@ -178,6 +178,8 @@ pub struct Decl {
     pub definition: Option<NodeId>,
     /// Its definition or a field's initializer, if that is a template's with the arguments filled in.
     pub instantiated: Option<NodeId>,
+    /// What a `using` declaration names.
+    pub targets: Vec<DeclId>,
     pub external: bool,
     /// A variable with static storage duration, or a static member function.
     pub is_static: bool,

@@ -53,6 +53,8 @@ functions! {
         getCanonicalCursor(CXCursor) -> CXCursor;
         getCursorSemanticParent(CXCursor) -> CXCursor;
         getSpecializedCursorTemplate(CXCursor) -> CXCursor;
+        getNumOverloadedDecls(CXCursor) -> c_uint;
+        getOverloadedDecl(CXCursor, c_uint) -> CXCursor;
         getCursorLinkage(CXCursor) -> CXLinkageKind;
         getCursorTLSKind(CXCursor) -> CXTLSKind;
         getCursorBinaryOperatorKind(CXCursor) -> c_int;

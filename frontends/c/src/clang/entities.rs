@@ -91,6 +91,12 @@ impl Converter {
             let canonical = (api.getCanonicalType)(written);
             self.ast.decls[id.0].spelling = self.spell(canonical);
         }
+        if kind == DeclKind::Using && self.ast[id].at.is_some() {
+            let all = (api.getCursorReferenced)(cursor);
+            let targets = (0..(api.getNumOverloadedDecls)(all))
+                .filter_map(|index| self.decl((api.getOverloadedDecl)(all, index)));
+            self.ast.decls[id.0].targets = targets.collect();
+        }
         if kind == DeclKind::Record {
             self.ast.decls[id.0].record = self.layout(cursor, self.ast[id].at.is_some());
         }

@@ -274,8 +274,9 @@ impl Trees<'_> {
         );
         parts.extend(fields.iter().map(|it| (self.host[it.host].ty, self.device[it.device].ty)));
         met.extend(fields);
-        // A class of the library is rex's own, and has only its size in common with the host's.
-        let mut parts = parts.into_iter().filter(|_| host.place.is_some());
+        // A class of the library is rex's own, and has only its size in common with the host's. A
+        // lambda may capture a member in the place of `this`.
+        let mut parts = parts.into_iter().filter(|_| host.place.is_some() && !host.is_closure);
         parts.try_for_each(|(host, device)| self.types(Pair { host, device }, met))
     }
 

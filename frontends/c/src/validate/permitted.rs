@@ -143,7 +143,7 @@ fn repeated_constant(trees: Trees, difference: Difference) -> bool {
     let Some(Pair { host, device }) = entities(difference) else { return false };
     let is_constant =
         |ast: &Ast, it: DeclId| ast[it].kind.is_variable() && ast[ast[it].ty].is_const;
-    is_constant(trees.host, host)
+    (is_constant(trees.host, host) || trees.host[host].kind == DeclKind::Enumerator)
         && is_constant(trees.device, device)
         && trees.device[device].place.is_some_and(|at| trees.reread.place(at).is_none())
 }
@@ -153,7 +153,9 @@ fn named_capture(trees: Trees, difference: Difference) -> bool {
     let Some(Pair { host, device }) = entities(difference) else { return false };
     let (ast, at) = (trees.host, trees.device[device].place);
     let at = at.and_then(|at| trees.reread.quotes(at));
-    at.is_some_and(|at| ast.holders(at).any(|it| ast[it].decl == Some(host)))
+    at.is_some_and(|at| {
+        ast.holders(at).flat_map(|it| ast[it].decl).any(|it| ast[it].at == ast[host].at)
+    })
 }
 
 /// An instantiation has the parameters of its template's first declaration, which the device file

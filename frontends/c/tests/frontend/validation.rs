@@ -53,7 +53,7 @@ fn check(
 }
 
 /// The refusals of a file, each after its line.
-fn refusals(name: &str, source: &str, change: Option<(&str, &str)>) -> Vec<String> {
+pub fn refusals(name: &str, source: &str, change: Option<(&str, &str)>) -> Vec<String> {
     let compiler = if name.ends_with(".c") { "gcc" } else { "g++" };
     let outcome =
         translate_by(compiler, &[(name, source.as_bytes())], &[], |file, options, files| {

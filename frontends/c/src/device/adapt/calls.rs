@@ -27,7 +27,18 @@ pub fn call(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -> Outcome<()>
             user_call(adapter, id, callee, draft)?;
         }
         // In a template, the callee is known only in each instantiation.
-        None if adapter.scope.owner == Owner::Declaration && is_dependent(tree, id) => {
+        None if (adapter.scope.owner == Owner::Declaration || tree.in_generic_lambda(at))
+            && is_dependent(tree, id) =>
+        {
+            if adapter.scope.owner != Owner::Declaration {
+                let is_known = |&it: &NodeId| {
+                    ast[ast.bare(it)].decl.is_some() || ast.parts(it).0 != NodeKind::Name
+                };
+                return ast
+                    .operands(id)
+                    .filter(is_known)
+                    .try_for_each(|it| adapter.scan(it, draft));
+            }
             introspection::ask_expression(tree, adapter.reached, ast[id].tokens.clone());
             return members::scan_mentions(adapter, id, draft);
         }
@@ -66,7 +77,8 @@ fn user_call(adapter: &mut Adapter, id: NodeId, callee: DeclId, draft: &mut Draf
             && ast[operand].kind == NodeKind::Member
             && ast.operands(operand).next().is_none()
     });
-    let is_inner = function.parent.is_some_and(|class| adapter.scope.holds(&ast[class]));
+    let is_inner = function.parent.is_some_and(|class| adapter.scope.holds(&ast[class]))
+        || object::in_inner_class(tree, tokens.start, draft);
     if on_this && !is_inner && adapter.scope.owner == Owner::Region {
         let this = object::use_this(adapter, tokens, draft)?;
         draft.edits.insert(tokens.start, format!("{this}->"));
@@ -86,7 +98,8 @@ fn user_call(adapter: &mut Adapter, id: NodeId, callee: DeclId, draft: &mut Draf
         error.label(tree.text.span(tokens), format!("`{}` is called here", function.name))
     })?;
     if function.is_static
-        && adapter.scope.owner == Owner::Region
+        && !is_inner
+        && names::has_moved(tree, adapter.scope)
         && ast[id].children.first().is_some_and(|&it| ast[it].tokens.len() == 1)
     {
         let class = function.parent.map(|class| tree.qualified_name(class)).unwrap_or_default();

@@ -72,6 +72,46 @@ pub fn keep_unsigned(adapter: &mut Adapter, operation: NodeId, draft: &mut Draft
     Ok(())
 }
 
+/// `__auto_type` makes an `int` of a character or a comparison, where `auto` would not.
+pub fn keep_deduced_type(
+    adapter: &mut Adapter,
+    variable: NodeId,
+    draft: &mut Draft,
+) -> Outcome<()> {
+    let (tree, node) = (adapter.tree, &adapter.tree.ast[variable]);
+    let name = node.decl.and_then(|it| tree.ast[it].at).unwrap_or_default();
+    let is_deduced = (node.tokens.start..name).any(|at| tree.is(at, "__auto_type"));
+    let is_int = matches!(tree.ast.shape(variable), Shape::Integer { name: "int", .. });
+    match tree.initializer(variable).filter(|_| is_deduced && is_int) {
+        Some(value) => cast(adapter, value, node.ty, draft),
+        None => Ok(()),
+    }
+}
+
+/// So does `typeof`, and there a comma or a choice gives a value where C++ gives the object.
+pub fn keep_named_type(
+    adapter: &mut Adapter,
+    parentheses: NodeId,
+    operand: NodeId,
+    draft: &mut Draft,
+) -> Outcome<()> {
+    let (tree, ast) = (adapter.tree, adapter.tree.ast);
+    let before = ast[parentheses].tokens.start.wrapping_sub(1);
+    let is_operand = ["typeof", "__typeof", "__typeof__"].iter().any(|it| tree.is(before, it))
+        && !tree.is_own_word(&tree.text.tokens[before].text);
+    let may_differ = match ast.parts(operand).0 {
+        NodeKind::Name => ast.variable(operand).is_none(),
+        NodeKind::Binary(_) | NodeKind::Conditional | NodeKind::Character => true,
+        kind => kind == NodeKind::Unary(Unary::Not),
+    };
+    let is_scalar =
+        ast.shape(operand).is_integer() || matches!(ast.shape(operand), Shape::Pointer(_));
+    match is_operand && may_differ && is_scalar {
+        true => cast(adapter, operand, ast[operand].ty, draft),
+        false => Ok(()),
+    }
+}
+
 /// Casts where C converts by itself and C++ does not.
 pub fn make_explicit(
     adapter: &mut Adapter,

@@ -40,34 +40,37 @@ pub fn can_repeat(adapter: &mut Adapter, table: DeclId) -> bool {
 }
 
 /// Edits the name of a constant. That of a class has a value on the device, but no address.
-pub fn name_constant(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draft) {
+/// Says whether the node's children have been dealt with.
+pub fn name_constant(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draft) -> bool {
     let tree = adapter.tree;
     let (ast, tokens) = (tree.ast, tree.ast[id].tokens.clone());
-    if tree.is(tokens.start, "::") {
-        draft.edits.insert(tokens.start, "rex_program");
-    }
     names::qualify(tree, adapter.scope, id, decl, draft);
     if ast[decl].kind != DeclKind::Variable || !ast.is_member(decl) {
-        return;
+        return false;
     }
     access::publish_named(adapter, decl, tokens.start);
     let is_table = !tree.is_constant(decl) && !tree.is_unevaluated(tokens.start);
     let in_region = adapter.scope.owner == Owner::Region;
     // The object that it is named through need not be on the device.
     let has_object = ast.operands(id).next().is_some() && !ast.may_act(id);
-    if (in_region && (is_table || adapter.scope.captures.is_some()) && tokens.len() == 1)
-        || (has_object && (in_region || is_table))
-    {
+    let is_out_of_sight = match in_region {
+        true => is_table || adapter.scope.captures.is_some(),
+        false => !ast.is_local(decl) && names::has_moved(tree, adapter.scope),
+    };
+    let is_spelled =
+        (is_out_of_sight && tokens.len() == 1) || (has_object && (in_region || is_table));
+    if is_spelled {
         draft.edits.supersede(tokens.clone(), tree.qualified_name(decl));
     }
     if is_table {
         draft.edits.wrap(tokens, "rex::held<", ">.value");
     }
+    is_spelled
 }
 
 pub fn use_constant(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<()> {
     let (tree, ast) = (adapter.tree, adapter.tree.ast);
-    let unqualified = at == 0 || !tree.is(at - 1, "::");
+    let unqualified = names::is_bare(tree, at);
     let near = ast.is_local(decl)
         || (ast.is_member(decl) && unqualified && adapter.scope.captures.is_none());
     if adapter.scope.owner != Owner::Region || !near {

@@ -19,7 +19,7 @@ use crate::text::{Collision, Edits};
 pub struct Draft {
     pub tokens: Tokens,
     pub edits: Edits,
-    /// Types that are written out, so that their qualifiers need nothing.
+    /// Types that are written out and captures that are dropped, whose names need nothing.
     pub folded: Vec<Tokens>,
     /// All but the text.
     pub summary: Fragment,

@@ -4,7 +4,7 @@ use rex_ir::{Macro, Pieces, pieces};
 
 use super::cxx::{access, members, uncalled};
 use super::{Adapter, Draft, constants};
-use crate::ast::{DeclId, DeclKind, NodeId};
+use crate::ast::{DeclKind, NodeId};
 use crate::device::Outcome;
 use crate::device::queries::Tree;
 use crate::device::queries::declarations::Item;
@@ -43,27 +43,13 @@ fn declaration_text(adapter: &mut Adapter, node: NodeId) -> Outcome<Pieces> {
     if text.is_empty() {
         return Ok(text);
     }
-    let text = keep_apart(tree, node, pieces![text, end]);
+    let text = pieces![text, end];
     Ok(match packing(tree, node) {
         Some(bytes) => {
             pieces![format!("#pragma pack(push, {bytes})\n"), text, "\n#pragma pack(pop)"]
         }
         None => text,
     })
-}
-
-/// When files are device-linked, what each has in its unnamed namespace must stay its own.
-fn keep_apart(tree: &Tree, node: NodeId, text: Pieces) -> Pieces {
-    let ast = tree.ast;
-    let is_unnamed = |it: DeclId| ast[it].kind == DeclKind::Namespace && ast[it].name.is_empty();
-    let is_private = ast[node]
-        .decl
-        .is_some_and(|decl| ast.ancestors(decl).any(is_unnamed) && !ast.is_local(decl));
-    if is_private {
-        pieces!["inline namespace rex_", tree.file_tag(), " {\n", text, "\n}"]
-    } else {
-        text
-    }
 }
 
 /// The alignment of a record that has less than its fields ask for.

@@ -47,13 +47,24 @@ pub fn name(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draft) 
     if entity.bit_field
         && is_of_this
         && adapter.scope.owner == Owner::Region
-        && !adapter.scope.holds(entity)
+        && !object::in_inner_class(tree, at, draft)
     {
         let this = object::use_this(adapter, &tokens, draft)?;
         draft.edits.insert(tokens.start, format!("{this}->"));
     }
     if entity.kind == DeclKind::Field && uses::named(ast, id).is_none() {
         access::publish_named(adapter, decl, at);
+    }
+    if entity.kind == DeclKind::Enumerator && ast[id].kind == NodeKind::Member && !ast.may_act(id) {
+        // The object that it is named through need not be on the device.
+        access::publish_named(adapter, decl, at);
+        if !entity.at.is_some_and(|at| adapter.scope.tokens.contains(&at))
+            && adapter.scope.owner == Owner::Region
+        {
+            adapter.reach().need(decl, at)?;
+            draft.edits.supersede(tokens, tree.qualified_name(decl));
+            return Ok(true);
+        }
     }
     if entity.kind == DeclKind::Enumerator {
         mention(adapter, id, decl, draft)?;
@@ -78,9 +89,8 @@ pub fn name(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draft) 
     if names::spell_decltype(adapter, id, decl, draft)? {
         return Ok(true);
     }
-    let Some(symbol) = adapter.use_variable(decl, at)? else {
-        constants::name_constant(adapter, id, decl, draft);
-        return Ok(false);
+    let Some(symbol) = adapter.use_variable(tree.instance_variable(decl), at)? else {
+        return Ok(constants::name_constant(adapter, id, decl, draft));
     };
     if adapter.scope.owner == Owner::Declaration {
         functions::name_global(adapter, id, decl, draft);
@@ -103,11 +113,21 @@ pub fn mention(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draf
         return Ok(());
     }
     match entity.kind {
-        DeclKind::Field | DeclKind::Other | DeclKind::Namespace => Ok(()),
+        DeclKind::Field | DeclKind::Other => Ok(()),
+        DeclKind::Namespace => {
+            adapter.reached.namespaces.extend(entity.at.map(|_| decl));
+            names::qualify(tree, adapter.scope, id, decl, draft);
+            Ok(())
+        }
         DeclKind::NamespaceAlias => {
-            tree.namespace_path(decl)
-                .into_iter()
-                .for_each(|path| draft.edits.replace(tokens.clone(), path));
+            if let Some(namespace) = tree.aliased_namespace(decl) {
+                draft.edits.replace(tokens, tree.qualified_name(namespace));
+            }
+            Ok(())
+        }
+        DeclKind::Typedef | DeclKind::Enumerator if is_hidden_by_field(tree, decl, at) => {
+            adapter.reach().need(decl, at)?;
+            draft.edits.replace(at..at + 1, tree.nested_name(decl));
             Ok(())
         }
         DeclKind::TypeParameter | DeclKind::ValueParameter | DeclKind::TemplateParameter => Ok(()),
@@ -137,7 +157,7 @@ pub fn mention(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draf
             }
             names::qualify(tree, adapter.scope, id, decl, draft);
             access::publish_named(adapter, decl, at);
-            need_by_name(adapter, decl, tokens.end.saturating_sub(1))
+            need_by_name(adapter, decl, tokens.end.saturating_sub(1), draft)
         }
         _ if library::provides_type(&entity.name) || library::is_allocator(&entity.name) => Ok(()),
         _ if library::is_lock(&entity.name) => adapter.reach().need_type(entity.ty, at),
@@ -164,15 +184,23 @@ pub fn mention(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draf
     }
 }
 
+/// In C the fields of a structure hide nothing inside it.
+fn is_hidden_by_field(tree: &Tree, decl: DeclId, at: usize) -> bool {
+    let ast = tree.ast;
+    let is_around =
+        |record: DeclId| ast[record].nodes.iter().any(|&it| ast[it].tokens.contains(&at));
+    let hides =
+        |it: DeclId| ast[it].kind == DeclKind::Field && ast[it].parent.is_some_and(is_around);
+    !tree.cxx && ast[decl].at.is_some() && tree.namesakes.of(&ast[decl].name).any(hides)
+}
+
 /// Whether a region names a member of its class with no qualifier.
 fn is_near_member(tree: &Tree, scope: &Scope, decl: DeclId, at: usize) -> bool {
-    let is_qualified =
-        ["::", ".", "->", "template"].iter().any(|it| tree.is(at.wrapping_sub(1), it));
-    scope.owner == Owner::Region && tree.ast.is_member(decl) && !is_qualified
+    scope.owner == Owner::Region && tree.ast.is_member(decl) && names::is_bare(tree, at)
 }
 
 /// Needs an entity that the text names, and makes sure that its name finds it.
-fn need_by_name(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<()> {
+fn need_by_name(adapter: &mut Adapter, decl: DeclId, at: usize, draft: &mut Draft) -> Outcome<()> {
     let tree = adapter.tree;
     let (ast, entity) = (tree.ast, &tree.ast[decl]);
     if adapter.scope.holds(entity) && ast.is_local(decl) {
@@ -180,9 +208,24 @@ fn need_by_name(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<()> {
     }
     let holder = ast.ancestors(decl).find(|&outer| ast[outer].kind != DeclKind::Enum);
     let in_class = tree.cxx && holder.is_some_and(|holder| ast[holder].kind.is_class());
-    let unqualified = at == 0 || !tree.is(at - 1, "::");
+    let is_bare = names::is_bare(tree, at);
     let is_near =
-        adapter.scope.owner == Owner::Region && unqualified && (in_class || ast.is_local(decl));
+        adapter.scope.owner == Owner::Region && is_bare && (in_class || ast.is_local(decl));
+    // A local type has left its class, and a lambda is among the names of another function.
+    let is_out_of_sight = match adapter.scope.owner {
+        Owner::Declaration => {
+            in_class && is_bare && !ast.is_local(decl) && names::has_moved(tree, adapter.scope)
+        }
+        _ => is_near && adapter.scope.captures.is_some() && tree.is_contested(&entity.name, false),
+    };
+    if is_out_of_sight && tree.is(at, &entity.name) {
+        let name = match entity.kind {
+            DeclKind::Typedef => adapter.reach().type_operand(entity.ty, at)?,
+            _ => adapter.reach().need(decl, at).map(|()| tree.qualified_name(decl))?,
+        };
+        draft.edits.respell(at..at + 1, name);
+        return Ok(());
+    }
     if is_near && entity.kind == DeclKind::Typedef {
         let name = tree.device_word(&entity.name);
         adapter.reach().spelling(entity.ty, at)?;

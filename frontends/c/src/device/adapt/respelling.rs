@@ -1,10 +1,11 @@
 //! Single words that CUDA spells otherwise, or lacks.
 
+use super::cxx::{names, usings};
 use super::{Adapter, Draft, library_calls};
-use crate::ast::{DeclKind, NodeId, NodeKind};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::queries::Tree;
-use crate::device::queries::spelling::complex_name;
+use crate::device::queries::spelling::{ROOT, complex_name};
 use crate::library;
 use crate::preprocess::lexer::Kind;
 
@@ -15,15 +16,29 @@ fn respell_complex(tree: &Tree, at: usize, draft: &mut Draft) {
     draft.edits.respell(at.min(other)..at.max(other) + 1, complex_name(part));
 }
 
+/// Whether a name follows the keyword of a tag, or attributes that do.
+fn is_tag(tree: &Tree, at: usize) -> bool {
+    let is_keyword = |at: usize| ["struct", "union", "enum"].iter().any(|it| tree.is(at, it));
+    let is_declared = |it: DeclId| {
+        matches!(tree.ast[it].kind, DeclKind::Record | DeclKind::Enum)
+            && tree.ast[it].nodes.iter().any(|&node| {
+                let start = tree.ast[node].tokens.start;
+                tree.with_attributes(start..start + 1).end == at
+            })
+    };
+    is_keyword(at.wrapping_sub(1)) || tree.namesakes.of(&tree.text.tokens[at].text).any(is_declared)
+}
+
 /// Respells a word of C that C++ reads otherwise.
 fn respell_name(tree: &Tree, at: usize, draft: &mut Draft) -> Outcome<()> {
     let word = &*tree.text.tokens[at].text;
-    let is_tag = ["struct", "union", "enum"].iter().any(|it| tree.is(at.wrapping_sub(1), it));
-    let new = if is_tag { tree.device_tag(word) } else { tree.device_word(word) };
+    let new = if is_tag(tree, at) { tree.device_tag(word) } else { tree.device_word(word) };
     if new == word {
         return Ok(());
     }
-    if let Some(other) = tree.namesakes.of(&new).next().filter(|_| !new.is_empty()) {
+    if let Some(other) =
+        tree.namesakes.of(&new).next().filter(|_| !new.is_empty() && !tree.is_own_word(&new))
+    {
         let message = format!("`{word}` must be `{new}` in CUDA, and that name is taken");
         let error = tree.unsupported(at, message).label(tree.decl_span(other), "by this");
         return Err(error.help("rename one of them"));
@@ -38,7 +53,7 @@ pub fn respell(adapter: &mut Adapter, draft: &mut Draft) -> Outcome<()> {
         let token = &tree.text.tokens[at];
         let word = &*token.text;
         if word == "::" && is_users_global_scope(tree, at) && !draft.edits.removes(at) {
-            draft.edits.insert(at, "rex_program");
+            draft.edits.insert(at, ROOT);
         }
         if token.kind == Kind::Quoted && word.contains('\n') {
             draft.edits.respell(at..at + 1, on_one_line(word));
@@ -93,7 +108,7 @@ pub fn respell(adapter: &mut Adapter, draft: &mut Draft) -> Outcome<()> {
             "declval" if tree.cxx && !draft.edits.removes(at) => {
                 library_calls::qualify_with_std(tree, at, word, draft)
             }
-            _ if tree.cxx => {}
+            _ if tree.cxx => usings::need_typedefs(adapter, at),
             _ => respell_name(tree, at, draft)?,
         }
     }
@@ -125,16 +140,17 @@ fn name_function(tree: &Tree, at: usize, draft: &mut Draft) -> Outcome<()> {
 /// Whether the `::` at `at` starts the name of something of the user's, which the device
 /// file has in a namespace.
 fn is_users_global_scope(tree: &Tree, at: usize) -> bool {
-    let before = at.checked_sub(1).map(|at| &tree.text.tokens[at]);
-    let continues =
-        before.is_some_and(|it| it.is(">") || (it.kind == Kind::Name && !it.is("return")));
-    let named = |decl: &crate::ast::Decl| decl.at.is_some() && tree.is(at + 1, &decl.name);
-    !continues
-        && tree
-            .ast
-            .decls
-            .iter()
-            .any(|decl| decl.parent.is_none() && !decl.kind.is_variable() && named(decl))
+    let ast = tree.ast;
+    let Some(name) = tree.text.tokens.get(at + 1).map(|it| &*it.text) else { return false };
+    let is_the_librarys =
+        name == "std" || library::routine(name).is_some() || library::provides_type(name);
+    // One of another namespace may be known at file scope too.
+    let is_it = |it: DeclId| {
+        !ast[it].kind.is_variable()
+            && (ast[it].parent.is_none()
+                || !(is_the_librarys || ast.is_local(it) || ast.is_member(it)))
+    };
+    names::is_root(tree, at) && tree.namesakes.of(name).any(is_it)
 }
 
 /// A raw string with escapes for its line breaks, which indenting would change.

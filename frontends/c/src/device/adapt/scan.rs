@@ -3,11 +3,12 @@
 use rex_ir::{Code, Diagnostic};
 
 use super::c::{rewrite, vla_subscripts};
-use super::cxx::{container_sizes, folded, host_lambdas, implied, local_lambdas, object};
+use super::cxx::{container_sizes, folded, host_lambdas, implied, local_lambdas, object, usings};
 use super::{Adapter, Draft, accesses, calls, globals, library_calls, mentions};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::analysis::pointers;
+use crate::device::reachability;
 use crate::device::scope::Owner;
 use crate::preprocess::lexer::Kind;
 
@@ -49,6 +50,7 @@ impl Adapter<'_> {
         if folded::fold_node(self, id, draft)? || rewrite::rewrite(self, id, draft)? {
             return Ok(());
         }
+        object::check_in_reach(tree, self.scope, id, draft)?;
         match (node.kind, node.decl) {
             (NodeKind::HostOnly(what), _) => {
                 return Err(tree.host_only(at, what));
@@ -58,9 +60,18 @@ impl Adapter<'_> {
                 return Err(Diagnostic::error(Code::Limit, span, "this code is nested too deeply")
                     .help("split it into several statements"));
             }
-            (NodeKind::This, _) if self.scope.owner == Owner::Region => {
+            (NodeKind::This, _)
+                if self.scope.owner == Owner::Region
+                    && !object::in_inner_class(tree, at, draft) =>
+            {
                 let this = object::use_this(self, &node.tokens, draft)?;
                 draft.edits.replace(node.tokens.clone(), this);
+                return Ok(());
+            }
+            (NodeKind::Lambda, _) => local_lambdas::drop_captures(tree, self.scope, id, draft),
+            (NodeKind::Name | NodeKind::Mention, _)
+                if draft.folded.iter().any(|it| it.contains(&at)) =>
+            {
                 return Ok(());
             }
             (NodeKind::Call, _) if container_sizes::pass_size(self, id, draft)? => return Ok(()),
@@ -111,6 +122,15 @@ impl Adapter<'_> {
         if entity.kind == DeclKind::Function || (entity.kind.is_variable() && entity.external) {
             // The device file declares these at file scope.
             draft.edits.supersede(ast[id].tokens.clone(), "");
+            return Ok(true);
+        }
+        let is_using = matches!(entity.kind, DeclKind::Using | DeclKind::UsingDirective);
+        if is_using && !ast.is_member(decl) {
+            let text = usings::in_block(self, id)?;
+            draft.edits.supersede(
+                reachability::usings::tokens(tree, id).start..ast[id].tokens.end + 1,
+                text,
+            );
             return Ok(true);
         }
         if entity.kind.is_function() && ast.body(id).is_some() && !tree.is_defaulted(decl) {

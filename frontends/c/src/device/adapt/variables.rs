@@ -10,6 +10,9 @@ use crate::device::scope::Owner;
 impl Adapter<'_> {
     /// A symbol that device code declares or binds, and so needs a spelling.
     pub fn device_symbol(&mut self, decl: DeclId, at: usize) -> Outcome<SymbolId> {
+        if self.tree.ast[decl].is_static {
+            self.tree.check_nameable(decl, at)?;
+        }
         let id = self.tables.symbol(self.tree, decl);
         if self.tables.unit[id].spelling.is_none() {
             let spelling = self.reach().variable_spelling(decl, at)?;

@@ -70,6 +70,7 @@ pub fn named(ast: &Ast, node: NodeId) -> Option<DeclId> {
     match ast[node].kind {
         NodeKind::Name | NodeKind::Member if ast[decl].kind.is_variable() => Some(decl),
         // A bit-field has no address to be captured by.
+        NodeKind::Member if ast[decl].kind == DeclKind::Enumerator => None,
         NodeKind::Member if !ast[decl].kind.is_function() && !ast[decl].bit_field && of_this() => {
             Some(decl)
         }

@@ -4,7 +4,7 @@ use rex_ir::omp::Leaf;
 use rex_ir::{DormantRegion, Region, TemplateArgument, TemplateParameter};
 
 use super::regions;
-use crate::ast::NodeId;
+use crate::ast::{NodeId, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::Adapter;
 use crate::sites::{Site, Syntax, governs};
@@ -92,6 +92,12 @@ fn argument(
         Some(hidden) => Err(refusal("a local or unnamed type")
             .label(tree.decl_span(hidden), "this type")
             .help("declare the type at file scope")),
-        None => Ok(TemplateArgument::Type(typedef.spelling.replace("(anonymous namespace)::", ""))),
+        None => {
+            if let Shape::Record(named) | Shape::Enum(named) = ast[typedef.ty].shape {
+                tree.check_nameable(named, site.tokens.start)?;
+            }
+            let name = typedef.spelling.replace("(anonymous namespace)::", "");
+            Ok(TemplateArgument::Type(tree.with_roots(&name, " ")))
+        }
     }
 }

@@ -16,7 +16,7 @@ use super::{Statements, text_loops};
 use crate::ast::{DeclId, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::adapt::cxx::object::{self, THIS};
-use crate::device::adapt::cxx::{names, templates};
+use crate::device::adapt::cxx::{templates, usings};
 use crate::device::adapt::{Adapter, Draft};
 use crate::device::analysis::uses::{self, Context};
 use crate::device::queries::Tree;
@@ -159,7 +159,7 @@ fn outlined_procedure(
             templates::bind_template_arguments(this, site)?;
         }
         let body = Statements::new(this).sequence(&[probe], true)?;
-        names::open_namespaces(this, tokens.start);
+        usings::open_namespaces(this, tokens.start);
         let mut taken = Vec::new();
         for (decl, mention) in mentions {
             let symbol = this.use_variable(decl, tokens.start)?;

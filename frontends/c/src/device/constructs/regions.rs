@@ -7,10 +7,10 @@ use super::clauses::Side;
 use super::{
     Failures, Statements, device_addresses, implicit_maps, instances, metadirectives, structure,
 };
-use crate::ast::{DeclId, NodeKind, Tokens, Unary};
+use crate::ast::{DeclId, NodeId, NodeKind, Tokens, Unary};
 use crate::device::Outcome;
 use crate::device::adapt::Adapter;
-use crate::device::adapt::cxx::{names, templates};
+use crate::device::adapt::cxx::{templates, usings};
 use crate::device::queries::Tree;
 use crate::device::scope::{Owner, Scope};
 use crate::sites::{Site, Syntax};
@@ -152,7 +152,7 @@ pub fn region(
         }
         let construct = Statements::new(this).construct(site, directive, side)?;
         if is_kernel {
-            names::open_namespaces(this, site.tokens.start);
+            usings::open_namespaces(this, site.tokens.start);
         }
         Ok(construct)
     });
@@ -175,14 +175,20 @@ pub fn region(
     })
 }
 
-/// The host function's constants whose addresses a region takes. The device has no address for
+/// The host function's constants whose addresses a region takes, or binds to references. The device has no address for
 /// one that it repeats, so they travel as variables.
 fn addressed_constants(tree: &Tree, site: &Site) -> Vec<DeclId> {
     let ast = tree.ast;
     let body = tree.probe_statement(site).and_then(|(probe, _)| tree.governed(site, probe));
-    let addresses = body.into_iter().flat_map(|it| ast.descendants(it));
-    let addresses = addresses.filter(|&it| ast[it].kind == NodeKind::Unary(Unary::Address));
-    let variables = addresses.flat_map(|it| ast.operands(it)).filter_map(|it| ast.variable(it));
+    let addressed = |node: NodeId| {
+        let at = ast[node].tokens.start;
+        let binds = tree.is(at.wrapping_sub(1), "=") && tree.is(at.wrapping_sub(3), "&");
+        match ast[node].kind {
+            NodeKind::Unary(Unary::Address) => ast.variable(ast.operands(node).next()?),
+            _ => ast.variable(node).filter(|_| binds),
+        }
+    };
+    let variables = body.into_iter().flat_map(|it| ast.descendants(it)).filter_map(addressed);
     variables.filter(|&it| ast.is_local(it) && tree.is_constant(it)).collect()
 }
 

@@ -4,12 +4,13 @@ use rex_ir::omp::Leaf;
 use rex_ir::{Expr, Stmt, StmtKind, pieces};
 
 use super::{Statements, variables};
-use crate::ast::{NodeId, NodeKind};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::adapt::accesses;
 use crate::device::analysis::loop_forms;
 use crate::device::analysis::uses::Context;
 use crate::device::queries::Tree;
+use crate::device::scope::Scope;
 
 impl Statements<'_, '_> {
     pub fn function_body(&mut self, body: NodeId) -> Outcome<Vec<Stmt>> {
@@ -18,9 +19,13 @@ impl Statements<'_, '_> {
         self.body(body)
     }
 
-    /// The statement under a construct or function, without its braces.
+    /// The statement under a construct or function, without its braces unless it needs them.
     pub fn body(&mut self, statement: NodeId) -> Outcome<Vec<Stmt>> {
-        self.contents(statement, self.tree.holds_directive(statement))
+        let statements = self.contents(statement, self.tree.holds_directive(statement))?;
+        Ok(match declares_again(self.tree, self.adapter.scope, statement) {
+            true => vec![Stmt::new(StmtKind::Block(statements), self.tree.span(statement))],
+            false => statements,
+        })
     }
 
     /// The same for a statement under a structured one.
@@ -155,6 +160,28 @@ impl Statements<'_, '_> {
     pub fn condition(&mut self, node: NodeId) -> Outcome<Expr> {
         self.adapter.expression(node, Context::TESTED)
     }
+}
+
+/// Whether a block declares the name of a variable that device code may bind around it.
+fn declares_again(tree: &Tree, scope: &Scope, block: NodeId) -> bool {
+    let (ast, tokens) = (tree.ast, &tree.ast[block].tokens);
+    let is_bound = |it: DeclId| {
+        ast[it].at.is_some_and(|at| !tokens.contains(&at))
+            && (scope.bound.contains_key(&it)
+                || scope.listed.contains(&it)
+                || (ast[it].kind.is_variable()
+                    && scope.holds(&ast[it])
+                    && ast[it].at < Some(tokens.start)))
+    };
+    let statements = ast[block].children.iter().filter(|_| ast[block].kind == NodeKind::Compound);
+    let declarations = statements.filter(|&&it| ast[it].kind == NodeKind::Declarations);
+    let mut declared = declarations
+        .flat_map(|&it| ast.descendants(it))
+        .filter(|&it| {
+            ast.declares(it).is_some_and(|it| it != DeclKind::Field && it != DeclKind::Parameter)
+        })
+        .filter_map(|it| ast[it].decl);
+    declared.any(|it| tree.namesakes.of(&ast[it].name).any(is_bound))
 }
 
 pub fn comments(tree: &Tree, at: usize, statements: &mut Vec<Stmt>) {

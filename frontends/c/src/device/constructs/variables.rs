@@ -6,7 +6,7 @@ use rex_ir::{Expr, ExprKind, Fragment, Spelling, Stmt, StmtKind, Storage, Type, 
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::c::vla_storage::{self, Allocation};
-use crate::device::adapt::cxx::implied;
+use crate::device::adapt::cxx::{implied, usings};
 use crate::device::adapt::{Adapter, Draft};
 use crate::device::analysis::uses::Context;
 use crate::device::queries::Tree;
@@ -22,7 +22,7 @@ pub fn declaration(adapter: &mut Adapter, id: NodeId, statements: &mut Vec<Stmt>
         DeclKind::Variable | DeclKind::Function => Vec::new(),
         DeclKind::Typedef | DeclKind::Record | DeclKind::Enum => moved_type(adapter, id, decl)?,
         DeclKind::UsingDirective | DeclKind::Using => {
-            vec![StmtKind::Definition(pieces![tree.unedited(ast[id].tokens.clone()), ";"])]
+            vec![StmtKind::Definition(usings::in_block(adapter, id)?)]
         }
         _ => {
             let text = adapter.fragment(ast[id].tokens.clone(), &[id], Context::TESTED)?.text;

@@ -7,8 +7,9 @@ use crate::device::Outcome;
 use crate::device::adapt::cxx::uncalled;
 use crate::device::adapt::{Adapter, items};
 use crate::device::queries::Tree;
+use crate::device::queries::spelling::ROOT;
 use crate::device::reachability::Reached;
-use crate::device::reachability::usings::{self, Using};
+use crate::device::reachability::usings;
 use crate::library;
 
 /// A declaration, with the token by which it is ordered.
@@ -22,9 +23,7 @@ struct Placed {
 pub fn declarations(adapter: &mut Adapter) -> Outcome<Vec<Declaration>> {
     let tree = adapter.tree;
     let items = placed_items(adapter)?;
-    let outer = tree.ast.outer_declarations().into_iter();
-    let mut placed: Vec<Placed> =
-        outer.filter_map(|it| using_line(tree, adapter.reached, it)).collect();
+    let mut placed = using_lines(tree, adapter.reached);
     placed.extend(items);
     placed.extend(library_overloads(tree, adapter.reached));
     for (&decl, &id) in &adapter.reached.prototypes {
@@ -41,7 +40,7 @@ pub fn declarations(adapter: &mut Adapter) -> Outcome<Vec<Declaration>> {
         let at = tree.ast[decl].at.unwrap_or_default();
         placed.push(Placed { at, namespaces: Vec::new(), declaration });
     }
-    placed.extend(inline_namespaces(tree, adapter.reached));
+    placed.extend(first_openings(tree, adapter.reached, &placed));
     placed.sort_by_key(|each| each.at);
     // A global is defined just before the first declaration that names it, outside any namespace.
     let users: Vec<_> = (adapter.reached.globals.iter())
@@ -87,21 +86,28 @@ fn placed_items(adapter: &mut Adapter) -> Outcome<Vec<Placed>> {
     }
 }
 
-/// A namespace is `inline` if its first definition says so.
-fn inline_namespaces(tree: &Tree, reached: &Reached) -> Vec<Placed> {
+/// A namespace is `inline` if its first definition says so, and an unnamed one is in use from there
+/// on. One that is named must be there, even before it has a member.
+fn first_openings(tree: &Tree, reached: &Reached, placed: &[Placed]) -> Vec<Placed> {
     let ast = tree.ast;
     let place = |decl: DeclId| {
         let node = *ast[decl].nodes.first().filter(|_| ast[decl].kind == DeclKind::Namespace)?;
-        let at = ast[decl].at.filter(|&at| at >= 2 && tree.is(at - 2, "inline"))?;
-        let mut namespaces: Vec<String> =
-            tree.namespace_path(decl)?.split("::").map(String::from).collect();
-        reached.items.values().find(|item| item.namespaces.starts_with(&namespaces))?;
-        let text = format!("inline namespace {} {{}}", namespaces.pop()?).into();
-        Some(Placed {
-            at,
-            namespaces,
-            declaration: Declaration { text, span: tree.span(node), macros: Vec::new() },
-        })
+        let (at, mut namespaces) = (ast[decl].at?, tree.path_of(decl));
+        let is_inside = |it: &&Placed| it.namespaces.starts_with(&namespaces);
+        let first = placed.iter().filter(is_inside).map(|it| it.at).min();
+        let is_inline = tree.is_inline_namespace(decl);
+        let is_late = first.is_none_or(|first| first > ast[node].tokens.end);
+        let is_unnamed = ast[decl].name.is_empty();
+        let is_needed = match is_inline || is_unnamed {
+            true => first.is_some() || reached.declares(tree, decl),
+            false => is_late && reached.namespaces.contains(&decl),
+        };
+        let specifier = if is_inline { "inline " } else { "" };
+        let directive = format!("\nusing namespace {ROOT}::{};", namespaces.join("::"));
+        let (name, directive) = (namespaces.pop()?, if is_unnamed { &*directive } else { "" });
+        let text = format!("{specifier}namespace {name} {{}}{directive}").into();
+        let declaration = Declaration { text, span: tree.span(node), macros: Vec::new() };
+        is_needed.then_some(Placed { at, namespaces, declaration })
     };
     (0..ast.decls.len()).map(DeclId).filter_map(place).collect()
 }
@@ -127,17 +133,34 @@ fn lock_type(tree: &Tree, lock: DeclId) -> Declaration {
     Declaration { text: text.into(), span: tree.decl_span(lock), macros: Vec::new() }
 }
 
-fn using_line(tree: &Tree, reached: &Reached, node: NodeId) -> Option<Placed> {
-    let (Using { opens, line }, tokens) =
-        (usings::using(tree, reached, node)?, &tree.ast[node].tokens);
-    let opened = opens.map(|path| format!("namespace {path} {{}}\n"));
-    let text = pieces![opened.unwrap_or_default(), line];
-    let declaration = Declaration { text, span: tree.span(node), macros: Vec::new() };
-    Some(Placed {
-        at: tokens.end,
-        namespaces: tree.item_at(tokens.start, false)?.namespaces,
-        declaration,
-    })
+/// The `using` directives and declarations of namespaces, as far as the device has what they name.
+fn using_lines(tree: &Tree, reached: &mut Reached) -> Vec<Placed> {
+    let ast = tree.ast;
+    let is_using =
+        |&it: &NodeId| matches!(ast.declares(it), Some(DeclKind::Using | DeclKind::UsingDirective));
+    let mut placed = Vec::new();
+    for node in ast.outer_declarations().into_iter().filter(is_using) {
+        let tokens = &ast[node].tokens;
+        // A namespace may have nothing but an earlier `using`.
+        let has_using = |it: DeclId| {
+            ast[it].kind == DeclKind::Namespace
+                && placed.iter().any(|using: &Placed| using.namespaces == tree.path_of(it))
+        };
+        let mut targets = usings::targets(tree, node);
+        targets.retain(|&it| reached.declares(tree, it) || has_using(it));
+        let namespaces = targets.iter().filter(|&&it| ast[it].kind == DeclKind::Namespace);
+        reached.namespaces.extend(namespaces);
+        let mut lines = Vec::from_iter(usings::lines(tree, targets).into_iter().map(Pieces::from));
+        if usings::keeps_overloads(tree, reached, node) {
+            lines.push(pieces![tree.unedited(tokens.clone()), ";"]);
+        }
+        if let Some(item) = tree.item_at(tokens.start, false).filter(|_| !lines.is_empty()) {
+            let text = Pieces::join(lines, "\n");
+            let declaration = Declaration { text, span: tree.span(node), macros: Vec::new() };
+            placed.push(Placed { at: tokens.end, namespaces: item.namespaces, declaration });
+        }
+    }
+    placed
 }
 
 fn layout_assertions(tree: &Tree, reached: &Reached) -> Option<Declaration> {
@@ -151,7 +174,12 @@ fn layout_assertions(tree: &Tree, reached: &Reached) -> Option<Declaration> {
         !is_hidden && !arguments.iter().any(of_closure)
     };
     let assertion = |&decl: &DeclId| {
-        let (name, layout) = (tree.qualified_name(decl), ast[decl].record.as_ref()?);
+        let is_hidden = tree.namesakes.of(&ast[decl].name).any(|it| {
+            ast[it].kind != DeclKind::Typedef && ast[it].kind != DeclKind::Field && it != decl
+        });
+        let keyword = if is_hidden { tree.tag_keyword(decl) } else { "" };
+        let name = format!("{keyword}{}", tree.qualified_name(decl));
+        let layout = ast[decl].record.as_ref()?;
         let (size, alignment) = (layout.size, layout.alignment);
         // The name may be that of a typedef with an alignment of its own.
         let realigns = |&node: &NodeId| {

@@ -23,8 +23,10 @@ impl Tree<'_> {
         for node in ast.path_to(at) {
             let name = ast[node].decl.map_or("", |decl| &ast[decl].name);
             match ast.declares(node) {
-                Some(DeclKind::Namespace) if !name.is_empty() => namespaces.push(name.to_string()),
-                Some(DeclKind::Namespace | DeclKind::Linkage) => {}
+                Some(DeclKind::Namespace) => {
+                    namespaces.push(self.namespace_name(name, namespaces.len()))
+                }
+                Some(DeclKind::Linkage) => {}
                 Some(kind) if kind.is_function() && local && found.is_none() => {
                     function = name
                         .chars()
@@ -74,14 +76,31 @@ impl Tree<'_> {
         item.map(|item| item.namespaces).unwrap_or_default()
     }
 
-    /// The namespace that an alias stands for, by its full name.
-    pub fn namespace_path(&self, mut decl: DeclId) -> Option<String> {
+    /// The namespace that an alias stands for.
+    pub fn aliased_namespace(&self, mut decl: DeclId) -> Option<DeclId> {
         let ast = self.ast;
         while ast[decl].kind == DeclKind::NamespaceAlias {
             let target = *ast[*ast[decl].nodes.first()?].children.last()?;
             decl = ast[target].decl.filter(|&it| it != decl)?;
         }
-        Some(ast.scoped_name(decl))
+        Some(decl)
+    }
+
+    /// The names of a namespace and of those around it, from the outermost.
+    pub fn path_of(&self, namespace: DeclId) -> Vec<String> {
+        let around = [namespace].into_iter().chain(self.ast.ancestors(namespace));
+        let around = around.map(|it| &self.ast[it]).filter(|it| it.kind == DeclKind::Namespace);
+        let path = Vec::from_iter(around).into_iter().rev().enumerate();
+        path.map(|(depth, it)| self.namespace_name(&it.name, depth)).collect()
+    }
+
+    /// When files are device-linked, what each has in an unnamed namespace must stay its own.
+    pub fn namespace_name(&self, written: &str, depth: usize) -> String {
+        match (written, depth) {
+            ("", 0) => format!("rex_{}", self.file_tag()),
+            ("", _) => format!("rex_{}_{depth}", self.file_tag()),
+            _ => written.into(),
+        }
     }
 
     /// Attributes such as `packed` follow the closing brace.

@@ -8,11 +8,19 @@ impl Tree<'_> {
     /// its class, template or namespace.
     pub fn is_procedure(&self, function: DeclId) -> bool {
         let ast = self.ast;
+        let may_leave = |namespace: DeclId| {
+            let is_apart = |it: DeclId| {
+                ast[it].parent == Some(namespace) || ast.is_local(it) || ast.is_member(it)
+            };
+            self.namesakes.of(&ast[function].name).all(is_apart)
+        };
         let plain = ast[function].kind == DeclKind::Function
             && ast[function].pattern.is_none()
             && ast.ancestors(function).all(|outer| {
                 ast[outer].kind == DeclKind::Linkage
-                    || (ast[outer].kind == DeclKind::Namespace && ast[outer].name.is_empty())
+                    || (ast[outer].kind == DeclKind::Namespace
+                        && ast[outer].name.is_empty()
+                        && may_leave(outer))
             });
         let stays_text = |&node: &NodeId| {
             let heading = self.heading_tokens(node);

@@ -45,6 +45,12 @@ impl Tree<'_> {
         self.path_to(at).into_iter().find(is_function)
     }
 
+    /// Whether a token is in the body of a function.
+    pub fn in_function(&self, at: usize) -> bool {
+        let body = self.function_at(at).and_then(|it| self.ast.body(it));
+        body.is_some_and(|it| self.ast[it].tokens.contains(&at))
+    }
+
     /// The member function that holds a token, and its class.
     pub fn method_at(&self, at: usize) -> Outcome<(DeclId, DeclId)> {
         let ast = self.ast;

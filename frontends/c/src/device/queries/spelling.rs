@@ -3,8 +3,11 @@
 use rex_ir::{Pieces, Spelling, pieces};
 
 use super::Tree;
-use crate::ast::{DeclId, DeclKind, Length, Shape, Tokens, TypeId};
+use crate::ast::{DeclId, DeclKind, Length, NodeId, Shape, Tokens, TypeId};
 use crate::library;
+
+/// The namespace in which the device file has the program's file scope.
+pub const ROOT: &str = "rex_program";
 
 impl Tree<'_> {
     /// A name of the user's, as the device file spells it.
@@ -24,14 +27,31 @@ impl Tree<'_> {
             && self.namesakes.of(name).next().is_some()
     }
 
-    /// C keeps tags apart from the names of types, and C++ does not.
+    /// C keeps tags apart from other names. In C++ a tag clashes with a typedef, and one of a block
+    /// hides whatever has its name further out.
     pub fn device_tag(&self, name: &str) -> String {
         let ast = self.ast;
-        let is_other_type = |it: DeclId| {
-            let is_same = matches!(ast[ast[it].ty].shape, Shape::Record(tag) | Shape::Enum(tag) if ast[tag].name == name);
-            ast[it].kind == DeclKind::Typedef && !is_same
+        let is_tag = |&it: &DeclId| matches!(ast[it].kind, DeclKind::Record | DeclKind::Enum);
+        let tags = || self.namesakes.of(name).filter(is_tag);
+        let names_own_tag = |typedef: DeclId| match ast[ast[typedef].ty].shape {
+            Shape::Record(tag) | Shape::Enum(tag) if tags().all(|it| it == tag) => {
+                let holds =
+                    |&it: &NodeId| ast[tag].at.is_some_and(|at| ast[it].tokens.contains(&at));
+                !ast[ast[typedef].ty].is_const
+                    && (!ast.is_local(typedef) || ast[typedef].nodes.iter().any(holds))
+            }
+            _ => false,
         };
-        match !self.cxx && self.namesakes.of(name).any(is_other_type) {
+        let clashes = |it: DeclId| match ast[it].kind {
+            DeclKind::Record | DeclKind::Enum | DeclKind::Field => false,
+            DeclKind::Typedef => !names_own_tag(it),
+            _ => tags().any(|it| ast.is_local(it)),
+        };
+        let is_the_librarys = library::routine(name).is_some() || library::provides_type(name);
+        match !self.cxx
+            && tags().next().is_some()
+            && (is_the_librarys || self.namesakes.of(name).any(clashes))
+        {
             true => format!("{name}_tag"),
             false => self.device_word(name),
         }
@@ -49,7 +69,7 @@ impl Tree<'_> {
     }
 
     /// In C a variable may share its name with a tag, which it would hide in C++.
-    fn tag_keyword(&self, decl: DeclId) -> &'static str {
+    pub fn tag_keyword(&self, decl: DeclId) -> &'static str {
         let entity = &self.ast[decl];
         let is_tag = entity.at.is_some_and(|at| self.is(at, &entity.name));
         match (entity.kind, &entity.record) {
@@ -64,30 +84,78 @@ impl Tree<'_> {
     /// The name by which any part of the device file can refer to an entity.
     pub fn qualified_name(&self, decl: DeclId) -> String {
         let ast = self.ast;
+        let is_tag = matches!(ast[decl].kind, DeclKind::Record | DeclKind::Enum);
+        let is_contested = |it: DeclId| self.is_contested(&ast[it].name, is_tag);
+        let is_unnamed =
+            |it: DeclId| ast[it].kind == DeclKind::Namespace && ast[it].name.is_empty();
+        let mut path = ast.ancestors(decl).chain([decl]);
+        let needs_root = match self.cxx {
+            true => ast.ancestors(decl).any(is_unnamed) && path.any(is_contested),
+            false => !ast.is_local(decl) && is_contested(decl),
+        };
+        match ast[decl].at.is_some() && needs_root {
+            true => self.rooted_name(decl),
+            false if self.cxx => self.with_roots(&self.full_name(decl), ROOT),
+            false => self.full_name(decl),
+        }
+    }
+
+    /// Puts `root::` before each name of the file scope that another could hide, in a template's arguments too.
+    pub fn with_roots(&self, spelling: &str, root: &str) -> String {
+        let ast = self.ast;
+        let is_outer = |it: DeclId| ast.ancestors(it).all(|it| ast[it].name.is_empty());
+        let rooted = |part: &str| {
+            let first = part.split(|it: char| !it.is_alphanumeric() && it != '_').next();
+            let is_open =
+                |name| self.is_contested(name, false) && self.namesakes.of(name).any(is_outer);
+            if first.is_some_and(is_open) { format!("{root}::{part}") } else { part.into() }
+        };
+        spelling.split_inclusive(['<', ' ', '(']).map(rooted).collect()
+    }
+
+    /// The same with every scope, from the outermost.
+    pub fn rooted_name(&self, decl: DeclId) -> String {
+        let name = self.name_in_scopes(decl, true);
+        let (first, arguments) = name.split_at(name.find('<').unwrap_or(name.len()));
+        format!("{ROOT}::{first}{}", self.with_roots(arguments, ROOT))
+    }
+
+    /// The same with at least one, as a `using` declaration needs.
+    pub fn nested_name(&self, decl: DeclId) -> String {
+        let name = self.qualified_name(decl);
+        if name.contains("::") { name } else { self.rooted_name(decl) }
+    }
+
+    /// An entity's name at file scope, unless another has it too.
+    pub fn full_name(&self, decl: DeclId) -> String {
+        self.name_in_scopes(decl, false)
+    }
+
+    fn name_in_scopes(&self, decl: DeclId, with_unnamed: bool) -> String {
+        let ast = self.ast;
         let mut around = ast.ancestors(decl).take_while(|&outer| !ast[outer].kind.is_function());
-        let in_class = around.any(|outer| ast[outer].kind.is_class());
-        match &ast[decl].record {
-            Some(layout)
-                if self.cxx
-                    && (in_class || ast[decl].pattern.is_some())
+        let in_class = self.cxx && around.any(|outer| ast[outer].kind.is_class());
+        let is_scope = |&it: &DeclId| ast[it].kind != DeclKind::Enum || !ast[it].name.is_empty();
+        let mut path = match (&ast[decl].record, ast.ancestors(decl).find(is_scope)) {
+            (Some(layout), _)
+                if ast[decl].pattern.is_some()
                     && !ast[decl].name.is_empty()
                     && !ast.is_local(decl) =>
             {
-                layout.spelling.replace("(anonymous namespace)::", "")
+                return layout.spelling.replace("(anonymous namespace)::", "");
             }
-            _ => {
-                let mut path = self.namespaces(decl);
-                let is_scope =
-                    |&it: &DeclId| ast[it].kind != DeclKind::Enum || !ast[it].name.is_empty();
-                if let Some(class) =
-                    ast.ancestors(decl).find(is_scope).filter(|_| self.cxx && in_class)
-                {
-                    path = vec![self.qualified_name(class)];
-                }
-                path.push(self.tag_name(decl));
-                path.join("::")
+            (_, Some(class)) if in_class => vec![self.name_in_scopes(class, with_unnamed)],
+            _ if ast[decl].kind == DeclKind::Namespace => {
+                ast[decl].parent.map_or(Vec::new(), |it| self.path_of(it))
             }
-        }
+            // A procedure leaves its unnamed namespace.
+            _ if self.is_procedure(decl) => Vec::new(),
+            _ => self.namespaces(decl),
+        };
+        let mut unnamed = (0..).map(|depth| self.namespace_name("", depth));
+        path.retain(|it| with_unnamed || unnamed.next().as_ref() != Some(it));
+        path.push(self.tag_name(decl));
+        path.join("::")
     }
 
     /// Declares a variable of the user's anew.

@@ -135,7 +135,7 @@ impl Tree<'_> {
         let entity = &self.ast[decl];
         let name = || match entity.kind.is_function() && !self.is_procedure(decl) {
             true => self.link_name(decl),
-            false => rex_ir::identifier(&self.qualified_name(decl)),
+            false => rex_ir::identifier(&self.full_name(decl)),
         };
         let is_named = |root: &String| root.contains(&entity.name) && *root == name();
         entity.external

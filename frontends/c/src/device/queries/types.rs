@@ -54,6 +54,17 @@ impl Tree<'_> {
         }
     }
 
+    /// Whether a record has the attribute `packed`.
+    pub fn is_packed(&self, record: DeclId) -> bool {
+        let ast = self.ast;
+        let nodes = ast.patterns(record).filter_map(|it| ast[it].definition);
+        let mut attributes =
+            nodes.flat_map(|it| &ast[it].children).filter(|&&it| ast[it].kind == NodeKind::Other);
+        attributes.any(|&it| {
+            ast[it].tokens.clone().any(|at| self.is(at, "packed") || self.is(at, "__packed__"))
+        })
+    }
+
     pub fn has_variable_length(&self, ty: TypeId) -> bool {
         match self.ast[ty].shape {
             Shape::Array(_, Length::Variable) => true,
@@ -94,7 +105,6 @@ impl Tree<'_> {
         }
     }
 
-    /// Whether a record is the type of a lambda.
     /// The part of a type that has no name at the end of the file.
     pub fn hidden_part(&self, ty: TypeId) -> Option<DeclId> {
         let ast = self.ast;
@@ -114,11 +124,16 @@ impl Tree<'_> {
     /// Whether a type of a function names that function's variables or template parameters.
     pub fn depends_on_function(&self, ty: DeclId) -> bool {
         let ast = self.ast;
+        let is_template = |it: DeclId| {
+            ast[it].pattern.is_some()
+                || matches!(ast[it].kind, DeclKind::FunctionTemplate | DeclKind::ClassTemplate)
+        };
         let is_outer = |it: DeclId| {
             let is_parameter =
                 matches!(ast[it].kind, DeclKind::TypeParameter | DeclKind::ValueParameter);
+            let is_fixed = self.is_constant(it) && !ast.ancestors(it).any(is_template);
             ast[it].at < ast[ty].at
-                && (is_parameter || (ast[it].kind.is_variable() && ast.is_local(it)))
+                && (is_parameter || (ast[it].kind.is_variable() && ast.is_local(it) && !is_fixed))
         };
         let written = ast[ty]
             .at

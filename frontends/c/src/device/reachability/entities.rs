@@ -27,12 +27,23 @@ impl<Check: CheckItem> Reach<'_, Check> {
         if matches!(entity.kind, DeclKind::Record | DeclKind::Enum)
             && tree.depends_on_function(decl)
         {
-            let message = format!("rex cannot take `{}` out of its function", entity.name);
+            let message = "a region cannot use a local type that depends on its function's variables or template parameters";
             return Err(tree
                 .unsupported(at, message)
+                .label(tree.decl_span(decl), "this type")
                 .help("declare it at file scope, as a template if need be"));
         }
         if let Some(layout) = &entity.record {
+            if tree.is_packed(decl)
+                && layout.bases.iter().any(|it| tree.size_and_alignment(it.0).1 > 1)
+            {
+                let message =
+                    format!("nvcc would pack the bases of `{}` too, unlike the host", entity.name);
+                return Err(tree
+                    .unsupported(at, message)
+                    .label(tree.decl_span(decl), "declared here")
+                    .help("use `#pragma pack(1)` for it, or pack its bases"));
+            }
             self.reached.keep_tail_padding(tree, layout);
             let bases = layout.bases.iter().map(|base| &base.0);
             for &ty in bases.chain(&layout.template_arguments) {

@@ -16,6 +16,8 @@ pub struct Reached {
     pub(super) specialized: HashSet<DeclId>,
     /// By the end and start of their tokens, which puts each after those that it needs.
     pub items: BTreeMap<(usize, usize), Item>,
+    /// Those that are named, and so must be there even if nothing of them is.
+    pub namespaces: BTreeSet<DeclId>,
     /// The functions that stay text, with what each does.
     pub functions: HashMap<DeclId, Fragment>,
     /// The same functions, and the templates that they come from.

@@ -76,6 +76,10 @@ pub fn rewrite(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -> Outcome<
         (NodeKind::Declarations, _) => {
             large_locals::move_large_locals(tree, adapter.scope, id, draft)
         }
+        (NodeKind::Declaration, _) if !tree.cxx => casts::keep_deduced_type(adapter, id, draft)?,
+        (NodeKind::Parentheses, &[operand]) if !tree.cxx => {
+            casts::keep_named_type(adapter, id, operand, draft)?
+        }
         (NodeKind::Imaginary, _) => return rewrite_imaginary(adapter, id, draft).map(|()| true),
         (NodeKind::Braces, _) if !tree.cxx => {
             return braces::rewrite(adapter, id, draft).map(|()| true);

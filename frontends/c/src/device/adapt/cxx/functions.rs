@@ -156,7 +156,7 @@ pub fn name_global(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut 
     let name = &adapter.tables.unit[global].device_name;
     if adapter.tables.unit[global].link {
         draft.edits.replace(tokens, format!("(*rex_program::{name})"));
-    } else if tokens.len() > 1 || *name != ast[decl].name {
+    } else if tokens.len() > 1 || *name != ast[decl].name || tree.is_contested(name, false) {
         draft.edits.replace(tokens, format!("rex_program::{name}"));
     }
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use rex_ir::{Access, AliasOf, Meaning, Span, Storage, Symbol, SymbolId, Use, pieces};
 
-use super::{local_lambdas, names, templates};
+use super::{local_lambdas, templates, usings};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft};
@@ -56,7 +56,7 @@ pub fn inline_lambda(
     adapter.scope.captures = outer;
     scanned?;
     note_globals(adapter, &parts, &mut inner);
-    names::open_namespaces(adapter, parts.rest);
+    usings::open_namespaces(adapter, parts.rest);
     inner.edits.supersede(inner.tokens.start..parts.rest, "[&]");
     let fragment = adapter.at_lambda(closure, |this, _| this.finish(inner))?;
     draft.absorb(&fragment);
@@ -168,21 +168,21 @@ pub fn name_in_lambda(
         return Ok(true);
     }
     let is_outer = ast[decl].at.is_some_and(|at| !draft.tokens.contains(&at));
-    if !is_outer || ast[id].kind == NodeKind::Member || ast[decl].kind == DeclKind::Field {
+    if !is_outer || ast[id].kind == NodeKind::Member || !ast[decl].kind.is_variable() {
         return Ok(false);
     }
-    let clash = check_unique(tree, adapter.scope, &ast[decl].name, tokens.start);
-    match tree.constant_value(decl).filter(|_| clash.is_err() || ast.is_local(decl)) {
+    match tree.constant_value(decl).filter(|_| ast.is_local(decl)) {
         Some(value) => {
             let literal = adapter.reach().typed_literal(value, ast[decl].ty, tokens.start)?;
             draft.edits.supersede(tokens, literal);
             Ok(true)
         }
-        None => clash.map(|()| false),
+        None if tree.is_constant(decl) || tree.is_table(decl) => Ok(false),
+        None => check_unique(tree, adapter.scope, &ast[decl].name, tokens.start).map(|()| false),
     }
 }
 
-/// A lambda's text moves into the region, where a name must not find something else.
+/// A lambda's text moves into the region, where a device variable is bound under its own name.
 fn check_unique(tree: &Tree, scope: &Scope, name: &str, at: usize) -> Outcome<()> {
     let ast = tree.ast;
     let host = tree.function_at(scope.tokens.start);

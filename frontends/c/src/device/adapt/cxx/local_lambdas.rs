@@ -2,19 +2,62 @@
 
 use super::object::{self, THIS};
 use super::{members, templates};
-use crate::ast::{DeclKind, NodeId, Shape};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft};
 use crate::device::analysis::uses;
 use crate::device::queries::Tree;
-use crate::device::scope::Owner;
+use crate::device::scope::{Owner, Scope};
+use crate::preprocess::lexer::closing;
+
+/// A kernel has no variable for a constant of the host, nor for what a lambda lists and never uses.
+pub fn drop_captures(tree: &Tree, scope: &Scope, lambda: NodeId, draft: &mut Draft) {
+    let ast = tree.ast;
+    let (body, start) = (ast.body(lambda).unwrap_or(lambda), ast[lambda].tokens.start);
+    let close = |open: usize| closing(tree.text.tokens, open).unwrap_or(open);
+    // Before C++20, nvcc takes no `this` after the `=` that implies it.
+    let is_this = |&at: &usize| tree.is(at, "this") && tree.is(at - 1, ",");
+    if let Some(at) = (start..close(start)).find(is_this)
+        && tree.is(start + 1, "=")
+        && scope.owner != Owner::Region
+    {
+        draft.edits.supersede(at - 1..at + 1, "");
+    }
+    // A lambda of the host loses its own list.
+    let own = match scope.captures {
+        Some(_) => close(draft.tokens.start)..draft.tokens.end,
+        None => draft.tokens.clone(),
+    };
+    for &capture in ast[lambda].children.iter().filter(|&&it| ast[it].kind == NodeKind::Mention) {
+        let at = ast[capture].tokens.start;
+        let by_reference = tree.is(at.wrapping_sub(1), "&");
+        let is_absent = |&decl: &DeclId| {
+            let is_constant =
+                tree.is_constant(decl) && !scope.listed.contains(&decl) && !scope.holds(&ast[decl]);
+            let is_idle = || {
+                ast.descendants(body).all(|it| uses::named(ast, it) != Some(decl))
+                    && (by_reference || tree.is_trivial(ast.referent(ast[decl].ty)))
+            };
+            scope.owner == Owner::Region
+                && ast[decl].kind.is_variable()
+                && ast[decl].at.is_some_and(|at| !own.contains(&at))
+                && (is_constant || is_idle())
+        };
+        if let Some(variable) = ast[capture].decl.filter(is_absent) {
+            let tokens = at - usize::from(by_reference)..at + 1;
+            draft.edits.supersede(tokens.clone(), format!("rex_{} = 0", ast[variable].name));
+            draft.folded.push(tokens);
+        }
+    }
+}
 
 /// Spells out what a lambda in a region captures. In the kernel a local variable may be
 /// `__shared__`, which C++ never captures, and a member or global may be a local variable.
 pub fn pin_captures(adapter: &mut Adapter, lambda: NodeId, draft: &mut Draft) -> Outcome<()> {
     let tree = adapter.tree;
     let (ast, start) = (tree.ast, tree.ast[lambda].tokens.start);
-    let is_own = adapter.scope.owner == Owner::Region;
+    let is_own =
+        adapter.scope.owner == Owner::Region && !object::in_inner_class(tree, start, draft);
     let close = ast[lambda]
         .tokens
         .clone()
@@ -23,6 +66,7 @@ pub fn pin_captures(adapter: &mut Adapter, lambda: NodeId, draft: &mut Draft) ->
         return Ok(());
     };
     let copies_all = tree.is(start + 1, "=");
+    let shares_all = tree.is(start + 1, "&") && (start + 2 == close || tree.is(start + 2, ","));
     let (mut seen, mut added) = (Vec::new(), Vec::new());
     for decl in ast.descendants(body).filter_map(|it| uses::named(ast, it)) {
         let variable = &ast[decl];
@@ -55,15 +99,13 @@ pub fn pin_captures(adapter: &mut Adapter, lambda: NodeId, draft: &mut Draft) ->
             _ if is_copied && is_array => {}
             Some(at) => draft.edits.wrap(at..at + 1, "", format!(" = {name}")),
             None if is_copied => added.push(format!("{name} = {name}")),
-            None if is_shared && !tree.is(start + 1, "&") => {
-                added.push(format!("&{name} = {name}"))
-            }
+            None if is_shared && !shares_all => added.push(format!("&{name} = {name}")),
             None => {}
         }
     }
-    let object = object::captured_object(tree, adapter.scope).filter(|_| !tree.is(start + 1, "&"));
+    let object = object::captured_object(tree, adapter.scope).filter(|_| !shares_all);
     added.extend(object.map(|it| format!("&{0} = {0}", adapter.tables.unit[it].name)));
-    let has_default = copies_all || (tree.is(start + 1, "&") && tree.is(start + 2, ","));
+    let has_default = copies_all || shares_all;
     match (start..close).find(|&at| tree.is(at, "this")) {
         Some(at) if tree.is(at - 1, "*") => {
             return Err(tree

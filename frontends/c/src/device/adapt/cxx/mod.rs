@@ -14,3 +14,4 @@ pub mod object;
 pub mod packs;
 pub mod templates;
 pub mod uncalled;
+pub mod usings;

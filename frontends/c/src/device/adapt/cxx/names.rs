@@ -10,9 +10,10 @@ use crate::ast::{Ast, DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft, casts};
 use crate::device::queries::Tree;
-use crate::device::reachability::usings;
 use crate::device::scope::{Owner, Scope};
 use crate::device::tables::Tables;
+use crate::library;
+use crate::preprocess::lexer::{Kind, Token, closing};
 
 /// An argument before its implicit conversions, those by a constructor or an operator too.
 fn unconverted(ast: &Ast, argument: NodeId) -> NodeId {
@@ -20,41 +21,6 @@ fn unconverted(ast: &Ast, argument: NodeId) -> NodeId {
     let is_implicit_call = matches!(ast[node].kind, NodeKind::Call | NodeKind::Member);
     let operand = ast.operands(node).find(|&it| ast[it].tokens == ast[node].tokens);
     operand.filter(|_| is_implicit_call).map_or(node, |it| unconverted(ast, it))
-}
-
-/// A kernel stands at file scope, so it needs the names that its host function sees.
-pub fn open_namespaces(adapter: &mut Adapter, at: usize) {
-    let (tree, ast) = (adapter.tree, adapter.tree.ast);
-    let Some((function, Some(decl))) = tree.function_at(at).map(|node| (node, ast[node].decl))
-    else {
-        return;
-    };
-    let namespaces: Vec<DeclId> = ast
-        .ancestors(decl)
-        .filter(|&it| ast[it].kind == DeclKind::Namespace && !ast[it].name.is_empty())
-        .collect();
-    let mut path = Vec::new();
-    for &namespace in namespaces.iter().rev() {
-        path.push(ast[namespace].name.clone());
-        let is_using = |&node: &NodeId| {
-            usings::using(tree, adapter.reached, node).is_some()
-                && tree
-                    .item_at(ast[node].tokens.start, false)
-                    .is_some_and(|it| it.namespaces == path)
-        };
-        if adapter.reached.items.values().any(|item| item.namespaces.starts_with(&path))
-            || ast.outer_declarations().iter().any(is_using)
-        {
-            adapter.declare_in_region(format!("using namespace {};", path.join("::")), namespace);
-        }
-    }
-    for &node in ast.usings(function).iter().filter(|&&node| ast[node].tokens.start < at) {
-        if let Some(using) =
-            usings::using(tree, adapter.reached, node).filter(|it| it.opens.is_none())
-        {
-            adapter.declare_in_region(using.line, decl);
-        }
-    }
 }
 
 /// A variable is bound under one identifier, so `this->x` becomes `x`, and `a::x` `a_x`.
@@ -75,8 +41,9 @@ pub fn bind_name(
         ast[*it].kind.is_variable()
             && ast[*it].at.zip(host).is_some_and(|(at, host)| host.contains(&at))
     };
-    let is_twin =
-        |it: &DeclId| *it != decl && !scope.holds(&ast[*it]) && bound(it).as_ref() == Some(&name);
+    let is_twin = |it: &DeclId| {
+        ast[*it].at != ast[decl].at && !scope.holds(&ast[*it]) && bound(it).as_ref() == Some(&name)
+    };
     let local = tree.namesakes.of(&name).find(|it| is_renamed && is_local(it));
     let is_captured = tree.cxx && !scope.holds(&ast[decl]);
     if let Some(other) =
@@ -94,38 +61,63 @@ pub fn bind_name(
     Ok(())
 }
 
-/// Writes out the namespace of an entity whose name a kernel could take for another.
+/// Whether some text has left the scope that it was written in.
+pub fn has_moved(tree: &Tree, scope: &Scope) -> bool {
+    scope.owner != Owner::Declaration || tree.in_function(scope.tokens.start)
+}
+
+/// Whether the name at a token has no qualifier or object.
+pub fn is_bare(tree: &Tree, at: usize) -> bool {
+    !["::", ".", "->", "~", "template"].iter().any(|it| tree.is(at.wrapping_sub(1), it))
+        || (tree.is(at - 1, "~") && !tree.is(at + 1, "("))
+}
+
+/// Whether a token is a `::` that starts a name.
+pub fn is_root(tree: &Tree, at: usize) -> bool {
+    let tokens = tree.text.tokens;
+    let ends_decltype = || {
+        let keyword = (0..at).rev().take_while(|&it| !tree.is(it, ";"));
+        keyword
+            .filter(|&it| tree.is(it, "decltype"))
+            .any(|it| closing(tokens, it + 1) == Some(at - 1))
+    };
+    let qualifies = |it: &Token| match &*it.text {
+        ">" | ">>" => true,
+        ")" => ends_decltype(),
+        word => it.kind == Kind::Name && !library::precedes_name(word),
+    };
+    tree.is(at, "::") && !at.checked_sub(1).is_some_and(|at| qualifies(&tokens[at]))
+}
+
+/// Writes out the namespace of an entity whose name could find another in text that has moved.
 pub fn qualify(tree: &Tree, scope: &Scope, id: NodeId, decl: DeclId, draft: &mut Draft) {
-    if scope.owner != Owner::Region {
+    let (ast, start) = (tree.ast, tree.ast[id].tokens.start);
+    let at = start + usize::from(tree.is(start, "::"));
+    let entity = ast.patterns(decl).last().unwrap_or(decl);
+    let (name, is_rooted) = (&ast[entity].name, is_root(tree, at.wrapping_sub(1)));
+    let is_open = is_rooted || (is_bare(tree, at) && has_moved(tree, scope));
+    let is_own = ast[id].kind == NodeKind::Mention || !tree.is(at + 1, "::");
+    if !tree.cxx || !is_own || ast[entity].at.is_none() || !tree.is(at, name) || !is_open {
         return;
     }
-    let (ast, at) = (tree.ast, tree.ast[id].tokens.start);
-    let entity = ast.patterns(decl).last().unwrap_or(decl);
     let home = |it: DeclId| {
         ast.ancestors(it).find(|&it| !matches!(ast[it].kind, DeclKind::Enum | DeclKind::Linkage))
     };
     let in_namespace = |it: DeclId| home(it).is_none_or(|it| ast[it].kind == DeclKind::Namespace);
-    let host = tree.function_at(scope.tokens.start).and_then(|it| ast[it].decl);
-    // Only the text of a lambda from elsewhere has not already seen the host function's names.
+    let host = tree.function_at(scope.tokens.start);
+    // A kernel binds the names of its function and class, and may hold a lambda from elsewhere.
     let is_near = |it: DeclId| {
-        let holders = host.into_iter().flat_map(|host| ast.ancestors(host).chain([host]));
-        let mut written = holders
-            .flat_map(|it| ast.patterns(it))
-            .filter(|&it| ast[it].kind != DeclKind::Namespace)
-            .flat_map(|it| &ast[it].nodes);
-        scope.captures.is_some()
-            && written.any(|&node| {
-                ast[it].at.is_some_and(|at| tree.declaration_tokens(node).contains(&at))
-            })
+        let is_own = ast[it]
+            .at
+            .zip(host)
+            .is_some_and(|(at, host)| tree.declaration_tokens(host).contains(&at));
+        let in_method = host.and_then(|it| ast[it].decl).is_some_and(|it| ast.is_member(it));
+        is_own || (in_method && !ast.is_local(it) && !tree.is_constructor(it))
     };
-    let is_parameter =
-        |it: DeclId| matches!(ast[it].kind, DeclKind::TypeParameter | DeclKind::ValueParameter);
-    let competes = |other: DeclId| {
-        is_near(other)
-            || (home(other) != home(entity) && in_namespace(other) && !is_parameter(other))
+    let competes = |other: DeclId| match in_namespace(other) {
+        true => home(other) != home(entity) || ast[other].kind == DeclKind::Using,
+        false => is_near(other),
     };
-    let is_bare = tree.is(at, &ast[entity].name)
-        && !["::", ".", "->"].iter().any(|it| tree.is(at.wrapping_sub(1), it));
     let is_declared_outside = |&node: &NodeId| {
         !ast.path_to(ast[node].tokens.start)
             .iter()
@@ -135,18 +127,25 @@ pub fn qualify(tree: &Tree, scope: &Scope, id: NodeId, decl: DeclId, draft: &mut
     let is_scoped = |it: DeclId| {
         ast[it].kind == DeclKind::Enum && ast[it].at.is_some_and(|at| tree.is(at - 1, "class"))
     };
-    if is_bare && ast[decl].parent.is_some_and(is_scoped) {
-        draft.edits.replace(at..at + 1, tree.qualified_name(decl));
-    } else if tree.cxx
-        && is_bare
-        && in_namespace(entity)
-        && tree.namesakes.of(&ast[entity].name).any(competes)
+    if ast[decl].parent.is_some_and(is_scoped) {
+        if scope.owner == Owner::Region {
+            draft.edits.replace(at..at + 1, tree.qualified_name(decl));
+        }
+    } else if in_namespace(entity)
+        && (tree.namesakes.of(name).any(competes) || (is_rooted && ast[entity].kind.is_variable()))
         && ast[entity].nodes.iter().any(is_declared_outside)
-        && !(ast[entity].kind.is_function() && tree.in_generic_lambda(at))
+        && !(ast[entity].kind.is_function()
+            && tree.in_generic_lambda(at)
+            && depends_on_arguments(ast, at))
     {
-        let path: String = tree.namespaces(entity).iter().map(|it| format!("{it}::")).collect();
-        draft.edits.replace(at..at + 1, format!("rex_program::{path}{}", ast[entity].name));
+        draft.edits.respell(at - usize::from(is_rooted)..at + 1, tree.rooted_name(entity));
     }
+}
+
+/// Whether the callee that a generic lambda names at a token may differ between its instantiations.
+fn depends_on_arguments(ast: &Ast, at: usize) -> bool {
+    let call = ast.holders(at).filter(|&it| ast[it].kind == NodeKind::Call).last();
+    call.is_none_or(|it| ast[it].decl.is_none())
 }
 
 /// Kernels and procedures see every overload. Casts keep a call from choosing a later one.

@@ -5,12 +5,13 @@
 
 use rex_ir::{Access, SymbolId, Use};
 
-use crate::ast::Tokens;
+use crate::ast::{DeclId, NodeId, Tokens};
 use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft};
+use crate::device::analysis::uses;
 use crate::device::queries::Tree;
 use crate::device::queries::spelling::pointer_to;
-use crate::device::scope::Scope;
+use crate::device::scope::{Owner, Scope};
 
 /// The device file's name for a captured `this`.
 pub const THIS: &str = "this_";
@@ -19,6 +20,30 @@ pub const THIS: &str = "this_";
 pub fn captured_object(tree: &Tree, scope: &Scope) -> Option<SymbolId> {
     let mut captures = scope.captures.iter().flatten();
     captures.find(|(decl, _)| tree.ast[**decl].kind.is_class()).map(|(_, &symbol)| symbol)
+}
+
+/// Whether a token is in a method of a class that the text itself declares.
+pub fn in_inner_class(tree: &Tree, at: usize, draft: &Draft) -> bool {
+    let class = tree.method_at(at).ok().and_then(|(_, class)| tree.ast[class].at);
+    class.is_some_and(|at| draft.tokens.contains(&at))
+}
+
+/// A kernel has the host's variables as its own local ones, which no method of its classes reaches.
+pub fn check_in_reach(tree: &Tree, scope: &Scope, id: NodeId, draft: &Draft) -> Outcome<()> {
+    let (ast, at) = (tree.ast, tree.ast[id].tokens.start);
+    let is_bound = |&it: &DeclId| {
+        ast[it].is_static
+            && ast[it].at.is_some_and(|at| !draft.tokens.contains(&at))
+            && !(tree.is_constant(it) || tree.is_table(it) || tree.is_unevaluated(at))
+    };
+    let variable = uses::named(ast, id).filter(|_| tree.cxx && scope.owner == Owner::Region);
+    match variable.filter(is_bound).filter(|_| in_inner_class(tree, at, draft)) {
+        Some(it) => {
+            let message = format!("a class that a region declares cannot use `{}`", ast[it].name);
+            Err(tree.unsupported(at, message).help("declare the class at file scope"))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Notes that some tokens of a region use the object as a whole, and gives its address.
