@@ -83,7 +83,20 @@ static void generic() {
     std::printf("%d %g %g\n", whole[3], real[0], real[3]);
 }
 
+// The only write to each variable goes through a capture with another name.
+void renamed_captures() {
+    int number = 1, pair[2] = {1, 1}, before = 0;
+#pragma omp target map(number, pair, before)
+    {
+        before = number + pair[0];
+        [&own = number] { own = 5; }();
+        [&own = pair[1]] { own = 6; }();
+    }
+    std::printf("%d %d %d\n", before, number, pair[1]);
+}
+
 int main() {
+    renamed_captures();
     generic();
     double values[3] = {10, 21, 32};
     divide<double, 1>(values, 3);

@@ -76,8 +76,7 @@ impl Converter {
         };
         if node.kind != NodeKind::TooDeep {
             self.depth += 1;
-            node.children =
-                api.children(cursor).into_iter().map(|child| self.node(child)).collect();
+            node.children = self.children(cursor).into_iter().map(|it| self.node(it)).collect();
             self.depth -= 1;
         }
         node.decl = match node.kind {
@@ -117,6 +116,29 @@ impl Converter {
         }
         self.ast.nodes.push(node);
         id
+    }
+
+    /// Of a capture such as `&r = x`, libclang visits only the operands of the initializer. The
+    /// capture's declaration takes their place.
+    fn children(&self, cursor: CXCursor) -> Vec<CXCursor> {
+        let mut children = self.api.children(cursor);
+        if cursor.kind != CXCursor_LambdaExpr {
+            return children;
+        }
+        let own = self.tokens(cursor);
+        for index in (0..children.len()).rev() {
+            let variable = (self.api.getCursorReferenced)(children[index]);
+            let declared = self.token_at((self.api.getCursorLocation)(variable));
+            if children[index].kind == CXCursor_VariableRef
+                && declared.is_some_and(|at| own.contains(&at))
+            {
+                children[index] = variable;
+                let tokens = self.tokens(variable);
+                let rest = children.split_off(index + 1).into_iter();
+                children.extend(rest.filter(|&it| !tokens.contains(&self.tokens(it).start)));
+            }
+        }
+        children
     }
 
     fn expression(&mut self, cursor: CXCursor, node: &mut Node) {

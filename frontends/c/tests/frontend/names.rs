@@ -63,6 +63,12 @@ fn a_lambda_may_list_a_constant_and_what_it_does_not_use() {
 }
 
 #[test]
+fn a_capture_may_be_all_that_names_a_variable() {
+    keeps_meaning("a.cpp", "", "", "out[0] = [&own = n] { return own; }();");
+    keeps_meaning("a.cpp", "int g;", "", "out[0] = [&out] { return g + out[1]; }();");
+}
+
+#[test]
 fn a_class_of_a_region_has_its_own_this() {
     let region = "struct s { int a; int get() { return this->a; } }; out[0] = s{n}.get();";
     keeps_meaning("a.cpp", "", "", region);

@@ -133,7 +133,7 @@ pub fn constant_text(adapter: &mut Adapter, node: NodeId) -> Outcome<Pieces> {
     let declared = tree.declarator_of(decl, &spelling);
     let is_plain =
         ast.descendants(value).all(|it| !matches!(ast[it].kind, NodeKind::Call | NodeKind::Sizeof));
-    let value = match tree.constant_value(decl).filter(|_| !is_plain) {
+    let value = match tree.constant_value(decl).filter(|_| !is_plain || ast.is_local(decl)) {
         Some(number) => {
             tree.in_place_of(tree.balanced(value), tree.integer_literal(number, ast[decl].ty))
         }

@@ -15,6 +15,7 @@ use crate::device::analysis::captures::{self, Capture, Parts};
 use crate::device::analysis::uses::{self, Context};
 use crate::device::queries::Tree;
 use crate::device::scope::Scope;
+use crate::preprocess::lexer::closing;
 
 /// Puts a lambda's text in the place of `mention`, which names the variable `holder`.
 pub fn inline_lambda(
@@ -26,6 +27,14 @@ pub fn inline_lambda(
 ) -> Outcome<()> {
     let tree = adapter.tree;
     let (ast, parts) = (tree.ast, captures::lambda_parts(tree, closure)?);
+    let at = ast[mention].tokens.start;
+    let around = ast.holders(at).filter(|&it| ast[it].kind == NodeKind::Lambda).last();
+    if around.and_then(|it| closing(tree.text.tokens, ast[it].tokens.start)) > Some(at) {
+        let message = "a lambda of a region cannot copy a lambda of the host";
+        return Err(tree
+            .unsupported(at, message)
+            .help("capture everything by reference, with `[&]`"));
+    }
     let lambda = adapter.tables.host_lambda(tree, closure)?;
     let mut symbols = HashMap::new();
     for &Capture { decl, by_reference, ref spelling } in &parts.captures {
