@@ -176,7 +176,7 @@ impl fmt::Display for Comparison<'_> {
 fn sources_of_device_lines(tree: &Tree, messages: &str) -> String {
     let place = Regex::new(r"(rex_lib_[\w.]+\.cu)[:(](\d+)").unwrap();
     let comment = |found: regex::Captures| {
-        let text = fs::read_to_string(tree.path(&format!("rex-out/{}", &found[1]))).ok()?;
+        let text = fs::read_to_string(tree.path(format!("rex-out/{}", &found[1]))).ok()?;
         let before = text.lines().take(found[2].parse().ok()?);
         before
             .filter(|it| it.starts_with("//") && PLACE.is_match(it))

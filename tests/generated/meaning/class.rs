@@ -52,8 +52,10 @@ impl Case {
             // rex needs the names of a template's parameters, which a base's members could hide.
             let mut members =
                 self.scopes.with_bases(base).into_iter().flat_map(|it| &self.scopes[it].names);
-            if !members.any(|it| self.scopes.is_template_parameter(&it.0))
-                && self.scopes.with_bases(class).is_disjoint(&self.scopes.with_bases(base))
+            if members.any(|it| self.scopes.is_template_parameter(&it.0)) {
+                continue;
+            }
+            if self.scopes.with_bases(class).is_disjoint(&self.scopes.with_bases(base))
                 && !self.scopes.outwards(class).any(|it| it == base)
                 && !(converts(class) && converts(base))
             {
