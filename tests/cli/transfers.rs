@@ -7,13 +7,17 @@ use rex_profile::{DIRECTORY_VARIABLE, Process};
 
 use crate::support::{Run, Tree, simulate};
 
+fn read(tree: &Tree) -> Process {
+    let [file] = &tree.list("profiles")[..] else { panic!("there is not one profile") };
+    Process::parse(tree.read(&format!("profiles/{file}")).as_bytes()).unwrap()
+}
+
 fn profile_with(name: &str, source: &str, settings: &[(&str, &str)]) -> Process {
     let tree = Tree::new(&[(name, source)]);
     let mut command = simulate();
     command.current_dir(tree.path("")).envs(settings.iter().copied());
     command.env(DIRECTORY_VARIABLE, tree.path("profiles")).run().exits(0).never_says("warning");
-    let [file] = &tree.list("profiles")[..] else { panic!("there is not one profile") };
-    let process = Process::parse(tree.read(&format!("profiles/{file}")).as_bytes()).unwrap();
+    let process = read(&tree);
     let lines = process.host.constructs.iter().flat_map(|construct| &construct.line);
     lines.for_each(|line| assert_eq!(line.file.to_str(), Some(name)));
     process
@@ -303,4 +307,52 @@ int main(void) {
     );
     let outside = process.host.constructs.iter().find(|it| it.kind == Kind::Outside).unwrap();
     assert!(outside.line.is_none() && outside.calls.driver_calls > 0 && outside.calls.copies == 0);
+}
+
+#[test]
+fn a_program_and_its_shared_library_that_their_own_build_compiles() {
+    let main = "program p
+  interface
+    subroutine greet(text) bind(c)
+      character :: text(4)
+    end subroutine
+  end interface
+  character :: text(4)
+  text = ['h', 'i', char(10), char(0)]
+  !$omp target data map(to: text)
+  call greet(text)
+  !$omp end target data
+end
+";
+    let library = r#"#include <stdio.h>
+void greet(char *text) {
+#pragma omp target map(text[0:4])
+  printf("%s", text);
+}
+"#;
+    let tree = Tree::new(&[("app/main.f90", main), ("lib/greet.c", library)]);
+    let steps = [
+        "cc -fopenmp -fPIC -shared lib/greet.c -o libgreet.so",
+        "fc -fopenmp app/main.f90 -L. -lgreet -Wl,-rpath,$ORIGIN -o main",
+        "simulate ./main",
+    ];
+    for step in steps {
+        let mut command = tree.command(&Vec::from_iter(step.split(' ')));
+        command.env("REX_SIMULATOR", "1").env("REX_ARCH", "sm_90");
+        command.env(DIRECTORY_VARIABLE, tree.path("profiles")).run().exits(0);
+    }
+    let process = read(&tree);
+    check(
+        &process,
+        "
+9 DataBegin x1
+  to text, mapped 1, in 1/4
+9 DataEnd x1
+  to text
+3 Launch x1
+  tofrom text[0:4]
+",
+    );
+    let launch = process.host.constructs.iter().find(|it| it.kind == Kind::Launch).unwrap();
+    assert_eq!(launch.line, process.kernels[0].place.original);
 }

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use super::{access, atomic, with};
-use crate::race::Action;
 
 pub extern "C" fn copy(to: *mut u8, from: *const u8, size: usize) -> *mut u8 {
     access::read_range(from as usize, size);
@@ -55,7 +54,7 @@ pub extern "C" fn assert_fail(condition: *const c_char) {
 /// Reads a string of at most `limit` bytes as the kernel would.
 fn checked_string(start: *const c_char, limit: usize) -> Vec<u8> {
     let bytes = (start as usize..).take(limit).map(|address| {
-        with(|launch| launch.check(address, 1, 1, Action::Read));
+        access::read_range(address, 1);
         // SAFETY: the byte has just been checked.
         unsafe { *(address as *const u8) }
     });
