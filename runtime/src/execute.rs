@@ -28,6 +28,7 @@ impl Construct {
     #[inline(always)]
     pub fn execute(&mut self, action: Action) {
         let Some((devices, number)) = self.device else { return };
+        let _alone = devices.companies[number as usize].enter();
         if self.has_conditions {
             self.check_conditions();
         }

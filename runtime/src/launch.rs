@@ -188,14 +188,19 @@ impl Construct {
         if !are_plain {
             target.prepare(&mut self.items, &mut self.entries);
         }
-        if self.reduces || !shape.is_one_grid(most_teams) {
-            self.launch_in_steps(devices, number, kernel, (shape, most_teams), supplied);
+        let is_written =
+            |item: &Item| item.flags & flag::UNWRITTEN == 0 && !item.storage.is_empty();
+        // The data stays on the device until the last of several grids has ended, or in company.
+        let holds = !shape.is_one_grid(most_teams)
+            || devices.companies[number as usize].is_shared() && self.items.iter().any(is_written);
+        if self.reduces || holds {
+            self.launch_in_steps(devices, number, kernel, (shape, most_teams), supplied, holds);
         } else {
             self.launch_grid(devices, number, kernel, &shape, &supplied);
         }
     }
 
-    /// A launch that needs scratch memory, or several grids.
+    /// A launch that needs scratch memory, or that `holds` its data by references of its own.
     #[inline(never)]
     fn launch_in_steps(
         &mut self,
@@ -204,6 +209,7 @@ impl Construct {
         kernel: &Kernel,
         (shape, most_teams): (Shape, u64),
         mut supplied: Supplied,
+        holds: bool,
     ) {
         let scratch = self.reduces.then(|| {
             let take =
@@ -214,21 +220,22 @@ impl Construct {
         });
         supplied.scratch = scratch.as_ref().map_or(0, |scratch| scratch.address);
 
-        // The data stays on the device from the first of several grids to the last.
         let offload = &devices.llvm.offload;
-        let has_parts = !shape.is_one_grid(most_teams);
-        if has_parts {
+        let mut release = holds.then(Entries::default);
+        if let Some(release) = &mut release {
             self.entries.mapping(Phase::Launch, &self.items, &self.attachments, &[]);
             Target { devices, number, site: &self.site }
                 .call(offload.data_begin, &mut self.entries);
+            release.mapping(Phase::Launch, &self.items, &[], &[]);
+            // They are copied back once, at the end.
+            self.items.iter_mut().for_each(|item| item.flags &= !flag::ALWAYS);
         }
         for (origin, grid) in shape.launches(most_teams) {
             supplied.origin = origin;
             self.launch_grid(devices, number, kernel, &grid, &supplied);
         }
-        if has_parts {
-            self.entries.mapping(Phase::Launch, &self.items, &[], &[]);
-            Target { devices, number, site: &self.site }.call(offload.data_end, &mut self.entries);
+        if let Some(release) = &mut release {
+            Target { devices, number, site: &self.site }.call(offload.data_end, release);
         }
         if let Some(scratch) = scratch {
             scratch.give_back();

@@ -7,6 +7,7 @@
 //! that it does not know about its mappings.
 
 mod c;
+mod company;
 mod components;
 mod conditions;
 mod construct;

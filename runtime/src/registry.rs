@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use rex_cubin::Cubin;
 
+use crate::company::Company;
 use crate::cuda::{Driver, Gpu, Limit};
 use crate::demand::HEAP_BYTES;
 use crate::image::{Image, traits};
@@ -17,6 +18,7 @@ pub struct Devices {
     pub llvm: &'static Llvm,
     /// By OpenMP device number.
     pub gpus: Vec<Gpu>,
+    pub companies: Vec<Company>,
     pub driver: Driver,
 }
 
@@ -183,7 +185,8 @@ fn find_devices(images: &[(&Image, Vec<Cubin>)]) -> Result<Devices, String> {
             driver.spin_while_waiting(gpu).map_err(failed)?;
         }
     }
-    Ok(Devices { llvm, gpus, driver })
+    let companies = gpus.iter().map(|_| Company::default()).collect();
+    Ok(Devices { llvm, gpus, companies, driver })
 }
 
 fn suits(cubins: &[Cubin], gpu: &Gpu) -> bool {

@@ -109,6 +109,7 @@ pub fn finish(action: Action) {
 #[inline(never)]
 fn defer(mut construct: Box<Construct>, action: Action, devices: &Devices, device: i32) {
     construct.snapshot();
+    devices.companies[device as usize].share();
     // Another thread may run the construct and free it before `start_task` returns.
     let site = crate::omptarget::Ident::new(c";;;0;0;;".as_ptr());
     let mut dependences = std::mem::take(&mut construct.dependences);

@@ -42,6 +42,8 @@ struct Driver {
     queues: queue::Queues,
     /// What must be done before the present call returns.
     due: Vec<queue::Mark>,
+    /// What other threads are waiting for, in race mode.
+    awaited: Vec<queue::Mark>,
     /// Of pageable sources, in queued copies.
     staged_bytes: usize,
     process: u32,
@@ -73,6 +75,7 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
         handles: stream::Handles::default(),
         queues: queue::Queues::default(),
         due: Vec::new(),
+        awaited: Vec::new(),
         staged_bytes: 0,
         process: std::process::id(),
         first_thread: this_thread(),
@@ -115,7 +118,7 @@ fn call(body: impl FnOnce(&mut Driver) -> Result) -> u32 {
     let result = body(&mut driver);
     let due = std::mem::take(&mut driver.due);
     if !due.is_empty() {
-        work::complete(driver, &due);
+        work::complete(driver, due);
     }
     IN_CALL.set(false);
     result.map_or_else(|error| error as u32, |()| 0)

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_int};
 use rex_cubin::{Cubin, HEADER_BYTES, Kernel};
 
 use super::device::STACK;
-use super::work::Work;
+use super::work::{self, Work};
 use super::{Driver, Error, Handle, Out, Result, call, current_device, entry_points, observer};
 use crate::host::visit;
 use crate::kernel::{self, Dim, Geometry, Job};
@@ -282,6 +282,7 @@ unsafe extern "C" fn cuLaunchKernel(
 ) -> u32 {
     // The construct has mapped all that it will, and has unmapped nothing yet.
     observer::settle();
+    work::pause().into_iter().for_each(std::thread::sleep);
     let geometry = Geometry { grid: Dim([grid_x, grid_y, grid_z]), block: Dim([x, y, z]) };
     let request = Request { function, geometry, shared_bytes, stream, parameters, extra };
     call(|driver| driver.launch(&request))

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::io::Write;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use super::module::Launch;
 use super::queue::{Mark, Stream};
 use super::{DRIVER, Driver, guard, lock};
 use crate::host::{self, Origin};
+use crate::settings::SETTINGS;
 use crate::{counters, fault};
 
 /// A stream that holds more runs half of them.
@@ -86,10 +88,25 @@ impl Driver {
     }
 }
 
-/// Runs these operations, those that are ordered before them, and no others.
-pub(super) fn complete(mut driver: MutexGuard<'static, Driver>, goals: &[Mark]) {
+/// How long a launch or a wait leaves to other host threads in race mode, so that their work meets.
+pub fn pause() -> Option<Duration> {
+    (SETTINGS.races && guard::SEVERAL_THREADS.load(Relaxed)).then_some(Duration::from_micros(200))
+}
+
+/// Runs these operations, and those that are ordered before them.
+pub(super) fn complete(mut driver: MutexGuard<'static, Driver>, mut goals: Vec<Mark>) {
+    if let Some(pause) = pause() {
+        // The later work that other threads come to wait for overtakes this.
+        driver.awaited.extend(&goals);
+        drop(driver);
+        std::thread::sleep(pause);
+        driver = lock();
+        driver.awaited.retain(|mark| !goals.contains(mark));
+        let latest = goals.iter().copied().max();
+        goals.extend(driver.awaited.iter().filter(|&&mark| Some(mark) > latest));
+    }
     let _lifted = guard::Lifted::new();
-    while let Some(operation) = driver.queues.next(goals) {
+    while let Some(operation) = driver.queues.next(&goals) {
         let (mark, origin) = (operation.mark, operation.origin.clone());
         match std::mem::replace(&mut operation.work, Work::Running) {
             Work::Running => {
@@ -130,7 +147,7 @@ pub fn ensure_progress() {
             let due = Vec::from_iter(due.map(|operation| operation.mark));
             last_number = driver.queues.last_number;
             if !due.is_empty() {
-                complete(driver, &due);
+                complete(driver, due);
             }
         }
     };
