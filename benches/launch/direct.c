@@ -40,22 +40,23 @@ void find_kernels(void) {
 
 static void launch(void *kernel, const int64_t *types, int64_t bytes, int n, double *x,
                    const double *goal, double rate) {
-  const void *values[] = {(void *)(intptr_t)n, x, NULL, goal};
+  /* The last is the window of the grid, from iteration 0 to n. */
+  const void *values[] = {(void *)(intptr_t)n, x, NULL, goal, (void *)((intptr_t)n << 32)};
   memcpy(&values[2], &rate, sizeof rate);
-  const int64_t sizes[] = {0, bytes, 0, bytes};
+  const int64_t sizes[] = {0, bytes, 0, bytes, 0};
   const uint32_t teams = (n + THREADS - 1) / THREADS;
-  struct arguments arguments = {.version = 3, .count = 4, .bases = values, .begins = values,
+  struct arguments arguments = {.version = 3, .count = 5, .bases = values, .begins = values,
                                 .sizes = sizes, .types = types,
                                 .teams = {teams, 1, 1}, .threads = {THREADS, 1, 1}};
   if (__tgt_target_kernel(NULL, 0, teams, THREADS, kernel, &arguments) != 0) abort();
 }
 
 void direct_with_pointers(int n, double *x, const double *goal, double rate) {
-  static const int64_t types[] = {LITERAL, MAPPED, LITERAL, MAPPED};
+  static const int64_t types[] = {LITERAL, MAPPED, LITERAL, MAPPED, LITERAL};
   launch(c_kernel, types, 0, n, x, goal, rate);
 }
 
 void direct_with_arrays(int n, double *x, const double *goal, double rate) {
-  static const int64_t types[] = {LITERAL, MAPPED | TO | FROM, LITERAL, MAPPED | TO};
+  static const int64_t types[] = {LITERAL, MAPPED | TO | FROM, LITERAL, MAPPED | TO, LITERAL};
   launch(fortran_kernel, types, n * sizeof *x, n, x, goal, rate);
 }
