@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
-use rex_cubin::simulation::COUNTERS_VARIABLE;
+use rex_cubin::simulation::{COUNTERS_VARIABLE, FULL_GRIDS_VARIABLE};
 use support::{Run, command, repository, work_folder};
 use walkdir::WalkDir;
 
@@ -45,6 +45,8 @@ impl Program {
         let mut simulate = support::simulate();
         simulate.arg(&self.folder).arg("--out").arg(&out).env(COUNTERS_VARIABLE, &counters);
         simulate.args(self.is_plain.then_some("--no-optimize"));
+        // One of the two runs has the grids of a real GPU.
+        simulate.envs(self.is_plain.then_some((FULL_GRIDS_VARIABLE, "1")));
         simulate.envs(self.environment()).run().prints(&expected);
 
         let counters = fs::read_to_string(counters).unwrap();

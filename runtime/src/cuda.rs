@@ -1,6 +1,7 @@
 //! The few things that the runtime asks of the CUDA driver itself.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
+use std::num::NonZero;
 use std::sync::{Mutex, OnceLock};
 
 use crate::library::{Library, functions};
@@ -30,6 +31,8 @@ pub struct Gpu {
     pub multiprocessors: u32,
     pub threads_per_multiprocessor: u32,
     pub memory_bytes: usize,
+    /// How many iterations of a reduction make a thread worth starting. Only the simulator says.
+    pub iterations_per_thread: Option<NonZero<u64>>,
 }
 
 /// `CUlimit`.
@@ -37,6 +40,12 @@ pub struct Gpu {
 pub enum Limit {
     Stack = 0,
     Heap = 2,
+}
+
+fn iterations_per_thread() -> Option<NonZero<u64>> {
+    let symbol = Library::open(c"libcuda.so")?.symbol(c"rex_sim_iterations_per_thread")?;
+    // SAFETY: that is the function's type in the simulator.
+    NonZero::new(unsafe { std::mem::transmute::<*mut c_void, extern "C" fn() -> u64>(symbol)() })
 }
 
 impl Driver {
@@ -90,6 +99,7 @@ impl Driver {
             multiprocessors: attribute(MULTIPROCESSORS).max(1),
             threads_per_multiprocessor: attribute(THREADS_PER_MULTIPROCESSOR).max(1024),
             memory_bytes,
+            iterations_per_thread: iterations_per_thread(),
         }
     }
 

@@ -4,6 +4,8 @@
 //! shape. The user's numbers are kept where the kernel can run with them. Where the [`Limits`] allow
 //! too few teams to cover the loops, the shape is launched in parts.
 
+use std::num::NonZero;
+
 pub const LARGE_BLOCK: u64 = 256;
 const SMALL_BLOCK: u64 = 128;
 const WARP: u64 = 32;
@@ -14,6 +16,7 @@ const GRID_LIMITS: [u64; 3] = [MAX_COUNT, 65_535, 65_535];
 const MAX_COUNT: u64 = (1 << 31) - 1;
 /// Teams for each multiprocessor, when nothing says how much work there is.
 const BLIND_TEAMS: u64 = 4;
+const FEW_TEAMS: u64 = 8;
 /// The most that a multiprocessor holds at once.
 const RESIDENT_TEAMS: u64 = 32;
 
@@ -119,6 +122,12 @@ impl Request {
     /// The iterations along all axes, if the host can count them.
     pub fn iterations(&self) -> Option<u64> {
         self.trips().iter().copied().reduce(u64::saturating_mul)
+    }
+
+    /// How many teams give each thread so many iterations. There are always several.
+    pub fn teams_worth_starting(&self, each: Option<NonZero<u64>>) -> u64 {
+        let teams = |(each, all): (NonZero<u64>, u64)| (all / each / LARGE_BLOCK).max(FEW_TEAMS);
+        each.zip(self.iterations()).map_or(u64::MAX, teams)
     }
 
     /// The iterations along each axis that has any loop.

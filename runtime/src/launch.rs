@@ -173,7 +173,11 @@ impl Construct {
             (supplied.room_bytes, limits.heap) = (placement.room_bytes, placement.heap);
         }
         // Each team has a cost, so those that the device holds at once are enough.
-        let budget = (self.reduces || allocates).then(|| scratch::team_budget(&self.partials));
+        let budget = (self.reduces || allocates).then(|| {
+            // The heap is charged by the thread, so a kernel that uses it keeps them all.
+            let each = devices.gpus[number as usize].iterations_per_thread.filter(|_| !allocates);
+            scratch::team_budget(&self.partials).min(self.request.teams_worth_starting(each))
+        });
         let resources = target.resources(kernel, budget, limits);
         let shape = geometry::choose(&self.request, &resources);
         let mut most_teams = u64::MAX;

@@ -215,7 +215,7 @@ fn updates_of_resident_data() {
 #[test]
 fn a_copy_that_is_never_read_does_not_make_the_next_one_waste() {
     let source = "int main(void) {
-  int a[8] = {1}, b;
+  int a[8] = {1}, b = -1;
   for (int step = 0; step < 3; step++)
 #pragma omp target map(to: a) map(from: b)
     b = step == 1 ? a[0] + 5 : step;

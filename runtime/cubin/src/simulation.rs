@@ -15,6 +15,8 @@ pub const DEVICES_VARIABLE: &str = "REX_SIM_DEVICES";
 pub const ARCH_VARIABLE: &str = "REX_SIM_ARCH";
 /// `0` makes the devices unable to reach host memory.
 pub const HOST_MEMORY_VARIABLE: &str = "REX_SIM_HOST_MEMORY";
+/// `1` gives reductions as many threads as on an H100, as a profile does.
+pub const FULL_GRIDS_VARIABLE: &str = "REX_SIM_FULL_GRIDS";
 /// A file that receives a `name value` line for each counter when the program exits.
 pub const COUNTERS_VARIABLE: &str = "REX_SIM_COUNTERS";
 

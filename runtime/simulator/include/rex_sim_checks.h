@@ -3,6 +3,7 @@
 #pragma once
 
 // `State` in src/kernel/state.rs. In a library of several files, all use the first one's.
+// The number is this file's version, by which the simulator refuses another's builds.
 asm(R"(
 .macro rex_field name, bytes
     .weak \name
@@ -11,10 +12,10 @@ asm(R"(
 .endm
 .pushsection .bss
 .balign 64
-.weak __rex_sim_state
-.hidden __rex_sim_state
-.size __rex_sim_state, 64
-__rex_sim_state:
+.weak __rex_sim_state_1
+.hidden __rex_sim_state_1
+.size __rex_sim_state_1, 64
+__rex_sim_state_1:
 rex_field __rex_sim_thread_index, 16
 rex_field __rex_sim_block_index, 16
 rex_field __rex_sim_block_size, 16
@@ -26,13 +27,15 @@ rex_field __rex_sim_follows_calls, 8
 // Each access has a `Check`, as in src/kernel/check.rs: the first address that it may use without
 // asking, and how many aligned ones there are. Rotating makes a misaligned offset a huge one.
 asm(R"(
-.macro rex_ask jump, hook, check
+.macro rex_ask jump, hook, check, shift
     {disp32} \jump .Lrex_ask\@
 .Lrex_resume\@:
     .subsection 1
 .Lrex_ask\@:
     .ifnb \check
     leaq \check(%rip), %rsi
+    rolq $\shift, %rdi
+    addq (%rsi), %rdi
     .endif
     leaq .Lrex_resume\@(%rip), %rdx
     callq *\hook@GOTPCREL(%rip)
@@ -43,12 +46,11 @@ asm(R"(
 
 .macro rex_check hook, shift
     .local .Lrex_check\@
-    .comm .Lrex_check\@, 64, 64
-    movq %rdi, %rax
-    subq .Lrex_check\@(%rip), %rax
-    rorq $\shift, %rax
-    cmpq .Lrex_check\@+8(%rip), %rax
-    rex_ask jae, \hook, .Lrex_check\@
+    .comm .Lrex_check\@, 128, 128
+    subq .Lrex_check\@(%rip), %rdi
+    rorq $\shift, %rdi
+    cmpq .Lrex_check\@+8(%rip), %rdi
+    rex_ask jae, \hook, .Lrex_check\@, \shift
 .endm
 
 .macro rex_follow hook

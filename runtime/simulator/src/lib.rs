@@ -2,7 +2,7 @@
 //!
 //! The program hands over a real CUBIN, which gives the kernels' parameters and limits. The code
 //! that runs is the same CUDA text, compiled by g++ with a check before every access. One kernel
-//! runs at a time, and in it one block; those of the block's threads that wait are coroutines.
+//! runs at a time, and in it one block; the block's threads take turns.
 
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
 compile_error!("the simulator calls kernels by the x86-64 Linux convention");

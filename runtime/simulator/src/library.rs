@@ -20,14 +20,14 @@ use crate::settings::SETTINGS;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const STATE: &str = "__rex_sim_state";
+const STATE: &str = "__rex_sim_state_1";
 
 /// A loaded library. It stays in the process, whose exit handlers may refer to it.
 pub struct Library {
     /// Its file's name, which is the same on every device.
     pub name: String,
     pub lines: Lines,
-    /// The address of its `__rex_sim_state`.
+    /// The address of the variables that the simulator sets.
     pub state: usize,
     /// Present for a profile.
     pub code: Option<Code>,

@@ -1,75 +1,23 @@
-//! The regions of memory that kernels may touch, and the arena that allocations come from.
+//! The regions of memory that kernels may touch.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+mod arena;
+mod placement;
+
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
+pub use arena::{ARENA, PAGE, Window, reserve, use_huge_pages};
 use fastrand::Rng;
+use placement::LARGEST_GAP;
 
+use crate::garbage;
 use crate::host::Story;
 use crate::settings::MAX_DEVICES;
-use crate::{fault, garbage};
 
 pub const DEVICE_BYTES: usize = 80 << 30;
-const ARENA_BYTES: usize = 256 << 30;
-pub const PAGE: usize = 4096;
-const LARGEST_GAP: usize = 1 << 20;
-/// A kernel has the arena open in pieces of this size, only those that are in use: `ulimit -d`
-/// counts whatever can be written.
-const PIECE: usize = 1 << 20;
 const REMEMBERED_FREES: usize = 4096;
-
-/// Address space for allocations. It is inaccessible except while a kernel or a copy runs, so
-/// that host code which follows a device pointer faults as it would with a GPU.
-pub static ARENA: LazyLock<Range<usize>> = LazyLock::new(|| {
-    let start = reserve(ARENA_BYTES, libc::PROT_NONE)
-        .unwrap_or_else(|| fault::stop("cannot reserve address space; raise `ulimit -v`"));
-    start..start + ARENA_BYTES
-});
-
-/// Maps pages that cost nothing until they are touched.
-pub fn reserve(length: usize, protection: i32) -> Option<usize> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    // SAFETY: a new anonymous mapping disturbs nothing.
-    let start = unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) };
-    (start != libc::MAP_FAILED).then_some(start as usize)
-}
-
-/// Keeps the part of a range that lies in the arena accessible.
-pub struct Window(Range<usize>);
-
-impl Window {
-    pub fn open(range: Range<usize>) -> Self {
-        protect(&range, true);
-        Self(range)
-    }
-}
-
-impl Drop for Window {
-    fn drop(&mut self) {
-        protect(&self.0, false);
-    }
-}
-
-/// Opens or closes the part of a range that lies in the arena.
-fn protect(range: &Range<usize>, is_open: bool) {
-    let pages =
-        range.start.max(ARENA.start) / PAGE * PAGE..range.end.min(ARENA.end).next_multiple_of(PAGE);
-    let protection = if is_open { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE };
-    // SAFETY: the pages belong to the arena, which holds no Rust values.
-    if !pages.is_empty()
-        && unsafe { libc::mprotect(pages.start as *mut _, pages.len(), protection) } != 0
-    {
-        let error = std::io::Error::last_os_error();
-        fault::stop(format_args!("cannot map device memory: {error}"));
-    }
-}
-
-/// The whole pieces that hold a range.
-fn pieces(range: Range<usize>) -> Range<usize> {
-    range.start / PIECE * PIECE..range.end.next_multiple_of(PIECE)
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
@@ -129,13 +77,11 @@ impl fmt::Display for Region {
 #[derive(Default)]
 pub struct Memory {
     regions: BTreeMap<usize, Region>,
-    /// Allocation goes round the arena, so that a freed address stays invalid for long.
-    cursor: usize,
+    placement: placement::Placement,
     freed: VecDeque<Region>,
     /// The bytes of each device's [`Kind::Allocation`]s.
     allocated: [usize; MAX_DEVICES],
-    /// The starts of the pieces that the running kernel has opened with `malloc`.
-    heap_pieces: BTreeSet<usize>,
+    pieces: arena::Pieces,
 }
 
 impl Memory {
@@ -163,39 +109,13 @@ impl Memory {
         self.allocated[device]
     }
 
-    /// Opens every allocation, and those that a kernel then makes.
-    pub fn open_for_kernel(&mut self) -> Window {
-        self.heap_pieces.clear();
-        let mut open = ARENA.start..ARENA.start;
-        for (_, region) in self.regions.range(ARENA.clone()) {
-            let next = pieces(region.start..region.end());
-            if next.start > open.end {
-                protect(&open, true);
-                open.start = next.start;
-            }
-            open.end = next.end;
-        }
-        protect(&open, true);
-        Window(ARENA.clone())
+    /// Opens a region for the running kernel, and says whether it was closed.
+    pub fn open_for_kernel(&mut self, range: &Range<usize>) -> bool {
+        self.pieces.borrow(range)
     }
 
-    /// Opens a new block of the heap, and closes the pieces that earlier ones have left empty.
-    fn open_on_heap(&mut self, block: Range<usize>) {
-        let wanted = pieces(block);
-        if wanted.clone().step_by(PIECE).all(|piece| self.heap_pieces.contains(&piece)) {
-            return;
-        }
-        let mut open = std::mem::take(&mut self.heap_pieces);
-        let is_empty = |piece: &usize| {
-            self.at_or_before(piece + PIECE - 1).is_none_or(|region| region.end() <= *piece)
-        };
-        for piece in Vec::from_iter(open.iter().copied().filter(is_empty)) {
-            protect(&(piece..piece + PIECE), false);
-            open.remove(&piece);
-        }
-        protect(&wanted, true);
-        open.extend(wanted.step_by(PIECE));
-        self.heap_pieces = open;
+    pub fn close_after_kernel(&mut self) {
+        self.pieces.end_kernel();
     }
 
     /// Returns a region full of garbage. `Kind::Heap` is for a running kernel only.
@@ -211,39 +131,24 @@ impl Memory {
         }
         let start = match kind {
             Kind::HostVisible => reserve(length, libc::PROT_READ | libc::PROT_WRITE)?,
-            _ => self.place(length)?,
+            _ => self.place(length, kind)?,
         };
+        let range = start..start + length;
+        if kind != Kind::HostVisible {
+            self.pieces.prepare(&range);
+        }
+        use_huge_pages(&range);
         match kind {
             Kind::Allocation => self.allocated[device] += length,
-            Kind::Heap => self.open_on_heap(start..start + length),
+            Kind::Heap => _ = self.open_for_kernel(&range),
             _ => {}
         }
         let device = (kind != Kind::HostVisible).then_some(device);
-        let _window = (kind == Kind::Allocation).then(|| Window::open(start..start + length));
+        let _window = (kind == Kind::Allocation).then(|| Window::open(range));
         // SAFETY: the pages are unused and writable.
         unsafe { garbage::fill(start, length, random) };
         self.insert(Region { start, length, kind, device, name: None, story: Story::default() });
         Some(start)
-    }
-
-    /// Finds room with a gap on both sides, for overruns to land in.
-    fn place(&mut self, length: usize) -> Option<usize> {
-        let gap = length.clamp(PAGE, LARGEST_GAP).next_multiple_of(PAGE);
-        let span = length.next_multiple_of(PAGE) + 2 * gap;
-        for mut start in [ARENA.start + self.cursor, ARENA.start] {
-            while start + span <= ARENA.end {
-                match self.at_or_before(start + span - 1) {
-                    Some(region) if region.end() > start => {
-                        start = region.end().next_multiple_of(PAGE);
-                    }
-                    _ => {
-                        self.cursor = start + span - ARENA.start;
-                        return Some(start + gap);
-                    }
-                }
-            }
-        }
-        None
     }
 
     /// Returns the length of the region of that kind which started at `address`.
@@ -254,12 +159,10 @@ impl Memory {
         if let (Kind::Allocation, Some(device)) = (kind, region.device) {
             self.allocated[device] -= length;
         }
-        // SAFETY: `allocate` gave the region pages of its own, and nothing refers to them now.
-        unsafe {
-            match kind {
-                Kind::HostVisible => libc::munmap(address as *mut _, length),
-                _ => libc::madvise(address as *mut _, length, libc::MADV_DONTNEED),
-            };
+        match kind {
+            // SAFETY: `allocate` gave the region a mapping of its own, and nothing refers to it now.
+            Kind::HostVisible => _ = unsafe { libc::munmap(address as *mut _, length) },
+            _ => self.vacate(address..address + length),
         }
         self.freed.truncate(REMEMBERED_FREES - 1);
         self.freed.push_front(region);

@@ -16,6 +16,7 @@ pub struct Settings {
     pub seed: u64,
     pub races: bool,
     host_memory: bool,
+    full_grids: bool,
     pub devices: usize,
     pub architecture: u32,
     pub counters: Option<PathBuf>,
@@ -28,6 +29,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     seed: read(names::SEED_VARIABLE, "a number", |text| text.parse().ok()).unwrap_or(0),
     races: switch(names::RACES_VARIABLE).unwrap_or(false),
     host_memory: switch(names::HOST_MEMORY_VARIABLE).unwrap_or(true),
+    full_grids: switch(names::FULL_GRIDS_VARIABLE).unwrap_or(false),
     devices: read(names::DEVICES_VARIABLE, &format!("a number up to {MAX_DEVICES}"), |text| {
         text.parse().ok().filter(|&count| count <= MAX_DEVICES)
     })
@@ -53,6 +55,13 @@ pub fn promise_host_memory() -> bool {
 
 pub fn host_memory_is_promised() -> bool {
     HOST_MEMORY_PROMISED.load(Ordering::Relaxed)
+}
+
+/// Tells rex's runtime how many iterations of a reduction make a thread worth starting, or 0 for as
+/// many threads as an H100 holds. Here each thread waits a dozen times to combine its part.
+#[unsafe(no_mangle)]
+extern "C" fn rex_sim_iterations_per_thread() -> u64 {
+    if SETTINGS.full_grids || SETTINGS.profile.is_some() { 0 } else { 64 }
 }
 
 fn switch(name: &str) -> Option<bool> {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::hooks::Site;
 use super::{Launch, State, counting, with};
 use crate::memory::{ARENA, Kind, PAGE, Region};
-use crate::race::{Access, Action, Shadow};
+use crate::race::{Access, Action, Cells, Shadow};
 use crate::{garbage, settings};
 
 const CACHE_ENTRIES: usize = 64;
@@ -30,6 +30,10 @@ impl Cached {
     pub fn holds(&self, address: usize, size: usize) -> bool {
         let offset = address.wrapping_sub(self.start);
         offset < self.length && size <= self.length - offset
+    }
+
+    pub fn has_shadow(&self) -> bool {
+        !matches!(self.kind, Kind::Constant | Kind::Guard | Kind::Host)
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -76,14 +80,23 @@ impl Regions {
         }
     }
 
+    pub fn end_launch(&mut self) {
+        self.shadows.drain(..).for_each(Shadow::retire);
+    }
+
     pub fn forget(&mut self, start: usize) {
         if let Some(index) = self.by_start.remove(&start) {
             self.shadows[index as usize] = Shadow::new(0, false);
-            self.cache.fill(Cached::NOTHING);
         }
+        self.cache.iter_mut().filter(|it| it.start == start).for_each(|it| *it = Cached::NOTHING);
     }
 
     fn touch(&mut self, region: &Region, random: &mut Rng) -> Cached {
+        let cached =
+            Cached { start: region.start, length: region.length, index: 0, kind: region.kind };
+        if region.kind != Kind::Shared && !settings::SETTINGS.races {
+            return cached;
+        }
         let index = *self.by_start.entry(region.start).or_insert_with(|| {
             if region.kind == Kind::Shared {
                 // SAFETY: the region lies in its library's shared storage.
@@ -93,7 +106,7 @@ impl Regions {
             self.shadows.push(Shadow::new(region.length, region.kind == Kind::Shared));
             self.shadows.len() as u32 - 1
         });
-        Cached { start: region.start, length: region.length, index, kind: region.kind }
+        Cached { index, ..cached }
     }
 }
 
@@ -166,7 +179,9 @@ impl Launch<'_> {
             return self.host_memory(address, size);
         };
         let ours = region.device.is_none_or(|device| device == self.job.device);
-        ours.then(|| self.regions.touch(region, self.job.random))
+        let found = ours.then(|| self.regions.touch(region, self.job.random))?;
+        self.job.memory.open_for_kernel(&found.range());
+        Some(found)
     }
 
     /// Under unified shared memory, the host's pages with these bytes. They have no shadow.
@@ -208,6 +223,25 @@ impl Launch<'_> {
         self.fail(format_args!("illegal {} of {size} bytes {place}", action.name()))
     }
 
+    /// The shadow of a region, as the current instruction can use it without looking further.
+    pub(super) fn cells(&mut self, region: &Cached, size: usize, action: Action) -> Option<Cells> {
+        let site = self.site_offset();
+        self.regions.shadows[region.index as usize].cells(size, action, site)
+    }
+
+    /// Records an access that plainly has no conflict, and says whether it was one.
+    #[inline(always)]
+    pub(super) fn access_cell(&self, cells: &Cells, index: usize, action: Action) -> bool {
+        let Some(order) = &self.order else { return false };
+        // SAFETY: the cells' check is revoked when their shadow changes, and it bounds the index.
+        (!action.writes() || self.regions.suspects.is_empty())
+            && unsafe { cells.access(index, action, order.id(self.current), order) }
+    }
+
+    fn site_offset(&self) -> u32 {
+        (Site::current().address - self.job.library.image.start) as u32
+    }
+
     #[inline(never)]
     pub(super) fn check_race(
         &mut self,
@@ -220,17 +254,15 @@ impl Launch<'_> {
         if action.writes() {
             self.settle_writes();
         }
-        let (Some(order), false) =
-            (&self.order, matches!(region.kind, Kind::Constant | Kind::Guard | Kind::Host))
-        else {
-            return;
-        };
-        let site = (Site::current().address - self.job.library.image.start) as u32;
+        let (Some(order), true) = (&self.order, region.has_shadow()) else { return };
+        let site = self.site_offset();
         let access = Access { thread: order.id(self.current), time: order.now, action, site };
         let Regions { shadows, suspects, .. } = &mut self.regions;
         let mut certain = None;
         let range = (address - region.start, size);
-        shadows[region.index as usize].access(range, access, order, |offset, size, earlier| {
+        let shadow = &mut shadows[region.index as usize];
+        let layout = shadow.layout();
+        shadow.access(range, access, order, |offset, size, earlier| {
             let address = region.start + offset;
             if action == Action::Write && earlier.action != Action::ReadOnly {
                 let before = bytes(address, size).to_vec();
@@ -239,6 +271,12 @@ impl Launch<'_> {
                 certain.get_or_insert((address, earlier));
             }
         });
+        if shadow.layout() != layout {
+            match region.kind {
+                Kind::Heap => self.grants.revoke_heap(),
+                _ => self.grants.revoke_all(),
+            }
+        }
         if let Some((address, earlier)) = certain {
             self.race(address, earlier, access, self.trace(self.current).collect());
         }

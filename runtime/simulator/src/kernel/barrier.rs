@@ -1,7 +1,5 @@
 //! Barriers of a whole block.
 
-use std::collections::HashSet;
-
 use super::{Launch, State, schedule, with};
 use crate::lines;
 
@@ -32,7 +30,7 @@ pub struct Barriers {
     /// The return addresses of the first.
     calls: Vec<usize>,
     /// Chains of return addresses that differ only because g++ duplicated the code.
-    duplicates: HashSet<[Vec<usize>; 2]>,
+    duplicates: Vec<[Vec<usize>; 2]>,
 }
 
 pub extern "C" fn wait(kind: Kind, id: u32, predicate: bool) -> u32 {
@@ -73,15 +71,16 @@ impl Launch<'_> {
 
     /// Whether the current thread came through the same calls in the source as the first did.
     fn at_same_call(&mut self) -> bool {
-        if self.trace(self.current).eq(self.barrier.calls.iter().copied()) {
+        let Barriers { calls, duplicates, .. } = &self.barrier;
+        let is_ours = |calls: &Vec<usize>| self.trace(self.current).eq(calls.iter().copied());
+        if is_ours(calls) || duplicates.iter().any(|[ours, first]| first == calls && is_ours(ours))
+        {
             return true;
         }
-        let pair = [self.trace(self.current).collect(), self.barrier.calls.clone()];
-        if self.barrier.duplicates.contains(&pair) {
-            return true;
-        }
+        let pair = [self.trace(self.current).collect(), calls.clone()];
         let [ours, theirs] = pair.each_ref().map(|calls| lines::resolve(self.job.library, calls));
-        ours == theirs && self.barrier.duplicates.insert(pair)
+        self.barrier.duplicates.push(pair);
+        ours == theirs
     }
 
     /// Lets the waiting threads go if all that have not exited are there.
@@ -92,9 +91,9 @@ impl Launch<'_> {
         let votes = std::mem::take(&mut self.barrier.votes);
         self.count_barrier();
         let mut waiting = std::mem::take(&mut self.barrier.waiting);
-        waiting.drain(..).for_each(|thread| self.wake(thread, votes));
+        waiting.drain(..).for_each(|thread| self.set_ready(thread, votes));
         self.barrier.waiting = waiting;
-        self.shuffle();
+        self.queue_all();
         if let Some(order) = &mut self.order {
             order.barrier();
         }

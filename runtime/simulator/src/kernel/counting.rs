@@ -5,7 +5,8 @@ use rex_profile::kernel::{self as counted, Counts};
 use super::hooks::Site;
 use super::{Launch, State, schedule, with};
 use crate::memory::Kind;
-use crate::profile::{self, trace};
+use crate::profile;
+use crate::profile::trace::{self, Step};
 use crate::race::Action;
 
 /// Waits, if the current thread's trace is full, until the rest of its warp has caught up.
@@ -53,8 +54,17 @@ fn count_words(address: usize, size: usize, action: Action, atomic: Option<count
     let word = if size == 16 { size } else { 1 << size.trailing_zeros().min(3) };
     for address in (address..address + size).step_by(word) {
         make_room();
-        trace::push_access(position, address, word, atomic.unwrap_or(plain(action)), space);
+        trace::push(Step::access(position, word, atomic.unwrap_or(plain(action)), space), address);
     }
+}
+
+/// What an access to a region of this kind is traced as, if it counts.
+pub fn step(position: u32, size: usize, action: Action, kind: Kind) -> Option<Step> {
+    Some(Step::access(position, size, plain(action), space(kind)?))
+}
+
+pub fn private_step(position: u32, size: usize, action: Action) -> Step {
+    Step::access(position, size, plain(action), counted::Space::Stack)
 }
 
 #[inline(always)]
@@ -88,26 +98,9 @@ impl Launch<'_> {
         self.job.library.code.as_ref()?.position(return_address)
     }
 
-    #[inline(always)]
-    pub(super) fn count_in(
-        &self,
-        kind: Kind,
-        position: u32,
-        address: usize,
-        size: usize,
-        action: Action,
-    ) {
-        if let Some(space) = space(kind) {
-            trace::push_access(position, address, size, plain(action), space);
-        }
-    }
-
-    pub(super) fn count_private(&self, position: u32, address: usize, size: usize, action: Action) {
-        trace::push_access(position, address, size, plain(action), counted::Space::Stack);
-    }
-
     pub(super) fn count_call(&self, return_address: usize) {
-        if let Some(position) = self.position_of(return_address) {
+        let is_call = self.job.library.image.contains(&return_address);
+        if let Some(position) = is_call.then(|| self.position_of(return_address)).flatten() {
             trace::push_call(position);
         }
     }
@@ -151,7 +144,7 @@ impl Launch<'_> {
         let scene = profile::Scene { library: self.job.library, memory: self.job.memory };
         let freed = recorder.merge(warp, is_forced, &scene);
         for lane in super::warp::lanes(freed.reverse_bits()) {
-            self.wake_first(warp * 32 + 31 - lane, 0);
+            self.wake(warp * 32 + 31 - lane, 0);
         }
     }
 }

@@ -3,7 +3,9 @@
 mod access;
 mod atomic;
 mod barrier;
+mod call;
 mod check;
+mod context;
 mod counting;
 mod geometry;
 mod heap;
@@ -18,6 +20,7 @@ mod warp;
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use fastrand::Rng;
@@ -29,7 +32,7 @@ pub use heap::Heap;
 pub use warp::lanes;
 
 use crate::library::Library;
-use crate::memory::Memory;
+use crate::memory::{Memory, Window};
 use crate::profile::Recorder;
 use crate::race::Order;
 use crate::settings::SETTINGS;
@@ -51,15 +54,22 @@ pub struct Job<'a> {
 
 struct Launch<'a> {
     job: Job<'a>,
+    runner: call::Runner,
+    /// The job's, as many as the runner passes.
+    arguments: Vec<u64>,
     state: &'a state::State,
     blocks: geometry::BlockOrder,
     /// The present one is the last of them.
     started_blocks: u64,
     turns: schedule::Turns,
     current: usize,
-    /// The coroutine and the stack of the current thread.
-    coroutine: usize,
+    /// The stack of the current thread.
     stack: Range<usize>,
+    stacks: MutexGuard<'static, context::Stacks>,
+    /// Where the host thread goes on when the launch ends.
+    host: context::Context,
+    /// Where a thread that has exited leaves its context, which is never used.
+    exited: context::Context,
     /// Whether the next four fields describe this block. Until then they show none of its threads.
     is_gathered: bool,
     threads: Vec<Thread>,
@@ -79,15 +89,13 @@ struct Launch<'a> {
     order: Option<Order>,
     /// Present for a profile.
     recorder: Option<Box<Recorder>>,
-    /// Whether either is.
-    is_watched: bool,
 }
 
 #[derive(Clone, Default)]
 struct Thread {
     state: State,
-    /// Once it has begun.
-    coroutine: Option<usize>,
+    /// Set once it has been suspended.
+    context: context::Context,
     stack: Range<usize>,
     /// Where it last left kernel code, if it is suspended.
     site: hooks::Site,
@@ -101,7 +109,7 @@ struct Thread {
 
 impl Thread {
     fn start(&mut self) {
-        (self.state, self.coroutine, self.stack) = (State::Ready, None, 0..0);
+        (self.state, self.context, self.stack) = (State::Ready, Default::default(), 0..0);
         self.freed_bytes = 0;
     }
 }
@@ -127,26 +135,33 @@ static RUNNING: AtomicPtr<Launch<'static>> = AtomicPtr::new(std::ptr::null_mut()
 fn with<T: Default>(action: impl FnOnce(&mut Launch) -> T) -> T {
     // SAFETY: `run` keeps the launch alive and leaves it alone while the pointer is set, and each
     // loan ends before the next begins.
-    unsafe { RUNNING.load(Relaxed).as_mut() }.map_or_else(T::default, action)
+    match unsafe { RUNNING.load(Relaxed).as_mut() } {
+        Some(launch) => action(launch),
+        None => T::default(),
+    }
 }
 
 /// Runs the kernel to its end, or stops the program. The caller holds the driver's lock.
 pub fn run(job: Job) {
     let Geometry { grid, block } = job.geometry;
-    let (entry, arguments) = (job.entry, job.arguments);
+    let (runner, arguments) = call::prepare(job.arguments);
     let recorder = Recorder::start(&job);
     // SAFETY: the library has the variable, which only the running launch uses.
     let state = unsafe { &*(job.library.state as *const state::State) };
     state.start_launch(job.geometry, recorder.is_some() || job.kernel.recursion.is_some());
     hooks::set_shared_memory(job.library.shared.start);
     let mut launch = Launch {
+        runner,
+        arguments,
         state,
         blocks: geometry::BlockOrder::new(grid.count(), job.random),
         started_blocks: 0,
         turns: schedule::Turns::new(block, recorder.is_none().then_some(job.random)),
         current: 0,
-        coroutine: 0,
         stack: 0..0,
+        stacks: context::stacks(),
+        host: context::Context::default(),
+        exited: context::Context::default(),
         is_gathered: false,
         threads: Vec::new(),
         ready: VecDeque::new(),
@@ -158,17 +173,18 @@ pub fn run(job: Job) {
         regions: access::Regions::default(),
         grants: check::Grants::default(),
         residents: heap::Residents::new(job.geometry.resident_blocks(job.kernel) as usize),
-        order: SETTINGS.races.then(|| Order::new(block.count() as usize)),
-        is_watched: SETTINGS.races || recorder.is_some(),
+        order: SETTINGS.races.then(|| Order::new(grid.count(), block.count() as usize)),
         recorder,
         job,
     };
-    let _window = launch.job.memory.open_for_kernel();
+    let _window = Window::open(0..0);
     let _signals = signals::Guard::enter();
     RUNNING.store((&raw mut launch).cast(), Relaxed);
-    schedule::run_blocks(entry, arguments);
+    schedule::run_blocks();
     RUNNING.store(std::ptr::null_mut(), Relaxed);
     launch.grants.revoke_all();
+    launch.regions.end_launch();
+    launch.job.memory.close_after_kernel();
     if let Some(recorder) = launch.recorder.take() {
         recorder.finish(&launch.job);
     }

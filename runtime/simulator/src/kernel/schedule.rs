@@ -1,58 +1,18 @@
 //! Runs the threads of each block.
 //!
-//! They run one after another on one coroutine, each to its end, until one needs the others. Only
-//! then does the block keep its threads' states, and a coroutine for each that waits.
+//! They run one after another on one stack, each to its end, until one needs the others. Only then
+//! does the block keep its threads' states, and a stack for each that waits.
 
-use std::arch::naked_asm;
 use std::ops::Range;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::Ordering::Relaxed;
 
-use corosensei::stack::{DefaultStack, Stack, StackPointer};
-use corosensei::{Coroutine, CoroutineResult, Yielder};
 use fastrand::Rng;
 
+use super::context::{self, Context};
 use super::state::ThreadIndex;
-use super::{Dim, Launch, State, Thread, hooks, warp, with};
+use super::{Dim, Launch, RUNNING, State, Thread, hooks, warp, with};
 use crate::fault;
-
-/// A GPU thread has at most 512 KB. The rest is for g++'s larger frames and for reporting faults.
-const STACK_BYTES: usize = 2 << 20;
-
-/// The stacks that no coroutine has.
-static STACKS: Mutex<Vec<ThreadStack>> = Mutex::new(Vec::new());
-
-struct ThreadStack {
-    pages: DefaultStack,
-    /// Stacks start at different places in a page, or all would want the same lines of the cache.
-    offset: usize,
-}
-
-// SAFETY: an unused stack is plain memory.
-unsafe impl Send for ThreadStack {}
-
-// SAFETY: it is all but the first few bytes of a stack, and the offset keeps the alignment.
-unsafe impl Stack for ThreadStack {
-    fn base(&self) -> StackPointer {
-        StackPointer::new(self.pages.base().get() - self.offset).unwrap_or(self.pages.base())
-    }
-
-    fn limit(&self) -> StackPointer {
-        self.pages.limit()
-    }
-}
-
-impl ThreadStack {
-    fn new(number: usize) -> Self {
-        let pages = DefaultStack::new(STACK_BYTES).unwrap_or_else(|error| {
-            fault::stop(format_args!("cannot make a thread's stack: {error}"))
-        });
-        Self { pages, offset: number * 7 % 53 * 64 }
-    }
-}
-
-/// The means by which the current thread returns to the scheduler.
-static YIELDER: AtomicPtr<Yielder<(), ()>> = AtomicPtr::new(std::ptr::null_mut());
+use crate::settings::SETTINGS;
 
 /// The order of a block's threads: a seeded permutation, which each block enters at another place.
 pub struct Turns {
@@ -71,97 +31,104 @@ impl Turns {
             by_number.extend((0..width).map(|x| [x, y, z, first + x]));
         }
         let mut order = Vec::with_capacity(2 * by_number.len());
-        order.extend_from_slice(&by_number);
-        if let Some(random) = random {
-            random.shuffle(&mut order);
+        match random {
+            None => order.extend_from_slice(&by_number),
+            Some(random) if !SETTINGS.races => {
+                order.extend_from_slice(&by_number);
+                random.shuffle(&mut order);
+            }
+            // Race mode needs no luck with the order. Lanes that follow one another, up or down,
+            // let the processor fetch their shadows ahead.
+            Some(random) => {
+                let mut warps = Vec::from_iter(by_number.chunks(32));
+                random.shuffle(&mut warps);
+                for lanes in warps {
+                    let (start, (low, high)) =
+                        (order.len(), lanes.split_at(random.usize(..lanes.len())));
+                    order.extend_from_slice(high);
+                    order.extend_from_slice(low);
+                    if random.bool() {
+                        order[start..].reverse();
+                    }
+                }
+            }
         }
         order.extend_from_within(..);
         Self { by_number, order, rest: 0..0 }
     }
 }
 
-pub fn run_blocks(entry: usize, arguments: &[u64]) {
-    let mut stacks = STACKS.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut coroutines: Vec<Option<Coroutine<(), (), (), ThreadStack>>> = Vec::new();
-    let mut vacant: Vec<usize> = Vec::new();
-    let mut words = arguments.to_vec();
-    words.resize(words.len().max(6).next_multiple_of(2), 0);
-    let (start, count) = (words.as_ptr(), words.len());
+/// The arguments of [`context::switch`].
+type Switch = Option<(*mut Context, *const Context)>;
 
-    while let Some(suspended) = with(|launch| launch.next_thread()) {
-        let number = suspended.unwrap_or_else(|| {
-            let number = vacant.pop().unwrap_or(coroutines.len());
-            coroutines.resize_with(coroutines.len().max(number + 1), || None);
-            let stack = stacks.pop().unwrap_or_else(|| ThreadStack::new(number));
-            with(|launch| launch.start_coroutine(number, stack.limit().get()..stack.base().get()));
-            let run = move |yielder: &Yielder<(), ()>, ()| {
-                YIELDER.store(std::ptr::from_ref(yielder).cast_mut(), Relaxed);
-                loop {
-                    // SAFETY: `entry` is a kernel with these parameters, and `words` outlives it.
-                    unsafe { call(entry, start, count) };
-                    if !with(|launch| launch.replace_thread()) {
-                        break;
-                    }
+#[inline(always)]
+fn switch(choose: impl FnOnce(&mut Launch) -> Switch) {
+    if let Some((from, to)) = with(choose) {
+        // SAFETY: `choose` has made the context's thread current, so it is used only this once.
+        unsafe { context::switch(from, to) };
+    }
+}
+
+pub fn run_blocks() {
+    let mut first = Context::default();
+    switch(|launch| {
+        launch.stack = launch.stacks.take();
+        // SAFETY: no thread has the stack.
+        first = unsafe { Context::new(&launch.stack, launch.runner) };
+        launch.start_block().then_some((&raw mut launch.host, &raw const first))
+    });
+}
+
+/// Runs the current thread, and those after it that begin on this stack.
+#[inline(always)]
+pub fn run_threads(kernel: impl Fn()) -> ! {
+    loop {
+        // What the next thread needs stays in registers, so that it starts before this one ends.
+        let launch = RUNNING.load(Relaxed);
+        // SAFETY: only a running launch starts threads, and it keeps their order as it is. As in
+        // `with`, no loan of it lasts while the kernel runs.
+        unsafe {
+            let Launch { turns, state, .. } = &*launch;
+            let (order, mut turn, state) = (turns.order.as_ptr(), turns.rest.start, *state);
+            loop {
+                kernel();
+                let launch = &mut *launch;
+                launch.settle_writes();
+                if turn >= launch.turns.rest.end {
+                    break;
                 }
-            };
-            coroutines[number] = Some(Coroutine::with_stack(stack, run));
-            number
-        });
-        let coroutine = &mut coroutines[number];
-        if coroutine.as_mut().is_some_and(|it| it.resume(()) == CoroutineResult::Return(())) {
-            stacks.extend(coroutine.take().map(Coroutine::into_stack));
-            vacant.push(number);
+                let index = order.add(turn);
+                turn += 1;
+                (launch.turns.rest.start, launch.current) = (turn, (*index)[3] as usize);
+                index.copy_to_nonoverlapping(state.thread.as_ptr(), 1);
+            }
         }
+        switch(|launch| Some((&raw mut launch.exited, launch.replace_thread()?)));
     }
 }
 
 /// Lets other threads run, until something puts the current one in the ready queue. Returns the
 /// result that was left for it.
-#[inline]
+#[inline(always)]
 pub fn suspend() -> u64 {
-    let (site, yielder) = (hooks::Site::current(), YIELDER.load(Relaxed));
+    switch(
+        #[inline(always)]
+        |launch| {
+            launch.settle_writes();
+            launch.grants.leave_stack();
+            if launch.recorder.is_some() {
+                launch.park();
+            }
+            let thread = &mut launch.threads[launch.current];
+            thread.site = hooks::Site::current();
+            Some((&raw mut thread.context, launch.next_thread()))
+        },
+    );
     with(|launch| {
-        launch.settle_writes();
-        launch.grants.leave_stack();
-        launch.threads[launch.current].site = site;
-        launch.park();
-    });
-    // SAFETY: the pointer is to the current coroutine's yielder, on its own stack.
-    if let Some(yielder) = unsafe { yielder.as_ref() } {
-        yielder.suspend(());
-    }
-    YIELDER.store(yielder, Relaxed);
-    site.restore();
-    with(|launch| launch.threads[launch.current].result)
-}
-
-/// Calls `entry` with `count` integer arguments; `count` is even and at least 6.
-#[unsafe(naked)]
-unsafe extern "C" fn call(entry: usize, arguments: *const u64, count: usize) {
-    naked_asm!(
-        "push rbp",
-        "mov rbp, rsp",
-        "mov rax, rdi",
-        "cmp rdx, 6",
-        "je 3f",
-        "2:",
-        "movups xmm0, [rsi + 8 * rdx - 16]",
-        "sub rsp, 16",
-        "movaps [rsp], xmm0",
-        "sub rdx, 2",
-        "cmp rdx, 6",
-        "jne 2b",
-        "3:",
-        "mov rdi, [rsi]",
-        "mov rdx, [rsi + 16]",
-        "mov rcx, [rsi + 24]",
-        "mov r8, [rsi + 32]",
-        "mov r9, [rsi + 40]",
-        "mov rsi, [rsi + 8]",
-        "call rax",
-        "leave",
-        "ret",
-    )
+        let thread = &launch.threads[launch.current];
+        thread.site.restore();
+        thread.result
+    })
 }
 
 impl Launch<'_> {
@@ -183,7 +150,7 @@ impl Launch<'_> {
         self.residents.end_block();
         self.regions.spoil_shared(self.job.random);
         let count = self.turns.by_number.len();
-        let first = if self.recorder.is_some() { 0 } else { self.job.random.usize(..count) };
+        let first = self.first_turn();
         self.turns.rest = first + 1..first + count;
         self.is_gathered = false;
         self.set_current(self.turns.order[first]);
@@ -223,86 +190,76 @@ impl Launch<'_> {
             self.warps[thread / 32].live |= 1 << (thread % 32);
         }
         self.live = self.ready.len() + 1;
-        self.start_coroutine(self.coroutine, self.stack.clone());
+        self.threads[self.current].stack = self.stack.clone();
     }
 
-    /// The current thread runs on this coroutine.
-    #[inline]
-    fn start_coroutine(&mut self, number: usize, stack: Range<usize>) {
-        if self.is_gathered {
-            let thread = &mut self.threads[self.current];
-            (thread.coroutine, thread.stack) = (Some(number), stack.clone());
-        }
-        (self.coroutine, self.stack) = (number, stack);
+    /// Queues the threads that a barrier has let go, which are all that are ready.
+    pub(super) fn queue_all(&mut self) {
+        let first = self.first_turn();
+        let turns = &self.turns.order[first..][..self.threads.len()];
+        let all = turns.iter().map(|index| index[3] as usize);
+        self.ready.extend(all.filter(|&thread| self.threads[thread].state == State::Ready));
     }
 
-    pub(super) fn shuffle(&mut self) {
-        let ready = self.ready.make_contiguous();
-        match self.recorder {
-            // A warp's traces are merged while they are in the cache.
-            Some(_) => ready.sort_unstable(),
-            None => self.job.random.shuffle(ready),
+    /// In a profile, warps run whole, so that their traces are merged while they are in the cache.
+    fn first_turn(&mut self) -> usize {
+        if self.recorder.is_some() {
+            0
+        } else {
+            self.job.random.usize(..self.turns.by_number.len())
         }
     }
 
-    /// Makes the next ready thread current, and gives its coroutine if it has begun. Returns `None`
-    /// when the launch is done.
-    #[inline]
-    fn next_thread(&mut self) -> Option<Option<usize>> {
-        let Some(next) = self.ready.pop_front() else {
-            if self.live > 0 {
-                self.deadlock();
-            }
-            return self.start_block().then_some(None);
-        };
-        self.switch_to(next);
-        let thread = &self.threads[next];
-        if let Some(number) = thread.coroutine {
-            (self.coroutine, self.stack) = (number, thread.stack.clone());
+    /// Makes the next ready thread current, in place of one that keeps its stack.
+    #[inline(always)]
+    fn next_thread(&mut self) -> *const Context {
+        let suspended = self.current;
+        self.take_ready();
+        let thread = &mut self.threads[self.current];
+        if !thread.context.is_set() && self.current != suspended {
+            thread.stack = self.stacks.take();
+            // SAFETY: no other thread has the stack.
+            thread.context = unsafe { Context::new(&thread.stack, self.runner) };
         }
-        Some(thread.coroutine)
+        self.stack = thread.stack.clone();
+        &raw const thread.context
     }
 
     #[inline(always)]
-    fn switch_to(&mut self, thread: usize) {
-        self.set_current(self.turns.by_number[thread]);
+    fn take_ready(&mut self) {
+        let Some(next) = self.ready.pop_front() else { self.deadlock() };
+        self.set_current(self.turns.by_number[next]);
         if let Some(recorder) = &mut self.recorder {
-            recorder.enter(thread);
+            recorder.enter(next);
         }
     }
 
-    /// The current thread has exited. Starts the next on its coroutine, unless that has its own.
-    #[inline(always)]
-    fn replace_thread(&mut self) -> bool {
-        self.settle_writes();
-        if let Some(turn) = self.turns.rest.next() {
-            self.set_current(self.turns.order[turn]);
-            return true;
-        }
-        self.replace_gathered_thread()
-    }
-
+    /// The current thread has exited. Makes the next one current, and returns where to go on unless
+    /// that begins on this stack.
     #[inline(never)]
-    fn replace_gathered_thread(&mut self) -> bool {
+    fn replace_thread(&mut self) -> Option<*const Context> {
         if self.is_gathered {
             self.exit_thread();
         }
-        match self.ready.front() {
-            None if self.live == 0 && self.started_blocks < self.job.geometry.grid.count() => {
-                self.start_block()
+        if self.live == 0 {
+            if self.start_block() {
+                return None;
             }
-            Some(&next) if self.threads[next].coroutine.is_none() => {
-                self.ready.pop_front();
-                self.switch_to(next);
-                self.start_coroutine(self.coroutine, self.stack.clone());
-                true
-            }
-            _ => false,
+            self.stacks.give_back(self.stack.clone());
+            return Some(&raw const self.host);
         }
+        self.take_ready();
+        let thread = &mut self.threads[self.current];
+        if !thread.context.is_set() {
+            thread.stack = self.stack.clone();
+            return None;
+        }
+        self.stacks.give_back(std::mem::replace(&mut self.stack, thread.stack.clone()));
+        Some(&raw const thread.context)
     }
 
     #[inline]
-    fn set_ready(&mut self, thread: usize, result: u64) {
+    pub(super) fn set_ready(&mut self, thread: usize, result: u64) {
         self.threads[thread].state = State::Ready;
         self.threads[thread].result = result;
         if let Some(recorder) = &mut self.recorder {
@@ -310,14 +267,9 @@ impl Launch<'_> {
         }
     }
 
-    pub(super) fn wake(&mut self, thread: usize, result: u64) {
-        self.set_ready(thread, result);
-        self.ready.push_back(thread);
-    }
-
     /// Wakes a thread that has just run, while its stack is in the cache.
     #[inline]
-    pub(super) fn wake_first(&mut self, thread: usize, result: u64) {
+    pub(super) fn wake(&mut self, thread: usize, result: u64) {
         self.set_ready(thread, result);
         self.ready.push_front(thread);
     }

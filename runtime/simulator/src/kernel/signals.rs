@@ -42,6 +42,14 @@ extern "C" fn handle(signal: c_int, info: &libc::siginfo_t, context: &libc::ucon
     let address = unsafe { info.si_addr() } as usize;
     let register = |name: c_int| context.uc_mcontext.gregs[name as usize] as usize;
     if IN_KERNEL.get() {
+        // libm stores through pointers that no check has seen, so their pages may be closed.
+        let is_opened = with(|launch| {
+            let region = launch.job.memory.find(address, 1).map(|it| it.start..it.end());
+            region.is_some_and(|region| launch.job.memory.open_for_kernel(&region))
+        });
+        if is_opened {
+            return;
+        }
         with::<()>(|launch| {
             let site =
                 Site { address: register(libc::REG_RIP) + 1, frame: register(libc::REG_RBP) };

@@ -25,15 +25,15 @@ pub enum Kind {
 pub struct Arrival {
     kind: Kind,
     pub mask: u32,
-    value: u64,
-    /// The lane whose value a shuffle wants.
-    source: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Lanes {
     pub live: u32,
     waiting: u32,
+    /// What each waiting lane has brought, and the lane whose value it wants.
+    values: [u64; 32],
+    sources: [u8; 32],
 }
 
 /// The bits that are set, from the lowest.
@@ -70,9 +70,11 @@ pub extern "C" fn collective(kind: Kind, mask: u32, value: u64, operand: u32, wi
         if !width.is_power_of_two() || width > 32 {
             launch.fail(format_args!("a shuffle's width is {width}, not a power of 2 up to 32"));
         }
-        let arrival = Arrival { kind, mask, value, source: source(kind, lane, operand, width) };
+        let (arrival, lanes) = (Arrival { kind, mask }, &mut launch.warps[warp]);
         launch.threads[launch.current].state = State::InCollective(arrival);
-        launch.warps[warp].waiting |= 1 << lane;
+        lanes.waiting |= 1 << lane;
+        lanes.values[lane as usize] = value;
+        lanes.sources[lane as usize] = source(kind, lane, operand, width) as u8;
         launch.complete(warp, arrival);
     });
     schedule::suspend()
@@ -95,23 +97,22 @@ impl Launch<'_> {
         }
     }
 
-    fn exchange(&mut self, warp: usize, members: u32, Arrival { kind, mask, .. }: Arrival) {
-        let (mut values, mut sources, mut votes) = ([0; 32], [0; 32], 0);
-        for lane in lanes(members) {
-            let arrival = self.arrival(warp, lane).filter(|a| (a.kind, a.mask) == (kind, mask));
-            let Some(Arrival { value, source, .. }) = arrival else { return };
-            (values[lane], sources[lane]) = (value, source as usize % 32);
-            votes |= (value & 1) << lane;
+    fn exchange(&mut self, warp: usize, members: u32, arrival: Arrival) {
+        if lanes(members).any(|lane| self.arrival(warp, lane) != Some(arrival)) {
+            return;
         }
+        let (kind, Lanes { values, sources, .. }) = (arrival.kind, self.warps[warp]);
+        let votes = matches!(kind, Kind::SyncWarp | Kind::Ballot | Kind::Any | Kind::All)
+            .then(|| lanes(members).map(|lane| (values[lane] & 1) << lane).sum());
         // Lanes go on in a seeded order, ahead of other warps.
         let first = self.job.random.u32(..32);
         for lane in lanes(members.rotate_right(first)).map(|lane| (lane + first as usize) % 32) {
-            let result = match kind {
-                Kind::SyncWarp | Kind::Ballot | Kind::Any | Kind::All => votes,
-                _ if members >> sources[lane] & 1 != 0 => values[sources[lane]],
-                _ => garbage::word(self.job.random),
-            };
-            self.wake_first(warp * 32 + lane, result);
+            let source = usize::from(sources[lane] % 32);
+            let result = votes.unwrap_or_else(|| match members >> source & 1 {
+                0 => garbage::word(self.job.random),
+                _ => values[source],
+            });
+            self.wake(warp * 32 + lane, result);
         }
         self.tally(|counts| counts.collectives += 1);
         self.warps[warp].waiting &= !members;

@@ -85,23 +85,29 @@ pub fn is_full() -> bool {
     CURRENT.next.load(Relaxed) >= CURRENT.limit.load(Relaxed)
 }
 
+/// A key without its depth.
+#[derive(Clone, Copy)]
+pub struct Step(u64);
+
+impl Step {
+    pub fn access(position: u32, size: usize, action: Action, space: Space) -> Self {
+        let low_bits = size as u64 | (action as u64) << 8 | (space as u64) << 10;
+        Self(u64::from(position) << POSITION_SHIFT | low_bits)
+    }
+}
+
 /// The trace must not be full, and a launch must be recorded.
 #[inline(always)]
-fn push(position: u32, low_bits: u64, address: usize) {
-    let key = Key(CURRENT.depth.load(Relaxed) | u64::from(position) << POSITION_SHIFT | low_bits);
+pub fn push(step: Step, address: usize) {
+    let key = Key(CURRENT.depth.load(Relaxed) | step.0);
     let next = CURRENT.next.load(Relaxed);
     // SAFETY: the recorder has pointed it into the current thread's trace, which has room.
     unsafe { (next as *mut Event).write(Event { key, address }) };
     CURRENT.next.store(next + size_of::<Event>(), Relaxed);
 }
 
-#[inline(always)]
-pub fn push_access(position: u32, address: usize, size: usize, action: Action, space: Space) {
-    push(position, size as u64 | (action as u64) << 8 | (space as u64) << 10, address);
-}
-
 pub fn push_call(position: u32) {
-    push(position, CALL, 0);
+    push(Step(u64::from(position) << POSITION_SHIFT | CALL), 0);
     CURRENT.depth.store(CURRENT.depth.load(Relaxed).saturating_sub(1 << DEPTH_SHIFT), Relaxed);
 }
 

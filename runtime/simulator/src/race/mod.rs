@@ -2,11 +2,12 @@
 
 mod order;
 mod shadow;
+mod storage;
 
 pub use order::Order;
-pub use shadow::Shadow;
+pub use shadow::{Cells, Shadow};
 
-/// Numbers the threads of a launch from 1, block after block in the order in which they run.
+/// Numbers threads from 1, launch after launch, and block after block in the order in which they run.
 pub type ThreadId = u32;
 
 /// Counts the synchronising events of a launch.

@@ -4,9 +4,11 @@
 //! synchronisation only appends an edge to a graph, and the graph is searched, backwards and no
 //! further than the earlier access, when two accesses conflict and no barrier lies between them.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
-use super::{Access, Scope, ThreadId, Time};
+use rustc_hash::FxHashMap;
+
+use super::{Access, Scope, ThreadId, Time, storage};
 
 /// The first thread of a block stands for it.
 type BlockId = ThreadId;
@@ -47,33 +49,37 @@ struct ThreadState {
 
 pub struct Order {
     pub now: Time,
+    /// The launch's first thread.
+    first: ThreadId,
     block: BlockId,
     last_barrier: Time,
     threads: Vec<ThreadState>,
     barriers: Vec<(Time, BlockId)>,
-    edges: HashMap<Node, Vec<Edge>>,
+    edges: FxHashMap<Node, Vec<Edge>>,
     /// The latest edge between a thread or block and an address. It spares the block that draws
     /// the last ticket a search through all other blocks for each of their results.
-    releases: HashMap<(Node, Node), Edge>,
+    releases: FxHashMap<(Node, Node), Edge>,
 }
 
 impl Order {
-    pub fn new(block_threads: usize) -> Self {
+    pub fn new(blocks: u64, block_threads: usize) -> Self {
+        let first = storage::number_threads(blocks.saturating_mul(block_threads as u64));
         Self {
             now: 1,
-            block: 1,
+            first,
+            block: first,
             last_barrier: 0,
             threads: vec![ThreadState::default(); block_threads],
             barriers: Vec::new(),
-            edges: HashMap::new(),
-            releases: HashMap::new(),
+            edges: FxHashMap::default(),
+            releases: FxHashMap::default(),
         }
     }
 
     /// Returns `None` if the thread numbers or the clock could run out.
     pub fn start_block(&mut self, sequence: u64) -> Option<()> {
         let count = self.threads.len() as u32;
-        let end = u32::try_from(sequence + 1).ok()?.checked_mul(count)?.checked_add(1)?;
+        let end = u32::try_from(sequence + 1).ok()?.checked_mul(count)?.checked_add(self.first)?;
         self.block = end - count;
         self.last_barrier = 0;
         self.threads.fill(ThreadState::default());
@@ -87,15 +93,24 @@ impl Order {
     /// The sequence number of a thread's block, and its index there.
     pub fn split(&self, id: ThreadId) -> (u64, usize) {
         let count = self.threads.len() as u32;
-        (u64::from((id - 1) / count), ((id - 1) % count) as usize)
+        (u64::from((id - self.first) / count), ((id - self.first) % count) as usize)
     }
 
     fn block_of(&self, id: ThreadId) -> BlockId {
         id - self.split(id).1 as u32
     }
 
-    pub fn in_this_block(&self, access: &Access) -> bool {
-        access.thread >= self.block
+    /// The first of this block, or else of this launch.
+    pub fn first_thread(&self, of_block: bool) -> ThreadId {
+        if of_block { self.block } else { self.first }
+    }
+
+    pub fn in_this_launch(&self, id: ThreadId) -> bool {
+        id >= self.first
+    }
+
+    pub fn in_this_block(&self, id: ThreadId) -> bool {
+        id >= self.block
     }
 
     fn tick(&mut self) {
@@ -192,10 +207,10 @@ impl Order {
         self.barriers[..count].last().filter(|(_, owner)| *owner == block).map(|&(at, _)| at)
     }
 
-    /// Whether program order or a barrier puts `earlier` before what thread `id` does now.
+    /// Whether program order or a barrier puts what `earlier` did at a time before what thread `id` does now.
     #[inline]
-    pub fn plainly_precedes(&self, earlier: &Access, id: ThreadId) -> bool {
-        earlier.thread == id || (self.in_this_block(earlier) && earlier.time < self.last_barrier)
+    pub fn plainly_precedes(&self, earlier: ThreadId, time: Time, id: ThreadId) -> bool {
+        earlier == id || (time < self.last_barrier && self.in_this_block(earlier))
     }
 
     /// Whether anything else does. A `coherent` access needs no fence after the atomic before it.
@@ -212,7 +227,7 @@ impl Order {
         }
         // Breadth first, one edge at a time: the answer is nearly always among the newest edges.
         let mut pending = VecDeque::from(pending);
-        let mut searched: HashMap<Node, Time> = HashMap::new();
+        let mut searched: FxHashMap<Node, Time> = FxHashMap::default();
         while let Some(step) = pending.pop_front() {
             match step {
                 Step::Follow([older @ .., edge]) => {

@@ -27,6 +27,16 @@ fn the_host_cannot_touch_device_memory() {
 }
 
 #[test]
+fn device_memory_is_closed_again_with_and_without_protection_keys() {
+    for name in ["KEYS", "NO_KEYS"] {
+        let touched = launch_with("copy", 1, 1, "touched-later").env(name, 1);
+        touched.stops("device memory", &[]);
+        launch("heap", 1, 1).env(name, 1).gives([4, 1, 4, 0]);
+        launch("store_by_libm", 1, 1).env(name, 1).gives([4, 0, 0, 0]);
+    }
+}
+
+#[test]
 fn an_overrun_by_one_element_is_caught() {
     launch("copy", 8, 125).gives([1, 2, 3, 4]);
     launch("copy", 7, 143).stops("offset 4000 of a device allocation of 4000 bytes", &["copy"]);

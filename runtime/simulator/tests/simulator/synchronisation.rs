@@ -1,3 +1,5 @@
+use rex_cubin::simulation::RACES_VARIABLE;
+
 use crate::support::launch;
 
 #[test]
@@ -33,6 +35,12 @@ fn a_lane_must_be_in_its_mask() {
 fn a_named_lane_must_arrive() {
     launch("missing_lane", 1, 16).gives([1; 4]);
     launch("missing_lane", 1, 32).stops("waiting for lanes 0xffffffff", &["missing", "elsewhere"]);
+}
+
+#[test]
+fn polling_between_plain_writes_is_no_deadlock() {
+    let launch = launch("busy_poller", 1, 1).env(RACES_VARIABLE, 0);
+    assert_eq!(launch.results()[0], 16_999_999);
 }
 
 #[test]

@@ -2,10 +2,12 @@
 //
 // Launches KERNEL(nullptr, out, in, other) and prints the first four elements of out. The array
 // out holds 1000 zeros, and in holds 0 to 999. OTHER chooses what the last pointer refers to.
+// With NO_KEYS set, it leaves the simulator no protection key, as on an older processor.
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define CHECK(call)                                                                                \
   if (CUresult status = call) {                                                                    \
@@ -36,6 +38,7 @@ int main(int, char **argv) {
   sscanf(argv[4], "%u,%u,%u", block, block + 1, block + 2);
   auto wants = [&](const char *what) { return !strcmp(argv[5], what); };
 
+  while (getenv("NO_KEYS") && pkey_alloc(0, 0) >= 0) {}
   CHECK(cuInit(0));
   use(wants("peer"));
   CUdeviceptr hidden = 0, other = allocate();
@@ -57,5 +60,6 @@ int main(int, char **argv) {
   CHECK(cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2], 0, nullptr,
                        parameters, nullptr));
   CHECK(cuMemcpyDtoH(values, out, 4 * sizeof(int)));
+  if (wants("touched-later")) return *(volatile int *)in;
   printf("%d %d %d %d\n", values[0], values[1], values[2], values[3]);
 }

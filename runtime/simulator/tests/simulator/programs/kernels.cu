@@ -25,6 +25,10 @@ KERNEL(misaligned) {
   out[0] = *(const int *)((const char *)in + in[2]); // [misaligned]
 }
 
+KERNEL(store_by_libm) {
+  frexp(8.0 * blockDim.x, out);
+}
+
 KERNEL(shared_overrun) {
   __shared__ int first[32], second[32];
   first[threadIdx.x] = 1; // [shared overrun]
@@ -223,6 +227,11 @@ KERNEL(separate_locks) { count_under_lock<true>(out + 1 + blockIdx.x, out); }
 
 KERNEL(held_lock) {
   while (atomicCAS(out, 0, 1) != 0) {} // [held]
+}
+
+// It polls for longer than a deadlock takes to be found, but writes as it goes.
+KERNEL(busy_poller) {
+  for (int i = 0; i < 17000000 + in[0]; i++) out[0] = i + *(volatile int *)(out + 1);
 }
 
 KERNEL(relay) {
