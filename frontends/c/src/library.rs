@@ -194,6 +194,14 @@ pub fn is_macro_in_c(word: &str) -> bool {
     listed(WORDS, word)
 }
 
+/// Whether CUDA's headers declare a name with C's linkage, so that no global may have it.
+pub fn is_cudas(name: &str) -> bool {
+    const OWN: &str = "min max umin umax llmin llmax ullmin ullmax norm rnorm norm3d norm4d rnorm3d \
+        rnorm4d rsqrt rcbrt rhypot sinpi cospi sincospi normcdf normcdfinv erfinv erfcinv erfcx \
+        fdivide gamma clock clock64 threadIdx blockIdx blockDim gridDim warpSize";
+    listed_with_float(OWN, name) || routine(name).is_some()
+}
+
 /// Whether a word is a keyword of C++ that a name may follow.
 pub fn precedes_name(word: &str) -> bool {
     const WORDS: &str = "and case class const constexpr delete do else enum explicit extern friend \

@@ -6,12 +6,13 @@ use rex_ir::{
 };
 
 use super::{Adapter, Draft};
-use crate::ast::{DeclId, NodeId, NodeKind, Tokens};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Tokens};
 use crate::device::Outcome;
 use crate::device::analysis::uses::{self, Context};
 use crate::device::queries::Tree;
 use crate::device::scope::{Owner, Scope};
 use crate::device::tables::Tables;
+use crate::library;
 
 /// The size from which comparing a variable at each launch is worth a warning.
 const LARGE_BYTES: u64 = 256 << 10;
@@ -35,6 +36,7 @@ pub fn global(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<()> {
     let name = rex_ir::identifier(
         tree.device_word(&adapter.tables.unit[symbol].name).trim_start_matches("::"),
     );
+    let name = if library::is_cudas(&name) { name + "_" } else { name };
     let file = tree.sources.get(tree.file);
     let (linkage, device_name) = match (variable.external, tree.is_defined(decl)) {
         (true, true) => (Linkage::Exported, name),
@@ -144,6 +146,33 @@ pub fn check_static(tree: &Tree, scope: &Scope, decl: DeclId, at: usize) -> Outc
             .help("move it to file scope, in `declare target`"));
     }
     Ok(())
+}
+
+/// Fails for an `extern` declaration that reaches past a local name. Neither the kernel nor its
+/// launch keeps that declaration.
+pub fn check_not_hidden(tree: &Tree, declaration: NodeId, decl: DeclId) -> Outcome<()> {
+    let (ast, at) = (tree.ast, tree.ast[declaration].tokens.start);
+    let hides = |&it: &DeclId| {
+        let is_apart = matches!(ast[it].kind, DeclKind::Field | DeclKind::Record | DeclKind::Enum);
+        let is_scope = |&node: &NodeId| {
+            matches!(ast[node].kind, NodeKind::Compound | NodeKind::For)
+                || ast.declares(node).is_some_and(DeclKind::is_function)
+        };
+        let scope = ast[it]
+            .at
+            .filter(|&own| own < at)
+            .and_then(|own| ast.path_to(own).into_iter().rfind(is_scope));
+        it != decl
+            && !is_apart
+            && ast.is_local(it)
+            && scope.is_some_and(|it| ast[it].tokens.contains(&at))
+    };
+    let name = &ast[decl].name;
+    let Some(local) = tree.namesakes.of(name).find(hides) else { return Ok(()) };
+    let message =
+        format!("device code cannot declare the global `{name}` where a local one hides it");
+    let error = tree.unsupported(at, message).label(tree.decl_span(local), "the local one");
+    Err(error.help("rename one of them"))
 }
 
 fn warn_of_large_copy(tree: &Tree, tables: &mut Tables, decl: DeclId, at: usize) {

@@ -121,6 +121,7 @@ impl Adapter<'_> {
         let at = ast[id].tokens.start;
         if entity.kind == DeclKind::Function || (entity.kind.is_variable() && entity.external) {
             // The device file declares these at file scope.
+            globals::check_not_hidden(tree, id, decl)?;
             draft.edits.supersede(ast[id].tokens.clone(), "");
             return Ok(true);
         }

@@ -81,7 +81,8 @@ pub fn canonical(tree: &Tree, id: NodeId) -> Outcome<Canonical> {
         Diagnostic::error(Code::Structure, span, "this loop is not in OpenMP's canonical form")
             .help(help)
     };
-    let header = header(tree, id).ok_or_else(|| wrong(None, "use a `for` loop"))?;
+    let header = header(tree, id)
+        .ok_or_else(|| wrong(None, "write it as `for (i = first; i < limit; i += step)`"))?;
     let start = header.start.and_then(|start| loop_start(tree, start));
     let (variable, declares, first) =
         start.ok_or_else(|| wrong(header.start, "start it with `i = first`"))?;

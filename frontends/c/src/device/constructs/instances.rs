@@ -76,7 +76,9 @@ fn argument(
     };
     if !parameter.is_type {
         let value = tree.value_argument(site, parameter);
-        return value.map(TemplateArgument::Integer).ok_or_else(|| refusal("not an integer"));
+        return value.map(TemplateArgument::Integer).ok_or_else(|| {
+            refusal("not an integer").help("pass it as an argument of the function")
+        });
     }
     let typedef = &ast[tree.type_argument(site, parameter).ok_or_else(|| refusal("unknown"))?];
     if let Some(closure) = tree.closure(typedef.ty) {

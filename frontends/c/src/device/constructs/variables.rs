@@ -7,7 +7,7 @@ use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::c::vla_storage::{self, Allocation};
 use crate::device::adapt::cxx::{implied, usings};
-use crate::device::adapt::{Adapter, Draft};
+use crate::device::adapt::{Adapter, Draft, globals};
 use crate::device::analysis::uses::Context;
 use crate::device::queries::Tree;
 use crate::library;
@@ -19,7 +19,9 @@ pub fn declaration(adapter: &mut Adapter, id: NodeId, statements: &mut Vec<Stmt>
     let kinds = match ast[decl].kind {
         DeclKind::Variable if tree.is_variable_array(decl) => shared_array(adapter, id, decl)?,
         DeclKind::Variable if !ast[decl].external => vec![variable(adapter, id, decl)?],
-        DeclKind::Variable | DeclKind::Function => Vec::new(),
+        DeclKind::Variable | DeclKind::Function => {
+            globals::check_not_hidden(tree, id, decl).map(|()| Vec::new())?
+        }
         DeclKind::Typedef | DeclKind::Record | DeclKind::Enum => moved_type(adapter, id, decl)?,
         DeclKind::UsingDirective | DeclKind::Using => {
             vec![StmtKind::Definition(usings::in_block(adapter, id)?)]

@@ -44,6 +44,7 @@ impl Tree<'_> {
             None => {
                 let message = format!("clang cannot parse a system header: {}", error.message);
                 Diagnostic::error(code, Span::new(self.file, 0..0), message)
+                    .help("look for a macro or a compiler flag that changes the headers' meaning")
             }
         }
     }

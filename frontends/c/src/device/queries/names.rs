@@ -109,8 +109,11 @@ impl Tree<'_> {
             }
         } else if self.cxx && variable.is_static && variable.at.is_some() && !ast.is_local(decl) {
             let name = self.full_name(decl);
-            let is_outer = |it: DeclId| it != decl && !ast.is_local(it) && !ast.is_member(it);
-            // A region's own `n` cannot be hidden from it, unlike the `a` of an `a::n`.
+            let is_outer = |it: DeclId| {
+                ast[it].kind == DeclKind::Using
+                    || (it != decl && !ast.is_local(it) && !ast.is_member(it))
+            };
+            // Only `using` lets a region see an `n` that is hidden where it starts.
             let may_be_hidden = name != variable.name || self.namesakes.of(&name).any(is_outer);
             return match self.namesakes.rooted.contains(&decl) {
                 true => format!("::{name}"),

@@ -1,8 +1,9 @@
 //! The items that declare an entity.
 
 use super::{CheckItem, Reach};
-use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, RecordLayout};
 use crate::device::Outcome;
+use crate::device::queries::Tree;
 
 impl<Check: CheckItem> Reach<'_, Check> {
     /// Puts the declarations of a type or constant in the device file.
@@ -34,16 +35,7 @@ impl<Check: CheckItem> Reach<'_, Check> {
                 .help("declare it at file scope, as a template if need be"));
         }
         if let Some(layout) = &entity.record {
-            if tree.is_packed(decl)
-                && layout.bases.iter().any(|it| tree.size_and_alignment(it.0).1 > 1)
-            {
-                let message =
-                    format!("nvcc would pack the bases of `{}` too, unlike the host", entity.name);
-                return Err(tree
-                    .unsupported(at, message)
-                    .label(tree.decl_span(decl), "declared here")
-                    .help("use `#pragma pack(1)` for it, or pack its bases"));
-            }
+            check_packing(tree, decl, layout, at)?;
             self.reached.keep_tail_padding(tree, layout);
             let bases = layout.bases.iter().map(|base| &base.0);
             for &ty in bases.chain(&layout.template_arguments) {
@@ -162,4 +154,33 @@ impl<Check: CheckItem> Reach<'_, Check> {
     fn anchor(&self, node: NodeId) -> usize {
         self.tree.ast[node].tokens.end.saturating_sub(1)
     }
+}
+
+/// Fails where nvcc lays out a packed record in its own way, which clang's check cannot see.
+fn check_packing(tree: &Tree, record: DeclId, layout: &RecordLayout, at: usize) -> Outcome<()> {
+    let (ast, name) = (tree.ast, &tree.ast[record].name);
+    let asks_for_more = |at: usize| {
+        let asked = tree.text.tokens.get(at + 2).and_then(|it| it.text.parse().ok());
+        ["aligned", "__aligned__", "alignas", "_Alignas"].iter().any(|it| tree.is(at, it))
+            && asked > Some(layout.alignment)
+    };
+    let fields = layout.fields.iter().flat_map(|&it| &ast[it].nodes);
+    let mut words = fields.flat_map(|&it| tree.with_attributes(ast[it].tokens.clone()));
+    let has_wide_base = layout.bases.iter().any(|it| tree.size_and_alignment(it.0).1 > 1);
+    let (message, help) = if has_wide_base && tree.is_packed(record) {
+        (
+            format!("nvcc would pack the bases of `{name}` too, unlike the host"),
+            "use `#pragma pack(1)` for it, or pack its bases",
+        )
+    } else if words.any(asks_for_more) {
+        (
+            format!(
+                "nvcc would align a member of `{name}` beyond its `#pragma pack`, unlike the host"
+            ),
+            "remove the member's alignment, which the host ignores",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(tree.unsupported(at, message).label(tree.decl_span(record), "declared here").help(help))
 }
