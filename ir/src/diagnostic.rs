@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Span;
 
+const MAX_LABELS: usize = 12;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Severity {
     Warning,
@@ -74,7 +76,9 @@ impl Diagnostic {
         Self { severity: Severity::Warning, ..Self::error(code, span, message) }
     }
 
+    /// A long chain keeps its first labels, and its last.
     pub fn label(mut self, span: Span, text: impl Into<String>) -> Self {
+        self.labels.truncate(MAX_LABELS - 1);
         self.labels.push((span, text.into()));
         self
     }

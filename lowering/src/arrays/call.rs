@@ -147,14 +147,6 @@ impl Scalarizer<'_> {
             }
             return Ok(Vec::new());
         }
-        let extends = matches!((dummy.ty.element(), actual.ty.element()), (Type::Record(a), Type::Record(b)) if a != b);
-        if extends {
-            return refuse(
-                actual.span,
-                "an array of an extended type as an argument",
-                "pass its elements one by one",
-            );
-        }
         let root = actual.root().map(|root| &self.unit[root].storage);
         let is_variable = root.is_some_and(|storage| !matches!(storage, Storage::Constant(_)));
         if self.is_regular(actual) || only_read || !is_variable || has_vector_subscript(actual) {
@@ -177,22 +169,6 @@ impl Scalarizer<'_> {
                     span,
                     format!("`{name}`, an optional pointer or allocatable,"),
                     "make it a plain optional argument, or always pass it",
-                );
-            }
-            (Storage::Argument(Intent::Out) | Storage::Automatic, Indirection::Allocatable) => {
-                return refuse(
-                    span,
-                    format!("allocating `{name}`"),
-                    "allocate it on the host, and make it `intent(inout)`",
-                );
-            }
-            (Storage::Argument(Intent::Out), Indirection::Direct)
-                if self.check_copyable(&dummy.ty).is_err() =>
-            {
-                return refuse(
-                    span,
-                    format!("deallocating the components of `{name}`, which is `intent(out)`,"),
-                    "make it `intent(inout)`",
                 );
             }
             (Storage::Argument(Intent::Value), _)

@@ -51,10 +51,8 @@ pub fn scalarize_region(construct: &mut Construct, unit: &mut Unit) -> Vec<Diagn
         {
             let message = "the bounds of a kernel's loop cannot hold this array operation";
             let refusal = Diagnostic::error(Code::Unsupported, bound.span, message)
-                .help("compute the bound in a variable before the region");
-            scalarizer
-                .diagnostics
-                .push(refusal.help("store its value in a variable before the region"));
+                .help("store its value in a variable before the region");
+            scalarizer.diagnostics.push(refusal);
             bound.kind = ExprKind::Integer(1);
         }
     }

@@ -132,12 +132,9 @@ impl Scalarizer<'_> {
     }
 
     fn print_item(&mut self, item: &mut Expr) -> Lowered {
-        match item.ty.element() {
-            Type::Record(_) | Type::Pointer(_) => {
-                refuse(item.span, "printing a value of this type", "print its components")
-            }
-            _ if item.ty.rank() > 0 => self.prepare(item).and_then(|()| self.view(item)),
-            _ => self.scalar(item),
+        match item.ty.rank() {
+            0 => self.scalar(item),
+            _ => self.prepare(item).and_then(|()| self.view(item)),
         }
     }
 

@@ -1,7 +1,7 @@
 //! How the iterations of a loop construct are dealt out.
 
 use rex_ir::plan::{Chunk, Copies, Loops, Sharing, Split, StepKind, Workers};
-use rex_ir::{CopyKind, Iterations, LoopControl, LoopNest, Span, Stmt, StmtKind, Type, Work};
+use rex_ir::{CopyKind, Iterations, LoopControl, LoopNest, Span, Stmt, StmtKind, Work};
 
 use super::{Context, Level, Lowerer};
 use crate::analysis::Analysis;
@@ -139,18 +139,6 @@ impl Lowerer<'_> {
                 "a loop construct without a canonical loop",
                 "write the loop with a counter, a limit and a step",
             );
-        }
-        for control in &nest.controls {
-            if [&control.limit, &control.step]
-                .iter()
-                .any(|bound| matches!(bound.ty, Type::Real { .. }))
-            {
-                self.refuse(
-                    control.limit.span,
-                    "a loop whose limit or step is not an integer",
-                    "convert it to the type of the loop variable",
-                );
-            }
         }
     }
 }

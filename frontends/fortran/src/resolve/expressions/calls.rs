@@ -89,7 +89,8 @@ impl Typer<'_> {
             return Err(unsupported(
                 span,
                 format!("rex cannot tell the type or value of this call of `{name}`"),
-            ));
+            )
+            .help("compute it in a variable before the region"));
         }
         // Keywords are those of the interface in sight, which need not be the definition's.
         let seen = self.interface(procedure).map_err(|error| needed_at(error, &name))?;

@@ -118,7 +118,8 @@ impl Typer<'_> {
             return Err(unsupported(
                 symbol.span,
                 format!("the size of `{}` is not a constant", symbol.name),
-            ));
+            )
+            .help("give it constant bounds, or make it allocatable"));
         }
         let linkage = match residence {
             Residence::Private => Linkage::Internal,

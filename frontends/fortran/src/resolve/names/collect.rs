@@ -216,7 +216,7 @@ impl<'p> Names<'p> {
             SpecKind::Other(other) if other.kind == ast::OtherKind::MissingInclude => {
                 self[scope].unseen.push(Unseen::Include(spec.span))
             }
-            SpecKind::Other(other) => self.collect_unparsed(scope, &other.names, spec.span),
+            SpecKind::Other(other) => self.collect_unparsed(scope, other, spec.span),
             SpecKind::Namelist(groups) => {
                 for name in groups.iter().flat_map(|(_, names)| names) {
                     // It may be another scope's, so the statement declares nothing.
@@ -298,9 +298,10 @@ impl<'p> Names<'p> {
     }
 
     /// Any word of a declaration that was not understood may be a name that it declares.
-    fn collect_unparsed(&mut self, scope: ScopeId, words: &[String], span: Span) {
-        for word in words {
-            self.add(scope, &Name::new(word, span), EntityKind::Unknown(Unseen::Statement(span)));
+    fn collect_unparsed(&mut self, scope: ScopeId, other: &ast::Other, span: Span) {
+        for word in &other.names {
+            let unseen = Unseen::Statement(span, other.reason.clone());
+            self.add(scope, &Name::new(word, span), EntityKind::Unknown(unseen));
         }
     }
 

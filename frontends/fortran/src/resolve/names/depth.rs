@@ -15,7 +15,8 @@ impl Depth {
         if self.0 >= MAX_DEPTH {
             let message =
                 format!("calls or declarations are circular, or nested more than {MAX_DEPTH} deep");
-            return Err(Diagnostic::error(Code::Limit, span, message));
+            return Err(Diagnostic::error(Code::Limit, span, message)
+                .help("merge some of the procedures, or move them out of the region"));
         }
         self.0 += 1;
         Ok(())

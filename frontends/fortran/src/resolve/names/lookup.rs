@@ -189,21 +189,22 @@ impl<'p> Names<'p> {
     fn unknown(&self, name: &Name, unseen: &Unseen) -> Diagnostic {
         match unseen {
             Unseen::Module(module) => {
-                let problem = match Library::named(&module.key).is_some()
+                let (problem, advice) = match Library::named(&module.key).is_some()
                     || self.program.has_module(&module.key)
                 {
-                    true => "where rex does not find it",
-                    false => "which has no source in this tree",
+                    true => {
+                        ("where rex does not find it", "check its spelling and that it is public")
+                    }
+                    false => {
+                        ("which has no source in this tree", "add the module's source to the tree")
+                    }
                 };
                 undeclared(
                     name.span,
                     format!("device code needs `{name}` from module `{module}`, {problem}"),
                 )
                 .label(module.span, "the module is used here")
-                .help(
-                    "add the module's source to the tree, or copy the value to a local \
-                     variable before the region",
-                )
+                .help(format!("{advice}, or copy the value to a local variable before the region"))
             }
             Unseen::Include(span) => undeclared(
                 name.span,
@@ -214,12 +215,12 @@ impl<'p> Names<'p> {
             )
             .label(*span, "included here")
             .help("add its folder to the include paths"),
-            Unseen::Statement(span) => unsupported(
+            Unseen::Statement(span, reason) => unsupported(
                 name.span,
                 format!("`{name}` may be declared by a statement that rex does not understand"),
             )
             .help("correct that statement, or declare the name in one of its own")
-            .label(*span, "this statement"),
+            .label(*span, reason),
         }
     }
 

@@ -53,7 +53,8 @@ pub struct Scope<'p> {
 pub enum Unseen {
     Module(Name),
     Include(Span),
-    Statement(Span),
+    /// With what is wrong with it.
+    Statement(Span, String),
 }
 
 #[derive(Clone, Debug)]

@@ -22,7 +22,8 @@ fn defined_variable(typer: &mut Typer, written: &ast::Expr) -> Result<Expr> {
             return Err(unsupported(
                 written.span,
                 format!("device code cannot assign to `{written}`"),
-            ));
+            )
+            .help("associate a pointer with the function's result, and assign to that"));
         }
     }
     Ok(target)

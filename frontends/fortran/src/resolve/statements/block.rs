@@ -172,7 +172,7 @@ fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
         }
         Written::Allocate { .. } | Written::Deallocate(_) => refuse("`allocate` and `deallocate`")
             .help("allocate on the host, or use an automatic array"),
-        Written::ImageControl { .. } => refuse("coarrays"),
+        Written::ImageControl { .. } => refuse("coarrays").help("move it out of the region"),
         Written::Return(_) => refuse("alternate returns").help("return a status, and branch on it"),
         Written::Entry { .. } => {
             refuse("`entry` statements").help("make each entry a procedure of its own")
@@ -184,7 +184,9 @@ fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
             OtherKind::Coarray => refuse("coarrays")
                 .label(span, other.reason.clone())
                 .help("move it out of the region"),
-            OtherKind::Legacy | OtherKind::HostOnly => refuse(&other.reason),
+            OtherKind::Legacy | OtherKind::HostOnly => {
+                refuse(&other.reason).help("move it out of device code")
+            }
             OtherKind::Invalid | OtherKind::MissingInclude => invalid(span, other.reason.clone()),
             OtherKind::Limit => Diagnostic::error(rex_ir::Code::Limit, span, other.reason.clone()),
         },

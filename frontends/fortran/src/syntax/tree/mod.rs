@@ -262,6 +262,6 @@ fn missing_include(statement: &Statement) -> SpecKind {
             items: Vec::new(),
         });
     }
-    let reason = format!("the included file `{name}`, which was not found");
+    let reason = format!("a missing included file, `{name}`");
     SpecKind::Other(Other::new(OtherKind::MissingInclude, reason))
 }
