@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::Extra;
-use crate::commands::{bench, doctor, tune, verify};
+use crate::commands::{bench, compare_counts, doctor, profile, tune, verify};
 use crate::project::{Architecture, OpenMpVersion};
 
 /// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
@@ -48,6 +48,9 @@ pub enum Utility {
     },
     /// Time, on this machine's GPU, what `rex bench --prepare` built
     Measure(bench::MeasureOptions),
+    /// Hold the simulator's counts to Nsight Compute's, for the GPU bundle
+    #[command(hide = true)]
+    CompareCounts(compare_counts::Options),
     /// Check the toolchain, or why a program does not offload
     Doctor(doctor::Options),
     /// Write a first rex.toml, from what a tree holds
@@ -107,6 +110,16 @@ pub enum Command {
         #[command(flatten)]
         options: verify::Options,
     },
+    /// Run a program, and say where its time on the device goes; with no GPU, count and estimate
+    #[command(after_help = "A PATH may also be a program that `rex cc` or `rex fc` has built.")]
+    Profile {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        launch: Launch,
+        #[command(flatten)]
+        options: profile::Options,
+    },
     /// Time the translation against the native offloading compilers; with no GPU, count its costs
     Bench {
         #[command(flatten)]
@@ -149,6 +162,7 @@ impl Command {
             | Self::Build { common, .. }
             | Self::Run { common, .. }
             | Self::Verify { common, .. }
+            | Self::Profile { common, .. }
             | Self::Bench { common, .. }
             | Self::Check { common }
             | Self::Tune { common, .. }

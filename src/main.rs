@@ -3,13 +3,14 @@
 //!
 //! [`commands`] has a module for each thing that the user can ask for. They stand on a [`project`],
 //! which says what to work on; the [`pipeline`], which translates and builds it with the
-//! [`toolchain`] into the [`output`] folder; and the [`report`] of what became of it.
+//! [`toolchain`] into the [`output`] folder; the [`report`] of what became of it; and the [`profile`] of a run.
 
 mod cli;
 mod commands;
 mod error;
 mod output;
 mod pipeline;
+mod profile;
 mod project;
 mod report;
 mod terminal;

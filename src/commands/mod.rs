@@ -2,9 +2,11 @@
 //! command has a module.
 
 pub mod bench;
+pub mod compare_counts;
 pub mod doctor;
 mod dump;
 mod init;
+pub mod profile;
 mod run;
 mod stand_in;
 pub mod tune;
@@ -30,7 +32,9 @@ const STACK_BYTES: usize = 256 << 20;
 /// Runs a command that works on a project.
 pub fn start(command: &Command, terminal: Terminal) -> Result<()> {
     let options = command.common();
-    let project = &Project::open(options)?;
+    let is_built =
+        matches!(command, Command::Profile { .. }) && profile::built_program(options).is_some();
+    let project = &if is_built { Project::without_files(options) } else { Project::open(options) }?;
     let files = loader::Files::new(&project.root);
     let session = Session { extra: command.extra(), ..Session::new(project, files, terminal) };
     threads(options.jobs.map_or(0, usize::from))?.install(|| execute(&session, command))
@@ -51,6 +55,7 @@ pub fn assist(utility: &Utility, terminal: Terminal) -> Result<()> {
         Utility::Fc(line) => stand_in(Driver::Fortran, &line.words),
         Utility::Simulate { race, words } => run::simulate(words, *race),
         Utility::Measure(options) => bench::measure_prepared(options, terminal),
+        Utility::CompareCounts(options) => compare_counts::compare(options),
         Utility::Doctor(options) => doctor::doctor(options, terminal),
         Utility::Init { folder } => threads(0)?.install(|| init::init(folder, terminal)),
         Utility::Completions { shell } => {
@@ -81,6 +86,9 @@ fn execute(session: &Session, command: &Command) -> Result<()> {
         }
         Command::Run { launch, .. } => run::run(session, launch),
         Command::Verify { launch, options, .. } => verify::verify(session, launch, options),
+        Command::Profile { common, launch, options } => {
+            profile::profile(session, common, launch, options)
+        }
         Command::Bench { options, .. } => bench::bench(session, options),
         Command::Check { .. } => batch::conclude(session, &batch::translate(session)?),
         Command::Tune { options, .. } => tune::tune(session, options),

@@ -37,9 +37,7 @@ pub fn use_device(
     command: &mut Command,
 ) -> Result<()> {
     if let Some(kernels) = &program.simulation {
-        if launch.device == Device::Auto && !launch.race {
-            session.terminal.note("no GPU found; running on the simulator");
-        }
+        announce_simulator(session, launch);
         use_simulator(command, vec![kernels.clone()], launch.race)?;
         if env::var_os(simulation::ARCH_VARIABLE).is_none() {
             command.env(simulation::ARCH_VARIABLE, session.tools.architectures()[0].to_string());
@@ -48,15 +46,27 @@ pub fn use_device(
     Ok(())
 }
 
+pub fn announce_simulator(session: &Session, launch: &Launch) {
+    if launch.device == Device::Auto && !launch.race {
+        session.terminal.note("no GPU found; running on the simulator");
+    }
+}
+
 /// `rex simulate`: becomes any command, with the simulator as its driver.
 pub fn simulate(words: &[OsString], race: bool) -> Result<()> {
     let (program, arguments) = words.split_first().ok_or_else(|| Error::setup("nothing to run"))?;
-    // `rex build --simulator` leaves a program's kernels beside it.
-    let beside = words.iter().flat_map(|word| compile::extend(word.as_ref(), "sim").canonicalize());
-    let kernels = beside.chain([toolchain::simulated_kernels()?]).collect();
     let mut command = Command::new(program);
-    use_simulator(command.args(arguments), kernels, race)?;
+    use_simulator_for_built(command.args(arguments), race)?;
     Err(command.exec()).context("run", program.as_ref())
+}
+
+/// For a command that starts programs which were built before.
+pub fn use_simulator_for_built(command: &mut Command, race: bool) -> Result<()> {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    // `rex build --simulator` leaves a program's kernels beside it.
+    let beside = words.flat_map(|word| compile::extend(word.as_ref(), "sim").canonicalize());
+    let kernels = beside.chain([toolchain::simulated_kernels()?]).collect();
+    use_simulator(command, kernels, race)
 }
 
 fn use_simulator(command: &mut Command, kernels: Vec<PathBuf>, race: bool) -> Result<()> {
@@ -68,7 +78,7 @@ fn use_simulator(command: &mut Command, kernels: Vec<PathBuf>, race: bool) -> Re
     Ok(())
 }
 
-fn check_one_program(session: &Session) -> Result<()> {
+pub fn check_one_program(session: &Session) -> Result<()> {
     let names = session.project.groups.iter().filter_map(|group| match &group.purpose {
         Purpose::Program(name) => Some(name.as_str()),
         Purpose::Tree | Purpose::Rest => None,

@@ -81,30 +81,32 @@ pub fn conclude(session: &Session, groups: &[TranslatedGroup]) -> Result<()> {
 
 /// Brings the output folder up to date as far as `goal`, and returns the programs.
 pub fn build(session: &Session, goal: Goal) -> Result<Vec<Program>> {
-    build_then(session, goal, |_, _, built| {
-        Ok(built.into_iter().filter_map(|built| built.program).collect())
+    build_then(session, goal, |_, batch| {
+        Ok(batch.built.into_iter().filter_map(|built| built.program).collect())
     })
+}
+
+/// What a run has made. `built` is indexed like `groups`.
+pub struct Batch<'a> {
+    pub groups: Vec<TranslatedGroup<'a>>,
+    pub built: Vec<Built>,
+    pub report: Report,
 }
 
 /// Builds, and then goes on to `work` while the folder is still this run's.
 pub fn build_then<T>(
     session: &Session,
     goal: Goal,
-    work: impl FnOnce(&Folder, &[TranslatedGroup], Vec<Built>) -> Result<T>,
+    work: impl FnOnce(&Folder, Batch) -> Result<T>,
 ) -> Result<T> {
     let folder = Folder::open(session.project, session.terminal)?;
-    let result =
-        fill(session, &folder, goal).and_then(|(groups, built)| work(&folder, &groups, built));
+    let result = fill(session, &folder, goal).and_then(|batch| work(&folder, batch));
     // Whatever went wrong, nothing of an earlier run may stay and look current.
     let swept = folder.sweep(|_, _| true);
     result.and_then(|value| swept.map(|()| value))
 }
 
-fn fill<'a>(
-    session: &Session<'a>,
-    folder: &Folder,
-    goal: Goal,
-) -> Result<(Vec<TranslatedGroup<'a>>, Vec<Built>)> {
+fn fill<'a>(session: &Session<'a>, folder: &Folder, goal: Goal) -> Result<Batch<'a>> {
     let report_name = Path::new(report::FILE_NAME);
     folder.check(report_name)?;
     let groups = translate_with(session, Some(folder));
@@ -131,7 +133,7 @@ fn fill<'a>(
     let origin = first.map_or(folder.path(), |file| &file.input.path);
     folder.write(report_name, origin, &json)?;
     if session.extra == Extra::PortingReport {
-        let page = html::page(&report, &session.project.root, folder.path());
+        let page = html::page(Some(&report), None, &session.project.root, folder.path());
         let page = folder.write(Path::new(html::FILE_NAME), origin, page.as_bytes())?;
         session.terminal.note(&format!("wrote {}", page.path.display()));
     }
@@ -143,5 +145,5 @@ fn fill<'a>(
     let concluded = conclude(session, &groups);
     error::all(results)?;
     concluded?;
-    Ok((groups, built))
+    Ok(Batch { groups, built, report })
 }

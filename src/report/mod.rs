@@ -1,6 +1,7 @@
 //! `rex-report.json`: every region, what became of it, and why. See `docs/output.md`.
 
 pub mod html;
+pub mod text;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -59,10 +60,16 @@ pub struct File {
     pub diagnostics: Vec<Message>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Place {
     pub file: String,
     pub line: u32,
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
 }
 
 #[derive(Debug, Serialize)]

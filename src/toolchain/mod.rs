@@ -6,6 +6,7 @@ mod cuda;
 mod host;
 mod llvm;
 mod nvrtc;
+pub mod probe;
 pub mod process;
 mod workplace;
 
@@ -91,6 +92,11 @@ impl<'a> Toolchain<'a> {
     pub fn simulator_compiler(&self) -> Result<PathBuf> {
         host::find(Path::new("g++"), "C++", &self.project.base)
             .map_err(|error| error.help("the simulator compiles kernels with it; install g++"))
+    }
+
+    /// The folder that nvcc is installed in.
+    pub fn toolkit(&self) -> Result<&Path> {
+        Ok(self.nvcc()?.ancestors().nth(2).unwrap_or("/".as_ref()))
     }
 
     pub fn assets(&self) -> Result<&Assets> {

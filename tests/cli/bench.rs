@@ -1,8 +1,5 @@
 //! `rex bench` and `rex measure`. Scripts stand in for a GPU's programs, and report fixed times.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 
 use crate::support::{self, Outcome, Run, Tree};
@@ -35,7 +32,7 @@ int main() {}
 ";
 
 /// Hands the probe one kernel of 2 ms, one copy to the device of 1 ms and one within it.
-const CUPTI: &str = r#"#include <stdint.h>
+pub const CUPTI: &str = r#"#include <stdint.h>
 #include <string.h>
 static void (*request)(uint8_t **, size_t *, size_t *);
 static void (*complete)(void *, uint32_t, uint8_t *, size_t, size_t);
@@ -47,7 +44,7 @@ int cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, uint8_t **record) {
 }
 int cuptiActivityFlushAll(uint32_t flags) {
   uint64_t records[3][16] = {{10, 0, 5, 2000005, [13] = (uint64_t)"_Z5solvePd"},
-                             {1 | 1ul << 32, 0, 7, 1000007}, {1 | 8ul << 32, 0, 0, 9000000}};
+                             {1 | 1ul << 32, 64, 7, 1000007}, {1 | 8ul << 32, 0, 0, 9000000}};
   uint8_t *buffer;
   size_t size, most;
   request(&buffer, &size, &most);
@@ -57,7 +54,7 @@ int cuptiActivityFlushAll(uint32_t flags) {
 "#;
 
 /// Does what the CUDA driver does about a probe.
-const DRIVER: &str = r#"#include <dlfcn.h>
+pub const DRIVER: &str = r#"#include <dlfcn.h>
 #include <stdlib.h>
 int main(void) {
   const char *probe = getenv("CUDA_INJECTION64_PATH");
@@ -72,9 +69,10 @@ impl Machine {
     /// Each variant is a compiler and the body of its program, which finds its run's number in `$n`.
     fn new(variants: &[(&str, &str)]) -> Self {
         let machine = Self(Tree::new(&[]));
-        machine.script("bin/nvidia-smi", "echo 'Test Card, 1.2'");
+        machine.0.script("bin/nvidia-smi", "echo 'Test Card, 1.2'");
         let variants = variants.iter().map(|(name, body)| {
             machine
+                .0
                 .script(name, &format!("echo {name} >>order; n=$(grep -c {name} order)\n{body}"));
             json!({ "name": name, "compiler": name, "executable": name })
         });
@@ -84,11 +82,6 @@ impl Machine {
                            "comparisons": [comparison] });
         machine.0.write("plan.json", plan.to_string());
         machine
-    }
-
-    fn script(&self, name: &str, body: &str) {
-        self.0.write(name, format!("#!/bin/sh\n{body}\n"));
-        fs::set_permissions(self.0.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     fn edit_plan(&self, edit: impl FnOnce(&mut Value)) {
@@ -189,7 +182,7 @@ fn with_no_second_compiler_the_original_decides() {
 
     machine.edit_plan(|plan| plan["comparisons"][0]["original"] = json!("original"));
     for (result, status) in [(1, 0), (2, 1)] {
-        machine.script("original", &format!("echo {result}"));
+        machine.0.script("original", &format!("echo {result}"));
         machine.measure(&["--skip", "nvcc,clang"]).exits(status);
     }
 }
@@ -214,7 +207,7 @@ fn the_probe_times_kernels_and_finds_a_variant_that_stayed_on_the_host() {
     let on_gpu = "./driver; echo 1";
     let machine = Machine::new(&[("rex", on_gpu), ("clang", on_gpu), ("gfortran", "echo 1")]);
     let tree = &machine.0;
-    tree.write("probe.c", include_str!("../../src/commands/bench/probe.c"));
+    tree.write("probe.c", include_str!("../../src/toolchain/probe.c"));
     tree.write("cupti.c", CUPTI);
     tree.write("driver.c", DRIVER);
     for line in ["-shared probe.c -o probe.so", "-shared cupti.c -o cupti.so", "driver.c -o driver"]
@@ -232,7 +225,7 @@ fn the_probe_times_kernels_and_finds_a_variant_that_stayed_on_the_host() {
 #[test]
 fn nothing_is_timed_without_a_gpu_or_a_plan() {
     let machine = Machine::new(&[("rex", "echo 1")]);
-    machine.script("bin/nvidia-smi", "exit 9");
+    machine.0.script("bin/nvidia-smi", "exit 9");
     machine.measure(&[]).exits(2).says("no GPU found");
     machine.edit_plan(|plan| plan["version"] = json!(2));
     machine.measure(&[]).exits(2).says("is not a plan of version 1");
@@ -260,6 +253,8 @@ fn without_a_gpu_there_are_counts_and_no_times() {
     for what in ["stack_bytes", "spills"] {
         assert!(count(rex, "scale", what) == 0 && count(cuda, "crowded", what) > 0, "{what}");
     }
+    assert_eq!(named(&rex["kernels"], "scale")["simulated"]["launches"], 2);
+    assert!(outcome.stdout.contains("parallelism, lanes, sectors"));
     assert!(tree.read("rex-out/rex-bench.svg").contains("which are not times"));
 }
 

@@ -21,6 +21,21 @@ fn the_bundle_runs_on_its_own_libraries() {
     assert!(loaded.iter().any(|line| line.contains("libomptarget")), "{log}");
     assert!(loaded.iter().all(|line| line.contains("/rex-gpu-bundle/")), "{loaded:#?}");
 
+    // This sanitizer finds a fault in its race check alone, and prints as the real one does.
+    let sanitizer =
+        "[ $2 != racecheck ] || exit 99\nshift 4\necho ========= SANITIZER\nexec \"$@\"\n";
+    tree.script("bin/compute-sanitizer", sanitizer);
+    let all = |budget| {
+        let path = format!("{}:{}", tree.path("bin").display(), std::env::var("PATH").unwrap());
+        let mut run = support::command(tree.path("rex-gpu-bundle/run"));
+        run.args(["--simulator", "--all"]).env("PATH", path).env("BUDGET", budget).run()
+    };
+    all("400").exits(1);
+    let summary = "corpus: ok\nmemcheck: ok\nracecheck: FAILED\nsynccheck: ok\n";
+    assert_eq!(tree.read("rex-gpu-bundle/results/summary.txt"), summary);
+    assert!(tree.read("rex-gpu-bundle/results/racecheck.txt").contains("exit status 99"));
+    assert!(all("0").stdout.ends_with("synccheck: skipped: out of time\n"));
+
     tree.write("rex-gpu-bundle/programs/apps/heat/expected.txt", "something else");
     assert!(run().exits(1).stdout.contains("FAIL: wrong output"));
 }

@@ -15,6 +15,7 @@ mod linking;
 mod offloading;
 mod output;
 mod porting_report;
+mod profile;
 mod projects;
 mod simulator;
 mod summaries;

@@ -4,6 +4,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -134,6 +135,11 @@ impl Tree {
     pub fn runtime_module(&self) -> PathBuf {
         rex_abi::files().into_iter().for_each(|(name, text)| self.write(name, text));
         self.path("rex_kmp.f90")
+    }
+
+    pub fn script(&self, name: &str, body: &str) {
+        self.write(name, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {

@@ -3,6 +3,7 @@
 //! A directive is generic in its expressions. A grammar gives `Directive<syntax::Expr>`, and the
 //! frontend then resolves names and types with [`Directive::resolve`].
 
+pub mod advice;
 pub mod syntax;
 
 mod check;

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::record::{Comparison, Metric, Record, Variant};
 use super::table;
+use crate::report::text::duration;
 
 const WIDTH: usize = 760;
 const BARS_START: usize = 250;
@@ -56,11 +57,7 @@ impl Canvas {
                     let seconds = &variant.time(metric, name)?.seconds;
                     let least = seconds.samples.iter().copied().reduce(f64::min)?;
                     let range = Some([least, least + seconds.spread]);
-                    Some(Bar {
-                        value: seconds.median,
-                        range,
-                        label: table::duration(seconds.median),
-                    })
+                    Some(Bar { value: seconds.median, range, label: duration(seconds.median) })
                 });
             }
         }

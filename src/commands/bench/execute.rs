@@ -16,6 +16,7 @@ use super::symbol;
 use crate::commands::verify::Contents;
 use crate::error::{Error, IoContext, Result};
 use crate::output::Key;
+use crate::toolchain::probe::{Log, Times};
 
 /// Starts a line of standard error in which a program reports on a part of itself.
 const REPORT: &str = "rex-bench";
@@ -58,13 +59,11 @@ impl Runner<'_> {
 
     /// Gives the GPU's times. The probe slows each launch, so the host's times are not taken.
     pub fn probed(&self, executable: &Path, probe: &Probe) -> Result<Outcome> {
-        let log = tempfile::NamedTempFile::new().context("create", &std::env::temp_dir())?;
         let mut command = self.command(executable);
-        command.env("CUDA_INJECTION64_PATH", self.prepared.join(&probe.library));
-        command.env("REX_PROBE_CUPTI", self.prepared.join(&probe.cupti));
-        let (results, _) = self.run(command.env("REX_PROBE_LOG", log.path()))?;
-        let log = fs::read(log.path()).context("read", log.path())?;
-        Ok(Outcome { results, samples: on_device(&String::from_utf8_lossy(&log)) })
+        let [library, cupti] = [&probe.library, &probe.cupti].map(|it| self.prepared.join(it));
+        let log = Log::of(&mut command, &library, &cupti)?;
+        let (results, _) = self.run(&mut command)?;
+        Ok(Outcome { results, samples: on_device(&log.read()?) })
     }
 
     pub fn on_host(&self, executable: &Path) -> Result<Vec<Contents>> {
@@ -172,24 +171,14 @@ fn reported(stderr: &str) -> Vec<Sample> {
     samples
 }
 
-/// Adds up the probe's log. Nothing comes of one with no kernel in it.
-fn on_device(log: &str) -> Vec<Sample> {
-    let (mut kernels, mut copies) = (BTreeMap::<_, f64>::new(), 0.0);
-    let seconds = |nanoseconds: &str| nanoseconds.parse::<u64>().unwrap_or_default() as f64 / 1e9;
-    for line in log.lines() {
-        match Vec::from_iter(line.splitn(3, ' '))[..] {
-            ["kernel", time, symbol] => *kernels.entry(symbol).or_default() += seconds(time),
-            ["copy", time] => copies += seconds(time),
-            _ => {}
-        }
-    }
-    let names = symbol::names(&Vec::from_iter(kernels.keys().copied()));
-    let each = names.into_iter().zip(kernels.values());
-    let each =
-        each.map(|(name, &seconds)| Sample { metric: Metric::Kernel, name, seconds, bytes: None });
-    let mut samples = Vec::from_iter(each);
+/// Nothing comes of times with no kernel among them.
+fn on_device(Times { kernels, copies, .. }: &Times) -> Vec<Sample> {
+    let names = symbol::names(&Vec::from_iter(kernels.keys().map(String::as_str)));
+    let seconds = || kernels.values().map(|it| it.seconds);
+    let sample = |(name, seconds)| Sample { metric: Metric::Kernel, name, seconds, bytes: None };
+    let mut samples = Vec::from_iter(names.into_iter().zip(seconds()).map(sample));
     if !samples.is_empty() {
-        samples.extend([total("kernels", kernels.values().sum()), total("transfers", copies)]);
+        samples.extend([total("kernels", seconds().sum()), total("transfers", copies.seconds)]);
     }
     samples
 }
@@ -217,6 +206,7 @@ mod tests {
 
     #[test]
     fn copies_alone_are_no_evidence_of_a_kernel() {
-        assert_eq!(on_device("copy 100\n"), []);
+        let copies = crate::toolchain::probe::Tally { count: 1, seconds: 1.0 };
+        assert_eq!(on_device(&Times { copies, ..Times::default() }), []);
     }
 }

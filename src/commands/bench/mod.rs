@@ -18,7 +18,6 @@ mod table;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::process::Command;
 
 pub use settings::{MeasureOptions, Options, Table};
 
@@ -31,7 +30,7 @@ use crate::output::whole;
 use crate::pipeline::batch;
 use crate::pipeline::compile::Goal;
 use crate::terminal::Terminal;
-use crate::toolchain::process;
+use crate::toolchain::probe::card;
 
 /// The name of the prepared folder in the output folder, and of the results without extensions.
 const NAME: &str = "rex-bench";
@@ -42,7 +41,8 @@ pub fn bench(session: &Session, options: &Options) -> Result<()> {
     let card = card(terminal).filter(|_| !options.prepare && !session.tools.gpus().is_empty());
     let simulate = card.is_none() && !options.prepare;
     let goal = if simulate { Goal::Simulation } else { Goal::Programs };
-    batch::build_then(session, goal, |folder, groups, built| {
+    batch::build_then(session, goal, |folder, batch| {
+        let (groups, built) = (&batch.groups[..], batch.built);
         let mut record = prepare::prepare(session, options, folder, groups, built)?;
         let origin = groups.first().map_or(folder.path(), verify::origin);
         folder.write(&Path::new(NAME).join(PLAN), origin, &record.to_json()?)?;
@@ -98,15 +98,4 @@ fn publish(
         it.compiler == Compiler::Rex && matches!(it.status, Status::Failed | Status::Unverified)
     });
     if failed { Err(Error::Shown(1)) } else { Ok(()) }
-}
-
-/// The model and driver of this machine's GPUs.
-fn card(terminal: Terminal) -> Option<String> {
-    let mut command = Command::new("nvidia-smi");
-    command.args(["--query-gpu=name,driver_version", "--format=csv,noheader"]);
-    let output = process::capture(&mut command, terminal).ok().filter(|it| it.status.success())?;
-    let text = String::from_utf8_lossy(&output.stdout);
-    let mut cards = Vec::from_iter(text.lines().map(|line| line.replace(", ", ", driver ")));
-    cards.dedup();
-    Some(cards.join("; ")).filter(|cards| !cards.is_empty())
 }

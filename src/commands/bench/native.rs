@@ -41,10 +41,10 @@ impl Native {
                 Error::setup("no clang with a device runtime for NVIDIA GPUs was found")
             })?;
 
-        let (toolkit, openmp) = (toolkit(session)?, session.tools.llvm.openmp()?);
+        let (toolkit, openmp) = (session.tools.toolkit()?, session.tools.llvm.openmp()?);
         let mut flags = words(["-O3", "-fopenmp", "-foffload-lto", "-Wno-unknown-cuda-version"]);
         flags.push(format!("--offload-arch={architecture}").into());
-        flags.push(joined("--cuda-path=", &toolkit));
+        flags.push(joined("--cuda-path=", toolkit));
         flags.push(joined("--libomptarget-nvptx-bc-path=", &bitcode));
         let versions = prefix.join("lib/clang").read_dir().into_iter().flatten().flatten();
         flags.extend(versions.map(|it| joined("-idirafter", &it.path().join("include"))));
@@ -149,17 +149,8 @@ pub fn build_cuda(
     });
     let objects = error::all(objects.collect())?;
     // A toolkit from NVIDIA's wheels keeps its libraries where nvcc does not look.
-    let libraries = joined("-L", &toolkit(session)?.join("lib"));
+    let libraries = joined("-L", &session.tools.toolkit()?.join("lib"));
     run(nvcc()?.args(objects).arg(libraries).arg("-o").arg(output), session)
-}
-
-/// The toolkit's profiling library, if it has one.
-pub fn cupti(session: &Session) -> Option<PathBuf> {
-    let toolkit = toolkit(session).ok()?;
-    let folders = ["lib", "lib64", "extras/CUPTI/lib64"].map(|name| toolkit.join(name));
-    let files = folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
-    let is_cupti = |name: OsString| name.as_encoded_bytes().starts_with(b"libcupti.so");
-    files.filter(|entry| is_cupti(entry.file_name())).map(|entry| entry.path()).min()
 }
 
 /// The line of `--version` that has the release.
@@ -204,10 +195,6 @@ fn device_runtime(clang: &Path, architecture: &Architecture) -> Option<(PathBuf,
 fn find(session: &Session, name: &Path) -> Result<PathBuf> {
     which::which_in(name, std::env::var_os("PATH"), &session.project.base)
         .map_err(|_| Error::setup(format!("`{}` was not found", name.display())))
-}
-
-fn toolkit(session: &Session) -> Result<PathBuf> {
-    Ok(session.tools.nvcc()?.ancestors().nth(2).unwrap_or("/".as_ref()).to_owned())
 }
 
 fn joined(option: &str, path: &Path) -> OsString {

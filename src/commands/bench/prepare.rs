@@ -10,7 +10,7 @@ use rex_ir::Language;
 
 use super::native::{self, Native};
 use super::record::{
-    self, Comparison, Compiler, Contract, KernelCounts, Probe, Record, Status, Variant,
+    self, Comparison, Compiler, Contract, KernelCounts, Probe, Record, Simulated, Status, Variant,
 };
 use super::settings::{Options, Versions};
 use super::{NAME, execute, symbol};
@@ -21,7 +21,9 @@ use crate::error::{Error, IoContext, Result};
 use crate::output::{Folder, Key};
 use crate::pipeline::compile::{Built, Program};
 use crate::pipeline::translate::TranslatedGroup;
+use crate::profile::{Behaviour, Hints, Kernel, Recording};
 use crate::project::{Architecture, Project};
+use crate::toolchain::probe;
 
 /// A program in one language, with rex's build of it.
 struct Version<'a> {
@@ -90,7 +92,7 @@ pub fn prepare(
         architecture: preparer.architecture.to_string(),
         card: None,
         contract: preparer.contract()?,
-        probe: native::cupti(session).map(|cupti| preparer.probe(&cupti)).transpose()?,
+        probe: probe::cupti(&session.tools).map(|cupti| preparer.probe(&cupti)).transpose()?,
         comparisons: sets.iter().map(|set| preparer.comparison(set)).collect::<Result<_>>()?,
     })
 }
@@ -132,14 +134,9 @@ impl Preparer<'_> {
     }
 
     fn probe(&self, cupti: &Path) -> Result<Probe> {
-        let (source, library) = (include_str!("probe.c"), PathBuf::from("probe.so"));
-        self.produce(&library, Key::of(source.as_bytes()), |fresh| {
-            let file = fresh.with_extension("c");
-            fs::write(&file, source).context("write", &file)?;
-            let mut command = self.session.tools.compiler(Language::C)?.command();
-            command.args(["-O2", "-shared", "-fPIC"]).arg(file).args(["-ldl", "-o"]).arg(fresh);
-            native::run(&mut command, self.session)
-        })?;
+        let (Session { tools, terminal, .. }, library) = (self.session, PathBuf::from("probe.so"));
+        let key = Key::of(probe::SOURCE.as_bytes());
+        self.produce(&library, key, |fresh| probe::compile(tools, fresh, *terminal))?;
         Ok(Probe { library, cupti: self.copy(cupti, "libcupti.so".into())? })
     }
 
@@ -265,15 +262,18 @@ impl Preparer<'_> {
     fn count_kernels(
         &self,
         executable: &Path,
-        launched: Option<&BTreeSet<String>>,
+        launched: Option<&Launched>,
     ) -> Result<Vec<KernelCounts>> {
         let path = self.folder.path().join(NAME).join(executable);
         let bytes = fs::read(&path).context("read", &path)?;
         let mut costs = cost::embedded(&bytes, self.architecture.number());
-        costs.retain(|it| launched.is_none_or(|all| symbol::is_relevant(&it.kernel.name, all)));
+        if let Some(all) = launched.map(|all| BTreeSet::from_iter(all.keys().cloned())) {
+            costs.retain(|it| symbol::is_relevant(&it.kernel.name, &all));
+        }
         let names = symbol::names(&Vec::from_iter(costs.iter().map(|it| it.kernel.name.as_str())));
         let counts = costs.into_iter().zip(names).map(|(cost, name)| KernelCounts {
             name,
+            simulated: launched.and_then(|all| all.get(&cost.kernel.name)).cloned(),
             symbol: cost.kernel.name,
             registers: cost.kernel.registers,
             instructions: cost.instructions,
@@ -286,20 +286,20 @@ impl Preparer<'_> {
     }
 
     /// The simulator's counters for one run, and the kernels that it launched.
-    fn simulate(&self, program: &Program) -> Result<(BTreeMap<String, u64>, BTreeSet<String>)> {
+    fn simulate(&self, program: &Program) -> Result<(BTreeMap<String, u64>, Launched)> {
         let settings = &self.settings;
-        let create = || tempfile::NamedTempFile::new().context("create", &std::env::temp_dir());
-        let (file, list) = (create()?, create()?);
+        let file = tempfile::NamedTempFile::new().context("create", &std::env::temp_dir())?;
         let mut command = execute::command(&settings.launcher, &program.executable);
         command.args(&settings.arguments).env(simulation::COUNTERS_VARIABLE, file.path());
-        command.env("REX_COVERAGE", list.path());
+        let recording = Recording::of(&mut command)?;
         run::use_device(self.session, &self.launch, program, &mut command)?;
         execute::to_end(&mut command, settings.stdin.as_deref(), self.options.runs.timeout)?;
         let text = fs::read_to_string(file.path()).context("read", file.path())?;
         let counter = |(name, value): (&str, &str)| Some((name.to_owned(), value.parse().ok()?));
         let counters = text.lines().filter_map(|line| counter(line.split_once(' ')?)).collect();
-        let launched = fs::read_to_string(list.path()).context("read", list.path())?;
-        Ok((counters, launched.lines().map(String::from).collect()))
+        let profile = recording.read(&self.session.project.root, &Hints::default())?;
+        let launched = profile.iter().flat_map(|it| &it.kernels).filter_map(simulated);
+        Ok((counters, launched.collect()))
     }
 
     fn produce(&self, name: &Path, key: Key, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
@@ -309,6 +309,17 @@ impl Preparer<'_> {
     fn copy(&self, from: &Path, name: PathBuf) -> Result<PathBuf> {
         self.folder.copy(&Path::new(NAME).join(&name), self.origin, from).map(|()| name)
     }
+}
+
+/// By symbol.
+type Launched = BTreeMap<String, Simulated>;
+
+fn simulated(kernel: &Kernel) -> Option<(String, Simulated)> {
+    let &Behaviour { parallelism, active_lanes, counts, .. } = kernel.behaviour()?;
+    let (launches, sectors, ideal_sectors) =
+        (counts.launches, counts.sectors, counts.ideal_sectors);
+    let simulated = Simulated { launches, parallelism, active_lanes, sectors, ideal_sectors };
+    Some((kernel.name.clone(), simulated))
 }
 
 fn place(version: &Version, variant: &str) -> PathBuf {

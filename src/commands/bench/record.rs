@@ -113,6 +113,18 @@ pub struct KernelCounts {
     /// `None` if recursion hides it.
     pub stack_bytes: Option<u32>,
     pub spills: usize,
+    /// What it did in a run on the simulator, as `rex-profile.json` has it.
+    #[serde(default)]
+    pub simulated: Option<Simulated>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Simulated {
+    pub launches: u64,
+    pub parallelism: f64,
+    pub active_lanes: f64,
+    pub sectors: u64,
+    pub ideal_sectors: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]

@@ -1,7 +1,8 @@
 //! A record as text.
 
-use super::record::{Comparison, KernelCounts, Metric, Record, Status, Timing, Variant};
+use super::record::{Comparison, KernelCounts, Metric, Record, Simulated, Status, Timing, Variant};
 use super::statistics::{geometric_mean, ratio};
+use crate::report::text::{self, Side, duration};
 
 type Row = Vec<String>;
 
@@ -16,7 +17,7 @@ pub fn print(record: &Record) -> String {
     for comparison in &record.comparisons {
         blocks.push(legend(comparison));
         if record.card.is_none() {
-            blocks.extend([machine_code(comparison), driver_calls(comparison)]);
+            blocks.extend([machine_code, behaviour, driver_calls].map(|it| it(comparison)));
             continue;
         }
         let metrics = [Metric::Compute, Metric::Transfer, Metric::Kernel, Metric::Total];
@@ -34,17 +35,6 @@ pub fn title(metric: Metric) -> &'static str {
         Metric::Kernel => "kernel, GPU's clock",
         Metric::Total => "whole run",
     }
-}
-
-/// Three digits or more, in the unit that suits.
-pub fn duration(seconds: f64) -> String {
-    let (value, unit) = match seconds {
-        1.0.. => (seconds, "s"),
-        1e-3.. => (seconds * 1e3, "ms"),
-        _ => (seconds * 1e6, "us"),
-    };
-    let decimals = if value < 10.0 { 2 } else { 1 };
-    format!("{value:.decimals$} {unit}")
 }
 
 fn legend(comparison: &Comparison) -> String {
@@ -126,10 +116,23 @@ fn machine_code(comparison: &Comparison) -> String {
     grid.print()
 }
 
+fn behaviour(comparison: &Comparison) -> String {
+    let cell = |it: &Simulated| {
+        let Simulated { parallelism, active_lanes, sectors, ideal_sectors, .. } = *it;
+        let over_ideal = ratio(sectors as f64, ideal_sectors as f64).unwrap_or(1.0);
+        format!("{parallelism:.0} {active_lanes:4.1} {over_ideal:5.2}x")
+    };
+    let mut grid = Grid::new(comparison, "on the simulator: parallelism, lanes, sectors");
+    for name in comparison.kernels() {
+        grid.row(name, |variant| variant.kernel(name)?.simulated.as_ref().map(cell));
+    }
+    grid.print()
+}
+
 fn driver_calls(comparison: &Comparison) -> String {
     let mut grid = Grid::new(comparison, "on the simulator: in all, per launch");
     let copies = ["copies_to_device", "copies_to_host", "bytes_to_device", "bytes_to_host"];
-    for counter in ["launches", "driver_calls", "allocations"].into_iter().chain(copies) {
+    for counter in ["launches", "waits", "driver_calls", "allocations"].into_iter().chain(copies) {
         grid.row(&counter.replace('_', " "), |variant| {
             let (count, launches) =
                 (*variant.driver.get(counter)?, *variant.driver.get("launches")?);
@@ -161,21 +164,6 @@ impl<'a> Grid<'a> {
     }
 
     fn print(&self) -> String {
-        let [_, body @ ..] = &self.rows[..] else { return String::new() };
-        let mut lines = vec![String::new(); self.rows.len()];
-        for column in 0..=self.variants.len() {
-            if body.iter().all(|row| row[column].is_empty()) {
-                continue;
-            }
-            let width = self.rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-            for (line, row) in lines.iter_mut().zip(&self.rows) {
-                *line += &match column {
-                    0 => format!("{:width$}", row[0]),
-                    _ => format!(" | {:>width$}", row[column]),
-                };
-            }
-        }
-        let lines = lines.iter().filter(|_| !body.is_empty());
-        lines.flat_map(|line| [line.trim_end(), "\n"]).collect()
+        text::table(&self.rows, |column| if column == 0 { Side::Left } else { Side::Right }, " | ")
     }
 }

@@ -19,7 +19,7 @@ use rex_ir::plan::GENERAL_SUFFIX;
 pub use compare::{Agreement, Contents, Rules};
 pub use explain::explain;
 pub use original::OriginalBuild;
-pub use settings::{Comparison, Options, Settings, Table};
+pub use settings::{Comparison, Options, Settings, Table, launcher};
 
 use baseline::{Baseline, Results};
 use execute::Runner;
@@ -50,7 +50,8 @@ pub fn verify(session: &Session, launch: &Launch, options: &Options) -> Result<(
         None => None,
     };
     let goal = if run::simulates(session, launch)? { Goal::Simulation } else { Goal::Programs };
-    batch::build_then(session, goal, |folder, groups, built| {
+    batch::build_then(session, goal, |folder, batch| {
+        let (groups, built) = (&batch.groups[..], batch.built);
         let mut verifier = Verifier { session, launch, settings, folder, baseline };
         let mut statuses = Vec::new();
         for (group, built) in groups.iter().zip(built) {

@@ -97,6 +97,12 @@ pub struct Settings {
     pub save_baseline: bool,
 }
 
+/// The words of `--launcher`, or else the configuration's.
+pub fn launcher(option: Option<&str>, project: &Project) -> Result<Vec<String>> {
+    let Some(command) = option else { return Ok(project.config.verify.launcher.clone()) };
+    shlex::split(command).ok_or_else(|| Error::setup("`--launcher` has an open quote"))
+}
+
 impl Settings {
     pub fn new(project: &Project, options: &Options, launch: &Launch) -> Result<Self> {
         let (table, comparison) = (&project.config.verify, &options.comparison);
@@ -108,9 +114,6 @@ impl Settings {
         let mut files = [&table.files[..], &comparison.files[..]].concat();
         files.sort();
         files.dedup();
-        let launcher = comparison.launcher.as_deref().map(|command| {
-            shlex::split(command).ok_or_else(|| Error::setup("`--launcher` has an open quote"))
-        });
         let settings = Self {
             rules: Rules {
                 relative: relative.map_or(DEFAULT_RELATIVE, |it| it.0),
@@ -128,7 +131,7 @@ impl Settings {
                 false => launch.arguments.clone(),
             },
             stdin: path(&comparison.stdin, &table.stdin),
-            launcher: launcher.transpose()?.unwrap_or_else(|| table.launcher.clone()),
+            launcher: launcher(comparison.launcher.as_deref(), project)?,
             original: options.original.or(table.original),
             baseline: path(&options.baseline, &table.baseline),
             save_baseline: options.save_baseline,

@@ -1,6 +1,6 @@
 //! What a region moves and how it is launched, in the words of the report.
 
-use rex_ir::plan::{Count, Kernel, Operation, Plan};
+use rex_ir::plan::{Capture, Count, Kernel, Operation, Passing, Plan};
 use rex_ir::print::{Moved, moved};
 use rex_ir::{LoopControl, Unit};
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,8 @@ pub struct Launch {
     pub thread_limit: Option<String>,
     /// The variables of the loops along x, y and z.
     pub axes: Vec<Vec<String>>,
+    /// The arrays and pointers that the kernel does not take as `__restrict__`.
+    pub may_overlap: Vec<String>,
 }
 
 impl Decisions {
@@ -53,7 +55,14 @@ fn launch(unit: &Unit, kernel: &Kernel) -> Launch {
     let axis = |loops: &Vec<LoopControl>| {
         loops.iter().map(|control| unit[control.variable].name.clone()).collect()
     };
+    let may_overlap = |capture: &&Capture| match capture.passing {
+        Passing::Translated | Passing::DeviceAddress => !capture.restricted,
+        Passing::Mapped => !capture.restricted && !unit[capture.symbol].ty.is_scalar(),
+        _ => false,
+    };
+    let overlapping = kernel.captures.iter().filter(may_overlap);
     Launch {
+        may_overlap: overlapping.map(|it| unit[it.symbol].name.clone()).collect(),
         teams: count(&geometry.teams),
         threads: count(&geometry.threads),
         thread_limit: geometry.thread_limit.as_ref().map(|limit| unit.spell(limit)),

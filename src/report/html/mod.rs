@@ -4,6 +4,7 @@
 
 mod causes;
 mod listing;
+mod profile;
 mod region;
 
 use std::path::Path;
@@ -13,6 +14,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use causes::Cause;
 use listing::Texts;
 
+use crate::profile::Profile;
 use crate::report::{File, Report, Summary};
 use crate::terminal::count;
 
@@ -20,13 +22,11 @@ pub const FILE_NAME: &str = "rex-report.html";
 /// How many of a cause's messages are named.
 const VARIANTS: usize = 8;
 
-/// The report names sources from `root`, and outputs from `out`.
-pub fn page(report: &Report, root: &Path, out: &Path) -> String {
+/// Sources are named from `root`, and outputs from `out`. A program that was built elsewhere has
+/// only a profile.
+pub fn page(report: Option<&Report>, profile: Option<&Profile>, root: &Path, out: &Path) -> String {
     let name = root.file_name().unwrap_or(root.as_os_str()).display();
-    let causes = causes::of(&report.files);
     let texts = Texts::new(root, out);
-    let files =
-        report.files.iter().filter(|it| !it.regions.is_empty() || !it.diagnostics.is_empty());
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -38,17 +38,28 @@ pub fn page(report: &Report, root: &Path, out: &Path) -> String {
                 style { (PreEscaped(include_str!("report.css"))) }
             }
             body {
-                header { h1 { (name) } p.quiet { "Porting report, by rex " (report.rex) } }
-                (overview(&report.summary, &report.files))
-                @if !causes.is_empty() { (blockers(&causes)) }
-                h2 #regions { "Regions" }
-                (filters())
-                @for file in files { (section(file, &causes, &texts)) }
-                script { (PreEscaped(include_str!("report.js"))) }
+                header { h1 { (name) } p.quiet { "Porting report, by rex " (env!("CARGO_PKG_VERSION")) } }
+                @if let Some(report) = report { (overview(&report.summary, &report.files)) }
+                @if let Some(profile) = profile { (profile::section(profile, &texts)) }
+                @if let Some(report) = report { (regions(report, profile, &texts)) }
             }
         }
     };
     page.into_string()
+}
+
+fn regions(report: &Report, profile: Option<&Profile>, texts: &Texts) -> Markup {
+    let causes = causes::of(&report.files);
+    let files =
+        report.files.iter().filter(|it| !it.regions.is_empty() || !it.diagnostics.is_empty());
+    let shares = profile::Shares::of(profile);
+    html! {
+        @if !causes.is_empty() { (blockers(&causes)) }
+        h2 #regions { "Regions" }
+        (filters())
+        @for file in files { (section(file, &causes, &shares, texts)) }
+        script { (PreEscaped(include_str!("report.js"))) }
+    }
 }
 
 /// Rounded down, so that 100% means all.
@@ -149,7 +160,7 @@ fn filters() -> Markup {
     }
 }
 
-fn section(file: &File, causes: &[Cause], texts: &Texts) -> Markup {
+fn section(file: &File, causes: &[Cause], shares: &profile::Shares, texts: &Texts) -> Markup {
     let refused = file.regions.iter().filter(|region| causes::reason(region).is_some()).count();
     let shown: Vec<_> = file.regions.iter().flat_map(|it| region::messages(file, it)).collect();
     let loose =
@@ -163,7 +174,7 @@ fn section(file: &File, causes: &[Cause], texts: &Texts) -> Markup {
                 }
             }
             @for message in loose { (region::message_row(file, message, causes, texts)) }
-            @for region in &file.regions { (region::row(file, region, causes, texts)) }
+            @for region in &file.regions { (region::row(file, region, causes, shares.at(&region.place), texts)) }
         }
     }
 }

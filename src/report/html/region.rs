@@ -7,6 +7,7 @@ use maud::{Markup, html};
 
 use super::causes::{self, Cause};
 use super::listing::{Texts, listing};
+use super::profile::Share;
 use super::prose;
 use crate::pipeline::translate::{Launch, Transfer};
 use crate::project::Architecture;
@@ -38,7 +39,13 @@ fn is_within(place: &Place, file: &str, lines: RangeInclusive<u32>) -> bool {
     place.file == file && lines.contains(&place.line)
 }
 
-pub fn row(file: &File, region: &Region, causes: &[Cause], texts: &Texts) -> Markup {
+pub fn row(
+    file: &File,
+    region: &Region,
+    causes: &[Cause],
+    share: Option<&Share>,
+    texts: &Texts,
+) -> Markup {
     let messages = messages(file, region);
     let (name, first) = (&region.place.file, region.place.line);
     let (status, last) = match region.status {
@@ -63,7 +70,9 @@ pub fn row(file: &File, region: &Region, causes: &[Cause], texts: &Texts) -> Mar
                 span.place { (place(file, &region.place)) }
                 span.what { (region.procedure) " " code { (region.construct) } }
                 span.quiet.remark { (remark(region, &messages)) }
+                @if let Some(share) = share { span.quiet { (share.remark()) } }
             }
+            @if let Some(share) = share { (share.notes()) }
             @for message in &messages { (note(file, message)) }
             (facts(region))
             div.panes {
@@ -108,7 +117,7 @@ fn cause_list(causes: &[Cause], messages: &[&Message]) -> String {
 fn place(file: &File, place: &Place) -> String {
     match place.file == file.path {
         true => format!("line {}", place.line),
-        false => format!("{}:{}", place.file, place.line),
+        false => place.to_string(),
     }
 }
 

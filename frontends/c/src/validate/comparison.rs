@@ -17,6 +17,8 @@ pub struct Trees<'a> {
     pub reread: &'a Reread,
     /// The host's expression that is being compared, or the one whose operand that is.
     pub around: Option<NodeId>,
+    /// The types that are being compared are those of storage, and not of a value.
+    pub is_stored: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,7 +85,11 @@ impl Trees<'_> {
 
     fn results(self, nodes: Pair<NodeId>, met: &mut Met) -> Outcome {
         let (host, device) = (&self.host[nodes.host], &self.device[nodes.device]);
-        self.types(Pair { host: host.ty, device: device.ty }, met)?;
+        let is_object =
+            |ast: &Ast, it: DeclId| ast[it].kind.is_variable() || ast[it].kind == DeclKind::Field;
+        let is_stored = host.decl.is_some_and(|it| is_object(self.host, it))
+            && device.decl.is_some_and(|it| is_object(self.device, it));
+        Trees { is_stored, ..self }.types(Pair { host: host.ty, device: device.ty }, met)?;
         match host.answer().zip(device.answer()) {
             Some((host, device)) if host != device => Err(Difference::Value(Pair { host, device })),
             _ => Ok(()),

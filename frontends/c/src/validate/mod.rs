@@ -89,6 +89,7 @@ impl<'a> Original<'a> {
             device: &device,
             reread: &reread,
             around: None,
+            is_stored: false,
         };
         // Clang recovers from an error by guessing, so the differences after one tell nothing.
         Ok(match device.errors.is_empty() {

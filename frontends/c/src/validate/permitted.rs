@@ -44,13 +44,13 @@ fn is_from_header(ast: &Ast, decl: DeclId) -> bool {
 }
 
 /// A comparison, a character and an enumerator are `int` in C, and an enumeration is its integer
-/// type. What is computed from them, and their `sizeof`, is still compared.
+/// type. What is computed from them, their `sizeof`, and a variable of their type are still compared.
 fn narrower_int_of_c(trees: Trees, difference: Difference) -> bool {
     let is_narrower = |it: &Shape| matches!(it, Shape::Bool | Shape::Integer { name: "char", .. });
     is_c(trees)
         && match shapes(trees, difference) {
             Some((Shape::Integer { bytes: 4.., .. }, own)) => {
-                is_narrower(own) || matches!(own, Shape::Enum(_))
+                !trees.is_stored && (is_narrower(own) || matches!(own, Shape::Enum(_)))
             }
             Some((&Shape::Enum(theirs), own)) => trees.host[trees.host[theirs].ty].shape == *own,
             _ => false,

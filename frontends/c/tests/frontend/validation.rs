@@ -81,6 +81,13 @@ fn a_lost_conversion_is_caught() {
 }
 
 #[test]
+fn a_variable_must_not_take_the_narrower_type_of_a_value() {
+    let source = region("typedef int truth;", "int *x", "{ truth kept = 7; *x = kept; }");
+    let expected = "5: this has `int` on the host, and would have `bool` on the device";
+    assert_caught("a.c", &source, ("typedef int", "typedef bool"), expected);
+}
+
+#[test]
 fn another_overload_is_caught() {
     let later = "int g(int) { return 2; }\nvoid h(int *x) {\n#pragma omp target\n*x = g(1);\n}";
     let source = region("int g(long) { return 1; }", "int *x", "*x = g(*x);") + later;

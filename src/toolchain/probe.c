@@ -1,8 +1,9 @@
 /* Times a program's kernels and copies by the GPU's clock, whichever compiler built it.
  *
  * The CUDA driver loads this library when CUDA_INJECTION64_PATH names it. It appends a line to the
- * file REX_PROBE_LOG for each kernel and copy, with the nanoseconds that it took. CUPTI is opened
- * at run time, and its few declarations are here, so that building this needs no toolkit. */
+ * file REX_PROBE_LOG for each kernel and copy, with the nanoseconds that it took, and its name or its
+ * bytes. CUPTI is opened at run time, and its few declarations are here, so that building this
+ * needs no toolkit. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -15,8 +16,8 @@ enum { BUFFER_BYTES = 8 << 20 };
 /* CUpti_ActivityKernel and CUpti_ActivityMemcpy both start like this, from CUDA 11 on. */
 struct activity {
   uint32_t kind;
-  uint8_t copy_kind, before_start[11];
-  uint64_t start, end;
+  uint8_t copy_kind, before_bytes[3];
+  uint64_t copy_bytes, start, end;
   uint8_t before_name[72];
   const char *kernel_name;
 };
@@ -42,7 +43,8 @@ static void complete(void *context, uint32_t stream, uint8_t *buffer, size_t siz
     if (it->kind == ACTIVITY_CONCURRENT_KERNEL)
       fprintf(log_file, "kernel %lu %s\n", nanoseconds, it->kernel_name);
     else if (it->copy_kind == HOST_TO_DEVICE || it->copy_kind == DEVICE_TO_HOST)
-      fprintf(log_file, "copy %lu\n", nanoseconds);
+      fprintf(log_file, "copy %lu %s %lu\n", nanoseconds,
+              it->copy_kind == HOST_TO_DEVICE ? "to" : "from", it->copy_bytes);
   }
   free(buffer);
 }

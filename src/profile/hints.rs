@@ -1,0 +1,40 @@
+//! What the translation knows of each kernel, and a run cannot show.
+
+use std::collections::HashMap;
+
+use crate::report::{Place, Report, Status};
+
+/// Empty for a program that was built elsewhere.
+#[derive(Default)]
+pub struct Hints<'a>(HashMap<&'a str, Hint<'a>>);
+
+#[derive(Clone, Copy)]
+pub struct Hint<'a> {
+    pub place: &'a Place,
+    /// It has one block, however long its loops are.
+    pub is_one_team: bool,
+    /// nvcc must assume that a store changes what another variable reads.
+    pub may_overlap: bool,
+}
+
+impl<'a> Hints<'a> {
+    pub fn of(report: &'a Report) -> Self {
+        let regions = report.files.iter().flat_map(|file| &file.regions);
+        let hints = regions.filter_map(|region| {
+            let Status::Kernel { kernel, .. } = &region.status else { return None };
+            let launch = region.decisions.launch.as_ref()?;
+            let hint = Hint {
+                place: &region.place,
+                is_one_team: launch.teams.as_deref() == Some("1"),
+                may_overlap: launch.may_overlap.len() > 1,
+            };
+            Some((kernel.as_str(), hint))
+        });
+        Self(hints.collect())
+    }
+
+    /// Both kernels of a pair have their region's.
+    pub fn get(&self, kernel: &str) -> Option<Hint<'a>> {
+        self.0.get(kernel.strip_suffix(rex_ir::plan::GENERAL_SUFFIX).unwrap_or(kernel)).copied()
+    }
+}
