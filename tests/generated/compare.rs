@@ -114,14 +114,7 @@ impl<'a> Comparison<'a> {
             if status == Some(0) {
                 break;
             }
-            let (before, errors) = (seeds.len(), format!("\n{stderr}"));
-            for error in errors.split("\nerror").filter(|it| it.starts_with("[unsupported]")) {
-                let Some(seed) = named_seeds(&program, error).next() else { continue };
-                let message = error.lines().next().and_then(|it| it.split_once(": ")).unwrap().1;
-                self.refusals.entry(seed).or_insert(message.into());
-                seeds.retain(|&it| it != seed);
-            }
-            if seeds.len() < before {
+            if refusal(&stderr).is_some() && self.set_aside_refused(&mut seeds) {
                 continue;
             }
             println!("{stderr}");
@@ -133,6 +126,18 @@ impl<'a> Comparison<'a> {
             }
         }
         seeds
+    }
+
+    /// Checks each case by itself, as one error may lead to others. Says whether any is refused.
+    fn set_aside_refused(&mut self, seeds: &mut Vec<u64>) -> bool {
+        let (tree, before) = (Tree::new(&[("rex.toml", CONFIGURATION)]), seeds.len());
+        for &seed in seeds.iter() {
+            self.write(&tree, &[seed]);
+            let errors = rex().current_dir(tree.path("")).args(["check", "-q"]).run().stderr;
+            self.refusals.extend(refusal(&errors).map(|it| (seed, it.into())));
+        }
+        seeds.retain(|seed| !self.refusals.contains_key(seed));
+        seeds.len() < before
     }
 
     fn compare(&mut self, way: &str, expected: &Outputs, found: &Outputs) {
@@ -170,6 +175,13 @@ impl fmt::Display for Comparison<'_> {
         let (cases, regions) = (self.refusals.len(), self.refused_regions);
         write!(out, "{cases} cases of {regions} regions are refused")
     }
+}
+
+/// The first of rex's own errors, unless that is a fault in rex.
+fn refusal(messages: &str) -> Option<&str> {
+    let (code, message) =
+        messages.lines().find_map(|it| it.strip_prefix("error[")?.split_once("]: "))?;
+    (code != "internal").then_some(message)
 }
 
 /// For each line of a CUDA file that some messages name, the comment on the function that has it.

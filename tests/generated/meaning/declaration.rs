@@ -236,11 +236,11 @@ impl Case {
         Some(format!("{}auto &{name} = {target};\n", self.random.pick(&["", "const "])))
     }
 
-    /// In C, a block may name a variable of the file again, even one that is hidden.
+    /// In C, a block may name a variable of the file again. rex refuses that if it is hidden.
     fn external(&mut self) -> Option<String> {
         let (name, entity, declaration) = self.attempt(|case| {
             let name = case.free_name()?;
-            let entity = case.scopes.single(&case.scopes.own(FILE, &name))?;
+            let entity = case.scopes.single(&case.scopes.find(&name))?;
             let declaration = case.externals.get(&entity)?.clone();
             Some((name, entity, declaration))
         })?;

@@ -171,6 +171,10 @@ impl Pairing<'_> {
         let Some(candidates) = index.get(tokens).filter(|_| !trees.is_library_macro(tokens)) else {
             return Ok(());
         };
+        // A lambda's `=` stands for all that it copies. That is compared where its body names it.
+        if tokens.len() == 1 && trees.original.text.is(tokens.start, "=") {
+            return Ok(());
+        }
         let mut met = Vec::new();
         let mut compare = |host: &Layers| {
             let parent = device.parent.and_then(|it| paired.get(&it).copied());

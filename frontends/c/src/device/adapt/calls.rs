@@ -20,6 +20,7 @@ pub fn call(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -> Outcome<()>
         }
         Some(callee) if tree.is_unevaluated(at) => {
             uncalled::need_declared(adapter, callee)?;
+            qualify_callee(adapter, id, callee, draft);
             introspection::ask_expression(tree, adapter.reached, ast[id].tokens.clone());
         }
         Some(callee) => {
@@ -68,6 +69,13 @@ fn is_dependent(tree: &Tree, call: NodeId) -> bool {
     *tree.ast.shape(call) == Shape::Unknown
 }
 
+fn qualify_callee(adapter: &Adapter, call: NodeId, callee: DeclId, draft: &mut Draft) {
+    let ast = adapter.tree.ast;
+    for name in ast.operands(call).filter(|&it| ast.names_callee(call, it)) {
+        names::qualify(adapter.tree, adapter.scope, ast.bare(name), callee, draft);
+    }
+}
+
 fn user_call(adapter: &mut Adapter, id: NodeId, callee: DeclId, draft: &mut Draft) -> Outcome<()> {
     let tree = adapter.tree;
     let (ast, function) = (tree.ast, &tree.ast[callee]);
@@ -85,9 +93,7 @@ fn user_call(adapter: &mut Adapter, id: NodeId, callee: DeclId, draft: &mut Draf
     }
     access::publish_named(adapter, callee, tokens.start);
     names::pin_callee(adapter, id, callee, draft)?;
-    for name in ast.operands(id).filter(|&it| ast.names_callee(id, it)) {
-        names::qualify(tree, adapter.scope, ast.bare(name), callee, draft);
-    }
+    qualify_callee(adapter, id, callee, draft);
     if function.is_virtual {
         let message = format!("device code cannot call the virtual function `{}`", function.name);
         return Err(tree

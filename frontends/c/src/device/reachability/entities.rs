@@ -50,6 +50,12 @@ impl<Check: CheckItem> Reach<'_, Check> {
         {
             self.need(class, at)?;
         }
+        if let Some(enumeration) = entity
+            .parent
+            .filter(|&it| ast[it].kind == DeclKind::Enum && ast.is_member(it) && tree.cxx)
+        {
+            self.need(enumeration, at)?;
+        }
         if entity.record.is_some() || entity.kind == DeclKind::Enum {
             self.reached.publish(tree, decl);
         }
