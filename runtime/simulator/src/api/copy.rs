@@ -9,11 +9,12 @@ use super::stream::LEGACY;
 use super::work::Work;
 use super::{Driver, Error, Handle, Result, entry_points, this_thread};
 use crate::host::{Account, Contents, Direction, Run, visit};
+use crate::kernel::Footprint;
 use crate::memory::{ARENA, Kind, Window};
 use crate::{counters, fault};
 
 /// How much of the pageable sources of queued copies is kept. A copy that needs more is made at once.
-const STAGING_BYTES: usize = 16 << 20;
+const STAGING_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -168,7 +169,7 @@ impl Driver {
         let is_staged = direction == Direction::ToDevice && backing == Backing::Pageable;
         let (before, mut after) = (self.queues.before(stream), Vec::new());
         if is_staged {
-            after = guard::copies_into(&runs, |mark| self.queues.precedes(mark, before.clone()));
+            after = guard::copies_into(&runs, |mark| self.queues.precedes(mark, &before));
             if after.is_empty() && self.staged_bytes + bytes <= STAGING_BYTES {
                 // SAFETY: the caller vouches for the host's side.
                 let row = |run: &Range<usize>| unsafe {
@@ -206,19 +207,28 @@ impl Driver {
         self.copy(to, from, [size, 1, 1], stream)
     }
 
-    pub(super) fn run_transfer(&mut self, transfer: &Transfer) {
+    pub(super) fn run_transfer(
+        &mut self,
+        transfer: &Transfer,
+        mut footprint: Option<&mut Footprint>,
+    ) {
         let is_constant = self.check_transfer(transfer);
         let _windows = Vec::from_iter(transfer.spans().map(Window::open));
         self.follow(transfer);
         for (to, from) in transfer.to.rows(transfer.extent).zip(transfer.sources()) {
+            let (target, source) = (to.start as *const libc::c_void, from.start as *const _);
             // SAFETY: the device's ranges are checked and open; the caller vouched for the host's.
-            unsafe {
-                if !is_constant {
-                    libc::memmove(to.start as *mut _, from.start as *const _, to.len());
-                } else if libc::memcmp(to.start as *const _, from.start as *const _, to.len()) != 0
-                {
-                    fault::stop("a copy changes a constant of the device code");
-                }
+            let changes = || unsafe { libc::memcmp(target, source, to.len()) } != 0;
+            if let Some(footprint) = &mut footprint {
+                // As in a kernel, a write that changes nothing races only with another change.
+                footprint.push((to.clone(), if changes() { Action::Write } else { Action::Read }));
+                footprint.extend(transfer.staged.is_none().then_some((from, Action::Read)));
+            }
+            if !is_constant {
+                // SAFETY: as above.
+                unsafe { libc::memmove(target.cast_mut(), source, to.len()) };
+            } else if changes() {
+                fault::stop("a copy changes a constant of the device code");
             }
         }
         self.staged_bytes -= transfer.staged.as_ref().map_or(0, Vec::len);

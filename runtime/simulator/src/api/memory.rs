@@ -53,7 +53,7 @@ impl Driver {
                     "the host {verb} {region}, which a queued {work} needs\n  at {}\n  \
                      the {work} was queued at {}",
                     visit::origin(),
-                    operation.origin
+                    operation.ticket.origin
                 ));
             }
         }
@@ -71,7 +71,7 @@ impl Driver {
         Ok(())
     }
 
-    pub(super) fn release(&mut self, address: usize, origin: Origin) {
+    pub(super) fn release(&mut self, address: usize, origin: Origin) -> Range<usize> {
         let kind = if ARENA.contains(&address) { Kind::Allocation } else { Kind::HostVisible };
         let Some(region) = self.memory.region_mut(address).filter(|region| region.kind == kind)
         else {
@@ -83,7 +83,7 @@ impl Driver {
             contents.free(address);
         }
         self.pinned.remove(&address);
-        self.memory.free(address, kind);
+        address..address + self.memory.free(address, kind).unwrap_or(0)
     }
 
     fn register(&mut self, start: usize, length: usize, flags: u32) -> Result {

@@ -4,6 +4,7 @@
 //! and until then a `guard` keeps the host from the memory of copies. Misuse that only a faulty
 //! program can cause stops it with an explanation; the rest gets the driver's error code.
 
+mod conflict;
 mod copy;
 mod device;
 mod guard;
@@ -40,6 +41,7 @@ struct Driver {
     pinned: BTreeMap<usize, (usize, guard::Backing)>,
     handles: stream::Handles,
     queues: queue::Queues,
+    history: conflict::History,
     /// What must be done before the present call returns.
     due: Vec<queue::Mark>,
     /// What other threads are waiting for, in race mode.
@@ -74,6 +76,7 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
         pinned: BTreeMap::new(),
         handles: stream::Handles::default(),
         queues: queue::Queues::default(),
+        history: conflict::History::default(),
         due: Vec::new(),
         awaited: Vec::new(),
         staged_bytes: 0,

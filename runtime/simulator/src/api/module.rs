@@ -8,7 +8,7 @@ use super::device::STACK;
 use super::work::{self, Work};
 use super::{Driver, Error, Handle, Out, Result, call, current_device, entry_points, observer};
 use crate::host::visit;
-use crate::kernel::{self, Dim, Geometry, Job};
+use crate::kernel::{self, Dim, Footprint, Geometry, Job};
 use crate::library::Library;
 use crate::settings::SETTINGS;
 use crate::{counters, fault};
@@ -99,7 +99,7 @@ impl Driver {
                     "the host unloads a module that a queued {work} needs\n  at {}\n  \
                      the {work} was queued at {}",
                     visit::origin(),
-                    operation.origin
+                    operation.ticket.origin
                 ));
             }
         }
@@ -155,7 +155,11 @@ impl Driver {
         Ok(())
     }
 
-    pub(super) fn run_kernel(&mut self, launch: &Launch) {
+    pub(super) fn kernel_name(&self, launch: &Launch) -> &str {
+        &self.functions[&launch.function].kernel.name
+    }
+
+    pub(super) fn run_kernel(&mut self, launch: &Launch, footprint: Option<&mut Footprint>) {
         // A module cannot be unloaded while a launch is queued.
         let Function { module, kernel, entry } = &self.functions[&launch.function];
         let module = &self.modules[module];
@@ -170,6 +174,7 @@ impl Driver {
             heap: &mut self.devices[module.device].heap,
             spare_stack: launch.spare_stack,
             random: &mut self.random,
+            footprint,
         });
     }
 }

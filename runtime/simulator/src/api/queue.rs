@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::Handle;
 use super::work::Work;
+use super::{Handle, this_thread};
 use crate::host::Origin;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,14 +36,32 @@ impl Stream {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark {
     pub number: u64,
-    stream: Stream,
+    pub stream: Stream,
+}
+
+/// An operation's place in the order, and who queued it.
+#[derive(Clone)]
+pub struct Ticket {
+    pub mark: Mark,
+    /// For each stream that had work then, the last that is ordered before it.
+    after: Vec<Mark>,
+    pub thread: libc::pthread_t,
+    pub origin: Origin,
+}
+
+fn follows(after: &[Mark], earlier: Mark) -> bool {
+    after.iter().all(|last| last.stream != earlier.stream || earlier <= *last)
+}
+
+impl Ticket {
+    /// Whether nothing orders it after an operation of its host thread that has run before it.
+    pub fn races(&self, other: &Self) -> bool {
+        self.thread == other.thread && (other.mark > self.mark || !follows(&self.after, other.mark))
+    }
 }
 
 pub struct Operation {
-    pub mark: Mark,
-    /// In other streams.
-    after: Vec<Mark>,
-    pub origin: Origin,
+    pub ticket: Ticket,
     pub work: Work,
 }
 
@@ -59,8 +77,14 @@ impl Queues {
         self.queues.values().flatten()
     }
 
+    /// Whether another stream holds work of this operation's host thread.
+    pub fn has_rival(&self, ticket: &Ticket) -> bool {
+        let others = self.queues.iter().filter(|(stream, _)| **stream != ticket.mark.stream);
+        others.flat_map(|(_, queue)| queue).any(|other| other.ticket.thread == ticket.thread)
+    }
+
     pub fn is_done(&self, mark: Mark) -> bool {
-        self.first(mark.stream).is_none_or(|first| first.mark > mark)
+        self.first(mark.stream).is_none_or(|first| first.ticket.mark > mark)
     }
 
     fn first(&self, stream: Stream) -> Option<&Operation> {
@@ -70,7 +94,7 @@ impl Queues {
     /// The last operation of each of these streams that has any.
     pub fn ends(&self, is_wanted: impl Fn(Stream) -> bool) -> Vec<Mark> {
         let queues = self.queues.iter().filter(|(stream, _)| is_wanted(**stream));
-        queues.filter_map(|(_, queue)| Some(queue.back()?.mark)).collect()
+        queues.filter_map(|(_, queue)| Some(queue.back()?.ticket.mark)).collect()
     }
 
     /// What a new operation in this stream would come after.
@@ -85,30 +109,41 @@ impl Queues {
         origin: Origin,
         work: Work,
     ) -> Mark {
-        after.extend(self.ends(|other| stream.waits_for(other)));
+        after.extend(self.before(stream));
         self.last_number += 1;
         let mark = Mark { number: self.last_number, stream };
-        self.queues.entry(stream).or_default().push_back(Operation { mark, after, origin, work });
+        let ticket = Ticket { mark, after: self.reach(&after), thread: this_thread(), origin };
+        self.queues.entry(stream).or_default().push_back(Operation { ticket, work });
         mark
     }
 
     /// The middle of a stream that holds more than `most` operations.
     pub fn surplus(&self, stream: Stream, most: usize) -> Option<Mark> {
         let queue = self.queues.get(&stream).filter(|queue| queue.len() > most)?;
-        Some(queue[most / 2].mark)
+        Some(queue[most / 2].ticket.mark)
     }
 
-    /// Whether `earlier` is one of `marks`, or is ordered before one.
-    pub fn precedes(&self, earlier: Mark, mut marks: Vec<Mark>) -> bool {
-        let mut reached = BTreeMap::new();
-        while let Some(mark) = marks.pop() {
-            let known = reached.entry(mark.stream).or_insert(0);
-            let is_new = |it: &&Operation| (*known + 1..=mark.number).contains(&it.mark.number);
-            let queue = self.queues.get(&mark.stream).into_iter().flatten();
-            marks.extend(queue.filter(is_new).flat_map(|operation| &operation.after));
-            *known = mark.number.max(*known);
-        }
-        reached.get(&earlier.stream).is_some_and(|&number| number >= earlier.number)
+    /// For each stream that has work, the last of it that is one of `marks` or is ordered before one.
+    /// Where there is none, it is a mark that is done.
+    fn reach(&self, marks: &[Mark]) -> Vec<Mark> {
+        let ticket = |mark: &Mark| {
+            let queue = self.queues.get(&mark.stream)?;
+            let index = queue.binary_search_by_key(mark, |it| it.ticket.mark).ok()?;
+            Some(&queue[index].ticket)
+        };
+        let known = marks.iter().filter_map(ticket).flat_map(|it| &it.after).chain(marks);
+        let known = Vec::from_iter(known.copied());
+        let firsts = self.queues.values().filter_map(|queue| Some(queue.front()?.ticket.mark));
+        let last = |first: Mark| {
+            let done = Mark { number: first.number - 1, ..first };
+            known.iter().copied().filter(|mark| mark.stream == first.stream).fold(done, Mark::max)
+        };
+        firsts.map(last).collect()
+    }
+
+    /// Whether `earlier` is done, is one of `marks`, or is ordered before one.
+    pub fn precedes(&self, earlier: Mark, marks: &[Mark]) -> bool {
+        follows(&self.reach(marks), earlier)
     }
 
     /// The operation to run next on the way to `goals`. Where there is a choice, what was queued
@@ -116,7 +151,7 @@ impl Queues {
     pub fn next(&mut self, goals: &[Mark]) -> Option<&mut Operation> {
         let latest = |marks: &[Mark]| marks.iter().copied().filter(|it| !self.is_done(*it)).max();
         let mut stream = latest(goals)?.stream;
-        while let Some(earlier) = latest(&self.first(stream)?.after) {
+        while let Some(earlier) = latest(&self.first(stream)?.ticket.after) {
             stream = earlier.stream;
         }
         self.queues.get_mut(&stream)?.front_mut()
@@ -153,9 +188,9 @@ fn exactly_what_is_ordered_before_a_goal_runs() {
         }
         let (goal, mut done) = (random.usize(..12), 0);
         for (index, mark) in marks.iter().enumerate() {
-            assert_eq!(queues.precedes(*mark, vec![marks[goal]]), closures[goal] >> index & 1 != 0);
+            assert_eq!(queues.precedes(*mark, &[marks[goal]]), closures[goal] >> index & 1 != 0);
         }
-        while let Some(&mut Operation { mark, .. }) = queues.next(&[marks[goal]]) {
+        while let Some(mark) = queues.next(&[marks[goal]]).map(|it| it.ticket.mark) {
             done |= 1 << (mark.number - 1);
             assert_eq!(closures[mark.number as usize - 1] & !done, 0);
             queues.finish(mark);

@@ -7,9 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
+use rex_profile::kernel::Action;
+
 use super::copy::{Fill, Transfer};
 use super::module::Launch;
-use super::queue::{Mark, Stream};
+use super::queue::{Mark, Stream, Ticket};
 use super::{DRIVER, Driver, guard, lock};
 use crate::host::{self, Origin};
 use crate::settings::SETTINGS;
@@ -75,15 +77,39 @@ impl Driver {
         }
     }
 
-    fn run(&mut self, work: Work, origin: Origin) {
+    /// Runs the operation that is next in its stream, and removes it.
+    fn run(&mut self, work: Work, ticket: Ticket) {
+        let is_compared =
+            SETTINGS.races && (!self.history.is_empty() || self.queues.has_rival(&ticket));
+        let mut footprint = is_compared.then(Vec::new);
         let verb = if matches!(work, Work::Launch(_)) { "launched at" } else { "queued at" };
-        let _note = fault::Note::new(verb, origin.clone());
-        match work {
-            Work::Launch(launch) => self.run_kernel(&launch),
-            Work::Transfer(transfer) => self.run_transfer(&transfer),
-            Work::Fill(fill) => self.run_fill(&fill),
-            Work::Free(address) => self.release(address, origin),
-            Work::Nothing | Work::HostFunction(_) | Work::Running => {}
+        let note = fault::Note::new(verb, ticket.origin.clone());
+        match &work {
+            Work::Launch(launch) => self.run_kernel(launch, footprint.as_mut()),
+            Work::Transfer(transfer) => self.run_transfer(transfer, footprint.as_mut()),
+            Work::Fill(fill) => {
+                footprint.iter_mut().for_each(|it| it.push((fill.span.clone(), Action::Write)));
+                self.run_fill(fill);
+            }
+            Work::Free(address) => {
+                let freed = self.release(*address, ticket.origin.clone());
+                footprint.iter_mut().for_each(|it| it.push((freed.clone(), Action::Write)));
+            }
+            Work::Nothing | Work::HostFunction(_) | Work::Running => footprint = None,
+        }
+        drop(note);
+        self.queues.finish(ticket.mark);
+        if let Some(footprint) = footprint {
+            let what = match &work {
+                Work::Launch(launch) => format!("kernel {}", self.kernel_name(launch)),
+                Work::Transfer(_) => "a copy".into(),
+                Work::Fill(_) => "a fill".into(),
+                _ => "cuMemFreeAsync".into(),
+            };
+            self.history.add(what, ticket, footprint, &self.memory);
+        }
+        if self.queues.operations().next().is_none() {
+            self.history = Default::default();
         }
     }
 }
@@ -107,7 +133,7 @@ pub(super) fn complete(mut driver: MutexGuard<'static, Driver>, mut goals: Vec<M
     }
     let _lifted = guard::Lifted::new();
     while let Some(operation) = driver.queues.next(&goals) {
-        let (mark, origin) = (operation.mark, operation.origin.clone());
+        let (mark, ticket) = (operation.ticket.mark, operation.ticket.clone());
         match std::mem::replace(&mut operation.work, Work::Running) {
             Work::Running => {
                 driver = RETURNED.wait(driver).unwrap_or_else(PoisonError::into_inner);
@@ -120,12 +146,12 @@ pub(super) fn complete(mut driver: MutexGuard<'static, Driver>, mut goals: Vec<M
                 function();
                 IN_HOST_FUNCTION.set(false);
                 driver = lock();
+                driver.run(Work::Nothing, ticket);
                 RETURNED.notify_all();
             }
-            work => driver.run(work, origin),
+            work => driver.run(work, ticket),
         }
         guard::remove(mark);
-        driver.queues.finish(mark);
     }
 }
 
@@ -141,10 +167,10 @@ pub fn ensure_progress() {
             let driver = lock();
             let before = std::mem::replace(&mut calls, counters::DRIVER_CALLS.get());
             quiet = if before == calls { QUIET_TICKS.min(quiet + 1) } else { 0 };
-            let old = driver.queues.operations().filter(|it| it.mark.number <= last_number);
+            let old = driver.queues.operations().filter(|it| it.ticket.mark.number <= last_number);
             let due =
                 old.filter(|it| quiet == QUIET_TICKS || matches!(it.work, Work::HostFunction(_)));
-            let due = Vec::from_iter(due.map(|operation| operation.mark));
+            let due = Vec::from_iter(due.map(|operation| operation.ticket.mark));
             last_number = driver.queues.last_number;
             if !due.is_empty() {
                 complete(driver, due);
@@ -172,22 +198,22 @@ pub extern "C" fn at_exit() {
     guard::remove_all();
     let is_work = |work: &Work| !matches!(work, Work::Nothing | Work::Free(_) | Work::Running);
     let left = driver.queues.operations().filter(|operation| is_work(&operation.work));
-    if let Some(first) = left.min_by_key(|operation| operation.mark) {
-        let text = format!("the program ends without waiting for work queued at {}", first.origin);
+    if let Some(first) = left.min_by_key(|operation| operation.ticket.mark) {
+        let text =
+            format!("the program ends without waiting for work queued at {}", first.ticket.origin);
         // Nothing is left to do about a closed standard error.
         let _ = writeln!(std::io::stderr(), "rex simulator: warning: {text}");
     }
     let goals = driver.queues.ends(|_| true);
     while let Some(operation) = driver.queues.next(&goals) {
-        let (mark, origin) = (operation.mark, operation.origin.clone());
+        let ticket = operation.ticket.clone();
         match std::mem::replace(&mut operation.work, Work::Nothing) {
             // What follows may need their results.
             Work::HostFunction(_) | Work::Running => break,
             Work::Transfer(transfer) if transfer.reads_host() => break,
-            Work::Transfer(transfer) if transfer.writes_host() => {}
-            work => driver.run(work, origin),
+            Work::Transfer(transfer) if transfer.writes_host() => driver.run(Work::Nothing, ticket),
+            work => driver.run(work, ticket),
         }
-        driver.queues.finish(mark);
     }
     driver.queues = Default::default();
 }

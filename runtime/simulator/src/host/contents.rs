@@ -212,17 +212,21 @@ impl Contents {
     pub fn access(&mut self, addresses: &[usize], size: usize, action: Action, memory: &Memory) {
         let mut last: Option<&mut Block> = None;
         for run in addresses.chunk_by(|before, next| *next <= before + size) {
-            let range = run[0]..run[run.len() - 1] + size;
-            if last.as_ref().is_none_or(|block| range.start >= block.start + block.copied.len()) {
-                last = block(&mut self.blocks, range.start, memory);
-            }
-            let Some(block) = &mut last else { continue };
-            let range = block.offsets(range);
-            if action != Action::Write {
-                block.read(range.clone());
-            }
-            if action != Action::Read {
-                block.write(range);
+            // Device variables may lie next to each other.
+            let (mut start, end) = (run[0], run[run.len() - 1] + size);
+            while start < end {
+                if last.as_ref().is_none_or(|block| start >= block.start + block.copied.len()) {
+                    last = block(&mut self.blocks, start, memory);
+                }
+                let Some(block) = &mut last else { break };
+                let range = block.offsets(start..end);
+                start += range.len();
+                if action != Action::Write {
+                    block.read(range.clone());
+                }
+                if action != Action::Read {
+                    block.write(range);
+                }
             }
         }
     }

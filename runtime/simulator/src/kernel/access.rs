@@ -117,6 +117,19 @@ fn bytes<'a>(address: usize, size: usize) -> &'a [u8] {
 }
 
 impl Launch<'_> {
+    /// Tells the job what the launch has done to memory that outlasts it, if it asks in race mode.
+    pub(super) fn report_footprint(&mut self) {
+        let (Some(footprint), Some(order)) = (&mut self.job.footprint, &self.order) else { return };
+        let mut regions = Vec::from_iter(&self.regions.by_start);
+        regions.sort_unstable();
+        for (&start, &index) in regions {
+            let kind = self.job.memory.find(start, 1).map(|region| region.kind);
+            if matches!(kind, Some(Kind::Allocation | Kind::HostVisible | Kind::Global)) {
+                self.regions.shadows[index as usize].add_footprint(start, order, footprint);
+            }
+        }
+    }
+
     #[inline(always)]
     pub(super) fn is_private(&self, address: usize) -> bool {
         address.wrapping_sub(self.stack.start) < self.stack.end - self.stack.start

@@ -37,6 +37,9 @@ use crate::profile::Recorder;
 use crate::race::Order;
 use crate::settings::SETTINGS;
 
+/// What an operation has done to memory.
+pub type Footprint = Vec<(Range<usize>, rex_profile::kernel::Action)>;
+
 /// What to run, and what it may use.
 pub struct Job<'a> {
     pub kernel: &'a Kernel,
@@ -50,6 +53,7 @@ pub struct Job<'a> {
     /// What the stack limit leaves of a thread's stack, after the kernel's frames.
     pub spare_stack: usize,
     pub random: &'a mut Rng,
+    pub footprint: Option<&'a mut Footprint>,
 }
 
 struct Launch<'a> {
@@ -183,6 +187,7 @@ pub fn run(job: Job) {
     schedule::run_blocks();
     RUNNING.store(std::ptr::null_mut(), Relaxed);
     launch.grants.revoke_all();
+    launch.report_footprint();
     launch.regions.end_launch();
     launch.job.memory.close_after_kernel();
     if let Some(recorder) = launch.recorder.take() {

@@ -2,8 +2,11 @@
 
 use std::ptr::NonNull;
 
+use rex_profile::kernel::Action as Use;
+
 use super::storage::{Slot, Slots};
 use super::{Access, Action, Order, Scope, ThreadId};
+use crate::kernel::Footprint;
 
 const ACTION_BITS: u32 = 4;
 
@@ -130,6 +133,28 @@ impl Shadow {
             atomic_writes: Plane::default(),
             read_only: Plane::default(),
         }
+    }
+
+    /// Adds what the launch has done to a region that starts at `start`.
+    pub fn add_footprint(&self, start: usize, order: &Order, footprint: &mut Footprint) {
+        let mut add = |action: Use, has: &dyn Fn(usize) -> bool| {
+            for cell in (0..self.cells).filter(|&cell| has(cell)) {
+                let bytes = start + (cell << self.shift)..start + ((cell + 1) << self.shift);
+                match footprint.last_mut() {
+                    Some((last, same)) if (last.end, *same) == (bytes.start, action) => {
+                        last.end = bytes.end
+                    }
+                    _ => footprint.push((bytes, action)),
+                }
+            }
+        };
+        let is_plain = |access: &Access| access.action.scope().is_none();
+        add(Use::Write, &|cell| self.writes.find(cell, order, |_| true).is_some());
+        add(Use::Atomic, &|cell| self.atomic_writes.find(cell, order, |_| true).is_some());
+        add(Use::Read, &|cell| {
+            let read = self.reads.find(cell, order, is_plain);
+            read.or_else(|| self.read_only.find(cell, order, is_plain)).is_some()
+        });
     }
 
     /// The launch has ended.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use rex_cubin::simulation::FAULT_STATUS;
+use rex_cubin::simulation::{FAULT_STATUS, RACES_VARIABLE};
 
 use crate::support::{KERNELS, build_host, line_in, simulated};
 
@@ -11,28 +11,33 @@ const TEXT: &str = include_str!("programs/streams_host.cpp");
 static HOST: LazyLock<PathBuf> = LazyLock::new(|| build_host("streams_host"));
 
 /// The status, the output and the errors.
-fn run(arguments: &str) -> (Option<i32>, String, String) {
-    let output = simulated(&HOST).arg(&*KERNELS).args(arguments.split(' ')).output().unwrap();
+fn run(arguments: &str, races: &str) -> (Option<i32>, String, String) {
+    let output = simulated(&HOST)
+        .env(RACES_VARIABLE, races)
+        .arg(&*KERNELS)
+        .args(arguments.split(' '))
+        .output()
+        .unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     (output.status.code(), text(&output.stdout).trim().into(), text(&output.stderr))
 }
 
 #[track_caller]
 fn prints(arguments: &str, expected: &str) {
-    let (status, output, errors) = run(arguments);
+    let (status, output, errors) = run(arguments, "0");
     assert_eq!((status, &*output), (Some(0), expected), "{errors}");
 }
 
 /// Without its wait the case stops, naming the labelled lines. With it, it prints `right`.
 #[track_caller]
 fn needs_wait(case: &str, message: &str, labels: &[&str], right: &str) {
-    let (status, _, errors) = run(case);
+    let (status, _, errors) = run(case, "1");
     assert!(status == Some(FAULT_STATUS) && errors.contains(message), "{status:?}: {errors}");
     for label in labels {
         let place = format!("streams_host.cpp:{}\n", line_in(TEXT, label));
         assert!(errors.contains(&place), "no {place} in: {errors}");
     }
-    assert_eq!(run(&format!("{case} waits")), (Some(0), right.into(), String::new()));
+    assert_eq!(run(&format!("{case} waits"), "1"), (Some(0), right.into(), String::new()));
 }
 
 #[test]
@@ -72,6 +77,13 @@ fn streams_are_ordered_only_by_events_and_waits() {
     prints("other_stream waits", "2");
     prints("context", "1 1");
     prints("context waits", "1 2");
+}
+
+#[test]
+fn race_mode_finds_a_missing_order_that_the_results_hide() {
+    prints("lucky_order", "1");
+    needs_wait("lucky_order", "between streams at offset 12 ", &["launch", "unordered copy"], "1");
+    needs_wait("lucky_free", "written by cuMemFreeAsync", &["launch"], "1");
 }
 
 #[test]

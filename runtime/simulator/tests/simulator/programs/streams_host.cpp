@@ -131,6 +131,24 @@ static void other_stream() {
   CHECK(cuCtxSynchronize());
 }
 
+// The host waits for the streams in the order that gives the right result.
+static void lucky_order() {
+  increment(a, a, one);
+  CHECK(cuMemcpyHtoDAsync(a + 16, pageable, 4, two));
+  CHECK(cuEventRecord(event, one));
+  if (waits) CHECK(cuStreamWaitEvent(blocking, event, 0));
+  CHECK(cuMemcpyDtoDAsync(b, a + 12, 4, nullptr)); // [unordered copy]
+  for (CUstream stream : {one, two, blocking}) CHECK(cuStreamSynchronize(stream));
+  show(b, nullptr);
+}
+
+static void lucky_free() {
+  increment(b, a, one);
+  CHECK(cuMemFreeAsync(a, waits ? one : two));
+  show(b, one);
+  CHECK(cuCtxSynchronize());
+}
+
 static void context() {
   increment(a, a, one);
   wait_for(one);
@@ -288,6 +306,6 @@ int main(int count, char **argv) {
   CASE(change_destination) CASE(pinned_round_trip) CASE(pageable_round_trip)
   CASE(crossed_round_trip) CASE(other_stream) CASE(context) CASE(legacy) CASE(counted) CASE(polled)
   CASE(host_function) CASE(mapped) CASE(free_for_kernel) CASE(free_for_copy) CASE(free_in_stream)
-  CASE(unload) CASE(exit_early) CASE(boxes)
+  CASE(unload) CASE(exit_early) CASE(boxes) CASE(lucky_order) CASE(lucky_free)
   return 2;
 }
