@@ -69,6 +69,12 @@ fn a_capture_may_be_all_that_names_a_variable() {
 }
 
 #[test]
+fn a_template_may_take_a_local_type() {
+    let outer = "template <class T> struct s { enum { size = sizeof(T) }; };";
+    keeps_meaning("a.cpp", outer, "enum e { one };", "out[0] = s<e>::size;");
+}
+
+#[test]
 fn a_class_of_a_region_has_its_own_this() {
     let region = "struct s { int a; int get() { return this->a; } }; out[0] = s{n}.get();";
     keeps_meaning("a.cpp", "", "", region);

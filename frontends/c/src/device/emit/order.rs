@@ -2,7 +2,7 @@
 
 use rex_ir::{Declaration, Linkage, Pieces, pieces};
 
-use crate::ast::{DeclId, DeclKind, NodeId, Shape, TypeId};
+use crate::ast::{DeclId, DeclKind, NodeId};
 use crate::device::Outcome;
 use crate::device::adapt::cxx::uncalled;
 use crate::device::adapt::{Adapter, items};
@@ -167,11 +167,9 @@ fn layout_assertions(tree: &Tree, reached: &Reached) -> Option<Declaration> {
     let ast = tree.ast;
     let nameable = |&&decl: &&DeclId| {
         let in_class = ast.is_member(decl);
-        let of_closure =
-            |&ty: &TypeId| matches!(ast[ty].shape, Shape::Record(it) if tree.ast[it].is_closure);
         let arguments = ast[decl].record.as_ref().map_or(&[][..], |it| &it.template_arguments);
         let is_hidden = in_class && (tree.cxx || ast[decl].name.is_empty());
-        !is_hidden && !arguments.iter().any(of_closure)
+        !is_hidden && arguments.iter().all(|&it| tree.hidden_part(it).is_none())
     };
     let assertion = |&decl: &DeclId| {
         let is_hidden = tree.namesakes.of(&ast[decl].name).any(|it| {
