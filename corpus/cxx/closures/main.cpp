@@ -95,7 +95,22 @@ void renamed_captures() {
     std::printf("%d %d %d\n", before, number, pair[1]);
 }
 
+#pragma pack(push, 2)
+struct Packed {
+    short tag = 1;
+    long count = 40;
+    // The device can reach `count` only through its object.
+    void add() {
+#pragma omp target
+        count += tag + [&] { return this->count; }();
+    }
+};
+#pragma pack(pop)
+
 int main() {
+    Packed packed;
+    packed.add();
+    std::printf("%ld\n", +packed.count);
     renamed_captures();
     generic();
     double values[3] = {10, 21, 32};

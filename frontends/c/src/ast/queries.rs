@@ -182,6 +182,22 @@ impl Ast {
         }
     }
 
+    /// Whether no reference can stand for a field: it is a bit-field, or packing may misalign it.
+    pub fn needs_object(&self, field: DeclId) -> bool {
+        let ty = self.element(self[field].ty);
+        let wanted = match self[ty].shape {
+            Shape::Integer { bytes, .. } | Shape::Real { bytes } | Shape::Complex { bytes } => {
+                bytes.into()
+            }
+            Shape::Pointer(_) => 8,
+            _ => self.layout(ty).map_or(1, |it| it.alignment),
+        };
+        let class = self[field].parent.and_then(|it| self[it].record.as_ref());
+        let is_packed = class.is_some_and(|it| it.alignment < wanted)
+            || !(self[field].offset / 8).is_multiple_of(wanted);
+        self[field].bit_field || (self[field].kind == DeclKind::Field && is_packed)
+    }
+
     pub fn holds_pointers(&self, ty: TypeId) -> bool {
         let ty = self.element(ty);
         match (&self[ty].shape, self.layout(ty)) {

@@ -44,7 +44,7 @@ pub fn name(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draft) 
         return Err(tree.unsupported(at, message).help("copy it to a variable first"));
     }
     let is_of_this = ast[id].kind == NodeKind::Member && ast.operands(id).next().is_none();
-    if entity.bit_field
+    if ast.needs_object(decl)
         && is_of_this
         && adapter.scope.owner == Owner::Region
         && !object::in_inner_class(tree, at, draft)

@@ -69,9 +69,10 @@ pub fn named(ast: &Ast, node: NodeId) -> Option<DeclId> {
     let of_this = || ast.operands(node).all(|base| ast.parts(base).0 == NodeKind::This);
     match ast[node].kind {
         NodeKind::Name | NodeKind::Member if ast[decl].kind.is_variable() => Some(decl),
-        // A bit-field has no address to be captured by.
         NodeKind::Member if ast[decl].kind == DeclKind::Enumerator => None,
-        NodeKind::Member if !ast[decl].kind.is_function() && !ast[decl].bit_field && of_this() => {
+        NodeKind::Member
+            if !ast[decl].kind.is_function() && !ast.needs_object(decl) && of_this() =>
+        {
             Some(decl)
         }
         _ => None,
