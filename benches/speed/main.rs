@@ -1,9 +1,10 @@
-//! How fast rex translates and builds, as ratios within one run. See `docs/speed.md`.
+//! How fast rex translates, builds and simulates, as ratios within one run. See `docs/speed.md`.
 //!
-//! usage: `cargo bench --bench speed [-- [fortran] [c] [c++] [build] [LINES]]`, where the larger tree has
-//! `LINES` lines.
+//! usage: `cargo bench --bench speed [-- [fortran] [c] [c++] [build] [simulator] [LINES]]`, where the
+//! larger tree has `LINES` lines.
 
 mod application;
+mod simulator;
 mod timing;
 mod trees;
 
@@ -11,7 +12,7 @@ use timing::{Cost, best};
 use trees::{Language, Tree};
 
 const REX: &str = env!("CARGO_BIN_EXE_rex");
-const PARTS: [&str; 4] = ["fortran", "c", "c++", "build"];
+const PARTS: [&str; 5] = ["fortran", "c", "c++", "build", "simulator"];
 
 fn main() {
     let words = Vec::from_iter(std::env::args());
@@ -27,7 +28,8 @@ fn main() {
                 let [compiler, one] = best([&|| tree.syntax_check(), &|| tree.translate_afresh(1)]);
                 vec![against_compiler(Language::Cxx, one, compiler)]
             }
-            _ => build(),
+            "build" => build(),
+            _ => simulator::rows(),
         };
         for (measure, result, goal) in rows {
             println!("| {part} | {measure} | {result} | {goal} |");

@@ -59,6 +59,7 @@ macro_rules! sums {
         }
 
         impl std::ops::AddAssign for $name {
+            #[inline]
             fn add_assign(&mut self, other: Self) {
                 $(self.$field = self.$field.saturating_add(other.$field);)*
             }

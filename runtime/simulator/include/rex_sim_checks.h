@@ -12,10 +12,10 @@ asm(R"(
 .endm
 .pushsection .bss
 .balign 64
-.weak __rex_sim_state_1
-.hidden __rex_sim_state_1
-.size __rex_sim_state_1, 64
-__rex_sim_state_1:
+.weak __rex_sim_state_2
+.hidden __rex_sim_state_2
+.size __rex_sim_state_2, 64
+__rex_sim_state_2:
 rex_field __rex_sim_thread_index, 16
 rex_field __rex_sim_block_index, 16
 rex_field __rex_sim_block_size, 16
@@ -38,6 +38,7 @@ asm(R"(
     addq (%rsi), %rdi
     .endif
     leaq .Lrex_resume\@(%rip), %rdx
+    movq %rbp, %rcx
     callq *\hook@GOTPCREL(%rip)
     {disp32} jmp .Lrex_resume\@
     .subsection 0

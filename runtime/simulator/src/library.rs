@@ -20,7 +20,7 @@ use crate::settings::SETTINGS;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const STATE: &str = "__rex_sim_state_1";
+const STATE: &str = "__rex_sim_state_2";
 
 /// A loaded library. It stays in the process, whose exit handlers may refer to it.
 pub struct Library {

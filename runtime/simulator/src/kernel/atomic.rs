@@ -14,6 +14,13 @@ const MOST_IDLE_POLLS: u32 = 1 << 24;
 /// After so many of them, checks in line ask again, so that a plain write is noticed.
 const SUSPICIOUS_POLLS: u32 = 1 << 12;
 
+/// A launch's first blocks, and one in so many of the rest, interleave their threads at atomics.
+/// Otherwise a thread goes on until it seems to wait, as switching costs more than an atomic.
+pub const INTERLEAVED_BLOCKS: u64 = 16;
+/// They do so for this many atomics, at their start and after each barrier. After as many, any block
+/// keeps count of each thread's.
+const FIRST_ATOMICS: u64 = 4096;
+
 #[derive(Clone, Copy, Default)]
 pub struct Patience {
     spent: u32,
@@ -42,6 +49,7 @@ pub enum Operation {
 
 impl Operation {
     /// The value to store, if any. Values are `size` bytes, extended with zeros.
+    #[inline(always)]
     fn apply(self, size: usize, old: u64, operand: u64, expected: u64) -> Option<u64> {
         let signed = |value: &u64| (value << (64 - 8 * size)) as i64;
         let float = |bits: u64| f32::from_bits(bits as u32);
@@ -73,7 +81,25 @@ impl Operation {
 }
 
 /// Perhaps lets other threads run, before an atomic access.
+#[inline(always)]
 fn take_turns() {
+    let goes_on = with(|launch| {
+        launch.atomics += 1;
+        let is_early = launch.atomics < FIRST_ATOMICS;
+        if launch.interleaves && is_early || !launch.is_gathered {
+            return is_early && !launch.interleaves;
+        }
+        let spent = &mut launch.threads[launch.current].patience.spent;
+        *spent += 1;
+        *spent < TURN
+    });
+    if !goes_on {
+        offer_turn();
+    }
+}
+
+#[inline(never)]
+fn offer_turn() {
     let yields = with(|launch| {
         launch.gather();
         let (thread, waiting) = (launch.current, launch.ready.len());
@@ -98,6 +124,7 @@ fn take_turns() {
 
 impl Launch<'_> {
     fn poll(&mut self, address: usize) {
+        self.gather();
         self.note_waiting();
         let patience = &mut self.threads[self.current].patience;
         patience.spent += POLL_COST;
@@ -115,6 +142,7 @@ impl Launch<'_> {
     }
 
     /// Checks an atomic read at `address`, of which only `bytes` count as accessed.
+    #[inline(always)]
     fn atomic_read(&mut self, address: usize, bytes: &Range<usize>, scope: Scope) {
         if let Some(order) = &mut self.order {
             order.atomic_read(self.current, address, scope);
@@ -122,6 +150,7 @@ impl Launch<'_> {
         self.check_bytes(bytes, Action::atomic_read(scope));
     }
 
+    #[inline(always)]
     fn atomic_write(&mut self, address: usize, bytes: &Range<usize>, scope: Scope) {
         self.check_bytes(bytes, Action::atomic_write(scope));
         if let Some(order) = &mut self.order {
@@ -129,6 +158,7 @@ impl Launch<'_> {
         }
     }
 
+    #[inline(always)]
     fn check_bytes(&mut self, bytes: &Range<usize>, action: Action) {
         if !bytes.is_empty() {
             self.check(bytes.start, bytes.len(), 1, action);
@@ -159,39 +189,57 @@ pub extern "C" fn update(
 ) -> u64 {
     counting::count_atomic(address, size);
     take_turns();
-    with(|launch| {
-        if launch.is_private(address) {
-            launch.fail("an atomic operation on private memory");
-        }
-        if matches!(operation, Operation::Cas | Operation::Exchange) {
-            let is_global = !launch.job.library.shared.contains(&address);
-            launch.tally(|counts| counts.swaps += u64::from(is_global));
-        }
-        launch.settle_writes();
-        launch.check_alignment(address, size, size, Action::atomic_write(scope));
-        let bytes = match (operation, size) {
-            (Operation::Cas, 4) => launch.swapped_bytes(address, (operand ^ expected) as u32),
-            _ => address..address.saturating_add(size),
-        };
-        launch.atomic_read(address, &bytes, scope);
-        // SAFETY: the aligned word overlaps a region, so it is mapped. No other thread is running.
-        let place = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, size) };
-        let mut old = [0; 8];
-        old[..size].copy_from_slice(place);
-        let (old, idle) = (u64::from_le_bytes(old), launch.idle);
-        let new = operation.apply(size, old, operand, expected);
-        if let Some(new) = new {
-            launch.atomic_write(address, &bytes, scope);
-            place.copy_from_slice(&new.to_le_bytes()[..size]);
-        }
-        if operation.can_poll() && new.is_none_or(|new| new == old) {
-            launch.idle = idle;
-            launch.poll(address);
-        } else if new == Some(old) {
-            launch.note_waiting();
-        }
-        old
-    })
+    match size {
+        2 => update_word::<2>(address, operation, scope, operand, expected),
+        4 => update_word::<4>(address, operation, scope, operand, expected),
+        _ => update_word::<8>(address, operation, scope, operand, expected),
+    }
+}
+
+fn update_word<const SIZE: usize>(
+    address: usize,
+    operation: Operation,
+    scope: Scope,
+    operand: u64,
+    expected: u64,
+) -> u64 {
+    let size = SIZE;
+    with(
+        #[inline(always)]
+        |launch| {
+            if launch.is_private(address) {
+                launch.fail("an atomic operation on private memory");
+            }
+            if matches!(operation, Operation::Cas | Operation::Exchange) {
+                let is_global = !launch.job.library.shared.contains(&address);
+                launch.tally(|counts| counts.swaps += u64::from(is_global));
+            }
+            launch.settle_writes();
+            launch.check_alignment(address, size, size, Action::atomic_write(scope));
+            let bytes = match (operation, size) {
+                (Operation::Cas, 4) => launch.swapped_bytes(address, (operand ^ expected) as u32),
+                _ => address..address.saturating_add(size),
+            };
+            launch.atomic_read(address, &bytes, scope);
+            // SAFETY: the aligned word overlaps a region, so it is mapped. No other thread is running.
+            let place = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, size) };
+            let mut old = [0; 8];
+            old[..size].copy_from_slice(place);
+            let (old, idle) = (u64::from_le_bytes(old), launch.idle);
+            let new = operation.apply(size, old, operand, expected);
+            if let Some(new) = new {
+                launch.atomic_write(address, &bytes, scope);
+                place.copy_from_slice(&new.to_le_bytes()[..size]);
+            }
+            if operation.can_poll() && new.is_none_or(|new| new == old) {
+                launch.idle = idle;
+                launch.poll(address);
+            } else if new == Some(old) {
+                launch.note_waiting();
+            }
+            old
+        },
+    )
 }
 
 pub extern "C" fn volatile_read<const SIZE: usize>(address: usize) {

@@ -89,6 +89,7 @@ impl Launch<'_> {
             return;
         }
         let votes = std::mem::take(&mut self.barrier.votes);
+        self.atomics = 0;
         self.count_barrier();
         let mut waiting = std::mem::take(&mut self.barrier.waiting);
         waiting.drain(..).for_each(|thread| self.set_ready(thread, votes));

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::access::Cached;
+use super::hooks::Site;
 use super::{Launch, counting, with};
 use crate::memory::Kind;
 use crate::profile::trace::{self, Step};
@@ -83,6 +84,7 @@ fn revoke(checks: &mut Vec<*mut Check>, unlist: bool) {
 }
 
 impl Grants {
+    #[inline(never)]
     pub fn revoke_all(&mut self) {
         self.on_heap.clear();
         revoke(&mut self.listed, true);
@@ -168,7 +170,7 @@ impl Launch<'_> {
 }
 
 #[inline(always)]
-fn ask(address: usize, size: usize, action: Action, place: *mut Check) {
+fn ask(address: usize, size: usize, action: Action, place: *mut Check, site: Site) {
     // SAFETY: the stub passes its own check, which nothing changes while this looks at it.
     let check = unsafe { &*place };
     let is_done = match (check.watched.index(address, size), &check.shortcut) {
@@ -194,24 +196,36 @@ fn ask(address: usize, size: usize, action: Action, place: *mut Check) {
         ),
     };
     if !is_done {
-        ask_in_full(address, place, size, action);
+        ask_in_full(address, place, site, size, action);
     }
 }
 
 #[inline(never)]
-fn ask_in_full(address: usize, check: *mut Check, size: usize, action: Action) {
+extern "C" fn ask_in_full(
+    address: usize,
+    check: *mut Check,
+    site: Site,
+    size: usize,
+    action: Action,
+) {
+    site.restore();
     counting::make_room();
     with(|launch| launch.refill(check, address, size, action));
 }
 
-pub extern "C" fn read<const SIZE: usize>(address: usize, check: *mut Check) {
-    ask(address, SIZE, Action::Read, check);
+macro_rules! export {
+    ($($action:ident: $($name:ident $size:literal),*;)*) => {$($(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name(address: usize, check: *mut Check, site: Site) {
+            ask(address, $size, Action::$action, check, site);
+        }
+    )*)*};
 }
 
-pub extern "C" fn write<const SIZE: usize>(address: usize, check: *mut Check) {
-    ask(address, SIZE, Action::Write, check);
-}
-
-pub extern "C" fn read_only<const SIZE: usize>(address: usize, check: *mut Check) {
-    ask(address, SIZE, Action::ReadOnly, check);
+export! {
+    Read: __rex_sim_read1 1, __rex_sim_read2 2, __rex_sim_read4 4, __rex_sim_read8 8,
+        __rex_sim_read16 16;
+    Write: __rex_sim_write1 1, __rex_sim_write2 2, __rex_sim_write4 4, __rex_sim_write8 8,
+        __rex_sim_write16 16;
+    ReadOnly: __rex_sim_read_only4 4, __rex_sim_read_only8 8;
 }

@@ -92,35 +92,47 @@ impl Geometry {
 }
 
 /// A seeded permutation of the blocks that takes no memory.
+///
+/// A large grid is taken in runs of neighbours, which share data, up and down by turns.
 pub struct BlockOrder {
     count: u64,
+    run: u64,
     first: u64,
     stride: u64,
 }
 
 impl BlockOrder {
     pub fn new(count: u64, random: &mut Rng) -> Self {
+        let run = (count / 32).clamp(1, 128);
+        let runs = count / run;
         let coprime = |mut a: u64| {
-            let mut b = count;
+            let mut b = runs;
             while b != 0 {
                 (a, b) = (b, a % b);
             }
             a == 1
         };
-        let stride = (random.u64(1..=count)..).find(|&stride| coprime(stride)).unwrap_or(1);
-        Self { count, first: random.u64(..count), stride }
+        let stride = (random.u64(1..=runs)..).find(|&stride| coprime(stride)).unwrap_or(1);
+        Self { count, run, first: random.u64(..count), stride }
     }
 
     pub fn block(&self, sequence: u64) -> u64 {
-        let position = u128::from(sequence) * u128::from(self.stride) + u128::from(self.first);
-        (position % u128::from(self.count)) as u64
+        let (runs, number, step) =
+            (self.count / self.run, sequence / self.run, sequence % self.run);
+        let position = if number < runs {
+            let run = (u128::from(number) * u128::from(self.stride) % u128::from(runs)) as u64;
+            run * self.run + if number % 2 == 0 { step } else { self.run - 1 - step }
+        } else {
+            sequence
+        };
+        (position + self.first) % self.count
     }
 }
 
 #[test]
 fn every_block_runs_once() {
     let mut random = Rng::with_seed(1);
-    for count in 1..200 {
+    for count in (1..200).chain([5000, 5003]) {
         let order = BlockOrder::new(count, &mut random);
         let mut blocks: Vec<u64> = (0..count).map(|sequence| order.block(sequence)).collect();
         blocks.sort_unstable();

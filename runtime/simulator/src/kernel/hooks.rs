@@ -3,10 +3,11 @@
 use std::arch::naked_asm;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::{access, atomic, barrier, check, heap, services, stack, warp};
+use super::{access, atomic, barrier, heap, services, stack, warp};
 
 /// A place in kernel code: a return address, and the frame pointer there.
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub struct Site {
     pub address: usize,
     pub frame: usize,
@@ -27,15 +28,14 @@ impl Site {
     }
 }
 
-/// Exports each function under a name, behind a stub that notes the caller in [`SITE`]. The
-/// instruction before the names finds the caller's address.
+/// Exports each function under a name, behind a stub that notes the caller in [`SITE`].
 macro_rules! export {
-    ($caller:literal; $($name:ident => $function:path,)*) => {$(
+    ($($name:ident => $function:path,)*) => {$(
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name() {
             naked_asm!(
-                $caller,
+                "mov rax, [rsp]",
                 "mov [rip + {site}], rax",
                 "mov [rip + {site} + 8], rbp",
                 "jmp {function}",
@@ -46,27 +46,7 @@ macro_rules! export {
     )*};
 }
 
-// What checks in line call, from their stubs.
 export! {
-    "mov rax, rdx";
-    __rex_sim_read1 => check::read::<1>,
-    __rex_sim_read2 => check::read::<2>,
-    __rex_sim_read4 => check::read::<4>,
-    __rex_sim_read8 => check::read::<8>,
-    __rex_sim_read16 => check::read::<16>,
-    __rex_sim_write1 => check::write::<1>,
-    __rex_sim_write2 => check::write::<2>,
-    __rex_sim_write4 => check::write::<4>,
-    __rex_sim_write8 => check::write::<8>,
-    __rex_sim_write16 => check::write::<16>,
-    __rex_sim_read_only4 => check::read_only::<4>,
-    __rex_sim_read_only8 => check::read_only::<8>,
-    __rex_sim_enter_function => stack::enter_function,
-    __rex_sim_leave_function => stack::leave_function,
-}
-
-export! {
-    "mov rax, [rsp]";
     __tsan_read_range => access::read_range,
     __tsan_write_range => access::write_range,
     __tsan_volatile_read1 => atomic::volatile_read::<1>,

@@ -82,6 +82,10 @@ struct Launch<'a> {
     live: usize,
     /// For each warp, the lanes that have not exited and those that wait in a collective.
     warps: Vec<warp::Lanes>,
+    /// Whether its threads take turns at random atomics.
+    interleaves: bool,
+    /// Since its start or its last barrier.
+    atomics: u64,
     /// Polls since anything last changed.
     idle: u32,
     printed: bool,
@@ -171,6 +175,8 @@ pub fn run(job: Job) {
         ready: VecDeque::new(),
         live: 0,
         warps: Vec::new(),
+        interleaves: false,
+        atomics: 0,
         idle: 0,
         printed: false,
         barrier: barrier::Barriers::default(),

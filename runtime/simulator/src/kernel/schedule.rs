@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 
+use super::atomic::INTERLEAVED_BLOCKS;
 use super::context::{self, Context};
 use super::state::ThreadIndex;
 use super::{Dim, Launch, RUNNING, State, Thread, hooks, warp, with};
@@ -152,8 +153,10 @@ impl Launch<'_> {
         let count = self.turns.by_number.len();
         let first = self.first_turn();
         self.turns.rest = first + 1..first + count;
-        self.is_gathered = false;
-        self.set_current(self.turns.order[first]);
+        (self.is_gathered, self.atomics) = (false, 0);
+        self.interleaves =
+            sequence < INTERLEAVED_BLOCKS || sequence.is_multiple_of(INTERLEAVED_BLOCKS);
+        self.set_current(self.turns.order[first][3] as usize);
         if let Some(recorder) = &mut self.recorder {
             recorder.start_block();
             recorder.enter(self.current);
@@ -163,9 +166,9 @@ impl Launch<'_> {
     }
 
     #[inline(always)]
-    fn set_current(&mut self, index: ThreadIndex) {
-        self.current = index[3] as usize;
-        self.state.thread.set(index);
+    fn set_current(&mut self, thread: usize) {
+        self.current = thread;
+        self.state.thread.set(self.turns.by_number[thread]);
     }
 
     /// Gives the block's threads their states, before anything looks at them.
@@ -228,7 +231,7 @@ impl Launch<'_> {
     #[inline(always)]
     fn take_ready(&mut self) {
         let Some(next) = self.ready.pop_front() else { self.deadlock() };
-        self.set_current(self.turns.by_number[next]);
+        self.set_current(next);
         if let Some(recorder) = &mut self.recorder {
             recorder.enter(next);
         }

@@ -1,7 +1,5 @@
 //! A thread's stack, charged as on a GPU: with the CUBIN's frames, and not with those of g++.
 
-use std::collections::BTreeMap;
-
 use super::hooks::Site;
 use super::{counting, with};
 use crate::profile::trace;
@@ -11,10 +9,10 @@ use crate::profile::trace;
 pub struct Taken {
     /// By its largest `alloca`.
     bytes: usize,
-    /// The functions that it is in, each by an address in it.
+    /// The functions that it has called, each by an address in it, and how often it is in each.
+    depths: Vec<(usize, usize)>,
+    /// Those that it is in, by their places in that list.
     calls: Vec<usize>,
-    /// How often it is in each of them.
-    depths: BTreeMap<usize, usize>,
 }
 
 /// Checks one `alloca`, and gives its size back.
@@ -36,7 +34,10 @@ pub extern "C" fn take(size: usize) -> usize {
     size
 }
 
-pub extern "C" fn enter_function(return_address: usize) {
+/// Its stub in `rex_sim_checks.h` passes what that of a check does.
+#[unsafe(export_name = "__rex_sim_enter_function")]
+extern "C" fn enter_function(return_address: usize, _check: usize, site: Site) {
+    site.restore();
     counting::make_room();
     with(|launch| {
         launch.count_call(return_address);
@@ -44,8 +45,11 @@ pub extern "C" fn enter_function(return_address: usize) {
         launch.gather();
         let (function, taken) =
             (Site::current().address, &mut launch.threads[launch.current].taken);
-        taken.calls.push(function);
-        let depth = taken.depths.entry(function).or_default();
+        let known = taken.depths.iter().position(|&(address, _)| address == function);
+        let index = known.unwrap_or(taken.depths.len());
+        taken.depths.extend(known.is_none().then_some((function, 0)));
+        taken.calls.push(index);
+        let depth = &mut taken.depths[index].1;
         *depth += 1;
         let (depth, each) = (*depth, recursion.least_bytes as usize);
         let left = launch.job.spare_stack - taken.bytes;
@@ -58,12 +62,13 @@ pub extern "C" fn enter_function(return_address: usize) {
     });
 }
 
-pub extern "C" fn leave_function() {
+#[unsafe(export_name = "__rex_sim_leave_function")]
+extern "C" fn leave_function() {
     trace::leave_call();
     with(|launch| {
         let taken = &mut launch.threads[launch.current].taken;
-        if let Some(function) = taken.calls.pop() {
-            taken.depths.entry(function).and_modify(|depth| *depth -= 1);
+        if let Some(index) = taken.calls.pop() {
+            taken.depths[index].1 -= 1;
         }
     });
 }

@@ -67,7 +67,7 @@ impl<'a> Text<'a> {
 
     /// What an entry of the procedure linkage table, or the stub of a check, leads to.
     fn import(&self, stub: u64) -> Option<&'a str> {
-        let mut start = self.instructions(stub).take(5);
+        let mut start = self.instructions(stub).take(6);
         let exit = start.find(|it| it.flow_control() != FlowControl::Next)?;
         self.imports
             .get(&exit.is_ip_rel_memory_operand().then(|| exit.ip_rel_memory_address())?)

@@ -228,8 +228,12 @@ impl Recorder {
             }
             Space::Global | Space::Heap => {
                 let footprint = &mut self.footprint;
-                (traffic.sectors, traffic.ideal_sectors) =
-                    sectors::count(at, size, |sectors| footprint.add(sectors, action));
+                (traffic.sectors, traffic.ideal_sectors) = sectors::count(
+                    at,
+                    size,
+                    #[inline(always)]
+                    |sectors| footprint.add(sectors, action),
+                );
                 self.contents.access(at, size, action, scene.memory);
                 warp.requests += 1;
                 match members {

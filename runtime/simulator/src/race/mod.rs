@@ -22,6 +22,7 @@ pub enum Scope {
 
 /// What an access does. Volatile accesses count as atomic, as they do in PTX.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Action {
     Read,
     /// `__ldg`.

@@ -29,16 +29,15 @@ impl<const N: usize> Plane<N> {
         self.0.as_chunks().0
     }
 
-    /// What a cell holds of this launch.
-    #[inline(always)]
-    fn used(&self, cell: usize, order: &Order) -> impl Iterator<Item = Access> {
-        let slots = self.cells().get(cell).into_iter().flatten();
-        slots.filter(|slot| order.in_this_launch(slot[0])).map(|slot| unpack(*slot))
-    }
-
+    /// Looks among what a cell holds of this launch.
     #[inline(always)]
     fn find(&self, cell: usize, order: &Order, test: impl Fn(&Access) -> bool) -> Option<Access> {
-        self.used(cell, order).find(test)
+        for slot in self.cells().get(cell)? {
+            if order.in_this_launch(slot[0]) && test(&unpack(*slot)) {
+                return Some(unpack(*slot));
+            }
+        }
+        None
     }
 
     /// Replaces an access that no longer matters, or else the last. So of many unordered accesses
