@@ -99,7 +99,7 @@ sums! {
         atomic_conflicts,
         busiest_address_atomics,
         /// The atomics that are a compare-and-swap or an exchange, as in locks and retrying loops.
-        /// How often those retry depends on the order of threads, and so on the seed.
+        /// How often those retry depends on the order of threads.
         swaps,
         shared_atomics,
 

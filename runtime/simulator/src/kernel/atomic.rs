@@ -110,7 +110,7 @@ fn offer_turn() {
             patience.spent = 0;
             waiting
         } else {
-            launch.job.random.usize(..16).saturating_sub(12).min(waiting)
+            launch.chance.usize(..16).saturating_sub(12).min(waiting)
         };
         if place > 0 {
             launch.ready.insert(place, thread);

@@ -66,6 +66,8 @@ struct Launch<'a> {
     /// The present one is the last of them.
     started_blocks: u64,
     turns: schedule::Turns,
+    /// Decides the order of blocks and threads.
+    chance: Rng,
     current: usize,
     /// The stack of the current thread.
     stack: Range<usize>,
@@ -158,13 +160,16 @@ pub fn run(job: Job) {
     let state = unsafe { &*(job.library.state as *const state::State) };
     state.start_launch(job.geometry, recorder.is_some() || job.kernel.recursion.is_some());
     hooks::set_shared_memory(job.library.shared.start);
+    // Which block ends a reduction and how often a lock is tried show in a profile's counts.
+    let mut chance = if recorder.is_some() { Rng::with_seed(0) } else { job.random.fork() };
     let mut launch = Launch {
         runner,
         arguments,
         state,
-        blocks: geometry::BlockOrder::new(grid.count(), job.random),
+        blocks: geometry::BlockOrder::new(grid.count(), &mut chance),
         started_blocks: 0,
-        turns: schedule::Turns::new(block, recorder.is_none().then_some(job.random)),
+        turns: schedule::Turns::new(block, recorder.is_none().then_some(&mut chance)),
+        chance,
         current: 0,
         stack: 0..0,
         stacks: context::stacks(),

@@ -206,11 +206,7 @@ impl Launch<'_> {
 
     /// In a profile, warps run whole, so that their traces are merged while they are in the cache.
     fn first_turn(&mut self) -> usize {
-        if self.recorder.is_some() {
-            0
-        } else {
-            self.job.random.usize(..self.turns.by_number.len())
-        }
+        if self.recorder.is_some() { 0 } else { self.chance.usize(..self.turns.by_number.len()) }
     }
 
     /// Makes the next ready thread current, in place of one that keeps its stack.

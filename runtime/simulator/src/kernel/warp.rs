@@ -105,7 +105,7 @@ impl Launch<'_> {
         let votes = matches!(kind, Kind::SyncWarp | Kind::Ballot | Kind::Any | Kind::All)
             .then(|| lanes(members).map(|lane| (values[lane] & 1) << lane).sum());
         // Lanes go on in a seeded order, ahead of other warps.
-        let first = self.job.random.u32(..32);
+        let first = self.chance.u32(..32);
         for lane in lanes(members.rotate_right(first)).map(|lane| (lane + first as usize) % 32) {
             let source = usize::from(sources[lane] % 32);
             let result = votes.unwrap_or_else(|| match members >> source & 1 {

@@ -153,6 +153,11 @@ fn one_busy_thread_has_no_parallelism() {
 }
 
 #[test]
+fn the_last_block_is_the_same_under_every_seed() {
+    assert_eq!(counts("last_block", 50, 1).requests, 49 * 50 / 2 + 50 + 50);
+}
+
+#[test]
 fn atomics_on_one_address_conflict() {
     // Three lanes in four take the first bin.
     let kernel = profile("histogram", 2, 64);

@@ -107,6 +107,14 @@ KERNEL(arithmetic) {
   out[THREAD] = x;
 }
 
+// Block b stores b times, and the last to finish once for each block.
+KERNEL(last_block) {
+  for (int i = 0; i < blockIdx.x; i++) other[blockIdx.x] = i;
+  if (atomicAdd(out, 1) == gridDim.x - 1) {
+    for (int i = 0; i < gridDim.x; i++) out[1 + i] = i;
+  }
+}
+
 KERNEL(powers) { out[THREAD] = pow(in[2] + 0.5, in[THREAD] * 0.25); }
 
 KERNEL(swaps) {
