@@ -13,7 +13,7 @@ use super::trace::{Happening, Key};
 /// How many of the allocations that a site has used most it remembers from launch to launch.
 const KEPT_TARGETS: usize = 32;
 
-/// A variable that is mapped again and again is one target.
+/// A variable that is mapped again and again is one target, which its largest allocation stands for.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Identity {
     Name(Arc<str>),
@@ -126,7 +126,11 @@ impl Tally {
         let (range, accesses) =
             (std::mem::take(&mut self.range), std::mem::take(&mut self.accesses));
         if let Some(identity) = self.present.take() {
-            self.targets.entry(identity).or_insert((0, range)).0 += accesses;
+            let (all, largest) = self.targets.entry(identity).or_default();
+            *all += accesses;
+            if range.len() > largest.len() {
+                *largest = range;
+            }
         }
     }
 
