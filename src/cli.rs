@@ -182,7 +182,7 @@ impl Command {
     }
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Clone, Debug, Default, Args)]
 pub struct Common {
     /// Trees or files
     #[arg(value_name = "PATH", default_value = ".")]

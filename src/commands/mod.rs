@@ -18,7 +18,7 @@ use std::path::Path;
 use clap::CommandFactory;
 
 use crate::Session;
-use crate::cli::{Cli, Command, Emit, Utility};
+use crate::cli::{Cli, Command, Common, Emit, Utility};
 use crate::error::{Error, IoContext, Result};
 use crate::pipeline::batch;
 use crate::pipeline::compile::Goal;
@@ -32,9 +32,13 @@ const STACK_BYTES: usize = 256 << 20;
 /// Runs a command that works on a project.
 pub fn start(command: &Command, terminal: Terminal) -> Result<()> {
     let options = command.common();
-    let is_built =
-        matches!(command, Command::Profile { .. }) && profile::built_program(options).is_some();
-    let project = &if is_built { Project::without_files(options) } else { Project::open(options) }?;
+    let project = &match command {
+        // Its settings and output folder are the current folder's, wherever the program is.
+        Command::Profile { .. } if profile::built_program(options).is_some() => {
+            Project::without_files(&Common { paths: Vec::new(), ..options.clone() })?
+        }
+        _ => Project::open(options)?,
+    };
     let files = loader::Files::new(&project.root);
     let session = Session { extra: command.extra(), ..Session::new(project, files, terminal) };
     threads(options.jobs.map_or(0, usize::from))?.install(|| execute(&session, command))

@@ -81,7 +81,7 @@ fn profile_built(
     simulate: bool,
 ) -> Result<()> {
     let origin = &std::path::absolute(program).context("open", program)?;
-    let root = &project::current_folder()?;
+    let root = &session.project.root;
     let folder = &Folder::open(session.project, session.terminal)?;
     let profiler = Profiler { session, options, folder, origin, root, report: None };
     let mut command = profiler.command(origin, launch)?;

@@ -28,7 +28,7 @@ impl Recording {
         Ok(Self(folder))
     }
 
-    /// `None` if no process left any. Files are named from `root`.
+    /// `None` if no process launched or copied anything. Files are named from `root`.
     pub fn read(self, root: &Path, hints: &Hints) -> Result<Option<Profile>> {
         let folder = self.0.path();
         let mut processes = Vec::new();
@@ -39,7 +39,8 @@ impl Recording {
                 processes.push(process.map_err(|error| Error::setup(error.to_string()))?);
             }
         }
-        Ok((!processes.is_empty()).then(|| profile(processes, root, hints)))
+        let is_used = processes.iter().any(|it| it.host.totals.launches + it.host.totals.copies > 0);
+        Ok(is_used.then(|| profile(processes, root, hints)))
     }
 }
 
@@ -56,7 +57,7 @@ fn profile(processes: Vec<Process>, root: &Path, hints: &Hints) -> Profile {
     let mut totals = Calls::default();
     constructs.iter().for_each(|it| totals += it.calls);
     let seconds = Seconds {
-        kernels: kernels.iter().map(|it| it.seconds).sum(),
+        kernels: kernels.iter().fold(0.0, |sum, it| sum + it.seconds),
         transfers: model::transfers(totals.copies, totals.bytes_to_device + totals.bytes_to_host),
         calls: Some(model::calls(&totals)),
     };

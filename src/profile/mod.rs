@@ -148,7 +148,7 @@ impl Profile {
     pub fn measured(card: String, times: Times, hints: &Hints) -> Self {
         let Times { kernels, copies, bytes_to_device, bytes_to_host } = times;
         let seconds = Seconds {
-            kernels: kernels.values().map(|it| it.seconds).sum(),
+            kernels: kernels.values().fold(0.0, |sum, it| sum + it.seconds),
             transfers: copies.seconds,
             calls: None,
         };

@@ -256,7 +256,7 @@ impl Project {
     }
 }
 
-pub fn current_folder() -> Result<PathBuf> {
+fn current_folder() -> Result<PathBuf> {
     std::env::current_dir().context("find", Path::new("."))
 }
 

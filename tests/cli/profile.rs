@@ -112,9 +112,11 @@ fn the_ranks_of_a_built_program_add_up_even_if_it_fails() {
 
 #[test]
 fn a_program_that_never_offloads_is_an_error() {
-    let tree = Tree::new(&[]);
-    tree.script("app", "true");
-    profile(&tree, &["app"]).exits(2).says("did not use the device");
+    let source = "int main(int count, char **words) {\n#pragma omp target if(count > 1)\n;\n}";
+    let tree = Tree::new(&[("app.c", source)]);
+    profile(&tree, &[]).exits(2).says("did not use the device");
+    profile(&tree, &["rex-out/bin/app", "--", "offload"]).exits(0);
+    assert_eq!(json(&tree)["totals"]["launches"], 1);
 }
 
 #[test]
