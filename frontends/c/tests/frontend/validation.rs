@@ -88,6 +88,13 @@ fn a_variable_must_not_take_the_narrower_type_of_a_value() {
 }
 
 #[test]
+fn a_typedef_of_an_unnamed_record_may_share_a_functions_name() {
+    let source = "int pair(void);\nvoid f(void) {\ntypedef struct { int a; } pair;\npair p;\n\
+        #pragma omp target\np.a = 1;\n}";
+    assert_eq!(refusals("a.c", source, None), [""; 0]);
+}
+
+#[test]
 fn another_overload_is_caught() {
     let later = "int g(int) { return 2; }\nvoid h(int *x) {\n#pragma omp target\n*x = g(1);\n}";
     let source = region("int g(long) { return 1; }", "int *x", "*x = g(*x);") + later;

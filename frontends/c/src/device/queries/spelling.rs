@@ -61,19 +61,23 @@ impl Tree<'_> {
     pub fn tag_name(&self, decl: DeclId) -> String {
         match self.ast[decl].name.as_str() {
             "" => format!("unnamed_{}", self.ast[decl].at.unwrap_or_default()),
-            name if matches!(self.ast[decl].kind, DeclKind::Record | DeclKind::Enum) => {
-                self.device_tag(name)
-            }
+            name if self.has_tag(decl) => self.device_tag(name),
             name => self.device_word(name),
         }
+    }
+
+    /// Clang names a record or enumeration that has none after its typedef.
+    fn has_tag(&self, decl: DeclId) -> bool {
+        let entity = &self.ast[decl];
+        matches!(entity.kind, DeclKind::Record | DeclKind::Enum)
+            && entity.at.is_some_and(|at| self.is(at, &entity.name))
     }
 
     /// In C a variable may share its name with a tag, which it would hide in C++.
     pub fn tag_keyword(&self, decl: DeclId) -> &'static str {
         let entity = &self.ast[decl];
-        let is_tag = entity.at.is_some_and(|at| self.is(at, &entity.name));
         match (entity.kind, &entity.record) {
-            _ if self.cxx || !is_tag => "",
+            _ if self.cxx || !self.has_tag(decl) => "",
             (DeclKind::Enum, _) => "enum ",
             (_, Some(layout)) if layout.is_union => "union ",
             (_, Some(_)) => "struct ",
