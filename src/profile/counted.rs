@@ -39,7 +39,8 @@ impl Recording {
                 processes.push(process.map_err(|error| Error::setup(error.to_string()))?);
             }
         }
-        let is_used = processes.iter().any(|it| it.host.totals.launches + it.host.totals.copies > 0);
+        let is_used =
+            processes.iter().any(|it| it.host.totals.launches + it.host.totals.copies > 0);
         Ok(is_used.then(|| profile(processes, root, hints)))
     }
 }

@@ -114,7 +114,8 @@ sums! {
         divisions,
         /// Calls of the mathematics library, such as `exp` and `pow`.
         math_calls,
-        /// Those of `pow` whose exponent is a multiple of a half from -4 to 4.
+        /// Those of `pow` at a place where a whole launch has one exponent, a multiple of a half
+        /// from -4 to 4.
         simple_powers,
     }
 }

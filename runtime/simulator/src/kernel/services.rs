@@ -38,8 +38,8 @@ pub extern "C" fn short_power(base: f32, exponent: f32) -> f32 {
 }
 
 fn count_power(exponent: f64) {
-    let is_simple = || exponent.abs() <= 4.0 && f64::from((2.0 * exponent) as i8) == 2.0 * exponent;
-    with(|launch| launch.tally(|counts| counts.simple_powers += u64::from(is_simple())));
+    let place = super::hooks::Site::current().address;
+    with(|launch| launch.recorder.iter_mut().for_each(|it| it.count_power(place, exponent)));
 }
 
 pub extern "C" fn trap() {

@@ -56,6 +56,8 @@ pub struct Recorder {
     sites: Sites,
     footprint: Footprint,
     atomics: FxHashMap<usize, u64>,
+    /// For each place that calls `pow`: its exponent, unless that has varied, and its calls.
+    powers: FxHashMap<usize, (Option<f64>, u64)>,
     contents: MutexGuard<'static, Contents>,
 }
 
@@ -80,6 +82,7 @@ impl Recorder {
             sites,
             footprint: Footprint::default(),
             atomics: FxHashMap::default(),
+            powers: FxHashMap::default(),
             contents: Contents::lock()?,
         }))
     }
@@ -278,6 +281,11 @@ impl Recorder {
         raise(&mut counts.busiest_block_requests, requests);
     }
 
+    pub fn count_power(&mut self, place: usize, exponent: f64) {
+        let (constant, calls) = self.powers.entry(place).or_insert((Some(exponent), 0));
+        (*constant, *calls) = (constant.filter(|&it| it == exponent), *calls + 1);
+    }
+
     pub fn finish(self, job: &Job) {
         CURRENT.limit.store(usize::MAX, Relaxed);
         let mut counts = self.counts;
@@ -286,6 +294,9 @@ impl Recorder {
         });
         (counts.real_operations, counts.divisions, counts.math_calls) = (real, divisions, math);
         counts.stack_accesses += if self.has_stack { private } else { 0 };
+        let is_simple = |exponent: f64| exponent.abs() <= 4.0 && (2.0 * exponent).fract() == 0.0;
+        let powers = self.powers.into_values().filter(|it| it.0.is_some_and(is_simple));
+        counts.simple_powers = powers.map(|it| it.1).sum();
         counts.busiest_address_atomics = self.atomics.into_values().max().unwrap_or(0);
         [
             counts.footprint_sectors,

@@ -203,9 +203,9 @@ fn arithmetic_is_counted() {
     assert_eq!(counts.warp_instructions, counts.busiest_thread_instructions);
     assert!((30 * 6..30 * 20).contains(&counts.busiest_thread_instructions), "{counts:?}");
     assert!(counts.instructions / counts.busiest_thread_instructions == 2, "{counts:?}");
-    // Nine of the exponents from 0 to 7.75 are simple.
+    // The first exponent varies, and the second is always 1.5.
     let powers = self::counts("powers", 1, 32);
-    assert_eq!([powers.math_calls, powers.simple_powers], [32, 9]);
+    assert_eq!([powers.math_calls, powers.simple_powers], [64, 32]);
 }
 
 #[test]

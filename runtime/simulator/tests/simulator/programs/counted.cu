@@ -115,7 +115,9 @@ KERNEL(last_block) {
   }
 }
 
-KERNEL(powers) { out[THREAD] = pow(in[2] + 0.5, in[THREAD] * 0.25); }
+KERNEL(powers) {
+  out[THREAD] = pow(in[2] + 0.5, in[THREAD] * 0.5) + pow(in[THREAD] + 0.5, in[3] * 0.5);
+}
 
 KERNEL(swaps) {
   atomicExch(out + THREAD, atomicCAS(other + THREAD, 0, 1));
