@@ -12,7 +12,7 @@ mod views;
 
 use rex_abi::{Constant, Routine};
 use rex_ir::plan::{Kernel, Operation, Plan};
-use rex_ir::{Assumption, Expr, ImplicitGlobal, Linkage, SymbolId, Type, Unit};
+use rex_ir::{Assumption, Expr, ImplicitGlobal, Language, Linkage, SymbolId, Type, Unit};
 
 use super::Place;
 use super::code::Code;
@@ -72,12 +72,21 @@ pub fn start() -> Code {
     code
 }
 
+/// By the end of a file, `using namespace` may have given a plain name a second meaning.
+fn name_at_end(unit: &Unit, global: SymbolId) -> String {
+    let name = &unit[global].name;
+    match unit.language {
+        Language::Cxx => format!("::{}", name.trim_start_matches("::")),
+        _ => name.clone(),
+    }
+}
+
 pub fn reporter(unit: &Unit, reporter: &Reporter) -> Code {
     let mut code = Code::default();
     code.line(format!("REX_EXTERN void {}(void);", reporter.name));
     code.open(format!("void {}(void) {{", reporter.name));
     for global in &reporter.globals {
-        let (device, host) = (&global.device_name, &unit[global.symbol].name);
+        let (device, host) = (&global.device_name, name_at_end(unit, global.symbol));
         code.line(format!("{}(\"{device}\", &{host}, sizeof {host});", Routine::Global.name()));
     }
     code.close("}");
@@ -98,7 +107,7 @@ pub fn implicit_globals(unit: &Unit) -> Code {
     code.open("__attribute__((__constructor__(101))) static void rex_implicit_globals(void) {");
     for ImplicitGlobal { global, is_written } in &unit.implicit_globals {
         let (global, symbol) = (&unit[*global], &unit[unit[*global].symbol]);
-        let (device, host) = (&global.device_name, &symbol.name);
+        let (device, host) = (&global.device_name, name_at_end(unit, global.symbol));
         let is_pointer = matches!(symbol.ty, Type::Pointer(_));
         let storage = match global.linkage {
             Linkage::Imported => "0, 0".to_owned(),

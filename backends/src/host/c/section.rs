@@ -93,10 +93,11 @@ impl Printer<'_> {
                     && !text.contains(',');
                 let is_designator =
                     matches!(item.kind, ExprKind::Variable(_) | ExprKind::Member { .. });
-                Section::whole(
-                    if is_postfix && is_designator { text } else { format!("({text})") },
-                    &item.ty,
-                )
+                let name = if is_postfix && is_designator { text } else { format!("({text})") };
+                // `&Base::x` would be a pointer to a member.
+                let is_qualified = name.contains("::") && !name.starts_with('(');
+                let first = if is_qualified { format!("({name})") } else { name.clone() };
+                Section { name, ..Section::whole(first, &item.ty) }
             }
         }
     }

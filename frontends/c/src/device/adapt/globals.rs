@@ -31,6 +31,7 @@ pub fn global(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<()> {
             .unsupported(at, message)
             .help("move it to file scope, in `declare target`"));
     }
+    tree.check_nameable_at_end(decl, at)?;
     let link = tree.target(decl).map(|it| it.is_link);
     let is_implicit = link.is_none() && !ast[variable.ty].is_const;
     let name = rex_ir::identifier(

@@ -10,10 +10,8 @@ use crate::device::scope::Owner;
 impl Adapter<'_> {
     /// A symbol that device code declares or binds, and so needs a spelling.
     pub fn device_symbol(&mut self, decl: DeclId, at: usize) -> Outcome<SymbolId> {
-        if self.tree.ast[decl].is_static {
-            self.tree.check_nameable(decl, at)?;
-        }
         let id = self.tables.symbol(self.tree, decl);
+        self.tree.check_nameable(decl, &self.tables.unit[id].name, at)?;
         if self.tables.unit[id].spelling.is_none() {
             let spelling = self.reach().variable_spelling(decl, at)?;
             self.tables.unit.symbols[id.index()].spelling = Some(spelling);

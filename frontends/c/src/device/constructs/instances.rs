@@ -4,7 +4,7 @@ use rex_ir::omp::Leaf;
 use rex_ir::{DormantRegion, Region, TemplateArgument, TemplateParameter};
 
 use super::regions;
-use crate::ast::{NodeId, Shape};
+use crate::ast::NodeId;
 use crate::device::Outcome;
 use crate::device::adapt::Adapter;
 use crate::sites::{Site, Syntax, governs};
@@ -95,11 +95,10 @@ fn argument(
             .label(tree.decl_span(hidden), "this type")
             .help("declare the type at file scope")),
         None => {
-            if let Shape::Record(named) | Shape::Enum(named) = ast[typedef.ty].shape {
-                tree.check_nameable(named, site.tokens.start)?;
+            for named in tree.named_parts(typedef.ty) {
+                tree.check_nameable_at_end(named, site.tokens.start)?;
             }
-            let name = typedef.spelling.replace("(anonymous namespace)::", "");
-            Ok(TemplateArgument::Type(tree.with_roots(&name, " ")))
+            Ok(TemplateArgument::Type(tree.host_type_name(&typedef.spelling)))
         }
     }
 }

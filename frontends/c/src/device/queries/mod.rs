@@ -5,6 +5,7 @@ pub mod declarations;
 mod directives;
 mod errors;
 mod functions;
+mod host_names;
 mod library;
 mod names;
 mod overloads;

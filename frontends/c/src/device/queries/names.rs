@@ -1,8 +1,7 @@
-//! The user's entities by name, and the names that host code has for them.
+//! The user's entities by name.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use super::Tree;
 use crate::ast::{Ast, DeclId, DeclKind, NodeKind, Shape};
@@ -14,8 +13,8 @@ pub struct Namesakes<'a> {
     entities: HashMap<&'a str, Vec<DeclId>>,
     /// The variables that some code names as `::x`.
     rooted: HashSet<DeclId>,
-    /// The names that the code under some directive has after `this->`.
-    through_this: OnceCell<HashSet<Rc<str>>>,
+    /// Each member that the code under some directive has after `this->` or a class, and where.
+    pub(super) selections: OnceCell<Vec<(DeclId, usize)>>,
 }
 
 impl<'a> Namesakes<'a> {
@@ -34,6 +33,10 @@ impl<'a> Namesakes<'a> {
 
     pub fn of(&self, name: &str) -> impl Iterator<Item = DeclId> {
         self.entities.get(name).into_iter().flatten().copied()
+    }
+
+    pub fn is_rooted(&self, variable: DeclId) -> bool {
+        self.rooted.contains(&variable)
     }
 }
 
@@ -67,72 +70,13 @@ impl Tree<'_> {
         twins.find(is_own).unwrap_or(decl)
     }
 
-    /// The scope whose own names include that of an entity.
-    fn home(&self, decl: DeclId) -> Option<DeclId> {
-        let is_open = |it: DeclId| matches!(self.ast[it].kind, DeclKind::Enum | DeclKind::Linkage);
-        self.ast.ancestors(decl).find(|&it| !is_open(it) && !self.is_inline_namespace(it))
-    }
-
     pub fn is_inline_namespace(&self, decl: DeclId) -> bool {
         let keyword = self.ast[decl].at.and_then(|at| at.checked_sub(2));
         self.ast[decl].kind == DeclKind::Namespace
             && keyword.is_some_and(|at| self.is(at, "inline"))
     }
 
-    /// What has the name of an entity, or of a scope around it, just outside its unnamed namespace.
-    /// No code out there can name that entity.
-    pub fn eclipse(&self, decl: DeclId) -> Option<DeclId> {
-        let ast = self.ast;
-        let outside = |inner: DeclId| {
-            let is_unnamed =
-                |it: DeclId| ast[it].kind == DeclKind::Namespace && ast[it].name.is_empty();
-            let around = self.home(self.home(inner).filter(|&it| is_unnamed(it))?);
-            let is_beside = |&it: &DeclId| self.home(it) == around && !ast[it].name.is_empty();
-            self.namesakes.of(&ast[inner].name).find(is_beside)
-        };
-        [decl].into_iter().chain(ast.ancestors(decl)).find_map(outside)
-    }
-
-    /// How host code names a variable, in any function that may have a region.
-    pub fn host_spelling(&self, decl: DeclId) -> String {
-        let (ast, variable) = (self.ast, &self.ast[decl]);
-        let has_directives = |function: DeclId| {
-            let method = &ast[function];
-            let body = method.definition.map(|it| &ast[it].tokens);
-            method.kind.is_function() && body.is_some_and(|it| !self.sites_in(it).is_empty())
-        };
-        let hides =
-            |other: DeclId| ast.ancestors(other).any(|it| has_directives(it) && ast.is_member(it));
-        if variable.kind == DeclKind::Field && self.is_named_through_this(decl) {
-            if self.namesakes.of(&variable.name).any(hides) {
-                return format!("this->{}", variable.name);
-            }
-        } else if self.cxx && variable.is_static && variable.at.is_some() && !ast.is_local(decl) {
-            let name = self.full_name(decl);
-            let is_outer = |it: DeclId| {
-                ast[it].kind == DeclKind::Using
-                    || (it != decl && !ast.is_local(it) && !ast.is_member(it))
-            };
-            // Only `using` lets a region see an `n` that is hidden where it starts.
-            let may_be_hidden = name != variable.name || self.namesakes.of(&name).any(is_outer);
-            return match self.namesakes.rooted.contains(&decl) {
-                true => format!("::{name}"),
-                false if may_be_hidden && self.eclipse(decl).is_none() => {
-                    self.with_roots(&name, "")
-                }
-                false => name,
-            };
-        }
-        variable.name.clone()
-    }
-
-    /// Whether the code under some directive has `this->` before a member.
-    fn is_named_through_this(&self, field: DeclId) -> bool {
-        let names = self.namesakes.through_this.get_or_init(|| {
-            let tokens = self.sites.iter().flat_map(|site| self.extent(site));
-            let objects = tokens.filter(|&at| self.is(at, "this"));
-            objects.filter_map(|at| Some(self.text.tokens.get(at + 2)?.text.clone())).collect()
-        });
-        names.contains(&*self.ast[field].name)
+    pub fn is_unnamed_namespace(&self, decl: DeclId) -> bool {
+        self.ast[decl].kind == DeclKind::Namespace && self.ast[decl].name.is_empty()
     }
 }

@@ -4,7 +4,6 @@ use rex_ir::{Code, Diagnostic};
 
 use super::Tree;
 use crate::ast::DeclId;
-use crate::device::Outcome;
 
 impl Tree<'_> {
     pub fn error(&self, code: Code, at: usize, message: impl Into<String>) -> Diagnostic {
@@ -25,18 +24,6 @@ impl Tree<'_> {
         let name = entity.record.as_ref().map_or(&entity.name, |layout| &layout.spelling);
         self.unsupported(at, format!("device code cannot use the library type `{name}`"))
             .help("take a pointer to its data before the region, and use that")
-    }
-
-    /// Fails for an entity that the host file could not name.
-    pub fn check_nameable(&self, decl: DeclId, at: usize) -> Outcome<()> {
-        let Some(other) = self.eclipse(decl).filter(|_| !self.ast.is_local(decl)) else {
-            return Ok(());
-        };
-        let name = &self.ast[other].name;
-        let message =
-            format!("rex cannot tell the `{name}` of an unnamed namespace from the one outside it");
-        let error = self.unsupported(at, message).label(self.decl_span(other), "this one");
-        Err(error.help("rename one of them"))
     }
 
     pub fn unsupported_lambda(&self, at: usize, which: &str) -> Diagnostic {

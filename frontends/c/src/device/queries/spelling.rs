@@ -90,8 +90,7 @@ impl Tree<'_> {
         let ast = self.ast;
         let is_tag = matches!(ast[decl].kind, DeclKind::Record | DeclKind::Enum);
         let is_contested = |it: DeclId| self.is_contested(&ast[it].name, is_tag);
-        let is_unnamed =
-            |it: DeclId| ast[it].kind == DeclKind::Namespace && ast[it].name.is_empty();
+        let is_unnamed = |it: DeclId| self.is_unnamed_namespace(it);
         let mut path = ast.ancestors(decl).chain([decl]);
         let needs_root = match self.cxx {
             true => ast.ancestors(decl).any(is_unnamed) && path.any(is_contested),
@@ -106,13 +105,28 @@ impl Tree<'_> {
 
     /// Puts `root::` before each name of the file scope that another could hide, in a template's arguments too.
     pub fn with_roots(&self, spelling: &str, root: &str) -> String {
+        self.put_roots(spelling, root, |name| self.is_contested(name, false))
+    }
+
+    /// A type's name at the end of the host file, where the library's names may be in sight too.
+    pub fn host_type_name(&self, spelling: &str) -> String {
+        self.put_roots(&spelling.replace("(anonymous namespace)::", ""), " ", |_| true)
+    }
+
+    fn put_roots(&self, spelling: &str, root: &str, wants: impl Fn(&str) -> bool) -> String {
         let ast = self.ast;
-        let is_outer = |it: DeclId| ast.ancestors(it).all(|it| ast[it].name.is_empty());
+        let is_clear = |it: DeclId| ast[it].name.is_empty() || self.is_inline_namespace(it);
+        let is_outer = |it: DeclId| ast.ancestors(it).all(is_clear);
         let rooted = |part: &str| {
             let first = part.split(|it: char| !it.is_alphanumeric() && it != '_').next();
-            let is_open =
-                |name| self.is_contested(name, false) && self.namesakes.of(name).any(is_outer);
-            if first.is_some_and(is_open) { format!("{root}::{part}") } else { part.into() }
+            let is_open = |name: &str| {
+                !name.is_empty() && wants(name) && self.namesakes.of(name).any(is_outer)
+            };
+            // In `a ::b::*`, the root would join the two names.
+            match first.is_some_and(is_open) && !(root == " " && part.contains("::*")) {
+                true => format!("{root}::{part}"),
+                false => part.into(),
+            }
         };
         spelling.split_inclusive(['<', ' ', '(']).map(rooted).collect()
     }

@@ -107,17 +107,22 @@ impl Tree<'_> {
 
     /// The part of a type that has no name at the end of the file.
     pub fn hidden_part(&self, ty: TypeId) -> Option<DeclId> {
-        let ast = self.ast;
-        match ast[ty].shape {
+        self.named_parts(ty)
+            .into_iter()
+            .find(|&it| self.ast.is_local(it) || self.ast[it].is_closure)
+    }
+
+    /// The classes and enumerations that a type's name is made of, outermost first.
+    pub fn named_parts(&self, ty: TypeId) -> Vec<DeclId> {
+        match self.ast[ty].shape {
             Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => {
-                self.hidden_part(inner)
+                self.named_parts(inner)
             }
-            Shape::Record(decl) | Shape::Enum(decl)
-                if ast.is_local(decl) || self.ast[decl].is_closure =>
-            {
-                Some(decl)
+            Shape::Record(decl) | Shape::Enum(decl) => {
+                let arguments = self.ast[decl].record.iter().flat_map(|it| &it.template_arguments);
+                [decl].into_iter().chain(arguments.flat_map(|&it| self.named_parts(it))).collect()
             }
-            _ => ast.layout(ty)?.template_arguments.iter().find_map(|&it| self.hidden_part(it)),
+            _ => Vec::new(),
         }
     }
 
