@@ -81,6 +81,13 @@ fn a_class_of_a_region_has_its_own_this() {
 }
 
 #[test]
+fn a_class_of_a_region_has_its_own_inherited_members() {
+    let region = "struct s : base { int get() { return a + this->a + base::a; } }; \
+        out[0] = s{{n}}.get();";
+    keeps_meaning("a.cpp", "struct base { int a; }; int a;", "", region);
+}
+
+#[test]
 fn a_region_may_name_the_enumerators_of_its_class() {
     let class = "struct s { enum e { one = 1 }; void run(int *out) {\n\
         #pragma omp target\nout[0] = one + this->one;\n} };";

@@ -44,11 +44,13 @@ pub fn name(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draft) 
         return Err(tree.unsupported(at, message).help("copy it to a variable first"));
     }
     let is_of_this = ast[id].kind == NodeKind::Member && ast.operands(id).next().is_none();
-    if ast.needs_object(decl)
-        && is_of_this
-        && adapter.scope.owner == Owner::Region
-        && !object::in_inner_class(tree, at, draft)
-    {
+    let in_region = adapter.scope.owner == Owner::Region;
+    if entity.kind == DeclKind::Field && in_region && object::in_inner_class(tree, at, draft) {
+        // Even if it is inherited, the member is not of the host's object.
+        access::publish_named(adapter, decl, at);
+        return Ok(false);
+    }
+    if ast.needs_object(decl) && is_of_this && in_region {
         let this = object::use_this(adapter, &tokens, draft)?;
         draft.edits.insert(tokens.start, format!("{this}->"));
     }
@@ -80,7 +82,7 @@ pub fn name(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draft) 
     if packs::name_element(adapter, id, decl, draft)? {
         return Ok(true);
     }
-    let is_captured = adapter.scope.owner == Owner::Region && !adapter.scope.holds(entity);
+    let is_captured = in_region && !adapter.scope.holds(entity);
     if let Some(closure) = tree.closure(entity.ty).filter(|_| is_captured) {
         return host_lambdas::inline_lambda(adapter, id, &entity.name, closure, draft)
             .map(|()| true);
