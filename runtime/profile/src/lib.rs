@@ -1,4 +1,4 @@
-//! The file in which the simulator leaves one process's counts. `docs/simulator.md` says how they
+//! The file in which the simulator leaves one process's counts. `docs/counts.md` says how they
 //! are counted.
 
 pub mod host;
