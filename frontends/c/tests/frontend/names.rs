@@ -85,6 +85,8 @@ fn a_class_of_a_region_has_its_own_inherited_members() {
     let region = "struct s : base { int get() { return a + this->a + base::a; } }; \
         out[0] = s{{n}}.get();";
     keeps_meaning("a.cpp", "struct base { int a; }; int a;", "", region);
+    let region = "struct s : base { int b = a + this->a; }; out[0] = s().b;";
+    keeps_meaning("a.cpp", "struct base { int a; };", "", region);
 }
 
 #[test]

@@ -45,12 +45,16 @@ pub fn name(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draft) 
     }
     let is_of_this = ast[id].kind == NodeKind::Member && ast.operands(id).next().is_none();
     let in_region = adapter.scope.owner == Owner::Region;
-    if entity.kind == DeclKind::Field && in_region && object::in_inner_class(tree, at, draft) {
+    if entity.kind == DeclKind::Field
+        && in_region
+        && object::is_of_inner_class(tree, decl, at, draft)
+    {
         // Even if it is inherited, the member is not of the host's object.
         access::publish_named(adapter, decl, at);
         return Ok(false);
     }
-    if ast.needs_object(decl) && is_of_this && in_region {
+    if ast.needs_object(decl) && is_of_this && in_region && !object::in_inner_class(tree, at, draft)
+    {
         let this = object::use_this(adapter, &tokens, draft)?;
         draft.edits.insert(tokens.start, format!("{this}->"));
     }

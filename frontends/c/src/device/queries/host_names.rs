@@ -96,7 +96,7 @@ impl Tree<'_> {
     }
 
     /// A class and all its bases, each as often as an object has it.
-    fn with_bases(&self, class: DeclId) -> Vec<DeclId> {
+    pub fn with_bases(&self, class: DeclId) -> Vec<DeclId> {
         let bases = self.ast[class].record.iter().flat_map(|it| &it.bases);
         let inherited = bases.flat_map(|&(base, _)| match self.ast[base].shape {
             Shape::Record(base) => self.with_bases(base),

@@ -5,7 +5,7 @@
 
 use rex_ir::{Access, SymbolId, Use};
 
-use crate::ast::{DeclId, NodeId, Tokens};
+use crate::ast::{DeclId, DeclKind, NodeId, Tokens};
 use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft};
 use crate::device::analysis::uses;
@@ -22,10 +22,23 @@ pub fn captured_object(tree: &Tree, scope: &Scope) -> Option<SymbolId> {
     captures.find(|(decl, _)| tree.ast[**decl].kind.is_class()).map(|(_, &symbol)| symbol)
 }
 
-/// Whether a token is in a method of a class that the text itself declares.
+/// The innermost class around a token, if the text itself declares it.
+fn inner_class(tree: &Tree, at: usize, draft: &Draft) -> Option<DeclId> {
+    let ast = tree.ast;
+    let path =
+        tree.path_to(at).into_iter().filter(|&it| ast.declares(it) == Some(DeclKind::Record));
+    let class = path.filter_map(|it| ast[it].decl).rfind(|&it| !ast[it].is_closure)?;
+    ast[class].at.is_some_and(|at| draft.tokens.contains(&at)).then_some(class)
+}
+
 pub fn in_inner_class(tree: &Tree, at: usize, draft: &Draft) -> bool {
-    let class = tree.method_at(at).ok().and_then(|(_, class)| tree.ast[class].at);
-    class.is_some_and(|at| draft.tokens.contains(&at))
+    inner_class(tree, at, draft).is_some()
+}
+
+/// Whether such a class has a field, by itself or from a base.
+pub fn is_of_inner_class(tree: &Tree, field: DeclId, at: usize, draft: &Draft) -> bool {
+    let classes = inner_class(tree, at, draft).map_or(Vec::new(), |it| tree.with_bases(it));
+    tree.ast[field].parent.is_some_and(|it| classes.contains(&it))
 }
 
 /// A kernel has the host's variables as its own local ones, which no method of its classes reaches.
