@@ -184,7 +184,7 @@ fn make_and_cmake_on_the_translated_tree() {
 fn a_host_file_compiles_only_under_the_macros_of_its_kernels() {
     let tree = Tree::new(&[("main.c", &crate::C_PROGRAM.replace("int sum", "WHOLE sum"))]);
     tree.rex(&["batch", "--emit", "sources", "-DWHOLE=short int"]).exits(0);
-    let include = crate::support::repository().join("runtime/include");
+    let include = tree.runtime_module().with_file_name("");
     for compiler in ["gcc -std=c99", "clang-22 -std=c99", "g++ -std=c++11", "clang++-22 -xc++"] {
         let compile = |defines: &[&str]| {
             let mut command =
