@@ -12,7 +12,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rex_ir::{Diagnostic, FileId, SourceFile, Sources, Span};
 use serde_json::{Value, json};
 
-use crate::error::Error;
+use crate::error::{Error, IoContext};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verbosity {
@@ -288,6 +288,11 @@ impl<'a> Files<'a> for Texts {
         let range = self.get(id)?.0.line_range(index);
         range.ok_or(files::Error::LineTooLarge { given: index, max: index.saturating_sub(1) })
     }
+}
+
+/// Writes a command's result, which goes to standard output whatever the verbosity.
+pub fn print(result: impl AsRef<[u8]>) -> crate::error::Result<()> {
+    std::io::stdout().write_all(result.as_ref()).context("write", "standard output".as_ref())
 }
 
 /// `1 file`, `2 files`.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -10,6 +9,7 @@ use serde::Deserialize;
 
 use crate::error::{Error, IoContext, Result};
 use crate::report::text::{self, Side, number};
+use crate::terminal;
 
 #[derive(Debug, Args)]
 pub struct Options {
@@ -72,7 +72,7 @@ pub fn compare(Options { profile, log }: &Options) -> Result<()> {
         [heading.map(String::from).to_vec()].into_iter().chain(simulated.kernels.iter().map(row));
     let side = |column| if column == 0 { Side::Left } else { Side::Right };
     let table = text::table(&Vec::from_iter(rows), side, " | ");
-    std::io::stdout().write_all(table.as_bytes()).context("write", Path::new("standard output"))
+    terminal::print(table)
 }
 
 /// The log also has the profiler's own messages, which start with `==`.

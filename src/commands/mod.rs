@@ -12,19 +12,16 @@ mod stand_in;
 pub mod tune;
 pub mod verify;
 
-use std::io::Write;
-use std::path::Path;
-
 use clap::CommandFactory;
 
 use crate::Session;
 use crate::cli::{Cli, Command, Common, Emit, Utility};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::pipeline::batch;
 use crate::pipeline::compile::Goal;
 use crate::project::compiler_line::Driver;
 use crate::project::{Project, loader};
-use crate::terminal::Terminal;
+use crate::terminal::{self, Terminal};
 
 /// The frontends recurse as deeply as their limits on nesting allow.
 const STACK_BYTES: usize = 256 << 20;
@@ -66,7 +63,7 @@ pub fn assist(utility: &Utility, terminal: Terminal) -> Result<()> {
             // The generator would panic at a closed pipe.
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "rex", &mut script);
-            std::io::stdout().write_all(&script).context("write", Path::new("standard output"))
+            terminal::print(script)
         }
     }
 }

@@ -1,6 +1,5 @@
 //! `rex profile`: runs a program, and says where its time on the device goes.
 
-use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
@@ -17,6 +16,7 @@ use crate::pipeline::compile::Goal;
 use crate::profile::{self, Hints, Profile, Recording, table};
 use crate::project;
 use crate::report::{Report, html};
+use crate::terminal;
 use crate::toolchain::{probe, process};
 
 #[derive(Debug, Args)]
@@ -43,8 +43,6 @@ struct Profiler<'a> {
     folder: &'a Folder<'a>,
     /// The file that the results are counted to.
     origin: &'a Path,
-    /// The folder that sources are named from.
-    root: &'a Path,
     report: Option<&'a Report>,
 }
 
@@ -64,9 +62,9 @@ pub fn profile(
         let mut programs = batch.groups.iter().zip(&batch.built);
         let program = programs.find_map(|(group, it)| Some((group, it.program.as_ref()?)));
         let (group, program) = program.ok_or_else(|| Error::setup("there is no program to run"))?;
-        let (origin, root) = (verify::origin(group), &session.project.root);
+        let origin = verify::origin(group);
         let report = Some(&batch.report);
-        let profiler = Profiler { session, options, folder, origin, root, report };
+        let profiler = Profiler { session, options, folder, origin, report };
         let mut command = profiler.command(&program.executable, launch)?;
         run::use_device(session, launch, program, &mut command)?;
         profiler.run(command, simulate)
@@ -81,9 +79,8 @@ fn profile_built(
     simulate: bool,
 ) -> Result<()> {
     let origin = &std::path::absolute(program).context("open", program)?;
-    let root = &session.project.root;
     let folder = &Folder::open(session.project, session.terminal)?;
-    let profiler = Profiler { session, options, folder, origin, root, report: None };
+    let profiler = Profiler { session, options, folder, origin, report: None };
     let mut command = profiler.command(origin, launch)?;
     if simulate {
         run::announce_simulator(session, launch);
@@ -95,10 +92,7 @@ fn profile_built(
 impl Profiler<'_> {
     fn command(&self, executable: &Path, launch: &Launch) -> Result<Command> {
         let launcher = verify::launcher(self.options.launcher.as_deref(), self.session.project)?;
-        let mut command = Command::new(launcher.first().map_or(executable, Path::new));
-        if let [_, words @ ..] = &launcher[..] {
-            command.args(words).arg(executable);
-        }
+        let mut command = process::launched(&launcher, executable);
         command.args(&launch.arguments);
         Ok(command)
     }
@@ -135,7 +129,7 @@ impl Profiler<'_> {
 
     fn count(&self, command: &mut Command, hints: &Hints) -> Result<(ExitStatus, Option<Profile>)> {
         let recording = Recording::of(command)?;
-        Ok((self.wait_for(command)?, recording.read(self.root, hints)?))
+        Ok((self.wait_for(command)?, recording.read(&self.session.project.root, hints)?))
     }
 
     fn measure(
@@ -158,16 +152,14 @@ impl Profiler<'_> {
     }
 
     fn publish(&self, profile: &Profile) -> Result<()> {
-        let Self { session, folder, origin, root, report, .. } = *self;
+        let Self { session, folder, origin, report, .. } = *self;
         let json =
             serde_json::to_string_pretty(profile).map_err(|it| Error::setup(it.to_string()))?;
         let json = folder.write(Path::new(profile::FILE_NAME), origin, (json + "\n").as_bytes())?;
-        let page = html::page(report, Some(profile), root, folder.path());
+        let page = html::page(report, Some(profile), &session.project.root, folder.path());
         folder.write(Path::new(html::FILE_NAME), origin, page.as_bytes())?;
         let text = format!("\n{}", table::print(profile, self.options.top));
-        std::io::stdout()
-            .write_all(text.as_bytes())
-            .context("write", Path::new("standard output"))?;
+        terminal::print(text)?;
         session.terminal.note(&format!("wrote {} and {}", json.path.display(), html::FILE_NAME));
         Ok(())
     }

@@ -1,9 +1,8 @@
 //! `rex tune`: copies a generated kernel into a file of its own, and prints the table that names it.
 
 use std::fs;
-use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use rex_ir::Loader;
@@ -54,7 +53,7 @@ pub fn tune(session: &Session, options: &Options) -> Result<()> {
         &loader::name(&project.root, &file),
         &loader::name(&project.base, &path),
     );
-    write!(std::io::stdout(), "\n{table}").context("write", Path::new("standard output"))?;
+    crate::terminal::print(format!("\n{table}"))?;
     let name = options.replacement.display();
     session.terminal.note(&format!("wrote {name}; it is used once rex.toml has the table"));
     Ok(())

@@ -1,4 +1,4 @@
-//! Figures and tables, as people read them.
+//! Figures, lists and tables, as people read them.
 
 /// Three digits or more, in the unit that suits.
 pub fn duration(seconds: f64) -> String {
@@ -22,6 +22,12 @@ pub fn bytes(count: u64) -> String {
 /// `12,345`.
 pub fn number(count: u64) -> String {
     indicatif::HumanCount(count).to_string()
+}
+
+/// Each item once, in the order in which they first come.
+pub fn distinct<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = std::collections::BTreeSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }
 
 #[derive(Clone, Copy)]

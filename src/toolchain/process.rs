@@ -114,3 +114,17 @@ pub fn operand(path: &Path, folder: &Path) -> PathBuf {
         _ => relative.to_owned(),
     }
 }
+
+/// The words of a `--launcher`.
+pub fn launcher(option: &str) -> Result<Vec<String>> {
+    shlex::split(option).ok_or_else(|| Error::setup("`--launcher` has an open quote"))
+}
+
+/// Starts a program through a launcher, or by itself if that has no words.
+pub fn launched(launcher: &[String], executable: &Path) -> Command {
+    let mut command = Command::new(launcher.first().map_or(executable, Path::new));
+    if let [_, words @ ..] = launcher {
+        command.args(words).arg(executable);
+    }
+    command
+}

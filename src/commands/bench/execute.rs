@@ -17,6 +17,7 @@ use crate::commands::verify::Contents;
 use crate::error::{Error, IoContext, Result};
 use crate::output::Key;
 use crate::toolchain::probe::{Log, Times};
+use crate::toolchain::process;
 
 /// Starts a line of standard error in which a program reports on a part of itself.
 const REPORT: &str = "rex-bench";
@@ -97,12 +98,11 @@ impl Runner<'_> {
 }
 
 pub fn command(launcher: &[String], executable: &Path) -> Command {
-    let mut command = Command::new(launcher.first().map_or(executable, Path::new));
-    match launcher {
+    let mut command = process::launched(launcher, executable);
+    if launcher.is_empty() {
         // A program that prints its own name must print the same one in every variant.
-        [] => command.arg0("program"),
-        [_, words @ ..] => command.args(words).arg(executable),
-    };
+        command.arg0("program");
+    }
     command.env("OMP_TARGET_OFFLOAD", "mandatory");
     command
 }

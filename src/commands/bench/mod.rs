@@ -16,7 +16,6 @@ mod symbol;
 mod table;
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 pub use settings::{MeasureOptions, Options, Table};
@@ -29,8 +28,9 @@ use crate::error::{Error, IoContext, Result};
 use crate::output::whole;
 use crate::pipeline::batch;
 use crate::pipeline::compile::Goal;
-use crate::terminal::Terminal;
+use crate::terminal::{self, Terminal};
 use crate::toolchain::probe::card;
+use crate::toolchain::process;
 
 /// The name of the prepared folder in the output folder, and of the results without extensions.
 const NAME: &str = "rex-bench";
@@ -61,8 +61,7 @@ pub fn measure_prepared(options: &MeasureOptions, terminal: Terminal) -> Result<
     let prepared = options.folder.canonicalize().context("open", &options.folder)?;
     let mut record = Record::read(&prepared.join(PLAN))?;
     if let Some(launcher) = &options.launcher {
-        record.contract.launcher =
-            shlex::split(launcher).ok_or_else(|| Error::setup("`--launcher` has an open quote"))?;
+        record.contract.launcher = process::launcher(launcher)?;
     }
     for comparison in record.comparisons.iter_mut().filter(|_| !options.arguments.is_empty()) {
         comparison.arguments = options.arguments.clone();
@@ -91,7 +90,7 @@ fn publish(
     for (extension, bytes) in files {
         write(&Path::new(NAME).with_extension(extension), &bytes)?;
     }
-    std::io::stdout().write_all(text.as_bytes()).context("write", Path::new("standard output"))?;
+    terminal::print(text)?;
     terminal.note(&format!("wrote {}.txt, .json and .svg", out.join(NAME).display()));
     let mut variants = record.comparisons.iter().flat_map(|comparison| &comparison.variants);
     let failed = variants.any(|it| {

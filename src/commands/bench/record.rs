@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::statistics::Summary;
 use crate::error::{Error, IoContext, Result};
+use crate::report::text::distinct;
 
 pub const FORMAT: &str = "rex-bench";
 /// Rises when a field is removed or changes its meaning.
@@ -195,9 +196,4 @@ impl Comparison {
         let kernels = self.variants.iter().flat_map(|variant| &variant.kernels);
         distinct(kernels.map(|it| it.name.as_str()))
     }
-}
-
-fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let mut seen = std::collections::BTreeSet::new();
-    names.filter(|name| seen.insert(*name)).collect()
 }

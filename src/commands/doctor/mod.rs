@@ -5,13 +5,12 @@ mod libraries;
 mod program;
 mod toolchain;
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
 use crate::cli::Common;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::project::{Architecture, Project};
 use crate::terminal::Terminal;
 use crate::toolchain::Toolchain;
@@ -90,8 +89,7 @@ pub fn doctor(options: &Options, terminal: Terminal) -> Result<()> {
         }
         None => (toolchain::examine(&tools, terminal), 2),
     };
-    let written = std::io::stdout().write_all(table(&findings).as_bytes());
-    written.context("write", Path::new("standard output"))?;
+    crate::terminal::print(table(&findings))?;
     let has_failed = findings.iter().any(|(_, finding)| finding.health == Health::Failed);
     if has_failed { Err(Error::Shown(status)) } else { Ok(()) }
 }

@@ -36,12 +36,8 @@ pub struct Runner<'a> {
 
 impl Runner<'_> {
     pub fn command(&self, executable: &Path) -> Command {
-        let mut command;
-        if let Some((launcher, words)) = self.settings.launcher.split_first() {
-            command = Command::new(launcher);
-            command.args(words).arg(executable);
-        } else {
-            command = Command::new(executable);
+        let mut command = process::launched(&self.settings.launcher, executable);
+        if self.settings.launcher.is_empty() {
             // A program that prints its own name must print the same one on both sides.
             command.arg0(self.name);
         }

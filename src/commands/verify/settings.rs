@@ -12,6 +12,7 @@ use super::compare::Rules;
 use crate::cli::Launch;
 use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::toolchain::process;
 
 /// Lets through a sum of doubles in another order, and little else.
 const DEFAULT_RELATIVE: f64 = 1e-6;
@@ -99,8 +100,7 @@ pub struct Settings {
 
 /// The words of `--launcher`, or else the configuration's.
 pub fn launcher(option: Option<&str>, project: &Project) -> Result<Vec<String>> {
-    let Some(command) = option else { return Ok(project.config.verify.launcher.clone()) };
-    shlex::split(command).ok_or_else(|| Error::setup("`--launcher` has an open quote"))
+    option.map_or_else(|| Ok(project.config.verify.launcher.clone()), process::launcher)
 }
 
 impl Settings {

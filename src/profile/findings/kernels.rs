@@ -3,10 +3,10 @@
 use rex_ir::omp::advice;
 use rex_profile::kernel::{Action, Counts, Space};
 
-use super::{Finding, Kind, distinct, is_component, quoted};
+use super::{Finding, Kind, is_component, quoted};
 use crate::profile::hints::Hint;
 use crate::profile::{Behaviour, Kernel, Site, model, volume};
-use crate::report::text::{bytes, number};
+use crate::report::text::{bytes, distinct, number};
 
 /// Fewer busy threads than this cannot hide the memory's latency.
 const ENOUGH_THREADS: f64 = (model::MULTIPROCESSORS * 256) as f64;

@@ -82,8 +82,3 @@ fn quoted(names: &[String]) -> String {
 fn is_component(name: &str, of: &str) -> bool {
     name.strip_prefix(of).is_some_and(|rest| ["%", ".", "->"].iter().any(|it| rest.starts_with(it)))
 }
-
-fn distinct<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = std::collections::BTreeSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
-}

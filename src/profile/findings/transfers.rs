@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use rex_ir::omp::advice;
 use rex_profile::host::{self, Transfers, Variable, Waste};
 
-use super::{Finding, Kind, NAMED, distinct, is_component, quoted, some_of};
+use super::{Finding, Kind, NAMED, is_component, quoted, some_of};
 use crate::profile::{Construct, model};
 use crate::report::Place;
-use crate::report::text::{bytes, number};
+use crate::report::text::{bytes, distinct, number};
 
 /// A flag or a sum that happens to keep its value is nothing to mend.
 const LARGEST_SCALAR: u64 = 16;
