@@ -134,11 +134,22 @@ template <class... Loops> REX_INLINE Iterations<unsigned long> collapse(Loops...
     return {0, 1, (loops.count() * ...) - 1, (loops.empty || ...)};
 }
 
+// A GPU's 64-bit division is a long subroutine. Here each pass finds 20 bits of the quotient from
+// a reciprocal that is a little too small, so one pass nearly always does.
 template <class T> REX_INLINE T take(unsigned long &index, const Iterations<T> &loop) {
-    const unsigned long outer = index / loop.count();
-    const T value = loop.at(index - outer * loop.count());
-    index = outer;
-    return value;
+    const unsigned long count = loop.count();
+    const float reciprocal = __fdividef(1 - 0x1p-21f, float(count));
+    unsigned long rest = index, part;
+    index = 0;
+#pragma unroll 1
+    do {
+        part = (unsigned long)(float(rest) * reciprocal);
+        index += part;
+        rest -= part * count;
+    } while (part >> 19);
+    const bool is_short = rest >= count;
+    index += is_short;
+    return loop.at(is_short ? rest - count : rest);
 }
 
 // One iteration at a time to each worker, round-robin.

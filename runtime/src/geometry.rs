@@ -208,7 +208,7 @@ fn grid(
     let limits = [0, 1, 2].map(|axis| GRID_LIMITS[axis].min(MAX_COUNT / block[axis]));
     let most = resources.most_teams(block);
     match request.teams.or(resources.limits.teams.and(Some(most))) {
-        Some(teams) => factor(teams.min(limits[0]), &cover[..request.axes], limits),
+        Some(teams) => deal(teams.min(limits[0]), cover, limits),
         None => {
             if request.axes == 0 {
                 cover[0] = resources.multiprocessors * BLIND_TEAMS;
@@ -234,11 +234,22 @@ fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
     let is_small = resources.spmd || resources.resident_threads < 1024;
     let threads = limit.min(if is_small { SMALL_BLOCK } else { LARGE_BLOCK });
     let threads = heap.map_or(threads, |heap| resources.fit_heap(heap, threads, request.teams));
+    if resources.spmd || resources.iteration_per_team || trips.is_empty() {
+        return [threads, 1, 1];
+    }
+    // Few iterations go to smaller blocks, so that every team or multiprocessor has some.
+    let all = trips.iter().copied().fold(1, u64::saturating_mul);
+    let worth = resources.team_budget.unwrap_or(u64::MAX).min(resources.multiprocessors);
+    let teams = request.teams.or(resources.limits.teams).unwrap_or(worth).max(1);
+    let threads = if all < threads.saturating_mul(teams) {
+        threads.min(all.div_ceil(teams).next_multiple_of(WARP))
+    } else {
+        threads
+    };
     match *trips {
-        _ if resources.spmd || resources.iteration_per_team => [threads, 1, 1],
-        [] => [threads, 1, 1],
-        [trips] => [threads.min(trips.min(threads).next_multiple_of(WARP)), 1, 1],
-        [x, y, ..] => compact_block(threads, x, y, trips.get(2).copied().unwrap_or(1)),
+        [x, y] => compact_block(threads, x, y, 1),
+        [x, y, z] => compact_block(threads, x, y, z),
+        _ => [threads, 1, 1],
     }
 }
 
@@ -272,6 +283,27 @@ fn fill(mut budget: u64, wanted: [u64; 3], limits: [u64; 3]) -> [u64; 3] {
     })
 }
 
+/// The grid of exactly `teams` that gets through `cover` in the fewest rounds.
+#[inline(never)]
+fn deal(teams: u64, cover: [u64; 3], limits: [u64; 3]) -> [u64; 3] {
+    let along = |axis: usize, total: u64| {
+        let most = if cover[axis] > 1 { limits[axis] } else { 1 };
+        factors(total, most).filter(move |&count| count <= most)
+    };
+    let grids =
+        along(2, teams).flat_map(|z| along(1, teams / z).map(move |y| [teams / z / y, y, z]));
+    let rounds = |grid: &[u64; 3]| {
+        (0..3).map(|axis| cover[axis].div_ceil(grid[axis])).fold(1, u64::saturating_mul)
+    };
+    grids.min_by_key(rounds).unwrap_or([teams, 1, 1])
+}
+
+/// The factors of a number up to `most`, with their cofactors.
+fn factors(number: u64, most: u64) -> impl Iterator<Item = u64> {
+    let small = (1..=number.isqrt().min(most)).filter(move |it| number.is_multiple_of(*it));
+    small.flat_map(move |factor| [factor, number / factor])
+}
+
 /// Splits exactly `total` over as many axes as `wanted` has, each of which takes the smallest
 /// factor that covers what it wants.
 #[inline(never)]
@@ -299,9 +331,7 @@ fn smallest_factor(number: u64, minimum: u64) -> u64 {
     if minimum >= number {
         return number;
     }
-    let small = (1..=number.isqrt()).filter(|factor| number.is_multiple_of(*factor));
-    let factors = small.flat_map(|factor| [factor, number / factor]);
-    factors.filter(|&factor| factor >= minimum).min().unwrap_or(number)
+    factors(number, number).filter(|&factor| factor >= minimum).min().unwrap_or(number)
 }
 
 #[cfg(test)]
@@ -339,20 +369,35 @@ mod tests {
 
     #[test]
     fn outer_loops_fill_the_block_when_the_inner_one_is_short() {
-        let shape = choose(&over(&[5, 3, 1000]), &LOOP);
-        assert_eq!(shape, Shape { grid: [1, 1, 59], block: [5, 3, 17] });
+        let shape = choose(&over(&[5, 3, 10_000]), &LOOP);
+        assert_eq!(shape, Shape { grid: [1, 1, 589], block: [5, 3, 17] });
+        assert_eq!(choose(&over(&[2, 100_000]), &LOOP).block, [2, 128, 1]);
+    }
+
+    #[test]
+    fn few_iterations_reach_every_multiprocessor_or_team() {
+        assert_eq!(choose(&over(&[8000]), &LOOP), Shape { grid: [125, 1, 1], block: [64, 1, 1] });
+        assert_eq!(choose(&over(&[100, 40]), &LOOP).block, [32, 1, 1]);
+        assert_eq!(choose(&Request { teams: Some(100), ..over(&[6400]) }, &LOOP).block[0], 64);
+    }
+
+    #[test]
+    fn a_given_number_of_teams_lies_along_the_axes_that_have_work() {
+        let grid = |teams| choose(&Request { teams, ..over(&[1000, 1000]) }, &LOOP).grid;
+        assert_eq!(grid(Some(4000)), [16, 250, 1]);
+        assert_eq!(grid(Some(3907)), [1, 3907, 1]);
     }
 
     #[test]
     fn a_row_a_little_over_a_block_takes_narrower_blocks() {
-        assert_eq!(choose(&over(&[260, 100]), &LOOP).block, [32, 8, 1]);
+        assert_eq!(choose(&over(&[260, 1000]), &LOOP).block, [32, 8, 1]);
     }
 
     #[test]
     fn blocks_of_long_nests_are_compact() {
         let block = |trips: &[i64]| choose(&over(trips), &LOOP).block;
         assert_eq!(block(&[5000, 5000]), [64, 4, 1]);
-        assert_eq!(block(&[5000, 2]), [128, 2, 1]);
+        assert_eq!(block(&[50_000, 2]), [128, 2, 1]);
         assert_eq!(block(&[298, 298, 298]), [32, 4, 2]);
     }
 

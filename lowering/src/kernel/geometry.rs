@@ -99,8 +99,11 @@ impl Host<'_> {
         let counted = &nest.controls[..nest.rectangular];
         let countable =
             !counted.is_empty() && counted.iter().all(|control| self.can_count(control));
-        let along_axes =
-            device::axes(work.loops()?, &nest, countable).filter(|_| scheme == Scheme::Loop);
+        // The user's number of teams may be a prime, which no grid of several axes fits.
+        let is_one_sequence = matches!(geometry.teams, Count::Given(_))
+            && (2..=nest.rectangular).contains(&nest.controls.len());
+        let along_axes = device::axes(work.loops()?, &nest, countable)
+            .filter(|_| scheme == Scheme::Loop && !is_one_sequence);
         if countable {
             // A loop whose bounds depend on another is taken to be about as long as the outermost.
             let guide = |depth: usize| (*counted.get(depth).unwrap_or(&counted[0])).clone();

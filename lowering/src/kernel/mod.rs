@@ -1,6 +1,7 @@
 //! Turns a compute region into a kernel.
 
 mod capture;
+mod chunks;
 mod compact;
 mod copies;
 mod cover;
@@ -53,6 +54,7 @@ pub fn lower<'a>(
     let memory = Memory::of(&compute.work, |id| rules.is_copied(id), analysis);
     let iteration = Iteration::of(&compute.work, &memory, analysis);
     let mut schedule = Schedule::new(compute, &iteration);
+    chunks::relax(&mut schedule, contract, &iteration, analysis);
     let host = Host { analysis, rules: &rules, uses: &analysis.region(&schedule.work) };
     let grounds = Grounds { analysis, rules: &rules, iteration: &iteration, contract };
     schedule.choose_scheme(&grounds, |team| host.knows_team_size(team));

@@ -1,6 +1,7 @@
 //! What lowering decides for a region.
 
 mod calls;
+mod chunks;
 mod contracts;
 mod directives;
 mod host_flow;

@@ -309,6 +309,8 @@ REX_SIM_REAL_MIN_MAX(float, double)
 REX_SIM_REAL_MIN_MAX(double, float)
 REX_SIM_REAL_MIN_MAX(double, double)
 
+REX_SIM_INLINE float __fdividef(float a, float b) { return a / b; }
+
 #define REX_SIM_MATH(T, f, letter)                                                                 \
   REX_SIM_INLINE T rsqrt##f(T x) { return 1 / sqrtl(x); }                                          \
   REX_SIM_INLINE T rcbrt##f(T x) { return 1 / cbrtl(x); }                                          \

@@ -65,7 +65,7 @@ int main(void) {
     for (int i = 0; i < N * M; i++) b[i / M][i % M] = 2;
 /* idle-blocks */
 #pragma omp target teams distribute parallel for num_teams(64) thread_limit(32) dist_schedule(static, 16384)
-    for (int i = 0; i < N * M; i++) b[i / M][i % M] = 3;
+    for (int i = 0; i < N * M; i++) b[i / M][i % M] = omp_get_team_num();
 /* contention */
 #pragma omp target teams distribute parallel for map(tofrom : total)
     for (int i = 0; i < M; i++) {
