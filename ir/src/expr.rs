@@ -1,6 +1,8 @@
 //! Expressions.
 
-use crate::{Flow, Intrinsic, LoopControl, Meaning, Pieces, ProcedureId, Span, SymbolId, Type};
+use crate::{
+    Flow, Intrinsic, LoopControl, Meaning, Pieces, ProcedureId, Span, Stmt, SymbolId, Type,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
@@ -144,6 +146,26 @@ pub struct Fragment {
     pub allocates: bool,
     /// The size of the arrays that it declares and keeps on the heap, beside that.
     pub heap_bytes: u64,
+    /// What it does in detail, if all of that is known.
+    pub model: Option<Box<Model>>,
+    /// For statements that hold a `for` loop: the same code with such loops as
+    /// [`crate::StmtKind::Loop`]s, which can be printed in their place. Otherwise it is empty.
+    pub parts: Vec<Stmt>,
+}
+
+/// A typed tree that reads and writes what some text does, in an order that the text allows. It is
+/// for analysis, and is never printed.
+///
+/// It has no text and no calls. It declares variables of its own, none of which holds an address,
+/// and it stores no address: what goes through a local pointer or a reference names the data
+/// itself. An element has one subscript, so `a[j][i]` is an element of an element. Integer
+/// operations have C's types, and so the unsigned ones wrap.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub steps: Vec<Stmt>,
+    /// For an expression: its value after those. An address is a pointer or a vector, with an
+    /// integer added to it.
+    pub value: Option<Expr>,
 }
 
 /// An element such as `s->a[i]`.

@@ -62,6 +62,9 @@ intrinsics! {
         Shifta "shifta" Shiftl "shiftl" Shiftr "shiftr" Trailz "trailz" Adjustl "adjustl"
         Adjustr "adjustr" Char "char" Ichar "ichar" Index "index" LenTrim "len_trim" Scan "scan"
         Verify "verify"
+        // Any other function of its arguments' values, which the first names. Only a
+        // [`crate::Model`] has these.
+        Other "other operation"
     }
     Inquiry {
         Allocated "allocated" Associated "associated" CAssociated "c_associated" CLoc "c_loc"

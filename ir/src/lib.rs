@@ -11,7 +11,7 @@
 //!   share (Fortran);
 //! - a [`Fragment`] of the user's own text that CUDA already understands, with a summary of
 //!   what it reads, writes and calls (C and C++). It is made of [`Pieces`], which know the tokens
-//!   that they stand for.
+//!   that they stand for. Where it can, it also has a [`Model`] of what it does to each element.
 //!
 //! Lowering treats both alike through [`visit`], and never asks which language a unit is in.
 //!

@@ -20,7 +20,7 @@ pub use transfer::{Moved, moved};
 
 use crate::omp::ClauseKind;
 use crate::plan::Plan;
-use crate::{ProcedureId, Region, Sources, Span, SymbolId, Unit};
+use crate::{Model, ProcedureId, Region, Sources, Span, SymbolId, Unit};
 
 /// What a frontend made of a file.
 pub fn unit(unit: &Unit, sources: &Sources) -> String {
@@ -58,6 +58,14 @@ pub fn source(unit: &Unit, region: &Region) -> String {
     let mut printer = Printer::new(unit);
     printer.template_arguments(region);
     printer.with_names(|printer| printer.construct(&construct));
+    printer.text
+}
+
+/// What some text does.
+pub fn model(unit: &Unit, model: &Model) -> String {
+    let mut printer = Printer::new(unit);
+    printer.statements(&model.steps);
+    model.value.iter().for_each(|value| printer.line(printer.expr(value)));
     printer.text
 }
 

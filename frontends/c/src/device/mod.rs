@@ -8,6 +8,7 @@
 //! | [`analysis`] | | finds what code does to variables, addresses and loops |
 //! | [`tables`] | [`Tables`] | fills the unit's symbols, records and lambdas |
 //! | [`reachability`] | [`Reached`] | finds the declarations that the device file needs |
+//! | [`model`] | | says what text does to each element, as a typed tree |
 //! | [`adapt`] | [`Adapter`], with a [`Scope`] | edits the user's text for CUDA, and sums it up |
 //! | [`constructs`] | `Statements` | builds regions, and the statements that lowering must see |
 //! | [`emit`] | | puts the declarations in order |
@@ -21,6 +22,7 @@ mod analysis;
 mod constructs;
 mod emit;
 mod host_flow;
+mod model;
 mod queries;
 mod reachability;
 mod scope;

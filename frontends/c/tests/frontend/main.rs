@@ -3,6 +3,7 @@
 mod collisions;
 mod declarations;
 mod errors;
+mod models;
 mod names;
 mod panics;
 mod pieces;

@@ -86,7 +86,7 @@ impl Adapter<'_> {
             {
                 ExprKind::Variable(only.symbol)
             }
-            _ => ExprKind::from(fragment),
+            _ => ExprKind::from(Fragment { model: self.modeller().expression(node), ..fragment }),
         };
         Ok(Expr::new(kind, ty, span))
     }
@@ -109,7 +109,8 @@ impl Adapter<'_> {
         });
         // The call of a constructor, as in `T x(1, 2)`, starts at the variable's name.
         let Some(name) = name.filter(|_| tree.cxx && ast.parts(value).0 == NodeKind::Call) else {
-            return self.fragment(tokens, &[value], context);
+            let fragment = self.fragment(tokens, &[value], context)?;
+            return Ok(Fragment { model: self.modeller().expression(value), ..fragment });
         };
         let assigns = tree.is(name + 1, "=");
         tokens.start = (name + 1 + usize::from(assigns)).min(tokens.end);

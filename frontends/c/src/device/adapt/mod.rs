@@ -26,6 +26,7 @@ use rex_ir::Stmt;
 
 use crate::ast::{DeclId, NodeId, NodeKind};
 use crate::device::Outcome;
+use crate::device::model::Modeller;
 use crate::device::queries::Tree;
 use crate::device::queries::declarations::Item;
 use crate::device::reachability::{CheckItem, Reach, Reached};
@@ -95,6 +96,11 @@ impl Adapter<'_> {
                 .map(drop)
         };
         Reach { tree, scope: self.scope, reached: self.reached, check_item }
+    }
+
+    /// Makes the model of text that has been adapted.
+    pub fn modeller(&mut self) -> Modeller<'_> {
+        Modeller::new(self.tree, self.tables, self.scope)
     }
 
     /// Runs `build` in the instantiation that holds a lambda, if one does.

@@ -1,6 +1,6 @@
 //! `declare variant`.
 
-use rex_ir::omp::{self, Context, Leaf, Place, Position, syntax};
+use rex_ir::omp::{self, Context, Leaf, Place, syntax};
 use rex_ir::{Code, Diagnostic};
 
 use super::{Adapter, Draft};
@@ -19,14 +19,7 @@ pub fn choose_variant(
     draft: &mut Draft,
 ) -> Outcome<DeclId> {
     let (tree, ast) = (adapter.tree, adapter.tree.ast);
-    let before = ast[base].nodes.iter().flat_map(|&node| {
-        let start = ast[node].tokens.start;
-        tree.sites_in(&(start..start + 1))
-    });
-    let declarations: Vec<&Syntax> = before
-        .map(|site| &site.directive)
-        .filter(|it| it.leaves == [Leaf::DeclareVariant] && it.position == Position::Plain)
-        .collect();
+    let declarations = tree.variants_of(base);
     if declarations.is_empty() {
         return Ok(base);
     }

@@ -79,10 +79,13 @@ impl Statements<'_, '_> {
             let body = [bindings, self.in_loop(|this| this.branch(body))?].concat();
             return Ok(StmtKind::Loop(Box::new(Loop::new(control, body))));
         }
-        if let Some(form) = loop_forms::canonical(tree, id)
-            .ok()
-            .filter(|form| form.declares && loop_forms::is_countable(tree, form))
-        {
+        let form = match self.opens_loops {
+            true => loop_forms::undisturbed(tree, id),
+            false => loop_forms::canonical(tree, id)
+                .ok()
+                .filter(|form| form.declares && loop_forms::is_countable(tree, form)),
+        };
+        if let Some(form) = form {
             let control = control(self.adapter, &form)?;
             let body = self.in_loop(|this| this.branch(form.body))?;
             return Ok(StmtKind::Loop(Box::new(Loop::new(control, body))));

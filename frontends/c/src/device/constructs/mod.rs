@@ -13,6 +13,7 @@ mod loop_places;
 mod loops;
 mod metadirectives;
 mod outlined;
+mod parts;
 mod reducers;
 mod regions;
 mod statements;
@@ -69,11 +70,13 @@ pub struct Statements<'s, 'a> {
     adapter: &'s mut Adapter<'a>,
     /// Where `break` goes in the innermost `switch`, unless a loop is nearer.
     switch_end: Option<String>,
+    /// It builds the [`parts`] of some text.
+    opens_loops: bool,
 }
 
 impl<'s, 'a> Statements<'s, 'a> {
     fn new(adapter: &'s mut Adapter<'a>) -> Self {
-        Self { tree: adapter.tree, adapter, switch_end: None }
+        Self { tree: adapter.tree, adapter, switch_end: None, opens_loops: false }
     }
 }
 

@@ -30,7 +30,7 @@ impl Statements<'_, '_> {
 
     /// The same for a statement under a structured one.
     pub fn branch(&mut self, statement: NodeId) -> Outcome<Vec<Stmt>> {
-        self.contents(statement, self.tree.needs_structure(statement))
+        self.contents(statement, self.must_open(statement))
     }
 
     fn contents(&mut self, statement: NodeId, split: bool) -> Outcome<Vec<Stmt>> {
@@ -52,7 +52,7 @@ impl Statements<'_, '_> {
         let mut statements = Vec::new();
         let mut start = 0;
         for (index, &node) in nodes.iter().enumerate().filter(|_| split) {
-            if tree.ast[node].kind == NodeKind::Declarations || tree.needs_structure(node) {
+            if tree.ast[node].kind == NodeKind::Declarations || self.must_open(node) {
                 self.plain(&nodes[start..index], false, &mut statements)?;
                 comments(tree, tree.ast[node].tokens.start, &mut statements);
                 self.structured(node, &mut statements)?;
@@ -80,6 +80,8 @@ impl Statements<'_, '_> {
         let hint = tree.text.unroll_hint(tokens.start).map(|hint| format!("{hint}\n"));
         fragment.text =
             pieces![literals.unwrap_or_default().concat(), hint.unwrap_or_default(), fragment.text];
+        fragment.model = self.adapter.modeller().statements(nodes);
+        fragment.parts = self.parts(nodes, &fragment);
         statements.push(Stmt::new(StmtKind::Text(fragment), tree.text.span(&tokens)));
         Ok(())
     }

@@ -1,7 +1,10 @@
 //! What kind of function a declaration is, and how other files know it.
 
+use rex_ir::omp::{Leaf, Position};
+
 use super::Tree;
 use crate::ast::{DeclId, DeclKind, NodeId, Shape, Tokens, TypeId};
+use crate::sites::Syntax;
 
 impl Tree<'_> {
     /// Whether lowering can have a function as a [`Procedure`]. The rest of C++ stays text, in
@@ -35,6 +38,18 @@ impl Tree<'_> {
         };
         let is_cxx = self.cxx && (ast[function].definition.is_some() || self.is_mangled(function));
         plain && !(is_cxx && ast[function].nodes.iter().any(stays_text))
+    }
+
+    /// The `declare variant` directives of a function.
+    pub fn variants_of(&self, function: DeclId) -> Vec<&Syntax> {
+        let before = self.ast[function].nodes.iter().flat_map(|&node| {
+            let start = self.ast[node].tokens.start;
+            self.sites_in(&(start..start + 1))
+        });
+        before
+            .map(|site| &site.directive)
+            .filter(|it| it.leaves == [Leaf::DeclareVariant] && it.position == Position::Plain)
+            .collect()
     }
 
     pub fn heading_tokens(&self, declaration: NodeId) -> Tokens {

@@ -152,7 +152,7 @@ fn postpone_initializers(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -
 }
 
 /// In C a loop's body is a scope inside that of its header.
-fn redeclares(tree: &Tree, header: NodeId, body: NodeId) -> bool {
+pub fn redeclares(tree: &Tree, header: NodeId, body: NodeId) -> bool {
     let ast = tree.ast;
     let names = |statement: NodeId| {
         let declared = ast[statement]
