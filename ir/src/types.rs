@@ -174,6 +174,11 @@ impl Type {
         matches!(self, Integer { .. } | Real { .. } | Complex { .. } | Logical { .. } | Pointer(_))
     }
 
+    /// Whether it is a pointer that says what kind of data it leads to.
+    pub fn points_to_data(&self) -> bool {
+        matches!(self, Type::Pointer(target) if !matches!(**target, Type::Void | Type::Opaque))
+    }
+
     pub fn as_array(&self) -> Option<&ArrayType> {
         match self {
             Type::Array(array) => Some(array),

@@ -1,4 +1,4 @@
-// A second, faster build of a kernel, for the arrays that programs usually pass.
+// A faster view of the arrays that programs usually pass, for the first kernel of a pair.
 
 #pragma once
 
@@ -50,13 +50,3 @@ template <class T, int Rank> class Compact : public Array<T, Rank> {
 };
 
 } // namespace rex
-
-#define REX_LIST(...) __VA_ARGS__
-
-// Makes two kernels of the body that follows. In `name`, the body's `rex_view` is `rex::Compact`.
-// In `name_general` it is `rex::Array`, which serves any array. The runtime picks one at each launch.
-#define REX_KERNEL_PAIR(heading, name, parameters, arguments)                                      \
-    template <template <class, int> class> static REX_INLINE void name##_body parameters;          \
-    heading name(void *, REX_LIST parameters) { name##_body<rex::Compact> arguments; }             \
-    heading name##_general(void *, REX_LIST parameters) { name##_body<rex::Array> arguments; }     \
-    template <template <class, int> class rex_view> static REX_INLINE void name##_body parameters

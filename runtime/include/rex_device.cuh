@@ -22,6 +22,7 @@
 #include "rex_array.cuh"
 #include "rex_atomic.cuh"
 #include "rex_loops.cuh"
+#include "rex_pair.cuh"
 #include "rex_read_only.cuh"
 #include "rex_reduce.cuh"
 #include "rex_stack.cuh"

@@ -16,7 +16,7 @@ use crate::report::stop;
 use crate::site::Site;
 use crate::storage::Storage;
 use crate::target::Target;
-use crate::{demand, observer, registry, task};
+use crate::{demand, observer, overlap, registry, task};
 
 unsafe fn text<'a>(string: *const c_char) -> &'a [u8] {
     // SAFETY: the module's contract.
@@ -83,7 +83,8 @@ pub unsafe fn rex_device_routine(name: *const c_char) -> *mut c_void {
     };
     let routine = llvm().as_ref().unwrap_or_else(|reason| stop(reason)).library.symbol(name);
     let missing = || stop(format_args!("libomptarget has no {}", name.to_string_lossy()));
-    observer::around_routine(name.to_bytes(), routine.unwrap_or_else(missing))
+    let routine = overlap::around_routine(name.to_bytes(), routine.unwrap_or_else(missing));
+    observer::around_routine(name.to_bytes(), routine)
 }
 
 /// Whether a device can reach host memory. The host's own numbers are -1 and the count of the others.

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use rex_abi::way;
+use rex_abi::{assumed, way};
 
 use crate::components::Components;
 use crate::conditions;
@@ -15,6 +15,7 @@ use crate::geometry::Request;
 use crate::notes::pointers::Saved;
 use crate::observer::{Label, Labels};
 use crate::omptarget::Dependence;
+use crate::overlap::Claim;
 use crate::private::PrivateCopy;
 use crate::registry::{self, Devices};
 use crate::report::stop;
@@ -128,7 +129,9 @@ pub struct Construct {
     pub parameters: Vec<Parameter>,
     /// The values of the pointers among them that are translated.
     pub translated: Vec<usize>,
-    /// An array among them is not as the first kernel of a pair assumes.
+    /// Those whose data the first kernel of a pair assumes to be apart.
+    pub claims: Vec<Claim>,
+    /// One of them is not as that kernel assumes. This is final before the grid is chosen.
     pub needs_general: bool,
     /// One of them is [`Parameter::Scratch`].
     pub reduces: bool,
@@ -211,6 +214,7 @@ impl Construct {
         self.has_conditions = false;
         self.parameters.clear();
         self.translated.clear();
+        self.claims.clear();
         self.partials.clear();
         self.held_addresses.clear();
     }
@@ -295,7 +299,8 @@ impl Construct {
         self.attach(pointer, bytes);
     }
 
-    /// Adds a kernel parameter, in one of the [`way`]s. A scalar has `bytes`.
+    /// Adds a kernel parameter, in one of the [`way`]s, with what is [`assumed`] of it. A scalar has
+    /// `bytes`.
     ///
     /// # Safety
     /// Where the way is by value or by copy, the storage can be read.
@@ -305,8 +310,13 @@ impl Construct {
         way: u32,
         base: usize,
         bytes: usize,
-        storage: impl FnOnce() -> Storage,
+        storage: impl Fn() -> Storage,
     ) {
+        if way & (assumed::READ_APART | assumed::WRITTEN_APART) != 0 {
+            let span = (way & assumed::BOUNDED != 0).then(|| storage().span());
+            self.claims.push(Claim::new(self.parameters.len(), way, span));
+        }
+        let way = way % assumed::COMPACT;
         let parameter = match way {
             // SAFETY: the caller's promise.
             way::VALUE => Parameter::Value(unsafe { read_value(base, bytes) }),

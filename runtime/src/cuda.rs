@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::num::NonZero;
+use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
 use crate::library::{Library, functions};
@@ -18,6 +19,7 @@ functions!(Driver {
     set_context = c"cuCtxSetCurrent": fn(usize) -> c_int;
     get_limit = c"cuCtxGetLimit": fn(*mut usize, c_int) -> c_int;
     set_limit = c"cuCtxSetLimit": fn(c_int, usize) -> c_int;
+    address_range = c"cuMemGetAddressRange_v2": fn(*mut usize, *mut usize, usize) -> c_int;
     fill = c"cuMemsetD8Async": fn(usize, u8, usize, usize) -> c_int;
     wait_for_stream = c"cuStreamSynchronize": fn(usize) -> c_int;
 });
@@ -152,6 +154,15 @@ impl Driver {
             check((self.fill)(address, 0, bytes, DEFAULT_STREAM))?;
             check((self.wait_for_stream)(DEFAULT_STREAM))
         }
+    }
+
+    /// The allocation that holds a device address, if any does.
+    pub fn allocation(&self, gpu: &Gpu, address: usize) -> Option<Range<usize>> {
+        self.enter(gpu).ok()?;
+        let (mut start, mut bytes) = (0, 0);
+        // SAFETY: the thread has a context, and the driver writes an address and a size.
+        check(unsafe { (self.address_range)(&mut start, &mut bytes, address) }).ok()?;
+        Some(start..start + bytes)
     }
 
     pub fn limit(&self, gpu: &Gpu, limit: Limit) -> Result<usize, c_int> {

@@ -274,6 +274,13 @@ impl Entries {
         groups.map(|group| group.span.clone())
     }
 
+    /// The storage that a launch allocates for an item that is not present.
+    pub fn allocation(&mut self, items: &[Item], item: usize) -> Option<Range<usize>> {
+        self.group(Phase::Launch, items);
+        let begin = items[item].storage.begin;
+        Some(self.group_of(items, item)?.span.clone()).filter(|span| span.contains(&begin))
+    }
+
     fn group_of(&mut self, items: &[Item], item: usize) -> Option<&mut Group> {
         let begin = items[item].storage.begin;
         let index = self.groups.partition_point(|group| group.span.start <= begin);

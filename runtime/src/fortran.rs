@@ -5,7 +5,7 @@
 
 use std::ffi::c_int;
 
-use rex_abi::array::COMPACT;
+use rex_abi::assumed::COMPACT;
 
 use crate::construct::{self, Parameter, read_integer, with};
 use crate::descriptor::{Dimension, Layout};
@@ -195,7 +195,7 @@ pub fn rex_f_pass(way: u32, variable: Argument) {
             construct.needs_general |= !is_compact(element, variable.dimensions());
         }
         // SAFETY: the module's contract.
-        unsafe { construct.pass(way & !COMPACT, address, element, || variable.storage()) }
+        unsafe { construct.pass(way, address, element, || variable.storage()) }
     });
 }
 

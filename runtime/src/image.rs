@@ -133,7 +133,7 @@ impl Kernel {
         self.add(traits::LAUNCHED)
     }
 
-    /// The kernel for arrays of any layout, if this one is only for compact arrays.
+    /// The kernel for any launch, if this one assumes that arrays are compact or apart.
     pub fn general(&self) -> Option<&'static Kernel> {
         self.general
     }

@@ -13,7 +13,7 @@ use crate::registry::Devices;
 use crate::report::stop;
 use crate::scratch::{self, Scratch};
 use crate::target::Target;
-use crate::{demand, limits, trace};
+use crate::{demand, limits, overlap, trace};
 
 /// Past this many runs, it pays to ask whether a strided item needs copying at all.
 const MANY_RUNS: usize = 16;
@@ -69,10 +69,7 @@ impl Target<'_> {
         match *parameter {
             Parameter::Value(value) => Slot::Value(value),
             Parameter::Mapped(base) => within(items, base).unwrap_or_else(|| {
-                let section =
-                    items.iter().find(|item| item.base == base && item.storage.begin != 0);
-                let begin = section.map_or(base, |item| item.storage.begin);
-                Slot::Value(self.translate(base, begin, entries) as u64)
+                Slot::Value(self.translate(base, section_begin(items, base), entries) as u64)
             }),
             // SAFETY: the program keeps a mapped variable alive until its construct has run.
             Parameter::Current { address, bytes } => {
@@ -143,7 +140,7 @@ impl Target<'_> {
 
 /// The list item that holds an address: the one with that base, or else any.
 #[inline(always)]
-fn within(items: &[Item], base: usize) -> Option<Slot> {
+pub fn within(items: &[Item], base: usize) -> Option<Slot> {
     #[cold]
     fn around(items: &[Item], base: usize) -> Option<usize> {
         items.iter().position(|it| !it.storage.is_empty() && it.storage.span().contains(&base))
@@ -151,6 +148,13 @@ fn within(items: &[Item], base: usize) -> Option<Slot> {
     let own = items.iter().position(|item| item.base == base && !item.storage.is_empty());
     let item = own.or_else(|| if items.is_empty() { None } else { around(items, base) })?;
     Some(Slot::Within { item, base })
+}
+
+/// Where to look for the device copy of an address that no list item holds.
+#[inline(always)]
+pub fn section_begin(items: &[Item], base: usize) -> usize {
+    let section = items.iter().find(|item| item.base == base && item.storage.begin != 0);
+    section.map_or(base, |item| item.storage.begin)
 }
 
 impl Construct {
@@ -164,6 +168,10 @@ impl Construct {
         if !are_plain {
             target.check_present(&self.items);
         }
+        if !self.claims.is_empty() && !self.needs_general {
+            let Self { claims, parameters, items, entries, .. } = self;
+            self.needs_general = !overlap::are_apart(target, claims, parameters, items, entries);
+        }
         let kernel = if self.needs_general { kernel.general().unwrap_or(kernel) } else { kernel };
         let mut supplied = Supplied::default();
         let mut limits = limits::apply(target, kernel, &mut self.request);
@@ -172,6 +180,8 @@ impl Construct {
             let placement = demand::place(target, kernel, self);
             (supplied.room_bytes, limits.heap) = (placement.room_bytes, placement.heap);
         }
+        // The estimates have read through the host's addresses, which are no longer needed.
+        self.claims.iter().for_each(|claim| claim.spare_lookup(&mut self.parameters));
         // Each team has a cost, so those that the device holds at once are enough.
         let budget = (self.reduces || allocates).then(|| {
             // The heap is charged by the thread, so a kernel that uses it keeps them all.

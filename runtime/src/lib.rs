@@ -30,6 +30,7 @@ mod notes;
 mod observer;
 mod omptarget;
 mod output;
+mod overlap;
 mod private;
 mod registry;
 mod report;

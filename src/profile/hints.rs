@@ -6,7 +6,7 @@ use crate::report::{Place, Report, Status};
 
 /// Empty for a program that was built elsewhere.
 #[derive(Default)]
-pub struct Hints<'a>(HashMap<&'a str, Hint<'a>>);
+pub struct Hints<'a>(HashMap<&'a str, [Hint<'a>; 2]>);
 
 #[derive(Clone, Copy)]
 pub struct Hint<'a> {
@@ -28,13 +28,15 @@ impl<'a> Hints<'a> {
                 is_one_team: launch.teams.as_deref() == Some("1"),
                 may_overlap: launch.may_overlap.len() > 1,
             };
-            Some((kernel.as_str(), hint))
+            let may_overlap = hint.may_overlap || !launch.checked.is_empty();
+            Some((kernel.as_str(), [hint, Hint { may_overlap, ..hint }]))
         });
         Self(hints.collect())
     }
 
-    /// Both kernels of a pair have their region's.
+    /// Both kernels of a pair have their region's, but the general one assumes nothing to be apart.
     pub fn get(&self, kernel: &str) -> Option<Hint<'a>> {
-        self.0.get(kernel.strip_suffix(rex_ir::plan::GENERAL_SUFFIX).unwrap_or(kernel)).copied()
+        let first = kernel.strip_suffix(rex_ir::plan::GENERAL_SUFFIX);
+        Some(self.0.get(first.unwrap_or(kernel))?[usize::from(first.is_some())])
     }
 }

@@ -14,6 +14,7 @@ mod inputs;
 mod linking;
 mod offloading;
 mod output;
+mod pairs;
 mod porting_report;
 mod profile;
 mod projects;

@@ -1,9 +1,10 @@
-//! Kernels: their parameters, and the user's names for what those carry.
+//! Kernels, and the user's names for what their parameters carry.
 
 use rex_ir::plan::{AXES, BlockSize, Capture, Kernel, Parameter, Passing, Quantity, Writers};
 use rex_ir::{Bound, Indirection, SymbolId, Type};
 
-use super::types::{is_address, typed};
+use super::signature::WINDOW;
+use super::types::is_address;
 use super::{KERNEL_MACRO, Printer, STACK, Single};
 use crate::writer::{SOFT, call, list};
 
@@ -44,7 +45,7 @@ impl Printer<'_> {
 
     fn single(&mut self, kernel: &Kernel) -> Single {
         let text = self.aside(|printer| printer.kernel_function(kernel, true)).finish().0;
-        let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel, false));
+        let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel));
         let list = call("", [HIDDEN.to_owned()].into_iter().chain(slots));
         let list = self.aside(|printer| printer.line(list)).finish().0;
         let parameters = Vec::from_iter(list.split_whitespace()).join(" ");
@@ -56,8 +57,6 @@ impl Printer<'_> {
         let name = if single { KERNEL_MACRO } else { &kernel.name };
         let windows = Vec::from_iter(kernel.windows().filter(|_| !single).map(window_name));
         self.function.has_windows = !windows.is_empty();
-        let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel, paired));
-        let slots = slots.chain(windows.iter().map(|name| format!("rex::Window {name}")));
         let (heading, gap) = match kernel.geometry.block_size {
             BlockSize::Any => (HEADING.to_owned(), ' '),
             BlockSize::AtMost(size) | BlockSize::Exactly(size) => {
@@ -65,15 +64,10 @@ impl Printer<'_> {
             }
         };
         if paired {
-            let names =
-                kernel.parameters.iter().map(|parameter| self.argument_name(parameter, kernel));
-            let lists = [call("", slots), call("", names.chain(windows.iter().cloned()))];
-            self.line("// Compiled twice: for compact arrays, and for any. See rex_compact.cuh.");
-            self.open(call(
-                "REX_KERNEL_PAIR",
-                [heading, kernel.name.clone()].into_iter().chain(lists),
-            ));
+            self.open_pair(heading, kernel, &windows);
         } else {
+            let slots = kernel.parameters.iter().map(|parameter| self.slot(parameter, kernel));
+            let slots = slots.chain(windows.iter().map(|name| format!("{WINDOW} {name}")));
             let parameters = std::iter::once(HIDDEN.to_owned()).chain(slots);
             self.open(call(&format!("{heading}{gap}{name}"), parameters));
         }
@@ -98,32 +92,6 @@ impl Printer<'_> {
         self.close();
     }
 
-    fn slot(&self, parameter: &Parameter, kernel: &Kernel, is_paired: bool) -> String {
-        match parameter {
-            Parameter::Variable(symbol) => {
-                let capture = kernel.captures.iter().find(|capture| capture.symbol == *symbol);
-                capture
-                    .map(|capture| self.variable_parameter(capture, is_paired))
-                    .unwrap_or_default()
-            }
-            Parameter::PresentCopy(symbol) => {
-                self.declarator(*symbol, &format!("*{}", self.slot_name(parameter)))
-            }
-            Parameter::Scratch(_) => "void *rex_scratch".into(),
-            _ => format!("long {}", self.slot_name(parameter)),
-        }
-    }
-
-    /// The name that [`Self::slot`] declares.
-    fn argument_name(&self, parameter: &Parameter, kernel: &Kernel) -> String {
-        let is_its = |capture: &&Capture| *parameter == Parameter::Variable(capture.symbol);
-        match kernel.captures.iter().find(is_its).map(|it| (self.binding(it), it.symbol)) {
-            Some((Binding::Itself | Binding::Address, id)) => self.name(id),
-            Some((Binding::Slot | Binding::InPlace, id)) => self.derived_name(id, "slot"),
-            _ => self.slot_name(parameter),
-        }
-    }
-
     pub(super) fn slot_name(&self, parameter: &Parameter) -> String {
         let numbered =
             |symbol: SymbolId, what: &str, dimension: usize| match self.unit[symbol].ty.rank() {
@@ -144,7 +112,7 @@ impl Printer<'_> {
         }
     }
 
-    fn binding(&self, capture: &Capture) -> Binding {
+    pub(super) fn binding(&self, capture: &Capture) -> Binding {
         let symbol = &self.unit[capture.symbol];
         let fills_slot = matches!(symbol.ty, Type::Pointer(_) | Type::Integer { bytes: 8, .. });
         match (&symbol.ty, capture.passing) {
@@ -166,37 +134,6 @@ impl Printer<'_> {
                 Binding::Slot
             }
             _ => Binding::Reference,
-        }
-    }
-
-    fn variable_parameter(&self, capture: &Capture, is_paired: bool) -> String {
-        let id = capture.symbol;
-        let restrict = if capture.restricted { "__restrict__ " } else { "" };
-        let (name, data) = (self.name(id), self.derived_name(id, "data"));
-        match self.binding(capture) {
-            Binding::Itself if capture.passing == Passing::Translated && capture.unmodified => {
-                self.declarator(id, &format!("{restrict}{name}"))
-            }
-            Binding::Itself => self.declarator(id, &name),
-            Binding::Slot => format!(
-                "rex::Slot<{}> {}",
-                self.declarator(id, "").trim_end(),
-                self.derived_name(id, "slot")
-            ),
-            Binding::InPlace => format!(
-                "const {}rex::InPlace<{}> {}",
-                // The body of a pair is no kernel.
-                if is_paired { "" } else { "REX_IN_PLACE " },
-                self.declarator(id, "").trim_end(),
-                self.derived_name(id, "slot")
-            ),
-            Binding::Address => self.declarator(id, &format!("*{restrict}{name}")),
-            Binding::Reference | Binding::Association => {
-                self.declarator(id, &format!("*{restrict}{data}"))
-            }
-            Binding::Array | Binding::Characters | Binding::Rows => {
-                typed(&self.element_name(id), &format!("*{restrict}{data}"))
-            }
         }
     }
 
@@ -295,7 +232,7 @@ pub(super) fn window_name(axis: usize) -> String {
 }
 
 /// How a capture's parameter becomes a variable under the user's name.
-enum Binding {
+pub(super) enum Binding {
     /// The parameter is the variable.
     Itself,
     /// A value in the low bytes of a slot.

@@ -29,6 +29,7 @@ mod record;
 mod reducer;
 mod replace;
 mod reserved;
+mod signature;
 mod step;
 mod stmt;
 mod text;

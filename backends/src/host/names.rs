@@ -1,9 +1,9 @@
 //! Names and spellings that the two host languages and the image file share.
 
-use rex_abi::named::{axis, component, dependence, flag, way};
+use rex_abi::named::{assumed, axis, component, dependence, flag, way};
 use rex_abi::{Constant, Routine};
 use rex_ir::plan::{
-    Component, ComponentKind, DependenceKind, Plan, Request, Supplied, Transfer, Way,
+    Apart, Component, ComponentKind, DependenceKind, Plan, Request, Supplied, Transfer, Way,
 };
 use rex_ir::{Expr, Field, Global, GlobalScope, Indirection, Linkage, Type, Unit};
 
@@ -136,6 +136,16 @@ pub fn component(it: &Component) -> Vec<Constant> {
 }
 
 /// For a variable that is given by its address.
+/// What is added to a way, for the first kernel of a pair.
+pub fn assumptions(compact: bool, apart: Option<Apart>) -> Vec<Constant> {
+    chosen([
+        (compact, assumed::COMPACT),
+        (apart.is_some_and(|it| !it.is_written), assumed::READ_APART),
+        (apart.is_some_and(|it| it.is_written), assumed::WRITTEN_APART),
+        (apart.is_some_and(|it| it.is_bounded), assumed::BOUNDED),
+    ])
+}
+
 pub fn way(it: Way) -> Constant {
     match it {
         Way::Value => way::VALUE,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Attachment, Base, Component, DeviceView, Fallback, Mapping};
+use super::{Apart, Attachment, Base, Component, DeviceView, Fallback, Mapping};
 use crate::omp::IteratorDefinition;
 use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 
@@ -158,11 +158,12 @@ pub enum DependenceKind {
 /// What fills a slot. Dimensions count from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Argument {
-    /// `compact` is as in [`super::Capture`].
+    /// `compact` and `apart` are as in [`super::Capture`].
     Variable {
         symbol: SymbolId,
         way: Way,
         compact: bool,
+        apart: Option<Apart>,
     },
     Lower {
         symbol: SymbolId,

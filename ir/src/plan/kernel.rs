@@ -65,9 +65,21 @@ pub struct Capture {
     /// For each dimension of a [`crate::Type::Array`], or each level of a vector with a variable
     /// length, or of a pointer to one.
     pub dimensions: Vec<CapturedDimension>,
-    /// An array that is assumed to have a first stride of 1 and offsets of 32 bits. A kernel with
-    /// any such array has a twin, named with [`GENERAL_SUFFIX`], for the launches where one has not.
+    /// An array that is assumed to have a first stride of 1 and offsets of 32 bits. A kernel that
+    /// assumes anything has a twin, named with [`GENERAL_SUFFIX`], for the launches where it is not so.
     pub compact: bool,
+    pub apart: Option<Apart>,
+}
+
+/// A variable's data, or a pointer's target, is assumed to be apart from that of the other captures
+/// that have this, unless neither is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Apart {
+    pub is_written: bool,
+    /// The host knows its bounds, and the kernel stays within them.
+    pub is_bounded: bool,
+    /// The assumption makes it [`Capture::restricted`], in the first kernel of the pair.
+    pub restricts: bool,
 }
 
 /// What may write a variable's data while the kernel runs.
@@ -87,13 +99,20 @@ impl Kernel {
     }
 
     pub fn is_paired(&self) -> bool {
-        self.captures.iter().any(|capture| capture.compact)
+        self.captures.iter().any(|capture| capture.compact || capture.apart.is_some())
     }
 
     /// The axes that it covers. After its parameters, the runtime tells it which of their iterations
     /// each launch has, as the number of teams may be limited. A tuned kernel is not told.
     pub fn windows(&self) -> std::ops::Range<usize> {
         0..if self.geometry.covers && !self.is_tuned { self.geometry.axes.len() } else { 0 }
+    }
+}
+
+impl Capture {
+    /// What the launch checks of it, as it fills one of its slots in this way.
+    pub fn checked(&self, way: Way) -> Option<Apart> {
+        self.apart.filter(|_| way != Way::CurrentValue)
     }
 }
 

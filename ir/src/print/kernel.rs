@@ -80,6 +80,9 @@ impl Printer<'_> {
             (is_by_address && capture.restricted, "restricted"),
             (capture.is_temporary, "a temporary"),
             (capture.compact, "compact"),
+            (capture.apart.is_some_and(|it| !it.is_written), "read apart"),
+            (capture.apart.is_some_and(|it| it.is_written), "written apart"),
+            (capture.apart.is_some_and(|it| it.restricts), "then restricted"),
         ];
         self.line(qualified(format!("takes {} {passing}", self.name(capture.symbol)), ", ", facts));
     }

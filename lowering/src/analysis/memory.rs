@@ -15,6 +15,18 @@ use super::walk::Walk;
 
 type Places = BTreeSet<Place>;
 
+/// Whether two places share storage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overlap {
+    Apart,
+    /// They are apart if the launch finds the data of these two variables so.
+    ApartIfChecked([SymbolId; 2]),
+    Possible,
+}
+
+/// The pairs of variables whose data the launch has to find apart.
+pub type Checks = BTreeSet<[SymbolId; 2]>;
+
 pub struct Memory<'a> {
     unit: &'a Unit,
     /// The host's variables that the region names, and whether it has its own copy of each.
@@ -217,12 +229,54 @@ impl<'a> Memory<'a> {
             }
     }
 
+    /// The variable whose kernel parameter leads straight to a place.
+    fn parameter_of(&self, place: &Place) -> Option<SymbolId> {
+        let Place::Resident(place) = place else { return None };
+        // The launch has the value of a pointer only if the region has a copy of it.
+        let is_passed = |&(id, points): &(SymbolId, bool)| {
+            self.captures.get(&id).is_some_and(|&is_copied| is_copied || !points)
+        };
+        place.direct_capture().filter(is_passed).map(|(id, _)| id)
+    }
+
+    pub fn overlap(&self, one: &Place, other: &Place) -> Overlap {
+        match (self.parameter_of(one), self.parameter_of(other)) {
+            _ if !self.may_overlap(one, other) => Overlap::Apart,
+            (Some(one), Some(other)) if one != other => {
+                Overlap::ApartIfChecked([one.min(other), one.max(other)])
+            }
+            _ => Overlap::Possible,
+        }
+    }
+
+    /// What keeps a place apart from all of some others, if anything can.
+    fn checks<'p>(&self, place: &Place, others: impl Iterator<Item = &'p Place>) -> Option<Checks> {
+        let mut checks = Checks::new();
+        for other in others {
+            match self.overlap(other, place) {
+                Overlap::Apart => {}
+                Overlap::ApartIfChecked(pair) => checks.extend([pair]),
+                Overlap::Possible => return None,
+            }
+        }
+        Some(checks)
+    }
+
     /// Whether a store may change a place while a thread can still load it.
     pub fn may_write(&self, place: &Place) -> bool {
-        self.is_adrift(place)
-            || self
-                .accessed(&[Action::Write, Action::Synchronise])
-                .any(|it| self.may_overlap(it, place))
+        self.unwritten_if(place).is_none_or(|checks| !checks.is_empty())
+    }
+
+    /// The checks after which none can.
+    pub fn unwritten_if(&self, place: &Place) -> Option<Checks> {
+        let written = self.accessed(&[Action::Write, Action::Synchronise]);
+        self.checks(place, written).filter(|_| !self.is_adrift(place))
+    }
+
+    /// Whether the kernel may write what the parameter for a variable leads straight to.
+    pub fn writes_through(&self, id: SymbolId) -> bool {
+        self.accessed(&[Action::Write, Action::Finish, Action::Synchronise])
+            .any(|place| self.parameter_of(place) == Some(id))
     }
 
     /// Whether every pointer and descriptor in device memory keeps its value.
@@ -248,12 +302,16 @@ impl<'a> Memory<'a> {
 
     /// Whether the kernel may reach any of this storage other than by its own name.
     pub fn has_other_names(&self, place: &Place) -> bool {
+        self.exclusive_if(place).is_none_or(|checks| !checks.is_empty())
+    }
+
+    /// The checks after which it cannot.
+    pub fn exclusive_if(&self, place: &Place) -> Option<Checks> {
         let is_other = |accessed: &&Place| match (accessed, place) {
             (Place::Resident(accessed), Place::Resident(place)) => !accessed.shares_name(place),
             _ => *accessed != place,
         };
-        let mut others = self.accesses.values().flatten().filter(is_other);
-        others.any(|other| self.may_overlap(other, place))
+        self.checks(place, self.accesses.values().flatten().filter(is_other))
     }
 
     /// The storage whose address a kernel gets for a variable. With `follows`, the variable is

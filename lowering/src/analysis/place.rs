@@ -189,6 +189,16 @@ impl Resident {
         }
     }
 
+    /// The variable of the host that it lies in or that points to it, and whether that points.
+    pub fn direct_capture(&self) -> Option<(SymbolId, bool)> {
+        match self.owner {
+            Owner::Capture(id) if !self.is_behind_address() => {
+                Some((id, self.route == Route::Pointee))
+            }
+            _ => None,
+        }
+    }
+
     /// Whether an address from outside the kernel may lead to it.
     pub fn is_exposed(&self) -> bool {
         self.exposure != Exposure::None || self.detached || matches!(self.owner, Owner::Global(_))

@@ -44,10 +44,11 @@ fn has_assumed_size(symbol: &Symbol) -> bool {
 fn pass(kernel: &Kernel, parameter: &Parameter) -> Vec<Call> {
     let mut calls = Vec::new();
     let argument = match *parameter {
-        Parameter::Variable(symbol) => variable(kernel, symbol),
-        Parameter::PresentCopy(symbol) => {
-            Argument::Variable { symbol, way: Way::PresentCopy, compact: false }
+        Parameter::Variable(symbol) => {
+            let way = kernel.capture(symbol).map_or(Way::Mapped, |it| it.passing.way());
+            variable(kernel, symbol, way)
         }
+        Parameter::PresentCopy(symbol) => variable(kernel, symbol, Way::PresentCopy),
         Parameter::Lower { symbol, dimension } => Argument::Lower { symbol, dimension },
         Parameter::Extent { symbol, dimension } => Argument::Extent { symbol, dimension },
         Parameter::Stride { symbol, dimension } => Argument::Stride { symbol, dimension },
@@ -65,10 +66,10 @@ fn pass(kernel: &Kernel, parameter: &Parameter) -> Vec<Call> {
     calls
 }
 
-fn variable(kernel: &Kernel, symbol: SymbolId) -> Argument {
+fn variable(kernel: &Kernel, symbol: SymbolId, way: Way) -> Argument {
     let capture = kernel.capture(symbol);
-    let way = capture.map_or(Way::Mapped, |it| it.passing.way());
-    Argument::Variable { symbol, way, compact: capture.is_some_and(|it| it.compact) }
+    let apart = capture.and_then(|it| it.checked(way));
+    Argument::Variable { symbol, way, compact: capture.is_some_and(|it| it.compact), apart }
 }
 
 fn requests(geometry: &Geometry) -> Vec<Call> {

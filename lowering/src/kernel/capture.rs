@@ -7,7 +7,7 @@ use rex_ir::{Access, Code, Diagnostic, Indirection, Storage, Symbol, SymbolId, U
 
 use super::copies::{Copies, Iteration};
 use super::rules::{Rule, Rules};
-use crate::analysis::{Analysis, Memory, Readers, Usage, Uses};
+use crate::analysis::{Analysis, Checks, Memory, Place, Readers, Usage, Uses};
 use crate::offload::Category;
 
 pub struct Captures<'a> {
@@ -48,16 +48,11 @@ impl Captures<'_> {
     fn capture(&self, symbol: SymbolId, passing: Passing, usage: &Usage) -> Capture {
         let variable = &self.analysis.unit[symbol];
         let may_prove = self.analysis.options.optimize && !variable.attributes.volatile;
-        let data =
-            self.memory.passed(symbol, matches!(passing, Passing::Translated | Passing::Value));
+        let data = self.data(symbol, passing);
         // Procedures reach a global by its own symbol, and not through the kernel's parameter.
         let has_other_names = !may_prove
             || matches!(variable.storage, Storage::Global(_))
             || self.memory.has_other_names(&data);
-        let are_threads_silent =
-            self.scheme == Scheme::Loop && !self.uses.communicates && self.uses.api.is_empty();
-        let is_exclusive = are_threads_silent && !has_other_names && !usage.reduced;
-        let is_steady = may_prove && !usage.reduced && !self.memory.may_write(&data);
         Capture {
             symbol,
             passing,
@@ -66,10 +61,31 @@ impl Captures<'_> {
             writers: if may_prove { self.memory.writers(symbol) } else { Writers::Anyone },
             has_other_names,
             is_temporary: false,
-            restricted: is_steady || is_exclusive,
+            restricted: self.restricted_if(symbol, passing).is_some_and(|it| it.is_empty()),
             dimensions: Vec::new(),
             compact: false,
+            apart: None,
         }
+    }
+
+    fn data(&self, symbol: SymbolId, passing: Passing) -> Place {
+        self.memory.passed(symbol, matches!(passing, Passing::Translated | Passing::Value))
+    }
+
+    /// The checks after which a variable is [`Capture::restricted`], if there are any such.
+    pub fn restricted_if(&self, symbol: SymbolId, passing: Passing) -> Option<Checks> {
+        let variable = &self.analysis.unit[symbol];
+        let may_prove = self.analysis.options.optimize && !variable.attributes.volatile;
+        if !may_prove || self.uses.of(symbol).reduced {
+            return None;
+        }
+        let data = self.data(symbol, passing);
+        let are_threads_silent =
+            self.scheme == Scheme::Loop && !self.uses.communicates && self.uses.api.is_empty();
+        let may_be_exclusive =
+            are_threads_silent && !matches!(variable.storage, Storage::Global(_));
+        let exclusive = may_be_exclusive.then(|| self.memory.exclusive_if(&data)).flatten();
+        self.memory.unwritten_if(&data).into_iter().chain(exclusive).min_by_key(Checks::len)
     }
 
     fn passing(&self, id: SymbolId, usage: &Usage) -> Result<Passing, Diagnostic> {

@@ -26,24 +26,33 @@ pub fn apply(kernel: &mut Kernel, uses: &Uses, unit: &Unit) {
 fn gains(capture: &Capture, unit: &Unit) -> bool {
     let symbol = &unit[capture.symbol];
     let Type::Array(array) = &symbol.ty else { return false };
-    let [leading @ .., last] = &capture.dimensions[..] else { return false };
+    let [leading @ .., _] = &capture.dimensions[..] else { return false };
     let is_parameter = |quantity: Quantity| matches!(quantity, Quantity::Parameter(_));
     let computes = leading.iter().any(|dimension| is_parameter(dimension.extent))
         || capture.dimensions.iter().any(|it| is_parameter(it.lower) || it.stride.is_some());
 
-    // Old codes write `a(n, 1)` for `a(n, *)`.
-    let has_no_end = array.dimensions.last().is_some_and(|it| it.upper == Bound::Unknown)
-        || matches!(last.extent, Quantity::Constant(..=1));
     let mut lower = array.dimensions.iter().filter_map(|dimension| dimension.lower.constant());
-    let has_descriptor = !symbol.attributes.polymorphic
-        && !matches!(array.element, Type::Record(record) if unit[record].has_procedures)
-        && array.element.size(&unit.records).is_some_and(|bytes| bytes > 0);
     let is_repointed = symbol.indirection == Indirection::Pointer && !capture.unmodified;
     computes
-        && has_descriptor
+        && is_described(capture, unit)
         && capture.passing != Passing::BoundsOnly
-        && !(has_no_end || is_repointed)
+        && !is_repointed
         && lower.all(|bound| bound.unsigned_abs() < LOWER_LIMIT)
+}
+
+/// Whether it is an array of which the runtime is told all the elements that the kernel may reach.
+pub fn is_described(capture: &Capture, unit: &Unit) -> bool {
+    let symbol = &unit[capture.symbol];
+    let Type::Array(array) = &symbol.ty else { return false };
+    // Old codes write `a(n, 1)` for `a(n, *)`.
+    let has_no_end = array.dimensions.last().is_some_and(|it| it.upper == Bound::Unknown)
+        || capture
+            .dimensions
+            .last()
+            .is_some_and(|it| matches!(it.extent, Quantity::Constant(..=1)));
+    let is_opaque = symbol.attributes.polymorphic
+        || matches!(array.element, Type::Record(record) if unit[record].has_procedures);
+    !(has_no_end || is_opaque) && array.element.size(&unit.records).is_some_and(|bytes| bytes > 0)
 }
 
 /// A measure of how long code takes to compile.

@@ -1,5 +1,6 @@
 //! Turns a compute region into a kernel.
 
+mod apart;
 mod capture;
 mod chunks;
 mod compact;
@@ -17,7 +18,7 @@ use rex_ir::plan::{
 };
 use rex_ir::{Code, CopyKind, Diagnostic, Indirection, ListedCopy, Stmt, StmtKind, Work, visit};
 
-use crate::analysis::{Analysis, Memory, Uses};
+use crate::analysis::{Analysis, Checks, Memory, Uses};
 use crate::device::{self, Context, Level, Lowerer};
 use crate::offload::{Compute, Offload};
 use crate::private_memory::PrivateMemory;
@@ -145,6 +146,7 @@ pub fn lower<'a>(
             cover::apply(&mut kernel, &uses, analysis);
         }
         compact::apply(&mut kernel, &uses, unit);
+        apart::apply(&mut kernel, Checks::new(), &ways);
     }
     if let Some(contract) = contract {
         tuned::honour(

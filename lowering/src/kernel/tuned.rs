@@ -76,7 +76,7 @@ fn passing(contract: &Contract, kernel: &mut Kernel, unit: &Unit) {
             }
             _ => {}
         }
-        capture.compact = false;
+        (capture.compact, capture.apart) = (false, None);
     }
 }
 

@@ -76,6 +76,28 @@ fn restrict_that_the_host_lets_out_holds_only_against_other_restrict_pointers() 
 }
 
 #[test]
+fn the_launch_checks_the_pointers_that_it_is_given() {
+    let checked = |directive: &str, body: &str| {
+        let text = format!(
+            "struct S {{ double *p; }}; | void f(double *a, double *b, double *c, struct S s) {{ | \
+             #pragma omp target teams distribute {directive} | for (int i = 0; i < 9; i++) {{ {body} }} }}"
+        );
+        let lowered = lower_c(C, &text, Options::default());
+        let apart = |name| lowered.capture(name)?.apart.map(|it| (it.is_written, it.restricts));
+        ["a", "b", "c"].map(apart)
+    };
+    let (read, written) = (Some((false, true)), Some((true, true)));
+    assert_eq!(checked("parallel for", "a[i] = b[i] + c[i];"), [written, read, read]);
+    // Another name reaches what `a` points to, and threads may communicate through it.
+    let unrestricted = Some((true, false));
+    assert_eq!(checked("parallel for", "a[i] = b[i] + s.p[i];"), [unrestricted, read, None]);
+    assert_eq!(checked("", "| #pragma omp atomic | a[0] += b[i];"), [unrestricted, read, None]);
+    // The launch does not know where these stores go.
+    assert_eq!(checked("parallel for", "s.p[i] = a[i] = b[i];"), [None; 3]);
+    assert_eq!(checked("parallel for map(a)", "a[i] = b[i];"), [None; 3]);
+}
+
+#[test]
 fn members_go_one_by_one_and_their_object_waits_for_a_pointer() {
     let text = "struct S { int n; double x, *a; void f() const { | #pragma omp target | a[n] = x; } }; \
                 void g(S s) { s.f(); }";
@@ -105,7 +127,7 @@ fn the_plain_translation_takes_none() {
     let body = "do i = 1, n | a(i, 1) = s * b(i, 1) | end do";
     let lowered = lower_with(&format!("{COMBINED} map(to: s) | {body}"), plain);
     let kernel = lowered.kernel();
-    assert!(kernel.captures.iter().all(|it| !it.restricted && !it.compact));
+    assert!(kernel.captures.iter().all(|it| !it.restricted) && !kernel.is_paired());
     assert_eq!((lowered.passing("s"), kernel.geometry.covers), (Some(Passing::Mapped), false));
     assert!(lowered.transfer("b").is_some_and(|it| it.from && it.back_if_writable));
     let geometry = |directive| {

@@ -163,9 +163,15 @@ constants! {
         TRANSLATED = 14,
     }
 
-    /// Added to a way, for an array that the first kernel of a pair assumes to be compact.
-    array for Fortran {
+    /// Added to a way, for what the first kernel of a pair assumes of the variable's data.
+    assumed for Both {
         COMPACT = 256,
+        /// it is apart from all that is passed as written
+        READ_APART = 512,
+        /// it is apart from all else that is passed as read or written
+        WRITTEN_APART = 1024,
+        /// for those two: the kernel stays within the elements that the argument describes
+        BOUNDED = 2048,
     }
 
     /// The axes of a grid.

@@ -109,7 +109,7 @@ mod tests {
         let marks = flag::UNWRITTEN | flag::POINTERS | flag::COPIED;
         assert!(component::ALL.iter().all(|it| it.value < layout::FLANG));
         assert_eq!(marks & (2 * layout::FLANG - 1), 0);
-        assert!(way::ALL.iter().all(|it| it.value < array::COMPACT));
+        assert!(way::ALL.iter().all(|it| it.value < assumed::COMPACT));
     }
 
     #[test]

@@ -17,7 +17,7 @@ struct rex_demand {
 struct rex_kernel {
   unsigned flags;
   unsigned resources[4]; /* the runtime fills them in */
-  /* Null, or what runs in its place when an array is not compact. */
+  /* Null, or what runs in its place when one of its assumptions does not hold. */
   struct rex_kernel *general;
   /* Null, or estimates what a launch needs. */
   void (*estimate)(const void *launch, struct rex_demand *);

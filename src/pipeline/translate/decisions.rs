@@ -29,6 +29,9 @@ pub struct Launch {
     pub axes: Vec<Vec<String>>,
     /// The arrays and pointers that the kernel does not take as `__restrict__`.
     pub may_overlap: Vec<String>,
+    /// The variables whose data each launch checks for overlap.
+    #[serde(default)]
+    pub checked: Vec<String>,
 }
 
 impl Decisions {
@@ -56,12 +59,15 @@ fn launch(unit: &Unit, kernel: &Kernel) -> Launch {
         loops.iter().map(|control| unit[control.variable].name.clone()).collect()
     };
     let may_overlap = |capture: &&Capture| match capture.passing {
+        _ if capture.apart.is_some_and(|it| it.restricts) => false,
         Passing::Translated | Passing::DeviceAddress => !capture.restricted,
         Passing::Mapped => !capture.restricted && !unit[capture.symbol].ty.is_scalar(),
         _ => false,
     };
     let overlapping = kernel.captures.iter().filter(may_overlap);
+    let checked = kernel.captures.iter().filter(|capture| capture.apart.is_some());
     Launch {
+        checked: checked.map(|it| unit[it.symbol].name.clone()).collect(),
         may_overlap: overlapping.map(|it| unit[it.symbol].name.clone()).collect(),
         teams: count(&geometry.teams),
         threads: count(&geometry.threads),

@@ -89,7 +89,7 @@ int main(void) {
 /* small-launches */
 #pragma omp target
       b[0][i] += 1;
-    add_up(b[0], a[0]);
+    add_up(a[N - 1], a[0]);
 /* small-copies */
 #pragma omp target update from(b[0 : N][0 : 1])
   }

@@ -2,7 +2,7 @@
 
 use rex_abi::Routine;
 use rex_abi::named::way;
-use rex_ir::plan::{Argument, Call, Component, HostVariable, Iterations, Way};
+use rex_ir::plan::{Apart, Argument, Call, Component, HostVariable, Iterations, Way};
 use rex_ir::{Alias, AliasOf, SymbolId, Type};
 
 use super::{Printer, UNUSED, sum};
@@ -134,7 +134,7 @@ impl Printer<'_> {
 
     fn pass(&mut self, argument: Argument) {
         match argument {
-            Argument::Variable { symbol, way, .. } => self.pass_variable(symbol, way),
+            Argument::Variable { symbol, way, apart, .. } => self.pass_variable(symbol, way, apart),
             Argument::Extent { symbol, dimension } => {
                 let symbol = &self.unit[symbol];
                 let levels = dimension + usize::from(matches!(symbol.ty, Type::Pointer(_)));
@@ -151,21 +151,21 @@ impl Printer<'_> {
         }
     }
 
-    fn pass_variable(&mut self, symbol: SymbolId, way: Way) {
+    fn pass_variable(&mut self, symbol: SymbolId, way: Way, apart: Option<Apart>) {
         let name = &self.unit[symbol].name;
+        // The launch for one instantiation must compile in the others.
+        let pointer = if self.is_instance { format!("rex_pointer({name})") } else { name.clone() };
         let (constant, address) = match way {
+            Way::Value if apart.is_some() => (way::ADDRESS, pointer),
             // It may have no address.
             Way::Value => return self.code.line(format!("rex_pass_value({name});")),
-            // The launch for one instantiation must compile in the others.
-            Way::Translated if self.is_instance => {
-                (way::TRANSLATED, format!("rex_pointer({name})"))
-            }
-            Way::Translated => (way::TRANSLATED, name.clone()),
+            Way::Translated => (way::TRANSLATED, pointer),
             _ => (names::way(way), format!("&{name}")),
         };
         let is_read = matches!(way, Way::CurrentValue | Way::Copy);
         let bytes = if is_read { format!("sizeof {name}") } else { "0".to_owned() };
-        self.invoke(Routine::Pass, &[&constant.c(), &address, &bytes]);
+        let ways = sum([vec![constant], names::assumptions(false, apart)].concat());
+        self.invoke(Routine::Pass, &[&ways, &address, &bytes]);
     }
 
     fn iterations(&mut self, iterations: &Iterations) {

@@ -1,7 +1,6 @@
 //! A kernel's parameters and geometry in Fortran.
 
 use rex_abi::Routine;
-use rex_abi::named::array;
 use rex_ir::plan::{Argument, Call, HostVariable, Iterations, Way};
 use rex_ir::{Expr, Import, Mold, SymbolId, Type};
 
@@ -106,8 +105,8 @@ impl Printer<'_> {
             self.intrinsic(intrinsic, &format!("{}, {}, 8", name(symbol), dimension + 1))
         };
         let (routine, arguments) = match argument {
-            Argument::Variable { symbol, way, compact } => {
-                let ways = [names::way(way)].into_iter().chain(compact.then_some(array::COMPACT));
+            Argument::Variable { symbol, way, compact, apart } => {
+                let ways = [names::way(way)].into_iter().chain(names::assumptions(compact, apart));
                 let (ways, variable) = (self.sum(ways), self.variable(symbol));
                 if way == Way::Copy {
                     return self.pass_whole(&ways, &variable);

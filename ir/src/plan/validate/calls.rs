@@ -111,7 +111,9 @@ fn arguments(kernel: &Kernel, calls: &[&Call]) -> Outcome {
         match call {
             Call::Reserve(item) => reserved.push(item.clone()),
             Call::Pass(argument) => slots.push(match *argument {
-                Argument::Variable { symbol, way, compact } => {
+                Argument::Variable { symbol, way, compact, apart } => {
+                    let checked = kernel.capture(symbol).and_then(|it| it.checked(way));
+                    require(apart == checked, "the launch checks what the kernel assumes")?;
                     let own = kernel.capture(symbol).map(|it| (it.passing.way(), it.compact));
                     match way {
                         Way::PresentCopy => Parameter::PresentCopy(symbol),

@@ -138,6 +138,13 @@ entry_points! {
         counters::FREES.add(1);
         Ok(())
     };
+    cuMemGetAddressRange | cuMemGetAddressRange_v2(start: Out<usize>, size: Out<usize>, at: usize)
+        |driver| {
+            current_device()?;
+            let region = driver.memory.find(at, 1).ok_or(Error::NotFound)?;
+            start.set(region.start)?;
+            size.set(region.length)
+        };
     cuMemGetInfo | cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) |driver| {
         free.set(driver.free_bytes(current_device()?).unwrap_or(0))?;
         total.set(DEVICE_BYTES)
