@@ -13,6 +13,7 @@ use crate::support::{self, Outcome, Run, Tree, command};
 /// The simulator runs no machine code of the GPU's, so none is optimised.
 const CONFIGURATION: &str = "\
 architectures = [\"sm_90\"]
+offload-do-concurrent = true
 c.flags = [\"-O0\"]
 cxx.flags = [\"-O0\"]
 fortran.flags = [\"-O0\"]

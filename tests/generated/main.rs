@@ -1,8 +1,8 @@
 //! Seeded whole programs against serial execution. See `docs/testing.md`.
 //!
-//! A seed makes one case with a few regions. A [`case`] in C or Fortran is about their data, and a
-//! [`meaning`] case in C or C++ about their text. A program holds many cases, which share the cost
-//! of starting the compilers.
+//! A seed makes one case with a few regions. A [`case`] in C or Fortran is about their data, a
+//! [`meaning`] case in C or C++ about their text, and a [`nest`] about their dependences. A program
+//! holds many cases, which share the cost of starting the compilers.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -11,6 +11,7 @@ mod case;
 mod compare;
 mod meaning;
 mod name;
+mod nest;
 mod program;
 mod random;
 mod syntax;
@@ -20,6 +21,7 @@ use std::ops::Range;
 use case::Sharing;
 use compare::Comparison;
 use meaning::Language;
+use nest::Nests;
 use program::Generator;
 
 const CASES_PER_PROGRAM: usize = 60;
@@ -63,4 +65,14 @@ fn c_text_keeps_its_meaning() {
 #[test]
 fn cxx_text_keeps_its_meaning() {
     agrees_with_serial(&Language::Cxx, 0..5, meaning::CASES_PER_PROGRAM);
+}
+
+#[test]
+fn c_nests_agree_with_serial_execution() {
+    agrees_with_serial(&Nests::C, 0..20, CASES_PER_PROGRAM);
+}
+
+#[test]
+fn fortran_nests_agree_with_serial_execution() {
+    agrees_with_serial(&Nests::Fortran, 0..20, CASES_PER_PROGRAM);
 }

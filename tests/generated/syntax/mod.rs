@@ -131,7 +131,7 @@ pub trait Syntax {
     fn construct(&self, words: &str, clauses: &[String], body: &str) -> String;
 }
 
-fn indent(lines: &str) -> String {
+pub fn indent(lines: &str) -> String {
     lines.lines().map(|line| format!("  {line}\n")).collect()
 }
 

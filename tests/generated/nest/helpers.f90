@@ -1,0 +1,24 @@
+pure integer function mix(x, y)
+  !$omp declare target
+  integer, intent(in) :: x, y
+  mix = mod(x + 2 * y, 89)
+end function
+pure subroutine bump(x, by)
+  !$omp declare target
+  integer, intent(inout) :: x
+  integer, value :: by
+  x = mod(x + by, 101)
+end subroutine
+pure subroutine pass(to, from)
+  !$omp declare target
+  integer, intent(inout) :: to
+  integer, intent(in) :: from
+  if (from > 90) return
+  to = from + 1
+end subroutine
+integer function thread()
+  !$ use omp_lib
+  !$omp declare target
+  thread = 3
+  !$ thread = omp_get_thread_num() + 3 * omp_get_num_threads()
+end function
