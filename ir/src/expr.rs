@@ -151,6 +151,8 @@ pub struct Fragment {
     /// For statements that hold a `for` loop: the same code with such loops as
     /// [`crate::StmtKind::Loop`]s, which can be printed in their place. Otherwise it is empty.
     pub parts: Vec<Stmt>,
+    /// The same code, for a team's sequential code to run if the functions have team forms.
+    pub team_calls: Option<Box<TeamCalls>>,
 }
 
 /// A typed tree that reads and writes what some text does, in an order that the text allows. It is
@@ -166,6 +168,25 @@ pub struct Model {
     /// For an expression: its value after those. An address is a pointer or a vector, with an
     /// integer added to it.
     pub value: Option<Expr>,
+}
+
+/// Text with some calls taken out of it, which a whole block can make before the rest runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TeamCalls {
+    pub calls: Vec<TeamCall>,
+    /// It names their results. `None` if one call was all of a statement.
+    pub rest: Option<Fragment>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TeamCall {
+    /// It is [`crate::Form::Offered`].
+    pub procedure: ProcedureId,
+    /// The call, under the name of the team form. Every thread can evaluate its arguments, and
+    /// [`Fragment::calls`] has only what they call.
+    pub text: Fragment,
+    pub result: Option<SymbolId>,
+    pub span: Span,
 }
 
 /// An element such as `s->a[i]`.

@@ -1,6 +1,8 @@
 //! Variables, and the procedures and globals of device code.
 
-use crate::{Expr, GlobalId, Indirection, Pieces, Span, Spelling, Stmt, SymbolId, Type};
+use crate::{
+    Expr, GlobalId, Indirection, Pieces, ProcedureId, Span, Spelling, Stmt, SymbolId, Type,
+};
 
 /// A variable or named constant, under the name that it has where it is used. A private copy is
 /// the same symbol, declared again in an inner scope.
@@ -145,6 +147,35 @@ pub struct Procedure {
     pub body: Vec<Stmt>,
     /// The macros that its text needs.
     pub macros: Vec<Macro>,
+    pub form: Form,
+}
+
+/// Who enters a procedure.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Form {
+    /// Any thread, by itself.
+    #[default]
+    Plain,
+    /// The same, for a function in the user's text that may get a team form with this name and heading.
+    Offered { name: String, heading: Pieces },
+    /// All threads of a block together, from their team's sequential code. It is the *team form*
+    /// of a plain procedure, and shares its symbols. Only lowering makes these.
+    Team { of: ProcedureId },
+}
+
+impl Procedure {
+    /// The plain procedure, if this is its team form.
+    pub fn plain_form(&self) -> Option<ProcedureId> {
+        match self.form {
+            Form::Team { of } => Some(of),
+            Form::Plain | Form::Offered { .. } => None,
+        }
+    }
+}
+
+/// The name by which other files know the team form of a C function.
+pub fn team_form_name(name: &str) -> String {
+    format!("rex_team_{name}")
 }
 
 /// A preprocessor macro, as defined where the text that uses it stands.

@@ -78,6 +78,8 @@ pub struct Unit {
     /// The driver has seen every imported procedure, and none has
     /// [`crate::plan::Plan::exports_need_launch`].
     pub imports_are_plain: bool,
+    /// The names of the team forms that other files export, if the driver has seen them all.
+    pub team_exports: Option<BTreeSet<String>>,
     pub text_teams: TextTeams,
     pub symbols: Vec<Symbol>,
     pub records: Vec<Record>,

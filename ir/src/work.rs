@@ -59,6 +59,9 @@ pub enum WorkKind {
     Loops(Box<LoopNest>),
     /// Each piece of work in the body goes to one thread.
     Sections,
+    /// Its body is one call of a [`crate::Form::Team`] procedure, which starts the team. A result
+    /// is stored in a variable that each thread has for itself.
+    Call,
     /// Its body has ended when it ends, with any tasks in it.
     Group,
     /// It asks for nothing that running in order does not give.

@@ -7,6 +7,7 @@
 //!    motion, a queue and a launch. Constructs in device code become [`rex_ir::Work`]: teams, loops
 //!    and data-sharing. A clause that it does not turn into one of those, it refuses.
 //!    Before anything else, it gives a loop of the language itself the clauses that it implies.
+//!    Then `team_forms` lets the procedures that a team's sequential code calls use its threads.
 //! 3. `analysis` finds what code reads, writes and calls, which names may share storage, and whether
 //!    the host reads what a region leaves in a variable.
 //! 4. `kernel` picks each region's scheme, captures and geometry, and `device` replaces the work in
@@ -40,6 +41,7 @@ mod private_memory;
 mod procedure;
 mod read_only;
 mod shape;
+mod team_forms;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,6 +52,7 @@ use analysis::{Analysis, Uses};
 use offload::{Compute, OffloadKind};
 pub use options::{OpenMp, Options};
 use private_memory::PrivateMemory;
+use team_forms::TeamForms;
 
 /// A region with an error has no operation in the plan.
 pub fn lower(unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<Diagnostic>) {
@@ -68,22 +71,26 @@ pub fn lower_tuned(
     let unclear = omp::state_localities(&mut unit);
     let rewrites = calls::safest(fallback::procedures(&unit));
     let atomics = fallback::Atomics::new(&unit);
+    let mut diagnostics = procedure::prepare_reducers(&mut unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
+    let team_forms = TeamForms::add(&mut unit, options);
     let (offloads, mut refusals) = omp::offloads(&unit, options);
     unclear.into_iter().for_each(|(region, error)| refusals[region].push(error));
     let prepare = |(region, mut found): (usize, Vec<Diagnostic>)| {
         let computes = offloads.regions[region].kind == OffloadKind::Compute;
-        (computes.then(|| compute(region, &mut unit, options, &mut found)).flatten(), found)
+        let is_free = contracts.get(&region).is_none_or(|contract| contract.calls_as_team);
+        let forms = is_free.then_some(&team_forms);
+        (computes.then(|| compute(region, &mut unit, forms, options, &mut found)).flatten(), found)
     };
     let prepared: Vec<_> = refusals.into_iter().enumerate().map(prepare).collect();
 
     let analysis = Analysis::new(&unit, options);
-    let mut bodies = procedure::lower(&analysis, &mut by_procedure);
+    let (mut bodies, shared_bytes) = procedure::lower(&analysis, &mut by_procedure);
     let exports_need_launch = procedure::exports_need_launch(&analysis);
     let shares_memory = omp::shares_memory(&unit);
-    let private_memory = PrivateMemory::new(&analysis, &bodies);
+    let private_memory = PrivateMemory::new(&analysis, &bodies, shared_bytes);
     let mut plan = Plan { tag, exports_need_launch, shares_memory, rewrites, ..Plan::default() };
-    let mut diagnostics = by_procedure.concat();
+    diagnostics.extend(by_procedure.concat());
     diagnostics.extend(procedure::check_bare_loops(&unit));
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
     let is_output = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Print(_));
@@ -128,6 +135,8 @@ pub fn lower_tuned(
     calls::surround(&unit, &mut plan);
     plan.summaries = analysis.host.exchange();
     plan.room_takers = private_memory.takers;
+    let called = memories.iter().flat_map(|memory| memory.calls.iter().copied()).collect();
+    plan.uncalled = team_forms::uncalled(called, &plan.kernels, &analysis);
     let mut reducers = unit.reducers.clone();
     let reductions = reducers.iter_mut().flat_map(|it| [&mut it.combiner, &mut it.initializer]);
     let kernels = plan.kernels.iter_mut().map(|kernel| &mut kernel.body);
@@ -151,12 +160,17 @@ pub fn lower_tuned(
 fn compute(
     region: usize,
     unit: &mut Unit,
+    team_forms: Option<&TeamForms>,
     options: Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Compute> {
     let mut construct = unit.regions[region].construct.clone();
     diagnostics.extend(arrays::scalarize_region(&mut construct, unit));
-    let mut compute = omp::compute(construct, unit, options, diagnostics)?;
+    let starts_team = |stmt: &Stmt| team_forms.is_some() && team_forms::starts_team(stmt, unit);
+    let mut compute = omp::compute(construct, unit, &starts_team, options, diagnostics)?;
+    if let Some(forms) = team_forms {
+        forms.call_in(&mut compute.work, unit);
+    }
     device::separate_counters(&mut compute.work, unit);
     Some(compute)
 }

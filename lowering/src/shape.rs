@@ -2,8 +2,8 @@
 
 use rex_ir::plan::{Step, StepKind};
 use rex_ir::{
-    Expr, ExprKind, Indirection, LoopControl, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit,
-    Work, visit,
+    Expr, ExprKind, Indirection, LoopControl, Span, Stmt, StmtKind, Symbol, SymbolId, Team, Type,
+    Unit, Work, WorkKind, visit,
 };
 
 pub fn step(kind: StepKind, body: Vec<Stmt>, span: Span) -> Stmt {
@@ -70,6 +70,26 @@ pub fn contains(body: &[Stmt], test: impl Fn(&Work) -> bool) -> bool {
     visit::any_stmt(body, &|stmt| as_work(stmt).is_some_and(&test))
 }
 
+/// Whether all threads of a block pass through the body of work that they all meet, as it is still
+/// their team's sequential code.
+pub fn is_sequential(work: &Work) -> bool {
+    work.team.is_none()
+        && !work.is_refused
+        && !work.is_over_threads()
+        && (work.is_team_wide() || work.kind == WorkKind::Group)
+}
+
+/// The teams that a team's sequential code starts.
+pub fn outermost_teams(body: &[Stmt]) -> Vec<&Team> {
+    fn of_stmt(stmt: &Stmt) -> Vec<&Team> {
+        match as_work(stmt) {
+            Some(work) if !is_sequential(work) => Vec::from_iter(&work.team),
+            _ => stmt.blocks().into_iter().flat_map(|block| outermost_teams(block)).collect(),
+        }
+    }
+    body.iter().flat_map(of_stmt).collect()
+}
+
 /// Whether a private copy of it takes its size or allocation status from the original.
 pub fn is_sized_at_run_time(symbol: &Symbol, unit: &Unit) -> bool {
     let aggregate =
@@ -119,11 +139,12 @@ pub fn has_open_jump(stmt: &Stmt) -> bool {
     matches!(stmt.kind, StmtKind::Label(_))
         || targets.iter().any(|target| !labels.contains(target))
         || leaves_loop(stmt)
+        || visit::any_stmt(body, &|stmt| matches!(stmt.kind, StmtKind::Return(_)))
 }
 
 fn leaves_loop(stmt: &Stmt) -> bool {
     match stmt.kind {
-        StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => true,
+        StmtKind::Break | StmtKind::Continue => true,
         StmtKind::Loop(_) | StmtKind::While { .. } => false,
         _ => stmt.blocks().into_iter().flatten().any(leaves_loop),
     }

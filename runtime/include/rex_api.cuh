@@ -6,6 +6,7 @@
 #pragma once
 
 #include "rex_atomic.cuh"
+#include "rex_team_room.cuh"
 
 namespace rex {
 
@@ -77,7 +78,7 @@ template <class Lock> REX_INLINE void omp_set_lock(Lock *lock) { rex::lock(*(int
 template <class Lock> REX_INLINE void omp_unset_lock(Lock *lock) { rex::unlock(*(int *)lock); }
 template <class Lock> REX_INLINE int omp_test_lock(Lock *lock) { return rex::try_lock(*(int *)lock); }
 
-// Every allocator gives the device heap. The numbers are those of GCC and LLVM alike.
+// The numbers are those of GCC and LLVM alike.
 enum omp_allocator_handle_t : unsigned long {
     omp_null_allocator,
     omp_default_mem_alloc,
@@ -90,27 +91,31 @@ enum omp_allocator_handle_t : unsigned long {
     omp_thread_mem_alloc,
 };
 
-// The address that malloc() gave is kept just before the aligned memory.
-REX_INLINE void *omp_aligned_alloc(size_t alignment, size_t bytes, unsigned long = 0) {
+// Memory that only one team can reach comes from its room if that has any, and all other from the
+// heap. The address of the whole piece is kept just before the aligned memory.
+REX_INLINE void *omp_aligned_alloc(size_t alignment, size_t bytes, unsigned long allocator = 0) {
     if (alignment < 16) alignment = 16;
-    char *block = bytes ? static_cast<char *>(malloc(bytes + alignment)) : nullptr;
+    if (!bytes) return nullptr;
+    const bool is_for_team = allocator == omp_pteam_mem_alloc || allocator == omp_cgroup_mem_alloc;
+    char *block = static_cast<char *>(is_for_team ? rex::TeamRoom::take(bytes + alignment) : nullptr);
+    if (!block) block = static_cast<char *>(malloc(bytes + alignment));
     if (!block) return nullptr;
     char *memory = block + alignment - (unsigned long)block % alignment;
     reinterpret_cast<char **>(memory)[-1] = block;
     return memory;
 }
 
-REX_INLINE void *omp_aligned_calloc(size_t alignment, size_t count, size_t size, unsigned long = 0) {
-    void *memory = omp_aligned_alloc(alignment, count * size);
+REX_INLINE void *omp_aligned_calloc(size_t alignment, size_t count, size_t size, unsigned long allocator = 0) {
+    void *memory = omp_aligned_alloc(alignment, count * size, allocator);
     return memory ? memset(memory, 0, count * size) : nullptr;
 }
 
-REX_INLINE void *omp_alloc(size_t bytes, unsigned long = 0) { return omp_aligned_alloc(1, bytes); }
+REX_INLINE void *omp_alloc(size_t bytes, unsigned long allocator = 0) { return omp_aligned_alloc(1, bytes, allocator); }
 
-REX_INLINE void *omp_calloc(size_t count, size_t size, unsigned long = 0) {
-    return omp_aligned_calloc(1, count, size);
+REX_INLINE void *omp_calloc(size_t count, size_t size, unsigned long allocator = 0) {
+    return omp_aligned_calloc(1, count, size, allocator);
 }
 
 REX_INLINE void omp_free(void *memory, unsigned long = 0) {
-    if (memory) free(static_cast<char **>(memory)[-1]);
+    if (memory) rex::TeamRoom::release(static_cast<char **>(memory)[-1]);
 }

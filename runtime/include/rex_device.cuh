@@ -27,4 +27,5 @@
 #include "rex_reduce.cuh"
 #include "rex_stack.cuh"
 #include "rex_team.cuh"
+#include "rex_team_room.cuh"
 #include "rex_variables.cuh"

@@ -4,6 +4,7 @@
 
 #include "rex_array.cuh"
 #include "rex_stack.cuh"
+#include "rex_team_room.cuh"
 
 namespace rex {
 
@@ -50,8 +51,19 @@ template <class T, int Rank, class Storage = Buffer<T>> class Automatic {
 };
 
 template <class T, int Rank> using Stacked = Automatic<T, Rank, StackBuffer<T>>;
+template <class T, int Rank> using TeamArray = Automatic<T, Rank, TeamBuffer<T>>;
 
 enum Direction { copy_in, copy_in_out };
+
+// Stores an element of a copy back. A callee without an intent may only have read data that other
+// threads read too.
+template <class T> REX_INLINE void store_if_changed(T &element, const T &copy) {
+    const char *left = reinterpret_cast<const char *>(&element);
+    const char *right = reinterpret_cast<const char *>(&copy);
+    for (Index at = 0; at < Index(sizeof(T)); at++) {
+        if (left[at] != right[at]) return void(element = copy);
+    }
+}
 
 // An array's elements next to each other, for a dummy argument that needs them so. It copies only
 // if they are not already.
@@ -76,11 +88,7 @@ template <class T, int Rank, class Storage = Buffer<T, 512>> class Packed {
 
     REX_INLINE ~Packed() {
         if (!copies || direction == copy_in) return;
-        for (Index at = 0; at < actual.size(); at++) {
-            // A callee without an intent may only have read data that other threads read too.
-            T &element = actual.flat(at);
-            if (differ(element, storage.data()[at])) element = storage.data()[at];
-        }
+        for (Index at = 0; at < actual.size(); at++) store_if_changed(actual.flat(at), storage.data()[at]);
     }
 
     REX_INLINE Array<T, Rank> view() const {
@@ -92,19 +100,34 @@ template <class T, int Rank, class Storage = Buffer<T, 512>> class Packed {
         if (!copies) return;
         for (Index at = 0; at < actual.size(); at++) storage.data()[at] = actual.flat(at);
     }
-
-    static REX_INLINE bool differ(const T &one, const T &other) {
-        const char *left = reinterpret_cast<const char *>(&one);
-        const char *right = reinterpret_cast<const char *>(&other);
-        for (Index at = 0; at < Index(sizeof(T)); at++) {
-            if (left[at] != right[at]) return true;
-        }
-        return false;
-    }
 };
 
 template <class T, int Rank>
 Packed(Stack &, Array<T, Rank>, Direction) -> Packed<T, Rank, StackBuffer<T>>;
+
+// The same for a call that the whole block makes, whose threads share the copy and the copying.
+template <class T, int Rank> class TeamPacked {
+    Array<T, Rank> actual;
+    Direction direction;
+    TeamBuffer<T> storage;
+
+  public:
+    REX_INLINE TeamPacked(Array<T, Rank> actual, Direction direction)
+        : actual(actual), direction(direction), storage(actual.size(), actual.data && !actual.is_contiguous()) {
+        if (!storage.data()) return;
+        for (Index at = threadIdx.x; at < actual.size(); at += blockDim.x) storage.data()[at] = actual.flat(at);
+    }
+
+    REX_INLINE ~TeamPacked() {
+        if (!storage.data() || direction == copy_in) return;
+        __syncthreads();
+        for (Index at = threadIdx.x; at < actual.size(); at += blockDim.x) {
+            store_if_changed(actual.flat(at), storage.data()[at]);
+        }
+    }
+
+    REX_INLINE Array<T, Rank> view() const { return actual.like(storage.data() ? storage.data() : actual.data); }
+};
 
 // A pointer component as a view that a callee can change, until the end of the statement.
 template <class Descriptor> struct Associated {

@@ -185,21 +185,21 @@ template <class Expression> REX_INLINE auto team_wide(Expression evaluate) {
     return result.value();
 }
 
-// Storage for the whole block that does not fit in shared memory. All its threads declare it.
-template <class T> class TeamBuffer {
-    T *heap;
+// Stands in for the team form of another file's function, if that turns out to have none.
+template <auto Function, class = decltype(Function)> struct Once;
 
-  public:
-    REX_INLINE explicit TeamBuffer(Index count) {
-        heap = team_wide([&] { return allocate<T>(count, "a team's array"); });
-    }
-
-    REX_INLINE ~TeamBuffer() {
+template <auto Function, class Result, class... Parameters> struct Once<Function, Result (*)(Parameters...)> {
+    REX_INLINE Result operator()(Parameters... arguments) const {
         __syncthreads();
-        if (is_main()) free((void *)heap);
+        return team_wide([&] { return Function(arguments...); });
     }
+};
 
-    REX_INLINE T *data() const { return heap; }
+template <auto Function, class... Parameters> struct Once<Function, void (*)(Parameters...)> {
+    REX_INLINE void operator()(Parameters... arguments) const {
+        __syncthreads();
+        if (is_main()) Function(arguments...);
+    }
 };
 
 } // namespace rex

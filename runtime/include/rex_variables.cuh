@@ -7,7 +7,7 @@
 #endif
 
 #include "rex_compact.cuh"
-#include "rex_team.cuh"
+#include "rex_team_room.cuh"
 #include "rex_traits.cuh"
 
 namespace rex {
@@ -115,15 +115,15 @@ template <class T> class Allocation {
   public:
     REX_INLINE ~Allocation() { release(); }
 
-    REX_INLINE T *allocate(Index count) { return heap = rex::allocate<T>(count, "an array"); }
+    REX_INLINE T *allocate(Index count) { return heap = TeamRoom::allocate<T>(count, "an array"); }
 
     // Storage for an array of constant size, as a reference to it.
     template <class Reference> REX_INLINE Reference as() {
-        return reinterpret_cast<Reference>(*allocate(sizeof(Reference)));
+        return reinterpret_cast<Reference>(*(heap = rex::allocate<T>(sizeof(Reference), "an array")));
     }
 
     REX_INLINE void release() {
-        if (heap) free(heap);
+        if (heap) TeamRoom::release((void *)heap);
         heap = nullptr;
     }
 };

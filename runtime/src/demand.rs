@@ -14,6 +14,12 @@ pub static HEAP_BYTES: LazyLock<usize> =
 /// What each thread is taken to allocate, where only the CUBIN shows that it does.
 const UNSEEN_BYTES: f64 = 16384.0;
 
+/// The shared memory that a block can have on any device, without asking for more.
+const BLOCK_SHARED_BYTES: usize = 48 << 10;
+/// The room of a team that cannot have all that it wants. Its small arrays still fit, and a
+/// multiprocessor still holds many such teams.
+const SMALL_SHARED_BYTES: usize = 16 << 10;
+
 /// `struct rex_demand`.
 #[repr(C)]
 #[derive(Default)]
@@ -21,6 +27,7 @@ pub struct Demand {
     room: f64,
     thread: f64,
     team: f64,
+    shared: f64,
 }
 
 /// Where a launch's memory is.
@@ -28,6 +35,8 @@ pub struct Demand {
 pub struct Placement {
     /// For each thread's arrays, on the stack.
     pub room_bytes: usize,
+    /// For each team's arrays, in dynamic shared memory.
+    pub shared_bytes: usize,
     pub heap: Option<Heap>,
 }
 
@@ -39,8 +48,10 @@ pub fn place(target: Target, kernel: &Kernel, construct: &Construct) -> Placemen
         // SAFETY: the function only hands the construct back to the runtime.
         unsafe { estimate(std::ptr::from_ref(construct).cast(), &mut demand) };
     }
-    let [wanted, thread, team] =
-        [demand.room, demand.thread, demand.team].map(|bytes| (bytes as usize).min(1 << 40));
+    let [wanted, thread, team, shared] = [demand.room, demand.thread, demand.team, demand.shared]
+        .map(|bytes| (bytes as usize).min(1 << 40));
+    let shared_bytes = team_room(shared, kernel.shared_bytes());
+    let team = if shared_bytes < shared { team } else { team.saturating_sub(shared) };
     let wanted = wanted.next_multiple_of(16);
     let room_bytes = stack::reserve(target, kernel, wanted, &construct.request);
     let thread =
@@ -53,7 +64,13 @@ pub fn place(target: Target, kernel: &Kernel, construct: &Construct) -> Placemen
             for_thread: thread as u64,
             for_team: team as u64,
         });
-    Placement { room_bytes, heap }
+    Placement { room_bytes, shared_bytes, heap }
+}
+
+/// The dynamic shared memory of a block that wants so many bytes, beside those in fixed places.
+fn team_room(wanted: usize, fixed: usize) -> usize {
+    let left = BLOCK_SHARED_BYTES.saturating_sub(fixed.next_multiple_of(16));
+    if wanted <= left { wanted.next_multiple_of(16) } else { left.min(SMALL_SHARED_BYTES) }
 }
 
 /// The host's value of an integer in the variable that a parameter stands for, or else 0.

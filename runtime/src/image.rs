@@ -45,6 +45,8 @@ pub struct Kernel {
     frame_bytes: AtomicU32,
     /// What one more level of those takes, or 0 if it makes none.
     recursion_bytes: AtomicU32,
+    /// Its variables that have a fixed place in shared memory.
+    shared_bytes: AtomicU32,
     general: Option<&'static Kernel>,
     estimate: Option<Estimate>,
 }
@@ -124,6 +126,10 @@ impl Kernel {
         self.frame_bytes.load(Ordering::Relaxed) as usize
     }
 
+    pub fn shared_bytes(&self) -> usize {
+        self.shared_bytes.load(Ordering::Relaxed) as usize
+    }
+
     pub fn recursion_bytes(&self) -> Option<usize> {
         Some(self.recursion_bytes.load(Ordering::Relaxed) as usize).filter(|&bytes| bytes > 0)
     }
@@ -148,6 +154,7 @@ impl Kernel {
         self.thread_limit.store(limit.min(built.thread_limit()), Ordering::Relaxed);
         self.registers.fetch_max(built.registers, Ordering::Relaxed);
         self.frame_bytes.fetch_max(built.frame_bytes, Ordering::Relaxed);
+        self.shared_bytes.fetch_max(built.shared_bytes, Ordering::Relaxed);
         let recursion = built.recursion.map_or(0, |recursion| recursion.most_bytes);
         self.recursion_bytes.fetch_max(recursion, Ordering::Relaxed);
         if recursion > 0 || built.frame_bytes > USUAL_FRAME_BYTES {

@@ -23,6 +23,7 @@ const MANY_RUNS: usize = 16;
 struct Supplied {
     scratch: usize,
     room_bytes: usize,
+    shared_bytes: usize,
     origin: [u64; 3],
     /// The iterations along each axis.
     trips: [u64; 3],
@@ -91,7 +92,7 @@ impl Target<'_> {
     }
 
     #[inline(always)]
-    fn run(self, kernel: &Kernel, shape: &Shape, entries: &mut Entries) {
+    fn run(self, kernel: &Kernel, shape: &Shape, shared_bytes: usize, entries: &mut Entries) {
         let (teams, threads) = (shape.grid.map(|n| n as u32), shape.block.map(|n| n as u32));
         let mut arguments = KernelArguments {
             version: 3,
@@ -106,7 +107,7 @@ impl Target<'_> {
             flags: 0,
             teams,
             threads,
-            shared_bytes: 0,
+            shared_bytes: shared_bytes as u32,
         };
         // Most launches that fail are a kernel's first.
         let is_brief = kernel.note_launch() && !*trace::LOGGING;
@@ -179,6 +180,7 @@ impl Construct {
         if allocates || kernel.has(traits::DEEP) {
             let placement = demand::place(target, kernel, self);
             (supplied.room_bytes, limits.heap) = (placement.room_bytes, placement.heap);
+            supplied.shared_bytes = placement.shared_bytes;
         }
         // The estimates have read through the host's addresses, which are no longer needed.
         self.claims.iter().for_each(|claim| claim.spare_lookup(&mut self.parameters));
@@ -271,6 +273,6 @@ impl Construct {
         self.slots
             .extend(self.parameters.iter().map(|it| target.slot(it, items, supplied, entries)));
         entries.mapping(Phase::Launch, items, &self.attachments, &self.slots);
-        target.run(kernel, shape, entries);
+        target.run(kernel, shape, supplied.shared_bytes, entries);
     }
 }

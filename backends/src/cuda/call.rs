@@ -62,18 +62,15 @@ impl Printer<'_> {
         let procedure = &self.unit[id];
         let passed = procedure.arguments.iter().enumerate().map(|(at, dummy)| {
             let dummy = &self.unit[*dummy];
-            self.argument(
-                convention(procedure, dummy),
-                dummy,
-                arguments.get(at).and_then(Option::as_ref),
-            )
+            self.argument(procedure, dummy, arguments.get(at).and_then(Option::as_ref))
         });
         let stack = if self.function.has_stack { STACK } else { "rex::copy(rex::Stack())" };
         let stack = self.plan.room_takers.contains(&id).then(|| stack.to_owned());
         call(self.names.procedure(id), stack.into_iter().chain(passed))
     }
 
-    fn argument(&self, convention: Convention, dummy: &Symbol, actual: Option<&Expr>) -> String {
+    fn argument(&self, callee: &Procedure, dummy: &Symbol, actual: Option<&Expr>) -> String {
+        let convention = convention(callee, dummy);
         let is_null = |actual: &&Expr| {
             matches!(actual.kind, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. })
         };
@@ -92,11 +89,11 @@ impl Printer<'_> {
             Convention::Value | Convention::ConstReference => self.expr(actual),
             Convention::Reference => self.reference(actual),
             Convention::Address => self.address(actual),
-            Convention::Sequence => self.sequence(dummy, actual),
+            Convention::Sequence => self.sequence(callee, dummy, actual),
             Convention::View if dummy.indirection == Indirection::Direct => {
                 match dummy.ty.as_array().filter(|array| array.contiguous) {
                     Some(_) if !self.unit.is_contiguous(actual) => {
-                        self.packed(dummy, actual) + ".view()"
+                        self.packed(callee, dummy, actual) + ".view()"
                     }
                     _ => self.expr(actual),
                 }
@@ -116,11 +113,11 @@ impl Printer<'_> {
         }
     }
 
-    fn sequence(&self, dummy: &Symbol, actual: &Expr) -> String {
+    fn sequence(&self, callee: &Procedure, dummy: &Symbol, actual: &Expr) -> String {
         let address = if actual.ty.rank() == 0 || self.unit.is_contiguous(actual) {
             self.address(actual)
         } else {
-            self.packed(dummy, actual) + ".view().data"
+            self.packed(callee, dummy, actual) + ".view().data"
         };
         let (element, given) = (dummy.ty.element(), actual.ty.element());
         if matches!(actual.ty, Type::Character { .. }) || element != given {
@@ -131,11 +128,14 @@ impl Printer<'_> {
     }
 
     /// An array's elements next to each other until the end of the statement.
-    fn packed(&self, dummy: &Symbol, actual: &Expr) -> String {
+    fn packed(&self, callee: &Procedure, dummy: &Symbol, actual: &Expr) -> String {
         let root = actual.root().map(|root| &self.unit[root]);
         let unwritten = dummy.storage == Storage::Argument(Intent::In)
             || root.is_some_and(|root| matches!(root.storage, Storage::Constant(_)));
         let direction = if unwritten { "rex::copy_in" } else { "rex::copy_in_out" };
+        if callee.plain_form().is_some() {
+            return call("rex::TeamPacked", [self.expr(actual), direction.into()]);
+        }
         let stack = (self.function.has_stack && actual.is_strided_section()).then(|| STACK.into());
         call("rex::Packed", stack.into_iter().chain([self.expr(actual), direction.into()]))
     }

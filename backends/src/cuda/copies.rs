@@ -269,13 +269,21 @@ impl Printer<'_> {
         format!("{name}.data()")
     }
 
-    /// Declares a variable whose size is a constant. One that is `initialized` gets a value next.
+    /// Declares a variable that takes nothing from an original. One that is `initialized` gets a value next.
     pub(super) fn team_variable(&mut self, id: SymbolId, place: Place, initialized: bool) {
         let symbol = &self.unit[id];
         let name = self.name(id);
         match (self.form(id), &symbol.ty) {
             _ if place == Place::Thread => self.declare(id),
             (_, Type::Array(array)) if place == Place::Room => self.declare_array(id, array, None),
+            (Form::View, Type::Array(array)) => {
+                let storage = self.derived_name(id, "data");
+                let owner =
+                    format!("const rex::TeamArray<{}> {storage}", self.element_and_rank(array));
+                self.line(call(&owner, self.dims(array)) + ";");
+                self.bind(id, &format!("{storage}.view()"));
+                self.initialize_for_team(id);
+            }
             (Form::FixedView, Type::Array(array)) => {
                 let storage =
                     self.storage(id, &self.element_name(id), Ok(array.count().unwrap_or(0)), place);
@@ -298,6 +306,8 @@ impl Printer<'_> {
                     self.begin_lifetime(id, initialized);
                 } else if place == Place::Room {
                     self.initialize_by_default(id);
+                } else {
+                    self.initialize_for_team(id);
                 }
             }
             // Shared memory cannot hold a type that has a constructor.
@@ -351,7 +361,7 @@ impl Printer<'_> {
         matches!(ty, Type::Array(_) | Type::Character { .. }) || self.unit.has_lifetime(ty)
     }
 
-    fn initialize_for_team(&mut self, id: SymbolId) {
+    pub(super) fn initialize_for_team(&mut self, id: SymbolId) {
         let defaults = self.aside_in_guard(true, |printer| printer.initialize_by_default(id));
         self.out.append(defaults);
     }

@@ -105,7 +105,12 @@ impl Printer<'_> {
     fn definitions(&mut self) {
         let (unit, plan) = (self.unit, self.plan);
         let procedures = (0..unit.procedures.len() as u32).map(ProcedureId);
-        let procedures = procedures.filter(|id| !unit[*id].declared_in_text);
+        // The user's other text may still name a function that no kernel calls.
+        let is_dropped = |id: &ProcedureId| {
+            plan.uncalled.contains(id)
+                && (unit[*id].heading.is_none() || unit[*id].plain_form().is_some())
+        };
+        let procedures = procedures.filter(|id| !unit[*id].declared_in_text && !is_dropped(id));
         procedures.clone().for_each(|id| self.prototype(id));
         self.blank();
         unit.globals.iter().filter(|it| it.named_by.is_none()).for_each(|it| self.global(it));

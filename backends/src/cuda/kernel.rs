@@ -82,6 +82,9 @@ impl Printer<'_> {
         if self.function.has_stack {
             self.line(format!("rex::Stack {STACK}(alloca(rex_room), rex_room);"));
         }
+        if kernel.has_team_room() {
+            self.line("rex::TeamRoom::open();");
+        }
         self.constants(&kernel.body);
         kernel.captures.iter().for_each(|capture| self.bind_capture(capture, kernel, paired));
         if kernel.parameters.iter().any(|parameter| matches!(parameter, Parameter::Scratch(_))) {

@@ -52,6 +52,11 @@ pub use replace::{KERNEL_MACRO, Replacement};
 /// The name of a function's `rex::Stack`.
 const STACK: &str = "rex_stack";
 
+/// The macro that says that no file has a team form.
+pub(crate) fn lack_macro(name: &str) -> String {
+    format!("REX_LACKS_{name}")
+}
+
 #[derive(Clone, Deserialize, Serialize)]
 pub struct DeviceFile {
     pub text: String,

@@ -6,19 +6,30 @@ use rex_ir::{
 
 use super::call::{Convention, convention};
 use super::types::{is_address, typed};
-use super::{Printer, STACK, text};
+use super::{Printer, STACK, lack_macro, text};
 use crate::writer::call;
 
 impl Printer<'_> {
     pub(super) fn prototype(&mut self, id: ProcedureId) {
         self.macros(&self.unit[id].macros);
+        let plain =
+            self.unit[id].plain_form().filter(|_| self.plan.optional_imports().any(|it| it == id));
+        let Some(plain) = plain else { return self.line(self.heading(id) + ";") };
+        let (name, plain) =
+            (self.names.procedure(id).to_owned(), self.names.procedure(plain).to_owned());
+        self.out.margin(&format!("#ifndef {}", lack_macro(&name)));
         self.line(self.heading(id) + ";");
+        self.out.margin("#else");
+        self.line(format!("static __device__ rex::Once<{plain}> {name};"));
+        self.out.margin("#endif");
     }
 
     pub(super) fn procedure(&mut self, id: ProcedureId) {
         let procedure = &self.unit[id];
         self.macros(&procedure.macros);
-        self.line(format!("// {}", self.place(procedure.span)));
+        let form =
+            if procedure.plain_form().is_some() { ", for a whole block to call" } else { "" };
+        self.line(format!("// {}{form}", self.place(procedure.span)));
         let parameters = procedure.arguments.iter().copied().collect();
         self.in_function(Some(id), parameters, |printer| {
             printer.open(printer.heading(id));
@@ -38,6 +49,7 @@ impl Printer<'_> {
     fn heading(&self, id: ProcedureId) -> String {
         let procedure = &self.unit[id];
         let linkage = match procedure.linkage {
+            Linkage::Internal if self.plan.uncalled.contains(&id) => "[[maybe_unused]] static ",
             Linkage::Internal => "static ",
             _ if procedure.mangled => "",
             _ => "extern \"C\" ",
@@ -103,12 +115,18 @@ impl Printer<'_> {
                 if self.is_needed(id) {
                     self.receive(procedure, id);
                 }
-                if defined {
+                let has_defaults = defined && self.default_value(dummy.ty.element()).is_some();
+                if has_defaults && procedure.plain_form().is_some() {
+                    // Another thread may still be reading it for an argument.
+                    self.line("__syncthreads();");
+                    self.initialize_for_team(id);
+                } else if defined {
                     self.initialize_by_default(id);
                 }
             }
         }
-        if let Some(result) = procedure.result {
+        // A team form returns a variable of its own.
+        if let Some(result) = procedure.result.filter(|_| procedure.plain_form().is_none()) {
             self.declare_result(result);
         }
     }

@@ -18,6 +18,7 @@ impl Printer<'_> {
             StepKind::Start { team, publish } => self.start(*team, *publish),
             StepKind::Parallel { size, publish } => self.parallel(size, *publish, body),
             StepKind::Dividing => self.line("const rex::Dividing rex_dividing;"),
+            StepKind::Main if body.iter().all(|stmt| self.is_left_out(stmt)) => {}
             StepKind::Main => self.guarded("rex::is_main()", body),
             StepKind::Masked(thread) => {
                 self.guarded(&format!("rex_team.number() == {}", self.operand(thread)), body)

@@ -1,7 +1,7 @@
 //! Sequential statements.
 
-use rex_ir::plan::StepKind;
-use rex_ir::{Case, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, SymbolId, Type};
+use rex_ir::plan::{PrivateCopy, StepKind};
+use rex_ir::{Case, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, SymbolId, Type, Unit};
 
 use super::expr::{Code, Precedence};
 use super::file::comment_text;
@@ -19,8 +19,8 @@ impl Printer<'_> {
             {
                 self.blank();
             }
-            // A loop that declares its variable makes no use of an outer one of that name.
-            let mut own = own_variables(stmt);
+            // A loop's own variable, or a private copy, makes no use of an outer one of that name.
+            let mut own = own_variables(stmt, self.unit);
             own.retain(|variable| !self.mentioned.get_mut().symbols.contains(variable));
             self.at(stmt.span, |printer| printer.stmt(stmt));
             self.mentioned.get_mut().symbols.retain(|symbol| !own.contains(symbol));
@@ -48,6 +48,12 @@ impl Printer<'_> {
         above.is_some_and(|text| text.trim_ascii().is_empty())
     }
 
+    /// Whether a statement declares a variable that nothing names.
+    pub(super) fn is_left_out(&self, stmt: &Stmt) -> bool {
+        matches!(stmt.kind, StmtKind::Declare { symbol, initializer: None, .. }
+            if !self.is_needed(symbol) && !self.names.is_verbatim())
+    }
+
     pub(super) fn stmt(&mut self, stmt: &Stmt) {
         match &stmt.kind {
             StmtKind::Comment(text) => {
@@ -59,11 +65,8 @@ impl Printer<'_> {
             StmtKind::Declare { symbol, initializer: Some(value), constant } => {
                 self.declare_with(*symbol, value, *constant);
             }
-            StmtKind::Declare { symbol, .. } => {
-                if self.is_needed(*symbol) || self.names.is_verbatim() {
-                    self.declare(*symbol);
-                }
-            }
+            StmtKind::Declare { .. } if self.is_left_out(stmt) => {}
+            StmtKind::Declare { symbol, .. } => self.declare(*symbol),
             StmtKind::Associate { symbol, target } => {
                 if self.is_needed(*symbol) || self.names.is_verbatim() || target.root().is_none() {
                     self.associate(*symbol, target);
@@ -246,13 +249,21 @@ impl Printer<'_> {
     }
 }
 
-fn own_variables(stmt: &Stmt) -> Vec<SymbolId> {
+fn own_variables(stmt: &Stmt, unit: &Unit) -> Vec<SymbolId> {
     match &stmt.kind {
         StmtKind::Loop(nest) if nest.control.declares => vec![nest.control.variable],
         StmtKind::Step(step) => match &step.kind {
             StepKind::Loops(loops) => {
                 let variables = loops.nest.iter().map(|control| control.variable);
                 variables.filter(|variable| !loops.finals.contains(variable)).collect()
+            }
+            StepKind::Copies(copies) => {
+                let is_fresh = |copy: &&PrivateCopy| {
+                    !(copy.first || copy.last)
+                        && copy.reduction.is_none()
+                        && unit.is_plain_scalar(copy.symbol)
+                };
+                copies.copies.iter().filter(is_fresh).map(|copy| copy.symbol).collect()
             }
             _ => Vec::new(),
         },

@@ -8,8 +8,13 @@ use crate::host::c_string;
 /// Its lines. Each integer is fetched once.
 pub fn print(demand: &Demand) -> Vec<String> {
     let mut fetches = Vec::new();
-    let stores = [("room", &demand.room), ("thread", &demand.thread), ("team", &demand.team)]
-        .map(|(field, bytes)| format!("  demand->{field} = {};", formula(bytes, &mut fetches)));
+    let stores = [
+        ("room", &demand.room),
+        ("thread", &demand.thread),
+        ("team", &demand.team),
+        ("shared", &demand.shared),
+    ]
+    .map(|(field, bytes)| format!("  demand->{field} = {};", formula(bytes, &mut fetches)));
     let declare = |(index, fetch)| format!("  const double n{index} = {fetch};");
     let declarations = fetches.iter().enumerate().map(declare);
     declarations.chain(stores).collect()

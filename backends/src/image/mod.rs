@@ -40,6 +40,8 @@ pub struct Contents {
     requires_shared_memory: bool,
     /// Its teams have variables of their own in the GPU's shared memory.
     pub has_team_variables: bool,
+    /// The team forms that it calls, and that no file may turn out to define.
+    optional_imports: BTreeSet<String>,
 }
 
 impl Contents {
@@ -66,7 +68,16 @@ impl Contents {
             references: references.map(|global| global.device_name.clone()).collect(),
             requires_shared_memory: plan.shares_memory,
             has_team_variables: plan.uses_shared_memory(),
+            optional_imports: plan.optional_imports().map(|id| unit[id].name.clone()).collect(),
         }
+    }
+
+    /// The macros with which its CUDA file is compiled, given what the program's files export.
+    pub fn macros(&self, is_exported: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
+        self.optional_imports
+            .iter()
+            .filter(move |name| !is_exported(name))
+            .map(|name| crate::cuda::lack_macro(name))
     }
 }
 

@@ -34,6 +34,9 @@ pub struct Contract {
     /// The kernel tells the procedures that it calls which team they run in.
     #[serde(default)]
     pub publishes_team: bool,
+    /// It may call the team forms of procedures.
+    #[serde(default)]
+    pub calls_as_team: bool,
 }
 
 /// A [`Parameter`], with the [`Passing`] of its variable. Dimensions count from 1.
@@ -95,6 +98,7 @@ impl Contract {
                 BlockSize::Any | BlockSize::AtMost(_) => None,
             },
             publishes_team: visit::any_stmt(&kernel.body, &publishes),
+            calls_as_team: kernel.calls_as_team,
         }
     }
 
@@ -119,6 +123,10 @@ impl Contract {
             (
                 given.publishes_team && !self.publishes_team,
                 "a procedure that it calls now has to know its team",
+            ),
+            (
+                self.calls_as_team && !given.calls_as_team,
+                "its threads can no longer call a procedure together",
             ),
         ];
         faults.into_iter().find(|(holds, _)| *holds).map(|(_, reason)| reason)

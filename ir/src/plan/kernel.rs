@@ -23,6 +23,8 @@ pub struct Kernel {
     pub private_bytes: Option<Demand>,
     /// The user's own text stands for its `body`, and it is launched by a [`super::Contract`].
     pub is_tuned: bool,
+    /// It calls the team form of a procedure.
+    pub calls_as_team: bool,
     pub body: Vec<Stmt>,
 }
 
@@ -35,6 +37,15 @@ pub struct Demand {
     pub thread: Size,
     /// For one team, beside its threads.
     pub team: Size,
+    /// For the part of that which may be in the block's dynamic shared memory.
+    pub shared: Size,
+}
+
+impl Demand {
+    pub fn none() -> Self {
+        let [room, thread, team, shared] = [0; 4].map(Size::Constant);
+        Self { room, thread, team, shared }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -96,6 +107,11 @@ pub const GENERAL_SUFFIX: &str = "_general";
 impl Kernel {
     pub fn capture(&self, symbol: SymbolId) -> Option<&Capture> {
         self.captures.iter().find(|capture| capture.symbol == symbol)
+    }
+
+    /// Whether its launch may give each block dynamic shared memory.
+    pub fn has_team_room(&self) -> bool {
+        self.private_bytes.as_ref().is_some_and(|it| it.shared != Size::Constant(0))
     }
 
     pub fn is_paired(&self) -> bool {

@@ -20,7 +20,7 @@ pub use validate::validate;
 
 use std::collections::BTreeSet;
 
-use crate::{ProcedureId, Stmt, StmtKind, Unit, visit};
+use crate::{Linkage, ProcedureId, Stmt, StmtKind, Unit, visit};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -35,6 +35,8 @@ pub struct Plan {
     pub shares_memory: bool,
     /// The procedures that are handed what is left of their caller's [`Parameter::Room`].
     pub room_takers: BTreeSet<ProcedureId>,
+    /// The procedures that nothing calls any more in one of their two forms.
+    pub uncalled: BTreeSet<ProcedureId>,
     pub summaries: crate::host_flow::Exchange,
     pub kernels: Vec<Kernel>,
     /// One for each region that was not refused.
@@ -50,6 +52,17 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The team forms that it calls in other files, if those are not known to have them.
+    pub fn optional_imports(&self) -> impl Iterator<Item = ProcedureId> {
+        let unit = &self.unit;
+        (0..unit.procedures.len() as u32).map(ProcedureId).filter(|&id| {
+            unit.team_exports.is_none()
+                && unit[id].linkage == Linkage::Imported
+                && unit[id].plain_form().is_some()
+                && !self.uncalled.contains(&id)
+        })
+    }
+
     /// Whether any of its code declares a variable in [`Place::Shared`].
     pub fn uses_shared_memory(&self) -> bool {
         let declares = |stmt: &Stmt| {
@@ -63,5 +76,6 @@ impl Plan {
         let procedures = self.unit.procedures.iter().map(|procedure| &procedure.body);
         let mut bodies = self.kernels.iter().map(|kernel| &kernel.body).chain(procedures);
         bodies.any(|body| visit::any_stmt(body, &declares))
+            || self.kernels.iter().any(Kernel::has_team_room)
     }
 }

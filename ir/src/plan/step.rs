@@ -140,7 +140,7 @@ pub enum Place {
     Room,
     /// One for the block, in shared memory.
     Shared,
-    /// One for the block, on the device heap.
+    /// One for the block, in its dynamic shared memory if there is room, and otherwise on the heap.
     Heap,
 }
 

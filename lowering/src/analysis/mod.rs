@@ -100,6 +100,15 @@ impl<'a> Analysis<'a> {
         &self.procedures[id.index()]
     }
 
+    /// The procedures that a declared reduction or the bound of a dummy calls.
+    pub fn called_outside_statements(&self) -> BTreeSet<ProcedureId> {
+        let unit = self.unit;
+        let dummies = unit.procedures.iter().flat_map(|it| it.arguments.iter().chain(&it.result));
+        let bounds = self.exprs(dummies.flat_map(|&id| walk::bounds(&unit[id].ty)));
+        let reducers = unit.reducers.iter().flat_map(|it| [&it.combiner, &it.initializer]);
+        reducers.flat_map(|body| self.body(body).calls).chain(bounds.calls).collect()
+    }
+
     pub fn body(&self, body: &[Stmt]) -> Uses {
         Walk::summing(self, |walk| walk.block(body))
     }

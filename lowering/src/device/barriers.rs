@@ -5,9 +5,11 @@ use rex_ir::{Stmt, StmtKind, SymbolId, Type, Unit};
 
 use crate::shape;
 
-pub fn prune(kernel: &mut Vec<Stmt>, unit: &Unit) {
-    repeated(kernel, false, unit);
-    trailing(kernel, &StepKind::BlockBarrier);
+/// For a kernel, or for a team form, which `is_called`: its arguments have just been read, and a
+/// barrier follows the call.
+pub fn prune(body: &mut Vec<Stmt>, is_called: bool, unit: &Unit) {
+    repeated(body, is_called, unit);
+    trailing(body, &StepKind::BlockBarrier);
 }
 
 fn is_step(stmt: &Stmt, kind: &StepKind) -> bool {

@@ -36,6 +36,10 @@ impl Lowerer<'_> {
             }
             WorkKind::Barrier => alone(StepKind::Barrier),
             WorkKind::Flush => alone(StepKind::Flush),
+            WorkKind::Call => {
+                let barrier = || alone(StepKind::BlockBarrier);
+                [barrier(), work.body, barrier()].concat()
+            }
             WorkKind::Satisfied => self.block(work.body, context),
             WorkKind::Turn { waits } => self.turn(work.body, waits, span, context),
             WorkKind::Exclusive(name) => {

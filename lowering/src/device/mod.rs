@@ -10,6 +10,7 @@ mod counters;
 mod in_order;
 mod loops;
 mod parts;
+mod shared_memory;
 mod sharing;
 mod stretch;
 mod team;
@@ -21,9 +22,10 @@ use rex_ir::{Code, Diagnostic, Expr, Span, Stmt, StmtKind, SymbolId, Unit};
 
 use crate::analysis::Analysis;
 pub use barriers::prune;
-pub use counters::separate_counters;
+pub use counters::{separate_counters, separate_counters_in};
 pub use in_order::copies_in_order;
 pub use loops::{Nest, axes};
+pub use shared_memory::SharedMemory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -97,7 +99,7 @@ pub struct Lowerer<'a> {
     /// Those of [`Context::temporaries`] that got copies.
     pub temporaries: BTreeSet<SymbolId>,
     pub diagnostics: Vec<Diagnostic>,
-    shared_bytes: u64,
+    pub shared: SharedMemory,
 }
 
 impl<'a> Lowerer<'a> {
@@ -114,7 +116,7 @@ impl<'a> Lowerer<'a> {
             allocates: false,
             temporaries: BTreeSet::new(),
             diagnostics: Vec::new(),
-            shared_bytes: 0,
+            shared: SharedMemory::default(),
         }
     }
 

@@ -3,16 +3,13 @@
 use rex_ir::omp::Operator;
 use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction};
 use rex_ir::{
-    Access, Bound, Code, CopyKind, Diagnostic, Expr, ExprKind, Indirection, ListedCopy, ReducerId,
-    Span, Storage, SymbolId, Type, Unlisted, Work, WorkKind,
+    Access, Bound, Code, CopyKind, Diagnostic, Expr, ExprKind, ListedCopy, ReducerId, Span,
+    Storage, SymbolId, Type, Unlisted, Work, WorkKind,
 };
 
 use super::{Context, Level, Lowerer, parts, stretch};
 use crate::analysis::{Reach, Usage, Uses};
 use crate::shape;
-
-/// What a kernel's variables may take of a block's 48 KiB. The rest is for reductions and state.
-const SHARED_BUDGET: u64 = 40 * 1024;
 
 fn private_copy(symbol: SymbolId) -> PrivateCopy {
     PrivateCopy {
@@ -215,26 +212,9 @@ impl Lowerer<'_> {
 
     /// Where a variable goes that all threads of the block use.
     pub(super) fn team_place(&mut self, symbol: SymbolId) -> Place {
-        let symbol = &self.unit[symbol];
-        let bytes = match (symbol.indirection, &symbol.ty) {
-            (Indirection::Pointer, ty) => Some(8 + 24 * ty.rank() as u64),
-            (Indirection::Allocatable, _) => None,
-            (Indirection::Direct, Type::Opaque) => Some(64),
-            (Indirection::Direct, ty) => ty.size(&self.unit.records),
-        };
-        match bytes.map(|bytes| self.shared_bytes.saturating_add(bytes.next_multiple_of(8))) {
-            Some(total)
-                if total <= SHARED_BUDGET
-                    || !matches!(symbol.ty, Type::Array(_) | Type::Vector { .. }) =>
-            {
-                self.shared_bytes = total;
-                Place::Shared
-            }
-            _ => {
-                self.allocates = true;
-                Place::Heap
-            }
-        }
+        let place = self.shared.place(&self.unit[symbol], self.unit);
+        self.allocates |= place == Place::Heap;
+        place
     }
 
     /// `None` when the construct can work on the original itself, or is refused.

@@ -27,6 +27,15 @@ fn is_team_wide(stmt: &Stmt) -> bool {
         || shape::has_open_jump(stmt)
 }
 
+/// The variable in which each thread stores the result of a team call.
+fn result_of(stmt: &Stmt) -> Option<SymbolId> {
+    let call = shape::as_work(stmt).filter(|work| work.kind == WorkKind::Call)?;
+    match &call.body.first()?.kind {
+        StmtKind::Assign { target, .. } => target.as_variable(),
+        _ => None,
+    }
+}
+
 /// The statements lowered so far, and those that wait for a guard.
 #[derive(Default)]
 struct Output {
@@ -77,8 +86,10 @@ impl Lowerer<'_> {
             } else if let StmtKind::Declare { symbol, .. } = stmt.kind {
                 let counts = matches!(body.get(at + 1), Some(next @ Stmt { kind: StmtKind::Loop(nest), .. })
                     if nest.control.variable == symbol && !nest.control.declares && is_team_wide(next));
-                let modified =
-                    !counts && uses[at + 1..].iter().any(|later| later.of(symbol).modified());
+                let receives = body.get(at + 1).is_some_and(|next| result_of(next) == Some(symbol));
+                let modified = !counts
+                    && !receives
+                    && uses[at + 1..].iter().any(|later| later.of(symbol).modified());
                 self.team_declaration(
                     stmt.clone(),
                     modified,
@@ -97,6 +108,13 @@ impl Lowerer<'_> {
 
     fn own_uses(&self, stmt: &Stmt) -> Uses {
         self.analysis.body(std::slice::from_ref(stmt))
+    }
+
+    /// Whether it is an array whose declaration evaluates its bounds.
+    fn is_automatic(&self, id: SymbolId) -> bool {
+        let symbol = &self.unit[id];
+        symbol.indirection == Indirection::Direct
+            && symbol.ty.as_array().is_some_and(|array| array.count().is_none())
     }
 
     fn team_declaration(
@@ -120,7 +138,11 @@ impl Lowerer<'_> {
             context.uniform.insert(symbol);
             return output.for_all([stmt]);
         }
-        if shape::is_sized_at_run_time(variable, self.unit) {
+        let is_automatic = self.is_automatic(symbol);
+        if is_automatic {
+            // Every thread evaluates its bounds.
+            output.for_all([step(StepKind::BlockBarrier, Vec::new(), span)]);
+        } else if shape::is_sized_at_run_time(variable, self.unit) {
             let what = format!(
                 "`{}`, whose size is known only at run time, as a variable of the whole team",
                 variable.name
@@ -134,7 +156,7 @@ impl Lowerer<'_> {
         context.declare(symbol);
         let initializer = initializer.take();
         // A copy in each thread would be constructed and destroyed as many times.
-        if seen_by_all || self.unit.has_lifetime(&variable.ty) {
+        if seen_by_all || is_automatic || self.unit.has_lifetime(&variable.ty) {
             let (place, initialized) = (self.team_place(symbol), initializer.is_some());
             stmt = step(StepKind::TeamVariable { symbol, place, initialized }, Vec::new(), span);
         }
@@ -223,7 +245,10 @@ impl Lowerer<'_> {
     /// The variables of a team's sequential code that threads other than the first may reach.
     pub(super) fn seen_by_all(&self, body: &[Stmt]) -> BTreeSet<SymbolId> {
         let mut seen = BTreeSet::new();
-        if !shape::contains(body, |work| work.team.is_some()) {
+        let has_team = shape::contains(body, |work| work.team.is_some());
+        let is_automatic =
+            |stmt: &Stmt| shape::declared(stmt).is_some_and(|id| self.is_automatic(id));
+        if !has_team && !(visit::any_stmt(body, &is_automatic) && body.iter().any(is_team_wide)) {
             return seen;
         }
         for stmt in body {
@@ -237,7 +262,7 @@ impl Lowerer<'_> {
         }
         visit::each_stmt(body, &mut |stmt| {
             let opens = shape::as_work(stmt).is_some_and(|work| work.team.is_some());
-            if opens || matches!(stmt.kind, StmtKind::Associate { .. }) {
+            if opens || is_automatic(stmt) || matches!(stmt.kind, StmtKind::Associate { .. }) {
                 seen.extend(self.own_uses(stmt).variables.keys());
             }
         });

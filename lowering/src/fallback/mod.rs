@@ -143,7 +143,8 @@ impl Atomics {
     /// Whether some of the code may update under a lock what other code updates atomically.
     fn are_mixed(&self, unit: &Unit, own: &[&Construct], uses: &Uses) -> bool {
         let is_unseen = uses.calls.iter().any(|&id| unit[id].linkage == Linkage::Imported);
-        let called = uses.calls.iter().filter_map(|id| self.0[id.index()]);
+        let called =
+            uses.calls.iter().filter_map(|&id| self.0[unit[id].plain_form().unwrap_or(id).index()]);
         let mut ways: BTreeSet<bool> = called.chain(plain::locks_atomics(unit, own)).collect();
         ways.extend((is_unseen && !unit.imports_are_plain).then_some(false));
         ways.len() > 1

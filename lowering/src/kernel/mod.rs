@@ -22,7 +22,7 @@ use crate::analysis::{Analysis, Checks, Memory, Uses};
 use crate::device::{self, Context, Level, Lowerer};
 use crate::offload::{Compute, Offload};
 use crate::private_memory::PrivateMemory;
-use crate::{api, shape};
+use crate::{api, shape, team_forms};
 use capture::Captures;
 use copies::{Copies, Iteration};
 use geometry::Host;
@@ -79,6 +79,8 @@ pub fn lower<'a>(
     lowerer.publish = uses.callee_needs_team || lowerer.requests_threads;
     lowerer.many_blocks = schedule.launch.league;
     lowerer.grid_axes = grid_axes;
+    lowerer.shared.used = private_memory.fixed_shared_bytes(&uses.calls);
+    let calls_as_team = shape::contains(&schedule.work.body, team_forms::is_call);
     let level = match schedule.scheme {
         Scheme::Loop => Level::Grid,
         Scheme::Spmd if geometry.threads == Count::One => Level::Thread,
@@ -100,7 +102,7 @@ pub fn lower<'a>(
         geometry.block_size = BlockSize::AtMost(size);
     }
     if optimize {
-        device::prune(&mut body, unit);
+        device::prune(&mut body, false, unit);
     }
     if lowerer.publish || names_team(&body, &uses) {
         let team = match scheme {
@@ -138,6 +140,7 @@ pub fn lower<'a>(
         allocates,
         private_bytes: None,
         is_tuned: false,
+        calls_as_team,
         body,
     };
     private_memory.provide(&mut kernel);

@@ -111,9 +111,10 @@ fn lay_out(kernel: &mut Kernel, parameters: Vec<Parameter>) {
     }
     kernel.allocates |= parameters.contains(&Parameter::Room);
     if kernel.allocates {
-        let [room, thread, team] = [0; 3].map(Size::Constant);
-        let Demand { room, thread, team } =
-            kernel.private_bytes.get_or_insert(Demand { room, thread, team });
+        let Demand { room, thread, team, shared } =
+            kernel.private_bytes.get_or_insert_with(Demand::none);
+        // The user's text may not open the team's room.
+        *shared = Size::Constant(0);
         [room, thread, team].into_iter().for_each(|size| move_holders(size, &moved));
     }
     kernel.parameters = parameters;

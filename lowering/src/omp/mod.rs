@@ -40,12 +40,13 @@ pub fn procedure(body: &mut Vec<Stmt>, unit: &Unit, options: Options) -> Vec<Dia
 pub fn compute(
     construct: Construct,
     unit: &Unit,
+    starts_team: normalize::StartsTeam,
     options: Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Compute> {
     let span = construct.directive.span;
     let mut body = vec![Stmt::new(StmtKind::Construct(Box::new(construct)), span)];
-    normalize::region(&mut body, unit, options);
+    normalize::region(&mut body, unit, starts_team, options);
     let Some(StmtKind::Construct(mut construct)) = body.pop().map(|stmt| stmt.kind) else {
         let message = "this region was lost while it was prepared";
         diagnostics.push(Diagnostic::error(Code::Internal, span, message));

@@ -29,8 +29,11 @@ enum Around {
     Caller,
 }
 
-pub fn region(body: &mut Vec<Stmt>, unit: &Unit, options: Options) {
-    rewrite(body, Around::Sequential, options);
+/// Whether a statement calls a procedure that starts a team.
+pub type StartsTeam<'a> = &'a dyn Fn(&Stmt) -> bool;
+
+pub fn region(body: &mut Vec<Stmt>, unit: &Unit, starts_team: StartsTeam, options: Options) {
+    rewrite(body, Around::Sequential, starts_team, options);
     let mut elsewhere = BTreeSet::new();
     uses_outside_own_loops(body, &mut Vec::new(), &mut elsewhere);
     let target = body.first().and_then(forms::as_construct);
@@ -48,20 +51,22 @@ pub fn region(body: &mut Vec<Stmt>, unit: &Unit, options: Options) {
 }
 
 pub fn procedure(body: &mut Vec<Stmt>, unit: &Unit, options: Options) {
-    rewrite(body, Around::Caller, options);
+    rewrite(body, Around::Caller, &|_| false, options);
     predetermine(body, unit);
 }
 
-fn rewrite(body: &mut Vec<Stmt>, around: Around, options: Options) {
+fn rewrite(body: &mut Vec<Stmt>, around: Around, starts_team: StartsTeam, options: Options) {
     for mut stmt in std::mem::take(body) {
         let StmtKind::Construct(construct) = &mut stmt.kind else {
-            stmt.blocks_mut().into_iter().for_each(|block| rewrite(block, around, options));
+            stmt.blocks_mut()
+                .into_iter()
+                .for_each(|block| rewrite(block, around, starts_team, options));
             body.push(stmt);
             continue;
         };
         let leaves = &construct.directive.leaves;
         if matches!(leaves[..], [Leaf::Nothing | Leaf::Assume | Leaf::Unroll]) {
-            rewrite(&mut construct.body, around, options);
+            rewrite(&mut construct.body, around, starts_team, options);
             stmt.kind = StmtKind::Block(std::mem::take(&mut construct.body));
             body.push(stmt);
             continue;
@@ -77,11 +82,11 @@ fn rewrite(body: &mut Vec<Stmt>, around: Around, options: Options) {
             if options.optimize {
                 absorb_inner_loops(construct);
             }
-            bind(construct, around);
+            bind(construct, around, starts_team);
         }
         let inner =
             construct.directive.leaves.iter().fold(around, |around, leaf| inside(*leaf, around));
-        rewrite(&mut construct.body, inner, options);
+        rewrite(&mut construct.body, inner, starts_team, options);
         body.push(stmt);
     }
 }
@@ -143,7 +148,7 @@ fn unwrap_first_construct(body: &mut [Stmt]) {
     }
 }
 
-fn bind(construct: &mut Construct, around: Around) {
+fn bind(construct: &mut Construct, around: Around, starts_team: StartsTeam) {
     let directive = &mut construct.directive;
     directive.leaves.retain(|leaf| *leaf != Leaf::Loop);
     let around = directive.leaves.iter().fold(around, |around, leaf| inside(*leaf, around));
@@ -155,13 +160,14 @@ fn bind(construct: &mut Construct, around: Around) {
         _ => Keyword::Thread,
     });
     let opens_team = |stmt: &Stmt| {
-        forms::as_construct(stmt).is_some_and(|inner| {
-            let bound = inner
-                .directive
-                .clause(ClauseKind::Bind)
-                .is_some_and(|clause| clause.has(Keyword::Parallel));
-            bound || inner.directive.has_leaf(Leaf::Parallel)
-        })
+        starts_team(stmt)
+            || forms::as_construct(stmt).is_some_and(|inner| {
+                let bound = inner
+                    .directive
+                    .clause(ClauseKind::Bind)
+                    .is_some_and(|clause| clause.has(Keyword::Parallel));
+                bound || inner.directive.has_leaf(Leaf::Parallel)
+            })
     };
     let leaves: &[Leaf] = match (binding, around) {
         (Keyword::Teams, _) if visit::any_stmt(&construct.body, &opens_team) => &[Leaf::Distribute],

@@ -13,7 +13,7 @@ mod walk;
 use std::collections::BTreeSet;
 
 use rex_ir::plan::{Demand, Kernel, Parameter, Size};
-use rex_ir::{Bound, Linkage, ProcedureId, Stmt, Unit, visit};
+use rex_ir::{Linkage, ProcedureId, Stmt, Unit, visit};
 
 use crate::analysis::Analysis;
 use walk::Account;
@@ -26,12 +26,16 @@ pub struct PrivateMemory<'a> {
     pub takers: BTreeSet<ProcedureId>,
     /// Those that take any storage outside their frames.
     allocators: BTreeSet<ProcedureId>,
+    /// What each has in fixed shared memory.
+    shared_bytes: Vec<u64>,
+    optimize: bool,
 }
 
 impl<'a> PrivateMemory<'a> {
-    pub fn new(analysis: &Analysis<'a>, bodies: &'a [Vec<Stmt>]) -> Self {
+    pub fn new(analysis: &Analysis<'a>, bodies: &'a [Vec<Stmt>], shared_bytes: Vec<u64>) -> Self {
         let unit = analysis.unit;
-        let out_of_reach = called_elsewhere(analysis);
+        // There may be no room to pass on to these.
+        let out_of_reach = analysis.called_outside_statements();
         let can_take = |id: &ProcedureId| {
             let procedure = &unit[*id];
             let is_text = procedure.heading.is_some() || procedure.declared_in_text;
@@ -40,12 +44,14 @@ impl<'a> PrivateMemory<'a> {
         let has_arrays = |id: &ProcedureId| {
             visit::any_stmt(&bodies[id.index()], &|stmt| {
                 let packs = |call| storage::packed(call, unit).next().is_some();
-                !storage::variables(stmt, unit).is_empty()
-                    || storage::calls(stmt).into_iter().any(packs)
+                let is_own = |call: storage::Call| unit[call.0].plain_form().is_none();
+                storage::variables(stmt, unit).iter().any(|it| !it.is_shared)
+                    || storage::calls(stmt).into_iter().any(|call| is_own(call) && packs(call))
             })
         };
         let allocates = |id: &ProcedureId| {
             has_arrays(id)
+                || unit[*id].plain_form().is_some()
                 || visit::any_stmt(&bodies[id.index()], &|stmt| {
                     storage::allocates(stmt) || storage::text_bytes(stmt).is_some()
                 })
@@ -63,38 +69,30 @@ impl<'a> PrivateMemory<'a> {
         let takers = with_callers(all.clone().filter(can_take).filter(has_arrays).collect());
         let takers = takers.filter(can_take).collect();
         let allocators = with_callers(all.clone().filter(allocates).collect()).collect();
-        Self { unit, bodies, takers, allocators }
+        Self { unit, bodies, takers, allocators, shared_bytes, optimize: analysis.options.optimize }
+    }
+
+    /// What some procedures have in fixed shared memory. Other files' count once.
+    pub fn fixed_shared_bytes(&self, calls: &BTreeSet<ProcedureId>) -> u64 {
+        let (imported, own): (Vec<_>, Vec<_>) =
+            calls.iter().partition(|id| self.unit[**id].linkage == Linkage::Imported);
+        let bytes = |id: ProcedureId| self.shared_bytes[id.index()];
+        own.into_iter().map(bytes).chain(imported.into_iter().map(bytes).max()).sum()
     }
 
     /// Gives the kernel a room, if it has any use for one, and the estimates for its launches.
     pub fn provide(&self, kernel: &mut Kernel) {
         frame::relieve(&mut kernel.body, frame::Budget::USUAL, self.unit);
         let room = walk::estimate(self, kernel, Account::Room);
-        let [thread, team] =
-            [Account::Thread, Account::Team].map(|it| walk::estimate(self, kernel, it));
+        let [thread, team, shared] = [Account::Thread, Account::Team, Account::Shared]
+            .map(|it| walk::estimate(self, kernel, it));
         kernel.parameters.extend(room.as_ref().map(|_| Parameter::Room));
         kernel.allocates |= room.is_some() || thread.is_some() || team.is_some();
         if kernel.allocates {
-            let [room, thread, team] =
-                [room, thread, team].map(|it| it.unwrap_or(Size::Constant(0)));
-            kernel.private_bytes = Some(Demand { room, thread, team });
+            let shared = shared.filter(|_| self.optimize);
+            let [room, thread, team, shared] =
+                [room, thread, team, shared].map(|it| it.unwrap_or(Size::Constant(0)));
+            kernel.private_bytes = Some(Demand { room, thread, team, shared });
         }
     }
-}
-
-/// The procedures that are called other than by a statement, where there may be no room to pass on.
-fn called_elsewhere(analysis: &Analysis) -> BTreeSet<ProcedureId> {
-    let unit = analysis.unit;
-    let dummies = unit.procedures.iter().flat_map(|it| it.arguments.iter().chain(&it.result));
-    let arrays = dummies.filter_map(|id| unit[*id].ty.as_array());
-    let bounds = arrays.flat_map(|it| &it.dimensions).flat_map(|it| [&it.lower, &it.upper]);
-    let values = bounds.filter_map(|bound| match bound {
-        Bound::OnEntry(value) => Some(&**value),
-        _ => None,
-    });
-    let reducers = unit.reducers.iter().flat_map(|it| [&it.combiner, &it.initializer]);
-    reducers
-        .flat_map(|body| analysis.body(body).calls)
-        .chain(analysis.exprs(values).calls)
-        .collect()
 }

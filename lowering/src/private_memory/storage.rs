@@ -11,7 +11,7 @@ use crate::api;
 pub struct Variable<'s> {
     pub symbol: SymbolId,
     pub copy: Option<&'s PrivateCopy>,
-    /// There is one for the team, on the heap. Any other is a thread's, and may be in its room.
+    /// There is one for the team, in its room or on the heap. Any other is a thread's, and may be in its room.
     pub is_shared: bool,
 }
 
@@ -93,6 +93,16 @@ pub fn allocates(stmt: &Stmt) -> bool {
         found |= matches!(&expr.kind, ExprKind::Api { name, .. } if api::allocates(name));
     });
     found
+}
+
+/// Whether the program's own code may take memory from the team's room here: by an allocator, or
+/// for a variable-length array that it declares among directives.
+pub fn may_take_team_room(stmt: &Stmt) -> bool {
+    let is_declaration = matches!(stmt.kind, StmtKind::Declare { .. });
+    let does = |text: &&Fragment| {
+        (text.allocates && is_declaration) || text.api_calls.iter().any(|it| api::allocates(it))
+    };
+    fragments(stmt).iter().any(does) || (fragments(stmt).is_empty() && allocates(stmt))
 }
 
 /// What the arrays in the user's own text take of the heap, if any are there.

@@ -1,7 +1,7 @@
 //! Adds up the storage that is in use at once, through a kernel and what it calls.
 
-use rex_ir::plan::{Kernel, Parameter, Size, StepKind, Stretch};
-use rex_ir::{LoopControl, ProcedureId, Stmt, StmtKind, Type};
+use rex_ir::plan::{Count, Kernel, Parameter, Scheme, Size, StepKind, Stretch};
+use rex_ir::{Linkage, LoopControl, ProcedureId, Stmt, StmtKind, Type};
 
 use super::range::Range;
 use super::scope::{self, Axis, Scope};
@@ -12,7 +12,8 @@ use super::{PrivateMemory, frame};
 const UNKNOWN_BYTES: i64 = 2048;
 /// For a call that is not followed, and the most for code that one thread of each team runs.
 const LUMP_BYTES: i64 = 8192;
-/// `rex::StackBuffer` rounds each array up to a multiple of this.
+/// `rex::StackBuffer` rounds each array up to a multiple of this. So does `rex::TeamRoom`, which
+/// adds as much for a header.
 const ALIGNMENT: i64 = 16;
 /// The paths through a program's calls can be too many to follow.
 const MOST_CALLS: usize = 1000;
@@ -23,6 +24,13 @@ pub enum Account {
     Room,
     Thread,
     Team,
+    Shared,
+}
+
+impl Account {
+    fn is_for_team(self) -> bool {
+        matches!(self, Self::Team | Self::Shared)
+    }
 }
 
 /// The most bytes that are in use at once, or `None` if the kernel has no such storage.
@@ -33,6 +41,7 @@ pub fn estimate(memory: &PrivateMemory, kernel: &Kernel, account: Account) -> Op
     let spare = match account {
         Account::Thread if walk.guesses => Some(Size::Constant(16 << 10)),
         Account::Team if walk.guesses => Some(Size::Constant(256 << 10)),
+        Account::Shared if walk.guesses => Some(Size::Constant(16 << 10)),
         _ => None,
     };
     sum(bytes.into_iter().chain(spare))
@@ -55,13 +64,16 @@ impl Walk<'_> {
         let (mut declared, mut passing) = (Vec::new(), Vec::new());
         for stmt in body {
             self.guesses |= self.account == Account::Thread && storage::allocates(stmt);
+            self.guesses |= self.account == Account::Shared
+                && self.has_threads()
+                && storage::may_take_team_room(stmt);
             declared.extend(
                 constant(storage::text_bytes(stmt)).filter(|_| self.account == Account::Thread),
             );
             passing.extend(self.calls(stmt, scope));
             note_values(stmt, scope);
             let mut own = storage::variables(stmt, self.memory.unit);
-            own.retain(|variable| variable.is_shared == (self.account == Account::Team));
+            own.retain(|variable| variable.is_shared == self.account.is_for_team());
             let own = Vec::from_iter(own.iter().map(|variable| self.variable(variable, scope)));
             match &stmt.kind {
                 StmtKind::Step(step)
@@ -82,6 +94,10 @@ impl Walk<'_> {
         sum(declared.into_iter().chain(passing.into_iter().reduce(Size::max)))
     }
 
+    fn has_threads(&self) -> bool {
+        self.kernel.scheme == Scheme::Spmd && self.kernel.geometry.threads != Count::One
+    }
+
     /// The allocatable components of private copies. The host sees none that a pointer leads to.
     fn components(&mut self, stmt: &Stmt) -> Option<Size> {
         let is_for_team = storage::copies_components(stmt)?;
@@ -96,6 +112,9 @@ impl Walk<'_> {
         if account == Account::Room {
             return self.block(body, scope).map(|bytes| bytes.min(Size::Constant(LUMP_BYTES)));
         }
+        if account == Account::Shared {
+            return self.block(body, scope);
+        }
         self.account = Account::Thread;
         let bytes = self.block(body, scope);
         self.account = account;
@@ -109,18 +128,23 @@ impl Walk<'_> {
 
     /// Copies of arguments last until the end of their statement.
     fn calls(&mut self, stmt: &Stmt, scope: &Scope) -> Option<Size> {
-        if self.account == Account::Team {
-            return None;
-        }
-        let calls = storage::calls(stmt);
+        let (unit, account) = (self.memory.unit, self.account);
+        let is_team_call = |call: &Call| unit[call.0].plain_form().is_some();
+        let mut calls = storage::calls(stmt);
+        calls.retain(|call| is_team_call(call) || !account.is_for_team());
         let deepest = calls.iter().filter_map(|call| self.call(*call, scope)).reduce(Size::max);
-        let copies = calls.iter().flat_map(|call| storage::packed(*call, self.memory.unit));
+        calls.retain(|call| is_team_call(call) == account.is_for_team());
+        let copies = calls.iter().flat_map(|call| storage::packed(*call, unit));
         sum(copies.map(|actual| self.array(&actual.ty, scope.shape(actual))).chain(deepest))
     }
 
     fn call(&mut self, (callee, arguments): Call, scope: &Scope) -> Option<Size> {
-        let PrivateMemory { unit, bodies, takers, allocators } = self.memory;
+        let PrivateMemory { unit, bodies, takers, allocators, .. } = self.memory;
         if self.account == Account::Room { takers } else { allocators }.get(&callee)?;
+        if unit[callee].linkage == Linkage::Imported {
+            self.guesses |= self.account.is_for_team();
+            return None;
+        }
         self.calls += 1;
         if self.calls > MOST_CALLS || self.active.contains(&callee) {
             self.guesses = true;
@@ -128,7 +152,7 @@ impl Walk<'_> {
         }
         self.active.push(callee);
         let mut inner = scope.of_call(&unit[callee], arguments);
-        let result = storage::result(callee, unit).filter(|_| self.account != Account::Room);
+        let result = storage::result(callee, unit).filter(|_| self.account == Account::Thread);
         let result = result.map(|id| self.array(&unit[id].ty, inner.axes(id)));
         let bytes = self.block(&bodies[callee.index()], &mut inner);
         self.active.pop();
@@ -170,7 +194,8 @@ impl Walk<'_> {
 
     fn rounded(&mut self, bytes: Option<Size>) -> Size {
         self.guesses |= bytes.is_none();
-        bytes.map_or(Size::Constant(UNKNOWN_BYTES), |bytes| bytes + Size::Constant(ALIGNMENT))
+        let extra = if self.account.is_for_team() { 2 * ALIGNMENT } else { ALIGNMENT };
+        bytes.map_or(Size::Constant(UNKNOWN_BYTES), |bytes| bytes + Size::Constant(extra))
     }
 }
 

@@ -183,7 +183,7 @@ constants! {
 
     /// The runtime takes only images of its own version.
     version for Image {
-        IMAGE_VERSION = 2,
+        IMAGE_VERSION = 3,
     }
 
     /// What an image requires.

@@ -11,12 +11,13 @@ struct rex_demand {
   double room;   /* for the arrays of one thread that may be on its stack */
   double thread; /* for those, and whatever else it allocates */
   double team;   /* for one team, beside its threads */
+  double shared; /* for the part of that which may be in dynamic shared memory */
 };
 
 /* A kernel's identity. */
 struct rex_kernel {
   unsigned flags;
-  unsigned resources[4]; /* the runtime fills them in */
+  unsigned resources[5]; /* the runtime fills them in */
   /* Null, or what runs in its place when one of its assumptions does not hold. */
   struct rex_kernel *general;
   /* Null, or estimates what a launch needs. */

@@ -9,6 +9,7 @@
 #endif
 
 #define __CUDACC__ 1
+#define REX_ON_SIMULATOR 1
 #define __host__
 #define __device__
 #define __constant__
@@ -65,6 +66,8 @@ void __rex_sim_load_read_only8(const void *address);
 void *__wrap_memcpy(void *to, const void *from, size_t size);
 void __rex_sim_load_coherent(const void *address, size_t size);
 size_t __rex_sim_take_stack(size_t size);
+__attribute__((const)) char *__rex_sim_dynamic_shared();
+__attribute__((const)) unsigned __rex_sim_dynamic_shared_size();
 void __rex_sim_sleep();
 long long __rex_sim_clock();
 [[noreturn]] void __rex_sim_trap();

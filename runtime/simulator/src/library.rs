@@ -22,6 +22,9 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const STATE: &str = "__rex_sim_state_2";
 
+/// More than a block can have, so that an overrun lands in a gap.
+const DYNAMIC_SHARED_BYTES: usize = 64 << 10;
+
 /// A loaded library. It stays in the process, whose exit handlers may refer to it.
 pub struct Library {
     /// Its file's name, which is the same on every device.
@@ -32,7 +35,7 @@ pub struct Library {
     /// Present for a profile.
     pub code: Option<Code>,
     pub image: Range<usize>,
-    /// The storage of the `__shared__` variables.
+    /// The storage of the `__shared__` variables, and at its end the dynamic shared memory.
     pub shared: Range<usize>,
     symbols: HashMap<String, usize>,
 }
@@ -88,6 +91,22 @@ impl Library {
         Ok(Self { name, lines, state, code, image: base..base + length, shared, symbols })
     }
 
+    /// Where a block's dynamic shared memory starts.
+    pub fn dynamic_shared(&self) -> usize {
+        self.shared.end - DYNAMIC_SHARED_BYTES
+    }
+
+    /// Enters so much of it in `memory`, for one launch.
+    pub fn size_dynamic_shared(&self, bytes: u32, device: usize, memory: &mut Memory) {
+        let start = self.dynamic_shared();
+        memory.remove(start);
+        if bytes > 0 {
+            let (length, name) = (bytes as usize, Some("rex_team_room".into()));
+            let (kind, device, story) = (Kind::Shared, Some(device), Default::default());
+            memory.insert(Region { start, length, kind, device, name, story });
+        }
+    }
+
     /// The address of the kernel or variable that has this name in the CUBIN.
     pub fn symbol(&self, name: &str) -> Option<usize> {
         // Unlike nvcc, g++ mangles the name of a `static` or `const` variable.
@@ -107,6 +126,7 @@ fn locate(name: &str) -> Result<PathBuf> {
 fn reserve_shared(file: &object::File) -> Result<Range<usize>> {
     let variables = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Tls);
     let length = variables.map(|s| s.address() + s.size()).max().unwrap_or(0) as usize + 1;
+    let length = length.next_multiple_of(DYNAMIC_SHARED_BYTES) + DYNAMIC_SHARED_BYTES;
     let start = memory::reserve(length, libc::PROT_READ | libc::PROT_WRITE);
     Ok(start.map(|start| start..start + length).ok_or("out of memory")?)
 }

@@ -89,6 +89,10 @@ impl Memory {
         self.regions.insert(region.start, region);
     }
 
+    pub fn remove(&mut self, start: usize) {
+        self.regions.remove(&start);
+    }
+
     pub fn remove_within(&mut self, range: &Range<usize>) {
         self.regions.retain(|start, _| !range.contains(start));
     }

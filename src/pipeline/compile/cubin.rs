@@ -86,7 +86,7 @@ impl Compilation<'_> {
         if !self.session.project.fused_multiply_add {
             command.arg("-fmad=false");
         }
-        command.args(&self.session.project.config.cuda.flags);
+        command.args(&self.session.project.config.cuda.flags).args(self.macros(module));
         Ok(command)
     }
 

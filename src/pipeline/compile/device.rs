@@ -83,6 +83,16 @@ impl<'a> Compilation<'a> {
         Ok(Image { members: Vec::new(), ..image })
     }
 
+    /// The flags that tell a module's files what its others lack.
+    pub(super) fn macros(&self, module: &Module) -> Vec<String> {
+        let files =
+            || module.members.iter().filter_map(|(index, _)| self.translated.files.get(*index));
+        let is_exported = |name: &str| files().any(|file| file.exports.contains(name));
+        let macros =
+            files().flat_map(|file| &file.generated).flat_map(|it| it.contents.macros(is_exported));
+        macros.map(|name| format!("-D{name}")).collect()
+    }
+
     fn cpu_build(&self, module: &Module, architecture: &Architecture) -> Result<Artifact> {
         let (tools, project) = (&self.session.tools, self.session.project);
         let (compiler, assets) = (tools.simulator_compiler()?, tools.assets()?);
@@ -95,6 +105,7 @@ impl<'a> Compilation<'a> {
             command.arg(format!("-std=gnu++{}", self.standard(module)));
             command.arg("-I").arg(assets.include());
             command.args(project.config.cuda.flags.iter().filter(|flag| flag.starts_with("-D")));
+            command.args(self.macros(module));
             command
         };
         let name = self.intermediate(module.members[0].0, "so");

@@ -39,9 +39,11 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
         device_roots: linking.roots.clone(),
         export_declared: linking.export_declared,
         summarised: linking.summarised.clone(),
+        team_exports: linking.team_exports.clone(),
     };
     let finish = |mut read: Translation, original: Option<&Original>| {
         read.unit.imports_are_plain = linking.imports_are_plain;
+        read.unit.team_exports = linking.team_exports.clone();
         read.unit.host_flow.imported = linking.summaries.clone();
         let mut translated = Translated::from_unit(session, input, read.unit, read.diagnostics);
         let cuda = translated.generated.as_ref().and_then(|generated| generated.cuda.as_ref());

@@ -38,6 +38,8 @@ struct Linking {
     export_declared: bool,
     /// Nothing that they export needs anything of the kernel that calls it.
     imports_are_plain: bool,
+    /// The team forms that they export, if that is known.
+    team_exports: Option<BTreeSet<String>>,
     /// What their host functions do, as far as the file wants to know.
     summaries: Summaries,
     /// The words that name the functions of which they want to know the same.
@@ -90,10 +92,22 @@ fn translate_group<'a>(
     cache: &Cache,
     group: &'a Group,
 ) -> Result<TranslatedGroup<'a>> {
-    let mut files = translate_files(session, cache, group, true)?;
-    if files.iter().any(|file| file.exports_need_launch) {
-        files = translate_files(session, cache, group, false)?;
-    }
+    // What a file learns of the others may give it team forms to export, so this repeats.
+    let (mut imports_are_plain, mut team_exports) = (true, BTreeSet::new());
+    let files = loop {
+        let linking = Linking {
+            imports_are_plain,
+            team_exports: Some(team_exports.clone()),
+            ..Linking::default()
+        };
+        let files = translate_files(session, cache, group, linking)?;
+        let before = (imports_are_plain, team_exports.len());
+        imports_are_plain &= !files.iter().any(|file| file.exports_need_launch);
+        team_exports.extend(files.iter().flat_map(|file| file.team_exports.clone()));
+        if before == (imports_are_plain, team_exports.len()) {
+            break files;
+        }
+    };
     let mut translated = TranslatedGroup { group, files };
     // A file with errors may well define what the others lack.
     if !translated.has_errors() {
@@ -106,11 +120,10 @@ fn translate_files(
     session: &Session,
     cache: &Cache,
     group: &Group,
-    imports_are_plain: bool,
+    mut linking: Linking,
 ) -> Result<Vec<Translated>> {
     let is_fortran = |input: &&Input| matches!(input.language, Language::Fortran(_));
     let (fortran_inputs, c_inputs): (Vec<_>, Vec<_>) = group.files.iter().partition(is_fortran);
-    let mut linking = Linking { imports_are_plain, ..Linking::default() };
     session.terminal.expect(group.files.len());
     let translate_c = |input: &Input, linking: &Linking| {
         session.terminal.advance();

@@ -7,7 +7,7 @@ use rex_backends::{cuda, host, image};
 use rex_ir::edit::Disjoint;
 use rex_ir::host_flow::Exchange;
 use rex_ir::plan::{Plan, Scheme};
-use rex_ir::{Diagnostic, FileId, Linkage, Loader, Sources, Span, Unit};
+use rex_ir::{Diagnostic, FileId, Linkage, Loader, Procedure, Sources, Span, Unit};
 
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +41,8 @@ pub struct Translated {
     pub exports: BTreeSet<String>,
     /// A procedure that it exports needs something of the kernel that calls it.
     pub exports_need_launch: bool,
+    /// Those of its exports that are team forms.
+    pub team_exports: BTreeSet<String>,
     /// The names that it might export, if another file imported them.
     pub may_define: BTreeSet<String>,
     pub summaries: Exchange,
@@ -111,6 +113,7 @@ impl Translated {
             imports: BTreeMap::new(),
             exports: BTreeSet::new(),
             exports_need_launch: false,
+            team_exports: BTreeSet::new(),
             may_define: BTreeSet::new(),
             summaries: Exchange::default(),
             generated: None,
@@ -197,7 +200,14 @@ impl Translated {
     }
 
     fn note_linkage(&mut self, unit: &Unit) {
-        let procedures = unit.procedures.iter().map(|it| (&it.name, it.linkage, it.span));
+        let is_team_export =
+            |it: &&Procedure| it.plain_form().is_some() && it.linkage == Linkage::Exported;
+        self.team_exports
+            .extend(unit.procedures.iter().filter(is_team_export).map(|it| it.name.clone()));
+        // A team form is imported only beside its plain form.
+        let needed = |it: &&Procedure| it.plain_form().is_none() || it.linkage != Linkage::Imported;
+        let procedures =
+            unit.procedures.iter().filter(needed).map(|it| (&it.name, it.linkage, it.span));
         let globals =
             unit.globals.iter().map(|it| (&it.device_name, it.linkage, unit[it.symbol].span));
         for (name, linkage, span) in procedures.chain(globals) {

@@ -36,14 +36,6 @@ subroutine s(a, n, whole, b, l, any, word, indices)
   b%items(1) = 0
   !$omp end single copyprivate(b)
   !$omp end target parallel
-  !$omp target teams
-  block
-    integer :: row(n)
-    !$omp parallel
-    row(1) = 0
-    !$omp end parallel
-  end block
-  !$omp end target teams
   !$omp target
   select case (word(1:a(1)))
   case ('one')

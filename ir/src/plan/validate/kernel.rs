@@ -18,7 +18,8 @@ pub fn check(unit: &Unit, kernel: &Kernel) -> Outcome {
         require(!kernel.parameters[..index].contains(it), "a parameter has one slot")?;
         parameter(kernel, it)?;
     }
-    let estimates = kernel.private_bytes.iter().flat_map(|it| [&it.room, &it.thread, &it.team]);
+    let estimates =
+        kernel.private_bytes.iter().flat_map(|it| [&it.room, &it.thread, &it.team, &it.shared]);
     estimates.into_iter().try_for_each(|it| size(kernel, it))?;
     // The user's own text stands for it.
     if kernel.is_tuned { Ok(()) } else { code::check(unit, Some(kernel), &kernel.body) }

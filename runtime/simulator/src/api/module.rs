@@ -31,6 +31,7 @@ pub struct Launch {
     geometry: Geometry,
     arguments: Vec<u64>,
     spare_stack: usize,
+    shared_bytes: u32,
 }
 
 /// The arguments of `cuLaunchKernel`.
@@ -149,9 +150,12 @@ impl Driver {
         visit::add_launch(&kernel.name);
         let device = &mut self.devices[module.device];
         device.heap.is_made |= kernel.allocates;
-        let (Request { function, geometry, .. }, spare_stack) =
+        let (Request { function, geometry, shared_bytes, .. }, spare_stack) =
             (*request, device.stack_limit - frame);
-        self.enqueue(stream, Work::Launch(Launch { function, geometry, arguments, spare_stack }));
+        self.enqueue(
+            stream,
+            Work::Launch(Launch { function, geometry, arguments, spare_stack, shared_bytes }),
+        );
         Ok(())
     }
 
@@ -163,6 +167,7 @@ impl Driver {
         // A module cannot be unloaded while a launch is queued.
         let Function { module, kernel, entry } = &self.functions[&launch.function];
         let module = &self.modules[module];
+        module.library.size_dynamic_shared(launch.shared_bytes, module.device, &mut self.memory);
         kernel::run(Job {
             kernel,
             entry: *entry,
@@ -173,6 +178,7 @@ impl Driver {
             memory: &mut self.memory,
             heap: &mut self.devices[module.device].heap,
             spare_stack: launch.spare_stack,
+            dynamic_shared_bytes: launch.shared_bytes,
             random: &mut self.random,
             footprint,
         });

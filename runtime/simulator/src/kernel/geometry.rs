@@ -50,17 +50,17 @@ impl Geometry {
     pub const SHARED_BYTES_EACH: u32 = 228 << 10;
 
     /// How many of the blocks a GPU runs at once.
-    pub fn resident_blocks(self, kernel: &Kernel) -> u32 {
-        Self::MULTIPROCESSORS * self.blocks_on_each(kernel)
+    pub fn resident_blocks(self, kernel: &Kernel, dynamic_shared: u32) -> u32 {
+        Self::MULTIPROCESSORS * self.blocks_on_each(kernel, dynamic_shared)
     }
 
     /// How many of them one multiprocessor does.
-    pub fn blocks_on_each(self, kernel: &Kernel) -> u32 {
+    pub fn blocks_on_each(self, kernel: &Kernel, dynamic_shared: u32) -> u32 {
         let threads = (self.block.count() as u32).next_multiple_of(32);
         let registers = threads * kernel.registers.max(1).next_multiple_of(8);
         let each = (Self::THREADS_EACH / threads)
             .min(Self::REGISTERS_EACH / registers)
-            .min(Self::SHARED_BYTES_EACH / (kernel.shared_bytes + 1024));
+            .min(Self::SHARED_BYTES_EACH / (kernel.shared_bytes + dynamic_shared + 1024));
         each.clamp(1, Self::BLOCKS_EACH)
     }
 

@@ -62,6 +62,8 @@ export! {
     __rex_sim_load_read_only => access::load_read_only,
     __rex_sim_load_coherent => access::load_coherent,
     __rex_sim_space => access::space,
+    __rex_sim_dynamic_shared => services::dynamic_shared,
+    __rex_sim_dynamic_shared_size => services::dynamic_shared_size,
     __rex_sim_atomic => atomic::update,
     __rex_sim_fence => atomic::fence,
     __rex_sim_sleep => atomic::sleep,

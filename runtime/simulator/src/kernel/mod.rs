@@ -52,6 +52,8 @@ pub struct Job<'a> {
     pub heap: &'a mut Heap,
     /// What the stack limit leaves of a thread's stack, after the kernel's frames.
     pub spare_stack: usize,
+    /// Each block's dynamic shared memory.
+    pub dynamic_shared_bytes: u32,
     pub random: &'a mut Rng,
     pub footprint: Option<&'a mut Footprint>,
 }
@@ -187,7 +189,9 @@ pub fn run(job: Job) {
         barrier: barrier::Barriers::default(),
         regions: access::Regions::default(),
         grants: check::Grants::default(),
-        residents: heap::Residents::new(job.geometry.resident_blocks(job.kernel) as usize),
+        residents: heap::Residents::new(
+            job.geometry.resident_blocks(job.kernel, job.dynamic_shared_bytes) as usize,
+        ),
         order: SETTINGS.races.then(|| Order::new(grid.count(), block.count() as usize)),
         recorder,
         job,

@@ -42,6 +42,14 @@ fn count_power(exponent: f64) {
     with(|launch| launch.recorder.iter_mut().for_each(|it| it.count_power(place, exponent)));
 }
 
+pub extern "C" fn dynamic_shared() -> usize {
+    with(|launch| launch.job.library.dynamic_shared())
+}
+
+pub extern "C" fn dynamic_shared_size() -> u32 {
+    with(|launch| launch.job.dynamic_shared_bytes)
+}
+
 pub extern "C" fn trap() {
     with(|launch| launch.fail("the kernel trapped"))
 }

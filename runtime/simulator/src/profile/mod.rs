@@ -73,7 +73,7 @@ impl Totals {
     fn add_launch(&mut self, job: &Job, counts: Counts) {
         let (grid, block) = (job.geometry.grid.0, job.geometry.block.0);
         let shape = self.shapes.entry([grid, block]).or_insert_with(|| {
-            let resident_blocks = job.geometry.blocks_on_each(job.kernel);
+            let resident_blocks = job.geometry.blocks_on_each(job.kernel, job.dynamic_shared_bytes);
             let threads = resident_blocks * job.geometry.block.count().next_multiple_of(32) as u32;
             let occupancy = f64::from(threads) / f64::from(Geometry::THREADS_EACH);
             Shape { grid, block, resident_blocks, occupancy, counts: Counts::default() }

@@ -163,6 +163,7 @@ impl Job<'_> {
         let translated = guard(parsed.file, || {
             let mut resolved = program.resolve(index, tree);
             resolved.unit.imports_are_plain = self.linking.imports_are_plain;
+            resolved.unit.team_exports = self.linking.team_exports.clone();
             asked.answers = self.answers(program, files, index, &resolved.questions);
             asked.questions = resolved.questions;
             Translated::from_unit(self.session, input, resolved.unit, resolved.diagnostics)

@@ -1,6 +1,6 @@
 //! The functions that lowering has as [`Procedure`]s.
 
-use rex_ir::{Code, Diagnostic, Fragment, Linkage, Procedure, ProcedureId};
+use rex_ir::{Code, Diagnostic, Form, Fragment, Linkage, Procedure, ProcedureId};
 
 use super::c::vla_subscripts;
 use super::{Adapter, Draft};
@@ -47,6 +47,7 @@ pub fn procedure(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<Proc
         elemental: false,
         body: Vec::new(),
         macros: Vec::new(),
+        form: Form::Plain,
     });
     adapter.tables.procedures.insert(decl, id);
     if linkage == Linkage::Imported {
@@ -80,8 +81,13 @@ pub fn check_callable(adapter: &Adapter, decl: DeclId, at: usize) -> Outcome<()>
 fn fill_procedure(adapter: &mut Adapter, id: ProcedureId, node: NodeId) -> Outcome<()> {
     let ast = adapter.tree.ast;
     adapter.tree.check_parsed(&ast[node].tokens)?;
-    let heading = heading(adapter, node)?;
-    adapter.tables.unit.procedures[id.index()].heading = Some(heading.text);
+    adapter.tables.unit.procedures[id.index()].heading = Some(heading(adapter, node, None)?.text);
+    if let Some(name) = ast[node].decl.and_then(|it| adapter.tree.team_form_name(it))
+        && let Ok(heading) = heading(adapter, node, Some(&name))
+    {
+        let form = Form::Offered { name, heading: heading.text };
+        adapter.tables.unit.procedures[id.index()].form = form;
+    }
     for &child in &ast[node].children {
         if let (Some(DeclKind::Parameter), Some(parameter)) = (ast.declares(child), ast[child].decl)
         {
@@ -96,7 +102,8 @@ fn fill_procedure(adapter: &mut Adapter, id: ProcedureId, node: NodeId) -> Outco
     Ok(())
 }
 
-fn heading(adapter: &mut Adapter, node: NodeId) -> Outcome<Fragment> {
+/// With a `name`, that stands for the function's own.
+fn heading(adapter: &mut Adapter, node: NodeId, name: Option<&str>) -> Outcome<Fragment> {
     let (tree, ast) = (adapter.tree, adapter.tree.ast);
     let mut draft = Draft::new(tree.heading_tokens(node));
     let tokens = draft.tokens.clone();
@@ -104,6 +111,9 @@ fn heading(adapter: &mut Adapter, node: NodeId) -> Outcome<Fragment> {
     if is_old_style {
         let message = "rex cannot translate a function in the style of K&R";
         return Err(tree.unsupported(tokens.start, message).help("give it a prototype"));
+    }
+    if let Some((name, at)) = name.zip(tree.name_in_heading(node)) {
+        draft.edits.replace(at..at + 1, name);
     }
     for at in tokens.clone() {
         let is_linkage = at > 0 && tree.is(at - 1, "extern") && tree.is(at, "\"C\"");

@@ -19,6 +19,7 @@ mod regions;
 mod statements;
 mod structure;
 mod switches;
+mod team_calls;
 mod text_loops;
 mod variables;
 
@@ -72,11 +73,13 @@ pub struct Statements<'s, 'a> {
     switch_end: Option<String>,
     /// It builds the [`parts`] of some text.
     opens_loops: bool,
+    /// A statement that holds a team call is taken apart, as one that holds a directive is.
+    seeks_team_calls: bool,
 }
 
 impl<'s, 'a> Statements<'s, 'a> {
     fn new(adapter: &'s mut Adapter<'a>) -> Self {
-        Self { tree: adapter.tree, adapter, switch_end: None, opens_loops: false }
+        Self { tree: adapter.tree, adapter, switch_end: None, opens_loops: false, seeks_team_calls: false }
     }
 }
 

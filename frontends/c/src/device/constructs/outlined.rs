@@ -217,6 +217,7 @@ fn outlined_procedure(
         elemental: false,
         body,
         macros,
+        form: rex_ir::Form::Plain,
     });
     Ok(OutlinedConstruct { procedure, tag, arguments, takes_this })
 }

@@ -2,7 +2,7 @@
 
 use rex_ir::{Fragment, Stmt, StmtKind};
 
-use super::Statements;
+use super::{Statements, team_calls};
 use crate::ast::{DeclKind, NodeId, NodeKind, Shape};
 use crate::device::adapt::c::rewrite;
 use crate::device::queries::Tree;
@@ -12,6 +12,10 @@ impl Statements<'_, '_> {
     pub fn must_open(&self, statement: NodeId) -> bool {
         self.tree.needs_structure(statement)
             || (self.opens_loops && leads_to_loop(self.tree, statement))
+            || (self.seeks_team_calls
+                && team_calls::is_sequential(self.adapter)
+                && self.tree.holds_team_call(statement)
+                && can_take_apart(self.tree, statement))
     }
 
     /// `whole` is the text of `nodes`.
@@ -20,7 +24,7 @@ impl Statements<'_, '_> {
         if self.opens_loops
             || whole.heap_bytes > 0
             || !nodes.iter().any(|&it| leads_to_loop(tree, it))
-            || !nodes.iter().flat_map(|&it| tree.ast.descendants(it)).all(|it| can_part(tree, it))
+            || !nodes.iter().all(|&it| can_take_apart(tree, it))
         {
             return Vec::new();
         }
@@ -47,6 +51,10 @@ fn leads_to_loop(tree: &Tree, statement: NodeId) -> bool {
             NodeKind::If => tree.has_plain_condition(statement) && inside(),
             _ => false,
         }
+}
+
+pub fn can_take_apart(tree: &Tree, statement: NodeId) -> bool {
+    tree.ast.descendants(statement).all(|it| can_part(tree, it))
 }
 
 /// Whether a node means the same, and needs nothing more, when the text around it is taken apart.

@@ -3,7 +3,7 @@
 use rex_ir::omp::Leaf;
 use rex_ir::{Expr, Stmt, StmtKind, pieces};
 
-use super::{Statements, variables};
+use super::{Statements, parts, team_calls, variables};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::adapt::accesses;
@@ -21,7 +21,20 @@ impl Statements<'_, '_> {
 
     /// The statement under a construct or function, without its braces unless it needs them.
     pub fn body(&mut self, statement: NodeId) -> Outcome<Vec<Stmt>> {
-        let statements = self.contents(statement, self.tree.holds_directive(statement))?;
+        let (tree, outer) = (self.tree, self.seeks_team_calls);
+        let has_directive = tree.holds_directive(statement);
+        self.seeks_team_calls = team_calls::is_sequential(self.adapter)
+            && tree.holds_team_call(statement)
+            && (has_directive || parts::can_take_apart(tree, statement));
+        let open = self.adapter.scope.constructs.len();
+        let mut statements = self.contents(statement, has_directive || self.seeks_team_calls);
+        // One thread can still make the calls.
+        if statements.is_err() && std::mem::take(&mut self.seeks_team_calls) {
+            self.adapter.scope.constructs.truncate(open);
+            statements = self.contents(statement, has_directive);
+        }
+        self.seeks_team_calls = outer;
+        let statements = statements?;
         Ok(match declares_again(self.tree, self.adapter.scope, statement) {
             true => vec![Stmt::new(StmtKind::Block(statements), self.tree.span(statement))],
             false => statements,
@@ -54,7 +67,9 @@ impl Statements<'_, '_> {
         for (index, &node) in nodes.iter().enumerate().filter(|_| split) {
             if tree.ast[node].kind == NodeKind::Declarations || self.must_open(node) {
                 self.plain(&nodes[start..index], false, &mut statements)?;
-                comments(tree, tree.ast[node].tokens.start, &mut statements);
+                if !tree.ast[node].kind.is_expression() {
+                    comments(tree, tree.ast[node].tokens.start, &mut statements);
+                }
                 self.structured(node, &mut statements)?;
                 start = index + 1;
             }
@@ -102,12 +117,19 @@ impl Statements<'_, '_> {
                     .iter()
                     .try_for_each(|&it| variables::declaration(self.adapter, it, statements));
             }
+            _ if is_expression(id) && !tree.needs_structure(id) => {
+                self.plain(&[id], false, statements)?;
+                if let Some(Stmt { kind: StmtKind::Text(text), .. }) = statements.last_mut() {
+                    team_calls::add_to_statement(self.adapter, id, text);
+                }
+                return Ok(());
+            }
             (NodeKind::Compound, _) => StmtKind::Block(self.branch(id)?),
             (NodeKind::If, &[condition, then, ref otherwise @ ..])
                 if tree.has_plain_condition(id) =>
             {
                 StmtKind::If {
-                    condition: self.condition(condition)?,
+                    condition: self.value(condition, Context::TESTED)?,
                     then: self.branch(then)?,
                     otherwise: otherwise.first().map_or(Ok(Vec::new()), |&it| self.branch(it))?,
                 }
@@ -139,7 +161,7 @@ impl Statements<'_, '_> {
             (NodeKind::Continue, _) => StmtKind::Continue,
             (NodeKind::Return, []) => StmtKind::Return(None),
             (NodeKind::Return, &[value]) => {
-                StmtKind::Return(Some(self.adapter.expression(value, Context::ESCAPES)?))
+                StmtKind::Return(Some(self.value(value, Context::ESCAPES)?))
             }
             _ => {
                 let message = "rex cannot translate a directive or a jump inside this statement";
@@ -157,6 +179,13 @@ impl Statements<'_, '_> {
         let built = build(self);
         self.switch_end = outer;
         built
+    }
+
+    /// An expression that its statement evaluates once, before anything else.
+    fn value(&mut self, node: NodeId, context: Context) -> Outcome<Expr> {
+        let mut value = self.adapter.expression(node, context)?;
+        team_calls::add_to_value(self.adapter, node, context, &mut value);
+        Ok(value)
     }
 
     pub fn condition(&mut self, node: NodeId) -> Outcome<Expr> {

@@ -83,7 +83,12 @@ fn variable(adapter: &mut Adapter, id: NodeId, decl: DeclId) -> Outcome<StmtKind
     let initializer = match tree.initializer(id).filter(|_| ast[id].tokens.end > at + 1) {
         Some(value) if ast[value].tokens.end > at + 1 => {
             let kind = ExprKind::from(adapter.initial_text(id, value, context)?);
-            Some(Expr::new(kind, adapter.tables.unit[symbol].ty.clone(), tree.span(value)))
+            let mut first =
+                Expr::new(kind, adapter.tables.unit[symbol].ty.clone(), tree.span(value));
+            if tree.is(at + 1, "=") && tree.is_scalar(ast[decl].ty) {
+                super::team_calls::add_to_value(adapter, value, context, &mut first);
+            }
+            Some(first)
         }
         _ => None,
     };

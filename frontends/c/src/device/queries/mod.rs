@@ -14,6 +14,7 @@ mod refusals;
 pub mod spelling;
 mod statements;
 pub mod targets;
+mod team_calls;
 pub mod template_parameters;
 mod types;
 pub mod variables;
@@ -29,6 +30,7 @@ use crate::text::Text;
 use crate::unevaluated::Operands;
 use names::Namesakes;
 use targets::Targets;
+use team_calls::Starters;
 
 /// A file as clang has parsed it.
 #[derive(Clone, Copy)]
@@ -46,6 +48,7 @@ pub struct Tree<'a> {
     pub cxx: bool,
     pub namesakes: &'a Namesakes<'a>,
     pub overloaded_types: &'a [TypeId],
+    pub starters: &'a Starters,
     pub unevaluated: &'a Operands,
     pub targets: &'a Targets,
     /// The instantiation that is being built. It has the tokens of its template.
@@ -56,6 +59,7 @@ pub struct Tree<'a> {
 pub struct Index<'a> {
     namesakes: Namesakes<'a>,
     overloaded_types: Vec<TypeId>,
+    starters: Starters,
 }
 
 impl<'a> Index<'a> {
@@ -63,6 +67,7 @@ impl<'a> Index<'a> {
         Self {
             namesakes: Namesakes::new(ast, text),
             overloaded_types: overloads::overloaded_types(ast),
+            starters: Starters::default(),
         }
     }
 }
@@ -76,7 +81,7 @@ impl<'a> Tree<'a> {
     ) -> Self {
         let Input { ast, text, macros, sites, templates, unread, unevaluated, options, sources } =
             input;
-        let Index { namesakes, overloaded_types } = index;
+        let Index { namesakes, overloaded_types, starters } = index;
         Self {
             ast,
             text,
@@ -91,6 +96,7 @@ impl<'a> Tree<'a> {
             cxx: options.language == Language::Cxx,
             namesakes,
             overloaded_types,
+            starters,
             unevaluated,
             targets,
             instance: None,

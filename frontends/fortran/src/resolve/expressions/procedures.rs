@@ -204,6 +204,7 @@ impl<'p> Typer<'p> {
             elemental: self.names[scope].is_elemental,
             body: Vec::new(),
             macros: Vec::new(),
+            form: rex_ir::Form::Plain,
         })
     }
 

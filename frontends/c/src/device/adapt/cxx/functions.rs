@@ -116,6 +116,7 @@ fn summarize(
         elemental: false,
         body: vec![Stmt::new(StmtKind::Text(summary), span)],
         macros: Vec::new(),
+        form: rex_ir::Form::Plain,
     });
     Fragment { calls: vec![id], ..Fragment::default() }
 }
