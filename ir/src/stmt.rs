@@ -121,8 +121,17 @@ pub struct Loop {
     pub body: Vec<Stmt>,
     /// Only lowering changes these two.
     pub end: LoopEnd,
-    /// It is not worth unrolling.
-    pub is_rolled: bool,
+    pub unrolling: Unrolling,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unrolling {
+    /// As the device's compiler sees fit.
+    Open,
+    /// It is not worth it.
+    Never,
+    /// Every pass gets its own code.
+    Whole,
 }
 
 /// How a sequential loop finds its end.
@@ -139,7 +148,7 @@ pub enum LoopEnd {
 impl Loop {
     pub fn new(control: LoopControl, body: Vec<Stmt>) -> Self {
         let end = if control.test == LoopTest::Through { LoopEnd::Count } else { LoopEnd::Limit };
-        Self { control, body, end, is_rolled: false }
+        Self { control, body, end, unrolling: Unrolling::Open }
     }
 }
 

@@ -73,6 +73,7 @@ pub fn lower_tuned(
     let atomics = fallback::Atomics::new(&unit);
     let mut diagnostics = procedure::prepare_reducers(&mut unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
+    private_memory::slices::in_procedures(&mut unit, options);
     let team_forms = TeamForms::add(&mut unit, options);
     let (offloads, mut refusals) = omp::offloads(&unit, options);
     unclear.into_iter().for_each(|(region, error)| refusals[region].push(error));
@@ -142,6 +143,8 @@ pub fn lower_tuned(
     let kernels = plan.kernels.iter_mut().map(|kernel| &mut kernel.body);
     kernels.chain(&mut bodies).chain(reductions).for_each(|it| loop_forms::choose(it, &analysis));
     if options.optimize {
+        let kernels = plan.kernels.iter_mut().map(|kernel| &mut kernel.body);
+        kernels.chain(&mut bodies).for_each(|it| private_memory::unrolling::choose(it, &unit));
         read_only::apply(&mut plan.kernels, &memories, &mut bodies, &analysis);
     }
     for (procedure, body) in unit.procedures.iter_mut().zip(bodies) {
@@ -168,6 +171,7 @@ fn compute(
     diagnostics.extend(arrays::scalarize_region(&mut construct, unit));
     let starts_team = |stmt: &Stmt| team_forms.is_some() && team_forms::starts_team(stmt, unit);
     let mut compute = omp::compute(construct, unit, &starts_team, options, diagnostics)?;
+    private_memory::slices::in_region(&mut compute.work, unit, options);
     if let Some(forms) = team_forms {
         forms.call_in(&mut compute.work, unit);
     }

@@ -5,7 +5,7 @@ use rex_ir::plan::StepKind;
 use rex_ir::visit::{any_stmt, each_expr};
 use rex_ir::{
     Access, Expr, ExprKind, Indirection, Loop, LoopControl, LoopEnd, LoopTest, Stmt, StmtKind,
-    Storage, SymbolId, Type,
+    Storage, SymbolId, Type, Unrolling,
 };
 
 use crate::analysis::{Analysis, Usage};
@@ -18,8 +18,9 @@ pub fn choose(body: &mut [Stmt], analysis: &Analysis) {
         {
             nest.end = end(nest, analysis);
             // Atomic operations keep their order, so unrolling around them would only add code.
-            nest.is_rolled =
-                nest.control.limit.as_integer().is_none() && any_stmt(&nest.body, &is_atomic);
+            if nest.control.limit.as_integer().is_none() && any_stmt(&nest.body, &is_atomic) {
+                nest.unrolling = Unrolling::Never;
+            }
         }
         stmt.blocks_mut().into_iter().for_each(|block| choose(block, analysis));
     }

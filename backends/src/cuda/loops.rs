@@ -1,6 +1,6 @@
 //! Sequential loops.
 
-use rex_ir::{Expr, ExprKind, Loop, LoopControl, LoopEnd, LoopTest, Stmt};
+use rex_ir::{Expr, ExprKind, Loop, LoopControl, LoopEnd, LoopTest, Stmt, Unrolling};
 
 use super::Printer;
 use super::expr::Precedence;
@@ -54,8 +54,10 @@ impl Printer<'_> {
                 self.counted_heading(control)
             }
         };
-        if nest.is_rolled {
-            self.line("#pragma unroll 1");
+        match nest.unrolling {
+            Unrolling::Open => {}
+            Unrolling::Never => self.line("#pragma unroll 1"),
+            Unrolling::Whole => self.line("#pragma unroll"),
         }
         self.open(format!("for ({})", group(&format!("{start};{SOFT}{test};{SOFT}{advance}"))));
         self.loop_body(Jumps::default(), &nest.body);

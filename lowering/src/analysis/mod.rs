@@ -29,6 +29,7 @@ pub use place::Place;
 pub use reach::Reach;
 pub use uses::{Usage, Uses};
 use walk::Walk;
+pub use walk::bounds;
 
 /// A unit, with what each of its procedures does.
 pub struct Analysis<'a> {

@@ -7,7 +7,9 @@
 pub mod frame;
 mod range;
 mod scope;
+pub mod slices;
 mod storage;
+pub mod unrolling;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -16,6 +18,7 @@ use rex_ir::plan::{Demand, Kernel, Parameter, Size};
 use rex_ir::{Linkage, ProcedureId, Stmt, Unit, visit};
 
 use crate::analysis::Analysis;
+use crate::shape;
 use walk::Account;
 
 /// What procedures need, given their lowered bodies.
@@ -45,7 +48,10 @@ impl<'a> PrivateMemory<'a> {
             visit::any_stmt(&bodies[id.index()], &|stmt| {
                 let packs = |call| storage::packed(call, unit).next().is_some();
                 let is_own = |call: storage::Call| unit[call.0].plain_form().is_none();
+                // Hand-tuned kernels call the procedure, so a slice does not change its parameters.
+                let whole = shape::declared(stmt).and_then(|id| unit[id].attributes.slice_of);
                 storage::variables(stmt, unit).iter().any(|it| !it.is_shared)
+                    || whole.is_some_and(|id| shape::is_sized_at_run_time(&unit[id], unit))
                     || storage::calls(stmt).into_iter().any(|call| is_own(call) && packs(call))
             })
         };

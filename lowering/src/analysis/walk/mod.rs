@@ -214,7 +214,20 @@ impl<'a> Walk<'a> {
         let symbol = &self.unit[symbol];
         self.uses.allocates |= shape::is_sized_at_run_time(symbol, self.unit)
             && symbol.indirection == Indirection::Direct;
-        bounds(&symbol.ty).for_each(|value| self.value(value));
+        for value in bounds(&symbol.ty) {
+            match symbol
+                .attributes
+                .slice_of
+                .filter(|it| value.operands().first().and_then(|it| it.as_variable()) == Some(*it))
+            {
+                Some(whole) => {
+                    _ = self
+                        .uses
+                        .add(whole, Usage { shaped: true, span: value.span, ..Usage::default() })
+                }
+                None => self.value(value),
+            }
+        }
     }
 
     fn record(

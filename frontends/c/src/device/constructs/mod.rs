@@ -79,7 +79,13 @@ pub struct Statements<'s, 'a> {
 
 impl<'s, 'a> Statements<'s, 'a> {
     fn new(adapter: &'s mut Adapter<'a>) -> Self {
-        Self { tree: adapter.tree, adapter, switch_end: None, opens_loops: false, seeks_team_calls: false }
+        Self {
+            tree: adapter.tree,
+            adapter,
+            switch_end: None,
+            opens_loops: false,
+            seeks_team_calls: false,
+        }
     }
 }
 

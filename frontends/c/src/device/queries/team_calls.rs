@@ -61,7 +61,8 @@ impl Tree<'_> {
         let is_odd_return = |it: NodeId| {
             ast[it].kind == NodeKind::Return && ast[it].children.iter().any(has_no_value)
         };
-        let starts = sites.iter().any(|it| it.directive.leaves.iter().any(shares)) || self.holds_team_call(body);
+        let starts = sites.iter().any(|it| it.directive.leaves.iter().any(shares))
+            || self.holds_team_call(body);
         starts && !ast.descendants(body).any(is_odd_return)
     }
 

@@ -207,6 +207,7 @@ impl<'p> Typer<'p> {
             optional: object.has(&Attribute::Optional),
             polymorphic: false,
             thread_private: object.thread_private,
+            slice_of: None,
         }
     }
 
