@@ -31,6 +31,8 @@ pub enum Code {
     Limit,
     /// The code is valid, and probably does not do what its author wants.
     Trap,
+    /// The code is translated rightly, and will be slow on a GPU.
+    Slow,
     /// A hand-tuned kernel does not fit its region.
     Tuned,
     /// A fault in rex.
@@ -48,6 +50,7 @@ impl Code {
             Code::Unsupported => "unsupported",
             Code::Limit => "limit",
             Code::Trap => "trap",
+            Code::Slow => "slow",
             Code::Tuned => "tuned",
             Code::Internal => "internal",
         }

@@ -122,6 +122,7 @@ pub struct Loop {
     /// Only lowering changes these two.
     pub end: LoopEnd,
     pub unrolling: Unrolling,
+    pub promise: Promise,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +133,15 @@ pub enum Unrolling {
     Never,
     /// Every pass gets its own code.
     Whole,
+}
+
+/// What the language itself says of a loop's iterations.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Promise {
+    /// None writes an element that another uses.
+    pub is_independent: bool,
+    /// The totals that it, and the loops inside it, may add up in any order.
+    pub unordered: Vec<SymbolId>,
 }
 
 /// How a sequential loop finds its end.
@@ -148,7 +158,7 @@ pub enum LoopEnd {
 impl Loop {
     pub fn new(control: LoopControl, body: Vec<Stmt>) -> Self {
         let end = if control.test == LoopTest::Through { LoopEnd::Count } else { LoopEnd::Limit };
-        Self { control, body, end, unrolling: Unrolling::Open }
+        Self { control, body, end, unrolling: Unrolling::Open, promise: Promise::default() }
     }
 }
 

@@ -99,9 +99,19 @@ pub struct LoopNest {
     /// The levels that it is asked to be shared out on.
     pub over_teams: bool,
     pub over_threads: bool,
+    /// Only the scheduler asks for this. See [`crate::plan::Rows`].
+    pub over_lanes: bool,
     /// How the program wants it dealt out on each level, if it says.
     pub team_chunk: Option<Chunk>,
     pub thread_chunk: Option<Chunk>,
+}
+
+impl LoopNest {
+    /// On no level, so that the thread which meets it runs it.
+    pub fn new(depth: usize, iterations: Iterations) -> Self {
+        let (over_teams, over_threads, over_lanes, team_chunk, thread_chunk) = Default::default();
+        Self { depth, iterations, over_teams, over_threads, over_lanes, team_chunk, thread_chunk }
+    }
 }
 
 /// What is known of a nest's iterations.

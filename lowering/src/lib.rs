@@ -40,6 +40,7 @@ mod options;
 mod private_memory;
 mod procedure;
 mod read_only;
+mod schedule;
 mod shape;
 mod team_forms;
 

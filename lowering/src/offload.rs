@@ -113,12 +113,13 @@ pub enum Implicit {
 }
 
 /// The code of a compute region, with what the program asks of its launch.
+#[derive(Clone)]
 pub struct Compute {
     pub launch: Launch,
     pub work: Work,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Launch {
     /// Whether more than one block may run the kernel.
     pub league: bool,

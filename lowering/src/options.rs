@@ -5,11 +5,13 @@ pub struct Options {
     /// Without it, no shortcut is taken, whatever can be proved.
     pub optimize: bool,
     pub openmp: OpenMp,
+    /// A floating-point sum that the program does not share out keeps the order of its terms.
+    pub keeps_order: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { optimize: true, openmp: OpenMp::Current }
+        Self { optimize: true, openmp: OpenMp::Current, keeps_order: false }
     }
 }
 

@@ -25,6 +25,7 @@
 #include "rex_pair.cuh"
 #include "rex_read_only.cuh"
 #include "rex_reduce.cuh"
+#include "rex_rows.cuh"
 #include "rex_stack.cuh"
 #include "rex_team.cuh"
 #include "rex_team_room.cuh"

@@ -5,6 +5,7 @@
 
 use crate::construct::{Construct, Item, Parameter, flag, read_value};
 use crate::entries::{Entries, Phase, Slot};
+use crate::geometry::rows::{self, Rows};
 use crate::geometry::{self, Limits, Resources, Shape};
 use crate::image::{Kernel, traits};
 use crate::observer::{self, Role};
@@ -191,7 +192,16 @@ impl Construct {
             scratch::team_budget(&self.partials).min(self.request.teams_worth_starting(each))
         });
         let resources = target.resources(kernel, budget, limits);
-        let shape = geometry::choose(&self.request, &resources);
+        let shape = if kernel.has(traits::ROWS) {
+            let rows = Rows {
+                are_together: kernel.has(traits::ROWS_TOGETHER),
+                are_adjacent: kernel.has(traits::ROWS_ADJACENT),
+                are_narrow: kernel.has(traits::ROWS_CHECKED) && self.needs_general,
+            };
+            rows::choose(rows, &self.request, &resources)
+        } else {
+            geometry::choose(&self.request, &resources)
+        };
         let mut most_teams = u64::MAX;
         if kernel.has(traits::WINDOWS) {
             most_teams = resources.most_teams(shape.block);

@@ -37,7 +37,6 @@ pub struct Project {
     pub out: PathBuf,
     /// Empty when neither the command line nor the configuration names any.
     pub architectures: Vec<Architecture>,
-    pub fused_multiply_add: bool,
     pub offload_do_concurrent: bool,
     pub switches: Switches,
     pub groups: Vec<Group>,
@@ -105,7 +104,7 @@ impl Project {
         if !options.architectures.is_empty() {
             project.architectures = sorted(&options.architectures);
         }
-        project.fused_multiply_add &= !options.no_fused_multiply_add;
+        project.switches.fused_multiply_add &= !options.no_fused_multiply_add;
         project.offload_do_concurrent |= options.offload_do_concurrent;
         project.switches.optimize &= !options.no_optimize;
         if let Some(version) = options.openmp_version {
@@ -129,9 +128,9 @@ impl Project {
             root: root.to_owned(),
             out: out.to_owned(),
             architectures: sorted(&config.architectures),
-            fused_multiply_add: config.fused_multiply_add != Some(false),
             offload_do_concurrent: config.offload_do_concurrent,
             switches: Switches {
+                fused_multiply_add: config.fused_multiply_add != Some(false),
                 optimize: config.optimize != Some(false),
                 openmp_version: config.openmp_version,
             },

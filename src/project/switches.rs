@@ -10,11 +10,16 @@ pub struct Switches {
     /// `false` asks for the plain translation, which takes no shortcut.
     pub optimize: bool,
     pub openmp_version: OpenMpVersion,
+    pub fused_multiply_add: bool,
 }
 
 impl Switches {
     pub fn lowering(self) -> Options {
-        Options { optimize: self.optimize, openmp: VERSIONS[self.openmp_version.0].1 }
+        Options {
+            optimize: self.optimize,
+            openmp: VERSIONS[self.openmp_version.0].1,
+            keeps_order: !self.fused_multiply_add,
+        }
     }
 }
 

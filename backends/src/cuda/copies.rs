@@ -432,6 +432,10 @@ impl Printer<'_> {
                 let arguments = team.into_iter().chain([original.as_str(), &mine]);
                 return self.line(call(&format!("rex_league.reduce<{operator}>"), arguments) + ";");
             }
+            Among::Row => {
+                return self
+                    .line(call(&format!("rex::reduce_row<{operator}>"), [original, mine]) + ";");
+            }
             Among::Team { contended } => ("rex_team", contended),
             Among::Thread { contended } => ("rex::Team::initial()", contended),
         };

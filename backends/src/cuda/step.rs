@@ -33,6 +33,8 @@ impl Printer<'_> {
             }
             StepKind::Barrier => self.line("rex_team.barrier();"),
             StepKind::BlockBarrier => self.line("__syncthreads();"),
+            StepKind::FirstLane => self.guarded("rex::is_first_lane()", body),
+            StepKind::RowBarrier => self.line("rex::row_barrier();"),
             StepKind::Flush => self.line("__threadfence();"),
             StepKind::Critical(name) => {
                 // FNV-1a, so that every file of a program agrees on a name's lock.

@@ -16,7 +16,8 @@ impl Printer<'_> {
             Sharing::Axes | Sharing::Covered { .. } => {
                 nest.split_at(nest.len().saturating_sub(2).max(1))
             }
-            Sharing::Split(_) => (&nest[..], &[][..]),
+            Sharing::Rows => nest.split_at(nest.len().saturating_sub(1).max(1)),
+            Sharing::Lanes | Sharing::Split(_) => (&nest[..], &[][..]),
         };
         let numbered = joined.len() > 1 || loops.ordered || !loops.linear.is_empty();
         let named = numbered || loops.marks_last;
@@ -137,6 +138,7 @@ impl Printer<'_> {
                     [sequence].into_iter().chain(window).chain(origin),
                 )
             }
+            Sharing::Rows => call(&format!("rex::along_{}", AXES[axis + 1]), [sequence]),
             _ => call(&format!("rex::along_{}", AXES[axis]), [sequence]),
         };
         self.open_for(variable, &share);

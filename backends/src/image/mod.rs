@@ -93,6 +93,10 @@ fn traits(kernel: &Kernel) -> Vec<String> {
         (!kernel.windows().is_empty(), traits::WINDOWS),
         (geometry.spread == Some(Spread::Teams), traits::THREADS_ARE_TEAMS),
         (geometry.spread == Some(Spread::Threads), traits::GRID_IS_TEAM),
+        (geometry.rows.is_some(), traits::ROWS),
+        (geometry.rows.is_some_and(|it| it.are_together), traits::ROWS_TOGETHER),
+        (geometry.rows.is_some_and(|it| it.are_adjacent), traits::ROWS_ADJACENT),
+        (geometry.rows.is_some_and(|it| it.are_checked), traits::ROWS_CHECKED),
     ];
     chosen(traits).into_iter().map(Constant::c).collect()
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AXES, BlockSize, Count, Kernel, Parameter, Passing, Scheme, Spread, StepKind, Writers,
+    AXES, BlockSize, Count, Kernel, Parameter, Passing, Rows, Scheme, Spread, StepKind, Writers,
 };
 use crate::{Expr, ExprKind, Fragment, LoopControl, Stmt, StmtKind, SymbolId, Unit, visit};
 
@@ -18,6 +18,7 @@ use crate::{Expr, ExprKind, Fragment, LoopControl, Stmt, StmtKind, SymbolId, Uni
 pub struct Contract {
     pub scheme: Scheme,
     pub spread: Option<Spread>,
+    pub rows: Option<Rows>,
     pub parameters: Vec<Slot>,
     /// The variables of the loops along x, y and z.
     #[serde(default)]
@@ -88,6 +89,7 @@ impl Contract {
         Self {
             scheme: kernel.scheme,
             spread: geometry.spread,
+            rows: geometry.rows,
             parameters: kernel.parameters.iter().map(|it| Slot::of(it, kernel, &names)).collect(),
             axes: geometry.axes.iter().map(axis).collect(),
             thread_per_iteration: geometry.covers,
@@ -109,7 +111,7 @@ impl Contract {
         let faults = [
             (self.parameters != given.parameters, "its launch must now pass other parameters"),
             (
-                (self.scheme, self.spread) != (given.scheme, given.spread),
+                (self.scheme, self.spread, self.rows) != (given.scheme, given.spread, given.rows),
                 "its loop can no longer be spread over the threads in the same way",
             ),
             (

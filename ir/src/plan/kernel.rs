@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Size, Way};
-use crate::{Expr, LoopControl, Stmt, SymbolId};
+use crate::{Expr, LoopControl, Span, Stmt, SymbolId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Kernel {
@@ -25,7 +25,33 @@ pub struct Kernel {
     pub is_tuned: bool,
     /// It calls the team form of a procedure.
     pub calls_as_team: bool,
+    /// For the reader: what became of each counted loop of the region, in the order of the source.
+    pub loops: Vec<LoopMapping>,
     pub body: Vec<Stmt>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoopMapping {
+    pub span: Span,
+    pub variable: SymbolId,
+    pub placement: Placement,
+}
+
+/// Where the iterations of a loop run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Placement {
+    /// On the threads along one of the [`AXES`].
+    Axis(usize),
+    /// On all threads, as one sequence with the other loops of its nest.
+    Grid,
+    Teams,
+    /// On the threads of one team.
+    Threads,
+    /// On the thread that meets the loop. The reason can follow "because".
+    InOrder {
+        reason: String,
+        span: Option<Span>,
+    },
 }
 
 /// Estimates of the most bytes that a launch has in use at once, beside its frames.
@@ -115,7 +141,7 @@ impl Kernel {
     }
 
     pub fn is_paired(&self) -> bool {
-        self.captures.iter().any(|capture| capture.compact || capture.apart.is_some())
+        !self.is_tuned && self.captures.iter().any(|it| it.compact || it.apart.is_some())
     }
 
     /// The axes that it covers. After its parameters, the runtime tells it which of their iterations
@@ -259,6 +285,33 @@ pub struct Geometry {
     pub iteration_per_team: bool,
     /// Set when a block does not stand for a team.
     pub spread: Option<Spread>,
+    /// Set when the loops along x are inner ones. They are only a guide, and there may be none.
+    pub rows: Option<Rows>,
+    /// For a kernel of teams: the nest that says how many threads of a team have work.
+    pub team_loops: Vec<LoopControl>,
+}
+
+impl Geometry {
+    /// The loops that the host counts, each with its axis. Those of a team's threads go as y.
+    pub fn counted(&self) -> impl Iterator<Item = (usize, &LoopControl)> {
+        let axes = self.axes.iter().enumerate().chain([(1, &self.team_loops)]);
+        axes.flat_map(|(axis, loops)| loops.iter().map(move |it| (axis, it)))
+    }
+}
+
+/// Each iteration of the loops along y and z has a *row* of threads along x, which are its *lanes*.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rows {
+    /// They wait for each other. So a row has a power of two of them, in one warp or as one block.
+    #[serde(rename = "together")]
+    pub are_together: bool,
+    /// Neighbouring rows use neighbouring elements, so a row should have few lanes in its block.
+    #[serde(rename = "adjacent")]
+    pub are_adjacent: bool,
+    /// A row has one lane, unless the launch finds the kernel's [`Capture::apart`] data apart.
+    #[serde(rename = "checked")]
+    pub are_checked: bool,
 }
 
 /// What the threads of a whole grid stand for, and so which of the environment's limits they obey.

@@ -42,6 +42,10 @@ pub enum StepKind {
     Barrier,
     /// Waits for the whole block.
     BlockBarrier,
+    /// Only the first lane of a row runs the body. See [`super::Rows`].
+    FirstLane,
+    /// Waits for the lanes of a row.
+    RowBarrier,
     Flush,
     /// Runs the body under a device-wide lock, which has this name.
     Critical(String),
@@ -181,6 +185,8 @@ pub enum Among {
     /// Those of all blocks, through [`super::Parameter::Scratch`]: one for each block in
     /// sequential code, and otherwise one for each thread of the current team.
     League,
+    /// Those of a row's lanes, each of which has an original of its own.
+    Row,
 }
 
 /// A nest of canonical loops whose iterations are shared out. It declares their variables.
@@ -206,6 +212,10 @@ pub enum Sharing {
     /// The same axes, with at most one iteration for each thread. Those in `origins` have a
     /// [`super::Parameter::Origin`].
     Covered { origins: Vec<usize> },
+    /// Grid-stride loops that leave x to the lanes: the innermost along y, and all others along z.
+    Rows,
+    /// One sequence of iterations, as a grid-stride loop along x.
+    Lanes,
     /// The nest is one sequence of iterations. Each split deals out what the one before gave.
     Split(Vec<Split>),
 }

@@ -33,6 +33,8 @@ impl Printer<'_> {
             }
             StepKind::Barrier => "wait for the team".into(),
             StepKind::BlockBarrier => "wait for the block".into(),
+            StepKind::FirstLane => "on the row's first lane".into(),
+            StepKind::RowBarrier => "wait for the row".into(),
             StepKind::Flush => "flush".into(),
             StepKind::Critical(name) => format!("critical({name})"),
             StepKind::AwaitTurn => "wait for earlier iterations".into(),
@@ -89,6 +91,7 @@ impl Printer<'_> {
                 Among::Thread { .. } => "this thread",
                 Among::Team { .. } => "the team",
                 Among::League => "the grid",
+                Among::Row => "the row",
             };
             text += &format!(", reduces {} by {combiner} over {among}", self.expr(&reduction.item));
         }
@@ -100,6 +103,8 @@ impl Printer<'_> {
         let sharing = match &loops.sharing {
             Sharing::Axes => format!("striding along {}", axes()),
             Sharing::Covered { .. } => format!("one for each thread along {}", axes()),
+            Sharing::Rows => "one row for each".into(),
+            Sharing::Lanes => "over the row's lanes".into(),
             Sharing::Split(splits) if splits.is_empty() => "on this thread".into(),
             Sharing::Split(splits) => list(splits.iter().map(|split| self.split(split))),
         };

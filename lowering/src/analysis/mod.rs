@@ -5,6 +5,7 @@
 //! kernel and of all that it calls, and says "may" of whatever it cannot follow. [`host`] answers for
 //! the code around the regions.
 
+pub mod dependence;
 mod facts;
 mod first_use;
 mod host;

@@ -33,6 +33,8 @@ use rex_ir::{
     Code, Construct, Diagnostic, Expr, ExprKind, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit,
 };
 
+pub(crate) use build::{any_part, same};
+
 /// Lowers the array syntax of a body, and of the constructs in it.
 pub fn scalarize(body: &mut Vec<Stmt>, unit: &mut Unit) -> Vec<Diagnostic> {
     let mut scalarizer = Scalarizer::new(unit);
@@ -144,6 +146,13 @@ impl<'a> Scalarizer<'a> {
         let (symbol, variable) = self.symbol(name, ty);
         self.emit(StmtKind::Declare { symbol, initializer, constant: false });
         variable
+    }
+
+    /// The loops that have just been emitted may add up a total in any order.
+    fn leave_order_open(&mut self, total: &Expr) {
+        if let Some(Stmt { kind: StmtKind::Loop(nest), .. }) = self.out.last_mut() {
+            nest.promise.unordered.extend(total.as_variable());
+        }
     }
 
     /// Declares a variable that counts from zero.

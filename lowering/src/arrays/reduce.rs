@@ -164,6 +164,7 @@ impl Scalarizer<'_> {
             empty.iter().for_each(|empty| this.store(empty, logical(false, &LOGICAL)));
             Ok(())
         })?;
+        self.leave_order_open(&total);
         Ok(total)
     }
 
@@ -270,6 +271,7 @@ impl Scalarizer<'_> {
             this.store(&total, binary(add, total.clone(), binary(multiply, first, second)));
             Ok(())
         })?;
+        self.leave_order_open(&total);
         Ok(total)
     }
 }

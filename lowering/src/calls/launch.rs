@@ -26,9 +26,8 @@ pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
         }
     }
     calls.extend(requests(&kernel.geometry));
-    for (axis, loops) in kernel.geometry.axes.iter().enumerate() {
-        calls.extend(loops.iter().map(|it| Call::Loop(Box::new(iterations(unit, axis, it)))));
-    }
+    let counted = kernel.geometry.counted();
+    calls.extend(counted.map(|(axis, it)| Call::Loop(Box::new(iterations(unit, axis, it)))));
     calls.push(Call::Launch(launch.index));
     calls
 }

@@ -37,7 +37,7 @@ impl Lowerer<'_> {
             self.refuse(span, what, "use a loop of one team, or a `max` reduction of the index");
         } else if work.is_over_threads() {
             let warning = Diagnostic::warning(
-                Code::Trap,
+                Code::Slow,
                 span,
                 "one thread runs this loop, which is slow on a GPU",
             );

@@ -79,8 +79,12 @@ impl Lowerer<'_> {
         ));
         let mut controls: Vec<_> =
             nest.controls[..depth].iter().map(|control| (*control).clone()).collect();
-        let mut sharing =
-            if along_axes.is_some() { Sharing::Axes } else { Sharing::Split(splits(asked)) };
+        let mut sharing = match along_axes {
+            Some(_) if self.has_rows => Sharing::Rows,
+            Some(_) => Sharing::Axes,
+            None if asked.over_lanes => Sharing::Lanes,
+            None => Sharing::Split(splits(asked)),
+        };
         if context.level == Level::Team {
             self.agree_on_loops(&mut controls, &mut sharing, context);
         }

@@ -92,6 +92,8 @@ pub struct Lowerer<'a> {
     pub many_blocks: bool,
     /// How many loops of a loop kernel run along the axes of the grid.
     pub grid_axes: Option<usize>,
+    /// Those axes leave x to the lanes of each iteration.
+    pub has_rows: bool,
     /// The items that are reduced over all blocks.
     pub league_reductions: Vec<Expr>,
     /// It put a variable of the block on the heap.
@@ -112,6 +114,7 @@ impl<'a> Lowerer<'a> {
             is_orphaned: false,
             many_blocks: true,
             grid_axes: None,
+            has_rows: false,
             league_reductions: Vec::new(),
             allocates: false,
             temporaries: BTreeSet::new(),

@@ -232,6 +232,8 @@ impl Lowerer<'_> {
             self.many_blocks && (through_pointer || !context.block_local.contains(&symbol));
         let among = if work.starts_teams || (context.level == Level::Grid && self.many_blocks) {
             Among::League
+        } else if work.loops().is_some_and(|nest| nest.over_lanes) {
+            Among::Row
         } else if work.team.is_some() || work.is_divided() || work.kind == WorkKind::Replicated {
             Among::Team { contended }
         } else if work.is_over_teams() || matches!(combiner, Combiner::Declared(_)) {

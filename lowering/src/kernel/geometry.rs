@@ -1,7 +1,10 @@
 //! What the host can tell the runtime about a kernel's launch.
 
 use rex_ir::plan::{BlockSize, Count, Geometry, Scheme};
-use rex_ir::{Access, Expr, LoopControl, Stmt, StmtKind, Storage, SymbolId, Team, Type, Work};
+use rex_ir::{
+    Access, BinaryOp, Expr, ExprKind, Indirection, Intrinsic, LoopControl, Stmt, StmtKind, Storage,
+    SymbolId, Team, Type, Unit, Work,
+};
 
 use super::rules::Rules;
 use super::scheme::Schedule;
@@ -59,6 +62,12 @@ impl Host<'_> {
                 .all(|bound| self.can_evaluate(bound))
     }
 
+    /// The same for a loop that the region may never get to, so that its bounds may have no values.
+    pub fn can_always_count(&self, control: &LoopControl) -> bool {
+        let bounds = [&control.first, &control.limit, &control.step];
+        self.can_count(control) && bounds.into_iter().all(|it| cannot_fail(it, self.analysis.unit))
+    }
+
     /// Whether a loop kernel's block can be its team: the host knows the size that it asks for.
     pub fn knows_team_size(&self, team: &Team) -> bool {
         team.is_sized_by_host
@@ -86,9 +95,18 @@ impl Host<'_> {
             iteration_per_team: false,
             covers: false,
             spread: schedule.spread,
+            rows: schedule.rows,
+            team_loops: Vec::new(),
         };
-        let along_axes = leading_loops(&schedule.work)
-            .and_then(|loops| self.guide(loops, schedule.scheme, &mut geometry));
+        let along_axes = match schedule.rows {
+            Some(_) => Some(row_axes(schedule, &mut geometry)),
+            None => leading_loops(&schedule.work)
+                .and_then(|loops| self.guide(loops, schedule.scheme, &mut geometry)),
+        };
+        let is_open = geometry.threads == Count::Open && geometry.thread_limit.is_none();
+        if schedule.scheme == Scheme::Spmd && is_open && self.analysis.options.optimize {
+            geometry.team_loops = self.team_loops(&schedule.work).unwrap_or_default();
+        }
         geometry.block_size = block_size(&geometry);
         (geometry, along_axes)
     }
@@ -115,6 +133,30 @@ impl Host<'_> {
             geometry.iteration_per_team = !work.is_over_threads();
         }
         along_axes
+    }
+
+    /// The nest that has a team's threads, if all its work is such nests, and the host can count
+    /// one. Code that asks for its team's size may rely on a usual one.
+    fn team_loops(&self, region: &Work) -> Option<Vec<LoopControl>> {
+        let (mut nests, mut has_other_work) = (Vec::new(), false);
+        let mut note = |work: &Work| match work.is_over_threads() && !work.is_over_teams() {
+            true => nests
+                .push(Vec::from_iter(Nest::of(work, self.analysis).controls.into_iter().cloned())),
+            false => has_other_work |= work.is_divided(),
+        };
+        note(region);
+        rex_ir::visit::each_stmt(&region.body, &mut |stmt| {
+            shape::as_work(stmt).into_iter().for_each(&mut note)
+        });
+        let is_counted = |nest: &Vec<LoopControl>| nest.iter().all(|it| self.can_always_count(it));
+        let trips = |it: &LoopControl| Some(it.limit.as_integer()? - it.first.as_integer()?);
+        let length = |nest: &Vec<LoopControl>| {
+            nest.iter()
+                .map(|it| trips(it).map_or(MAX_THREADS, i128::abs))
+                .fold(1, i128::saturating_mul)
+        };
+        let longest = nests.into_iter().rev().max_by_key(length).filter(is_counted);
+        longest.filter(|_| !has_other_work && !self.uses.observes_geometry())
     }
 
     fn threads(&self, schedule: &mut Schedule) -> (Count, Option<Expr>) {
@@ -150,6 +192,59 @@ impl Host<'_> {
         };
         (largest.map_or(Count::Open, Count::Given), None)
     }
+}
+
+/// Puts the guide of the lanes along x, and returns how many loops run along y and z.
+fn row_axes(schedule: &Schedule, geometry: &mut Geometry) -> usize {
+    let mut outer = Vec::from_iter(shape::associated_loops(&schedule.work).0.into_iter().cloned());
+    let depth = outer.len();
+    geometry.axes = vec![schedule.guide.clone(), Vec::from_iter(outer.pop())];
+    geometry.axes.extend((!outer.is_empty()).then_some(outer));
+    depth
+}
+
+/// Whether an expression has some value, whatever its variables hold.
+fn cannot_fail(expr: &Expr, unit: &Unit) -> bool {
+    let exists = |expr: &Expr| match &expr.kind {
+        ExprKind::Variable(id) => !unit[*id].attributes.optional,
+        _ => false,
+    };
+    let is_safe = match &expr.kind {
+        ExprKind::Variable(id) => exists(expr) && unit[*id].indirection == Indirection::Direct,
+        ExprKind::Intrinsic {
+            intrinsic: Intrinsic::Size | Intrinsic::Lbound | Intrinsic::Ubound,
+            ..
+        } => {
+            let operands = expr.operands();
+            let is_named = |it: &Expr| match &it.kind {
+                ExprKind::Member { base, .. } => cannot_fail(base, unit),
+                _ => exists(it),
+            };
+            return operands.split_first().is_some_and(|(array, rest)| {
+                is_named(array) && rest.iter().all(|it| it.as_integer().is_some())
+            });
+        }
+        ExprKind::Member { base, field } => {
+            unit.field(base, *field).is_some_and(|it| it.indirection == Indirection::Direct)
+        }
+        ExprKind::Index { base, .. } => {
+            !matches!(base.ty, Type::Pointer(_))
+                && expr.operands()[1..].iter().all(|it| it.as_integer().is_some())
+        }
+        ExprKind::Binary(BinaryOp::Divide, _, divisor) => divisor.as_integer() > Some(0),
+        ExprKind::Text(fragment) => {
+            let value = fragment.model.as_ref().and_then(|model| model.value.as_ref());
+            return value.is_some_and(|value| cannot_fail(value, unit));
+        }
+        ExprKind::Integer(_)
+        | ExprKind::Unary(..)
+        | ExprKind::Binary(..)
+        | ExprKind::Parentheses(_)
+        | ExprKind::Convert(_)
+        | ExprKind::Intrinsic { intrinsic: Intrinsic::Min | Intrinsic::Max, .. } => true,
+        _ => false,
+    };
+    is_safe && expr.operands().into_iter().all(|operand| cannot_fail(operand, unit))
 }
 
 /// Constant clauses bound the block, so the compiler can keep the kernel's registers within it.

@@ -7,6 +7,7 @@ mod compact;
 mod copies;
 mod cover;
 mod geometry;
+mod nests;
 mod parameters;
 mod rules;
 mod scheme;
@@ -18,14 +19,17 @@ use rex_ir::plan::{
 };
 use rex_ir::{Code, CopyKind, Diagnostic, Indirection, ListedCopy, Stmt, StmtKind, Work, visit};
 
-use crate::analysis::{Analysis, Checks, Memory, Uses};
+use crate::analysis::dependence::Trace;
+use crate::analysis::{Analysis, Memory, Uses};
 use crate::device::{self, Context, Level, Lowerer};
 use crate::offload::{Compute, Offload};
 use crate::private_memory::PrivateMemory;
+use crate::schedule::Survey;
 use crate::{api, shape, team_forms};
 use capture::Captures;
 use copies::{Copies, Iteration};
 use geometry::Host;
+use nests::Nests;
 use rules::Rules;
 use scheme::{Grounds, Schedule};
 
@@ -50,6 +54,35 @@ pub fn lower<'a>(
     analysis: &'a Analysis<'a>,
     private_memory: &PrivateMemory,
 ) -> Lowered<'a> {
+    let attempt = |arranges| {
+        let region = Region { name: name.clone(), index: region, offload, contract, arranges };
+        build(region, compute.clone(), analysis, private_memory)
+    };
+    // A team cannot run all the code that one thread can, and a contract may be for either kernel.
+    let serves = |lowered: &Lowered| {
+        let given = Contract::of(&lowered.kernel, analysis.unit);
+        !lowered.diagnostics.iter().any(Diagnostic::is_error)
+            && contract.is_none_or(|it| it.breach(&given).is_none() && it.axes == given.axes)
+    };
+    let arranged = analysis.options.optimize.then(|| attempt(true));
+    arranged.filter(serves).unwrap_or_else(|| attempt(false))
+}
+
+struct Region<'a> {
+    name: String,
+    index: usize,
+    offload: &'a Offload,
+    contract: Option<&'a Contract>,
+    /// The scheduler may put its loops elsewhere than they are written.
+    arranges: bool,
+}
+
+fn build<'a>(
+    Region { name, index: region, offload, contract, arranges }: Region,
+    compute: Compute,
+    analysis: &'a Analysis<'a>,
+    private_memory: &PrivateMemory,
+) -> Lowered<'a> {
     let (unit, optimize) = (analysis.unit, analysis.options.optimize);
     let rules = Rules::new(region, offload, &compute.work, analysis);
     let memory = Memory::of(&compute.work, |id| rules.is_copied(id), analysis);
@@ -59,7 +92,13 @@ pub fn lower<'a>(
     let host = Host { analysis, rules: &rules, uses: &analysis.region(&schedule.work) };
     let grounds = Grounds { analysis, rules: &rules, iteration: &iteration, contract };
     schedule.choose_scheme(&grounds, |team| host.knows_team_size(team));
+    let survey = Survey::of(&Trace::of(&schedule.work, &memory, analysis));
+    let is_limited = schedule.is_limited();
+    if arranges {
+        Nests { grounds: &grounds, host: &host, memory: &memory }.arrange(&mut schedule);
+    }
     let (mut geometry, grid_axes) = host.geometry(&mut schedule);
+    let checks = std::mem::take(&mut schedule.checks);
 
     let (uses, scheme) = (analysis.region(&schedule.work), schedule.scheme);
     let mut diagnostics = Vec::new();
@@ -78,9 +117,9 @@ pub fn lower<'a>(
     lowerer.requests_threads = uses.api.keys().any(|name| api::uses_requested_threads(name));
     lowerer.publish = uses.callee_needs_team || lowerer.requests_threads;
     lowerer.many_blocks = schedule.launch.league;
-    lowerer.grid_axes = grid_axes;
     lowerer.shared.used = private_memory.fixed_shared_bytes(&uses.calls);
     let calls_as_team = shape::contains(&schedule.work.body, team_forms::is_call);
+    (lowerer.grid_axes, lowerer.has_rows) = (grid_axes, geometry.rows.is_some());
     let level = match schedule.scheme {
         Scheme::Loop => Level::Grid,
         Scheme::Spmd if geometry.threads == Count::One => Level::Thread,
@@ -106,7 +145,9 @@ pub fn lower<'a>(
     }
     if lowerer.publish || names_team(&body, &uses) {
         let team = match scheme {
-            Scheme::Loop => StartingTeam::Block { axes: grid_axes.unwrap_or(1).min(3) },
+            Scheme::Loop => StartingTeam::Block {
+                axes: (grid_axes.unwrap_or(1) + usize::from(lowerer.has_rows)).min(3),
+            },
             Scheme::Spmd => StartingTeam::Initial,
         };
         body.insert(
@@ -141,6 +182,7 @@ pub fn lower<'a>(
         private_bytes: None,
         is_tuned: false,
         calls_as_team,
+        loops: Vec::new(),
         body,
     };
     private_memory.provide(&mut kernel);
@@ -149,7 +191,11 @@ pub fn lower<'a>(
             cover::apply(&mut kernel, &uses, analysis);
         }
         compact::apply(&mut kernel, &uses, unit);
-        apart::apply(&mut kernel, Checks::new(), &ways);
+        apart::apply(&mut kernel, checks, &ways);
+    }
+    kernel.loops = survey.mappings(&kernel, unit);
+    if optimize && contract.is_none() && !uses.observes_geometry() {
+        diagnostics.extend(survey.warning(&kernel, is_limited, unit));
     }
     if let Some(contract) = contract {
         tuned::honour(
@@ -217,14 +263,17 @@ fn with_own_copies(schedule: Schedule, captures: &[Capture], ways: &Captures) ->
 
 /// Whether lowered code refers to the current team. A plain loop kernel does not.
 fn names_team(body: &[Stmt], uses: &Uses) -> bool {
-    use rex_ir::plan::Sharing;
+    use rex_ir::plan::{Among, Sharing};
     let needs = |stmt: &Stmt| match &stmt.kind {
         StmtKind::Step(step) => match &step.kind {
             StepKind::Note(_)
             | StepKind::Atomic { .. }
             | StepKind::Critical(_)
+            | StepKind::FirstLane
+            | StepKind::RowBarrier
             | StepKind::Flush => false,
-            StepKind::Copies(copies) => copies.copies.iter().any(|copy| copy.reduction.is_some()),
+            StepKind::Copies(copies) => (copies.copies.iter().flat_map(|copy| &copy.reduction))
+                .any(|it| it.among != Among::Row),
             StepKind::Loops(loops) => {
                 loops.ordered
                     || matches!(&loops.sharing, Sharing::Split(splits) if !splits.is_empty())

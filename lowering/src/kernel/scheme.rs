@@ -1,20 +1,29 @@
 //! Picks the cheapest scheme that is right for a compute region.
 
-use rex_ir::plan::{Contract, Scheme, Spread};
-use rex_ir::{CopyKind, Iterations, ListedCopy, LoopNest, Runners, SymbolId, Team, Work, WorkKind};
+use rex_ir::plan::{Contract, Rows, Scheme, Spread};
+use rex_ir::{
+    CopyKind, Iterations, ListedCopy, LoopControl, LoopNest, Runners, SymbolId, Team, Work,
+    WorkKind,
+};
 
 use super::copies::{Copies, Iteration};
 use super::rules::Rules;
-use crate::analysis::{Analysis, FirstUse};
+use crate::analysis::{Analysis, Checks, FirstUse};
 use crate::offload::{Compute, Launch};
 use crate::{device, shape};
 
 /// A compute region, as its kernel will run it.
+#[derive(Clone)]
 pub struct Schedule {
     pub scheme: Scheme,
     pub spread: Option<Spread>,
     pub launch: Launch,
     pub work: Work,
+    pub rows: Option<Rows>,
+    /// The inner loops that say how many lanes of a row have work.
+    pub guide: Vec<LoopControl>,
+    /// What the launch has to check, for a row to have several lanes.
+    pub checks: Checks,
 }
 
 /// What the choice of a scheme rests on.
@@ -36,7 +45,8 @@ impl Schedule {
                 _ => copy.item.root().is_none_or(|id| iteration.among_teams(id) != Copies::One),
             });
         }
-        Self { scheme: Scheme::Spmd, spread: None, launch, work }
+        let (spread, rows, guide, checks) = Default::default();
+        Self { scheme: Scheme::Spmd, spread, launch, work, rows, guide, checks }
     }
 
     /// Makes it a loop kernel if it can be one. Its block is then the team, so the host must
@@ -67,6 +77,15 @@ impl Schedule {
             (self.scheme, self.work, self.spread) = (Scheme::Loop, merged, spread);
             self.launch.league |= spread.is_some();
         }
+    }
+
+    /// Whether the program itself says how many teams or threads it wants.
+    pub fn is_limited(&self) -> bool {
+        let Launch { num_teams, thread_limit, teams_if, .. } = &self.launch;
+        let is_sized = |work: &Work| work.team.as_ref().is_some_and(|it| it.threads.is_some());
+        [num_teams, thread_limit, teams_if].into_iter().any(Option::is_some)
+            || is_sized(&self.work)
+            || shape::contains(&self.work.body, is_sized)
     }
 
     /// Teams cannot wait for each other, so little tells a thread from a team of one. A copy that

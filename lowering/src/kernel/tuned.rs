@@ -76,7 +76,9 @@ fn passing(contract: &Contract, kernel: &mut Kernel, unit: &Unit) {
             }
             _ => {}
         }
-        (capture.compact, capture.apart) = (false, None);
+        capture.compact = false;
+        capture.apart.take_if(|_| !contract.rows.is_some_and(|rows| rows.are_checked));
+        capture.apart.iter_mut().for_each(|apart| apart.restricts = false);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Spells out what the standard leaves implicit, so that later passes see fewer forms.
 //!
 //! - Each construct gets a note of its directive, and hints that change nothing are unwrapped.
-//! - `loop` becomes the leaves that its binding stands for.
+//! - `loop` becomes the leaves that its binding stands for, if any.
 //! - A loop declares its variable when nothing else uses it.
 //! - Predetermined `private` and `lastprivate` variables get clauses.
 
@@ -153,6 +153,7 @@ fn bind(construct: &mut Construct, around: Around, starts_team: StartsTeam) {
     directive.leaves.retain(|leaf| *leaf != Leaf::Loop);
     let around = directive.leaves.iter().fold(around, |around, leaf| inside(*leaf, around));
     let binding = directive.clause(ClauseKind::Bind).and_then(|clause| clause.keywords().next());
+    let is_left_open = binding.is_none();
     let binding = binding.unwrap_or(match around {
         Around::Teams => Keyword::Teams,
         Around::Parallel => Keyword::Parallel,
@@ -174,6 +175,8 @@ fn bind(construct: &mut Construct, around: Around, starts_team: StartsTeam) {
         (Keyword::Teams, _) => &[Leaf::Distribute, Leaf::Parallel, Leaf::For],
         (Keyword::Parallel, Around::Teams | Around::Sequential) => &[Leaf::Parallel, Leaf::For],
         (Keyword::Parallel, Around::Parallel | Around::Caller) => &[Leaf::For],
+        // One thread runs it, and it still says that its iterations are independent.
+        _ if is_left_open => &[Leaf::Loop],
         _ => &[],
     };
     directive.leaves.extend(leaves);

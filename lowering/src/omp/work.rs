@@ -77,7 +77,7 @@ impl<'a> Reader<'a> {
             Parallel => work.team = Some(Team::default()),
             Single | Workshare => work.runners = Runners::One,
             Master | Masked => work.runners = Runners::Numbered(None),
-            Task | Section => {}
+            Task | Section | Loop => {}
             Distribute | For | Simd | Taskloop => {
                 work.kind = WorkKind::Loops(Box::new(nest(directive)))
             }
@@ -243,16 +243,16 @@ fn nest(directive: &Directive<Expr>) -> LoopNest {
     let has = |kind| directive.clause(kind).is_some();
     let [over_teams, over_threads, over_tasks] =
         [Leaf::Distribute, Leaf::For, Leaf::Taskloop].map(|leaf| directive.has_leaf(leaf));
+    let is_loop = directive.has_leaf(Leaf::Loop);
     let iterations = if has(ClauseKind::Ordered) {
         Iterations::InTurns
-    } else if has(ClauseKind::Safelen) || !(over_teams || over_threads || over_tasks) {
+    } else if has(ClauseKind::Safelen) || !(over_teams || over_threads || over_tasks || is_loop) {
         // `simd` alone allows forward dependences.
         Iterations::Unknown
     } else {
         Iterations::Independent
     };
-    let depth = forms::collapse(directive);
-    LoopNest { depth, iterations, over_teams, over_threads, team_chunk: None, thread_chunk: None }
+    LoopNest { over_teams, over_threads, ..LoopNest::new(forms::collapse(directive), iterations) }
 }
 
 /// `dynamic` and `guided` may hand out their chunks in any order, round-robin included.

@@ -9,7 +9,7 @@ fn end_with(heading: &str, body: &str, options: Options) -> LoopEnd {
     let text = format!(
         "block | type holder | integer :: own | integer, pointer :: far | end type \
          | type(holder) :: h | integer, pointer :: other | integer(2) :: short \
-         | !$omp target map(a, h, k) | do {heading} | {body} | end do | !$omp end target | end block"
+         | !$omp target map(a, h, k) | do {heading} | {body} | a(1, 1) = 2*a(1, 1) | end do | !$omp end target | end block"
     );
     ends(&lower_with(&text, options).kernel().body)[0]
 }

@@ -10,6 +10,7 @@ mod kernels;
 mod locality;
 mod loops;
 mod scalars;
+mod schedule;
 mod shortcuts;
 mod support;
 mod validator;

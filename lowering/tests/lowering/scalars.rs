@@ -1,13 +1,13 @@
 //! Scalars that no clause lists, and the clauses that limit a launch.
 
-use rex_ir::plan::{Count, Passing, Scheme, Spread};
+use rex_ir::plan::{Passing, Scheme, Spread};
 use rex_ir::{Code, Language};
 use rex_lowering::{OpenMp, Options};
 
 use crate::support::{COMBINED, combined, lower, lower_c, lower_with};
 
-const PLAIN: Options = Options { optimize: false, openmp: OpenMp::Current };
-const OLD: Options = Options { optimize: true, openmp: OpenMp::V4_0 };
+const PLAIN: Options = Options { optimize: false, openmp: OpenMp::Current, keeps_order: false };
+const OLD: Options = Options { optimize: true, openmp: OpenMp::V4_0, keeps_order: false };
 
 #[test]
 fn threads_share_a_scalar_that_they_may_pass_to_each_other() {
@@ -80,7 +80,10 @@ fn a_mapped_temporary_is_each_threads_own_and_comes_back() {
     };
     assert_eq!(ending("s = i | a(i, 1) = s"), Some((true, false)));
     assert_eq!(ending("if (i == 2) cycle | s = i | a(i, 1) = s"), Some((false, true)));
-    assert_eq!(ending("do j = 1, m | s = j | a(i, j) = s | end do"), Some((false, true)));
+    assert_eq!(
+        ending("do j = 2, m | s = j | a(i, j) = a(i, j - 1) + s | end do"),
+        Some((false, true))
+    );
     assert_eq!(ending("if (i == 2) s = 1"), None);
     assert_eq!(ending("s = s + 1"), None);
 }
@@ -135,15 +138,4 @@ fn a_limit_keeps_a_loop_to_its_construct() {
         (Scheme::Spmd, None)
     );
     assert_eq!(spread("teams distribute", count), (Scheme::Spmd, None));
-}
-
-#[test]
-fn a_loop_that_is_bound_to_its_thread_stays_there() {
-    let axes = |bind: &str| {
-        let inner = format!("!$omp loop {bind} | do i = 1, n | a(i, j) = 0 | end do");
-        let lowered = lower(&format!("!$omp target teams loop | do j = 1, m | {inner} | end do"));
-        assert_eq!(lowered.kernel().geometry.teams, Count::Open);
-        lowered.kernel().geometry.axes.len()
-    };
-    assert_eq!(["", "bind(parallel)", "bind(thread)"].map(axes), [2, 2, 1]);
 }

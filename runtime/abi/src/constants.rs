@@ -205,5 +205,13 @@ constants! {
         THREADS_ARE_TEAMS = 128,
         /// all its threads stand for those of one team
         GRID_IS_TEAM = 256,
+        /// each iteration along y and z has a row of threads along x, for its inner loops
+        ROWS = 0x10000,
+        /// the threads of a row wait for each other
+        ROWS_TOGETHER = 0x20000,
+        /// neighbouring rows use neighbouring elements
+        ROWS_ADJACENT = 0x40000,
+        /// a row has one thread, unless the launch finds the kernel's data apart
+        ROWS_CHECKED = 0x80000,
     }
 }

@@ -102,7 +102,7 @@ impl Native {
         let folder = if is_fortran { work } else { &session.project.root };
         let mut command = Command::new(&self.path);
         command.current_dir(folder).args(&self.flags).args(&input.flags.other);
-        command.args((!session.project.fused_multiply_add).then_some("-ffp-contract=off"));
+        command.args((!session.project.switches.fused_multiply_add).then_some("-ffp-contract=off"));
         command.args(input.flags.macro_arguments());
         command.args(input.flags.include_paths.iter().map(|path| joined("-I", path)));
         command.arg("-c").arg(process::operand(&input.path, folder));
@@ -137,7 +137,7 @@ pub fn build_cuda(
     let nvcc = || -> Result<Command> {
         let mut command = Command::new(session.tools.nvcc()?);
         command.current_dir(&project.base).args(["-O3", "--no-compress"]);
-        command.args((!project.fused_multiply_add).then_some("-fmad=false"));
+        command.args((!project.switches.fused_multiply_add).then_some("-fmad=false"));
         command.arg(format!("-arch={architecture}")).args(&versions.cuda_flags);
         Ok(command)
     };

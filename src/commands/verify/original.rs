@@ -114,7 +114,7 @@ impl OriginalBuild<'_> {
             (Original::Openmp, Family::Llvm) => &["-fopenmp"],
         });
         command.args(&input.flags.other).args(input.flags.macro_arguments());
-        if !project.fused_multiply_add {
+        if !project.switches.fused_multiply_add {
             command.arg("-ffp-contract=off");
         }
         for path in input.flags.include_paths.iter().filter(|path| path.is_dir()) {

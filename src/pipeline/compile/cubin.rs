@@ -83,7 +83,7 @@ impl Compilation<'_> {
     fn nvcc(&self, module: &Module) -> Result<Command> {
         let mut command = Command::new(self.session.tools.nvcc()?);
         command.arg(format!("-std=c++{}", self.standard(module)));
-        if !self.session.project.fused_multiply_add {
+        if !self.session.project.switches.fused_multiply_add {
             command.arg("-fmad=false");
         }
         command.args(&self.session.project.config.cuda.flags).args(self.macros(module));

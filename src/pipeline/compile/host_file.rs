@@ -30,7 +30,7 @@ impl HostFile<'_> {
         let mut command = session.tools.compiler(input.language)?.command();
         command.current_dir(&session.project.root).args(["-O2", "-fopenmp"]);
         command.args(&input.flags.other).args(input.flags.macro_arguments());
-        if !session.project.fused_multiply_add {
+        if !session.project.switches.fused_multiply_add {
             command.arg("-ffp-contract=off");
         }
         for folder in &input.flags.include_paths {

@@ -132,14 +132,17 @@ fn arguments(kernel: &Kernel, calls: &[&Call]) -> Outcome {
                     Parameter::Scratch(std::mem::take(&mut reserved))
                 }
             }),
-            Call::Loop(it) => require(it.axis < kernel.geometry.axes.len(), "a loop has its axis")?,
+            Call::Loop(it) => {
+                let mut loops = kernel.geometry.counted();
+                require(loops.any(|(axis, _)| axis == it.axis), "a loop has its axis")?
+            }
             Call::CheckSizes(_) | Call::FlushOutput | Call::Request(..) => {}
             _ => return Err("only parameters and geometry come between the items and the launch"),
         }
     }
     require(slots == kernel.parameters, "the calls fill the kernel's slots, in order")?;
     let loops = calls.iter().filter(|call| matches!(call, Call::Loop(_))).count();
-    let expected: usize = kernel.geometry.axes.iter().map(Vec::len).sum();
+    let expected = kernel.geometry.counted().count();
     require(loops == expected, "the runtime is told of each loop along an axis")
 }
 

@@ -115,6 +115,9 @@ impl Scope<'_> {
         require(!loops.nest.is_empty(), "shared loops have a nest")?;
         loops.nest.iter().try_for_each(|control| symbol(self.unit, control.variable))?;
         self.marks(loops.marks_last)?;
+        let has_rows = self.kernel.is_some_and(|kernel| kernel.geometry.rows.is_some());
+        let is_in_rows = matches!(loops.sharing, Sharing::Rows | Sharing::Lanes);
+        require(has_rows || !is_in_rows, "rows and lanes are those of the launch")?;
         let Sharing::Covered { origins } = &loops.sharing else { return Ok(()) };
         let covers = self.kernel.is_some_and(|kernel| kernel.geometry.covers);
         require(covers, "a loop without a stride is covered by its launch")?;

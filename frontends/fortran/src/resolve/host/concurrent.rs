@@ -38,7 +38,7 @@ pub(super) fn offloaded_concurrent<'p>(
             clauses,
         },
         placement: Placement { whole, ..Placement::default() },
-        body: vec![checked(Stmt::new(nest(indices, mask, body, span), span))?],
+        body: vec![checked(Stmt::new(nest(indices, mask, body, &[], span), span))?],
         atomic: None,
     })
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rex_ir::{Expr, ExprKind, Loop, LoopControl, Span, Stmt, StmtKind, Subscript, SymbolId, visit};
+use rex_ir::{
+    Expr, ExprKind, Loop, LoopControl, Promise, Span, Stmt, StmtKind, Subscript, SymbolId, visit,
+};
 
 use super::Statements;
 use crate::ast::{self, Locality};
@@ -25,11 +27,16 @@ impl<'p> Statements<'_, 'p> {
         header: &ast::Concurrent,
     ) -> Result<StmtKind> {
         let (scope, indices) = self.concurrent_indices(header)?;
-        let mut locals = Vec::new();
+        let (mut locals, mut unordered) = (Vec::new(), Vec::new());
         let mask = self.in_scope(scope, |this| {
             header.mask.as_ref().map(|mask| this.typer.condition(mask)).transpose()
         })?;
         for locality in &header.locality {
+            if let Locality::Reduce(_, names) = locality {
+                for name in names {
+                    unordered.extend(self.typer.name(name)?.as_variable());
+                }
+            }
             let (Locality::Local(names) | Locality::LocalInit(names)) = locality else { continue };
             for name in names {
                 let outside = self.typer.name(name)?;
@@ -53,7 +60,7 @@ impl<'p> Statements<'_, 'p> {
             }
         }
         locals.extend(self.in_scope(scope, |this| this.loop_body(stmt, each, 0))?);
-        Ok(nest(indices, mask, locals, stmt.span))
+        Ok(nest(indices, mask, locals, &unordered, stmt.span))
     }
 
     /// A loop of host code that is a kernel, so that no jump may leave it.
@@ -80,6 +87,7 @@ pub fn nest(
     mut indices: Vec<LoopControl>,
     mask: Option<Expr>,
     mut body: Vec<Stmt>,
+    unordered: &[SymbolId],
     span: Span,
 ) -> StmtKind {
     let mut positions: BTreeMap<SymbolId, (usize, usize)> = BTreeMap::new();
@@ -105,7 +113,9 @@ pub fn nest(
         body = vec![Stmt::new(StmtKind::If { condition, then: body, otherwise: Vec::new() }, span)];
     }
     for control in indices {
-        body = vec![Stmt::new(StmtKind::Loop(Box::new(Loop::new(control, body))), span)];
+        let promise = Promise { is_independent: true, unordered: unordered.to_vec() };
+        let nest = Loop { promise, ..Loop::new(control, body) };
+        body = vec![Stmt::new(StmtKind::Loop(Box::new(nest)), span)];
     }
     body.pop().map_or(StmtKind::Block(Vec::new()), |outermost| outermost.kind)
 }

@@ -4,6 +4,8 @@
 //! shape. The user's numbers are kept where the kernel can run with them. Where the [`Limits`] allow
 //! too few teams to cover the loops, the shape is launched in parts.
 
+pub mod rows;
+
 use std::num::NonZero;
 
 pub const LARGE_BLOCK: u64 = 256;
@@ -31,6 +33,8 @@ pub struct Request {
     /// The iterations along each of the first `axes` axes.
     trips: [u64; 3],
     axes: usize,
+    /// Which of them have a loop.
+    counted: [bool; 3],
 }
 
 /// What the kernel and the device allow.
@@ -114,6 +118,7 @@ impl Default for Request {
             is_alone: false,
             trips: [1; 3],
             axes: 0,
+            counted: [false; 3],
         }
     }
 }
@@ -146,7 +151,7 @@ impl Request {
         let trips = if step == 1 { distance } else { divide(distance, step) };
         let trips = trips.clamp(0, u64::MAX.into()) as u64;
         let axis = axis.min(2);
-        self.axes = self.axes.max(axis + 1);
+        (self.axes, self.counted[axis]) = (self.axes.max(axis + 1), true);
         self.trips[axis] = self.trips[axis].saturating_mul(trips);
     }
 }
@@ -185,6 +190,9 @@ impl Shape {
 
 #[inline(always)]
 pub fn choose(request: &Request, resources: &Resources) -> Shape {
+    if resources.spmd && request.counted[1] {
+        return teams_with_loops(request, resources);
+    }
     let trips = request.trips.map(|trips| trips.max(1));
     let trips = &trips[..request.axes];
     let block = block(request, resources, trips);
@@ -195,6 +203,20 @@ pub fn choose(request: &Request, resources: &Resources) -> Shape {
     }
     let grid = if resources.covers { cover } else { grid(request, resources, cover, block) };
     Shape { grid, block }
+}
+
+/// For teams whose threads have the iterations along y. Few teams get large blocks.
+#[inline(never)]
+fn teams_with_loops(request: &Request, resources: &Resources) -> Shape {
+    let ([trips, length, _], is_counted) = (request.trips, request.counted[0]);
+    let counted = [is_counted, false, false];
+    let request = Request { trips: [trips, 1, 1], axes: is_counted.into(), counted, ..*request };
+    let (usual, most) = block_sizes(&request, resources);
+    let teams = request.teams.or(is_counted.then_some(trips));
+    let resident = resources.multiprocessors * resources.resident_threads;
+    let spare = teams.map_or(0, |teams| resident.div_ceil(teams.max(1)).next_power_of_two());
+    let threads = spare.clamp(usual, most).min(length.clamp(1, most).next_multiple_of(WARP));
+    choose(&Request { threads: Some(threads), ..request }, resources)
 }
 
 /// The grid of a kernel that is right with any, given the one that would cover its loops.
@@ -221,19 +243,29 @@ fn grid(
     }
 }
 
+/// The usual number of threads for a block, and the most.
 #[inline(always)]
-fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
+fn block_sizes(request: &Request, resources: &Resources) -> (u64, u64) {
     let Limits { block_threads, grid_threads, heap, .. } = resources.limits;
     let limits = [request.thread_limit, block_threads, grid_threads].into_iter().flatten();
     let limit = limits.fold(resources.thread_limit, u64::min).max(1);
-    // Programs size their team-shared arrays by `thread_limit`, and expect as many threads.
     if let Some(threads) = request.threads.or(request.thread_limit) {
-        return factor(threads.clamp(1, limit), trips, BLOCK_LIMITS);
+        return (threads.clamp(1, limit), threads.clamp(1, limit));
     }
     // Small blocks pack a multiprocessor better when registers let it hold only a few.
     let is_small = resources.spmd || resources.resident_threads < 1024;
     let threads = limit.min(if is_small { SMALL_BLOCK } else { LARGE_BLOCK });
-    let threads = heap.map_or(threads, |heap| resources.fit_heap(heap, threads, request.teams));
+    let fitted = heap.map(|heap| resources.fit_heap(heap, threads, request.teams));
+    fitted.map_or((threads, limit), |threads| (threads, threads))
+}
+
+#[inline(always)]
+fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
+    let (threads, _) = block_sizes(request, resources);
+    // Programs size their team-shared arrays by `thread_limit`, and expect as many threads.
+    if request.threads.or(request.thread_limit).is_some() {
+        return factor(threads, trips, BLOCK_LIMITS);
+    }
     if resources.spmd || resources.iteration_per_team || trips.is_empty() {
         return [threads, 1, 1];
     }
@@ -341,7 +373,7 @@ mod tests {
 
     use super::*;
 
-    const LOOP: Resources = Resources {
+    pub const LOOP: Resources = Resources {
         spmd: false,
         iteration_per_team: false,
         covers: false,
@@ -352,7 +384,7 @@ mod tests {
         limits: Limits { teams: None, block_threads: None, grid_threads: None, heap: None },
     };
 
-    fn over(trips: &[i64]) -> Request {
+    pub fn over(trips: &[i64]) -> Request {
         let mut request = Request::default();
         trips
             .iter()
@@ -372,6 +404,15 @@ mod tests {
         let shape = choose(&over(&[5, 3, 10_000]), &LOOP);
         assert_eq!(shape, Shape { grid: [1, 1, 589], block: [5, 3, 17] });
         assert_eq!(choose(&over(&[2, 100_000]), &LOOP).block, [2, 128, 1]);
+    }
+
+    #[test]
+    fn a_team_has_the_threads_that_its_loop_and_the_device_have_room_for() {
+        let teams = Resources { spmd: true, iteration_per_team: true, ..LOOP };
+        let shape = |trips: &[i64]| choose(&over(trips), &teams);
+        assert_eq!(shape(&[256, 5000]), Shape { grid: [256, 1, 1], block: [1024, 1, 1] });
+        assert_eq!(shape(&[100_000, 5000]).block, [128, 1, 1]);
+        assert_eq!(shape(&[256, 40]).block, [64, 1, 1]);
     }
 
     #[test]

@@ -1,0 +1,290 @@
+//! The run through expressions: their values, and the storage that they name.
+
+use rex_ir::{
+    BinaryOp, Bound, Expr, ExprKind, Indirection, Intrinsic, IntrinsicClass, Subscript, Type,
+    UnaryOp,
+};
+
+use super::tracer::{Key, Tracer};
+use super::{Cause, Index, Selector, Source, Storage, Value};
+use crate::analysis::Root;
+use crate::api;
+
+fn is_integer(ty: &Type) -> bool {
+    matches!(ty, Type::Integer { .. })
+}
+
+/// Whether arithmetic in this type never wraps, in a valid program.
+fn is_exact(ty: &Type) -> bool {
+    matches!(ty, Type::Integer { signed: true, .. })
+}
+
+/// The constant distances between neighbours along each dimension, as far as there are any.
+fn distances(ty: &Type, unit: &rex_ir::Unit) -> Vec<Option<u64>> {
+    match ty {
+        Type::Array(array) => {
+            let mut bytes = array.element.size(&unit.records);
+            let next = |dimension: &rex_ir::Dimension| {
+                let extent = dimension.extent();
+                let after = bytes.zip(extent).and_then(|(bytes, extent)| bytes.checked_mul(extent));
+                std::mem::replace(&mut bytes, after)
+            };
+            array.dimensions.iter().map(next).collect()
+        }
+        Type::Vector { element, .. } | Type::Pointer(element) => vec![element.size(&unit.records)],
+        _ => Vec::new(),
+    }
+}
+
+impl<'a> Tracer<'a> {
+    /// Reads an expression.
+    pub fn value(&mut self, expr: &'a Expr) -> Value {
+        if let Some(rex_ir::Storage::Constant(value)) =
+            expr.as_variable().map(|id| &self.unit()[id].storage)
+        {
+            return self.value(value);
+        }
+        if let Some(storage) = self.storage(expr) {
+            self.touch(&storage, false, expr.span, self.total(expr));
+            return self.contents(&storage);
+        }
+        match &expr.kind {
+            ExprKind::Integer(value) if Value::from(*value).is_small() => (*value).into(),
+            ExprKind::Text(fragment) => self.text_value(fragment, expr),
+            ExprKind::Call { procedure, arguments } => self.call(*procedure, arguments, expr),
+            ExprKind::Intrinsic { intrinsic, arguments } => {
+                self.intrinsic(*intrinsic, arguments, expr)
+            }
+            ExprKind::Api { name, arguments } => {
+                self.routine(name, expr.span);
+                for argument in arguments {
+                    self.value(argument);
+                }
+                self.unknown()
+            }
+            _ => {
+                let operands = Vec::from_iter(expr.operands().into_iter().map(|it| self.value(it)));
+                self.operation(expr, operands)
+            }
+        }
+    }
+
+    pub fn routine(&mut self, name: &str, span: rex_ir::Span) {
+        if api::observes_geometry(name) {
+            self.obstruct(Cause::Team, span);
+        } else if api::is_lock_routine(name) {
+            self.obstruct(Cause::Synchronisation, span);
+        } else if api::allocates(name) || name == "omp_free" {
+            self.obstruct(Cause::Output, span);
+        }
+    }
+
+    fn total(&self, expr: &Expr) -> Option<rex_ir::omp::Operator> {
+        self.totals.iter().find(|it| std::ptr::eq(it.0, expr)).map(|it| it.1.clone())
+    }
+
+    /// The result of an expression that only computes with its operands.
+    fn operation(&mut self, expr: &Expr, operands: Vec<Value>) -> Value {
+        let size = |ty: &Type| ty.size(&[]);
+        let exact = match (&expr.kind, &operands[..]) {
+            _ if !is_exact(&expr.ty) || !expr.operands().iter().all(|it| is_exact(&it.ty)) => None,
+            (ExprKind::Parentheses(_), [inner]) => Some(inner.clone()),
+            (ExprKind::Convert(from), [inner]) if size(&from.ty) <= size(&expr.ty) => {
+                Some(inner.clone())
+            }
+            (ExprKind::Unary(UnaryOp::Negate, _), [inner]) => Some(-inner.clone()),
+            (ExprKind::Binary(BinaryOp::Add, ..), [a, b]) => Some(a.clone() + b.clone()),
+            (ExprKind::Binary(BinaryOp::Subtract, ..), [a, b]) => Some(a.clone() - b.clone()),
+            (ExprKind::Binary(BinaryOp::Multiply, ..), [a, b]) => Some(a.clone() * b.clone()),
+            _ => None,
+        };
+        if let Some(value) = exact.filter(Value::is_small) {
+            return value;
+        }
+        let name = match &expr.kind {
+            _ if !is_integer(&expr.ty) => None,
+            ExprKind::Binary(operator, ..) => Some(format!("{operator:?}")),
+            ExprKind::Intrinsic { intrinsic, .. }
+                if intrinsic.class() == IntrinsicClass::Elemental =>
+            {
+                Some(intrinsic.name().to_owned())
+            }
+            ExprKind::Convert(_) => Some(String::new()),
+            _ => None,
+        };
+        let varies = self.varying(&operands);
+        self.function(
+            name.map(|it| Key::Operation(format!("{it} {:?}", expr.ty), operands)),
+            varies,
+        )
+    }
+
+    fn intrinsic(&mut self, name: Intrinsic, arguments: &'a [Option<Expr>], whole: &Expr) -> Value {
+        let mut operands = Vec::new();
+        for (at, argument) in arguments.iter().enumerate() {
+            let Some(argument) = argument else { continue };
+            match (name, name.class(), at) {
+                (Intrinsic::CFPointer, _, 1) => self.repoint(argument),
+                (Intrinsic::Renew, _, 0) | (Intrinsic::Mvbits, _, 3) => {
+                    self.value(argument);
+                    self.assign(argument, None);
+                }
+                (Intrinsic::Size | Intrinsic::Lbound | Intrinsic::Ubound, _, 0) => {
+                    operands.push(self.shape(argument));
+                }
+                (_, IntrinsicClass::Inquiry, 0) if name != Intrinsic::CAssociated => {
+                    self.operand(argument);
+                    operands.push(self.unknown());
+                }
+                _ => operands.push(self.value(argument)),
+            }
+        }
+        if name.class() != IntrinsicClass::Inquiry {
+            return self.operation(whole, operands);
+        }
+        let varies = self.varying(&operands);
+        self.function(Some(Key::Operation(name.name().into(), operands)), varies)
+    }
+
+    /// A value that stands for the bounds of an array.
+    fn shape(&mut self, array: &'a Expr) -> Value {
+        match self.operand(array) {
+            Some(storage) if self.trace.memory.keeps_addresses() => {
+                let mut varies = self.varying(storage.values());
+                varies.extend(self.trace.around(self.trace.variables[storage.variable].owner));
+                self.function(Some(Key::Shape(storage)), varies)
+            }
+            _ => self.unknown(),
+        }
+    }
+
+    /// Evaluates an expression whose data is not read, if it is a designator.
+    pub fn operand(&mut self, expr: &'a Expr) -> Option<Storage> {
+        self.storage(expr).or_else(|| Some(self.value(expr)).and(None))
+    }
+
+    pub fn assign(&mut self, target: &'a Expr, value: Option<Value>) {
+        match self.storage(target) {
+            Some(storage) => self.store(&storage, value, target.span, self.total(target)),
+            None => self.lose_track(Cause::Unfollowed, target.span),
+        }
+    }
+
+    /// Evaluates a designator's subscripts. Does nothing for any other expression.
+    pub fn storage(&mut self, expr: &'a Expr) -> Option<Storage> {
+        let unit = self.unit();
+        expr.root()?;
+        let (mut storage, indirection) = match &expr.kind {
+            ExprKind::Variable(id) => (self.named(*id), unit[*id].indirection),
+            ExprKind::Index { base, subscripts } => {
+                let mut storage = self.pointee(base)?;
+                let mut bytes = distances(&base.ty, unit).into_iter();
+                let mut indices = Vec::new();
+                for subscript in subscripts {
+                    indices.push(Index {
+                        value: self.index(subscript),
+                        bytes: bytes.next().flatten(),
+                    });
+                }
+                storage.selectors.push(Selector::Subscripts(indices));
+                (storage, Indirection::Direct)
+            }
+            ExprKind::Member { base, field } => {
+                let mut storage = self.pointee(base)?;
+                storage.selectors.push(Selector::Field(*field));
+                if let Type::Record(record) = base.ty.element() {
+                    storage.path.fields.push((*record, *field));
+                }
+                (storage, unit.field(base, *field).map_or(Indirection::Direct, |it| it.indirection))
+            }
+            ExprKind::Substring { base, .. } => {
+                for end in expr.operands().into_iter().skip(1) {
+                    self.value(end);
+                }
+                let mut storage = self.storage(base)?;
+                storage.selectors.push(Selector::View(vec![self.any(None, None)]));
+                (storage, Indirection::Direct)
+            }
+            _ => return None,
+        };
+        if indirection == Indirection::Pointer {
+            let address = self.address(&storage, expr);
+            storage.selectors.push(Selector::Target(address));
+        }
+        Some(storage)
+    }
+
+    /// The target of a Fortran pointer, as a value.
+    fn address(&mut self, pointer: &Storage, expr: &Expr) -> Value {
+        if self.followed(pointer).is_some() {
+            self.touch(pointer, false, expr.span, None);
+            return self.contents(pointer);
+        }
+        match self.trace.memory.keeps_addresses()
+            && !self.trace.variables[pointer.variable].is_local
+        {
+            true => {
+                self.function(Some(Key::Shape(pointer.clone())), self.varying(pointer.values()))
+            }
+            false => self.unknown(),
+        }
+    }
+
+    /// What a subscript or a field selects from: `base`, or what it points to.
+    fn pointee(&mut self, base: &'a Expr) -> Option<Storage> {
+        let mut storage = self.storage(base)?;
+        if matches!(base.ty, Type::Pointer(_)) {
+            self.touch(&storage, false, base.span, None);
+            let address = self.contents(&storage);
+            let target = |pointer| Root::Target { pointer, typed: true };
+            storage.path = base.as_variable().map_or(Root::Unknown, target).into();
+            storage.selectors.push(Selector::Target(address));
+        }
+        Some(storage)
+    }
+
+    fn index(&mut self, subscript: &'a Subscript) -> Value {
+        match subscript {
+            Subscript::Index(index) if index.ty.rank() == 0 => self.value(index),
+            Subscript::Index(indices) => {
+                self.value(indices);
+                self.any(None, None)
+            }
+            Subscript::Triplet { lower, upper: end, stride }
+            | Subscript::Counted { lower, length: end, stride } => {
+                let is_range = matches!(subscript, Subscript::Triplet { .. });
+                let [lower, end, stride] =
+                    [lower, end, stride].map(|it| it.as_ref().map(|it| self.value(it)));
+                let given = [&lower, &end, &stride].map(|it| it.clone().unwrap_or(OMITTED.into()));
+                let is_upward = is_range && stride.is_none_or(|it| it.constant() > Some(0));
+                let key = Key::Operation("section".into(), given.to_vec());
+                let section = self.function(Some(key), self.varying(&given));
+                for atom in section.atoms() {
+                    let source = &mut self.trace.atoms[atom.0];
+                    source.is_any = true;
+                    if is_upward {
+                        (source.least, source.most) = (lower.clone(), end.clone());
+                    }
+                }
+                section
+            }
+        }
+    }
+
+    /// Stands for every value of a range at once.
+    pub fn any(&mut self, least: Option<Value>, most: Option<Value>) -> Value {
+        self.atom(Source { is_any: true, least, most, ..Source::default() }).into()
+    }
+
+    /// The value of a bound, where its array is declared.
+    pub fn bound(&mut self, bound: &'a Bound) -> Value {
+        match bound {
+            Bound::Constant(value) => i128::from(*value).into(),
+            Bound::OnEntry(value) => self.value(value),
+            Bound::Carried | Bound::Unknown => OMITTED.into(),
+        }
+    }
+}
+
+/// In a key, it stands for what is left out. No expression has this value.
+pub const OMITTED: i128 = 1 << 62;

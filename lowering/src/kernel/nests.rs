@@ -1,0 +1,124 @@
+//! Asks the scheduler for the best arrangement that a region's launch allows.
+
+use rex_ir::plan::{Scheme, Spread};
+use rex_ir::{Expr, LoopControl, SymbolId, Team, WorkKind};
+
+use super::copies::Copies;
+use super::geometry::Host;
+use super::scheme::{Grounds, Schedule};
+use crate::analysis::Memory;
+use crate::analysis::dependence::Trace;
+use crate::schedule::{self, collapse, rows, team};
+use crate::shape;
+
+pub struct Nests<'a> {
+    pub grounds: &'a Grounds<'a>,
+    pub host: &'a Host<'a>,
+    pub memory: &'a Memory<'a>,
+}
+
+impl Nests<'_> {
+    /// For a schedule that has its scheme.
+    pub fn arrange(&self, schedule: &mut Schedule) {
+        if schedule.scheme == Scheme::Loop {
+            if !self.on_grid(schedule) && self.needs_teams(schedule) {
+                self.in_teams(schedule);
+            }
+        } else if let Some(spread) = self.without_teams(schedule) {
+            *schedule = spread;
+        } else {
+            self.in_teams(schedule);
+        }
+    }
+
+    fn traced<T>(&self, work: &rex_ir::Work, ask: impl FnOnce(schedule::Grounds) -> T) -> T {
+        let Grounds { analysis, rules, iteration, .. } = self.grounds;
+        let is_own = |id: SymbolId| {
+            rules.is_copied(id)
+                && analysis.unit[id].ty.is_scalar()
+                && iteration.among_threads(id) == Copies::Separate
+        };
+        let can_count = |control: &LoopControl| self.host.can_always_count(control);
+        let trace = Trace::of(work, self.memory, analysis);
+        ask(schedule::Grounds { trace: &trace, is_own: &is_own, can_count: &can_count })
+    }
+
+    /// Says whether a loop kernel's inner loops now use the grid.
+    fn on_grid(&self, schedule: &mut Schedule) -> bool {
+        let Grounds { rules, iteration, .. } = self.grounds;
+        let carries = iteration.keeps_state(&schedule.work.sharing, |id| rules.is_copied(id));
+        let may_reorder = !(carries || may_be_alone(schedule));
+        let (work, depth) = (&schedule.work, |it: &rex_ir::Work| it.loops().map(|it| it.depth));
+        let collapsed = self.traced(work, |grounds| collapse::arrange(work, may_reorder, grounds));
+        let is_deeper = collapsed.as_ref().is_some_and(|it| depth(it) > depth(work));
+        if let Some(collapsed) = collapsed {
+            schedule.work = collapsed;
+        }
+        let work = &schedule.work;
+        let Some(arranged) = self.traced(work, |grounds| rows::arrange(work, grounds)) else {
+            return is_deeper;
+        };
+        (schedule.work, schedule.checks) = (arranged.work, arranged.checks);
+        (schedule.rows, schedule.guide) = (Some(arranged.rows), arranged.guide);
+        true
+    }
+
+    /// Gives each iteration of a loop kernel a team, if that is better than a thread.
+    fn needs_teams(&self, schedule: &mut Schedule) -> bool {
+        let work = &schedule.work;
+        let is_open =
+            work.team.as_ref().is_some_and(|it| it.threads.is_none() && it.condition.is_none());
+        let is_one_team = !schedule.launch.league || schedule.launch.num_teams.is_some();
+        if !is_open || is_one_team || !self.traced(work, |it| team::is_worth_a_team(work, it.trace))
+        {
+            return false;
+        }
+        let work = &mut schedule.work;
+        (work.team, work.starts_teams, work.waits) = (None, true, false);
+        if let WorkKind::Loops(nest) = &mut work.kind {
+            nest.over_threads = false;
+        }
+        (schedule.scheme, schedule.spread) = (Scheme::Spmd, None);
+        true
+    }
+
+    fn in_teams(&self, schedule: &mut Schedule) {
+        let work = &schedule.work;
+        schedule.work = self.traced(work, |grounds| team::arrange(work, grounds));
+    }
+
+    /// A loop kernel in the place of teams whose threads never wait for each other.
+    fn without_teams(&self, schedule: &Schedule) -> Option<Schedule> {
+        let launch = &schedule.launch;
+        if launch.num_teams.is_some() || launch.thread_limit.is_some() || launch.teams_if.is_some()
+        {
+            return None;
+        }
+        let mut plain = Schedule { work: team::without_teams(&schedule.work)?, ..schedule.clone() };
+        plain.choose_scheme(self.grounds, |team| *team == Team::default());
+        let is_spread = plain.spread == Some(Spread::Teams) && self.on_grid(&mut plain);
+        let is_apart = plain
+            .rows
+            .is_none_or(|rows| !rows.are_together && !rows.are_checked && !plain.guide.is_empty());
+        let is_left = shape::contains(&plain.work.body, |work| {
+            work.loops().is_some_and(|it| {
+                !it.over_lanes && it.iterations == rex_ir::Iterations::Independent
+            })
+        });
+        (is_spread && is_apart && !is_left).then_some(plain)
+    }
+}
+
+/// Whether the program's clauses may ask for one thread, which runs the iterations in order.
+fn may_be_alone(schedule: &Schedule) -> bool {
+    let (launch, team) = (&schedule.launch, schedule.work.team.clone().unwrap_or_default());
+    let may_be_one = |count: &Expr| count.as_integer().is_none_or(|count| count <= 1);
+    let has_one_team = !launch.league
+        || schedule.spread == Some(Spread::Threads)
+        || launch.teams_if.is_some()
+        || launch.num_teams.iter().any(may_be_one);
+    let has_one_thread = schedule.spread == Some(Spread::Teams)
+        || team.condition.is_some()
+        || team.threads.iter().chain(&launch.thread_limit).any(may_be_one);
+    has_one_team && has_one_thread
+}

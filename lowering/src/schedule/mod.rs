@@ -1,0 +1,31 @@
+//! Decides which loops of a region run on which threads.
+//!
+//! It asks [`Trace`] which loops are independent, and [`cost`] which arrangement is worth having.
+//! The result is [`rex_ir::Work`] again, as if the user had written the best directives:
+//!
+//! - [`collapse`] joins inner loops to a construct's nest, and puts unit stride innermost;
+//! - [`rows`] gives each iteration of a loop kernel a row of threads, for the loops inside it;
+//! - [`team`] gives the loops of a team's sequential code to its threads.
+
+mod chain;
+pub mod collapse;
+mod cost;
+mod explain;
+pub mod rows;
+pub mod team;
+
+use rex_ir::{LoopControl, SymbolId};
+
+use crate::analysis::dependence::Trace;
+pub use chain::Chain;
+pub use explain::Survey;
+
+/// What an arrangement rests on.
+#[derive(Clone, Copy)]
+pub struct Grounds<'a> {
+    pub trace: &'a Trace<'a>,
+    /// Whether the launch gives each thread a copy of a variable.
+    pub is_own: &'a dyn Fn(SymbolId) -> bool,
+    /// Whether the host can count a loop's iterations, even where the region would not get to it.
+    pub can_count: &'a dyn Fn(&LoopControl) -> bool,
+}

@@ -1,0 +1,197 @@
+//! Which loops go on threads, and which dependences keep them off.
+
+use rex_ir::Code;
+use rex_ir::plan::{AXES, Placement, Scheme, StepKind};
+use rex_lowering::Options;
+
+use crate::support::{Lowered, lower, lower_files, lower_with};
+
+/// Each loop's variable with its place, such as `j:y i:x`. One that runs in order has `-`.
+fn places(lowered: &Lowered) -> String {
+    let place = |placement: &Placement| match placement {
+        Placement::Axis(axis) => AXES[*axis],
+        Placement::Grid => "grid",
+        Placement::Teams => "teams",
+        Placement::Threads => "threads",
+        Placement::InOrder { .. } => "-",
+    };
+    let loops = lowered.kernel().loops.iter();
+    let each =
+        loops.map(|it| format!("{}:{}", lowered.plan.unit[it.variable].name, place(&it.placement)));
+    Vec::from_iter(each).join(" ")
+}
+
+fn outer(clauses: &str, body: &str) -> String {
+    format!("!$omp target teams distribute parallel do {clauses} | do j = 1, m | {body} | end do")
+}
+
+fn inner(clauses: &str, body: &str) -> Lowered {
+    lower(&outer(clauses, &format!("do i = 1, n | {body} | end do")))
+}
+
+fn reason(lowered: &Lowered) -> &str {
+    match &lowered.kernel().loops[1].placement {
+        Placement::InOrder { reason, .. } => reason,
+        other => panic!("{other:?}"),
+    }
+}
+
+fn barriers(lowered: &Lowered) -> usize {
+    lowered.steps().into_iter().filter(|it| **it == StepKind::RowBarrier).count()
+}
+
+#[test]
+fn an_independent_inner_loop_runs_along_x() {
+    for body in [
+        "a(i, j) = b(i - 1, j) + b(i + 1, j)",
+        "a(2*i, j) = a(2*i - 3, j)",
+        "a(i + n, j) = a(i, j)",
+        "a(1 - i, j) = a(i, j)",
+        "a(i, j) = a(i + 1, j - 1)",
+        "k = i + 1 | a(k, j) = 2*a(i + 1, j)",
+        "if (b(i, j) > 0) then | s = 1 | else | s = 2 | end if | a(i, j) = s",
+        "if (b(i, j) < 0) cycle | a(i, j) = 1",
+        "do k = 1, 4 | tile(k) = k | end do | a(i, j) = tile(1) + tile(4)",
+    ] {
+        let lowered = inner("private(s, k, tile)", body);
+        assert!(places(&lowered).starts_with("j:y i:x"), "{body}: {}", places(&lowered));
+        assert!(lowered.kernel().geometry.covers, "{body}");
+    }
+}
+
+#[test]
+fn a_dependence_keeps_a_loop_in_order_and_is_named() {
+    for (body, cause) in [
+        ("a(i, j) = a(i - 1, j)", "value of `a`"),
+        ("a(i, j) = a(i + 1, j)", "value of `a`"),
+        ("a(i + n - 1, j) = a(i, j)", "value of `a`"),
+        ("a(i/2, j) = b(i, j)", "value of `a`"),
+        ("a(int(b(i, j)), j) = 1", "value of `a`"),
+        ("a(l*i, j) = i", "value of `a`"),
+        ("a(n + 1 - i, j) = a(i, j)", "value of `a`"),
+        ("if (b(i, j) > 0) s = 1 | a(i, j) = s", "value of `s`"),
+        ("do k = 1, 3 | tile(k) = k | end do | a(i, j) = tile(4) | tile(4) = i", "value of `tile`"),
+        ("if (b(i, j) < 0) exit | a(i, j) = 1", "end early"),
+        ("a(i, j) = omp_get_thread_num()", "team"),
+        ("print *, a(i, j)", "prints"),
+    ] {
+        let lowered = inner("private(s, k, tile)", body);
+        assert!(reason(&lowered).contains(cause), "{body}: {}", reason(&lowered));
+    }
+}
+
+#[test]
+fn linearised_subscripts_are_taken_apart() {
+    let place = |subscripts: &str| {
+        let body = format!("do i = 1, n | do k = 1, l | {subscripts} | end do | end do");
+        let lowered = lower(&outer("", &body));
+        lowered
+            .kernel()
+            .loops
+            .iter()
+            .filter(|it| matches!(it.placement, Placement::Axis(_)))
+            .count()
+    };
+    assert_eq!(place("a(k + l*(i - 1), j) = 1"), 3);
+    assert_eq!(place("a(i + n*(k - 1), j) = 1"), 3);
+    assert_eq!(place("a(k + l*i, j) = a(k + l*i + 1, j)"), 1);
+}
+
+#[test]
+fn a_sum_changes_its_order_only_with_leave() {
+    let sum = |directive: &str| {
+        let body =
+            format!("s = 0 | {directive} | do i = 1, n | s = s + b(i, j) | end do | a(1, j) = s");
+        outer("private(s)", &body)
+    };
+    assert!(reason(&lower(&sum(""))).contains("rounding of `s`"));
+    for asked in [sum("!$omp simd reduction(+: s)"), outer("", "a(1, j) = sum(b(1:n, j))")] {
+        assert!(lower(&asked).kernel().geometry.rows.is_some_and(|rows| rows.are_together));
+        let exact = lower_with(&asked, Options { keeps_order: true, ..Options::default() });
+        assert!(reason(&exact).contains("rounding"), "{asked}");
+    }
+    assert_eq!(places(&inner("reduction(+: s)", "s = s + b(i, j)")), "j:y i:x");
+    let count = "k = 0 | do i = 1, n | if (b(i, j) > 0) k = k + 1 | end do | a(1, j) = k";
+    assert_eq!(places(&lower(&outer("private(k)", count))), "j:y i:x");
+}
+
+#[test]
+fn lanes_wait_only_where_one_uses_what_another_stores() {
+    let siblings = |second: &str| {
+        let body = format!("do i = 1, n | a(i, j) = 1 | end do | {second} | end do");
+        let lowered = lower(&outer("", &body));
+        assert_eq!(places(&lowered), "j:y i:x i:x");
+        barriers(&lowered)
+    };
+    assert_eq!(siblings("do i = 1, n | b(i, j) = a(i, j)"), 0);
+    assert_eq!(siblings("do i = 2, n | b(i, j) = a(i, j)"), 1);
+    assert_eq!(siblings("do i = 1, n | b(i, j) = a(n + 1 - i, j)"), 1);
+    let scaled = "s = a(1, j) | do i = 1, n | a(i, j) = a(i, j)/s | end do";
+    assert_eq!(barriers(&lower(&outer("private(s)", scaled))), 1);
+}
+
+#[test]
+fn a_recurrence_around_a_parallel_loop_needs_no_barrier() {
+    let body = "do k = 2, l | do i = 1, n | a(i, k + l*j) = a(i, k - 1 + l*j) | end do | end do";
+    let lowered = lower(&outer("", body));
+    assert_eq!((places(&lowered).as_str(), barriers(&lowered)), ("j:y k:- i:x", 0));
+}
+
+#[test]
+fn an_array_or_a_last_value_that_lanes_would_share_needs_a_team() {
+    for body in [
+        "do i = 1, n | wide(i) = b(i, j) | end do | do i = 2, n | a(i, j) = wide(i - 1) | end do",
+        "do i = 1, n | s = b(i, j) | a(i, j) = s | end do | a(1, j) = s",
+    ] {
+        let lowered = lower(&outer("private(wide, s)", body));
+        assert!(places(&lowered).starts_with("j:teams i:threads"), "{}", places(&lowered));
+        assert_eq!(lowered.kernel().scheme, Scheme::Spmd);
+    }
+}
+
+#[test]
+fn unit_stride_runs_along_x_unless_one_thread_may_be_asked_for() {
+    let nest = |clauses: &str| {
+        let directive = format!("!$omp target parallel do collapse(2) {clauses}");
+        places(&lower(&format!(
+            "{directive} | do i = 1, n | do j = 1, m | a(i, j) = 1 | end do | end do"
+        )))
+    };
+    assert_eq!(nest(""), "i:x j:y");
+    assert_eq!(nest("if(parallel: l > 0)"), "i:y j:x");
+}
+
+#[test]
+fn subscripts_are_followed_into_procedures() {
+    let text = |index: &str| {
+        format!(
+            "module physics | contains | subroutine column(t, n, l, i) | real(8) :: t(n, l) | \
+             do k = 2, l | t(i, k) = t({index}, k - 1) | end do | end subroutine | \
+             subroutine step(t, n, l, m) | real(8) :: t(n, l, m) | !$omp target teams loop | \
+             do j = 1, m | !$omp loop bind(thread) | do i = 1, n | call column(t(:, :, j), n, l, i) | \
+             end do | end do | end subroutine | end module\n"
+        )
+    };
+    let lowered =
+        |index| lower_files(&[&text(index)], Default::default(), Options::default(), None);
+    assert_eq!(places(&lowered("i")), "j:y i:x");
+    assert_eq!(places(&lowered("max(i - 1, 1)")), "j:x i:-");
+}
+
+#[test]
+fn the_plain_translation_keeps_every_loop_where_it_is() {
+    let nest = outer("", "do i = 1, n | a(i, j) = 1 | end do");
+    let lowered = lower_with(&nest, Options { optimize: false, ..Options::default() });
+    assert_eq!((places(&lowered).as_str(), lowered.codes()), ("j:x i:-", vec![]));
+}
+
+#[test]
+fn a_kernel_that_stays_narrow_or_scattered_is_slow() {
+    let scattered = inner("", "a(i, j) = a(i - 1, j)");
+    assert_eq!(scattered.codes(), [Code::Slow]);
+    assert!(scattered.diagnostics[0].help.as_ref().unwrap().contains("`j` is the index"));
+    let narrow =
+        lower("!$omp target | do i = 2, n | a(i, 1) = a(i - 1, 1) | end do | !$omp end target");
+    assert_eq!(narrow.codes(), [Code::Slow]);
+    assert_eq!(inner("", "a(j, i) = a(j, i - 1)").codes(), []);
+}
