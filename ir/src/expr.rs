@@ -4,6 +4,9 @@ use crate::{
     Flow, Intrinsic, LoopControl, Meaning, Pieces, ProcedureId, Span, Stmt, SymbolId, Type,
 };
 
+/// The real exponents whose powers take one operation, and so are as exact as the library's.
+pub const EXACT_EXPONENTS: [f64; 3] = [2.0, 1.0, -1.0];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
     pub kind: ExprKind,
@@ -254,6 +257,22 @@ impl Expr {
         match &self.kind {
             ExprKind::Integer(value) => Some(*value),
             ExprKind::Parentheses(inner) => inner.as_integer(),
+            _ => None,
+        }
+    }
+
+    /// The value of a number that is written out or named, with any sign and conversion.
+    pub fn as_real(&self, unit: &crate::Unit) -> Option<f64> {
+        match &self.kind {
+            ExprKind::Integer(value) => Some(*value as f64),
+            ExprKind::Real(digits) => digits.parse().ok(),
+            ExprKind::Parentheses(inner) => inner.as_real(unit),
+            ExprKind::Convert(inner) if matches!(self.ty, Type::Real { .. }) => inner.as_real(unit),
+            ExprKind::Unary(UnaryOp::Negate, inner) => Some(-inner.as_real(unit)?),
+            ExprKind::Variable(id) => match &unit[*id].storage {
+                crate::Storage::Constant(value) => value.as_real(unit),
+                _ => None,
+            },
             _ => None,
         }
     }

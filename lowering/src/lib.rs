@@ -191,8 +191,11 @@ fn kernel_name(
         .procedure
         .split(|each: char| !each.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty());
-    // Fortran hosts name the kernel too, on lines of limited length.
-    let procedure: String = words.collect::<Vec<_>>().join("_").chars().take(32).collect();
+    // Only a name of C++ is longer. Its end says the most.
+    const LONGEST: usize = 128;
+    let whole = words.collect::<Vec<_>>().join("_");
+    let procedure = whole[whole.len().saturating_sub(LONGEST)..]
+        .trim_start_matches(|each: char| !each.is_ascii_alphabetic());
     let stem = format!("{procedure}_l{}_{tag}", sources.line(region.construct.directive.span));
     let mut name = stem.clone();
     for repeat in 2.. {

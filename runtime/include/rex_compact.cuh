@@ -6,22 +6,22 @@
 
 namespace rex {
 
+struct NarrowSubscript {
+    static constexpr Index margin = 8;
+
+    int from, steps;
+
+    REX_INLINE NarrowSubscript(int index) : from(index), steps(0) {}
+    REX_INLINE NarrowSubscript(Shifted index)
+        : NarrowSubscript(index, -margin <= index.steps && index.steps <= margin) {}
+    REX_INLINE NarrowSubscript(Shifted index, bool near)
+        : from(near ? index.from : Index(index)), steps(near ? index.steps : 0) {}
+};
+
 // An array whose first stride is 1, and whose elements are found with 32-bit arithmetic. The
 // runtime has checked that its lower bounds are within 2^30 of zero, and that its offsets stay
 // under 2^30 for subscripts up to `margin` outside its bounds.
 template <class T, int Rank> class Compact : public Array<T, Rank> {
-    static constexpr Index margin = 8;
-
-    struct Subscript {
-        int from, steps;
-
-        REX_INLINE Subscript(int index) : from(index), steps(0) {}
-        REX_INLINE Subscript(Shifted index)
-            : Subscript(index, -margin <= index.steps && index.steps <= margin) {}
-        REX_INLINE Subscript(Shifted index, bool near)
-            : from(near ? index.from : Index(index)), steps(near ? index.steps : 0) {}
-    };
-
     int narrow_lower[Rank], narrow_stride[Rank];
 
   public:
@@ -39,7 +39,7 @@ template <class T, int Rank> class Compact : public Array<T, Rank> {
 
     template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
         static_assert(sizeof...(indices) == Rank);
-        const Subscript at[] = {Subscript(indices)...};
+        const NarrowSubscript at[] = {NarrowSubscript(indices)...};
         int offset = 0, shift = 0;
         for (int d = 0; d < Rank; d++) {
             offset += (at[d].from - narrow_lower[d]) * narrow_stride[d];
@@ -49,4 +49,36 @@ template <class T, int Rank> class Compact : public Array<T, Rank> {
     }
 };
 
+// A compact component, by the address that all subscripts count from. The runtime has checked that
+// its offsets from there stay under 2^31, for subscripts up to `margin` outside its bounds.
+template <class T, int Rank> struct Component {
+    T *origin;
+    int stride[Rank];
+
+    template <class... Strides>
+    REX_INLINE Component(T *origin, Strides... strides) : origin(origin), stride{1, int(strides)...} {}
+
+    template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
+        const NarrowSubscript at[] = {NarrowSubscript(indices)...};
+        int offset = 0, shift = 0;
+        for (int d = 0; d < Rank; d++) {
+            offset += at[d].from * stride[d];
+            shift += at[d].steps * stride[d];
+        }
+        return origin[offset + shift];
+    }
+};
+
+template <class T, class... Strides>
+REX_INLINE Component<T, 1 + sizeof...(Strides)> component(T *origin, Strides... strides) {
+    return {origin, strides...};
+}
+
 } // namespace rex
+
+// `name(i, j)` is an element of a component. The first kernel of a pair finds it from the parameters
+// that are listed, and the general one from the descriptor.
+#define REX_COMPONENT(name, descriptor, ...)                                                       \
+    const auto name = [&](auto... rex_at) __attribute__((always_inline)) -> auto & {               \
+        return rex_fast ? rex::component(__VA_ARGS__)(rex_at...) : (descriptor).at(rex_at...);     \
+    }

@@ -23,6 +23,7 @@
 #include "rex_atomic.cuh"
 #include "rex_loops.cuh"
 #include "rex_pair.cuh"
+#include "rex_power.cuh"
 #include "rex_read_only.cuh"
 #include "rex_reduce.cuh"
 #include "rex_rows.cuh"

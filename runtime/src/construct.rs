@@ -19,6 +19,7 @@ use crate::overlap::Claim;
 use crate::private::PrivateCopy;
 use crate::registry::{self, Devices};
 use crate::report::stop;
+use crate::routes::Hop;
 use crate::site::Site;
 use crate::storage::Storage;
 use crate::trace;
@@ -91,6 +92,11 @@ pub enum Parameter {
     Mapped(usize),
     /// The same, but null if nothing is mapped there.
     Present(usize),
+    /// Where `origin` would be on the device, if it lay in the same mapping as `data`.
+    Beside {
+        data: usize,
+        origin: usize,
+    },
     /// A private copy. `base` is the address that the kernel gets.
     Copy {
         base: usize,
@@ -129,6 +135,8 @@ pub struct Construct {
     pub parameters: Vec<Parameter>,
     /// The values of the pointers among them that are translated.
     pub translated: Vec<usize>,
+    /// The ways to the components among them.
+    pub routes: Vec<Hop>,
     /// Those whose data the first kernel of a pair assumes to be apart.
     pub claims: Vec<Claim>,
     /// One of them is not as that kernel assumes. This is final before the grid is chosen.
@@ -215,6 +223,7 @@ impl Construct {
         self.parameters.clear();
         self.translated.clear();
         self.claims.clear();
+        self.routes.clear();
         self.partials.clear();
         self.held_addresses.clear();
     }
@@ -286,6 +295,9 @@ impl Construct {
             // SAFETY: the generated code vouches for its items and their components.
             unsafe { self.follow_components() };
             self.place_private_copies();
+        }
+        if !self.routes.is_empty() {
+            self.follow_routes();
         }
     }
 

@@ -55,35 +55,56 @@ impl Layout {
         word(5 + 3 * dimension) / if self == Layout::Flang { word(1).max(1) } else { 1 }
     }
 
-    /// The data that the descriptor at `address` leads to. A scalar's has no size of its own.
+    /// The size of the elements of the descriptor at `address`, and its dimensions. Those of `dense`
+    /// data are worked out from the extents. A scalar's has no size of its own.
     ///
     /// # Safety
-    /// It is a descriptor of this rank.
-    pub unsafe fn data(self, address: usize, rank: usize, element: usize, dense: bool) -> Storage {
+    /// It is a descriptor of this rank, for as long as the dimensions are read.
+    pub unsafe fn shape(
+        self,
+        address: usize,
+        rank: usize,
+        element: usize,
+        dense: bool,
+    ) -> (usize, impl Iterator<Item = Dimension>) {
         // SAFETY: the caller's promise.
-        let word = |index| unsafe { (address as *const i64).add(index).read_unaligned() };
-        if word(0) == 0 {
-            return Storage::default();
-        }
+        let word = move |index| unsafe { (address as *const i64).add(index).read_unaligned() };
         let element = match self {
             Layout::Gfortran if rank == 0 => element as i64,
             Layout::Gfortran => word(2),
             Layout::Flang => word(1),
         };
-        let extent = |dimension: usize| match self {
-            Layout::Gfortran => word(7 + 3 * dimension) - word(6 + 3 * dimension) + 1,
-            Layout::Flang => word(4 + 3 * dimension),
-        };
-        let (mut storage, mut inner) = (Storage::new(word(0) as usize, element as usize), element);
-        for dimension in 0..rank {
-            let stride = match self {
-                _ if dense => inner,
-                Layout::Gfortran => word(5 + 3 * dimension) * word(4),
-                Layout::Flang => word(5 + 3 * dimension),
+        let dimensions = (0..rank).scan(element, move |inner, dimension| {
+            let at = |index| word(index + 3 * dimension);
+            let (lower, extent) = match self {
+                Layout::Gfortran => (at(6), at(7) - at(6) + 1),
+                Layout::Flang => (at(3), at(4)),
             };
-            storage.repeat(extent(dimension), stride);
-            inner *= extent(dimension).max(0);
+            let stride = match self {
+                _ if dense => *inner,
+                Layout::Gfortran => at(5) * word(4),
+                Layout::Flang => at(5),
+            };
+            *inner *= extent.max(0);
+            Some(Dimension { lower, extent, stride })
+        });
+        (element as usize, dimensions)
+    }
+
+    /// The data that the descriptor at `address` leads to.
+    ///
+    /// # Safety
+    /// It is a descriptor of this rank.
+    pub unsafe fn data(self, address: usize, rank: usize, element: usize, dense: bool) -> Storage {
+        // SAFETY: the caller's promise.
+        let first = unsafe { (address as *const usize).read_unaligned() };
+        if first == 0 {
+            return Storage::default();
         }
+        // SAFETY: the caller's promise.
+        let (element, dimensions) = unsafe { self.shape(address, rank, element, dense) };
+        let mut storage = Storage::new(first, element);
+        dimensions.for_each(|each| storage.repeat(each.extent, each.stride));
         storage
     }
 }

@@ -7,16 +7,18 @@ use std::ffi::c_int;
 
 use rex_abi::assumed::COMPACT;
 
+use crate::components::Kind;
 use crate::construct::{self, Parameter, read_integer, with};
 use crate::descriptor::{Dimension, Layout};
 use crate::registry;
 use crate::report::stop;
+use crate::routes::{Described, Hop};
 use crate::storage::Storage;
 use crate::{c, league};
 
 /// `rex::Compact` in `rex_compact.cuh` relies on these two.
 const COMPACT_LIMIT: u64 = 1 << 30;
-const COMPACT_MARGIN: u64 = 8;
+pub const COMPACT_MARGIN: u64 = 8;
 
 /// Whether the first stride is one element, and no offset up to the margin reaches the limit.
 fn is_compact(element: usize, dimensions: impl Iterator<Item = Dimension>) -> bool {
@@ -228,6 +230,46 @@ pub fn rex_f_pass_length(text: Argument) {
 
 pub fn rex_f_pass_nothing(slots: Argument) {
     (0..slots.integer()).for_each(|_| c::rex_pass_integer(0));
+}
+
+pub fn rex_f_find(variable: Argument) {
+    with(|construct| {
+        let dimensions = variable.dimensions().map(|each| Dimension { lower: 0, ..each });
+        construct.routes.push(Hop::Start(variable.address()));
+        construct.routes.extend(dimensions.map(Hop::Dimension));
+    });
+}
+
+pub fn rex_f_find_element(subscript: Argument) {
+    with(|construct| construct.routes.push(Hop::Subscript(subscript.integer())));
+}
+
+pub fn rex_f_find_component(
+    kind: u32,
+    offset: Argument,
+    bytes: Argument,
+    rank: Argument,
+    element: Argument,
+) {
+    rex_f_find_part(offset);
+    let [bytes, rank, element] = [bytes, rank, element].map(|it| it.integer() as usize);
+    let (layout, kind) = (Layout::decode(kind), Kind::decode(kind));
+    if kind != Some(Kind::Embedded) {
+        let is_dense = kind == Some(Kind::Allocatable);
+        let descriptor = Described { layout, is_dense, bytes, rank, element };
+        with(|construct| construct.routes.push(Hop::Follow(descriptor)));
+    }
+}
+
+pub fn rex_f_find_part(bytes: Argument) {
+    with(|construct| construct.routes.push(Hop::Advance(bytes.integer())));
+}
+
+pub fn rex_f_pass_found(way: u32, rank: Argument) {
+    with(|construct| {
+        construct.routes.push(Hop::Pass { parameter: construct.parameters.len(), way })
+    });
+    rex_f_pass_nothing(rank);
 }
 
 pub fn rex_f_teams(teams: Argument) {

@@ -73,6 +73,10 @@ impl Target<'_> {
             Parameter::Mapped(base) => within(items, base).unwrap_or_else(|| {
                 Slot::Value(self.translate(base, section_begin(items, base), entries) as u64)
             }),
+            Parameter::Beside { data, origin } => match within(items, data) {
+                Some(Slot::Within { item, .. }) => Slot::Within { item, base: origin },
+                _ => Slot::Value(self.translate(origin, data, entries) as u64),
+            },
             // SAFETY: the program keeps a mapped variable alive until its construct has run.
             Parameter::Current { address, bytes } => {
                 Slot::Value(unsafe { read_value(address, bytes) })

@@ -34,6 +34,7 @@ mod overlap;
 mod private;
 mod registry;
 mod report;
+mod routes;
 mod scratch;
 mod site;
 mod stack;

@@ -70,7 +70,9 @@ impl Claim {
         self.home = match of {
             Parameter::Value(0) | Parameter::Mapped(0) => Home::Nowhere,
             Parameter::Value(address) => Home::Device(address as usize),
-            Parameter::Mapped(base) | Parameter::Present(base) => {
+            Parameter::Mapped(base)
+            | Parameter::Present(base)
+            | Parameter::Beside { data: base, .. } => {
                 let item = match within(items, base) {
                     Some(Slot::Within { item, .. }) => Some(item),
                     _ => None,
@@ -79,7 +81,9 @@ impl Claim {
                     item.map_or_else(|| section_begin(items, base), |it| items[it].storage.begin);
                 match (target.mapped(host), item) {
                     (Some(device), _) => {
-                        let value = device.wrapping_add(base.wrapping_sub(host));
+                        let origin =
+                            if let Parameter::Beside { origin, .. } = of { origin } else { base };
+                        let value = device.wrapping_add(origin.wrapping_sub(host));
                         self.value = item.is_none().then_some(value);
                         Home::Present { host, device }
                     }
@@ -151,6 +155,7 @@ pub fn are_apart(
     let associates = ASSOCIATES.load(Ordering::Relaxed);
     let is_on_host = |claim: &Claim| match parameters[claim.parameter] {
         Parameter::Mapped(base) | Parameter::Present(base) => !device_addresses::is_held(base),
+        Parameter::Beside { .. } => true,
         _ => false,
     };
     let has_spans =

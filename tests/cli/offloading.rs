@@ -59,3 +59,28 @@ fn a_program_says_why_it_does_not_offload() {
     let failed_launch = program().env(PATH_VARIABLE, tree.path("broken")).run();
     assert!(!failed_launch.fails().stdout.contains("host"));
 }
+
+#[test]
+fn a_power_is_a_product_only_where_that_rounds_the_same() {
+    let tree = Tree::new(&[("a.f90", include_str!("programs/powers.f90"))]);
+    tree.simulate(&[]).prints("  4.0  4.0 -0.5  8.0\n");
+    let cuda = tree.read("rex-out/rex_lib_a.f90.cu");
+    assert_eq!([cuda.matches("rex::power(").count(), cuda.matches("pow(").count()], [3, 1]);
+    assert!(cuda.contains("with_the_longest_name_of_them_l8_"), "{cuda}");
+
+    let source = r#"#include <cmath>
+#include <cstdio>
+#define SQUARE(x) pow(x, 2)
+template <class T> auto square(T x) { return std::pow(x, 2); }
+int main() {
+  double r[4];
+  float x = 0.1f;
+#pragma omp target map(from : r)
+  r[0] = SQUARE(3), r[1] = std::pow(x, -1.f), r[2] = square(x) + square(0.0), r[3] = pow(4., .5);
+  printf("%g %.12g %.12g %g\n", r[0], r[1], r[2], r[3]);
+}
+"#;
+    let tree = Tree::new(&[("a.cpp", source)]);
+    tree.simulate(&[]).prints("9 10 0.010000000298 2\n");
+    assert_eq!(tree.read("rex-out/rex_lib_a.cpp.cu").matches("rex::exact_pow").count(), 3);
+}

@@ -114,7 +114,9 @@ impl Printer<'_> {
             })
             .collect();
         match indices {
-            Some(indices) if base.ty.rank() > 0 => call(&self.accessor(base), indices),
+            Some(indices) if base.ty.rank() > 0 => {
+                call(&self.passed_component(base).unwrap_or_else(|| self.accessor(base)), indices)
+            }
             Some(indices) => format!("{}[{}]", self.object(base), indices.join("][")),
             None => {
                 let ranges = subscripts.iter().enumerate();

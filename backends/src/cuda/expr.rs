@@ -186,6 +186,11 @@ impl Printer<'_> {
     }
 
     fn power(&self, base: &Expr, exponent: &Expr) -> Code {
+        let exact = exponent.as_real(self.unit).filter(|it| rex_ir::EXACT_EXPONENTS.contains(it));
+        if let (Type::Real { .. }, Type::Real { .. }, Some(whole)) = (&base.ty, &exponent.ty, exact)
+        {
+            return Code::postfix(call("rex::power", [self.expr(base), whole.to_string()]));
+        }
         let function = match (&base.ty, &exponent.ty) {
             (Type::Real { bytes: 4 }, Type::Real { .. }) => "powf",
             (Type::Real { .. }, Type::Real { .. }) => "pow",

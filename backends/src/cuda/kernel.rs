@@ -87,11 +87,15 @@ impl Printer<'_> {
         }
         self.constants(&kernel.body);
         kernel.captures.iter().for_each(|capture| self.bind_capture(capture, kernel, paired));
+        if paired {
+            self.bind_components(kernel);
+        }
         if kernel.parameters.iter().any(|parameter| matches!(parameter, Parameter::Scratch(_))) {
             self.line("rex::League rex_league(rex_scratch);");
         }
         self.blank();
         self.block(&kernel.body);
+        self.function.components.clear();
         self.close();
     }
 

@@ -10,6 +10,7 @@
 //! | any other scalar or record | `T` or `T &` |
 
 mod call;
+mod component;
 mod copies;
 mod declare;
 mod designator;
@@ -156,6 +157,8 @@ struct Function {
     buffers: usize,
     /// It is a kernel that takes its [`rex_ir::plan::Kernel::windows`].
     has_windows: bool,
+    /// The [`rex_ir::plan::Kernel::components`] that it has declared, with their names.
+    components: Vec<(rex_ir::plan::Route, String)>,
 }
 
 impl<'a> Printer<'a> {

@@ -28,14 +28,17 @@ impl Printer<'_> {
     /// The heading of the body that the two kernels of a pair share.
     pub(super) fn open_pair(&mut self, heading: String, kernel: &Kernel, windows: &[String]) {
         let is_compact = kernel.captures.iter().any(|capture| capture.compact);
-        let is_apart = kernel.captures.iter().any(|capture| capture.apart.is_some());
-        let usual = match (is_compact, is_apart) {
+        let is_apart = kernel.captures.iter().any(|capture| capture.apart.is_some())
+            || kernel.components.iter().any(|component| component.apart.is_some());
+        let usual = match (is_compact || !kernel.components.is_empty(), is_apart) {
             (true, true) => "compact arrays that do not overlap",
             (true, false) => "compact arrays",
             (false, _) => "arrays that do not overlap",
         };
         self.line(format!("// Compiled twice: for {usual}, and for any. See rex_pair.cuh."));
         let slots = kernel.parameters.iter().map(|parameter| self.pair_slot(parameter, kernel));
+        let components = self.component_slots(kernel);
+        let slots = slots.chain(components.iter().map(|(ty, name)| format!("({ty}, {name})")));
         let slots = slots.chain(windows.iter().map(|name| format!("({WINDOW}, {name})")));
         let slots = group(&Vec::from_iter(slots).join(&SOFT.to_string()));
         let name = if is_compact { "REX_COMPACT_PAIR" } else { "REX_KERNEL_PAIR" };

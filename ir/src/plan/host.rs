@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Apart, Attachment, Base, Component, DeviceView, Fallback, Mapping};
+use super::{Apart, Attachment, Base, Component, DeviceView, Fallback, Mapping, PassedComponent};
 use crate::omp::IteratorDefinition;
 use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 
@@ -93,6 +93,8 @@ pub enum Call {
     Reserve(Expr),
     /// Fills the kernel's next slot.
     Pass(Argument),
+    /// Fills the slots of the next of the kernel's components.
+    PassComponent(Box<PassedComponent>),
     /// Zeros for this many slots.
     PassNothing(usize),
     Request(Request, Expr),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Size, Way};
+use super::{PassedComponent, Size, Way};
 use crate::{Expr, LoopControl, Span, Stmt, SymbolId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +16,8 @@ pub struct Kernel {
     pub captures: Vec<Capture>,
     /// The 8-byte slots that follow libomptarget's hidden first parameter.
     pub parameters: Vec<Parameter>,
+    /// Their slots follow those, as its [`Self::windows`] follow them. A tuned kernel has none.
+    pub components: Vec<PassedComponent>,
     pub geometry: Geometry,
     /// It may take memory from the device heap.
     pub allocates: bool,
@@ -141,7 +143,8 @@ impl Kernel {
     }
 
     pub fn is_paired(&self) -> bool {
-        !self.is_tuned && self.captures.iter().any(|it| it.compact || it.apart.is_some())
+        let assumes = |capture: &Capture| capture.compact || capture.apart.is_some();
+        !self.is_tuned && (self.captures.iter().any(assumes) || !self.components.is_empty())
     }
 
     /// The axes that it covers. After its parameters, the runtime tells it which of their iterations

@@ -1,5 +1,6 @@
 //! What lowering decided. Backends print it without further analysis.
 
+mod component;
 mod contract;
 mod data;
 mod fallback;
@@ -9,6 +10,7 @@ mod size;
 mod step;
 mod validate;
 
+pub use component::*;
 pub use contract::*;
 pub use data::*;
 pub use fallback::*;

@@ -72,6 +72,10 @@ impl Printer<'_> {
             Call::FlushOutput => "flush output".into(),
             Call::Reserve(item) => format!("reserve parts of {}", self.expr(item)),
             Call::Pass(argument) => format!("pass {}", self.slot(*argument)),
+            Call::PassComponent(it) => {
+                let facts = [(it.restricted, "restricted"), (it.apart.is_some(), "apart")];
+                qualified(format!("pass component {}", self.expr(&it.array)), ", ", facts)
+            }
             Call::PassNothing(slots) => format!("pass {slots} zeros"),
             Call::Request(Request::Teams, count) => format!("teams: {}", self.expr(count)),
             Call::Request(Request::Threads, count) => format!("threads: {}", self.expr(count)),

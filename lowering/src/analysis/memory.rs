@@ -42,6 +42,8 @@ pub struct Memory<'a> {
     /// The kernel may change a pointer or a descriptor in device memory.
     repoints: bool,
     accesses: BTreeMap<Action, Places>,
+    /// The same for what is written, by the way that the code names it.
+    stores: BTreeMap<Path, Places>,
     pub calls: BTreeSet<ProcedureId>,
 }
 
@@ -64,6 +66,7 @@ impl<'a> Memory<'a> {
             copied: BTreeSet::new(),
             repoints: false,
             accesses: BTreeMap::new(),
+            stores: BTreeMap::new(),
             calls: uses.calls,
         };
         // The sets only grow, and there are only so many places.
@@ -119,6 +122,9 @@ impl<'a> Memory<'a> {
             action = Action::Write;
         }
         self.repoints |= action != Action::Read && places.contains(&Place::Unknown);
+        if matches!(action, Action::Write | Action::Synchronise) {
+            self.stores.entry(path.clone()).or_default().extend(places.iter().cloned());
+        }
         self.accesses.entry(action).or_default().append(&mut places);
     }
 
@@ -271,6 +277,18 @@ impl<'a> Memory<'a> {
     pub fn unwritten_if(&self, place: &Place) -> Option<Checks> {
         let written = self.accessed(&[Action::Write, Action::Synchronise]);
         self.checks(place, written).filter(|_| !self.is_adrift(place))
+    }
+
+    /// How the code names the stores that may change some storage.
+    pub fn stores_to(&self, path: &Path) -> impl Iterator<Item = &Path> {
+        let places = self.places_in_any_scope(path);
+        let meets = move |store: &Place| places.iter().any(|it| self.may_overlap(store, it));
+        self.stores.iter().filter(move |(_, stores)| stores.iter().any(&meets)).map(|it| it.0)
+    }
+
+    /// Whether a name stands for a private copy in some scope.
+    pub fn has_copies(&self, id: SymbolId) -> bool {
+        self.copied.contains(&id)
     }
 
     /// Whether the kernel may write what the parameter for a variable leads straight to.

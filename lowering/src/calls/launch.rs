@@ -25,6 +25,7 @@ pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
             None => calls.extend(passes),
         }
     }
+    calls.extend(kernel.components.iter().map(|it| Call::PassComponent(Box::new(it.clone()))));
     calls.extend(requests(&kernel.geometry));
     let counted = kernel.geometry.counted();
     calls.extend(counted.map(|(axis, it)| Call::Loop(Box::new(iterations(unit, axis, it)))));

@@ -4,6 +4,7 @@ mod apart;
 mod capture;
 mod chunks;
 mod compact;
+mod components;
 mod copies;
 mod cover;
 mod geometry;
@@ -177,6 +178,7 @@ fn build<'a>(
         scheme,
         captures,
         parameters,
+        components: Vec::new(),
         geometry,
         allocates,
         private_bytes: None,
@@ -191,6 +193,7 @@ fn build<'a>(
             cover::apply(&mut kernel, &uses, analysis);
         }
         compact::apply(&mut kernel, &uses, unit);
+        components::apply(&mut kernel, &ways);
         apart::apply(&mut kernel, checks, &ways);
     }
     kernel.loops = survey.mappings(&kernel, unit);

@@ -16,6 +16,7 @@ use crate::analysis::Analysis;
 /// `lends_room` says that the kernel calls a procedure which takes its [`Parameter::Room`].
 pub fn honour(contract: &Contract, kernel: &mut Kernel, lends_room: bool, analysis: &Analysis) {
     kernel.is_tuned = true;
+    kernel.components.clear();
     grid(contract, kernel, analysis.unit);
     passing(contract, kernel, analysis.unit);
     let origins = if kernel.geometry.covers {

@@ -98,6 +98,27 @@ fn the_launch_checks_the_pointers_that_it_is_given() {
 }
 
 #[test]
+fn a_component_is_passed_if_the_host_can_follow_the_way_to_it() {
+    let passed = |clauses: &str, body: &str| {
+        let text = format!(
+            "type box | real, allocatable :: u(:) | real, pointer :: p(:), q(:) | end type | \
+             type(box) :: s(4) | integer :: m | {COMBINED} {clauses} | do i = 1, n | {body} | end do"
+        );
+        Vec::from_iter(lower(&text).kernel().components.iter().map(|it| it.restricted))
+    };
+    assert_eq!(passed("", "s(m)%p(i) = s(m + 1)%q(i)"), [false, true]);
+    assert_eq!(passed("", "s(m)%u(i) = s(m - 1)%u(i)"), [false, false]);
+    // The launch does not see the target of the first.
+    assert_eq!(passed("", "s(i)%p(1) = 0 | s(m)%p(i) = s(m)%q(i)"), [false, false]);
+    assert_eq!(passed("", "if (associated(s(1)%p)) s(1)%p(i) = s(1)%u(i)"), [false]);
+    for (clauses, before) in
+        [("nowait", ""), ("map(m)", ""), ("", "m = 2 |"), ("", "s(2)%p => s(2)%q |")]
+    {
+        assert_eq!(passed(clauses, &format!("{before} s(m)%u(i) = 0")), [], "{clauses}{before}");
+    }
+}
+
+#[test]
 fn members_go_one_by_one_and_their_object_waits_for_a_pointer() {
     let text = "struct S { int n; double x, *a; void f() const { | #pragma omp target | a[n] = x; } }; \
                 void g(S s) { s.f(); }";

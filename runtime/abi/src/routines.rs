@@ -92,6 +92,23 @@ macro_rules! routines {
                 PassNothing { Fortran rex_f_pass_nothing(slots: Value); }
             }
 
+            "Components as kernel parameters" {
+                /// Starts the way to an array component, at a mapped variable.
+                Find { Fortran rex_f_find(variable: Variable); }
+                /// Goes along the next dimension of the array that it has come to.
+                FindElement { Fortran rex_f_find_element(subscript: Value); }
+                /// Goes to a component of the record that it has come to.
+                FindComponent {
+                    Fortran rex_f_find_component(kind: Code, offset: Value, bytes: Value, rank: Value, element: Value);
+                }
+                /// Goes this many bytes into an array that lies in its record.
+                FindPart { Fortran rex_f_find_part(bytes: Value); }
+                /// Passes the address that the component's subscripts count from, and its strides but the
+                /// first. The general kernel runs unless it is compact, and the construct attaches all
+                /// descriptors on the way.
+                PassFound { Fortran rex_f_pass_found(way: Code, rank: Value); }
+            }
+
             "Launch geometry" {
                 Teams {
                     C rex_teams(teams: Long);

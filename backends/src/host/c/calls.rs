@@ -55,6 +55,8 @@ impl Printer<'_> {
             Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
             // The device reads the same declarations, and prints into the same buffer.
             Call::CheckSizes(_) | Call::FlushOutput => {}
+            // Its structures have no descriptors.
+            Call::PassComponent(_) => {}
             Call::Reserve(item) => {
                 let section = self.section(item);
                 let (first, bytes) = (format!("&{}", section.first), section.bytes());

@@ -66,6 +66,7 @@ impl Printer<'_> {
             Call::FlushOutput => self.call("rex_prints", &[]),
             Call::Reserve(item) => self.pass_whole(&self.constant(way::PARTIAL), item),
             Call::Pass(argument) => self.pass(*argument),
+            Call::PassComponent(component) => self.pass_component(component),
             Call::PassNothing(slots) => self.invoke(Routine::PassNothing, &[&slots.to_string()]),
             Call::Request(request, it) => self.invoke(names::request(*request), &[&self.spell(it)]),
             Call::Loop(iterations) => self.iterations(iterations),

@@ -1,6 +1,7 @@
 //! Calls of the runtime in Fortran.
 
 mod calls;
+mod components;
 pub mod concurrent;
 mod designator;
 mod entries;
@@ -214,11 +215,12 @@ impl<'a> Printer<'a> {
     /// A character constant. Fixed form pads a line that ends inside one, so there it comes in
     /// pieces that fit any line.
     fn literal(&self, text: &str) -> String {
-        const PIECE: usize = 40;
-        if self.unit.language != Language::Fortran(SourceForm::Fixed) || text.is_empty() {
-            return format!("'{text}'");
+        if text.is_empty() {
+            return "''".into();
         }
-        let pieces = text.as_bytes().chunks(PIECE).map(String::from_utf8_lossy);
+        let is_fixed = self.unit.language == Language::Fortran(SourceForm::Fixed);
+        let pieces =
+            text.as_bytes().chunks(if is_fixed { 40 } else { 80 }).map(String::from_utf8_lossy);
         pieces.map(|piece| format!("'{piece}'")).collect::<Vec<_>>().join(" // ")
     }
 

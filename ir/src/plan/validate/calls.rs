@@ -107,6 +107,7 @@ fn list_items(calls: &[&Call]) -> Outcome {
 
 fn arguments(kernel: &Kernel, calls: &[&Call]) -> Outcome {
     let (mut slots, mut reserved) = (Vec::new(), Vec::new());
+    let mut components = kernel.components.iter();
     for call in calls {
         match call {
             Call::Reserve(item) => reserved.push(item.clone()),
@@ -136,11 +137,18 @@ fn arguments(kernel: &Kernel, calls: &[&Call]) -> Outcome {
                 let mut loops = kernel.geometry.counted();
                 require(loops.any(|(axis, _)| axis == it.axis), "a loop has its axis")?
             }
+            Call::PassComponent(it) => {
+                let is_next = slots == kernel.parameters && components.next() == Some(it);
+                require(is_next, "the components follow the parameters, in order")?;
+            }
             Call::CheckSizes(_) | Call::FlushOutput | Call::Request(..) => {}
             _ => return Err("only parameters and geometry come between the items and the launch"),
         }
     }
-    require(slots == kernel.parameters, "the calls fill the kernel's slots, in order")?;
+    require(
+        slots == kernel.parameters && components.next().is_none(),
+        "the calls fill the kernel's slots, in order",
+    )?;
     let loops = calls.iter().filter(|call| matches!(call, Call::Loop(_))).count();
     let expected = kernel.geometry.counted().count();
     require(loops == expected, "the runtime is told of each loop along an axis")

@@ -1,8 +1,10 @@
 //! Calls from device code to the standard libraries.
 
+use rex_ir::EXACT_EXPONENTS;
+
 use super::cxx::implied;
 use super::{Adapter, Draft, casts};
-use crate::ast::{Decl, DeclId, DeclKind, NodeId, NodeKind, Shape};
+use crate::ast::{Constant, Decl, DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::queries::Tree;
 use crate::device::scope::{Owner, Scope};
@@ -171,6 +173,38 @@ fn in_shared_text(tree: &Tree, scope: &Scope, at: usize) -> bool {
         })
 }
 
+const EXACT_POW: &str = "rex::exact_pow";
+
+/// Whether a call is of `pow` with one of [`EXACT_EXPONENTS`], in all instantiations that share it.
+fn is_exact_power(tree: &Tree, function: &Decl, arguments: &[NodeId], is_shared: bool) -> bool {
+    let (ast, &[base, exponent]) = (tree.ast, arguments) else { return false };
+    let is_real = |it| matches!(ast.shape(it), Shape::Real { .. }) || ast.shape(it).is_integer();
+    let written = &ast[ast.written(exponent)];
+    matches!(function.name.as_str(), "pow" | "powf")
+        && is_real(ast.written(base))
+        && tree.namesakes.of("pow").all(|it| tree.is_library(it))
+        && (!is_shared || written.tokens.len() == 1 && written.kind == NodeKind::Literal)
+        && constant(tree, exponent).is_some_and(|it| EXACT_EXPONENTS.contains(&it))
+}
+
+/// The value of a number that is written out or named, before any cast.
+fn constant(tree: &Tree, id: NodeId) -> Option<f64> {
+    let id = tree.ast.bare(id);
+    let (node, operand) = (&tree.ast[id], || tree.ast.operands(id).last());
+    match (node.kind, node.value, node.other_value) {
+        (_, Some(value), _) => Some(value as f64),
+        (_, _, Some(Constant::Real(value))) => Some(value),
+        (NodeKind::Literal, ..) => {
+            tree.text.tokens.get(node.tokens.start)?.text.trim_end_matches(['f', 'F']).parse().ok()
+        }
+        (NodeKind::Cast, ..) => constant(tree, operand()?),
+        (NodeKind::Unary(_), ..) if tree.is(node.tokens.start, "-") => {
+            Some(-constant(tree, operand()?)?)
+        }
+        _ => None,
+    }
+}
+
 /// CUDA overloads the math functions, so `sqrt` of a `float` would be computed in single
 /// precision where C promotes it. A cast keeps the function that the host calls.
 fn pin_overload(
@@ -189,13 +223,19 @@ fn pin_overload(
     let promotes = function.pattern.is_some() && matches!(ast[*result].shape, Shape::Real { .. });
     let takes_count = matches!(function.name.as_str(), "ldexp" | "scalbn" | "scalbln");
     let takes_numbers = !takes_count && parameters.iter().all(|&it| ast[it].shape.is_arithmetic());
-    if promotes && takes_numbers && in_shared_text(tree, adapter.scope, ast[call].tokens.start) {
+    let is_shared = in_shared_text(tree, adapter.scope, ast[call].tokens.start);
+    let is_exact = takes_numbers && is_exact_power(tree, function, arguments, is_shared);
+    let mut rename = |new: String| {
         for name in ast.operands(call).filter(|&operand| ast.names_callee(call, operand)) {
-            draft
-                .edits
-                .supersede(ast[name].tokens.clone(), format!("REX_PROMOTING({})", function.name));
+            draft.edits.supersede(ast[name].tokens.clone(), new.clone());
         }
+    };
+    if promotes && takes_numbers && is_shared {
+        rename(format!("REX_PROMOTING({})", if is_exact { EXACT_POW } else { &function.name }));
         return Ok(());
+    }
+    if is_exact && !is_shared {
+        rename(EXACT_POW.into());
     }
     for (index, (&argument, &parameter)) in arguments.iter().zip(parameters).enumerate() {
         let is_number = ast[parameter].shape.is_arithmetic();
