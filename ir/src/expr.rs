@@ -151,8 +151,9 @@ pub struct Fragment {
     pub heap_bytes: u64,
     /// What it does in detail, if all of that is known.
     pub model: Option<Box<Model>>,
-    /// For statements that hold a `for` loop: the same code with such loops as
-    /// [`crate::StmtKind::Loop`]s, which can be printed in their place. Otherwise it is empty.
+    /// For statements that hold a `for` loop or stand beside a directive: the same code one
+    /// statement at a time, with such loops as [`crate::StmtKind::Loop`]s. It can be printed in
+    /// their place.
     pub parts: Vec<Stmt>,
     /// The same code, for a team's sequential code to run if the functions have team forms.
     pub team_calls: Option<Box<TeamCalls>>,
@@ -164,7 +165,8 @@ pub struct Fragment {
 /// It has no text and no calls. It declares variables of its own, none of which holds an address,
 /// and it stores no address: what goes through a local pointer or a reference names the data
 /// itself. An element has one subscript, so `a[j][i]` is an element of an element. Integer
-/// operations have C's types, and so the unsigned ones wrap.
+/// operations have C's types, and so the unsigned ones wrap. A real constant keeps its spelling,
+/// and the `max` or `min` of reals passes over a NaN.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub steps: Vec<Stmt>,

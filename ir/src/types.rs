@@ -129,6 +129,8 @@ pub struct Field {
     pub default: Option<Expr>,
     /// For a private component: the module outside which host code cannot name it.
     pub private_to: Option<Span>,
+    /// For a `restrict` pointer: its number, as in [`crate::Indirect::restricted`].
+    pub restricted: Option<usize>,
 }
 
 impl Bound {

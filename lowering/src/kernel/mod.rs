@@ -25,7 +25,7 @@ use crate::analysis::{Analysis, Memory, Uses};
 use crate::device::{self, Context, Level, Lowerer};
 use crate::offload::{Compute, Offload};
 use crate::private_memory::PrivateMemory;
-use crate::schedule::Survey;
+use crate::schedule::{Opened, Survey};
 use crate::{api, shape, team_forms};
 use capture::Captures;
 use copies::{Copies, Iteration};
@@ -88,16 +88,23 @@ fn build<'a>(
     let rules = Rules::new(region, offload, &compute.work, analysis);
     let memory = Memory::of(&compute.work, |id| rules.is_copied(id), analysis);
     let iteration = Iteration::of(&compute.work, &memory, analysis);
+    let mut whole = compute.work.clone();
+    let in_parts = (!Opened::of(&mut whole.body).is_empty())
+        .then(|| Memory::of(&whole, |id| rules.is_copied(id), analysis));
     let mut schedule = Schedule::new(compute, &iteration);
     chunks::relax(&mut schedule, contract, &iteration, analysis);
     let host = Host { analysis, rules: &rules, uses: &analysis.region(&schedule.work) };
     let grounds = Grounds { analysis, rules: &rules, iteration: &iteration, contract };
     schedule.choose_scheme(&grounds, |team| host.knows_team_size(team));
-    let survey = Survey::of(&Trace::of(&schedule.work, &memory, analysis));
+    let (mut opened, traced) =
+        (Opened::of(&mut schedule.work.body), in_parts.as_ref().unwrap_or(&memory));
+    let survey = Survey::of(&Trace::of(&schedule.work, traced, analysis));
     let is_limited = schedule.is_limited();
     if arranges {
-        Nests { grounds: &grounds, host: &host, memory: &memory }.arrange(&mut schedule);
+        Nests { grounds: &grounds, host: &host, memory: traced }.arrange(&mut schedule);
     }
+    opened.close(&mut schedule.work);
+    let in_parts = in_parts.filter(|_| !opened.is_empty());
     let (mut geometry, grid_axes) = host.geometry(&mut schedule);
     let checks = std::mem::take(&mut schedule.checks);
 
@@ -106,7 +113,7 @@ fn build<'a>(
     let ways = Captures {
         analysis,
         rules: &rules,
-        memory: &memory,
+        memory: in_parts.as_ref().unwrap_or(&memory),
         iteration: &iteration,
         uses: &uses,
         scheme,
@@ -208,7 +215,7 @@ fn build<'a>(
             analysis,
         );
     }
-    Lowered { kernel, uses, memory, diagnostics }
+    Lowered { kernel, uses, memory: in_parts.unwrap_or(memory), diagnostics }
 }
 
 fn starting_context(level: Level, captures: &[Capture]) -> Context {

@@ -11,6 +11,7 @@ mod chain;
 pub mod collapse;
 mod cost;
 mod explain;
+mod parts;
 pub mod rows;
 pub mod team;
 
@@ -19,6 +20,7 @@ use rex_ir::{LoopControl, SymbolId};
 use crate::analysis::dependence::Trace;
 pub use chain::Chain;
 pub use explain::Survey;
+pub use parts::Opened;
 
 /// What an arrangement rests on.
 #[derive(Clone, Copy)]

@@ -11,6 +11,7 @@ mod locality;
 mod loops;
 mod scalars;
 mod schedule;
+mod schedule_c;
 mod shortcuts;
 mod support;
 mod validator;

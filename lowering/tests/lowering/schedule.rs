@@ -7,7 +7,7 @@ use rex_lowering::Options;
 use crate::support::{Lowered, lower, lower_files, lower_with};
 
 /// Each loop's variable with its place, such as `j:y i:x`. One that runs in order has `-`.
-fn places(lowered: &Lowered) -> String {
+pub fn places(lowered: &Lowered) -> String {
     let place = |placement: &Placement| match placement {
         Placement::Axis(axis) => AXES[*axis],
         Placement::Grid => "grid",

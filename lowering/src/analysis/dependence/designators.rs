@@ -5,6 +5,7 @@ use rex_ir::{
     UnaryOp,
 };
 
+use super::text::Kind;
 use super::tracer::{Key, Tracer};
 use super::{Cause, Index, Selector, Source, Storage, Value};
 use crate::analysis::Root;
@@ -12,11 +13,6 @@ use crate::api;
 
 fn is_integer(ty: &Type) -> bool {
     matches!(ty, Type::Integer { .. })
-}
-
-/// Whether arithmetic in this type never wraps, in a valid program.
-fn is_exact(ty: &Type) -> bool {
-    matches!(ty, Type::Integer { signed: true, .. })
 }
 
 /// The constant distances between neighbours along each dimension, as far as there are any.
@@ -85,21 +81,30 @@ impl<'a> Tracer<'a> {
 
     /// The result of an expression that only computes with its operands.
     fn operation(&mut self, expr: &Expr, operands: Vec<Value>) -> Value {
-        let size = |ty: &Type| ty.size(&[]);
+        let records = &self.unit().records;
+        let size = |ty: &Type| ty.size(records);
         let exact = match (&expr.kind, &operands[..]) {
-            _ if !is_exact(&expr.ty) || !expr.operands().iter().all(|it| is_exact(&it.ty)) => None,
-            (ExprKind::Parentheses(_), [inner]) => Some(inner.clone()),
-            (ExprKind::Convert(from), [inner]) if size(&from.ty) <= size(&expr.ty) => {
-                Some(inner.clone())
+            _ if !is_integer(&expr.ty) || !expr.operands().iter().all(|it| is_integer(&it.ty)) => {
+                None
             }
+            (ExprKind::Parentheses(_) | ExprKind::Convert(_), [inner]) => Some(inner.clone()),
             (ExprKind::Unary(UnaryOp::Negate, _), [inner]) => Some(-inner.clone()),
             (ExprKind::Binary(BinaryOp::Add, ..), [a, b]) => Some(a.clone() + b.clone()),
             (ExprKind::Binary(BinaryOp::Subtract, ..), [a, b]) => Some(a.clone() - b.clone()),
             (ExprKind::Binary(BinaryOp::Multiply, ..), [a, b]) => Some(a.clone() * b.clone()),
             _ => None,
         };
-        if let Some(value) = exact.filter(Value::is_small) {
-            return value;
+        // No valid program overflows a signed integer, and addresses wrap as 64 bits do.
+        let is_signed = |ty: &Type| matches!(ty, Type::Integer { signed: true, .. });
+        let fits = match &expr.kind {
+            ExprKind::Convert(from) if size(&from.ty) == size(&expr.ty) => from.ty == expr.ty,
+            ExprKind::Convert(from) => is_signed(&expr.ty) && size(&from.ty) < size(&expr.ty),
+            _ => is_signed(&expr.ty),
+        };
+        match (exact.filter(Value::is_small), size(&expr.ty)) {
+            (Some(value), bytes) if fits || bytes == Some(8) => return value,
+            (Some(value), Some(4)) => return self.wrapped(value, &expr.ty),
+            _ => {}
         }
         let name = match &expr.kind {
             _ if !is_integer(&expr.ty) => None,
@@ -113,10 +118,15 @@ impl<'a> Tracer<'a> {
             _ => None,
         };
         let varies = self.varying(&operands);
-        self.function(
-            name.map(|it| Key::Operation(format!("{it} {:?}", expr.ty), operands)),
-            varies,
-        )
+        let is_number = match &expr.kind {
+            ExprKind::Convert(from) if is_integer(&from.ty) => true,
+            ExprKind::Convert(_) | ExprKind::Unary(..) => self.numbers.contains(&operands[0]),
+            kind => matches!(kind, ExprKind::Real(_)),
+        };
+        let key = name.map(|it| Key::Operation(format!("{it} {:?}", expr.ty), operands));
+        let value = self.function(key, varies);
+        self.numbers.extend(is_number.then(|| value.clone()));
+        value
     }
 
     fn intrinsic(&mut self, name: Intrinsic, arguments: &'a [Option<Expr>], whole: &Expr) -> Value {
@@ -173,16 +183,19 @@ impl<'a> Tracer<'a> {
     /// Evaluates a designator's subscripts. Does nothing for any other expression.
     pub fn storage(&mut self, expr: &'a Expr) -> Option<Storage> {
         let unit = self.unit();
+        if let ExprKind::Text(fragment) = &expr.kind {
+            return self.text_storage(fragment);
+        }
         expr.root()?;
         let (mut storage, indirection) = match &expr.kind {
             ExprKind::Variable(id) => (self.named(*id), unit[*id].indirection),
             ExprKind::Index { base, subscripts } => {
-                let mut storage = self.pointee(base)?;
+                let (mut storage, start) = self.pointee(base)?;
                 let mut bytes = distances(&base.ty, unit).into_iter();
                 let mut indices = Vec::new();
                 for subscript in subscripts {
                     indices.push(Index {
-                        value: self.index(subscript),
+                        value: self.index(subscript) + start.clone(),
                         bytes: bytes.next().flatten(),
                     });
                 }
@@ -190,7 +203,12 @@ impl<'a> Tracer<'a> {
                 (storage, Indirection::Direct)
             }
             ExprKind::Member { base, field } => {
-                let mut storage = self.pointee(base)?;
+                let (mut storage, start) = self.pointee(base)?;
+                if matches!(base.ty, Type::Pointer(_)) {
+                    storage
+                        .selectors
+                        .push(Selector::Subscripts(vec![Index { value: start, bytes: None }]));
+                }
                 storage.selectors.push(Selector::Field(*field));
                 if let Type::Record(record) = base.ty.element() {
                     storage.path.fields.push((*record, *field));
@@ -211,6 +229,7 @@ impl<'a> Tracer<'a> {
             let address = self.address(&storage, expr);
             storage.selectors.push(Selector::Target(address));
         }
+        storage.kind = Kind::of(&expr.ty).filter(|_| self.is_in_model);
         Some(storage)
     }
 
@@ -230,17 +249,31 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// What a subscript or a field selects from: `base`, or what it points to.
-    fn pointee(&mut self, base: &'a Expr) -> Option<Storage> {
+    /// What a subscript or a field selects from: `base`, or what it points to. A pointer of C may
+    /// lead some elements into that.
+    pub fn pointee(&mut self, base: &'a Expr) -> Option<(Storage, Value)> {
         let mut storage = self.storage(base)?;
         if matches!(base.ty, Type::Pointer(_)) {
             self.touch(&storage, false, base.span, None);
             let address = self.contents(&storage);
-            let target = |pointer| Root::Target { pointer, typed: true };
-            storage.path = base.as_variable().map_or(Root::Unknown, target).into();
+            if let Some(known) = self.addresses.get(&address) {
+                return Some(known.clone());
+            }
+            let root = match (base.as_variable(), base.root(), &base.kind) {
+                (Some(pointer), ..) => Root::Target { pointer, typed: true },
+                (_, Some(holder), ExprKind::Member { base, field }) if self.is_in_model => {
+                    let restricted = self.unit().field(base, *field).and_then(|it| it.restricted);
+                    Root::Stored { holder, restricted }
+                }
+                (_, Some(holder), _) if self.is_in_model => {
+                    Root::Stored { holder, restricted: None }
+                }
+                _ => Root::Unknown,
+            };
+            storage.path = root.into();
             storage.selectors.push(Selector::Target(address));
         }
-        Some(storage)
+        Some((storage, Value::default()))
     }
 
     fn index(&mut self, subscript: &'a Subscript) -> Value {

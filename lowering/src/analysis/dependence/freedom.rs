@@ -180,6 +180,7 @@ impl Trace<'_> {
         if let Some(operator) = &touches[0].update
             && touches.iter().all(|it| it.update == touches[0].update && !it.is_atomic)
             && (own.reduced.as_ref() == Some(operator) || (own.is_followed && ty.is_scalar()))
+            && (own.reduced.is_some() || !(own.drops_nan && own.may_be_nan))
         {
             let is_listed = |id: LoopId| self.loops[id].unordered.contains(&variable);
             let is_shared_out = own.reduced.is_some()

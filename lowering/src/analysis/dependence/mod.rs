@@ -7,6 +7,7 @@
 //! for every loop around it.
 
 mod calls;
+mod counters;
 mod designators;
 mod freedom;
 mod obstacle;
@@ -81,6 +82,8 @@ struct Counter {
     /// No value of it lies beyond this.
     limit: Value,
     step: Value,
+    /// It has 32 bits or fewer.
+    is_narrow: bool,
 }
 
 /// Where an atom's values come from.
@@ -107,6 +110,10 @@ pub struct Variable {
     is_followed: bool,
     /// An associate name stands for it, and would not follow a private copy.
     has_alias: bool,
+    /// It may get a value that is no constant, other than by finding an extreme.
+    may_be_nan: bool,
+    /// It is the total of C's `fmax` or `fmin`. Those drop a NaN, which a reduction would keep.
+    drops_nan: bool,
 }
 
 /// A read or a write.
@@ -132,6 +139,8 @@ pub struct Storage {
     selectors: Vec<Selector>,
     /// The same for [`Memory`], which knows the other names.
     path: Path,
+    /// It is known only in the user's own text.
+    kind: Option<text::Kind>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -154,9 +163,15 @@ struct Index {
 impl<'a> Trace<'a> {
     /// `memory` is that of the same region.
     pub fn of(region: &'a Work, memory: &'a Memory<'a>, analysis: &'a Analysis<'a>) -> Self {
-        let mut tracer = Tracer::new(analysis, memory);
-        tracer.work(region);
-        tracer.trace
+        let run = |stored| {
+            let mut tracer = Tracer::new(analysis, memory, stored);
+            tracer.work(region);
+            tracer
+        };
+        // `memory` cannot tell that a store to `s->a[i]` leaves `s->a` and `s->n` alone.
+        let first = run(None);
+        let stored = first.trace.stored_kinds().filter(|it| !first.doubted.is_subset(it));
+        stored.map_or(first.trace, |stored| run(Some(stored)).trace)
     }
 
     pub fn unit(&self) -> &'a Unit {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use rex_ir::omp::Operator;
 use rex_ir::{
-    Atomic, AtomicOperation, CopyKind, Expr, Loop, LoopControl, LoopTest, MemoryOrder, Span, Stmt,
-    StmtKind, Type, Work, WorkKind,
+    Atomic, AtomicOperation, CopyKind, Expr, ExprKind, Loop, LoopControl, LoopTest, MemoryOrder,
+    Span, Stmt, StmtKind, Type, Work, WorkKind,
 };
 
 use super::tracer::{Destination, Tracer};
-use super::{Cause, Counter, LoopId, Repetition, Source, Value, updates};
+use super::{Cause, Counter, LoopId, Repetition, Source, Value, counters, updates};
 use crate::analysis::walk::bounds;
 use crate::shape;
 
@@ -38,6 +38,7 @@ impl<'a> Tracer<'a> {
                 let value = initializer.as_ref().map(|value| self.value(value));
                 let (storage, value) =
                     (self.declare(*symbol), value.unwrap_or_else(|| self.unknown()));
+                self.numbers.extend(initializer.is_none().then(|| value.clone()));
                 if initializer.is_some() || self.followed(&storage).is_some() {
                     self.store(&storage, Some(value), span, None);
                 }
@@ -49,6 +50,12 @@ impl<'a> Tracer<'a> {
                 }
             }
             StmtKind::Assign { target, value } => {
+                if let (true, Type::Real { .. }, ExprKind::Intrinsic { .. }, Some(symbol)) =
+                    (self.is_in_model, &target.ty, &value.kind, target.as_variable())
+                {
+                    let total = self.named(symbol).variable;
+                    self.trace.variables[total].drops_nan = true;
+                }
                 let value = self.value(value);
                 self.assign(target, Some(value));
             }
@@ -129,7 +136,7 @@ impl<'a> Tracer<'a> {
     fn open(&mut self, source: Option<&'a Loop>, span: Span) -> LoopId {
         let (id, now) = (self.trace.loops.len(), self.now());
         self.trace.loops.push(Repetition {
-            source: source.filter(|_| self.calls.is_empty()),
+            source: source.filter(|_| self.calls.is_empty() && !self.is_in_model),
             span,
             parent: self.inside,
             end: LoopId::MAX,
@@ -166,7 +173,7 @@ impl<'a> Tracer<'a> {
     fn counted(&mut self, nest: &'a Loop, span: Span, work: Option<(&'a Work, usize)>) {
         let control = &nest.control;
         let id = self.open(Some(nest), span);
-        let mut counter = self.counter(control, id);
+        let (mut counter, counts) = self.counter(control, id, work.is_some());
         let outside = (!control.declares).then(|| self.named(control.variable));
         counter.variable = outside.as_ref().map(|it| it.variable);
         let unordered = nest.promise.unordered.iter().map(|it| self.named(*it).variable).collect();
@@ -179,7 +186,7 @@ impl<'a> Tracer<'a> {
         self.passes(id, &nest.body, |this| {
             let variable = outside.clone().unwrap_or_else(|| this.declare(control.variable));
             this.store(&variable, Some(value), span, None);
-            if this.followed(&variable).is_none() {
+            if this.followed(&variable).is_none() || !counts {
                 this.obstruct(Cause::Unfollowed, span);
             }
             match (work, shape::sole(&nest.body, &mut Vec::new())) {
@@ -206,16 +213,16 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn counter(&mut self, control: &'a LoopControl, id: LoopId) -> Counter {
+    /// Also says whether the loop counts, which a directive `vouches` for.
+    fn counter(&mut self, control: &'a LoopControl, id: LoopId, vouches: bool) -> (Counter, bool) {
         let start = self.now();
         let [first, limit, step] =
             [&control.first, &control.limit, &control.step].map(|bound| self.value(bound));
         for touch in &mut self.trace.touches[start..] {
             touch.is_bound = true;
         }
-        let sign = step.constant().map(i128::signum);
-        let is_signed = |ty: &Type| matches!(ty, Type::Integer { signed: true, bytes: 4.. });
-        let is_plain = is_signed(&self.unit()[control.variable].ty) && is_signed(&control.limit.ty);
+        let is_plain = counters::counts(control, &step, self.unit());
+        let sign = step.constant().map(i128::signum).filter(|_| is_plain);
         let limit = match control.test {
             LoopTest::NotEqual => self.function(None, self.varying([&limit])),
             _ if !is_plain => self.function(None, self.varying([&limit])),
@@ -232,7 +239,9 @@ impl<'a> Tracer<'a> {
         };
         let [least, most] = ends;
         let atom = self.atom(Source { varies, is_any: false, least, most });
-        Counter { atom, variable: None, first, limit, step }
+        let is_narrow =
+            matches!(self.unit()[control.variable].ty, Type::Integer { bytes: ..=4, .. });
+        (Counter { atom, variable: None, first, limit, step, is_narrow }, is_plain || vouches)
     }
 
     pub fn work(&mut self, work: &'a Work) {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rex_ir::omp::Operator;
 use rex_ir::{Expr, Indirection, ProcedureId, Span, SymbolId};
 
+use super::text::Kind;
 use super::value::{Atom, Value};
 use super::{Cause, LoopId, Obstacle, Source, Storage, Touch, Trace, Variable, VariableId};
 use crate::analysis::{Analysis, Memory, Place, Root};
@@ -20,6 +21,15 @@ pub struct Tracer<'a> {
     pub branch_count: usize,
     /// The places of a total in the current statement, each with how it is updated.
     pub totals: Vec<(*const Expr, Operator)>,
+    pub is_in_model: bool,
+    /// For the values of some pointers of C: the array that each leads into, and how far.
+    pub addresses: BTreeMap<Value, (Storage, Value)>,
+    /// The values that are no NaN.
+    pub numbers: BTreeSet<Value>,
+    /// The kinds that the region stores, from an earlier run.
+    stored: Option<BTreeSet<Kind>>,
+    /// The kinds of the loads that only this knowledge may show to be steady.
+    pub doubted: BTreeSet<Kind>,
     outside: BTreeMap<SymbolId, VariableId>,
     known: BTreeMap<Key, Atom>,
 }
@@ -68,13 +78,33 @@ pub enum Key {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(analysis: &'a Analysis<'a>, memory: &'a Memory<'a>) -> Self {
+    pub fn new(
+        analysis: &'a Analysis<'a>,
+        memory: &'a Memory<'a>,
+        stored: Option<BTreeSet<Kind>>,
+    ) -> Self {
         let (loops, touches, variables, atoms, obstacles, statements) = Default::default();
         let trace =
             Trace { analysis, memory, loops, touches, variables, atoms, obstacles, statements };
         let (frame, state, calls, branches, totals, outside, known) = Default::default();
-        let (inside, branch_count) = (None, 0);
-        Self { trace, frame, state, calls, inside, branches, branch_count, totals, outside, known }
+        let (inside, branch_count, is_in_model, addresses, numbers, doubted) = Default::default();
+        Self {
+            trace,
+            frame,
+            state,
+            calls,
+            inside,
+            branches,
+            branch_count,
+            totals,
+            is_in_model,
+            addresses,
+            numbers,
+            stored,
+            doubted,
+            outside,
+            known,
+        }
     }
 
     pub fn unit(&self) -> &'a rex_ir::Unit {
@@ -140,13 +170,15 @@ impl<'a> Tracer<'a> {
             reduced: None,
             is_followed,
             has_alias: false,
+            may_be_nan: !is_local,
+            drops_nan: false,
         });
         self.trace.variables.len() - 1
     }
 
     fn whole(&self, variable: VariableId) -> Storage {
         let path = Root::Name(self.trace.variables[variable].symbol).into();
-        Storage { variable, selectors: Vec::new(), path }
+        Storage { variable, selectors: Vec::new(), path, kind: None }
     }
 
     /// Makes a name stand for a new variable.
@@ -207,11 +239,23 @@ impl<'a> Tracer<'a> {
         }
         let is_steady = followed.is_some()
             || (!self.trace.variables[storage.variable].is_local || !storage.is_direct())
-                && !memory.places_in_any_scope(&storage.path).iter().any(|it| memory.may_write(it));
+                && (!memory
+                    .places_in_any_scope(&storage.path)
+                    .iter()
+                    .any(|it| memory.may_write(it))
+                    || storage.kind.is_some_and(|kind| self.is_never_stored(kind)));
         match is_steady {
-            true => self.function(Some(Key::Load(storage.clone())), self.varying(storage.values())),
+            true => self.function(
+                Some(Key::Load(Storage { kind: None, ..storage.clone() })),
+                self.varying(storage.values()),
+            ),
             false => self.unknown(),
         }
+    }
+
+    fn is_never_stored(&mut self, kind: Kind) -> bool {
+        self.doubted.insert(kind);
+        self.stored.as_ref().is_some_and(|stored| !stored.contains(&kind))
     }
 
     /// `value` is `None` for a store that may not happen, or may leave a part as it is.
@@ -223,6 +267,9 @@ impl<'a> Tracer<'a> {
         update: Option<Operator>,
     ) {
         let (time, value) = (self.now(), value.filter(|_| to.selectors.is_empty()));
+        let is_number = value.as_ref().is_some_and(|it| self.numbers.contains(it));
+        self.trace.variables[to.variable].may_be_nan |=
+            !(is_number || matches!(update, Some(Operator::Max | Operator::Min)));
         self.touch(to, true, span, update);
         match (self.followed(to), value) {
             (Some(variable), Some(value)) => {

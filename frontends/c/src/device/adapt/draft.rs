@@ -6,7 +6,7 @@ use rex_ir::{Access, Diagnostic, Expr, ExprKind, Fragment, Indirect, Pieces, Typ
 
 use super::cxx::packs;
 use super::{Adapter, casts, respelling};
-use crate::ast::{NodeId, NodeKind, Tokens, TypeId};
+use crate::ast::{NodeId, NodeKind, Shape, Tokens, TypeId};
 use crate::device::Outcome;
 use crate::device::analysis::flow::Tracer;
 use crate::device::analysis::uses::{self, Context};
@@ -110,7 +110,11 @@ impl Adapter<'_> {
         // The call of a constructor, as in `T x(1, 2)`, starts at the variable's name.
         let Some(name) = name.filter(|_| tree.cxx && ast.parts(value).0 == NodeKind::Call) else {
             let fragment = self.fragment(tokens, &[value], context)?;
-            return Ok(Fragment { model: self.modeller().expression(value), ..fragment });
+            let model = match ast.shape(declaration) {
+                Shape::Reference(_) => self.modeller().designator(value),
+                _ => self.modeller().expression(value),
+            };
+            return Ok(Fragment { model, ..fragment });
         };
         let assigns = tree.is(name + 1, "=");
         tokens.start = (name + 1 + usize::from(assigns)).min(tokens.end);

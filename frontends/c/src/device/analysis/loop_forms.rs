@@ -189,16 +189,20 @@ pub fn is_countable(tree: &Tree, form: &Canonical) -> bool {
         && amount.into_iter().chain([form.limit]).all(|it| ast.descendants(it).all(is_steady))
 }
 
-/// The form of a loop over integers whose body changes, by name, no variable that its header tests
+/// The form of a loop over integers whose passes change, by name, no scalar that its header tests
 /// or adds. Unlike [`is_countable`], this allows a limit such as `rows[j + 1]`.
 pub fn undisturbed(tree: &Tree, id: NodeId) -> Option<Canonical> {
     let ast = tree.ast;
     let form = canonical(tree, id).ok()?;
-    let bounds = form.step.amount().into_iter().chain([form.limit]);
-    let names = bounds.flat_map(|it| ast.descendants(it)).filter_map(|it| uses::named(ast, it));
-    let watched = Vec::from_iter(names.chain([form.variable]));
-    let found = uses::find(ast, tree.cxx, form.body, Context::TESTED);
-    let is_changed = found.iter().any(|it| it.access > Access::Read && watched.contains(&it.decl));
+    let bounds = || form.step.amount().into_iter().chain([form.limit]);
+    let names = bounds().flat_map(|it| ast.descendants(it)).filter_map(|it| uses::named(ast, it));
+    let is_number = |&it: &DeclId| ast[ast.referent(ast[it].ty)].shape.is_arithmetic();
+    let is_scalar =
+        |it: &DeclId| is_number(it) || matches!(ast[ast[*it].ty].shape, Shape::Pointer(_));
+    let watched = Vec::from_iter(names.filter(is_scalar).chain([form.variable]));
+    let passes = bounds().chain([form.body]);
+    let mut found = passes.flat_map(|it| uses::find(ast, tree.cxx, it, Context::TESTED));
+    let is_changed = found.any(|it| it.access > Access::Read && watched.contains(&it.decl));
     let ty = &ast[ast[form.variable].ty];
     (matches!(ty.shape, Shape::Integer { .. }) && !ty.is_volatile && !is_changed).then_some(form)
 }

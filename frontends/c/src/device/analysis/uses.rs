@@ -353,11 +353,18 @@ impl<'a> Walk<'a> {
             callee.filter(|callee| callee.at.is_none()).map_or("", |callee| &callee.name);
         let is_operator = callee.is_some_and(|callee| callee.name.starts_with("operator"));
         let is_used = context.target.max(context.beyond) > Access::None;
+        // Unless it is called by its name, a member operator has its object as the first operand.
+        let is_named = |it| ast.names_callee(node, it) && ast.parts(it).0 == NodeKind::Member;
+        let has_object = is_operator
+            && ast[node].decl.is_some_and(|it| ast.is_member(it))
+            && !ast.operands(node).any(is_named);
         for operand in ast.operands(node) {
             let index = arguments.iter().position(|&argument| argument == operand);
-            let parameter = index.and_then(|index| parameters.get(index)).map(|&ty| &ast[ty].shape);
+            let place = index.and_then(|index| index.checked_sub(has_object.into()));
+            let parameter = place.and_then(|place| parameters.get(place)).map(|&ty| &ast[ty].shape);
             let receiver = index.and_then(|index| self.receiver(node, index, operand, is_used));
             let context = match parameter {
+                Some(shape) if is_operator && shape.is_arithmetic() => Context::COPIED,
                 _ if index.is_none() || is_operator => Context::ESCAPES,
                 _ if matches!(standard, "min" | "max" | "clamp") => context,
                 _ if standard == "printf" => Context::new(Access::Read, Access::Read),

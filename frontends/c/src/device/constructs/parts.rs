@@ -18,12 +18,14 @@ impl Statements<'_, '_> {
                 && can_take_apart(self.tree, statement))
     }
 
-    /// `whole` is the text of `nodes`.
-    pub fn parts(&mut self, nodes: &[NodeId], whole: &Fragment) -> Vec<Stmt> {
+    /// Those of the `text` of some nodes. Unless they are a `whole` block, a directive's loop may
+    /// stand beside them, and then each statement may go to other threads than the next.
+    pub fn parts(&mut self, nodes: &[NodeId], whole: bool, text: &Fragment) -> Vec<Stmt> {
         let tree = self.tree;
+        let are_several = !whole && nodes.len() > 1;
         if self.opens_loops
-            || whole.heap_bytes > 0
-            || !nodes.iter().any(|&it| leads_to_loop(tree, it))
+            || text.heap_bytes > 0
+            || !(are_several || nodes.iter().any(|&it| leads_to_loop(tree, it)))
             || !nodes.iter().all(|&it| can_take_apart(tree, it))
         {
             return Vec::new();

@@ -81,6 +81,9 @@ impl Statements<'_, '_> {
     /// If they are not a `whole` block, directives stand beside them.
     fn plain(&mut self, nodes: &[NodeId], whole: bool, statements: &mut Vec<Stmt>) -> Outcome<()> {
         let tree = self.tree;
+        if self.opens_loops && !whole && nodes.len() > 1 {
+            return nodes.chunks(1).try_for_each(|one| self.plain(one, false, statements));
+        }
         let (Some(&first), Some(&last)) = (nodes.first(), nodes.last()) else { return Ok(()) };
         let tokens = tree.statement_tokens(first).start..tree.statement_tokens(last).end;
         comments(tree, tokens.start, statements);
@@ -96,7 +99,7 @@ impl Statements<'_, '_> {
         fragment.text =
             pieces![literals.unwrap_or_default().concat(), hint.unwrap_or_default(), fragment.text];
         fragment.model = self.adapter.modeller().statements(nodes);
-        fragment.parts = self.parts(nodes, &fragment);
+        fragment.parts = self.parts(nodes, whole, &fragment);
         statements.push(Stmt::new(StmtKind::Text(fragment), tree.text.span(&tokens)));
         Ok(())
     }

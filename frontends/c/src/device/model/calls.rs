@@ -57,7 +57,7 @@ impl Modeller<'_> {
             return None;
         }
         let values = arguments.iter().map(|&it| self.value(it)).collect::<Option<Vec<_>>>()?;
-        // Unlike C's `fmax`, these and their reductions may keep a NaN.
+        // `std::max` of reals treats a NaN in a way of its own.
         let kind = match name {
             "max" if ast.shape(id).is_integer() => intrinsic(Intrinsic::Max, values),
             "min" if ast.shape(id).is_integer() => intrinsic(Intrinsic::Min, values),

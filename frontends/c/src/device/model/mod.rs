@@ -11,7 +11,9 @@ mod values;
 
 use std::collections::HashMap;
 
-use rex_ir::{Expr, ExprKind, Intrinsic, Model, Span, Stmt, StmtKind, Symbol, Type};
+use rex_ir::{
+    Expr, ExprKind, Intrinsic, Model, Span, Stmt, StmtKind, Symbol, SymbolId, Type, visit,
+};
 
 use crate::ast::{DeclId, NodeId, Shape};
 use crate::device::queries::Tree;
@@ -66,6 +68,11 @@ impl<'a> Modeller<'a> {
             Shape::Pointer(_) => this.address(node)?.sum(this.ty(node)).map(Some),
             _ => this.value(node).map(Some),
         })
+    }
+
+    /// That of what a reference is bound to.
+    pub fn designator(self, node: NodeId) -> Option<Box<Model>> {
+        self.model(|this| this.place(node).map(Some))
     }
 
     fn model(mut self, make: impl FnOnce(&mut Self) -> Option<Option<Expr>>) -> Option<Box<Model>> {
@@ -147,4 +154,25 @@ fn converted(value: Expr, ty: &Type) -> Expr {
         true => value,
         false => Expr::new(ExprKind::Convert(Box::new(value)), ty.clone(), span),
     }
+}
+
+/// Those that an expression names. A designator's own comes first.
+fn variables(expr: &Expr) -> Vec<SymbolId> {
+    let mut named = Vec::new();
+    visit::each_expr(expr, &mut |it| named.extend(it.as_variable()));
+    named
+}
+
+/// Whether some steps assign any of some variables, or elements of an array among them.
+fn changes(steps: &[Stmt], variables: &[SymbolId]) -> bool {
+    let assigned = |step: &Stmt| match &step.kind {
+        StmtKind::Assign { target, .. } => {
+            let mut parts =
+                std::iter::successors(Some(target), |it| it.operands().first().copied());
+            target.root().filter(|_| !parts.any(|it| matches!(it.ty, Type::Pointer(_))))
+        }
+        StmtKind::Loop(nest) => Some(nest.control.variable),
+        _ => None,
+    };
+    visit::any_stmt(steps, &|step| assigned(step).is_some_and(|it| variables.contains(&it)))
 }

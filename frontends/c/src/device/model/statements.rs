@@ -2,7 +2,7 @@
 
 use rex_ir::{Expr, ExprKind, Loop, LoopControl, Stmt, StmtKind, Type, UnaryOp};
 
-use super::{Binding, Modeller, converted};
+use super::{Binding, Modeller, changes, converted, variables};
 use crate::ast::{Binary, DeclId, DeclKind, NodeId, NodeKind, Shape, Unary};
 use crate::device::analysis::loop_forms::{self, Canonical, Step};
 
@@ -128,7 +128,12 @@ impl Modeller<'_> {
             && let Some((steps, control)) = self.apart(|this| this.control(&form))
             && steps.is_empty()
         {
-            return Some(StmtKind::Loop(Box::new(Loop::new(control, self.block(form.body)?))));
+            // A pointer or a reference may still change them.
+            let mut watched = [&control.limit, &control.step].map(variables).concat();
+            watched.push(control.variable);
+            let body = self.block(form.body)?;
+            let is_kept = !changes(&body, &watched);
+            return is_kept.then(|| StmtKind::Loop(Box::new(Loop::new(control, body))));
         }
         let header = loop_forms::header(self.tree, id)?;
         let (steps, ()) = self.apart(|this| {

@@ -1,8 +1,8 @@
 //! The values of expressions. What an expression changes becomes a step before its value.
 
-use rex_ir::{BinaryOp, Expr, ExprKind, Intrinsic, Stmt, StmtKind, Type, UnaryOp, visit};
+use rex_ir::{BinaryOp, Expr, ExprKind, Intrinsic, Stmt, StmtKind, Type, UnaryOp};
 
-use super::{Modeller, converted, intrinsic, other};
+use super::{Modeller, changes, converted, intrinsic, other, variables};
 use crate::ast::{Binary, Constant, NodeId, NodeKind, Shape, Unary};
 
 impl Modeller<'_> {
@@ -103,7 +103,11 @@ impl Modeller<'_> {
     }
 
     fn constant(&self, id: NodeId) -> ExprKind {
-        other(&self.tree.text.host(&self.tree.ast[id].tokens), [])
+        let text = self.tree.text.host(&self.tree.ast[id].tokens);
+        match self.tree.ast.shape(id) {
+            Shape::Real { .. } if !text.to_lowercase().contains("nan") => ExprKind::Real(text),
+            _ => other(&text, []),
+        }
     }
 
     /// A pointer that is only compared.
@@ -149,7 +153,7 @@ impl Modeller<'_> {
             (NodeKind::Assign(operator), value) => {
                 let (steps, value) = self.apart(|this| this.value(value))?;
                 // The target's subscripts may be evaluated before those steps, or after them.
-                if target.as_variable().is_none() && disturb(&steps, &target) {
+                if changes(&steps, &variables(&target)[1..]) {
                     return None;
                 }
                 self.steps.extend(steps);
@@ -193,16 +197,6 @@ impl Modeller<'_> {
         let value = converted(value, &target.ty);
         self.step(StmtKind::Assign { target, value }, node);
     }
-}
-
-/// Whether some steps assign a variable that a designator's subscripts name.
-fn disturb(steps: &[Stmt], designator: &Expr) -> bool {
-    let mut named = Vec::new();
-    visit::each_expr(designator, &mut |it| named.extend(it.as_variable()));
-    visit::any_stmt(steps, &|step| {
-        let StmtKind::Assign { target, .. } = &step.kind else { return false };
-        target.root().is_some_and(|it| named[1..].contains(&it))
-    })
 }
 
 /// The type in which C computes with two numbers.

@@ -60,8 +60,8 @@ impl Tables {
         for &(base, at) in &layout.bases {
             self.flatten(tree, base, offset + at, fields);
         }
-        for field in layout.fields.iter().map(|&field| &ast[field]).filter(|field| !field.bit_field)
-        {
+        for &id in layout.fields.iter().filter(|&&field| !ast[field].bit_field) {
+            let field = &ast[id];
             let offset = offset + field.offset / 8;
             if field.name.is_empty() {
                 self.flatten(tree, field.ty, offset, fields);
@@ -81,6 +81,7 @@ impl Tables {
                 size,
                 default: None,
                 private_to: None,
+                restricted: ast[field.ty].is_restrict.then_some(id.0),
             });
         }
     }

@@ -250,6 +250,7 @@ impl<'p> Typer<'p> {
             size,
             default,
             private_to: None,
+            restricted: None,
         })
     }
 
