@@ -4,8 +4,7 @@ pub const SHARE_LOOPS: &str =
     "write its work as loops under `teams distribute parallel for` or `… parallel do`";
 pub const USE_TEAMS: &str = "only `teams distribute` uses the whole GPU; put it on the region's \
     loop, with one region for each loop nest";
-pub const USE_THREADS: &str = "put `parallel for` or `parallel do` on the inner loop, in the \
-    region itself and not in a procedure that it calls";
+pub const USE_THREADS: &str = "put `parallel for` or `parallel do` on the inner loop";
 pub const SHARE_MORE: &str = "share out the inner loop too: `collapse` the nest, or put \
     `distribute` on the outer loop and `parallel for` or `parallel do` on the inner";
 pub const USE_TEAMS_OR_SHARE_MORE: &str = "only `teams distribute` uses the whole GPU; if the \

@@ -1,6 +1,6 @@
 //! Gives the independent loops of a team's sequential code to its threads.
 
-use rex_ir::{Stmt, StmtKind, Team, Work, WorkKind};
+use rex_ir::{Iterations, Stmt, StmtKind, Team, Work, WorkKind};
 
 use super::chain::{self, Chain};
 use super::{Grounds, collapse, cost};
@@ -28,7 +28,9 @@ pub fn arrange(work: &Work, grounds: Grounds) -> Work {
             .flatten()
     };
     let mut arranged = deepened(work).unwrap_or_else(|| work.clone());
-    if work.only_starts() {
+    // A loop may go on from an earlier one that had the same threads, if nothing waits between.
+    let goes_on = |inner: &Work| inner.is_over_threads() && inner.team.is_none() && !inner.waits;
+    if work.only_starts() && !shape::contains(&work.body, goes_on) {
         for (stmt, source) in arranged.body.iter_mut().zip(&work.body) {
             if let Some(inner) = shape::as_work(source).and_then(deepened) {
                 stmt.kind = StmtKind::Work(Box::new(inner));
@@ -115,6 +117,7 @@ pub fn without_teams(work: &Work) -> Option<Work> {
                 && work.team == Some(Team::default())
                 && let WorkKind::Loops(nest) = &mut work.kind
                 && !nest.over_teams
+                && nest.iterations == Iterations::Independent
                 && nest.thread_chunk.is_none()
             {
                 (work.team, work.waits, nest.over_threads, *found) = (None, false, false, true);

@@ -127,7 +127,10 @@ fn lanes_wait_only_where_one_uses_what_another_stores() {
     assert_eq!(siblings("do i = 2, n | b(i, j) = a(i, j)"), 1);
     assert_eq!(siblings("do i = 1, n | b(i, j) = a(n + 1 - i, j)"), 1);
     let scaled = "s = a(1, j) | do i = 1, n | a(i, j) = a(i, j)/s | end do";
-    assert_eq!(barriers(&lower(&outer("private(s)", scaled))), 1);
+    let scaled = lower(&outer("private(s)", scaled));
+    assert_eq!(barriers(&scaled), 1);
+    // The compiler may move a load through a restricted pointer past a barrier.
+    assert!(!scaled.capture("a").unwrap().restricted);
 }
 
 #[test]

@@ -193,7 +193,8 @@ pub fn choose(request: &Request, resources: &Resources) -> Shape {
     if resources.spmd && request.counted[1] {
         return teams_with_loops(request, resources);
     }
-    let trips = request.trips.map(|trips| trips.max(1));
+    // The bounds of the loops inside an empty one may be anything.
+    let trips = if request.trips.contains(&0) { [1; 3] } else { request.trips };
     let trips = &trips[..request.axes];
     let block = block(request, resources, trips);
     let mut cover = [1; 3];

@@ -4,6 +4,8 @@ use super::{BLOCK_LIMITS, GRID_LIMITS, MAX_COUNT, Request, Resources, Shape, WAR
 
 /// With this many lanes, a row still uses whole sectors of numbers that lie along the rows.
 const FEW_LANES: u64 = 8;
+/// Lanes take several iterations once the rows fill the device this many times.
+const ROUNDS: u64 = 16;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rows {
@@ -33,7 +35,7 @@ pub fn choose(rows: Rows, request: &Request, resources: &Resources) -> Shape {
         }
         _ if rows.are_adjacent => spare.min(length.unwrap_or(usual)),
         Some(length) if rows.are_together => spare.max(WARP).min(length),
-        Some(length) => length,
+        Some(length) => length.min((spare * ROUNDS).max(usual)),
         None => spare.max(FEW_LANES).min(usual),
     };
     let x = match () {

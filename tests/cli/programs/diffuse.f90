@@ -9,7 +9,7 @@ program diffuse
     !$omp target teams distribute parallel do
     do j = 2, n - 1
       do i = 2, n - 1
-        v(i, j) = (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1))/4
+        v(2 + mod(i, n - 2), j) = (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1))/4
       end do
     end do
     !$omp target teams distribute parallel do collapse(2)

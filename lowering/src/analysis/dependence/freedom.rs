@@ -114,7 +114,8 @@ impl Trace<'_> {
             };
             (0..touches.len()).filter(is_new).collect()
         };
-        if !ours.iter().chain(theirs).any(|touch| touch.writes) {
+        if !ours.iter().chain(theirs).any(|touch| touch.writes) || self.are_strangers(ours, theirs)
+        {
             return Ok(());
         }
         let question = Question { during: self.nest(id), same_pass: Some([id, id]) };
@@ -197,7 +198,7 @@ impl Trace<'_> {
             };
         }
         let start = repetition.touches.start;
-        let mut reads = repetition.touches.clone().filter(|&time| self.reads(time, variable));
+        let mut reads = self.reads(variable).filter(|time| repetition.touches.contains(time));
         let is_copyable = own.is_followed
             || (own.is_local && own.reduced.is_none() && !self.analysis.unit.holds_addresses(ty));
         if !is_copyable
@@ -215,9 +216,8 @@ impl Trace<'_> {
         }
     }
 
-    fn reads(&self, time: usize, variable: VariableId) -> bool {
-        let touch = &self.touches[time];
-        !touch.writes && touch.storage.variable == variable && touch.storage.is_direct()
+    fn reads(&self, variable: VariableId) -> impl Iterator<Item = usize> {
+        self.variables[variable].times.iter().copied().filter(|&time| !self.touches[time].writes)
     }
 
     /// The time from which a read gets only what has been written since.
@@ -226,12 +226,9 @@ impl Trace<'_> {
         if self.variables[read.storage.variable].is_followed {
             return read.since;
         }
-        (0..time).rev().find(|&earlier| {
-            let write = &self.touches[earlier];
-            write.writes
-                && write.storage.variable == read.storage.variable
-                && self.covers(write, read)
-        })
+        let times = &self.variables[read.storage.variable].times;
+        let mut earlier = times[..times.partition_point(|it| *it < time)].iter().rev().copied();
+        earlier.find(|&time| self.touches[time].writes && self.covers(&self.touches[time], read))
     }
 
     /// Whether a loop could as well count with a variable that only it has.
@@ -266,8 +263,7 @@ impl Trace<'_> {
             };
             (time >= times.end && is_later(times.end)) || self.around(around).any(repeats)
         };
-        let others = (0..times.start).chain(times.end..self.touches.len());
-        others.filter(|&time| self.reads(time, variable)).any(is_reached)
+        self.reads(variable).filter(|time| !times.contains(time)).any(is_reached)
     }
 
     /// Whether a construct around a loop hands its copy of a variable on.

@@ -114,6 +114,8 @@ pub struct Variable {
     may_be_nan: bool,
     /// It is the total of C's `fmax` or `fmin`. Those drop a NaN, which a reduction would keep.
     drops_nan: bool,
+    /// The times of the touches of its own storage.
+    times: Vec<usize>,
 }
 
 /// A read or a write.

@@ -1,12 +1,12 @@
 //! Whether two touches may reach the same element from different iterations.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::value::{Atom, Signs, Value};
 use super::{LoopId, Selector, Storage, Touch, Trace};
 use crate::analysis::memory::Overlap;
-use crate::analysis::{Checks, Place};
+use crate::analysis::{Checks, Path, Place};
 
 pub struct Question {
     /// The loops that may be in other passes at the two touches.
@@ -81,6 +81,21 @@ impl Trace<'_> {
             _ => other_start.is_none() && one.variable == other.variable,
         };
         is_same.then_some([ours, theirs])
+    }
+
+    /// Whether two variables are apart, whatever the subscripts of their touches.
+    pub(super) fn are_strangers(&self, ours: &[&Touch], theirs: &[&Touch]) -> bool {
+        fn paths<'t>(touches: &[&'t Touch]) -> BTreeMap<&'t Path, &'t Storage> {
+            touches.iter().map(|it| (&it.storage.path, &it.storage)).collect()
+        }
+        let theirs = paths(theirs);
+        paths(ours).values().all(|one| {
+            theirs.values().all(|other| {
+                one.variable != other.variable
+                    && (one.is_direct() || other.is_direct())
+                    && self.are_other_storage(one, other).is_some_and(|checks| checks.is_empty())
+            })
+        })
     }
 
     fn are_other_storage(&self, one: &Storage, other: &Storage) -> Option<Checks> {

@@ -172,6 +172,7 @@ impl<'a> Tracer<'a> {
             has_alias: false,
             may_be_nan: !is_local,
             drops_nan: false,
+            times: Vec::new(),
         });
         self.trace.variables.len() - 1
     }
@@ -217,6 +218,8 @@ impl<'a> Tracer<'a> {
     }
 
     pub fn touch(&mut self, storage: &Storage, writes: bool, span: Span, update: Option<Operator>) {
+        let time = storage.is_direct().then(|| self.now());
+        self.trace.variables[storage.variable].times.extend(time);
         self.trace.touches.push(Touch {
             storage: storage.clone(),
             span,

@@ -6,6 +6,7 @@ mod text;
 
 use std::collections::BTreeSet;
 
+use rex_ir::plan::StepKind;
 use rex_ir::{
     Access, Bound, Element, Expr, ExprKind, Indirection, Span, Stmt, StmtKind, Storage, Subscript,
     SymbolId, Type, Unit,
@@ -183,6 +184,9 @@ impl<'a> Walk<'a> {
                 });
             }
             StmtKind::Work(work) => self.work(work, false),
+            StmtKind::Step(step) if step.kind == StepKind::RowBarrier => {
+                self.uses.communicates = true;
+            }
             StmtKind::Print { .. } | StmtKind::Stop { .. } => {
                 self.uses.has_effects = true;
                 stmt.exprs().into_iter().for_each(|expr| self.value(expr));
