@@ -21,9 +21,11 @@ impl Nests<'_> {
     /// For a schedule that has its scheme.
     pub fn arrange(&self, schedule: &mut Schedule) {
         if schedule.scheme == Scheme::Loop {
-            if !self.on_grid(schedule) && self.needs_teams(schedule) {
-                self.in_teams(schedule);
-            }
+            let is_open = |team: &Team| team.threads.is_none() && team.condition.is_none();
+            let may_have_teams = schedule.work.team.as_ref().is_some_and(is_open)
+                && schedule.launch.league
+                && schedule.launch.num_teams.is_none();
+            self.on_grid(schedule, may_have_teams);
         } else if let Some(spread) = self.without_teams(schedule) {
             *schedule = spread;
         } else {
@@ -44,7 +46,7 @@ impl Nests<'_> {
     }
 
     /// Says whether a loop kernel's inner loops now use the grid.
-    fn on_grid(&self, schedule: &mut Schedule) -> bool {
+    fn on_grid(&self, schedule: &mut Schedule, may_have_teams: bool) -> bool {
         let Grounds { rules, iteration, .. } = self.grounds;
         let carries = iteration.keeps_state(&schedule.work.sharing, |id| rules.is_copied(id));
         let may_reorder = !(carries || may_be_alone(schedule));
@@ -55,31 +57,31 @@ impl Nests<'_> {
             schedule.work = collapsed;
         }
         let work = &schedule.work;
-        let Some(arranged) = self.traced(work, |grounds| rows::arrange(work, grounds)) else {
-            return is_deeper;
-        };
-        (schedule.work, schedule.checks) = (arranged.work, arranged.checks);
-        (schedule.rows, schedule.guide) = (Some(arranged.rows), arranged.guide);
+        let (in_rows, in_teams) = self.traced(work, |grounds| {
+            let in_teams = may_have_teams.then(|| team::sectors(work, grounds.trace));
+            (rows::arrange(work, grounds), in_teams.flatten())
+        });
+        // Rows need no shared memory, and suit short loops too.
+        match in_rows.filter(|rows| in_teams.is_none_or(|teams| teams >= 0.8 * rows.sectors)) {
+            Some(arranged) => {
+                (schedule.work, schedule.checks) = (arranged.work, arranged.checks);
+                (schedule.rows, schedule.guide) = (Some(arranged.rows), arranged.guide);
+            }
+            None if in_teams.is_some() => self.give_teams(schedule),
+            None => return is_deeper,
+        }
         true
     }
 
-    /// Gives each iteration of a loop kernel a team, if that is better than a thread.
-    fn needs_teams(&self, schedule: &mut Schedule) -> bool {
-        let work = &schedule.work;
-        let is_open =
-            work.team.as_ref().is_some_and(|it| it.threads.is_none() && it.condition.is_none());
-        let is_one_team = !schedule.launch.league || schedule.launch.num_teams.is_some();
-        if !is_open || is_one_team || !self.traced(work, |it| team::is_worth_a_team(work, it.trace))
-        {
-            return false;
-        }
+    /// Gives each iteration of a loop kernel a team.
+    fn give_teams(&self, schedule: &mut Schedule) {
         let work = &mut schedule.work;
         (work.team, work.starts_teams, work.waits) = (None, true, false);
         if let WorkKind::Loops(nest) = &mut work.kind {
             nest.over_threads = false;
         }
         (schedule.scheme, schedule.spread) = (Scheme::Spmd, None);
-        true
+        self.in_teams(schedule);
     }
 
     fn in_teams(&self, schedule: &mut Schedule) {
@@ -96,7 +98,7 @@ impl Nests<'_> {
         }
         let mut plain = Schedule { work: team::without_teams(&schedule.work)?, ..schedule.clone() };
         plain.choose_scheme(self.grounds, |team| *team == Team::default());
-        let is_spread = plain.spread == Some(Spread::Teams) && self.on_grid(&mut plain);
+        let is_spread = plain.spread == Some(Spread::Teams) && self.on_grid(&mut plain, false);
         let is_apart = plain
             .rows
             .is_none_or(|rows| !rows.are_together && !rows.are_checked && !plain.guide.is_empty());

@@ -24,6 +24,8 @@ pub struct Arranged {
     pub guide: Vec<LoopControl>,
     /// The variables whose data the launch has to find apart, or else give each row one lane.
     pub checks: Checks,
+    /// See [`cost::Cost`].
+    pub sectors: f64,
 }
 
 struct Row<'a> {
@@ -82,6 +84,7 @@ pub fn arrange<'a>(work: &'a Work, grounds: Grounds<'a>) -> Option<Arranged> {
         },
         guide: if is_counted { guide } else { Vec::new() },
         checks: row.checks,
+        sectors: in_rows.sectors,
     })
 }
 

@@ -65,16 +65,16 @@ pub fn chains<'a>(body: &'a [Stmt], trace: &Trace) -> Vec<(&'a Stmt, Chain<'a>)>
     chain::choose(body, trace, &accepts)
 }
 
-/// Whether a loop kernel's iterations are better off with a team each.
-pub fn is_worth_a_team(work: &Work, trace: &Trace) -> bool {
-    let Some(id) = collapse::free_loops(work, trace).and_then(|it| Some(it.last()?.0)) else {
-        return false;
-    };
+/// The cost of a loop kernel's iterations with a team each, if they are better off so.
+pub fn sectors(work: &Work, trace: &Trace) -> Option<f64> {
+    let id = collapse::free_loops(work, trace)?.last()?.0;
     let (alone, chains) = (cost::along(trace, id), chains(shape::associated_loops(work).1, trace));
     let in_teams = cost::with_chains(trace, trace.loops[id].touches.clone(), &chains);
     let is_asked = cost::heaviest(trace, &chains).is_some_and(|chain| chain.is_asked);
     let most = if is_asked && !alone.is_coalesced() { 1.05 } else { 0.6 };
-    in_teams.shared_out >= 0.5 * in_teams.accesses && in_teams.sectors <= most * alone.sectors
+    let is_better =
+        in_teams.shared_out >= 0.5 * in_teams.accesses && in_teams.sectors <= most * alone.sectors;
+    is_better.then_some(in_teams.sectors)
 }
 
 /// Sequential code of a team, which is part of the traced code.

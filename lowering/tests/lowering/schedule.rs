@@ -51,6 +51,7 @@ fn an_independent_inner_loop_runs_along_x() {
         "k = i + 1 | a(k, j) = 2*a(i + 1, j)",
         "if (b(i, j) > 0) then | s = 1 | else | s = 2 | end if | a(i, j) = s",
         "if (b(i, j) < 0) cycle | a(i, j) = 1",
+        "if (b(i, j) < 0) then | print *, i | error stop | end if | a(i, j) = 1",
         "do k = 1, 4 | tile(k) = k | end do | a(i, j) = tile(1) + tile(4)",
     ] {
         let lowered = inner("private(s, k, tile)", body);
@@ -143,7 +144,7 @@ fn a_recurrence_around_a_parallel_loop_needs_no_barrier() {
 #[test]
 fn an_array_or_a_last_value_that_lanes_would_share_needs_a_team() {
     for body in [
-        "do i = 1, n | wide(i) = b(i, j) | end do | do i = 2, n | a(i, j) = wide(i - 1) | end do",
+        "do i = 1, n | wide(i) = b(i, j) | end do | do i = 2, n | a(i, j) = wide(i - 1) + b(i, j) | end do",
         "do i = 1, n | s = b(i, j) | a(i, j) = s | end do | a(1, j) = s",
     ] {
         let lowered = lower(&outer("private(wide, s)", body));

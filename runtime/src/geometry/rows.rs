@@ -36,7 +36,9 @@ pub fn choose(rows: Rows, request: &Request, resources: &Resources) -> Shape {
         _ if rows.are_adjacent => spare.min(length.unwrap_or(usual)),
         Some(length) if rows.are_together => spare.max(WARP).min(length),
         Some(length) => length.min((spare * ROUNDS).max(usual)),
-        None => spare.max(FEW_LANES).min(usual),
+        // A program that sizes its teams has their inner loops in mind.
+        None if request.threads.or(request.thread_limit).is_some() => usual,
+        None => spare.clamp(FEW_LANES, MAX_COUNT).next_power_of_two().min(usual),
     };
     let x = match () {
         () if rows.are_together => lanes.min(most).next_power_of_two().min(1 << most.ilog2()),

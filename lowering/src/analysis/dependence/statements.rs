@@ -15,6 +15,7 @@ use crate::shape;
 
 impl<'a> Tracer<'a> {
     pub fn block(&mut self, body: &'a [Stmt]) {
+        let known = self.trace.obstacles.len();
         for stmt in body {
             let (start, totals) = (self.now(), self.totals.len());
             self.totals.extend(updates::totals(stmt));
@@ -23,6 +24,11 @@ impl<'a> Tracer<'a> {
             if self.calls.is_empty() {
                 self.trace.statements.insert(stmt, start..self.now());
             }
+        }
+        // Any thread may be the first to say why the program stops.
+        let stops = body.last().is_some_and(|last| matches!(last.kind, StmtKind::Stop { .. }));
+        if stops && !body.iter().any(shape::has_open_jump) {
+            self.trace.obstacles.extract_if(known.., |it| it.1.cause == Cause::Output).count();
         }
     }
 
