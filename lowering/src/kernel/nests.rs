@@ -35,8 +35,10 @@ impl Nests<'_> {
 
     fn traced<T>(&self, work: &rex_ir::Work, ask: impl FnOnce(schedule::Grounds) -> T) -> T {
         let Grounds { analysis, rules, iteration, .. } = self.grounds;
+        let is_loop_kernel = work.is_over_teams() && work.is_over_threads();
         let is_own = |id: SymbolId| {
-            rules.is_copied(id)
+            is_loop_kernel
+                && rules.is_copied(id)
                 && analysis.unit[id].ty.is_scalar()
                 && iteration.among_threads(id) == Copies::Separate
         };

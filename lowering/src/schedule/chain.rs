@@ -7,9 +7,9 @@ use rex_ir::{
     Work, WorkKind,
 };
 
-use super::cost;
+use super::{cost, prelude};
 use crate::analysis::Checks;
-use crate::analysis::dependence::{LoopId, Trace, VariableId};
+use crate::analysis::dependence::{LoopId, Touch, Trace, VariableId};
 use crate::shape;
 
 #[derive(Clone)]
@@ -26,7 +26,8 @@ pub struct Chain<'a> {
     pub checks: Checks,
     /// The program says of one of them that it may run in parallel.
     pub is_asked: bool,
-    remarks: Vec<Stmt>,
+    /// What stood between the loops, and now comes first in their body.
+    prelude: Vec<&'a Stmt>,
 }
 
 /// A construct that only says that its loops may run at once.
@@ -49,7 +50,7 @@ pub fn loops_of<'a>(work: &'a Work, trace: &Trace) -> Option<Vec<(LoopId, &'a Lo
 impl<'a> Chain<'a> {
     /// The longest that starts with a statement, which is one of the traced code.
     pub fn of(stmt: &'a Stmt, trace: &Trace) -> Option<Self> {
-        let (loops, copies, listed, checks, remarks) = Default::default();
+        let (loops, copies, listed, checks, prelude) = Default::default();
         let empty = Self {
             span: stmt.span,
             loops,
@@ -58,16 +59,39 @@ impl<'a> Chain<'a> {
             listed,
             checks,
             is_asked: false,
-            remarks,
+            prelude,
         };
         let mut chain = empty.with(stmt, trace)?;
-        loop {
-            let mut remarks = Vec::new();
-            let longer = shape::sole(chain.body, &mut remarks).and_then(|it| chain.with(it, trace));
-            let Some(longer) = longer else { return Some(chain) };
+        while let Some(longer) = chain.deeper(trace) {
             chain = longer;
-            chain.remarks.append(&mut remarks);
         }
+        Some(chain)
+    }
+
+    /// With the loops that its body ends in. Statements before them have to be worth repeating.
+    fn deeper(&self, trace: &Trace) -> Option<Self> {
+        let ((prelude, next), outer) = (prelude::split(self.body)?, self.ids().last()?);
+        let mut longer = self.with(next, trace)?;
+        if !prelude.iter().all(|stmt| shape::is_remark(stmt)) {
+            let inner = Self::of(next, trace)?;
+            let is_private = |touch: &Touch| {
+                let id = touch.storage.variable;
+                trace.is_made_in(id, outer) || self.copies.get(&id) == Some(&CopyKind::Private)
+            };
+            let mentioned =
+                trace.analysis().body(&Vec::from_iter(prelude.iter().map(|it| (*it).clone())));
+            let is_from_prelude = |id: &SymbolId| {
+                mentioned.of(*id).modified()
+                    || prelude.iter().any(|it| shape::declared(it) == Some(*id))
+            };
+            let bounds = inner.loops.iter().flat_map(|it| [&it.1.first, &it.1.limit, &it.1.step]);
+            let may_sink = self.ids().all(|id| !cost::along(trace, id).is_coalesced())
+                && !trace.analysis().exprs(bounds).variables.keys().any(is_from_prelude)
+                && prelude::may_sink(&prelude, &inner, outer, is_private, trace);
+            may_sink.then_some(())?;
+        }
+        longer.prelude.extend(prelude);
+        Some(longer)
     }
 
     /// With the loops of one more statement.
@@ -145,9 +169,16 @@ impl<'a> Chain<'a> {
         cost::sort(&mut self.loops, trace);
     }
 
-    /// The comments between its loops.
-    pub fn remarks(&self) -> Vec<Stmt> {
-        self.remarks.clone()
+    /// What each iteration of the whole nest runs, after some statements from before its loops.
+    pub fn iteration(&self, before: &[&Stmt]) -> Vec<Stmt> {
+        let mut code = Vec::from_iter(before.iter().chain(&self.prelude).map(|it| (*it).clone()));
+        // Its names may be those of the statements before it.
+        if code.iter().any(|stmt| shape::declared(stmt).is_some()) {
+            code.push(Stmt::new(StmtKind::Block(self.body.to_vec()), self.span));
+        } else {
+            code.extend_from_slice(self.body);
+        }
+        code
     }
 
     /// A construct of independent loops, which is not yet on any level.
@@ -156,11 +187,7 @@ impl<'a> Chain<'a> {
         let mut work = Work {
             span: self.span,
             kind: WorkKind::Loops(Box::new(nest)),
-            body: [
-                self.remarks(),
-                nested(self.loops.iter().map(|it| it.1), self.body.to_vec(), self.span),
-            ]
-            .concat(),
+            body: nested(self.loops.iter().map(|it| it.1), self.iteration(&[]), self.span),
             ..Work::default()
         };
         work.sharing.copies = self.copies(trace);

@@ -1,11 +1,11 @@
 //! Makes a construct's nest what `collapse` would, with its loops in the best order.
 
 use rex_ir::plan::AXES;
-use rex_ir::{CopyKind, Iterations, ListedCopy, LoopControl, Work, WorkKind};
+use rex_ir::{CopyKind, Iterations, ListedCopy, LoopControl, Stmt, Work, WorkKind};
 
 use super::chain::{self, Chain};
-use super::{Grounds, cost};
-use crate::analysis::dependence::{Cause, LoopId, Trace};
+use super::{Grounds, cost, prelude};
+use crate::analysis::dependence::{Cause, LoopId, Touch, Trace};
 use crate::shape;
 
 /// The loops of a construct that may be dealt out in any way, and with which others can join.
@@ -33,10 +33,14 @@ pub fn arrange(work: &Work, may_reorder: bool, grounds: Grounds) -> Option<Work>
     let own = free_loops(work, trace)?;
     let during = trace.nest(own[0].0);
     let is_rectangular = own.iter().skip(1).all(|it| trace.has_fixed_bounds(it.0, &during));
-    let (_, body, mut remarks) = shape::associated_loops(work);
-    let mut between = Vec::new();
-    let inner = shape::sole(body, &mut between).and_then(|stmt| Chain::of(stmt, trace));
-    let inner = inner.filter(|chain| is_rectangular && may_join(work, &own, chain, grounds));
+    let (_, body, remarks) = shape::associated_loops(work);
+    let (prelude, next) = prelude::split(body).unzip();
+    let prelude = prelude.unwrap_or_default();
+    let inner = next.and_then(|stmt| Chain::of(stmt, trace)).filter(|chain| {
+        is_rectangular
+            && may_join(work, &own, chain, grounds)
+            && may_sink(&prelude, chain, &own, grounds)
+    });
 
     let mut loops = own.clone();
     loops.extend(inner.iter().flat_map(|chain| &chain.loops));
@@ -57,15 +61,32 @@ pub fn arrange(work: &Work, may_reorder: bool, grounds: Grounds) -> Option<Work>
         let is_new =
             |copy: &ListedCopy| copy.item.root().is_some_and(|it| !work.sharing.has_copy(it));
         arranged.sharing.copies.extend(chain.copies(trace).into_iter().filter(is_new));
-        remarks.extend(between.into_iter().chain(chain.remarks()));
-        innermost = chain.body.to_vec();
+        innermost = chain.iteration(&prelude);
     }
     arranged.body = remarks;
     arranged.body.extend(chain::nested(loops.iter().map(|it| it.1), innermost, work.span));
     Some(arranged)
 }
 
-/// Whether the chain that is all of a construct's body can be a part of its nest, and should.
+/// A kernel that is coalesced already gains nothing by repeating statements.
+fn may_sink(
+    prelude: &[&Stmt],
+    chain: &Chain,
+    own: &[(LoopId, &LoopControl)],
+    grounds: Grounds,
+) -> bool {
+    let (trace, Some(&(outer, _))) = (grounds.trace, own.last()) else { return false };
+    let is_private = |touch: &Touch| {
+        let variable = &trace.variables[touch.storage.variable];
+        let is_own = !variable.is_local && (grounds.is_own)(variable.symbol);
+        variable.reduced.is_none() && (is_own || trace.is_made_in(touch.storage.variable, outer))
+    };
+    prelude.iter().all(|stmt| shape::is_remark(stmt))
+        || (own.iter().all(|it| !cost::along(trace, it.0).is_coalesced())
+            && prelude::may_sink(prelude, chain, outer, is_private, trace))
+}
+
+/// Whether the chain that ends a construct's body can be a part of its nest, and should.
 fn may_join(work: &Work, own: &[(LoopId, &LoopControl)], chain: &Chain, grounds: Grounds) -> bool {
     let (trace, during) = (grounds.trace, grounds.trace.nest(own[0].0));
     let listed =

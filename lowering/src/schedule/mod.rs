@@ -12,6 +12,7 @@ pub mod collapse;
 mod cost;
 mod explain;
 mod parts;
+mod prelude;
 pub mod rows;
 pub mod team;
 

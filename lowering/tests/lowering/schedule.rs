@@ -135,6 +135,22 @@ fn lanes_wait_only_where_one_uses_what_another_stores() {
 }
 
 #[test]
+fn a_few_statements_before_a_loop_move_into_it() {
+    let nest = |before: &str| {
+        let body = format!(
+            "{before} | do k = 1, l | t = k | do i = 1, n | a(i, k + l*j) = s + t | end do | end do"
+        );
+        lower(&outer("private(s, t)", &body))
+    };
+    let sunk = nest("s = b(1, j)");
+    assert_eq!((places(&sunk).as_str(), sunk.kernel().geometry.covers), ("j:z k:y i:x", true));
+    for before in ["s = a(1, l*j + 1)", "s = s + 1", "s = 1 | b(1, j) = 0"] {
+        let geometry = nest(before).kernel().geometry.clone();
+        assert!(geometry.rows.is_some() && geometry.axes[0].len() == 2, "{before}");
+    }
+}
+
+#[test]
 fn a_recurrence_around_a_parallel_loop_needs_no_barrier() {
     let body = "do k = 2, l | do i = 1, n | a(i, k + l*j) = a(i, k - 1 + l*j) | end do | end do";
     let lowered = lower(&outer("", body));

@@ -180,6 +180,15 @@ impl<'a> Trace<'a> {
         self.analysis.unit
     }
 
+    pub fn analysis(&self) -> &'a Analysis<'a> {
+        self.analysis
+    }
+
+    /// Whether a touch is of a whole scalar that has no other name.
+    pub fn is_scalar(&self, touch: &Touch) -> bool {
+        self.variables[touch.storage.variable].is_followed && touch.storage.selectors.is_empty()
+    }
+
     /// A loop of the traced code itself, and not one that only looks the same.
     pub fn find(&self, nest: &Loop) -> Option<LoopId> {
         self.loops.iter().position(|it| it.source.is_some_and(|source| std::ptr::eq(source, nest)))
@@ -250,6 +259,13 @@ impl<'a> Trace<'a> {
 
     fn is_fixed(&self, value: &Value, during: &Range<LoopId>) -> bool {
         !value.atoms().any(|atom| self.varies(atom, during))
+    }
+}
+
+impl Touch {
+    /// Whether it reads a scalar that has been assigned since some time.
+    pub fn is_set_since(&self, time: usize) -> bool {
+        self.since.is_some_and(|since| since >= time)
     }
 }
 
