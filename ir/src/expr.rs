@@ -132,6 +132,11 @@ pub struct Fragment {
     pub uses: Vec<Use>,
     /// Those of them that only reach a number behind a stored pointer.
     pub indirect: Vec<Indirect>,
+    /// Those of them, by index, that stand for the element in a statement which only updates it,
+    /// each with the update's [`crate::AtomicOperator::combiner`].
+    pub updates: Vec<(usize, crate::AtomicOperator)>,
+    /// In a `critical` construct: the same statements as atomic updates, if each is one.
+    pub atomics: Vec<crate::Atomic>,
     /// The order in which it reads and sets those that are scalars.
     pub flow: Vec<Flow>,
     /// It makes a pointer from something that is none, so it may reach more than `uses` say.

@@ -23,6 +23,7 @@ pub mod host_flow;
 pub mod omp;
 pub mod plan;
 pub mod print;
+pub mod update;
 pub mod visit;
 
 mod designator;

@@ -154,6 +154,21 @@ impl Pieces {
         found
     }
 
+    /// For the text of an element: the variable that its subscripts follow.
+    pub fn array(&self) -> Option<SymbolId> {
+        let is_subscript = |piece: &Piece| match piece {
+            Piece::Part(meaning, _) => *meaning == Meaning::Subscript,
+            Piece::Added(text) => text.trim().is_empty(),
+            Piece::Tokens(..) => false,
+        };
+        match self.0.split_first()? {
+            (Piece::Part(Meaning::Name(symbol), _), rest) => {
+                rest.iter().all(is_subscript).then_some(*symbol)
+            }
+            _ => None,
+        }
+    }
+
     /// `s->a` for `s->a[i]`.
     pub fn without_subscripts(&self) -> String {
         let text = |piece: &Piece| match piece {

@@ -270,6 +270,9 @@ pub enum AtomicOperator {
     NotEquivalent,
     Min,
     Max,
+    /// C's `fmin` and `fmax`, which also replace a NaN.
+    MinNumber,
+    MaxNumber,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

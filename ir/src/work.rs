@@ -66,6 +66,10 @@ pub enum WorkKind {
     Group,
     /// It asks for nothing that running in order does not give.
     Satisfied,
+    /// It divides an iteration into the input of a scan, and the code that reads its result.
+    Scan {
+        inclusive: bool,
+    },
     /// One thread at a time runs the bodies that have this name.
     Exclusive(String),
     /// Part of an iteration of an [`Iterations::InTurns`] loop, which may wait for earlier ones.
@@ -134,6 +138,10 @@ pub struct DataSharing {
     pub unlisted: Option<Unlisted>,
     /// The variables whose values the thread that ran the body then gives to the others.
     pub broadcast: Vec<SymbolId>,
+    /// The reduced arrays that get [`crate::plan::Reduction::bins`], with those.
+    pub binned: Vec<(SymbolId, u64)>,
+    /// The scalars whose reductions stand for atomic updates, which the body still has.
+    pub gathered: Vec<SymbolId>,
 }
 
 /// A list item that each team or thread has a copy of.
@@ -256,6 +264,10 @@ impl DataSharing {
 
     pub fn has_copy(&self, symbol: SymbolId) -> bool {
         self.copies_of(symbol).next().is_some()
+    }
+
+    pub fn bins(&self, symbol: SymbolId) -> Option<u64> {
+        self.binned.iter().find(|it| it.0 == symbol).map(|it| it.1)
     }
 
     pub fn lists(&self, kind: &CopyKind, symbol: SymbolId) -> bool {

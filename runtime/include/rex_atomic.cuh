@@ -34,10 +34,15 @@ REX_INLINE void unlock(int &lock) {
 // Holds a lock until the end of the scope.
 class Critical {
     int &held;
+    const bool is_needed;
 
   public:
-    REX_INLINE explicit Critical(int &lock) : held(lock) { rex::lock(held); }
-    REX_INLINE ~Critical() { unlock(held); }
+    REX_INLINE explicit Critical(int &lock, bool is_needed = true) : held(lock), is_needed(is_needed) {
+        if (is_needed) rex::lock(held);
+    }
+    REX_INLINE ~Critical() {
+        if (is_needed) unlock(held);
+    }
 };
 
 // The lock of the `critical` constructs whose name has this hash.
@@ -157,6 +162,15 @@ template <class Operator, class T> REX_INLINE T instruction(T &x, T operand) {
     }
 }
 
+// `Min` or `Max` of two numbers that are no NaNs. Their bits are ordered as integers, in reverse for
+// negative ones.
+template <class Operator, class T> REX_INLINE T extreme(T &x, T operand) {
+    const Signed<T> bits = same_bits<Signed<T>>(operand);
+    if (bits >= 0) return same_bits<T>(instruction<Operator>((Signed<T> &)x, bits));
+    using Opposite = Choose<is_same<Operator, Min>, Max, Min>;
+    return same_bits<T>(instruction<Opposite>((Unsigned<T> &)x, Unsigned<T>(bits)));
+}
+
 template <class Operator, class X, class Operand>
 REX_INLINE Change<Plain<X>> atomic_update(X &x, Operand operand) {
     using T = Plain<X>;
@@ -168,7 +182,44 @@ REX_INLINE Change<Plain<X>> atomic_update(X &x, Operand operand) {
             return {before, change(before)};
         }
     }
+    constexpr bool lowers = is_same<Operator, Min> || is_same<Operator, MinNumber>;
+    if constexpr (is_real<T> && (lowers || is_same<Operator, Max> || is_same<Operator, MaxNumber>)) {
+        // Most operands change nothing, and the others need no loop of compare-and-swap.
+        if (!is_private(target)) {
+            T before = atomic_read(target);
+            if (before == before) {
+                if (change(before) != before) before = extreme<Choose<lowers, Min, Max>>(target, T(operand));
+                return {before, change(before)};
+            }
+        }
+    }
     return modify(target, change);
+}
+
+template <class Operator, class T, class Operand> REX_INLINE void own_update(T &x, Operand operand) {
+    x = T(Operator::apply(x, operand));
+}
+
+// Whether all lanes of the warp are here together, with the same number. They need not be.
+REX_INLINE bool is_warp_wide(long number) {
+    return __activemask() == ~0u && __all_sync(~0u, number == __shfl_sync(~0u, number, 0));
+}
+
+// Gives each lane of a whole warp the combination of all their values.
+template <class T, class Combine> REX_INLINE T over_warp(T value, Combine combine) {
+#pragma unroll 1
+    for (int distance = 16; distance > 0; distance /= 2) value = combine(value, __shfl_xor_sync(~0u, value, distance));
+    return value;
+}
+
+// A sum to which a warp adds once. nvcc does the same for integers by itself.
+template <class Operator, class X, class Operand> REX_INLINE void warp_update(X &x, Operand operand) {
+    auto term = decltype(Plain<X>() + operand)(operand);
+    if (!is_private(x) && is_warp_wide((long)&x)) {
+        term = over_warp(term, [](auto a, auto b) { return a + b; });
+        if (thread_in_block() % 32 != 0) return;
+    }
+    atomic_update<Operator>(x, term);
 }
 
 template <class T> struct Comparison {

@@ -50,6 +50,8 @@ REX_REDUCTION(NotEquivalent, !a != !b, T(0))
 REX_REDUCTION(Min, b < a ? b : a, highest<T>())
 REX_REDUCTION(Max, b > a ? b : a, lowest<T>())
 
+struct MinNumber { REX_APPLY(b < a || a != a ? b : a) };
+struct MaxNumber { REX_APPLY(b > a || a != a ? b : a) };
 struct Difference { REX_APPLY(a - b) };
 struct Quotient { REX_APPLY(a / b) };
 struct ShiftLeft { REX_APPLY(a << b) };

@@ -17,15 +17,21 @@ REX_INLINE void start_reduction(const Copy &copy, const Original &original) {
     for (Index i = 0; i < mine.size(); i++) Operator::start(mine.flat(i), theirs.flat(i));
 }
 
+// A value of another lane, which `shuffle` fetches a word at a time.
+template <class T, class Shuffle> REX_INLINE Stage<T> shuffled(const Stage<T> &value, Shuffle shuffle) {
+    unsigned words[(sizeof(T) + 3) / 4] = {};
+    memcpy(words, value.bytes, sizeof(T));
+    for (unsigned &word : words) word = shuffle(word);
+    Stage<T> other;
+    memcpy(other.bytes, words, sizeof(T));
+    return other;
+}
+
 // Combines the values of a whole warp into its lane 0.
 template <class Operator, class T> REX_INLINE void reduce_warp(T &value, int lane) {
 #pragma unroll 1
     for (int distance = 16; distance > 0; distance /= 2) {
-        unsigned words[(sizeof(T) + 3) / 4] = {};
-        memcpy(words, &value, sizeof(T));
-        for (unsigned &word : words) word = __shfl_down_sync(~0u, word, distance);
-        Stage<T> other;
-        memcpy(other.bytes, words, sizeof(T));
+        Stage<T> other = shuffled(Stage<T>::of(value), [=](unsigned word) { return __shfl_down_sync(~0u, word, distance); });
         if (lane < distance) Operator::combine(value, other.value());
     }
 }
@@ -54,7 +60,10 @@ REX_INLINE void reduce_threads(const Team &team, T &value, int count) {
 enum Original { exclusive, contended };
 
 template <class Operator, Original Kind, class T> REX_INLINE void store(T &original, T &value) {
-    if constexpr (Kind == contended) {
+    constexpr bool is_extreme = is_same<Operator, Min> || is_same<Operator, Max>;
+    if constexpr (Kind == contended && (has_instruction<Operator, T, T>() || (is_real<T> && is_extreme))) {
+        atomic_update<Operator>(original, value);
+    } else if constexpr (Kind == contended) {
         modify(original, [&](T sum) { return Operator::combine(sum, value), sum; });
     } else {
         Operator::combine(original, value);
@@ -80,6 +89,26 @@ class League {
     unsigned *counter;
     char *parts;
 
+  public:
+    REX_INLINE explicit League(void *scratch)
+        : counter(static_cast<unsigned *>(scratch)), parts(static_cast<char *>(scratch) + header_bytes) {}
+
+    // The next array in the scratch memory.
+    template <class T> REX_INLINE T *take(Index count) {
+        T *const first = reinterpret_cast<T *>(parts);
+        parts += (count * sizeof(T) + 15) / 16 * 16;
+        return first;
+    }
+
+    // Numbers the blocks in the order in which they ask. All threads of the team call it.
+    REX_INLINE unsigned ticket(const Team &team) {
+        unsigned number = 0;
+        if (team.number() == 0) number = atomicInc(counter, grid_size() - 1);
+        counter++;
+        broadcast(team, number);
+        return number;
+    }
+
     // Whether this block is the last to have left its part. All threads of the team call it.
     REX_INLINE bool arrives_last(const Team &team) {
         bool last = false;
@@ -95,10 +124,6 @@ class League {
         return last;
     }
 
-  public:
-    REX_INLINE explicit League(void *scratch)
-        : counter(static_cast<unsigned *>(scratch)), parts(static_cast<char *>(scratch) + header_bytes) {}
-
     // The whole team calls it. Only its first `contributors` threads have copies.
     template <class Operator, class To, class From>
     REX_INLINE void reduce(const Team &team, int contributors, const To &original, const From &copy) {
@@ -109,8 +134,7 @@ class League {
     template <class Operator, class T, int Rank>
     REX_INLINE void finish(const Team &team, int contributors, Array<T, Rank> theirs, Array<T, Rank> mine) {
         const Index blocks = grid_size(), count = mine.size();
-        T *const part = reinterpret_cast<T *>(parts);
-        parts += (count * blocks * sizeof(T) + 15) / 16 * 16;
+        T *const part = take<T>(count * blocks);
 
         // Every block reduces its threads' copies to a part. The last then reduces all the parts.
         int holders = contributors;

@@ -42,7 +42,7 @@ pub unsafe fn rex_parameter(launch: &Construct, slot: usize, offset: usize, byte
 }
 
 pub fn rex_partial_bytes(launch: &Construct, item: usize) -> f64 {
-    launch.partials.get(item).copied().unwrap_or(0) as f64
+    launch.partials.get(item).map_or(0, |it| it.bytes) as f64
 }
 
 pub fn rex_component_bytes(launch: &Construct) -> f64 {

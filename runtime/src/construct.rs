@@ -104,6 +104,7 @@ pub enum Parameter {
         bytes: usize,
     },
     Scratch,
+    Ending,
     DeviceNumber,
     /// The first iteration of the grid along this axis.
     Origin(usize),
@@ -144,7 +145,7 @@ pub struct Construct {
     /// One of them is [`Parameter::Scratch`].
     pub reduces: bool,
     /// The bytes of each reduction item that teams leave parts of.
-    pub partials: Vec<usize>,
+    pub partials: Vec<crate::scratch::Partial>,
     pub request: Request,
     /// The values of firstprivate variables, while the construct is deferred.
     pub snapshots: Vec<Vec<u8>>,
@@ -344,7 +345,15 @@ impl Construct {
                     Parameter::Copy { base, begin: storage.begin, bytes: storage.span().len() }
                 }
             },
-            way::PARTIAL => return self.partials.push(storage().bytes()),
+            way::PARTIAL | way::PARTIAL_SCAN..=way::PARTIAL_DOUBLES => {
+                return self
+                    .partials
+                    .push(crate::scratch::Partial { way, bytes: storage().bytes() });
+            }
+            way::ENDING => {
+                self.request.wants_large_blocks = true;
+                Parameter::Ending
+            }
             way::SCRATCH => {
                 self.reduces = true;
                 Parameter::Scratch

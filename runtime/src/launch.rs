@@ -12,7 +12,7 @@ use crate::observer::{self, Role};
 use crate::omptarget::KernelArguments;
 use crate::registry::Devices;
 use crate::report::stop;
-use crate::scratch::{self, Scratch};
+use crate::scratch::{self, Partial, Scratch};
 use crate::target::Target;
 use crate::{demand, limits, overlap, trace};
 
@@ -23,6 +23,7 @@ const MANY_RUNS: usize = 16;
 #[derive(Default)]
 struct Supplied {
     scratch: usize,
+    is_ending: bool,
     room_bytes: usize,
     shared_bytes: usize,
     origin: [u64; 3],
@@ -90,6 +91,7 @@ impl Target<'_> {
                 Slot::Value(end << 32 | u64::from(first as u32))
             }
             Parameter::Scratch => Slot::Value(supplied.scratch as u64),
+            Parameter::Ending => Slot::Value(supplied.is_ending.into()),
             Parameter::Room => Slot::Value(supplied.room_bytes as u64),
             Parameter::Present(base) => within(items, base)
                 .unwrap_or_else(|| Slot::Value(self.mapped(base).unwrap_or(0) as u64)),
@@ -190,7 +192,11 @@ impl Construct {
         // The estimates have read through the host's addresses, which are no longer needed.
         self.claims.iter().for_each(|claim| claim.spare_lookup(&mut self.parameters));
         // Each team has a cost, so those that the device holds at once are enough.
-        let budget = (self.reduces || allocates).then(|| {
+        let have_costs = self.reduces || allocates || self.request.wants_large_blocks;
+        // A scan is quick only with a thread for each iteration.
+        let scans = self.partials.iter().any(Partial::is_scan);
+        self.request.wants_large_blocks |= scans;
+        let budget = (have_costs && !scans).then(|| {
             // The heap is charged by the thread, so a kernel that uses it keeps them all.
             let each = devices.gpus[number as usize].iterations_per_thread.filter(|_| !allocates);
             scratch::team_budget(&self.partials).min(self.request.teams_worth_starting(each))
@@ -222,6 +228,7 @@ impl Construct {
             |item: &Item| item.flags & flag::UNWRITTEN == 0 && !item.storage.is_empty();
         // The data stays on the device until the last of several grids has ended, or in company.
         let holds = !shape.is_one_grid(most_teams)
+            || self.partials.iter().any(Partial::needs_second_launch)
             || devices.companies[number as usize].is_shared() && self.items.iter().any(is_written);
         if self.reduces || holds {
             self.launch_in_steps(devices, number, kernel, (shape, most_teams), supplied, holds);
@@ -263,6 +270,10 @@ impl Construct {
         for (origin, grid) in shape.launches(most_teams) {
             supplied.origin = origin;
             self.launch_grid(devices, number, kernel, &grid, &supplied);
+        }
+        if self.partials.iter().any(Partial::needs_second_launch) {
+            supplied.is_ending = true;
+            self.launch_grid(devices, number, kernel, &shape, &supplied);
         }
         if let Some(release) = &mut release {
             Target { devices, number, site: &self.site }.call(offload.data_end, release);

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use rex_abi::SCRATCH_HEADER_BYTES;
+use rex_abi::{LAST_BLOCK_BYTES, SCRATCH_HEADER_BYTES, way};
 
 use crate::registry::{Devices, lock};
 
@@ -19,16 +19,54 @@ pub struct Scratch {
 /// The buffers that no launch is using. There are as many as launches have overlapped.
 static IDLE: Mutex<Vec<Scratch>> = Mutex::new(Vec::new());
 
-/// The most teams whose parts of items of these sizes fit the budget.
-pub fn team_budget(partials: &[usize]) -> u64 {
-    (BUDGET_BYTES / partials.iter().sum::<usize>().max(1)) as u64
+/// A reduction item, and the `way` that says what its teams leave here.
+#[derive(Clone, Copy)]
+pub struct Partial {
+    pub way: u32,
+    pub bytes: usize,
+}
+
+impl Partial {
+    fn room(self, teams: usize) -> usize {
+        let array = |bytes: usize| bytes.next_multiple_of(16);
+        match self.way {
+            way::PARTIAL_SCAN => array(2 * teams * self.bytes) + array(2 * teams * 4),
+            way::PARTIAL_FLOATS => array(6 * self.bytes),
+            way::PARTIAL_DOUBLES => array(4 * self.bytes),
+            _ => array(teams * self.bytes),
+        }
+    }
+
+    pub fn is_scan(&self) -> bool {
+        self.way == way::PARTIAL_SCAN
+    }
+
+    pub fn needs_second_launch(&self) -> bool {
+        matches!(self.way, way::PARTIAL_FLOATS | way::PARTIAL_DOUBLES)
+            && self.bytes > LAST_BLOCK_BYTES
+    }
+}
+
+/// The most teams whose parts of these items fit the budget.
+pub fn team_budget(partials: &[Partial]) -> u64 {
+    let parts = partials.iter().filter(|it| it.way == way::PARTIAL);
+    (BUDGET_BYTES / parts.map(|it| it.bytes).sum::<usize>().max(1)) as u64
 }
 
 impl Scratch {
     /// A buffer for `teams` parts of each item, or `None` if the device is out of memory.
-    pub fn take(devices: &Devices, device: i32, partials: &[usize], teams: u64) -> Option<Self> {
-        let parts = partials.iter().map(|bytes| (bytes * teams as usize).next_multiple_of(16));
-        let needed = SCRATCH_HEADER_BYTES + parts.sum::<usize>();
+    pub fn take(devices: &Devices, device: i32, partials: &[Partial], teams: u64) -> Option<Self> {
+        let room = |it: &Partial| it.room(teams as usize);
+        let scratch = Self::of(devices, device, partials.iter().map(room).sum())?;
+        let zeroed: usize = partials.iter().filter(|it| it.way != way::PARTIAL).map(room).sum();
+        let (gpu, start) = (&devices.gpus[device as usize], scratch.address + SCRATCH_HEADER_BYTES);
+        // SAFETY: those items come first in the buffer, which no kernel is using.
+        (zeroed == 0 || unsafe { devices.driver.zero(gpu, start, zeroed) }.is_ok())
+            .then_some(scratch)
+    }
+
+    fn of(devices: &Devices, device: i32, room: usize) -> Option<Self> {
+        let needed = SCRATCH_HEADER_BYTES + room;
         let offload = &devices.llvm.offload;
         let found = {
             let mut idle = lock(&IDLE);

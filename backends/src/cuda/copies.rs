@@ -8,6 +8,7 @@ use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction, Stret
 use rex_ir::{Expr, Indirection, Stmt, SymbolId, Type};
 
 use super::types::{is_address, typed};
+use super::worksharing::HAS_ITERATION;
 use super::{Printer, STACK};
 use crate::writer::{SOFT, call};
 
@@ -50,7 +51,10 @@ impl Printer<'_> {
 
     pub(super) fn copies(&mut self, copies: &Copies, body: &[Stmt]) {
         self.open("");
-        let variables = || copies.copies.chunk_by(|a, b| a.symbol == b.symbol);
+        self.declare_bins(copies);
+        let is_copied =
+            |items: &&[PrivateCopy]| items[0].reduction.as_ref().is_none_or(|it| it.bins.is_none());
+        let variables = || copies.copies.chunk_by(|a, b| a.symbol == b.symbol).filter(is_copied);
         let items = || variables().flat_map(|items| items.iter().enumerate());
         for items in variables() {
             self.declare_copy(items);
@@ -100,6 +104,7 @@ impl Printer<'_> {
             );
         }
         exposed.for_each(|_| self.close());
+        self.finish_bins(copies);
         for (number, copy) in items() {
             copy.reduction.iter().for_each(|reduction| {
                 self.end_reduction((copy.symbol, number), reduction, copies.sequential)
@@ -216,7 +221,7 @@ impl Printer<'_> {
         }
     }
 
-    fn span(&self, name: &str, stretch: &Stretch) -> String {
+    pub(super) fn span(&self, name: &str, stretch: &Stretch) -> String {
         let subscripts: String =
             stretch.first.iter().map(|index| format!("[{}]", self.expr(index))).collect();
         let lengths: Vec<_> = stretch.lengths.iter().map(|length| self.operand(length)).collect();
@@ -395,15 +400,37 @@ impl Printer<'_> {
     fn start_copy(&mut self, copy: &PrivateCopy, number: usize) {
         let id = copy.symbol;
         if let Some(reduction) = &copy.reduction {
-            let (original, mine) = self.reduced((id, number), reduction);
-            let operator = self.combiner_name(&reduction.combiner);
-            self.line(call(&format!("rex::start_reduction<{operator}>"), [mine, original]) + ";");
+            if !matches!(reduction.among, Among::Scan { .. }) {
+                self.start_reduction((id, number), reduction);
+            }
         } else if copy.first && copy.place != Place::Thread && self.is_object(id) {
             self.construct_from(id, &self.derived_name(id, "original"));
         } else if copy.first && !(copy.place == Place::Thread && self.is_assignable(id)) {
             self.store(id, self.name(id), self.source(copy));
         } else if !copy.first && matches!(self.form(id), Form::View | Form::Address) {
             self.initialize_by_default(id);
+        }
+    }
+
+    fn start_reduction(&mut self, item: Item, reduction: &Reduction) {
+        let (original, mine) = self.reduced(item, reduction);
+        let operator = self.combiner_name(&reduction.combiner);
+        self.line(call(&format!("rex::start_reduction<{operator}>"), [mine, original]) + ";");
+    }
+
+    pub(super) fn scan(
+        &mut self,
+        items: &[(SymbolId, Reduction)],
+        inclusive: bool,
+        input: &[Stmt],
+    ) {
+        items.iter().for_each(|(id, reduction)| self.start_reduction((*id, 0), reduction));
+        self.guarded(HAS_ITERATION, input);
+        let kind = if inclusive { "inclusive" } else { "exclusive" };
+        for (id, reduction) in items {
+            let (original, mine) = self.reduced((*id, 0), reduction);
+            let operator = self.combiner_name(&reduction.combiner);
+            self.line(call(&format!("rex_scan.{kind}<{operator}>"), [original, mine]) + ";");
         }
     }
 
@@ -436,6 +463,7 @@ impl Printer<'_> {
                 return self
                     .line(call(&format!("rex::reduce_row<{operator}>"), [original, mine]) + ";");
             }
+            Among::Scan { .. } => return,
             Among::Team { contended } => ("rex_team", contended),
             Among::Thread { contended } => ("rex::Team::initial()", contended),
         };
@@ -447,7 +475,7 @@ impl Printer<'_> {
         );
     }
 
-    fn combiner_name(&self, combiner: &Combiner) -> String {
+    pub(super) fn combiner_name(&self, combiner: &Combiner) -> String {
         let name = match combiner {
             Combiner::Declared(reducer) => return self.reducer_name(*reducer),
             Combiner::Builtin(operator) => match operator {

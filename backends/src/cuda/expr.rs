@@ -3,8 +3,8 @@
 use rex_ir::Intrinsic::{Lbound, Len, LenTrim, Size, Ubound};
 use rex_ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 
+use super::Printer;
 use super::literal::{escaped, real};
-use super::{Printer, text};
 use crate::writer::{SOFT, call, group, untraced};
 
 /// C++'s levels, from the loosest.
@@ -132,7 +132,7 @@ impl Printer<'_> {
             ExprKind::Structure(_) => {
                 Code::postfix(self.type_name(&expr.ty) + &self.initializer(&expr.ty, expr))
             }
-            ExprKind::Text(fragment) => verbatim(text::fragment(fragment)),
+            ExprKind::Text(fragment) => verbatim(self.fragment(fragment)),
             ExprKind::TeamWide(inner) => Code::postfix(self.team_wide(inner)),
             ExprKind::Host => verbatim(expr.spelling.clone().unwrap_or_default()),
         }

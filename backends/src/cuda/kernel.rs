@@ -56,6 +56,7 @@ impl Printer<'_> {
         let paired = kernel.is_paired() && !single;
         let name = if single { KERNEL_MACRO } else { &kernel.name };
         let windows = Vec::from_iter(kernel.windows().filter(|_| !single).map(window_name));
+        self.function.is_paired = paired;
         self.function.has_windows = !windows.is_empty();
         let (heading, gap) = match kernel.geometry.block_size {
             BlockSize::Any => (HEADING.to_owned(), ' '),
@@ -113,6 +114,7 @@ impl Printer<'_> {
             Parameter::Stride { symbol, dimension } => numbered(symbol, "stride", dimension),
             Parameter::Length(symbol) => self.derived_name(symbol, "length"),
             Parameter::Room => "rex_room".into(),
+            Parameter::Ending => "rex_ending".into(),
             Parameter::DeviceNumber => "rex_device_number".into(),
             Parameter::Origin { axis } => format!("rex_{}0", AXES[axis]),
             Parameter::Scratch(_) => "rex_scratch".into(),

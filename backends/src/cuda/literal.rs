@@ -67,7 +67,7 @@ impl Printer<'_> {
     /// Initializes storage of type `ty`, which is a C array if `ty` is an array.
     pub(super) fn initializer(&self, ty: &Type, value: &Expr) -> String {
         match (ty, &value.kind) {
-            (_, ExprKind::Text(fragment)) => super::text::fragment(fragment),
+            (_, ExprKind::Text(fragment)) => self.fragment(fragment),
             (Type::Array(array), _) => {
                 let count = array.count().unwrap_or(0) as usize;
                 let mut values = self.elements(value);

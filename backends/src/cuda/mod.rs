@@ -9,6 +9,7 @@
 //! | allocatable, pointer or optional scalar | `T *` |
 //! | any other scalar or record | `T` or `T &` |
 
+mod bins;
 mod call;
 mod component;
 mod copies;
@@ -159,6 +160,10 @@ struct Function {
     has_windows: bool,
     /// The [`rex_ir::plan::Kernel::components`] that it has declared, with their names.
     components: Vec<(rex_ir::plan::Route, String)>,
+    /// It is the body of a pair of kernels.
+    is_paired: bool,
+    /// The arrays whose elements stand for their bins here.
+    bins: BTreeSet<SymbolId>,
 }
 
 impl<'a> Printer<'a> {

@@ -1,7 +1,7 @@
 //! The parallel building blocks of device code.
 
 use rex_ir::omp::{self, Directive};
-use rex_ir::plan::{StartingTeam, Step, StepKind, TeamSize};
+use rex_ir::plan::{Crowd, StartingTeam, Step, StepKind, TeamSize};
 use rex_ir::{Atomic, AtomicOperation, AtomicOperator, Captured, Expr, Stmt, Type};
 
 use super::Printer;
@@ -36,7 +36,7 @@ impl Printer<'_> {
             StepKind::FirstLane => self.guarded("rex::is_first_lane()", body),
             StepKind::RowBarrier => self.line("rex::row_barrier();"),
             StepKind::Flush => self.line("__threadfence();"),
-            StepKind::Critical(name) => {
+            StepKind::Critical { name, unless_checked } => {
                 // FNV-1a, so that every file of a program agrees on a name's lock.
                 let hash = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
                 let lock = if name.is_empty() {
@@ -45,18 +45,20 @@ impl Printer<'_> {
                     name.bytes().fold(0xcbf2_9ce4_8422_2325, hash)
                 };
                 self.open("");
+                let need =
+                    if *unless_checked && self.function.is_paired { ", !rex_fast" } else { "" };
                 self.line(format!(
-                    "const rex::Critical rex_critical(rex::critical_lock<{lock:#x}>);"
+                    "const rex::Critical rex_critical(rex::critical_lock<{lock:#x}>{need});"
                 ));
                 self.block(body);
                 self.close();
             }
             StepKind::AwaitTurn => self.line("rex_turn.await();"),
-            StepKind::Atomic { atomic, release, acquire } => {
+            StepKind::Atomic { atomic, release, acquire, crowd } => {
                 if *release {
                     self.line("__threadfence();");
                 }
-                self.atomic(atomic);
+                self.atomic(atomic, *crowd);
                 if *acquire {
                     self.line("__threadfence();");
                 }
@@ -73,6 +75,8 @@ impl Printer<'_> {
                 self.team_variable(*symbol, *place, *initialized)
             }
             StepKind::Initialize { symbol, value } => self.initialize(*symbol, value),
+            StepKind::ScanInput { items, inclusive } => self.scan(items, *inclusive, body),
+            StepKind::ScanOutput => self.guarded(super::worksharing::HAS_ITERATION, body),
             StepKind::Copies(copies) => self.copies(copies, body),
             StepKind::Loops(loops) => self.shared_loops(loops, body),
         }
@@ -164,7 +168,12 @@ impl Printer<'_> {
         self.close();
     }
 
-    fn atomic(&mut self, atomic: &Atomic) {
+    fn atomic(&mut self, atomic: &Atomic, crowd: Crowd) {
+        let update = match crowd {
+            Crowd::Unknown => "atomic_update",
+            Crowd::Nobody => "own_update",
+            Crowd::Everybody => "warp_update",
+        };
         let target = self.expr(&atomic.target);
         let operation = match &atomic.operation {
             AtomicOperation::Read => call("rex::atomic_read", [target]),
@@ -173,7 +182,7 @@ impl Printer<'_> {
             }
             AtomicOperation::Write(value) => call("rex::atomic_swap", [target, self.expr(value)]),
             AtomicOperation::Update { operator, operand, reversed } => call(
-                &format!("rex::atomic_update<{}>", atomic_operator(*operator, *reversed)),
+                &format!("rex::{update}<{}>", atomic_operator(*operator, *reversed)),
                 [target, self.expr(operand)],
             ),
             AtomicOperation::Exchange { expected, desired } => {
@@ -228,6 +237,8 @@ fn atomic_operator(operator: AtomicOperator, reversed: bool) -> String {
         AtomicOperator::NotEquivalent => ("NotEquivalent", true),
         AtomicOperator::Min => ("Min", true),
         AtomicOperator::Max => ("Max", true),
+        AtomicOperator::MinNumber => ("MinNumber", true),
+        AtomicOperator::MaxNumber => ("MaxNumber", true),
     };
     if reversed && !commutes {
         format!("rex::Reversed<rex::{name}>")

@@ -60,7 +60,7 @@ impl Printer<'_> {
                 let gap = if text.starts_with(char::is_alphanumeric) { " " } else { "" };
                 self.line(format!("//{gap}{}", comment_text(text)));
             }
-            StmtKind::Text(fragment) => self.out.verbatim(&text::fragment(fragment)),
+            StmtKind::Text(fragment) => self.out.verbatim(&self.fragment(fragment)),
             StmtKind::Definition(definition) => self.line(text::plain(definition)),
             StmtKind::Declare { symbol, initializer: Some(value), constant } => {
                 self.declare_with(*symbol, value, *constant);

@@ -8,6 +8,9 @@ use super::kernel::window_name;
 use super::loops::Jumps;
 use crate::writer::{SOFT, call};
 
+/// In a loop that scans, a thread also makes the passes in which it has none.
+pub(super) const HAS_ITERATION: &str = "rex_scan.has_iteration()";
+
 impl Printer<'_> {
     pub(super) fn shared_loops(&mut self, loops: &Loops, body: &[Stmt]) {
         let nest = &loops.nest;
@@ -20,10 +23,11 @@ impl Printer<'_> {
             Sharing::Lanes | Sharing::Split(_) => (&nest[..], &[][..]),
         };
         let numbered = joined.len() > 1 || loops.ordered || !loops.linear.is_empty();
-        let named = numbered || loops.marks_last;
+        let named = numbered || loops.marks_last || loops.scans;
         if named {
             self.open("");
-            self.before_loops(loops, if loops.marks_last { nest } else { joined });
+            let ranges = if loops.marks_last { nest } else { joined };
+            self.before_loops(loops, if numbered || loops.marks_last { ranges } else { &[] });
         }
         let range = |printer: &Self, control: &LoopControl| match loops.marks_last {
             true => printer.range_name(control),
@@ -37,6 +41,13 @@ impl Printer<'_> {
             false => (self.loop_declarator(&joined[0]), range(self, &joined[0])),
         };
         let mut depth = match &loops.sharing {
+            Sharing::Split(splits) if loops.scans => {
+                let is_league = splits.iter().any(|split| split.workers == Workers::League);
+                let league = if is_league { ", &rex_league" } else { "" };
+                self.line(format!("rex::Scan rex_scan(rex_team{league});"));
+                self.open_for(&variable, &call("rex_scan.rounds", [sequence]));
+                1
+            }
             Sharing::Split(splits) => self.split(splits, &variable, sequence),
             sharing => self.along_axis(sharing, separate.len(), &variable, sequence),
         };
@@ -55,6 +66,7 @@ impl Printer<'_> {
             let tests = nest.iter().map(|each| {
                 format!("{}.is_last({})", self.range_name(each), self.name(each.variable))
             });
+            let tests = tests.chain(loops.scans.then(|| HAS_ITERATION.into()));
             self.line(format!(
                 "rex_last = {};",
                 tests.collect::<Vec<_>>().join(&format!(" &&{SOFT}"))

@@ -164,6 +164,17 @@ pub fn supplied(it: Supplied) -> Constant {
         Supplied::Origin { axis } => [way::ORIGIN_X, way::ORIGIN_Y, way::ORIGIN_Z][axis],
         Supplied::Room => way::ROOM,
         Supplied::Scratch => way::SCRATCH,
+        Supplied::Ending => way::ENDING,
+    }
+}
+
+pub fn partial(kind: rex_ir::plan::PartialKind) -> Constant {
+    use rex_ir::plan::PartialKind::*;
+    match kind {
+        Parts => way::PARTIAL,
+        Scan => way::PARTIAL_SCAN,
+        Sums { is_double: false } => way::PARTIAL_FLOATS,
+        Sums { is_double: true } => way::PARTIAL_DOUBLES,
     }
 }
 

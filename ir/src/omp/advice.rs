@@ -13,7 +13,7 @@ pub const FIT_TEAMS: &str = "leave out `num_teams`, so that the teams follow the
 pub const REORDER: &str = "neighbouring threads should take neighbouring elements: share out \
     the loop over the contiguous index, innermost in a `collapse`, and leave out `schedule`";
 pub const SHRINK_PRIVATE: &str = "make private arrays smaller; for a `reduction` of a large \
-    array, use `atomic` updates of the array itself";
+    array, only update its elements, as in `h[k] += x`";
 pub const LIST_MEMBERS: &str =
     "move only the components that change, with `target update`, and not the whole variable";
 pub const REDUCE: &str = "use a `reduction` clause in place of `atomic` or `critical`";

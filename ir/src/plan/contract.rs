@@ -62,6 +62,7 @@ pub enum Slot {
     DeviceNumber,
     Room,
     Scratch,
+    Ending,
 }
 
 /// What was proved of a region, and is built into its kernel.
@@ -162,6 +163,7 @@ impl Slot {
             Parameter::DeviceNumber => Self::DeviceNumber,
             Parameter::Room => Self::Room,
             Parameter::Scratch(_) => Self::Scratch,
+            Parameter::Ending => Self::Ending,
         }
     }
 }

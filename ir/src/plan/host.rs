@@ -90,7 +90,7 @@ pub enum Call {
     /// The kernel prints, so what the host has buffered must come out first.
     FlushOutput,
     /// Makes room for the teams' parts of a reduction item.
-    Reserve(Expr),
+    Reserve(super::Partial),
     /// Fills the kernel's next slot.
     Pass(Argument),
     /// Fills the slots of the next of the kernel's components.
@@ -207,6 +207,7 @@ pub enum Supplied {
     Origin { axis: usize },
     Room,
     Scratch,
+    Ending,
 }
 
 /// A later one replaces an earlier one.
@@ -247,7 +248,7 @@ impl Call {
         match self {
             Call::Device(value)
             | Call::Request(_, value)
-            | Call::Reserve(value)
+            | Call::Reserve(super::Partial { item: value, .. })
             | Call::If { condition: value, .. }
             | Call::IfExists { item: value, .. }
             | Call::Elements { item: value, .. } => vec![value],

@@ -244,9 +244,29 @@ pub enum Parameter {
     /// declares, whole private copies, and copies of [`Expr::is_strided_section`] arguments.
     Room,
     /// Device memory where teams leave their parts of these reduction items: a header of
-    /// counters that are zero before and after each launch, then for each item its size times the
-    /// number of teams, rounded up to 16 bytes.
-    Scratch(Vec<Expr>),
+    /// counters that are zero before and after each launch, and then room for each item.
+    Scratch(Vec<Partial>),
+    /// The blocks collect updates, in [`super::Reduction::bins`] or otherwise, so few large ones are
+    /// best. This is 1 in a second launch with the same shape,
+    /// which only ends the large [`PartialKind::Sums`], and otherwise 0.
+    Ending,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Partial {
+    pub item: Expr,
+    pub kind: PartialKind,
+}
+
+/// The room that an item has. Each array in it is rounded up to 16 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PartialKind {
+    /// The item once for each team.
+    Parts,
+    /// Two of it for each team, and then two flags, which start as zeros.
+    Scan,
+    /// Four zeroed words for each `double`, or three for each `float`.
+    Sums { is_double: bool },
 }
 
 impl Parameter {
@@ -259,7 +279,11 @@ impl Parameter {
             | Self::Lower { symbol, .. }
             | Self::Extent { symbol, .. }
             | Self::Stride { symbol, .. } => Some(symbol),
-            Self::DeviceNumber | Self::Room | Self::Origin { .. } | Self::Scratch(_) => None,
+            Self::DeviceNumber
+            | Self::Room
+            | Self::Origin { .. }
+            | Self::Scratch(_)
+            | Self::Ending => None,
         }
     }
 }

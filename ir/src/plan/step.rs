@@ -3,8 +3,9 @@
 //! A *block* is CUDA's, and stands for one OpenMP team of the league. The *current team* is the
 //! set of threads that worksharing and barriers bind to: the whole block, part of it, or one thread.
 
+use super::{Partial, PartialKind};
 use crate::omp::{Directive, Operator};
-use crate::{Atomic, Expr, LoopControl, ReducerId, Stmt, SymbolId};
+use crate::{Atomic, Expr, ExprKind, LoopControl, ReducerId, Stmt, SymbolId, Type, Unit};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
@@ -48,13 +49,18 @@ pub enum StepKind {
     RowBarrier,
     Flush,
     /// Runs the body under a device-wide lock, which has this name.
-    Critical(String),
+    /// With `unless_checked`, the first kernel of a pair has no need of it.
+    Critical {
+        name: String,
+        unless_checked: bool,
+    },
     /// Waits until all earlier iterations of the enclosing ordered [`Loops`] have ended.
     AwaitTurn,
     Atomic {
         atomic: Box<Atomic>,
         release: bool,
         acquire: bool,
+        crowd: Crowd,
     },
     /// Gives every thread of the current team the values that its first thread has.
     Broadcast(Vec<SymbolId>),
@@ -70,8 +76,26 @@ pub enum StepKind {
         symbol: SymbolId,
         value: Expr,
     },
+    /// In [`Loops::scans`]: gives these copies their identities, runs the body if the thread has an
+    /// iteration, and then scans them over the team.
+    ScanInput {
+        items: Vec<(SymbolId, Reduction)>,
+        inclusive: bool,
+    },
+    /// Runs the body if the thread has an iteration.
+    ScanOutput,
     Copies(Copies),
     Loops(Loops),
+}
+
+/// Who else updates the target of an atomic operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Crowd {
+    Unknown,
+    /// It is the thread's own.
+    Nobody,
+    /// Probably all threads. It is a relaxed sum of reals, of which no value is captured.
+    Everybody,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,6 +180,46 @@ pub struct Reduction {
     pub stretch: Option<Stretch>,
     pub combiner: Combiner,
     pub among: Among,
+    /// Set if there are no copies, as the code only updates elements: the bytes of shared memory
+    /// in which a block collects its updates.
+    pub bins: Option<u64>,
+}
+
+impl Reduction {
+    /// Whether its result depends on the order of its operations, given that it has bins.
+    pub fn is_real_sum(&self, unit: &Unit) -> bool {
+        self.real_bytes(unit).is_some()
+    }
+
+    fn real_bytes(&self, unit: &Unit) -> Option<u8> {
+        let ty = &unit[self.item.root()?].ty;
+        let element = if let Type::Pointer(rows) = ty { rows.element() } else { ty.element() };
+        match (&self.combiner, element) {
+            (Combiner::Builtin(Operator::Add | Operator::Subtract), &Type::Real { bytes }) => {
+                Some(bytes)
+            }
+            _ => None,
+        }
+    }
+
+    /// What it needs of [`super::Parameter::Scratch`].
+    pub fn partial(&self, unit: &Unit) -> Option<Partial> {
+        let (mut item, kind) = match (self.among, self.bins) {
+            (Among::League, None) => (self.item.clone(), PartialKind::Parts),
+            (Among::League, Some(_)) => {
+                (self.item.clone(), PartialKind::Sums { is_double: self.real_bytes(unit)? == 8 })
+            }
+            (Among::Scan { is_league: true }, _) => (self.item.clone(), PartialKind::Scan),
+            _ => return None,
+        };
+        // Only a stretch has bins for less than its whole variable.
+        if let (Some(_), None, ExprKind::Index { base, .. }) =
+            (self.bins, &self.stretch, &item.kind)
+        {
+            item = (**base).clone();
+        }
+        Some(Partial { item, kind })
+    }
 }
 
 /// Elements that lie next to each other.
@@ -187,6 +251,8 @@ pub enum Among {
     League,
     /// Those of a row's lanes, each of which has an original of its own.
     Row,
+    /// Those of the earlier iterations, by [`StepKind::ScanInput`]. Other blocks may have some.
+    Scan { is_league: bool },
 }
 
 /// A nest of canonical loops whose iterations are shared out. It declares their variables.
@@ -203,6 +269,8 @@ pub struct Loops {
     pub linear: Vec<(SymbolId, Expr)>,
     /// Iterations end in order, for [`StepKind::AwaitTurn`].
     pub ordered: bool,
+    /// All threads make the same passes, with or without an iteration, for [`StepKind::ScanInput`].
+    pub scans: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -65,5 +65,7 @@ fn operator_name(operator: AtomicOperator) -> &'static str {
         AtomicOperator::NotEquivalent => "neqv",
         AtomicOperator::Min => "min",
         AtomicOperator::Max => "max",
+        AtomicOperator::MinNumber => "fmin",
+        AtomicOperator::MaxNumber => "fmax",
     }
 }

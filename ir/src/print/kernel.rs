@@ -101,7 +101,10 @@ impl Printer<'_> {
             Parameter::DeviceNumber => "device_number()".into(),
             Parameter::Origin { axis } => format!("origin({})", AXES[axis]),
             Parameter::Room => "room()".into(),
-            Parameter::Scratch(ref items) => format!("scratch({})", self.exprs(items)),
+            Parameter::Scratch(ref items) => {
+                format!("scratch({})", list(items.iter().map(|it| self.expr(&it.item))))
+            }
+            Parameter::Ending => "ending".into(),
         }
     }
 }

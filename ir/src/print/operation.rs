@@ -70,7 +70,7 @@ impl Printer<'_> {
             Call::Component(it) => component(it),
             Call::WritesUnlisted => "may write components that are not listed".into(),
             Call::FlushOutput => "flush output".into(),
-            Call::Reserve(item) => format!("reserve parts of {}", self.expr(item)),
+            Call::Reserve(it) => format!("reserve parts of {}", self.expr(&it.item)),
             Call::Pass(argument) => format!("pass {}", self.slot(*argument)),
             Call::PassComponent(it) => {
                 let facts = [(it.restricted, "restricted"), (it.apart.is_some(), "apart")];
@@ -138,6 +138,7 @@ impl Printer<'_> {
             Argument::Supplied(Supplied::DeviceNumber) => "device_number()".into(),
             Argument::Supplied(Supplied::Origin { axis }) => format!("origin({})", AXES[axis]),
             Argument::Supplied(Supplied::Room) => "room()".into(),
+            Argument::Supplied(Supplied::Ending) => "ending()".into(),
             Argument::Supplied(Supplied::Scratch) => "scratch()".into(),
         }
     }

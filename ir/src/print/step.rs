@@ -2,8 +2,8 @@
 
 use super::{Printer, list, qualified};
 use crate::plan::{
-    AXES, Among, Chunk, Combiner, Loops, Place, PrivateCopy, Sharing, Split, StartingTeam, Step,
-    StepKind, TeamSize, Workers,
+    AXES, Among, Chunk, Combiner, Crowd, Loops, Place, PrivateCopy, Sharing, Split, StartingTeam,
+    Step, StepKind, TeamSize, Workers,
 };
 
 const PUBLISHED: &str = "seen by procedures";
@@ -36,10 +36,16 @@ impl Printer<'_> {
             StepKind::FirstLane => "on the row's first lane".into(),
             StepKind::RowBarrier => "wait for the row".into(),
             StepKind::Flush => "flush".into(),
-            StepKind::Critical(name) => format!("critical({name})"),
+            StepKind::Critical { name, unless_checked } => {
+                qualified(format!("critical({name})"), " ", [(*unless_checked, "unless checked")])
+            }
             StepKind::AwaitTurn => "wait for earlier iterations".into(),
-            StepKind::Atomic { atomic, release, acquire } => {
-                let order = [(*release, "release"), (*acquire, "acquire")];
+            StepKind::Atomic { atomic, release, acquire, crowd } => {
+                let order = [
+                    (*crowd == Crowd::Nobody, "on its own copy"),
+                    (*release, "release"),
+                    (*acquire, "acquire"),
+                ];
                 format!("{}: {}", qualified("atomic", " ", order), self.atomic(atomic))
             }
             StepKind::Broadcast(all) => {
@@ -51,6 +57,9 @@ impl Printer<'_> {
             StepKind::Initialize { symbol, value } => {
                 format!("initialize {} = {}", self.name(*symbol), self.expr(value))
             }
+            StepKind::ScanInput { inclusive: true, .. } => "input of an inclusive scan".into(),
+            StepKind::ScanInput { .. } => "input of an exclusive scan".into(),
+            StepKind::ScanOutput => "after the scan".into(),
             StepKind::Copies(copies) => {
                 let heading =
                     qualified("private", " ", [(copies.sequential, "in sequential code")]);
@@ -92,7 +101,11 @@ impl Printer<'_> {
                 Among::Team { .. } => "the team",
                 Among::League => "the grid",
                 Among::Row => "the row",
+                Among::Scan { .. } => "the earlier iterations",
             };
+            if reduction.bins.is_some() {
+                text = format!("bins of {}", self.name(copy.symbol));
+            }
             text += &format!(", reduces {} by {combiner} over {among}", self.expr(&reduction.item));
         }
         self.line(text);

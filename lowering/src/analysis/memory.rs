@@ -27,6 +27,14 @@ pub enum Overlap {
 /// The pairs of variables whose data the launch has to find apart.
 pub type Checks = BTreeSet<[SymbolId; 2]>;
 
+/// What some of a kernel's code does to storage, with the procedures that it calls.
+#[derive(Default)]
+pub struct Touched {
+    pub read: Places,
+    pub written: Places,
+    pub all: Places,
+}
+
 pub struct Memory<'a> {
     unit: &'a Unit,
     /// The host's variables that the region names, and whether it has its own copy of each.
@@ -295,6 +303,27 @@ impl<'a> Memory<'a> {
     pub fn writes_through(&self, id: SymbolId) -> bool {
         self.accessed(&[Action::Write, Action::Finish, Action::Synchronise])
             .any(|place| self.parameter_of(place) == Some(id))
+    }
+
+    pub fn touched(&self, body: &[rex_ir::Stmt], analysis: &Analysis) -> Touched {
+        let (uses, own) = Walk::recording(analysis, |walk| walk.block(body));
+        let called = uses.calls.iter().flat_map(|callee| &analysis.facts[callee.index()]);
+        let mut touched = Touched::default();
+        for fact in own.iter().chain(called) {
+            let Fact::Access(path, action) = fact else { continue };
+            let places = self.places_in_any_scope(path);
+            touched.all.extend(places.iter().cloned());
+            let kind =
+                if *action == Action::Read { &mut touched.read } else { &mut touched.written };
+            kind.extend(places);
+        }
+        touched
+    }
+
+    /// What keeps some places apart from some others, if anything can.
+    pub fn apart_if(&self, some: &Places, others: &Places) -> Option<Checks> {
+        let each = some.iter().map(|place| self.checks(place, others.iter()));
+        Some(each.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     /// Whether every pointer and descriptor in device memory keeps its value.

@@ -25,7 +25,7 @@ use facts::{Action, Fact};
 pub use facts::{Path, Root};
 pub use first_use::{FirstUse, FirstUses};
 pub use host::{Liveness, Readers};
-pub use memory::{Checks, Memory};
+pub use memory::{Checks, Memory, Touched};
 pub use place::Place;
 pub use reach::Reach;
 pub use uses::{Usage, Uses};

@@ -1,7 +1,7 @@
 //! The calls that give a kernel its parameters and its geometry, and start it.
 
 use rex_ir::plan::{
-    Argument, Call, Count, Geometry, Iterations, Kernel, Parameter, Request, Supplied, Way,
+    Argument, Call, Count, Geometry, Iterations, Kernel, Parameter, Partial, Request, Supplied, Way,
 };
 use rex_ir::{Expr, LoopControl, LoopTest, Storage, Symbol, SymbolId, Type, Unit};
 
@@ -55,9 +55,11 @@ fn pass(kernel: &Kernel, parameter: &Parameter) -> Vec<Call> {
         Parameter::Length(symbol) => Argument::Length(symbol),
         Parameter::DeviceNumber => Argument::Supplied(Supplied::DeviceNumber),
         Parameter::Origin { axis } => Argument::Supplied(Supplied::Origin { axis }),
+        Parameter::Ending => Argument::Supplied(Supplied::Ending),
         Parameter::Room => Argument::Supplied(Supplied::Room),
         Parameter::Scratch(ref items) => {
-            let reserve = |item: &Expr| if_exists(item.clone(), vec![Call::Reserve(item.clone())]);
+            let reserve =
+                |it: &Partial| if_exists(it.item.clone(), vec![Call::Reserve(it.clone())]);
             calls.extend(items.iter().map(reserve));
             Argument::Supplied(Supplied::Scratch)
         }

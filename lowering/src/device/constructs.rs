@@ -1,24 +1,17 @@
 //! One construct, as steps: from the outside in, its team, its copies, and its share of the work.
 
-use rex_ir::plan::{StepKind, TeamSize};
+use rex_ir::plan::{Crowd, StepKind, TeamSize};
 use rex_ir::{
-    Atomic, AtomicOperation, Expr, MemoryOrder, Runners, Span, Stmt, StmtKind, Team, Type, Work,
-    WorkKind, visit,
+    Atomic, AtomicOperation, AtomicOperator, Expr, MemoryOrder, Runners, Span, Stmt, StmtKind,
+    SymbolId, Team, Type, Work, WorkKind, visit,
 };
 
-use super::{Context, Level, Lowerer};
+use super::{Context, Level, Lowerer, scan};
+use crate::analysis::Usage;
 use crate::shape::{self, step};
 
 fn first_thread(body: Vec<Stmt>, span: Span) -> Vec<Stmt> {
     vec![step(StepKind::Masked(Expr::integer(0, Type::INT, span)), body, span)]
-}
-
-fn atomic_step(atomic: Box<Atomic>, order: MemoryOrder, failure_acquires: bool) -> StepKind {
-    use MemoryOrder::*;
-    let writes = atomic.operation != AtomicOperation::Read;
-    let release = order == Sequential || (writes && matches!(order, AcquireRelease | Release));
-    let acquire = failure_acquires || matches!(order, Sequential | AcquireRelease | Acquire);
-    StepKind::Atomic { atomic, release, acquire }
 }
 
 impl Lowerer<'_> {
@@ -32,7 +25,7 @@ impl Lowerer<'_> {
         let alone = |kind| vec![step(kind, Vec::new(), span)];
         match work.kind {
             WorkKind::Atomic { atomic, order, failure_acquires } => {
-                alone(atomic_step(atomic, order, failure_acquires))
+                alone(self.atomic(atomic, order, failure_acquires, context))
             }
             WorkKind::Barrier => alone(StepKind::Barrier),
             WorkKind::Flush => alone(StepKind::Flush),
@@ -40,10 +33,15 @@ impl Lowerer<'_> {
                 let barrier = || alone(StepKind::BlockBarrier);
                 [barrier(), work.body, barrier()].concat()
             }
-            WorkKind::Satisfied => self.block(work.body, context),
+            WorkKind::Satisfied | WorkKind::Scan { .. } => self.block(work.body, context),
             WorkKind::Turn { waits } => self.turn(work.body, waits, span, context),
             WorkKind::Exclusive(name) => {
-                vec![step(StepKind::Critical(name), self.block(work.body, context), span)]
+                let unless_checked = self.checked_locks.contains(&span);
+                vec![step(
+                    StepKind::Critical { name, unless_checked },
+                    self.block(work.body, context),
+                    span,
+                )]
             }
             _ => match work.team.clone() {
                 Some(team) => self.parallel(work, team, context),
@@ -54,6 +52,37 @@ impl Lowerer<'_> {
                 None => self.scoped(work, context),
             },
         }
+    }
+
+    fn atomic(
+        &self,
+        atomic: Box<Atomic>,
+        order: MemoryOrder,
+        failure_acquires: bool,
+        context: &Context,
+    ) -> StepKind {
+        use MemoryOrder::*;
+        let writes = atomic.operation != AtomicOperation::Read;
+        let release = order == Sequential || (writes && matches!(order, AcquireRelease | Release));
+        let acquire = failure_acquires || matches!(order, Sequential | AcquireRelease | Acquire);
+        let is_real_sum = matches!(atomic.target.ty, Type::Real { bytes: 4 | 8 })
+            && atomic.operation.combiner() == Some(AtomicOperator::Add)
+            && atomic.results().next().is_none();
+        let is_one_place = || {
+            let uses = self.analysis.exprs([&atomic.target]);
+            let is_fixed = |(id, usage): (&SymbolId, &Usage)| {
+                let is_target = atomic.target.root() == Some(*id) || usage.modified();
+                context.uniform.contains(id) || (is_target && !context.private.contains(id))
+            };
+            uses.calls.is_empty() && uses.api.is_empty() && uses.variables.iter().all(is_fixed)
+        };
+        let may_join = self.analysis.options.optimize && order == Relaxed && !self.is_orphaned;
+        let crowd = match atomic.target.as_variable() {
+            Some(id) if context.gathered.contains(&id) => Crowd::Nobody,
+            _ if may_join && is_real_sum && is_one_place() => Crowd::Everybody,
+            _ => Crowd::Unknown,
+        };
+        StepKind::Atomic { atomic, release, acquire, crowd }
     }
 
     fn parallel(&mut self, work: Work, team: Team, context: &Context) -> Vec<Stmt> {
@@ -95,6 +124,9 @@ impl Lowerer<'_> {
         let copied = std::mem::take(&mut work.sharing.broadcast);
         let in_order = self.run_in_order(&mut work);
         let (copies, mut inner) = self.copies(&work, context);
+        if scan::items(&work).next().is_some() {
+            scan::divide(&mut work.body, &copies, self.analysis);
+        }
         if inner.level == Level::Grid {
             inner.level = Level::Thread;
         }

@@ -4,11 +4,11 @@
 
 use rex_ir::{Code, CopyKind, Diagnostic, ListedCopy, Runners, Work, WorkKind};
 
-use super::{Lowerer, Nest};
+use super::{Lowerer, Nest, scan};
 use crate::analysis::Analysis;
 use crate::shape;
 
-/// The copies that no thread can fulfil from its own iterations alone: a scan, the last
+/// The copies that no thread can fulfil from its own iterations alone: some scans, the last
 /// conditional assignment, or the last values of a nest whose iterations are not numbered.
 pub fn copies_in_order<'a>(work: &'a Work, analysis: &Analysis) -> Vec<&'a ListedCopy> {
     let nest = Nest::of(work, analysis);
@@ -16,7 +16,7 @@ pub fn copies_in_order<'a>(work: &'a Work, analysis: &Analysis) -> Vec<&'a Liste
     // With intervening code, the last pass of the outer loops still holds the last iteration.
     let is_perfect = work.loops().is_some_and(|asked| asked.depth == nest.controls.len());
     let needs_order = |copy: &&ListedCopy| match copy.kind {
-        CopyKind::Reduction { scan, .. } => scan,
+        CopyKind::Reduction { scan, .. } => scan && !scan::is_parallel(work, analysis),
         CopyKind::Last { conditional } => conditional || !is_rectangular,
         CopyKind::Linear(_) => !is_rectangular || !is_perfect,
         CopyKind::Private | CopyKind::First => false,

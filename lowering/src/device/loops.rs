@@ -3,7 +3,7 @@
 use rex_ir::plan::{Chunk, Copies, Loops, Sharing, Split, StepKind, Workers};
 use rex_ir::{CopyKind, Iterations, LoopControl, LoopNest, Span, Stmt, StmtKind, Work};
 
-use super::{Context, Level, Lowerer};
+use super::{Context, Level, Lowerer, scan};
 use crate::analysis::Analysis;
 use crate::shape::{self, step};
 
@@ -85,6 +85,11 @@ impl Lowerer<'_> {
             None if asked.over_lanes => Sharing::Lanes,
             None => Sharing::Split(splits(asked)),
         };
+        let scans = scan::items(work).next().is_some();
+        if scans {
+            let workers = if on_grid && self.many_blocks { Workers::League } else { Workers::Team };
+            sharing = Sharing::Split(vec![Split { workers, chunk: Chunk::One }]);
+        }
         if context.level == Level::Team {
             self.agree_on_loops(&mut controls, &mut sharing, context);
         }
@@ -115,6 +120,7 @@ impl Lowerer<'_> {
             finals,
             linear,
             ordered,
+            scans,
         };
         step(StepKind::Loops(loops), self.block(body, &inner), span)
     }

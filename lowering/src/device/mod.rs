@@ -10,6 +10,7 @@ mod counters;
 mod in_order;
 mod loops;
 mod parts;
+pub mod scan;
 mod shared_memory;
 mod sharing;
 mod stretch;
@@ -18,7 +19,8 @@ mod temporaries;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::{Code, Diagnostic, Expr, Span, Stmt, StmtKind, SymbolId, Unit};
+use rex_ir::plan::Partial;
+use rex_ir::{Code, Diagnostic, Span, Stmt, StmtKind, SymbolId, Unit};
 
 use crate::analysis::Analysis;
 pub use barriers::prune;
@@ -26,6 +28,7 @@ pub use counters::{separate_counters, separate_counters_in};
 pub use in_order::copies_in_order;
 pub use loops::{Nest, axes};
 pub use shared_memory::SharedMemory;
+pub use stretch::of as stretch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -49,6 +52,8 @@ pub struct Context {
     /// Scalars in no clause that threads share here, of which a loop may give each thread a copy.
     /// Each comes with whether it may have other names.
     pub temporaries: BTreeMap<SymbolId, bool>,
+    /// See [`rex_ir::DataSharing::gathered`].
+    pub gathered: BTreeSet<SymbolId>,
     /// The innermost worksharing loop has an `ordered` clause.
     pub ordered: bool,
 }
@@ -61,6 +66,7 @@ impl Context {
             uniform: none(),
             block_local: none(),
             private: none(),
+            gathered: none(),
             temporaries: BTreeMap::new(),
             ordered: false,
         }
@@ -95,7 +101,11 @@ pub struct Lowerer<'a> {
     /// Those axes leave x to the lanes of each iteration.
     pub has_rows: bool,
     /// The items that are reduced over all blocks.
-    pub league_reductions: Vec<Expr>,
+    pub league_reductions: Vec<Partial>,
+    /// Some have bins for the whole grid.
+    pub has_league_bins: bool,
+    /// The `critical` constructs whose locks the checks at launch make needless.
+    pub checked_locks: Vec<Span>,
     /// It put a variable of the block on the heap.
     pub allocates: bool,
     /// Those of [`Context::temporaries`] that got copies.
@@ -116,6 +126,8 @@ impl<'a> Lowerer<'a> {
             grid_axes: None,
             has_rows: false,
             league_reductions: Vec::new(),
+            has_league_bins: false,
+            checked_locks: Vec::new(),
             allocates: false,
             temporaries: BTreeSet::new(),
             diagnostics: Vec::new(),

@@ -66,8 +66,8 @@ impl Lowerer<'_> {
             let at = entry_for(&mut copies, symbol, item);
             copies[at].first |= kind.is_first();
             copies[at].last |= ends_last;
-            if let CopyKind::Reduction { operator, .. } = kind {
-                copies[at].reduction = self.reduction(work, operator, item, context);
+            if let CopyKind::Reduction { operator, scan } = kind {
+                copies[at].reduction = self.reduction(work, (operator, *scan), item, context);
                 if copies[at].reduction.is_none() {
                     copies.remove(at);
                 }
@@ -99,6 +99,7 @@ impl Lowerer<'_> {
 
         let sequential = context.level == Level::Team;
         let mut inner = context.clone();
+        inner.gathered.extend(&work.sharing.gathered);
         let seen_by_all =
             if sequential { self.seen_by_all(&work.body) } else { Default::default() };
         for copy in &mut copies {
@@ -106,17 +107,19 @@ impl Lowerer<'_> {
             if !sequential {
                 inner.temporaries.remove(&copy.symbol);
             }
-            if seen_by_all.contains(&copy.symbol) {
+            if work.sharing.bins(copy.symbol).is_some() {
+                copy.place = Place::Shared;
+            } else if seen_by_all.contains(&copy.symbol) {
                 copy.place = self.team_place(copy.symbol);
             }
             self.complete_copy(copy, &uses, work.span);
         }
-        self.league_reductions.extend(copies.iter().filter_map(|copy| {
-            copy.reduction
-                .as_ref()
-                .filter(|reduction| reduction.among == Among::League)
-                .map(|each| each.item.clone())
-        }));
+        // Bins take their scratch memory first.
+        let mut reductions = Vec::from_iter(copies.iter().flat_map(|copy| &copy.reduction));
+        reductions.sort_by_key(|it| it.bins.is_none());
+        self.league_reductions.extend(reductions.iter().filter_map(|it| it.partial(self.unit)));
+        self.has_league_bins |=
+            reductions.iter().any(|it| it.among == Among::League && it.bins.is_some());
         (Copies { copies, sequential, marks_last }, inner)
     }
 
@@ -221,7 +224,7 @@ impl Lowerer<'_> {
     fn reduction(
         &mut self,
         work: &Work,
-        operator: &Operator,
+        (operator, scan): (&Operator, bool),
         item: &Expr,
         context: &Context,
     ) -> Option<Reduction> {
@@ -230,7 +233,11 @@ impl Lowerer<'_> {
         let through_pointer = self.analysis.exprs([item]).of(symbol).pointee > Access::None;
         let contended =
             self.many_blocks && (through_pointer || !context.block_local.contains(&symbol));
-        let among = if work.starts_teams || (context.level == Level::Grid && self.many_blocks) {
+        let is_league = (work.starts_teams || (context.level == Level::Grid && self.many_blocks))
+            && !work.sharing.gathered.contains(&symbol);
+        let among = if scan {
+            Among::Scan { is_league }
+        } else if is_league {
             Among::League
         } else if work.loops().is_some_and(|nest| nest.over_lanes) {
             Among::Row
@@ -250,7 +257,13 @@ impl Lowerer<'_> {
                 "give its length, and no stride or second pointer",
             );
         }
-        Some(Reduction { item: item.clone(), stretch, combiner, among })
+        Some(Reduction {
+            item: item.clone(),
+            stretch,
+            combiner,
+            among,
+            bins: work.sharing.bins(symbol),
+        })
     }
 
     fn combiner(&mut self, operator: &Operator, item: &Expr, ty: &Type) -> Option<Combiner> {

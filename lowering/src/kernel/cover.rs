@@ -39,7 +39,10 @@ pub fn origins(axes: &[Vec<LoopControl>], analysis: &Analysis) -> Vec<usize> {
 
 /// Whether nothing depends on the number of teams, or on their being launched together.
 fn any_grid_serves(kernel: &Kernel, uses: &Uses) -> bool {
-    let reduces = kernel.parameters.iter().any(|slot| matches!(slot, Parameter::Scratch(_)));
+    let reduces = kernel
+        .parameters
+        .iter()
+        .any(|slot| matches!(slot, Parameter::Scratch(_) | Parameter::Ending));
     let shares_a_copy =
         kernel.captures.iter().any(|it| it.passing == Passing::Copied && !it.unmodified);
     kernel.scheme == Scheme::Loop

@@ -118,8 +118,9 @@ impl Host<'_> {
         let countable =
             !counted.is_empty() && counted.iter().all(|control| self.can_count(control));
         // The user's number of teams may be a prime, which no grid of several axes fits.
-        let is_one_sequence = matches!(geometry.teams, Count::Given(_))
-            && (2..=nest.rectangular).contains(&nest.controls.len());
+        let is_one_sequence = (matches!(geometry.teams, Count::Given(_))
+            && (2..=nest.rectangular).contains(&nest.controls.len()))
+            || device::scan::items(work).next().is_some();
         let along_axes = device::axes(work.loops()?, &nest, countable)
             .filter(|_| scheme == Scheme::Loop && !is_one_sequence);
         if countable {

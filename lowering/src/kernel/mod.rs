@@ -1,17 +1,20 @@
 //! Turns a compute region into a kernel.
 
 mod apart;
+mod bins;
 mod capture;
 mod chunks;
 mod compact;
 mod components;
 mod copies;
 mod cover;
+mod critical;
 mod geometry;
 mod nests;
 mod parameters;
 mod rules;
 mod scheme;
+mod totals;
 mod tuned;
 
 use rex_ir::plan::{
@@ -92,6 +95,7 @@ fn build<'a>(
     let in_parts = (!Opened::of(&mut whole.body).is_empty())
         .then(|| Memory::of(&whole, |id| rules.is_copied(id), analysis));
     let mut schedule = Schedule::new(compute, &iteration);
+    let unlocked = critical::relax(&mut schedule.work, &memory, analysis);
     chunks::relax(&mut schedule, contract, &iteration, analysis);
     let host = Host { analysis, rules: &rules, uses: &analysis.region(&schedule.work) };
     let grounds = Grounds { analysis, rules: &rules, iteration: &iteration, contract };
@@ -105,8 +109,13 @@ fn build<'a>(
     }
     opened.close(&mut schedule.work);
     let in_parts = in_parts.filter(|_| !opened.is_empty());
+    totals::gather(&mut schedule, contract, &memory, analysis);
+    let gathers = !schedule.work.sharing.gathered.is_empty();
+    let called_bytes = private_memory.fixed_shared_bytes(&memory.calls);
+    let bin_bytes = bins::choose(&mut schedule, called_bytes, contract, analysis);
     let (mut geometry, grid_axes) = host.geometry(&mut schedule);
-    let checks = std::mem::take(&mut schedule.checks);
+    let mut checks = std::mem::take(&mut schedule.checks);
+    checks.extend(unlocked.checks);
 
     let (uses, scheme) = (analysis.region(&schedule.work), schedule.scheme);
     let mut diagnostics = Vec::new();
@@ -125,7 +134,8 @@ fn build<'a>(
     lowerer.requests_threads = uses.api.keys().any(|name| api::uses_requested_threads(name));
     lowerer.publish = uses.callee_needs_team || lowerer.requests_threads;
     lowerer.many_blocks = schedule.launch.league;
-    lowerer.shared.used = private_memory.fixed_shared_bytes(&uses.calls);
+    lowerer.checked_locks = unlocked.locks;
+    lowerer.shared.used = called_bytes + bin_bytes;
     let calls_as_team = shape::contains(&schedule.work.body, team_forms::is_call);
     (lowerer.grid_axes, lowerer.has_rows) = (grid_axes, geometry.rows.is_some());
     let level = match schedule.scheme {
@@ -177,6 +187,7 @@ fn build<'a>(
     if !lowerer.league_reductions.is_empty() {
         parameters.push(Parameter::Scratch(lowerer.league_reductions));
     }
+    parameters.extend((lowerer.has_league_bins || gathers).then_some(Parameter::Ending));
     diagnostics.extend(lowerer.diagnostics);
     let allocates = uses.needs_heap() || lowerer.allocates;
     let mut kernel = Kernel {
@@ -278,7 +289,7 @@ fn names_team(body: &[Stmt], uses: &Uses) -> bool {
         StmtKind::Step(step) => match &step.kind {
             StepKind::Note(_)
             | StepKind::Atomic { .. }
-            | StepKind::Critical(_)
+            | StepKind::Critical { .. }
             | StepKind::FirstLane
             | StepKind::RowBarrier
             | StepKind::Flush => false,

@@ -8,6 +8,7 @@ use super::geometry::Host;
 use super::scheme::{Grounds, Schedule};
 use crate::analysis::Memory;
 use crate::analysis::dependence::Trace;
+use crate::device::scan;
 use crate::schedule::{self, collapse, rows, team};
 use crate::shape;
 
@@ -20,6 +21,9 @@ pub struct Nests<'a> {
 impl Nests<'_> {
     /// For a schedule that has its scheme.
     pub fn arrange(&self, schedule: &mut Schedule) {
+        if scan::items(&schedule.work).next().is_some() {
+            return;
+        }
         if schedule.scheme == Scheme::Loop {
             let is_open = |team: &Team| team.threads.is_none() && team.condition.is_none();
             let may_have_teams = schedule.work.team.as_ref().is_some_and(is_open)
@@ -94,7 +98,11 @@ impl Nests<'_> {
     /// A loop kernel in the place of teams whose threads never wait for each other.
     fn without_teams(&self, schedule: &Schedule) -> Option<Schedule> {
         let launch = &schedule.launch;
-        if launch.num_teams.is_some() || launch.thread_limit.is_some() || launch.teams_if.is_some()
+        let scans = shape::contains(&schedule.work.body, |work| scan::items(work).next().is_some());
+        if scans
+            || launch.num_teams.is_some()
+            || launch.thread_limit.is_some()
+            || launch.teams_if.is_some()
         {
             return None;
         }

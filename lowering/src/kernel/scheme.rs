@@ -107,7 +107,14 @@ impl Schedule {
 
     /// One team is the rule, but iterations that set no limit cannot tell it from many.
     fn may_spread_threads(&self, merged: &Work, team: &Team, grounds: &Grounds) -> bool {
-        may_spread(merged, grounds) && team.threads.is_none() && self.launch.thread_limit.is_none()
+        let scans_array = device::scan::items(merged).any(|it| {
+            let ty = it.item.as_variable().map(|id| &grounds.analysis.unit[id].ty);
+            ty.is_none_or(|ty| ty != ty.element())
+        });
+        may_spread(merged, grounds)
+            && !scans_array
+            && team.threads.is_none()
+            && self.launch.thread_limit.is_none()
     }
 }
 

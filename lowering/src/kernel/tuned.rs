@@ -25,7 +25,10 @@ pub fn honour(contract: &Contract, kernel: &mut Kernel, lends_room: bool, analys
         Vec::new()
     };
     let is_needed = |parameter: &&Parameter| match parameter {
-        Parameter::Variable(_) | Parameter::DeviceNumber | Parameter::Scratch(_) => true,
+        Parameter::Variable(_)
+        | Parameter::DeviceNumber
+        | Parameter::Scratch(_)
+        | Parameter::Ending => true,
         Parameter::Room => lends_room,
         _ => false,
     };

@@ -84,7 +84,11 @@ impl<'a> Reader<'a> {
             Sections => work.kind = WorkKind::Sections,
             Scope => work.kind = WorkKind::Replicated,
             Taskgroup => work.kind = WorkKind::Group,
-            Taskwait | Taskyield | Allocate | Scan => work.kind = WorkKind::Satisfied,
+            Taskwait | Taskyield | Allocate => work.kind = WorkKind::Satisfied,
+            Scan => {
+                let inclusive = directive.clause(ClauseKind::Inclusive).is_some();
+                work.kind = WorkKind::Scan { inclusive };
+            }
             Barrier => work.kind = WorkKind::Barrier,
             Flush => work.kind = WorkKind::Flush,
             Critical => {
@@ -178,13 +182,13 @@ impl<'a> Reader<'a> {
                 true
             }
             // These are read with their leaves.
-            (Collapse | Ordered | Safelen | Fail, ..) => true,
+            (Inclusive | Exclusive | Collapse | Ordered | Safelen | Fail, ..) => true,
             (Read | Write | Update | Capture | Compare | Weak | Threads | Simd, ..)
             | (SeqCst | AcqRel | Acquire | Release | Relaxed, ..) => value.is_none(),
             // The launch has the condition of `teams`, and any other only permits running in order.
             (If, ..) => true,
-            // So does a scan, and a task that runs at once satisfies its dependences.
-            (Inclusive | Exclusive | Depend | Doacross | TaskReduction | Nogroup, ..) => true,
+            // A task that runs at once satisfies its dependences.
+            (Depend | Doacross | TaskReduction | Nogroup, ..) => true,
             // These only permit or suggest something.
             (Untied | Mergeable | Final | Priority | Affinity, ..)
             | (Order | ProcBind | Simdlen | Aligned | Nontemporal | Hint, ..) => true,

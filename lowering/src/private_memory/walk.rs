@@ -170,7 +170,7 @@ impl Walk<'_> {
             };
         };
         let partial = self.kernel.parameters.iter().find_map(|parameter| match parameter {
-            Parameter::Scratch(items) => items.iter().position(|other| other == item),
+            Parameter::Scratch(items) => items.iter().position(|other| other.item == *item),
             _ => None,
         });
         let known = constant(copy.and_then(|copy| frame::copy_bytes(copy, unit)));

@@ -2,6 +2,7 @@
 
 mod calls;
 mod chunks;
+mod combining;
 mod contracts;
 mod directives;
 mod host_flow;

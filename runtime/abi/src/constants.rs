@@ -161,6 +161,12 @@ constants! {
         ROOM = 13,
         /// as mapped, for the value of a pointer
         TRANSLATED = 14,
+        /// as partial, for a scan, and for sums that are collected in bins
+        PARTIAL_SCAN = 20,
+        PARTIAL_FLOATS = 21,
+        PARTIAL_DOUBLES = 22,
+        /// whether this launch only ends the large sums of the one before
+        ENDING = 23,
     }
 
     /// Added to a way, for what the first kernel of a pair assumes of the variable's data.

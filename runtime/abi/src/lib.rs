@@ -24,6 +24,8 @@ pub const PREFIX: &str = "rex_";
 
 /// The counters at the start of a reduction's scratch memory. `rex_reduce.cuh` has it too.
 pub const SCRATCH_HEADER_BYTES: usize = 1024;
+/// The largest array of sums that needs no second launch. `rex_bins.cuh` has it too.
+pub const LAST_BLOCK_BYTES: usize = 16384;
 
 /// Who may use a constant or a routine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,5 +118,7 @@ mod tests {
     fn the_device_header_agrees_on_the_scratch_memory() {
         let header = include_str!("../../include/rex_reduce.cuh");
         assert!(header.contains(&format!("header_bytes = {SCRATCH_HEADER_BYTES};")));
+        let header = include_str!("../../include/rex_bins.cuh");
+        assert!(header.contains(&format!("last_block_bytes = {LAST_BLOCK_BYTES};")));
     }
 }

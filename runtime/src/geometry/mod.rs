@@ -30,6 +30,8 @@ pub struct Request {
     pub thread_limit: Option<u64>,
     /// It is right only with one thread.
     pub is_alone: bool,
+    /// Each block has bins, or a place in a scan, which cost the same whatever its size.
+    pub wants_large_blocks: bool,
     /// The iterations along each of the first `axes` axes.
     trips: [u64; 3],
     axes: usize,
@@ -116,6 +118,7 @@ impl Default for Request {
             threads: None,
             thread_limit: None,
             is_alone: false,
+            wants_large_blocks: false,
             trips: [1; 3],
             axes: 0,
             counted: [false; 3],
@@ -255,7 +258,13 @@ fn block_sizes(request: &Request, resources: &Resources) -> (u64, u64) {
     }
     // Small blocks pack a multiprocessor better when registers let it hold only a few.
     let is_small = resources.spmd || resources.resident_threads < 1024;
-    let threads = limit.min(if is_small { SMALL_BLOCK } else { LARGE_BLOCK });
+    let usual = match request.wants_large_blocks && !resources.spmd {
+        // A multiprocessor should have another block to run while one waits.
+        true => 1 << (resources.resident_threads / 2).clamp(SMALL_BLOCK, 1024).ilog2(),
+        false if is_small => SMALL_BLOCK,
+        false => LARGE_BLOCK,
+    };
+    let threads = limit.min(usual);
     let fitted = heap.map(|heap| resources.fit_heap(heap, threads, request.teams));
     fitted.map_or((threads, limit), |threads| (threads, threads))
 }
@@ -273,6 +282,7 @@ fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
     // Few iterations go to smaller blocks, so that every team or multiprocessor has some.
     let all = trips.iter().copied().fold(1, u64::saturating_mul);
     let worth = resources.team_budget.unwrap_or(u64::MAX).min(resources.multiprocessors);
+    let worth = if request.wants_large_blocks { 1 } else { worth };
     let teams = request.teams.or(resources.limits.teams).unwrap_or(worth).max(1);
     let threads = if all < threads.saturating_mul(teams) {
         threads.min(all.div_ceil(teams).next_multiple_of(WARP))

@@ -69,12 +69,12 @@ int main(void) {
 /* contention */
 #pragma omp target teams distribute parallel for map(tofrom : total)
     for (int i = 0; i < M; i++) {
-#pragma omp atomic
-      total += a[0][i];
+#pragma omp atomic capture
+      b[0][i] = total += a[0][i];
     }
 /* stack */
 #pragma omp target teams distribute parallel for reduction(+ : bins)
-    for (int i = 0; i < 256; i++) bins[far[i] % 256] += 1;
+    for (int i = 0; i < 256; i++) *(bins + far[i] % 256) += 1;
 /* heap */
 #pragma omp target teams distribute parallel for
     for (int i = 0; i < 4; i++) {

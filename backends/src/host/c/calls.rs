@@ -57,10 +57,10 @@ impl Printer<'_> {
             Call::CheckSizes(_) | Call::FlushOutput => {}
             // Its structures have no descriptors.
             Call::PassComponent(_) => {}
-            Call::Reserve(item) => {
-                let section = self.section(item);
+            Call::Reserve(it) => {
+                let section = self.section(&it.item);
                 let (first, bytes) = (format!("&{}", section.first), section.bytes());
-                self.invoke(Routine::Pass, &[&way::PARTIAL.c(), &first, &bytes]);
+                self.invoke(Routine::Pass, &[&names::partial(it.kind).c(), &first, &bytes]);
             }
             Call::Pass(argument) => self.pass(*argument),
             Call::PassNothing(slots) => {

@@ -1,7 +1,7 @@
 //! Spells a construct's list of calls in Fortran.
 
 use rex_abi::Routine;
-use rex_abi::named::{dependence, way};
+use rex_abi::named::dependence;
 use rex_ir::DescriptorLayout;
 use rex_ir::plan::{Call, Component};
 
@@ -64,7 +64,7 @@ impl Printer<'_> {
             Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
             Call::CheckSizes(symbols) => self.check_sizes(symbols),
             Call::FlushOutput => self.call("rex_prints", &[]),
-            Call::Reserve(item) => self.pass_whole(&self.constant(way::PARTIAL), item),
+            Call::Reserve(it) => self.pass_whole(&self.constant(names::partial(it.kind)), &it.item),
             Call::Pass(argument) => self.pass(*argument),
             Call::PassComponent(component) => self.pass_component(component),
             Call::PassNothing(slots) => self.invoke(Routine::PassNothing, &[&slots.to_string()]),

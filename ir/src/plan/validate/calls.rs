@@ -128,6 +128,7 @@ fn arguments(kernel: &Kernel, calls: &[&Call]) -> Outcome {
                 Argument::Length(symbol) => Parameter::Length(symbol),
                 Argument::Supplied(Supplied::DeviceNumber) => Parameter::DeviceNumber,
                 Argument::Supplied(Supplied::Origin { axis }) => Parameter::Origin { axis },
+                Argument::Supplied(Supplied::Ending) => Parameter::Ending,
                 Argument::Supplied(Supplied::Room) => Parameter::Room,
                 Argument::Supplied(Supplied::Scratch) => {
                     Parameter::Scratch(std::mem::take(&mut reserved))

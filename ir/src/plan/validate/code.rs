@@ -105,7 +105,12 @@ impl Scope<'_> {
             }
             let has_parts = self.has(|it| matches!(it, Parameter::Scratch(_)));
             let rule = "a reduction over all blocks has scratch memory";
-            require(reduction.among != Among::League || has_parts, rule)?;
+            require(reduction.partial(self.unit).is_none() || has_parts, rule)?;
+            let may_end = reduction.among != Among::League || reduction.bins.is_none();
+            require(
+                may_end || self.has(|it| *it == Parameter::Ending),
+                "a grid's bins can be ended",
+            )?;
         }
         Ok(())
     }

@@ -50,7 +50,12 @@ impl Walk<'_> {
         for ((kind, item, symbol), inside) in copied.into_iter().zip(inside) {
             let inside = inside.filter(|_| !counters.contains(&symbol));
             match kind {
-                CopyKind::Reduction { .. } => self.reduced(item, symbol, ends_kernel),
+                CopyKind::Reduction { scan, .. } => {
+                    let is_sized_late = item.as_variable().is_none()
+                        || shape::is_sized_at_run_time(&self.unit[symbol], self.unit);
+                    self.uses.allocates |= is_sized_late && work.sharing.bins(symbol).is_none();
+                    self.reduced(item, symbol, ends_kernel && !scan)
+                }
                 _ => self.original(kind, item, symbol, inside),
             }
         }
@@ -103,8 +108,6 @@ impl Walk<'_> {
 
     fn reduced(&mut self, item: &Expr, symbol: SymbolId, ends_kernel: bool) {
         let unit = self.unit;
-        self.uses.allocates |=
-            shape::is_sized_at_run_time(&unit[symbol], unit) || item.as_variable().is_none();
         self.mention(item, Access::Write);
         let usage = self.record(symbol, Access::None, Access::None, item.span);
         (usage.reduced, usage.shaped) = (true, true);

@@ -21,6 +21,7 @@ mod structure;
 mod switches;
 mod team_calls;
 mod text_loops;
+mod updates;
 mod variables;
 
 use std::collections::BTreeMap;

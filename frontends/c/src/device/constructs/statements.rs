@@ -91,6 +91,11 @@ impl Statements<'_, '_> {
         let fragment =
             self.adapter.draft(tokens.clone(), nodes, Context::TESTED).and_then(|mut draft| {
                 accesses::mark_loads(tree, nodes, &mut draft);
+                super::updates::note(tree, nodes, &mut draft);
+                if self.adapter.scope.constructs.last() == Some(&rex_ir::omp::Leaf::Critical) {
+                    draft.summary.atomics =
+                        super::updates::as_atomics(self.adapter, nodes).unwrap_or_default();
+                }
                 self.adapter.finish(draft)
             });
         let (mut fragment, literals) =
