@@ -3,25 +3,6 @@
 use crate::{Expr, ExprKind, Field, Indirection, Subscript, Symbol, SymbolId, Type, Unit};
 
 impl Unit {
-    /// An expression that the host evaluates.
-    pub fn spell(&self, expr: &Expr) -> String {
-        // No compiler accepts this, so a frontend's omission cannot pass unseen.
-        self.spelling(expr).unwrap_or_else(|| "<an expression that rex cannot spell>".to_owned())
-    }
-
-    /// Lowering makes only variables and integers itself.
-    pub(crate) fn spelling(&self, expr: &Expr) -> Option<String> {
-        Some(match (&expr.spelling, &expr.kind) {
-            (Some(spelling), _) => spelling.clone(),
-            (None, ExprKind::Variable(symbol)) => self[*symbol].name.clone(),
-            (None, ExprKind::Integer(value)) => value.to_string(),
-            (None, ExprKind::Convert(inner) | ExprKind::Parentheses(inner)) => {
-                format!("({})", self.spelling(inner)?)
-            }
-            (None, _) => return None,
-        })
-    }
-
     /// The field that a [`ExprKind::Member`] selects, unless that is a part of a complex number.
     pub fn field(&self, base: &Expr, index: usize) -> Option<&Field> {
         let Type::Record(record) = base.ty.element() else { return None };

@@ -35,6 +35,7 @@ mod host_text;
 mod intrinsic;
 mod pieces;
 mod source;
+mod spell;
 mod stmt;
 mod symbol;
 mod types;

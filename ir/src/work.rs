@@ -57,6 +57,8 @@ pub enum WorkKind {
     /// Every thread of the current team runs the body, and they combine their reductions.
     Replicated,
     Loops(Box<LoopNest>),
+    /// The league runs the body once, and may share out its array operations.
+    Portioned,
     /// Each piece of work in the body goes to one thread.
     Sections,
     /// Its body is one call of a [`crate::Form::Team`] procedure, which starts the team. A result

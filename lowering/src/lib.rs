@@ -10,7 +10,8 @@
 //!    Then `team_forms` lets the procedures that a team's sequential code calls use its threads.
 //! 3. `analysis` finds what code reads, writes and calls, which names may share storage, and whether
 //!    the host reads what a region leaves in a variable.
-//! 4. `kernel` picks each region's scheme, captures and geometry, and `device` replaces the work in
+//! 4. `schedule` may cut a region into stages, each of which is then like a region of its own.
+//!    `kernel` picks each one's scheme, captures and geometry, and `device` replaces the work in
 //!    its body with steps.
 //! 5. `private_memory` places a thread's large arrays, and estimates the stack and heap they need.
 //! 6. `data` builds the map entries of each region and data construct, and `fallback` plans the
@@ -47,12 +48,14 @@ mod team_forms;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::plan::{Contract, Plan, validate};
-use rex_ir::{Code, Diagnostic, ProcedureId, Region, Sources, Stmt, StmtKind, Unit, visit};
+use rex_ir::{Code, Diagnostic, ProcedureId, Region, Sources, Span, Stmt, StmtKind, Unit, visit};
 
 use analysis::{Analysis, Uses};
+use kernel::{Launches, Lowered};
 use offload::{Compute, OffloadKind};
 pub use options::{OpenMp, Options};
 use private_memory::PrivateMemory;
+use schedule::stages::Candidate;
 use team_forms::TeamForms;
 
 /// A region with an error has no operation in the plan.
@@ -63,10 +66,25 @@ pub fn lower(unit: Unit, sources: &Sources, options: Options) -> (Plan, Vec<Diag
 /// Launches some regions, by their indices, as the contracts of hand-tuned kernels say. Where that
 /// would be wrong, the plan has a launch that is right, and [`Contract::breach`] tells them apart.
 pub fn lower_tuned(
+    unit: Unit,
+    sources: &Sources,
+    options: Options,
+    contracts: &BTreeMap<usize, &Contract>,
+) -> (Plan, Vec<Diagnostic>) {
+    plan(unit, sources, options, contracts, true)
+}
+
+/// Gives each region one kernel, as one that is tuned by hand has.
+pub fn lower_for_tuning(unit: Unit, sources: &Sources, options: Options) -> Plan {
+    plan(unit, sources, options, &BTreeMap::new(), false).0
+}
+
+fn plan(
     mut unit: Unit,
     sources: &Sources,
     options: Options,
     contracts: &BTreeMap<usize, &Contract>,
+    allows_stages: bool,
 ) -> (Plan, Vec<Diagnostic>) {
     let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
     let unclear = omp::state_localities(&mut unit);
@@ -101,30 +119,41 @@ pub fn lower_tuned(
     for (region, (compute, mut found)) in prepared.into_iter().enumerate() {
         let offload = &offloads.regions[region];
         let (mut calls_failed, mut fallback, mut reach) = (false, None, None);
-        let kernel = compute.map(|compute| {
-            let name = kernel_name(&unit.regions[region], &plan.tag, sources, &mut names);
-            let contract = contracts.get(&region).copied();
-            let lowered =
-                kernel::lower(name, region, offload, compute, contract, &analysis, &private_memory);
+        let kernel = compute.map(|(compute, candidate)| {
+            let own = &unit.regions[region];
+            let mut name = |stage| kernel_name(own, stage, &plan.tag, sources, &mut names);
+            let (contract, private) = (contracts.get(&region).copied(), &private_memory);
+            let whole = name(None);
+            let mut lowered =
+                kernel::lower(whole, region, offload, compute, contract, &analysis, private);
+            let staged = candidate.and_then(|it| it.cut(region, offload, &analysis));
+            let staged = staged.filter(|it| allows_stages || it.is_one_launch()).and_then(|it| {
+                kernel::lower_staged(it, &mut lowered, name, offload, contract, &analysis, private)
+            });
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
             reach = Some(analysis::Reach::new(&lowered.uses.fields, &unit));
             calls_failed = lowered.uses.calls.iter().any(failed);
             fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses, &atomics));
-            (lowered.kernel, lowered.memory)
+            let Lowered { kernel, memory, .. } = lowered;
+            let launches = staged.unwrap_or_else(|| Launches::whole(kernel.clone(), memory));
+            (kernel, launches)
         });
         found.extend(data::warnings(&unit, offload));
-        let (kernel, memory) = kernel.unzip();
+        let (kernel, launches) = kernel.unzip();
         match data::lower_region(&unit, &offloads, region, kernel.as_ref(), reach.as_ref(), options)
         {
             Ok(data) if !calls_failed && !found.iter().any(Diagnostic::is_error) => {
-                let launch = kernel.as_ref().zip(fallback).map(|(kernel, fallback)| {
-                    let prints = procedures_print || visit::any_stmt(&kernel.body, &is_output);
-                    calls::Launch { kernel, index: plan.kernels.len(), fallback, prints }
+                let parts = kernel.as_ref().zip(launches.as_ref()).zip(fallback);
+                let launch = parts.map(|((whole, launches), fallback)| {
+                    let prints = procedures_print || visit::any_stmt(&whole.body, &is_output);
+                    calls::Launch { whole, launches, index: plan.kernels.len(), fallback, prints }
                 });
                 plan.operations.push(calls::operation(&unit, region, offload, data, launch));
-                plan.kernels.extend(kernel);
-                memories.extend(memory);
+                if let Some(mut launches) = launches {
+                    plan.kernels.append(&mut launches.kernels);
+                    memories.append(&mut launches.memories);
+                }
             }
             Ok(_) => {}
             Err(errors) => found.extend(errors),
@@ -167,7 +196,7 @@ fn compute(
     team_forms: Option<&TeamForms>,
     options: Options,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Option<Compute> {
+) -> Option<(Compute, Option<Candidate>)> {
     let mut construct = unit.regions[region].construct.clone();
     diagnostics.extend(arrays::scalarize_region(&mut construct, unit));
     let starts_team = |stmt: &Stmt| team_forms.is_some() && team_forms::starts_team(stmt, unit);
@@ -176,13 +205,17 @@ fn compute(
     if let Some(forms) = team_forms {
         forms.call_in(&mut compute.work, unit);
     }
+    let may_cut =
+        options.optimize && !unit.regions[region].returns_scalars && diagnostics.is_empty();
+    let candidate = may_cut.then(|| Candidate::of(&compute, unit)).flatten();
     device::separate_counters(&mut compute.work, unit);
-    Some(compute)
+    Some((compute, candidate))
 }
 
-/// The procedure and line, for the reader, and the file's tag, for the linker.
+/// The procedure, the line and that of a stage, for the reader, and the file's tag, for the linker.
 fn kernel_name(
     region: &Region,
+    stage: Option<Span>,
     tag: &str,
     sources: &Sources,
     taken: &mut BTreeSet<String>,
@@ -196,7 +229,9 @@ fn kernel_name(
     let whole = words.collect::<Vec<_>>().join("_");
     let procedure = whole[whole.len().saturating_sub(LONGEST)..]
         .trim_start_matches(|each: char| !each.is_ascii_alphabetic());
-    let stem = format!("{procedure}_l{}_{tag}", sources.line(region.construct.directive.span));
+    let stage = stage.map(|span| format!("_{}", sources.line(span))).unwrap_or_default();
+    let line = sources.line(region.construct.directive.span);
+    let stem = format!("{procedure}_l{line}{stage}_{tag}");
     let mut name = stem.clone();
     for repeat in 2.. {
         if taken.insert(name.clone()) {

@@ -1,10 +1,12 @@
 //! What a device construct asks of the host, in the words of no directive language.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::omp::IteratorDefinition;
-use rex_ir::plan::{DependenceKind, Transfer};
-use rex_ir::{DataSharing, Diagnostic, Expr, Indirection, Span, Symbol, Type, Work};
+use rex_ir::plan::{DependenceKind, Keeping, Transfer};
+use rex_ir::{
+    DataSharing, Diagnostic, Expr, Indirection, Span, Stmt, Symbol, SymbolId, Type, Work,
+};
 
 /// Those of a whole unit.
 pub struct Offloads {
@@ -127,6 +129,20 @@ pub struct Launch {
     pub thread_limit: Option<Expr>,
     /// There is one team when this is false.
     pub teams_if: Option<Expr>,
+    pub setting: Setting,
+}
+
+/// How the variables of a stage differ from those of a whole region.
+#[derive(Clone, Default)]
+pub struct Setting {
+    /// Those that are the region's own, and lie on the device.
+    pub kept: BTreeMap<SymbolId, Keeping>,
+    /// Those of the loops that the host runs around the stage.
+    pub counters: BTreeSet<SymbolId>,
+    /// The declarations that its kernel starts with.
+    pub constants: Vec<Stmt>,
+    /// The mapped scalars that some stage changes.
+    pub changed: BTreeSet<SymbolId>,
 }
 
 impl Queue {

@@ -21,6 +21,7 @@ use crate::registry::{self, Devices};
 use crate::report::stop;
 use crate::routes::Hop;
 use crate::site::Site;
+use crate::stages::{Key, Stages};
 use crate::storage::Storage;
 use crate::trace;
 
@@ -103,6 +104,8 @@ pub enum Parameter {
         begin: usize,
         bytes: usize,
     },
+    /// What a stage's region keeps on the device.
+    Kept(Key),
     Scratch,
     Ending,
     DeviceNumber,
@@ -153,6 +156,8 @@ pub struct Construct {
     pub entries: Entries,
     /// The device addresses that stand for variables while this `target data` region is open.
     pub held_addresses: Vec<HeldAddress>,
+    /// Set if it is a region of several launches.
+    pub stages: Option<Box<Stages>>,
     /// The next in its thread's list.
     next: Option<NonNull<Construct>>,
 }
@@ -184,8 +189,19 @@ fn pop(list: &Link) -> Option<Box<Construct>> {
 }
 
 pub fn begin(file: &[u8], line: i64) {
-    let mut construct = SPARE.with(pop).unwrap_or_default();
+    let mut construct = spare();
     construct.site.set(file, line);
+    resume(construct);
+}
+
+#[inline(always)]
+pub fn spare() -> Box<Construct> {
+    SPARE.with(pop).unwrap_or_default()
+}
+
+/// Makes it the innermost open construct.
+#[inline(always)]
+pub fn resume(construct: Box<Construct>) {
     OPEN.with(|open| push(open, construct));
 }
 
@@ -362,13 +378,17 @@ impl Construct {
             way::ORIGIN_X..=way::ORIGIN_Z => Parameter::Origin((way - way::ORIGIN_X) as usize),
             way::ROOM => Parameter::Room,
             way::TRANSLATED => self.translate(base),
+            way::HELD => Parameter::Kept(Key::Variable(base)),
+            // SAFETY: the caller's promise.
+            way::HOLD..=way::HOLD_POINTER => return unsafe { self.keep(way, base, storage()) },
+            way::CONSULT => return self.stages().consulted.push(base),
             _ => stop("the program was translated for a later runtime"),
         };
         self.parameters.push(parameter);
     }
 
     #[inline(always)]
-    fn translate(&mut self, pointer: usize) -> Parameter {
+    pub fn translate(&mut self, pointer: usize) -> Parameter {
         self.translated.push(pointer);
         Parameter::Mapped(pointer)
     }

@@ -13,6 +13,8 @@ use crate::{implicit, observer, trace};
 #[derive(Clone, Copy)]
 pub enum Action {
     Launch(&'static Kernel),
+    /// The launches of a deferred region that has several.
+    Stages,
     Enter,
     Exit,
     Update,
@@ -28,6 +30,9 @@ impl Construct {
     #[inline(always)]
     pub fn execute(&mut self, action: Action) {
         let Some((devices, number)) = self.device else { return };
+        if matches!(action, Action::Stages) {
+            return self.run_stages();
+        }
         let _alone = devices.companies[number as usize].enter();
         if self.has_conditions {
             self.check_conditions();
@@ -45,7 +50,7 @@ impl Construct {
             Action::Enter | Action::Begin => self.enter(devices, number, action),
             Action::Exit | Action::End => self.exit(devices, number, action),
             Action::Update => self.update(devices, number),
-            Action::Fallback => {}
+            Action::Stages | Action::Fallback => {}
         }
     }
 
@@ -77,7 +82,7 @@ impl Construct {
     }
 
     /// The host's addresses of what the kernel may write.
-    fn written(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+    pub fn written(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
         let items = self.items.iter().filter(|item| item.flags & flag::UNWRITTEN == 0);
         let attached = self.attachments.iter().filter(|it| it.reason == Reason::IfPresent);
         let passed = self.parameters.iter().filter_map(|parameter| match *parameter {

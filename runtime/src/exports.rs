@@ -14,6 +14,7 @@ mod functions {
     pub use crate::implicit::rex_implicit_global;
     pub use crate::league::*;
     pub use crate::output::rex_f_flush_with;
+    pub use crate::stages::routines::*;
 }
 
 macro_rules! aliases {

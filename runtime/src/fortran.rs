@@ -14,7 +14,7 @@ use crate::registry;
 use crate::report::stop;
 use crate::routes::{Described, Hop};
 use crate::storage::Storage;
-use crate::{c, league};
+use crate::{c, league, stages};
 
 /// `rex::Compact` in `rex_compact.cuh` relies on these two.
 const COMPACT_LIMIT: u64 = 1 << 30;
@@ -286,6 +286,22 @@ pub fn rex_f_thread_limit(limit: Argument) {
 
 pub fn rex_f_loop(axis: u32, first: Argument, last: Argument, step: Argument) {
     c::rex_loop(axis, first.integer(), last.integer(), step.integer());
+}
+
+pub fn rex_f_keep(slot: Argument, bytes: Argument) {
+    stages::routines::rex_keep(slot.integer() as c_int, bytes.integer());
+}
+
+pub fn rex_f_pass_kept(slot: Argument) {
+    stages::routines::rex_pass_kept(slot.integer() as c_int);
+}
+
+pub fn rex_f_decide(decision: Argument, value: Argument) {
+    stages::routines::rex_decide(decision.integer() as c_int, value.integer());
+}
+
+pub fn rex_f_decision(decision: Argument) -> i64 {
+    stages::routines::rex_decision(decision.integer() as c_int)
 }
 
 pub fn rex_f_league(teams: Argument, condition: Argument, limit: Argument, repeats: Argument) {

@@ -34,7 +34,7 @@ struct Supplied {
 impl Target<'_> {
     /// Does what `present`, `always` and strided sections ask for before a launch.
     #[cold]
-    fn prepare(self, items: &mut [Item], entries: &mut Entries) {
+    pub fn prepare(self, items: &mut [Item], entries: &mut Entries) {
         self.refresh(items, entries);
         for item in items.iter_mut().filter(|item| item.storage.run_count() > MANY_RUNS) {
             if item.flags & flag::ALWAYS == 0 && self.mapped(item.storage.begin).is_some() {
@@ -83,6 +83,7 @@ impl Target<'_> {
                 Slot::Value(unsafe { read_value(address, bytes) })
             }
             Parameter::Copy { base, begin, bytes } => Slot::Copy { base, begin, bytes },
+            Parameter::Kept(_) => stop("the runtime was called for a stage outside its region"),
             Parameter::DeviceNumber => Slot::Value(self.number as u64),
             Parameter::Origin(axis) => Slot::Value(supplied.origin[axis]),
             Parameter::Window(axis) => {

@@ -38,6 +38,7 @@ mod routes;
 mod scratch;
 mod site;
 mod stack;
+mod stages;
 mod storage;
 mod target;
 mod task;

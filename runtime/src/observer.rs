@@ -112,7 +112,7 @@ impl Construct {
     #[cold]
     pub fn announce(&self, action: Action, devices: &Devices, device: c_int) -> Option<Visit> {
         let kind = match action {
-            Action::Launch(_) => Kind::Launch,
+            Action::Launch(_) | Action::Stages => Kind::Launch,
             Action::Enter => Kind::EnterData,
             Action::Exit => Kind::ExitData,
             Action::Update => Kind::Update,

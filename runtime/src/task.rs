@@ -59,7 +59,7 @@ impl Construct {
     }
 
     /// Returns when the tasks that the construct depends on have finished.
-    fn wait(&mut self) {
+    pub fn wait(&mut self) {
         let location = self.site.whole();
         let (site, count) = (location.ident(), self.dependences.len() as i32);
         match (llvm(), threads()) {
@@ -76,7 +76,7 @@ impl Construct {
     }
 
     /// Keeps the values that firstprivate variables have now.
-    fn snapshot(&mut self) {
+    pub fn snapshot(&mut self) {
         for parameter in &mut self.parameters {
             if let Parameter::Copy { base, begin, bytes } = parameter {
                 // SAFETY: `pass` was promised that the storage can be read.
@@ -107,7 +107,7 @@ pub fn finish(action: Action) {
 }
 
 #[inline(never)]
-fn defer(mut construct: Box<Construct>, action: Action, devices: &Devices, device: i32) {
+pub fn defer(mut construct: Box<Construct>, action: Action, devices: &Devices, device: i32) {
     construct.snapshot();
     devices.companies[device as usize].share();
     // Another thread may run the construct and free it before `start_task` returns.

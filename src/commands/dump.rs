@@ -8,7 +8,7 @@ use rex_ir::{Loader, Span, omp};
 use crate::cli::Phase;
 use crate::error::{IoContext, Result};
 use crate::pipeline::batch;
-use crate::pipeline::translate::{Decisions, Fate, Transfer, Translated};
+use crate::pipeline::translate::{Fate, Launch, RegionOutcome, StageOutcome, Transfer, Translated};
 use crate::project::loader;
 use crate::{Session, report};
 
@@ -49,7 +49,8 @@ fn print(
         }),
         Phase::Regions => file.regions.iter().try_for_each(|region| {
             let fate = match &region.fate {
-                Fate::Kernel { name, scheme } => {
+                Fate::Kernel { stages, .. } if !stages.is_empty() => "stages".into(),
+                Fate::Kernel { name, scheme, .. } => {
                     let tuned = region.replacement.as_ref().map(|file| format!(", from {file}"));
                     let scheme = report::scheme_name(*scheme);
                     format!("{scheme} kernel {name}{}", tuned.unwrap_or_default())
@@ -64,7 +65,7 @@ fn print(
                 region.construct,
                 region.procedure
             )?;
-            details(&region.decisions).iter().try_for_each(|line| writeln!(out, "    {line}"))
+            details(region, &place).iter().try_for_each(|line| writeln!(out, "    {line}"))
         }),
         Phase::Cuda => match generated.find_map(|generated| generated.cuda.as_ref()) {
             Some(cuda) => section(&file.input.path, cuda.text.as_bytes()),
@@ -77,23 +78,36 @@ fn print(
 }
 
 /// A line for each thing that a region moves or passes, and for each fixed part of its launch.
-fn details(decisions: &Decisions) -> Vec<String> {
+fn details(region: &RegionOutcome, place: &impl Fn(Span) -> String) -> Vec<String> {
     let transfer = |transfer: &Transfer| {
         let words: Vec<_> = transfer.modifiers.iter().chain([&transfer.kind]).cloned().collect();
         format!("{}: {}", words.join(" "), transfer.item)
     };
-    let mut lines: Vec<_> = decisions.transfers.iter().map(transfer).collect();
-    if let Some(launch) = &decisions.launch {
-        let counts = [
-            ("teams", &launch.teams),
-            ("threads", &launch.threads),
-            ("thread limit", &launch.thread_limit),
-        ];
-        lines.extend(
-            counts.iter().filter_map(|(name, count)| Some(format!("{name}: {}", count.as_ref()?))),
-        );
-        let axes = ["x", "y", "z"].iter().zip(&launch.axes);
-        lines.extend(axes.map(|(axis, loops)| format!("along {axis}: {}", loops.join(", "))));
+    let mut lines: Vec<_> = region.decisions.transfers.iter().map(transfer).collect();
+    match &region.fate {
+        Fate::Kernel { stages, .. } if !stages.is_empty() => {
+            for StageOutcome { name, scheme, span, launch } in stages {
+                let scheme = report::scheme_name(*scheme);
+                lines.push(format!("{}: {scheme} kernel {name}", place(*span)));
+                lines.extend(geometry(launch).iter().map(|line| format!("    {line}")));
+            }
+        }
+        _ => lines.extend(region.decisions.launch.iter().flat_map(geometry)),
     }
+    lines
+}
+
+fn geometry(launch: &Launch) -> Vec<String> {
+    let mut lines = Vec::new();
+    let counts = [
+        ("teams", &launch.teams),
+        ("threads", &launch.threads),
+        ("thread limit", &launch.thread_limit),
+    ];
+    lines.extend(
+        counts.iter().filter_map(|(name, count)| Some(format!("{name}: {}", count.as_ref()?))),
+    );
+    let axes = ["x", "y", "z"].iter().zip(&launch.axes);
+    lines.extend(axes.map(|(axis, loops)| format!("along {axis}: {}", loops.join(", "))));
     lines
 }

@@ -54,6 +54,12 @@ pub fn tune(session: &Session, options: &Options) -> Result<()> {
         &loader::name(&project.base, &path),
     );
     crate::terminal::print(format!("\n{table}"))?;
+    if kernel.replaces_stages {
+        session.terminal.note(
+            "this region runs as several launches, and a tuned kernel replaces them all with one; \
+             to tune one of its loops, make that a region of its own",
+        );
+    }
     let name = options.replacement.display();
     session.terminal.note(&format!("wrote {name}; it is used once rex.toml has the table"));
     Ok(())
@@ -77,7 +83,9 @@ fn find(session: &Session, options: &Options) -> Result<(PathBuf, Kernel)> {
             batch::show_diagnostics(session, [file]);
             return Err(Error::Sources);
         }
-        for kernel in tuning::kernels(file).into_iter().filter(|it| has_line(file, it.outcome)) {
+        for kernel in
+            tuning::kernels(session, file).into_iter().filter(|it| has_line(file, it.outcome))
+        {
             // Several programs may share the file.
             let is_same = |it: &Kernel| it.text == kernel.text && it.source == kernel.source;
             if !found.iter().any(|(at, it)| *at == file.input.path && is_same(it)) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::report::{Place, Report, Status};
+use crate::report::{Place, Region, Report};
 
 /// Empty for a program that was built elsewhere.
 #[derive(Default)]
@@ -20,16 +20,14 @@ pub struct Hint<'a> {
 impl<'a> Hints<'a> {
     pub fn of(report: &'a Report) -> Self {
         let regions = report.files.iter().flat_map(|file| &file.regions);
-        let hints = regions.filter_map(|region| {
-            let Status::Kernel { kernel, .. } = &region.status else { return None };
-            let launch = region.decisions.launch.as_ref()?;
+        let hints = regions.flat_map(Region::kernels).map(|(place, kernel, launch)| {
             let hint = Hint {
-                place: &region.place,
+                place,
                 is_one_team: launch.teams.as_deref() == Some("1"),
                 may_overlap: launch.may_overlap.len() > 1,
             };
             let may_overlap = hint.may_overlap || !launch.checked.is_empty();
-            Some((kernel.as_str(), [hint, Hint { may_overlap, ..hint }]))
+            (kernel.kernel.as_str(), [hint, Hint { may_overlap, ..hint }])
         });
         Self(hints.collect())
     }

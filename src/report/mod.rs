@@ -14,7 +14,9 @@ use serde::Serialize;
 use crate::Session;
 use crate::pipeline::compile::{Built, Image};
 use crate::pipeline::mirror::Placed;
-use crate::pipeline::translate::{Decisions, Fate, RegionOutcome, Translated, TranslatedGroup};
+use crate::pipeline::translate::{
+    Decisions, Fate, Launch, RegionOutcome, StageOutcome, Translated, TranslatedGroup,
+};
 use crate::project::{Architecture, Purpose, loader};
 
 pub const FILE_NAME: &str = "rex-report.json";
@@ -89,16 +91,49 @@ pub struct Region {
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Status {
     Kernel {
-        kernel: String,
-        scheme: &'static str,
-        cuda_lines: Option<[u32; 2]>,
+        /// The first, if it has stages.
+        #[serde(flatten)]
+        kernel: Kernel,
         replacement: Option<String>,
-        resources: BTreeMap<Architecture, Resources>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        stages: Vec<Stage>,
     },
     Data,
     Refused {
         reason: String,
     },
+}
+
+#[derive(Debug, Serialize)]
+pub struct Kernel {
+    pub kernel: String,
+    pub scheme: &'static str,
+    pub cuda_lines: Option<[u32; 2]>,
+    pub resources: BTreeMap<Architecture, Resources>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Stage {
+    #[serde(flatten)]
+    pub place: Place,
+    #[serde(flatten)]
+    pub kernel: Kernel,
+    pub launch: Launch,
+}
+
+impl Region {
+    /// Each of its kernels, with its place and its launch.
+    pub fn kernels(&self) -> Vec<(&Place, &Kernel, &Launch)> {
+        match (&self.status, &self.decisions.launch) {
+            (Status::Kernel { kernel, stages, .. }, Some(launch)) if stages.is_empty() => {
+                vec![(&self.place, kernel, launch)]
+            }
+            (Status::Kernel { stages, .. }, _) => {
+                stages.iter().map(|it| (&it.place, &it.kernel, &it.launch)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -126,7 +161,7 @@ impl Summary {
             let errors = file.diagnostics.iter().filter(|it| it.is_error()).count();
             summary.files += 1;
             summary.regions += file.regions.len();
-            summary.kernels += fates().filter(|fate| matches!(fate, Fate::Kernel { .. })).count();
+            summary.kernels += fates().map(Fate::kernels).sum::<usize>();
             summary.refused += fates().filter(|fate| matches!(fate, Fate::Refused { .. })).count();
             summary.errors += errors;
             summary.warnings += file.diagnostics.len() - errors;
@@ -209,23 +244,35 @@ impl Writer<'_> {
         region: &RegionOutcome,
         cubins: &[(&Architecture, Cubin)],
     ) -> Region {
-        let status = match &region.fate {
-            Fate::Kernel { name, scheme } => {
-                let resources = cubins.iter().filter_map(|(architecture, cubin)| {
-                    let kernel = cubin.kernels.iter().find(|kernel| kernel.name == *name)?;
-                    let resources = Resources {
-                        registers: kernel.registers,
-                        shared_bytes: kernel.shared_bytes,
-                        stack_bytes: kernel.stack_bytes,
-                    };
-                    Some(((*architecture).clone(), resources))
-                });
-                let (kernel, scheme) = (name.clone(), scheme_name(*scheme));
-                let cuda = file.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
-                let cuda_lines = cuda.and_then(|cuda| Some(cuda.kernels.get(name)?.all));
-                let (replacement, resources) = (region.replacement.clone(), resources.collect());
-                Status::Kernel { kernel, scheme, cuda_lines, replacement, resources }
+        let kernel = |name: &String, scheme: Scheme| {
+            let resources = cubins.iter().filter_map(|(architecture, cubin)| {
+                let kernel = cubin.kernels.iter().find(|kernel| kernel.name == *name)?;
+                let resources = Resources {
+                    registers: kernel.registers,
+                    shared_bytes: kernel.shared_bytes,
+                    stack_bytes: kernel.stack_bytes,
+                };
+                Some(((*architecture).clone(), resources))
+            });
+            let cuda = file.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
+            Kernel {
+                kernel: name.clone(),
+                scheme: scheme_name(scheme),
+                cuda_lines: cuda.and_then(|cuda| Some(cuda.kernels.get(name)?.all)),
+                resources: resources.collect(),
             }
+        };
+        let stage = |it: &StageOutcome| Stage {
+            place: self.place(it.span),
+            kernel: kernel(&it.name, it.scheme),
+            launch: it.launch.clone(),
+        };
+        let status = match &region.fate {
+            Fate::Kernel { name, scheme, stages } => Status::Kernel {
+                kernel: kernel(name, *scheme),
+                replacement: region.replacement.clone(),
+                stages: stages.iter().map(stage).collect(),
+            },
             Fate::DataOperation => Status::Data,
             Fate::Refused { reason } => Status::Refused { reason: reason.clone() },
         };

@@ -126,7 +126,8 @@ impl Printer<'_> {
             let directive = unit.regions[kernel.region].construct.directive.span;
             let text = self.aside(|printer| {
                 printer.in_function(None, captured, |printer| {
-                    printer.at(directive, |printer| printer.kernel(kernel));
+                    let span = kernel.stage.unwrap_or(directive);
+                    printer.at(span, |printer| printer.kernel(kernel));
                 });
             });
             self.out.append_marked(text);

@@ -24,8 +24,14 @@ impl Printer<'_> {
             self.declarations(&region.declarations);
         }
         self.macros(&region.macros);
-        self.line(format!("// {}, {}", region.procedure, self.place(directive.span)));
-        self.note(directive);
+        let (procedure, place) = (&region.procedure, self.place(directive.span));
+        if let Some(stage) = kernel.stage {
+            let line = self.sources.line(stage);
+            self.line(format!("// {procedure}, the stage at line {line} of the region at {place}"));
+        } else {
+            self.line(format!("// {procedure}, {place}"));
+            self.note(directive);
+        }
         let origin = self.out.origin;
         let function = self.aside(|printer| {
             printer.out.origin = origin;

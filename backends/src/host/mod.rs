@@ -157,7 +157,7 @@ impl Rewriter<'_> {
 
         self.insert(*whole, Wrapper::Launch.opening(*whole), &before);
         self.close(*whole, Wrapper::Launch, &after);
-        if operation.kernel.is_none() {
+        if operation.kernels.is_empty() {
             self.replace(directive, &Code::default());
             self.replace(end, &Code::default());
         }

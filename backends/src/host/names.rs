@@ -155,6 +155,11 @@ pub fn way(it: Way) -> Constant {
         Way::Translated => way::MAPPED_POINTER,
         Way::PresentCopy => way::PRESENT_COPY,
         Way::Copy => way::COPY,
+        Way::Kept(_) => way::HELD,
+        Way::Keep => way::HOLD,
+        Way::KeepBlank => way::HOLD_BLANK,
+        Way::KeepPointer => way::HOLD_POINTER,
+        Way::Consult => way::CONSULT,
     }
 }
 

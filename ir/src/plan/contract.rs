@@ -147,7 +147,7 @@ impl Slot {
                     (Passing::Value, _) => Self::Value,
                     (Passing::ValueUnlessPresent, Writers::Nobody) => Self::CurrentValue,
                     (Passing::ValueUnlessPresent, _) => Self::InPlace,
-                    (Passing::Mapped | Passing::BoundsOnly, _) => Self::Mapped,
+                    (Passing::Mapped | Passing::BoundsOnly | Passing::Kept(_), _) => Self::Mapped,
                     (Passing::Translated, _) => Self::Pointer,
                     (Passing::DeviceAddress, _) => Self::DeviceAddress,
                     (Passing::Copied, _) => Self::Copy,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Apart, Attachment, Base, Component, DeviceView, Fallback, Mapping, PassedComponent};
+use super::{Apart, Attachment, Base, Component, DeviceView, Fallback, Keeping, Mapping, PassedComponent, Stage};
 use crate::omp::IteratorDefinition;
 use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 
@@ -11,8 +11,8 @@ use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 pub struct Operation {
     /// An index into [`crate::Unit::regions`].
     pub region: usize,
-    /// An index into [`super::Plan::kernels`], for [`Action::Launch`].
-    pub kernel: Option<usize>,
+    /// Some of [`super::Plan::kernels`], for [`Action::Launch`].
+    pub kernels: Range<usize>,
     pub action: Action,
     pub calls: Vec<Call>,
     pub surroundings: Surroundings,
@@ -95,6 +95,8 @@ pub enum Call {
     Pass(Argument),
     /// Fills the slots of the next of the kernel's components.
     PassComponent(Box<PassedComponent>),
+    /// The same for a bound of an array that the host does not have.
+    PassBound(Argument, Expr),
     /// Zeros for this many slots.
     PassNothing(usize),
     Request(Request, Expr),
@@ -102,6 +104,8 @@ pub enum Call {
 
     /// Ends the construct with one of [`super::Plan::kernels`].
     Launch(usize),
+    /// Ends it with several, while its items stay mapped.
+    Stages(Vec<Stage>),
     /// Ends it by waiting for its dependences.
     Fallback,
     Enter,
@@ -198,6 +202,16 @@ pub enum Way {
     PresentCopy,
     /// The address of a private device copy.
     Copy,
+    /// The address of the storage that a stage's region has for it.
+    Kept(Keeping),
+    /// Before [`Call::Stages`]: a device copy that they share.
+    Keep,
+    /// The same, with no first value.
+    KeepBlank,
+    /// The same for a pointer that is translated.
+    KeepPointer,
+    /// Before [`Call::Stages`]: a [`super::Decision::Checked`] reads it.
+    Consult,
 }
 
 /// A [`super::Parameter`] whose value the runtime knows.
@@ -249,6 +263,7 @@ impl Call {
             Call::Device(value)
             | Call::Request(_, value)
             | Call::Reserve(super::Partial { item: value, .. })
+            | Call::PassBound(_, value)
             | Call::If { condition: value, .. }
             | Call::IfExists { item: value, .. }
             | Call::Elements { item: value, .. } => vec![value],
@@ -319,5 +334,12 @@ impl Operation {
             _ => None,
         });
         views.unwrap_or_default()
+    }
+}
+
+impl Way {
+    /// Whether it makes a copy for a region's stages.
+    pub fn keeps(self) -> bool {
+        matches!(self, Way::Keep | Way::KeepBlank | Way::KeepPointer)
     }
 }

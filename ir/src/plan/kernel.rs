@@ -11,6 +11,8 @@ pub struct Kernel {
     pub name: String,
     /// An index into [`crate::Unit::regions`].
     pub region: usize,
+    /// Where its code starts, if it is one of its region's [`super::Call::Stages`].
+    pub stage: Option<Span>,
     pub scheme: Scheme,
     /// The host's variables that the region uses.
     pub captures: Vec<Capture>,
@@ -179,6 +181,17 @@ pub enum Passing {
     Copied,
     /// Only its bounds are passed: it is private.
     BoundsOnly,
+    /// The address of storage that a region's stages share.
+    Kept(Keeping),
+}
+
+/// Where the stages of a region find a variable that is the region's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keeping {
+    /// In a copy of the host's variable.
+    Copy,
+    /// In a [`super::Call::Keep`]. The host may have no such variable.
+    Slot(usize),
 }
 
 impl Passing {
@@ -191,6 +204,7 @@ impl Passing {
             Self::Translated => Way::Translated,
             Self::DeviceAddress => Way::Address,
             Self::Copied => Way::Copy,
+            Self::Kept(keeping) => Way::Kept(keeping),
         }
     }
 }

@@ -7,6 +7,7 @@ mod fallback;
 mod host;
 mod kernel;
 mod size;
+mod stage;
 mod step;
 mod validate;
 
@@ -17,6 +18,7 @@ pub use fallback::*;
 pub use host::*;
 pub use kernel::*;
 pub use size::*;
+pub use stage::*;
 pub use step::*;
 pub use validate::validate;
 

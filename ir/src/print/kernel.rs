@@ -68,6 +68,7 @@ impl Printer<'_> {
             Passing::Translated => "as a pointer into mapped data",
             Passing::DeviceAddress => "as a device address",
             Passing::Copied => "as a copy",
+            Passing::Kept(_) => "as the region keeps it",
             Passing::BoundsOnly => "by its bounds alone",
         };
         let is_by_address = !matches!(capture.passing, Passing::Value | Passing::BoundsOnly);

@@ -37,9 +37,7 @@ pub fn plan(plan: &Plan, sources: &Sources) -> String {
     printer.procedures(sources);
     for operation in &plan.operations {
         printer.operation(operation, sources);
-        if let Some(index) = operation.kernel {
-            printer.kernel(&plan.kernels[index]);
-        }
+        plan.kernels[operation.kernels.clone()].iter().for_each(|kernel| printer.kernel(kernel));
     }
     printer.text
 }

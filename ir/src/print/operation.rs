@@ -4,8 +4,8 @@ use super::transfer::{map_type, modifiers};
 use super::{Printer, list, place, qualified};
 use crate::Sources;
 use crate::plan::{
-    AXES, Action, Argument, Call, Component, ComponentKind, DependenceKind, Mapping, Operation,
-    Request, Supplied,
+    AXES, Action, Argument, Call, Component, ComponentKind, Decision, DependenceKind, Mapping,
+    Operation, Request, Stage, Supplied,
 };
 
 impl Printer<'_> {
@@ -59,6 +59,7 @@ impl Printer<'_> {
                 let heading = format!("mapper of {}", self.expr(item));
                 return self.braces(heading, |printer| printer.calls(calls, action));
             }
+            Call::Stages(stages) => return self.braces("stages", |it| it.stages(stages)),
             Call::Device(number) => format!("device: {}", self.expr(number)),
             Call::Defer => "deferred".into(),
             Call::Depend(kind, item) => {
@@ -71,7 +72,9 @@ impl Printer<'_> {
             Call::WritesUnlisted => "may write components that are not listed".into(),
             Call::FlushOutput => "flush output".into(),
             Call::Reserve(it) => format!("reserve parts of {}", self.expr(&it.item)),
-            Call::Pass(argument) => format!("pass {}", self.slot(*argument)),
+            Call::Pass(argument) | Call::PassBound(argument, _) => {
+                format!("pass {}", self.slot(*argument))
+            }
             Call::PassComponent(it) => {
                 let facts = [(it.restricted, "restricted"), (it.apart.is_some(), "apart")];
                 qualified(format!("pass component {}", self.expr(&it.array)), ", ", facts)
@@ -102,6 +105,40 @@ impl Printer<'_> {
         self.line(line);
     }
 
+    fn stages(&mut self, stages: &[Stage]) {
+        stages.iter().for_each(|stage| self.stage(stage));
+    }
+
+    fn stage(&mut self, stage: &Stage) {
+        let decisions = list(stage.decisions().iter().map(|decision| match decision {
+            Decision::Known(value) => self.expr(value),
+            Decision::Checked(value, at) => format!("{} or decision {at}", self.expr(value)),
+            Decision::Left(at) => format!("decision {at}"),
+        }));
+        match stage {
+            Stage::Launch { calls, .. } => {
+                self.braces("launch", |printer| printer.calls(calls, Action::Launch));
+            }
+            Stage::Unsure(body) => self.braces("if the host cannot decide", |it| it.stages(body)),
+            Stage::Keep { slot, bytes } => {
+                self.line(format!("keep {} bytes in slot {slot}", self.expr(bytes)));
+            }
+            Stage::If { then, otherwise, .. } => {
+                self.braces(format!("if {decisions}"), |printer| printer.stages(then));
+                if !otherwise.is_empty() {
+                    self.braces("else", |printer| printer.stages(otherwise));
+                }
+            }
+            Stage::Count { variable, body, .. } => {
+                let heading = format!("for {} = {decisions}", self.name(*variable));
+                self.braces(heading, |printer| printer.stages(body));
+            }
+            Stage::Repeat(body) => self.braces("repeat", |printer| printer.stages(body)),
+            Stage::Break => self.line("break"),
+            Stage::Continue => self.line("continue"),
+        }
+    }
+
     fn mapping(&self, Mapping { item, transfer, .. }: &Mapping, action: Action) -> String {
         let mut words = modifiers(*transfer);
         words.push(if transfer.private { "private" } else { map_type(*transfer, action) });
@@ -128,6 +165,10 @@ impl Printer<'_> {
                     Translated => "translated",
                     PresentCopy => "present",
                     Copy => "copy",
+                    Kept(_) => "kept",
+                    Keep | KeepPointer => "first_value",
+                    KeepBlank => "shape",
+                    Consult => "consulted",
                 };
                 format!("{word}({})", self.name(symbol))
             }

@@ -1,6 +1,8 @@
 //! What a construct does with its data, in the words of its directive.
 
-use crate::plan::{Action, Call, Operation, Passing, Plan, Transfer};
+use std::collections::BTreeSet;
+
+use crate::plan::{Action, Call, Keeping, Operation, Passing, Plan, Transfer};
 
 /// Something that a construct maps, or gives to its kernel.
 pub struct Moved {
@@ -11,7 +13,7 @@ pub struct Moved {
 }
 
 pub fn moved(plan: &Plan, operation: &Operation) -> Vec<Moved> {
-    let (unit, kernel) = (&plan.unit, operation.kernel.map(|index| &plan.kernels[index]));
+    let (unit, kernels) = (&plan.unit, &plan.kernels[operation.kernels.clone()]);
     let mut mapped = Vec::<Moved>::new();
     for call in operation.own_calls() {
         match (call, mapped.last_mut()) {
@@ -24,13 +26,16 @@ pub fn moved(plan: &Plan, operation: &Operation) -> Vec<Moved> {
             _ => {}
         }
     }
-    let passed = kernel.iter().flat_map(|kernel| &kernel.captures).filter_map(|capture| {
+    let mut seen = BTreeSet::new();
+    let captures = kernels.iter().flat_map(|kernel| &kernel.captures);
+    let passed = captures.filter(|it| seen.insert(it.symbol)).filter_map(|capture| {
         let kind = match capture.passing {
             Passing::Value | Passing::ValueUnlessPresent => "value",
-            Passing::Copied => "firstprivate",
+            Passing::Copied | Passing::Kept(Keeping::Copy) => "firstprivate",
             Passing::Mapped
             | Passing::Translated
             | Passing::DeviceAddress
+            | Passing::Kept(Keeping::Slot(_))
             | Passing::BoundsOnly => return None,
         };
         Some(Moved { item: unit[capture.symbol].name.clone(), kind, modifiers: Vec::new() })

@@ -5,18 +5,32 @@ use rex_ir::plan::{
 };
 use rex_ir::{Expr, LoopControl, LoopTest, Storage, Symbol, SymbolId, Type, Unit};
 
-use super::{Launch, if_exists};
+use super::{Launch, if_exists, stages};
 use crate::shape;
 
 pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
-    let kernel = launch.kernel;
-    let captured = kernel.captures.iter().map(|capture| capture.symbol);
+    let captured = launch.whole.captures.iter().map(|capture| capture.symbol);
     let assumed = Vec::from_iter(captured.filter(|&symbol| has_assumed_size(&unit[symbol])));
     let mut calls = Vec::from_iter((!assumed.is_empty()).then_some(Call::CheckSizes(assumed)));
     calls.extend(launch.prints.then_some(Call::FlushOutput));
+    if launch.launches.stages.is_empty() {
+        calls.extend(launch.launches.kernels.iter().flat_map(|kernel| preparation(unit, kernel)));
+        calls.push(Call::Launch(launch.index));
+    } else {
+        calls.extend(stages::calls(unit, launch));
+    }
+    calls
+}
+
+/// The calls that give one kernel its parameters and its geometry.
+pub fn preparation(unit: &Unit, kernel: &Kernel) -> Vec<Call> {
+    let mut calls = Vec::new();
     for slots in kernel.parameters.chunk_by(|a, b| a.symbol() == b.symbol()) {
         let passes = slots.iter().flat_map(|parameter| pass(kernel, parameter));
         match slots[0].symbol() {
+            Some(symbol) if stages::is_in_slot(kernel, symbol) => {
+                calls.extend(passes.map(|call| stages::without_variable(unit, call)));
+            }
             Some(symbol) => calls.push(Call::IfExists {
                 item: shape::variable(symbol, unit, unit[symbol].span),
                 calls: passes.collect(),
@@ -29,7 +43,6 @@ pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
     calls.extend(requests(&kernel.geometry));
     let counted = kernel.geometry.counted();
     calls.extend(counted.map(|(axis, it)| Call::Loop(Box::new(iterations(unit, axis, it)))));
-    calls.push(Call::Launch(launch.index));
     calls
 }
 

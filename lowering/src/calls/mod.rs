@@ -3,6 +3,7 @@
 mod launch;
 mod returns;
 mod sites;
+mod stages;
 mod surroundings;
 
 use rex_ir::omp::{ClauseKind, IteratorDefinition};
@@ -10,6 +11,7 @@ use rex_ir::plan::{Action, Call, Fallback, HostVariable, Kernel, Layer, Mapping,
 use rex_ir::{Expr, SymbolId, Unit};
 
 use crate::data::{Data, Entry};
+use crate::kernel::Launches;
 use crate::offload::{Dependence, Offload, OffloadKind, Timing};
 pub use returns::departures;
 pub use sites::{safest, sites};
@@ -17,8 +19,10 @@ pub use surroundings::{answered, surround};
 
 /// What a compute region has beside its data.
 pub struct Launch<'a> {
-    pub kernel: &'a Kernel,
-    /// The kernel's index in the plan.
+    /// The whole region as one kernel, which need not be among those that are launched.
+    pub whole: &'a Kernel,
+    pub launches: &'a Launches<'a>,
+    /// The index of their first kernel in the plan.
     pub index: usize,
     pub fallback: Fallback,
     /// It or a procedure of the unit has output statements.
@@ -38,9 +42,10 @@ pub fn operation(
     let mut device = Vec::from_iter(data.entries.into_iter().map(entry));
     device.extend(data.writes_unlisted.then_some(Call::WritesUnlisted));
 
-    let (kernel, mut host) = (launch.as_ref().map(|it| it.index), Vec::new());
+    let kernels = launch.as_ref().map_or(0..0, |it| it.index..it.index + it.launches.kernels.len());
+    let mut host = Vec::new();
     if let Some(launch) = launch {
-        let captured = Vec::from_iter(launch.kernel.captures.iter().map(|it| it.symbol));
+        let captured = Vec::from_iter(launch.whole.captures.iter().map(|it| it.symbol));
         let molds = unit.molds.iter().filter(|it| captured.contains(&it.symbol));
         variables.extend(imports(unit, &captured));
         variables.extend(molds.cloned().map(HostVariable::Mold));
@@ -61,7 +66,7 @@ pub fn operation(
         OffloadKind::Update => (Action::Update, vec![Call::Update]),
     };
     calls.extend(ending);
-    Operation { region, kernel, action, calls, surroundings: Default::default() }
+    Operation { region, kernels, action, calls, surroundings: Default::default() }
 }
 
 /// Where and when the construct runs. The host's own run of it must wait for the same.

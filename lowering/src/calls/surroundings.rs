@@ -2,8 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::plan::{Call, Mapping, Operation, Plan, Surroundings};
-use rex_ir::{Code, Diagnostic, Indirection, Inquiry, Region, Sources, Span, Unit};
+use rex_ir::plan::{
+    Call, Decision, Keeping, Mapping, Operation, Passing, Plan, Stage, Surroundings,
+};
+use rex_ir::{
+    Code, Diagnostic, Indirection, Inquiry, Region, Sources, Span, SymbolId, Unit, visit,
+};
 
 use crate::omp;
 
@@ -15,12 +19,14 @@ pub fn surround(unit: &Unit, plan: &mut Plan) {
     let of = |inner: &Operation| {
         let outer = viewers.iter().filter(|it| it.region != inner.region);
         let outer = outer.filter(|it| whole(it).contains(whole(inner)));
-        let captures = inner.kernel.iter().flat_map(|&index| &plan.kernels[index].captures);
+        let captures = plan.kernels[inner.kernels.clone()].iter().flat_map(|it| &it.captures);
+        let captures = captures.filter(|it| !matches!(it.passing, Passing::Kept(Keeping::Slot(_))));
         let listed = inner.own_calls().into_iter().filter_map(|call| match call {
             Call::Map(Mapping { item, .. }) | Call::Depend(_, Some(item)) => item.root(),
             _ => None,
         });
         let mut undeclared = BTreeSet::from_iter(captures.map(|it| it.symbol).chain(listed));
+        undeclared.extend(decided_from(inner));
         undeclared.retain(|&id| device_text.iter().any(|text| text.contains(unit[id].span)));
         Surroundings {
             views: outer.flat_map(|it| it.views()).cloned().collect(),
@@ -30,6 +36,19 @@ pub fn surround(unit: &Unit, plan: &mut Plan) {
     };
     let found = Vec::from_iter(plan.operations.iter().map(of));
     plan.operations.iter_mut().zip(found).for_each(|(it, found)| it.surroundings = found);
+}
+
+/// The variables that the host reads to choose among a region's stages.
+fn decided_from(operation: &Operation) -> Vec<SymbolId> {
+    let mut found = Vec::new();
+    for call in operation.own_calls() {
+        let Call::Stages(stages) = call else { continue };
+        let decisions = Stage::all(stages).into_iter().flat_map(Stage::decisions);
+        for value in decisions.filter_map(Decision::on_host) {
+            visit::each_expr(value, &mut |part| found.extend(part.as_variable()));
+        }
+    }
+    found
 }
 
 /// The body of a data construct is host code, which may have declarations of its own.

@@ -96,7 +96,7 @@ impl Captures<'_> {
             return Err(Diagnostic::error(Code::Clause, usage.span, message)
                 .help("copy it to a local variable before the region"));
         }
-        if !usage.named {
+        if !usage.named && !self.rules.setting.kept.contains_key(&id) {
             // A private copy is absent or unallocated if the original is, which its address tells.
             let may_be_absent =
                 symbol.attributes.optional || symbol.indirection == Indirection::Allocatable;
@@ -130,6 +130,7 @@ impl Captures<'_> {
             Rule::Firstprivate | Rule::DevicePointer => Passing::Copied,
             Rule::Mapped if self.is_literal(id, usage) => Passing::ValueUnlessPresent,
             Rule::Mapped => Passing::Mapped,
+            Rule::Kept(keeping) => Passing::Kept(keeping),
         })
     }
 

@@ -34,9 +34,12 @@ impl Host<'_> {
             // A scalar that the region sets may hold anything before it.
             let is_set = in_region.modified() && self.analysis.unit[symbol].ty.is_scalar();
             let is_constant = matches!(self.analysis.unit[symbol].storage, Storage::Constant(_));
-            (in_region.named || is_constant) && !is_set && !on_device
+            (in_region.named || is_constant)
+                && !is_set
+                && !on_device
+                && !self.rules.is_hidden(symbol)
         };
-        expr.spelling.is_some() && uses.is_pure() && uses.variables.iter().all(on_host)
+        self.analysis.unit.can_spell(expr) && uses.is_pure() && uses.variables.iter().all(on_host)
     }
 
     /// Whether the host gets the value that the device would.

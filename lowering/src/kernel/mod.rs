@@ -14,6 +14,7 @@ mod nests;
 mod parameters;
 mod rules;
 mod scheme;
+mod staged;
 mod totals;
 mod tuned;
 
@@ -34,8 +35,9 @@ use capture::Captures;
 use copies::{Copies, Iteration};
 use geometry::Host;
 use nests::Nests;
-use rules::Rules;
+pub use rules::Rules;
 use scheme::{Grounds, Schedule};
+pub use staged::{Launches, lower_staged};
 
 /// The scratch area's header has a 4-byte counter for each.
 const MAX_LEAGUE_REDUCTIONS: usize = rex_abi::SCRATCH_HEADER_BYTES / 4;
@@ -88,7 +90,8 @@ fn build<'a>(
     private_memory: &PrivateMemory,
 ) -> Lowered<'a> {
     let (unit, optimize) = (analysis.unit, analysis.options.optimize);
-    let rules = Rules::new(region, offload, &compute.work, analysis);
+    let rules =
+        Rules::new(region, offload, &compute.work, compute.launch.setting.clone(), analysis);
     let memory = Memory::of(&compute.work, |id| rules.is_copied(id), analysis);
     let iteration = Iteration::of(&compute.work, &memory, analysis);
     let mut whole = compute.work.clone();
@@ -174,6 +177,8 @@ fn build<'a>(
         );
     }
 
+    body.splice(0..0, rules.setting.constants.iter().cloned());
+
     if lowerer.league_reductions.len() > MAX_LEAGUE_REDUCTIONS {
         let message = format!(
             "a region can reduce at most {MAX_LEAGUE_REDUCTIONS} list items over its teams"
@@ -193,6 +198,7 @@ fn build<'a>(
     let mut kernel = Kernel {
         name,
         region,
+        stage: None,
         scheme,
         captures,
         parameters,

@@ -1,6 +1,6 @@
 //! The kernel's parameter slots: each capture, with the bounds that the kernel needs of it.
 
-use rex_ir::plan::{Capture, CapturedDimension, Parameter, Passing, Quantity};
+use rex_ir::plan::{Capture, CapturedDimension, Keeping, Parameter, Passing, Quantity};
 use rex_ir::{ArrayType, Bound, Indirection, SymbolId, Type, Unit};
 
 use crate::analysis::Uses;
@@ -118,7 +118,9 @@ pub fn assign(captures: &mut [Capture], uses: &Uses, unit: &Unit) -> Vec<Paramet
             slots.parameters.push(Parameter::Length(id));
         }
         let shaped = uses.of(id).shaped;
-        let may_be_absent = symbol.attributes.optional || symbol.indirection != Indirection::Direct;
+        let may_be_absent = symbol.attributes.optional || symbol.indirection != Indirection::Direct
+            // Its bounds are evaluated later than those of the host's arrays.
+            || matches!(capture.passing, Passing::Kept(Keeping::Slot(_)));
         capture.dimensions = match &symbol.ty {
             Type::Array(array) => slots.array(id, array, shaped, may_be_absent),
             Type::Pointer(rows) => slots.rows(id, rows, true),

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::plan::Transfer;
+use rex_ir::plan::{Keeping, Transfer};
 use rex_ir::{CopyKind, Expr, Indirection, Storage, SymbolId, Type, Unit, Work};
 
 use crate::analysis::{Analysis, Readers};
-use crate::offload::{Addressed, Implicit, Motion, Offload};
+use crate::offload::{Addressed, Implicit, Motion, Offload, Setting};
 use crate::shape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub enum Rule {
     /// The program says that it lies on the device.
     DeviceAddress,
     Mapped,
+    /// The stages of its region share it.
+    Kept(Keeping),
     /// `defaultmap(none)` asks for a clause, and there is none.
     Missing,
 }
@@ -30,10 +32,17 @@ pub struct Rules<'a> {
     pub offload: &'a Offload,
     /// The scalars whose new values have to reach the host, though no clause says so.
     results: BTreeSet<SymbolId>,
+    pub setting: Setting,
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(region: usize, offload: &'a Offload, work: &Work, analysis: &Analysis<'a>) -> Self {
+    pub fn new(
+        region: usize,
+        offload: &'a Offload,
+        work: &Work,
+        setting: Setting,
+        analysis: &Analysis<'a>,
+    ) -> Self {
         let unit = analysis.unit;
         let used = unit.regions[region].returns_scalars.then(|| analysis.region(work).variables);
         let changed = used.into_iter().flatten().filter(|(_, usage)| usage.modified());
@@ -43,7 +52,28 @@ impl<'a> Rules<'a> {
                 && analysis.host.readers(region, *id) == Readers::Nobody
         };
         let results = changed.map(|(id, _)| id).filter(|id| !is_dropped(id)).collect();
-        Self { unit, region, offload, results }
+        Self { unit, region, offload, results, setting }
+    }
+
+    fn is_declared(&self, id: SymbolId) -> bool {
+        self.setting.constants.iter().any(|it| shape::declared(it) == Some(id))
+    }
+
+    /// Whether a stage has a value of it that the host has not, or no variable of the host at all.
+    pub fn is_hidden(&self, id: SymbolId) -> bool {
+        let Setting { kept, counters, changed, .. } = &self.setting;
+        kept.contains_key(&id)
+            || self.is_declared(id)
+            || (changed.contains(&id) && !counters.contains(&id))
+    }
+
+    /// Whether the clauses of its region say nothing of what a stage knows by this name.
+    fn is_replaced(&self, id: SymbolId) -> bool {
+        self.setting.kept.contains_key(&id) || self.setting.counters.contains(&id)
+    }
+
+    pub fn is_translated(&self, id: SymbolId) -> bool {
+        self.of(id) == Rule::Pointer
     }
 
     fn motions(&self, id: SymbolId) -> impl Iterator<Item = &Motion> {
@@ -86,6 +116,7 @@ impl<'a> Rules<'a> {
         let symbol = &self.unit[id];
         match symbol.storage {
             Storage::Constant(_) => false,
+            _ if self.is_declared(id) => false,
             Storage::Global(global) => {
                 self.unit[global].link
                     || symbol.indirection != Indirection::Direct
@@ -103,12 +134,16 @@ impl<'a> Rules<'a> {
 
     /// Whether no clause says how it is mapped or copied.
     pub fn is_implicit(&self, id: SymbolId) -> bool {
-        self.mapped(id).next().is_none()
-            && self.on_device(id).next().is_none()
-            && !self.lists_copy(id)
+        self.is_replaced(id)
+            || (self.mapped(id).next().is_none()
+                && self.on_device(id).next().is_none()
+                && !self.lists_copy(id))
     }
 
     pub fn of(&self, id: SymbolId) -> Rule {
+        if self.is_replaced(id) {
+            return self.setting.kept.get(&id).map_or(Rule::Firstprivate, |it| Rule::Kept(*it));
+        }
         let symbol = &self.unit[id];
         let is_direct = symbol.indirection == Indirection::Direct;
         let is_address = is_direct && matches!(symbol.ty, Type::Pointer(_));

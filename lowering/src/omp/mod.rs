@@ -13,7 +13,7 @@ mod offload;
 mod work;
 
 use rex_ir::omp::{Association, Clause, ClauseKind, Directive, Leaf, Position};
-use rex_ir::{Code, Construct, Diagnostic, Expr, Span, Stmt, StmtKind, Unit};
+use rex_ir::{Code, Construct, Diagnostic, Expr, Span, Stmt, StmtKind, Unit, Work, WorkKind};
 
 use crate::offload::{Compute, Launch, Offloads};
 use crate::{Options, shape};
@@ -66,10 +66,27 @@ pub fn compute(
     let mut reader = Reader::new(unit);
     let mut work = reader.construct(*construct);
     diagnostics.append(&mut reader.refusals);
+    diagnostics.extend(keep_to_one_team(&work, &mut launch));
     if let Some(team) = &mut work.team {
         team.is_sized_by_host = true;
     }
     Some(Compute { launch, work })
+}
+
+/// One team runs `workdistribute`, unless the region is then cut into stages.
+fn keep_to_one_team(work: &Work, launch: &mut Launch) -> Option<Diagnostic> {
+    let is_portioned = |work: &Work| work.kind == WorkKind::Portioned;
+    if !is_portioned(work) && !shape::contains(&work.body, is_portioned) {
+        return None;
+    }
+    fn is_all(work: &Work) -> bool {
+        let only = shape::sole(&work.body, &mut Vec::new()).and_then(shape::as_work);
+        work.kind == WorkKind::Portioned || only.is_some_and(is_all)
+    }
+    launch.league = false;
+    let count = launch.num_teams.take().filter(|_| !is_all(work))?;
+    let message = "rex cannot translate `num_teams` around `workdistribute` and other code";
+    Some(Diagnostic::error(Code::Unsupported, count.span, message).help("remove the clause"))
 }
 
 fn take_launch(directive: &mut Directive<Expr>, launch: &mut Launch) {

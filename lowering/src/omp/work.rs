@@ -81,6 +81,7 @@ impl<'a> Reader<'a> {
             Distribute | For | Simd | Taskloop => {
                 work.kind = WorkKind::Loops(Box::new(nest(directive)))
             }
+            Workdistribute => work.kind = WorkKind::Portioned,
             Sections => work.kind = WorkKind::Sections,
             Scope => work.kind = WorkKind::Replicated,
             Taskgroup => work.kind = WorkKind::Group,

@@ -49,9 +49,10 @@ impl<'a> Scope<'a> {
             let id = capture.symbol;
             let slot = kernel.parameters.iter().position(|it| *it == Parameter::Variable(id));
             // The host must be able to read it, and a pointer may lead to device memory.
-            let is_on_host =
-                !matches!(capture.passing, Passing::DeviceAddress | Passing::Translated)
-                    && unit[id].indirection != Indirection::Pointer;
+            let is_on_host = !matches!(
+                capture.passing,
+                Passing::DeviceAddress | Passing::Translated | Passing::Kept(_)
+            ) && unit[id].indirection != Indirection::Pointer;
             if !capture.dimensions.is_empty() {
                 let axes = capture.dimensions.iter();
                 let axes =

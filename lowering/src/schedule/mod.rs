@@ -5,7 +5,8 @@
 //!
 //! - [`collapse`] joins inner loops to a construct's nest, and puts unit stride innermost;
 //! - [`rows`] gives each iteration of a loop kernel a row of threads, for the loops inside it;
-//! - [`team`] gives the loops of a team's sequential code to its threads.
+//! - [`team`] gives the loops of a team's sequential code to its threads;
+//! - [`stages`] cuts a region into several launches, before any of those.
 
 mod chain;
 pub mod collapse;
@@ -14,6 +15,7 @@ mod explain;
 mod parts;
 mod prelude;
 pub mod rows;
+pub mod stages;
 pub mod team;
 
 use rex_ir::{LoopControl, SymbolId};

@@ -196,7 +196,8 @@ fn a_team_variable_is_shared_only_if_other_threads_use_it() {
 #[test]
 fn parallel_regions_in_a_row_have_one_barrier_between_them() {
     let each = "!$omp parallel do | do i = 1, n | a(i, 1) = a(i, 2) | end do";
-    let lowered = lower(&format!("!$omp target | {each} | {each} | !$omp end target"));
+    let lowered =
+        lower(&format!("!$omp target thread_limit(m) | {each} | {each} | !$omp end target"));
     assert_eq!(lowered.steps().iter().filter(|step| ***step == StepKind::BlockBarrier).count(), 1);
 }
 
@@ -219,7 +220,7 @@ fn a_refused_region_has_no_kernel_and_no_operation() {
 fn a_kernel_is_named_after_its_procedure_and_line() {
     let lowered = combined("", "a(i, 1) = 0");
     assert_eq!(lowered.kernel().name, format!("work_l8_{}", lowered.plan.tag));
-    assert_eq!(lowered.plan.operations[0].kernel, Some(0));
+    assert_eq!(lowered.plan.operations[0].kernels, 0..1);
 }
 
 #[test]

@@ -14,5 +14,6 @@ mod scalars;
 mod schedule;
 mod schedule_c;
 mod shortcuts;
+mod stages;
 mod support;
 mod validator;

@@ -51,7 +51,7 @@ fn indices_are_in_range() {
         add(plan, StmtKind::Evaluate(stranger));
     });
     rejects("a region is in the unit", |plan| plan.operations[2].region = 9);
-    rejects("by the operation of its region", |plan| plan.operations[0].kernel = Some(1));
+    rejects("by the operation of its region", |plan| plan.operations[0].kernels = 1..2);
     rejects("have one name", |plan| plan.kernels[1].name = plan.kernels[0].name.clone());
     rejects("belongs to one site", |plan| drop(plan.sites.pop()));
 }
@@ -102,7 +102,7 @@ fn calls_agree_with_the_kernel() {
     rejects("each loop along an axis", |plan| {
         on_device(plan, 0).retain(|call| !matches!(call, Call::Loop(_)));
     });
-    rejects("its own kernel follows the items", |plan| drop(on_device(plan, 0).pop()));
+    rejects("only launches follow the items", |plan| drop(on_device(plan, 0).pop()));
 }
 
 #[test]

@@ -167,6 +167,16 @@ constants! {
         PARTIAL_DOUBLES = 22,
         /// whether this launch only ends the large sums of the one before
         ENDING = 23,
+        /// no parameter: makes a device copy that the region's stages share
+        HOLD = 32,
+        /// the same, with no first value
+        HOLD_BLANK = 33,
+        /// the same for a pointer, which then leads to the device copy of its target
+        HOLD_POINTER = 34,
+        /// the address of such a copy
+        HELD = 35,
+        /// no parameter: the host wants to read it to choose among the region's stages
+        CONSULT = 36,
     }
 
     /// Added to a way, for what the first kernel of a pair assumes of the variable's data.

@@ -145,6 +145,36 @@ macro_rules! routines {
                 DataEnd { Both rex_data_end(); }
             }
 
+            "A region of several launches" {
+                /// Maps the items, which stay until rex_stages_end ends the construct.
+                StagesBegin { Both rex_stages_begin(); }
+                StagesEnd { Both rex_stages_end(); }
+                /// Opens one launch. Its parameters and geometry follow.
+                Stage { Both rex_stage(); }
+                LaunchStage { Both rex_launch_stage(kernel: Identity); }
+                /// Makes room for a variable that only the stages have.
+                Keep {
+                    C rex_keep(slot: Int, bytes: Long);
+                    Fortran rex_f_keep(slot: Value, bytes: Value);
+                }
+                PassKept {
+                    C rex_pass_kept(slot: Int);
+                    Fortran rex_f_pass_kept(slot: Value);
+                }
+                /// Whether the host has the device's values of the variables that it consults.
+                Knows { Both rex_knows() -> Bool; }
+                /// Gives the host's value for a decision.
+                Decide {
+                    C rex_decide(decision: Int, value: Long);
+                    Fortran rex_f_decide(decision: Value, value: Value);
+                }
+                /// That value, or else the one that a stage has left in slot 0.
+                Decision {
+                    C rex_decision(decision: Int) -> Long;
+                    Fortran rex_f_decision(decision: Value) -> Long;
+                }
+            }
+
             "In a target data region" {
                 /// The device address of a variable, given the part of it that is mapped.
                 DeviceAddress {

@@ -6,8 +6,8 @@
 ! Host code renames these, so the user's own `size` or `kind` stays in reach.
 module rex_kmp_intrinsics
   implicit none
-  intrinsic :: achar, allocated, associated, kind, lbound, merge, pack, present, reshape, &
-    shape, size, storage_size, ubound
+  intrinsic :: achar, allocated, associated, int, kind, lbound, max, merge, min, mod, pack, &
+    present, reshape, shape, size, storage_size, ubound
 end module
 
 module rex_kmp

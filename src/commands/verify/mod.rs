@@ -263,7 +263,12 @@ impl Verifier<'_> {
         let (mut ran, mut idle) = (0, Vec::new());
         for region in group.files.iter().flat_map(|file| &file.regions) {
             match &region.fate {
-                Fate::Kernel { name, .. } if launched.contains(name) => ran += 1,
+                Fate::Kernel { name, stages, .. }
+                    if launched.contains(name)
+                        || stages.iter().any(|it| launched.contains(&it.name)) =>
+                {
+                    ran += 1
+                }
                 Fate::Kernel { .. } => {
                     let file = sources.get(region.span.file);
                     idle.push(format!("{}:{}", file.name, sources.line(region.span)));

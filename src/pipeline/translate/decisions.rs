@@ -1,8 +1,8 @@
 //! What a region moves and how it is launched, in the words of the report.
 
-use rex_ir::plan::{Capture, Count, Kernel, Operation, Passing, Plan};
+use rex_ir::plan::{Capture, Count, Kernel, Operation, Passing, Plan, Scheme};
 use rex_ir::print::{Moved, moved};
-use rex_ir::{LoopControl, Unit};
+use rex_ir::{LoopControl, Span, Unit};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -34,6 +34,22 @@ pub struct Launch {
     pub checked: Vec<String>,
 }
 
+/// One of the launches of a region that has several.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct StageOutcome {
+    pub name: String,
+    pub scheme: Scheme,
+    pub span: Span,
+    pub launch: Launch,
+}
+
+impl StageOutcome {
+    pub fn of(unit: &Unit, kernel: &Kernel) -> Option<Self> {
+        let (name, scheme) = (kernel.name.clone(), kernel.scheme);
+        Some(Self { name, scheme, span: kernel.stage?, launch: launch(unit, kernel) })
+    }
+}
+
 impl Decisions {
     pub fn of(plan: &Plan, operation: &Operation) -> Self {
         let transfer = |Moved { item, kind, modifiers }| Transfer {
@@ -43,7 +59,9 @@ impl Decisions {
         };
         Self {
             transfers: moved(plan, operation).into_iter().map(transfer).collect(),
-            launch: operation.kernel.map(|index| launch(&plan.unit, &plan.kernels[index])),
+            launch: plan.kernels[operation.kernels.clone()]
+                .first()
+                .map(|it| launch(&plan.unit, it)),
         }
     }
 }

@@ -15,7 +15,7 @@ use rex_ir::host_flow::Summaries;
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span};
 
 use cache::Cache;
-pub use decisions::{Decisions, Launch, Transfer};
+pub use decisions::{Decisions, Launch, StageOutcome, Transfer};
 pub use translated::{Fate, Generated, Modules, RegionOutcome, Translated};
 
 use crate::Session;

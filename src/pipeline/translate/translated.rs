@@ -11,7 +11,7 @@ use rex_ir::{Diagnostic, FileId, Linkage, Loader, Procedure, Sources, Span, Unit
 
 use serde::{Deserialize, Serialize};
 
-use super::Decisions;
+use super::{Decisions, StageOutcome};
 use crate::output::Key;
 use crate::pipeline::tuning;
 use crate::project::Input;
@@ -91,9 +91,22 @@ pub struct RegionOutcome {
 
 #[derive(Debug, Deserialize, Serialize)]
 pub enum Fate {
-    Kernel { name: String, scheme: Scheme },
+    /// With `stages`, the name and scheme are those of the first.
+    Kernel {
+        name: String,
+        scheme: Scheme,
+        stages: Vec<StageOutcome>,
+    },
     DataOperation,
-    Refused { reason: String },
+    Refused {
+        reason: String,
+    },
+}
+
+impl Fate {
+    pub fn kernels(&self) -> usize {
+        if let Fate::Kernel { stages, .. } = self { stages.len().max(1) } else { 0 }
+    }
 }
 
 impl Translated {
@@ -160,7 +173,11 @@ impl Translated {
         let diagnostics = self.diagnostics.iter_mut().flat_map(|diagnostic| {
             diagnostic.labels.iter_mut().map(|(span, _)| span).chain([&mut diagnostic.span])
         });
-        let regions = self.regions.iter_mut().flat_map(|it| [&mut it.span, &mut it.extent]);
+        let regions = self.regions.iter_mut().flat_map(|it| {
+            let stages =
+                if let Fate::Kernel { stages, .. } = &mut it.fate { stages } else { &mut [][..] };
+            stages.iter_mut().map(|it| &mut it.span).chain([&mut it.span, &mut it.extent])
+        });
         let spans = diagnostics.chain(regions).chain(self.imports.values_mut());
         spans.map(|span| &mut span.file).chain(&mut self.includes).for_each(visit);
     }
@@ -246,12 +263,13 @@ fn outcomes(plan: &Plan, diagnostics: &[Diagnostic]) -> Vec<RegionOutcome> {
     let lowered = unit.regions.iter().enumerate().map(|(index, region)| {
         let construct = &region.construct;
         let operation = operations.get(&index);
-        let fate = match operation.map(|operation| operation.kernel) {
-            Some(Some(kernel)) => {
-                let kernel = &plan.kernels[kernel];
-                Fate::Kernel { name: kernel.name.clone(), scheme: kernel.scheme }
-            }
-            Some(None) => Fate::DataOperation,
+        let fate = match operation.map(|operation| &plan.kernels[operation.kernels.clone()]) {
+            Some(all @ [first, ..]) => Fate::Kernel {
+                name: first.name.clone(),
+                scheme: first.scheme,
+                stages: all.iter().filter_map(|it| StageOutcome::of(unit, it)).collect(),
+            },
+            Some([]) => Fate::DataOperation,
             None => Fate::Refused { reason: reason(construct.placement.whole, diagnostics) },
         };
         RegionOutcome {

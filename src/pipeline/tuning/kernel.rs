@@ -1,8 +1,9 @@
 //! The kernels that a table can name.
 
-use rex_ir::Span;
 use rex_ir::plan::{Contract, Premises};
+use rex_ir::{Loader, Span};
 
+use crate::Session;
 use crate::pipeline::translate::{Fate, Translated};
 
 /// A kernel as rex generates it.
@@ -13,6 +14,8 @@ pub struct Kernel {
     pub region: usize,
     pub span: Span,
     pub name: String,
+    /// Without a table, its region runs as several launches.
+    pub replaces_stages: bool,
     pub procedure: String,
     pub number: usize,
     /// Its function, named as in a replacement.
@@ -25,21 +28,31 @@ pub struct Kernel {
     pub premises: Premises,
 }
 
-/// The file's kernels, in the order of their regions. It must have kept its phases.
-pub fn kernels(file: &Translated) -> Vec<Kernel> {
+/// One kernel for each of the file's regions, in their order. It must have kept its phases.
+pub fn kernels(session: &Session, file: &Translated) -> Vec<Kernel> {
     let cuda = file.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
     let Some((cuda, phases)) = cuda.zip(file.phases.as_ref()) else { return Vec::new() };
-    let (unit, plan) = (&phases.unit, &phases.plan);
+    let (unit, sources) = (&phases.unit, session.files.sources());
+    let has_stages = phases.plan.kernels.iter().any(|kernel| kernel.stage.is_some());
+    let whole = has_stages.then(|| {
+        rex_lowering::lower_for_tuning(unit.clone(), sources, session.switches.lowering())
+    });
+    let printed = whole.as_ref().and_then(|plan| rex_backends::cuda::print(plan, sources));
+    let (plan, cuda) = whole.as_ref().zip(printed.as_ref()).unwrap_or((&phases.plan, cuda));
     let mut kernels: Vec<Kernel> = Vec::new();
     for (index, outcome) in file.regions.iter().enumerate() {
         let Fate::Kernel { name, .. } = &outcome.fate else { continue };
-        let planned = plan.kernels.iter().find(|kernel| kernel.name == *name);
-        let Some((planned, single)) = planned.zip(cuda.singles.get(name)) else { continue };
+        let first = phases.plan.kernels.iter().find(|kernel| kernel.name == *name);
+        let planned =
+            first.and_then(|first| plan.kernels.iter().find(|it| it.region == first.region));
+        let Some(planned) = planned else { continue };
+        let Some(single) = cuda.singles.get(&planned.name) else { continue };
         kernels.push(Kernel {
             outcome: index,
             region: planned.region,
             span: outcome.span,
-            name: name.clone(),
+            name: planned.name.clone(),
+            replaces_stages: first.is_some_and(|it| it.stage.is_some()),
             procedure: outcome.procedure.clone(),
             number: kernels.iter().filter(|it| it.procedure == outcome.procedure).count() + 1,
             text: single.text.clone(),

@@ -86,7 +86,7 @@ impl<'a> Tuning<'a> {
         }
         let source = file.input.path.canonicalize().unwrap_or_default();
         let entries: Vec<_> = self.entries.iter().filter(|it| it.source == source).collect();
-        let kernels = if entries.is_empty() { Vec::new() } else { kernels(file) };
+        let kernels = if entries.is_empty() { Vec::new() } else { kernels(self.session, file) };
         let mut said = Vec::new();
         let mut chosen = self.choose(&entries, &kernels, &mut said);
         if let Some(phases) = file.phases.as_ref().filter(|_| !chosen.is_empty()) {

@@ -82,12 +82,18 @@ pub fn row(
                     @if last < region.end_line { p.quiet { "It ends at line " (region.end_line) "." } }
                 }
                 @for place in outside { (surroundings(place, texts)) }
-                @if let Status::Kernel { cuda_lines, .. } = &region.status {
-                    figure { (kernel(file.cuda_file.as_deref().zip(*cuda_lines), texts)) }
+                @if let Status::Kernel { .. } = &region.status {
+                    figure { (kernel(file.cuda_file.as_deref().zip(cuda_lines(region)), texts)) }
                 }
             }
         }
     }
+}
+
+/// From the start of its first kernel to the end of its last.
+fn cuda_lines(region: &Region) -> Option<[u32; 2]> {
+    let kernels = region.kernels();
+    Some([kernels.first()?.1.cuda_lines?[0], kernels.last()?.1.cuda_lines?[1]])
 }
 
 pub fn message_row(file: &File, message: &Message, causes: &[Cause], texts: &Texts) -> Markup {
@@ -122,14 +128,16 @@ fn place(file: &File, place: &Place) -> String {
 }
 
 fn remark(region: &Region, messages: &[&Message]) -> Markup {
-    let most = |all: &BTreeMap<_, Resources>| all.values().map(|it| it.registers).max();
+    let resources = region.kernels().into_iter().flat_map(|it| it.1.resources.values());
+    let most = resources.map(|it| it.registers).max();
     html! {
         @match &region.status {
             Status::Refused { reason } => (prose(reason)),
-            Status::Kernel { resources, replacement, .. } => {
+            Status::Kernel { replacement, stages, .. } => {
                 @if let Some(name) = replacement { span.badge.data title=(name) { "tuned by hand" } " " }
                 @if !messages.is_empty() { span.badge.warning { "warning" } " " }
-                @if let Some(registers) = most(resources) { (registers) " registers" }
+                @if !stages.is_empty() { (stages.len()) " stages " }
+                @if let Some(registers) = most { (registers) " registers" }
             }
             Status::Data => {}
         }
@@ -150,11 +158,9 @@ fn facts(region: &Region) -> Markup {
     html! {
         div.facts {
             @if !region.decisions.transfers.is_empty() { (transfers(&region.decisions.transfers)) }
-            @if let (Some(shape), Status::Kernel { scheme, resources, .. }) =
-                (&region.decisions.launch, &region.status)
-            {
-                (launch(shape, scheme))
-                @for (architecture, resources) in resources { (cost(architecture, resources)) }
+            @for (place, kernel, shape) in region.kernels() {
+                (launch(shape, kernel.scheme, (*place != region.place).then_some(place.line)))
+                @for (architecture, resources) in &kernel.resources { (cost(architecture, resources)) }
             }
         }
     }
@@ -178,14 +184,14 @@ fn transfers(transfers: &[Transfer]) -> Markup {
     }
 }
 
-fn launch(launch: &Launch, scheme: &str) -> Markup {
+fn launch(launch: &Launch, scheme: &str, stage: Option<u32>) -> Markup {
     let number = |number: &Option<String>| match number {
         Some(number) => html! { code { (number) } },
         None => html! { "chosen at launch" },
     };
     html! {
         section {
-            h4 { "Launch" }
+            h4 { "Launch" @if let Some(line) = stage { " at line " (line) } }
             dl {
                 dt { "scheme" } dd { (scheme) }
                 dt { "teams" } dd { (number(&launch.teams)) }

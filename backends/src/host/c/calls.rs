@@ -2,7 +2,7 @@
 
 use rex_abi::Routine;
 use rex_abi::named::way;
-use rex_ir::plan::{Apart, Argument, Call, Component, HostVariable, Iterations, Way};
+use rex_ir::plan::{Apart, Argument, Call, Component, HostVariable, Iterations, Keeping, Way};
 use rex_ir::{Alias, AliasOf, SymbolId, Type};
 
 use super::{Printer, UNUSED, sum};
@@ -63,6 +63,7 @@ impl Printer<'_> {
                 self.invoke(Routine::Pass, &[&names::partial(it.kind).c(), &first, &bytes]);
             }
             Call::Pass(argument) => self.pass(*argument),
+            Call::PassBound(_, it) => self.invoke(Routine::PassInteger, &[&self.operand(it)]),
             Call::PassNothing(slots) => {
                 (0..*slots).for_each(|_| self.invoke(Routine::PassInteger, &["0"]));
             }
@@ -70,9 +71,11 @@ impl Printer<'_> {
                 self.invoke(names::request(*request), &[&self.operand(it)])
             }
             Call::Loop(iterations) => self.iterations(iterations),
-            Call::Launch(kernel) => {
-                let identity = format!("{}()", identity(&self.kernels[*kernel].name));
-                self.invoke(Routine::Launch, &[&identity]);
+            Call::Launch(kernel) => self.launch(Routine::Launch, *kernel),
+            Call::Stages(stages) => {
+                self.invoke(Routine::StagesBegin, &[]);
+                self.stages(stages);
+                self.invoke(Routine::StagesEnd, &[]);
             }
             Call::Fallback => self.invoke(Routine::Fallback, &[]),
             Call::Enter => self.invoke(Routine::EnterData, &[]),
@@ -95,6 +98,10 @@ impl Printer<'_> {
                 self.calls(calls);
             }
         }
+    }
+
+    pub(super) fn launch(&mut self, routine: Routine, kernel: usize) {
+        self.invoke(routine, &[&format!("{}()", identity(&self.kernels[kernel].name))]);
     }
 
     fn guarded(&mut self, test: &str, calls: &[Call]) {
@@ -161,10 +168,13 @@ impl Printer<'_> {
             Way::Value if apart.is_some() => (way::ADDRESS, pointer),
             // It may have no address.
             Way::Value => return self.code.line(format!("rex_pass_value({name});")),
+            Way::Kept(Keeping::Slot(slot)) => {
+                return self.invoke(Routine::PassKept, &[&slot.to_string()]);
+            }
             Way::Translated => (way::TRANSLATED, pointer),
             _ => (names::way(way), format!("&{name}")),
         };
-        let is_read = matches!(way, Way::CurrentValue | Way::Copy);
+        let is_read = matches!(way, Way::CurrentValue | Way::Copy) || way.keeps();
         let bytes = if is_read { format!("sizeof {name}") } else { "0".to_owned() };
         let ways = sum([vec![constant], names::assumptions(false, apart)].concat());
         self.invoke(Routine::Pass, &[&ways, &address, &bytes]);

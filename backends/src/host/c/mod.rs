@@ -7,6 +7,7 @@ pub mod inclusions;
 pub mod lambdas;
 pub mod macros;
 mod section;
+mod stages;
 pub mod templates;
 mod views;
 

@@ -113,7 +113,7 @@ pub fn choose(
 ) -> Code {
     let arguments = |it: &Operation| plan.unit.regions[it.region].template_arguments.iter();
     let first = &instances[0];
-    let suits_all = first.kernel.is_none() && arms.iter().all(|arm| *arm == arms[0]);
+    let suits_all = first.kernels.is_empty() && arms.iter().all(|arm| *arm == arms[0]);
     if suits_all || arguments(first).len() == 0 {
         return arms.swap_remove(0);
     }

@@ -67,10 +67,16 @@ impl Printer<'_> {
             Call::Reserve(it) => self.pass_whole(&self.constant(names::partial(it.kind)), &it.item),
             Call::Pass(argument) => self.pass(*argument),
             Call::PassComponent(component) => self.pass_component(component),
+            Call::PassBound(_, it) => self.invoke(Routine::PassInteger, &[&self.spell(it)]),
             Call::PassNothing(slots) => self.invoke(Routine::PassNothing, &[&slots.to_string()]),
             Call::Request(request, it) => self.invoke(names::request(*request), &[&self.spell(it)]),
             Call::Loop(iterations) => self.iterations(iterations),
-            Call::Launch(kernel) => self.launch(&self.kernels[*kernel].name),
+            Call::Launch(kernel) => self.launch(Routine::Launch, *kernel),
+            Call::Stages(stages) => {
+                self.invoke(Routine::StagesBegin, &[]);
+                self.stages(stages);
+                self.invoke(Routine::StagesEnd, &[]);
+            }
             Call::Fallback => self.invoke(Routine::Fallback, &[]),
             Call::Enter => self.invoke(Routine::EnterData, &[]),
             Call::Exit => self.invoke(Routine::ExitData, &[]),

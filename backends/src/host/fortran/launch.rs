@@ -1,7 +1,7 @@
 //! A kernel's parameters and geometry in Fortran.
 
 use rex_abi::Routine;
-use rex_ir::plan::{Argument, Call, HostVariable, Iterations, Way};
+use rex_ir::plan::{Argument, Call, HostVariable, Iterations, Keeping, Way};
 use rex_ir::{Expr, Import, Mold, SymbolId, Type};
 
 use super::Printer;
@@ -59,12 +59,12 @@ impl Printer<'_> {
     }
 
     /// It declares the function that gives the kernel's identity.
-    pub(super) fn launch(&mut self, kernel: &str) {
+    pub(super) fn launch(&mut self, routine: Routine, kernel: usize) {
         let (name, interface) = (self.fresh("kernel"), self.runtime("rex_kernel"));
-        let label = self.literal(&identity(kernel));
+        let label = self.literal(&identity(&self.kernels[kernel].name));
         let declaration = format!("procedure({interface}), bind(c, name={label}) :: {name}");
         self.needs.get_mut().declarations.line(declaration);
-        self.invoke(Routine::Launch, &[&format!("{name}()")]);
+        self.invoke(routine, &[&format!("{name}()")]);
     }
 
     /// A `do` loop includes its limit, and the runtime takes integers of any kind.
@@ -105,10 +105,13 @@ impl Printer<'_> {
             self.intrinsic(intrinsic, &format!("{}, {}, 8", name(symbol), dimension + 1))
         };
         let (routine, arguments) = match argument {
+            Argument::Variable { way: Way::Kept(Keeping::Slot(slot)), .. } => {
+                (Routine::PassKept, slot.to_string())
+            }
             Argument::Variable { symbol, way, compact, apart } => {
                 let ways = [names::way(way)].into_iter().chain(names::assumptions(compact, apart));
                 let (ways, variable) = (self.sum(ways), self.variable(symbol));
-                if way == Way::Copy {
+                if way == Way::Copy || way.keeps() {
                     return self.pass_whole(&ways, &variable);
                 }
                 (Routine::Pass, format!("{ways}, {}", self.start(&variable)))

@@ -9,6 +9,7 @@ mod fallback;
 mod launch;
 mod preamble;
 mod scope;
+mod stages;
 mod views;
 
 use std::cell::{Cell, RefCell};
@@ -209,7 +210,7 @@ impl<'a> Printer<'a> {
                 self.has_unchecked_text.set(true);
             }
         });
-        self.unit.spell(expr)
+        self.unit.spell_with(expr, &|name, arguments| self.intrinsic(name, arguments))
     }
 
     /// A character constant. Fixed form pads a line that ends inside one, so there it comes in

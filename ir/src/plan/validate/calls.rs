@@ -1,12 +1,13 @@
 //! The order of a construct's calls, and their agreement with its kernel.
 
-use super::{Outcome, code, require, symbol};
+use super::{Outcome, Rule, code, require, symbol};
 use crate::plan::{
-    Action, Argument, Attachment, Call, Kernel, Operation, Parameter, Passing, Supplied, Way,
+    Action, Argument, Attachment, Call, Keeping, Kernel, Operation, Parameter, Passing, Stage,
+    Supplied, Way,
 };
 use crate::{Storage, Unit};
 
-pub fn check(unit: &Unit, operation: &Operation, kernel: Option<&Kernel>) -> Outcome {
+pub fn check(unit: &Unit, operation: &Operation, kernels: &[Kernel]) -> Outcome {
     operation.calls.iter().try_for_each(|call| operands(unit, call))?;
     let at = operation.calls.iter().position(|call| matches!(call, Call::Offload { .. }));
     let parts = operation.calls.split_at(at.unwrap_or(0));
@@ -19,7 +20,7 @@ pub fn check(unit: &Unit, operation: &Operation, kernel: Option<&Kernel>) -> Out
 
     use Call::*;
     let ends = matches!(
-        (operation.action, kernel.is_some(), &leaves(host)[..], ending),
+        (operation.action, !operation.kernels.is_empty(), &leaves(host)[..], ending),
         (Action::Launch, true, [Fallback, Region(_)], [])
             | (Action::Data, false, [], [DataBegin, Body(_), DataEnd])
             | (Action::Enter, false, [], [Enter])
@@ -33,14 +34,66 @@ pub fn check(unit: &Unit, operation: &Operation, kernel: Option<&Kernel>) -> Out
         |call: &&&Call| matches!(call, Map(_) | Attach(..) | Component(_) | WritesUnlisted);
     let (items, rest) = device.split_at(device.iter().take_while(is_item).count());
     list_items(items)?;
-    match (kernel, rest) {
-        (None, []) => Ok(()),
-        (Some(kernel), [rest @ .., Launch(index)]) if Some(*index) == operation.kernel => {
-            arguments(kernel, rest)?;
-            storage(unit, kernel, operation)
+    let launches = match rest {
+        [] => Vec::new(),
+        [rest @ .., Launch(index)] => vec![(*index, rest.to_vec())],
+        [rest @ .., Stages(all)] => stages(unit, rest, all, kernels)?,
+        _ => return Err("on the device, only launches follow the items"),
+    };
+    let are_own = launches.iter().map(|it| it.0).eq(operation.kernels.clone());
+    require(are_own, "a construct launches its own kernels, in order")?;
+    launches.iter().try_for_each(|(index, calls)| {
+        arguments(&kernels[*index], calls)?;
+        storage(unit, &kernels[*index], operation)
+    })
+}
+
+/// Gives each kernel that is launched, with its calls. `before` are the region's own.
+fn stages<'a>(
+    unit: &Unit,
+    before: &[&Call],
+    stages: &'a [Stage],
+    kernels: &[Kernel],
+) -> Result<Vec<(usize, Vec<&'a Call>)>, Rule> {
+    fn jumps(stage: &Stage) -> bool {
+        match stage {
+            Stage::Break | Stage::Continue => true,
+            Stage::Count { .. } | Stage::Repeat(_) => false,
+            _ => stage.inner().any(jumps),
         }
-        _ => Err("on the device, only the launch of its own kernel follows the items"),
     }
+    require(!stages.iter().any(jumps), "a jump among stages is in a loop")?;
+    let has_copy = |id| {
+        before.iter().any(|call| {
+            matches!(call, Call::Pass(Argument::Variable { symbol, way, .. })
+                if *symbol == id && way.keeps())
+        })
+    };
+    let (mut launches, mut slots) = (Vec::new(), Vec::new());
+    for stage in Stage::all(stages) {
+        let mut values = Vec::from_iter(stage.decisions().iter().filter_map(|it| it.on_host()));
+        match stage {
+            Stage::Keep { slot, bytes } => {
+                slots.push(*slot);
+                values.push(bytes);
+            }
+            Stage::Launch { kernel, calls } => {
+                calls.iter().try_for_each(|call| operands(unit, call))?;
+                let mut captures = kernels.get(*kernel).into_iter().flat_map(|it| &it.captures);
+                let are_kept = captures.all(|it| match it.passing {
+                    Passing::Kept(Keeping::Copy) => has_copy(it.symbol),
+                    Passing::Kept(Keeping::Slot(slot)) => slots.contains(&slot),
+                    _ => true,
+                });
+                require(are_kept, "the region keeps what its stages share")?;
+                launches.push((*kernel, leaves(calls)));
+            }
+            _ => {}
+        }
+        let are_spelled = values.into_iter().all(|it| unit.spelling(it).is_some());
+        require(are_spelled, "the host can spell what it evaluates")?;
+    }
+    Ok(launches)
 }
 
 /// The calls of the runtime, in order, for when every item exists.
@@ -62,6 +115,7 @@ fn operands(unit: &Unit, call: &Call) -> Outcome {
     match call {
         Call::Device(_)
         | Call::Request(..)
+        | Call::PassBound(..)
         | Call::Loop(_)
         | Call::If { .. }
         | Call::Each { .. }
@@ -77,7 +131,8 @@ fn operands(unit: &Unit, call: &Call) -> Outcome {
         Call::IfExists { calls, otherwise, .. } => {
             let zeros =
                 Vec::from_iter(Some(passes(calls)).filter(|&it| it > 0).map(Call::PassNothing));
-            require(*otherwise == zeros, "a variable that does not exist fills as many slots")?;
+            let rule = "a variable that does not exist fills as many slots";
+            require(*otherwise == zeros || otherwise.is_empty() && is_for_region(calls), rule)?;
         }
         _ => {}
     }
@@ -85,6 +140,12 @@ fn operands(unit: &Unit, call: &Call) -> Outcome {
         require(passes(calls) == 0, "each launch fills a slot once")?;
     }
     call.inner().try_for_each(|inner| operands(unit, inner))
+}
+
+/// Whether they tell a region with stages of a variable, and fill no slot.
+fn is_for_region(calls: &[Call]) -> bool {
+    matches!(calls, [Call::Pass(Argument::Variable { way, .. })]
+        if way.keeps() || matches!(way, Way::Consult | Way::Translated | Way::Mapped))
 }
 
 fn list_items(calls: &[&Call]) -> Outcome {
@@ -111,7 +172,7 @@ fn arguments(kernel: &Kernel, calls: &[&Call]) -> Outcome {
     for call in calls {
         match call {
             Call::Reserve(item) => reserved.push(item.clone()),
-            Call::Pass(argument) => slots.push(match *argument {
+            Call::Pass(argument) | Call::PassBound(argument, _) => slots.push(match *argument {
                 Argument::Variable { symbol, way, compact, apart } => {
                     let checked = kernel.capture(symbol).and_then(|it| it.checked(way));
                     require(apart == checked, "the launch checks what the kernel assumes")?;

@@ -33,9 +33,9 @@ pub fn validate(plan: &Plan) -> Result<(), Diagnostic> {
     }
     for operation in &plan.operations {
         let span = unit.regions[operation.region].construct.directive.span;
-        let kernel = operation.kernel.map(|index| &plan.kernels[index]);
-        kernel.map_or(Ok(()), |kernel| kernel::check(unit, kernel)).map_err(at(span))?;
-        calls::check(unit, operation, kernel).map_err(at(span))?;
+        let mut kernels = plan.kernels[operation.kernels.clone()].iter();
+        kernels.try_for_each(|kernel| kernel::check(unit, kernel)).map_err(at(span))?;
+        calls::check(unit, operation, &plan.kernels).map_err(at(span))?;
     }
     Ok(())
 }
@@ -82,7 +82,7 @@ fn indices(Plan { unit, kernels, operations, sites, departures, .. }: &Plan) -> 
         operations.iter().map(|it| it.region).chain(departures.iter().map(|it| it.region));
     require(regions.all(|region| region < unit.regions.len()), "a region is in the unit")?;
     require(operations.is_sorted_by(|a, b| a.region < b.region), "a region has one operation")?;
-    let launched = operations.iter().filter_map(|it| Some((it.kernel?, it.region)));
+    let launched = operations.iter().flat_map(|it| it.kernels.clone().map(|at| (at, it.region)));
     let expected = kernels.iter().map(|kernel| kernel.region).enumerate();
     require(launched.eq(expected), "each kernel is launched by the operation of its region")?;
     let names = BTreeSet::from_iter(kernels.iter().map(|kernel| &kernel.name));

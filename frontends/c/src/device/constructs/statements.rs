@@ -197,7 +197,9 @@ impl Statements<'_, '_> {
     }
 
     pub fn condition(&mut self, node: NodeId) -> Outcome<Expr> {
-        self.adapter.expression(node, Context::TESTED)
+        // The host may test it too, to choose among the launches of a region.
+        let spelling = Some(self.tree.text.host(&self.tree.balanced(node)));
+        Ok(Expr { spelling, ..self.adapter.expression(node, Context::TESTED)? })
     }
 }
 

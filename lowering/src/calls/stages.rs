@@ -1,0 +1,55 @@
+//! The calls of a region that has several launches.
+
+use rex_ir::plan::{Argument, Call, Capture, Keeping, Kernel, Passing, Stage, Way};
+use rex_ir::{Storage, SymbolId, Unit};
+
+use super::{Launch, if_exists, launch};
+use crate::schedule::stages::{bound, extent};
+use crate::shape;
+
+pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
+    // What the region may reach without a list item decides how it is mapped.
+    let is_unlisted = |it: &&Capture| match it.passing {
+        Passing::Mapped => matches!(unit[it.symbol].storage, Storage::Global(_)),
+        passing => passing == Passing::Translated,
+    };
+    let unlisted = launch.whole.captures.iter().filter(is_unlisted);
+    let unlisted = unlisted.map(|it| (it.symbol, it.passing.way()));
+    let pass = |(symbol, way): (SymbolId, Way)| {
+        let call = Call::Pass(Argument::Variable { symbol, way, compact: false, apart: None });
+        if_exists(shape::variable(symbol, unit, unit[symbol].span), vec![call])
+    };
+    let mut stages = launch.launches.stages.clone();
+    prepare(&mut stages, unit, launch);
+    let passes = unlisted.chain(launch.launches.held.iter().copied()).map(pass);
+    passes.chain([Call::Stages(stages)]).collect()
+}
+
+fn prepare(stages: &mut [Stage], unit: &Unit, launch: &Launch) {
+    for stage in stages {
+        stage.blocks_mut().into_iter().for_each(|block| prepare(block, unit, launch));
+        if let Stage::Launch { kernel, calls } = stage {
+            *calls = launch::preparation(unit, &launch.launches.kernels[*kernel]);
+            *kernel += launch.index;
+        }
+    }
+}
+
+pub fn is_in_slot(kernel: &Kernel, symbol: SymbolId) -> bool {
+    kernel.capture(symbol).is_some_and(|it| matches!(it.passing, Passing::Kept(Keeping::Slot(_))))
+}
+
+/// The host evaluates the declared bounds of an array that it does not have.
+pub fn without_variable(unit: &Unit, call: Call) -> Call {
+    let Call::Pass(argument) = call else { return call };
+    let (Argument::Lower { symbol, dimension } | Argument::Extent { symbol, dimension }) = argument
+    else {
+        return call;
+    };
+    let (array, span) = (unit[symbol].ty.as_array(), unit[symbol].span);
+    let value = array.and_then(|it| it.dimensions.get(dimension)).and_then(|it| match argument {
+        Argument::Lower { .. } => bound(&it.lower, span),
+        _ => extent(it, span),
+    });
+    value.map_or(call, |value| Call::PassBound(argument, value))
+}

@@ -1,0 +1,357 @@
+//! Finds the pieces of a region, and the branches and loops that the host runs around them.
+//!
+//! Each step gives `None` for code that it cannot cut. What is around that code may then leave it
+//! whole, as a piece of its own.
+
+use rex_ir::plan::{Decision, Stage};
+use rex_ir::{
+    BinaryOp, Expr, ExprKind, Loop, LoopControl, LoopTest, Runners, Stmt, StmtKind, Storage,
+    SymbolId, Team, Type, Work, WorkKind, visit,
+};
+
+use super::piece::{self, Kind};
+use super::{Cutter, Name};
+use crate::analysis::Readers;
+use crate::shape;
+
+/// Which constructs around some code are taken to have one team, or one thread.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    in_teams: bool,
+    in_threads: bool,
+    /// The code of the whole region.
+    whole: &'a [Stmt],
+}
+
+impl Place<'_> {
+    /// Whether each of several teams or threads would run the code, and have its variables.
+    pub fn is_replicated(self) -> bool {
+        self.in_teams || self.in_threads
+    }
+}
+
+impl Cutter<'_> {
+    pub(super) fn region(&mut self, work: &Work) -> Option<Vec<Stage>> {
+        let place = Place { in_teams: false, in_threads: false, whole: &work.body };
+        let mut work = work.clone();
+        if work.only_copies() {
+            // The launch makes these.
+            work.sharing.copies.retain(|copy| !copy.kind.is_first());
+        }
+        self.construct(&work, place)
+    }
+
+    /// A list of statements, which is the scope of those that it declares.
+    fn block(&mut self, body: &[Stmt], place: Place) -> Option<Vec<Stage>> {
+        let (mut out, first, outer) = (Vec::new(), self.pieces.len(), self.scope.len());
+        let mut declared = Vec::new();
+        for stmt in body {
+            match stmt.kind {
+                _ if shape::is_remark(stmt) => self.remarks.push(stmt.clone()),
+                StmtKind::Declare { symbol, constant: true, .. } => {
+                    self.scope.push(Name::Constant(symbol, stmt.clone()));
+                    // What follows it needs a piece that has it.
+                    self.pieces.iter_mut().for_each(|piece| piece.is_open = false);
+                }
+                StmtKind::Declare { symbol, .. } => {
+                    self.scope.push(Name::Private(symbol));
+                    declared.push(symbol);
+                    self.serial(stmt.clone(), place, &mut out)?;
+                }
+                _ => self.statement(stmt, place, &mut out)?,
+            }
+        }
+        let keeps = self.settle_declared(&declared, first, place);
+        self.scope.truncate(outer);
+        Some([keeps?, out].concat())
+    }
+
+    fn statement(&mut self, stmt: &Stmt, place: Place, out: &mut Vec<Stage>) -> Option<()> {
+        let (count, names, depth) = (self.pieces.len(), self.scope.len(), self.depth);
+        let saved = (self.remarks.clone(), self.decided, self.slots, self.held.clone());
+        let stages = self.structure(stmt, place).filter(|stages| {
+            self.pieces[count..].iter().any(|piece| piece.kind != Kind::Serial)
+                || shape::has_open_jump(stmt)
+                || stages.is_empty()
+                || is_check(stmt, stages)
+        });
+        if let Some(stages) = stages {
+            out.extend(stages);
+            return Some(());
+        }
+        self.pieces.truncate(count);
+        self.scope.truncate(names);
+        (self.remarks, self.decided, self.slots, self.held) = saved;
+        self.depth = depth;
+        self.whole(stmt, place, out)
+    }
+
+    /// Leaves a statement as it is.
+    fn whole(&mut self, stmt: &Stmt, place: Place, out: &mut Vec<Stage>) -> Option<()> {
+        let code = std::slice::from_ref(stmt);
+        if let Some(work) = shape::as_work(stmt).filter(|work| work.team.is_some()) {
+            self.check_unseen(code, place)?;
+            self.add(Kind::Parallel, stmt.clone(), out).is_wide = piece::is_wide(work);
+            return Some(());
+        }
+        let needs_others =
+            |work: &Work| work.is_team_wide() || (place.in_threads && work.is_divided());
+        let opens_scope = matches!(stmt.kind, StmtKind::Definition(_) | StmtKind::Associate { .. });
+        if opens_scope || shape::has_open_jump(stmt) || shape::contains(code, needs_others) {
+            return None;
+        }
+        self.serial(stmt.clone(), place, out)
+    }
+
+    /// Code that every team or thread runs can count them by what it does.
+    fn check_unseen(&self, code: &[Stmt], place: Place) -> Option<()> {
+        fn drop_what_runs_once(body: &mut Vec<Stmt>) {
+            let is_once = |it: &Work| it.runners != Runners::All || it.kind == WorkKind::Barrier;
+            body.retain(|stmt| !shape::as_work(stmt).is_some_and(is_once));
+            body.iter_mut().flat_map(Stmt::blocks_mut).for_each(drop_what_runs_once);
+        }
+        if !place.is_replicated() {
+            return Some(());
+        }
+        let mut code = code.to_vec();
+        if !place.in_teams {
+            drop_what_runs_once(&mut code);
+        }
+        let uses = self.analysis.body(&code);
+        (!uses.has_effects && !uses.communicates).then_some(())
+    }
+
+    pub(super) fn serial(&mut self, stmt: Stmt, place: Place, out: &mut Vec<Stage>) -> Option<()> {
+        self.check_unseen(std::slice::from_ref(&stmt), place)?;
+        self.append(stmt, out);
+        Some(())
+    }
+
+    /// Adds a statement to the serial piece that ends a list, or else to a new one.
+    pub(super) fn append(&mut self, stmt: Stmt, out: &mut Vec<Stage>) {
+        match out.last() {
+            Some(&Stage::Launch { kernel, .. }) if self.pieces[kernel].is_open => {
+                self.pieces[kernel].body.extend(self.remarks.drain(..).chain([stmt]));
+            }
+            _ => self.add(Kind::Serial, stmt, out).is_open = true,
+        }
+    }
+
+    fn structure(&mut self, stmt: &Stmt, place: Place) -> Option<Vec<Stage>> {
+        let first = self.pieces.len();
+        let stages = match &stmt.kind {
+            StmtKind::Block(body) => self.block(body, place),
+            StmtKind::Break => Some(vec![Stage::Break]),
+            StmtKind::Continue => Some(vec![Stage::Continue]),
+            StmtKind::If { condition, then, otherwise } => {
+                let mut out = Vec::new();
+                let condition = self.decide(condition, true, place, &mut out)?;
+                let (then, otherwise) = (self.block(then, place)?, self.block(otherwise, place)?);
+                out.push(Stage::If { condition, then, otherwise });
+                Some(out)
+            }
+            StmtKind::While { condition, test_first, advance, body } => {
+                let advance =
+                    advance.clone().map(|it| Stmt::new(StmtKind::Evaluate(it), stmt.span));
+                self.repeat(condition.as_ref().map(|it| (it, *test_first)), advance, body, place)
+            }
+            StmtKind::Loop(nest) => self.sequential(nest, stmt, place),
+            StmtKind::Work(work) => self.work(work, stmt, place),
+            _ => None,
+        };
+        self.pieces[first..].iter_mut().for_each(|piece| piece.is_open = false);
+        stages
+    }
+
+    fn work(&mut self, work: &Work, stmt: &Stmt, place: Place) -> Option<Vec<Stage>> {
+        let mut out = Vec::new();
+        let is_ours = work.team.is_none() && work.is_divided() && place.in_threads;
+        if is_ours || (work.is_over_teams() && place.in_teams) {
+            if is_ours {
+                self.check_unseen(&work.body, Place { in_threads: false, ..place })?;
+            }
+            let own = Box::new(Work { waits: false, ..work.clone() });
+            let piece = self.add(Kind::Shared, Stmt::new(StmtKind::Work(own), stmt.span), &mut out);
+            piece.is_wide = piece::is_wide(work);
+        } else if work.kind == WorkKind::Barrier {
+            self.remarks.pop_if(|note| note.span == stmt.span);
+        } else {
+            out = self.construct(work, place)?;
+        }
+        Some(out)
+    }
+
+    /// A construct that does no more than start teams or threads, choose one, and make copies.
+    fn construct(&mut self, work: &Work, mut place: Place) -> Option<Vec<Stage>> {
+        let is_plain = matches!(work.kind, WorkKind::Block | WorkKind::Group | WorkKind::Portioned)
+            && !matches!(work.runners, Runners::Numbered(Some(_)))
+            && !(work.is_task || work.is_refused || work.sharing.copies_unlisted())
+            && work.team.as_ref().is_none_or(|team| self.is_open_team(team));
+        if !is_plain || (work.team.is_some() && place.in_threads) {
+            return None;
+        }
+        place.in_teams = (place.in_teams || work.starts_teams) && work.kind != WorkKind::Portioned;
+        place.in_threads =
+            (place.in_threads || work.team.is_some()) && work.runners == Runners::All;
+        let copies = self.needed_copies(work);
+        let (first, outer) = (self.pieces.len(), self.scope.len());
+        self.scope.extend(copies.iter().filter_map(|copy| copy.item.root()).map(Name::Private));
+        let out = self.block(&work.body, place)?;
+        let keeps = self.settle_copies(&copies, first, place)?;
+        self.scope.truncate(outer);
+        if work.starts_teams || work.team.is_some() {
+            for piece in self.pieces[first..].iter_mut().filter(|it| it.kind == Kind::Shared) {
+                let (starts_teams, team) = (work.team.is_none(), work.team.clone());
+                piece.wrap(Work { starts_teams, team, ..Work::default() });
+                (piece.kind, piece.is_league) = (Kind::Parallel, starts_teams);
+            }
+        }
+        Some([keeps, out].concat())
+    }
+
+    /// Its size is not asked for, and each stage can test its condition again.
+    fn is_open_team(&self, team: &Team) -> bool {
+        team.threads.is_none() && team.condition.as_ref().is_none_or(|it| self.is_steady(it))
+    }
+
+    /// With a test comes whether it is made before each pass.
+    fn repeat(
+        &mut self,
+        test: Option<(&Expr, bool)>,
+        advance: Option<Stmt>,
+        body: &[Stmt],
+        place: Place,
+    ) -> Option<Vec<Stage>> {
+        let has_tail = advance.is_some() || test.is_some_and(|(_, is_first)| !is_first);
+        if has_tail && has_own(body, &StmtKind::Continue) {
+            return None;
+        }
+        self.depth += 1;
+        let mut pass = Vec::new();
+        let leave = |this: &mut Self, is_first: bool, pass: &mut Vec<Stage>| {
+            let Some((test, _)) = test.filter(|it| it.1 == is_first) else { return Some(()) };
+            let condition = this.decide(test, true, place, pass)?;
+            pass.push(Stage::If { condition, then: Vec::new(), otherwise: vec![Stage::Break] });
+            Some(())
+        };
+        leave(self, true, &mut pass)?;
+        pass.extend(self.closed_block(body, place)?);
+        advance.into_iter().try_for_each(|stmt| self.serial(stmt, place, &mut pass))?;
+        leave(self, false, &mut pass)?;
+        self.depth -= 1;
+        Some(vec![Stage::Repeat(pass)])
+    }
+
+    /// A block that no later statement joins.
+    fn closed_block(&mut self, body: &[Stmt], place: Place) -> Option<Vec<Stage>> {
+        let first = self.pieces.len();
+        let stages = self.block(body, place);
+        self.pieces[first..].iter_mut().for_each(|piece| piece.is_open = false);
+        stages
+    }
+
+    /// A loop whose passes run in order.
+    fn sequential(&mut self, nest: &Loop, stmt: &Stmt, place: Place) -> Option<Vec<Stage>> {
+        let LoopControl { variable, first, test, limit, step, .. } = &nest.control;
+        let (id, symbol) = (*variable, &self.unit[*variable]);
+        let is_signed = |ty: &Type| *ty == Type::INT || *ty == Type::LONG;
+        let is_plain = is_signed(&symbol.ty)
+            && [first, limit, step].iter().all(|bound| is_signed(&bound.ty))
+            && self.unit.is_plain_scalar(id)
+            && !matches!(symbol.storage, Storage::Global(_))
+            && !self.analysis.body(&nest.body).of(id).modified();
+        // Only a `do` loop evaluates its bounds once.
+        let is_fixed =
+            *test == LoopTest::Through || (self.is_steady(limit) && self.is_steady(step));
+        let is_seen = !nest.control.declares && self.is_seen(id, place);
+        let ends_early = has_own(&nest.body, &StmtKind::Break);
+        let has_other_names = !(nest.control.declares || symbol.attributes.unaliased);
+        // An empty loop then gives it its last value.
+        let can_recount = !ends_early && [first, limit, step].iter().all(|it| self.is_steady(it));
+        if !is_plain || !is_fixed || has_other_names || (is_seen && !can_recount) {
+            return self.counted_on_device(nest, stmt, place);
+        }
+        let mut out = Vec::new();
+        let mut decide = |bound| self.decide(bound, false, place, &mut out);
+        let bounds = Box::new([decide(first)?, decide(limit)?, decide(step)?]);
+        self.scope.push(Name::Counter(id));
+        self.depth += 1;
+        let body = self.block(&nest.body, place)?;
+        self.depth -= 1;
+        self.scope.pop();
+        out.push(Stage::Count { variable: id, test: *test, bounds, body });
+        if is_seen {
+            let empty = Box::new(Loop::new(nest.control.clone(), Vec::new()));
+            self.append(Stmt::new(StmtKind::Loop(empty), stmt.span), &mut out);
+        }
+        Some(out)
+    }
+
+    /// Whether anything may read the value that a loop leaves in its variable.
+    fn is_seen(&self, id: SymbolId, place: Place) -> bool {
+        let is_hosts =
+            !self.scope.iter().any(|name| name.symbol() == id) && !self.rules.is_copied(id);
+        (is_hosts && self.analysis.host.readers(self.rules.region, id) != Readers::Nobody)
+            || self.is_named_outside_loops(id, place.whole)
+    }
+
+    fn is_named_outside_loops(&self, id: SymbolId, body: &[Stmt]) -> bool {
+        body.iter().any(|stmt| {
+            let mut head = stmt.clone();
+            head.blocks_mut().into_iter().for_each(Vec::clear);
+            match &stmt.kind {
+                StmtKind::Loop(nest) if nest.control.variable == id => {
+                    self.analysis.exprs(stmt.exprs()).mentions(id)
+                }
+                StmtKind::Work(work) if work.sharing.lists(&rex_ir::CopyKind::First, id) => true,
+                _ => {
+                    self.analysis.body(&[head]).mentions(id)
+                        || stmt.blocks().into_iter().any(|it| self.is_named_outside_loops(id, it))
+                }
+            }
+        })
+    }
+
+    /// The loop as a `while`, whose variable is like any other of the region.
+    fn counted_on_device(&mut self, nest: &Loop, stmt: &Stmt, place: Place) -> Option<Vec<Stage>> {
+        let LoopControl { variable, declares, first, test, limit, step } = nest.control.clone();
+        let (span, ty) = (stmt.span, self.unit[variable].ty.clone());
+        let order = match test {
+            _ if declares || !matches!(ty, Type::Integer { .. }) => return None,
+            LoopTest::Through if !self.is_steady(&limit) || limit.ty != ty => return None,
+            LoopTest::Through if step.as_integer()? < 0 => BinaryOp::GreaterEqual,
+            LoopTest::Through | LoopTest::LessEqual => BinaryOp::LessEqual,
+            LoopTest::Less => BinaryOp::Less,
+            LoopTest::Greater => BinaryOp::Greater,
+            LoopTest::GreaterEqual => BinaryOp::GreaterEqual,
+            LoopTest::NotEqual => BinaryOp::NotEqual,
+        };
+        let target = shape::variable(variable, self.unit, span);
+        let with = |op, right: Expr, ty| {
+            Expr::new(ExprKind::Binary(op, Box::new(target.clone()), Box::new(right)), ty, span)
+        };
+        let assign = |value| Stmt::new(StmtKind::Assign { target: target.clone(), value }, span);
+        let goes_on = with(order, limit, Type::Logical { bytes: 4 });
+        let advance = assign(with(BinaryOp::Add, step, ty));
+        let mut out = Vec::new();
+        self.append(assign(first), &mut out);
+        out.extend(self.repeat(Some((&goes_on, true)), Some(advance), &nest.body, place)?);
+        Some(out)
+    }
+}
+
+/// A test that only stops the program costs no launch, if the host can make it.
+fn is_check(stmt: &Stmt, stages: &[Stage]) -> bool {
+    let is_stop = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Stop { .. });
+    matches!(stages, [Stage::If { condition: Decision::Known(_), .. }])
+        && stmt.blocks().into_iter().flatten().all(is_stop)
+        && visit::any_stmt(std::slice::from_ref(stmt), &is_stop)
+}
+
+/// Whether the body of a loop has this jump, outside its inner loops.
+fn has_own(body: &[Stmt], jump: &StmtKind) -> bool {
+    body.iter().any(|stmt| match stmt.kind {
+        StmtKind::Loop(_) | StmtKind::While { .. } => false,
+        _ => stmt.kind == *jump || stmt.blocks().into_iter().any(|block| has_own(block, jump)),
+    })
+}

@@ -1,0 +1,176 @@
+//! Cuts a region into stages, each of which is one launch.
+//!
+//! A program that sets no size and asks for none cannot tell how large its team or league is. So
+//! its code is taken as one thread would run it: a row of loops whose iterations are independent,
+//! with sequential code between them. Each such loop gets the whole device, and the end of its
+//! launch stands for any barrier. The host runs the branches and loops around them.
+//!
+//! [`cut`] finds the pieces, [`variables`] keeps what they hand to each other, and [`decisions`]
+//! gives the host the values that it branches on.
+
+mod cut;
+mod decisions;
+mod piece;
+mod variables;
+
+use rex_ir::plan::{Stage, Way};
+use rex_ir::{Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit, Work, visit};
+
+use crate::analysis::{Analysis, Memory, Uses};
+use crate::kernel::Rules;
+use crate::offload::{Compute, Offload};
+use crate::{device, shape};
+use piece::Piece;
+pub use variables::{bound, extent};
+
+/// The most decisions that a region's stages leave for the host.
+const MOST_DECISIONS: usize = 1024;
+
+/// The code of a region that may be worth cutting.
+pub struct Candidate {
+    work: Work,
+    /// The array in which stages leave their decisions.
+    decisions: SymbolId,
+}
+
+pub struct Staged {
+    /// Each launch has no calls yet, and its number is an index into `computes`.
+    pub stages: Vec<Stage>,
+    pub computes: Vec<(Compute, Span)>,
+    /// What the region does with the host's variables before its first stage.
+    pub held: Vec<(SymbolId, Way)>,
+}
+
+impl Staged {
+    pub fn is_one_launch(&self) -> bool {
+        matches!(self.stages[..], [Stage::Launch { .. }]) && self.held.is_empty()
+    }
+}
+
+struct Cutter<'a> {
+    analysis: &'a Analysis<'a>,
+    unit: &'a Unit,
+    rules: &'a Rules<'a>,
+    /// These two are of the whole region.
+    uses: &'a Uses,
+    memory: &'a Memory<'a>,
+    decisions: SymbolId,
+    pieces: Vec<Piece>,
+    /// The comments that go before the next statement.
+    remarks: Vec<Stmt>,
+    /// The names that stand for variables of the region's own here, from the outermost in.
+    scope: Vec<Name>,
+    /// How many of the host's loops are open.
+    depth: usize,
+    slots: usize,
+    decided: usize,
+    held: Vec<(SymbolId, Way)>,
+    /// A variable that is kept may get another address as its value.
+    repoints: bool,
+}
+
+enum Name {
+    Private(SymbolId),
+    /// That of a loop that the host runs.
+    Counter(SymbolId),
+    /// It may stand in constant expressions, so each stage declares it again.
+    Constant(SymbolId, Stmt),
+}
+
+impl Name {
+    fn symbol(&self) -> SymbolId {
+        let (Name::Private(id) | Name::Counter(id) | Name::Constant(id, _)) = self;
+        *id
+    }
+}
+
+impl Candidate {
+    /// `compute` is as it comes through the door.
+    pub fn of(compute: &Compute, unit: &mut Unit) -> Option<Self> {
+        let Compute { launch, work } = compute;
+        let is_limited = launch.num_teams.is_some()
+            || launch.thread_limit.is_some()
+            || launch.teams_if.is_some();
+        if is_limited || is_one_loop(work) {
+            return None;
+        }
+        let mut work = work.clone();
+        separate_counters(&mut work.body, unit);
+        let (element, length) = (Box::new(Type::LONG), Some(MOST_DECISIONS as u64));
+        let mut symbol = Symbol::local("rex_decided", Type::Vector { element, length }, work.span);
+        symbol.attributes.unaliased = true;
+        Some(Self { work, decisions: unit.add_symbol(symbol) })
+    }
+
+    /// `None` if it cannot be cut, or would gain nothing.
+    pub fn cut(&self, region: usize, offload: &Offload, analysis: &Analysis) -> Option<Staged> {
+        let (unit, work) = (analysis.unit, &self.work);
+        let uses = analysis.region(work);
+        if uses.observes_geometry() || uses.has_locks() || may_wait(&work.body) {
+            return None;
+        }
+        let rules = Rules::new(region, offload, work, Default::default(), analysis);
+        let memory = Memory::of(work, |id| rules.is_copied(id), analysis);
+        let mut cutter = Cutter {
+            analysis,
+            unit,
+            rules: &rules,
+            uses: &uses,
+            memory: &memory,
+            decisions: self.decisions,
+            pieces: Vec::new(),
+            remarks: Vec::new(),
+            scope: Vec::new(),
+            depth: 0,
+            slots: 0,
+            decided: 0,
+            held: Vec::new(),
+            repoints: false,
+        };
+        let mut stages = cutter.region(work)?;
+        cutter.settle_region()?;
+        let waits_for_decisions = cutter.decided > 0 && offload.queue.may_defer();
+        let gains = cutter.pieces.iter().any(|piece| piece.is_wide);
+        if !gains || waits_for_decisions || cutter.decided > MOST_DECISIONS {
+            return None;
+        }
+        cutter.provide_decisions(&mut stages, work.span);
+        Some(cutter.finish(stages))
+    }
+}
+
+fn is_one_loop(work: &Work) -> bool {
+    work.is_over_teams()
+        || (work.is_over_threads() && work.team.is_some())
+        || shape::sole(&work.body, &mut Vec::new()).and_then(shape::as_work).is_some_and(|inner| {
+            is_one_loop(inner) || (work.team.is_some() && inner.is_over_threads())
+        })
+}
+
+/// The loops that are shared out over teams stay whole, with any sequential loops in them.
+fn separate_counters(body: &mut [Stmt], unit: &mut Unit) {
+    for stmt in body {
+        match &mut stmt.kind {
+            StmtKind::Work(work) if work.is_over_teams() => device::separate_counters(work, unit),
+            _ => stmt.blocks_mut().into_iter().for_each(|block| separate_counters(block, unit)),
+        }
+    }
+}
+
+/// Whether threads may wait for each other by hand. Blocks need not be resident together.
+fn may_wait(body: &[Stmt]) -> bool {
+    use rex_ir::{AtomicOperation, WorkKind};
+    let polls = |work: &Work| match &work.kind {
+        WorkKind::Flush => true,
+        WorkKind::Atomic { atomic, .. } => {
+            matches!(atomic.operation, AtomicOperation::Read | AtomicOperation::Exchange { .. })
+        }
+        _ => false,
+    };
+    let repeats = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::While { body, .. } => shape::contains(body, polls),
+        StmtKind::Label(_) => shape::contains(body, polls),
+        _ => false,
+    };
+    visit::any_stmt(body, &repeats)
+}
