@@ -69,6 +69,12 @@ impl Program {
             && let Some(limit) = self.bytes_moved_by_clang(&support::report(&out))
         {
             let moved = counter("bytes_to_device") + counter("bytes_to_host");
+            // The host may read back one value after each stage of a region.
+            let files = support::report(&out)["files"].clone();
+            let mut regions =
+                files.as_array().unwrap().iter().flat_map(|it| it["regions"].as_array().unwrap());
+            let has_stages = regions.any(|region| region["stages"].is_array());
+            let limit = limit + if has_stages { 8 * counter("launches") } else { 0 };
             assert!(moved <= limit, "rex moves {moved} bytes, and clang {limit}");
         }
     }

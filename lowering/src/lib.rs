@@ -100,7 +100,10 @@ fn plan(
         let computes = offloads.regions[region].kind == OffloadKind::Compute;
         let is_free = contracts.get(&region).is_none_or(|contract| contract.calls_as_team);
         let forms = is_free.then_some(&team_forms);
-        (computes.then(|| compute(region, &mut unit, forms, options, &mut found)).flatten(), found)
+        let spreads = options.optimize && allows_stages && !contracts.contains_key(&region);
+        let code =
+            computes.then(|| compute(region, &mut unit, forms, spreads, options, &mut found));
+        (code.flatten(), found)
     };
     let prepared: Vec<_> = refusals.into_iter().enumerate().map(prepare).collect();
 
@@ -127,7 +130,8 @@ fn plan(
             let mut lowered =
                 kernel::lower(whole, region, offload, compute, contract, &analysis, private);
             let staged = candidate.and_then(|it| it.cut(region, offload, &analysis));
-            let staged = staged.filter(|it| allows_stages || it.is_one_launch()).and_then(|it| {
+            let is_free = allows_stages && contract.is_none();
+            let staged = staged.filter(|it| is_free || it.can_be_tuned()).and_then(|it| {
                 kernel::lower_staged(it, &mut lowered, name, offload, contract, &analysis, private)
             });
             found
@@ -194,11 +198,12 @@ fn compute(
     region: usize,
     unit: &mut Unit,
     team_forms: Option<&TeamForms>,
+    spreads: bool,
     options: Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<(Compute, Option<Candidate>)> {
     let mut construct = unit.regions[region].construct.clone();
-    diagnostics.extend(arrays::scalarize_region(&mut construct, unit));
+    diagnostics.extend(arrays::scalarize_region(&mut construct, unit, spreads));
     let starts_team = |stmt: &Stmt| team_forms.is_some() && team_forms::starts_team(stmt, unit);
     let mut compute = omp::compute(construct, unit, &starts_team, options, diagnostics)?;
     private_memory::slices::in_region(&mut compute.work, unit, options);

@@ -8,6 +8,8 @@ use rex_ir::{
     DataSharing, Diagnostic, Expr, Indirection, Span, Stmt, Symbol, SymbolId, Type, Work,
 };
 
+use crate::analysis::Checks;
+
 /// Those of a whole unit.
 pub struct Offloads {
     /// One for each region.
@@ -143,6 +145,10 @@ pub struct Setting {
     pub constants: Vec<Stmt>,
     /// The mapped scalars that some stage changes.
     pub changed: BTreeSet<SymbolId>,
+    /// Unless the launch finds these apart, one thread must run its loop in order.
+    pub checks: Checks,
+    /// Some stage may change a pointer or a descriptor in device memory.
+    pub repoints: bool,
 }
 
 impl Queue {

@@ -296,6 +296,10 @@ pub fn rex_f_pass_kept(slot: Argument) {
     stages::routines::rex_pass_kept(slot.integer() as c_int);
 }
 
+pub fn rex_f_reserve(way: u32, bytes: Argument) {
+    stages::routines::rex_reserve(way, bytes.integer());
+}
+
 pub fn rex_f_decide(decision: Argument, value: Argument) {
     stages::routines::rex_decide(decision.integer() as c_int, value.integer());
 }

@@ -177,9 +177,12 @@ impl Construct {
         if !are_plain {
             target.check_present(&self.items);
         }
-        if !self.claims.is_empty() && !self.needs_general {
+        let needs_apart = kernel.has(traits::ALONE_UNLESS_APART);
+        if !self.claims.is_empty() && (needs_apart || !self.needs_general) {
             let Self { claims, parameters, items, entries, .. } = self;
-            self.needs_general = !overlap::are_apart(target, claims, parameters, items, entries);
+            let overlaps = !overlap::are_apart(target, claims, parameters, items, entries);
+            self.needs_general |= overlaps;
+            self.request.is_alone |= overlaps && needs_apart;
         }
         let kernel = if self.needs_general { kernel.general().unwrap_or(kernel) } else { kernel };
         let mut supplied = Supplied::default();

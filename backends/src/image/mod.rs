@@ -90,6 +90,7 @@ fn traits(kernel: &Kernel) -> Vec<String> {
         (geometry.iteration_per_team, traits::ITERATION_PER_TEAM),
         (kernel.allocates, traits::ALLOCATES),
         (geometry.covers, traits::COVERS),
+        (kernel.needs_apart, traits::ALONE_UNLESS_APART),
         (!kernel.windows().is_empty(), traits::WINDOWS),
         (geometry.spread == Some(Spread::Teams), traits::THREADS_ARE_TEAMS),
         (geometry.spread == Some(Spread::Threads), traits::GRID_IS_TEAM),

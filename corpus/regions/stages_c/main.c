@@ -74,6 +74,17 @@ static void deferred(double *a, double *b, int n) {
     }
 }
 
+/* Its first loop is independent unless the two overlap. */
+static void plain(double *to, const double *from, int n) {
+#pragma omp target
+    {
+        int positive = 0;
+        for (int i = 0; i < n; i++) to[i] = from[i] + 1;
+        for (int i = 0; i < n; i++) positive += to[i] > 3;
+        to[0] = positive;
+    }
+}
+
 int main(void) {
     int n = 300;
     double *a = calloc(n, sizeof *a), *b = calloc(n, sizeof *b);
@@ -84,6 +95,12 @@ int main(void) {
     printf("%.3f %.3f\n", sum(a, n), sum(b, n));
     int passes = halve(a, n, 1);
     printf("%d %.5f\n", passes, sum(a, n));
+#pragma omp target data map(a[:n], b[:n])
+    {
+        plain(b, a, n);
+        plain(a + 1, a, n - 1);
+    }
+    printf("%.3f %.3f\n", sum(a, n), sum(b, n));
     free(a);
     free(b);
     return 0;

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Apart, Attachment, Base, Component, DeviceView, Fallback, Keeping, Mapping, PassedComponent, Stage};
+use super::{
+    Apart, Attachment, Base, Component, DeviceView, Fallback, Keeping, Mapping, PassedComponent,
+    Stage,
+};
 use crate::omp::IteratorDefinition;
 use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 
@@ -91,6 +94,8 @@ pub enum Call {
     FlushOutput,
     /// Makes room for the teams' parts of a reduction item.
     Reserve(super::Partial),
+    /// The same for a scalar of this size that the host does not have.
+    ReserveBytes(super::Partial, u64),
     /// Fills the kernel's next slot.
     Pass(Argument),
     /// Fills the slots of the next of the kernel's components.

@@ -27,6 +27,9 @@ pub struct Kernel {
     pub private_bytes: Option<Demand>,
     /// The user's own text stands for its `body`, and it is launched by a [`super::Contract`].
     pub is_tuned: bool,
+    /// Its iterations are independent only if the launch finds its data [`Apart`]. If it does not,
+    /// one thread runs them.
+    pub needs_apart: bool,
     /// It calls the team form of a procedure.
     pub calls_as_team: bool,
     /// For the reader: what became of each counted loop of the region, in the order of the source.

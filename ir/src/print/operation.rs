@@ -71,7 +71,9 @@ impl Printer<'_> {
             Call::Component(it) => component(it),
             Call::WritesUnlisted => "may write components that are not listed".into(),
             Call::FlushOutput => "flush output".into(),
-            Call::Reserve(it) => format!("reserve parts of {}", self.expr(&it.item)),
+            Call::Reserve(it) | Call::ReserveBytes(it, _) => {
+                format!("reserve parts of {}", self.expr(&it.item))
+            }
             Call::Pass(argument) | Call::PassBound(argument, _) => {
                 format!("pass {}", self.slot(*argument))
             }

@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use rex_ir::{BinaryOp, Bound, Expr, ExprKind, Indirection, Intrinsic, StmtKind, Storage, Type};
 
-use super::build::{LOGICAL, binary, characters, intrinsic, is_designator, is_null};
+use super::build::{LOGICAL, binary, characters, has_call, intrinsic, is_designator, is_null};
 use super::linear::Linear;
+use super::overlap::Order;
 use super::prepare::Subscripts;
 use super::shape::{scalars, size};
 use super::{Lowered, Scalarizer, refuse};
@@ -101,11 +102,23 @@ impl Scalarizer<'_> {
         let through_temporary = |this: &mut Self| {
             let saved = this.temporary_array("temporary", target.ty.element(), &shape)?;
             this.copy(&saved, value, mask, &[])?;
-            this.copy(target, &saved, mask, &[])
+            this.copy(target, &saved, mask, &[])?;
+            this.promise_independence(shape.len());
+            Ok(())
         };
-        let Some(order) = self.loop_order(target, &[value]) else { return through_temporary(self) };
+        let is_ordered = |order: &Order| order.axes.iter().any(|axis| axis.is_ne());
+        let order = self.loop_order(target, &[value]);
+        let order = order.filter(|it| !(is_ordered(it) && self.is_spread(target)));
+        let Some(order) = order else { return through_temporary(self) };
+        let is_free = !is_ordered(&order) && !has_call(value);
         let backwards: Vec<_> = order.axes.into_iter().map(Ordering::is_lt).collect();
-        let directly = |this: &mut Self| this.copy(target, value, mask, &backwards);
+        let directly = |this: &mut Self| {
+            this.copy(target, value, mask, &backwards)?;
+            if is_free {
+                this.promise_independence(shape.len());
+            }
+            Ok(())
+        };
         // Pointers rarely overlap, and a test costs far less than a temporary on the device heap.
         let is_small = size(&shape).constant().is_some_and(|count| count <= FEW as i128);
         let testable =

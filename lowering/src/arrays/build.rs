@@ -97,6 +97,10 @@ pub fn any_part(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
     found
 }
 
+pub fn has_call(expr: &Expr) -> bool {
+    any_part(expr, |part| matches!(part.kind, ExprKind::Call { .. }))
+}
+
 pub fn mentions(expr: &Expr, symbols: &[SymbolId]) -> bool {
     any_part(expr, |part| part.as_variable().is_some_and(|symbol| symbols.contains(&symbol)))
 }

@@ -6,7 +6,7 @@
 use rex_ir::visit::each_stmt;
 use rex_ir::{Expr, LoopControl, Stmt, StmtKind, SymbolId, Type};
 
-use super::build::{index, integer};
+use super::build::{has_call, index, integer};
 use super::linear::Linear;
 use super::shape::{Axis, size};
 use super::{Lowered, Scalarizer, refuse};
@@ -58,6 +58,11 @@ impl<'a> Scalarizer<'a> {
             }
             _ if self.runs_in_any_order(stmt, levels) => {
                 self.iterations(levels, &mut |this| this.statement(stmt.clone()))?;
+                if let Some(controls) = plain(levels).filter(|_| stmt.blocks().is_empty())
+                    && !stmt.exprs().into_iter().any(has_call)
+                {
+                    self.promise_independence(controls.len());
+                }
             }
             StmtKind::Assign { target, value } => {
                 self.assign_in_two_passes(target, value, levels)?
@@ -156,6 +161,13 @@ impl<'a> Scalarizer<'a> {
                 "copy the subscripts to another array first",
             );
         }
+        let has_unit_steps =
+            |all: &&[LoopControl]| all.iter().all(|it| it.step.as_integer() == Some(1));
+        if let Some(controls) =
+            plain(levels).filter(has_unit_steps).filter(|_| target.ty.rank() == 0)
+        {
+            return self.assign_rectangle(target, value, controls, levels);
+        }
         let (values, cursor) = self.save_all(value, &target.ty, levels)?;
         self.store(&cursor, integer(0, &Type::LONG));
         self.iterations(levels, &mut |this| {
@@ -179,6 +191,28 @@ impl<'a> Scalarizer<'a> {
             }
             Ok(())
         })
+    }
+
+    /// Each iteration has its own element of the temporary, so they need no order.
+    fn assign_rectangle(
+        &mut self,
+        target: &Expr,
+        value: &Expr,
+        controls: &[LoopControl],
+        levels: &[Level],
+    ) -> Lowered {
+        let from_first =
+            |it: &LoopControl, last: &Expr| Linear::of(last) - Linear::of(&it.first) + 1;
+        let shape = Vec::from_iter(controls.iter().map(|it| Axis::new(from_first(it, &it.limit))));
+        let saved = self.temporary_array("saved", &target.ty, &shape)?;
+        let place = |it: &LoopControl| {
+            from_first(it, &crate::shape::variable(it.variable, self.unit, self.span)).to_expr()
+        };
+        let element = index(&saved, controls.iter().map(place));
+        self.iterations(levels, &mut |this| this.assign(element.clone(), value.clone()))?;
+        self.iterations(levels, &mut |this| this.assign(target.clone(), element.clone()))?;
+        self.promise_independence(controls.len());
+        Ok(())
     }
 
     /// An array of the elements that `value` has in all iterations, and a counter for its user.
@@ -244,4 +278,12 @@ impl<'a> Scalarizer<'a> {
 
 fn indices(levels: &[Level]) -> Vec<SymbolId> {
     levels.iter().flat_map(|level| &level.controls).map(|control| control.variable).collect()
+}
+
+/// The loops of one `forall`, if no counter walks through its mask.
+fn plain(levels: &[Level]) -> Option<&[LoopControl]> {
+    match levels {
+        [Level { controls, mask: Mask::None | Mask::Live(_) }] => Some(controls),
+        _ => None,
+    }
 }

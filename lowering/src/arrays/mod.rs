@@ -25,6 +25,7 @@ mod rearrange;
 mod reduce;
 mod scalar;
 mod shape;
+mod spread;
 mod statement;
 
 use std::collections::HashMap;
@@ -42,9 +43,15 @@ pub fn scalarize(body: &mut Vec<Stmt>, unit: &mut Unit) -> Vec<Diagnostic> {
     scalarizer.diagnostics
 }
 
-/// The same for a `target` construct, before whose own loop no statement can run.
-pub fn scalarize_region(construct: &mut Construct, unit: &mut Unit) -> Vec<Diagnostic> {
-    let mut scalarizer = Scalarizer::new(unit);
+/// The same for a `target` construct, before whose own loop no statement can run. If it `spreads`,
+/// its own statements get independent loops, even where that takes a temporary or a second pass.
+pub fn scalarize_region(
+    construct: &mut Construct,
+    unit: &mut Unit,
+    spreads: bool,
+) -> Vec<Diagnostic> {
+    let outer = statement::is_sequential(construct).then(Vec::new);
+    let mut scalarizer = Scalarizer { outer, spreads, ..Scalarizer::new(unit) };
     for bound in statement::governed_bounds(construct) {
         let mut lowered = bound.clone();
         if scalarizer
@@ -62,6 +69,9 @@ pub fn scalarize_region(construct: &mut Construct, unit: &mut Unit) -> Vec<Diagn
     scalarizer.diagnostics
 }
 
+/// One thread handles so many elements in less time than a launch takes.
+const FEW_TO_SPREAD: i128 = crate::schedule::stages::FEW_FOR_A_THREAD as i128;
+
 type Lowered<T = ()> = Result<T, Diagnostic>;
 
 struct Scalarizer<'a> {
@@ -75,6 +85,9 @@ struct Scalarizer<'a> {
     depth: usize,
     /// What each associate name stands for.
     associations: HashMap<SymbolId, Expr>,
+    /// In a region, outside its loop constructs: the variables of the user's loops that are open.
+    outer: Option<Vec<SymbolId>>,
+    spreads: bool,
 }
 
 fn refuse<T>(span: Span, what: impl AsRef<str>, help: &str) -> Lowered<T> {
@@ -91,7 +104,21 @@ impl<'a> Scalarizer<'a> {
             span: Span::default(),
             depth: 0,
             associations: HashMap::new(),
+            outer: None,
+            spreads: false,
         }
+    }
+
+    /// Whether an operation on an array may have the whole device to itself. One on a part that a
+    /// loop picks is more likely to get a thread.
+    fn is_spread(&self, array: &Expr) -> bool {
+        let is_small = self
+            .shape(array)
+            .is_ok_and(|it| shape::size(&it).constant().is_some_and(|it| it <= FEW_TO_SPREAD));
+        self.spreads
+            && self.depth == 0
+            && !is_small
+            && self.outer.as_ref().is_some_and(|open| !build::mentions(array, open))
     }
 
     fn emit(&mut self, kind: StmtKind) {

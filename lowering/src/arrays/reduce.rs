@@ -12,13 +12,13 @@ use super::{Lowered, Scalarizer};
 
 /// The arguments of such an intrinsic, by their meaning.
 pub struct Reduction<'e> {
-    intrinsic: Intrinsic,
-    array: &'e Expr,
+    pub intrinsic: Intrinsic,
+    pub array: &'e Expr,
     pub dim: Option<&'e Expr>,
-    mask: Option<&'e Expr>,
+    pub mask: Option<&'e Expr>,
     /// What `findloc` looks for.
-    sought: Option<&'e Expr>,
-    back: Option<&'e Expr>,
+    pub sought: Option<&'e Expr>,
+    pub back: Option<&'e Expr>,
 }
 
 /// Where the `dim` argument stands. `mask` and `back` follow it.
@@ -51,7 +51,7 @@ impl<'e> Reduction<'e> {
 }
 
 /// What `maxval` or `minval` gives for no elements.
-fn extreme(ty: &Type, lowest: bool) -> Expr {
+pub fn extreme(ty: &Type, lowest: bool) -> Expr {
     match ty {
         Type::Integer { bytes, .. } => {
             let huge = i128::MAX >> (128 - 8 * u32::from(*bytes).clamp(1, 16));
@@ -149,10 +149,15 @@ impl Scalarizer<'_> {
             self.locate(reduction, std::slice::from_ref(&found), at)?;
             return Ok(found);
         }
-        let total = self.temporary(name.name(), ty.clone(), Some(identity(name, ty)));
         // `huge` is no identity for infinities and NaNs, so the first element replaces it.
         let seeded =
             matches!((name, ty), (Intrinsic::Maxval | Intrinsic::Minval, Type::Real { .. }));
+        if seeded && !self.is_short(reduction)? {
+            return self.extreme_in_any_order(reduction, ty, at);
+        } else if name == Intrinsic::Norm2 && self.may_pass_twice(reduction) {
+            return self.scaled_norm(reduction, ty);
+        }
+        let total = self.temporary(name.name(), ty.clone(), Some(identity(name, ty)));
         let empty = seeded.then(|| self.temporary("empty", LOGICAL, Some(logical(true, &LOGICAL))));
         self.each_selected(reduction, at, |this, mut value, _| {
             let mut before = total.clone();
@@ -171,6 +176,9 @@ impl Scalarizer<'_> {
     /// Sets `found` to the subscripts of the element that is searched for, or to zero.
     fn locate(&mut self, search: &Reduction, found: &[Expr], at: &Position) -> Lowered {
         use BinaryOp::*;
+        if self.may_pass_twice(search) {
+            return self.locate_in_any_order(search, found);
+        }
         found.iter().for_each(|subscript| self.store(subscript, integer(0, &subscript.ty)));
         let Some(first) = found.first() else { return Ok(()) };
         let none_yet = compare(Equal, first.clone(), integer(0, &first.ty));
@@ -215,7 +223,7 @@ impl Scalarizer<'_> {
     }
 
     /// Visits the elements that the mask selects, each with its position along the reduced axes.
-    fn each_selected(
+    pub(super) fn each_selected(
         &mut self,
         reduction: &Reduction,
         at: &Position,

@@ -1,6 +1,6 @@
 //! Walks the statements, and places what their expressions need before them.
 
-use rex_ir::omp::{Association, Role};
+use rex_ir::omp::{Association, Leaf, Role};
 use rex_ir::{Construct, Expr, ExprKind, Stmt, StmtKind, SymbolId, Type, UnaryOp};
 
 use super::build::{is_designator, unary};
@@ -63,7 +63,16 @@ impl Scalarizer<'_> {
             }
             _ => stmt.exprs_mut().into_iter().try_for_each(|expr| self.scalar(expr))?,
         }
+        let outer = self.outer.clone();
+        match &stmt.kind {
+            StmtKind::Loop(nest) => {
+                self.outer.iter_mut().for_each(|it| it.push(nest.control.variable))
+            }
+            StmtKind::Construct(construct) if !is_sequential(construct) => self.outer = None,
+            _ => {}
+        }
         stmt.blocks_mut().into_iter().for_each(|body| self.block(body));
+        self.outer = outer;
         self.out.push(stmt);
         Ok(())
     }
@@ -158,6 +167,18 @@ impl Scalarizer<'_> {
         }
         governed_bounds(construct).into_iter().try_for_each(|bound| self.scalar(bound))
     }
+}
+
+/// Whether a construct runs its body as one piece of code.
+pub fn is_sequential(construct: &Construct) -> bool {
+    use Leaf::*;
+    let runs_once = |leaf: &Leaf| {
+        matches!(
+            leaf,
+            Target | Teams | Parallel | Workshare | Workdistribute | Single | Master | Masked
+        )
+    };
+    construct.directive.leaves.iter().all(runs_once)
 }
 
 /// The bounds and step of the outermost loop that a construct shares out.

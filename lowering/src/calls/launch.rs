@@ -26,7 +26,7 @@ pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
 pub fn preparation(unit: &Unit, kernel: &Kernel) -> Vec<Call> {
     let mut calls = Vec::new();
     for slots in kernel.parameters.chunk_by(|a, b| a.symbol() == b.symbol()) {
-        let passes = slots.iter().flat_map(|parameter| pass(kernel, parameter));
+        let passes = slots.iter().flat_map(|parameter| pass(unit, kernel, parameter));
         match slots[0].symbol() {
             Some(symbol) if stages::is_in_slot(kernel, symbol) => {
                 calls.extend(passes.map(|call| stages::without_variable(unit, call)));
@@ -54,7 +54,7 @@ fn has_assumed_size(symbol: &Symbol) -> bool {
         && !matches!(symbol.storage, Storage::Constant(_))
 }
 
-fn pass(kernel: &Kernel, parameter: &Parameter) -> Vec<Call> {
+fn pass(unit: &Unit, kernel: &Kernel, parameter: &Parameter) -> Vec<Call> {
     let mut calls = Vec::new();
     let argument = match *parameter {
         Parameter::Variable(symbol) => {
@@ -71,8 +71,13 @@ fn pass(kernel: &Kernel, parameter: &Parameter) -> Vec<Call> {
         Parameter::Ending => Argument::Supplied(Supplied::Ending),
         Parameter::Room => Argument::Supplied(Supplied::Room),
         Parameter::Scratch(ref items) => {
-            let reserve =
-                |it: &Partial| if_exists(it.item.clone(), vec![Call::Reserve(it.clone())]);
+            let reserve = |it: &Partial| {
+                let slot = it.item.root().filter(|&id| stages::is_in_slot(kernel, id));
+                match slot.and_then(|id| unit[id].ty.size(&unit.records)) {
+                    Some(bytes) => Call::ReserveBytes(it.clone(), bytes),
+                    None => if_exists(it.item.clone(), vec![Call::Reserve(it.clone())]),
+                }
+            };
             calls.extend(items.iter().map(reserve));
             Argument::Supplied(Supplied::Scratch)
         }

@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use rex_ir::plan::{
     Call, Decision, Keeping, Mapping, Operation, Passing, Plan, Stage, Surroundings,
 };
-use rex_ir::{
-    Code, Diagnostic, Indirection, Inquiry, Region, Sources, Span, SymbolId, Unit, visit,
-};
+use rex_ir::{Code, Diagnostic, Indirection, Inquiry, Region, Sources, Span, Unit, visit};
 
 use crate::omp;
 
@@ -26,7 +24,17 @@ pub fn surround(unit: &Unit, plan: &mut Plan) {
             _ => None,
         });
         let mut undeclared = BTreeSet::from_iter(captures.map(|it| it.symbol).chain(listed));
-        undeclared.extend(decided_from(inner));
+        for stage in stages(inner) {
+            for value in stage.decisions().iter().filter_map(Decision::on_host) {
+                visit::each_expr(value, &mut |part| undeclared.extend(part.as_variable()));
+            }
+        }
+        for stage in stages(inner) {
+            // The host's loop declares its counter.
+            if let Stage::Count { variable, .. } = stage {
+                undeclared.remove(variable);
+            }
+        }
         undeclared.retain(|&id| device_text.iter().any(|text| text.contains(unit[id].span)));
         Surroundings {
             views: outer.flat_map(|it| it.views()).cloned().collect(),
@@ -38,17 +46,9 @@ pub fn surround(unit: &Unit, plan: &mut Plan) {
     plan.operations.iter_mut().zip(found).for_each(|(it, found)| it.surroundings = found);
 }
 
-/// The variables that the host reads to choose among a region's stages.
-fn decided_from(operation: &Operation) -> Vec<SymbolId> {
-    let mut found = Vec::new();
-    for call in operation.own_calls() {
-        let Call::Stages(stages) = call else { continue };
-        let decisions = Stage::all(stages).into_iter().flat_map(Stage::decisions);
-        for value in decisions.filter_map(Decision::on_host) {
-            visit::each_expr(value, &mut |part| found.extend(part.as_variable()));
-        }
-    }
-    found
+fn stages(operation: &Operation) -> Vec<&Stage> {
+    let calls = operation.own_calls().into_iter();
+    Stage::all(calls.flat_map(|call| if let Call::Stages(all) = call { &all[..] } else { &[] }))
 }
 
 /// The body of a data construct is host code, which may have declarations of its own.

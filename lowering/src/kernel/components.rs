@@ -14,7 +14,7 @@ pub fn apply(kernel: &mut Kernel, ways: &Captures) {
     let is_alone = kernel.geometry.teams == Count::One && kernel.geometry.threads == Count::One;
     // The runtime reads the descriptors when it meets the construct.
     let waits = queue.may_defer() || !queue.dependences.is_empty();
-    if is_alone || waits || !ways.memory.keeps_addresses() {
+    if is_alone || waits || !ways.memory.keeps_addresses() || ways.rules.setting.repoints {
         return;
     }
     let mut finder = Finder { kernel, ways, passed: Vec::new(), slots: kernel.parameters.len() };

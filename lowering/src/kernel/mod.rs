@@ -117,7 +117,8 @@ fn build<'a>(
     let called_bytes = private_memory.fixed_shared_bytes(&memory.calls);
     let bin_bytes = bins::choose(&mut schedule, called_bytes, contract, analysis);
     let (mut geometry, grid_axes) = host.geometry(&mut schedule);
-    let mut checks = std::mem::take(&mut schedule.checks);
+    let mut checks = &schedule.checks | &rules.setting.checks;
+    let needs_apart = !rules.setting.checks.is_empty();
     checks.extend(unlocked.checks);
 
     let (uses, scheme) = (analysis.region(&schedule.work), schedule.scheme);
@@ -207,13 +208,14 @@ fn build<'a>(
         allocates,
         private_bytes: None,
         is_tuned: false,
+        needs_apart,
         calls_as_team,
         loops: Vec::new(),
         body,
     };
     private_memory.provide(&mut kernel);
     if optimize {
-        if !keeps_state {
+        if !keeps_state && !needs_apart {
             cover::apply(&mut kernel, &uses, analysis);
         }
         compact::apply(&mut kernel, &uses, unit);

@@ -121,7 +121,7 @@ impl Nests<'_> {
     }
 }
 
-/// Whether the program's clauses may ask for one thread, which runs the iterations in order.
+/// Whether the program's clauses, or an overlap, may ask for one thread, which runs the iterations in order.
 fn may_be_alone(schedule: &Schedule) -> bool {
     let (launch, team) = (&schedule.launch, schedule.work.team.clone().unwrap_or_default());
     let may_be_one = |count: &Expr| count.as_integer().is_none_or(|count| count <= 1);
@@ -132,5 +132,5 @@ fn may_be_alone(schedule: &Schedule) -> bool {
     let has_one_thread = schedule.spread == Some(Spread::Teams)
         || team.condition.is_some()
         || team.threads.iter().chain(&launch.thread_limit).any(may_be_one);
-    has_one_team && has_one_thread
+    (has_one_team && has_one_thread) || !launch.setting.checks.is_empty()
 }

@@ -1,7 +1,7 @@
 //! The kernels of a region that is cut into stages.
 
 use rex_ir::plan::{Contract, Kernel, Stage, Way};
-use rex_ir::{Diagnostic, Span, SymbolId};
+use rex_ir::{Code, Diagnostic, Span, SymbolId};
 
 use super::{Lowered, lower};
 use crate::analysis::{Analysis, Memory};
@@ -40,11 +40,9 @@ pub fn lower_staged<'a>(
     let Staged { mut stages, computes, held } = staged;
     if is_single {
         stages.clear();
-    } else if contract.is_some() {
-        return None;
     }
     let mut launches = Launches { kernels: Vec::new(), memories: Vec::new(), stages, held };
-    let region = whole.kernel.region;
+    let (region, mut warnings) = (whole.kernel.region, Vec::new());
     for (compute, span) in computes {
         let name = if is_single { whole.kernel.name.clone() } else { name(Some(span)) };
         let Lowered { mut kernel, memory, diagnostics, .. } =
@@ -54,9 +52,12 @@ pub fn lower_staged<'a>(
             return None;
         }
         kernel.stage = Some(span).filter(|_| !is_single);
+        warnings.extend(diagnostics.into_iter().filter(|it| it.code == Code::Slow));
         launches.kernels.push(kernel);
         launches.memories.push(memory);
     }
+    whole.diagnostics.retain(|it| it.code != Code::Slow);
+    whole.diagnostics.append(&mut warnings);
     for capture in &mut whole.kernel.captures {
         let mut own = launches.kernels.iter().filter_map(|it| it.capture(capture.symbol));
         capture.is_temporary |= own.any(|it| it.is_temporary && it.passing == capture.passing);

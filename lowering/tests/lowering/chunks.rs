@@ -33,9 +33,10 @@ fn a_combined_loop_keeps_its_chunks_only_if_it_can_tell() {
 
 #[test]
 fn the_loops_of_a_team_keep_their_chunks_together() {
+    // The output keeps the team from being cut into stages.
     let keeps = |team: &str, clause: &str, body: &str| {
         has_chunks(lower(&format!(
-            "!$omp target parallel thread_limit(m) private(k) {team} | k = 0 \
+            "!$omp target parallel private(k) {team} | k = 0 | print *, k \
              | !$omp do schedule(static) | do i = 1, n | a(i, 1) = 0 | end do | !$omp end do nowait \
              | !$omp do {clause} | do i = 1, n | {body} | end do | !$omp end target parallel"
         )))

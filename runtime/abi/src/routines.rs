@@ -161,6 +161,11 @@ macro_rules! routines {
                     C rex_pass_kept(slot: Int);
                     Fortran rex_f_pass_kept(slot: Value);
                 }
+                /// Makes room in the scratch memory for a reduction of such a variable.
+                Reserve {
+                    C rex_reserve(way: Code, bytes: Long);
+                    Fortran rex_f_reserve(way: Code, bytes: Value);
+                }
                 /// Whether the host has the device's values of the variables that it consults.
                 Knows { Both rex_knows() -> Bool; }
                 /// Gives the host's value for a decision.

@@ -157,6 +157,17 @@ impl Construct {
         self.close_stages();
     }
 
+    /// Lets a stage do something with the region's items and attachments for its own.
+    fn lend_to(&mut self, stage: &mut Construct, action: impl FnOnce(&mut Construct)) {
+        let mut exchange = |stage: &mut Construct| {
+            std::mem::swap(&mut self.items, &mut stage.items);
+            std::mem::swap(&mut self.attachments, &mut stage.attachments);
+        };
+        exchange(stage);
+        action(stage);
+        exchange(stage);
+    }
+
     /// The stage lists those of the region's items that its parameters lead to, and moves none.
     fn launch_stage(&mut self, stage: &mut Construct, kernel: &Kernel) {
         const MOVES: u32 = flag::TOFROM | flag::ALWAYS | flag::PRESENT;
@@ -169,7 +180,9 @@ impl Construct {
                     let address = kept.address(key, target, |base| locate(target, items, base));
                     *parameter = Parameter::Value(address as u64);
                 }
-                Parameter::Mapped(base) | Parameter::Present(base) => {
+                Parameter::Mapped(base)
+                | Parameter::Present(base)
+                | Parameter::Beside { data: base, .. } => {
                     for item in items_at(items, base) {
                         let is_it = |it: &Item| it.base == item.base && it.storage == item.storage;
                         if !stage.items.iter().any(is_it) {

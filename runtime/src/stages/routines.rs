@@ -3,9 +3,10 @@
 use std::ffi::c_int;
 
 use super::Key;
-use crate::construct::{self, Parameter, with};
+use crate::construct::{self, Construct, Parameter, with};
 use crate::execute::Action;
 use crate::image::Kernel;
+use crate::scratch::Partial;
 use crate::task;
 
 pub fn rex_stages_begin() {
@@ -44,6 +45,9 @@ pub fn rex_stage() {
 pub fn rex_launch_stage(kernel: &'static Kernel) {
     let mut stage = construct::take();
     with(|region| {
+        if !stage.routes.is_empty() {
+            region.lend_to(&mut stage, Construct::follow_routes);
+        }
         if region.nowait {
             stage.snapshot();
             region.stages().waiting.push((stage, kernel));
@@ -61,6 +65,10 @@ pub fn rex_keep(slot: c_int, bytes: i64) {
 
 pub fn rex_pass_kept(slot: c_int) {
     with(|stage| stage.parameters.push(Parameter::Kept(Key::Slot(slot))));
+}
+
+pub fn rex_reserve(way: u32, bytes: i64) {
+    with(|stage| stage.partials.push(Partial { way, bytes: usize::try_from(bytes).unwrap_or(0) }));
 }
 
 pub fn rex_knows() -> bool {

@@ -30,15 +30,12 @@ pub struct Kernel {
 
 /// One kernel for each of the file's regions, in their order. It must have kept its phases.
 pub fn kernels(session: &Session, file: &Translated) -> Vec<Kernel> {
-    let cuda = file.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
-    let Some((cuda, phases)) = cuda.zip(file.phases.as_ref()) else { return Vec::new() };
+    let Some(phases) = file.phases.as_ref().filter(|_| file.generated.is_some()) else {
+        return Vec::new();
+    };
     let (unit, sources) = (&phases.unit, session.files.sources());
-    let has_stages = phases.plan.kernels.iter().any(|kernel| kernel.stage.is_some());
-    let whole = has_stages.then(|| {
-        rex_lowering::lower_for_tuning(unit.clone(), sources, session.switches.lowering())
-    });
-    let printed = whole.as_ref().and_then(|plan| rex_backends::cuda::print(plan, sources));
-    let (plan, cuda) = whole.as_ref().zip(printed.as_ref()).unwrap_or((&phases.plan, cuda));
+    let plan = &rex_lowering::lower_for_tuning(unit.clone(), sources, session.switches.lowering());
+    let Some(cuda) = rex_backends::cuda::print(plan, sources) else { return Vec::new() };
     let mut kernels: Vec<Kernel> = Vec::new();
     for (index, outcome) in file.regions.iter().enumerate() {
         let Fate::Kernel { name, .. } = &outcome.fate else { continue };

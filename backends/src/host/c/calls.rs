@@ -62,6 +62,9 @@ impl Printer<'_> {
                 let (first, bytes) = (format!("&{}", section.first), section.bytes());
                 self.invoke(Routine::Pass, &[&names::partial(it.kind).c(), &first, &bytes]);
             }
+            Call::ReserveBytes(it, bytes) => {
+                self.invoke(Routine::Reserve, &[&names::partial(it.kind).c(), &bytes.to_string()])
+            }
             Call::Pass(argument) => self.pass(*argument),
             Call::PassBound(_, it) => self.invoke(Routine::PassInteger, &[&self.operand(it)]),
             Call::PassNothing(slots) => {

@@ -65,6 +65,10 @@ impl Printer<'_> {
             Call::CheckSizes(symbols) => self.check_sizes(symbols),
             Call::FlushOutput => self.call("rex_prints", &[]),
             Call::Reserve(it) => self.pass_whole(&self.constant(names::partial(it.kind)), &it.item),
+            Call::ReserveBytes(it, bytes) => self.invoke(
+                Routine::Reserve,
+                &[&self.constant(names::partial(it.kind)), &bytes.to_string()],
+            ),
             Call::Pass(argument) => self.pass(*argument),
             Call::PassComponent(component) => self.pass_component(component),
             Call::PassBound(_, it) => self.invoke(Routine::PassInteger, &[&self.spell(it)]),

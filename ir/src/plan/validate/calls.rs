@@ -171,7 +171,7 @@ fn arguments(kernel: &Kernel, calls: &[&Call]) -> Outcome {
     let mut components = kernel.components.iter();
     for call in calls {
         match call {
-            Call::Reserve(item) => reserved.push(item.clone()),
+            Call::Reserve(item) | Call::ReserveBytes(item, _) => reserved.push(item.clone()),
             Call::Pass(argument) | Call::PassBound(argument, _) => slots.push(match *argument {
                 Argument::Variable { symbol, way, compact, apart } => {
                     let checked = kernel.capture(symbol).and_then(|it| it.checked(way));

@@ -12,6 +12,7 @@ use rex_ir::{
 use super::piece::{self, Kind};
 use super::{Cutter, Name};
 use crate::analysis::Readers;
+use crate::schedule::Chain;
 use crate::shape;
 
 /// Which constructs around some code are taken to have one team, or one thread.
@@ -33,12 +34,7 @@ impl Place<'_> {
 impl Cutter<'_> {
     pub(super) fn region(&mut self, work: &Work) -> Option<Vec<Stage>> {
         let place = Place { in_teams: false, in_threads: false, whole: &work.body };
-        let mut work = work.clone();
-        if work.only_copies() {
-            // The launch makes these.
-            work.sharing.copies.retain(|copy| !copy.kind.is_first());
-        }
-        self.construct(&work, place)
+        self.construct(work, place)
     }
 
     /// A list of statements, which is the scope of those that it declares.
@@ -138,6 +134,9 @@ impl Cutter<'_> {
     }
 
     fn structure(&mut self, stmt: &Stmt, place: Place) -> Option<Vec<Stage>> {
+        if let Some(stages) = self.independent(stmt, place) {
+            return Some(stages);
+        }
         let first = self.pieces.len();
         let stages = match &stmt.kind {
             StmtKind::Block(body) => self.block(body, place),
@@ -145,7 +144,11 @@ impl Cutter<'_> {
             StmtKind::Continue => Some(vec![Stage::Continue]),
             StmtKind::If { condition, then, otherwise } => {
                 let mut out = Vec::new();
-                let condition = self.decide(condition, true, place, &mut out)?;
+                // One that lowering has made has no place of its own.
+                let span =
+                    if stmt.span.contains(condition.span) { condition.span } else { stmt.span };
+                let condition = Expr { span, ..condition.clone() };
+                let condition = self.decide(&condition, true, place, &mut out)?;
                 let (then, otherwise) = (self.block(then, place)?, self.block(otherwise, place)?);
                 out.push(Stage::If { condition, then, otherwise });
                 Some(out)
@@ -161,6 +164,29 @@ impl Cutter<'_> {
         };
         self.pieces[first..].iter_mut().for_each(|piece| piece.is_open = false);
         stages
+    }
+
+    /// Loops that no directive shares out, and whose iterations are proved independent.
+    fn independent(&mut self, stmt: &Stmt, place: Place) -> Option<Vec<Stage>> {
+        let code = std::slice::from_ref(stmt);
+        let is_long = piece::passes(code).is_none_or(|passes| passes > piece::FEW_FOR_A_THREAD);
+        let chain = Chain::of(stmt, self.trace).filter(|_| is_long)?;
+        if shape::contains(chain.body, Work::binds_to_team) {
+            return None;
+        }
+        self.check_unseen(code, place)?;
+        let mut work = Work { team: Some(Team::default()), ..chain.work(self.trace) };
+        if let WorkKind::Loops(nest) = &mut work.kind {
+            nest.over_threads = true;
+        }
+        let mut out = Vec::new();
+        let piece = self.add(
+            Kind::Parallel,
+            Stmt::new(StmtKind::Work(Box::new(work)), stmt.span),
+            &mut out,
+        );
+        (piece.is_wide, piece.setting.checks) = (true, chain.checks);
+        Some(out)
     }
 
     fn work(&mut self, work: &Work, stmt: &Stmt, place: Place) -> Option<Vec<Stage>> {

@@ -16,10 +16,13 @@ mod variables;
 use rex_ir::plan::{Stage, Way};
 use rex_ir::{Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit, Work, visit};
 
+use crate::analysis::dependence::Trace;
 use crate::analysis::{Analysis, Memory, Uses};
 use crate::kernel::Rules;
 use crate::offload::{Compute, Offload};
+use crate::schedule::Opened;
 use crate::{device, shape};
+pub use piece::FEW_FOR_A_THREAD;
 use piece::Piece;
 pub use variables::{bound, extent};
 
@@ -31,6 +34,7 @@ pub struct Candidate {
     work: Work,
     /// The array in which stages leave their decisions.
     decisions: SymbolId,
+    opened: Opened,
 }
 
 pub struct Staged {
@@ -45,15 +49,21 @@ impl Staged {
     pub fn is_one_launch(&self) -> bool {
         matches!(self.stages[..], [Stage::Launch { .. }]) && self.held.is_empty()
     }
+
+    /// A hand-tuned kernel is one launch, which checks nothing for it.
+    pub fn can_be_tuned(&self) -> bool {
+        self.is_one_launch() && self.computes.iter().all(|it| it.0.launch.setting.checks.is_empty())
+    }
 }
 
 struct Cutter<'a> {
     analysis: &'a Analysis<'a>,
     unit: &'a Unit,
     rules: &'a Rules<'a>,
-    /// These two are of the whole region.
+    /// These three are of the whole region.
     uses: &'a Uses,
     memory: &'a Memory<'a>,
+    trace: &'a Trace<'a>,
     decisions: SymbolId,
     pieces: Vec<Piece>,
     /// The comments that go before the next statement.
@@ -95,15 +105,24 @@ impl Candidate {
             return None;
         }
         let mut work = work.clone();
+        if work.only_copies() {
+            // The launch makes these.
+            work.sharing.copies.retain(|copy| !copy.kind.is_first());
+        } else if work.loops().is_some() {
+            let span = work.span;
+            let body = vec![Stmt::new(StmtKind::Work(Box::new(work)), span)];
+            work = Work { span, body, ..Work::default() };
+        }
         separate_counters(&mut work.body, unit);
+        let opened = Opened::of(&mut work.body);
         let (element, length) = (Box::new(Type::LONG), Some(MOST_DECISIONS as u64));
         let mut symbol = Symbol::local("rex_decided", Type::Vector { element, length }, work.span);
         symbol.attributes.unaliased = true;
-        Some(Self { work, decisions: unit.add_symbol(symbol) })
+        Some(Self { work, decisions: unit.add_symbol(symbol), opened })
     }
 
     /// `None` if it cannot be cut, or would gain nothing.
-    pub fn cut(&self, region: usize, offload: &Offload, analysis: &Analysis) -> Option<Staged> {
+    pub fn cut(mut self, region: usize, offload: &Offload, analysis: &Analysis) -> Option<Staged> {
         let (unit, work) = (analysis.unit, &self.work);
         let uses = analysis.region(work);
         if uses.observes_geometry() || uses.has_locks() || may_wait(&work.body) {
@@ -117,6 +136,7 @@ impl Candidate {
             rules: &rules,
             uses: &uses,
             memory: &memory,
+            trace: &Trace::of(work, &memory, analysis),
             decisions: self.decisions,
             pieces: Vec::new(),
             remarks: Vec::new(),
@@ -135,7 +155,9 @@ impl Candidate {
             return None;
         }
         cutter.provide_decisions(&mut stages, work.span);
-        Some(cutter.finish(stages))
+        let mut staged = cutter.finish(stages);
+        staged.computes.iter_mut().for_each(|(compute, _)| self.opened.close(&mut compute.work));
+        Some(staged)
     }
 }
 

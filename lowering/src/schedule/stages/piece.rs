@@ -12,6 +12,8 @@ use crate::shape;
 
 /// One block runs a nest of no more iterations in less time than a launch takes.
 const FEW_FOR_A_TEAM: u64 = 256;
+/// The same for one thread.
+pub const FEW_FOR_A_THREAD: u64 = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -209,7 +211,11 @@ impl Cutter<'_> {
             stage.blocks_mut().into_iter().for_each(|block| self.number(block, changed, computes));
             let Stage::Launch { kernel, .. } = stage else { continue };
             let Piece { body, span, is_league, setting, .. } = &mut self.pieces[*kernel];
-            let setting = Setting { changed: changed.clone(), ..std::mem::take(setting) };
+            let setting = Setting {
+                changed: changed.clone(),
+                repoints: !self.memory.keeps_addresses(),
+                ..std::mem::take(setting)
+            };
             let launch = Launch { league: *is_league, setting, ..Launch::default() };
             let work = Work { span: *span, body: std::mem::take(body), ..Work::default() };
             *kernel = computes.len();

@@ -29,6 +29,7 @@ struct User {
     first: FirstUse,
     /// Its threads may hand the variable's value to each other.
     synchronises: bool,
+    reduces: bool,
 }
 
 #[derive(PartialEq)]
@@ -58,6 +59,7 @@ impl Cutter<'_> {
                     false => FirstUse::Read,
                 },
                 synchronises: is_threaded && usage.modified() && uses.communicates,
+                reduces: usage.reduced,
             })
         };
         (survey.first..).zip(&survey.pieces).filter_map(user).collect()
@@ -211,11 +213,18 @@ impl Cutter<'_> {
             return None;
         }
         let is_open = shape::is_sized_at_run_time(symbol, self.unit) || symbol.attributes.optional;
-        if is_hosts && is_open {
+        // The host sizes a reduction by its list item.
+        let is_measured = !symbol.ty.is_scalar() && users.iter().any(|user| user.reduces);
+        if is_measured && !is_hosts {
+            return None;
+        } else if is_hosts && (is_open || is_measured) {
             return self.hold(id, users, Way::KeepBlank).map(|()| None);
         }
         let (bytes, slot) = (self.bytes(id)?, self.slots + 1);
         self.slots = slot;
+        for user in users {
+            state_bounds(&mut self.pieces[user.piece].body, id, &symbol.ty);
+        }
         self.mark(id, users, Keeping::Slot(slot))?;
         Some(Some(Stage::Keep { slot, bytes }))
     }
@@ -362,5 +371,30 @@ fn forget_last_value(body: &mut [Stmt], id: Option<SymbolId>) {
         if work.loops().is_none() {
             forget_last_value(&mut work.body, id);
         }
+    }
+}
+
+/// Gives loops an array's declared bounds in the place of inquiries, which the host cannot make.
+fn state_bounds(body: &mut [Stmt], id: SymbolId, ty: &Type) {
+    fn replace(expr: &mut Expr, id: SymbolId, ty: &Type) {
+        let stated = || {
+            let ExprKind::Intrinsic { intrinsic: Intrinsic::Size, arguments } = &expr.kind else {
+                return None;
+            };
+            let [Some(array), Some(dim)] = &arguments[..] else { return None };
+            let at = usize::try_from(dim.as_integer()? - 1).ok()?;
+            let is_it = array.as_variable() == Some(id) && expr.ty == Type::LONG;
+            extent(ty.as_array()?.dimensions.get(at).filter(|_| is_it)?, expr.span)
+        };
+        match stated() {
+            Some(value) => *expr = value,
+            None => expr.operands_mut().into_iter().for_each(|it| replace(it, id, ty)),
+        }
+    }
+    for stmt in body {
+        if matches!(stmt.kind, StmtKind::Loop(_)) {
+            stmt.exprs_mut().into_iter().for_each(|bound| replace(bound, id, ty));
+        }
+        stmt.blocks_mut().into_iter().for_each(|block| state_bounds(block, id, ty));
     }
 }
