@@ -49,6 +49,8 @@ pub enum Intent {
 pub struct Attributes {
     /// Its own storage cannot be written: `const`, or `intent(in)`.
     pub read_only: bool,
+    /// It is a pointer to `const`.
+    pub points_to_constant: bool,
     /// If its data is written at all, then only through this name. It holds in Fortran without
     /// `pointer`, `target` or storage association, and in C for a variable or the target of a
     /// `restrict` pointer whose address the program keeps nowhere else.

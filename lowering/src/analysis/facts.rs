@@ -41,6 +41,8 @@ pub enum Action {
     Repoint,
     /// A write through a name that is `const`, if any code of the kernel casts that away.
     WriteByCast,
+    /// The same through a pointer to `const` data that holds no addresses.
+    WriteDataByCast,
     /// The store of a reduction's result, after every thread has ended its own code.
     Finish,
     /// A write by which threads may communicate.

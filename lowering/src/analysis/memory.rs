@@ -79,11 +79,16 @@ impl<'a> Memory<'a> {
         };
         // The sets only grow, and there are only so many places.
         while facts.iter().fold(false, |grew, fact| memory.follow(fact) | grew) {}
-        let by_cast =
-            if facts.contains(&&Fact::DropsConst) { Action::Repoint } else { Action::Read };
+        let drops_const = facts.contains(&&Fact::DropsConst);
+        let by_cast = |action| if drops_const { action } else { Action::Read };
         for fact in facts {
             match fact {
-                Fact::Access(path, Action::WriteByCast) => memory.access(path, by_cast),
+                Fact::Access(path, Action::WriteByCast) => {
+                    memory.access(path, by_cast(Action::Repoint))
+                }
+                Fact::Access(path, Action::WriteDataByCast) => {
+                    memory.access(path, by_cast(Action::Write))
+                }
                 Fact::Access(path, action) => memory.access(path, *action),
                 Fact::Copied(id) => memory.copied.extend([id]),
                 Fact::Bind(..) | Fact::Share { .. } | Fact::DropsConst => {}

@@ -119,6 +119,20 @@ fn a_component_is_passed_if_the_host_can_follow_the_way_to_it() {
 }
 
 #[test]
+fn constant_data_that_is_handed_on_is_written_only_by_a_cast() {
+    let restricted = |constant: &str, body: &str| {
+        let text = format!(
+            "double get({constant} double *p) {{ {body} }} | void f({constant} double *a, double r) {{ | \
+             #pragma omp target map(r) | r = get(a); }}"
+        );
+        lower_c(C, &text, Options::default()).capture("a").unwrap().restricted
+    };
+    assert!(restricted("const", "return *p;"));
+    assert!(!restricted("const", "return ++*(double *)p;"));
+    assert!(!restricted("", "return *p;"));
+}
+
+#[test]
 fn members_go_one_by_one_and_their_object_waits_for_a_pointer() {
     let text = "struct S { int n; double x, *a; void f() const { | #pragma omp target | a[n] = x; } }; \
                 void g(S s) { s.f(); }";

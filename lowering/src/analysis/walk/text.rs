@@ -1,7 +1,7 @@
 //! The user's own text, which says what it does to each variable but not how they are connected.
 //!
-//! An address that it gives away counts as written there and then. Where the address may go is
-//! followed only to find the variables that threads synchronise on.
+//! An address that it gives away counts as written there and then, unless it is one of `const` data.
+//! Where the address may go is followed only to find the variables that threads synchronise on.
 
 use rex_ir::{Access, Fragment, Linkage, Span, Storage, SymbolId, Type};
 
@@ -48,7 +48,13 @@ impl Walk<'_> {
                 self.touch(|_| target.into(), Access::Read, false);
             } else {
                 let leads_on = !matches!(ty, Type::Pointer(it) if !unit.holds_addresses(it));
-                self.touch(|_| target.into(), each.pointee, leads_on);
+                let is_lent =
+                    unit[id].attributes.points_to_constant && each.pointee == Access::Escape;
+                if is_lent && !(leads_on || self.synchronising) {
+                    self.note(|_| Fact::Access(target.into(), Action::WriteDataByCast));
+                } else {
+                    self.touch(|_| target.into(), each.pointee, leads_on);
+                }
             }
         }
         self.synchronising = outer;

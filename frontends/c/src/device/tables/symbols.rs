@@ -25,7 +25,9 @@ impl Tables {
             Shape::Pointer(_) => declared.is_restrict,
             _ => distinct,
         };
+        let is_constant = |ty| ast[ast.element(ty)].is_const && !ast.has_mutable(ty);
         let attributes = Attributes {
+            points_to_constant: matches!(declared.shape, Shape::Pointer(it) if is_constant(it)),
             read_only: declared.is_const && !ast.has_mutable(ast.referent(variable.ty)),
             unaliased: may_be_alone
                 && self.addresses.has_one_name(tree, decl, declared.is_restrict),

@@ -190,6 +190,7 @@ impl<'p> Typer<'p> {
         let shares_storage = object.equivalenced
             || (object.common.is_some() && self.names[self.scope].has_equivalence);
         Attributes {
+            points_to_constant: false,
             fleeting: false,
             read_only: object.has(&Attribute::Intent(ast::Intent::In)) && !is_pointer,
             unaliased: !(is_pointer
