@@ -11,8 +11,8 @@
 //! 3. `analysis` finds what code reads, writes and calls, which names may share storage, and whether
 //!    the host reads what a region leaves in a variable.
 //! 4. `schedule` may cut a region into stages, each of which is then like a region of its own.
-//!    `kernel` picks each one's scheme, captures and geometry, and `device` replaces the work in
-//!    its body with steps.
+//!    `kernel` picks each one's scheme, has `schedule` put its inner loops on threads, and settles
+//!    its captures and geometry. `device` replaces the work in its body with steps.
 //! 5. `private_memory` places a thread's large arrays, and estimates the stack and heap they need.
 //! 6. `data` builds the map entries of each region and data construct, and `fallback` plans the
 //!    host's own run of device code.

@@ -107,7 +107,9 @@ fn geometry(launch: &Launch) -> Vec<String> {
     lines.extend(
         counts.iter().filter_map(|(name, count)| Some(format!("{name}: {}", count.as_ref()?))),
     );
-    let axes = ["x", "y", "z"].iter().zip(&launch.axes);
-    lines.extend(axes.map(|(axis, loops)| format!("along {axis}: {}", loops.join(", "))));
+    let loops = launch.loops.iter();
+    lines.extend(
+        loops.map(|it| format!("loop over {}, line {}: {}", it.variable, it.line, it.place())),
+    );
     lines
 }

@@ -96,7 +96,10 @@ fn dump_prints_each_phase() {
     let construct = "a.c:8: target teams distribute parallel for";
     assert!(dump("directives").starts_with(&format!("{construct} reduction(+")));
     assert!(dump("regions").starts_with(&format!("{construct} in main: loop kernel ")));
-    assert!(dump("regions").contains("\n    along x: i\n"));
+    assert!(
+        dump("regions").contains("\n    loop over i, line ")
+            && dump("regions").contains(": along x\n")
+    );
     assert!(dump("unit").contains("uses sum: i32") && dump("unit").contains("sum += 2 * i;"));
     assert!(dump("plan").contains("copy of sum, for each thread, reduces sum by + over the grid"));
     assert!(dump("cuda").contains("__global__"));

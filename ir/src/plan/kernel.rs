@@ -61,6 +61,18 @@ pub enum Placement {
     },
 }
 
+impl Placement {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Axis(axis) => AXES[*axis],
+            Self::Grid => "grid",
+            Self::Teams => "teams",
+            Self::Threads => "threads",
+            Self::InOrder { .. } => "in_order",
+        }
+    }
+}
+
 /// Estimates of the most bytes that a launch has in use at once, beside its frames.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Demand {

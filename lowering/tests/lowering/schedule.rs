@@ -1,7 +1,7 @@
 //! Which loops go on threads, and which dependences keep them off.
 
 use rex_ir::Code;
-use rex_ir::plan::{AXES, Placement, Scheme, StepKind};
+use rex_ir::plan::{Placement, Scheme, StepKind};
 use rex_lowering::Options;
 
 use crate::support::{Lowered, lower, lower_files, lower_with};
@@ -9,11 +9,8 @@ use crate::support::{Lowered, lower, lower_files, lower_with};
 /// Each loop's variable with its place, such as `j:y i:x`. One that runs in order has `-`.
 pub fn places(lowered: &Lowered) -> String {
     let place = |placement: &Placement| match placement {
-        Placement::Axis(axis) => AXES[*axis],
-        Placement::Grid => "grid",
-        Placement::Teams => "teams",
-        Placement::Threads => "threads",
         Placement::InOrder { .. } => "-",
+        other => other.name(),
     };
     let loops = lowered.kernel().loops.iter();
     let each =

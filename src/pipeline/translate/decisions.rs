@@ -1,8 +1,10 @@
 //! What a region moves and how it is launched, in the words of the report.
 
-use rex_ir::plan::{Capture, Count, Kernel, Operation, Passing, Plan, Scheme};
+use rex_ir::plan::{
+    AXES, Capture, Count, Kernel, LoopMapping, Operation, Passing, Placement, Plan, Scheme,
+};
 use rex_ir::print::{Moved, moved};
-use rex_ir::{LoopControl, Span, Unit};
+use rex_ir::{LoopControl, Sources, Span, Unit};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -27,6 +29,7 @@ pub struct Launch {
     pub thread_limit: Option<String>,
     /// The variables of the loops along x, y and z.
     pub axes: Vec<Vec<String>>,
+    pub loops: Vec<Loop>,
     /// The arrays and pointers that the kernel does not take as `__restrict__`.
     pub may_overlap: Vec<String>,
     /// The variables whose data each launch checks for overlap.
@@ -44,14 +47,38 @@ pub struct StageOutcome {
 }
 
 impl StageOutcome {
-    pub fn of(unit: &Unit, kernel: &Kernel) -> Option<Self> {
+    pub fn of(unit: &Unit, kernel: &Kernel, sources: &Sources) -> Option<Self> {
         let (name, scheme) = (kernel.name.clone(), kernel.scheme);
-        Some(Self { name, scheme, span: kernel.stage?, launch: launch(unit, kernel) })
+        Some(Self { name, scheme, span: kernel.stage?, launch: launch(unit, kernel, sources) })
+    }
+}
+
+/// What became of one of the user's loops.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Loop {
+    pub line: u32,
+    pub variable: String,
+    /// As in [`Placement::name`].
+    pub runs: String,
+    /// For one that runs in order: why, and the line that shows it.
+    pub reason: Option<String>,
+    pub reason_line: Option<u32>,
+}
+
+impl Loop {
+    /// Where it runs, as a phrase.
+    pub fn place(&self) -> String {
+        match (&self.reason, self.reason_line) {
+            (Some(reason), Some(line)) => format!("in order, as {reason} (line {line})"),
+            (Some(reason), None) => format!("in order, as {reason}"),
+            _ if AXES.contains(&self.runs.as_str()) => format!("along {}", self.runs),
+            _ => format!("over the {}", self.runs),
+        }
     }
 }
 
 impl Decisions {
-    pub fn of(plan: &Plan, operation: &Operation) -> Self {
+    pub fn of(plan: &Plan, operation: &Operation, sources: &Sources) -> Self {
         let transfer = |Moved { item, kind, modifiers }| Transfer {
             item,
             kind: kind.into(),
@@ -61,12 +88,12 @@ impl Decisions {
             transfers: moved(plan, operation).into_iter().map(transfer).collect(),
             launch: plan.kernels[operation.kernels.clone()]
                 .first()
-                .map(|it| launch(&plan.unit, it)),
+                .map(|it| launch(&plan.unit, it, sources)),
         }
     }
 }
 
-fn launch(unit: &Unit, kernel: &Kernel) -> Launch {
+fn launch(unit: &Unit, kernel: &Kernel, sources: &Sources) -> Launch {
     let geometry = &kernel.geometry;
     let count = |count: &Count| match count {
         Count::One => Some("1".to_owned()),
@@ -84,7 +111,21 @@ fn launch(unit: &Unit, kernel: &Kernel) -> Launch {
     };
     let overlapping = kernel.captures.iter().filter(may_overlap);
     let checked = kernel.captures.iter().filter(|capture| capture.apart.is_some());
+    let mapped = |LoopMapping { span, variable, placement }: &LoopMapping| {
+        let (reason, at) = match placement {
+            Placement::InOrder { reason, span } => (Some(reason.clone()), *span),
+            _ => (None, None),
+        };
+        Loop {
+            line: sources.line(*span),
+            variable: unit[*variable].name.clone(),
+            runs: placement.name().into(),
+            reason,
+            reason_line: at.map(|span| sources.line(span)),
+        }
+    };
     Launch {
+        loops: kernel.loops.iter().map(mapped).collect(),
         checked: checked.map(|it| unit[it.symbol].name.clone()).collect(),
         may_overlap: overlapping.map(|it| unit[it.symbol].name.clone()).collect(),
         teams: count(&geometry.teams),

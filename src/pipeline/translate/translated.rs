@@ -156,7 +156,7 @@ impl Translated {
 
     /// Takes its regions' fates from a plan, and its generated text unless it has errors.
     pub fn adopt(&mut self, plan: &Plan, sources: &Sources) {
-        self.regions = outcomes(plan, &self.diagnostics);
+        self.regions = outcomes(plan, &self.diagnostics, sources);
         if !self.has_errors() {
             match generate(plan, sources) {
                 Ok(generated) => self.generated = Some(generated),
@@ -257,7 +257,7 @@ fn generate(plan: &Plan, sources: &Sources) -> Result<Generated, Diagnostic> {
     })
 }
 
-fn outcomes(plan: &Plan, diagnostics: &[Diagnostic]) -> Vec<RegionOutcome> {
+fn outcomes(plan: &Plan, diagnostics: &[Diagnostic], sources: &Sources) -> Vec<RegionOutcome> {
     let unit = &plan.unit;
     let operations: BTreeMap<_, _> = plan.operations.iter().map(|it| (it.region, it)).collect();
     let lowered = unit.regions.iter().enumerate().map(|(index, region)| {
@@ -267,7 +267,7 @@ fn outcomes(plan: &Plan, diagnostics: &[Diagnostic]) -> Vec<RegionOutcome> {
             Some(all @ [first, ..]) => Fate::Kernel {
                 name: first.name.clone(),
                 scheme: first.scheme,
-                stages: all.iter().filter_map(|it| StageOutcome::of(unit, it)).collect(),
+                stages: all.iter().filter_map(|it| StageOutcome::of(unit, it, sources)).collect(),
             },
             Some([]) => Fate::DataOperation,
             None => Fate::Refused { reason: reason(construct.placement.whole, diagnostics) },
@@ -278,7 +278,7 @@ fn outcomes(plan: &Plan, diagnostics: &[Diagnostic]) -> Vec<RegionOutcome> {
             procedure: region.procedure.clone(),
             construct: construct.directive.name(unit.language),
             fate,
-            decisions: operation.map(|it| Decisions::of(plan, it)).unwrap_or_default(),
+            decisions: operation.map(|it| Decisions::of(plan, it, sources)).unwrap_or_default(),
             replacement: None,
         }
     });

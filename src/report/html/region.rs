@@ -197,8 +197,8 @@ fn launch(launch: &Launch, scheme: &str, stage: Option<u32>) -> Markup {
                 dt { "teams" } dd { (number(&launch.teams)) }
                 dt { "threads" } dd { (number(&launch.threads)) }
                 @if let Some(limit) = &launch.thread_limit { dt { "at most" } dd { code { (limit) } } }
-                @for (axis, loops) in ["x", "y", "z"].iter().zip(&launch.axes) {
-                    dt { "along " (axis) } dd { code { (loops.join(", ")) } }
+                @for each in &launch.loops {
+                    dt { code { (each.variable) } ", line " (each.line) } dd { (prose(&each.place())) }
                 }
             }
         }
