@@ -102,6 +102,8 @@ fn a_dependence_or_a_loop_that_does_not_count_stays_in_order() {
         "for (int i = 0; i < n; i++) a[j * n + i] = omp_get_thread_num();",
         "for (int i = 0; i < n; i++) printf(\"%g\", a[j * n + i]);",
         "double sum = 0; for (int i = 0; i < n; i++) sum += b[j * n + i]; y[j] = sum;",
+        "int all = 5; for (int i = 0; i < n; i++) all = all && b[j * n + i]; y[j] = all;",
+        "double w[2], *q = j ? w : y; for (int i = 0; i < n; i++) { w[0] = i; a[j * n + i] = w[0]; } y[j] = *q;",
         "double most = NAN; for (int i = 0; i < n; i++) most = fmax(most, b[j * n + i]); y[j] = most;",
     ];
     check(Language::C, COMBINED, "j:x i:-", &bodies);

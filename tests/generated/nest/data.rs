@@ -5,6 +5,7 @@
 //! | `a`, `b` | what the region changes: `m + 2` columns of `w` elements, from 0 |
 //! | `r` | numbers that it only reads, of the same shape |
 //! | `y` | a result for each column |
+//! | `bins` | sums that all iterations add to, by `atomic` |
 //! | `turn`, `fold` | subscripts, which all differ and which repeat |
 //! | `ends` | a loop's last value for each column, which may be before its first |
 //! | `n`, `d`, `e` | a trip count, a distance and a stride, which only the run knows |
@@ -114,7 +115,7 @@ impl Nest<'_> {
         ];
         let filled = subscripts.map(|(array, value)| syntax.assign(&self.item(array, "k"), &value));
         body += &syntax.repeat("k", "w", &filled.concat());
-        let maps = [format!("map({mapped}, y)"), "map(to: r, turn, fold, ends)".into()];
+        let maps = [format!("map({mapped}, y, bins)"), "map(to: r, turn, fold, ends)".into()];
         body += &syntax.construct("target data", &maps, region);
         body += &(end + &syntax.call("digest", "total"));
         (locals(&Vec::from_iter(declarations.lines())), body)
@@ -124,7 +125,7 @@ impl Nest<'_> {
         let counter = self.counter;
         let declarations = format!(
             "int n, m, d, e, w, total, c, k, s, t, u, v, me, work[8]\nfloat x\n{counter} i, j, l\n\
-             int r[M][W], y[M], turn[W], fold[W], ends[W]"
+             int r[M][W], y[M], bins[8], turn[W], fold[W], ends[W]"
         );
         let b = self.overlap.map_or("W * M".into(), |it| it.to_string());
         let pool = "int *pool = malloc(2 * W * M * sizeof(int));\nfill(pool, 2 * W * M, 1);\n";
@@ -163,8 +164,8 @@ impl Nest<'_> {
             }
             _ => pooled(format!("int *a = pool, *b = pool + {b};\n")),
         };
-        let start = start + "fill((int *)r, W * M, 3);\nfill(y, M, 4);\n";
-        (declarations, start, mapped, end + "digest_all(y, M);\n")
+        let start = start + "fill((int *)r, W * M, 3);\nfill(y, M, 4);\nfill(bins, 8, 5);\n";
+        (declarations, start, mapped, end + "digest_all(y, M);\ndigest_all(bins, 8);\n")
     }
 
     fn fortran_arrays(&self) -> (String, String, &'static str, String) {
@@ -203,10 +204,11 @@ impl Nest<'_> {
         };
         let declarations = format!(
             "integer :: n, m, d, e, w, total, c, k, l, s, t, u, v, me, work(0:7)\nreal :: x\n\
-             integer :: r{shape}, y(0:{columns})\n\
+             integer :: r{shape}, y(0:{columns}), bins(0:7)\n\
              integer, dimension(0:{rows}) :: turn, fold, ends\n{own}"
         );
-        let start = start + &each("call fill(r(:, k), 3 * k)\n") + "call fill(y, 4)\n";
-        (declarations, start, mapped, end + "call digest(y)\n")
+        let start =
+            start + &each("call fill(r(:, k), 3 * k)\n") + "call fill(y, 4)\ncall fill(bins, 5)\n";
+        (declarations, start, mapped, end + "call digest(y)\ncall digest(bins)\n")
     }
 }

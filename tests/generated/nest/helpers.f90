@@ -16,6 +16,24 @@ pure subroutine pass(to, from)
   if (from > 90) return
   to = from + 1
 end subroutine
+pure subroutine sweep(column, last, distance)
+  !$omp declare target
+  integer, intent(inout) :: column(0:)
+  integer, intent(in) :: last, distance
+  integer :: i
+  do i = 4, last
+    column(i) = mod(column(i + distance) + i, 101)
+  end do
+end subroutine
+subroutine share(column, last, distance)
+  !$omp declare target
+  integer :: column(0:), last, distance, top, i
+  top = column(4 + distance)
+  !$omp parallel do
+  do i = 4, last
+    column(i) = mod(column(i) + top, 101)
+  end do
+end subroutine
 integer function thread()
   !$ use omp_lib
   !$omp declare target

@@ -18,6 +18,14 @@ static inline void pass(int *to, const int *from) {
   if (*from > 90) return;
   *to = *from + 1;
 }
+static inline void sweep(int *column, int last, int distance) {
+  for (int i = 4; i <= last; i++) column[i] = (column[i + distance] + i) % 101;
+}
+static inline void share(int *column, int last, int distance) {
+  int top = column[4 + distance];
+#pragma omp parallel for
+  for (int i = 4; i <= last; i++) column[i] = (column[i] + top) % 101;
+}
 #pragma omp end declare target
 
 static inline void fill(int *values, int count, int start) {

@@ -1,6 +1,7 @@
 //! The loops in a pass over `j`. Their variable `i` stays between 4 and 79.
 
 use super::Nest;
+use super::data::Layout;
 use super::region::Pass;
 use crate::syntax::indent;
 
@@ -35,6 +36,7 @@ impl Nest<'_> {
             (true, "plain"),
             (true, "independent"),
             (true, "repeated"),
+            (!(self.is_c && matches!(self.layout, Layout::Transposed | Layout::Pairs)), "call"),
             (true, if self.is_c { "odd" } else { "array" }),
             (!self.is_c, "concurrent"),
             (pass.has_simd, "simd"),
@@ -49,6 +51,14 @@ impl Nest<'_> {
             "repeated" => {
                 let inner = self.over_rows(bounds, &self.free_body(pass, &["i", "i", "l"]));
                 self.count("l", ["4", "6"], 1, &inner)
+            }
+            "call" => {
+                let array = self.written(pass);
+                let start = format!("&{}", self.element(array, "0", "j"));
+                let column = self.either(start, self.section(array, "0", "99"));
+                let callee = if pass.is_alone && random.chance(50) { "share" } else { "sweep" };
+                syntax
+                    .call(callee, &format!("{column}, {last}, {}", random.pick(&["0", "-1", "d"])))
             }
             "odd" => self.odd_loop(pass, bounds),
             "array" => self.array_statement(pass, bounds),

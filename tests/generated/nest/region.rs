@@ -1,5 +1,6 @@
 //! A region's directives, and its loops over `j`.
 
+use super::data::Layout;
 use super::{Nest, locals};
 
 /// The scalars and the work array of which each pass over `j` has its own.
@@ -29,7 +30,7 @@ impl Nest<'_> {
         let any = Pass { has_total: random.chance(20), ..any };
         let alone = Pass { is_alone: true, ..any };
         let mapped = ["map(total)".to_owned()];
-        match random.between(0..=12) {
+        match random.between(0..=13) {
             0 | 1 => self.shared_out("target teams distribute", alone),
             2..=4 => self.shared_out("target teams distribute parallel do", any),
             5 | 6 => self.shared_out("target teams loop", Pass { may_ask: false, ..alone }),
@@ -49,6 +50,7 @@ impl Nest<'_> {
                     &syntax.construct("parallel", &[], &loops.concat()),
                 )
             }
+            11 if !self.is_c && self.layout != Layout::Linear => self.array_statements(),
             _ => {
                 let pass = || self.over_columns(Pass { is_ordered: true, ..alone });
                 let loops = String::from_iter((0..random.between(1..=2)).map(|_| pass()));
@@ -91,6 +93,27 @@ impl Nest<'_> {
         let backwards = self.random.chance(15);
         let (bounds, step) = if backwards { (["m", "1"], -1) } else { (["1", "m"], 1) };
         self.count("j", bounds, step, &self.pass(pass))
+    }
+
+    /// Statements on several columns at once, and nothing else.
+    fn array_statements(&self) -> String {
+        let (random, syntax) = (self.random, self.syntax);
+        let part = |array| {
+            let rows =
+                random.pick(&["4:n + 3", "4:n + 3", "3:n + 2", "4 + d:n + d + 3", "n + 3:4:-1"]);
+            self.element(array, rows, random.pick(&["1:m", "1:m", "0:m - 1"]))
+        };
+        let any = || part(random.pick(&["a", "b"]));
+        let statement = |_| match random.between(0..=4) {
+            0 => syntax.assign("total", &format!("mod(total + sum({}), 9973)", any())),
+            1 => format!("where ({} > 30) {} = mod(total + {}, 101)\n", any(), any(), any()),
+            _ => syntax.assign(&any(), &format!("mod({} + 2 * {} + total, 101)", any(), any())),
+        };
+        let mut body = String::from_iter((0..random.between(1..=3)).map(statement));
+        if random.chance(40) {
+            body = syntax.construct("parallel workshare", &[], &body);
+        }
+        syntax.construct("target", &["map(total)".into()], &body)
     }
 
     fn concurrent(&self) -> String {

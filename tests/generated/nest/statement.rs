@@ -104,7 +104,7 @@ impl Nest<'_> {
         let work = |at: &str| self.item("work", at);
         let at_k = self.element(self.written(pass), "k", "j");
         let (address, turning) = (self.either("&", ""), syntax.remainder(i, 8));
-        match random.between(0..=33) {
+        match random.between(0..=36) {
             0 | 1 => set("t", &read()) + &store("t"),
             2 => set(self.need("t"), &read()) + &store("t"),
             3 => syntax.when(&test, &set(self.need("t"), &read())) + &store("t"),
@@ -150,6 +150,31 @@ impl Nest<'_> {
             24 => syntax.reduce("+", &self.item("y", "j"), &read()),
             25 | 26 => syntax.when(&test, &store(&read())),
             27 => set(&target, i),
+            28 if pass.may_ask => {
+                let bin = self.item("bins", &syntax.remainder(&read(), 8));
+                syntax.directive("atomic", &[]) + &syntax.reduce("+", &bin, i)
+            }
+            29 if self.is_c => {
+                set(self.need("s"), &format!("s {} {test}", random.pick(&["&&", "||"])))
+            }
+            30 if self.is_c => {
+                let (pointee, at) =
+                    (self.any_element(pass, variables, false), random.pick(&["0", "1"]));
+                let own = format!(
+                    "int *q = {};
+",
+                    random.pick(&[self.need("work"), "&work[2]"])
+                );
+                syntax.block(
+                    &[],
+                    &format!(
+                        "{own}q[{at}] = {};
+{pointee} = work[1];
+",
+                        read()
+                    ),
+                )
+            }
             _ => store(&read()),
         }
     }

@@ -133,7 +133,8 @@ impl Trace<'_> {
                 Some(needed) => checks.extend(needed),
                 None => {
                     let [a, b] = [one, other].map(|it| self.symbol(it));
-                    let cause = if a == b { Cause::Dependence(a) } else { Cause::Overlap(a, b) };
+                    let is_one = a == b && one.storage.target() == other.storage.target();
+                    let cause = if is_one { Cause::Dependence(a) } else { Cause::Overlap(a, b) };
                     return Err(Obstacle {
                         span: if one.writes { one.span } else { other.span },
                         cause,
@@ -200,7 +201,10 @@ impl Trace<'_> {
         let start = repetition.touches.start;
         let mut reads = self.reads(variable).filter(|time| repetition.touches.contains(time));
         let is_copyable = own.is_followed
-            || (own.is_local && own.reduced.is_none() && !self.analysis.unit.holds_addresses(ty));
+            || (own.is_local
+                && own.reduced.is_none()
+                && !(self.analysis.unit.holds_addresses(ty)
+                    || self.memory.may_keep_address(own.symbol)));
         if !is_copyable
             || touches.iter().any(|it| it.is_atomic || it.is_bound)
             || reads.any(|time| self.set_since(time).is_none_or(|since| since < start))

@@ -272,7 +272,12 @@ impl Touch {
 impl Storage {
     /// Whether it lies in its variable, and not behind a pointer.
     pub fn is_direct(&self) -> bool {
-        !self.selectors.iter().any(|it| matches!(it, Selector::Target(_)))
+        self.target().is_none()
+    }
+
+    /// The last pointer on the way to it.
+    fn target(&self) -> Option<&Selector> {
+        self.selectors.iter().rfind(|it| matches!(it, Selector::Target(_)))
     }
 
     fn values(&self) -> impl Iterator<Item = &Value> {

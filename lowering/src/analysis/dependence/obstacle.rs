@@ -36,6 +36,9 @@ impl Obstacle {
             Cause::Dependence(id) => {
                 format!("one iteration may write a value of `{}` that another uses", name(id))
             }
+            Cause::Overlap(one, other) if one == other => {
+                format!("the pointers in `{}` may lead to the same storage", name(one))
+            }
             Cause::Overlap(one, other) => {
                 format!("`{}` and `{}` may share storage", name(one), name(other))
             }

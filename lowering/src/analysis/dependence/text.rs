@@ -113,9 +113,12 @@ impl<'a> Tracer<'a> {
             if unit[callee].linkage == Linkage::Imported || uses.variables.keys().any(is_global) {
                 return self.lose_track(Cause::Call(callee), span);
             }
-            if uses.has_effects || uses.communicates || uses.needs_team() {
-                self.obstruct(Cause::Call(callee), span);
-            }
+            let causes = [
+                (uses.has_effects, Cause::Output),
+                (uses.communicates, Cause::Synchronisation),
+                (uses.needs_team(), Cause::Team),
+            ];
+            causes.into_iter().filter(|it| it.0).for_each(|it| self.obstruct(it.1, span));
             uses.api.keys().for_each(|name| self.routine(name, span));
         }
         for each in &fragment.uses {

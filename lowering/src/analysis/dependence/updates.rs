@@ -1,7 +1,7 @@
 //! Statements that add to a total, or do the like with another operator.
 
 use rex_ir::omp::Operator;
-use rex_ir::{AtomicOperator, BinaryOp, Expr, ExprKind, Intrinsic, Stmt, StmtKind};
+use rex_ir::{AtomicOperator, BinaryOp, Expr, ExprKind, Intrinsic, Stmt, StmtKind, Type};
 
 use crate::arrays::{any_part, same};
 
@@ -71,8 +71,10 @@ fn operand<'e>(value: &'e Expr, total: &Expr, chain: &Operator) -> Option<&'e Ex
         return (value.root() == total.root() && same(value, total) && !has_call(total))
             .then_some(value);
     }
-    // The total may decide whether the other operand is evaluated.
-    let is_lazy = matches!(chain, Operator::And | Operator::Or) && has_call(value);
+    // The total may decide whether the other operand is evaluated. One that is a number would
+    // become 0 or 1 even with no update.
+    let is_lazy = matches!(chain, Operator::And | Operator::Or)
+        && (has_call(value) || !matches!(total.ty, Type::Logical { .. }));
     if operator(value).as_ref() != Some(chain) || value.ty != total.ty || is_lazy {
         return None;
     }
