@@ -162,6 +162,7 @@ pub enum Form {
     #[default]
     Plain,
     /// The same, for a function in the user's text that may get a team form with this name and heading.
+    /// If it has no heading of its own, it is there only for that.
     Offered { name: String, heading: Pieces },
     /// All threads of a block together, from their team's sequential code. It is the *team form*
     /// of a plain procedure, and shares its symbols. Only lowering makes these.

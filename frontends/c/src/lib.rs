@@ -54,6 +54,8 @@ pub struct Options {
     pub export_declared: bool,
     /// The [`defining_word`]s of the host's functions whose summaries other files want.
     pub summarised: BTreeSet<String>,
+    /// Functions may get [team forms](rex_ir::Form).
+    pub offers_team_forms: bool,
     /// See [`Unit::team_exports`].
     pub team_exports: Option<BTreeSet<String>>,
 }

@@ -2,7 +2,7 @@
 
 use rex_c::{Original, Printed, Translation};
 use rex_cubin::simulation;
-use rex_ir::Loader;
+use rex_ir::{Form, Loader};
 
 use super::preprocess::{preprocess, system_headers};
 use super::{Linking, Translated};
@@ -30,7 +30,7 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
     };
 
     let (environment, unseen) = (Key::of(&preprocessed), system_headers(&preprocessed, root));
-    let options = rex_c::Options {
+    let mut options = rex_c::Options {
         libclang: session.tools.llvm.libclang()?,
         language: input.language,
         arguments,
@@ -39,9 +39,11 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
         device_roots: linking.roots.clone(),
         export_declared: linking.export_declared,
         summarised: linking.summarised.clone(),
+        offers_team_forms: session.switches.lowering().optimize,
         team_exports: linking.team_exports.clone(),
     };
-    let finish = |mut read: Translation, original: Option<&Original>| {
+    let finish = |options: &rex_c::Options, mut read: Translation, original: Option<&Original>| {
+        let has_offers = read.unit.procedures.iter().any(|it| it.form != Form::Plain);
         read.unit.imports_are_plain = linking.imports_are_plain;
         read.unit.team_exports = linking.team_exports.clone();
         read.unit.host_flow.imported = linking.summaries.clone();
@@ -62,13 +64,24 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
         for id in read.includes.iter().chain([&file]) {
             names.extend(includes::tested(&session.files.sources().get(*id).text));
         }
-        Translated {
+        let translated = Translated {
             includes: read.includes,
             may_define: read.may_define,
-            environment,
-            unseen,
+            environment: environment.clone(),
+            unseen: unseen.clone(),
             ..translated.looked_for(names)
-        }
+        };
+        (translated, has_offers)
     };
-    rex_c::translate(file, &options, &session.files, finish).or_else(failed)
+    loop {
+        match rex_c::translate(file, &options, &session.files, |read, original| {
+            finish(&options, read, original)
+        }) {
+            // Text that cannot move to a team form may still run on one thread.
+            Ok((translated, true)) if translated.has_errors() && options.offers_team_forms => {
+                options.offers_team_forms = false
+            }
+            outcome => return outcome.map(|it| it.0).or_else(failed),
+        }
+    }
 }

@@ -92,7 +92,8 @@ fn translate_group<'a>(
     cache: &Cache,
     group: &'a Group,
 ) -> Result<TranslatedGroup<'a>> {
-    // What a file learns of the others may give it team forms to export, so this repeats.
+    // What a file learns of the others may change the team forms that it exports, so this repeats.
+    let mut withdrawn = BTreeSet::new();
     let (mut imports_are_plain, mut team_exports) = (true, BTreeSet::new());
     let files = loop {
         let linking = Linking {
@@ -101,10 +102,12 @@ fn translate_group<'a>(
             ..Linking::default()
         };
         let files = translate_files(session, cache, group, linking)?;
-        let before = (imports_are_plain, team_exports.len());
+        let exported = BTreeSet::from_iter(files.iter().flat_map(|file| file.team_exports.clone()));
+        withdrawn.extend(&team_exports - &exported);
+        let before =
+            (imports_are_plain, std::mem::replace(&mut team_exports, &exported - &withdrawn));
         imports_are_plain &= !files.iter().any(|file| file.exports_need_launch);
-        team_exports.extend(files.iter().flat_map(|file| file.team_exports.clone()));
-        if before == (imports_are_plain, team_exports.len()) {
+        if before.0 == imports_are_plain && before.1 == team_exports {
             break files;
         }
     };

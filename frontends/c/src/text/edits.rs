@@ -72,6 +72,12 @@ impl Edits {
         self.surround(at..at + 1, text.into(), Pieces::default(), Nesting::Insertion);
     }
 
+    /// Takes back what has been inserted before a token.
+    pub fn drop_insertions(&mut self, at: usize) {
+        let inserted = self.wraps.iter_mut().filter(|it| it.nesting == Nesting::Insertion);
+        inserted.filter(|it| it.tokens.start == at).for_each(|it| it.before = Pieces::default());
+    }
+
     /// Clang has several nodes for the same tokens in a template's instantiations, and where a
     /// system macro uses its argument twice. So an edit may be made again, and counts once.
     fn surround(&mut self, tokens: Tokens, before: Pieces, after: Pieces, nesting: Nesting) {

@@ -84,6 +84,10 @@ impl Adapter<'_> {
         build(&mut Adapter { tree, ..self.reborrow() })
     }
 
+    pub fn with_tree<'t>(&'t mut self, tree: &'t Tree<'t>) -> Adapter<'t> {
+        Adapter { tree, ..self.reborrow() }
+    }
+
     fn reborrow(&mut self) -> Adapter<'_> {
         Adapter { tables: self.tables, reached: self.reached, scope: self.scope, ..*self }
     }

@@ -79,10 +79,11 @@ pub fn check_callable(adapter: &Adapter, decl: DeclId, at: usize) -> Outcome<()>
 }
 
 fn fill_procedure(adapter: &mut Adapter, id: ProcedureId, node: NodeId) -> Outcome<()> {
-    let ast = adapter.tree.ast;
-    adapter.tree.check_parsed(&ast[node].tokens)?;
+    let (tree, ast) = (adapter.tree, adapter.tree.ast);
+    tree.check_parsed(&ast[node].tokens)?;
     adapter.tables.unit.procedures[id.index()].heading = Some(heading(adapter, node, None)?.text);
-    if let Some(name) = ast[node].decl.and_then(|it| adapter.tree.team_form_name(it))
+    if let Some(name) =
+        ast[node].decl.filter(|&it| tree.may_get_team_form(it)).map(|it| tree.team_form_name(it))
         && let Ok(heading) = heading(adapter, node, Some(&name))
     {
         let form = Form::Offered { name, heading: heading.text };

@@ -12,6 +12,7 @@ mod iterators;
 mod loop_places;
 mod loops;
 mod metadirectives;
+mod moved_bodies;
 mod outlined;
 mod parts;
 mod reducers;

@@ -8,47 +8,47 @@ use rex_ir::omp::Leaf;
 use super::Tree;
 use crate::ast::{Binary, DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
 
-/// What [`Tree::team_form_name`] has answered.
+/// What [`Tree::may_get_team_form`] has answered.
 #[derive(Default)]
-pub struct Starters(RefCell<HashMap<DeclId, Option<String>>>);
+pub struct Starters(RefCell<HashMap<DeclId, bool>>);
 
 impl Tree<'_> {
-    /// The name of a function's team form, if it may get one.
-    pub fn team_form_name(&self, function: DeclId) -> Option<String> {
-        if let Some(known) = self.starters.0.borrow().get(&function) {
-            return known.clone();
+    pub fn may_get_team_form(&self, function: DeclId) -> bool {
+        if let Some(&known) = self.starters.0.borrow().get(&function) {
+            return known;
         }
         // A recursive call stays a plain one.
-        self.starters.0.borrow_mut().insert(function, None);
-        let name = self.find_team_form_name(function);
-        self.starters.0.borrow_mut().insert(function, name.clone());
-        name
-    }
-
-    fn find_team_form_name(&self, function: DeclId) -> Option<String> {
+        self.starters.0.borrow_mut().insert(function, false);
         let (ast, decl) = (self.ast, &self.ast[function]);
-        let is_plain = decl.kind == DeclKind::Function && !self.is_library(function);
-        if !is_plain || !self.is_procedure(function) {
-            return None;
-        }
-        let node = decl.definition.or(decl.nodes.last().copied())?;
-        let mut name = rex_ir::team_form_name(&decl.name);
-        if self.is_mangled(function) && decl.external {
-            // Other files know only the name, so it must tell overloads apart.
-            name = format!(
-                "{name}_{}",
-                &blake3::hash(self.link_name(function).as_bytes()).to_hex()[..6]
-            );
-        }
-        let starts = match (ast.body(node), &self.options.team_exports) {
+        let is_named = matches!(decl.kind, DeclKind::Function | DeclKind::Method)
+            && !self.is_library(function)
+            && self.variants_of(function).is_empty();
+        let starts = |&node: &NodeId| match (ast.body(node), &self.options.team_exports) {
             (Some(body), _) => self.may_start_team(body),
-            (None, Some(exports)) => exports.contains(&name),
+            _ if !self.is_procedure(function) => false,
+            (None, Some(exports)) => exports.contains(&self.team_form_name(function)),
             // What stands in for a missing team form names the function by itself.
             (None, None) => {
                 !self.is_mangled(function) || self.namesakes.of(&decl.name).count() == 1
             }
         };
-        (starts && self.suits_team(function, node)).then_some(name)
+        let node = decl
+            .definition
+            .or(decl.nodes.last().copied())
+            .filter(|_| is_named && self.options.offers_team_forms);
+        let may = node.filter(starts).is_some_and(|node| self.suits_team(function, node));
+        self.starters.0.borrow_mut().insert(function, may);
+        may
+    }
+
+    /// For a function that lowering has as a procedure.
+    pub fn team_form_name(&self, function: DeclId) -> String {
+        let name = rex_ir::team_form_name(&self.ast[function].name);
+        if !(self.is_mangled(function) && self.ast[function].external) {
+            return name;
+        }
+        // Other files know only the name, so it must tell overloads apart.
+        format!("{name}_{}", &blake3::hash(self.link_name(function).as_bytes()).to_hex()[..6])
     }
 
     fn may_start_team(&self, body: NodeId) -> bool {
@@ -98,15 +98,45 @@ impl Tree<'_> {
 
     fn is_team_call(&self, node: NodeId) -> bool {
         let (ast, call) = (self.ast, &self.ast[node]);
-        let is_it = |callee: DeclId| {
-            self.is(call.tokens.start, &ast[callee].name) && self.team_form_name(callee).is_some()
+        let is_callee = |&it: &DeclId| call.kind == NodeKind::Call && self.may_get_team_form(it);
+        let Some(callee) = call.decl.filter(is_callee) else { return false };
+        let arguments = ast.arguments(node);
+        let is_spelled = match self.is_procedure(callee) {
+            true => self.is(call.tokens.start, &ast[callee].name),
+            false => {
+                arguments.len() == ast.parameters(callee).len()
+                    && self.has_plain_object(node, callee)
+            }
         };
-        call.kind == NodeKind::Call
-            && call.decl.is_some_and(is_it)
-            && ast
-                .arguments(node)
-                .into_iter()
-                .all(|it| self.is_harmless(it) || self.is_value(node, it))
+        let is_passed = |&it: &NodeId| {
+            !ast[it].tokens.is_empty() && (self.is_harmless(it) || self.is_value(node, it))
+        };
+        is_spelled && arguments.iter().all(is_passed)
+    }
+
+    /// The object that a call writes before the name of its method.
+    pub fn called_object(&self, call: NodeId) -> Option<NodeId> {
+        let ast = self.ast;
+        let name = ast.operands(call).find(|&it| ast.names_callee(call, it))?;
+        let object = ast.operands(ast.bare(name)).next();
+        object.filter(|&it| ast[it].tokens != ast[name].tokens && !ast[it].tokens.is_empty())
+    }
+
+    /// Whether a call needs no object, or has one of its method's own class that all threads reach.
+    fn has_plain_object(&self, call: NodeId, callee: DeclId) -> bool {
+        let (ast, function) = (self.ast, &self.ast[callee]);
+        let has_object = function.kind == DeclKind::Method && !function.is_static;
+        let Some(object) = self.called_object(call) else {
+            let own = || self.method_at(ast[call].tokens.start).ok().map(|it| it.1);
+            return !has_object || own() == function.parent;
+        };
+        let ty = match *ast.shape(ast.written(object)) {
+            Shape::Pointer(target) => target,
+            _ => ast[ast.written(object)].ty,
+        };
+        has_object
+            && self.is_harmless(object)
+            && function.parent.map(Shape::Record).as_ref() == Some(&ast[ty].shape)
     }
 
     /// Whether every thread can evaluate an argument, and gets the same.
@@ -127,7 +157,7 @@ impl Tree<'_> {
     }
 
     /// Whether one thread can evaluate an argument for the others.
-    fn is_value(&self, call: NodeId, argument: NodeId) -> bool {
+    pub fn is_value(&self, call: NodeId, argument: NodeId) -> bool {
         let ast = self.ast;
         let position = ast.arguments(call).iter().position(|&it| it == argument);
         let parameter =

@@ -34,6 +34,8 @@ pub struct Outlined {
     pub constructs: HashMap<NodeId, OutlinedConstruct>,
     /// By the first token of a probe: the one call that must serve every instantiation.
     pub calls: HashMap<usize, Pieces>,
+    /// The procedure that has the whole body of a function, for a team form, if there can be one.
+    pub bodies: HashMap<DeclId, Option<ProcedureId>>,
 }
 
 #[derive(Clone)]
