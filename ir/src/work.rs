@@ -102,6 +102,8 @@ pub enum MemoryOrder {
 pub struct LoopNest {
     pub depth: usize,
     pub iterations: Iterations,
+    /// Its iterations may run at once even where its team has one thread.
+    pub is_concurrent: bool,
     /// The levels that it is asked to be shared out on.
     pub over_teams: bool,
     pub over_threads: bool,
@@ -116,7 +118,16 @@ impl LoopNest {
     /// On no level, so that the thread which meets it runs it.
     pub fn new(depth: usize, iterations: Iterations) -> Self {
         let (over_teams, over_threads, over_lanes, team_chunk, thread_chunk) = Default::default();
-        Self { depth, iterations, over_teams, over_threads, over_lanes, team_chunk, thread_chunk }
+        Self {
+            depth,
+            iterations,
+            is_concurrent: false,
+            over_teams,
+            over_threads,
+            over_lanes,
+            team_chunk,
+            thread_chunk,
+        }
     }
 }
 

@@ -93,13 +93,13 @@ fn plan(
     let mut diagnostics = procedure::prepare_reducers(&mut unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
     private_memory::slices::in_procedures(&mut unit, options);
-    let team_forms = TeamForms::add(&mut unit, options);
+    let mut team_forms = TeamForms::add(&mut unit, options);
     let (offloads, mut refusals) = omp::offloads(&unit, options);
     unclear.into_iter().for_each(|(region, error)| refusals[region].push(error));
     let prepare = |(region, mut found): (usize, Vec<Diagnostic>)| {
         let computes = offloads.regions[region].kind == OffloadKind::Compute;
         let is_free = contracts.get(&region).is_none_or(|contract| contract.calls_as_team);
-        let forms = is_free.then_some(&team_forms);
+        let forms = is_free.then_some(&mut team_forms);
         let spreads = options.optimize && allows_stages && !contracts.contains_key(&region);
         let code =
             computes.then(|| compute(region, &mut unit, forms, spreads, options, &mut found));
@@ -197,18 +197,19 @@ fn plan(
 fn compute(
     region: usize,
     unit: &mut Unit,
-    team_forms: Option<&TeamForms>,
+    team_forms: Option<&mut TeamForms>,
     spreads: bool,
     options: Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<(Compute, Option<Candidate>)> {
     let mut construct = unit.regions[region].construct.clone();
     diagnostics.extend(arrays::scalarize_region(&mut construct, unit, spreads));
-    let starts_team = |stmt: &Stmt| team_forms.is_some() && team_forms::starts_team(stmt, unit);
+    let starts_team =
+        |stmt: &Stmt| team_forms.as_ref().is_some_and(|it| it.starts_team(stmt, unit));
     let mut compute = omp::compute(construct, unit, &starts_team, options, diagnostics)?;
     private_memory::slices::in_region(&mut compute.work, unit, options);
     if let Some(forms) = team_forms {
-        forms.call_in(&mut compute.work, unit);
+        forms.call_in(&mut compute, unit);
     }
     let may_cut =
         options.optimize && !unit.regions[region].returns_scalars && diagnostics.is_empty();

@@ -2,8 +2,8 @@
 
 use rex_ir::plan::{StartingTeam, StepKind};
 use rex_ir::{
-    Code, CopyKind, Diagnostic, Indirection, Intent, Linkage, ListedCopy, Procedure, ProcedureId,
-    Stmt, StmtKind, Storage, SymbolId, Unit, Work, visit,
+    Code, CopyKind, Diagnostic, Indirection, Linkage, ListedCopy, Procedure, ProcedureId, Stmt,
+    StmtKind, Storage, SymbolId, Unit, Work, visit,
 };
 
 use crate::analysis::{Analysis, Uses};
@@ -123,9 +123,7 @@ fn team_form(
     let mut work = Work { span, body: procedure.body.clone(), ..Work::default() };
     for &id in &procedure.arguments {
         let (dummy, is_modified) = (&unit[id], uses.of(id).modified());
-        // C++ has references among these.
-        let is_own = dummy.storage == Storage::Argument(Intent::Value)
-            && (procedure.heading.is_none() || dummy.attributes.distinct);
+        let is_own = shape::is_passed_by_value(id, procedure, unit);
         if is_own && is_modified {
             work.sharing
                 .copies

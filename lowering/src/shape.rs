@@ -2,8 +2,8 @@
 
 use rex_ir::plan::{Step, StepKind};
 use rex_ir::{
-    Expr, ExprKind, Indirection, LoopControl, Span, Stmt, StmtKind, Symbol, SymbolId, Team, Type,
-    Unit, Work, WorkKind, visit,
+    Expr, ExprKind, Form, Indirection, Intent, LoopControl, Procedure, Span, Stmt, StmtKind,
+    Storage, Symbol, SymbolId, Team, Type, Unit, Work, WorkKind, visit,
 };
 
 pub fn step(kind: StepKind, body: Vec<Stmt>, span: Span) -> Stmt {
@@ -88,6 +88,13 @@ pub fn outermost_teams(body: &[Stmt]) -> Vec<&Team> {
         }
     }
     body.iter().flat_map(of_stmt).collect()
+}
+
+/// Whether a procedure has its own copy of a dummy. C++ has references among those of the same storage.
+pub fn is_passed_by_value(id: SymbolId, procedure: &Procedure, unit: &Unit) -> bool {
+    let is_text = procedure.heading.is_some() || matches!(procedure.form, Form::Offered { .. });
+    unit[id].storage == Storage::Argument(Intent::Value)
+        && (!is_text || unit[id].attributes.distinct)
 }
 
 /// Whether a private copy of it takes its size or allocation status from the original.

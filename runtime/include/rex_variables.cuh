@@ -204,6 +204,15 @@ template <class To, class From> REX_INLINE void copy_elements(const To &to, cons
     for (Index i = 0; i < source.size(); i++) target.flat(i) = source.flat(i);
 }
 
+// The same for arrays that the whole block reaches, and whose threads all call it.
+template <class To, class From> REX_INLINE void copy_together(const To &to, const From &from) {
+    const auto target = elements(to);
+    const auto source = elements(from);
+    __syncthreads();
+    for (Index i = threadIdx.x; i < source.size(); i += blockDim.x) target.flat(i) = source.flat(i);
+    __syncthreads();
+}
+
 // `copyprivate`: every thread of the team gets the elements that its thread 0 has.
 template <class Variable> REX_INLINE void broadcast_elements(const Team &team, const Variable &variable) {
     const auto all = elements(variable);

@@ -50,7 +50,9 @@ pub fn place(target: Target, kernel: &Kernel, construct: &Construct) -> Placemen
     }
     let [wanted, thread, team, shared] = [demand.room, demand.thread, demand.team, demand.shared]
         .map(|bytes| (bytes as usize).min(1 << 40));
-    let shared_bytes = team_room(shared, kernel.shared_bytes());
+    // It would only keep a multiprocessor from holding its full number of one-thread teams.
+    let is_of_use = !kernel.has(traits::ONE_THREAD);
+    let shared_bytes = if is_of_use { team_room(shared, kernel.shared_bytes()) } else { 0 };
     let team = if shared_bytes < shared { team } else { team.saturating_sub(shared) };
     let wanted = wanted.next_multiple_of(16);
     let room_bytes = stack::reserve(target, kernel, wanted, &construct.request);

@@ -1,7 +1,8 @@
 //! Device procedures.
 
 use rex_ir::{
-    Bound, Indirection, Intent, Linkage, Procedure, ProcedureId, StmtKind, Storage, SymbolId, Type,
+    Bound, Form, Indirection, Intent, Linkage, Procedure, ProcedureId, StmtKind, Storage, SymbolId,
+    Type,
 };
 
 use super::call::{Convention, convention};
@@ -49,7 +50,7 @@ impl Printer<'_> {
     fn heading(&self, id: ProcedureId) -> String {
         let procedure = &self.unit[id];
         let linkage = match procedure.linkage {
-            Linkage::Internal if self.plan.uncalled.contains(&id) => "[[maybe_unused]] static ",
+            Linkage::Internal if self.may_be_uncalled(id) => "[[maybe_unused]] static ",
             Linkage::Internal => "static ",
             _ if procedure.mangled => "",
             _ => "extern \"C\" ",
@@ -62,6 +63,15 @@ impl Printer<'_> {
             call(&typed(&result, self.names.procedure(id)), stack.into_iter().chain(parameters))
         });
         format!("{linkage}__device__ {declaration}")
+    }
+
+    /// A template that is called only in its team form is never instantiated, with the calls in it.
+    fn may_be_uncalled(&self, id: ProcedureId) -> bool {
+        let has_moved_body =
+            |it: &Procedure| matches!(it.form, Form::Offered { .. }) && it.heading.is_none();
+        self.plan.uncalled.contains(&id)
+            || (self.unit[id].plain_form().is_none()
+                && self.unit.procedures.iter().any(has_moved_body))
     }
 
     fn result_type(&self, result: SymbolId) -> String {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use rex_abi::named::{requirement, traits, version};
 use rex_abi::{Constant, Routine};
 use rex_ir::plan::{Count, GENERAL_SUFFIX, Kernel, Plan, Scheme, Spread};
-use rex_ir::{Indirection, Linkage};
+use rex_ir::{Indirection, Linkage, Procedure};
 use serde::{Deserialize, Serialize};
 
 use crate::host::{c_string, chosen, identity, reporters};
@@ -42,6 +42,10 @@ pub struct Contents {
     pub has_team_variables: bool,
     /// The team forms that it calls, and that no file may turn out to define.
     optional_imports: BTreeSet<String>,
+    /// The kernels whose teams need only one thread without those.
+    awaiting: BTreeSet<String>,
+    /// The team forms that it defines for other files.
+    pub team_exports: BTreeSet<String>,
 }
 
 impl Contents {
@@ -51,6 +55,8 @@ impl Contents {
             global.linkage != Linkage::Imported
                 && (global.link || unit[global.symbol].indirection != Indirection::Direct)
         });
+        let is_team_export =
+            |it: &&Procedure| it.plain_form().is_some() && it.linkage == Linkage::Exported;
         Self {
             kernels: plan.kernels.iter().map(|it| (it.name.clone(), traits(it))).collect(),
             paired: plan
@@ -69,6 +75,18 @@ impl Contents {
             requires_shared_memory: plan.shares_memory,
             has_team_variables: plan.uses_shared_memory(),
             optional_imports: plan.optional_imports().map(|id| unit[id].name.clone()).collect(),
+            awaiting: plan
+                .kernels
+                .iter()
+                .filter(|it| it.geometry.awaits_imports)
+                .map(|it| it.name.clone())
+                .collect(),
+            team_exports: unit
+                .procedures
+                .iter()
+                .filter(is_team_export)
+                .map(|it| it.name.clone())
+                .collect(),
         }
     }
 
@@ -136,7 +154,12 @@ impl Printer<'_> {
         let cubins =
             image.cubins.iter().enumerate().map(|(index, path)| self.cubin(index, path)).collect();
         let kernels = files().flat_map(|file| file.kernels.iter().map(move |it| (file, it)));
-        let entries = kernels.flat_map(|(file, (name, traits))| self.kernel(file, name, traits));
+        let entries = kernels.flat_map(|(file, (name, traits))| {
+            let is_alone = file.awaiting.contains(name)
+                && files().all(|other| other.team_exports.is_disjoint(&file.optional_imports));
+            let traits = traits.iter().cloned().chain(is_alone.then(|| traits::ONE_THREAD.c()));
+            self.kernel(file, name, &Vec::from_iter(traits))
+        });
         let entries = entries.collect();
         let reporters: Vec<_> = files().flat_map(|file| &file.reporters).cloned().collect();
         self.lines.extend(reporters.iter().map(|name| format!("void {name}(void);")));

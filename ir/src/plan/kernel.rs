@@ -345,6 +345,8 @@ pub struct Geometry {
     pub rows: Option<Rows>,
     /// For a kernel of teams: the nest that says how many threads of a team have work.
     pub team_loops: Vec<LoopControl>,
+    /// A team needs only one thread, if no file has any of [`super::Plan::optional_imports`].
+    pub awaits_imports: bool,
 }
 
 impl Geometry {

@@ -262,6 +262,12 @@ impl Lowerer<'_> {
         }
         visit::each_stmt(body, &mut |stmt| {
             let opens = shape::as_work(stmt).is_some_and(|work| work.team.is_some());
+            // The whole block copies an array of its own.
+            let copies = shape::as_work(stmt).into_iter().flat_map(|work| &work.sharing.copies);
+            let followed = copies.filter(|it| {
+                has_team && !it.item.ty.is_scalar() && (it.kind.is_first() || it.kind.is_last())
+            });
+            seen.extend(followed.filter_map(|it| it.item.as_variable()));
             if opens || is_automatic(stmt) || matches!(stmt.kind, StmtKind::Associate { .. }) {
                 seen.extend(self.own_uses(stmt).variables.keys());
             }

@@ -2,15 +2,15 @@
 
 use rex_ir::plan::{BlockSize, Count, Geometry, Scheme};
 use rex_ir::{
-    Access, BinaryOp, Expr, ExprKind, Indirection, Intrinsic, LoopControl, Stmt, StmtKind, Storage,
-    SymbolId, Team, Type, Unit, Work,
+    Access, BinaryOp, Expr, ExprKind, Indirection, Intrinsic, Linkage, LoopControl, Stmt, StmtKind,
+    Storage, SymbolId, Team, Type, Unit, Work,
 };
 
 use super::rules::Rules;
 use super::scheme::Schedule;
 use crate::analysis::{Analysis, Usage, Uses};
 use crate::device::{self, Nest};
-use crate::shape;
+use crate::{api, shape, team_forms};
 
 /// The most threads that a block can have.
 const MAX_THREADS: i128 = 1024;
@@ -100,6 +100,7 @@ impl Host<'_> {
             spread: schedule.spread,
             rows: schedule.rows,
             team_loops: Vec::new(),
+            awaits_imports: false,
         };
         let along_axes = match schedule.rows {
             Some(_) => Some(row_axes(schedule, &mut geometry)),
@@ -111,7 +112,30 @@ impl Host<'_> {
             geometry.team_loops = self.team_loops(&schedule.work).unwrap_or_default();
         }
         geometry.block_size = block_size(&geometry);
+        if is_open && geometry.team_loops.is_empty() {
+            self.size_for_calls(&schedule.work, &mut geometry);
+        }
         (geometry, along_axes)
+    }
+
+    /// For a region whose threads are all for called procedures, of whose loops the host knows nothing.
+    fn size_for_calls(&self, region: &Work, geometry: &mut Geometry) {
+        let unit = self.analysis.unit;
+        let is_other = |work: &Work| work.team.is_some() && !team_forms::is_call(work);
+        if is_other(region) || shape::contains(&region.body, is_other) {
+            return;
+        }
+        let mut forms =
+            self.uses.calls.iter().map(|&id| &unit[id]).filter(|it| it.plain_form().is_some());
+        geometry.awaits_imports =
+            unit.team_exports.is_none() && forms.all(|it| it.linkage == Linkage::Imported);
+        if geometry.teams == Count::One && !self.asks_for_geometry() {
+            geometry.threads = Count::Given(Expr::integer(MAX_THREADS, Type::INT, region.span));
+        }
+    }
+
+    fn asks_for_geometry(&self) -> bool {
+        self.uses.api.keys().any(|name| api::observes_geometry(name))
     }
 
     /// Adds the loops that the host can count, and returns how many run along the grid's axes.
@@ -144,6 +168,12 @@ impl Host<'_> {
     fn team_loops(&self, region: &Work) -> Option<Vec<LoopControl>> {
         let (mut nests, mut has_other_work) = (Vec::new(), false);
         let mut note = |work: &Work| match work.is_over_threads() && !work.is_over_teams() {
+            _ if team_forms::is_call(work) => {
+                match team_forms::loops_of_call(work, self.analysis) {
+                    Some(called) => nests.extend(called),
+                    None => has_other_work = true,
+                }
+            }
             true => nests
                 .push(Vec::from_iter(Nest::of(work, self.analysis).controls.into_iter().cloned())),
             false => has_other_work |= work.is_divided(),
@@ -160,7 +190,12 @@ impl Host<'_> {
                 .fold(1, i128::saturating_mul)
         };
         let longest = nests.into_iter().rev().max_by_key(length).filter(is_counted);
-        longest.filter(|_| !has_other_work && !self.uses.observes_geometry())
+        // A team form needs its team, and still cannot tell its size.
+        let may_tell = match shape::contains(&region.body, team_forms::is_call) {
+            true => self.asks_for_geometry(),
+            false => self.uses.observes_geometry(),
+        };
+        longest.filter(|_| !has_other_work && !may_tell)
     }
 
     fn threads(&self, schedule: &mut Schedule) -> (Count, Option<Expr>) {

@@ -174,7 +174,8 @@ fn bind(construct: &mut Construct, around: Around, starts_team: StartsTeam) {
         (Keyword::Teams, _) if visit::any_stmt(&construct.body, &opens_team) => &[Leaf::Distribute],
         (Keyword::Teams, _) => &[Leaf::Distribute, Leaf::Parallel, Leaf::For],
         (Keyword::Parallel, Around::Teams | Around::Sequential) => &[Leaf::Parallel, Leaf::For],
-        (Keyword::Parallel, Around::Parallel | Around::Caller) => &[Leaf::For],
+        (Keyword::Parallel, Around::Parallel) => &[Leaf::For],
+        (Keyword::Parallel, Around::Caller) => &[Leaf::For, Leaf::Loop],
         // One thread runs it, and it still says that its iterations are independent.
         _ if is_left_open => &[Leaf::Loop],
         _ => &[],

@@ -257,7 +257,12 @@ fn nest(directive: &Directive<Expr>) -> LoopNest {
     } else {
         Iterations::Independent
     };
-    LoopNest { over_teams, over_threads, ..LoopNest::new(forms::collapse(directive), iterations) }
+    LoopNest {
+        over_teams,
+        over_threads,
+        is_concurrent: is_loop,
+        ..LoopNest::new(forms::collapse(directive), iterations)
+    }
 }
 
 /// `dynamic` and `guided` may hand out their chunks in any order, round-robin included.

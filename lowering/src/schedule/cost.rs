@@ -24,6 +24,11 @@ pub struct Cost {
 }
 
 impl Cost {
+    /// Whether most is shared out, at no more than this part of the sectors that a thread has `alone`.
+    pub fn is_worth_a_team(&self, alone: &Cost, most: f64) -> bool {
+        self.shared_out >= 0.5 * self.accesses && self.sectors <= most * alone.sectors
+    }
+
     pub fn is_coalesced(&self) -> bool {
         self.sectors <= 1.5 * COALESCED * self.accesses
     }
@@ -78,11 +83,25 @@ pub fn along(trace: &Trace, id: LoopId) -> Cost {
 
 /// That of some code whose chains go to a warp's lanes. The rest takes a request for each access.
 pub fn with_chains(trace: &Trace, times: Range<usize>, chains: &[(&Stmt, Chain)]) -> Cost {
+    with_lanes(trace, times, chains, |_| None)
+}
+
+/// The same, where `called` gives the loop that has the lanes for a touch outside those chains.
+pub fn with_lanes(
+    trace: &Trace,
+    times: Range<usize>,
+    chains: &[(&Stmt, Chain)],
+    called: impl Fn(&Touch) -> Option<LoopId>,
+) -> Cost {
     let mut cost = Cost::default();
     let spans =
         Vec::from_iter(chains.iter().map(|(stmt, chain)| (trace.times(stmt), chain.ids().last())));
     for (time, touch, weight) in weighted(trace, times) {
-        let lanes = spans.iter().find(|it| it.0.contains(&time)).and_then(|it| it.1);
+        let lanes = spans
+            .iter()
+            .find(|it| it.0.contains(&time))
+            .and_then(|it| it.1)
+            .or_else(|| called(touch));
         cost.accesses += weight;
         cost.shared_out += lanes.map_or(0.0, |_| weight);
         cost.sectors += weight * lanes.map_or(SCATTERED + 1.0, |id| sectors(trace, touch, id));

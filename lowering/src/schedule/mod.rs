@@ -6,8 +6,10 @@
 //! - [`collapse`] joins inner loops to a construct's nest, and puts unit stride innermost;
 //! - [`rows`] gives each iteration of a loop kernel a row of threads, for the loops inside it;
 //! - [`team`] gives the loops of a team's sequential code to its threads;
+//! - [`calls`] does the same in the procedures that such code calls;
 //! - [`stages`] cuts a region into several launches, before any of those.
 
+pub mod calls;
 mod chain;
 pub mod collapse;
 mod cost;

@@ -72,9 +72,7 @@ pub fn sectors(work: &Work, trace: &Trace) -> Option<f64> {
     let in_teams = cost::with_chains(trace, trace.loops[id].touches.clone(), &chains);
     let is_asked = cost::heaviest(trace, &chains).is_some_and(|chain| chain.is_asked);
     let most = if is_asked && !alone.is_coalesced() { 1.05 } else { 0.6 };
-    let is_better =
-        in_teams.shared_out >= 0.5 * in_teams.accesses && in_teams.sectors <= most * alone.sectors;
-    is_better.then_some(in_teams.sectors)
+    in_teams.is_worth_a_team(&alone, most).then_some(in_teams.sectors)
 }
 
 /// Sequential code of a team, which is part of the traced code.
@@ -82,7 +80,7 @@ pub fn sequential(body: &[Stmt], grounds: Grounds) -> Vec<Stmt> {
     widen(body, &chains(body, grounds.trace), grounds)
 }
 
-fn widen(body: &[Stmt], chains: &[(&Stmt, Chain)], grounds: Grounds) -> Vec<Stmt> {
+pub(super) fn widen(body: &[Stmt], chains: &[(&Stmt, Chain)], grounds: Grounds) -> Vec<Stmt> {
     let trace = grounds.trace;
     let lower = |stmt: &Stmt| {
         let as_stmt = |work: Work| Stmt::new(StmtKind::Work(Box::new(work)), stmt.span);

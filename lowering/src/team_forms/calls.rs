@@ -1,8 +1,8 @@
 //! Takes calls out of the statements of a team's sequential code, for the whole block to make.
 
 use rex_ir::{
-    Expr, ExprKind, Fragment, Linkage, ProcedureId, Span, Stmt, StmtKind, Symbol, SymbolId, Team,
-    TeamCalls, Type, Unit, Work, WorkKind, pieces, visit,
+    Expr, ExprKind, Fragment, ProcedureId, Span, Stmt, StmtKind, Symbol, SymbolId, Team, TeamCalls,
+    Type, Unit, Work, WorkKind, pieces, visit,
 };
 
 use super::arguments;
@@ -11,16 +11,19 @@ use crate::shape;
 /// The most threads that a block can have.
 const MAX_THREADS: i128 = 1024;
 
-/// Gives the team form of a procedure.
-type Forms<'f> = &'f mut dyn FnMut(ProcedureId, &mut Unit) -> Option<ProcedureId>;
+/// Gives the team form of a procedure, for a call inside the statements at some places.
+type Forms<'f> = &'f mut dyn FnMut(ProcedureId, &[Span], &mut Unit) -> Option<ProcedureId>;
 
-pub fn rewire(body: &mut Vec<Stmt>, unit: &mut Unit, forms: Forms) {
+pub fn rewire(body: &mut Vec<Stmt>, around: &mut Vec<Span>, unit: &mut Unit, forms: Forms) {
     for mut stmt in std::mem::take(body) {
         if shape::as_work(&stmt).is_some_and(|work| !shape::is_sequential(work)) {
             body.push(stmt);
             continue;
         }
-        stmt.blocks_mut().into_iter().for_each(|block| rewire(block, unit, forms));
+        around.push(stmt.span);
+        stmt.blocks_mut().into_iter().for_each(|block| rewire(block, around, unit, forms));
+        around.pop();
+        let forms = &mut |id, unit: &mut Unit| forms(id, around, unit);
         let mut before = Before { unit, forms, span: stmt.span, body };
         let stays = match &mut stmt.kind {
             StmtKind::Text(text) => before.text(text),
@@ -38,14 +41,10 @@ pub fn rewire(body: &mut Vec<Stmt>, unit: &mut Unit, forms: Forms) {
     }
 }
 
-/// Whether a statement itself calls a procedure that is known to start a team.
-pub fn starts_team(stmt: &Stmt, unit: &Unit) -> bool {
-    let is_known = |id: ProcedureId| {
-        (unit[id].linkage != Linkage::Imported || unit.team_exports.is_some())
-            && unit.procedures.iter().any(|it| it.plain_form() == Some(id))
-    };
+/// Whether a statement itself calls such a procedure, in a way that a whole block may be able to.
+pub fn any(stmt: &Stmt, is_known: impl Fn(ProcedureId) -> bool) -> bool {
     let in_text = |text: &Fragment| {
-        text.team_calls.as_ref().is_some_and(|it| it.calls.iter().all(|it| is_known(it.procedure)))
+        text.team_calls.as_ref().is_some_and(|it| it.calls.iter().any(|it| is_known(it.procedure)))
     };
     let mut found = matches!(&stmt.kind, StmtKind::Text(text) if in_text(text));
     for expr in stmt.exprs() {

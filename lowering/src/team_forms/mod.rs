@@ -6,75 +6,137 @@
 
 mod arguments;
 mod calls;
+mod guide;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::plan::Kernel;
 use rex_ir::{
-    Expr, Form, Indirection, Intent, Linkage, Procedure, ProcedureId, Stmt, StmtKind, Storage,
-    Symbol, SymbolId, Type, Unit, Work, WorkKind, visit,
+    Expr, Form, Indirection, Intent, Linkage, Pieces, Procedure, ProcedureId, Span, Stmt, StmtKind,
+    Storage, Symbol, SymbolId, Type, Unit, Work, WorkKind, visit,
 };
 
 use crate::analysis::Analysis;
+use crate::offload::Compute;
+use crate::schedule::calls::{Called, Verdict};
 use crate::{Options, device, shape};
-pub use calls::starts_team;
+pub use guide::loops_of_call;
 
-/// The team form of each procedure that has been asked for one.
-#[derive(Default)]
-pub struct TeamForms(BTreeMap<ProcedureId, Option<ProcedureId>>);
+pub struct TeamForms {
+    options: Options,
+    /// The team form of each procedure that has been asked for one.
+    forms: BTreeMap<ProcedureId, Option<ProcedureId>>,
+    /// The procedures whose directives ask for threads, with those that call them. The others get
+    /// a team form only where the scheduler wants one.
+    asked: BTreeSet<ProcedureId>,
+    /// The procedures in which it has found loops for a team, with those that call them.
+    offered: BTreeSet<ProcedureId>,
+    called: Called,
+}
 
 impl TeamForms {
     /// Adds team forms to a unit whose procedures are through the door.
     pub fn add(unit: &mut Unit, options: Options) -> Self {
-        let mut forms = Self::default();
-        for index in (0..unit.procedures.len() as u32).filter(|_| options.optimize) {
-            forms.make(ProcedureId(index), unit);
+        let (forms, asked, offered, called) = Default::default();
+        let mut this = Self { options, forms, asked, offered, called };
+        let all = (0..unit.procedures.len() as u32).map(ProcedureId);
+        let able =
+            Vec::from_iter(all.filter(|&id| options.optimize && heading(id, unit).is_some()));
+        if able.is_empty() {
+            return this;
         }
-        forms
+        let analysis = Analysis::new(unit, options);
+        let has_loops = |&id: &ProcedureId| {
+            visit::any_stmt(&unit[id].body, &|it| matches!(it.kind, StmtKind::Loop(_)))
+        };
+        this.called = Called::find(able.iter().copied().filter(has_loops).collect(), &analysis);
+        let with_callers = |has: &dyn Fn(&ProcedureId) -> bool| {
+            let has = |id: &ProcedureId| able.contains(id) && has(id);
+            BTreeSet::from_iter(
+                able.iter()
+                    .copied()
+                    .filter(|id| has(id) || analysis.procedure(*id).calls.iter().any(has)),
+            )
+        };
+        this.offered = with_callers(&|id| this.called.procedures.contains_key(id));
+        this.asked = with_callers(&|id| {
+            unit[*id].linkage == Linkage::Imported
+                || !shape::outermost_teams(&unit[*id].body).is_empty()
+                || this.called.procedures.get(id).is_some_and(|it| it.is_asked)
+        });
+        this.asked.clone().into_iter().for_each(|id| _ = this.make(id, unit));
+        this
+    }
+
+    /// Whether a statement itself calls a procedure that is known to start a team.
+    pub fn starts_team(&self, stmt: &Stmt, unit: &Unit) -> bool {
+        calls::any(stmt, |id| {
+            self.asked.contains(&id)
+                && self.forms.get(&id).is_some_and(Option::is_some)
+                && (unit[id].linkage != Linkage::Imported || unit.team_exports.is_some())
+        })
     }
 
     /// Makes the calls in a region's sequential code with the whole block.
-    pub fn call_in(&self, region: &mut Work, unit: &mut Unit) {
-        let is_sequential = shape::is_sequential(region) || region.only_copies();
-        if is_sequential && self.0.values().any(Option::is_some) && suits_block(&region.body, unit)
-        {
-            calls::rewire(&mut region.body, unit, &mut |id, _| self.0.get(&id).copied().flatten());
+    pub fn call_in(&mut self, Compute { launch, work: region }: &mut Compute, unit: &mut Unit) {
+        if (self.asked.is_empty() && self.offered.is_empty()) || !suits_block(&region.body, unit) {
+            return;
+        }
+        let is_offered = |stmt: &Stmt| {
+            calls::any(stmt, |id| self.offered.contains(&id) && !self.asked.contains(&id))
+        };
+        let mut teams = region.clone();
+        let is_open = launch.league && launch.num_teams.is_none() && launch.teams_if.is_none();
+        if is_open {
+            leave_to_teams(&mut teams);
+        }
+        let is_sequential = |work: &Work| shape::is_sequential(work) || work.only_copies();
+        let verdict = match is_sequential(&teams) && visit::any_stmt(&region.body, &is_offered) {
+            true => self.called.judge(region, &Analysis::new(unit, self.options)),
+            false => Verdict::Alone,
+        };
+        if let Verdict::Together(kept) = verdict {
+            self.rewire(&mut teams.body, Some(&kept), unit);
+            if shape::contains(&teams.body, is_call) {
+                return *region = teams;
+            }
+        }
+        if is_sequential(region) {
+            self.rewire(&mut region.body, None, unit);
         }
     }
 
+    /// With `kept`, also the calls that only the scheduler wants, outside the loops that start there.
+    fn rewire(&mut self, body: &mut Vec<Stmt>, kept: Option<&BTreeSet<Span>>, unit: &mut Unit) {
+        calls::rewire(body, &mut Vec::new(), unit, &mut |id, around, unit| {
+            let is_free = kept.is_some_and(|kept| !around.iter().any(|span| kept.contains(span)));
+            (self.asked.contains(&id) || (is_free && self.offered.contains(&id)))
+                .then(|| self.make(id, unit))?
+        });
+    }
+
     fn make(&mut self, id: ProcedureId, unit: &mut Unit) -> Option<ProcedureId> {
-        if let Some(&known) = self.0.get(&id) {
+        if let Some(&known) = self.forms.get(&id) {
             return known;
         }
         // A recursive call stays a plain one, as a block has each variable of a team form once.
-        self.0.insert(id, None);
+        self.forms.insert(id, None);
         let form = self.team_form(id, unit).map(|form| unit.add_procedure(form));
-        self.0.insert(id, form);
+        self.forms.insert(id, form);
         form
     }
 
     fn team_form(&mut self, id: ProcedureId, unit: &mut Unit) -> Option<Procedure> {
-        let plain = &unit[id];
-        let (name, heading, linkage) = match (&plain.form, &plain.heading, plain.linkage) {
-            (Form::Offered { name, heading }, _, linkage) => {
-                (name.clone(), Some(heading.clone()), linkage)
-            }
-            (_, None, Linkage::Imported) => {
-                (rex_ir::team_form_name(&plain.name), None, Linkage::Imported)
-            }
-            (_, None, _) => (format!("{}_team", plain.name), None, Linkage::Internal),
-            (_, Some(_), _) => return None,
-        };
-        let is_missing = unit.team_exports.as_ref().is_some_and(|all| !all.contains(&name));
-        if (linkage == Linkage::Imported && is_missing) || !suits_team(plain, unit) {
-            return None;
-        }
+        let (plain, (name, heading, linkage)) = (&unit[id], heading(id, unit)?);
         let mut form =
             Procedure { name, heading, linkage, form: Form::Team { of: id }, ..plain.clone() };
         if linkage == Linkage::Imported {
             return Some(form);
         }
-        calls::rewire(&mut form.body, unit, &mut |callee, unit| self.make(callee, unit));
+        if let Some(widened) = self.called.procedures.get(&id) {
+            form.body.clone_from(&widened.body);
+        }
+        self.rewire(&mut form.body, Some(&BTreeSet::new()), unit);
         if shape::outermost_teams(&form.body).is_empty() {
             return None;
         }
@@ -83,6 +145,42 @@ impl TeamForms {
             form.result = Some(declare_result(&mut form.body, result, unit));
         }
         Some(form)
+    }
+}
+
+/// The name, heading and linkage of a procedure's team form, if it can have one.
+fn heading(id: ProcedureId, unit: &Unit) -> Option<(String, Option<Pieces>, Linkage)> {
+    let plain = &unit[id];
+    let (name, heading, linkage) = match (&plain.form, &plain.heading, plain.linkage) {
+        (Form::Offered { name, heading }, _, linkage) => {
+            (name.clone(), Some(heading.clone()), linkage)
+        }
+        (_, None, Linkage::Imported) => {
+            (rex_ir::team_form_name(&plain.name), None, Linkage::Imported)
+        }
+        (_, None, _) => (format!("{}_team", plain.name), None, Linkage::Internal),
+        (_, Some(_), _) => return None,
+    };
+    let is_missing = unit.team_exports.as_ref().is_some_and(|all| !all.contains(&name));
+    (!(linkage == Linkage::Imported && is_missing) && suits_team(plain, unit))
+        .then_some((name, heading, linkage))
+}
+
+/// Gives each iteration of a region's one loop a team, in the place of a thread.
+fn leave_to_teams(work: &mut Work) {
+    if let (Some(team), WorkKind::Loops(nest)) = (&work.team, &mut work.kind) {
+        if nest.over_teams && team.threads.is_none() && team.condition.is_none() {
+            (work.team, work.waits, nest.over_threads) = (None, false, false);
+        }
+    } else if work.team.is_none()
+        && work.loops().is_none()
+        && shape::sole(&work.body, &mut Vec::new()).is_some()
+    {
+        for stmt in &mut work.body {
+            if let StmtKind::Work(inner) = &mut stmt.kind {
+                leave_to_teams(inner);
+            }
+        }
     }
 }
 

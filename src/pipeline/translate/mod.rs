@@ -102,7 +102,9 @@ fn translate_group<'a>(
             ..Linking::default()
         };
         let files = translate_files(session, cache, group, linking)?;
-        let exported = BTreeSet::from_iter(files.iter().flat_map(|file| file.team_exports.clone()));
+        let generated = files.iter().flat_map(|file| &file.generated);
+        let exported =
+            BTreeSet::from_iter(generated.flat_map(|it| it.contents.team_exports.clone()));
         withdrawn.extend(&team_exports - &exported);
         let before =
             (imports_are_plain, std::mem::replace(&mut team_exports, &exported - &withdrawn));

@@ -41,8 +41,6 @@ pub struct Translated {
     pub exports: BTreeSet<String>,
     /// A procedure that it exports needs something of the kernel that calls it.
     pub exports_need_launch: bool,
-    /// Those of its exports that are team forms.
-    pub team_exports: BTreeSet<String>,
     /// The names that it might export, if another file imported them.
     pub may_define: BTreeSet<String>,
     pub summaries: Exchange,
@@ -126,7 +124,6 @@ impl Translated {
             imports: BTreeMap::new(),
             exports: BTreeSet::new(),
             exports_need_launch: false,
-            team_exports: BTreeSet::new(),
             may_define: BTreeSet::new(),
             summaries: Exchange::default(),
             generated: None,
@@ -217,10 +214,6 @@ impl Translated {
     }
 
     fn note_linkage(&mut self, unit: &Unit) {
-        let is_team_export =
-            |it: &&Procedure| it.plain_form().is_some() && it.linkage == Linkage::Exported;
-        self.team_exports
-            .extend(unit.procedures.iter().filter(is_team_export).map(|it| it.name.clone()));
         // A team form is imported only beside its plain form.
         let needed = |it: &&Procedure| it.plain_form().is_none() || it.linkage != Linkage::Imported;
         let procedures =

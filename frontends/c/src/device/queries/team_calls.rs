@@ -119,7 +119,11 @@ impl Tree<'_> {
         let ast = self.ast;
         let name = ast.operands(call).find(|&it| ast.names_callee(call, it))?;
         let object = ast.operands(ast.bare(name)).next();
-        object.filter(|&it| ast[it].tokens != ast[name].tokens && !ast[it].tokens.is_empty())
+        // A template's arguments are operands too.
+        let (start, end) = (ast[name].tokens.start, ast[name].tokens.end);
+        object.filter(|&it| {
+            ast[it].tokens.start == start && (start + 1..end).contains(&ast[it].tokens.end)
+        })
     }
 
     /// Whether a call needs no object, or has one of its method's own class that all threads reach.
