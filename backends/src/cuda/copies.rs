@@ -60,13 +60,26 @@ impl Printer<'_> {
             self.declare_copy(items);
             self.declare_parts(&items[0]);
         }
+        let unit = self.unit;
+        let is_teams_array = |copy: &PrivateCopy| {
+            let symbol = &unit[copy.symbol];
+            matches!(copy.place, Place::Shared | Place::Heap)
+                && matches!(symbol.ty, Type::Array(_) | Type::Vector { .. })
+                && symbol.ty.element().is_scalar()
+                && symbol.indirection != Indirection::Pointer
+        };
         let starts = self.aside_in_guard(copies.sequential, |printer| {
-            for (number, copy) in items() {
+            for (number, copy) in items().filter(|it| !(it.1.first && is_teams_array(it.1))) {
                 printer.start_copy(copy, number);
                 printer.start_parts(copy);
             }
         });
         self.out.append(starts);
+        for copy in copies.copies.iter().filter(|it| it.first && is_teams_array(it)) {
+            self.line(
+                call("rex::copy_together", [self.name(copy.symbol), self.source(copy)]) + ";",
+            );
+        }
         if copies.marks_last {
             self.line("bool rex_last = false;");
         }
@@ -79,7 +92,13 @@ impl Printer<'_> {
             self.line(format!("auto &{name} ={SOFT}rex::is_only_thread() ? {original} : {own};"));
         }
         self.block(body);
-        let last: Vec<_> = copies.copies.iter().filter(|copy| copy.last).collect();
+        let (arrays, last): (Vec<_>, Vec<_>) =
+            copies.copies.iter().filter(|copy| copy.last).partition(|it| is_teams_array(it));
+        for id in arrays.into_iter().map(|copy| copy.symbol) {
+            let store =
+                call("rex::copy_together", [self.derived_name(id, "original"), self.name(id)]);
+            self.line(format!("if (rex_last) {store};"));
+        }
         if !last.is_empty() {
             self.open(if copies.sequential {
                 "if (rex_last && rex::is_main())"

@@ -51,12 +51,17 @@ impl TeamForms {
         };
         this.called = Called::find(able.iter().copied().filter(has_loops).collect(), &analysis);
         let with_callers = |has: &dyn Fn(&ProcedureId) -> bool| {
-            let has = |id: &ProcedureId| able.contains(id) && has(id);
-            BTreeSet::from_iter(
-                able.iter()
-                    .copied()
-                    .filter(|id| has(id) || analysis.procedure(*id).calls.iter().any(has)),
-            )
+            let mut found = BTreeSet::from_iter(able.iter().copied().filter(has));
+            loop {
+                let calls_one = |stmt: &Stmt| calls::any(stmt, |id| found.contains(&id));
+                let is_new = |id: &ProcedureId| {
+                    !found.contains(id) && visit::any_stmt(&unit[*id].body, &calls_one)
+                };
+                match Vec::from_iter(able.iter().copied().filter(is_new)) {
+                    more if more.is_empty() => return found,
+                    more => found.extend(more),
+                }
+            }
         };
         this.offered = with_callers(&|id| this.called.procedures.contains_key(id));
         this.asked = with_callers(&|id| {

@@ -16,4 +16,5 @@ mod schedule_c;
 mod shortcuts;
 mod stages;
 mod support;
+mod teams;
 mod validator;
