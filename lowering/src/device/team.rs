@@ -248,7 +248,8 @@ impl Lowerer<'_> {
         let has_team = shape::contains(body, |work| work.team.is_some());
         let is_automatic =
             |stmt: &Stmt| shape::declared(stmt).is_some_and(|id| self.is_automatic(id));
-        if !has_team && !(visit::any_stmt(body, &is_automatic) && body.iter().any(is_team_wide)) {
+        let has_bounds = visit::any_stmt(body, &is_automatic) && body.iter().any(is_team_wide);
+        if !(has_team || has_bounds) {
             return seen;
         }
         for stmt in body {

@@ -231,7 +231,7 @@ impl Slice {
         })
     }
 
-    fn apply(&self, body: &mut Vec<Stmt>, unit: &mut Unit) {
+    fn apply(&self, body: &mut [Stmt], unit: &mut Unit) {
         for at in 0..body.len() {
             let (stmt, rest) = body[at..].split_at_mut(1);
             match &mut stmt[0].kind {
