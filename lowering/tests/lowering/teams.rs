@@ -52,6 +52,14 @@ fn plain_loops_of_a_callee_get_a_team_if_they_are_independent_and_coalesce_bette
 }
 
 #[test]
+fn the_loop_of_a_callee_guides_the_block() {
+    let lowered = lower(&calling("teams distribute", "a(:, j)", PARALLEL));
+    let limits =
+        lowered.kernel().geometry.team_loops.iter().map(|it| lowered.plan.unit.spell(&it.limit));
+    assert_eq!(Vec::from_iter(limits), ["n"]);
+}
+
+#[test]
 fn an_automatic_array_of_a_team_is_in_its_room() {
     let body = "!$omp parallel do | do i = 1, n | work(i) = x(i) | end do | x(1) = work(n)";
     let lowered = lower(&calling("teams distribute", "a(:, j)", body));
