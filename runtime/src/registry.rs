@@ -146,6 +146,7 @@ pub fn finish() {
     SETTLED.store(false, Ordering::Release);
     let Some(Ok(devices)) = DEVICES.get() else { return };
     crate::scratch::release(devices);
+    crate::stages::pool::release(devices);
     for descriptor in registry.registered.drain(..) {
         // SAFETY: it was registered, and is never freed.
         unsafe { (devices.llvm.offload.unregister)(descriptor as *const Descriptor) };

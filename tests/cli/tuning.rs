@@ -219,3 +219,18 @@ fn a_table_without_a_launch_works_or_says_what_to_do() {
     tree.write("rex.toml", format!("{table}fingerprint = '000000000000'"));
     tree.rex(&["check"]).exits(1).says("a new release").says("rex tune a.f90:5 NEW.cu");
 }
+
+#[test]
+fn one_tuned_kernel_stands_for_all_the_stages_of_its_region() {
+    let program = "integer :: a(400), i\n!$omp target\ndo i = 1, 400\na(i) = 2 * i\nend do\n\
+                   a(2:) = a(:399)\n!$omp end target\nprint '(i0)', a(400)\nend\n";
+    let tree = Tree::new(&[("a.f90", program)]);
+    tree.rex(&["batch", "--emit", "sources", "--html"]).exits(0).says("3 kernels");
+    let stages = tree.report()["files"][0]["regions"][0]["stages"].clone();
+    let lines = stages.as_array().unwrap().iter().map(|stage| stage["line"].as_u64().unwrap());
+    assert_eq!(Vec::from_iter(lines), [3, 6, 6]);
+
+    tune(&tree, "a.f90:2");
+    tree.simulate(&[]).prints("1197\n").says("1 tuned by hand");
+    assert!(tree.report()["files"][0]["regions"][0]["stages"].is_null());
+}

@@ -103,17 +103,26 @@ contains
       end do
     end do
     !$omp end parallel
-    ! Each thread leaves its own count, so this team stays whole.
     !$omp parallel private(k)
     k = 0
     !$omp do
     do i = 1, n
-      k = k + 1
+      k = k + i
     end do
     !$omp barrier
     !$omp critical
     total = total + k
     !$omp end critical
+    !$omp end parallel
+    ! Each thread leaves the last place that it has found, so this team stays whole.
+    !$omp parallel private(k)
+    k = 0
+    !$omp do
+    do i = 1, n
+      if (i == 17) k = i
+    end do
+    !$omp atomic
+    total = total + k
     !$omp end parallel
     !$omp end target
   end subroutine

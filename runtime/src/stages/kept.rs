@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 
+use super::pool;
 use crate::observer::{self, Role};
 use crate::report::stop;
 use crate::target::Target;
@@ -57,21 +58,18 @@ impl Kept {
             return address.wrapping_add(block.offset);
         }
         block.free(target);
-        let address = observer::serving(Role::PrivateCopy, || {
-            // SAFETY: it has no precondition.
-            let address =
-                unsafe { (target.offload().allocate)(block.wanted.max(1), target.number) };
-            if address == 0 {
-                stop(format_args!("{}: no device memory for a private variable", target.site));
-            }
+        let (address, bytes) = observer::serving(Role::PrivateCopy, || {
+            let (address, bytes) = pool::take(target, block.wanted.max(1)).unwrap_or_else(|| {
+                stop(format_args!("{}: no device memory for a private variable", target.site))
+            });
             match std::mem::take(&mut block.first) {
                 First::Nothing => {}
                 First::Bytes(bytes) => target.upload(address, &bytes),
                 First::Pointer(host) => target.upload(address, &locate(host).to_ne_bytes()),
             }
-            address
+            (address, bytes)
         });
-        block.allocation = Some((address, block.wanted));
+        block.allocation = Some((address, bytes));
         address.wrapping_add(block.offset)
     }
 
@@ -82,9 +80,6 @@ impl Kept {
 
 impl Block {
     fn free(&mut self, target: Target) {
-        if let Some((address, _)) = self.allocation.take() {
-            // SAFETY: `address` allocated it, and each launch has ended before the next call.
-            unsafe { (target.offload().free)(address, target.number) };
-        }
+        self.allocation.take().into_iter().for_each(|it| pool::give_back(target, it));
     }
 }

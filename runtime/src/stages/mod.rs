@@ -4,6 +4,7 @@
 //! stages, and its task launches them.
 
 mod kept;
+pub mod pool;
 pub mod routines;
 
 use std::ffi::c_int;

@@ -68,7 +68,10 @@ fn share(part: usize, whole: usize) -> String {
 }
 
 fn overview(summary: &Summary, files: &[File]) -> Markup {
-    let Summary { regions, kernels, refused, .. } = *summary;
+    let Summary { regions, refused, .. } = *summary;
+    // A region may have several kernels, and counts once here.
+    let all = files.iter().flat_map(|file| &file.regions);
+    let kernels = all.filter(|it| matches!(it.status, super::Status::Kernel { .. })).count();
     let parts = [
         ("kernel", kernels, "kernel"),
         ("data", regions - kernels - refused, "data construct"),

@@ -5,8 +5,8 @@
 
 use rex_ir::plan::{Decision, Stage};
 use rex_ir::{
-    BinaryOp, Expr, ExprKind, Loop, LoopControl, LoopTest, Runners, Stmt, StmtKind, Storage,
-    SymbolId, Team, Type, Work, WorkKind, visit,
+    BinaryOp, CopyKind, Expr, ExprKind, Loop, LoopControl, LoopTest, Runners, Stmt, StmtKind,
+    Storage, SymbolId, Team, Type, Work, WorkKind, visit,
 };
 
 use super::piece::{self, Kind};
@@ -114,7 +114,9 @@ impl Cutter<'_> {
             drop_what_runs_once(&mut code);
         }
         let uses = self.analysis.body(&code);
-        (!uses.has_effects && !uses.communicates).then_some(())
+        // Threads that hand in their totals get the same result, however many they are.
+        let hands_in = self.totals.iter().any(|&id| uses.mentions(id));
+        (!uses.has_effects && (hands_in || !uses.communicates)).then_some(())
     }
 
     pub(super) fn serial(&mut self, stmt: Stmt, place: Place, out: &mut Vec<Stage>) -> Option<()> {
@@ -196,7 +198,10 @@ impl Cutter<'_> {
             if is_ours {
                 self.check_unseen(&work.body, Place { in_threads: false, ..place })?;
             }
-            let own = Box::new(Work { waits: false, ..work.clone() });
+            let mut own = Box::new(Work { waits: false, ..work.clone() });
+            if is_ours {
+                own.sharing.copies.extend(self.reductions_by_hand(work));
+            }
             let piece = self.add(Kind::Shared, Stmt::new(StmtKind::Work(own), stmt.span), &mut out);
             piece.is_wide = piece::is_wide(work);
         } else if work.kind == WorkKind::Barrier {
@@ -221,7 +226,10 @@ impl Cutter<'_> {
             (place.in_threads || work.team.is_some()) && work.runners == Runners::All;
         let copies = self.needed_copies(work);
         let (first, outer) = (self.pieces.len(), self.scope.len());
-        self.scope.extend(copies.iter().filter_map(|copy| copy.item.root()).map(Name::Private));
+        self.scope.extend(copies.iter().filter_map(|copy| {
+            let name = if copy.kind == CopyKind::Private { Name::Private } else { Name::Linked };
+            copy.item.root().map(name)
+        }));
         let out = self.block(&work.body, place)?;
         let keeps = self.settle_copies(&copies, first, place)?;
         self.scope.truncate(outer);
@@ -317,7 +325,7 @@ impl Cutter<'_> {
     fn is_seen(&self, id: SymbolId, place: Place) -> bool {
         let is_hosts =
             !self.scope.iter().any(|name| name.symbol() == id) && !self.rules.is_copied(id);
-        (is_hosts && self.analysis.host.readers(self.rules.region, id) != Readers::Nobody)
+        (is_hosts && self.analysis.host.readers(self.rules.region, id) == Readers::Others)
             || self.is_named_outside_loops(id, place.whole)
     }
 
@@ -329,7 +337,7 @@ impl Cutter<'_> {
                 StmtKind::Loop(nest) if nest.control.variable == id => {
                     self.analysis.exprs(stmt.exprs()).mentions(id)
                 }
-                StmtKind::Work(work) if work.sharing.lists(&rex_ir::CopyKind::First, id) => true,
+                StmtKind::Work(work) if work.sharing.lists(&CopyKind::First, id) => true,
                 _ => {
                     self.analysis.body(&[head]).mentions(id)
                         || stmt.blocks().into_iter().any(|it| self.is_named_outside_loops(id, it))
@@ -343,7 +351,7 @@ impl Cutter<'_> {
         let LoopControl { variable, declares, first, test, limit, step } = nest.control.clone();
         let (span, ty) = (stmt.span, self.unit[variable].ty.clone());
         let order = match test {
-            _ if declares || !matches!(ty, Type::Integer { .. }) => return None,
+            _ if !matches!(ty, Type::Integer { .. }) => return None,
             LoopTest::Through if !self.is_steady(&limit) || limit.ty != ty => return None,
             LoopTest::Through if step.as_integer()? < 0 => BinaryOp::GreaterEqual,
             LoopTest::Through | LoopTest::LessEqual => BinaryOp::LessEqual,
@@ -360,9 +368,18 @@ impl Cutter<'_> {
         let goes_on = with(order, limit, Type::Logical { bytes: 4 });
         let advance = assign(with(BinaryOp::Add, step, ty));
         let mut out = Vec::new();
+        let (start, outer) = (self.pieces.len(), self.scope.len());
+        let own = Vec::from_iter(declares.then_some(variable));
+        for &symbol in &own {
+            self.scope.push(Name::Private(symbol));
+            let declaration = StmtKind::Declare { symbol, initializer: None, constant: false };
+            self.append(Stmt::new(declaration, span), &mut out);
+        }
         self.append(assign(first), &mut out);
         out.extend(self.repeat(Some((&goes_on, true)), Some(advance), &nest.body, place)?);
-        Some(out)
+        let keeps = self.settle_declared(&own, start, place)?;
+        self.scope.truncate(outer);
+        Some([keeps, out].concat())
     }
 }
 

@@ -30,7 +30,7 @@ impl Cutter<'_> {
         match self.scope.iter().rfind(|name| name.symbol() == id) {
             Some(Name::Counter(_)) => return Source::Host,
             Some(Name::Constant(..)) => return Source::Device,
-            Some(Name::Private(_)) => return Source::Changing,
+            Some(Name::Private(_) | Name::Linked(_)) => return Source::Changing,
             None if matches!(symbol.storage, Storage::Constant(_)) => return Source::Host,
             None => {}
         }

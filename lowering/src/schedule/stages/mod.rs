@@ -14,10 +14,12 @@ mod piece;
 mod variables;
 
 use rex_ir::plan::{Stage, Way};
-use rex_ir::{Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit, Work, visit};
+use rex_ir::{
+    CopyKind, ListedCopy, Span, Stmt, StmtKind, Storage, Symbol, SymbolId, Type, Unit, Work, visit,
+};
 
 use crate::analysis::dependence::Trace;
-use crate::analysis::{Analysis, Memory, Uses};
+use crate::analysis::{Analysis, FirstUse, FirstUses, Memory, Readers, Usage, Uses};
 use crate::kernel::Rules;
 use crate::offload::{Compute, Offload};
 use crate::schedule::Opened;
@@ -77,10 +79,14 @@ struct Cutter<'a> {
     held: Vec<(SymbolId, Way)>,
     /// A variable that is kept may get another address as its value.
     repoints: bool,
+    /// The variables in which each thread adds up its share of a loop.
+    totals: Vec<SymbolId>,
 }
 
 enum Name {
     Private(SymbolId),
+    /// A copy that gets its value from its original, or gives it one.
+    Linked(SymbolId),
     /// That of a loop that the host runs.
     Counter(SymbolId),
     /// It may stand in constant expressions, so each stage declares it again.
@@ -89,7 +95,8 @@ enum Name {
 
 impl Name {
     fn symbol(&self) -> SymbolId {
-        let (Name::Private(id) | Name::Counter(id) | Name::Constant(id, _)) = self;
+        let (Name::Private(id) | Name::Linked(id) | Name::Counter(id) | Name::Constant(id, _)) =
+            self;
         *id
     }
 }
@@ -121,8 +128,35 @@ impl Candidate {
         Some(Self { work, decisions: unit.add_symbol(symbol), opened })
     }
 
+    /// Makes private the scalars in no clause that are mapped, though no value goes either way.
+    fn keep_temporaries(&mut self, region: usize, offload: &Offload, analysis: &Analysis) {
+        let (unit, span) = (analysis.unit, self.work.span);
+        let rules = Rules::new(region, offload, &self.work, Default::default(), analysis);
+        let body = vec![Stmt::new(StmtKind::Work(Box::new(self.work.clone())), span)];
+        let first = FirstUses::new(&body, analysis);
+        let is_temporary = |&(id, usage): &(SymbolId, Usage)| {
+            usage.modified()
+                && !usage.reduced
+                && unit.is_plain_scalar(id)
+                && unit[id].attributes.unaliased
+                && !matches!(unit[id].storage, Storage::Global(_))
+                && rules.is_implicit(id)
+                && !rules.is_copied(id)
+                && first.of(id).is_none_or(|it| it == FirstUse::Set)
+                && analysis.host.readers(region, id) != Readers::Others
+        };
+        let temporaries = analysis.region(&self.work).variables.into_iter().filter(is_temporary);
+        let copy = |(id, _)| ListedCopy::new(CopyKind::Private, shape::variable(id, unit, span));
+        let copies = Vec::from_iter(temporaries.map(copy));
+        if !copies.is_empty() {
+            self.work = Work { span, body, ..Work::default() };
+            self.work.sharing.copies = copies;
+        }
+    }
+
     /// `None` if it cannot be cut, or would gain nothing.
     pub fn cut(mut self, region: usize, offload: &Offload, analysis: &Analysis) -> Option<Staged> {
+        self.keep_temporaries(region, offload, analysis);
         let (unit, work) = (analysis.unit, &self.work);
         let uses = analysis.region(work);
         if uses.observes_geometry() || uses.has_locks() || may_wait(&work.body) {
@@ -146,6 +180,7 @@ impl Candidate {
             decided: 0,
             held: Vec::new(),
             repoints: false,
+            totals: Vec::new(),
         };
         let mut stages = cutter.region(work)?;
         cutter.settle_region()?;

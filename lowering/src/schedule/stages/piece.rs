@@ -102,7 +102,7 @@ impl Cutter<'_> {
             match name {
                 Name::Counter(id) => drop(setting.counters.insert(*id)),
                 Name::Constant(_, declaration) => setting.constants.push(declaration.clone()),
-                Name::Private(_) => {}
+                Name::Private(_) | Name::Linked(_) => {}
             }
         }
         let (span, depth, mut body) = (stmt.span, self.depth, std::mem::take(&mut self.remarks));

@@ -3,16 +3,18 @@
 //! One whose value no piece hands to another is private in each. Any other is kept in device memory
 //! while the region runs. That holds one value, so threads must not each leave their own in it.
 
+use rex_ir::omp::Operator;
 use rex_ir::plan::{Chunk, Keeping, Stage, Way};
 use rex_ir::{
     Access, BinaryOp, Bound, CopyKind, DataSharing, Expr, ExprKind, Indirection, Intrinsic,
     ListedCopy, Stmt, StmtKind, Storage, SymbolId, Type, Work,
 };
 
-use super::Cutter;
 use super::cut::Place;
 use super::piece::Kind;
+use super::{Cutter, Name};
 use crate::analysis::{FirstUse, FirstUses, Uses};
+use crate::schedule::chain::loops_of;
 use crate::shape;
 
 /// What the pieces of a scope do, from some piece on.
@@ -74,7 +76,8 @@ impl Cutter<'_> {
         let piece = |user: &User| &self.pieces[user.piece];
         let is_shared_out = |user: &User| piece(user).kind == Kind::Shared;
         let are_set = users.iter().all(|user| user.first == FirstUse::Set);
-        if !place.is_replicated() || !users.iter().any(|it| it.writes && is_shared_out(it)) {
+        let leaves_own = |user: &User| user.writes && !user.reduces && is_shared_out(user);
+        if !place.is_replicated() || !users.iter().any(leaves_own) {
             let is_serial = self.is_once(users) && piece(&users[0]).kind == Kind::Serial;
             let is_private = is_serial || (are_set && !users.iter().any(|it| it.synchronises));
             return Some(if is_private { Fate::Private } else { Fate::Kept });
@@ -83,6 +86,40 @@ impl Cutter<'_> {
         let is_scratch = users.iter().all(|it| is_shared_out(it) && it.first < FirstUse::Read)
             && !users.iter().any(|user| shape::contains(&piece(user).body, has_fixed_schedule));
         (are_set || is_scratch || self.is_once(users)).then_some(Fate::Private)
+    }
+
+    /// The scalars of the region's own that a worksharing loop only adds to, or the like. How its
+    /// terms are grouped is left to the team's size, so one reduction stands for all the threads.
+    pub(super) fn reductions_by_hand(&mut self, work: &Work) -> Vec<ListedCopy> {
+        let trace = self.trace;
+        let Some(&(outermost, _)) = loops_of(work, trace).unwrap_or_default().first() else {
+            return Vec::new();
+        };
+        let touches = &trace.touches[trace.loops[outermost].touches.clone()];
+        let is_followed = trace.obstacles(outermost).next().is_none();
+        let uses = self.analysis.body(&work.body);
+        let total = |&id: &SymbolId| {
+            let Name::Private(_) = self.scope.iter().rfind(|it| it.symbol() == id)? else {
+                return None;
+            };
+            let mut own = touches.iter().filter(|touch| trace.symbol(touch) == id).peekable();
+            let operator = own.peek()?.update.clone()?;
+            let is_exact = matches!(self.unit[id].ty, Type::Integer { .. } | Type::Logical { .. })
+                || matches!(operator, Operator::Min | Operator::Max);
+            let is_total = own.all(|it| it.update.as_ref() == Some(&operator) && !it.is_atomic)
+                && self.unit.is_plain_scalar(id)
+                && !self.unit.holds_addresses(&self.unit[id].ty)
+                && !self.memory.may_keep_address(id)
+                && uses.of(id).access == Access::Write
+                && !work.sharing.has_copy(id)
+                && (is_exact || !self.analysis.options.keeps_order);
+            let item = shape::variable(id, self.unit, work.span);
+            is_total.then(|| ListedCopy::new(CopyKind::Reduction { operator, scan: false }, item))
+        };
+        let copies =
+            Vec::from_iter(uses.variables.keys().filter(|_| is_followed).filter_map(total));
+        self.totals.extend(copies.iter().filter_map(|copy| copy.item.root()));
+        copies
     }
 
     /// Those of a construct's copies that differ from their originals.
