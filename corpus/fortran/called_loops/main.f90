@@ -70,7 +70,7 @@ program main
   implicit none
   integer :: klon, klev, ib, i
   integer, allocatable :: from(:)
-  real(8), allocatable :: t(:, :, :), q(:, :, :), rows(:, :)
+  real(8), allocatable :: t(:, :, :), q(:, :, :), rows(:, :), long(:), other(:)
   real(8) :: totals(3)
   klon = 40; klev = 4
   allocate (t(klon, klev, 3), q(klon, klev, 3), rows(50, 12))
@@ -99,6 +99,18 @@ program main
     call count_bins(klon, t(:, 1, ib), from)
   end do
   print '(6f10.1)', totals, t(1:3, 1, 2)
+
+  ! The call is a launch of its own, between those of the array statements.
+  allocate (long(300), other(300))
+  !$omp target map(from: long, other)
+  long = 1
+  other = 2
+  do i = 1, 2
+    call apply(300, long, other)
+    other = other + long
+  end do
+  !$omp end target
+  print '(2f10.1)', sum(long), sum(other)
 
   ! Neighbouring iterations have neighbouring elements already.
   !$omp target teams distribute

@@ -7,20 +7,21 @@
 mod arguments;
 mod calls;
 mod guide;
+mod leftovers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::plan::Kernel;
 use rex_ir::{
     Expr, Form, Indirection, Intent, Linkage, Pieces, Procedure, ProcedureId, Span, Stmt, StmtKind,
     Storage, Symbol, SymbolId, Type, Unit, Work, WorkKind, visit,
 };
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Uses};
 use crate::offload::Compute;
 use crate::schedule::calls::{Called, Verdict};
-use crate::{Options, device, shape};
+use crate::{Options, api, device, shape};
 pub use guide::loops_of_call;
+pub use leftovers::uncalled;
 
 pub struct TeamForms {
     options: Options,
@@ -241,34 +242,24 @@ pub fn is_call(work: &Work) -> bool {
     work.kind == WorkKind::Call
 }
 
-/// The internal procedures that are left over, as only their other form is called. `called` are
-/// those that the kernels reach.
-pub fn uncalled(
-    mut called: BTreeSet<ProcedureId>,
-    kernels: &[Kernel],
-    analysis: &Analysis,
-) -> BTreeSet<ProcedureId> {
-    let unit = analysis.unit;
-    let all = || (0..unit.procedures.len() as u32).map(ProcedureId);
-    let forms = all().filter_map(|id| Some([id, unit[id].plain_form()?])).flatten();
-    let mut doubled: BTreeSet<_> = forms.collect();
-    doubled.extend(all().filter(|id| {
-        matches!(unit[*id].form, Form::Offered { .. }) && unit[*id].heading.is_none()
-    }));
-    doubled.extend(doubled.clone().iter().flat_map(|id| &analysis.procedure(*id).calls));
-    // The text of a hand-tuned kernel may name any plain form.
-    let is_tuned = kernels.iter().any(|kernel| kernel.is_tuned);
-    let is_root = |id: &ProcedureId| {
-        let is_plain = unit[*id].plain_form().is_none();
-        let has_text = unit[*id].heading.is_some() || unit[*id].form == Form::Plain;
-        match unit[*id].linkage {
-            Linkage::Internal => !doubled.contains(id) || (is_tuned && is_plain && has_text),
-            Linkage::Exported => true,
-            Linkage::Imported => is_plain,
-        }
-    };
-    for id in all().filter(is_root).chain(analysis.called_outside_statements()) {
-        called.extend(analysis.procedure(id).calls.iter().chain([&id]));
+/// Whether a region can tell its geometry, or has a team call that cannot be a launch of its own.
+/// `uses` are the region's.
+pub fn hinders_cut(region: &Work, uses: &Uses, analysis: &Analysis) -> bool {
+    // A result is in a variable of each thread, which would not outlast the launch.
+    fn drop_subroutine_calls(body: &mut Vec<Stmt>) {
+        let has_result =
+            |work: &Work| work.body.iter().any(|it| matches!(it.kind, StmtKind::Assign { .. }));
+        body.retain(|stmt| {
+            shape::as_work(stmt).is_none_or(|work| !is_call(work) || has_result(work))
+        });
+        body.iter_mut().flat_map(Stmt::blocks_mut).for_each(drop_subroutine_calls);
     }
-    &doubled - &called
+    if !uses.observes_geometry() {
+        return false;
+    }
+    let mut rest = region.body.clone();
+    drop_subroutine_calls(&mut rest);
+    uses.calls_unknown
+        || uses.api.keys().any(|name| api::observes_geometry(name))
+        || analysis.body(&rest).observes_geometry()
 }

@@ -23,7 +23,7 @@ use crate::analysis::{Analysis, FirstUse, FirstUses, Memory, Readers, Usage, Use
 use crate::kernel::Rules;
 use crate::offload::{Compute, Offload};
 use crate::schedule::Opened;
-use crate::{device, shape};
+use crate::{device, shape, team_forms};
 pub use piece::FEW_FOR_A_THREAD;
 use piece::Piece;
 pub use variables::{bound, extent};
@@ -159,7 +159,10 @@ impl Candidate {
         self.keep_temporaries(region, offload, analysis);
         let (unit, work) = (analysis.unit, &self.work);
         let uses = analysis.region(work);
-        if uses.observes_geometry() || uses.has_locks() || may_wait(&work.body) {
+        if team_forms::hinders_cut(work, &uses, analysis)
+            || uses.has_locks()
+            || may_wait(&work.body)
+        {
             return None;
         }
         let rules = Rules::new(region, offload, work, Default::default(), analysis);
