@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use std::rc::Rc;
+
 use rex_ir::omp::IteratorDefinition;
 use rex_ir::plan::{DependenceKind, Keeping, Transfer};
 use rex_ir::{
@@ -29,6 +31,8 @@ pub struct Offload {
     /// The items that stand for their device copies in the host code of a data region.
     pub views: Vec<Addressed>,
     pub variables: Variables,
+    /// The variables that the file's data constructs name, and so are probably on the device.
+    pub resident: Rc<BTreeSet<SymbolId>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,6 +141,7 @@ pub struct Launch {
 /// How the variables of a stage differ from those of a whole region.
 #[derive(Clone, Default)]
 pub struct Setting {
+    pub is_stage: bool,
     /// Those that are the region's own, and lie on the device.
     pub kept: BTreeMap<SymbolId, Keeping>,
     /// Those of the loops that the host runs around the stage.

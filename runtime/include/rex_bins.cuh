@@ -17,10 +17,13 @@ template <int Bytes> struct BinRoom {
 };
 
 template <class Operator, class T, int Rank> class Bins {
+    // A complex number has a bin for each part.
+    using Number = Choose<__is_class(T), Choose<sizeof(T) == 8, float, double>, T>;
+    static constexpr int parts = sizeof(T) / sizeof(Number);
     // Any other operation gives the same bits in any order.
-    static constexpr bool is_sum = is_real<T> && is_same<Operator, Sum>;
-    using Steady = SteadySum<T>;
-    using Word = Choose<is_sum, unsigned long long, T>;
+    static constexpr bool is_sum = is_real<Number> && is_same<Operator, Sum>;
+    using Steady = SteadySum<Number>;
+    using Word = Choose<is_sum, unsigned long long, Number>;
     static constexpr int words = is_sum ? Steady::words : 1;
     // The last block ends sums of up to this size, and a second launch larger ones.
     static constexpr Index last_block_bytes = 16384;
@@ -34,20 +37,26 @@ template <class Operator, class T, int Rank> class Bins {
     // Lanes take different sets of the block's bins, so that they seldom meet. 0 if none fits.
     unsigned sets = 0;
 
-    static REX_INLINE T identity() {
-        T value;
+    template <class Value = Number> static REX_INLINE Value identity() {
+        Value value;
         Operator::start(value, value);
         return value;
     }
+
+    static REX_INLINE Number &part(T &value, Index at) { return reinterpret_cast<Number *>(&value)[at]; }
+
+    REX_INLINE Number &result(Index bin) const { return part(original.flat(bin / parts), bin % parts); }
 
     struct Update {
         const Bins *bins;
         Index bin;
         T value;
 
-        REX_INLINE Update() : value(identity()) {}
+        REX_INLINE Update() : value(identity<T>()) {}
         REX_INLINE ~Update() {
-            if (value != identity()) bins->combine(bin, value);
+            for (int at = 0; at < parts; at++) {
+                if (part(value, at) != identity()) bins->combine(bin * parts + at, part(value, at));
+            }
         }
     };
 
@@ -55,7 +64,7 @@ template <class Operator, class T, int Rank> class Bins {
     // The whole team declares it. Sums that a `league` reduces have words in its scratch memory.
     template <int Bytes>
     REX_INLINE Bins(const Team &team, Array<T, Rank> original, BinRoom<Bytes> &room, League *league)
-        : team(team), original(original), count(original.size()), own((Word *)room.bytes), league(league),
+        : team(team), original(original), count(original.size() * parts), own((Word *)room.bytes), league(league),
           all(league ? league->take<Word>(count * words) : nullptr) {
         if (team.is_alone()) return;
         for (sets = 32; sets > 0 && sets * count * words * sizeof(Word) > Bytes;) sets /= 2;
@@ -88,26 +97,26 @@ template <class Operator, class T, int Rank> class Bins {
                 const double sum = Steady{own + bin * sets, count * sets}.value();
                 if (sum != 0) pass_on(bin, sum);
             } else {
-                T value = own[bin * sets];
+                Number value = own[bin * sets];
 #pragma unroll 1
                 for (unsigned set = 1; set < sets; set++) Operator::combine(value, own[bin * sets + set]);
                 if (value != identity()) pass_on(bin, value);
             }
         }
         team.barrier();
-        if (league && count * Index(sizeof(T)) <= last_block_bytes && league->arrives_last(team)) {
+        if (league && count * Index(sizeof(Number)) <= last_block_bytes && league->arrives_last(team)) {
             store(team.number(), team.count());
         }
     }
 
     // All that the second launch does.
     REX_INLINE void end() const {
-        if (count * Index(sizeof(T)) <= last_block_bytes) return;
+        if (count * Index(sizeof(Number)) <= last_block_bytes) return;
         store(Index(block_in_grid()) * team.count() + team.number(), Index(grid_size()) * team.count());
     }
 
   private:
-    REX_INLINE void combine(Index bin, T value) const {
+    REX_INLINE void combine(Index bin, Number value) const {
         const unsigned at = unsigned(bin) * sets + (team.number() & (sets - 1));
         if constexpr (is_sum) {
             const bool is_warp_wide = sets < 32 && rex::is_warp_wide(bin);
@@ -124,11 +133,11 @@ template <class Operator, class T, int Rank> class Bins {
         if constexpr (is_sum) {
             if (league) return Steady{all + bin, count}.add(value, is_warp_wide);
         }
-        update(original.flat(bin), T(value));
+        update(result(bin), Number(value));
     }
 
-    static REX_INLINE void update(T &into, T value) {
-        if constexpr (is_real<T> && !is_sum) {
+    static REX_INLINE void update(Number &into, Number value) {
+        if constexpr (is_real<Number> && !is_sum) {
             // Which of two zeros stays must not depend on the order.
             if (!is_private(into)) {
                 if (value == value) extreme<Operator>(into, value);
@@ -143,7 +152,7 @@ template <class Operator, class T, int Rank> class Bins {
 #pragma unroll 1
             for (Index bin = first; bin < count; bin += stride) {
                 const double sum = Steady{all + bin, count}.value();
-                if (sum != 0) original.flat(bin) += sum;
+                if (sum != 0) result(bin) += sum;
             }
         }
     }

@@ -221,6 +221,19 @@ template <class T> struct One {
     REX_INLINE void operator++() { more = false; }
 };
 
+// `One` in the first kernel of a pair, whose launch has checked the host's count, and else a `Share`.
+template <class T> struct OneOrMore {
+    bool is_one;
+    One<T> one;
+    Share<Iterations<T>> more;
+
+    REX_INLINE OneOrMore begin() const { return *this; }
+    REX_INLINE End end() const { return {}; }
+    REX_INLINE bool operator!=(End) const { return is_one ? one.more : more.more; }
+    REX_INLINE T operator*() const { return is_one ? *one : *more; }
+    REX_INLINE void operator++() { is_one ? ++one : ++more; }
+};
+
 // A loop takes several launches if it is too long for one grid, or the number of teams is limited.
 // Each is given its `part`: a Window, and for a loop that may be very long the number of its first
 // iteration. A kernel that is tuned by hand has no Window.
@@ -232,6 +245,10 @@ template <class T> struct One {
     template <class T, class... Part>                                                              \
     REX_INLINE One<T> one_along_##axis(Iterations<T> loop, Part... part) {                         \
         return One<T>(loop, blockIdx.axis * blockDim.axis + threadIdx.axis, part...);              \
+    }                                                                                              \
+    template <class T, class... Part>                                                              \
+    REX_INLINE OneOrMore<T> one_or_more_along_##axis(bool is_one, Iterations<T> loop, Part... part) { \
+        return {is_one, one_along_##axis(loop, part...), along_##axis(loop)};                      \
     }
 REX_AXIS(x)
 REX_AXIS(y)

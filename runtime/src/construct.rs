@@ -145,6 +145,8 @@ pub struct Construct {
     pub claims: Vec<Claim>,
     /// One of them is not as that kernel assumes. This is final before the grid is chosen.
     pub needs_general: bool,
+    /// The integers from which the host has counted the loops.
+    pub counted_from: Vec<std::ops::Range<usize>>,
     /// One of them is [`Parameter::Scratch`].
     pub reduces: bool,
     /// The bytes of each reduction item that teams leave parts of.
@@ -242,6 +244,7 @@ impl Construct {
         self.claims.clear();
         self.routes.clear();
         self.partials.clear();
+        self.counted_from.clear();
         self.held_addresses.clear();
     }
 
@@ -366,6 +369,7 @@ impl Construct {
                     .partials
                     .push(crate::scratch::Partial { way, bytes: storage().bytes() });
             }
+            way::COUNTED => return self.counted_from.push(storage().span()),
             way::ENDING => {
                 self.request.wants_large_blocks = true;
                 Parameter::Ending

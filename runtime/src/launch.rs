@@ -177,6 +177,8 @@ impl Construct {
         if !are_plain {
             target.check_present(&self.items);
         }
+        let mut counted = self.counted_from.iter().flat_map(|span| span.clone().step_by(4));
+        self.needs_general = self.needs_general || counted.any(|it| target.mapped(it).is_some());
         let needs_apart = kernel.has(traits::ALONE_UNLESS_APART);
         if !self.claims.is_empty() && (needs_apart || !self.needs_general) {
             let Self { claims, parameters, items, entries, .. } = self;
@@ -205,7 +207,8 @@ impl Construct {
             let each = devices.gpus[number as usize].iterations_per_thread.filter(|_| !allocates);
             scratch::team_budget(&self.partials).min(self.request.teams_worth_starting(each))
         });
-        let resources = target.resources(kernel, budget, limits);
+        let mut resources = target.resources(kernel, budget, limits);
+        resources.covers &= !self.needs_general || self.counted_from.is_empty();
         let shape = if kernel.has(traits::ROWS) {
             let rows = Rows {
                 are_together: kernel.has(traits::ROWS_TOGETHER),

@@ -62,6 +62,7 @@ impl Printer<'_> {
         let paired = kernel.is_paired() && !single;
         let name = if single { KERNEL_MACRO } else { &kernel.name };
         let windows = Vec::from_iter(kernel.windows().filter(|_| !single).map(window_name));
+        self.function.may_stride = !kernel.geometry.counted_from.is_empty();
         self.function.is_paired = paired;
         self.function.has_windows = !windows.is_empty();
         let (heading, gap) = match kernel.geometry.block_size {

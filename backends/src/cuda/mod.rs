@@ -162,6 +162,8 @@ struct Function {
     components: Vec<(rex_ir::plan::Route, String)>,
     /// It is the body of a pair of kernels.
     is_paired: bool,
+    /// It has [`rex_ir::plan::Geometry::counted_from`].
+    may_stride: bool,
     /// The arrays whose elements stand for their bins here.
     bins: BTreeSet<SymbolId>,
 }

@@ -33,7 +33,8 @@ impl Printer<'_> {
         let usual = match (is_compact || !kernel.components.is_empty(), is_apart) {
             (true, true) => "compact arrays that do not overlap",
             (true, false) => "compact arrays",
-            (false, _) => "arrays that do not overlap",
+            (false, false) => "bounds that the host knows",
+            (false, true) => "arrays that do not overlap",
         };
         self.line(format!("// Compiled twice: for {usual}, and for any. See rex_pair.cuh."));
         let slots = kernel.parameters.iter().map(|parameter| self.pair_slot(parameter, kernel));

@@ -141,13 +141,19 @@ impl Printer<'_> {
         sequence: String,
     ) -> usize {
         let share = match sharing {
-            Sharing::Covered { origins } => {
+            Sharing::Covered { origins }
+                if self.function.is_paired || !self.function.may_stride =>
+            {
                 let window = self.function.has_windows.then(|| window_name(axis));
                 let origin =
                     origins.contains(&axis).then(|| self.slot_name(&Parameter::Origin { axis }));
+                let (how_many, condition) = match self.function.may_stride {
+                    true => ("one_or_more", Some("rex_fast".into())),
+                    false => ("one", None),
+                };
                 call(
-                    &format!("rex::one_along_{}", AXES[axis]),
-                    [sequence].into_iter().chain(window).chain(origin),
+                    &format!("rex::{how_many}_along_{}", AXES[axis]),
+                    condition.into_iter().chain([sequence]).chain(window).chain(origin),
                 )
             }
             Sharing::Rows => call(&format!("rex::along_{}", AXES[axis + 1]), [sequence]),

@@ -6,6 +6,7 @@ program combining
   real(8) :: grid(-1:60, 0:90), total
   real, allocatable :: moments(:)
   logical :: hit(0:19)
+  complex :: waves(0:29) = (1, 2)
 
   x = [(mod(i*i*7 + i, 10007), i = 1, n)]
   grid = 1
@@ -13,13 +14,15 @@ program combining
   hit = .false.
   call deposit(grid(::2, :), x)
   call deposit(grid(3:9, 4:6), x)
-  !$omp target teams distribute parallel do reduction(+: moments) reduction(.or.: hit)
+  !$omp target teams distribute parallel do reduction(+: moments, waves) reduction(.or.: hit)
   do i = 1, n
     moments = moments + mod(x(i), 5)
     moments(2:4) = moments(2:4) - 1
+    waves(mod(i, 30)) = waves(mod(i, 30)) + cmplx(mod(x(i), 4), -mod(i, 3))
     hit(mod(x(i), 20)) = hit(mod(x(i), 20)) .or. x(i) > 9990
   end do
   print '(2i12, 1x, 20l1)', nint(sum(grid*grid), 8), nint(sum(moments)), hit
+  print '(4f9.0)', waves(7), sum(waves)
 
   running = 3
   !$omp target parallel do reduction(inscan, +: running) collapse(2)

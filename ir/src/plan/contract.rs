@@ -93,7 +93,7 @@ impl Contract {
             rows: geometry.rows,
             parameters: kernel.parameters.iter().map(|it| Slot::of(it, kernel, &names)).collect(),
             axes: geometry.axes.iter().map(axis).collect(),
-            thread_per_iteration: geometry.covers,
+            thread_per_iteration: geometry.covers && geometry.counted_from.is_empty(),
             one_team: geometry.teams == Count::One,
             one_thread: geometry.threads == Count::One,
             block_size: match geometry.block_size {

@@ -96,6 +96,8 @@ pub enum Call {
     Reserve(super::Partial),
     /// The same for a scalar of this size that the host does not have.
     ReserveBytes(super::Partial, u64),
+    /// Names a variable of [`super::Geometry::counted_from`].
+    CountedFrom(Expr),
     /// Fills the kernel's next slot.
     Pass(Argument),
     /// Fills the slots of the next of the kernel's components.
@@ -267,6 +269,7 @@ impl Call {
         match self {
             Call::Device(value)
             | Call::Request(_, value)
+            | Call::CountedFrom(value)
             | Call::Reserve(super::Partial { item: value, .. })
             | Call::PassBound(_, value)
             | Call::If { condition: value, .. }

@@ -161,7 +161,10 @@ impl Kernel {
 
     pub fn is_paired(&self) -> bool {
         let assumes = |capture: &Capture| capture.compact || capture.apart.is_some();
-        !self.is_tuned && (self.captures.iter().any(assumes) || !self.components.is_empty())
+        !self.is_tuned
+            && (self.captures.iter().any(assumes)
+                || !self.components.is_empty()
+                || !self.geometry.counted_from.is_empty())
     }
 
     /// The axes that it covers. After its parameters, the runtime tells it which of their iterations
@@ -335,6 +338,9 @@ pub struct Geometry {
     pub axes: Vec<Vec<LoopControl>>,
     /// The launch must have a thread for each iteration of `axes`, in several grids if need be.
     pub covers: bool,
+    /// The host counts right only if these have no device copies before the launch. So only the first
+    /// kernel of a pair covers its loops, and the general one strides.
+    pub counted_from: Vec<SymbolId>,
     /// What is known of the block's size before the launch.
     pub block_size: BlockSize,
     /// The iterations of the one axis go to teams, not to threads.

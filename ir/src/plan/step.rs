@@ -195,9 +195,10 @@ impl Reduction {
         let ty = &unit[self.item.root()?].ty;
         let element = if let Type::Pointer(rows) = ty { rows.element() } else { ty.element() };
         match (&self.combiner, element) {
-            (Combiner::Builtin(Operator::Add | Operator::Subtract), &Type::Real { bytes }) => {
-                Some(bytes)
-            }
+            (
+                Combiner::Builtin(Operator::Add | Operator::Subtract),
+                &(Type::Real { bytes } | Type::Complex { bytes }),
+            ) => Some(bytes),
             _ => None,
         }
     }

@@ -71,6 +71,7 @@ impl Printer<'_> {
             Call::Component(it) => component(it),
             Call::WritesUnlisted => "may write components that are not listed".into(),
             Call::FlushOutput => "flush output".into(),
+            Call::CountedFrom(it) => format!("counted from {}", self.expr(it)),
             Call::Reserve(it) | Call::ReserveBytes(it, _) => {
                 format!("reserve parts of {}", self.expr(&it.item))
             }

@@ -40,6 +40,8 @@ pub fn preparation(unit: &Unit, kernel: &Kernel) -> Vec<Call> {
         }
     }
     calls.extend(kernel.components.iter().map(|it| Call::PassComponent(Box::new(it.clone()))));
+    let counted = kernel.geometry.counted_from.iter();
+    calls.extend(counted.map(|&id| Call::CountedFrom(shape::variable(id, unit, unit[id].span))));
     calls.extend(requests(&kernel.geometry));
     let counted = kernel.geometry.counted();
     calls.extend(counted.map(|(axis, it)| Call::Loop(Box::new(iterations(unit, axis, it)))));

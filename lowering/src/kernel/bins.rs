@@ -106,6 +106,8 @@ impl Chooser<'_> {
         let (bytes, is_real_sum) = match (element, operator) {
             (Type::Real { bytes: 4 }, AtomicOperator::Add) => (24, true),
             (Type::Real { bytes: 8 }, AtomicOperator::Add) => (32, true),
+            (Type::Complex { bytes: 4 }, AtomicOperator::Add) => (48, true),
+            (Type::Complex { bytes: 8 }, AtomicOperator::Add) => (64, true),
             (Type::Real { bytes: bytes @ (4 | 8) }, AtomicOperator::Min | AtomicOperator::Max)
             | (
                 Type::Integer { bytes: bytes @ ..=8, .. } | Type::Logical { bytes: bytes @ ..=8 },

@@ -126,11 +126,10 @@ impl<'a> Survey<'a> {
             Some(Chunk::Even) => self.launch.num_teams.is_some(),
             Some(Chunk::Size(_)) => true,
         };
-        let is_sized = threads.is_some() || self.launch.thread_limit.is_some();
         let knows_threads = match nest.thread_chunk {
             None | Some(Chunk::One) => false,
             _ if nest.over_teams && !knows_teams => false,
-            Some(Chunk::Even) => is_sized,
+            Some(Chunk::Even) => threads.is_some(),
             Some(Chunk::Size(_)) => true,
         };
         let may_be_one = |count: &Expr| count.as_integer().is_none_or(|count| count <= 1);

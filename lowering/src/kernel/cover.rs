@@ -1,18 +1,29 @@
 //! Loop kernels that need no grid-stride loop, as the launch has a thread for each iteration.
 
-use rex_ir::plan::{Count, Kernel, Loops, Parameter, Passing, Scheme, Sharing, StepKind};
-use rex_ir::{Access, Indirection, LoopControl, LoopTest, Stmt, StmtKind, Storage, SymbolId, Type};
+use std::collections::BTreeSet;
 
+use rex_ir::plan::{Capture, Count, Kernel, Loops, Parameter, Passing, Scheme, Sharing, StepKind};
+use rex_ir::{
+    Access, Field, Indirection, LoopControl, LoopTest, Stmt, StmtKind, Storage, SymbolId, Type,
+    Unit,
+};
+
+use super::capture::Captures;
 use crate::analysis::{Analysis, Usage, Uses};
 
 /// The iterations that one launch holds along x, y and z, whatever the size of its blocks.
 const ONE_LAUNCH: [i128; 3] = [(1 << 31) - 1, 65_535, 65_535];
 
+/// The launch looks each word of a checked variable up.
+const MOST_CHECKED_BYTES: u64 = 64;
+
 /// Gives each thread at most one iteration, if the runtime is free to launch that many and the
-/// host counts them exactly.
-pub fn apply(kernel: &mut Kernel, uses: &Uses, analysis: &Analysis) {
-    let axes = &kernel.geometry.axes;
-    let is_exact = axes.iter().flatten().all(|control| host_counts(control, kernel, analysis));
+/// host counts them exactly. With `may_check`, that may be so only in the first kernel of a pair.
+pub fn apply(kernel: &mut Kernel, may_check: bool, ways: &Captures) {
+    let (axes, uses, analysis) = (&kernel.geometry.axes, ways.uses, ways.analysis);
+    let mut checked = BTreeSet::new();
+    let is_exact = axes.iter().flatten().all(|it| host_counts(it, kernel, ways, &mut checked))
+        && (may_check || checked.is_empty());
     if axes.is_empty() || !is_exact || !any_grid_serves(kernel, uses) {
         return;
     }
@@ -26,6 +37,7 @@ pub fn apply(kernel: &mut Kernel, uses: &Uses, analysis: &Analysis) {
     kernel.parameters.extend(origins.iter().map(|&axis| Parameter::Origin { axis }));
     loops.sharing = Sharing::Covered { origins };
     kernel.geometry.covers = true;
+    kernel.geometry.counted_from = checked.into_iter().collect();
 }
 
 /// The axes that may be too long for one grid.
@@ -54,14 +66,29 @@ fn any_grid_serves(kernel: &Kernel, uses: &Uses) -> bool {
 }
 
 /// Whether the host finds the iterations that the device does: it has the same values of all
-/// variables, and the step is right as a signed number.
-fn host_counts(control: &LoopControl, kernel: &Kernel, analysis: &Analysis) -> bool {
+/// variables, and the step is right as a signed number. That may need some that are then `checked` to
+/// have no device copies yet.
+fn host_counts(
+    control: &LoopControl,
+    kernel: &Kernel,
+    ways: &Captures,
+    checked: &mut BTreeSet<SymbolId>,
+) -> bool {
+    let analysis = ways.analysis;
     let is_sent = |(&id, usage): (&SymbolId, &Usage)| {
         let symbol = &analysis.unit[id];
         let capture = kernel.captures.iter().find(|capture| capture.symbol == id);
         match (&symbol.ty, capture) {
             _ if matches!(symbol.storage, Storage::Constant(_)) => true,
             (_, None) => false,
+            (_, Some(capture))
+                if usage.access == Access::Read
+                    && usage.pointee == Access::None
+                    && is_sent_if_absent(capture, ways) =>
+            {
+                checked.extend((capture.passing != Passing::Copied).then_some(id));
+                true
+            }
             // Bounds travel by value, and data does not.
             (Type::Array(_), Some(capture)) => {
                 let is_pointer = symbol.indirection == Indirection::Pointer;
@@ -82,6 +109,33 @@ fn host_counts(control: &LoopControl, kernel: &Kernel, analysis: &Analysis) -> b
     *test != LoopTest::NotEqual
         && (has_sign || step.as_integer().is_some_and(|step| (1..1 << 31).contains(&step)))
         && analysis.exprs([first, limit, step]).variables.iter().all(is_sent)
+}
+
+/// Whether the launch sends a variable's value, unless it is on the device already. That costs the
+/// launch its first kernel, so the answer is no where it is likely.
+fn is_sent_if_absent(capture: &Capture, ways: &Captures) -> bool {
+    fn is_integers(ty: &Type, unit: &Unit) -> bool {
+        let is_direct =
+            |it: &Field| it.indirection == Indirection::Direct && is_integers(&it.ty, unit);
+        match ty.element() {
+            Type::Record(record) => unit[*record].fields.iter().all(is_direct),
+            element => matches!(element, Type::Integer { bytes: 4 | 8, .. }),
+        }
+    }
+    let (id, unit, offload) = (capture.symbol, ways.analysis.unit, ways.rules.offload);
+    let symbol = &unit[id];
+    let is_small = symbol.indirection == Indirection::Direct
+        && !(symbol.attributes.optional || symbol.attributes.volatile)
+        && is_integers(&symbol.ty, unit)
+        && symbol.ty.size(&unit.records).is_some_and(|bytes| bytes <= MOST_CHECKED_BYTES);
+    let is_mapped = matches!(capture.passing, Passing::Mapped | Passing::ValueUnlessPresent)
+        && ways.rules.is_plainly_mapped(id)
+        && !matches!(symbol.storage, Storage::Global(_))
+        && !offload.resident.contains(&id);
+    is_small
+        && capture.unmodified
+        && !offload.queue.may_defer()
+        && (is_mapped || capture.passing == Passing::Copied)
 }
 
 /// An upper bound, from the constants and the type of the loop's variable.

@@ -97,6 +97,7 @@ impl Host<'_> {
             block_size: BlockSize::Any,
             iteration_per_team: false,
             covers: false,
+            counted_from: Vec::new(),
             spread: schedule.spread,
             rows: schedule.rows,
             team_loops: Vec::new(),

@@ -216,7 +216,9 @@ fn build<'a>(
     private_memory.provide(&mut kernel);
     if optimize {
         if !keeps_state && !needs_apart {
-            cover::apply(&mut kernel, &uses, analysis);
+            // A stage finds all its data on the device.
+            let may_check = contract.is_none() && !rules.setting.is_stage;
+            cover::apply(&mut kernel, may_check, &ways);
         }
         compact::apply(&mut kernel, &uses, unit);
         components::apply(&mut kernel, &ways);

@@ -15,7 +15,7 @@ mod work;
 use rex_ir::omp::{Association, Clause, ClauseKind, Directive, Leaf, Position};
 use rex_ir::{Code, Construct, Diagnostic, Expr, Span, Stmt, StmtKind, Unit, Work, WorkKind};
 
-use crate::offload::{Compute, Launch, Offloads};
+use crate::offload::{Compute, Launch, Offload, OffloadKind, Offloads};
 use crate::{Options, shape};
 pub use locality::state_localities;
 use work::Reader;
@@ -23,7 +23,11 @@ use work::Reader;
 /// What the host does for each region and mapper, and the refusals of each region.
 pub fn offloads(unit: &Unit, options: Options) -> (Offloads, Vec<Vec<Diagnostic>>) {
     let regions = unit.regions.iter().map(|it| offload::read(&it.construct.directive, options));
-    let (regions, refusals) = regions.unzip();
+    let (mut regions, refusals): (Vec<Offload>, _) = regions.unzip();
+    let data = regions.iter().filter(|it| it.kind != OffloadKind::Compute);
+    let named = data.flat_map(|it| &it.motions).filter_map(|motion| motion.item.root());
+    let resident = std::rc::Rc::new(named.collect());
+    regions.iter_mut().for_each(|it| it.resident = std::rc::Rc::clone(&resident));
     let mappers = unit.mappers.iter().map(|it| offload::mapper(&it.directive)).collect();
     (Offloads { regions, mappers }, refusals)
 }

@@ -38,6 +38,7 @@ pub fn read(directive: &Directive<Expr>, options: Options) -> (Offload, Vec<Diag
         queue: Queue { timing: Timing::Immediate, dependences: Vec::new() },
         motions: Vec::new(),
         views: Vec::new(),
+        resident: Default::default(),
         variables: Variables {
             are_copies_its_own: directive.leaves == [Leaf::Target],
             contributions: directive.items(ClauseKind::InReduction).cloned().collect(),

@@ -235,7 +235,8 @@ fn a_thread_has_one_iteration_only_if_the_host_counts_them_and_any_grid_serves()
     assert!(!covers("", "j", "a(i, j) = 0"));
     assert!(!covers("", "int(b(1, 1))", "a(i, j) = 0"));
     assert!(!covers("", "int(p(1))", "a(i, j) = 0"));
-    assert!(!covers("map(to: n)", "n", "a(i, j) = 0"));
+    assert!(covers("map(to: n)", "n", "a(i, j) = 0"));
+    assert!(!covers("map(to: n) nowait", "n", "a(i, j) = 0"));
     assert!(!covers("num_teams(4)", "n", "a(i, j) = 0"));
     assert!(!covers("reduction(+: s)", "n", "s = s + 1"));
     assert!(!covers("", "n", "a(i, j) = omp_get_num_teams()"));

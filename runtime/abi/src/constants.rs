@@ -167,6 +167,8 @@ constants! {
         PARTIAL_DOUBLES = 22,
         /// whether this launch only ends the large sums of the one before
         ENDING = 23,
+        /// no parameter: the first kernel of a pair covers its loops if this has no device copy yet
+        COUNTED = 24,
         /// no parameter: makes a device copy that the region's stages share
         HOLD = 32,
         /// the same, with no first value

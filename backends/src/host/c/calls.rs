@@ -57,6 +57,11 @@ impl Printer<'_> {
             Call::CheckSizes(_) | Call::FlushOutput => {}
             // Its structures have no descriptors.
             Call::PassComponent(_) => {}
+            Call::CountedFrom(it) => {
+                let name = it.root().map_or("", |id| &self.unit[id].name);
+                let [address, bytes] = ["&", "sizeof "].map(|it| format!("{it}{name}"));
+                self.invoke(Routine::Pass, &[&way::COUNTED.c(), &address, &bytes]);
+            }
             Call::Reserve(it) => {
                 let section = self.section(&it.item);
                 let (first, bytes) = (format!("&{}", section.first), section.bytes());

@@ -1,7 +1,7 @@
 //! Spells a construct's list of calls in Fortran.
 
 use rex_abi::Routine;
-use rex_abi::named::dependence;
+use rex_abi::named::{dependence, way};
 use rex_ir::DescriptorLayout;
 use rex_ir::plan::{Call, Component};
 
@@ -64,6 +64,7 @@ impl Printer<'_> {
             Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
             Call::CheckSizes(symbols) => self.check_sizes(symbols),
             Call::FlushOutput => self.call("rex_prints", &[]),
+            Call::CountedFrom(it) => self.pass_whole(&self.constant(way::COUNTED), it),
             Call::Reserve(it) => self.pass_whole(&self.constant(names::partial(it.kind)), &it.item),
             Call::ReserveBytes(it, bytes) => self.invoke(
                 Routine::Reserve,

@@ -203,7 +203,7 @@ fn arguments(kernel: &Kernel, calls: &[&Call]) -> Outcome {
                 let is_next = slots == kernel.parameters && components.next() == Some(it);
                 require(is_next, "the components follow the parameters, in order")?;
             }
-            Call::CheckSizes(_) | Call::FlushOutput | Call::Request(..) => {}
+            Call::CheckSizes(_) | Call::FlushOutput | Call::Request(..) | Call::CountedFrom(_) => {}
             _ => return Err("only parameters and geometry come between the items and the launch"),
         }
     }

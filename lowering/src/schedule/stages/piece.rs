@@ -212,6 +212,7 @@ impl Cutter<'_> {
             let Stage::Launch { kernel, .. } = stage else { continue };
             let Piece { body, span, is_league, setting, .. } = &mut self.pieces[*kernel];
             let setting = Setting {
+                is_stage: true,
                 changed: changed.clone(),
                 repoints: !self.memory.keeps_addresses(),
                 ..std::mem::take(setting)
