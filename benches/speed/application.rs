@@ -31,7 +31,8 @@ pub fn with_clang(flags: &[&str]) -> Cost {
     let sources = files.filter(|path| path.extension().is_some_and(|it| it == "c"));
     let work = tempfile::tempdir().unwrap();
     measure(work.path(), |time| {
-        time.args(["clang-19", "-O2", "-fopenmp", "--offload-arch=sm_90"]).args(flags);
+        time.args(["clang-19", "-DSCAN_ON_HOST", "-O2", "-fopenmp", "--offload-arch=sm_90"])
+            .args(flags);
         time.args(paths.map(|(option, path)| format!("{option}{}", path.display())));
         time.args(sources).args(["-Wno-unknown-cuda-version", "-lm"])
     })

@@ -12,12 +12,16 @@ struct program {
 };
 
 static const struct program programs[] = {
-    {"triad", triad, 1000, 1 << 25, 100},        {"dot", dot, 1000, 1 << 25, 100},
+    {"triad", triad, 1000, 1 << 25, 100},        {"dot", dot, 1001, 1 << 25, 100},
     {"stencil2d", stencil2d, 21, 5000, 50},      {"stencil3d", stencil3d, 9, 300, 50},
     {"transpose", transpose, 40, 5000, 100},     {"histogram", histogram, 1000, 1 << 26, 100},
     {"search", search, 300, 1 << 22, 20},        {"bfs", bfs, 200, 1 << 22, 10},
     {"gauss", gauss, 6, 2048, 2},                {"launches", launches, 5, 5000, 2},
-    {"column", column, 50, 1 << 19, 20},
+    {"column", column, 50, 1 << 19, 20},         {"nest", nest, 20, 4000, 20},
+    {"matvec", matvec, 19, 4000, 20},            {"order", order, 18, 4000, 20},
+    {"levels", levels, 3, 4096, 10},             {"sweeps", sweeps, 100, 1 << 21, 4},
+    {"syntax", syntax, 17, 1500, 2},             {"scan", scan, 150, 1 << 22, 2},
+    {"weights", weights, 170, 1 << 23, 4},       {"components", components, 22, 4000, 20},
 };
 enum { PROGRAMS = sizeof programs / sizeof *programs };
 

@@ -20,6 +20,19 @@ double bfs(int n);
 double gauss(int n);
 double launches(int n);
 double column(int n);
+double nest(int n);
+double matvec(int n);
+double order(int n);
+double levels(int n);
+double sweeps(int n);
+double syntax(int n);
+double scan(int n);
+double weights(int n);
+double components(int n);
+
+/* The shape of a block in `levels`, and the number of sums in `weights`. */
+enum { BLOCK_COLUMNS = 128, BLOCK_LEVELS = 16, BLOCK_CELLS = BLOCK_COLUMNS * BLOCK_LEVELS };
+enum { WEIGHTS = 32 };
 
 /* Runs what the command line names. `wait` returns once the device is idle, and may be null. */
 int run_suite(int argc, char **argv, void (*wait)(void));

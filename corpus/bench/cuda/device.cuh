@@ -14,6 +14,14 @@ inline void check(cudaError_t status) {
 
 inline unsigned blocks(int items, int per_block) { return (items + per_block - 1) / per_block; }
 
+// As many blocks as the device runs at once.
+template <class Kernel> int resident_blocks(Kernel kernel, int threads) {
+  int processors, each;
+  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, 0));
+  return processors * each;
+}
+
 // Takes over an array from malloc, and gives it a twin on the device.
 template <class T> struct Array {
   T *host, *device = nullptr;

@@ -21,17 +21,9 @@ __global__ void __launch_bounds__(THREADS)
   if (threadIdx.x == 0) atomicAdd(total, sum);
 }
 
-// As many blocks as the device runs at once.
-static int resident_blocks() {
-  int processors, each;
-  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, inner_product, THREADS, 0));
-  return processors * each;
-}
-
 double dot(int n) {
   Array<double> a(random_reals(n), n), b(random_reals(n), n), total(1);
-  int grid = resident_blocks();
+  int grid = resident_blocks(inner_product, THREADS);
   double sum = 0;
   moves_bytes(16.0 * n);
   enter(TRANSFER);

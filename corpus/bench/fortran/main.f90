@@ -11,6 +11,7 @@ program suite
   use gauss_benchmark
   use launches_benchmark
   use column_benchmark
+  use shapes_benchmark
   implicit none
   character(64) :: word = ''
   logical :: found
@@ -32,7 +33,7 @@ contains
 
   subroutine offer_all()
     call offer('triad', triad, 1000, 2**25, 100)
-    call offer('dot', dot, 1000, 2**25, 100)
+    call offer('dot', dot, 1001, 2**25, 100)
     call offer('stencil2d', stencil2d, 21, 5000, 50)
     call offer('stencil3d', stencil3d, 9, 300, 50)
     call offer('transpose', transposition, 40, 5000, 100)
@@ -42,6 +43,15 @@ contains
     call offer('gauss', gauss, 6, 2048, 2)
     call offer('launches', launches, 5, 5000, 2)
     call offer('column', column, 50, 2**19, 20)
+    call offer('nest', nest, 20, 4000, 20)
+    call offer('matvec', matvec, 19, 4000, 20)
+    call offer('order', order, 18, 4000, 20)
+    call offer('levels', levels, 3, 4096, 10)
+    call offer('sweeps', sweeps, 100, 2**21, 4)
+    call offer('syntax', syntax, 17, 1500, 2)
+    call offer('scan', running_sums, 150, 2**22, 2)
+    call offer('weights', weights, 170, 2**23, 4)
+    call offer('components', components, 22, 4000, 20)
   end subroutine
 
   ! Runs the program if the present word of the command line asks for it.

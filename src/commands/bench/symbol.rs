@@ -12,7 +12,8 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let forms = [
         r"^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l([0-9]+)(?:_[0-9]+)?$",
         r"^(?:__.+_MOD_)?(.+?)_*\$_omp_fn\$([0-9]+)$",
-        r"^(.+)_l([0-9]+)_[0-9a-f]+(?:_[0-9]+)?$",
+        // A stage has its own line after its region's.
+        r"^(.+)_l(?:[0-9]+_)?([0-9]+)_[0-9a-f]{6}(?:_[0-9]+)?$",
     ];
     forms.into_iter().flat_map(Regex::new).collect()
 });
@@ -113,5 +114,7 @@ mod tests {
     fn a_procedure_s_kernels_are_numbered_by_their_lines() {
         let symbols = ["main_l100_00aa11", "other_l5_123456", "main_l20_ffaa11"];
         assert_eq!(names(&symbols), ["main#2", "other", "main"]);
+        let stages = ["f_l7_12_123456", "f_l7_9_123456", "f_l20_123456_2"];
+        assert_eq!(names(&stages), ["f#2", "f", "f#3"]);
     }
 }
