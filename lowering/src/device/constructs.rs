@@ -2,8 +2,8 @@
 
 use rex_ir::plan::{Crowd, StepKind, TeamSize};
 use rex_ir::{
-    Atomic, AtomicOperation, AtomicOperator, Expr, MemoryOrder, Runners, Span, Stmt, StmtKind,
-    SymbolId, Team, Type, Work, WorkKind, visit,
+    Atomic, AtomicOperation, AtomicOperator, Code, Diagnostic, Expr, MemoryOrder, Runners, Span,
+    Stmt, StmtKind, SymbolId, Team, Type, Work, WorkKind, visit,
 };
 
 use super::{Context, Level, Lowerer, scan};
@@ -29,6 +29,11 @@ impl Lowerer<'_> {
             }
             WorkKind::Barrier => alone(StepKind::Barrier),
             WorkKind::Flush => alone(StepKind::Flush),
+            WorkKind::Call if context.level != Level::Team => {
+                let message = "a call for a whole block stands where only some threads reach it";
+                self.diagnostics.push(Diagnostic::error(Code::Internal, span, message));
+                Vec::new()
+            }
             WorkKind::Call => {
                 let barrier = || alone(StepKind::BlockBarrier);
                 [barrier(), work.body, barrier()].concat()

@@ -174,7 +174,7 @@ impl Lowerer<'_> {
             StmtKind::Work(work) if work.kind == WorkKind::Group && !work.is_refused => {
                 stmt.kind = StmtKind::Block(std::mem::take(&mut work.body));
             }
-            StmtKind::Work(work) if work.is_team_wide() => {
+            StmtKind::Work(work) if work.is_team_wide() || work.only_copies() => {
                 return self.work((**work).clone(), context);
             }
             StmtKind::Work(work) => {

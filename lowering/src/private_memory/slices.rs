@@ -59,7 +59,7 @@ fn find(body: &[Stmt], unit: &Unit, analysis: Lazy) -> Vec<Slice> {
             {
                 found.extend(Slice::of(*symbol, &body[at + 1..], None, unit, analysis));
             }
-            StmtKind::Work(work) if work.loops().is_some() => {
+            StmtKind::Work(work) if work.loops().is_some() && !has_scan(work) => {
                 let scope = shape::associated_loops(work).1;
                 let is_private = |id: &SymbolId| {
                     work.sharing.copies_of(*id).all(|it| it.kind == CopyKind::Private)
@@ -83,6 +83,11 @@ fn find(body: &[Stmt], unit: &Unit, analysis: Lazy) -> Vec<Slice> {
         }
     }
     found
+}
+
+/// The two phases of its body may run apart, so nothing can be declared for both.
+fn has_scan(work: &Work) -> bool {
+    work.sharing.copies.iter().any(|it| matches!(it.kind, CopyKind::Reduction { scan: true, .. }))
 }
 
 /// What an array's uses so far have as the subscript of one dimension.
