@@ -6,6 +6,7 @@ use crate::schedule::places;
 use crate::support::{Lowered, lower_c};
 
 const PRELUDE: &str = "#include <math.h>
+    #include <assert.h>
     #include <stddef.h>
     #include <stdio.h>
     #include <omp.h>
@@ -51,6 +52,8 @@ fn check(language: Language, directive: &str, expected: &str, bodies: &[&str]) {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+const ASSERTING: &str =
+    "for (int i = 0; i < n; i++) { assert(b[i] > 0 && \"positive\"); a[j * n + i] /= b[i]; }";
 const COMBINED: &str = "teams distribute parallel for";
 
 #[test]
@@ -64,6 +67,7 @@ fn each_spelling_of_an_independent_loop_runs_along_x() {
         "for (int i = 1; i < 1024; i++) g[j][i] = g[j - 1][i - 1];",
         "for (int i = 0; i < n; i++) p[j * n + i].x = p[j * n + i + 1].y;",
         "for (int i = 0; i < n; i++) rows[j][i] *= 2;",
+        ASSERTING,
         "for (int i = 0; i < s->n; i++) s->data[j * s->n + i] *= 2;",
         "for (int i = 0; i < n; i++) s->out[j * n + i] = s->in[j * n + i + 1];",
         "double *row = a + j * n, *up = row - n; for (int i = 0; i < n; i++) row[i] = up[i];",
@@ -74,6 +78,7 @@ fn each_spelling_of_an_independent_loop_runs_along_x() {
     ];
     check(Language::C, COMBINED, "j:y i:x", &bodies);
     let cxx = [
+        ASSERTING,
         "for (int i = 0; i < v.n; i++) v(j, i) *= 2;",
         "for (int i = 0; i < n; i++) { double &x = a[j * n + i]; x = x * x; }",
     ];
@@ -104,6 +109,7 @@ fn a_dependence_or_a_loop_that_does_not_count_stays_in_order() {
         "double sum = 0; for (int i = 0; i < n; i++) sum += b[j * n + i]; y[j] = sum;",
         "int all = 5; for (int i = 0; i < n; i++) all = all && b[j * n + i]; y[j] = all;",
         "double w[2], *q = j ? w : y; for (int i = 0; i < n; i++) { w[0] = i; a[j * n + i] = w[0]; } y[j] = *q;",
+        "for (int i = 0; i < n; i++) { assert(a[j * n + i + 1] == 0); a[j * n + i] = 1; }",
         "double most = NAN; for (int i = 0; i < n; i++) most = fmax(most, b[j * n + i]); y[j] = most;",
     ];
     check(Language::C, COMBINED, "j:x i:-", &bodies);
@@ -128,4 +134,15 @@ fn the_index_with_unit_stride_runs_along_x() {
         let text = format!("#pragma omp target teams loop collapse(3) | {loops} {body}");
         assert!(places(&region(Language::C, &text)).starts_with("i:x"), "{ty}");
     }
+}
+
+#[test]
+fn a_stage_never_has_two_variables_of_one_name() {
+    let kernels = |name: &str| {
+        let body = format!(
+            "int all = n * m; int {name} = all / 2; for (int i = 0; i < {name}; i++) a[i] = 0;"
+        );
+        region(Language::C, &format!("#pragma omp target | {{ {body} }}")).plan.kernels.len()
+    };
+    assert_eq!((kernels("half"), kernels("n")), (2, 1));
 }

@@ -13,6 +13,8 @@ mod decisions;
 mod piece;
 mod variables;
 
+use std::collections::BTreeSet;
+
 use rex_ir::plan::{Stage, Way};
 use rex_ir::{
     CopyKind, ListedCopy, Span, Stmt, StmtKind, Storage, Symbol, SymbolId, Type, Unit, Work, visit,
@@ -194,6 +196,9 @@ impl Candidate {
         }
         cutter.provide_decisions(&mut stages, work.span);
         let mut staged = cutter.finish(stages);
+        if staged.computes.iter().any(|(compute, _)| has_namesakes(compute, analysis)) {
+            return None;
+        }
         staged.computes.iter_mut().for_each(|(compute, _)| self.opened.close(&mut compute.work));
         Some(staged)
     }
@@ -233,4 +238,16 @@ fn may_wait(body: &[Stmt]) -> bool {
         _ => false,
     };
     visit::any_stmt(body, &repeats)
+}
+
+/// Whether a stage would have two variables of one name in its outermost scope. The user's text
+/// cannot be given another name for either.
+fn has_namesakes(Compute { launch, work }: &Compute, analysis: &Analysis) -> bool {
+    let declared = launch.setting.constants.iter().chain(&work.body).filter_map(shape::declared);
+    let all = BTreeSet::from_iter(analysis.region(work).variables.into_keys().chain(declared));
+    // Only the variables of such text have spellings.
+    let all =
+        Vec::from_iter(all.iter().map(|&id| &analysis.unit[id]).filter(|it| it.spelling.is_some()));
+    let names = BTreeSet::from_iter(all.iter().map(|it| &it.name));
+    names.len() < all.len()
 }

@@ -64,6 +64,8 @@ fn can_part(tree: &Tree, id: NodeId) -> bool {
     use NodeKind::*;
     let (ast, node) = (tree.ast, &tree.ast[id]);
     match (node.kind, &node.children[..]) {
+        // The device has an `assert` of its own.
+        (StatementExpression, _) if tree.is_system_macro(node.tokens.start) => true,
         (Lambda | Label | Goto | StatementExpression | CompoundLiteral | OtherStatement, _) => {
             false
         }

@@ -13,6 +13,12 @@ impl Modeller<'_> {
         if tree.site_of(id).is_some() {
             return None;
         }
+        if let Some(test) = tree.asserted(id) {
+            let stop = Stmt::new(StmtKind::Stop { code: None, error: true }, self.span(id));
+            let (condition, then) = (self.value(test)?, Vec::new());
+            self.step(StmtKind::If { condition, then, otherwise: vec![stop] }, id);
+            return Some(());
+        }
         let kind = match (node.kind, &node.children[..]) {
             (NodeKind::Null, _) => return Some(()),
             (NodeKind::Declarations, all) => {

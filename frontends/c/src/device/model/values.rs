@@ -113,11 +113,11 @@ impl Modeller<'_> {
     /// A pointer that is only compared.
     fn address_as_value(&mut self, id: NodeId) -> Option<Expr> {
         let ast = self.tree.ast;
-        let is_null = ast.descendants(id).all(|it| {
+        let is_constant = ast.descendants(id).all(|it| {
             use NodeKind::{Cast, Implicit, Literal, Parentheses};
-            matches!(ast[it].kind, Cast | Implicit | Literal | Parentheses)
+            matches!(ast[it].kind, Cast | Implicit | Literal | Parentheses | NodeKind::String)
         });
-        match is_null {
+        match is_constant {
             true => Some(self.expr(self.constant(id), id)),
             false => self.place(id),
         }

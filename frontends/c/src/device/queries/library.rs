@@ -4,7 +4,7 @@ use super::Tree;
 use crate::ast::{DeclId, DeclKind, NodeId};
 use crate::library;
 use crate::preprocess::Origin;
-use crate::preprocess::lexer::Kind;
+use crate::preprocess::lexer::{Kind, closing};
 
 impl Tree<'_> {
     /// A program may declare a library function by itself, as in `double sqrt();`.
@@ -41,6 +41,21 @@ impl Tree<'_> {
     pub fn is_system_constant(&self, node: NodeId) -> bool {
         let tokens = &self.ast[node].tokens;
         tokens.len() == 1 && self.is_system_macro(tokens.start)
+    }
+
+    /// The condition of a statement that is an `assert`.
+    pub fn asserted(&self, statement: NodeId) -> Option<NodeId> {
+        let (ast, at) = (self.ast, self.ast[statement].tokens.start);
+        let fails = |&it: &NodeId| {
+            let callee = ast[it].children.last().and_then(|&last| ast[ast.bare(last)].decl);
+            matches!(ast[it].kind, NodeKind::If | NodeKind::Conditional)
+                && callee.is_some_and(|it| ast[it].name == "__assert_fail")
+        };
+        let is_whole = self.is(at, "assert")
+            && self.is_system_macro(at)
+            && closing(self.text.tokens, at + 1).is_some_and(|end| self.is(end + 1, ";"));
+        let test = is_whole.then(|| ast.descendants(statement).find(fails))??;
+        ast[test].children.first().copied()
     }
 
     pub fn is_system_macro(&self, at: usize) -> bool {
