@@ -169,7 +169,8 @@ pub struct Fragment {
 ///
 /// It has no text and no calls. It declares variables of its own, none of which holds an address,
 /// and it stores no address: what goes through a local pointer or a reference names the data
-/// itself. An element has one subscript, so `a[j][i]` is an element of an element. Integer
+/// itself. An element has one subscript, so `a[j][i]` is an element of an element. With
+/// no subscript, it stands for all the rows of an array as one. Integer
 /// operations have C's types, and so the unsigned ones wrap. A real constant keeps its spelling,
 /// and the `max` or `min` of reals passes over a NaN.
 #[derive(Clone, Debug, PartialEq)]

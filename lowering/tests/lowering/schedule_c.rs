@@ -67,6 +67,7 @@ fn each_spelling_of_an_independent_loop_runs_along_x() {
         "for (int i = 1; i < 1024; i++) g[j][i] = g[j - 1][i - 1];",
         "for (int i = 0; i < n; i++) p[j * n + i].x = p[j * n + i + 1].y;",
         "for (int i = 0; i < n; i++) rows[j][i] *= 2;",
+        "double *row = g[j]; for (int i = 0; i < 1024; i++) row[i] += row[i - 1024];",
         ASSERTING,
         "for (int i = 0; i < s->n; i++) s->data[j * s->n + i] *= 2;",
         "for (int i = 0; i < n; i++) s->out[j * n + i] = s->in[j * n + i + 1];",
@@ -110,6 +111,8 @@ fn a_dependence_or_a_loop_that_does_not_count_stays_in_order() {
         "int all = 5; for (int i = 0; i < n; i++) all = all && b[j * n + i]; y[j] = all;",
         "double w[2], *q = j ? w : y; for (int i = 0; i < n; i++) { w[0] = i; a[j * n + i] = w[0]; } y[j] = *q;",
         "for (int i = 0; i < n; i++) { assert(a[j * n + i + 1] == 0); a[j * n + i] = 1; }",
+        "double *row = g[j], *up = &g[j - 1][0]; for (int i = 0; i < n; i++) row[i] = up[i + 1023];",
+        "double *row = g[j]; for (int i = 0; i < n; i++) row[i - 1023] = g[j - 1][i];",
         "double most = NAN; for (int i = 0; i < n; i++) most = fmax(most, b[j * n + i]); y[j] = most;",
     ];
     check(Language::C, COMBINED, "j:x i:-", &bodies);

@@ -46,6 +46,7 @@ fn a_model_names_each_element() {
                 "add(&a[i], m);",
                 "let to: i32 = i let by: f64 = m { if by < f64(0) { } else { a[to] = a[to] + by } }",
             ),
+            ("double *p = b[1]; *p = p[-8];", "b[1][0] = b[][i64(1) * 8 + i64(-8)]"),
             ("a[n++] = 0;", "let before: i32 = n n = n + 1 a[before] = f64(0)"),
             ("n += m;", "n = i32(f64(n) + m)"),
             (
@@ -71,8 +72,6 @@ fn text_that_may_hide_an_access_has_no_model() {
         "double *p = a; p = a + 1; *p = 0;",
         "(i ? a : s->data)[0] = 0;",
         "((float *)a)[i] = 0;",
-        "double *all = &b[0][0]; all[i] = 0;",
-        "double *all = b[0]; all[i] = 0;",
         "(&s->x)[1] = 0;",
         "s[0] = s[1];",
         "u[i].f = 0;",

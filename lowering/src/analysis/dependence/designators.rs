@@ -199,7 +199,10 @@ impl<'a> Tracer<'a> {
                         bytes: bytes.next().flatten(),
                     });
                 }
-                storage.selectors.push(Selector::Subscripts(indices));
+                storage.selectors.push(match indices.is_empty() {
+                    true => Selector::View(vec![start]),
+                    false => Selector::Subscripts(indices),
+                });
                 (storage, Indirection::Direct)
             }
             ExprKind::Member { base, field } => {

@@ -128,7 +128,9 @@ impl Modeller<'_> {
             Shape::Pointer(row) | Shape::Array(row, _) if self.tree.has_variable_length(row) => {
                 return None;
             }
-            Shape::Pointer(_) | Shape::Array(..) => Binding::Address(self.address(argument)?),
+            Shape::Pointer(_) | Shape::Array(..) => {
+                Binding::Address(self.address(argument)?.freed())
+            }
             Shape::Reference(_) => Binding::Data(self.referent(argument)?),
             _ => Binding::Data(self.value(argument)?),
         })
@@ -168,7 +170,7 @@ impl Modeller<'_> {
         let ast = self.tree.ast;
         Some(match ast.shape(call) {
             _ if ast.returns_reference(call) => Binding::Data(self.place(result)?),
-            Shape::Pointer(_) => Binding::Address(self.address(result)?),
+            Shape::Pointer(_) => Binding::Address(self.address(result)?.freed()),
             _ => Binding::Data(self.value(result)?),
         })
     }

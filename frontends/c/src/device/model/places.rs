@@ -11,41 +11,87 @@ pub enum Address {
     /// That of an object that is no element.
     Of(Expr),
     /// Some elements past where a pointer points, or past the start of an array.
-    Into { base: Expr, offset: Option<Expr> },
+    Into {
+        base: Expr,
+        offset: Option<Expr>,
+        /// It has been taken or handed on, and may then be moved out of its row.
+        is_free: bool,
+    },
+}
+
+fn wide(operator: BinaryOp, one: Expr, other: Expr) -> Expr {
+    let span = other.span;
+    let [one, other] = [one, other].map(|it| Box::new(converted(it, &Type::LONG)));
+    Expr::new(ExprKind::Binary(operator, one, other), Type::LONG, span)
+}
+
+/// The array and the subscript of a row.
+fn row(array: &Expr) -> Option<(&Expr, &Expr, Option<u64>)> {
+    match (&array.kind, &array.ty) {
+        (ExprKind::Index { base, subscripts }, Type::Vector { length, .. }) => {
+            let [Subscript::Index(at)] = &subscripts[..] else { return None };
+            Some((base, at, *length))
+        }
+        _ => None,
+    }
+}
+
+/// A place in a row, as one among all the elements of its array. Programs step from row to row
+/// with a pointer such as `&a[j][0]`, though C does not allow it.
+fn flattened(base: Expr, mut offset: Option<Expr>) -> Option<(Expr, Option<Expr>)> {
+    let (Some(_), Type::Vector { element, .. }) = (row(&base), &base.ty) else {
+        return Some((base, offset));
+    };
+    let (span, mut whole, mut size) = (base.span, &base, None);
+    while let Some((array, at, length)) = row(whole) {
+        let length = length.map_or(other("length", []), |it| ExprKind::Integer(it.into()));
+        let length = Expr::new(length, Type::LONG, span);
+        let step = size.map_or(length.clone(), |size| wide(BinaryOp::Multiply, size, length));
+        let start = wide(BinaryOp::Multiply, at.clone(), step.clone());
+        offset = Some(offset.map_or(start.clone(), |rest| wide(BinaryOp::Add, start, rest)));
+        (whole, size) = (array, Some(step));
+    }
+    let all = ExprKind::Index { base: Box::new(whole.clone()), subscripts: Vec::new() };
+    let all = Expr::new(all, Type::Vector { element: element.clone(), length: None }, span);
+    (!matches!(**element, Type::Vector { .. })).then_some((all, offset))
 }
 
 impl Address {
+    pub fn freed(self) -> Self {
+        match self {
+            Self::Into { base, offset, .. } => Self::Into { base, offset, is_free: true },
+            of => of,
+        }
+    }
+
     fn moved(self, operator: BinaryOp, by: Expr) -> Option<Self> {
         if by.as_integer() == Some(0) {
             return Some(self);
         }
-        let Self::Into { base, offset } = self else { return None };
+        let Self::Into { base, offset, is_free } = self else { return None };
+        let (base, offset) = if is_free { flattened(base, offset)? } else { (base, offset) };
         let offset = match (offset, operator) {
             (None, BinaryOp::Add) => by,
-            (offset, _) => {
-                let span = by.span;
-                let start = offset.unwrap_or(Expr::integer(0, Type::LONG, span));
-                let [start, by] = [start, by].map(|it| Box::new(converted(it, &Type::LONG)));
-                Expr::new(ExprKind::Binary(operator, start, by), Type::LONG, span)
-            }
+            (None, _) => wide(operator, Expr::integer(0, Type::LONG, by.span), by),
+            (Some(start), _) => wide(operator, start, by),
         };
-        Some(Self::Into { base, offset: Some(offset) })
+        Some(Self::Into { base, offset: Some(offset), is_free })
     }
 
     /// As a [`rex_ir::Model`] gives it.
     pub fn sum(self, ty: Type) -> Option<Expr> {
-        let Self::Into { base, offset } = self else { return None };
+        let Self::Into { base, offset, .. } = self else { return None };
+        let (base, offset) = flattened(base, offset)?;
         let span = base.span;
         let offset = offset.unwrap_or(Expr::integer(0, Type::INT, span));
-        let sum = ExprKind::Binary(BinaryOp::Add, Box::new(base), Box::new(offset));
-        Some(Expr::new(sum, ty, span)).filter(|it| !it.operands().into_iter().any(is_first_row))
+        Some(Expr::new(ExprKind::Binary(BinaryOp::Add, Box::new(base), Box::new(offset)), ty, span))
     }
 
     /// What it leads to.
     pub fn target(self, ty: Type) -> Expr {
         let (base, offset) = match self {
             Self::Of(object) => return object,
-            Self::Into { base, offset } => (base, offset),
+            Self::Into { base, offset, .. } => (base, offset),
         };
         let span = offset.as_ref().map_or(base.span, |it| base.span.to(it.span));
         let offset = offset.unwrap_or(Expr::integer(0, Type::INT, span));
@@ -57,13 +103,6 @@ impl Address {
         };
         Expr::new(kind, ty, span)
     }
-}
-
-/// Programs take `&a[0][0]` for the address of all the rows, though C does not.
-fn is_first_row(array: &Expr) -> bool {
-    let ExprKind::Index { subscripts, .. } = &array.kind else { return false };
-    matches!(array.ty, Type::Vector { .. })
-        && matches!(&subscripts[..], [Subscript::Index(it)] if it.as_integer().is_some())
 }
 
 impl Modeller<'_> {
@@ -195,13 +234,13 @@ impl Modeller<'_> {
                 };
                 let Subscript::Index(offset) = subscripts.pop()? else { return None };
                 let offset = Some(offset).filter(|it| it.as_integer() != Some(0));
-                Some(Address::Into { base: *base, offset }).filter(|it| !starts_rows(it))
+                Some(Address::Into { base: *base, offset, is_free: true })
             }
             (NodeKind::Call, _) if !ast.returns_reference(id) => match self.follow(id)?? {
                 Binding::Address(address) => Some(address),
                 Binding::Data(_) => None,
             },
-            _ => Some(Address::Into { base: self.place(id)?, offset: None }),
+            _ => Some(Address::Into { base: self.place(id)?, offset: None, is_free: false }),
         }
     }
 
@@ -214,8 +253,7 @@ impl Modeller<'_> {
     /// Makes a binding stand for the same data from now on.
     pub(super) fn pin(&mut self, name: &str, binding: &mut Binding) -> Option<()> {
         let mut part = match binding {
-            Binding::Address(address) if starts_rows(address) => return None,
-            Binding::Address(Address::Into { base, offset }) => {
+            Binding::Address(Address::Into { base, offset, .. }) => {
                 if let Some(offset) = offset {
                     *offset = self.saved(name, offset.clone())?;
                 }
@@ -235,8 +273,4 @@ impl Modeller<'_> {
         }
         Some(())
     }
-}
-
-fn starts_rows(address: &Address) -> bool {
-    matches!(address, Address::Into { base, .. } if is_first_row(base))
 }

@@ -1,7 +1,7 @@
 //! What belongs to the standard libraries and the system's headers.
 
 use super::Tree;
-use crate::ast::{DeclId, DeclKind, NodeId};
+use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
 use crate::library;
 use crate::preprocess::Origin;
 use crate::preprocess::lexer::{Kind, closing};
