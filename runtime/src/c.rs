@@ -235,6 +235,10 @@ pub fn rex_thread_limit(limit: i64) {
     with(|construct| construct.request.thread_limit = count(limit));
 }
 
+pub fn rex_gap(gap: i64) {
+    with(|construct| construct.request.is_narrow |= gap == 0);
+}
+
 pub fn rex_loop(axis: u32, first: i64, last: i64, step: i64) {
     with(|construct| construct.request.add_loop(axis as usize, first.into(), last.into(), step));
 }

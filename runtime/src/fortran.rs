@@ -284,6 +284,10 @@ pub fn rex_f_thread_limit(limit: Argument) {
     c::rex_thread_limit(limit.integer());
 }
 
+pub fn rex_f_gap(gap: Argument) {
+    c::rex_gap(gap.integer());
+}
+
 pub fn rex_f_loop(axis: u32, first: Argument, last: Argument, step: Argument) {
     c::rex_loop(axis, first.integer(), last.integer(), step.integer());
 }

@@ -188,5 +188,6 @@ pub fn request(it: Request) -> Routine {
         Request::Teams => Routine::Teams,
         Request::Threads => Routine::Threads,
         Request::ThreadLimit => Routine::ThreadLimit,
+        Request::Gap => Routine::Gap,
     }
 }

@@ -105,6 +105,17 @@ contains
       end do
     end do
     call show('columns', t(:, 3, :))
+
+    do k = 1, 2
+      count = 2
+      !$omp target teams distribute parallel do
+      do j = 1, m
+        do i = 2, n
+          t(i, count, j) = t(i - 1, k, j) + 1
+        end do
+      end do
+      call show('levels', t(:, 2, :))
+    end do
   end subroutine
 end module
 

@@ -237,6 +237,8 @@ pub enum Request {
     Teams,
     Threads,
     ThreadLimit,
+    /// Rows have one lane if this, or any other gap, is zero.
+    Gap,
 }
 
 /// A loop along an axis, whose passes the runtime counts.

@@ -349,6 +349,8 @@ pub struct Geometry {
     pub spread: Option<Spread>,
     /// Set when the loops along x are inner ones. They are only a guide, and there may be none.
     pub rows: Option<Rows>,
+    /// A row has one lane, unless the integers of each of these pairs differ.
+    pub unequal: Vec<[SymbolId; 2]>,
     /// For a kernel of teams: the nest that says how many threads of a team have work.
     pub team_loops: Vec<LoopControl>,
     /// A team needs only one thread, if no file has any of [`super::Plan::optional_imports`].

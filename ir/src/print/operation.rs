@@ -85,6 +85,7 @@ impl Printer<'_> {
             Call::PassNothing(slots) => format!("pass {slots} zeros"),
             Call::Request(Request::Teams, count) => format!("teams: {}", self.expr(count)),
             Call::Request(Request::Threads, count) => format!("threads: {}", self.expr(count)),
+            Call::Request(Request::Gap, it) => format!("one lane unless: {}", self.unit.spell(it)),
             Call::Request(Request::ThreadLimit, it) => format!("thread limit: {}", self.expr(it)),
             Call::Loop(it) => {
                 let [first, limit, step] = [&it.first, &it.limit, &it.step].map(|it| self.expr(it));

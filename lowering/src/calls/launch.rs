@@ -3,7 +3,9 @@
 use rex_ir::plan::{
     Argument, Call, Count, Geometry, Iterations, Kernel, Parameter, Partial, Request, Supplied, Way,
 };
-use rex_ir::{Expr, LoopControl, LoopTest, Storage, Symbol, SymbolId, Type, Unit};
+use rex_ir::{
+    BinaryOp, Expr, ExprKind, LoopControl, LoopTest, Storage, Symbol, SymbolId, Type, Unit,
+};
 
 use super::{Launch, if_exists, stages};
 use crate::shape;
@@ -43,6 +45,9 @@ pub fn preparation(unit: &Unit, kernel: &Kernel) -> Vec<Call> {
     let counted = kernel.geometry.counted_from.iter();
     calls.extend(counted.map(|&id| Call::CountedFrom(shape::variable(id, unit, unit[id].span))));
     calls.extend(requests(&kernel.geometry));
+    calls.extend(
+        kernel.geometry.unequal.iter().map(|pair| Call::Request(Request::Gap, gap(unit, *pair))),
+    );
     let counted = kernel.geometry.counted();
     calls.extend(counted.map(|(axis, it)| Call::Loop(Box::new(iterations(unit, axis, it)))));
     calls
@@ -114,6 +119,13 @@ fn requests(geometry: &Geometry) -> Vec<Call> {
         }));
     }
     calls
+}
+
+fn gap(unit: &Unit, pair: [SymbolId; 2]) -> Expr {
+    let [one, other] = pair.map(|id| shape::variable(id, unit, unit[id].span));
+    let (spelling, span) = (format!("{} - {}", unit.spell(&one), unit.spell(&other)), one.span);
+    let kind = ExprKind::Binary(BinaryOp::Subtract, Box::new(one), Box::new(other));
+    Expr { spelling: Some(spelling), ..Expr::new(kind, Type::LONG, span) }
 }
 
 fn iterations(unit: &Unit, axis: usize, control: &LoopControl) -> Iterations {

@@ -101,6 +101,7 @@ impl Host<'_> {
             spread: schedule.spread,
             rows: schedule.rows,
             team_loops: Vec::new(),
+            unequal: schedule.unequal.clone(),
             awaits_imports: false,
         };
         let along_axes = match schedule.rows {

@@ -47,7 +47,8 @@ impl Nests<'_> {
                 && iteration.among_threads(id) == Copies::Separate
         };
         let can_count = |control: &LoopControl| self.host.can_always_count(control);
-        let trace = Trace::of(work, self.memory, analysis);
+        let mut trace = Trace::of(work, self.memory, analysis);
+        trace.compares_values = true;
         ask(schedule::Grounds { trace: &trace, is_own: &is_own, can_count: &can_count })
     }
 
@@ -71,6 +72,7 @@ impl Nests<'_> {
         match in_rows.filter(|rows| in_teams.is_none_or(|teams| teams >= 0.8 * rows.sectors)) {
             Some(arranged) => {
                 (schedule.work, schedule.checks) = (arranged.work, arranged.checks);
+                schedule.unequal = arranged.unequal;
                 (schedule.rows, schedule.guide) = (Some(arranged.rows), arranged.guide);
             }
             None if in_teams.is_some() => self.give_teams(schedule),
@@ -117,7 +119,7 @@ impl Nests<'_> {
                 !it.over_lanes && it.iterations == rex_ir::Iterations::Independent
             })
         });
-        (is_spread && is_apart && !is_left).then_some(plain)
+        (is_spread && is_apart && plain.unequal.is_empty() && !is_left).then_some(plain)
     }
 }
 

@@ -24,6 +24,7 @@ pub struct Schedule {
     pub guide: Vec<LoopControl>,
     /// What the launch has to check, for a row to have several lanes.
     pub checks: Checks,
+    pub unequal: Vec<[SymbolId; 2]>,
 }
 
 /// What the choice of a scheme rests on.
@@ -45,8 +46,8 @@ impl Schedule {
                 _ => copy.item.root().is_none_or(|id| iteration.among_teams(id) != Copies::One),
             });
         }
-        let (spread, rows, guide, checks) = Default::default();
-        Self { scheme: Scheme::Spmd, spread, launch, work, rows, guide, checks }
+        let (spread, rows, guide, checks, unequal) = Default::default();
+        Self { scheme: Scheme::Spmd, spread, launch, work, rows, guide, checks, unequal }
     }
 
     /// Makes it a loop kernel if it can be one. Its block is then the team, so the host must

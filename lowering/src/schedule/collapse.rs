@@ -17,12 +17,12 @@ pub fn free_loops<'a>(work: &'a Work, trace: &Trace) -> Option<Vec<(LoopId, &'a 
         CopyKind::Linear(_) => false,
         CopyKind::Private | CopyKind::First | CopyKind::Last { .. } => true,
     };
-    let may_tell = |cause: Cause| matches!(cause, Cause::Team | Cause::Synchronisation);
+    let may_tell = |cause: &Cause| matches!(cause, Cause::Team | Cause::Synchronisation);
     let is_free = asked.iterations == Iterations::Independent
         && asked.team_chunk.is_none()
         && asked.thread_chunk.is_none()
         && work.sharing.copies.iter().all(is_plain)
-        && !trace.obstacles(outermost).any(|it| may_tell(it.cause));
+        && !trace.obstacles(outermost).any(|it| may_tell(&it.cause));
     is_free.then(|| loops.into_iter().map(|(id, nest)| (id, &nest.control)).collect())
 }
 

@@ -25,7 +25,7 @@ struct Facts {
     /// The share of the region's accesses that it makes.
     share: f64,
     /// If most of its accesses are a sector or more apart along it, the most frequent one.
-    scattered: Option<(SymbolId, Span)>,
+    scattered: Option<(String, Span)>,
 }
 
 impl Survey {
@@ -58,7 +58,7 @@ impl Survey {
                 is_long: trace.trips(id).is_none_or(|trips| trips >= LONG)
                     && touches().any(|it| trace.is_global_memory(it.1)),
                 share: accesses / all,
-                scattered: worst.map(|it| (trace.symbol(it.1), it.1.span)),
+                scattered: worst.map(|it| (trace.name(it.1), it.1.span)),
             })
         };
         Self(own.iter().filter_map(facts).collect())
@@ -113,7 +113,7 @@ impl Survey {
                 let name = &unit[facts.variable].name;
                 let label =
                     format!("the loop over `{name}` runs in order, as {}", obstacle.reason(unit));
-                warning.label(obstacle.span, label).help(remedy(obstacle.cause, unit))
+                warning.label(obstacle.span, label).help(remedy(&obstacle.cause, unit))
             }
             None => warning,
         };
@@ -138,12 +138,12 @@ impl Survey {
         let (at, (facts, _)) =
             loops().rfind(|it| is_across_lanes(it.1.1) && it.1.0.share >= 0.5)?;
         let is_transposed = geometry.rows.is_some_and(|rows| rows.are_adjacent);
-        let (array, span) = facts.scattered.filter(|_| facts.is_long && !is_transposed)?;
+        let (name, span) = facts.scattered.clone().filter(|_| facts.is_long && !is_transposed)?;
         // Without a loop that would do better, the layout leaves no choice.
         let is_better = |it: &Facts| it.scattered.is_none() && is_heavy(it);
         let inner =
             loops().find(|it| it.1.0.around.contains(&at) && is_serial(it.0) && is_better(it.1.0));
-        let (inner, name) = (inner?.1.0, &unit[array].name);
+        let inner = inner?.1.0;
         let message = format!("neighbouring threads use elements of `{name}` that lie far apart");
         let help = format!(
             "store `{name}` so that `{}` is the index with unit stride",
@@ -158,8 +158,8 @@ impl Survey {
 
 const SHARE_OUT: &str = "if its iterations are independent, put it under `target teams loop`";
 
-fn remedy(cause: Cause, unit: &rex_ir::Unit) -> String {
-    match cause {
+fn remedy(cause: &Cause, unit: &rex_ir::Unit) -> String {
+    match *cause {
         Cause::Sum(id) => {
             format!("if the order may change, give that loop a `loop` directive with a `reduction` of `{}`", unit[id].name)
         }

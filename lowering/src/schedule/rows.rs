@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rex_ir::plan::{Rows, StepKind};
-use rex_ir::{CopyKind, ListedCopy, LoopControl, Stmt, StmtKind, Work, WorkKind};
+use rex_ir::{CopyKind, ListedCopy, LoopControl, Stmt, StmtKind, SymbolId, Work, WorkKind};
 
 use super::chain::{self, Chain};
 use super::{Grounds, collapse, cost};
@@ -24,6 +24,8 @@ pub struct Arranged {
     pub guide: Vec<LoopControl>,
     /// The variables whose data the launch has to find apart, or else give each row one lane.
     pub checks: Checks,
+    /// The same for integers that it has to find unequal.
+    pub unequal: Vec<[SymbolId; 2]>,
     /// See [`cost::Cost`].
     pub sectors: f64,
 }
@@ -71,6 +73,8 @@ pub fn arrange<'a>(work: &'a Work, grounds: Grounds<'a>) -> Option<Arranged> {
         true => share >= 0.9 && !row.has_barriers && (!row.reduces || heaviest.is_asked),
         false => share >= 0.5 && in_rows.sectors <= 1.05 * alone.sectors,
     };
+    let is_value = |pair: &[SymbolId; 2]| pair.iter().all(|&id| trace.is_given_integer(id));
+    let unequal = row.checks.extract_if(.., is_value).collect();
     let guide = Vec::from_iter(heaviest.loops.iter().map(|it| it.1.clone()));
     let is_counted = guide.iter().all(grounds.can_count);
     let mut arranged = Work { body: remarks, ..work.clone() };
@@ -84,6 +88,7 @@ pub fn arrange<'a>(work: &'a Work, grounds: Grounds<'a>) -> Option<Arranged> {
         },
         guide: if is_counted { guide } else { Vec::new() },
         checks: row.checks,
+        unequal,
         sectors: in_rows.sectors,
     })
 }

@@ -79,6 +79,16 @@ fn a_dependence_keeps_a_loop_in_order_and_is_named() {
 }
 
 #[test]
+fn time_levels_are_compared_at_the_launch() {
+    let levels = |clauses| inner(clauses, "a(i, j + k) = a(i - 1, j + l)");
+    assert_eq!(
+        (places(&levels("")).as_str(), levels("").kernel().geometry.unequal.len()),
+        ("j:y i:x", 1)
+    );
+    assert_eq!(places(&levels("map(to: k)")), "j:x i:-");
+}
+
+#[test]
 fn linearised_subscripts_are_taken_apart() {
     let place = |subscripts: &str| {
         let body = format!("do i = 1, n | do k = 1, l | {subscripts} | end do | end do");

@@ -122,6 +122,11 @@ macro_rules! routines {
                     C rex_thread_limit(limit: Long);
                     Fortran rex_f_thread_limit(limit: Value);
                 }
+                /// The kernel's inner loops are independent only if this is not zero.
+                Gap {
+                    C rex_gap(gap: Long);
+                    Fortran rex_f_gap(gap: Value);
+                }
                 /// A loop along an axis.
                 Loop {
                     C rex_loop(axis: Code, first: AnyLong, last: AnyLong, step: AnyLong);

@@ -30,6 +30,8 @@ pub struct Request {
     pub thread_limit: Option<u64>,
     /// It is right only with one thread.
     pub is_alone: bool,
+    /// It is right only with one lane in each row.
+    pub is_narrow: bool,
     /// Each block has bins, or a place in a scan, which cost the same whatever its size.
     pub wants_large_blocks: bool,
     /// The iterations along each of the first `axes` axes.
@@ -118,6 +120,7 @@ impl Default for Request {
             threads: None,
             thread_limit: None,
             is_alone: false,
+            is_narrow: false,
             wants_large_blocks: false,
             trips: [1; 3],
             axes: 0,

@@ -26,7 +26,7 @@ pub fn choose(rows: Rows, request: &Request, resources: &Resources) -> Shape {
     let spare = (resources.multiprocessors * resources.resident_threads).div_ceil(count);
     let length = request.counted[0].then_some(length);
     let lanes = match length {
-        _ if rows.are_narrow => 1,
+        _ if rows.are_narrow || request.is_narrow => 1,
         _ if rows.are_adjacent
             && rows.are_together
             && count >= WARP * resources.multiprocessors =>

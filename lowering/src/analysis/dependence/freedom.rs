@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rex_ir::omp::Operator;
-use rex_ir::{CopyKind, Iterations, SymbolId, Type};
+use rex_ir::{CopyKind, Iterations, Language, SymbolId, Type};
 
 use super::{Cause, LoopId, Obstacle, Question, Touch, Trace, VariableId};
 use crate::analysis::{Checks, Place};
@@ -127,12 +127,14 @@ impl Trace<'_> {
             if !(one.writes || other.writes) || self.commute(one, other) {
                 continue;
             }
-            match self.keeps_apart([one, other], &question) {
+            let levels =
+                || self.levels([one, other], &question.during).filter(|_| self.compares_values);
+            match self.keeps_apart([one, other], &question).or_else(|| Some([levels()?].into())) {
                 Some(needed) if needed.is_empty() => {}
                 _ if self.is_promised(id) && self.is_covered_by_promise(id, one, other) => {}
                 Some(needed) => checks.extend(needed),
                 None => {
-                    let [a, b] = [one, other].map(|it| self.symbol(it));
+                    let [a, b] = [one, other].map(|it| self.name(it));
                     let is_one = a == b && one.storage.target() == other.storage.target();
                     let cause = if is_one { Cause::Dependence(a) } else { Cause::Overlap(a, b) };
                     return Err(Obstacle {
@@ -143,6 +145,15 @@ impl Trace<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Its variable and components, without subscripts.
+    pub fn name(&self, touch: &Touch) -> String {
+        let unit = self.unit();
+        let fields = touch.storage.path.fields.iter();
+        let fields = fields.filter_map(|&(record, at)| Some(&*unit[record].fields.get(at)?.name));
+        let names = Vec::from_iter([&*unit[self.symbol(touch)].name].into_iter().chain(fields));
+        names.join(if matches!(unit.language, Language::Fortran(_)) { "%" } else { "." })
     }
 
     pub fn symbol(&self, touch: &Touch) -> SymbolId {

@@ -45,6 +45,8 @@ pub struct Trace<'a> {
     pub touches: Vec<Touch>,
     pub variables: Vec<Variable>,
     atoms: Vec<Source>,
+    /// A loop's checks may also pair two integers, which the launch has to find unequal.
+    pub compares_values: bool,
     /// Each with the innermost loop around it. One without stands in the way of all loops.
     obstacles: Vec<(Option<LoopId>, Obstacle)>,
     /// Each statement of the region itself, with the touches that it makes.
@@ -93,6 +95,8 @@ struct Source {
     varies: BTreeSet<LoopId>,
     /// It stands for all the subscripts of a section at once.
     is_any: bool,
+    /// The scalar from outside whose first value it is.
+    start_of: Option<VariableId>,
     least: Option<Value>,
     most: Option<Value>,
 }

@@ -8,12 +8,12 @@ pub struct Obstacle {
     pub cause: Cause,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
     /// One iteration may write what another reads or writes.
-    Dependence(SymbolId),
+    Dependence(String),
     /// The same, if the two names share storage.
-    Overlap(SymbolId, SymbolId),
+    Overlap(String, String),
     /// A floating-point total, whose order nothing leaves open.
     Sum(SymbolId),
     /// Later code may read what the last iteration to assign it has left.
@@ -33,14 +33,14 @@ impl Obstacle {
     pub fn reason(&self, unit: &Unit) -> String {
         let name = |id: SymbolId| &unit[id].name;
         match self.cause {
-            Cause::Dependence(id) => {
-                format!("one iteration may write a value of `{}` that another uses", name(id))
+            Cause::Dependence(ref name) => {
+                format!("one iteration may write a value of `{name}` that another uses")
             }
-            Cause::Overlap(one, other) if one == other => {
-                format!("the pointers in `{}` may lead to the same storage", name(one))
+            Cause::Overlap(ref one, ref other) if one == other => {
+                format!("the pointers in `{one}` may lead to the same storage")
             }
-            Cause::Overlap(one, other) => {
-                format!("`{}` and `{}` may share storage", name(one), name(other))
+            Cause::Overlap(ref one, ref other) => {
+                format!("`{one}` and `{other}` may share storage")
             }
             Cause::Sum(id) => {
                 format!("another order would change the rounding of `{}`", name(id))

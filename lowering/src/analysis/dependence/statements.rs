@@ -244,7 +244,7 @@ impl<'a> Tracer<'a> {
             _ => [None, None],
         };
         let [least, most] = ends;
-        let atom = self.atom(Source { varies, is_any: false, least, most });
+        let atom = self.atom(Source { varies, least, most, ..Source::default() });
         let is_narrow =
             matches!(self.unit()[control.variable].ty, Type::Integer { bytes: ..=4, .. });
         (Counter { atom, variable: None, first, limit, step, is_narrow }, is_plain || vouches)

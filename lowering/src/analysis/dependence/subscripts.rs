@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use rex_ir::{SymbolId, Type};
+
 use super::value::{Atom, Signs, Value};
-use super::{LoopId, Selector, Storage, Touch, Trace};
+use super::{Index, LoopId, Selector, Storage, Touch, Trace};
 use crate::analysis::memory::Overlap;
 use crate::analysis::{Checks, Path, Place};
 
@@ -57,6 +59,49 @@ impl Trace<'_> {
             }
         }
         None
+    }
+
+    /// Whether the kernel has a copy of an integer of the host's.
+    pub fn is_given_integer(&self, id: SymbolId) -> bool {
+        matches!(self.unit()[id].ty, Type::Integer { signed: true, .. })
+            && matches!(self.memory.passed(id, false), Place::Local(_))
+    }
+
+    /// Two integers that keep the touches apart if they are unequal, as in `u(i, new) = u(i - 1, old)`.
+    pub(super) fn levels(
+        &self,
+        touches: [&Touch; 2],
+        during: &Range<LoopId>,
+    ) -> Option<[SymbolId; 2]> {
+        let [ours, theirs] = self.common_start(&touches[0].storage, &touches[1].storage, during)?;
+        // The host has the value of a scalar that the kernel gets a copy of, and never changes.
+        let given = |term: Value| {
+            let atom = term.atoms().next()?;
+            let variable = &self.variables[self.atoms[atom.0].start_of?];
+            let is_given = self.is_given_integer(variable.symbol)
+                && variable.times.iter().all(|&time| !self.touches[time].writes);
+            Some((variable.symbol, term.divided(&atom.into()).0.constant()?)).filter(|_| is_given)
+        };
+        let pair = |(one, other): (&Index, &Index)| {
+            let terms = (one.value.clone() - other.value.clone()).terms().map(given).collect();
+            match Option::<Vec<_>>::as_deref(&terms)? {
+                [(a, times), (b, other_times)] if *times == -other_times => Some([*a, *b]),
+                _ => None,
+            }
+        };
+        let is_plain = |pair: &(&Selector, &Selector)| {
+            matches!(
+                pair,
+                (Selector::Field(_), Selector::Field(_))
+                    | (Selector::Subscripts(_), Selector::Subscripts(_))
+            )
+        };
+        ours.iter().zip(theirs).take_while(is_plain).find_map(|selectors| match selectors {
+            (Selector::Subscripts(one), Selector::Subscripts(other)) => {
+                one.iter().zip(other).find_map(pair)
+            }
+            _ => None,
+        })
     }
 
     /// The selectors that follow the variable or the target that both lie in, if there is one.

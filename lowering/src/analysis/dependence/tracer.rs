@@ -84,8 +84,17 @@ impl<'a> Tracer<'a> {
         stored: Option<BTreeSet<Kind>>,
     ) -> Self {
         let (loops, touches, variables, atoms, obstacles, statements) = Default::default();
-        let trace =
-            Trace { analysis, memory, loops, touches, variables, atoms, obstacles, statements };
+        let trace = Trace {
+            analysis,
+            memory,
+            loops,
+            touches,
+            variables,
+            atoms,
+            compares_values: false,
+            obstacles,
+            statements,
+        };
         let (frame, state, calls, branches, totals, outside, known) = Default::default();
         let (inside, branch_count, is_in_model, addresses, numbers, doubted) = Default::default();
         Self {
@@ -239,6 +248,11 @@ impl<'a> Tracer<'a> {
         if let Some(value) = followed.and_then(|it| self.state.values.get(&it)).cloned() {
             let varies = self.varying([&value]);
             return if storage.selectors.is_empty() { value } else { self.function(None, varies) };
+        }
+        if let Some(variable) = followed.filter(|_| storage.selectors.is_empty()) {
+            let start = self.function(Some(Key::Load(storage.clone())), BTreeSet::new());
+            start.atoms().for_each(|atom| self.trace.atoms[atom.0].start_of = Some(variable));
+            return start;
         }
         let is_steady = followed.is_some()
             || (!self.trace.variables[storage.variable].is_local || !storage.is_direct())
