@@ -184,6 +184,8 @@ impl<'a> Row<'a> {
             });
             let piece = match chain::at(&self.chains, stmt).cloned() {
                 Some(chain) => self.lanes(stmt, &chain)?,
+                // Every lane would say it, or one would stop while the others go on.
+                None if !holds_chain && self.has_effects(stmt) => return None,
                 None if !holds_chain && !self.stores(times.clone()) => {
                     lowered.push(stmt.clone());
                     continue;
@@ -206,6 +208,10 @@ impl<'a> Row<'a> {
             lowered.extend(after.then(barrier));
         }
         Some(lowered)
+    }
+
+    fn has_effects(&self, stmt: &Stmt) -> bool {
+        self.trace.analysis().body(std::slice::from_ref(stmt)).has_effects
     }
 
     /// Whether some touches write what is not the thread's own.

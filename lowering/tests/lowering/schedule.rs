@@ -89,6 +89,23 @@ fn time_levels_are_compared_at_the_launch() {
 }
 
 #[test]
+fn a_promise_does_not_cover_a_temporary() {
+    let place = |body: &str| {
+        let nest = format!("do concurrent (i = 1:n) | {body} | end do");
+        places(&lower(&outer("private(tile, count)", &nest)))
+    };
+    assert_eq!(place("a(int(b(i, j)), j) = a(int(b(i, j)), j) + 1"), "j:y i:x");
+    let packs = "count = 1 | if (b(i, j) > 0) count = 2 | tile(count) = i | a(i, j) = tile(1)";
+    assert_eq!(place(packs), "j:x i:-");
+}
+
+#[test]
+fn a_loop_that_starts_from_its_own_counter_stays_in_order() {
+    let lowered = lower(&outer("", "i = j | do i = i, n | a(i, j) = 1 | end do"));
+    assert!(reason(&lowered).contains("`i`"));
+}
+
+#[test]
 fn linearised_subscripts_are_taken_apart() {
     let place = |subscripts: &str| {
         let body = format!("do i = 1, n | do k = 1, l | {subscripts} | end do | end do");
@@ -169,6 +186,7 @@ fn an_array_or_a_last_value_that_lanes_would_share_needs_a_team() {
     for body in [
         "do i = 1, n | wide(i) = b(i, j) | end do | do i = 2, n | a(i, j) = wide(i - 1) + b(i, j) | end do",
         "do i = 1, n | s = b(i, j) | a(i, j) = s | end do | a(1, j) = s",
+        "if (b(1, j) < 0) then | print *, j | stop | end if | do i = 1, n | a(i, j) = 1 | end do",
     ] {
         let lowered = lower(&outer("private(wide, s)", body));
         assert!(places(&lowered).starts_with("j:teams i:threads"), "{}", places(&lowered));

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rex_ir::omp::Operator;
 use rex_ir::{CopyKind, Iterations, Language, SymbolId, Type};
 
-use super::{Cause, LoopId, Obstacle, Question, Touch, Trace, VariableId};
+use super::{Cause, LoopId, Obstacle, Question, Touch, Trace, UNTRACED, VariableId};
 use crate::analysis::{Checks, Place};
 
 /// No more pairs of touches are compared for one loop.
@@ -44,12 +44,17 @@ impl Trace<'_> {
         if let Some(variable) = counter.variable.filter(|_| !self.has_own_counter(id)) {
             return Err(here(Cause::Kept(self.variables[variable].symbol)));
         }
+        let mut bounds =
+            self.touches[repetition.touches.clone()].iter().take_while(|it| it.is_bound);
+        if let Some(touch) = bounds.find(|it| Some(it.storage.variable) == counter.variable) {
+            return Err(here(Cause::Dependence(self.name(touch))));
+        }
         self.check_listed_copies(id)?;
 
         let mut by_variable: BTreeMap<_, Vec<&Touch>> = BTreeMap::new();
         for touch in &self.touches[repetition.touches.clone()] {
             let (variable, is_direct) = (touch.storage.variable, touch.storage.is_direct());
-            let is_counter = Some(variable) == counter.variable && !touch.is_bound;
+            let is_counter = Some(variable) == counter.variable;
             if !(is_direct && (is_counter || self.is_made_in(variable, id))) {
                 by_variable.entry((variable, is_direct)).or_default().push(touch);
             }
@@ -168,12 +173,21 @@ impl Trace<'_> {
         one.is_atomic && other.is_atomic && one.update == other.update && !is_ordered
     }
 
-    /// Programs leave their temporaries out of such a promise. Those have the same subscripts in
-    /// every iteration.
+    /// Programs leave their temporaries out of such a promise. Those are written and then read, with
+    /// subscripts that do not come from the counter.
     fn is_covered_by_promise(&self, id: LoopId, one: &Touch, other: &Touch) -> bool {
+        let is_read_back = |write: &Touch| {
+            let inside = self.touches[self.loops[id].touches.clone()].iter();
+            let mut later = inside.skip_while(|it| !std::ptr::eq(*it, write));
+            later.any(|it| !it.writes && it.storage.path == write.storage.path)
+        };
+        let counter = self.loops[id].counter.as_ref().map(|it| it.atom);
         let moves = |touch: &Touch| {
-            let mut atoms = touch.storage.values().flat_map(|value| value.atoms());
-            atoms.any(|atom| self.atoms[atom.0].varies.contains(&id))
+            touch.storage.values().flat_map(|value| value.atoms()).any(|atom| {
+                let varies = &self.atoms[atom.0].varies;
+                let is_traced = Some(atom) == counter || !varies.contains(&UNTRACED);
+                varies.contains(&id) && (is_traced || !is_read_back(touch))
+            })
         };
         !(one.is_bound || other.is_bound)
             && [one, other].into_iter().all(|it| !it.writes || moves(it))

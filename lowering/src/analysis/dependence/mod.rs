@@ -34,6 +34,8 @@ use value::{Atom, Value};
 
 /// An index into [`Trace::loops`], which has each loop before those inside it.
 pub type LoopId = usize;
+/// Among the loops that a value varies with, it says that those are only a safe guess.
+const UNTRACED: LoopId = LoopId::MAX;
 /// An index into [`Trace::variables`].
 pub type VariableId = usize;
 

@@ -7,7 +7,9 @@ use rex_ir::{Expr, Indirection, ProcedureId, Span, SymbolId};
 
 use super::text::Kind;
 use super::value::{Atom, Value};
-use super::{Cause, LoopId, Obstacle, Source, Storage, Touch, Trace, Variable, VariableId};
+use super::{
+    Cause, LoopId, Obstacle, Source, Storage, Touch, Trace, UNTRACED, Variable, VariableId,
+};
 use crate::analysis::{Analysis, Memory, Place, Root};
 
 pub struct Tracer<'a> {
@@ -143,7 +145,7 @@ impl<'a> Tracer<'a> {
 
     /// A value that may be another each time that the code gets here.
     pub fn unknown(&mut self) -> Value {
-        let varies = self.trace.around(self.inside).collect();
+        let varies = self.trace.around(self.inside).chain([UNTRACED]).collect();
         self.atom(Source { varies, ..Source::default() }).into()
     }
 
@@ -250,7 +252,8 @@ impl<'a> Tracer<'a> {
             return if storage.selectors.is_empty() { value } else { self.function(None, varies) };
         }
         if let Some(variable) = followed.filter(|_| storage.selectors.is_empty()) {
-            let start = self.function(Some(Key::Load(storage.clone())), BTreeSet::new());
+            let key = Key::Load(Storage { kind: None, ..storage.clone() });
+            let start = self.function(Some(key), BTreeSet::new());
             start.atoms().for_each(|atom| self.trace.atoms[atom.0].start_of = Some(variable));
             return start;
         }
