@@ -13,9 +13,10 @@ impl Printer<'_> {
             return Code::new(format!("*{address}"), Precedence::Unary);
         }
         Code::postfix(match &expr.kind {
-            ExprKind::Index { base, subscripts } => {
-                self.through_bins(base.as_variable(), self.indexed(base, subscripts))
-            }
+            ExprKind::Index { base, subscripts } => self.through_bins(
+                base.as_variable().filter(|_| expr.ty.rank() == 0),
+                self.indexed(base, subscripts),
+            ),
             ExprKind::Member { base, field } if base.ty.rank() > 0 => {
                 let record = self.type_name(base.ty.element());
                 format!(

@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 
 use rex_ir::{
-    Access, Atomic, AtomicOperation, AtomicOperator, Expr, MemoryOrder, Span, Stmt, StmtKind, Type,
-    Work, WorkKind, visit,
+    Access, Atomic, AtomicOperation, AtomicOperator, Expr, Indirection, MemoryOrder, Span, Stmt,
+    StmtKind, Type, Unit, Work, WorkKind, visit,
 };
 
 use crate::analysis::{Analysis, Checks, Memory, Place, Touched};
@@ -107,6 +107,7 @@ impl Update {
             atomic.target.ty,
             Type::Integer { bytes: ..=8, .. } | Type::Real { bytes: ..=8 } | Type::Logical { .. }
         );
+        let is_aligned = atomic.target.as_variable().is_some() || !has_packed_record(analysis.unit);
         let evaluate = |value: &Expr| Stmt::new(StmtKind::Evaluate(value.clone()), value.span);
         let assign = StmtKind::Assign { target: atomic.target.clone(), value: operand.clone() };
         let whole = memory.touched(&[Stmt::new(assign, operand.span)], analysis);
@@ -118,13 +119,28 @@ impl Update {
             && given.written.is_empty()
             && !analysis.exprs([&atomic.target, operand]).has_effects;
         let operator = atomic.operation.combiner();
-        (is_word && is_quiet).then_some(Self {
+        (is_word && is_aligned && is_quiet).then_some(Self {
             atomic,
             operator,
             target: whole.written,
             read: whole.read,
         })
     }
+}
+
+/// Its fields may lie where no atomic instruction can reach them.
+fn has_packed_record(unit: &Unit) -> bool {
+    unit.records.iter().any(|record| {
+        record.fields.iter().any(|field| match *field.ty.element() {
+            Type::Integer { bytes, .. } | Type::Real { bytes } => {
+                field.indirection == Indirection::Direct && u64::from(bytes) > record.alignment
+            }
+            Type::Record(inner) => {
+                field.indirection == Indirection::Direct && unit[inner].alignment > record.alignment
+            }
+            _ => false,
+        })
+    })
 }
 
 /// `chosen` has an entry for each construct, in the order of the walk.

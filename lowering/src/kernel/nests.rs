@@ -124,7 +124,7 @@ impl Nests<'_> {
 }
 
 /// Whether the program's clauses, or an overlap, may ask for one thread, which runs the iterations in order.
-fn may_be_alone(schedule: &Schedule) -> bool {
+pub fn may_be_alone(schedule: &Schedule) -> bool {
     let (launch, team) = (&schedule.launch, schedule.work.team.clone().unwrap_or_default());
     let may_be_one = |count: &Expr| count.as_integer().is_none_or(|count| count <= 1);
     let has_one_team = !launch.league

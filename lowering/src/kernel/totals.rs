@@ -20,8 +20,10 @@ pub fn gather(
     memory: &Memory,
     analysis: &Analysis,
 ) {
+    // One thread adds in a known order.
+    let is_unordered = !super::nests::may_be_alone(schedule);
     let (unit, work) = (analysis.unit, &mut schedule.work);
-    let is_open = schedule.scheme == Scheme::Loop && schedule.launch.league;
+    let is_open = schedule.scheme == Scheme::Loop && schedule.launch.league && is_unordered;
     let is_allowed = contract.is_none_or(|it| it.parameters.contains(&Slot::Ending));
     let mut certain = Vec::new();
     unconditional(&work.body, &mut certain);

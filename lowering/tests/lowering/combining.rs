@@ -99,6 +99,9 @@ fn a_lock_stays_only_where_it_guards_more_than_updates() {
     assert_eq!(in_c("s = fmin(h[i], s);"), 0);
     assert_eq!(in_c("s = s > h[i] ? s : h[i];"), 1);
     assert_eq!(in_c("h[0] += h[i];"), 1);
+    let packed = "struct __attribute__((packed)) P { char c; double s; }; | void f(struct P p) { \
+        | #pragma omp target parallel | #pragma omp critical | p.s += 1; }";
+    assert_eq!(locks(lower_c(Language::C, packed, Default::default())), 1);
     let checked = c_loop(Language::C, "", "#pragma omp critical | h[x[i]] += 1;");
     assert!(checked.kernel().is_paired());
     assert!(
@@ -120,4 +123,6 @@ fn updates_of_a_scalar_that_nothing_looks_at_are_reduced() {
     assert!(!is_reduced("@s = s + 1 | @s = s * 2"));
     assert!(!is_reduced("@s = s + 1 | a(i, 1) = s"));
     assert!(!is_reduced("@s = s + 1 | !$omp flush"));
+    let alone = combined("map(s) num_teams(1) num_threads(m)", "!$omp atomic | s = s + b(i, 1)");
+    assert!(alone.copy("s").is_none());
 }
