@@ -7,6 +7,7 @@
 
 pub mod dependence;
 mod facts;
+mod failure;
 mod first_use;
 mod host;
 pub mod locality;
@@ -23,6 +24,7 @@ use rex_ir::{Expr, Linkage, Procedure, ProcedureId, Stmt, SymbolId, Unit};
 use crate::Options;
 use facts::{Action, Fact};
 pub use facts::{Path, Root};
+pub use failure::has_safe_bounds;
 pub use first_use::{FirstUse, FirstUses};
 pub use host::{Liveness, Readers};
 pub use memory::{Checks, Memory, Touched};

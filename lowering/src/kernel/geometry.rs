@@ -2,13 +2,12 @@
 
 use rex_ir::plan::{BlockSize, Count, Geometry, Scheme};
 use rex_ir::{
-    Access, BinaryOp, Expr, ExprKind, Indirection, Intrinsic, Linkage, LoopControl, Stmt, StmtKind,
-    Storage, SymbolId, Team, Type, Unit, Work,
+    Access, Expr, Linkage, LoopControl, Stmt, StmtKind, Storage, SymbolId, Team, Type, Work,
 };
 
 use super::rules::Rules;
 use super::scheme::Schedule;
-use crate::analysis::{Analysis, Usage, Uses};
+use crate::analysis::{Analysis, Usage, Uses, has_safe_bounds};
 use crate::device::{self, Nest};
 use crate::{api, shape, team_forms};
 
@@ -67,8 +66,7 @@ impl Host<'_> {
 
     /// The same for a loop that the region may never get to, so that its bounds may have no values.
     pub fn can_always_count(&self, control: &LoopControl) -> bool {
-        let bounds = [&control.first, &control.limit, &control.step];
-        self.can_count(control) && bounds.into_iter().all(|it| cannot_fail(it, self.analysis.unit))
+        self.can_count(control) && has_safe_bounds(control, self.analysis.unit)
     }
 
     /// Whether a loop kernel's block can be its team: the host knows the size that it asks for.
@@ -242,50 +240,6 @@ fn row_axes(schedule: &Schedule, geometry: &mut Geometry) -> usize {
     geometry.axes = vec![schedule.guide.clone(), Vec::from_iter(outer.pop())];
     geometry.axes.extend((!outer.is_empty()).then_some(outer));
     depth
-}
-
-/// Whether an expression has some value, whatever its variables hold.
-fn cannot_fail(expr: &Expr, unit: &Unit) -> bool {
-    let exists = |expr: &Expr| match &expr.kind {
-        ExprKind::Variable(id) => !unit[*id].attributes.optional,
-        _ => false,
-    };
-    let is_safe = match &expr.kind {
-        ExprKind::Variable(id) => exists(expr) && unit[*id].indirection == Indirection::Direct,
-        ExprKind::Intrinsic {
-            intrinsic: Intrinsic::Size | Intrinsic::Lbound | Intrinsic::Ubound,
-            ..
-        } => {
-            let operands = expr.operands();
-            let is_named = |it: &Expr| match &it.kind {
-                ExprKind::Member { base, .. } => cannot_fail(base, unit),
-                _ => exists(it),
-            };
-            return operands.split_first().is_some_and(|(array, rest)| {
-                is_named(array) && rest.iter().all(|it| it.as_integer().is_some())
-            });
-        }
-        ExprKind::Member { base, field } => {
-            unit.field(base, *field).is_some_and(|it| it.indirection == Indirection::Direct)
-        }
-        ExprKind::Index { base, .. } => {
-            !matches!(base.ty, Type::Pointer(_))
-                && expr.operands()[1..].iter().all(|it| it.as_integer().is_some())
-        }
-        ExprKind::Binary(BinaryOp::Divide, _, divisor) => divisor.as_integer() > Some(0),
-        ExprKind::Text(fragment) => {
-            let value = fragment.model.as_ref().and_then(|model| model.value.as_ref());
-            return value.is_some_and(|value| cannot_fail(value, unit));
-        }
-        ExprKind::Integer(_)
-        | ExprKind::Unary(..)
-        | ExprKind::Binary(..)
-        | ExprKind::Parentheses(_)
-        | ExprKind::Convert(_)
-        | ExprKind::Intrinsic { intrinsic: Intrinsic::Min | Intrinsic::Max, .. } => true,
-        _ => false,
-    };
-    is_safe && expr.operands().into_iter().all(|operand| cannot_fail(operand, unit))
 }
 
 /// Constant clauses bound the block, so the compiler can keep the kernel's registers within it.

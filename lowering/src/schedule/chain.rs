@@ -1,6 +1,7 @@
 //! Perfectly nested loops whose iterations are all independent.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rex_ir::{
     CopyKind, Iterations, ListedCopy, Loop, LoopControl, LoopNest, Span, Stmt, StmtKind, SymbolId,
@@ -8,8 +9,8 @@ use rex_ir::{
 };
 
 use super::{cost, prelude};
-use crate::analysis::Checks;
 use crate::analysis::dependence::{LoopId, Touch, Trace, VariableId};
+use crate::analysis::{Checks, has_safe_bounds};
 use crate::shape;
 
 #[derive(Clone)]
@@ -112,8 +113,12 @@ impl<'a> Chain<'a> {
         }
         for (id, nest) in loops {
             let outermost = chain.loops.first().map(|it| trace.nest(it.0));
+            // A nest evaluates all its bounds first, even if an outer loop has no pass.
+            let may_hoist = |during: &Range<LoopId>| {
+                trace.has_fixed_bounds(id, during) && has_safe_bounds(&nest.control, trace.unit())
+            };
             let is_counted = matches!(nest.control.first.ty, rex_ir::Type::Integer { .. });
-            if !is_counted || outermost.is_some_and(|during| !trace.has_fixed_bounds(id, &during)) {
+            if !is_counted || outermost.is_some_and(|during| !may_hoist(&during)) {
                 return None;
             }
             let freedom = trace.freedom(id).ok()?;
@@ -166,7 +171,10 @@ impl<'a> Chain<'a> {
 
     /// Moves the loop that suits neighbouring threads best innermost.
     pub fn sort(&mut self, trace: &Trace) {
-        cost::sort(&mut self.loops, trace);
+        // A launch that fails the checks runs the loops in their order.
+        if self.checks.is_empty() {
+            cost::sort(&mut self.loops, trace);
+        }
     }
 
     /// What each iteration of the whole nest runs, after some statements from before its loops.

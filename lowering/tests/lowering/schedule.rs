@@ -106,6 +106,17 @@ fn a_loop_that_starts_from_its_own_counter_stays_in_order() {
 }
 
 #[test]
+fn a_bound_that_may_fail_is_not_evaluated_before_its_time() {
+    let place = |limit: &str| {
+        let nest = format!(
+            "b(1, j) = 0 | do k = 1, l | do i = 1, {limit} | c(i, k, j) = 0 | end do | end do"
+        );
+        places(&lower(&format!("real :: c(n, 9, m) | {}", outer("", &nest))))
+    };
+    assert_eq!([place("n/2"), place("n/l")], ["j:y k:x i:x", "j:y k:- i:x"]);
+}
+
+#[test]
 fn linearised_subscripts_are_taken_apart() {
     let place = |subscripts: &str| {
         let body = format!("do i = 1, n | do k = 1, l | {subscripts} | end do | end do");

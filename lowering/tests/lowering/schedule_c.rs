@@ -149,3 +149,16 @@ fn a_stage_never_has_two_variables_of_one_name() {
     };
     assert_eq!((kernels("half"), kernels("n")), (2, 1));
 }
+
+#[test]
+fn one_lane_keeps_the_order_and_the_limit_where_pointers_overlap() {
+    let nest =
+        "for (int i = 0; i < n; i++) for (int k = 0; k < n; k++) a[(j * n + k) * n + i] = b[k];";
+    let lowered = under(Language::C, COMBINED, nest);
+    let lanes = lowered.kernel().geometry.axes.first().into_iter().flatten();
+    let order = Vec::from_iter(lanes.map(|it| lowered.plan.unit[it.variable].name.as_str()));
+    assert_ne!(order, ["k", "i"]);
+    let limit = "void f(int *a, int *count, int m) { | #pragma omp target teams distribute parallel for | \
+        for (int j = 0; j < m; j++) for (int i = 0; i < *count; i++) a[j * 999 + i] = 1; }";
+    assert_eq!(places(&lower_c(Language::C, limit, Default::default())), "j:x i:-");
+}

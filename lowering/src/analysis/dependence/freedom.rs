@@ -137,8 +137,8 @@ impl Trace<'_> {
             match self.keeps_apart([one, other], &question).or_else(|| Some([levels()?].into())) {
                 Some(needed) if needed.is_empty() => {}
                 _ if self.is_promised(id) && self.is_covered_by_promise(id, one, other) => {}
-                Some(needed) => checks.extend(needed),
-                None => {
+                Some(needed) if !may_change_bound(one, other) => checks.extend(needed),
+                _ => {
                     let [a, b] = [one, other].map(|it| self.name(it));
                     let is_one = a == b && one.storage.target() == other.storage.target();
                     let cause = if is_one { Cause::Dependence(a) } else { Cause::Overlap(a, b) };
@@ -302,6 +302,12 @@ impl Trace<'_> {
         let mut around = works.filter(|work| own.is_none_or(|own| !std::ptr::eq(own, *work)));
         around.any(|work| work.sharing.copies_of(symbol).any(|copy| copy.kind.is_last()))
     }
+}
+
+/// One lane would still evaluate a limit only once, where C does on each pass.
+fn may_change_bound(one: &Touch, other: &Touch) -> bool {
+    let kinds = one.storage.kind.zip(other.storage.kind);
+    (one.is_bound || other.is_bound) && kinds.is_none_or(|(one, other)| one == other)
 }
 
 /// Whether the order of an operation changes its result.

@@ -9,7 +9,7 @@ use rex_ir::{
 };
 
 use super::tracer::{Destination, Tracer};
-use super::{Cause, Counter, LoopId, Repetition, Source, Value, counters, updates};
+use super::{Cause, Counter, LoopId, Obstacle, Repetition, Source, Value, counters, updates};
 use crate::analysis::walk::bounds;
 use crate::shape;
 
@@ -28,7 +28,9 @@ impl<'a> Tracer<'a> {
         // Any thread may be the first to say why the program stops.
         let stops = body.last().is_some_and(|last| matches!(last.kind, StmtKind::Stop { .. }));
         if stops && !body.iter().any(shape::has_open_jump) {
-            self.trace.obstacles.extract_if(known.., |it| it.1.cause == Cause::Output).count();
+            let is_last_word =
+                |it: &mut (_, Obstacle)| it.0 == self.inside && it.1.cause == Cause::Output;
+            self.trace.obstacles.extract_if(known.., is_last_word).count();
         }
     }
 
