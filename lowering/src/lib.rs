@@ -207,7 +207,7 @@ fn compute(
     let starts_team =
         |stmt: &Stmt| team_forms.as_ref().is_some_and(|it| it.starts_team(stmt, unit));
     let mut compute = omp::compute(construct, unit, &starts_team, options, diagnostics)?;
-    private_memory::slices::in_region(&mut compute.work, unit, options);
+    private_memory::slices::in_region(&mut compute, unit, options);
     if let Some(forms) = team_forms {
         forms.call_in(&mut compute, unit);
     }

@@ -11,6 +11,7 @@ use rex_ir::{
 };
 
 use crate::analysis::{self, Analysis};
+use crate::offload::Compute;
 use crate::{Options, shape};
 
 /// An array, and the dimensions that it has one subscript in.
@@ -19,6 +20,8 @@ struct Slice {
     dimensions: Vec<usize>,
     /// The loop construct whose private copy it is. Otherwise the code declares it.
     construct: Option<Span>,
+    /// Several iterations of that construct have the same slice.
+    recurs: bool,
 }
 
 pub fn in_procedures(unit: &mut Unit, options: Options) {
@@ -28,19 +31,28 @@ pub fn in_procedures(unit: &mut Unit, options: Options) {
     };
     for (index, slices) in found.into_iter().enumerate().filter(|_| options.optimize) {
         let mut body = std::mem::take(&mut unit.procedures[index].body);
-        slices.iter().for_each(|slice| slice.apply(&mut body, unit));
+        slices.iter().filter(|it| !it.recurs).for_each(|slice| slice.apply(&mut body, unit));
         unit.procedures[index].body = body;
     }
 }
 
-pub fn in_region(region: &mut Work, unit: &mut Unit, options: Options) {
+pub fn in_region(
+    Compute { launch, work: region }: &mut Compute,
+    unit: &mut Unit,
+    options: Options,
+) {
     let span = region.span;
     let mut body = vec![Stmt::new(StmtKind::Work(Box::new(std::mem::take(region))), span)];
     let slices = {
         let analysis = LazyCell::new(|| Analysis::new(unit, options));
         find(&body, unit, &|| &analysis)
     };
-    slices.iter().filter(|_| options.optimize).for_each(|slice| slice.apply(&mut body, unit));
+    // With one team, one thread may run all the iterations in order.
+    let has_many_teams = launch.num_teams.is_none() && launch.teams_if.is_none();
+    slices
+        .iter()
+        .filter(|it| options.optimize && (has_many_teams || !it.recurs))
+        .for_each(|slice| slice.apply(&mut body, unit));
     if let Some(StmtKind::Work(work)) = body.pop().map(|stmt| stmt.kind) {
         *region = *work;
     }
@@ -220,19 +232,19 @@ impl Slice {
         });
         let subscripts: Vec<_> =
             subscripts.filter(|it| !is_elsewhere && is_steady(it.1, scope, analysis())).collect();
-        // An iteration must not find what an earlier one of its thread has left there.
-        let is_fresh = |work: &Work| {
-            let counters = shape::associated_loops(work).0;
-            let is_subscript = |id| subscripts.iter().any(|it| it.1.as_variable() == Some(id));
-            let is_dealt_freely =
-                work.loops().is_some_and(|it| it.over_threads && it.thread_chunk.is_none());
-            let count = counters.iter().filter(|it| is_subscript(it.variable)).count();
-            count == counters.len() || (count > 0 && is_dealt_freely)
-        };
-        (!subscripts.is_empty() && construct.is_none_or(is_fresh)).then(|| Self {
+        // An iteration must not count on what an earlier one of its thread has left there.
+        let counters = construct.map_or(Vec::new(), |work| shape::associated_loops(work).0);
+        let is_subscript = |id| subscripts.iter().any(|it| it.1.as_variable() == Some(id));
+        let count = counters.iter().filter(|it| is_subscript(it.variable)).count();
+        let is_dealt_freely = construct.and_then(Work::loops).is_some_and(|it| {
+            it.over_teams && it.team_chunk.is_none() && it.thread_chunk.is_none()
+        });
+        let recurs = count < counters.len();
+        (!subscripts.is_empty() && (!recurs || (count > 0 && is_dealt_freely))).then(|| Self {
             array,
             dimensions: subscripts.iter().map(|it| it.0).collect(),
             construct: construct.map(|work| work.span),
+            recurs,
         })
     }
 

@@ -102,7 +102,9 @@ fn a_private_array_shrinks_to_the_slice_of_its_iteration() {
     assert!(shrinks("", "b(i, j) = i | a(i, j) = b(1, j)"));
     assert!(!shrinks("", "b(i, j) = i | a(i, j) = b(1, j) + b(i, 1)"));
     assert!(!shrinks("", "b(i, j) = i | a(i, j) = size(b, 2)"));
-    // One thread meets the same slice again, and the schedule says which thread.
+    // One thread meets the same slice again, and the clauses may say which thread.
+    assert!(shrinks("collapse(2)", "b(1, j) = i | a(i, j) = b(2, j)"));
+    assert!(!shrinks("collapse(2) num_teams(1) num_threads(1)", "b(1, j) = i | a(i, j) = b(2, j)"));
     assert!(!shrinks("collapse(2) schedule(static, 9)", "b(1, j) = i | a(i, j) = b(2, j)"));
 }
 
