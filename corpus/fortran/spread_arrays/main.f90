@@ -7,7 +7,7 @@ contains
     real(8), intent(inout) :: a(n, n), b(n, n), v(:)
     real(8), allocatable, intent(inout) :: c(:, :)
     integer :: step
-    !$omp target
+    !$omp target map(to: n)
     c = matmul(a, transpose(b))
     do step = 1, 2
       a(2:n, :) = a(2:n, :) - a(1:n - 1, :)*b(step, 1)

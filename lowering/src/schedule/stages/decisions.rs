@@ -1,5 +1,7 @@
 //! The values that the host branches and counts on, which must be the device's.
 
+use std::collections::BTreeSet;
+
 use rex_ir::plan::{Decision, Keeping, Stage, Way, Writers};
 use rex_ir::{
     Access, Expr, ExprKind, Indirection, Span, Stmt, StmtKind, Storage, Subscript, SymbolId, Type,
@@ -74,6 +76,15 @@ impl Cutter<'_> {
         self.sources(value).iter().all(|it| it.1 < Source::Changing)
     }
 
+    /// The variables of some values that the host has unless they were on the device already.
+    pub(super) fn mapped_in<'e>(
+        &self,
+        values: impl Iterator<Item = &'e Expr>,
+    ) -> BTreeSet<SymbolId> {
+        let sources = values.flat_map(|value| self.sources(value));
+        sources.filter(|it| it.1 == Source::Mapped).map(|it| it.0).collect()
+    }
+
     pub(super) fn is_known(&self, value: &Expr) -> bool {
         self.unit.can_spell(value) && self.sources(value).iter().all(|it| it.1 == Source::Host)
     }
@@ -95,7 +106,7 @@ impl Cutter<'_> {
             self.serial(self.store(value, is_condition, at), place, out)?;
             return Some(Decision::Left(at));
         }
-        for (id, _) in sources.into_iter().filter(|it| it.1 == Source::Mapped) {
+        for id in self.mapped_in([value].into_iter()) {
             if !self.held.contains(&(id, Way::Consult)) {
                 self.held.push((id, Way::Consult));
             }

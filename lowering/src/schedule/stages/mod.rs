@@ -5,12 +5,14 @@
 //! with sequential code between them. Each such loop gets the whole device, and the end of its
 //! launch stands for any barrier. The host runs the branches and loops around them.
 //!
-//! [`cut`] finds the pieces, [`variables`] keeps what they hand to each other, and [`decisions`]
-//! gives the host the values that it branches on.
+//! [`cut`] finds the pieces, and [`loops`] what the host repeats. [`variables`] finds what they hand
+//! to each other, [`storage`] keeps that, and [`decisions`] gives the host the values that it needs.
 
 mod cut;
 mod decisions;
+mod loops;
 mod piece;
+mod storage;
 mod variables;
 
 use std::collections::BTreeSet;
@@ -28,7 +30,7 @@ use crate::schedule::Opened;
 use crate::{device, shape, team_forms};
 pub use piece::FEW_FOR_A_THREAD;
 use piece::Piece;
-pub use variables::{bound, extent};
+pub use storage::{bound, extent};
 
 /// The most decisions that a region's stages leave for the host.
 const MOST_DECISIONS: usize = 1024;
@@ -92,7 +94,7 @@ enum Name {
     /// That of a loop that the host runs.
     Counter(SymbolId),
     /// It may stand in constant expressions, so each stage declares it again.
-    Constant(SymbolId, Stmt),
+    Constant(SymbolId, Box<Stmt>),
 }
 
 impl Name {

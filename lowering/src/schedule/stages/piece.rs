@@ -101,7 +101,7 @@ impl Cutter<'_> {
             setting.counters.remove(&name.symbol());
             match name {
                 Name::Counter(id) => drop(setting.counters.insert(*id)),
-                Name::Constant(_, declaration) => setting.constants.push(declaration.clone()),
+                Name::Constant(_, declaration) => setting.constants.push(Stmt::clone(declaration)),
                 Name::Private(_) | Name::Linked(_) => {}
             }
         }
