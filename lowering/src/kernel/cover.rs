@@ -128,7 +128,10 @@ fn is_sent_if_absent(capture: &Capture, ways: &Captures) -> bool {
         && !(symbol.attributes.optional || symbol.attributes.volatile)
         && is_integers(&symbol.ty, unit)
         && symbol.ty.size(&unit.records).is_some_and(|bytes| bytes <= MOST_CHECKED_BYTES);
-    let is_mapped = matches!(capture.passing, Passing::Mapped | Passing::ValueUnlessPresent)
+    // A stage finds on the device whatever its region maps.
+    let may_be_absent = capture.passing == Passing::ValueUnlessPresent
+        || (capture.passing == Passing::Mapped && !ways.rules.setting.is_stage);
+    let is_mapped = may_be_absent
         && ways.rules.is_plainly_mapped(id)
         && !matches!(symbol.storage, Storage::Global(_))
         && !offload.resident.contains(&id);

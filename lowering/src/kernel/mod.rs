@@ -216,9 +216,7 @@ fn build<'a>(
     private_memory.provide(&mut kernel);
     if optimize {
         if !keeps_state && !needs_apart {
-            // A stage finds all its data on the device.
-            let may_check = contract.is_none() && !rules.setting.is_stage;
-            cover::apply(&mut kernel, may_check, &ways);
+            cover::apply(&mut kernel, contract.is_none(), &ways);
         }
         compact::apply(&mut kernel, &uses, unit);
         components::apply(&mut kernel, &ways);
