@@ -33,7 +33,7 @@ static void forms(int n, int step) {
     for (long i = -(1L << 40); i < 1L << 40; i += 1L << 35) hits[(i >> 35) + 32] += 1;
     report("wide steps");
 
-#pragma omp target teams distribute parallel for
+#pragma omp target teams distribute parallel for schedule(dynamic)
     for (size_t i = n; i > 0; i--) hits[i - 1] += 2;
     report("unsigned down");
 

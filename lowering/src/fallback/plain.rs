@@ -133,7 +133,11 @@ fn is_counted_plainly(unit: &Unit, control: &LoopControl) -> bool {
         Type::Integer { .. } => true,
         _ => false,
     };
-    control.test != LoopTest::NotEqual && compares_alike && can_list(unit, control.variable)
+    // LLVM's runtime deals out no iteration of an unsigned loop that GCC has counting down.
+    control.test != LoopTest::NotEqual
+        && compares_alike
+        && (signed || rises)
+        && can_list(unit, control.variable)
 }
 
 /// Whether a clause can make a copy of a variable.
