@@ -164,6 +164,7 @@ fn remedy(cause: &Cause, unit: &rex_ir::Unit) -> String {
             format!("if the order may change, give that loop a `loop` directive with a `reduction` of `{}`", unit[id].name)
         }
         Cause::Kept(id) => format!("give that loop another variable in the place of `{}`", unit[id].name),
+        Cause::Uncounted => "give that loop a signed variable and a constant step".into(),
         Cause::Output => "move the output out of that loop".into(),
         Cause::Jump => "let that loop run to its end, and keep what it finds by a `reduction`".into(),
         Cause::Synchronisation | Cause::Team | Cause::Call(_) | Cause::Unfollowed => {

@@ -113,6 +113,8 @@ fn a_dependence_or_a_loop_that_does_not_count_stays_in_order() {
         "for (int i = 0; i < n; i++) { assert(a[j * n + i + 1] == 0); a[j * n + i] = 1; }",
         "double *row = g[j], *up = &g[j - 1][0]; for (int i = 0; i < n; i++) row[i] = up[i + 1023];",
         "double *row = g[j]; for (int i = 0; i < n; i++) row[i - 1023] = g[j - 1][i];",
+        "for (int i = 100; i < 50; i += m) a[j * n + i] = 0;",
+        "for (int i = 0; i < (int)*y; i++) a[j * n + i] = 0;",
         "double most = NAN; for (int i = 0; i < n; i++) most = fmax(most, b[j * n + i]); y[j] = most;",
     ];
     check(Language::C, COMBINED, "j:x i:-", &bodies);

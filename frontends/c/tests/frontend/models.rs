@@ -46,7 +46,7 @@ fn a_model_names_each_element() {
                 "add(&a[i], m);",
                 "let to: i32 = i let by: f64 = m { if by < f64(0) { } else { a[to] = a[to] + by } }",
             ),
-            ("double *p = b[1]; *p = p[-8];", "b[1][0] = b[][i64(1) * 8 + i64(-8)]"),
+            ("double *p = b[1]; *p = p[-8];", "b[1][0] = b[][i64(1) * 8_i64 + i64(-8)]"),
             ("a[n++] = 0;", "let before: i32 = n n = n + 1 a[before] = f64(0)"),
             ("n += m;", "n = i32(f64(n) + m)"),
             (

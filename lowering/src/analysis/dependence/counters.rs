@@ -19,7 +19,7 @@ pub fn counts(control: &LoopControl, step: &Value, unit: &Unit) -> bool {
     };
     // A signed variable must not overflow. An unsigned one that has wrapped by a power of two
     // comes to the same values again, and so never ends.
-    step.constant().map_or(signed, |step| {
+    step.constant().is_some_and(|step| {
         step.signum() == direction && (signed || step.unsigned_abs().is_power_of_two())
     })
 }

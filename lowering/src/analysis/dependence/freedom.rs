@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rex_ir::omp::Operator;
-use rex_ir::{CopyKind, Iterations, Language, SymbolId, Type};
+use rex_ir::{CopyKind, Iterations, Language, LoopTest, SymbolId, Type};
 
 use super::{Cause, LoopId, Obstacle, Question, Touch, Trace, UNTRACED, VariableId};
 use crate::analysis::{Checks, Place};
@@ -37,6 +37,9 @@ impl Trace<'_> {
         };
         if let Some(obstacle) = self.obstacles(id).next() {
             return Err(obstacle.clone());
+        }
+        if !counter.counts {
+            return Err(here(Cause::Uncounted));
         }
         if let Some(span) = repetition.exit {
             return Err(Obstacle { span, cause: Cause::Jump });
@@ -137,7 +140,7 @@ impl Trace<'_> {
             match self.keeps_apart([one, other], &question).or_else(|| Some([levels()?].into())) {
                 Some(needed) if needed.is_empty() => {}
                 _ if self.is_promised(id) && self.is_covered_by_promise(id, one, other) => {}
-                Some(needed) if !may_change_bound(one, other) => checks.extend(needed),
+                Some(needed) if !self.may_move_limit(id, [one, other]) => checks.extend(needed),
                 _ => {
                     let [a, b] = [one, other].map(|it| self.name(it));
                     let is_one = a == b && one.storage.target() == other.storage.target();
@@ -163,6 +166,17 @@ impl Trace<'_> {
 
     pub fn symbol(&self, touch: &Touch) -> SymbolId {
         self.variables[touch.storage.variable].symbol
+    }
+
+    /// A plain `for` reads its limit before each pass. Even one thread that runs it in the place of
+    /// many, after a check has failed, would read it only once.
+    fn may_move_limit(&self, id: LoopId, touches: [&Touch; 2]) -> bool {
+        let repetition = &self.loops[id];
+        let is_for = repetition.source.is_some_and(|it| it.control.test != LoopTest::Through);
+        is_for
+            && repetition.work.is_none()
+            && touches.iter().any(|it| it.is_bound && it.inside == repetition.parent)
+            && !touches[0].storage.has_other_kind(&touches[1].storage)
     }
 
     /// Atomic updates by one operator may happen in any order.
@@ -302,12 +316,6 @@ impl Trace<'_> {
         let mut around = works.filter(|work| own.is_none_or(|own| !std::ptr::eq(own, *work)));
         around.any(|work| work.sharing.copies_of(symbol).any(|copy| copy.kind.is_last()))
     }
-}
-
-/// One lane would still evaluate a limit only once, where C does on each pass.
-fn may_change_bound(one: &Touch, other: &Touch) -> bool {
-    let kinds = one.storage.kind.zip(other.storage.kind);
-    (one.is_bound || other.is_bound) && kinds.is_none_or(|(one, other)| one == other)
 }
 
 /// Whether the order of an operation changes its result.

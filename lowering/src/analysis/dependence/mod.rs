@@ -88,6 +88,8 @@ struct Counter {
     step: Value,
     /// It has 32 bits or fewer.
     is_narrow: bool,
+    /// Its passes can be counted before it starts.
+    counts: bool,
 }
 
 /// Where an atom's values come from.
@@ -279,6 +281,10 @@ impl Storage {
     /// Whether it lies in its variable, and not behind a pointer.
     pub fn is_direct(&self) -> bool {
         self.target().is_none()
+    }
+
+    fn has_other_kind(&self, other: &Storage) -> bool {
+        self.kind.zip(other.kind).is_some_and(|(one, other)| one != other)
     }
 
     /// The last pointer on the way to it.

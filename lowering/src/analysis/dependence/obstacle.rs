@@ -19,6 +19,8 @@ pub enum Cause {
     /// Later code may read what the last iteration to assign it has left.
     Kept(SymbolId),
     Jump,
+    /// A `for` whose step is no constant, or whose variable may wrap.
+    Uncounted,
     Output,
     /// A construct or routine by which threads may wait for each other.
     Synchronisation,
@@ -46,6 +48,7 @@ impl Obstacle {
                 format!("another order would change the rounding of `{}`", name(id))
             }
             Cause::Kept(id) => format!("the last value of `{}` may be used after it", name(id)),
+            Cause::Uncounted => "its iterations cannot be counted before it starts".into(),
             Cause::Jump => "it may end early".into(),
             Cause::Output => "it prints, or calls a routine with effects".into(),
             Cause::Synchronisation => "it synchronises with other threads".into(),

@@ -181,7 +181,7 @@ impl<'a> Tracer<'a> {
     fn counted(&mut self, nest: &'a Loop, span: Span, work: Option<(&'a Work, usize)>) {
         let control = &nest.control;
         let id = self.open(Some(nest), span);
-        let (mut counter, counts) = self.counter(control, id, work.is_some());
+        let mut counter = self.counter(control, id, work.is_some());
         let outside = (!control.declares).then(|| self.named(control.variable));
         counter.variable = outside.as_ref().map(|it| it.variable);
         let unordered = nest.promise.unordered.iter().map(|it| self.named(*it).variable).collect();
@@ -194,7 +194,7 @@ impl<'a> Tracer<'a> {
         self.passes(id, &nest.body, |this| {
             let variable = outside.clone().unwrap_or_else(|| this.declare(control.variable));
             this.store(&variable, Some(value), span, None);
-            if this.followed(&variable).is_none() || !counts {
+            if this.followed(&variable).is_none() {
                 this.obstruct(Cause::Unfollowed, span);
             }
             match (work, shape::sole(&nest.body, &mut Vec::new())) {
@@ -221,8 +221,8 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Also says whether the loop counts, which a directive `vouches` for.
-    fn counter(&mut self, control: &'a LoopControl, id: LoopId, vouches: bool) -> (Counter, bool) {
+    /// A directive `vouches` for the count of its loop.
+    fn counter(&mut self, control: &'a LoopControl, id: LoopId, vouches: bool) -> Counter {
         let start = self.now();
         let [first, limit, step] =
             [&control.first, &control.limit, &control.step].map(|bound| self.value(bound));
@@ -249,7 +249,7 @@ impl<'a> Tracer<'a> {
         let atom = self.atom(Source { varies, least, most, ..Source::default() });
         let is_narrow =
             matches!(self.unit()[control.variable].ty, Type::Integer { bytes: ..=4, .. });
-        (Counter { atom, variable: None, first, limit, step, is_narrow }, is_plain || vouches)
+        Counter { atom, variable: None, first, limit, step, is_narrow, counts: is_plain || vouches }
     }
 
     pub fn work(&mut self, work: &'a Work) {

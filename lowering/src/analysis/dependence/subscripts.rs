@@ -152,7 +152,7 @@ impl Trace<'_> {
             return Some(Checks::new());
         }
         let [ours, theirs] = [one, other].map(|it| self.memory.places_in_any_scope(&it.path));
-        let differ = one.kind.zip(other.kind).is_some_and(|(one, other)| one != other);
+        let differ = one.has_other_kind(other);
         let mut checks = Checks::new();
         for (one, other) in ours.iter().flat_map(|one| theirs.iter().map(move |it| (one, it))) {
             match self.memory.overlap(one, other) {
