@@ -382,9 +382,8 @@ impl Construct {
             way::ORIGIN_X..=way::ORIGIN_Z => Parameter::Origin((way - way::ORIGIN_X) as usize),
             way::ROOM => Parameter::Room,
             way::TRANSLATED => self.translate(base),
-            way::HELD => Parameter::Kept(Key::Variable(base)),
             // SAFETY: the caller's promise.
-            way::HOLD..=way::HOLD_POINTER => return unsafe { self.keep(way, base, storage()) },
+            way::HOLD..=way::HOLD_POINTER => unsafe { self.keep(way, base, storage()) },
             way::CONSULT => return self.stages().consulted.push(base),
             _ => stop("the program was translated for a later runtime"),
         };

@@ -296,6 +296,10 @@ pub fn rex_f_keep(slot: Argument, bytes: Argument) {
     stages::routines::rex_keep(slot.integer() as c_int, bytes.integer());
 }
 
+pub fn rex_f_pass_held(index: Argument) {
+    stages::routines::rex_pass_held(index.integer() as c_int);
+}
+
 pub fn rex_f_pass_kept(slot: Argument) {
     stages::routines::rex_pass_kept(slot.integer() as c_int);
 }

@@ -3,7 +3,8 @@
 use rex_abi::named::{assumed, axis, component, dependence, flag, way};
 use rex_abi::{Constant, Routine};
 use rex_ir::plan::{
-    Apart, Component, ComponentKind, DependenceKind, Plan, Request, Supplied, Transfer, Way,
+    Apart, Component, ComponentKind, DependenceKind, Keeping, Plan, Request, Supplied, Transfer,
+    Way,
 };
 use rex_ir::{Expr, Field, Global, GlobalScope, Indirection, Linkage, Type, Unit};
 
@@ -155,11 +156,19 @@ pub fn way(it: Way) -> Constant {
         Way::Translated => way::MAPPED_POINTER,
         Way::PresentCopy => way::PRESENT_COPY,
         Way::Copy => way::COPY,
-        Way::Kept(_) => way::HELD,
+        // It has a routine of its own, and its value is an address.
+        Way::Kept(_) => way::ADDRESS,
         Way::Keep => way::HOLD,
         Way::KeepBlank => way::HOLD_BLANK,
         Way::KeepPointer => way::HOLD_POINTER,
         Way::Consult => way::CONSULT,
+    }
+}
+
+pub fn kept(it: Keeping) -> (Routine, String) {
+    match it {
+        Keeping::Copy(index) => (Routine::PassHeld, index.to_string()),
+        Keeping::Slot(slot) => (Routine::PassKept, slot.to_string()),
     }
 }
 

@@ -126,6 +126,20 @@ contains
     !$omp end parallel
     !$omp end target
   end subroutine
+
+  ! The two dummies may be one variable, and the region has a copy of each.
+  subroutine twins(a, p, q)
+    real(8), intent(inout) :: a(300)
+    integer :: p, q, i
+    !$omp target
+    p = p + 1
+    q = q + 100
+    !$omp parallel do
+    do i = 1, 300
+      a(i) = 1000*p + q
+    end do
+    !$omp end target
+  end subroutine
 end module
 
 program main
@@ -155,4 +169,8 @@ program main
   total = 7
   call team(a, n, 3, total)
   print '(f14.2, i10)', a(0), total
+  total = 5
+  call twins(a, total, total)
+  ! A serial build adds both to one variable.
+  if (a(7) /= 6105 .and. total == 5) error stop 1
 end program

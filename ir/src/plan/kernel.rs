@@ -206,8 +206,8 @@ pub enum Passing {
 /// Where the stages of a region find a variable that is the region's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keeping {
-    /// In a copy of the host's variable.
-    Copy,
+    /// In a copy of the host's variable, by its place among the region's [`Way::keeps`] passes.
+    Copy(usize),
     /// In a [`super::Call::Keep`]. The host may have no such variable.
     Slot(usize),
 }

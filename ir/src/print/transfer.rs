@@ -31,7 +31,7 @@ pub fn moved(plan: &Plan, operation: &Operation) -> Vec<Moved> {
     let passed = captures.filter(|it| seen.insert(it.symbol)).filter_map(|capture| {
         let kind = match capture.passing {
             Passing::Value | Passing::ValueUnlessPresent => "value",
-            Passing::Copied | Passing::Kept(Keeping::Copy) => "firstprivate",
+            Passing::Copied | Passing::Kept(Keeping::Copy(_)) => "firstprivate",
             Passing::Mapped
             | Passing::Translated
             | Passing::DeviceAddress

@@ -3,7 +3,7 @@
 use rex_ir::plan::{Argument, Call, Capture, Keeping, Kernel, Passing, Stage, Way};
 use rex_ir::{Storage, SymbolId, Unit};
 
-use super::{Launch, if_exists, launch};
+use super::{Launch, launch};
 use crate::schedule::stages::{bound, extent};
 use crate::shape;
 
@@ -17,12 +17,16 @@ pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
     let unlisted = unlisted.map(|it| (it.symbol, it.passing.way()));
     let pass = |(symbol, way): (SymbolId, Way)| {
         let call = Call::Pass(Argument::Variable { symbol, way, compact: false, apart: None });
-        if_exists(shape::variable(symbol, unit, unit[symbol].span), vec![call])
+        let otherwise = Vec::from_iter(way.keeps().then_some(Call::PassNothing(1)));
+        let item = shape::variable(symbol, unit, unit[symbol].span);
+        Call::IfExists { item, calls: vec![call], otherwise }
     };
     let mut stages = launch.launches.stages.clone();
     prepare(&mut stages, unit, launch);
-    let passes = unlisted.chain(launch.launches.held.iter().copied()).map(pass);
-    passes.chain([Call::Stages(stages)]).collect()
+    // Stages know the copies by their places, so those come first.
+    let mut variables = Vec::from_iter(launch.launches.held.iter().copied().chain(unlisted));
+    variables.sort_by_key(|it| !it.1.keeps());
+    variables.into_iter().map(pass).chain([Call::Stages(stages)]).collect()
 }
 
 fn prepare(stages: &mut [Stage], unit: &Unit, launch: &Launch) {

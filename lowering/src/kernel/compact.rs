@@ -1,6 +1,6 @@
 //! Kernels that are built a second time, for arrays with a first stride of 1 and small offsets.
 
-use rex_ir::plan::{Capture, Count, Keeping, Kernel, Passing, Quantity};
+use rex_ir::plan::{Capture, Count, Kernel, Passing, Quantity};
 use rex_ir::{Bound, Indirection, Stmt, Type, Unit, visit};
 
 use crate::analysis::Uses;
@@ -26,7 +26,7 @@ pub fn apply(kernel: &mut Kernel, uses: &Uses, unit: &Unit) {
 fn gains(capture: &Capture, unit: &Unit) -> bool {
     let symbol = &unit[capture.symbol];
     let Type::Array(array) = &symbol.ty else { return false };
-    if matches!(capture.passing, Passing::Kept(Keeping::Slot(_))) {
+    if matches!(capture.passing, Passing::Kept(_)) {
         return false;
     }
     let [leading @ .., _] = &capture.dimensions[..] else { return false };

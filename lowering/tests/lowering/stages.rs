@@ -115,6 +115,19 @@ fn only_a_value_that_is_handed_on_is_kept() {
 }
 
 #[test]
+fn a_loop_rests_only_on_a_check_of_addresses_that_the_launch_has() {
+    let needs_apart = |source: &str| {
+        let text = format!(
+            "void f(int *a, int *b, int n) {{ | #pragma omp target | {{ | int *p = a; | \
+             for (int i = 0; i < n; i++) b[i] = {source}[i] + 1; | }} | }}"
+        );
+        let lowered = lower_c(Language::C, &text, Options::default());
+        lowered.plan.kernels.iter().any(|kernel| kernel.needs_apart)
+    };
+    assert_eq!(["a", "p"].map(needs_apart), [true, false]);
+}
+
+#[test]
 fn no_stage_stores_an_address_that_another_takes_to_be_unique() {
     let with = |qualifier: &str| {
         let text = format!(

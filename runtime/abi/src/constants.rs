@@ -169,16 +169,14 @@ constants! {
         ENDING = 23,
         /// no parameter: the first kernel of a pair covers its loops if this has no device copy yet
         COUNTED = 24,
-        /// no parameter: makes a device copy that the region's stages share
+        /// makes a device copy that the region's stages share
         HOLD = 32,
         /// the same, with no first value
         HOLD_BLANK = 33,
         /// the same for a pointer, which then leads to the device copy of its target
         HOLD_POINTER = 34,
-        /// the address of such a copy
-        HELD = 35,
         /// no parameter: the host wants to read it to choose among the region's stages
-        CONSULT = 36,
+        CONSULT = 35,
     }
 
     /// Added to a way, for what the first kernel of a pair assumes of the variable's data.

@@ -162,6 +162,11 @@ macro_rules! routines {
                     C rex_keep(slot: Int, bytes: Long);
                     Fortran rex_f_keep(slot: Value, bytes: Value);
                 }
+                /// The copy that the region has made for its parameter of this index.
+                PassHeld {
+                    C rex_pass_held(index: Int);
+                    Fortran rex_f_pass_held(index: Value);
+                }
                 PassKept {
                     C rex_pass_kept(slot: Int);
                     Fortran rex_f_pass_kept(slot: Value);

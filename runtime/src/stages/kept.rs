@@ -9,8 +9,8 @@ use crate::target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
-    /// A copy of the host's variable at this address.
-    Variable(usize),
+    /// A copy of the host's variable that the region was given as this parameter.
+    Parameter(usize),
     Slot(c_int),
 }
 
@@ -52,8 +52,7 @@ impl Kept {
 
     /// The address for a kernel. An absent or unallocated variable has none.
     pub fn address(&mut self, key: Key, target: Target, locate: impl Fn(usize) -> usize) -> usize {
-        let block = self.0.iter_mut().find(|block| block.key == key);
-        let Some(block) = block.filter(|_| key != Key::Variable(0)) else { return 0 };
+        let Some(block) = self.0.iter_mut().find(|block| block.key == key) else { return 0 };
         if let Some((address, _)) = block.allocation.filter(|it| it.1 >= block.wanted) {
             return address.wrapping_add(block.offset);
         }

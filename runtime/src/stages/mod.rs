@@ -82,7 +82,8 @@ impl Construct {
     /// # Safety
     /// The storage can be read.
     #[cold]
-    pub unsafe fn keep(&mut self, way: u32, base: usize, storage: Storage) {
+    pub unsafe fn keep(&mut self, way: u32, base: usize, storage: Storage) -> Parameter {
+        let mut parameter = Parameter::Value(0);
         let span = if storage.is_empty() { base..base } else { storage.span() };
         let first = match way {
             // SAFETY: the caller's promise.
@@ -90,14 +91,14 @@ impl Construct {
             way::HOLD_POINTER => {
                 // SAFETY: the caller's promise.
                 let pointer = unsafe { read_value(base, span.len()) } as usize;
-                let parameter = self.translate(pointer);
-                self.parameters.push(parameter);
+                parameter = self.translate(pointer);
                 First::Pointer(pointer)
             }
             _ => First::Nothing,
         };
-        let offset = base.wrapping_sub(span.start);
-        self.stages().kept.add(Key::Variable(base), span.len(), offset, first);
+        let (key, offset) = (Key::Parameter(self.parameters.len()), base.wrapping_sub(span.start));
+        self.stages().kept.add(key, span.len(), offset, first);
+        parameter
     }
 
     /// Maps the items as one launch would.

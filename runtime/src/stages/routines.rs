@@ -63,6 +63,10 @@ pub fn rex_keep(slot: c_int, bytes: i64) {
     with(|region| region.stages().kept.reserve(Key::Slot(slot), bytes));
 }
 
+pub fn rex_pass_held(index: c_int) {
+    with(|stage| stage.parameters.push(Parameter::Kept(Key::Parameter(index as usize))));
+}
+
 pub fn rex_pass_kept(slot: c_int) {
     with(|stage| stage.parameters.push(Parameter::Kept(Key::Slot(slot))));
 }

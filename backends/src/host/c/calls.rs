@@ -2,7 +2,7 @@
 
 use rex_abi::Routine;
 use rex_abi::named::way;
-use rex_ir::plan::{Apart, Argument, Call, Component, HostVariable, Iterations, Keeping, Way};
+use rex_ir::plan::{Apart, Argument, Call, Component, HostVariable, Iterations, Way};
 use rex_ir::{Alias, AliasOf, SymbolId, Type};
 
 use super::{Printer, UNUSED, sum};
@@ -176,8 +176,9 @@ impl Printer<'_> {
             Way::Value if apart.is_some() => (way::ADDRESS, pointer),
             // It may have no address.
             Way::Value => return self.code.line(format!("rex_pass_value({name});")),
-            Way::Kept(Keeping::Slot(slot)) => {
-                return self.invoke(Routine::PassKept, &[&slot.to_string()]);
+            Way::Kept(keeping) => {
+                let (routine, number) = names::kept(keeping);
+                return self.invoke(routine, &[&number]);
             }
             Way::Translated => (way::TRANSLATED, pointer),
             _ => (names::way(way), format!("&{name}")),

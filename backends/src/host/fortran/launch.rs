@@ -1,7 +1,7 @@
 //! A kernel's parameters and geometry in Fortran.
 
 use rex_abi::Routine;
-use rex_ir::plan::{Argument, Call, HostVariable, Iterations, Keeping, Way};
+use rex_ir::plan::{Argument, Call, HostVariable, Iterations, Way};
 use rex_ir::{Expr, Import, Mold, SymbolId, Type};
 
 use super::Printer;
@@ -105,9 +105,7 @@ impl Printer<'_> {
             self.intrinsic(intrinsic, &format!("{}, {}, 8", name(symbol), dimension + 1))
         };
         let (routine, arguments) = match argument {
-            Argument::Variable { way: Way::Kept(Keeping::Slot(slot)), .. } => {
-                (Routine::PassKept, slot.to_string())
-            }
+            Argument::Variable { way: Way::Kept(keeping), .. } => names::kept(keeping),
             Argument::Variable { symbol, way, compact, apart } => {
                 let ways = [names::way(way)].into_iter().chain(names::assumptions(compact, apart));
                 let (ways, variable) = (self.sum(ways), self.variable(symbol));

@@ -81,7 +81,7 @@ fn stages<'a>(
                 calls.iter().try_for_each(|call| operands(unit, call))?;
                 let mut captures = kernels.get(*kernel).into_iter().flat_map(|it| &it.captures);
                 let are_kept = captures.all(|it| match it.passing {
-                    Passing::Kept(Keeping::Copy) => has_copy(it.symbol),
+                    Passing::Kept(Keeping::Copy(_)) => has_copy(it.symbol),
                     Passing::Kept(Keeping::Slot(slot)) => slots.contains(&slot),
                     _ => true,
                 });

@@ -4,7 +4,7 @@
 //! whole, as a piece of its own.
 
 use rex_ir::plan::{Decision, Stage};
-use rex_ir::{CopyKind, Expr, Runners, Stmt, StmtKind, Team, Work, WorkKind, visit};
+use rex_ir::{CopyKind, Expr, Runners, Stmt, StmtKind, SymbolId, Team, Work, WorkKind, visit};
 
 use super::piece::{self, Kind};
 use super::{Cutter, Name};
@@ -169,7 +169,17 @@ impl Cutter<'_> {
         let code = std::slice::from_ref(stmt);
         let is_long = piece::passes(code).is_none_or(|passes| passes > piece::FEW_FOR_A_THREAD);
         let chain = Chain::of(stmt, self.trace).filter(|_| is_long)?;
-        if shape::contains(chain.body, Work::binds_to_team) {
+        // The launch checks the addresses that it passes, and not those that a stage has made.
+        let uses = self.analysis.body(code);
+        let is_sent = |id: SymbolId| {
+            let is_own = self.scope.iter().any(|name| name.symbol() == id);
+            !self.unit.holds_addresses(&self.unit[id].ty)
+                || !(is_own || self.uses.of(id).modified())
+        };
+        let can_check = chain.checks.is_empty()
+            || (chain.checks.iter().flatten().all(|&id| uses.mentions(id))
+                && uses.variables.keys().all(|&id| is_sent(id)));
+        if !can_check || shape::contains(chain.body, Work::binds_to_team) {
             return None;
         }
         self.check_unseen(code, place)?;

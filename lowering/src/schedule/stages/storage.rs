@@ -45,8 +45,9 @@ impl Cutter<'_> {
         if is_taken || matches!(self.unit[id].ty, Type::Pointer(_)) && way == Way::KeepBlank {
             return None;
         }
+        let index = self.held.iter().filter(|it| it.1.keeps()).count();
         self.held.push((id, way));
-        self.mark(id, users, Keeping::Copy)
+        self.mark(id, users, Keeping::Copy(index))
     }
 
     fn mark(&mut self, id: SymbolId, users: &[User], keeping: Keeping) -> Option<()> {
