@@ -74,7 +74,8 @@ pub fn arrange<'a>(work: &'a Work, grounds: Grounds<'a>) -> Option<Arranged> {
         false => share >= 0.5 && in_rows.sectors <= 1.05 * alone.sectors,
     };
     let is_value = |pair: &[SymbolId; 2]| pair.iter().all(|&id| trace.is_given_integer(id));
-    let unequal = row.checks.extract_if(.., is_value).collect();
+    let unequal = row.checks.iter().copied().filter(is_value).collect();
+    row.checks.retain(|pair| !is_value(pair));
     let guide = Vec::from_iter(heaviest.loops.iter().map(|it| it.1.clone()));
     let is_counted = guide.iter().all(grounds.can_count);
     let mut arranged = Work { body: remarks, ..work.clone() };

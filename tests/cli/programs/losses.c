@@ -38,13 +38,13 @@ int main(void) {
 /* strided */
 #pragma omp target teams distribute parallel for collapse(2)
     for (int i = 0; i < M; i++)
-      for (int j = 0; j < N; j++) b[j][i] = a[j][i];
+      for (int j = 0; j < N; j++) b[j][i] = a[j][i] + omp_get_thread_num();
 /* The layout allows a column nothing better. */
 #pragma omp target teams distribute parallel for
     for (int j = 0; j < N * M / 16; j++) b[j / 32][j % 32 * 16] = 0;
 /* one-thread */
 #pragma omp target
-    for (int i = 0; i < M; i++) b[0][i] = a[0][i];
+    for (int i = 0; i < M; i++) b[0][i] = total = total / 2 + a[0][i];
 /* one-block */
 #pragma omp target
 #pragma omp parallel
@@ -57,8 +57,7 @@ int main(void) {
 /* idle-lanes */
 #pragma omp target teams distribute
     for (int j = 0; j < N; j++) {
-      int team = omp_get_team_num();
-      for (int i = 0; i < M; i++) b[j][i] = team;
+      for (int i = 0; i < M; i++) b[j][i] = omp_get_team_num();
     }
 /* few-threads */
 #pragma omp target teams distribute parallel for num_teams(2) thread_limit(32)
