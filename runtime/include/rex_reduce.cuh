@@ -17,21 +17,21 @@ REX_INLINE void start_reduction(const Copy &copy, const Original &original) {
     for (Index i = 0; i < mine.size(); i++) Operator::start(mine.flat(i), theirs.flat(i));
 }
 
-// A value of another lane, which `shuffle` fetches a word at a time.
-template <class T, class Shuffle> REX_INLINE Stage<T> shuffled(const Stage<T> &value, Shuffle shuffle) {
+// Copies another lane's value, which `shuffle` fetches a word at a time. nvcc would take a returned
+// Stage apart into bytes.
+template <class T, class Shuffle> REX_INLINE void fetch(Stage<T> &to, const T &own, Shuffle shuffle) {
     unsigned words[(sizeof(T) + 3) / 4] = {};
-    memcpy(words, value.bytes, sizeof(T));
+    memcpy(words, &own, sizeof(T));
     for (unsigned &word : words) word = shuffle(word);
-    Stage<T> other;
-    memcpy(other.bytes, words, sizeof(T));
-    return other;
+    memcpy(to.bytes, words, sizeof(T));
 }
 
 // Combines the values of a whole warp into its lane 0.
 template <class Operator, class T> REX_INLINE void reduce_warp(T &value, int lane) {
 #pragma unroll 1
     for (int distance = 16; distance > 0; distance /= 2) {
-        Stage<T> other = shuffled(Stage<T>::of(value), [=](unsigned word) { return __shfl_down_sync(~0u, word, distance); });
+        Stage<T> other;
+        rex::fetch(other, value, [=](unsigned word) { return __shfl_down_sync(~0u, word, distance); });
         if (lane < distance) Operator::combine(value, other.value());
     }
 }

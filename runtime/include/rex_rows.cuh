@@ -25,18 +25,13 @@ REX_INLINE void row_barrier() {
 
 // Gives each group of `width` lanes the combination of its values.
 template <class Operator, class T> REX_INLINE void combine_lanes(T &value, unsigned mask, unsigned width) {
-    unsigned words[(sizeof(T) + 3) / 4] = {};
 #pragma unroll 1
     for (unsigned distance = width / 2; distance > 0; distance /= 2) {
-        memcpy(words, &value, sizeof(T));
-        for (unsigned &word : words) word = __shfl_down_sync(mask, word, distance, width);
         Stage<T> other;
-        memcpy(other.bytes, words, sizeof(T));
+        rex::fetch(other, value, [=](unsigned word) { return __shfl_down_sync(mask, word, distance, width); });
         if ((threadIdx.x & (width - 1)) < distance) Operator::combine(value, other.value());
     }
-    memcpy(words, &value, sizeof(T));
-    for (unsigned &word : words) word = __shfl_sync(mask, word, 0, width);
-    memcpy((void *)&value, words, sizeof(T));
+    rex::fetch(Stage<T>::of(value), value, [=](unsigned word) { return __shfl_sync(mask, word, 0, width); });
 }
 
 // Ends a reduction over a row. All its lanes call it, and each has the result in its own original.

@@ -15,8 +15,10 @@ template <class Operator, class T> REX_INLINE void prepend(Stage<T> left, Stage<
     right = left;
 }
 
-template <class T> REX_INLINE Stage<T> from_lower_lane(unsigned lanes, const Stage<T> &value, int distance) {
-    return shuffled(value, [=](unsigned word) { return __shfl_up_sync(lanes, word, distance); });
+template <class T> REX_INLINE Stage<T> from_lower_lane(unsigned lanes, Stage<T> value, int distance) {
+    Stage<T> other;
+    rex::fetch(other, value.value(), [=](unsigned word) { return __shfl_up_sync(lanes, word, distance); });
+    return other;
 }
 
 // An inclusive scan over a warp's first lanes, which are named by a mask.
