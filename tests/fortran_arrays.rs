@@ -26,8 +26,9 @@ fn tree(statement: &str) -> Tree {
     Tree::new(&[("work.f90", &text)])
 }
 
+/// With no stages, a temporary is the thread's own.
 fn cuda(statement: &str) -> String {
-    tree(statement).rex(&["dump", "cuda", "work.f90"]).exits(0).stdout
+    tree(statement).rex(&["dump", "cuda", "--no-optimize", "work.f90"]).exits(0).stdout
 }
 
 #[test]

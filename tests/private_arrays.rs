@@ -64,7 +64,11 @@ fn what_the_stack_cannot_hold_goes_on_the_heap() {
     run(&tree, &["3", "500"], 1 << 20).run().prints("7500\n").says("8192 bytes of private arrays");
 
     let mut limited = run(&tree, &["1024", "10"], 700_000);
-    limited.env("REX_PRIVATE_SIZE", "100").run().prints("51200\n").says("grid 2x1x1");
+    limited
+        .env("REX_PRIVATE_SIZE", "100")
+        .run()
+        .prints("51200\n")
+        .says("grid 17x1x1, block 32x1x1");
 
     let mut refused = run(&tree, &["2", "10000"], 1 << 22);
     let outcome = refused.env("REX_PRIVATE_SIZE", "1000000").run().prints("100000\n");
@@ -81,7 +85,7 @@ int main(int count, char **arguments) {
 #pragma omp target teams distribute parallel for private(rows) reduction(+ : total[:n / 10])
   for (int i = 0; i < 300; i++) {
     rows[0][0] = i, rows[n - 1][2] = 1;
-    total[7] += rows[0][0] + rows[n - 1][2];
+    *(total + 7) += rows[0][0] + rows[n - 1][2];
   }
   printf("%d\n", total[7]);
 }
@@ -119,7 +123,9 @@ program frames
   print '(i0)', sum(found)
 end program
 ";
-    run(&Tree::new(&[("a.f90", source)]), &[], 8 << 20).run().prints("2000\n").says("block 4x1x1");
+    // Otherwise each array shrinks to the one element that its thread uses.
+    let tree = Tree::new(&[("a.f90", source), ("rex.toml", "optimize = false")]);
+    run(&tree, &[], 8 << 20).run().prints("2000\n").says("block 4x1x1");
 }
 
 #[test]

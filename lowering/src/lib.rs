@@ -162,6 +162,8 @@ fn plan(
             Ok(_) => {}
             Err(errors) => found.extend(errors),
         }
+        let is_refused = plan.operations.last().is_none_or(|it| it.region != region);
+        found.retain(|it| !is_refused || it.code != Code::Slow);
         diagnostics.append(&mut found);
     }
     plan.sites = calls::sites(&unit, &mut plan.operations, &mut diagnostics);
