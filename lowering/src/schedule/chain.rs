@@ -86,7 +86,7 @@ impl<'a> Chain<'a> {
                     || prelude.iter().any(|it| shape::declared(it) == Some(*id))
             };
             let bounds = inner.loops.iter().flat_map(|it| [&it.1.first, &it.1.limit, &it.1.step]);
-            let may_sink = self.ids().all(|id| !cost::along(trace, id).is_coalesced())
+            let may_sink = self.ids().all(|id| !cost::is_coalesced(trace, id))
                 && !trace.analysis().exprs(bounds).variables.keys().any(is_from_prelude)
                 && prelude::may_sink(&prelude, &inner, outer, is_private, trace);
             may_sink.then_some(())?;

@@ -82,7 +82,7 @@ fn may_sink(
         variable.reduced.is_none() && (is_own || trace.is_made_in(touch.storage.variable, outer))
     };
     prelude.iter().all(|stmt| shape::is_remark(stmt))
-        || (own.iter().all(|it| !cost::along(trace, it.0).is_coalesced())
+        || (own.iter().all(|it| !cost::is_coalesced(trace, it.0))
             && prelude::may_sink(prelude, chain, outer, is_private, trace))
 }
 

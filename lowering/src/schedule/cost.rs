@@ -28,10 +28,15 @@ impl Cost {
     pub fn is_worth_a_team(&self, alone: &Cost, most: f64) -> bool {
         self.shared_out >= 0.5 * self.accesses && self.sectors <= most * alone.sectors
     }
+}
 
-    pub fn is_coalesced(&self) -> bool {
-        self.sectors <= 1.5 * COALESCED * self.accesses
-    }
+/// Whether the accesses to memory are coalesced, if a loop runs along x.
+pub fn is_coalesced(trace: &Trace, id: LoopId) -> bool {
+    let touches = weighted(trace, trace.loops[id].touches.clone());
+    let global = touches.filter(|it| trace.is_global_memory(it.1));
+    let excess =
+        |(_, touch, weight): (_, _, f64)| weight * (sectors(trace, touch, id) - 1.5 * COALESCED);
+    global.map(excess).sum::<f64>() <= 0.0
 }
 
 pub fn is_short(trace: &Trace, id: LoopId) -> bool {

@@ -67,7 +67,8 @@ pub fn arrange<'a>(work: &'a Work, grounds: Grounds<'a>) -> Option<Arranged> {
 
     let alone = cost::along(trace, id);
     let in_rows = cost::with_chains(trace, trace.loops[id].touches.clone(), &row.chains);
-    let (are_adjacent, share) = (alone.is_coalesced(), in_rows.shared_out / in_rows.accesses);
+    let (are_adjacent, share) =
+        (cost::is_coalesced(trace, id), in_rows.shared_out / in_rows.accesses);
     let is_worth = match are_adjacent {
         // It gains only if there are too few rows to fill the device.
         true => share >= 0.9 && !row.has_barriers && (!row.reduces || heaviest.is_asked),

@@ -20,7 +20,7 @@ pub fn arrange(work: &Work, grounds: Grounds) -> Work {
     let may_reorder = *team == Team { is_sized_by_host: team.is_sized_by_host, ..Team::default() };
     let is_uncoalesced = |work: &Work| {
         let innermost = chain::loops_of(work, grounds.trace).and_then(|it| Some(it.last()?.0));
-        innermost.is_some_and(|id| !cost::along(grounds.trace, id).is_coalesced())
+        innermost.is_some_and(|id| !cost::is_coalesced(grounds.trace, id))
     };
     let deepened = |work: &Work| {
         (work.is_over_threads() && is_uncoalesced(work))
@@ -71,7 +71,7 @@ pub fn sectors(work: &Work, trace: &Trace) -> Option<f64> {
     let (alone, chains) = (cost::along(trace, id), chains(shape::associated_loops(work).1, trace));
     let in_teams = cost::with_chains(trace, trace.loops[id].touches.clone(), &chains);
     let is_asked = cost::heaviest(trace, &chains).is_some_and(|chain| chain.is_asked);
-    let most = if is_asked && !alone.is_coalesced() { 1.05 } else { 0.6 };
+    let most = if is_asked && !cost::is_coalesced(trace, id) { 1.05 } else { 0.6 };
     in_teams.is_worth_a_team(&alone, most).then_some(in_teams.sectors)
 }
 

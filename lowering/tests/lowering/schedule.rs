@@ -117,6 +117,19 @@ fn a_bound_that_may_fail_is_not_evaluated_before_its_time() {
 }
 
 #[test]
+fn work_on_private_data_does_not_hide_a_stride() {
+    let work = "do k = 1, 900 | do l = 1, 900 | s = s/2 + k | end do | end do";
+    let body = format!("b(1, j) = 0 | do i = 1, n | s = 0 | {work} | a(i, j) = s | end do");
+    assert!(
+        lower(&outer("private(s)", &body))
+            .kernel()
+            .geometry
+            .rows
+            .is_some_and(|it| !it.are_adjacent)
+    );
+}
+
+#[test]
 fn linearised_subscripts_are_taken_apart() {
     let place = |subscripts: &str| {
         let body = format!("do i = 1, n | do k = 1, l | {subscripts} | end do | end do");

@@ -132,7 +132,7 @@ impl Default for Request {
 impl Request {
     /// The iterations along all axes, if the host can count them.
     pub fn iterations(&self) -> Option<u64> {
-        self.trips().iter().copied().reduce(u64::saturating_mul)
+        self.trips().iter().copied().reduce(u64::saturating_mul).filter(|_| self.counted[0])
     }
 
     /// How many teams give each thread so many iterations. There are always several.

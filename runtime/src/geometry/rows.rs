@@ -95,6 +95,14 @@ mod tests {
     }
 
     #[test]
+    fn rows_of_unknown_length_take_the_size_that_the_program_gives() {
+        let mut request = Request { thread_limit: Some(128), ..Request::default() };
+        request.add_loop(1, 1, 8, 1);
+        assert_eq!(choose(Rows::default(), &request, &LOOP).block, [128, 1, 1]);
+        assert_eq!(request.iterations(), None);
+    }
+
+    #[test]
     fn adjacent_rows_get_lanes_only_when_they_are_few() {
         let adjacent = Rows { are_adjacent: true, ..Rows::default() };
         let shape = |rows| choose(adjacent, &over(&[256, rows]), &LOOP);
