@@ -202,6 +202,7 @@ impl Construct {
         // A scan is quick only with a thread for each iteration.
         let scans = self.partials.iter().any(Partial::is_scan);
         self.request.wants_large_blocks |= scans;
+        self.request.reduces = self.reduces;
         let budget = (have_costs && !scans).then(|| {
             // The heap is charged by the thread, so a kernel that uses it keeps them all.
             let each = devices.gpus[number as usize].iterations_per_thread.filter(|_| !allocates);

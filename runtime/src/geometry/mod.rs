@@ -34,6 +34,8 @@ pub struct Request {
     pub is_narrow: bool,
     /// Each block has bins, or a place in a scan, which cost the same whatever its size.
     pub wants_large_blocks: bool,
+    /// Each block leaves a part for the last one to combine, so more blocks only add work.
+    pub reduces: bool,
     /// The iterations along each of the first `axes` axes.
     trips: [u64; 3],
     axes: usize,
@@ -122,6 +124,7 @@ impl Default for Request {
             is_alone: false,
             is_narrow: false,
             wants_large_blocks: false,
+            reduces: false,
             trips: [1; 3],
             axes: 0,
             counted: [false; 3],
@@ -285,7 +288,7 @@ fn block(request: &Request, resources: &Resources, trips: &[u64]) -> [u64; 3] {
     // Few iterations go to smaller blocks, so that every team or multiprocessor has some.
     let all = trips.iter().copied().fold(1, u64::saturating_mul);
     let worth = resources.team_budget.unwrap_or(u64::MAX).min(resources.multiprocessors);
-    let worth = if request.wants_large_blocks { 1 } else { worth };
+    let worth = if request.wants_large_blocks || request.reduces { 1 } else { worth };
     let teams = request.teams.or(resources.limits.teams).unwrap_or(worth).max(1);
     let threads = if all < threads.saturating_mul(teams) {
         threads.min(all.div_ceil(teams).next_multiple_of(WARP))
@@ -433,6 +436,7 @@ mod tests {
     fn few_iterations_reach_every_multiprocessor_or_team() {
         assert_eq!(choose(&over(&[8000]), &LOOP), Shape { grid: [125, 1, 1], block: [64, 1, 1] });
         assert_eq!(choose(&over(&[100, 40]), &LOOP).block, [32, 1, 1]);
+        assert_eq!(choose(&Request { reduces: true, ..over(&[8000]) }, &LOOP).block, [256, 1, 1]);
         assert_eq!(choose(&Request { teams: Some(100), ..over(&[6400]) }, &LOOP).block[0], 64);
     }
 
