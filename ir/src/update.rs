@@ -2,11 +2,41 @@
 
 use crate::{
     Atomic, AtomicOperation, AtomicOperator, BinaryOp, Expr, ExprKind, Intrinsic, Stmt, StmtKind,
-    visit,
+    Type, visit,
 };
 
 /// What a statement does, if it has the form `x = x op e` or `if (x < e) x = e`.
 pub fn of(stmt: &Stmt) -> Option<Atomic> {
+    let found = in_form(stmt)?;
+    let (mut exprs, mut loses) = (stmt.exprs(), false);
+    let is_choice = matches!(stmt.kind, StmtKind::If { .. });
+    exprs.extend(stmt.blocks().into_iter().flatten().flat_map(Stmt::exprs));
+    for expr in exprs {
+        // The conversion to the target's type is a part of the update.
+        let expr = match &expr.kind {
+            ExprKind::Convert(inner) if expr.ty == found.target.ty => inner,
+            _ => expr,
+        };
+        visit::each_expr(expr, &mut |part| {
+            loses |= narrows(part) && (is_choice || mentions(part, &found.target));
+        });
+    }
+    (!loses).then_some(found)
+}
+
+/// Whether it is a conversion that may lose more than the last digits of an integer.
+fn narrows(expr: &Expr) -> bool {
+    let ExprKind::Convert(inner) = &expr.kind else { return false };
+    match (&inner.ty, &expr.ty) {
+        (Type::Integer { bytes: from, .. }, Type::Integer { bytes: to, .. })
+        | (Type::Real { bytes: from }, Type::Real { bytes: to } | Type::Complex { bytes: to })
+        | (Type::Complex { bytes: from }, Type::Complex { bytes: to }) => to < from,
+        (Type::Real { .. } | Type::Complex { .. }, _) => true,
+        _ => false,
+    }
+}
+
+fn in_form(stmt: &Stmt) -> Option<Atomic> {
     match &stmt.kind {
         StmtKind::If { condition, then, otherwise } if code(otherwise).is_empty() => {
             let (target, desired) = only_assignment(then)?;

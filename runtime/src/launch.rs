@@ -14,7 +14,7 @@ use crate::registry::Devices;
 use crate::report::stop;
 use crate::scratch::{self, Partial, Scratch};
 use crate::target::Target;
-use crate::{demand, limits, overlap, trace};
+use crate::{demand, limits, overlap, routes, trace};
 
 /// Past this many runs, it pays to ask whether a strided item needs copying at all.
 const MANY_RUNS: usize = 16;
@@ -169,6 +169,9 @@ pub fn section_begin(items: &[Item], base: usize) -> usize {
 impl Construct {
     #[inline(never)]
     pub fn launch(&mut self, devices: &Devices, number: i32, kernel: &Kernel) {
+        if kernel.has(traits::REPOINTS) {
+            routes::distrust_pointers();
+        }
         let target = Target { devices, number, site: &self.site };
         let asks_more = |item: &Item| {
             item.flags & (flag::PRESENT | flag::ALWAYS) != 0 || item.storage.whole().is_none()

@@ -3,6 +3,8 @@
 //! The device's copy of a descriptor agrees with the host's if this construct attaches it. Only such
 //! a descriptor is read, so a subscript that the kernel never uses may lead anywhere.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use rex_abi::assumed;
 
 use crate::construct::{Construct, Item, Parameter, Reason, flag, read_value};
@@ -13,6 +15,13 @@ use crate::storage::Storage;
 use crate::target::Target;
 
 const MOST_DIMENSIONS: usize = 15;
+
+/// Some kernel may have given a pointer component another target than the host's.
+static ARE_REPOINTED: AtomicBool = AtomicBool::new(false);
+
+pub fn distrust_pointers() {
+    ARE_REPOINTED.store(true, Ordering::Relaxed);
+}
 
 #[derive(Clone, Copy)]
 pub enum Hop {
@@ -118,6 +127,9 @@ impl Construct {
 
     fn follow_descriptor(&self, pointer: usize, described: Described) -> Option<Cursor> {
         let Described { layout, is_dense, bytes, rank, element } = described;
+        if !is_dense && ARE_REPOINTED.load(Ordering::Relaxed) {
+            return None;
+        }
         let attachment =
             self.attachments.iter().find(|it| (it.pointer, it.bytes) == (pointer, bytes))?;
         // SAFETY: what is attached is the host's memory.

@@ -33,3 +33,29 @@ fn components_are_parameters_where_the_launch_finds_them_compact_and_apart() {
     let taken = launches("a.f90", include_str!("programs/components.f90"), output);
     assert_eq!(taken, [true, false, true, false, false, true, true, true]);
 }
+
+#[test]
+fn a_pointer_component_that_a_kernel_has_changed_is_read_on_the_device() {
+    let source = "
+program swap
+  type pair
+    real, pointer :: a(:), b(:)
+  end type
+  type(pair) :: q
+  real, pointer :: spare(:)
+  real :: u(300)
+  allocate (q%a(300), q%b(300))
+  q%a = 1; q%b = 2
+  !$omp target enter data map(to: q, q%a, q%b)
+  !$omp target private(spare)
+  spare => q%a; q%a => q%b; q%b => spare
+  !$omp end target
+  !$omp target teams distribute parallel do
+  do i = 1, 300
+    u(i) = q%a(i)
+  end do
+  print '(i0)', nint(sum(u))
+end program
+";
+    assert_eq!(launches("a.f90", source, "600\n").last(), Some(&false));
+}

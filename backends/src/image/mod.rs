@@ -107,6 +107,7 @@ fn traits(kernel: &Kernel) -> Vec<String> {
         (geometry.threads == Count::One, traits::ONE_THREAD),
         (geometry.iteration_per_team, traits::ITERATION_PER_TEAM),
         (kernel.allocates, traits::ALLOCATES),
+        (kernel.repoints, traits::REPOINTS),
         (geometry.covers, traits::COVERS),
         (kernel.needs_apart, traits::ALONE_UNLESS_APART),
         (!kernel.windows().is_empty(), traits::WINDOWS),

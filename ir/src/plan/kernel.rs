@@ -32,6 +32,8 @@ pub struct Kernel {
     pub needs_apart: bool,
     /// It calls the team form of a procedure.
     pub calls_as_team: bool,
+    /// It may change a pointer or a descriptor in device memory.
+    pub repoints: bool,
     /// For the reader: what became of each counted loop of the region, in the order of the source.
     pub loops: Vec<LoopMapping>,
     pub body: Vec<Stmt>,

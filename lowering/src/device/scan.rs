@@ -24,6 +24,9 @@ fn divider(body: &[Stmt]) -> Option<(usize, bool)> {
     })
 }
 
+/// A block keeps an element for each warp in shared memory, and shuffles it word by word.
+const MOST_ELEMENT_BYTES: u64 = 128;
+
 /// The statements of an iteration, inside any plain blocks.
 fn statements(body: &[Stmt]) -> &[Stmt] {
     match Vec::from_iter(body.iter().filter(|it| !shape::is_remark(it)))[..] {
@@ -38,7 +41,9 @@ pub fn is_parallel(work: &Work, analysis: &Analysis) -> bool {
     let (Some(asked), Some((at, inclusive))) = (work.loops(), divider(body)) else { return false };
     let is_plain = |copy: &ListedCopy| match copy.kind {
         CopyKind::Reduction { scan, .. } => {
-            scan && copy.item.root().is_some_and(|id| work.sharing.copies_of(id).count() == 1)
+            let bytes = copy.item.ty.element().size(&analysis.unit.records);
+            scan && bytes.is_none_or(|bytes| bytes <= MOST_ELEMENT_BYTES)
+                && copy.item.root().is_some_and(|id| work.sharing.copies_of(id).count() == 1)
         }
         CopyKind::Last { conditional } => !conditional,
         CopyKind::Linear(_) => false,

@@ -210,6 +210,7 @@ fn build<'a>(
         is_tuned: false,
         needs_apart,
         calls_as_team,
+        repoints: !memory.keeps_addresses(),
         loops: Vec::new(),
         body,
     };

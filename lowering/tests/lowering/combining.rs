@@ -126,3 +126,18 @@ fn updates_of_a_scalar_that_nothing_looks_at_are_reduced() {
     let alone = combined("map(s) num_teams(1) num_threads(m)", "!$omp atomic | s = s + b(i, 1)");
     assert!(alone.copy("s").is_none());
 }
+
+#[test]
+fn an_update_through_a_narrowing_conversion_keeps_its_lock() {
+    let has_lock = |update: &str| {
+        let lowered =
+            combined("map(s)", &format!("!$omp critical | {update} | !$omp end critical"));
+        lowered.steps().iter().any(|it| matches!(it, StepKind::Critical { .. }))
+    };
+    assert!(!has_lock("s = s + int(b(i, 1))"));
+    for update in
+        ["s = int(s) + 1.5d0", "s = int(s + b(i, 1))", "if (b(i, 1) > s) s = int(b(i, 1))"]
+    {
+        assert!(has_lock(update), "{update}");
+    }
+}

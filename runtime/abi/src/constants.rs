@@ -221,6 +221,8 @@ constants! {
         THREADS_ARE_TEAMS = 128,
         /// all its threads stand for those of one team
         GRID_IS_TEAM = 256,
+        /// it may change a pointer or a descriptor in device memory
+        REPOINTS = 512,
         /// it gets one thread if its parameters overlap
         ALONE_UNLESS_APART = 0x8000,
         /// each iteration along y and z has a row of threads along x, for its inner loops
