@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::Extra;
 use crate::commands::{bench, compare_counts, doctor, profile, tune, verify};
-use crate::project::{Architecture, OpenMpVersion};
+use crate::project::{Architecture, Engine, OpenMpVersion};
 
 /// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
 #[derive(Debug, Parser)]
@@ -199,6 +199,9 @@ pub struct Common {
     /// Build for this GPU architecture; may be repeated [default: this machine's, else sm_90]
     #[arg(long = "arch", value_name = "sm_NN", value_delimiter = ',')]
     pub architectures: Vec<Architecture>,
+    /// What drives the GPU in the linked program [default: direct]
+    #[arg(long, value_enum)]
+    pub engine: Option<Engine>,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub defines: Vec<String>,

@@ -6,10 +6,11 @@ use rex_ir::Language;
 
 use crate::error::{Error, IoContext, Result};
 use crate::project;
-use crate::project::loader;
+use crate::project::{Engine, loader};
 
 /// Options whose value may be the next argument.
-const TAKES_A_VALUE: [&str; 29] = [
+const TAKES_A_VALUE: [&str; 30] = [
+    ENGINE,
     "-o",
     "--output",
     "-x",
@@ -60,8 +61,10 @@ const FOR_THE_LINKER: [&str; 11] = [
     "-no-pie",
 ];
 
-/// rex's own option, which the real compiler must not see.
-pub const NO_OPTIMIZE: &str = "--no-optimize";
+/// rex's own options, which the real compiler must not see.
+const NO_OPTIMIZE: &str = "--no-optimize";
+const ENGINE: &str = "--engine";
+const ENGINE_IS: &str = "--engine=";
 
 /// Response files may name each other, this deep.
 const RESPONSE_DEPTH: usize = 16;
@@ -106,6 +109,7 @@ pub struct Arguments {
     /// Where Fortran module files go.
     pub module_folder: Option<PathBuf>,
     pub no_optimize: bool,
+    pub engine: Option<Engine>,
     /// The files that options name to be read, and response files.
     other_inputs: Vec<PathBuf>,
 }
@@ -136,6 +140,10 @@ impl Arguments {
                 "-E" | "-M" | "-MM" | "-fsyntax-only" => parsed.mode = Mode::Inspect,
                 "-fopenmp" => {}
                 NO_OPTIMIZE => parsed.no_optimize = true,
+                _ if word == ENGINE || starts(&[ENGINE_IS]) => {
+                    let name = next.clone().or_else(|| value(ENGINE_IS)).unwrap_or_default();
+                    parsed.engine = Some(Engine::named(&name, "`--engine`")?);
+                }
                 _ if starts(&REPLACED) => {}
                 "--output" => parsed.output = next.map(PathBuf::from),
                 _ if starts(&["--output="]) => {
@@ -201,6 +209,17 @@ impl Arguments {
     pub fn has_flag(&self, flag: &str) -> bool {
         self.items.contains(&Item::Flag(flag.into()))
     }
+}
+
+/// A command line as it stands, but for rex's own options.
+pub fn without_own_options(words: &[String]) -> impl Iterator<Item = &String> {
+    let is_own = |word: &str| word == NO_OPTIMIZE || word == ENGINE || word.starts_with(ENGINE_IS);
+    let is_value = |at: usize| at > 0 && words[at - 1] == ENGINE;
+    words
+        .iter()
+        .enumerate()
+        .filter(move |(at, word)| !is_own(word) && !is_value(*at))
+        .map(|it| it.1)
 }
 
 /// `forced` is the language of the last `-x`.

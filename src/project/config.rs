@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::OpenMpVersion;
+use super::{Engine, OpenMpVersion};
 use crate::error::{ConfigError, Error, IoContext, Result};
 
 pub const FILE_NAME: &str = "rex.toml";
@@ -26,6 +26,7 @@ pub struct Config {
     pub defines: Vec<String>,
     pub include_paths: Vec<PathBuf>,
     pub architectures: Vec<Architecture>,
+    pub engine: Engine,
     pub fused_multiply_add: Option<bool>,
     pub offload_do_concurrent: bool,
     pub optimize: Option<bool>,

@@ -4,6 +4,7 @@ pub mod compiler_line;
 mod config;
 mod database;
 pub mod discover;
+mod engine;
 mod flags;
 pub mod includes;
 pub mod loader;
@@ -20,6 +21,7 @@ use config::ProgramTable;
 pub use config::{Architecture, Config, FILE_NAME};
 pub use database::Database;
 pub use discover::{language, other_files};
+pub use engine::Engine;
 pub use flags::{Flags, MacroFlag};
 use loader::common_ancestor;
 pub use switches::{OpenMpVersion, Switches};
@@ -37,6 +39,7 @@ pub struct Project {
     pub out: PathBuf,
     /// Empty when neither the command line nor the configuration names any.
     pub architectures: Vec<Architecture>,
+    pub engine: Engine,
     pub offload_do_concurrent: bool,
     pub switches: Switches,
     pub groups: Vec<Group>,
@@ -104,6 +107,7 @@ impl Project {
         if !options.architectures.is_empty() {
             project.architectures = sorted(&options.architectures);
         }
+        project.engine = options.engine.unwrap_or(project.engine);
         project.switches.fused_multiply_add &= !options.no_fused_multiply_add;
         project.offload_do_concurrent |= options.offload_do_concurrent;
         project.switches.optimize &= !options.no_optimize;
@@ -128,6 +132,7 @@ impl Project {
             root: root.to_owned(),
             out: out.to_owned(),
             architectures: sorted(&config.architectures),
+            engine: config.engine,
             offload_do_concurrent: config.offload_do_concurrent,
             switches: Switches {
                 fused_multiply_add: config.fused_multiply_add != Some(false),

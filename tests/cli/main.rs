@@ -7,6 +7,7 @@ mod bench;
 mod bundle;
 mod diagnostics;
 mod doctor;
+mod engines;
 mod existing_builds;
 mod fortran_hosts;
 mod init;

@@ -205,6 +205,8 @@ constants! {
     /// What an image requires.
     requirement for Image {
         UNIFIED_SHARED_MEMORY = 1,
+        /// libomptarget drives the GPU, in place of the direct engine
+        LIBOMPTARGET = 2,
     }
 
     /// The traits of a kernel.

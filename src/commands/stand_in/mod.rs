@@ -20,9 +20,9 @@ use tempfile::TempDir;
 use outputs::Outputs;
 
 use crate::error::{self, Error, IoContext, Result};
-use crate::project::compiler_line::{Arguments, Driver, Item, Mode, NO_OPTIMIZE};
+use crate::project::compiler_line::{Arguments, Driver, Item, Mode, without_own_options};
 use crate::project::loader::Files;
-use crate::project::{Project, Switches};
+use crate::project::{Engine, Project, Switches};
 use crate::terminal::Terminal;
 use crate::toolchain::{self, Compiler};
 use crate::{Extra, Session};
@@ -34,6 +34,7 @@ struct Setup {
     scratch: TempDir,
     outputs: Outputs,
     no_optimize: bool,
+    engine: Option<Engine>,
     terminal: Terminal,
 }
 
@@ -42,7 +43,10 @@ pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
     let arguments = Arguments::parse(driver, words, &here)?;
     let scratch = tempfile::tempdir().context("write in", &std::env::temp_dir())?;
     let (outputs, no_optimize) = (Outputs::of(&arguments)?, arguments.no_optimize);
-    let setup = Setup { driver, here, scratch, outputs, no_optimize, terminal };
+    let named = toolchain::variable("REX_ENGINE");
+    let named = named.map(|name| Engine::named(&name.to_string_lossy(), "REX_ENGINE"));
+    let engine = arguments.engine.or(named.transpose()?);
+    let setup = Setup { driver, here, scratch, outputs, no_optimize, engine, terminal };
     let files = arguments.items.iter().filter(|item| !matches!(item, Item::Flag(_))).count();
     let sources = arguments.sources().count();
     if let Some(name) = arguments.untranslatable().filter(|_| arguments.mode != Mode::Inspect) {
@@ -76,7 +80,7 @@ impl Setup {
         let compiler = |session: &Session| Ok(self.compiler(session)?.command());
         let mut command = self.with_session(&self.here, self.scratch.path(), compiler)?;
         drop(self);
-        let words = words.iter().filter(|word| *word != NO_OPTIMIZE);
+        let words = without_own_options(words);
         let error = command.args(words).args(openmp.then_some("-fopenmp")).exec();
         Err(error).context("run", Path::new(command.get_program()))
     }
@@ -165,6 +169,7 @@ impl Setup {
             project.switches.optimize = setting != Path::new("0");
         }
         project.switches.optimize &= !self.no_optimize;
+        project.engine = self.engine.unwrap_or(project.engine);
         project.switches = switches.unwrap_or(project.switches);
         // A build compiles in many folders, and files of one name must still get different symbols.
         let session = Session::new(&project, Files::with_absolute_names(root), self.terminal);

@@ -8,6 +8,7 @@ use rex_ir::Language;
 use super::{Compilation, Image};
 use crate::error::{Error, Result};
 use crate::output::{Artifact, Key};
+use crate::project::Engine;
 use crate::toolchain::process;
 
 impl Compilation<'_> {
@@ -30,8 +31,8 @@ impl Compilation<'_> {
         }
 
         let name = super::extend(&Path::new("bin").join(&self.name), "image.c");
-        let source =
-            self.folder.write(&name, self.main_path(), image::print(&embedded).as_bytes())?;
+        let text = image::print(&embedded, self.session.project.engine == Engine::Libomptarget);
+        let source = self.folder.write(&name, self.main_path(), text.as_bytes())?;
         let mut command = self.session.tools.compiler(Language::C)?.command();
         command.current_dir(self.folder.path()).args(["-c", "-fPIC", "-I"]);
         command.arg(self.session.tools.assets()?.include()).arg(&name);
