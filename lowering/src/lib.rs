@@ -16,7 +16,8 @@
 //! 5. `private_memory` places a thread's large arrays, and estimates the stack and heap they need.
 //! 6. `data` builds the map entries of each region and data construct, and `fallback` plans the
 //!    host's own run of device code.
-//! 7. `calls` puts all that the host does at a construct in order, as one list.
+//! 7. `calls` puts all that the host does at a construct in order, as one list. It then moves
+//!    the wait at each construct's end to where the host could first notice.
 //! 8. `loop_forms` picks how each sequential loop ends, and `read_only` marks the loads of memory
 //!    that their kernel does not write.
 //!
@@ -50,6 +51,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rex_ir::plan::{Contract, Plan, validate};
 use rex_ir::{Code, Diagnostic, ProcedureId, Region, Sources, Span, Stmt, StmtKind, Unit, visit};
 
+pub use analysis::traits;
 use analysis::{Analysis, Uses};
 use kernel::{Launches, Lowered};
 use offload::{Compute, OffloadKind};
@@ -118,7 +120,7 @@ fn plan(
     let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
     let is_output = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Print(_));
     let procedures_print = bodies.iter().any(|body| visit::any_stmt(body, &is_output));
-    let (mut names, mut memories) = (BTreeSet::new(), Vec::new());
+    let (mut names, mut memories, mut noticed) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
     for (region, (compute, mut found)) in prepared.into_iter().enumerate() {
         let offload = &offloads.regions[region];
         let (mut calls_failed, mut fallback, mut reach) = (false, None, None);
@@ -137,6 +139,7 @@ fn plan(
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
             reach = Some(analysis::Reach::new(&lowered.uses.fields, &unit));
+            noticed.extend(lowered.uses.has_effects.then_some(region));
             calls_failed = lowered.uses.calls.iter().any(failed);
             fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses, &atomics));
             let Lowered { kernel, memory, .. } = lowered;
@@ -170,6 +173,9 @@ fn plan(
     plan.departures = calls::departures(&unit, sources, &mut diagnostics);
     plan.answered = calls::answered(&unit, &plan.operations, sources, &mut diagnostics);
     calls::surround(&unit, &mut plan);
+    if options.optimize {
+        calls::wait_later(&unit, &mut plan, &noticed);
+    }
     plan.summaries = analysis.host.exchange();
     plan.room_takers = private_memory.takers;
     let called = memories.iter().flat_map(|memory| memory.calls.iter().copied()).collect();

@@ -7,6 +7,7 @@ use super::{
     Apart, Attachment, Base, Component, DeviceView, Fallback, Keeping, Mapping, PassedComponent,
     Stage,
 };
+use crate::host_flow::PointId;
 use crate::omp::IteratorDefinition;
 use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 
@@ -60,6 +61,30 @@ pub struct Departure {
     pub region: usize,
     /// They come before it.
     pub calls: Vec<Call>,
+}
+
+/// Calls that stand among the user's statements.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Insertion {
+    pub point: PointId,
+    pub calls: Vec<Call>,
+}
+
+/// The calls by which the host waits for a construct later than at its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiting {
+    /// The construct leaves its work queued. For a data region, that is the work at its start.
+    Queue,
+    /// The same for the [`Call::DataEnd`] that follows.
+    QueueEnd,
+    /// For all that the thread has left queued.
+    Wait,
+    /// Until the next wait, an aware routine may return with work queued.
+    Expect,
+    /// Starts an aware routine. At a [`crate::host_flow::Role::Frame`] it implies `Leave`.
+    Enter,
+    /// Ends it, with a wait unless its caller expects queued work.
+    Leave,
 }
 
 /// A call of the runtime, or a structure around some. [`super::validate`] has the rules of order.
@@ -121,6 +146,7 @@ pub enum Call {
     /// Maps the items, which stay until [`Call::DataEnd`] ends the construct.
     DataBegin,
     DataEnd,
+    Waiting(Waiting),
 
     /// The user's statements, as the host's own run of a region.
     Region(Box<Fallback>),

@@ -42,12 +42,15 @@ pub struct Plan {
     /// The procedures that nothing calls any more in one of their two forms.
     pub uncalled: BTreeSet<ProcedureId>,
     pub summaries: crate::host_flow::Exchange,
+    pub promises: crate::host_flow::Promises,
     pub kernels: Vec<Kernel>,
     /// One for each region that was not refused.
     pub operations: Vec<Operation>,
     /// Each operation belongs to one. They are in the order of their directives.
     pub sites: Vec<Site>,
     pub departures: Vec<Departure>,
+    /// At most one for each point, in the order of those.
+    pub insertions: Vec<Insertion>,
     /// The indices of the [`crate::HostText::inquiries`] that give way to their answers: those in
     /// a translated region that are spelled out on one line.
     pub answered: Vec<usize>,

@@ -45,14 +45,16 @@ impl Printer<'_> {
     }
 
     fn host_steps(&mut self, steps: &[Step], sources: &Sources) {
-        let verb = |step: &Step| access(step).map(|(verb, _)| verb);
+        let verb = |step: &&Step| access(step).map(|(verb, _)| verb);
+        let is_point = |step: &&Step| matches!(step, Flow::Event(Event::Point(_)));
+        let steps = Vec::from_iter(steps.iter().filter(|it| !is_point(it)));
         for run in steps.chunk_by(|a, b| verb(a).is_some() && verb(a) == verb(b)) {
             let Some(verb) = verb(&run[0]) else {
-                self.host_step(&run[0], sources);
+                self.host_step(run[0], sources);
                 continue;
             };
             let mut seen = std::collections::HashSet::new();
-            let variables = run.iter().filter_map(access).filter(|it| seen.insert(it.1));
+            let variables = run.iter().copied().filter_map(access).filter(|it| seen.insert(it.1));
             let names = variables.map(|it| &self.unit.host_flow[it.1].name);
             self.line(format!("{verb} {}", list(names)));
         }
@@ -91,12 +93,13 @@ impl Printer<'_> {
             Event::Reveals(Revelation::InputOutput) => self.line("does input or output"),
             Event::Reveals(Revelation::Clock) => self.line("reads a clock"),
             Event::Reveals(Revelation::Synchronisation) => self.line("synchronises"),
+            Event::Reveals(Revelation::Exit) => self.line("ends the program"),
             Event::Concurrent(body) => self.host_block("concurrently", body, sources),
             Event::Goto(target) => self.line(format!("goto {}", target.0)),
             Event::Target(target) => self.line(format!("{}:", target.0)),
             Event::Return => self.line("return"),
             Event::Stop => self.line("stop"),
-            Event::Writes(_) => {}
+            Event::Writes(_) | Event::Point(_) => {}
         }
     }
 

@@ -39,6 +39,7 @@ pub fn plan(plan: &Plan, sources: &Sources) -> String {
         printer.operation(operation, sources);
         plan.kernels[operation.kernels.clone()].iter().for_each(|kernel| printer.kernel(kernel));
     }
+    plan.insertions.iter().for_each(|insertion| printer.insertion(insertion, sources));
     printer.text
 }
 

@@ -4,8 +4,8 @@ use super::transfer::{map_type, modifiers};
 use super::{Printer, list, place, qualified};
 use crate::Sources;
 use crate::plan::{
-    AXES, Action, Argument, Call, Component, ComponentKind, Decision, DependenceKind, Mapping,
-    Operation, Request, Stage, Supplied,
+    AXES, Action, Argument, Call, Component, ComponentKind, Decision, DependenceKind, Insertion,
+    Mapping, Operation, Request, Stage, Supplied, Waiting,
 };
 
 impl Printer<'_> {
@@ -24,6 +24,14 @@ impl Printer<'_> {
             printer.template_arguments(region);
             printer.calls(&operation.calls, operation.action);
         });
+    }
+
+    pub(super) fn insertion(&mut self, insertion: &Insertion, sources: &Sources) {
+        let flow = &self.unit.host_flow;
+        let point = flow[insertion.point];
+        let heading = format!("in {} at {}", flow[point.routine].name, place(point.span, sources));
+        self.paragraph();
+        self.braces(heading, |printer| printer.calls(&insertion.calls, Action::Data));
     }
 
     fn calls(&mut self, calls: &[Call], action: Action) {
@@ -99,6 +107,11 @@ impl Printer<'_> {
             Call::Update => "update".into(),
             Call::DataBegin => "begin".into(),
             Call::DataEnd => "end".into(),
+            Call::Waiting(Waiting::Queue | Waiting::QueueEnd) => "stays queued".into(),
+            Call::Waiting(Waiting::Wait) => "wait".into(),
+            Call::Waiting(Waiting::Expect) => "expect queued work".into(),
+            Call::Waiting(Waiting::Enter) => "enter an aware procedure".into(),
+            Call::Waiting(Waiting::Leave) => "leave it".into(),
             Call::Region(_) => "run on the host".into(),
             Call::Body(views) => {
                 let names = list(views.iter().map(|view| self.name(view.symbol)));

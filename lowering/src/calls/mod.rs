@@ -5,6 +5,7 @@ mod returns;
 mod sites;
 mod stages;
 mod surroundings;
+mod waits;
 
 use rex_ir::omp::{ClauseKind, IteratorDefinition};
 use rex_ir::plan::{Action, Call, Fallback, HostVariable, Kernel, Layer, Mapping, Operation};
@@ -16,6 +17,7 @@ use crate::offload::{Dependence, Offload, OffloadKind, Timing};
 pub use returns::departures;
 pub use sites::{safest, sites};
 pub use surroundings::{answered, surround};
+pub use waits::wait_later;
 
 /// What a compute region has beside its data.
 pub struct Launch<'a> {

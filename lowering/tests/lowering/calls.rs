@@ -5,9 +5,10 @@ use rex_ir::plan::{Call, Operation, Plan};
 
 use crate::support::{combined, lower, lower_c, lower_files};
 
-/// The kinds of its calls, without the tests of whether an item exists.
+/// The kinds of its calls, without those for waiting and the tests of whether an item exists.
 fn kinds(operation: &Operation) -> String {
-    let calls = operation.own_calls().into_iter().filter(|it| !matches!(it, Call::IfExists { .. }));
+    let is_plain = |it: &&Call| !matches!(it, Call::IfExists { .. } | Call::Waiting(_));
+    let calls = operation.own_calls().into_iter().filter(is_plain);
     let kind = |call: &Call| format!("{call:?}").split([' ', '(']).next().unwrap().to_owned();
     Vec::from_iter(calls.map(kind)).join(" ")
 }

@@ -17,6 +17,9 @@ fn rejects(rule: &str, spoil: impl FnOnce(&mut Plan)) {
     ))
     .plan;
     assert_eq!(validate(&plan), Ok(()));
+    for operation in &mut plan.operations {
+        operation.calls.retain(|call| !matches!(call, Call::Waiting(_)));
+    }
     spoil(&mut plan);
     let fault = validate(&plan).unwrap_err();
     assert_eq!(fault.code, Code::Internal);

@@ -9,8 +9,9 @@ use crate::{Storage, Unit};
 
 pub fn check(unit: &Unit, operation: &Operation, kernels: &[Kernel]) -> Outcome {
     operation.calls.iter().try_for_each(|call| operands(unit, call))?;
-    let at = operation.calls.iter().position(|call| matches!(call, Call::Offload { .. }));
-    let parts = operation.calls.split_at(at.unwrap_or(0));
+    let calls = super::waits::without_waiting(&operation.calls)?;
+    let at = calls.iter().position(|call| matches!(call, Call::Offload { .. }));
+    let parts = calls.split_at(at.unwrap_or(0));
     let ([Call::Begin, opening @ ..], [Call::Offload { device, host, .. }, ending @ ..]) = parts
     else {
         return Err("a construct begins, and then asks where it runs");

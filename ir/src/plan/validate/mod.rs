@@ -3,6 +3,7 @@
 mod calls;
 mod code;
 mod kernel;
+mod waits;
 
 use std::collections::BTreeSet;
 
@@ -25,6 +26,7 @@ pub fn validate(plan: &Plan) -> Result<(), Diagnostic> {
     };
     let file = Span::new(unit.file, 0..0);
     tables(plan).and_then(|()| indices(plan)).map_err(at(file))?;
+    waits::insertions(plan).map_err(at(file))?;
     for procedure in &unit.procedures {
         code::check(unit, None, &procedure.body).map_err(at(procedure.span))?;
     }

@@ -164,7 +164,7 @@ impl Walk<'_> {
             }
             Event::Return => self.leave_for(EXIT),
             Event::Stop => self.at = self.point(Vec::new(), None),
-            Event::Writes(_) | Event::End { .. } | Event::Reveals(_) => {}
+            Event::Writes(_) | Event::End { .. } | Event::Reveals(_) | Event::Point(_) => {}
         }
     }
 

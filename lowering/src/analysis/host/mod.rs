@@ -3,7 +3,10 @@
 //! Nothing is computed until it is asked for. A routine then becomes a [`graph`], in which each call
 //! stands for the summary of its callee, and a variable is followed back from its reads.
 
+mod conduct;
 mod graph;
+pub mod paths;
+mod waits;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
@@ -14,7 +17,9 @@ use rex_ir::host_flow::{
 };
 use rex_ir::{Flow, SymbolId};
 
+pub use conduct::traits;
 use graph::{Graph, Live};
+pub use waits::{Ending, Side, waits};
 
 /// How long a chain of calls is followed.
 const MAX_CALLS: usize = 32;

@@ -1,17 +1,20 @@
 //! A coarse model of host code: where its device constructs stand among branches, loops and calls,
 //! and what the code between them may read, write or reveal.
 //!
-//! Frontends only describe. They cover the procedures that hold regions, and the procedures to which
-//! those lend variables. What they do not understand they describe as the worst that it could be:
+//! Frontends only describe. They cover the procedures that hold regions or may call those that do,
+//! and the procedures to which they lend variables. What they do not understand they describe as the worst that it could be:
 //! [`Flow::Hands`], [`Flow::Jump`], [`Reach::Anywhere`], or a call of no known routine. A region or a
 //! symbol that the model lacks gets the unsafe answer too.
+
+mod conduct;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut, Range};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Flow, SymbolId};
+use crate::{Flow, Span, SymbolId};
+pub use conduct::{Conduct, Conducts, Promises, Traits, conducts};
 
 pub type Step = Flow<VariableId, Event>;
 
@@ -21,6 +24,40 @@ pub struct HostFlow {
     pub variables: Vec<Variable>,
     /// What the driver knows of routines that other files define.
     pub imported: Summaries,
+    pub conducts: Conducts,
+    pub points: Vec<Point>,
+}
+
+/// A place where a backend can put calls of the runtime. It stands once in the model, and once in
+/// the text that the host compiler reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Point {
+    /// The calls go before its start.
+    pub span: Span,
+    pub setting: Setting,
+    pub role: Role,
+    pub routine: RoutineId,
+}
+
+/// What the text at a point needs before statements can stand there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    Free,
+    /// A label precedes it, which needs an empty statement of its own.
+    Labelled,
+    /// The span is the one statement of an `if` or a loop, which needs a block.
+    Guarded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Statement,
+    /// The routine's statements start here.
+    Entry,
+    /// A return follows at once.
+    Exit,
+    /// An entry from which the backend can also act on every way out of the routine.
+    Frame,
 }
 
 /// What routines do with each of their parameters, by their link names.
@@ -56,6 +93,8 @@ pub struct Routine {
     pub body: Option<Vec<Step>>,
     /// The name under which its summary comes from another file, or goes to the others.
     pub link_name: Option<String>,
+    /// Its body comes from another file, or from an interface.
+    pub is_borrowed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -96,11 +135,13 @@ pub enum Event {
     },
     Call(Call),
     Reveals(Revelation),
+    Point(PointId),
     /// Other threads or tasks of the host may run these steps at the same time.
     Concurrent(Vec<Step>),
     Goto(Target),
     Target(Target),
     Return,
+    /// No path goes on from here. That alone needs no wait.
     Stop,
 }
 
@@ -120,8 +161,10 @@ pub struct Call {
 pub enum Revelation {
     InputOutput,
     Clock,
-    /// It synchronises with another thread or image.
+    /// It synchronises with another thread or image, or uses volatile data.
     Synchronisation,
+    /// It ends the program.
+    Exit,
 }
 
 /// A place to jump to, which is unique in its routine.
@@ -134,7 +177,22 @@ pub struct RoutineId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VariableId(pub usize);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PointId(pub usize);
+
 impl HostFlow {
+    /// Gives the step that stands for it.
+    pub fn add_point(&mut self, point: Point) -> Step {
+        self.points.push(point);
+        Event::Point(PointId(self.points.len() - 1)).into()
+    }
+
+    /// The described routines that the file itself defines.
+    pub fn own_routines(&self) -> impl Iterator<Item = (RoutineId, &[Step])> {
+        let all = (0..).map(RoutineId).zip(&self.routines).filter(|it| !it.1.is_borrowed);
+        all.filter_map(|(id, routine)| Some((id, routine.body.as_deref()?)))
+    }
+
     pub fn add_routine(&mut self, name: impl Into<String>) -> RoutineId {
         self.routines.push(Routine { name: name.into(), ..Routine::default() });
         RoutineId(self.routines.len() - 1)
@@ -196,6 +254,7 @@ macro_rules! index {
 
 index!(RoutineId, Routine, routines);
 index!(VariableId, Variable, variables);
+index!(PointId, Point, points);
 
 /// Calls `action` on every step, each before those inside it.
 pub fn each_step<'a>(steps: &'a [Step], action: &mut impl FnMut(&'a Step)) {
