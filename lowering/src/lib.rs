@@ -17,7 +17,8 @@
 //! 6. `data` builds the map entries of each region and data construct, and `fallback` plans the
 //!    host's own run of device code.
 //! 7. `calls` puts all that the host does at a construct in order, as one list. It then moves
-//!    the wait at each construct's end to where the host could first notice.
+//!    the wait at each construct's end to where the host could first notice, and says
+//!    where the host leaves an array alone, so that it can stay on the device.
 //! 8. `loop_forms` picks how each sequential loop ends, and `read_only` marks the loads of memory
 //!    that their kernel does not write.
 //!
@@ -175,6 +176,7 @@ fn plan(
     calls::surround(&unit, &mut plan);
     if options.optimize {
         calls::wait_later(&unit, &mut plan, &noticed);
+        calls::cache_arrays(&unit, &mut plan);
     }
     plan.summaries = analysis.host.exchange();
     plan.room_takers = private_memory.takers;

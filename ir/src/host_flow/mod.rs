@@ -6,6 +6,7 @@
 //! [`Flow::Hands`], [`Flow::Jump`], [`Reach::Anywhere`], or a call of no known routine. A region or a
 //! symbol that the model lacks gets the unsafe answer too.
 
+mod arrays;
 mod conduct;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,7 @@ use std::ops::{Index, IndexMut, Range};
 use serde::{Deserialize, Serialize};
 
 use crate::{Flow, Span, SymbolId};
+pub use arrays::{Array, Listing, Purpose, Shape};
 pub use conduct::{Conduct, Conducts, Promises, Traits, conducts};
 
 pub type Step = Flow<VariableId, Event>;
@@ -95,12 +97,15 @@ pub struct Routine {
     pub link_name: Option<String>,
     /// Its body comes from another file, or from an interface.
     pub is_borrowed: bool,
+    /// The arrays that only names reach, and that its points can speak of.
+    pub arrays: BTreeMap<VariableId, Array>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Variable {
     pub name: String,
     pub reach: Reach,
+    pub shape: Shape,
     /// What regions call it.
     pub symbols: Vec<SymbolId>,
 }
@@ -114,6 +119,8 @@ pub enum Reach {
     Saved(RoutineId),
     /// It is the routine's name for storage of its caller, of which it may be only a part.
     Caller { routine: RoutineId, is_whole: bool },
+    /// Any routine that names it, or is lent it.
+    Global,
     /// Any code at any time, also without naming it.
     Anywhere,
 }
@@ -123,8 +130,11 @@ pub enum Reach {
 pub enum Event {
     /// It may change a part of a variable, and reads none of it.
     Writes(VariableId),
-    /// A device construct, by its indices into [`crate::Unit::regions`]. `code` is what its kernel
-    /// does to the device's copies of the host's variables.
+    /// The value of a variable becomes undefined, and its storage stays as it is.
+    Forgets(VariableId),
+    Lists(Listing),
+    /// A device construct, by its indices into [`crate::Unit::regions`], of which one in a borrowed
+    /// routine has none. `code` is what its kernel does to the device's copies of the host's variables.
     Operation {
         regions: Range<usize>,
         code: Vec<Step>,
@@ -199,7 +209,8 @@ impl HostFlow {
     }
 
     pub fn add_variable(&mut self, name: impl Into<String>, reach: Reach) -> VariableId {
-        self.variables.push(Variable { name: name.into(), reach, symbols: Vec::new() });
+        let (shape, symbols) = Default::default();
+        self.variables.push(Variable { name: name.into(), reach, shape, symbols });
         VariableId(self.variables.len() - 1)
     }
 }
@@ -211,7 +222,7 @@ impl Reach {
             Reach::Call(routine) | Reach::Saved(routine) | Reach::Caller { routine, .. } => {
                 Some(routine)
             }
-            Reach::Anywhere => None,
+            Reach::Global | Reach::Anywhere => None,
         }
     }
 }

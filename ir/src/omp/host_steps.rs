@@ -3,24 +3,46 @@
 use std::ops::Range;
 
 use super::{Directive, Leaf};
-use crate::host_flow::{Event, Revelation, Step};
+use crate::host_flow::{Event, Listing, Purpose, Revelation, Step, VariableId};
 
 impl<E> Directive<E> {
+    /// The step that names the variables of a device construct's clauses that [`super::ClauseKind::lists`]
+    /// them. It precedes the construct's own.
+    pub fn listing(&self, variables: Vec<VariableId>) -> Step {
+        let purpose = match self.leaves[..] {
+            [Leaf::TargetData] => Purpose::Region,
+            [Leaf::TargetEnterData] => Purpose::Enter,
+            [Leaf::TargetExitData] => Purpose::Exit,
+            [Leaf::TargetUpdate] => Purpose::Update,
+            _ => Purpose::Compute,
+        };
+        Event::Lists(Listing { purpose, variables }).into()
+    }
+
     /// The steps of its construct, after its clauses have been evaluated. `regions` is empty unless
     /// it is a device construct that the unit has.
-    pub fn host_steps(&self, regions: Range<usize>, mut body: Vec<Step>) -> Vec<Step> {
+    pub fn host_steps(&self, regions: Range<usize>, body: Vec<Step>) -> Vec<Step> {
+        self.steps(!regions.is_empty(), regions, body)
+    }
+
+    /// The same in a borrowed routine, whose device constructs its own file translates.
+    pub fn borrowed_steps(&self, body: Vec<Step>) -> Vec<Step> {
+        self.steps(self.is_device_construct(), 0..0, body)
+    }
+
+    fn steps(&self, is_translated: bool, regions: Range<usize>, mut body: Vec<Step>) -> Vec<Step> {
         use Leaf::{Parallel, Simd, Target, TargetData, Task, Taskloop, Teams};
         let operation = |code| Event::Operation { regions: regions.clone(), code }.into();
         let synchronises = || Event::Reveals(Revelation::Synchronisation).into();
         // A construct may work on copies, so what it sets it only perhaps sets.
         match self.leaves[..] {
-            [Target, ..] if !regions.is_empty() => vec![operation(body)],
-            [TargetData] if !regions.is_empty() => {
+            [Target, ..] if is_translated => vec![operation(body)],
+            [TargetData] if is_translated => {
                 body.insert(0, operation(Vec::new()));
                 body.push(Event::End { regions }.into());
                 body
             }
-            _ if !regions.is_empty() => vec![operation(Vec::new())],
+            _ if is_translated => vec![operation(Vec::new())],
             _ if self.is_device_construct() => vec![Step::unknown_call(), Step::perhaps(body)],
             [Simd] => vec![Step::perhaps(body)],
             _ if body.is_empty() => vec![synchronises()],

@@ -41,8 +41,10 @@ pub struct Transfer {
     pub implicit: bool,
     /// It shares an allocation with the other members of its base.
     pub member: bool,
-    /// It is a component that the kernel does not write.
+    /// The kernel does not write it. This is said of components, and of arrays that are only sent.
     pub unwritten: bool,
+    /// It is the target of a pointer that the launch translates, and only other names may write it.
+    pub read_through: bool,
     /// It outlasts its construct, and its allocation may hold pointers or descriptors.
     pub pointers: bool,
     /// It is not mapped, but gives the components of a [`super::Passing::Copied`] variable.

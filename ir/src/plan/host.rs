@@ -7,7 +7,7 @@ use super::{
     Apart, Attachment, Base, Component, DeviceView, Fallback, Keeping, Mapping, PassedComponent,
     Stage,
 };
-use crate::host_flow::PointId;
+use crate::host_flow::{PointId, RoutineId, VariableId};
 use crate::omp::IteratorDefinition;
 use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 
@@ -87,6 +87,16 @@ pub enum Waiting {
     Leave,
 }
 
+/// What a routine says that the host will do with an array, from the least promise to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Claim {
+    /// Anything, and it does not need the present value.
+    Discarded,
+    Released,
+    OnlyRead,
+    Untouched,
+}
+
 /// A call of the runtime, or a structure around some. [`super::validate`] has the rules of order.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Call {
@@ -147,6 +157,12 @@ pub enum Call {
     DataBegin,
     DataEnd,
     Waiting(Waiting),
+    /// Replaces a routine's claim for one of its [`crate::host_flow::Routine::arrays`].
+    Cache {
+        routine: RoutineId,
+        array: VariableId,
+        claim: Claim,
+    },
 
     /// The user's statements, as the host's own run of a region.
     Region(Box<Fallback>),

@@ -113,6 +113,8 @@ pub struct Capture {
     /// The kernel never writes the variable's own storage.
     pub unmodified: bool,
     pub writers: Writers,
+    /// Those of the target of a pointer that is translated.
+    pub target_writers: Writers,
     /// The kernel may reach its data, or a pointer's target, other than by this name.
     pub has_other_names: bool,
     /// It is a scalar in no clause, of which a loop gives each thread a copy.

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::{Printer, list, place};
-use crate::host_flow::{Call, Event, ParameterUse, Reach, Revelation, RoutineId, Step, VariableId};
+use crate::host_flow::{
+    Call, Event, Listing, ParameterUse, Reach, Revelation, RoutineId, Step, VariableId,
+};
 use crate::{Flow, Sources};
 
 impl Printer<'_> {
@@ -16,7 +18,7 @@ impl Printer<'_> {
                 Reach::Saved(routine) => (routine, "saved "),
                 Reach::Caller { routine, is_whole: true } => (routine, "the caller's "),
                 Reach::Caller { routine, .. } => (routine, "part of the caller's "),
-                Reach::Anywhere => continue,
+                Reach::Global | Reach::Anywhere => continue,
             };
             owned[owner].push(format!("{word}{}", variable.name));
         }
@@ -99,7 +101,11 @@ impl Printer<'_> {
             Event::Target(target) => self.line(format!("{}:", target.0)),
             Event::Return => self.line("return"),
             Event::Stop => self.line("stop"),
-            Event::Writes(_) | Event::Point(_) => {}
+            Event::Lists(Listing { variables, .. }) if !variables.is_empty() => {
+                let names = variables.iter().map(|it| &self.unit.host_flow[*it].name);
+                self.line(format!("lists {}", list(names)));
+            }
+            Event::Writes(_) | Event::Forgets(_) | Event::Lists(_) | Event::Point(_) => {}
         }
     }
 
@@ -116,6 +122,7 @@ fn access(step: &Step) -> Option<(&'static str, VariableId)> {
         Flow::Sets(variable) => Some(("sets", variable)),
         Flow::Hands(variable) => Some(("reads or writes", variable)),
         Flow::Event(Event::Writes(variable)) => Some(("writes", variable)),
+        Flow::Event(Event::Forgets(variable)) => Some(("forgets", variable)),
         _ => None,
     }
 }

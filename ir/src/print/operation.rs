@@ -4,8 +4,8 @@ use super::transfer::{map_type, modifiers};
 use super::{Printer, list, place, qualified};
 use crate::Sources;
 use crate::plan::{
-    AXES, Action, Argument, Call, Component, ComponentKind, Decision, DependenceKind, Insertion,
-    Mapping, Operation, Request, Stage, Supplied, Waiting,
+    AXES, Action, Argument, Call, Claim, Component, ComponentKind, Decision, DependenceKind,
+    Insertion, Mapping, Operation, Request, Stage, Supplied, Waiting,
 };
 
 impl Printer<'_> {
@@ -112,6 +112,15 @@ impl Printer<'_> {
             Call::Waiting(Waiting::Expect) => "expect queued work".into(),
             Call::Waiting(Waiting::Enter) => "enter an aware procedure".into(),
             Call::Waiting(Waiting::Leave) => "leave it".into(),
+            Call::Cache { array, claim, .. } => {
+                let state = match claim {
+                    Claim::Untouched => "is untouched",
+                    Claim::OnlyRead => "is only read",
+                    Claim::Released => "is released",
+                    Claim::Discarded => "is discarded",
+                };
+                format!("{} {state}", self.unit.host_flow[*array].name)
+            }
             Call::Region(_) => "run on the host".into(),
             Call::Body(views) => {
                 let names = list(views.iter().map(|view| self.name(view.symbol)));

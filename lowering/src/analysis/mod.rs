@@ -26,7 +26,7 @@ use facts::{Action, Fact};
 pub use facts::{Path, Root};
 pub use failure::has_safe_bounds;
 pub use first_use::{FirstUse, FirstUses};
-pub use host::{Ending, Liveness, Readers, Side, traits, waits};
+pub use host::{Ending, Liveness, Readers, Side, claims, traits, waits};
 pub use memory::{Checks, Memory, Touched};
 pub use place::Place;
 pub use reach::Reach;

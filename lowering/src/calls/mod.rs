@@ -1,5 +1,6 @@
 //! Puts all that the host does at a construct in order, as one list of calls.
 
+mod caching;
 mod launch;
 mod returns;
 mod sites;
@@ -14,6 +15,7 @@ use rex_ir::{Expr, SymbolId, Unit};
 use crate::data::{Data, Entry};
 use crate::kernel::Launches;
 use crate::offload::{Dependence, Offload, OffloadKind, Timing};
+pub use caching::cache_arrays;
 pub use returns::departures;
 pub use sites::{safest, sites};
 pub use surroundings::{answered, surround};

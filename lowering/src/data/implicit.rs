@@ -1,7 +1,7 @@
 //! The entries of variables that a kernel uses and no `map` clause lists.
 
-use rex_ir::plan::{Capture, Kernel, Passing, Transfer, Writers};
-use rex_ir::{CopyKind, Expr, ExprKind, Storage, Subscript, Type};
+use rex_ir::plan::{Base, Capture, Kernel, Passing, Transfer, Writers};
+use rex_ir::{CopyKind, Expr, ExprKind, Storage, Subscript, Type, Unit};
 
 use super::designator;
 use super::entries::{Entry, MapBuilder};
@@ -39,6 +39,7 @@ pub fn add(builder: &mut MapBuilder, kernel: &Kernel, entries: &mut Vec<Entry>) 
         let capture = kernel.captures.iter().find(|capture| Some(capture.symbol) == root);
         capture.is_none_or(|capture| spare(builder, capture, entry))
     });
+    entries.iter_mut().for_each(|entry| note_unwritten(unit, kernel, entry));
     let follows_pointers =
         kernel.captures.iter().any(|it| unit.holds_addresses(&unit[it.symbol].ty));
     for item in builder.region.latent.iter().filter(|_| follows_pointers) {
@@ -70,6 +71,26 @@ fn spare(builder: &MapBuilder, capture: &Capture, entry: &mut Entry) -> bool {
     transfer.alone_if_reached = capture.is_temporary && capture.has_other_names;
     transfer.if_reached = capture.passing == Passing::ValueUnlessPresent;
     !transfer.if_reached || capture.has_other_names
+}
+
+/// A device copy that is only sent can serve the next construct too, if the kernel leaves it as it is.
+fn note_unwritten(unit: &Unit, kernel: &Kernel, Entry { item, base, transfer, .. }: &mut Entry) {
+    let Some(capture) = base.expr().as_variable().and_then(|it| kernel.capture(it)) else { return };
+    let ty = designator::selected(item);
+    if !transfer.to || transfer.from || unit.holds_addresses(ty) {
+        return;
+    }
+    match base {
+        Base::Object(_) if capture.passing == Passing::Mapped => {
+            let is_array = matches!(unit[capture.symbol].ty, Type::Array(_) | Type::Vector { .. });
+            transfer.unwritten = is_array && capture.writers == Writers::Nobody;
+        }
+        Base::Object(_) => {}
+        Base::Pointee(_) => {
+            transfer.unwritten = capture.target_writers == Writers::Nobody;
+            transfer.read_through = capture.target_writers == Writers::OtherNames;
+        }
+    }
 }
 
 fn entry(builder: &mut MapBuilder, capture: &Capture) -> Option<Entry> {

@@ -53,12 +53,20 @@ impl Captures<'_> {
         let has_other_names = !may_prove
             || matches!(variable.storage, Storage::Global(_))
             || self.memory.has_other_names(&data);
+        let follows = may_prove && passing == Passing::Translated;
+        let target_writers = match follows.then(|| self.memory.unwritten_if(&data)).flatten() {
+            _ if self.memory.writes_through(symbol) => Writers::Anyone,
+            Some(checks) if checks.is_empty() => Writers::Nobody,
+            Some(_) => Writers::OtherNames,
+            None => Writers::Anyone,
+        };
         Capture {
             symbol,
             passing,
             firstprivate: usage.named && self.rules.is_copied(symbol),
             unmodified: !usage.modified(),
             writers: if may_prove { self.memory.writers(symbol) } else { Writers::Anyone },
+            target_writers,
             has_other_names,
             is_temporary: false,
             restricted: self.restricted_if(symbol, passing).is_some_and(|it| it.is_empty()),

@@ -91,7 +91,7 @@ impl Printer<'_> {
             Call::Update => self.invoke(Routine::Update, &[]),
             Call::DataBegin => self.invoke(Routine::DataBegin, &[]),
             Call::DataEnd => self.invoke(Routine::DataEnd, &[]),
-            Call::Waiting(_) => {}
+            Call::Waiting(_) | Call::Cache { .. } => {}
             Call::Region(fallback) => self.fallback(fallback),
             Call::Body(views) => self.body(views),
             Call::If { condition, holds, calls } => {

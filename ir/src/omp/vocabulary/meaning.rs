@@ -38,6 +38,12 @@ impl ClauseKind {
         matches!(self, Private | Firstprivate | Lastprivate | Linear | Reduction)
     }
 
+    /// Whether, on a device construct, the host uses no more of its list items than their addresses.
+    pub fn lists(self) -> bool {
+        use ClauseKind::*;
+        matches!(self, Map | To | From | Shared | Reduction | Lastprivate)
+    }
+
     /// Whether it may store in its original list items.
     pub fn writes_items(self) -> bool {
         use ClauseKind::*;

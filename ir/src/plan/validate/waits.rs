@@ -33,6 +33,10 @@ pub fn insertions(Plan { unit, insertions, .. }: &Plan) -> Outcome {
                 | (Call::Waiting(Waiting::Enter), Role::Frame) => {}
                 (Call::Waiting(Waiting::Enter), Role::Entry) => drop(entered.insert(point.routine)),
                 (Call::Waiting(Waiting::Leave), Role::Exit) => drop(left.insert(point.routine)),
+                (Call::Cache { routine, array, .. }, _) if *routine == point.routine => {
+                    let arrays = &unit.host_flow[*routine].arrays;
+                    require(arrays.contains_key(array), "a routine can name what it claims")?;
+                }
                 _ => return Err("a point has only the calls that its role allows"),
             }
         }

@@ -145,6 +145,8 @@ impl Walk<'_> {
     fn event(&mut self, event: &Event) {
         match event {
             Event::Operation { regions, code } => self.operation(regions, code),
+            Event::Forgets(variable) => self.set(*variable),
+            Event::Lists(listing) => listing.variables.iter().for_each(|it| self.read(*it)),
             Event::Call(call) => self.call(call),
             Event::Concurrent(body) if holds_operation(body) => {
                 let outer = std::mem::replace(&mut self.is_shared, true);

@@ -3,6 +3,7 @@
 //! Nothing is computed until it is asked for. A routine then becomes a [`graph`], in which each call
 //! stands for the summary of its callee, and a variable is followed back from its reads.
 
+mod caching;
 mod conduct;
 mod graph;
 pub mod paths;
@@ -17,6 +18,7 @@ use rex_ir::host_flow::{
 };
 use rex_ir::{Flow, SymbolId};
 
+pub use caching::claims;
 pub use conduct::traits;
 use graph::{Graph, Live};
 pub use waits::{Ending, Side, waits};
@@ -183,6 +185,7 @@ impl Index {
             each_step(routine.body.as_deref().unwrap_or_default(), &mut |step| match step {
                 Flow::Reads(variable) | Flow::Hands(variable) => visit(*variable),
                 Flow::Event(Event::Call(call)) => call.lent.iter().for_each(|it| visit(it.1)),
+                Flow::Event(Event::Lists(all)) => all.variables.iter().for_each(|it| visit(*it)),
                 Flow::Event(Event::Operation { regions, .. }) => {
                     index.routines.extend(regions.clone().map(|region| (region, id)));
                 }
