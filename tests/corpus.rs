@@ -42,12 +42,19 @@ impl Program {
     fn check(&self) {
         let expected = support::expected_output(&self.folder, &self.work.join("serial"));
         let (out, counters) = (self.work.join("out"), self.work.join("counters"));
-        let mut simulate = support::simulate();
-        simulate.arg(&self.folder).arg("--out").arg(&out).env(COUNTERS_VARIABLE, &counters);
-        simulate.args(self.is_plain.then_some("--no-optimize"));
-        // One of the two runs has the grids of a real GPU.
-        simulate.envs(self.is_plain.then_some((FULL_GRIDS_VARIABLE, "1")));
-        simulate.envs(self.environment()).run().prints(&expected);
+        let simulate = |engine| {
+            let mut simulate = support::simulate();
+            simulate.arg(&self.folder).args(["--engine", engine, "--out"]).arg(&out);
+            simulate.args(self.is_plain.then_some("--no-optimize"));
+            // One of the two translations has the grids of a real GPU.
+            simulate.envs(self.is_plain.then_some((FULL_GRIDS_VARIABLE, "1")));
+            simulate.envs(self.environment()).env(COUNTERS_VARIABLE, &counters);
+            simulate.run().prints(&expected).never_says("without waiting");
+        };
+        if !self.is_plain {
+            simulate("libomptarget");
+        }
+        simulate("direct");
 
         let counters = fs::read_to_string(counters).unwrap();
         let counter = |name: &str| -> u64 {

@@ -361,7 +361,7 @@ fn generated_programs_agree_with_gfortran() {
         std::fs::write(&kept, &program).unwrap();
         let (tree, work) = (Tree::new(&[("main.f90", &program)]), Tree::new(&[]));
         let expected = expected_output(&tree.path(""), &work.path(""));
-        let found = tree.simulate(&[]).exits(0).stdout;
+        let found = tree.simulate_on_both_engines().stdout;
         let wrong = expected.lines().zip(found.lines()).position(|(one, other)| one != other);
         assert_eq!(wrong.map(|at| at + 1), None, "the first wrong statement of {}", kept.display());
         assert_eq!(found.lines().count(), STATEMENTS);

@@ -230,7 +230,7 @@ fn agrees_with_serial(file: &str, program: fn(&[Case]) -> String) {
         println!("seed {seed}:\n{source}");
         let (tree, work) = (Tree::new(&[(file, &source)]), tempfile::tempdir().unwrap());
         let serial = expected_output(&tree.path(""), work.path());
-        tree.simulate(&[]).prints(&serial);
+        tree.simulate_on_both_engines().prints(&serial);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Shared libraries, reached by name.
 //!
 //! The runtime links none of them: the image file puts routines of its own in front of some of
-//! libomptarget's, and a program must start where there is no CUDA driver.
+//! theirs, and a program must start where there is no CUDA driver.
 
 use std::ffi::{CStr, c_void};
 
@@ -19,6 +19,19 @@ impl Library {
         (!handle.is_null()).then_some(Self(handle as usize))
     }
 
+    /// The loaded library that has this address.
+    pub fn holding(address: *mut c_void) -> Option<Self> {
+        // SAFETY: all zeros are a valid description, and the name in a real one is a C string.
+        unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            let is_found = libc::dladdr(address, &mut found) != 0;
+            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD;
+            let handle = is_found.then(|| libc::dlopen(found.dli_fname, flags))?;
+            // The program itself cannot be opened by its name, and null stands for it.
+            Some(Self(handle as usize))
+        }
+    }
+
     pub fn symbol(self, name: &CStr) -> Option<*mut c_void> {
         // SAFETY: the handle is open, or null for the default search; the name is a C string.
         let address = unsafe { libc::dlsym(self.0 as *mut c_void, name.as_ptr()) };
@@ -34,7 +47,7 @@ macro_rules! functions {
         }
 
         impl $table {
-            fn load(library: $crate::library::Library) -> Result<Self, &'static std::ffi::CStr> {
+            pub fn load(library: $crate::library::Library) -> Result<Self, &'static std::ffi::CStr> {
                 Ok(Self {$(
                     // SAFETY: the type is that of the symbol's declaration in its library's header.
                     $field: unsafe {

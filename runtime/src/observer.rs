@@ -1,7 +1,7 @@
 //! Tells the simulator the user's lines and names, for its errors and its profile.
 //!
 //! With another driver this costs a load for each construct and item. It changes nothing that
-//! libomptarget is asked, so a simulated run takes the paths that a real one does.
+//! the engine is asked, so a simulated run takes the paths that a real one does.
 
 use std::ffi::{c_int, c_void};
 use std::mem::transmute;
@@ -10,25 +10,39 @@ use std::sync::OnceLock;
 pub use rex_abi::observer::Role;
 use rex_abi::observer::{self as abi, Kind};
 
+use crate::construct::execute::Action;
+use crate::construct::site::Site;
 use crate::construct::{Construct, Parameter, flag};
-use crate::execute::Action;
+use crate::engine::target::Target;
 use crate::library::Library;
-use crate::registry::{self, Devices};
-use crate::site::Site;
+use crate::program::registry;
 
 struct Simulator {
     begin: abi::Begin,
     list: abi::List,
     serve: abi::Serve,
     end: abi::End,
+    stand_for: abi::StandFor,
+    shelve: abi::Shelve,
+    reuse: abi::Reuse,
 }
 
 static SIMULATOR: OnceLock<Simulator> = OnceLock::new();
 
 /// Finds out whether a driver is the simulator.
 pub fn meet(driver: Library) {
-    let symbols = [abi::BEGIN, abi::LIST, abi::SERVE, abi::END].map(|name| driver.symbol(name));
-    if let [Some(begin), Some(list), Some(serve), Some(end)] = symbols {
+    let symbols =
+        [abi::BEGIN, abi::LIST, abi::SERVE, abi::END, abi::STAND_FOR, abi::SHELVE, abi::REUSE];
+    if let [
+        Some(begin),
+        Some(list),
+        Some(serve),
+        Some(end),
+        Some(stand_for),
+        Some(shelve),
+        Some(reuse),
+    ] = symbols.map(|name| driver.symbol(name))
+    {
         // SAFETY: each type stands beside its name.
         SIMULATOR.get_or_init(|| unsafe {
             Simulator {
@@ -36,6 +50,9 @@ pub fn meet(driver: Library) {
                 list: transmute::<*mut c_void, abi::List>(list),
                 serve: transmute::<*mut c_void, abi::Serve>(serve),
                 end: transmute::<*mut c_void, abi::End>(end),
+                stand_for: transmute::<*mut c_void, abi::StandFor>(stand_for),
+                shelve: transmute::<*mut c_void, abi::Shelve>(shelve),
+                reuse: transmute::<*mut c_void, abi::Reuse>(reuse),
             }
         });
     }
@@ -44,6 +61,33 @@ pub fn meet(driver: Library) {
 #[inline(always)]
 pub fn is_present() -> bool {
     SIMULATOR.get().is_some()
+}
+
+pub fn is_profiled() -> bool {
+    is_present() && std::env::var_os("REX_SIM_PROFILE").is_some()
+}
+
+/// The next copy's bytes on the host stand for those at this address.
+pub fn stand_for(address: usize) {
+    // SAFETY: it has no precondition.
+    SIMULATOR.get().into_iter().for_each(|it| unsafe { (it.stand_for)(address) });
+}
+
+/// A block goes back to a pool. The result stands for it while it is there.
+pub fn shelve(address: usize, stream: usize) -> usize {
+    // SAFETY: it has no precondition.
+    SIMULATOR.get().map_or(address, |it| unsafe { (it.shelve)(address, stream) })
+}
+
+/// The address of such a block, when it is used for this many bytes.
+pub fn reuse(block: usize, bytes: usize) -> usize {
+    // SAFETY: it has no precondition.
+    SIMULATOR.get().map_or(block, |it| unsafe { (it.reuse)(block, bytes) })
+}
+
+extern "C" fn locate(address: usize, number: c_int) -> usize {
+    let find = |devices| Target { devices, number, site: &Site::NONE }.mapped(address);
+    registry::started().and_then(find).unwrap_or(0)
 }
 
 /// The names of a construct's items, which are kept for the simulator alone.
@@ -91,9 +135,8 @@ impl Labels {
 pub struct Visit(&'static Simulator);
 
 impl Visit {
-    fn begin(kind: Kind, site: &Site, devices: &Devices, device: c_int) -> Option<Self> {
+    fn begin(kind: Kind, site: &Site, device: c_int) -> Option<Self> {
         let (simulator, (file, line)) = (SIMULATOR.get()?, site.parts());
-        let locate = devices.llvm.offload.mapped_address;
         let construct = abi::Construct { kind, line, file: file.into(), locate, device };
         // SAFETY: the text outlives the call.
         unsafe { (simulator.begin)(&construct) };
@@ -110,7 +153,7 @@ impl Drop for Visit {
 
 impl Construct {
     #[cold]
-    pub fn announce(&self, action: Action, devices: &Devices, device: c_int) -> Option<Visit> {
+    pub fn announce(&self, action: Action, device: c_int) -> Option<Visit> {
         let kind = match action {
             Action::Launch(_) | Action::Stages => Kind::Launch,
             Action::Enter => Kind::EnterData,
@@ -120,7 +163,7 @@ impl Construct {
             Action::End => Kind::DataEnd,
             Action::Fallback => return None,
         };
-        let visit = Visit::begin(kind, &self.site, devices, device);
+        let visit = Visit::begin(kind, &self.site, device);
         self.announce_items();
         visit
     }
@@ -163,7 +206,7 @@ pub fn serving<T>(role: Role, work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// What to call in place of one of libomptarget's routines, so that the simulator knows of it.
+/// What to call in place of one of the engine's routines, so that the simulator knows of it.
 pub fn around_routine(name: &[u8], routine: *mut c_void) -> *mut c_void {
     macro_rules! wrap {
         ($($parameter:ident: $type:ty),*) => {{
@@ -171,9 +214,7 @@ pub fn around_routine(name: &[u8], routine: *mut c_void) -> *mut c_void {
             static ROUTINE: OnceLock<Routine> = OnceLock::new();
             // The result is passed on in its register, whatever its type.
             unsafe extern "C" fn wrapper($($parameter: $type),*) -> usize {
-                let devices = registry::start().as_ref().ok();
-                let _visit =
-                    devices.and_then(|it| Visit::begin(Kind::Routine, &Site::default(), it, 0));
+                let _visit = Visit::begin(Kind::Routine, &Site::NONE, 0);
                 // SAFETY: the caller keeps the routine's contract.
                 ROUTINE.get().map_or(0, |routine| unsafe { routine($($parameter),*) })
             }

@@ -16,7 +16,7 @@ pub fn warn(message: impl Display) {
 pub fn stop(message: impl Display) -> ! {
     warn(format_args!("error: {message}"));
     // On a helper thread, libomp's exit handler would wait for this very thread.
-    if STOPPING.swap(true, Ordering::Relaxed) || crate::task::is_running() {
+    if STOPPING.swap(true, Ordering::Relaxed) || crate::construct::task::is_running() {
         exit_at_once();
     }
     std::process::exit(1)
@@ -27,6 +27,15 @@ pub fn stop(message: impl Display) -> ! {
 pub fn exit_if_stopping() {
     if STOPPING.load(Ordering::Relaxed) {
         exit_at_once();
+    }
+}
+
+/// Does something in an exit handler, where [`stop`] must not exit again. After that function, it does
+/// nothing.
+pub fn while_exiting(action: impl FnOnce()) {
+    if !STOPPING.swap(true, Ordering::Relaxed) {
+        action();
+        STOPPING.store(false, Ordering::Relaxed);
     }
 }
 

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fs::File;
 use std::io::Write;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
+use crate::construct::site::Site;
 use crate::construct::{Item, flag};
-use crate::geometry::Shape;
-use crate::image::Kernel;
-use crate::registry::lock;
+use crate::engine::target::Target;
+use crate::launch::geometry::Shape;
+use crate::program::image::Kernel;
+use crate::program::registry::{self, lock};
 use crate::report::{stop, warn};
-use crate::site::Site;
-use crate::target::Target;
 
-pub static PRINTS: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os("REX_TRACE").is_some_and(|it| !it.is_empty() && it != "0"));
+pub static PRINTS: LazyLock<bool> = LazyLock::new(|| registry::is_on("REX_TRACE"));
 /// Messages name variables and places, ours or libomptarget's.
 pub static LOGGING: LazyLock<bool> =
     LazyLock::new(|| *PRINTS || std::env::var_os("LIBOMPTARGET_INFO").is_some());
@@ -98,6 +98,44 @@ pub fn on_host(site: &Site) {
     }
 }
 
+/// A variable as the program spells it, from a name in libomptarget's format or a plain one.
+pub fn variable(name: &CStr) -> String {
+    let name = name.to_string_lossy();
+    name.split(';').nth(1).unwrap_or(&name).to_owned()
+}
+
+/// Prints one step of the direct engine, under the construct that it is for.
+#[inline(always)]
+pub fn detail(text: impl FnOnce() -> String) {
+    if *PRINTS {
+        warn(format_args!("    {}", text()));
+    }
+}
+
+fn named(name: Option<&CStr>) -> String {
+    name.map_or_else(String::new, |name| format!(" {}", variable(name)))
+}
+
+/// Something is done with these bytes of the host's, and those at `device`.
+#[inline(always)]
+pub fn mapping(verb: &str, name: Option<&CStr>, span: &Range<usize>, device: usize) {
+    let (bytes, host) = (span.len(), span.start);
+    detail(|| {
+        format!("{verb}{}: {bytes} bytes at {host:#x}, {device:#x} on the device", named(name))
+    });
+}
+
+#[inline(always)]
+pub fn references(name: Option<&CStr>, counts: [u64; 2]) {
+    detail(|| format!("references to{}: {}", named(name), counts[0] + counts[1]));
+}
+
+pub fn attachment(holder: Option<&CStr>, pointer: usize, address: usize) {
+    detail(|| {
+        format!("attach in{}: the pointer at {pointer:#x} leads to {address:#x}", named(holder))
+    });
+}
+
 fn describe(item: &Item, is_present: bool) -> String {
     let kind = match item.flags & (flag::TO | flag::FROM) {
         0 if item.flags & flag::DELETE != 0 => "delete",
@@ -106,8 +144,7 @@ fn describe(item: &Item, is_present: bool) -> String {
         flag::FROM => "from",
         _ => "tofrom",
     };
-    let name = item.name.unwrap_or_default().to_string_lossy();
-    let name = name.split(';').nth(1).unwrap_or("(a component)");
+    let name = item.name.map_or_else(|| "(a component)".into(), variable);
     let (bytes, address) = (item.storage.bytes(), item.storage.begin);
     let remarks = [
         (item.flags & flag::IMPLICIT != 0, ", implicit"),

@@ -6,6 +6,7 @@ mod support;
 mod bench;
 mod bundle;
 mod diagnostics;
+mod direct;
 mod doctor;
 mod engines;
 mod existing_builds;

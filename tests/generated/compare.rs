@@ -20,8 +20,12 @@ fortran.flags = [\"-O0\"]
 cuda.flags = [\"-w\", \"-Ofc=max\", \"-Xnvlink=-Ofc=max\"]
 ";
 
-/// Each translation's name, and its options.
-const TRANSLATIONS: [(&str, &[&str]); 2] = [("optimised", &[]), ("plain", &["--no-optimize"])];
+/// Each translation's name, and its options. Another engine only links the program again.
+const TRANSLATIONS: [(&str, &[&str]); 3] = [
+    ("optimised", &[]),
+    ("libomptarget", &["--engine", "libomptarget"]),
+    ("plain", &["--no-optimize"]),
+];
 
 static PLACE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\w+\.(?:cpp|c|h|f90)):(\d+)").unwrap());

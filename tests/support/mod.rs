@@ -177,6 +177,13 @@ impl Tree {
     pub fn simulate(&self, arguments: &[&str]) -> Outcome {
         simulate().current_dir(self.path("")).args(arguments).run()
     }
+
+    /// The same, with the outcome on the direct engine, whose output must be the other's.
+    #[track_caller]
+    pub fn simulate_on_both_engines(&self) -> Outcome {
+        let oracle = self.simulate(&["--engine", "libomptarget"]).exits(0).stdout;
+        self.simulate(&[]).prints(&oracle)
+    }
 }
 
 pub fn report(out: &Path) -> serde_json::Value {

@@ -199,7 +199,7 @@ constants! {
 
     /// The runtime takes only images of its own version.
     version for Image {
-        IMAGE_VERSION = 3,
+        IMAGE_VERSION = 4,
     }
 
     /// What an image requires.

@@ -16,6 +16,17 @@ pub const SERVE: &CStr = c"rex_sim_serve_1";
 pub type Serve = unsafe extern "C" fn(Role);
 pub const END: &CStr = c"rex_sim_end_1";
 pub type End = unsafe extern "C" fn();
+/// The host's side of the thread's next copy is a staged copy of what starts at this address, and has
+/// the gaps of the device's side.
+pub const STAND_FOR: &CStr = c"rex_sim_stand_for_1";
+pub type StandFor = unsafe extern "C" fn(usize);
+/// An allocation goes into a pool, after the work in this stream. From then on any access to it is an
+/// error. The result takes its place in [`REUSE`] and `cuMemFree`, and keeps its memory charged.
+pub const SHELVE: &CStr = c"rex_sim_shelve_1";
+pub type Shelve = unsafe extern "C" fn(usize, usize) -> usize;
+/// It comes out of the pool for this many bytes, as new memory, at the address that is returned.
+pub const REUSE: &CStr = c"rex_sim_reuse_1";
+pub type Reuse = unsafe extern "C" fn(usize, usize) -> usize;
 
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -250,7 +250,7 @@ macro_rules! routines {
             "Images" {
                 /// Notes an image, which is registered when a device is first needed.
                 AddImage { Image rex_add_image(image: Module); }
-                /// libomptarget's routine of this name, once the images are registered.
+                /// The engine's routine of this name, once the images are registered.
                 DeviceRoutine { Image rex_device_routine(name: Text) -> Function; }
             }
 

@@ -17,7 +17,7 @@ struct rex_demand {
 /* A kernel's identity. */
 struct rex_kernel {
   unsigned flags;
-  unsigned resources[5]; /* the runtime fills them in */
+  unsigned resources[6]; /* the runtime fills them in */
   /* Null, or what runs in its place when one of its assumptions does not hold. */
   struct rex_kernel *general;
   /* Null, or estimates what a launch needs. */
@@ -66,7 +66,7 @@ struct rex_image {
 #define REX_ENTRIES __attribute__((section("omp_offloading_entries"), aligned(8), used))
 #define REX_ENTRY(kernel, name) {0, 1, 1, 0, &kernel, name, 0, 0, 0}
 
-/* libomptarget's routines need the images registered, and a program may call one before any
+/* The device routines need the images registered, and a program may call one before any
  * construct. These definitions stand in front of them, for this program or library alone. */
 
 #define REX_ROUTINE(name) (__extension__(__typeof__(&name)) rex_device_routine(#name))
@@ -103,7 +103,7 @@ REX_DEFINE(void, omp_target_free, (void *p, int d)) { REX_ROUTINE(omp_target_fre
 REX_FORWARD(int, omp_target_memcpy, (REX_COPY_PARAMETERS), (REX_COPY_ARGUMENTS))
 REX_FORWARD(int, omp_target_memcpy_rect, (REX_RECT_PARAMETERS), (REX_RECT_ARGUMENTS))
 
-/* libomptarget cannot read GCC's depend objects, so these wait for them and then copy at once. */
+/* These wait for their depend objects, and then copy at once. */
 static void rex_wait_for_objects(int count, const rex_address *objects) {
   const int words = (int)REX_DEPOBJ == (int)REX_GNU_DEPOBJ ? 2 : 1;
   rex_begin("", "omp_target_memcpy_async", 0);

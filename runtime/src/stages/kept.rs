@@ -2,10 +2,9 @@
 
 use std::ffi::c_int;
 
-use super::pool;
+use crate::engine::target::Target;
 use crate::observer::{self, Role};
 use crate::report::stop;
-use crate::target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
@@ -58,7 +57,8 @@ impl Kept {
         }
         block.free(target);
         let (address, bytes) = observer::serving(Role::PrivateCopy, || {
-            let (address, bytes) = pool::take(target, block.wanted.max(1)).unwrap_or_else(|| {
+            let bytes = block.wanted.max(1);
+            let address = target.allocate(bytes).unwrap_or_else(|| {
                 stop(format_args!("{}: no device memory for a private variable", target.site))
             });
             match std::mem::take(&mut block.first) {
@@ -79,6 +79,6 @@ impl Kept {
 
 impl Block {
     fn free(&mut self, target: Target) {
-        self.allocation.take().into_iter().for_each(|it| pool::give_back(target, it));
+        self.allocation.take().into_iter().for_each(|(address, _)| target.free(address));
     }
 }

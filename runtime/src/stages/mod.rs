@@ -4,7 +4,6 @@
 //! stages, and its task launches them.
 
 mod kept;
-pub mod pool;
 pub mod routines;
 
 use std::ffi::c_int;
@@ -12,16 +11,18 @@ use std::ops::Range;
 
 use rex_abi::way;
 
-use crate::company::Alone;
+use crate::construct::execute::Action;
 use crate::construct::{Construct, Item, Parameter, flag, read_value};
-use crate::entries::{Entries, Phase};
-use crate::execute::Action;
-use crate::image::Kernel;
-use crate::notes::{gaps, owned, pointers};
+use crate::data::entries::Phase;
+use crate::data::implicit;
+use crate::data::notes::{gaps, owned, pointers};
+use crate::data::storage::{Storage, host_bytes};
+use crate::engine::Operation;
+use crate::engine::company::{Alone, Company};
+use crate::engine::target::Target;
 use crate::observer::{self, Role};
-use crate::storage::{Storage, host_bytes};
-use crate::target::Target;
-use crate::{implicit, trace};
+use crate::program::image::Kernel;
+use crate::trace;
 pub use kept::Key;
 use kept::{First, Kept};
 
@@ -61,13 +62,14 @@ fn items_at(items: &[Item], base: usize) -> impl Iterator<Item = &Item> {
 /// The device's address for one of the host's, which stays as it is if nothing is mapped there.
 fn locate(target: Target, items: &[Item], base: usize) -> usize {
     let begin = items_at(items, base).next().map_or(base, |item| item.storage.begin);
-    let translate = |begin| target.translate(base, begin, &mut Entries::default());
-    Some(translate(base)).filter(|&it| it != base).unwrap_or_else(|| translate(begin))
+    Some(target.translate(base, base))
+        .filter(|&it| it != base)
+        .unwrap_or_else(|| target.hand_over(base, begin))
 }
 
 /// Whether mapping the items will give the device the host's value of a variable.
 fn will_send(target: Target, items: &[Item], base: usize) -> bool {
-    let is_absent = |begin| target.translate(base, begin, &mut Entries::default()) == base;
+    let is_absent = |begin| target.translate(base, begin) == base;
     is_absent(base)
         && items_at(items, base).all(|it| it.flags & flag::TO != 0 && is_absent(it.storage.begin))
 }
@@ -104,11 +106,11 @@ impl Construct {
     /// Maps the items as one launch would.
     fn open_stages(&mut self) {
         let Some((devices, number)) = self.device else { return };
-        let _alone = devices.companies[number as usize].enter();
+        let _alone = devices.engine.company(number).and_then(Company::enter);
         if self.has_conditions {
             self.check_conditions();
         }
-        let announce = || self.announce(Action::Stages, devices, number);
+        let announce = || self.announce(Action::Stages, number);
         let _observer = observer::is_present().then(announce).flatten();
         let written = Vec::from_iter(self.written());
         if implicit::exist() {
@@ -128,7 +130,7 @@ impl Construct {
         trace::construct(target, "begin stages", items);
         target.prepare(items, entries);
         entries.mapping(Phase::Launch, items, &self.attachments, &[]);
-        target.call(target.offload().data_begin, entries);
+        target.call(Operation::Map, entries);
         stages.held = Held { written, gaps, _observer, _alone };
     }
 
@@ -139,15 +141,16 @@ impl Construct {
         let Stages { kept, mut held, .. } = *stages;
         let target = Target { devices, number, site: &self.site };
         self.entries.mapping(Phase::Launch, &self.items, &[], &[]);
-        target.call(target.offload().data_end, &mut self.entries);
+        target.call(Operation::Unmap, &mut self.entries);
         kept.free(target);
         if let Some(gaps) = held.gaps.take() {
             gaps.end(target);
         }
-        self.saved.restore();
+        self.saved.restore(target);
         if implicit::exist() {
             self.fetch_implicit(number, &held.written);
         }
+        self.finish(devices, number);
     }
 
     /// Runs a deferred region.

@@ -3,19 +3,17 @@
 use std::ffi::c_int;
 
 use super::Key;
+use crate::construct::execute::Action;
+use crate::construct::task;
 use crate::construct::{self, Construct, Parameter, with};
-use crate::execute::Action;
-use crate::image::Kernel;
-use crate::scratch::Partial;
-use crate::task;
+use crate::launch::scratch::Partial;
+use crate::program::image::Kernel;
 
 pub fn rex_stages_begin() {
     let mut region = construct::take();
     region.close();
     if !region.nowait {
-        if !region.dependences.is_empty() {
-            region.wait();
-        }
+        region.follow_dependences();
         region.open_stages();
     }
     construct::resume(region);

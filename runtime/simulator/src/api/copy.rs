@@ -1,5 +1,6 @@
 //! Copies and fills.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use rex_profile::kernel::Action;
@@ -15,6 +16,11 @@ use crate::{counters, fault};
 
 /// How much of the pageable sources of queued copies is kept. A copy that needs more is made at once.
 const STAGING_BYTES: usize = 4 << 20;
+
+thread_local! {
+    /// What the host's side of the next copy stands for.
+    pub static ORIGINAL: Cell<Option<usize>> = const { Cell::new(None) };
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -55,6 +61,8 @@ pub struct Transfer {
     extent: Extent,
     /// The rows of a pageable source, as they were at the call.
     staged: Option<Vec<u8>>,
+    /// Where the program has the bytes that the runtime has staged.
+    original: Option<usize>,
     account: Option<Account>,
 }
 
@@ -147,7 +155,8 @@ impl Driver {
         }
         to.span(extent).and(from.span(extent)).ok_or(Error::InvalidValue)?;
         let origin = visit::origin();
-        let mut transfer = Transfer { to, from, extent, staged: None, account: None };
+        let original = ORIGINAL.take();
+        let mut transfer = Transfer { to, from, extent, staged: None, original, account: None };
         let note = fault::Note::new("at", origin.clone());
         self.check_transfer(&transfer);
         drop(note);
@@ -161,7 +170,8 @@ impl Driver {
             return Ok(());
         };
         counters::add_copy(direction, bytes);
-        let run = Run { host: host.start, device: device.start, bytes, data: host.start };
+        let start = original.unwrap_or(host.start);
+        let run = Run { host: start, device: device.start, bytes, data: start };
         transfer.account = visit::add_copy(direction, run, &self.memory);
 
         let runs = Vec::from_iter(host.rows(extent));
@@ -245,6 +255,7 @@ impl Driver {
             }
             return;
         };
+        let host = transfer.original.map_or(host, |start| End { start, ..device });
         let rows = host.rows(extent).zip(device.rows(extent)).zip(transfer.sources());
         let runs = Vec::from_iter(rows.map(|((host, device), source)| {
             let data = if direction == Direction::ToDevice { source.start } else { host.start };

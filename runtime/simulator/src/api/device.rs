@@ -49,7 +49,7 @@ impl Device {
 
 impl Driver {
     pub(super) fn free_bytes(&self, device: usize) -> Option<usize> {
-        (DEVICE_BYTES.checked_sub(self.memory.allocated(device)))?
+        (DEVICE_BYTES.checked_sub(self.memory.allocated(device) + self.shelf.bytes[device]))?
             .checked_sub(self.devices[device].reserved_bytes())
     }
 

@@ -21,17 +21,19 @@ impl Driver {
         if kind == Kind::Allocation && self.free_bytes(device) < Some(size) {
             return Err(Error::OutOfMemory);
         }
-        let start = self.memory.allocate(size, kind, device, &mut self.random);
-        let start = start.ok_or(Error::OutOfMemory)?;
-        if let Some(region) = self.memory.region_mut(start) {
-            region.story.made = Some(visit::origin());
-        }
+        let start = self.place(size, kind, device).ok_or(Error::OutOfMemory)?;
         counters::ALLOCATIONS.add(1);
         visit::count(|calls| calls.allocated_bytes += size as u64);
+        Ok(start)
+    }
+
+    pub(super) fn place(&mut self, size: usize, kind: Kind, device: usize) -> Option<usize> {
+        let start = self.memory.allocate(size, kind, device, &mut self.random)?;
+        self.memory.region_mut(start)?.story.made = Some(visit::origin());
         if kind == Kind::Allocation {
             visit::add_allocation(start..start + size);
         }
-        Ok(start)
+        Some(start)
     }
 
     fn pin(&mut self, range: Range<usize>, backing: Backing) {
@@ -63,7 +65,9 @@ impl Driver {
         if self.pinned.get(&address).is_some_and(|(_, backing)| *backing == Backing::Registered) {
             return Err(Error::InvalidValue);
         }
-        if address != 0 {
+        if self.shelf.remove(address).is_some() {
+            counters::FREES.add(1);
+        } else if address != 0 {
             self.check_unneeded("frees", address);
             self.release(address, visit::origin());
             counters::FREES.add(1);
@@ -144,6 +148,23 @@ entry_points! {
             let region = driver.memory.find(at, 1).ok_or(Error::NotFound)?;
             start.set(region.start)?;
             size.set(region.length)
+        };
+    cuPointerGetAttributes(count: u32, which: *const u32, answers: *const *mut u32, address: usize)
+        |driver| {
+            const MEMORY_TYPE: u32 = 2;
+            const IS_MANAGED: u32 = 8;
+            let is_pinned = driver.backing(&(address..address.saturating_add(1))) != Backing::Pageable;
+            let kind = driver.memory.find(address, 1).map(|region| region.kind);
+            (0..count as usize).try_for_each(|index| {
+                // SAFETY: the caller gives that many attributes, with room for each answer.
+                let (attribute, answer) = unsafe { (*which.add(index), Out(*answers.add(index))) };
+                answer.set(match attribute {
+                    MEMORY_TYPE if is_pinned => 1,
+                    MEMORY_TYPE => kind.map_or(0, |_| 2),
+                    IS_MANAGED => (kind == Some(Kind::HostVisible) && !is_pinned).into(),
+                    _ => return Err(Error::NotSupported),
+                })
+            })
         };
     cuMemGetInfo | cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) |driver| {
         free.set(driver.free_bytes(current_device()?).unwrap_or(0))?;

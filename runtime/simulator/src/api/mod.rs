@@ -12,6 +12,7 @@ mod memory;
 mod module;
 mod observer;
 mod pitched;
+mod pool;
 mod queue;
 mod status;
 mod stream;
@@ -39,6 +40,7 @@ struct Driver {
     functions: HashMap<Handle, module::Function>,
     /// The host's pinned ranges, by their starts.
     pinned: BTreeMap<usize, (usize, guard::Backing)>,
+    shelf: pool::Shelf,
     handles: stream::Handles,
     queues: queue::Queues,
     history: conflict::History,
@@ -74,6 +76,7 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
         modules: HashMap::new(),
         functions: HashMap::new(),
         pinned: BTreeMap::new(),
+        shelf: pool::Shelf::default(),
         handles: stream::Handles::default(),
         queues: queue::Queues::default(),
         history: conflict::History::default(),
@@ -106,13 +109,17 @@ fn lock() -> MutexGuard<'static, Driver> {
     DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs one call under the driver's lock, then the work that it waits for, and returns its
-/// `CUresult`.
+/// Runs one call, and returns its `CUresult`.
 fn call(body: impl FnOnce(&mut Driver) -> Result) -> u32 {
     counters::DRIVER_CALLS.add(1);
     if work::IN_HOST_FUNCTION.get() {
         return Error::NotPermitted as u32;
     }
+    locked(body).map_or_else(|error| error as u32, |()| 0)
+}
+
+/// Runs `body` under the driver's lock, and then the work that it waits for.
+fn locked<T>(body: impl FnOnce(&mut Driver) -> T) -> T {
     let mut driver = lock();
     IN_CALL.set(true);
     if driver.first_thread != this_thread() {
@@ -124,7 +131,7 @@ fn call(body: impl FnOnce(&mut Driver) -> Result) -> u32 {
         work::complete(driver, due);
     }
     IN_CALL.set(false);
-    result.map_or_else(|error| error as u32, |()| 0)
+    result
 }
 
 /// Handles a segmentation fault of host code, and says whether to try the access again.

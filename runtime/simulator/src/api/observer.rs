@@ -1,12 +1,13 @@
 //! The entry points that [`rex_abi::observer`] describes.
 
-use rex_abi::observer::{Begin, Construct, End, Item, List, Role, Serve};
+use rex_abi::observer::{Begin, Construct, End, Item, List, Reuse, Role, Serve, Shelve, StandFor};
 
-use super::lock;
+use super::{Handle, copy, lock, locked};
 use crate::host::visit;
 
 const _: (Begin, List, Serve, End) =
     (rex_sim_begin_1, rex_sim_list_1, rex_sim_serve_1, rex_sim_end_1);
+const _: (StandFor, Shelve, Reuse) = (rex_sim_stand_for_1, rex_sim_shelve_1, rex_sim_reuse_1);
 
 /// Names what this thread's construct has allocated. The caller does not have the driver's lock.
 pub fn settle() {
@@ -36,4 +37,19 @@ unsafe extern "C" fn rex_sim_serve_1(role: Role) {
 unsafe extern "C" fn rex_sim_end_1() {
     settle();
     visit::end();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_stand_for_1(address: usize) {
+    copy::ORIGINAL.set(Some(address));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_shelve_1(address: usize, stream: Handle) -> usize {
+    locked(|driver| driver.shelve(address, stream))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_reuse_1(block: usize, bytes: usize) -> usize {
+    locked(|driver| driver.reuse(block, bytes))
 }

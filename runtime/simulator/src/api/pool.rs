@@ -1,0 +1,52 @@
+//! The blocks that lie idle in the runtime's pool.
+//!
+//! Each leaves the device's memory as if it were freed, and comes back as a new allocation of exactly
+//! the size that is wanted, full of garbage. So the pool hides no fault, and saves only driver calls.
+
+use std::collections::HashMap;
+
+use super::queue::Mark;
+use super::work::Work;
+use super::{Driver, Handle};
+use crate::fault;
+use crate::settings::MAX_DEVICES;
+
+/// Work that holds on to more than this runs before the same memory is taken again.
+const MOST_DOUBLED_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Shelf {
+    /// By the handle that stands for each: its device, its size, and the work that frees it.
+    blocks: HashMap<Handle, (usize, usize, Option<Mark>)>,
+    pub bytes: [usize; MAX_DEVICES],
+}
+
+impl Shelf {
+    pub fn remove(&mut self, block: Handle) -> Option<(usize, usize, Option<Mark>)> {
+        self.blocks.remove(&block).inspect(|&(device, bytes, _)| self.bytes[device] -= bytes)
+    }
+}
+
+impl Driver {
+    pub(super) fn shelve(&mut self, address: usize, stream: Handle) -> Handle {
+        let region = self.memory.find(address, 1);
+        let (device, bytes) = region.map_or((0, 0), |it| (it.device.unwrap_or(0), it.length));
+        let busy = self.stream(stream).ok().filter(|&it| !self.queues.before(it).is_empty());
+        let freeing = busy.map(|stream| self.enqueue(stream, Work::Free(address)));
+        if freeing.is_none() {
+            self.release(address, crate::host::visit::origin());
+        }
+        let block = self.new_handle();
+        self.shelf.blocks.insert(block, (device, bytes, freeing));
+        self.shelf.bytes[device] += bytes;
+        block
+    }
+
+    pub(super) fn reuse(&mut self, block: Handle, bytes: usize) -> usize {
+        let reused = self.shelf.remove(block).and_then(|(device, before, freeing)| {
+            self.due.extend(freeing.filter(|_| before > MOST_DOUBLED_BYTES));
+            self.place(bytes.max(1), crate::memory::Kind::Allocation, device)
+        });
+        reused.unwrap_or_else(|| fault::stop("a block of the runtime's pool cannot be used again"))
+    }
+}

@@ -1,0 +1,348 @@
+//! Follows the allocatable and pointer components of mapped records.
+//!
+//! The runtime does this from offsets, because host code cannot name a private component or take
+//! the address of a descriptor.
+
+use std::ops::Range;
+
+use rex_abi::{component, layout};
+
+use crate::construct::{Attachment, Construct, Item, Reason, flag, read_value};
+use crate::data::descriptor::Layout;
+use crate::data::private::PrivateCopy;
+use crate::data::storage::Storage;
+use crate::observer::Label;
+
+/// As in [`rex_abi::component`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Embedded,
+    Allocatable,
+    Pointer,
+    Target,
+    Address,
+    Kept,
+    Again,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Component {
+    pub label: Label,
+    /// 1 for a component of the list item, 2 for one of the last component at level 1, and so on.
+    pub level: usize,
+    pub kind: Kind,
+    pub layout: Layout,
+    /// The kernel does not write its data.
+    pub unwritten: bool,
+    /// Its elements hold pointers or descriptors.
+    pub holds_pointers: bool,
+    /// Each thread may copy its data to the heap.
+    pub copied: bool,
+    pub offset: usize,
+    /// What it takes in its owner.
+    pub bytes: usize,
+    pub rank: usize,
+    /// The size of an element, which a descriptor overrides.
+    pub element: usize,
+}
+
+/// An allocatable component of mapped records.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Part {
+    /// The item that maps it, which is a list item if the construct lists it too.
+    pub item: usize,
+    /// The list item that it is a component of, at some depth.
+    pub root: usize,
+    pub descriptor: Range<usize>,
+}
+
+/// The components of a construct's list items.
+#[derive(Default)]
+pub struct Components {
+    described: Vec<Component>,
+    /// Each list item that has some, with their place in `described`.
+    roots: Vec<(usize, Range<usize>)>,
+    pub parts: Vec<Part>,
+    /// The bytes of the host's records that no copy back may change.
+    pub kept: Vec<Range<usize>>,
+    /// What one copy of each [`Component::copied`] takes of the heap.
+    pub copied_bytes: usize,
+    /// The number of items before any component was added.
+    pub listed: usize,
+    /// Descriptors that list items are attached to, with those items.
+    named: Vec<(usize, usize)>,
+    pending: Vec<(Storage, usize, usize)>,
+}
+
+impl Kind {
+    pub fn decode(code: u32) -> Option<Kind> {
+        Some(match code % layout::FLANG {
+            component::EMBEDDED => Kind::Embedded,
+            component::ALLOCATABLE => Kind::Allocatable,
+            component::POINTER => Kind::Pointer,
+            component::TARGET => Kind::Target,
+            component::PLAIN_POINTER => Kind::Address,
+            component::KEPT => Kind::Kept,
+            component::AGAIN => Kind::Again,
+            _ => return None,
+        })
+    }
+}
+
+impl Component {
+    /// What a thread's copy of `data` takes, with the headers of the heap and of `rex::Parts`.
+    pub fn heap_bytes(&self, data: &Storage) -> usize {
+        if self.copied { data.bytes() + 48 } else { 0 }
+    }
+
+    /// # Safety
+    /// `address` is that of this component in a record.
+    pub unsafe fn data(&self, address: usize) -> Storage {
+        // SAFETY: the caller's promise.
+        unsafe { self.layout.data(address, self.rank, self.element, self.kind != Kind::Target) }
+    }
+}
+
+/// Calls `visit` for each component of `records`, with its address and the value that came with its
+/// record. For an allocatable one it gives the records to go on with, and their value.
+pub fn walk(
+    records: Storage,
+    value: usize,
+    components: &[Component],
+    pending: &mut Vec<(Storage, usize, usize)>,
+    mut visit: impl FnMut(&Component, usize, usize) -> Option<(Storage, usize)>,
+) {
+    pending.push((records, 0, value));
+    while let Some((records, mut first, value)) = pending.pop() {
+        if let Some(Component { kind: Kind::Again, offset, .. }) = components.get(first) {
+            first = *offset;
+        }
+        let level = components.get(first).map_or(0, |it| it.level);
+        let below = components.iter().enumerate().skip(first).take_while(|it| it.1.level >= level);
+        for (index, component) in below.filter(|it| it.1.level == level) {
+            let leads_on = components.get(index + 1).is_some_and(|next| next.level > level);
+            for address in records.elements().map(|record| record + component.offset) {
+                let inner = match component.kind {
+                    Kind::Embedded => component.bytes.checked_div(component.element).map(|count| {
+                        let mut inner = Storage::new(address, component.element);
+                        inner.repeat(count as i64, component.element as i64);
+                        (inner, value)
+                    }),
+                    _ => visit(component, address, value),
+                };
+                pending.extend(inner.filter(|_| leads_on).map(|it| (it.0, index + 1, it.1)));
+            }
+        }
+    }
+}
+
+impl Components {
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.roots.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        if !self.is_empty() {
+            self.described.clear();
+            self.roots.clear();
+            self.parts.clear();
+            self.kept.clear();
+            self.copied_bytes = 0;
+        }
+    }
+
+    /// The label of the last component before `level`, unless that is the list item's own level.
+    pub fn owner(&self, level: usize) -> Option<Label> {
+        let earlier = self.described.iter().rev();
+        earlier.filter(|_| level > 1).find(|it| it.level < level).map(|it| it.label)
+    }
+
+    pub fn add(&mut self, item: usize, component: Component) {
+        let at = self.described.len();
+        self.described.push(component);
+        match self.roots.last_mut() {
+            Some((last, own)) if *last == item => own.end += 1,
+            _ => self.roots.push((item, at..at + 1)),
+        }
+    }
+}
+
+impl Construct {
+    /// Adds what the components of the list items lead to, as it is now.
+    ///
+    /// # Safety
+    /// The list items are host memory, and their components describe their types.
+    #[inline(never)]
+    pub unsafe fn follow_components(&mut self) {
+        let Self { items, attachments, components, private_copies, .. } = self;
+        let Components { described, roots, parts, kept, copied_bytes, named, pending, .. } =
+            components;
+        named.clear();
+        named.extend(attachments.iter().filter_map(|attachment| match attachment.reason {
+            Reason::Listed(item) => Some((attachment.pointer, item)),
+            _ => None,
+        }));
+        named.sort_unstable();
+        for (root, own) in roots.iter().cloned() {
+            let Item { name, flags, storage, .. } = items[root].clone();
+            if flags & flag::PRIVATE != 0 {
+                let item = Item {
+                    storage: std::mem::take(&mut items[root].storage),
+                    ..items[root].clone()
+                };
+                // SAFETY: the caller's promise.
+                let copy = unsafe { PrivateCopy::of(&item, &described[own], items) };
+                *copied_bytes += copy.copied_bytes;
+                private_copies.push(copy);
+                continue;
+            }
+            let inherited = flags & !(flag::MEMBER | flag::POINTERS | flag::UNWRITTEN);
+            let visit = |component: &Component, pointer: usize, _| {
+                let Component { kind, bytes, label, .. } = *component;
+                if flags & flag::FROM != 0 && kind != Kind::Address {
+                    kept.push(pointer..pointer + bytes);
+                }
+                let listed = named.binary_search_by_key(&pointer, |it| it.0).ok();
+                if let Some(item) = listed.map(|at| named[at].1) {
+                    if kind == Kind::Allocatable && !items[item].storage.is_empty() {
+                        parts.push(Part { item, root, descriptor: pointer..pointer + bytes });
+                    }
+                    return None;
+                }
+                if kind == Kind::Kept {
+                    return None;
+                }
+                // SAFETY: the caller's promise.
+                let target = unsafe { read_value(pointer, size_of::<usize>()) } as usize;
+                if matches!(kind, Kind::Pointer | Kind::Address) {
+                    let reason = if target == 0 { Reason::NoTarget } else { Reason::IfPresent };
+                    attachments.push(Attachment { pointer, bytes, target, reason });
+                    return None;
+                }
+                // SAFETY: the caller's promise.
+                let storage = unsafe { component.data(pointer) };
+                if storage.is_empty() {
+                    attachments.push(Attachment {
+                        pointer,
+                        bytes,
+                        target,
+                        reason: Reason::NoTarget,
+                    });
+                    if kind == Kind::Allocatable && flags & flag::TO == 0 {
+                        // Nothing attaches this descriptor, and device code may ask about it.
+                        let flags = flags & flag::IMPLICIT | flag::TO | flag::ON_ENTRY_ONLY;
+                        let descriptor = Item::over(pointer..pointer + bytes);
+                        items.push(Item { name, label, flags, ..descriptor });
+                    }
+                    return None;
+                }
+                attachments.push(Attachment { pointer, bytes, target, reason: Reason::Followed });
+                let mut flags = if kind == Kind::Target { flag::TARGET } else { inherited };
+                flags |= if component.unwritten { flag::UNWRITTEN } else { 0 };
+                if kind == Kind::Allocatable {
+                    parts.push(Part {
+                        item: items.len(),
+                        root,
+                        descriptor: pointer..pointer + bytes,
+                    });
+                    *copied_bytes += component.heap_bytes(&storage);
+                }
+                flags |= if component.holds_pointers { flag::POINTERS } else { 0 };
+                items.push(Item { name, label, flags, base: target, storage: storage.clone() });
+                Some((storage, 0))
+            };
+            walk(storage, 0, &described[own], pending, visit);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::descriptor::Dimension;
+
+    fn component(
+        level: usize,
+        kind: Kind,
+        layout: Layout,
+        offset: usize,
+        bytes: usize,
+    ) -> Component {
+        let (unwritten, holds_pointers, copied) = Default::default();
+        Component {
+            label: Label::default(),
+            level,
+            kind,
+            layout,
+            unwritten,
+            holds_pointers,
+            copied,
+            offset,
+            bytes,
+            rank: 1,
+            element: 0,
+        }
+    }
+
+    fn describe(layout: Layout, address: usize, element: usize, extent: i64) -> Vec<i64> {
+        let dimension = Dimension { lower: -2, extent, stride: element as i64 };
+        layout.descriptor(address, element, &[dimension])
+    }
+
+    fn spans(construct: &mut Construct) -> Vec<Range<usize>> {
+        // SAFETY: each test makes records with the layout that it describes.
+        unsafe { construct.follow_components() };
+        construct.items.iter().map(|item| item.storage.span()).collect()
+    }
+
+    #[test]
+    fn nested_allocatables_are_mapped_and_attached_for_both_compilers() {
+        for layout in [Layout::Gfortran, Layout::Flang] {
+            let tiles = [describe(layout, 0x1000, 8, 5), describe(layout, 0, 8, 7)].concat();
+            let bytes = tiles.len() * 4;
+            let grid = [vec![42], describe(layout, tiles.as_ptr() as usize, bytes, 2)].concat();
+            let (grid, tiles) = (grid.as_ptr() as usize, tiles.as_ptr() as usize);
+
+            let mut construct = Construct::default();
+            construct.map(b"grid", flag::TO, grid, Storage::new(grid, 8 + bytes));
+            construct.components.add(0, component(1, Kind::Allocatable, layout, 8, bytes));
+            construct.components.add(0, component(2, Kind::Allocatable, layout, 0, bytes));
+            let spans = spans(&mut construct);
+            assert_eq!(spans, [grid..grid + 8 + bytes, tiles..tiles + 2 * bytes, 0x1000..0x1028]);
+            let attached = construct.attachments.iter().filter(|it| it.reason == Reason::Followed);
+            assert_eq!(attached.map(|it| it.pointer).collect::<Vec<_>>(), [grid + 8, tiles]);
+        }
+    }
+
+    #[test]
+    fn a_listed_component_follows_its_own_clause_in_that_record_only() {
+        let layout = Layout::Gfortran;
+        let tiles = [describe(layout, 0x1000, 8, 5), describe(layout, 0x2000, 8, 2)].concat();
+        let (tiles, bytes) = (tiles.as_ptr() as usize, tiles.len() * 4);
+        let mut construct = Construct::default();
+        construct.map(b"tiles", flag::TO, tiles, Storage::new(tiles, bytes));
+        construct.last_item().storage.repeat(2, bytes as i64);
+        construct.components.add(0, component(1, Kind::Allocatable, layout, 0, bytes));
+        construct.map(b"tiles(1)%a(:0)", flag::FROM, 0x1000, Storage::new(0x1000, 24));
+        construct.attach(tiles, bytes);
+        assert_eq!(spans(&mut construct)[1..], [0x1000..0x1018, 0x2000..0x2010]);
+    }
+
+    #[test]
+    fn a_type_that_holds_itself_is_followed_to_the_end() {
+        let layout = Layout::Flang;
+        let last = describe(layout, 0, 8, 0);
+        let bytes = last.len() * 8;
+        let middle = describe(layout, last.as_ptr() as usize, bytes, 1);
+        let first = describe(layout, middle.as_ptr() as usize, bytes, 1);
+        let nodes =
+            [&first, &middle, &last].map(|it| it.as_ptr() as usize).map(|at| at..at + bytes);
+        let mut construct = Construct::default();
+        construct.map(b"list", flag::TO, nodes[0].start, Storage::new(nodes[0].start, bytes));
+        construct.components.add(0, component(1, Kind::Allocatable, layout, 0, bytes));
+        construct.components.add(0, component(2, Kind::Again, layout, 0, 0));
+        assert_eq!(spans(&mut construct), nodes);
+    }
+}

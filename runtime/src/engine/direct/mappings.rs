@@ -1,0 +1,294 @@
+//! OpenMP's rules for mapping, unmapping and updating a list of entries.
+
+use std::ffi::CStr;
+use std::ops::Range;
+
+use super::Device;
+use super::boxes::Run;
+use super::stream::RESULT_BYTES;
+use super::table::{Count, Home, Mapping};
+use crate::data::entries::{Entries, Entry, map_type};
+use crate::data::storage::host_bytes;
+use crate::engine::target::Target;
+use crate::program::registry;
+use crate::report::stop;
+use crate::trace;
+
+/// No member of a structure needs more.
+const MOST_ALIGNMENT: usize = 16;
+
+/// The copies of one operation. They are collected first, so that many can go as one.
+#[derive(Default)]
+pub struct Batch {
+    runs: Vec<Run>,
+    /// The attached pointers that go to the device, or that the host keeps as they are.
+    pointers: Vec<Range<usize>>,
+    /// The ends of the mappings that have lost their last reference.
+    unused: Vec<usize>,
+}
+
+impl Batch {
+    fn add(&mut self, mapping: &Mapping, span: &Range<usize>, entry: &Entry, verb: &str) {
+        let span = mapping.clip(span);
+        if span.is_empty() {
+            return;
+        }
+        self.pointers.extend(mapping.attached_in(&span).map(|(at, value)| at..at + value.len()));
+        let (owner, device) = (mapping.span.start, mapping.translate(span.start));
+        self.runs.push(Run { owner, device, host: span.start, bytes: span.len() });
+        trace::mapping(verb, entry.name.or(mapping.name), &span, device);
+    }
+}
+
+fn count(entry: &Entry) -> usize {
+    (if entry.has(map_type::HOLD) { Count::Structured } else { Count::Dynamic }) as usize
+}
+
+fn variable(name: Option<&CStr>, otherwise: &str) -> String {
+    name.map_or_else(|| otherwise.into(), |name| format!("`{}`", trace::variable(name)))
+}
+
+impl Device {
+    /// Maps the entries, and adds the device's address for each of their parameters to `values`.
+    pub fn map(&mut self, target: Target, entries: &Entries, values: &mut Vec<u64>) {
+        self.operations += 1;
+        for (index, entry) in entries.iter().enumerate() {
+            let value = match entry.has(map_type::LITERAL | map_type::PRIVATE | map_type::ATTACH) {
+                true => entry.base,
+                false => self.map_entry(target, &entry, || entries.has_members(index)),
+            };
+            if entry.has(map_type::PARAMETER) {
+                values.push(value as u64);
+            }
+        }
+        for entry in entries.iter().filter(|entry| entry.has(map_type::ATTACH)) {
+            self.attach(entry.base..entry.base + entry.span.len(), entry.span.start);
+        }
+        self.send(target);
+    }
+
+    /// Gives the device's address for the entry's base.
+    #[inline(always)]
+    fn map_entry(
+        &mut self,
+        target: Target,
+        entry: &Entry,
+        has_members: impl Fn() -> bool,
+    ) -> usize {
+        let mapping = match self.table.find(&entry.span) {
+            Some(mapping) if mapping.holds(&entry.span) || entry.has(map_type::IMPLICIT) => mapping,
+            Some(mapping) => refuse_extension(target, entry, mapping),
+            None if entry.span.is_empty() || entry.is_member() => return entry.base,
+            None if registry::shares_memory() && !entry.has(map_type::CLOSE) => return entry.base,
+            None => {
+                let mapping = self.create(target, entry, has_members());
+                self.table.insert(mapping)
+            }
+        };
+        if !entry.is_member() {
+            mapping.counts[count(entry)] += 1;
+            trace::references(mapping.name, mapping.counts);
+        }
+        let is_new = mapping.made_in == self.operations;
+        if entry.has(map_type::TO) && (is_new || entry.has(map_type::ALWAYS)) {
+            if is_new && mapping.home == Home::Result {
+                let (span, to) = (mapping.clip(&entry.span), mapping.translate(entry.span.start));
+                self.stream.await_arrival(target, &span);
+                // SAFETY: the program vouches for its variable, and no work uses the new place.
+                unsafe {
+                    std::ptr::copy_nonoverlapping(span.start as *const u8, to as _, span.len())
+                };
+            } else {
+                self.batch.add(mapping, &entry.span, entry, "send");
+            }
+        }
+        mapping.translate(entry.base)
+    }
+
+    #[inline(never)]
+    fn create(&mut self, target: Target, entry: &Entry, has_members: bool) -> Mapping {
+        // Part of a structure needs the alignment that it has in the whole.
+        let alignment = 1 << (entry.base | MOST_ALIGNMENT).trailing_zeros();
+        let padding = if has_members { entry.span.start % alignment } else { 0 };
+        let bytes = padding + entry.span.len();
+        let is_result = entry.has(map_type::RESULT) && bytes <= RESULT_BYTES;
+        let (start, home) = match is_result.then(|| self.stream.take_result()).flatten() {
+            Some(place) => (place, Home::Result),
+            None => match self.pool.take(target, bytes) {
+                Some(block) => (block, Home::Pool(block)),
+                None => self.refuse_size(target, entry),
+            },
+        };
+        let mapping = Mapping::new(entry.span.clone(), start + padding, home);
+        trace::mapping("create", entry.name, &mapping.span, mapping.device);
+        Mapping { base: entry.base, made_in: self.operations, name: entry.name, ..mapping }
+    }
+
+    #[cold]
+    fn refuse_size(&self, target: Target, entry: &Entry) -> ! {
+        let (site, device, bytes) = (target.site, target.number, entry.span.len());
+        let mapped: usize = self.table.iter().map(|mapping| mapping.span.len()).sum();
+        let (name, total) = (variable(entry.name, "a list item"), target.gpu().memory_bytes);
+        stop(format_args!(
+            "{site}: device {device} is out of memory: {name} needs {bytes} bytes, \
+             and {mapped} of its {total} are mapped already"
+        ))
+    }
+
+    /// Makes the device's copy of a pointer lead to that of `pointee`, if both are present.
+    fn attach(&mut self, pointer: Range<usize>, pointee: usize) {
+        const WORD: usize = size_of::<usize>();
+        let Some(shift) = self.table.find(&(pointee..pointee)).map(|it| it.translate(0)) else {
+            return;
+        };
+        let Some(holder) = self.table.find(&pointer).filter(|it| it.holds(&pointer)) else {
+            return;
+        };
+        // SAFETY: it lies in mapped storage, which the program keeps alive.
+        let Some((address, rest)) =
+            unsafe { host_bytes(pointer.clone()) }.split_first_chunk::<WORD>()
+        else {
+            return;
+        };
+        let address = usize::from_ne_bytes(*address).wrapping_add(shift).to_ne_bytes();
+        let known = holder.attached.get(&pointer.start);
+        if known.is_none_or(|known| known.split_at(WORD) != (&address, rest)) {
+            holder.attached.insert(pointer.start, [&address, rest].concat().into());
+            trace::attachment(holder.name, pointer.start, usize::from_ne_bytes(address));
+            self.batch.pointers.push(pointer);
+        }
+    }
+
+    /// Sends the batch's runs, and then its pointers, which those may have overwritten.
+    #[inline(always)]
+    fn send(&mut self, target: Target) {
+        if !self.batch.runs.is_empty() || !self.batch.pointers.is_empty() {
+            self.send_batch(target);
+        }
+    }
+
+    fn send_batch(&mut self, target: Target) {
+        let Batch { runs, pointers, .. } = &mut self.batch;
+        let hull =
+            runs.iter().map(Run::on_host).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        match hull {
+            Some(hull) if runs.len() > 16 => self.stream.await_arrival(target, &hull),
+            _ => runs.iter().for_each(|run| self.stream.await_arrival(target, &run.on_host())),
+        }
+        self.stream.send(target, runs);
+        pointers.sort_unstable_by_key(|pointer| pointer.start);
+        pointers.dedup();
+        for pointer in pointers.drain(..) {
+            let Some(holder) = self.table.at(pointer.start) else { continue };
+            let Some(value) = holder.attached.get(&pointer.start) else { continue };
+            let (owner, device) = (holder.span.start, holder.translate(pointer.start));
+            runs.push(Run { owner, device, host: value.as_ptr() as usize, bytes: value.len() });
+        }
+        self.stream.send_own(target, runs);
+    }
+
+    /// Starts to copy the batch's runs back. The host's attached pointers keep their values.
+    #[inline(always)]
+    fn fetch(&mut self, target: Target) {
+        if self.batch.runs.is_empty() {
+            return;
+        }
+        let Batch { runs, pointers, .. } = &mut self.batch;
+        // An earlier copy back may be passing over them, and must not land after this one.
+        pointers.iter().for_each(|pointer| self.stream.await_arrival(target, pointer));
+        for run in runs.iter().filter(|run| run.bytes > super::stream::MOST_STAGED_BYTES) {
+            self.stream.await_arrival(target, &run.on_host());
+        }
+        // SAFETY: they lie in mapped storage, which the program keeps alive.
+        let value = |pointer: Range<usize>| (pointer.start, unsafe { host_bytes(pointer) }.into());
+        let values = Vec::from_iter(pointers.drain(..).map(value));
+        self.stream.fetch(target, runs);
+        values.into_iter().for_each(|(pointer, value)| self.stream.restore(pointer, value));
+    }
+
+    pub fn unmap(&mut self, target: Target, entries: &Entries) {
+        let is_mapped =
+            |it: &Entry| !it.has(map_type::LITERAL | map_type::PRIVATE | map_type::ATTACH);
+        let mut copies_always = false;
+        for entry in entries.iter().filter(is_mapped) {
+            copies_always |= entry.has(map_type::ALWAYS);
+            let Some(mapping) = self.table.present(&entry).filter(|_| !entry.is_member()) else {
+                continue;
+            };
+            let references = &mut mapping.counts[count(&entry)];
+            *references =
+                if entry.has(map_type::DELETE) { 0 } else { references.saturating_sub(1) };
+            trace::references(mapping.name, mapping.counts);
+            self.batch.unused.extend(mapping.is_unused().then_some(mapping.span.end));
+        }
+        if copies_always || !self.batch.unused.is_empty() {
+            self.copy_back_and_remove(target, entries);
+        }
+    }
+
+    #[inline(never)]
+    fn copy_back_and_remove(&mut self, target: Target, entries: &Entries) {
+        for entry in entries.iter().filter(|entry| entry.has(map_type::FROM)) {
+            if let Some(mapping) = self.table.present(&entry)
+                && (mapping.is_unused() || entry.has(map_type::ALWAYS))
+            {
+                self.batch.add(mapping, &entry.span, &entry, "fetch");
+            }
+        }
+        let mut removed = Vec::new();
+        removed.extend(self.batch.unused.drain(..).filter_map(|end| self.table.remove(end)));
+        for mapping in removed.iter().filter(|mapping| mapping.home == Home::Result) {
+            let own = self.batch.runs.extract_if(.., |run| run.owner == mapping.span.start);
+            self.stream.give_result(mapping.device & !(RESULT_BYTES - 1), own);
+        }
+        self.fetch(target);
+        for mapping in removed {
+            trace::mapping("remove", mapping.name, &mapping.span, mapping.device);
+            if let Home::Pool(block) = mapping.home {
+                self.release(target, block);
+            }
+        }
+    }
+
+    pub fn update(&mut self, target: Target, entries: &Entries) {
+        self.collect(entries, map_type::TO, "send");
+        self.send(target);
+        self.collect(entries, map_type::FROM, "fetch");
+        self.fetch(target);
+    }
+
+    fn collect(&mut self, entries: &Entries, direction: i64, verb: &str) {
+        let mut last: Option<&mut Mapping> = None;
+        for entry in entries.iter().filter(|it| it.has(direction) && !it.span.is_empty()) {
+            // The runs of a section lie in one mapping.
+            if last.as_ref().is_none_or(|mapping| !mapping.holds(&entry.span)) {
+                last = self.table.find(&entry.span).filter(|it| it.holds(&entry.span));
+            }
+            if let Some(mapping) = &last {
+                self.batch.add(mapping, &entry.span, &entry, verb);
+            }
+        }
+    }
+}
+
+impl super::table::Table {
+    /// Of an implicit entry, a part will do.
+    #[inline(always)]
+    fn present(&mut self, entry: &Entry) -> Option<&mut Mapping> {
+        self.find(&entry.span).filter(|it| it.holds(&entry.span) || entry.has(map_type::IMPLICIT))
+    }
+}
+
+#[cold]
+fn refuse_extension(target: Target, entry: &Entry, mapping: &Mapping) -> ! {
+    let place = |span: &Range<usize>| format!("{} bytes at {:#x}", span.len(), span.start);
+    let (new, old) = (variable(entry.name, "a list item"), variable(mapping.name, "a mapping"));
+    let hint = if entry.name.is_some() { "" } else { "; REX_TRACE=1 names them" };
+    stop(format_args!(
+        "{}: {new} of {} is partly present on device {}, in {old} of {}, which cannot be extended{hint}",
+        target.site,
+        place(&entry.span),
+        target.number,
+        place(&mapping.span),
+    ))
+}

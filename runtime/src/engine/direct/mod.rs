@@ -1,0 +1,243 @@
+//! The engine that talks to the CUDA driver.
+//!
+//! Each device has a table of mappings, a pool and one in-order stream, which all host threads share
+//! under one lock. The lock is not held while a thread launches or waits at the end of a construct.
+
+mod boxes;
+mod failure;
+mod kernels;
+mod mappings;
+mod modules;
+mod progress;
+pub mod routines;
+mod stream;
+mod table;
+mod waits;
+
+use std::any::Any;
+use std::ffi::{CStr, c_void};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+use super::pool::Pool;
+use super::target::Target;
+use super::{Engine, Global, Grid, Operation, Queue};
+use crate::construct::site::Site;
+use crate::data::entries::Entries;
+use crate::program::image::Image;
+use crate::program::registry::{Devices, lock};
+use crate::report::stop;
+use crate::trace;
+use boxes::Run;
+use modules::{Modules, Step, Steps};
+use progress::Progress;
+use stream::Stream;
+use table::{Home, Mapping, Table};
+pub use waits::share_memory;
+
+pub struct Direct {
+    /// By CUDA's numbers.
+    slots: Vec<Slot>,
+    steps: Steps,
+}
+
+/// A GPU, which is opened only when the program uses it.
+#[derive(Default)]
+struct Slot {
+    device: OnceLock<Result<Mutex<Device>, String>>,
+    progress: Arc<Progress>,
+    dependences: Mutex<waits::Dependences>,
+}
+
+struct Device {
+    table: Table,
+    pool: Pool,
+    stream: Stream,
+    modules: Modules,
+    batch: mappings::Batch,
+    /// How many lists it has mapped.
+    operations: u64,
+    /// Blocks that postponed copies still read.
+    lingering: Vec<usize>,
+}
+
+impl Direct {
+    pub fn new(gpus: usize) -> Self {
+        Self { slots: (0..gpus).map(|_| Slot::default()).collect(), steps: Steps::default() }
+    }
+
+    fn of(devices: &Devices) -> Option<&Self> {
+        (&*devices.engine as &dyn Any).downcast_ref()
+    }
+
+    #[inline(always)]
+    fn opened(&self, target: Target) -> Result<&Mutex<Device>, &str> {
+        let slot = &self.slots[target.number as usize];
+        let open = || Device::open(target, slot, &self.steps).map(Mutex::new);
+        slot.device.get_or_init(open).as_ref().map_err(String::as_str)
+    }
+
+    #[inline(always)]
+    fn lock(&self, target: Target) -> MutexGuard<'_, Device> {
+        let refuse = |reason| stop(format_args!("{}{reason}", target.site.prefix()));
+        let mut device = lock(self.opened(target).unwrap_or_else(refuse));
+        if device.is_behind(&self.steps) {
+            device.take_steps(target, &self.steps).unwrap_or_else(|reason| stop(reason));
+        }
+        device
+    }
+
+    /// For a call that may queue work.
+    #[inline(always)]
+    fn device(&self, target: Target) -> MutexGuard<'_, Device> {
+        let mut device = self.lock(target);
+        if device.stream.has_postponed() || !device.lingering.is_empty() {
+            device.catch_up(target);
+        }
+        device
+    }
+}
+
+impl Device {
+    #[cold]
+    fn open(target: Target, slot: &Slot, steps: &Steps) -> Result<Self, String> {
+        let (driver, gpu) = (&target.devices.driver, target.gpu());
+        driver.start(gpu)?;
+        let stream = Stream::new(driver, gpu, slot.progress.clone())
+            .map_err(|error| format!("device {} did not start ({error})", target.number))?;
+        // The program's libraries and the other ranks on this GPU cannot ask for idle memory.
+        let pool = Pool::new(stream.handle, gpu.memory_bytes / 8);
+        let (table, modules, batch, operations, lingering) = Default::default();
+        let mut device = Self { table, pool, stream, modules, batch, operations, lingering };
+        device.take_steps(target, steps)?;
+        waits::check_at_exit();
+        trace::detail(|| {
+            format!("open device {}, which is sm_{}", target.number, gpu.architecture)
+        });
+        Ok(device)
+    }
+
+    #[cold]
+    fn catch_up(&mut self, target: Target) {
+        self.stream.catch_up(target);
+        self.lingering.drain(..).for_each(|block| _ = self.pool.give_back(target, block));
+    }
+
+    /// Gives a block back to the pool.
+    fn release(&mut self, target: Target, block: usize) {
+        if self.stream.has_postponed() {
+            self.lingering.push(block);
+        } else {
+            self.pool.give_back(target, block);
+        }
+    }
+
+    fn upload(&mut self, target: Target, device: usize, bytes: &[u8]) {
+        let run = Run { owner: 0, device, host: bytes.as_ptr() as usize, bytes: bytes.len() };
+        self.stream.send_own(target, &mut vec![run]);
+    }
+}
+
+impl Engine for Direct {
+    fn register(&self, _devices: &Devices, image: &'static Image, globals: Vec<Global>) {
+        image.requires_shared_memory().then(share_memory);
+        self.steps.add(Step::Load(image, globals));
+    }
+
+    fn send_global(&self, _devices: &Devices, span: Range<usize>) {
+        self.steps.add(Step::Send(span));
+    }
+
+    fn open(&self, target: Target) -> Result<(), &str> {
+        self.opened(target).map(drop)
+    }
+
+    fn close(&self, devices: &Devices) {
+        let is_open =
+            |it: &Target| matches!(self.slots[it.number as usize].device.get(), Some(Ok(_)));
+        for target in Target::each(devices, &Site::default()).filter(is_open) {
+            self.drain(target);
+            let mut device = self.device(target);
+            device.pool.shrink(target, 0);
+            // SAFETY: the stream is empty, and no construct may follow.
+            unsafe {
+                device.unload(target);
+                device.stream.close(&devices.driver);
+            }
+        }
+    }
+
+    fn apply(&self, target: Target, operation: Operation, entries: &mut Entries) {
+        let mut device = self.device(target);
+        match operation {
+            Operation::Map => device.map(target, entries, &mut Vec::new()),
+            Operation::Unmap => device.unmap(target, entries),
+            Operation::Update => device.update(target, entries),
+        }
+    }
+
+    fn launch(&self, target: Target, grid: Grid, entries: &mut Entries) {
+        self.run(target, grid, entries);
+    }
+
+    fn mapped(&self, target: Target, address: usize) -> Option<usize> {
+        self.lock(target).table.at(address).map(|mapping| mapping.translate(address))
+    }
+
+    fn extended(&self, target: Target, address: usize) -> Option<usize> {
+        self.lock(target).table.find(&(address..address)).map(|mapping| mapping.translate(address))
+    }
+
+    fn associate(&self, target: Target, span: Range<usize>, address: usize) -> bool {
+        let table = &mut self.lock(target).table;
+        if let Some(mapping) = table.find(&span) {
+            return (&mapping.span, mapping.device) == (&span, address);
+        }
+        trace::mapping("associate", None, &span, address);
+        table.insert(Mapping::new(span, address, Home::Associated));
+        true
+    }
+
+    fn allocate(&self, target: Target, bytes: usize) -> Option<usize> {
+        self.device(target).pool.take(target, bytes)
+    }
+
+    fn free(&self, target: Target, address: usize) {
+        self.lock(target).release(target, address);
+    }
+
+    fn allocation(&self, target: Target, address: usize) -> Option<Range<usize>> {
+        let own = self.lock(target).pool.block(address).filter(|block| block.contains(&address));
+        own.or_else(|| target.devices.driver.allocation(target.gpu(), address))
+    }
+
+    fn trim(&self, target: Target) -> bool {
+        self.device(target).pool.shrink(target, 0)
+    }
+
+    fn upload(&self, target: Target, address: usize, bytes: &[u8]) {
+        self.device(target).upload(target, address, bytes);
+    }
+
+    fn download(&self, target: Target, device: usize, bytes: &mut [u8]) {
+        let run = Run { owner: 0, device, host: bytes.as_mut_ptr() as usize, bytes: bytes.len() };
+        self.device(target).stream.fetch(target, &mut vec![run]);
+        self.receive(target);
+    }
+
+    fn zero(&self, target: Target, address: usize, bytes: usize) {
+        // SAFETY: the driver checks the address.
+        let fill = |driver: &super::cuda::Driver, stream| unsafe {
+            (driver.fill_bytes)(address, 0, bytes, stream)
+        };
+        self.device(target).stream.queue(target, fill);
+    }
+
+    fn routine(&self, name: &CStr) -> Option<*mut c_void> {
+        routines::find(name)
+    }
+
+    fn queue(&self) -> Option<&dyn Queue> {
+        Some(self)
+    }
+}

@@ -1,0 +1,137 @@
+//! One device's mappings, by their addresses on the host.
+
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::ops::Range;
+
+/// Where a mapping's device storage comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// The pool's block at this address.
+    Pool(usize),
+    /// A place for a result, in the host's memory.
+    Result,
+    /// A variable of the device code, which is always present.
+    Global,
+    /// Memory that the program has associated, and that is present until it says otherwise.
+    Associated,
+}
+
+/// OpenMP counts all references as dynamic. OpenACC's regions hold structured ones, which no
+/// `delete` takes away.
+#[derive(Clone, Copy)]
+pub enum Count {
+    Dynamic,
+    Structured,
+}
+
+pub struct Mapping {
+    pub span: Range<usize>,
+    /// The start of the array or structure that it is part of.
+    pub base: usize,
+    /// The device's address for the start of its span.
+    pub device: usize,
+    pub home: Home,
+    pub counts: [u64; 2],
+    /// The number of the last operation that made it.
+    pub made_in: u64,
+    pub name: Option<&'static CStr>,
+    /// By their addresses on the host, the device's bytes of its attached pointers and descriptors.
+    pub attached: BTreeMap<usize, Box<[u8]>>,
+}
+
+impl Mapping {
+    pub fn new(span: Range<usize>, device: usize, home: Home) -> Self {
+        let (base, attached) = (span.start, BTreeMap::new());
+        Self { span, base, device, home, counts: [0; 2], made_in: 0, name: None, attached }
+    }
+
+    #[inline(always)]
+    pub fn translate(&self, address: usize) -> usize {
+        self.device.wrapping_add(address.wrapping_sub(self.span.start))
+    }
+
+    /// An empty span lies in whichever mapping it has found.
+    #[inline(always)]
+    pub fn holds(&self, span: &Range<usize>) -> bool {
+        span.is_empty() || self.span.start <= span.start && span.end <= self.span.end
+    }
+
+    /// The part of a span that it holds.
+    pub fn clip(&self, span: &Range<usize>) -> Range<usize> {
+        span.start.max(self.span.start)..span.end.min(self.span.end)
+    }
+
+    #[inline(always)]
+    pub fn is_unused(&self) -> bool {
+        self.counts == [0; 2] && matches!(self.home, Home::Pool(_) | Home::Result)
+    }
+
+    /// Those of its attached pointers that have a byte in `span`.
+    pub fn attached_in(&self, span: &Range<usize>) -> impl Iterator<Item = (usize, &[u8])> {
+        let (below, start) = (self.attached.range(..span.end).rev(), span.start);
+        below.map(|(at, bytes)| (*at, &**bytes)).take_while(move |it| it.0 + it.1.len() > start)
+    }
+}
+
+/// By their ends, so that the first after an address either holds it or is the next. None overlap.
+#[derive(Default)]
+pub struct Table(BTreeMap<usize, Mapping>);
+
+impl Table {
+    /// The first mapping that has a byte of `span`. An empty span finds the one that holds its address,
+    /// or a section of an array that does.
+    #[inline(always)]
+    pub fn find(&mut self, span: &Range<usize>) -> Option<&mut Mapping> {
+        let (_, next) = self.0.range_mut(span.start.checked_add(1)?..).next()?;
+        let meets = match span.is_empty() {
+            true => next.base.min(next.span.start) <= span.start,
+            false => next.span.start < span.end,
+        };
+        meets.then_some(next)
+    }
+
+    #[inline(always)]
+    pub fn at(&mut self, address: usize) -> Option<&mut Mapping> {
+        self.find(&(address..address.checked_add(1)?))
+    }
+
+    /// It overlaps no other, and is not empty.
+    pub fn insert(&mut self, mapping: Mapping) -> &mut Mapping {
+        self.0.entry(mapping.span.end).or_insert(mapping)
+    }
+
+    pub fn remove(&mut self, end: usize) -> Option<Mapping> {
+        self.0.remove(&end)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Mapping> {
+        self.0.values()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_section_is_found_by_its_bytes_and_by_an_empty_span_before_it_in_its_array() {
+        let mut table = Table::default();
+        table.insert(Mapping { base: 80, ..Mapping::new(100..200, 5000, Home::Pool(5000)) });
+        table.insert(Mapping::new(200..300, 9000, Home::Global));
+        let mut found = |span| table.find(&span).map(|it| (it.span.start, it.holds(&span)));
+        assert_eq!([found(100..200), found(199..199), found(80..80)], [Some((100, true)); 3]);
+        assert_eq!([found(90..101), found(150..250), found(0..999)], [Some((100, false)); 3]);
+        assert_eq!([found(200..200), found(299..300)], [Some((200, true)); 2]);
+        assert_eq!([found(79..79), found(80..100), found(300..300)], [None; 3]);
+        assert_eq!(table.at(150).map(|it| it.translate(80)), Some(4980));
+    }
+
+    #[test]
+    fn a_mapping_lasts_while_either_count_does() {
+        let with = |counts, home| Mapping { counts, ..Mapping::new(0..8, 8, home) }.is_unused();
+        assert!(with([0, 0], Home::Pool(8)));
+        assert!(!with([0, 1], Home::Pool(8)) && !with([1, 0], Home::Result));
+        assert!(!with([0, 0], Home::Global) && !with([0, 0], Home::Associated));
+    }
+}

@@ -1,0 +1,200 @@
+//! When the host waits for the direct engine.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::{Direct, progress};
+use crate::construct::site::Site;
+use crate::engine::Queue;
+use crate::engine::cuda::Memory;
+use crate::engine::target::Target;
+use crate::host::tasks::Dependence;
+use crate::program::registry::{self, Devices, lock};
+use crate::report;
+
+/// Kernels have been given memory that the host can read without a call, and may have stored its
+/// address.
+static SHARES_MEMORY: AtomicBool = AtomicBool::new(false);
+
+pub fn share_memory() {
+    SHARES_MEMORY.store(true, Ordering::Relaxed);
+}
+
+thread_local! {
+    /// The construct that this thread is running has an address of which nothing is known.
+    static IS_EXPOSED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+impl Direct {
+    #[inline(always)]
+    fn progress(&self, target: Target) -> &progress::Progress {
+        &self.slots[target.number as usize].progress
+    }
+
+    /// Other threads may queue work meanwhile.
+    #[inline(never)]
+    fn wait_for_all(&self, target: Target) {
+        report::exit_if_stopping();
+        let mut device = self.device(target);
+        let (work, stream) = (device.stream.before_wait(target), device.stream.handle);
+        drop(device);
+        let outcome = target.devices.driver.wait(stream);
+        self.device(target).stream.after_wait(target, work, outcome);
+    }
+
+    pub(super) fn drain(&self, target: Target) {
+        self.complete(target, self.progress(target).queued());
+    }
+
+    /// Reports the faults of what is still queued. The variables that it was for may be gone.
+    pub(super) fn at_exit(&self, devices: &Devices) {
+        for target in Target::each(devices, &Site::default()) {
+            let progress = self.progress(target);
+            if !progress.is_done(progress.queued()) {
+                let stream = self.lock(target).stream.handle;
+                if let Err(error) = devices.driver.wait(stream) {
+                    self.lock(target).stream.recent.fail(target, error);
+                }
+            }
+        }
+    }
+}
+
+impl Queue for Direct {
+    fn receive(&self, target: Target) {
+        self.complete(target, self.progress(target).expected());
+    }
+
+    fn finish(&self, target: Target, leaves_queued: bool) {
+        let is_seen = IS_EXPOSED.replace(false) || SHARES_MEMORY.load(Ordering::Relaxed);
+        if !progress::is_deferring() {
+            let progress = self.progress(target);
+            let owed = if leaves_queued && !is_seen { 0 } else { progress.owed() };
+            self.complete(target, owed.max(progress.due()));
+        }
+    }
+
+    fn expose(&self, target: Target, address: usize) {
+        if address == 0 || self.device(target).pool.block(address).is_some() {
+            return;
+        }
+        match target.devices.driver.memory(address) {
+            Memory::Device => {}
+            Memory::Shared => share_memory(),
+            // Some systems let a kernel reach any of the host's memory.
+            Memory::Other => IS_EXPOSED.set(true),
+        }
+    }
+
+    fn follow(&self, devices: &Devices, device: Option<i32>, dependences: &[Dependence]) {
+        for target in Target::each(devices, &Site::default()) {
+            let slot = &self.slots[target.number as usize];
+            if slot.progress.is_done(slot.progress.queued()) {
+                continue;
+            }
+            if Some(target.number) != device {
+                let work = lock(&slot.dependences).last_before(dependences);
+                self.complete(target, work);
+            } else if !progress::is_deferring() {
+                self.device(target).stream.progress.owe_all();
+            }
+        }
+    }
+
+    fn defer(&self, target: Target, on: &[Dependence], run: &mut dyn FnMut()) -> Option<u64> {
+        progress::deferring(|| {
+            if !on.is_empty() {
+                self.follow(target.devices, Some(target.number), on);
+            }
+            run();
+        });
+        let slot = &self.slots[target.number as usize];
+        let work = Some(slot.progress.queued()).filter(|&work| !slot.progress.is_done(work))?;
+        if !on.is_empty() {
+            lock(&slot.dependences).add(on, work, |earlier| slot.progress.is_done(earlier));
+        }
+        Some(work)
+    }
+
+    #[inline(always)]
+    fn complete(&self, target: Target, work: u64) {
+        if !self.progress(target).is_done(work) {
+            self.wait_for_all(target);
+        }
+    }
+
+    fn wait(&self, devices: &Devices) {
+        for (number, slot) in (0..).zip(&self.slots) {
+            if !slot.progress.is_done(slot.progress.owed()) {
+                self.wait_for_all(Target { devices, number, site: &Site::default() });
+            }
+        }
+    }
+}
+
+pub fn check_at_exit() {
+    static PROCESS: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
+    extern "C" fn check() {
+        // The child of a `fork` cannot use its parent's context.
+        if let Some((devices, direct)) =
+            registry::started().and_then(|it| Some((it, Direct::of(it)?)))
+            && PROCESS.get() == Some(&std::process::id())
+        {
+            report::while_exiting(|| direct.at_exit(devices));
+        }
+    }
+    if PROCESS.set(std::process::id()).is_ok() {
+        // SAFETY: the handler lives as long as this code, whose unloading runs it.
+        unsafe { libc::atexit(check) };
+    }
+}
+
+/// The dependences of a device's deferred constructs, for constructs that run elsewhere.
+#[derive(Default)]
+pub struct Dependences {
+    /// By address, the last work that has named it, and the last that may have written it.
+    named: std::collections::BTreeMap<usize, (u64, u64)>,
+    last: u64,
+    last_on_all: u64,
+}
+
+impl Dependences {
+    fn add(&mut self, dependences: &[Dependence], work: u64, is_done: impl Fn(u64) -> bool) {
+        if is_done(self.last) {
+            self.named.clear();
+        }
+        self.last = self.last.max(work);
+        for dependence in dependences {
+            if dependence.is_on_all_memory() {
+                self.last_on_all = self.last;
+            }
+            let (named, written) = self.named.entry(dependence.address).or_default();
+            *named = self.last;
+            *written = if dependence.kind == Dependence::IN { *written } else { self.last };
+        }
+    }
+
+    /// The last work that a construct with these must follow.
+    fn last_before(&self, dependences: &[Dependence]) -> u64 {
+        let last = |dependence: &Dependence| {
+            let (named, written) = self.named.get(&dependence.address).copied().unwrap_or_default();
+            match dependence.kind {
+                Dependence::ALL_MEMORY => self.last,
+                Dependence::IN => written,
+                _ => named,
+            }
+        };
+        dependences.iter().map(last).fold(self.last_on_all, u64::max)
+    }
+}
+
+#[test]
+fn only_dependences_that_conflict_order_the_work_of_two_devices() {
+    let on = |kind, address| [Dependence::new(kind, address)];
+    let mut known = Dependences::default();
+    known.add(&on(Dependence::INOUT, 8), 1, |_| false);
+    known.add(&on(Dependence::IN, 8), 2, |_| false);
+    known.add(&on(Dependence::IN, 16), 3, |_| false);
+    let kinds = [Dependence::IN, Dependence::INOUT, Dependence::ALL_MEMORY];
+    assert_eq!(kinds.map(|kind| known.last_before(&on(kind, 8))), [1, 2, 3]);
+    assert_eq!(known.last_before(&on(Dependence::INOUT, 24)), 0);
+}

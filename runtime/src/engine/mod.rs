@@ -1,0 +1,127 @@
+//! The boundary below which the two engines differ.
+//!
+//! An engine keeps each device's mappings, moves their data and starts kernels. It may leave work
+//! queued: what follows on that device is ordered after it, and the host sees its results only after
+//! one of the waits of its [`Queue`].
+
+pub mod company;
+pub mod cuda;
+pub mod direct;
+pub mod libomptarget;
+mod pool;
+pub mod target;
+
+use std::any::Any;
+use std::ffi::{CStr, c_void};
+use std::ops::Range;
+
+use crate::data::entries::Entries;
+use crate::host::tasks::Dependence;
+use crate::launch::geometry::Shape;
+use crate::program::image::{Image, Kernel};
+use crate::program::registry::{self, Devices};
+use company::Company;
+use target::Target;
+
+/// What is done with a list of map entries.
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Map,
+    Unmap,
+    Update,
+}
+
+/// A variable of the device code, and its copy on the host.
+#[derive(Clone)]
+pub struct Global {
+    pub name: &'static CStr,
+    pub span: Range<usize>,
+}
+
+/// One launch of a kernel.
+#[derive(Clone, Copy)]
+pub struct Grid<'a> {
+    pub kernel: &'a Kernel,
+    pub shape: &'a Shape,
+    pub shared_bytes: usize,
+}
+
+pub trait Engine: Any + Send + Sync {
+    /// Makes an image's kernels and variables known. Each device loads them when it needs them.
+    fn register(&self, devices: &Devices, image: &'static Image, globals: Vec<Global>);
+    /// Gives a registered variable the host's value on every device.
+    fn send_global(&self, devices: &Devices, span: Range<usize>);
+    /// Starts a device and loads its code, or says why it cannot be used.
+    fn open(&self, target: Target) -> Result<(), &str>;
+    /// Gives back all that it holds. Nothing else is called afterwards.
+    fn close(&self, devices: &Devices);
+
+    fn apply(&self, target: Target, operation: Operation, entries: &mut Entries);
+    /// Maps the entries, runs the kernel on those that are parameters, and unmaps them.
+    fn launch(&self, target: Target, grid: Grid, entries: &mut Entries);
+    /// The device address of a host address that lies in mapped storage.
+    fn mapped(&self, target: Target, address: usize) -> Option<usize>;
+    /// The same, or where it would be if a section that starts later in its array reached back to it.
+    fn extended(&self, target: Target, address: usize) -> Option<usize>;
+    /// Maps these bytes of the host's to that device address, for good.
+    fn associate(&self, target: Target, span: Range<usize>, address: usize) -> bool;
+
+    /// Device memory for the runtime itself, or `None` if there is no room.
+    fn allocate(&self, target: Target, bytes: usize) -> Option<usize>;
+    /// Queued work may still use the memory.
+    fn free(&self, target: Target, address: usize);
+    /// The allocation that holds a device address, if any does.
+    fn allocation(&self, target: Target, address: usize) -> Option<Range<usize>>;
+    /// Gives the driver back the memory that nothing uses, and says whether there was any.
+    fn trim(&self, target: Target) -> bool;
+    fn upload(&self, target: Target, address: usize, bytes: &[u8]);
+    fn download(&self, target: Target, address: usize, bytes: &mut [u8]);
+    fn zero(&self, target: Target, address: usize, bytes: usize);
+
+    /// One of OpenMP's device routines, such as `omp_target_alloc`.
+    fn routine(&self, name: &CStr) -> Option<*mut c_void>;
+
+    /// `None` if constructs that overlap in time need no care.
+    fn company(&self, _device: i32) -> Option<&Company> {
+        None
+    }
+
+    /// `None` if no call returns before its work is done.
+    fn queue(&self) -> Option<&dyn Queue> {
+        None
+    }
+}
+
+/// When the host waits for an engine that leaves work queued.
+///
+/// Work is *owed* to the host if it comes from a construct without `nowait`.
+pub trait Queue {
+    /// Returns when what has been copied back is on the host, and sources may change.
+    fn receive(&self, target: Target);
+    /// Ends a construct. Unless it has `nowait`, it receives what it has copied back. It also waits
+    /// for all that is owed, if that is not left to a later wait.
+    fn finish(&self, target: Target, leaves_queued: bool);
+    /// Notes an address that device code can use, and that is not that of mapped storage. While a
+    /// kernel may reach memory that the host can read, no work stays owed.
+    fn expose(&self, target: Target, address: usize);
+    /// Puts this thread's next construct after the deferred ones that it depends on. If it runs
+    /// without `nowait`, their work is then owed.
+    fn follow(&self, devices: &Devices, device: Option<i32>, dependences: &[Dependence]);
+    /// Runs a construct that has `nowait`. The result stands for its work, if any is left.
+    fn defer(&self, target: Target, on: &[Dependence], run: &mut dyn FnMut()) -> Option<u64>;
+    /// Returns when that work is done.
+    fn complete(&self, target: Target, work: u64);
+    /// Returns when all that is owed on any device is done.
+    fn wait(&self, devices: &Devices);
+}
+
+/// Waits for what earlier constructs have left queued, but for those with `nowait`.
+#[inline]
+#[expect(dead_code, reason = "no generated code calls it yet")]
+pub fn wait() {
+    if let Some(devices) = registry::started()
+        && let Some(queue) = devices.engine.queue()
+    {
+        queue.wait(devices);
+    }
+}

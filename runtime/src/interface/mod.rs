@@ -1,0 +1,5 @@
+//! What generated code and the user's program call.
+
+pub mod c;
+mod exports;
+pub mod fortran;

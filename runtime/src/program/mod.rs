@@ -1,0 +1,4 @@
+//! The program's device code, and the devices that can run it.
+
+pub mod image;
+pub mod registry;

@@ -1,0 +1,143 @@
+//! What the direct engine asks of the driver, and that its pool and its queue cannot be noticed.
+
+use std::process::Command;
+
+use rex_cubin::simulation::FAULT_STATUS;
+
+use crate::support::{Run, Tree, command, executable};
+
+fn tree(source: &str) -> Tree {
+    Tree::new(&[("a.c", source), ("driver.h", include_str!("programs/direct/driver.h"))])
+}
+
+fn run(tree: &Tree, arguments: &[&str]) -> Command {
+    let mut command = tree.command(&["run", "--race", "--arch", "sm_90"]);
+    command.args(arguments).env("OMP_TARGET_OFFLOAD", "mandatory");
+    command
+}
+
+#[test]
+fn a_steady_loop_makes_the_calls_of_hand_written_cuda() {
+    let tree = tree(include_str!("programs/direct/costs.c"));
+    run(&tree, &[]).run().prints(
+        "ten with nowait: 12 calls, 1 waits, 0 allocations\n\
+         three reductions: 2 calls, 1 waits, 0 allocations\n\
+         two faces: 3 calls, 1 waits, 0 allocations\n\
+         not resident: 4 calls, 1 waits, 0 allocations\n\
+         allocating: 0 calls, 0 waits, 0 allocations\n\
+         17100 570 -570 150 0 3\n",
+    );
+    let synchronous = run(&tree, &[]).env("REX_SYNC", "1").run().exits(0).stdout;
+    assert!(synchronous.starts_with("ten with nowait: 22 calls, 11 waits"), "{synchronous}");
+}
+
+#[test]
+fn deferred_constructs_end_where_openmp_says_under_either_host_library() {
+    let tree = tree(include_str!("programs/direct/deferred.c"));
+    for compiler in ["gcc", "clang-22"] {
+        tree.write("rex.toml", format!("version = 1\n[c]\ncompiler = \"{compiler}\"\n"));
+        for (flag, last) in [("-DQUEUED", 9), ("-DTASKS", 42)] {
+            let outcome = run(&tree, &[flag]).env("REX_SIM_DEVICES", "2").run();
+            outcome.prints(&format!("4 5 6 7 17 598000 {last}\n")).never_says("warning");
+        }
+    }
+}
+
+#[test]
+fn the_device_routines_agree_with_libomptargets() {
+    let tree = tree(include_str!("programs/direct/routines.c"));
+    let on = |engine| run(&tree, &["--engine", engine]).env("REX_SIM_DEVICES", "2").run();
+    let expected = on("libomptarget").exits(0).stdout;
+    assert!(
+        expected.starts_with("2 0 ") && expected.ends_with(" 0 1 1 0 38 1 0 1 0\n"),
+        "{expected}"
+    );
+    on("direct").prints(&expected);
+}
+
+#[test]
+fn the_pool_gives_way_when_memory_runs_short() {
+    let tree = tree(include_str!("programs/direct/memory.c"));
+    run(&tree, &["--", "40", "10", "38", "10"]).run().prints("0 frees\n");
+    run(&tree, &["--", "40", "10", "60"]).run().prints("2 frees\n");
+    let refused = run(&tree, &["--", "70"]).run().exits(1);
+    refused.says("a.c:14: device 0 is out of memory: a list item needs 73400320 bytes");
+}
+
+#[test]
+fn the_pool_hides_no_overrun_and_no_missing_copy() {
+    let source = "int main(int count, char **arguments) {
+  int a[100] = {7}, seen;
+#pragma omp target map(to : a)
+  a[1] = a[0];
+#pragma omp target map(alloc : a[0 : 99]) map(from : seen)
+  seen = a[count > 1 ? 99 : 0];
+  return seen == 7;
+}
+";
+    let tree = tree(source);
+    run(&tree, &[]).run().exits(0);
+    run(&tree, &["--", "over"]).run().exits(FAULT_STATUS).says("`a` of 396 bytes").says("a.c:6");
+}
+
+#[test]
+fn a_failure_names_the_kernels_that_were_queued() {
+    let source = r#"#include <stdio.h>
+#include <stdlib.h>
+int a[4];
+#pragma omp declare target(a)
+int main(void) {
+  printf("%s\n%s\n", getenv("LD_LIBRARY_PATH"), getenv("REX_SIM_PATH"));
+  for (int i = 0; i < 3; i++) {
+#pragma omp target nowait
+    a[0]++;
+  }
+#pragma omp target nowait
+  a[1]++;
+}
+"#;
+    let tree = tree(source);
+    let found = run(&tree, &[]).run().never_says("warning").exits(0).stdout;
+    let (libraries, builds) = found.trim_end().split_once('\n').unwrap();
+    let simulator = format!("{}/libcuda.so", libraries.split(':').next().unwrap());
+
+    // A driver that reports an illegal address at each wait, and leaves the rest to the simulator.
+    tree.write("faulty/driver.txt", "int cuStreamSynchronize(void *stream) { return 700; }\n");
+    let mut compiler = command("gcc");
+    compiler.current_dir(tree.path("faulty")).args([
+        "-shared",
+        "-o",
+        "libcuda.so",
+        "-Wl,--no-as-needed",
+    ]);
+    compiler.arg(simulator).args(["-x", "c", "driver.txt"]).run().exits(0);
+    let mut program = command(executable(&tree.path("rex-out")));
+    program.env("LD_LIBRARY_PATH", tree.path("faulty")).env("REX_SIM_PATH", builds);
+    let late = program.run().exits(1).says("device 0 failed (error 700").says("REX_SYNC=1");
+    late.says(" at a.c:8, 3 times\n").says(" at a.c:11\n");
+    let at_once = program.env("REX_SYNC", "1").run().exits(1);
+    at_once.says("in this kernel:").says(" at a.c:8\n").never_says("a.c:11");
+}
+
+#[test]
+fn the_trace_shows_each_mapping_copy_and_wait() {
+    let source = "int main(void) {
+  int a[4] = {0};
+#pragma omp target enter data map(to : a[0 : 2])
+#pragma omp target update from(a[1 : 1])
+#pragma omp target exit data map(delete : a[0 : 2])
+#pragma omp target data map(a[0 : 2])
+#pragma omp target map(a[1 : 3])
+  a[1]++;
+}
+";
+    (run(&tree(source), &[]).env("REX_TRACE", "1").run().exits(1))
+        .says("create a[0:2]: 8 bytes at ")
+        .says("references to a[0:2]: 1\n")
+        .says("send a[0:2]: 8 bytes")
+        .says("fetch a[1:1]: 4 bytes")
+        .says("wait for device 0\n")
+        .says("remove a[0:2]: 8 bytes")
+        .says("a.c:7: `a[1:3]` of 12 bytes at ")
+        .says("is partly present on device 0, in `a[0:2]` of 8 bytes");
+}
