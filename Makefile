@@ -3,6 +3,7 @@
 CARGO ?= cargo
 REX ?= target/release/rex
 DATA := $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/rex
+export CUDA_12_HOME ?= $(DATA)/cuda-12
 
 .PHONY: demo test setup lint gpu-bundle dist speed target/release/rex
 .NOTPARALLEL:
@@ -14,6 +15,9 @@ demo: $(REX)
 test: export PATH := $(PATH):$(DATA)/cuda/bin
 test: lint
 	$(CARGO) test --workspace --locked --no-fail-fast
+	if [ -x "$$CUDA_12_HOME/bin/nvcc" ]; then \
+	    $(CARGO) test --workspace --locked --test cli cuda_12 -- --ignored; \
+	else echo "CUDA 12 was not tested: $$CUDA_12_HOME has no bin/nvcc" >&2; fi
 
 lint:
 	scripts/setup --tests

@@ -27,9 +27,11 @@ template <class T> REX_INLINE const T &as_const(const T &object) { return object
 template <class T> struct Held {
     T value;
 };
+// CUDA 12.1 casts only to a type that something has instantiated.
+template <class T, int = sizeof(Held<T>)> using Holder = Held<T>;
 template <const auto &Constant>
 static __device__ constexpr auto held =
-    __builtin_bit_cast(Held<::std::remove_reference_t<decltype(Constant)>>, Constant);
+    __builtin_bit_cast(Holder<::std::remove_reference_t<decltype(Constant)>>, Constant);
 
 // The value of an `integral_constant`. The same text may have a plain number in another instance.
 template <class T, T Value> REX_INLINE constexpr T value_of(::std::integral_constant<T, Value>) {

@@ -204,6 +204,11 @@ impl Architecture {
         self.0.trim_start_matches("sm_")
     }
 
+    /// Its PTX serves later GPUs, which that of an architecture with a suffix does not.
+    pub fn is_portable(&self) -> bool {
+        !self.0.ends_with(['a', 'f'])
+    }
+
     /// The compute capability without its suffix.
     pub fn number(&self) -> u32 {
         self.capability().trim_end_matches(['a', 'f']).parse().unwrap_or_default()

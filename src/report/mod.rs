@@ -212,7 +212,7 @@ impl Writer<'_> {
         image: Option<&Image>,
     ) -> File {
         let name = |path: &Path| loader::name(self.out, path);
-        let cubins = || image.into_iter().flat_map(|image| &image.cubins);
+        let cubins = || image.into_iter().flat_map(Image::cubins);
         let parsed: Vec<_> = cubins()
             .filter_map(|(key, cubin)| {
                 Some((key, Cubin::parse(&std::fs::read(&cubin.path).ok()?).ok()?))

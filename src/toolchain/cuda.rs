@@ -12,6 +12,15 @@ use crate::toolchain::process;
 const HELP: &str = "name a CUDA toolkit as `cuda.toolkit` in rex.toml or in CUDA_HOME, put nvcc \
                     on the path, or run `make setup` in rex's sources to install one";
 
+/// CUDA 13 has no code generator for GPUs before this one.
+const OLDEST_OF_CUDA_13: u32 = 75;
+
+/// What a compiler makes of one CUDA file.
+pub struct DeviceCode {
+    pub cubin: Vec<u8>,
+    pub ptx: Vec<u8>,
+}
+
 /// A toolkit that the user named or has on the path comes before the one that set-up installed.
 pub fn find_nvcc(configured: Option<PathBuf>) -> Result<PathBuf> {
     let nvcc = |toolkit: &Path| std::path::absolute(toolkit.join("bin/nvcc")).ok();
@@ -49,6 +58,32 @@ pub fn find_gpus(nvcc: Option<&Path>, terminal: Terminal) -> Vec<Architecture> {
         Ok(output) if output.status.success() => parse(&String::from_utf8_lossy(&output.stdout)),
         _ => Vec::new(),
     }
+}
+
+/// The architectures that nvcc compiles for. Empty when it does not say.
+pub fn targets(nvcc: &Path, terminal: Terminal) -> Vec<Architecture> {
+    let output = process::capture(Command::new(nvcc).arg("--list-gpu-code"), terminal);
+    let listed = output.map(|it| it.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&listed).lines().flat_map(str::parse).collect()
+}
+
+pub fn check_target(nvcc: &Path, targets: &[Architecture], wanted: &Architecture) -> Result<()> {
+    if targets.is_empty() || targets.iter().any(|it| it.number() == wanted.number()) {
+        return Ok(());
+    }
+    let help = if wanted.number() < OLDEST_OF_CUDA_13 {
+        format!(
+            "CUDA 13 dropped the GPUs before sm_{OLDEST_OF_CUDA_13}; name a CUDA 12 toolkit as \
+             `cuda.toolkit` in rex.toml or in CUDA_HOME"
+        )
+    } else {
+        let targets = Vec::from_iter(targets.iter().map(ToString::to_string)).join(", ");
+        format!(
+            "name a later toolkit, or build with `--arch` for an earlier GPU, whose PTX serves \
+             later ones: {targets}"
+        )
+    };
+    Err(Error::setup(format!("`{}` cannot compile for {wanted}", nvcc.display())).help(help))
 }
 
 fn parse(capabilities: &str) -> Vec<Architecture> {

@@ -16,6 +16,7 @@ use std::sync::OnceLock;
 use rex_ir::Language;
 
 pub use assets::Assets;
+pub use cuda::DeviceCode;
 pub use host::{Compiler, Family};
 pub use llvm::Llvm;
 pub use nvrtc::Nvrtc;
@@ -25,7 +26,7 @@ use crate::error::{Error, Result};
 use crate::project::{Architecture, Project};
 use crate::terminal::Terminal;
 
-/// The simulator's file, which libomptarget takes for the CUDA driver.
+/// The simulator's file, which a program takes for the CUDA driver.
 pub const SIMULATOR: &str = "libcuda.so";
 
 #[derive(Debug)]
@@ -40,6 +41,7 @@ pub struct Toolchain<'a> {
     nvrtc: OnceLock<Result<Nvrtc>>,
     assets: OnceLock<Result<Assets>>,
     gpus: OnceLock<Vec<Architecture>>,
+    targets: OnceLock<Vec<Architecture>>,
 }
 
 impl<'a> Toolchain<'a> {
@@ -56,6 +58,7 @@ impl<'a> Toolchain<'a> {
             nvrtc: OnceLock::new(),
             assets: OnceLock::new(),
             gpus: OnceLock::new(),
+            targets: OnceLock::new(),
         }
     }
 
@@ -76,6 +79,13 @@ impl<'a> Toolchain<'a> {
         let Project { config, base, .. } = self.project;
         let toolkit = config.cuda.toolkit.as_ref().map(|path| base.join(path));
         once(&self.nvcc, || cuda::find_nvcc(toolkit)).map(PathBuf::as_path)
+    }
+
+    /// Fails if nvcc says that it does not know the architecture.
+    pub fn check_architecture(&self, architecture: &Architecture) -> Result<()> {
+        let nvcc = self.nvcc()?;
+        let targets = self.targets.get_or_init(|| cuda::targets(nvcc, self.terminal));
+        cuda::check_target(nvcc, targets, architecture)
     }
 
     /// Unless the configuration says, it is used if the toolkit has it and nvcc is given no flags.

@@ -7,6 +7,7 @@ use std::ptr::{null, null_mut};
 
 use libloading::Library;
 
+use super::DeviceCode;
 use crate::error::{Error, Result};
 
 type Program = *mut c_void;
@@ -25,12 +26,13 @@ pub struct Nvrtc {
     compile: Compile,
     log: (Size, Fetch),
     cubin: (Size, Fetch),
+    ptx: (Size, Fetch),
     destroy: Destroy,
 }
 
 pub struct Compiled {
     /// `None` if NVRTC does not take the file.
-    pub cubin: Option<Vec<u8>>,
+    pub code: Option<DeviceCode>,
     pub messages: Vec<u8>,
 }
 
@@ -63,6 +65,7 @@ impl Nvrtc {
                     *library.get(b"nvrtcGetProgramLog")?,
                 ),
                 cubin: (*library.get(b"nvrtcGetCUBINSize")?, *library.get(b"nvrtcGetCUBIN")?),
+                ptx: (*library.get(b"nvrtcGetPTXSize")?, *library.get(b"nvrtcGetPTX")?),
                 destroy: *library.get(b"nvrtcDestroyProgram")?,
             })
         };
@@ -70,7 +73,7 @@ impl Nvrtc {
     }
 
     pub fn compile(&self, name: &[u8], text: &[u8], options: &[&[u8]]) -> Compiled {
-        let refused = Compiled { cubin: None, messages: Vec::new() };
+        let refused = Compiled { code: None, messages: Vec::new() };
         let strings = [name, text].into_iter().chain(options.iter().copied()).map(CString::new);
         let Ok(strings) = strings.collect::<Result<Vec<_>, _>>() else { return refused };
         let pointers: Vec<_> = strings.iter().map(|string| string.as_ptr()).collect();
@@ -87,11 +90,11 @@ impl Nvrtc {
                 let mut bytes = (size(program, &raw mut length) == 0).then(|| vec![0; length])?;
                 (length > 0 && fetch(program, bytes.as_mut_ptr()) == 0).then_some(bytes)
             };
-            let cubin = if status == 0 { read(self.cubin) } else { None };
+            let parts = if status == 0 { read(self.cubin).zip(read(self.ptx)) } else { None };
             let mut messages = read(self.log).unwrap_or_default();
             messages.retain(|byte| *byte != 0);
             (self.destroy)(&raw mut program);
-            Compiled { cubin, messages }
+            Compiled { code: parts.map(|(cubin, ptx)| DeviceCode { cubin, ptx }), messages }
         }
     }
 }

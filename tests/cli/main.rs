@@ -5,6 +5,7 @@ mod support;
 
 mod bench;
 mod bundle;
+mod cuda_12;
 mod diagnostics;
 mod direct;
 mod doctor;

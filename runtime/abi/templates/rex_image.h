@@ -41,6 +41,7 @@ struct rex_entry {
 
 struct rex_cubin {
   const char *begin, *end;
+  const char *ptx; /* null, or the text that it was made from, for later GPUs */
 };
 
 typedef void (*rex_reporter)(void);

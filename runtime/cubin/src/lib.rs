@@ -4,8 +4,10 @@
 //! parameters and resources are in its `.nv.info` sections.
 
 mod calls;
+pub mod choice;
 pub mod cost;
 mod info;
+mod release;
 pub mod simulation;
 
 use object::elf::FileHeader64;
@@ -13,6 +15,7 @@ use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolIndex, SymbolKind};
 
 use calls::Calls;
+pub use release::Release;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -35,10 +38,12 @@ pub enum Error {
     Attribute,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Cubin {
     /// 90 for `sm_90`.
     pub architecture: u32,
+    /// That of the toolkit that built it.
+    pub release: Release,
     pub kernels: Vec<Kernel>,
     pub globals: Vec<Global>,
 }
@@ -106,7 +111,7 @@ impl Cubin {
             }
         }
         kernels.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Self { architecture, kernels, globals })
+        Ok(Self { architecture, release: Release::of_cubin(&file), kernels, globals })
     }
 
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {

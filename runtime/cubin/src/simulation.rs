@@ -11,8 +11,12 @@ pub const SEED_VARIABLE: &str = "REX_SIM_SEED";
 pub const RACES_VARIABLE: &str = "REX_SIM_RACES";
 /// How many devices there are.
 pub const DEVICES_VARIABLE: &str = "REX_SIM_DEVICES";
-/// The devices' architecture, such as `sm_90`.
+/// The devices' architecture, such as `sm_90`, or one for each, separated by commas.
 pub const ARCH_VARIABLE: &str = "REX_SIM_ARCH";
+/// The devices that another process holds, so that no context can be made on them.
+pub const BUSY_VARIABLE: &str = "REX_SIM_BUSY";
+/// The latest release of CUDA that the driver supports, such as `12.4`.
+pub const DRIVER_VARIABLE: &str = "REX_SIM_DRIVER";
 /// `0` makes the devices unable to reach host memory.
 pub const HOST_MEMORY_VARIABLE: &str = "REX_SIM_HOST_MEMORY";
 /// `1` gives reductions as many threads as on an H100, as a profile does.
@@ -29,7 +33,17 @@ pub const PRELUDE_NAME: &str = "rex_sim.h";
 /// The file name of the CPU build of a CUBIN.
 pub fn library_name(cubin: &[u8]) -> String {
     let image = crate::length(cubin).ok().and_then(|length| cubin.get(..length)).unwrap_or(cubin);
-    format!("{}.so", &blake3::hash(image).to_hex()[..32])
+    format!("{}.so", digest(image))
+}
+
+/// The file name of the CUBIN that stands for what a driver would make of this PTX.
+pub fn compiled_name(ptx: &[u8]) -> String {
+    // The text ends at a zero byte, as it does for the driver.
+    format!("{}.cubin", digest(ptx.split(|byte| *byte == 0).next().unwrap_or_default()))
+}
+
+fn digest(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex()[..32].to_owned()
 }
 
 /// Where the simulator looks for the original lines of a `.cu` file.

@@ -36,7 +36,9 @@ macro_rules! counters {
 
 counters! {
     DRIVER_CALLS "driver_calls" driver_calls;
+    CONTEXTS "contexts";
     MODULE_LOADS "module_loads";
+    PTX_LOADS "ptx_loads";
     LAUNCHES "launches" launches;
     WAITS "waits" waits;
     ALLOCATIONS "allocations" allocations;

@@ -115,7 +115,7 @@ impl Library {
     }
 }
 
-fn locate(name: &str) -> Result<PathBuf> {
+pub fn locate(name: &str) -> Result<PathBuf> {
     let mut candidates = SETTINGS.path.iter().map(|directory| directory.join(name));
     let found = candidates.find(|path| path.is_file()).ok_or_else(|| {
         format!("no directory in {PATH_VARIABLE} has {name}; use `rex run --device sim`")

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rex_cubin::Release;
 use rex_cubin::simulation as names;
 
 use crate::fault;
@@ -17,10 +18,19 @@ pub struct Settings {
     pub races: bool,
     host_memory: bool,
     full_grids: bool,
-    pub devices: usize,
-    pub architecture: u32,
+    /// The visible ones, by their ordinals.
+    pub devices: Vec<Gpu>,
+    pub driver: Release,
     pub counters: Option<PathBuf>,
     pub profile: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Gpu {
+    /// Its place among all the machine's devices, visible or not.
+    pub slot: usize,
+    pub architecture: u32,
+    pub is_busy: bool,
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
@@ -30,19 +40,47 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     races: switch(names::RACES_VARIABLE).unwrap_or(false),
     host_memory: switch(names::HOST_MEMORY_VARIABLE).unwrap_or(true),
     full_grids: switch(names::FULL_GRIDS_VARIABLE).unwrap_or(false),
-    devices: read(names::DEVICES_VARIABLE, &format!("a number up to {MAX_DEVICES}"), |text| {
-        text.parse().ok().filter(|&count| count <= MAX_DEVICES)
-    })
-    .unwrap_or(1),
-    architecture: read(names::ARCH_VARIABLE, "an architecture such as sm_90", |text| {
-        text.strip_prefix("sm_")?.trim_end_matches(['a', 'f']).parse().ok()
-    })
-    .unwrap_or(90),
+    devices: devices(),
+    driver: read(names::DRIVER_VARIABLE, "a release such as 12.4", Release::parse)
+        .unwrap_or(Release { major: 13, minor: 0 }),
     counters: env::var_os(names::COUNTERS_VARIABLE).map(PathBuf::from),
     // The program may change its directory before it exits.
     profile: env::var_os(rex_profile::DIRECTORY_VARIABLE)
         .and_then(|directory| std::path::absolute(directory).ok()),
 });
+
+fn devices() -> Vec<Gpu> {
+    let count = read(names::DEVICES_VARIABLE, &format!("a number up to {MAX_DEVICES}"), |text| {
+        text.parse().ok().filter(|&count| count <= MAX_DEVICES)
+    });
+    let architectures = list(names::ARCH_VARIABLE, "architectures such as sm_90", |text| {
+        text.strip_prefix("sm_")?.trim_end_matches(['a', 'f']).parse().ok()
+    });
+    let busy = list(names::BUSY_VARIABLE, "numbers of devices", |text| text.parse::<usize>().ok());
+    let count = count.or(Some(architectures.len()).filter(|&count| count > 1));
+    let gpu = |slot: usize| Gpu {
+        slot,
+        architecture: *architectures.get(slot).or(architectures.last()).unwrap_or(&90),
+        is_busy: busy.contains(&slot),
+    };
+    // Unless the simulated machine is described, the variable is about the real one.
+    match (count, env::var("CUDA_VISIBLE_DEVICES")) {
+        (Some(count), Ok(visible)) => visible_slots(&visible, count).into_iter().map(gpu).collect(),
+        _ => (0..count.unwrap_or(1)).map(gpu).collect(),
+    }
+}
+
+/// As for the driver, the list ends at its first word that names no further device.
+fn visible_slots(list: &str, count: usize) -> Vec<usize> {
+    let mut slots = Vec::new();
+    for word in list.split(',') {
+        match word.trim().parse() {
+            Ok(slot) if slot < count && !slots.contains(&slot) => slots.push(slot),
+            _ => break,
+        }
+    }
+    slots
+}
 
 static HOST_MEMORY_PROMISED: AtomicBool = AtomicBool::new(false);
 
@@ -72,8 +110,22 @@ fn switch(name: &str) -> Option<bool> {
     })
 }
 
+fn list<T>(name: &str, items: &str, parse: impl Fn(&str) -> Option<T>) -> Vec<T> {
+    let expected = format!("up to {MAX_DEVICES} {items}, separated by commas");
+    let all = |text: &str| text.split(',').map(&parse).collect::<Option<Vec<_>>>();
+    read(name, &expected, |text| all(text).filter(|all| all.len() <= MAX_DEVICES))
+        .unwrap_or_default()
+}
+
 fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
     let value = env::var_os(name).filter(|value| !value.is_empty())?;
     let parsed = value.to_str().and_then(parse);
     parsed.or_else(|| fault::stop(format_args!("{name} is {value:?}, but must be {expected}")))
+}
+
+#[test]
+fn the_visible_devices_end_at_the_first_that_is_not_there() {
+    assert_eq!(visible_slots("2, 0,7,1", 3), [2, 0]);
+    assert!(visible_slots("", 3).is_empty());
+    assert!(visible_slots("-1,0", 3).is_empty());
 }

@@ -69,6 +69,8 @@ pub struct List<T> {
 struct Bytes {
     begin: *const u8,
     end: *const u8,
+    /// Null, or the text that it was made from.
+    ptx: *const c_char,
 }
 
 /// A kernel's identity on the host. Registration fills in what its CUBINs say.

@@ -180,7 +180,7 @@ mod tests {
     fn part(cubins: &[(u32, &str)], entries: &[&str]) -> [Binary; 1] {
         let cubin = |&(architecture, name): &(u32, &str)| {
             let kernel = Kernel { name: name.into(), ..Kernel::default() };
-            Cubin { architecture, kernels: vec![kernel], globals: Vec::new() }
+            Cubin { architecture, kernels: vec![kernel], ..Cubin::default() }
         };
         let entries = Some(Ok(entries.iter().map(ToString::to_string).collect()));
         [Binary { cubins: cubins.iter().map(cubin).collect(), entries, ..Binary::default() }]

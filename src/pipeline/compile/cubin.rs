@@ -1,53 +1,95 @@
-//! Compiles a module of CUDA files into a CUBIN.
+//! Compiles a module of CUDA files into a CUBIN, and keeps the PTX that comes on the way.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use rayon::prelude::*;
 
 use super::Compilation;
 use super::device::Module;
-use crate::Session;
+use super::job::Job;
 use crate::error::{self, IoContext, Result};
 use crate::output::{Artifact, Key};
 use crate::project::Architecture;
-use crate::terminal::{Terminal, Verbosity};
-use crate::toolchain::{Nvrtc, Workplace, process};
+use crate::terminal::Verbosity;
+use crate::toolchain::{DeviceCode, Nvrtc, process};
+
+/// A module, compiled for one architecture.
+#[derive(Debug)]
+pub struct Code {
+    pub cubin: Artifact,
+    /// `None` if it would not serve later GPUs.
+    pub ptx: Option<Artifact>,
+}
 
 impl Compilation<'_> {
-    pub(super) fn cubin(&self, module: &Module, architecture: &Architecture) -> Result<Artifact> {
+    pub(super) fn code(&self, module: &Module, architecture: &Architecture) -> Result<Code> {
+        let (cubin, ptx) = match module.members[..] {
+            [(index, cuda)] => self.alone(module, index, cuda, architecture)?,
+            _ => self.linked(module, architecture)?,
+        };
+        Ok(Code { cubin, ptx: architecture.is_portable().then_some(ptx) })
+    }
+
+    /// The CUBIN and the PTX of a single file, which one run of the compiler gives.
+    fn alone(
+        &self,
+        module: &Module,
+        index: usize,
+        cuda: &Artifact,
+        architecture: &Architecture,
+    ) -> Result<(Artifact, Artifact)> {
         let mut command = self.nvcc(module)?;
         command.arg("-cubin").arg(format!("-arch={architecture}"));
-        let origin = self.origin(module);
-        let debugs = |(index, _): &(usize, _)| self.translated.files[*index].input.flags.debugs();
-        let line_info = module.members.iter().any(debugs).then_some("-lineinfo");
-        command.args(line_info);
-        if let [(index, cuda)] = module.members[..] {
-            let name = self.name(cuda).with_extension(format!("{architecture}.cubin"));
-            let cuda = self.nvcc_input(index, cuda, architecture)?;
-            let nvrtc = if self.needs_nvcc(index) { None } else { self.session.tools.nvrtc()? };
-            return match nvrtc {
-                Some(nvrtc) => self.run_nvrtc(nvrtc, command, &cuda, &name, origin),
-                None => self.run_nvcc(command, &[&cuda], &name, origin),
-            };
-        }
-        let parts = module.members.par_iter().map(|&(index, cuda)| {
+        let name = self.name(cuda).with_extension(format!("{architecture}.cubin"));
+        let cuda = self.nvcc_input(index, cuda, architecture)?;
+        let nvrtc = if self.needs_nvcc(index) { None } else { self.session.tools.nvrtc()? };
+        let options = command.get_args().filter(|word| *word != "-cubin");
+        let options = Vec::from_iter(options.map(OsString::from));
+        let job = Job::new(self.session, command, architecture, &[&cuda], &name)?;
+        let key = job.key.and(&nvrtc.map(|nvrtc| Key::of_file(&nvrtc.path)));
+        let compiled = LazyCell::new(|| {
+            let quick = nvrtc.map(|nvrtc| self.run_nvrtc(nvrtc, options, &job, &cuda));
+            quick.transpose()?.flatten().map_or_else(|| job.run_for_code(), Ok)
+        });
+        let keep = |name: &Path, part: fn(&DeviceCode) -> &[u8]| {
+            self.folder.produce(name, self.origin(module), key.clone(), |fresh| {
+                let code = compiled.as_ref().map_err(Clone::clone)?;
+                fs::write(fresh, part(code)).context("write", name)
+            })
+        };
+        let ptx_name = self.intermediate(index, &format!("{architecture}.ptx"));
+        Ok((keep(&name, |it| &it.cubin)?, keep(&ptx_name, |it| &it.ptx)?))
+    }
+
+    /// The device linker optimises the files together as far as PTX, which is then assembled.
+    fn linked(&self, module: &Module, architecture: &Architecture) -> Result<(Artifact, Artifact)> {
+        let run = |options: &[&str], inputs: &[&Artifact], name: &Path, origin: &Path| {
             let mut command = self.nvcc(module)?;
-            let number = architecture.capability();
-            command.args(line_info).args(["-ltoir", "-rdc=true", "-gencode"]);
-            command.arg(format!("arch=compute_{number},code=lto_{number}"));
-            let name = self.intermediate(index, &format!("{architecture}.ltoir"));
+            command.args(options);
+            let job = Job::new(self.session, command, architecture, inputs, name)?;
+            self.folder.produce(name, origin, job.key.clone(), |fresh| job.run(fresh))
+        };
+        let target = format!("arch=compute_{0},code=lto_{0}", architecture.capability());
+        let parts = module.members.par_iter().map(|&(index, cuda)| {
+            // CUDA 12 takes code for the link-time optimiser only inside a fat binary.
+            let options = ["-fatbin", "-rdc=true", "-gencode", &target];
+            let name = self.intermediate(index, &format!("{architecture}.fatbin"));
             let cuda = self.nvcc_input(index, cuda, architecture)?;
-            self.run_nvcc(command, &[&cuda], &name, &self.translated.files[index].input.path)
+            run(&options, &[&cuda], &name, &self.translated.files[index].input.path)
         });
         let parts = error::all(parts.collect())?;
-        command.args(["-dlink", "-dlto"]);
-        let name =
-            super::extend(&Path::new("bin").join(&self.name), &format!("{architecture}.cubin"));
-        self.run_nvcc(command, &Vec::from_iter(&parts), &name, origin)
+
+        let (target, origin) = (format!("-arch={architecture}"), self.origin(module));
+        let options = ["-cubin", &target, "-dlink", "-dlto", "-Xnvlink", "--emit-ptx"];
+        let name = self.intermediates().join(format!("linked.{architecture}.ptx"));
+        let ptx = run(&options, &Vec::from_iter(&parts), &name, origin)?;
+        let name = Path::new("bin").join(&self.name);
+        let name = super::extend(&name, &format!("{architecture}.cubin"));
+        Ok((run(&["-cubin", &target], &[&ptx], &name, origin)?, ptx))
     }
 
     /// NVRTC spends more instructions on the addresses of a team's arrays.
@@ -83,10 +125,14 @@ impl Compilation<'_> {
     fn nvcc(&self, module: &Module) -> Result<Command> {
         let mut command = Command::new(self.session.tools.nvcc()?);
         command.arg(format!("-std=c++{}", self.standard(module)));
+        // The runtime sizes the stacks of kernels that recurse or have private arrays.
+        command.arg("--ptxas-options=--suppress-stack-size-warning");
         if !self.session.project.switches.fused_multiply_add {
             command.arg("-fmad=false");
         }
         command.args(&self.session.project.config.cuda.flags).args(self.macros(module));
+        let debugs = |(index, _): &(usize, _)| self.translated.files[*index].input.flags.debugs();
+        command.args(module.members.iter().any(debugs).then_some("-lineinfo"));
         Ok(command)
     }
 
@@ -94,95 +140,18 @@ impl Compilation<'_> {
     fn run_nvrtc(
         &self,
         nvrtc: &Nvrtc,
-        command: Command,
+        mut options: Vec<OsString>,
+        job: &Job,
         cuda: &Artifact,
-        name: &Path,
-        origin: &Path,
-    ) -> Result<Artifact> {
+    ) -> Result<Option<DeviceCode>> {
         let (terminal, include) = (self.session.terminal, self.session.tools.assets()?.include());
-        let mut options: Vec<_> =
-            command.get_args().filter(|word| *word != "-cubin").map(OsString::from).collect();
         options.extend(["--device-int128".into(), "-I".into(), include.into()]);
-        let job = Job::new(self.session, command, &[cuda], name)?;
-        let key = job.key.and([&Key::of_file(&nvrtc.path)]);
-        self.folder.produce(name, origin, key, |fresh| {
-            terminal.trace(&format!("NVRTC {}", process::quote(cuda.path.as_os_str())));
-            let text = fs::read(&cuda.path).context("read", &cuda.path)?;
-            let options: Vec<_> = options.iter().map(|word| word.as_encoded_bytes()).collect();
-            let compiled = nvrtc.compile(job.inputs[0].0.as_bytes(), &text, &options);
-            let Some(cubin) = compiled.cubin else {
-                terminal.relay(Verbosity::Verbose, &compiled.messages);
-                return job.run(fresh, terminal);
-            };
-            terminal.relay(Verbosity::Normal, &compiled.messages);
-            fs::write(fresh, cubin).context("write", name)
-        })
-    }
-
-    fn run_nvcc(
-        &self,
-        command: Command,
-        inputs: &[&Artifact],
-        name: &Path,
-        origin: &Path,
-    ) -> Result<Artifact> {
-        let job = Job::new(self.session, command, inputs, name)?;
-        let key = job.key.clone();
-        self.folder.produce(name, origin, key, |fresh| job.run(fresh, self.session.terminal))
-    }
-}
-
-/// One run of nvcc. It puts real paths into shell commands, and splits its arguments at commas. So it
-/// runs in a folder away from the user's, on copies with plain names and a link to our headers.
-struct Job {
-    command: Command,
-    /// Each copy's name, and its original.
-    inputs: Vec<(String, PathBuf)>,
-    include: PathBuf,
-    name: PathBuf,
-    /// Stands for the name and the inputs, wherever the tree is.
-    place: Key,
-    key: Key,
-}
-
-impl Job {
-    fn new(
-        session: &Session,
-        mut command: Command,
-        inputs: &[&Artifact],
-        name: &Path,
-    ) -> Result<Self> {
-        let include = session.tools.assets()?.include();
-        // Line tables name the headers, and the link will be gone when a debugger looks for them.
-        let is_safe =
-            process::is_plain(include.as_os_str()) && !include.to_string_lossy().contains(',');
-        if is_safe && command.get_args().any(|word| word == "-lineinfo") {
-            command.arg("-I").arg(&include);
-        }
-        let place =
-            Key::of(name.as_os_str().as_encoded_bytes()).and(inputs.iter().map(|it| &it.key));
-        let copy = |(number, input): (usize, &&Artifact)| {
-            let own = input.path.file_name().unwrap_or_default().to_string_lossy();
-            let own = own.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_");
-            (if number == 0 { own } else { format!("{number}_{own}") }, input.path.clone())
-        };
-        let inputs: Vec<_> = inputs.iter().enumerate().map(copy).collect();
-        command.args(inputs.iter().map(|(copy, _)| copy));
-        command.args(["-Iinclude", "-o", "output"]).env("TMPDIR", ".");
-        let headers = Key::of(include.as_os_str().as_encoded_bytes());
-        let key = Key::of_command(&command).and([&place, &headers]);
-        Ok(Self { command, inputs, include, name: name.to_owned(), place, key })
-    }
-
-    fn run(mut self, output: &Path, terminal: Terminal) -> Result<()> {
-        let workplace = Workplace::enter(&self.place)?;
-        let folder = workplace.path();
-        symlink(&self.include, folder.join("include")).context("write in", folder)?;
-        for (copy, original) in &self.inputs {
-            fs::copy(original, folder.join(copy)).context("write in", folder)?;
-        }
-        let job = format!("build `{}`", self.name.display());
-        process::compile(self.command.current_dir(folder), &job, terminal)?;
-        fs::copy(folder.join("output"), output).map(drop).context("write", &self.name)
+        terminal.trace(&format!("NVRTC {}", process::quote(cuda.path.as_os_str())));
+        let text = fs::read(&cuda.path).context("read", &cuda.path)?;
+        let options: Vec<_> = options.iter().map(|word| word.as_encoded_bytes()).collect();
+        let compiled = nvrtc.compile(job.first_input().as_bytes(), &text, &options);
+        let level = if compiled.code.is_some() { Verbosity::Normal } else { Verbosity::Verbose };
+        terminal.relay(level, &compiled.messages);
+        Ok(compiled.code)
     }
 }

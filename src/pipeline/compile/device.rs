@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use rex_cubin::simulation;
 
 use super::Compilation;
+use super::cubin::Code;
 use crate::error::{self, IoContext, Result};
 use crate::output::{Artifact, Key};
 use crate::project::Architecture;
@@ -27,7 +28,13 @@ pub struct Module<'a> {
 pub struct Image {
     /// Indices into the group's files.
     pub members: Vec<usize>,
-    pub cubins: BTreeMap<Architecture, Artifact>,
+    pub builds: BTreeMap<Architecture, Code>,
+}
+
+impl Image {
+    pub fn cubins(&self) -> impl Iterator<Item = (&Architecture, &Artifact)> {
+        self.builds.iter().map(|(architecture, code)| (architecture, &code.cubin))
+    }
 }
 
 impl<'a> Compilation<'a> {
@@ -53,28 +60,26 @@ impl<'a> Compilation<'a> {
         modules
     }
 
-    /// Builds a module's CUBINs, and beside that its CPU build if one is wanted.
+    /// Builds a module for each architecture, and beside that for the CPU if that is wanted.
     pub fn image(&self, module: &Module, simulate: bool) -> Result<Image> {
-        let architectures = self.session.tools.architectures();
-        let simulated = architectures.first().filter(|_| simulate);
-        let (cubins, library) = rayon::join(
-            || {
-                architectures
-                    .par_iter()
-                    .map(|it| Ok((it.clone(), self.cubin(module, it)?)))
-                    .collect()
-            },
-            || simulated.map(|architecture| self.cpu_build(module, architecture)).transpose(),
-        );
+        let builds = self.session.tools.architectures().into_par_iter().map(|architecture| {
+            let (code, library) = rayon::join(
+                || self.code(module, &architecture),
+                || simulate.then(|| self.cpu_build(module, &architecture)).transpose(),
+            );
+            let code = code?;
+            if let Some(library) = library? {
+                self.name_cpu_build(module, &library, &code)?;
+            }
+            Ok((architecture, code))
+        });
+        let builds = builds.collect();
         self.session.terminal.advance();
-        let cubins = BTreeMap::from_iter(error::all(cubins)?);
-        if let Some((architecture, library)) = simulated.zip(library?) {
-            self.name_cpu_build(module, &library, &cubins[architecture])?;
-        }
-        Ok(Image { members: module.members.iter().map(|(index, _)| *index).collect(), cubins })
+        let builds = BTreeMap::from_iter(error::all(builds)?);
+        Ok(Image { members: module.members.iter().map(|(index, _)| *index).collect(), builds })
     }
 
-    /// libomptarget sees a device only if it is given a CUBIN for it, and a program with no kernel
+    /// A GPU is a device only if there is a CUBIN for it, and a program with no kernel
     /// may still map data.
     pub fn empty_image(&self, simulate: bool) -> Result<Image> {
         let name = self.intermediates().join("empty.cu");
@@ -108,7 +113,7 @@ impl<'a> Compilation<'a> {
             command.args(self.macros(module));
             command
         };
-        let name = self.intermediate(module.members[0].0, "so");
+        let name = self.intermediate(module.members[0].0, &format!("{architecture}.so"));
         let key = Key::of_command(&command(&name)).and(module.members.iter().map(|it| &it.1.key));
         self.folder.produce(&name, self.origin(module), key, |fresh| {
             let job = format!("compile `{}` for the simulator", sources[0].display());
@@ -116,11 +121,14 @@ impl<'a> Compilation<'a> {
         })
     }
 
-    /// The simulator finds a CPU build by its CUBIN's contents.
-    fn name_cpu_build(&self, module: &Module, library: &Artifact, cubin: &Artifact) -> Result<()> {
-        let bytes = fs::read(&cubin.path).context("read", &cubin.path)?;
-        let name = self.simulator_folder().join(simulation::library_name(&bytes));
-        self.folder.copy(&name, self.origin(module), &library.path)
+    /// The simulator finds a CPU build by its CUBIN's contents, and a CUBIN by those of its PTX.
+    fn name_cpu_build(&self, module: &Module, library: &Artifact, code: &Code) -> Result<()> {
+        let copy = |file: &Artifact, after: &Artifact, name: fn(&[u8]) -> String| {
+            let name = name(&fs::read(&after.path).context("read", &after.path)?);
+            self.folder.copy(&self.simulator_folder().join(name), self.origin(module), &file.path)
+        };
+        copy(library, &code.cubin, simulation::library_name)?;
+        code.ptx.iter().try_for_each(|ptx| copy(&code.cubin, ptx, simulation::compiled_name))
     }
 
     /// Puts the simulator beside the CPU builds, and returns their folder.

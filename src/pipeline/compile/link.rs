@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use rex_backends::image;
 use rex_ir::Language;
 
+use super::cubin::Code;
 use super::{Compilation, Image};
 use crate::error::{Error, Result};
 use crate::output::{Artifact, Key};
@@ -17,9 +18,15 @@ impl Compilation<'_> {
         let contents = |index: &usize| {
             Some(self.translated.files[*index].generated.as_ref()?.contents.clone())
         };
+        let is_direct = self.session.project.engine == Engine::Direct;
+        let build = |code: &Code| image::Build {
+            cubin: self.name(&code.cubin).to_owned(),
+            // libomptarget loads no PTX.
+            ptx: code.ptx.as_ref().filter(|_| is_direct).map(|ptx| self.name(ptx).to_owned()),
+        };
         let mut embedded: Vec<_> = (images.iter())
             .map(|image| image::Image {
-                cubins: image.cubins.values().map(|cubin| self.name(cubin).to_owned()).collect(),
+                builds: image.builds.values().map(build).collect(),
                 files: image.members.iter().filter_map(contents).collect(),
             })
             .collect();
@@ -27,16 +34,16 @@ impl Compilation<'_> {
         let rest = (0..self.placed.len()).filter(has_no_cubin).filter_map(|index| contents(&index));
         let rest: Vec<_> = rest.filter(|rest| *rest != image::Contents::default()).collect();
         if !rest.is_empty() {
-            embedded.push(image::Image { cubins: Vec::new(), files: rest });
+            embedded.push(image::Image { builds: Vec::new(), files: rest });
         }
 
         let name = super::extend(&Path::new("bin").join(&self.name), "image.c");
-        let text = image::print(&embedded, self.session.project.engine == Engine::Libomptarget);
+        let text = image::print(&embedded, !is_direct);
         let source = self.folder.write(&name, self.main_path(), text.as_bytes())?;
         let mut command = self.session.tools.compiler(Language::C)?.command();
         command.current_dir(self.folder.path()).args(["-c", "-fPIC", "-I"]);
         command.arg(self.session.tools.assets()?.include()).arg(&name);
-        let cubins = images.iter().flat_map(|image| image.cubins.values());
+        let cubins = images.iter().flat_map(|image| image.builds.values().map(|it| &it.cubin));
         let key = Key::of_command(&command).and(cubins.chain([&source]).map(|it| &it.key));
         self.folder.produce(&self.intermediates().join("image.o"), self.main_path(), key, |fresh| {
             process::compile(

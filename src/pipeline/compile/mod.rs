@@ -5,6 +5,7 @@ mod cubin;
 mod device;
 mod host;
 mod host_file;
+mod job;
 mod link;
 mod runtime;
 

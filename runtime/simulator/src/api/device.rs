@@ -5,11 +5,11 @@ use std::ffi::{c_char, c_int};
 use rex_cubin::MAX_BLOCK_THREADS;
 
 use super::{CURRENT, Driver, Error, Handle, Out, Result, current_device, entry_points};
+use crate::counters;
 use crate::kernel::{Dim, Geometry, Heap};
 use crate::memory::DEVICE_BYTES;
 use crate::settings::SETTINGS;
 
-const DRIVER_VERSION: c_int = 13_000;
 const NAME: &[u8] = b"rex simulator";
 
 pub struct Device {
@@ -72,6 +72,16 @@ impl Driver {
         self.devices.get_mut(ordinal as usize).ok_or(Error::InvalidDevice)
     }
 
+    fn retain(&mut self, ordinal: c_int) -> Result {
+        let device = self.device(ordinal)?;
+        if SETTINGS.devices[ordinal as usize].is_busy {
+            return Err(Error::DeviceUnavailable);
+        }
+        counters::CONTEXTS.add((device.retained == 0).into());
+        device.retained += 1;
+        Ok(())
+    }
+
     /// The value of a `CUlimit` in the current context.
     fn limit(&mut self, limit: u32) -> Result<&mut usize> {
         let device = &mut self.devices[current_device()?];
@@ -102,7 +112,8 @@ impl Driver {
 }
 
 /// An H100's value of a `CUdevice_attribute`. Features that are not simulated are absent.
-fn attribute(attribute: usize) -> u32 {
+fn attribute(attribute: usize, device: usize) -> u32 {
+    let architecture = SETTINGS.devices[device].architecture;
     match attribute {
         1 => MAX_BLOCK_THREADS,
         2..=4 => Dim::MAX_BLOCK.0[attribute - 2],
@@ -120,8 +131,8 @@ fn attribute(attribute: usize) -> u32 {
         37 => 5120,        // memory bus, bits
         38 => 50 << 20,    // L2 cache
         39 => Geometry::THREADS_EACH,
-        75 => SETTINGS.architecture / 10,
-        76 => SETTINGS.architecture % 10,
+        75 => architecture / 10,
+        76 => architecture % 10,
         81 => Geometry::SHARED_BYTES_EACH,
         88 => crate::settings::promise_host_memory().into(), // pageable memory access
         106 => Geometry::BLOCKS_EACH,
@@ -137,7 +148,7 @@ fn write_name(buffer: *mut c_char, capacity: c_int) -> Result {
 
 entry_points! {
     cuInit(_flags: u32) |driver| driver.devices.first().map(drop).ok_or(Error::NoDevice);
-    cuDriverGetVersion(version: Out<c_int>) |_| version.set(DRIVER_VERSION);
+    cuDriverGetVersion(version: Out<u32>) |_| version.set(SETTINGS.driver.driver_number());
     cuDeviceGetCount(count: Out<c_int>) |driver| count.set(driver.devices.len() as c_int);
     cuDeviceGet(device: Out<c_int>, ordinal: c_int) |driver| {
         driver.device(ordinal)?;
@@ -149,11 +160,11 @@ entry_points! {
     };
     cuDeviceGetUuid | cuDeviceGetUuid_v2(uuid: Out<[u8; 16]>, device: c_int) |driver| {
         driver.device(device)?;
-        uuid.set((device as u128 + 1).to_be_bytes())
+        uuid.set((SETTINGS.devices[device as usize].slot as u128 + 1).to_be_bytes())
     };
     cuDeviceGetAttribute(value: Out<u32>, which: u32, device: c_int) |driver| {
         driver.device(device)?;
-        value.set(attribute(which as usize))
+        value.set(attribute(which as usize, device as usize))
     };
     cuDeviceTotalMem | cuDeviceTotalMem_v2(bytes: Out<usize>, device: c_int) |driver| {
         driver.device(device)?;
@@ -162,7 +173,7 @@ entry_points! {
     cuDeviceCanAccessPeer(can: Out<c_int>, _device: c_int, _peer: c_int) |_| can.set(0);
 
     cuDevicePrimaryCtxRetain(context: Out<Handle>, device: c_int) |driver| {
-        driver.device(device)?.retained += 1;
+        driver.retain(device)?;
         context.set(device as Handle + 1)
     };
     cuDevicePrimaryCtxRelease | cuDevicePrimaryCtxRelease_v2(device: c_int) |driver| {

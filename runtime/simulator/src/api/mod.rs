@@ -8,6 +8,7 @@ mod conflict;
 mod copy;
 mod device;
 mod guard;
+mod image;
 mod memory;
 mod module;
 mod observer;
@@ -71,7 +72,7 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
     // SAFETY: as above. It runs before the other two.
     unsafe { libc::atexit(work::at_exit) };
     Mutex::new(Driver {
-        devices: (0..SETTINGS.devices).map(|_| device::Device::default()).collect(),
+        devices: SETTINGS.devices.iter().map(|_| device::Device::default()).collect(),
         memory: Memory::default(),
         modules: HashMap::new(),
         functions: HashMap::new(),

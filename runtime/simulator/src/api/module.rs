@@ -2,15 +2,15 @@
 
 use std::ffi::{CStr, c_char, c_int};
 
-use rex_cubin::{Cubin, HEADER_BYTES, Kernel};
+use rex_cubin::{Cubin, Kernel};
 
 use super::device::STACK;
+use super::image::Image;
 use super::work::{self, Work};
 use super::{Driver, Error, Handle, Out, Result, call, current_device, entry_points, observer};
 use crate::host::visit;
 use crate::kernel::{self, Dim, Footprint, Geometry, Job};
 use crate::library::Library;
-use crate::settings::SETTINGS;
 use crate::{counters, fault};
 
 pub struct Module {
@@ -69,16 +69,9 @@ impl Driver {
         if image.is_null() {
             return Err(Error::InvalidValue);
         }
-        // SAFETY: the caller passes a whole image, which is as long as its header says.
-        let bytes = unsafe {
-            let length = rex_cubin::length(std::slice::from_raw_parts(image, HEADER_BYTES));
-            std::slice::from_raw_parts(image, length.map_err(|_| Error::InvalidImage)?)
-        };
-        let cubin = Cubin::parse(bytes).map_err(|_| Error::InvalidImage)?;
-        if !cubin.runs_on(SETTINGS.architecture) {
-            return Err(Error::NoBinary);
-        }
-        let library = Library::load(bytes, device, &mut self.memory).unwrap_or_else(|error| {
+        // SAFETY: the driver API's caller passes a whole image.
+        let Image { bytes, cubin } = unsafe { Image::read(image, device) }?;
+        let library = Library::load(&bytes, device, &mut self.memory).unwrap_or_else(|error| {
             fault::stop(format_args!("cannot load the CPU build of a CUBIN: {error}"))
         });
         counters::MODULE_LOADS.add(1);
