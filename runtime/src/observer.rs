@@ -5,6 +5,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::mem::transmute;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 pub use rex_abi::observer::Role;
@@ -25,14 +26,25 @@ struct Simulator {
     stand_for: abi::StandFor,
     shelve: abi::Shelve,
     reuse: abi::Reuse,
+    owe: abi::Owe,
+    repay: abi::Repay,
 }
 
 static SIMULATOR: OnceLock<Simulator> = OnceLock::new();
 
 /// Finds out whether a driver is the simulator.
 pub fn meet(driver: Library) {
-    let symbols =
-        [abi::BEGIN, abi::LIST, abi::SERVE, abi::END, abi::STAND_FOR, abi::SHELVE, abi::REUSE];
+    let symbols = [
+        abi::BEGIN,
+        abi::LIST,
+        abi::SERVE,
+        abi::END,
+        abi::STAND_FOR,
+        abi::SHELVE,
+        abi::REUSE,
+        abi::OWE,
+        abi::REPAY,
+    ];
     if let [
         Some(begin),
         Some(list),
@@ -41,6 +53,8 @@ pub fn meet(driver: Library) {
         Some(stand_for),
         Some(shelve),
         Some(reuse),
+        Some(owe),
+        Some(repay),
     ] = symbols.map(|name| driver.symbol(name))
     {
         // SAFETY: each type stands beside its name.
@@ -53,6 +67,8 @@ pub fn meet(driver: Library) {
                 stand_for: transmute::<*mut c_void, abi::StandFor>(stand_for),
                 shelve: transmute::<*mut c_void, abi::Shelve>(shelve),
                 reuse: transmute::<*mut c_void, abi::Reuse>(reuse),
+                owe: transmute::<*mut c_void, abi::Owe>(owe),
+                repay: transmute::<*mut c_void, abi::Repay>(repay),
             }
         });
     }
@@ -83,6 +99,21 @@ pub fn shelve(address: usize, stream: usize) -> usize {
 pub fn reuse(block: usize, bytes: usize) -> usize {
     // SAFETY: it has no precondition.
     SIMULATOR.get().map_or(block, |it| unsafe { (it.reuse)(block, bytes) })
+}
+
+/// The running construct puts off its copy back of these bytes.
+pub fn owe(span: Range<usize>) {
+    // SAFETY: it has no precondition.
+    SIMULATOR.get().into_iter().for_each(|it| unsafe { (it.owe)(span.start, span.len()) });
+}
+
+/// Makes the copy back to this address that was put off.
+pub fn repaying(address: usize, copy: impl FnOnce()) {
+    // SAFETY: it has no precondition.
+    let repay = |address| SIMULATOR.get().map(|it| unsafe { (it.repay)(address) });
+    repay(address);
+    copy();
+    repay(0);
 }
 
 extern "C" fn locate(address: usize, number: c_int) -> usize {

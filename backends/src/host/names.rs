@@ -1,10 +1,10 @@
 //! Names and spellings that the two host languages and the image file share.
 
-use rex_abi::named::{assumed, axis, component, dependence, flag, way};
+use rex_abi::named::{assumed, axis, claim, component, dependence, flag, way};
 use rex_abi::{Constant, Routine};
 use rex_ir::plan::{
-    Apart, Component, ComponentKind, DependenceKind, Keeping, Plan, Request, Supplied, Transfer,
-    Way,
+    Apart, Claim, Component, ComponentKind, DependenceKind, Keeping, Plan, Request, Supplied,
+    Transfer, Way,
 };
 use rex_ir::{Expr, Field, Global, GlobalScope, Indirection, Linkage, Type, Unit};
 
@@ -98,12 +98,22 @@ pub fn transfer(transfer: Transfer) -> Vec<Constant> {
         (transfer.implicit, flag::IMPLICIT),
         (transfer.member, flag::MEMBER),
         (transfer.unwritten, flag::UNWRITTEN),
+        (transfer.read_through, flag::READ_THROUGH),
         (transfer.pointers, flag::POINTERS),
         (transfer.if_reached, flag::IF_REACHED),
         (from && transfer.back_if_reached, flag::BACK_IF_REACHED),
         (from && transfer.back_if_writable, flag::BACK_IF_WRITABLE),
         (transfer.alone_if_reached, flag::ALONE_IF_REACHED),
     ])
+}
+
+pub fn claim(it: Claim) -> Constant {
+    match it {
+        Claim::Discarded => claim::DISCARDED,
+        Claim::Released => claim::RELEASED,
+        Claim::OnlyRead => claim::ONLY_READ,
+        Claim::Untouched => claim::UNTOUCHED,
+    }
 }
 
 /// `None` for a depend object, whose constant is the host compiler's own.

@@ -107,6 +107,18 @@ constants! {
         BACK_IF_WRITABLE = 16384,
         /// the kernel gets one thread if it is reached
         ALONE_IF_REACHED = 32768,
+        /// the kernel does not write it through its pointer, which is translated
+        READ_THROUGH = 65536,
+    }
+
+    /// What a procedure claims that the host will do with an array.
+    claim for Both {
+        /// anything
+        RELEASED = 0,
+        /// the same, and it does not need the present value
+        DISCARDED = 1,
+        ONLY_READ = 2,
+        UNTOUCHED = 3,
     }
 
     /// The kinds of component. The flags for unwritten, pointers and copied may be added.

@@ -27,6 +27,12 @@ pub type Shelve = unsafe extern "C" fn(usize, usize) -> usize;
 /// It comes out of the pool for this many bytes, as new memory, at the address that is returned.
 pub const REUSE: &CStr = c"rex_sim_reuse_1";
 pub type Reuse = unsafe extern "C" fn(usize, usize) -> usize;
+/// The construct puts off its copy back of this many bytes at this address of the host's.
+pub const OWE: &CStr = c"rex_sim_owe_1";
+pub type Owe = unsafe extern "C" fn(usize, usize);
+/// The thread's calls are those of the last construct that owed this address, until it is 0.
+pub const REPAY: &CStr = c"rex_sim_repay_1";
+pub type Repay = unsafe extern "C" fn(usize);
 
 #[derive(Clone, Copy)]
 #[repr(C)]

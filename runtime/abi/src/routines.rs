@@ -190,6 +190,15 @@ macro_rules! routines {
                 }
             }
 
+            "Between constructs" {
+                /// Replaces a procedure's claim for an array, which may stay on a device while one holds.
+                /// With no bytes, it is for the list items that have this base.
+                Cache {
+                    C rex_cache(procedure: Text, array: Address, bytes: AnySize, claim: Code);
+                    Fortran rex_f_cache(procedure: Characters, array: Variable, claim: Code);
+                }
+            }
+
             "In a target data region" {
                 /// The device address of a variable, given the part of it that is mapped.
                 DeviceAddress {

@@ -47,6 +47,13 @@ impl Construct {
             || self.others(index).any(|other| other.start < span.end && span.start < other.end)
     }
 
+    /// Whether only its own pointer leads to the target of one. That of a section may lie before it.
+    fn has_one_pointer(&self, index: usize) -> bool {
+        let Item { base, storage, .. } = &self.items[index];
+        let reach = storage.begin.min(*base)..storage.span().end.max(base + 1);
+        self.pointers().filter(|pointer| reach.contains(pointer)).count() == 1
+    }
+
     /// An object is needed as a whole only by what holds all of it, and not by its own members.
     fn is_needed(&self, index: usize, is_present: impl Fn(usize) -> bool) -> bool {
         let span = self.items[index].storage.span();
@@ -87,6 +94,9 @@ impl Construct {
             };
             if is_unwritten || is_constant() {
                 self.items[index].flags &= !flag::FROM;
+            }
+            if is_unwritten || flags & flag::READ_THROUGH != 0 && self.has_one_pointer(index) {
+                self.items[index].flags |= flag::UNWRITTEN_IF_NEW;
             }
         }
         // Components and attachments know their items by number.
@@ -134,6 +144,14 @@ mod tests {
         assert_eq!(first(0x200..0x300, &[0x200]), flag::TO);
         assert_eq!(first(0x200..0x300, &[0x1f8]), TOFROM);
         assert_eq!(first(0x1f8..0x300, &[]), TOFROM);
+    }
+
+    #[test]
+    fn a_target_is_unwritten_while_only_its_own_pointer_leads_to_it() {
+        let target = [(flag::TO | flag::READ_THROUGH, 0x100..0x200)];
+        let marks = |pointers| launch(&target, pointers).items[0].flags & flag::UNWRITTEN_IF_NEW;
+        assert_ne!(marks(&[0x100, 0x200]), 0);
+        assert_eq!([marks(&[0x100, 0x100]), marks(&[0x100, 0x1f8])], [0; 2]);
     }
 
     #[test]

@@ -21,6 +21,7 @@ use crate::data::private::PrivateCopy;
 use crate::data::routes::Hop;
 use crate::data::storage::Storage;
 use crate::engine::target::Target;
+use crate::host::claims;
 use crate::host::openmp;
 use crate::host::tasks::Dependence;
 use crate::launch::geometry::Request;
@@ -43,6 +44,8 @@ pub mod flag {
     pub const COUNTED_APART: u32 = 1 << 30;
     /// The runtime's own: the kernel only ends a reduction in it.
     pub const RESULT: u32 = 1 << 29;
+    /// The runtime's own: only other names may write it, and they cannot reach a new mapping.
+    pub const UNWRITTEN_IF_NEW: u32 = 1 << 28;
 }
 
 #[derive(Clone, Debug, Default)]
@@ -264,6 +267,8 @@ impl Construct {
     /// Decides between a device and the host.
     pub fn offload(&mut self, condition: bool) -> bool {
         let on_device = self.choose_device(condition);
+        let is_at_once = !self.nowait && self.dependences.is_empty();
+        claims::meet_construct(self.device.filter(|_| is_at_once).map(|it| it.1));
         if !on_device {
             trace::on_host(&self.site);
         }
@@ -304,7 +309,8 @@ impl Construct {
             // It is on the device already, and an address that is not mapped keeps its value.
             storage = Storage::default();
         }
-        self.has_conditions |= flags & conditions::ANY != 0;
+        self.has_conditions |=
+            flags & conditions::ANY != 0 || flags & flag::READ_THROUGH != 0 && claims::exist();
         self.items.push(Item { name, label, flags, base, storage });
     }
 
@@ -362,6 +368,9 @@ impl Construct {
             self.claims.push(Claim::new(self.parameters.len(), way, span));
         }
         let way = way % assumed::COMPACT;
+        if !matches!(way, way::MAPPED | way::TRANSLATED | way::PRESENT_COPY | way::ADDRESS) {
+            claims::before_reading(|| storage().span());
+        }
         let parameter = match way {
             // SAFETY: the caller's promise.
             way::VALUE => Parameter::Value(unsafe { read_value(base, bytes) }),

@@ -27,6 +27,10 @@ pub mod map_type {
     pub const ATTACH: i64 = 0x4000;
     /// The kernel hardly touches it, and the host is to have it afterwards. libomptarget ignores this.
     pub const RESULT: i64 = 1 << 40;
+    /// Its mapping lasts for one construct's kernels, as that of a parameter does. The same.
+    pub const BRIEF: i64 = 1 << 41;
+    /// They do not write it, if it was not present before. The same.
+    pub const UNWRITTEN: i64 = 1 << 42;
 
     /// Marks an entry that lies in the allocation of entry `parent`, and leaves its reference
     /// count alone. The index itself only decides alignment, so a large one may saturate.
@@ -106,7 +110,8 @@ pub enum Slot {
 }
 
 fn translate(flags: u32) -> i64 {
-    const BITS: [(u32, i64); 8] = [
+    const BITS: [(u32, i64); 9] = [
+        (flag::UNWRITTEN | flag::UNWRITTEN_IF_NEW, map_type::UNWRITTEN),
         (flag::RESULT, map_type::RESULT),
         (flag::TO, map_type::TO),
         (flag::FROM, map_type::FROM),
@@ -412,7 +417,8 @@ impl Entries {
         let (span, members) = (span.clone(), &self.order[positions.clone()]);
         let first = &items[members[0]];
         if *simple {
-            return self.push(first.name, translate(first.flags), first.base, span);
+            let brief = if phase == Phase::Launch { map_type::BRIEF } else { 0 };
+            return self.push(first.name, translate(first.flags) | brief, first.base, span);
         }
         let members = || members.iter().map(|&index| &items[index]);
         let all = members().fold(0, |all, item| all | item.flags);

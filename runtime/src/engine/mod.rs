@@ -90,6 +90,23 @@ pub trait Engine: Any + Send + Sync {
     fn queue(&self) -> Option<&dyn Queue> {
         None
     }
+
+    /// `None` if no device copy outlasts its mapping.
+    fn cache(&self) -> Option<&dyn Cache> {
+        None
+    }
+}
+
+/// The copies that an engine keeps for this thread's [`crate::host::claims`].
+///
+/// Each call returns when the host's storage has what it asks for.
+pub trait Cache {
+    /// Less is claimed of this storage than before. The host does not need the `unwanted` values.
+    fn review(&self, target: Target, span: &Range<usize>, unwanted: Option<&Range<usize>>);
+    /// Brings these bytes up to date.
+    fn write_back(&self, target: Target, span: &Range<usize>);
+    /// Brings all up to date, and keeps no copy.
+    fn vacate(&self, target: Target);
 }
 
 /// When the host waits for an engine that leaves work queued.

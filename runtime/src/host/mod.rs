@@ -1,5 +1,7 @@
-//! The host's side: its OpenMP library, the regions that it runs itself, and its output.
+//! The host's side: its OpenMP library, the regions that it runs itself, its output, and the
+//! arrays that it leaves alone.
 
+pub mod claims;
 mod imports;
 pub mod league;
 pub mod openmp;

@@ -15,6 +15,7 @@ use crate::data::entries::Entries;
 use crate::data::storage::Storage;
 use crate::engine::target::Target;
 use crate::engine::{Operation, direct};
+use crate::host::claims;
 use crate::host::openmp;
 use crate::launch::{demand, overlap};
 use crate::observer;
@@ -122,6 +123,11 @@ pub fn rex_offload_fini() {
 pub unsafe fn rex_begin(file: *const c_char, _procedure: *const c_char, line: c_int) {
     // SAFETY: the module's contract.
     unsafe { construct::begin(text(file), line.into()) }
+}
+
+pub unsafe fn rex_cache(procedure: *const c_char, address: usize, bytes: usize, claim: u32) {
+    // SAFETY: the module's contract.
+    claims::make(unsafe { text(procedure) }, address..address + bytes, claim);
 }
 
 pub fn rex_device(number: i64) {

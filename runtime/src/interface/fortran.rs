@@ -12,6 +12,7 @@ use crate::data::components::Kind;
 use crate::data::descriptor::{Dimension, Layout};
 use crate::data::routes::{Described, Hop};
 use crate::data::storage::Storage;
+use crate::host::claims;
 use crate::host::league;
 use crate::interface::c;
 use crate::program::registry;
@@ -112,6 +113,16 @@ pub fn rex_f_global(name: Argument, variable: Argument) {
 
 pub fn rex_f_begin(file: Argument, _procedure: Argument, line: Argument) {
     construct::begin(file.text(), line.integer());
+}
+
+pub fn rex_f_cache(procedure: Argument, array: Argument, claim: u32) {
+    let storage = array.storage();
+    // What lies in the gaps of an array is not the procedure's to speak of.
+    match storage.whole() {
+        _ if storage.is_empty() => {}
+        Some(span) => claims::make(procedure.text(), span, claim),
+        None => claims::make(procedure.text(), storage.span(), rex_abi::claim::RELEASED),
+    }
 }
 
 pub fn rex_f_device(number: Argument) {

@@ -6,6 +6,7 @@ use crate::construct::{Construct, Parameter, read_integer};
 use crate::data::device_addresses;
 use crate::engine::cuda::{Driver, Gpu, Limit};
 use crate::engine::target::Target;
+use crate::host::claims;
 use crate::launch::geometry::Heap;
 use crate::launch::stack;
 use crate::program::image::{Image, Kernel, traits};
@@ -104,6 +105,7 @@ pub unsafe fn parameter(parameter: &Parameter, offset: usize, bytes: usize) -> i
         }
         _ => 0,
     };
+    claims::before_reading(|| address + offset..address + offset + bytes);
     // SAFETY: the caller's promise. A variable lives until its construct has run.
     if address == 0 { 0 } else { unsafe { read_integer(address + offset, bytes) } }
 }

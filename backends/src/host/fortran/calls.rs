@@ -3,7 +3,8 @@
 use rex_abi::Routine;
 use rex_abi::named::{dependence, way};
 use rex_ir::DescriptorLayout;
-use rex_ir::plan::{Call, Component};
+use rex_ir::host_flow::{Array, RoutineId, VariableId};
+use rex_ir::plan::{Call, Claim, Component};
 
 use super::Printer;
 use crate::host::code::Code;
@@ -19,6 +20,24 @@ impl Printer<'_> {
         let outer = std::mem::take(&mut self.code);
         print(self);
         std::mem::replace(&mut self.code, outer)
+    }
+
+    fn cache(&mut self, routine: RoutineId, array: VariableId, claim: Claim) {
+        let routine = &self.unit.host_flow[routine];
+        let Array { name: own, module, is_optional, is_allocatable, .. } = &routine.arrays[&array];
+        let mut name = own.clone();
+        if let Some(module) = module {
+            // A name has at most 63 characters.
+            name = format!("{}{own:.40}_{}", self.prefix, array.0);
+            self.needs.get_mut().imports.insert(format!("use {module}, only: {name} => {own}"));
+        }
+        let tests = [(*is_optional, "present"), (*is_allocatable, "allocated")];
+        let tests = tests.into_iter().filter(|it| it.0).map(|it| self.intrinsic(it.1, &name));
+        let procedure = self.literal(&names::plain(&routine.name));
+        let claim = self.constant(names::claim(claim));
+        self.guarded(&Vec::from_iter(tests), Code::default(), |this| {
+            this.invoke(Routine::Cache, &[&procedure, &name, &claim]);
+        });
     }
 
     fn spell_call(&mut self, call: &Call) {
@@ -88,7 +107,8 @@ impl Printer<'_> {
             Call::Update => self.invoke(Routine::Update, &[]),
             Call::DataBegin => self.invoke(Routine::DataBegin, &[]),
             Call::DataEnd => self.invoke(Routine::DataEnd, &[]),
-            Call::Waiting(_) | Call::Cache { .. } => {}
+            Call::Waiting(_) => {}
+            Call::Cache { routine, array, claim } => self.cache(*routine, *array, *claim),
             Call::Region(fallback) => self.fallback(fallback),
             Call::Body(views) => self.body(views),
             Call::If { condition, holds, calls } => {

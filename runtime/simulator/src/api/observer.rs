@@ -1,13 +1,16 @@
 //! The entry points that [`rex_abi::observer`] describes.
 
-use rex_abi::observer::{Begin, Construct, End, Item, List, Reuse, Role, Serve, Shelve, StandFor};
+use rex_abi::observer::{
+    Begin, Construct, End, Item, List, Owe, Repay, Reuse, Role, Serve, Shelve, StandFor,
+};
 
 use super::{Handle, copy, lock, locked};
-use crate::host::visit;
+use crate::host::{debts, visit};
 
 const _: (Begin, List, Serve, End) =
     (rex_sim_begin_1, rex_sim_list_1, rex_sim_serve_1, rex_sim_end_1);
 const _: (StandFor, Shelve, Reuse) = (rex_sim_stand_for_1, rex_sim_shelve_1, rex_sim_reuse_1);
+const _: (Owe, Repay) = (rex_sim_owe_1, rex_sim_repay_1);
 
 /// Names what this thread's construct has allocated. The caller does not have the driver's lock.
 pub fn settle() {
@@ -52,4 +55,14 @@ unsafe extern "C" fn rex_sim_shelve_1(address: usize, stream: Handle) -> usize {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rex_sim_reuse_1(block: usize, bytes: usize) -> usize {
     locked(|driver| driver.reuse(block, bytes))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_owe_1(address: usize, bytes: usize) {
+    visit::owe(address, bytes);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_repay_1(address: usize) {
+    debts::repay(address);
 }

@@ -65,7 +65,7 @@ pub fn write(place: &Arc<Place>, change: impl FnOnce(&mut Page)) {
 }
 
 /// One variable of one construct.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Account {
     pub(super) place: Arc<Place>,
     pub(super) listing: Listing,

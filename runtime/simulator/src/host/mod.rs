@@ -5,6 +5,7 @@
 //! calls up by line and variable, and [`Contents`] finds the copies that achieve nothing.
 
 mod contents;
+pub mod debts;
 mod ledger;
 mod origin;
 pub mod visit;

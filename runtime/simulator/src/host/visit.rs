@@ -16,7 +16,7 @@ use rex_profile::Line;
 use rex_profile::host::{Calls, Kind, MapType, Role};
 
 use super::ledger::{self, Account, Listing, Place};
-use super::{Direction, Origin, Run, is_profiled};
+use super::{Direction, Origin, Run, debts, is_profiled};
 use crate::memory::Memory;
 
 struct Visit {
@@ -57,7 +57,8 @@ fn with_directive<T>(action: impl FnOnce(&mut Visit) -> T) -> Option<T> {
 fn place() -> Arc<Place> {
     static OUTSIDE: LazyLock<Arc<Place>> =
         LazyLock::new(|| Arc::new(Place { line: None, kind: Kind::Outside }));
-    with(|visit| visit.place.clone()).unwrap_or_else(|| OUTSIDE.clone())
+    let repaid = debts::repaid().map(|account| account.place);
+    repaid.or_else(|| with(|visit| visit.place.clone())).unwrap_or_else(|| OUTSIDE.clone())
 }
 
 /// # Safety
@@ -180,12 +181,22 @@ pub fn add_copy(direction: Direction, run: Run, memory: &Memory) -> Option<Accou
     if !is_profiled() {
         return None;
     }
-    let listing = with_directive(|visit| visit.claim(direction, run)).unwrap_or_else(|| {
+    let repaid = debts::repaid().map(|account| Some(account.listing));
+    let claimed = repaid.or_else(|| with_directive(|visit| visit.claim(direction, run)));
+    let listing = claimed.unwrap_or_else(|| {
         Some(Listing::unlisted(Role::Data, memory.find(run.device, 1)?.name.clone()))
     })?;
     let account = Account { place: place(), listing };
     account.add_copy(direction, run.bytes);
     (account.listing.role == Role::Data).then_some(account)
+}
+
+pub fn owe(host: usize, bytes: usize) {
+    with_directive(|visit| {
+        let item = visit.item(Direction::ToHost, host, bytes)?;
+        debts::add(host..host + bytes, visit.account(item.listing.clone()));
+        Some(())
+    });
 }
 
 impl Visit {
@@ -197,8 +208,15 @@ impl Visit {
         if self.role != Role::Data {
             return Some(Listing::unlisted(self.role, None));
         }
-        let below = &self.items[..self.items.partition_point(|item| item.span.start <= run.host)];
-        let near = below.iter().rev().take_while(|item| item.reach > run.host);
+        let listing = self.item(direction, run.host, run.bytes).map(|item| item.listing.clone());
+        self.strays.extend(listing.is_none().then_some((direction, run)));
+        listing
+    }
+
+    /// The item that a copy from or to this address of the host's is for.
+    fn item(&self, direction: Direction, host: usize, bytes: usize) -> Option<&Item> {
+        let below = &self.items[..self.items.partition_point(|item| item.span.start <= host)];
+        let near = below.iter().rev().take_while(|item| item.reach > host);
         let goes_that_way = |listing: &Listing| match (listing.map_type, direction) {
             (Some(MapType::Tofrom), _) => true,
             (Some(MapType::Alloc | MapType::Delete), _) => false,
@@ -206,11 +224,8 @@ impl Visit {
             (Some(MapType::From), _) => direction == Direction::ToHost,
         };
         // Of several, it is the one that is nearest in size.
-        let item = (near.filter(|item| item.span.contains(&run.host))).min_by_key(|item| {
-            (!goes_that_way(&item.listing), item.span.len().abs_diff(run.bytes))
-        });
-        self.strays.extend(item.is_none().then_some((direction, run)));
-        item.map(|item| item.listing.clone())
+        (near.filter(|item| item.span.contains(&host)))
+            .min_by_key(|item| (!goes_that_way(&item.listing), item.span.len().abs_diff(bytes)))
     }
 }
 

@@ -1,5 +1,5 @@
 use super::*;
-use map_type::{FROM, IMPLICIT, LITERAL, PARAMETER, TO};
+use map_type::{BRIEF, FROM, IMPLICIT, LITERAL, PARAMETER, TO};
 
 fn item(flags: u32, base: usize, span: Range<usize>) -> Item {
     Item { flags, base, ..Item::over(span) }
@@ -45,7 +45,7 @@ fn a_second_pointer_into_an_array_follows_the_entry_that_owns_it() {
     let lookup = (PARAMETER | IMPLICIT | member_of(usize::MAX), 100..200);
     assert_eq!(
         mapping(Phase::Launch, &[item(flag::FROM, 100, 100..200)], &slots),
-        [(FROM, 100..200), lookup.clone(), lookup]
+        [(FROM | BRIEF, 100..200), lookup.clone(), lookup]
     );
 }
 

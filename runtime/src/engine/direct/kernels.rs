@@ -103,7 +103,7 @@ impl Device {
                 // SAFETY: the generated code vouches for its variables.
                 bytes.extend_from_slice(unsafe { host_bytes(entry.span.clone()) });
             }
-            let Some(block) = self.pool.take(target, bytes.len()) else {
+            let Some(block) = self.take(target, bytes.len()) else {
                 stop(format_args!("{}: no device memory for a firstprivate variable", target.site));
             };
             self.upload(target, block, &bytes);

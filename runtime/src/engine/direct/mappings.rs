@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use super::Device;
 use super::boxes::Run;
+use super::cache::Place;
 use super::stream::RESULT_BYTES;
 use super::table::{Count, Home, Mapping};
 use crate::data::entries::{Entries, Entry, map_type};
 use crate::data::storage::host_bytes;
 use crate::engine::target::Target;
+use crate::host::claims;
 use crate::program::registry;
 use crate::report::stop;
 use crate::trace;
@@ -20,7 +22,7 @@ const MOST_ALIGNMENT: usize = 16;
 /// The copies of one operation. They are collected first, so that many can go as one.
 #[derive(Default)]
 pub struct Batch {
-    runs: Vec<Run>,
+    pub runs: Vec<Run>,
     /// The attached pointers that go to the device, or that the host keeps as they are.
     pointers: Vec<Range<usize>>,
     /// The ends of the mappings that have lost their last reference.
@@ -75,13 +77,17 @@ impl Device {
         entry: &Entry,
         has_members: impl Fn() -> bool,
     ) -> usize {
+        let mut is_filled = false;
         let mapping = match self.table.find(&entry.span) {
             Some(mapping) if mapping.holds(&entry.span) || entry.has(map_type::IMPLICIT) => mapping,
             Some(mapping) => refuse_extension(target, entry, mapping),
             None if entry.span.is_empty() || entry.is_member() => return entry.base,
             None if registry::shares_memory() && !entry.has(map_type::CLOSE) => return entry.base,
             None => {
-                let mapping = self.create(target, entry, has_members());
+                let cached = self.may_cache().then(|| self.place(target, entry)).flatten();
+                let place = cached.unwrap_or_else(|| self.allocate(target, entry, has_members()));
+                is_filled = place.is_filled;
+                let mapping = self.create(entry, place);
                 self.table.insert(mapping)
             }
         };
@@ -90,7 +96,7 @@ impl Device {
             trace::references(mapping.name, mapping.counts);
         }
         let is_new = mapping.made_in == self.operations;
-        if entry.has(map_type::TO) && (is_new || entry.has(map_type::ALWAYS)) {
+        if entry.has(map_type::TO) && (is_new || entry.has(map_type::ALWAYS)) && !is_filled {
             if is_new && mapping.home == Home::Result {
                 let (span, to) = (mapping.clip(&entry.span), mapping.translate(entry.span.start));
                 self.stream.await_arrival(target, &span);
@@ -106,7 +112,7 @@ impl Device {
     }
 
     #[inline(never)]
-    fn create(&mut self, target: Target, entry: &Entry, has_members: bool) -> Mapping {
+    fn allocate(&mut self, target: Target, entry: &Entry, has_members: bool) -> Place {
         // Part of a structure needs the alignment that it has in the whole.
         let alignment = 1 << (entry.base | MOST_ALIGNMENT).trailing_zeros();
         let padding = if has_members { entry.span.start % alignment } else { 0 };
@@ -114,12 +120,17 @@ impl Device {
         let is_result = entry.has(map_type::RESULT) && bytes <= RESULT_BYTES;
         let (start, home) = match is_result.then(|| self.stream.take_result()).flatten() {
             Some(place) => (place, Home::Result),
-            None => match self.pool.take(target, bytes) {
+            None => match self.take(target, bytes) {
                 Some(block) => (block, Home::Pool(block)),
                 None => self.refuse_size(target, entry),
             },
         };
-        let mapping = Mapping::new(entry.span.clone(), start + padding, home);
+        Place { device: start + padding, home, is_filled: false }
+    }
+
+    #[inline(never)]
+    fn create(&self, entry: &Entry, Place { device, home, .. }: Place) -> Mapping {
+        let mapping = Mapping::new(entry.span.clone(), device, home);
         trace::mapping("create", entry.name, &mapping.span, mapping.device);
         Mapping { base: entry.base, made_in: self.operations, name: entry.name, ..mapping }
     }
@@ -168,6 +179,9 @@ impl Device {
     }
 
     fn send_batch(&mut self, target: Target) {
+        if !self.copies.is_empty() {
+            self.before_sending(target);
+        }
         let Batch { runs, pointers, .. } = &mut self.batch;
         let hull =
             runs.iter().map(Run::on_host).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
@@ -229,11 +243,15 @@ impl Device {
     #[inline(never)]
     fn copy_back_and_remove(&mut self, target: Target, entries: &Entries) {
         for entry in entries.iter().filter(|entry| entry.has(map_type::FROM)) {
-            if let Some(mapping) = self.table.present(&entry)
+            if !(claims::exist() && self.absorb(target, &entry))
+                && let Some(mapping) = self.table.present(&entry)
                 && (mapping.is_unused() || entry.has(map_type::ALWAYS))
             {
                 self.batch.add(mapping, &entry.span, &entry, "fetch");
             }
+        }
+        if !self.copies.is_empty() {
+            self.before_fetching(target);
         }
         let mut removed = Vec::new();
         removed.extend(self.batch.unused.drain(..).filter_map(|end| self.table.remove(end)));
@@ -244,8 +262,10 @@ impl Device {
         self.fetch(target);
         for mapping in removed {
             trace::mapping("remove", mapping.name, &mapping.span, mapping.device);
-            if let Home::Pool(block) = mapping.home {
-                self.release(target, block);
+            match mapping.home {
+                Home::Pool(block) => self.release(target, block),
+                Home::Cache => self.end_loan(target, &mapping),
+                _ => {}
             }
         }
     }
@@ -254,6 +274,9 @@ impl Device {
         self.collect(entries, map_type::TO, "send");
         self.send(target);
         self.collect(entries, map_type::FROM, "fetch");
+        if !self.copies.is_empty() {
+            self.before_fetching(target);
+        }
         self.fetch(target);
     }
 

@@ -4,6 +4,7 @@
 //! under one lock. The lock is not held while a thread launches or waits at the end of a construct.
 
 mod boxes;
+mod cache;
 mod failure;
 mod kernels;
 mod mappings;
@@ -21,7 +22,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::pool::Pool;
 use super::target::Target;
-use super::{Engine, Global, Grid, Operation, Queue};
+use super::{Cache, Engine, Global, Grid, Operation, Queue};
 use crate::construct::site::Site;
 use crate::data::entries::Entries;
 use crate::program::image::Image;
@@ -51,6 +52,7 @@ struct Slot {
 
 struct Device {
     table: Table,
+    copies: cache::Copies,
     pool: Pool,
     stream: Stream,
     modules: Modules,
@@ -107,8 +109,9 @@ impl Device {
             .map_err(|error| format!("device {} did not start ({error})", target.number))?;
         // The program's libraries and the other ranks on this GPU cannot ask for idle memory.
         let pool = Pool::new(stream.handle, gpu.memory_bytes / 8);
-        let (table, modules, batch, operations, lingering) = Default::default();
-        let mut device = Self { table, pool, stream, modules, batch, operations, lingering };
+        let (table, copies, modules, batch, operations, lingering) = Default::default();
+        let mut device =
+            Self { table, copies, pool, stream, modules, batch, operations, lingering };
         device.take_steps(target, steps)?;
         waits::check_at_exit();
         trace::detail(|| {
@@ -158,7 +161,7 @@ impl Engine for Direct {
         for target in Target::each(devices, &Site::default()).filter(is_open) {
             self.drain(target);
             let mut device = self.device(target);
-            device.pool.shrink(target, 0);
+            device.trim(target);
             // SAFETY: the stream is empty, and no construct may follow.
             unsafe {
                 device.unload(target);
@@ -199,7 +202,7 @@ impl Engine for Direct {
     }
 
     fn allocate(&self, target: Target, bytes: usize) -> Option<usize> {
-        self.device(target).pool.take(target, bytes)
+        self.device(target).take(target, bytes)
     }
 
     fn free(&self, target: Target, address: usize) {
@@ -212,7 +215,7 @@ impl Engine for Direct {
     }
 
     fn trim(&self, target: Target) -> bool {
-        self.device(target).pool.shrink(target, 0)
+        self.device(target).trim(target)
     }
 
     fn upload(&self, target: Target, address: usize, bytes: &[u8]) {
@@ -235,6 +238,10 @@ impl Engine for Direct {
 
     fn routine(&self, name: &CStr) -> Option<*mut c_void> {
         routines::find(name)
+    }
+
+    fn cache(&self) -> Option<&dyn Cache> {
+        Some(self)
     }
 
     fn queue(&self) -> Option<&dyn Queue> {

@@ -9,6 +9,8 @@ use std::ops::Range;
 pub enum Home {
     /// The pool's block at this address.
     Pool(usize),
+    /// A copy that the [cache](super::cache) lends it.
+    Cache,
     /// A place for a result, in the host's memory.
     Result,
     /// A variable of the device code, which is always present.
@@ -64,7 +66,7 @@ impl Mapping {
 
     #[inline(always)]
     pub fn is_unused(&self) -> bool {
-        self.counts == [0; 2] && matches!(self.home, Home::Pool(_) | Home::Result)
+        self.counts == [0; 2] && matches!(self.home, Home::Pool(_) | Home::Cache | Home::Result)
     }
 
     /// Those of its attached pointers that have a byte in `span`.
