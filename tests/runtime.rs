@@ -42,6 +42,7 @@ fn a_program_that_cannot_offload_says_why_once() {
     alone.env("CUDA_VISIBLE_DEVICES", "").run().prints("0 1\n").says("CUDA driver");
 
     let libgomp = command("gcc").arg("-print-file-name=libgomp.so.1").run().exits(0).stdout;
+    tree.rex(&["build", "--arch", "sm_90", "--engine", "libomptarget"]).exits(0);
     alone.env("LD_PRELOAD", libgomp.trim()).run().prints("0 1\n").says("such as libgomp");
 }
 
@@ -60,7 +61,10 @@ int main(int count, char **arguments) {
     tree.simulate(&["--", "0"]).exits(1).says("a.c:5: `values[0:4]` is not present");
     tree.simulate(&["--", "-1"]).exits(1).says("a.c:4: `values[0:n % 8]` has a negative length");
     tree.simulate(&["--", "20"]).exits(1).says("a.c:4: there is no device 2");
-    let log = run(&tree).args(["--", "4"]).env("LIBOMPTARGET_INFO", "-1").run();
+    let log = run(&tree)
+        .args(["--engine", "libomptarget", "--", "4"])
+        .env("LIBOMPTARGET_INFO", "-1")
+        .run();
     log.exits(0).says("Name=values[0:n % 8]").says("a.c:5:");
 }
 

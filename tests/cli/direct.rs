@@ -24,7 +24,7 @@ fn a_steady_loop_makes_the_calls_of_hand_written_cuda() {
          three reductions: 2 calls, 1 waits, 0 allocations\n\
          two faces: 3 calls, 1 waits, 0 allocations\n\
          not resident: 4 calls, 1 waits, 0 allocations\n\
-         allocating: 0 calls, 0 waits, 0 allocations\n\
+         allocating: 2 calls, 0 waits, 0 allocations\n\
          17100 570 -570 150 0 3\n",
     );
     let synchronous = run(&tree, &[]).env("REX_SYNC", "1").run().exits(0).stdout;
@@ -78,6 +78,25 @@ fn the_pool_hides_no_overrun_and_no_missing_copy() {
     let tree = tree(source);
     run(&tree, &[]).run().exits(0);
     run(&tree, &["--", "over"]).run().exits(FAULT_STATUS).says("`a` of 396 bytes").says("a.c:6");
+}
+
+#[test]
+fn a_block_is_not_reused_while_another_stream_has_it() {
+    let source = r#"#include "driver.h"
+int main(void) {
+  char a[64] = {1}, b[64] = {2}, *p = a, *q = b, seen[2] = {0};
+  void *stream;
+  DRIVER(int (*)(void **, int), "cuStreamCreate")(&stream, 1);
+  int (*copy)(void *, void *, size_t, void *) = DRIVER(__typeof__(copy), "cuMemcpyDtoHAsync");
+#pragma omp target data map(to : p[0 : 64]) use_device_ptr(p)
+  copy(seen, p, 1, stream);
+#pragma omp target data map(to : q[0 : 64]) use_device_ptr(q)
+  copy(seen + 1, q, 1, stream);
+  DRIVER(int (*)(void *), "cuStreamSynchronize")(stream);
+  return 10 * seen[0] + seen[1];
+}
+"#;
+    run(&tree(source), &[]).run().exits(12);
 }
 
 #[test]

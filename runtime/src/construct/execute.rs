@@ -202,6 +202,9 @@ impl Construct {
         let address = target.translate(base, begin);
         if address != base {
             owned::expose(number, std::iter::once(begin..begin));
+            if let Some(queue) = devices.engine.queue() {
+                queue.lend(target, target.mapped(begin).unwrap_or(address));
+            }
             self.held_addresses.push(HeldAddress::new(address));
         }
         address

@@ -40,6 +40,7 @@ functions!(Driver {
 
     create_stream = c"cuStreamCreate": fn(*mut usize, u32) -> c_int;
     wait_for_stream = c"cuStreamSynchronize": fn(usize) -> c_int;
+    wait_for_context = c"cuCtxSynchronize": fn() -> c_int;
     fill_bytes = c"cuMemsetD8Async": fn(usize, u8, usize, usize) -> c_int;
     copy = c"cuMemcpyAsync": fn(usize, usize, usize, usize) -> c_int;
     copy_to_device = c"cuMemcpyHtoDAsync_v2": fn(usize, usize, usize, usize) -> c_int;
@@ -306,6 +307,13 @@ impl Driver {
     pub fn wait(&self, stream: usize) -> Result<(), Error> {
         // SAFETY: the driver checks the handle.
         self.check(unsafe { (self.wait_for_stream)(stream) })
+    }
+
+    /// Waits for all of its streams.
+    pub fn wait_for_device(&self, gpu: &Gpu) -> Result<(), Error> {
+        self.enter(gpu)?;
+        // SAFETY: the thread has a context.
+        self.check(unsafe { (self.wait_for_context)() })
     }
 
     /// The allocation that holds a device address, if any does.

@@ -121,6 +121,8 @@ pub trait Queue {
     /// Notes an address that device code can use, and that is not that of mapped storage. While a
     /// kernel may reach memory that the host can read, no work stays owed.
     fn expose(&self, target: Target, address: usize);
+    /// Notes a device address that the program gets, and may use on streams of its own.
+    fn lend(&self, target: Target, address: usize);
     /// Puts this thread's next construct after the deferred ones that it depends on. If it runs
     /// without `nowait`, their work is then owed.
     fn follow(&self, devices: &Devices, device: Option<i32>, dependences: &[Dependence]);

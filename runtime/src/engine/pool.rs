@@ -1,7 +1,8 @@
 //! Device memory that is kept for reuse, since the driver is slow to allocate, and waits to free.
 //!
 //! Each block is an allocation of the driver's, as GPU-aware MPI needs. A block is used again only by
-//! work that is queued later on the same stream, so that reuse needs no wait.
+//! work that is queued later on the same stream, so that reuse needs no wait. The exception is a block
+//! whose address the program has had, and may have given to work on any stream.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,11 +15,19 @@ pub struct Pool {
     stream: usize,
     most_idle_bytes: usize,
     idle_bytes: usize,
-    /// By address: the bytes that were asked for, and those of the block.
-    used: BTreeMap<usize, (usize, usize)>,
-    /// By size, and by when they were given back.
-    idle: BTreeMap<(usize, u64), usize>,
+    /// By address.
+    used: BTreeMap<usize, Block>,
+    /// By size, and by when they were given back: the address, and the last work that may use it.
+    idle: BTreeMap<(usize, u64), (usize, u64)>,
     returns: u64,
+}
+
+struct Block {
+    wanted: usize,
+    bytes: usize,
+    /// The last work that may have used it for something else.
+    earlier_work: u64,
+    is_lent: bool,
 }
 
 /// At most an eighth more, so that arrays of nearly one size share their blocks.
@@ -39,29 +48,43 @@ impl Pool {
     pub fn take(&mut self, target: Target, wanted: usize) -> Option<usize> {
         let bytes = block_bytes(wanted)?;
         let fitting = self.idle.range((bytes, 0)..=(bytes + bytes / 4, u64::MAX)).next();
-        let (address, bytes) = match fitting.map(|(key, address)| (*key, *address)) {
-            Some((key, address)) => {
+        let (address, bytes, earlier_work) = match fitting.map(|(key, block)| (*key, *block)) {
+            Some((key, (address, work))) => {
                 self.idle.remove(&key);
                 self.idle_bytes -= key.0;
-                (observer::reuse(address, wanted), key.0)
+                (observer::reuse(address, wanted), key.0, work)
             }
             None => {
                 // The simulator checks each access against the size.
                 let asked = if observer::is_present() { wanted.max(1) } else { bytes };
                 let allocate = || target.devices.driver.allocate(target.gpu(), asked).ok();
                 let address = allocate().or_else(|| self.shrink(target, 0).then(allocate)?)?;
-                (address, bytes)
+                (address, bytes, 0)
             }
         };
-        self.used.insert(address, (wanted, bytes));
+        self.used.insert(address, Block { wanted, bytes, earlier_work, is_lent: false });
         Some(address)
     }
 
-    /// Says whether it is one of the pool's blocks. All that uses it has been queued.
-    pub fn give_back(&mut self, target: Target, address: usize) -> bool {
-        let Some((_, bytes)) = self.used.remove(&address) else { return false };
+    /// Notes that the program gets an address, and gives the work that must be done before that.
+    pub fn lend(&mut self, address: usize) -> u64 {
+        let block = self.block(address).and_then(|span| self.used.get_mut(&span.start));
+        block.map_or(0, |block| {
+            block.is_lent = true;
+            block.earlier_work
+        })
+    }
+
+    /// Says whether it is one of the pool's blocks. No work after `last_work` uses it.
+    pub fn give_back(&mut self, target: Target, address: usize, last_work: u64) -> bool {
+        let Some(Block { bytes, is_lent, .. }) = self.used.remove(&address) else { return false };
+        if is_lent {
+            // The driver's own free would wait too. An error is reported by the stream's next wait.
+            let _ = target.devices.driver.wait_for_device(target.gpu());
+        }
         self.returns += 1;
-        self.idle.insert((bytes, self.returns), observer::shelve(address, self.stream));
+        let block = observer::shelve(address, self.stream);
+        self.idle.insert((bytes, self.returns), (block, if is_lent { 0 } else { last_work }));
         self.idle_bytes += bytes;
         if self.idle_bytes > self.most_idle_bytes {
             self.shrink(target, self.most_idle_bytes / 4 * 3);
@@ -69,13 +92,9 @@ impl Pool {
         true
     }
 
-    pub fn has_idle(&self) -> bool {
-        !self.idle.is_empty()
-    }
-
     /// The bytes in use of the block that holds an address, or ends at it.
     pub fn block(&self, address: usize) -> Option<Range<usize>> {
-        let (&start, &(wanted, _)) = self.used.range(..=address).next_back()?;
+        let (&start, &Block { wanted, .. }) = self.used.range(..=address).next_back()?;
         (address <= start + wanted).then_some(start..start + wanted)
     }
 
@@ -95,7 +114,7 @@ impl Pool {
                 break;
             }
             self.idle_bytes -= key.0;
-            if let Some(address) = self.idle.remove(&key) {
+            if let Some((address, _)) = self.idle.remove(&key) {
                 // SAFETY: it came from `allocate`, and the work that used it is done.
                 unsafe { driver.free(address) };
             }

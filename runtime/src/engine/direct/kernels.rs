@@ -73,7 +73,7 @@ impl Direct {
             device.stream.wait(target);
         }
         device.unmap(target, entries);
-        copies.into_iter().flatten().for_each(|block| device.release(target, block));
+        copies.into_iter().flatten().for_each(|block| _ = device.release(target, block));
         ARGUMENTS.with(|it| it.set(Some(arguments)));
     }
 }

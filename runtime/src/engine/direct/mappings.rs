@@ -263,7 +263,7 @@ impl Device {
         for mapping in removed {
             trace::mapping("remove", mapping.name, &mapping.span, mapping.device);
             match mapping.home {
-                Home::Pool(block) => self.release(target, block),
+                Home::Pool(block) => _ = self.release(target, block),
                 Home::Cache => self.end_loan(target, &mapping),
                 _ => {}
             }

@@ -123,16 +123,18 @@ impl Device {
     #[cold]
     fn catch_up(&mut self, target: Target) {
         self.stream.catch_up(target);
-        self.lingering.drain(..).for_each(|block| _ = self.pool.give_back(target, block));
+        std::mem::take(&mut self.lingering)
+            .into_iter()
+            .for_each(|block| _ = self.release(target, block));
     }
 
-    /// Gives a block back to the pool.
-    fn release(&mut self, target: Target, block: usize) {
+    /// Gives a block back to the pool, and says whether it is one of the pool's.
+    fn release(&mut self, target: Target, block: usize) -> bool {
         if self.stream.has_postponed() {
             self.lingering.push(block);
-        } else {
-            self.pool.give_back(target, block);
+            return true;
         }
+        self.pool.give_back(target, block, self.stream.progress.queued())
     }
 
     fn upload(&mut self, target: Target, device: usize, bytes: &[u8]) {

@@ -86,10 +86,7 @@ extern "C" fn allocate(bytes: usize, device: c_int) -> usize {
             driver.enter(target.gpu()).and_then(|()| allocate()).unwrap_or(0)
         }
         Some((direct, target)) => {
-            // The program may use it on another stream, and work on ours may have had the block.
-            let is_reused = direct.lock(target).pool.has_idle();
-            is_reused.then(|| direct.drain(target));
-            direct.allocate(target, bytes).unwrap_or(0)
+            direct.allocate(target, bytes).inspect(|&it| direct.lend(target, it)).unwrap_or(0)
         }
     }
 }
@@ -100,7 +97,7 @@ unsafe extern "C" fn free(address: usize, device: c_int) {
         // SAFETY: the program says that it came from `allocate`.
         None => unsafe { libc::free(address as *mut c_void) },
         Some((direct, target)) => {
-            if !direct.device(target).pool.give_back(target, address) {
+            if !direct.device(target).release(target, address) {
                 direct.drain(target);
                 // SAFETY: the program says that it is the driver's.
                 unsafe { target.devices.driver.free(address) };
@@ -112,13 +109,19 @@ unsafe extern "C" fn free(address: usize, device: c_int) {
 extern "C" fn mapped(address: usize, device: c_int) -> usize {
     match place(device) {
         Place::Host => address,
-        Place::Device(_, target) => target.mapped(address).unwrap_or(0),
+        Place::Device(direct, target) => {
+            target.mapped(address).inspect(|&it| direct.lend(target, it)).unwrap_or(0)
+        }
         Place::Nowhere => 0,
     }
 }
 
 extern "C" fn is_present(address: usize, device: c_int) -> c_int {
-    (mapped(address, device) != 0).into()
+    match place(device) {
+        Place::Host => (address != 0).into(),
+        Place::Device(_, target) => target.mapped(address).is_some().into(),
+        Place::Nowhere => 0,
+    }
 }
 
 extern "C" fn associate(

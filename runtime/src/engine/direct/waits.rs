@@ -85,6 +85,11 @@ impl Queue for Direct {
         }
     }
 
+    fn lend(&self, target: Target, address: usize) {
+        let work = self.lock(target).pool.lend(address);
+        self.complete(target, work);
+    }
+
     fn follow(&self, devices: &Devices, device: Option<i32>, dependences: &[Dependence]) {
         for target in Target::each(devices, &Site::default()) {
             let slot = &self.slots[target.number as usize];

@@ -220,7 +220,7 @@ impl Engine for Libomptarget {
     }
 
     fn free(&self, target: Target, address: usize) {
-        self.pool(target).give_back(target, address);
+        self.pool(target).give_back(target, address, 0);
     }
 
     fn allocation(&self, target: Target, address: usize) -> Option<Range<usize>> {
