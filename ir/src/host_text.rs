@@ -1,8 +1,9 @@
 //! What rewriting a Fortran file must know of the host code around its constructs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use crate::host_flow::RoutineId;
 use crate::{FileId, Span};
 
 /// The intrinsic functions that launch code may call.
@@ -35,6 +36,8 @@ pub struct HostText {
     pub hidden_intrinsics: BTreeSet<&'static str>,
     /// A procedure is missing if its specification part cannot be added to.
     pub procedures: Vec<HostProcedure>,
+    /// Where `use` statements can be inserted, for each routine that has points.
+    pub uses: BTreeMap<RoutineId, Span>,
     pub inquiries: Vec<Inquiry>,
     /// The items of `use_device_addr`, by their directive, of which its region passes an element to
     /// a procedure. That may stand for the elements after it too, which a pointer's cannot.

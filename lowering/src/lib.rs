@@ -175,7 +175,7 @@ fn plan(
     plan.answered = calls::answered(&unit, &plan.operations, sources, &mut diagnostics);
     calls::surround(&unit, &mut plan);
     if options.optimize {
-        calls::wait_later(&unit, &mut plan, &noticed);
+        calls::wait_later(&unit, sources, &mut plan, &noticed);
         calls::cache_arrays(&unit, &mut plan);
     }
     plan.summaries = analysis.host.exchange();

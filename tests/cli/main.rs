@@ -27,6 +27,7 @@ mod toolchain;
 mod transfers;
 mod tuning;
 mod verify;
+mod waits;
 
 /// Prints 56 when `N` is left as it is.
 const C_PROGRAM: &str = r#"#include <stdio.h>

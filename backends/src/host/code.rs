@@ -87,6 +87,12 @@ impl Code {
             .extend(inner.lines.into_iter().map(|(own, kind, text)| (depth + own, kind, text)));
     }
 
+    pub fn indented(self) -> Code {
+        let mut outer = Code { depth: 1, ..Code::default() };
+        outer.append(self);
+        outer
+    }
+
     /// Takes the lines so far. Those that follow continue at the same depth.
     pub fn split(&mut self) -> Code {
         Code { lines: std::mem::take(&mut self.lines), depth: 0 }

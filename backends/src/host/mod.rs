@@ -10,7 +10,8 @@ mod names;
 use std::collections::BTreeSet;
 
 use rex_ir::edit::{Disjoint, Edit, Text};
-use rex_ir::plan::{Departure, Operation, Plan, Site};
+use rex_ir::host_flow::Setting;
+use rex_ir::plan::{Departure, Insertion, Operation, Plan, Site};
 use rex_ir::{ConcurrentLoop, FileId, Language, Placement, Sources, Span, Unit};
 
 use code::Code;
@@ -27,6 +28,7 @@ pub fn edits(plan: &Plan, sources: &Sources) -> Vec<Edit> {
         Rewriter { plan, sources, macros, edits: Vec::new(), instances: Code::default(), fortran };
     plan.sites.iter().for_each(|site| rewriter.site(site));
     plan.departures.iter().for_each(|each| rewriter.departure(each));
+    plan.insertions.iter().for_each(|each| rewriter.insertion(each));
     plan.unit.host_side().concurrent_loops.iter().for_each(|each| rewriter.concurrent(each));
     rewriter.rewrite(plan.unit.host_side(), &plan.rewrites, Context::Procedure);
     rewriter.file();
@@ -67,6 +69,7 @@ struct Rewriter<'a> {
 const PROLOGUE: i64 = i64::MIN;
 const SPECIFICATION: i64 = -2;
 const PROGRAM_START: i64 = 0;
+const POINT: i64 = 1;
 const EPILOGUE: i64 = i64::MAX;
 
 /// What may stand around the same statements, from the outside in.
@@ -80,7 +83,7 @@ enum Wrapper {
 
 impl Wrapper {
     fn opening(self, whole: Span) -> i64 {
-        PROGRAM_START + 1 + i64::from(whole.start) * 4 + self as i64
+        POINT + 1 + i64::from(whole.start) * 4 + self as i64
     }
 }
 
@@ -187,6 +190,29 @@ impl Rewriter<'_> {
         self.edits.push(Edit::insert(Span { start: span.end, ..span }, PROLOGUE, lines));
     }
 
+    fn insertion(&mut self, insertion: &Insertion) {
+        let Some(fortran) = &mut self.fortran else { return };
+        let point = self.plan.unit.host_flow[insertion.point];
+        let (code, at) =
+            (fortran.insertion(insertion), Span { end: point.span.start, ..point.span });
+        let word = match point.setting {
+            Setting::Free => return self.insert(at, POINT, &code),
+            Setting::Labelled => "continue",
+            Setting::Guarded => "then",
+        };
+        let texts = fortran::points::word(word, at, self.plan.unit.language, self.sources);
+        self.edits.extend(texts.into_iter().map(|text| Edit { span: at, text, order: POINT }));
+        if point.setting == Setting::Labelled {
+            self.insert(at, POINT, &code);
+        } else {
+            self.insert(at, POINT, &code.indented());
+            let mut end = Code::default();
+            end.line("end if");
+            let after = Span { start: point.span.end, ..point.span };
+            self.edits.push(Edit::insert(after, PROLOGUE, self.render(&end, at)));
+        }
+    }
+
     /// The edits that belong to no construct.
     fn file(&mut self) {
         let unit = &self.plan.unit;
@@ -230,6 +256,9 @@ impl Rewriter<'_> {
             self.insert(reporter.scope.at, PROGRAM_START, &code);
         }
         if let Some(mut fortran) = self.fortran.take() {
+            for (at, uses) in fortran.other_uses() {
+                self.insert(at, SPECIFICATION, &uses);
+            }
             for [(first, uses), (last, declarations)] in fortran.specifications() {
                 self.insert(first, SPECIFICATION, &uses);
                 self.insert(last, SPECIFICATION + 1, &declarations);

@@ -4,7 +4,7 @@ use rex_abi::named::{assumed, axis, claim, component, dependence, flag, way};
 use rex_abi::{Constant, Routine};
 use rex_ir::plan::{
     Apart, Claim, Component, ComponentKind, DependenceKind, Keeping, Plan, Request, Supplied,
-    Transfer, Way,
+    Transfer, Waiting, Way,
 };
 use rex_ir::{Expr, Field, Global, GlobalScope, Indirection, Linkage, Type, Unit};
 
@@ -199,6 +199,17 @@ pub fn partial(kind: rex_ir::plan::PartialKind) -> Constant {
         Scan => way::PARTIAL_SCAN,
         Sums { is_double: false } => way::PARTIAL_FLOATS,
         Sums { is_double: true } => way::PARTIAL_DOUBLES,
+    }
+}
+
+pub fn waiting(waiting: Waiting) -> Routine {
+    match waiting {
+        Waiting::Queue => Routine::Queue,
+        Waiting::QueueEnd => Routine::QueueEnd,
+        Waiting::Wait => Routine::Wait,
+        Waiting::Expect => Routine::Expect,
+        Waiting::Enter => Routine::Enter,
+        Waiting::Leave => Routine::Leave,
     }
 }
 

@@ -48,6 +48,9 @@ pub struct Contents {
     /// The device variables that hold only an address or a descriptor.
     references: Vec<String>,
     requires_shared_memory: bool,
+    /// What its host code assumes of other files has turned out to be wrong.
+    #[serde(default)]
+    pub always_waits: bool,
     /// Its teams have variables of their own in the GPU's shared memory.
     pub has_team_variables: bool,
     /// The team forms that it calls, and that no file may turn out to define.
@@ -82,6 +85,7 @@ impl Contents {
                 .collect(),
             reporters: reporters(plan).map(|reporter| reporter.name).collect(),
             references: references.map(|global| global.device_name.clone()).collect(),
+            always_waits: false,
             requires_shared_memory: plan.shares_memory,
             has_team_variables: plan.uses_shared_memory(),
             optional_imports: plan.optional_imports().map(|id| unit[id].name.clone()).collect(),
@@ -139,7 +143,9 @@ pub fn print(images: &[Image], uses_libomptarget: bool) -> String {
     ];
     lines.extend(uses_libomptarget.then(|| format!("#ident \"{LIBOMPTARGET_MARK}\"")));
     let shares = images.iter().flat_map(|image| &image.files).any(|it| it.requires_shared_memory);
+    let waits = images.iter().flat_map(|image| &image.files).any(|it| it.always_waits);
     let requirements = [
+        (waits, requirement::ALWAYS_WAITS),
         (shares, requirement::UNIFIED_SHARED_MEMORY),
         (uses_libomptarget, requirement::LIBOMPTARGET),
     ];

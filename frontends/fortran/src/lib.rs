@@ -14,8 +14,8 @@ mod resolve;
 mod settings;
 mod typing;
 
-pub use program::{Answer, Member, Outline, Program, Question};
+pub use program::{Answer, Member, Outline, Program, Question, names_for};
 pub use reader::Options;
-pub use resolve::{Resolution, resolve_first};
+pub use resolve::{Resolution, Survey, resolve_first};
 pub use settings::{Kinds, Settings};
 pub use syntax::{ParsedFile, parse};

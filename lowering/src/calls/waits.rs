@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use rex_ir::host_flow::{Event, HostFlow, each_step};
-use rex_ir::plan::{Call, Insertion, Operation, Plan, Waiting};
-use rex_ir::{Flow, Unit};
+use rex_ir::plan::{Call, Departure, Insertion, Operation, Plan, Waiting};
+use rex_ir::{Flow, Sources, Span, Unit};
 
 use crate::analysis::{self, Ending, Side};
 
 /// `noticed` are the regions whose kernels may print or stop.
-pub fn wait_later(unit: &Unit, plan: &mut Plan, noticed: &BTreeSet<usize>) {
+pub fn wait_later(unit: &Unit, sources: &Sources, plan: &mut Plan, noticed: &BTreeSet<usize>) {
     let waits = analysis::waits(&unit.host_flow, &endings(unit, plan, noticed));
     for operation in &mut plan.operations {
         for side in [Side::Start, Side::End] {
@@ -23,6 +23,26 @@ pub fn wait_later(unit: &Unit, plan: &mut Plan, noticed: &BTreeSet<usize>) {
             .push(Insertion { point, calls: calls.into_iter().map(Call::Waiting).collect() });
     }
     plan.promises = waits.promises;
+    leave_after_departures(unit, sources, plan);
+}
+
+/// A `return` that ends data regions leaves its routine after that, so their work may stay queued.
+fn leave_after_departures(unit: &Unit, sources: &Sources, plan: &mut Plan) {
+    let leave = Call::Waiting(Waiting::Leave);
+    for Departure { statement, calls, .. } in &mut plan.departures {
+        let (file, at) = (sources.get(statement.span.file), statement.span);
+        let line = |span: Span| file.line_index(span.start as usize);
+        let is_its_own = |it: &&mut Insertion| {
+            let span = unit.host_flow[it.point].span;
+            it.calls.contains(&leave) && span.file == at.file && line(span) == line(at)
+        };
+        if let Some(insertion) = plan.insertions.iter_mut().find(is_its_own) {
+            insertion.calls.retain(|call| *call != leave);
+            let queued = calls.drain(..).flat_map(|end| [Call::Waiting(Waiting::QueueEnd), end]);
+            *calls = queued.chain([leave.clone()]).collect();
+        }
+    }
+    plan.insertions.retain(|it| !it.calls.is_empty());
 }
 
 fn endings(unit: &Unit, plan: &Plan, noticed: &BTreeSet<usize>) -> Vec<Ending> {

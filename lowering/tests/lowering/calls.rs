@@ -1,7 +1,7 @@
 //! The list of calls that each construct becomes.
 
 use rex_ir::Language;
-use rex_ir::plan::{Call, Operation, Plan};
+use rex_ir::plan::{Call, Operation, Plan, Waiting};
 
 use crate::support::{combined, lower, lower_c, lower_files};
 
@@ -49,7 +49,9 @@ fn a_return_ends_each_data_region_that_it_leaves() {
          | !$omp end target data | !$omp end target data",
     );
     let calls = Vec::from_iter(lowered.plan.departures.iter().map(|it| &it.calls[..]));
-    assert_eq!(calls, [&[Call::DataEnd][..], &[Call::DataEnd, Call::DataEnd]]);
+    let end = [Call::Waiting(Waiting::QueueEnd), Call::DataEnd];
+    let leave = [Call::Waiting(Waiting::Leave)];
+    assert_eq!(calls, [[&end[..], &leave].concat(), [&end[..], &end, &leave].concat()]);
 }
 
 #[test]

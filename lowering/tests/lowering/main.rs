@@ -18,3 +18,4 @@ mod stages;
 mod support;
 mod teams;
 mod validator;
+mod waits;

@@ -219,6 +219,8 @@ constants! {
         UNIFIED_SHARED_MEMORY = 1,
         /// libomptarget drives the GPU, in place of the direct engine
         LIBOMPTARGET = 2,
+        /// no construct leaves its work queued
+        ALWAYS_WAITS = 4,
     }
 
     /// The traits of a kernel.

@@ -150,6 +150,27 @@ macro_rules! routines {
                 DataEnd { Both rex_data_end(); }
             }
 
+            "Waiting later" {
+                /// The open construct leaves its work queued.
+                Queue { Both rex_queue(); }
+                /// So does the rex_data_end that follows.
+                QueueEnd { Both rex_queue_end(); }
+                /// Waits for what this thread has left queued.
+                Wait { Both rex_wait(); }
+                /// Until the next rex_wait, the procedures that this thread calls may leave work queued.
+                Expect { Both rex_expect(); }
+                /// Starts a procedure that may leave work queued. In C, its result is for rex_leave.
+                Enter {
+                    C rex_enter() -> Int;
+                    Fortran rex_f_enter();
+                }
+                /// Ends that procedure, with a wait unless its caller expects queued work.
+                Leave {
+                    C rex_leave(frame: Frame);
+                    Fortran rex_f_leave();
+                }
+            }
+
             "A region of several launches" {
                 /// Maps the items, which stay until rex_stages_end ends the construct.
                 StagesBegin { Both rex_stages_begin(); }

@@ -20,6 +20,7 @@ macro_rules! types {
             Function: *mut c_void, "void *", "";
             Identity: &'static Kernel, "struct rex_kernel *", "type(c_ptr), value";
             Module: &'static Image, "const struct rex_image *", "";
+            Frame: &'static c_int, "int *", "";
             Launch: &'static Construct, "const void *", "";
 
             Characters: Argument, "", "character(kind=c_char, len=*), intent(in)";

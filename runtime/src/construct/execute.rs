@@ -9,6 +9,7 @@ use crate::data::private::PrivateCopy;
 use crate::engine::Operation;
 use crate::engine::company::Company;
 use crate::engine::target::Target;
+use crate::host::waits;
 use crate::program::image::Kernel;
 use crate::program::registry::Devices;
 use crate::{observer, trace};
@@ -63,6 +64,9 @@ impl Construct {
     pub fn finish(&self, devices: &Devices, number: i32) {
         if let Some(queue) = devices.engine.queue() {
             queue.finish(Target { devices, number, site: &self.site }, self.leaves_queued);
+            if self.leaves_queued {
+                waits::note_queued(number);
+            }
         }
     }
 

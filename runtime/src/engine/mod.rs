@@ -15,6 +15,7 @@ use std::any::Any;
 use std::ffi::{CStr, c_void};
 use std::ops::Range;
 
+use crate::construct::site::Site;
 use crate::data::entries::Entries;
 use crate::host::tasks::Dependence;
 use crate::launch::geometry::Shape;
@@ -130,17 +131,16 @@ pub trait Queue {
     fn defer(&self, target: Target, on: &[Dependence], run: &mut dyn FnMut()) -> Option<u64>;
     /// Returns when that work is done.
     fn complete(&self, target: Target, work: u64);
-    /// Returns when all that is owed on any device is done.
-    fn wait(&self, devices: &Devices);
+    /// Returns when all that is owed on the device is done.
+    fn wait(&self, target: Target);
 }
 
-/// Waits for what earlier constructs have left queued, but for those with `nowait`.
-#[inline]
-#[expect(dead_code, reason = "no generated code calls it yet")]
-pub fn wait() {
+/// Waits for what earlier constructs have left queued on some devices, but for those with `nowait`.
+pub fn wait(is_meant: impl Fn(i32) -> bool) {
     if let Some(devices) = registry::started()
         && let Some(queue) = devices.engine.queue()
     {
-        queue.wait(devices);
+        let site = Site::default();
+        Target::each(devices, &site).filter(|it| is_meant(it.number)).for_each(|it| queue.wait(it));
     }
 }

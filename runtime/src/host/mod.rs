@@ -7,3 +7,4 @@ pub mod league;
 pub mod openmp;
 pub mod output;
 pub mod tasks;
+pub mod waits;

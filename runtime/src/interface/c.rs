@@ -17,6 +17,7 @@ use crate::engine::target::Target;
 use crate::engine::{Operation, direct};
 use crate::host::claims;
 use crate::host::openmp;
+use crate::host::waits;
 use crate::launch::{demand, overlap};
 use crate::observer;
 use crate::program::image::{Image, Kernel};
@@ -36,6 +37,9 @@ pub fn count(value: i64) -> Option<u64> {
 pub fn rex_add_image(image: &'static Image) {
     if image.version != rex_abi::version::IMAGE_VERSION {
         stop("the program was translated for another version of the runtime; build it again");
+    }
+    if image.always_waits() {
+        waits::always_wait();
     }
     registry::add_image(image);
 }
@@ -263,6 +267,8 @@ pub fn rex_launch(kernel: &'static Kernel) {
 }
 
 pub fn rex_fallback() {
+    // The analysis has not looked at what the region does when the host runs it.
+    waits::rex_wait();
     task::finish(Action::Fallback);
 }
 
@@ -282,6 +288,7 @@ pub fn rex_data_begin() {
     with(|construct| {
         construct.close();
         construct.execute(Action::Begin);
+        construct.leaves_queued = false;
     });
 }
 

@@ -12,6 +12,7 @@ mod functions {
     pub use crate::data::implicit::rex_implicit_global;
     pub use crate::host::league::*;
     pub use crate::host::output::rex_f_flush_with;
+    pub use crate::host::waits::*;
     pub use crate::interface::c::*;
     pub use crate::interface::fortran::*;
     pub use crate::stages::routines::*;

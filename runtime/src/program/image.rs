@@ -118,6 +118,10 @@ impl Image {
         self.flags & rex_abi::requirement::UNIFIED_SHARED_MEMORY != 0
     }
 
+    pub fn always_waits(&self) -> bool {
+        self.flags & rex_abi::requirement::ALWAYS_WAITS != 0
+    }
+
     pub fn is_for_libomptarget(&self) -> bool {
         self.flags & rex_abi::requirement::LIBOMPTARGET != 0
     }

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rex_ir::host_flow::Conducts;
 use rex_ir::{Code, Language, Loader};
 
-use super::dependencies;
 use super::modules::{FortranSource, closure};
 use super::outputs::{Outputs, discard};
 use super::record::{Borrowed, Record, as_they_are};
+use super::{callees, dependencies};
 use crate::error::{Error, IoContext, Result};
 use crate::output::Folder;
 use crate::pipeline::compile::{HostFile, runtime_module};
@@ -43,6 +44,7 @@ pub fn compile(
             flags: flags.clone(),
             module_folders: folders.collect(),
             uses: Vec::new(),
+            aware_names: Default::default(),
         }
     });
     let (mut file, borrowed) = match &fortran {
@@ -111,17 +113,20 @@ pub fn translate_fortran(
     source: &FortranSource,
     linked: Option<&[FortranSource]>,
 ) -> Result<(Translated, Borrowed)> {
-    let translate = |all: &[FortranSource]| {
+    let translate = |all: &[FortranSource], conducts: &Conducts| {
         let others = all.iter().filter(|it| it.path != source.path).map(FortranSource::input);
-        translate::fortran_among(session, &source.input(), &Vec::from_iter(others))
+        translate::fortran_among(session, &source.input(), &Vec::from_iter(others), conducts)
     };
-    let mut file = translate(&[])?;
-    let by = FortranSource { uses: file.modules.uses.clone(), ..source.clone() };
+    let mut file = translate(&[], &Conducts::new())?;
+    let mut by = FortranSource { uses: file.modules.uses.clone(), ..source.clone() };
+    let (found, quiet) = callees::consult(session, &by, !file.regions.is_empty(), linked)?;
+    let translate = |all: &[FortranSource]| translate(all, &found.conducts);
+    by.aware_names = found.aware_names.clone();
     let mut known = vec![by.clone()];
     let is_plain = file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
-    if !is_plain || !file.regions.is_empty() {
+    if !is_plain || !file.regions.is_empty() || !found.conducts.is_empty() {
         known = closure(known);
-        if known.len() > 1 {
+        if known.len() > 1 || !found.conducts.is_empty() {
             file = translate(&known)?;
         }
     }
@@ -135,7 +140,7 @@ pub fn translate_fortran(
     }
     let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
     let own = session.files.sources().find(&source.path).map(|id| session.files.key(id));
-    Ok((file, Borrowed { by, own, from: as_they_are(read), is_provisional }))
+    Ok((file, Borrowed { by, own, from: as_they_are(read), quiet, is_provisional }))
 }
 
 pub fn lacks_a_name(file: &Translated) -> bool {

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rex_ir::{Language, SourceForm, Span};
 
-use super::Setup;
 use super::outputs::discard;
 use super::record::Record;
 use super::refresh::{MARK_IT, refresh, substitute};
+use super::{Setup, callees};
 use crate::error::{self, Error, Result};
 use crate::output::Folder;
 use crate::pipeline::compile::{self as build, Compilation};
@@ -26,12 +26,26 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
     let records = discover(setup, words)?;
     let fortran = records.iter().flat_map(|record| &record.fortran);
     let linked: Vec<_> = fortran.map(|borrowed| borrowed.by.clone()).collect();
+    let is_doubted = callees::broken(records.iter()).is_some();
     let refreshed = records.into_par_iter().enumerate().map(|(index, record)| {
-        refresh(setup, record, &linked, &setup.scratch.path().join(format!("again{index}")))
+        refresh(
+            setup,
+            record,
+            &linked,
+            is_doubted,
+            &setup.scratch.path().join(format!("again{index}")),
+        )
     });
     let refreshed = error::all(refreshed.collect())?;
     let words = substitute(words, &refreshed);
-    let records: Vec<_> = refreshed.into_iter().map(|it| it.record).collect();
+    let mut records: Vec<_> = refreshed.into_iter().map(|it| it.record).collect();
+    if let Some(callee) = callees::broken(records.iter()) {
+        setup.terminal.note(&format!(
+            "`{callee}` is not linked as its callers were compiled to expect, so the program waits \
+             for each construct at its end"
+        ));
+        records.iter_mut().for_each(|record| record.contents.always_waits = true);
+    }
     check_names(&records, setup)?;
 
     let name = output.file_name().unwrap_or_default().display().to_string();

@@ -1,5 +1,6 @@
 //! `rex cc`, `rex c++` and `rex fc`, which stand in for the compilers in an existing build.
 
+mod callees;
 mod compile;
 mod dependencies;
 mod link;

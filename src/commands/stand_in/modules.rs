@@ -24,6 +24,9 @@ pub struct FortranSource {
     pub module_folders: Vec<PathBuf>,
     /// The modules that it uses, as far as they are known.
     pub uses: Vec<String>,
+    /// The names that it gives to procedures which may return with work queued.
+    #[serde(default)]
+    pub aware_names: BTreeSet<String>,
 }
 
 /// Named by its version, so that a note of another one is not read.
@@ -89,7 +92,14 @@ impl FortranSource {
         let is_fortran =
             |path: &PathBuf| matches!(project::language(path), Some(Language::Fortran(_)));
         let others = paths.into_iter().filter(|path| is_fortran(path) && *path != self.path);
-        others.map(|path| Self { path, uses: Vec::new(), ..self.clone() }).collect()
+        others
+            .map(|path| Self {
+                path,
+                uses: Vec::new(),
+                aware_names: BTreeSet::new(),
+                ..self.clone()
+            })
+            .collect()
     }
 }
 

@@ -11,6 +11,7 @@ use std::process::Command;
 use object::{Object, ObjectSection};
 use rex_backends::cuda::DeviceFile;
 use rex_backends::image::Contents;
+use rex_ir::host_flow::{Conduct, Promises};
 use serde::{Deserialize, Serialize};
 
 use super::modules::FortranSource;
@@ -38,6 +39,7 @@ pub struct Record {
     pub contents: Contents,
     pub imports: BTreeSet<String>,
     pub exports: BTreeSet<String>,
+    pub promises: Promises,
     pub fortran: Option<Borrowed>,
     /// The hand-tuned kernels in `cuda` and their configuration, as they were.
     pub tuned: Vec<(PathBuf, Key)>,
@@ -52,6 +54,8 @@ pub struct Borrowed {
     pub own: Option<Key>,
     /// The other files as they were.
     pub from: Vec<(PathBuf, Key)>,
+    /// The sources whose procedures it takes to be quiet. Their objects make no promises.
+    pub quiet: Vec<(PathBuf, Key)>,
     /// It needs an external procedure or a submodule, and only the link step knows the right one.
     pub is_provisional: bool,
 }
@@ -69,6 +73,8 @@ impl Record {
             return None;
         }
         let texts: Vec<_> = generated.rewritten.values().map(|text| Key::of(text)).collect();
+        let mut promises = file.promises.clone();
+        promises.assumed.retain(|_, conduct| fortran.is_none() || *conduct != Conduct::Quiet);
         Some(Self {
             rex: Assets::IDENTITY.into(),
             source: file.input.path.clone(),
@@ -79,6 +85,7 @@ impl Record {
             contents: generated.contents.clone(),
             imports: file.imports.keys().cloned().collect(),
             exports: file.exports.clone(),
+            promises,
             fortran,
             tuned: as_they_are(tuned.iter().cloned()),
         })

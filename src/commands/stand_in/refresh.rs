@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::modules::FortranSource;
-use super::record::Record;
+use super::record::{Borrowed, Record};
 use super::{Setup, compile};
 use crate::Session;
 use crate::error::{Error, Result};
@@ -26,18 +26,25 @@ pub struct Refreshed {
 }
 
 /// Translates a Fortran file again if a file that its device code came from has changed, or may not be
-/// one of the `linked` sources. `out` is a temporary output folder.
+/// one of the `linked` sources. It always does if `is_doubted`. `out` is a temporary output folder.
 pub fn refresh(
     setup: &Setup,
     record: Record,
     linked: &[FortranSource],
+    is_doubted: bool,
     out: &Path,
 ) -> Result<Refreshed> {
     let has_changed =
         |(path, key): &&(PathBuf, Key)| fs::read(path).is_ok_and(|text| Key::of(&text) != *key);
     let borrowed = record.fortran.iter().flat_map(|borrowed| &borrowed.from);
     let changed = borrowed.chain(&record.tuned).find(has_changed).map(|(path, _)| path);
-    if changed.is_none() && record.fortran.as_ref().is_none_or(|it| !it.is_provisional) {
+    let is_current =
+        |it: &&Borrowed| fs::read(&record.source).is_ok_and(|text| Some(Key::of(&text)) == it.own);
+    let is_doubted = is_doubted && record.fortran.as_ref().filter(is_current).is_some();
+    if changed.is_none()
+        && !is_doubted
+        && record.fortran.as_ref().is_none_or(|it| !it.is_provisional)
+    {
         return Ok(Refreshed { record, object: None });
     }
     let source = record.source.display();

@@ -11,11 +11,12 @@ mod translated;
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use rex_ir::host_flow::Summaries;
+use rex_ir::host_flow::{Conducts, Summaries};
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span};
 
 use cache::Cache;
 pub use decisions::{Decisions, Launch, StageOutcome, Transfer};
+pub use fortran::Found;
 pub use translated::{Fate, Generated, Modules, RegionOutcome, Translated};
 
 use crate::Session;
@@ -81,10 +82,22 @@ pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
 }
 
 /// One Fortran file, which may use the modules and procedures of `others`.
-pub fn fortran_among(session: &Session, input: &Input, others: &[Input]) -> Result<Translated> {
+pub fn fortran_among(
+    session: &Session,
+    input: &Input,
+    others: &[Input],
+    conducts: &Conducts,
+) -> Result<Translated> {
     let inputs: Vec<_> = [input].into_iter().chain(others).collect();
     let (cache, linking) = (Cache::new(session, None), Linking::default());
-    fortran::translate(session, &cache, &inputs, 1, &linking)?.pop().ok_or(error::Error::Sources)
+    fortran::translate(session, &cache, &inputs, 1, &linking, Some(conducts))?
+        .pop()
+        .ok_or(error::Error::Sources)
+}
+
+/// What one Fortran file may assume of the procedures that it calls in `others`.
+pub fn fortran_conducts(session: &Session, input: &Input, others: &[Input]) -> Result<Found> {
+    fortran::conducts(session, &Vec::from_iter([input].into_iter().chain(others)))
 }
 
 fn translate_group<'a>(
@@ -139,7 +152,16 @@ fn translate_files(
         cache.store(&mut file, linking, &()).map(|()| file)
     };
     let (files, c_files) = rayon::join(
-        || fortran::translate(session, cache, &fortran_inputs, fortran_inputs.len(), &linking),
+        || {
+            fortran::translate(
+                session,
+                cache,
+                &fortran_inputs,
+                fortran_inputs.len(),
+                &linking,
+                None,
+            )
+        },
         || c_inputs.par_iter().map(|input| translate_c(input, &linking)).collect(),
     );
     let mut files = files?;

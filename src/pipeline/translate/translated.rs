@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rex_backends::{cuda, host, image};
 use rex_ir::edit::Disjoint;
-use rex_ir::host_flow::Exchange;
+use rex_ir::host_flow::{Exchange, Promises};
 use rex_ir::plan::{Plan, Scheme};
 use rex_ir::{Diagnostic, FileId, Linkage, Loader, Procedure, Sources, Span, Unit};
 
@@ -44,6 +44,7 @@ pub struct Translated {
     /// The names that it might export, if another file imported them.
     pub may_define: BTreeSet<String>,
     pub summaries: Exchange,
+    pub promises: Promises,
     /// `None` after an error.
     pub generated: Option<Generated>,
 }
@@ -126,6 +127,7 @@ impl Translated {
             exports_need_launch: false,
             may_define: BTreeSet::new(),
             summaries: Exchange::default(),
+            promises: Promises::default(),
             generated: None,
         }
     }
@@ -145,6 +147,7 @@ impl Translated {
         file.has_main = plan.unit.program_start.is_some();
         file.exports_need_launch = plan.exports_need_launch;
         file.summaries = plan.summaries.clone();
+        file.promises = plan.promises.clone();
         file.note_linkage(&plan.unit);
         file.adopt(&plan, sources);
         file.phases = kept.map(|unit| Box::new(Phases { unit, plan }));

@@ -107,8 +107,8 @@ impl Printer<'_> {
             Call::Update => self.invoke(Routine::Update, &[]),
             Call::DataBegin => self.invoke(Routine::DataBegin, &[]),
             Call::DataEnd => self.invoke(Routine::DataEnd, &[]),
-            Call::Waiting(_) => {}
             Call::Cache { routine, array, claim } => self.cache(*routine, *array, *claim),
+            Call::Waiting(waiting) => self.invoke(names::waiting(*waiting), &[]),
             Call::Region(fallback) => self.fallback(fallback),
             Call::Body(views) => self.body(views),
             Call::If { condition, holds, calls } => {

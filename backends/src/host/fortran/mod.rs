@@ -7,12 +7,14 @@ mod designator;
 mod entries;
 mod fallback;
 mod launch;
+pub mod points;
 mod preamble;
 mod scope;
 mod stages;
 mod views;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 
 use rex_abi::Routine;
 use rex_abi::named::layout;
@@ -34,6 +36,8 @@ pub struct File<'a> {
     prefix: String,
     /// For each of [`rex_ir::HostText::procedures`].
     needs: Vec<Needs>,
+    /// For the other procedures, by the places of their `use` statements.
+    other_needs: BTreeMap<Span, Needs>,
 }
 
 struct Printer<'a> {
@@ -61,7 +65,12 @@ struct Printer<'a> {
 impl<'a> File<'a> {
     pub fn new(plan: &'a Plan, sources: &Sources) -> Self {
         let needs = plan.unit.host_text.procedures.iter().map(|_| Needs::default()).collect();
-        Self { plan, prefix: scope::prefix(&plan.unit, sources), needs }
+        Self {
+            plan,
+            prefix: scope::prefix(&plan.unit, sources),
+            needs,
+            other_needs: BTreeMap::new(),
+        }
     }
 
     fn procedure(&self, is_it: impl Fn(&HostProcedure) -> bool) -> Option<usize> {
@@ -133,10 +142,11 @@ impl<'a> File<'a> {
         let procedure = self.procedure(|it| it.regions.contains(region));
         let mut code = self.settle(procedure, needs.into_inner(), code);
         code.line("return");
-        if early.is_guarded {
+        let is_guarded = early.is_guarded && !self.has_block_at(early.span);
+        if is_guarded {
             code.line("end if");
         }
-        (if early.is_guarded { "then" } else { "continue" }, code)
+        (if is_guarded { "then" } else { "continue" }, code)
     }
 
     /// What goes before a construct's body, and what goes after it.

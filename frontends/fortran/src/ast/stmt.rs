@@ -17,6 +17,17 @@ pub struct Stmt {
     pub name: Option<Name>,
     /// The comment lines before it and the comment after it, without their markers.
     pub comments: Vec<String>,
+    pub opening: Option<Opening>,
+    /// For the action of an `if` statement that can become a construct: from it to the end of its line.
+    pub guarded: Option<Span>,
+}
+
+/// Where lines can be inserted before a statement.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Opening {
+    pub span: Span,
+    /// Where its label could be given another statement.
+    pub after_label: Option<Span>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -237,7 +248,15 @@ pub enum OtherKind {
 
 impl Stmt {
     pub fn new(kind: StmtKind, span: Span) -> Self {
-        Self { kind, span, label: None, name: None, comments: Vec::new() }
+        Self {
+            kind,
+            span,
+            label: None,
+            name: None,
+            comments: Vec::new(),
+            opening: None,
+            guarded: None,
+        }
     }
 
     /// The labels that it may jump to, other than when input or output fails.

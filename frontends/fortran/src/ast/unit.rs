@@ -1,5 +1,6 @@
 //! Program units and subprograms.
 
+use rex_ir::host_flow::Setting;
 use rex_ir::{GlobalScope, Span};
 
 use super::{Expr, Label, Name, Spec, Stmt, TypeSpec};
@@ -26,6 +27,8 @@ pub struct ProgramUnit {
     /// `starts[n]` is where a first executable statement can be inserted, if the first `n`
     /// statements of `body` are statement functions. It is `None` where no line can be inserted.
     pub starts: Vec<Option<Span>>,
+    /// Where a last executable statement can be inserted, such that every path to the end leads there.
+    pub finish: Option<(Span, Setting)>,
     /// Where a contained procedure can be added: before the `end` statement.
     pub append: Option<GlobalScope>,
     /// The comment lines before its first statement.

@@ -4,6 +4,7 @@
 //! for the syntax trees that the answers lead to. So the result depends on nothing but the file, the
 //! answers, and the files that those name.
 
+mod links;
 mod outline;
 mod view;
 
@@ -13,6 +14,8 @@ use std::path::{Path, PathBuf};
 use rex_ir::omp::Leaf;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use links::link_name;
+pub use links::names_for;
 pub use outline::Outline;
 pub(crate) use outline::{GlobalName, binding_label, is_separate};
 pub(crate) use view::View;
@@ -80,6 +83,10 @@ impl<'a> Program<'a> {
             }
         }
         Self { files, ..program }
+    }
+
+    pub fn members(&self) -> &[Member<'a>] {
+        &self.files
     }
 
     /// The answer to a question of the file at `index`.

@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use rex_ir::omp::{ClauseKind, Leaf};
 use serde::{Deserialize, Serialize};
 
-use crate::ParsedFile;
-use crate::ast::{ExprKind, Prefix, ProgramUnit, UnitKind, mentions};
+use super::link_name;
+use crate::ast::{
+    self, DoKind, ExprKind, OtherKind, Prefix, ProgramUnit, SpecKind, StmtKind, UnitKind, mentions,
+};
+use crate::{ParsedFile, Settings};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Outline {
@@ -16,6 +19,15 @@ pub struct Outline {
     pub(super) leaves: BTreeSet<Leaf>,
     /// The names of the variables that its data constructs map.
     pub(super) mapped: BTreeSet<String>,
+    /// The names of the subroutines that it calls, and of whatever may be a function.
+    pub(super) called: BTreeSet<String>,
+    /// Names of procedures, each with another that a generic interface, a rename or a binding label
+    /// gives it.
+    pub(super) aliases: BTreeSet<(String, String)>,
+    /// The link names of its procedures that have no directive, `stop` or operation on a file but
+    /// `write`, which may be internal.
+    pub(super) silent: BTreeSet<String>,
+    has_concurrent_loop: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
@@ -49,7 +61,64 @@ impl Outline {
             .filter(|each| each.has_leaf(Leaf::TargetData) || each.has_leaf(Leaf::TargetEnterData));
         let items = lasting.flat_map(|directive| directive.items(ClauseKind::Map));
         let mapped = items.filter_map(mentions::root).map(str::to_owned).collect();
-        Self { globals, leaves, mapped }
+        let mut outline = Self { globals, leaves, mapped, ..Self::default() };
+        parsed.units.iter().for_each(|unit| outline.note_procedures(unit, None));
+        outline
+    }
+
+    fn note_procedures(&mut self, unit: &ProgramUnit, host: Option<&ProgramUnit>) {
+        self.note_aliases(unit);
+        let mut is_silent = true;
+        ast::walk(&unit.body, &mut |stmt| {
+            let mut called = mentions::applications(&stmt.kind)
+                .into_iter()
+                .filter_map(|it| match &it.kind {
+                    ExprKind::Apply { base, .. } => Some(&**base),
+                    _ => None,
+                })
+                .collect::<Vec<_>>();
+            match &stmt.kind {
+                StmtKind::Call { procedure, .. } => called.push(procedure),
+                StmtKind::Do(it) => {
+                    self.has_concurrent_loop |= matches!(it.kind, DoKind::Concurrent(_))
+                }
+                StmtKind::Other(other) if other.kind == OtherKind::FileIo => is_silent = false,
+                StmtKind::Stop { .. } | StmtKind::Construct(_) => is_silent = false,
+                _ => {}
+            }
+            for name in called.into_iter().filter_map(ast::Expr::as_name) {
+                if !self.called.contains(&name.key) {
+                    self.called.insert(name.key.clone());
+                }
+            }
+        });
+        self.silent.extend(link_name(unit, host).filter(|_| is_silent));
+        unit.contains.iter().for_each(|inner| self.note_procedures(inner, Some(unit)));
+    }
+
+    fn note_aliases(&mut self, unit: &ProgramUnit) {
+        self.aliases.extend(binding_label(unit).map(|label| (label, unit.name.key.clone())));
+        for spec in &unit.specification {
+            match &spec.kind {
+                SpecKind::Use(statement) => {
+                    let pairs = statement.items.iter().map(|it| (it.remote.key(), it.local.key()));
+                    self.aliases.extend(pairs.filter(|(remote, local)| remote != local));
+                }
+                SpecKind::Interface(ast::Interface { generic, bodies, procedures, .. }) => {
+                    bodies.iter().for_each(|body| self.note_aliases(body));
+                    for specific in bodies.iter().map(|body| &body.name).chain(procedures) {
+                        self.aliases
+                            .extend(generic.as_ref().map(|it| (specific.key.clone(), it.key())));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub fn may_launch(&self, settings: Settings) -> bool {
+        self.leaves.iter().any(|leaf| leaf.is_device_construct())
+            || self.has_concurrent_loop && settings.offload_do_concurrent
     }
 
     /// Whether resolving the file is likely to need other files.

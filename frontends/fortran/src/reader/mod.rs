@@ -27,7 +27,7 @@ use macros::{GFORTRAN_MACROS, Macros};
 use text::Text;
 
 pub use options::Options;
-pub(crate) use statement::{Statement, StatementKind, end_of};
+pub(crate) use statement::{Statement, StatementKind, end_of, start_of};
 
 /// A file as the host compiler's parser sees it.
 #[derive(Debug, Default)]

@@ -94,6 +94,15 @@ impl Text {
         byte(first).to(byte(range.end.saturating_sub(1).clamp(first, last)))
     }
 
+    /// Whether the first byte of a span stands in the text as it does in its file, outside any macro.
+    pub fn has_source_at(&self, span: Span) -> bool {
+        let has_it = |it: &&Piece| {
+            it.span.file == span.file && (it.span.start..it.span.end).contains(&span.start)
+        };
+        let mut pieces = self.pieces.iter().filter(has_it).peekable();
+        pieces.peek().is_some() && pieces.all(|piece| piece.verbatim)
+    }
+
     pub fn whole(&self) -> Span {
         self.span(0..self.bytes.len())
     }

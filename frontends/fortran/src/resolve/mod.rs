@@ -20,6 +20,7 @@ mod statements;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use rex_ir::host_flow::{Conducts, HostFlow};
 use rex_ir::{Code, Diagnostic, HostText, Language, Sources, Unit};
 
 use crate::program::{Member, Outline, Program, Question, View};
@@ -34,12 +35,34 @@ pub struct Resolution {
     pub questions: Vec<Question>,
 }
 
+/// A file's host code, without its regions.
+#[derive(Debug)]
+pub struct Survey {
+    /// Each device construct stands for region 0.
+    pub flow: HostFlow,
+    pub questions: Vec<Question>,
+}
+
 impl Program<'_> {
     /// Resolves the device constructs of the file at an index. `tree` gives any file's syntax tree.
-    pub fn resolve(&self, index: usize, tree: &dyn Fn(usize) -> Arc<ParsedFile>) -> Resolution {
+    /// `conducts` are those of its callees in other files, if it calls an aware one or has constructs.
+    pub fn resolve(
+        &self,
+        index: usize,
+        tree: &dyn Fn(usize) -> Arc<ParsedFile>,
+        conducts: &Conducts,
+    ) -> Resolution {
         let view = View::new(self, index, tree);
-        let (unit, diagnostics) = unit(&view, index);
+        let (mut unit, diagnostics) = unit(&view, index, !conducts.is_empty());
+        unit.host_flow.conducts = conducts.clone();
         Resolution { unit, diagnostics, questions: view.into_questions() }
+    }
+
+    /// Describes all the procedures of that file.
+    pub fn survey(&self, index: usize, tree: &dyn Fn(usize) -> Arc<ParsedFile>) -> Survey {
+        let view = View::new(self, index, tree);
+        let flow = host::survey(&mut names::Names::new(&view), &view, index);
+        Survey { flow, questions: view.into_questions() }
     }
 }
 
@@ -49,10 +72,10 @@ pub fn resolve_first(files: Vec<ParsedFile>, settings: Settings, sources: &Sourc
     let members =
         known.iter().map(|(file, outline)| Member { path: &file.path, outline, settings });
     let trees: Vec<_> = files.into_iter().map(Arc::new).collect();
-    Program::new(members.collect()).resolve(0, &|index| Arc::clone(&trees[index]))
+    Program::new(members.collect()).resolve(0, &|index| Arc::clone(&trees[index]), &Conducts::new())
 }
 
-fn unit<'p>(program: &'p View<'p>, file: usize) -> (Unit, Vec<Diagnostic>) {
+fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec<Diagnostic>) {
     let parsed = program.file(file);
     let mut typer = Typer::new(program, file, statements::procedure_body);
     let mut refusals = host::Refusals::new();
@@ -64,9 +87,15 @@ fn unit<'p>(program: &'p View<'p>, file: usize) -> (Unit, Vec<Diagnostic>) {
             _ => {}
         }
     };
+    let host_side = host::host_side(&typer);
+    let (host_flow, uses) = match calls_aware || !sites.is_empty() {
+        true => host::host_flow(&mut typer.names, program, file, &sites),
+        false => Default::default(),
+    };
+    typer.unit.host_text.uses = uses;
     let unit = Unit {
-        host_side: host::host_side(&typer),
-        host_flow: host::host_flow(&mut typer.names, program, &sites),
+        host_side,
+        host_flow,
         directives: parsed.directives.clone(),
         replaced: parsed.replaced.clone(),
         renumbering: parsed.renumbering.clone(),

@@ -124,7 +124,8 @@ impl Waits {
         let in_debt = paths.after(borrows, |at| !settles(at));
         let waits = |at| settles(at) && (in_debt[at] || enters(at));
 
-        for (at, kind) in kinds.iter().enumerate() {
+        let is_reached = paths.after(|at| at == ENTRY, |_| true);
+        for (at, kind) in kinds.iter().enumerate().filter(|it| is_reached[it.0]) {
             match kind {
                 Kind::Point(point) => {
                     let calls = [

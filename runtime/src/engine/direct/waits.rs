@@ -127,12 +127,8 @@ impl Queue for Direct {
         }
     }
 
-    fn wait(&self, devices: &Devices) {
-        for (number, slot) in (0..).zip(&self.slots) {
-            if !slot.progress.is_done(slot.progress.owed()) {
-                self.wait_for_all(Target { devices, number, site: &Site::default() });
-            }
-        }
+    fn wait(&self, target: Target) {
+        self.complete(target, self.progress(target).owed());
     }
 }
 

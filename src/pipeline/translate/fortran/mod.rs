@@ -3,8 +3,10 @@
 //! The first gets each file's outline, from the cache or by parsing it. The second resolves the files
 //! against the index of all outlines. An earlier translation stands if the index answers its
 //! questions as before. A file with no device code is translated in the first pass, on the guess that
-//! it asks nothing, so that its tree need not be kept.
+//! it asks nothing, so that its tree need not be kept. Between the passes, [`conducts`] finds out
+//! which procedures may be called while work is queued.
 
+mod conducts;
 mod lru;
 mod order;
 mod reading;
@@ -14,9 +16,12 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use rex_fortran::{Answer, Member, Outline, ParsedFile, Program, Question, Settings};
+use rex_ir::host_flow::Conducts;
 use rex_ir::{Diagnostic, FileId, Loader, guard};
 use serde::{Deserialize, Serialize};
 
+pub use conducts::Found;
+use conducts::Traced;
 use lru::LruCache;
 use reading::Reader;
 
@@ -49,31 +54,37 @@ struct Surveyed<'a> {
     outline: Outline,
     settings: Settings,
     identity: OnceLock<Key>,
+    /// From an earlier run.
+    stored_traits: Option<Traced>,
+    traits: OnceLock<Traced>,
 }
 
 /// A translation, which holds while the program gives the same answers.
 struct Draft {
     translated: Translated,
     asked: Asked,
+    /// What it was told of its callees.
+    conducts: Conducts,
     is_stored: bool,
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 struct Asked {
     questions: Vec<Question>,
     answers: Key,
 }
 
-/// Translates the first `wanted` of the files. The rest are there only to be borrowed from.
+/// Translates the first `wanted` of the files. The rest are there only to be borrowed from. Unless the
+/// conduct of their callees is `given`, the files are the whole program.
 pub fn translate(
     session: &Session,
     cache: &Cache,
     inputs: &[&Input],
     wanted: usize,
     linking: &Linking,
+    given: Option<&Conducts>,
 ) -> Result<Vec<Translated>> {
-    let (reader, trees) = (Reader::new(session, inputs)?, LruCache::new(KEPT_SOURCE));
-    let job = Job { session, cache, linking, reader, trees };
+    let job = Job::new(session, cache, inputs, linking)?;
     let survey = |position| job.survey(position, inputs[position], position < wanted);
     let surveys = error::all((0..inputs.len()).into_par_iter().map(survey).collect())?;
     let (mut files, mut drafts, mut unread) = (Vec::new(), Vec::new(), Vec::new());
@@ -91,7 +102,11 @@ pub fn translate(
     }
 
     let program = Program::new(files.iter().map(Surveyed::member).collect());
-    let finish = |(index, draft)| job.finish(&program, &files, index, draft);
+    let solved = given.is_none().then(|| job.solve(&program, &files));
+    let finish = |(index, draft): (usize, _)| {
+        let told = solved.as_ref().map(|it| it.told(&files[index]));
+        job.finish(&program, &files, index, draft, told.or(given.cloned()).unwrap_or_default())
+    };
     // In small pieces, since a few files have nearly all of the work.
     let drafts = drafts.into_par_iter().with_max_len(1).enumerate();
     let mut translated = error::all(drafts.map(finish).collect())?;
@@ -101,7 +116,29 @@ pub fn translate(
     Ok(translated)
 }
 
-impl Job<'_> {
+/// What the first of the files may assume of its callees in the others.
+pub fn conducts(session: &Session, inputs: &[&Input]) -> Result<Found> {
+    let (cache, linking) = (Cache::new(session, None), Linking::default());
+    let job = Job::new(session, &cache, inputs, &linking)?;
+    let survey = |position| job.survey(position, inputs[position], false);
+    let surveys = error::all((0..inputs.len()).into_par_iter().map(survey).collect())?;
+    let files = Vec::from_iter(surveys.into_iter().flatten().map(|it| it.0));
+    let program = Program::new(files.iter().map(Surveyed::member).collect());
+    let first = files.first().filter(|file| file.position == 0);
+    Ok(first.map(|file| job.solve(&program, &files).found(file, &files)).unwrap_or_default())
+}
+
+impl<'a> Job<'a> {
+    fn new(
+        session: &'a Session<'a>,
+        cache: &'a Cache<'a>,
+        inputs: &[&'a Input],
+        linking: &'a Linking,
+    ) -> Result<Self> {
+        let (reader, trees) = (Reader::new(session, inputs)?, LruCache::new(KEPT_SOURCE));
+        Ok(Self { session, cache, linking, reader, trees })
+    }
+
     fn survey<'i>(
         &self,
         position: usize,
@@ -109,24 +146,44 @@ impl Job<'_> {
         is_wanted: bool,
     ) -> Result<Result<(Surveyed<'i>, Option<Draft>), Diagnostic>> {
         let settings = reading::settings(self.session, input)?;
-        let stored = self.cache.load::<(Outline, Asked)>(input, self.linking)?;
-        let surveyed = |file, includes: &[FileId], outline| {
-            let (includes, identity) = (includes.to_vec(), OnceLock::new());
-            Surveyed { input, position, file, includes, outline, settings, identity }
+        let stored =
+            self.cache.load::<(Outline, Asked, Conducts, Option<Traced>)>(input, self.linking)?;
+        let surveyed = |file, includes: &[FileId], outline, stored_traits| {
+            let (includes, (identity, traits)) = (includes.to_vec(), Default::default());
+            Surveyed {
+                input,
+                position,
+                file,
+                includes,
+                outline,
+                settings,
+                identity,
+                stored_traits,
+                traits,
+            }
         };
         Ok(super::load(self.session, input).and_then(|file| {
-            if let Some((translated, (outline, asked))) = stored {
-                let surveyed = surveyed(file, &translated.includes, outline);
-                return Ok((surveyed, Some(Draft { translated, asked, is_stored: true })));
+            if let Some((translated, (outline, asked, conducts, traits))) = stored {
+                let surveyed = surveyed(file, &translated.includes, outline, traits);
+                return Ok((
+                    surveyed,
+                    Some(Draft { translated, asked, conducts, is_stored: true }),
+                ));
             }
             let parsed = guard(file, || self.reader.parse(input, file))?;
-            let alone = [surveyed(file, &parsed.included, Outline::of(&parsed))];
+            let alone = [surveyed(file, &parsed.included, Outline::of(&parsed), None)];
             let mut draft = None;
             if !is_wanted || alone[0].outline.concerns_device() {
                 self.trees.offer(position, parsed, self.weight(&alone[0]));
             } else {
                 let (program, parsed) = (Program::new(vec![alone[0].member()]), Arc::new(parsed));
-                draft = Some(self.draft(&program, &alone, 0, &|_| Arc::clone(&parsed)));
+                draft = Some(self.draft(
+                    &program,
+                    &alone,
+                    0,
+                    &|_| Arc::clone(&parsed),
+                    Conducts::new(),
+                ));
             }
             let [surveyed] = alone;
             Ok((surveyed, draft))
@@ -139,14 +196,21 @@ impl Job<'_> {
         files: &[Surveyed],
         index: usize,
         draft: Option<Draft>,
+        told: Conducts,
     ) -> Result<Translated> {
-        let holds = |Draft { asked, .. }: &Draft| {
-            asked.answers == self.answers(program, files, index, &asked.questions)
+        let holds = |Draft { asked, conducts, .. }: &Draft| {
+            *conducts == told && self.holds(program, files, index, asked)
         };
-        let fresh = || self.draft(program, files, index, &|other| self.tree(&files[other]));
-        let Draft { mut translated, asked, is_stored } = draft.filter(holds).unwrap_or_else(fresh);
-        if !is_stored {
-            self.cache.store(&mut translated, self.linking, &(&files[index].outline, asked))?;
+        let tree = |other: usize| self.tree(&files[other]);
+        let Draft { mut translated, asked, conducts, is_stored } =
+            draft.filter(holds).unwrap_or_else(|| self.draft(program, files, index, &tree, told));
+        let (file, traits) = (&files[index], files[index].traits.get());
+        if !is_stored || traits.is_some_and(|it| it.is_new) {
+            self.cache.store(
+                &mut translated,
+                self.linking,
+                &(&file.outline, asked, conducts, traits),
+            )?;
         }
         self.session.terminal.advance();
         Ok(translated)
@@ -158,10 +222,11 @@ impl Job<'_> {
         files: &[Surveyed],
         index: usize,
         tree: &dyn Fn(usize) -> Arc<ParsedFile>,
+        conducts: Conducts,
     ) -> Draft {
         let (input, parsed, mut asked) = (files[index].input, tree(index), Asked::default());
         let translated = guard(parsed.file, || {
-            let mut resolved = program.resolve(index, tree);
+            let mut resolved = program.resolve(index, tree, &conducts);
             resolved.unit.imports_are_plain = self.linking.imports_are_plain;
             resolved.unit.team_exports = self.linking.team_exports.clone();
             asked.answers = self.answers(program, files, index, &resolved.questions);
@@ -175,6 +240,8 @@ impl Job<'_> {
                 uses: parsed.uses(),
                 ..Modules::default()
             },
+            // Fortran's callees are described from their sources.
+            summaries: Default::default(),
             has_main: parsed.has_main(),
             includes: parsed.included.clone(),
             environment: Key::default()
@@ -183,7 +250,11 @@ impl Job<'_> {
             ..translated.unwrap_or_else(|error| Translated::new(input, vec![error]))
         };
         let translated = translated.looked_for(parsed.sought.iter().map(PathBuf::from));
-        Draft { translated, asked, is_stored: false }
+        Draft { translated, asked, conducts, is_stored: false }
+    }
+
+    fn holds(&self, program: &Program, files: &[Surveyed], index: usize, asked: &Asked) -> bool {
+        asked.answers == self.answers(program, files, index, &asked.questions)
     }
 
     fn answers(

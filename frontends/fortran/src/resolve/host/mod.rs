@@ -11,6 +11,6 @@ mod regions;
 mod specification;
 mod traps;
 
-pub use flow::host_flow;
+pub use flow::{host_flow, survey};
 pub use host_side::host_side;
 pub use regions::{Refusals, add_regions};

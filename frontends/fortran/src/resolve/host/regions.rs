@@ -192,7 +192,7 @@ impl<'p> Walk<'_, 'p> {
                 };
                 let Frame { symbols, written, .. } = frame;
                 let is_loop = region.returns_scalars;
-                self.sites.push(Site { stmt: key, scope, symbols, written, is_loop });
+                self.sites.push(Site { stmt: key, symbols, written, is_loop });
                 return self.typer.unit.regions.push(region);
             }
             self.refusals.insert(key, error.map_or(String::new(), |error| error.message.clone()));

@@ -168,17 +168,45 @@ impl<'p> Names<'p> {
 
     /// Something out of sight that could declare any name in a scope.
     pub fn unseen_source(&mut self, scope: ScopeId) -> Option<Unseen> {
+        self.find_unseen(scope, &|_| true)
+    }
+
+    /// Whether there is such a thing other than MPI, which keeps to names of its own.
+    pub fn has_unseen_but_mpi(&mut self, scope: ScopeId) -> bool {
+        let (program, file) = (self.program, self[scope].file);
+        let is_mpi = |unseen: &Unseen| match unseen {
+            Unseen::Module(module) => matches!(&*module.key, "mpi" | "mpi_f08"),
+            Unseen::Include(span) => {
+                let missing = &program.file(file).missing_includes;
+                missing.iter().any(|(name, at)| {
+                    name == "mpif.h"
+                        && at.file == span.file
+                        && at.start <= span.end
+                        && span.start <= at.end
+                })
+            }
+            Unseen::Statement(..) => false,
+        };
+        self.find_unseen(scope, &|unseen| !is_mpi(unseen)).is_some()
+    }
+
+    fn find_unseen(&mut self, scope: ScopeId, counts: &dyn Fn(&Unseen) -> bool) -> Option<Unseen> {
         let mut pending = self.chain(scope);
         let mut seen: HashSet<_> = pending.iter().copied().collect();
         pending.reverse();
         while let Some(each) = pending.pop() {
-            if let Some(unseen) = self[each].unseen.first() {
+            if let Some(unseen) = self[each].unseen.iter().find(|it| counts(it)) {
                 return Some(unseen.clone());
             }
             for statement in self[each].uses.clone().into_iter().filter(|each| !each.only) {
                 match self.module(each, statement) {
                     Ok(Module::Source(module)) if seen.insert(module) => pending.push(module),
-                    Ok(Module::Missing) => return Some(Unseen::Module(statement.module.clone())),
+                    Ok(Module::Missing) => {
+                        let unseen = Unseen::Module(statement.module.clone());
+                        if counts(&unseen) {
+                            return Some(unseen);
+                        }
+                    }
                     _ => {}
                 }
             }

@@ -49,6 +49,7 @@ impl TreeBuilder<'_> {
             return false;
         }
         let Some((item, statement)) = self.take(Context::Body) else { return false };
+        let (first, ends_loop) = (body.len(), self.ends_loop(statement));
         match item {
             Item::Code(line) => self.code(*line, statement, body),
             Item::Directive(directive, errors) => {
@@ -58,6 +59,7 @@ impl TreeBuilder<'_> {
                 body.push(located(StmtKind::BadDirective(bad), statement))
             }
         }
+        Self::note_openings(body.get_mut(first..).unwrap_or_default(), statement, ends_loop);
         true
     }
 

@@ -8,6 +8,7 @@ mod check;
 mod definition;
 mod directive;
 mod jumps;
+mod openings;
 mod openmp;
 mod placement;
 mod unit;

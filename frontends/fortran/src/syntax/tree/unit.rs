@@ -2,9 +2,11 @@
 
 use std::mem::{replace, take};
 
+use rex_ir::host_flow::Setting;
 use rex_ir::{GlobalScope, Span};
 
 use super::block::landing;
+use super::openings::after_label;
 
 use super::{Frame, Item, Line, TreeBuilder, jumps};
 use crate::ast::{
@@ -99,12 +101,19 @@ impl<'a> TreeBuilder<'a> {
     fn unit_parts(&mut self, unit: &mut ProgramUnit) -> Option<&'a Statement> {
         self.own_statements(unit);
         let needs_contains = !matches!(self.peek_form(Context::Body), Some(Form::Contains));
+        let last = self.upcoming().and_then(Statement::insertion_point);
         if !needs_contains {
             self.take(Context::Body);
             unit.contains = self.subprograms();
         }
         let end = self.take_end(Block::Unit, Context::Body)?;
         unit.body.extend(landing(end));
+        unit.finish = match end.label {
+            None => last.map(|at| (at, Setting::Free)),
+            Some(_) => {
+                after_label(end).filter(|_| needs_contains).map(|at| (at, Setting::Labelled))
+            }
+        };
         let is_program = unit.kind == UnitKind::Program;
         unit.append =
             end.insertion_point().map(|at| GlobalScope { at, needs_contains, is_program });
@@ -191,6 +200,7 @@ fn main_program(span: Span) -> ProgramUnit {
         contains: Vec::new(),
         uses: None,
         starts: Vec::new(),
+        finish: None,
         append: None,
         comments: Vec::new(),
     }

@@ -1,22 +1,24 @@
 //! Describes host code for [`rex_ir::host_flow`], from its names alone.
 //!
 //! [`statements`] gives a procedure its branches, loops and jumps, [`accesses`] says what each of its
-//! expressions does, and [`variables`] what each name stands for. A callee is described, from
-//! whichever file has it, only if it gets a variable whose value a kernel might drop.
+//! expressions does, and [`variables`] what each name stands for. All of a file's procedures are
+//! described. One of another file is only if it gets a variable whose value a kernel might drop.
 
 mod accesses;
 mod calls;
+mod implied;
+mod points;
 mod statements;
 mod variables;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use rex_ir::SymbolId;
 use rex_ir::host_flow::{HostFlow, Reach, RoutineId};
+use rex_ir::{Span, SymbolId};
 
 use crate::ast;
-use crate::program::View;
-use crate::resolve::names::{EntityId, Names, ScopeId};
+use crate::program::{View, is_separate, link_name};
+use crate::resolve::names::{EntityId, EntityKind, Names, ScopeId};
 use variables::Meaning;
 
 /// Through how many calls a variable is followed, which keeps a file's work apart from the size of
@@ -26,7 +28,6 @@ const MAX_CALLS: usize = 8;
 /// Where a region stands, and what it has made of the host's variables.
 pub struct Site {
     pub stmt: *const ast::Stmt,
-    pub scope: ScopeId,
     pub symbols: HashMap<EntityId, SymbolId>,
     pub written: HashSet<SymbolId>,
     /// It is a `do concurrent`.
@@ -37,37 +38,41 @@ pub struct Site {
 struct Model<'a, 'p> {
     names: &'a mut Names<'p>,
     program: &'p View<'p>,
+    file: usize,
     flow: HostFlow,
-    regions: HashMap<*const ast::Stmt, usize>,
+    /// `None` in a survey, where every device construct counts as a region.
+    regions: Option<HashMap<*const ast::Stmt, usize>>,
     routines: HashMap<*const ast::ProgramUnit, RoutineId>,
-    /// The routines of which only the name is known.
-    unresolved: HashMap<String, RoutineId>,
+    /// The routines of which only the name is known, with any link name.
+    unresolved: HashMap<(String, Option<String>), RoutineId>,
     /// The interface bodies that stand for procedures with no source. Only their intents are known.
     interfaces: HashSet<ScopeId>,
     variables: variables::Variables,
+    types: implied::Types,
     /// The variables whose callees are described, and through how many calls each has come.
     followed: HashMap<EntityId, usize>,
     /// The procedures to describe, or to describe again as more of their arguments are followed.
     pending: BTreeSet<ScopeId>,
+    /// See [`rex_ir::HostText::uses`].
+    uses: BTreeMap<RoutineId, Span>,
 }
 
-/// There is a site for each of the unit's regions.
-pub fn host_flow<'p>(names: &mut Names<'p>, program: &'p View<'p>, sites: &[Site]) -> HostFlow {
-    let regions = sites.iter().enumerate().map(|(index, site)| (site.stmt, index)).collect();
-    let pending = sites.iter().map(|site| names.enclosing_unit(site.scope)).collect();
-    let (flow, routines, unresolved, interfaces, variables, followed) = Default::default();
-    let mut model = Model {
-        names,
-        program,
-        flow,
-        regions,
-        routines,
-        unresolved,
-        interfaces,
-        variables,
-        followed,
-        pending,
-    };
+pub fn survey<'p>(names: &mut Names<'p>, program: &'p View<'p>, file: usize) -> HostFlow {
+    let mut model = Model::new(names, program, file);
+    model.describe_pending();
+    model.flow
+}
+
+/// There is a site for each of the unit's regions. Also gives [`rex_ir::HostText::uses`].
+pub fn host_flow<'p>(
+    names: &mut Names<'p>,
+    program: &'p View<'p>,
+    file: usize,
+    sites: &[Site],
+) -> (HostFlow, BTreeMap<RoutineId, Span>) {
+    let mut model = Model::new(names, program, file);
+    model.regions =
+        Some(sites.iter().enumerate().map(|(index, site)| (site.stmt, index)).collect());
     for site in sites {
         for (&entity, symbol) in &site.symbols {
             let is_scalar = model.names.object(entity).is_some_and(|it| it.dimensions.is_none());
@@ -76,43 +81,114 @@ pub fn host_flow<'p>(names: &mut Names<'p>, program: &'p View<'p>, sites: &[Site
             }
         }
     }
-    while let Some(scope) = model.pending.pop_first() {
-        model.describe(scope);
-    }
+    model.describe_pending();
     for (entity, symbol) in sites.iter().flat_map(|site| &site.symbols) {
         if let Some(variable) = model.variables.of(*entity) {
             model.flow[variable].symbols.push(*symbol);
         }
     }
     model.flow.variables.iter_mut().for_each(|variable| variable.symbols.sort());
-    model.flow
+    (model.flow, model.uses)
 }
 
-impl<'p> Model<'_, 'p> {
+impl<'a, 'p> Model<'a, 'p> {
+    fn new(names: &'a mut Names<'p>, program: &'p View<'p>, file: usize) -> Self {
+        let units = program.file(file).units.iter();
+        let pending = units.filter_map(|unit| names.global_scope(file, unit).ok()).collect();
+        let (flow, routines, unresolved, interfaces) = Default::default();
+        let (regions, variables, types, followed, uses) = Default::default();
+        Self {
+            names,
+            program,
+            file,
+            flow,
+            regions,
+            routines,
+            unresolved,
+            interfaces,
+            variables,
+            types,
+            followed,
+            pending,
+            uses,
+        }
+    }
+
+    fn describe_pending(&mut self) {
+        while let Some(scope) = self.pending.pop_first() {
+            self.describe(scope);
+        }
+    }
+
     /// With the procedures that it contains, which may use its variables whenever they are called.
     fn describe(&mut self, scope: ScopeId) {
         let Some(unit) = self.names[scope].unit else { return };
-        let routine = self.routine(unit);
-        let dummies = self.names[scope].dummies.clone();
-        let parameters = dummies.iter().map(|it| self.meaning_of(*it).whole()).collect();
-        self.flow[routine].parameters = parameters;
-        self.flow[routine].body = Some(statements::procedure(self, scope, unit));
+        if !self.names[scope].is_module() && unit.kind != ast::UnitKind::BlockData {
+            let routine = self.routine(scope, unit);
+            let dummies = self.names[scope].dummies.clone();
+            let parameters = dummies.iter().map(|it| self.meaning_of(*it).whole()).collect();
+            self.flow[routine].parameters = parameters;
+            self.flow[routine].is_borrowed =
+                self.names[scope].file != self.file || self.interfaces.contains(&scope);
+            self.flow[routine].body = Some(statements::procedure(self, scope, unit));
+        }
         for inner in &unit.contains {
-            let (scope, routine) = (self.names.subprogram_scope(scope, inner), self.routine(inner));
+            let scope = self.names.subprogram_scope(scope, inner);
+            let routine = self.routine(scope, inner);
             if self.flow[routine].body.is_none() {
                 self.pending.insert(scope);
             }
         }
     }
 
-    fn routine(&mut self, unit: &ast::ProgramUnit) -> RoutineId {
-        let entry = self.routines.entry(std::ptr::from_ref(unit));
-        *entry.or_insert_with(|| self.flow.add_routine(unit.name.text()))
+    /// `scope` is the unit's own.
+    fn routine(&mut self, scope: ScopeId, unit: &ast::ProgramUnit) -> RoutineId {
+        let host = self.names[scope].parent;
+        self.routine_in(
+            host.filter(|_| !self.interfaces.contains(&scope) || is_separate(unit)),
+            unit,
+        )
     }
 
-    fn unresolved(&mut self, name: &ast::Name) -> RoutineId {
-        let entry = self.unresolved.entry(name.key.clone());
-        *entry.or_insert_with(|| self.flow.add_routine(name.text()))
+    /// `host` is the scope that contains it, unless it is an external procedure.
+    fn routine_in(&mut self, host: Option<ScopeId>, unit: &ast::ProgramUnit) -> RoutineId {
+        if let Some(&known) = self.routines.get(&std::ptr::from_ref(unit)) {
+            return known;
+        }
+        let routine = self.flow.add_routine(unit.name.text());
+        let is_linked = unit.kind != ast::UnitKind::Program
+            && host.is_none_or(|host| self.names[host].is_module());
+        let module = host.and_then(|host| self.names[host].unit);
+        self.flow[routine].link_name = link_name(unit, module).filter(|_| is_linked);
+        self.routines.insert(std::ptr::from_ref(unit), routine);
+        routine
+    }
+
+    /// The routine for a procedure with an explicit interface.
+    fn specific(&mut self, entity: EntityId) -> Option<RoutineId> {
+        let (name, host) = (self.names[entity].name.clone(), self.names[entity].scope);
+        match self.names[entity].kind {
+            // An external procedure is an entity of its own scope.
+            EntityKind::Procedure(unit)
+                if self.names[host].unit.is_some_and(|it| std::ptr::eq(it, unit)) =>
+            {
+                Some(self.routine(host, unit))
+            }
+            EntityKind::Procedure(unit) => Some(self.routine_in(Some(host), unit)),
+            EntityKind::InterfaceBody(unit) => {
+                let module = self.names[host].unit.filter(|_| is_separate(unit));
+                Some(self.unresolved(&name, link_name(unit, module)))
+            }
+            _ => None,
+        }
+    }
+
+    fn unresolved(&mut self, name: &ast::Name, link_name: Option<String>) -> RoutineId {
+        *self.unresolved.entry((name.key.clone(), link_name.clone())).or_insert_with(|| {
+            let routine = self.flow.add_routine(name.text());
+            self.flow[routine].link_name = link_name;
+            routine
+        })
     }
 
     /// Goes on with a variable in the procedure that gets it as a dummy argument.

@@ -3,15 +3,18 @@
 use std::collections::HashMap;
 
 use rex_ir::Flow;
-use rex_ir::host_flow::{Event, Revelation, Step, Target, VariableId};
-use rex_ir::omp::ClauseKind;
+use rex_ir::host_flow::{Event, Point, Revelation, Role, Step, Target, VariableId};
+use rex_ir::omp::{ClauseKind, Leaf};
 
 use super::Model;
-use super::accesses::{Accesses, writes};
+use super::accesses::Accesses;
+use super::implied::Unseen;
+use super::points::{Room, has_room_in};
 use crate::ast::{
     self, Attribute, DoKind, Intent, Label, Locality, Name, OtherKind, ProgramUnit, SpecKind,
     StmtKind, UnitKind, mentions,
 };
+use crate::resolve::host::regions::is_pure;
 use crate::resolve::names::{EntityKind, Object, ScopeId};
 
 struct Walk<'m, 'a, 'p> {
@@ -27,6 +30,12 @@ struct Walk<'m, 'a, 'p> {
     entries: Vec<Target>,
     /// An assignment here may leave some elements as they are.
     is_masked: bool,
+    /// `None` where no call of the runtime may stand.
+    room: Option<Room>,
+    /// A return may run a finalizer.
+    return_finalizes: bool,
+    /// So may any jump, as it is in a `block` construct with such variables.
+    jump_finalizes: bool,
 }
 
 struct Enclosing<'p> {
@@ -42,8 +51,24 @@ pub(super) fn procedure<'p>(
     unit: &'p ProgramUnit,
 ) -> Vec<Step> {
     let (steps, hidden, enclosing, labels, targets, entries, is_masked) = Default::default();
-    let mut walk =
-        Walk { model, scope, steps, hidden, enclosing, labels, targets, entries, is_masked };
+    let (routine, functions) = (model.routine(scope, unit), model.names[scope].statement_functions);
+    let room = Room::of(unit, routine, functions).filter(|_| !model.flow[routine].is_borrowed);
+    model.uses.extend(room.map(|room| (routine, room.uses)));
+    let [start_finalizes, return_finalizes] = model.finalizes(scope);
+    let mut walk = Walk {
+        model,
+        scope,
+        steps,
+        hidden,
+        enclosing,
+        labels,
+        targets,
+        entries,
+        is_masked,
+        room,
+        return_finalizes,
+        jump_finalizes: false,
+    };
     walk.specification(&unit.specification);
     walk.add(|it| it.read_all(unit.heading.ty.iter().flat_map(|ty| ty.parameters())));
     let is_interface = walk.model.interfaces.contains(&scope);
@@ -56,10 +81,13 @@ pub(super) fn procedure<'p>(
         walk.steps.extend(variable.filter(|_| is_out).map(Flow::Sets));
         walk.steps.extend(variable.filter(|_| is_partial).map(Flow::Hands));
     }
-    walk.steps.extend(is_interface.then(Step::unknown_call));
+    walk.steps.extend((is_interface || start_finalizes).then(Step::unknown_call));
+    walk.point(room.and_then(Room::entry));
     let start = walk.steps.len();
-    let functions = walk.model.names[scope].statement_functions;
     unit.body.iter().skip(functions).for_each(|stmt| walk.stmt(stmt));
+    let finish = room.zip(unit.finish);
+    walk.point(finish.and_then(|(room, (span, setting))| room.point(span, setting, Role::Exit)));
+    walk.finalize(return_finalizes);
     let entries = walk.entries.iter().map(|it| Step::perhaps(vec![Event::Goto(*it).into()]));
     walk.steps.splice(start..start, entries);
     walk.steps
@@ -67,10 +95,28 @@ pub(super) fn procedure<'p>(
 
 impl<'a, 'p> Walk<'_, 'a, 'p> {
     /// Adds the steps of one statement's own expressions.
-    fn add(&mut self, describe: impl FnOnce(&mut Accesses<'_, 'a, 'p>)) {
+    /// Gives the most that any of their values may imply.
+    fn add<T>(&mut self, describe: impl FnOnce(&mut Accesses<'_, 'a, 'p>) -> T) -> Unseen {
         let mut accesses = Accesses::new(self.model, self.scope, &self.hidden);
         describe(&mut accesses);
+        let most = accesses.most;
         self.steps.append(&mut accesses.into_steps());
+        most
+    }
+
+    fn point(&mut self, point: Option<Point>) {
+        self.steps.extend(point.map(|point| self.model.flow.add_point(point)));
+    }
+
+    fn finalize(&mut self, finalizes: bool) {
+        self.steps.extend(finalizes.then(Step::unknown_call));
+    }
+
+    /// Describes statements among which no others may stand.
+    fn closed(&mut self, describe: impl FnOnce(&mut Self)) {
+        let room = self.room.take();
+        describe(self);
+        self.room = room;
     }
 
     fn event(&mut self, event: Event) {
@@ -97,6 +143,13 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
                 SpecKind::Namelist(groups) => {
                     exposed.extend(groups.iter().flat_map(|it| &it.1).map(|it| it.key.clone()));
                 }
+                // It may be a variable of a module or a host.
+                SpecKind::Attribute { attribute: Attribute::Volatile, entities } => {
+                    for entity in entities {
+                        let variable = self.model.meaning(self.scope, &entity.name).whole();
+                        self.model.variables.volatile.extend(variable);
+                    }
+                }
                 SpecKind::Other(other) => exposed.extend(other.names.iter().cloned()),
                 _ => {}
             }
@@ -120,15 +173,21 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
     }
 
     fn stmt(&mut self, stmt: &'p ast::Stmt) {
+        let role =
+            if matches!(stmt.kind, StmtKind::Return(_)) { Role::Exit } else { Role::Statement };
+        let [before, after] = self.room.map_or([None; 2], |room| room.around_label(stmt, role));
+        self.point(before);
         if let Some(label) = stmt.label {
             let target = self.label(label);
             self.event(Event::Target(target));
         }
+        self.point(after);
         self.enclosing.push(Enclosing { stmt, exit: None, cycle: None });
         let hidden = self.hidden.len();
         self.action(stmt);
         self.hidden.truncate(hidden);
         for label in stmt.targets().into_iter().chain(stmt.exits()) {
+            self.finalize(self.jump_finalizes);
             let goto = Event::Goto(self.label(label)).into();
             let is_certain = matches!(stmt.kind, StmtKind::Goto(_));
             self.steps.push(if is_certain { goto } else { Step::perhaps(vec![goto]) });
@@ -140,21 +199,22 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
     fn action(&mut self, stmt: &'p ast::Stmt) {
         let is_masked = self.is_masked;
         match &stmt.kind {
-            StmtKind::Assign { target, value } => self.add(|it| {
-                it.read(value);
-                if is_masked { it.access(target, writes) } else { it.assign(target) }
-            }),
-            StmtKind::PointTo { pointer, target } => {
-                self.add(|it| [pointer, target].iter().for_each(|e| it.access(e, Flow::Hands)));
+            StmtKind::Assign { target, value } => {
+                _ = self.add(|it| it.assign(target, value, is_masked))
             }
-            StmtKind::Call { procedure, arguments } => self.add(|it| match procedure.as_name() {
-                Some(name) => it.subroutine(name, arguments),
-                None => {
-                    it.access(procedure, Flow::Hands);
-                    it.arguments(arguments, Flow::Hands);
-                    it.steps.push(Step::unknown_call());
-                }
-            }),
+            StmtKind::PointTo { pointer, target } => {
+                self.add(|it| [pointer, target].map(|each| it.access(each, Flow::Hands)));
+            }
+            StmtKind::Call { procedure, arguments } => {
+                self.add(|it| match procedure.as_name() {
+                    Some(name) => it.subroutine(name, arguments),
+                    None => {
+                        it.arguments(arguments, Flow::Hands);
+                        it.designator(procedure, Flow::Hands);
+                        it.hide_call();
+                    }
+                });
+            }
             StmtKind::If(branches) => {
                 let conditions = branches.iter().map(|it| it.condition.as_ref());
                 self.choice(stmt, conditions, branches.iter().any(|it| it.condition.is_none()));
@@ -171,7 +231,7 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
                 self.is_masked = true;
                 for branch in branches {
                     self.add(|it| it.read_all(&branch.condition));
-                    self.block(&branch.body);
+                    self.closed(|this| this.block(&branch.body));
                 }
                 self.is_masked = is_masked;
             }
@@ -188,31 +248,40 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
                 self.event(Event::Reveals(Revelation::Synchronisation));
             }
             StmtKind::ComputedGoto { selector: value, .. }
-            | StmtKind::ArithmeticIf { value, .. } => self.add(|it| it.read(value)),
+            | StmtKind::ArithmeticIf { value, .. } => _ = self.add(|it| it.read(value)),
             StmtKind::Exit(name) => self.leave(name.as_ref(), |it| &mut it.exit),
             StmtKind::Cycle(name) => self.leave(name.as_ref(), |it| &mut it.cycle),
             StmtKind::Return(value) => {
                 self.add(|it| it.read_all(value));
+                self.finalize(self.return_finalizes || self.jump_finalizes);
                 self.event(Event::Return);
             }
             StmtKind::Stop { code, .. } => {
                 self.add(|it| it.read_all(code));
+                self.event(Event::Reveals(Revelation::Exit));
                 self.event(Event::Stop);
             }
             StmtKind::Write { control, items } => {
-                self.add(|it| {
+                let most = self.add(|it| {
                     it.arguments(control, Flow::Hands);
                     it.read_all(items);
                 });
-                self.event(Event::Reveals(Revelation::InputOutput));
+                // A derived type may have its own procedures for output.
+                if most > Unseen::None || !self.model.is_internal_file(self.scope, control) {
+                    self.event(Event::Reveals(Revelation::InputOutput));
+                }
             }
-            StmtKind::Allocate { ty, arguments } => self.add(|it| {
-                it.read_all(ty.iter().flat_map(|ty| ty.parameters()));
-                it.arguments(arguments, Flow::Hands);
-            }),
-            StmtKind::Deallocate(arguments) | StmtKind::Nullify(arguments) => {
-                self.add(|it| it.arguments(arguments, Flow::Hands));
+            StmtKind::Allocate { ty, arguments } => {
+                self.add(|it| {
+                    it.read_all(ty.iter().flat_map(|ty| ty.parameters()));
+                    it.arguments(arguments, Flow::Hands);
+                });
             }
+            StmtKind::Deallocate(arguments) => {
+                let most = self.add(|it| it.arguments(arguments, Flow::Hands));
+                self.finalize(most == Unseen::Finalizer);
+            }
+            StmtKind::Nullify(arguments) => _ = self.add(|it| it.arguments(arguments, Flow::Hands)),
             StmtKind::Entry { name, dummies } => self.entry(name, dummies),
             StmtKind::Construct(construct) => self.directive(stmt, construct),
             StmtKind::Other(other) => {
@@ -233,7 +302,12 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
         for (scope, body) in self.model.names.scoped_bodies(outer, stmt) {
             self.scope = scope;
             self.specification(specification);
+            let finalizes = self.model.finalizes(scope)[1];
+            let around = std::mem::replace(&mut self.jump_finalizes, finalizes);
+            self.jump_finalizes |= around;
             self.block(body);
+            self.jump_finalizes = around;
+            self.finalize(finalizes);
         }
         self.scope = outer;
     }
@@ -306,7 +380,7 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
         }
         let pass = self.apart(|this| {
             this.add(|it| it.read_all(&header.mask));
-            this.pass(body);
+            this.closed(|this| this.pass(body));
         });
         let code = vec![Flow::Repeat(pass)];
         match self.regions(stmt) {
@@ -327,12 +401,26 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
         let is_blank = |it: char| !(it.is_ascii_alphanumeric() || "_$".contains(it));
         let words = texts.iter().flat_map(|text| text.split(is_blank));
         self.add(|it| it.words(words.filter(|word| word.starts_with(char::is_alphabetic))));
-        let body = self.apart(|this| this.block(&construct.body));
+        self.add(|it| texts.iter().for_each(|text| it.functions_in(text)));
+        let body = self.apart(|this| match has_room_in(construct) {
+            true => this.block(&construct.body),
+            false if this.model.regions.is_none() && directive.has_leaf(Leaf::Target) => {}
+            false => this.closed(|this| this.block(&construct.body)),
+        });
         self.steps.extend(directive.host_steps(self.regions(stmt), body));
     }
 
     fn regions(&self, stmt: &ast::Stmt) -> std::ops::Range<usize> {
-        self.model.regions.get(&std::ptr::from_ref(stmt)).map_or(0..0, |index| *index..index + 1)
+        if let Some(regions) = &self.model.regions {
+            return regions.get(&std::ptr::from_ref(stmt)).map_or(0..0, |index| *index..index + 1);
+        }
+        let Model { names, program, file, .. } = &*self.model;
+        let mut units = names.chain(self.scope).into_iter().filter_map(|scope| names[scope].unit);
+        0..usize::from(match &stmt.kind {
+            StmtKind::Construct(construct) => construct.directive.is_device_construct(),
+            StmtKind::Do(_) => program.settings(*file).offload_do_concurrent && !units.any(is_pure),
+            _ => false,
+        })
     }
 
     /// Its dummy arguments and its result are declared like any local variable.
@@ -349,6 +437,7 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
             None => matches!(it.stmt.kind, StmtKind::Do(_)),
         };
         let target = self.enclosing.iter().rposition(is_meant).map(|at| self.place(at, place));
+        self.finalize(self.jump_finalizes);
         self.steps.push(target.map_or(Flow::Jump, |it| Event::Goto(it).into()));
     }
 

@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 use rex_ir::host_flow::{Reach, VariableId};
 
 use super::Model;
+use super::implied::Unseen;
 use crate::ast::mentions::designated;
-use crate::ast::{self, Attribute, Binding, Name, TypeKind, Upper};
-use crate::resolve::names::{EntityId, EntityKind, Implied, Object, ScopeId};
+use crate::ast::{self, Attribute, Name, TypeKind, Upper};
+use crate::resolve::names::{EntityId, EntityKind, Object, ScopeId};
 use crate::typing::library::Provided;
 
 /// What a generic interface can give another meaning, for derived types.
@@ -22,23 +23,13 @@ pub enum Meaning {
     Procedure,
 }
 
-/// The code that may run when an object is used, though no statement calls it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Unseen {
-    None,
-    /// That of any generic operator or assignment in scope.
-    Generics,
-    Bindings,
-    Finalizer,
-}
-
 #[derive(Default)]
 pub struct Variables {
     meanings: HashMap<EntityId, Meaning>,
     /// The names that are neither declared nor typed implicitly.
     undeclared: HashSet<(ScopeId, String)>,
     unseen: HashMap<VariableId, Unseen>,
-    types: HashMap<EntityId, Unseen>,
+    pub volatile: HashSet<VariableId>,
     has_generics: HashMap<ScopeId, bool>,
 }
 
@@ -120,15 +111,12 @@ impl<'p> Model<'_, 'p> {
 
     fn new_variable(&mut self, entity: EntityId, object: &Object<'p>) -> VariableId {
         let (name, scope) = (self.names[entity].name.clone(), self.names[entity].scope);
-        let unseen = match (object.ty, self.names.implied(scope, &name)) {
-            (Some(ty), _) => self.unseen_in(scope, ty),
-            (None, Some(Implied::Stated(scope, ty))) => self.unseen_in(scope, ty),
-            (None, _) => Unseen::None,
-        };
-        let owner = &self.names[self.names.enclosing_unit(scope)];
+        let unseen = self.unseen_in_variable(entity);
+        let own_scope = self.names.enclosing_unit(scope);
+        let owner = &self.names[own_scope];
         let (is_result, is_main) = (owner.result == Some(entity), owner.is_main_program());
         let unit = owner.unit.filter(|_| !owner.is_module());
-        let reach = match unit.map(|unit| self.routine(unit)) {
+        let reach = match unit.map(|unit| self.routine(own_scope, unit)) {
             _ if has_other_names(object) || unseen == Unseen::Finalizer => Reach::Anywhere,
             None => Reach::Anywhere,
             Some(routine) if is_result || (object.is_dummy && !object.has(&Attribute::Value)) => {
@@ -141,6 +129,7 @@ impl<'p> Model<'_, 'p> {
         };
         let variable = self.flow.add_variable(name.text(), reach);
         self.variables.unseen.extend((unseen > Unseen::None).then_some((variable, unseen)));
+        self.variables.volatile.extend(object.has(&Attribute::Volatile).then_some(variable));
         variable
     }
 
@@ -153,7 +142,7 @@ impl<'p> Model<'_, 'p> {
         }
     }
 
-    fn has_generics(&mut self, scope: ScopeId) -> bool {
+    pub(super) fn has_generics(&mut self, scope: ScopeId) -> bool {
         *self.variables.has_generics.entry(scope).or_insert_with(|| {
             let operators = OPERATORS.split(' ').map(|it| format!("operator({it})"));
             operators.chain(["assignment(=)".into()]).any(|key| {
@@ -161,53 +150,6 @@ impl<'p> Model<'_, 'p> {
                 !found.is_ok_and(|found| found.is_empty())
             })
         })
-    }
-
-    fn unseen_in(&mut self, scope: ScopeId, ty: &ast::TypeSpec) -> Unseen {
-        match &ty.kind {
-            TypeKind::Derived { name, class: false, .. } => self.unseen_in_type(scope, name),
-            TypeKind::Procedure(_) => Unseen::Bindings,
-            TypeKind::Derived { .. } | TypeKind::Unlimited | TypeKind::Assumed => Unseen::Finalizer,
-            _ => Unseen::None,
-        }
-    }
-
-    fn unseen_in_type(&mut self, scope: ScopeId, name: &Name) -> Unseen {
-        let found = self.names.lookup(scope, name).unwrap_or_default();
-        let Some(&entity) =
-            found.iter().find(|it| !matches!(self.names[**it].kind, EntityKind::Generic(_)))
-        else {
-            return Unseen::Finalizer;
-        };
-        let definition = match self.names[entity].kind {
-            EntityKind::Type(definition) if definition.unparsed.is_empty() => definition,
-            EntityKind::Provided(_) => return Unseen::Generics,
-            _ => return Unseen::Finalizer,
-        };
-        if let Some(&known) = self.variables.types.get(&entity) {
-            return known;
-        }
-        if self.names.depth.enter(name.span).is_err() {
-            return Unseen::Finalizer;
-        }
-        let own = definition.bindings.iter().map(|binding| match binding {
-            Binding::Final(_) => Unseen::Finalizer,
-            _ => Unseen::Bindings,
-        });
-        let (mut unseen, scope) = (own.fold(Unseen::Generics, Ord::max), self.names[entity].scope);
-        // A component may have this very type.
-        self.variables.types.insert(entity, unseen);
-        for attribute in &definition.attributes {
-            if let Attribute::Extends(parent) = attribute {
-                unseen = unseen.max(self.unseen_in_type(scope, parent));
-            }
-        }
-        for component in &definition.components {
-            unseen = unseen.max(self.unseen_in(scope, &component.ty));
-        }
-        self.names.depth.leave();
-        self.variables.types.insert(entity, unseen);
-        unseen
     }
 }
 

@@ -1,0 +1,1 @@
+    call cpu_time(x)

@@ -1,0 +1,67 @@
+//! The host waits for a kernel only where it could notice, in Fortran.
+
+use crate::support::{self, REX, Run, Tree};
+
+const QUIET: [&str; 4] = ["quiet", "fixed form", "contained", "data constructs"];
+const NOTICED: &str = "clock,wtime,output,file,callee,pointer,binding,operator,finalizer,volatile,\
+    flush,threads,macro,included,kernel that may stop,host fallback,callback";
+
+fn program() -> Tree {
+    let (tree, folder) = (Tree::new(&[]), support::repository().join("tests/cli/programs/waits"));
+    for entry in folder.read_dir().unwrap().flatten() {
+        tree.write(entry.file_name(), std::fs::read(entry.path()).unwrap());
+    }
+    tree
+}
+
+/// What the program prints, given the waits of its quiet cases.
+fn output(quiet: [u32; 4]) -> String {
+    let cases = QUIET.into_iter().zip(quiet).chain(NOTICED.split(',').map(|name| (name, 4)));
+    cases.chain([("exit", 1)]).map(|(name, waits)| format!("{name} {waits}\n")).collect()
+}
+
+#[test]
+fn in_a_whole_program() {
+    let tree = program();
+    tree.simulate(&[]).prints(&output([1; 4]));
+    tree.simulate(&["--", "stop"]).prints(&output([1; 4]));
+    assert!(!tree.read("rex-out/helpers.F90").contains("rex_"));
+
+    // The caller's own text is the same.
+    tree.write("helpers.F90", format!("#define TIMED\n{}", tree.read("helpers.F90")));
+    tree.simulate(&[]).prints(&output([4, 1, 1, 1]));
+}
+
+#[test]
+fn in_files_that_are_compiled_one_by_one() {
+    let tree = program();
+    let run = |line: &str| {
+        let mut words = line.split(' ');
+        let mut command = support::command(words.next().unwrap());
+        command.current_dir(tree.path("")).args(words).env("REX_SIMULATOR", "1").run().exits(0)
+    };
+    let fc = |line: &str| run(&format!("{REX} fc {line}"));
+    let links_with = |quiet| {
+        fc("main.o kernels.o helpers.o old.o probe.o").never_says("each construct");
+        tree.rex(&["simulate", "./a.out"]).prints(&output(quiet));
+    };
+    run("gcc -c probe.c");
+    // The external procedure comes after its caller.
+    for name in ["kernels.f90", "helpers.F90", "main.F90", "old.f"] {
+        fc(&format!("-c {name}"));
+    }
+    links_with([1; 4]);
+
+    run("gfortran -c old.f");
+    run("gfortran -c -DTIMED helpers.F90");
+    links_with([4, 4, 1, 1]);
+
+    fc("-c old.f");
+    fc("-c -DTIMED helpers.F90");
+    links_with([4, 1, 1, 1]);
+
+    // With its source changed, the caller's object cannot be made again.
+    tree.write("main.F90", tree.read("main.F90") + "\n");
+    fc("main.o kernels.o helpers.o old.o probe.o").says("waits for each construct at its end");
+    assert!(tree.rex(&["simulate", "./a.out"]).stdout.starts_with("quiet 4\nfixed form 4\n"));
+}
