@@ -107,13 +107,14 @@ end
   tofrom u, mapped 3, in 3/2400, out 3/2400; had what was sent at 6 3/2400
 ",
     );
-    let Calls { launches, waits, allocations, allocated_bytes, copies, .. } = process.host.totals;
-    assert_eq!([launches, waits, allocations, allocated_bytes, copies], [6, 6, 15, 12000, 24]);
+    let Calls { launches, waits, allocations, copies, .. } = process.host.totals;
+    assert_eq!([launches, waits, allocations, copies], [6, 6, 4, 24]);
     let Calls { bytes_to_device, bytes_to_host, .. } = process.host.totals;
     assert_eq!([bytes_to_device, bytes_to_host], [12000, 7200]);
     let first = process.host.constructs.iter().find(|it| it.kind == Kind::Launch).unwrap();
     let [launched] = &first.kernels[..] else { panic!("{first:?}") };
-    assert_eq!((launched.launches, first.calls.waits, first.calls.allocations), (3, 3, 9));
+    assert_eq!((launched.launches, first.calls.waits, first.calls.allocations), (3, 3, 3));
+    assert_eq!(first.calls.allocated_bytes, 2400);
 
     let kernel = process.kernels.iter().find(|kernel| kernel.name == launched.kernel).unwrap();
     let names = kernel.sites.iter().filter_map(|site| site.target.as_ref()?.name.as_deref());
@@ -264,7 +265,7 @@ end
   tofrom m, implicit
   to t, implicit
   to t%u, implicit
-  tofrom total, mapped 1, in 1/8, out 1/8
+  tofrom total
   PrivateCopy, mapped 1, in 1/24
   Scratch, mapped 1
 16 Update x1

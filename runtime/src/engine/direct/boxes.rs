@@ -28,9 +28,9 @@ impl Run {
 /// The runs of one copy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Piece {
-    /// The index of its first run, and how far that of each plane is from the one before.
+    /// The index of its first run, and what a row and a plane add to that.
     first: usize,
-    step: usize,
+    steps: [usize; 2],
     /// The bytes of a row, the rows of a plane, and the planes.
     pub extent: [usize; 3],
     /// On the device: the bytes from row to row, and the rows from plane to plane.
@@ -52,8 +52,8 @@ impl Piece {
     }
 
     pub fn runs<'a>(&self, runs: &'a [Run]) -> impl Iterator<Item = &'a Run> + use<'a> {
-        let Self { first, step, extent: [_, rows, planes], .. } = *self;
-        (0..planes).flat_map(move |plane| &runs[first + plane * step..][..rows])
+        let Self { first, steps: [row, plane], extent: [_, rows, planes], .. } = *self;
+        (0..planes).flat_map(move |it| runs[first + it * plane..].iter().step_by(row).take(rows))
     }
 }
 
@@ -64,7 +64,7 @@ fn greatest_common_divisor(a: usize, b: usize) -> usize {
 /// How many of the first runs have one length, and one distance from each to the next.
 fn rows(runs: &[Run], most: usize) -> (usize, usize) {
     let first = runs[0];
-    let pitch = runs.get(1).map_or(0, |second| second.device - first.device);
+    let pitch = runs.get(1).map_or(0, |second| second.device.saturating_sub(first.device));
     let continues = |&(row, run): &(usize, &Run)| {
         (run.owner, run.bytes, run.device) == (first.owner, first.bytes, first.device + row * pitch)
     };
@@ -74,15 +74,16 @@ fn rows(runs: &[Run], most: usize) -> (usize, usize) {
     }
 }
 
-/// Sorts the runs and covers them with pieces. Only a single run has more than `most_bytes`.
+/// Covers the runs with pieces, in the order that they have within their allocation and length.
+/// Only a single run has more than `most_bytes`.
 pub fn cover(runs: &mut [Run], most_bytes: usize, mut each: impl FnMut(&[Run], Piece)) {
-    runs.sort_unstable_by_key(|run| (run.owner, run.bytes, run.device));
+    runs.sort_by_key(|run| (run.owner, run.bytes));
     let mut first = 0;
     while let Some(&Run { owner, device, bytes, .. }) = runs.get(first) {
         let alike = runs[first..].partition_point(|it| (it.owner, it.bytes) == (owner, bytes));
         let (rest, most) = (&runs[first..first + alike], (most_bytes / bytes).max(1));
         let (count, pitch) = rows(rest, most);
-        let distance = rest.get(count).map_or(0, |next| next.device - device);
+        let distance = rest.get(count).map_or(0, |next| next.device.saturating_sub(device));
         let is_plane = |plane: &usize| {
             let start = rest.get(plane * count).filter(|it| it.device == device + plane * distance);
             start.is_some() && rows(&rest[plane * count..], count) == (count, pitch)
@@ -94,15 +95,24 @@ pub fn cover(runs: &mut [Run], most_bytes: usize, mut each: impl FnMut(&[Run], P
             false => 1,
         };
         if count * planes < FEWEST_ROWS {
-            each(runs, Piece { first, step: 1, extent: [bytes, 1, 1], pitch: bytes, height: 1 });
+            let extent = [bytes, 1, 1];
+            each(runs, Piece { first, steps: [1, 1], extent, pitch: bytes, height: 1 });
             first += 1;
             continue;
         }
-        for phase in 0..phases.min(planes) {
-            let extent = [bytes, count, (planes - phase).div_ceil(phases)];
-            let height = if extent[2] > 1 { phases * distance / pitch } else { count };
-            let (first, step) = (first + phase * count, phases * count);
-            each(runs, Piece { first, step, extent, pitch, height });
+        if count < phases.min(planes) && distance <= MOST_PITCH {
+            // It takes fewer copies to go across the planes, one row at a time.
+            let (steps, extent) = ([count, 1], [bytes, planes, 1]);
+            for first in first..first + count {
+                each(runs, Piece { first, steps, extent, pitch: distance, height: planes });
+            }
+        } else {
+            for phase in 0..phases.min(planes) {
+                let extent = [bytes, count, (planes - phase).div_ceil(phases)];
+                let height = if extent[2] > 1 { phases * distance / pitch } else { count };
+                let (first, steps) = (first + phase * count, [1, phases * count]);
+                each(runs, Piece { first, steps, extent, pitch, height });
+            }
         }
         first += count * planes;
     }
@@ -137,6 +147,14 @@ mod tests {
         assert_eq!(extents(runs(8, &[(2, 64)])), [[8, 1, 1]; 2]);
     }
 
+    #[test]
+    fn two_opposite_faces_are_two_copies_in_either_order() {
+        let mut faces = runs(8, &[(2, 8 * 63), (500, 8 * 67)]);
+        assert_eq!(extents(faces.clone()), [[8, 500, 1]; 2]);
+        faces.sort_by_key(|run| (run.device - (1 << 20)) % (8 * 67));
+        assert_eq!(extents(faces), [[8, 500, 1]; 2]);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig {
             rng_seed: proptest::test_runner::RngSeed::Fixed(1),
@@ -161,7 +179,8 @@ mod tests {
                     seen.push(*run);
                 }
             });
-            seen.sort_unstable_by_key(|run| (run.bytes, run.device));
+            seen.sort_unstable_by_key(|run| run.device);
+            runs.sort_unstable_by_key(|run| run.device);
             prop_assert_eq!(seen, runs);
         }
     }
