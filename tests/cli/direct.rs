@@ -22,10 +22,11 @@ fn a_steady_loop_makes_the_calls_of_hand_written_cuda() {
     run(&tree, &[]).run().prints(
         "ten with nowait: 12 calls, 1 waits, 0 allocations\n\
          three reductions: 2 calls, 1 waits, 0 allocations\n\
+         two stages: 3 calls, 1 waits, 0 allocations\n\
          two faces: 3 calls, 1 waits, 0 allocations\n\
          not resident: 4 calls, 1 waits, 0 allocations\n\
          allocating: 2 calls, 0 waits, 0 allocations\n\
-         17100 570 -570 150 0 3\n",
+         34200 570 -570 150 0 3\n",
     );
     let synchronous = run(&tree, &[]).env("REX_SYNC", "1").run().exits(0).stdout;
     assert!(synchronous.starts_with("ten with nowait: 22 calls, 11 waits"), "{synchronous}");

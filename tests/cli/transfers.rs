@@ -269,8 +269,8 @@ end
   PrivateCopy, mapped 1, in 1/24
   Scratch, mapped 1
 16 Update x1
-  from m(1, :), out 5/40
-  from m(4, 1:3), out 3/24
+  from m(1, :), out 1/40
+  from m(4, 1:3), out 1/24
 ",
     );
 }

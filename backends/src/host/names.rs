@@ -172,6 +172,7 @@ pub fn way(it: Way) -> Constant {
         Way::KeepBlank => way::HOLD_BLANK,
         Way::KeepPointer => way::HOLD_POINTER,
         Way::Consult => way::CONSULT,
+        Way::Result => way::RESULT,
     }
 }
 

@@ -261,6 +261,8 @@ pub enum Way {
     KeepPointer,
     /// Before [`Call::Stages`]: a [`super::Decision::Checked`] reads it.
     Consult,
+    /// Before [`Call::Stages`]: they only reduce into it, or use it on one thread.
+    Result,
 }
 
 /// A [`super::Parameter`] whose value the runtime knows.

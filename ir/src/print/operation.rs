@@ -195,6 +195,7 @@ impl Printer<'_> {
                     Keep | KeepPointer => "first_value",
                     KeepBlank => "shape",
                     Consult => "consulted",
+                    Result => "result",
                 };
                 format!("{word}({})", self.name(symbol))
             }

@@ -1,6 +1,8 @@
 //! The calls of a region that has several launches.
 
-use rex_ir::plan::{Argument, Call, Capture, Keeping, Kernel, Passing, Stage, Way};
+use rex_ir::plan::{
+    Argument, Call, Capture, Count, Keeping, Kernel, Parameter, Passing, Stage, Way,
+};
 use rex_ir::{Storage, SymbolId, Unit};
 
 use super::{Launch, launch};
@@ -15,6 +17,8 @@ pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
     };
     let unlisted = launch.whole.captures.iter().filter(is_unlisted);
     let unlisted = unlisted.map(|it| (it.symbol, it.passing.way()));
+    let results = launch.whole.captures.iter().filter(|it| is_result(unit, launch, it));
+    let unlisted = unlisted.chain(results.map(|it| (it.symbol, Way::Result)));
     let pass = |(symbol, way): (SymbolId, Way)| {
         let call = Call::Pass(Argument::Variable { symbol, way, compact: false, apart: None });
         let otherwise = Vec::from_iter(way.keeps().then_some(Call::PassNothing(1)));
@@ -27,6 +31,23 @@ pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
     let mut variables = Vec::from_iter(launch.launches.held.iter().copied().chain(unlisted));
     variables.sort_by_key(|it| !it.1.keeps());
     variables.into_iter().map(pass).chain([Call::Stages(stages)]).collect()
+}
+
+/// Whether a scalar of a region that reduces is touched so seldom that it may lie in the host's memory.
+fn is_result(unit: &Unit, launch: &Launch, capture: &Capture) -> bool {
+    let (id, kernels) = (capture.symbol, &launch.launches.kernels);
+    let reduces = |parameter: &Parameter| matches!(parameter, Parameter::Scratch(items) if items.iter().any(|it| it.item.root() == Some(id)));
+    let is_rare = |kernel: &Kernel| {
+        kernel.capture(id).is_none()
+            || kernel.parameters.iter().any(reduces)
+            || kernel.geometry.teams == Count::One && kernel.geometry.threads == Count::One
+    };
+    let has_reduction =
+        |kernel: &Kernel| kernel.parameters.iter().any(|it| matches!(it, Parameter::Scratch(_)));
+    capture.passing == Passing::Mapped
+        && unit.is_plain_scalar(id)
+        && kernels.iter().any(has_reduction)
+        && kernels.iter().all(is_rare)
 }
 
 fn prepare(stages: &mut [Stage], unit: &Unit, launch: &Launch) {

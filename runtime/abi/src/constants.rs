@@ -189,6 +189,8 @@ constants! {
         HOLD_POINTER = 34,
         /// no parameter: the host wants to read it to choose among the region's stages
         CONSULT = 35,
+        /// no parameter: the stages only reduce into it, or use it on one thread
+        RESULT = 36,
     }
 
     /// Added to a way, for what the first kernel of a pair assumes of the variable's data.

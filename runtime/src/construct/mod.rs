@@ -392,9 +392,7 @@ impl Construct {
             way::PARTIAL | way::PARTIAL_SCAN..=way::PARTIAL_DOUBLES => {
                 let storage = storage();
                 if way == way::PARTIAL {
-                    let items =
-                        self.items.iter_mut().filter(|item| item.storage.span() == storage.span());
-                    items.for_each(|item| item.flags |= flag::RESULT);
+                    self.mark_result(storage.begin);
                 }
                 return self
                     .partials
@@ -415,10 +413,17 @@ impl Construct {
             way::TRANSLATED => self.translate(base),
             // SAFETY: the caller's promise.
             way::HOLD..=way::HOLD_POINTER => unsafe { self.keep(way, base, storage()) },
+            way::RESULT => return self.mark_result(base),
             way::CONSULT => return self.stages().consulted.push(base),
             _ => stop("the program was translated for a later runtime"),
         };
         self.parameters.push(parameter);
+    }
+
+    fn mark_result(&mut self, address: usize) {
+        let is_it =
+            |item: &&mut Item| item.flags & flag::FROM != 0 && item.storage.begin == address;
+        self.items.iter_mut().filter(is_it).for_each(|item| item.flags |= flag::RESULT);
     }
 
     #[inline(always)]

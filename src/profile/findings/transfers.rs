@@ -178,7 +178,7 @@ fn amount(Transfers { copies, bytes: size }: Transfers) -> String {
     format!("{} in {} cop{}", bytes(size), number(copies), if copies == 1 { "y" } else { "ies" })
 }
 
-/// A section with gaps, or a record with many components.
+/// Many sections of different lengths, or a record with many components.
 fn small_copies(construct: &Construct) -> Option<Finding> {
     let Construct { calls, executions, .. } = construct;
     let moved =

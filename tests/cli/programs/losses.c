@@ -89,10 +89,8 @@ int main(void) {
 #pragma omp target
       b[0][i] += 1;
     add_up(a[N - 1], a[0]);
-    for (int i = 0; i < N; i++) {
 /* small-copies */
-#pragma omp target update from(b[i][0 : 1])
-    }
+#pragma omp target update from(iterator(int i = 0 : N) : b[i][0 : i + 1])
   }
   for (int i = 0; i < N; i++) sent[i] = kept[i] = table[i] = i + 1;
   for (int step = 0; step < 3; step++)

@@ -146,7 +146,7 @@ fn operands(unit: &Unit, call: &Call) -> Outcome {
 /// Whether they tell a region with stages of a variable, and fill no slot.
 fn is_for_region(calls: &[Call]) -> bool {
     matches!(calls, [Call::Pass(Argument::Variable { way, .. })]
-        if way.keeps() || matches!(way, Way::Consult | Way::Translated | Way::Mapped))
+        if way.keeps() || matches!(way, Way::Consult | Way::Result | Way::Translated | Way::Mapped))
 }
 
 fn list_items(calls: &[&Call]) -> Outcome {

@@ -14,6 +14,16 @@ static void reduce(void) {
   }
 }
 
+static void stages(void) {
+#pragma omp target map(sum, most)
+  {
+#pragma omp parallel for reduction(+ : sum)
+    for (int i = 0; i < N; i++) sum += grid[i][1][0];
+#pragma omp parallel for reduction(max : most)
+    for (int i = 0; i < N; i++) most = most < i ? i : most;
+  }
+}
+
 static void chain(void) {
   for (int step = 0; step < 10; step++) {
 #pragma omp target teams distribute parallel for nowait depend(inout : grid)
@@ -37,6 +47,7 @@ int main(void) {
   {
     STEADY("ten with nowait", chain());
     STEADY("three reductions", reduce());
+    STEADY("two stages", stages());
     STEADY("two faces", faces());
     STEADY("not resident", unmapped());
     STEADY("allocating", omp_target_free(omp_target_alloc(3 << 20, 0), 0));
