@@ -1,21 +1,37 @@
-/* Times launches on resident data, through rex and by calling libomptarget directly. The two take
- * turns, so that a change in the machine's speed falls on both. See scripts/launch-cost. */
+/* Times launches on resident data, over a driver that does nothing. See scripts/launch-cost.
+ *
+ * usage: launch MORE_MAPPINGS THREADS [CASE] */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "launch.h"
 
-enum { ROUNDS = 1001, LAUNCHES = 200 };
+enum { ROUNDS = 101, MOST_LAUNCHES = 200 };
 
-typedef void Launch(int n, double *x, const double *goal, double rate);
-
-static double x[LENGTH], goal[LENGTH];
-
-static void relax_in_c(int n, double *x, const double *goal, double rate) {
-#pragma omp target teams distribute parallel for
-  for (int i = 0; i < n; i++) x[i] += rate * (goal[i] - x[i]);
-}
+static const struct Case {
+  const char *name;
+  Launch *launch;
+  int launches;
+} cases[] = {
+    {"c-arrays", c_pointers, MOST_LAUNCHES},
+    {"c-reduction", c_reduction, MOST_LAUNCHES},
+    {"c-structure", c_structure, MOST_LAUNCHES},
+    {"c-one-block", c_one_block, MOST_LAUNCHES},
+    {"c-all-blocks", c_all_blocks, 10},
+    {"fortran-arrays", fortran_arrays, MOST_LAUNCHES},
+    {"fortran-twelve-arrays", fortran_twelve_arrays, MOST_LAUNCHES},
+    {"fortran-reduction", fortran_reduction, MOST_LAUNCHES},
+    {"fortran-structure", fortran_structure, MOST_LAUNCHES},
+    {"fortran-one-block", fortran_one_block, MOST_LAUNCHES},
+    {"fortran-all-blocks", fortran_all_blocks, 10},
+#ifdef BY_HAND
+    {"c-by-hand", by_hand_with_pointers, MOST_LAUNCHES},
+    {"fortran-by-hand", by_hand_with_arrays, MOST_LAUNCHES},
+#endif
+};
+enum { CASES = sizeof cases / sizeof *cases };
 
 static double now(void) {
   struct timespec time;
@@ -23,34 +39,44 @@ static double now(void) {
   return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
 }
 
-static double microseconds(Launch *launch) {
-  const double start = now();
-  for (int i = 0; i < LAUNCHES; i++) launch(LENGTH, x, goal, 1e-4);
-  return (now() - start) / LAUNCHES;
+/* Of one launch, as the mean of a round on each thread. */
+static double microseconds(const struct Case *it, int round, int threads) {
+  double sum = 0;
+#pragma omp parallel num_threads(threads) reduction(+: sum)
+  {
+    const double start = now();
+    for (int i = 0; i < it->launches; i++) it->launch((round * it->launches + i) % BLOCKS + 1);
+    sum += now() - start;
+  }
+  return sum / it->launches / threads;
 }
 
 static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static void compare(const char *language, Launch *translated, Launch *direct) {
-  static double base[ROUNDS], added[ROUNDS];
-  for (int round = 0; round < ROUNDS; round++) {
-    const double before = round % 2 ? microseconds(translated) : 0;
-    base[round] = microseconds(direct);
-    added[round] = (round % 2 ? before : microseconds(translated)) - base[round];
+int main(int count, char **arguments) {
+  if (count < 3) return fputs("run scripts/launch-cost\n", stderr), 2;
+  const int mappings = atoi(arguments[1]), threads = atoi(arguments[2]);
+  double *others = calloc(mappings, sizeof *others);
+  for (int i = 0; i < mappings; i++) {
+#pragma omp target enter data map(alloc: others[i:1])
   }
-  qsort(base, ROUNDS, sizeof base[0], ascending);
-  qsort(added, ROUNDS, sizeof added[0], ascending);
-  printf("%-8s direct %.3f us, rex adds %.3f us (quartiles %.3f and %.3f)\n", language,
-         base[ROUNDS / 2], added[ROUNDS / 2], added[ROUNDS / 4], added[ROUNDS * 3 / 4]);
-}
+  c_enter();
+  fortran_enter();
+#ifdef BY_HAND
+  find_kernels();
+#endif
 
-int main(void) {
-#pragma omp target data map(tofrom: x) map(to: goal)
-  {
-    find_kernels();
-    compare("C", relax_in_c, direct_with_pointers);
-    compare("Fortran", relax_in_fortran, direct_with_arrays);
+  int runs[CASES];
+  for (int i = 0; i < CASES; i++) runs[i] = count == 3 || !strcmp(cases[i].name, arguments[3]);
+  /* The cases take turns, so that a change in the machine's speed falls on them all. */
+  static double costs[CASES][ROUNDS];
+  for (int round = 0; round < ROUNDS; round++)
+    for (int i = 0; i < CASES; i++)
+      if (runs[i]) costs[i][round] = microseconds(&cases[i], round, threads);
+  for (int i = 0; i < CASES; i++) {
+    qsort(costs[i], ROUNDS, sizeof **costs, ascending);
+    if (runs[i]) printf("%s %.2f\n", cases[i].name, costs[i][ROUNDS / 2]);
   }
 }

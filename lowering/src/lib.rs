@@ -129,7 +129,7 @@ fn plan(
             let own = &unit.regions[region];
             let mut name = |stage| kernel_name(own, stage, &plan.tag, sources, &mut names);
             let (contract, private) = (contracts.get(&region).copied(), &private_memory);
-            let whole = name(None);
+            let (whole, picks) = (name(None), analysis::Picks::of(&compute.work, &analysis));
             let mut lowered =
                 kernel::lower(whole, region, offload, compute, contract, &analysis, private);
             let staged = candidate.and_then(|it| it.cut(region, offload, &analysis));
@@ -139,7 +139,7 @@ fn plan(
             });
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
-            reach = Some(analysis::Reach::new(&lowered.uses.fields, &unit));
+            reach = Some(analysis::Reach::new(&lowered.uses.fields, picks, &unit));
             noticed.extend(lowered.uses.has_effects.then_some(region));
             calls_failed = lowered.uses.calls.iter().any(failed);
             fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses, &atomics));

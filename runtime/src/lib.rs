@@ -13,6 +13,7 @@ mod launch;
 mod library;
 mod observer;
 mod program;
+mod recent;
 mod report;
 mod stages;
 mod trace;

@@ -3,6 +3,7 @@
 //! With another driver this costs a load for each construct and item. It changes nothing that
 //! the engine is asked, so a simulated run takes the paths that a real one does.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::ops::Range;
@@ -116,7 +117,28 @@ pub fn repaying(address: usize, copy: impl FnOnce()) {
     repay(0);
 }
 
+type Locator<'a> = dyn FnMut(usize) -> Option<usize> + 'a;
+
+thread_local! {
+    static LOCATOR: Cell<Option<*mut Locator<'static>>> = const { Cell::new(None) };
+}
+
+/// Launches under an engine's lock, while the simulator may ask where an address is mapped.
+#[inline(always)]
+pub fn locating<T>(locator: &mut Locator, launch: impl FnOnce() -> T) -> T {
+    // SAFETY: it is forgotten before its lifetime ends.
+    let locator = unsafe { transmute::<*mut Locator, *mut Locator<'static>>(locator) };
+    is_present().then(|| LOCATOR.set(Some(locator)));
+    let result = launch();
+    is_present().then(|| LOCATOR.set(None));
+    result
+}
+
 extern "C" fn locate(address: usize, number: c_int) -> usize {
+    if let Some(locator) = LOCATOR.get() {
+        // SAFETY: `locating` has the only other use of it, and is waiting for this call.
+        return unsafe { (*locator)(address) }.unwrap_or(0);
+    }
     let find = |devices| Target { devices, number, site: &Site::NONE }.mapped(address);
     registry::started().and_then(find).unwrap_or(0)
 }

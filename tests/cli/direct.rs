@@ -161,3 +161,17 @@ fn the_trace_shows_each_mapping_copy_and_wait() {
         .says("a.c:7: `a[1:3]` of 12 bytes at ")
         .says("is partly present on device 0, in `a[0:2]` of 8 bytes");
 }
+
+#[test]
+fn a_launch_maps_the_blocks_that_it_reaches_and_skips_those_that_are_unchanged() {
+    let tree = Tree::new(&[("a.f90", include_str!("programs/direct/blocks.f90"))]);
+    let trace = run(&tree, &[]).env("REX_TRACE", "1").run().prints("  4 14  9\n").stderr;
+    let (alone, resident) = trace.split_once("enter data").unwrap();
+    let sizes = alone.lines().filter(|line| line.contains("implicit"));
+    let sizes = sizes.filter_map(|line| line.split(": ").nth(2)?.split(' ').next());
+    assert_eq!(Vec::from_iter(sizes), ["64", "128", "16", "16"], "{alone}");
+    let findings = resident.lines().filter_map(|line| Some(line.split_once("components: ")?.1));
+    let again = ["3, all unchanged", "603, all unchanged"];
+    let expected = [["3, all resident", "603, all resident"], again, again].concat();
+    assert_eq!(Vec::from_iter(findings), expected);
+}

@@ -1,5 +1,5 @@
 /* Launches that overlap in time map one array, and each writes its own part. The one that ends last
- * copies the array back, with the results of all. */
+ * copies the array back, with the results of all. How many bytes they move depends on their timing. */
 #include <stdio.h>
 
 #define PARTS 3

@@ -1,5 +1,6 @@
 //! The data that a construct maps or moves.
 
+use super::Pick;
 use crate::{Expr, GlobalId, SymbolId};
 
 /// One list item. The runtime merges those that turn out to overlap.
@@ -11,6 +12,8 @@ pub struct Mapping {
     pub transfer: Transfer,
     /// [`Component`]s follow, so the runtime must know each of its records.
     pub by_record: bool,
+    /// The elements of that whole variable to which the kernel keeps. With none, it may reach any.
+    pub picks: Vec<Pick>,
 }
 
 /// The array or structure that an item is part of.
@@ -89,13 +92,16 @@ pub struct Component {
     pub pointers: bool,
     /// Each thread may copy its data to the heap.
     pub copied: bool,
+    /// As in [`Mapping`], for its records.
+    pub picks: Vec<Pick>,
 }
 
 impl Component {
     /// One that has no data of its own.
     pub fn bytes(name: &str, level: usize, kind: ComponentKind, offset: u64, bytes: u64) -> Self {
-        let (name, (unwritten, pointers, copied)) = (name.to_owned(), Default::default());
-        Self { name, level, kind, offset, bytes, rank: 0, element: 0, unwritten, pointers, copied }
+        let (name, (rank, element, picks)) = (name.to_owned(), Default::default());
+        let (unwritten, pointers, copied) = Default::default();
+        Self { name, level, kind, offset, bytes, rank, element, unwritten, pointers, copied, picks }
     }
 }
 

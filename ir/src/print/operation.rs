@@ -5,7 +5,7 @@ use super::{Printer, list, place, qualified};
 use crate::Sources;
 use crate::plan::{
     AXES, Action, Argument, Call, Claim, Component, ComponentKind, Decision, DependenceKind,
-    Insertion, Mapping, Operation, Request, Stage, Supplied, Waiting,
+    Insertion, Mapping, Operation, Pick, Request, Stage, Supplied, Term, Waiting,
 };
 
 impl Printer<'_> {
@@ -74,9 +74,9 @@ impl Printer<'_> {
                 let item = item.as_ref().map_or("all memory".into(), |it| self.expr(it));
                 format!("depends {}: {item}", dependence(*kind))
             }
-            Call::Map(mapping) => self.mapping(mapping, action),
+            Call::Map(mapping) => self.mapping(mapping, action) + &self.picks(&mapping.picks),
             Call::Attach(..) => "    attached".into(),
-            Call::Component(it) => component(it),
+            Call::Component(it) => component(it) + &self.picks(&it.picks),
             Call::WritesUnlisted => "may write components that are not listed".into(),
             Call::FlushOutput => "flush output".into(),
             Call::CountedFrom(it) => format!("counted from {}", self.expr(it)),
@@ -174,6 +174,11 @@ impl Printer<'_> {
             (transfer.alone_if_reached, "one thread if it has another name"),
         ];
         qualified(format!("{}: {}", words.join(" "), self.expr(item)), ", ", facts)
+    }
+
+    fn picks(&self, picks: &[Pick]) -> String {
+        let term = |term: &Term| term.spell(&|id, _| self.unit[id].name.clone());
+        picks.iter().map(|pick| format!(", at ({})", list(pick.iter().map(term)))).collect()
     }
 
     fn slot(&self, argument: Argument) -> String {

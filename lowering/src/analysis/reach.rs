@@ -4,6 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use rex_ir::{Field, Indirection, RecordId, SymbolId, Type, Unit};
 
+use super::Picks;
+
 /// What the walk notes of records.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fields {
@@ -28,10 +30,24 @@ impl Fields {
 }
 
 /// A field, in its own record and in any that extends or repeats that one.
-type Key = (String, u64);
+pub(super) type Key = (String, u64);
 
-fn key(field: &Field) -> Key {
+pub(super) fn key(field: &Field) -> Key {
     (field.name.to_ascii_lowercase(), field.offset)
+}
+
+/// The fields of some records, and of the records that those are made of.
+pub(super) fn with_inner(mut seen: BTreeSet<RecordId>, unit: &Unit) -> Vec<&Field> {
+    let (mut pending, mut fields) = (Vec::from_iter(seen.clone()), Vec::new());
+    while let Some(record) = pending.pop() {
+        for field in &unit[record].fields {
+            fields.push(field);
+            if let Type::Record(inner) = *field.ty.element() {
+                pending.extend(seen.insert(inner).then_some(inner));
+            }
+        }
+    }
+    fields
 }
 
 pub struct Reach {
@@ -41,27 +57,21 @@ pub struct Reach {
     pub writes_unlisted: bool,
     /// The variables with allocatable components of which it makes private copies.
     pub copied: BTreeSet<SymbolId>,
+    pub picks: Option<Picks>,
 }
 
 impl Reach {
-    pub fn new(fields: &Fields, unit: &Unit) -> Self {
+    pub fn new(fields: &Fields, picks: Option<Picks>, unit: &Unit) -> Self {
         let field = |&(record, index): &(RecordId, usize)| unit[record].fields.get(index);
         let mut written: Vec<_> = fields.written.iter().filter_map(field).collect();
-        let (mut seen, mut pending) = (fields.whole.clone(), Vec::from_iter(fields.whole.clone()));
-        while let Some(record) = pending.pop() {
-            for field in &unit[record].fields {
-                written.push(field);
-                if let Type::Record(inner) = *field.ty.element() {
-                    pending.extend(seen.insert(inner).then_some(inner));
-                }
-            }
-        }
+        written.extend(with_inner(fields.whole.clone(), unit));
         let is_allocatable = |field: &&Field| field.indirection == Indirection::Allocatable;
         Self {
             named: fields.named.iter().filter_map(field).map(key).collect(),
             writes_unlisted: fields.strays && written.iter().any(is_allocatable),
             written: written.into_iter().map(key).collect(),
             copied: fields.copied.clone(),
+            picks,
         }
     }
 

@@ -96,9 +96,9 @@ fn opening(offload: &Offload) -> Vec<Call> {
 }
 
 fn entry(entry: Entry) -> Call {
-    let Entry { iterators, item, base, transfer, attachment, components, mapper } = entry;
+    let Entry { iterators, item, base, transfer, attachment, components, picks, mapper } = entry;
     let by_record = !components.is_empty();
-    let mapping = Mapping { item: item.clone(), base: base.clone(), transfer, by_record };
+    let mapping = Mapping { item: item.clone(), base: base.clone(), transfer, by_record, picks };
     let mut calls = vec![Call::Map(mapping)];
     calls.extend(attachment.map(|attachment| Call::Attach(attachment, base)));
     calls.extend(components.into_iter().map(Call::Component));

@@ -5,17 +5,19 @@
 
 use std::collections::HashMap;
 
-use rex_ir::plan::{Component, ComponentKind, Transfer};
+use rex_ir::plan::{Component, ComponentKind, Kernel, Transfer};
 use rex_ir::{Field, Indirection, Record, RecordId, Type, Unit};
 
 use super::designator;
-use crate::analysis::Reach;
+use crate::analysis::{Picks, Reach};
 
 pub struct Selection<'a> {
     pub unit: &'a Unit,
     pub transfer: Transfer,
     /// What the construct's kernel may reach, if it has one.
     pub reach: Option<&'a Reach>,
+    /// The elements to which it keeps, if the others may be left out.
+    pub picks: Option<(&'a Picks, &'a Kernel)>,
     pub optimize: bool,
     /// Whether the construct can attach pointers.
     pub attaches: bool,
@@ -53,7 +55,10 @@ impl Selection<'_> {
             if let Some(inner) = designator::record(&field.ty).filter(|_| leads_on) {
                 self.collect(inner, level + 1, found);
             }
-            if kind == ComponentKind::Embedded && found.components.len() == count {
+            if found.components.len() > count {
+                let picks = self.picks.map(|(it, kernel)| it.of_field(field, kernel, self.unit));
+                found.components[count - 1].picks = picks.unwrap_or_default();
+            } else if kind == ComponentKind::Embedded {
                 found.components.pop();
             }
         }

@@ -1,7 +1,7 @@
 //! Turns list items into entries, through mappers where there are any.
 
 use rex_ir::omp::IteratorDefinition;
-use rex_ir::plan::{Attachment, Base, Capture, Component, Kernel, Passing, Transfer};
+use rex_ir::plan::{Attachment, Base, Capture, Component, Kernel, Passing, Pick, Transfer};
 use rex_ir::{
     Attributes, Code, Diagnostic, Expr, ExprKind, Indirection, Intent, MapperId, RecordId, Region,
     Storage, SymbolId, Unit,
@@ -10,7 +10,7 @@ use rex_ir::{
 use super::components::Selection;
 use super::designator;
 use crate::Options;
-use crate::analysis::Reach;
+use crate::analysis::{Picks, Reach};
 use crate::offload::{Motion, Offload, OffloadKind, Offloads};
 
 /// Mappers are expanded where they are used, so nested ones multiply.
@@ -25,6 +25,7 @@ pub struct Entry {
     pub attachment: Option<Attachment>,
     /// What is mapped or attached with each of the item's records, in preorder.
     pub components: Vec<Component>,
+    pub picks: Vec<Pick>,
     pub mapper: Option<Expansion>,
 }
 
@@ -41,7 +42,8 @@ pub struct MapBuilder<'a> {
     pub offload: &'a Offload,
     /// Those of the whole unit.
     pub offloads: &'a Offloads,
-    /// What the kernel of a `target` construct may reach.
+    kernel: Option<&'a Kernel>,
+    /// What that may reach.
     pub reach: Option<&'a Reach>,
     options: Options,
     pub errors: Vec<Diagnostic>,
@@ -57,12 +59,25 @@ impl<'a> MapBuilder<'a> {
         unit: &'a Unit,
         offloads: &'a Offloads,
         region: usize,
+        kernel: Option<&'a Kernel>,
         reach: Option<&'a Reach>,
         options: Options,
     ) -> Self {
-        let (errors, active, owners) = Default::default();
+        let (errors, active, owners, count) = Default::default();
         let (region, offload) = (&unit.regions[region], &offloads.regions[region]);
-        Self { unit, region, offload, offloads, reach, options, errors, active, owners, count: 0 }
+        Self {
+            unit,
+            region,
+            offload,
+            offloads,
+            kernel,
+            reach,
+            options,
+            errors,
+            active,
+            owners,
+            count,
+        }
     }
 
     /// The entries of the region's own clauses.
@@ -142,9 +157,8 @@ impl<'a> MapBuilder<'a> {
             entry.transfer = Transfer { to: false, from: false, always: false, ..entry.transfer };
             return Ok(entry);
         }
-        entry.components = self.with_components(item, transfer).components;
-        entry.mapper = self.expand_fields(record, item, transfer)?;
-        Ok(entry)
+        let entry = self.with_components(item, transfer);
+        Ok(Entry { mapper: self.expand_fields(record, item, transfer)?, ..entry })
     }
 
     /// An entry that no mapper applies to.
@@ -155,11 +169,22 @@ impl<'a> MapBuilder<'a> {
             item.root() == Some(*id) || unit.procedures.iter().any(|it| it.arguments.contains(id))
         };
         let is_copied = reach.is_some_and(|reach| reach.copied.iter().any(is_copied));
-        let selection =
-            Selection { unit, transfer, reach, optimize, attaches: self.attaches(), is_copied };
+        let (attaches, picks) = (self.attaches(), self.picks(transfer));
+        let selection = Selection { unit, transfer, reach, picks, optimize, attaches, is_copied };
         let record = designator::record(designator::selected(item));
         let components = record.map_or(Vec::new(), |record| selection.of(record));
-        Entry { components, ..self.plain(item, transfer) }
+        let variable = item.as_variable().filter(|_| !components.is_empty());
+        let picks = variable.zip(picks).map(|(id, (it, kernel))| it.of_variable(id, kernel, unit));
+        Entry { components, picks: picks.unwrap_or_default(), ..self.plain(item, transfer) }
+    }
+
+    /// The elements that the kernel reaches, if it makes no difference whether others are mapped.
+    fn picks(&self, transfer: Transfer) -> Option<(&'a Picks, &'a Kernel)> {
+        let Transfer { to, from, always, private, implicit, .. } = transfer;
+        // A deferred construct may be the last to hold what others have written.
+        let is_idle = !from || (to && (implicit || !self.offload.queue.may_defer()));
+        let picks = self.reach?.picks.as_ref().filter(|_| is_idle && !always && !private);
+        picks.zip(self.kernel)
     }
 
     /// The entries that give firstprivate records their components. A C structure has only its bytes.
@@ -204,6 +229,7 @@ impl<'a> MapBuilder<'a> {
             attachment: self.attachment(&base).filter(|_| self.attaches() || component.is_some()),
             base,
             components: Vec::new(),
+            picks: Vec::new(),
             mapper: None,
         }
     }

@@ -34,7 +34,7 @@ pub fn lower_region(
     reach: Option<&Reach>,
     options: Options,
 ) -> Result<Data, Vec<Diagnostic>> {
-    let mut builder = MapBuilder::new(unit, offloads, region, reach, options);
+    let mut builder = MapBuilder::new(unit, offloads, region, kernel, reach, options);
     let mut entries = builder.listed();
     if let Some(kernel) = kernel {
         implicit::add(&mut builder, kernel, &mut entries);

@@ -10,6 +10,7 @@ mod host_flow_c;
 mod kernels;
 mod locality;
 mod loops;
+mod picks;
 mod scalars;
 mod schedule;
 mod schedule_c;

@@ -72,6 +72,13 @@ macro_rules! routines {
                     C rex_component(kind: Code, level: Size, offset: Size, bytes: Size, rank: Size, element: Size, selector: Text);
                     Fortran rex_f_component(kind: Code, level: Value, offset: Value, bytes: Value, rank: Value, element: Value, selector: Characters);
                 }
+                /// The kernel keeps to the elements that these calls name, of the last component or else
+                /// of the last item. An allocatable component takes a call for each subscript. Any other
+                /// array counts all its elements from zero.
+                Pick {
+                    C rex_pick(subscript: AnyLong);
+                    Fortran rex_f_pick(subscript: Value);
+                }
                 /// The kernel may write allocatable components that no item leads to.
                 WritesUnlisted { Both rex_writes_unlisted(); }
             }

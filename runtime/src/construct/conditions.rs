@@ -8,6 +8,7 @@ use std::ops::Range;
 use crate::construct::site::Site;
 use crate::construct::{Construct, Item, Reason, flag};
 use crate::engine::target::Target;
+use crate::recent::Recent;
 
 /// Each of these flags asks for a check.
 pub const ANY: u32 =
@@ -26,9 +27,18 @@ fn is_writable(address: usize) -> bool {
     unsafe { libc::syscall(libc::SYS_futex, &unused, operation, 0, 0usize, word, add_zero) >= 0 }
 }
 
+/// The same for storage that is on the device, where an old answer will do. It matters only if another
+/// thread unmaps the storage before the launch.
+fn was_writable(address: usize) -> bool {
+    thread_local! {
+        static WRITABLE: Recent<bool> = const { Recent::new() };
+    }
+    WRITABLE.with(|known| known.get([address, 0, 0], || is_writable(address)))
+}
+
 impl Construct {
     /// The targets of the pointers that the kernel may follow, where they have no list item.
-    fn pointers(&self) -> impl Iterator<Item = usize> {
+    pub fn pointers(&self) -> impl Iterator<Item = usize> {
         let stored = self.attachments.iter().filter(|it| it.reason == Reason::IfPresent);
         self.translated.iter().copied().chain(stored.map(|it| it.target))
     }
@@ -64,8 +74,7 @@ impl Construct {
     #[inline(never)]
     pub fn check_conditions(&mut self) {
         let Some((devices, number)) = self.device else { return };
-        let site = Site::default();
-        let target = Target { devices, number, site: &site };
+        let target = Target { devices, number, site: &Site::NONE };
         self.settle(|address| target.mapped(address).is_some());
     }
 
@@ -90,7 +99,9 @@ impl Construct {
                 flags & flag::BACK_IF_WRITABLE != 0
                     && flags & flag::FROM != 0
                     && !storage.is_empty()
-                    && !is_writable(storage.begin)
+                    && !(if is_present(storage.begin) { was_writable } else { is_writable })(
+                        storage.begin,
+                    )
             };
             if is_unwritten || is_constant() {
                 self.items[index].flags &= !flag::FROM;

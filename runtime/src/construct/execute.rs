@@ -37,9 +37,13 @@ impl Construct {
         if matches!(action, Action::Stages) {
             return self.run_stages();
         }
-        let _alone = devices.engine.company(number).and_then(Company::enter);
+        let company = devices.engine.company(number);
+        let alone = company.and_then(Company::enter);
         if self.has_conditions {
             self.check_conditions();
+        }
+        if !self.components.picks.is_empty() && (company.is_none() || alone.is_some()) {
+            self.trim_to_picks();
         }
         let _visit = observer::is_present().then(|| self.announce(action, number));
         match action {
@@ -49,7 +53,7 @@ impl Construct {
                 self.launch_with_notes(devices, number, kernel);
                 self.fetch_implicit(number, &written);
             }
-            Action::Launch(kernel) if self.is_plain() => self.launch(devices, number, kernel),
+            Action::Launch(kernel) if self.is_plain() => _ = self.launch(devices, number, kernel),
             Action::Launch(kernel) => self.launch_with_notes(devices, number, kernel),
             Action::Enter | Action::Begin => self.enter(devices, number, action),
             Action::Exit | Action::End => self.exit(devices, number, action),
@@ -80,22 +84,40 @@ impl Construct {
 
     #[inline(never)]
     fn launch_with_notes(&mut self, devices: &Devices, number: i32, kernel: &Kernel) {
-        let target = Target { devices, number, site: &self.site };
+        let parameters = self.parameters.len();
+        while !self.try_launch_with_notes(devices, number, kernel) {
+            self.parameters.truncate(parameters);
+            self.restore_trimmed();
+            self.forget_components();
+            self.components.settled.clear();
+            // SAFETY: the generated code vouches for its items and their components.
+            unsafe { self.follow_components() };
+        }
+    }
+
+    /// It fails if components have been left out that need work after all.
+    #[inline(always)]
+    fn try_launch_with_notes(&mut self, devices: &Devices, number: i32, kernel: &Kernel) -> bool {
+        let (target, resets) = (Target { devices, number, site: &self.site }, owned::resets());
         owned::make_way(target, &self.items);
         owned::expose(number, self.written());
         let visit = gaps::visit(target, &mut self.items);
+        let found = self.attachments_to_settle().filter(|_| visit.is_none());
         pointers::attach(target, &self.items, &mut self.attachments);
+        found.into_iter().for_each(|found| self.settle_components(found, resets));
+        let target = Target { devices, number, site: &self.site };
+        pointers::spare_resident(target, &mut self.items);
         self.saved.take(target, &self.items, &self.components.kept);
-        if self.private_copies.is_empty() {
-            self.launch(devices, number, kernel);
-        } else {
-            self.launch_with_copies(devices, number, kernel);
-        }
+        let has_launched = match self.private_copies.is_empty() {
+            true => self.launch(devices, number, kernel),
+            false => self.launch_with_copies(devices, number, kernel),
+        };
         let target = Target { devices, number, site: &self.site };
         if let Some(visit) = visit {
             visit.end(target);
         }
         self.saved.restore(target);
+        has_launched
     }
 
     /// The host's addresses of what the kernel may write.
@@ -112,7 +134,7 @@ impl Construct {
             .chain(self.writes_unlisted.then_some(0..usize::MAX))
     }
 
-    fn launch_with_copies(&mut self, devices: &Devices, number: i32, kernel: &Kernel) {
+    fn launch_with_copies(&mut self, devices: &Devices, number: i32, kernel: &Kernel) -> bool {
         let target = Target { devices, number, site: &self.site };
         let mut copies = std::mem::take(&mut self.private_copies);
         // A copy's pointers may lead to what this construct maps.
@@ -123,13 +145,14 @@ impl Construct {
             target.call(Operation::Map, &mut self.entries);
         }
         copies.iter_mut().for_each(|copy| copy.send(target, &mut self.parameters));
-        self.launch(devices, number, kernel);
+        let has_launched = self.launch(devices, number, kernel);
         let target = Target { devices, number, site: &self.site };
         if let Some(items) = &early {
             self.entries.mapping(Phase::Launch, items, &[], &[]);
             target.call(Operation::Unmap, &mut self.entries);
         }
         copies.into_iter().for_each(|copy| copy.free(target));
+        has_launched
     }
 
     #[inline(never)]

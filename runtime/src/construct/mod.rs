@@ -27,6 +27,7 @@ use crate::host::tasks::Dependence;
 use crate::launch::geometry::Request;
 use crate::launch::overlap::Claim;
 use crate::observer::{Label, Labels};
+use crate::program::image::Kernel;
 use crate::program::registry::{self, Devices};
 use crate::report::stop;
 use crate::stages::{Key, Stages};
@@ -327,10 +328,11 @@ impl Construct {
     }
 
     /// Ends the description. What the items lead to is settled now, even if the construct waits.
+    /// It is given the kernel that it launches, if it has one.
     #[inline(always)]
-    pub fn close(&mut self) {
+    pub fn close(&mut self, kernel: Option<&Kernel>) {
         self.components.listed = self.items.len();
-        if !self.components.is_empty() {
+        if !self.components.is_empty() && !kernel.is_some_and(|it| self.recall_components(it)) {
             // SAFETY: the generated code vouches for its items and their components.
             unsafe { self.follow_components() };
             self.place_private_copies();

@@ -94,7 +94,7 @@ impl Construct {
     fn reads_host(&self) -> bool {
         implicit::exist()
             || self.stages.is_some()
-            || !self.attachments.is_empty()
+            || !(self.attachments.is_empty() && self.components.is_empty())
             || self.parameters.iter().any(|it| matches!(it, Parameter::Current { .. }))
     }
 
@@ -117,7 +117,7 @@ impl Construct {
 pub fn finish(action: Action) {
     let mut construct = construct::take();
     if !matches!(action, Action::End) {
-        construct.close();
+        construct.close(if let Action::Launch(kernel) = action { Some(kernel) } else { None });
     }
     let Some((devices, device)) = construct.device.filter(|_| construct.nowait) else {
         construct.follow_dependences();

@@ -9,7 +9,9 @@ use rex_abi::{component, layout};
 
 use crate::construct::{Attachment, Construct, Item, Reason, flag, read_value};
 use crate::data::descriptor::Layout;
+use crate::data::picks::{Picks, Span};
 use crate::data::private::PrivateCopy;
+use crate::data::settled::Settled;
 use crate::data::storage::Storage;
 use crate::observer::Label;
 
@@ -44,6 +46,8 @@ pub struct Component {
     pub rank: usize,
     /// The size of an element, which a descriptor overrides.
     pub element: usize,
+    /// The subscripts of the records that the kernel keeps to.
+    pub picks: Span,
 }
 
 /// An allocatable component of mapped records.
@@ -59,9 +63,9 @@ pub struct Part {
 /// The components of a construct's list items.
 #[derive(Default)]
 pub struct Components {
-    described: Vec<Component>,
+    pub(super) described: Vec<Component>,
     /// Each list item that has some, with their place in `described`.
-    roots: Vec<(usize, Range<usize>)>,
+    pub(super) roots: Vec<(usize, Range<usize>)>,
     pub parts: Vec<Part>,
     /// The bytes of the host's records that no copy back may change.
     pub kept: Vec<Range<usize>>,
@@ -72,6 +76,8 @@ pub struct Components {
     /// Descriptors that list items are attached to, with those items.
     named: Vec<(usize, usize)>,
     pending: Vec<(Storage, usize, usize)>,
+    pub picks: Picks,
+    pub settled: Settled,
 }
 
 impl Kind {
@@ -109,6 +115,7 @@ pub fn walk(
     records: Storage,
     value: usize,
     components: &[Component],
+    picks: &mut Picks,
     pending: &mut Vec<(Storage, usize, usize)>,
     mut visit: impl FnMut(&Component, usize, usize) -> Option<(Storage, usize)>,
 ) {
@@ -130,7 +137,12 @@ pub fn walk(
                     }),
                     _ => visit(component, address, value),
                 };
-                pending.extend(inner.filter(|_| leads_on).map(|it| (it.0, index + 1, it.1)));
+                let Some((inner, value)) = inner.filter(|_| leads_on) else { continue };
+                let one = |&at: &usize| (Storage::new(at, inner.element), index + 1, value);
+                match picks.in_component(component, address, &inner) {
+                    Some(picked) => pending.extend(picked.iter().map(one)),
+                    None => pending.push((inner, index + 1, value)),
+                }
             }
         }
     }
@@ -150,6 +162,8 @@ impl Components {
             self.parts.clear();
             self.kept.clear();
             self.copied_bytes = 0;
+            self.picks.clear();
+            self.settled.clear();
         }
     }
 
@@ -157,6 +171,16 @@ impl Components {
     pub fn owner(&self, level: usize) -> Option<Label> {
         let earlier = self.described.iter().rev();
         earlier.filter(|_| level > 1).find(|it| it.level < level).map(|it| it.label)
+    }
+
+    /// Adds a subscript to the last component of an item, or else to the item.
+    pub fn pick(&mut self, item: usize, subscript: i64) {
+        match (self.roots.last(), self.described.last_mut()) {
+            (Some((last, _)), Some(own)) if *last == item => {
+                self.picks.add(&mut own.picks, subscript)
+            }
+            _ => self.picks.add_to_item(item, subscript),
+        }
     }
 
     pub fn add(&mut self, item: usize, component: Component) {
@@ -176,9 +200,37 @@ impl Construct {
     /// The list items are host memory, and their components describe their types.
     #[inline(never)]
     pub unsafe fn follow_components(&mut self) {
+        // A private copy's pointers may lead anywhere.
+        if self.items.iter().any(|item| item.flags & flag::PRIVATE != 0) {
+            self.components.picks.doubt();
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.walk_components() };
+        let maps = |it: &Component| matches!(it.kind, Kind::Allocatable | Kind::Target);
+        if self.strays_from_picks(self.components.described.iter().any(maps)) {
+            self.forget_components();
+            self.components.picks.doubt();
+            // SAFETY: the caller's promise.
+            unsafe { self.walk_components() };
+        }
+    }
+
+    /// Takes back what following them has added.
+    pub fn forget_components(&mut self) {
+        self.items.truncate(self.components.listed);
+        self.attachments.retain(|it| matches!(it.reason, Reason::Listed(_)));
+        self.components.parts.clear();
+        self.components.kept.clear();
+        self.components.copied_bytes = 0;
+    }
+
+    unsafe fn walk_components(&mut self) {
         let Self { items, attachments, components, private_copies, .. } = self;
         let Components { described, roots, parts, kept, copied_bytes, named, pending, .. } =
             components;
+        let (picks, settled) = (&mut components.picks, &mut components.settled);
+        picks.start_walk();
+        settled.start_reading(attachments.len());
         named.clear();
         named.extend(attachments.iter().filter_map(|attachment| match attachment.reason {
             Reason::Listed(item) => Some((attachment.pointer, item)),
@@ -199,6 +251,9 @@ impl Construct {
                 continue;
             }
             let inherited = flags & !(flag::MEMBER | flag::POINTERS | flag::UNWRITTEN);
+            let picked = picks.in_item(root, &items[root]).map(|picked| {
+                pending.extend(picked.iter().map(|&at| (Storage::new(at, storage.element), 0, 0)));
+            });
             let visit = |component: &Component, pointer: usize, _| {
                 let Component { kind, bytes, label, .. } = *component;
                 if flags & flag::FROM != 0 && kind != Kind::Address {
@@ -214,6 +269,7 @@ impl Construct {
                 if kind == Kind::Kept {
                     return None;
                 }
+                settled.note_read(pointer..pointer + bytes);
                 // SAFETY: the caller's promise.
                 let target = unsafe { read_value(pointer, size_of::<usize>()) } as usize;
                 if matches!(kind, Kind::Pointer | Kind::Address) {
@@ -253,7 +309,8 @@ impl Construct {
                 items.push(Item { name, label, flags, base: target, storage: storage.clone() });
                 Some((storage, 0))
             };
-            walk(storage, 0, &described[own], pending, visit);
+            let all = if picked.is_some() { Storage::default() } else { storage };
+            walk(all, 0, &described[own], picks, pending, visit);
         }
     }
 }
@@ -283,6 +340,7 @@ mod tests {
             bytes,
             rank: 1,
             element: 0,
+            picks: Span::default(),
         }
     }
 

@@ -6,6 +6,8 @@ pub mod device_addresses;
 pub mod entries;
 pub mod implicit;
 pub mod notes;
+pub mod picks;
 pub mod private;
 pub mod routes;
+pub mod settled;
 pub mod storage;

@@ -72,7 +72,14 @@ impl PrivateCopy {
             None
         };
         let shift = item.storage.begin.wrapping_neg();
-        walk(item.storage.clone(), shift, components, &mut Vec::new(), visit);
+        walk(
+            item.storage.clone(),
+            shift,
+            components,
+            &mut Default::default(),
+            &mut Vec::new(),
+            visit,
+        );
         Self {
             base: item.base,
             bytes,

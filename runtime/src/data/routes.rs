@@ -62,9 +62,13 @@ struct Cursor {
 }
 
 impl Cursor {
-    fn at(address: usize, element: usize) -> Self {
+    fn new() -> Self {
         let dimensions = [Dimension { lower: 0, extent: 0, stride: 0 }; MOST_DIMENSIONS];
-        Self { address, element, dimensions, open: 0..0 }
+        Self { address: 0, element: 0, dimensions, open: 0..0 }
+    }
+
+    fn go_to(&mut self, address: usize, element: usize) {
+        (self.address, self.element, self.open) = (address, element, 0..0);
     }
 
     fn add(&mut self, dimension: Dimension) -> Option<()> {
@@ -95,13 +99,15 @@ impl Construct {
     pub fn follow_routes(&mut self) {
         let routes = std::mem::take(&mut self.routes);
         let mut each = routes.split_inclusive(|hop| matches!(hop, Hop::Pass { .. }));
-        self.needs_general = self.needs_general || each.any(|it| self.follow_route(it).is_none());
+        let cursor = &mut Cursor::new();
+        self.needs_general =
+            self.needs_general || each.any(|it| self.follow_route(it, cursor).is_none());
         self.routes = routes;
     }
 
-    fn follow_route(&mut self, route: &[Hop]) -> Option<()> {
+    fn follow_route(&mut self, route: &[Hop], cursor: &mut Cursor) -> Option<()> {
         let [Hop::Start(address), hops @ ..] = route else { return None };
-        let mut cursor = Cursor::at(*address, 0);
+        cursor.go_to(*address, 0);
         for hop in hops {
             match *hop {
                 Hop::Start(_) => return None,
@@ -113,30 +119,32 @@ impl Construct {
                 }
                 Hop::Advance(bytes) => cursor.address = cursor.address.wrapping_add(bytes as usize),
                 Hop::Follow(described) => {
-                    cursor = self.follow_descriptor(cursor.address, described)?;
+                    self.follow_descriptor(cursor, described)?;
                     // The kernel can use no element of it, and its slots stay zero.
                     if cursor.address == 0 {
                         return Some(());
                     }
                 }
-                Hop::Pass { parameter, way } => self.pass_found(&cursor, parameter, way)?,
+                Hop::Pass { parameter, way } => self.pass_found(cursor, parameter, way)?,
             }
         }
         Some(())
     }
 
-    fn follow_descriptor(&self, pointer: usize, described: Described) -> Option<Cursor> {
+    fn follow_descriptor(&self, cursor: &mut Cursor, described: Described) -> Option<()> {
+        let pointer = cursor.address;
         let Described { layout, is_dense, bytes, rank, element } = described;
         if !is_dense && ARE_REPOINTED.load(Ordering::Relaxed) {
             return None;
         }
-        let attachment =
-            self.attachments.iter().find(|it| (it.pointer, it.bytes) == (pointer, bytes))?;
+        let own = self.attachments.iter().find(|it| it.pointer == pointer);
+        let attachment = own.or_else(|| self.components.settled.attachment(pointer));
+        let attachment = attachment.filter(|it| it.bytes == bytes)?;
         // SAFETY: what is attached is the host's memory.
         let data = unsafe { read_value(pointer, size_of::<usize>()) } as usize;
         // A pointer that is null on the host may have been associated by a kernel.
         if attachment.reason == Reason::NoTarget {
-            return is_dense.then(|| Cursor::at(0, element));
+            return is_dense.then(|| cursor.go_to(0, element));
         }
         let (devices, number) = self.device?;
         let holds = |item: &Item| {
@@ -155,9 +163,9 @@ impl Construct {
         };
         // SAFETY: it is a descriptor, which has the size of one of this rank.
         let (found, mut dimensions) = unsafe { layout.shape(pointer, rank, element, is_dense) };
-        let mut cursor = Cursor::at(data, element);
+        cursor.go_to(data, element);
         dimensions.try_for_each(|it| cursor.add(it))?;
-        (is_mapped && data != 0 && (rank == 0 || found == element)).then_some(cursor)
+        (is_mapped && data != 0 && (rank == 0 || found == element)).then_some(())
     }
 
     fn pass_found(&mut self, cursor: &Cursor, parameter: usize, way: u32) -> Option<()> {
@@ -181,7 +189,8 @@ mod tests {
     use super::*;
 
     fn origin(dimensions: &[(i64, i64, i64)]) -> Option<usize> {
-        let mut cursor = Cursor::at(0x10_0000, 8);
+        let mut cursor = Cursor::new();
+        cursor.go_to(0x10_0000, 8);
         for &(lower, extent, stride) in dimensions {
             cursor.add(Dimension { lower, extent, stride })?;
         }

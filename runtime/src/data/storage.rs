@@ -92,15 +92,23 @@ impl Storage {
         self.begin..self.begin + self.run + self.repeats.as_ref().map_or(0, |it| last(it))
     }
 
+    fn run_at(&self, mut index: usize) -> Range<usize> {
+        let mut begin = self.begin;
+        for (count, stride) in self.repeats() {
+            begin += index % count * stride;
+            index /= count;
+        }
+        begin..begin + self.run
+    }
+
     pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
-        (0..if self.is_empty() { 0 } else { self.run_count() }).map(|mut index| {
-            let mut begin = self.begin;
-            for (count, stride) in self.repeats() {
-                begin += index % count * stride;
-                index /= count;
-            }
-            begin..begin + self.run
-        })
+        (0..if self.is_empty() { 0 } else { self.run_count() }).map(|index| self.run_at(index))
+    }
+
+    /// The address of one of its [`Self::elements`].
+    pub fn nth(&self, number: usize) -> Option<usize> {
+        let offset = number.checked_mul(self.element).filter(|&it| it < self.bytes())?;
+        Some(self.run_at(offset / self.run).start + offset % self.run)
     }
 
     /// The address of each element.
@@ -131,6 +139,7 @@ mod tests {
         let storage = array(1000, 8, &[(2, 8), (3, 32)]);
         assert_eq!(storage.runs().collect::<Vec<_>>(), [1000..1016, 1032..1048, 1064..1080]);
         assert_eq!((storage.bytes(), storage.span()), (48, 1000..1080));
+        assert!((0..).map_while(|number| storage.nth(number)).eq(storage.elements()));
     }
 
     #[test]

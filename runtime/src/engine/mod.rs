@@ -15,6 +15,7 @@ use std::any::Any;
 use std::ffi::{CStr, c_void};
 use std::ops::Range;
 
+use crate::construct::Attachment;
 use crate::construct::site::Site;
 use crate::data::entries::Entries;
 use crate::host::tasks::Dependence;
@@ -45,6 +46,17 @@ pub struct Grid<'a> {
     pub kernel: &'a Kernel,
     pub shape: &'a Shape,
     pub shared_bytes: usize,
+    /// It needs watched mappings that its entries do not list.
+    pub stamp: Option<Stamp>,
+}
+
+/// The state of an engine's mappings at some time.
+#[derive(Clone, Copy)]
+pub struct Stamp {
+    /// That of those that are watched.
+    pub watched: u64,
+    /// That of them all, if it matters.
+    pub all: Option<u64>,
 }
 
 pub trait Engine: Any + Send + Sync {
@@ -58,8 +70,9 @@ pub trait Engine: Any + Send + Sync {
     fn close(&self, devices: &Devices);
 
     fn apply(&self, target: Target, operation: Operation, entries: &mut Entries);
-    /// Maps the entries, runs the kernel on those that are parameters, and unmaps them.
-    fn launch(&self, target: Target, grid: Grid, entries: &mut Entries);
+    /// Maps the entries, runs the kernel on those that are parameters, and unmaps them. It does
+    /// none of that, and says so, if the grid's stamp no longer holds.
+    fn launch(&self, target: Target, grid: Grid, entries: &mut Entries) -> bool;
     /// The device address of a host address that lies in mapped storage.
     fn mapped(&self, target: Target, address: usize) -> Option<usize>;
     /// The same, or where it would be if a section that starts later in its array reached back to it.
@@ -82,7 +95,18 @@ pub trait Engine: Any + Send + Sync {
     /// One of OpenMP's device routines, such as `omp_target_alloc`.
     fn routine(&self, name: &CStr) -> Option<*mut c_void>;
 
-    /// `None` if constructs that overlap in time need no care.
+    /// Whether any copy back gives all the attached pointers of its mapping their old values on the host.
+    fn restores_old_pointers(&self) -> bool {
+        false
+    }
+
+    /// `None` if its mappings may change unseen.
+    fn watch(&self) -> Option<&dyn Watch> {
+        None
+    }
+
+    /// `None` if constructs that overlap in time need no care, and none sees what another maps for
+    /// one call of [`Engine::launch`].
     fn company(&self, _device: i32) -> Option<&Company> {
         None
     }
@@ -108,6 +132,20 @@ pub trait Cache {
     fn write_back(&self, target: Target, span: &Range<usize>);
     /// Brings all up to date, and keeps no copy.
     fn vacate(&self, target: Target);
+}
+
+/// What lets a launch leave out components that are resident and attached.
+pub trait Watch {
+    /// Watches the mappings of the spans and of the pointers' targets, unless a span is absent or a
+    /// pointer is not attached as it would be now. It also gives the targets that are absent.
+    fn start(
+        &self,
+        target: Target,
+        spans: &mut dyn Iterator<Item = Range<usize>>,
+        attachments: &[Attachment],
+    ) -> Option<(Stamp, Vec<usize>)>;
+    /// Whether none of those has been removed since, or has had a pointer attached anew.
+    fn holds(&self, stamp: Stamp) -> bool;
 }
 
 /// When the host waits for an engine that leaves work queued.

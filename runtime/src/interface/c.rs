@@ -218,8 +218,13 @@ pub fn add_component<'a>(kind: u32, numbers: [usize; 5], selector: impl FnOnce()
         bytes,
         rank,
         element,
+        picks: Default::default(),
     };
     with(|construct| construct.components.add(construct.items.len().saturating_sub(1), component));
+}
+
+pub fn rex_pick(subscript: i64) {
+    with(|construct| construct.components.pick(construct.items.len().saturating_sub(1), subscript));
 }
 
 pub fn rex_writes_unlisted() {
@@ -286,7 +291,7 @@ pub fn rex_update() {
 
 pub fn rex_data_begin() {
     with(|construct| {
-        construct.close();
+        construct.close(None);
         construct.execute(Action::Begin);
         construct.leaves_queued = false;
     });

@@ -203,6 +203,10 @@ pub fn rex_f_component(
     c::add_component(kind, numbers, || selector.text());
 }
 
+pub fn rex_f_pick(subscript: Argument) {
+    c::rex_pick(subscript.integer());
+}
+
 pub fn rex_f_pass(way: u32, variable: Argument) {
     let Header { address, element, .. } = *variable.header();
     with(|construct| {

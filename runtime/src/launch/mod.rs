@@ -123,8 +123,9 @@ pub fn section_begin(items: &[Item], base: usize) -> usize {
 }
 
 impl Construct {
+    /// It fails, and can be tried again, if components have been left out that need work after all.
     #[inline(never)]
-    pub fn launch(&mut self, devices: &Devices, number: i32, kernel: &Kernel) {
+    pub fn launch(&mut self, devices: &Devices, number: i32, kernel: &Kernel) -> bool {
         if kernel.has(traits::REPOINTS) {
             routes::distrust_pointers();
         }
@@ -156,7 +157,10 @@ impl Construct {
             supplied.shared_bytes = placement.shared_bytes;
         }
         // The estimates have read through the host's addresses, which are no longer needed.
-        self.claims.iter().for_each(|claim| claim.spare_lookup(&mut self.parameters));
+        let stamp = self.components.settled.stamp();
+        if stamp.is_none() {
+            self.claims.iter().for_each(|claim| claim.spare_lookup(&mut self.parameters));
+        }
         // Each team has a cost, so those that the device holds at once are enough.
         let have_costs = self.reduces || allocates || self.request.wants_large_blocks;
         // A scan is quick only with a thread for each iteration.
@@ -188,10 +192,6 @@ impl Construct {
                 self.parameters.push(Parameter::Window(axis));
             }
         }
-        trace::launch(target, kernel, (&shape, most_teams), supplied.room_bytes, &self.items);
-        if !are_plain {
-            target.prepare(&mut self.items, &mut self.entries);
-        }
         let is_written =
             |item: &Item| item.flags & flag::UNWRITTEN == 0 && !item.storage.is_empty();
         // The data stays on the device until the last of several grids has ended, or in company.
@@ -199,10 +199,20 @@ impl Construct {
             || self.partials.iter().any(Partial::needs_second_launch)
             || devices.engine.company(number).is_some_and(Company::is_shared)
                 && self.items.iter().any(is_written);
+        if holds && stamp.is_some() {
+            return false;
+        }
+        trace::launch(target, kernel, (&shape, most_teams), supplied.room_bytes, &self.items);
+        if stamp.is_some() {
+            trace::detail(|| self.components.settled.summary());
+        }
+        if !are_plain {
+            target.prepare(&mut self.items, &mut self.entries);
+        }
         if self.reduces || holds {
-            self.launch_in_steps(devices, number, kernel, (shape, most_teams), supplied, holds);
+            self.launch_in_steps(devices, number, kernel, (shape, most_teams), supplied, holds)
         } else {
-            self.launch_grid(devices, number, kernel, &shape, &supplied);
+            self.launch_grid(devices, number, kernel, &shape, &supplied)
         }
     }
 
@@ -216,7 +226,7 @@ impl Construct {
         (shape, most_teams): (Shape, u64),
         mut supplied: Supplied,
         holds: bool,
-    ) {
+    ) -> bool {
         let scratch = self.reduces.then(|| {
             let target = Target { devices, number, site: &self.site };
             let take = || Scratch::take(target, &self.partials, shape.grid.iter().product());
@@ -228,15 +238,17 @@ impl Construct {
 
         let mut release = holds.then(Entries::default);
         if let Some(release) = &mut release {
+            self.restore_trimmed();
             self.entries.mapping(Phase::Launch, &self.items, &self.attachments, &[]);
             Target { devices, number, site: &self.site }.call(Operation::Map, &mut self.entries);
             release.mapping(Phase::Launch, &self.items, &[], &[]);
             // They are copied back once, at the end.
             self.items.iter_mut().for_each(|item| item.flags &= !flag::ALWAYS);
         }
+        let mut has_launched = true;
         for (origin, grid) in shape.launches(most_teams) {
             supplied.origin = origin;
-            self.launch_grid(devices, number, kernel, &grid, &supplied);
+            has_launched &= self.launch_grid(devices, number, kernel, &grid, &supplied);
         }
         if self.partials.iter().any(Partial::needs_second_launch) {
             supplied.is_ending = true;
@@ -248,6 +260,7 @@ impl Construct {
         if let Some(scratch) = scratch {
             scratch.give_back();
         }
+        has_launched
     }
 
     #[inline(never)]
@@ -258,13 +271,13 @@ impl Construct {
         kernel: &Kernel,
         shape: &Shape,
         supplied: &Supplied,
-    ) {
+    ) -> bool {
         let target = Target { devices, number, site: &self.site };
         let (items, entries) = (&self.items, &mut self.entries);
         self.slots.clear();
         self.slots.extend(self.parameters.iter().map(|it| target.slot(it, items, supplied)));
         entries.mapping(Phase::Launch, items, &self.attachments, &self.slots);
-        let grid = Grid { kernel, shape, shared_bytes: supplied.shared_bytes };
-        devices.engine.launch(target, grid, entries);
+        let (shared_bytes, stamp) = (supplied.shared_bytes, self.components.settled.stamp());
+        devices.engine.launch(target, Grid { kernel, shape, shared_bytes, stamp }, entries)
     }
 }

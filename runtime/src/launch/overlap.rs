@@ -69,6 +69,7 @@ impl Claim {
     }
 
     fn locate(&mut self, target: Target, of: Parameter, items: &[Item], entries: &mut Entries) {
+        self.value = None;
         self.home = match of {
             Parameter::Value(0) | Parameter::Mapped(0) => Home::Nowhere,
             Parameter::Value(address) => Home::Device(address as usize),

@@ -11,7 +11,7 @@ use crate::program::image::Kernel;
 
 pub fn rex_stages_begin() {
     let mut region = construct::take();
-    region.close();
+    region.close(None);
     if !region.nowait {
         region.follow_dependences();
         region.open_stages();

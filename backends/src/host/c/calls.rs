@@ -52,6 +52,7 @@ impl Printer<'_> {
                 let numbers = format!("{level}, {offset}, {bytes}, {rank}, {element}");
                 let selector = c_string(format!(".{name}").as_bytes());
                 self.invoke(Routine::Component, &[&kind, &numbers, &selector]);
+                self.pick(&component.picks);
             }
             Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
             // The device reads the same declarations, and prints into the same buffer.

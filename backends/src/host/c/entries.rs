@@ -2,7 +2,7 @@
 
 use rex_abi::Routine;
 use rex_ir::omp::IteratorDefinition;
-use rex_ir::plan::{Attachment, Base, Call, Mapping};
+use rex_ir::plan::{Attachment, Base, Call, Mapping, Pick};
 use rex_ir::{Expr, Language, SymbolId};
 
 use super::{Printer, UNUSED, sum};
@@ -30,7 +30,7 @@ impl Printer<'_> {
         self.code.open(format!("for ({header}) {{"));
     }
 
-    pub(super) fn map(&mut self, Mapping { item, base, transfer, by_record }: &Mapping) {
+    pub(super) fn map(&mut self, Mapping { item, base, transfer, by_record, picks }: &Mapping) {
         let mut section = self.section(item);
         if *by_record {
             section = section.into_elements();
@@ -44,6 +44,17 @@ impl Printer<'_> {
         self.invoke(Routine::Map, &[&name, &flags, &self.address(base), &first, &bytes]);
         for outer in section.dimensions.iter().rev() {
             self.invoke(Routine::Repeat, &[&outer.count, &outer.stride]);
+        }
+        self.pick(picks);
+    }
+
+    pub(super) fn pick(&mut self, picks: &[Pick]) {
+        // In another instantiation, the variables need not be numbers.
+        for term in picks.iter().flatten().filter(|_| !self.is_instance).collect::<Vec<_>>() {
+            let name = |id: SymbolId, is_operand| {
+                format!("{}{}", if is_operand { "(rex_long)" } else { "" }, self.unit[id].name)
+            };
+            self.invoke(Routine::Pick, &[&term.spell(&name)]);
         }
     }
 

@@ -79,6 +79,7 @@ impl Printer<'_> {
                 let numbers = format!("{level}, {offset}, {bytes}, {rank}, {element}");
                 let selector = self.literal(&format!("%{name}"));
                 self.invoke(Routine::Component, &[&kind, &numbers, &selector]);
+                self.pick_in_component(&component.picks);
             }
             Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
             Call::CheckSizes(symbols) => self.check_sizes(symbols),

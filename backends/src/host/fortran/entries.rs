@@ -2,7 +2,7 @@
 
 use rex_abi::Routine;
 use rex_ir::omp::IteratorDefinition;
-use rex_ir::plan::{Attachment, Base, Call, Mapping};
+use rex_ir::plan::{Attachment, Base, Call, Mapping, Pick, Term};
 use rex_ir::{Expr, SymbolId};
 
 use super::Printer;
@@ -27,7 +27,7 @@ impl Printer<'_> {
         self.has_block = true;
     }
 
-    pub(super) fn map(&mut self, Mapping { item, base, transfer, .. }: &Mapping) {
+    pub(super) fn map(&mut self, Mapping { item, base, transfer, picks, .. }: &Mapping) {
         let text = self.designator(item);
         let flags = self.sum(names::transfer(*transfer));
         let mut arguments = vec![self.literal(&names::plain(&text)), flags, self.start(item)];
@@ -40,6 +40,32 @@ impl Printer<'_> {
         if self.is_opaque(item) && item.ty.rank() > 0 {
             self.call("rex_repeat_for", &[&text, &self.layout()]);
         }
+        picks.iter().for_each(|pick| self.pick_in_variable(&text, pick));
+    }
+
+    /// The runtime counts all the elements of a variable from zero.
+    fn pick_in_variable(&mut self, name: &str, pick: &Pick) {
+        let mut number = String::new();
+        for (dimension, term) in pick.iter().enumerate().rev() {
+            let ask = |it| self.intrinsic(it, &format!("{name}, {}, 8", dimension + 1));
+            let own = format!("{} - {}", self.term(term), ask("lbound"));
+            number = match number.is_empty() {
+                true => own,
+                false => format!("{own} + {} * ({number})", ask("size")),
+            };
+        }
+        self.invoke(Routine::Pick, &[&number]);
+    }
+
+    pub(super) fn pick_in_component(&mut self, picks: &[Pick]) {
+        picks.iter().flatten().for_each(|term| self.invoke(Routine::Pick, &[&self.term(term)]));
+    }
+
+    fn term(&self, term: &Term) -> String {
+        term.spell(&|id, is_operand| match is_operand {
+            true => self.intrinsic("int", &format!("{}, 8", self.unit[id].name)),
+            false => self.unit[id].name.clone(),
+        })
     }
 
     pub(super) fn attach(&mut self, attachment: &Attachment, base: &Base) {

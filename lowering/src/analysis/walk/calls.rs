@@ -66,6 +66,9 @@ impl Walk<'_> {
             () => inside.access.max(Access::Read),
         };
         self.mention(actual, access);
+        if dummy.ty.rank() > 0 && actual.ty.rank() == 0 {
+            self.pick_any(actual);
+        }
         if is(Intent::Value) || is(Intent::Out) {
             self.whole(actual);
         }
@@ -89,7 +92,10 @@ impl Walk<'_> {
             let Some(argument) = argument else { continue };
             match (intrinsic, index) {
                 (Intrinsic::CLoc, _) => self.give_away(argument),
-                (Intrinsic::CFPointer, 1) => self.association(argument, Root::Unknown.into()),
+                (Intrinsic::CFPointer, 1) => {
+                    self.lose_picks(self.unit.holds_addresses(&argument.ty));
+                    self.association(argument, Root::Unknown.into())
+                }
                 (Intrinsic::CAssociated | Intrinsic::CFPointer, _)
                 | (Intrinsic::Renew, 1)
                 | (Intrinsic::Mvbits, 0..=2 | 4) => self.value(argument),

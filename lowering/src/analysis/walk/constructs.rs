@@ -34,9 +34,17 @@ impl Walk<'_> {
         let copies: Vec<_> = copied.iter().map(|it| it.2).chain(counters.iter().copied()).collect();
         let outer = self.synchronising;
         self.synchronising |= excludes;
-        let inside = self.copying(&copies, |walk| walk.block(&work.body));
+        let fresh = copied.iter().filter(|it| !matches!(it.0, CopyKind::First));
+        self.vary(fresh.map(|it| it.2).chain(counters.iter().copied()));
+        let has_records = |it: &SymbolId| {
+            let ty = &self.unit[*it].ty;
+            matches!(ty.element(), Type::Record(_)) && self.unit.holds_addresses(ty)
+        };
+        let is_unlisted = work.is_task || work.sharing.copies_unlisted();
+        self.lose_picks(is_unlisted || copies.iter().any(has_records));
+        let inside = self.hiding(&copies, |walk| walk.block(&work.body));
         self.synchronising = outer;
-        if work.is_task || work.sharing.copies_unlisted() {
+        if is_unlisted {
             for symbol in Vec::from_iter(self.uses.variables.keys().copied()) {
                 self.note(|_| Fact::Bind(symbol, Root::Copy(symbol).into()));
                 if shape::has_own_components(&self.unit[symbol], self.unit) {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod constructs;
+mod subscripts;
 mod text;
 
 use std::collections::BTreeSet;
@@ -13,6 +14,7 @@ use rex_ir::{
 };
 
 use super::facts::{Action, Fact, Path, Root};
+use super::picks::Subscripts;
 use super::{Analysis, Usage, Uses};
 use crate::shape;
 
@@ -22,6 +24,7 @@ pub struct Walk<'a> {
     uses: Uses,
     /// `None` if nobody wants them.
     facts: Option<BTreeSet<Fact>>,
+    subscripts: Option<Subscripts>,
     /// The variables whose names stand for private copies here.
     copies: Vec<SymbolId>,
     /// The addresses that the text of the current statement gives away.
@@ -34,9 +37,9 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(analysis: &'a Analysis<'a>, facts: Option<BTreeSet<Fact>>) -> Self {
-        let (uses, copies, loose) = Default::default();
+        let (uses, subscripts, copies, loose, synchronising, updating) = Default::default();
         let unit = analysis.unit;
-        Self { analysis, unit, uses, facts, copies, loose, synchronising: false, updating: None }
+        Self { analysis, unit, uses, facts, subscripts, copies, loose, synchronising, updating }
     }
 
     pub fn summing(analysis: &'a Analysis<'a>, visit: impl FnOnce(&mut Self)) -> Uses {
@@ -113,6 +116,12 @@ impl<'a> Walk<'a> {
 
     /// The same, where they may hide variables that are in use.
     fn copying(&mut self, copies: &[SymbolId], walk: impl FnOnce(&mut Self)) -> Vec<Option<Usage>> {
+        self.vary(copies.iter().copied());
+        self.hiding(copies, walk)
+    }
+
+    /// The same, for copies that may start with their originals' values.
+    fn hiding(&mut self, copies: &[SymbolId], walk: impl FnOnce(&mut Self)) -> Vec<Option<Usage>> {
         let outer = self.copies.len();
         self.copies.extend(copies);
         copies.iter().for_each(|copy| self.note(|_| Fact::Copied(*copy)));
@@ -132,7 +141,10 @@ impl<'a> Walk<'a> {
             StmtKind::Text(fragment) => self.fragment(fragment, stmt.span),
             StmtKind::Declare { symbol, initializer, .. } => {
                 self.declaration(*symbol);
-                initializer.iter().for_each(|value| self.value(value));
+                if let Some(value) = initializer {
+                    self.value(value);
+                    self.save(*symbol, value);
+                }
                 self.hand_loose_to(|_| Root::Name(*symbol).into());
                 if initializer.is_some() && self.unit[*symbol].indirection == Indirection::Pointer {
                     self.note(|_| Fact::Bind(*symbol, Root::Unknown.into()));
@@ -241,6 +253,7 @@ impl<'a> Walk<'a> {
         pointee: Access,
         span: Span,
     ) -> &mut Usage {
+        self.vary((access >= Access::Write).then_some(symbol));
         let read = matches!(access, Access::Read | Access::Escape) && self.updating != Some(symbol);
         self.uses
             .add(symbol, Usage { access, pointee, read, named: true, span, ..Usage::default() })
@@ -283,6 +296,7 @@ impl<'a> Walk<'a> {
     /// The same, for a name that is not followed.
     fn give_away(&mut self, target: &Expr) {
         self.alias(target);
+        self.pick_all(target);
         self.whole(target);
         self.uses.fields.strays |= self.unit.owns_allocations(&target.ty);
         self.lose(|walk| walk.path(target));
@@ -341,6 +355,7 @@ impl<'a> Walk<'a> {
     /// Like [`Self::designator`], where other facts will say what happens to the storage.
     fn mention(&mut self, expr: &Expr, access: Access) {
         let unit = self.unit;
+        self.pick(expr, access);
         let (mut part, mut indirect, mut shaped) = (expr, false, true);
         loop {
             let base = match &part.kind {

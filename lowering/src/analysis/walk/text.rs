@@ -21,6 +21,7 @@ impl Walk<'_> {
         }
         self.uses.has_effects |= fragment.has_effects;
         self.uses.allocates |= fragment.allocates;
+        self.pick_in_text(fragment);
         if self.facts.is_some() {
             self.accesses(fragment);
             self.addresses(fragment);

@@ -8,6 +8,7 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use super::{Spans, Table};
 use crate::construct::{Item, flag};
@@ -16,11 +17,28 @@ use crate::data::entries::map_type;
 use crate::data::storage::host_bytes;
 use crate::engine::Operation;
 use crate::engine::target::Target;
+use crate::recent::Recent;
 
 /// The storage of the components that data constructs have mapped with their owners.
 pub(super) static COMPONENTS: Table<Owned> = Table::new();
 /// By its descriptor, where each component that is [`Owned::left`] starts. It is locked second.
 static LEFT: Table<usize> = Table::new();
+
+/// Counts the times when components have stopped counting as written. It changes under their lock.
+static RESETS: AtomicU64 = AtomicU64::new(0);
+/// Counts those times, and the components that are added.
+static VERSION: AtomicUsize = AtomicUsize::new(1);
+
+/// While this stays the same, no component needs to be [`expose`]d twice.
+#[inline(always)]
+pub fn resets() -> u64 {
+    RESETS.load(Ordering::Acquire)
+}
+
+fn reset() {
+    VERSION.fetch_add(1, Ordering::Release);
+    RESETS.fetch_add(1, Ordering::Release);
+}
 
 #[derive(Default)]
 pub(super) struct Owned {
@@ -95,6 +113,7 @@ pub fn enter(target: Target, list: Items) {
             }
             if owned.discarded.take().is_some_and(|before| before != fingerprint(item)) {
                 owned.written = false;
+                reset();
             }
             if !owned.written && (index == root || owned.names.is_empty()) {
                 copied.push(index);
@@ -109,6 +128,7 @@ pub fn enter(target: Target, list: Items) {
             let names = is_joint.then(|| (key(item), 1)).into_iter().collect();
             let owned = Owned { names, written: is_present, ..Owned::default() };
             table.insert(device, item.storage.span(), owned);
+            VERSION.fetch_add(1, Ordering::Release);
         }
         let Some((_, owned)) = table.at(device, item.storage.begin) else { continue };
         if owned.left.is_none() {
@@ -164,6 +184,7 @@ pub fn exit(target: Target, list: Items) {
 
 impl Owned {
     fn leave(&mut self, device: i32, span: Range<usize>, item: &mut Item) {
+        reset();
         if item.flags & flag::FROM != 0 {
             item.flags |= flag::ALWAYS;
             self.written &= item.storage.whole() != Some(span.clone());
@@ -252,11 +273,24 @@ fn forget(table: &mut Spans<Owned>, device: i32, start: usize) -> Option<Range<u
 }
 
 /// Notes that device code may write whichever components overlap `spans`.
+#[inline(always)]
 pub fn expose(device: i32, spans: impl Iterator<Item = Range<usize>>) {
-    let Some(mut table) = COMPONENTS.lock_unless_empty() else { return };
-    for span in spans {
-        for (_, owned) in table.overlapping(device, span) {
-            (owned.written, owned.discarded) = (true, None);
-        }
+    thread_local! {
+        static EXPOSED: Recent<bool> = const { Recent::new() };
     }
+    if COMPONENTS.is_empty() {
+        return;
+    }
+    let state = VERSION.load(Ordering::Acquire) << u16::BITS | device as usize;
+    spans.for_each(|span| {
+        EXPOSED.with(|it| it.get([span.start, span.end, state], || expose_span(device, span)));
+    });
+}
+
+#[inline(never)]
+fn expose_span(device: i32, span: Range<usize>) -> bool {
+    for (_, owned) in COMPONENTS.lock().overlapping(device, span) {
+        (owned.written, owned.discarded) = (true, None);
+    }
+    true
 }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::Table;
 use crate::construct::{Attachment, Item, Reason, flag};
 use crate::data::storage::host_bytes;
+use crate::engine::company::Company;
 use crate::engine::target::Target;
 use crate::program::registry;
 
@@ -93,6 +94,26 @@ pub fn changed<'a>(target: Target, items: impl Iterator<Item = &'a Item>) -> Vec
     found
 }
 
+/// Spares a launch that is alone the work that such an engine does for each pointer of a `from` item,
+/// where that item stays on the device anyway.
+#[inline(always)]
+pub fn spare_resident(target: Target, items: &mut [Item]) {
+    let engine = &target.devices.engine;
+    if engine.restores_old_pointers()
+        && !engine.company(target.number).is_some_and(Company::is_shared)
+        && let Some(mut holders) = HOLDERS.lock_unless_empty()
+    {
+        for item in
+            items.iter_mut().filter(|it| it.flags & (flag::FROM | flag::ALWAYS) == flag::FROM)
+        {
+            let begin = item.storage.begin;
+            if holders.at(target.number, begin).is_some() && target.mapped(begin).is_some() {
+                item.flags &= !flag::FROM;
+            }
+        }
+    }
+}
+
 /// The host's pointers, from before a copy back.
 #[derive(Default)]
 pub struct Saved {
@@ -105,7 +126,9 @@ impl Saved {
     pub fn take(&mut self, target: Target, items: &[Item], descriptors: &[Range<usize>]) {
         self.places.clear();
         self.places.extend_from_slice(descriptors);
-        if let Some(mut holders) = HOLDERS.lock_unless_empty() {
+        if target.devices.engine.restores_old_pointers()
+            && let Some(mut holders) = HOLDERS.lock_unless_empty()
+        {
             let mut touched = Vec::new();
             for item in items.iter().filter(|item| item.flags & flag::FROM != 0) {
                 let around = holders.overlapping(target.number, item.storage.span());

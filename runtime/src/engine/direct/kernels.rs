@@ -1,14 +1,14 @@
 //! Queues a kernel, with its data and its private copies.
 
-use std::cell::Cell;
-use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::{Device, Direct};
+use super::table::Table;
+use super::{Device, Direct, lookups};
 use crate::data::entries::{Entries, map_type};
 use crate::data::storage::host_bytes;
-use crate::engine::Grid;
 use crate::engine::target::Target;
+use crate::engine::{Grid, Watch};
 use crate::observer::{self, Role};
 use crate::report::stop;
 
@@ -21,64 +21,103 @@ static WAITS_AT_ONCE: LazyLock<bool> =
     LazyLock::new(|| crate::program::registry::is_on("REX_SYNC"));
 
 #[derive(Default)]
-struct Arguments {
+pub struct Arguments {
     values: Vec<u64>,
-    addresses: Vec<*const u64>,
-}
-
-thread_local! {
-    /// It has no destructor, as those of static objects run later and may have constructs.
-    static ARGUMENTS: ManuallyDrop<Cell<Option<Box<Arguments>>>> =
-        const { ManuallyDrop::new(Cell::new(None)) };
+    /// Those of the values.
+    addresses: Vec<usize>,
 }
 
 impl Direct {
-    pub(super) fn run(&self, target: Target, grid: Grid, entries: &Entries) {
-        let mut arguments = ARGUMENTS.with(|it| it.take()).unwrap_or_default();
-        let Arguments { values, addresses } = &mut *arguments;
-        // Kernels serve both engines, and libomptarget passes a pointer of its own first.
-        values.clear();
-        values.push(0);
-
+    #[inline(always)]
+    pub(super) fn run(&self, target: Target, grid: Grid, entries: &Entries) -> bool {
         let mut device = self.device(target);
-        let (function, stream) = (device.function(target, grid.kernel), device.stream.handle);
-        device.map(target, entries, values);
-        let has_copies = entries.iter().any(|entry| entry.has(map_type::PRIVATE));
-        let copies = has_copies.then(|| device.send_private(target, entries, &mut values[1..]));
-        // Other threads may queue work meanwhile. The entries' references keep their storage.
-        drop(device);
-
-        addresses.clear();
-        addresses.extend(values.iter().map(|value| value as *const u64));
-        let driver = &target.devices.driver;
-        let [[x, y, z], [i, j, k]] =
-            [grid.shape.grid, grid.shape.block].map(|it| it.map(|n| n as u32));
-        let (shared, addresses) = (grid.shared_bytes as u32, addresses.as_ptr());
-        // SAFETY: there is a value for each parameter, and the generated code vouches for them.
-        let call =
-            || unsafe { (driver.launch)(function, x, y, z, i, j, k, shared, stream, addresses, 0) };
-        let mut outcome = driver.on_stream(target.gpu(), call);
-        // The driver may need memory for the kernel's code or its stack.
-        if outcome.is_err_and(|it| it.is_out_of_memory()) && target.trim() {
-            outcome = driver.on_stream(target.gpu(), call);
+        if grid.stamp.is_some_and(|it| !self.holds(it)) {
+            return false;
         }
-
-        let mut device = self.device(target);
-        device.stream.recent.add(grid.kernel.number());
-        if let Err(error) = outcome {
-            device.stream.recent.fail(target, error);
+        if device.pass_resident(target, entries) {
+            device.start(target, grid);
+        } else {
+            device.map_and_start(target, grid, entries);
         }
-        device.stream.progress.add();
-        if *WAITS_AT_ONCE {
-            device.stream.wait(target);
-        }
-        device.unmap(target, entries);
-        copies.into_iter().flatten().for_each(|block| _ = device.release(target, block));
-        ARGUMENTS.with(|it| it.set(Some(arguments)));
+        true
     }
 }
 
 impl Device {
+    /// Gives the parameters their values, if no entry needs anything else. Since nothing is unmapped
+    /// before the kernel is queued, such entries need no references.
+    #[inline(always)]
+    fn pass_resident(&mut self, target: Target, entries: &Entries) -> bool {
+        let (values, table) = (&mut self.arguments.values, &mut self.table);
+        // Kernels serve both engines, and libomptarget passes a pointer of its own first.
+        values.clear();
+        values.push(0);
+        entries.iter().all(|entry| {
+            let (mut value, Range { start, end }) = (entry.base, entry.span.clone());
+            if !entry.has(map_type::LITERAL) {
+                let found = lookups::find(target.number, start, || table.answer(start));
+                let is_held = found.reaches(end) || entry.has(map_type::IMPLICIT);
+                let asks_more = entry.has(map_type::PRIVATE | map_type::ATTACH | map_type::ALWAYS);
+                match found.mapped().filter(|_| is_held && !asks_more) {
+                    Some(address) => value = address.wrapping_add(value.wrapping_sub(start)),
+                    None => return false,
+                }
+            }
+            if entry.has(map_type::PARAMETER) {
+                values.push(value as u64);
+            }
+            true
+        })
+    }
+
+    #[inline(never)]
+    fn map_and_start(&mut self, target: Target, grid: Grid, entries: &Entries) {
+        let mut values = std::mem::take(&mut self.arguments.values);
+        values.truncate(1);
+        self.table.begin_launch();
+        self.map(target, entries, &mut values);
+        let has_copies = entries.iter().any(|entry| entry.has(map_type::PRIVATE));
+        let copies = has_copies.then(|| self.send_private(target, entries, &mut values[1..]));
+        self.arguments.values = values;
+        self.start(target, grid);
+        self.unmap(target, entries);
+        self.table.end_launch();
+        copies.into_iter().flatten().for_each(|block| _ = self.release(target, block));
+    }
+
+    #[inline(always)]
+    fn start(&mut self, target: Target, grid: Grid) {
+        let (function, stream) = (self.function(target, grid.kernel), self.stream.handle);
+        let Arguments { values, addresses } = &mut self.arguments;
+        if addresses.len() < values.len() || addresses[0] != values.as_ptr() as usize {
+            *addresses = values.iter().map(|value| value as *const u64 as usize).collect();
+        }
+        let driver = &target.devices.driver;
+        let [[x, y, z], [i, j, k]] =
+            [grid.shape.grid, grid.shape.block].map(|it| it.map(|n| n as u32));
+        let (shared, addresses) = (grid.shared_bytes as u32, addresses.as_ptr().cast());
+        // SAFETY: there is a value for each parameter, and the generated code vouches for them.
+        let call =
+            || unsafe { (driver.launch)(function, x, y, z, i, j, k, shared, stream, addresses, 0) };
+        let launch = |table: &mut Table| {
+            let mut locate = |address| table.at(address).map(|it| it.translate(address));
+            observer::locating(&mut locate, || driver.on_stream(target.gpu(), call))
+        };
+        let mut outcome = launch(&mut self.table);
+        // The driver may need memory for the kernel's code or its stack.
+        if outcome.is_err_and(|it| it.is_out_of_memory()) && self.trim(target) {
+            outcome = launch(&mut self.table);
+        }
+        self.stream.recent.add(grid.kernel.number());
+        if let Err(error) = outcome {
+            self.stream.recent.fail(target, error);
+        }
+        self.stream.progress.add();
+        if *WAITS_AT_ONCE {
+            self.stream.wait(target);
+        }
+    }
+
     /// Makes the parameters of private copies lead to the device, and gives the blocks of those.
     #[inline(never)]
     fn send_private(

@@ -148,24 +148,14 @@ impl Device {
 
     /// Makes the device's copy of a pointer lead to that of `pointee`, if both are present.
     fn attach(&mut self, pointer: Range<usize>, pointee: usize) {
-        const WORD: usize = size_of::<usize>();
         let Some(shift) = self.table.find(&(pointee..pointee)).map(|it| it.translate(0)) else {
             return;
         };
         let Some(holder) = self.table.find(&pointer).filter(|it| it.holds(&pointer)) else {
             return;
         };
-        // SAFETY: it lies in mapped storage, which the program keeps alive.
-        let Some((address, rest)) =
-            unsafe { host_bytes(pointer.clone()) }.split_first_chunk::<WORD>()
-        else {
-            return;
-        };
-        let address = usize::from_ne_bytes(*address).wrapping_add(shift).to_ne_bytes();
-        let known = holder.attached.get(&pointer.start);
-        if known.is_none_or(|known| known.split_at(WORD) != (&address, rest)) {
-            holder.attached.insert(pointer.start, [&address, rest].concat().into());
-            trace::attachment(holder.name, pointer.start, usize::from_ne_bytes(address));
+        if let Some(address) = holder.attach(&pointer, shift) {
+            trace::attachment(holder.name, pointer.start, address);
             self.batch.pointers.push(pointer);
         }
     }

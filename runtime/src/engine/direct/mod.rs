@@ -1,12 +1,14 @@
 //! The engine that talks to the CUDA driver.
 //!
 //! Each device has a table of mappings, a pool and one in-order stream, which all host threads share
-//! under one lock. The lock is not held while a thread launches or waits at the end of a construct.
+//! under one lock. A launch holds it from its first mapping to its last, and no wait at the end of a
+//! construct does.
 
 mod boxes;
 mod cache;
 mod failure;
 mod kernels;
+mod lookups;
 mod mappings;
 mod modules;
 mod progress;
@@ -14,6 +16,7 @@ pub mod routines;
 mod stream;
 mod table;
 mod waits;
+mod watch;
 
 use std::any::Any;
 use std::ffi::{CStr, c_void};
@@ -22,7 +25,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::pool::Pool;
 use super::target::Target;
-use super::{Cache, Engine, Global, Grid, Operation, Queue};
+use super::{Cache, Engine, Global, Grid, Operation, Queue, Watch};
 use crate::construct::site::Site;
 use crate::data::entries::Entries;
 use crate::program::image::Image;
@@ -57,6 +60,7 @@ struct Device {
     stream: Stream,
     modules: Modules,
     batch: mappings::Batch,
+    arguments: kernels::Arguments,
     /// How many lists it has mapped.
     operations: u64,
     /// Blocks that postponed copies still read.
@@ -89,6 +93,16 @@ impl Direct {
         device
     }
 
+    #[inline(always)]
+    fn look_up(&self, target: Target, address: usize) -> lookups::Answer {
+        lookups::find(target.number, address, || self.answer(target, address))
+    }
+
+    #[inline(never)]
+    fn answer(&self, target: Target, address: usize) -> lookups::Answer {
+        self.lock(target).table.answer(address)
+    }
+
     /// For a call that may queue work.
     #[inline(always)]
     fn device(&self, target: Target) -> MutexGuard<'_, Device> {
@@ -109,9 +123,9 @@ impl Device {
             .map_err(|error| format!("device {} did not start ({error})", target.number))?;
         // The program's libraries and the other ranks on this GPU cannot ask for idle memory.
         let pool = Pool::new(stream.handle, gpu.memory_bytes / 8);
-        let (table, copies, modules, batch, operations, lingering) = Default::default();
+        let (table, copies, modules, batch, arguments, operations, lingering) = Default::default();
         let mut device =
-            Self { table, copies, pool, stream, modules, batch, operations, lingering };
+            Self { table, copies, pool, stream, modules, batch, arguments, operations, lingering };
         device.take_steps(target, steps)?;
         waits::check_at_exit();
         trace::detail(|| {
@@ -147,6 +161,7 @@ impl Engine for Direct {
     fn register(&self, _devices: &Devices, image: &'static Image, globals: Vec<Global>) {
         image.requires_shared_memory().then(share_memory);
         self.steps.add(Step::Load(image, globals));
+        table::change();
     }
 
     fn send_global(&self, _devices: &Devices, span: Range<usize>) {
@@ -181,16 +196,16 @@ impl Engine for Direct {
         }
     }
 
-    fn launch(&self, target: Target, grid: Grid, entries: &mut Entries) {
-        self.run(target, grid, entries);
+    fn launch(&self, target: Target, grid: Grid, entries: &mut Entries) -> bool {
+        self.run(target, grid, entries)
     }
 
     fn mapped(&self, target: Target, address: usize) -> Option<usize> {
-        self.lock(target).table.at(address).map(|mapping| mapping.translate(address))
+        self.look_up(target, address).mapped()
     }
 
     fn extended(&self, target: Target, address: usize) -> Option<usize> {
-        self.lock(target).table.find(&(address..address)).map(|mapping| mapping.translate(address))
+        self.look_up(target, address).extended()
     }
 
     fn associate(&self, target: Target, span: Range<usize>, address: usize) -> bool {
@@ -243,6 +258,10 @@ impl Engine for Direct {
     }
 
     fn cache(&self) -> Option<&dyn Cache> {
+        Some(self)
+    }
+
+    fn watch(&self) -> Option<&dyn Watch> {
         Some(self)
     }
 

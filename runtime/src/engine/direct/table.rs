@@ -3,6 +3,30 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::data::storage::host_bytes;
+
+const WORD: usize = size_of::<usize>();
+
+/// Counts the changes to any table that outlast the device's lock.
+static VERSION: AtomicU64 = AtomicU64::new(1);
+/// Counts those to mappings that are watched. After each, none is.
+static WATCHED: AtomicU64 = AtomicU64::new(1);
+
+#[inline(always)]
+pub fn version() -> u64 {
+    VERSION.load(Ordering::Acquire)
+}
+
+#[inline(always)]
+pub fn watched() -> u64 {
+    WATCHED.load(Ordering::Acquire)
+}
+
+pub fn change() {
+    VERSION.fetch_add(1, Ordering::Release);
+}
 
 /// Where a mapping's device storage comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +61,8 @@ pub struct Mapping {
     pub counts: [u64; 2],
     /// The number of the last operation that made it.
     pub made_in: u64,
+    /// It is watched while this is [`watched`].
+    pub watched_in: u64,
     pub name: Option<&'static CStr>,
     /// By their addresses on the host, the device's bytes of its attached pointers and descriptors.
     pub attached: BTreeMap<usize, Box<[u8]>>,
@@ -44,8 +70,36 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn new(span: Range<usize>, device: usize, home: Home) -> Self {
-        let (base, attached) = (span.start, BTreeMap::new());
-        Self { span, base, device, home, counts: [0; 2], made_in: 0, name: None, attached }
+        let (base, (counts, made_in, watched_in, name, attached)) =
+            (span.start, Default::default());
+        Self { span, base, device, home, counts, made_in, watched_in, name, attached }
+    }
+
+    fn alert_watchers(&self) {
+        if self.watched_in == watched() {
+            WATCHED.fetch_add(1, Ordering::Release);
+        }
+    }
+
+    /// The device's bytes for one of its pointers, if the target's copy is `shift` from the host's.
+    fn value(pointer: &Range<usize>, shift: usize) -> Option<([u8; WORD], &[u8])> {
+        // SAFETY: it lies in mapped storage, which the program keeps alive.
+        let (address, rest) = unsafe { host_bytes(pointer.clone()) }.split_first_chunk()?;
+        Some((usize::from_ne_bytes(*address).wrapping_add(shift).to_ne_bytes(), rest))
+    }
+
+    pub fn is_attached(&self, pointer: &Range<usize>, shift: usize) -> bool {
+        let both = self.attached.get(&pointer.start).zip(Self::value(pointer, shift));
+        both.is_some_and(|(known, (address, rest))| known.split_at(WORD) == (&address, rest))
+    }
+
+    /// Gives the pointer's new address, unless the device has those bytes already.
+    pub fn attach(&mut self, pointer: &Range<usize>, shift: usize) -> Option<usize> {
+        let (address, rest) =
+            Self::value(pointer, shift).filter(|_| !self.is_attached(pointer, shift))?;
+        self.attached.insert(pointer.start, [&address, rest].concat().into());
+        self.alert_watchers();
+        Some(usize::from_ne_bytes(address))
     }
 
     #[inline(always)]
@@ -76,16 +130,20 @@ impl Mapping {
     }
 }
 
-/// By their ends, so that the first after an address either holds it or is the next. None overlap.
 #[derive(Default)]
-pub struct Table(BTreeMap<usize, Mapping>);
+pub struct Table {
+    /// By their ends, so that the first after an address either holds it or is the next. None overlap.
+    mappings: BTreeMap<usize, Mapping>,
+    /// During a launch, how many it had before.
+    lasting: Option<usize>,
+}
 
 impl Table {
     /// The first mapping that has a byte of `span`. An empty span finds the one that holds its address,
     /// or a section of an array that does.
     #[inline(always)]
     pub fn find(&mut self, span: &Range<usize>) -> Option<&mut Mapping> {
-        let (_, next) = self.0.range_mut(span.start.checked_add(1)?..).next()?;
+        let (_, next) = self.mappings.range_mut(span.start.checked_add(1)?..).next()?;
         let meets = match span.is_empty() {
             true => next.base.min(next.span.start) <= span.start,
             false => next.span.start < span.end,
@@ -100,15 +158,26 @@ impl Table {
 
     /// It overlaps no other, and is not empty.
     pub fn insert(&mut self, mapping: Mapping) -> &mut Mapping {
-        self.0.entry(mapping.span.end).or_insert(mapping)
+        self.lasting.is_none().then(change);
+        self.mappings.entry(mapping.span.end).or_insert(mapping)
     }
 
     pub fn remove(&mut self, end: usize) -> Option<Mapping> {
-        self.0.remove(&end)
+        self.lasting.is_none().then(change);
+        self.mappings.remove(&end).inspect(Mapping::alert_watchers)
+    }
+
+    /// What a launch maps and unmaps under one lock is no change to anyone else.
+    pub fn begin_launch(&mut self) {
+        self.lasting = Some(self.mappings.len());
+    }
+
+    pub fn end_launch(&mut self) {
+        (self.lasting.take() != Some(self.mappings.len())).then(change);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Mapping> {
-        self.0.values()
+        self.mappings.values()
     }
 }
 

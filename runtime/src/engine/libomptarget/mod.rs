@@ -156,8 +156,8 @@ impl Engine for Libomptarget {
         }
     }
 
-    fn launch(&self, target: Target, grid: Grid, entries: &mut Entries) {
-        let Grid { kernel, shape, shared_bytes } = grid;
+    fn launch(&self, target: Target, grid: Grid, entries: &mut Entries) -> bool {
+        let Grid { kernel, shape, shared_bytes, .. } = grid;
         let (teams, threads) = (shape.grid.map(|n| n as u32), shape.block.map(|n| n as u32));
         let mut arguments = KernelArguments {
             version: 3,
@@ -192,6 +192,7 @@ impl Engine for Libomptarget {
         if status != 0 {
             stop(format_args!("{site}: the kernel could not be launched on device {device}"));
         }
+        true
     }
 
     fn mapped(&self, target: Target, address: usize) -> Option<usize> {
@@ -261,6 +262,10 @@ impl Engine for Libomptarget {
             b"omp_target_free" if registry::shares_memory() => c"llvm_omp_target_free_shared",
             _ => name,
         })
+    }
+
+    fn restores_old_pointers(&self) -> bool {
+        true
     }
 
     fn company(&self, device: i32) -> Option<&Company> {

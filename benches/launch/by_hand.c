@@ -1,9 +1,10 @@
 /* Launches the translated kernels with nothing between the caller and libomptarget 22. */
+#include "launch.h"
+
+#ifdef BY_HAND
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "launch.h"
 
 struct entry {
   uint64_t reserved;
@@ -38,10 +39,11 @@ void find_kernels(void) {
   }
 }
 
-static void launch(void *kernel, const int64_t *types, int64_t bytes, int n, double *x,
-                   const double *goal, double rate) {
+static void launch(void *kernel, const int64_t *types, int64_t bytes) {
+  const intptr_t n = LENGTH;
+  const double rate = 1e-4;
   /* The last is the window of the grid, from iteration 0 to n. */
-  const void *values[] = {(void *)(intptr_t)n, x, NULL, goal, (void *)((intptr_t)n << 32)};
+  const void *values[] = {(void *)n, x, NULL, goal, (void *)(n << 32)};
   memcpy(&values[2], &rate, sizeof rate);
   const int64_t sizes[] = {0, bytes, 0, bytes, 0};
   const uint32_t teams = (n + THREADS - 1) / THREADS;
@@ -51,12 +53,14 @@ static void launch(void *kernel, const int64_t *types, int64_t bytes, int n, dou
   if (__tgt_target_kernel(NULL, 0, teams, THREADS, kernel, &arguments) != 0) abort();
 }
 
-void direct_with_pointers(int n, double *x, const double *goal, double rate) {
+/* libomptarget looks up the two pointers, as it does for clang. */
+void by_hand_with_pointers(int turn) {
   static const int64_t types[] = {LITERAL, MAPPED, LITERAL, MAPPED, LITERAL};
-  launch(c_kernel, types, 0, n, x, goal, rate);
+  launch(c_kernel, types, 0);
 }
 
-void direct_with_arrays(int n, double *x, const double *goal, double rate) {
+void by_hand_with_arrays(int turn) {
   static const int64_t types[] = {LITERAL, MAPPED | TO | FROM, LITERAL, MAPPED | TO, LITERAL};
-  launch(fortran_kernel, types, n * sizeof *x, n, x, goal, rate);
+  launch(fortran_kernel, types, sizeof x);
 }
+#endif
