@@ -270,6 +270,11 @@ impl Driver {
         if ENTERED.get() != self.context(gpu)? {
             self.enter(gpu)?;
         }
+        self.in_context(gpu, call)
+    }
+
+    #[inline(always)]
+    fn in_context(&self, gpu: &Gpu, call: impl Fn() -> c_int) -> Result<(), Error> {
         match self.check(call()) {
             Err(error) if error.is_of_context() => {
                 self.enter(gpu).and_then(|()| self.check(call()))
@@ -304,9 +309,11 @@ impl Driver {
         self.check(unsafe { (self.fill_bytes)(at, value, bytes, stream) })
     }
 
-    pub fn wait(&self, stream: usize) -> Result<(), Error> {
+    /// It leaves the thread's context as it is unless the driver insists, since the program's own CUDA
+    /// calls may come next.
+    pub fn wait(&self, gpu: &Gpu, stream: usize) -> Result<(), Error> {
         // SAFETY: the driver checks the handle.
-        self.check(unsafe { (self.wait_for_stream)(stream) })
+        self.in_context(gpu, || unsafe { (self.wait_for_stream)(stream) })
     }
 
     /// Waits for all of its streams.

@@ -106,7 +106,7 @@ impl Pool {
         }
         let driver = &target.devices.driver;
         // An error of queued work is reported by the next wait of its owner.
-        let _ = driver.enter(target.gpu()).and_then(|()| driver.wait(self.stream));
+        let _ = driver.enter(target.gpu()).and_then(|()| driver.wait(target.gpu(), self.stream));
         let mut keys = Vec::from_iter(self.idle.keys().copied());
         keys.sort_unstable_by_key(|(_, returned)| *returned);
         for key in keys {

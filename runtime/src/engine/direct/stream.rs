@@ -87,7 +87,7 @@ impl Stream {
 
     pub fn wait(&mut self, target: Target) {
         let work = self.before_wait(target);
-        let outcome = target.devices.driver.wait(self.handle);
+        let outcome = target.devices.driver.wait(target.gpu(), self.handle);
         self.after_wait(target, work, outcome);
     }
 

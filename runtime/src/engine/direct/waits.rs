@@ -37,7 +37,7 @@ impl Direct {
         let mut device = self.device(target);
         let (work, stream) = (device.stream.before_wait(target), device.stream.handle);
         drop(device);
-        let outcome = target.devices.driver.wait(stream);
+        let outcome = target.devices.driver.wait(target.gpu(), stream);
         self.device(target).stream.after_wait(target, work, outcome);
     }
 
@@ -51,7 +51,7 @@ impl Direct {
             let progress = self.progress(target);
             if !progress.is_done(progress.queued()) {
                 let stream = self.lock(target).stream.handle;
-                if let Err(error) = devices.driver.wait(stream) {
+                if let Err(error) = devices.driver.wait(target.gpu(), stream) {
                     self.lock(target).stream.recent.fail(target, error);
                 }
             }

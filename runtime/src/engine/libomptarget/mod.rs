@@ -248,7 +248,7 @@ impl Engine for Libomptarget {
         let zeroed = driver.enter(target.gpu()).and_then(|()| {
             // SAFETY: the thread has a context, and the driver checks the address.
             unsafe { driver.fill(address, 0, bytes, DEFAULT_STREAM) }?;
-            driver.wait(DEFAULT_STREAM)
+            driver.wait(target.gpu(), DEFAULT_STREAM)
         });
         if let Err(error) = zeroed {
             stop(format_args!("{}: device {} failed ({error})", target.site, target.number));
