@@ -6,8 +6,9 @@ use rex_ir::{
     Declaration, Global, Indirection, Language, Linkage, Macro, ProcedureId, Span, Type, Unit,
 };
 
-use super::types::typed;
-use super::{Printer, text};
+use super::Printer;
+use super::code::text;
+use super::declarations::types::typed;
 use crate::writer::{SOFT, list};
 
 pub(super) const NAMESPACE: &str = "rex_program";

@@ -9,34 +9,15 @@
 //! | allocatable, pointer or optional scalar | `T *` |
 //! | any other scalar or record | `T` or `T &` |
 
-mod bins;
-mod call;
-mod component;
-mod copies;
-mod declare;
-mod designator;
-mod expr;
+mod code;
+mod declarations;
 mod file;
-mod intrinsic;
-mod kernel;
 mod line_map;
-mod literal;
-mod loops;
 mod markers;
 mod names;
-mod output;
-mod parts;
-mod procedure;
-mod record;
-mod reducer;
 mod replace;
 mod reserved;
-mod signature;
-mod step;
-mod stmt;
-mod text;
-mod types;
-mod worksharing;
+mod threads;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -47,7 +28,7 @@ use rex_ir::{Origin, ProcedureId, RecordId, Sources, Span, SymbolId, Unit};
 use serde::{Deserialize, Serialize};
 
 use crate::writer::Writer;
-use loops::Jumps;
+use code::loops::Jumps;
 use names::Names;
 pub use replace::{KERNEL_MACRO, Replacement};
 

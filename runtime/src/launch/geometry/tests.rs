@@ -1,4 +1,3 @@
-
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -5,13 +5,14 @@ use rex_ir::{
     Type,
 };
 
-use super::call::{Convention, convention};
-use super::types::{is_address, typed};
-use super::{Printer, STACK, lack_macro, text};
+use crate::cuda::code::call::{Convention, convention};
+use crate::cuda::code::text;
+use crate::cuda::declarations::types::{is_address, typed};
+use crate::cuda::{Printer, STACK, lack_macro};
 use crate::writer::call;
 
 impl Printer<'_> {
-    pub(super) fn prototype(&mut self, id: ProcedureId) {
+    pub fn prototype(&mut self, id: ProcedureId) {
         self.macros(&self.unit[id].macros);
         let plain =
             self.unit[id].plain_form().filter(|_| self.plan.optional_imports().any(|it| it == id));
@@ -25,7 +26,7 @@ impl Printer<'_> {
         self.out.margin("#endif");
     }
 
-    pub(super) fn procedure(&mut self, id: ProcedureId) {
+    pub fn procedure(&mut self, id: ProcedureId) {
         let procedure = &self.unit[id];
         self.macros(&procedure.macros);
         let form =
@@ -191,12 +192,12 @@ impl Printer<'_> {
     }
 
     /// The result variable of the current function.
-    pub(super) fn result(&self) -> Option<SymbolId> {
+    pub fn result(&self) -> Option<SymbolId> {
         self.unit[self.function.procedure?].result
     }
 
     /// Returns from the current function, with `value` or else its result.
-    pub(super) fn leave(&mut self, value: Option<String>) {
+    pub fn leave(&mut self, value: Option<String>) {
         let result = self.result().map(|result| match &self.unit[result] {
             symbol if symbol.indirection != Indirection::Direct => self.name(result),
             symbol if matches!(symbol.ty, Type::Array(_) | Type::Character { .. }) => {

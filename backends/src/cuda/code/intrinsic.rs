@@ -4,8 +4,8 @@
 
 use rex_ir::{Expr, ExprKind, Intrinsic, Type};
 
-use super::Printer;
-use super::expr::{Code, Precedence};
+use crate::cuda::Printer;
+use crate::cuda::code::expr::{Code, Precedence};
 use crate::writer::{SOFT, call, group};
 
 /// The function of the math library for a real argument, without its `f`.
@@ -32,12 +32,7 @@ fn math_function(intrinsic: Intrinsic) -> Option<&'static str> {
 }
 
 impl Printer<'_> {
-    pub(super) fn intrinsic(
-        &self,
-        intrinsic: Intrinsic,
-        given: &[Option<Expr>],
-        ty: &Type,
-    ) -> Code {
+    pub fn intrinsic(&self, intrinsic: Intrinsic, given: &[Option<Expr>], ty: &Type) -> Code {
         use Intrinsic::*;
         let present: Vec<&Expr> = given.iter().flatten().collect();
         match (intrinsic, present.as_slice()) {

@@ -3,16 +3,16 @@
 use rex_ir::plan::{AXES, Chunk, Loops, Parameter, Sharing, Split, Workers};
 use rex_ir::{LoopControl, LoopTest, Stmt};
 
-use super::Printer;
-use super::kernel::window_name;
-use super::loops::Jumps;
+use crate::cuda::Printer;
+use crate::cuda::code::loops::Jumps;
+use crate::cuda::declarations::kernel::window_name;
 use crate::writer::{SOFT, call};
 
 /// In a loop that scans, a thread also makes the passes in which it has none.
-pub(super) const HAS_ITERATION: &str = "rex_scan.has_iteration()";
+pub const HAS_ITERATION: &str = "rex_scan.has_iteration()";
 
 impl Printer<'_> {
-    pub(super) fn shared_loops(&mut self, loops: &Loops, body: &[Stmt]) {
+    pub fn shared_loops(&mut self, loops: &Loops, body: &[Stmt]) {
         let nest = &loops.nest;
         // These loops, from the outermost in, are one sequence of numbered iterations.
         let (joined, separate) = match loops.sharing {

@@ -2,13 +2,13 @@
 
 use rex_ir::{Expr, ExprKind, Loop, LoopControl, LoopEnd, LoopTest, Stmt, Unrolling};
 
-use super::Printer;
-use super::expr::Precedence;
+use crate::cuda::Printer;
+use crate::cuda::code::expr::Precedence;
 use crate::writer::{SOFT, call, group};
 
 /// The statements that `Break` and `Continue` stand for.
 #[derive(Clone)]
-pub(super) struct Jumps {
+pub struct Jumps {
     pub on_break: String,
     pub on_continue: String,
 }
@@ -20,18 +20,18 @@ impl Default for Jumps {
 }
 
 impl Printer<'_> {
-    pub(super) fn jumps(&self) -> Jumps {
+    pub fn jumps(&self) -> Jumps {
         self.function.loops.last().cloned().unwrap_or_default()
     }
 
     /// Prints the body of a loop.
-    pub(super) fn loop_body(&mut self, jumps: Jumps, body: &[Stmt]) {
+    pub fn loop_body(&mut self, jumps: Jumps, body: &[Stmt]) {
         self.function.loops.push(jumps);
         self.braced(body);
         self.function.loops.pop();
     }
 
-    pub(super) fn counted_loop(&mut self, nest: &Loop) {
+    pub fn counted_loop(&mut self, nest: &Loop) {
         let (control, end) = (&nest.control, nest.end);
         let is_scoped = end == LoopEnd::SavedLimit || (end == LoopEnd::Count && control.declares);
         if is_scoped {
@@ -108,7 +108,7 @@ impl Printer<'_> {
         ]
     }
 
-    pub(super) fn while_loop(
+    pub fn while_loop(
         &mut self,
         condition: Option<&Expr>,
         test_first: bool,

@@ -3,8 +3,8 @@
 use rex_ir::Expr;
 use rex_ir::plan::{Kernel, PassedComponent, Route};
 
-use super::Printer;
-use super::types::typed;
+use crate::cuda::Printer;
+use crate::cuda::declarations::types::typed;
 use crate::writer::call;
 
 impl Printer<'_> {
@@ -34,12 +34,12 @@ impl Printer<'_> {
         [slot(&address, "_origin")].into_iter().chain(strides).collect()
     }
 
-    pub(super) fn component_slots(&self, kernel: &Kernel) -> Vec<(String, String)> {
+    pub fn component_slots(&self, kernel: &Kernel) -> Vec<(String, String)> {
         let named = self.component_names(kernel);
         named.iter().flat_map(|(component, name)| self.slots_of(component, name)).collect()
     }
 
-    pub(super) fn bind_components(&mut self, kernel: &Kernel) {
+    pub fn bind_components(&mut self, kernel: &Kernel) {
         let named = self.component_names(kernel);
         for (component, name) in &named {
             let slots = self.slots_of(component, name).into_iter().map(|(_, name)| name);
@@ -51,7 +51,7 @@ impl Printer<'_> {
     }
 
     /// What takes the subscripts of an array, if it is one of them.
-    pub(super) fn passed_component(&self, array: &Expr) -> Option<String> {
+    pub fn passed_component(&self, array: &Expr) -> Option<String> {
         let passed = Some(&self.function.components).filter(|it| !it.is_empty())?;
         let route = Route::of(array, self.unit)?;
         passed.iter().find(|it| it.0 == route).map(|it| it.1.clone())

@@ -3,7 +3,7 @@
 use rex_ir::plan::{Among, Copies, PrivateCopy, Reduction};
 use rex_ir::{SymbolId, Type};
 
-use super::Printer;
+use crate::cuda::Printer;
 use crate::writer::{SOFT, call};
 
 fn binned(copies: &Copies) -> impl Iterator<Item = (&PrivateCopy, &Reduction, u64)> {
@@ -15,7 +15,7 @@ fn binned(copies: &Copies) -> impl Iterator<Item = (&PrivateCopy, &Reduction, u6
 
 impl Printer<'_> {
     /// Until [`Self::finish_bins`], each element of these arrays is named through its bins.
-    pub(super) fn declare_bins(&mut self, copies: &Copies) {
+    pub fn declare_bins(&mut self, copies: &Copies) {
         let mut sums = Vec::new();
         for (copy, reduction, bytes) in binned(copies) {
             let (id, name) = (copy.symbol, self.name(copy.symbol));
@@ -48,7 +48,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn finish_bins(&mut self, copies: &Copies) {
+    pub fn finish_bins(&mut self, copies: &Copies) {
         for (copy, ..) in binned(copies) {
             self.line(format!("{}.finish();", self.derived_name(copy.symbol, "bins")));
             self.function.bins.remove(&copy.symbol);
@@ -56,7 +56,7 @@ impl Printer<'_> {
     }
 
     /// An element of an array, which may have bins.
-    pub(super) fn through_bins(&self, array: Option<SymbolId>, element: String) -> String {
+    pub fn through_bins(&self, array: Option<SymbolId>, element: String) -> String {
         match array.filter(|id| self.function.bins.contains(id)) {
             Some(id) => format!("{}({element})", self.derived_name(id, "bins")),
             None => element,

@@ -3,7 +3,7 @@
 use rex_ir::plan::{Part, Place, PrivateCopy};
 use rex_ir::{Field, Indirection, Type};
 
-use super::Printer;
+use crate::cuda::Printer;
 use crate::writer::call;
 
 /// The same thing in a copy and in its original.
@@ -27,7 +27,7 @@ enum Moment {
 
 impl Printer<'_> {
     /// Declares what owns the parts' storage.
-    pub(super) fn declare_parts(&mut self, copy: &PrivateCopy) {
+    pub fn declare_parts(&mut self, copy: &PrivateCopy) {
         if !copy.parts.is_empty() {
             let is_shared = matches!(copy.place, Place::Shared | Place::Heap);
             let owner = if is_shared { "TeamParts" } else { "Parts" };
@@ -35,18 +35,19 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn start_parts(&mut self, copy: &PrivateCopy) {
+    pub fn start_parts(&mut self, copy: &PrivateCopy) {
         self.all_parts(copy, Moment::Start);
     }
 
-    pub(super) fn end_parts(&mut self, copy: &PrivateCopy) {
+    pub fn end_parts(&mut self, copy: &PrivateCopy) {
         self.all_parts(copy, Moment::End);
     }
 
     fn all_parts(&mut self, copy: &PrivateCopy, moment: Moment) {
         let id = copy.symbol;
         let whole = Pair { mine: self.name(id), theirs: self.derived_name(id, "original") };
-        let is_one = self.unit[id].ty.rank() == 0 && !super::types::is_address(&self.unit[id]);
+        let is_one = self.unit[id].ty.rank() == 0
+            && !crate::cuda::declarations::types::is_address(&self.unit[id]);
         let records = match is_one {
             true => whole,
             false => whole.map(|name| call("rex::elements", [self.data_of(id, name.into())])),

@@ -2,17 +2,17 @@
 
 use rex_ir::{Fragment, Indirect, Meaning, Piece, Pieces, SymbolId};
 
-use super::Printer;
+use crate::cuda::Printer;
 use crate::writer::traced;
 
 impl Printer<'_> {
-    pub(super) fn fragment(&self, fragment: &Fragment) -> String {
+    pub fn fragment(&self, fragment: &Fragment) -> String {
         spell(&fragment.text, &fragment.indirect, &|array, text| self.through_bins(array, text))
     }
 }
 
 /// Text that is no part of a fragment, and so has no read-only loads.
-pub(super) fn plain(text: &Pieces) -> String {
+pub fn plain(text: &Pieces) -> String {
     spell(text, &[], &|_, text| text)
 }
 

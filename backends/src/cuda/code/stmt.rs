@@ -3,16 +3,17 @@
 use rex_ir::plan::{PrivateCopy, StepKind};
 use rex_ir::{Case, Expr, ExprKind, Intrinsic, Span, Stmt, StmtKind, SymbolId, Type, Unit};
 
-use super::expr::{Code, Precedence};
-use super::file::comment_text;
-use super::{Printer, text};
+use crate::cuda::Printer;
+use crate::cuda::code::expr::{Code, Precedence};
+use crate::cuda::code::text;
+use crate::cuda::file::comment_text;
 use crate::writer::{SOFT, call, group, untraced};
 
 /// After a longer target, a value that does not fit starts on the next line.
 const LONG_TARGET: usize = 40;
 
 impl Printer<'_> {
-    pub(super) fn block(&mut self, body: &[Stmt]) {
+    pub fn block(&mut self, body: &[Stmt]) {
         let mut previous = None;
         for stmt in body {
             if previous.replace(stmt.span) != Some(stmt.span) && self.follows_blank_line(stmt.span)
@@ -28,7 +29,7 @@ impl Printer<'_> {
     }
 
     /// Prints statements that have braces to themselves, so that one block needs no more.
-    pub(super) fn braced(&mut self, body: &[Stmt]) {
+    pub fn braced(&mut self, body: &[Stmt]) {
         match body {
             // In C text, a block may declare the name of the loop's variable again.
             [Stmt { kind: StmtKind::Block(inner), .. }] if !self.names.is_verbatim() => {
@@ -49,12 +50,12 @@ impl Printer<'_> {
     }
 
     /// Whether a statement declares a variable that nothing names.
-    pub(super) fn is_left_out(&self, stmt: &Stmt) -> bool {
+    pub fn is_left_out(&self, stmt: &Stmt) -> bool {
         matches!(stmt.kind, StmtKind::Declare { symbol, initializer: None, .. }
             if !self.is_needed(symbol) && !self.names.is_verbatim())
     }
 
-    pub(super) fn stmt(&mut self, stmt: &Stmt) {
+    pub fn stmt(&mut self, stmt: &Stmt) {
         match &stmt.kind {
             StmtKind::Comment(text) => {
                 let gap = if text.starts_with(char::is_alphanumeric) { " " } else { "" };

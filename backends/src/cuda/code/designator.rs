@@ -2,13 +2,13 @@
 
 use rex_ir::{BinaryOp, Expr, ExprKind, Field, Indirection, Intrinsic, Storage, Subscript, Type};
 
-use super::Printer;
-use super::expr::{Code, Precedence, widens};
-use super::types::is_address;
+use crate::cuda::Printer;
+use crate::cuda::code::expr::{Code, Precedence, widens};
+use crate::cuda::declarations::types::is_address;
 use crate::writer::call;
 
 impl Printer<'_> {
-    pub(super) fn designator(&self, expr: &Expr) -> Code {
+    pub fn designator(&self, expr: &Expr) -> Code {
         if let Some(address) = self.held_address(expr) {
             return Code::new(format!("*{address}"), Precedence::Unary);
         }
@@ -36,7 +36,7 @@ impl Printer<'_> {
     }
 
     /// A variable or field itself: the address or descriptor, if it has one.
-    pub(super) fn holder(&self, expr: &Expr) -> String {
+    pub fn holder(&self, expr: &Expr) -> String {
         match &expr.kind {
             ExprKind::Variable(symbol) => self.name(*symbol),
             ExprKind::Member { base, field } if base.ty.rank() == 0 => {
@@ -61,7 +61,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn field(&self, base: &Expr, index: usize) -> Option<&Field> {
+    pub fn field(&self, base: &Expr, index: usize) -> Option<&Field> {
         let ty = match base.ty.element() {
             Type::Pointer(target) => target,
             other => other,
@@ -80,7 +80,7 @@ impl Printer<'_> {
     }
 
     /// The address that a scalar is reached through, if it is allocatable, a pointer or optional.
-    pub(super) fn held_address(&self, expr: &Expr) -> Option<String> {
+    pub fn held_address(&self, expr: &Expr) -> Option<String> {
         let held = match &expr.kind {
             ExprKind::Variable(symbol) => is_address(&self.unit[*symbol]),
             ExprKind::Member { base, field } if expr.ty.rank() == 0 => self
@@ -147,7 +147,7 @@ impl Printer<'_> {
     }
 
     /// Something that a reference can bind to: the variable, or else a copy of the value.
-    pub(super) fn reference(&self, expr: &Expr) -> String {
+    pub fn reference(&self, expr: &Expr) -> String {
         match expr.root().map(|root| &self.unit[root]) {
             Some(root) if !matches!(root.storage, Storage::Constant(_)) => {
                 let in_view = root.ty.rank() > 0 || is_address(root);
@@ -163,7 +163,7 @@ impl Printer<'_> {
     }
 
     /// The address of a scalar or of an array's first element, which is null if it has none.
-    pub(super) fn address(&self, expr: &Expr) -> String {
+    pub fn address(&self, expr: &Expr) -> String {
         match (&expr.ty, &expr.kind) {
             (_, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. }) => "nullptr".into(),
             (Type::Array(_), _) => format!("{}.data", self.object(expr)),

@@ -2,11 +2,11 @@
 
 use rex_ir::{Reducer, ReducerId, Stmt, SymbolId};
 
-use super::Printer;
+use crate::cuda::Printer;
 use crate::writer::call;
 
 impl Printer<'_> {
-    pub(super) fn reducers(&mut self) {
+    pub fn reducers(&mut self) {
         for (index, reducer) in self.unit.reducers.iter().enumerate() {
             self.blank();
             self.macros(&reducer.macros);
@@ -20,7 +20,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn reducer_name(&self, id: ReducerId) -> String {
+    pub fn reducer_name(&self, id: ReducerId) -> String {
         let name = &self.unit[id].name;
         let word = if name.chars().all(|each| each.is_ascii_alphanumeric() || each == '_') {
             name

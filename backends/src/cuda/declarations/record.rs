@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rex_ir::{DescriptorLayout, Expr, Field, Indirection, Record, RecordId, Type};
 
-use super::Printer;
-use super::types::typed;
+use crate::cuda::Printer;
+use crate::cuda::declarations::types::typed;
 use crate::writer::list;
 
 enum Slot {
@@ -16,7 +16,7 @@ enum Slot {
 
 impl Printer<'_> {
     /// Defines the records that the file names, each after those that it holds.
-    pub(super) fn records(&mut self) {
+    pub fn records(&mut self) {
         let mut reached = BTreeSet::new();
         let mut pointed_to = BTreeSet::new();
         let mut order = Vec::new();
@@ -139,7 +139,7 @@ impl Printer<'_> {
     }
 
     /// A braced list that gives each field its value, or else its default.
-    pub(super) fn fields(&self, id: RecordId, values: &[Option<&Expr>]) -> String {
+    pub fn fields(&self, id: RecordId, values: &[Option<&Expr>]) -> String {
         let record = &self.unit[id];
         let value = |slot| {
             let Slot::Field(index) = slot else { return None };
@@ -159,7 +159,7 @@ impl Printer<'_> {
     }
 
     /// What a new variable of a type starts as, if the type says.
-    pub(super) fn default_value(&self, ty: &Type) -> Option<String> {
+    pub fn default_value(&self, ty: &Type) -> Option<String> {
         let Type::Record(id) = ty else { return None };
         self.has_default(*id).then(|| self.fields(*id, &[]))
     }

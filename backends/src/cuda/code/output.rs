@@ -2,8 +2,8 @@
 
 use rex_ir::{Expr, ExprKind, Output, Span, Type};
 
-use super::Printer;
-use super::literal::escaped;
+use crate::cuda::Printer;
+use crate::cuda::code::literal::escaped;
 use crate::writer::call;
 
 /// What CUDA's `printf` takes.
@@ -23,7 +23,7 @@ impl Message {
 }
 
 impl Printer<'_> {
-    pub(super) fn print(&mut self, output: &Output, span: Span) {
+    pub fn print(&mut self, output: &Output, span: Span) {
         let Output { format, advances, items } = output;
         if format.is_none() && items.len() <= VALUES_PER_CALL && items.iter().all(suits_printf) {
             return self.print_list(items);
@@ -63,7 +63,7 @@ impl Printer<'_> {
         self.send(message);
     }
 
-    pub(super) fn stop(&mut self, code: Option<&Expr>, error: bool, span: Span) {
+    pub fn stop(&mut self, code: Option<&Expr>, error: bool, span: Span) {
         let mut message = Message::default();
         message.text(self.place(span).as_bytes());
         message.format += if error { ": ERROR STOP" } else { ": STOP" };

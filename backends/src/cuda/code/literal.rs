@@ -2,13 +2,13 @@
 
 use rex_ir::{Element, Expr, ExprKind, Indirection, Intrinsic, Type};
 
-use super::Printer;
-use super::expr::{Code, Precedence};
-use super::types::real_name;
+use crate::cuda::Printer;
+use crate::cuda::code::expr::{Code, Precedence};
+use crate::cuda::declarations::types::real_name;
 use crate::writer::list;
 
 /// The text of a string literal, without its quotes.
-pub(super) fn escaped(bytes: &[u8]) -> String {
+pub fn escaped(bytes: &[u8]) -> String {
     let mut text = String::new();
     let mut previous = 0;
     for &byte in bytes {
@@ -29,7 +29,7 @@ fn signed(text: String) -> Code {
     Code::new(text, precedence)
 }
 
-pub(super) fn real(digits: &str, bytes: u8) -> Code {
+pub fn real(digits: &str, bytes: u8) -> Code {
     let magnitude = digits.trim_start_matches(['-', '+']);
     let sign = if digits.starts_with('-') { "-" } else { "" };
     let suffix = if bytes == 4 { "f" } else { "" };
@@ -47,7 +47,7 @@ pub(super) fn real(digits: &str, bytes: u8) -> Code {
 }
 
 impl Printer<'_> {
-    pub(super) fn integer(&self, value: i128, ty: &Type) -> Code {
+    pub fn integer(&self, value: i128, ty: &Type) -> Code {
         let suffix = match ty {
             Type::Integer { bytes: 4, signed: false } => "u",
             Type::Integer { bytes: 8, signed: false } => "UL",
@@ -65,7 +65,7 @@ impl Printer<'_> {
     }
 
     /// Initializes storage of type `ty`, which is a C array if `ty` is an array.
-    pub(super) fn initializer(&self, ty: &Type, value: &Expr) -> String {
+    pub fn initializer(&self, ty: &Type, value: &Expr) -> String {
         match (ty, &value.kind) {
             (_, ExprKind::Text(fragment)) => self.fragment(fragment),
             (Type::Array(array), _) => {
@@ -108,7 +108,7 @@ impl Printer<'_> {
     }
 
     /// Initializes one field of a record.
-    pub(super) fn field_initializer(&self, field: &rex_ir::Field, value: &Expr) -> String {
+    pub fn field_initializer(&self, field: &rex_ir::Field, value: &Expr) -> String {
         match (&value.kind, field.indirection) {
             (ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. }, _) => "{}".into(),
             (_, Indirection::Direct) if field.ty.rank() > 0 => {

@@ -3,9 +3,9 @@
 use rex_ir::plan::{AXES, BlockSize, Capture, Kernel, Parameter, Passing, Quantity, Writers};
 use rex_ir::{Bound, Indirection, SymbolId, Type};
 
-use super::signature::WINDOW;
-use super::types::is_address;
-use super::{KERNEL_MACRO, Printer, STACK, Single};
+use crate::cuda::declarations::signature::WINDOW;
+use crate::cuda::declarations::types::is_address;
+use crate::cuda::{KERNEL_MACRO, Printer, STACK, Single};
 use crate::writer::{SOFT, call, list};
 
 const HEADING: &str = "extern \"C\" __global__ void";
@@ -13,7 +13,7 @@ const HEADING: &str = "extern \"C\" __global__ void";
 const HIDDEN: &str = "void *";
 
 impl Printer<'_> {
-    pub(super) fn kernel(&mut self, kernel: &Kernel) {
+    pub fn kernel(&mut self, kernel: &Kernel) {
         let region = &self.unit.regions[kernel.region];
         let directive = &region.construct.directive;
         // Types that the host procedure declares may clash with another kernel's.
@@ -107,7 +107,7 @@ impl Printer<'_> {
         self.close();
     }
 
-    pub(super) fn slot_name(&self, parameter: &Parameter) -> String {
+    pub fn slot_name(&self, parameter: &Parameter) -> String {
         let numbered =
             |symbol: SymbolId, what: &str, dimension: usize| match self.unit[symbol].ty.rank() {
                 1 => self.derived_name(symbol, what),
@@ -128,7 +128,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn binding(&self, capture: &Capture) -> Binding {
+    pub fn binding(&self, capture: &Capture) -> Binding {
         let symbol = &self.unit[capture.symbol];
         let fills_slot = matches!(symbol.ty, Type::Pointer(_) | Type::Integer { bytes: 8, .. });
         match (&symbol.ty, capture.passing) {
@@ -154,7 +154,7 @@ impl Printer<'_> {
     }
 
     /// The type of the elements under all dimensions, and under a pointer to rows of them.
-    pub(super) fn element_name(&self, id: SymbolId) -> String {
+    pub fn element_name(&self, id: SymbolId) -> String {
         if let Some(element) = self.unit[id].spelling.as_ref().and_then(|it| it.element.clone()) {
             return element;
         }
@@ -243,12 +243,12 @@ impl Printer<'_> {
     }
 }
 
-pub(super) fn window_name(axis: usize) -> String {
+pub fn window_name(axis: usize) -> String {
     format!("rex_{}", AXES[axis])
 }
 
 /// How a capture's parameter becomes a variable under the user's name.
-pub(super) enum Binding {
+pub enum Binding {
     /// The parameter is the variable.
     Itself,
     /// A value in the low bytes of a slot.

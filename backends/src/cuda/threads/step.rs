@@ -4,14 +4,14 @@ use rex_ir::omp::{self, Directive};
 use rex_ir::plan::{Crowd, StartingTeam, Step, StepKind, TeamSize};
 use rex_ir::{Atomic, AtomicOperation, AtomicOperator, Captured, Expr, Stmt, Type};
 
-use super::Printer;
-use super::file::comment_text;
+use crate::cuda::Printer;
+use crate::cuda::file::comment_text;
 use crate::writer::{SOFT, call};
 
 const NOTE_WIDTH: usize = 88;
 
 impl Printer<'_> {
-    pub(super) fn step(&mut self, step: &Step) {
+    pub fn step(&mut self, step: &Step) {
         let body = &step.body;
         match &step.kind {
             StepKind::Note(directive) => self.note(directive),
@@ -76,14 +76,16 @@ impl Printer<'_> {
             }
             StepKind::Initialize { symbol, value } => self.initialize(*symbol, value),
             StepKind::ScanInput { items, inclusive } => self.scan(items, *inclusive, body),
-            StepKind::ScanOutput => self.guarded(super::worksharing::HAS_ITERATION, body),
+            StepKind::ScanOutput => {
+                self.guarded(crate::cuda::threads::worksharing::HAS_ITERATION, body)
+            }
             StepKind::Copies(copies) => self.copies(copies, body),
             StepKind::Loops(loops) => self.shared_loops(loops, body),
         }
     }
 
     /// A directive, as a comment.
-    pub(super) fn note(&mut self, directive: &Directive<Expr>) {
+    pub fn note(&mut self, directive: &Directive<Expr>) {
         let spell = |expr: &Expr| expr.spelling.clone().unwrap_or_default();
         let text = comment_text(&omp::print(directive, self.unit.language, &spell));
         let mut line = "// omp".to_owned();
@@ -96,7 +98,7 @@ impl Printer<'_> {
         self.line(line);
     }
 
-    pub(super) fn team_wide(&self, value: &Expr) -> String {
+    pub fn team_wide(&self, value: &Expr) -> String {
         match value.ty {
             Type::Logical { .. } => {
                 format!("__syncthreads_or(rex::is_main() &&{SOFT}{})", self.operand(value))
@@ -108,7 +110,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn guarded(&mut self, condition: &str, body: &[Stmt]) {
+    pub fn guarded(&mut self, condition: &str, body: &[Stmt]) {
         self.open(format!("if ({condition})"));
         self.block(body);
         self.close();

@@ -2,16 +2,16 @@
 
 use rex_ir::{ArrayType, Bound, DescriptorLayout, Dimension, Indirection, Symbol, SymbolId, Type};
 
-use super::Printer;
+use crate::cuda::Printer;
 
 /// Whether a variable's name stands for the address of its value.
-pub(super) fn is_address(symbol: &Symbol) -> bool {
+pub fn is_address(symbol: &Symbol) -> bool {
     !matches!(symbol.ty, Type::Array(_) | Type::Character { .. })
         && (symbol.indirection != Indirection::Direct || symbol.attributes.optional)
 }
 
 /// A declaration of `name`, with no space after a `*` or `&`.
-pub(super) fn typed(ty: &str, name: &str) -> String {
+pub fn typed(ty: &str, name: &str) -> String {
     let tight = ty.ends_with(['*', '&', '(', ' ']) || name.is_empty();
     format!("{ty}{}{name}", if tight { "" } else { " " })
 }
@@ -31,13 +31,13 @@ fn integer_name(bytes: u8, signed: bool) -> &'static str {
     }
 }
 
-pub(super) fn real_name(bytes: u8) -> &'static str {
+pub fn real_name(bytes: u8) -> &'static str {
     if bytes == 4 { "float" } else { "double" }
 }
 
 impl Printer<'_> {
     /// The type of a variable: a view for an array or a character variable.
-    pub(super) fn type_name(&self, ty: &Type) -> String {
+    pub fn type_name(&self, ty: &Type) -> String {
         match ty {
             Type::Void | Type::Opaque => "void".into(),
             Type::Integer { bytes, signed } => integer_name(*bytes, *signed).into(),
@@ -57,7 +57,7 @@ impl Printer<'_> {
     }
 
     /// The type that holds a value in place, as an element or a field does.
-    pub(super) fn storage_name(&self, ty: &Type) -> String {
+    pub fn storage_name(&self, ty: &Type) -> String {
         match ty {
             Type::Character { length } => {
                 format!("rex::Text<{}>", length.constant().unwrap_or(1).max(0))
@@ -73,7 +73,7 @@ impl Printer<'_> {
     }
 
     /// The type of an allocatable or pointer field or global, as the host compiler lays it out.
-    pub(super) fn descriptor_name(&self, ty: &Type, indirection: Indirection) -> String {
+    pub fn descriptor_name(&self, ty: &Type, indirection: Indirection) -> String {
         let Type::Array(array) = ty else {
             return typed(&self.storage_name(ty), "*");
         };
@@ -85,12 +85,12 @@ impl Printer<'_> {
         format!("rex::{compiler}::{kind}<{}>", self.element_and_rank(array))
     }
 
-    pub(super) fn element_and_rank(&self, array: &ArrayType) -> String {
+    pub fn element_and_rank(&self, array: &ArrayType) -> String {
         format!("{}, {}", self.storage_name(&array.element), array.dimensions.len())
     }
 
     /// Declares `name` with the type of `symbol`'s value. `name` may start with `*` or `&`.
-    pub(super) fn declarator(&self, symbol: SymbolId, name: &str) -> String {
+    pub fn declarator(&self, symbol: SymbolId, name: &str) -> String {
         let symbol = &self.unit[symbol];
         match &symbol.spelling {
             Some(spelling) => {
@@ -112,7 +112,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn bound(&self, bound: &Bound) -> Option<String> {
+    pub fn bound(&self, bound: &Bound) -> Option<String> {
         match bound {
             Bound::Constant(value) => Some(value.to_string()),
             Bound::OnEntry(value) => Some(self.index(value)),
@@ -121,7 +121,7 @@ impl Printer<'_> {
     }
 
     /// The `rex::Dim` of each dimension of an array whose type states its bounds.
-    pub(super) fn dims(&self, array: &ArrayType) -> Vec<String> {
+    pub fn dims(&self, array: &ArrayType) -> Vec<String> {
         let dim = |dimension: &Dimension| {
             let lower = self.bound(&dimension.lower).unwrap_or_else(|| "1".into());
             match self.bound(&dimension.upper) {

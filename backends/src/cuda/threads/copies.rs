@@ -3,17 +3,15 @@
 //! A copy is declared in an inner scope under its original's name, so the user's code needs no
 //! change. A reference with another name keeps the original in reach.
 
-use rex_ir::omp::Operator;
-use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction, Stretch};
+use rex_ir::plan::{Among, Copies, Place, PrivateCopy, Stretch};
 use rex_ir::{Expr, Indirection, Stmt, SymbolId, Type};
 
-use super::types::{is_address, typed};
-use super::worksharing::HAS_ITERATION;
-use super::{Printer, STACK};
+use crate::cuda::declarations::types::{is_address, typed};
+use crate::cuda::{Printer, STACK};
 use crate::writer::{SOFT, call};
 
 /// A variable, and which of the list items that name it.
-type Item = (SymbolId, usize);
+pub type Item = (SymbolId, usize);
 
 /// What a copy of a variable is made of.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,11 +43,11 @@ impl Printer<'_> {
     }
 
     /// An argument that stands for the data of a variable called `name`, for the device header.
-    pub(super) fn data_of(&self, id: SymbolId, name: String) -> String {
+    pub fn data_of(&self, id: SymbolId, name: String) -> String {
         if is_address(&self.unit[id]) { format!("rex::span({name}, 1)") } else { name }
     }
 
-    pub(super) fn copies(&mut self, copies: &Copies, body: &[Stmt]) {
+    pub fn copies(&mut self, copies: &Copies, body: &[Stmt]) {
         self.open("");
         self.declare_bins(copies);
         let is_copied =
@@ -151,7 +149,7 @@ impl Printer<'_> {
         self.derived_name(copy.symbol, if copy.changed { "before" } else { "original" })
     }
 
-    fn item_name(&self, (id, number): Item, what: &str) -> String {
+    pub fn item_name(&self, (id, number): Item, what: &str) -> String {
         let suffix = if number == 0 { String::new() } else { (number + 1).to_string() };
         self.derived_name(id, &format!("{what}{suffix}"))
     }
@@ -240,7 +238,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn span(&self, name: &str, stretch: &Stretch) -> String {
+    pub fn span(&self, name: &str, stretch: &Stretch) -> String {
         let subscripts: String =
             stretch.first.iter().map(|index| format!("[{}]", self.expr(index))).collect();
         let lengths: Vec<_> = stretch.lengths.iter().map(|length| self.operand(length)).collect();
@@ -294,7 +292,7 @@ impl Printer<'_> {
     }
 
     /// Declares a variable that takes nothing from an original. One that is `initialized` gets a value next.
-    pub(super) fn team_variable(&mut self, id: SymbolId, place: Place, initialized: bool) {
+    pub fn team_variable(&mut self, id: SymbolId, place: Place, initialized: bool) {
         let symbol = &self.unit[id];
         let name = self.name(id);
         match (self.form(id), &symbol.ty) {
@@ -385,12 +383,12 @@ impl Printer<'_> {
         matches!(ty, Type::Array(_) | Type::Character { .. }) || self.unit.has_lifetime(ty)
     }
 
-    pub(super) fn initialize_for_team(&mut self, id: SymbolId) {
+    pub fn initialize_for_team(&mut self, id: SymbolId) {
         let defaults = self.aside_in_guard(true, |printer| printer.initialize_by_default(id));
         self.out.append(defaults);
     }
 
-    pub(super) fn initialize(&mut self, id: SymbolId, value: &Expr) {
+    pub fn initialize(&mut self, id: SymbolId, value: &Expr) {
         let (symbol, name) = (&self.unit[id], self.name(id));
         if symbol.ty.is_scalar() {
             return self.line(format!("{name} ={SOFT}{};", self.expr(value)));
@@ -429,90 +427,5 @@ impl Printer<'_> {
         } else if !copy.first && matches!(self.form(id), Form::View | Form::Address) {
             self.initialize_by_default(id);
         }
-    }
-
-    fn start_reduction(&mut self, item: Item, reduction: &Reduction) {
-        let (original, mine) = self.reduced(item, reduction);
-        let operator = self.combiner_name(&reduction.combiner);
-        self.line(call(&format!("rex::start_reduction<{operator}>"), [mine, original]) + ";");
-    }
-
-    pub(super) fn scan(
-        &mut self,
-        items: &[(SymbolId, Reduction)],
-        inclusive: bool,
-        input: &[Stmt],
-    ) {
-        items.iter().for_each(|(id, reduction)| self.start_reduction((*id, 0), reduction));
-        self.guarded(HAS_ITERATION, input);
-        let kind = if inclusive { "inclusive" } else { "exclusive" };
-        for (id, reduction) in items {
-            let (original, mine) = self.reduced((*id, 0), reduction);
-            let operator = self.combiner_name(&reduction.combiner);
-            self.line(call(&format!("rex_scan.{kind}<{operator}>"), [original, mine]) + ";");
-        }
-    }
-
-    /// The original and the copy of what a reduction combines.
-    fn reduced(&self, item @ (id, _): Item, reduction: &Reduction) -> (String, String) {
-        let section = self.item_name(item, "section");
-        if reduction.item.as_variable().is_some() {
-            (self.data_of(id, self.derived_name(id, "original")), self.data_of(id, self.name(id)))
-        } else if reduction.stretch.is_some() {
-            (section, self.item_name(item, "copy"))
-        } else {
-            (section, self.expr(&reduction.item))
-        }
-    }
-
-    fn end_reduction(&mut self, item: Item, reduction: &Reduction, sequential: bool) {
-        let (original, mine) = self.reduced(item, reduction);
-        let operator = self.combiner_name(&reduction.combiner);
-        let (team, contended) = match reduction.among {
-            Among::League => {
-                let team = if sequential {
-                    ["rex::Team::block()", "1"]
-                } else {
-                    ["rex_team", "rex_team.count()"]
-                };
-                let arguments = team.into_iter().chain([original.as_str(), &mine]);
-                return self.line(call(&format!("rex_league.reduce<{operator}>"), arguments) + ";");
-            }
-            Among::Row => {
-                return self
-                    .line(call(&format!("rex::reduce_row<{operator}>"), [original, mine]) + ";");
-            }
-            Among::Scan { .. } => return,
-            Among::Team { contended } => ("rex_team", contended),
-            Among::Thread { contended } => ("rex::Team::initial()", contended),
-        };
-        let guard = if sequential { "if (rex::is_main()) " } else { "" };
-        let contended = if contended { ", rex::contended" } else { "" };
-        self.line(
-            call(&format!("{guard}rex::reduce<{operator}{contended}>"), [team, &original, &mine])
-                + ";",
-        );
-    }
-
-    pub(super) fn combiner_name(&self, combiner: &Combiner) -> String {
-        let name = match combiner {
-            Combiner::Declared(reducer) => return self.reducer_name(*reducer),
-            Combiner::Builtin(operator) => match operator {
-                // The copies of a `-` reduction are added.
-                Operator::Add | Operator::Subtract => "Sum",
-                Operator::Multiply => "Product",
-                Operator::BitAnd => "BitAnd",
-                Operator::BitOr => "BitOr",
-                Operator::BitXor => "BitXor",
-                Operator::And => "And",
-                Operator::Or => "Or",
-                Operator::Equivalent => "Equivalent",
-                Operator::NotEquivalent => "NotEquivalent",
-                Operator::Min => "Min",
-                Operator::Max => "Max",
-                Operator::Named(name) => name,
-            },
-        };
-        format!("rex::{name}")
     }
 }

@@ -8,14 +8,14 @@ use rex_ir::{
     Type,
 };
 
-use super::file::NAMESPACE;
-use super::types::{is_address, typed};
-use super::{Printer, STACK};
+use crate::cuda::declarations::types::{is_address, typed};
+use crate::cuda::file::NAMESPACE;
+use crate::cuda::{Printer, STACK};
 use crate::writer::{SOFT, call};
 
 impl Printer<'_> {
     /// Declares a variable with its own storage, and no value but its type's default.
-    pub(super) fn declare(&mut self, id: SymbolId) {
+    pub fn declare(&mut self, id: SymbolId) {
         let symbol = &self.unit[id];
         let name = self.names.symbol(id).to_owned();
         let indirect = symbol.indirection != Indirection::Direct;
@@ -43,7 +43,7 @@ impl Printer<'_> {
     }
 
     /// With a `count` of elements, they are in the function's frame.
-    pub(super) fn declare_array(&mut self, id: SymbolId, array: &ArrayType, count: Option<u64>) {
+    pub fn declare_array(&mut self, id: SymbolId, array: &ArrayType, count: Option<u64>) {
         let storage = self.derived_name(id, "data");
         match count {
             Some(count) => {
@@ -68,7 +68,7 @@ impl Printer<'_> {
     }
 
     /// Declares an array over the elements at `data`.
-    pub(super) fn declare_view(&mut self, id: SymbolId, array: &ArrayType, data: String) {
+    pub fn declare_view(&mut self, id: SymbolId, array: &ArrayType, data: String) {
         let heading = self.declarator(id, self.names.symbol(id));
         self.line(call(&heading, [data].into_iter().chain(self.dims(array))) + ";");
     }
@@ -85,7 +85,7 @@ impl Printer<'_> {
     }
 
     /// Declares a symbol as a copy of a value or view.
-    pub(super) fn bind(&mut self, id: SymbolId, value: &str) {
+    pub fn bind(&mut self, id: SymbolId, value: &str) {
         let declarator = self.declarator(id, self.names.symbol(id));
         self.line(format!("{}{declarator} ={SOFT}{value};", self.unread_mark(id)));
     }
@@ -98,7 +98,7 @@ impl Printer<'_> {
     }
 
     /// Gives the fields of an existing variable their default values.
-    pub(super) fn initialize_by_default(&mut self, id: SymbolId) {
+    pub fn initialize_by_default(&mut self, id: SymbolId) {
         let symbol = &self.unit[id];
         let Some(value) = self.default_value(symbol.ty.element()) else { return };
         let name = self.name(id);
@@ -109,7 +109,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn declare_with(&mut self, id: SymbolId, value: &Expr, constant: bool) {
+    pub fn declare_with(&mut self, id: SymbolId, value: &Expr, constant: bool) {
         let symbol = &self.unit[id];
         let qualifier = if constant { "const " } else { "" };
         let name = self.names.symbol(id).to_owned();
@@ -141,7 +141,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn associate(&mut self, id: SymbolId, target: &Expr) {
+    pub fn associate(&mut self, id: SymbolId, target: &Expr) {
         let symbol = &self.unit[id];
         let name = self.names.symbol(id).to_owned();
         let in_place = target
@@ -177,7 +177,7 @@ impl Printer<'_> {
     }
 
     /// Declares the named constants that the current function uses, and its names for globals.
-    pub(super) fn constants(&mut self, body: &[Stmt]) {
+    pub fn constants(&mut self, body: &[Stmt]) {
         let mut used = self.function.needed.clone().unwrap_or_default();
         used.extend(symbols_in(body));
         for id in used {

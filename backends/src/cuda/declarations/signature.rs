@@ -2,12 +2,12 @@
 
 use rex_ir::plan::{Capture, Kernel, Parameter, Passing};
 
-use super::Printer;
-use super::kernel::Binding;
-use super::types::typed;
+use crate::cuda::Printer;
+use crate::cuda::declarations::kernel::Binding;
+use crate::cuda::declarations::types::typed;
 use crate::writer::{SOFT, call, group};
 
-pub(super) const WINDOW: &str = "rex::Window";
+pub const WINDOW: &str = "rex::Window";
 
 fn capture_of<'k>(parameter: &Parameter, kernel: &'k Kernel) -> Option<&'k Capture> {
     let Parameter::Variable(symbol) = parameter else { return None };
@@ -16,7 +16,7 @@ fn capture_of<'k>(parameter: &Parameter, kernel: &'k Kernel) -> Option<&'k Captu
 
 impl Printer<'_> {
     /// A parameter of a single kernel.
-    pub(super) fn slot(&self, parameter: &Parameter, kernel: &Kernel) -> String {
+    pub fn slot(&self, parameter: &Parameter, kernel: &Kernel) -> String {
         let name = self.parameter_name(parameter, kernel);
         let declaration = self.declare_parameter(parameter, kernel, &name);
         match capture_of(parameter, kernel).map(|it| self.binding(it)) {
@@ -26,7 +26,7 @@ impl Printer<'_> {
     }
 
     /// The heading of the body that the two kernels of a pair share.
-    pub(super) fn open_pair(&mut self, heading: String, kernel: &Kernel, windows: &[String]) {
+    pub fn open_pair(&mut self, heading: String, kernel: &Kernel, windows: &[String]) {
         let is_compact = kernel.captures.iter().any(|capture| capture.compact);
         let is_apart = kernel.captures.iter().any(|capture| capture.apart.is_some())
             || kernel.components.iter().any(|component| component.apart.is_some());

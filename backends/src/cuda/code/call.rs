@@ -5,13 +5,13 @@ use rex_ir::{
     Symbol, Type,
 };
 
-use super::expr::{Code, Precedence};
-use super::types::is_address;
-use super::{Printer, STACK};
+use crate::cuda::code::expr::{Code, Precedence};
+use crate::cuda::declarations::types::is_address;
+use crate::cuda::{Printer, STACK};
 use crate::writer::call;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Convention {
+pub enum Convention {
     Value,
     Reference,
     ConstReference,
@@ -25,7 +25,7 @@ pub(super) enum Convention {
     Association,
 }
 
-pub(super) fn convention(procedure: &Procedure, dummy: &Symbol) -> Convention {
+pub fn convention(procedure: &Procedure, dummy: &Symbol) -> Convention {
     let intent = match dummy.storage {
         Storage::Argument(intent) => intent,
         _ => Intent::InOut,
@@ -46,7 +46,7 @@ pub(super) fn convention(procedure: &Procedure, dummy: &Symbol) -> Convention {
 }
 
 impl Printer<'_> {
-    pub(super) fn call(&self, procedure: ProcedureId, arguments: &[Option<Expr>]) -> Code {
+    pub fn call(&self, procedure: ProcedureId, arguments: &[Option<Expr>]) -> Code {
         let text = self.plain_call(procedure, arguments);
         if self.returns_address(procedure) {
             return Code::new(format!("*{text}"), Precedence::Unary);
@@ -54,11 +54,11 @@ impl Printer<'_> {
         Code::postfix(text)
     }
 
-    pub(super) fn returns_address(&self, procedure: ProcedureId) -> bool {
+    pub fn returns_address(&self, procedure: ProcedureId) -> bool {
         self.unit[procedure].result.is_some_and(|result| is_address(&self.unit[result]))
     }
 
-    pub(super) fn plain_call(&self, id: ProcedureId, arguments: &[Option<Expr>]) -> String {
+    pub fn plain_call(&self, id: ProcedureId, arguments: &[Option<Expr>]) -> String {
         let procedure = &self.unit[id];
         let passed = procedure.arguments.iter().enumerate().map(|(at, dummy)| {
             let dummy = &self.unit[*dummy];
@@ -104,7 +104,7 @@ impl Printer<'_> {
     }
 
     /// A pointer, as a view or address that can be changed.
-    pub(super) fn association(&self, pointer: &Expr) -> String {
+    pub fn association(&self, pointer: &Expr) -> String {
         match pointer.kind {
             ExprKind::Member { .. } if pointer.ty.rank() > 0 => {
                 format!("rex::Associated({}).view()", self.holder(pointer))

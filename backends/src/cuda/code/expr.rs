@@ -3,13 +3,13 @@
 use rex_ir::Intrinsic::{Lbound, Len, LenTrim, Size, Ubound};
 use rex_ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 
-use super::Printer;
-use super::literal::{escaped, real};
+use crate::cuda::Printer;
+use crate::cuda::code::literal::{escaped, real};
 use crate::writer::{SOFT, call, group, untraced};
 
 /// C++'s levels, from the loosest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Precedence {
+pub enum Precedence {
     Conditional,
     Or,
     And,
@@ -20,7 +20,7 @@ pub(super) enum Precedence {
     Postfix,
 }
 
-pub(super) struct Code {
+pub struct Code {
     pub text: String,
     precedence: Precedence,
 }
@@ -76,22 +76,22 @@ fn operator(op: BinaryOp) -> (&'static str, Precedence) {
 
 impl Printer<'_> {
     /// An expression that stands alone, or as an argument. An array is printed as a view.
-    pub(super) fn expr(&self, expr: &Expr) -> String {
+    pub fn expr(&self, expr: &Expr) -> String {
         self.code(expr).at(Precedence::Conditional)
     }
 
     /// An expression that can stand next to any binary operator.
-    pub(super) fn operand(&self, expr: &Expr) -> String {
+    pub fn operand(&self, expr: &Expr) -> String {
         self.code(expr).at(Precedence::Unary)
     }
 
     /// An expression that a `.` can follow.
-    pub(super) fn object(&self, expr: &Expr) -> String {
+    pub fn object(&self, expr: &Expr) -> String {
         self.code(expr).at(Precedence::Postfix)
     }
 
     /// An integer in a place that takes any kind.
-    pub(super) fn index(&self, expr: &Expr) -> String {
+    pub fn index(&self, expr: &Expr) -> String {
         match &expr.kind {
             ExprKind::Integer(value) => self.integer(*value, &Type::INT).text,
             ExprKind::Convert(inner) if widens(&inner.ty, &expr.ty) => self.index(inner),
@@ -103,7 +103,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn code(&self, expr: &Expr) -> Code {
+    pub fn code(&self, expr: &Expr) -> Code {
         match &expr.kind {
             ExprKind::Integer(value) => self.integer(*value, &expr.ty),
             ExprKind::Real(digits) => real(digits, part_bytes(&expr.ty)),
@@ -200,14 +200,14 @@ impl Printer<'_> {
     }
 
     /// Undoes C++'s promotion of small integers.
-    pub(super) fn narrowed(&self, ty: &Type, code: Code) -> Code {
+    pub fn narrowed(&self, ty: &Type, code: Code) -> Code {
         match ty {
             Type::Integer { bytes: 1 | 2, .. } => self.cast(ty, &code.text),
             _ => code,
         }
     }
 
-    pub(super) fn cast(&self, ty: &Type, value: &str) -> Code {
+    pub fn cast(&self, ty: &Type, value: &str) -> Code {
         let name = self.type_name(ty);
         // The name of a cast in the form of a call must be one word.
         let head = match ty {
@@ -218,7 +218,7 @@ impl Printer<'_> {
         Code::postfix(call(&head, [value]))
     }
 
-    pub(super) fn convert(&self, value: &Expr, to: &Type) -> Code {
+    pub fn convert(&self, value: &Expr, to: &Type) -> Code {
         match (&value.ty, to, &value.kind) {
             (from, to, _) if from == to => self.code(value),
             (Type::Character { .. }, ..) => self.code(value),
@@ -243,7 +243,7 @@ impl Printer<'_> {
     }
 }
 
-pub(super) fn widens(from: &Type, to: &Type) -> bool {
+pub fn widens(from: &Type, to: &Type) -> bool {
     match (from, to) {
         (
             Type::Integer { bytes: from, signed: true },
@@ -254,7 +254,7 @@ pub(super) fn widens(from: &Type, to: &Type) -> bool {
 }
 
 /// The size of a real number, or of one part of a complex one.
-pub(super) fn part_bytes(ty: &Type) -> u8 {
+pub fn part_bytes(ty: &Type) -> u8 {
     match ty.element() {
         Type::Real { bytes } | Type::Complex { bytes } => *bytes,
         _ => 8,
