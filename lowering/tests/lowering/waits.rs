@@ -47,11 +47,11 @@ fn check(text: &str) {
 const MODULE: &str = "module m | use omp_lib | use iso_c_binding | implicit none
     real :: w(9), x | integer :: i | logical :: on | character(9) :: text | integer, volatile :: flag
     type plain | real :: r | procedure(loud), pointer, nopass :: p | end type
-    type bound | real :: r | contains | procedure, nopass :: act => loud | end type
+    type bound | real :: r | contains | procedure, nopass :: act => loud, rest => quiet | end type
     type ending | real :: r | contains | final :: finish | end type
     type open | real :: r | end type
     type(plain) :: pl | type(bound) :: bo | type(open) :: op | type(ending), allocatable :: en
-    procedure(loud), pointer :: pointed
+    class(bound), pointer :: any | procedure(loud), pointer :: pointed
     interface operator(.twice.) | module procedure clock | end interface
     interface operator(+) | module procedure add | end interface
     interface either | module procedure quiet, loud | end interface
@@ -77,7 +77,7 @@ fn whatever_reveals_is_waited_for() {
     let statements = "call cpu_time(x) | call system_clock(i) | call date_and_time(text)
         x = omp_get_wtime() | print *, x | write (i, *) x | read *, x | flush (6) | call unseen(x)
         call loud() | call indirect() | call either() | call pointed() | call pl%p() | call bo%act()
-        x = w(int(clock(x))) | x = .twice. x | op = op + op | deallocate (en) | en = ending(1)
+        call any%rest(1) | x = w(int(clock(x))) | x = .twice. x | op = op + op | deallocate (en) | en = ending(1)
         i = flag | flag = 1 | write (text, *) pl%r, clock(x) | stop | error stop | call exit(0)
         call execute_command_line(text) | i = omp_target_memcpy(c_null_ptr) | sync all
         !$omp barrier | !$omp flush | !$omp taskwait";
@@ -91,7 +91,7 @@ fn quiet_code_is_not() {
     after_kernel(
         "x = sqrt(x) + bo%r + pl%r + en%r | call quiet(3) | call calm(3) | write (text, '(i3)') i
          call random_number(x) | i = omp_get_thread_num() + len_trim(text) | op%r = op%r + 1
-         associate (it => bo) | x = it%r | end associate | allocate (en) | op = open(1)",
+         associate (it => bo) | x = it%r | end associate | allocate (en) | op = open(1) | call bo%rest(1)",
         "wait",
     );
 }

@@ -140,7 +140,8 @@ pub fn translate_fortran(
     }
     let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
     let own = session.files.sources().find(&source.path).map(|id| session.files.key(id));
-    Ok((file, Borrowed { by, own, from: as_they_are(read), quiet, is_provisional }))
+    let modules = closure([by.clone()]).len();
+    Ok((file, Borrowed { by, own, modules, from: as_they_are(read), quiet, is_provisional }))
 }
 
 pub fn lacks_a_name(file: &Translated) -> bool {

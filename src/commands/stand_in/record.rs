@@ -54,6 +54,8 @@ pub struct Borrowed {
     pub own: Option<Key>,
     /// The other files as they were.
     pub from: Vec<(PathBuf, Key)>,
+    /// How many sources it has found for its modules, its own included.
+    pub modules: usize,
     /// The sources whose procedures it takes to be quiet. Their objects make no promises.
     pub quiet: Vec<(PathBuf, Key)>,
     /// It needs an external procedure or a submodule, and only the link step knows the right one.

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::modules::FortranSource;
+use super::modules::{FortranSource, closure};
 use super::record::{Borrowed, Record};
 use super::{Setup, compile};
 use crate::Session;
@@ -26,7 +26,7 @@ pub struct Refreshed {
 }
 
 /// Translates a Fortran file again if a file that its device code came from has changed, or may not be
-/// one of the `linked` sources. It always does if `is_doubted`. `out` is a temporary output folder.
+/// one of the `linked` sources. If `is_doubted`, it does so whenever it can. `out` is a temporary output folder.
 pub fn refresh(
     setup: &Setup,
     record: Record,
@@ -38,9 +38,7 @@ pub fn refresh(
         |(path, key): &&(PathBuf, Key)| fs::read(path).is_ok_and(|text| Key::of(&text) != *key);
     let borrowed = record.fortran.iter().flat_map(|borrowed| &borrowed.from);
     let changed = borrowed.chain(&record.tuned).find(has_changed).map(|(path, _)| path);
-    let is_current =
-        |it: &&Borrowed| fs::read(&record.source).is_ok_and(|text| Some(Key::of(&text)) == it.own);
-    let is_doubted = is_doubted && record.fortran.as_ref().filter(is_current).is_some();
+    let is_doubted = is_doubted && record.fortran.as_ref().is_some_and(can_be_compiled_again);
     if changed.is_none()
         && !is_doubted
         && record.fortran.as_ref().is_none_or(|it| !it.is_provisional)
@@ -85,6 +83,12 @@ pub fn refresh(
             _ => Err(stale(&record.source)),
         }
     })
+}
+
+/// Whether its source is as it was, and its module files are still there.
+fn can_be_compiled_again(Borrowed { by, own, modules, .. }: &Borrowed) -> bool {
+    fs::read(&by.path).is_ok_and(|text| Some(Key::of(&text)) == *own)
+        && closure([by.clone()]).len() == *modules
 }
 
 /// Its flags, such that it reads the build's module files and writes none of them.

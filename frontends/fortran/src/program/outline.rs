@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::link_name;
 use crate::ast::{
-    self, DoKind, ExprKind, OtherKind, Prefix, ProgramUnit, SpecKind, StmtKind, UnitKind, mentions,
+    self, Binding, DoKind, ExprKind, OtherKind, Prefix, ProgramUnit, SpecKind, StmtKind, UnitKind,
+    mentions,
 };
 use crate::{ParsedFile, Settings};
 
@@ -21,8 +22,8 @@ pub struct Outline {
     pub(super) mapped: BTreeSet<String>,
     /// The names of the subroutines that it calls, and of whatever may be a function.
     pub(super) called: BTreeSet<String>,
-    /// Names of procedures, each with another that a generic interface, a rename or a binding label
-    /// gives it.
+    /// Names of procedures, each with another that a generic interface, a rename, a binding or a
+    /// binding label gives it.
     pub(super) aliases: BTreeSet<(String, String)>,
     /// The link names of its procedures that have no directive, `stop` or operation on a file but
     /// `write`, which may be internal.
@@ -70,13 +71,7 @@ impl Outline {
         self.note_aliases(unit);
         let mut is_silent = true;
         ast::walk(&unit.body, &mut |stmt| {
-            let mut called = mentions::applications(&stmt.kind)
-                .into_iter()
-                .filter_map(|it| match &it.kind {
-                    ExprKind::Apply { base, .. } => Some(&**base),
-                    _ => None,
-                })
-                .collect::<Vec<_>>();
+            let mut called = mentions::applications(&stmt.kind);
             match &stmt.kind {
                 StmtKind::Call { procedure, .. } => called.push(procedure),
                 StmtKind::Do(it) => {
@@ -86,7 +81,7 @@ impl Outline {
                 StmtKind::Stop { .. } | StmtKind::Construct(_) => is_silent = false,
                 _ => {}
             }
-            for name in called.into_iter().filter_map(ast::Expr::as_name) {
+            for name in called.into_iter().filter_map(callee) {
                 if !self.called.contains(&name.key) {
                     self.called.insert(name.key.clone());
                 }
@@ -103,6 +98,13 @@ impl Outline {
                 SpecKind::Use(statement) => {
                     let pairs = statement.items.iter().map(|it| (it.remote.key(), it.local.key()));
                     self.aliases.extend(pairs.filter(|(remote, local)| remote != local));
+                }
+                SpecKind::Type(definition) => {
+                    for binding in &definition.bindings {
+                        if let Binding::Specific { name, procedure, .. } = binding {
+                            self.aliases.insert((procedure.key.clone(), name.key.clone()));
+                        }
+                    }
                 }
                 SpecKind::Interface(ast::Interface { generic, bodies, procedures, .. }) => {
                     bodies.iter().for_each(|body| self.note_aliases(body));
@@ -124,6 +126,15 @@ impl Outline {
     /// Whether resolving the file is likely to need other files.
     pub fn concerns_device(&self) -> bool {
         self.leaves.iter().any(|leaf| leaf.is_device_construct() || *leaf == Leaf::DeclareTarget)
+    }
+}
+
+/// The last name of what is called, or of what has parentheses after it.
+fn callee(reference: &ast::Expr) -> Option<&ast::Name> {
+    match &reference.kind {
+        ExprKind::Apply { base, .. } => base.as_name(),
+        ExprKind::Member { name, .. } => Some(name),
+        _ => reference.as_name(),
     }
 }
 

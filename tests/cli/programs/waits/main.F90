@@ -16,9 +16,10 @@ program main
   integer, volatile :: flag
   character(9) :: text
   procedure(tick), pointer :: pointed
-  type(ending) :: object
+  class(ending), allocatable :: object
   type(ending), allocatable :: owned
   pointed => tick
+  allocate (object)
   open (10, status='scratch')
   !$omp target enter data map(to: a)
   call advance()

@@ -8,7 +8,7 @@ use super::accesses::Accesses;
 use super::implied::Unseen;
 use super::variables::Meaning;
 use crate::ast::mentions::designated;
-use crate::ast::{Argument, Attribute, Name, SpecKind};
+use crate::ast::{Argument, Attribute, Expr, ExprKind, Name, SpecKind};
 use crate::resolve::names::{EntityId, EntityKind, ScopeId};
 use crate::typing::intrinsics;
 use crate::typing::library::{self, Provided};
@@ -86,6 +86,18 @@ impl Accesses<'_, '_, '_> {
                 self.steps.extend(call);
             }
         }
+    }
+
+    /// A call of a binding or of a procedure pointer component.
+    pub fn binding(&mut self, procedure: &Expr, arguments: &[Argument]) {
+        self.arguments(arguments, Flow::Hands);
+        self.designator(procedure, Flow::Hands);
+        let bound = match &procedure.kind {
+            ExprKind::Member { base, name } => self.model.bound(self.scope, base, name),
+            _ => None,
+        };
+        let routine = bound.and_then(|it| self.routine(it));
+        self.steps.push(Event::Call(Call { routine, ..Call::default() }).into());
     }
 
     /// May call any specific procedure of a generic name that such arguments can match. Says whether

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Model;
 use crate::ast::{self, Attribute, Binding, ExprKind, GuardKind, Name, TypeKind};
 use crate::resolve::names::{EntityId, EntityKind, Implied, ScopeId};
-use crate::typing::library::Provided;
+use crate::typing::library::{Provided, is_mpi_handle};
 
 /// The code that may run when an object is used, though no statement calls it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,18 +86,48 @@ impl<'p> Model<'_, 'p> {
     }
 
     /// The type of a data component.
-    fn component(&mut self, mut scope: ScopeId, mut ty: &'p Name, name: &Name) -> Declared<'p> {
+    fn component(&mut self, scope: ScopeId, ty: &'p Name, name: &Name) -> Declared<'p> {
+        let has_it = |it: &&ast::Declaration| it.entities.iter().any(|it| it.name.key == name.key);
+        let (scope, found) = self.inherited(scope, ty, |it| it.components.iter().find(has_it))?;
+        (!matches!(found.ty.kind, TypeKind::Procedure(_))).then_some((scope, &found.ty))
+    }
+
+    /// The procedure of an object's binding, if its dynamic type cannot give it another.
+    pub(super) fn bound(
+        &mut self,
+        scope: ScopeId,
+        object: &ast::Expr,
+        name: &Name,
+    ) -> Option<EntityId> {
+        let (scope, ty) = self.type_of(scope, object)??;
+        let TypeKind::Derived { name: ty, class, .. } = &ty.kind else { return None };
+        let is_it = |it: &&Binding| matches!(it, Binding::Specific { name: own, .. } if own.key == name.key);
+        match self.inherited(scope, ty, |it| it.bindings.iter().find(is_it))? {
+            (scope, Binding::Specific { procedure, attributes, .. })
+                if !class || attributes.contains(&Attribute::NonOverridable) =>
+            {
+                self.names.specific(scope, procedure).ok()
+            }
+            _ => None,
+        }
+    }
+
+    /// What `find` gives for a type or the nearest of its ancestors, with the scope of that.
+    fn inherited<T>(
+        &mut self,
+        mut scope: ScopeId,
+        mut ty: &'p Name,
+        find: impl Fn(&'p ast::DerivedType) -> Option<T>,
+    ) -> Option<(ScopeId, T)> {
         // In a program that is not valid, a type may extend itself.
         for _ in 0..64 {
             let entity = self.type_named(scope, ty)?;
             let EntityKind::Type(definition) = self.names[entity].kind else { return None };
             scope = self.names[entity].scope;
-            let has_it =
-                |it: &&ast::Declaration| it.entities.iter().any(|it| it.name.key == name.key);
-            if let Some(ast::Declaration { ty, .. }) = definition.components.iter().find(has_it) {
-                return (!matches!(ty.kind, TypeKind::Procedure(_))).then_some((scope, ty));
+            if let Some(found) = find(definition) {
+                return Some((scope, found));
             }
-            ty = parents(definition).next()?;
+            ty = parents(definition).next().filter(|_| definition.unparsed.is_empty())?;
         }
         None
     }
@@ -117,7 +147,10 @@ impl<'p> Model<'_, 'p> {
     }
 
     pub(super) fn unseen_in_type(&mut self, scope: ScopeId, name: &Name) -> Unseen {
-        let Some(entity) = self.type_named(scope, name) else { return Unseen::Finalizer };
+        let Some(entity) = self.type_named(scope, name) else {
+            let is_mpi = is_mpi_handle(&name.key) || name.key == "mpi_status";
+            return if is_mpi { Unseen::Generics } else { Unseen::Finalizer };
+        };
         let definition = match self.names[entity].kind {
             EntityKind::Type(definition) if definition.unparsed.is_empty() => definition,
             EntityKind::Provided(Provided::AddressType | Provided::HostOnly) => {
@@ -142,7 +175,10 @@ impl<'p> Model<'_, 'p> {
             unseen = unseen.max(self.unseen_in_type(scope, parent));
         }
         for component in &definition.components {
-            unseen = unseen.max(self.unseen_in(scope, &component.ty));
+            // A pointer's target is not finalized with it.
+            let is_pointer = component.attributes.contains(&Attribute::Pointer);
+            let most = if is_pointer { Unseen::Bindings } else { Unseen::Finalizer };
+            unseen = unseen.max(self.unseen_in(scope, &component.ty).min(most));
         }
         self.names.depth.leave();
         self.types.insert(entity, unseen);

@@ -208,11 +208,7 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
             StmtKind::Call { procedure, arguments } => {
                 self.add(|it| match procedure.as_name() {
                     Some(name) => it.subroutine(name, arguments),
-                    None => {
-                        it.arguments(arguments, Flow::Hands);
-                        it.designator(procedure, Flow::Hands);
-                        it.hide_call();
-                    }
+                    None => it.binding(procedure, arguments),
                 });
             }
             StmtKind::If(branches) => {
