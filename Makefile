@@ -37,7 +37,7 @@ speed:
 	$(CARGO) bench --locked --bench speed
 
 setup:
-	scripts/setup
+	scripts/setup $(SETUP)
 
 target/release/rex: setup
 	$(CARGO) build --release --locked --target-dir target

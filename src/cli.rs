@@ -177,6 +177,7 @@ impl Command {
             | Self::Dump { phase: Phase::Directives | Phase::Unit | Phase::Plan, .. } => {
                 Extra::Phases
             }
+            Self::Bench { .. } => Extra::BothEngines,
             _ => Extra::Nothing,
         }
     }

@@ -52,6 +52,8 @@ impl<'a> Session<'a> {
 pub enum Extra {
     Nothing,
     PortingReport,
+    /// Each program is also linked for the engine that was not chosen.
+    BothEngines,
     /// Every file's unit and plan, which take much memory.
     Phases,
 }

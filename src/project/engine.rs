@@ -18,6 +18,13 @@ pub enum Engine {
 }
 
 impl Engine {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Direct => Self::Libomptarget,
+            Self::Libomptarget => Self::Direct,
+        }
+    }
+
     /// `origin` is the option or variable that gave the name.
     pub fn named(name: &str, origin: &str) -> Result<Self> {
         Self::from_str(name, false).map_err(|_| {

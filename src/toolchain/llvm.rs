@@ -16,15 +16,11 @@ impl Llvm {
     pub fn new(configured: Option<PathBuf>) -> Self {
         let prefixes = configured.map(|prefix| vec![prefix]).unwrap_or_else(|| {
             let clang = which::which(format!("clang-{RELEASE}")).or_else(|_| which::which("clang"));
-            let beside_clang = clang
-                .ok()
-                .and_then(|clang| Some(clang.canonicalize().ok()?.parent()?.parent()?.to_owned()));
+            let beside_clang = clang.ok().and_then(|clang| prefix_of(&clang));
             let usual = [format!("/usr/lib/llvm-{RELEASE}"), "/usr/local".into(), "/usr".into()];
             beside_clang.into_iter().chain(usual.map(PathBuf::from)).collect()
         });
-        let inside = ["lib", "lib64", concat!("lib/", env!("REX_TARGET"))];
-        let folders = prefixes.iter().flat_map(|prefix| inside.map(|name| prefix.join(name)));
-        Self { folders: folders.collect() }
+        Self { folders: prefixes.iter().flat_map(|prefix| library_folders(prefix)).collect() }
     }
 
     pub fn libclang(&self) -> Result<PathBuf> {
@@ -33,8 +29,15 @@ impl Llvm {
         paths.into_iter().find(|path| path.is_file()).ok_or_else(|| missing("libclang", "libclang"))
     }
 
-    /// The folder of libomp and libomptarget.
-    pub fn openmp(&self) -> Result<&Path> {
+    /// The folder of a libomp of any release, and for preference that of one of these compilers.
+    /// `None` leaves it to the linker's own search.
+    pub fn libomp<'a>(&self, compilers: impl Iterator<Item = &'a Path>) -> Option<PathBuf> {
+        let beside = compilers.filter_map(prefix_of).flat_map(|prefix| library_folders(&prefix));
+        beside.chain(self.folders.iter().cloned()).find(|it| it.join("libomp.so").is_file())
+    }
+
+    /// The folder of libomptarget, and of the libomp that goes with it.
+    pub fn offloading(&self) -> Result<&Path> {
         let target = format!("libomptarget.so.{RELEASE}.1");
         let folder = self.folders.iter().find(|folder| folder.join(&target).is_file());
         let folder = folder.ok_or_else(|| missing("libomptarget", "liboffload"))?;
@@ -43,6 +46,14 @@ impl Llvm {
         }
         Ok(folder)
     }
+}
+
+fn prefix_of(tool: &Path) -> Option<PathBuf> {
+    Some(tool.canonicalize().ok()?.parent()?.parent()?.to_owned())
+}
+
+fn library_folders(prefix: &Path) -> [PathBuf; 3] {
+    ["lib", "lib64", concat!("lib/", env!("REX_TARGET"))].map(|name| prefix.join(name))
 }
 
 fn missing(library: &str, package: &str) -> Error {

@@ -238,10 +238,13 @@ fn without_a_gpu_there_are_counts_and_no_times() {
     let tree = Tree::new(&[("app.c", SCALE_C), ("cuda/app.cu", SCALE_CUDA), ("rex.toml", config)]);
     let mut bench = tree.command(&["bench", "--arch", "sm_90"]);
     let outcome = bench.env("CUDA_VISIBLE_DEVICES", "").run().exits(0).says("counts and not times");
-    assert_eq!(row(&outcome.stdout, "bytes to device"), "bytes to device | 64 32.0");
+    assert_eq!(row(&outcome.stdout, "bytes to device"), "bytes to device | 64 32.0 | 64 32.0");
 
     let variants = variants(&tree.read("rex-out/rex-bench.json"));
-    let [rex, cuda, clang] = &variants[..] else { panic!("{variants:?}") };
+    let [rex, cuda, clang, twin] = &variants[..] else { panic!("{variants:?}") };
+    assert_eq!([&rex["engine"], &twin["engine"]], ["direct", "libomptarget"]);
+    let calls = |variant: &Value| variant["driver"]["driver_calls"].as_u64().unwrap();
+    assert!(calls(rex) < calls(twin), "{}", outcome.stdout);
     assert!(variants.iter().all(|variant| variant["times"] == json!([])));
     let count = |variant: &Value, kernel, what: &str| {
         named(&variant["kernels"], kernel)[what].as_u64().unwrap()
@@ -294,7 +297,9 @@ fn a_prepared_folder_can_move_and_names_the_compilers_that_are_absent() {
         .exits(0);
     drop(tree);
     let table = machine.measure(&["--launcher", "env OMP_TARGET_OFFLOAD=disabled"]).exits(0).stdout;
-    assert!(row(&table, "rex").contains("agrees with the original on the CPU"), "{table}");
+    for name in ["rex ", "rex-libomptarget"] {
+        assert!(row(&table, name).contains("agrees with the original on the CPU"), "{table}");
+    }
 }
 
 #[test]

@@ -23,9 +23,22 @@ fn every_missing_tool_is_reported_with_its_remedy() {
     let outcome = tree.rex(&["doctor"]).exits(2);
     shows(&outcome, "ok C compiler", "");
     shows(&outcome, "note Fortran compiler", "cannot find");
-    shows(&outcome, "FAILED OpenMP libraries", "libomptarget");
+    shows(&outcome, "note libomptarget", "cannot find");
     shows(&outcome, "help:", "liboffload-22-dev");
     shows(&outcome, "FAILED nvcc", "has no bin/nvcc");
+    shows(&tree.rex(&["doctor", "--engine", "libomptarget"]), "FAILED libomptarget", "cannot find");
+}
+
+#[test]
+fn a_driver_that_is_older_than_the_toolkit_is_found_out() {
+    let tree = Tree::new(&[("rex.toml", "cuda.toolkit = 'toolkit'")]);
+    tree.script("toolkit/bin/nvcc", "echo Cuda compilation tools, release 13.0, V13.0.88");
+    tree.script("toolkit/bin/__nvcc_device_query", "printf 80");
+    let doctor = |driver| {
+        tree.command(&["simulate", support::REX, "doctor"]).env("REX_SIM_DRIVER", driver).run()
+    };
+    shows(&doctor("13.1").exits(0), "ok GPU", "sm_80, with a driver for CUDA 13.1");
+    shows(&doctor("12.8").exits(2), "FAILED GPU", "too old: it supports CUDA 12.8");
 }
 
 #[test]
@@ -39,6 +52,8 @@ fn a_program_is_examined_part_by_part() {
     }
     let outcome = tree.rex(&["doctor", "rex-out/bin/twice", "--arch", "sm_80"]).exits(1);
     shows(&outcome, "FAILED image", "the GPU is sm_80");
+    let later = || tree.rex(&["doctor", "rex-out/bin/twice", "--arch", "sm_120"]);
+    shows(&later().exits(0), "note image", "compiles their PTX for sm_120");
 
     let mut strip = support::command("strip");
     strip.current_dir(tree.path("")).args(["rex-out/bin/twice", "-o", "bare"]).run().exits(0);
@@ -46,6 +61,10 @@ fn a_program_is_examined_part_by_part() {
     shows(&outcome, "ok kernel names", "");
     shows(&outcome, "note init", "stripped");
     doctor("twice.f90").exits(2).says("is not an x86-64 program");
+    shows(&outcome, "ok OpenMP runtime", "libgomp.so.1, with the direct engine");
+
+    tree.rex(&["build", "--arch", "sm_90", "--engine", "libomptarget"]).exits(0);
+    shows(&later().exits(1), "ok OpenMP runtime", "libomp.so.5, then libomptarget");
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod doctor;
 mod engines;
 mod existing_builds;
 mod fortran_hosts;
+mod gpus;
 mod init;
 mod inputs;
 mod linking;

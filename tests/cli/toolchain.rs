@@ -115,17 +115,6 @@ end
 }
 
 #[test]
-fn a_program_loads_llvms_openmp_runtime_and_not_gnus() {
-    let tree =
-        Tree::new(&[("a.f90", FORTRAN_PROGRAM), ("rex.toml", "fortran.flags = ['-fopenmp']")]);
-    tree.rex(&["build"]).exits(0);
-    let loaded = support::command("ldd").arg(tree.path("rex-out/bin/a")).run().exits(0).stdout;
-    let position = |name| loaded.find(name);
-    assert!(position("libomp.so").unwrap() < position("libomptarget.so").unwrap(), "{loaded}");
-    assert_eq!(position("libgomp"), None, "{loaded}");
-}
-
-#[test]
 fn nvrtc_builds_what_it_can_and_nvcc_the_rest() {
     let literal = C_PROGRAM.replace("2 * i", "(struct pair){i, 2 * i}.second");
     let tree = Tree::new(&[

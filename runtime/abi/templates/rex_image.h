@@ -68,12 +68,21 @@ struct rex_image {
 #define REX_ENTRY(kernel, name) {0, 1, 1, 0, &kernel, name, 0, 0, 0}
 
 /* The device routines need the images registered, and a program may call one before any
- * construct. These definitions stand in front of them, for this program or library alone. */
+ * construct. These definitions stand in front of the OpenMP library's. Under the direct engine no
+ * library has the real ones, so they also serve the shared libraries that hold no device code. */
+#ifdef REX_FOR_LIBOMPTARGET
+#define REX_OFFERED REX_HIDDEN
+#else
+#define REX_OFFERED __attribute__((visibility("protected")))
+#endif
 
 #define REX_ROUTINE(name) (__extension__(__typeof__(&name)) rex_device_routine(#name))
-#define REX_DEFINE(result, name, parameters) \
-  REX_HIDDEN result name parameters;         \
+#define REX_DEFINE_AS(visibility, result, name, parameters) \
+  visibility result name parameters;                        \
   result name parameters
+#define REX_DEFINE(result, name, parameters) REX_DEFINE_AS(REX_OFFERED, result, name, parameters)
+#define REX_DEFINE_HIDDEN(result, name, parameters) \
+  REX_DEFINE_AS(REX_HIDDEN, result, name, parameters)
 #define REX_FORWARD(result, name, parameters, arguments) \
   REX_DEFINE(result, name, parameters) { return REX_ROUTINE(name) arguments; }
 
@@ -124,9 +133,9 @@ REX_DEFINE(int, omp_target_memcpy_rect_async,
 }
 
 /* In a region that the host runs, the runtime knows the teams. */
-#define REX_INQUIRY(name, answer)                    \
-  REX_DEFINE(int, name, (void)) { return answer(); } \
-  REX_DEFINE(int, name##_, (void)) { return answer(); }
+#define REX_INQUIRY(name, answer)                           \
+  REX_DEFINE_HIDDEN(int, name, (void)) { return answer(); } \
+  REX_DEFINE_HIDDEN(int, name##_, (void)) { return answer(); }
 
 REX_INQUIRY(omp_get_team_num, rex_team_here)
 REX_INQUIRY(omp_get_num_teams, rex_teams_here)
@@ -139,10 +148,34 @@ REX_DEFINE(int, omp_get_num_devices_, (void)) { return omp_get_num_devices(); }
 REX_DEFINE(int, omp_get_initial_device_, (void)) { return omp_get_initial_device(); }
 REX_DEFINE(int, omp_get_device_num_, (void)) { return omp_get_device_num(); }
 
-/* gfortran calls these for 8-byte arguments, and libomp has none of them. */
-#define REX_WIDE_SETTER(name) \
-  void name(int);             \
-  REX_DEFINE(void, name##_8_, (const rex_long *value)) { name((int)*value); }
+/* libgomp's headers declare these, and it does not define them. A hint may be ignored. */
+#define REX_WITH_HINT(name, end)                                                   \
+  void name##end(void *);                                                          \
+  REX_DEFINE_HIDDEN(void, name##_with_hint##end, (void *lock, rex_address hint)) { \
+    (void)hint;                                                                    \
+    name##end(lock);                                                               \
+  }
+
+REX_WITH_HINT(omp_init_lock, )
+REX_WITH_HINT(omp_init_lock, _)
+REX_WITH_HINT(omp_init_nest_lock, )
+REX_WITH_HINT(omp_init_nest_lock, _)
+
+/* The host's library would take the host's device number for that of a GPU of its own. */
+int omp_pause_resource_all(int);
+REX_DEFINE_HIDDEN(int, omp_pause_resource, (int kind, int device)) {
+  if (device == -1 || device == omp_get_initial_device()) return omp_pause_resource_all(kind);
+  return device < 0 || device > omp_get_num_devices();
+}
+REX_DEFINE_HIDDEN(int, omp_pause_resource_, (const int *kind, const int *device)) {
+  return omp_pause_resource(*kind, *device);
+}
+
+/* gfortran calls these for 8-byte arguments, and libomp has none of them. The libgomp of a
+ * compiler that does not know a routine lacks it too. */
+#define REX_WIDE_SETTER(name)           \
+  __attribute__((weak)) void name(int); \
+  REX_DEFINE_HIDDEN(void, name##_8_, (const rex_long *value)) { name((int)*value); }
 
 REX_WIDE_SETTER(omp_set_default_device)
 REX_WIDE_SETTER(omp_set_num_threads)

@@ -2,6 +2,9 @@
 
 use crate::{Cubin, Release};
 
+/// The oldest toolkits that rex builds with.
+const OLDEST_MAJOR: u32 = 12;
+
 /// A module, compiled for one architecture.
 #[derive(Debug, Clone, Copy)]
 pub struct Build<'a> {
@@ -19,21 +22,46 @@ pub struct Choice {
 
 /// Why no build serves a GPU.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}; {}", self.fault(), self.remedy())]
 pub enum Unfit {
-    #[error("the GPU is sm_{gpu} and the device code is for {built}; build with --arch sm_{gpu}")]
     Architecture { gpu: u32, built: String },
-    #[error(
-        "the NVIDIA driver is too old: it supports CUDA {driver}, and the device code was built \
-         with CUDA {toolkit}; update the driver, or build with a CUDA {} toolkit",
-        driver.major
-    )]
     Driver { driver: Release, toolkit: Release },
-    #[error(
-        "the NVIDIA driver is too old to compile PTX for the GPU: it supports CUDA {driver}, and \
-         the device code was built with CUDA {toolkit}; update the driver, or build with \
-         --arch sm_{gpu}"
-    )]
     DriverForPtx { driver: Release, toolkit: Release, gpu: u32 },
+}
+
+impl Unfit {
+    pub fn fault(&self) -> String {
+        let too_old = |purpose, driver, toolkit| {
+            format!(
+                "the NVIDIA driver is too old{purpose}: it supports CUDA {driver}, and the device \
+                 code is built with CUDA {toolkit}"
+            )
+        };
+        match self {
+            Self::Architecture { gpu, built } => {
+                format!("the GPU is sm_{gpu} and the device code is for {built}")
+            }
+            Self::Driver { driver, toolkit } => too_old("", driver, toolkit),
+            Self::DriverForPtx { driver, toolkit, .. } => {
+                too_old(" to compile PTX for the GPU", driver, toolkit)
+            }
+        }
+    }
+
+    pub fn remedy(&self) -> String {
+        match self {
+            Self::Architecture { gpu, .. } => format!("build with --arch sm_{gpu}"),
+            Self::Driver { driver, .. } if driver.major < OLDEST_MAJOR => {
+                "update the driver".into()
+            }
+            Self::Driver { driver, .. } => {
+                format!("update the driver, or build with a CUDA {} toolkit", driver.major)
+            }
+            Self::DriverForPtx { gpu, .. } => {
+                format!("update the driver, or build with --arch sm_{gpu}")
+            }
+        }
+    }
 }
 
 /// The latest CUBIN that runs on the GPU, or else the latest PTX that is not later than it.

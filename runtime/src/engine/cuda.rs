@@ -7,11 +7,14 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
+use rex_cubin::Release;
+
 use crate::library::{Library, functions};
 use crate::program::registry::lock;
 
 functions!(Driver {
     initialize = c"cuInit": fn(u32) -> c_int;
+    version = c"cuDriverGetVersion": fn(*mut u32) -> c_int;
     error_name = c"cuGetErrorName": fn(c_int, *mut *const c_char) -> c_int;
     device_count = c"cuDeviceGetCount": fn(*mut c_int) -> c_int;
     device = c"cuDeviceGet": fn(*mut c_int, c_int) -> c_int;
@@ -26,6 +29,7 @@ functions!(Driver {
     load_module = c"cuModuleLoadData": fn(*mut usize, *const u8) -> c_int;
     unload_module = c"cuModuleUnload": fn(usize) -> c_int;
     function = c"cuModuleGetFunction": fn(*mut usize, usize, *const c_char) -> c_int;
+    function_attribute = c"cuFuncGetAttribute": fn(*mut u32, c_int, usize) -> c_int;
     global = c"cuModuleGetGlobal_v2": fn(*mut usize, *mut usize, usize, *const c_char) -> c_int;
     launch = c"cuLaunchKernel":
         fn(usize, u32, u32, u32, u32, u32, u32, u32, usize, *const *const u64, usize) -> c_int;
@@ -159,16 +163,26 @@ impl Driver {
     pub fn open() -> Result<Self, String> {
         let library =
             library().ok_or("there is no CUDA driver (libcuda.so.1 is not on the library path)")?;
-        let driver = Self::load(library)
-            .map_err(|name| format!("the CUDA driver has no {}", name.to_string_lossy()))?;
+        let driver = Self::load(library).map_err(|name| {
+            format!("the CUDA driver is too old: it has no {}", name.to_string_lossy())
+        })?;
         crate::observer::meet(library);
+        const STUB: c_int = 34;
         const NO_DEVICE: c_int = 100;
         // SAFETY: the flags must be zero.
         match unsafe { (driver.initialize)(0) } {
             0 => Ok(driver),
             NO_DEVICE => Err("the CUDA driver sees no GPU".into()),
-            status => Err(format!("the CUDA driver did not start (error {status})")),
+            STUB => Err("the CUDA driver on the library path is the toolkit's stub".into()),
+            status => Err(format!("the CUDA driver did not start ({})", driver.error(status))),
         }
+    }
+
+    /// The latest release of CUDA that it supports.
+    pub fn release(&self) -> Option<Release> {
+        let mut number = 0;
+        // SAFETY: the driver writes one integer.
+        (unsafe { (self.version)(&mut number) } == 0).then(|| Release::of_driver(number))
     }
 
     #[inline(always)]

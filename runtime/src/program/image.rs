@@ -4,8 +4,13 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use rex_cubin::Cubin;
+use rex_cubin::choice::{self, Build, Choice};
+
+use crate::engine::cuda::{Driver, Gpu};
 use crate::launch::demand::Demand;
 use crate::launch::stack::USUAL_FRAME_BYTES;
+use crate::report::stop;
 
 #[repr(C)]
 pub struct Image {
@@ -133,6 +138,22 @@ impl Image {
                 std::slice::from_raw_parts(bytes.begin, bytes.end as usize - bytes.begin as usize)
             }
         })
+    }
+
+    /// The PTX that a CUBIN was made from, if it is embedded.
+    pub fn ptx(&self, index: usize) -> Option<*const c_char> {
+        Some(self.cubins.as_slice().get(index)?.ptx).filter(|text| !text.is_null())
+    }
+
+    pub fn parse(&self) -> Vec<Cubin> {
+        self.cubins().map(|bytes| Cubin::parse(bytes).unwrap_or_else(|it| stop(it))).collect()
+    }
+
+    /// The code that a GPU gets, or why it gets none. `cubins` are this image's.
+    pub fn choose(&self, cubins: &[Cubin], driver: &Driver, gpu: &Gpu) -> Result<Choice, String> {
+        let build = |(index, cubin)| Build { cubin, has_ptx: self.ptx(index).is_some() };
+        let builds = Vec::from_iter(cubins.iter().enumerate().map(build));
+        choice::choose(&builds, gpu.architecture, driver.release()).map_err(|it| it.to_string())
     }
 
     pub fn entries(&self) -> &[Entry] {

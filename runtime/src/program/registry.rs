@@ -120,7 +120,7 @@ fn settle() -> &'static Result<Devices, String> {
         drop(registry);
         stop("a device is used after rex_offload_fini()");
     }
-    let images: Vec<_> = registry.pending.drain(..).map(|image| (image, parse(image))).collect();
+    let images: Vec<_> = registry.pending.drain(..).map(|image| (image, image.parse())).collect();
     let devices = DEVICES.get_or_init(|| find_devices(&images));
     if let Ok(devices) = devices {
         for (image, cubins) in &images {
@@ -150,11 +150,6 @@ pub fn finish() {
     devices.engine.close(devices);
 }
 
-fn parse(image: &Image) -> Vec<Cubin> {
-    let parse = |bytes| Cubin::parse(bytes).unwrap_or_else(|error| stop(error));
-    image.cubins().map(parse).collect()
-}
-
 fn find_devices(images: &[(&Image, Vec<Cubin>)]) -> Result<Devices, String> {
     let wants_libomptarget = images.iter().any(|(image, _)| image.is_for_libomptarget());
     let library = wants_libomptarget.then(Libomptarget::load).transpose();
@@ -167,13 +162,10 @@ fn find_devices(images: &[(&Image, Vec<Cubin>)]) -> Result<Devices, String> {
     };
     let driver = Driver::open()?;
     let mut gpus = driver.gpus();
-    let Some(first) = gpus.first() else { return Err("the CUDA driver sees no GPU".into()) };
-    if !gpus.iter().any(|gpu| suits(cubins, gpu)) {
-        return Err(mismatch(image, first));
-    }
+    check_some_gpu(image, cubins, &driver, &gpus)?;
     let engine: Box<dyn Engine> = match library {
         Some(library) => {
-            gpus.retain(|gpu| suits(cubins, gpu));
+            gpus.retain(|gpu| image.choose(cubins, &driver, gpu).is_ok());
             Box::new(library.with(&driver, &gpus)?)
         }
         None => Box::new(Direct::new(gpus.len())),
@@ -181,24 +173,21 @@ fn find_devices(images: &[(&Image, Vec<Cubin>)]) -> Result<Devices, String> {
     Ok(Devices { engine, gpus, driver })
 }
 
-fn suits(cubins: &[Cubin], gpu: &Gpu) -> bool {
-    cubins.iter().any(|cubin| cubin.runs_on(gpu.architecture))
-}
-
-pub fn mismatch(image: &Image, gpu: &Gpu) -> String {
-    let built: Vec<_> =
-        parse(image).iter().map(|cubin| format!("sm_{}", cubin.architecture)).collect();
-    let (built, wanted) = (built.join(", "), gpu.architecture);
-    format!(
-        "the GPU is sm_{wanted} and the device code is for {built}; build with --arch sm_{wanted}"
-    )
+/// If no GPU can run the image, it gives the first one's reason.
+fn check_some_gpu(
+    image: &Image,
+    cubins: &[Cubin],
+    driver: &Driver,
+    gpus: &[Gpu],
+) -> Result<(), String> {
+    let choices = gpus.iter().map(|gpu| image.choose(cubins, driver, gpu).map(drop));
+    let some = choices.reduce(|first, next| if next.is_ok() { next } else { first });
+    some.unwrap_or(Err("the CUDA driver sees no GPU".into()))
 }
 
 fn register(devices: &Devices, image: &'static Image, cubins: &[Cubin]) {
     let Some(first) = cubins.first() else { return };
-    if !devices.gpus.iter().any(|gpu| suits(cubins, gpu)) {
-        stop(mismatch(image, &devices.gpus[0]));
-    }
+    check_some_gpu(image, cubins, &devices.driver, &devices.gpus).unwrap_or_else(|it| stop(it));
     if image.requires_shared_memory() {
         if !devices.gpus.iter().all(|gpu| devices.driver.reaches_host_memory(gpu)) {
             stop(

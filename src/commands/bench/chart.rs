@@ -11,7 +11,8 @@ const BARS_START: usize = 250;
 const LONGEST_BAR: f64 = 400.0;
 const LINE: usize = 15;
 /// Okabe and Ito's colours, which people with colour blindness can tell apart.
-const COLOURS: [&str; 6] = ["#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00", "#cc79a7"];
+const COLOURS: [&str; 7] =
+    ["#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#f0e442"];
 
 struct Bar {
     value: f64,

@@ -9,6 +9,7 @@ use rex_ir::Language;
 
 use super::settings::Versions;
 use crate::error::{self, Error, IoContext, Result};
+use crate::pipeline::compile;
 use crate::pipeline::translate::TranslatedGroup;
 use crate::project::{Architecture, Input};
 use crate::toolchain::process;
@@ -28,7 +29,7 @@ pub struct Native {
 }
 
 impl Native {
-    /// Its programs link the libomptarget that rex's do.
+    /// Its programs link the libomptarget that is one of rex's engines.
     pub fn clang(session: &Session, architecture: &Architecture) -> Result<Self> {
         let table = &session.project.config.bench;
         let usual = CLANG_RELEASES.map(|release| format!("clang-{release}").into());
@@ -41,7 +42,7 @@ impl Native {
                 Error::setup("no clang with a device runtime for NVIDIA GPUs was found")
             })?;
 
-        let (toolkit, openmp) = (session.tools.toolkit()?, session.tools.llvm.openmp()?);
+        let (toolkit, openmp) = (session.tools.toolkit()?, session.tools.llvm.offloading()?);
         let mut flags = words(["-O3", "-fopenmp", "-foffload-lto", "-Wno-unknown-cuda-version"]);
         flags.push(format!("--offload-arch={architecture}").into());
         flags.push(joined("--cuda-path=", toolkit));
@@ -49,9 +50,8 @@ impl Native {
         let versions = prefix.join("lib/clang").read_dir().into_iter().flatten().flatten();
         flags.extend(versions.map(|it| joined("-idirafter", &it.path().join("include"))));
         flags.extend(table.clang_flags.iter().map(OsString::from));
-        let mut link_flags = vec![joined("-L", openmp), joined("-L", &prefix.join("lib"))];
-        link_flags.extend(words(["-Xlinker", "-rpath", "-Xlinker"]));
-        link_flags.push(openmp.into());
+        let mut link_flags = Vec::from(compile::search(openmp));
+        link_flags.push(joined("-L", &prefix.join("lib")));
         Ok(Self { path, flags, link_flags })
     }
 

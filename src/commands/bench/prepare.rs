@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::SystemTime;
 
 use rex_cubin::{cost, simulation};
@@ -22,7 +23,7 @@ use crate::output::{Folder, Key};
 use crate::pipeline::compile::{Built, Program};
 use crate::pipeline::translate::TranslatedGroup;
 use crate::profile::{Behaviour, Hints, Kernel, Recording};
-use crate::project::{Architecture, Project};
+use crate::project::{Architecture, Engine, Project};
 use crate::toolchain::probe;
 
 /// A program in one language, with rex's build of it.
@@ -154,6 +155,9 @@ impl Preparer<'_> {
             let alike = versions.iter().filter(|it| it.has_fortran() == version.has_fortran());
             variants.push(self.native(version, alike.count()));
         }
+        for version in versions {
+            variants.push(self.twin(version, versions.len())?);
+        }
         let others = variants.iter_mut().filter(|variant| variant.compiler != Compiler::Rex);
         for variant in others.filter(|variant| variant.status == Status::Built) {
             variant.kernels = self.count_kernels(&variant.executable, None)?;
@@ -167,21 +171,39 @@ impl Preparer<'_> {
 
     fn translation(&self, version: &Version, name: String) -> Result<Variant> {
         let program = &version.program;
-        let mut variant = Variant {
-            description: format!("{}, by rex {}", program.name, env!("CARGO_PKG_VERSION")),
-            executable: self.copy(&program.executable, place(version, "rex"))?,
-            name,
-            ..Variant::default()
-        };
+        let mut variant = own(program, name, self.session.project.engine);
+        variant.executable = self.copy(&program.executable, place(version, "rex"))?;
         let mut launched = None;
         if program.simulation.is_some() {
-            match self.simulate(program) {
+            match self.profile(program) {
                 Ok((counters, kernels)) => (variant.driver, launched) = (counters, Some(kernels)),
                 Err(error) => variant.set(Status::Failed, format!("on the simulator, {error}")),
             }
         }
         if variant.status == Status::Built {
             variant.kernels = self.count_kernels(&variant.executable, launched.as_ref())?;
+        }
+        Ok(variant)
+    }
+
+    /// The translation on the other engine. Its kernels are the same, and are not counted again.
+    fn twin(&self, version: &Version, versions: usize) -> Result<Variant> {
+        let (program, engine) = (&version.program, self.session.project.engine.other());
+        let file = format!("rex-{engine}");
+        let mut variant = own(program, version.label(&file, versions), engine);
+        match &program.twin {
+            Some(Ok(executable)) => {
+                variant.executable = self.copy(executable, place(version, &file))?;
+                let counters = (program.simulation.as_ref())
+                    .map(|_| self.simulate(program, self.command(executable)));
+                match counters.transpose() {
+                    Ok(counters) => variant.driver = counters.unwrap_or_default(),
+                    Err(error) => variant.set(Status::Failed, format!("on the simulator, {error}")),
+                }
+            }
+            Some(Err(Error::Sources)) => variant.set(Status::Failed, "it does not link"),
+            Some(Err(error)) => variant.set(Status::Absent, error.to_string()),
+            None => variant.status = Status::Skipped,
         }
         Ok(variant)
     }
@@ -285,21 +307,31 @@ impl Preparer<'_> {
         Ok(counts)
     }
 
+    fn command(&self, executable: &Path) -> Command {
+        let mut command = execute::command(&self.settings.launcher, executable);
+        // Every variant gets the grids that a profile has.
+        command.args(&self.settings.arguments).env(simulation::FULL_GRIDS_VARIABLE, "1");
+        command
+    }
+
     /// The simulator's counters for one run, and the kernels that it launched.
-    fn simulate(&self, program: &Program) -> Result<(BTreeMap<String, u64>, Launched)> {
-        let settings = &self.settings;
-        let file = tempfile::NamedTempFile::new().context("create", &std::env::temp_dir())?;
-        let mut command = execute::command(&settings.launcher, &program.executable);
-        command.args(&settings.arguments).env(simulation::COUNTERS_VARIABLE, file.path());
+    fn profile(&self, program: &Program) -> Result<(BTreeMap<String, u64>, Launched)> {
+        let mut command = self.command(&program.executable);
         let recording = Recording::of(&mut command)?;
-        run::use_device(self.session, &self.launch, program, &mut command)?;
-        execute::to_end(&mut command, settings.stdin.as_deref(), self.options.runs.timeout)?;
-        let text = fs::read_to_string(file.path()).context("read", file.path())?;
-        let counter = |(name, value): (&str, &str)| Some((name.to_owned(), value.parse().ok()?));
-        let counters = text.lines().filter_map(|line| counter(line.split_once(' ')?)).collect();
+        let counters = self.simulate(program, command)?;
         let profile = recording.read(&self.session.project.root, &Hints::default())?;
         let launched = profile.iter().flat_map(|it| &it.kernels).filter_map(simulated);
         Ok((counters, launched.collect()))
+    }
+
+    fn simulate(&self, program: &Program, mut command: Command) -> Result<BTreeMap<String, u64>> {
+        let file = tempfile::NamedTempFile::new().context("create", &std::env::temp_dir())?;
+        command.env(simulation::COUNTERS_VARIABLE, file.path());
+        run::use_device(self.session, &self.launch, program, &mut command)?;
+        execute::to_end(&mut command, self.settings.stdin.as_deref(), self.options.runs.timeout)?;
+        let text = fs::read_to_string(file.path()).context("read", file.path())?;
+        let counter = |(name, value): (&str, &str)| Some((name.to_owned(), value.parse().ok()?));
+        Ok(text.lines().filter_map(|line| counter(line.split_once(' ')?)).collect())
     }
 
     fn produce(&self, name: &Path, key: Key, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
@@ -309,6 +341,12 @@ impl Preparer<'_> {
     fn copy(&self, from: &Path, name: PathBuf) -> Result<PathBuf> {
         self.folder.copy(&Path::new(NAME).join(&name), self.origin, from).map(|()| name)
     }
+}
+
+fn own(program: &Program, name: String, engine: Engine) -> Variant {
+    let release = env!("CARGO_PKG_VERSION");
+    let description = format!("{}, by rex {release} on the {engine} engine", program.name);
+    Variant { name, description, engine: Some(engine), ..Variant::default() }
 }
 
 /// By symbol.

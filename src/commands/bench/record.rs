@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::statistics::Summary;
 use crate::error::{Error, IoContext, Result};
+use crate::project::Engine;
 use crate::report::text::distinct;
 
 pub const FORMAT: &str = "rex-bench";
@@ -66,6 +67,8 @@ pub struct Comparison {
 pub struct Variant {
     pub name: String,
     pub compiler: Compiler,
+    /// Only rex's variants have one.
+    pub engine: Option<Engine>,
     /// What was built, and by which release of the compiler.
     pub description: String,
     pub status: Status,

@@ -41,7 +41,9 @@ fn legend(comparison: &Comparison) -> String {
     let width = comparison.variants.iter().map(|it| it.name.chars().count()).max().unwrap_or(0);
     let line = |variant: &Variant| {
         let status = match (variant.status, &comparison.reference) {
-            (Status::Built, _) if variant.kernels.is_empty() => Some("no CUBIN to count".into()),
+            (Status::Built, _) if variant.kernels.is_empty() && variant.engine.is_none() => {
+                Some("no CUBIN to count".into())
+            }
             (Status::Built, _) => None,
             (Status::Absent, _) => Some("absent".into()),
             (Status::Skipped, _) => Some("skipped".into()),

@@ -1,10 +1,14 @@
 //! Reads what bears on offloading out of a linked program or shared library.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use object::read::elf::ElfFile64;
 use object::{Architecture, LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol};
+use regex::bytes::Regex;
+use rex_backends::image::LIBOMPTARGET_MARK;
 use rex_cubin::Cubin;
+
+use crate::project::Engine;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -16,12 +20,15 @@ const NAME_OFFSET: usize = 24;
 
 /// A Fortran main program is called by `main`, under one of the other two names.
 const MAINS: [&str; 3] = ["main", "MAIN__", "_QQmain"];
-/// What GCC calls for a device construct. libomp has none of them.
-const GCC_OFFLOADING: [&str; 2] = ["GOMP_target", "GOMP_teams4"];
+/// How the names start of what GCC calls for a device construct.
+const GCC_OFFLOADING: [&str; 2] = ["GOMP_target", "__wrap_GOMP_target"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Binary {
     pub cubins: Vec<Cubin>,
+    /// The architectures for which it has PTX too.
+    pub ptx: BTreeSet<u32>,
+    pub engine: Engine,
     /// The kernels' names, or what is wrong with the table. `None` if there is no table.
     pub entries: Option<Result<Vec<String>, String>>,
     pub start: Start,
@@ -50,8 +57,15 @@ impl Binary {
         let needed = needed.filter_map(|symbol| symbol.name().ok());
         let untranslated =
             needed.filter(|name| GCC_OFFLOADING.iter().any(|it| name.starts_with(it)));
+        let section = |name| elf.section_by_name(name).and_then(|it| it.data().ok());
+        let [constants, comments] =
+            [".rodata", ".comment"].map(|it| section(it).unwrap_or_default());
+        let is_marked =
+            comments.split(|byte| *byte == 0).any(|it| it == LIBOMPTARGET_MARK.as_bytes());
         Some(Self {
-            cubins: cubins(&elf),
+            cubins: cubins(constants),
+            ptx: ptx(constants),
+            engine: if is_marked { Engine::Libomptarget } else { Engine::Direct },
             entries: elf.section_by_name(ENTRY_SECTION).map(|section| {
                 entries(&elf, section.address(), section.data().unwrap_or_default())
             }),
@@ -62,13 +76,17 @@ impl Binary {
 }
 
 /// They are found by their headers, which stripping does not remove.
-fn cubins(elf: &Elf) -> Vec<Cubin> {
-    let data = elf.section_by_name(".rodata").and_then(|it| it.data().ok()).unwrap_or_default();
+fn cubins(data: &[u8]) -> Vec<Cubin> {
     let cubin = |at: usize| {
         let rest = Some(&data[at..]).filter(|rest| rest.starts_with(&object::elf::ELFMAG))?;
         Cubin::parse(rest.get(..rex_cubin::length(rest).ok()?)?).ok()
     };
     (0..data.len()).step_by(size_of::<u64>()).filter_map(cubin).collect()
+}
+
+fn ptx(data: &[u8]) -> BTreeSet<u32> {
+    let Ok(target) = Regex::new(r"\n\.target sm_([0-9]+)") else { return BTreeSet::new() };
+    target.captures_iter(data).filter_map(|it| str::from_utf8(&it[1]).ok()?.parse().ok()).collect()
 }
 
 fn entries(elf: &Elf, address: u64, table: &[u8]) -> Result<Vec<String>, String> {

@@ -4,6 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rex_cubin::Release;
+
 use super::Finding;
 use crate::terminal::Terminal;
 use crate::toolchain::process;
@@ -33,6 +35,21 @@ fn parse(listing: &str) -> Vec<Library> {
         Some(Library { name, path: found.map(|_| path.into()) })
     };
     listing.lines().filter_map(library).collect()
+}
+
+/// The latest release of CUDA that the driver supports, if a program would find one.
+pub fn driver_release() -> Option<Release> {
+    // SAFETY: it is NVIDIA's library or the simulator, and the function has the type that `cuda.h`
+    // gives it. The library stays loaded.
+    unsafe {
+        let open = |name| libloading::Library::new(name).ok();
+        let driver =
+            Box::leak(Box::new(["libcuda.so", "libcuda.so.1"].into_iter().find_map(open)?));
+        let ask =
+            driver.get::<unsafe extern "C" fn(*mut u32) -> i32>(b"cuDriverGetVersion").ok()?;
+        let mut number = 0;
+        (ask(&raw mut number) == 0).then(|| Release::of_driver(number))
+    }
 }
 
 /// libomptarget opens the driver as `libcuda.so`, which some installations leave out.

@@ -11,7 +11,7 @@ use clap::Args;
 
 use crate::cli::Common;
 use crate::error::{Error, Result};
-use crate::project::{Architecture, Project};
+use crate::project::{Architecture, Engine, Project};
 use crate::terminal::Terminal;
 use crate::toolchain::Toolchain;
 
@@ -26,6 +26,9 @@ pub struct Options {
     /// Check for this GPU architecture; may be repeated [default: this machine's]
     #[arg(long = "arch", value_name = "sm_NN", value_delimiter = ',')]
     architectures: Vec<Architecture>,
+    /// Check the toolchain for this engine [default: the configuration's]
+    #[arg(long, value_enum, conflicts_with = "program")]
+    engine: Option<Engine>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +81,7 @@ pub fn doctor(options: &Options, terminal: Terminal) -> Result<()> {
         paths: vec![".".into()],
         config: options.config.clone(),
         architectures: options.architectures.clone(),
+        engine: options.engine,
         ..Common::default()
     })?;
     let tools = Toolchain::new(&project, terminal);
@@ -85,9 +89,10 @@ pub fn doctor(options: &Options, terminal: Terminal) -> Result<()> {
         Some(path) => {
             let named = &options.architectures;
             let gpus = if named.is_empty() { tools.gpus() } else { named };
-            (program::examine(path, gpus, terminal)?, 1)
+            let driver = named.is_empty().then(libraries::driver_release).flatten();
+            (program::examine(path, gpus, driver, terminal)?, 1)
         }
-        None => (toolchain::examine(&tools, terminal), 2),
+        None => (toolchain::examine(&tools, project.engine, terminal), 2),
     };
     crate::terminal::print(table(&findings))?;
     let has_failed = findings.iter().any(|(_, finding)| finding.health == Health::Failed);

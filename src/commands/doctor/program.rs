@@ -4,20 +4,28 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use rex_cubin::Cubin;
+use rex_cubin::choice::{self, Build};
+use rex_cubin::{Cubin, Release};
 
 use super::binary::{Binary, ENTRY_SECTION, Start};
 use super::libraries::{self, Library};
 use super::{Finding, Findings};
 use crate::error::{Error, IoContext, Result};
-use crate::project::Architecture;
+use crate::project::{Architecture, Engine};
 use crate::terminal::{Terminal, count};
 
 const REBUILD: &str = "build and link it again with rex";
 const LINK_ORDER: &str = "link with `-lomp -lomptarget` in that order, and without `-fopenmp`";
+/// LLVM's comes first.
+const OPENMP_LIBRARIES: [&str; 4] = ["libomp.", "libgomp.", "libiomp5.", "libnvomp."];
 const OFFLOAD_LIBRARY: &str = "libomptarget.so.22.1";
 
-pub fn examine(path: &Path, gpus: &[Architecture], terminal: Terminal) -> Result<Findings> {
+pub fn examine(
+    path: &Path,
+    gpus: &[Architecture],
+    driver: Option<Release>,
+    terminal: Terminal,
+) -> Result<Findings> {
     let program = Binary::parse(&fs::read(path).context("read", path)?).ok_or_else(|| {
         Error::setup(format!("`{}` is not an x86-64 program or shared library", path.display()))
             .help("`rex build` puts programs in rex-out/bin; `rex check` examines sources")
@@ -30,7 +38,7 @@ pub fn examine(path: &Path, gpus: &[Architecture], terminal: Terminal) -> Result
 
     let gpus: Vec<_> = gpus.iter().map(Architecture::number).collect();
     let mut findings = vec![
-        ("image", image(&parts, &gpus)),
+        ("image", image(&parts, &gpus, driver)),
         ("entry table", entry_table(&parts)),
         ("kernel names", kernel_names(&parts)),
         ("init", init(parts[0].start)),
@@ -49,13 +57,17 @@ fn cubins(parts: &[Binary]) -> impl Iterator<Item = &Cubin> {
     parts.iter().flat_map(|part| &part.cubins)
 }
 
-fn image(parts: &[Binary], gpus: &[u32]) -> Finding {
-    let built = |part: &Binary| names(part.cubins.iter().map(|cubin| cubin.architecture));
+fn image(parts: &[Binary], gpus: &[u32], driver: Option<Release>) -> Finding {
+    let mut from_ptx = Vec::new();
     for part in parts.iter().filter(|part| !part.cubins.is_empty()) {
-        let fits = |gpu: &&u32| part.cubins.iter().any(|cubin| cubin.runs_on(**gpu));
-        if let Some(gpu) = gpus.iter().find(|gpu| !fits(gpu)) {
-            let text = format!("the device code is for {}, and the GPU is sm_{gpu}", built(part));
-            return Finding::failed(text).help(format!("build with `--arch sm_{gpu}`"));
+        let has_ptx = |cubin: &Cubin| part.ptx.contains(&cubin.architecture);
+        let builds = part.cubins.iter().map(|cubin| Build { cubin, has_ptx: has_ptx(cubin) });
+        let builds = Vec::from_iter(builds);
+        for &gpu in gpus {
+            match choice::choose(&builds, gpu, driver) {
+                Ok(choice) => from_ptx.extend(choice.is_ptx.then_some(gpu)),
+                Err(unfit) => return Finding::failed(unfit.fault()).help(unfit.remedy()),
+            }
         }
     }
     let (number, built) = (cubins(parts).count(), names(cubins(parts).map(|it| it.architecture)));
@@ -65,6 +77,10 @@ fn image(parts: &[Binary], gpus: &[u32]) -> Finding {
             .help("link it with rex, which embeds the CUBINs through an image file"),
         (_, []) => Finding::note(format!("{text}; this machine has no GPU to run them on"))
             .help("`--arch` checks for another machine's GPU, and `rex run` simulates one"),
+        _ if !from_ptx.is_empty() => {
+            Finding::note(format!("{text}; the driver compiles their PTX for {}", names(from_ptx)))
+                .help("add that to `--arch`, to save the time at the first start")
+        }
         _ => Finding::ok(format!("{text}, right for {}", names(gpus.iter().copied()))),
     }
 }
@@ -140,8 +156,24 @@ fn runtime(parts: &[Binary], libraries: Option<&[Library]>) -> Finding {
         return Finding::failed(format!("the loader cannot find {}", lost.name))
             .help("install it, or put its folder on LD_LIBRARY_PATH");
     }
+    if parts.iter().any(|part| part.engine == Engine::Libomptarget) {
+        return for_libomptarget(libraries);
+    }
+    let is_openmp = |name: &&str| OPENMP_LIBRARIES.iter().any(|start| name.starts_with(start));
+    let loaded = Vec::from_iter(libraries.iter().map(|it| it.name.as_str()).filter(is_openmp));
+    match loaded[..] {
+        [] => Finding::failed("it loads no OpenMP library").help(REBUILD),
+        [first, ref later @ ..] if first.starts_with("libgomp.") && !later.is_empty() => {
+            let text = format!("{first} and {} do not see each other's tasks", later[0]);
+            Finding::note(text).help("link it with `-lomp`, which runs GCC's code too")
+        }
+        [first, ..] => Finding::ok(format!("{first}, with the direct engine")),
+    }
+}
+
+fn for_libomptarget(libraries: &[Library]) -> Finding {
     let place = |start: &str| libraries.iter().position(|it| it.name.starts_with(start));
-    let rival = ["libgomp.", "libiomp5.", "libnvomp."].into_iter().filter_map(place).min();
+    let rival = OPENMP_LIBRARIES[1..].iter().copied().filter_map(place).min();
     let fault = match (place("libomp."), place("libomptarget."), rival) {
         (host, _, Some(rival)) if host.is_none_or(|host| rival < host) => {
             format!("{} runs its OpenMP, and sees no device", libraries[rival].name)
@@ -194,10 +226,10 @@ mod tests {
     #[test]
     fn an_image_must_fit_every_gpu() {
         let parts = part(&[(80, "k")], &["k"]);
-        assert_eq!(image(&parts, &[86]).health, Health::Ok);
-        assert_eq!(image(&parts, &[]).health, Health::Note);
-        fails(image(&parts, &[80, 90]), "for sm_80, and the GPU is sm_90");
-        fails(image(&part(&[], &[]), &[]), "no CUBIN");
+        assert_eq!(image(&parts, &[86], None).health, Health::Ok);
+        assert_eq!(image(&parts, &[], None).health, Health::Note);
+        fails(image(&parts, &[80, 90], None), "the GPU is sm_90 and the device code is for sm_80");
+        fails(image(&part(&[], &[]), &[], None), "no CUBIN");
     }
 
     #[test]
@@ -209,12 +241,24 @@ mod tests {
         fails(kernel_names(&part(&[(90, "k")], &["k", "k"])), "two entries");
     }
 
+    fn loading(engine: Engine, names: &[&str]) -> Finding {
+        let library = |name: &&str| Library { name: name.to_string(), path: Some("/".into()) };
+        let libraries = Vec::from_iter(names.iter().map(library));
+        runtime(&[Binary { engine, ..Binary::default() }], Some(&libraries))
+    }
+
+    #[test]
+    fn the_direct_engine_takes_any_one_openmp_library() {
+        let health = |names: &[&str]| loading(Engine::Direct, names).health;
+        assert_eq!(health(&["libgomp.so.1"]), Health::Ok);
+        assert_eq!(health(&["libomp.so.5", "libgomp.so.1"]), Health::Ok);
+        assert_eq!(health(&["libgomp.so.1", "libomp.so.5"]), Health::Note);
+        assert_eq!(health(&["libc.so.6"]), Health::Failed);
+    }
+
     #[test]
     fn libomp_must_come_first() {
-        let with = |names: &[&str]| {
-            let library = |name: &&str| Library { name: name.to_string(), path: Some("/".into()) };
-            runtime(&[], Some(&names.iter().map(library).collect::<Vec<_>>()))
-        };
+        let with = |names: &[&str]| loading(Engine::Libomptarget, names);
         assert_eq!(with(&["libomp.so.5", OFFLOAD_LIBRARY, "libgomp.so.1"]).health, Health::Ok);
         fails(with(&["libgomp.so.1", "libomp.so.5", OFFLOAD_LIBRARY]), "libgomp.so.1 runs");
         fails(with(&[OFFLOAD_LIBRARY, "libomp.so.5"]), "comes before");

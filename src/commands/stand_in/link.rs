@@ -15,15 +15,19 @@ use super::refresh::{MARK_IT, refresh, substitute};
 use super::{Setup, callees};
 use crate::error::{self, Error, Result};
 use crate::output::Folder;
-use crate::pipeline::compile::{self as build, Compilation};
+use crate::pipeline::compile::{self as build, Compilation, HostCode, LIBOMP};
 use crate::pipeline::mirror;
 use crate::pipeline::translate::{Generated, Translated, TranslatedGroup};
 use crate::project::{Group, Input, Purpose};
 use crate::toolchain::process;
 
+/// An object or library in which clang or flang compiled a construct calls one of these.
+const LIBOMP_ENTRIES: [&str; 4] =
+    ["__kmpc_global_thread_num", "__kmpc_fork_call", "__kmpc_fork_teams", "__kmpc_flush"];
+
 /// `words` are the linker's files and flags.
 pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
-    let records = discover(setup, words)?;
+    let (records, needs_libomp) = discover(setup, words)?;
     let fortran = records.iter().flat_map(|record| &record.fortran);
     let linked: Vec<_> = fortran.map(|borrowed| borrowed.by.clone()).collect();
     let is_doubted = callees::broken(records.iter()).is_some();
@@ -72,7 +76,9 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
                 .arg(object?.path)
                 .args(build::shared_runtime(&session.tools.assets()?.library()));
         }
-        command.args(build::openmp_libraries(session)?).arg("-o").arg(output);
+        let host = HostCode { compilers: vec![setup.compiler(session)?], needs_libomp };
+        command.args(build::openmp_libraries(session, session.project.engine, &host)?);
+        command.arg("-o").arg(output);
         process::compile(&mut command, &format!("link `{}`", output.display()), session.terminal)?;
         if has_device_code {
             Record::remove_all(output, session.terminal).inspect_err(|_| discard(output))?;
@@ -81,15 +87,23 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
     })
 }
 
-fn discover(setup: &Setup, words: &[OsString]) -> Result<Vec<Record>> {
+/// The records of the objects that take part, and whether any part needs LLVM's OpenMP library.
+fn discover(setup: &Setup, words: &[OsString]) -> Result<(Vec<Record>, bool)> {
     let trial = setup.scratch.path().join("trial");
     setup.with_session(&setup.here, &trial, |session| {
         let mut command = setup.compiler(session)?.command();
-        command.args(words.iter().filter(|word| *word != "-v")).arg("-o").arg(&trial);
+        command.args(words.iter().filter(|word| *word != "-v" && *word != LIBOMP));
         command.arg("-Wl,--no-gc-sections,--unresolved-symbols=ignore-all,--noinhibit-exec");
+        // A shared library asks for them by libomp's name for its version.
+        let trace = |name| format!("-Wl,--trace-symbol={name},--trace-symbol={name}@VERSION");
+        command.args(LIBOMP_ENTRIES.map(trace));
         // If this fails so will the real link, which then gives the reason.
-        let linked = process::capture(&mut command, session.terminal)?.status.success();
-        if linked || trial.exists() { Record::read(&trial) } else { Ok(Vec::new()) }
+        let output = process::capture(command.arg("-o").arg(&trial), session.terminal)?;
+        let is_linked = output.status.success() || trial.exists();
+        let records = if is_linked { Record::read(&trial)? } else { Vec::new() };
+        let traced = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let calls_libomp = LIBOMP_ENTRIES.iter().any(|name| traced.contains(name));
+        Ok((records, calls_libomp || words.iter().any(|word| word == LIBOMP)))
     })
 }
 

@@ -10,7 +10,7 @@ use super::settings::Original;
 use crate::Session;
 use crate::error::{self, Error, Result};
 use crate::output::{self, Folder, Key};
-use crate::pipeline::compile::Program;
+use crate::pipeline::compile::{self, LIBOMP, Program};
 use crate::pipeline::translate::TranslatedGroup;
 use crate::project::Input;
 use crate::toolchain::{Family, process};
@@ -138,9 +138,11 @@ impl OriginalBuild<'_> {
         command.args((compiler.family == Family::Gnu).then_some("-foffload=disable"));
         if compiler.family == Family::Llvm {
             // LLVM keeps the device memory routines in a library of their own.
-            let openmp = tools.llvm.openmp()?;
-            command.arg("-L").arg(openmp).args(["-Xlinker", "-rpath", "-Xlinker"]).arg(openmp);
-            command.args(["-lomp", "-lomptarget"]);
+            let offloading = tools.llvm.offloading().ok();
+            let own = || tools.llvm.libomp([compiler.path.as_path()].into_iter());
+            let folder = offloading.map(Path::to_owned).or_else(own);
+            command.args(folder.iter().flat_map(|folder| compile::search(folder)));
+            command.arg(LIBOMP).args(offloading.map(|_| "-lomptarget"));
         }
         command.args(["-latomic", "-lm"]).args(fortran.and(cxx).map(|_| "-lstdc++"));
         Ok(command)

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rex_ir::Language;
 
-use super::{Compilation, extend, openmp_libraries, runtime_module, shared_runtime};
+use super::{Compilation, extend, runtime_module, shared_runtime};
 use crate::error::{Error, IoContext, Result};
 use crate::output::Folder;
 use crate::project::loader;
@@ -55,7 +55,7 @@ impl Compilation<'_> {
             }
         }
         words.extend(shared_runtime(&support("librex_runtime.a".as_ref(), &assets.library())?));
-        words.extend(openmp_libraries(self.session)?);
+        words.extend(self.openmp_libraries(self.session.project.engine)?);
         Ok(LinkLine { program: self.name.display().to_string(), words })
     }
 }

@@ -1,12 +1,13 @@
-//! Links a program with its CUBINs, the runtime and LLVM's OpenMP libraries.
+//! Links a program with its CUBINs, the runtime and an OpenMP library.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use rex_backends::image;
 use rex_ir::Language;
 
 use super::cubin::Code;
-use super::{Compilation, Image};
+use super::{Compilation, HostCode, Image, LIBOMP};
 use crate::error::{Error, Result};
 use crate::output::{Artifact, Key};
 use crate::project::Engine;
@@ -14,11 +15,11 @@ use crate::toolchain::process;
 
 impl Compilation<'_> {
     /// The object that embeds the CUBINs and registers them.
-    pub fn image_object(&self, images: &[Image]) -> Result<Artifact> {
+    pub fn image_object(&self, images: &[Image], engine: Engine) -> Result<Artifact> {
         let contents = |index: &usize| {
             Some(self.translated.files[*index].generated.as_ref()?.contents.clone())
         };
-        let is_direct = self.session.project.engine == Engine::Direct;
+        let is_direct = engine == Engine::Direct;
         let build = |code: &Code| image::Build {
             cubin: self.name(&code.cubin).to_owned(),
             // libomptarget loads no PTX.
@@ -37,7 +38,8 @@ impl Compilation<'_> {
             embedded.push(image::Image { builds: Vec::new(), files: rest });
         }
 
-        let name = super::extend(&Path::new("bin").join(&self.name), "image.c");
+        let (program, intermediates) = self.places(engine);
+        let name = super::extend(&program, "image.c");
         let text = image::print(&embedded, !is_direct);
         let source = self.folder.write(&name, self.main_path(), text.as_bytes())?;
         let mut command = self.session.tools.compiler(Language::C)?.command();
@@ -45,7 +47,7 @@ impl Compilation<'_> {
         command.arg(self.session.tools.assets()?.include()).arg(&name);
         let cubins = images.iter().flat_map(|image| image.builds.values().map(|it| &it.cubin));
         let key = Key::of_command(&command).and(cubins.chain([&source]).map(|it| &it.key));
-        self.folder.produce(&self.intermediates().join("image.o"), self.main_path(), key, |fresh| {
+        self.folder.produce(&intermediates.join("image.o"), self.main_path(), key, |fresh| {
             process::compile(
                 command.arg("-o").arg(fresh),
                 "embed the CUBINs",
@@ -54,7 +56,17 @@ impl Compilation<'_> {
         })
     }
 
-    pub fn link(&self, objects: &[Artifact]) -> Result<PathBuf> {
+    pub(super) fn openmp_libraries(&self, engine: Engine) -> Result<Vec<OsString>> {
+        let (tools, group) = (&self.session.tools, self.translated.group);
+        let compilers = group.files.iter().map(|input| tools.compiler(input.language));
+        let mut compilers = compilers.collect::<Result<Vec<_>>>()?;
+        compilers.dedup_by_key(|compiler| &compiler.path);
+        let needs_libomp = group.link_flags.iter().any(|flag| flag == LIBOMP);
+        super::openmp_libraries(self.session, engine, &HostCode { compilers, needs_libomp })
+    }
+
+    pub fn link(&self, objects: &[Artifact], image: &Artifact, engine: Engine) -> Result<PathBuf> {
+        let objects = || objects.iter().chain([image]);
         let (tools, group) = (&self.session.tools, self.translated.group);
         let cxx = group.files.iter().find(|input| input.language == Language::Cxx);
         let fortran = group.files.iter().find(|it| matches!(it.language, Language::Fortran(_)));
@@ -63,21 +75,21 @@ impl Compilation<'_> {
 
         let mut command = tools.compiler(leader.language)?.command();
         command.current_dir(&self.session.project.base);
-        command.args(&leader.flags.other).args(objects.iter().map(|object| &object.path));
+        command.args(&leader.flags.other).args(objects().map(|object| &object.path));
         command.args(&group.link_flags).arg(tools.assets()?.library());
-        command.arg("-Wl,--gc-sections").args(super::openmp_libraries(self.session)?);
-        if group.link_flags.is_empty() {
+        command.arg("-Wl,--gc-sections").args(self.openmp_libraries(engine)?);
+        if group.link_flags.is_empty() && engine == Engine::Libomptarget {
             // With no library of the user's to check, the linker need not read all of LLVM's.
             command.arg("-Wl,--allow-shlib-undefined");
         }
         command.args(fortran.and(cxx).map(|_| "-lstdc++"));
 
-        let mut key = Key::of_command(&command).and(objects.iter().map(|object| &object.key));
+        let mut key = Key::of_command(&command).and(objects().map(|object| &object.key));
         if !group.link_flags.is_empty() {
             // These may name libraries, which can change without our knowing.
             key = Key::of(format!("{:?}", std::time::SystemTime::now()).as_bytes());
         }
-        let name = Path::new("bin").join(&self.name);
+        let (name, _) = self.places(engine);
         let program = self.folder.produce(&name, self.main_path(), key, |fresh| {
             let job = format!("link `{}`", self.name.display());
             process::compile(command.arg("-o").arg(fresh), &job, self.session.terminal)

@@ -16,14 +16,14 @@ use rayon::prelude::*;
 pub use build_files::{LinkLine, copy_rest_of_tree, write_build_files};
 pub use device::Image;
 pub use host_file::HostFile;
-pub use runtime::{openmp_libraries, runtime_module, shared_runtime};
+pub use runtime::{HostCode, LIBOMP, openmp_libraries, runtime_module, search, shared_runtime};
 
-use crate::Session;
 use crate::error::{self, Error, Result};
 use crate::output::{self, Artifact, Folder};
 use crate::pipeline::mirror::Placed;
 use crate::pipeline::translate::{Translated, TranslatedGroup};
-use crate::project::Purpose;
+use crate::project::{Engine, Purpose};
+use crate::{Extra, Session};
 
 /// How far to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,6 +49,8 @@ pub struct Built {
 pub struct Program {
     pub name: String,
     pub executable: PathBuf,
+    /// The same objects, linked for the other engine, if that was asked for.
+    pub twin: Option<Result<PathBuf>>,
     /// The folder of the simulator and the CPU builds of its kernels, if they were asked for.
     pub simulation: Option<PathBuf>,
 }
@@ -100,11 +102,13 @@ impl<'a> Compilation<'a> {
         self.check_mains()?;
         let (device, objects) =
             rayon::join(|| self.device_object(simulate, images), || self.objects());
-        let (device, mut objects) = (device?, objects?);
-        objects.push(device);
+        let (device, objects, engine) = (device?, objects?, self.session.project.engine);
+        let twin =
+            || self.link(&objects, &self.image_object(images, engine.other())?, engine.other());
         Ok(Program {
             name: self.name.display().to_string(),
-            executable: self.link(&objects)?,
+            executable: self.link(&objects, &device, engine)?,
+            twin: (self.session.extra == Extra::BothEngines).then(twin),
             simulation: simulate.then(|| self.simulation()).transpose()?,
         })
     }
@@ -128,7 +132,7 @@ impl<'a> Compilation<'a> {
         if images.is_empty() {
             images.push(self.empty_image(simulate)?);
         }
-        self.image_object(images)
+        self.image_object(images, self.session.project.engine)
     }
 
     /// Keeps those that were built, also when others fail.
@@ -184,6 +188,15 @@ impl<'a> Compilation<'a> {
         let path = &self.translated.files[index].input.path;
         let relative = path.strip_prefix(&self.session.project.root).unwrap_or(path);
         self.intermediates().join(extend(relative, extension))
+    }
+
+    /// Where the program for an engine goes, and its intermediate files.
+    fn places(&self, engine: Engine) -> (PathBuf, PathBuf) {
+        if engine == self.session.project.engine {
+            return (Path::new("bin").join(&self.name), self.intermediates());
+        }
+        let folder = self.intermediates().join("twin");
+        (folder.join("program"), folder)
     }
 
     fn simulator_folder(&self) -> PathBuf {

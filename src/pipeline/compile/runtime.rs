@@ -8,7 +8,8 @@ use rex_ir::Language;
 use crate::Session;
 use crate::error::Result;
 use crate::output::{Artifact, Key};
-use crate::toolchain::process;
+use crate::project::Engine;
+use crate::toolchain::{Compiler, Family, process};
 
 /// The runtime's Fortran module, compiled.
 pub struct RuntimeModule {
@@ -39,16 +40,51 @@ pub fn shared_runtime(library: &Path) -> [OsString; 3] {
     ["-Wl,--whole-archive".into(), library.into(), after.into()]
 }
 
+/// What GCC calls for a device construct. libgomp would run it on the host, away from the mapped
+/// data, so these get names that nothing defines.
+const UNTRANSLATED: &str = "-Wl,--wrap=GOMP_target_ext,--wrap=GOMP_target_data_ext,\
+                            --wrap=GOMP_target_update_ext,--wrap=GOMP_target_enter_exit_data";
+
+/// Among a user's flags, it asks for LLVM's OpenMP library whatever the compilers are.
+pub const LIBOMP: &str = "-lomp";
+
+/// What decides a program's OpenMP library.
+pub struct HostCode<'a> {
+    pub compilers: Vec<&'a Compiler>,
+    /// Some other part of it needs LLVM's.
+    pub needs_libomp: bool,
+}
+
 /// The linker's last arguments.
-pub fn openmp_libraries(session: &Session) -> Result<Vec<OsString>> {
-    let folder = session.tools.llvm.openmp()?;
-    let mut search = OsString::from("-L");
-    search.push(folder);
-    let mut words =
-        vec![search, "-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), folder.into()];
-    // With libomptarget first, or with libgomp, `omp_get_num_devices` silently gives 0.
-    words.extend(["-Wl,--push-state,--no-as-needed", "-lomp", "-lomptarget"].map(Into::into));
+pub fn openmp_libraries(
+    session: &Session,
+    engine: Engine,
+    host: &HostCode,
+) -> Result<Vec<OsString>> {
+    let llvm = host.compilers.iter().filter(|compiler| compiler.family == Family::Llvm);
+    let llvm = Vec::from_iter(llvm.map(|compiler| compiler.path.as_path()));
+    let (folder, libraries): (_, &[_]) = match engine {
+        // With libomptarget first, or with libgomp, `omp_get_num_devices` silently gives 0.
+        Engine::Libomptarget => {
+            (Some(session.tools.llvm.offloading()?.to_owned()), &[LIBOMP, "-lomptarget"])
+        }
+        // libomp runs GCC's code too.
+        Engine::Direct if host.needs_libomp || !llvm.is_empty() => {
+            (session.tools.llvm.libomp(llvm.into_iter()), &[LIBOMP])
+        }
+        Engine::Direct => (None, &["-lgomp", UNTRANSLATED]),
+    };
+    let mut words = Vec::from_iter(folder.iter().flat_map(|folder| search(folder)));
+    // The runtime looks the library's routines up by name, which the linker cannot see.
+    words.push("-Wl,--push-state,--no-as-needed".into());
+    words.extend(libraries.iter().map(Into::into));
     words.extend(["-Wl,--as-needed", "-latomic", "-lpthread", "-ldl", "-lm"].map(Into::into));
     words.push("-Wl,--pop-state".into());
     Ok(words)
+}
+
+/// Makes the linker and the loader look in a folder.
+pub fn search(folder: &Path) -> [OsString; 5] {
+    let option = OsString::from_iter(["-L".as_ref(), folder.as_os_str()]);
+    [option, "-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), folder.into()]
 }

@@ -21,6 +21,7 @@ mod watch;
 use std::any::Any;
 use std::ffi::{CStr, c_void};
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::pool::Pool;
@@ -49,6 +50,8 @@ pub struct Direct {
 #[derive(Default)]
 struct Slot {
     device: OnceLock<Result<Mutex<Device>, String>>,
+    /// The device has taken at least so many of the steps.
+    steps_taken: AtomicUsize,
     progress: Arc<Progress>,
     dependences: Mutex<waits::Dependences>,
 }
@@ -169,7 +172,14 @@ impl Engine for Direct {
     }
 
     fn open(&self, target: Target) -> Result<(), &str> {
-        self.opened(target).map(drop)
+        self.opened(target)?;
+        // Loading PTX may lower a kernel's limits, so it comes before a launch is shaped.
+        let (taken, all) = (&self.slots[target.number as usize].steps_taken, self.steps.count());
+        if taken.load(Ordering::Acquire) < all {
+            drop(self.lock(target));
+            taken.store(all, Ordering::Release);
+        }
+        Ok(())
     }
 
     fn close(&self, devices: &Devices) {

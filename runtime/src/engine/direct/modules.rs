@@ -1,20 +1,23 @@
 //! Loads the program's device code on the devices that it uses.
 
+use std::ffi::{CStr, c_int};
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rex_cubin::Cubin;
+use rex_cubin::choice::Choice;
 
 use super::Device;
 use super::table::{Home, Mapping};
 use crate::data::storage::host_bytes;
 use crate::engine::Global;
+use crate::engine::cuda::{Driver, Error};
 use crate::engine::target::Target;
 use crate::launch::demand;
 use crate::program::image::{Image, Kernel};
-use crate::program::registry::{self, lock};
+use crate::program::registry::lock;
 use crate::report::stop;
+use crate::trace;
 
 /// What each device does once, before its next construct.
 #[derive(Clone)]
@@ -31,6 +34,11 @@ pub struct Steps {
 }
 
 impl Steps {
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.count.load(Ordering::Acquire)
+    }
+
     pub fn add(&self, step: Step) {
         let mut list = lock(&self.list);
         list.push(step);
@@ -46,17 +54,39 @@ pub struct Modules {
     functions: Vec<usize>,
 }
 
-/// The CUBIN for the latest architecture that the GPU runs.
-fn best(image: &Image, architecture: u32) -> Option<&'static [u8]> {
-    let built = image.cubins().filter_map(|bytes| Some((bytes, Cubin::parse(bytes).ok()?)));
-    let suitable = built.filter(|(_, cubin)| cubin.runs_on(architecture));
-    suitable.max_by_key(|(_, cubin)| cubin.architecture).map(|(bytes, _)| bytes)
+/// Makes what is known of a kernel hold for the code that the driver has compiled from PTX, whose
+/// registers and frame may differ from those of any CUBIN.
+fn measure(driver: &Driver, module: usize, name: &CStr, kernel: &Kernel) -> Result<(), Error> {
+    const MOST_THREADS: c_int = 0;
+    const SHARED_BYTES: c_int = 1;
+    const FRAME_BYTES: c_int = 3;
+    const REGISTERS: c_int = 4;
+    let function = function(driver, module, name)?;
+    let ask = |attribute| {
+        let mut value = 0;
+        // SAFETY: the driver writes one integer.
+        let status = unsafe { (driver.function_attribute)(&mut value, attribute, function) };
+        driver.check(status).map(|()| value)
+    };
+    kernel.allow_for(&rex_cubin::Kernel {
+        launch_bound: Some(ask(MOST_THREADS)?),
+        shared_bytes: ask(SHARED_BYTES)?,
+        frame_bytes: ask(FRAME_BYTES)?,
+        registers: ask(REGISTERS)?,
+        ..Default::default()
+    });
+    Ok(())
+}
+
+fn function(driver: &Driver, module: usize, name: &CStr) -> Result<usize, Error> {
+    // SAFETY: the name is a C string, and the driver writes one handle.
+    driver.make(|it| unsafe { (driver.function)(it, module, name.as_ptr()) })
 }
 
 impl Device {
     #[inline(always)]
     pub fn is_behind(&self, steps: &Steps) -> bool {
-        self.modules.steps_taken < steps.count.load(Ordering::Acquire)
+        self.modules.steps_taken < steps.count()
     }
 
     #[cold]
@@ -79,15 +109,25 @@ impl Device {
         globals: Vec<Global>,
     ) -> Result<(), String> {
         let (driver, gpu) = (&target.devices.driver, target.gpu());
-        let code = best(image, gpu.architecture).ok_or_else(|| registry::mismatch(image, gpu))?;
+        let cubins = image.parse();
+        let Choice { index, is_ptx } = image.choose(&cubins, driver, gpu)?;
+        let (form, code) = match image.ptx(index).filter(|_| is_ptx) {
+            Some(text) => ("PTX", text.cast()),
+            None => ("CUBIN", image.cubins().nth(index).unwrap_or_default().as_ptr()),
+        };
+        let (built, number) = (cubins[index].architecture, target.number);
+        trace::detail(|| format!("load the {form} for sm_{built} on device {number}"));
         let failed =
-            |error| format!("device {} did not load the device code ({error})", target.number);
+            |error| format!("device {number} did not load the {form} for sm_{built} ({error})");
         demand::size_heap(driver, gpu, image);
         driver.enter(gpu).map_err(failed)?;
-        // SAFETY: it is a whole CUBIN, and the driver writes one handle.
-        let module = driver.make(|it| unsafe { (driver.load_module)(it, code.as_ptr()) });
+        // SAFETY: it is a whole CUBIN or a C string, and the driver writes one handle.
+        let module = driver.make(|it| unsafe { (driver.load_module)(it, code) });
         let module = module.map_err(failed)?;
         self.modules.loaded.push((image, module));
+        for (name, kernel) in image.kernels().filter(|_| is_ptx) {
+            measure(driver, module, name, kernel).map_err(failed)?;
+        }
         for Global { name, span } in globals {
             // SAFETY: the driver writes an address and a size.
             let address =
@@ -129,9 +169,7 @@ impl Device {
             stop(format_args!("{}: the kernel is in no image of the program", target.site));
         };
         let driver = &target.devices.driver;
-        // SAFETY: the name is a C string, and the driver writes one handle.
-        let find = || driver.make(|it| unsafe { (driver.function)(it, module, name.as_ptr()) });
-        let function = driver.enter(target.gpu()).and_then(|()| find());
+        let function = driver.enter(target.gpu()).and_then(|()| function(driver, module, name));
         let function = function.unwrap_or_else(|error| self.stream.recent.fail(target, error));
         let (functions, number) = (&mut self.modules.functions, kernel.number());
         functions.resize(functions.len().max(number + 1), 0);
