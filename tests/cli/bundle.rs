@@ -11,15 +11,18 @@ fn the_bundle_runs_on_its_own_libraries() {
     pack.arg(REX).arg(&archive).run().exits(0);
     support::command("tar").current_dir(tree.path("")).arg("-xf").arg(&archive).run().exits(0);
 
-    let run = || {
+    let run = |engine| {
         let mut run = support::command(tree.path("rex-gpu-bundle/run"));
-        run.args(["--simulator", "apps/heat"]).env("WRAPPER", "env LD_DEBUG=files").run()
+        run.args(["--simulator", "apps/heat"]).env("ENGINE", engine);
+        run.env("WRAPPER", "env LD_DEBUG=files").run()
     };
-    assert!(run().exits(0).stdout.ends_with(" pass\n1 passed, 0 failed\n"));
-    let log = tree.read("rex-gpu-bundle/logs/apps-heat.err");
-    let loaded: Vec<_> = log.lines().filter(|line| line.contains("calling init:")).collect();
-    assert!(loaded.iter().any(|line| line.contains("libomptarget")), "{log}");
-    assert!(loaded.iter().all(|line| line.contains("/rex-gpu-bundle/")), "{loaded:#?}");
+    for (engine, has_llvm) in [("direct", false), ("libomptarget", true)] {
+        assert!(run(engine).exits(0).stdout.ends_with(" pass\n1 passed, 0 failed\n"));
+        let log = tree.read("rex-gpu-bundle/logs/apps-heat.err");
+        let loaded: Vec<_> = log.lines().filter(|line| line.contains("calling init:")).collect();
+        assert_eq!(loaded.iter().any(|line| line.contains("libomptarget")), has_llvm, "{log}");
+        assert!(loaded.iter().all(|line| line.contains("/rex-gpu-bundle/")), "{loaded:#?}");
+    }
 
     // This sanitizer finds a fault in its race check alone, and prints as the real one does.
     let sanitizer =
@@ -31,13 +34,13 @@ fn the_bundle_runs_on_its_own_libraries() {
         run.args(["--simulator", "--all"]).env("PATH", path).env("BUDGET", budget).run()
     };
     all("400").exits(1);
-    let summary = "corpus: ok\nmemcheck: ok\nracecheck: FAILED\nsynccheck: ok\n";
+    let summary = "corpus: ok\nmemcheck: ok\nlibomptarget: ok\nracecheck: FAILED\nsynccheck: ok\n";
     assert_eq!(tree.read("rex-gpu-bundle/results/summary.txt"), summary);
     assert!(tree.read("rex-gpu-bundle/results/racecheck.txt").contains("exit status 99"));
     assert!(all("0").stdout.ends_with("synccheck: skipped: out of time\n"));
 
     tree.write("rex-gpu-bundle/programs/apps/heat/expected.txt", "something else");
-    assert!(run().exits(1).stdout.contains("FAIL: wrong output"));
+    assert!(run("direct").exits(1).stdout.contains("FAIL: wrong output"));
 }
 
 #[test]
