@@ -62,7 +62,7 @@ fn the_pool_gives_way_when_memory_runs_short() {
     run(&tree, &["--", "40", "10", "38", "10"]).run().prints("0 frees\n");
     run(&tree, &["--", "40", "10", "60"]).run().prints("2 frees\n");
     let refused = run(&tree, &["--", "70"]).run().exits(1);
-    refused.says("a.c:14: device 0 is out of memory: a list item needs 73400320 bytes");
+    refused.says("a.c:10: device 0 is out of memory: a list item needs 73400320 bytes");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod support;
 
 mod bench;
 mod bundle;
+mod caching;
 mod cuda_12;
 mod diagnostics;
 mod direct;

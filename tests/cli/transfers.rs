@@ -75,12 +75,12 @@ fn check(process: &Process, expected: &str) {
 }
 
 #[test]
-fn a_time_loop_without_a_data_region() {
+fn a_time_loop_in_which_one_array_stays_on_the_device() {
     let process = profile(
         "src/heat.f90",
         "program heat
   real(8) :: u(100), next(100), k(100)
-  integer :: i, step
+  integer :: i, step; common next, k
   u = [(i * i * i, i = 1, 100)]; next = u; k = 0.25
   do step = 1, 3
     !$omp target teams distribute parallel do
@@ -92,6 +92,7 @@ fn a_time_loop_without_a_data_region() {
       u(i) = next(i)
     end do
   end do
+  print *, u(2)
 end
 ",
     );
@@ -101,16 +102,16 @@ end
 6 Launch x3
   to k, implicit, mapped 3, in 3/2400; had what was sent at 6 2/1600
   tofrom next, implicit, mapped 3, in 3/2400, out 3/2400; had what came back at 10 2/1600
-  to u, implicit, mapped 3, in 3/2400; had what came back at 10 2/1600
+  to u, implicit, mapped 1, in 1/800
 10 Launch x3
   tofrom next, mapped 3, in 3/2400, out 3/2400; had what came back at 6 3/2400; unwritten 3/2400
-  tofrom u, mapped 3, in 3/2400, out 3/2400; had what was sent at 6 3/2400
+  tofrom u, out 1/800
 ",
     );
     let Calls { launches, waits, allocations, copies, .. } = process.host.totals;
-    assert_eq!([launches, waits, allocations, copies], [6, 6, 4, 24]);
+    assert_eq!([launches, waits, allocations, copies], [6, 7, 4, 17]);
     let Calls { bytes_to_device, bytes_to_host, .. } = process.host.totals;
-    assert_eq!([bytes_to_device, bytes_to_host], [12000, 7200]);
+    assert_eq!([bytes_to_device, bytes_to_host], [8000, 5600]);
     let first = process.host.constructs.iter().find(|it| it.kind == Kind::Launch).unwrap();
     let [launched] = &first.kernels[..] else { panic!("{first:?}") };
     assert_eq!((launched.launches, first.calls.waits, first.calls.allocations), (3, 3, 3));

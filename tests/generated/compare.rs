@@ -55,7 +55,13 @@ impl<'a> Comparison<'a> {
             differences: BTreeMap::new(),
         };
         let tree = Tree::new(&[("rex.toml", CONFIGURATION)]);
-        let expected = this.run_serially(&tree);
+        let expected = match generator.has_serial_meaning() {
+            true => this.run_serially(&tree),
+            false => {
+                let options = ["--no-optimize", "--engine", "libomptarget"];
+                simulate(&tree, &this.build(&tree, "reference", &options))
+            }
+        };
         let only = env::var("REX_TEST_TRANSLATION").ok();
         for (way, options) in TRANSLATIONS {
             if only.as_ref().is_some_and(|only| only != way) {
@@ -65,14 +71,11 @@ impl<'a> Comparison<'a> {
             if built.is_empty() {
                 continue;
             }
+            this.compare(way, &expected, &simulate(&tree, &built));
+            if !generator.has_serial_meaning() {
+                continue;
+            }
             let program = support::executable(&tree.path("rex-out"));
-            let simulated = outputs(&built, || {
-                let mut rex = rex();
-                rex.args(["simulate", "--race"]).arg(&program);
-                rex.env("OMP_TARGET_OFFLOAD", "mandatory");
-                rex
-            });
-            this.compare(way, &expected, &simulated);
             let on_host = outputs(&built, || {
                 let mut program = command(&program);
                 program.env("OMP_TARGET_OFFLOAD", "disabled").env("OMP_WAIT_POLICY", "passive");
@@ -210,6 +213,15 @@ fn named_seeds(program: &Program, messages: &str) -> impl Iterator<Item = u64> {
 
 fn rex() -> Command {
     command(env::var("REX_TEST_BINARY").unwrap_or(support::REX.into()))
+}
+
+fn simulate(tree: &Tree, seeds: &[u64]) -> Outputs {
+    outputs(seeds, || {
+        let mut rex = rex();
+        rex.args(["simulate", "--race"]).arg(support::executable(&tree.path("rex-out")));
+        rex.env("OMP_TARGET_OFFLOAD", "mandatory").env("REX_SIM_DEVICES", "2");
+        rex
+    })
 }
 
 /// After a case that stops the program, it is started again at the next.

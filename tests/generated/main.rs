@@ -1,8 +1,9 @@
 //! Seeded whole programs against serial execution. See `docs/testing.md`.
 //!
 //! A seed makes one case with a few regions. A [`case`] in C or Fortran is about their data, a
-//! [`meaning`] case in C or C++ about their text, and a [`nest`] about their dependences. A program
-//! holds many cases, which share the cost of starting the compilers.
+//! [`meaning`] case in C or C++ about their text, a [`nest`] about their dependences, and a
+//! [`sequence`] about what stays on a device between them. A program holds many cases, which share the
+//! cost of starting the compilers.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -14,6 +15,7 @@ mod name;
 mod nest;
 mod program;
 mod random;
+mod sequence;
 mod syntax;
 
 use std::ops::Range;
@@ -32,7 +34,7 @@ fn seeds(default: Range<u64>) -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-fn agrees_with_serial(generator: &dyn Generator, default_seeds: Range<u64>, per_program: usize) {
+fn agrees(generator: &dyn Generator, default_seeds: Range<u64>, per_program: usize) {
     let (mut regions, mut refusals, mut differences) = (0, 0, 0);
     for seeds in Vec::from_iter(seeds(default_seeds)).chunks(per_program) {
         let comparison = Comparison::of(generator, seeds);
@@ -41,7 +43,7 @@ fn agrees_with_serial(generator: &dyn Generator, default_seeds: Range<u64>, per_
         refusals += comparison.refusals.len();
         differences += comparison.differences.len();
     }
-    assert_eq!(differences, 0, "translations differ from serial execution");
+    assert_eq!(differences, 0, "a translation differs");
     let may_refuse = generator.may_be_refused() && std::env::var_os("REX_TEST_SEEDS").is_some();
     assert!(refusals == 0 || may_refuse, "rex refuses {refusals} cases");
     assert!(regions > 0, "no region ran");
@@ -49,30 +51,35 @@ fn agrees_with_serial(generator: &dyn Generator, default_seeds: Range<u64>, per_
 
 #[test]
 fn c_programs_agree_with_serial_execution() {
-    agrees_with_serial(&Sharing(&syntax::C), 0..40, CASES_PER_PROGRAM);
+    agrees(&Sharing(&syntax::C), 0..40, CASES_PER_PROGRAM);
 }
 
 #[test]
 fn fortran_programs_agree_with_serial_execution() {
-    agrees_with_serial(&Sharing(&syntax::Fortran), 0..40, CASES_PER_PROGRAM);
+    agrees(&Sharing(&syntax::Fortran), 0..40, CASES_PER_PROGRAM);
 }
 
 #[test]
 fn c_text_keeps_its_meaning() {
-    agrees_with_serial(&Language::C, 0..20, meaning::CASES_PER_PROGRAM);
+    agrees(&Language::C, 0..20, meaning::CASES_PER_PROGRAM);
 }
 
 #[test]
 fn cxx_text_keeps_its_meaning() {
-    agrees_with_serial(&Language::Cxx, 0..5, meaning::CASES_PER_PROGRAM);
+    agrees(&Language::Cxx, 0..5, meaning::CASES_PER_PROGRAM);
 }
 
 #[test]
 fn c_nests_agree_with_serial_execution() {
-    agrees_with_serial(&Nests::C, 0..20, CASES_PER_PROGRAM);
+    agrees(&Nests::C, 0..20, CASES_PER_PROGRAM);
 }
 
 #[test]
 fn fortran_nests_agree_with_serial_execution() {
-    agrees_with_serial(&Nests::Fortran, 0..20, CASES_PER_PROGRAM);
+    agrees(&Nests::Fortran, 0..20, CASES_PER_PROGRAM);
+}
+
+#[test]
+fn sequences_agree_with_the_plain_translation() {
+    agrees(&sequence::Sequences, 0..8, 20);
 }

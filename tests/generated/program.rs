@@ -35,6 +35,12 @@ pub trait Generator {
     fn may_be_refused(&self) -> bool {
         false
     }
+
+    /// If not, its programs can tell a device's copies from the host's. The plain translation on
+    /// libomptarget then takes the place of serial execution.
+    fn has_serial_meaning(&self) -> bool {
+        true
+    }
 }
 
 /// Stands in a comment before each piece of a case, and is followed by its seed.

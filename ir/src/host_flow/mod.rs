@@ -284,3 +284,17 @@ pub fn each_step<'a>(steps: &'a [Step], action: &mut impl FnMut(&'a Step)) {
         }
     }
 }
+
+/// The variables that some steps name, at any depth.
+pub fn named(steps: &[Step]) -> BTreeSet<VariableId> {
+    let mut found = BTreeSet::new();
+    each_step(steps, &mut |step| match step {
+        Flow::Reads(it) | Flow::Sets(it) | Flow::Hands(it) | Flow::Event(Event::Writes(it)) => {
+            found.insert(*it);
+        }
+        Flow::Event(Event::Call(call)) => found.extend(call.lent.iter().map(|it| it.1)),
+        Flow::Event(Event::Lists(listing)) => found.extend(&listing.variables),
+        _ => {}
+    });
+    found
+}

@@ -1,5 +1,6 @@
 //! What lowering decides for a region.
 
+mod caching;
 mod calls;
 mod chunks;
 mod combining;

@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use rex_abi::claim;
 
+use super::waits;
 use crate::construct::site::Site;
 use crate::engine::Cache;
 use crate::engine::target::Target;
@@ -81,7 +82,7 @@ pub fn of(base: usize, span: &Range<usize>) -> Option<Access> {
 /// Replaces a procedure's claims for this storage with one of the [`claim`]s.
 pub fn make(procedure: &[u8], span: Range<usize>, code: u32) {
     let access = match code {
-        _ if span.start == 0 || registry::shares_memory() => return,
+        _ if span.start == 0 || registry::shares_memory() || waits::are_callees_doubted() => return,
         claim::UNTOUCHED => Some(Access::Untouched),
         claim::ONLY_READ => Some(Access::OnlyRead),
         _ if exist() => None,

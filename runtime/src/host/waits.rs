@@ -32,6 +32,11 @@ pub fn always_wait() {
     ALWAYS_WAITS.store(true, Relaxed);
 }
 
+/// Whether some file may be wrong about what its callees do.
+pub fn are_callees_doubted() -> bool {
+    ALWAYS_WAITS.load(Relaxed)
+}
+
 fn bit(device: i32) -> u64 {
     1 << device.min(63)
 }

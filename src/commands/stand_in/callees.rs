@@ -59,6 +59,10 @@ pub fn broken<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> Option<S
         fortran().map(|it| (&it.by.path, reading(&it.by, it.own.as_ref()))).collect();
     let mut quiet = fortran().flat_map(|it| &it.quiet);
     let source = quiet.find(|(path, key)| linked.get(path) != Some(key));
+    let on_host = fortran().filter(|it| !it.offloads_loops);
+    let on_host = BTreeSet::from_iter(on_host.map(|it| &it.by.path));
+    let mut borrowed = fortran().filter(|it| it.offloads_loops).flat_map(|it| &it.from);
+    let source = source.or_else(|| borrowed.find(|(path, _)| on_host.contains(path)));
     let promises = Vec::from_iter(records.clone().map(|record| &record.promises));
     let name = Promises::broken(&promises).map(str::to_owned);
     name.or(source.map(|(path, _)| path.display().to_string()))

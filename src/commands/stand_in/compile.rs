@@ -141,7 +141,8 @@ pub fn translate_fortran(
     let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
     let own = session.files.sources().find(&source.path).map(|id| session.files.key(id));
     let modules = closure([by.clone()]).len();
-    Ok((file, Borrowed { by, own, modules, from: as_they_are(read), quiet, is_provisional }))
+    let (from, offloads_loops) = (as_they_are(read), session.project.offload_do_concurrent);
+    Ok((file, Borrowed { by, own, modules, from, quiet, offloads_loops, is_provisional }))
 }
 
 pub fn lacks_a_name(file: &Translated) -> bool {

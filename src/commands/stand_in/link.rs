@@ -46,7 +46,7 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
     if let Some(callee) = callees::broken(records.iter()) {
         setup.terminal.note(&format!(
             "`{callee}` is not linked as its callers were compiled to expect, so the program waits \
-             for each construct at its end"
+             for each construct at its end, and keeps no array on the device between them"
         ));
         records.iter_mut().for_each(|record| record.contents.always_waits = true);
     }

@@ -145,12 +145,12 @@ impl Setup {
         self.with_switches(root, out, None, work)
     }
 
-    /// `switches` replace this command's own.
+    /// An object's switches, and whether it offloads `do concurrent`, replace this command's own.
     fn with_switches<T>(
         &self,
         root: &Path,
         out: &Path,
-        switches: Option<Switches>,
+        compiled: Option<(Switches, bool)>,
         work: impl FnOnce(&Session) -> Result<T>,
     ) -> Result<T> {
         let config = toolchain::variable("REX_CONFIG");
@@ -171,7 +171,8 @@ impl Setup {
         }
         project.switches.optimize &= !self.no_optimize;
         project.engine = self.engine.unwrap_or(project.engine);
-        project.switches = switches.unwrap_or(project.switches);
+        (project.switches, project.offload_do_concurrent) =
+            compiled.unwrap_or((project.switches, project.offload_do_concurrent));
         // A build compiles in many folders, and files of one name must still get different symbols.
         let session = Session::new(&project, Files::with_absolute_names(root), self.terminal);
         // Whether a source has tuned kernels is looked up after its translation.

@@ -58,7 +58,7 @@ pub fn refresh(
     };
     let old = record.fortran.as_ref().ok_or_else(|| stale(changed.unwrap_or(&record.source)))?;
     let root = old.by.module_folders.first().filter(|it| it.is_dir()).unwrap_or(&setup.here);
-    setup.with_switches(root, out, Some(record.switches), |session| {
+    setup.with_switches(root, out, Some((record.switches, old.offloads_loops)), |session| {
         let (mut file, borrowed) = compile::translate_fortran(session, &old.by, Some(linked))?;
         let tuned = compile::tune(session, &mut file)?;
         file.diagnostics.retain(|diagnostic| diagnostic.is_error());

@@ -1,7 +1,7 @@
 program diffuse
   implicit none
   integer, parameter :: n = 1024
-  real(8), allocatable :: u(:, :), v(:, :)
+  real(8), allocatable, target :: u(:, :), v(:, :)
   integer :: i, j, step
   allocate (u(n, n), v(n, n), source=0d0)
   u(n/2, n/2) = 1

@@ -3,11 +3,7 @@
 #include <stdlib.h>
 
 int main(int count, char **arguments) {
-  enum { HEAP = 2 };
-  size_t free_bytes, total, heap;
-  DRIVER(int (*)(size_t *, size_t *), "cuMemGetInfo")(&free_bytes, &total);
-  DRIVER(int (*)(size_t *, int), "cuCtxGetLimit")(&heap, HEAP);
-  DRIVER(int (*)(int, size_t), "cuCtxSetLimit")(HEAP, heap + free_bytes - (64 << 20));
+  leave_memory(64 << 20);
   for (int at = 1; at < count; at++) {
     size_t bytes = (size_t)atoi(arguments[at]) << 20;
     char *data = malloc(bytes);

@@ -144,6 +144,17 @@ impl<'p> Names<'p> {
         }
     }
 
+    /// A module that a scope or its hosts use, and that offers an entity under its own name.
+    pub fn exporter(&mut self, scope: ScopeId, entity: EntityId) -> Option<&'p Name> {
+        let name = self[entity].name.clone();
+        self.chain(scope).into_iter().find_map(|each| {
+            let uses = self[each].uses.clone();
+            let offers =
+                |it: &&ast::Use| self.exported(each, it, &name).is_ok_and(|it| it == [entity]);
+            uses.into_iter().find(offers).map(|it| &it.module)
+        })
+    }
+
     fn module(&mut self, scope: ScopeId, statement: &ast::Use) -> Result<Module> {
         let key = std::ptr::from_ref(statement);
         if let Some(module) = self.modules.get(&key) {

@@ -64,6 +64,10 @@ impl<'p> Names<'p> {
         ScopeId(self.scopes.len() - 1)
     }
 
+    pub fn scopes(&self) -> impl Iterator<Item = ScopeId> + use<> {
+        (0..self.scopes.len()).map(ScopeId)
+    }
+
     /// An empty scope for a construct.
     pub fn nested(&mut self, parent: ScopeId) -> ScopeId {
         self.add_scope(Scope { parent: Some(parent), file: self[parent].file, ..Scope::default() })

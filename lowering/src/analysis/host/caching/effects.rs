@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use rex_ir::Flow;
 use rex_ir::host_flow::{
-    Call, Event, HostFlow, Listing, PointId, Purpose, Reach, Revelation, RoutineId, Shape, Step,
-    VariableId, each_step,
+    self, Call, Conduct, Event, HostFlow, Listing, PointId, Purpose, Reach, Revelation, RoutineId,
+    Shape, Step, VariableId, each_step,
 };
 use rex_ir::plan::Claim;
 
@@ -27,6 +27,8 @@ pub struct Effects {
     /// What it leaves mapped, and what it unmaps.
     entered: Variables,
     exited: Variables,
+    /// It has a construct, whose callees may name more.
+    pub launches: bool,
     /// Unseen code runs, in this thread or another.
     pub is_open: bool,
     /// Control may go to an unknown place.
@@ -86,6 +88,7 @@ impl Effects {
         ] {
             own.extend(theirs.iter().copied().filter_map(&rename));
         }
+        self.launches |= other.launches;
         self.is_open |= other.is_open;
         self.is_lost |= other.is_lost;
     }
@@ -121,7 +124,14 @@ impl<'a> Surveys<'a> {
 
     fn call(&mut self, call: &Call) -> Effects {
         let (flow, mut effects) = (self.flow, Effects::default());
-        let Some((callee, survey)) = call.routine.and_then(|it| Some((it, self.of(it)?))) else {
+        // The link step checks that an aware routine's constructs have been translated.
+        let is_trusted = |(callee, survey): &(RoutineId, Rc<Survey>)| {
+            let name = flow[*callee].link_name.as_ref();
+            let name = name.filter(|_| flow[*callee].is_borrowed && survey.whole.launches);
+            name.is_none_or(|name| flow.conducts.get(name) == Some(&Conduct::Aware))
+        };
+        let known = call.routine.and_then(|it| Some((it, self.of(it)?)));
+        let Some((callee, survey)) = known.filter(is_trusted) else {
             call.lent.iter().for_each(|it| effects.give_away(it.1));
             return Effects { is_open: true, is_lost: call.may_keep, ..effects };
         };
@@ -156,15 +166,7 @@ impl<'a> Surveys<'a> {
 
 /// The variables that these steps name, unless they are scalars.
 fn named(steps: &[Step], flow: &HostFlow) -> Variables {
-    let mut found = Variables::new();
-    each_step(steps, &mut |step| match step {
-        Flow::Reads(it) | Flow::Sets(it) | Flow::Hands(it) | Flow::Event(Event::Writes(it)) => {
-            found.insert(*it);
-        }
-        Flow::Event(Event::Call(call)) => found.extend(call.lent.iter().map(|it| it.1)),
-        Flow::Event(Event::Lists(listing)) => found.extend(&listing.variables),
-        _ => {}
-    });
+    let mut found = host_flow::named(steps);
     found.retain(|it| flow[*it].shape != Shape::Scalar);
     found
 }
@@ -249,6 +251,7 @@ impl<'a> Walk<'_, 'a> {
             listing.map_or((Purpose::Compute, &[][..]), |it| (it.purpose, &it.variables));
         let mut effects = Effects { named: named(code, self.all.flow), ..Effects::default() };
         effects.named.extend(listed);
+        effects.launches = true;
         if matches!(purpose, Purpose::Compute | Purpose::Region) {
             effects.moved.extend(effects.named.iter().filter(|it| !self.is_mapped(**it)));
         }

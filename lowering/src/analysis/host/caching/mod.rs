@@ -203,7 +203,10 @@ impl<'a> Routine<'a> {
         }
         let is_it = |other: &VariableId| *other == array || self.may_overlap(array, *other);
         self.allowed(at, array) < Claim::Untouched
-            || self.effects[at].is_some_and(|it| it.touched.keys().chain(&it.named).any(is_it))
+            || self.effects[at].is_some_and(|it| {
+                it.touched.keys().chain(&it.named).any(is_it)
+                    || it.launches && !self.is_private(array)
+            })
     }
 
     /// Whether unseen code cannot reach it.

@@ -1,11 +1,12 @@
 //! What the expressions of one statement do to variables.
 
 use rex_ir::Flow;
-use rex_ir::host_flow::{Event, Revelation, Step, VariableId};
+use rex_ir::host_flow::{Event, Revelation, Shape, Step, VariableId};
 
 use super::Model;
 use super::implied::Unseen;
 use super::variables::Meaning;
+use crate::ast::mentions::designated;
 use crate::ast::{
     self, Argument, ArgumentValue, DoControl, ExprKind, GenericName, Name, Operator, Triplet,
 };
@@ -75,6 +76,7 @@ impl<'m, 'a, 'p> Accesses<'m, 'a, 'p> {
     pub fn set(&mut self, name: &Name) {
         let meaning = self.model.meaning(self.scope, name);
         self.note(&meaning, if meaning.whole().is_some() { Flow::Sets } else { writes });
+        self.note_unseen(name);
     }
 
     /// `access` is what happens to the expression if it is a variable. Gives what its value implies.
@@ -176,6 +178,7 @@ impl<'m, 'a, 'p> Accesses<'m, 'a, 'p> {
     pub fn name(&mut self, name: &Name, access: Access) {
         let meaning = self.model.meaning(self.scope, name);
         self.note(&meaning, access);
+        self.note_unseen(name);
     }
 
     /// For text that has not been parsed, in which any word may be a variable.
@@ -186,6 +189,7 @@ impl<'m, 'a, 'p> Accesses<'m, 'a, 'p> {
                 let meaning = self.model.meaning_of(entity);
                 self.note(&meaning, Flow::Hands);
             }
+            self.note_unseen(&name);
         }
     }
 
@@ -224,6 +228,44 @@ impl<'m, 'a, 'p> Accesses<'m, 'a, 'p> {
                 self.steps.push(access(variable));
             }
         }
+    }
+
+    fn note_unseen(&mut self, name: &Name) {
+        if self.model.declared(self.scope, name).is_none() {
+            self.steps.extend(self.model.unseen_name(self.scope));
+        }
+    }
+
+    /// The array of numbers that an argument is all of.
+    pub fn array(&mut self, argument: &Argument) -> Option<VariableId> {
+        let variable = self.model.meaning(self.scope, argument.as_expr()?.as_name()?).whole()?;
+        (self.model.is_array(variable) && !self.is_hidden(variable)).then_some(variable)
+    }
+
+    pub fn deallocate(&mut self, arguments: &[Argument]) {
+        for argument in arguments {
+            match self.array(argument) {
+                Some(array) => self.steps.push(Flow::Sets(array)),
+                None => drop(self.arguments(std::slice::from_ref(argument), Flow::Hands)),
+            }
+        }
+    }
+
+    /// Reads the subscripts of a list item, and gives the variables that it lies in. `None` for a scalar,
+    /// and for what is no variable.
+    pub fn list_item(&mut self, text: &str) -> Option<Vec<VariableId>> {
+        let item = parse_expression(text, Default::default()).ok()?;
+        let [root] = designated(&item)[..] else { return None };
+        let variables = self.model.meaning(self.scope, root).variables().to_vec();
+        variables.iter().find(|it| self.model.flow[**it].shape != Shape::Scalar)?;
+        let mut part = &item;
+        while let ExprKind::Apply { base, .. } | ExprKind::Member { base, .. } = &part.kind {
+            if let ExprKind::Apply { arguments, .. } = &part.kind {
+                self.arguments(arguments, Flow::Reads);
+            }
+            part = base;
+        }
+        Some(variables)
     }
 
     /// Whether parentheses after a name select a part of it.

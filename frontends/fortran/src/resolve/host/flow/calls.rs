@@ -25,6 +25,9 @@ const QUIET: &str = "random_number random_seed random_init rand irand move_alloc
 /// The intrinsic functions whose results have the type of an argument, which may be a derived one.
 const ANY_TYPE: &str = "merge reshape transfer spread pack unpack cshift eoshift transpose";
 
+/// Those that ask about an array, and not about its elements.
+const INQUIRIES: &str = "size lbound ubound shape allocated is_contiguous present kind";
+
 /// What the name in a reference stands for.
 #[derive(Clone, Copy)]
 enum Callee {
@@ -53,8 +56,18 @@ impl Accesses<'_, '_, '_> {
             false => Unseen::None,
         };
         match self.callee(name, false) {
+            Callee::Computation if made == Unseen::None && lists(INQUIRIES, name) => {
+                for argument in arguments {
+                    if self.array(argument).is_none() {
+                        self.arguments(std::slice::from_ref(argument), Flow::Reads);
+                    }
+                }
+                made
+            }
             Callee::Computation => {
-                let given = self.arguments(arguments, Flow::Reads);
+                // `%ref` stands among the arguments of a call.
+                let access = if name.key == "%ref" { Flow::Hands } else { Flow::Reads };
+                let given = self.arguments(arguments, access);
                 if lists(ANY_TYPE, name) { given } else { made }
             }
             callee => {
@@ -190,7 +203,12 @@ impl Accesses<'_, '_, '_> {
         }
         let wholes = Vec::from_iter(arguments.iter().map(|it| self.followed(it)));
         let is_followed = wholes.iter().any(Option::is_some);
-        let definition = is_followed.then(|| self.definition(name, callee)).flatten();
+        let is_sought = self.model.may_seek();
+        let definition =
+            (is_followed || is_sought).then(|| self.definition(name, callee)).flatten();
+        let body = definition.filter(|it| is_sought && !self.model.interfaces.contains(it));
+        body.into_iter().for_each(|scope| self.model.seek(scope));
+        let definition = if is_followed { definition } else { body };
         let mut lent = Vec::new();
         for ((index, argument), whole) in arguments.iter().enumerate().zip(wholes) {
             let position = match &argument.keyword {
@@ -202,7 +220,10 @@ impl Accesses<'_, '_, '_> {
                     self.model.follow(entity, scope, position);
                     lent.push((position, variable));
                 }
-                _ => drop(self.arguments(std::slice::from_ref(argument), Flow::Hands)),
+                _ => match body.and(position).zip(self.array(argument)) {
+                    Some(array) => lent.push(array),
+                    None => drop(self.arguments(std::slice::from_ref(argument), Flow::Hands)),
+                },
             }
         }
         let routine =
@@ -281,7 +302,7 @@ impl Accesses<'_, '_, '_> {
                 let declared = names[entity].name.clone();
                 names.definition(self.scope, entity, &declared).unwrap_or(entity)
             }
-            Callee::External(_) if names.unseen_source(self.scope).is_none() => {
+            Callee::External(is_certain) if is_certain && !names.has_unseen_but_mpi(self.scope) => {
                 names.external(self.scope, name, true).ok()?
             }
             _ => return None,

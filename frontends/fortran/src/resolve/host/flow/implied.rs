@@ -44,7 +44,7 @@ impl<'p> Model<'_, 'p> {
         ty.is_some_and(|(_, ty)| matches!(ty.kind, TypeKind::Character { .. }))
     }
 
-    fn declared_type(&mut self, entity: EntityId) -> Declared<'p> {
+    pub(super) fn declared_type(&mut self, entity: EntityId) -> Declared<'p> {
         let (name, scope) = (&self.names[entity].name, self.names[entity].scope);
         match (self.names.object(entity)?.ty, self.names.implied(scope, name)) {
             (Some(ty), _) => Some((scope, ty)),
@@ -132,7 +132,7 @@ impl<'p> Model<'_, 'p> {
         None
     }
 
-    fn type_named(&mut self, scope: ScopeId, name: &Name) -> Option<EntityId> {
+    pub(super) fn type_named(&mut self, scope: ScopeId, name: &Name) -> Option<EntityId> {
         let found = self.names.lookup(scope, name).ok()?;
         found.into_iter().find(|it| !matches!(self.names[*it].kind, EntityKind::Generic(_)))
     }

@@ -2,9 +2,11 @@
 //!
 //! [`statements`] gives a procedure its branches, loops and jumps, [`accesses`] says what each of its
 //! expressions does, and [`variables`] what each name stands for. All of a file's procedures are
-//! described. One of another file is only if it gets a variable whose value a kernel might drop.
+//! described. One of another file is only if it gets a variable whose value a kernel might drop, or if
+//! [`arrays`] might stay on a device across its call.
 
 mod accesses;
+mod arrays;
 mod calls;
 mod implied;
 mod points;
@@ -49,6 +51,7 @@ struct Model<'a, 'p> {
     interfaces: HashSet<ScopeId>,
     variables: variables::Variables,
     types: implied::Types,
+    arrays: arrays::Arrays,
     /// The variables whose callees are described, and through how many calls each has come.
     followed: HashMap<EntityId, usize>,
     /// The procedures to describe, or to describe again as more of their arguments are followed.
@@ -82,6 +85,8 @@ pub fn host_flow<'p>(
         }
     }
     model.describe_pending();
+    model.describe_sought();
+    model.name_arrays();
     for (entity, symbol) in sites.iter().flat_map(|site| &site.symbols) {
         if let Some(variable) = model.variables.of(*entity) {
             model.flow[variable].symbols.push(*symbol);
@@ -96,7 +101,7 @@ impl<'a, 'p> Model<'a, 'p> {
         let units = program.file(file).units.iter();
         let pending = units.filter_map(|unit| names.global_scope(file, unit).ok()).collect();
         let (flow, routines, unresolved, interfaces) = Default::default();
-        let (regions, variables, types, followed, uses) = Default::default();
+        let (regions, variables, types, arrays, followed, uses) = Default::default();
         Self {
             names,
             program,
@@ -108,6 +113,7 @@ impl<'a, 'p> Model<'a, 'p> {
             interfaces,
             variables,
             types,
+            arrays,
             followed,
             pending,
             uses,
@@ -130,6 +136,7 @@ impl<'a, 'p> Model<'a, 'p> {
             self.flow[routine].parameters = parameters;
             self.flow[routine].is_borrowed =
                 self.names[scope].file != self.file || self.interfaces.contains(&scope);
+            self.arrays.stake = self.stake_in(scope);
             self.flow[routine].body = Some(statements::procedure(self, scope, unit));
         }
         for inner in &unit.contains {

@@ -118,7 +118,7 @@ impl<'p> Model<'_, 'p> {
         let unit = owner.unit.filter(|_| !owner.is_module());
         let reach = match unit.map(|unit| self.routine(own_scope, unit)) {
             _ if has_other_names(object) || unseen == Unseen::Finalizer => Reach::Anywhere,
-            None => Reach::Anywhere,
+            None => Reach::Global,
             Some(routine) if is_result || (object.is_dummy && !object.has(&Attribute::Value)) => {
                 Reach::Caller { routine, is_whole: takes_size_from_caller(object) }
             }
@@ -128,6 +128,7 @@ impl<'p> Model<'_, 'p> {
             Some(routine) => Reach::Call(routine),
         };
         let variable = self.flow.add_variable(name.text(), reach);
+        self.give_shape(variable, entity, object);
         self.variables.unseen.extend((unseen > Unseen::None).then_some((variable, unseen)));
         self.variables.volatile.extend(object.has(&Attribute::Volatile).then_some(variable));
         variable

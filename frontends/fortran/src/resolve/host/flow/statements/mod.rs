@@ -1,21 +1,22 @@
 //! The branches, loops and jumps of one procedure.
 
+mod constructs;
+
 use std::collections::HashMap;
 
 use rex_ir::Flow;
 use rex_ir::host_flow::{Event, Point, Revelation, Role, Step, Target, VariableId};
-use rex_ir::omp::{ClauseKind, Leaf};
 
 use super::Model;
 use super::accesses::Accesses;
+use super::arrays::Stake;
 use super::implied::Unseen;
-use super::points::{Room, has_room_in};
+use super::points::Room;
 use crate::ast::{
-    self, Attribute, DoKind, Intent, Label, Locality, Name, OtherKind, ProgramUnit, SpecKind,
-    StmtKind, UnitKind, mentions,
+    self, Attribute, DoKind, Intent, Label, Name, OtherKind, ProgramUnit, SpecKind, StmtKind,
+    UnitKind, mentions,
 };
-use crate::resolve::host::regions::is_pure;
-use crate::resolve::names::{EntityKind, Object, ScopeId};
+use crate::resolve::names::{EntityKind, ScopeId};
 
 struct Walk<'m, 'a, 'p> {
     model: &'m mut Model<'a, 'p>,
@@ -54,6 +55,7 @@ pub(super) fn procedure<'p>(
     let (routine, functions) = (model.routine(scope, unit), model.names[scope].statement_functions);
     let room = Room::of(unit, routine, functions).filter(|_| !model.flow[routine].is_borrowed);
     model.uses.extend(room.map(|room| (routine, room.uses)));
+    model.arrays.scopes.extend(room.map(|_| (routine, vec![scope])));
     let [start_finalizes, return_finalizes] = model.finalizes(scope);
     let mut walk = Walk {
         model,
@@ -75,10 +77,13 @@ pub(super) fn procedure<'p>(
     // `module procedure` has its bounds in its interface.
     let is_partial = is_interface || unit.kind == UnitKind::ModuleProcedure;
     for dummy in walk.model.names[scope].dummies.clone() {
-        let is_out = |it: &Object| it.has(&Attribute::Intent(Intent::Out));
-        let is_out = walk.model.names.object(dummy).is_some_and(is_out);
+        let has = |attribute| walk.model.names.object(dummy).is_some_and(|it| it.has(&attribute));
+        let [is_out, is_freed] = [Attribute::Intent(Intent::Out), Attribute::Allocatable].map(has);
         let variable = walk.model.meaning_of(dummy).whole();
-        walk.steps.extend(variable.filter(|_| is_out).map(Flow::Sets));
+        walk.steps.extend(variable.filter(|_| is_out).map(|it| match walk.model.is_array(it) {
+            true if !is_freed => Event::Forgets(it).into(),
+            _ => Flow::Sets(it),
+        }));
         walk.steps.extend(variable.filter(|_| is_partial).map(Flow::Hands));
     }
     walk.steps.extend((is_interface || start_finalizes).then(Step::unknown_call));
@@ -105,7 +110,10 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
     }
 
     fn point(&mut self, point: Option<Point>) {
-        self.steps.extend(point.map(|point| self.model.flow.add_point(point)));
+        let Some(point) = point else { return };
+        self.steps.push(self.model.flow.add_point(point));
+        let scopes = self.model.arrays.scopes.entry(point.routine).or_default();
+        scopes.extend(Some(self.scope).filter(|it| !scopes.contains(it)));
     }
 
     fn finalize(&mut self, finalizes: bool) {
@@ -117,6 +125,14 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
         let room = self.room.take();
         describe(self);
         self.room = room;
+    }
+
+    fn at_stake(&mut self, stake: Option<Stake>, describe: impl FnOnce(&mut Self)) -> Vec<Step> {
+        let outer = self.model.arrays.stake;
+        self.model.arrays.stake = outer.and(stake).min(outer);
+        let steps = self.apart(describe);
+        self.model.arrays.stake = outer;
+        steps
     }
 
     fn event(&mut self, event: Event) {
@@ -274,7 +290,7 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
                 });
             }
             StmtKind::Deallocate(arguments) => {
-                let most = self.add(|it| it.arguments(arguments, Flow::Hands));
+                let most = self.add(|it| it.deallocate(arguments));
                 self.finalize(most == Unseen::Finalizer);
             }
             StmtKind::Nullify(arguments) => _ = self.add(|it| it.arguments(arguments, Flow::Hands)),
@@ -347,7 +363,7 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
             DoKind::Forever => {}
         }
         self.add(|it| it.read_all(condition));
-        let pass = self.apart(|this| {
+        let pass = self.at_stake(Some(Stake::InLoop), |this| {
             this.pass(&each.body);
             this.add(|it| it.read_all(condition));
         });
@@ -358,65 +374,6 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
         self.block(body);
         let cycle = self.enclosing.last().and_then(|it| it.cycle);
         self.steps.extend(cycle.map(|it| Event::Target(it).into()));
-    }
-
-    fn concurrent(&mut self, stmt: &ast::Stmt, header: &ast::Concurrent, body: &'p [ast::Stmt]) {
-        let mut own = Vec::from_iter(header.controls.iter().map(|it| &it.variable));
-        self.add(|it| header.controls.iter().for_each(|control| it.bounds(control)));
-        for locality in &header.locality {
-            if let Locality::LocalInit(names) | Locality::Reduce(_, names) = locality {
-                self.add(|it| names.iter().for_each(|name| it.name(name, Flow::Reads)));
-            }
-            if let Locality::LocalInit(names) | Locality::Local(names) = locality {
-                own.extend(names);
-            }
-        }
-        for name in own {
-            self.hidden.extend(self.model.meaning(self.scope, name).whole());
-        }
-        let pass = self.apart(|this| {
-            this.add(|it| it.read_all(&header.mask));
-            this.closed(|this| this.pass(body));
-        });
-        let code = vec![Flow::Repeat(pass)];
-        match self.regions(stmt) {
-            regions if regions.is_empty() => self.steps.extend(code),
-            regions => self.event(Event::Operation { regions, code }),
-        }
-    }
-
-    fn directive(&mut self, stmt: &ast::Stmt, construct: &'p ast::Construct) {
-        let directive = &construct.directive;
-        let mut texts = Vec::from_iter(directive.arguments.items().map(|it| it.text.clone()));
-        for clause in directive.clauses.iter().filter(|it| it.kind != ClauseKind::Private) {
-            clause.resolve(&mut |expr, _| {
-                texts.push(expr.text.clone());
-                Some(())
-            });
-        }
-        let is_blank = |it: char| !(it.is_ascii_alphanumeric() || "_$".contains(it));
-        let words = texts.iter().flat_map(|text| text.split(is_blank));
-        self.add(|it| it.words(words.filter(|word| word.starts_with(char::is_alphabetic))));
-        self.add(|it| texts.iter().for_each(|text| it.functions_in(text)));
-        let body = self.apart(|this| match has_room_in(construct) {
-            true => this.block(&construct.body),
-            false if this.model.regions.is_none() && directive.has_leaf(Leaf::Target) => {}
-            false => this.closed(|this| this.block(&construct.body)),
-        });
-        self.steps.extend(directive.host_steps(self.regions(stmt), body));
-    }
-
-    fn regions(&self, stmt: &ast::Stmt) -> std::ops::Range<usize> {
-        if let Some(regions) = &self.model.regions {
-            return regions.get(&std::ptr::from_ref(stmt)).map_or(0..0, |index| *index..index + 1);
-        }
-        let Model { names, program, file, .. } = &*self.model;
-        let mut units = names.chain(self.scope).into_iter().filter_map(|scope| names[scope].unit);
-        0..usize::from(match &stmt.kind {
-            StmtKind::Construct(construct) => construct.directive.is_device_construct(),
-            StmtKind::Do(_) => program.settings(*file).offload_do_concurrent && !units.any(is_pure),
-            _ => false,
-        })
     }
 
     /// Its dummy arguments and its result are declared like any local variable.
