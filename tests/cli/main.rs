@@ -30,6 +30,7 @@ mod transfers;
 mod tuning;
 mod verify;
 mod waits;
+mod waits_c;
 
 /// Prints 56 when `N` is left as it is.
 const C_PROGRAM: &str = r#"#include <stdio.h>

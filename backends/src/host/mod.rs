@@ -191,12 +191,12 @@ impl Rewriter<'_> {
     }
 
     fn insertion(&mut self, insertion: &Insertion) {
-        let Some(fortran) = &mut self.fortran else { return };
+        let Some(fortran) = &mut self.fortran else { return self.c_insertion(insertion) };
         let point = self.plan.unit.host_flow[insertion.point];
         let (code, at) =
             (fortran.insertion(insertion), Span { end: point.span.start, ..point.span });
         let word = match point.setting {
-            Setting::Free => return self.insert(at, POINT, &code),
+            Setting::Free | Setting::Declaration => return self.insert(at, POINT, &code),
             Setting::Labelled => "continue",
             Setting::Guarded => "then",
         };

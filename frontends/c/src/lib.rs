@@ -54,6 +54,8 @@ pub struct Options {
     pub export_declared: bool,
     /// The [`defining_word`]s of the host's functions whose summaries other files want.
     pub summarised: BTreeSet<String>,
+    /// The file is parsed for its host code, even if it has no device code.
+    pub describes_host: bool,
     /// Functions may get [team forms](rex_ir::Form).
     pub offers_team_forms: bool,
     /// See [`Unit::team_exports`].
@@ -70,6 +72,8 @@ pub struct Translation {
     /// At least every external function and variable that it defines. A file is worth translating
     /// again when a name whose [`defining_word`] is one of these joins [`Options::device_roots`].
     pub may_define: BTreeSet<String>,
+    /// The names that its own functions may call.
+    pub calls: BTreeSet<String>,
 }
 
 /// The stack for clang's tree, which is walked recursively up to a limit on its depth.
@@ -104,21 +108,21 @@ fn translate_here<T>(
     finish: impl FnOnce(Translation, Option<&Original>) -> T,
 ) -> Result<T, Diagnostic> {
     let (mut stream, readings) = read(file, options, loader)?;
-    let Outline { program_start, may_define } = Outline::of(&stream);
+    let Outline { program_start, may_define, calls } = Outline::of(&stream);
     let directives: Vec<_> = readings.iter().filter_map(Reading::directive).cloned().collect();
-    let has_device_code = directives.iter().any(sites::concerns_device)
+    let is_parsed = options.describes_host
+        || directives.iter().any(sites::concerns_device)
         || stream.pragmas.iter().any(Pragma::starts_with_target)
         || !options.summarised.is_disjoint(&may_define)
         || options.device_roots.iter().any(|root| may_define.contains(defining_word(root)));
-    let parsed =
-        has_device_code.then(|| parse(file, &mut stream, &readings, options)).transpose()?;
+    let parsed = is_parsed.then(|| parse(file, &mut stream, &readings, options)).transpose()?;
     let Stream { macro_names, renumbering, includes, assumptions, .. } = stream;
     let translation = |unit, mut diagnostics: Vec<Diagnostic>| {
         diagnostics.extend(readings.iter().flat_map(Reading::errors).cloned());
         diagnostics.sort();
         diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
         let unit = Unit { macro_names, renumbering, ..unit };
-        Translation { unit, diagnostics, includes, may_define }
+        Translation { unit, diagnostics, includes, may_define, calls }
     };
     let language = options.language;
     let unit = Unit { file: stream.file, language, directives, program_start, ..Unit::default() };

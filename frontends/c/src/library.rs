@@ -41,35 +41,12 @@ pub enum Routine {
     OpenMp,
 }
 
-fn listed(words: &str, name: &str) -> bool {
+pub fn listed(words: &str, name: &str) -> bool {
     words.split(' ').any(|word| word == name)
 }
 
 fn listed_with_float(words: &str, name: &str) -> bool {
     listed(words, name) || name.strip_suffix('f').is_some_and(|stem| listed(words, stem))
-}
-
-/// What a routine of the host's library does, beside using its arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HostRoutine {
-    Computes,
-    InputOutput,
-    Clock,
-    Stop,
-}
-
-pub fn on_host(name: &str) -> Option<HostRoutine> {
-    let transfers =
-        "printf fprintf puts fputs putchar fflush fread fwrite scanf fscanf fopen fclose";
-    Some(match name {
-        _ if listed(transfers, name) => HostRoutine::InputOutput,
-        _ if listed("omp_get_wtime clock clock_gettime gettimeofday time", name) => {
-            HostRoutine::Clock
-        }
-        _ if listed("exit _Exit quick_exit abort __assert_fail", name) => HostRoutine::Stop,
-        _ if routine(name) == Some(Routine::Pure) => HostRoutine::Computes,
-        _ => return None,
-    })
 }
 
 /// Whether a routine of the host's C library forgets its arguments when it returns.

@@ -13,6 +13,8 @@ pub struct Outline {
     pub program_start: Option<Span>,
     /// At least the functions and variables that the file defines outside any class or function.
     pub may_define: BTreeSet<String>,
+    /// The names that a parenthesis follows inside braces, without those of headers.
+    pub calls: BTreeSet<String>,
 }
 
 impl Outline {
@@ -36,7 +38,14 @@ impl Outline {
                     let brace = token.expansion.map_or(token.span, |id| stream.expansions[id].span);
                     outline.program_start = Some(Span { start: brace.end, ..brace });
                 }
-                at = closing(&tokens, at).unwrap_or(tokens.len());
+                let end = closing(&tokens, at).unwrap_or(tokens.len());
+                let calls = tokens[at..end].windows(2).filter(|pair| {
+                    pair[0].kind == Kind::Name
+                        && pair[1].is("(")
+                        && pair[0].span.file == stream.file
+                });
+                outline.calls.extend(calls.map(|pair| pair[0].text.to_string()));
+                at = end;
                 start = at + 1;
             } else if token.is("{") || token.is("}") || (token.is(";") && !is_old_style_main(head))
             {

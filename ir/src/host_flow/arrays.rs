@@ -25,6 +25,8 @@ pub struct Array {
     pub module: Option<String>,
     /// Without a size, it stands for the list items whose base is its address.
     pub has_size: bool,
+    /// It has no name, and stands for any list item of more than this many bytes.
+    pub larger_than: Option<u64>,
     pub is_optional: bool,
     pub is_allocatable: bool,
 }

@@ -26,6 +26,8 @@ pub struct HostFlow {
     pub variables: Vec<Variable>,
     /// What the driver knows of routines that other files define.
     pub imported: Summaries,
+    /// The routines whose summaries other files want.
+    pub asked: Vec<RoutineId>,
     pub conducts: Conducts,
     pub points: Vec<Point>,
 }
@@ -49,6 +51,8 @@ pub enum Setting {
     Labelled,
     /// The span is the one statement of an `if` or a loop, which needs a block.
     Guarded,
+    /// Declarations follow, before which the language may allow only another.
+    Declaration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -131,10 +131,15 @@ fn a_call_does_what_its_callee_does() {
 }
 
 #[test]
-fn a_template_gets_the_unsafe_answer() {
-    let text = "template <class T> void f(T log) { int k = 0; log << k; \
-                | #pragma omp target | k = 1; | } | template void f(int);";
-    assert!(is_read(&lower_c(Language::Cxx, text, Default::default())));
+fn a_template_is_followed_as_it_is_instantiated() {
+    let is_read_with = |ty: &str| {
+        let text = format!(
+            "struct Log {{ void operator<<(int &); }}; template <class T> void f(T log) {{ int k = 0; \
+             log << k; | #pragma omp target | k = 1; | }} | template void f({ty});"
+        );
+        is_read(&lower_c(Language::Cxx, &text, Default::default()))
+    };
+    assert_eq!(["Log", "int"].map(is_read_with), [true, false]);
 }
 
 fn lower_among(language: Language, text: &str, asked: &[&str], imported: Summaries) -> Lowered {

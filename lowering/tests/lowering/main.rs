@@ -21,3 +21,4 @@ mod support;
 mod teams;
 mod validator;
 mod waits;
+mod waits_c;

@@ -225,6 +225,9 @@ macro_rules! routines {
                     C rex_cache(procedure: Text, array: Address, bytes: AnySize, claim: Code);
                     Fortran rex_f_cache(procedure: Characters, array: Variable, claim: Code);
                 }
+                /// The same for every list item of more than this many bytes. While it holds, the
+                /// procedure's calls of rex_cache make exceptions to it.
+                CacheAny { C rex_cache_any(procedure: Text, bytes: AnySize, claim: Code); }
             }
 
             "In a target data region" {

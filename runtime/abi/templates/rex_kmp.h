@@ -63,6 +63,23 @@ extern int rex_thread;
     rex_pass(REX_VALUE, &rex_copy, sizeof rex_copy); \
   } while (0)
 
+/* Starts a function that may return with work queued, and ends it on every way out. */
+#define REX_FRAME_OF_LINE(line) rex_frame_##line
+#define REX_FRAME(line) REX_FRAME_OF_LINE(line)
+#define REX_AWARE \
+  int REX_FRAME(__LINE__) __attribute__((__cleanup__(REX_LEAVE), __unused__)) = rex_enter()
+#if defined __cplusplus && defined __EXCEPTIONS
+/* std::uncaught_exception, without its header. No handler expects queued work. */
+bool rex_is_unwinding() throw() __asm__("_ZSt18uncaught_exceptionv");
+inline void rex_leave_or_unwind(int *rex_frame) {
+  if (rex_is_unwinding()) rex_wait();
+  else rex_leave(rex_frame);
+}
+#define REX_LEAVE rex_leave_or_unwind
+#else
+#define REX_LEAVE rex_leave
+#endif
+
 /* The number of elements of an array whose length may be variable. */
 #define rex_length(array) (sizeof(array)[0] ? sizeof(array) / sizeof(array)[0] : 0)
 

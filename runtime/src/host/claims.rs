@@ -29,7 +29,13 @@ struct Claim {
     /// If it is empty, it stands for the list items with this base.
     span: Range<usize>,
     access: Access,
+    /// It is not for items of fewer bytes, nor for those that meet what is `spared`.
+    least_bytes: usize,
+    spared: Vec<Range<usize>>,
 }
+
+/// The span of a claim for any storage.
+const ANYWHERE: Range<usize> = 1..usize::MAX;
 
 /// Withdraws the claims of a thread that calls `exit`, before any handler can read their arrays.
 struct LastWords;
@@ -75,12 +81,28 @@ pub fn exist() -> bool {
 pub fn of(base: usize, span: &Range<usize>) -> Option<Access> {
     CLAIMS.with(|claims| {
         let claims = claims.borrow();
-        claims.iter().filter(|it| covers(&it.span, base, span)).map(|it| it.access).max()
+        let is_for_it = |it: &&Claim| {
+            covers(&it.span, base, span)
+                && span.len() >= it.least_bytes
+                && !it.spared.iter().any(|spared| meet(spared, span))
+        };
+        claims.iter().filter(is_for_it).map(|it| it.access).max()
     })
 }
 
 /// Replaces a procedure's claims for this storage with one of the [`claim`]s.
 pub fn make(procedure: &[u8], span: Range<usize>, code: u32) {
+    replace(procedure, span, 0, code);
+}
+
+/// The same for every list item of more than `bytes`. While that holds, the procedure's claims for
+/// a part of the storage only make exceptions to it.
+pub fn make_for_any(procedure: &[u8], bytes: usize, code: u32) {
+    let code = if code == claim::DISCARDED { claim::RELEASED } else { code };
+    replace(procedure, ANYWHERE, bytes.saturating_add(1), code);
+}
+
+fn replace(procedure: &[u8], span: Range<usize>, least_bytes: usize, code: u32) {
     let access = match code {
         _ if span.start == 0 || registry::shares_memory() || waits::are_callees_doubted() => return,
         claim::UNTOUCHED => Some(Access::Untouched),
@@ -93,13 +115,19 @@ pub fn make(procedure: &[u8], span: Range<usize>, code: u32) {
     let (procedure, mut weakened) = (hasher.finish(), None);
     CLAIMS.with(|claims| {
         let claims = &mut *claims.borrow_mut();
+        let is_wider = |it: &&mut Claim| it.procedure == procedure && it.span == ANYWHERE;
+        if let Some(wider) = claims.iter_mut().find(is_wider).filter(|_| span != ANYWHERE) {
+            weakened = (!wider.spared.contains(&span)).then(|| span.clone());
+            return wider.spared.extend(weakened.clone());
+        }
         for old in claims.extract_if(.., |it| it.procedure == procedure && meet(&it.span, &span)) {
             if Some(old.access) > access || old.span != span {
                 let hull: Range<usize> = weakened.take().unwrap_or(old.span.clone());
                 weakened = Some(hull.start.min(old.span.start)..hull.end.max(old.span.end));
             }
         }
-        claims.extend(access.map(|access| Claim { procedure, span: span.clone(), access }));
+        let (span, spared) = (span.clone(), Vec::new());
+        claims.extend(access.map(|access| Claim { procedure, span, access, least_bytes, spared }));
         HAS_CLAIMS.set(!claims.is_empty());
     });
     if let Some(weakened) = weakened {
@@ -177,6 +205,16 @@ mod tests {
         make(b"callee", 140..160, claim::RELEASED);
         assert_eq!(of(100, &(100..150)), Some(Access::OnlyRead));
         make(b"caller", 100..200, claim::DISCARDED);
+        assert!(!exist());
+    }
+
+    #[test]
+    fn a_claim_for_any_storage_leaves_out_small_items_and_those_that_are_spared() {
+        make_for_any(b"main", 64, claim::UNTOUCHED);
+        make(b"main", 1000..1008, claim::RELEASED);
+        let found = [100..165, 100..164, 900..1001].map(|span| of(span.start, &span));
+        assert_eq!(found, [Some(Access::Untouched), None, None]);
+        make_for_any(b"main", 64, claim::RELEASED);
         assert!(!exist());
     }
 

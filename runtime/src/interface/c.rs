@@ -134,6 +134,11 @@ pub unsafe fn rex_cache(procedure: *const c_char, address: usize, bytes: usize, 
     claims::make(unsafe { text(procedure) }, address..address + bytes, claim);
 }
 
+pub unsafe fn rex_cache_any(procedure: *const c_char, bytes: usize, claim: u32) {
+    // SAFETY: the module's contract.
+    claims::make_for_any(unsafe { text(procedure) }, bytes, claim);
+}
+
 pub fn rex_device(number: i64) {
     with(|construct| construct.device_clause = Some(number));
 }

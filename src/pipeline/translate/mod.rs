@@ -2,8 +2,10 @@
 
 mod c;
 mod cache;
+mod conducts;
 mod decisions;
 mod fortran;
+mod neighbours;
 mod preprocess;
 mod summaries;
 mod translated;
@@ -22,7 +24,7 @@ pub use translated::{Fate, Generated, Modules, RegionOutcome, Translated};
 use crate::Session;
 use crate::error::{self, Result};
 use crate::output::Folder;
-use crate::project::{Group, Input};
+use crate::project::{Group, Input, Purpose};
 
 pub struct TranslatedGroup<'a> {
     pub group: &'a Group,
@@ -32,7 +34,7 @@ pub struct TranslatedGroup<'a> {
 
 /// What a file is told about the others that it is linked with.
 #[derive(Clone, Debug, Default)]
-struct Linking {
+pub struct Linking {
     /// What their device code imports. The file exports those that it defines.
     roots: BTreeSet<String>,
     /// They are not known, so it exports all that it marks `declare target`.
@@ -45,7 +47,16 @@ struct Linking {
     summaries: Summaries,
     /// The words that name the functions of which they want to know the same.
     summarised: BTreeSet<String>,
+    /// Their functions that it may call with work queued.
+    conducts: Conducts,
+    /// A C or C++ file is parsed even if it has no device code.
+    describes_host: bool,
+    /// Nothing is lowered or printed.
+    only_traits: bool,
 }
+
+/// Translates a C or C++ file.
+type Translate<'a> = dyn Fn(&Input, &Linking) -> Result<Translated> + Sync + 'a;
 
 impl TranslatedGroup<'_> {
     pub fn has_errors(&self) -> bool {
@@ -78,6 +89,9 @@ pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
     let translate = |input: &Input, linking: &Linking| c::translate(session, input, linking);
     let mut file = translate(input, &linking)?;
     summaries::consult_neighbours(&mut file, &linking, &translate)?;
+    if session.switches.lowering().optimize {
+        conducts::consult_neighbours(&mut file, &translate)?;
+    }
     Ok(file)
 }
 
@@ -146,7 +160,7 @@ fn translate_files(
     let translate_c = |input: &Input, linking: &Linking| {
         session.terminal.advance();
         if let Some((file, ())) = cache.load(input, linking)? {
-            return Ok(file);
+            return Ok(Translated { linking: linking.clone(), ..file });
         }
         let mut file = c::translate(session, input, linking)?;
         cache.store(&mut file, linking, &()).map(|()| file)
@@ -176,7 +190,15 @@ fn translate_files(
                 session.terminal.expect(1);
                 translate_c(input, linking)
             };
-            return summaries::share(&mut files, &linking, &again).map(|()| files);
+            summaries::share(&mut files, &linking, &again)?;
+            // Files that are not linked here may meet other definitions.
+            let is_program = files.iter().filter(|file| file.has_main).count() == 1
+                && group.purpose != Purpose::Rest;
+            let is_sound = !files.iter().any(Translated::has_errors);
+            if is_program && is_sound && session.switches.lowering().optimize {
+                conducts::share(&mut files[fortran_inputs.len()..], &again)?;
+            }
+            return Ok(files);
         }
         linking.roots.extend(new.iter().cloned());
         files.par_iter_mut().try_for_each(|file| -> Result<()> {

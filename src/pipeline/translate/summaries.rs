@@ -5,20 +5,17 @@
 //! [`Linking`], and so of its name in the cache.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 
 use rayon::prelude::*;
 use rex_c::defining_word;
 use rex_ir::host_flow::Summaries;
 
-use super::{Linking, Translated};
+use super::{Linking, Translate, Translated, neighbours};
 use crate::error::{self, Result};
-use crate::project::{self, Input};
+use crate::project::Input;
 
 /// Through how many other files a variable is followed, which bounds the translations of each.
 const MAX_FILES: usize = 4;
-
-type Translate<'a> = dyn Fn(&Input, &Linking) -> Result<Translated> + Sync + 'a;
 
 /// A file, with at least the names of the functions that it may be asked about.
 type Candidate<'a> = (&'a Input, &'a BTreeSet<String>);
@@ -45,7 +42,7 @@ pub fn consult_neighbours(
     if file.summaries.wanted.is_empty() || file.has_errors() {
         return Ok(());
     }
-    let neighbours = neighbours(&file.input);
+    let neighbours = neighbours::with_outer_words(&file.input);
     let candidates = Vec::from_iter(neighbours.iter().map(|(input, names)| (input, names)));
     let known = gather(std::slice::from_ref(file), &candidates, MAX_FILES, translate)?;
     if let Some(informed) = inform(file, &known, linking, translate)?.filter(|it| !it.has_errors())
@@ -101,20 +98,4 @@ fn inform(
         return Ok(None);
     }
     translate(&file.input, &Linking { summaries, ..linking.clone() }).map(Some)
-}
-
-/// The other files of its language and folder, each with the words on its lines that are not
-/// indented. A definition usually starts on one, and a call seldom does.
-fn neighbours(input: &Input) -> Vec<(Input, BTreeSet<String>)> {
-    let entries = input.path.parent().and_then(|folder| folder.read_dir().ok());
-    let paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
-    let others = paths.filter(|it| project::language(it) == Some(input.language) && it.is_file());
-    let read = |path| {
-        let text = String::from_utf8_lossy(&fs::read(&path).ok()?).into_owned();
-        let lines = text.lines().filter(|line| !line.starts_with([' ', '\t']));
-        let words =
-            lines.flat_map(|line| line.split(|it: char| !it.is_alphanumeric() && it != '_'));
-        Some((Input { path, ..input.clone() }, words.map(String::from).collect()))
-    };
-    others.filter(|path| *path != input.path).filter_map(read).collect()
 }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use rex_backends::{cuda, host, image};
 use rex_ir::edit::Disjoint;
-use rex_ir::host_flow::{Exchange, Promises};
+use rex_ir::host_flow::{Exchange, Promises, Traits};
 use rex_ir::plan::{Plan, Scheme};
 use rex_ir::{Diagnostic, FileId, Linkage, Loader, Procedure, Sources, Span, Unit};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Decisions, StageOutcome};
+use super::{Decisions, Linking, StageOutcome};
 use crate::output::Key;
 use crate::pipeline::tuning;
 use crate::project::Input;
@@ -45,6 +45,13 @@ pub struct Translated {
     pub may_define: BTreeSet<String>,
     pub summaries: Exchange,
     pub promises: Promises,
+    /// The names that a C or C++ file's own functions may call.
+    pub calls: BTreeSet<String>,
+    /// Those of its functions, if it has been parsed.
+    pub traits: BTreeMap<String, Traits>,
+    /// What it was told when it was translated.
+    #[serde(skip)]
+    pub linking: Linking,
     /// `None` after an error.
     pub generated: Option<Generated>,
 }
@@ -128,6 +135,9 @@ impl Translated {
             may_define: BTreeSet::new(),
             summaries: Exchange::default(),
             promises: Promises::default(),
+            calls: BTreeSet::new(),
+            traits: BTreeMap::new(),
+            linking: Linking::default(),
             generated: None,
         }
     }

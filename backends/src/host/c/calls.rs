@@ -2,7 +2,6 @@
 
 use rex_abi::Routine;
 use rex_abi::named::way;
-use rex_ir::host_flow::Array;
 use rex_ir::plan::{Apart, Argument, Call, Component, HostVariable, Iterations, Way};
 use rex_ir::{Alias, AliasOf, SymbolId, Type};
 
@@ -93,14 +92,9 @@ impl Printer<'_> {
             Call::Update => self.invoke(Routine::Update, &[]),
             Call::DataBegin => self.invoke(Routine::DataBegin, &[]),
             Call::DataEnd => self.invoke(Routine::DataEnd, &[]),
-            Call::Waiting(_) => {}
-            Call::Cache { routine, array, claim } => {
-                let routine = &self.unit.host_flow[*routine];
-                let Array { name, has_size, .. } = &routine.arrays[array];
-                let bytes = if *has_size { format!("sizeof {name}") } else { "0".into() };
-                let procedure = c_string(routine.name.as_bytes());
-                self.invoke(Routine::Cache, &[&procedure, name, &bytes, &names::claim(*claim).c()]);
-            }
+            Call::Waiting(waiting) => self.invoke(names::waiting(*waiting), &[]),
+            // It stands at a point.
+            Call::Cache { .. } => {}
             Call::Region(fallback) => self.fallback(fallback),
             Call::Body(views) => self.body(views),
             Call::If { condition, holds, calls } => {

@@ -6,6 +6,7 @@ pub mod fallback;
 pub mod inclusions;
 pub mod lambdas;
 pub mod macros;
+mod points;
 mod section;
 mod stages;
 pub mod templates;

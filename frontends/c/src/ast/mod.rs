@@ -238,6 +238,8 @@ pub struct RecordLayout {
     pub size: u64,
     pub alignment: u64,
     pub is_union: bool,
+    /// No code runs when an object is made without arguments, copied or destroyed.
+    pub is_plain: bool,
     pub fields: Vec<DeclId>,
     /// With their offsets in bytes.
     pub bases: Vec<(TypeId, u64)>,

@@ -90,6 +90,7 @@ functions! {
         getNumArgTypes(CXType) -> c_int;
         getArgType(CXType, c_uint) -> CXType;
         isFunctionTypeVariadic(CXType) -> c_uint;
+        isPODType(CXType) -> c_uint;
         isConstQualifiedType(CXType) -> c_uint;
         isVolatileQualifiedType(CXType) -> c_uint;
         isRestrictQualifiedType(CXType) -> c_uint;

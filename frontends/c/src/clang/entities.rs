@@ -110,6 +110,7 @@ impl Converter {
             size: u64::try_from((api.Type_getSizeOf)(ty)).ok()?,
             alignment: u64::try_from((api.Type_getAlignOf)(ty)).ok()?,
             is_union: cursor.kind == CXCursor_UnionDecl,
+            is_plain: (api.isPODType)(ty) != 0,
             ..RecordLayout::default()
         };
 

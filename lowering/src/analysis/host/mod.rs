@@ -73,7 +73,7 @@ impl<'a> Liveness<'a> {
 
     /// The summaries that other files may use, and those that the answers so far have lacked.
     pub fn exchange(&self) -> Exchange {
-        let routines = (0..).map(RoutineId).zip(&self.flow.routines);
+        let routines = self.flow.asked.iter().map(|id| (*id, &self.flow[*id]));
         let given = routines.filter(|it| it.1.body.is_some()).filter_map(|(id, routine)| {
             let uses = (0..routine.parameters.len()).map(|position| self.summary(id, position));
             Some((routine.link_name.clone()?, uses.collect()))

@@ -1,24 +1,39 @@
 //! What the names and calls of one function do to variables.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-use rex_ir::host_flow::{Call, Event, Reach, Revelation, Step, VariableId};
+use rex_ir::host_flow::{Reach, Step, VariableId};
 use rex_ir::{Access, Flow};
 
 use super::{Model, Part};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId, Unary};
 use crate::device::analysis::uses::{self, Found};
-use crate::library::{self, HostRoutine};
+use crate::sites::Site;
 
 pub struct Accesses<'m, 'a> {
     pub model: &'m mut Model<'a>,
     found: HashMap<NodeId, Found>,
+    /// An instantiation that rex has not seen may do anything around its constructs.
+    is_open: bool,
 }
 
 impl<'m, 'a> Accesses<'m, 'a> {
-    pub fn new(model: &'m mut Model<'a>, function: NodeId) -> Self {
-        let found = uses::trace(model.tree.ast, model.tree.cxx, function);
-        Self { model, found: found.into_iter().map(|it| (it.node, it)).collect() }
+    pub fn new(model: &'m mut Model<'a>, same: &[NodeId]) -> Self {
+        let tree = model.tree;
+        let found = same.iter().flat_map(|&it| uses::trace(tree.ast, tree.cxx, it));
+        let is_open = model.functions.is_open(tree, same[0]);
+        Self { model, found: found.map(|it| (it.node, it)).collect(), is_open }
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = &Found> {
+        self.found.values()
+    }
+
+    /// Those of a device construct, if the model may have it.
+    pub fn regions(&self, site: &Site) -> Range<usize> {
+        let regions = self.model.regions.get(&site.directive.span).filter(|_| !self.is_open);
+        regions.cloned().unwrap_or_default()
     }
 
     /// `None` if the node names no variable.
@@ -60,10 +75,6 @@ impl<'m, 'a> Accesses<'m, 'a> {
     /// For a directive's probe, in which an array stands for its elements and not for an address.
     pub fn listed(&mut self, probe: NodeId) -> Vec<Step> {
         let (ast, mut steps) = (self.model.tree.ast, Vec::new());
-        for call in ast.descendants(probe).filter(|it| ast[*it].kind == NodeKind::Call) {
-            self.expose_all(call);
-            steps.push(Step::unknown_call());
-        }
         for &Found { decl, .. } in ast.descendants(probe).filter_map(|it| self.found.get(&it)) {
             let pointee = ast.holds_pointers(ast.referent(ast[decl].ty)).then_some(Part::Pointee);
             let parts = [Part::Own].into_iter().chain(pointee);
@@ -110,41 +121,25 @@ impl<'m, 'a> Accesses<'m, 'a> {
         }
     }
 
-    /// The step of a call, and the operands that it does not account for.
-    pub fn call(&mut self, call: NodeId) -> (Option<Step>, Vec<NodeId>) {
+    /// The steps of a call, and the operands that they do not account for.
+    pub fn call(
+        &mut self,
+        call: NodeId,
+        mut lent: Vec<(usize, VariableId)>,
+    ) -> (Vec<Step>, Vec<NodeId>) {
         let (tree, ast) = (self.model.tree, self.model.tree.ast);
         let mut operands = Vec::from_iter(ast.operands(call));
-        let is_known = |it: &DeclId| ast[*it].kind.is_function() && !ast[*it].is_virtual;
-        let callee = ast[call].decl.filter(|it| is_known(it) && !self.model.has_variants);
-        let Some(callee) = callee else { return (Some(Step::unknown_call()), operands) };
-        let is_library = tree.is_library(callee);
-        let event = match library::on_host(&ast[callee].name).filter(|_| is_library) {
-            Some(HostRoutine::Computes) => return (None, operands),
-            Some(HostRoutine::InputOutput) => Event::Reveals(Revelation::InputOutput),
-            Some(HostRoutine::Clock) => Event::Reveals(Revelation::Clock),
-            Some(HostRoutine::Stop) => Event::Stop,
-            None => {
-                let is_plain = ast[callee].kind == DeclKind::Function && !is_library;
-                let pairs = ast.arguments(call).into_iter().zip(ast.parameters(callee));
-                let mut lent = Vec::new();
-                for (position, (argument, &ty)) in pairs.enumerate().filter(|_| is_plain) {
-                    if let Some(variable) = self.lent(argument, ty) {
-                        lent.push((position, variable));
-                        operands.retain(|it| *it != argument);
-                        match ast[callee].definition {
-                            None => self.model.link(callee),
-                            definition => self.model.want(definition),
-                        }
-                    }
+        let is_plain = |it: &DeclId| ast[*it].kind == DeclKind::Function && !tree.is_library(*it);
+        if let Some(callee) = self.model.callee(call).filter(is_plain) {
+            let pairs = ast.arguments(call).into_iter().zip(ast.parameters(callee));
+            for (position, (argument, &ty)) in pairs.enumerate() {
+                if let Some(variable) = self.lent(argument, ty) {
+                    lent.push((position, variable));
+                    operands.retain(|it| *it != argument);
                 }
-                Event::Call(Call {
-                    routine: Some(self.model.routine(callee)),
-                    lent,
-                    may_keep: true,
-                })
             }
-        };
-        (Some(event.into()), operands)
+        }
+        (self.model.call(call, lent), operands)
     }
 
     /// The number that a parameter of this type refers or points to, if it is all of a variable.

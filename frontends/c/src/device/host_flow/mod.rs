@@ -1,38 +1,55 @@
 //! Describes host code for [`rex_ir::host_flow`].
 //!
-//! [`statements`] gives a function its branches, loops and jumps, and [`accesses`] says what its
-//! names and calls do. Each variable `p` that holds pointers has a companion `*p`, which stands for
-//! all that they lead to. If `p` is a parameter that points to a number, `*p` is the one number that
-//! a caller may lend, so that setting it says nothing of an array's other elements.
+//! [`functions`] finds the bodies to describe. For each, a [`walk`] goes through its [`statements`],
+//! with the [`points`] between them, and its [`expressions`]. [`accesses`] says what its names do,
+//! and [`calls`], [`library`] and [`objects`] what else runs. For [`keeping`] arrays on a device,
+//! [`memory`] says where it may touch them.
 //!
-//! A template is not described, since its types decide what its operators and calls do.
+//! Each variable `p` that holds pointers has a companion `*p`, which stands for all that they lead
+//! to. If `p` is a parameter that points to a number, `*p` is the one number that a caller may lend,
+//! so that setting it says nothing of an array's other elements.
 
 mod accesses;
+mod calls;
+mod expressions;
+mod functions;
+mod keeping;
+mod library;
+mod memory;
+mod objects;
+mod points;
+mod private;
 mod statements;
+mod walk;
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
-use rex_ir::host_flow::{HostFlow, Reach, RoutineId, VariableId};
+use rex_ir::host_flow::{self, HostFlow, Reach, RoutineId, VariableId};
 use rex_ir::omp::Leaf;
 use rex_ir::{Span, Unit};
 
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::queries::Tree;
 use crate::sites::Site;
+use functions::{Function, Functions};
+use keeping::Keeping;
 
 /// The model of one file, as far as it has been made.
 struct Model<'a> {
     tree: &'a Tree<'a>,
     flow: HostFlow,
     /// By the spans of their directives.
-    regions: HashMap<Span, usize>,
+    regions: HashMap<Span, Range<usize>>,
     /// The host compiler may call a variant in place of any function.
     has_variants: bool,
-    routines: HashMap<DeclId, RoutineId>,
+    functions: Functions,
+    keeping: Option<Keeping>,
+    routines: HashMap<Function, RoutineId>,
     variables: HashMap<(DeclId, Part), VariableId>,
-    /// The functions that are described, or that are `pending`.
-    wanted: BTreeSet<NodeId>,
-    pending: Vec<NodeId>,
+    /// The routines that are described, or that are `pending`.
+    wanted: BTreeSet<RoutineId>,
+    pending: Vec<Function>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,18 +63,31 @@ pub fn describe(tree: &Tree, unit: &Unit) -> HostFlow {
     let (flow, routines, variables, wanted, pending) = Default::default();
     let regions = regions(tree, unit);
     let has_variants = unit.directives.iter().any(|it| it.has_leaf(Leaf::DeclareVariant));
-    let mut model =
-        Model { tree, flow, regions, has_variants, routines, variables, wanted, pending };
-    for site in tree.sites {
-        if model.regions.contains_key(&site.directive.span) {
-            model.want(tree.function_at(site.tokens.start));
-        }
+    let functions = Functions::new(tree);
+    let mut model = Model {
+        tree,
+        flow,
+        regions,
+        has_variants,
+        functions,
+        keeping: None,
+        routines,
+        variables,
+        wanted,
+        pending,
+    };
+    for function in model.functions.roots(tree) {
+        model.want(function);
     }
     for (id, decl) in (0..).map(DeclId).zip(&tree.ast.decls) {
-        if decl.definition.is_some() && tree.options.summarised.contains(&decl.name) {
-            model.link(id);
+        let is_asked =
+            decl.kind == DeclKind::Function && tree.options.summarised.contains(&decl.name);
+        if is_asked && decl.definition.is_some() {
+            let routine = model.want(Function(id));
+            model.flow.asked.push(routine);
         }
     }
+    model.keeping = Keeping::new(tree, unit, &mut model.flow);
     let mut next = 0;
     while let Some(&function) = model.pending.get(next) {
         model.describe(function);
@@ -67,67 +97,79 @@ pub fn describe(tree: &Tree, unit: &Unit) -> HostFlow {
     model.flow
 }
 
-/// Without those of templates, and of text that is included twice, which share their spans.
-fn regions(tree: &Tree, unit: &Unit) -> HashMap<Span, usize> {
+/// Those of a template's instantiations follow each other. Text that is included twice has none.
+fn regions(tree: &Tree, unit: &Unit) -> HashMap<Span, Range<usize>> {
     let mut regions = HashMap::new();
     for (index, region) in unit.regions.iter().enumerate() {
-        let entry = regions.entry(region.construct.directive.span);
-        entry.and_modify(|twice| *twice = None).or_insert(Some(index));
+        regions.entry(region.construct.directive.span).or_insert(index..index).end = index + 1;
     }
     let mut seen = BTreeSet::new();
-    let is_shared = |site: &&Site| !seen.insert(site.directive.span) || !site.parameters.is_empty();
-    for site in tree.sites.iter().filter(is_shared) {
+    for site in tree.sites.iter().filter(|it: &&Site| !seen.insert(it.directive.span)) {
         regions.remove(&site.directive.span);
     }
-    regions.into_iter().filter_map(|(span, index)| Some((span, index?))).collect()
+    regions
 }
 
 impl Model<'_> {
-    fn want(&mut self, function: Option<NodeId>) {
-        self.pending.extend(function.filter(|it| self.wanted.insert(*it)));
+    /// Its routine, which will be described if the file has its body.
+    fn want(&mut self, function: Function) -> RoutineId {
+        let routine = self.routine(function);
+        self.pending.extend(self.wanted.insert(routine).then_some(function));
+        routine
     }
 
     /// Clang leaves out of its tree what it could not parse.
-    fn describe(&mut self, function: NodeId) {
-        let (tree, ast) = (self.tree, self.tree.ast);
-        let is_whole = tree.check_parsed(&ast[function].tokens).is_ok();
-        let Some(decl) = ast[function].decl.filter(|_| is_whole) else { return };
-        let routine = self.routine(decl);
-        let children = ast[function].children.iter();
-        // An attribute such as `weak` may put another function in its place.
-        let is_final = !self.has_attribute(decl);
-        let parameters = children.filter(|it| ast.declares(**it) == Some(DeclKind::Parameter));
-        let lent = |node: &NodeId| {
-            let decl = ast[*node].decl.filter(|_| is_final)?;
-            match ast[ast[decl].ty].shape {
-                Shape::Pointer(_) => Some(self.variable(decl, Part::Pointee)),
-                Shape::Reference(_) => Some(self.variable(decl, Part::Own)),
-                _ => None,
-            }
+    fn describe(&mut self, function: Function) {
+        let (tree, ast, routine) = (self.tree, self.tree.ast, self.routine(function));
+        self.flow[routine].link_name = self.link_name(function.0);
+        let editable = self.functions.editable(tree, function);
+        let is_editable = editable.is_some();
+        let same = editable.unwrap_or(std::slice::from_ref(&function));
+        let same = Vec::from_iter(same.iter().filter_map(|it| self.functions.definition(*it)));
+        let is_whole = |it: &NodeId| {
+            tree.check_parsed(&ast[*it].tokens).and(tree.check_readable(&ast[*it].tokens)).is_ok()
         };
-        self.flow[routine].parameters = parameters.map(lent).collect();
-        self.flow[routine].body = Some(statements::function(self, function));
-    }
-
-    /// Lets a function's summary come from another file, or go to the others.
-    fn link(&mut self, function: DeclId) {
-        let tree = self.tree;
-        if tree.ast[function].kind != DeclKind::Function || !tree.is_linkable(function) {
+        if !same.first().is_some_and(is_whole) {
+            self.flow[routine].link_name.take_if(|_| !same.is_empty());
             return;
         }
-        let routine = self.routine(function);
-        self.want(tree.ast[function].definition);
-        if self.flow[routine].link_name.is_none() {
-            self.flow[routine].link_name = Some(match tree.is_mangled(function) {
-                true => tree.link_name(function),
-                false => tree.ast[function].name.clone(),
-            });
-        }
+        let is_final = same.len() == 1 && !calls::is_replaceable(tree, function.0);
+        let parameters = tree.parameters_of(same[0]).into_iter();
+        let lent = |decl: DeclId| match ast[ast[decl].ty].shape {
+            _ if !is_final => None,
+            Shape::Pointer(_) => Some(self.variable(decl, Part::Pointee)),
+            Shape::Reference(_) => Some(self.variable(decl, Part::Own)),
+            _ => None,
+        };
+        self.flow[routine].parameters = parameters.map(lent).collect();
+        self.flow[routine].body = Some(walk::describe(self, routine, &same, is_editable));
     }
 
-    fn routine(&mut self, function: DeclId) -> RoutineId {
-        let name = || self.tree.ast.scoped_name(function);
-        *self.routines.entry(function).or_insert_with(|| self.flow.add_routine(name()))
+    /// The name by which a program knows a function that one of its files defines for all.
+    fn link_name(&self, function: DeclId) -> Option<String> {
+        let (tree, ast) = (self.tree, self.tree.ast);
+        let is_inline = |it: NodeId| {
+            let is_word = |at| {
+                ["inline", "__inline", "__inline__", "constexpr"].iter().any(|it| tree.is(at, it))
+            };
+            let mut around = ast.holders(ast[it].tokens.start);
+            tree.heading_tokens(it).any(is_word)
+                || around.any(|it| ast.declares(it).is_some_and(DeclKind::is_class))
+        };
+        let is_single = ast[function].kind.is_function()
+            && tree.is_linkable(function)
+            && !ast[function].definition.is_some_and(is_inline)
+            && !calls::is_replaceable(tree, function);
+        is_single.then(|| match tree.is_mangled(function) {
+            true => tree.link_name(function),
+            false => ast[function].name.clone(),
+        })
+    }
+
+    fn routine(&mut self, function: Function) -> RoutineId {
+        let first = self.functions.editable(self.tree, function).map_or(function, |it| it[0]);
+        let name = || self.tree.ast.scoped_name(first.0);
+        *self.routines.entry(first).or_insert_with(|| self.flow.add_routine(name()))
     }
 
     fn variable(&mut self, decl: DeclId, part: Part) -> VariableId {
@@ -136,6 +178,8 @@ impl Model<'_> {
         }
         let (star, reach) = (if part == Part::Own { "" } else { "*" }, self.reach(decl, part));
         let variable = self.flow.add_variable(format!("{star}{}", self.tree.ast[decl].name), reach);
+        // Its storage is a part of `memory`, if it is of any array.
+        self.flow[variable].shape = host_flow::Shape::Scalar;
         *self.variables.entry((decl, part)).or_insert(variable)
     }
 
@@ -146,8 +190,14 @@ impl Model<'_> {
         let is_automatic = variable.kind.is_variable()
             && !(variable.is_static || variable.external)
             && !self.has_attribute(decl);
-        let function = variable.parent.filter(|it| is_automatic && ast[*it].kind.is_function());
-        let Some(routine) = function.map(|it| self.routine(it)) else { return Reach::Anywhere };
+        // A lambda's captures outlive its calls.
+        let is_lambda = |it: DeclId| ast[it].parent.is_some_and(|it| ast[it].is_closure);
+        let function = variable
+            .parent
+            .filter(|&it| is_automatic && ast[it].kind.is_function() && !is_lambda(it));
+        let Some(routine) = function.map(|it| self.routine(Function(it))) else {
+            return Reach::Anywhere;
+        };
         // A destructor may read an object, and a type that is not known may have one.
         let is_plain = |ty| {
             let element = &ast[ast.element(ty)];

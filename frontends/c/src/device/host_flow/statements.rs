@@ -1,251 +1,279 @@
-//! The branches, loops and jumps of one function.
-
-use std::collections::HashMap;
+//! The branches, loops and jumps of one routine, and the points between its statements.
+//!
+//! A statement is given as its node in each instantiation of a template, so that its points and
+//! its constructs stand once in the model.
 
 use rex_ir::Flow;
-use rex_ir::host_flow::{Event, Step, Target};
+use rex_ir::host_flow::{Event, Revelation, Role, Setting, Step};
+use rex_ir::omp::Leaf;
 
-use super::Model;
-use super::accesses::Accesses;
-use crate::ast::{Binary, DeclKind, NodeId, NodeKind};
-use crate::device::queries::Tree;
+use super::walk::{Enclosing, MAX_DEPTH, Walk};
+use super::{keeping, library, points};
+use crate::ast::{NodeId, NodeKind};
 
-/// How deeply steps may nest. They are walked on threads with an ordinary stack.
-const MAX_DEPTH: usize = 200;
-
-struct Walk<'m, 'a> {
-    tree: &'a Tree<'a>,
-    accesses: Accesses<'m, 'a>,
-    steps: Vec<Step>,
-    depth: usize,
-    /// The loops and `switch` statements around the current one, from the outside in.
-    enclosing: Vec<Enclosing>,
-    labels: HashMap<&'a str, Target>,
-    targets: u32,
-    /// An object has been declared whose destructor may run wherever a block is left.
-    has_objects: bool,
-    /// The current expression may run before or after its neighbours, so it ends no value.
-    is_unordered: bool,
-}
-
-struct Enclosing {
-    exit: Target,
-    /// A `switch` has none.
-    next: Option<Target>,
-    cases: Vec<Target>,
-    default: Option<Target>,
-}
-
-pub(super) fn function(model: &mut Model, function: NodeId) -> Vec<Step> {
-    let (tree, accesses) = (model.tree, Accesses::new(model, function));
-    let (steps, depth, enclosing, labels, targets, has_objects, is_unordered) = Default::default();
-    let mut walk = Walk {
-        tree,
-        accesses,
-        steps,
-        depth,
-        enclosing,
-        labels,
-        targets,
-        has_objects,
-        is_unordered,
-    };
-    walk.all(&tree.ast[function].children);
-    walk.steps
-}
+type Same = Vec<NodeId>;
 
 impl Walk<'_, '_> {
-    fn all(&mut self, nodes: &[NodeId]) {
-        nodes.iter().for_each(|&node| self.node(node));
-    }
-
-    fn in_any_order(&mut self, nodes: &[NodeId]) {
-        let outer = self.is_unordered;
-        self.is_unordered |= nodes.len() > 1;
-        self.all(nodes);
-        self.is_unordered = outer;
-    }
-
-    /// Adds steps that may replace a value.
-    fn effect(&mut self, steps: Vec<Step>) {
-        self.steps.extend(if self.is_unordered { vec![Step::perhaps(steps)] } else { steps });
-    }
-
-    fn apart(&mut self, describe: impl FnOnce(&mut Self)) -> Vec<Step> {
-        let outer = std::mem::take(&mut self.steps);
-        self.depth += 1;
-        describe(self);
-        self.depth -= 1;
-        std::mem::replace(&mut self.steps, outer)
-    }
-
-    fn perhaps(&mut self, describe: impl FnOnce(&mut Self)) {
-        let steps = self.apart(describe);
-        self.steps.extend((!steps.is_empty()).then(|| Step::perhaps(steps)));
-    }
-
-    fn node(&mut self, node: NodeId) {
-        let ast = self.tree.ast;
-        if let Some(steps) = self.accesses.name(node) {
-            return self.steps.extend(steps);
+    /// `setting` is that of a point before it, if it is a whole statement.
+    pub fn statement(&mut self, same: &[NodeId], setting: Option<Setting>) {
+        let (tree, ast) = (self.tree, self.tree.ast);
+        let kept = Same::from_iter(same.iter().copied().filter(|it| !tree.is_discarded(*it)));
+        let Some(&first) = kept.first() else { return };
+        if kept.len() < same.len() {
+            return self.perhaps(|this| this.statement(&kept, setting));
         }
-        match (ast[node].kind, &ast[node].children[..]) {
-            (NodeKind::HostOnly(_) | NodeKind::TooDeep | NodeKind::OtherStatement, _) => {
-                self.unknown(node)
-            }
-            _ if self.depth > MAX_DEPTH => self.unknown(node),
-            (NodeKind::Lambda, _) => self.accesses.expose_all(node),
-            (NodeKind::Declaration, children) => self.declaration(node, children),
-            (NodeKind::Compound, children) => {
-                self.all(children);
-                self.destroy();
-            }
-            (NodeKind::If, _) if self.tree.site_of(node).is_some() => self.directive(node),
-            (NodeKind::If | NodeKind::Conditional, _) => self.choice(node),
-            (NodeKind::Binary(Binary::And | Binary::Or), [first @ .., last]) => {
-                self.all(first);
-                self.perhaps(|this| this.node(*last));
-            }
-            (kind, children) if kind.is_loop() => self.repeat(children),
-            (NodeKind::Switch, [first @ .., body]) => self.switch(first, *body),
-            (kind @ (NodeKind::Case | NodeKind::Default), children) => {
-                let target = self.new_target();
-                match self.enclosing.iter_mut().rfind(|it| it.next.is_none()) {
-                    Some(switch) if kind == NodeKind::Case => switch.cases.push(target),
-                    Some(switch) => switch.default = Some(target),
-                    None => {}
-                }
-                self.place(target);
-                self.all(children);
-            }
-            (NodeKind::Label, children) => {
-                let target = self.label(node);
-                self.place(target);
-                self.all(children);
+        self.point_before(first, setting);
+        let Some(parts) = self.parts(same) else {
+            return self
+                .without_points(|this| this.each(same, |this, it| this.statement(&[it], None)));
+        };
+        let (home, outer) = (self.home, self.destructors.len());
+        self.home = home.filter(|_| points::is_written(tree, first) && !self.is_plain_loop(same));
+        let kind = ast[first].kind;
+        self.structure(same, &parts, setting);
+        self.home = home;
+        // What these declare lives on in the block around them.
+        if !(matches!(kind, NodeKind::Declarations | NodeKind::Declaration)
+            || points::is_label(kind))
+        {
+            self.end_scope(outer);
+        }
+    }
+
+    fn point_before(&mut self, statement: NodeId, setting: Option<Setting>) {
+        let Some((setting, home)) = setting.zip(self.home) else { return };
+        self.point(points::before(self.tree, statement, setting, home), setting, Role::Statement);
+    }
+
+    /// Each child in every instantiation, unless they differ in form.
+    fn parts(&self, same: &[NodeId]) -> Option<Vec<Same>> {
+        let ast = self.tree.ast;
+        let form = |it: &NodeId| {
+            let is_leaf = ast[*it].kind.is_expression() || ast[*it].kind == NodeKind::Declaration;
+            (!is_leaf).then(|| (ast[*it].kind, ast[*it].children.len()))
+        };
+        let first = form(&same[0]);
+        let part = |index| same.iter().map(|it| ast[*it].children[index]).collect();
+        let count = first.map_or(0, |it| it.1);
+        same.iter().all(|it| form(it) == first).then(|| (0..count).map(part).collect())
+    }
+
+    /// A call of the runtime would only slow down a loop that cannot come to a construct.
+    fn is_plain_loop(&self, same: &[NodeId]) -> bool {
+        let (tree, ast) = (self.tree, self.tree.ast);
+        let calls_user = |it: NodeId| {
+            ast[it].kind == NodeKind::Call && ast[it].decl.is_some_and(|it| !tree.is_library(it))
+        };
+        ast[same[0]].kind.is_loop()
+            && tree.sites_in(&ast[same[0]].tokens).is_empty()
+            && !same.iter().flat_map(|it| ast.descendants(*it)).any(calls_user)
+    }
+
+    fn structure(&mut self, same: &[NodeId], parts: &[Same], setting: Option<Setting>) {
+        let (tree, first) = (self.tree, same[0]);
+        match (tree.ast[first].kind, parts) {
+            _ if self.depth > MAX_DEPTH => self.each(same, Self::unknown),
+            (NodeKind::Compound, _) => self.block(first, parts),
+            (NodeKind::If, _) if tree.site_of(first).is_some() => self.directive(same, parts),
+            (NodeKind::If, _) => self.choice(same),
+            (kind, _) if kind.is_loop() => self.repeat(same, parts),
+            (NodeKind::Switch, [heading @ .., body]) => self.switch(heading, body),
+            (kind, [.., labelled]) if points::is_label(kind) => {
+                self.landing(first);
+                let is_alone = setting.is_none_or(|it| it == Setting::Guarded);
+                self.statement(
+                    labelled,
+                    Some(if is_alone { Setting::Guarded } else { Setting::Free }),
+                );
             }
             (NodeKind::Goto, _) => {
-                let target = self.label(node);
-                self.leave(Some(Event::Goto(target)));
+                let target = self.label(first);
+                self.perhaps(|this| this.destroy(0));
+                self.steps.push(Event::Goto(target).into());
             }
-            (NodeKind::Break, _) => {
-                self.leave(self.enclosing.last().map(|it| Event::Goto(it.exit)))
-            }
-            (NodeKind::Continue, _) => {
-                self.leave(self.enclosing.iter().rev().find_map(|it| it.next).map(Event::Goto))
-            }
+            (NodeKind::Break, _) => self.leave(|it| Some(Event::Goto(it.exit))),
+            (NodeKind::Continue, _) => self.leave(|it| it.next.map(Event::Goto)),
             (NodeKind::Return, value) => {
-                self.all(value);
-                self.leave(Some(Event::Return));
+                self.in_order(value);
+                self.destroy(0);
+                self.steps.push(Event::Return.into());
             }
-            (NodeKind::Assign(None), &[target, value]) => match self.accesses.assigned(target) {
-                Some(steps) => {
-                    self.node(value);
-                    self.effect(steps);
-                }
-                None => self.in_any_order(&[value, target]),
-            },
-            (NodeKind::Call, _) => {
-                let (call, operands) = self.accesses.call(node);
-                self.in_any_order(&operands);
-                self.steps.extend(self.accesses.passed_pointers(node, &operands));
-                call.into_iter().for_each(|call| self.effect(vec![call]));
+            (NodeKind::Declarations, _) => {
+                let is_message =
+                    tree.site_of(first).is_some_and(|it| it.directive.has_leaf(Leaf::Error));
+                self.steps
+                    .extend(is_message.then(|| Event::Reveals(Revelation::InputOutput).into()));
+                self.in_order(parts);
             }
-            (NodeKind::New | NodeKind::Delete, children) => {
-                self.in_any_order(children);
-                self.steps.push(Step::unknown_call());
+            (NodeKind::HostOnly(_), [body, handlers @ ..])
+                if tree.is(tree.ast[first].tokens.start, "try") =>
+            {
+                self.attempt(same, body, handlers)
             }
-            // Such as `a ?: b` and `noexcept(a)`, which need not evaluate their operands.
-            (NodeKind::OtherExpression | NodeKind::Sizeof, children) => {
-                children.iter().for_each(|&child| self.perhaps(|this| this.node(child)));
+            // An attribute such as `[[fallthrough]]` or `[[likely]]`.
+            (NodeKind::OtherStatement, [inner]) if self.has_attribute(first) => {
+                self.statement(inner, None)
             }
-            (NodeKind::Declarations | NodeKind::Binary(Binary::Comma), children) => {
-                self.all(children)
-            }
-            (_, children) => self.in_any_order(children),
+            (NodeKind::Null, _) => {}
+            _ => self.each(same, Self::full_expression),
         }
     }
 
-    fn unknown(&mut self, node: NodeId) {
-        self.accesses.expose_all(node);
-        self.steps.extend([Step::unknown_call(), Flow::Jump]);
+    fn has_attribute(&self, statement: NodeId) -> bool {
+        let start = self.tree.ast[statement].tokens.start;
+        self.tree.is(start, "[") || self.tree.is(start, "__attribute__")
     }
 
-    fn declaration(&mut self, node: NodeId, children: &[NodeId]) {
-        let ast = self.tree.ast;
-        match ast[node].decl.map(|decl| (decl, ast[decl].kind)) {
-            Some((decl, DeclKind::Variable)) if !(ast[decl].is_static || ast[decl].external) => {
-                self.all(children);
-                self.steps.push(self.accesses.declared(decl));
-                self.has_objects |=
-                    self.tree.cxx && ast.layout(ast.element(ast[decl].ty)).is_some();
-            }
-            // The lengths in a type are evaluated here.
-            Some((_, DeclKind::Parameter | DeclKind::Typedef)) => self.all(children),
-            _ => self.accesses.expose_all(node),
+    fn in_order(&mut self, parts: &[Same]) {
+        parts.iter().for_each(|part| self.statement(part, None));
+    }
+
+    fn guarded(&mut self, same: &[NodeId]) {
+        let outer = self.destructors.len();
+        self.statement(same, Some(Setting::Guarded));
+        self.end_scope(outer);
+    }
+
+    fn block(&mut self, block: NodeId, statements: &[Same]) {
+        let (tree, ast) = (self.tree, self.tree.ast);
+        // C89 allows no statement before a declaration.
+        let declares = |it: &&Same| !tree.cxx && ast[it[0]].kind == NodeKind::Declarations;
+        let (leading, mut end) = (statements.iter().take_while(declares).count(), 0);
+        for (index, same) in statements.iter().enumerate() {
+            let tokens = &ast[same[0]].tokens;
+            let setting = if index < leading { Setting::Declaration } else { Setting::Free };
+            // One macro of the system may be several statements.
+            let is_apart = tokens.start >= std::mem::replace(&mut end, tokens.end);
+            self.statement(
+                same,
+                Some(setting).filter(|_| is_apart && !tree.continues_probe(same[0])),
+            );
         }
+        let span = self.home.and_then(|home| points::at_end(tree, block, home));
+        self.point(span, Setting::Free, Role::Statement);
     }
 
-    fn directive(&mut self, probe: NodeId) {
-        let (tree, children) = (self.tree, &self.tree.ast[probe].children);
-        let Some((site, &clauses)) = tree.site_of(probe).zip(children.first()) else { return };
-        self.steps.extend(self.accesses.listed(clauses));
-        let body = self.apart(|this| this.all(tree.governed(site, probe).as_slice()));
-        let region = self.accesses.model.regions.get(&site.directive.span);
-        self.steps.extend(site.directive.host_steps(region.map_or(0..0, |&it| it..it + 1), body));
+    /// Most directives restrict what may stand in their statements, so only data regions have points.
+    fn directive(&mut self, same: &[NodeId], parts: &[Same]) {
+        let tree = self.tree;
+        let Some((site, clauses)) = tree.site_of(same[0]).zip(parts.first()) else { return };
+        for &probe in clauses {
+            self.calls_within(probe);
+            self.steps.extend(self.accesses.listed(probe));
+        }
+        let governed = parts.get(2).filter(|_| tree.governed(site, same[0]).is_some());
+        let regions = self.accesses.regions(site);
+        let keeping = self.accesses.model.keeping.as_ref().filter(|_| !regions.is_empty());
+        if let Some((keeping, memory)) = keeping.zip(self.memory.as_ref()) {
+            self.steps.extend(keeping::launch(keeping, memory, site, same));
+        }
+        let memory =
+            self.memory.take_if(|_| !regions.is_empty() && site.directive.has_leaf(Leaf::Target));
+        let body = self.apart(|this| match governed {
+            Some(body) if site.directive.leaves == [Leaf::TargetData] => this.guarded(body),
+            Some(body) => this.without_points(|this| this.guarded(body)),
+            None => {}
+        });
+        self.memory = self.memory.take().or(memory);
+        self.steps.extend(site.directive.host_steps(regions, body));
     }
 
     /// Each branch jumps to the end, as nesting them would make a long `else if` chain deep.
-    fn choice(&mut self, mut node: NodeId) {
-        let (tree, ast, mut end) = (self.tree, self.tree.ast, None);
+    fn choice(&mut self, same: &[NodeId]) {
+        let (tree, ast, end) = (self.tree, self.tree.ast, self.new_target());
+        let follows =
+            |part: &Same, word| tree.is(tree.statement_tokens(part[0]).start.wrapping_sub(1), word);
+        let (mut parts, home) = (self.parts(same).unwrap_or_default(), self.home);
         loop {
-            let has_else = |other: NodeId| {
-                ast[node].kind == NodeKind::Conditional
-                    || tree.is(ast[other].tokens.start.wrapping_sub(1), "else")
-            };
-            match ast[node].children[..] {
-                [ref first @ .., one, other] if has_else(other) => {
-                    let end = *end.get_or_insert_with(|| self.new_target());
-                    self.all(first);
+            match &parts[..] {
+                [heading @ .., one, other] if follows(other, "else") => {
+                    self.in_order(heading);
                     self.perhaps(|this| {
-                        this.node(one);
+                        this.guarded(one);
                         this.steps.push(Event::Goto(end).into());
                     });
-                    if ast[other].kind != NodeKind::If || tree.site_of(other).is_some() {
-                        break self.node(other);
-                    }
-                    node = other;
+                    let goes_on =
+                        ast[other[0]].kind == NodeKind::If && tree.site_of(other[0]).is_none();
+                    let Some(next) = self.parts(other).filter(|_| goes_on) else {
+                        break self.guarded(other);
+                    };
+                    self.point_before(other[0], Some(Setting::Guarded));
+                    self.home.take_if(|_| !points::is_written(tree, other[0]));
+                    parts = next;
+                }
+                [heading @ .., one] if self.home.is_some() && follows(one, ")") => {
+                    self.in_order(heading);
+                    break self.perhaps(|this| this.guarded(one));
                 }
                 // In a system macro no token shows the `else`, so any part may be a branch.
-                ref parts => break parts.iter().for_each(|&it| self.perhaps(|this| this.node(it))),
+                parts => {
+                    break parts
+                        .iter()
+                        .for_each(|it| self.perhaps(|this| this.statement(it, None)));
+                }
             }
         }
-        end.into_iter().for_each(|end| self.place(end));
+        self.home = home;
+        self.place(end);
     }
 
     /// Its parts may run in any order, which covers every kind of loop.
-    fn repeat(&mut self, parts: &[NodeId]) {
-        let starts = |it: &NodeId| {
-            let at = self.tree.ast[*it].tokens.start;
-            self.tree.is(at.wrapping_sub(1), "(") && self.tree.is(at.wrapping_sub(2), "for")
+    fn repeat(&mut self, same: &[NodeId], parts: &[Same]) {
+        let (tree, ast) = (self.tree, self.tree.ast);
+        let kind = ast[same[0]].kind;
+        let starts = |it: &Same| {
+            let at = ast[it[0]].tokens.start;
+            kind == NodeKind::For
+                && tree.is(at.wrapping_sub(1), "(")
+                && tree.is(at.wrapping_sub(2), "for")
         };
         let (start, rest) = parts.split_at(usize::from(parts.first().is_some_and(starts)));
-        self.all(start);
-        let (exit, next) = (self.new_target(), self.new_target());
-        self.enclosing.push(Enclosing { exit, next: Some(next), cases: Vec::new(), default: None });
+        self.in_order(start);
+        let body = if kind == NodeKind::Do { 0 } else { rest.len().saturating_sub(1) };
+        let (exit, next, outer) = (self.new_target(), self.new_target(), self.destructors.len());
+        let mut hidden = Vec::new();
+        if let (NodeKind::RangeFor, [.., ranges, _]) = (kind, rest) {
+            let is_plain = |it: &NodeId| library::is_plain_range(ast, ast[*it].ty);
+            hidden.extend((!ranges.iter().all(is_plain)).then(Step::unknown_call));
+            // Its variable may be a copy of an element.
+            hidden.extend(self.memory.as_ref().map(|it| Flow::Reads(it.storage.all)));
+            // A temporary range lives as long as the loop.
+            ranges.iter().for_each(|&it| self.perhaps(|this| this.expression(it)));
+        }
+        self.steps.extend(hidden.clone());
+        self.enclosing.push(Enclosing {
+            exit,
+            next: Some(next),
+            cases: Vec::new(),
+            default: None,
+            outer,
+        });
         let pass = self.apart(|this| {
-            rest.iter().for_each(|&part| this.perhaps(|this| this.node(part)));
+            for (index, part) in rest.iter().enumerate() {
+                this.perhaps(|this| {
+                    if index == body { this.guarded(part) } else { this.statement(part, None) }
+                });
+            }
             this.place(next);
+            this.destroy(outer);
+            this.steps.append(&mut hidden);
         });
         self.enclosing.pop();
         self.steps.push(Flow::Repeat(pass));
         self.place(exit);
     }
 
-    fn switch(&mut self, first: &[NodeId], body: NodeId) {
-        self.all(first);
-        let exit = self.new_target();
-        self.enclosing.push(Enclosing { exit, next: None, cases: Vec::new(), default: None });
-        let mut steps = self.apart(|this| this.node(body));
+    fn switch(&mut self, heading: &[Same], body: &[NodeId]) {
+        self.in_order(heading);
+        let (exit, outer) = (self.new_target(), self.destructors.len());
+        self.enclosing.push(Enclosing {
+            exit,
+            next: None,
+            cases: Vec::new(),
+            default: None,
+            outer,
+        });
+        let mut steps = self.apart(|this| this.guarded(body));
         let Some(Enclosing { cases, default, .. }) = self.enclosing.pop() else { return };
         self.steps.extend(cases.into_iter().map(|it| Step::perhaps(vec![Event::Goto(it).into()])));
         self.steps.push(Event::Goto(default.unwrap_or(exit)).into());
@@ -253,26 +281,43 @@ impl Walk<'_, '_> {
         self.place(exit);
     }
 
-    fn leave(&mut self, jump: Option<Event>) {
-        self.destroy();
-        self.steps.push(jump.map_or(Flow::Jump, Flow::Event));
+    fn landing(&mut self, label: NodeId) {
+        let kind = self.tree.ast[label].kind;
+        let target = if kind == NodeKind::Label { self.label(label) } else { self.new_target() };
+        match self.enclosing.iter_mut().rfind(|it| it.next.is_none()) {
+            Some(switch) if kind == NodeKind::Case => switch.cases.push(target),
+            Some(switch) if kind == NodeKind::Default => switch.default = Some(target),
+            _ => {}
+        }
+        self.place(target);
     }
 
-    fn destroy(&mut self) {
-        self.steps.extend(self.has_objects.then(Step::unknown_call));
+    /// An exception starts where the host has waited, and every frame that it passes waits again.
+    /// So for waits, a handler may as well follow the start of the block. Its variables may be
+    /// read at any time.
+    fn attempt(&mut self, same: &[NodeId], body: &[NodeId], handlers: &[Same]) {
+        let (ast, end) = (self.tree.ast, self.new_target());
+        same.iter().for_each(|&it| self.accesses.expose_all(it));
+        self.perhaps(|this| {
+            this.statement(body, None);
+            this.steps.push(Event::Goto(end).into());
+        });
+        // The exception is copied and destroyed.
+        self.steps.push(Step::unknown_call());
+        for handler in handlers {
+            let blocks = Same::from_iter(handler.iter().filter_map(|it| ast.body(*it)));
+            let outer = self.destructors.len();
+            self.destructors.push(Step::unknown_call());
+            self.perhaps(|this| this.statement(&blocks, None));
+            self.end_scope(outer);
+        }
+        self.place(end);
     }
 
-    fn place(&mut self, target: Target) {
-        self.steps.push(Event::Target(target).into());
-    }
-
-    fn label(&mut self, node: NodeId) -> Target {
-        let (name, new) = (self.tree.label(node), self.new_target());
-        *self.labels.entry(name).or_insert(new)
-    }
-
-    fn new_target(&mut self) -> Target {
-        self.targets += 1;
-        Target(self.targets)
+    fn leave(&mut self, jump: impl Fn(&Enclosing) -> Option<Event>) {
+        let found = self.enclosing.iter().rev().find_map(|it| Some((jump(it)?, it.outer)));
+        let Some((jump, outer)) = found else { return self.steps.push(Flow::Jump) };
+        self.destroy(outer);
+        self.steps.push(jump.into());
     }
 }

@@ -52,6 +52,13 @@ impl Tree<'_> {
             .collect()
     }
 
+    /// Those that a function's declaration or a lambda names.
+    pub fn parameters_of(&self, function: NodeId) -> Vec<DeclId> {
+        let (ast, children) = (self.ast, self.ast[function].children.iter());
+        let parameters = children.filter(|it| ast.declares(**it) == Some(DeclKind::Parameter));
+        parameters.filter_map(|it| ast[*it].decl).collect()
+    }
+
     pub fn heading_tokens(&self, declaration: NodeId) -> Tokens {
         let tokens = &self.ast[declaration].tokens;
         tokens.start
