@@ -190,6 +190,6 @@ impl<'p> Model<'_, 'p> {
             false => Some(self.names.exporter(scopes[0], entity)?.text().to_owned()),
         };
         let name = name.text().to_owned();
-        Some(Array { name, module, has_size: true, is_optional, is_allocatable })
+        Some(Array { name, module, has_size: true, is_optional, is_allocatable, larger_than: None })
     }
 }
