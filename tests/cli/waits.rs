@@ -4,7 +4,7 @@ use crate::support::{self, REX, Run, Tree};
 
 const QUIET: [&str; 4] = ["quiet", "fixed form", "contained", "data constructs"];
 const NOTICED: &str = "clock,wtime,output,file,callee,pointer,binding,operator,finalizer,volatile,\
-    flush,threads,macro,included,kernel that may stop,host fallback,callback";
+    flush,threads,macro,included,kernel that may stop,host fallback,before nowait,callback";
 
 fn program() -> Tree {
     let (tree, folder) = (Tree::new(&[]), support::repository().join("tests/cli/programs/waits"));

@@ -45,7 +45,7 @@ pub(crate) fn in_exprs<'a>(exprs: impl IntoIterator<Item = &'a ast::Expr>) -> BT
 
 /// The references with parentheses in the statement itself: to functions, elements and sections.
 pub(crate) fn applications(kind: &StmtKind) -> Vec<&ast::Expr> {
-    let mut names = Names::default();
+    let mut names = Names { skips_names: true, ..Names::default() };
     names.stmt(kind);
     names.applications
 }
@@ -56,6 +56,8 @@ struct Names<'a> {
     applications: Vec<&'a ast::Expr>,
     /// Leaves out a name that is followed by what could be a function's arguments.
     skips_functions: bool,
+    /// Only `applications` is wanted.
+    skips_names: bool,
 }
 
 impl<'a> Names<'a> {
@@ -135,7 +137,7 @@ impl<'a> Names<'a> {
 
     fn expr(&mut self, expr: &'a ast::Expr) {
         match &expr.kind {
-            ExprKind::Name(name) => drop(self.found.insert(name.key.clone())),
+            ExprKind::Name(name) if !self.skips_names => drop(self.found.insert(name.key.clone())),
             ExprKind::Apply { base, arguments } | ExprKind::Coindex { base, arguments } => {
                 self.applications.push(expr);
                 let may_be_function =

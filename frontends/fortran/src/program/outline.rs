@@ -25,8 +25,8 @@ pub struct Outline {
     /// Names of procedures, each with another that a generic interface, a rename, a binding or a
     /// binding label gives it.
     pub(super) aliases: BTreeSet<(String, String)>,
-    /// The link names of its procedures that have no directive, `stop` or operation on a file but
-    /// `write`, which may be internal.
+    /// The link names of its procedures that have no directive, `stop` or operation on what is
+    /// plainly an external file.
     pub(super) silent: BTreeSet<String>,
     has_concurrent_loop: bool,
 }
@@ -78,6 +78,11 @@ impl Outline {
                     self.has_concurrent_loop |= matches!(it.kind, DoKind::Concurrent(_))
                 }
                 StmtKind::Other(other) if other.kind == OtherKind::FileIo => is_silent = false,
+                StmtKind::Write { control, .. } => {
+                    let unit = control.first().and_then(ast::Argument::as_expr);
+                    is_silent &=
+                        unit.is_some_and(|it| !matches!(it.kind, ExprKind::Integer { .. }));
+                }
                 StmtKind::Stop { .. } | StmtKind::Construct(_) => is_silent = false,
                 _ => {}
             }

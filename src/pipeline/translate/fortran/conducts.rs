@@ -54,7 +54,7 @@ impl Job<'_> {
             solved = Solved::new(files);
             let names = names_for(solved.aware(), program.members());
             pending = all().filter(|it| files[*it].outline.may_call(&names)).collect();
-            pending.extend(solved.wanted().flat_map(|name| program.quiet_definers(name)));
+            pending.extend(solved.wanted(program).flat_map(|name| program.quiet_definers(name)));
             pending.extend(solved.conducts.keys().flat_map(|name| program.definers(name)));
             pending.retain(|it| files[*it].traits.get().is_none());
         }
@@ -99,22 +99,29 @@ impl Solved {
     }
 
     /// The callees whose traits are lacking, and might save a wait.
-    fn wanted(&self) -> impl Iterator<Item = &String> {
+    fn wanted(&self, program: &Program) -> impl Iterator<Item = &String> {
+        let is_lacking = |name: &&String| !self.traits.contains_key(*name);
+        let lacking = self.traits.values().flat_map(|it| &it.callees).filter(is_lacking);
+        let hoped = lacking.filter(|name| !program.quiet_definers(name).is_empty());
+        let at_best =
+            conducts(&self.traits, &hoped.map(|it| (it.clone(), Conduct::Quiet)).collect());
         let debtors = self.traits.values().filter(|it| self.has_debts(it));
-        let reached = self.reached(debtors.flat_map(|it| &it.callees), |it| !it.reveals);
-        reached.into_iter().filter(|name| !self.traits.contains_key(*name))
+        let may_be_quiet = |name: &str| at_best.get(name) == Some(&Conduct::Quiet);
+        self.reached(debtors.flat_map(|it| &it.callees), may_be_quiet)
+            .into_iter()
+            .filter(is_lacking)
     }
 
     /// These routines, and all that are called by those among them that `pass`.
     fn reached<'s>(
         &'s self,
         names: impl IntoIterator<Item = &'s String>,
-        pass: fn(&Traits) -> bool,
+        pass: impl Fn(&str) -> bool,
     ) -> BTreeSet<&'s String> {
         let (mut pending, mut reached) = (Vec::from_iter(names), BTreeSet::new());
         while let Some(name) = pending.pop() {
             if reached.insert(name) {
-                let traits = self.traits.get(name).filter(|it| pass(it));
+                let traits = self.traits.get(name).filter(|_| pass(name));
                 pending.extend(traits.into_iter().flat_map(|it| &it.callees));
             }
         }

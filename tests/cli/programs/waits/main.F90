@@ -1,5 +1,5 @@
 #define TIME(t) if (off) call cpu_time(t)
-! Each case runs four kernels, and prints how often the host has waited.
+! Each case runs four constructs, and prints how often the host has waited.
 program main
   use omp_lib
   use helpers
@@ -124,6 +124,13 @@ program main
     call on_host()
   end do
   call report('host fallback.')
+  do i = 1, 2
+    call advance()
+    !$omp target update to(a(64:64)) nowait
+    call tick()
+    !$omp taskwait
+  end do
+  call report('before nowait.')
   call call_back()
   call report('callback.')
 
