@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::{Compiler, Family};
 use crate::error::{Error, Result};
 
 const RELEASE: u32 = 22;
@@ -31,8 +32,9 @@ impl Llvm {
 
     /// The folder of a libomp of any release, and for preference that of one of these compilers.
     /// `None` leaves it to the linker's own search.
-    pub fn libomp<'a>(&self, compilers: impl Iterator<Item = &'a Path>) -> Option<PathBuf> {
-        let beside = compilers.filter_map(prefix_of).flat_map(|prefix| library_folders(&prefix));
+    pub fn libomp(&self, compilers: &[&Compiler]) -> Option<PathBuf> {
+        let llvm = compilers.iter().filter(|compiler| compiler.family == Family::Llvm);
+        let beside = llvm.filter_map(|it| prefix_of(&it.path)).flat_map(|it| library_folders(&it));
         beside.chain(self.folders.iter().cloned()).find(|it| it.join("libomp.so").is_file())
     }
 

@@ -44,7 +44,14 @@ fn two_ranks_run_on_two_devices() {
     let mut run = tree.command(&["simulate", "mpiexec.mpich", "-n", "2", "rex-out/bin/ring"]);
     run.env("REX_SIM_DEVICES", "2").env("OMP_TARGET_OFFLOAD", "mandatory");
     // The ranks talk through shared memory, whatever networks the machine has.
-    run.env("UCX_TLS", "self,sm").run().prints("0 24 12  8 12\n1 16 20 24 28\n");
+    run.env("UCX_TLS", "self,sm").env("REX_TRACE", "1");
+    let log = run.run().prints("0 24 12  8 12\n1 16 20 24 28\n").stderr;
+    // Each rank opens its own device alone.
+    assert_eq!(
+        ["open device 0", "open device 1"].map(|it| log.matches(it).count()),
+        [1, 1],
+        "{log}"
+    );
 }
 
 #[test]

@@ -87,3 +87,23 @@ fn each_gpu_gets_its_best_code_under_cudas_number() {
     let old = node.run("REX_SIM_ARCH=sm_80 REX_SIM_DRIVER=11.8", "0").prints("0: 0");
     old.says("the NVIDIA driver is too old: it supports CUDA 11.8, and the device code is built");
 }
+
+#[test]
+fn the_default_gpu_is_opened_at_the_start_unless_the_program_may_choose_another() {
+    let source = |choice: &str, clause: &str| {
+        format!(
+            "use omp_lib\nwrite (0, *) 'started'\n{choice}\n!$omp target {clause}\n!$omp end target\nend\n"
+        )
+    };
+    let wide = "call omp_set_default_device(1_8)";
+    for (choice, clause, device) in [("", "", 0), ("", "device(1)", 1), (wide, "", 1)] {
+        let tree = Tree::new(&[("a.f90", &source(choice, clause))]);
+        tree.command(&["fc", "a.f90"]).env("REX_SIMULATOR", "1").run().exits(0);
+        let mut run = tree.command(&["simulate", "./a.out"]);
+        run.env_remove("CUDA_VISIBLE_DEVICES").env("REX_SIM_ARCH", "sm_120,sm_120");
+        let log = run.env("REX_TRACE", "1").run().exits(0).stderr;
+        let (before, _) = log.split_once("started").unwrap();
+        assert_eq!(before.contains("open device"), device == 0, "{log}");
+        assert!(!log.contains(&format!("open device {}", 1 - device)), "{log}");
+    }
+}

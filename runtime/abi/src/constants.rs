@@ -223,6 +223,8 @@ constants! {
         LIBOMPTARGET = 2,
         /// no construct leaves its work queued
         ALWAYS_WAITS = 4,
+        /// a construct has a `device` clause
+        NAMES_DEVICES = 8,
     }
 
     /// The traits of a kernel.

@@ -70,7 +70,7 @@ struct rex_image {
 /* The device routines need the images registered, and a program may call one before any
  * construct. These definitions stand in front of the OpenMP library's. Under the direct engine no
  * library has the real ones, so they also serve the shared libraries that hold no device code. */
-#ifdef REX_FOR_LIBOMPTARGET
+#ifdef REX_ON_LIBOMPTARGET
 #define REX_OFFERED REX_HIDDEN
 #else
 #define REX_OFFERED __attribute__((visibility("protected")))
@@ -148,6 +148,18 @@ REX_DEFINE(int, omp_get_num_devices_, (void)) { return omp_get_num_devices(); }
 REX_DEFINE(int, omp_get_initial_device_, (void)) { return omp_get_initial_device(); }
 REX_DEFINE(int, omp_get_device_num_, (void)) { return omp_get_device_num(); }
 
+/* The host's library would take the host's device number for that of a GPU of its own. */
+int omp_pause_resource_all(int);
+REX_DEFINE_HIDDEN(int, omp_pause_resource, (int kind, int device)) {
+  if (device == -1 || device == omp_get_initial_device()) return omp_pause_resource_all(kind);
+  return device < 0 || device > omp_get_num_devices();
+}
+REX_DEFINE_HIDDEN(int, omp_pause_resource_, (const int *kind, const int *device)) {
+  return omp_pause_resource(*kind, *device);
+}
+
+#ifdef REX_ON_LIBGOMP
+
 /* libgomp's headers declare these, and it does not define them. A hint may be ignored. */
 #define REX_WITH_HINT(name, end)                                                   \
   void name##end(void *);                                                          \
@@ -161,18 +173,10 @@ REX_WITH_HINT(omp_init_lock, _)
 REX_WITH_HINT(omp_init_nest_lock, )
 REX_WITH_HINT(omp_init_nest_lock, _)
 
-/* The host's library would take the host's device number for that of a GPU of its own. */
-int omp_pause_resource_all(int);
-REX_DEFINE_HIDDEN(int, omp_pause_resource, (int kind, int device)) {
-  if (device == -1 || device == omp_get_initial_device()) return omp_pause_resource_all(kind);
-  return device < 0 || device > omp_get_num_devices();
-}
-REX_DEFINE_HIDDEN(int, omp_pause_resource_, (const int *kind, const int *device)) {
-  return omp_pause_resource(*kind, *device);
-}
+#else
 
-/* gfortran calls these for 8-byte arguments, and libomp has none of them. The libgomp of a
- * compiler that does not know a routine lacks it too. */
+/* gfortran calls these for 8-byte arguments, and libomp has none of them. An old one also lacks
+ * some of the routines themselves. */
 #define REX_WIDE_SETTER(name)           \
   __attribute__((weak)) void name(int); \
   REX_DEFINE_HIDDEN(void, name##_8_, (const rex_long *value)) { name((int)*value); }
@@ -184,5 +188,7 @@ REX_WIDE_SETTER(omp_set_teams_thread_limit)
 REX_WIDE_SETTER(omp_set_max_active_levels)
 REX_WIDE_SETTER(omp_set_dynamic)
 REX_WIDE_SETTER(omp_set_nested)
+
+#endif
 
 #endif

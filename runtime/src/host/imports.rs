@@ -1,4 +1,4 @@
-//! Whether any loaded code can create host tasks, by the routines that it takes from libraries.
+//! What any loaded code can do, by the routines that it takes from libraries.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -14,18 +14,32 @@ const MAKERS: [&CStr; 4] = [
     c"__kmpc_omp_task_with_deps",
 ];
 
-static FOUND: AtomicBool = AtomicBool::new(false);
+/// For C, gfortran, and gfortran with 8-byte integers.
+const SETTERS: [&CStr; 3] =
+    [c"omp_set_default_device", c"omp_set_default_device_", c"omp_set_default_device_8_"];
+
+static HAS_TASKS: AtomicBool = AtomicBool::new(false);
+static SETS_DEVICE: AtomicBool = AtomicBool::new(false);
 /// How many objects had ever been loaded at the last search.
 static SEARCHED: AtomicU64 = AtomicU64::new(0);
 
 pub fn program_has_tasks() -> bool {
+    search_new_objects();
+    HAS_TASKS.load(Ordering::Acquire)
+}
+
+pub fn program_sets_device() -> bool {
+    search_new_objects();
+    SETS_DEVICE.load(Ordering::Acquire)
+}
+
+fn search_new_objects() {
     // Looking a symbol up takes a lock that must not be taken inside the search.
     threads();
     let mut loads = 0u64;
     // SAFETY: the callback takes that variable's address.
     unsafe { libc::dl_iterate_phdr(Some(search), (&raw mut loads).cast()) };
     SEARCHED.store(loads, Ordering::Release);
-    FOUND.load(Ordering::Acquire)
 }
 
 unsafe extern "C" fn search(
@@ -39,16 +53,16 @@ unsafe extern "C" fn search(
     if *loads == SEARCHED.load(Ordering::Acquire) {
         return 1;
     }
-    // SAFETY: the same.
-    if unsafe { imports_maker(object) } {
-        FOUND.store(true, Ordering::Release);
+    for (routines, found) in [(&MAKERS[..], &HAS_TASKS), (&SETTERS, &SETS_DEVICE)] {
+        // SAFETY: the same.
+        found.fetch_or(unsafe { imports(object, routines) }, Ordering::AcqRel);
     }
     0
 }
 
 /// # Safety
 /// It is loaded.
-unsafe fn imports_maker(object: &libc::dl_phdr_info) -> bool {
+unsafe fn imports(object: &libc::dl_phdr_info, routines: &[&CStr]) -> bool {
     const STRINGS: usize = 5;
     const STRING_BYTES: usize = 10;
     let base = object.dlpi_addr as usize;
@@ -72,6 +86,6 @@ unsafe fn imports_maker(object: &libc::dl_phdr_info) -> bool {
     let start = if holds(start) { start } else { base + start };
     // SAFETY: it is the table of the names of the object's dynamic symbols.
     let names = unsafe { host_bytes(start..start + bytes) }.split(|&byte| byte == 0);
-    let is_maker = |name: &[u8]| MAKERS.iter().any(|maker| maker.to_bytes() == name);
-    names.into_iter().any(is_maker) && !threads().is_some_and(|it| holds(it.team_size as usize))
+    let is_one = |name: &[u8]| routines.iter().any(|routine| routine.to_bytes() == name);
+    names.into_iter().any(is_one) && !threads().is_some_and(|it| holds(it.team_size as usize))
 }

@@ -2,7 +2,7 @@
 //! arrays that it leaves alone.
 
 pub mod claims;
-mod imports;
+pub mod imports;
 pub mod league;
 pub mod openmp;
 pub mod output;

@@ -110,7 +110,9 @@ pub fn rex_offload_init() {
     }
     let Ok(devices) = registry::start() else { return };
     // Among several GPUs, the program may yet choose.
-    let is_settled = devices.gpus.len() == 1 || std::env::var_os("OMP_DEFAULT_DEVICE").is_some();
+    let may_choose = || registry::names_devices() || crate::host::imports::program_sets_device();
+    let is_named = std::env::var_os("OMP_DEFAULT_DEVICE").is_some();
+    let is_settled = devices.gpus.len() == 1 || is_named || !may_choose();
     let (site, number) = (Site::NONE, openmp::default_device());
     if let Some(target) = Target::each(devices, &site).find(|it| is_settled && it.number == number)
         && devices.engine.open(target).is_ok()

@@ -127,6 +127,10 @@ impl Image {
         self.flags & rex_abi::requirement::ALWAYS_WAITS != 0
     }
 
+    pub fn names_devices(&self) -> bool {
+        self.flags & rex_abi::requirement::NAMES_DEVICES != 0
+    }
+
     pub fn is_for_libomptarget(&self) -> bool {
         self.flags & rex_abi::requirement::LIBOMPTARGET != 0
     }

@@ -44,6 +44,7 @@ static TO_SEND: Mutex<Vec<CString>> = Mutex::new(Vec::new());
 static STAND_INS: Mutex<BTreeMap<&[u8], (usize, usize)>> = Mutex::new(BTreeMap::new());
 /// The host's address and size of each `declare target` variable that the device code has.
 static HOST_COPIES: Mutex<BTreeMap<&CStr, (usize, usize)>> = Mutex::new(BTreeMap::new());
+static NAMES_DEVICES: AtomicBool = AtomicBool::new(false);
 static SHARES_MEMORY: AtomicBool = AtomicBool::new(false);
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -93,6 +94,11 @@ pub fn global_around(address: usize) -> Option<std::ops::Range<usize>> {
 /// Whether a registered image requires `unified_shared_memory`.
 pub fn shares_memory() -> bool {
     SHARES_MEMORY.load(Ordering::Relaxed)
+}
+
+/// Whether a registered image has a construct with a `device` clause.
+pub fn names_devices() -> bool {
+    NAMES_DEVICES.load(Ordering::Relaxed)
 }
 
 /// Registers what is pending. The result is the devices, or why there are none.
@@ -196,6 +202,7 @@ fn register(devices: &Devices, image: &'static Image, cubins: &[Cubin]) {
         }
         SHARES_MEMORY.store(true, Ordering::Relaxed);
     }
+    NAMES_DEVICES.fetch_or(image.names_devices(), Ordering::Relaxed);
     measure_kernels(image, cubins);
     devices.engine.register(devices, image, globals(image, first));
     send_values(devices);

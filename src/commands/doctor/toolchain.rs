@@ -71,7 +71,7 @@ impl Trials<'_> {
         let mut command = compiler.command();
         command.arg("-fopenmp");
         if compiler.family == Family::Llvm {
-            let folder = self.tools.llvm.libomp([compiler.path.as_path()].into_iter());
+            let folder = self.tools.llvm.libomp(&[compiler]);
             command.args(folder.iter().flat_map(|folder| compile::search(folder)));
         }
         self.compile(&mut command, name, source, help)?;

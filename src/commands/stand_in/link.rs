@@ -15,11 +15,11 @@ use super::refresh::{MARK_IT, refresh, substitute};
 use super::{Setup, callees};
 use crate::error::{self, Error, Result};
 use crate::output::Folder;
-use crate::pipeline::compile::{self as build, Compilation, HostCode, LIBOMP};
+use crate::pipeline::compile::{self as build, Compilation, LIBOMP};
 use crate::pipeline::mirror;
 use crate::pipeline::translate::{Generated, Translated, TranslatedGroup};
 use crate::project::{Group, Input, Purpose};
-use crate::toolchain::process;
+use crate::toolchain::{Family, process};
 
 /// An object or library in which clang or flang compiled a construct calls one of these.
 const LIBOMP_ENTRIES: [&str; 4] =
@@ -53,8 +53,8 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
     check_names(&records, setup)?;
 
     let name = output.file_name().unwrap_or_default().display().to_string();
-    let group =
-        Group { purpose: Purpose::Program(name), files: Vec::new(), link_flags: Vec::new() };
+    let link_flags = Vec::from_iter(needs_libomp.then(|| LIBOMP.to_owned()));
+    let group = Group { purpose: Purpose::Program(name), files: Vec::new(), link_flags };
     let out = build::extend(&setup.here.join(output), "rex");
     setup.with_session(Path::new("/"), &out, |session| {
         let mut command = setup.compiler(session)?.command();
@@ -76,8 +76,8 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
                 .arg(object?.path)
                 .args(build::shared_runtime(&session.tools.assets()?.library()));
         }
-        let host = HostCode { compilers: vec![setup.compiler(session)?], needs_libomp };
-        command.args(build::openmp_libraries(session, session.project.engine, &host)?);
+        let libraries = build::libraries_for(session.project.engine, &[], &group.link_flags);
+        command.args(build::openmp_libraries(session, libraries, &[setup.compiler(session)?])?);
         command.arg("-o").arg(output);
         process::compile(&mut command, &format!("link `{}`", output.display()), session.terminal)?;
         if has_device_code {
@@ -103,7 +103,8 @@ fn discover(setup: &Setup, words: &[OsString]) -> Result<(Vec<Record>, bool)> {
         let records = if is_linked { Record::read(&trial)? } else { Vec::new() };
         let traced = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         let calls_libomp = LIBOMP_ENTRIES.iter().any(|name| traced.contains(name));
-        Ok((records, calls_libomp || words.iter().any(|word| word == LIBOMP)))
+        let is_llvm = setup.compiler(session)?.family == Family::Llvm;
+        Ok((records, is_llvm || calls_libomp || words.iter().any(|word| word == LIBOMP)))
     })
 }
 

@@ -139,7 +139,7 @@ impl OriginalBuild<'_> {
         if compiler.family == Family::Llvm {
             // LLVM keeps the device memory routines in a library of their own.
             let offloading = tools.llvm.offloading().ok();
-            let own = || tools.llvm.libomp([compiler.path.as_path()].into_iter());
+            let own = || tools.llvm.libomp(&[compiler]);
             let folder = offloading.map(Path::to_owned).or_else(own);
             command.args(folder.iter().flat_map(|folder| compile::search(folder)));
             command.arg(LIBOMP).args(offloading.map(|_| "-lomptarget"));

@@ -7,11 +7,11 @@ use rex_backends::image;
 use rex_ir::Language;
 
 use super::cubin::Code;
-use super::{Compilation, HostCode, Image, LIBOMP};
+use super::{Compilation, Image, libraries_for};
 use crate::error::{Error, Result};
 use crate::output::{Artifact, Key};
 use crate::project::Engine;
-use crate::toolchain::process;
+use crate::toolchain::{Compiler, process};
 
 impl Compilation<'_> {
     /// The object that embeds the CUBINs and registers them.
@@ -40,10 +40,10 @@ impl Compilation<'_> {
 
         let (program, intermediates) = self.places(engine);
         let name = super::extend(&program, "image.c");
-        let text = image::print(&embedded, !is_direct);
+        let text = image::print(&embedded, self.libraries(engine)?);
         let source = self.folder.write(&name, self.main_path(), text.as_bytes())?;
         let mut command = self.session.tools.compiler(Language::C)?.command();
-        command.current_dir(self.folder.path()).args(["-c", "-fPIC", "-I"]);
+        command.current_dir(self.folder.path()).args(["-c", "-fPIC", "-ffunction-sections", "-I"]);
         command.arg(self.session.tools.assets()?.include()).arg(&name);
         let cubins = images.iter().flat_map(|image| image.builds.values().map(|it| &it.cubin));
         let key = Key::of_command(&command).and(cubins.chain([&source]).map(|it| &it.key));
@@ -57,12 +57,19 @@ impl Compilation<'_> {
     }
 
     pub(super) fn openmp_libraries(&self, engine: Engine) -> Result<Vec<OsString>> {
-        let (tools, group) = (&self.session.tools, self.translated.group);
-        let compilers = group.files.iter().map(|input| tools.compiler(input.language));
+        super::openmp_libraries(self.session, self.libraries(engine)?, &self.compilers()?)
+    }
+
+    fn libraries(&self, engine: Engine) -> Result<image::Libraries> {
+        Ok(libraries_for(engine, &self.compilers()?, &self.translated.group.link_flags))
+    }
+
+    fn compilers(&self) -> Result<Vec<&Compiler>> {
+        let files = self.translated.group.files.iter();
+        let compilers = files.map(|input| self.session.tools.compiler(input.language));
         let mut compilers = compilers.collect::<Result<Vec<_>>>()?;
         compilers.dedup_by_key(|compiler| &compiler.path);
-        let needs_libomp = group.link_flags.iter().any(|flag| flag == LIBOMP);
-        super::openmp_libraries(self.session, engine, &HostCode { compilers, needs_libomp })
+        Ok(compilers)
     }
 
     pub fn link(&self, objects: &[Artifact], image: &Artifact, engine: Engine) -> Result<PathBuf> {

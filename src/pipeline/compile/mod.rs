@@ -16,7 +16,9 @@ use rayon::prelude::*;
 pub use build_files::{LinkLine, copy_rest_of_tree, write_build_files};
 pub use device::Image;
 pub use host_file::HostFile;
-pub use runtime::{HostCode, LIBOMP, openmp_libraries, runtime_module, search, shared_runtime};
+pub use runtime::{
+    LIBOMP, libraries_for, openmp_libraries, runtime_module, search, shared_runtime,
+};
 
 use crate::error::{self, Error, Result};
 use crate::output::{self, Artifact, Folder};

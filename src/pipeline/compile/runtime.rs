@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use rex_backends::image::Libraries;
 use rex_ir::Language;
 
 use crate::Session;
@@ -48,31 +49,28 @@ const UNTRANSLATED: &str = "-Wl,--wrap=GOMP_target_ext,--wrap=GOMP_target_data_e
 /// Among a user's flags, it asks for LLVM's OpenMP library whatever the compilers are.
 pub const LIBOMP: &str = "-lomp";
 
-/// What decides a program's OpenMP library.
-pub struct HostCode<'a> {
-    pub compilers: Vec<&'a Compiler>,
-    /// Some other part of it needs LLVM's.
-    pub needs_libomp: bool,
+/// libomp runs GCC's code too, so it serves wherever some part needs it.
+pub fn libraries_for(engine: Engine, compilers: &[&Compiler], link_flags: &[String]) -> Libraries {
+    let has_llvm = compilers.iter().any(|compiler| compiler.family == Family::Llvm);
+    match engine {
+        Engine::Libomptarget => Libraries::Libomptarget,
+        Engine::Direct if has_llvm || link_flags.iter().any(|it| it == LIBOMP) => Libraries::Libomp,
+        Engine::Direct => Libraries::Libgomp,
+    }
 }
 
-/// The linker's last arguments.
+/// The linker's last arguments. `compilers` made the program's objects.
 pub fn openmp_libraries(
     session: &Session,
-    engine: Engine,
-    host: &HostCode,
+    libraries: Libraries,
+    compilers: &[&Compiler],
 ) -> Result<Vec<OsString>> {
-    let llvm = host.compilers.iter().filter(|compiler| compiler.family == Family::Llvm);
-    let llvm = Vec::from_iter(llvm.map(|compiler| compiler.path.as_path()));
-    let (folder, libraries): (_, &[_]) = match engine {
+    let llvm = &session.tools.llvm;
+    let (folder, libraries): (_, &[_]) = match libraries {
+        Libraries::Libgomp => (None, &["-lgomp", UNTRANSLATED]),
+        Libraries::Libomp => (llvm.libomp(compilers), &[LIBOMP]),
         // With libomptarget first, or with libgomp, `omp_get_num_devices` silently gives 0.
-        Engine::Libomptarget => {
-            (Some(session.tools.llvm.offloading()?.to_owned()), &[LIBOMP, "-lomptarget"])
-        }
-        // libomp runs GCC's code too.
-        Engine::Direct if host.needs_libomp || !llvm.is_empty() => {
-            (session.tools.llvm.libomp(llvm.into_iter()), &[LIBOMP])
-        }
-        Engine::Direct => (None, &["-lgomp", UNTRANSLATED]),
+        Libraries::Libomptarget => (Some(llvm.offloading()?.to_owned()), &[LIBOMP, "-lomptarget"]),
     };
     let mut words = Vec::from_iter(folder.iter().flat_map(|folder| search(folder)));
     // The runtime looks the library's routines up by name, which the linker cannot see.
