@@ -27,6 +27,7 @@ struct Simulator {
     stand_for: abi::StandFor,
     shelve: abi::Shelve,
     reuse: abi::Reuse,
+    split: abi::Split,
     owe: abi::Owe,
     repay: abi::Repay,
 }
@@ -43,6 +44,7 @@ pub fn meet(driver: Library) {
         abi::STAND_FOR,
         abi::SHELVE,
         abi::REUSE,
+        abi::SPLIT,
         abi::OWE,
         abi::REPAY,
     ];
@@ -54,6 +56,7 @@ pub fn meet(driver: Library) {
         Some(stand_for),
         Some(shelve),
         Some(reuse),
+        Some(split),
         Some(owe),
         Some(repay),
     ] = symbols.map(|name| driver.symbol(name))
@@ -68,6 +71,7 @@ pub fn meet(driver: Library) {
                 stand_for: transmute::<*mut c_void, abi::StandFor>(stand_for),
                 shelve: transmute::<*mut c_void, abi::Shelve>(shelve),
                 reuse: transmute::<*mut c_void, abi::Reuse>(reuse),
+                split: transmute::<*mut c_void, abi::Split>(split),
                 owe: transmute::<*mut c_void, abi::Owe>(owe),
                 repay: transmute::<*mut c_void, abi::Repay>(repay),
             }
@@ -84,16 +88,30 @@ pub fn is_profiled() -> bool {
     is_present() && std::env::var_os("REX_SIM_PROFILE").is_some()
 }
 
-/// The next copy's bytes on the host stand for those at this address.
-pub fn stand_for(address: usize) {
-    // SAFETY: it has no precondition.
-    SIMULATOR.get().into_iter().for_each(|it| unsafe { (it.stand_for)(address) });
+/// The rows of the next copy, on the host, stand for those at these addresses.
+#[inline(always)]
+pub fn stand_for(rows: impl Iterator<Item = usize>) {
+    if let Some(simulator) = SIMULATOR.get() {
+        let rows = Vec::from_iter(rows);
+        // SAFETY: the list outlives the call.
+        unsafe { (simulator.stand_for)(rows.as_ptr(), rows.len()) };
+    }
 }
 
-/// A block goes back to a pool. The result stands for it while it is there.
-pub fn shelve(address: usize, stream: usize) -> usize {
+/// A new block becomes these pieces, of which the first starts where it does.
+pub fn split(pieces: &[Range<usize>]) {
+    if let Some(simulator) = SIMULATOR.get() {
+        let pieces = Vec::from_iter(pieces.iter().map(|piece| [piece.start, piece.len()]));
+        // SAFETY: the list outlives the call.
+        unsafe { (simulator.split)(pieces.as_ptr(), pieces.len()) };
+    }
+}
+
+/// A block goes back to a pool, or the piece of it at `address` does. Once all of it has, the result
+/// stands for it while it is there.
+pub fn shelve(block: usize, address: usize, stream: usize) -> usize {
     // SAFETY: it has no precondition.
-    SIMULATOR.get().map_or(address, |it| unsafe { (it.shelve)(address, stream) })
+    SIMULATOR.get().map_or(block, |it| unsafe { (it.shelve)(address, stream) })
 }
 
 /// The address of such a block, when it is used for this many bytes.

@@ -175,3 +175,20 @@ fn a_launch_maps_the_blocks_that_it_reaches_and_skips_those_that_are_unchanged()
     let expected = [["3, all resident", "603, all resident"], again, again].concat();
     assert_eq!(Vec::from_iter(findings), expected);
 }
+
+#[test]
+fn many_small_mappings_share_a_block_and_long_copies_go_either_way() {
+    let tree = tree(include_str!("programs/direct/copies.c"));
+    // In each of three passes, `b` and the arrays of each size go both ways, and the pointers one.
+    run(&tree, &["--", "0"]).run().prints("2 allocations, 21 copies, 150 297\n");
+    run(&tree, &["--", "1"]).run().exits(FAULT_STATUS).says("out of bounds, at offset 16 of");
+
+    let long = |setting, passes| {
+        let mut command = run(&tree, &["--", "long", passes]);
+        command.env("REX_STAGING", setting).env("REX_SIM_COUNTERS", tree.path("counters"));
+        command.env("REX_TRACE", "1").run().prints("0 wrong\n").stderr
+    };
+    long("1", "2");
+    assert!(tree.read("counters").contains("copies_to_host 18\n"), "{}", tree.read("counters"));
+    assert_eq!(long("auto", "7").matches("time a copy").count(), 6);
+}

@@ -258,7 +258,7 @@ end
         "
 10 EnterData x1
   alloc m, mapped 1
-  to t, mapped 1, in 1/128
+  to t, mapped 1
   to t%u, mapped 1, in 1/80
   to t%v, mapped 1, in 1/160; unused 1/160
   Pointer t, in 2/128

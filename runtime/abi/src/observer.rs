@@ -16,10 +16,10 @@ pub const SERVE: &CStr = c"rex_sim_serve_1";
 pub type Serve = unsafe extern "C" fn(Role);
 pub const END: &CStr = c"rex_sim_end_1";
 pub type End = unsafe extern "C" fn();
-/// The host's side of the thread's next copy is a staged copy of what starts at this address, and has
-/// the gaps of the device's side.
+/// The host's side of the thread's next copy is a staged copy of the rows that start at so many
+/// addresses.
 pub const STAND_FOR: &CStr = c"rex_sim_stand_for_1";
-pub type StandFor = unsafe extern "C" fn(usize);
+pub type StandFor = unsafe extern "C" fn(*const usize, usize);
 /// An allocation goes into a pool, after the work in this stream. From then on any access to it is an
 /// error. The result takes its place in [`REUSE`] and `cuMemFree`, and keeps its memory charged.
 pub const SHELVE: &CStr = c"rex_sim_shelve_1";
@@ -27,6 +27,11 @@ pub type Shelve = unsafe extern "C" fn(usize, usize) -> usize;
 /// It comes out of the pool for this many bytes, as new memory, at the address that is returned.
 pub const REUSE: &CStr = c"rex_sim_reuse_1";
 pub type Reuse = unsafe extern "C" fn(usize, usize) -> usize;
+/// A new allocation becomes so many pieces, each with its start and its size. The first starts where it
+/// does. Each is an allocation to kernels and to [`SHELVE`], whose result counts for the last alone.
+/// The rows of one copy may lie in several.
+pub const SPLIT: &CStr = c"rex_sim_split_1";
+pub type Split = unsafe extern "C" fn(*const [usize; 2], usize);
 /// The construct puts off its copy back of this many bytes at this address of the host's.
 pub const OWE: &CStr = c"rex_sim_owe_1";
 pub type Owe = unsafe extern "C" fn(usize, usize);

@@ -94,6 +94,8 @@ macro_rules! routines {
                 }
                 PassExtent { Fortran rex_f_pass_extent(array: Variable, dimension: Value); }
                 PassStride { Fortran rex_f_pass_stride(array: Variable, dimension: Value); }
+                /// Those of its first so many dimensions.
+                PassStrides { Fortran rex_f_pass_strides(array: Variable, rank: Code); }
                 PassLength { Fortran rex_f_pass_length(text: Variable); }
                 /// Zeros, for the slots of a variable that is absent or unallocated.
                 PassNothing { Fortran rex_f_pass_nothing(slots: Value); }

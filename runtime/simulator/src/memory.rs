@@ -155,6 +155,17 @@ impl Memory {
         Some(start)
     }
 
+    /// Replaces the allocation at the first of these starts by some of its bytes, and gives them all.
+    pub fn split(&mut self, pieces: &[[usize; 2]]) -> Option<Range<usize>> {
+        let whole = self.regions.remove(&pieces.first()?[0])?;
+        let kept: usize = pieces.iter().map(|[_, length]| length).sum();
+        self.allocated[whole.device?] -= whole.length - kept;
+        for &[start, length] in pieces {
+            self.insert(Region { start, length, ..whole.clone() });
+        }
+        Some(whole.start..whole.end())
+    }
+
     /// Returns the length of the region of that kind which started at `address`.
     pub fn free(&mut self, address: usize, kind: Kind) -> Option<usize> {
         self.regions.get(&address).filter(|region| region.kind == kind)?;

@@ -6,9 +6,12 @@
 use std::ops::Range;
 
 use super::components::{Component, Kind};
-use super::storage::Storage;
+use super::storage::{Storage, coverage};
 use crate::construct::{Construct, Item, Parameter, flag};
 use crate::engine::target::Target;
+
+/// Each is compared with all the items and attachments.
+const MOST_TRIMMED: usize = 64;
 
 #[derive(Default)]
 pub struct Picks {
@@ -137,17 +140,12 @@ impl Construct {
             return false;
         };
         let target = Target { devices, number, site: &self.site };
-        let is_there = |pointer: usize| {
-            let holds = |item: &Item| {
-                item.flags & flag::IF_REACHED == 0 && item.storage.span().contains(&pointer)
-            };
-            // The tasks that it waits for may unmap something.
-            self.dependences.is_empty() && target.mapped(pointer).is_some()
-                || self.items.iter().any(holds)
-        };
-        let strays = |pointer: usize| {
-            arrays.iter().any(|it| it.whole.contains(&pointer)) || maps && !is_there(pointer)
-        };
+        let mapped = self.items.iter().filter(|item| item.flags & flag::IF_REACHED == 0);
+        let is_listed = coverage(mapped.map(|item| item.storage.span()));
+        let is_in_array = coverage(arrays.iter().map(|array| array.whole.clone()));
+        // The tasks that it waits for may unmap something.
+        let is_present = |pointer| self.dependences.is_empty() && target.mapped(pointer).is_some();
+        let strays = |it| is_in_array(it) || maps && !is_present(it) && !is_listed(it);
         !arrays.is_empty() && self.pointers().filter(|&it| it != 0).any(strays)
     }
 
@@ -158,7 +156,9 @@ impl Construct {
         let Self { components, items, attachments, parameters, site, device, .. } = self;
         let Some((devices, number)) = *device else { return };
         let target = Target { devices, number, site };
-        for Array { whole, reached, trimmed } in &mut components.picks.arrays {
+        for Array { whole, reached, trimmed } in
+            components.picks.arrays.iter_mut().take(MOST_TRIMMED)
+        {
             let (whole, reached) = (&*whole, &*reached);
             if reached.is_empty() || target.mapped(reached.start).is_some() {
                 continue;

@@ -1,5 +1,6 @@
 //! The host bytes that a list item stands for.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 /// Equal runs of bytes, repeated along any number of dimensions.
@@ -117,6 +118,29 @@ impl Storage {
     }
 }
 
+/// Sorts some spans, and joins those that touch.
+pub fn join(spans: &mut Vec<Range<usize>>) {
+    spans.sort_unstable_by_key(|span| span.start);
+    spans.dedup_by(|next, kept| {
+        let joins = next.start <= kept.end;
+        kept.end = if joins { kept.end.max(next.end) } else { kept.end };
+        joins
+    });
+}
+
+/// Tells whether an address lies in one of many spans, which it sorts when it is first asked.
+pub fn coverage(spans: impl Iterator<Item = Range<usize>>) -> impl Fn(usize) -> bool {
+    let joined = LazyCell::new(|| {
+        let mut spans = Vec::from_iter(spans);
+        join(&mut spans);
+        spans
+    });
+    move |address| {
+        let next = joined.get(joined.partition_point(|span| span.end <= address));
+        next.is_some_and(|span| span.start <= address)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -140,6 +164,12 @@ mod tests {
         assert_eq!(storage.runs().collect::<Vec<_>>(), [1000..1016, 1032..1048, 1064..1080]);
         assert_eq!((storage.bytes(), storage.span()), (48, 1000..1080));
         assert!((0..).map_while(|number| storage.nth(number)).eq(storage.elements()));
+    }
+
+    #[test]
+    fn spans_cover_their_own_bytes_in_any_order() {
+        let covers = coverage([7..9, 1..5, 6..6, 2..3].into_iter());
+        assert!((0..10).filter(|&address| covers(address)).eq([1, 2, 3, 4, 7, 8]));
     }
 
     #[test]

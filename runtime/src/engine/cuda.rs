@@ -45,6 +45,10 @@ functions!(Driver {
     create_stream = c"cuStreamCreate": fn(*mut usize, u32) -> c_int;
     wait_for_stream = c"cuStreamSynchronize": fn(usize) -> c_int;
     wait_for_context = c"cuCtxSynchronize": fn() -> c_int;
+    create_event = c"cuEventCreate": fn(*mut usize, u32) -> c_int;
+    record_event = c"cuEventRecord": fn(usize, usize) -> c_int;
+    wait_for_event = c"cuEventSynchronize": fn(usize) -> c_int;
+    destroy_event = c"cuEventDestroy_v2": fn(usize) -> c_int;
     fill_bytes = c"cuMemsetD8Async": fn(usize, u8, usize, usize) -> c_int;
     copy = c"cuMemcpyAsync": fn(usize, usize, usize, usize) -> c_int;
     copy_to_device = c"cuMemcpyHtoDAsync_v2": fn(usize, usize, usize, usize) -> c_int;

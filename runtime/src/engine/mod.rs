@@ -15,9 +15,9 @@ use std::any::Any;
 use std::ffi::{CStr, c_void};
 use std::ops::Range;
 
-use crate::construct::Attachment;
 use crate::construct::site::Site;
-use crate::data::entries::Entries;
+use crate::construct::{Attachment, Item};
+use crate::data::entries::{Entries, Slot};
 use crate::host::tasks::Dependence;
 use crate::launch::geometry::Shape;
 use crate::program::image::{Image, Kernel};
@@ -134,7 +134,14 @@ pub trait Cache {
     fn vacate(&self, target: Target);
 }
 
-/// What lets a launch leave out components that are resident and attached.
+/// The data of a launch, which may all be on the device as it is needed.
+pub struct Resident<'a> {
+    pub items: &'a [Item],
+    pub attachments: &'a [Attachment],
+    pub slots: &'a [Slot],
+}
+
+/// What spares a launch the work for data that is resident and attached.
 pub trait Watch {
     /// Watches the mappings of the spans and of the pointers' targets, unless a span is absent or a
     /// pointer is not attached as it would be now. It also gives the targets that are absent.
@@ -146,6 +153,8 @@ pub trait Watch {
     ) -> Option<(Stamp, Vec<usize>)>;
     /// Whether none of those has been removed since, or has had a pointer attached anew.
     fn holds(&self, stamp: Stamp) -> bool;
+    /// Runs the kernel if that is all there is to do, and says whether it was.
+    fn launch(&self, target: Target, grid: Grid, data: Resident) -> bool;
 }
 
 /// When the host waits for an engine that leaves work queued.

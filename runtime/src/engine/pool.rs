@@ -1,6 +1,7 @@
 //! Device memory that is kept for reuse, since the driver is slow to allocate, and waits to free.
 //!
-//! Each block is an allocation of the driver's, as GPU-aware MPI needs. A block is used again only by
+//! Each block is an allocation of the driver's, as GPU-aware MPI needs, or a piece of one, a *slab*.
+//! A block is used again only by
 //! work that is queued later on the same stream, so that reuse needs no wait. The exception is a block
 //! whose address the program has had, and may have given to work on any stream.
 
@@ -20,11 +21,16 @@ pub struct Pool {
     /// By size, and by when they were given back: the address, and the last work that may use it.
     idle: BTreeMap<(usize, u64), (usize, u64)>,
     returns: u64,
+    /// By address, how many pieces of each are in use.
+    slabs: BTreeMap<usize, usize>,
 }
 
+#[derive(Clone, Copy)]
 struct Block {
     wanted: usize,
+    /// Those of the whole allocation.
     bytes: usize,
+    slab: Option<usize>,
     /// The last work that may have used it for something else.
     earlier_work: u64,
     is_lent: bool,
@@ -40,8 +46,8 @@ fn block_bytes(wanted: usize) -> Option<usize> {
 
 impl Pool {
     pub fn new(stream: usize, most_idle_bytes: usize) -> Self {
-        let (used, idle) = Default::default();
-        Self { stream, most_idle_bytes, idle_bytes: 0, used, idle, returns: 0 }
+        let (used, idle, slabs) = Default::default();
+        Self { stream, most_idle_bytes, idle_bytes: 0, used, idle, returns: 0, slabs }
     }
 
     /// `None` if the device has no room, even without the idle blocks.
@@ -62,8 +68,24 @@ impl Pool {
                 (address, bytes, 0)
             }
         };
-        self.used.insert(address, Block { wanted, bytes, earlier_work, is_lent: false });
+        self.used
+            .insert(address, Block { wanted, bytes, slab: None, earlier_work, is_lent: false });
         Some(address)
+    }
+
+    /// Makes a block of each of these pieces of one that has just been taken, and starts as the first does.
+    pub fn split(&mut self, pieces: &[Range<usize>]) {
+        let slab = pieces.first().map(|piece| piece.start);
+        let Some((start, whole)) = slab.and_then(|it| self.used.remove_entry(&it)) else { return };
+        self.used
+            .extend(pieces.iter().map(|it| (it.start, Block { wanted: it.len(), slab, ..whole })));
+        self.slabs.insert(start, pieces.len());
+        observer::split(pieces);
+    }
+
+    /// The slab that the block at this address is a piece of.
+    pub fn slab(&self, address: usize) -> Option<usize> {
+        self.used.get(&address)?.slab
     }
 
     /// Notes that the program gets an address, and gives the work that must be done before that.
@@ -77,13 +99,20 @@ impl Pool {
 
     /// Says whether it is one of the pool's blocks. No work after `last_work` uses it.
     pub fn give_back(&mut self, target: Target, address: usize, last_work: u64) -> bool {
-        let Some(Block { bytes, is_lent, .. }) = self.used.remove(&address) else { return false };
+        let Some(Block { bytes, slab, is_lent, .. }) = self.used.remove(&address) else {
+            return false;
+        };
         if is_lent {
             // The driver's own free would wait too. An error is reported by the stream's next wait.
             let _ = target.devices.driver.wait_for_device(target.gpu());
         }
+        let start = slab.unwrap_or(address);
+        let block = observer::shelve(start, address, self.stream);
+        if let Some(pieces @ 2..) = self.slabs.remove(&start) {
+            self.slabs.insert(start, pieces - 1);
+            return true;
+        }
         self.returns += 1;
-        let block = observer::shelve(address, self.stream);
         self.idle.insert((bytes, self.returns), (block, if is_lent { 0 } else { last_work }));
         self.idle_bytes += bytes;
         if self.idle_bytes > self.most_idle_bytes {

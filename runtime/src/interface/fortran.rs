@@ -7,7 +7,7 @@ use std::ffi::c_int;
 
 use rex_abi::assumed::COMPACT;
 
-use crate::construct::{self, Parameter, read_integer, with};
+use crate::construct::{self, Construct, Parameter, read_integer, with};
 use crate::data::components::Kind;
 use crate::data::descriptor::{Dimension, Layout};
 use crate::data::routes::{Described, Hop};
@@ -231,14 +231,23 @@ pub fn rex_f_pass_extent(array: Argument, dimension: Argument) {
     c::rex_pass_integer(array.dimension(dimension).map_or(0, |it| it.extent.max(0)));
 }
 
-pub fn rex_f_pass_stride(array: Argument, dimension: Argument) {
-    let stride = array.dimension(dimension).map_or(0, |it| it.stride);
+#[inline(always)]
+fn pass_stride(construct: &mut Construct, array: Argument, bytes: i64) {
     let element = array.header().element.max(1) as i64;
-    if stride % element != 0 {
+    if bytes % element != 0 {
         let message = "the elements of an array are not a whole number of elements apart";
-        with(|construct| stop(format_args!("{}: {message}", construct.site)))
+        stop(format_args!("{}: {message}", construct.site))
     }
-    c::rex_pass_integer(stride / element);
+    construct.parameters.push(Parameter::Value((bytes / element) as u64));
+}
+
+pub fn rex_f_pass_stride(array: Argument, dimension: Argument) {
+    with(|it| pass_stride(it, array, array.dimension(dimension).map_or(0, |it| it.stride)));
+}
+
+pub fn rex_f_pass_strides(array: Argument, rank: u32) {
+    let strides = array.dimensions().map(|it| it.stride).chain(std::iter::repeat(0));
+    with(|it| strides.take(rank as usize).for_each(|bytes| pass_stride(it, array, bytes)));
 }
 
 pub fn rex_f_pass_length(text: Argument) {

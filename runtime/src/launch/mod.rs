@@ -15,7 +15,7 @@ use crate::data::entries::{Entries, Phase, Slot};
 use crate::data::routes;
 use crate::engine::company::Company;
 use crate::engine::target::Target;
-use crate::engine::{Grid, Operation};
+use crate::engine::{Grid, Operation, Resident};
 use crate::launch::geometry::rows::{self, Rows};
 use crate::launch::geometry::{Limits, Resources, Shape};
 use crate::launch::scratch::{Partial, Scratch};
@@ -276,8 +276,12 @@ impl Construct {
         let (items, entries) = (&self.items, &mut self.entries);
         self.slots.clear();
         self.slots.extend(self.parameters.iter().map(|it| target.slot(it, items, supplied)));
-        entries.mapping(Phase::Launch, items, &self.attachments, &self.slots);
         let (shared_bytes, stamp) = (supplied.shared_bytes, self.components.settled.stamp());
-        devices.engine.launch(target, Grid { kernel, shape, shared_bytes, stamp }, entries)
+        let grid = Grid { kernel, shape, shared_bytes, stamp };
+        let data = Resident { items, attachments: &self.attachments, slots: &self.slots };
+        devices.engine.watch().is_some_and(|watch| watch.launch(target, grid, data)) || {
+            entries.mapping(Phase::Launch, items, &self.attachments, &self.slots);
+            devices.engine.launch(target, grid, entries)
+        }
     }
 }

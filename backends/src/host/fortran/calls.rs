@@ -12,7 +12,14 @@ use crate::host::names;
 
 impl Printer<'_> {
     pub(super) fn calls(&mut self, calls: &[Call]) {
-        calls.iter().for_each(|call| self.spell_call(call));
+        let mut rest = calls;
+        while let Some(call) = rest.first() {
+            let spelled = self.pass_strides(rest).unwrap_or_else(|| {
+                self.spell_call(call);
+                1
+            });
+            rest = &rest[spelled..];
+        }
     }
 
     /// What `print` writes, instead of adding it to the code.

@@ -98,6 +98,19 @@ impl Printer<'_> {
         }
     }
 
+    /// Spells the first calls as one, and counts them, if they pass an array's leading strides.
+    pub(super) fn pass_strides(&mut self, calls: &[Call]) -> Option<usize> {
+        let Call::Pass(Argument::Stride { symbol, .. }) = *calls.first()? else { return None };
+        let is_next = |&(dimension, call): &(usize, &Call)| {
+            *call == Call::Pass(Argument::Stride { symbol, dimension })
+        };
+        let count = calls.iter().enumerate().take_while(is_next).count();
+        (count > 1 && !self.is_opaque(&self.variable(symbol))).then(|| {
+            self.invoke(Routine::PassStrides, &[&self.unit[symbol].name, &format!("{count}_4")]);
+            count
+        })
+    }
+
     pub(super) fn pass(&mut self, argument: Argument) {
         let name = |symbol: SymbolId| self.unit[symbol].name.as_str();
         let is_opaque = |symbol| self.is_opaque(&self.variable(symbol));

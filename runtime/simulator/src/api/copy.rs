@@ -1,6 +1,7 @@
 //! Copies and fills.
 
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 
 use rex_profile::kernel::Action;
@@ -18,8 +19,10 @@ use crate::{counters, fault};
 const STAGING_BYTES: usize = 4 << 20;
 
 thread_local! {
-    /// What the host's side of the next copy stands for.
-    pub static ORIGINAL: Cell<Option<usize>> = const { Cell::new(None) };
+    /// What the rows of the next copy stand for on the host. It has no destructor, as those of static
+    /// objects run later and may copy.
+    pub static ORIGINALS: ManuallyDrop<Cell<Vec<usize>>> =
+        const { ManuallyDrop::new(Cell::new(Vec::new())) };
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,9 +64,12 @@ pub struct Transfer {
     extent: Extent,
     /// The rows of a pageable source, as they were at the call.
     staged: Option<Vec<u8>>,
-    /// Where the program has the bytes that the runtime has staged.
-    original: Option<usize>,
-    account: Option<Account>,
+    /// Where the program has the rows, if the runtime has staged them.
+    originals: Vec<usize>,
+    /// Its rows lie in the pieces of an allocation that has been split.
+    is_in_pieces: bool,
+    /// One for it, or for each of those rows.
+    accounts: Vec<Option<Account>>,
 }
 
 impl Transfer {
@@ -88,6 +94,16 @@ impl Transfer {
             (Side::Device, Side::Host) => Some((Direction::ToHost, self.to, self.from)),
             _ => None,
         }
+    }
+
+    /// Its rows, given its [`Self::crossing`].
+    fn runs(&self, direction: Direction, host: End, device: End) -> impl Iterator<Item = Run> {
+        let rows = host.rows(self.extent).zip(device.rows(self.extent)).zip(self.sources());
+        rows.enumerate().map(move |(row, ((host, device), source))| {
+            let host = self.originals.get(row).copied().unwrap_or(host.start);
+            let data = if direction == Direction::ToDevice { source.start } else { host };
+            Run { host, device: device.start, bytes: device.len(), data }
+        })
     }
 
     /// Where the bytes of each row are now.
@@ -138,7 +154,13 @@ impl Driver {
     fn check_transfer(&self, transfer: &Transfer) -> bool {
         let ends = [("destination of a copy", transfer.to), ("source of a copy", transfer.from)];
         let checked = ends.iter().zip(transfer.spans());
-        Vec::from_iter(checked.map(|((what, end), span)| self.check(what, end.side, &span)))[0]
+        let check = |((what, end), span): (&(&str, End), _)| {
+            if !(transfer.is_in_pieces && end.side == Side::Device) {
+                return self.check(what, end.side, &span);
+            }
+            end.rows(transfer.extent).any(|row| self.check(what, end.side, &row))
+        };
+        Vec::from_iter(checked.map(check))[0]
     }
 
     /// Without a stream it is one of the calls that are not `Async`, which wait in some cases.
@@ -155,8 +177,12 @@ impl Driver {
         }
         to.span(extent).and(from.span(extent)).ok_or(Error::InvalidValue)?;
         let origin = visit::origin();
-        let original = ORIGINAL.take();
-        let mut transfer = Transfer { to, from, extent, staged: None, original, account: None };
+        let (originals, accounts) = (ORIGINALS.with(|it| it.take()), Vec::new());
+        let is_in_pieces = [to, from]
+            .iter()
+            .any(|end| end.span(extent).and_then(|it| self.shelf.slab(&it)).is_some());
+        let mut transfer =
+            Transfer { to, from, extent, staged: None, originals, is_in_pieces, accounts };
         let note = fault::Note::new("at", origin.clone());
         self.check_transfer(&transfer);
         drop(note);
@@ -170,9 +196,10 @@ impl Driver {
             return Ok(());
         };
         counters::add_copy(direction, bytes);
-        let start = original.unwrap_or(host.start);
-        let run = Run { host: start, device: device.start, bytes, data: start };
-        transfer.account = visit::add_copy(direction, run, &self.memory);
+        let (count, bytes_each) = if is_in_pieces { (usize::MAX, extent[0]) } else { (1, bytes) };
+        let parts = transfer.runs(direction, host, device).take(count);
+        let parts = Vec::from_iter(parts.map(|run| Run { bytes: bytes_each, ..run }));
+        transfer.accounts = visit::add_copy(direction, &parts, &self.memory);
 
         let runs = Vec::from_iter(host.rows(extent));
         let backing = self.backing(&host.span(extent).unwrap_or_default());
@@ -255,14 +282,12 @@ impl Driver {
             }
             return;
         };
-        let host = transfer.original.map_or(host, |start| End { start, ..device });
-        let rows = host.rows(extent).zip(device.rows(extent)).zip(transfer.sources());
-        let runs = Vec::from_iter(rows.map(|((host, device), source)| {
-            let data = if direction == Direction::ToDevice { source.start } else { host.start };
-            Run { host: host.start, device: device.start, bytes: host.len(), data }
-        }));
-        // SAFETY: the copy itself needs the same.
-        unsafe { contents.copy(direction, &runs, transfer.account.as_ref(), &self.memory) };
+        let runs = Vec::from_iter(transfer.runs(direction, host, device));
+        let parts = runs.chunks(if transfer.is_in_pieces { 1 } else { runs.len() });
+        for (runs, account) in parts.zip(&transfer.accounts) {
+            // SAFETY: the copy itself needs the same.
+            unsafe { contents.copy(direction, runs, account.as_ref(), &self.memory) };
+        }
     }
 
     fn fill(

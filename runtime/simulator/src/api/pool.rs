@@ -3,12 +3,14 @@
 //! Each leaves the device's memory as if it were freed, and comes back as a new allocation of exactly
 //! the size that is wanted, full of garbage. So the pool hides no fault, and saves only driver calls.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use super::queue::Mark;
 use super::work::Work;
 use super::{Driver, Handle};
 use crate::fault;
+use crate::host::visit;
 use crate::settings::MAX_DEVICES;
 
 /// Work that holds on to more than this runs before the same memory is taken again.
@@ -19,22 +21,47 @@ pub struct Shelf {
     /// By the handle that stands for each: its device, its size, and the work that frees it.
     blocks: HashMap<Handle, (usize, usize, Option<Mark>)>,
     pub bytes: [usize; MAX_DEVICES],
+    /// The allocations that have been split, by their starts: the end, and how many pieces are left.
+    slabs: BTreeMap<usize, (usize, usize)>,
 }
 
 impl Shelf {
+    /// The start of the split allocation that holds these bytes.
+    pub fn slab(&self, span: &Range<usize>) -> Option<usize> {
+        let (start, (end, _)) = self.slabs.range(..=span.start).next_back()?;
+        (span.end <= *end).then_some(*start)
+    }
+
     pub fn remove(&mut self, block: Handle) -> Option<(usize, usize, Option<Mark>)> {
         self.blocks.remove(&block).inspect(|&(device, bytes, _)| self.bytes[device] -= bytes)
     }
 }
 
 impl Driver {
+    pub(super) fn split(&mut self, pieces: &[[usize; 2]]) {
+        let Some(whole) = self.memory.split(pieces) else {
+            fault::stop("the runtime splits what is no allocation");
+        };
+        pieces.iter().for_each(|&[start, bytes]| visit::add_allocation(start..start + bytes));
+        self.shelf.slabs.insert(whole.start, (whole.end, pieces.len()));
+    }
+
     pub(super) fn shelve(&mut self, address: usize, stream: Handle) -> Handle {
         let region = self.memory.find(address, 1);
-        let (device, bytes) = region.map_or((0, 0), |it| (it.device.unwrap_or(0), it.length));
+        let (device, mut bytes) = region.map_or((0, 0), |it| (it.device.unwrap_or(0), it.length));
         let busy = self.stream(stream).ok().filter(|&it| !self.queues.before(it).is_empty());
         let freeing = busy.map(|stream| self.enqueue(stream, Work::Free(address)));
         if freeing.is_none() {
-            self.release(address, crate::host::visit::origin());
+            self.release(address, visit::origin());
+        }
+        if let Some(start) = self.shelf.slab(&(address..address + 1))
+            && let Some((end, pieces)) = self.shelf.slabs.remove(&start)
+        {
+            bytes = end - start;
+            if pieces > 1 {
+                self.shelf.slabs.insert(start, (end, pieces - 1));
+                return 0;
+            }
         }
         let block = self.new_handle();
         self.shelf.blocks.insert(block, (device, bytes, freeing));

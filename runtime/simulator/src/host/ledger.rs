@@ -69,6 +69,8 @@ pub fn write(place: &Arc<Place>, change: impl FnOnce(&mut Page)) {
 pub struct Account {
     pub(super) place: Arc<Place>,
     pub(super) listing: Listing,
+    /// It is for bytes that have gone in one copy with others of the variable.
+    pub(super) is_joined: bool,
 }
 
 fn one_copy(bytes: usize) -> Transfers {
@@ -96,7 +98,11 @@ impl Account {
     }
 
     pub(super) fn add_waste(&self, waste: Waste, bytes: usize) {
-        self.write(|entry| *entry.wasted.entry(waste).or_default() += one_copy(bytes));
+        self.write(|entry| {
+            let sum = entry.wasted.entry(waste).or_default();
+            let copies = u64::from(!self.is_joined || sum.copies == 0);
+            *sum += Transfers { copies, ..one_copy(bytes) };
+        });
     }
 }
 

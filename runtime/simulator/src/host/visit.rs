@@ -175,20 +175,25 @@ pub fn add_allocation(span: Range<usize>) {
     });
 }
 
-/// Enters a copy that starts as `run` does, and has that many bytes in all. If there is a profile
-/// and the bytes are the user's, the result is their account.
-pub fn add_copy(direction: Direction, run: Run, memory: &Memory) -> Option<Account> {
-    if !is_profiled() {
-        return None;
+/// Enters a copy, whose parts start as these runs do and have that many bytes in all. If there is a
+/// profile, the result has the account of each part that is the user's.
+pub fn add_copy(direction: Direction, parts: &[Run], memory: &Memory) -> Vec<Option<Account>> {
+    let mut sums = BTreeMap::<Listing, usize>::new();
+    let account = |&run: &Run| {
+        let repaid = debts::repaid().map(|account| Some(account.listing));
+        let claimed = repaid.or_else(|| with_directive(|visit| visit.claim(direction, run)));
+        let listing = claimed.unwrap_or_else(|| {
+            Some(Listing::unlisted(Role::Data, memory.find(run.device, 1)?.name.clone()))
+        })?;
+        let is_joined = sums.contains_key(&listing);
+        *sums.entry(listing.clone()).or_default() += run.bytes;
+        (listing.role == Role::Data).then(|| Account { place: place(), listing, is_joined })
+    };
+    let accounts = parts.iter().filter(|_| is_profiled()).map(account).collect();
+    for (listing, bytes) in sums {
+        Account { place: place(), listing, is_joined: false }.add_copy(direction, bytes);
     }
-    let repaid = debts::repaid().map(|account| Some(account.listing));
-    let claimed = repaid.or_else(|| with_directive(|visit| visit.claim(direction, run)));
-    let listing = claimed.unwrap_or_else(|| {
-        Some(Listing::unlisted(Role::Data, memory.find(run.device, 1)?.name.clone()))
-    })?;
-    let account = Account { place: place(), listing };
-    account.add_copy(direction, run.bytes);
-    (account.listing.role == Role::Data).then_some(account)
+    accounts
 }
 
 pub fn owe(host: usize, bytes: usize) {
@@ -201,7 +206,7 @@ pub fn owe(host: usize, bytes: usize) {
 
 impl Visit {
     fn account(&self, listing: Listing) -> Account {
-        Account { place: self.place.clone(), listing }
+        Account { place: self.place.clone(), listing, is_joined: false }
     }
 
     fn claim(&mut self, direction: Direction, run: Run) -> Option<Listing> {

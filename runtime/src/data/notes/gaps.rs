@@ -11,7 +11,7 @@ use super::{Locked, Spans, Table};
 use crate::construct::{Item, flag};
 use crate::data::device_addresses;
 use crate::data::entries::map_type;
-use crate::data::storage::Storage;
+use crate::data::storage::{Storage, join};
 use crate::engine::Operation;
 use crate::engine::target::Target;
 use crate::observer::{self, Role};
@@ -35,12 +35,7 @@ pub struct Allocation {
 impl Allocation {
     fn recount(&mut self) {
         self.present = self.items.iter().flat_map(Storage::runs).collect();
-        self.present.sort_unstable_by_key(|run| run.start);
-        self.present.dedup_by(|next, kept| {
-            let joins = next.start <= kept.end;
-            kept.end = if joins { kept.end.max(next.end) } else { kept.end };
-            joins
-        });
+        join(&mut self.present);
     }
 
     /// The bytes of `storage` that are present, and the others.

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::Table;
 use crate::construct::{Attachment, Item, Reason, flag};
-use crate::data::storage::host_bytes;
+use crate::data::storage::{coverage, host_bytes};
 use crate::engine::company::Company;
 use crate::engine::target::Target;
 use crate::program::registry;
@@ -45,6 +45,7 @@ pub fn attach(target: Target, items: &[Item], attachments: &mut Vec<Attachment>)
         return;
     }
     let mut holders = HOLDERS.lock();
+    let is_listed = coverage(items.iter().map(|item| item.storage.span()));
     attachments.retain_mut(|attachment| {
         let pointer = attachment.pointer;
         let is_needed = attachment.reason != Reason::NoTarget;
@@ -57,10 +58,8 @@ pub fn attach(target: Target, items: &[Item], attachments: &mut Vec<Attachment>)
         let Some((_, attached)) = holders.at(target.number, pointer) else { return is_needed };
         // SAFETY: the pointer is part of a list item's designator or record.
         let value = unsafe { host_bytes(pointer..pointer + attachment.bytes) };
-        let is_reached = || {
-            let holds = |item: &Item| item.storage.span().contains(&attachment.target);
-            target.mapped(attachment.target).is_some() || items.iter().any(holds)
-        };
+        let is_reached =
+            || target.mapped(attachment.target).is_some() || is_listed(attachment.target);
         match (attached.get(&pointer), attachment.reason) {
             (Some(known), _) if **known == *value => return is_needed,
             (None, Reason::NoTarget) => return false,

@@ -5,15 +5,18 @@ use std::sync::LazyLock;
 
 use super::table::Table;
 use super::{Device, Direct, lookups};
-use crate::data::entries::{Entries, map_type};
+use crate::construct::{Item, flag};
+use crate::data::entries::{Entries, Slot, map_type};
 use crate::data::storage::host_bytes;
 use crate::engine::target::Target;
-use crate::engine::{Grid, Watch};
+use crate::engine::{Grid, Resident, Watch};
 use crate::observer::{self, Role};
 use crate::report::stop;
 
 /// Private copies up to this size share a block, and one transfer.
 const MOST_PACKED_BYTES: usize = 1024;
+/// With more items, sorting them costs less than comparing each pair.
+const MOST_COMPARED: usize = 256;
 /// That of a block.
 const MOST_ALIGNMENT: usize = 256;
 
@@ -25,55 +28,77 @@ pub struct Arguments {
     values: Vec<u64>,
     /// Those of the values.
     addresses: Vec<usize>,
+    /// From each list item to its copy.
+    shifts: Vec<usize>,
 }
 
 impl Direct {
-    #[inline(always)]
     pub(super) fn run(&self, target: Target, grid: Grid, entries: &Entries) -> bool {
         let mut device = self.device(target);
-        if grid.stamp.is_some_and(|it| !self.holds(it)) {
-            return false;
-        }
-        if device.pass_resident(target, entries) {
-            device.start(target, grid);
-        } else {
-            device.map_and_start(target, grid, entries);
-        }
-        true
+        let may_run = grid.stamp.is_none_or(|it| self.holds(it));
+        may_run.then(|| device.map_and_start(target, grid, entries)).is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn run_resident(&self, target: Target, grid: Grid, data: Resident) -> bool {
+        let mut device = self.device(target);
+        let may_run = grid.stamp.is_none_or(|it| self.holds(it)) && device.pass(target, data);
+        may_run.then(|| device.start(target, grid)).is_some()
+    }
+}
+
+impl Arguments {
+    #[inline(always)]
+    fn begin(&mut self) -> &mut Vec<u64> {
+        // Kernels serve both engines, and libomptarget passes a pointer of its own first.
+        self.values.clear();
+        self.values.push(0);
+        &mut self.values
     }
 }
 
 impl Device {
-    /// Gives the parameters their values, if no entry needs anything else. Since nothing is unmapped
-    /// before the kernel is queued, such entries need no references.
+    /// Gives the parameters their values, if the data needs nothing else. Since nothing is unmapped
+    /// before the kernel is queued, it needs no references.
     #[inline(always)]
-    fn pass_resident(&mut self, target: Target, entries: &Entries) -> bool {
-        let (values, table) = (&mut self.arguments.values, &mut self.table);
-        // Kernels serve both engines, and libomptarget passes a pointer of its own first.
-        values.clear();
-        values.push(0);
-        entries.iter().all(|entry| {
-            let (mut value, Range { start, end }) = (entry.base, entry.span.clone());
-            if !entry.has(map_type::LITERAL) {
-                let found = lookups::find(target.number, start, || table.answer(start));
-                let is_held = found.reaches(end) || entry.has(map_type::IMPLICIT);
-                let asks_more = entry.has(map_type::PRIVATE | map_type::ATTACH | map_type::ALWAYS);
-                match found.mapped().filter(|_| is_held && !asks_more) {
-                    Some(address) => value = address.wrapping_add(value.wrapping_sub(start)),
-                    None => return false,
-                }
+    fn pass(&mut self, target: Target, Resident { items, attachments, slots }: Resident) -> bool {
+        let Self { arguments, table, .. } = self;
+        arguments.shifts.clear();
+        for item in items {
+            let Range { start, end } = item.storage.span();
+            let found = lookups::find(target.number, start, || table.answer(start));
+            let is_held = found.reaches(end) || item.flags & flag::IMPLICIT != 0;
+            match found.mapped().filter(|_| is_held && item.flags & flag::ALWAYS == 0) {
+                Some(address) => arguments.shifts.push(address.wrapping_sub(start)),
+                None if start == end => arguments.shifts.push(0),
+                None => return false,
             }
-            if entry.has(map_type::PARAMETER) {
-                values.push(value as u64);
+        }
+        // A kernel reaches all the parts of a variable from one address.
+        let stored = || items.iter().zip(&arguments.shifts).filter(|it| !it.0.storage.is_empty());
+        let is_astray = |(part, shift): (&Item, &usize)| {
+            part.storage.begin != part.base
+                && stored().any(|(other, own)| other.base == part.base && own != shift)
+        };
+        if items.len() > MOST_COMPARED || stored().any(is_astray) {
+            return false;
+        }
+        let shifts = std::mem::take(&mut arguments.shifts);
+        let mut has_copies = false;
+        arguments.begin().extend(slots.iter().map(|slot| match *slot {
+            Slot::Value(value) => value,
+            Slot::Within { item, base } => base.wrapping_add(shifts[item]) as u64,
+            Slot::Copy { .. } => {
+                has_copies = true;
+                0
             }
-            true
-        })
+        }));
+        arguments.shifts = shifts;
+        !has_copies && attachments.iter().all(|it| !table.needs_attaching(it))
     }
 
-    #[inline(never)]
     fn map_and_start(&mut self, target: Target, grid: Grid, entries: &Entries) {
-        let mut values = std::mem::take(&mut self.arguments.values);
-        values.truncate(1);
+        let mut values = std::mem::take(self.arguments.begin());
         self.table.begin_launch();
         self.map(target, entries, &mut values);
         let has_copies = entries.iter().any(|entry| entry.has(map_type::PRIVATE));
@@ -88,7 +113,7 @@ impl Device {
     #[inline(always)]
     fn start(&mut self, target: Target, grid: Grid) {
         let (function, stream) = (self.function(target, grid.kernel), self.stream.handle);
-        let Arguments { values, addresses } = &mut self.arguments;
+        let Arguments { values, addresses, .. } = &mut self.arguments;
         if addresses.len() < values.len() || addresses[0] != values.as_ptr() as usize {
             *addresses = values.iter().map(|value| value as *const u64 as usize).collect();
         }

@@ -3,11 +3,13 @@
 use std::ffi::CStr;
 use std::ops::Range;
 
-use super::Device;
+use rustc_hash::FxHashMap;
+
 use super::boxes::Run;
 use super::cache::Place;
 use super::stream::RESULT_BYTES;
 use super::table::{Count, Home, Mapping};
+use super::{Device, slabs};
 use crate::data::entries::{Entries, Entry, map_type};
 use crate::data::storage::host_bytes;
 use crate::engine::target::Target;
@@ -27,6 +29,18 @@ pub struct Batch {
     pointers: Vec<Range<usize>>,
     /// The ends of the mappings that have lost their last reference.
     unused: Vec<usize>,
+    /// By their starts and ends on the host, the pieces of slabs that await new mappings.
+    pub pieces: FxHashMap<(usize, usize), usize>,
+}
+
+/// Marks the owner of a run as a slab. No address of the host's has it.
+const IN_SLAB: usize = 1 << (usize::BITS - 1);
+
+impl Mapping {
+    /// The owner of a run that may be copied with those of its neighbours.
+    fn widest_owner(&self) -> usize {
+        self.slab.map_or(self.span.start, |slab| slab | IN_SLAB)
+    }
 }
 
 impl Batch {
@@ -36,10 +50,30 @@ impl Batch {
             return;
         }
         self.pointers.extend(mapping.attached_in(&span).map(|(at, value)| at..at + value.len()));
-        let (owner, device) = (mapping.span.start, mapping.translate(span.start));
+        let owner = if span == mapping.span { mapping.widest_owner() } else { mapping.span.start };
+        let device = mapping.translate(span.start);
         self.runs.push(Run { owner, device, host: span.start, bytes: span.len() });
         trace::mapping(verb, entry.name.or(mapping.name), &span, device);
     }
+
+    /// Drops the runs that are nothing but attached pointers, and puts the rest in order.
+    fn arrange(&mut self) {
+        self.pointers.sort_unstable_by_key(|pointer| pointer.start);
+        self.pointers.dedup();
+        let pointers = &self.pointers;
+        self.runs.retain(|run| {
+            let own = &pointers[pointers.partition_point(|it| it.start < run.host)..];
+            let mut ends = own.iter().scan(run.host, |at, next| {
+                (next.start == std::mem::replace(at, next.end)).then_some(next.end)
+            });
+            !ends.any(|end| end >= run.on_host().end)
+        });
+        sort_pieces(&mut self.runs);
+    }
+}
+
+fn sort_pieces(runs: &mut [Run]) {
+    runs.sort_by_key(|run| (run.owner & IN_SLAB != 0).then_some(run.device));
 }
 
 fn count(entry: &Entry) -> usize {
@@ -54,6 +88,9 @@ impl Device {
     /// Maps the entries, and adds the device's address for each of their parameters to `values`.
     pub fn map(&mut self, target: Target, entries: &Entries, values: &mut Vec<u64>) {
         self.operations += 1;
+        if entries.len() >= slabs::FEWEST_PIECES {
+            self.cut_slabs(target, entries);
+        }
         for (index, entry) in entries.iter().enumerate() {
             let value = match entry.has(map_type::LITERAL | map_type::PRIVATE | map_type::ATTACH) {
                 true => entry.base,
@@ -62,6 +99,9 @@ impl Device {
             if entry.has(map_type::PARAMETER) {
                 values.push(value as u64);
             }
+        }
+        if !self.batch.pieces.is_empty() {
+            self.release_pieces(target);
         }
         for entry in entries.iter().filter(|entry| entry.has(map_type::ATTACH)) {
             self.attach(entry.base..entry.base + entry.span.len(), entry.span.start);
@@ -113,6 +153,11 @@ impl Device {
 
     #[inline(never)]
     fn allocate(&mut self, target: Target, entry: &Entry, has_members: bool) -> Place {
+        if !(self.batch.pieces.is_empty() || has_members)
+            && let Some(device) = self.batch.pieces.remove(&(entry.span.start, entry.span.end))
+        {
+            return Place { device, home: Home::Pool(device), is_filled: false };
+        }
         // Part of a structure needs the alignment that it has in the whole.
         let alignment = 1 << (entry.base | MOST_ALIGNMENT).trailing_zeros();
         let padding = if has_members { entry.span.start % alignment } else { 0 };
@@ -132,7 +177,8 @@ impl Device {
     fn create(&self, entry: &Entry, Place { device, home, .. }: Place) -> Mapping {
         let mapping = Mapping::new(entry.span.clone(), device, home);
         trace::mapping("create", entry.name, &mapping.span, mapping.device);
-        Mapping { base: entry.base, made_in: self.operations, name: entry.name, ..mapping }
+        let slab = (home == Home::Pool(device)).then(|| self.pool.slab(device)).flatten();
+        Mapping { base: entry.base, slab, made_in: self.operations, name: entry.name, ..mapping }
     }
 
     #[cold]
@@ -172,6 +218,7 @@ impl Device {
         if !self.copies.is_empty() {
             self.before_sending(target);
         }
+        self.batch.arrange();
         let Batch { runs, pointers, .. } = &mut self.batch;
         let hull =
             runs.iter().map(Run::on_host).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
@@ -180,14 +227,13 @@ impl Device {
             _ => runs.iter().for_each(|run| self.stream.await_arrival(target, &run.on_host())),
         }
         self.stream.send(target, runs);
-        pointers.sort_unstable_by_key(|pointer| pointer.start);
-        pointers.dedup();
         for pointer in pointers.drain(..) {
             let Some(holder) = self.table.at(pointer.start) else { continue };
             let Some(value) = holder.attached.get(&pointer.start) else { continue };
-            let (owner, device) = (holder.span.start, holder.translate(pointer.start));
+            let (owner, device) = (holder.widest_owner(), holder.translate(pointer.start));
             runs.push(Run { owner, device, host: value.as_ptr() as usize, bytes: value.len() });
         }
+        sort_pieces(runs);
         self.stream.send_own(target, runs);
     }
 
@@ -197,6 +243,7 @@ impl Device {
         if self.batch.runs.is_empty() {
             return;
         }
+        self.batch.arrange();
         let Batch { runs, pointers, .. } = &mut self.batch;
         // An earlier copy back may be passing over them, and must not land after this one.
         pointers.iter().for_each(|pointer| self.stream.await_arrival(target, pointer));

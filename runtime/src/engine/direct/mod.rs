@@ -5,6 +5,7 @@
 //! construct does.
 
 mod boxes;
+mod bulk;
 mod cache;
 mod failure;
 mod kernels;
@@ -13,6 +14,7 @@ mod mappings;
 mod modules;
 mod progress;
 pub mod routines;
+mod slabs;
 mod stream;
 mod table;
 mod waits;

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::boxes::{self, Piece, Run};
+use super::bulk::Bulk;
 use super::failure::Recent;
 use super::progress::{self, Progress};
 use crate::data::storage::host_bytes;
@@ -47,6 +48,7 @@ pub struct Stream {
     arrivals: Vec<(u64, Arrival)>,
     /// Long copies back under `nowait`. Queueing one into pageable memory would block the host.
     postponed: Vec<Run>,
+    bulk: Bulk,
 }
 
 impl Stream {
@@ -73,6 +75,7 @@ impl Stream {
             free_results,
             arrivals,
             postponed,
+            bulk: Bulk::default(),
         })
     }
 
@@ -192,6 +195,13 @@ impl Stream {
         });
     }
 
+    /// Says whether a long run has been copied in chunks, after which its bytes on the host are free.
+    fn copy_in_chunks(&mut self, target: Target, run: Run, is_up: bool) -> bool {
+        let outcome = self.bulk.copy(target, self.handle, run, is_up);
+        let is_copied = outcome.unwrap_or_else(|error| self.recent.fail(target, error));
+        is_copied.then(|| self.progress.add()).is_some()
+    }
+
     /// Copies the program's data to the device, and empties the list.
     pub fn send(&mut self, target: Target, runs: &mut Vec<Run>) {
         self.send_runs(target, runs, true);
@@ -206,6 +216,9 @@ impl Stream {
         boxes::cover(runs, MOST_STAGED_BYTES, |runs, piece| {
             let Run { device, host, .. } = *piece.first(runs);
             if piece.bytes() > MOST_STAGED_BYTES {
+                if self.copy_in_chunks(target, *piece.first(runs), true) {
+                    return;
+                }
                 self.copy(target, &piece, (device, host), true);
                 // The source may be pinned, and is then read only when the work runs.
                 return if are_data { _ = self.progress.expect() } else { self.wait(target) };
@@ -237,7 +250,7 @@ impl Stream {
             if progress::is_deferring() && !observer::is_profiled() {
                 self.postponed.push(first);
                 self.progress.add();
-            } else {
+            } else if !self.copy_in_chunks(target, first, false) {
                 self.copy(target, &piece, (first.device, first.host), false);
             }
             self.expect(Arrival::Direct(first.on_host()));
@@ -265,14 +278,14 @@ impl Stream {
     /// No work is queued, and none will be.
     pub unsafe fn close(&mut self, driver: &Driver) {
         // SAFETY: the caller's promise.
-        unsafe { (driver.free_pinned)(self.pinned) };
+        unsafe {
+            (driver.free_pinned)(self.pinned);
+            self.bulk.close(driver);
+        }
     }
 }
 
 /// Tells the simulator which of the program's bytes a staged copy is of.
 fn announce(piece: &Piece, runs: &[Run]) {
-    let (first, distance) = (piece.first(runs), |run: &Run| run.device.wrapping_sub(run.host));
-    if observer::is_present() && piece.runs(runs).all(|run| distance(run) == distance(first)) {
-        observer::stand_for(first.host);
-    }
+    observer::stand_for(piece.runs(runs).map(|run| run.host));
 }

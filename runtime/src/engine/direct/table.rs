@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::construct::Attachment;
 use crate::data::storage::host_bytes;
 
 const WORD: usize = size_of::<usize>();
@@ -58,6 +59,8 @@ pub struct Mapping {
     /// The device's address for the start of its span.
     pub device: usize,
     pub home: Home,
+    /// The address of the slab that its storage is a piece of.
+    pub slab: Option<usize>,
     pub counts: [u64; 2],
     /// The number of the last operation that made it.
     pub made_in: u64,
@@ -70,9 +73,9 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn new(span: Range<usize>, device: usize, home: Home) -> Self {
-        let (base, (counts, made_in, watched_in, name, attached)) =
+        let (base, (slab, counts, made_in, watched_in, name, attached)) =
             (span.start, Default::default());
-        Self { span, base, device, home, counts, made_in, watched_in, name, attached }
+        Self { span, base, device, home, slab, counts, made_in, watched_in, name, attached }
     }
 
     fn alert_watchers(&self) {
@@ -88,7 +91,7 @@ impl Mapping {
         Some((usize::from_ne_bytes(*address).wrapping_add(shift).to_ne_bytes(), rest))
     }
 
-    pub fn is_attached(&self, pointer: &Range<usize>, shift: usize) -> bool {
+    fn is_attached(&self, pointer: &Range<usize>, shift: usize) -> bool {
         let both = self.attached.get(&pointer.start).zip(Self::value(pointer, shift));
         both.is_some_and(|(known, (address, rest))| known.split_at(WORD) == (&address, rest))
     }
@@ -154,6 +157,15 @@ impl Table {
     #[inline(always)]
     pub fn at(&mut self, address: usize) -> Option<&mut Mapping> {
         self.find(&(address..address.checked_add(1)?))
+    }
+
+    /// Whether the device has the pointer and its target, and the one does not lead to the other.
+    pub fn needs_attaching(&mut self, attachment: &Attachment) -> bool {
+        let Attachment { pointer, bytes, target, .. } = *attachment;
+        let (shift, place) =
+            (self.find(&(target..target)).map(|it| it.translate(0)), pointer..pointer + bytes);
+        let holder = self.find(&place).filter(|it| it.holds(&place));
+        holder.zip(shift).is_some_and(|(holder, shift)| !holder.is_attached(&place, shift))
     }
 
     /// It overlaps no other, and is not empty.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Direct, table};
 use crate::construct::Attachment;
 use crate::engine::target::Target;
-use crate::engine::{Stamp, Watch};
+use crate::engine::{Grid, Resident, Stamp, Watch};
 
 impl Watch for Direct {
     fn start(
@@ -21,16 +21,20 @@ impl Watch for Direct {
         for span in spans.filter(|span| !span.is_empty()) {
             table.find(&span).filter(|it| it.holds(&span))?.watched_in = stamp.watched;
         }
-        for &Attachment { pointer, bytes, target, .. } in attachments {
-            let Some(pointee) = table.find(&(target..target)) else {
-                absent.push(target);
-                continue;
-            };
-            pointee.watched_in = stamp.watched;
-            let shift = pointee.translate(0);
-            table.at(pointer).filter(|it| it.is_attached(&(pointer..pointer + bytes), shift))?;
+        for attachment @ &Attachment { target, .. } in attachments {
+            match table.find(&(target..target)) {
+                Some(pointee) => pointee.watched_in = stamp.watched,
+                None => absent.push(target),
+            }
+            if table.needs_attaching(attachment) {
+                return None;
+            }
         }
         Some((stamp, absent))
+    }
+
+    fn launch(&self, target: Target, grid: Grid, data: Resident) -> bool {
+        self.run_resident(target, grid, data)
     }
 
     #[inline(always)]
