@@ -52,8 +52,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rex_ir::plan::{Contract, Plan, validate};
 use rex_ir::{Code, Diagnostic, ProcedureId, Region, Sources, Span, Stmt, StmtKind, Unit, visit};
 
-pub use analysis::traits;
 use analysis::{Analysis, Uses};
+pub use analysis::{footprints, traits};
 use kernel::{Launches, Lowered};
 use offload::{Compute, OffloadKind};
 pub use options::{OpenMp, Options};

@@ -84,3 +84,51 @@ fn a_time_loop_copies_only_what_the_host_may_use() {
         "swapped 1 2,global 1 1,method 1 1,alias 2 2,read 1 8,reference 1 3,freed 8 16,inside 8 8";
     assert_eq!(copies.join(","), expected);
 }
+
+#[test]
+fn arrays_stay_through_calls_of_other_files_while_those_leave_them_alone() {
+    let main = "#include <stdio.h>\n#include <stdlib.h>
+        struct grid { double *u; int n, steps; };\nvoid step(struct grid *);
+        int main(void) {
+            struct grid g = {calloc(4096, 8), 4096, 0};
+            while (g.steps < 8) step(&g);
+            printf(\"%g\\n\", g.u[0]);
+        }";
+    let step = "struct grid { double *u; int n, steps; };\nvoid step(struct grid *g) {
+            double *u = g->u;
+            #pragma omp target teams distribute parallel for map(u[:g->n])
+            for (int i = 0; i < 4096; i++) u[i]++;
+            g->steps++;
+            #ifdef DOUBLED
+            u[0] *= 2;
+            #endif
+        }";
+    let tree = Tree::new(&[("main.c", main), ("step.c", step)]);
+    let run = |words: &[&str], sum: &str| {
+        let mut command = tree.command(words);
+        command.env("REX_SIM_COUNTERS", tree.path("counts")).run().prints(sum);
+        let counts = tree.read("counts");
+        let bytes = counts.lines().find_map(|it| it.strip_prefix("bytes_to_device "));
+        bytes.unwrap().parse::<u64>().unwrap() / (4096 * 8)
+    };
+    assert_eq!(run(&["run", "--arch", "sm_90"], "8\n"), 1);
+
+    let cc = |line: &str| {
+        tree.command(&["cc"]).args(line.split(' ')).env("REX_SIMULATOR", "1").run().exits(0)
+    };
+    cc("-c main.c step.c");
+    cc("main.o step.o").never_says("each construct");
+    assert_eq!(run(&["simulate", "./a.out"], "8\n"), 1);
+    cc("-c -DDOUBLED step.c");
+    cc("main.o step.o").says("`step` is not linked as its callers were compiled to expect");
+    assert_eq!(run(&["simulate", "./a.out"], "510\n"), 8);
+}
+
+#[test]
+fn a_cxx_file_needs_no_more_of_its_library_than_before() {
+    let text = "int main() {\nint x = 1;\n#pragma omp target map(x)\nx--;\nreturn x;\n}";
+    let tree = Tree::new(&[("a.cpp", text)]);
+    for words in [&["c++", "-c", "a.cpp"][..], &["cc", "a.o"], &["simulate", "./a.out"]] {
+        tree.command(words).env("REX_SIMULATOR", "1").run().exits(0);
+    }
+}

@@ -21,6 +21,7 @@ mod validate;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use rex_ir::host_flow::Footprints;
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span, Unit, guard};
 
 use ast::Ast;
@@ -54,6 +55,8 @@ pub struct Options {
     pub export_declared: bool,
     /// The [`defining_word`]s of the host's functions whose summaries other files want.
     pub summarised: BTreeSet<String>,
+    /// Those of the functions that it calls in other files.
+    pub footprints: Footprints,
     /// The file is parsed for its host code, even if it has no device code.
     pub describes_host: bool,
     /// Functions may get [team forms](rex_ir::Form).

@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::{Footprint, Footprints};
+
 /// A routine that has none may reveal, so its caller waits first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Conduct {
@@ -38,6 +40,9 @@ pub struct Promises {
     pub assumed: Conducts,
     /// Its own routines, each with whether it is safe.
     pub kept: BTreeMap<String, bool>,
+    /// The footprints that it relies on, and those of its own routines.
+    pub assumed_footprints: Footprints,
+    pub footprints: Footprints,
 }
 
 /// The conduct of these routines, given that of some others.
@@ -84,6 +89,13 @@ impl Promises {
             *is_safe.entry(name).or_insert(true) &= kept;
         }
         let mut assumed = all.iter().flat_map(|it| it.assumed.keys());
-        assumed.find(|name| is_safe.get(name) != Some(&true)).map(String::as_str)
+        let is_borne_out = |name: &String, assumed: &Footprint| {
+            let definers = all.iter().filter(|it| it.kept.contains_key(name));
+            let mut own = definers.map(|it| it.footprints.get(name));
+            own.all(|it| it.is_some_and(|it| it.bears_out(assumed)))
+        };
+        let mut footprints = all.iter().flat_map(|it| &it.assumed_footprints);
+        let touching = footprints.find(|it| !is_borne_out(it.0, it.1)).map(|it| it.0);
+        assumed.find(|name| is_safe.get(name) != Some(&true)).or(touching).map(String::as_str)
     }
 }

@@ -8,6 +8,7 @@
 
 mod arrays;
 mod conduct;
+mod footprint;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut, Range};
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Flow, Span, SymbolId};
 pub use arrays::{Array, Listing, Purpose, Shape};
 pub use conduct::{Conduct, Conducts, Promises, Traits, conducts};
+pub use footprint::{Footprint, Footprints};
 
 pub type Step = Flow<VariableId, Event>;
 
@@ -29,6 +31,9 @@ pub struct HostFlow {
     /// The routines whose summaries other files want.
     pub asked: Vec<RoutineId>,
     pub conducts: Conducts,
+    pub footprints: Footprints,
+    /// The variable that stands for all arrays, in a language where any pointer may lead to any.
+    pub any_storage: Option<VariableId>,
     pub points: Vec<Point>,
 }
 

@@ -88,7 +88,9 @@ pub enum Waiting {
 }
 
 /// What a routine says that the host will do with an array, from the least promise to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, serde::Serialize,
+)]
 pub enum Claim {
     /// Anything, and it does not need the present value.
     Discarded,

@@ -27,7 +27,7 @@ use facts::{Action, Fact};
 pub use facts::{Path, Root};
 pub use failure::has_safe_bounds;
 pub use first_use::{FirstUse, FirstUses};
-pub use host::{Ending, Liveness, Readers, Side, claims, traits, waits};
+pub use host::{Ending, Liveness, Readers, Side, claims, footprints, traits, waits};
 pub use memory::{Checks, Memory, Touched};
 pub use picks::Picks;
 pub use place::Place;

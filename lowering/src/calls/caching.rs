@@ -7,6 +7,8 @@ use crate::analysis;
 
 /// They come first at their points, where a routine may go on to leave.
 pub fn cache_arrays(unit: &Unit, plan: &mut Plan) {
+    plan.promises.assumed_footprints = unit.host_flow.footprints.clone();
+    plan.promises.footprints = analysis::footprints(&unit.host_flow);
     if plan.shares_memory {
         return;
     }

@@ -104,6 +104,7 @@ pub fn read_c(language: Language, text: &str, summarised: &[&str]) -> (Unit, Sou
         export_declared: false,
         device_roots: Default::default(),
         summarised: summarised.iter().map(|name| name.to_string()).collect(),
+        footprints: Default::default(),
         describes_host: true,
         offers_team_forms: true,
         team_exports: Some(Default::default()),

@@ -69,10 +69,12 @@ extern int rex_thread;
 #define REX_AWARE \
   int REX_FRAME(__LINE__) __attribute__((__cleanup__(REX_LEAVE), __unused__)) = rex_enter()
 #if defined __cplusplus && defined __EXCEPTIONS
-/* std::uncaught_exception, without its header. No handler expects queued work. */
-bool rex_is_unwinding() throw() __asm__("_ZSt18uncaught_exceptionv");
+/* std::uncaught_exception, without its header. No handler expects queued work.
+ * The references are weak, as a program may have been linked without the C++ library. */
+bool rex_is_unwinding() throw() __asm__("_ZSt18uncaught_exceptionv") __attribute__((__weak__));
 inline void rex_leave_or_unwind(int *rex_frame) {
-  if (rex_is_unwinding()) rex_wait();
+  __asm__(".weak __gxx_personality_v0");
+  if (rex_is_unwinding && rex_is_unwinding()) rex_wait();
   else rex_leave(rex_frame);
 }
 #define REX_LEAVE rex_leave_or_unwind

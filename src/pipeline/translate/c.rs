@@ -39,6 +39,7 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
         device_roots: linking.roots.clone(),
         export_declared: linking.export_declared,
         summarised: linking.summarised.clone(),
+        footprints: linking.callees.footprints.clone(),
         describes_host: linking.describes_host,
         offers_team_forms: session.switches.lowering().optimize,
         team_exports: linking.team_exports.clone(),
@@ -46,13 +47,15 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
     let finish = |options: &rex_c::Options, mut read: Translation, original: Option<&Original>| {
         let traits = rex_lowering::traits(&read.unit.host_flow, &input.path.to_string_lossy());
         if linking.only_traits {
-            return (Translated { traits, ..Translated::new(input, read.diagnostics) }, false);
+            let mut file = Translated { traits, ..Translated::new(input, read.diagnostics) };
+            file.promises.footprints = rex_lowering::footprints(&read.unit.host_flow);
+            return (file, false);
         }
         let has_offers = read.unit.procedures.iter().any(|it| it.form != Form::Plain);
         read.unit.imports_are_plain = linking.imports_are_plain;
         read.unit.team_exports = linking.team_exports.clone();
         read.unit.host_flow.imported = linking.summaries.clone();
-        read.unit.host_flow.conducts = linking.conducts.clone();
+        read.unit.host_flow.conducts = linking.callees.conducts.clone();
         let mut translated = Translated::from_unit(session, input, read.unit, read.diagnostics);
         let cuda = translated.generated.as_ref().and_then(|generated| generated.cuda.as_ref());
         if let Some((original, cuda)) = original.zip(cuda) {

@@ -47,8 +47,7 @@ pub struct Linking {
     summaries: Summaries,
     /// The words that name the functions of which they want to know the same.
     summarised: BTreeSet<String>,
-    /// Their functions that it may call with work queued.
-    conducts: Conducts,
+    callees: conducts::Callees,
     /// A C or C++ file is parsed even if it has no device code.
     describes_host: bool,
     /// Nothing is lowered or printed.

@@ -60,6 +60,7 @@ pub fn translate_by(
         directory: directory.path().into(),
         export_declared: false,
         summarised: Default::default(),
+        footprints: Default::default(),
         describes_host: false,
         offers_team_forms: true,
         team_exports: Some(Default::default()),

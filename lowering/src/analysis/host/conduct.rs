@@ -48,7 +48,7 @@ impl<'a> Callees<'a> {
         let assumed = outside.filter_map(|it| Some((it.clone(), *self.flow.conducts.get(it)?)));
         let named = self.flow.own_routines().filter_map(|it| self.flow[it.0].link_name.as_ref());
         let kept = named.map(|name| (name.clone(), self.own.contains_key(name)));
-        Promises { assumed: assumed.collect(), kept: kept.collect() }
+        Promises { assumed: assumed.collect(), kept: kept.collect(), ..Promises::default() }
     }
 }
 

@@ -18,7 +18,7 @@ use rex_ir::host_flow::{
 };
 use rex_ir::{Flow, SymbolId};
 
-pub use caching::claims;
+pub use caching::{claims, footprints};
 pub use conduct::traits;
 use graph::{Graph, Live};
 pub use waits::{Ending, Side, waits};

@@ -77,7 +77,8 @@ impl Walk<'_, '_> {
                 None => self.in_any_order(&[value, target]),
             },
             (NodeKind::Call, _) => {
-                let (steps, operands) = self.accesses.call(node, self.objects_lent(node));
+                let lent = self.objects_lent(node);
+                let (steps, operands) = self.accesses.call(node, lent);
                 self.in_any_order(&operands);
                 self.steps.extend(self.accesses.passed_pointers(node, &operands));
                 if !steps.is_empty() {
@@ -164,15 +165,15 @@ impl Walk<'_, '_> {
             match ast[each].kind {
                 NodeKind::Call => {
                     self.accesses.expose_all(each);
-                    let steps = self.accesses.model.call(each, self.objects_lent(each));
+                    let lent = self.objects_lent(each);
+                    let steps = self.accesses.model.call(each, lent);
                     self.steps.extend((!steps.is_empty()).then(|| Step::perhaps(steps)));
                 }
                 NodeKind::HostOnly(_) | NodeKind::TooDeep => self.anything(),
                 _ => {}
             }
             // A list item that is a whole object is not read.
-            let is_item = ast[each].kind == NodeKind::Name
-                && ast.layout(ast[each].ty).is_some()
+            let is_item = ast.variable(each).is_some_and(|it| ast.layout(ast[it].ty).is_some())
                 && !is_evaluated;
             if ast[each].kind.is_expression() && !is_item {
                 self.unwritten(each);
@@ -228,16 +229,19 @@ impl Walk<'_, '_> {
         self.accesses.model.implied(objects::of_object(self.tree, ty, life))
     }
 
-    fn objects_lent(&self, call: NodeId) -> Vec<(usize, VariableId)> {
+    fn objects_lent(&mut self, call: NodeId) -> Vec<(usize, VariableId)> {
         let model = &self.accesses.model;
-        let callee = model
-            .callee(call)
-            .filter(|it| model.functions.definition(Function::of(self.tree, *it)).is_some());
-        self.memory
-            .as_ref()
-            .zip(callee)
-            .map(|(it, callee)| it.lent(call, callee))
-            .unwrap_or_default()
+        let Some((memory, callee)) = self.memory.as_ref().zip(model.callee(call)) else {
+            return Vec::new();
+        };
+        if model.functions.definition(Function::of(self.tree, callee)).is_none() {
+            let Some(footprint) = model.footprint(callee) else { return Vec::new() };
+            // It was declared without its parameters.
+            if footprint.parameters.len() != 2 * self.tree.ast.parameters(callee).len() + 1 {
+                self.steps.push(Step::unknown_call());
+            }
+        }
+        memory.lent(call, callee)
     }
 
     /// A temporary of this type lives until its scope ends.

@@ -25,16 +25,22 @@ pub struct Keeping {
 impl Keeping {
     /// `None` if nothing could be kept.
     pub fn new(tree: &Tree, unit: &Unit, flow: &mut HostFlow) -> Option<Self> {
-        let (ast, small) = (tree.ast, memory::small_bytes(tree));
+        let ast = tree.ast;
         // For these, a launch reads the host's storage in ways that the model does not show.
         let mut globals = unit.implicit_globals.iter().map(|it| &unit[unit[it.global].symbol].ty);
         let is_opaque = !unit.mappers.is_empty()
             || globals.any(|it| matches!(it, Type::Array(_) | Type::Record(_)));
         let copying = copying(tree);
-        if is_opaque || copying.is_empty() || !flow.asked.is_empty() {
+        let called = &tree.options.footprints;
+        let calls_copy = called.values().any(|it| it.copies) && !tree.sites.iter().any(holds_data);
+        if is_opaque || (copying.is_empty() && !calls_copy) || !flow.asked.is_empty() {
             return None;
         }
+        // Another file may take any object for small that one can.
+        let small = if calls_copy { memory::LARGEST_OBJECT } else { memory::small_bytes(tree) };
+        flow.footprints.extend(called.clone().into_iter().filter(|_| calls_copy));
         let all = flow.add_variable("memory", Reach::Global);
+        flow.any_storage = Some(all);
         let lambdas =
             ast.nodes.iter().filter(|it| it.kind == NodeKind::Lambda && !unit.lambdas.is_empty());
         let mut named = lambdas.flat_map(|it| &it.children).flat_map(|it| ast.descendants(*it));
@@ -169,6 +175,10 @@ fn read_by_host(tree: &Tree, kernel: NodeId) -> Vec<NodeId> {
     values.chain(bounds).collect()
 }
 
+fn holds_data(site: &Site) -> bool {
+    matches!(site.directive.leaves[..], [Leaf::TargetData | Leaf::TargetEnterData])
+}
+
 fn is_scalar_reference(tree: &Tree, node: NodeId) -> bool {
     let ast = tree.ast;
     let is_reference = |it: DeclId| ast.referent(ast[it].ty) != ast[it].ty;
@@ -187,9 +197,7 @@ fn copying(tree: &Tree) -> HashSet<usize> {
         Vec::from_iter(items.filter_map(|it| tree.item_root(site, it)))
     };
     let mut holders = HashMap::<&str, Vec<usize>>::new();
-    let holds =
-        |it: &&Site| matches!(it.directive.leaves[..], [Leaf::TargetData | Leaf::TargetEnterData]);
-    for site in tree.sites.iter().filter(holds) {
+    for site in tree.sites.iter().filter(|it| holds_data(it)) {
         for root in site.directive.items(ClauseKind::Map).filter_map(|it| tree.item_root(site, it))
         {
             holders.entry(&ast[root].name).or_default().push(site.tokens.start);

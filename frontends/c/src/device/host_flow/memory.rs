@@ -19,7 +19,7 @@ use crate::device::queries::Tree;
 
 /// The bytes up to which a variable is always small, and up to which an object of a class may be.
 const ALWAYS_SMALL: u64 = 64;
-const LARGEST_OBJECT: u64 = 4096;
+pub const LARGEST_OBJECT: u64 = 4096;
 
 /// What all of a file's routines share.
 #[derive(Clone, Copy)]
@@ -119,10 +119,10 @@ impl Memory<'_> {
         let (object, arguments) = self.operands(call, callee);
         let place = |(index, &ty): (usize, &TypeId)| {
             let place = match (arguments.get(index), &tree.ast[ty].shape) {
-                _ if !designates_object(tree, ty) => None,
                 (Some(&argument), Shape::Pointer(_)) => self.target(argument),
-                (Some(&argument), _) => self.place(argument),
-                (None, _) => Some(self.storage.all),
+                (Some(&argument), Shape::Reference(_)) => self.place(argument),
+                (None, Shape::Pointer(_) | Shape::Reference(_)) => Some(self.storage.all),
+                _ => None,
             };
             Some((parameters.len() + index, place?))
         };

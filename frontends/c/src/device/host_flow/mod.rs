@@ -25,7 +25,7 @@ mod walk;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use rex_ir::host_flow::{self, HostFlow, Reach, RoutineId, VariableId};
+use rex_ir::host_flow::{self, Footprint, HostFlow, Reach, RoutineId, VariableId};
 use rex_ir::omp::Leaf;
 use rex_ir::{Span, Unit};
 
@@ -164,6 +164,11 @@ impl Model<'_> {
             true => tree.link_name(function),
             false => ast[function].name.clone(),
         })
+    }
+
+    fn footprint(&self, function: DeclId) -> Option<&Footprint> {
+        let known = Some(&self.flow.footprints).filter(|it| !it.is_empty())?;
+        known.get(&self.link_name(function)?)
     }
 
     fn routine(&mut self, function: Function) -> RoutineId {

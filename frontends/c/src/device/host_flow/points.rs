@@ -39,7 +39,9 @@ pub fn at_end(tree: &Tree, block: NodeId, home: Span) -> Option<Span> {
 pub fn at_start(tree: &Tree, body: NodeId) -> Option<Span> {
     let brace = tree.ast[body].tokens.start;
     let span = tree.text.written_span(&(brace..brace + 1));
-    let is_free = ends_text(tree, brace) && !tree.is(brace + 1, "__label__");
+    // No cleanup can follow a call that must be a jump.
+    let must_jump = tree.ast[body].tokens.clone().any(|at| tree.is(at, "musttail"));
+    let is_free = ends_text(tree, brace) && !tree.is(brace + 1, "__label__") && !must_jump;
     gap_before(tree, brace + 1, span).filter(|_| is_free).map(|_| Span { start: span.end, ..span })
 }
 

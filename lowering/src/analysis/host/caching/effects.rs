@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use rex_ir::Flow;
 use rex_ir::host_flow::{
-    self, Call, Conduct, Event, HostFlow, Listing, PointId, Purpose, Reach, Revelation, RoutineId,
-    Shape, Step, VariableId, each_step,
+    self, Call, Conduct, Event, Footprint, HostFlow, Listing, PointId, Purpose, Reach, Revelation,
+    RoutineId, Shape, Step, VariableId, each_step,
 };
 use rex_ir::plan::Claim;
 
@@ -64,6 +64,20 @@ impl Survey {
 }
 
 impl Effects {
+    fn of_footprint(footprint: &Footprint, any: VariableId, call: &Call) -> Self {
+        let most =
+            |position| footprint.parameters.get(position).copied().unwrap_or(Claim::Released);
+        let lent = call.lent.iter().map(|&(position, actual)| (actual, most(position)));
+        let moved = Variables::from_iter(footprint.copies.then_some(any));
+        let mut effects = Self { named: [any].into(), moved, launches: true, ..Self::default() };
+        for (variable, most) in
+            lent.chain([(any, footprint.storage)]).filter(|it| it.1 < Claim::Untouched)
+        {
+            effects.touch(variable, most);
+        }
+        effects
+    }
+
     fn touch(&mut self, variable: VariableId, most: Claim) {
         let known = self.touched.entry(variable).or_insert(most);
         *known = most.min(*known);
@@ -124,6 +138,12 @@ impl<'a> Surveys<'a> {
 
     fn call(&mut self, call: &Call) -> Effects {
         let (flow, mut effects) = (self.flow, Effects::default());
+        let name = call.routine.and_then(|it| flow[it].link_name.as_ref());
+        if let Some((footprint, any)) =
+            name.and_then(|it| flow.footprints.get(it)).zip(flow.any_storage)
+        {
+            return Effects::of_footprint(footprint, any, call);
+        }
         // The link step checks that an aware routine's constructs have been translated.
         let is_trusted = |(callee, survey): &(RoutineId, Rc<Survey>)| {
             let name = flow[*callee].link_name.as_ref();

@@ -10,7 +10,9 @@ mod effects;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::Flow;
-use rex_ir::host_flow::{Event, HostFlow, PointId, Reach, RoutineId, VariableId};
+use rex_ir::host_flow::{
+    Event, Footprint, Footprints, HostFlow, PointId, Reach, RoutineId, VariableId,
+};
 use rex_ir::plan::Claim;
 
 use super::paths::{At, ENTRY, EXIT, Paths};
@@ -43,6 +45,23 @@ pub fn claims(flow: &HostFlow) -> Claims {
         }
     }
     claims
+}
+
+/// Those of the file's routines that other files may call.
+pub fn footprints(flow: &HostFlow) -> Footprints {
+    let Some(any) = flow.any_storage else { return Footprints::new() };
+    let mut surveys = Surveys::new(flow);
+    let footprint = |(id, _): (RoutineId, _)| {
+        let name = flow[id].link_name.clone()?;
+        let survey = surveys.of(id).filter(|it| !(it.whole.is_open || it.whole.is_lost))?;
+        let most = |it: Option<VariableId>| {
+            it.and_then(|it| survey.whole.touched.get(&it).copied()).unwrap_or(Claim::Untouched)
+        };
+        let parameters = flow[id].parameters.iter().copied().map(most).collect();
+        let copies = survey.whole.moved.contains(&any);
+        Some((name, Footprint { storage: most(Some(any)), parameters, copies }))
+    };
+    flow.own_routines().filter_map(footprint).collect()
 }
 
 struct Routine<'a> {
