@@ -170,11 +170,11 @@ fn storage_is_claimed_until_the_host_may_touch_any() {
     let prelude = "#include <stdio.h> | #include <stdlib.h> | #include <string.h> | void unseen(void);
         double x, large[99], *p; struct S { int n; double *p; } s; void bump(struct S *s) { s->n++; }
         double first(double *a) { return a[0]; } | void swap(double **a) { p = *a; *a = 0; }";
-    let free = "x += t; | s.n++; bump(&s); | swap(&b); | printf(\"%d\", t); | p = b; b = a; a = p;
+    let free = "x += t; | s.n++; bump(&s); | swap(&b); | bump(0); | printf(\"%d\", t); | p = b; b = a; a = p;
         double own[99]; own[t] = x; | double *own = malloc(n); own[t] = x; free(own);";
     let reads = "x = b[0]; | x = large[1]; | x = first(b); | fwrite(b, 8, 1, stdout); | x = *s.p;";
     let writes =
-        "b[0] = 1; | large[t]++; | memset(b, 0, 8); | unseen(); | free(p); | fread(p, 8, 1, stdin);
+        "b[0] = 1; | large[t]++; | *(0 + b) = 1; | *((char *)0 + t) = 1; | memset(b, 0, 8); | unseen(); | free(p); | fread(p, 8, 1, stdin);
         bump((struct S *)p); | double own[99]; p = own; own[0] = 1;";
     let written = format!("{STEPS} | M | $ | }} | }}");
     let sometimes = format!(
@@ -196,6 +196,12 @@ fn an_object_that_the_host_uses_is_left_out_of_a_claim() {
         void g(int n) { | std::vector<double> u(n), v(n); | for (int t = 0; t < n; t++) {
         double *a = u.data(); | M ! untouched | std::swap(u, v); | std::cout << t << std::endl; | }
         } ! released
+        double large[99]; struct Probe { double x = large[0]; }; void peek(double = large[0]) {}
+        struct Plain { int m = 2, k = -m * 2; double *p = nullptr; }; void pass(double = 1e3) {}
+        void member(double *a, int n) { | for (int t = 0; t < n; t++) { | M | Probe it; | } | }
+        void argument(double *a, int n) { | for (int t = 0; t < n; t++) { | M | peek(); | } | }
+        void neither(double *a, int n) { | for (int t = 0; t < n; t++) { | M ! untouched
+        Plain it; pass(); | } | } ! released
         void h(double *a, int n, double &first, int *last) { | for (int t = 0; t < n; t++) {
         #pragma omp target teams distribute parallel for map(a[:n]) ! onlyread
         for (int i = 0; i < last[1]; i++) a[i] = first; | } | } ! released";

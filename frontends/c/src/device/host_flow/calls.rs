@@ -69,9 +69,9 @@ impl Model<'_> {
         let parameters = declarations.flat_map(|it| &ast[*it].children);
         let mut parameters =
             parameters.filter(|it| ast.declares(**it) == Some(DeclKind::Parameter));
-        let has_default_call = tree.cxx && parameters.any(|it| objects::has_call(tree, *it));
+        let has_active_default = tree.cxx && parameters.any(|it| objects::may_act(tree, *it));
         let call = Event::Call(Call { routine, lent, may_keep: true }).into();
-        has_default_call.then(Step::unknown_call).into_iter().chain([call]).collect()
+        has_active_default.then(Step::unknown_call).into_iter().chain([call]).collect()
     }
 }
 

@@ -5,7 +5,6 @@
 use rex_ir::host_flow::Revelation;
 
 use crate::ast::{Ast, DeclId, DeclKind, Node, NodeId, NodeKind, Shape, TypeId};
-use crate::device::queries::Tree;
 use crate::library::{self, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -190,10 +189,6 @@ pub fn is_console_output(ast: &Ast, mut call: NodeId) -> bool {
 /// No construct maps such an object, or what it leads to.
 pub fn is_stream(ast: &Ast, ty: TypeId) -> bool {
     matches!(ast[ty].shape, Shape::Record(it) if ast[it].at.is_none() && listed("_IO_FILE basic_ostream", &ast[it].name))
-}
-
-pub fn is_null(tree: &Tree, pointer: NodeId) -> bool {
-    ["NULL", "nullptr"].iter().any(|it| tree.is(tree.ast[pointer].tokens.start, it))
 }
 
 /// Whether a function may go through the pointers that it is given, or that its object holds.

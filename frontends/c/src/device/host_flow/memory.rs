@@ -63,6 +63,17 @@ pub fn is_object(tree: &Tree, ty: TypeId) -> bool {
     !is_array && bytes(tree, ty).is_some_and(|it| it <= LARGEST_OBJECT)
 }
 
+fn is_null(tree: &Tree, pointer: NodeId) -> bool {
+    let node = &tree.ast[tree.ast.bare(pointer)];
+    match (node.kind, &node.children[..]) {
+        (NodeKind::Cast, &[.., inner]) => is_null(tree, inner),
+        (NodeKind::OtherExpression, []) => {
+            ["NULL", "nullptr"].iter().any(|it| tree.is(node.tokens.start, it))
+        }
+        _ => node.value == Some(0),
+    }
+}
+
 /// A bound on its size.
 fn bytes(tree: &Tree, ty: TypeId) -> Option<u64> {
     match tree.ast[ty].shape {
@@ -119,6 +130,7 @@ impl Memory<'_> {
         let (object, arguments) = self.operands(call, callee);
         let place = |(index, &ty): (usize, &TypeId)| {
             let place = match (arguments.get(index), &tree.ast[ty].shape) {
+                (Some(&argument), Shape::Pointer(_)) if is_null(tree, argument) => None,
                 (Some(&argument), Shape::Pointer(_)) => self.target(argument),
                 (Some(&argument), Shape::Reference(_)) => self.place(argument),
                 (None, Shape::Pointer(_) | Shape::Reference(_)) => Some(self.storage.all),
@@ -178,6 +190,7 @@ impl Memory<'_> {
                 steps.extend(self.place(argument).map(Flow::Hands));
             }
             match ast[value].shape {
+                Shape::Pointer(_) if is_null(tree, argument) => {}
                 Shape::Pointer(data) | Shape::Array(data, _)
                     if follows && !library::is_stream(ast, data) =>
                 {
@@ -259,7 +272,6 @@ impl Memory<'_> {
             ((NodeKind::This, _), _) => self.this.or(all),
             ((NodeKind::Unary(Unary::Address), &[object]), _) => self.place(object),
             ((NodeKind::String, _), _) => None,
-            _ if ast[ast.bare(pointer)].value == Some(0) => None,
             _ if matches!(
                 ast.shape(ast.bare(pointer)),
                 Shape::Array(..) | Shape::Function { .. }
@@ -267,11 +279,10 @@ impl Memory<'_> {
             {
                 self.place(pointer).and(all)
             }
-            ((NodeKind::Cast, &[.., inner]) | (NodeKind::Binary(Binary::Add), &[inner, _]), _) => {
-                self.whole(inner)
+            ((NodeKind::Cast, &[.., inner]), _) => self.whole(inner),
+            ((NodeKind::Binary(Binary::Add), &[one, other]), _) => {
+                self.whole(if ast.shape(one).is_integer() { other } else { one })
             }
-            // These are null.
-            ((NodeKind::OtherExpression, []), _) if library::is_null(self.tree, pointer) => None,
             _ => all,
         }
     }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::library;
-use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
+use crate::ast::{Binary, DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId, Unary};
+use crate::device::analysis::uses;
 use crate::device::queries::Tree;
 
 /// What happens to an object.
@@ -46,18 +47,33 @@ pub fn of_parts(tree: &Tree, class: DeclId, life: Life) -> Implied {
     search.found
 }
 
-/// Whether a default argument or a member's initializer under a declaration may call anything.
-pub fn has_call(tree: &Tree, declaration: NodeId) -> bool {
-    let ast = tree.ast;
-    let calls = |it: NodeId| match ast[it].kind {
-        NodeKind::Call => ast[it].value.is_none(),
-        // In a template, an operator on an object may turn out to be a call.
-        kind => {
-            kind == NodeKind::New
-                || matches!(ast.shape(it), Shape::Record(_)) && kind.is_expression()
-        }
+/// Whether a default argument or a member's initializer under a declaration may do more than
+/// compute with constants and plain numbers.
+pub fn may_act(tree: &Tree, node: NodeId) -> bool {
+    use NodeKind::*;
+    let (ast, own) = (tree.ast, &tree.ast[node]);
+    let is_plain = |it: DeclId| {
+        let (decl, ty) = (&ast[it], &ast[ast[it].ty]);
+        let is_number = ty.shape.is_arithmetic() || matches!(ty.shape, Shape::Pointer(_));
+        decl.kind.is_function()
+            || matches!(decl.kind, DeclKind::ValueParameter | DeclKind::Enumerator)
+            || is_number && !ty.is_volatile && !decl.thread_local
     };
-    ast.descendants(declaration).any(calls)
+    let is_harmless = match own.kind {
+        _ if own.kind.is_expression() && own.answer().is_some() => return false,
+        _ if tree.is_unevaluated(own.tokens.start) => return false,
+        // In a template, an operator on an object may turn out to be a call.
+        kind if kind.is_expression() && matches!(ast.shape(node), Shape::Record(_)) => false,
+        Name => own.decl.is_some_and(is_plain),
+        Member => own.decl.is_some_and(is_plain) && uses::named(ast, node).is_some(),
+        Unary(operator) => matches!(operator, self::Unary::Not | self::Unary::Arithmetic),
+        Binary(operator) => operator != self::Binary::Other,
+        OtherExpression => own.children.is_empty(),
+        Literal | Character | String | This | Parentheses | Implicit | Cast | Conditional => true,
+        Braces | Sizeof | Declaration | Mention | Other => true,
+        _ => false,
+    };
+    !is_harmless || own.children.iter().any(|&it| may_act(tree, it))
 }
 
 /// Whether a class has a virtual destructor or an `operator delete`, as far as rex can tell.
@@ -130,7 +146,7 @@ impl Search<'_> {
         for &field in &layout.fields {
             self.object(ast[field].ty);
             let mut declarations = ast[field].nodes.iter().chain(&ast[field].instantiated);
-            if self.life == Life::Construction && declarations.any(|it| has_call(tree, *it)) {
+            if self.life == Life::Construction && declarations.any(|it| may_act(tree, *it)) {
                 self.anything();
             }
         }
