@@ -82,16 +82,14 @@ impl<'m, 'a, 'p> Accesses<'m, 'a, 'p> {
     /// `access` is what happens to the expression if it is a variable. Gives what its value implies.
     pub fn access(&mut self, expr: &ast::Expr, access: Access) -> Unseen {
         let unseen = match &expr.kind {
-            ExprKind::Apply { base, arguments }
-                if let Some(name) = base.as_name()
-                    && !self.is_data(name, arguments) =>
-            {
-                self.function(name, arguments)
-            }
-            ExprKind::Name(_)
-            | ExprKind::Apply { .. }
-            | ExprKind::Member { .. }
-            | ExprKind::Coindex { .. } => {
+            ExprKind::Apply { base, arguments } => match base.as_name() {
+                Some(name) if !self.is_data(name, arguments) => self.function(name, arguments),
+                _ => {
+                    self.designator(expr, access);
+                    self.part(expr)
+                }
+            },
+            ExprKind::Name(_) | ExprKind::Member { .. } | ExprKind::Coindex { .. } => {
                 self.designator(expr, access);
                 self.part(expr)
             }
