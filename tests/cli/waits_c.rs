@@ -80,8 +80,7 @@ fn a_time_loop_copies_only_what_the_host_may_use() {
     let [(sums, copies), (plain_sums, _)]: [(Vec<_>, Vec<_>); 2] =
         [run(&[]), run(&["--no-optimize"])];
     assert_eq!(sums, plain_sums);
-    let expected =
-        "swapped 1 2,global 1 1,method 1 1,alias 2 2,read 1 8,reference 1 3,freed 8 16,inside 8 8";
+    let expected = "swapped 1 2,global 1 1,method 1 1,alias 2 2,read 1 8,reference 1 3,freed 8 16,attached 5 9,inside 8 8";
     assert_eq!(copies.join(","), expected);
 }
 

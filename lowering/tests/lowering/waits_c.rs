@@ -156,7 +156,8 @@ fn one_text_serves_all_instantiations() {
         struct Functor { template <class T> void operator()(T it) { unseen(it); } };
         void h() { Functor()(1); }
         struct Made { int i = loud(); Made() { | K ! queue | } ! wait | };
-        void m() { Made(); }";
+        void m() { Made(); }
+        void n() { | auto next = [](int it) { if (it < 0) f(); return it; }; | static_assert(next(1)); | }";
     check_waits(Cxx, text);
 }
 
@@ -168,13 +169,13 @@ fn storage_is_claimed_until_the_host_may_touch_any() {
     let pattern = |claim| format!("{STEPS} | M ! untouched | $ ! {claim} | }} | }} ! released");
     let untouched = format!("{STEPS} | M ! untouched | $ | }} | }} ! released");
     let prelude = "#include <stdio.h> | #include <stdlib.h> | #include <string.h> | void unseen(void);
-        double x, large[99], *p; struct S { int n; double *p; } s; void bump(struct S *s) { s->n++; }
+        FILE *stream; double x, large[99], *p; struct S { int n; double *p; } s; void bump(struct S *s) { s->n++; }
         double first(double *a) { return a[0]; } | void swap(double **a) { p = *a; *a = 0; }";
     let free = "x += t; | s.n++; bump(&s); | swap(&b); | bump(0); | printf(\"%d\", t); | p = b; b = a; a = p;
         double own[99]; own[t] = x; | double *own = malloc(n); own[t] = x; free(own);";
     let reads = "x = b[0]; | x = large[1]; | x = first(b); | fwrite(b, 8, 1, stdout); | x = *s.p;";
     let writes =
-        "b[0] = 1; | large[t]++; | *(0 + b) = 1; | *((char *)0 + t) = 1; | memset(b, 0, 8); | unseen(); | free(p); | fread(p, 8, 1, stdin);
+        "b[0] = 1; | large[t]++; | *(0 + b) = 1; | fputs(\"a\", stream); | *((char *)0 + t) = 1; | memset(b, 0, 8); | unseen(); | free(p); | fread(p, 8, 1, stdin);
         bump((struct S *)p); | double own[99]; p = own; own[0] = 1;";
     let written = format!("{STEPS} | M | $ | }} | }}");
     let sometimes = format!(

@@ -231,7 +231,9 @@ impl Device {
     pub(super) fn end_loan(&mut self, target: Target, mapping: &Mapping) {
         let Some(copy) = self.copies.holding(&mapping.span) else { return };
         copy.loans -= 1;
-        if copy.is_given_up {
+        // With a pointer attached, it no longer has the host's value. Nothing is owed then, since
+        // the host has read that pointer.
+        if copy.is_given_up || !mapping.attached.is_empty() {
             let key = copy.span.end;
             self.evict(target, key);
         }

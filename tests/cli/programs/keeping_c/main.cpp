@@ -7,6 +7,7 @@
 
 const int n = 4096, steps = 8;
 double global[n];
+struct { double *p, values[n]; } holder;
 
 static void report(const char *name, const double *a) {
     static long before[2];
@@ -95,6 +96,16 @@ int main() {
         free(fresh);
     }
     report("freed", a);
+
+    // A pointer is attached in an item that stays.
+    holder.p = a;
+    for (int t = 0; t < 3; t++) {
+#pragma omp target map(holder) map(holder.p[:n])
+        holder.p[1]++;
+#pragma omp target map(holder)
+        holder.values[2]++;
+    }
+    report(holder.p == a ? "attached" : "lost", a);
 
     // The object lies in the array that is mapped.
     (new (a) Doubler{1})->run(a);

@@ -39,7 +39,7 @@ int main() {
     });
     report("lambda.");
 
-    four_times([] { Timer timer; return bump(); });
+    four_times([] { Timer timer; bump(); });
     report("destructor.");
     std::for_each(u.begin(), u.end(), [](double) { bump(); });
     report("algorithm.");

@@ -52,14 +52,13 @@ impl Functions {
         let launching = functions.launching_in_headers(tree);
         for (start, same) in texts {
             let (node, brace) = (functions.definitions[&same[0]], &tree.text.tokens[start]);
-            let is_constant = |at| tree.is(at, "constexpr") || tree.is(at, "consteval");
             // The linker keeps one file's copy of an inline function. Each file must then have
             // reason to edit it, whatever else the file holds.
             let is_shared = brace.span.file != tree.file && is_external(tree, same[0]);
             let is_editable = files.contains(&brace.span.file)
                 && !repeated.contains(&start)
                 && !functions.open.contains(&start)
-                && !tree.heading_tokens(node).any(is_constant)
+                && !may_be_constant(tree, node)
                 && (!is_shared || same.iter().any(|it| launching.contains(it)));
             if is_editable {
                 functions
@@ -136,6 +135,22 @@ fn start(tree: &Tree, definition: NodeId) -> usize {
 fn has_construct(tree: &Tree, definition: NodeId) -> bool {
     let mut sites = tree.sites_in(&tree.ast[definition].tokens).iter();
     sites.any(|it| it.directive.is_device_construct())
+}
+
+/// Whether a constant expression may call it. A lambda needs no word for that.
+fn may_be_constant(tree: &Tree, definition: NodeId) -> bool {
+    let ast = tree.ast;
+    let is_word = |at| tree.is(at, "constexpr") || tree.is(at, "consteval");
+    let is_declared = |it: NodeId| tree.heading_tokens(it).any(is_word);
+    let closure =
+        ast[definition].decl.and_then(|it| ast[it].parent).filter(|it| ast[*it].is_closure);
+    let is_lambda = ast[definition].kind == NodeKind::Lambda || closure.is_some();
+    let gives_value = |it: NodeId| ast[it].kind == NodeKind::Return && !ast[it].children.is_empty();
+    let may_be_used = || {
+        ast.descendants(definition).any(gives_value)
+            || tree.function_at(ast[definition].tokens.start).is_some_and(is_declared)
+    };
+    is_declared(definition) || (is_lambda && !has_construct(tree, definition) && may_be_used())
 }
 
 fn is_external(tree: &Tree, Function(decl): Function) -> bool {

@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rex_ir::host_flow::{self, Array, Event, HostFlow, Listing, Purpose, Reach, RoutineId, Step};
-use rex_ir::omp::{ClauseKind, Keyword, Leaf};
+use rex_ir::host_flow::{
+    self, Array, Event, HostFlow, Listing, Purpose, Reach, RoutineId, Step, VariableId,
+};
+use rex_ir::omp::{ClauseKind, Keyword, Leaf, syntax};
 use rex_ir::{Access, Type, Unit};
 
 use super::accesses::Accesses;
@@ -130,11 +132,35 @@ pub fn launch(keeping: &Keeping, memory: &Memory, site: &Site, probes: &[NodeId]
     let mut steps = Vec::from_iter(
         kernels.flat_map(|it| read_by_host(tree, it)).flat_map(|it| memory.touches(it)),
     );
+    let items = site.directive.clauses.iter().flat_map(|it| it.items());
+    steps.extend(items.filter_map(|it| pointer_holder(memory, site, it)).map(rex_ir::Flow::Reads));
     steps.extend(keeping.has_captured_references.then_some(rex_ir::Flow::Reads(all)));
     let variables = Vec::from_iter(keeping.copying.contains(&site.tokens.start).then_some(all));
     // That one array is resident says nothing of the others.
     steps.push(Event::Lists(Listing { purpose: Purpose::Compute, variables }).into());
     steps
+}
+
+/// Where the host reads a pointer to find a list item such as `s.p[:n]`. Its probe shows only `s`.
+fn pointer_holder(memory: &Memory, site: &Site, item: &syntax::Expr) -> Option<VariableId> {
+    let (tree, ast, all) = (memory.tree, memory.tree.ast, Some(memory.storage.all));
+    let (mut named, mut ranks) = (item, 0);
+    while let syntax::ExprKind::Index { base, subscripts } = &named.kind {
+        (named, ranks) = (&**base, ranks + subscripts.len());
+    }
+    match &named.kind {
+        syntax::ExprKind::Member { base, .. } if base.text != "this" => {
+            // In a template, the probe's types are not those of the instantiations.
+            let root =
+                tree.probe(site, &base.text).filter(|_| ranks < 2 && site.parameters.is_empty());
+            root.map_or(all, |it| memory.selected_from(it))
+        }
+        _ if ranks < 2 => None,
+        _ => match tree.probe(site, &named.text).map(|it| ast.shape(it)) {
+            Some(&(Shape::Pointer(row) | Shape::Array(row, _))) if !ast.holds_pointers(row) => None,
+            _ => all,
+        },
+    }
 }
 
 /// The host passes numbers by value, and may work out the bounds and conditions around directives.

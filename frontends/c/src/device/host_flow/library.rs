@@ -186,7 +186,7 @@ pub fn is_console_output(ast: &Ast, mut call: NodeId) -> bool {
     }
 }
 
-/// No construct maps such an object, or what it leads to.
+/// No construct maps such an object.
 pub fn is_stream(ast: &Ast, ty: TypeId) -> bool {
     matches!(ast[ty].shape, Shape::Record(it) if ast[it].at.is_none() && listed("_IO_FILE basic_ostream", &ast[it].name))
 }

@@ -191,9 +191,11 @@ impl Memory<'_> {
             }
             match ast[value].shape {
                 Shape::Pointer(_) if is_null(tree, argument) => {}
-                Shape::Pointer(data) | Shape::Array(data, _)
-                    if follows && !library::is_stream(ast, data) =>
-                {
+                // Any other stream may have been opened on an array.
+                Shape::Pointer(data)
+                    if library::is_stream(ast, data)
+                        && ast.variable(argument).is_some_and(|it| ast[it].at.is_none()) => {}
+                Shape::Pointer(data) | Shape::Array(data, _) if follows => {
                     let is_read = ast[data].is_const
                         || declared.is_none() && ast[callee].name.contains("printf");
                     steps.extend(self.whole(argument).map(if is_read {
@@ -254,11 +256,16 @@ impl Memory<'_> {
 
     /// The object from which a member is selected.
     fn holder(&self, member: NodeId) -> Place {
-        let ast = self.tree.ast;
-        match ast.operands(member).next() {
+        match self.tree.ast.operands(member).next() {
             None => self.this.or(Some(self.storage.all)),
-            Some(base) if matches!(ast.shape(base), Shape::Pointer(_)) => self.target(base),
-            Some(base) => self.place(base),
+            Some(base) => self.selected_from(base),
+        }
+    }
+
+    pub fn selected_from(&self, base: NodeId) -> Place {
+        match self.tree.ast.shape(base) {
+            Shape::Pointer(_) => self.target(base),
+            _ => self.place(base),
         }
     }
 

@@ -1,10 +1,11 @@
-//! The local arrays, and blocks of the heap, that no device construct can be given.
+//! The local arrays, blocks of the heap and files that no device construct can be given.
 
 use std::collections::HashSet;
 
 use rex_ir::Access;
 use rex_ir::omp::Leaf;
 
+use super::library;
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, Tokens};
 use crate::device::analysis::uses::Found;
 use crate::device::queries::Tree;
@@ -38,7 +39,9 @@ pub fn variables<'a>(
         nodes().filter(|it| ast[*it].kind == NodeKind::Lambda).map(|it| ast[it].tokens.clone());
     let foreign: Vec<Tokens> = constructs.chain(lambdas).collect();
     for &Found { node, decl, access, pointee, receiver, .. } in found {
-        let is_forgotten = receiver.is_some_and(|it| ast[it].kind.is_function());
+        let is_file =
+            matches!(ast[ast[decl].ty].shape, Shape::Pointer(it) if library::is_stream(ast, it));
+        let is_forgotten = is_file || receiver.is_some_and(|it| ast[it].kind.is_function());
         let is_pointer = matches!(ast[ast[decl].ty].shape, Shape::Pointer(_));
         let escapes = if is_pointer { pointee } else { access } == Access::Escape && !is_forgotten;
         let is_foreign = || foreign.iter().any(|it| it.contains(&ast[node].tokens.start));
@@ -54,7 +57,7 @@ pub fn variables<'a>(
 fn allocates(tree: &Tree, value: NodeId) -> bool {
     let (ast, node) = (tree.ast, &tree.ast[tree.ast.bare(value)]);
     let is_allocator =
-        |it: DeclId| matches!(&*ast[it].name, "malloc" | "calloc") && tree.is_library(it);
+        |it: DeclId| matches!(&*ast[it].name, "malloc" | "calloc" | "fopen") && tree.is_library(it);
     match (node.kind, &node.children[..]) {
         (NodeKind::Cast, &[.., inner]) => allocates(tree, inner),
         (NodeKind::Call, _) => node.decl.is_some_and(is_allocator),
