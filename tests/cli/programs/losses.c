@@ -93,7 +93,8 @@ int main(void) {
 #pragma omp target update from(iterator(int i = 0 : N) : b[i][0 : i + 1])
   }
   for (int i = 0; i < N; i++) sent[i] = kept[i] = table[i] = i + 1;
-  for (int step = 0; step < 3; step++)
+  // No array stays on the device across a call that rex cannot see into.
+  for (int step = 0; step < 3 && !getenv("STOP_EARLY"); step++)
 /* sent-again */
 #pragma omp target teams distribute parallel for map(to : table) map(from : filled)
     for (int i = 0; i < N; i++) filled[i] = table[i] * step;
