@@ -234,6 +234,27 @@ fn a_copy_that_is_never_read_does_not_make_the_next_one_waste() {
 }
 
 #[test]
+fn equal_values_of_another_variable_at_one_address_are_not_sent_again() {
+    let source = "union { int old[8], new[8]; } both;
+int main(void) {
+  int *first = both.old, *second = both.new, sum = 0;
+#pragma omp target map(to : first[0 : 8]) map(sum)
+  sum += first[1] + 1;
+  both.new[0] = 0;
+#pragma omp target map(to : second[0 : 8]) map(sum)
+  sum += second[1] + 1;
+  return sum - 2;
+}
+";
+    let constructs = profile("a.c", source).host.constructs;
+    let variables = constructs.iter().flat_map(|it| &it.variables);
+    let [second] = Vec::from_iter(variables.filter(|it| it.name.starts_with("second")))[..] else {
+        panic!("{constructs:?}")
+    };
+    assert_eq!((second.to_device.copies, second.wasted.len()), (1, 0));
+}
+
+#[test]
 fn components_rows_and_the_runtimes_own_traffic() {
     let source = "program p
   type tile

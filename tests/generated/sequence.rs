@@ -198,7 +198,7 @@ impl<'a> Body<'a> {
             return self.launch(p, q);
         }
         let q = if callee.is_plain && self.random.chance(25) { p } else { q };
-        format!("call {}({p}, {q})\n", callee.name)
+        format!("call {}({p}{}, {q})\n", callee.name, self.random.pick(&["", "", "(1:16)"]))
     }
 
     fn mapped(&mut self, p: &str, around: Around) -> String {

@@ -171,8 +171,17 @@ pub struct Call {
     /// The whole variables that it lends, each with the position of its parameter. Earlier steps
     /// say what happens to the other arguments.
     pub lent: Vec<(usize, VariableId)>,
+    /// The same for arrays of which it lends a part that has no gaps, unless the array has.
+    pub parts: Vec<(usize, VariableId)>,
     /// The language lets the routine use their addresses after it has returned.
     pub may_keep: bool,
+}
+
+impl Call {
+    /// All that it lends, as wholes or in parts.
+    pub fn arguments(&self) -> impl Iterator<Item = (usize, VariableId)> {
+        self.lent.iter().chain(&self.parts).copied()
+    }
 }
 
 /// How a program can tell, or show, how far it has come.
@@ -301,7 +310,7 @@ pub fn named(steps: &[Step]) -> BTreeSet<VariableId> {
         Flow::Reads(it) | Flow::Sets(it) | Flow::Hands(it) | Flow::Event(Event::Writes(it)) => {
             found.insert(*it);
         }
-        Flow::Event(Event::Call(call)) => found.extend(call.lent.iter().map(|it| it.1)),
+        Flow::Event(Event::Call(call)) => found.extend(call.arguments().map(|it| it.1)),
         Flow::Event(Event::Lists(listing)) => found.extend(&listing.variables),
         _ => {}
     });

@@ -111,7 +111,7 @@ impl Printer<'_> {
 
     fn routine_call(&self, call: &Call) -> String {
         let flow = &self.unit.host_flow;
-        let lent = call.lent.iter().map(|(at, it)| format!("{}: {}", at + 1, flow[*it].name));
+        let lent = call.arguments().map(|(at, it)| format!("{}: {}", at + 1, flow[it].name));
         format!("calls {}({})", call.routine.map_or("?", |it| &flow[it].name), list(lent))
     }
 }

@@ -65,7 +65,7 @@ fn in_loop(declarations: &str, [first, statements, last]: [&str; 3]) {
 
 #[test]
 fn the_host_takes_an_array_back_only_for_what_it_does() {
-    let local = |parts| in_loop("real :: a(9)", parts);
+    let local = |parts: [&str; 3]| in_loop("real :: a(9)", parts);
     local(["+a", "x = size(a) | call unseen(x) | call sizes(a)", "0a"]);
     local(["+a", "x = a(1) ! ~a", "0a"]);
     local(["+a", "if (x > 0) call reads(a) ! ~a", "0a"]);
@@ -74,7 +74,11 @@ fn the_host_takes_an_array_back_only_for_what_it_does() {
     local(["+a", "if (x > 0) then | do i = 1, 9 ! -a | a(i) = 0 | end do | end if", "0a"]);
     local(["+a", "if (x > 0) return ! 0a | if (y > 0) stop | if (z > 0) exit", "0a"]);
     local(["+a", "associate (z => a(2:)) ! ~a | x = z(1) | end associate", "0a"]);
-    local(["+a", "if (x > 0) call reads(a(2:)) ! -a", "-a"]);
+    local(["+a", "if (x > 0) call reads(a(2:)) ! ~a", "0a"]);
+    local(["+a", "call sizes(a(i:mod(i, 2))) | if (x > 0) call writes(a(i + 1)) ! -a", "0a"]);
+    for copied in ["a(::2)", "a([1, 2])", "a(int(g))"] {
+        local(["+a", &format!("if (x > 0) call sizes({copied}) ! -a"), "-a"]);
+    }
     local(["+a", "if (x > 0) call writes(%ref(a)) ! -a", "-a"]);
     local(["", "a(1) = 0", ""]);
 }

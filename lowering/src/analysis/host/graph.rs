@@ -198,6 +198,7 @@ impl Walk<'_> {
     /// One variable may be lent twice, so all the reads come first.
     fn call(&mut self, call: &Call) {
         let mut replaced = Vec::new();
+        call.parts.iter().for_each(|it| self.read(it.1));
         for &(position, variable) in &call.lent {
             match call.routine.map_or(ParameterUse::Keeps, |it| (self.summary)(it, position)) {
                 ParameterUse::Replaces => replaced.push(variable),

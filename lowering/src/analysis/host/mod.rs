@@ -184,7 +184,7 @@ impl Index {
             };
             each_step(routine.body.as_deref().unwrap_or_default(), &mut |step| match step {
                 Flow::Reads(variable) | Flow::Hands(variable) => visit(*variable),
-                Flow::Event(Event::Call(call)) => call.lent.iter().for_each(|it| visit(it.1)),
+                Flow::Event(Event::Call(call)) => call.arguments().for_each(|it| visit(it.1)),
                 Flow::Event(Event::Lists(all)) => all.variables.iter().for_each(|it| visit(*it)),
                 Flow::Event(Event::Operation { regions, .. }) => {
                     index.routines.extend(regions.clone().map(|region| (region, id)));

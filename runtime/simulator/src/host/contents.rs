@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use fixedbitset::FixedBitSet;
 use rangemap::RangeMap;
+use rex_abi::observer::variable;
 use rex_profile::Line;
 use rex_profile::host::Waste;
 use rex_profile::kernel::Action;
@@ -55,6 +56,7 @@ struct Moved {
     run: Run,
     direction: Direction,
     line: Option<Line>,
+    name: Arc<str>,
 }
 
 impl Moved {
@@ -73,6 +75,11 @@ impl Moved {
 unsafe fn bytes<'a>(range: Range<usize>) -> &'a [u8] {
     // SAFETY: the caller's promise.
     unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) }
+}
+
+fn is_one_value(data: &[u8]) -> bool {
+    const LARGEST: usize = 16;
+    data.iter().zip(data.iter().skip(LARGEST)).all(|(one, later)| one == later)
 }
 
 impl Block {
@@ -153,7 +160,7 @@ impl Block {
         self.note_overwritten(&range);
         self.copied.insert_range(range.clone());
         self.written.remove_range(range);
-        let line = account.place.line.clone();
+        let (line, name) = (account.place.line.clone(), account.listing.name.clone());
         match self.moved_around(run.device) {
             Some(around)
                 if run.on_device().end <= around.run.on_device().end
@@ -166,7 +173,7 @@ impl Block {
                 while let Some((&start, _)) = self.moved.range(first..run.on_device().end).next() {
                     self.moved.remove(&start);
                 }
-                self.moved.insert(run.device, Moved { run, direction, line });
+                self.moved.insert(run.device, Moved { run, direction, line, name });
             }
         }
     }
@@ -268,7 +275,12 @@ impl Contents {
                 let (moved, hash) = self.removed.get(&(block.device, run.host))?;
                 let is_new = !block.is_defined(block.offsets(run.on_device()));
                 // SAFETY: the caller's promise.
-                let is_same = || blake3::hash(unsafe { bytes(run.data()) }) == *hash;
+                let data = unsafe { bytes(run.data()) };
+                // Another variable may have got the address, and be filled with the same value.
+                let is_other = || {
+                    variable(&moved.name) != variable(&account.listing.name) && is_one_value(data)
+                };
+                let is_same = || blake3::hash(data) == *hash && !is_other();
                 (is_new && moved.run.bytes == run.bytes && is_same()).then_some(moved)
             };
             let earlier = runs.iter().map(had).collect::<Option<Vec<_>>>();

@@ -70,7 +70,7 @@ impl Model<'_> {
         let mut parameters =
             parameters.filter(|it| ast.declares(**it) == Some(DeclKind::Parameter));
         let has_active_default = tree.cxx && parameters.any(|it| objects::may_act(tree, *it));
-        let call = Event::Call(Call { routine, lent, may_keep: true }).into();
+        let call = Event::Call(Call { routine, lent, may_keep: true, ..Call::default() }).into();
         has_active_default.then(Step::unknown_call).into_iter().chain([call]).collect()
     }
 }

@@ -152,13 +152,13 @@ impl<'a> Surveys<'a> {
         };
         let known = call.routine.and_then(|it| Some((it, self.of(it)?)));
         let Some((callee, survey)) = known.filter(is_trusted) else {
-            call.lent.iter().for_each(|it| effects.give_away(it.1));
+            call.arguments().for_each(|it| effects.give_away(it.1));
             return Effects { is_open: true, is_lost: call.may_keep, ..effects };
         };
         effects.add(&survey.whole, |it| (flow[it].reach.owner() != Some(callee)).then_some(it));
         // Only a language that lets a callee keep addresses lets it jump to a caller's caller.
         effects.is_lost &= call.may_keep;
-        for &(position, actual) in &call.lent {
+        for (position, actual) in call.arguments() {
             let is_same_storage = |parameter: &VariableId| {
                 matches!(flow[*parameter].reach, Reach::Caller { .. })
                     && !(survey.whole.is_open && self.visited.contains(parameter))

@@ -1,12 +1,11 @@
 //! What the expressions of one statement do to variables.
 
 use rex_ir::Flow;
-use rex_ir::host_flow::{Event, Revelation, Shape, Step, VariableId};
+use rex_ir::host_flow::{Event, Revelation, Step, VariableId};
 
 use super::Model;
 use super::implied::Unseen;
 use super::variables::Meaning;
-use crate::ast::mentions::designated;
 use crate::ast::{
     self, Argument, ArgumentValue, DoControl, ExprKind, GenericName, Name, Operator, Triplet,
 };
@@ -58,7 +57,6 @@ impl<'m, 'a, 'p> Accesses<'m, 'a, 'p> {
 
     pub fn assign(&mut self, target: &ast::Expr, value: &ast::Expr, is_masked: bool) {
         let value = self.read(value);
-        let is_colon = |it: &Argument| matches!(&it.value, ArgumentValue::Range(range) if **range == Triplet::default());
         let whole = match &target.kind {
             ExprKind::Apply { base, arguments } if arguments.iter().all(is_colon) => base.as_name(),
             _ => target.as_name(),
@@ -158,7 +156,10 @@ impl<'m, 'a, 'p> Accesses<'m, 'a, 'p> {
         if operands >= Unseen::Bindings {
             self.hide_call();
         } else if is_defined || self.model.has_generics(self.scope) {
+            let steps = self.steps.len();
             let found = self.generic(&Name::new(&name.key(), Default::default()), operands);
+            // A defined assignment may read its variable.
+            self.hides_call |= *name == GenericName::Assignment && self.steps.len() > steps;
             if is_defined && !found {
                 self.hide_call();
             }
@@ -234,43 +235,15 @@ impl<'m, 'a, 'p> Accesses<'m, 'a, 'p> {
         }
     }
 
-    /// The array of numbers that an argument is all of.
-    pub fn array(&mut self, argument: &Argument) -> Option<VariableId> {
-        let variable = self.model.meaning(self.scope, argument.as_expr()?.as_name()?).whole()?;
-        (self.model.is_array(variable) && !self.is_hidden(variable)).then_some(variable)
-    }
-
-    pub fn deallocate(&mut self, arguments: &[Argument]) {
-        for argument in arguments {
-            match self.array(argument) {
-                Some(array) => self.steps.push(Flow::Sets(array)),
-                None => drop(self.arguments(std::slice::from_ref(argument), Flow::Hands)),
-            }
-        }
-    }
-
-    /// Reads the subscripts of a list item, and gives the variables that it lies in. `None` for a scalar,
-    /// and for what is no variable.
-    pub fn list_item(&mut self, text: &str) -> Option<Vec<VariableId>> {
-        let item = parse_expression(text, Default::default()).ok()?;
-        let [root] = designated(&item)[..] else { return None };
-        let variables = self.model.meaning(self.scope, root).variables().to_vec();
-        variables.iter().find(|it| self.model.flow[**it].shape != Shape::Scalar)?;
-        let mut part = &item;
-        while let ExprKind::Apply { base, .. } | ExprKind::Member { base, .. } = &part.kind {
-            if let ExprKind::Apply { arguments, .. } = &part.kind {
-                self.arguments(arguments, Flow::Reads);
-            }
-            part = base;
-        }
-        Some(variables)
-    }
-
     /// Whether parentheses after a name select a part of it.
     fn is_data(&mut self, name: &Name, arguments: &[Argument]) -> bool {
         let is_range = |it: &Argument| matches!(it.value, ArgumentValue::Range(_));
         arguments.iter().any(is_range) || self.model.names.is_data(self.scope, name) == Ok(true)
     }
+}
+
+pub fn is_colon(subscript: &Argument) -> bool {
+    matches!(&subscript.value, ArgumentValue::Range(range) if **range == Triplet::default())
 }
 
 pub fn writes(variable: VariableId) -> Step {

@@ -131,7 +131,7 @@ impl<'p> Model<'_, 'p> {
             each_step(body, &mut |step| match step {
                 Flow::Event(Event::Operation { code, .. }) => on_device.extend(named(code)),
                 Flow::Event(Event::Lists(listing)) => on_device.extend(&listing.variables),
-                Flow::Event(Event::Call(call)) => on_device.extend(call.lent.iter().map(|it| it.1)),
+                Flow::Event(Event::Call(call)) => on_device.extend(call.arguments().map(|it| it.1)),
                 _ => {}
             });
         }

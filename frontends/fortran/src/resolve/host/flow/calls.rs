@@ -209,7 +209,7 @@ impl Accesses<'_, '_, '_> {
         let body = definition.filter(|it| is_sought && !self.model.interfaces.contains(it));
         body.into_iter().for_each(|scope| self.model.seek(scope));
         let definition = if is_followed { definition } else { body };
-        let mut lent = Vec::new();
+        let (mut lent, mut parts) = (Vec::new(), Vec::new());
         for ((index, argument), whole) in arguments.iter().enumerate().zip(wholes) {
             let position = match &argument.keyword {
                 Some(keyword) => self.position(callee, keyword),
@@ -220,9 +220,13 @@ impl Accesses<'_, '_, '_> {
                     self.model.follow(entity, scope, position);
                     lent.push((position, variable));
                 }
-                _ => match body.and(position).zip(self.array(argument)) {
-                    Some(array) => lent.push(array),
-                    None => drop(self.arguments(std::slice::from_ref(argument), Flow::Hands)),
+                _ => match (body.and(position), self.array(argument), self.section(argument)) {
+                    (Some(position), Some(array), _) => lent.push((position, array)),
+                    (Some(position), _, Some((array, subscripts))) => {
+                        self.arguments(subscripts, Flow::Reads);
+                        parts.push((position, array));
+                    }
+                    _ => drop(self.arguments(std::slice::from_ref(argument), Flow::Hands)),
                 },
             }
         }
@@ -245,7 +249,7 @@ impl Accesses<'_, '_, '_> {
                 (_, Callee::StatementFunction(entity)) => return self.statement_function(entity),
                 (_, Callee::Computation | Callee::Unknown) => None,
             };
-        vec![Event::Call(Call { routine, lent, may_keep: false }).into()]
+        vec![Event::Call(Call { routine, lent, parts, may_keep: false }).into()]
     }
 
     fn library(&mut self, name: &Name) -> Vec<Step> {

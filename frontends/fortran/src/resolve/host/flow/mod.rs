@@ -9,6 +9,7 @@ mod accesses;
 mod arrays;
 mod calls;
 mod implied;
+mod items;
 mod points;
 mod statements;
 mod variables;
