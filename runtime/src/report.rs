@@ -1,10 +1,15 @@
 //! Messages to the program's user.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 static STOPPING: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static EXITING: Cell<bool> = const { Cell::new(false) };
+}
 
 pub fn warn(message: impl Display) {
     // One write, so that the lines of several threads or ranks do not mix. There is nowhere to
@@ -16,7 +21,10 @@ pub fn warn(message: impl Display) {
 pub fn stop(message: impl Display) -> ! {
     warn(format_args!("error: {message}"));
     // On a helper thread, libomp's exit handler would wait for this very thread.
-    if STOPPING.swap(true, Ordering::Relaxed) || crate::construct::task::is_running() {
+    if STOPPING.swap(true, Ordering::Relaxed)
+        || EXITING.get()
+        || crate::construct::task::is_running()
+    {
         exit_at_once();
     }
     std::process::exit(1)
@@ -33,9 +41,9 @@ pub fn exit_if_stopping() {
 /// Does something in an exit handler, where [`stop`] must not exit again. After that function, it does
 /// nothing.
 pub fn while_exiting(action: impl FnOnce()) {
-    if !STOPPING.swap(true, Ordering::Relaxed) {
+    if !STOPPING.load(Ordering::Relaxed) {
+        EXITING.set(true);
         action();
-        STOPPING.store(false, Ordering::Relaxed);
     }
 }
 

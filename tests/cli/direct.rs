@@ -101,6 +101,38 @@ int main(void) {
 }
 
 #[test]
+fn a_kernel_that_reaches_the_hosts_memory_is_ordered_with_the_host() {
+    let source = r#"#include "driver.h"
+int main(int count, char **arguments) {
+  struct { int *p; } view;
+  int *p, seen;
+  DRIVER(int (*)(int **, size_t, unsigned), "cuMemHostAlloc")(&p, 64, 3);
+  view.p = p;
+  p[0] = 0;
+  if (count == 1) {
+#pragma omp target map(to : view)
+    view.p[0] = 5;
+    seen = p[0];
+  } else if (count == 3) {
+#pragma omp target is_device_ptr(p)
+    p[0] = 7;
+    seen = p[0];
+  } else {
+#pragma omp target is_device_ptr(p) nowait depend(out : p[0])
+    p[0] = 6;
+#pragma omp target map(to : p[0 : 4]) map(from : seen) depend(in : p[0])
+    seen = p[0];
+  }
+  return seen;
+}
+"#;
+    let tree = tree(source);
+    run(&tree, &[]).run().exits(5);
+    run(&tree, &["--", "chain"]).run().exits(6);
+    run(&tree, &["--", "by", "value"]).run().exits(7);
+}
+
+#[test]
 fn a_failure_names_the_kernels_that_were_queued() {
     let source = r#"#include <stdio.h>
 #include <stdlib.h>

@@ -48,7 +48,7 @@ pub struct Transfer {
     pub unwritten: bool,
     /// It is the target of a pointer that the launch translates, and only other names may write it.
     pub read_through: bool,
-    /// It outlasts its construct, and its allocation may hold pointers or descriptors.
+    /// It is sent or outlasts its construct, and its allocation may hold pointers or descriptors.
     pub pointers: bool,
     /// It is not mapped, but gives the components of a [`super::Passing::Copied`] variable.
     pub private: bool,

@@ -217,7 +217,8 @@ impl<'a> MapBuilder<'a> {
         let transfer = Transfer {
             member: designator::is_member(self.unit, item),
             unwritten: self.reach.zip(component).is_some_and(|(reach, it)| !reach.writes(it)),
-            pointers: matches!(self.offload.kind, OffloadKind::Data | OffloadKind::Enter)
+            pointers: (transfer.to
+                || matches!(self.offload.kind, OffloadKind::Data | OffloadKind::Enter))
                 && self.unit.holds_addresses(designator::selected(item)),
             ..transfer
         };

@@ -294,6 +294,10 @@ macro_rules! routines {
                 AddImage { Image rex_add_image(image: Module); }
                 /// The engine's routine of this name, once the images are registered.
                 DeviceRoutine { Image rex_device_routine(name: Text) -> Function; }
+                /// The routine of this name in the host's OpenMP library.
+                HostRoutine { Image rex_host_routine(name: Text) -> Function; }
+                /// Waits for the deferred constructs that no task of that library stands for.
+                Complete { Image rex_complete(); }
             }
 
             "For a kernel's estimate" {

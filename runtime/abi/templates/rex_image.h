@@ -132,6 +132,27 @@ REX_DEFINE(int, omp_target_memcpy_rect_async,
   return omp_target_memcpy_rect(REX_RECT_ARGUMENTS);
 }
 
+/* Outside a parallel region, libgomp has no task for a deferred construct. GCC's code waits for
+ * tasks through these. */
+#define REX_WAITER(name, parameters, arguments)                                      \
+  REX_DEFINE_HIDDEN(void, name, parameters) {                                        \
+    static __typeof__(&name) known;                                                  \
+    __typeof__(&name) routine = __atomic_load_n(&known, __ATOMIC_RELAXED);           \
+    if (!routine) {                                                                  \
+      routine = __extension__(__typeof__(&name)) rex_host_routine(#name);            \
+      __atomic_store_n(&known, routine, __ATOMIC_RELAXED);                           \
+    }                                                                                \
+    rex_complete();                                                                  \
+    routine arguments;                                                               \
+  }
+
+REX_WAITER(GOMP_taskwait, (void), ())
+REX_WAITER(GOMP_taskwait_depend, (void *list), (list))
+REX_WAITER(GOMP_taskgroup_end, (void), ())
+REX_WAITER(GOMP_barrier, (void), ())
+REX_WAITER(GOMP_loop_end, (void), ())
+REX_WAITER(GOMP_sections_end, (void), ())
+
 /* In a region that the host runs, the runtime knows the teams. */
 #define REX_INQUIRY(name, answer)                           \
   REX_DEFINE_HIDDEN(int, name, (void)) { return answer(); } \

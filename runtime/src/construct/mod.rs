@@ -20,6 +20,7 @@ use crate::data::notes::pointers::Saved;
 use crate::data::private::PrivateCopy;
 use crate::data::routes::Hop;
 use crate::data::storage::Storage;
+use crate::engine::cuda;
 use crate::engine::target::Target;
 use crate::host::claims;
 use crate::host::openmp;
@@ -152,7 +153,7 @@ pub struct Construct {
     pub parameters: Vec<Parameter>,
     /// The values of the pointers among them that are translated.
     pub translated: Vec<usize>,
-    /// The device addresses among them that the program has given.
+    /// Those of them that the program has given, and that may be addresses.
     pub given: Vec<usize>,
     /// The ways to the components among them.
     pub routes: Vec<Hop>,
@@ -374,8 +375,12 @@ impl Construct {
             claims::before_reading(|| storage().span());
         }
         let parameter = match way {
-            // SAFETY: the caller's promise.
-            way::VALUE => Parameter::Value(unsafe { read_value(base, bytes) }),
+            way::VALUE => {
+                // SAFETY: the caller's promise.
+                let value = unsafe { read_value(base, bytes) };
+                self.given.extend(Some(value as usize).filter(|it| cuda::ADDRESSES.contains(it)));
+                Parameter::Value(value)
+            }
             way::CURRENT_VALUE => Parameter::Current { address: base, bytes },
             way::ADDRESS => {
                 self.given.push(base);

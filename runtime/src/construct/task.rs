@@ -2,7 +2,8 @@
 //!
 //! Where the engine queues, the calling thread hands it the construct, and a task with the same
 //! dependences waits for that work. The host's `taskwait` and barriers wait for that task. Only if
-//! the construct may depend on a task of the program's own does a task run it.
+//! the construct may depend on a task of the program's own does a task run it. Where libgomp can make
+//! no task, the image file calls [`rex_complete`] ahead of those waits.
 
 use std::cell::Cell;
 
@@ -14,7 +15,8 @@ use crate::construct::{self, Construct, Parameter};
 use crate::data::implicit;
 use crate::engine::Queue;
 use crate::engine::target::Target;
-use crate::host::tasks::{self, Dependence};
+use crate::host::openmp;
+use crate::host::tasks::{self, Deferral, Dependence};
 use crate::program::registry::{self, Devices};
 use crate::report::stop;
 
@@ -25,11 +27,26 @@ thread_local! {
     static RUNNING: Cell<bool> = const { Cell::new(false) };
     /// Counts the tasks that this thread makes for queued work, up to that limit.
     static TASKS: Cell<u32> = const { Cell::new(0) };
+    /// It has deferred work outside any parallel region, for which no task stands.
+    static HAS_NOTE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Whether this thread is running a task of the runtime's.
 pub fn is_running() -> bool {
     RUNNING.get()
+}
+
+/// Comes before each of libgomp's waits for tasks.
+pub fn rex_complete() {
+    if HAS_NOTE.get() && !openmp::is_in_parallel_region() {
+        HAS_NOTE.set(false);
+        let Some((devices, queue)) =
+            registry::started().and_then(|it| Some((it, it.engine.queue()?)))
+        else {
+            return;
+        };
+        Target::each(devices, &Site::NONE).for_each(|target| queue.drain(target));
+    }
 }
 
 fn spawn(dependences: Vec<Dependence>, device: i32, work: impl FnOnce() + 'static) {
@@ -80,6 +97,8 @@ impl Construct {
     }
 
     fn wait(&mut self) {
+        // What it follows may change the integers from which its loops have been counted.
+        self.needs_general |= !self.counted_from.is_empty();
         let queued = registry::started().and_then(|it| Some((it, it.engine.queue()?)));
         let Some((devices, queue)) = queued.filter(|_| !tasks::program_has_tasks()) else {
             return tasks::wait_for(&self.dependences);
@@ -135,14 +154,15 @@ pub fn defer(
     device: i32,
 ) {
     construct.leaves_queued = false;
-    if !tasks::can_defer(&construct.dependences) {
-        tasks::wait_for_all();
+    let deferral = tasks::deferral(&construct.dependences);
+    if deferral == Deferral::Nothing {
+        construct.follow_dependences();
         construct.execute(action);
         return construct::recycle(construct);
     }
     let is_free = || construct.dependences.is_empty() || !tasks::program_has_tasks();
     if let Some(queue) = devices.engine.queue().filter(|_| is_free()) {
-        return enqueue(construct, action, queue, devices, device);
+        return enqueue(construct, action, (queue, deferral), devices, device);
     }
     construct.snapshot();
     devices.engine.company(device).into_iter().for_each(|company| company.share());
@@ -153,7 +173,7 @@ pub fn defer(
 fn enqueue(
     mut construct: Box<Construct>,
     action: Action,
-    queue: &'static dyn Queue,
+    (queue, deferral): (&'static dyn Queue, Deferral),
     devices: &'static Devices,
     number: i32,
 ) {
@@ -166,6 +186,9 @@ fn enqueue(
     let work = queue.defer(target, &dependences, &mut || construct.execute(action));
     construct::recycle(construct);
     let Some(work) = work else { return };
+    if deferral == Deferral::Note {
+        return HAS_NOTE.set(true);
+    }
     spawn(dependences, number, move || queue.complete(target, work));
     let made = TASKS.get() + 1;
     TASKS.set(made % MOST_TASKS);

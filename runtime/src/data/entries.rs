@@ -31,6 +31,8 @@ pub mod map_type {
     pub const BRIEF: i64 = 1 << 41;
     /// They do not write it, if it was not present before. The same.
     pub const UNWRITTEN: i64 = 1 << 42;
+    /// It may hold pointers. The same.
+    pub const POINTERS: i64 = 1 << 43;
 
     /// Marks an entry that lies in the allocation of entry `parent`, and leaves its reference
     /// count alone. The index itself only decides alignment, so a large one may saturate.
@@ -110,7 +112,8 @@ pub enum Slot {
 }
 
 fn translate(flags: u32) -> i64 {
-    const BITS: [(u32, i64); 9] = [
+    const BITS: [(u32, i64); 10] = [
+        (flag::POINTERS, map_type::POINTERS),
         (flag::UNWRITTEN | flag::UNWRITTEN_IF_NEW, map_type::UNWRITTEN),
         (flag::RESULT, map_type::RESULT),
         (flag::TO, map_type::TO),
@@ -250,8 +253,8 @@ impl Entries {
         // The array that a mapper is applied to moves nothing itself, and is one allocation.
         let mut array = 0..0;
         for item in items {
-            let bits = translate(item.flags & direction);
-            if bits == 0 {
+            let bits = translate(item.flags & (direction | flag::POINTERS));
+            if item.flags & direction == 0 {
                 array = item.storage.span();
                 continue;
             }
@@ -423,7 +426,8 @@ impl Entries {
         let members = || members.iter().map(|&index| &items[index]);
         let all = members().fold(0, |all, item| all | item.flags);
         let base = members().map(|item| item.base).min().unwrap_or(first.base);
-        let shared = translate(all & (flag::DELETE | flag::CLOSE | flag::IMPLICIT));
+        let shared =
+            translate(all & (flag::DELETE | flag::CLOSE | flag::IMPLICIT | flag::POINTERS));
 
         let mut pieces = std::mem::take(&mut self.pieces);
         pieces.clear();

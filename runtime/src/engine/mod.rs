@@ -176,6 +176,8 @@ pub trait Queue {
     fn follow(&self, devices: &Devices, device: Option<i32>, dependences: &[Dependence]);
     /// Runs a construct that has `nowait`. The result stands for its work, if any is left.
     fn defer(&self, target: Target, on: &[Dependence], run: &mut dyn FnMut()) -> Option<u64>;
+    /// Returns when all that is queued is done.
+    fn drain(&self, target: Target);
     /// Returns when that work is done.
     fn complete(&self, target: Target, work: u64);
     /// Returns when all that is owed on the device is done.

@@ -14,11 +14,23 @@ const MAKERS: [&CStr; 4] = [
     c"__kmpc_omp_task_with_deps",
 ];
 
+/// They wait for tasks. The image file stands in front of the first three for its own program or
+/// library, which so imports none of those.
+const WAITERS: [&CStr; 6] = [
+    c"GOMP_taskwait",
+    c"GOMP_taskwait_depend",
+    c"GOMP_taskgroup_end",
+    c"GOMP_taskloop",
+    c"GOMP_taskloop_ull",
+    c"GOMP_teams_reg",
+];
+
 /// For C, gfortran, and gfortran with 8-byte integers.
 const SETTERS: [&CStr; 3] =
     [c"omp_set_default_device", c"omp_set_default_device_", c"omp_set_default_device_8_"];
 
 static HAS_TASKS: AtomicBool = AtomicBool::new(false);
+static WAITS_UNSEEN: AtomicBool = AtomicBool::new(false);
 static SETS_DEVICE: AtomicBool = AtomicBool::new(false);
 /// How many objects had ever been loaded at the last search.
 static SEARCHED: AtomicU64 = AtomicU64::new(0);
@@ -26,6 +38,11 @@ static SEARCHED: AtomicU64 = AtomicU64::new(0);
 pub fn program_has_tasks() -> bool {
     search_new_objects();
     HAS_TASKS.load(Ordering::Acquire)
+}
+
+/// Whether code may wait for a task, or follow one, by a call that the runtime does not see.
+pub fn program_waits_unseen() -> bool {
+    program_has_tasks() || WAITS_UNSEEN.load(Ordering::Acquire)
 }
 
 pub fn program_sets_device() -> bool {
@@ -53,7 +70,9 @@ unsafe extern "C" fn search(
     if *loads == SEARCHED.load(Ordering::Acquire) {
         return 1;
     }
-    for (routines, found) in [(&MAKERS[..], &HAS_TASKS), (&SETTERS, &SETS_DEVICE)] {
+    for (routines, found) in
+        [(&MAKERS[..], &HAS_TASKS), (&WAITERS, &WAITS_UNSEEN), (&SETTERS, &SETS_DEVICE)]
+    {
         // SAFETY: the same.
         found.fetch_or(unsafe { imports(object, routines) }, Ordering::AcqRel);
     }

@@ -12,6 +12,7 @@ functions!(Threads {
     set_default_device = c"omp_set_default_device": fn(c_int);
     thread = c"omp_get_thread_num": fn() -> c_int;
     team_size = c"omp_get_num_threads": fn() -> c_int;
+    level = c"omp_get_level": fn() -> c_int;
     thread_limit = c"omp_get_thread_limit": fn() -> c_int;
     team = c"omp_get_team_num": fn() -> c_int;
     teams = c"omp_get_num_teams": fn() -> c_int;
@@ -39,6 +40,11 @@ pub fn default_device() -> c_int {
         .map(|host| unsafe { (host.default_device)() })
         .filter(|&it| it != INVALID)
         .unwrap_or(0)
+}
+
+pub fn is_in_parallel_region() -> bool {
+    // SAFETY: it only reads a control variable.
+    threads().is_some_and(|host| unsafe { (host.level)() } > 0)
 }
 
 /// `nteams-var` and `teams-thread-limit-var`, which are 0 unless they are set.

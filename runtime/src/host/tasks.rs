@@ -1,12 +1,11 @@
 //! Tasks of the host's OpenMP library, which is LLVM's libomp or GNU's libgomp.
-//!
-//! Each library's own way to make a target task defers it also outside any parallel region.
 
 use std::ffi::{c_char, c_int};
 use std::sync::LazyLock;
 
 pub use super::imports::program_has_tasks;
-use super::openmp::threads;
+use super::imports::program_waits_unseen;
+use super::openmp::{is_in_parallel_region, threads};
 use crate::library::{Library, functions};
 
 /// `kmp_depend_info_t`.
@@ -94,13 +93,28 @@ pub fn are_llvms() -> bool {
     matches!(*TASKS, Tasks::Llvm(_))
 }
 
-/// Whether [`spawn`] can order a task by these.
-pub fn can_defer(dependences: &[Dependence]) -> bool {
+/// What can stand for a deferred construct, so that the program's waits for tasks include it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Deferral {
+    Task,
+    /// A note of the runtime's, which the image file's stand-ins for those waits look at.
+    Note,
+    Nothing,
+}
+
+pub fn deferral(dependences: &[Dependence]) -> Deferral {
     match *TASKS {
-        Tasks::Llvm(_) => true,
-        Tasks::Gnu(_) => !dependences.iter().any(Dependence::is_on_all_memory),
-        Tasks::Other => false,
+        Tasks::Llvm(_) => Deferral::Task,
+        // Here libgomp would make a team for the task, which corrupts the constructs around it and
+        // later parallel regions.
+        Tasks::Gnu(_) if !is_in_parallel_region() && !program_waits_unseen() => Deferral::Note,
+        Tasks::Gnu(_) if is_in_parallel_region() && has_gnu_form(dependences) => Deferral::Task,
+        Tasks::Gnu(_) | Tasks::Other => Deferral::Nothing,
     }
+}
+
+fn has_gnu_form(dependences: &[Dependence]) -> bool {
+    !dependences.iter().any(Dependence::is_on_all_memory)
 }
 
 /// libgomp's list: the counts of all, and of each of its three kinds, and then their addresses.
@@ -130,7 +144,7 @@ pub fn wait_for(dependences: &[Dependence]) {
                 let list = dependences.to_vec();
                 (llvm.wait_for)(&site, (llvm.thread)(&site), count, list.as_ptr(), 0, 0);
             }
-            Tasks::Gnu(gnu) if can_defer(dependences) => {
+            Tasks::Gnu(gnu) if has_gnu_form(dependences) => {
                 (gnu.wait_for)(gnu_list(dependences).as_ptr());
             }
             _ => wait_for_all(),
@@ -144,7 +158,7 @@ pub fn wait_for_all() {
     threads().into_iter().for_each(|host| unsafe { (host.wait_for_tasks)() });
 }
 
-/// Makes a task, which any thread may run before this returns.
+/// Makes a task where [`deferral`] allows, which any thread may run before this returns.
 pub fn spawn(dependences: Vec<Dependence>, device: i32, work: impl FnOnce() + 'static) {
     let work = Box::into_raw(Box::new(Box::new(work) as Work)) as usize;
     // SAFETY: each task has room for the box's address, and its function takes the box back.

@@ -92,6 +92,13 @@ pub unsafe fn rex_device_routine(name: *const c_char) -> *mut c_void {
     observer::around_routine(name.to_bytes(), routine)
 }
 
+pub unsafe fn rex_host_routine(name: *const c_char) -> *mut c_void {
+    // SAFETY: the module's contract.
+    let name = unsafe { CStr::from_ptr(name) };
+    let missing = || stop(format_args!("the OpenMP library has no {}", name.to_string_lossy()));
+    crate::library::Library::PROGRAM.symbol(name).unwrap_or_else(missing)
+}
+
 /// Whether a device can reach host memory. The host's own numbers are -1 and the count of the others.
 extern "C" fn accessible(_address: usize, _bytes: usize, device: c_int) -> c_int {
     let devices = registry::start().as_ref().ok();

@@ -9,6 +9,7 @@ use crate::interface::fortran::Argument;
 use crate::program::image::{Image, Kernel};
 
 mod functions {
+    pub use crate::construct::task::rex_complete;
     pub use crate::data::implicit::rex_implicit_global;
     pub use crate::host::league::*;
     pub use crate::host::output::rex_f_flush_with;

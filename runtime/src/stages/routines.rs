@@ -11,6 +11,7 @@ use crate::program::image::Kernel;
 
 pub fn rex_stages_begin() {
     let mut region = construct::take();
+    region.stages();
     region.close(None);
     if !region.nowait {
         region.follow_dependences();

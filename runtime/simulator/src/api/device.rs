@@ -49,7 +49,15 @@ impl Device {
 
 impl Driver {
     pub(super) fn free_bytes(&self, device: usize) -> Option<usize> {
-        (DEVICE_BYTES.checked_sub(self.memory.allocated(device) + self.shelf.bytes[device]))?
+        // What a stream is about to free counts as free, or as the shelf's.
+        let leaving = self.queues.operations().filter_map(|operation| match operation.work {
+            super::work::Work::Free(address) => self.memory.find(address, 1),
+            _ => None,
+        });
+        let leaving: usize =
+            leaving.filter(|it| it.device == Some(device)).map(|it| it.length).sum();
+        (DEVICE_BYTES + leaving)
+            .checked_sub(self.memory.allocated(device) + self.shelf.bytes[device])?
             .checked_sub(self.devices[device].reserved_bytes())
     }
 

@@ -165,7 +165,9 @@ impl Device {
                 bytes.resize(bytes.len().next_multiple_of(alignment), 0);
                 places.push(bytes.len());
                 // SAFETY: the generated code vouches for its variables.
-                bytes.extend_from_slice(unsafe { host_bytes(entry.span.clone()) });
+                let value = unsafe { host_bytes(entry.span.clone()) };
+                self.expose_private(target, value);
+                bytes.extend_from_slice(value);
             }
             let Some(block) = self.take(target, bytes.len()) else {
                 stop(format_args!("{}: no device memory for a firstprivate variable", target.site));

@@ -27,6 +27,8 @@ pub struct Batch {
     pub runs: Vec<Run>,
     /// The attached pointers that go to the device, or that the host keeps as they are.
     pointers: Vec<Range<usize>>,
+    /// Those of the runs that may hold pointers.
+    holders: Vec<Range<usize>>,
     /// The ends of the mappings that have lost their last reference.
     unused: Vec<usize>,
     /// By their starts and ends on the host, the pieces of slabs that await new mappings.
@@ -50,6 +52,7 @@ impl Batch {
             return;
         }
         self.pointers.extend(mapping.attached_in(&span).map(|(at, value)| at..at + value.len()));
+        self.holders.extend(entry.has(map_type::POINTERS).then(|| span.clone()));
         let owner = if span == mapping.span { mapping.widest_owner() } else { mapping.span.start };
         let device = mapping.translate(span.start);
         self.runs.push(Run { owner, device, host: span.start, bytes: span.len() });
@@ -235,6 +238,10 @@ impl Device {
         }
         sort_pieces(runs);
         self.stream.send_own(target, runs);
+        while let Some(span) = self.batch.holders.pop() {
+            // SAFETY: it has just been sent from there.
+            self.expose_stored(target, unsafe { host_bytes(span) });
+        }
     }
 
     /// Starts to copy the batch's runs back. The host's attached pointers keep their values.
@@ -244,17 +251,24 @@ impl Device {
             return;
         }
         self.batch.arrange();
+        self.batch.holders.clear();
         let Batch { runs, pointers, .. } = &mut self.batch;
         // An earlier copy back may be passing over them, and must not land after this one.
         pointers.iter().for_each(|pointer| self.stream.await_arrival(target, pointer));
-        for run in runs.iter().filter(|run| run.bytes > super::stream::MOST_STAGED_BYTES) {
+        let is_long = |run: &Run| run.bytes > super::stream::MOST_STAGED_BYTES;
+        for run in runs.iter().filter(|run| is_long(run)) {
             self.stream.await_arrival(target, &run.on_host());
         }
         // SAFETY: they lie in mapped storage, which the program keeps alive.
         let value = |pointer: Range<usize>| (pointer.start, unsafe { host_bytes(pointer) }.into());
         let values = Vec::from_iter(pointers.drain(..).map(value));
+        // A long copy may land at any time, and the host must never see the device's pointers.
+        let must_wait = !values.is_empty() && runs.iter().any(is_long);
         self.stream.fetch(target, runs);
         values.into_iter().for_each(|(pointer, value)| self.stream.restore(pointer, value));
+        if must_wait {
+            self.stream.wait(target);
+        }
     }
 
     pub fn unmap(&mut self, target: Target, entries: &Entries) {

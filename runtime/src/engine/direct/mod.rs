@@ -15,6 +15,7 @@ mod modules;
 mod progress;
 pub mod routines;
 mod slabs;
+mod stored;
 mod stream;
 mod table;
 mod waits;
@@ -248,7 +249,9 @@ impl Engine for Direct {
     }
 
     fn upload(&self, target: Target, address: usize, bytes: &[u8]) {
-        self.device(target).upload(target, address, bytes);
+        let mut device = self.device(target);
+        device.expose_private(target, bytes);
+        device.upload(target, address, bytes);
     }
 
     fn download(&self, target: Target, device: usize, bytes: &mut [u8]) {

@@ -19,6 +19,9 @@ pub fn share_memory() {
     SHARES_MEMORY.store(true, Ordering::Relaxed);
 }
 
+/// A deferred kernel has had an address of which nothing is known.
+static DEFERS_EXPOSED: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
     /// The construct that this thread is running has an address of which nothing is known.
     static IS_EXPOSED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
@@ -39,10 +42,6 @@ impl Direct {
         drop(device);
         let outcome = target.devices.driver.wait(target.gpu(), stream);
         self.device(target).stream.after_wait(target, work, outcome);
-    }
-
-    pub(super) fn drain(&self, target: Target) {
-        self.complete(target, self.progress(target).queued());
     }
 
     /// Reports the faults of what is still queued. The variables that it was for may be gone.
@@ -70,6 +69,8 @@ impl Queue for Direct {
             let progress = self.progress(target);
             let owed = if leaves_queued && !is_seen { 0 } else { progress.owed() };
             self.complete(target, owed.max(progress.due()));
+        } else if is_seen {
+            DEFERS_EXPOSED.store(true, Ordering::Relaxed);
         }
     }
 
@@ -78,11 +79,13 @@ impl Queue for Direct {
             return;
         }
         match target.devices.driver.memory(address) {
-            Memory::Device => {}
+            Memory::Device => return,
             Memory::Shared => share_memory(),
             // Some systems let a kernel reach any of the host's memory.
             Memory::Other => IS_EXPOSED.set(true),
         }
+        // The kernel may read what is still on its way to the host.
+        self.receive(target);
     }
 
     fn lend(&self, target: Target, address: usize) {
@@ -91,12 +94,15 @@ impl Queue for Direct {
     }
 
     fn follow(&self, devices: &Devices, device: Option<i32>, dependences: &[Dependence]) {
+        // A stream orders nothing that the host itself reads or writes for a construct.
+        let passes_host =
+            [&SHARES_MEMORY, &DEFERS_EXPOSED].iter().any(|it| it.load(Ordering::Relaxed));
         for target in Target::each(devices, &Site::default()) {
             let slot = &self.slots[target.number as usize];
             if slot.progress.is_done(slot.progress.queued()) {
                 continue;
             }
-            if Some(target.number) != device {
+            if passes_host || Some(target.number) != device {
                 let work = lock(&slot.dependences).last_before(dependences);
                 self.complete(target, work);
             } else if !progress::is_deferring() {
@@ -125,6 +131,10 @@ impl Queue for Direct {
         if !self.progress(target).is_done(work) {
             self.wait_for_all(target);
         }
+    }
+
+    fn drain(&self, target: Target) {
+        self.complete(target, self.progress(target).queued());
     }
 
     fn wait(&self, target: Target) {

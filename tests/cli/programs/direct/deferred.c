@@ -11,7 +11,39 @@ static void add(int device) {
   x++;
 }
 
+static void orphaned(void) {
+#pragma omp for schedule(dynamic)
+  for (int i = 0; i < 3; i++) add(0);
+  x -= 3;
+  add(0);
+#pragma omp barrier
+  x--;
+}
+
+/* Each construct learns its bounds from the one that it depends on. */
+static int bounds(void) {
+  int n = 1, sum = 0;
+#pragma omp target map(from : n) nowait depend(out : n)
+  n = 5000;
+#pragma omp target teams distribute parallel for map(to : n) map(big) depend(in : n)
+  for (int i = 0; i < n; i++) big[i] = 1;
+  n = 1;
+#pragma omp target map(from : n) nowait depend(out : n)
+  n = 3000;
+#pragma omp target map(to : n) map(big) depend(in : n)
+  {
+#pragma omp parallel for
+    for (int i = 0; i < n; i++) big[i]++;
+#pragma omp parallel for
+    for (int i = 0; i < n; i++) big[LONG - 1 - i] = big[n - 1 - i];
+  }
+  for (int i = 0; i < LONG; i++) sum += big[i], big[i] = 0;
+  return sum;
+}
+
 int main(void) {
+  if (bounds() != 14000) return 1;
+  orphaned();
   add(0), add(0), add(1), add(0);
 #pragma omp taskwait
   printf("%d", x);
