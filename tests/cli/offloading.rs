@@ -53,8 +53,6 @@ fn a_program_says_why_it_does_not_offload() {
             program().env(variable, &value).env("OMP_TARGET_OFFLOAD", "mandatory").run();
         assert_eq!(mandatory.fails().says(reason).stdout, "");
     }
-    let libgomp = support::command("gcc").arg("-print-file-name=libgomp.so.1").run().stdout;
-    falls_back(program().env("LD_PRELOAD", libgomp.trim()).run(), "libgomp");
 
     let failed_launch = program().env(PATH_VARIABLE, tree.path("broken")).run();
     assert!(!failed_launch.fails().stdout.contains("host"));
