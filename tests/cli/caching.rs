@@ -80,3 +80,56 @@ fn copies_give_way_to_mappings_and_come_back_at_exit() {
     let [copies] = count(&tree, &mut simulate(), " 12  5  8\n", ["copies_to_device"]);
     assert!((4..12).contains(&copies), "{copies} copies");
 }
+
+#[test]
+fn the_host_sees_its_arrays_however_flags_and_input_make_it_touch_them() {
+    let module = "module m
+  real :: g(100) = 0, seen = 0
+contains
+  subroutine step(a)
+    real :: a(100)
+    !$omp target
+    a(1) = a(1) + 1
+    !$omp end target
+#ifdef LOOKS
+    seen = seen + a(1)
+#endif
+  end subroutine
+  integer function place()
+    place = int(g(1))
+  end function
+end module
+";
+    let main = "subroutine twice(is_first)
+  use m
+  logical :: is_first
+  real :: w(100)
+  if (is_first) w = 0
+  print '(i0)', int(w(1))
+  do j = 1, 3
+    call step(w)
+  end do
+end
+use m
+integer :: b(0:3) = 0
+character :: c = '1'
+call twice(.true.)
+call twice(.false.)
+do j = 1, 3
+  call step(g)
+  read (c, *) b(place())
+end do
+print '(4i1, i3)', b, int(seen)
+end
+";
+    let tree = Tree::new(&[("m.F90", module), ("main.f90", main)]);
+    let compile = |arguments: &str| {
+        let mut command = tree.command(&["fc"]);
+        command.args(arguments.split(' ')).env("REX_SIMULATOR", "1").env("REX_ARCH", "sm_90");
+        command.run().exits(0).never_says("waits after");
+    };
+    ["-c m.F90", "-fno-automatic -c main.f90", "m.o main.o -o app"].into_iter().for_each(compile);
+    tree.rex(&["simulate", "./app"]).prints("0\n3\n0111  0\n");
+    ["-DLOOKS -c m.F90", "m.o main.o -o app"].into_iter().for_each(compile);
+    tree.rex(&["simulate", "./app"]).prints("0\n3\n0111 27\n");
+}

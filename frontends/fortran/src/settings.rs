@@ -10,6 +10,8 @@ pub struct Settings {
     pub offload_do_concurrent: bool,
     /// The host compiler is held to a standard before Fortran 2008.
     pub predates_blocks: bool,
+    /// It keeps the values of local variables from one call to the next.
+    pub saves_locals: bool,
 }
 
 /// The default kinds, which are sizes in bytes under both host compilers.

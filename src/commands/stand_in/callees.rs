@@ -63,13 +63,19 @@ pub fn broken<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> Option<S
     let on_host = BTreeSet::from_iter(on_host.map(|it| &it.by.path));
     let mut borrowed = fortran().filter(|it| it.offloads_loops).flat_map(|it| &it.from);
     let source = source.or_else(|| borrowed.find(|(path, _)| on_host.contains(path)));
+    // One source may be linked several times, with other macros.
+    let built = BTreeSet::from_iter(fortran().map(|it| (&it.by.path, reading(&it.by, None))));
+    let is_other = |(path, key): &&(PathBuf, Key)| {
+        linked.contains_key(path) && !built.contains(&(path, key.clone()))
+    };
+    let source = source.or_else(|| fortran().flat_map(|it| &it.macros).find(is_other));
     let promises = Vec::from_iter(records.clone().map(|record| &record.promises));
     let name = Promises::broken(&promises).map(str::to_owned);
     name.or(source.map(|(path, _)| path.display().to_string()))
 }
 
 /// Stands for a source's text, and for the macros with which it is read.
-fn reading(source: &FortranSource, text: Option<&Key>) -> Key {
+pub fn reading(source: &FortranSource, text: Option<&Key>) -> Key {
     Key::of(format!("{:?}", source.flags.macros).as_bytes()).and(text)
 }
 

@@ -141,8 +141,9 @@ pub fn translate_fortran(
     let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
     let own = session.files.sources().find(&source.path).map(|id| session.files.key(id));
     let modules = closure([by.clone()]).len();
+    let macros = known.iter().map(|it| (it.path.clone(), callees::reading(it, None))).collect();
     let (from, offloads_loops) = (as_they_are(read), session.project.offload_do_concurrent);
-    Ok((file, Borrowed { by, own, modules, from, quiet, offloads_loops, is_provisional }))
+    Ok((file, Borrowed { by, own, modules, from, quiet, macros, offloads_loops, is_provisional }))
 }
 
 pub fn lacks_a_name(file: &Translated) -> bool {

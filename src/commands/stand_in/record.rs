@@ -58,6 +58,8 @@ pub struct Borrowed {
     pub modules: usize,
     /// The sources whose procedures it takes to be quiet. Their objects make no promises.
     pub quiet: Vec<(PathBuf, Key)>,
+    /// The macros with which it has read the sources of its modules.
+    pub macros: Vec<(PathBuf, Key)>,
     /// It takes the `do concurrent` loops of those files to be offloaded, as its own are.
     pub offloads_loops: bool,
     /// It needs an external procedure or a submodule, and only the link step knows the right one.

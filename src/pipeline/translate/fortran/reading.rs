@@ -40,6 +40,8 @@ pub fn settings(session: &Session, input: &Input) -> Result<Settings> {
     let standard = input.flags.other.iter().rev().find_map(|flag| flag.strip_prefix("-std="));
     Ok(Settings {
         predates_blocks: matches!(standard, Some("f95" | "f2003")),
+        saves_locals: (input.flags.other.iter())
+            .any(|flag| flag == "-fno-automatic" || flag.starts_with("-fmax-stack-var-size=")),
         kinds: Kinds::from_flags(input.flags.other.iter().map(String::as_str))
             .map_err(|flag| Error::setup(format!("rex cannot honour `{flag}`")))?,
         descriptors: match session.tools.compiler(input.language)?.family {

@@ -44,6 +44,14 @@ impl<'p> Model<'_, 'p> {
         ty.is_some_and(|(_, ty)| matches!(ty.kind, TypeKind::Character { .. }))
     }
 
+    /// A group's name is no entity, as that of a format would be.
+    pub(super) fn names_a_namelist(&mut self, scope: ScopeId, control: &[ast::Argument]) -> bool {
+        let second = control.get(1).filter(|it| it.keyword.is_none());
+        let name = second.and_then(|it| it.as_expr()?.as_name());
+        name.is_some_and(|name| self.declared(scope, name).is_none())
+            || control.iter().flat_map(|it| &it.keyword).any(|keyword| keyword.key == "nml")
+    }
+
     pub(super) fn declared_type(&mut self, entity: EntityId) -> Declared<'p> {
         let (name, scope) = (&self.names[entity].name, self.names[entity].scope);
         match (self.names.object(entity)?.ty, self.names.implied(scope, name)) {

@@ -116,13 +116,14 @@ impl<'p> Model<'_, 'p> {
         let owner = &self.names[own_scope];
         let (is_result, is_main) = (owner.result == Some(entity), owner.is_main_program());
         let unit = owner.unit.filter(|_| !owner.is_module());
+        let saves_locals = self.program.settings(owner.file).saves_locals;
         let reach = match unit.map(|unit| self.routine(own_scope, unit)) {
             _ if has_other_names(object) || unseen == Unseen::Finalizer => Reach::Anywhere,
             None => Reach::Global,
             Some(routine) if is_result || (object.is_dummy && !object.has(&Attribute::Value)) => {
                 Reach::Caller { routine, is_whole: takes_size_from_caller(object) }
             }
-            Some(routine) if !is_main && self.names.is_saved(scope, object) => {
+            Some(routine) if !is_main && (saves_locals || self.names.is_saved(scope, object)) => {
                 Reach::Saved(routine)
             }
             Some(routine) => Reach::Call(routine),

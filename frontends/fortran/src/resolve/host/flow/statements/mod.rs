@@ -278,7 +278,9 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
                     it.arguments(control, Flow::Hands);
                     it.read_all(items);
                 });
-                // A derived type may have its own procedures for output.
+                // A derived type may have its own procedures for output, also in a namelist.
+                let has_namelist = self.model.names_a_namelist(self.scope, control);
+                self.steps.extend((most > Unseen::None || has_namelist).then(Step::unknown_call));
                 if most > Unseen::None || !self.model.is_internal_file(self.scope, control) {
                     self.event(Event::Reveals(Revelation::InputOutput));
                 }
@@ -299,7 +301,8 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
             StmtKind::Other(other) => {
                 self.add(|it| it.words(other.names.iter().map(String::as_str)));
                 match other.kind {
-                    OtherKind::FileIo => self.event(Event::Reveals(Revelation::InputOutput)),
+                    // Its expressions are not parsed, and may call functions.
+                    OtherKind::FileIo => self.steps.push(Step::unknown_call()),
                     OtherKind::Coarray => self.event(Event::Reveals(Revelation::Synchronisation)),
                     _ => self.steps.extend([Step::unknown_call(), Flow::Jump]),
                 }
