@@ -65,3 +65,24 @@ fn in_files_that_are_compiled_one_by_one() {
     fc("main.o kernels.o helpers.o old.o probe.o").says("waits for each construct at its end");
     assert!(tree.rex(&["simulate", "./a.out"]).stdout.starts_with("quiet 4\nfixed form 4\n"));
 }
+
+#[test]
+fn the_suites_tiny_launches_are_not_waited_for_one_by_one() {
+    for version in ["c", "fortran"] {
+        let out = crate::support::work_folder(format!("waits/{version}"));
+        let (program, file) =
+            (crate::support::repository().join("corpus/bench"), out.join("counters"));
+        let mut rex = crate::support::simulate();
+        rex.arg(program.join(version)).arg("--out").arg(&out).args([
+            "--",
+            "launches=50",
+            "gauss=16",
+        ]);
+        rex.env("REX_SIM_COUNTERS", &file).run().exits(0);
+        let counters = std::fs::read_to_string(file).unwrap();
+        let count = |name| -> u64 {
+            counters.lines().find_map(|line| line.strip_prefix(name)).unwrap().parse().unwrap()
+        };
+        assert!(count("launches ") > 200 && count("waits ") <= 10, "{version}:\n{counters}");
+    }
+}

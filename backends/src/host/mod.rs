@@ -196,7 +196,10 @@ impl Rewriter<'_> {
         let (code, at) =
             (fortran.insertion(insertion), Span { end: point.span.start, ..point.span });
         let word = match point.setting {
-            Setting::Free | Setting::Declaration => return self.insert(at, POINT, &code),
+            // The last two are C's.
+            Setting::Free | Setting::Declaration | Setting::Trailing => {
+                return self.insert(at, POINT, &code);
+            }
             Setting::Labelled => "continue",
             Setting::Guarded => "then",
         };

@@ -41,7 +41,7 @@ pub struct HostFlow {
 /// the text that the host compiler reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Point {
-    /// The calls go before its start.
+    /// The calls go before its start, unless the setting says otherwise.
     pub span: Span,
     pub setting: Setting,
     pub role: Role,
@@ -56,6 +56,8 @@ pub enum Setting {
     Labelled,
     /// The span is the one statement of an `if` or a loop, which needs a block.
     Guarded,
+    /// The same, but the calls go after it.
+    Trailing,
     /// Declarations follow, before which the language may allow only another.
     Declaration,
 }

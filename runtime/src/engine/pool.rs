@@ -1,9 +1,8 @@
 //! Device memory that is kept for reuse, since the driver is slow to allocate, and waits to free.
 //!
 //! Each block is an allocation of the driver's, as GPU-aware MPI needs, or a piece of one, a *slab*.
-//! A block is used again only by
-//! work that is queued later on the same stream, so that reuse needs no wait. The exception is a block
-//! whose address the program has had, and may have given to work on any stream.
+//! A block is used again only by work that is queued later on the same stream, so that reuse needs no
+//! wait. The exception is a block whose address the program has had, and may have given to any stream.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

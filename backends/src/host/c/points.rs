@@ -22,6 +22,11 @@ impl Rewriter<'_> {
             let span = Span { start: at, end: at, ..span };
             self.edits.push(Edit { span, text: Text::Inline(text), order });
         };
+        if point.setting == Setting::Trailing {
+            // Its block encloses that of a point before the same statement.
+            inline(span.start, "{ ".into(), order - 1);
+            return inline(span.end, format!(" {} }}", parts.join(" ")), 1 - order);
+        }
         if point.setting == Setting::Guarded {
             parts.insert(0, "{".into());
             inline(span.end, " }".into(), -order);

@@ -149,6 +149,8 @@ pub enum GuardKind {
 pub struct Do {
     pub kind: DoKind,
     pub body: Vec<Stmt>,
+    /// For `do while` only: where lines can be inserted before its `end do`.
+    pub finish: Option<Span>,
     /// For `do concurrent` only: its lines, from the `do` to its end, if statements can be
     /// inserted at both ends.
     pub whole: Option<Span>,

@@ -134,6 +134,14 @@ impl Walk<'_, '_> {
         self.end_scope(outer);
     }
 
+    /// A loop that is the body of another has no block at whose end a point could precede the outer test.
+    fn loop_body(&mut self, same: &[NodeId]) {
+        self.guarded(same);
+        let home = self.home.filter(|_| self.tree.ast[same[0]].kind.is_loop());
+        let span = home.and_then(|it| points::before(self.tree, same[0], Setting::Guarded, it));
+        self.point(span, Setting::Trailing, Role::Statement);
+    }
+
     fn block(&mut self, block: NodeId, statements: &[Same]) {
         let (tree, ast) = (self.tree, self.tree.ast);
         // C89 allows no statement before a declaration.
@@ -251,7 +259,7 @@ impl Walk<'_, '_> {
         let pass = self.apart(|this| {
             for (index, part) in rest.iter().enumerate() {
                 this.perhaps(|this| {
-                    if index == body { this.guarded(part) } else { this.statement(part, None) }
+                    if index == body { this.loop_body(part) } else { this.statement(part, None) }
                 });
             }
             this.place(next);

@@ -227,7 +227,7 @@ impl Cursor<'_> {
         self.eat(b',');
         let mut plain = String::new();
         let kind = self.recover(|this| this.do_kind(&mut plain), DoKind::Forever);
-        let each = Do { kind, body: Vec::new(), whole: None, lines: None, plain };
+        let each = Do { kind, body: Vec::new(), finish: None, whole: None, lines: None, plain };
         Form::Open(StmtKind::Do(Box::new(each)), label)
     }
 

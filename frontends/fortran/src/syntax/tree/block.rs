@@ -158,11 +158,12 @@ impl TreeBuilder<'_> {
             this.fill(&mut head);
             this.arms(block)
         });
-        let mut after = None;
+        let (mut after, mut finish) = (None, None);
         if label.is_none() || self.last_label != label {
             match self.take_end(block, Context::Body) {
                 Some(end) if matches!(block, Block::Do | Block::Scope | Block::Associate) => {
                     head.extend(landing(end));
+                    finish = end.insertion_point().filter(|_| end.label.is_none());
                 }
                 Some(end) => after = landing(end),
                 None => {
@@ -178,6 +179,7 @@ impl TreeBuilder<'_> {
                 each.whole = self.whole(first).ok();
                 each.lines = first.lines();
             }
+            StmtKind::Do(each) if matches!(each.kind, DoKind::While(_)) => each.finish = finish,
             _ => {}
         }
         // Nothing valid stands between `select` and its first case, so that goes before it.

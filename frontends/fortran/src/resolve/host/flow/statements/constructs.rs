@@ -35,7 +35,7 @@ impl<'p> Walk<'_, '_, 'p> {
         let (regions, launches) = (self.regions(stmt), self.launches(stmt));
         let pass = self.at_stake((!launches).then_some(Stake::InLoop), |this| {
             this.add(|it| it.read_all(&header.mask));
-            this.closed(|this| this.pass(body));
+            this.closed(|this| this.pass(body, None));
         });
         let code = vec![Flow::Repeat(pass)];
         if regions.is_empty() && !(launches && self.is_borrowed()) {

@@ -4,8 +4,8 @@ mod constructs;
 
 use std::collections::HashMap;
 
-use rex_ir::Flow;
-use rex_ir::host_flow::{Event, Point, Revelation, Role, Step, Target, VariableId};
+use rex_ir::host_flow::{Event, Point, Revelation, Role, Setting, Step, Target, VariableId};
+use rex_ir::{Flow, Span};
 
 use super::Model;
 use super::accesses::Accesses;
@@ -367,14 +367,16 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
         }
         self.add(|it| it.read_all(condition));
         let pass = self.at_stake(Some(Stake::InLoop), |this| {
-            this.pass(&each.body);
+            this.pass(&each.body, each.finish);
             this.add(|it| it.read_all(condition));
         });
         self.steps.push(Flow::Repeat(pass));
     }
 
-    fn pass(&mut self, body: &'p [ast::Stmt]) {
+    fn pass(&mut self, body: &'p [ast::Stmt], finish: Option<Span>) {
         self.block(body);
+        let place = self.room.zip(finish);
+        self.point(place.and_then(|(room, span)| room.point(span, Setting::Free, Role::Statement)));
         let cycle = self.enclosing.last().and_then(|it| it.cycle);
         self.steps.extend(cycle.map(|it| Event::Target(it).into()));
     }
