@@ -173,6 +173,8 @@ constants! {
         ROOM = 13,
         /// as mapped, for the value of a pointer
         TRANSLATED = 14,
+        /// as value, for one that may be or hold an address
+        POINTER_VALUE = 15,
         /// as partial, for a scan, and for sums that are collected in bins
         PARTIAL_SCAN = 20,
         PARTIAL_FLOATS = 21,

@@ -57,11 +57,13 @@ extern int rex_thread;
 #else
 #define REX_COPY_OF(variable) __typeof__(variable) rex_copy = variable
 #endif
-#define rex_pass_value(variable)                     \
-  do {                                               \
-    REX_COPY_OF(variable);                           \
-    rex_pass(REX_VALUE, &rex_copy, sizeof rex_copy); \
+#define REX_PASS_COPY(way, variable)           \
+  do {                                         \
+    REX_COPY_OF(variable);                     \
+    rex_pass(way, &rex_copy, sizeof rex_copy); \
   } while (0)
+#define rex_pass_value(variable) REX_PASS_COPY(REX_VALUE, variable)
+#define rex_pass_pointer(variable) REX_PASS_COPY(REX_POINTER_VALUE, variable)
 
 /* Starts a function that may return with work queued, and ends it on every way out. */
 #define REX_FRAME_OF_LINE(line) rex_frame_##line

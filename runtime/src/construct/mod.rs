@@ -20,7 +20,6 @@ use crate::data::notes::pointers::Saved;
 use crate::data::private::PrivateCopy;
 use crate::data::routes::Hop;
 use crate::data::storage::Storage;
-use crate::engine::cuda;
 use crate::engine::target::Target;
 use crate::host::claims;
 use crate::host::openmp;
@@ -375,10 +374,12 @@ impl Construct {
             claims::before_reading(|| storage().span());
         }
         let parameter = match way {
-            way::VALUE => {
+            // SAFETY: the caller's promise.
+            way::VALUE => Parameter::Value(unsafe { read_value(base, bytes) }),
+            way::POINTER_VALUE => {
                 // SAFETY: the caller's promise.
                 let value = unsafe { read_value(base, bytes) };
-                self.given.extend(Some(value as usize).filter(|it| cuda::ADDRESSES.contains(it)));
+                self.given.push(value as usize);
                 Parameter::Value(value)
             }
             way::CURRENT_VALUE => Parameter::Current { address: base, bytes },

@@ -56,9 +56,6 @@ functions!(Driver {
     copy_cuboid = c"cuMemcpy3DAsync_v2": fn(*const Cuboid, usize) -> c_int;
 });
 
-/// Where the driver allocates. Few numbers of another kind lie here.
-pub const ADDRESSES: Range<usize> = 1 << 40..1 << 48;
-
 /// `CUDA_MEMCPY3D`.
 #[repr(C)]
 pub struct Cuboid {

@@ -179,6 +179,9 @@ impl Printer<'_> {
         let (constant, address) = match way {
             Way::Value if apart.is_some() => (way::ADDRESS, pointer),
             // It may have no address.
+            Way::Value if self.unit.holds_addresses(&self.unit[symbol].ty) => {
+                return self.code.line(format!("rex_pass_pointer({name});"));
+            }
             Way::Value => return self.code.line(format!("rex_pass_value({name});")),
             Way::Kept(keeping) => {
                 let (routine, number) = names::kept(keeping);

@@ -120,7 +120,11 @@ impl Printer<'_> {
         let (routine, arguments) = match argument {
             Argument::Variable { way: Way::Kept(keeping), .. } => names::kept(keeping),
             Argument::Variable { symbol, way, compact, apart } => {
-                let ways = [names::way(way)].into_iter().chain(names::assumptions(compact, apart));
+                let is_pointer =
+                    way == Way::Value && self.unit.holds_addresses(&self.unit[symbol].ty);
+                let first =
+                    if is_pointer { rex_abi::named::way::POINTER_VALUE } else { names::way(way) };
+                let ways = [first].into_iter().chain(names::assumptions(compact, apart));
                 let (ways, variable) = (self.sum(ways), self.variable(symbol));
                 if way == Way::Copy || way.keeps() {
                     return self.pass_whole(&ways, &variable);

@@ -1,10 +1,12 @@
 //! Finds the addresses of pinned and managed memory among the pointers that go to a device as data.
 
 use super::Device;
-use crate::engine::cuda::{ADDRESSES, Memory};
+use crate::engine::cuda::Memory;
 use crate::engine::target::Target;
 
 const WORD: usize = size_of::<usize>();
+/// Where the driver allocates. Few numbers of another kind lie here.
+const ADDRESSES: std::ops::Range<usize> = 1 << 40..1 << 48;
 /// The driver pins nothing smaller.
 const PAGE: usize = 4096;
 
@@ -28,8 +30,11 @@ impl Device {
         let aligned =
             bytes.get((bytes.as_ptr() as usize).wrapping_neg() % WORD..).unwrap_or_default();
         let words = aligned.as_chunks::<WORD>().0.iter().map(|word| usize::from_ne_bytes(*word));
-        let is_unknown =
-            |&word: &usize| self.pool.block(word).is_none() && self.table.at(word).is_none();
+        let is_unknown = |&word: &usize| {
+            !self.stream.owns(word)
+                && self.pool.block(word).is_none()
+                && self.table.at(word).is_none()
+        };
         let candidates = words.filter(|word| mapped.contains(word)).filter(is_unknown);
         let mut pages = Vec::from_iter(candidates);
         pages.sort_unstable();

@@ -23,6 +23,7 @@ pub const MOST_STAGED_BYTES: usize = 1 << 20;
 /// Each has a cache line of its own.
 pub const RESULT_BYTES: usize = 128;
 const RESULTS: usize = 512;
+const PINNED_BYTES: usize = STAGING_BYTES + RESULTS * RESULT_BYTES;
 
 /// What the host does once some work is done.
 enum Arrival {
@@ -55,13 +56,13 @@ impl Stream {
     pub fn new(driver: &Driver, gpu: &Gpu, progress: Arc<Progress>) -> Result<Self, Error> {
         const NON_BLOCKING: u32 = 1;
         const PORTABLE_AND_MAPPED: u32 = 3;
-        let bytes = STAGING_BYTES + RESULTS * RESULT_BYTES;
         driver.enter(gpu)?;
         // SAFETY: the thread has a context, and each call writes one word.
         let (handle, pinned) = unsafe {
             let handle = driver.make(|it| (driver.create_stream)(it, NON_BLOCKING))?;
-            let allocate =
-                || driver.make(|it| (driver.allocate_pinned)(it, bytes, PORTABLE_AND_MAPPED));
+            let allocate = || {
+                driver.make(|it| (driver.allocate_pinned)(it, PINNED_BYTES, PORTABLE_AND_MAPPED))
+            };
             (handle, allocate()?)
         };
         let results = (0..RESULTS).rev().map(|it| pinned + STAGING_BYTES + it * RESULT_BYTES);
@@ -77,6 +78,11 @@ impl Stream {
             postponed,
             bulk: Bulk::default(),
         })
+    }
+
+    /// Whether an address lies in its pinned memory, as one in an undefined pointer may.
+    pub fn owns(&self, address: usize) -> bool {
+        (self.pinned..=self.pinned + PINNED_BYTES).contains(&address)
     }
 
     /// Makes a call that queues work.
