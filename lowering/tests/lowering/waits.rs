@@ -105,7 +105,7 @@ fn a_wait_stands_at_the_last_point() {
     after_kernel("if (on) then ! wait | x = 1 | else if (clock(x) > 0) then | x = 2 | end if", "");
     after_kernel("call loud() ! wait | call loud()", "");
     after_kernel("do i = 1, 9 | call loud() ! wait | K ! queue | end do", "wait");
-    after_kernel("do while (clock(x) < 1) ! wait | K | end do", "");
+    after_kernel("do while (clock(x) < 1) ! wait | K ! queue | end do ! wait", "");
     after_kernel("go to 10 | call loud() | 10 call loud() ! wait", "");
     after_kernel("do 10 i = 1, 9 | 10 if (on) call loud() ! wait", "wait");
     after_kernel("x = 1; call loud() ! wait", "");
