@@ -18,9 +18,9 @@
 //! A directive with its code is a [`Construct`] in a unit, [`Work`] within lowering, and
 //! [`plan::Step`]s in a plan.
 
+pub mod directives;
 pub mod edit;
 pub mod host_flow;
-pub mod omp;
 pub mod plan;
 pub mod print;
 pub mod update;

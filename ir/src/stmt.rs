@@ -1,6 +1,6 @@
 //! Statements of device code.
 
-use crate::omp::Directive;
+use crate::directives::Directive;
 use crate::plan::Step;
 use crate::{Expr, Fragment, Pieces, Span, SymbolId, Work};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Index;
 
-use crate::omp::{Directive, syntax};
+use crate::directives::{Directive, syntax};
 use crate::{
     Construct, Declaration, Expr, FileId, Global, Macro, Procedure, Record, Renumbering, Span,
     Stmt, Symbol, Type,

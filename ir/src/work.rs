@@ -2,7 +2,7 @@
 //!
 //! Lowering's door makes these, and its later passes replace them with [`crate::plan::Step`]s.
 
-use crate::omp::Operator;
+use crate::directives::Operator;
 use crate::plan::Chunk;
 use crate::{Atomic, Diagnostic, Expr, Span, Stmt, SymbolId};
 

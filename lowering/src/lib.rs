@@ -3,7 +3,7 @@
 //! The passes, in order:
 //!
 //! 1. [`arrays`] turns array syntax into loops.
-//! 2. `omp` is the door, where directives end. What the host must do becomes an `offload`: data
+//! 2. `door` is where directives end. What the host must do becomes an `offload`: data
 //!    motion, a queue and a launch. Constructs in device code become [`rex_ir::Work`]: teams, loops
 //!    and data-sharing. A clause that it does not turn into one of those, it refuses.
 //!    Before anything else, it gives a loop of the language itself the clauses that it implies.
@@ -34,11 +34,11 @@ mod api;
 mod calls;
 mod data;
 mod device;
+mod door;
 mod fallback;
 mod kernel;
 mod loop_forms;
 mod offload;
-mod omp;
 mod options;
 mod private_memory;
 mod procedure;
@@ -90,14 +90,14 @@ fn plan(
     allows_stages: bool,
 ) -> (Plan, Vec<Diagnostic>) {
     let tag = blake3::hash(sources.get(unit.file).name.as_bytes()).to_hex()[..6].to_owned();
-    let unclear = omp::state_localities(&mut unit);
+    let unclear = door::state_localities(&mut unit);
     let rewrites = calls::safest(fallback::procedures(&unit));
     let atomics = fallback::Atomics::new(&unit);
     let mut diagnostics = procedure::prepare_reducers(&mut unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
     private_memory::slices::in_procedures(&mut unit, options);
     let mut team_forms = TeamForms::add(&mut unit, options);
-    let (offloads, mut refusals) = omp::offloads(&unit, options);
+    let (offloads, mut refusals) = door::offloads(&unit, options);
     unclear.into_iter().for_each(|(region, error)| refusals[region].push(error));
     let prepare = |(region, mut found): (usize, Vec<Diagnostic>)| {
         let computes = offloads.regions[region].kind == OffloadKind::Compute;
@@ -113,7 +113,7 @@ fn plan(
     let analysis = Analysis::new(&unit, options);
     let (mut bodies, shared_bytes) = procedure::lower(&analysis, &mut by_procedure);
     let exports_need_launch = procedure::exports_need_launch(&analysis);
-    let shares_memory = omp::shares_memory(&unit);
+    let shares_memory = door::shares_memory(&unit);
     let private_memory = PrivateMemory::new(&analysis, &bodies, shared_bytes);
     let mut plan = Plan { tag, exports_need_launch, shares_memory, rewrites, ..Plan::default() };
     diagnostics.extend(by_procedure.concat());
@@ -216,7 +216,7 @@ fn compute(
     diagnostics.extend(arrays::scalarize_region(&mut construct, unit, spreads));
     let starts_team =
         |stmt: &Stmt| team_forms.as_ref().is_some_and(|it| it.starts_team(stmt, unit));
-    let mut compute = omp::compute(construct, unit, &starts_team, options, diagnostics)?;
+    let mut compute = door::compute(construct, unit, &starts_team, options, diagnostics)?;
     private_memory::slices::in_region(&mut compute, unit, options);
     if let Some(forms) = team_forms {
         forms.call_in(&mut compute, unit);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use std::rc::Rc;
 
-use rex_ir::omp::IteratorDefinition;
+use rex_ir::directives::IteratorDefinition;
 use rex_ir::plan::{DependenceKind, Keeping, Transfer};
 use rex_ir::{
     DataSharing, Diagnostic, Expr, Indirection, Span, Stmt, Symbol, SymbolId, Type, Work,

@@ -9,7 +9,7 @@ use rex_ir::{
 use crate::analysis::{Analysis, Uses};
 use crate::device::{self, Context, Level, Lowerer, SharedMemory};
 use crate::private_memory::frame::{self, Budget};
-use crate::{Options, api, arrays, omp, shape};
+use crate::{Options, api, arrays, door, shape};
 
 /// Scalarizes every procedure, and reads the directives in it. Returns each one's diagnostics.
 pub fn prepare(unit: &mut Unit, options: Options) -> Vec<Vec<Diagnostic>> {
@@ -17,7 +17,7 @@ pub fn prepare(unit: &mut Unit, options: Options) -> Vec<Vec<Diagnostic>> {
     let prepare = |index: usize| {
         let mut body = std::mem::take(&mut unit.procedures[index].body);
         let mut diagnostics = arrays::scalarize(&mut body, unit);
-        diagnostics.extend(omp::procedure(&mut body, unit, options));
+        diagnostics.extend(door::procedure(&mut body, unit, options));
         unit.procedures[index].body = body;
         diagnostics
     };

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use rex_ir::{Loader, Span, omp};
+use rex_ir::{Loader, Span, directives};
 
 use crate::cli::Phase;
 use crate::error::{IoContext, Result};
@@ -44,7 +44,7 @@ fn print(
         Phase::Unit => phases.try_for_each(|it| listing(rex_ir::print::unit(&it.unit, sources))),
         Phase::Plan => phases.try_for_each(|it| listing(rex_ir::print::plan(&it.plan, sources))),
         Phase::Directives => phases.flat_map(|it| &it.unit.directives).try_for_each(|directive| {
-            let text = omp::print(directive, file.input.language, &|expr| expr.text.clone());
+            let text = directives::print(directive, file.input.language, &|expr| expr.text.clone());
             writeln!(out, "{}: {text}", place(directive.span))
         }),
         Phase::Regions => file.regions.iter().try_for_each(|region| {

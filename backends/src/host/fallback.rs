@@ -1,6 +1,6 @@
 //! Puts the layers of the host's own run of device code in the places of its directives.
 
-use rex_ir::omp::{self, Argument, ClauseKind, Directive};
+use rex_ir::directives::{self, Argument, ClauseKind, Directive};
 use rex_ir::plan::{Layer, Rewrite};
 use rex_ir::{Expr, Span, Unit};
 
@@ -66,7 +66,7 @@ impl Rewriter<'_> {
 }
 
 pub fn print(unit: &Unit, directive: &Directive<Expr>) -> String {
-    omp::print(directive, unit.language, &|expr| unit.spell(expr))
+    directives::print(directive, unit.language, &|expr| unit.spell(expr))
 }
 
 /// The directive of a [`Layer::Limited`]. `function` spells `rex_within_limit`.

@@ -41,6 +41,7 @@ pub struct Options {
     pub libclang: PathBuf,
     /// [`Language::C`] or [`Language::Cxx`].
     pub language: Language,
+    pub followed: rex_ir::directives::Followed,
     /// The file's flags for the host compiler. Those that say where system headers are, or that
     /// change the language or a layout, are picked out for clang.
     pub arguments: Vec<String>,

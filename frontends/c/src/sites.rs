@@ -14,8 +14,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use rex_directives::Parsed;
-use rex_ir::omp::syntax::{self, ExprKind, Subscript};
-use rex_ir::omp::{self, Association, Directive, Leaf, Position};
+use rex_ir::directives::syntax::{self, ExprKind, Subscript};
+use rex_ir::directives::{self, Association, Directive, Leaf, Position, Standard};
 use rex_ir::{Code, Diagnostic, Language, Span, TemplateParameter};
 
 use crate::ast::Tokens;
@@ -68,12 +68,15 @@ impl Reading {
             let at_end = pragma.words.last().map_or(pragma.span, |word| word.span);
             spans.reduce(Span::to).unwrap_or(at_end)
         };
-        match rex_directives::parse(&text, language, &locate) {
+        match rex_directives::parse(&text, Standard::OpenMp, language, &locate) {
             Ok(Parsed::Directive(directive)) => {
-                Reading::Known { errors: omp::check_in(&directive, language), directive }
+                Reading::Known { errors: directives::check_in(&directive, language), directive }
             }
             Ok(Parsed::Unknown) => Reading::Unknown(Vec::from_iter(rex_directives::misspelling(
-                &text, language, &locate,
+                &text,
+                Standard::OpenMp,
+                language,
+                &locate,
             ))),
             Err(errors) => Reading::Invalid(errors),
         }
@@ -327,8 +330,10 @@ impl Probe<'_> {
     fn expressions(&mut self, directive: &Syntax, separator: &str) {
         directive.resolve(&mut |expr, role| {
             match role {
-                omp::Role::Item => self.item(expr, separator),
-                omp::Role::Value => self.value(expr.text.clone(), &expr.text, expr.span, separator),
+                directives::Role::Item => self.item(expr, separator),
+                directives::Role::Value => {
+                    self.value(expr.text.clone(), &expr.text, expr.span, separator)
+                }
             }
             Some(())
         });

@@ -1,9 +1,9 @@
 //! Fits what stands between parentheses to a [`Shape`].
 
 use rex_ir::Diagnostic;
-use rex_ir::omp::shape::{Form, Main, Shape};
-use rex_ir::omp::syntax::Expr;
-use rex_ir::omp::{Argument, Arguments};
+use rex_ir::directives::shape::{Form, Main, Shape};
+use rex_ir::directives::syntax::Expr;
+use rex_ir::directives::{Argument, Arguments};
 
 use crate::form::describe;
 use crate::line::{Line, Parse};

@@ -24,7 +24,7 @@ pub fn attribute_directives(
     text: &str,
     locate: &dyn Fn(Range<usize>) -> Span,
 ) -> Result<Vec<AttributeDirective>, Diagnostic> {
-    let line = Line::new(text, Dialect::Cxx, locate);
+    let line = Line::new(text, rex_ir::directives::Standard::OpenMp, Dialect::Cxx, locate);
     line.check_tokens()?;
     let has_prefix = line.kind(2) == Some(Kind::Colon) && line.spelling(0) == "using";
     let in_namespace = has_prefix && plain(&line.spelling(1)) == "omp";

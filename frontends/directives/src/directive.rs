@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use rex_ir::omp::shape::Parentheses;
-use rex_ir::omp::syntax::Expr;
-use rex_ir::omp::{
+use rex_ir::directives::shape::Parentheses;
+use rex_ir::directives::syntax::Expr;
+use rex_ir::directives::{
     self, Argument, Arguments, Clause, ClauseKind, Directive, EndDirective, Keyword, Leaf,
     Position, accepts, followers, nearest,
 };
@@ -60,7 +60,8 @@ impl Line<'_> {
         }
         // What the directive seems to lack may be the very clause that did not parse.
         let of_clauses = |error: &Diagnostic| error.span != directive.span;
-        errors.extend(omp::check_in(&directive, self.dialect).into_iter().filter(of_clauses));
+        errors
+            .extend(directives::check_in(&directive, self.dialect).into_iter().filter(of_clauses));
         errors.sort();
         Err(errors)
     }
@@ -108,7 +109,7 @@ impl Line<'_> {
         };
         let (first, mut names) = (offset, Vec::new());
         while offset < text.len() {
-            let known = ClauseKind::ALL.iter().map(|kind| kind.name(self.dialect));
+            let known = self.standard.clauses().flat_map(|kind| kind.spellings(self.dialect));
             let longest = known.filter(|name| text[offset..].starts_with(name)).map(str::len).max();
             let Some(length) = longest.filter(|_| self.is_fixed_form()) else {
                 return vec![whole(first..text.len())];
@@ -125,9 +126,9 @@ impl Line<'_> {
         let spells = |name: &str| first.arguments.is_none() && name == first.name;
         let is_clause =
             |leaf: &Leaf| leaf.clauses().iter().any(|kind| spells(kind.name(self.dialect)));
-        let stray = Leaf::ALL.iter().find(|leaf| spells(leaf.name(self.dialect)));
+        let stray = self.standard.leaves().iter().find(|leaf| spells(leaf.name(self.dialect)));
         let Some(&stray) = stray.filter(|_| !leaves.iter().any(is_clause)) else { return Ok(()) };
-        let directive = omp::directive_name(leaves, self.dialect);
+        let directive = directives::directive_name(leaves, self.dialect);
         let message = if leaves.last() == Some(&Leaf::Distribute) && stray == Leaf::Parallel {
             format!("`{directive} parallel` must go on with `{}`", Leaf::For.name(self.dialect))
         } else {
@@ -162,13 +163,15 @@ impl Line<'_> {
     }
 
     fn clause(&self, raw: RawClause, leaves: &[Leaf]) -> Parse<Clause<Expr>> {
-        let found = ClauseKind::ALL.iter().find(|kind| kind.name(self.dialect) == raw.name);
+        let is_named = |kind: &ClauseKind| kind.spellings(self.dialect).any(|it| it == raw.name);
+        let is_taken = |kind: &ClauseKind| leaves.iter().any(|leaf| accepts(*leaf, *kind));
+        let found = self.standard.clauses().filter(is_named).max_by_key(is_taken);
         let (kind, leaf) = match (found, leaves) {
             // OpenMP 5.2 renamed it.
             (Some(ClauseKind::Default), [leaf @ Leaf::Metadirective]) => {
                 (ClauseKind::Otherwise, *leaf)
             }
-            (Some(kind), [leaf, ..]) => (*kind, *leaf),
+            (Some(kind), [leaf, ..]) => (kind, *leaf),
             _ => return Err(self.unknown_clause(&raw, leaves)),
         };
         let closer = raw.arguments.as_ref().map(|tokens| self.bytes(tokens.end..tokens.end + 1));
@@ -201,12 +204,13 @@ impl Line<'_> {
     }
 
     fn unknown_clause(&self, raw: &RawClause, leaves: &[Leaf]) -> Diagnostic {
-        let (word, directive) = (&raw.name, omp::directive_name(leaves, self.dialect));
+        let (word, directive) = (&raw.name, directives::directive_name(leaves, self.dialect));
         let span = self.span_of_bytes(raw.bytes.clone());
-        let is_allowed = |kind: &&ClauseKind| leaves.iter().any(|leaf| accepts(*leaf, **kind));
-        let clauses = ClauseKind::ALL.iter().filter(is_allowed).map(|kind| kind.name(self.dialect));
-        let longer = followers(leaves).map(|leaf| leaf.name(self.dialect));
-        let later_words = Leaf::ALL
+        let is_allowed = |kind: &ClauseKind| leaves.iter().any(|leaf| accepts(*leaf, *kind));
+        let clauses =
+            self.standard.clauses().filter(is_allowed).map(|kind| kind.name(self.dialect));
+        let longer = followers(self.standard, leaves).map(|leaf| leaf.name(self.dialect));
+        let later_words = (self.standard.leaves())
             .iter()
             .filter_map(|leaf| leaf.name(self.dialect).strip_prefix(&directive)?.strip_prefix(' '));
         let mut error = Diagnostic::error(Code::Clause, span, format!("unknown clause `{word}`"));

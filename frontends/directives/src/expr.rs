@@ -1,6 +1,6 @@
 //! The actions of the grammars: they build expressions and list items.
 
-use rex_ir::omp::syntax::{Expr, ExprKind, Subscript};
+use rex_ir::directives::syntax::{Expr, ExprKind, Subscript};
 
 use crate::line::{Line, Parse};
 use crate::token::{Kind, Tokens};

@@ -1,9 +1,9 @@
 //! Reads one argument in one [`Form`].
 
 use rex_ir::Diagnostic;
-use rex_ir::omp::shape::{Form, ItemForm};
-use rex_ir::omp::syntax::{Expr, ExprKind};
-use rex_ir::omp::{
+use rex_ir::directives::shape::{Form, ItemForm};
+use rex_ir::directives::syntax::{Expr, ExprKind};
+use rex_ir::directives::{
     Argument, IteratorDefinition, Operator, Position, Variable, alternatives, nearest,
 };
 

@@ -1,8 +1,8 @@
-//! Parsers for OpenMP directives in C, C++ and Fortran.
+//! Parsers for OpenMP and OpenACC directives in C, C++ and Fortran.
 //!
 //! Each language has a lexer and a grammar. No word is reserved, so a grammar knows only shapes
 //! (words with parentheses, `:` and `,` lists) and its language's expressions and sections. The
-//! vocabulary in [`rex_ir::omp`] says which of those a clause holds, and the rest of this crate
+//! vocabulary in [`rex_ir::directives`] says which of those a clause holds, and the rest of this crate
 //! follows it to build the same [`Directive`] from either language.
 
 mod arguments;
@@ -19,7 +19,7 @@ mod token;
 
 use std::ops::Range;
 
-use rex_ir::omp::{Directive, syntax};
+use rex_ir::directives::{Directive, Standard, syntax};
 use rex_ir::{Diagnostic, Span};
 
 pub use attribute::{AttributeDirective, attribute_directives};
@@ -34,17 +34,18 @@ pub enum Parsed {
     Unknown,
 }
 
-/// Parses what follows `#pragma omp` or `!$omp`, once continuation lines are joined and macros
-/// expanded. `locate` gives the place of a byte range of `text`.
+/// Parses what follows a sentinel such as `#pragma omp` or `!$acc`, once continuation lines are
+/// joined and macros expanded. `locate` gives the place of a byte range of `text`.
 ///
-/// A directive that parses has yet to pass [`rex_ir::omp::check_in`]. For one that does not, the
+/// A directive that parses has yet to pass [`rex_ir::directives::check_in`]. For one that does not, the
 /// errors include what that check finds in the clauses that did.
 pub fn parse(
     text: &str,
+    standard: Standard,
     dialect: Dialect,
     locate: &dyn Fn(Range<usize>) -> Span,
 ) -> Result<Parsed, Vec<Diagnostic>> {
-    let line = line::Line::new(text, dialect, locate);
+    let line = line::Line::new(text, standard, dialect, locate);
     let Some(name) = line.directive_name(line.all()) else { return Ok(Parsed::Unknown) };
     line.check_tokens().map_err(|error| vec![error])?;
     line.directive(name, line.all()).map(Parsed::Directive)
@@ -54,8 +55,9 @@ pub fn parse(
 /// compilers skip a directive that they do not know, mostly without a word.
 pub fn misspelling(
     text: &str,
+    standard: Standard,
     dialect: Dialect,
     locate: &dyn Fn(Range<usize>) -> Span,
 ) -> Option<Diagnostic> {
-    line::Line::new(text, dialect, locate).misspelt_name()
+    line::Line::new(text, standard, dialect, locate).misspelt_name()
 }

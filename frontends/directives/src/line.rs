@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use lalrpop_util::ParseError;
-use rex_ir::omp::syntax::Expr;
+use rex_ir::directives::Standard;
+use rex_ir::directives::syntax::Expr;
 use rex_ir::{Code, Diagnostic, SourceForm, Span};
 
 use crate::token::{Goal, Kind, Syntax, Token, Tokens, Word};
@@ -19,6 +20,7 @@ pub const MAX_TOKENS: usize = 50_000;
 pub type Parse<T> = Result<T, Diagnostic>;
 
 pub struct Line<'a> {
+    pub standard: Standard,
     pub dialect: Dialect,
     text: Cow<'a, str>,
     /// Where each byte of `text` is in the caller's text, if they differ.
@@ -28,7 +30,12 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn new(text: &'a str, dialect: Dialect, locate: &'a dyn Fn(Range<usize>) -> Span) -> Self {
+    pub fn new(
+        text: &'a str,
+        standard: Standard,
+        dialect: Dialect,
+        locate: &'a dyn Fn(Range<usize>) -> Span,
+    ) -> Self {
         let (text, offsets) = if dialect == Dialect::Fortran(SourceForm::Fixed) {
             let (text, offsets) = fortran::without_blanks(text);
             (Cow::Owned(text), Some(offsets))
@@ -39,7 +46,7 @@ impl<'a> Line<'a> {
             Dialect::C | Dialect::Cxx => c::tokens(&text, dialect),
             Dialect::Fortran(_) => fortran::tokens(&text),
         };
-        Self { dialect, text, offsets, tokens, locate }
+        Self { standard, dialect, text, offsets, tokens, locate }
     }
 
     pub fn is_fortran(&self) -> bool {

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use rex_ir::omp::{Leaf, Position, followers, is_directive_name, nearest};
+use rex_ir::directives::{Leaf, Position, followers, is_directive_name, nearest};
 use rex_ir::{Code, Diagnostic};
 
 use crate::line::Line;
@@ -36,7 +36,9 @@ impl Line<'_> {
         let mut names = Vec::new();
         while let Some(name) = pending.pop() {
             let next = self.after_plus(name.end).filter(|_| !name.leaves.is_empty());
-            for leaf in followers(&name.leaves).filter(|leaf| leaf.exists_in(self.dialect)) {
+            for leaf in
+                followers(self.standard, &name.leaves).filter(|leaf| leaf.exists_in(self.dialect))
+            {
                 if let Some(end) = self.leaf(next.unwrap_or(name.end), leaf, tokens.end) {
                     pending.push(Name {
                         position,
@@ -102,12 +104,14 @@ impl Line<'_> {
     pub fn misspelt_name(&self) -> Option<Diagnostic> {
         let names = self.all().take(3).take_while(|at| self.kind(*at) == Some(Kind::Name));
         let words: Vec<_> = names.map(|at| self.spelling(at)).collect();
-        let leaves = Leaf::ALL.iter().filter(|leaf| leaf.exists_in(self.dialect));
+        let leaves = self.standard.leaves().iter().filter(|leaf| leaf.exists_in(self.dialect));
         let known = leaves.map(|leaf| leaf.name(self.dialect));
         (1..=words.len()).rev().find_map(|count| {
             let written = words[..count].join(" ");
             let meant = nearest(&written, known.clone())?;
-            let message = format!("`{written}` is not an OpenMP directive, and is left as it is");
+            let standard = self.standard.name();
+            let message =
+                format!("`{written}` is not an {standard} directive, and is left as it is");
             let warning = Diagnostic::warning(Code::Trap, self.span(0..count), message);
             Some(warning.help(format!("did you mean `{meant}`?")))
         })

@@ -1,7 +1,9 @@
 //! Context selectors, as in `device = {kind(gpu)}`.
 
-use rex_ir::omp::syntax::Expr;
-use rex_ir::omp::{Argument, ClauseKind, Leaf, Selector, Trait, TraitSet, accepts, alternatives};
+use rex_ir::directives::syntax::Expr;
+use rex_ir::directives::{
+    Argument, ClauseKind, Leaf, Selector, Trait, TraitSet, accepts, alternatives,
+};
 
 use crate::line::{Line, Parse};
 use crate::token::{Kind, Tokens, Word};

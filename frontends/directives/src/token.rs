@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rex_ir::omp::syntax::Expr;
+use rex_ir::directives::syntax::Expr;
 
 /// A range of indices of tokens. The grammars count in these, not in bytes.
 pub type Tokens = Range<usize>;

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::omp::Directive;
+use crate::directives::Directive;
 use crate::{Expr, Placement, Span, SymbolId};
 
 /// How the host runs a `target` region.

@@ -7,8 +7,8 @@ use super::{
     Apart, Attachment, Base, Component, DeviceView, Fallback, Keeping, Mapping, PassedComponent,
     Stage,
 };
+use crate::directives::IteratorDefinition;
 use crate::host_flow::{PointId, RoutineId, VariableId};
-use crate::omp::IteratorDefinition;
 use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,7 @@
 //! set of threads that worksharing and barriers bind to: the whole block, part of it, or one thread.
 
 use super::{Partial, PartialKind};
-use crate::omp::{Directive, Operator};
+use crate::directives::{Directive, Operator};
 use crate::{Atomic, Expr, ExprKind, LoopControl, ReducerId, Stmt, SymbolId, Type, Unit};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,12 +1,16 @@
 //! Directives with their code, before lowering.
 
 use super::Printer;
-use crate::omp::{self, Directive};
+use crate::directives::{self, Directive};
 use crate::{Atomic, AtomicOperation, AtomicOperator, Captured, Construct, Expr};
 
 impl Printer<'_> {
     pub(super) fn directive(&self, directive: &Directive<Expr>) -> String {
-        format!("omp {}", omp::print(directive, self.unit.language, &|expr| self.expr(expr)))
+        format!(
+            "{} {}",
+            directive.standard().sentinel(),
+            directives::print(directive, self.unit.language, &|expr| self.expr(expr))
+        )
     }
 
     pub(super) fn construct(&mut self, construct: &Construct) {

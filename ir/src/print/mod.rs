@@ -18,7 +18,7 @@ use std::cell::RefCell;
 
 pub use transfer::{Moved, moved};
 
-use crate::omp::ClauseKind;
+use crate::directives::ClauseKind;
 use crate::plan::Plan;
 use crate::{Model, ProcedureId, Region, Sources, Span, SymbolId, Unit};
 

@@ -1,6 +1,6 @@
 //! Walks the statements, and places what their expressions need before them.
 
-use rex_ir::omp::{Association, Leaf, Role};
+use rex_ir::directives::{Association, Leaf, Role};
 use rex_ir::{Construct, Expr, ExprKind, Stmt, StmtKind, SymbolId, Type, UnaryOp};
 
 use super::build::{is_designator, unary};

@@ -8,7 +8,7 @@ mod stages;
 mod surroundings;
 mod waits;
 
-use rex_ir::omp::{ClauseKind, IteratorDefinition};
+use rex_ir::directives::{ClauseKind, IteratorDefinition};
 use rex_ir::plan::{Action, Call, Fallback, HostVariable, Kernel, Layer, Mapping, Operation};
 use rex_ir::{Expr, SymbolId, Unit};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::mem::{Discriminant, discriminant};
 
 use rex_ir::plan::{Call, Fallback, Layer, Operation, Rewrite, Site};
-use rex_ir::{Code, Diagnostic, Expr, ExprKind, Span, Unit, omp};
+use rex_ir::{Code, Diagnostic, Expr, ExprKind, Span, Unit, directives};
 
 /// In the order of their directives. Each first instantiation gets a fallback that suits them all.
 pub fn sites(unit: &Unit, operations: &mut [Operation], errors: &mut Vec<Diagnostic>) -> Vec<Site> {
@@ -106,7 +106,8 @@ fn layer(unit: &Unit, layer: &Layer, pieces: &mut Vec<Piece>) {
         // A template's variables get their first values from constructors.
         Layer::Fresh(_) => return,
         Layer::Directive(it) | Layer::Limited(it) | Layer::EachThread(it) => {
-            pieces.push(Piece::Text(omp::print(it, unit.language, &|expr| unit.spell(expr))));
+            pieces
+                .push(Piece::Text(directives::print(it, unit.language, &|expr| unit.spell(expr))));
         }
         Layer::League { teams, condition, thread_limit, repeats } => {
             let values = [teams.as_ref(), condition.as_deref(), thread_limit.as_ref()];

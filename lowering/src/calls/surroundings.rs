@@ -7,7 +7,7 @@ use rex_ir::plan::{
 };
 use rex_ir::{Code, Diagnostic, Indirection, Inquiry, Region, Sources, Span, Unit, visit};
 
-use crate::omp;
+use crate::door;
 
 /// Gives each operation its [`Surroundings`].
 pub fn surround(unit: &Unit, plan: &mut Plan) {
@@ -39,7 +39,7 @@ pub fn surround(unit: &Unit, plan: &mut Plan) {
         Surroundings {
             views: outer.flat_map(|it| it.views()).cloned().collect(),
             undeclared,
-            may_start_a_body: omp::may_start_a_host_body(unit, whole(inner)),
+            may_start_a_body: door::may_start_a_host_body(unit, whole(inner)),
         }
     };
     let found = Vec::from_iter(plan.operations.iter().map(of));

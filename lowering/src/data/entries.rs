@@ -1,6 +1,6 @@
 //! Turns list items into entries, through mappers where there are any.
 
-use rex_ir::omp::IteratorDefinition;
+use rex_ir::directives::IteratorDefinition;
 use rex_ir::plan::{Attachment, Base, Capture, Component, Kernel, Passing, Pick, Transfer};
 use rex_ir::{
     Attributes, Code, Diagnostic, Expr, ExprKind, Indirection, Intent, MapperId, RecordId, Region,

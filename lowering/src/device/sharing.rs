@@ -1,6 +1,6 @@
 //! Data-sharing: which variables a construct copies, where the copies live, and how they end.
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction};
 use rex_ir::{
     Access, Bound, Code, CopyKind, Diagnostic, Expr, ExprKind, ListedCopy, ReducerId, Span,

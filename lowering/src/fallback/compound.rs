@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::directives::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::Layer;
 use rex_ir::{Construct, Expr, LoopTest, Span, SymbolId, Type, Unit};
 
@@ -10,7 +10,7 @@ use super::constructs::{self, Around, Binding, Planner};
 use super::copies::{Copies, outer_do_counters};
 use super::plain::{self, Nest, unqualified};
 use super::{clause, constructs_in, declared_in, directive, named, one};
-use crate::omp::forms;
+use crate::door::forms;
 
 pub struct Compound<'a> {
     unit: &'a Unit,

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::{Argument, Association, ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::directives::{Argument, Association, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::{Layer, Rewrite};
 use rex_ir::{Construct, Expr, Stmt, SymbolId, Unit};
 
 use super::compound::Compound;
 use super::{clause, directive, plain};
-use crate::omp::forms;
+use crate::door::forms;
 
 /// The name of the `critical` construct that stands for `atomic`.
 const ATOMIC_LOCK: &str = "rex_atomic";

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
+use rex_ir::directives::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::Layer;
 use rex_ir::visit::each_stmt;
 use rex_ir::{
@@ -127,7 +127,7 @@ impl Copies {
             (!items.is_empty()).then(|| clause(kind, items, span))
         };
         let all = kinds.into_iter().filter_map(listing).chain(self.default.clone());
-        all.filter(|it| rex_ir::omp::accepts(leaf, it.kind)).collect()
+        all.filter(|it| rex_ir::directives::accepts(leaf, it.kind)).collect()
     }
 
     /// `layer`, which has the clauses, with what they cannot do.

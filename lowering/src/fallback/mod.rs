@@ -12,7 +12,7 @@ mod plain;
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Leaf, Position};
+use rex_ir::directives::{Argument, Arguments, Clause, ClauseKind, Directive, Leaf, Position};
 use rex_ir::plan::{Fallback, Kernel, Layer, Rewrite};
 use rex_ir::visit::each_stmt;
 use rex_ir::{
@@ -20,7 +20,7 @@ use rex_ir::{
 };
 
 use crate::analysis::Uses;
-use crate::omp::forms;
+use crate::door::forms;
 use crate::{api, shape};
 use constructs::{Around, Binding, League, Planner};
 use copies::Copies;

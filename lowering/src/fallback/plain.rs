@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Operator};
+use rex_ir::directives::{
+    Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Operator,
+};
 use rex_ir::visit::each_expr;
 use rex_ir::{
     Construct, Expr, ExprKind, Indirection, LoopControl, LoopTest, Stmt, StmtKind, SymbolId, Type,
     Unit,
 };
 
-use crate::omp::forms;
+use crate::door::forms;
 use crate::shape;
 
 /// Each thread has a copy of what a loop reduces, on its stack.

@@ -1,6 +1,6 @@
 //! Finds the array reductions that need no private copies, as their elements are only updated.
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::plan::{Contract, Scheme, Slot};
 use rex_ir::{
     Atomic, AtomicOperation, AtomicOperator, CopyKind, Expr, ExprKind, Fragment, Indirection,

@@ -3,7 +3,7 @@
 //! Nothing in the kernel looks at the scalar, so nothing can tell when an update arrives. Each block
 //! ends with one atomic update, which keeps other kernels' right too.
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::plan::{Contract, Scheme, Slot};
 use rex_ir::{
     AtomicOperation, AtomicOperator, CopyKind, ListedCopy, Stmt, StmtKind, Storage, SymbolId, Type,

@@ -2,7 +2,7 @@
 
 use rex_fortran::Settings;
 use rex_ir::plan::Passing;
-use rex_ir::{Code, Language, SourceForm, omp};
+use rex_ir::{Code, Language, SourceForm, directives};
 
 use crate::support::{Lowered, lower_files};
 
@@ -21,7 +21,7 @@ fn implied(body: &str, after: &str) -> String {
     let Lowered { plan, diagnostics } = concurrent(body, after);
     let directive = &plan.unit.regions[0].construct.directive;
     let spell = |it: &rex_ir::Expr| it.spelling.clone().unwrap();
-    let text = omp::print(directive, Language::Fortran(SourceForm::Free), &spell);
+    let text = directives::print(directive, Language::Fortran(SourceForm::Free), &spell);
     let clauses = text.split_once("collapse(2)").unwrap().1.trim();
     diagnostics.first().map_or(clauses, |it| it.message.rsplit("loop ").next().unwrap()).into()
 }

@@ -96,6 +96,7 @@ pub fn read_c(language: Language, text: &str, summarised: &[&str]) -> (Unit, Sou
         .output()
         .unwrap();
     let reading = rex_c::Options {
+        followed: Default::default(),
         libclang: LIBCLANG.clone(),
         language,
         arguments: Vec::new(),

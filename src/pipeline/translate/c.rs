@@ -31,6 +31,7 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
 
     let (environment, unseen) = (Key::of(&preprocessed), system_headers(&preprocessed, root));
     let mut options = rex_c::Options {
+        followed: Default::default(),
         libclang: session.tools.llvm.libclang()?,
         language: input.language,
         arguments,

@@ -1,6 +1,6 @@
 //! Losses inside a kernel.
 
-use rex_ir::omp::advice;
+use rex_ir::directives::advice;
 use rex_profile::kernel::{Action, Counts, Space};
 
 use super::{Finding, Kind, is_component, quoted};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::omp::advice;
+use rex_ir::directives::advice;
 use rex_profile::host::{self, Transfers, Variable, Waste};
 
 use super::{Finding, Kind, NAMED, is_component, quoted, some_of};

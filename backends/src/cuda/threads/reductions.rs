@@ -1,6 +1,6 @@
 //! The start and the end of reductions and scans.
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::plan::{Among, Combiner, Reduction};
 use rex_ir::{Stmt, SymbolId};
 

@@ -1,6 +1,6 @@
 //! The parallel building blocks of device code.
 
-use rex_ir::omp::{self, Directive};
+use rex_ir::directives::{self, Directive};
 use rex_ir::plan::{Crowd, StartingTeam, Step, StepKind, TeamSize};
 use rex_ir::{Atomic, AtomicOperation, AtomicOperator, Captured, Expr, Stmt, Type};
 
@@ -87,7 +87,7 @@ impl Printer<'_> {
     /// A directive, as a comment.
     pub fn note(&mut self, directive: &Directive<Expr>) {
         let spell = |expr: &Expr| expr.spelling.clone().unwrap_or_default();
-        let text = comment_text(&omp::print(directive, self.unit.language, &spell));
+        let text = comment_text(&directives::print(directive, self.unit.language, &spell));
         let mut line = "// omp".to_owned();
         for word in text.split_whitespace() {
             if line.len() + word.len() >= NOTE_WIDTH {

@@ -1,7 +1,7 @@
 //! List items in C and C++.
 
 use rex_abi::Routine;
-use rex_ir::omp::IteratorDefinition;
+use rex_ir::directives::IteratorDefinition;
 use rex_ir::plan::{Attachment, Base, Call, Mapping, Pick};
 use rex_ir::{Expr, Language, SymbolId};
 

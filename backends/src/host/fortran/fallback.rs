@@ -1,7 +1,7 @@
 //! The host's own run of device code in Fortran.
 
 use rex_abi::Routine;
-use rex_ir::omp::{Association, ClauseKind, Directive, Leaf, Position};
+use rex_ir::directives::{Association, ClauseKind, Directive, Leaf, Position};
 use rex_ir::plan::{Fallback, Layer};
 use rex_ir::{Expr, Symbol, SymbolId, Unit};
 

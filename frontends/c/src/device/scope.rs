@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use rex_ir::{Alias, Declaration, Macro, SymbolId};
 
 use crate::ast::{Decl, DeclId, NodeId, Tokens};

@@ -53,6 +53,7 @@ pub fn translate_by(
     let output = command.args(PREPROCESS_FLAGS).arg(main).current_dir(&directory).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let options = Options {
+        followed: Default::default(),
         libclang: LIBCLANG.clone(),
         language: if main.ends_with(".c") { Language::C } else { Language::Cxx },
         arguments: Vec::new(),

@@ -2,14 +2,14 @@
 
 use rex_directives::Dialect;
 use rex_ir::Span;
-use rex_ir::omp::shape::{Form, ItemForm, Main, Parentheses, Shape};
-use rex_ir::omp::syntax::{Expr, ExprKind};
-use rex_ir::omp::{
+use rex_ir::directives::shape::{Form, ItemForm, Main, Parentheses, Shape};
+use rex_ir::directives::syntax::{Expr, ExprKind};
+use rex_ir::directives::{
     Argument, Arguments, Clause, ClauseKind, Directive, IteratorDefinition, Keyword, Leaf,
     Operator, Position, Selector, Trait, TraitSet, Variable, followers, is_directive_name,
 };
 
-use crate::C;
+use crate::{C, OMP};
 
 /// One expression, as C and as Fortran spell it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,7 +84,7 @@ impl<'a> Generator<'a> {
     fn leaves(&mut self) -> Vec<Leaf> {
         let mut leaves = Vec::new();
         loop {
-            let next: Vec<_> = followers(&leaves).filter(|leaf| leaf.exists_in(C)).collect();
+            let next: Vec<_> = followers(OMP, &leaves).filter(|leaf| leaf.exists_in(C)).collect();
             if is_directive_name(&leaves) && (next.is_empty() || !self.flip()) {
                 return leaves;
             }

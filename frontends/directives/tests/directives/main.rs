@@ -1,4 +1,4 @@
-//! Directives from text to OpenMPIR and back, with the rules of `rex_ir::omp` that read them.
+//! Directives from text to OpenMPIR and back, with the rules of `rex_ir::directives` that read them.
 
 mod generate;
 mod nesting;
@@ -8,10 +8,11 @@ mod rejections;
 mod variants;
 
 use rex_directives::{Dialect, Parsed, parse};
-use rex_ir::omp::syntax::Expr;
-use rex_ir::omp::{self, Directive};
+use rex_ir::directives::syntax::Expr;
+use rex_ir::directives::{self, Directive, Standard};
 use rex_ir::{Diagnostic, FileId, SourceForm, Span};
 
+const OMP: Standard = Standard::OpenMp;
 const C: Dialect = Dialect::C;
 const CXX: Dialect = Dialect::Cxx;
 const FREE: Dialect = Dialect::Fortran(SourceForm::Free);
@@ -22,20 +23,20 @@ fn locate(bytes: std::ops::Range<usize>) -> Span {
 }
 
 fn directive(text: &str, dialect: Dialect) -> Directive<Expr> {
-    match parse(text, dialect, &locate) {
+    match parse(text, OMP, dialect, &locate) {
         Ok(Parsed::Directive(directive)) => directive,
         other => panic!("`{text}` gave {other:?}"),
     }
 }
 
 fn printed(directive: &Directive<Expr>, dialect: Dialect) -> String {
-    omp::print(directive, dialect, &|expr| expr.text.clone())
+    directives::print(directive, dialect, &|expr| expr.text.clone())
 }
 
 /// All that parsing and checking report.
 fn diagnostics(text: &str, dialect: Dialect) -> Vec<Diagnostic> {
-    match parse(text, dialect, &locate) {
-        Ok(Parsed::Directive(directive)) => omp::check_in(&directive, dialect),
+    match parse(text, OMP, dialect, &locate) {
+        Ok(Parsed::Directive(directive)) => directives::check_in(&directive, dialect),
         Ok(Parsed::Unknown) => Vec::new(),
         Err(errors) => errors,
     }

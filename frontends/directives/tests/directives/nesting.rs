@@ -1,6 +1,6 @@
 //! Constructs inside constructs.
 
-use rex_ir::omp::check_nesting;
+use rex_ir::directives::check_nesting;
 
 use crate::{C, directive};
 

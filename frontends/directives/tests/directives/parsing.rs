@@ -1,10 +1,12 @@
 //! Valid directives.
 
 use rex_directives::{Dialect, Parsed, attribute_directives, misspelling, parse};
-use rex_ir::omp::syntax::{Expr, ExprKind, Subscript};
-use rex_ir::omp::{Argument, Association, ClauseKind, EndDirective, Keyword, Leaf, Operator, Role};
+use rex_ir::directives::syntax::{Expr, ExprKind, Subscript};
+use rex_ir::directives::{
+    Argument, Association, ClauseKind, EndDirective, Keyword, Leaf, Operator, Role,
+};
 
-use crate::{C, CXX, FIXED, FREE, diagnostics, directive, fold, locate, printed};
+use crate::{C, CXX, FIXED, FREE, OMP, diagnostics, directive, fold, locate, printed};
 
 #[track_caller]
 fn assert_prints(text: &str, dialect: Dialect, expected: &str) {
@@ -308,9 +310,9 @@ fn unknown_directives_pass_through() {
         ("for", FREE),
         ("end vendor", FREE),
     ] {
-        assert_eq!(parse(text, dialect, &locate), Ok(Parsed::Unknown), "{text}");
+        assert_eq!(parse(text, OMP, dialect, &locate), Ok(Parsed::Unknown), "{text}");
     }
-    let help = |text| misspelling(text, C, &locate).and_then(|warning| warning.help);
+    let help = |text| misspelling(text, OMP, C, &locate).and_then(|warning| warning.help);
     assert_eq!(help("taget teams").as_deref(), Some("did you mean `target`?"));
     assert_eq!(help("declare traget").as_deref(), Some("did you mean `declare target`?"));
     assert_eq!(help("vendor thing"), None);

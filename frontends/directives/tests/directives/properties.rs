@@ -5,10 +5,10 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use rex_directives::{Dialect, Parsed, attribute_directives, misspelling, parse};
 use rex_ir::Span;
-use rex_ir::omp::{self, Directive};
+use rex_ir::directives::{self, Directive};
 
 use crate::generate::{Generator, Term};
-use crate::{C, CXX, FIXED, FREE, diagnostics, locate, printed};
+use crate::{C, CXX, FIXED, FREE, OMP, diagnostics, locate, printed};
 
 const DIALECTS: [Dialect; 4] = [C, CXX, FREE, FIXED];
 
@@ -64,12 +64,12 @@ fn directives() -> impl Strategy<Value = Directive<Term>> {
 }
 
 fn text_of(directive: &Directive<Term>, dialect: Dialect) -> String {
-    omp::print(directive, dialect, &|term| term.spelling(dialect).to_owned())
+    directives::print(directive, dialect, &|term| term.spelling(dialect).to_owned())
 }
 
 /// Without spans, so that directives from different texts can be equal.
-fn parse_nowhere(text: &str, dialect: Dialect) -> Option<Directive<omp::syntax::Expr>> {
-    match parse(text, dialect, &|_| Span::default()) {
+fn parse_nowhere(text: &str, dialect: Dialect) -> Option<Directive<directives::syntax::Expr>> {
+    match parse(text, OMP, dialect, &|_| Span::default()) {
         Ok(Parsed::Directive(directive)) => Some(directive),
         _ => None,
     }
@@ -77,7 +77,8 @@ fn parse_nowhere(text: &str, dialect: Dialect) -> Option<Directive<omp::syntax::
 
 /// Whatever the text is, every span lies in it, and what parses survives a round trip.
 fn exercise(text: &str, dialect: Dialect) {
-    let hints = [misspelling(text, dialect, &locate), attribute_directives(text, &locate).err()];
+    let hints =
+        [misspelling(text, OMP, dialect, &locate), attribute_directives(text, &locate).err()];
     for diagnostic in diagnostics(text, dialect).into_iter().chain(hints.into_iter().flatten()) {
         assert!(text.get(diagnostic.span.range()).is_some(), "{text:?} gave {diagnostic:?}");
     }

@@ -1,9 +1,9 @@
 //! Which variant a context selects.
 
 use rex_ir::Code;
-use rex_ir::omp::Leaf::{For, Parallel, Target, Teams};
-use rex_ir::omp::Place::{Device, Host};
-use rex_ir::omp::{Context, Leaf, Place, select_directive, select_variant};
+use rex_ir::directives::Leaf::{For, Parallel, Target, Teams};
+use rex_ir::directives::Place::{Device, Host};
+use rex_ir::directives::{Context, Leaf, Place, select_directive, select_variant};
 
 use crate::{C, directive, fold, printed};
 

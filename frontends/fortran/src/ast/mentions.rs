@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::syntax;
+use rex_ir::directives::syntax;
 
 use crate::ast::{self, ArgumentValue, DoKind, ExprKind, Name, StmtKind};
 

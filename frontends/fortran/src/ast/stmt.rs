@@ -1,6 +1,6 @@
 //! Executable statements and constructs.
 
-use rex_ir::omp::{Directive, syntax};
+use rex_ir::directives::{Directive, syntax};
 use rex_ir::{Diagnostic, Placement, Span};
 
 use super::{Argument, ArgumentValue, DoControl, Expr, ExprKind, Label, Name, Spec, TypeSpec};
@@ -182,7 +182,7 @@ pub enum Locality {
     Local(Vec<Name>),
     LocalInit(Vec<Name>),
     Shared(Vec<Name>),
-    Reduce(rex_ir::omp::Operator, Vec<Name>),
+    Reduce(rex_ir::directives::Operator, Vec<Name>),
     DefaultNone,
 }
 

@@ -11,7 +11,7 @@ mod view;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use links::link_name;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::{ClauseKind, Leaf};
+use rex_ir::directives::{ClauseKind, Leaf};
 use serde::{Deserialize, Serialize};
 
 use super::link_name;

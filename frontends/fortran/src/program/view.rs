@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use elsa::FrozenMap;
 use rex_ir::Span;
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 
 use super::{Answer, Ask, GlobalName, Place, Program, Question};
 use crate::ast::ProgramUnit;

@@ -7,6 +7,7 @@ use rex_ir::SourceForm;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
     pub form: SourceForm,
+    pub followed: rex_ir::directives::Followed,
     /// The last column of a fixed-form line that counts. `None` reads whole lines.
     pub fixed_line_length: Option<usize>,
     pub preprocess: bool,
@@ -23,6 +24,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             form: SourceForm::Free,
+            followed: Default::default(),
             fixed_line_length: Some(72),
             preprocess: false,
             predefined: None,

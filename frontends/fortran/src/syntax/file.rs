@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::{Directive, syntax};
+use rex_ir::directives::{Directive, syntax};
 use rex_ir::{Diagnostic, FileId, Renumbering, SourceForm, Span};
 
 use crate::ast::{Name, ProgramUnit, UnitKind};

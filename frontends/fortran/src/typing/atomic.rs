@@ -1,6 +1,6 @@
 //! Recognises the statements of an `atomic` construct (OpenMP 5.2, section 4.3.1.3).
 
-use rex_ir::omp::{ClauseKind, Directive};
+use rex_ir::directives::{ClauseKind, Directive};
 use rex_ir::update::{
     alike, assignment, code, extreme, mentions, only_assignment, plain, unconverted, update,
 };

@@ -1,5 +1,5 @@
 use rex_fortran::Settings;
-use rex_ir::omp::{self, ClauseKind};
+use rex_ir::directives::{self, ClauseKind};
 use rex_ir::{AtomicOperation, StmtKind};
 
 use crate::outline;
@@ -7,7 +7,7 @@ use crate::support::{Resolved, region, resolve, resolve_tree};
 
 fn directive(resolved: &Resolved) -> String {
     let unit = resolved.accepted();
-    omp::print(&unit.regions[0].construct.directive, unit.language, &|each| {
+    directives::print(&unit.regions[0].construct.directive, unit.language, &|each| {
         outline::expr(unit, each)
     })
 }

@@ -75,7 +75,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn total(&self, expr: &Expr) -> Option<rex_ir::omp::Operator> {
+    fn total(&self, expr: &Expr) -> Option<rex_ir::directives::Operator> {
         self.totals.iter().find(|it| std::ptr::eq(it.0, expr)).map(|it| it.1.clone())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::{CopyKind, Iterations, Language, LoopTest, SymbolId, Type};
 
 use super::{Cause, LoopId, Obstacle, Question, Touch, Trace, UNTRACED, VariableId};

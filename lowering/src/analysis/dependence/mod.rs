@@ -22,7 +22,7 @@ mod value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::{Loop, Span, Stmt, SymbolId, Unit, Work};
 
 use super::{Analysis, Memory, Path};

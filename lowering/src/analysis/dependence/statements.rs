@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::{
     Atomic, AtomicOperation, CopyKind, Expr, ExprKind, Loop, LoopControl, LoopTest, MemoryOrder,
     Span, Stmt, StmtKind, Type, Work, WorkKind,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::{Expr, Indirection, ProcedureId, Span, SymbolId};
 
 use super::text::Kind;

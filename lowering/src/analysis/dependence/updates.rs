@@ -1,6 +1,6 @@
 //! Statements that add to a total, or do the like with another operator.
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::{AtomicOperator, BinaryOp, Expr, ExprKind, Intrinsic, Stmt, StmtKind, Type};
 
 use crate::arrays::{any_part, same};

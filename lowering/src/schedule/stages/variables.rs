@@ -3,7 +3,7 @@
 //! One whose value no piece hands to another is private in each. Any other is kept in device memory
 //! while the region runs. That holds one value, so threads must not each leave their own in it.
 
-use rex_ir::omp::Operator;
+use rex_ir::directives::Operator;
 use rex_ir::plan::{Chunk, Stage, Way};
 use rex_ir::{
     Access, CopyKind, DataSharing, Indirection, ListedCopy, Stmt, StmtKind, SymbolId, Type, Work,

@@ -1,6 +1,6 @@
 //! `declare variant`.
 
-use rex_ir::omp::{self, Context, Leaf, Place, syntax};
+use rex_ir::directives::{self, Context, Leaf, Place, syntax};
 use rex_ir::{Code, Diagnostic};
 
 use super::{Adapter, Draft};
@@ -59,7 +59,8 @@ fn variant_at(
 ) -> Outcome<Option<DeclId>> {
     let (constructs, preceding) = (&scope.constructs, &tables.unit.directives);
     let context = Context { place, constructs, preceding };
-    let selection = omp::select_variant(declarations, &context, &mut |expr| literal(&expr.text))?;
+    let selection =
+        directives::select_variant(declarations, &context, &mut |expr| literal(&expr.text))?;
     if let Some((condition, _)) = selection.dynamic.first() {
         return Err(run_time_choice(condition));
     }

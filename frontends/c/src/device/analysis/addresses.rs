@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use rex_ir::Access;
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 
 use super::uses::{self, Found};
 use crate::ast::{DeclId, NodeId, NodeKind, Tokens};

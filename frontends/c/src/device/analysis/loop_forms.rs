@@ -1,6 +1,6 @@
 //! `for` loops taken apart, and OpenMP's canonical form of them (OpenMP 5.2, 4.4.1).
 
-use rex_ir::omp::Association;
+use rex_ir::directives::Association;
 use rex_ir::{Access, Code, Diagnostic, LoopTest};
 
 use super::uses::{self, Context};

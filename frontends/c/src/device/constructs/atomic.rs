@@ -1,6 +1,6 @@
 //! The statement forms of `atomic` (OpenMP 5.2, 4.3.1.3).
 
-use rex_ir::omp::ClauseKind;
+use rex_ir::directives::ClauseKind;
 use rex_ir::{Atomic, AtomicOperation, AtomicOperator, Captured, Code, Diagnostic, Expr, Type};
 
 use crate::ast::{Binary, NodeId, NodeKind, Shape, Unary};

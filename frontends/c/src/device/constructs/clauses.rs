@@ -1,6 +1,6 @@
 //! The expressions and list items of directives, typed through their probes.
 
-use rex_ir::omp::{ClauseKind, Directive, Evaluator, Role, syntax};
+use rex_ir::directives::{ClauseKind, Directive, Evaluator, Role, syntax};
 use rex_ir::{Code, Diagnostic, Expr, ExprKind, Subscript, Type};
 
 use crate::ast::{DeclKind, NodeKind, Shape};

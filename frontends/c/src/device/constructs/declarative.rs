@@ -1,6 +1,6 @@
 //! Declarative directives.
 
-use rex_ir::omp::{ClauseKind, Leaf, Position};
+use rex_ir::directives::{ClauseKind, Leaf, Position};
 use rex_ir::{Code, Diagnostic, Mapper, MapperId};
 
 use super::clauses::{self, Side};

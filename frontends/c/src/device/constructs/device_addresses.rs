@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use rex_ir::omp::{ClauseKind, Leaf, syntax};
+use rex_ir::directives::{ClauseKind, syntax};
 
 use crate::ast::{DeclId, NodeId, Shape};
 use crate::device::Outcome;
@@ -39,8 +39,7 @@ fn namesakes_in(tree: &Tree, tables: &mut Tables, body: NodeId, variable: DeclId
     for at in others {
         let span = text.written_span(&(at..at + 1));
         let is_member = text.is(at - 1, ".") || text.is(at - 1, "->");
-        let launches =
-            |it: &Site| it.directive.has_leaf(Leaf::Target) && tree.extent(it).contains(&at);
+        let launches = |it: &Site| it.directive.computes() && tree.extent(it).contains(&at);
         if text.tokens[at].synthetic
             || (!is_member && tree.sites_in(&tokens).iter().any(launches))
             || uses.iter().any(|&it| text.written_span(&(it..it + 1)) == span)

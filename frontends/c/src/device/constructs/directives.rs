@@ -1,6 +1,6 @@
 //! Directives with the statements that they govern.
 
-use rex_ir::omp::{Arguments, Association, Directive, Leaf, Place, Position};
+use rex_ir::directives::{Arguments, Association, Directive, Leaf, Place, Position};
 use rex_ir::{Code, Construct, Placement, Stmt, StmtKind};
 
 use super::clauses::{self, Side};

@@ -1,6 +1,6 @@
 //! What a region's directive says without words of `this` and of lambdas.
 
-use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword};
+use rex_ir::directives::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword};
 use rex_ir::{Access, Expr, ExprKind, Span, Subscript, Symbol, SymbolId, Type};
 
 use crate::ast::DeclId;

@@ -1,6 +1,5 @@
 //! Device constructs in templates, which have a region for each instantiation.
 
-use rex_ir::omp::Leaf;
 use rex_ir::{DormantRegion, Region, TemplateArgument, TemplateParameter};
 
 use super::regions;
@@ -39,7 +38,7 @@ pub fn instances(
             parameters,
         });
         let inner = tree.sites_in(&extent).iter().skip(1).map(|inner| inner.span);
-        adapter.tables.unit.removed.extend(inner.filter(|_| directive.has_leaf(Leaf::Target)));
+        adapter.tables.unit.removed.extend(inner.filter(|_| directive.computes()));
     }
     Ok(regions)
 }

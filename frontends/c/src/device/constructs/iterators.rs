@@ -1,7 +1,7 @@
 //! C++'s loops over iterators and ranges. Each becomes a loop over an index, whose body starts by
 //! declaring the user's variable.
 
-use rex_ir::omp::{ClauseKind, Leaf};
+use rex_ir::directives::{ClauseKind, Leaf};
 use rex_ir::{
     Access, Code, Diagnostic, Expr, ExprKind, Fragment, LoopControl, LoopTest, Meaning, Piece,
     Pieces, Stmt, StmtKind, Symbol, SymbolId, Type, Use, pieces,

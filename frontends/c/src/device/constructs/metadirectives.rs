@@ -1,6 +1,6 @@
 //! `metadirective`.
 
-use rex_ir::omp::{self, Context, Leaf, Place, Position};
+use rex_ir::directives::{self, Context, Leaf, Place, Position};
 use rex_ir::{Code, Diagnostic};
 
 use crate::device::Outcome;
@@ -22,7 +22,8 @@ pub fn choose<'a>(
         return Ok(Some(directive).filter(|_| directive.leaves != [Leaf::Metadirective]));
     }
     let context = Context { place, constructs, preceding: &tables.unit.directives };
-    let selection = omp::select_directive(directive, &context, &mut |expr| tree.fold(site, expr))?;
+    let selection =
+        directives::select_directive(directive, &context, &mut |expr| tree.fold(site, expr))?;
     if let Some((condition, _)) = selection.dynamic.first() {
         return Err(run_time_choice(condition));
     }

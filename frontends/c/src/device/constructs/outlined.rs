@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use rex_ir::{
     Access, Linkage, Pieces, Procedure, ProcedureId, Stmt, StmtKind, Storage, SymbolId,
     TemplateParameter, Type, Use, pieces,

@@ -1,6 +1,6 @@
 //! The user-defined reductions of device code.
 
-use rex_ir::omp::{Directive, Leaf, syntax};
+use rex_ir::directives::{Directive, Leaf, syntax};
 use rex_ir::{Expr, Reducer, Stmt, StmtKind};
 
 use super::declarative;

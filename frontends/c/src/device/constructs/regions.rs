@@ -1,6 +1,6 @@
 //! The directives of host code, and the regions among them.
 
-use rex_ir::omp::{self, Leaf, Place};
+use rex_ir::directives::{self, Leaf, Place};
 use rex_ir::{Code, Diagnostic, RefusedRegion, Region};
 
 use super::clauses::Side;
@@ -52,8 +52,7 @@ pub fn host_directives(adapter: &mut Adapter, failures: &mut Failures) {
         }
     }
     for (site, directive) in regions {
-        let covered =
-            if directive.has_leaf(Leaf::Target) { tree.extent(site) } else { site.tokens.clone() };
+        let covered = if directive.computes() { tree.extent(site) } else { site.tokens.clone() };
         let known =
             errors.iter().find(|(at, _)| covered.contains(at)).map(|(_, error)| error.clone());
         add_region(adapter, site, directive, known, failures);
@@ -86,7 +85,7 @@ fn check_in_place(tree: &Tree, site: &Site, directive: &Syntax, open: &[Open]) -
     let start = lambda.map_or(0, |lambda| tree.ast[lambda].tokens.start);
     let near = open.iter().filter(|outer| outer.tokens.start >= start);
     let enclosing: Vec<&Syntax> = near.map(|outer| outer.directive).collect();
-    omp::check_nesting(directive, &enclosing, tree.language).map_or(Ok(()), Err)?;
+    directives::check_nesting(directive, &enclosing, tree.language).map_or(Ok(()), Err)?;
     structure::check_structure(tree, site, directive)
 }
 
@@ -136,7 +135,7 @@ pub fn region(
     procedure: &str,
 ) -> Outcome<Region> {
     let tree = adapter.tree;
-    let is_kernel = directive.has_leaf(Leaf::Target);
+    let is_kernel = directive.computes();
     let tokens = if is_kernel { tree.extent(site) } else { site.tokens.clone() };
     tree.check_parsed(&tokens)?;
     tree.check_readable(&tokens)?;

@@ -1,6 +1,6 @@
 //! Statements. They stay text, except where lowering must see their structure.
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use rex_ir::{Expr, Stmt, StmtKind, pieces};
 
 use super::{Statements, parts, team_calls, variables};
@@ -92,7 +92,8 @@ impl Statements<'_, '_> {
             self.adapter.draft(tokens.clone(), nodes, Context::TESTED).and_then(|mut draft| {
                 accesses::mark_loads(tree, nodes, &mut draft);
                 super::updates::note(tree, nodes, &mut draft);
-                if self.adapter.scope.constructs.last() == Some(&rex_ir::omp::Leaf::Critical) {
+                if self.adapter.scope.constructs.last() == Some(&rex_ir::directives::Leaf::Critical)
+                {
                     draft.summary.atomics =
                         super::updates::as_atomics(self.adapter, nodes).unwrap_or_default();
                 }

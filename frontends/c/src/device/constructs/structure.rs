@@ -1,6 +1,6 @@
 //! Checks that a directive has the statement or loops that it needs.
 
-use rex_ir::omp::{Association, Leaf, Position};
+use rex_ir::directives::{Association, Leaf, Position};
 use rex_ir::{Code, Diagnostic};
 
 use crate::ast::{NodeId, NodeKind};

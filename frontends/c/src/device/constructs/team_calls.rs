@@ -1,6 +1,6 @@
 //! Takes the calls that a whole block can make out of a copy of their text.
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use rex_ir::{
     Access, Expr, ExprKind, Form, Fragment, Pieces, ProcedureId, Symbol, TeamCall, TeamCalls, Use,
     pieces,

@@ -3,7 +3,7 @@
 //! Such a loop cannot be outlined, as the lambda's type has no name. It stays in its text without
 //! its directive, and lowering judges that by [`rex_ir::TextTeams`].
 
-use rex_ir::omp::{ClauseKind, Leaf};
+use rex_ir::directives::{ClauseKind, Leaf};
 
 use crate::ast::{DeclId, NodeId, NodeKind};
 

@@ -1,6 +1,6 @@
 //! Declarations that stand among directives, where lowering must see them.
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use rex_ir::{Expr, ExprKind, Fragment, Spelling, Stmt, StmtKind, Storage, Type, pieces};
 
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};

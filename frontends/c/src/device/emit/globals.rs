@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use rex_ir::omp::Leaf;
 use rex_ir::{Access, ImplicitGlobal};
 
 use crate::device::adapt::Adapter;
@@ -16,9 +15,8 @@ pub fn note_implicit_globals(adapter: &mut Adapter) {
         return;
     }
     let functions = adapter.tables.procedures.keys().chain(&adapter.reached.on_device);
-    let is_kernel = |it: &&Site| {
-        sites::variants(&it.directive).chain([&it.directive]).any(|it| it.has_leaf(Leaf::Target))
-    };
+    let is_kernel =
+        |it: &&Site| sites::variants(&it.directive).chain([&it.directive]).any(|it| it.computes());
     let regions = tree.sites.iter().filter(is_kernel).filter_map(|it| tree.probe_statement(it));
     let regions = regions.filter_map(|(probe, _)| ast[probe].children.get(2).copied());
     let code = functions.filter_map(|&it| ast[it].definition).chain(regions);

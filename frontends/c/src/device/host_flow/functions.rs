@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rex_ir::FileId;
-use rex_ir::omp::Leaf;
 
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::queries::Tree;
@@ -213,9 +212,8 @@ fn open_templates(tree: &Tree) -> HashSet<usize> {
     let is_template = |it: &NodeId| {
         tree.is_generic_lambda(*it) || ast.declares(*it) == Some(DeclKind::FunctionTemplate)
     };
-    let has_kernel = |node: &NodeId| {
-        tree.sites_in(&ast[*node].tokens).iter().any(|it| it.directive.has_leaf(Leaf::Target))
-    };
+    let has_kernel =
+        |node: &NodeId| tree.sites_in(&ast[*node].tokens).iter().any(|it| it.directive.computes());
     let templates =
         (0..ast.nodes.len()).map(NodeId).filter(is_template).filter(|it| !has_kernel(it));
     let name = |node: NodeId| ast[node].decl.map_or("operator()", |it| &ast[it].name);

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use rex_ir::directives::{ClauseKind, Keyword, Leaf, syntax};
 use rex_ir::host_flow::{
     self, Array, Event, HostFlow, Listing, Purpose, Reach, RoutineId, Step, VariableId,
 };
-use rex_ir::omp::{ClauseKind, Keyword, Leaf, syntax};
 use rex_ir::{Access, Type, Unit};
 
 use super::accesses::Accesses;
@@ -128,7 +128,7 @@ pub fn memory<'a>(
 pub fn launch(keeping: &Keeping, memory: &Memory, site: &Site, probes: &[NodeId]) -> Vec<Step> {
     let (tree, all) = (memory.tree, keeping.storage.all);
     let kernels = probes.iter().filter_map(|it| tree.governed(site, *it));
-    let kernels = kernels.filter(|_| site.directive.has_leaf(Leaf::Target));
+    let kernels = kernels.filter(|_| site.directive.computes());
     let mut steps = Vec::from_iter(
         kernels.flat_map(|it| read_by_host(tree, it)).flat_map(|it| memory.touches(it)),
     );
@@ -216,8 +216,9 @@ fn copying(tree: &Tree) -> HashSet<usize> {
     let ast = tree.ast;
     let is_storage = |it: &DeclId| !ast[ast.referent(ast[*it].ty)].shape.is_arithmetic();
     let listed = |site: &'_ Site| {
-        let moves =
-            |it: &&rex_ir::omp::Clause<_>| !it.has(Keyword::Alloc) && !it.has(Keyword::Present);
+        let moves = |it: &&rex_ir::directives::Clause<_>| {
+            !it.has(Keyword::Alloc) && !it.has(Keyword::Present)
+        };
         let items =
             site.directive.clauses_of(ClauseKind::Map).filter(moves).flat_map(|it| it.items());
         Vec::from_iter(items.filter_map(|it| tree.item_root(site, it)))
@@ -231,7 +232,7 @@ fn copying(tree: &Tree) -> HashSet<usize> {
     }
     let copies = |site: &&Site| {
         let mut roots = listed(site);
-        if site.directive.has_leaf(Leaf::Target) {
+        if site.directive.computes() {
             let (extent, probe) = (tree.extent(site), tree.probe_statement(site));
             let named = probe
                 .into_iter()

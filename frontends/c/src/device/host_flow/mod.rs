@@ -25,8 +25,8 @@ mod walk;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
+use rex_ir::directives::Leaf;
 use rex_ir::host_flow::{self, Footprint, HostFlow, Reach, RoutineId, VariableId};
-use rex_ir::omp::Leaf;
 use rex_ir::{Span, Unit};
 
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};

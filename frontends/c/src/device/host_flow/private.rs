@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use rex_ir::Access;
-use rex_ir::omp::Leaf;
 
 use super::library;
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape, Tokens};
@@ -32,9 +31,8 @@ pub fn variables<'a>(
         return private;
     }
     let sites = tree.sites_in(&ast[definitions[0]].tokens).iter();
-    let constructs = sites.map(|it| {
-        if it.directive.has_leaf(Leaf::Target) { tree.extent(it) } else { it.tokens.clone() }
-    });
+    let constructs =
+        sites.map(|it| if it.directive.computes() { tree.extent(it) } else { it.tokens.clone() });
     let lambdas =
         nodes().filter(|it| ast[*it].kind == NodeKind::Lambda).map(|it| ast[it].tokens.clone());
     let foreign: Vec<Tokens> = constructs.chain(lambdas).collect();

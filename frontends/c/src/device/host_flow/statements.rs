@@ -4,8 +4,8 @@
 //! its constructs stand once in the model.
 
 use rex_ir::Flow;
+use rex_ir::directives::Leaf;
 use rex_ir::host_flow::{Event, Revelation, Role, Setting, Step};
-use rex_ir::omp::Leaf;
 
 use super::walk::{Enclosing, MAX_DEPTH, Walk};
 use super::{keeping, library, points};
@@ -175,8 +175,7 @@ impl Walk<'_, '_> {
         if let Some((keeping, memory)) = keeping.zip(self.memory.as_ref()) {
             self.steps.extend(keeping::launch(keeping, memory, site, same));
         }
-        let memory =
-            self.memory.take_if(|_| !regions.is_empty() && site.directive.has_leaf(Leaf::Target));
+        let memory = self.memory.take_if(|_| !regions.is_empty() && site.directive.computes());
         let body = self.apart(|this| match governed {
             Some(body) if site.directive.leaves == [Leaf::TargetData] => this.guarded(body),
             Some(body) => this.without_points(|this| this.guarded(body)),

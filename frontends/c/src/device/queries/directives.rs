@@ -1,6 +1,6 @@
 //! The probes that stand for directives, and the statements and expressions that belong to them.
 
-use rex_ir::omp::{Clause, ClauseKind, Role, syntax};
+use rex_ir::directives::{Clause, ClauseKind, Role, syntax};
 
 use super::Tree;
 use crate::ast::{DeclId, NodeId, NodeKind, Tokens};

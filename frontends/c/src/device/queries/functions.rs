@@ -1,6 +1,6 @@
 //! What kind of function a declaration is, and how other files know it.
 
-use rex_ir::omp::{Leaf, Position};
+use rex_ir::directives::{Leaf, Position};
 
 use super::Tree;
 use crate::ast::{DeclId, DeclKind, NodeId, Shape, Tokens, TypeId};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use rex_ir::omp::{ClauseKind, Keyword, Leaf, Position, syntax};
+use rex_ir::directives::{ClauseKind, Keyword, Leaf, Position, syntax};
 use rex_ir::{Code, Diagnostic};
 
 use super::Tree;

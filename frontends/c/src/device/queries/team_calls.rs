@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 
 use super::Tree;
 use crate::ast::{Binary, DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};

@@ -3,7 +3,6 @@
 //! An `auto` parameter `p` counts as a type parameter that is named `decltype(p)`.
 
 use rex_ir::TemplateParameter;
-use rex_ir::omp::Leaf;
 
 use super::Tree;
 use crate::ast::{Ast, DeclId, DeclKind, Node, NodeId, NodeKind};
@@ -17,9 +16,8 @@ pub fn template_parameters(ast: &Ast, probed: &Probed) -> Parameters {
         around(ast, &probed.tokens, at).flat_map(|it| named(ast, &probed.tokens, it)).collect()
     };
     let starts_region = |node: NodeId| {
-        let is_it = |site: &Site| {
-            site.tokens.start == ast[node].tokens.start && site.directive.has_leaf(Leaf::Target)
-        };
+        let is_it =
+            |site: &Site| site.tokens.start == ast[node].tokens.start && site.directive.computes();
         ast[node].kind == NodeKind::If && probed.sites.iter().any(is_it)
     };
     let is_outermost = |site: &Site| !ast.path_to(site.tokens.start).into_iter().any(starts_region);
@@ -38,7 +36,7 @@ pub fn template_parameters(ast: &Ast, probed: &Probed) -> Parameters {
         (!parameters.is_empty()).then(|| (written(), parameters))
     };
     // A lambda can reach a region only if the file has one.
-    let has_regions = probed.sites.iter().any(|site| site.directive.has_leaf(Leaf::Target));
+    let has_regions = probed.sites.iter().any(|site| site.directive.computes());
     let lambdas = ast.nodes.iter().filter(|node| has_regions && node.kind == NodeKind::Lambda);
     Parameters {
         of_sites: probed.sites.iter().map(of_site).collect(),

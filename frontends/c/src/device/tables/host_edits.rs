@@ -1,6 +1,6 @@
 //! Changes to the host's text, outside any region.
 
-use rex_ir::omp;
+use rex_ir::directives;
 
 use super::Tables;
 use crate::ast::DeclId;
@@ -15,7 +15,7 @@ impl Tables {
     }
 
     pub fn replace_directive(&mut self, tree: &Tree, site: &Site, directive: &Syntax) {
-        let text = omp::print(directive, tree.language, &|expr| expr.text.clone());
+        let text = directives::print(directive, tree.language, &|expr| expr.text.clone());
         self.unit.replaced.push((site.span, format!("#pragma omp {text}")));
     }
 

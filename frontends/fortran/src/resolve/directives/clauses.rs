@@ -1,6 +1,6 @@
 //! The expressions and list items of directives.
 
-use rex_ir::omp::{Argument, Clause, ClauseKind, Directive, Evaluator, Role, syntax};
+use rex_ir::directives::{Argument, Clause, ClauseKind, Directive, Evaluator, Role, syntax};
 use rex_ir::{Expr, ExprKind, Storage, Type};
 
 use crate::ast::{self, Name};

@@ -3,7 +3,7 @@
 mod clauses;
 mod mappers;
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 
 pub use clauses::{Side, resolve_directive};
 pub use mappers::Mappers;

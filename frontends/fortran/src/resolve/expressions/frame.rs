@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use rex_ir::{Expr, Span, SymbolId};
 
 use super::Typer;

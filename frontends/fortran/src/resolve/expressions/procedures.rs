@@ -95,7 +95,7 @@ impl<'p> Typer<'p> {
         let outer_types = std::mem::replace(&mut self.instances.dynamic_types, key.1.clone());
         let frame = Frame {
             owned: vec![scope],
-            constructs: vec![rex_ir::omp::Leaf::Target],
+            constructs: vec![rex_ir::directives::Leaf::Target],
             ..Frame::new(FrameKind::Procedure)
         };
         self.log.enter_call(call.span, call.text());

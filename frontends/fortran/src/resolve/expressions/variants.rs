@@ -1,6 +1,6 @@
 //! `declare variant`: which procedure a call in device code stands for.
 
-use rex_ir::omp::{self, Context, Leaf, Place, syntax};
+use rex_ir::directives::{self, Context, Leaf, Place, syntax};
 
 use super::Typer;
 use crate::ast::Name;
@@ -31,7 +31,7 @@ impl Typer<'_> {
         let leaves = self.frame.constructs.clone();
         let preceding = &self.program.file(self.file).directives;
         let context = Context { place: Place::Device, constructs: &leaves, preceding };
-        let selection = omp::select_variant(&declarations, &context, &mut |condition| {
+        let selection = directives::select_variant(&declarations, &context, &mut |condition| {
             self.inquire(scope, |this| this.constant_condition(condition))
         })?;
         if let Some((condition, _)) = selection.dynamic.first() {

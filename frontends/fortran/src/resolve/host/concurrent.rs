@@ -1,6 +1,8 @@
 //! A `do concurrent` of host code as a kernel, with a clause for each locality that it states.
 
-use rex_ir::omp::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Position};
+use rex_ir::directives::{
+    Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Leaf, Position,
+};
 use rex_ir::{Construct, Expr, Placement, Span, Stmt, Type};
 
 use crate::ast::{self, Locality, Name};

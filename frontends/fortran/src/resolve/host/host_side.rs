@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use rex_ir::{ConcurrentLoop, Indirection, Local, Symbol, Unit};
 
 use super::regions::is_pure;
@@ -87,7 +87,7 @@ fn survey_block<'p>(typer: &mut Typer<'p>, body: &'p [ast::Stmt], code: Code) {
             typer.unit.concurrent_loops.extend(found);
         }
         let is_kernel = match &stmt.kind {
-            StmtKind::Construct(construct) => construct.directive.has_leaf(Leaf::Target),
+            StmtKind::Construct(construct) => construct.directive.computes(),
             StmtKind::Do(each) => {
                 code == Code::Offloading && matches!(each.kind, DoKind::Concurrent(_))
             }

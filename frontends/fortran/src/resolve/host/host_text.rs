@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::ClauseKind;
+use rex_ir::directives::ClauseKind;
 use rex_ir::{HostProcedure, HostText, Indirection, Inquiry, LAUNCH_INTRINSICS, Span};
 
 use crate::ast::{

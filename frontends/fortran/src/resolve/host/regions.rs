@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rex_ir::omp::{ClauseKind, Leaf};
+use rex_ir::directives::ClauseKind;
 use rex_ir::{Code, Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Span};
 
 use super::concurrent::offloaded_concurrent;
@@ -85,7 +85,7 @@ impl<'p> Walk<'_, 'p> {
                     typer.log.recover(views);
                     Statements::new(typer).construct(construct, Side::Host)
                 });
-                if construct.directive.has_leaf(Leaf::Target) {
+                if construct.directive.computes() {
                     return;
                 }
                 early_returns(&mut self.typer.unit.returns, &construct.body);

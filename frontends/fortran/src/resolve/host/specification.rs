@@ -1,7 +1,7 @@
 //! What the specification parts of host code declare for the device.
 
 use rex_ir::Span;
-use rex_ir::omp::{ClauseKind, Leaf};
+use rex_ir::directives::{ClauseKind, Leaf};
 
 use crate::ast::mentions::function_form;
 use crate::ast::{self, ProgramUnit, SpecKind};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::omp::ClauseKind;
+use rex_ir::directives::ClauseKind;
 use rex_ir::{Code, Construct, Diagnostic, ExprKind, Subscript, visit};
 
 use crate::ast::{Dimension, Upper};

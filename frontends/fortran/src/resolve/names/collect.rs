@@ -1,7 +1,7 @@
 //! Fills a scope from its specification part.
 
 use rex_ir::Span;
-use rex_ir::omp::{ClauseKind, Keyword, Leaf, syntax};
+use rex_ir::directives::{ClauseKind, Keyword, Leaf, syntax};
 
 use super::scope::{Enumerator, Unseen};
 use super::{DeclareTarget, EntityKind, Names, Object, Scope, ScopeId};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use rex_ir::{Diagnostic, Span};
 
 use super::scope::Unseen;

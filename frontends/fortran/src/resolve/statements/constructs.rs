@@ -1,6 +1,6 @@
 //! OpenMP constructs, with the code that they govern.
 
-use rex_ir::omp::{Association, Directive, Leaf};
+use rex_ir::directives::{Association, Directive, Leaf};
 use rex_ir::{Construct, Expr, Stmt};
 
 use super::Statements;
@@ -19,7 +19,7 @@ impl<'p> Statements<'_, 'p> {
         if let Some(directive) = &directive {
             add_reducers(self.typer, directive);
         }
-        let has_device_code = side == Side::Device || written.directive.has_leaf(Leaf::Target);
+        let has_device_code = side == Side::Device || written.directive.computes();
         let mut body = Vec::new();
         if has_device_code {
             let checked =

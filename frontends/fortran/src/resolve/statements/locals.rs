@@ -1,6 +1,6 @@
 //! Declares the local variables of a procedure or a `block`.
 
-use rex_ir::omp::Leaf;
+use rex_ir::directives::Leaf;
 use rex_ir::{Indirection, Span, Stmt, StmtKind, Storage, SymbolId};
 
 use crate::ast::{self, SpecKind};

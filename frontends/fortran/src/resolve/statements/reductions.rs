@@ -1,6 +1,6 @@
 //! `declare reduction`, whose combiner and initializer are statements.
 
-use rex_ir::omp::{ClauseKind, Directive, Leaf, Operator, ReductionDeclaration, syntax};
+use rex_ir::directives::{ClauseKind, Directive, Leaf, Operator, ReductionDeclaration, syntax};
 use rex_ir::{Expr, Reducer, Span, Stmt, StmtKind, Type};
 
 use super::assignments::assignment;

@@ -1,6 +1,6 @@
 //! The statements that open, divide and close executable constructs.
 
-use rex_ir::omp;
+use rex_ir::directives;
 
 use super::{Block, Context, Divider, Form};
 use crate::ast::{
@@ -66,12 +66,12 @@ const ENDS: &[(&str, Block)] = &[
     ("end enum", Block::Enum),
 ];
 
-const REDUCTION_NAMES: &[(&str, omp::Operator)] = &[
-    ("max", omp::Operator::Max),
-    ("min", omp::Operator::Min),
-    ("iand", omp::Operator::BitAnd),
-    ("ior", omp::Operator::BitOr),
-    ("ieor", omp::Operator::BitXor),
+const REDUCTION_NAMES: &[(&str, directives::Operator)] = &[
+    ("max", directives::Operator::Max),
+    ("min", directives::Operator::Min),
+    ("iand", directives::Operator::BitAnd),
+    ("ior", directives::Operator::BitOr),
+    ("ieor", directives::Operator::BitXor),
 ];
 
 fn open(kind: StmtKind) -> Form {
@@ -294,17 +294,17 @@ impl Cursor<'_> {
         }
     }
 
-    fn reduction_operator(&mut self) -> Parse<omp::Operator> {
+    fn reduction_operator(&mut self) -> Parse<directives::Operator> {
         if let Some(operator) = self.one_of(REDUCTION_NAMES) {
             return Ok(operator);
         }
         let (operator, end) = match self.operator() {
-            Some((Operator::Add, end)) => (omp::Operator::Add, end),
-            Some((Operator::Multiply, end)) => (omp::Operator::Multiply, end),
-            Some((Operator::And, end)) => (omp::Operator::And, end),
-            Some((Operator::Or, end)) => (omp::Operator::Or, end),
-            Some((Operator::Equivalent, end)) => (omp::Operator::Equivalent, end),
-            Some((Operator::NotEquivalent, end)) => (omp::Operator::NotEquivalent, end),
+            Some((Operator::Add, end)) => (directives::Operator::Add, end),
+            Some((Operator::Multiply, end)) => (directives::Operator::Multiply, end),
+            Some((Operator::And, end)) => (directives::Operator::And, end),
+            Some((Operator::Or, end)) => (directives::Operator::Or, end),
+            Some((Operator::Equivalent, end)) => (directives::Operator::Equivalent, end),
+            Some((Operator::NotEquivalent, end)) => (directives::Operator::NotEquivalent, end),
             _ => return self.fail("a reduction operator"),
         };
         self.at = end;

@@ -1,7 +1,7 @@
 //! Which statements a directive governs, and where it stands.
 
 use rex_ir::Code;
-use rex_ir::omp::ClauseKind;
+use rex_ir::directives::ClauseKind;
 
 use super::{Tree, fixed_subroutine, subroutine};
 

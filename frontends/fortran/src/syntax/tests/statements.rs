@@ -1,6 +1,6 @@
 //! Executable statements and constructs.
 
-use rex_ir::omp;
+use rex_ir::directives;
 
 use super::{fixed_subroutine, subroutine};
 use crate::ast::{DoKind, Locality, StmtKind};
@@ -99,7 +99,7 @@ fn do_concurrent_has_its_locality_and_lines() {
     );
     assert!(matches!(
         header.locality[..],
-        [Locality::Local(_), Locality::Reduce(omp::Operator::Max, _), Locality::DefaultNone]
+        [Locality::Local(_), Locality::Reduce(directives::Operator::Max, _), Locality::DefaultNone]
     ));
     assert_eq!(tree.text(each.whole.unwrap()), lines);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rex_ir::omp::{self, Leaf};
+use rex_ir::directives::{self};
 use rex_ir::{Diagnostic, Language};
 
 use super::Omp;
@@ -57,7 +57,7 @@ impl Checker<'_> {
 
     /// `enclosing` holds the constructs around the statements, from the outermost in.
     fn block(&mut self, body: &mut [Stmt], enclosing: &[&Omp]) {
-        let on_device = enclosing.iter().any(|outer| outer.has_leaf(Leaf::Target));
+        let on_device = enclosing.iter().any(|outer| outer.computes());
         for stmt in body {
             match &mut stmt.kind {
                 StmtKind::Construct(construct) => {
@@ -79,7 +79,7 @@ impl Checker<'_> {
         // The nesting rules depend on clauses, which a faulty directive may have lost.
         let is_whole = errors.is_empty();
         if is_whole && self.faulty == 0 {
-            errors.extend(omp::check_nesting(directive, enclosing, self.language));
+            errors.extend(directives::check_nesting(directive, enclosing, self.language));
         }
         errors.extend(self.crossings.remove(&self.constructs).unwrap_or_default());
         self.constructs += 1;

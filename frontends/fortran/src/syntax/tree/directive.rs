@@ -1,6 +1,7 @@
 //! The text of one directive.
 
 use rex_directives::Parsed;
+use rex_ir::directives::Standard;
 use rex_ir::{Code, Diagnostic, Language, SourceForm};
 
 use super::{Item, Omp};
@@ -16,13 +17,14 @@ pub(super) fn parse(source: &Text, form: SourceForm) -> Item {
         source.bytes().iter().map(|&byte| if byte.is_ascii() { byte.into() } else { '?' }).collect()
     });
     let (language, locate) = (Language::Fortran(form), |range| source.span(range));
-    let parse = |text: &str| rex_directives::parse(text, language, &locate);
+    let parse = |text: &str| rex_directives::parse(text, Standard::OpenMp, language, &locate);
     let errors = match parse(&text) {
         Ok(Parsed::Directive(directive)) => {
             return Item::Directive(Box::new(directive), Vec::new());
         }
         Ok(Parsed::Unknown) => {
-            let misspelling = rex_directives::misspelling(&text, language, &locate);
+            let misspelling =
+                rex_directives::misspelling(&text, Standard::OpenMp, language, &locate);
             return Item::BadDirective(unknown(&text, source), misspelling.map(Box::new));
         }
         Err(errors) => errors,

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rex_ir::omp::{Association, Leaf};
+use rex_ir::directives::{Association, Leaf};
 use rex_ir::{Code, Diagnostic, Span};
 
 use crate::ast::{Label, Name, Stmt, StmtKind, walk};

@@ -14,7 +14,7 @@ mod placement;
 mod unit;
 mod variant;
 
-use rex_ir::omp::{Directive, Leaf, syntax};
+use rex_ir::directives::{Directive, Leaf, syntax};
 use rex_ir::{Code, Diagnostic, FileId, SourceForm, Span};
 
 use super::ParsedFile;

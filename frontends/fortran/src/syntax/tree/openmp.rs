@@ -1,6 +1,6 @@
 //! Attaches OpenMP directives to the statements that they govern.
 
-use rex_ir::omp::{self, Arguments, Association, ClauseKind, Leaf, Position};
+use rex_ir::directives::{self, Arguments, Association, ClauseKind, Leaf, Position};
 use rex_ir::{Code, Diagnostic, Language, Placement, Span};
 
 use super::block::located;
@@ -126,7 +126,7 @@ impl<'a> TreeBuilder<'a> {
             let message = format!("this `{}` directive {lack}", directive.name(self.language()));
             errors.push(structure(directive.span, message));
         }
-        errors.extend(omp::check_in(directive, self.language()));
+        errors.extend(directives::check_in(directive, self.language()));
         errors.sort();
         errors.dedup();
     }
@@ -254,7 +254,7 @@ impl<'a> TreeBuilder<'a> {
         let is_section =
             |next: &Omp| next.position == Position::Plain && next.leaves == [Leaf::Section];
         while let Some((directive, mut errors, statement)) = self.take_directive(is_section) {
-            errors.extend(omp::check_in(&directive, self.language()));
+            errors.extend(directives::check_in(&directive, self.language()));
             let placement = Placement { directive: lines(statement), ..Placement::default() };
             let mut section =
                 Box::new(Construct { directive, placement, body: Vec::new(), errors });
@@ -287,7 +287,7 @@ impl<'a> TreeBuilder<'a> {
                 .push(structure(end.span, message).label(opening.span, "it starts here"));
         }
         construct.errors.extend(errors);
-        construct.errors.extend(omp::check_in(&end, self.language()));
+        construct.errors.extend(directives::check_in(&end, self.language()));
         opening
             .clauses
             .extend(end.clauses.into_iter().filter(|clause| clause.kind.is_end_clause()));

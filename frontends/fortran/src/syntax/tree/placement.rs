@@ -1,6 +1,6 @@
 //! Where a construct stands in its file, for rewriting the host code.
 
-use rex_ir::omp::{Association, Leaf};
+use rex_ir::directives::{Association, Leaf};
 use rex_ir::{Code, Diagnostic, LoopPlace, Span};
 
 use super::{Frame, TreeBuilder};

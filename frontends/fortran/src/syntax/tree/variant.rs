@@ -1,6 +1,6 @@
 //! Resolves a `metadirective`, which has to be done before its statements can be attached.
 
-use rex_ir::omp::{self, Association, Context, Leaf, Place, Position, syntax};
+use rex_ir::directives::{self, Association, Context, Leaf, Place, Position, syntax};
 use rex_ir::{Code, Diagnostic, SourceForm, Span};
 
 use super::openmp::bare;
@@ -25,7 +25,7 @@ impl TreeBuilder<'_> {
     /// Puts the chosen directive in the construct. Gives the one to respell its lines as, if any.
     pub(super) fn resolve(&self, construct: &mut Construct, out: &mut Vec<Stmt>) -> Option<Omp> {
         let span = construct.directive.span;
-        construct.errors = omp::check_in(&construct.directive, self.language());
+        construct.errors = directives::check_in(&construct.directive, self.language());
         match self.choose(&construct.directive) {
             Ok(Choice { directive, host, host_only }) => {
                 construct.directive = directive;
@@ -80,7 +80,7 @@ impl TreeBuilder<'_> {
         let context = Context { place, constructs: &constructs, preceding: &self.directives };
         let mut fold =
             |value: &syntax::Expr| fold(&parse_expression(&value.text, value.span).ok()?);
-        let selection = omp::select_directive(metadirective, &context, &mut fold)?;
+        let selection = directives::select_directive(metadirective, &context, &mut fold)?;
         if let Some((condition, _)) = selection.dynamic.first() {
             let message =
                 "rex cannot resolve a Fortran `metadirective` whose condition has names in it";
@@ -97,7 +97,7 @@ impl TreeBuilder<'_> {
     pub(super) fn respell(&mut self, chosen: &Omp, lines: &[Span], end: &[Span]) {
         let language = self.language();
         let opening = (!chosen.has_leaf(Leaf::Nothing))
-            .then(|| omp::print(chosen, language, &|value| value.text.clone()));
+            .then(|| directives::print(chosen, language, &|value| value.text.clone()));
         let closing = (chosen.association() == Association::Block)
             .then(|| Omp { position: Position::End, ..chosen.clone() })
             .map(|end| match end.arguments.name() {

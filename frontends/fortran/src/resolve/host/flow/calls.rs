@@ -1,8 +1,8 @@
 //! Which procedure a reference of host code calls, and what it lends to it.
 
 use rex_ir::Flow;
+use rex_ir::directives::Leaf;
 use rex_ir::host_flow::{Call, Event, Revelation, RoutineId, Step};
-use rex_ir::omp::Leaf;
 
 use super::accesses::Accesses;
 use super::implied::Unseen;

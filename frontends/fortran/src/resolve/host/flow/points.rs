@@ -1,8 +1,8 @@
 //! Where one procedure has room for calls of the runtime.
 
 use rex_ir::Span;
+use rex_ir::directives::Leaf;
 use rex_ir::host_flow::{Point, Role, RoutineId, Setting};
-use rex_ir::omp::Leaf;
 
 use crate::ast::{self, OtherKind, ProgramUnit, StmtKind, UnitKind};
 use crate::resolve::host::regions::is_pure;

@@ -1,9 +1,9 @@
 //! The statements that may run on a device: the constructs of directives, and `do concurrent`.
 
 use rex_ir::Flow;
+use rex_ir::directives::ClauseKind::{Private, UseDeviceAddr, UseDevicePtr};
+use rex_ir::directives::{self};
 use rex_ir::host_flow::{Event, named};
-use rex_ir::omp::ClauseKind::{Private, UseDeviceAddr, UseDevicePtr};
-use rex_ir::omp::{self, Leaf};
 
 use super::Walk;
 use crate::ast::{self, DoKind, Locality, StmtKind};
@@ -55,7 +55,7 @@ impl<'p> Walk<'_, '_, 'p> {
                 || kind.copies_items() && !is_for_device;
             clause.resolve(&mut |expr, role| {
                 let mut item = None;
-                if role == omp::Role::Item && (lists || renames) {
+                if role == directives::Role::Item && (lists || renames) {
                     self.add(|it| item = it.list_item(&expr.text));
                 }
                 match item {
@@ -72,7 +72,7 @@ impl<'p> Walk<'_, '_, 'p> {
         let words = texts.iter().flat_map(|text| text.split(is_blank));
         self.add(|it| it.words(words.filter(|word| word.starts_with(char::is_alphabetic))));
         self.add(|it| texts.iter().for_each(|text| it.functions_in(text)));
-        let computes = directive.has_leaf(Leaf::Target);
+        let computes = directive.computes();
         let stake = (!computes).then_some(Stake::Once);
         let body = self.at_stake(stake, |this| match has_room_in(construct) {
             true => this.block(&construct.body),

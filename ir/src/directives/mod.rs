@@ -1,0 +1,24 @@
+//! OpenMPIR: directives and clauses, the same for every language, and for OpenMP and OpenACC.
+//!
+//! A directive is generic in its expressions. A grammar gives `Directive<syntax::Expr>`, and the
+//! frontend then resolves names and types with [`Directive::resolve`].
+
+pub mod advice;
+pub mod syntax;
+
+mod check;
+mod directive;
+mod host_steps;
+mod omp;
+mod print;
+mod resolve;
+mod structure;
+mod vocabulary;
+
+pub use check::check_in;
+pub use directive::*;
+pub use omp::*;
+pub use print::{print, print_clause, starts_directive};
+pub use resolve::Role;
+pub use structure::*;
+pub use vocabulary::*;

@@ -1,0 +1,9 @@
+//! What only OpenMP has: its rules of nesting, its declarations and its variants.
+
+mod declare;
+mod nesting;
+mod variant;
+
+pub use declare::*;
+pub use nesting::check_nesting;
+pub use variant::*;
