@@ -63,6 +63,22 @@ macro_rules! constants {
 }
 
 constants! {
+    /// The standards. In OpenACC, regions hold structured references, and attachments are counted.
+    standard for Both {
+        OPENMP = 0,
+        OPENACC = 1,
+    }
+
+    /// What a directive may do with devices.
+    control for Both {
+        /// no more than come after other queues
+        SYNCHRONIZE = 0,
+        START = 1,
+        SHUT_DOWN = 2,
+        /// makes one the thread's current device
+        SELECT = 3,
+    }
+
     /// The kinds of dependence.
     dependence for Both {
         IN = 0,
@@ -109,6 +125,14 @@ constants! {
         ALONE_IF_REACHED = 32768,
         /// the kernel does not write it through its pointer, which is translated
         READ_THROUGH = 65536,
+        /// is left alone if it is absent
+        IF_PRESENT = 0x20000,
+        /// new device storage for it is filled with zeros
+        ZERO = 0x40000,
+        /// is only looked up, for its presence or as a pointer's target
+        UNCOUNTED = 0x80000,
+        /// counts a structured reference, also outside a region
+        STRUCTURED = 0x100000,
     }
 
     /// What a procedure claims that the host will do with an array.

@@ -24,6 +24,8 @@ macro_rules! routines {
                     C rex_begin(file: Text, procedure: Text, line: Int);
                     Fortran rex_f_begin(file: Characters, procedure: Characters, line: Value);
                 }
+                /// Whose rules it follows, if not OpenMP's.
+                Standard { Both rex_standard(standard: Code); }
                 Device {
                     C rex_device(number: Long);
                     Fortran rex_f_device(number: Value);
@@ -41,6 +43,45 @@ macro_rules! routines {
                 }
                 /// Stops the program unless the condition holds.
                 Require { Fortran rex_f_require(condition: Value, message: Characters); }
+            }
+
+            "The open construct's queues" {
+                /// It goes to this queue, or as one of OpenACC's special values says.
+                Async {
+                    C rex_async(queue: Long);
+                    Fortran rex_f_async(queue: Value);
+                }
+                /// It goes to the thread's default queue.
+                AsyncDefault { Both rex_async_default(); }
+                /// It comes after what is in this queue.
+                After {
+                    C rex_after(queue: Long);
+                    Fortran rex_f_after(queue: Value);
+                }
+                AfterAll { Both rex_after_all(); }
+                /// The queues that it comes after are this device's.
+                AfterDevice {
+                    C rex_after_device(number: Long);
+                    Fortran rex_f_after_device(number: Value);
+                }
+            }
+
+            "A directive that only controls devices" {
+                /// It is for the devices of this type too.
+                DeviceType {
+                    C rex_device_type(name: Text);
+                    Fortran rex_f_device_type(name: Characters);
+                }
+                /// It makes this the thread's default queue.
+                DefaultQueue {
+                    C rex_default_queue(queue: Long);
+                    Fortran rex_f_default_queue(queue: Value);
+                }
+                /// Ends it, given the value of its if clause. It has no call of rex_offload.
+                Control {
+                    C rex_control(kind: Code, condition: Int);
+                    Fortran rex_f_control(kind: Code, condition: OptionalValue);
+                }
             }
 
             "List items" {

@@ -1,7 +1,9 @@
 //! A construct, as generated code describes it call by call.
 
 mod conditions;
+pub mod control;
 pub mod execute;
+pub mod queues;
 pub mod site;
 pub mod task;
 
@@ -12,6 +14,7 @@ use std::ptr::NonNull;
 
 use rex_abi::{assumed, way};
 
+use crate::construct::queues::Queues;
 use crate::construct::site::Site;
 use crate::data::components::Components;
 use crate::data::device_addresses::{self, HeldAddress};
@@ -22,6 +25,7 @@ use crate::data::routes::Hop;
 use crate::data::storage::Storage;
 use crate::engine::target::Target;
 use crate::host::claims;
+use crate::host::current::{self, DeviceType};
 use crate::host::openmp;
 use crate::host::tasks::Dependence;
 use crate::launch::geometry::Request;
@@ -128,9 +132,22 @@ pub enum Parameter {
     Room,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Standard {
+    #[default]
+    OpenMp,
+    OpenAcc,
+}
+
 #[derive(Default)]
 pub struct Construct {
     pub site: Site,
+    pub standard: Standard,
+    pub queues: Queues,
+    /// From a `device_type` clause of a directive that controls devices.
+    pub device_types: Vec<DeviceType>,
+    /// From a `default_async` clause.
+    pub default_queue: Option<i64>,
     /// From a `device` clause.
     pub device_clause: Option<i64>,
     /// Where it runs, once that is decided. `None` is the host.
@@ -248,6 +265,11 @@ impl Construct {
         (self.device_clause, self.device, self.nowait) = (None, None, false);
         (self.request, self.needs_general, self.reduces) = (Request::default(), false, false);
         self.leaves_queued = false;
+        if std::mem::take(&mut self.standard) == Standard::OpenAcc {
+            self.queues.clear();
+            self.device_types.clear();
+            self.default_queue = None;
+        }
         self.given.clear();
         self.dependences.clear();
         self.items.clear();
@@ -268,7 +290,7 @@ impl Construct {
     /// Decides between a device and the host.
     pub fn offload(&mut self, condition: bool) -> bool {
         let on_device = self.choose_device(condition);
-        let is_at_once = !self.nowait && self.dependences.is_empty();
+        let is_at_once = !self.nowait && self.dependences.is_empty() && self.queues.are_none();
         claims::meet_construct(self.device.filter(|_| is_at_once).map(|it| it.1));
         if !on_device {
             trace::on_host(&self.site);
@@ -280,6 +302,10 @@ impl Construct {
         const INITIAL_DEVICE: i64 = -1;
         if !condition || self.device_clause == Some(INITIAL_DEVICE) {
             return false;
+        }
+        if self.standard == Standard::OpenAcc {
+            self.device = current::open(&self.site);
+            return self.device.is_some();
         }
         let devices = match registry::start() {
             Ok(devices) => devices,

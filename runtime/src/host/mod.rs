@@ -2,6 +2,7 @@
 //! arrays that it leaves alone.
 
 pub mod claims;
+pub mod current;
 pub mod imports;
 pub mod league;
 pub mod openmp;

@@ -42,6 +42,11 @@ pub fn default_device() -> c_int {
         .unwrap_or(0)
 }
 
+pub fn set_default_device(number: c_int) {
+    // SAFETY: it only sets a control variable.
+    threads().into_iter().for_each(|host| unsafe { (host.set_default_device)(number) });
+}
+
 pub fn is_in_parallel_region() -> bool {
     // SAFETY: it only reads a control variable.
     threads().is_some_and(|host| unsafe { (host.level)() } > 0)

@@ -8,7 +8,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use crate::construct::execute::Action;
 use crate::construct::site::Site;
 use crate::construct::task;
-use crate::construct::{self, Construct, Parameter, flag, read_integer, with};
+use crate::construct::{self, Construct, Parameter, Standard, flag, read_integer, with};
 use crate::data::components::{Component, Kind};
 use crate::data::descriptor::Layout;
 use crate::data::entries::Entries;
@@ -16,6 +16,7 @@ use crate::data::storage::Storage;
 use crate::engine::target::Target;
 use crate::engine::{Operation, direct};
 use crate::host::claims;
+use crate::host::current::DeviceType;
 use crate::host::openmp;
 use crate::host::waits;
 use crate::launch::{demand, overlap};
@@ -150,6 +151,53 @@ pub unsafe fn rex_cache_any(procedure: *const c_char, bytes: usize, claim: u32) 
 
 pub fn rex_device(number: i64) {
     with(|construct| construct.device_clause = Some(number));
+}
+
+pub fn rex_standard(standard: u32) {
+    let is_openacc = standard == rex_abi::standard::OPENACC;
+    with(|it| it.standard = if is_openacc { Standard::OpenAcc } else { Standard::OpenMp });
+}
+
+pub fn rex_async(queue: i64) {
+    with(|construct| construct.queues.own = Some(queue));
+}
+
+pub fn rex_async_default() {
+    rex_async(crate::host::current::default_queue().unwrap_or(-2));
+}
+
+pub fn rex_after(queue: i64) {
+    with(|construct| construct.queues.after.push(queue));
+}
+
+pub fn rex_after_all() {
+    with(|construct| construct.queues.is_after_all = true);
+}
+
+pub fn rex_after_device(number: i64) {
+    with(|construct| construct.queues.after_device = Some(number));
+}
+
+pub unsafe fn rex_device_type(name: *const c_char) {
+    // SAFETY: the module's contract.
+    add_device_type(unsafe { text(name) });
+}
+
+pub fn add_device_type(name: &[u8]) {
+    let kind = DeviceType::named(&String::from_utf8_lossy(name));
+    with(|construct| construct.device_types.push(kind));
+}
+
+pub fn rex_default_queue(queue: i64) {
+    with(|construct| construct.default_queue = Some(queue));
+}
+
+pub fn rex_control(kind: u32, condition: c_int) {
+    let directive = construct::take();
+    if condition != 0 {
+        directive.control(kind);
+    }
+    construct::recycle(directive);
 }
 
 pub fn rex_nowait() {

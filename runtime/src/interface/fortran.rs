@@ -92,6 +92,12 @@ impl Argument {
         unsafe { read_integer(address, element) }
     }
 
+    /// The value of an `if` clause, which may be left out.
+    #[inline(always)]
+    fn condition(self) -> bool {
+        self.0.is_null() || self.integer() != 0
+    }
+
     fn text<'a>(self) -> &'a [u8] {
         match *self.header() {
             Header { address: 0, .. } => &[],
@@ -129,13 +135,37 @@ pub fn rex_f_device(number: Argument) {
     c::rex_device(number.integer());
 }
 
+pub fn rex_f_async(queue: Argument) {
+    c::rex_async(queue.integer());
+}
+
+pub fn rex_f_after(queue: Argument) {
+    c::rex_after(queue.integer());
+}
+
+pub fn rex_f_after_device(number: Argument) {
+    c::rex_after_device(number.integer());
+}
+
+pub fn rex_f_device_type(name: Argument) {
+    c::add_device_type(name.text());
+}
+
+pub fn rex_f_default_queue(queue: Argument) {
+    c::rex_default_queue(queue.integer());
+}
+
+pub fn rex_f_control(kind: u32, condition: Argument) {
+    c::rex_control(kind, condition.condition().into());
+}
+
 pub fn rex_f_depend(kind: u32, item: Argument) {
     // SAFETY: the module's contract.
     with(|construct| unsafe { construct.depend(kind, item.address()) });
 }
 
 pub fn rex_f_offload(condition: Argument) -> bool {
-    with(|construct| construct.offload(condition.0.is_null() || condition.integer() != 0))
+    with(|construct| construct.offload(condition.condition()))
 }
 
 pub fn rex_f_require(condition: Argument, message: Argument) {
