@@ -139,7 +139,7 @@ fn plan(
             });
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
-            reach = Some(analysis::Reach::new(&lowered.uses.fields, picks, &unit));
+            reach = Some(analysis::Reach::new(&lowered.uses, picks, &unit));
             noticed.extend(lowered.uses.has_effects.then_some(region));
             calls_failed = lowered.uses.calls.iter().any(failed);
             fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses, &atomics));

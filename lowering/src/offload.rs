@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use std::rc::Rc;
 
-use rex_ir::directives::IteratorDefinition;
-use rex_ir::plan::{DependenceKind, Keeping, Transfer};
+use rex_ir::directives::{IteratorDefinition, Standard};
+use rex_ir::plan::{Control, DependenceKind, Keeping, Transfer};
 use rex_ir::{
-    DataSharing, Diagnostic, Expr, Indirection, Span, Stmt, Symbol, SymbolId, Type, Work,
+    DataSharing, Diagnostic, Expr, Indirection, Span, Stmt, Symbol, SymbolId, Type, Unit, Work,
 };
 
 use crate::analysis::Checks;
@@ -23,11 +23,19 @@ pub struct Offloads {
 pub struct Offload {
     pub span: Span,
     pub kind: OffloadKind,
+    /// For the runtime, whose devices and counts differ by it, and for the words of messages.
+    pub standard: Standard,
     /// Nothing happens on the device when this is false.
     pub condition: Option<Expr>,
+    /// When the host itself stands for the device.
+    pub on_host: Option<Choice>,
     pub device: Option<Expr>,
+    /// The types of the devices that it controls, as the program names them.
+    pub device_types: Vec<String>,
     pub queue: Queue,
     pub motions: Vec<Motion>,
+    /// A record moves without what its components lead to. An item that leaves is detached.
+    pub is_shallow: bool,
     /// The items that stand for their device copies in the host code of a data region.
     pub views: Vec<Addressed>,
     pub variables: Variables,
@@ -43,19 +51,31 @@ pub enum OffloadKind {
     Enter,
     Exit,
     Update,
+    Control(Control),
 }
 
 /// When an operation runs.
+#[derive(Default)]
 pub struct Queue {
-    pub timing: Timing,
+    /// When it is a task, which reads and maps its data only once its dependences are met.
+    pub deferred: Option<Choice>,
     pub dependences: Vec<Dependence>,
+    /// The in-order queue that takes its work, where `None` is the default one. The host does not
+    /// wait for that work, but takes values and maps items at once.
+    pub own: Option<Option<Expr>>,
+    /// The queues that it comes after, where `None` stands for all.
+    pub after: Vec<Option<Expr>>,
+    /// Whose those are, if not its own device's.
+    pub after_device: Option<Expr>,
+    /// It makes this queue the default one.
+    pub new_default: Option<Expr>,
 }
 
+/// When something holds that a clause asks for.
 #[derive(Clone, PartialEq)]
-pub enum Timing {
-    Immediate,
-    Deferred,
-    DeferredIf(Expr),
+pub enum Choice {
+    Always,
+    If(Expr),
 }
 
 #[derive(Clone)]
@@ -67,6 +87,7 @@ pub struct Dependence {
 }
 
 /// A list item that is mapped or moved.
+#[derive(Clone)]
 pub struct Motion {
     pub item: Expr,
     pub transfer: Transfer,
@@ -99,6 +120,12 @@ pub struct Variables {
     pub contributions: Vec<Expr>,
     pub on_device: Vec<Addressed>,
     pub defaults: BTreeMap<Category, Implicit>,
+    /// The variables that do not follow the default of their category.
+    pub exceptions: BTreeMap<SymbolId, Implicit>,
+    /// A pointer that the kernel follows must lead to the device.
+    pub needs_targets: bool,
+    /// Except for these.
+    pub optional_targets: BTreeSet<SymbolId>,
     /// By the usual rules a scalar is mapped, and not copied.
     pub maps_scalars: bool,
 }
@@ -156,15 +183,43 @@ pub struct Setting {
     pub repoints: bool,
 }
 
+impl Offload {
+    /// One with no clauses.
+    pub fn new(kind: OffloadKind, span: Span) -> Self {
+        Self {
+            span,
+            kind,
+            standard: Standard::OpenMp,
+            condition: None,
+            on_host: None,
+            device: None,
+            device_types: Vec::new(),
+            queue: Queue::default(),
+            motions: Vec::new(),
+            is_shallow: false,
+            views: Vec::new(),
+            variables: Variables::default(),
+            resident: Rc::default(),
+        }
+    }
+}
+
 impl Queue {
     pub fn may_defer(&self) -> bool {
-        self.timing != Timing::Immediate
+        self.deferred.is_some()
+    }
+}
+
+impl From<Option<Expr>> for Choice {
+    fn from(condition: Option<Expr>) -> Self {
+        condition.map_or(Self::Always, Self::If)
     }
 }
 
 impl Variables {
-    pub fn implicit(&self, symbol: &Symbol) -> Implicit {
-        self.defaults.get(&Category::of(symbol)).copied().unwrap_or(Implicit::Usual)
+    pub fn implicit(&self, id: SymbolId, unit: &Unit) -> Implicit {
+        let default = || self.defaults.get(&Category::of(&unit[id]));
+        self.exceptions.get(&id).or_else(default).copied().unwrap_or(Implicit::Usual)
     }
 }
 

@@ -160,3 +160,12 @@ fn leaves_loop(stmt: &Stmt) -> bool {
 pub fn variable(symbol: SymbolId, unit: &Unit, span: Span) -> Expr {
     Expr::new(ExprKind::Variable(symbol), unit[symbol].ty.clone(), span)
 }
+
+/// `pointer[:length]`, as a list item.
+pub fn first_elements(pointer: &Expr, length: i128) -> Expr {
+    let length = Some(Expr::integer(length, rex_ir::Type::INT, pointer.span));
+    let subscripts = vec![rex_ir::Subscript::Counted { lower: None, length, stride: None }];
+    let kind = ExprKind::Index { base: Box::new(pointer.clone()), subscripts };
+    let spelling = pointer.spelling.clone();
+    Expr { spelling, ..Expr::new(kind, rex_ir::Type::Opaque, pointer.span) }
+}

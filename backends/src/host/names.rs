@@ -1,10 +1,11 @@
 //! Names and spellings that the two host languages and the image file share.
 
-use rex_abi::named::{assumed, axis, claim, component, dependence, flag, way};
+use rex_abi::named::{assumed, axis, claim, component, control, dependence, flag, standard, way};
 use rex_abi::{Constant, Routine};
+use rex_ir::directives::Standard;
 use rex_ir::plan::{
-    Apart, Claim, Component, ComponentKind, DependenceKind, Keeping, Plan, Request, Supplied,
-    Transfer, Waiting, Way,
+    Apart, Claim, Component, ComponentKind, Control, DependenceKind, Keeping, Plan, Request,
+    Supplied, Transfer, Waiting, Way,
 };
 use rex_ir::{Expr, Field, Global, GlobalScope, Indirection, Linkage, Type, Unit};
 
@@ -95,6 +96,10 @@ pub fn transfer(transfer: Transfer) -> Vec<Constant> {
         (transfer.always, flag::ALWAYS),
         (transfer.close, flag::CLOSE),
         (transfer.present, flag::PRESENT),
+        (transfer.if_present, flag::IF_PRESENT),
+        (transfer.zero, flag::ZERO),
+        (transfer.uncounted, flag::UNCOUNTED),
+        (transfer.structured, flag::STRUCTURED),
         (transfer.implicit, flag::IMPLICIT),
         (transfer.member, flag::MEMBER),
         (transfer.unwritten, flag::UNWRITTEN),
@@ -105,6 +110,22 @@ pub fn transfer(transfer: Transfer) -> Vec<Constant> {
         (from && transfer.back_if_writable, flag::BACK_IF_WRITABLE),
         (transfer.alone_if_reached, flag::ALONE_IF_REACHED),
     ])
+}
+
+pub fn standard(it: Standard) -> Constant {
+    match it {
+        Standard::OpenMp => standard::OPENMP,
+        Standard::OpenAcc => standard::OPENACC,
+    }
+}
+
+pub fn control(it: Control) -> Constant {
+    match it {
+        Control::Synchronize => control::SYNCHRONIZE,
+        Control::Start => control::START,
+        Control::ShutDown => control::SHUT_DOWN,
+        Control::Select => control::SELECT,
+    }
 }
 
 pub fn claim(it: Claim) -> Constant {

@@ -40,6 +40,14 @@ pub struct Transfer {
     pub always: bool,
     pub close: bool,
     pub present: bool,
+    /// It is left alone if it is absent.
+    pub if_present: bool,
+    /// New device storage for it starts as zeros.
+    pub zero: bool,
+    /// It is only looked up, for its presence or as a pointer's target.
+    pub uncounted: bool,
+    /// It counts as a region's reference does, though it has none.
+    pub structured: bool,
     /// No clause lists the item, so a part of it that is present will do.
     pub implicit: bool,
     /// It shares an allocation with the other members of its base.

@@ -7,7 +7,7 @@ use super::{
     Apart, Attachment, Base, Component, DeviceView, Fallback, Keeping, Mapping, PassedComponent,
     Stage,
 };
-use crate::directives::IteratorDefinition;
+use crate::directives::{IteratorDefinition, Standard};
 use crate::host_flow::{PointId, RoutineId, VariableId};
 use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
 
@@ -42,6 +42,18 @@ pub enum Action {
     Enter,
     Exit,
     Update,
+    Control,
+}
+
+/// What a directive that moves no data does with devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    /// It only comes after some queues.
+    Synchronize,
+    Start,
+    ShutDown,
+    /// It chooses the thread's device, or its default queue.
+    Select,
 }
 
 /// The operations that one directive in the user's text stands for.
@@ -104,7 +116,23 @@ pub enum Claim {
 pub enum Call {
     /// Opens the construct, and says where it stands.
     Begin,
+    /// Whose rules it follows, if not OpenMP's.
+    Standard(Standard),
     Device(Expr),
+    /// It controls the devices of this type.
+    DeviceType(String),
+    /// The host stands for the device.
+    OnHost,
+    /// Its work goes to this in-order queue, or to the default one.
+    Enqueue(Option<Expr>),
+    /// It comes after this queue, or after all.
+    After(Option<Expr>),
+    /// Those are this device's.
+    AfterDevice(Expr),
+    /// This becomes the default queue.
+    DefaultQueue(Expr),
+    /// Ends a directive that has no [`Call::Offload`], and does nothing if the condition is false.
+    Control(Control, Option<Expr>),
     /// The host goes on without waiting for it.
     Defer,
     /// Without an item, on all memory.
@@ -316,6 +344,8 @@ impl Call {
     pub fn exprs(&self) -> Vec<&Expr> {
         match self {
             Call::Device(value)
+            | Call::AfterDevice(value)
+            | Call::DefaultQueue(value)
             | Call::Request(_, value)
             | Call::CountedFrom(value)
             | Call::Reserve(super::Partial { item: value, .. })
@@ -323,9 +353,11 @@ impl Call {
             | Call::If { condition: value, .. }
             | Call::IfExists { item: value, .. }
             | Call::Elements { item: value, .. } => vec![value],
-            Call::Depend(_, value) | Call::Offload { condition: value, .. } => {
-                value.iter().collect()
-            }
+            Call::Depend(_, value)
+            | Call::Enqueue(value)
+            | Call::After(value)
+            | Call::Control(_, value)
+            | Call::Offload { condition: value, .. } => value.iter().collect(),
             Call::Map(Mapping { item, base, .. }) => vec![item, base.expr()],
             Call::Attach(Attachment::Descriptor { owner, .. }, base) => vec![owner, base.expr()],
             Call::Attach(_, base) => vec![base.expr()],

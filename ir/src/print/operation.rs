@@ -4,8 +4,8 @@ use super::transfer::{map_type, modifiers};
 use super::{Printer, list, place, qualified};
 use crate::Sources;
 use crate::plan::{
-    AXES, Action, Argument, Call, Claim, Component, ComponentKind, Decision, DependenceKind,
-    Insertion, Mapping, Operation, Pick, Request, Stage, Supplied, Term, Waiting,
+    AXES, Action, Argument, Call, Claim, Component, ComponentKind, Control, Decision,
+    DependenceKind, Insertion, Mapping, Operation, Pick, Request, Stage, Supplied, Term, Waiting,
 };
 
 impl Printer<'_> {
@@ -16,6 +16,7 @@ impl Printer<'_> {
             Action::Enter => "enter",
             Action::Exit => "exit",
             Action::Update => "update",
+            Action::Control => "control",
         };
         let region = &self.unit.regions[operation.region];
         let at = place(region.construct.directive.span, sources);
@@ -41,7 +42,7 @@ impl Printer<'_> {
     /// Leaves out what only serves the host compiler, and the tests of whether an item exists.
     fn host_call(&mut self, call: &Call, action: Action) {
         let line = match call {
-            Call::Begin | Call::CheckSizes(_) => return,
+            Call::Begin | Call::Standard(_) | Call::CheckSizes(_) => return,
             Call::IfExists { calls, .. } | Call::Declare { calls, .. } => {
                 return self.calls(calls, action);
             }
@@ -69,6 +70,23 @@ impl Printer<'_> {
             }
             Call::Stages(stages) => return self.braces("stages", |it| it.stages(stages)),
             Call::Device(number) => format!("device: {}", self.expr(number)),
+            Call::DeviceType(name) => format!("device type: {name}"),
+            Call::OnHost => "device: the host".into(),
+            Call::Enqueue(None) => "in the default queue".into(),
+            Call::Enqueue(Some(queue)) => format!("in queue {}", self.expr(queue)),
+            Call::After(None) => "after all queues".into(),
+            Call::After(Some(queue)) => format!("after queue {}", self.expr(queue)),
+            Call::AfterDevice(number) => format!("queues of device {}", self.expr(number)),
+            Call::DefaultQueue(queue) => format!("default queue: {}", self.expr(queue)),
+            Call::Control(kind, condition) => {
+                let verb = match kind {
+                    Control::Synchronize => "synchronize",
+                    Control::Start => "start",
+                    Control::ShutDown => "shut down",
+                    Control::Select => "select",
+                };
+                condition.as_ref().map_or(verb.into(), |it| format!("{verb} if {}", self.expr(it)))
+            }
             Call::Defer => "deferred".into(),
             Call::Depend(kind, item) => {
                 let item = item.as_ref().map_or("all memory".into(), |it| self.expr(it));

@@ -48,6 +48,7 @@ pub(super) fn map_type(transfer: Transfer, action: Action) -> &'static str {
         (true, true) => "tofrom",
         (true, false) => "to",
         (false, true) => "from",
+        _ if transfer.uncounted => "lookup",
         _ if transfer.delete => "delete",
         _ if action == Action::Exit => "release",
         _ => "alloc",
@@ -60,6 +61,9 @@ pub(super) fn modifiers(transfer: Transfer) -> Vec<&'static str> {
         (transfer.always, "always"),
         (transfer.close, "close"),
         (transfer.present, "present"),
+        (transfer.if_present, "if_present"),
+        (transfer.zero, "zero"),
+        (transfer.delete && (transfer.from || transfer.uncounted), "finalize"),
     ];
     modifiers.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name).collect()
 }

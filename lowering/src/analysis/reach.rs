@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use rex_ir::{Field, Indirection, RecordId, SymbolId, Type, Unit};
+use rex_ir::{Access, Field, Indirection, RecordId, SymbolId, Type, Unit};
 
-use super::Picks;
+use super::{Picks, Uses};
 
 /// What the walk notes of records.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,11 +57,15 @@ pub struct Reach {
     pub writes_unlisted: bool,
     /// The variables with allocatable components of which it makes private copies.
     pub copied: BTreeSet<SymbolId>,
+    /// The variables whose pointers it may follow.
+    pub followed: BTreeSet<SymbolId>,
     pub picks: Option<Picks>,
 }
 
 impl Reach {
-    pub fn new(fields: &Fields, picks: Option<Picks>, unit: &Unit) -> Self {
+    pub fn new(uses: &Uses, picks: Option<Picks>, unit: &Unit) -> Self {
+        let fields = &uses.fields;
+        let followed = uses.variables.iter().filter(|it| it.1.pointee > Access::None);
         let field = |&(record, index): &(RecordId, usize)| unit[record].fields.get(index);
         let mut written: Vec<_> = fields.written.iter().filter_map(field).collect();
         written.extend(with_inner(fields.whole.clone(), unit));
@@ -71,6 +75,7 @@ impl Reach {
             writes_unlisted: fields.strays && written.iter().any(is_allocatable),
             written: written.into_iter().map(key).collect(),
             copied: fields.copied.clone(),
+            followed: followed.map(|it| *it.0).collect(),
             picks,
         }
     }

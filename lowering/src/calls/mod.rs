@@ -8,13 +8,13 @@ mod stages;
 mod surroundings;
 mod waits;
 
-use rex_ir::directives::{ClauseKind, IteratorDefinition};
+use rex_ir::directives::{ClauseKind, IteratorDefinition, Standard};
 use rex_ir::plan::{Action, Call, Fallback, HostVariable, Kernel, Layer, Mapping, Operation};
 use rex_ir::{Expr, SymbolId, Unit};
 
 use crate::data::{Data, Entry};
 use crate::kernel::Launches;
-use crate::offload::{Dependence, Offload, OffloadKind, Timing};
+use crate::offload::{Choice, Dependence, Offload, OffloadKind};
 pub use caching::cache_arrays;
 pub use returns::departures;
 pub use sites::{safest, sites};
@@ -59,8 +59,13 @@ pub fn operation(
 
     let mut calls = opening(offload);
     let (condition, device) = (offload.condition.clone(), declaring(variables, device));
-    calls.push(Call::Offload { condition, device, host });
+    if let OffloadKind::Control(kind) = offload.kind {
+        calls.push(Call::Control(kind, condition));
+    } else {
+        calls.push(Call::Offload { condition, device, host });
+    }
     let (action, ending) = match offload.kind {
+        OffloadKind::Control(_) => (Action::Control, Vec::new()),
         OffloadKind::Compute => (Action::Launch, Vec::new()),
         OffloadKind::Data => {
             (Action::Data, vec![Call::DataBegin, Call::Body(data.views), Call::DataEnd])
@@ -75,16 +80,22 @@ pub fn operation(
 
 /// Where and when the construct runs. The host's own run of it must wait for the same.
 fn opening(offload: &Offload) -> Vec<Call> {
-    let mut calls = vec![Call::Begin];
+    let (mut calls, queue) = (vec![Call::Begin], &offload.queue);
+    calls
+        .extend((offload.standard != Standard::OpenMp).then_some(Call::Standard(offload.standard)));
+    calls.extend(offload.device_types.iter().cloned().map(Call::DeviceType));
     calls.extend(offload.device.clone().map(Call::Device));
-    calls.extend(match offload.queue.timing.clone() {
-        Timing::Immediate => None,
-        Timing::Deferred => Some(Call::Defer),
-        Timing::DeferredIf(condition) => {
-            Some(Call::If { condition, holds: true, calls: vec![Call::Defer] })
-        }
-    });
-    for Dependence { iterators, kind, item } in offload.queue.dependences.iter().cloned() {
+    for (choice, call) in [(&offload.on_host, Call::OnHost), (&queue.deferred, Call::Defer)] {
+        calls.extend(choice.clone().map(|choice| match choice {
+            Choice::Always => call,
+            Choice::If(condition) => Call::If { condition, holds: true, calls: vec![call] },
+        }));
+    }
+    calls.extend(queue.after_device.clone().map(Call::AfterDevice));
+    calls.extend(queue.after.iter().cloned().map(Call::After));
+    calls.extend(queue.own.clone().map(Call::Enqueue));
+    calls.extend(queue.new_default.clone().map(Call::DefaultQueue));
+    for Dependence { iterators, kind, item } in queue.dependences.iter().cloned() {
         let call = Call::Depend(kind, item.clone());
         let call = match item {
             Some(item) => if_exists(item, vec![call]),

@@ -12,7 +12,7 @@ pub fn departures(unit: &Unit, sources: &Sources, errors: &mut Vec<Diagnostic>) 
         let text = sources.get(span.file).text.get(span.range()).map(<[u8]>::to_ascii_lowercase);
         // A region that the frontend refused is not among those.
         if text.as_deref() != Some(b"return") || (left.is_empty() && unit.refused.is_empty()) {
-            let message = "rex cannot end the `target data` region that this `return` leaves";
+            let message = "rex cannot end the data region that this `return` leaves";
             let help = "write a plain `return` in the region's own file, outside any macro";
             errors.push(Diagnostic::error(Code::Unsupported, span, message).help(help));
             return None;

@@ -56,11 +56,17 @@ fn endings(unit: &Unit, plan: &Plan, noticed: &BTreeSet<usize>) -> Vec<Ending> {
                 // One text would need other calls each time.
                 () if site.inclusions.len() > 1 || mentions[region] > 1 => Ending::Fixed,
                 () if plan.shares_memory || noticed.contains(&region) => Ending::Waited,
+                () if operation.calls.iter().any(has_own_order) => Ending::Waited,
                 () => Ending::Queued,
             };
         }
     }
     endings
+}
+
+/// A wait does not concern a queue that the program names, and comes too late for a new device.
+fn has_own_order(call: &Call) -> bool {
+    matches!(call, Call::Enqueue(_) | Call::Control(..))
 }
 
 /// How often the model has each region.

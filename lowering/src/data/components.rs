@@ -23,6 +23,16 @@ pub struct Selection<'a> {
     pub attaches: bool,
     /// Whether its kernel may make private copies of the records.
     pub is_copied: bool,
+    pub depth: Depth,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Deep,
+    /// No component is mapped. `is_followed` if a kernel may follow the pointers in the records.
+    Shallow {
+        is_followed: bool,
+    },
 }
 
 #[derive(Default)]
@@ -94,7 +104,8 @@ impl Selection<'_> {
 
     fn kind(&self, owner: &Record, field: &Field) -> Option<ComponentKind> {
         use ComponentKind::*;
-        let unlisted = self.reach.filter(|_| self.transfer.implicit);
+        let is_deep = self.depth == Depth::Deep;
+        let unlisted = self.reach.filter(|_| self.transfer.implicit || !is_deep);
         // The user's own text does not say which fields it names.
         let is_wanted = owner.declared_in_text
             || !self.optimize
@@ -103,18 +114,24 @@ impl Selection<'_> {
         // Device code cannot use a scalar of unknown size, so none is needed there.
         let has_size = field.ty.rank() > 0 || element.size(&self.unit.records).is_some();
         // Only a pointer that starts null can be trusted to say whether it has a target.
-        let has_target = field.default.is_some()
+        let has_target = is_deep
+            && field.default.is_some()
             && element.is_scalar()
             && unlisted.is_some_and(|reach| reach.names(field));
         match (field.indirection, element) {
-            (Indirection::Allocatable, _) if is_wanted && has_size => Some(Allocatable),
+            (Indirection::Allocatable, _) if is_wanted && has_size && is_deep => Some(Allocatable),
+            (Indirection::Allocatable, _) if is_wanted && has_size && self.attaches => {
+                Some(Pointer)
+            }
             (Indirection::Pointer, _) if has_target => Some(Target),
             (Indirection::Pointer, _) if is_wanted && self.attaches => Some(Pointer),
             (Indirection::Direct, Type::Record(_)) => {
                 (is_wanted || self.keeps()).then_some(Embedded)
             }
             (Indirection::Direct, _) if owner.declared_in_text => {
-                (unlisted.is_some() && matches!(field.ty, Type::Pointer(_))).then_some(Address)
+                let is_used =
+                    unlisted.is_some() && self.depth != Depth::Shallow { is_followed: false };
+                (is_used && matches!(field.ty, Type::Pointer(_))).then_some(Address)
             }
             // A procedure pointer is among the fields that device code cannot use.
             (Indirection::Direct, Type::Opaque)

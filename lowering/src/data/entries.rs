@@ -7,11 +7,11 @@ use rex_ir::{
     Storage, SymbolId, Unit,
 };
 
-use super::components::Selection;
+use super::components::{Depth, Selection};
 use super::designator;
 use crate::Options;
 use crate::analysis::{Picks, Reach};
-use crate::offload::{Motion, Offload, OffloadKind, Offloads};
+use crate::offload::{Implicit, Motion, Offload, OffloadKind, Offloads};
 
 /// Mappers are expanded where they are used, so nested ones multiply.
 const MAX_ENTRIES: usize = 10_000;
@@ -150,7 +150,11 @@ impl<'a> MapBuilder<'a> {
         }
         designator::check(item)?;
         let mut entry = self.plain(item, transfer);
-        let Some(record) = designator::record(designator::selected(item)) else { return Ok(entry) };
+        let record = designator::record(designator::selected(item));
+        let Some(record) = record.filter(|_| !transfer.uncounted) else { return Ok(entry) };
+        if self.offload.is_shallow {
+            return Ok(self.with_components(item, transfer));
+        }
         if let Some(mapper) = self.mapper(item, record, name)? {
             entry.mapper = Some(self.expand(mapper, item, transfer)?);
             // The mapper says what is copied. The item itself keeps the elements together.
@@ -170,12 +174,27 @@ impl<'a> MapBuilder<'a> {
         };
         let is_copied = reach.is_some_and(|reach| reach.copied.iter().any(is_copied));
         let (attaches, picks) = (self.attaches(), self.picks(transfer));
-        let selection = Selection { unit, transfer, reach, picks, optimize, attaches, is_copied };
+        let depth = self.depth(item, transfer);
+        let selection =
+            Selection { unit, transfer, reach, picks, optimize, attaches, is_copied, depth };
         let record = designator::record(designator::selected(item));
         let components = record.map_or(Vec::new(), |record| selection.of(record));
         let variable = item.as_variable().filter(|_| !components.is_empty());
         let picks = variable.zip(picks).map(|(id, (it, kernel))| it.of_variable(id, kernel, unit));
         Entry { components, picks: picks.unwrap_or_default(), ..self.plain(item, transfer) }
+    }
+
+    fn depth(&self, item: &Expr, transfer: Transfer) -> Depth {
+        let (root, variables) = (item.root(), &self.offload.variables);
+        // A variable in no clause brings what the kernel needs, as each component is in none either.
+        let is_unstated = |id| !matches!(variables.implicit(id, self.unit), Implicit::Mapped(_));
+        let is_unlisted =
+            transfer.implicit && self.reach.is_some() && root.is_some_and(is_unstated);
+        if !self.offload.is_shallow || transfer.private || is_unlisted {
+            return Depth::Deep;
+        }
+        let is_followed = root.zip(self.reach).is_some_and(|(id, it)| it.followed.contains(&id));
+        Depth::Shallow { is_followed }
     }
 
     /// The elements that the kernel reaches, if it makes no difference whether others are mapped.
@@ -227,7 +246,10 @@ impl<'a> MapBuilder<'a> {
             item: item.clone(),
             transfer,
             // The runtime knows a component by its descriptor, also where nothing is attached.
-            attachment: self.attachment(&base).filter(|_| self.attaches() || component.is_some()),
+            attachment: self.attachment(&base).filter(|_| {
+                let detaches = self.offload.is_shallow && self.offload.kind == OffloadKind::Exit;
+                self.attaches() || detaches || component.is_some()
+            }),
             base,
             components: Vec::new(),
             picks: Vec::new(),

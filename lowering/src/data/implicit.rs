@@ -1,11 +1,12 @@
 //! The entries of variables that a kernel uses and no `map` clause lists.
 
 use rex_ir::plan::{Base, Capture, Kernel, Passing, Transfer, Writers};
-use rex_ir::{CopyKind, Expr, ExprKind, Storage, Subscript, Type, Unit};
+use rex_ir::{CopyKind, Expr, Storage, Type, Unit};
 
 use super::designator;
 use super::entries::{Entry, MapBuilder};
 use crate::offload::Implicit;
+use crate::shape;
 
 pub fn add(builder: &mut MapBuilder, kernel: &Kernel, entries: &mut Vec<Entry>) {
     let (unit, offload) = (builder.unit, builder.offload);
@@ -97,9 +98,15 @@ fn entry(builder: &mut MapBuilder, capture: &Capture) -> Option<Entry> {
     let (unit, offload) = (builder.unit, builder.offload);
     let symbol = &unit[capture.symbol];
     let mut item = designator::variable(unit, capture.symbol, offload.span);
-    let transfer = match offload.variables.implicit(symbol) {
+    let usual = Transfer { to: true, from: true, implicit: true, ..Transfer::default() };
+    let transfer = match offload.variables.implicit(capture.symbol, unit) {
+        // Programs put the components on the device, and leave their owner to the compiler.
+        Implicit::Mapped(transfer) if transfer.present && builder.is_mere_owner(&item) => usual,
         Implicit::Mapped(transfer) => Transfer { implicit: true, ..transfer },
-        _ => Transfer { to: true, from: true, implicit: true, ..Transfer::default() },
+        _ if builder.needs_target(capture) => {
+            Transfer { present: true, uncounted: true, implicit: true, ..Transfer::default() }
+        }
+        _ => usual,
     };
     let has_no_size = matches!(symbol.ty, Type::Vector { length: None, .. })
         && matches!(symbol.storage, Storage::Static | Storage::Global(_));
@@ -108,10 +115,24 @@ fn entry(builder: &mut MapBuilder, capture: &Capture) -> Option<Entry> {
         if !transfer.present {
             return None;
         }
-        let length = Some(Expr::integer(0, Type::INT, item.span));
-        let subscripts = vec![Subscript::Counted { lower: None, length, stride: None }];
-        let kind = ExprKind::Index { base: Box::new(item), subscripts };
-        item = Expr::new(kind, Type::Opaque, offload.span);
+        item = shape::first_elements(&item, 0);
     }
     builder.entry(&item, builder.sparing_constants(&item, transfer), None)
+}
+
+impl MapBuilder<'_> {
+    fn needs_target(&self, capture: &Capture) -> bool {
+        let (variables, id) = (&self.offload.variables, capture.symbol);
+        variables.needs_targets
+            && capture.passing == Passing::Translated
+            && self.unit[id].ty.points_to_data()
+            && !variables.optional_targets.contains(&id)
+            && self.reach.is_some_and(|reach| reach.followed.contains(&id))
+    }
+
+    /// Whether it is a shallow record, and the kernel reaches data that lies apart from it.
+    fn is_mere_owner(&self, item: &Expr) -> bool {
+        self.offload.is_shallow
+            && !self.with_components(item, Transfer::default()).components.is_empty()
+    }
 }

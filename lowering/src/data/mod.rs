@@ -8,6 +8,7 @@ mod implicit;
 mod mappers;
 mod views;
 
+use rex_ir::directives::Standard;
 use rex_ir::plan::{Base, DeviceView, Kernel};
 use rex_ir::{Code, Diagnostic, Indirection, Storage, Unit};
 
@@ -50,7 +51,10 @@ pub fn lower_region(
 /// Warnings about a region's data clauses.
 pub fn warnings(unit: &Unit, offload: &Offload) -> Vec<Diagnostic> {
     let copies_in = |Motion { transfer, .. }: &&Motion| {
-        offload.kind != OffloadKind::Update && transfer.to && !transfer.from && !transfer.always
+        offload.standard == Standard::OpenMp
+            && offload.kind != OffloadKind::Update
+            && transfer.to
+            && !(transfer.from || transfer.always)
     };
     let warn = |Motion { item, .. }: &Motion| {
         let Base::Object(object) = designator::base(unit, item) else { return None };

@@ -199,8 +199,7 @@ impl Lowerer<'_> {
             .as_array()
             .is_some_and(|array| array.dimensions.iter().any(|each| each.upper == Bound::Unknown));
         let deep = shape::has_own_components(symbol, self.unit);
-        let parts =
-            deep.then(|| parts::of(copy, &Reach::new(&uses.fields, None, self.unit), self.unit));
+        let parts = deep.then(|| parts::of(copy, &Reach::new(uses, None, self.unit), self.unit));
         let what = match () {
             () if assumed_size => "whose size is not known",
             () if deep && copy.reduction.is_some() => {

@@ -159,6 +159,8 @@ impl<'a> Planner<'a> {
             [Ordered] if !around.ordered && own.clause(ClauseKind::Simd).is_none() => Some(bare),
             [Target | Taskyield | Ordered | Scan] => None,
             [Allocate | Assume | Nothing | Unroll] => None,
+            // One thread runs the region.
+            [AccAtomic | AccCache] => None,
             _ => return None,
         })
     }

@@ -160,7 +160,7 @@ impl<'a> Rules<'a> {
             return if is_base { Rule::Pointer } else { Rule::Mapped };
         }
         // OpenMP 5.2, section 5.8.1.
-        match self.offload.variables.implicit(symbol) {
+        match self.offload.variables.implicit(id, self.unit) {
             _ if matches!(symbol.storage, Storage::Global(_)) => Rule::Mapped,
             Implicit::Forbidden => Rule::Missing,
             Implicit::Copied => Rule::Firstprivate,
@@ -180,7 +180,7 @@ impl<'a> Rules<'a> {
             |it: Transfer| it == Transfer { to: true, from: it.from, ..Transfer::default() };
         let variables = &self.offload.variables;
         if self.is_implicit(id) {
-            return match variables.implicit(&self.unit[id]) {
+            return match variables.implicit(id, self.unit) {
                 Implicit::Mapped(transfer) => is_plain(transfer),
                 other => other == Implicit::Usual,
             };

@@ -3,7 +3,7 @@
 use rex_abi::Routine;
 use rex_abi::named::way;
 use rex_ir::plan::{Apart, Argument, Call, Component, HostVariable, Iterations, Way};
-use rex_ir::{Alias, AliasOf, SymbolId, Type};
+use rex_ir::{Alias, AliasOf, Expr, SymbolId, Type};
 
 use super::{Printer, UNUSED, sum};
 use crate::host::code::Code;
@@ -26,6 +26,20 @@ impl Printer<'_> {
                 self.invoke(Routine::Begin, &[&file, &procedure, &self.place.line.to_string()]);
             }
             Call::Device(number) => self.invoke(Routine::Device, &[&self.operand(number)]),
+            Call::Standard(it) => self.invoke(Routine::Standard, &[&names::standard(*it).c()]),
+            Call::DeviceType(name) => {
+                self.invoke(Routine::DeviceType, &[&c_string(name.as_bytes())])
+            }
+            Call::OnHost => self.invoke(Routine::Device, &["-1"]),
+            Call::Enqueue(None) => self.invoke(Routine::AsyncDefault, &[]),
+            Call::Enqueue(Some(queue)) => self.invoke(Routine::Async, &[&self.operand(queue)]),
+            Call::After(None) => self.invoke(Routine::AfterAll, &[]),
+            Call::After(Some(queue)) => self.invoke(Routine::After, &[&self.operand(queue)]),
+            Call::AfterDevice(it) => self.invoke(Routine::AfterDevice, &[&self.operand(it)]),
+            Call::DefaultQueue(it) => self.invoke(Routine::DefaultQueue, &[&self.operand(it)]),
+            Call::Control(kind, condition) => {
+                self.invoke(Routine::Control, &[&names::control(*kind).c(), &self.truth(condition)])
+            }
             Call::Defer => self.invoke(Routine::Nowait, &[]),
             Call::Depend(kind, item) => {
                 let kind = names::dependence(*kind, item).map_or("REX_DEPOBJ".into(), |it| it.c());
@@ -33,8 +47,7 @@ impl Printer<'_> {
                 self.invoke(Routine::Depend, &[&kind, address.as_deref().unwrap_or("0")]);
             }
             Call::Offload { condition, host, .. } => {
-                let condition = condition.as_ref().map(|it| format!("!!{}", self.operand(it)));
-                let condition = condition.as_deref().unwrap_or("1");
+                let condition = self.truth(condition);
                 self.code.open(format!("if ({}({condition})) {{", Routine::Offload.name()));
                 self.code.append(std::mem::take(&mut self.on_device));
                 if !host.is_empty() {
@@ -110,6 +123,10 @@ impl Printer<'_> {
                 self.calls(calls);
             }
         }
+    }
+
+    fn truth(&self, condition: &Option<Expr>) -> String {
+        condition.as_ref().map_or("1".to_owned(), |it| format!("!!{}", self.operand(it)))
     }
 
     pub(super) fn launch(&mut self, routine: Routine, kernel: usize) {

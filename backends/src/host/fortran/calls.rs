@@ -55,6 +55,24 @@ impl Printer<'_> {
                 self.invoke(Routine::Begin, &[&file, &procedure, &self.place.line.to_string()]);
             }
             Call::Device(number) => self.invoke(Routine::Device, &[&self.spell(number)]),
+            Call::Standard(it) => {
+                self.invoke(Routine::Standard, &[&self.constant(names::standard(*it))])
+            }
+            Call::DeviceType(name) => {
+                self.invoke(Routine::DeviceType, &[&self.literal(&names::plain(name))])
+            }
+            Call::OnHost => self.invoke(Routine::Device, &["-1"]),
+            Call::Enqueue(None) => self.invoke(Routine::AsyncDefault, &[]),
+            Call::Enqueue(Some(queue)) => self.invoke(Routine::Async, &[&self.spell(queue)]),
+            Call::After(None) => self.invoke(Routine::AfterAll, &[]),
+            Call::After(Some(queue)) => self.invoke(Routine::After, &[&self.spell(queue)]),
+            Call::AfterDevice(it) => self.invoke(Routine::AfterDevice, &[&self.spell(it)]),
+            Call::DefaultQueue(it) => self.invoke(Routine::DefaultQueue, &[&self.spell(it)]),
+            Call::Control(kind, condition) => {
+                let condition = condition.as_ref().map(|it| format!(", {}", self.spell(it)));
+                let kind = self.constant(names::control(*kind));
+                self.invoke(Routine::Control, &[&(kind + &condition.unwrap_or_default())]);
+            }
             Call::Defer => self.invoke(Routine::Nowait, &[]),
             Call::Depend(kind, item) => {
                 let kind = names::dependence(*kind, item).unwrap_or(match self.unit.descriptors {

@@ -10,13 +10,17 @@ use crate::{Storage, Unit};
 pub fn check(unit: &Unit, operation: &Operation, kernels: &[Kernel]) -> Outcome {
     operation.calls.iter().try_for_each(|call| operands(unit, call))?;
     let calls = super::waits::without_waiting(&operation.calls)?;
+    if let (Action::Control, [Call::Begin, opening @ .., Call::Control(..)]) =
+        (operation.action, &calls[..])
+    {
+        return require(leaves(opening).iter().all(says_when), "a control directive has no data");
+    }
     let at = calls.iter().position(|call| matches!(call, Call::Offload { .. }));
     let parts = calls.split_at(at.unwrap_or(0));
     let ([Call::Begin, opening @ ..], [Call::Offload { device, host, .. }, ending @ ..]) = parts
     else {
         return Err("a construct begins, and then asks where it runs");
     };
-    let says_when = |call: &&Call| matches!(call, Call::Device(_) | Call::Defer | Call::Depend(..));
     require(leaves(opening).iter().all(says_when), "before it asks, it only says where and when")?;
 
     use Call::*;
@@ -47,6 +51,12 @@ pub fn check(unit: &Unit, operation: &Operation, kernels: &[Kernel]) -> Outcome 
         arguments(&kernels[*index], calls)?;
         storage(unit, &kernels[*index], operation)
     })
+}
+
+fn says_when(call: &&Call) -> bool {
+    use Call::*;
+    matches!(call, Standard(_) | Device(_) | DeviceType(_) | OnHost | Defer | Depend(..))
+        || matches!(call, Enqueue(_) | After(_) | AfterDevice(_) | DefaultQueue(_))
 }
 
 /// Gives each kernel that is launched, with its calls. `before` are the region's own.
@@ -115,6 +125,11 @@ fn operands(unit: &Unit, call: &Call) -> Outcome {
     let passes = |calls| leaves(calls).into_iter().filter(|it| matches!(it, Call::Pass(_))).count();
     match call {
         Call::Device(_)
+        | Call::Enqueue(_)
+        | Call::After(_)
+        | Call::AfterDevice(_)
+        | Call::DefaultQueue(_)
+        | Call::Control(..)
         | Call::Request(..)
         | Call::PassBound(..)
         | Call::Loop(_)

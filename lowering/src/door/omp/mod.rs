@@ -3,7 +3,7 @@
 mod locality;
 mod normalize;
 pub mod offload;
-mod work;
+pub mod work;
 
 use rex_ir::directives::{Association, Clause, ClauseKind, Directive, Leaf, Position};
 use rex_ir::{Code, Construct, Diagnostic, Expr, Span, Stmt, StmtKind, Unit, Work, WorkKind};

@@ -7,8 +7,7 @@ use rex_ir::{Code, Diagnostic, Expr};
 use super::work;
 use crate::door::forms;
 use crate::offload::{
-    Addressed, Category, Dependence, Implicit, MapperBody, Motion, Offload, OffloadKind, Queue,
-    Timing, Variables,
+    Addressed, Category, Dependence, Implicit, MapperBody, Motion, Offload, OffloadKind, Variables,
 };
 use crate::{OpenMp, Options};
 
@@ -25,28 +24,20 @@ pub fn takes(clause: &Clause<Expr>) -> bool {
 
 pub fn read(directive: &Directive<Expr>, options: Options) -> (Offload, Vec<Diagnostic>) {
     let leaf = directive.leaves.first().copied().unwrap_or(Leaf::Target);
-    let mut offload = Offload {
-        span: directive.span,
-        kind: match leaf {
-            Leaf::Target => OffloadKind::Compute,
-            Leaf::TargetEnterData => OffloadKind::Enter,
-            Leaf::TargetExitData => OffloadKind::Exit,
-            Leaf::TargetUpdate => OffloadKind::Update,
-            _ => OffloadKind::Data,
-        },
-        condition: None,
-        device: None,
-        queue: Queue { timing: Timing::Immediate, dependences: Vec::new() },
-        motions: Vec::new(),
-        views: Vec::new(),
-        resident: Default::default(),
-        variables: Variables {
-            are_copies_its_own: directive.leaves == [Leaf::Target],
-            contributions: directive.items(ClauseKind::InReduction).cloned().collect(),
-            maps_scalars: options.openmp == OpenMp::V4_0,
-            ..Variables::default()
-        },
+    let kind = match leaf {
+        Leaf::Target => OffloadKind::Compute,
+        Leaf::TargetEnterData => OffloadKind::Enter,
+        Leaf::TargetExitData => OffloadKind::Exit,
+        Leaf::TargetUpdate => OffloadKind::Update,
+        _ => OffloadKind::Data,
     };
+    let variables = Variables {
+        are_copies_its_own: directive.leaves == [Leaf::Target],
+        contributions: directive.items(ClauseKind::InReduction).cloned().collect(),
+        maps_scalars: options.openmp == OpenMp::V4_0,
+        ..Variables::default()
+    };
+    let mut offload = Offload { variables, ..Offload::new(kind, directive.span) };
     let mut refusals = Vec::new();
     for clause in &directive.clauses {
         if leaf == Leaf::Target && !takes(clause) {
@@ -82,8 +73,7 @@ fn take(clause: &Clause<Expr>, leaf: Leaf, offload: &mut Offload) -> Result<(), 
             only(clause, &[Keyword::DeviceNum])
         }
         Nowait if is_task => {
-            let condition = clause.value().cloned();
-            offload.queue.timing = condition.map_or(Timing::Deferred, Timing::DeferredIf);
+            offload.queue.deferred = Some(clause.value().cloned().into());
             only(clause, &[])
         }
         Depend if is_task => depends(clause, &mut offload.queue.dependences),

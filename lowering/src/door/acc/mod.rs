@@ -1,0 +1,6 @@
+//! OpenACC's side of the door.
+
+mod device_types;
+mod implicit;
+mod items;
+pub mod offload;
