@@ -3,11 +3,11 @@
 use rex_ir::Diagnostic;
 use rex_ir::directives::shape::{Form, Main, Shape};
 use rex_ir::directives::syntax::Expr;
-use rex_ir::directives::{Argument, Arguments};
+use rex_ir::directives::{Argument, Arguments, Standard};
 
 use crate::form::describe;
 use crate::line::{Line, Parse};
-use crate::token::{Tokens, Word};
+use crate::token::{Kind, Tokens, Word};
 
 /// One way to share out the parts between colons.
 struct Layout {
@@ -22,7 +22,7 @@ impl Line<'_> {
         let parts = self.split_at_colons(tokens.clone())?;
         let mut first_error: Option<Diagnostic> = None;
         for shape in shapes {
-            for layout in layouts(shape, &parts) {
+            for layout in layouts(shape, &self.with_labels(shape, &parts)) {
                 match self.fit(shape, layout) {
                     Ok(arguments) => return Ok(arguments),
                     Err(error) => first_error = first_error.or(Some(error)),
@@ -33,11 +33,35 @@ impl Line<'_> {
         Err(first_error.unwrap_or_else(|| self.unexpected(last_colon)))
     }
 
+    /// Joins the parts that only the colon of a label divides.
+    fn with_labels(&self, shape: &Shape, parts: &[Tokens]) -> Vec<Tokens> {
+        let mut joined: Vec<Tokens> = Vec::new();
+        let mut follows_label = false;
+        for part in parts {
+            let is_label = !part.is_empty() && shape.has_label(&self.spelling(part.end - 1));
+            // In `devnum: queues: 1`, the second word is a value.
+            let stands_alone = match part.len() {
+                0 | 1 => !follows_label,
+                _ => self.kind(part.end - 2) == Some(Kind::Comma),
+            };
+            match joined.last_mut().filter(|_| follows_label) {
+                Some(last) => last.end = part.end,
+                None => joined.push(part.clone()),
+            }
+            follows_label = is_label && stands_alone;
+        }
+        joined
+    }
+
     fn fit(&self, shape: &Shape, layout: Layout) -> Parse<Arguments<Expr>> {
         let mut used = vec![false; shape.before.len() + 1];
         let before = match layout.before {
             Some(tokens) => {
-                let forms = [shape.before, &[Form::DirectiveName]].concat();
+                let is_named = (self.standard == Standard::OpenMp).then_some(Form::DirectiveName);
+                let forms: Vec<_> = shape.before.iter().copied().chain(is_named).collect();
+                if forms.is_empty() {
+                    return Err(self.unexpected(tokens.end));
+                }
                 self.modifiers(&forms, self.terms(tokens, shape.commas_optional)?, &mut used)?
             }
             None => Vec::new(),
@@ -47,7 +71,8 @@ impl Line<'_> {
             let what = describe(&shape.before[missing..=missing]);
             return Err(self.error(layout.main, format!("expected {what} and a `:` before this")));
         }
-        let main = if layout.main.is_empty() && shape.may_be_empty {
+        let is_list = self.standard == Standard::OpenAcc && shape.lists_items();
+        let main = if layout.main.is_empty() && (shape.may_be_empty || is_list) {
             Vec::new()
         } else {
             self.main(shape.main, layout.main)?
@@ -127,7 +152,7 @@ impl Line<'_> {
         terms.into_iter().enumerate().map(argument).collect()
     }
 
-    fn any_form(&self, forms: &[Form], term: Tokens) -> Parse<Argument<Expr>> {
+    pub fn any_form(&self, forms: &[Form], term: Tokens) -> Parse<Argument<Expr>> {
         let fit = forms.iter().find_map(|form| self.form(*form, term.clone()).transpose());
         fit.unwrap_or_else(|| Err(self.mismatch(forms, term)))
     }

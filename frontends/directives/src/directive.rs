@@ -6,7 +6,7 @@ use rex_ir::directives::shape::Parentheses;
 use rex_ir::directives::syntax::Expr;
 use rex_ir::directives::{
     self, Argument, Arguments, Clause, ClauseKind, Directive, EndDirective, Keyword, Leaf,
-    Position, accepts, followers, nearest,
+    Position, Standard, accepts, followers, nearest,
 };
 use rex_ir::{Code, Diagnostic, Span};
 
@@ -16,11 +16,11 @@ use crate::token::{Tokens, Word};
 
 /// A clause before its name is looked up.
 #[derive(Clone)]
-struct RawClause {
-    name: String,
+pub struct RawClause {
+    pub name: String,
     /// Those of the name.
     bytes: Range<usize>,
-    arguments: Option<Tokens>,
+    pub arguments: Option<Tokens>,
 }
 
 impl Line<'_> {
@@ -33,18 +33,30 @@ impl Line<'_> {
         let words = self.words(name.end.token..tokens.end).map_err(|error| vec![error])?;
         let mut words = words.into_iter();
         let first = words.next().unwrap_or(Word { name: name.end.token, arguments: None });
+        let known: Vec<_> = self.clause_names().filter(|_| self.is_fixed_form()).collect();
+        let mut clauses = self.raw_clauses(&first, name.end.offset, &known);
+        let own_arguments = first.arguments.filter(|_| clauses.is_empty());
+        clauses.extend(words.flat_map(|word| self.raw_clauses(&word, 0, &known)));
+        self.assemble(name.position, name.leaves, own_arguments, clauses, tokens)
+    }
+
+    pub fn assemble(
+        &self,
+        position: Position,
+        leaves: Vec<Leaf>,
+        own_arguments: Option<Tokens>,
+        clauses: Vec<RawClause>,
+        tokens: Tokens,
+    ) -> Result<Directive<Expr>, Vec<Diagnostic>> {
         let mut directive = Directive {
             span: self.span(tokens),
-            position: name.position,
-            leaves: name.leaves,
+            position,
+            leaves,
             arguments: Arguments::default(),
             clauses: Vec::new(),
         };
-        let glued = self.raw_clauses(&first, name.end.offset);
-        let own_arguments = first.arguments.clone().filter(|_| glued.is_empty());
         let mut errors = Vec::from_iter(self.head(&mut directive, own_arguments).err());
-        let others = words.flat_map(|word| self.raw_clauses(&word, 0));
-        for (index, clause) in glued.into_iter().chain(others).enumerate() {
+        for (index, clause) in clauses.into_iter().enumerate() {
             if index == 0 {
                 self.check_name_is_over(&clause, &directive.leaves).map_err(|error| vec![error])?;
             }
@@ -57,6 +69,9 @@ impl Line<'_> {
         }
         if errors.is_empty() {
             return Ok(directive);
+        }
+        if self.standard == Standard::OpenAcc {
+            directives::settle(&mut directive);
         }
         // What the directive seems to lack may be the very clause that did not parse.
         let of_clauses = |error: &Diagnostic| error.span != directive.span;
@@ -98,8 +113,12 @@ impl Line<'_> {
         }
     }
 
-    /// The clauses that a word names from `offset` on. Only fixed form can run several together.
-    fn raw_clauses(&self, word: &Word, mut offset: usize) -> Vec<RawClause> {
+    pub fn clause_names(&self) -> impl Iterator<Item = &'static str> {
+        self.standard.clauses().flat_map(|kind| kind.spellings(self.dialect))
+    }
+
+    /// The clauses that a word names from `offset` on. Those in `glued` may run together.
+    pub fn raw_clauses(&self, word: &Word, mut offset: usize, glued: &[&str]) -> Vec<RawClause> {
         let text = self.spelling(word.name);
         let start = self.bytes(word.name..word.name + 1).start;
         let whole = |range: Range<usize>| RawClause {
@@ -109,9 +128,8 @@ impl Line<'_> {
         };
         let (first, mut names) = (offset, Vec::new());
         while offset < text.len() {
-            let known = self.standard.clauses().flat_map(|kind| kind.spellings(self.dialect));
-            let longest = known.filter(|name| text[offset..].starts_with(name)).map(str::len).max();
-            let Some(length) = longest.filter(|_| self.is_fixed_form()) else {
+            let known = glued.iter().filter(|name| text[offset..].starts_with(**name));
+            let Some(length) = known.map(|name| name.len()).max() else {
                 return vec![whole(first..text.len())];
             };
             names.push(whole(offset..offset + length));
@@ -195,6 +213,11 @@ impl Line<'_> {
                 Err(Diagnostic::error(Code::Directive, span, message))
             }
             (_, None) => Ok(Arguments::default()),
+            (Parentheses::Optional(_), Some(tokens))
+                if tokens.is_empty() && self.standard == Standard::OpenAcc =>
+            {
+                Ok(Arguments::default())
+            }
             (Parentheses::Never, Some(tokens)) => {
                 let message = format!("`{owner}` takes no arguments");
                 Err(self.error(tokens.start - 1..tokens.end + 1, message))

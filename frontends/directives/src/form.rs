@@ -4,7 +4,7 @@ use rex_ir::Diagnostic;
 use rex_ir::directives::shape::{Form, ItemForm};
 use rex_ir::directives::syntax::{Expr, ExprKind};
 use rex_ir::directives::{
-    Argument, IteratorDefinition, Operator, Position, Variable, alternatives, nearest,
+    Argument, IteratorDefinition, Keyword, Operator, Position, Variable, alternatives, nearest,
 };
 
 use crate::Dialect;
@@ -20,9 +20,12 @@ impl Line<'_> {
         let name = self.lone_name(&term);
         Ok(match form {
             Form::Keywords(keywords) => {
-                let found = keywords.iter().find(|each| Some(each.name()) == name.as_deref());
+                let word = self.spelling(term.start);
+                let found = keywords.iter().find(|each| term.len() == 1 && each.name() == word);
                 found.copied().map(Argument::Keyword)
             }
+            Form::Labelled(label, forms) => self.labelled(label, forms, term)?,
+            Form::Text => self.quoted(term).map(Argument::Text),
             Form::Call(keyword, main) => match self.call(term) {
                 Some((name, inside)) if self.spelling(name) == keyword.name() => {
                     Some(Argument::Call(keyword, self.main(main, inside)?))
@@ -49,6 +52,31 @@ impl Line<'_> {
                 None => None,
             },
         })
+    }
+
+    fn labelled(
+        &self,
+        label: Keyword,
+        forms: &[Form],
+        term: Tokens,
+    ) -> Parse<Option<Argument<Expr>>> {
+        let has_colon = term.len() > 1 && self.kind(term.start + 1) == Some(Kind::Colon);
+        if !has_colon || self.spelling(term.start) != label.name() {
+            return Ok(None);
+        }
+        let inner = self.any_form(forms, term.start + 2..term.end)?;
+        Ok(Some(match label {
+            Keyword::Queues => inner,
+            _ => Argument::Labelled(label, Box::new(inner)),
+        }))
+    }
+
+    fn quoted(&self, term: Tokens) -> Option<String> {
+        let text = self.text(term);
+        let name =
+            ['"', '\''].into_iter().find_map(|it| text.strip_prefix(it)?.strip_suffix(it))?;
+        let is_name = name.chars().all(|it| it.is_alphanumeric() || "_$:".contains(it));
+        (is_name && !name.is_empty()).then(|| name.to_owned())
     }
 
     pub fn value(&self, term: Tokens) -> Parse<Expr> {
@@ -159,7 +187,7 @@ impl Line<'_> {
 fn keywords(form: &Form) -> Vec<&'static str> {
     match form {
         Form::Keywords(keywords) => keywords.iter().map(|keyword| keyword.name()).collect(),
-        Form::Call(keyword, _) => vec![keyword.name()],
+        Form::Call(keyword, _) | Form::Labelled(keyword, _) => vec![keyword.name()],
         Form::Selectors(set) => vec![set.name()],
         _ => Vec::new(),
     }
@@ -168,11 +196,11 @@ fn keywords(form: &Form) -> Vec<&'static str> {
 /// What a message calls any of `forms`.
 pub fn describe(forms: &[Form]) -> String {
     let other = forms.iter().rev().find_map(|form| match form {
-        Form::Keywords(_) | Form::Call(..) | Form::Selectors(_) => None,
+        Form::Keywords(_) | Form::Call(..) | Form::Labelled(..) | Form::Selectors(_) => None,
         Form::Value | Form::Code => Some("an expression"),
         Form::Item(ItemForm::Variable) => Some("the name of a whole variable"),
         Form::Item(_) => Some("a variable or a part of one"),
-        Form::Name => Some("a name"),
+        Form::Name | Form::Text => Some("a name"),
         Form::Operator => Some("an operator or identifier"),
         Form::DirectiveName => Some("the name of a directive"),
         Form::Directive => Some("a directive"),

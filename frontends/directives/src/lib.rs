@@ -13,6 +13,7 @@ mod expr;
 mod form;
 mod fortran;
 mod line;
+mod loose;
 mod name;
 mod selector;
 mod token;
@@ -20,7 +21,7 @@ mod token;
 use std::ops::Range;
 
 use rex_ir::directives::{Directive, Standard, syntax};
-use rex_ir::{Diagnostic, Span};
+use rex_ir::{Code, Diagnostic, Span};
 
 pub use attribute::{AttributeDirective, attribute_directives};
 pub use expr::MAX_DESIGNATOR_PARTS;
@@ -30,7 +31,8 @@ pub use rex_ir::Language as Dialect;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Parsed {
     Directive(Directive<syntax::Expr>),
-    /// The text does not begin with the name of a standard directive.
+    /// The text does not begin with the name of a standard directive. For OpenACC, which no host
+    /// compiler is left to read, that is an error unless the text is empty.
     Unknown,
 }
 
@@ -46,6 +48,9 @@ pub fn parse(
     locate: &dyn Fn(Range<usize>) -> Span,
 ) -> Result<Parsed, Vec<Diagnostic>> {
     let line = line::Line::new(text, standard, dialect, locate);
+    if standard == Standard::OpenAcc {
+        return line.loose_directive();
+    }
     let Some(name) = line.directive_name(line.all()) else { return Ok(Parsed::Unknown) };
     line.check_tokens().map_err(|error| vec![error])?;
     line.directive(name, line.all()).map(Parsed::Directive)
@@ -59,5 +64,8 @@ pub fn misspelling(
     dialect: Dialect,
     locate: &dyn Fn(Range<usize>) -> Span,
 ) -> Option<Diagnostic> {
-    line::Line::new(text, standard, dialect, locate).misspelt_name()
+    let (written, span, help) = line::Line::new(text, standard, dialect, locate).misspelt_name()?;
+    let standard = standard.name();
+    let message = format!("`{written}` is not an {standard} directive, and is left as it is");
+    Some(Diagnostic::warning(Code::Trap, span, message).help(help))
 }

@@ -61,6 +61,11 @@ impl<'a> Line<'a> {
         0..self.tokens.len()
     }
 
+    /// Forgets all other tokens.
+    pub fn keep(&mut self, kept: &[usize]) {
+        self.tokens = kept.iter().map(|at| self.tokens[*at].clone()).collect();
+    }
+
     pub fn kind(&self, at: usize) -> Option<Kind> {
         self.tokens.get(at).map(|token| token.kind)
     }

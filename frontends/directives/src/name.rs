@@ -3,8 +3,8 @@
 
 use std::cmp::Reverse;
 
+use rex_ir::Span;
 use rex_ir::directives::{Leaf, Position, followers, is_directive_name, nearest};
-use rex_ir::{Code, Diagnostic};
 
 use crate::line::Line;
 use crate::token::{Kind, Tokens};
@@ -101,7 +101,8 @@ impl Line<'_> {
         cursor.offset == self.bytes(cursor.token..cursor.token + 1).len()
     }
 
-    pub fn misspelt_name(&self) -> Option<Diagnostic> {
+    /// The first words, if they are nearly a directive's name, with their place and a hint.
+    pub fn misspelt_name(&self) -> Option<(String, Span, String)> {
         let names = self.all().take(3).take_while(|at| self.kind(*at) == Some(Kind::Name));
         let words: Vec<_> = names.map(|at| self.spelling(at)).collect();
         let leaves = self.standard.leaves().iter().filter(|leaf| leaf.exists_in(self.dialect));
@@ -109,11 +110,7 @@ impl Line<'_> {
         (1..=words.len()).rev().find_map(|count| {
             let written = words[..count].join(" ");
             let meant = nearest(&written, known.clone())?;
-            let standard = self.standard.name();
-            let message =
-                format!("`{written}` is not an {standard} directive, and is left as it is");
-            let warning = Diagnostic::warning(Code::Trap, self.span(0..count), message);
-            Some(warning.help(format!("did you mean `{meant}`?")))
+            Some((written, self.span(0..count), format!("did you mean `{meant}`?")))
         })
     }
 }

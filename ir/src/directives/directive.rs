@@ -48,6 +48,8 @@ pub enum Argument<E> {
     Item(E),
     /// An identifier that is not a variable, such as the name of a mapper.
     Name(String),
+    /// A name in quotes, without them.
+    Text(String),
     /// A reduction identifier.
     Operator(Operator),
     /// A directive-name modifier, as in `if(target: ...)`.
@@ -150,7 +152,11 @@ impl<E> Arguments<E> {
 
     /// The first identifier that is not a variable, such as the name of a `critical` construct.
     pub fn name(&self) -> Option<&str> {
-        self.iter().find_map(|argument| match argument {
+        self.names().next()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.iter().filter_map(|argument| match argument {
             Argument::Name(name) => Some(name.as_str()),
             _ => None,
         })

@@ -31,7 +31,7 @@ impl<E> Directive<E> {
     }
 
     fn steps(&self, is_translated: bool, regions: Range<usize>, mut body: Vec<Step>) -> Vec<Step> {
-        use Leaf::{Parallel, Simd, Task, Taskloop, Teams};
+        use Leaf::{AccAtomic, AccCache, AccLoop, Parallel, Simd, Task, Taskloop, Teams};
         let operation = |code| Event::Operation { regions: regions.clone(), code }.into();
         let synchronises = || Event::Reveals(Revelation::Synchronisation).into();
         // A construct may work on copies, so what it sets it only perhaps sets.
@@ -44,7 +44,7 @@ impl<E> Directive<E> {
             }
             _ if is_translated => vec![operation(Vec::new())],
             _ if self.is_device_construct() => vec![Step::unknown_call(), Step::perhaps(body)],
-            [Simd] => vec![Step::perhaps(body)],
+            [Simd | AccLoop | AccAtomic | AccCache] => vec![Step::perhaps(body)],
             _ if body.is_empty() => vec![synchronises()],
             _ if [Parallel, Teams, Task, Taskloop].iter().any(|it| self.has_leaf(*it)) => {
                 vec![synchronises(), Event::Concurrent(body).into(), synchronises()]

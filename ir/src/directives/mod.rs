@@ -6,6 +6,7 @@
 pub mod advice;
 pub mod syntax;
 
+mod acc;
 mod check;
 mod directive;
 mod host_steps;
@@ -15,7 +16,8 @@ mod resolve;
 mod structure;
 mod vocabulary;
 
-pub use check::check_in;
+pub use acc::settle;
+pub use check::{check_in, check_nesting};
 pub use directive::*;
 pub use omp::*;
 pub use print::{print, print_clause, starts_directive};

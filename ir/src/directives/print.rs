@@ -1,7 +1,7 @@
 //! Prints a directive in either language.
 
 use super::{
-    Argument, Arguments, Clause, ClauseKind, Directive, Operator, Selector, Variable,
+    Argument, Arguments, Clause, ClauseKind, Directive, Operator, Selector, Standard, Variable,
     directive_name,
 };
 use crate::Language;
@@ -26,9 +26,11 @@ pub fn print_clause<E>(
 /// Whether a line looks like a directive, in any language or in a comment of a CUDA file. It is
 /// good enough for highlighting.
 pub fn starts_directive(line: &str) -> bool {
-    const SENTINELS: [&str; 5] = ["#pragmaomp", "!$omp", "c$omp", "*$omp", "//omp"];
-    let start: String = line.chars().filter(|it| *it != ' ').take(SENTINELS[0].len()).collect();
-    SENTINELS.iter().any(|sentinel| start.to_ascii_lowercase().starts_with(sentinel))
+    const OPENINGS: [&str; 5] = ["#pragma", "!$", "c$", "*$", "//"];
+    let line = line.trim_start().to_ascii_lowercase().replacen("# ", "#", 1);
+    let rest = OPENINGS.iter().find_map(|opening| line.strip_prefix(opening)).unwrap_or_default();
+    let word = rest.trim_start().split(|it: char| !it.is_ascii_alphabetic() && it != '_').next();
+    Standard::ALL.iter().any(|standard| word == Some(standard.sentinel()))
 }
 
 impl Operator {
@@ -108,6 +110,7 @@ impl<E> Printer<'_, E> {
             Argument::Keyword(keyword) => keyword.name().to_owned(),
             Argument::Expr(expr) | Argument::Item(expr) => spell(expr),
             Argument::Name(text) | Argument::Type(text) => text.clone(),
+            Argument::Text(text) => format!("\"{text}\""),
             Argument::Operator(operator) => operator.name(self.language).to_owned(),
             Argument::Leaves(leaves) => directive_name(leaves, self.language),
             Argument::Call(keyword, inner) => format!("{}({})", keyword.name(), self.list(inner)),

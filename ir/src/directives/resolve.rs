@@ -49,6 +49,7 @@ impl<E> Argument<E> {
             Argument::Expr(value) => Argument::Expr(f(value, Role::Value)?),
             Argument::Item(item) => Argument::Item(f(item, Role::Item)?),
             Argument::Name(name) => Argument::Name(name.clone()),
+            Argument::Text(text) => Argument::Text(text.clone()),
             Argument::Operator(operator) => Argument::Operator(operator.clone()),
             Argument::Leaves(leaves) => Argument::Leaves(leaves.clone()),
             Argument::Type(ty) => Argument::Type(ty.clone()),

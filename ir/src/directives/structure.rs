@@ -1,6 +1,8 @@
 //! How a directive relates to the code around it.
 
-use super::{Argument, Association, Clause, ClauseKind, Directive, Leaf, Operation, Position};
+use super::{
+    Argument, Association, Clause, ClauseKind, Directive, Leaf, Operation, Position, Standard,
+};
 use crate::{Code, Diagnostic, Language, SourceForm};
 
 /// The most loops that one directive may be associated with.
@@ -90,9 +92,12 @@ impl<E> Directive<E> {
     }
 
     /// Whether `end` is the `end` directive of this one. The names of `critical` must agree.
+    /// OpenACC's combined constructs may end as either of their parts, and `parallel` as `parallel loop`.
     pub fn is_ended_by<T>(&self, end: &Directive<T>) -> bool {
+        let is_part = self.standard() == Standard::OpenAcc
+            && end.leaves.first().is_some_and(|leaf| self.has_leaf(*leaf));
         end.position == Position::End
-            && self.leaves == end.leaves
+            && (self.leaves == end.leaves || is_part)
             && (self.leaves != [Leaf::Critical] || self.arguments.name() == end.arguments.name())
     }
 

@@ -6,10 +6,11 @@ use rex_ir::directives::shape::{Form, ItemForm, Main, Parentheses, Shape};
 use rex_ir::directives::syntax::{Expr, ExprKind};
 use rex_ir::directives::{
     Argument, Arguments, Clause, ClauseKind, Directive, IteratorDefinition, Keyword, Leaf,
-    Operator, Position, Selector, Trait, TraitSet, Variable, followers, is_directive_name,
+    Operator, Position, Selector, Standard, Trait, TraitSet, Variable, followers,
+    is_directive_name,
 };
 
-use crate::{C, OMP};
+use crate::C;
 
 /// One expression, as C and as Fortran spell it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,13 +43,14 @@ impl Term {
 }
 
 pub struct Generator<'a> {
+    standard: Standard,
     choices: std::slice::Iter<'a, usize>,
 }
 
 impl<'a> Generator<'a> {
     /// Once the choices run out, everything is as short as it can be.
-    pub fn new(choices: &'a [usize]) -> Self {
-        Self { choices: choices.iter() }
+    pub fn new(standard: Standard, choices: &'a [usize]) -> Self {
+        Self { standard, choices: choices.iter() }
     }
 
     fn below(&mut self, limit: usize) -> usize {
@@ -84,7 +86,8 @@ impl<'a> Generator<'a> {
     fn leaves(&mut self) -> Vec<Leaf> {
         let mut leaves = Vec::new();
         loop {
-            let next: Vec<_> = followers(OMP, &leaves).filter(|leaf| leaf.exists_in(C)).collect();
+            let next: Vec<_> =
+                followers(self.standard, &leaves).filter(|leaf| leaf.exists_in(C)).collect();
             if is_directive_name(&leaves) && (next.is_empty() || !self.flip()) {
                 return leaves;
             }
@@ -139,6 +142,12 @@ impl<'a> Generator<'a> {
                 Argument::Keyword(*self.pick(&spelled))
             }
             Form::Call(keyword, main) => Argument::Call(keyword, self.main(main)),
+            Form::Labelled(Keyword::Queues, forms) => self.form(forms[0]),
+            Form::Labelled(label, forms) => {
+                let inner = self.pick(forms);
+                Argument::Labelled(label, Box::new(self.form(inner)))
+            }
+            Form::Text => Argument::Text("Id".to_owned()),
             Form::Value => Argument::Expr(self.pick(VALUES)),
             Form::Item(ItemForm::Variable) => Argument::Item(self.pick(VARIABLES)),
             Form::Item(_) => Argument::Item(self.pick(PARTS)),

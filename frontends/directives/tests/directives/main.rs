@@ -2,6 +2,7 @@
 
 mod generate;
 mod nesting;
+mod openacc;
 mod parsing;
 mod properties;
 mod rejections;
@@ -13,6 +14,7 @@ use rex_ir::directives::{self, Directive, Standard};
 use rex_ir::{Diagnostic, FileId, SourceForm, Span};
 
 const OMP: Standard = Standard::OpenMp;
+const ACC: Standard = Standard::OpenAcc;
 const C: Dialect = Dialect::C;
 const CXX: Dialect = Dialect::Cxx;
 const FREE: Dialect = Dialect::Fortran(SourceForm::Free);
@@ -23,7 +25,11 @@ fn locate(bytes: std::ops::Range<usize>) -> Span {
 }
 
 fn directive(text: &str, dialect: Dialect) -> Directive<Expr> {
-    match parse(text, OMP, dialect, &locate) {
+    directive_of(OMP, text, dialect)
+}
+
+fn directive_of(standard: Standard, text: &str, dialect: Dialect) -> Directive<Expr> {
+    match parse(text, standard, dialect, &locate) {
         Ok(Parsed::Directive(directive)) => directive,
         other => panic!("`{text}` gave {other:?}"),
     }
@@ -35,7 +41,11 @@ fn printed(directive: &Directive<Expr>, dialect: Dialect) -> String {
 
 /// All that parsing and checking report.
 fn diagnostics(text: &str, dialect: Dialect) -> Vec<Diagnostic> {
-    match parse(text, OMP, dialect, &locate) {
+    diagnostics_of(OMP, text, dialect)
+}
+
+fn diagnostics_of(standard: Standard, text: &str, dialect: Dialect) -> Vec<Diagnostic> {
+    match parse(text, standard, dialect, &locate) {
         Ok(Parsed::Directive(directive)) => directives::check_in(&directive, dialect),
         Ok(Parsed::Unknown) => Vec::new(),
         Err(errors) => errors,

@@ -2,11 +2,15 @@
 
 use rex_ir::directives::check_nesting;
 
-use crate::{C, directive};
+use crate::{ACC, C, directive, directive_of};
 
 /// What is wrong with the last directive of `outer > ... > inner`.
 fn complaint(nest: &str) -> Option<String> {
-    let directives: Vec<_> = nest.split(" > ").map(|text| directive(text, C)).collect();
+    let read = |text: &str| match text.strip_prefix("acc ") {
+        Some(text) => directive_of(ACC, text, C),
+        None => directive(text, C),
+    };
+    let directives: Vec<_> = nest.split(" > ").map(read).collect();
     let (inner, enclosing) = directives.split_last().unwrap();
     check_nesting(inner, &enclosing.iter().collect::<Vec<_>>(), C).map(|error| error.message)
 }
@@ -31,6 +35,11 @@ fn legal_nests() {
         "target > target device(ancestor: 1)",
         "target teams > tile sizes(2) > distribute",
         "parallel > begin metadirective > distribute",
+        "parallel > single > acc data > acc parallel > acc loop gang > acc loop vector > acc atomic",
+        "acc data > teams",
+        "simd > acc update host(a)",
+        "acc parallel loop gang(dim: 2) > acc loop gang(dim: 1) > acc loop seq > acc loop worker",
+        "acc kernels loop gang vector > acc loop gang vector",
     ] {
         assert_eq!(complaint(nest), None, "{nest}");
     }
@@ -57,6 +66,12 @@ fn illegal_nests() {
         ("ordered doacross(source:)", "`ordered` clause"),
         ("simd > scan inclusive(a)", "`inscan`"),
         ("parallel for > cancel parallel", "the construct that it names"),
+        ("acc parallel > acc loop > acc kernels", "`kernels` cannot be nested inside `parallel`"),
+        ("acc serial > acc update host(a)", "inside `serial`"),
+        ("acc parallel loop vector > acc loop > acc loop gang", "inside a `vector` loop"),
+        ("acc loop gang worker > acc loop worker vector", "a `worker` loop cannot"),
+        ("acc parallel loop > target", "in an OpenACC compute construct"),
+        ("target teams > acc loop", "in an OpenMP compute construct"),
     ] {
         assert!(complaint(nest).is_some_and(|message| message.contains(phrase)), "{nest}");
     }

@@ -2,15 +2,20 @@
 
 use rex_directives::{Dialect, MAX_DESIGNATOR_PARTS, MAX_NESTING, MAX_TOKENS};
 use rex_ir::Code;
+use rex_ir::directives::Standard;
 
-use crate::{C, CXX, FIXED, FREE, diagnostics};
+use crate::{C, CXX, FIXED, FREE, OMP, diagnostics, diagnostics_of};
 
 /// Each case has one error, at the text between `«` and `»`, whose message or help holds a phrase.
 fn assert_rejected(dialect: Dialect, cases: &[(&str, &str)]) {
+    assert_rejected_by(OMP, dialect, cases);
+}
+
+pub fn assert_rejected_by(standard: Standard, dialect: Dialect, cases: &[(&str, &str)]) {
     for (marked, phrase) in cases {
         let text = marked.replace(['«', '»'], "");
         let place = marked.find('«').unwrap()..marked.find('»').unwrap() - '«'.len_utf8();
-        let found = diagnostics(&text, dialect);
+        let found = diagnostics_of(standard, &text, dialect);
         let [error] = found.as_slice() else { panic!("`{text}` gave {found:#?}") };
         let said = format!("{}; {}", error.message, error.help.as_deref().unwrap_or_default());
         assert!(error.is_error() && said.contains(phrase), "`{text}` gave: {said}");

@@ -1,10 +1,10 @@
-//! The restrictions that a directive can be checked against on its own.
+//! The restrictions on a directive itself, and on the constructs around it.
 
 mod arguments;
 mod clauses;
 mod sharing;
 
-use super::{Clause, Directive, Position, syntax};
+use super::{Clause, Directive, Position, Standard, acc, omp, syntax};
 use crate::{Code, Diagnostic, Language, Span};
 
 /// Every violated restriction that needs no knowledge of the code around the directive. Messages
@@ -14,11 +14,15 @@ pub fn check_in(directive: &Directive<syntax::Expr>, language: Language) -> Vec<
     checker.placement_of_clauses();
     checker.repeated_clauses();
     checker.exclusive_clauses();
-    if directive.position != Position::End {
-        checker.missing_clauses();
-        checker.directive_rules();
-        checker.arguments();
-        checker.data_sharing();
+    match directive.standard() {
+        _ if directive.position == Position::End => {}
+        Standard::OpenMp => {
+            checker.missing_clauses();
+            checker.directive_rules();
+            checker.arguments();
+            checker.data_sharing();
+        }
+        Standard::OpenAcc => checker.diagnostics.extend(acc::errors(directive, language)),
     }
     let mut diagnostics = checker.diagnostics;
     let nested = directive.clauses.iter().flat_map(|clause| clause.arguments.directives());
@@ -26,6 +30,31 @@ pub fn check_in(directive: &Directive<syntax::Expr>, language: Language) -> Vec<
     diagnostics.sort();
     diagnostics.dedup();
     diagnostics
+}
+
+/// What is wrong with where a directive stands, if anything. `enclosing` holds the constructs
+/// around it in its procedure, from the outermost in.
+pub fn check_nesting<E, T>(
+    directive: &Directive<E>,
+    enclosing: &[&Directive<T>],
+    language: Language,
+) -> Option<Diagnostic> {
+    let standard = directive.standard();
+    let (own, foreign): (Vec<_>, Vec<_>) =
+        enclosing.iter().copied().partition(|outer| outer.standard() == standard);
+    if let Some(outer) = foreign.iter().find(|outer| outer.computes())
+        && directive.position != Position::End
+    {
+        let (inner, other) = (standard.name(), outer.standard().name());
+        let message = format!("an {inner} directive cannot stand in an {other} compute construct");
+        let error = Diagnostic::error(Code::Structure, directive.span, message);
+        let help = "if both describe the same loop, set `directives` to the one to follow";
+        return Some(error.label(outer.span, "the enclosing construct").help(help));
+    }
+    match standard {
+        Standard::OpenMp => omp::nesting_error(directive, &own, language),
+        Standard::OpenAcc => acc::nesting_error(directive, &own, language),
+    }
 }
 
 type SyntaxClause = Clause<syntax::Expr>;

@@ -5,5 +5,5 @@ mod nesting;
 mod variant;
 
 pub use declare::*;
-pub use nesting::check_nesting;
+pub(super) use nesting::nesting_error;
 pub use variant::*;

@@ -5,9 +5,8 @@ use crate::directives::{
 };
 use crate::{Code, Diagnostic, Language};
 
-/// What is wrong with where a directive stands, if anything. `enclosing` holds the constructs
-/// around it in its procedure, from the outermost in.
-pub fn check_nesting<E, T>(
+/// [`check_nesting`](crate::directives::check_nesting) among OpenMP's constructs.
+pub fn nesting_error<E, T>(
     directive: &Directive<E>,
     enclosing: &[&Directive<T>],
     language: Language,

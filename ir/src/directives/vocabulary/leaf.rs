@@ -153,7 +153,7 @@ leaves! { OPENMP {
     ];
     AccKernels "kernels" Block [
         Async Wait NumGangs NumWorkers VectorLength AccDeviceType If AccSelf Copy AccCopyin Copyout
-        Create NoCreate Present Deviceptr Attach Default
+        Create NoCreate Present Deviceptr Attach Default Private Reduction
     ];
     AccLoop "loop" Loop [
         Collapse Gang Worker Vector Seq Independent Auto Tile AccDeviceType Private Reduction
@@ -237,7 +237,7 @@ impl Leaf {
             Leaf::DeclareReduction => Required(REDUCTION),
             Leaf::DeclareInduction => Required(&[TYPES]),
             Leaf::DeclareVariant => Optional(VARIANT),
-            Leaf::AccRoutine => Optional(NAME),
+            Leaf::AccRoutine => Optional(acc_shapes::PROCEDURES),
             Leaf::AccWait => Optional(acc_shapes::QUEUES),
             Leaf::AccCache => Required(acc_shapes::READ_PARTS),
             _ => Never,
@@ -291,6 +291,11 @@ impl Leaf {
     /// Whether it runs its code on a device.
     pub fn computes(self) -> bool {
         self.operation() == Some(Operation::Compute)
+    }
+
+    /// Whether its loop may go to any level of the device, or to none.
+    pub fn is_free_loop(self) -> bool {
+        matches!(self, Leaf::Loop | Leaf::AccLoop)
     }
 
     pub fn transforms_loops(self) -> bool {

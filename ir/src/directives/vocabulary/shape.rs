@@ -33,9 +33,13 @@ pub enum Form {
     /// One of these.
     Keywords(&'static [Keyword]),
     Call(Keyword, Main),
+    /// `label: argument`. That colon separates nothing else.
+    Labelled(Keyword, &'static [Form]),
     Value,
     Item(ItemForm),
     Name,
+    /// A name in quotes.
+    Text,
     Operator,
     DirectiveName,
     Directive,
@@ -61,6 +65,22 @@ pub enum ItemForm {
 }
 
 impl Shape {
+    fn forms(&self) -> impl Iterator<Item = &'static Form> {
+        let main = match self.main {
+            Main::Whole(form) => std::slice::from_ref(form),
+            Main::One(forms) | Main::List(forms) | Main::Pair(forms, _) => forms,
+        };
+        self.before.iter().chain(main)
+    }
+
+    pub fn has_label(&self, word: &str) -> bool {
+        self.forms().any(|form| matches!(form, Form::Labelled(label, _) if label.name() == word))
+    }
+
+    pub fn lists_items(&self) -> bool {
+        matches!(self.main, Main::List([Form::Item(_)]))
+    }
+
     pub(super) const fn new(main: Main) -> Self {
         Self {
             before: &[],
