@@ -118,6 +118,9 @@ pub struct Global {
     pub linkage: Linkage,
     /// From a `link` clause: the device holds only an address, set when the variable is mapped.
     pub link: bool,
+    /// It has no storage or device symbol, and is the elements of another global of its type, from
+    /// this one on. Neither of the two symbols is `distinct` or `unaliased`.
+    pub within: Option<(GlobalId, u64)>,
     pub initializer: Option<Expr>,
     /// A constant that the host computes when the program starts. The device gets that value.
     pub starts_as_on_host: bool,

@@ -136,6 +136,9 @@ impl Printer<'_> {
     }
 
     fn global(&mut self, global: &Global) {
+        if global.within.is_some() {
+            return;
+        }
         let symbol = &self.unit[global.symbol];
         let name = match global.link {
             true => format!("*{}", global.device_name),

@@ -27,6 +27,7 @@ program lifetimes
   call hidden(5, 10)
   call private_status(.false.)
   call private_status(.true.)
+  call overlaid()
 
 contains
 
@@ -139,5 +140,19 @@ contains
     print '(*(i6))', found
     call unload()
   end subroutine hidden
+
+  subroutine overlaid()
+    integer :: i, seen(2)
+
+    grid = reshape([(i, i = 1, 6)], shape(grid))
+    !$omp target update to(grid)
+    !$omp target map(from: seen)
+    corner = 10 * flat(1)
+    grid(2, 2) = grid(2, 3) + 1
+    seen = flat(2:4:2)
+    !$omp end target
+    !$omp target update from(flat)
+    print '(*(i6))', seen, grid
+  end subroutine overlaid
 
 end program lifetimes

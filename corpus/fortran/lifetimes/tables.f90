@@ -2,11 +2,16 @@
 module tables
   implicit none
   private
-  public :: load, unload, lookup, bump, bump_all, shown
+  public :: load, unload, lookup, bump, bump_all, shown, grid, flat, corner
 
   integer, allocatable :: table(:, :), bias
   integer, allocatable :: shown(:)
   !$omp declare target(table, bias, shown)
+
+  ! Three names for one storage.
+  integer :: flat(4), grid(2, 3), corner
+  equivalence (flat, grid(1, 2)), (corner, flat(4))
+  !$omp declare target(flat, grid, corner)
 
 contains
 

@@ -25,6 +25,9 @@ impl Printer<'_> {
         for global in &unit.globals {
             self.paragraph();
             let value = global.initializer.as_ref().map(|it| format!(" = {}", self.expr(it)));
+            let value = value.or(global.within.map(|(holder, start)| {
+                format!(" at {start} in {}", unit[unit[holder].symbol].name)
+            }));
             let text =
                 format!("global {}{}", self.declaration(global.symbol), value.unwrap_or_default());
             let notes = linkage(global.linkage).into_iter().chain([(global.link, "link")]);

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rex_ir::visit::{each_expr, each_stmt};
 use rex_ir::{
-    ArrayType, Bound, Expr, ExprKind, GlobalId, Indirection, Stmt, StmtKind, Storage, SymbolId,
-    Type,
+    ArrayType, Bound, Expr, ExprKind, Global, GlobalId, Indirection, Stmt, StmtKind, Storage,
+    SymbolId, Type,
 };
 
 use crate::cuda::declarations::types::{is_address, typed};
@@ -198,7 +198,10 @@ impl Printer<'_> {
         }
         let scope =
             if name == global.device_name { format!("{NAMESPACE}::") } else { String::new() };
-        let device = format!("{}{scope}{}", if global.link { "*" } else { "" }, global.device_name);
+        let device = match global.within {
+            Some((holder, start)) => self.part_of(&self.unit[holder], start, symbol.ty.rank() > 0),
+            None => format!("{}{scope}{}", if global.link { "*" } else { "" }, global.device_name),
+        };
         match &symbol.ty {
             Type::Array(_) if symbol.indirection != Indirection::Direct => {
                 let access = if global.link { "->" } else { "." };
@@ -207,6 +210,17 @@ impl Printer<'_> {
             Type::Array(array) => self.declare_view(id, array, device),
             Type::Character { .. } => self.bind(id, &device),
             _ => self.line(format!("auto &{name} = {device};")),
+        }
+    }
+
+    /// An element of a global, or the address of that element.
+    fn part_of(&self, holder: &Global, start: u64, as_address: bool) -> String {
+        let name = &holder.device_name;
+        match (self.unit[holder.symbol].ty.rank() > 0, as_address) {
+            (true, true) if start > 0 => format!("{name} + {start}"),
+            (true, false) => format!("{name}[{start}]"),
+            (false, true) => format!("&{name}"),
+            _ => name.clone(),
         }
     }
 }

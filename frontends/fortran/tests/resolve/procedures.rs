@@ -122,6 +122,33 @@ fn module_variables_are_passed_imported_or_global() {
 }
 
 #[test]
+fn equivalenced_globals_lie_in_the_largest_of_them() {
+    let library = |more: &str| {
+        format!(
+            "module m
+            real :: flat(6), one, table(2, 0:3), link(2), other(8)
+            equivalence (one, link(2)), (flat(2), table(2, 1)), (link, flat(5))
+            !$omp declare target(flat, one, table)
+            {more}
+          end"
+        )
+    };
+    let resolved = calling("use m", "x = flat(1) + one", &library(""));
+    let unit = resolved.accepted();
+    let places: Vec<_> = unit.globals.iter().map(|it| (&*it.device_name, it.within)).collect();
+    let at = |start| Some((rex_ir::GlobalId(0), start));
+    assert_eq!(places, [("m_MOD_table", None), ("m_MOD_flat", at(2)), ("m_MOD_one", at(7))]);
+    for (more, reason) in [
+        ("equivalence (other(1), one)\n!$omp declare target(other)", "neither a part of `table`"),
+        ("equivalence (i, one)\n!$omp declare target(i)", "makes `i` neither"),
+        ("data link /1, 2/", "an initial value through `link`"),
+        ("common /c/ other\nequivalence (other, table)", "a common block through `other`"),
+    ] {
+        calling("use m", "x = flat(1)", &library(more)).refused(4, reason);
+    }
+}
+
+#[test]
 fn a_private_allocatable_in_declare_target_has_a_device_descriptor() {
     let library = "module m
         real, allocatable, private :: table(:)

@@ -70,6 +70,8 @@ fn tables(Plan { unit, room_takers, answered, .. }: &Plan) -> Outcome {
         _ => true,
     };
     require(unit.symbols.iter().all(|it| is_known(&it.storage)), "a global is in the unit")?;
+    let mut holders = unit.globals.iter().filter_map(|it| unit.globals.get(it.within?.0.index()));
+    require(holders.all(|it| it.within.is_none() && !it.link), "a global lies in stored data")?;
     let dummies = unit.procedures.iter().flat_map(|it| it.arguments.iter().chain(&it.result));
     dummies.chain(unit.globals.iter().map(|it| &it.symbol)).try_for_each(|&id| symbol(unit, id))?;
     let inquiries = unit.host_text.inquiries.len();

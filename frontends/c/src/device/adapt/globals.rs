@@ -57,6 +57,7 @@ pub fn global(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<()> {
         link,
         initializer: None,
         starts_as_on_host: false,
+        within: None,
         scope,
         named_by: None,
     });

@@ -21,6 +21,8 @@ enum Residence {
     Declared(DeclareTarget),
     /// It is saved, and only this file's device code reaches it.
     Private,
+    /// It is a part of another's, from this element on.
+    Within(GlobalId, u64),
 }
 
 /// The variables whose device copies are in the unit so far.
@@ -50,8 +52,8 @@ impl Typer<'_> {
             Err(unsupported(name.span, format!("`{name}` is in `declare target` and {what}"))
                 .help("make it a plain variable of a module"))
         };
-        if object.equivalenced || (object.common.is_some() && !self.is_reachable(scope)) {
-            return refuse("shares its storage through `common` or `equivalence`");
+        if object.common.is_some() && !self.is_reachable(scope) {
+            return refuse("shares its storage through `common`");
         }
         if !self.is_reachable(scope)
             && !self.frame.owned.contains(&scope)
@@ -61,7 +63,17 @@ impl Typer<'_> {
                 "belongs to a procedure, so the host's variable cannot be tied to the device's",
             );
         }
-        self.device_copy(entity, Residence::Declared(clause)).map(Some)
+        let (holder, start) =
+            if object.equivalenced { self.holder(entity, name)? } else { (entity, 0) };
+        if holder == entity {
+            return self.device_copy(entity, Residence::Declared(clause)).map(Some);
+        }
+        let holder_clause = self.names.object(holder).and_then(|it| it.declare_target);
+        if clause == DeclareTarget::Link || holder_clause == Some(DeclareTarget::Link) {
+            return refuse("shares the storage of a `link` variable through `equivalence`");
+        }
+        let holder = self.device_copy(holder, Residence::Declared(clause))?;
+        self.device_copy(entity, Residence::Within(holder, start)).map(Some)
     }
 
     /// Whether regions may reach a variable that they cannot name, and so cannot hand over. Its
@@ -122,11 +134,15 @@ impl Typer<'_> {
             .help("give it constant bounds, or make it allocatable"));
         }
         let linkage = match residence {
-            Residence::Private => Linkage::Internal,
+            Residence::Private | Residence::Within(..) => Linkage::Internal,
             Residence::Declared(_) if self.names[scope].file == self.file => Linkage::Exported,
             Residence::Declared(_) => Linkage::Imported,
         };
-        let is_own = is_direct && linkage != Linkage::Imported;
+        let within = match residence {
+            Residence::Within(holder, start) => Some((holder, start)),
+            _ => None,
+        };
+        let is_own = is_direct && linkage != Linkage::Imported && within.is_none();
         let initializer = if is_own { self.initial_value(entity, &symbol.ty)? } else { None };
         if is_own && initializer.is_none() {
             self.check_spelled(&symbol.ty, None, symbol.span)?;
@@ -150,6 +166,7 @@ impl Typer<'_> {
             symbol: self.unit.add_symbol(symbol),
             linkage,
             link: residence == Residence::Declared(DeclareTarget::Link),
+            within,
             initializer,
             scope: host_scope,
             named_by: None,

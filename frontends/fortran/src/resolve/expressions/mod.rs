@@ -4,7 +4,8 @@
 //! initial value is an expression, which may name a variable or a type. A reference to a generic
 //! name is told from an array element, and given its type, by the declarations of its procedures.
 //!
-//! - Declarations: [`objects`], [`records`], [`constants`], [`variables`], [`globals`], [`molds`].
+//! - Declarations: [`objects`], [`records`], [`constants`], [`variables`], [`globals`], [`molds`],
+//!   [`equivalence`].
 //! - Expressions: [`expr`], [`designators`], [`constructors`].
 //! - Procedures: [`references`], [`generics`], [`variants`], [`calls`], [`procedures`].
 //!
@@ -15,6 +16,7 @@ mod calls;
 mod constants;
 mod constructors;
 mod designators;
+mod equivalence;
 mod expr;
 mod frame;
 mod generics;

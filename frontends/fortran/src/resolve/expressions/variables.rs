@@ -188,7 +188,7 @@ impl<'p> Typer<'p> {
         let volatile = object.has(&Attribute::Volatile);
         // An equivalence can reach past its own member of a common block.
         let shares_storage = object.equivalenced
-            || (object.common.is_some() && self.names[self.scope].has_equivalence);
+            || (object.common.is_some() && !self.names[self.scope].equivalences.is_empty());
         Attributes {
             points_to_constant: false,
             fleeting: false,

@@ -196,7 +196,7 @@ impl<'p> Names<'p> {
                 blocks.iter().for_each(|block| self.collect_common(scope, block))
             }
             SpecKind::Equivalence(sets) => {
-                self[scope].has_equivalence = true;
+                self[scope].equivalences.extend(sets.iter().map(Vec::as_slice));
                 for name in sets.iter().flatten().flat_map(designated) {
                     self.amend(scope, name, |object| object.equivalenced = true);
                 }

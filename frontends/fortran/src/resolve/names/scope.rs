@@ -38,7 +38,8 @@ pub struct Scope<'p> {
     pub result: Option<EntityId>,
     /// The members of each common block. Blank common has an empty name.
     pub commons: HashMap<String, Vec<EntityId>>,
-    pub has_equivalence: bool,
+    /// The sets of its `equivalence` statements.
+    pub equivalences: Vec<&'p [ast::Expr]>,
     /// The names in the unit's statements that implicit typing may make its own, once asked for.
     pub undeclared: OnceCell<BTreeSet<String>>,
     /// Its declarative directives.
