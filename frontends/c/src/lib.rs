@@ -12,6 +12,7 @@ mod device;
 mod instantiations;
 mod library;
 mod outline;
+mod passed_over;
 mod preprocess;
 mod sites;
 mod text;
@@ -21,6 +22,7 @@ mod validate;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use rex_ir::directives::Standard;
 use rex_ir::host_flow::Footprints;
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span, Unit, guard};
 
@@ -78,6 +80,8 @@ pub struct Translation {
     pub may_define: BTreeSet<String>,
     /// The names that its own functions may call.
     pub calls: BTreeSet<String>,
+    /// Its first OpenACC directive, if those are not followed.
+    pub openacc: Option<Span>,
 }
 
 /// The stack for clang's tree, which is walked recursively up to a limit on its depth.
@@ -114,22 +118,28 @@ fn translate_here<T>(
     let (mut stream, readings) = read(file, options, loader)?;
     let Outline { program_start, may_define, calls } = Outline::of(&stream);
     let directives: Vec<_> = readings.iter().filter_map(Reading::directive).cloned().collect();
+    let is_unread_construct = |(pragma, reading): (&Pragma, &Reading)| {
+        pragma.device_construct().is_some() && !matches!(reading, Reading::Comment)
+    };
+    let comments =
+        stream.pragmas.iter().zip(&readings).filter(|it| matches!(it.1, Reading::Comment));
+    let removed = BTreeSet::from_iter(comments.map(|it| it.0.span)).into_iter().collect();
     let is_parsed = options.describes_host
         || directives.iter().any(sites::concerns_device)
-        || stream.pragmas.iter().any(Pragma::starts_with_target)
+        || stream.pragmas.iter().zip(&readings).any(is_unread_construct)
         || !options.summarised.is_disjoint(&may_define)
         || options.device_roots.iter().any(|root| may_define.contains(defining_word(root)));
     let parsed = is_parsed.then(|| parse(file, &mut stream, &readings, options)).transpose()?;
-    let Stream { macro_names, renumbering, includes, assumptions, .. } = stream;
+    let Stream { macro_names, renumbering, includes, assumptions, openacc, .. } = stream;
     let translation = |unit, mut diagnostics: Vec<Diagnostic>| {
         diagnostics.extend(readings.iter().flat_map(Reading::errors).cloned());
         diagnostics.sort();
         diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
         let unit = Unit { macro_names, renumbering, ..unit };
-        Translation { unit, diagnostics, includes, may_define, calls }
+        Translation { unit, diagnostics, includes, may_define, calls, openacc }
     };
-    let language = options.language;
-    let unit = Unit { file: stream.file, language, directives, program_start, ..Unit::default() };
+    let (file, language) = (stream.file, options.language);
+    let unit = Unit { file, language, directives, removed, program_start, ..Unit::default() };
     let Some((probed, ast)) = parsed else {
         return Ok(finish(translation(unit, Vec::new()), None));
     };
@@ -185,12 +195,17 @@ fn read(
     let transcript = Transcript::read(&options.preprocessed);
     let pass = |derived: &HashMap<FileId, FileId>| {
         let stream = Reader::read(file, &transcript, derived, options, loader)?;
-        let readings = stream.pragmas.iter().map(|it| Reading::of(it, options.language)).collect();
+        let readings = stream.pragmas.iter().map(|it| Reading::of(it, options.language));
+        let mut readings: Vec<_> = readings.collect();
+        if !options.followed.has(Standard::OpenMp) {
+            passed_over::openmp(&stream, &mut readings);
+        }
         Ok((stream, readings))
     };
     let (stream, readings): (Stream, Vec<Reading>) = pass(&HashMap::new())?;
     let rewritten = stream.pragmas.iter().zip(&readings).filter_map(|(pragma, reading)| {
-        reading.directive().is_some_and(sites::concerns_device).then_some(pragma.span.file)
+        let is_edited = reading.directive().is_some_and(sites::concerns_device);
+        (is_edited || matches!(reading, Reading::Comment)).then_some(pragma.span.file)
     });
     let rewritten: BTreeSet<FileId> = rewritten.collect();
     let lambdas = options.language == Language::Cxx && !rewritten.is_empty();

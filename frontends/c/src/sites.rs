@@ -49,6 +49,8 @@ pub enum Reading {
     /// With a warning, if it looks like a misspelt standard one.
     Unknown(Vec<Diagnostic>),
     Invalid(Vec<Diagnostic>),
+    /// Neither rex nor the host compiler is to act on it.
+    Comment,
 }
 
 impl Reading {
@@ -68,13 +70,14 @@ impl Reading {
             let at_end = pragma.words.last().map_or(pragma.span, |word| word.span);
             spans.reduce(Span::to).unwrap_or(at_end)
         };
-        match rex_directives::parse(&text, Standard::OpenMp, language, &locate) {
+        match rex_directives::parse(&text, pragma.standard, language, &locate) {
             Ok(Parsed::Directive(directive)) => {
                 Reading::Known { errors: directives::check_in(&directive, language), directive }
             }
+            Ok(Parsed::Unknown) if pragma.standard == Standard::OpenAcc => Reading::Comment,
             Ok(Parsed::Unknown) => Reading::Unknown(Vec::from_iter(rex_directives::misspelling(
                 &text,
-                Standard::OpenMp,
+                pragma.standard,
                 language,
                 &locate,
             ))),
@@ -94,6 +97,7 @@ impl Reading {
             Reading::Known { errors, .. } | Reading::Invalid(errors) | Reading::Unknown(errors) => {
                 errors
             }
+            Reading::Comment => &[],
         }
     }
 }
@@ -102,6 +106,7 @@ impl Reading {
 pub fn concerns_device(directive: &Syntax) -> bool {
     use Leaf::{DeclareMapper, DeclareTarget, Metadirective, Requires};
     directive.is_device_construct()
+        || directive.standard() == Standard::OpenAcc
         || matches!(
             directive.leaves[..],
             [DeclareTarget | DeclareMapper | Requires | Metadirective]
@@ -152,7 +157,7 @@ pub struct Unread {
     pub span: Span,
     /// Why device code cannot hold it.
     pub error: Diagnostic,
-    pub is_device_construct: bool,
+    pub device_construct: Option<Leaf>,
 }
 
 impl Probed {
@@ -183,6 +188,9 @@ impl Probed {
                 }
                 continue;
             };
+            if matches!(readings[index], Reading::Comment) {
+                continue;
+            }
             let start = probed.tokens.len();
             let span = stream.pragmas[index].span;
             let error = readings[index].errors().iter().find(|each| each.is_error()).cloned();
@@ -192,9 +200,9 @@ impl Probed {
                     Diagnostic::error(Code::Unsupported, span, message)
                         .help("remove it, or hide it from rex with `#if`")
                 };
-                let (error, is_device_construct) =
-                    (error.unwrap_or_else(unknown), stream.pragmas[index].starts_with_target());
-                probed.unread.push(Unread { at: start, span, error, is_device_construct });
+                let (error, device_construct) =
+                    (error.unwrap_or_else(unknown), stream.pragmas[index].device_construct());
+                probed.unread.push(Unread { at: start, span, error, device_construct });
                 continue;
             };
             let mut probe = Probe { tokens: &mut probed.tokens, probes: HashMap::new(), span };
@@ -256,7 +264,7 @@ impl Probe<'_> {
         match directive.leaves[..] {
             _ if directive.position == Position::End => {}
             // Their names belong to the function that follows.
-            [DeclareSimd | DeclareVariant | DeclareInduction | Assumes] => {}
+            [DeclareSimd | DeclareVariant | DeclareInduction | Assumes | AccRoutine] => {}
             [DeclareMapper] => {
                 let Some(mapper) = directive.declared_mapper() else { return };
                 let own = format!("{} {},", mapper.ty, mapper.variable.name);

@@ -11,11 +11,11 @@ pub enum Kind {
     /// A string or character literal.
     Quoted,
     Punctuation,
-    /// An OpenMP directive, by its index in [`super::Stream::pragmas`].
+    /// A directive, by its index in [`super::Stream::pragmas`].
     Pragma(usize),
     /// A whole preprocessor line that only clang sees.
     Line,
-    /// A `_Pragma` operator that is not OpenMP's.
+    /// A `_Pragma` operator that is no directive of ours.
     Foreign,
 }
 

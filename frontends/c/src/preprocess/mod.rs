@@ -18,6 +18,7 @@ mod transcript;
 
 use std::collections::BTreeSet;
 
+use rex_ir::directives::{Leaf, Standard};
 use rex_ir::{Assumption, FileId, Renumbering, Span};
 
 pub use expand::{Expander, Expansion, Reach};
@@ -34,6 +35,8 @@ pub struct Stream {
     pub file: FileId,
     pub tokens: Vec<Token>,
     pub pragmas: Vec<Pragma>,
+    /// The first OpenACC directive, if they are not followed and so are not among those.
+    pub openacc: Option<Span>,
     pub expansions: Vec<Expansion>,
     /// The macros at the end of the file.
     pub macros: Table,
@@ -44,18 +47,21 @@ pub struct Stream {
     pub renumbering: Renumbering,
 }
 
-/// An OpenMP directive that has not been parsed.
+/// A directive that has not been parsed.
 #[derive(Debug)]
 pub struct Pragma {
-    /// What follows `omp`, after macro replacement.
+    pub standard: Standard,
+    /// What follows `omp` or `acc`, after macro replacement.
     pub words: Vec<Token>,
     pub span: Span,
     pub attribute: bool,
 }
 
 impl Pragma {
-    /// Tells a device construct even if it does not parse.
-    pub fn starts_with_target(&self) -> bool {
-        self.words.first().is_some_and(|word| word.is("target"))
+    /// Tells a device construct by its first word, even if it does not parse.
+    pub fn device_construct(&self) -> Option<Leaf> {
+        let first = self.words.first().map(|word| &*word.text);
+        let constructs = self.standard.leaves().iter().filter(|it| it.is_device_construct());
+        constructs.copied().find(|it| it.name(rex_ir::Language::C).split(' ').next() == first)
     }
 }

@@ -1,5 +1,6 @@
-//! Directives that are spelled inside a line: `_Pragma("omp …")` and `[[omp::directive(…)]]`.
+//! Directives that are spelled inside a line: `_Pragma("…")` and `[[omp::directive(…)]]`.
 
+use rex_ir::directives::Standard;
 use rex_ir::{Diagnostic, Span};
 
 use super::Pragma;
@@ -22,8 +23,9 @@ impl Reader<'_> {
                 at += 4;
             } else if let Some(attribute) = attribute(rest) {
                 let span = token.span.to(attribute[attribute.len() - 1].span);
+                let standard = Standard::OpenMp;
                 for words in directives(attribute) {
-                    self.push_pragma(token, Pragma { words, span, attribute: true });
+                    self.push_pragma(token, Pragma { standard, words, span, attribute: true });
                 }
                 at += attribute.len();
             } else {
@@ -41,9 +43,9 @@ impl Reader<'_> {
         span: Span,
     ) -> Result<(), Diagnostic> {
         let words = lex_at(destringify(&text.text).as_bytes(), span);
-        if words.first().is_some_and(|first| first.is("omp")) {
+        if let Some(standard) = self.standard_of(&words, span) {
             let words = self.expander.expand(words[1..].to_vec(), Reach::User)?;
-            self.push_pragma(name, Pragma { words, span, attribute: false });
+            self.push_pragma(name, Pragma { standard, words, span, attribute: false });
         } else {
             // It is no part of device code, but a respelled host file must keep it.
             let text = format!("_Pragma({})", text.text);

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use rex_ir::directives::Standard;
 use rex_ir::{Code, Diagnostic, FileId, Language, Loader, Span};
 
 use super::assumptions::Assumptions;
@@ -212,7 +213,7 @@ impl<'a> Reader<'a> {
                     // Each compiler's `omp.h` gives locks another size. Clang's guard keeps
                     // a later `#include` from adding its own to the host compiler's.
                     format!("{by_path}\n#define __OMP_H")
-                } else if name.is_empty() {
+                } else if name.is_empty() || path.ends_with("openacc.h") {
                     by_path
                 } else {
                     format!("{by_name}#else\n{by_path}\n#endif")
@@ -235,18 +236,30 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// The standard that a pragma belongs to, if it is to be read.
+    pub(super) fn standard_of(&mut self, words: &[Token], span: Span) -> Option<Standard> {
+        let first = words.first()?;
+        let standard = Standard::ALL.into_iter().find(|it| first.is(it.sentinel()))?;
+        if standard == Standard::OpenAcc && !self.options.followed.has(standard) {
+            self.stream.openacc.get_or_insert(span);
+            return None;
+        }
+        Some(standard)
+    }
+
     fn pragma_line(&mut self, line: &[Token], words: &[Token]) -> Outcome {
         let span = line[0].span.to(line[line.len() - 1].span);
+        if let Some(standard) = self.standard_of(words, span) {
+            // The host compiler never sees the directives that need this value.
+            let counter = self.expander.counter;
+            let words = self.expander.expand(words[1..].to_vec(), Reach::User)?;
+            self.expander.counter = counter;
+            let kind = Kind::Pragma(self.stream.pragmas.len());
+            self.stream.pragmas.push(Pragma { standard, words, span, attribute: false });
+            self.push_text(&[Token { leading: "\n".into(), ..Token::new(kind, "", span) }]);
+            return Ok(());
+        }
         match words {
-            [first, ..] if first.is("omp") => {
-                // The host compiler never sees the directives that need this value.
-                let counter = self.expander.counter;
-                let words = self.expander.expand(words[1..].to_vec(), Reach::User)?;
-                self.expander.counter = counter;
-                let kind = Kind::Pragma(self.stream.pragmas.len());
-                self.stream.pragmas.push(Pragma { words, span, attribute: false });
-                self.push_text(&[Token { leading: "\n".into(), ..Token::new(kind, "", span) }]);
-            }
             [first, _, name, _] if first.is("push_macro") => {
                 self.expander.table.push(&destringify(&name.text));
             }

@@ -101,7 +101,8 @@ fn lines(stream: &Stream, tokens: &[Token], invocation: Span) -> Lines {
         parentheses += i32::from(token.is("(")) - i32::from(token.is(")"));
         if let Kind::Pragma(pragma) = token.kind {
             add(&tokens[start..index], "");
-            add(&stream.pragmas[pragma].words, "#pragma omp ");
+            let pragma = &stream.pragmas[pragma];
+            add(&pragma.words, &format!("#pragma {} ", pragma.standard.sentinel()));
             start = index + 1;
             continue;
         }

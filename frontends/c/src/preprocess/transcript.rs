@@ -146,7 +146,7 @@ impl<'a> Reader<'a> {
         let path = PathBuf::from(OsString::from_vec(marker.path));
         if let Some(Found::System { .. }) = self.open.last() {
             self.nested += 1;
-        } else if marker.system || path.ends_with("omp.h") {
+        } else if marker.system || path.ends_with("omp.h") || path.ends_with("openacc.h") {
             self.open.push(Found::System { path, changes: Vec::new() });
         } else {
             self.open.push(Found::User(Inclusion { path, ..Inclusion::default() }));

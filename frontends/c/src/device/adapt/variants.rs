@@ -1,10 +1,10 @@
-//! `declare variant`.
+//! Calls that reach another function on the device: `declare variant`, and `bind` of `routine`.
 
 use rex_ir::directives::{self, Context, Leaf, Place, syntax};
 use rex_ir::{Code, Diagnostic};
 
 use super::{Adapter, Draft};
-use crate::ast::{DeclId, NodeId};
+use crate::ast::{DeclId, DeclKind, NodeId};
 use crate::device::Outcome;
 use crate::device::queries::Tree;
 use crate::device::scope::Scope;
@@ -20,6 +20,15 @@ pub fn choose_variant(
 ) -> Outcome<DeclId> {
     let (tree, ast) = (adapter.tree, adapter.tree.ast);
     let declarations = tree.variants_of(base);
+    let redirect = |function: DeclId, draft: &mut Draft| {
+        for callee in ast.operands(call).filter(|&operand| ast.names_callee(call, operand)) {
+            draft.edits.supersede(ast[callee].tokens.clone(), tree.qualified_name(function));
+        }
+        function
+    };
+    if let Some(bound) = bound_function(tree, base)? {
+        return Ok(redirect(bound, draft));
+    }
     if declarations.is_empty() {
         return Ok(base);
     }
@@ -39,15 +48,21 @@ pub fn choose_variant(
             }
         }
     }
-    let Some(variant) =
-        variant_at(tree, adapter.scope, adapter.tables, Place::Device, &declarations)?
-    else {
-        return Ok(base);
-    };
-    for callee in ast.operands(call).filter(|&operand| ast.names_callee(call, operand)) {
-        draft.edits.supersede(ast[callee].tokens.clone(), tree.qualified_name(variant));
-    }
-    Ok(variant)
+    let variant = variant_at(tree, adapter.scope, adapter.tables, Place::Device, &declarations)?;
+    Ok(variant.map_or(base, |it| redirect(it, draft)))
+}
+
+fn bound_function(tree: &Tree, base: DeclId) -> Outcome<Option<DeclId>> {
+    let ast = tree.ast;
+    let Some((name, site)) = tree.binding_of(base) else { return Ok(None) };
+    let is_plain = |it: DeclId| ast[it].kind == DeclKind::Function && ast[it].pattern.is_none();
+    let fits = |it: &DeclId| is_plain(*it) && is_plain(base) && ast.same_parameters(*it, base);
+    let found = tree.functions_called(name).into_iter().find(fits).ok_or_else(|| {
+        let message = format!("rex cannot bind `{}` to `{name}`", ast[base].name);
+        Diagnostic::error(Code::Unsupported, site.span, message)
+            .help("declare both in this file, as plain functions with the same parameters")
+    })?;
+    Ok(Some(found).filter(|it| *it != base))
 }
 
 fn variant_at(

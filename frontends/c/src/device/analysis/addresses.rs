@@ -108,9 +108,8 @@ impl Addresses {
         if self.regions.is_none() {
             let mut found: Vec<Tokens> = Vec::new();
             for site in tree.sites {
-                let may_launch = [Leaf::Target, Leaf::Metadirective]
-                    .iter()
-                    .any(|it| site.directive.has_leaf(*it));
+                let may_launch =
+                    site.directive.computes() || site.directive.has_leaf(Leaf::Metadirective);
                 if may_launch && found.last().is_none_or(|last| last.end <= site.tokens.start) {
                     found.push(tree.extent(site));
                 }

@@ -1,5 +1,5 @@
-//! In C's `target data use_device_addr(x)`, the host file makes `x` a macro. This finds the other
-//! things of that name, which the macro must leave alone.
+//! In C's `target data use_device_addr(x)` and `host_data use_device(x)`, the host file makes `x` a
+//! macro. This finds the other things of that name, which the macro must leave alone.
 
 use std::collections::HashSet;
 
@@ -19,17 +19,26 @@ pub fn note_namesakes(
 ) -> Outcome<()> {
     let body = tree.probe_statement(site).and_then(|(probe, _)| tree.governed(site, probe));
     let Some(body) = body.filter(|_| !tree.cxx) else { return Ok(()) };
-    for item in directive.items(ClauseKind::UseDeviceAddr) {
-        let Some(variable) = tree.item_root(site, item) else { continue };
-        let is_pointer = matches!(tree.ast[tree.ast[variable].ty].shape, Shape::Pointer(_));
-        if !is_pointer || matches!(item.kind, syntax::ExprKind::Name(_)) {
-            namesakes_in(tree, tables, body, variable)?;
+    for clause in [ClauseKind::UseDeviceAddr, ClauseKind::UseDevice] {
+        for item in directive.items(clause) {
+            let Some(variable) = tree.item_root(site, item) else { continue };
+            let is_pointer = matches!(tree.ast[tree.ast[variable].ty].shape, Shape::Pointer(_));
+            let is_whole = matches!(item.kind, syntax::ExprKind::Name(_));
+            if !is_pointer || is_whole && clause == ClauseKind::UseDeviceAddr {
+                namesakes_in(tree, tables, body, variable, clause.name(tree.language))?;
+            }
         }
     }
     Ok(())
 }
 
-fn namesakes_in(tree: &Tree, tables: &mut Tables, body: NodeId, variable: DeclId) -> Outcome<()> {
+fn namesakes_in(
+    tree: &Tree,
+    tables: &mut Tables,
+    body: NodeId,
+    variable: DeclId,
+    clause: &str,
+) -> Outcome<()> {
     let (ast, text, name) = (tree.ast, tree.text, &tree.ast[variable].name);
     let tokens = tree.statement_tokens(body);
     let uses = ast.descendants(body).filter(|&it| ast[it].decl == Some(variable));
@@ -44,8 +53,7 @@ fn namesakes_in(tree: &Tree, tables: &mut Tables, body: NodeId, variable: DeclId
             || (!is_member && tree.sites_in(&tokens).iter().any(launches))
             || uses.iter().any(|&it| text.written_span(&(it..it + 1)) == span)
         {
-            let message =
-                format!("rex cannot tell this `{name}` from the one in `use_device_addr`");
+            let message = format!("rex cannot tell this `{name}` from the one in `{clause}`");
             return Err(tree.unsupported(at, message).help("rename one of them"));
         }
         tables.unit.namesakes.insert((span, name.clone()));

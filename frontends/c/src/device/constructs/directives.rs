@@ -1,13 +1,13 @@
 //! Directives with the statements that they govern.
 
-use rex_ir::directives::{Arguments, Association, Directive, Leaf, Place, Position};
-use rex_ir::{Code, Construct, Placement, Stmt, StmtKind};
+use rex_ir::directives::{Arguments, Association, ClauseKind, Directive, Leaf, Place, Position};
+use rex_ir::{Code, Construct, Expr, Placement, Stmt, StmtKind, Type};
 
 use super::clauses::{self, Side};
 use super::{
     Statements, atomic, implicit_maps, loop_places, metadirectives, reducers, structure, text_loops,
 };
-use crate::ast::{NodeId, NodeKind};
+use crate::ast::{NodeId, NodeKind, Tokens};
 use crate::device::Outcome;
 use crate::device::queries::Tree;
 use crate::device::scope::Scope;
@@ -29,9 +29,12 @@ impl Statements<'_, '_> {
             Place::Device,
             &self.adapter.scope.constructs,
         )?;
+        let chosen = chosen.filter(|it| tree.options.followed.has(it.standard()));
         let takes_statement = chosen.is_some_and(governs);
         match chosen {
-            Some(directive) if directive.leaves == [Leaf::DeclareReduction] => {}
+            // Whatever device code declares is on the device.
+            Some(directive)
+                if matches!(directive.leaves[..], [Leaf::DeclareReduction | Leaf::AccDeclare]) => {}
             Some(directive) => {
                 structure::check_structure(tree, site, directive)?;
                 text_loops::note_binding(self.adapter, site, directive);
@@ -61,8 +64,9 @@ impl Statements<'_, '_> {
         let Some(statement) = statement.filter(|_| side != Side::Host && governs(directive)) else {
             return Ok(construct);
         };
+        let statement = tree.past_unfollowed(statement);
         reducers::reducers(self.adapter, site, &construct.directive)?;
-        if directive.has_leaf(Leaf::Atomic) {
+        if directive.is_atomic() {
             construct.atomic = Some(atomic::atomic(self.adapter, directive, statement)?);
             return Ok(construct);
         }
@@ -71,10 +75,30 @@ impl Statements<'_, '_> {
         construct.body = match structure::loop_count(tree, site, directive)? {
             0 if directive.has_leaf(Leaf::Sections) => self.sections(statement)?,
             0 => self.body(statement)?,
+            _ if !structure::has_counted_loop(tree, directive, statement) => {
+                self.sequence(&[statement], true)?
+            }
             count => self.associated_loop(tree.unbraced(statement), count - 1)?,
         };
         self.adapter.scope.constructs.truncate(open);
         Ok(construct)
+    }
+
+    /// A procedure's first statement, which tells the levels that its loops may use.
+    pub fn routine(&self, code: &Tokens) -> Option<Stmt> {
+        let tree = self.tree;
+        let function = tree.ast[tree.function_at(code.start)?].decl?;
+        let has_loop = tree.sites_in(code).iter().any(|it| it.directive.has_leaf(Leaf::AccLoop));
+        let site = tree.routine_of(function).filter(|_| has_loop)?;
+        let mut directive = site.directive.clone();
+        directive.arguments = Arguments::default();
+        directive.clauses.retain(|it| !matches!(it.kind, ClauseKind::AccBind | ClauseKind::Nohost));
+        let directive = directive.resolve(&mut |expr, _| {
+            expr.text.parse().ok().map(|it| Expr::integer(it, Type::INT, expr.span))
+        })?;
+        let placement = Placement { whole: site.span, ..Placement::default() };
+        let construct = Construct { directive, placement, body: Vec::new(), atomic: None };
+        Some(Stmt::new(StmtKind::Construct(Box::new(construct)), site.span))
     }
 
     fn sections(&mut self, block: NodeId) -> Outcome<Vec<Stmt>> {

@@ -1,6 +1,6 @@
 //! What a region's directive says without words of `this` and of lambdas.
 
-use rex_ir::directives::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword};
+use rex_ir::directives::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Standard};
 use rex_ir::{Access, Expr, ExprKind, Span, Subscript, Symbol, SymbolId, Type};
 
 use crate::ast::DeclId;
@@ -124,10 +124,10 @@ fn is_listed(directive: &Directive<Expr>, symbol: SymbolId) -> bool {
 }
 
 fn add_map(directive: &mut Directive<Expr>, item: Expr) {
-    let arguments = Arguments {
-        before: vec![Argument::Keyword(Keyword::Tofrom)],
-        main: vec![Argument::Item(item)],
-        after: Vec::new(),
+    let (kind, before) = match directive.standard() {
+        Standard::OpenMp => (ClauseKind::Map, vec![Argument::Keyword(Keyword::Tofrom)]),
+        Standard::OpenAcc => (ClauseKind::Copy, Vec::new()),
     };
-    directive.clauses.push(Clause { kind: ClauseKind::Map, span: directive.span, arguments });
+    let arguments = Arguments { before, main: vec![Argument::Item(item)], after: Vec::new() };
+    directive.clauses.push(Clause { kind, span: directive.span, arguments });
 }

@@ -38,9 +38,11 @@ pub fn outline(
         draft.edits.supersede(site.tokens.clone(), "");
         return Ok(());
     }
-    if let Some(statement) = text_loops::bare_loop(tree, adapter.reached, site, probe) {
+    if text_loops::says_nothing(tree, site, probe)
+        || text_loops::bare_loop(tree, adapter.reached, site, probe).is_some()
+    {
         draft.edits.remove_with_comments(site.tokens.clone());
-        return adapter.scan(statement, draft);
+        return tree.governed(site, probe).map_or(Ok(()), |it| adapter.scan(it, draft));
     }
     let construct = match adapter.tables.outlined.constructs.get(&probe) {
         Some(known) => known.clone(),
@@ -158,7 +160,9 @@ fn outlined_procedure(
         if is_shared_text {
             templates::bind_template_arguments(this, site)?;
         }
-        let body = Statements::new(this).sequence(&[probe], true)?;
+        let mut statements = Statements::new(this);
+        let mut body = Vec::from_iter(statements.routine(&tokens));
+        body.append(&mut statements.sequence(&[probe], true)?);
         usings::open_namespaces(this, tokens.start);
         let mut taken = Vec::new();
         for (decl, mention) in mentions {

@@ -1,6 +1,6 @@
 //! The directives of host code, and the regions among them.
 
-use rex_ir::directives::{self, Leaf, Place};
+use rex_ir::directives::{self, Leaf, Place, Standard};
 use rex_ir::{Code, Diagnostic, RefusedRegion, Region};
 
 use super::clauses::Side;
@@ -30,7 +30,7 @@ pub fn host_directives(adapter: &mut Adapter, failures: &mut Failures) {
         open.retain(|outer| outer.tokens.contains(&site.tokens.start));
         let leaves: Vec<Leaf> =
             open.iter().flat_map(|outer| outer.directive.leaves.clone()).collect();
-        let place = if leaves.contains(&Leaf::Target) { Place::Device } else { Place::Host };
+        let place = if leaves.iter().any(|it| it.computes()) { Place::Device } else { Place::Host };
         let directive =
             match metadirectives::choose_for_host(tree, adapter.tables, site, place, &leaves) {
                 Ok(Some(directive)) => directive,
@@ -46,6 +46,8 @@ pub fn host_directives(adapter: &mut Adapter, failures: &mut Failures) {
         );
         if directive.is_device_construct() && place == Place::Host {
             regions.push((site, directive));
+        } else if directive.standard() == Standard::OpenAcc && place == Place::Host {
+            adapter.tables.remove(site);
         }
         if crate::sites::governs(directive) {
             open.push(Open { directive, tokens });
@@ -58,10 +60,11 @@ pub fn host_directives(adapter: &mut Adapter, failures: &mut Failures) {
         add_region(adapter, site, directive, known, failures);
     }
     adapter.tables.diagnostics.extend(errors.into_iter().map(|(_, error)| error));
-    for unread in tree.unread.iter().filter(|unread| unread.is_device_construct) {
+    for unread in tree.unread {
+        let Some(leaf) = unread.device_construct else { continue };
         adapter.tables.unit.refused.push(RefusedRegion {
             procedure: host_name(tree, unread.at),
-            construct: Leaf::Target.name(tree.language).into(),
+            construct: leaf.name(tree.language).into(),
             span: unread.span,
             reason: unread.error.message.clone(),
         });

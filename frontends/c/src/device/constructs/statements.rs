@@ -16,7 +16,8 @@ impl Statements<'_, '_> {
     pub fn function_body(&mut self, body: NodeId) -> Outcome<Vec<Stmt>> {
         self.tree.check_readable(&self.tree.ast[body].tokens)?;
         self.adapter.scope.constructs = vec![Leaf::Target];
-        self.body(body)
+        let routine = self.routine(&self.tree.ast[body].tokens);
+        Ok(routine.into_iter().chain(self.body(body)?).collect())
     }
 
     /// The statement under a construct or function, without its braces unless it needs them.

@@ -18,12 +18,10 @@ const ONCE: [&str; 2] = ["rex::team_wide([&] { return ", "; })"];
 
 /// Whether the code that is being built may be a team's sequential code.
 pub fn is_sequential(adapter: &Adapter) -> bool {
-    use Leaf::{Distribute, Loop, Target, Taskgroup, Teams};
-    adapter
-        .scope
-        .constructs
-        .iter()
-        .all(|it| matches!(it, Target | Teams | Distribute | Loop | Taskgroup))
+    use Leaf::{AccData, Distribute, Taskgroup, Teams};
+    adapter.scope.constructs.iter().all(|it| {
+        it.computes() || it.is_free_loop() || matches!(it, Teams | Distribute | Taskgroup | AccData)
+    })
 }
 
 /// For the value that was made of `node`.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rex_ir::directives::{ClauseKind, Keyword, Leaf, syntax};
+use rex_ir::directives::{ClauseKind, Keyword, Operation, syntax};
 use rex_ir::host_flow::{
     self, Array, Event, HostFlow, Listing, Purpose, Reach, RoutineId, Step, VariableId,
 };
@@ -202,7 +202,7 @@ fn read_by_host(tree: &Tree, kernel: NodeId) -> Vec<NodeId> {
 }
 
 fn holds_data(site: &Site) -> bool {
-    matches!(site.directive.leaves[..], [Leaf::TargetData | Leaf::TargetEnterData])
+    matches!(site.directive.operation(), Some(Operation::Data | Operation::Enter))
 }
 
 fn is_scalar_reference(tree: &Tree, node: NodeId) -> bool {
@@ -217,16 +217,18 @@ fn copying(tree: &Tree) -> HashSet<usize> {
     let is_storage = |it: &DeclId| !ast[ast.referent(ast[*it].ty)].shape.is_arithmetic();
     let listed = |site: &'_ Site| {
         let moves = |it: &&rex_ir::directives::Clause<_>| {
-            !it.has(Keyword::Alloc) && !it.has(Keyword::Present)
+            use ClauseKind::{AccCopyin, Copy, Copyout, Map};
+            matches!(it.kind, Map | Copy | AccCopyin | Copyout)
+                && !it.has(Keyword::Alloc)
+                && !it.has(Keyword::Present)
         };
-        let items =
-            site.directive.clauses_of(ClauseKind::Map).filter(moves).flat_map(|it| it.items());
+        let items = site.directive.clauses.iter().filter(moves).flat_map(|it| it.items());
         Vec::from_iter(items.filter_map(|it| tree.item_root(site, it)))
     };
     let mut holders = HashMap::<&str, Vec<usize>>::new();
     for site in tree.sites.iter().filter(|it| holds_data(it)) {
-        for root in site.directive.items(ClauseKind::Map).filter_map(|it| tree.item_root(site, it))
-        {
+        let clauses = site.directive.clauses.iter().filter(|it| it.kind.moves_items());
+        for root in clauses.flat_map(|it| it.items()).filter_map(|it| tree.item_root(site, it)) {
             holders.entry(&ast[root].name).or_default().push(site.tokens.start);
         }
     }
@@ -245,7 +247,7 @@ fn copying(tree: &Tree) -> HashSet<usize> {
             };
             let copied = tree.copied_variables(&site.tokens);
             roots.extend(named.filter(|it| is_whole(it) && !copied.contains(it)));
-        } else if site.directive.leaves != [Leaf::TargetData] {
+        } else if site.directive.operation() != Some(Operation::Data) {
             return false;
         }
         let is_held = |it: &DeclId| {

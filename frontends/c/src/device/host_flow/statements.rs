@@ -4,7 +4,7 @@
 //! its constructs stand once in the model.
 
 use rex_ir::Flow;
-use rex_ir::directives::Leaf;
+use rex_ir::directives::{Leaf, Operation};
 use rex_ir::host_flow::{Event, Revelation, Role, Setting, Step};
 
 use super::walk::{Enclosing, MAX_DEPTH, Walk};
@@ -177,7 +177,7 @@ impl Walk<'_, '_> {
         }
         let memory = self.memory.take_if(|_| !regions.is_empty() && site.directive.computes());
         let body = self.apart(|this| match governed {
-            Some(body) if site.directive.leaves == [Leaf::TargetData] => this.guarded(body),
+            Some(body) if site.directive.operation() == Some(Operation::Data) => this.guarded(body),
             Some(body) => this.without_points(|this| this.guarded(body)),
             None => {}
         });

@@ -1,6 +1,6 @@
 //! The probes that stand for directives, and the statements and expressions that belong to them.
 
-use rex_ir::directives::{Clause, ClauseKind, Role, syntax};
+use rex_ir::directives::{Clause, ClauseKind, Leaf, Role, syntax};
 
 use super::Tree;
 use crate::ast::{DeclId, NodeId, NodeKind, Tokens};
@@ -40,6 +40,22 @@ impl<'a> Tree<'a> {
 
     pub fn governed(&self, site: &Site, probe: NodeId) -> Option<NodeId> {
         self.ast[probe].children.get(2).copied().filter(|_| governs(&site.directive))
+    }
+
+    /// A statement without the directives before it that device code does not follow.
+    pub fn past_unfollowed(&self, mut statement: NodeId) -> NodeId {
+        while let Some(site) = self.site_of(statement)
+            && !self.options.followed.has(site.directive.standard())
+            && let Some(inner) = self.governed(site, statement)
+        {
+            statement = inner;
+        }
+        statement
+    }
+
+    pub fn is_in_kernels(&self, at: usize) -> bool {
+        let mut around = self.path_to(at).into_iter().filter_map(|it| self.site_of(it));
+        around.any(|site| site.directive.has_leaf(Leaf::AccKernels))
     }
 
     /// A directive's probe with the statement that it governs.
@@ -86,8 +102,9 @@ impl<'a> Tree<'a> {
     pub fn copied_variables(&self, tokens: &Tokens) -> Vec<DeclId> {
         let mut found = Vec::new();
         for site in self.sites_in(tokens) {
-            let copies =
-                |clause: &&Clause<_>| !matches!(clause.kind, ClauseKind::Map | ClauseKind::Shared);
+            let copies = |clause: &&Clause<_>| {
+                !clause.kind.moves_items() && clause.kind != ClauseKind::Shared
+            };
             for clause in site.directive.clauses.iter().filter(copies) {
                 clause.resolve(&mut |expr, role| {
                     found.extend(self.item_root(site, expr).filter(|_| role == Role::Item));

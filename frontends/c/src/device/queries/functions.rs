@@ -147,6 +147,19 @@ impl Tree<'_> {
         firsts.any(|&first| ast[first].tokens.clone().any(|at| self.is(at, "=")))
     }
 
+    /// The functions, methods and templates that a name with any qualifiers may mean.
+    pub fn functions_called(&self, name: &str) -> Vec<DeclId> {
+        let (ast, path) = (self.ast, format!("::{}", name.trim_start_matches("::")));
+        let decls = (0..).map(DeclId).zip(&ast.decls);
+        let found = decls.filter(|(id, it)| {
+            it.kind.is_function()
+                && it.pattern.is_none()
+                && path.ends_with(&it.name)
+                && format!("::{}", ast.scoped_name(*id)).ends_with(&path)
+        });
+        found.map(|it| it.0).collect()
+    }
+
     pub fn functions_named(&self, name: &str) -> Vec<DeclId> {
         let decls = self.ast.decls.iter().enumerate();
         let found = decls.filter(|(_, it)| it.kind == DeclKind::Function && it.name == name);

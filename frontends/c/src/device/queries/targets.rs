@@ -1,4 +1,4 @@
-//! What `declare target` and `threadprivate` say of the file's entities.
+//! What `declare target`, `routine`, `declare` and `threadprivate` say of the file's entities.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -17,6 +17,8 @@ pub struct Targets {
     /// What has `device_type(host)`.
     pub host_only: HashSet<DeclId>,
     pub thread_private: HashSet<DeclId>,
+    /// The `routine` directives of each function, by their places among the sites.
+    routines: BTreeMap<DeclId, Vec<usize>>,
     /// What is exported only because it is `declare target`.
     exported: HashSet<DeclId>,
 }
@@ -30,8 +32,12 @@ pub struct Target {
 impl Targets {
     pub fn read(tree: &Tree) -> (Self, Vec<Diagnostic>) {
         let (mut targets, mut errors, mut blocks) = (Self::default(), Vec::new(), Vec::new());
-        for site in tree.sites.iter().filter(|site| site.error.is_none()) {
+        for (index, site) in tree.sites.iter().enumerate().filter(|it| it.1.error.is_none()) {
             match site.directive.leaves[..] {
+                [Leaf::AccRoutine] => errors.extend(targets.routine(tree, site, index).err()),
+                [Leaf::AccDeclare] if tree.function_at(site.tokens.start).is_none() => {
+                    errors.extend(targets.declare(tree, site).err());
+                }
                 [Leaf::DeclareTarget] => {
                     errors.extend(targets.declare_target(tree, site, &mut blocks).err());
                 }
@@ -105,6 +111,68 @@ impl Targets {
         Ok(())
     }
 
+    fn routine(&mut self, tree: &Tree, site: &Site, index: usize) -> Outcome<()> {
+        let (ast, directive) = (tree.ast, &site.directive);
+        let mut functions =
+            Vec::from_iter(directive.arguments.names().flat_map(|it| tree.functions_called(it)));
+        if directive.arguments.is_empty() {
+            let at = site.tokens.start;
+            let is_next = |&it: &NodeId| {
+                ast.declares(it).is_some_and(DeclKind::is_function)
+                    && tree.heading_tokens(it).contains(&at)
+            };
+            // After `extern "C"`, the function's own declaration starts.
+            let starts = [at, at + 2 * usize::from(tree.is(at + 1, "\"C\""))];
+            let next = ast.path_to(starts[0]).into_iter().rfind(is_next).or_else(|| {
+                let inner = ast.path_to(starts[1]).into_iter();
+                inner.into_iter().find(|&it| {
+                    ast[it].tokens.start == starts[1]
+                        && ast.declares(it).is_some_and(DeclKind::is_function)
+                })
+            });
+            functions.extend(next.and_then(|it| ast[it].decl));
+            if functions.is_empty() && directive.bound_name().is_some() {
+                let message = "`routine` with `bind` must stand before a function, or name one";
+                return Err(Diagnostic::error(Code::Unsupported, site.span, message));
+            }
+        }
+        for function in functions {
+            self.routines.entry(function).or_default().push(index);
+            if directive.bound_name().is_none() {
+                self.add(tree, site, function, false);
+            }
+        }
+        Ok(())
+    }
+
+    /// Outside functions, where its variables last as long as the program.
+    fn declare(&mut self, tree: &Tree, site: &Site) -> Outcome<()> {
+        use ClauseKind::{AccCopyin, Create, DeviceResident, Deviceptr, Link};
+        for clause in &site.directive.clauses {
+            if !matches!(clause.kind, AccCopyin | Create | DeviceResident | Deviceptr | Link) {
+                let name = clause.kind.name(tree.language);
+                let message = format!("`declare` takes `{name}` only inside a function");
+                return Err(Diagnostic::error(Code::Clause, clause.span, message)
+                    .help("use `create` or `copyin`, and move the data with `update`"));
+            }
+            for item in clause.items() {
+                let variable = tree.item_root(site, item).filter(|&it| {
+                    tree.ast[it].kind == DeclKind::Variable && tree.ast[it].is_static
+                });
+                let Some(variable) = variable else {
+                    tree.check_parsed(&site.tokens)?;
+                    let message = format!("`{}` is not a variable with static storage", item.text);
+                    return Err(Diagnostic::error(Code::Clause, item.span, message));
+                };
+                // A device address means the same on both sides, so the host's value always holds.
+                if clause.kind != Deviceptr {
+                    self.add(tree, site, variable, clause.kind == Link);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// A function needs no mark: it goes to the device when device code calls it.
     fn add(&mut self, tree: &Tree, site: &Site, decl: DeclId, link: bool) {
         if site.directive.clause(ClauseKind::DeviceType).is_some_and(|it| it.has(Keyword::Host)) {
@@ -123,7 +191,22 @@ impl Targets {
     }
 }
 
-impl Tree<'_> {
+impl<'a> Tree<'a> {
+    fn routines_of(&self, function: DeclId) -> impl Iterator<Item = &'a Site> {
+        let (sites, routines) = (self.sites, &self.targets.routines);
+        let places = self.ast.patterns(function).filter_map(|it| routines.get(&it));
+        places.flatten().map(|&index| &sites[index])
+    }
+
+    pub fn routine_of(&self, function: DeclId) -> Option<&'a Site> {
+        self.routines_of(function).next()
+    }
+
+    /// The name of the function that device code calls in its place, and the directive that says so.
+    pub fn binding_of(&self, function: DeclId) -> Option<(&'a str, &'a Site)> {
+        self.routines_of(function).find_map(|it| Some((it.directive.bound_name()?, it)))
+    }
+
     /// What `declare target` says of a variable that cannot be repeated as a constant.
     pub fn target(&self, variable: DeclId) -> Option<Target> {
         let listed = self.targets.variables.get(&variable).copied();

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use rex_ir::directives::Leaf;
+use rex_ir::directives::{ClauseKind, Leaf};
 
 use super::Tree;
 use crate::ast::{Binary, DeclId, DeclKind, NodeId, NodeKind, Shape, TypeId};
+use crate::sites::Site;
 
 /// What [`Tree::may_get_team_form`] has answered.
 #[derive(Default)]
@@ -22,7 +23,8 @@ impl Tree<'_> {
         let (ast, decl) = (self.ast, &self.ast[function]);
         let is_named = matches!(decl.kind, DeclKind::Function | DeclKind::Method)
             && !self.is_library(function)
-            && self.variants_of(function).is_empty();
+            && self.variants_of(function).is_empty()
+            && self.binding_of(function).is_none();
         let starts = |&node: &NodeId| match (ast.body(node), &self.options.team_exports) {
             (Some(body), _) => self.may_start_team(body),
             _ if !self.is_procedure(function) => false,
@@ -53,7 +55,13 @@ impl Tree<'_> {
 
     fn may_start_team(&self, body: NodeId) -> bool {
         let ast = self.ast;
-        let shares = |leaf: &Leaf| matches!(leaf, Leaf::Parallel | Leaf::Loop | Leaf::For);
+        let shares = |site: &Site| {
+            let shares =
+                |leaf: &Leaf| leaf.is_free_loop() || matches!(leaf, Leaf::Parallel | Leaf::For);
+            site.directive.leaves.iter().any(shares)
+                && site.directive.clause(ClauseKind::Seq).is_none()
+                && self.options.followed.has(site.directive.standard())
+        };
         let sites = self.sites_in(&ast[body].tokens);
         // All threads leave with a value that one of them computes.
         let has_no_value =
@@ -61,8 +69,7 @@ impl Tree<'_> {
         let is_odd_return = |it: NodeId| {
             ast[it].kind == NodeKind::Return && ast[it].children.iter().any(has_no_value)
         };
-        let starts = sites.iter().any(|it| it.directive.leaves.iter().any(shares))
-            || self.holds_team_call(body);
+        let starts = sites.iter().any(shares) || self.holds_team_call(body);
         starts && !ast.descendants(body).any(is_odd_return)
     }
 
