@@ -186,7 +186,7 @@ pub enum Locality {
     DefaultNone,
 }
 
-/// An OpenMP directive, with the statements that it governs.
+/// A directive, with the statements that it governs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Construct {
     /// Includes the clauses of its `end` directive.
@@ -198,6 +198,23 @@ pub struct Construct {
     /// What is wrong with its clauses, structure or place. These are among the file's
     /// diagnostics only if it is neither a device construct nor inside a `target` construct.
     pub errors: Vec<Diagnostic>,
+    /// Device code runs its statements as if the directive were not there.
+    pub is_host_only: bool,
+    /// It is a `loop` that a jump leaves or that has no count, so its iterations run in order.
+    pub is_open_ended: bool,
+}
+
+impl Construct {
+    pub fn new(directive: Directive<syntax::Expr>, lines: Vec<Span>) -> Self {
+        Self {
+            directive,
+            placement: Placement { directive: lines, ..Placement::default() },
+            body: Vec::new(),
+            errors: Vec::new(),
+            is_host_only: false,
+            is_open_ended: false,
+        }
+    }
 }
 
 /// A directive that is unknown or does not parse, or an `end` directive that ends nothing.
@@ -206,7 +223,7 @@ pub struct Construct {
 pub struct BadDirective {
     /// Its leading words, such as `target teams`.
     pub name: String,
-    /// It is a `target` directive or `declare target`, which the host compiler must not see.
+    /// It is a `target` directive, `declare target` or OpenACC's, and so rex's alone.
     pub device: bool,
     /// Its name is that of a standard directive. Any other passes through in host code.
     pub known: bool,

@@ -73,6 +73,11 @@ pub enum Prefix {
 }
 
 impl ProgramUnit {
+    pub fn is_pure(&self) -> bool {
+        let has = |prefix| self.heading.prefixes.contains(&prefix);
+        has(Prefix::Pure) || (has(Prefix::Elemental) && !has(Prefix::Impure))
+    }
+
     /// Where a first executable statement can be inserted, given how many of the leading
     /// statements of `body` are statement functions.
     pub fn execution_start(&self, statement_functions: usize) -> Option<Span> {

@@ -57,6 +57,7 @@ enum Ask {
     Definitions { name: GlobalName, from: PathBuf },
     HasModule(String),
     HasDirective(Leaf),
+    Computes,
     OffloadsElsewhere,
     MapsData,
     Maps(String),
@@ -78,7 +79,7 @@ impl<'a> Program<'a> {
             }
             program.leaves.extend(&outline.leaves);
             program.mapped.extend(outline.mapped.iter().map(String::as_str));
-            if settings.offload_do_concurrent || outline.leaves.contains(&Leaf::Target) {
+            if settings.offload_do_concurrent || outline.leaves.iter().any(|it| it.computes()) {
                 program.offloading.push(file);
             }
         }
@@ -97,6 +98,7 @@ impl<'a> Program<'a> {
             }
             Ask::HasModule(name) => self.globals.contains_key(&GlobalName::Module(name.clone())),
             Ask::HasDirective(leaf) => self.leaves.contains(leaf),
+            Ask::Computes => self.leaves.iter().any(|it| it.computes()),
             Ask::OffloadsElsewhere => self.offloading.iter().any(|file| *file != index),
             Ask::MapsData => !self.mapped.is_empty(),
             Ask::Maps(name) => self.mapped.contains(name.as_str()),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::directives::{ClauseKind, Leaf};
+use rex_ir::directives::{Leaf, Operation};
 use serde::{Deserialize, Serialize};
 
 use super::link_name;
@@ -59,8 +59,9 @@ impl Outline {
         let directives = parsed.directives.iter();
         let leaves = directives.clone().flat_map(|directive| &directive.leaves).copied().collect();
         let lasting = directives
-            .filter(|each| each.has_leaf(Leaf::TargetData) || each.has_leaf(Leaf::TargetEnterData));
-        let items = lasting.flat_map(|directive| directive.items(ClauseKind::Map));
+            .filter(|each| matches!(each.operation(), Some(Operation::Data | Operation::Enter)));
+        let clauses = lasting.flat_map(|it| &it.clauses).filter(|it| it.kind.moves_items());
+        let items = clauses.flat_map(|it| it.items());
         let mapped = items.filter_map(mentions::root).map(str::to_owned).collect();
         let mut outline = Self { globals, leaves, mapped, ..Self::default() };
         parsed.units.iter().for_each(|unit| outline.note_procedures(unit, None));
@@ -130,7 +131,9 @@ impl Outline {
 
     /// Whether resolving the file is likely to need other files.
     pub fn concerns_device(&self) -> bool {
-        self.leaves.iter().any(|leaf| leaf.is_device_construct() || *leaf == Leaf::DeclareTarget)
+        self.leaves.iter().any(|leaf| {
+            leaf.is_device_construct() || matches!(leaf, Leaf::DeclareTarget | Leaf::AccDeclare)
+        })
     }
 }
 

@@ -59,6 +59,11 @@ impl<'a> View<'a> {
         self.holds(Ask::HasDirective(leaf))
     }
 
+    /// Whether any file has a compute construct.
+    pub fn computes(&self) -> bool {
+        self.holds(Ask::Computes)
+    }
+
     /// Whether this file has the main program, and no other can have a kernel.
     pub fn offloads_only_here(&self) -> bool {
         self.file(self.own).has_main() && !self.holds(Ask::OffloadsElsewhere)

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use rex_ir::SourceForm;
+use rex_ir::directives::Standard;
+
 use super::text::{decode, has_word, is_blank, skip};
 
 /// A line length that would need more only means that there is no margin.
@@ -11,11 +14,7 @@ pub enum LineKind {
     Blank,
     /// With the offset of its text.
     Comment(usize),
-    /// `!$acc`, with whether it is marked as a continuation.
-    OpenAcc {
-        marked: bool,
-    },
-    Directive(Fields),
+    Directive(Standard, Fields),
     Code(Fields),
 }
 
@@ -45,8 +44,8 @@ pub fn free(line: &[u8], continuing: bool) -> LineKind {
     };
     match line.get(start) {
         None => LineKind::Blank,
-        Some(b'!') if sentinel("!$omp") => LineKind::Directive(fields(start + 5)),
-        Some(b'!') if sentinel("!$acc") => LineKind::OpenAcc { marked: fields(start + 5).marked },
+        Some(b'!') if sentinel("!$omp") => LineKind::Directive(Standard::OpenMp, fields(start + 5)),
+        Some(b'!') if sentinel("!$acc") => openacc(line, fields(start + 5)),
         Some(b'!') if sentinel("!$") && (continuing || !fields(start + 2).marked) => {
             match line.get(skip(line, start + 2, is_blank)) {
                 None | Some(b'!') => LineKind::Blank,
@@ -65,16 +64,36 @@ pub fn fixed(line: &[u8], length: Option<usize>) -> LineKind {
         return fixed_code(line, 0, length);
     }
     if has_word(line, 1, "$omp") {
-        return LineKind::Directive(columns(line, 5, length));
+        return LineKind::Directive(Standard::OpenMp, columns(line, 5, length));
     }
     if has_word(line, 1, "$acc") {
-        return LineKind::OpenAcc { marked: columns(line, 5, length).marked };
+        return openacc(line, columns(line, 5, length));
     }
     let conditional = line.get(1) == Some(&b'$') && {
         let label = &line[columns(line, 2, length).label];
         label.iter().all(|&byte| is_blank(byte) || byte.is_ascii_digit())
     };
     if conditional { fixed_code(line, 2, length) } else { LineKind::Comment(1) }
+}
+
+/// A sentinel with nothing after it does not end the directive that it stands in.
+fn openacc(line: &[u8], fields: Fields) -> LineKind {
+    let first = skip(line, fields.text.start, |byte| is_blank(byte) || byte == b'&');
+    match line[..fields.text.end].get(first) {
+        None | Some(b'!') => LineKind::Blank,
+        Some(_) => LineKind::Directive(Standard::OpenAcc, fields),
+    }
+}
+
+/// Where a line has this five-letter sentinel of NVIDIA's compiler, whose comment mark is left out.
+pub fn sentinel(line: &[u8], form: SourceForm, word: &str) -> Option<Range<usize>> {
+    let start = skip(line, 0, is_blank);
+    let marks: &[u8] = if form == SourceForm::Fixed && start == 0 { b"!cC*" } else { b"!" };
+    let is_whole = line.get(start + 5).is_some_and(|&next| {
+        is_blank(next) || next == b'&' || (form == SourceForm::Fixed && start == 0)
+    });
+    (is_whole && marks.contains(&line[start]) && has_word(line, start + 1, word))
+        .then_some(start..start + 5)
 }
 
 fn fixed_code(line: &[u8], from: usize, length: Option<usize>) -> LineKind {

@@ -85,7 +85,7 @@ impl Reader<'_> {
     fn missing(&mut self, name: &str, span: Span) {
         self.joiner.missing_include(name, span);
         // The host compiler has its own copies of these, where rex does not look.
-        if !matches!(name, "omp_lib.h" | "mpif.h") {
+        if !matches!(name, "omp_lib.h" | "openacc_lib.h" | "mpif.h") {
             let message = format!("the included file `{name}` was not found");
             let warning = Diagnostic::warning(Code::Undeclared, span, message);
             self.report(

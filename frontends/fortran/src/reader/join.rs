@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rex_ir::directives::Standard;
 use rex_ir::{Code, Diagnostic, SourceForm, Span};
 
 use super::form::{Fields, LineKind, is_hint};
@@ -20,7 +21,9 @@ enum Context {
 #[derive(Default)]
 pub struct Joiner {
     fixed: bool,
+    reads_openacc: bool,
     pub statements: Vec<Statement>,
+    /// The first lines of the OpenACC directives that were taken for comments.
     pub openacc: Vec<Span>,
     pub diagnostics: Vec<Diagnostic>,
     /// The statement being read. In fixed form, only the next one shows that it is complete.
@@ -35,12 +38,12 @@ pub struct Joiner {
 }
 
 impl Joiner {
-    pub fn new(form: SourceForm) -> Self {
-        Self { fixed: form == SourceForm::Fixed, ..Self::default() }
+    pub fn new(form: SourceForm, reads_openacc: bool) -> Self {
+        Self { fixed: form == SourceForm::Fixed, reads_openacc, ..Self::default() }
     }
 
     pub fn is_continuing(&self) -> bool {
-        self.continuing
+        self.continuing && !self.in_openacc()
     }
 
     /// Whether the next line goes on with a character literal, in free form.
@@ -67,7 +70,7 @@ impl Joiner {
     }
 
     pub fn missing_include(&mut self, name: &str, span: Span) {
-        if self.continuing {
+        if self.is_continuing() {
             return self.spoil("it continues in an included file that was not found");
         }
         self.finish();
@@ -77,21 +80,24 @@ impl Joiner {
 
     /// Takes one line, which came from the whole lines `extent`.
     pub fn line(&mut self, line: &Text, kind: LineKind, extent: Span) {
-        if matches!(kind, LineKind::Comment(_) | LineKind::OpenAcc { .. }) && is_hint(line.bytes())
-        {
+        let is_passed =
+            matches!(kind, LineKind::Directive(Standard::OpenAcc, _)) && !self.reads_openacc;
+        if (is_passed || matches!(kind, LineKind::Comment(_))) && is_hint(line.bytes()) {
             self.hints.get_or_insert(start_of(extent));
         }
         match kind {
             LineKind::Blank => {}
             LineKind::Comment(from) => self.comment(&line.bytes()[from..], self.continuing),
-            LineKind::OpenAcc { marked } => {
+            LineKind::Directive(_, Fields { marked, .. }) if is_passed => {
                 if !marked && !self.openacc_continuing {
                     self.openacc.push(line.span(skip(line.bytes(), 0, is_blank)..usize::MAX));
                 }
                 self.openacc_continuing = line.bytes().trim_ascii_end().ends_with(b"&");
             }
-            LineKind::Directive(fields) => self.source(line, &fields, extent, true),
-            LineKind::Code(fields) => self.source(line, &fields, extent, false),
+            LineKind::Directive(standard, fields) => {
+                self.source(line, &fields, extent, Some(standard))
+            }
+            LineKind::Code(fields) => self.source(line, &fields, extent, None),
         }
     }
 
@@ -114,18 +120,29 @@ impl Joiner {
         self.current.as_ref().is_some_and(Statement::is_directive)
     }
 
-    fn source(&mut self, line: &Text, fields: &Fields, extent: Span, directive: bool) {
-        let continues = if self.fixed { fields.marked } else { self.continuing };
-        if continues && self.current.is_some() && self.in_directive() == directive {
-            if !self.fixed && !fields.marked && self.context == Context::Plain {
+    fn in_openacc(&self) -> bool {
+        self.current.as_ref().and_then(Statement::standard) == Some(Standard::OpenAcc)
+    }
+
+    fn source(&mut self, line: &Text, fields: &Fields, extent: Span, standard: Option<Standard>) {
+        // In either form, OpenACC codes mark a continuation on the first line, the second or both.
+        let is_openacc = standard == Some(Standard::OpenAcc);
+        let continues = match () {
+            () if is_openacc => fields.marked || self.continuing,
+            () if self.fixed => fields.marked,
+            () => self.continuing,
+        };
+        if continues && self.current.as_ref().is_some_and(|it| it.standard() == standard) {
+            let splits_token = fields.marked && (self.fixed || self.continuing);
+            if !splits_token && self.context == Context::Plain {
                 self.push(b" ", start_of(extent));
             }
             if let Some(Statement { after: Some(last), gaps, .. }) = &mut self.current {
                 gaps.extend((*last != start_of(extent)).then(|| start_of(extent).to(*last)));
             }
         } else {
-            self.start(directive, Some(start_of(extent)));
-            if fields.marked {
+            self.start(standard, Some(start_of(extent)));
+            if fields.marked && !is_openacc {
                 self.spoil("it starts with a continuation line");
             }
             self.fixed_label(line, fields.label.clone());
@@ -136,19 +153,19 @@ impl Joiner {
         if let Some(current) = &mut self.current {
             current.after = Some(end_of(extent));
             current.after_includes.clear();
-            if let StatementKind::Directive(lines) = &mut current.kind {
+            if let StatementKind::Directive(_, lines) = &mut current.kind {
                 lines.push(extent);
             }
         }
-        if !self.fixed && !self.continuing {
+        if !self.fixed && !self.continuing && !is_openacc {
             self.finish();
         }
     }
 
-    fn start(&mut self, directive: bool, before: Option<Span>) {
+    fn start(&mut self, standard: Option<Standard>, before: Option<Span>) {
         self.finish();
         let kind =
-            if directive { StatementKind::Directive(Vec::new()) } else { StatementKind::Code };
+            standard.map_or(StatementKind::Code, |it| StatementKind::Directive(it, Vec::new()));
         let comments = std::mem::take(&mut self.comments);
         let before_hints = self.hints.take();
         self.current =
@@ -182,7 +199,7 @@ impl Joiner {
 
     /// Completes the current statement.
     pub fn finish(&mut self) {
-        if std::mem::take(&mut self.continuing) {
+        if std::mem::take(&mut self.continuing) && !self.in_openacc() {
             self.spoil("its last line ends in `&`, and no line continues it");
         }
         self.context = Context::Plain;
@@ -253,11 +270,11 @@ impl Joiner {
                 self.comment(&bytes[at + 1..], true);
                 return bytes.len();
             }
-            b'&' if !fixed && is_last => self.continuing = true,
+            b'&' if is_last && (!fixed || self.in_openacc()) => self.continuing = true,
             b';' if !directive => {
                 if !is_last && bytes[next] != b';' && !self.text().is_empty() {
                     self.current.iter_mut().for_each(|current| current.after = None);
-                    self.start(false, None);
+                    self.start(None, None);
                 }
             }
             _ if is_blank(byte) && keeps_blanks => self.push(b" ", line.span(at..at + 1)),

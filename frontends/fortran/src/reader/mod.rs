@@ -16,7 +16,9 @@ mod preprocess;
 mod statement;
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 
+use rex_ir::directives::Standard;
 use rex_ir::{Code, Diagnostic, FileId, Loader, Renumbering, SourceForm, Span};
 
 use form::LineKind;
@@ -40,6 +42,10 @@ pub(crate) struct Source {
     pub sought: BTreeSet<String>,
     pub missing_includes: Vec<(String, Span)>,
     pub openacc: Vec<Span>,
+    /// The `!$cuf` sentinels.
+    pub cuda_kernels: Vec<Span>,
+    /// Text that the host compiler must read differently.
+    pub replaced: Vec<(Span, String)>,
     pub renumbering: Renumbering,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -70,7 +76,7 @@ pub(crate) fn read(file: FileId, options: &Options, loader: &dyn Loader) -> Sour
         options,
         loader,
         macros: Macros::built_in(),
-        joiner: Joiner::new(options.form),
+        joiner: Joiner::new(options.form, options.followed.has(Standard::OpenAcc)),
         out: Source::default(),
         read_once: Vec::new(),
         with_statements: HashSet::new(),
@@ -136,7 +142,13 @@ impl Reader<'_> {
 
     /// Takes a line that is past the preprocessor.
     fn line(&mut self, line: &Text, extent: Span) {
-        let bytes = line.bytes();
+        let (bytes, form) = (line.bytes(), self.options.form);
+        self.out.cuda_kernels.extend(form::sentinel(bytes, form, "$cuf").map(|at| line.span(at)));
+        if let Some(at) = form::sentinel(bytes, form, "@acc")
+            && self.options.followed.has(Standard::OpenAcc)
+        {
+            return self.conditional_line(line, at, extent);
+        }
         let kind = match self.options.form {
             SourceForm::Free => form::free(bytes, self.joiner.is_continuing()),
             SourceForm::Fixed => form::fixed(bytes, self.options.fixed_line_length),
@@ -152,6 +164,19 @@ impl Reader<'_> {
             }
         }
         self.joiner.line(line, kind, extent);
+    }
+
+    /// What follows `!@acc` is code, also for the host compiler, which does not know the sentinel.
+    fn conditional_line(&mut self, line: &Text, sentinel: Range<usize>, extent: Span) {
+        let (span, blanks) = (line.span(sentinel.clone()), " ".repeat(sentinel.len()));
+        let mut code = Text::default();
+        code.append(line, 0..sentinel.start);
+        code.push_derived(blanks.as_bytes(), span);
+        code.append(line, sentinel.end..line.bytes().len());
+        if form::sentinel(code.bytes(), self.options.form, "@acc").is_none() {
+            self.out.replaced.push((span, blanks));
+            self.line(&code, extent);
+        }
     }
 }
 

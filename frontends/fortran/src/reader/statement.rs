@@ -1,5 +1,6 @@
 //! What the reader hands to the parser.
 
+use rex_ir::directives::Standard;
 use rex_ir::{FileId, Span};
 
 use super::text::Text;
@@ -32,8 +33,8 @@ pub struct Statement {
 pub enum StatementKind {
     #[default]
     Code,
-    /// An OpenMP directive without its sentinels, and its whole lines.
-    Directive(Vec<Span>),
+    /// A directive without its sentinels, and its whole lines.
+    Directive(Standard, Vec<Span>),
     /// Stands for an included file that was not found. The text is its name.
     MissingInclude,
     /// Its lines break the rules of the source form, for this reason.
@@ -42,7 +43,22 @@ pub enum StatementKind {
 
 impl Statement {
     pub fn is_directive(&self) -> bool {
-        matches!(self.kind, StatementKind::Directive(_))
+        self.standard().is_some()
+    }
+
+    pub fn standard(&self) -> Option<Standard> {
+        match self.kind {
+            StatementKind::Directive(standard, _) => Some(standard),
+            _ => None,
+        }
+    }
+
+    /// The whole lines of a directive.
+    pub fn directive_lines(&self) -> Vec<Span> {
+        match &self.kind {
+            StatementKind::Directive(_, lines) => lines.clone(),
+            _ => Vec::new(),
+        }
     }
 
     /// The text that spells it, without the gaps. `None` if that lies in several files.

@@ -93,6 +93,7 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
         false => Default::default(),
     };
     typer.unit.host_text.uses = uses;
+    typer.unit.removed.extend(&parsed.removed);
     let unit = Unit {
         host_side,
         host_flow,
@@ -111,7 +112,8 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
         Diagnostic::warning(Code::Trap, *first, message)
             .help("write `!$omp target` directives in their place")
     }));
-    diagnostics.extend(typer.log.into_diagnostics());
+    // What else is wrong with CUDA Fortran follows from that.
+    diagnostics.extend(typer.log.into_diagnostics().into_iter().filter(|_| !parsed.is_cuda));
     let mut seen = HashSet::new();
     diagnostics.retain(|each| seen.insert((each.span, each.message.clone())));
     (unit, diagnostics)

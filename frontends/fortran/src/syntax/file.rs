@@ -14,11 +14,13 @@ pub struct ParsedFile {
     pub file: FileId,
     pub form: SourceForm,
     pub units: Vec<ProgramUnit>,
-    /// Every OpenMP directive that parsed, `end` directives too, in source order.
+    /// Every directive that parsed and is followed, `end` directives too, in source order.
     pub directives: Vec<Directive<syntax::Expr>>,
     /// The whole lines of each `metadirective` that did not choose a device construct, with the
-    /// lines to put there.
+    /// lines to put there, and the `!@acc` sentinels.
     pub replaced: Vec<(Span, String)>,
+    /// The lines of the OpenMP directives that OpenACC's stand in for.
+    pub removed: Vec<Span>,
     pub renumbering: Renumbering,
     /// Every file read through `include` or `#include`, once each.
     pub included: Vec<FileId>,
@@ -27,12 +29,14 @@ pub struct ParsedFile {
     /// The name in each `include` or `#include` line whose file was not found. Each also has a
     /// warning, since the host compiler may know where the file is.
     pub missing_includes: Vec<(String, Span)>,
-    /// The first line of each `!$acc` directive.
+    /// The first line of each `!$acc` directive that is not followed.
     pub openacc: Vec<Span>,
     /// Includes the errors of directives outside device constructs.
     pub diagnostics: Vec<Diagnostic>,
     /// The tree is what the host compiler sees: preprocessing succeeded and every unit ends.
     pub sound: bool,
+    /// It has CUDA Fortran, and `diagnostics` say where and nothing else.
+    pub is_cuda: bool,
     pub(super) used: Vec<Name>,
 }
 

@@ -21,7 +21,7 @@ use cursor::{Cursor, Parse};
 pub use file::ParsedFile;
 
 pub fn parse(file: FileId, options: &Options, loader: &dyn Loader) -> ParsedFile {
-    tree::build(file, options.form, reader::read(file, options, loader))
+    tree::build(file, options, reader::read(file, options, loader))
 }
 
 fn parse_text<T>(

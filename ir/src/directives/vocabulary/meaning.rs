@@ -36,6 +36,11 @@ impl ClauseKind {
         }
     }
 
+    /// Whether the host code in its construct knows its list items by their device addresses.
+    pub fn gives_device_addresses(self) -> bool {
+        matches!(self, Self::UseDevicePtr | Self::UseDeviceAddr | Self::UseDevice)
+    }
+
     /// Whether its construct makes private copies of its list items.
     pub fn copies_items(self) -> bool {
         use ClauseKind::*;

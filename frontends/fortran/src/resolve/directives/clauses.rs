@@ -123,7 +123,9 @@ fn clause_expr(
         (_, _, Some(ClauseKind::Depend | ClauseKind::Affinity | ClauseKind::UsesAllocators)) => {
             return untyped(Type::Opaque);
         }
-        (_, Role::Value, Some(ClauseKind::If)) if typer.frame.manner == Manner::Host => {
+        (_, Role::Value, Some(ClauseKind::If | ClauseKind::AccSelf))
+            if typer.frame.manner == Manner::Host =>
+        {
             return untyped(typer.kinds().logical());
         }
         (_, Role::Value, _) if typer.frame.manner == Manner::Host => {

@@ -5,10 +5,9 @@
 
 use std::collections::HashSet;
 
-use rex_ir::directives::Leaf;
+use rex_ir::directives::{Leaf, Standard};
 use rex_ir::{ConcurrentLoop, Indirection, Local, Symbol, Unit};
 
-use super::regions::is_pure;
 use crate::ast::{self, DoKind, Locality, Name, ProgramUnit, SpecKind, StmtKind, UnitKind};
 use crate::resolve::expressions::Typer;
 use crate::resolve::names::EntityKind;
@@ -48,7 +47,8 @@ fn survey_unit<'p>(
     let Some(&unit) = path.last() else { return };
     let (mut has_directives, mut has_loops) = (false, false);
     ast::walk(&unit.body, &mut |stmt| {
-        has_directives |= matches!(stmt.kind, StmtKind::Construct(_));
+        has_directives |= matches!(&stmt.kind, StmtKind::Construct(it)
+            if it.directive.standard() == Standard::OpenMp && !it.is_host_only);
         has_loops |= restated(stmt).is_some();
     });
     let is_called = called.contains(&std::ptr::from_ref(unit)) || is_declared_target(unit);
@@ -56,8 +56,8 @@ fn survey_unit<'p>(
         && let Ok(scope) = typer.names.scope_at(typer.file, path)
     {
         let offloads = typer.program.settings(typer.file).offload_do_concurrent;
-        let may_be_called = path.iter().any(|it| is_pure(it))
-            && (offloads || typer.program.has_directive(Leaf::Target));
+        let may_be_called =
+            path.iter().any(|it| it.is_pure()) && (offloads || typer.program.computes());
         let code = match () {
             () if offloads && !may_be_called => Code::Offloading,
             () if is_called || may_be_called => Code::Device,
@@ -147,7 +147,10 @@ fn restated(stmt: &ast::Stmt) -> Option<(&ast::Do, &ast::Concurrent)> {
 }
 
 fn is_declared_target(unit: &ProgramUnit) -> bool {
-    let declares = |spec: &ast::Spec| matches!(&spec.kind, SpecKind::Directive(it) if it.directive.has_leaf(Leaf::DeclareTarget));
+    let declares = |spec: &ast::Spec| {
+        matches!(&spec.kind, SpecKind::Directive(it)
+            if matches!(it.directive.leaves[..], [Leaf::DeclareTarget | Leaf::AccRoutine]))
+    };
     matches!(unit.kind, UnitKind::Subroutine | UnitKind::Function | UnitKind::ModuleProcedure)
         && unit.specification.iter().any(declares)
 }

@@ -18,10 +18,9 @@ type View = (EntityId, Span);
 /// Notes a unit whose own regions start at `first`, and have just been resolved.
 pub(super) fn note_host_procedure<'p>(typer: &mut Typer<'p>, unit: &'p ProgramUnit, first: usize) {
     let (regions, is_program) = (first..typer.unit.regions.len(), unit.kind == UnitKind::Program);
-    let has_views = typer.unit.regions[first..].iter().any(|region| {
-        let kinds = [ClauseKind::UseDevicePtr, ClauseKind::UseDeviceAddr];
-        kinds.iter().any(|&kind| region.construct.directive.clause(kind).is_some())
-    });
+    let mut clauses =
+        typer.unit.regions[first..].iter().flat_map(|it| &it.construct.directive.clauses);
+    let has_views = clauses.any(|it| it.kind.gives_device_addresses());
     let hidden = &mut typer.unit.host_text.hidden_intrinsics;
     ast::walk(&unit.body, &mut |stmt| {
         let names = |it: &&&str| stmt.name.as_ref().is_some_and(|name| name.key == **it);
@@ -63,7 +62,10 @@ impl<'p> Scan<'_, 'p> {
                 if directive.clause(ClauseKind::UseDevicePtr).is_some() {
                     inner.get_or_insert_default();
                 }
-                for name in directive.items(ClauseKind::UseDeviceAddr).filter_map(mentions::root) {
+                let views = directive.clauses.iter().filter(|it| {
+                    it.kind.gives_device_addresses() && it.kind != ClauseKind::UseDevicePtr
+                });
+                for name in views.flat_map(|it| it.items()).filter_map(mentions::root) {
                     let entity = self.entity_of(scope, &Name::new(name, directive.span));
                     inner.get_or_insert_default().extend(entity.map(|it| (it, directive.span)));
                 }

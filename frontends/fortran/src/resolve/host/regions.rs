@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use rex_ir::directives::ClauseKind;
 use rex_ir::{Code, Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Span};
 
 use super::concurrent::offloaded_concurrent;
@@ -12,7 +11,7 @@ use super::specification::{
     declares_for_device, export_globals, host_specification, program_start,
 };
 use super::traps::warn_of_nominal_sizes;
-use crate::ast::{self, DoKind, Prefix, ProgramUnit, StmtKind, UnitKind, mentions};
+use crate::ast::{self, DoKind, ProgramUnit, StmtKind, UnitKind, mentions};
 use crate::error::{Result, unsupported};
 use crate::resolve::directives::{Mappers, Side, add_requirements};
 use crate::resolve::expressions::{Frame, FrameKind, Typer};
@@ -118,7 +117,7 @@ impl<'p> Walk<'_, 'p> {
     ) {
         let names = &self.typer.names;
         let mut units = names.chain(scope).into_iter().filter_map(|scope| names[scope].unit);
-        let is_pure = units.any(is_pure);
+        let is_pure = units.any(ProgramUnit::is_pure);
         let asked = self.typer.program.settings(self.typer.file).offload_do_concurrent;
         let stays = |message: String| Diagnostic::warning(Code::Trap, stmt.span, message);
         if asked && !is_pure {
@@ -231,9 +230,7 @@ fn early_returns(returns: &mut Vec<EarlyReturn>, body: &[ast::Stmt]) {
 /// typed variable local unless it has appeared before.
 fn check_device_views(typer: &mut Typer, construct: &ast::Construct) -> Result<()> {
     let directive = &construct.directive;
-    let Some(clause) =
-        directive.clause(ClauseKind::UseDevicePtr).or(directive.clause(ClauseKind::UseDeviceAddr))
-    else {
+    let Some(clause) = directive.clauses.iter().find(|it| it.kind.gives_device_addresses()) else {
         return Ok(());
     };
     for key in mentions::in_block(&construct.body) {
@@ -249,9 +246,4 @@ fn check_device_views(typer: &mut Typer, construct: &ast::Construct) -> Result<(
         }
     }
     Ok(())
-}
-
-pub(super) fn is_pure(unit: &ProgramUnit) -> bool {
-    let has = |prefix| unit.heading.prefixes.contains(&prefix);
-    has(Prefix::Pure) || (has(Prefix::Elemental) && !has(Prefix::Impure))
 }

@@ -1,7 +1,7 @@
 //! What the specification parts of host code declare for the device.
 
 use rex_ir::Span;
-use rex_ir::directives::{ClauseKind, Leaf};
+use rex_ir::directives::{ClauseKind, Leaf, Standard};
 
 use crate::ast::mentions::function_form;
 use crate::ast::{self, ProgramUnit, SpecKind};
@@ -19,7 +19,9 @@ pub(super) fn host_specification(typer: &mut Typer, specification: &[ast::Spec])
             SpecKind::BadDirective(bad) if bad.device => typer.log.report_all(&bad.errors),
             SpecKind::Directive(construct) if declares_for_device(spec) => {
                 typer.log.report_all(&construct.errors);
-                withdraw(typer, construct);
+                if construct.directive.standard() == Standard::OpenMp {
+                    withdraw(typer, construct);
+                }
             }
             _ => {}
         }
@@ -74,6 +76,10 @@ pub(super) fn declares_for_device(spec: &ast::Spec) -> bool {
     let SpecKind::Directive(construct) = &spec.kind else { return false };
     matches!(
         construct.directive.leaves[..],
-        [Leaf::DeclareTarget | Leaf::DeclareMapper | Leaf::Requires]
+        [Leaf::DeclareTarget
+            | Leaf::DeclareMapper
+            | Leaf::Requires
+            | Leaf::AccDeclare
+            | Leaf::AccRoutine]
     )
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::directives::ClauseKind;
 use rex_ir::{Code, Construct, Diagnostic, ExprKind, Subscript, visit};
 
 use crate::ast::{Dimension, Upper};
@@ -26,7 +25,8 @@ pub(super) fn warn_of_nominal_sizes(typer: &mut Typer, construct: &Construct) {
             });
         }
     });
-    let sections = construct.directive.items(ClauseKind::Map);
+    let clauses = construct.directive.clauses.iter().filter(|it| it.kind.moves_items());
+    let sections = clauses.flat_map(|it| it.items());
     for root in sections.filter(|it| it.as_variable().is_none()).filter_map(|it| it.root()) {
         indexed.remove(&root);
     }

@@ -312,6 +312,15 @@ impl<'p> Names<'p> {
                 self.amend_listed(scope, item, |object| object.thread_private = true);
             }
         }
+        if directive.has_leaf(Leaf::AccDeclare) && self[scope].is_module() {
+            for clause in &directive.clauses {
+                let change: fn(&mut Object) = match clause.kind {
+                    ClauseKind::Link => |it| it.declare_target = Some(DeclareTarget::Link),
+                    _ => |it| it.declare_target = Some(DeclareTarget::Enter),
+                };
+                clause.items().for_each(|item| self.amend_listed(scope, item, change));
+            }
+        }
         let host_only =
             directive.clause(ClauseKind::DeviceType).is_some_and(|c| c.has(Keyword::Host));
         if directive.has_leaf(Leaf::DeclareTarget) && !host_only {

@@ -1,9 +1,10 @@
-//! OpenMP constructs, with the code that they govern.
+//! The constructs of directives, with the code that they govern.
 
-use rex_ir::directives::{Association, Directive, Leaf};
+use rex_ir::directives::{Association, Directive};
 use rex_ir::{Construct, Expr, Stmt};
 
 use super::Statements;
+use super::loops::with_concurrent_clauses;
 use super::reductions::add_reducers;
 use crate::ast;
 use crate::error::Result;
@@ -15,7 +16,7 @@ impl<'p> Statements<'_, 'p> {
     pub fn construct(&mut self, written: &'p ast::Construct, side: Side) -> Option<Construct> {
         let errors = self.typer.log.count();
         self.typer.log.report_all(&written.errors);
-        let directive = resolve_directive(self.typer, &written.directive, side);
+        let directive = resolve_directive(self.typer, &with_concurrent_clauses(written), side);
         if let Some(directive) = &directive {
             add_reducers(self.typer, directive);
         }
@@ -34,7 +35,7 @@ impl<'p> Statements<'_, 'p> {
         }
         let directive = directive?;
         let mut atomic = None;
-        if directive.leaves == [Leaf::Atomic] && self.typer.log.first_error(errors).is_none() {
+        if directive.is_atomic() && self.typer.log.first_error(errors).is_none() {
             atomic = Some(
                 self.typer
                     .log

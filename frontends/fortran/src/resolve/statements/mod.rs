@@ -1,4 +1,4 @@
-//! The statements of device code, with the OpenMP constructs among them.
+//! The statements of device code, with the constructs of directives among them.
 //!
 //! A construct holds statements and is one, so the two are typed together. Only what holds a block
 //! or jumps needs [`Statements`]. The rest are functions of the [`Typer`].
@@ -12,6 +12,7 @@ mod hidden_intrinsics;
 mod host_copies;
 mod jumps;
 mod locals;
+mod loops;
 mod output;
 mod procedures;
 mod reductions;

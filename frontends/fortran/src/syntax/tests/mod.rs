@@ -3,6 +3,7 @@
 mod declarations;
 mod expressions;
 mod forms;
+mod openacc;
 mod openmp;
 mod outline;
 mod preprocessing;

@@ -32,7 +32,8 @@ fn head(kind: &StmtKind) -> String {
         },
         StmtKind::Construct(construct) => {
             let name = construct.directive.name(Language::Fortran(SourceForm::Free));
-            format!("omp {name}{}", if construct.errors.is_empty() { "" } else { "!" })
+            let sentinel = construct.directive.standard().sentinel();
+            format!("{sentinel} {name}{}", if construct.errors.is_empty() { "" } else { "!" })
         }
         StmtKind::BadDirective(bad) => format!("bad {}", bad.name),
         StmtKind::Other(other) => format!("{:?}", other.kind),

@@ -59,7 +59,7 @@ impl TreeBuilder<'_> {
                 body.push(located(StmtKind::BadDirective(bad), statement))
             }
         }
-        Self::note_openings(body.get_mut(first..).unwrap_or_default(), statement, ends_loop);
+        self.note_openings(body.get_mut(first..).unwrap_or_default(), statement, ends_loop);
         true
     }
 

@@ -1,20 +1,27 @@
 //! The checks that need a unit's whole tree.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use rex_ir::directives::{self};
+use rex_ir::directives::{self, Standard};
 use rex_ir::{Diagnostic, Language};
 
-use super::Omp;
+use super::Directive;
 use super::jumps::{self, ConstructIndex};
 use crate::ast::{BadDirective, Construct, ProgramUnit, Spec, SpecKind, Stmt, StmtKind};
 
 /// Adds the errors of nesting and of jumps to the constructs of a unit and its subprograms.
 /// Those of directives outside device constructs also go to `host_errors`.
 pub(super) fn unit(unit: &mut ProgramUnit, language: Language, host_errors: &mut Vec<Diagnostic>) {
-    let mut checker =
-        Checker { language, crossings: HashMap::new(), constructs: 0, faulty: 0, host_errors };
-    for (construct, error) in jumps::crossings(&unit.body) {
+    let (found, left) = jumps::crossings(&unit.body);
+    let mut checker = Checker {
+        language,
+        crossings: HashMap::new(),
+        left,
+        constructs: 0,
+        faulty: 0,
+        host_errors,
+    };
+    for (construct, error) in found {
         checker.crossings.entry(construct).or_default().push(error);
     }
     checker.specification(&mut unit.specification, false);
@@ -25,6 +32,8 @@ pub(super) fn unit(unit: &mut ProgramUnit, language: Language, host_errors: &mut
 struct Checker<'a> {
     language: Language,
     crossings: HashMap<ConstructIndex, Vec<Diagnostic>>,
+    /// The loops that jumps may leave, and do.
+    left: HashSet<ConstructIndex>,
     constructs: usize,
     /// How many of the constructs around the current statement have errors of their own.
     faulty: usize,
@@ -56,7 +65,7 @@ impl Checker<'_> {
     }
 
     /// `enclosing` holds the constructs around the statements, from the outermost in.
-    fn block(&mut self, body: &mut [Stmt], enclosing: &[&Omp]) {
+    fn block(&mut self, body: &mut [Stmt], enclosing: &[&Directive]) {
         let on_device = enclosing.iter().any(|outer| outer.computes());
         for stmt in body {
             match &mut stmt.kind {
@@ -74,7 +83,8 @@ impl Checker<'_> {
         }
     }
 
-    fn construct(&mut self, construct: &mut Construct, enclosing: &[&Omp], on_device: bool) {
+    fn construct(&mut self, construct: &mut Construct, enclosing: &[&Directive], on_device: bool) {
+        construct.is_open_ended |= self.left.contains(&self.constructs);
         let Construct { directive, body, errors, .. } = construct;
         // The nesting rules depend on clauses, which a faulty directive may have lost.
         let is_whole = errors.is_empty();
@@ -83,7 +93,11 @@ impl Checker<'_> {
         }
         errors.extend(self.crossings.remove(&self.constructs).unwrap_or_default());
         self.constructs += 1;
-        if !on_device && !directive.is_device_construct() {
+        // Outside device code, OpenACC's other constructs mean nothing.
+        if !on_device
+            && !directive.is_device_construct()
+            && directive.standard() == Standard::OpenMp
+        {
             self.host_errors.extend_from_slice(errors);
         }
         self.faulty += usize::from(!is_whole);

@@ -19,7 +19,7 @@ impl TreeBuilder<'_> {
             }
             let (item, statement) = self.take(context)?;
             let Item::Code(line) = item else {
-                self.misplaced(item, &format!("directly inside {}", block.name()));
+                self.misplaced(item, statement, &format!("directly inside {}", block.name()));
                 continue;
             };
             let form = match line.form {

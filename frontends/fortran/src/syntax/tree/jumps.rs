@@ -1,10 +1,12 @@
-//! Labels, and jumps across the edge of an OpenMP construct.
+//! Labels, and jumps across the edge of a directive's construct.
 
 use std::collections::{HashMap, HashSet};
 
-use rex_ir::directives::{Association, Leaf};
+use rex_ir::directives::{Association, Operation};
 use rex_ir::{Code, Diagnostic, Span};
 
+use super::Directive;
+use super::openacc::may_be_left;
 use crate::ast::{Label, Name, Stmt, StmtKind, walk};
 
 /// Drops the labels that nothing jumps to, and the `continue` statements that only held them.
@@ -27,7 +29,7 @@ pub(super) fn drop_unused_labels(body: &mut Vec<Stmt>) {
     }
 }
 
-/// An OpenMP construct, known by the order in which a walk of the unit meets it.
+/// A directive's construct, known by the order in which a walk of the unit meets it.
 pub(super) type ConstructIndex = usize;
 
 /// What a statement is inside.
@@ -47,39 +49,66 @@ struct Finder<'a> {
     /// The innermost construct around each label, and around each jump to one.
     labels: HashMap<Label, Option<ConstructIndex>>,
     gotos: Vec<(Label, Option<ConstructIndex>, Span)>,
-    /// For each construct, the one around it.
-    parents: Vec<Option<ConstructIndex>>,
-    /// The `target data` constructs, which the rewritten code ends before a `return`.
-    data_regions: HashSet<ConstructIndex>,
+    /// Each construct's directive, and the construct around it.
+    constructs: Vec<(&'a Directive, Option<ConstructIndex>)>,
     found: Vec<(ConstructIndex, Diagnostic)>,
+    left: HashSet<ConstructIndex>,
 }
 
-/// The jumps into or out of a structured block, each with the construct that it breaks.
-pub(super) fn crossings(body: &[Stmt]) -> Vec<(ConstructIndex, Diagnostic)> {
+/// The jumps into or out of a structured block, each with the construct that it breaks, and the loops
+/// that may be left and are.
+pub(super) fn crossings(
+    body: &[Stmt],
+) -> (Vec<(ConstructIndex, Diagnostic)>, HashSet<ConstructIndex>) {
     let mut finder = Finder::default();
     finder.block(body, false);
     for (label, from, span) in std::mem::take(&mut finder.gotos) {
         let Some(&to) = finder.labels.get(&label).filter(|&&to| to != from) else { continue };
-        let mut around_target = std::iter::successors(to, |&inner| finder.parents[inner]);
-        match (from.filter(|&from| !around_target.any(|each| each == from)), to) {
-            (Some(left), _) => finder.report(left, span, "this jump leaves an OpenMP construct"),
-            (_, Some(entered)) => {
-                finder.report(entered, span, "this jump enters an OpenMP construct")
-            }
-            (None, None) => {}
+        let (around_jump, around_target) = (finder.chain(from), finder.chain(to));
+        let left = around_jump.iter().copied().filter(|it| !around_target.contains(it));
+        if finder.leave(left, span, "this jump leaves")
+            && let Some(&entered) = around_target.iter().find(|it| !around_jump.contains(it))
+        {
+            finder.report(entered, span, "this jump enters", "construct");
         }
     }
-    finder.found
+    (finder.found, finder.left)
 }
 
 impl<'a> Finder<'a> {
-    fn report(&mut self, construct: ConstructIndex, span: Span, message: &str) {
+    fn report(&mut self, construct: ConstructIndex, span: Span, before: &str, after: &str) {
+        let standard = self.constructs[construct].0.standard().name();
+        let error =
+            Diagnostic::error(Code::Structure, span, format!("{before} an {standard} {after}"));
         let help = "a structured block is entered only at its top and left only at its bottom";
-        self.found.push((construct, Diagnostic::error(Code::Structure, span, message).help(help)));
+        self.found.push((construct, error.help(help)));
     }
 
-    fn innermost(&self) -> Option<ConstructIndex> {
-        self.around.iter().rev().find_map(|around| match around {
+    /// Says whether a jump may leave these constructs, and reports the first that it may not.
+    fn leave(
+        &mut self,
+        all: impl IntoIterator<Item = ConstructIndex>,
+        span: Span,
+        what: &str,
+    ) -> bool {
+        for construct in all {
+            if !may_be_left(self.constructs[construct].0) {
+                self.report(construct, span, what, "construct");
+                return false;
+            }
+            self.left.insert(construct);
+        }
+        true
+    }
+
+    /// A construct and those around it, from the innermost out.
+    fn chain(&self, innermost: Option<ConstructIndex>) -> Vec<ConstructIndex> {
+        std::iter::successors(innermost, |&inner| self.constructs[inner].1).collect()
+    }
+
+    /// The constructs from a depth on, from the innermost out.
+    fn inside(&self, depth: usize) -> impl Iterator<Item = ConstructIndex> {
+        self.around[depth..].iter().rev().filter_map(|around| match around {
             Around::Directive(index) => Some(*index),
             Around::Fortran { .. } => None,
         })
@@ -91,11 +120,9 @@ impl<'a> Finder<'a> {
             let mut governs = false;
             let around = if let StmtKind::Construct(construct) = &stmt.kind {
                 governs = construct.directive.association() == Association::Loop;
-                if construct.directive.leaves == [Leaf::TargetData] {
-                    self.data_regions.insert(self.parents.len());
-                }
-                self.parents.push(self.innermost());
-                Around::Directive(self.parents.len() - 1)
+                let parent = self.inside(0).next();
+                self.constructs.push((&construct.directive, parent));
+                Around::Directive(self.constructs.len() - 1)
             } else {
                 let is_loop = matches!(stmt.kind, StmtKind::Do(_));
                 Around::Fortran { name: stmt.name.as_ref(), is_loop, governed }
@@ -107,40 +134,50 @@ impl<'a> Finder<'a> {
     }
 
     fn statement(&mut self, stmt: &Stmt) {
-        let inside = self.innermost();
+        let (inside, span) = (self.inside(0).next(), stmt.span);
         self.labels.extend(stmt.label.map(|label| (label, inside)));
-        self.gotos.extend(stmt.targets().into_iter().map(|label| (label, inside, stmt.span)));
-        let Some(mut construct) = inside else { return };
-        let message = match &stmt.kind {
+        self.gotos.extend(stmt.targets().into_iter().map(|label| (label, inside, span)));
+        match &stmt.kind {
             StmtKind::Return(_) => {
-                let mut left = std::iter::successors(inside, |&inner| self.parents[inner]);
-                let Some(other) = left.find(|it| !self.data_regions.contains(it)) else { return };
-                construct = other;
-                "this `return` leaves an OpenMP construct"
+                // The rewritten code ends data regions before a `return`.
+                let mut left = self.chain(inside);
+                left.retain(|it| self.constructs[*it].0.operation() != Some(Operation::Data));
+                self.leave(left, span, "this `return` leaves");
             }
-            StmtKind::Cycle(name) if self.target(name).is_none() => {
-                "this `cycle` leaves an OpenMP construct"
+            StmtKind::Cycle(name) => {
+                let left = Vec::from_iter(self.inside(self.target(name).0));
+                self.leave(left, span, "this `cycle` leaves");
             }
-            StmtKind::Exit(name) => match self.target(name) {
-                None => "this `exit` leaves an OpenMP construct",
-                Some(true) => "this `exit` ends a loop that an OpenMP directive governs",
-                Some(false) => return,
-            },
-            _ => return,
-        };
-        self.report(construct, stmt.span, message);
+            StmtKind::Exit(name) => {
+                let (depth, is_governed) = self.target(name);
+                let left = Vec::from_iter(self.inside(depth));
+                if self.leave(left, span, "this `exit` leaves")
+                    && is_governed
+                    && let Around::Directive(own) = self.around[depth - 1]
+                {
+                    match may_be_left(self.constructs[own].0) {
+                        true => _ = self.left.insert(own),
+                        false => self.report(
+                            own,
+                            span,
+                            "this `exit` ends a loop that",
+                            "directive governs",
+                        ),
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 
-    /// Whether the construct that an `exit` or `cycle` refers to is a governed loop. `None` if it
-    /// is outside the innermost OpenMP construct.
-    fn target(&self, wanted: &Option<Name>) -> Option<bool> {
-        for around in self.around.iter().rev() {
+    /// The depth of the construct that an `exit` or `cycle` refers to, and whether it is a governed
+    /// loop.
+    fn target(&self, wanted: &Option<Name>) -> (usize, bool) {
+        let found = self.around.iter().enumerate().rev().find_map(|(depth, around)| {
             let Around::Fortran { name, is_loop, governed } = around else { return None };
             let is_named = |wanted: &Name| name.is_some_and(|name| name.key == wanted.key);
-            if wanted.as_ref().map_or(*is_loop, is_named) {
-                return Some(*governed);
-            }
-        }
-        None
+            wanted.as_ref().map_or(*is_loop, is_named).then_some((depth, *governed))
+        });
+        found.unwrap_or_default()
     }
 }

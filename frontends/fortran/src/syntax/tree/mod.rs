@@ -1,20 +1,24 @@
-//! Puts statements together into units, constructs and OpenMP constructs.
+//! Puts statements together into units, Fortran's constructs and those of directives.
 //!
 //! A statement that closes a block ends every block inside the one that it belongs to, and one
 //! that belongs to none is set aside. So a fault in the structure stays where it is.
 
 mod block;
 mod check;
+mod construct;
+mod cuda;
 mod definition;
 mod directive;
 mod jumps;
+mod openacc;
 mod openings;
-mod openmp;
 mod placement;
+mod postponed;
+mod selection;
 mod unit;
 mod variant;
 
-use rex_ir::directives::{Directive, Leaf, syntax};
+use rex_ir::directives::{self, Followed, Leaf, syntax};
 use rex_ir::{Code, Diagnostic, FileId, SourceForm, Span};
 
 use super::ParsedFile;
@@ -23,15 +27,15 @@ use super::statement::{Block, Context, Form};
 use crate::ast::{BadDirective, Label, Name, Other, OtherKind, Spec, SpecKind, Use};
 use crate::reader::limits::CONSTRUCT_DEPTH;
 use crate::reader::text::decode;
-use crate::reader::{Source, Statement, StatementKind};
+use crate::reader::{Options, Source, Statement, StatementKind};
 
-type Omp = Directive<syntax::Expr>;
+type Directive = directives::Directive<syntax::Expr>;
 
 /// A parsed statement or directive.
 enum Item {
     Code(Box<Line>),
     /// With the reasons why its clauses did not parse.
-    Directive(Box<Omp>, Vec<Diagnostic>),
+    Directive(Box<Directive>, Vec<Diagnostic>),
     /// With a warning if its name looks misspelt.
     BadDirective(BadDirective, Option<Box<Diagnostic>>),
 }
@@ -49,13 +53,13 @@ enum Frame {
     Fortran(Block),
     /// A `do` construct that ends at a label.
     Labelled(Label),
-    /// An OpenMP construct that is waiting for its `end` directive.
+    /// A construct that is waiting for its `end` directive.
     Directive(Vec<Leaf>),
-    /// An OpenMP construct that governs only the next statement or two.
+    /// A directive that governs only the next statement or two.
     Prefix,
 }
 
-/// An OpenMP construct whose statements are being taken.
+/// A directive's construct whose statements are being taken.
 struct Open {
     leaves: Vec<Leaf>,
     /// The name of its `end` directive, which differs if a `begin metadirective` chose it.
@@ -65,7 +69,10 @@ struct Open {
 struct TreeBuilder<'a> {
     source: &'a Source,
     form: SourceForm,
-    /// The index of the next statement, which is `peeked` once it is parsed.
+    followed: Followed,
+    /// The indices of the statements to take.
+    order: Vec<usize>,
+    /// The place in `order` of the next statement, which is `peeked` once it is parsed.
     next: usize,
     peeked: Option<Item>,
     frames: Vec<Frame>,
@@ -77,38 +84,33 @@ struct TreeBuilder<'a> {
     /// What the innermost unit or `block` construct has gathered so far.
     specification: Vec<Spec>,
     formats: Vec<(Label, Vec<u8>)>,
-    directives: Vec<Omp>,
+    directives: Vec<Directive>,
     replaced: Vec<(Span, String)>,
     used: Vec<Name>,
+    /// The `routine` directives that stand before the subprogram that they are for.
+    routines: Vec<Spec>,
+    /// The innermost unit may call the runtime.
+    executes: bool,
+    postponed: postponed::Postponed,
+    extents: Vec<selection::Extent>,
+    cuda: Vec<Diagnostic>,
     /// Faults in the structure of units.
     diagnostics: Vec<Diagnostic>,
     /// What is wrong with directives that have no place in the tree.
     directive_errors: Vec<Diagnostic>,
 }
 
-pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
-    let mut builder = TreeBuilder {
-        source: &source,
-        form,
-        next: 0,
-        peeked: None,
-        frames: Vec::new(),
-        open: Vec::new(),
-        last_label: None,
-        last_skipped: None,
-        specification: Vec::new(),
-        formats: Vec::new(),
-        directives: Vec::new(),
-        replaced: Vec::new(),
-        used: Vec::new(),
-        diagnostics: Vec::new(),
-        directive_errors: Vec::new(),
-    };
+pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile {
+    let Options { form, followed, .. } = *options;
+    let selection::Selection { order, removed, diagnostics: overlaps } =
+        selection::select(&mut source, form, followed);
+    let mut builder = TreeBuilder::new(&source, form, followed, order);
     let mut units = builder.units();
     let TreeBuilder {
         directives,
-        replaced,
+        mut replaced,
         mut used,
+        mut cuda,
         diagnostics: faults,
         mut directive_errors,
         ..
@@ -116,6 +118,10 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
     let Source {
         has_directives, included, sought, missing_includes, openacc, mut diagnostics, ..
     } = source;
+    replaced.append(&mut source.replaced);
+    replaced.sort();
+    replaced.dedup();
+    directive_errors.extend(overlaps);
     if let Some(limit) = faults.iter().find(|fault| fault.code == Code::Limit) {
         diagnostics.push(limit.clone());
         units.clear();
@@ -128,6 +134,10 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
         units.iter_mut().for_each(|unit| check::unit(unit, language, &mut directive_errors));
     }
     diagnostics.append(&mut directive_errors);
+    cuda.extend(source.cuda_kernels.iter().map(|span| cuda::kernel_loop(*span, followed)));
+    let is_cuda = cuda.iter().any(Diagnostic::is_error);
+    diagnostics.retain(|_| !is_cuda);
+    diagnostics.append(&mut cuda);
     used.sort_by(|first, second| first.key.cmp(&second.key));
     used.dedup_by(|later, first| later.key == first.key);
     ParsedFile {
@@ -136,13 +146,15 @@ pub fn build(file: FileId, form: SourceForm, source: Source) -> ParsedFile {
         units,
         directives,
         replaced,
+        removed,
         renumbering: source.renumbering,
         included,
         sought,
         missing_includes,
         openacc,
         diagnostics,
-        sound,
+        sound: sound && !is_cuda,
+        is_cuda,
         used,
     }
 }
@@ -152,13 +164,46 @@ fn invalid(reason: impl Into<String>) -> Other {
 }
 
 impl<'a> TreeBuilder<'a> {
+    fn new(source: &'a Source, form: SourceForm, followed: Followed, order: Vec<usize>) -> Self {
+        Self {
+            source,
+            form,
+            followed,
+            order,
+            next: 0,
+            peeked: None,
+            frames: Vec::new(),
+            open: Vec::new(),
+            last_label: None,
+            last_skipped: None,
+            specification: Vec::new(),
+            formats: Vec::new(),
+            directives: Vec::new(),
+            replaced: Vec::new(),
+            used: Vec::new(),
+            routines: Vec::new(),
+            executes: false,
+            postponed: Default::default(),
+            extents: Vec::new(),
+            cuda: Vec::new(),
+            diagnostics: Vec::new(),
+            directive_errors: Vec::new(),
+        }
+    }
+
+    /// The statements from a place in the order on.
+    fn statements(&self, from: usize) -> impl Iterator<Item = &'a Statement> {
+        let all = &self.source.statements;
+        self.order.get(from..).unwrap_or_default().iter().map(|index| &all[*index])
+    }
+
     fn upcoming(&self) -> Option<&'a Statement> {
-        self.source.statements.get(self.next)
+        self.statements(self.next).next()
     }
 
     /// The statement that was taken last.
     fn previous(&self) -> Option<&'a Statement> {
-        self.source.statements.get(self.next.checked_sub(1)?)
+        self.statements(self.next.checked_sub(1)?).next()
     }
 
     fn peek(&mut self, context: Context) -> Option<&Item> {
@@ -179,7 +224,7 @@ impl<'a> TreeBuilder<'a> {
     /// The form of the next statement after any directives, if it is near.
     fn next_code(&self, context: Context) -> Option<Form> {
         const REACH: usize = 64;
-        let mut ahead = self.source.statements[self.next..].iter().take(REACH);
+        let mut ahead = self.statements(self.next).take(REACH);
         match self.item(ahead.find(|each| !each.is_directive())?, context) {
             Item::Code(line) => Some(line.form),
             _ => None,
@@ -191,7 +236,10 @@ impl<'a> TreeBuilder<'a> {
         let item = self.peeked.take().unwrap_or_else(|| self.item(statement, context));
         self.next += 1;
         match &item {
-            Item::Code(_) => self.last_label = statement.label,
+            Item::Code(line) => {
+                self.last_label = statement.label;
+                self.cuda.extend(cuda::refusal(line, statement));
+            }
             Item::Directive(directive, errors) if errors.is_empty() => {
                 self.directives.push((**directive).clone());
             }
@@ -211,7 +259,9 @@ impl<'a> TreeBuilder<'a> {
         let mut cursor = Cursor::new(&statement.text, self.form);
         let (form, name) = match statement.kind {
             StatementKind::Code => cursor.statement(context),
-            StatementKind::Directive(_) => return directive::parse(&statement.text, self.form),
+            StatementKind::Directive(standard, _) => {
+                return directive::parse(&statement.text, standard, self.form);
+            }
             StatementKind::MissingInclude => (Form::Spec(missing_include(statement)), None),
             StatementKind::Malformed(reason) => {
                 let reason = format!("a malformed statement ({reason})");
@@ -227,7 +277,7 @@ impl<'a> TreeBuilder<'a> {
         if self.frames.len() == CONSTRUCT_DEPTH {
             let message = format!("units and constructs nest more than {CONSTRUCT_DEPTH} deep");
             self.diagnostics.push(Diagnostic::error(Code::Limit, span, message));
-            (self.next, self.peeked) = (self.source.statements.len(), None);
+            (self.next, self.peeked) = (self.order.len(), None);
         }
         self.frames.push(frame);
         let value = inner(self);
@@ -254,8 +304,9 @@ impl<'a> TreeBuilder<'a> {
 /// What stands for an included file that was not found.
 fn missing_include(statement: &Statement) -> SpecKind {
     let name = decode(statement.text.bytes());
-    if name == "omp_lib.h" {
-        let module = Name::new("omp_lib", statement.text.whole());
+    let modules = [("omp_lib.h", "omp_lib"), ("openacc_lib.h", "openacc")];
+    if let Some((_, module)) = modules.iter().find(|it| it.0 == name) {
+        let module = Name::new(module, statement.text.whole());
         return SpecKind::Use(Use {
             module,
             intrinsic: Some(true),

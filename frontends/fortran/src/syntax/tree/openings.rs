@@ -9,10 +9,11 @@ use crate::reader::{Statement, start_of};
 impl TreeBuilder<'_> {
     /// Gives its opening to what has just been made of `statement`, and to the action of an `if`
     /// statement. `ends_loop` says that the label of a `do` is that of this statement.
-    pub(super) fn note_openings(made: &mut [Stmt], statement: &Statement, ends_loop: bool) {
+    pub(super) fn note_openings(&self, made: &mut [Stmt], statement: &Statement, ends_loop: bool) {
         let whole = statement.text.whole();
         let Some(stmt) = made.iter_mut().find(|stmt| stmt.span == whole) else { return };
-        stmt.opening = statement.insertion_point().map(|span| Opening { span, after_label: None });
+        let place = statement.insertion_point().filter(|_| self.postponed.leaves_room(statement));
+        stmt.opening = place.map(|span| Opening { span, after_label: None });
         if ends_loop || statement.is_directive() {
             return;
         }

@@ -1,6 +1,6 @@
 //! Where a construct stands in its file, for rewriting the host code.
 
-use rex_ir::directives::{Association, Leaf};
+use rex_ir::directives::{Association, Leaf, Standard};
 use rex_ir::{Code, Diagnostic, LoopPlace, Span};
 
 use super::{Frame, TreeBuilder};
@@ -20,8 +20,14 @@ impl TreeBuilder<'_> {
     /// The lines from `first` to the last statement taken, or why lines cannot be inserted at
     /// both ends of them.
     pub(super) fn whole(&self, first: &Statement) -> Result<Span, Obstacle> {
-        let start = first.before.ok_or(Obstacle::SharedLine)?;
+        // The loop of an OpenACC directive may have hints before that.
+        let hints = first.before_hints.filter(|_| first.standard() == Some(Standard::OpenAcc));
+        let start = self.postponed.anchor(first).or(hints).or(first.before);
+        let start = start.ok_or(Obstacle::SharedLine)?;
         let last = self.previous().ok_or(Obstacle::SharedLine)?;
+        if self.postponed.anchor(last).is_some() {
+            return Ok(start);
+        }
         if last.label.is_some_and(|label| self.frames.contains(&Frame::Labelled(label))) {
             return Err(Obstacle::SharedLabel);
         }
@@ -41,7 +47,8 @@ impl TreeBuilder<'_> {
         let own =
             construct.placement.directive.iter().copied().reduce(Span::to).unwrap_or_default();
         let mut spelled = construct.placement.directive.iter().chain(&construct.placement.end);
-        let whole = match spelled.all(|line| line.file == own.file) {
+        let is_postponed = self.postponed.anchor(first).is_some();
+        let whole = match is_postponed || spelled.all(|line| line.file == own.file) {
             _ if !complete => Ok(own),
             true => self.whole(first),
             false => Err(Obstacle::OtherFile),

@@ -2,13 +2,14 @@
 
 use std::mem::{replace, take};
 
+use rex_ir::directives::Standard;
 use rex_ir::host_flow::Setting;
 use rex_ir::{GlobalScope, Span};
 
 use super::block::landing;
 use super::openings::after_label;
 
-use super::{Frame, Item, Line, TreeBuilder, jumps};
+use super::{Frame, Item, Line, TreeBuilder, jumps, postponed};
 use crate::ast::{
     Argument, Expr, ExprKind, Heading, Name, OtherKind, ProgramUnit, SpecKind, Stmt, StmtKind,
     UnitKind,
@@ -55,7 +56,9 @@ impl<'a> TreeBuilder<'a> {
                     self.fault(statement.text.whole(), message.into());
                 }
             },
-            directive => self.misplaced(directive, "between program units or subprograms"),
+            directive => {
+                self.misplaced(directive, statement, "between program units or subprograms")
+            }
         }
     }
 
@@ -63,7 +66,8 @@ impl<'a> TreeBuilder<'a> {
     /// neither a heading nor an end, such as a file that is meant to be included.
     pub(super) fn unit(&mut self, first: &Statement, context: Context) -> Option<ProgramUnit> {
         let span = first.text.whole();
-        let outer = (take(&mut self.specification), take(&mut self.formats));
+        let outer =
+            (replace(&mut self.specification, take(&mut self.routines)), take(&mut self.formats));
         let mut unit = main_program(span);
         let has_heading = matches!(self.peek_form(context), Some(Form::Unit(..)));
         if has_heading && let Some((Item::Code(line), _)) = self.take(context) {
@@ -72,7 +76,10 @@ impl<'a> TreeBuilder<'a> {
         }
         let uses = if has_heading { first.after } else { first.insertion_point() };
         unit.uses = uses.filter(|at| !self.source.repeated.contains(&at.file));
+        let executes = context != Context::Interface && postponed::is_executed(&unit);
+        let around = (replace(&mut self.executes, executes), take(&mut self.postponed));
         let end = self.within(Frame::Fortran(Block::Unit), span, |this| this.unit_parts(&mut unit));
+        (self.executes, self.postponed) = around;
         unit.specification = replace(&mut self.specification, outer.0);
         unit.formats = replace(&mut self.formats, outer.1);
         jumps::drop_unused_labels(&mut unit.body);
@@ -126,8 +133,13 @@ impl<'a> TreeBuilder<'a> {
         let mut undecided = 0;
         while let Some(statement) = self.upcoming() {
             self.peek(Context::Body);
+            if undecided == unit.body.len() && self.postpone() {
+                continue;
+            }
             let declares = match &self.peeked {
                 Some(Item::Code(line)) => must_precede_execution(&line.form),
+                // The host compiler sees none of OpenACC's, so they stand anywhere.
+                Some(Item::Directive(it, _)) if it.standard() == Standard::OpenAcc => false,
                 Some(Item::Directive(directive, _)) => self.is_specification(directive),
                 _ => false,
             };
@@ -136,7 +148,8 @@ impl<'a> TreeBuilder<'a> {
                     self.reclassify(unit);
                     undecided = unit.body.len();
                 } else if unit.starts.len() == undecided {
-                    unit.starts.push(statement.insertion_point());
+                    unit.starts
+                        .push(self.postponed.anchor(statement).or(statement.insertion_point()));
                 }
             }
             if declares {
@@ -233,7 +246,7 @@ fn could_specify(stmt: &Stmt) -> bool {
 }
 
 /// The parts of `name(dummy, ...)`.
-fn function_heading(target: &Expr) -> Option<(&Name, Vec<&Name>)> {
+pub(super) fn function_heading(target: &Expr) -> Option<(&Name, Vec<&Name>)> {
     fn dummy(argument: &Argument) -> Option<&Name> {
         argument.as_expr().filter(|_| argument.keyword.is_none())?.as_name()
     }

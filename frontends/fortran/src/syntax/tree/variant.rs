@@ -3,8 +3,8 @@
 use rex_ir::directives::{self, Association, Context, Leaf, Place, Position, syntax};
 use rex_ir::{Code, Diagnostic, SourceForm, Span};
 
-use super::openmp::bare;
-use super::{Omp, TreeBuilder};
+use super::construct::bare;
+use super::{Directive, TreeBuilder};
 use crate::ast::{Construct, Expr, ExprKind, Operator, Other, OtherKind, SpecKind, Stmt, StmtKind};
 use crate::syntax::parse_expression;
 
@@ -14,16 +14,20 @@ const LINE_WIDTH: usize = 64;
 /// What a `metadirective` stands for.
 struct Choice {
     /// The directive that takes its place in the tree.
-    directive: Omp,
+    directive: Directive,
     /// The one that takes its place in the host file, unless lowering rewrites its lines.
-    host: Option<Omp>,
+    host: Option<Directive>,
     /// Set if the choice does not hold should the procedure turn out to run on the device.
     host_only: Option<Other>,
 }
 
 impl TreeBuilder<'_> {
     /// Puts the chosen directive in the construct. Gives the one to respell its lines as, if any.
-    pub(super) fn resolve(&self, construct: &mut Construct, out: &mut Vec<Stmt>) -> Option<Omp> {
+    pub(super) fn resolve(
+        &self,
+        construct: &mut Construct,
+        out: &mut Vec<Stmt>,
+    ) -> Option<Directive> {
         let span = construct.directive.span;
         construct.errors = directives::check_in(&construct.directive, self.language());
         match self.choose(&construct.directive) {
@@ -39,7 +43,7 @@ impl TreeBuilder<'_> {
         }
     }
 
-    fn choose(&self, metadirective: &Omp) -> Result<Choice, Diagnostic> {
+    fn choose(&self, metadirective: &Directive) -> Result<Choice, Diagnostic> {
         let select = |place| self.select(metadirective, place);
         let only = |directive| Choice { directive, host: None, host_only: None };
         if self.open.iter().any(|open| open.leaves.contains(&Leaf::Target)) {
@@ -75,7 +79,7 @@ impl TreeBuilder<'_> {
         })
     }
 
-    fn select(&self, metadirective: &Omp, place: Place) -> Result<Omp, Diagnostic> {
+    fn select(&self, metadirective: &Directive, place: Place) -> Result<Directive, Diagnostic> {
         let constructs: Vec<_> = self.open.iter().flat_map(|open| open.leaves.clone()).collect();
         let context = Context { place, constructs: &constructs, preceding: &self.directives };
         let mut fold =
@@ -90,16 +94,16 @@ impl TreeBuilder<'_> {
         let span = metadirective.span;
         Ok(selection
             .otherwise
-            .map_or(bare(Leaf::Nothing, span), |chosen| Omp { span, ..chosen.clone() }))
+            .map_or(bare(Leaf::Nothing, span), |chosen| Directive { span, ..chosen.clone() }))
     }
 
     /// Has the host file say `chosen` on the lines of a `metadirective` and of its end.
-    pub(super) fn respell(&mut self, chosen: &Omp, lines: &[Span], end: &[Span]) {
+    pub(super) fn respell(&mut self, chosen: &Directive, lines: &[Span], end: &[Span]) {
         let language = self.language();
         let opening = (!chosen.has_leaf(Leaf::Nothing))
             .then(|| directives::print(chosen, language, &|value| value.text.clone()));
         let closing = (chosen.association() == Association::Block)
-            .then(|| Omp { position: Position::End, ..chosen.clone() })
+            .then(|| Directive { position: Position::End, ..chosen.clone() })
             .map(|end| match end.arguments.name() {
                 Some(name) => format!("{} ({name})", end.name(language)),
                 None => end.name(language),
@@ -117,10 +121,10 @@ fn host_only(reason: &str) -> Other {
     Other::new(OtherKind::HostOnly, reason)
 }
 
-fn offers_device_construct(metadirective: &Omp) -> bool {
+fn offers_device_construct(metadirective: &Directive) -> bool {
     let mut variants =
         metadirective.clauses.iter().flat_map(|clause| clause.arguments.directives());
-    variants.any(Omp::is_device_construct)
+    variants.any(Directive::is_device_construct)
 }
 
 /// Whole lines that spell a directive. A marked continuation may split a token.

@@ -1,11 +1,10 @@
 //! Where one procedure has room for calls of the runtime.
 
 use rex_ir::Span;
-use rex_ir::directives::Leaf;
+use rex_ir::directives::{Leaf, Operation};
 use rex_ir::host_flow::{Point, Role, RoutineId, Setting};
 
 use crate::ast::{self, OtherKind, ProgramUnit, StmtKind, UnitKind};
-use crate::resolve::host::regions::is_pure;
 
 /// A procedure that can call the runtime.
 #[derive(Clone, Copy)]
@@ -26,7 +25,7 @@ impl Room {
         let (uses, start) = (unit.uses?, unit.execution_start(functions)?);
         let is_main = unit.kind == UnitKind::Program;
         let starts_plainly = unit.body.get(functions).is_none_or(is_executable);
-        (!has_entry && !is_pure(unit) && starts_plainly && uses.file == start.file)
+        (!has_entry && !unit.is_pure() && starts_plainly && uses.file == start.file)
             .then_some(Self { routine, uses, start, is_main })
     }
 
@@ -70,11 +69,11 @@ fn is_executable(stmt: &ast::Stmt) -> bool {
 /// Whether any statement may stand in the body of a directive's construct. A body that starts with
 /// a `block` construct ends with it.
 pub fn has_room_in(construct: &ast::Construct) -> bool {
-    use Leaf::{Critical, Masked, Master, Parallel, Single, TargetData, Task, Taskgroup};
+    use Leaf::{Critical, Masked, Master, Parallel, Single, Task, Taskgroup};
     let starts_block =
         matches!(construct.body.first(), Some(it) if matches!(it.kind, StmtKind::Block { .. }));
     match construct.directive.leaves[..] {
-        [TargetData] => true,
+        [only] if only.operation() == Some(Operation::Data) => true,
         [Parallel | Single | Master | Masked | Critical | Task | Taskgroup] => !starts_block,
         _ => false,
     }

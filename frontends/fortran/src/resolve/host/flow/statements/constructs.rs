@@ -1,7 +1,7 @@
 //! The statements that may run on a device: the constructs of directives, and `do concurrent`.
 
 use rex_ir::Flow;
-use rex_ir::directives::ClauseKind::{Private, UseDeviceAddr, UseDevicePtr};
+use rex_ir::directives::ClauseKind::{Deviceptr, Private};
 use rex_ir::directives::{self};
 use rex_ir::host_flow::{Event, named};
 
@@ -10,7 +10,6 @@ use crate::ast::{self, DoKind, Locality, StmtKind};
 use crate::resolve::host::flow::Model;
 use crate::resolve::host::flow::arrays::Stake;
 use crate::resolve::host::flow::points::has_room_in;
-use crate::resolve::host::regions::is_pure;
 
 impl<'p> Walk<'_, '_, 'p> {
     pub(super) fn concurrent(
@@ -47,11 +46,18 @@ impl<'p> Walk<'_, '_, 'p> {
 
     pub(super) fn directive(&mut self, stmt: &ast::Stmt, construct: &'p ast::Construct) {
         let directive = &construct.directive;
-        let mut texts = Vec::from_iter(directive.arguments.items().map(|it| it.text.clone()));
+        let mut texts = Vec::new();
+        directives::Directive { clauses: Vec::new(), ..directive.clone() }.resolve(
+            &mut |expr, _| {
+                texts.push(expr.text.clone());
+                Some(())
+            },
+        );
         let (is_for_device, mut listed) = (directive.is_device_construct(), Vec::new());
         for clause in &directive.clauses {
             let (kind, lists) = (clause.kind, is_for_device && clause.kind.lists());
-            let renames = matches!(kind, Private | UseDevicePtr | UseDeviceAddr)
+            let renames = matches!(kind, Private | Deviceptr)
+                || kind.gives_device_addresses()
                 || kind.copies_items() && !is_for_device;
             clause.resolve(&mut |expr, role| {
                 let mut item = None;
@@ -107,7 +113,9 @@ impl<'p> Walk<'_, '_, 'p> {
         let settings = program.settings(names[self.scope].file);
         match &stmt.kind {
             StmtKind::Construct(construct) => construct.directive.is_device_construct(),
-            StmtKind::Do(_) => settings.offload_do_concurrent && !units.any(is_pure),
+            StmtKind::Do(_) => {
+                settings.offload_do_concurrent && !units.any(ast::ProgramUnit::is_pure)
+            }
             _ => false,
         }
     }

@@ -1,36 +1,29 @@
-//! Attaches OpenMP directives to the statements that they govern.
+//! Attaches directives to the statements that they govern.
 
-use rex_ir::directives::{self, Arguments, Association, ClauseKind, Leaf, Position};
-use rex_ir::{Code, Diagnostic, Language, Placement, Span};
+use rex_ir::directives::{self, Arguments, Association, ClauseKind, Leaf, Position, Standard};
+use rex_ir::{Code, Diagnostic, Language, Span};
 
 use super::block::located;
-use super::{Frame, Item, Omp, Open, TreeBuilder};
+use super::{Directive, Frame, Item, Open, TreeBuilder};
 use crate::ast::{BadDirective, Construct, SpecKind, Stmt, StmtKind};
-use crate::reader::{Statement, StatementKind};
+use crate::reader::Statement;
 use crate::syntax::statement::{Context, Form};
 
 /// The most statements in an `atomic` construct: a comparison, an update and a capture.
 const ATOMIC_STATEMENTS: usize = 3;
 
 /// A directive with no clauses.
-pub(super) fn bare(leaf: Leaf, span: Span) -> Omp {
+pub(super) fn bare(leaf: Leaf, span: Span) -> Directive {
     let (leaves, arguments) = (vec![leaf], Arguments::default());
-    Omp { span, position: Position::Plain, leaves, arguments, clauses: Vec::new() }
+    Directive { span, position: Position::Plain, leaves, arguments, clauses: Vec::new() }
 }
 
-fn lines(statement: &Statement) -> Vec<Span> {
-    match &statement.kind {
-        StatementKind::Directive(lines) => lines.clone(),
-        _ => Vec::new(),
-    }
-}
-
-fn structure(span: Span, message: String) -> Diagnostic {
+pub(super) fn structure(span: Span, message: String) -> Diagnostic {
     Diagnostic::error(Code::Structure, span, message)
 }
 
 /// What a construct lacks.
-type Shortfall = Result<(), &'static str>;
+pub(super) type Shortfall = Result<(), &'static str>;
 
 impl<'a> TreeBuilder<'a> {
     pub(super) fn language(&self) -> Language {
@@ -39,7 +32,7 @@ impl<'a> TreeBuilder<'a> {
 
     /// Whether a directive, which is next or was just taken, belongs in a specification part.
     /// `allocate` does unless it is before an `allocate` statement.
-    pub(super) fn is_specification(&self, directive: &Omp) -> bool {
+    pub(super) fn is_specification(&self, directive: &Directive) -> bool {
         let allocates = || {
             matches!(self.next_code(Context::Body), Some(Form::Action(StmtKind::Allocate { .. })))
         };
@@ -48,7 +41,10 @@ impl<'a> TreeBuilder<'a> {
     }
 
     /// Whether a directive ends or divides a construct that is open in the current block.
-    pub(super) fn is_awaited(&self, directive: &Omp) -> bool {
+    pub(super) fn is_awaited(&self, directive: &Directive) -> bool {
+        if directive.standard() == Standard::OpenAcc && self.ends_compute(directive) {
+            return true;
+        }
         let mut open = self.frames.iter().rev().map_while(|frame| match frame {
             Frame::Directive(leaves) => Some(leaves.as_slice()),
             Frame::Prefix => Some(&[]),
@@ -66,8 +62,11 @@ impl<'a> TreeBuilder<'a> {
     }
 
     /// Reports a directive that stands where none can.
-    pub(super) fn misplaced(&mut self, item: Item, place: &str) {
+    pub(super) fn misplaced(&mut self, item: Item, statement: &Statement, place: &str) {
         match item {
+            Item::Directive(directive, errors) if directive.has_leaf(Leaf::AccRoutine) => {
+                self.outlying_routine(*directive, errors, statement)
+            }
             Item::Directive(directive, _) => {
                 let message = format!("`{}` cannot stand {place}", directive.name(self.language()));
                 self.directive_errors.push(structure(directive.span, message));
@@ -82,17 +81,20 @@ impl<'a> TreeBuilder<'a> {
     /// Takes what a directive governs, and adds the construct to `out`.
     pub(super) fn directive(
         &mut self,
-        directive: Omp,
+        directive: Directive,
         errors: Vec<Diagnostic>,
         statement: &Statement,
         out: &mut Vec<Stmt>,
     ) {
+        if self.passes_over(&directive) {
+            return;
+        }
         if directive.position == Position::End && !self.is_specification(&directive) {
             return out
                 .push(located(StmtKind::BadDirective(self.stray_end(&directive)), statement));
         }
-        let placement = Placement { directive: lines(statement), ..Placement::default() };
-        let mut construct = Box::new(Construct { directive, placement, body: Vec::new(), errors });
+        let first = self.next - 1;
+        let mut construct = self.opened(directive, errors, statement);
         let parsed = construct.errors.is_empty();
         let has_begin = construct.directive.position == Position::Begin;
         let written = construct.directive.leaves.clone();
@@ -106,6 +108,7 @@ impl<'a> TreeBuilder<'a> {
             self.check(&mut construct, shortfall);
         }
         self.place(&mut construct, statement, shortfall.is_ok());
+        self.note_extent(&construct, first, shortfall.is_ok());
         if let Some(host) = host {
             self.respell(&host, &construct.placement.directive, &construct.placement.end);
         }
@@ -113,14 +116,30 @@ impl<'a> TreeBuilder<'a> {
         let governs = shortfall.is_ok() && !construct.directive.has_leaf(Leaf::Nothing);
         let outside = if governs { Vec::new() } else { std::mem::take(&mut construct.body) };
         if self.is_specification(&construct.directive) {
+            let region = self.implicit_region(&construct, statement);
             self.specify(SpecKind::Directive(construct), statement.text.whole());
+            out.extend(region);
         } else {
             out.push(located(StmtKind::Construct(construct), statement));
         }
         out.extend(outside);
     }
 
-    fn check(&self, construct: &mut Construct, shortfall: Shortfall) {
+    /// The construct of a directive that has just been taken.
+    pub(super) fn opened(
+        &self,
+        directive: Directive,
+        errors: Vec<Diagnostic>,
+        statement: &Statement,
+    ) -> Box<Construct> {
+        // Whatever device code reaches is on the device already.
+        let is_host_only =
+            !self.followed.has(directive.standard()) || directive.has_leaf(Leaf::AccData);
+        let construct = Construct::new(directive, statement.directive_lines());
+        Box::new(Construct { errors, is_host_only, ..construct })
+    }
+
+    pub(super) fn check(&self, construct: &mut Construct, shortfall: Shortfall) {
         let Construct { directive, errors, .. } = construct;
         if let Err(lack) = shortfall {
             let message = format!("this `{}` directive {lack}", directive.name(self.language()));
@@ -136,7 +155,7 @@ impl<'a> TreeBuilder<'a> {
         self.open.last().map(|open| open.closer.clone()).unwrap_or_default()
     }
 
-    fn stray_end(&self, directive: &Omp) -> BadDirective {
+    fn stray_end(&self, directive: &Directive) -> BadDirective {
         let name = directive.name(self.language());
         let error = structure(directive.span, format!("this `{name}` directive ends no construct"))
             .help("a construct starts and ends in one block, and ends right after its loop");
@@ -150,6 +169,9 @@ impl<'a> TreeBuilder<'a> {
 
     fn governed(&mut self, construct: &mut Construct) -> Shortfall {
         let directive = &construct.directive;
+        if directive.standard() == Standard::OpenAcc {
+            return self.governed_loosely(construct);
+        }
         let (span, waiting) = (directive.span, Frame::Directive(self.closer()));
         let is_delimited =
             self.closer() != directive.leaves || directive.position == Position::Begin;
@@ -190,7 +212,7 @@ impl<'a> TreeBuilder<'a> {
         matches!(self.peek_form(Context::Body), Some(Form::Open(StmtKind::Block { .. }, _)))
     }
 
-    fn governed_loop(&mut self, construct: &mut Construct) -> Shortfall {
+    pub(super) fn governed_loop(&mut self, construct: &mut Construct) -> Shortfall {
         let is_loop = match self.peek(Context::Body) {
             Some(Item::Code(line)) => matches!(line.form, Form::Open(StmtKind::Do(_), _)),
             Some(Item::Directive(next, _)) => {
@@ -207,7 +229,7 @@ impl<'a> TreeBuilder<'a> {
     }
 
     /// Takes one statement, or an `if` construct for `atomic compare`.
-    fn action(&mut self, construct: &mut Construct) -> Shortfall {
+    pub(super) fn action(&mut self, construct: &mut Construct) -> Shortfall {
         let form = self.peek_form(Context::Body);
         let is_action = matches!(form, Some(Form::Action(_) | Form::Open(StmtKind::If(_), _)));
         if is_action && self.step(&mut construct.body) {
@@ -246,25 +268,22 @@ impl<'a> TreeBuilder<'a> {
         let mut body = Vec::new();
         self.fill(&mut body);
         if !body.is_empty() {
-            let directive = bare(Leaf::Section, span);
-            let section =
-                Construct { directive, placement: Placement::default(), body, errors: Vec::new() };
+            let section = Construct::new(bare(Leaf::Section, span), Vec::new());
+            let section = Construct { body, is_host_only: construct.is_host_only, ..section };
             construct.body.push(Stmt::new(StmtKind::Construct(Box::new(section)), span));
         }
         let is_section =
-            |next: &Omp| next.position == Position::Plain && next.leaves == [Leaf::Section];
+            |next: &Directive| next.position == Position::Plain && next.leaves == [Leaf::Section];
         while let Some((directive, mut errors, statement)) = self.take_directive(is_section) {
             errors.extend(directives::check_in(&directive, self.language()));
-            let placement = Placement { directive: lines(statement), ..Placement::default() };
-            let mut section =
-                Box::new(Construct { directive, placement, body: Vec::new(), errors });
+            let mut section = self.opened(directive, errors, statement);
             self.fill(&mut section.body);
             self.place(&mut section, statement, true);
             construct.body.push(located(StmtKind::Construct(section), statement));
         }
     }
 
-    fn required_end(&mut self, construct: &mut Construct) -> Shortfall {
+    pub(super) fn required_end(&mut self, construct: &mut Construct) -> Shortfall {
         if self.end_directive(construct) {
             Ok(())
         } else {
@@ -276,7 +295,7 @@ impl<'a> TreeBuilder<'a> {
     fn end_directive(&mut self, construct: &mut Construct) -> bool {
         let opening = &mut construct.directive;
         let closer = self.closer();
-        let ends = |next: &Omp| next.position == Position::End && next.leaves == closer;
+        let ends = |next: &Directive| next.position == Position::End && next.leaves == closer;
         let Some((end, errors, statement)) = self.take_directive(ends) else { return false };
         let comparable =
             construct.errors.is_empty() && errors.is_empty() && closer == opening.leaves;
@@ -291,14 +310,14 @@ impl<'a> TreeBuilder<'a> {
         opening
             .clauses
             .extend(end.clauses.into_iter().filter(|clause| clause.kind.is_end_clause()));
-        construct.placement.end = lines(statement);
+        construct.placement.end = statement.directive_lines();
         true
     }
 
-    fn take_directive(
+    pub(super) fn take_directive(
         &mut self,
-        wanted: impl Fn(&Omp) -> bool,
-    ) -> Option<(Omp, Vec<Diagnostic>, &'a Statement)> {
+        wanted: impl Fn(&Directive) -> bool,
+    ) -> Option<(Directive, Vec<Diagnostic>, &'a Statement)> {
         if !matches!(self.peek(Context::Body)?, Item::Directive(next, _) if wanted(next)) {
             return None;
         }
