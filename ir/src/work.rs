@@ -145,6 +145,8 @@ pub enum Iterations {
 pub struct DataSharing {
     /// A later one of the same variable adds to an earlier one.
     pub copies: Vec<ListedCopy>,
+    /// The scalars that each iteration may set before it reads them, and that other code may read.
+    pub temporaries: Vec<SymbolId>,
     /// The variables that get no copy, whatever `unlisted` says.
     pub shared: Vec<SymbolId>,
     /// Without it, only a task makes copies unasked.
@@ -301,6 +303,10 @@ impl ListedCopy {
 impl CopyKind {
     pub fn is_first(&self) -> bool {
         matches!(self, CopyKind::First | CopyKind::Linear(_))
+    }
+
+    pub fn is_reduction(&self) -> bool {
+        matches!(self, CopyKind::Reduction { .. })
     }
 
     pub fn is_last(&self) -> bool {

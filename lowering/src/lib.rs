@@ -43,6 +43,7 @@ mod options;
 mod private_memory;
 mod procedure;
 mod read_only;
+mod regions;
 mod schedule;
 mod shape;
 mod team_forms;
@@ -55,10 +56,9 @@ use rex_ir::{Code, Diagnostic, ProcedureId, Region, Sources, Span, Stmt, StmtKin
 use analysis::{Analysis, Uses};
 pub use analysis::{footprints, traits};
 use kernel::{Launches, Lowered};
-use offload::{Compute, OffloadKind};
 pub use options::{OpenMp, Options};
 use private_memory::PrivateMemory;
-use schedule::stages::Candidate;
+use regions::Regions;
 use team_forms::TeamForms;
 
 /// A region with an error has no operation in the plan.
@@ -97,18 +97,10 @@ fn plan(
     let mut by_procedure = procedure::prepare(&mut unit, options);
     private_memory::slices::in_procedures(&mut unit, options);
     let mut team_forms = TeamForms::add(&mut unit, options);
-    let (offloads, mut refusals) = door::offloads(&unit, options);
+    let (mut offloads, mut refusals) = door::offloads(&unit, options);
     unclear.into_iter().for_each(|(region, error)| refusals[region].push(error));
-    let prepare = |(region, mut found): (usize, Vec<Diagnostic>)| {
-        let computes = offloads.regions[region].kind == OffloadKind::Compute;
-        let is_free = contracts.get(&region).is_none_or(|contract| contract.calls_as_team);
-        let forms = is_free.then_some(&mut team_forms);
-        let spreads = options.optimize && allows_stages && !contracts.contains_key(&region);
-        let code =
-            computes.then(|| compute(region, &mut unit, forms, spreads, options, &mut found));
-        (code.flatten(), found)
-    };
-    let prepared: Vec<_> = refusals.into_iter().enumerate().map(prepare).collect();
+    let regions = Regions { contracts, allows_stages, options };
+    let prepared = regions.prepare(&mut unit, &mut offloads, &mut team_forms, refusals);
 
     let analysis = Analysis::new(&unit, options);
     let (mut bodies, shared_bytes) = procedure::lower(&analysis, &mut by_procedure);
@@ -201,31 +193,6 @@ fn plan(
     diagnostics.sort();
     diagnostics.dedup();
     (plan, diagnostics)
-}
-
-/// The code of a compute region, scalarized and through the door.
-fn compute(
-    region: usize,
-    unit: &mut Unit,
-    team_forms: Option<&mut TeamForms>,
-    spreads: bool,
-    options: Options,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Option<(Compute, Option<Candidate>)> {
-    let mut construct = unit.regions[region].construct.clone();
-    diagnostics.extend(arrays::scalarize_region(&mut construct, unit, spreads));
-    let starts_team =
-        |stmt: &Stmt| team_forms.as_ref().is_some_and(|it| it.starts_team(stmt, unit));
-    let mut compute = door::compute(construct, unit, &starts_team, options, diagnostics)?;
-    private_memory::slices::in_region(&mut compute, unit, options);
-    if let Some(forms) = team_forms {
-        forms.call_in(&mut compute, unit);
-    }
-    let may_cut =
-        options.optimize && !unit.regions[region].returns_scalars && diagnostics.is_empty();
-    let candidate = may_cut.then(|| Candidate::of(&compute, unit)).flatten();
-    device::separate_counters(&mut compute.work, unit);
-    Some((compute, candidate))
 }
 
 /// The procedure, the line and that of a stage, for the reader, and the file's tag, for the linker.

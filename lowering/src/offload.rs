@@ -162,6 +162,11 @@ pub struct Launch {
     pub thread_limit: Option<Expr>,
     /// There is one team when this is false.
     pub teams_if: Option<Expr>,
+    /// The program cannot tell a team's size, so the region may be cut in spite of its limit. That
+    /// then holds for each stage that has teams.
+    pub limits_each_stage: bool,
+    /// The program wants one thread to run it all.
+    pub is_serial: bool,
     pub setting: Setting,
 }
 

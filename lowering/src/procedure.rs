@@ -16,12 +16,13 @@ pub fn prepare(unit: &mut Unit, options: Options) -> Vec<Vec<Diagnostic>> {
     let count = unit.procedures.len();
     let prepare = |index: usize| {
         let mut body = std::mem::take(&mut unit.procedures[index].body);
-        let mut diagnostics = arrays::scalarize(&mut body, unit);
-        diagnostics.extend(door::procedure(&mut body, unit, options));
+        let diagnostics = arrays::scalarize(&mut body, unit);
         unit.procedures[index].body = body;
         diagnostics
     };
-    (0..count).map(prepare).collect()
+    let mut diagnostics = Vec::from_iter((0..count).map(prepare));
+    door::procedures(unit, options, &mut diagnostics);
+    diagnostics
 }
 
 /// Scalarizes every declared reduction.

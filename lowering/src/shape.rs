@@ -2,7 +2,7 @@
 
 use rex_ir::plan::{Step, StepKind};
 use rex_ir::{
-    Expr, ExprKind, Form, Indirection, Intent, LoopControl, Procedure, Span, Stmt, StmtKind,
+    Expr, ExprKind, Form, Indirection, Intent, Loop, LoopControl, Procedure, Span, Stmt, StmtKind,
     Storage, Symbol, SymbolId, Team, Type, Unit, Work, WorkKind, visit,
 };
 
@@ -44,6 +44,23 @@ pub fn sole<'a>(body: &'a [Stmt], remarks: &mut Vec<Stmt>) -> Option<&'a Stmt> {
     }
 }
 
+pub fn sole_mut(body: &mut [Stmt]) -> Option<&mut Stmt> {
+    sole(body, &mut Vec::new())?;
+    let only = body.iter_mut().find(|stmt| !is_remark(stmt))?;
+    match only.kind {
+        StmtKind::Block(_) => only.blocks_mut().pop().and_then(|inner| sole_mut(inner)),
+        _ => Some(only),
+    }
+}
+
+/// Up to `depth` perfectly nested loops, from the outermost in.
+pub fn each_nested_loop(body: &mut [Stmt], depth: usize, action: &mut impl FnMut(&mut Loop)) {
+    if let (Some(StmtKind::Loop(nest)), 1..) = (sole_mut(body).map(|it| &mut it.kind), depth) {
+        action(nest);
+        each_nested_loop(&mut nest.body, depth - 1, action);
+    }
+}
+
 /// The perfectly nested loops that a construct shares out, and the body of the innermost.
 ///
 /// Collapsed loops below any intervening code stay in the body and run in order, which is one of
@@ -76,7 +93,7 @@ pub fn is_sequential(work: &Work) -> bool {
     work.team.is_none()
         && !work.is_refused
         && !work.is_over_threads()
-        && (work.is_team_wide() || work.kind == WorkKind::Group)
+        && (work.is_team_wide() || work.only_copies() || work.kind == WorkKind::Group)
 }
 
 /// The teams that a team's sequential code starts.
@@ -114,6 +131,19 @@ fn has_variable_rows(ty: &Type) -> bool {
     matches!(ty, Type::Pointer(rows) if variable_levels(rows) > 0)
 }
 
+pub fn without_subscripts(mut item: &Expr) -> &Expr {
+    while let ExprKind::Index { base, .. } = &item.kind {
+        item = base;
+    }
+    item
+}
+
+/// Whether a list item is a part of what a pointer variable points to.
+pub fn is_pointed_section(item: &Expr, unit: &Unit) -> bool {
+    let base = without_subscripts(item).as_variable();
+    item.as_variable().is_none() && base.is_some_and(|id| matches!(unit[id].ty, Type::Pointer(_)))
+}
+
 /// Whether a private copy of it has allocatable components of its own.
 pub fn has_own_components(symbol: &Symbol, unit: &Unit) -> bool {
     symbol.indirection != Indirection::Pointer && unit.owns_allocations(&symbol.ty)
@@ -136,17 +166,31 @@ pub fn vector_lengths(mut ty: &Type) -> Vec<Option<u64>> {
 
 /// Whether control can leave `stmt`, or enter it, other than at its ends.
 pub fn has_open_jump(stmt: &Stmt) -> bool {
-    let body = std::slice::from_ref(stmt);
+    matches!(stmt.kind, StmtKind::Label(_))
+        || leaves_loop(stmt)
+        || jumps_out(std::slice::from_ref(stmt))
+}
+
+/// By `goto` or `return`.
+fn jumps_out(body: &[Stmt]) -> bool {
     let (mut labels, mut targets) = (Vec::new(), Vec::new());
     visit::each_stmt(body, &mut |stmt| match &stmt.kind {
         StmtKind::Label(name) => labels.push(name),
         StmtKind::Goto(name) => targets.push(name),
         _ => {}
     });
-    matches!(stmt.kind, StmtKind::Label(_))
-        || targets.iter().any(|target| !labels.contains(target))
-        || leaves_loop(stmt)
+    targets.iter().any(|target| !labels.contains(target))
         || visit::any_stmt(body, &|stmt| matches!(stmt.kind, StmtKind::Return(_)))
+}
+
+/// Whether control can leave the body of a loop, other than for its next pass.
+pub fn leaves_early(body: &[Stmt]) -> bool {
+    fn breaks(stmt: &Stmt) -> bool {
+        let is_loop = matches!(stmt.kind, StmtKind::Loop(_) | StmtKind::While { .. });
+        stmt.kind == StmtKind::Break
+            || (!is_loop && stmt.blocks().into_iter().flatten().any(breaks))
+    }
+    body.iter().any(breaks) || jumps_out(body)
 }
 
 fn leaves_loop(stmt: &Stmt) -> bool {

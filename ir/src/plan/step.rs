@@ -146,8 +146,17 @@ pub struct PrivateCopy {
     /// The only thread of a launch uses the original instead, which may have other names.
     pub unless_alone: bool,
     pub reduction: Option<Reduction>,
+    /// Set when it is of part of what a pointer points to, and for no reduction.
+    pub section: Option<Stretch>,
     /// The fields of its records that need more than their bytes.
     pub parts: Vec<Part>,
+}
+
+impl PrivateCopy {
+    /// The elements that it is a copy of, if not its whole variable.
+    pub fn stretch(&self) -> Option<&Stretch> {
+        self.reduction.as_ref().map_or(self.section.as_ref(), |it| it.stretch.as_ref())
+    }
 }
 
 /// An allocatable component of a private copy, or a field that holds some.

@@ -27,6 +27,8 @@ pub struct FirstUses {
     reads: BTreeMap<SymbolId, FirstUse>,
     /// Those that are read by name, and not just handed on.
     pub loaded: BTreeSet<SymbolId>,
+    /// Those that it may set without having read them.
+    fresh: BTreeSet<SymbolId>,
     /// The state at the ends of the pass.
     end: Option<State>,
 }
@@ -40,12 +42,22 @@ impl FirstUses {
         let (mut uses, mut state) = (Self::default(), State::default());
         uses.follow(flow, &mut state, flow, false);
         uses.leave(&state);
+        set_unread(flow, &mut BTreeSet::new(), &mut uses.fresh);
         uses
     }
 
     /// `None` if the variable is never read.
     pub fn of(&self, symbol: SymbolId) -> Option<FirstUse> {
         self.reads.get(&symbol).copied()
+    }
+
+    pub fn all_read(&self) -> impl Iterator<Item = SymbolId> {
+        self.reads.keys().copied()
+    }
+
+    /// Whether it may give a variable a value that owes nothing to the one from before the pass.
+    pub fn starts_afresh(&self, symbol: SymbolId) -> bool {
+        self.fresh.contains(&symbol) && self.of(symbol) != Some(FirstUse::Read)
     }
 
     pub fn always_sets(&self, symbol: SymbolId) -> bool {
@@ -95,6 +107,27 @@ impl FirstUses {
                 }
                 Flow::Event(none) => match *none {},
             }
+        }
+    }
+}
+
+/// `read` has the variables that every path so far has read.
+fn set_unread(flow: &[Flow], read: &mut BTreeSet<SymbolId>, found: &mut BTreeSet<SymbolId>) {
+    for step in flow {
+        match step {
+            Flow::Reads(symbol) => drop(read.insert(*symbol)),
+            Flow::Sets(symbol) | Flow::Hands(symbol) => {
+                found.extend((!read.contains(symbol)).then_some(symbol))
+            }
+            Flow::Either(one, other) => {
+                let mut first = read.clone();
+                set_unread(one, &mut first, found);
+                set_unread(other, read, found);
+                read.retain(|it| first.contains(it));
+            }
+            Flow::Repeat(body) => set_unread(body, &mut read.clone(), found),
+            Flow::Label => read.clear(),
+            Flow::Jump | Flow::Event(_) => {}
         }
     }
 }

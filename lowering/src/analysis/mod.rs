@@ -15,6 +15,7 @@ mod memory;
 mod picks;
 mod place;
 mod reach;
+mod totals;
 mod uses;
 mod walk;
 
@@ -32,6 +33,7 @@ pub use memory::{Checks, Memory, Touched};
 pub use picks::Picks;
 pub use place::Place;
 pub use reach::Reach;
+pub use totals::only_updated;
 pub use uses::{Usage, Uses};
 use walk::Walk;
 pub use walk::bounds;

@@ -176,7 +176,7 @@ pub fn is_sequential(construct: &Construct) -> bool {
         matches!(
             leaf,
             Target | Teams | Parallel | Workshare | Workdistribute | Single | Master | Masked
-        )
+        ) || matches!(leaf, AccParallel | AccKernels)
     };
     construct.directive.leaves.iter().all(runs_once)
 }

@@ -1,10 +1,10 @@
 //! Data-sharing: which variables a construct copies, where the copies live, and how they end.
 
 use rex_ir::directives::Operator;
-use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction};
+use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction, Stretch};
 use rex_ir::{
-    Access, Bound, Code, CopyKind, Diagnostic, Expr, ExprKind, ListedCopy, ReducerId, Span,
-    Storage, SymbolId, Type, Unlisted, Work, WorkKind,
+    Access, Bound, Code, CopyKind, Diagnostic, Expr, ListedCopy, ReducerId, Span, Storage,
+    SymbolId, Type, Unlisted, Work, WorkKind,
 };
 
 use super::{Context, Level, Lowerer, parts, stretch};
@@ -20,6 +20,7 @@ fn private_copy(symbol: SymbolId) -> PrivateCopy {
         changed: false,
         unless_alone: false,
         reduction: None,
+        section: None,
         parts: Vec::new(),
     }
 }
@@ -57,7 +58,7 @@ impl Lowerer<'_> {
         let mut copies: Vec<PrivateCopy> = Vec::new();
         let mut marks_last = false;
         for ListedCopy { item, kind, .. } in &work.sharing.copies {
-            let Some(symbol) = self.list_item(kind, item) else { continue };
+            let Some(symbol) = self.list_item(item) else { continue };
             let ends_last = kind.is_last();
             marks_last |= ends_last;
             if counters.contains(&symbol) {
@@ -71,6 +72,8 @@ impl Lowerer<'_> {
                 if copies[at].reduction.is_none() {
                     copies.remove(at);
                 }
+            } else if shape::is_pointed_section(item, self.unit) {
+                copies[at].section = self.stretch(item, "a private copy");
             }
         }
         // The copy of several parts of a C array reaches from the lowest to the highest.
@@ -81,7 +84,12 @@ impl Lowerer<'_> {
         }
         self.implicit_copies(work, &uses, &counters, context, &mut copies);
         copies.retain(|copy| {
+            let is_only_read = uses.of(copy.symbol).pointee <= Access::Read;
+            if copy.section.is_some() && copy.first && is_only_read {
+                return false;
+            }
             let same_as_original = copy.first
+                && copy.section.is_none()
                 && !self.changes(copy.symbol, &uses.of(copy.symbol))
                 && context.uniform.contains(&copy.symbol);
             copy.last
@@ -129,15 +137,11 @@ impl Lowerer<'_> {
         usage.modified() || (has_parts && usage.pointee >= Access::Write)
     }
 
-    fn list_item(&mut self, kind: &CopyKind, item: &Expr) -> Option<SymbolId> {
-        let mut base = item;
-        while let (ExprKind::Index { base: inner, .. }, CopyKind::Reduction { .. }) =
-            (&base.kind, kind)
-        {
-            base = inner;
-        }
+    /// The copy of a section of any array but a pointer's is of all of it.
+    fn list_item(&mut self, item: &Expr) -> Option<SymbolId> {
+        let base = shape::without_subscripts(item);
         if base.as_variable().is_none() {
-            let help = "name a whole variable, or in a reduction a section of one";
+            let help = "name a whole variable, or a section of one";
             self.refuse(item.span, "a private copy of part of a variable", help);
         }
         base.as_variable()
@@ -249,14 +253,7 @@ impl Lowerer<'_> {
             return None;
         };
         let is_stretch = item.as_variable().is_none() && self.unit[symbol].ty.rank() == 0;
-        let stretch = is_stretch.then(|| stretch::of(item, self.unit)).flatten();
-        if is_stretch && stretch.is_none() {
-            self.refuse(
-                item.span,
-                "a reduction of this section",
-                "give its length, and no stride or second pointer",
-            );
-        }
+        let stretch = is_stretch.then(|| self.stretch(item, "a reduction")).flatten();
         Some(Reduction {
             item: item.clone(),
             stretch,
@@ -264,6 +261,15 @@ impl Lowerer<'_> {
             among,
             bins: work.sharing.bins(symbol),
         })
+    }
+
+    fn stretch(&mut self, item: &Expr, purpose: &str) -> Option<Stretch> {
+        let stretch = stretch::of(item, self.unit);
+        if stretch.is_none() {
+            let help = "give its length, and no stride or second pointer";
+            self.refuse(item.span, format!("{purpose} of this section"), help);
+        }
+        stretch
     }
 
     fn combiner(&mut self, operator: &Operator, item: &Expr, ty: &Type) -> Option<Combiner> {

@@ -3,6 +3,8 @@
 //! Threads that shared one would race on it, so each gets a copy. The original ends with the last
 //! iteration's value, or with that of some iteration that has changed it.
 
+use std::collections::BTreeSet;
+
 use rex_ir::Work;
 use rex_ir::plan::{Place, PrivateCopy};
 
@@ -16,7 +18,9 @@ impl Lowerer<'_> {
             work.is_over_threads()
                 || (work.is_over_teams() && !context.block_local.contains(*symbol))
         };
-        let candidates = context.temporaries.keys().filter(is_shared);
+        let known =
+            BTreeSet::from_iter(context.temporaries.keys().chain(&work.sharing.temporaries));
+        let candidates = known.into_iter().filter(is_shared);
         let candidates: Vec<_> =
             candidates.copied().filter(|it| !work.sharing.has_copy(*it)).collect();
         if candidates.is_empty() {
@@ -46,8 +50,9 @@ impl Lowerer<'_> {
                 first: !last,
                 last,
                 changed: !last,
-                unless_alone: context.temporaries[&symbol],
+                unless_alone: context.temporaries.get(&symbol) == Some(&true),
                 reduction: None,
+                section: None,
                 parts: Vec::new(),
             })
         };

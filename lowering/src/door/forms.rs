@@ -1,7 +1,7 @@
 //! Questions about directives as they are written, which the host fallback asks too.
 
 use rex_ir::directives::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
-use rex_ir::{Construct, Expr, LoopControl, Stmt, StmtKind, SymbolId};
+use rex_ir::{Construct, CopyKind, Expr, ListedCopy, LoopControl, Stmt, StmtKind, SymbolId, Type};
 
 use crate::shape;
 
@@ -76,4 +76,32 @@ pub fn binds_to_team(leaf: Leaf) -> bool {
             | Masked
             | Barrier
     )
+}
+
+/// The private copies that a clause asks for.
+pub fn copies(clause: &Clause<Expr>) -> Vec<ListedCopy> {
+    let kind = match (clause.kind, clause.arguments.operator()) {
+        (ClauseKind::Private, _) => CopyKind::Private,
+        (ClauseKind::Firstprivate, _) => CopyKind::First,
+        (ClauseKind::Lastprivate, _) => {
+            CopyKind::Last { conditional: clause.has(Keyword::Conditional) }
+        }
+        (ClauseKind::Linear, _) => CopyKind::Linear(Box::new(linear_step(clause))),
+        (ClauseKind::Reduction, Some(operator)) => {
+            CopyKind::Reduction { operator: operator.clone(), scan: clause.has(Keyword::Inscan) }
+        }
+        _ => return Vec::new(),
+    };
+    let copy =
+        |item: &Expr| ListedCopy { item: item.clone(), kind: kind.clone(), span: clause.span };
+    clause.items().map(copy).collect()
+}
+
+fn linear_step(clause: &Clause<Expr>) -> Expr {
+    let arguments = clause.modifier(Keyword::Step).unwrap_or(&clause.arguments.after);
+    let stated = arguments.iter().find_map(|argument| match argument {
+        Argument::Expr(step) => Some(step.clone()),
+        _ => None,
+    });
+    stated.unwrap_or_else(|| Expr::integer(1, Type::INT, clause.span))
 }

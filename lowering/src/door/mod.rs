@@ -5,15 +5,20 @@
 //! one arm of one `match`, in its standard's folder, and a clause that no arm takes is refused.
 
 mod acc;
+mod counters;
 pub mod forms;
 mod omp;
 
 use rex_ir::directives::Standard;
-use rex_ir::{Diagnostic, Unit};
+use rex_ir::{Construct, Diagnostic, ProcedureId, Stmt, Unit};
 
 use crate::Options;
-use crate::offload::{Offload, OffloadKind, Offloads};
-pub use omp::{compute, may_start_a_host_body, procedure, shares_memory, state_localities};
+use crate::analysis::Analysis;
+use crate::offload::{Compute, Offload, OffloadKind, Offloads};
+pub use omp::{may_start_a_host_body, shares_memory, state_localities};
+
+/// Whether a statement calls a procedure that starts a team.
+pub type StartsTeam<'a> = &'a dyn Fn(&Stmt) -> bool;
 
 /// What the host does for each region and mapper, and the refusals of each region.
 pub fn offloads(unit: &Unit, options: Options) -> (Offloads, Vec<Vec<Diagnostic>>) {
@@ -29,4 +34,54 @@ pub fn offloads(unit: &Unit, options: Options) -> (Offloads, Vec<Vec<Diagnostic>
     regions.iter_mut().for_each(|it| it.resident = std::rc::Rc::clone(&resident));
     let mappers = unit.mappers.iter().map(|it| omp::offload::mapper(&it.directive)).collect();
     (Offloads { regions, mappers }, refusals)
+}
+
+/// The code of a compute construct. It still needs [`complete`].
+pub fn compute(
+    construct: Construct,
+    unit: &Unit,
+    starts_team: StartsTeam,
+    options: Options,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Compute> {
+    match construct.directive.standard() {
+        Standard::OpenMp => omp::compute(construct, unit, starts_team, options, diagnostics),
+        Standard::OpenAcc => Some(acc::compute::region(construct, unit, diagnostics)),
+    }
+}
+
+/// Adds what a region's directives leave for the compiler to find out.
+pub fn complete<'a>(
+    compute: &mut Compute,
+    region: usize,
+    offload: &mut Offload,
+    starts_team: StartsTeam,
+    unit: &Unit,
+    analysis: impl FnOnce() -> &'a Analysis<'a>,
+) {
+    if unit.regions[region].construct.directive.standard() == Standard::OpenAcc {
+        acc::compute::complete_region(compute, region, offload, starts_team, analysis());
+    }
+}
+
+/// Replaces the constructs in all procedures, and adds to each one's diagnostics.
+pub fn procedures(unit: &mut Unit, options: Options, diagnostics: &mut [Vec<Diagnostic>]) {
+    let mut open = Vec::new();
+    for (id, found) in (0..).map(ProcedureId).zip(diagnostics) {
+        let mut body = std::mem::take(&mut unit.procedures[id.index()].body);
+        open.extend(
+            acc::compute::procedure(&mut body, unit[id].result, unit, found)
+                .map(|owner| (id, owner)),
+        );
+        found.extend(omp::procedure(&mut body, unit, options));
+        unit.procedures[id.index()].body = body;
+    }
+    if open.is_empty() {
+        return;
+    }
+    let analysis = Analysis::new(unit, options);
+    let complete = |(id, owner)| (id, acc::compute::complete_procedure(id, owner, &analysis));
+    for (id, body) in Vec::from_iter(open.into_iter().map(complete)) {
+        unit.procedures[id.index()].body = body;
+    }
 }

@@ -44,6 +44,10 @@ impl<'a> Iteration<'a> {
         Self { analysis, memory, uses, first, unguarded }
     }
 
+    pub fn unit(&self) -> &rex_ir::Unit {
+        self.analysis.unit
+    }
+
     /// Whether `atomic`, `critical` or a lock may work on a variable. If another file's did, the
     /// iteration's own plain read would race with it.
     pub fn may_synchronise_on(&self, id: SymbolId) -> bool {

@@ -70,7 +70,7 @@ pub fn lower<'a>(
         !lowered.diagnostics.iter().any(Diagnostic::is_error)
             && contract.is_none_or(|it| it.breach(&given).is_none() && it.axes == given.axes)
     };
-    let arranged = analysis.options.optimize.then(|| attempt(true));
+    let arranged = (analysis.options.optimize && !compute.launch.is_serial).then(|| attempt(true));
     arranged.filter(serves).unwrap_or_else(|| attempt(false))
 }
 

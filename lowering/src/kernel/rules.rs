@@ -107,8 +107,11 @@ impl<'a> Rules<'a> {
             variables.are_copies_its_own || shape::has_own_components(&self.unit[id], self.unit);
         let is_mapped = self.motions(id).next().is_some()
             || sharing.copies_of(id).any(|it| matches!(it.kind, CopyKind::Last { .. }));
-        (sharing.lists(&CopyKind::First, id) && !is_mapped)
-            || (needs_original && sharing.lists(&CopyKind::Private, id))
+        let is_of_target =
+            sharing.copies_of(id).any(|it| shape::is_pointed_section(&it.item, self.unit));
+        !is_of_target
+            && ((sharing.lists(&CopyKind::First, id) && !is_mapped)
+                || (needs_original && sharing.lists(&CopyKind::Private, id)))
     }
 
     /// Whether the launch has to give it to the kernel.

@@ -41,7 +41,7 @@ impl Schedule {
         if work.only_copies() {
             work.sharing.copies.retain(|copy| match copy.kind {
                 // The launch makes these.
-                CopyKind::First => false,
+                CopyKind::First => shape::is_pointed_section(&copy.item, iteration.unit()),
                 // A private copy that threads synchronise on must be one for all teams.
                 _ => copy.item.root().is_none_or(|id| iteration.among_teams(id) != Copies::One),
             });
@@ -82,9 +82,10 @@ impl Schedule {
 
     /// Whether the program itself says how many teams or threads it wants.
     pub fn is_limited(&self) -> bool {
-        let Launch { num_teams, thread_limit, teams_if, .. } = &self.launch;
+        let Launch { num_teams, thread_limit, teams_if, is_serial, .. } = &self.launch;
         let is_sized = |work: &Work| work.team.as_ref().is_some_and(|it| it.threads.is_some());
         [num_teams, thread_limit, teams_if].into_iter().any(Option::is_some)
+            || *is_serial
             || is_sized(&self.work)
             || shape::contains(&self.work.body, is_sized)
     }

@@ -76,7 +76,7 @@ fn bytes(id: SymbolId, unit: &Unit) -> Option<u64> {
 
 /// The size of a copy, if that is a constant.
 pub fn copy_bytes(copy: &PrivateCopy, unit: &Unit) -> Option<u64> {
-    let Some(stretch) = copy.reduction.as_ref().and_then(|it| it.stretch.as_ref()) else {
+    let Some(stretch) = copy.stretch() else {
         return bytes(copy.symbol, unit);
     };
     let element = match &unit[copy.symbol].ty {

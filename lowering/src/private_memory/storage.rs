@@ -27,7 +27,7 @@ pub fn variables<'s>(stmt: &'s Stmt, unit: &Unit) -> Vec<Variable<'s>> {
             (Place::Shared, _) => false,
             (Place::Room | Place::Heap, _) => true,
             (Place::Thread, Some(copy)) => {
-                let stretch = copy.reduction.as_ref().and_then(|it| it.stretch.as_ref());
+                let stretch = copy.stretch();
                 stretch.map_or(is_sized_late(symbol), |stretch| stretch.elements.is_none())
             }
             (Place::Thread, None) => {

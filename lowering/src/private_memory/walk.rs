@@ -1,6 +1,6 @@
 //! Adds up the storage that is in use at once, through a kernel and what it calls.
 
-use rex_ir::plan::{Count, Kernel, Parameter, Scheme, Size, StepKind, Stretch};
+use rex_ir::plan::{Count, Kernel, Parameter, PrivateCopy, Scheme, Size, StepKind, Stretch};
 use rex_ir::{Linkage, LoopControl, ProcedureId, Stmt, StmtKind, Type};
 
 use super::range::Range;
@@ -162,15 +162,16 @@ impl Walk<'_> {
     fn variable(&mut self, &Variable { symbol, copy, .. }: &Variable, scope: &Scope) -> Size {
         let unit = self.memory.unit;
         let (ty, reduction) = (&unit[symbol].ty, copy.and_then(|copy| copy.reduction.as_ref()));
-        let Some((item, stretch)) = reduction.and_then(|it| Some((&it.item, it.stretch.as_ref()?)))
-        else {
+        let Some(stretch) = copy.and_then(PrivateCopy::stretch) else {
             return match constant(ty.size(&unit.records)) {
                 Some(bytes) => self.rounded(Some(bytes)),
                 None => self.array(ty, scope.axes(symbol)),
             };
         };
         let partial = self.kernel.parameters.iter().find_map(|parameter| match parameter {
-            Parameter::Scratch(items) => items.iter().position(|other| other.item == *item),
+            Parameter::Scratch(items) => {
+                items.iter().position(|it| Some(&it.item) == reduction.map(|it| &it.item))
+            }
             _ => None,
         });
         let known = constant(copy.and_then(|copy| frame::copy_bytes(copy, unit)));

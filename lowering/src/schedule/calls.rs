@@ -105,7 +105,7 @@ impl Called {
             Some(work) if work.is_over_threads() || shape::outermost_teams(body).is_empty() => {
                 let loops = match work.is_over_threads() {
                     true => collapse::free_loops(work, &trace).and_then(|it| Some(it.last()?.0)),
-                    false => super::chain::loops_of(work, &trace).and_then(|it| Some(it.last()?.0)),
+                    false => trace.loops_of(work).and_then(|it| Some(it.last()?.0)),
                 };
                 loops.is_some_and(|id| self.prefers_calls(id, &chains, &trace))
             }

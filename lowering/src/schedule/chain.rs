@@ -37,17 +37,6 @@ pub fn is_hint(work: &Work) -> bool {
         && !(work.binds_to_team() || work.is_team_wide() || work.is_task || work.is_refused)
 }
 
-/// The loops of a construct that the trace has, if it has all that the construct asks for.
-pub fn loops_of<'a>(work: &'a Work, trace: &Trace) -> Option<Vec<(LoopId, &'a Loop)>> {
-    let (mut body, mut found) = (&work.body[..], Vec::new());
-    for _ in 0..work.loops()?.depth {
-        let StmtKind::Loop(nest) = &shape::sole(body, &mut Vec::new())?.kind else { return None };
-        found.push((trace.find(nest)?, &**nest));
-        body = &nest.body;
-    }
-    Some(found)
-}
-
 impl<'a> Chain<'a> {
     /// The longest that starts with a statement, which is one of the traced code.
     pub fn of(stmt: &'a Stmt, trace: &Trace) -> Option<Self> {
@@ -104,7 +93,7 @@ impl<'a> Chain<'a> {
                 // The proofs say what becomes of the last values.
                 chain.listed.extend(work.sharing.copies.iter().filter(|it| !it.kind.is_last()));
                 chain.is_asked = true;
-                loops_of(work, trace)?
+                trace.loops_of(work)?
             }
             _ => return None,
         };

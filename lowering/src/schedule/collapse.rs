@@ -10,7 +10,7 @@ use crate::shape;
 
 /// The loops of a construct that may be dealt out in any way, and with which others can join.
 pub fn free_loops<'a>(work: &'a Work, trace: &Trace) -> Option<Vec<(LoopId, &'a LoopControl)>> {
-    let (asked, loops) = (work.loops()?, chain::loops_of(work, trace)?);
+    let (asked, loops) = (work.loops()?, trace.loops_of(work)?);
     let outermost = loops.first()?.0;
     let is_plain = |copy: &ListedCopy| match copy.kind {
         CopyKind::Reduction { scan, .. } => !scan,

@@ -24,6 +24,7 @@ use rex_ir::{LoopControl, SymbolId};
 
 use crate::analysis::dependence::Trace;
 pub use chain::Chain;
+pub use cost::is_short;
 pub use explain::Survey;
 pub use parts::Opened;
 

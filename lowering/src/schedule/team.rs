@@ -19,7 +19,7 @@ pub fn arrange(work: &Work, grounds: Grounds) -> Work {
     };
     let may_reorder = *team == Team { is_sized_by_host: team.is_sized_by_host, ..Team::default() };
     let is_uncoalesced = |work: &Work| {
-        let innermost = chain::loops_of(work, grounds.trace).and_then(|it| Some(it.last()?.0));
+        let innermost = grounds.trace.loops_of(work).and_then(|it| Some(it.last()?.0));
         innermost.is_some_and(|id| !cost::is_coalesced(grounds.trace, id))
     };
     let deepened = |work: &Work| {

@@ -96,18 +96,18 @@ impl TeamForms {
         if is_open {
             leave_to_teams(&mut teams);
         }
-        let is_sequential = |work: &Work| shape::is_sequential(work) || work.only_copies();
-        let verdict = match is_sequential(&teams) && visit::any_stmt(&region.body, &is_offered) {
-            true => self.called.judge(region, &Analysis::new(unit, self.options)),
-            false => Verdict::Alone,
-        };
+        let verdict =
+            match shape::is_sequential(&teams) && visit::any_stmt(&region.body, &is_offered) {
+                true => self.called.judge(region, &Analysis::new(unit, self.options)),
+                false => Verdict::Alone,
+            };
         if let Verdict::Together(kept) = verdict {
             self.rewire(&mut teams.body, Some(&kept), unit);
             if shape::contains(&teams.body, is_call) {
                 return *region = teams;
             }
         }
-        if is_sequential(region) {
+        if shape::is_sequential(region) {
             self.rewire(&mut region.body, None, unit);
         }
     }

@@ -189,7 +189,7 @@ impl Printer<'_> {
         let (copy, id) = (&items[0], items[0].symbol);
         let (name, original) = (self.name(id), self.derived_name(id, "original"));
         let reductions = || items.iter().filter_map(|item| item.reduction.as_ref());
-        let stretches = Vec::from_iter(reductions().filter_map(|it| it.stretch.as_ref()));
+        let stretches = Vec::from_iter(items.iter().filter_map(PrivateCopy::stretch));
         if !stretches.is_empty() {
             return self.declare_stretches(id, copy.place, &stretches);
         }
@@ -419,6 +419,11 @@ impl Printer<'_> {
         if let Some(reduction) = &copy.reduction {
             if !matches!(reduction.among, Among::Scan { .. }) {
                 self.start_reduction((id, number), reduction);
+            }
+        } else if copy.section.is_some() {
+            let [to, from] = ["copy", "section"].map(|it| self.item_name((id, number), it));
+            if copy.first {
+                self.line(call("rex::copy_elements", [to, from]) + ";");
             }
         } else if copy.first && copy.place != Place::Thread && self.is_object(id) {
             self.construct_from(id, &self.derived_name(id, "original"));

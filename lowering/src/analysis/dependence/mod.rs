@@ -23,13 +23,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rex_ir::directives::Operator;
-use rex_ir::{Loop, Span, Stmt, SymbolId, Unit, Work};
+use rex_ir::{Loop, Span, Stmt, StmtKind, SymbolId, Unit, Work};
 
 use super::{Analysis, Memory, Path};
 pub use obstacle::{Cause, Obstacle};
 pub use strides::Stride;
 pub use subscripts::Question;
 use tracer::Tracer;
+pub use updates::{atomic as atomic_update, combining};
 use value::{Atom, Value};
 
 /// An index into [`Trace::loops`], which has each loop before those inside it.
@@ -202,6 +203,23 @@ impl<'a> Trace<'a> {
         self.loops.iter().position(|it| it.source.is_some_and(|source| std::ptr::eq(source, nest)))
     }
 
+    /// The loops of a construct, if the trace has all that the construct asks for.
+    pub fn loops_of<'w>(&self, work: &'w Work) -> Option<Vec<(LoopId, &'w Loop)>> {
+        let (mut body, mut found) = (&work.body[..], Vec::new());
+        for _ in 0..work.loops()?.depth {
+            let only = crate::shape::sole(body, &mut Vec::new())?;
+            let StmtKind::Loop(nest) = &only.kind else { return None };
+            found.push((self.find(nest)?, &**nest));
+            body = &nest.body;
+        }
+        Some(found)
+    }
+
+    /// Whether it has every touch that the code makes.
+    pub fn is_complete(&self) -> bool {
+        self.obstacles.iter().all(|it| it.0.is_some())
+    }
+
     /// The times of the touches that a statement of the traced code makes.
     pub fn times(&self, stmt: &Stmt) -> Range<usize> {
         self.statements.get(&std::ptr::from_ref(stmt)).cloned().unwrap_or_default()
@@ -278,6 +296,10 @@ impl Touch {
 }
 
 impl Storage {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Whether it lies in its variable, and not behind a pointer.
     pub fn is_direct(&self) -> bool {
         self.target().is_none()

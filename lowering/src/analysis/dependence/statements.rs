@@ -313,8 +313,7 @@ impl<'a> Tracer<'a> {
             let is_plain = |it: &rex_ir::ListedCopy| {
                 matches!(it.kind, CopyKind::Private | CopyKind::Reduction { .. })
             };
-            let is_section = matches!(self.unit()[symbol].ty, Type::Pointer(_))
-                && matches!(copy.kind, CopyKind::Reduction { .. });
+            let is_section = shape::is_pointed_section(&copy.item, self.unit());
             if work.sharing.copies_of(symbol).all(is_plain) && !is_section {
                 let variable = self.declare(symbol).variable;
                 if let CopyKind::Reduction { operator, .. } = &copy.kind {

@@ -58,6 +58,19 @@ impl Trace<'_> {
         }
     }
 
+    /// Whether a touch may reach other elements in each pass of a loop.
+    pub fn moves(&self, touch: &Touch, id: LoopId) -> bool {
+        let mut atoms = touch.storage.values().flat_map(|value| value.atoms());
+        atoms.any(|atom| self.atoms[atom.0].varies.contains(&id))
+    }
+
+    /// Whether no branch or jump in a loop can keep a pass from a touch.
+    pub fn is_in_every_pass(&self, touch: &Touch, id: LoopId) -> bool {
+        let first = &self.touches[self.loops[id].touches.start];
+        let mut inner = self.around(touch.inside).take_while(|it| *it >= id);
+        touch.branches == first.branches && !inner.any(|it| self.loops[it].has_jumps)
+    }
+
     /// Whether a touch is of an array or a pointer's target that the kernel was given.
     pub fn is_global_memory(&self, touch: &Touch) -> bool {
         let has_subscripts = |it: &Selector| matches!(it, Selector::Subscripts(_));

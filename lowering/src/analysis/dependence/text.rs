@@ -37,7 +37,7 @@ impl Trace<'_> {
             touch.writes && !(touch.storage.is_direct() && is_hidden)
         };
         let kinds = self.touches.iter().filter(is_exposed).map(|it| it.storage.kind);
-        kinds.collect::<Option<_>>().filter(|_| self.obstacles.iter().all(|it| it.0.is_some()))
+        kinds.collect::<Option<_>>().filter(|_| self.is_complete())
     }
 }
 

@@ -64,6 +64,14 @@ impl Walk<'_> {
                     self.uses.allocates |= is_sized_late && work.sharing.bins(symbol).is_none();
                     self.reduced(item, symbol, ends_kernel && !scan)
                 }
+                _ if shape::is_pointed_section(item, self.unit) => {
+                    // It takes its place from the pointer, which a name in the body no longer reaches.
+                    self.uses.allocates = true;
+                    let data = if kind.is_first() { Access::Read } else { Access::None };
+                    self.record(symbol, Access::Read, data, item.span);
+                    self.touch(|walk| walk.path(item), data, false);
+                    item.operands().into_iter().skip(1).for_each(|bound| self.value(bound));
+                }
                 _ => self.original(kind, item, symbol, inside),
             }
         }

@@ -1,6 +1,13 @@
 //! OpenACC's side of the door.
 
+pub mod compute;
 mod device_types;
 mod implicit;
+mod implied;
 mod items;
+mod levels;
+mod nests;
 pub mod offload;
+mod results;
+mod temporaries;
+mod work;

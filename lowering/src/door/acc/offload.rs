@@ -8,7 +8,7 @@ use rex_ir::{Code, Diagnostic, Expr, Unit};
 
 use super::items::Items;
 use super::{device_types, implicit};
-use crate::door::omp::work::copies;
+use crate::door::forms::copies;
 use crate::offload::{Addressed, Choice, Offload, OffloadKind, Queue};
 
 /// Whether [`read`] answers for a clause of a compute construct. The others belong to its kernel.

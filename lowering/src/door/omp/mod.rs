@@ -3,7 +3,7 @@
 mod locality;
 mod normalize;
 pub mod offload;
-pub mod work;
+mod work;
 
 use rex_ir::directives::{Association, Clause, ClauseKind, Directive, Leaf, Position};
 use rex_ir::{Code, Construct, Diagnostic, Expr, Span, Stmt, StmtKind, Unit, Work, WorkKind};
@@ -25,7 +25,7 @@ pub fn procedure(body: &mut Vec<Stmt>, unit: &Unit, options: Options) -> Vec<Dia
 pub fn compute(
     construct: Construct,
     unit: &Unit,
-    starts_team: normalize::StartsTeam,
+    starts_team: super::StartsTeam,
     options: Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Compute> {
@@ -91,10 +91,8 @@ fn take_launch(directive: &mut Directive<Expr>, launch: &mut Launch) {
 }
 
 fn sole_construct(body: &mut [Stmt]) -> Option<&mut Construct> {
-    shape::sole(body, &mut Vec::new())?;
-    match &mut body.iter_mut().find(|stmt| !shape::is_remark(stmt))?.kind {
+    match &mut shape::sole_mut(body)?.kind {
         StmtKind::Construct(construct) => Some(construct),
-        StmtKind::Block(inner) => sole_construct(inner),
         _ => None,
     }
 }

@@ -5,15 +5,11 @@
 //! - A loop declares its variable when nothing else uses it.
 //! - Predetermined `private` and `lastprivate` variables get clauses.
 
-use std::collections::BTreeSet;
-
 use rex_ir::directives::{Argument, Arguments, Clause, ClauseKind, Keyword, Leaf};
 use rex_ir::plan::StepKind;
-use rex_ir::{
-    Construct, Expr, ExprKind, LoopTest, Stmt, StmtKind, Storage, SymbolId, Type, Unit, visit,
-};
+use rex_ir::{Construct, Expr, LoopTest, Stmt, StmtKind, Storage, SymbolId, Type, Unit, visit};
 
-use crate::door::forms;
+use crate::door::{StartsTeam, counters, forms};
 use crate::shape::{self, variable};
 use crate::{OpenMp, Options};
 
@@ -29,13 +25,9 @@ enum Around {
     Caller,
 }
 
-/// Whether a statement calls a procedure that starts a team.
-pub type StartsTeam<'a> = &'a dyn Fn(&Stmt) -> bool;
-
 pub fn region(body: &mut Vec<Stmt>, unit: &Unit, starts_team: StartsTeam, options: Options) {
     rewrite(body, Around::Sequential, starts_team, options);
-    let mut elsewhere = BTreeSet::new();
-    uses_outside_own_loops(body, &mut Vec::new(), &mut elsewhere);
+    let elsewhere = counters::used_outside_their_loops(body);
     let target = body.first().and_then(forms::as_construct);
     let maps_scalars = options.openmp == OpenMp::V4_0
         || target.is_some_and(|target| target.directive.clause(ClauseKind::Defaultmap).is_some());
@@ -46,7 +38,7 @@ pub fn region(body: &mut Vec<Stmt>, unit: &Unit, starts_team: StartsTeam, option
             || matches!(unit[id].storage, Storage::Global(_))
             || elsewhere.contains(&id)
     };
-    localize(body, &is_seen);
+    counters::localize(body, &|control| is_seen(control.variable));
     predetermine(body, unit);
 }
 
@@ -184,61 +176,6 @@ fn bind(construct: &mut Construct, around: Around, starts_team: StartsTeam) {
     // `simd` adds only the final value of the loop variable, which `loop` keeps too.
     directive.leaves.push(Leaf::Simd);
     directive.clauses.retain(|clause| clause.kind != ClauseKind::Bind);
-}
-
-/// Collects the variables that are mentioned outside every loop that counts with them.
-fn uses_outside_own_loops(
-    body: &[Stmt],
-    counting: &mut Vec<SymbolId>,
-    found: &mut BTreeSet<SymbolId>,
-) {
-    for stmt in body {
-        let mut exprs = stmt.exprs();
-        let mut mentioned = Vec::new();
-        match &stmt.kind {
-            StmtKind::Text(fragment) => {
-                mentioned.extend(fragment.uses.iter().map(|each| each.symbol))
-            }
-            StmtKind::Construct(construct) => {
-                let clauses = construct.directive.clauses.iter();
-                let clauses = clauses.filter(|clause| {
-                    !matches!(clause.kind, ClauseKind::Private | ClauseKind::Shared)
-                });
-                exprs.extend(clauses.flat_map(|clause| clause.arguments.iter()).filter_map(
-                    |argument| match argument {
-                        Argument::Expr(expr) | Argument::Item(expr) => Some(expr),
-                        _ => None,
-                    },
-                ));
-            }
-            _ => {}
-        }
-        for expr in exprs {
-            visit::each_expr(expr, &mut |expr| match &expr.kind {
-                ExprKind::Variable(symbol) => mentioned.push(*symbol),
-                ExprKind::Text(fragment) => {
-                    mentioned.extend(fragment.uses.iter().map(|each| each.symbol))
-                }
-                _ => {}
-            });
-        }
-        found.extend(mentioned.into_iter().filter(|symbol| !counting.contains(symbol)));
-        let depth = counting.len();
-        if let StmtKind::Loop(nest) = &stmt.kind {
-            counting.push(nest.control.variable);
-        }
-        stmt.blocks().into_iter().for_each(|block| uses_outside_own_loops(block, counting, found));
-        counting.truncate(depth);
-    }
-}
-
-fn localize(body: &mut [Stmt], is_seen: &impl Fn(SymbolId) -> bool) {
-    for stmt in body {
-        if let StmtKind::Loop(nest) = &mut stmt.kind {
-            nest.control.declares |= !is_seen(nest.control.variable);
-        }
-        stmt.blocks_mut().into_iter().for_each(|block| localize(block, is_seen));
-    }
 }
 
 fn predetermine(body: &mut [Stmt], unit: &Unit) {

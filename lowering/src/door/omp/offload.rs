@@ -4,7 +4,6 @@ use rex_ir::directives::{Argument, Clause, ClauseKind, Directive, Evaluator, Key
 use rex_ir::plan::{DependenceKind, Transfer};
 use rex_ir::{Code, Diagnostic, Expr};
 
-use super::work;
 use crate::door::forms;
 use crate::offload::{
     Addressed, Category, Dependence, Implicit, MapperBody, Motion, Offload, OffloadKind, Variables,
@@ -41,7 +40,7 @@ pub fn read(directive: &Directive<Expr>, options: Options) -> (Offload, Vec<Diag
     let mut refusals = Vec::new();
     for clause in &directive.clauses {
         if leaf == Leaf::Target && !takes(clause) {
-            offload.variables.sharing.copies.extend(work::copies(clause));
+            offload.variables.sharing.copies.extend(forms::copies(clause));
         } else {
             refusals.extend(take(clause, leaf, &mut offload).err());
         }

@@ -3,8 +3,8 @@
 use rex_ir::directives::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf};
 use rex_ir::plan::Chunk;
 use rex_ir::{
-    Atomic, Code, Construct, CopyKind, Diagnostic, Expr, ExprKind, Iterations, ListedCopy,
-    LoopNest, MemoryOrder, Runners, Stmt, StmtKind, Team, Type, Unit, Unlisted, Work, WorkKind,
+    Atomic, Code, Construct, Diagnostic, Expr, ExprKind, Iterations, LoopNest, MemoryOrder,
+    Runners, Stmt, StmtKind, Team, Unit, Unlisted, Work, WorkKind,
 };
 
 use crate::door::forms;
@@ -133,7 +133,7 @@ impl<'a> Reader<'a> {
         let value = clause.value();
         let is_on_device = value.is_none_or(|value| value.kind != ExprKind::Host);
         let sharing = &mut work.sharing;
-        sharing.copies.extend(copies(clause));
+        sharing.copies.extend(forms::copies(clause));
         match (clause.kind, &mut work.kind, &mut work.team) {
             (Private | Firstprivate, ..) => only(&[]),
             (Lastprivate, ..) => only(&[Keyword::Conditional]),
@@ -205,34 +205,6 @@ impl<'a> Reader<'a> {
         Diagnostic::error(Code::Unsupported, clause.span, message)
             .help("docs/openmp.md lists the forms that rex translates")
     }
-}
-
-/// The private copies that a clause asks for.
-pub fn copies(clause: &Clause<Expr>) -> Vec<ListedCopy> {
-    let kind = match (clause.kind, clause.arguments.operator()) {
-        (ClauseKind::Private, _) => CopyKind::Private,
-        (ClauseKind::Firstprivate, _) => CopyKind::First,
-        (ClauseKind::Lastprivate, _) => {
-            CopyKind::Last { conditional: clause.has(Keyword::Conditional) }
-        }
-        (ClauseKind::Linear, _) => CopyKind::Linear(Box::new(linear_step(clause))),
-        (ClauseKind::Reduction, Some(operator)) => {
-            CopyKind::Reduction { operator: operator.clone(), scan: clause.has(Keyword::Inscan) }
-        }
-        _ => return Vec::new(),
-    };
-    let copy =
-        |item: &Expr| ListedCopy { item: item.clone(), kind: kind.clone(), span: clause.span };
-    clause.items().map(copy).collect()
-}
-
-fn linear_step(clause: &Clause<Expr>) -> Expr {
-    let arguments = clause.modifier(Keyword::Step).unwrap_or(&clause.arguments.after);
-    let stated = arguments.iter().find_map(|argument| match argument {
-        Argument::Expr(step) => Some(step.clone()),
-        _ => None,
-    });
-    stated.unwrap_or_else(|| Expr::integer(1, Type::INT, clause.span))
 }
 
 fn unlisted(keyword: Keyword) -> Unlisted {

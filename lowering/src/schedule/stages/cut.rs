@@ -167,8 +167,7 @@ impl Cutter<'_> {
     /// Loops that no directive shares out, and whose iterations are proved independent.
     fn independent(&mut self, stmt: &Stmt, place: Place) -> Option<Vec<Stage>> {
         let code = std::slice::from_ref(stmt);
-        let is_long = piece::passes(code).is_none_or(|passes| passes > piece::FEW_FOR_A_THREAD);
-        let chain = Chain::of(stmt, self.trace).filter(|_| is_long)?;
+        let chain = Chain::of(stmt, self.trace).filter(|_| piece::is_long(code))?;
         // The launch checks the addresses that it passes, and not those that a stage has made.
         let uses = self.analysis.body(code);
         let is_sent = |id: SymbolId| {
@@ -210,6 +209,11 @@ impl Cutter<'_> {
             }
             let piece = self.add(Kind::Shared, Stmt::new(StmtKind::Work(own), stmt.span), &mut out);
             piece.is_wide = piece::is_wide(work);
+        } else if work.is_over_teams() && !place.is_replicated() {
+            // The region has one team, whose loop may have a league of its own.
+            let own = StmtKind::Work(Box::new(Work { starts_teams: true, ..work.clone() }));
+            let piece = self.add(Kind::Parallel, Stmt::new(own, stmt.span), &mut out);
+            (piece.is_wide, piece.is_league) = (true, true);
         } else if work.kind == WorkKind::Barrier {
             self.remarks.pop_if(|note| note.span == stmt.span);
         } else {

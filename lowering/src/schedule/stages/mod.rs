@@ -19,7 +19,8 @@ use std::collections::BTreeSet;
 
 use rex_ir::plan::{Stage, Way};
 use rex_ir::{
-    CopyKind, ListedCopy, Span, Stmt, StmtKind, Storage, Symbol, SymbolId, Type, Unit, Work, visit,
+    CopyKind, Expr, ListedCopy, Span, Stmt, StmtKind, Storage, Symbol, SymbolId, Type, Unit, Work,
+    visit,
 };
 
 use crate::analysis::dependence::Trace;
@@ -28,8 +29,8 @@ use crate::kernel::Rules;
 use crate::offload::{Compute, Offload};
 use crate::schedule::Opened;
 use crate::{device, shape, team_forms};
-pub use piece::FEW_FOR_A_THREAD;
 use piece::Piece;
+pub use piece::{FEW_FOR_A_THREAD, is_long};
 pub use storage::{bound, extent};
 
 /// The most decisions that a region's stages leave for the host.
@@ -41,6 +42,7 @@ pub struct Candidate {
     /// The array in which stages leave their decisions.
     decisions: SymbolId,
     opened: Opened,
+    thread_limit: Option<Expr>,
 }
 
 pub struct Staged {
@@ -110,7 +112,7 @@ impl Candidate {
     pub fn of(compute: &Compute, unit: &mut Unit) -> Option<Self> {
         let Compute { launch, work } = compute;
         let is_limited = launch.num_teams.is_some()
-            || launch.thread_limit.is_some()
+            || (launch.thread_limit.is_some() && !launch.limits_each_stage)
             || launch.teams_if.is_some();
         if is_limited || is_one_loop(work) {
             return None;
@@ -118,7 +120,9 @@ impl Candidate {
         let mut work = work.clone();
         if work.only_copies() {
             // The launch makes these.
-            work.sharing.copies.retain(|copy| !copy.kind.is_first());
+            work.sharing
+                .copies
+                .retain(|it| !it.kind.is_first() || shape::is_pointed_section(&it.item, unit));
         } else if work.loops().is_some() {
             let span = work.span;
             let body = vec![Stmt::new(StmtKind::Work(Box::new(work)), span)];
@@ -129,7 +133,8 @@ impl Candidate {
         let (element, length) = (Box::new(Type::LONG), Some(MOST_DECISIONS as u64));
         let mut symbol = Symbol::local("rex_decided", Type::Vector { element, length }, work.span);
         symbol.attributes.unaliased = true;
-        Some(Self { work, decisions: unit.add_symbol(symbol), opened })
+        let thread_limit = launch.thread_limit.clone();
+        Some(Self { work, decisions: unit.add_symbol(symbol), opened, thread_limit })
     }
 
     /// Makes private the scalars in no clause that are mapped, though no value goes either way.
@@ -201,7 +206,10 @@ impl Candidate {
         if staged.computes.iter().any(|(compute, _)| has_namesakes(compute, analysis)) {
             return None;
         }
-        staged.computes.iter_mut().for_each(|(compute, _)| self.opened.close(&mut compute.work));
+        for (Compute { launch, work }, _) in &mut staged.computes {
+            self.opened.close(work);
+            launch.thread_limit = self.thread_limit.clone().filter(|_| launch.league);
+        }
         Some(staged)
     }
 }

@@ -53,6 +53,11 @@ pub fn passes(body: &[Stmt]) -> Option<u64> {
     each.into_iter().try_fold(0u64, |sum, passes| sum.checked_add(passes?))
 }
 
+/// Whether some loops may be worth a launch of their own.
+pub fn is_long(code: &[Stmt]) -> bool {
+    passes(code).is_none_or(|passes| passes > FEW_FOR_A_THREAD)
+}
+
 /// Whether a loop is shared out, and is long enough for several blocks.
 pub fn is_wide(work: &Work) -> bool {
     let is_sized = work.team.as_ref().is_some_and(|team| team.threads.is_some());

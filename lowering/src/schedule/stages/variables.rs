@@ -13,7 +13,6 @@ use super::cut::Place;
 use super::piece::Kind;
 use super::{Cutter, Name};
 use crate::analysis::{FirstUse, FirstUses, Uses};
-use crate::schedule::chain::loops_of;
 use crate::shape;
 
 /// What the pieces of a scope do, from some piece on.
@@ -91,7 +90,7 @@ impl Cutter<'_> {
     /// terms are grouped is left to the team's size, so one reduction stands for all the threads.
     pub(super) fn reductions_by_hand(&mut self, work: &Work) -> Vec<ListedCopy> {
         let trace = self.trace;
-        let Some(&(outermost, _)) = loops_of(work, trace).unwrap_or_default().first() else {
+        let Some(&(outermost, _)) = trace.loops_of(work).unwrap_or_default().first() else {
             return Vec::new();
         };
         let touches = &trace.touches[trace.loops[outermost].touches.clone()];
@@ -128,7 +127,9 @@ impl Cutter<'_> {
             copy.item.root().is_some_and(|id| {
                 let is_alone = self.rules.is_copied(id) || self.unit[id].attributes.unaliased;
                 let usage = uses.of(id);
-                let is_deep = shape::has_own_components(&self.unit[id], self.unit);
+                let is_deep = shape::has_own_components(&self.unit[id], self.unit)
+                    || (shape::is_pointed_section(&copy.item, self.unit)
+                        && usage.pointee > Access::Read);
                 copy.kind == CopyKind::First && is_alone && !usage.modified() && !is_deep
             })
         };

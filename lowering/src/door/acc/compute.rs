@@ -1,0 +1,238 @@
+//! The code of a compute construct or a routine, from its directives to finished work.
+
+use rex_ir::directives::{Clause, ClauseKind, Directive, Leaf, Standard};
+use rex_ir::{
+    Code, Construct, Diagnostic, Expr, ExprKind, ListedCopy, LoopTest, ProcedureId, Stmt, StmtKind,
+    Storage, SymbolId, Type, Unit, Work, WorkKind, visit,
+};
+
+use super::implied::Implied;
+use super::levels::Levels;
+use super::work::{Owner, Reader, independent};
+use super::{nests, results, temporaries};
+use crate::analysis::{Analysis, Readers, Uses};
+use crate::door::{StartsTeam, counters, forms};
+use crate::kernel::Rules;
+use crate::offload::{Compute, Launch, Offload};
+use crate::shape;
+
+/// The lanes of a worker, where no clause gives their number.
+const WARP: i128 = 32;
+
+/// A compute construct as it is written. It still needs [`complete_region`].
+pub fn region(construct: Construct, unit: &Unit, refusals: &mut Vec<Diagnostic>) -> Compute {
+    let (owner, span) = (Owner::of(&construct.directive), construct.directive.span);
+    let Construct { directive, mut body, .. } = construct;
+    let elsewhere = counters::used_outside_their_loops(&body);
+    counters::localize(&mut body, &|control| {
+        let id = control.variable;
+        // Only the variable of a `do` loop is private without a directive.
+        let is_copied_out = owner == Owner::Kernels && control.test != LoopTest::Through;
+        is_copied_out || elsewhere.contains(&id) || matches!(unit[id].storage, Storage::Global(_))
+    });
+    let mut reader = Reader::new(owner, unit);
+    reader.block(&mut body);
+    refuse_openmp(&body, |_| false, unit, refusals);
+    let is_combined = directive.has_leaf(Leaf::AccLoop);
+    if is_combined {
+        body = vec![Stmt::new(StmtKind::Work(Box::new(reader.governed(&directive, body))), span)];
+    }
+    refusals.append(&mut reader.refusals);
+    let mut work = Work { span, body, ..Work::default() };
+    let is_own = |it: &&Clause<Expr>| !is_combined || it.kind == ClauseKind::Firstprivate;
+    work.sharing.copies = directive.clauses.iter().filter(is_own).flat_map(forms::copies).collect();
+    Compute { launch: launch(&directive, owner, unit), work }
+}
+
+fn launch(directive: &Directive<Expr>, owner: Owner, unit: &Unit) -> Launch {
+    let values = |kind| directive.clause(kind).into_iter().flat_map(|it| it.arguments.values());
+    let mut threads = Vec::from_iter(values(ClauseKind::NumWorkers).cloned());
+    let warp = threads.first().map(|it| Expr::integer(WARP, Type::INT, it.span));
+    threads.extend(values(ClauseKind::VectorLength).next().cloned().or(warp));
+    Launch {
+        num_teams: product(values(ClauseKind::NumGangs).cloned().collect(), unit),
+        thread_limit: product(threads, unit),
+        limits_each_stage: true,
+        is_serial: owner == Owner::Serial,
+        ..Launch::default()
+    }
+}
+
+/// For the host to evaluate.
+fn product(mut factors: Vec<Expr>, unit: &Unit) -> Option<Expr> {
+    let [first, _, ..] = &factors[..] else { return factors.pop() };
+    let constant = factors.iter().try_fold(1i128, |all, it| all.checked_mul(it.as_integer()?));
+    if let Some(value) = constant.filter(|it| i32::try_from(*it).is_ok()) {
+        return Some(Expr::integer(value, Type::INT, first.span));
+    }
+    let spelled = Vec::from_iter(factors.iter().map(|it| format!("({})", unit.spell(it))));
+    let spelling = Some(spelled.join(" * "));
+    Some(Expr { spelling, ..Expr::new(ExprKind::Host, first.ty.clone(), first.span) })
+}
+
+/// The two standards do not say what the threads of one are to the other.
+fn refuse_openmp(
+    body: &[Stmt],
+    is_harmless: impl Fn(&Directive<Expr>) -> bool,
+    unit: &Unit,
+    refusals: &mut Vec<Diagnostic>,
+) {
+    visit::each_stmt(body, &mut |stmt| {
+        let directive = forms::as_construct(stmt).map(|it| &it.directive);
+        if let Some(directive) = directive.filter(|it| !is_harmless(it)) {
+            let name = directive.name(unit.language);
+            let message = format!("rex cannot translate OpenMP's `{name}` among OpenACC's loops");
+            let error = Diagnostic::error(Code::Unsupported, directive.span, message);
+            refusals.push(error.help("use one standard's directives in this code"));
+        }
+    });
+}
+
+/// States what a region's directives leave implied, and gives its loops their levels.
+pub fn complete_region(
+    Compute { launch, work }: &mut Compute,
+    region: usize,
+    offload: &mut Offload,
+    starts_team: StartsTeam,
+    analysis: &Analysis,
+) {
+    let owner = Owner::of(&analysis.unit.regions[region].construct.directive);
+    let rules = Rules::new(region, offload, work, Default::default(), analysis);
+    let is_copied = |id| rules.is_copied(id);
+    let is_seen = |id: SymbolId| {
+        let is_alone = rules.is_implicit(id)
+            && analysis.unit[id].attributes.unaliased
+            && !matches!(analysis.unit[id].storage, Storage::Global(_));
+        !is_copied(id) && (!is_alone || analysis.host.readers(region, id) == Readers::Others)
+    };
+    let has_gangs =
+        owner == Owner::Parallel && launch.num_teams.is_some() && can_tell_gangs(work, analysis);
+    let implied = Implied::state(work, owner, has_gangs, &is_copied, analysis);
+    let results = results::of(work, owner, &implied, analysis);
+    temporaries::hoist(work, analysis);
+    temporaries::privatize(work, &is_seen, analysis);
+
+    // The standard lets a construct have fewer gangs than it asks for. One is right for any loop.
+    let needs_one_gang = (implied.needs_one_gang || results.are_redundant) && !implied.needs_gangs;
+    let gangs = launch.num_teams.take();
+    let is_league = has_gangs && !needs_one_gang;
+    let is_sized = gangs.is_some() || launch.thread_limit.is_some();
+    let is_own = |id| is_copied(id) || !is_seen(id);
+    if analysis.options.optimize && (!is_league || is_one_loop(work)) {
+        nests::join(&mut work.body, is_sized, analysis);
+    }
+    Levels::give(work, owner, is_league, is_sized, &is_own, starts_team, analysis);
+    if is_league || spans_teams(work, analysis) {
+        (launch.league, launch.num_teams, work.starts_teams) = (true, gangs, true);
+        lift_reductions(work);
+    } else {
+        work.sharing.copies.retain(|it| !it.item.root().is_some_and(|id| implied.is_total(id, it)));
+    }
+    let is_lost = |id: &SymbolId| rules.is_copied(*id) && !rules.lists_copy(*id);
+    let lost = Vec::from_iter(results.scalars.into_iter().filter(is_lost));
+    let items = lost.into_iter().map(|id| shape::variable(id, analysis.unit, work.span));
+    offload.variables.contributions.extend(items);
+}
+
+/// Whether a region may have a loop for its gangs, or code by which it can count them.
+fn can_tell_gangs(region: &Work, analysis: &Analysis) -> bool {
+    let uses = analysis.body(&region.body);
+    let is_for_gangs =
+        |it: &Work| independent(it).is_some_and(|it| it.over_teams || !it.over_threads);
+    shape::contains(&region.body, is_for_gangs)
+        || calls_gang_routine(&uses, analysis.unit)
+        || uses.communicates
+        || uses.has_effects
+        || region.sharing.copies.iter().any(|it| it.kind.is_reduction())
+}
+
+fn calls_gang_routine(uses: &Uses, unit: &Unit) -> bool {
+    uses.calls.iter().any(|&id| shape::contains(&unit[id].body, Work::is_over_teams))
+}
+
+fn is_one_loop(region: &Work) -> bool {
+    only_work(&region.body).is_some_and(|it| it.loops().is_some())
+}
+
+fn only_work(body: &[Stmt]) -> Option<&Work> {
+    shape::sole(body, &mut Vec::new()).and_then(shape::as_work)
+}
+
+/// Whether all that a region does is shared out over teams, so that it needs no stages.
+fn spans_teams(region: &Work, analysis: &Analysis) -> bool {
+    let is_call = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Evaluate(_) | StmtKind::Text(_));
+    match shape::sole(&region.body, &mut Vec::new()) {
+        Some(stmt) if is_call(stmt) => {
+            let uses = analysis.body(&region.body);
+            let is_one_call = match &stmt.kind {
+                StmtKind::Text(text) => text.calls.len() == 1 && text.parts.len() <= 1,
+                _ => true,
+            };
+            is_one_call && !uses.has_effects && calls_gang_routine(&uses, analysis.unit)
+        }
+        only => only.and_then(shape::as_work).is_some_and(Work::is_over_teams),
+    }
+}
+
+/// The reductions of a region's one loop are the league's, which ends them without atomics.
+fn lift_reductions(region: &mut Work) {
+    let Some(only) = only_work(&region.body).filter(|it| it.is_over_teams()) else { return };
+    let is_lifted = |copy: &&ListedCopy| {
+        let mut outer =
+            region.sharing.copies.iter().filter(|it| it.item.root() == copy.item.root());
+        copy.kind.is_reduction()
+            && outer.all(|it| it.kind == copy.kind && it.item.spelling == copy.item.spelling)
+    };
+    let lifted = Vec::from_iter(only.sharing.copies.iter().filter(is_lifted).cloned());
+    let is_new = |it: &&ListedCopy| it.item.root().is_some_and(|id| !region.sharing.has_copy(id));
+    let new = Vec::from_iter(lifted.iter().filter(is_new).cloned());
+    region.sharing.copies.extend(new);
+    if let Some(StmtKind::Work(only)) = shape::sole_mut(&mut region.body).map(|it| &mut it.kind)
+        && !only.is_over_threads()
+    {
+        only.sharing.copies.retain(|it| !lifted.contains(it));
+    }
+}
+
+/// Reads the OpenACC in a procedure. With a result, it still needs [`complete_procedure`].
+pub fn procedure(
+    body: &mut Vec<Stmt>,
+    result: Option<SymbolId>,
+    unit: &Unit,
+    refusals: &mut Vec<Diagnostic>,
+) -> Option<Owner> {
+    let mut directives = body.iter().filter_map(forms::as_construct).map(|it| &it.directive);
+    let routine = directives.rfind(|it| it.has_leaf(Leaf::AccRoutine));
+    let owner = routine.map_or(Owner::Procedure, Owner::of);
+    let is_ours = |stmt: &Stmt| {
+        forms::as_construct(stmt).is_some_and(|it| it.directive.standard() == Standard::OpenAcc)
+    };
+    if !visit::any_stmt(body, &is_ours) {
+        return None;
+    }
+    let mut reader = Reader::new(owner, unit);
+    reader.block(body);
+    refusals.append(&mut reader.refusals);
+    reader.first_loop?;
+    refuse_openmp(body, |it| it.is_atomic() || it.leaves == [Leaf::Simd], unit, refusals);
+    let elsewhere = counters::used_outside_their_loops(body);
+    let is_outer = |id: SymbolId| unit[id].storage != Storage::Automatic || Some(id) == result;
+    counters::localize(body, &|it| is_outer(it.variable) || elsewhere.contains(&it.variable));
+    Some(owner)
+}
+
+/// The same as [`complete_region`], and gives the procedure's new body.
+pub fn complete_procedure(id: ProcedureId, owner: Owner, analysis: &Analysis) -> Vec<Stmt> {
+    let (unit, procedure) = (analysis.unit, &analysis.unit[id]);
+    let body = procedure.body.clone();
+    let mut work = Work { span: procedure.span, kind: WorkKind::Block, body, ..Work::default() };
+    let is_copied = |it| shape::is_passed_by_value(it, procedure, unit);
+    Implied::state(&mut work, owner, false, &is_copied, analysis);
+    let is_seen = |it: SymbolId| {
+        Some(it) == procedure.result || !(is_copied(it) || unit[it].storage == Storage::Automatic)
+    };
+    temporaries::hoist_in(&mut work.body, analysis);
+    temporaries::privatize(&mut work, &is_seen, analysis);
+    Levels::give(&mut work, owner, false, false, &is_copied, &|_| false, analysis);
+    work.body
+}

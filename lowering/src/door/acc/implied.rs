@@ -1,0 +1,395 @@
+//! What a loop that is said to be independent needs, so that it is.
+//!
+//! Real codes leave out reductions, and count on the compiler to find them. So each variable that
+//! carries a value from one iteration to the next gets a reduction or atomic updates. Where neither
+//! fits, the loop loses its promise, and runs in order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rex_ir::directives::Operator;
+use rex_ir::{
+    CopyKind, Indirection, Iterations, ListedCopy, MemoryOrder, Stmt, StmtKind, Storage, SymbolId,
+    Type, Unit, Work, WorkKind, visit,
+};
+
+use super::work::{Owner, is_independent};
+use crate::analysis::dependence::{LoopId, Touch, Trace, combining};
+use crate::analysis::{Analysis, FirstUses, Memory, Path};
+use crate::shape;
+
+#[derive(Default)]
+pub struct Implied {
+    /// The scalars that loops in order have to hand on, as they could not be reductions.
+    pub carried: BTreeSet<SymbolId>,
+    /// The variables that the code only updates, each by one operator, and whether in a loop.
+    pub totals: BTreeMap<SymbolId, (Operator, bool)>,
+    /// Outside every gang loop stands one that all gangs would repeat, though it is not `seq`.
+    pub needs_one_gang: bool,
+    /// A gang loop hands the gang's own variables from one iteration to the next.
+    pub needs_gangs: bool,
+}
+
+struct Stater<'a> {
+    trace: &'a Trace<'a>,
+    analysis: &'a Analysis<'a>,
+    owner: Owner,
+    /// The region asks for a number of gangs.
+    has_gangs: bool,
+    /// The copies of the constructs around the current statement, from the outermost in.
+    around: Vec<ListedCopy>,
+    /// How many independent loops are around it.
+    depth: usize,
+    /// The times of the updates that have to be atomic.
+    atomic: BTreeSet<usize>,
+    found: Implied,
+}
+
+/// The code of one construct's loops.
+struct Pass<'a> {
+    loops: Vec<LoopId>,
+    counters: Vec<SymbolId>,
+    body: &'a [Stmt],
+    /// Each with its time. None is of a variable that an iteration has for itself.
+    touches: Vec<(usize, &'a Touch)>,
+}
+
+impl Implied {
+    /// `is_copied` says which of the variables from outside are the code's own.
+    pub fn state(
+        code: &mut Work,
+        owner: Owner,
+        has_gangs: bool,
+        is_copied: &dyn Fn(SymbolId) -> bool,
+        analysis: &Analysis,
+    ) -> Self {
+        let traced = code.clone();
+        let memory = Memory::of(&traced, is_copied, analysis);
+        let trace = &Trace::of(&traced, &memory, analysis);
+        let (around, atomic) = (code.sharing.copies.clone(), BTreeSet::new());
+        let found = Self { totals: totals(&traced, trace), ..Self::default() };
+        let mut stater =
+            Stater { trace, analysis, owner, has_gangs, around, depth: 0, atomic, found };
+        stater.block(&traced.body, &mut code.body);
+        stater.found
+    }
+
+    /// Whether code may as well work on the original of a reduction's copy.
+    pub fn is_total(&self, id: SymbolId, copy: &ListedCopy) -> bool {
+        let CopyKind::Reduction { operator, .. } = &copy.kind else { return false };
+        self.totals.get(&id).is_some_and(|it| it.0 == combining(operator))
+    }
+}
+
+fn totals(code: &Work, trace: &Trace) -> BTreeMap<SymbolId, (Operator, bool)> {
+    let mut by_symbol = BTreeMap::<_, Vec<_>>::new();
+    // The code's own reductions end with an update, which is no part of its body.
+    let times = code.body.iter().flat_map(|stmt| trace.times(stmt));
+    for touch in times.map(|time| &trace.touches[time]) {
+        if trace.variables[touch.storage.variable].owner.is_none() {
+            by_symbol.entry(trace.symbol(touch)).or_default().push(touch);
+        }
+    }
+    let total = |(id, touches): (SymbolId, Vec<&Touch>)| {
+        let is_pointer = matches!(trace.unit()[id].ty, Type::Pointer(_));
+        let data = touches.iter().copied().filter(|it| !(is_pointer && it.storage.is_direct()));
+        Some((id, (only_updates(data)?, touches.iter().any(|it| it.inside.is_some()))))
+    };
+    by_symbol.into_iter().filter_map(total).filter(|_| trace.is_complete()).collect()
+}
+
+/// The operator by which some touches update their storage, if they do nothing else.
+fn only_updates<'t>(mut touches: impl Iterator<Item = &'t Touch> + Clone) -> Option<Operator> {
+    let operator = touches.clone().next()?.update.clone()?;
+    touches.all(|it| it.update.as_ref() == Some(&operator) && !it.is_atomic).then_some(operator)
+}
+
+impl<'a> Stater<'a> {
+    /// `body` starts as a copy of the traced code.
+    fn block(&mut self, traced: &'a [Stmt], body: &mut [Stmt]) {
+        for (traced, stmt) in traced.iter().zip(body) {
+            let (outer, depth) = (self.around.len(), self.depth);
+            match (&traced.kind, &mut stmt.kind) {
+                (StmtKind::Work(traced), StmtKind::Work(work)) if work.loops().is_some() => {
+                    self.construct(traced, work);
+                    self.around.extend(work.sharing.copies.iter().cloned());
+                }
+                (StmtKind::Assign { .. } | StmtKind::If { .. }, _) => {
+                    self.make_atomic(traced, stmt)
+                }
+                // `do concurrent` is shared out with no directive.
+                (StmtKind::Loop(nest), _) if self.depth == 0 => {
+                    self.found.needs_one_gang |= nest.promise.is_independent;
+                }
+                _ => {}
+            }
+            for (traced, block) in traced.blocks().into_iter().zip(stmt.blocks_mut()) {
+                self.block(traced, block);
+            }
+            self.around.truncate(outer);
+            self.depth = depth;
+            if matches!(self.owner, Owner::Parallel | Owner::Kernels) {
+                free_sums(stmt, self.analysis);
+            }
+        }
+    }
+
+    fn make_atomic(&mut self, traced: &Stmt, stmt: &mut Stmt) {
+        let is_marked = self.atomic.range(self.trace.times(traced)).next().is_some();
+        if let Some(atomic) = is_marked.then(|| rex_ir::update::of(traced)).flatten() {
+            let (atomic, order) = (Box::new(atomic), MemoryOrder::Relaxed);
+            let kind = WorkKind::Atomic { atomic, order, failure_acquires: false };
+            stmt.kind = StmtKind::Work(Box::new(Work { span: stmt.span, kind, ..Work::default() }));
+        }
+    }
+
+    fn construct(&mut self, traced: &'a Work, work: &mut Work) {
+        if is_independent(work) {
+            let is_kept = self.pass(traced).is_some_and(|pass| self.keeps_promise(&pass, work));
+            if let (false, WorkKind::Loops(nest)) = (is_kept, &mut work.kind) {
+                nest.iterations = Iterations::Unknown;
+            }
+        }
+        let is_open = work.loops().is_some_and(|it| it.iterations == Iterations::Unknown);
+        self.found.needs_one_gang |= is_open && self.depth == 0;
+        self.depth += usize::from(is_independent(work));
+    }
+
+    fn pass(&self, work: &'a Work) -> Option<Pass<'a>> {
+        let trace = self.trace;
+        let loops = Vec::from_iter(trace.loops_of(work)?.into_iter().map(|it| it.0));
+        let (outermost, innermost) = (*loops.first()?, *loops.last()?);
+        let is_outer = |(_, touch): &(usize, &Touch)| {
+            let variable = touch.storage.variable;
+            let is_listed = work.sharing.has_copy(trace.symbol(touch));
+            !(is_listed || (touch.storage.is_direct() && trace.is_made_in(variable, outermost)))
+        };
+        let times = trace.loops[innermost].touches.clone();
+        let touches = times.map(|time| (time, &trace.touches[time])).filter(is_outer).collect();
+        let (controls, body, _) = shape::associated_loops(work);
+        let counters = controls.iter().map(|it| it.variable).collect();
+        (!shape::leaves_early(body)).then_some(Pass { loops, counters, body, touches })
+    }
+
+    /// Adds the copies that it needs for that.
+    fn keeps_promise(&mut self, pass: &Pass, work: &mut Work) -> bool {
+        let (unit, mut copies, mut carried) = (self.analysis.unit, Vec::new(), Vec::new());
+        let (uses, first) =
+            (self.analysis.body(pass.body), FirstUses::new(pass.body, self.analysis));
+        let (mut settled, atomic) =
+            (BTreeSet::from_iter(pass.counters.iter().copied()), atomic_targets(pass.body));
+        let is_for_gangs = self.has_gangs
+            && self.depth == 0
+            && work.loops().is_some_and(|it| it.over_teams && !it.over_threads);
+        // The variables that are settled with all that they lead to.
+        let mut listed = BTreeSet::new();
+        for (&id, usage) in &uses.variables {
+            if settled.contains(&id) || work.sharing.has_copy(id) || atomic.contains(&id) {
+                continue;
+            }
+            let own = pass.touches.iter().map(|it| it.1).filter(|it| self.trace.symbol(it) == id);
+            let outer = self.around.iter().rfind(|it| it.item.root() == Some(id));
+            let is_gangs_own = is_for_gangs && outer.is_some_and(|it| !it.kind.is_reduction());
+            let is_whole = outer.is_none_or(|it| it.item.as_variable().is_some());
+            // A procedure would not see a thread's copy of a global.
+            let is_hidden =
+                !matches!(unit[id].storage, Storage::Global(_)) || uses.calls.is_empty();
+            if !(is_variable(id, unit) && is_whole && usage.modified() && is_hidden) {
+                let again =
+                    outer.filter(|_| !is_gangs_own).and_then(|it| self.again(it, own, pass));
+                self.found.needs_gangs |= is_gangs_own;
+                listed.extend((is_gangs_own || again.is_some()).then_some(id));
+                copies.extend(again);
+            } else if first.starts_afresh(id) {
+                settled.insert(id);
+            } else if is_gangs_own {
+                self.found.needs_gangs = true;
+                settled.insert(id);
+            } else if let Some(operator) = self.total(id, own, pass, outer) {
+                let kind = CopyKind::Reduction { operator, scan: false };
+                copies.push(ListedCopy::new(kind, shape::variable(id, unit, work.span)));
+                settled.insert(id);
+            } else {
+                carried.push(id);
+            }
+        }
+        let mut by_path = BTreeMap::<&Path, Vec<_>>::new();
+        for &(time, touch) in &pass.touches {
+            let id = self.trace.symbol(touch);
+            if !(listed.contains(&id) || (touch.storage.is_direct() && settled.contains(&id))) {
+                by_path.entry(touch.storage.path()).or_default().push((time, touch));
+            }
+        }
+        let mut atomic = BTreeSet::new();
+        let is_kept = carried.is_empty()
+            && by_path.values().all(|it| self.settle(it, pass, &mut copies, &mut atomic));
+        if is_kept {
+            work.sharing.copies.append(&mut copies);
+            self.atomic.append(&mut atomic);
+        } else if !carried.is_empty() {
+            // Such as the place of an extreme.
+            let is_result = |id: &SymbolId| uses.of(*id).modified() && first.of(*id).is_none();
+            self.found.carried.extend(uses.variables.keys().copied().filter(is_result));
+            self.found.carried.extend(carried);
+        }
+        is_kept
+    }
+
+    /// The copy that a loop needs of an array, of which a construct around it has a copy already.
+    fn again<'t>(
+        &self,
+        copy: &ListedCopy,
+        touches: impl Iterator<Item = &'t Touch>,
+        pass: &Pass,
+    ) -> Option<ListedCopy> {
+        let mut writes = touches.filter(|it| it.writes && !it.is_atomic);
+        if copy.kind.is_reduction() {
+            return writes.any(|it| self.depth == 0 || !self.moves(it, pass)).then(|| copy.clone());
+        }
+        // A gang's scratch space, which its iterations use one after another.
+        let is_scratch =
+            self.depth == 0 && writes.any(|it| it.update.is_none() && !self.moves(it, pass));
+        let times = self.trace.loops[pass.loops[0]].touches.start;
+        let is_its = |it: &Touch| it.writes && Some(self.trace.symbol(it)) == copy.item.root();
+        let has_value = copy.kind.is_first() || self.trace.touches[..times].iter().any(is_its);
+        let kind = if has_value { CopyKind::First } else { CopyKind::Private };
+        is_scratch.then(|| ListedCopy { kind, ..copy.clone() })
+    }
+
+    fn moves(&self, touch: &Touch, pass: &Pass) -> bool {
+        pass.loops.iter().all(|&id| self.trace.moves(touch, id))
+    }
+
+    /// The operator of the reduction that a scalar is the total of. `outer` is its copy around the loop.
+    fn total<'t>(
+        &self,
+        id: SymbolId,
+        touches: impl Iterator<Item = &'t Touch> + Clone,
+        pass: &Pass,
+        outer: Option<&ListedCopy>,
+    ) -> Option<Operator> {
+        let unit = self.analysis.unit;
+        let is_number = unit.is_plain_scalar(id) && !matches!(unit[id].ty, Type::Pointer(_));
+        let listed = |copy: &ListedCopy| match &copy.kind {
+            CopyKind::Reduction { operator, .. } => Some(operator.clone()),
+            _ => None,
+        };
+        let found = only_updates(touches).filter(|_| self.trace.is_complete());
+        let by_form = || crate::analysis::only_updated(id, pass.body, self.analysis);
+        outer.and_then(listed).or(found).or_else(by_form).filter(|_| is_number)
+    }
+
+    /// Sees to the touches of one array or component that reach the same element in all iterations.
+    fn settle(
+        &self,
+        touches: &[(usize, &Touch)],
+        pass: &Pass,
+        copies: &mut Vec<ListedCopy>,
+        atomic: &mut BTreeSet<usize>,
+    ) -> bool {
+        let fixed = Vec::from_iter(touches.iter().filter(|it| !self.moves(it.1, pass)));
+        let writes = Vec::from_iter(fixed.iter().filter(|it| it.1.writes && !it.1.is_atomic));
+        if writes.is_empty() || fixed.iter().all(|it| it.1.writes) {
+            return true;
+        }
+        let is_certain = writes.iter().any(|it| self.trace.is_in_every_pass(it.1, pass.loops[0]));
+        // One iteration may be the only one to get there, as at a boundary.
+        if !is_certain && fixed.len() < touches.len() {
+            return true;
+        }
+        if only_updates(fixed.iter().map(|it| it.1)).is_none() {
+            return !is_certain;
+        }
+        let symbol = self.trace.symbol(writes[0].1);
+        if let Some(copy) = inner_reduction(pass.body, symbol, &pass.counters, self.analysis)
+            .filter(|_| fixed.len() == touches.len())
+        {
+            copies.push(copy);
+            return true;
+        }
+        let mut updates = BTreeSet::new();
+        visit::each_stmt(pass.body, &mut |stmt| {
+            let is_update =
+                rex_ir::update::of(stmt).is_some_and(|it| it.target.root() == Some(symbol));
+            updates.extend(is_update.then(|| self.trace.times(stmt)).into_iter().flatten());
+        });
+        let is_possible =
+            !self.analysis.options.keeps_order && writes.iter().all(|it| updates.contains(&it.0));
+        atomic.extend(writes.iter().map(|it| it.0).filter(|_| is_possible));
+        is_possible
+    }
+}
+
+/// The copy that a loop in some code makes of all of an array, or of a section with fixed bounds.
+fn inner_reduction(
+    body: &[Stmt],
+    array: SymbolId,
+    counters: &[SymbolId],
+    analysis: &Analysis,
+) -> Option<ListedCopy> {
+    let is_fixed = |copy: &ListedCopy| {
+        let (uses, item) = (analysis.body(body), analysis.exprs([&copy.item]));
+        let is_steady = |id: &SymbolId| {
+            *id == array
+                || (uses.mentions(*id) && !uses.of(*id).modified() && !counters.contains(id))
+        };
+        item.variables.keys().all(is_steady)
+    };
+    let mut found = None;
+    visit::each_stmt(body, &mut |stmt| {
+        let copies = shape::as_work(stmt).into_iter().flat_map(|it| it.sharing.copies_of(array));
+        found = found.or(copies.into_iter().find(|it| it.kind.is_reduction()));
+    });
+    found.filter(|it| it.item.as_variable().is_some() || is_fixed(it)).cloned()
+}
+
+/// Whether it is a scalar or a pointer that each thread can have for itself.
+pub fn is_variable(id: SymbolId, unit: &Unit) -> bool {
+    unit.is_plain_scalar(id) || unit[id].indirection == Indirection::Pointer
+}
+
+/// The whole variables that `atomic` constructs change.
+pub fn atomic_targets(body: &[Stmt]) -> BTreeSet<SymbolId> {
+    let mut found = BTreeSet::new();
+    visit::each_stmt(body, &mut |stmt| {
+        let atomic = shape::as_work(stmt).and_then(Work::atomic);
+        found.extend(atomic.and_then(|it| it.target.as_variable()));
+    });
+    found
+}
+
+/// Leaves it to the scheduler in which order the loops of a statement add to their real totals.
+fn free_sums(stmt: &mut Stmt, analysis: &Analysis) {
+    fn in_order(body: &[Stmt], id: SymbolId, analysis: &Analysis) -> bool {
+        shape::contains(body, |work| {
+            is_sequential(work) && analysis.body(&work.body).of(id).modified()
+        })
+    }
+    fn is_sequential(work: &Work) -> bool {
+        work.loops().is_some_and(|it| it.iterations == Iterations::InTurns)
+    }
+    fn in_parts(body: &mut [Stmt], analysis: &Analysis) {
+        for stmt in body {
+            stmt.blocks_mut().into_iter().for_each(|block| in_parts(block, analysis));
+            free_sums(stmt, analysis);
+        }
+    }
+    match &mut stmt.kind {
+        StmtKind::Text(text) => in_parts(&mut text.parts, analysis),
+        StmtKind::Work(work) if is_sequential(work) => {
+            let depth = work.loops().map_or(0, |it| it.depth);
+            shape::each_nested_loop(&mut work.body, depth, &mut |it| it.promise.unordered.clear());
+        }
+        StmtKind::Loop(nest) => {
+            let (uses, first) = (analysis.body(&nest.body), FirstUses::new(&nest.body, analysis));
+            let is_sum = |id: &SymbolId| {
+                matches!(analysis.unit[*id].ty, Type::Real { .. } | Type::Complex { .. })
+                    && uses.of(*id).modified()
+                    && !first.starts_afresh(*id)
+                    && !in_order(&nest.body, *id, analysis)
+            };
+            let sums = Vec::from_iter(uses.variables.keys().copied().filter(is_sum));
+            nest.promise.unordered.extend(sums);
+        }
+        _ => {}
+    }
+}
