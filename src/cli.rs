@@ -4,13 +4,15 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use rex_ir::directives::Followed;
 
 use crate::Extra;
 use crate::commands::{bench, compare_counts, doctor, profile, tune, verify};
-use crate::project::{Architecture, Engine, OpenMpVersion};
+use crate::project::{Architecture, Engine, OpenMpVersion, followed_named};
 
-/// Translates C, C++ and Fortran trees that use OpenMP offloading into CUDA.
+/// Translates C, C++ and Fortran trees that use OpenMP offloading or OpenACC into CUDA.
 #[derive(Debug, Parser)]
 #[command(name = "rex", version)]
 #[command(after_help = "Exit status: 0 done, 1 errors in the sources, 2 bad usage, configuration \
@@ -203,6 +205,11 @@ pub struct Common {
     /// What drives the GPU in the linked program [default: direct]
     #[arg(long, value_enum)]
     pub engine: Option<Engine>,
+    /// Whose device constructs to translate [default: openacc for a program that has OpenACC and
+    /// no OpenMP device construct, else openmp]
+    #[arg(long, value_parser = PossibleValuesParser::new(["openmp", "openacc", "both"])
+        .try_map(|name| followed_named(&name)))]
+    pub directives: Option<Followed>,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub defines: Vec<String>,

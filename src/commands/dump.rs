@@ -30,7 +30,6 @@ fn print(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let sources = session.files.sources();
-    let place = |span: Span| format!("{}:{}", sources.get(span.file).name, sources.line(span));
     let mut section = |path: &Path, text: &[u8]| {
         writeln!(out, "==> {} <==", loader::name(&session.project.root, path))?;
         out.write_all(text)
@@ -45,28 +44,9 @@ fn print(
         Phase::Plan => phases.try_for_each(|it| listing(rex_ir::print::plan(&it.plan, sources))),
         Phase::Directives => phases.flat_map(|it| &it.unit.directives).try_for_each(|directive| {
             let text = directives::print(directive, file.input.language, &|expr| expr.text.clone());
-            writeln!(out, "{}: {text}", place(directive.span))
+            writeln!(out, "{}: {text}", place(session, directive.span))
         }),
-        Phase::Regions => file.regions.iter().try_for_each(|region| {
-            let fate = match &region.fate {
-                Fate::Kernel { stages, .. } if !stages.is_empty() => "stages".into(),
-                Fate::Kernel { name, scheme, .. } => {
-                    let tuned = region.replacement.as_ref().map(|file| format!(", from {file}"));
-                    let scheme = report::scheme_name(*scheme);
-                    format!("{scheme} kernel {name}{}", tuned.unwrap_or_default())
-                }
-                Fate::DataOperation => "data operation".into(),
-                Fate::Refused { reason } => format!("refused: {reason}"),
-            };
-            writeln!(
-                out,
-                "{}: {} in {}: {fate}",
-                place(region.span),
-                region.construct,
-                region.procedure
-            )?;
-            details(region, &place).iter().try_for_each(|line| writeln!(out, "    {line}"))
-        }),
+        Phase::Regions => regions(session, file).iter().try_for_each(|it| writeln!(out, "{it}")),
         Phase::Cuda => match generated.find_map(|generated| generated.cuda.as_ref()) {
             Some(cuda) => section(&file.input.path, cuda.text.as_bytes()),
             None => Ok(()),
@@ -75,6 +55,33 @@ fn print(
             .flat_map(|generated| &generated.rewritten)
             .try_for_each(|(path, text)| section(path, text)),
     }
+}
+
+/// What became of each of a file's regions, line by line.
+pub fn regions(session: &Session, file: &Translated) -> Vec<String> {
+    let place = |span| place(session, span);
+    let lines = |region: &RegionOutcome| {
+        let fate = match &region.fate {
+            Fate::Kernel { stages, .. } if !stages.is_empty() => "stages".into(),
+            Fate::Kernel { name, scheme, .. } => {
+                let tuned = region.replacement.as_ref().map(|file| format!(", from {file}"));
+                let scheme = report::scheme_name(*scheme);
+                format!("{scheme} kernel {name}{}", tuned.unwrap_or_default())
+            }
+            Fate::DataOperation => "data operation".into(),
+            Fate::Refused { reason } => format!("refused: {reason}"),
+        };
+        let RegionOutcome { span, construct, procedure, .. } = region;
+        let heading = format!("{}: {construct} in {procedure}: {fate}", place(*span));
+        let details = details(region, &place).into_iter().map(|line| format!("    {line}"));
+        [heading].into_iter().chain(details)
+    };
+    file.regions.iter().flat_map(lines).collect()
+}
+
+pub fn place(session: &Session, span: Span) -> String {
+    let sources = session.files.sources();
+    format!("{}:{}", sources.get(span.file).name, sources.line(span))
 }
 
 /// A line for each thing that a region moves or passes, and for each fixed part of its launch.

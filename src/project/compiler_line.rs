@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use rex_ir::Language;
+use rex_ir::directives::Followed;
 
 use crate::error::{Error, IoContext, Result};
 use crate::project;
-use crate::project::{Engine, loader};
+use crate::project::{Engine, Offloading, flags, followed_named, loader};
 
 /// Options whose value may be the next argument.
-const TAKES_A_VALUE: [&str; 30] = [
+const TAKES_A_VALUE: [&str; 31] = [
     ENGINE,
+    DIRECTIVES,
     "-o",
     "--output",
     "-x",
@@ -64,7 +66,7 @@ const FOR_THE_LINKER: [&str; 11] = [
 /// rex's own options, which the real compiler must not see.
 const NO_OPTIMIZE: &str = "--no-optimize";
 const ENGINE: &str = "--engine";
-const ENGINE_IS: &str = "--engine=";
+const DIRECTIVES: &str = "--directives";
 
 /// Response files may name each other, this deep.
 const RESPONSE_DEPTH: usize = 16;
@@ -110,6 +112,10 @@ pub struct Arguments {
     pub module_folder: Option<PathBuf>,
     pub no_optimize: bool,
     pub engine: Option<Engine>,
+    pub directives: Option<Followed>,
+    pub offloading: Offloading,
+    /// The whole line for the real compiler, without rex's options and those of `offloading`.
+    pub foreign: Vec<String>,
     /// The files that options name to be read, and response files.
     other_inputs: Vec<PathBuf>,
 }
@@ -123,6 +129,7 @@ impl Arguments {
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
             if !word.starts_with('-') || word == "-" {
+                parsed.foreign.push(word.clone());
                 parsed.items.push(file(driver, forced.as_deref(), word)?);
                 continue;
             }
@@ -130,20 +137,18 @@ impl Arguments {
             let next =
                 next.map(|it| it.ok_or_else(|| Error::setup(format!("`{word}` needs a value"))));
             let next = next.transpose()?;
+            if parsed.take_own(&word, next.as_deref())? {
+                continue;
+            }
             let value =
                 |option| word.strip_prefix(option).map(|rest| next.clone().unwrap_or(rest.into()));
             let whole = || [word.clone()].into_iter().chain(next.clone());
             let starts = |starts: &[&str]| starts.iter().any(|start| word.starts_with(start));
+            parsed.foreign.extend(whole());
             match word.as_str() {
                 "-c" => parsed.mode = parsed.mode.max(Mode::Compile),
                 "-S" => parsed.mode = parsed.mode.max(Mode::Assembly),
                 "-E" | "-M" | "-MM" | "-fsyntax-only" => parsed.mode = Mode::Inspect,
-                "-fopenmp" => {}
-                NO_OPTIMIZE => parsed.no_optimize = true,
-                _ if word == ENGINE || starts(&[ENGINE_IS]) => {
-                    let name = next.clone().or_else(|| value(ENGINE_IS)).unwrap_or_default();
-                    parsed.engine = Some(Engine::named(&name, "`--engine`")?);
-                }
                 _ if starts(&REPLACED) => {}
                 "--output" => parsed.output = next.map(PathBuf::from),
                 _ if starts(&["--output="]) => {
@@ -166,6 +171,21 @@ impl Arguments {
             }
         }
         Ok(parsed)
+    }
+
+    /// Whether the option is for rex alone. `next` is its value, if that stands apart.
+    fn take_own(&mut self, word: &str, next: Option<&str>) -> Result<bool> {
+        let (option, value) = word.split_once('=').unwrap_or((word, next.unwrap_or_default()));
+        match option {
+            NO_OPTIMIZE => self.no_optimize = true,
+            ENGINE => self.engine = Some(Engine::named(value, "`--engine`")?),
+            DIRECTIVES => self.directives = Some(directives_named(value, "`--directives`")?),
+            _ => {
+                let taken = self.offloading.take(word);
+                return taken.map_err(|it| flags::refusal(word, it, Error::setup));
+            }
+        }
+        Ok(true)
     }
 
     pub fn sources(&self) -> impl Iterator<Item = (&Path, Language)> {
@@ -211,15 +231,9 @@ impl Arguments {
     }
 }
 
-/// A command line as it stands, but for rex's own options.
-pub fn without_own_options(words: &[String]) -> impl Iterator<Item = &String> {
-    let is_own = |word: &str| word == NO_OPTIMIZE || word == ENGINE || word.starts_with(ENGINE_IS);
-    let is_value = |at: usize| at > 0 && words[at - 1] == ENGINE;
-    words
-        .iter()
-        .enumerate()
-        .filter(move |(at, word)| !is_own(word) && !is_value(*at))
-        .map(|it| it.1)
+/// `origin` is the option or variable that gave the name.
+pub fn directives_named(name: &str, origin: &str) -> Result<Followed> {
+    followed_named(name).map_err(|fault| Error::setup(format!("{origin} names `{name}`: {fault}")))
 }
 
 /// `forced` is the language of the last `-x`.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobSet};
+use rex_ir::directives::Followed;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
@@ -27,6 +28,7 @@ pub struct Config {
     pub include_paths: Vec<PathBuf>,
     pub architectures: Vec<Architecture>,
     pub engine: Engine,
+    pub directives: Option<Followed>,
     pub fused_multiply_add: Option<bool>,
     pub offload_do_concurrent: bool,
     pub optimize: Option<bool>,
@@ -92,6 +94,7 @@ pub struct ProgramTable {
     pub each: Option<Globs>,
     pub files: Globs,
     pub exclude: Globs,
+    pub directives: Option<Followed>,
     pub defines: Vec<String>,
     pub include_paths: Vec<PathBuf>,
     pub link_flags: Vec<Spanned<String>>,

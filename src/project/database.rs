@@ -115,6 +115,7 @@ impl Entry {
             }
         }
         let mut flags = Flags::parse_words(&kept, folder, |_, message| Error::setup(message))?;
+        flags.offloading = arguments.offloading;
         // rex keeps module files in its own folder.
         flags.forget_module_folder();
         let place =

@@ -25,6 +25,14 @@ impl Engine {
         }
     }
 
+    pub fn check_runs_openacc(self) -> Result<()> {
+        match self {
+            Self::Direct => Ok(()),
+            Self::Libomptarget => Err(Error::setup("OpenACC runs only on the direct engine")
+                .help("leave out `--engine libomptarget`, and `engine` in rex.toml")),
+        }
+    }
+
     /// `origin` is the option or variable that gave the name.
     pub fn named(name: &str, origin: &str) -> Result<Self> {
         Self::from_str(name, false).map_err(|_| {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::config::Config;
+use super::{Dialect, Offloading};
 use crate::error::{Error, Result};
 
 /// Flags, by their start, under which the host would read the source, lay out data or compute
@@ -29,13 +30,12 @@ const CHANGES_MEANING: [&str; 14] = [
 ];
 
 /// Flags, by their start, that bring in another OpenMP runtime or the compiler's own offloading.
-const OTHER_RUNTIME: [&str; 7] = [
+const OTHER_RUNTIME: [&str; 6] = [
     "-lgomp",
     "-fopenmp=libgomp",
     "-fopenmp-targets",
     "--offload-arch",
     "-foffload",
-    "-fopenacc",
     "-fno-openmp",
 ];
 
@@ -53,6 +53,19 @@ pub struct Flags {
     /// Absolute, in the order of search.
     pub include_paths: Vec<PathBuf>,
     pub other: Vec<String>,
+    #[serde(default)]
+    pub offloading: Offloading,
+    /// No flag sets it: it is settled for a whole program, from `offloading` and much else.
+    #[serde(default)]
+    pub dialect: Dialect,
+}
+
+/// Why a flag is refused, and what to do instead.
+pub type Objection = (&'static str, &'static str);
+
+/// `fault` makes the error from its message.
+pub fn refusal(flag: &str, (reason, help): Objection, fault: impl Fn(String) -> Error) -> Error {
+    fault(format!("rex cannot honour `{flag}`: {reason}")).help(help)
 }
 
 impl Flags {
@@ -71,17 +84,13 @@ impl Flags {
         let mut parsed = Self::default();
         let mut words = words.iter().enumerate();
         while let Some((index, text)) = words.next() {
-            if let Some((reason, help)) = objection(text) {
-                return Err(
-                    fault(index, format!("rex cannot honour `{text}`: {reason}")).help(help)
-                );
+            let is_taken = objection(text).map_or_else(|| parsed.offloading.take(text), Err);
+            if is_taken.map_err(|it| refusal(text, it, |message| fault(index, message)))? {
+                continue;
             }
             let Some((option @ ("-D" | "-U" | "-I" | "-L"), attached)) = text.split_at_checked(2)
             else {
-                // rex passes this itself, and never to the linker, which would add libgomp.
-                if text != "-fopenmp" && text != "-fopenmp=libomp" {
-                    parsed.other.push(text.clone());
-                }
+                parsed.other.push(text.clone());
                 continue;
             };
             let value = match attached {
@@ -104,6 +113,7 @@ impl Flags {
         self.macros.extend(later.macros);
         self.include_paths.extend(later.include_paths);
         self.other.extend(later.other);
+        self.offloading.extend(&later.offloading);
     }
 
     /// Adds settings that take precedence over those so far.
@@ -146,6 +156,12 @@ impl Flags {
         levels.rfind(is_level).is_some_and(|level| !level.ends_with('0'))
     }
 
+    /// All of them, as a compiler takes them.
+    pub fn arguments(&self) -> Vec<String> {
+        let includes = self.include_paths.iter().map(|path| format!("-I{}", path.display()));
+        self.other.iter().cloned().chain(self.macro_arguments()).chain(includes).collect()
+    }
+
     pub fn macro_arguments(&self) -> impl Iterator<Item = String> {
         self.macros.iter().map(|flag| match flag {
             MacroFlag::Define(text) => format!("-D{text}"),
@@ -159,8 +175,7 @@ fn folder(base: &Path, path: &Path) -> PathBuf {
     base.join(path).canonicalize().unwrap_or_else(|_| base.join(path))
 }
 
-/// Why a flag is refused, and what to do instead.
-fn objection(flag: &str) -> Option<(&'static str, &'static str)> {
+fn objection(flag: &str) -> Option<Objection> {
     let is_in = |starts: &[&str]| starts.iter().any(|start| flag.starts_with(start));
     if is_in(&CHANGES_MEANING) || Kinds::from_flags([flag]).is_err() {
         Some(("host code and kernels would disagree under it", "say it in the source instead"))

@@ -8,6 +8,7 @@ mod engine;
 mod flags;
 pub mod includes;
 pub mod loader;
+mod offloading;
 mod programs;
 mod switches;
 
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rex_ir::Language;
+use rex_ir::directives::Followed;
 
 use config::ProgramTable;
 pub use config::{Architecture, Config, FILE_NAME};
@@ -24,6 +26,7 @@ pub use discover::{language, other_files};
 pub use engine::Engine;
 pub use flags::{Flags, MacroFlag};
 use loader::common_ancestor;
+pub use offloading::{Dialect, OPENMP_MACRO, Offloading, followed_named};
 pub use switches::{OpenMpVersion, Switches};
 
 use crate::cli::Common;
@@ -39,6 +42,8 @@ pub struct Project {
     pub out: PathBuf,
     /// Empty when neither the command line nor the configuration names any.
     pub architectures: Vec<Architecture>,
+    /// Those that compilers' flags name. Without the above, they join the default ones.
+    pub flagged_architectures: Vec<Architecture>,
     pub engine: Engine,
     pub offload_do_concurrent: bool,
     pub switches: Switches,
@@ -54,6 +59,8 @@ pub struct Group {
     pub purpose: Purpose,
     pub files: Vec<Input>,
     pub link_flags: Vec<String>,
+    /// As a setting or the flags say. Otherwise its sources decide.
+    pub directives: Option<Followed>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -73,6 +80,15 @@ pub struct Input {
     pub flags: Arc<Flags>,
 }
 
+impl Input {
+    pub fn read_as(&self, dialect: Dialect) -> Self {
+        if self.flags.dialect == dialect {
+            return self.clone();
+        }
+        Self { flags: Arc::new(Flags { dialect, ..Flags::clone(&self.flags) }), ..self.clone() }
+    }
+}
+
 impl Project {
     pub fn open(options: &Common) -> Result<Self> {
         let mut project = Self::without_files(options)?;
@@ -81,6 +97,8 @@ impl Project {
             project.scope.clear();
         }
         let files = project.groups.iter().flat_map(|group| &group.files);
+        let flagged = files.clone().flat_map(|input| &input.flags.offloading.architectures);
+        project.flagged_architectures = flagged.cloned().collect();
         project.scope.extend(files.map(|input| input.path.clone()));
         project.scope.sort();
         Ok(project)
@@ -132,6 +150,7 @@ impl Project {
             root: root.to_owned(),
             out: out.to_owned(),
             architectures: sorted(&config.architectures),
+            flagged_architectures: Vec::new(),
             engine: config.engine,
             offload_do_concurrent: config.offload_do_concurrent,
             switches: Switches {
@@ -231,8 +250,11 @@ impl Project {
             inputs.push(Input { path, language, flags });
         }
         let link_flags = [&table.link_flags[..], &config.link.flags[..]].concat();
-        let link_flags = Flags::parse(config, &link_flags, base)?.other;
-        Ok(Group { purpose, files: inputs, link_flags })
+        let link_flags = Flags::parse(config, &link_flags, base)?;
+        let flags = inputs.iter().map(|input| &*input.flags).chain([&link_flags]);
+        let flagged = Offloading::followed_by_all(flags.map(|flags| &flags.offloading));
+        let directives = options.directives.or(table.directives).or(config.directives).or(flagged);
+        Ok(Group { purpose, files: inputs, link_flags: link_flags.other, directives })
     }
 
     /// Adds what the configuration says about a file, from the general to the particular.

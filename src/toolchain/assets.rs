@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rex_ir::Language;
+
 use crate::error::{IoContext, Result};
+use crate::project::Flags;
 
 /// Each file's name and contents, as `build.rs` lists them.
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
@@ -38,6 +41,19 @@ impl Assets {
 
     pub fn include(&self) -> PathBuf {
         self.0.join("include")
+    }
+
+    /// The folder of OpenACC's headers, which is searched only with OpenACC on.
+    pub fn openacc(&self) -> PathBuf {
+        self.include().join("openacc")
+    }
+
+    /// Makes a compiler find those headers ahead of its own, and after the user's.
+    pub fn supply_openacc(&self, flags: &mut Flags, language: Language) {
+        match language {
+            Language::Fortran(_) => flags.include_paths.push(self.openacc()),
+            _ => flags.other.extend(["-isystem".into(), self.openacc().display().to_string()]),
+        }
     }
 
     pub fn library(&self) -> PathBuf {

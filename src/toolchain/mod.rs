@@ -10,6 +10,7 @@ pub mod probe;
 pub mod process;
 mod workplace;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -23,7 +24,8 @@ pub use nvrtc::Nvrtc;
 pub use workplace::Workplace;
 
 use crate::error::{Error, Result};
-use crate::project::{Architecture, Project};
+use crate::project::{Architecture, Flags, Input, Project};
+use crate::report::text::distinct;
 use crate::terminal::Terminal;
 
 /// The simulator's file, which a program takes for the CUDA driver.
@@ -75,6 +77,17 @@ impl<'a> Toolchain<'a> {
         }
     }
 
+    /// A file's flags, with the macros and headers of its dialect.
+    pub fn flags<'i>(&self, input: &'i Input) -> Result<Cow<'i, Flags>> {
+        let mut flags = Cow::Borrowed(&*input.flags);
+        if flags.dialect.has_openacc() {
+            let flags = flags.to_mut();
+            flags.macros.splice(0..0, flags.dialect.macros());
+            self.assets()?.supply_openacc(flags, input.language);
+        }
+        Ok(flags)
+    }
+
     pub fn nvcc(&self) -> Result<&Path> {
         let Project { config, base, .. } = self.project;
         let toolkit = config.cuda.toolkit.as_ref().map(|path| base.join(path));
@@ -119,11 +132,12 @@ impl<'a> Toolchain<'a> {
 
     /// What to build for: never empty.
     pub fn architectures(&self) -> Vec<Architecture> {
-        match self.project.architectures.as_slice() {
-            [] if self.gpus().is_empty() => vec![Architecture::default()],
-            [] => self.gpus().to_vec(),
-            named => named.to_vec(),
-        }
+        let own = match self.project.architectures.as_slice() {
+            [] if self.gpus().is_empty() => &[Architecture::default()],
+            [] => self.gpus(),
+            named => return named.to_vec(),
+        };
+        distinct(own.iter().chain(&self.project.flagged_architectures).cloned())
     }
 }
 

@@ -155,7 +155,7 @@ impl Preparer<'_> {
             let alike = versions.iter().filter(|it| it.has_fortran() == version.has_fortran());
             variants.push(self.native(version, alike.count()));
         }
-        for version in versions {
+        for version in versions.iter().filter(|it| it.program.twin.is_some()) {
             variants.push(self.twin(version, versions.len())?);
         }
         let others = variants.iter_mut().filter(|variant| variant.compiler != Compiler::Rex);

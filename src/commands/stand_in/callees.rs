@@ -76,7 +76,7 @@ pub fn broken<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> Option<S
 
 /// Stands for a source's text, and for the macros with which it is read.
 pub fn reading(source: &FortranSource, text: Option<&Key>) -> Key {
-    Key::of(format!("{:?}", source.flags.macros).as_bytes()).and(text)
+    Key::of(format!("{:?}", (&source.flags.macros, source.flags.dialect)).as_bytes()).and(text)
 }
 
 /// The files nearby with the external procedures that `own` may come to call, and whether any of
@@ -114,8 +114,7 @@ impl Scan {
     }
 
     fn may_launch(&self, loops_launch: bool) -> bool {
-        self.0.lines().any(|line| line.contains("$omp") && line.contains("target"))
-            || loops_launch && self.0.contains("concurrent")
+        translate::dialect::may_launch(&self.0) || loops_launch && self.0.contains("concurrent")
     }
 
     /// The second word of each line that starts with this one.

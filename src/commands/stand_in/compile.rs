@@ -3,20 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rex_ir::directives::Followed;
 use rex_ir::host_flow::Conducts;
 use rex_ir::{Code, Language, Loader};
 
 use super::modules::{FortranSource, closure};
 use super::outputs::{Outputs, discard};
-use super::record::{Borrowed, Record, as_they_are};
+use super::record::{Borrowed, PassedOver, Record, as_they_are};
 use super::{callees, dependencies};
+use crate::commands::dump;
 use crate::error::{Error, IoContext, Result};
 use crate::output::Folder;
 use crate::pipeline::compile::{HostFile, runtime_module};
-use crate::pipeline::translate::{self, Translated, TranslatedGroup};
+use crate::pipeline::translate::{self, Translated, TranslatedGroup, dialect};
 use crate::pipeline::tuning::Tuning;
 use crate::pipeline::{batch, mirror};
-use crate::project::compiler_line::Arguments;
+use crate::project::compiler_line::{Arguments, directives_named};
 use crate::project::{Flags, Group, Input, Project, Purpose};
 use crate::toolchain::process;
 use crate::{Session, toolchain};
@@ -36,26 +38,15 @@ pub fn compile(
     // A compiler does not optimise unless it is asked to.
     flags.other.insert(0, "-O0".into());
     let module_folder = here.join(arguments.module_folder.clone().unwrap_or_default());
-    let fortran = matches!(language, Language::Fortran(_)).then(|| {
-        let first = [here.clone()].into_iter().chain(path.parent().map(Path::to_owned));
-        let folders = first.chain(flags.include_paths.clone()).chain([module_folder.clone()]);
-        FortranSource {
-            path: path.clone(),
-            flags: flags.clone(),
-            module_folders: folders.collect(),
-            uses: Vec::new(),
-            aware_names: Default::default(),
-        }
-    });
-    let (mut file, borrowed) = match &fortran {
-        Some(source) => {
-            translate_fortran(session, source, None).map(|(file, from)| (file, Some(from)))?
-        }
-        None => {
-            let input = Input { path, language, flags: Arc::new(flags) };
-            (translate::c_alone(session, &input)?, None)
-        }
-    };
+    flags.offloading = arguments.offloading.clone();
+    let input = Input { path, language, flags: Arc::new(flags) };
+    let translate = |dialect| Alone::translate(session, input.read_as(dialect), &module_folder);
+    let (asked, wants_openmp) = (asked(session, arguments)?, arguments.offloading.host_openmp);
+    let Alone { mut file, borrowed } =
+        dialect::as_asked(session, asked.unwrap_or_default(), wants_openmp, &translate)?;
+    if file.input.flags.dialect.has_openacc() {
+        session.project.engine.check_runs_openacc()?;
+    }
 
     let tuned = tune(session, &mut file)?;
     outputs.spare(session.files.sources().paths().iter().chain(&file.unseen))?;
@@ -64,6 +55,10 @@ pub fn compile(
     if file.has_errors() {
         return Err(Error::Sources);
     }
+    if arguments.offloading.informs {
+        dump::regions(session, &file).iter().for_each(|line| session.terminal.note(line));
+    }
+    let passed_over = file.census.passed_over.filter(|_| asked.is_none());
     let compiled = borrowed.as_ref().map(|borrowed| borrowed.by.clone());
     let record = Record::of(session, &file, borrowed, &tuned);
     let provides = file.modules.provides.clone();
@@ -72,9 +67,48 @@ pub fn compile(
     host_object(session, file, source, object, record.is_some())?;
     let finish = || {
         compiled.map_or(Ok(()), |source| source.leave_notes(&provides, &module_folder))?;
+        passed_over.map_or(Ok(()), |span| PassedOver::attach(session, span, object))?;
         record.map_or(Ok(()), |it| it.attach(object, &session.project.out, session.terminal))
     };
     finish().inspect_err(|_| discard(object))
+}
+
+/// The directives that a command is told to follow.
+pub fn asked(session: &Session, arguments: &Arguments) -> Result<Option<Followed>> {
+    const VARIABLE: &str = "REX_DIRECTIVES";
+    let named = toolchain::variable(VARIABLE);
+    let named =
+        named.map(|name| directives_named(&name.to_string_lossy(), VARIABLE)).transpose()?;
+    let set = arguments.directives.or(named).or(session.project.config.directives);
+    Ok(set.or(arguments.offloading.followed()))
+}
+
+/// A file that was translated without its program.
+struct Alone {
+    file: Translated,
+    borrowed: Option<Borrowed>,
+}
+
+impl Alone {
+    fn translate(session: &Session, input: Input, module_folder: &Path) -> Result<Self> {
+        if !matches!(input.language, Language::Fortran(_)) {
+            return Ok(Self { file: translate::c_alone(session, &input)?, borrowed: None });
+        }
+        let (path, flags) = (input.path, Arc::unwrap_or_clone(input.flags));
+        let first = [session.project.root.as_path()].into_iter().chain(path.parent());
+        let folders = first.chain(flags.include_paths.iter().map(PathBuf::as_path));
+        let module_folders = folders.chain([module_folder]).map(Path::to_owned).collect();
+        let (uses, aware_names) = Default::default();
+        let source = FortranSource { path, flags, module_folders, uses, aware_names };
+        let (file, borrowed) = translate_fortran(session, &source, None)?;
+        Ok(Self { file, borrowed: Some(borrowed) })
+    }
+}
+
+impl AsMut<[Translated]> for Alone {
+    fn as_mut(&mut self) -> &mut [Translated] {
+        std::slice::from_mut(&mut self.file)
+    }
 }
 
 /// Compiles the host file of `source`, which `needs_rex` unless it is the original as it stands.
@@ -86,7 +120,7 @@ pub fn host_object(
     needs_rex: bool,
 ) -> Result<()> {
     let (files, language) = (vec![file.input.clone()], file.input.language);
-    let group = Group { purpose: Purpose::Rest, files, link_flags: Vec::new() };
+    let group = Group { purpose: Purpose::Rest, files, link_flags: Vec::new(), directives: None };
     let groups = [TranslatedGroup { group: &group, files: vec![file] }];
     let folder = Folder::open(session.project, session.terminal)?;
     let placed = mirror::write(session, &folder, &groups)?.into_iter().flatten().flatten().next();

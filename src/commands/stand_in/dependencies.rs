@@ -10,6 +10,7 @@ use rex_ir::Language;
 use super::outputs::discard;
 use crate::Session;
 use crate::error::{IoContext, Result};
+use crate::pipeline::compile::dialect_flags;
 use crate::project::Input;
 use crate::project::compiler_line::Arguments;
 use crate::toolchain::process;
@@ -30,6 +31,7 @@ pub fn list(
         |starts: &[&str]| flags.iter().any(|it| starts.iter().any(|start| it.starts_with(start)));
     let mut command = session.tools.compiler(input.language)?.command();
     command.arg("-fopenmp").args(&arguments.flags).args(flags).arg("-w").arg(source);
+    command.args(dialect_flags(session, input.language, input.flags.dialect)?);
     // gfortran finds modules only when it parses.
     let parses = matches!(input.language, Language::Fortran(_));
     command.arg(if parses { "-fsyntax-only" } else { "-E" });

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rex_ir::{Language, SourceForm, Span};
 
 use super::outputs::discard;
-use super::record::Record;
+use super::record::{Carried, PassedOver, Record};
 use super::refresh::{MARK_IT, refresh, substitute};
 use super::{Setup, callees};
 use crate::error::{self, Error, Result};
@@ -27,7 +27,14 @@ const LIBOMP_ENTRIES: [&str; 4] =
 
 /// `words` are the linker's files and flags.
 pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
-    let (records, needs_libomp) = discover(setup, words)?;
+    let (Carried { records, passed_over, calls_openacc }, needs_libomp) = discover(setup, words)?;
+    if let Some(PassedOver(place)) = passed_over.first() {
+        setup.terminal.note(&format!(
+            "the OpenACC directives at {place} and elsewhere were taken for comments; `-fopenacc` \
+             translates them, and `-fno-openacc` silences this"
+        ));
+    }
+    let has_openacc = calls_openacc || records.iter().any(|it| it.flags.dialect.has_openacc());
     let fortran = records.iter().flat_map(|record| &record.fortran);
     let linked: Vec<_> = fortran.map(|borrowed| borrowed.by.clone()).collect();
     let is_doubted = callees::broken(records.iter()).is_some();
@@ -54,12 +61,19 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
 
     let name = output.file_name().unwrap_or_default().display().to_string();
     let link_flags = Vec::from_iter(needs_libomp.then(|| LIBOMP.to_owned()));
-    let group = Group { purpose: Purpose::Program(name), files: Vec::new(), link_flags };
+    let group =
+        Group { purpose: Purpose::Program(name), files: Vec::new(), link_flags, directives: None };
     let out = build::extend(&setup.here.join(output), "rex");
-    setup.with_session(Path::new("/"), &out, |session| {
+    let flags = records.iter().map(|record| &record.flags.offloading).chain([&setup.offloading]);
+    let mut project = setup.project(Path::new("/"), &out)?;
+    project.flagged_architectures = flags.flat_map(|it| it.architectures.clone()).collect();
+    setup.with_project(&project, |session| {
+        if has_openacc {
+            session.project.engine.check_runs_openacc()?;
+        }
         let mut command = setup.compiler(session)?.command();
         command.args(words);
-        let has_device_code = !records.is_empty();
+        let has_device_code = !records.is_empty() || calls_openacc;
         let groups =
             [TranslatedGroup { group: &group, files: records.into_iter().map(restore).collect() }];
         let mut files = groups[0].files.iter().map(|file| file.input.language);
@@ -80,15 +94,15 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
         command.args(build::openmp_libraries(session, libraries, &[setup.compiler(session)?])?);
         command.arg("-o").arg(output);
         process::compile(&mut command, &format!("link `{}`", output.display()), session.terminal)?;
-        if has_device_code {
-            Record::remove_all(output, session.terminal).inspect_err(|_| discard(output))?;
+        if has_device_code || !passed_over.is_empty() {
+            Carried::remove(output, session.terminal).inspect_err(|_| discard(output))?;
         }
         Ok(())
     })
 }
 
-/// The records of the objects that take part, and whether any part needs LLVM's OpenMP library.
-fn discover(setup: &Setup, words: &[OsString]) -> Result<(Vec<Record>, bool)> {
+/// What the objects that take part bring, and whether any part needs LLVM's OpenMP library.
+fn discover(setup: &Setup, words: &[OsString]) -> Result<(Carried, bool)> {
     let trial = setup.scratch.path().join("trial");
     setup.with_session(&setup.here, &trial, |session| {
         let mut command = setup.compiler(session)?.command();
@@ -100,11 +114,11 @@ fn discover(setup: &Setup, words: &[OsString]) -> Result<(Vec<Record>, bool)> {
         // If this fails so will the real link, which then gives the reason.
         let output = process::capture(command.arg("-o").arg(&trial), session.terminal)?;
         let is_linked = output.status.success() || trial.exists();
-        let records = if is_linked { Record::read(&trial)? } else { Vec::new() };
+        let carried = if is_linked { Carried::by(&trial)? } else { Carried::default() };
         let traced = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         let calls_libomp = LIBOMP_ENTRIES.iter().any(|name| traced.contains(name));
         let is_llvm = setup.compiler(session)?.family == Family::Llvm;
-        Ok((records, is_llvm || calls_libomp || words.iter().any(|word| word == LIBOMP)))
+        Ok((carried, is_llvm || calls_libomp || words.iter().any(|word| word == LIBOMP)))
     })
 }
 

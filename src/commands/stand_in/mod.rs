@@ -21,9 +21,10 @@ use tempfile::TempDir;
 use outputs::Outputs;
 
 use crate::error::{self, Error, IoContext, Result};
-use crate::project::compiler_line::{Arguments, Driver, Item, Mode, without_own_options};
+use crate::pipeline::compile::dialect_flags;
+use crate::project::compiler_line::{Arguments, Driver, Item, Mode};
 use crate::project::loader::Files;
-use crate::project::{Engine, Project, Switches};
+use crate::project::{Dialect, Engine, Offloading, Project};
 use crate::terminal::Terminal;
 use crate::toolchain::{self, Compiler};
 use crate::{Extra, Session};
@@ -36,6 +37,7 @@ struct Setup {
     outputs: Outputs,
     no_optimize: bool,
     engine: Option<Engine>,
+    offloading: Offloading,
     terminal: Terminal,
 }
 
@@ -47,7 +49,8 @@ pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
     let named = toolchain::variable("REX_ENGINE");
     let named = named.map(|name| Engine::named(&name.to_string_lossy(), "REX_ENGINE"));
     let engine = arguments.engine.or(named.transpose()?);
-    let setup = Setup { driver, here, scratch, outputs, no_optimize, engine, terminal };
+    let offloading = arguments.offloading.clone();
+    let setup = Setup { driver, here, scratch, outputs, no_optimize, engine, offloading, terminal };
     let files = arguments.items.iter().filter(|item| !matches!(item, Item::Flag(_))).count();
     let sources = arguments.sources().count();
     if let Some(name) = arguments.untranslatable().filter(|_| arguments.mode != Mode::Inspect) {
@@ -57,11 +60,11 @@ pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
     match arguments.mode {
         Mode::Inspect => {
             setup.outputs.spare_includes(&arguments, &setup.here)?;
-            setup.hand_over(words, true)
+            setup.hand_over(&arguments, true)
         }
-        Mode::Link if files == 0 => setup.hand_over(words, false),
+        Mode::Link if files == 0 => setup.hand_over(&arguments, false),
         Mode::Link => setup.link(&arguments),
-        _ if sources == 0 => setup.hand_over(words, false),
+        _ if sources == 0 => setup.hand_over(&arguments, false),
         Mode::Assembly => Err(Error::setup("assembly cannot carry device code").help("use `-c`")),
         Mode::Compile if sources < files || sources > 1 && arguments.output.is_some() => {
             Err(Error::setup("rex cannot compile these files in one command"))
@@ -77,12 +80,21 @@ pub fn run(driver: Driver, words: &[String], terminal: Terminal) -> Result<()> {
 
 impl Setup {
     /// Becomes the real compiler, for a command that makes no code from sources.
-    fn hand_over(self, words: &[String], openmp: bool) -> Result<()> {
-        let compiler = |session: &Session| Ok(self.compiler(session)?.command());
+    fn hand_over(self, arguments: &Arguments, reads_sources: bool) -> Result<()> {
+        let compiler = |session: &Session| {
+            let mut command = self.compiler(session)?.command();
+            command.args(&arguments.foreign);
+            command.args((reads_sources || arguments.offloading.host_openmp).then_some("-fopenmp"));
+            if reads_sources {
+                let dialect = Dialect::of(compile::asked(session, arguments)?.unwrap_or_default());
+                let language = arguments.sources().next().map_or(self.language(), |it| it.1);
+                command.args(dialect_flags(session, language, dialect)?);
+            }
+            Ok(command)
+        };
         let mut command = self.with_session(&self.here, self.scratch.path(), compiler)?;
         drop(self);
-        let words = without_own_options(words);
-        let error = command.args(words).args(openmp.then_some("-fopenmp")).exec();
+        let error = command.exec();
         Err(error).context("run", Path::new(command.get_program()))
     }
 
@@ -129,11 +141,15 @@ impl Setup {
     }
 
     fn compiler<'a>(&self, session: &'a Session) -> Result<&'a Compiler> {
-        session.tools.compiler(match self.driver {
+        session.tools.compiler(self.language())
+    }
+
+    fn language(&self) -> Language {
+        match self.driver {
             Driver::C => Language::C,
             Driver::Cxx => Language::Cxx,
             Driver::Fortran => Language::Fortran(SourceForm::Free),
-        })
+        }
     }
 
     fn with_session<T>(
@@ -142,17 +158,10 @@ impl Setup {
         out: &Path,
         work: impl FnOnce(&Session) -> Result<T>,
     ) -> Result<T> {
-        self.with_switches(root, out, None, work)
+        self.with_project(&self.project(root, out)?, work)
     }
 
-    /// An object's switches, and whether it offloads `do concurrent`, replace this command's own.
-    fn with_switches<T>(
-        &self,
-        root: &Path,
-        out: &Path,
-        compiled: Option<(Switches, bool)>,
-        work: impl FnOnce(&Session) -> Result<T>,
-    ) -> Result<T> {
+    fn project(&self, root: &Path, out: &Path) -> Result<Project> {
         let config = toolchain::variable("REX_CONFIG");
         let mut project = Project::configured(config.as_deref(), &self.here, root, out)?;
         self.outputs.spare([project.config.path()])?;
@@ -171,10 +180,17 @@ impl Setup {
         }
         project.switches.optimize &= !self.no_optimize;
         project.engine = self.engine.unwrap_or(project.engine);
-        (project.switches, project.offload_do_concurrent) =
-            compiled.unwrap_or((project.switches, project.offload_do_concurrent));
+        Ok(project)
+    }
+
+    fn with_project<T>(
+        &self,
+        project: &Project,
+        work: impl FnOnce(&Session) -> Result<T>,
+    ) -> Result<T> {
         // A build compiles in many folders, and files of one name must still get different symbols.
-        let session = Session::new(&project, Files::with_absolute_names(root), self.terminal);
+        let session =
+            Session::new(project, Files::with_absolute_names(&project.root), self.terminal);
         // Whether a source has tuned kernels is looked up after its translation.
         work(&Session { extra: Extra::Phases, ..session })
     }

@@ -8,14 +8,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol};
 use rex_backends::cuda::DeviceFile;
 use rex_backends::image::Contents;
+use rex_ir::Span;
 use rex_ir::host_flow::{Conduct, Promises};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::modules::FortranSource;
 use crate::Session;
+use crate::commands::dump;
 use crate::error::{Error, IoContext, Result};
 use crate::output::Key;
 use crate::pipeline::translate::Translated;
@@ -24,6 +27,7 @@ use crate::terminal::Terminal;
 use crate::toolchain::{Assets, process};
 
 const SECTION: &str = ".rex_device";
+const PASSED_OVER: &str = ".rex_passed_over";
 
 #[derive(Deserialize, Serialize)]
 pub struct Record {
@@ -98,42 +102,93 @@ impl Record {
     }
 
     pub fn attach(&self, object: &Path, scratch: &Path, terminal: Terminal) -> Result<()> {
-        let path = scratch.join("record");
-        let bytes = serde_json::to_vec(self).map_err(std::io::Error::from);
-        bytes.and_then(|bytes| fs::write(&path, bytes)).context("write", &path)?;
-        edit(object, &format!("--add-section={SECTION}={}", path.display()), terminal)
+        add_section(object, SECTION, self, scratch, terminal)
     }
 
     /// The records of the objects that were linked into a file.
     pub fn read(linked: &Path) -> Result<Vec<Self>> {
-        let bytes = fs::read(linked).context("read", linked)?;
-        let file = object::File::parse(&*bytes).ok();
-        let section = file.and_then(|file| file.section_by_name(SECTION)?.data().ok());
-        let records = serde_json::Deserializer::from_slice(section.unwrap_or_default()).into_iter();
-        let records: Result<Vec<Self>, _> = records.collect();
+        Self::among(&fs::read(linked).context("read", linked)?)
+    }
+
+    fn among(linked: &[u8]) -> Result<Vec<Self>> {
+        let records = section(linked, SECTION);
         let is_ours = |records: &Vec<Self>| records.iter().all(|it| it.rex == Assets::IDENTITY);
         records.ok().filter(is_ours).ok_or_else(|| {
             Error::setup("an object was compiled by another version of rex")
                 .help("compile it again")
         })
     }
+}
+
+/// The place of OpenACC directives that a file was not asked to follow, which the link step tells of.
+#[derive(Deserialize, Serialize)]
+pub struct PassedOver(pub String);
+
+impl PassedOver {
+    pub fn attach(session: &Session, span: Span, object: &Path) -> Result<()> {
+        let place = Self(dump::place(session, span));
+        add_section(object, PASSED_OVER, &place, &session.project.out, session.terminal)
+    }
+}
+
+/// What the objects of a linked file bring.
+#[derive(Default)]
+pub struct Carried {
+    pub records: Vec<Record>,
+    pub passed_over: Vec<PassedOver>,
+    /// OpenACC's routines are called also by files that have no record.
+    pub calls_openacc: bool,
+}
+
+impl Carried {
+    pub fn by(linked: &Path) -> Result<Self> {
+        let bytes = fs::read(linked).context("read", linked)?;
+        let is_wanted = |symbol: object::Symbol| {
+            symbol.is_undefined() && symbol.name().is_ok_and(|it| it.starts_with("rex_acc_"))
+        };
+        Ok(Self {
+            records: Record::among(&bytes)?,
+            passed_over: section(&bytes, PASSED_OVER).unwrap_or_default(),
+            calls_openacc: object::File::parse(&*bytes).is_ok_and(|it| it.symbols().any(is_wanted)),
+        })
+    }
 
     /// A finished program should not carry its kernels' source.
-    pub fn remove_all(linked: &Path, terminal: Terminal) -> Result<()> {
-        edit(linked, &format!("--remove-section={SECTION}"), terminal)
+    pub fn remove(linked: &Path, terminal: Terminal) -> Result<()> {
+        edit(linked, &[SECTION, PASSED_OVER].map(|it| format!("--remove-section={it}")), terminal)
     }
+}
+
+fn add_section(
+    object: &Path,
+    name: &str,
+    value: &impl Serialize,
+    scratch: &Path,
+    terminal: Terminal,
+) -> Result<()> {
+    let path = scratch.join(name);
+    let bytes = serde_json::to_vec(value).map_err(std::io::Error::from);
+    bytes.and_then(|bytes| fs::write(&path, bytes)).context("write", &path)?;
+    edit(object, &[format!("--add-section={name}={}", path.display())], terminal)
+}
+
+/// The values that the linker has joined in a section.
+fn section<T: DeserializeOwned>(linked: &[u8], name: &str) -> serde_json::Result<Vec<T>> {
+    let file = object::File::parse(linked).ok();
+    let section = file.and_then(|file| file.section_by_name(name)?.data().ok());
+    serde_json::Deserializer::from_slice(section.unwrap_or_default()).into_iter().collect()
 }
 
 pub fn as_they_are(paths: impl Iterator<Item = PathBuf>) -> Vec<(PathBuf, Key)> {
     paths.filter_map(|path| Some((path.clone(), Key::of(&fs::read(path).ok()?)))).collect()
 }
 
-fn edit(file: &Path, option: &str, terminal: Terminal) -> Result<()> {
+fn edit(file: &Path, options: &[String], terminal: Terminal) -> Result<()> {
     // A build may try a command with `-o /dev/null`.
     if !file.is_file() {
         return Ok(());
     }
     let mut command = Command::new("objcopy");
-    command.arg(option).arg(Path::new(".").join(file));
+    command.args(options).arg(Path::new(".").join(file));
     process::compile(&mut command, &format!("finish `{}`", file.display()), terminal)
 }

@@ -17,7 +17,7 @@ use crate::pipeline::batch;
 use crate::project::Flags;
 
 pub const MARK_IT: &str =
-    "mark its definition `declare target`, in the same program or shared library";
+    "mark its definition `declare target` or `acc routine`, in the same program or shared library";
 
 pub struct Refreshed {
     pub record: Record,
@@ -58,7 +58,9 @@ pub fn refresh(
     };
     let old = record.fortran.as_ref().ok_or_else(|| stale(changed.unwrap_or(&record.source)))?;
     let root = old.by.module_folders.first().filter(|it| it.is_dir()).unwrap_or(&setup.here);
-    setup.with_switches(root, out, Some((record.switches, old.offloads_loops)), |session| {
+    let mut project = setup.project(root, out)?;
+    (project.switches, project.offload_do_concurrent) = (record.switches, old.offloads_loops);
+    setup.with_project(&project, |session| {
         let (mut file, borrowed) = compile::translate_fortran(session, &old.by, Some(linked))?;
         let tuned = compile::tune(session, &mut file)?;
         file.diagnostics.retain(|diagnostic| diagnostic.is_error());

@@ -9,7 +9,7 @@ use rex_ir::Language;
 use super::{Compilation, extend, runtime_module, shared_runtime};
 use crate::error::{Error, IoContext, Result};
 use crate::output::Folder;
-use crate::project::loader;
+use crate::project::{Dialect, Flags, loader};
 use crate::toolchain::process;
 use crate::{Session, project};
 
@@ -21,6 +21,7 @@ const SUPPORT: &str = "rex-support";
 pub struct LinkLine {
     pub program: String,
     pub words: Vec<OsString>,
+    pub dialect: Dialect,
 }
 
 impl Compilation<'_> {
@@ -42,6 +43,14 @@ impl Compilation<'_> {
         };
         let assets = self.session.tools.assets()?;
         support("rex_kmp.h".as_ref(), &assets.include().join("rex_kmp.h"))?;
+        let dialect = self.translated.dialect();
+        if dialect.has_openacc() {
+            let headers = assets.openacc();
+            let entries = headers.read_dir().context("read", &headers)?.flatten();
+            for entry in entries.filter(|it| it.path().extension().is_some_and(|it| it == "h")) {
+                support(entry.file_name().as_ref(), &entry.path())?;
+            }
+        }
         let object = self.object_for_other_builds(images)?;
         let mut words = vec![support(&extend(&self.name, "o"), &object.path)?.into()];
 
@@ -56,7 +65,7 @@ impl Compilation<'_> {
         }
         words.extend(shared_runtime(&support("librex_runtime.a".as_ref(), &assets.library())?));
         words.extend(self.openmp_libraries(self.session.project.engine)?);
-        Ok(LinkLine { program: self.name.display().to_string(), words })
+        Ok(LinkLine { program: self.name.display().to_string(), words, dialect })
     }
 }
 
@@ -77,7 +86,15 @@ pub fn copy_rest_of_tree(session: &Session, folder: &Folder) -> Result<()> {
 pub fn write_build_files(folder: &Folder, origin: &Path, lines: &[&LinkLine]) -> Result<()> {
     let mut include = OsString::from("-I");
     include.push(folder.path().join(SUPPORT));
-    let flags = ["-fopenmp".into(), include];
+    let mut dialects = lines.iter().map(|line| Vec::from_iter(line.dialect.macros()));
+    let macros = dialects.next().unwrap_or_default();
+    if dialects.any(|other| other != macros) {
+        let message = "one set of flags cannot serve these programs, as they follow different \
+                       directives";
+        return Err(Error::setup(message).help("give each an output folder, with `--program`"));
+    }
+    let macros = Flags { macros, ..Flags::default() }.arguments().into_iter().map(Into::into);
+    let flags = Vec::from_iter(["-fopenmp".into(), include].into_iter().chain(macros));
     folder.write("rex.mk".as_ref(), origin, make(&flags, lines).as_bytes())?;
     folder.write("rex.cmake".as_ref(), origin, cmake(&flags, lines).as_bytes()).map(drop)
 }

@@ -8,6 +8,7 @@ use std::process::Command;
 
 use rex_ir::{Language, Loader};
 
+use super::openacc_module;
 use crate::Session;
 use crate::error::{Error, Result};
 use crate::output::Folder;
@@ -29,17 +30,21 @@ impl HostFile<'_> {
         let (session, input) = (self.session, &self.file.input);
         let mut command = session.tools.compiler(input.language)?.command();
         command.current_dir(&session.project.root).args(["-O2", "-fopenmp"]);
-        command.args(&input.flags.other).args(input.flags.macro_arguments());
+        let flags = session.tools.flags(input)?;
+        command.args(&flags.other).args(flags.macro_arguments());
         if !session.project.switches.fused_multiply_add {
             command.arg("-ffp-contract=off");
         }
-        for folder in &input.flags.include_paths {
+        for folder in &flags.include_paths {
             let mirrored =
                 self.placed.mirror.name(folder).map(|name| self.folder.path().join(name));
             let mirrored = mirrored.filter(|_| self.has_edits());
             for folder in mirrored.iter().chain([folder]).filter(|folder| folder.is_dir()) {
                 command.arg("-I").arg(folder);
             }
+        }
+        if flags.dialect.has_openacc() {
+            command.args(openacc_module(session, input.language)?);
         }
         if self.has_edits() {
             // Launch code calls C, for which Fortran 95 has no words.

@@ -17,7 +17,8 @@ pub use build_files::{LinkLine, copy_rest_of_tree, write_build_files};
 pub use device::Image;
 pub use host_file::HostFile;
 pub use runtime::{
-    LIBOMP, libraries_for, openmp_libraries, runtime_module, search, shared_runtime,
+    LIBOMP, dialect_flags, libraries_for, openacc_module, openmp_libraries, runtime_module, search,
+    shared_runtime,
 };
 
 use crate::error::{self, Error, Result};
@@ -107,10 +108,12 @@ impl<'a> Compilation<'a> {
         let (device, objects, engine) = (device?, objects?, self.session.project.engine);
         let twin =
             || self.link(&objects, &self.image_object(images, engine.other())?, engine.other());
+        let has_twin =
+            self.session.extra == Extra::BothEngines && !self.translated.dialect().has_openacc();
         Ok(Program {
             name: self.name.display().to_string(),
             executable: self.link(&objects, &device, engine)?,
-            twin: (self.session.extra == Extra::BothEngines).then(twin),
+            twin: has_twin.then(twin),
             simulation: simulate.then(|| self.simulation()).transpose()?,
         })
     }

@@ -9,7 +9,7 @@ use rex_ir::Language;
 use crate::Session;
 use crate::error::Result;
 use crate::output::{Artifact, Key};
-use crate::project::Engine;
+use crate::project::{Dialect, Engine, Input};
 use crate::toolchain::{Compiler, Family, process};
 
 /// The runtime's Fortran module, compiled.
@@ -32,6 +32,29 @@ pub fn runtime_module(session: &Session, language: Language) -> Result<RuntimeMo
         )
     })?;
     Ok(RuntimeModule { object: Artifact { path: folder.join("rex_kmp.o"), key }, folder })
+}
+
+/// The flags with which a Fortran compiler takes rex's `openacc` module, also as an intrinsic one.
+pub fn openacc_module(session: &Session, language: Language) -> Result<Vec<OsString>> {
+    if !matches!(language, Language::Fortran(_)) {
+        return Ok(Vec::new());
+    }
+    let folder = runtime_module(session, language)?.folder;
+    Ok(vec!["-fintrinsic-modules-path".into(), folder.into()])
+}
+
+/// What a compiler needs for a dialect, after flags that it gets as the user gave them.
+pub fn dialect_flags(
+    session: &Session,
+    language: Language,
+    dialect: Dialect,
+) -> Result<Vec<OsString>> {
+    let bare = Input { language, ..Input::default() }.read_as(dialect);
+    let mut words = Vec::from_iter(session.tools.flags(&bare)?.arguments().iter().map(Into::into));
+    if dialect.has_openacc() {
+        words.extend(openacc_module(session, language)?);
+    }
+    Ok(words)
 }
 
 /// Links all of the runtime and exports its entry points. However many shared libraries of a process

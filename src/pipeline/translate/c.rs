@@ -18,11 +18,9 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
         Ok(file) => file,
         Err(error) => return failed(error),
     };
-    let flags = &input.flags;
+    let flags = session.tools.flags(input)?;
     let root = &session.project.root;
-    let includes = flags.include_paths.iter().map(|path| format!("-I{}", path.display()));
-    let arguments: Vec<_> =
-        flags.other.iter().cloned().chain(flags.macro_arguments()).chain(includes).collect();
+    let arguments = flags.arguments();
 
     let preprocessed = match preprocess(session, input, file, &arguments)? {
         Ok(text) => text,
@@ -31,7 +29,7 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
 
     let (environment, unseen) = (Key::of(&preprocessed), system_headers(&preprocessed, root));
     let mut options = rex_c::Options {
-        followed: Default::default(),
+        followed: flags.dialect.followed,
         libclang: session.tools.llvm.libclang()?,
         language: input.language,
         arguments,
@@ -74,6 +72,7 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
         for id in read.includes.iter().chain([&file]) {
             names.extend(includes::tested(&session.files.sources().get(*id).text));
         }
+        translated.census.passed_over = read.openacc;
         let translated = Translated {
             includes: read.includes,
             may_define: read.may_define,

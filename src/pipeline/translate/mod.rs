@@ -4,6 +4,7 @@ mod c;
 mod cache;
 mod conducts;
 mod decisions;
+pub mod dialect;
 mod fortran;
 mod neighbours;
 mod preprocess;
@@ -24,7 +25,7 @@ pub use translated::{Fate, Generated, Modules, RegionOutcome, Translated};
 use crate::Session;
 use crate::error::{self, Result};
 use crate::output::Folder;
-use crate::project::{Group, Input, Purpose};
+use crate::project::{Dialect, Group, Input, Purpose};
 
 pub struct TranslatedGroup<'a> {
     pub group: &'a Group,
@@ -58,6 +59,10 @@ pub struct Linking {
 type Translate<'a> = dyn Fn(&Input, &Linking) -> Result<Translated> + Sync + 'a;
 
 impl TranslatedGroup<'_> {
+    pub fn dialect(&self) -> Dialect {
+        self.files.first().map(|file| file.input.flags.dialect).unwrap_or_default()
+    }
+
     pub fn has_errors(&self) -> bool {
         self.files.iter().any(Translated::has_errors)
     }
@@ -118,16 +123,38 @@ fn translate_group<'a>(
     cache: &Cache,
     group: &'a Group,
 ) -> Result<TranslatedGroup<'a>> {
+    let translate = |dialect| {
+        let inputs = Vec::from_iter(group.files.iter().map(|input| input.read_as(dialect)));
+        translate_program(session, cache, &inputs, &group.purpose)
+    };
+    let wants_openmp = group.files.iter().any(|input| input.flags.offloading.host_openmp);
+    let files = match group.directives {
+        Some(followed) => dialect::as_asked(session, followed, wants_openmp, &translate)?,
+        None => dialect::by_default(session, wants_openmp, &translate)?,
+    };
+    let translated = TranslatedGroup { group, files };
+    if translated.dialect().has_openacc() {
+        session.project.engine.check_runs_openacc()?;
+    }
+    Ok(translated)
+}
+
+fn translate_program(
+    session: &Session,
+    cache: &Cache,
+    inputs: &[Input],
+    purpose: &Purpose,
+) -> Result<Vec<Translated>> {
     // What a file learns of the others may change the team forms that it exports, so this repeats.
     let mut withdrawn = BTreeSet::new();
     let (mut imports_are_plain, mut team_exports) = (true, BTreeSet::new());
-    let files = loop {
+    let mut files = loop {
         let linking = Linking {
             imports_are_plain,
             team_exports: Some(team_exports.clone()),
             ..Linking::default()
         };
-        let files = translate_files(session, cache, group, linking)?;
+        let files = translate_files(session, cache, inputs, purpose, linking)?;
         let generated = files.iter().flat_map(|file| &file.generated);
         let exported =
             BTreeSet::from_iter(generated.flat_map(|it| it.contents.team_exports.clone()));
@@ -139,23 +166,23 @@ fn translate_group<'a>(
             break files;
         }
     };
-    let mut translated = TranslatedGroup { group, files };
     // A file with errors may well define what the others lack.
-    if !translated.has_errors() {
-        refuse_undefined_imports(&mut translated.files);
+    if !files.iter().any(Translated::has_errors) {
+        refuse_undefined_imports(&mut files);
     }
-    Ok(translated)
+    Ok(files)
 }
 
 fn translate_files(
     session: &Session,
     cache: &Cache,
-    group: &Group,
+    inputs: &[Input],
+    purpose: &Purpose,
     mut linking: Linking,
 ) -> Result<Vec<Translated>> {
     let is_fortran = |input: &&Input| matches!(input.language, Language::Fortran(_));
-    let (fortran_inputs, c_inputs): (Vec<_>, Vec<_>) = group.files.iter().partition(is_fortran);
-    session.terminal.expect(group.files.len());
+    let (fortran_inputs, c_inputs): (Vec<_>, Vec<_>) = inputs.iter().partition(is_fortran);
+    session.terminal.expect(inputs.len());
     let translate_c = |input: &Input, linking: &Linking| {
         session.terminal.advance();
         if let Some((file, ())) = cache.load(input, linking)? {
@@ -191,8 +218,8 @@ fn translate_files(
             };
             summaries::share(&mut files, &linking, &again)?;
             // Files that are not linked here may meet other definitions.
-            let is_program = files.iter().filter(|file| file.has_main).count() == 1
-                && group.purpose != Purpose::Rest;
+            let is_program =
+                files.iter().filter(|file| file.has_main).count() == 1 && *purpose != Purpose::Rest;
             let is_sound = !files.iter().any(Translated::has_errors);
             if is_program && is_sound && session.switches.lowering().optimize {
                 conducts::share(&mut files[fortran_inputs.len()..], &again)?;

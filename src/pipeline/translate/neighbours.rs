@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 
+use super::dialect::may_launch;
 use crate::project::{self, Input};
 
 /// The other files of a file's language and folder, which get its flags.
@@ -27,9 +28,7 @@ pub fn with_outer_words(input: &Input) -> Vec<(Input, BTreeSet<String>)> {
 impl Folder {
     pub fn of(input: &Input) -> Self {
         let files = read(input);
-        let launches =
-            |text: &str| text.lines().any(|it| it.contains("omp") && it.contains(" target"));
-        let may_launch = Vec::from_iter(files.iter().map(|it| launches(&it.1)));
+        let may_launch = Vec::from_iter(files.iter().map(|it| may_launch(&it.1)));
         let mut folder = Self { files, definers: HashMap::new(), may_launch };
         if folder.may_launch.iter().skip(1).any(|it| *it)
             || folder.may_launch.first() == Some(&true)

@@ -11,6 +11,7 @@ use rex_ir::{Diagnostic, FileId, Linkage, Loader, Procedure, Sources, Span, Unit
 
 use serde::{Deserialize, Serialize};
 
+use super::dialect::Census;
 use super::{Decisions, Linking, StageOutcome};
 use crate::output::Key;
 use crate::pipeline::tuning;
@@ -26,6 +27,7 @@ pub struct Translated {
     #[serde(skip)]
     pub phases: Option<Box<Phases>>,
     pub regions: Vec<RegionOutcome>,
+    pub census: Census,
     pub has_main: bool,
     /// The files that it includes, without system headers.
     pub includes: Vec<FileId>,
@@ -123,6 +125,7 @@ impl Translated {
             diagnostics,
             phases: None,
             regions: Vec::new(),
+            census: Census::default(),
             has_main: false,
             includes: Vec::new(),
             searched: BTreeSet::new(),
@@ -151,9 +154,10 @@ impl Translated {
     ) -> Self {
         let sources = session.files.sources();
         let kept = keeps_phases(session, input).then(|| unit.clone());
+        let census = Census::of(&unit);
         let (plan, more) = rex_lowering::lower(unit, sources, session.switches.lowering());
         diagnostics.extend(more);
-        let mut file = Self::new(input, diagnostics);
+        let mut file = Self { census, ..Self::new(input, diagnostics) };
         file.has_main = plan.unit.program_start.is_some();
         file.exports_need_launch = plan.exports_need_launch;
         file.summaries = plan.summaries.clone();
@@ -189,6 +193,7 @@ impl Translated {
             stages.iter_mut().map(|it| &mut it.span).chain([&mut it.span, &mut it.extent])
         });
         let spans = diagnostics.chain(regions).chain(self.imports.values_mut());
+        let spans = spans.chain(&mut self.census.passed_over);
         spans.map(|span| &mut span.file).chain(&mut self.includes).for_each(visit);
     }
 

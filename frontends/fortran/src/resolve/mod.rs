@@ -21,7 +21,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use rex_ir::host_flow::{Conducts, HostFlow};
-use rex_ir::{Code, Diagnostic, HostText, Language, Sources, Unit};
+use rex_ir::{Diagnostic, HostText, Language, Sources, Unit};
 
 use crate::program::{Member, Outline, Program, Question, View};
 use crate::{ParsedFile, Settings};
@@ -103,16 +103,6 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
         ..typer.unit
     };
     let mut diagnostics = parsed.diagnostics.clone();
-    diagnostics.extend(parsed.openacc.first().map(|first| {
-        let message = format!(
-            "OpenACC is not translated, so the code of this file's `!$acc` directives ({} in all) \
-             stays on the CPU",
-            parsed.openacc.len()
-        );
-        Diagnostic::warning(Code::Trap, *first, message)
-            .help("write `!$omp target` directives in their place")
-    }));
-    // What else is wrong with CUDA Fortran follows from that.
     diagnostics.extend(typer.log.into_diagnostics().into_iter().filter(|_| !parsed.is_cuda));
     let mut seen = HashSet::new();
     diagnostics.retain(|each| seen.insert((each.span, each.message.clone())));

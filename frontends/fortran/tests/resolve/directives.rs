@@ -176,14 +176,10 @@ fn code_that_stays_on_the_cpu_is_pointed_out() {
          !$omp target enter data map(to: a)
          do concurrent (i = 1:4); a(i) = 0; end do
          do concurrent (i = 1:4); b(i) = 0; end do
-         !$acc update host(a)
          end",
     );
     let messages = resolved.messages();
-    assert!(
-        matches!(&messages[..], [acc, stays] if acc.starts_with("5: OpenACC") && stays.starts_with("3: ")),
-        "{messages:?}"
-    );
+    assert!(matches!(&messages[..], [stays] if stays.starts_with("3: ")), "{messages:?}");
 }
 
 #[test]

@@ -249,7 +249,8 @@ impl<'a> Job<'a> {
             unseen,
             ..translated.unwrap_or_else(|error| Translated::new(input, vec![error]))
         };
-        let translated = translated.looked_for(parsed.sought.iter().map(PathBuf::from));
+        let mut translated = translated.looked_for(parsed.sought.iter().map(PathBuf::from));
+        translated.census.passed_over = parsed.openacc.first().copied();
         Draft { translated, asked, conducts, is_stored: false }
     }
 

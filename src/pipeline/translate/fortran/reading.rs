@@ -7,7 +7,7 @@ use rex_ir::{DescriptorLayout, FileId, SourceForm};
 
 use crate::Session;
 use crate::error::{Error, Result};
-use crate::project::{Input, MacroFlag};
+use crate::project::{Flags, Input, MacroFlag};
 use crate::toolchain::Family;
 
 pub struct Reader<'a> {
@@ -20,8 +20,9 @@ impl<'a> Reader<'a> {
     pub fn new(session: &'a Session, inputs: &[&'a Input]) -> Result<Self> {
         let mut predefined = BTreeMap::new();
         for input in inputs {
+            session.tools.flags(input)?;
             let flags = &input.flags.other[..];
-            if !predefined.contains_key(flags) && options(input).preprocess {
+            if !predefined.contains_key(flags) && options(input, &input.flags).preprocess {
                 let compiler = session.tools.compiler(input.language)?;
                 predefined.insert(flags, compiler.predefined(flags, session.terminal)?);
             }
@@ -31,7 +32,10 @@ impl<'a> Reader<'a> {
 
     pub fn parse(&self, input: &Input, file: FileId) -> ParsedFile {
         let predefined = self.predefined.get(&input.flags.other[..]).cloned();
-        rex_fortran::parse(file, &Options { predefined, ..options(input) }, &self.session.files)
+        // `new` has met any failure.
+        let flags = self.session.tools.flags(input).unwrap_or_default();
+        let options = Options { predefined, ..options(input, &flags) };
+        rex_fortran::parse(file, &options, &self.session.files)
     }
 }
 
@@ -52,9 +56,9 @@ pub fn settings(session: &Session, input: &Input) -> Result<Settings> {
     })
 }
 
-fn options(input: &Input) -> Options {
-    let flags = &input.flags;
+fn options(input: &Input, flags: &Flags) -> Options {
     let mut options = Options::for_path(&input.path);
+    options.followed = flags.dialect.followed;
     options.include_paths = flags.include_paths.clone();
     for flag in &flags.macros {
         match flag {
