@@ -84,6 +84,23 @@ pub fn defining_word(name: &str) -> &str {
     last.split(|it: char| it.is_ascii_punctuation() && !"_$".contains(it)).next().unwrap_or(last)
 }
 
+/// Whether the end of some tokens is in the body of a function.
+pub fn in_function(tokens: &[Token]) -> bool {
+    let (mut open, mut start) = (Vec::new(), 0);
+    for (at, token) in tokens.iter().enumerate() {
+        match &*token.text {
+            "{" => open.push(&tokens[start..at]),
+            "}" => drop(open.pop()),
+            ";" => {}
+            _ => continue,
+        }
+        start = at + 1;
+    }
+    // The heading of a function in the style of K&R ends with a `;`.
+    let is_heading = |head: &[Token]| head.is_empty() || head.iter().any(|it| it.is(")"));
+    open.into_iter().any(|head| is_heading(head) && !opens_scope(head))
+}
+
 /// Whether a brace after these tokens holds more declarations of the file.
 fn opens_scope(head: &[Token]) -> bool {
     head.iter().any(|token| token.is("namespace"))

@@ -20,6 +20,7 @@ use rex_ir::{Code, Diagnostic, Language, Span, TemplateParameter};
 
 use crate::ast::Tokens;
 use crate::instantiations;
+use crate::outline::in_function;
 use crate::preprocess::lexer::{Kind, Token, join, lex_at};
 use crate::preprocess::{Pragma, Stream};
 
@@ -38,6 +39,15 @@ pub struct Site {
     pub parameters: Vec<TemplateParameter>,
     /// Why it is not a valid directive.
     pub error: Option<Diagnostic>,
+    /// It is a `declare` in a function, which starts a data region for the rest of its block.
+    pub opens_data: bool,
+}
+
+impl Site {
+    /// Whether the host turns to a device for it, if it stands in host code.
+    pub fn is_region(&self) -> bool {
+        self.opens_data || self.directive.is_device_construct()
+    }
 }
 
 /// The outcome of parsing one [`Pragma`].
@@ -205,10 +215,14 @@ impl Probed {
                 probed.unread.push(Unread { at: start, span, error, device_construct });
                 continue;
             };
+            let opens_data = directive.has_leaf(Leaf::AccDeclare) && in_function(&probed.tokens);
             let mut probe = Probe { tokens: &mut probed.tokens, probes: HashMap::new(), span };
             let parameters =
                 parameters.of_sites.get(probed.sites.len()).cloned().unwrap_or_default();
-            probe.directive(directive, &parameters, language);
+            match opens_data {
+                true => probe.statement(directive, &parameters),
+                false => probe.directive(directive, &parameters, language),
+            }
             let probes = probe.probes;
             if let Some(first) = probed.tokens.get_mut(start) {
                 first.leading = format!("{} ", token.leading).into();
@@ -220,6 +234,7 @@ impl Probed {
                 probes,
                 parameters,
                 error,
+                opens_data,
             });
         }
         probed
@@ -238,7 +253,16 @@ impl Probed {
         probe.directive(&directive, parameters, language);
         let (probes, tokens, parameters) =
             (probe.probes, start..self.tokens.len(), parameters.to_vec());
-        self.templates.push(Site { directive, span, tokens, probes, parameters, error: None });
+        let (error, opens_data) = (None, false);
+        self.templates.push(Site {
+            directive,
+            span,
+            tokens,
+            probes,
+            parameters,
+            error,
+            opens_data,
+        });
     }
 }
 
@@ -277,14 +301,16 @@ impl Probe<'_> {
             _ if directive.association() == Association::Declaration => {
                 self.declaration("", |probe| probe.expressions(directive, ","));
             }
-            _ => {
-                self.push("if (({", self.span);
-                self.push(&iterators(directive, ";"), self.span);
-                self.expressions(directive, ";");
-                parameters.iter().for_each(|parameter| self.parameter(parameter));
-                self.push(if governs(directive) { "0; })) ; else" } else { "0; })) ;" }, self.span);
-            }
+            _ => self.statement(directive, parameters),
         }
+    }
+
+    fn statement(&mut self, directive: &Syntax, parameters: &[TemplateParameter]) {
+        self.push("if (({", self.span);
+        self.push(&iterators(directive, ";"), self.span);
+        self.expressions(directive, ";");
+        parameters.iter().for_each(|parameter| self.parameter(parameter));
+        self.push(if governs(directive) { "0; })) ; else" } else { "0; })) ;" }, self.span);
     }
 
     fn parameter(&mut self, parameter: &TemplateParameter) {

@@ -84,6 +84,13 @@ inline void rex_leave_or_unwind(int *rex_frame) {
 #define REX_LEAVE rex_leave
 #endif
 
+/* Ends the innermost data region on every way out of the block that this starts. */
+#define REX_DATA_SCOPE(name) int name __attribute__((__cleanup__(rex_end_scope), __unused__)) = 0
+static __inline__ __attribute__((__unused__)) void rex_end_scope(int *rex_scope) {
+  (void)rex_scope;
+  rex_data_end();
+}
+
 /* The number of elements of an array whose length may be variable. */
 #define rex_length(array) (sizeof(array)[0] ? sizeof(array) / sizeof(array)[0] : 0)
 

@@ -104,6 +104,7 @@ impl Printer<'_> {
             Call::Exit => self.invoke(Routine::ExitData, &[]),
             Call::Update => self.invoke(Routine::Update, &[]),
             Call::DataBegin => self.invoke(Routine::DataBegin, &[]),
+            Call::DataEnd if self.ends_with_block => {}
             Call::DataEnd => self.invoke(Routine::DataEnd, &[]),
             Call::Waiting(waiting) => self.invoke(names::waiting(*waiting), &[]),
             // It stands at a point.

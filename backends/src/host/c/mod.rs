@@ -13,6 +13,7 @@ pub mod templates;
 mod views;
 
 use rex_abi::{Constant, Routine};
+use rex_ir::directives::Association;
 use rex_ir::plan::{Kernel, Operation, Plan};
 use rex_ir::{Assumption, Expr, ImplicitGlobal, Language, Linkage, SymbolId, Type, Unit};
 
@@ -26,6 +27,8 @@ struct Printer<'a> {
     place: &'a Place,
     /// The construct stands in a template.
     is_instance: bool,
+    /// A declaration opens its data region, which therefore ends on every way out of its block.
+    ends_with_block: bool,
     code: Code,
     /// What goes before the user's statements, once the calls have come to those.
     before: Option<Code>,
@@ -151,9 +154,21 @@ pub fn construct(
 impl<'a> Printer<'a> {
     fn new(plan: &'a Plan, operation: &Operation, place: &'a Place) -> Self {
         let (unit, kernels) = (&plan.unit, &plan.kernels);
-        let is_instance = !unit.regions[operation.region].template_arguments.is_empty();
+        let region = &unit.regions[operation.region];
+        let is_instance = !region.template_arguments.is_empty();
+        let ends_with_block = region.construct.directive.association() == Association::Declaration;
         let (code, before, on_device, mappers) = Default::default();
-        Self { unit, kernels, place, is_instance, code, before, on_device, mappers }
+        Self {
+            unit,
+            kernels,
+            place,
+            is_instance,
+            ends_with_block,
+            code,
+            before,
+            on_device,
+            mappers,
+        }
     }
 
     /// Declares a variable that hides one of the user's on purpose.

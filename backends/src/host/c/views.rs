@@ -11,6 +11,9 @@ impl Printer<'_> {
         // Declarations start a block, as C89 wants.
         self.code.open("{");
         let line = self.place.line;
+        if self.ends_with_block {
+            self.code.line(format!("REX_DATA_SCOPE(rex_scope_{line});"));
+        }
         let device = |name: &str| format!("rex_device_{name}_{line}");
         for view in views {
             let name = &self.unit[view.symbol].name;

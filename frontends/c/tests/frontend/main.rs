@@ -5,6 +5,7 @@ mod declarations;
 mod errors;
 mod models;
 mod names;
+mod openacc;
 mod panics;
 mod pieces;
 mod pointers;

@@ -1,29 +1,9 @@
 //! Directives, and the statements around them that lowering must see.
 
-mod atomic;
-mod clauses;
-mod declarative;
-mod device_addresses;
 mod directives;
-mod exports;
-mod implicit_maps;
-mod instances;
-mod iterators;
-mod loop_places;
-mod loops;
-mod metadirectives;
-mod moved_bodies;
-mod outlined;
-mod parts;
-mod reducers;
-mod regions;
+mod host;
+mod in_text;
 mod statements;
-mod structure;
-mod switches;
-mod team_calls;
-mod text_loops;
-mod updates;
-mod variables;
 
 use std::collections::BTreeMap;
 
@@ -34,6 +14,8 @@ use crate::device::Outcome;
 use crate::device::adapt::{Adapter, Draft, Nested};
 use crate::device::queries::Tree;
 use crate::sites::Site;
+use host::{declarative, exports, regions};
+use in_text::outlined;
 
 /// Builds the file's declarative directives, exports and regions.
 pub fn build(adapter: &mut Adapter, failures: &mut Failures) {

@@ -10,6 +10,7 @@ use rex_ir::FileId;
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::queries::Tree;
 use crate::library::listed;
+use crate::sites::Site;
 
 /// The names by which the library calls functions of the user's.
 const CUSTOMISATIONS: &str = "swap begin end get size data allocate deallocate construct destroy";
@@ -133,7 +134,7 @@ fn start(tree: &Tree, definition: NodeId) -> usize {
 
 fn has_construct(tree: &Tree, definition: NodeId) -> bool {
     let mut sites = tree.sites_in(&tree.ast[definition].tokens).iter();
-    sites.any(|it| it.directive.is_device_construct())
+    sites.any(Site::is_region)
 }
 
 /// Whether a constant expression may call it. A lambda needs no word for that.
@@ -192,7 +193,7 @@ fn definitions(tree: &Tree) -> BTreeMap<Function, NodeId> {
 
 /// The file itself, and the headers that its device constructs make rex rewrite.
 fn rewritten_files(tree: &Tree) -> HashSet<FileId> {
-    let constructs = tree.sites.iter().filter(|it| it.directive.is_device_construct());
+    let constructs = tree.sites.iter().filter(|it| it.is_region());
     constructs.map(|it| it.span.file).chain([tree.file]).collect()
 }
 

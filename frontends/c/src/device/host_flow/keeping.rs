@@ -202,7 +202,8 @@ fn read_by_host(tree: &Tree, kernel: NodeId) -> Vec<NodeId> {
 }
 
 fn holds_data(site: &Site) -> bool {
-    matches!(site.directive.operation(), Some(Operation::Data | Operation::Enter))
+    site.opens_data
+        || matches!(site.directive.operation(), Some(Operation::Data | Operation::Enter))
 }
 
 fn is_scalar_reference(tree: &Tree, node: NodeId) -> bool {

@@ -147,6 +147,7 @@ impl Walk<'_, '_> {
         // C89 allows no statement before a declaration.
         let declares = |it: &&Same| !tree.cxx && ast[it[0]].kind == NodeKind::Declarations;
         let (leading, mut end) = (statements.iter().take_while(declares).count(), 0);
+        let mut data_scope = None;
         for (index, same) in statements.iter().enumerate() {
             let tokens = &ast[same[0]].tokens;
             let setting = if index < leading { Setting::Declaration } else { Setting::Free };
@@ -156,7 +157,13 @@ impl Walk<'_, '_> {
                 same,
                 Some(setting).filter(|_| is_apart && !tree.continues_probe(same[0])),
             );
+            // The end of such a data region waits by itself, on every way out.
+            if tree.site_of(same[0]).is_some_and(|it| it.opens_data) {
+                data_scope.get_or_insert(self.destructors.len());
+                self.destructors.push(Step::unknown_call());
+            }
         }
+        data_scope.into_iter().for_each(|outer| self.end_scope(outer));
         let span = self.home.and_then(|home| points::at_end(tree, block, home));
         self.point(span, Setting::Free, Role::Statement);
     }

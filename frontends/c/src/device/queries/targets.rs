@@ -1,6 +1,6 @@
 //! What `declare target`, `routine`, `declare` and `threadprivate` say of the file's entities.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use rex_ir::directives::{ClauseKind, Keyword, Leaf, Position, syntax};
 use rex_ir::{Code, Diagnostic};
@@ -17,6 +17,8 @@ pub struct Targets {
     /// What has `device_type(host)`.
     pub host_only: HashSet<DeclId>,
     pub thread_private: HashSet<DeclId>,
+    /// The globals that hold addresses of the device.
+    pub device_pointers: BTreeSet<DeclId>,
     /// The `routine` directives of each function, by their places among the sites.
     routines: BTreeMap<DeclId, Vec<usize>>,
     /// What is exported only because it is `declare target`.
@@ -35,7 +37,7 @@ impl Targets {
         for (index, site) in tree.sites.iter().enumerate().filter(|it| it.1.error.is_none()) {
             match site.directive.leaves[..] {
                 [Leaf::AccRoutine] => errors.extend(targets.routine(tree, site, index).err()),
-                [Leaf::AccDeclare] if tree.function_at(site.tokens.start).is_none() => {
+                [Leaf::AccDeclare] if !site.opens_data => {
                     errors.extend(targets.declare(tree, site).err());
                 }
                 [Leaf::DeclareTarget] => {
@@ -112,25 +114,11 @@ impl Targets {
     }
 
     fn routine(&mut self, tree: &Tree, site: &Site, index: usize) -> Outcome<()> {
-        let (ast, directive) = (tree.ast, &site.directive);
+        let directive = &site.directive;
         let mut functions =
             Vec::from_iter(directive.arguments.names().flat_map(|it| tree.functions_called(it)));
         if directive.arguments.is_empty() {
-            let at = site.tokens.start;
-            let is_next = |&it: &NodeId| {
-                ast.declares(it).is_some_and(DeclKind::is_function)
-                    && tree.heading_tokens(it).contains(&at)
-            };
-            // After `extern "C"`, the function's own declaration starts.
-            let starts = [at, at + 2 * usize::from(tree.is(at + 1, "\"C\""))];
-            let next = ast.path_to(starts[0]).into_iter().rfind(is_next).or_else(|| {
-                let inner = ast.path_to(starts[1]).into_iter();
-                inner.into_iter().find(|&it| {
-                    ast[it].tokens.start == starts[1]
-                        && ast.declares(it).is_some_and(DeclKind::is_function)
-                })
-            });
-            functions.extend(next.and_then(|it| ast[it].decl));
+            functions.extend(function_after(tree, site));
             if functions.is_empty() && directive.bound_name().is_some() {
                 let message = "`routine` with `bind` must stand before a function, or name one";
                 return Err(Diagnostic::error(Code::Unsupported, site.span, message));
@@ -165,8 +153,9 @@ impl Targets {
                     return Err(Diagnostic::error(Code::Clause, item.span, message));
                 };
                 // A device address means the same on both sides, so the host's value always holds.
-                if clause.kind != Deviceptr {
-                    self.add(tree, site, variable, clause.kind == Link);
+                match clause.kind {
+                    Deviceptr => drop(self.device_pointers.insert(variable)),
+                    kind => self.add(tree, site, variable, kind == Link),
                 }
             }
         }
@@ -189,6 +178,16 @@ impl Targets {
             self.variables.entry(decl).or_insert(Target { is_link: link });
         }
     }
+}
+
+/// The function in whose heading, or just before which, a directive stands.
+fn function_after(tree: &Tree, site: &Site) -> Option<DeclId> {
+    let (ast, at) = (tree.ast, site.tokens.start);
+    let at = if tree.is(at, "extern") && tree.is(at + 1, "\"C\"") { at + 2 } else { at };
+    let is_it = |&it: &NodeId| {
+        ast.declares(it).is_some_and(DeclKind::is_function) && tree.heading_tokens(it).contains(&at)
+    };
+    ast[ast.path_to(at).into_iter().rfind(is_it)?].decl
 }
 
 impl<'a> Tree<'a> {

@@ -3,10 +3,10 @@
 use rex_ir::directives::{ClauseKind, Leaf, Position};
 use rex_ir::{Code, Diagnostic, Mapper, MapperId};
 
-use super::clauses::{self, Side};
 use crate::ast::{DeclId, DeclKind, NodeKind, Shape, Tokens};
 use crate::device::Outcome;
 use crate::device::adapt::Adapter;
+use crate::device::constructs::directives::clauses::{self, Side};
 use crate::device::queries::Tree;
 use crate::sites::Site;
 

@@ -6,12 +6,12 @@ use rex_ir::{
     pieces,
 };
 
-use super::moved_bodies;
 use crate::ast::{DeclId, NodeId, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::cxx::object;
 use crate::device::adapt::{Adapter, Draft};
 use crate::device::analysis::uses::Context;
+use crate::device::constructs::in_text::moved_bodies;
 
 /// What stands around an argument that one thread evaluates for all.
 const ONCE: [&str; 2] = ["rex::team_wide([&] { return ", "; })"];

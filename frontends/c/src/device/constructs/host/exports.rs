@@ -1,8 +1,8 @@
 //! What other files' device code needs from this one.
 
-use super::Failures;
 use crate::ast::{DeclId, DeclKind};
 use crate::device::adapt::{Adapter, Draft, calls, globals};
+use crate::device::constructs::Failures;
 
 /// Builds what the program needs whether or not a region of this file does.
 pub fn exports(adapter: &mut Adapter, failures: &mut Failures) {

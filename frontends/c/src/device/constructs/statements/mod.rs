@@ -1,14 +1,22 @@
 //! Statements. They stay text, except where lowering must see their structure.
 
+pub mod iterators;
+pub mod loops;
+pub mod parts;
+pub mod switches;
+pub mod team_calls;
+pub mod updates;
+pub mod variables;
+
 use rex_ir::directives::Leaf;
 use rex_ir::{Expr, Stmt, StmtKind, pieces};
 
-use super::{Statements, parts, team_calls, variables};
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::adapt::accesses;
 use crate::device::analysis::loop_forms;
 use crate::device::analysis::uses::Context;
+use crate::device::constructs::Statements;
 use crate::device::queries::Tree;
 use crate::device::scope::Scope;
 
@@ -92,11 +100,11 @@ impl Statements<'_, '_> {
         let fragment =
             self.adapter.draft(tokens.clone(), nodes, Context::TESTED).and_then(|mut draft| {
                 accesses::mark_loads(tree, nodes, &mut draft);
-                super::updates::note(tree, nodes, &mut draft);
+                updates::note(tree, nodes, &mut draft);
                 if self.adapter.scope.constructs.last() == Some(&rex_ir::directives::Leaf::Critical)
                 {
                     draft.summary.atomics =
-                        super::updates::as_atomics(self.adapter, nodes).unwrap_or_default();
+                        updates::as_atomics(self.adapter, nodes).unwrap_or_default();
                 }
                 self.adapter.finish(draft)
             });

@@ -5,12 +5,12 @@
 
 use rex_ir::{Form, Linkage, Procedure, ProcedureId, Stmt, StmtKind, Storage, TemplateParameter};
 
-use super::Statements;
 use crate::ast::{DeclId, DeclKind, NodeId};
 use crate::device::Outcome;
 use crate::device::adapt::Adapter;
 use crate::device::adapt::cxx::object::THIS;
 use crate::device::adapt::cxx::{access, templates, usings};
+use crate::device::constructs::Statements;
 use crate::device::queries::Tree;
 use crate::device::scope::{Owner, Scope};
 

@@ -2,9 +2,10 @@
 
 use rex_ir::{Fragment, Stmt, StmtKind};
 
-use super::{Statements, team_calls};
+use super::team_calls;
 use crate::ast::{DeclKind, NodeId, NodeKind, Shape};
 use crate::device::adapt::c::rewrite;
+use crate::device::constructs::Statements;
 use crate::device::queries::Tree;
 
 impl Statements<'_, '_> {

@@ -3,12 +3,12 @@
 use rex_ir::directives::{Directive, Leaf, syntax};
 use rex_ir::{Expr, Reducer, Stmt, StmtKind};
 
-use super::declarative;
 use crate::ast::NodeId;
 use crate::device::Outcome;
 use crate::device::adapt::cxx::templates;
 use crate::device::adapt::{Adapter, Draft};
 use crate::device::analysis::uses::Context;
+use crate::device::constructs::host::declarative;
 use crate::device::scope::{Owner, Scope};
 use crate::sites::Site;
 

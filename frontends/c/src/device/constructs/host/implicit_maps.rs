@@ -50,6 +50,22 @@ pub fn map_members(
     Ok(())
 }
 
+/// Repeats what a `declare` outside functions says of the pointers that a region names.
+pub fn list_device_pointers(
+    tree: &Tree,
+    tables: &Tables,
+    scope: &Scope,
+    directive: &mut Directive<Expr>,
+) {
+    for &symbol in tree.targets.device_pointers.iter().filter_map(|it| scope.bound.get(it)) {
+        if directive.standard() == Standard::OpenAcc && !is_listed(directive, symbol) {
+            let main = vec![Argument::Item(whole(tables, symbol, directive.span))];
+            let (span, arguments) = (directive.span, Arguments { main, ..Arguments::default() });
+            directive.clauses.push(Clause { kind: ClauseKind::Deviceptr, span, arguments });
+        }
+    }
+}
+
 /// See [`rex_ir::Region::latent`].
 pub fn latent(
     tree: &Tree,

@@ -12,13 +12,14 @@ use rex_ir::{
     TemplateParameter, Type, Use, pieces,
 };
 
-use super::{Statements, text_loops};
+use super::text_loops;
 use crate::ast::{DeclId, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::adapt::cxx::object::{self, THIS};
 use crate::device::adapt::cxx::{templates, usings};
 use crate::device::adapt::{Adapter, Draft};
 use crate::device::analysis::uses::{self, Context};
+use crate::device::constructs::Statements;
 use crate::device::queries::Tree;
 use crate::device::queries::spelling::declarator;
 use crate::device::scope::{Owner, Scope};

@@ -2,12 +2,13 @@
 
 use rex_ir::{Expr, ExprKind, Loop, LoopControl, Span, Stmt, StmtKind, Type, UnaryOp};
 
-use super::{Statements, iterators, statements};
+use super::iterators;
 use crate::ast::{NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::Adapter;
 use crate::device::analysis::loop_forms::{self, Canonical, Step};
 use crate::device::analysis::uses::Context;
+use crate::device::constructs::{Statements, statements};
 use crate::preprocess::lexer::Kind;
 
 /// How a counted loop starts each pass.

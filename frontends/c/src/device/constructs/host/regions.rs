@@ -3,14 +3,14 @@
 use rex_ir::directives::{self, Leaf, Place, Standard};
 use rex_ir::{Code, Diagnostic, RefusedRegion, Region};
 
-use super::clauses::Side;
-use super::{
-    Failures, Statements, device_addresses, implicit_maps, instances, metadirectives, structure,
-};
+use super::{declared_data, device_addresses, implicit_maps, instances};
 use crate::ast::{DeclId, NodeId, NodeKind, Tokens, Unary};
 use crate::device::Outcome;
 use crate::device::adapt::Adapter;
 use crate::device::adapt::cxx::{templates, usings};
+use crate::device::constructs::directives::clauses::Side;
+use crate::device::constructs::directives::{metadirectives, structure};
+use crate::device::constructs::{Failures, Statements};
 use crate::device::queries::Tree;
 use crate::device::scope::{Owner, Scope};
 use crate::sites::{Site, Syntax};
@@ -44,7 +44,7 @@ pub fn host_directives(adapter: &mut Adapter, failures: &mut Failures) {
         errors.extend(
             check_in_place(tree, site, directive, &open).err().map(|it| (tokens.start, it)),
         );
-        if directive.is_device_construct() && place == Place::Host {
+        if (site.opens_data || directive.is_device_construct()) && place == Place::Host {
             regions.push((site, directive));
         } else if directive.standard() == Standard::OpenAcc && place == Place::Host {
             adapter.tables.remove(site);
@@ -159,6 +159,10 @@ pub fn region(
         Ok(construct)
     });
     let mut construct = construct?;
+    if site.opens_data {
+        declared_data::give_lifetime(tree, site, &mut construct)?;
+    }
+    implicit_maps::list_device_pointers(tree, adapter.tables, &scope, &mut construct.directive);
     implicit_maps::map_members(tree, adapter.tables, site, &scope, &mut construct.directive)?;
     let mappers = adapter.tables.mappers_at(site.tokens.start);
     let method = tree.method_at(site.tokens.start);

@@ -3,6 +3,7 @@
 use rex_ir::directives::Leaf;
 use rex_ir::{Expr, ExprKind, Fragment, Spelling, Stmt, StmtKind, Storage, Type, pieces};
 
+use super::team_calls;
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::Outcome;
 use crate::device::adapt::c::vla_storage::{self, Allocation};
@@ -86,7 +87,7 @@ fn variable(adapter: &mut Adapter, id: NodeId, decl: DeclId) -> Outcome<StmtKind
             let mut first =
                 Expr::new(kind, adapter.tables.unit[symbol].ty.clone(), tree.span(value));
             if tree.is(at + 1, "=") && tree.is_scalar(ast[decl].ty) {
-                super::team_calls::add_to_value(adapter, value, context, &mut first);
+                team_calls::add_to_value(adapter, value, context, &mut first);
             }
             Some(first)
         }

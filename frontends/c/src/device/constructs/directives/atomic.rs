@@ -12,7 +12,7 @@ use crate::sites::Syntax;
 
 /// An atomic statement, matched and not yet built.
 #[derive(Clone, Copy)]
-pub(super) struct Form {
+pub struct Form {
     pub target: NodeId,
     pub change: Change,
     capture: Option<(NodeId, Captured)>,
@@ -20,7 +20,7 @@ pub(super) struct Form {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Change {
+pub enum Change {
     None,
     Write(NodeId),
     Step { by: i8, prefix: bool },
@@ -29,7 +29,7 @@ pub(super) enum Change {
 }
 
 impl Form {
-    pub(super) fn new(target: NodeId, change: Change) -> Self {
+    pub fn new(target: NodeId, change: Change) -> Self {
         Self { target, change, capture: None, outcome: None }
     }
 
@@ -64,7 +64,7 @@ pub fn atomic(adapter: &mut Adapter, directive: &Syntax, statement: NodeId) -> O
     build_atomic(adapter, form, is_plain)
 }
 
-pub(super) fn build_atomic(adapter: &mut Adapter, form: Form, is_plain: bool) -> Outcome<Atomic> {
+pub fn build_atomic(adapter: &mut Adapter, form: Form, is_plain: bool) -> Outcome<Atomic> {
     let (tree, ast) = (adapter.tree, adapter.tree.ast);
     let target = ast.bare(form.target);
     let is_bit_field = ast[target].decl.is_some_and(|decl| ast[decl].bit_field);
@@ -110,11 +110,11 @@ pub(super) fn build_atomic(adapter: &mut Adapter, form: Form, is_plain: bool) ->
     })
 }
 
-pub(super) fn same(tree: &Tree, a: NodeId, b: NodeId) -> bool {
+pub fn same(tree: &Tree, a: NodeId, b: NodeId) -> bool {
     tree.text.same(&tree.ast[tree.ast.bare(a)].tokens, &tree.ast[tree.ast.bare(b)].tokens)
 }
 
-pub(super) fn assignment(tree: &Tree, node: NodeId) -> Option<(NodeId, NodeId)> {
+pub fn assignment(tree: &Tree, node: NodeId) -> Option<(NodeId, NodeId)> {
     match tree.ast.parts(tree.unbraced(node)) {
         (NodeKind::Assign(None), &[target, value]) => Some((target, value)),
         _ => None,
@@ -125,7 +125,7 @@ fn write(tree: &Tree, node: NodeId) -> Option<Form> {
     assignment(tree, node).map(|(target, value)| Form::new(target, Change::Write(value)))
 }
 
-pub(super) fn update(tree: &Tree, node: NodeId) -> Option<Form> {
+pub fn update(tree: &Tree, node: NodeId) -> Option<Form> {
     let (target, operator, operand, reversed) = match tree.ast.parts(node) {
         (NodeKind::Unary(Unary::Step { by, prefix }), &[target]) => {
             return Some(Form::new(target, Change::Step { by, prefix }));
@@ -174,7 +174,7 @@ fn captured_block(
     attempt(first, second, Captured::Before).or_else(|| attempt(second, first, Captured::After))
 }
 
-pub(super) fn comparison(tree: &Tree, node: NodeId) -> Option<Form> {
+pub fn comparison(tree: &Tree, node: NodeId) -> Option<Form> {
     if let (NodeKind::If, &[condition, then]) = tree.ast.parts(node) {
         return conditional_store(tree, condition, assignment(tree, then)?);
     }
@@ -185,7 +185,7 @@ pub(super) fn comparison(tree: &Tree, node: NodeId) -> Option<Form> {
     conditional_store(tree, condition, (target, new)).filter(|_| same(tree, old, target))
 }
 
-pub(super) fn conditional_store(
+pub fn conditional_store(
     tree: &Tree,
     condition: NodeId,
     (target, new): (NodeId, NodeId),

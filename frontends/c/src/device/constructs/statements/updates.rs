@@ -2,9 +2,9 @@
 
 use rex_ir::{Atomic, AtomicOperator};
 
-use super::atomic::{self, Change, Form, assignment, same};
 use crate::ast::{Binary, NodeId, NodeKind};
 use crate::device::adapt::{Adapter, Draft};
+use crate::device::constructs::directives::atomic::{self, Change, Form, assignment, same};
 use crate::device::queries::Tree;
 
 /// What each of some statements does, if all are updates that an atomic operation does exactly.

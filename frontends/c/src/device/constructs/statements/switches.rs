@@ -2,9 +2,9 @@
 
 use rex_ir::{Case, Expr, Stmt, StmtKind};
 
-use super::Statements;
 use crate::ast::{NodeId, NodeKind};
 use crate::device::Outcome;
+use crate::device::constructs::Statements;
 use crate::device::queries::Tree;
 
 /// The labels and statements from one `case` up to the next.

@@ -1,17 +1,24 @@
 //! Directives with the statements that they govern.
 
+pub mod atomic;
+pub mod clauses;
+pub mod loop_places;
+pub mod metadirectives;
+pub mod reducers;
+pub mod structure;
+
 use rex_ir::directives::{Arguments, Association, ClauseKind, Directive, Leaf, Place, Position};
 use rex_ir::{Code, Construct, Expr, Placement, Stmt, StmtKind, Type};
 
-use super::clauses::{self, Side};
-use super::{
-    Statements, atomic, implicit_maps, loop_places, metadirectives, reducers, structure, text_loops,
-};
 use crate::ast::{NodeId, NodeKind, Tokens};
 use crate::device::Outcome;
+use crate::device::constructs::Statements;
+use crate::device::constructs::host::implicit_maps;
+use crate::device::constructs::in_text::text_loops;
 use crate::device::queries::Tree;
 use crate::device::scope::Scope;
 use crate::sites::{Site, Syntax, governs};
+use clauses::Side;
 
 impl Statements<'_, '_> {
     /// Adds the statements for a directive in device code.

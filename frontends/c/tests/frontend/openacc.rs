@@ -1,0 +1,165 @@
+//! OpenACC's directives, and OpenMP's beside them.
+
+use rex_c::Options;
+use rex_ir::directives::{ClauseKind, Followed, Leaf};
+use rex_ir::{Code, Stmt, StmtKind};
+
+use crate::support::{Outcome, translate_by};
+
+fn following(followed: Followed, name: &str, source: &str) -> Outcome {
+    translate_by("gcc", &[(name, source.as_bytes())], &[], |file, options, files| {
+        let options = Options { followed, ..options.clone() };
+        rex_c::translate(file, &options, files, |translation, _| translation)
+    })
+}
+
+fn acc(source: &str) -> Outcome {
+    following(Followed::OpenAcc, "a.c", source)
+}
+
+fn names(outcome: &Outcome) -> Vec<String> {
+    let unit = outcome.unit();
+    unit.regions.iter().map(|it| it.construct.directive.name(unit.language)).collect()
+}
+
+fn removed_lines(outcome: &Outcome) -> Vec<u32> {
+    let mut lines =
+        Vec::from_iter(outcome.unit().removed.iter().map(|it| outcome.sources.line(*it)));
+    lines.sort();
+    lines
+}
+
+#[test]
+fn macros_are_replaced_in_directives_that_are_followed() {
+    let source = r#"#define ALL(x) x[0:N]
+        #define N 8
+        #define OFFLOAD _Pragma("acc parallel loop copy(ALL(a))")
+        void f(int *a) {
+            OFFLOAD for (int i = 0; i < N; i++) a[i] = i;
+        }"#;
+    let outcome = acc(source);
+    let copied = outcome.unit().regions[0].construct.directive.items(ClauseKind::Copy);
+    assert_eq!(Vec::from_iter(copied.filter_map(|it| it.spelling.as_deref())), ["a[0:8]"]);
+    let passed = following(Followed::OpenMp, "a.c", source);
+    assert!(passed.unit().directives.is_empty());
+    assert_eq!(passed.translation.openacc.map(|it| passed.sources.line(it)), Some(5));
+}
+
+#[test]
+fn openmp_is_a_comment_where_it_describes_device_code() {
+    let source = "void f(int *a, int n) {
+        #pragma omp target data map(undeclared)
+        #pragma acc data copy(a[:n])
+        {
+            #pragma omp parallel for
+            #pragma acc parallel loop
+            for (int i = 0; i < n; i++)
+                if (i) do a[i]++; while (0); else
+                #pragma omp atomic
+                a[0]++;
+            #pragma omp parallel for
+            for (int i = 0; i < n; i++) a[i] = 0;
+            #pragma omp parallel
+            {
+                #pragma omp for
+                #pragma acc kernels
+                for (int i = 0; i < n; i++) a[i] = 1;
+            }
+        }
+    }";
+    let outcome = acc(source);
+    assert_eq!(names(&outcome), ["data", "parallel loop", "kernels"]);
+    assert_eq!(removed_lines(&outcome), [2, 5, 9, 13, 15]);
+}
+
+#[test]
+fn one_loop_cannot_be_shared_out_twice() {
+    let source = |first: &str, second: &str| {
+        format!(
+            "void f(int *a) {{\n#pragma {first}\n#pragma {second}\nfor (int i = 0; i < 9; i++) a[i] = 0; }}"
+        )
+    };
+    let lines = |it: Outcome| Vec::from_iter(it.errors().iter().map(|it| it.0));
+    assert_eq!(lines(acc(&source("omp for", "acc parallel loop"))), [2]);
+    for (first, second) in [("acc kernels", "omp target loop"), ("omp target", "acc kernels")] {
+        assert_eq!(lines(following(Followed::Both, "a.c", &source(first, second))), [3]);
+    }
+}
+
+#[test]
+fn only_a_loop_with_a_known_count_is_taken_apart() {
+    let is_counted = |clauses: &str, statement: &str| {
+        let outcome = acc(&format!(
+            "void f(int *a, int n) {{\n#pragma acc serial loop {clauses}\n{statement}\n}}"
+        ));
+        let body = &outcome.unit().regions[0].construct.body;
+        matches!(body[..], [Stmt { kind: StmtKind::Loop(_), .. }])
+    };
+    assert!(is_counted("seq", "for (int i = 0; i < n; i++) { if (a[i]) continue; a[i] = 1; }"));
+    assert!(!is_counted("seq", "for (int i = 0; i < n; i++) if (a[i]) n--;"));
+    assert!(!is_counted("", "for (int i = 0; i < n; i++) if (a[i]) break;"));
+    assert!(!is_counted("", "for (int i = 1; i < n; i *= 2) a[i] = 0;"));
+    assert!(!is_counted("seq", "while (n--) a[n] = 0;"));
+}
+
+#[test]
+fn a_bound_function_stands_in_on_the_device() {
+    let outcome = acc(r#"#include <stdio.h>
+        int on_host(int n) { return fputs("host", stdout); }
+        #pragma acc routine(on_host) seq bind("on_device")
+        void f(int *a) {
+            #pragma acc serial
+            a[0] = on_host(1);
+        }
+        int on_device(int n) { return n; }"#);
+    assert_eq!(outcome.text(), "a[0] = on_device(1);");
+    assert_eq!(Vec::from_iter(outcome.unit().procedures.iter().map(|it| &*it.name)), ["on_device"]);
+}
+
+#[test]
+fn declare_lasts_as_long_as_its_variables() {
+    let outcome = acc("double table[8], *heap, *resident;
+        #pragma acc declare create(table) link(heap) deviceptr(resident)
+        int f(double *a) {
+            static double kept[4];
+            #pragma acc declare create(kept)
+            #pragma acc declare copy(a[:4])
+            if (a[0]) return 1;
+            #pragma acc serial
+            a[0] = resident[0];
+        }");
+    assert_eq!(names(&outcome), ["enter data", "declare", "serial"]);
+    let unit = outcome.unit();
+    let [_, declare, serial] = [0, 1, 2].map(|it| &unit.regions[it].construct);
+    assert_eq!(declare.placement.whole.end, serial.placement.whole.end);
+    assert!(declare.directive.has_leaf(Leaf::AccDeclare));
+    assert_eq!(serial.directive.items(ClauseKind::Deviceptr).count(), 1);
+    let globals = unit.globals.iter().map(|it| (&*it.device_name, it.link));
+    assert_eq!(Vec::from_iter(globals), [("table", false), ("heap", true)]);
+}
+
+#[test]
+fn misplaced_directives_are_refused() {
+    let outcome = acc("int g[4];
+        #pragma acc declare copy(g)
+        #pragma acc update device(g)
+        void f(int *a, int n) {
+            if (n) goto inside;
+            #pragma acc declare copy(a[:n])
+        inside:
+            #pragma acc paralel
+            a[0] = 1;
+        }");
+    let errors = Vec::from_iter(outcome.errors().iter().map(|it| (it.0, it.1)));
+    for expected in [(2, Code::Clause), (8, Code::Directive)] {
+        assert!(errors.contains(&expected), "{errors:?}");
+    }
+    assert!(errors.iter().any(|it| it.0 == 3), "{errors:?}");
+    let entered = acc("void f(int *a, int n) {
+            switch (n) {
+            #pragma acc declare copy(a[:n])
+            case 1: a[0] = 1;
+            }
+        }");
+    assert_eq!(Vec::from_iter(entered.errors().iter().map(|it| it.0)), [4]);
+}
