@@ -131,7 +131,8 @@ fn plan(
             });
             found
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
-            reach = Some(analysis::Reach::new(&lowered.uses, picks, &unit));
+            reach.insert(analysis::Reach::new(&lowered.uses, picks, &unit)).extents =
+                lowered.extents;
             noticed.extend(lowered.uses.has_effects.then_some(region));
             calls_failed = lowered.uses.calls.iter().any(failed);
             fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses, &atomics));

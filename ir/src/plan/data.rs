@@ -119,6 +119,8 @@ pub enum ComponentKind {
     Embedded,
     /// Mapped with its owner.
     Allocatable,
+    /// An allocatable one that is attached if its data is present, and whose records are followed.
+    Resident,
     /// Attached if its target is present.
     Pointer,
     /// A pointer whose target is mapped implicitly, in both directions.

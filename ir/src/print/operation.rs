@@ -249,7 +249,9 @@ fn component(component: &Component) -> String {
     let kind = match component.kind {
         ComponentKind::Embedded => "embedded",
         ComponentKind::Allocatable | ComponentKind::Target => "mapped",
-        ComponentKind::Pointer | ComponentKind::Address => "attached if present",
+        ComponentKind::Resident | ComponentKind::Pointer | ComponentKind::Address => {
+            "attached if present"
+        }
         ComponentKind::Kept => "left on the host",
         ComponentKind::Again => "as above",
     };

@@ -1,9 +1,10 @@
 //! The components that a piece of device code may reach, with the procedures that it calls.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use rex_ir::{Access, Field, Indirection, RecordId, SymbolId, Type, Unit};
 
+use super::dependence::Extent;
 use super::{Picks, Uses};
 
 /// What the walk notes of records.
@@ -59,6 +60,8 @@ pub struct Reach {
     pub copied: BTreeSet<SymbolId>,
     /// The variables whose pointers it may follow.
     pub followed: BTreeSet<SymbolId>,
+    /// All that it uses of the targets of some of those.
+    pub extents: BTreeMap<SymbolId, Vec<Extent>>,
     pub picks: Option<Picks>,
 }
 
@@ -76,6 +79,7 @@ impl Reach {
             written: written.into_iter().map(key).collect(),
             copied: fields.copied.clone(),
             followed: followed.map(|it| *it.0).collect(),
+            extents: BTreeMap::new(),
             picks,
         }
     }

@@ -107,7 +107,8 @@ fn opening(offload: &Offload) -> Vec<Call> {
 }
 
 fn entry(entry: Entry) -> Call {
-    let Entry { iterators, item, base, transfer, attachment, components, picks, mapper } = entry;
+    let Entry { iterators, condition, item, base, transfer, attachment, components, picks, mapper } =
+        entry;
     let by_record = !components.is_empty();
     let mapping = Mapping { item: item.clone(), base: base.clone(), transfer, by_record, picks };
     let mut calls = vec![Call::Map(mapping)];
@@ -118,6 +119,9 @@ fn entry(entry: Entry) -> Call {
         variable: mapper.variable,
         calls: mapper.entries.into_iter().map(self::entry).collect(),
     }));
+    if let Some(condition) = condition {
+        calls = vec![Call::If { condition, holds: true, calls }];
+    }
     each(iterators, if_exists(item, calls))
 }
 

@@ -61,7 +61,10 @@ impl Selection<'_> {
             let Some(kind) = self.kind(record, field) else { continue };
             found.components.push(self.component(field, level, kind));
             let count = found.components.len();
-            let leads_on = matches!(kind, ComponentKind::Embedded | ComponentKind::Allocatable);
+            let leads_on = matches!(
+                kind,
+                ComponentKind::Embedded | ComponentKind::Allocatable | ComponentKind::Resident
+            );
             if let Some(inner) = designator::record(&field.ty).filter(|_| leads_on) {
                 self.collect(inner, level + 1, found);
             }
@@ -121,7 +124,7 @@ impl Selection<'_> {
         match (field.indirection, element) {
             (Indirection::Allocatable, _) if is_wanted && has_size && is_deep => Some(Allocatable),
             (Indirection::Allocatable, _) if is_wanted && has_size && self.attaches => {
-                Some(Pointer)
+                Some(Resident)
             }
             (Indirection::Pointer, _) if has_target => Some(Target),
             (Indirection::Pointer, _) if is_wanted && self.attaches => Some(Pointer),

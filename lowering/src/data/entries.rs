@@ -19,6 +19,8 @@ const MAX_ENTRIES: usize = 10_000;
 /// A list item, with all that comes with it.
 pub struct Entry {
     pub iterators: Vec<IteratorDefinition<Expr>>,
+    /// There is no item unless this holds.
+    pub condition: Option<Expr>,
     pub item: Expr,
     pub base: Base,
     pub transfer: Transfer,
@@ -153,7 +155,14 @@ impl<'a> MapBuilder<'a> {
         let record = designator::record(designator::selected(item));
         let Some(record) = record.filter(|_| !transfer.uncounted) else { return Ok(entry) };
         if self.offload.is_shallow {
-            return Ok(self.with_components(item, transfer));
+            // Device code may ask any descriptor whether it is allocated.
+            let Transfer { present, if_present, zero, .. } = transfer;
+            let has_descriptors =
+                !self.unit[record].declared_in_text && self.unit.holds_addresses(&item.ty);
+            let is_sent = has_descriptors && self.attaches() && !(present || if_present || zero);
+            return Ok(
+                self.with_components(item, Transfer { to: transfer.to || is_sent, ..transfer })
+            );
         }
         if let Some(mapper) = self.mapper(item, record, name)? {
             entry.mapper = Some(self.expand(mapper, item, transfer)?);
@@ -175,6 +184,8 @@ impl<'a> MapBuilder<'a> {
         let is_copied = reach.is_some_and(|reach| reach.copied.iter().any(is_copied));
         let (attaches, picks) = (self.attaches(), self.picks(transfer));
         let depth = self.depth(item, transfer);
+        // Only a launch attaches what a shallow record leads to, without being asked.
+        let attaches = attaches && (depth == Depth::Deep || reach.is_some());
         let selection =
             Selection { unit, transfer, reach, picks, optimize, attaches, is_copied, depth };
         let record = designator::record(designator::selected(item));
@@ -243,6 +254,7 @@ impl<'a> MapBuilder<'a> {
         };
         Entry {
             iterators: Vec::new(),
+            condition: None,
             item: item.clone(),
             transfer,
             // The runtime knows a component by its descriptor, also where nothing is attached.

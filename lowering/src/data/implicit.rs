@@ -32,7 +32,8 @@ pub fn add(builder: &mut MapBuilder, kernel: &Kernel, entries: &mut Vec<Entry>) 
             entries.extend(builder.entry(item, transfer, None));
         }
         if results.is_empty() {
-            entries.extend(entry(builder, capture));
+            let target = builder.target_of(capture);
+            entries.extend(target.unwrap_or_else(|| Vec::from_iter(entry(builder, capture))));
         }
     }
     entries.retain_mut(|entry| {
@@ -100,12 +101,10 @@ fn entry(builder: &mut MapBuilder, capture: &Capture) -> Option<Entry> {
     let mut item = designator::variable(unit, capture.symbol, offload.span);
     let usual = Transfer { to: true, from: true, implicit: true, ..Transfer::default() };
     let transfer = match offload.variables.implicit(capture.symbol, unit) {
+        _ if offload.variables.contributions.iter().any(|it| it.root() == item.root()) => usual,
         // Programs put the components on the device, and leave their owner to the compiler.
         Implicit::Mapped(transfer) if transfer.present && builder.is_mere_owner(&item) => usual,
         Implicit::Mapped(transfer) => Transfer { implicit: true, ..transfer },
-        _ if builder.needs_target(capture) => {
-            Transfer { present: true, uncounted: true, implicit: true, ..Transfer::default() }
-        }
         _ => usual,
     };
     let has_no_size = matches!(symbol.ty, Type::Vector { length: None, .. })
@@ -121,15 +120,6 @@ fn entry(builder: &mut MapBuilder, capture: &Capture) -> Option<Entry> {
 }
 
 impl MapBuilder<'_> {
-    fn needs_target(&self, capture: &Capture) -> bool {
-        let (variables, id) = (&self.offload.variables, capture.symbol);
-        variables.needs_targets
-            && capture.passing == Passing::Translated
-            && self.unit[id].ty.points_to_data()
-            && !variables.optional_targets.contains(&id)
-            && self.reach.is_some_and(|reach| reach.followed.contains(&id))
-    }
-
     /// Whether it is a shallow record, and the kernel reaches data that lies apart from it.
     fn is_mere_owner(&self, item: &Expr) -> bool {
         self.offload.is_shallow

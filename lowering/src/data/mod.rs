@@ -6,6 +6,7 @@ mod entries;
 mod holders;
 mod implicit;
 mod mappers;
+mod targets;
 mod views;
 
 use rex_ir::directives::Standard;

@@ -9,6 +9,7 @@ mod components;
 mod copies;
 mod cover;
 mod critical;
+mod extents;
 mod geometry;
 mod nests;
 mod parameters;
@@ -18,13 +19,17 @@ mod staged;
 mod totals;
 mod tuned;
 
+use std::collections::BTreeMap;
+
 use rex_ir::plan::{
     BlockSize, Capture, Contract, Count, Kernel, Parameter, Passing, Scheme, StartingTeam,
     StepKind, Writers,
 };
-use rex_ir::{Code, CopyKind, Diagnostic, Indirection, ListedCopy, Stmt, StmtKind, Work, visit};
+use rex_ir::{
+    Code, CopyKind, Diagnostic, Indirection, ListedCopy, Stmt, StmtKind, SymbolId, Work, visit,
+};
 
-use crate::analysis::dependence::Trace;
+use crate::analysis::dependence::{Extent, Trace};
 use crate::analysis::{Analysis, Memory, Uses};
 use crate::device::{self, Context, Level, Lowerer};
 use crate::offload::{Compute, Offload};
@@ -47,6 +52,8 @@ pub struct Lowered<'a> {
     /// What the region uses, with the procedures that it calls.
     pub uses: Uses,
     pub memory: Memory<'a>,
+    /// What it uses of the targets that the launch may have to map.
+    pub extents: BTreeMap<SymbolId, Vec<Extent>>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -132,6 +139,7 @@ fn build<'a>(
         scheme,
     };
     let mut captures = ways.collect(&mut diagnostics);
+    let extents = extents::of(&whole, &captures, &ways);
     let mut parameters = parameters::assign(&mut captures, &uses, unit);
 
     let mut lowerer = Lowerer::new(analysis);
@@ -235,7 +243,7 @@ fn build<'a>(
             analysis,
         );
     }
-    Lowered { kernel, uses, memory: in_parts.unwrap_or(memory), diagnostics }
+    Lowered { kernel, uses, memory: in_parts.unwrap_or(memory), extents, diagnostics }
 }
 
 fn starting_context(level: Level, captures: &[Capture]) -> Context {

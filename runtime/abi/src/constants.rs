@@ -161,6 +161,8 @@ constants! {
         KEPT = 5,
         /// an earlier record's components; the offset is the first's index
         AGAIN = 6,
+        /// allocatable, attached if its data is present, and followed
+        RESIDENT = 7,
     }
 
     /// Whose descriptors a variable has. It is added to a component's kind.

@@ -20,6 +20,7 @@ use crate::observer::Label;
 pub enum Kind {
     Embedded,
     Allocatable,
+    Resident,
     Pointer,
     Target,
     Address,
@@ -85,6 +86,7 @@ impl Kind {
         Some(match code % layout::FLANG {
             component::EMBEDDED => Kind::Embedded,
             component::ALLOCATABLE => Kind::Allocatable,
+            component::RESIDENT => Kind::Resident,
             component::POINTER => Kind::Pointer,
             component::TARGET => Kind::Target,
             component::PLAIN_POINTER => Kind::Address,
@@ -207,7 +209,10 @@ impl Construct {
         // SAFETY: the caller's promise.
         unsafe { self.walk_components() };
         let maps = |it: &Component| matches!(it.kind, Kind::Allocatable | Kind::Target);
-        if self.strays_from_picks(self.components.described.iter().any(maps)) {
+        let maps = self.components.described.iter().any(maps);
+        // The program itself attaches what lies beyond a shallow record.
+        let is_shallow = self.components.described.iter().any(|it| it.kind == Kind::Resident);
+        if (maps || !is_shallow) && self.strays_from_picks(maps) {
             self.forget_components();
             self.components.picks.doubt();
             // SAFETY: the caller's promise.
@@ -272,10 +277,12 @@ impl Construct {
                 settled.note_read(pointer..pointer + bytes);
                 // SAFETY: the caller's promise.
                 let target = unsafe { read_value(pointer, size_of::<usize>()) } as usize;
-                if matches!(kind, Kind::Pointer | Kind::Address) {
+                if matches!(kind, Kind::Resident | Kind::Pointer | Kind::Address) {
                     let reason = if target == 0 { Reason::NoTarget } else { Reason::IfPresent };
                     attachments.push(Attachment { pointer, bytes, target, reason });
-                    return None;
+                    // SAFETY: the caller's promise.
+                    return (kind == Kind::Resident)
+                        .then(|| (unsafe { component.data(pointer) }, 0));
                 }
                 // SAFETY: the caller's promise.
                 let storage = unsafe { component.data(pointer) };

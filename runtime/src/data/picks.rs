@@ -93,7 +93,7 @@ impl Picks {
         records: &Storage,
     ) -> Option<&[usize]> {
         let Component { layout, rank, element, picks, .. } = *component;
-        if component.kind != Kind::Allocatable {
+        if !matches!(component.kind, Kind::Allocatable | Kind::Resident) {
             return self.numbered(picks, records);
         }
         self.find(picks, rank, records, |subscripts| {

@@ -9,6 +9,7 @@
 mod calls;
 mod counters;
 mod designators;
+mod extents;
 mod freedom;
 mod obstacle;
 mod statements;
@@ -26,6 +27,7 @@ use rex_ir::directives::Operator;
 use rex_ir::{Loop, Span, Stmt, StmtKind, SymbolId, Unit, Work};
 
 use super::{Analysis, Memory, Path};
+pub use extents::Extent;
 pub use obstacle::{Cause, Obstacle};
 pub use strides::Stride;
 pub use subscripts::Question;

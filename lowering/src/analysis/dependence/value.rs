@@ -49,6 +49,11 @@ impl Value {
         self.0.clone().into_iter().map(|term| Self::from_iter([term]))
     }
 
+    /// Each product of atoms, with its factor.
+    pub fn products(&self) -> impl Iterator<Item = (&[Atom], i128)> {
+        self.0.iter().map(|(atoms, factor)| (&atoms[..], *factor))
+    }
+
     /// Whether the proofs can work on it quickly, and with no overflow.
     pub fn is_small(&self) -> bool {
         let is_small = |(product, factor): (&Vec<Atom>, &i128)| {

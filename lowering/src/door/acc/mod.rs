@@ -1,7 +1,6 @@
 //! OpenACC's side of the door.
 
 pub mod compute;
-mod device_types;
 mod implicit;
 mod implied;
 mod items;

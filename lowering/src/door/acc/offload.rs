@@ -6,8 +6,8 @@ use rex_ir::directives::{
 use rex_ir::plan::{Control, Transfer};
 use rex_ir::{Code, Diagnostic, Expr, Unit};
 
+use super::implicit;
 use super::items::Items;
-use super::{device_types, implicit};
 use crate::door::forms::copies;
 use crate::offload::{Addressed, Choice, Offload, OffloadKind, Queue};
 
@@ -27,12 +27,7 @@ pub fn read(unit: &Unit, region: usize) -> (Offload, Vec<Diagnostic>) {
     if directive.has_leaf(Leaf::AccWait) {
         refusals.extend(waits(&directive.arguments, &mut reader.offload.queue).err());
     }
-    let clauses = match reader.offload.kind {
-        // There, `device_type` says which devices the directive is for.
-        OffloadKind::Control(_) => Vec::from_iter(&directive.clauses),
-        _ => device_types::applicable(directive),
-    };
-    for clause in clauses {
+    for clause in &directive.clauses {
         if directive.computes() && !takes(clause) {
             reader.offload.variables.sharing.copies.extend(copies(clause));
         } else {
@@ -106,7 +101,7 @@ impl Reader<'_> {
                     DeviceNum => offload.device = value,
                     DefaultAsync => offload.queue.new_default = value,
                     AccDeviceType => {
-                        offload.device_types.extend(device_types::names(clause).map(String::from))
+                        offload.device_types.extend(clause.arguments.names().map(String::from))
                     }
                     // The items' clauses have read the first two, and compute constructs the last.
                     Finalize | IfPresent | Default => {}
@@ -139,8 +134,7 @@ fn waits(arguments: &Arguments<Expr>, queue: &mut Queue) -> Result<(), Diagnosti
             .help("put a `wait` directive before it, for each other device"));
     }
     queue.after_device = device.cloned();
-    let listed = arguments.labelled(Keyword::Queues).into_iter().chain(arguments.values());
-    let listed = Vec::from_iter(listed.cloned().map(Some));
+    let listed = Vec::from_iter(arguments.values().cloned().map(Some));
     queue.after.extend(if listed.is_empty() { vec![None] } else { listed });
     Ok(())
 }
