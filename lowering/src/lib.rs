@@ -148,7 +148,14 @@ fn plan(
                 let parts = kernel.as_ref().zip(launches.as_ref()).zip(fallback);
                 let launch = parts.map(|((whole, launches), fallback)| {
                     let prints = procedures_print || visit::any_stmt(&whole.body, &is_output);
-                    calls::Launch { whole, launches, index: plan.kernels.len(), fallback, prints }
+                    calls::Launch {
+                        offload,
+                        whole,
+                        launches,
+                        index: plan.kernels.len(),
+                        fallback,
+                        prints,
+                    }
                 });
                 plan.operations.push(calls::operation(&unit, region, offload, data, launch));
                 if let Some(mut launches) = launches {

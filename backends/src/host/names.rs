@@ -99,6 +99,7 @@ pub fn transfer(transfer: Transfer) -> Vec<Constant> {
         (transfer.if_present, flag::IF_PRESENT),
         (transfer.zero, flag::ZERO),
         (transfer.uncounted, flag::UNCOUNTED),
+        (transfer.lent, flag::LENT),
         (transfer.structured, flag::STRUCTURED),
         (transfer.implicit, flag::IMPLICIT),
         (transfer.member, flag::MEMBER),

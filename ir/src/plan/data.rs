@@ -46,6 +46,8 @@ pub struct Transfer {
     pub zero: bool,
     /// It is only looked up, for its presence or as a pointer's target.
     pub uncounted: bool,
+    /// While its data region lasts, the host's pointer or descriptor leads to its device copy.
+    pub lent: bool,
     /// It counts as a region's reference does, though it has none.
     pub structured: bool,
     /// No clause lists the item, so a part of it that is present will do.

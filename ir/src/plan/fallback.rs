@@ -64,6 +64,13 @@ pub enum Layer {
     EachThread(Directive<Expr>),
     /// These variables get their values back afterwards.
     Saved(Vec<SymbolId>),
+    /// The pointer leads to new storage, for `length` elements from `lower` on.
+    OwnTarget {
+        pointer: SymbolId,
+        lower: Option<Box<Expr>>,
+        length: Expr,
+        is_initialized: bool,
+    },
     /// These private copies start with the default values of their types. Where allocatable
     /// components must stay as they are, only the listed bytes of each element do.
     Fresh(Vec<(SymbolId, Option<Vec<std::ops::Range<u64>>>)>),

@@ -169,6 +169,8 @@ pub enum Call {
     PassComponent(Box<PassedComponent>),
     /// The same for a bound of an array that the host does not have.
     PassBound(Argument, Expr),
+    /// The same for a pointer, which leads to a private device copy of this section.
+    PassSection(Argument, Expr),
     /// Zeros for this many slots.
     PassNothing(usize),
     Request(Request, Expr),
@@ -350,6 +352,7 @@ impl Call {
             | Call::CountedFrom(value)
             | Call::Reserve(super::Partial { item: value, .. })
             | Call::PassBound(_, value)
+            | Call::PassSection(_, value)
             | Call::If { condition: value, .. }
             | Call::IfExists { item: value, .. }
             | Call::Elements { item: value, .. } => vec![value],

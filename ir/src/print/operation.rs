@@ -104,6 +104,7 @@ impl Printer<'_> {
             Call::Pass(argument) | Call::PassBound(argument, _) => {
                 format!("pass {}", self.slot(*argument))
             }
+            Call::PassSection(_, item) => format!("pass copy({})", self.expr(item)),
             Call::PassComponent(it) => {
                 let facts = [(it.restricted, "restricted"), (it.apart.is_some(), "apart")];
                 qualified(format!("pass component {}", self.expr(&it.array)), ", ", facts)

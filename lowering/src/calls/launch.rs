@@ -8,6 +8,7 @@ use rex_ir::{
 };
 
 use super::{Launch, if_exists, stages};
+use crate::offload::Offload;
 use crate::shape;
 
 pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
@@ -16,7 +17,13 @@ pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
     let mut calls = Vec::from_iter((!assumed.is_empty()).then_some(Call::CheckSizes(assumed)));
     calls.extend(launch.prints.then_some(Call::FlushOutput));
     if launch.launches.stages.is_empty() {
-        calls.extend(launch.launches.kernels.iter().flat_map(|kernel| preparation(unit, kernel)));
+        calls.extend(
+            launch
+                .launches
+                .kernels
+                .iter()
+                .flat_map(|kernel| preparation(unit, launch.offload, kernel)),
+        );
         calls.push(Call::Launch(launch.index));
     } else {
         calls.extend(stages::calls(unit, launch));
@@ -25,10 +32,11 @@ pub fn calls(unit: &Unit, launch: &Launch) -> Vec<Call> {
 }
 
 /// The calls that give one kernel its parameters and its geometry.
-pub fn preparation(unit: &Unit, kernel: &Kernel) -> Vec<Call> {
+pub fn preparation(unit: &Unit, offload: &Offload, kernel: &Kernel) -> Vec<Call> {
     let mut calls = Vec::new();
     for slots in kernel.parameters.chunk_by(|a, b| a.symbol() == b.symbol()) {
         let passes = slots.iter().flat_map(|parameter| pass(unit, kernel, parameter));
+        let passes = passes.map(|call| with_own_section(unit, offload, call));
         match slots[0].symbol() {
             Some(symbol) if stages::is_in_slot(kernel, symbol) => {
                 calls.extend(passes.map(|call| stages::without_variable(unit, call)));
@@ -51,6 +59,17 @@ pub fn preparation(unit: &Unit, kernel: &Kernel) -> Vec<Call> {
     let counted = kernel.geometry.counted();
     calls.extend(counted.map(|(axis, it)| Call::Loop(Box::new(iterations(unit, axis, it)))));
     calls
+}
+
+/// A firstprivate section starts as the host's, whatever is present.
+fn with_own_section(unit: &Unit, offload: &Offload, call: Call) -> Call {
+    let Call::Pass(argument @ Argument::Variable { symbol, way: Way::Translated, .. }) = call
+    else {
+        return call;
+    };
+    let mut copies = offload.variables.sharing.copies_of(symbol);
+    let own = copies.find(|it| it.kind.is_first() && shape::is_pointed_section(&it.item, unit));
+    own.map_or(call, |it| Call::PassSection(argument, it.item.clone()))
 }
 
 /// Whether the kernel has a size for its elements that the host compiler's flags could change.

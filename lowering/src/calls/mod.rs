@@ -23,6 +23,7 @@ pub use waits::wait_later;
 
 /// What a compute region has beside its data.
 pub struct Launch<'a> {
+    pub offload: &'a Offload,
     /// The whole region as one kernel, which need not be among those that are launched.
     pub whole: &'a Kernel,
     pub launches: &'a Launches<'a>,

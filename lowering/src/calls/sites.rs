@@ -120,6 +120,9 @@ fn layer(unit: &Unit, layer: &Layer, pieces: &mut Vec<Piece>) {
         Layer::Saved(all) => {
             pieces.extend(all.iter().map(|&it| Piece::Text(unit[it].name.clone())))
         }
+        Layer::OwnTarget { lower, length, .. } => {
+            lower.as_deref().into_iter().chain([length]).for_each(|it| spell(unit, it, pieces))
+        }
         Layer::FirstTeam => {}
     }
     pieces.push(Piece::Layer(discriminant(layer)));

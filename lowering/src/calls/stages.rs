@@ -54,7 +54,7 @@ fn prepare(stages: &mut [Stage], unit: &Unit, launch: &Launch) {
     for stage in stages {
         stage.blocks_mut().into_iter().for_each(|block| prepare(block, unit, launch));
         if let Stage::Launch { kernel, calls } = stage {
-            *calls = launch::preparation(unit, &launch.launches.kernels[*kernel]);
+            *calls = launch::preparation(unit, launch.offload, &launch.launches.kernels[*kernel]);
             *kernel += launch.index;
         }
     }

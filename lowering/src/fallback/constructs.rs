@@ -7,6 +7,7 @@ use rex_ir::plan::{Layer, Rewrite};
 use rex_ir::{Construct, Expr, Stmt, SymbolId, Unit};
 
 use super::compound::Compound;
+use super::copies::own_targets;
 use super::{clause, directive, plain};
 use crate::door::forms;
 
@@ -120,7 +121,7 @@ impl<'a> Planner<'a> {
                 self.block(&construct.body, &Around { binding, ..around.clone() });
                 Vec::from_iter(kept.map(Layer::Directive))
             }
-            None => self.compound(construct, around),
+            None => [own_targets(&construct.directive), self.compound(construct, around)].concat(),
         };
         let ends = |layer: &Layer| match layer {
             Layer::Directive(it) | Layer::Limited(it) => {

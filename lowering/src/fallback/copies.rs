@@ -8,7 +8,7 @@ use rex_ir::plan::Layer;
 use rex_ir::visit::each_stmt;
 use rex_ir::{
     Construct, Element, Expr, ExprKind, Indirection, LoopControl, LoopTest, Span, Stmt, StmtKind,
-    SymbolId, Type, Unit,
+    Subscript, SymbolId, Type, Unit,
 };
 
 use super::plain::{can_list, unqualified};
@@ -49,7 +49,15 @@ impl Copies {
     /// The `private`, `firstprivate`, `shared` and `default` clauses of a directive.
     pub fn add_listed(&mut self, unit: &Unit, directive: &Directive<Expr>) {
         for kind in [ClauseKind::Private, ClauseKind::Firstprivate, ClauseKind::Shared] {
-            directive.items(kind).for_each(|item| self.add(unit, kind, item));
+            for item in directive.items(kind) {
+                match sectioned(item) {
+                    // The rest of the array keeps its values.
+                    Some((array, _)) if !matches!(array.ty, Type::Pointer(_)) => {
+                        self.add(unit, ClauseKind::Firstprivate, array)
+                    }
+                    _ => self.add(unit, kind, item),
+                }
+            }
         }
         let has = |leaves: [Leaf; 2]| leaves.iter().any(|&leaf| directive.has_leaf(leaf));
         let (is_task, is_team) =
@@ -153,6 +161,29 @@ impl Copies {
             false => self.around(unit, None),
         }
     }
+}
+
+/// The variable of which an item is a section, with its first subscript.
+fn sectioned(item: &Expr) -> Option<(&Expr, &Subscript)> {
+    let ExprKind::Index { base, subscripts } = &item.kind else { return None };
+    if base.as_variable().is_some() { Some((base, subscripts.first()?)) } else { sectioned(base) }
+}
+
+/// The copies of the sections of pointers, which no clause of the host's can make.
+pub fn own_targets(directive: &Directive<Expr>) -> Vec<Layer> {
+    let layer = |item, is_initialized| {
+        let (pointer, subscript) = sectioned(item)?;
+        let Subscript::Counted { lower, length, .. } = subscript.clone() else { return None };
+        let pointer = pointer.as_variable().filter(|_| matches!(pointer.ty, Type::Pointer(_)))?;
+        Some(Layer::OwnTarget {
+            pointer,
+            lower: lower.map(Box::new),
+            length: length?,
+            is_initialized,
+        })
+    };
+    let first = directive.items(ClauseKind::Firstprivate).filter_map(|it| layer(it, true));
+    first.chain(directive.items(ClauseKind::Private).filter_map(|it| layer(it, false))).collect()
 }
 
 /// The loops that count with a variable from outside them.

@@ -4,6 +4,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use rex_fortran::{Options, Settings};
+use rex_ir::directives::Followed;
 use rex_ir::plan::{
     Call, Capture, Contract, Kernel, Passing, Place, Plan, PrivateCopy, StepKind, Transfer,
 };
@@ -66,7 +67,11 @@ pub fn lower_files(
     let parse = |(index, text): (usize, &&str)| {
         let (name, text) = (format!("work{index}.f90"), text.replace(" | ", "\n"));
         let file = loader.0.add(SourceFile::new(Path::new("/tree").join(&name), name, text.into()));
-        rex_fortran::parse(file, &Options::default(), &loader)
+        rex_fortran::parse(
+            file,
+            &Options { followed: Followed::Both, ..Options::default() },
+            &loader,
+        )
     };
     let parsed = texts.iter().enumerate().map(parse).collect();
     let resolved = rex_fortran::resolve_first(parsed, settings, &loader.0);
@@ -96,7 +101,7 @@ pub fn read_c(language: Language, text: &str, summarised: &[&str]) -> (Unit, Sou
         .output()
         .unwrap();
     let reading = rex_c::Options {
-        followed: Default::default(),
+        followed: Followed::Both,
         libclang: LIBCLANG.clone(),
         language,
         arguments: Vec::new(),

@@ -133,6 +133,8 @@ constants! {
         UNCOUNTED = 0x80000,
         /// counts a structured reference, also outside a region
         STRUCTURED = 0x100000,
+        /// what is attached to it leads to its device copy on the host, until the region ends
+        LENT = 0x200000,
     }
 
     /// What a procedure claims that the host will do with an array.

@@ -129,6 +129,8 @@ macro_rules! routines {
                     C rex_pass(way: Code, address: Address, bytes: AnySize);
                     Fortran rex_f_pass(way: Code, variable: OptionalVariable);
                 }
+                /// The same for a pointer, of whose target only these bytes count.
+                PassSection { C rex_pass_section(way: Code, base: Address, begin: Address, bytes: AnyLong); }
                 PassInteger {
                     C rex_pass_integer(value: AnyLong);
                     Fortran rex_f_pass_integer(value: Value);
@@ -309,6 +311,8 @@ macro_rules! routines {
                     C rex_is_thread(number: Long) -> Bool;
                     Fortran rex_f_is_thread(number: Value) -> Bool;
                 }
+                /// Storage for a private section, from malloc. It starts as the source, unless that is null.
+                OwnTarget { C rex_own_target(source: Address, bytes: AnySize) -> Address; }
                 TeamSize { Both rex_team_size() -> Int; }
                 TeamHere { Image rex_team_here() -> Int; }
                 TeamsHere { Image rex_teams_here() -> Int; }

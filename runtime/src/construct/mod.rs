@@ -19,6 +19,7 @@ use crate::construct::site::Site;
 use crate::data::components::Components;
 use crate::data::device_addresses::{self, HeldAddress};
 use crate::data::entries::{Entries, Slot};
+use crate::data::loans::Loan;
 use crate::data::notes::pointers::Saved;
 use crate::data::private::PrivateCopy;
 use crate::data::routes::Hop;
@@ -190,6 +191,7 @@ pub struct Construct {
     pub entries: Entries,
     /// The device addresses that stand for variables while this `target data` region is open.
     pub held_addresses: Vec<HeldAddress>,
+    pub loans: Vec<Loan>,
     /// Set if it is a region of several launches.
     pub stages: Option<Box<Stages>>,
     /// The next in its thread's list.
@@ -284,6 +286,7 @@ impl Construct {
         self.routes.clear();
         self.partials.clear();
         self.counted_from.clear();
+        self.loans.clear();
         self.held_addresses.clear();
     }
 

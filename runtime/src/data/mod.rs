@@ -5,6 +5,7 @@ pub mod descriptor;
 pub mod device_addresses;
 pub mod entries;
 pub mod implicit;
+pub mod loans;
 pub mod notes;
 pub mod picks;
 pub mod private;

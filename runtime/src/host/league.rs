@@ -114,6 +114,21 @@ pub fn rex_is_thread(number: i64) -> bool {
     i64::from(ask(host().thread)) == number
 }
 
+/// # Safety
+/// The source is null, or has this many bytes.
+pub unsafe fn rex_own_target(source: usize, bytes: usize) -> usize {
+    // SAFETY: any size may be asked for.
+    let own = unsafe { libc::malloc(bytes.max(1)) };
+    if own.is_null() {
+        stop(format_args!("the host has no memory for a private section of {bytes} bytes"));
+    }
+    if source != 0 {
+        // SAFETY: the caller's promise, and the block is new.
+        unsafe { std::ptr::copy_nonoverlapping(source as *const u8, own.cast(), bytes) };
+    }
+    own as usize
+}
+
 pub fn rex_team_size() -> c_int {
     ask(host().team_size)
 }

@@ -300,6 +300,12 @@ pub unsafe fn rex_pass(way: u32, address: usize, bytes: usize) {
     });
 }
 
+pub unsafe fn rex_pass_section(way: u32, base: usize, begin: usize, bytes: i64) {
+    let bytes = usize::try_from(bytes).unwrap_or(0);
+    // SAFETY: the module's contract.
+    with(|construct| unsafe { construct.pass(way, base, bytes, || Storage::new(begin, bytes)) });
+}
+
 pub fn rex_pass_integer(value: i64) {
     with(|construct| construct.parameters.push(Parameter::Value(value as u64)));
 }
@@ -354,7 +360,10 @@ pub fn rex_update() {
 pub fn rex_data_begin() {
     with(|construct| {
         construct.close(None);
+        let lent = construct.take_lent();
         construct.execute(Action::Begin);
+        // SAFETY: the module's contract.
+        lent.into_iter().for_each(|it| unsafe { construct.lend(it) });
         construct.leaves_queued = false;
     });
 }

@@ -85,6 +85,13 @@ impl Printer<'_> {
                 self.invoke(Routine::Reserve, &[&names::partial(it.kind).c(), &bytes.to_string()])
             }
             Call::Pass(argument) => self.pass(*argument),
+            Call::PassSection(argument, item) => {
+                let Argument::Variable { symbol, apart, .. } = *argument else { return };
+                let section = self.section(item);
+                let ways = sum([vec![way::COPY], names::assumptions(false, apart)].concat());
+                let (base, first) = (&self.unit[symbol].name, format!("&{}", section.first));
+                self.invoke(Routine::PassSection, &[&ways, base, &first, &section.bytes()]);
+            }
             Call::PassBound(_, it) => self.invoke(Routine::PassInteger, &[&self.operand(it)]),
             Call::PassNothing(slots) => {
                 (0..*slots).for_each(|_| self.invoke(Routine::PassInteger, &["0"]));

@@ -59,6 +59,17 @@ pub fn layers(unit: &Unit, layers: &[Layer]) -> Code {
                     ));
                 }
             }
+            Layer::OwnTarget { pointer, lower, length, is_initialized } => {
+                let (name, make) = (&unit[*pointer].name, Routine::OwnTarget.name());
+                let lower = lower.as_ref().map_or("0".to_owned(), |it| unit.spell(it));
+                let source = if *is_initialized { format!("&{name}[{lower}]") } else { "0".into() };
+                let (own, ty) = (format!("rex_own_{name}"), format!("__typeof__({name})"));
+                let bytes = format!("({}) * sizeof *{name}", unit.spell(length));
+                code.line(format!("for (void *{own} = (void *){make}({source}, {bytes}); {own};)"));
+                code.line(format!(
+                    "for ({ty} {name} = ({ty}){own} - ({lower}); {own}; __builtin_free({own}), {own} = 0)"
+                ));
+            }
             // Constructors see to that.
             Layer::Fresh(_) => {}
         }

@@ -115,7 +115,8 @@ impl Printer<'_> {
                 Routine::Reserve,
                 &[&self.constant(names::partial(it.kind)), &bytes.to_string()],
             ),
-            Call::Pass(argument) => self.pass(*argument),
+            // Its pointers have no sections.
+            Call::Pass(argument) | Call::PassSection(argument, _) => self.pass(*argument),
             Call::PassComponent(component) => self.pass_component(component),
             Call::PassBound(_, it) => self.invoke(Routine::PassInteger, &[&self.spell(it)]),
             Call::PassNothing(slots) => self.invoke(Routine::PassNothing, &[&slots.to_string()]),

@@ -96,6 +96,8 @@ impl Printer<'_> {
                 self.code.open(format!("associate ({})", values.join(", ")));
                 self.has_block = true;
             }
+            // Its pointers have no sections.
+            Layer::OwnTarget { .. } => {}
             Layer::Fresh(symbols) => {
                 for (symbol, bytes) in symbols {
                     let name = &unit[*symbol].name;
@@ -168,7 +170,7 @@ impl Printer<'_> {
                 self.saved(symbols).into_iter().for_each(|(old, it)| self.restore(it, old));
                 self.code.close("end associate");
             }
-            Layer::Dealt { .. } | Layer::Fresh(_) => {}
+            Layer::Dealt { .. } | Layer::Fresh(_) | Layer::OwnTarget { .. } => {}
         }
     }
 

@@ -122,7 +122,12 @@ fn leaves(calls: &[Call]) -> Vec<&Call> {
 
 fn operands(unit: &Unit, call: &Call) -> Outcome {
     call.exprs().into_iter().try_for_each(|it| code::expr(unit, it))?;
-    let passes = |calls| leaves(calls).into_iter().filter(|it| matches!(it, Call::Pass(_))).count();
+    let passes = |calls| {
+        leaves(calls)
+            .into_iter()
+            .filter(|it| matches!(it, Call::Pass(_) | Call::PassSection(..)))
+            .count()
+    };
     match call {
         Call::Device(_)
         | Call::Enqueue(_)
@@ -188,7 +193,9 @@ fn arguments(kernel: &Kernel, calls: &[&Call]) -> Outcome {
     for call in calls {
         match call {
             Call::Reserve(item) | Call::ReserveBytes(item, _) => reserved.push(item.clone()),
-            Call::Pass(argument) | Call::PassBound(argument, _) => slots.push(match *argument {
+            Call::Pass(argument)
+            | Call::PassBound(argument, _)
+            | Call::PassSection(argument, _) => slots.push(match *argument {
                 Argument::Variable { symbol, way, compact, apart } => {
                     let checked = kernel.capture(symbol).and_then(|it| it.checked(way));
                     require(apart == checked, "the launch checks what the kernel assumes")?;

@@ -38,6 +38,13 @@ pub fn state(unit: &Unit, region: usize, variables: &mut Variables) {
     for clause in around.iter().rev().flat_map(|it| &it.clauses) {
         clause.items().for_each(|item| note_visible(unit, clause, item, variables));
     }
+    // What the region has its own copies of need not be present.
+    for id in variables.sharing.copies.iter().filter_map(|it| it.item.root()) {
+        if matches!(unit[id].ty, Type::Pointer(_)) {
+            variables.optional_targets.insert(id);
+            variables.exceptions.insert(id, Implicit::Usual);
+        }
+    }
 }
 
 /// From the innermost out.

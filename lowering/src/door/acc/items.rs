@@ -2,7 +2,7 @@
 
 use rex_ir::directives::{ClauseKind, IteratorDefinition, Leaf, Variable};
 use rex_ir::plan::Transfer;
-use rex_ir::{Expr, ExprKind, Subscript, Type, Unit};
+use rex_ir::{Expr, ExprKind, Indirection, Subscript, Type, Unit};
 
 use crate::offload::{Motion, OffloadKind};
 use crate::shape;
@@ -23,6 +23,14 @@ impl<'a> Items<'a> {
         let mut motions = Vec::new();
         rows(&motion(item.clone(), transfer), kind, &mut motions);
         motions
+    }
+
+    /// Whether it is what a pointer or allocatable component leads to, or a part of that.
+    pub fn is_behind_component(&self, item: &Expr) -> bool {
+        let (start, _) = subscripts(item);
+        let ExprKind::Member { base, field } = &start.kind else { return false };
+        start.ty.points_to_data()
+            || self.unit.field(base, *field).is_some_and(|it| it.indirection != Indirection::Direct)
     }
 
     /// By the standard `p` is the pointer itself, but programs for NVIDIA's compiler mean its target.

@@ -85,11 +85,22 @@ impl Reader<'_> {
             AccDevice => Transfer { to: true, present: !has(IfPresent), ..plain },
             Host => Transfer { from: true, present: !has(IfPresent), ..plain },
             UseDevice => {
-                offload.views.extend(addressed());
-                if has(IfPresent) {
-                    return Ok(());
+                let present = !has(IfPresent);
+                for view in addressed() {
+                    // No declaration can give a component's name another meaning.
+                    let lent = self.items.is_behind_component(&view.item);
+                    let lookup =
+                        Transfer { uncounted: true, implicit: true, present, lent, ..plain };
+                    if present || lent {
+                        offload.motions.extend(self.items.motions(
+                            &view.item,
+                            lookup,
+                            offload.kind,
+                        ));
+                    }
+                    offload.views.extend((!lent).then_some(view));
                 }
-                Transfer { uncounted: true, present: true, implicit: true, ..plain }
+                return Ok(());
             }
             kind => {
                 match kind {
