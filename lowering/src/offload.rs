@@ -32,6 +32,8 @@ pub struct Offload {
     pub device: Option<Expr>,
     /// The types of the devices that it controls, as the program names them.
     pub device_types: Vec<String>,
+    /// The allocatable variables whose device storage it makes or frees, by names of the whole program.
+    pub residents: Vec<String>,
     pub queue: Queue,
     pub motions: Vec<Motion>,
     /// A record moves without what its components lead to. An item that leaves is detached.
@@ -199,6 +201,7 @@ impl Offload {
             on_host: None,
             device: None,
             device_types: Vec::new(),
+            residents: Vec::new(),
             queue: Queue::default(),
             motions: Vec::new(),
             is_shallow: false,

@@ -238,6 +238,7 @@ pub fn directives_named(name: &str, origin: &str) -> Result<Followed> {
 
 /// `forced` is the language of the last `-x`.
 fn file(driver: Driver, forced: Option<&str>, name: String) -> Result<Item> {
+    super::discover::refuse_cuda_fortran(Path::new(&name))?;
     let language = match (forced, project::language(Path::new(&name))) {
         (Some("c"), _) => Some(Language::C),
         (Some("c++"), _) => Some(Language::Cxx),

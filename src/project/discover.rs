@@ -26,6 +26,15 @@ pub fn language(path: &Path) -> Option<Language> {
     }
 }
 
+/// Refuses a file that the user has named, if its extension is CUDA Fortran's.
+pub fn refuse_cuda_fortran(path: &Path) -> Result<()> {
+    if !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cuf")) {
+        return Ok(());
+    }
+    let message = format!("`{}` is CUDA Fortran, which rex does not translate", path.display());
+    Err(Error::setup(message).help("write it with OpenACC or OpenMP"))
+}
+
 /// The sources under `folder` that the configuration's globs, which start at `root`, allow.
 pub fn sources(
     root: &Path,

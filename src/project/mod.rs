@@ -211,6 +211,7 @@ impl Project {
     fn selected_files(&self) -> Result<BTreeSet<PathBuf>> {
         let mut files = BTreeSet::new();
         for path in &self.scope {
+            discover::refuse_cuda_fortran(path)?;
             let found = match path.is_dir() {
                 true => discover::sources(&self.root, path, &self.config, &self.database)?,
                 false => Vec::from_iter(discover::language(path).map(|_| path.clone())),

@@ -76,14 +76,21 @@ const EPILOGUE: i64 = i64::MAX;
 #[derive(Clone, Copy)]
 enum Wrapper {
     Label,
-    Launch,
+    /// With its region, as several may start at one place.
+    Launch(usize),
     Layers,
     Locals,
 }
 
 impl Wrapper {
     fn opening(self, whole: Span) -> i64 {
-        POINT + 1 + i64::from(whole.start) * 4 + self as i64
+        let (layer, region) = match self {
+            Self::Label => (0, 0),
+            Self::Launch(region) => (1, region as i64),
+            Self::Layers => (2, 0),
+            Self::Locals => (3, 0),
+        };
+        POINT + 1 + ((i64::from(whole.start) * 4 + layer) << 24) + region
     }
 }
 
@@ -145,7 +152,7 @@ impl Rewriter<'_> {
     fn operation(&mut self, instances: &[Operation], context: Context) {
         let operation = &instances[0];
         let region = &self.plan.unit.regions[operation.region];
-        let Placement { directive, end, whole, .. } = &region.construct.placement;
+        let Placement { directive, end, whole, is_trailing, .. } = &region.construct.placement;
         let span = region.construct.directive.span;
         let place = Place {
             file: names::plain(&self.sources.get(span.file).name),
@@ -158,8 +165,13 @@ impl Rewriter<'_> {
             c::construct(self.plan, instances, &place, &mut self.instances)
         };
 
-        self.insert(*whole, Wrapper::Launch.opening(*whole), &before);
-        self.close(*whole, Wrapper::Launch, &after);
+        let wrapper = Wrapper::Launch(operation.region);
+        if *is_trailing {
+            self.close(*whole, wrapper, &before);
+        } else {
+            self.insert(*whole, wrapper.opening(*whole), &before);
+        }
+        self.close(*whole, wrapper, &after);
         if operation.kernels.is_empty() {
             self.replace(directive, &Code::default());
             self.replace(end, &Code::default());

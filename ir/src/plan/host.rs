@@ -121,6 +121,9 @@ pub enum Call {
     Device(Expr),
     /// It controls the devices of this type.
     DeviceType(String),
+    /// It keeps the device storage of this allocatable variable in step with the host's. A data region
+    /// frees that storage at its end.
+    Resident(String),
     /// The host stands for the device.
     OnHost,
     /// Its work goes to this in-order queue, or to the default one.

@@ -70,6 +70,7 @@ impl Printer<'_> {
             }
             Call::Stages(stages) => return self.braces("stages", |it| it.stages(stages)),
             Call::Device(number) => format!("device: {}", self.expr(number)),
+            Call::Resident(name) => format!("resident: {name}"),
             Call::DeviceType(name) => format!("device type: {name}"),
             Call::OnHost => "device: the host".into(),
             Call::Enqueue(None) => "in the default queue".into(),

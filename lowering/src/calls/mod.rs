@@ -85,6 +85,7 @@ fn opening(offload: &Offload) -> Vec<Call> {
     calls
         .extend((offload.standard != Standard::OpenMp).then_some(Call::Standard(offload.standard)));
     calls.extend(offload.device_types.iter().cloned().map(Call::DeviceType));
+    calls.extend(offload.residents.iter().cloned().map(Call::Resident));
     calls.extend(offload.device.clone().map(Call::Device));
     for (choice, call) in [(&offload.on_host, Call::OnHost), (&queue.deferred, Call::Defer)] {
         calls.extend(choice.clone().map(|choice| match choice {

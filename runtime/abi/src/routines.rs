@@ -26,6 +26,9 @@ macro_rules! routines {
                 }
                 /// Whose rules it follows, if not OpenMP's.
                 Standard { Both rex_standard(standard: Code); }
+                /// It is for the allocatable variable of this name in a `declare` directive. Entering it frees
+                /// what the variable had before, and so does the end of a data region.
+                Resident { Fortran rex_f_resident(name: Characters); }
                 Device {
                     C rex_device(number: Long);
                     Fortran rex_f_device(number: Value);

@@ -4,6 +4,7 @@ mod conditions;
 pub mod control;
 pub mod execute;
 pub mod queues;
+pub mod residents;
 pub mod site;
 pub mod task;
 
@@ -192,6 +193,8 @@ pub struct Construct {
     /// The device addresses that stand for variables while this `target data` region is open.
     pub held_addresses: Vec<HeldAddress>,
     pub loans: Vec<Loan>,
+    /// The allocatable variables that it is for, with the storage that a data region holds of each.
+    pub residents: Vec<(Box<[u8]>, Option<residents::Held>)>,
     /// Set if it is a region of several launches.
     pub stages: Option<Box<Stages>>,
     /// The next in its thread's list.

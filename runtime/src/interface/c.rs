@@ -346,6 +346,7 @@ pub fn rex_fallback() {
 }
 
 pub fn rex_enter_data() {
+    construct::residents::follow();
     task::finish(Action::Enter);
 }
 
@@ -369,6 +370,7 @@ pub fn rex_data_begin() {
 }
 
 pub fn rex_data_end() {
+    construct::residents::release_all();
     task::finish(Action::End);
 }
 

@@ -151,6 +151,10 @@ pub fn rex_f_device_type(name: Argument) {
     c::add_device_type(name.text());
 }
 
+pub fn rex_f_resident(name: Argument) {
+    with(|construct| construct.residents.push((name.text().into(), None)));
+}
+
 pub fn rex_f_default_queue(queue: Argument) {
     c::rex_default_queue(queue.integer());
 }

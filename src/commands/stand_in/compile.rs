@@ -98,8 +98,8 @@ impl Alone {
         let first = [session.project.root.as_path()].into_iter().chain(path.parent());
         let folders = first.chain(flags.include_paths.iter().map(PathBuf::as_path));
         let module_folders = folders.chain([module_folder]).map(Path::to_owned).collect();
-        let (uses, aware_names) = Default::default();
-        let source = FortranSource { path, flags, module_folders, uses, aware_names };
+        let (uses, aware_names, declares) = Default::default();
+        let source = FortranSource { path, flags, module_folders, uses, aware_names, declares };
         let (file, borrowed) = translate_fortran(session, &source, None)?;
         Ok(Self { file, borrowed: Some(borrowed) })
     }
@@ -152,13 +152,15 @@ pub fn translate_fortran(
         translate::fortran_among(session, &source.input(), &Vec::from_iter(others), conducts)
     };
     let mut file = translate(&[], &Conducts::new())?;
-    let mut by = FortranSource { uses: file.modules.uses.clone(), ..source.clone() };
+    let (uses, declares) = (file.modules.uses.clone(), file.modules.declares);
+    let mut by = FortranSource { uses, declares, ..source.clone() };
     let (found, quiet) = callees::consult(session, &by, !file.regions.is_empty(), linked)?;
     let translate = |all: &[FortranSource]| translate(all, &found.conducts);
     by.aware_names = found.aware_names.clone();
     let mut known = vec![by.clone()];
     let is_plain = file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
-    if !is_plain || !file.regions.is_empty() || !found.conducts.is_empty() {
+    let may_allocate = || closure([by.clone()]).iter().any(|it| it.declares);
+    if !is_plain || !file.regions.is_empty() || !found.conducts.is_empty() || may_allocate() {
         known = closure(known);
         if known.len() > 1 || !found.conducts.is_empty() {
             file = translate(&known)?;

@@ -27,6 +27,9 @@ pub struct FortranSource {
     /// The names that it gives to procedures which may return with work queued.
     #[serde(default)]
     pub aware_names: BTreeSet<String>,
+    /// Allocating a variable of its modules may allocate on the device too.
+    #[serde(default)]
+    pub declares: bool,
 }
 
 /// Named by its version, so that a note of another one is not read.

@@ -70,6 +70,8 @@ pub struct Phases {
 pub struct Modules {
     pub provides: Vec<String>,
     pub uses: Vec<String>,
+    /// It has a `declare` directive, so the users of its modules may allocate device storage.
+    pub declares: bool,
     /// The files of its group whose modules it uses, by index.
     pub needs: Vec<usize>,
     /// Greater than that of each file that it needs.

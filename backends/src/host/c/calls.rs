@@ -68,7 +68,7 @@ impl Printer<'_> {
             }
             Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
             // The device reads the same declarations, and prints into the same buffer.
-            Call::CheckSizes(_) | Call::FlushOutput => {}
+            Call::CheckSizes(_) | Call::FlushOutput | Call::Resident(_) => {}
             // Its structures have no descriptors.
             Call::PassComponent(_) => {}
             Call::CountedFrom(it) => {

@@ -61,6 +61,7 @@ impl Printer<'_> {
             Call::DeviceType(name) => {
                 self.invoke(Routine::DeviceType, &[&self.literal(&names::plain(name))])
             }
+            Call::Resident(name) => self.invoke(Routine::Resident, &[&self.literal(name)]),
             Call::OnHost => self.invoke(Routine::Device, &["-1"]),
             Call::Enqueue(None) => self.invoke(Routine::AsyncDefault, &[]),
             Call::Enqueue(Some(queue)) => self.invoke(Routine::Async, &[&self.spell(queue)]),

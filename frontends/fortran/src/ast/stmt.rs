@@ -1,6 +1,6 @@
 //! Executable statements and constructs.
 
-use rex_ir::directives::{Directive, syntax};
+use rex_ir::directives::{Directive, Leaf, syntax};
 use rex_ir::{Diagnostic, Placement, Span};
 
 use super::{Argument, ArgumentValue, DoControl, Expr, ExprKind, Label, Name, Spec, TypeSpec};
@@ -20,6 +20,9 @@ pub struct Stmt {
     pub opening: Option<Opening>,
     /// For the action of an `if` statement that can become a construct: from it to the end of its line.
     pub guarded: Option<Span>,
+    /// For an action, or an `if` statement: where lines can be inserted that run after it, and before
+    /// anything but assignments and allocations.
+    pub closing: Option<Span>,
 }
 
 /// Where lines can be inserted before a statement.
@@ -205,6 +208,19 @@ pub struct Construct {
 }
 
 impl Construct {
+    /// Whether it is a `routine` directive for a procedure, in which it stands if `is_inside`.
+    pub fn is_routine_for(&self, procedure: &Name, is_inside: bool) -> bool {
+        let arguments = &self.directive.arguments;
+        self.directive.has_leaf(Leaf::AccRoutine)
+            && (arguments.names().any(|it| it.eq_ignore_ascii_case(&procedure.key))
+                || (is_inside && arguments.is_empty()))
+    }
+
+    /// Whether it is the `data` construct that a `declare` stands for.
+    pub fn is_implicit(&self) -> bool {
+        self.directive.has_leaf(Leaf::AccData) && self.placement.directive.is_empty()
+    }
+
     pub fn new(directive: Directive<syntax::Expr>, lines: Vec<Span>) -> Self {
         Self {
             directive,
@@ -275,6 +291,7 @@ impl Stmt {
             comments: Vec::new(),
             opening: None,
             guarded: None,
+            closing: None,
         }
     }
 

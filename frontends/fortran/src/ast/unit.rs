@@ -3,7 +3,7 @@
 use rex_ir::host_flow::Setting;
 use rex_ir::{GlobalScope, Span};
 
-use super::{Expr, Label, Name, Spec, Stmt, TypeSpec};
+use super::{Expr, Label, Name, Spec, SpecKind, Stmt, TypeSpec};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProgramUnit {
@@ -73,6 +73,14 @@ pub enum Prefix {
 }
 
 impl ProgramUnit {
+    /// Whether it has a `routine` directive for itself.
+    pub fn is_routine(&self) -> bool {
+        self.specification.iter().any(|spec| match &spec.kind {
+            SpecKind::Directive(it) => it.is_routine_for(&self.name, true),
+            _ => false,
+        })
+    }
+
     pub fn is_pure(&self) -> bool {
         let has = |prefix| self.heading.prefixes.contains(&prefix);
         has(Prefix::Pure) || (has(Prefix::Elemental) && !has(Prefix::Impure))

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use std::collections::BTreeSet;
 
-use rex_ir::directives::{Directive, syntax};
+use rex_ir::directives::{Directive, Leaf, syntax};
 use rex_ir::{Diagnostic, FileId, Renumbering, SourceForm, Span};
 
 use crate::ast::{Name, ProgramUnit, UnitKind};
@@ -62,6 +62,11 @@ impl ParsedFile {
     /// Where it first names one of [`Self::uses`].
     pub fn use_span(&self, module: &str) -> Option<Span> {
         self.used.iter().find(|name| name.key == module).map(|name| name.span)
+    }
+
+    /// Whether it has OpenACC's `declare`, which changes what `allocate` does in other files too.
+    pub fn declares(&self) -> bool {
+        self.directives.iter().any(|it| it.has_leaf(Leaf::AccDeclare))
     }
 
     pub fn has_main(&self) -> bool {

@@ -55,8 +55,10 @@ pub fn check(unit: &Unit, operation: &Operation, kernels: &[Kernel]) -> Outcome 
 
 fn says_when(call: &&Call) -> bool {
     use Call::*;
-    matches!(call, Standard(_) | Device(_) | DeviceType(_) | OnHost | Defer | Depend(..))
-        || matches!(call, Enqueue(_) | After(_) | AfterDevice(_) | DefaultQueue(_))
+    matches!(
+        call,
+        Standard(_) | Device(_) | DeviceType(_) | Resident(_) | OnHost | Defer | Depend(..)
+    ) || matches!(call, Enqueue(_) | After(_) | AfterDevice(_) | DefaultQueue(_))
 }
 
 /// Gives each kernel that is launched, with its calls. `before` are the region's own.

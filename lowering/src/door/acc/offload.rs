@@ -22,6 +22,7 @@ pub fn read(unit: &Unit, region: usize) -> (Offload, Vec<Diagnostic>) {
     let mut offload = Offload::new(kind(directive), directive.span);
     (offload.standard, offload.is_shallow) = (Standard::OpenAcc, true);
     offload.variables.are_copies_its_own = directive.leaves.len() == 1;
+    offload.residents.extend(directive.arguments.names().map(String::from));
     let mut reader = Reader { items: Items::new(unit), directive, offload };
     let mut refusals = Vec::new();
     if directive.has_leaf(Leaf::AccWait) {

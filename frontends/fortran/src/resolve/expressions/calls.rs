@@ -95,12 +95,7 @@ impl Typer<'_> {
         // Keywords are those of the interface in sight, which need not be the definition's.
         let seen = self.interface(procedure).map_err(|error| needed_at(error, &name))?;
         let mut arguments = arrange(&seen, actuals, span)?;
-        let variant = self.variant(procedure, &name)?;
-        let definition = self.names.definition(
-            self.scope,
-            variant,
-            &Name::new(self.names[variant].name.text(), span),
-        )?;
+        let definition = self.callee(procedure, &name)?;
         let interface = if definition == procedure { seen } else { self.interface(definition)? };
         if interface.dummies.len() != arguments.len() {
             return Err(invalid(

@@ -1,4 +1,4 @@
-//! `declare variant`: which procedure a call in device code stands for.
+//! `declare variant` and `routine bind`: which procedure a call in device code stands for.
 
 use rex_ir::directives::{self, Context, Leaf, Place, syntax};
 
@@ -10,8 +10,41 @@ use crate::syntax::parse_expression;
 use crate::typing::fold::{Value, fold};
 
 impl Typer<'_> {
+    /// The procedure whose code runs.
+    pub(super) fn callee(&mut self, seen: EntityId, call: &Name) -> Result<EntityId> {
+        let definition = |this: &mut Self, it: EntityId| {
+            this.names.definition(this.scope, it, &Name::new(this.names[it].name.text(), call.span))
+        };
+        let variant = self.variant(seen, call)?;
+        if !self.program.has_directive(Leaf::AccRoutine) {
+            return definition(self, variant);
+        }
+        if let Some(bound) = self.replacement(variant, call)? {
+            return definition(self, bound);
+        }
+        let defined = definition(self, variant)?;
+        self.replacement(defined, call)?.map_or(Ok(defined), |bound| definition(self, bound))
+    }
+
+    /// What a `bind` clause gives in place of a procedure. Its directive may stand in the procedure, in
+    /// the scope that declares it, or in the caller's.
+    fn replacement(&mut self, base: EntityId, call: &Name) -> Result<Option<EntityId>> {
+        let (own, around) = (self.names.procedure_scope(base)?, self.names.chain(self.scope));
+        let mut all = self.names.routine_directives(base);
+        all.retain(|it| [own, self.names[base].scope].contains(&it.0) || around.contains(&it.0));
+        let found =
+            all.into_iter().find_map(|(scope, it)| Some((scope, it.directive.bound_name()?)));
+        let Some((scope, target)) = found else { return Ok(None) };
+        let labelled = self.names.labelled(scope, target.to_owned(), call)?;
+        // A string has the underscore that compilers add to an external name.
+        let name = |text| Name::new(text, call.span);
+        let bound = labelled.map_or_else(|| self.names.specific(scope, &name(target)), Ok);
+        let plain = |error| target.strip_suffix('_').ok_or(error);
+        bound.or_else(|error| self.names.external(scope, &name(plain(error)?), true)).map(Some)
+    }
+
     /// The variant of `base` that the constructs around the call select, or else `base` itself.
-    pub(super) fn variant(&mut self, base: EntityId, call: &Name) -> Result<EntityId> {
+    fn variant(&mut self, base: EntityId, call: &Name) -> Result<EntityId> {
         let scope = self.names.procedure_scope(base)?;
         let constructs = self.names[scope]
             .directives

@@ -147,10 +147,7 @@ fn restated(stmt: &ast::Stmt) -> Option<(&ast::Do, &ast::Concurrent)> {
 }
 
 fn is_declared_target(unit: &ProgramUnit) -> bool {
-    let declares = |spec: &ast::Spec| {
-        matches!(&spec.kind, SpecKind::Directive(it)
-            if matches!(it.directive.leaves[..], [Leaf::DeclareTarget | Leaf::AccRoutine]))
-    };
+    let declares = |spec: &ast::Spec| matches!(&spec.kind, SpecKind::Directive(it) if it.directive.has_leaf(Leaf::DeclareTarget));
     matches!(unit.kind, UnitKind::Subroutine | UnitKind::Function | UnitKind::ModuleProcedure)
-        && unit.specification.iter().any(declares)
+        && (unit.is_routine() || unit.specification.iter().any(declares))
 }

@@ -8,6 +8,7 @@ mod flow;
 mod host_side;
 mod host_text;
 mod regions;
+mod residents;
 mod specification;
 mod traps;
 

@@ -7,8 +7,9 @@ use rex_ir::{Code, Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Sp
 use super::concurrent::offloaded_concurrent;
 use super::flow::Site;
 use super::host_text::note_host_procedure;
+use super::residents::{self, Change};
 use super::specification::{
-    declares_for_device, export_globals, host_specification, program_start,
+    check_declared, declares_for_device, export_globals, host_specification, program_start,
 };
 use super::traps::warn_of_nominal_sizes;
 use crate::ast::{self, DoKind, ProgramUnit, StmtKind, UnitKind, mentions};
@@ -19,14 +20,20 @@ use crate::resolve::names::ScopeId;
 use crate::resolve::statements::{Statements, note_hidden_intrinsics, note_host_copies};
 use crate::typing::intrinsics;
 
-/// Why each refused region was refused, by its address in the syntax tree.
-pub type Refusals = HashMap<*const ast::Stmt, String>;
+/// Why each refused region was refused, by its statement's address in the syntax tree, and its place.
+pub type Refusals = HashMap<(*const ast::Stmt, Span), String>;
 
 /// Adds the regions of the typer's file to its unit, but for those that were refused before, and
 /// gives the site of each. `None` if it refused another, whose leavings are then in the unit.
 pub fn add_regions(typer: &mut Typer, refusals: &mut Refusals) -> Option<Vec<Site>> {
     let (units, known) = (&typer.program.file(typer.file).units, refusals.len());
-    let mut walk = Walk { typer, refusals, mappers: Mappers::default(), sites: Vec::new() };
+    let mut walk = Walk {
+        typer,
+        refusals,
+        mappers: Mappers::default(),
+        sites: Vec::new(),
+        calls_runtime: false,
+    };
     units.iter().for_each(|unit| walk.walk_unit(&mut vec![unit]));
     (walk.refusals.len() == known).then_some(walk.sites)
 }
@@ -36,6 +43,8 @@ struct Walk<'a, 'p> {
     refusals: &'a mut Refusals,
     mappers: Mappers,
     sites: Vec<Site>,
+    /// Calls of the runtime may follow the current statement.
+    calls_runtime: bool,
 }
 
 impl<'p> Walk<'_, 'p> {
@@ -45,7 +54,10 @@ impl<'p> Walk<'_, 'p> {
         host_specification(self.typer, &unit.specification);
         let mut needs_scope = unit.specification.iter().any(declares_for_device)
             || (unit.kind == UnitKind::Program && unit.starts.len() > 1);
+        self.calls_runtime = !unit.is_pure() && !unit.is_routine();
         ast::walk(&unit.body, &mut |stmt| needs_scope |= concerns_device(self.typer, stmt));
+        needs_scope = needs_scope
+            || (residents::may_exist(self.typer) && residents::are_changed(self.typer, path));
         let first = self.typer.unit.regions.len();
         if needs_scope {
             let scope = self.typer.names.scope_at(self.typer.file, path);
@@ -53,6 +65,9 @@ impl<'p> Walk<'_, 'p> {
                 self.typer.in_scope(scope, |typer| {
                     export_globals(typer);
                     add_requirements(typer);
+                    if typer.names[scope].is_module() {
+                        check_declared(typer);
+                    }
                 });
                 self.host_block(scope, &unit.body);
                 self.typer.in_scope(scope, |typer| note_host_procedure(typer, unit, first));
@@ -79,18 +94,26 @@ impl<'p> Walk<'_, 'p> {
             StmtKind::Construct(construct) if construct.directive.is_device_construct() => {
                 let (span, name) =
                     (construct.directive.span, construct.directive.name(self.typer.unit.language));
-                self.region(scope, stmt, span, name, |typer| {
+                self.own_region(scope, stmt, span, name, |typer| {
                     let views = check_device_views(typer, construct);
                     typer.log.recover(views);
-                    Statements::new(typer).construct(construct, Side::Host)
+                    let mut resolved = Statements::new(typer).construct(construct, Side::Host)?;
+                    if construct.is_implicit() {
+                        residents::adopt(typer, construct, &mut resolved);
+                    }
+                    Some(resolved)
                 });
+                if construct.is_implicit() {
+                    let lasting = residents::lasting(&mut self.typer.names, scope, construct);
+                    self.follow(scope, stmt, lasting);
+                }
                 if construct.directive.computes() {
                     return;
                 }
                 early_returns(&mut self.typer.unit.returns, &construct.body);
             }
             StmtKind::BadDirective(bad) if bad.device => {
-                self.region(scope, stmt, stmt.span, bad.name.clone(), |typer| {
+                self.own_region(scope, stmt, stmt.span, bad.name.clone(), |typer| {
                     typer.log.report_all(&bad.errors);
                     None
                 })
@@ -103,8 +126,45 @@ impl<'p> Walk<'_, 'p> {
             StmtKind::Block { specification, .. } => host_specification(self.typer, specification),
             _ => {}
         }
+        let calls_runtime = self.calls_runtime;
+        if calls_runtime && residents::may_exist(self.typer) {
+            let changes = residents::changes(&mut self.typer.names, scope, stmt);
+            self.typer
+                .log
+                .report_all(residents::lost_by_move(&mut self.typer.names, scope, stmt).as_slice());
+            self.follow(scope, stmt, changes);
+        }
+        self.calls_runtime &= residents::has_room_inside(stmt);
         for (scope, body) in self.typer.names.scoped_bodies(scope, stmt) {
             self.host_block(scope, body);
+        }
+        self.calls_runtime = calls_runtime;
+    }
+
+    /// Adds the regions that keep device storage in step with the host's. They move no values and
+    /// queue no work, so the host's flow does without them.
+    fn follow(&mut self, scope: ScopeId, stmt: &ast::Stmt, changes: Vec<Change>) {
+        for change in changes {
+            self.region(scope, stmt, change.name.span, "declare".into(), |typer| {
+                change.construct(typer)
+            });
+        }
+    }
+
+    /// The region that a statement is.
+    fn own_region(
+        &mut self,
+        scope: ScopeId,
+        stmt: &ast::Stmt,
+        span: Span,
+        name: String,
+        resolve: impl FnOnce(&mut Typer<'p>) -> Option<Construct>,
+    ) {
+        let region = self.typer.unit.regions.len();
+        if let Some(Frame { symbols, written, .. }) = self.region(scope, stmt, span, name, resolve)
+        {
+            let is_loop = self.typer.unit.regions[region].returns_scalars;
+            self.sites.push(Site { stmt, region, symbols, written, is_loop });
         }
     }
 
@@ -121,7 +181,7 @@ impl<'p> Walk<'_, 'p> {
         let asked = self.typer.program.settings(self.typer.file).offload_do_concurrent;
         let stays = |message: String| Diagnostic::warning(Code::Trap, stmt.span, message);
         if asked && !is_pure {
-            self.region(scope, stmt, stmt.span, "do concurrent".into(), |typer| {
+            self.own_region(scope, stmt, stmt.span, "do concurrent".into(), |typer| {
                 let construct = offloaded_concurrent(typer, stmt, each, header);
                 typer.log.recover(construct)
             });
@@ -155,8 +215,8 @@ impl<'p> Walk<'_, 'p> {
         span: Span,
         name: String,
         resolve: impl FnOnce(&mut Typer<'p>) -> Option<Construct>,
-    ) {
-        let key = std::ptr::from_ref(stmt);
+    ) -> Option<Frame> {
+        let key = (std::ptr::from_ref(stmt), span);
         let unit = self.typer.names[self.typer.names.enclosing_unit(scope)].unit;
         let procedure = unit.map_or(String::new(), |unit| unit.name.text().to_owned());
         if !self.refusals.contains_key(&key) {
@@ -189,15 +249,14 @@ impl<'p> Walk<'_, 'p> {
                     has_constant_object: false,
                     returns_scalars: matches!(stmt.kind, ast::StmtKind::Do(_)),
                 };
-                let Frame { symbols, written, .. } = frame;
-                let is_loop = region.returns_scalars;
-                self.sites.push(Site { stmt: key, symbols, written, is_loop });
-                return self.typer.unit.regions.push(region);
+                self.typer.unit.regions.push(region);
+                return Some(frame);
             }
             self.refusals.insert(key, error.map_or(String::new(), |error| error.message.clone()));
         }
         let reason = self.refusals[&key].clone();
         self.typer.unit.refused.push(RefusedRegion { procedure, construct: name, span, reason });
+        None
     }
 }
 

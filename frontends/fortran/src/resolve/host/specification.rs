@@ -59,6 +59,33 @@ pub(super) fn export_globals(typer: &mut Typer) {
     }
 }
 
+/// Reports what a module's `declare` directives cannot give a device copy.
+pub(super) fn check_declared(typer: &mut Typer) {
+    let directives = typer.names[typer.scope].directives.clone();
+    let declares = directives.iter().filter(|it| it.directive.has_leaf(Leaf::AccDeclare));
+    for clause in declares.flat_map(|it| &it.directive.clauses) {
+        if matches!(clause.kind, ClauseKind::Present | ClauseKind::Deviceptr) {
+            let error =
+                unsupported(clause.span, "this clause cannot stand in a module's `declare`");
+            typer.log.report(error.help("use `create`, `copyin`, `device_resident` or `link`"));
+        }
+        for item in clause
+            .items()
+            .filter(|it| typer.names.listed(typer.scope, it).is_empty())
+            .collect::<Vec<_>>()
+        {
+            let found = typer.names.lookup(typer.scope, &ast::Name::new(&item.text, item.span));
+            let mut objects = found.iter().flatten().filter_map(|it| typer.names.object(*it));
+            if !objects.any(|it| it.is_constant() || it.declare_target.is_some()) {
+                let message =
+                    format!("`{}` is not a whole variable that this module declares", item.text);
+                let error = unsupported(item.span, message);
+                typer.log.report(error.help("list the variable in the module that declares it"));
+            }
+        }
+    }
+}
+
 /// Starting late is harmless, and starting among statement functions does not compile, so
 /// whatever may be one counts as one.
 pub(super) fn program_start<'p>(typer: &mut Typer<'p>, program: &'p ProgramUnit) -> Option<Span> {

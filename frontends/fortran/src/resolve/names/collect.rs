@@ -1,10 +1,10 @@
 //! Fills a scope from its specification part.
 
 use rex_ir::Span;
-use rex_ir::directives::{ClauseKind, Keyword, Leaf, syntax};
+use rex_ir::directives::{Clause, ClauseKind, Keyword, Leaf, syntax};
 
 use super::scope::{Enumerator, Unseen};
-use super::{DeclareTarget, EntityKind, Names, Object, Scope, ScopeId};
+use super::{DeclareTarget, EntityId, EntityKind, Names, Object, Scope, ScopeId};
 use crate::ast::mentions::{designated, function_form};
 use crate::ast::{self, Attribute, Name, ProgramUnit, SpecKind, StmtKind, UnitKind};
 use crate::error::{Result, undeclared};
@@ -312,14 +312,8 @@ impl<'p> Names<'p> {
                 self.amend_listed(scope, item, |object| object.thread_private = true);
             }
         }
-        if directive.has_leaf(Leaf::AccDeclare) && self[scope].is_module() {
-            for clause in &directive.clauses {
-                let change: fn(&mut Object) = match clause.kind {
-                    ClauseKind::Link => |it| it.declare_target = Some(DeclareTarget::Link),
-                    _ => |it| it.declare_target = Some(DeclareTarget::Enter),
-                };
-                clause.items().for_each(|item| self.amend_listed(scope, item, change));
-            }
+        if directive.has_leaf(Leaf::AccDeclare) {
+            directive.clauses.iter().for_each(|clause| self.collect_declared(scope, clause));
         }
         let host_only =
             directive.clause(ClauseKind::DeviceType).is_some_and(|c| c.has(Keyword::Host));
@@ -339,16 +333,45 @@ impl<'p> Names<'p> {
         }
     }
 
+    /// Outside modules, a `declare` also has a data region.
+    fn collect_declared(&mut self, scope: ScopeId, clause: &Clause<syntax::Expr>) {
+        let change: fn(&mut Object) = match clause.kind {
+            ClauseKind::Present | ClauseKind::Deviceptr => return,
+            ClauseKind::Link if self[scope].is_module() => {
+                |it| it.declare_target = Some(DeclareTarget::Link)
+            }
+            _ if self[scope].is_module() => {
+                |it| (it.is_resident, it.declare_target) = (true, Some(DeclareTarget::Enter))
+            }
+            // The regions of its internal procedures would otherwise take the host's value of a scalar.
+            _ if self[scope].is_main_program() => |it| {
+                let is_plain =
+                    it.ty.is_none_or(|ty| !matches!(ty.kind, ast::TypeKind::Derived { .. }));
+                let is_global = is_plain && it.dimensions.is_none() && it.common.is_none();
+                it.is_resident = true;
+                it.declare_target = is_global.then_some(DeclareTarget::Enter).or(it.declare_target);
+            },
+            ClauseKind::Create | ClauseKind::DeviceResident => |it| it.is_resident = true,
+            _ => |it| it.is_resident = it.common.is_some(),
+        };
+        clause.items().for_each(|item| self.amend_listed(scope, item, change));
+    }
+
     fn amend_listed(&mut self, scope: ScopeId, item: &syntax::Expr, change: fn(&mut Object<'p>)) {
-        let listed = match &item.kind {
+        for entity in self.listed(scope, item) {
+            self.amend(scope, &self[entity].name.clone(), change);
+        }
+    }
+
+    /// The scope's own variables that a list item stands for, or is a section of.
+    pub fn listed(&self, scope: ScopeId, item: &syntax::Expr) -> Vec<EntityId> {
+        match &item.kind {
             syntax::ExprKind::Name(key) => Vec::from_iter(self.own_object(scope, key)),
+            syntax::ExprKind::Index { base, .. } => self.listed(scope, base),
             syntax::ExprKind::CommonBlock(name) => {
                 self[scope].commons.get(&name.to_ascii_lowercase()).cloned().unwrap_or_default()
             }
             _ => Vec::new(),
-        };
-        for entity in listed {
-            self.amend(scope, &self[entity].name.clone(), change);
         }
     }
 

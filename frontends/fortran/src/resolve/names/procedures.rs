@@ -1,7 +1,7 @@
 //! Finds the procedure that a name or an interface stands for, and its scope.
 
 use super::{EntityId, EntityKind, Names, Object, ScopeId};
-use crate::ast::{Attribute, Name};
+use crate::ast::{Attribute, Construct, Name};
 use crate::error::{Result, invalid, undeclared};
 use crate::program::{GlobalName, binding_label, is_separate};
 
@@ -65,7 +65,12 @@ impl<'p> Names<'p> {
     }
 
     /// The Fortran procedure with a binding label, which is external or in a module.
-    fn labelled(&mut self, from: ScopeId, label: String, name: &Name) -> Result<Option<EntityId>> {
+    pub fn labelled(
+        &mut self,
+        from: ScopeId,
+        label: String,
+        name: &Name,
+    ) -> Result<Option<EntityId>> {
         let global = GlobalName::Label(label.clone());
         let Some((file, unit)) = self.program.find(&global, self[from].file, name.span)? else {
             return Ok(None);
@@ -88,6 +93,33 @@ impl<'p> Names<'p> {
             Some(entity) => Ok(entity),
             None => self.external(scope, name, false),
         }
+    }
+
+    /// The `routine` directives for a procedure, with their scopes: its own, and those that name it or
+    /// stand in an interface for it in any scope that has been opened, as its callers' have.
+    pub fn routine_directives(&mut self, procedure: EntityId) -> Vec<(ScopeId, &'p Construct)> {
+        let (name, own) = (self[procedure].name.clone(), self.procedure_scope(procedure).ok());
+        let is_external = self.externals.values().any(|it| *it == procedure);
+        let mut found = Vec::new();
+        for scope in own.into_iter().chain(self.scopes().filter(|it| Some(*it) != own)) {
+            let is_interface = self[scope].is_interface
+                && self[scope].unit.is_some_and(|it| it.name.key == name.key);
+            let is_inside = Some(scope) == own || (is_external && is_interface);
+            let mut directives = self[scope].directives.clone();
+            directives.retain(|it| it.is_routine_for(&name, is_inside));
+            if !directives.is_empty() && (is_inside || self.may_name(scope, procedure, is_external))
+            {
+                found.extend(directives.into_iter().map(|it| (scope, it)));
+            }
+        }
+        found
+    }
+
+    /// Whether a procedure's name means it in a scope.
+    fn may_name(&mut self, scope: ScopeId, procedure: EntityId, is_external: bool) -> bool {
+        let found = self.lookup(scope, &self[procedure].name.clone()).unwrap_or_default();
+        let is_other = |it: &EntityId| matches!(self[*it].kind, EntityKind::Procedure(_));
+        found.contains(&procedure) || (is_external && !found.iter().any(is_other))
     }
 
     pub fn procedure_scope(&mut self, procedure: EntityId) -> Result<ScopeId> {

@@ -110,6 +110,8 @@ pub struct Object<'p> {
     pub in_namelist: bool,
     pub thread_private: bool,
     pub declare_target: Option<DeclareTarget>,
+    /// OpenACC's `declare` gives it device storage for as long as it has the host's.
+    pub is_resident: bool,
     /// What it is, if device code cannot use such a thing.
     pub unsupported: Option<&'static str>,
 }

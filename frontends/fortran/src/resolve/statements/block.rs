@@ -72,7 +72,6 @@ impl<'p> Statements<'_, 'p> {
             },
             Written::Nullify(pointers) => nullify(self.typer, pointers)?,
             Written::Construct(it) if it.is_host_only => StmtKind::Block(self.block(&it.body)),
-            Written::Construct(it) if it.is_open_ended => self.open_ended_loop(it)?,
             Written::Construct(construct) => match self.construct(construct, Side::Device) {
                 Some(construct) => StmtKind::Construct(Box::new(construct)),
                 None => return Ok(None),

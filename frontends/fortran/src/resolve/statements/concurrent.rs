@@ -7,10 +7,9 @@ use rex_ir::{
 };
 
 use super::Statements;
-use crate::ast::{self, Locality, Name};
+use crate::ast::{self, Locality};
 use crate::error::{Result, unsupported};
 use crate::resolve::expressions::{carried, private};
-use crate::resolve::names::ScopeId;
 
 /// The parts of a `do concurrent`, before [`nest`] puts its loops in order.
 pub struct ConcurrentNest {
@@ -40,31 +39,28 @@ impl<'p> Statements<'_, 'p> {
             }
             let (Locality::Local(names) | Locality::LocalInit(names)) = locality else { continue };
             for name in names {
-                locals.push(self.local(scope, name, matches!(locality, Locality::LocalInit(_)))?);
+                let outside = self.typer.name(name)?;
+                let ty = carried(&outside.ty);
+                if ty.size(&self.typer.unit.records).is_none() {
+                    return Err(unsupported(
+                        name.span,
+                        format!(
+                            "the size of `{name}` must be a constant, to be local inside device \
+                             code"
+                        ),
+                    )
+                    .help("give it a constant size, or declare it in a `block` inside the loop"));
+                }
+                let symbol = self.typer.bind(scope, name, private(name, ty));
+                let initializer = matches!(locality, Locality::LocalInit(_)).then_some(outside);
+                locals.push(Stmt::new(
+                    StmtKind::Declare { symbol, initializer, constant: false },
+                    name.span,
+                ));
             }
         }
         locals.extend(self.in_scope(scope, |this| this.loop_body(stmt, each, 0))?);
         Ok(nest(indices, mask, locals, &unordered, stmt.span))
-    }
-
-    /// Declares in `scope` a variable that hides the one of the same name.
-    pub(super) fn local(
-        &mut self,
-        scope: ScopeId,
-        name: &Name,
-        is_initialized: bool,
-    ) -> Result<Stmt> {
-        let outside = self.typer.name(name)?;
-        let ty = carried(&outside.ty);
-        if ty.size(&self.typer.unit.records).is_none() {
-            let message =
-                format!("the size of `{name}` must be a constant, to be local inside device code");
-            return Err(unsupported(name.span, message)
-                .help("give it a constant size, or declare it in a `block` inside the loop"));
-        }
-        let symbol = self.typer.bind(scope, name, private(name, ty));
-        let initializer = is_initialized.then_some(outside);
-        Ok(Stmt::new(StmtKind::Declare { symbol, initializer, constant: false }, name.span))
     }
 
     /// A loop of host code that is a kernel, so that no jump may leave it.

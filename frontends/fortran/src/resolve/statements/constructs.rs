@@ -4,7 +4,7 @@ use rex_ir::directives::{Association, Directive};
 use rex_ir::{Construct, Expr, Stmt};
 
 use super::Statements;
-use super::loops::with_concurrent_clauses;
+use super::loops::completed;
 use super::reductions::add_reducers;
 use crate::ast;
 use crate::error::Result;
@@ -16,7 +16,7 @@ impl<'p> Statements<'_, 'p> {
     pub fn construct(&mut self, written: &'p ast::Construct, side: Side) -> Option<Construct> {
         let errors = self.typer.log.count();
         self.typer.log.report_all(&written.errors);
-        let directive = resolve_directive(self.typer, &with_concurrent_clauses(written), side);
+        let directive = resolve_directive(self.typer, &completed(written), side);
         if let Some(directive) = &directive {
             add_reducers(self.typer, directive);
         }
@@ -28,8 +28,13 @@ impl<'p> Statements<'_, 'p> {
             let outside = self.typer.frame.constructs.len();
             self.typer.frame.constructs.extend(&written.directive.leaves);
             self.typer.frame.synchronizes = true;
-            let typed =
-                self.jump_scope(&written.body, |this| this.governed(checked, &written.body));
+            let checked = checked.filter(|_| !written.is_open_ended);
+            let typed = match written.is_open_ended && side == Side::Device {
+                true => Ok(self.block(&written.body)),
+                false => {
+                    self.jump_scope(&written.body, |this| this.governed(checked, &written.body))
+                }
+            };
             self.typer.frame.constructs.truncate(outside);
             body = self.typer.log.recover(typed)?;
         }

@@ -120,7 +120,8 @@ impl Statements<'_, '_> {
         fn gather(body: &[ast::Stmt], labels: &mut HashSet<Label>) {
             for stmt in body {
                 labels.extend(stmt.label);
-                if !matches!(stmt.kind, ast::StmtKind::Construct(_)) {
+                if !matches!(&stmt.kind, ast::StmtKind::Construct(it) if !it.is_open_ended && !it.is_host_only)
+                {
                     stmt.bodies().into_iter().for_each(|inner| gather(inner, labels));
                 }
             }

@@ -1,44 +1,27 @@
 //! OpenACC's `loop` on Fortran's loops that are no plain counted ones.
 
+use rex_ir::Span;
 use rex_ir::directives::{Argument, Arguments, Clause, ClauseKind, Directive, Leaf, syntax};
-use rex_ir::{Span, StmtKind};
 
-use super::Statements;
-use crate::ast::{self, DoKind, Locality, Name, mentions};
-use crate::error::{Result, unsupported};
+use crate::ast::{self, DoKind, Locality, mentions};
 
-impl<'p> Statements<'_, 'p> {
-    /// A loop that runs in order needs its directive only for its private variables.
-    pub(super) fn open_ended_loop(&mut self, written: &'p ast::Construct) -> Result<StmtKind> {
-        let (directive, scope) = (&written.directive, self.typer.names.nested(self.typer.scope));
-        self.typer.log.report_all(&written.errors);
-        // There the clause is also what brings the result back to the host.
-        let is_outermost = !self.typer.frame.constructs.contains(&Leaf::AccLoop)
-            && self
-                .typer
-                .frame
-                .constructs
-                .iter()
-                .any(|it| matches!(it, Leaf::AccParallel | Leaf::AccSerial));
-        if let Some(clause) = directive.clause(ClauseKind::Reduction).filter(|_| is_outermost) {
-            let message = "rex cannot reduce over a loop that a jump leaves, or that has no count";
-            return Err(
-                unsupported(clause.span, message).help("move the clause to the compute construct")
-            );
-        }
-        let mut body = Vec::new();
-        for item in directive.items(ClauseKind::Private) {
-            let name = Name::new(mentions::root(item).unwrap_or(&item.text), item.span);
-            body.push(self.local(scope, &name, false)?);
-        }
-        body.extend(self.in_scope(scope, |this| this.block(&written.body)));
-        Ok(StmtKind::Block(body))
+/// A construct's directive, with what its loop implies.
+pub(super) fn completed(written: &ast::Construct) -> Directive<syntax::Expr> {
+    use ClauseKind::{Auto, Collapse, Independent, Seq, Tile, Vector, Worker};
+    if !written.is_open_ended {
+        return with_concurrent_clauses(written);
     }
+    let mut directive = written.directive.clone();
+    let shares =
+        |kind| matches!(kind, Auto | Collapse | Independent | Seq | Tile | Vector | Worker);
+    directive.clauses.retain(|it| !shares(it.kind));
+    directive.clauses.push(clause(Seq, None, Vec::new(), directive.span));
+    directive
 }
 
 /// On `do concurrent`, a `loop` applies to all of the indices, and has the loop's reductions too
 /// (OpenACC 3.3, section 2.17.2).
-pub(super) fn with_concurrent_clauses(written: &ast::Construct) -> Directive<syntax::Expr> {
+fn with_concurrent_clauses(written: &ast::Construct) -> Directive<syntax::Expr> {
     let mut directive = written.directive.clone();
     let Some(ast::Stmt { kind: ast::StmtKind::Do(each), span, .. }) = written.body.first() else {
         return directive;

@@ -6,7 +6,7 @@ use rex_ir::directives::{Association, Operation};
 use rex_ir::{Code, Diagnostic, Span};
 
 use super::Directive;
-use super::openacc::may_be_left;
+use super::openacc::may_run_in_order;
 use crate::ast::{Label, Name, Stmt, StmtKind, walk};
 
 /// Drops the labels that nothing jumps to, and the `continue` statements that only held them.
@@ -92,7 +92,8 @@ impl<'a> Finder<'a> {
         what: &str,
     ) -> bool {
         for construct in all {
-            if !may_be_left(self.constructs[construct].0) {
+            let directive = self.constructs[construct].0;
+            if directive.computes() || !may_run_in_order(directive) {
                 self.report(construct, span, what, "construct");
                 return false;
             }
@@ -155,7 +156,7 @@ impl<'a> Finder<'a> {
                     && is_governed
                     && let Around::Directive(own) = self.around[depth - 1]
                 {
-                    match may_be_left(self.constructs[own].0) {
+                    match may_run_in_order(self.constructs[own].0) {
                         true => _ = self.left.insert(own),
                         false => self.report(
                             own,

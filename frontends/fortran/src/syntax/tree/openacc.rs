@@ -18,7 +18,7 @@ impl TreeBuilder<'_> {
             Association::Loop => {
                 self.within(Frame::Prefix, span, |this| this.loose_loop(construct))?;
                 let is_uncounted = |it: &Stmt| matches!(&it.kind, StmtKind::Do(it) if matches!(it.kind, DoKind::While(_) | DoKind::Forever));
-                construct.is_open_ended = may_be_left(&construct.directive)
+                construct.is_open_ended = may_run_in_order(&construct.directive)
                     && construct.body.first().is_some_and(is_uncounted);
             }
             Association::Block if construct.directive.is_atomic() => {
@@ -127,8 +127,8 @@ impl TreeBuilder<'_> {
 }
 
 /// Whether it is a `loop` whose iterations could as well run in order wherever it is met.
-pub(super) fn may_be_left(directive: &Directive) -> bool {
-    directive.leaves == [Leaf::AccLoop] && directive.clause(ClauseKind::Gang).is_none()
+pub(super) fn may_run_in_order(directive: &Directive) -> bool {
+    directive.has_leaf(Leaf::AccLoop) && directive.clause(ClauseKind::Gang).is_none()
 }
 
 /// Whether a compute construct with no `end` can only mean all of these statements.

@@ -2,9 +2,10 @@
 
 use rex_ir::Span;
 
-use super::{Frame, TreeBuilder};
+use super::{Frame, Item, TreeBuilder};
 use crate::ast::{Opening, Stmt, StmtKind};
 use crate::reader::{Statement, start_of};
+use crate::syntax::statement::{Context, Form};
 
 impl TreeBuilder<'_> {
     /// Gives its opening to what has just been made of `statement`, and to the action of an `if`
@@ -16,6 +17,9 @@ impl TreeBuilder<'_> {
         stmt.opening = place.map(|span| Opening { span, after_label: None });
         if ends_loop || statement.is_directive() {
             return;
+        }
+        if self.previous().is_some_and(|last| std::ptr::eq(last, statement)) {
+            stmt.closing = self.end_of_line(statement);
         }
         let is_loop = matches!(stmt.kind, StmtKind::Do(_));
         if let Some(opening) = &mut stmt.opening
@@ -34,6 +38,21 @@ impl TreeBuilder<'_> {
         {
             action.guarded = Some(start_of(action.span).to(after));
         }
+    }
+
+    /// The end of the line of the statement that was just taken, unless the rest of the line may branch
+    /// or call a subroutine.
+    fn end_of_line(&self, statement: &Statement) -> Option<Span> {
+        const REACH: usize = 64;
+        use StmtKind::{Allocate, Assign, Deallocate};
+        let mut rest = self.statements(self.next).take(REACH).map_while(|next| {
+            let Item::Code(line) = self.item(next, Context::Body) else { return None };
+            let is_plain =
+                matches!(line.form, Form::Action(Assign { .. } | Allocate { .. } | Deallocate(_)));
+            (is_plain && next.label.is_none()).then_some(next.after)
+        });
+        let end = statement.after.or_else(|| rest.find_map(|it| it));
+        end.filter(|it| !self.source.repeated.contains(&it.file))
     }
 
     pub(super) fn ends_loop(&self, statement: &Statement) -> bool {

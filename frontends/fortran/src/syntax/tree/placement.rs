@@ -44,8 +44,7 @@ impl TreeBuilder<'_> {
     /// Sets where the construct that was just taken stands. Only device constructs are rewritten,
     /// so only they must have room at both ends.
     pub(super) fn place(&self, construct: &mut Construct, first: &Statement, complete: bool) {
-        let own =
-            construct.placement.directive.iter().copied().reduce(Span::to).unwrap_or_default();
+        let own = first.directive_lines().into_iter().reduce(Span::to).unwrap_or_default();
         let mut spelled = construct.placement.directive.iter().chain(&construct.placement.end);
         let is_postponed = self.postponed.anchor(first).is_some();
         let whole = match is_postponed || spelled.all(|line| line.file == own.file) {

@@ -115,7 +115,24 @@ impl TreeBuilder<'_> {
         let span = region.directive.span;
         self.within(Frame::Prefix, span, |this| this.fill(&mut region.body));
         self.place(&mut region, statement, true);
-        Some(located(StmtKind::Construct(Box::new(region)), statement))
+        let has_code = !region.body.is_empty();
+        has_code.then(|| located(StmtKind::Construct(Box::new(region)), statement))
+    }
+}
+
+/// Leaves only the statements of the `data` constructs of a procedure that is meant for device code,
+/// where all of its variables are.
+pub(super) fn drop_data_regions(body: &mut Vec<Stmt>) {
+    for mut stmt in std::mem::take(body) {
+        stmt.bodies_mut().into_iter().for_each(drop_data_regions);
+        match &mut stmt.kind {
+            StmtKind::Construct(it)
+                if it.directive.has_leaf(Leaf::AccData) && it.errors.is_empty() =>
+            {
+                body.append(&mut it.body)
+            }
+            _ => body.push(stmt),
+        }
     }
 }
 

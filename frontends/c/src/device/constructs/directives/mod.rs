@@ -161,5 +161,5 @@ fn placement(tree: &Tree, scope: &Scope, site: &Site, directive: &Syntax) -> Out
     })?;
     let count = structure::loop_count(tree, site, directive).unwrap_or(0);
     let (whole, loops) = (site.span.to(end), loop_places::loop_places(tree, site, count));
-    Ok(Placement { directive: vec![site.span], end: Vec::new(), whole, loops })
+    Ok(Placement { directive: vec![site.span], whole, loops, ..Placement::default() })
 }

@@ -31,6 +31,8 @@ const MAX_CALLS: usize = 8;
 /// Where a region stands, and what it has made of the host's variables.
 pub struct Site {
     pub stmt: *const ast::Stmt,
+    /// Its index among the unit's.
+    pub region: usize,
     pub symbols: HashMap<EntityId, SymbolId>,
     pub written: HashSet<SymbolId>,
     /// It is a `do concurrent`.
@@ -67,7 +69,7 @@ pub fn survey<'p>(names: &mut Names<'p>, program: &'p View<'p>, file: usize) -> 
     model.flow
 }
 
-/// There is a site for each of the unit's regions. Also gives [`rex_ir::HostText::uses`].
+/// There is a site for each region that is a statement. Also gives [`rex_ir::HostText::uses`].
 pub fn host_flow<'p>(
     names: &mut Names<'p>,
     program: &'p View<'p>,
@@ -75,8 +77,7 @@ pub fn host_flow<'p>(
     sites: &[Site],
 ) -> (HostFlow, BTreeMap<RoutineId, Span>) {
     let mut model = Model::new(names, program, file);
-    model.regions =
-        Some(sites.iter().enumerate().map(|(index, site)| (site.stmt, index)).collect());
+    model.regions = Some(sites.iter().map(|site| (site.stmt, site.region)).collect());
     for site in sites {
         for (&entity, symbol) in &site.symbols {
             let is_scalar = model.names.object(entity).is_some_and(|it| it.dimensions.is_none());

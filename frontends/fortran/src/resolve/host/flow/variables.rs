@@ -160,6 +160,7 @@ fn has_other_names(object: &Object) -> bool {
     object.attributes.iter().any(|it| matches!(it, Asynchronous | Pointer | Target | Volatile))
         || object.common.is_some()
         || object.declare_target.is_some()
+        || object.is_resident
         || object.unsupported.is_some()
         || object.equivalenced
         || object.thread_private
