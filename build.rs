@@ -39,6 +39,7 @@ fn main() -> Result<()> {
         }
     }
     for (name, text) in rex_abi::files() {
+        fs::create_dir_all(out.join(name).parent().unwrap_or(&out))?;
         fs::write(out.join(name), text)?;
         assets.push((format!("include/{name}"), out.join(name)));
     }

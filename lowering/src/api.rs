@@ -1,4 +1,4 @@
-//! The routines of the OpenMP API that device code can call.
+//! The routines of OpenMP and OpenACC that device code can call.
 
 /// Routines whose answer depends on the current team.
 const TEAM: &[&str] = &[
@@ -22,6 +22,7 @@ pub const DEVICE_NUMBER: &str = "omp_get_device_num";
 const OTHER: &[&str] = &[
     DEVICE_NUMBER,
     "omp_is_initial_device",
+    "acc_on_device",
     "omp_get_dynamic",
     "omp_set_dynamic",
     "omp_get_nested",

@@ -1,4 +1,4 @@
-// The OpenMP API on the device.
+// The OpenMP and OpenACC APIs on the device.
 //
 // Routines that depend on the current team are macros for the `rex_team` in scope, which rex
 // declares in each kernel, parallel region and procedure that needs one.
@@ -60,6 +60,20 @@ REX_INLINE int omp_get_thread_limit() { return rex::block_size(); }
 REX_INLINE int omp_get_num_procs() { return rex::block_size(); }
 REX_INLINE int omp_get_device_num() { return rex::device_number(); }
 REX_INLINE int omp_is_initial_device() { return 0; }
+
+enum acc_device_t {
+    acc_device_none = 0,
+    acc_device_default = 1,
+    acc_device_host = 2,
+    acc_device_not_host = 3,
+    acc_device_nvidia = 4,
+    acc_device_radeon = 5,
+    acc_device_current = 10,
+};
+
+REX_INLINE int acc_on_device(int type) {
+    return type != acc_device_none && type != acc_device_host && type != acc_device_radeon;
+}
 
 // The device cannot adjust the size of a team, nest active regions, cancel, bind or prioritise.
 REX_INLINE int omp_get_dynamic() { return 0; }

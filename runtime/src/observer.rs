@@ -19,64 +19,49 @@ use crate::engine::target::Target;
 use crate::library::Library;
 use crate::program::registry;
 
-struct Simulator {
-    begin: abi::Begin,
-    list: abi::List,
-    serve: abi::Serve,
-    end: abi::End,
-    stand_for: abi::StandFor,
-    shelve: abi::Shelve,
-    reuse: abi::Reuse,
-    split: abi::Split,
-    owe: abi::Owe,
-    repay: abi::Repay,
+macro_rules! simulator {
+    ($($field:ident: $type:ident = $name:ident,)*) => {
+        struct Simulator {
+            $($field: abi::$type,)*
+        }
+
+        impl Simulator {
+            fn find(driver: Library) -> Option<Self> {
+                // SAFETY: each type stands beside its name.
+                unsafe {
+                    Some(Self {
+                        $($field: transmute::<*mut c_void, abi::$type>(driver.symbol(abi::$name)?),)*
+                    })
+                }
+            }
+        }
+    };
+}
+
+simulator! {
+    begin: Begin = BEGIN,
+    list: List = LIST,
+    serve: Serve = SERVE,
+    end: End = END,
+    stand_for: StandFor = STAND_FOR,
+    shelve: Shelve = SHELVE,
+    reuse: Reuse = REUSE,
+    split: Split = SPLIT,
+    owe: Owe = OWE,
+    repay: Repay = REPAY,
+    name_stream: NameStream = NAME_STREAM,
+    promise: Promise = PROMISE,
+    keep: Keep = KEEP,
+    resume: Resume = RESUME,
+    forget: Forget = FORGET,
+    is_guarded: IsGuarded = IS_GUARDED,
 }
 
 static SIMULATOR: OnceLock<Simulator> = OnceLock::new();
 
 /// Finds out whether a driver is the simulator.
 pub fn meet(driver: Library) {
-    let symbols = [
-        abi::BEGIN,
-        abi::LIST,
-        abi::SERVE,
-        abi::END,
-        abi::STAND_FOR,
-        abi::SHELVE,
-        abi::REUSE,
-        abi::SPLIT,
-        abi::OWE,
-        abi::REPAY,
-    ];
-    if let [
-        Some(begin),
-        Some(list),
-        Some(serve),
-        Some(end),
-        Some(stand_for),
-        Some(shelve),
-        Some(reuse),
-        Some(split),
-        Some(owe),
-        Some(repay),
-    ] = symbols.map(|name| driver.symbol(name))
-    {
-        // SAFETY: each type stands beside its name.
-        SIMULATOR.get_or_init(|| unsafe {
-            Simulator {
-                begin: transmute::<*mut c_void, abi::Begin>(begin),
-                list: transmute::<*mut c_void, abi::List>(list),
-                serve: transmute::<*mut c_void, abi::Serve>(serve),
-                end: transmute::<*mut c_void, abi::End>(end),
-                stand_for: transmute::<*mut c_void, abi::StandFor>(stand_for),
-                shelve: transmute::<*mut c_void, abi::Shelve>(shelve),
-                reuse: transmute::<*mut c_void, abi::Reuse>(reuse),
-                split: transmute::<*mut c_void, abi::Split>(split),
-                owe: transmute::<*mut c_void, abi::Owe>(owe),
-                repay: transmute::<*mut c_void, abi::Repay>(repay),
-            }
-        });
-    }
+    Simulator::find(driver).into_iter().for_each(|simulator| _ = SIMULATOR.set(simulator));
 }
 
 #[inline(always)]
@@ -109,9 +94,46 @@ pub fn split(pieces: &[Range<usize>]) {
 
 /// A block goes back to a pool, or the piece of it at `address` does. Once all of it has, the result
 /// stands for it while it is there.
-pub fn shelve(block: usize, address: usize, stream: usize) -> usize {
+pub fn shelve(block: usize, address: usize, streams: impl Iterator<Item = usize>) -> usize {
+    let Some(simulator) = SIMULATOR.get() else { return block };
+    let streams = Vec::from_iter(streams);
+    // SAFETY: the list outlives the call.
+    unsafe { (simulator.shelve)(address, streams.as_ptr(), streams.len()) }
+}
+
+pub fn name_stream(stream: usize, queue: i64) {
     // SAFETY: it has no precondition.
-    SIMULATOR.get().map_or(block, |it| unsafe { (it.shelve)(address, stream) })
+    SIMULATOR.get().into_iter().for_each(|it| unsafe { (it.name_stream)(stream, queue) });
+}
+
+/// These bytes of the program's get their values at a later wait. The result stands for that, or is 0.
+pub fn promise(runs: &[Range<usize>]) -> u64 {
+    let Some(simulator) = SIMULATOR.get() else { return 0 };
+    let runs = Vec::from_iter(runs.iter().map(|run| [run.start, run.len()]));
+    // SAFETY: the list outlives the call.
+    unsafe { (simulator.promise)(runs.as_ptr(), runs.len()) }
+}
+
+/// Writes the program's variables, which ends these promises.
+pub fn keeping(promises: &[u64], deliver: impl FnOnce()) {
+    let Some(simulator) = SIMULATOR.get() else { return deliver() };
+    // SAFETY: the list outlives the call, and the other has no precondition.
+    unsafe {
+        (simulator.keep)(promises.as_ptr(), promises.len());
+        deliver();
+        (simulator.resume)();
+    }
+}
+
+pub fn forget_promises() {
+    // SAFETY: it has no precondition.
+    SIMULATOR.get().into_iter().for_each(|it| unsafe { (it.forget)() });
+}
+
+/// Whether the simulator has closed an address that the program could write.
+pub fn is_guarded(address: usize) -> bool {
+    // SAFETY: it has no precondition.
+    SIMULATOR.get().is_some_and(|it| unsafe { (it.is_guarded)(address) })
 }
 
 /// The address of such a block, when it is used for this many bytes.
@@ -161,44 +183,42 @@ extern "C" fn locate(address: usize, number: c_int) -> usize {
     registry::started().and_then(find).unwrap_or(0)
 }
 
-/// The names of a construct's items, which are kept for the simulator alone.
+/// The names of a construct's items, which are kept where the simulator or a message may need them.
 #[derive(Default)]
-pub struct Labels(Vec<String>);
+pub struct Labels(Vec<u8>);
 
 /// One of them, or by default none.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Label(u32);
+pub struct Label {
+    start: u32,
+    end: u32,
+}
 
 impl Labels {
     #[inline(always)]
-    pub fn add(&mut self, name: &[u8]) -> Label {
-        if is_present() { self.keep(None, name) } else { Label::default() }
+    pub fn add(&mut self, name: &[u8], is_needed: bool) -> Label {
+        if is_needed || is_present() { self.keep(name) } else { Label::default() }
     }
 
-    #[cold]
-    fn keep(&mut self, owner: Option<Label>, name: &[u8]) -> Label {
-        let name = String::from_utf8_lossy(name);
-        self.0.push(match owner {
-            Some(owner) => format!("{}{name}", abi::variable(self.text(owner))),
-            None => name.into_owned(),
-        });
-        Label(self.0.len() as u32)
+    fn keep(&mut self, name: &[u8]) -> Label {
+        let start = self.0.len() as u32;
+        self.0.extend_from_slice(name);
+        Label { start, end: self.0.len() as u32 }
     }
 
     /// The name of a component, whose `selector` starts with `%` or `.`.
     pub fn add_component(&mut self, owner: Label, selector: &[u8]) -> Label {
-        self.keep(Some(owner), selector)
+        let owner = String::from_utf8_lossy(self.text(owner));
+        self.keep(&[abi::variable(&owner).as_bytes(), selector].concat())
     }
 
-    fn text(&self, label: Label) -> &str {
-        label.0.checked_sub(1).and_then(|index| self.0.get(index as usize)).map_or("", |it| it)
+    pub fn text(&self, label: Label) -> &[u8] {
+        self.0.get(label.start as usize..label.end as usize).unwrap_or_default()
     }
 
     #[inline(always)]
     pub fn clear(&mut self) {
-        if !self.0.is_empty() {
-            self.0.clear();
-        }
+        self.0.clear();
     }
 }
 
@@ -244,7 +264,7 @@ impl Construct {
         let Some(simulator) = SIMULATOR.get() else { return };
         let mut listed = Vec::new();
         for item in self.items.iter().filter(|item| item.flags & flag::PRIVATE == 0) {
-            let (name, flags) = (self.labels.text(item.label).as_bytes().into(), item.flags);
+            let (name, flags) = (self.labels.text(item.label).into(), item.flags);
             let role = if flags & flag::ON_ENTRY_ONLY == 0 { Role::Data } else { Role::Pointer };
             let runs = item.storage.runs().chain(item.storage.is_empty().then_some(0..0));
             listed.extend(runs.map(|run| abi::Item {

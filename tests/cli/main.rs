@@ -18,6 +18,7 @@ mod init;
 mod inputs;
 mod linking;
 mod offloading;
+mod openacc_runtime;
 mod output;
 mod pairs;
 mod porting_report;

@@ -38,7 +38,8 @@ pub enum Routine {
     Output,
     Allocate,
     Free,
-    OpenMp,
+    /// Of OpenMP or OpenACC.
+    Api,
 }
 
 pub fn listed(words: &str, name: &str) -> bool {
@@ -62,7 +63,7 @@ pub fn routine(name: &str) -> Option<Routine> {
         "malloc" => Routine::Allocate,
         "free" => Routine::Free,
         "memcpy" | "memset" => Routine::Pure,
-        _ if is_openmp(name) => Routine::OpenMp,
+        _ if is_openmp(name) || name == "acc_on_device" => Routine::Api,
         _ if listed_with_float(MATH, name) || listed_with_float(COMPLEX, name) => Routine::Pure,
         _ if listed(PURE, name) || intrinsic(name).is_some() => Routine::Pure,
         _ => return None,
@@ -152,11 +153,13 @@ pub fn provides_macro(name: &str) -> bool {
 }
 
 pub fn provides_type(name: &str) -> bool {
-    listed(TYPES, name) || name == "omp_allocator_handle_t"
+    listed(TYPES, name) || matches!(name, "omp_allocator_handle_t" | "acc_device_t")
 }
 
-pub fn is_allocator(name: &str) -> bool {
+/// OpenMP's allocators, and OpenACC's device types.
+pub fn provides_constant(name: &str) -> bool {
     is_openmp(name) && (name.ends_with("_mem_alloc") || name == "omp_null_allocator")
+        || name.starts_with("acc_device_")
 }
 
 /// The size of these types is the host compiler's, so the device header cannot declare them.

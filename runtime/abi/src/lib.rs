@@ -6,6 +6,8 @@
 //! | the values in modules such as [`flag`], and the entry points of [`routines!`] | the runtime |
 //! | the names in [`named`], and [`Routine`] | the backends |
 //!
+//! [`openacc`] has a table of its own, for the library that programs call.
+//!
 //! To add a routine, give it a row in `routines.rs`. The runtime then does not compile until it has a
 //! function of that name and those types. The comments of the table are printed with their rows.
 
@@ -13,6 +15,7 @@ mod c;
 mod constants;
 mod fortran;
 pub mod observer;
+pub mod openacc;
 mod routines;
 mod types;
 
@@ -40,13 +43,16 @@ enum Users {
 }
 
 /// The name and the text of each file that host compilers read.
-pub fn files() -> [(&'static str, String); 3] {
+pub fn files() -> impl Iterator<Item = (&'static str, String)> {
     use Users::*;
-    [
+    let image =
+        include_str!("../templates/rex_image.h").replace("@openacc", &openacc::plain_names());
+    let own = [
         ("rex_kmp.h", c::header(include_str!("../templates/rex_kmp.h"), &[C, Both])),
-        ("rex_image.h", c::header(include_str!("../templates/rex_image.h"), &[Image])),
+        ("rex_image.h", c::header(&image, &[Image])),
         ("rex_kmp.f90", fortran::module(include_str!("../templates/rex_kmp.f90"))),
-    ]
+    ];
+    own.into_iter().chain(openacc::files())
 }
 
 /// Puts paragraphs of lines in the places of a template's `@constants` and `@routines` lines.

@@ -20,10 +20,10 @@ pub type End = unsafe extern "C" fn();
 /// addresses.
 pub const STAND_FOR: &CStr = c"rex_sim_stand_for_1";
 pub type StandFor = unsafe extern "C" fn(*const usize, usize);
-/// An allocation goes into a pool, after the work in this stream. From then on any access to it is an
-/// error. The result takes its place in [`REUSE`] and `cuMemFree`, and keeps its memory charged.
-pub const SHELVE: &CStr = c"rex_sim_shelve_1";
-pub type Shelve = unsafe extern "C" fn(usize, usize) -> usize;
+/// An allocation goes into a pool, after the work in so many streams. From then on any access to it is
+/// an error. The result takes its place in [`REUSE`] and `cuMemFree`, and keeps its memory charged.
+pub const SHELVE: &CStr = c"rex_sim_shelve_2";
+pub type Shelve = unsafe extern "C" fn(usize, *const usize, usize) -> usize;
 /// It comes out of the pool for this many bytes, as new memory, at the address that is returned.
 pub const REUSE: &CStr = c"rex_sim_reuse_1";
 pub type Reuse = unsafe extern "C" fn(usize, usize) -> usize;
@@ -38,6 +38,24 @@ pub type Owe = unsafe extern "C" fn(usize, usize);
 /// The thread's calls are those of the last construct that owed this address, until it is 0.
 pub const REPAY: &CStr = c"rex_sim_repay_1";
 pub type Repay = unsafe extern "C" fn(usize);
+/// This stream is the OpenACC queue of this number.
+pub const NAME_STREAM: &CStr = c"rex_sim_name_stream_1";
+pub type NameStream = unsafe extern "C" fn(usize, i64);
+/// So many runs of the program's memory, each with its start and its size, get their values at a later
+/// wait. Until then any access to them is an error. The result is not 0.
+pub const PROMISE: &CStr = c"rex_sim_promise_1";
+pub type Promise = unsafe extern "C" fn(*const [usize; 2], usize) -> u64;
+/// So many promises end. The runtime may write any of the program's memory until [`RESUME`].
+pub const KEEP: &CStr = c"rex_sim_keep_1";
+pub type Keep = unsafe extern "C" fn(*const u64, usize);
+pub const RESUME: &CStr = c"rex_sim_resume_1";
+pub type Resume = unsafe extern "C" fn();
+/// The program is ending, and no promise will be kept.
+pub const FORGET: &CStr = c"rex_sim_forget_1";
+pub type Forget = unsafe extern "C" fn();
+/// Whether the page of this address is closed for the sake of a copy.
+pub const IS_GUARDED: &CStr = c"rex_sim_is_guarded_1";
+pub type IsGuarded = unsafe extern "C" fn(usize) -> bool;
 
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -340,6 +340,8 @@ macro_rules! routines {
             "Images" {
                 /// Notes an image, which is registered when a device is first needed.
                 AddImage { Image rex_add_image(image: Module); }
+                /// Notes that the program follows OpenACC.
+                UseOpenacc { Image rex_use_openacc(); }
                 /// The engine's routine of this name, once the images are registered.
                 DeviceRoutine { Image rex_device_routine(name: Text) -> Function; }
                 /// The routine of this name in the host's OpenMP library.

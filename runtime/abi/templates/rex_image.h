@@ -179,6 +179,18 @@ REX_DEFINE_HIDDEN(int, omp_pause_resource_, (const int *kind, const int *device)
   return omp_pause_resource(*kind, *device);
 }
 
+#ifdef REX_HAS_OPENACC
+
+/* Code that declares one of OpenACC's routines by itself must not get libgomp's. */
+#include "openacc/openacc.h"
+#define REX_PLAIN(name, heading)                                       \
+  __attribute__((weak, visibility("default"))) heading __asm__(#name); \
+  heading
+
+@openacc
+
+#endif
+
 #ifdef REX_ON_LIBGOMP
 
 /* libgomp's headers declare these, and it does not define them. A hint may be ignored. */

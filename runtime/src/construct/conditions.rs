@@ -9,6 +9,7 @@ use crate::construct::site::Site;
 use crate::construct::{Construct, Item, Reason, flag};
 use crate::engine::target::Target;
 use crate::recent::Recent;
+use crate::{observer, spans};
 
 /// Each of these flags asks for a check.
 pub const ANY: u32 =
@@ -24,7 +25,9 @@ fn is_writable(address: usize) -> bool {
     let add_zero = libc::FUTEX_OP(libc::FUTEX_OP_ADD, 0, libc::FUTEX_OP_CMP_EQ, 0);
     let unused = 0u32;
     // SAFETY: the kernel checks the address, and leaves its value as it is.
-    unsafe { libc::syscall(libc::SYS_futex, &unused, operation, 0, 0usize, word, add_zero) >= 0 }
+    let status =
+        unsafe { libc::syscall(libc::SYS_futex, &unused, operation, 0, 0usize, word, add_zero) };
+    status >= 0 || observer::is_guarded(address)
 }
 
 /// The same for storage that is on the device, where an old answer will do. It matters only if another
@@ -54,7 +57,7 @@ impl Construct {
     fn is_reached(&self, index: usize) -> bool {
         let span = self.items[index].storage.span();
         self.pointers().any(|pointer| span.contains(&pointer))
-            || self.others(index).any(|other| other.start < span.end && span.start < other.end)
+            || self.others(index).any(|other| spans::overlap(&other, &span))
     }
 
     /// Whether only its own pointer leads to the target of one. That of a section may lie before it.
@@ -68,7 +71,7 @@ impl Construct {
     fn is_needed(&self, index: usize, is_present: impl Fn(usize) -> bool) -> bool {
         let span = self.items[index].storage.span();
         self.pointers().any(|pointer| span.contains(&pointer) && !is_present(pointer))
-            || self.others(index).any(|other| other.start <= span.start && span.end <= other.end)
+            || self.others(index).any(|other| spans::holds(&other, &span))
     }
 
     #[inline(never)]

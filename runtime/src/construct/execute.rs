@@ -1,6 +1,6 @@
 //! Runs a finished construct on its device.
 
-use crate::construct::{Construct, Item, Parameter, Reason, flag};
+use crate::construct::{Construct, Item, Parameter, Reason, Standard, flag};
 use crate::data::device_addresses::HeldAddress;
 use crate::data::entries::Phase;
 use crate::data::implicit;
@@ -33,15 +33,45 @@ pub enum Action {
 impl Construct {
     #[inline(always)]
     pub fn execute(&mut self, action: Action) {
+        match self.standard {
+            Standard::OpenMp => self.run(action),
+            Standard::OpenAcc => self.run_in_queue(action),
+        }
+    }
+
+    #[inline(never)]
+    fn run_in_queue(&mut self, action: Action) {
+        match (action, self.device) {
+            (Action::Fallback, _) => self.wait_on_host(),
+            (_, None) => {}
+            _ => {
+                let _queue = self.enter_queue();
+                self.run(action);
+            }
+        }
+    }
+
+    /// Comes before its items are mapped.
+    #[inline(always)]
+    pub fn settle_items(&mut self, action: Action) {
+        if self.has_conditions {
+            self.check_conditions();
+        }
+        if self.standard == Standard::OpenAcc && !matches!(action, Action::End) {
+            self.await_values();
+            self.receives = self.settle_presence(action) && self.queues.own.is_some();
+        }
+    }
+
+    #[inline(always)]
+    fn run(&mut self, action: Action) {
         let Some((devices, number)) = self.device else { return };
         if matches!(action, Action::Stages) {
             return self.run_stages();
         }
         let company = devices.engine.company(number);
         let alone = company.and_then(Company::enter);
-        if self.has_conditions {
-            self.check_conditions();
-        }
+        self.settle_items(action);
         if !self.components.picks.is_empty() && (company.is_none() || alone.is_some()) {
             self.trim_to_picks();
         }
@@ -67,7 +97,9 @@ impl Construct {
     #[inline(always)]
     pub fn finish(&self, devices: &Devices, number: i32) {
         if let Some(queue) = devices.engine.queue() {
-            queue.finish(Target { devices, number, site: &self.site }, self.leaves_queued);
+            let target = Target { devices, number, site: &self.site };
+            self.receives.then(|| queue.receive(target));
+            queue.finish(target, self.leaves_queued);
             if self.leaves_queued {
                 waits::note_queued(number);
             }
@@ -170,7 +202,10 @@ impl Construct {
         entries.mapping(Phase::Enter, items, &[], &[]);
         pointers::add_holders(target, entries.spans_with(items, flag::POINTERS));
         pointers::attach(target, items, &mut self.attachments);
-        entries.attach(&self.attachments);
+        match self.standard {
+            Standard::OpenMp => entries.attach(&self.attachments),
+            Standard::OpenAcc => entries.count_attachments(&self.attachments, items),
+        }
         target.call(Operation::Map, entries);
     }
 
@@ -191,6 +226,9 @@ impl Construct {
         items.iter_mut().for_each(|item| item.flags &= !flag::PRESENT);
         gaps::exit(target, items);
         entries.mapping(Phase::Exit, items, &[], &[]);
+        if self.standard == Standard::OpenAcc {
+            entries.count_attachments(&self.attachments, items);
+        }
         target.call(Operation::Unmap, entries);
         self.saved.restore(target);
         owned::exited(target, items);

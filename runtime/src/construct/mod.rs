@@ -3,6 +3,7 @@
 mod conditions;
 pub mod control;
 pub mod execute;
+pub mod presence;
 pub mod queues;
 pub mod residents;
 pub mod site;
@@ -157,6 +158,8 @@ pub struct Construct {
     pub nowait: bool,
     /// Later code waits for its work, which may stay queued.
     pub leaves_queued: bool,
+    /// It waits for what it copies back, although it is in a queue.
+    pub receives: bool,
     pub dependences: Vec<Dependence>,
     pub items: Vec<Item>,
     pub labels: Labels,
@@ -273,7 +276,7 @@ impl Construct {
         if std::mem::take(&mut self.standard) == Standard::OpenAcc {
             self.queues.clear();
             self.device_types.clear();
-            self.default_queue = None;
+            (self.default_queue, self.receives) = (None, false);
         }
         self.given.clear();
         self.dependences.clear();
@@ -296,7 +299,7 @@ impl Construct {
     /// Decides between a device and the host.
     pub fn offload(&mut self, condition: bool) -> bool {
         let on_device = self.choose_device(condition);
-        let is_at_once = !self.nowait && self.dependences.is_empty() && self.queues.are_none();
+        let is_at_once = !self.nowait && self.dependences.is_empty() && self.queues.own.is_none();
         claims::meet_construct(self.device.filter(|_| is_at_once).map(|it| it.1));
         if !on_device {
             trace::on_host(&self.site);
@@ -336,8 +339,10 @@ impl Construct {
 
     #[inline(always)]
     pub fn map(&mut self, name: &[u8], flags: u32, base: usize, mut storage: Storage) {
-        let label = self.labels.add(name);
-        let name = (*trace::LOGGING || flags & flag::PRESENT != 0).then(|| self.site.intern(name));
+        let is_openacc = self.standard == Standard::OpenAcc;
+        let label = self.labels.add(name, is_openacc);
+        let is_named = *trace::LOGGING || flags & flag::PRESENT != 0 && !is_openacc;
+        let name = is_named.then(|| self.site.intern(name));
         if device_addresses::is_held(base) {
             // It is on the device already, and an address that is not mapped keeps its value.
             storage = Storage::default();

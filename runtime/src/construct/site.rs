@@ -39,7 +39,7 @@ impl Site {
 
     /// What a message about it starts with, which is nothing outside a construct.
     pub fn prefix(&self) -> String {
-        if self.line == 0 { String::new() } else { format!("{self}: ") }
+        if self.line == 0 && self.path.is_empty() { String::new() } else { format!("{self}: ") }
     }
 
     pub fn set(&mut self, path: &[u8], line: i64) {
@@ -89,21 +89,29 @@ impl Site {
     /// A variable's name as libomptarget reads it, which it keeps for as long as the mapping.
     #[cold]
     pub fn intern(&self, name: &[u8]) -> &'static CStr {
-        static NAMES: LazyLock<Mutex<HashSet<&'static CStr>>> = LazyLock::new(Mutex::default);
         let (name, path, line) = (String::from_utf8_lossy(name), self.path(), self.line);
-        let text = CString::new(format!(";{name};{path};{line};1;;")).unwrap_or_default();
-        let mut names = lock(&NAMES);
-        names.get(text.as_c_str()).copied().unwrap_or_else(|| {
-            let kept = &*Box::leak(text.into_boxed_c_str());
-            names.insert(kept);
-            kept
-        })
+        keep_text(format!(";{name};{path};{line};1;;"))
     }
+}
+
+/// A copy that lasts as long as the program.
+pub fn keep_text(text: String) -> &'static CStr {
+    static TEXTS: LazyLock<Mutex<HashSet<&'static CStr>>> = LazyLock::new(Mutex::default);
+    let (text, mut texts) = (CString::new(text).unwrap_or_default(), lock(&TEXTS));
+    texts.get(text.as_c_str()).copied().unwrap_or_else(|| {
+        let kept = &*Box::leak(text.into_boxed_c_str());
+        texts.insert(kept);
+        kept
+    })
 }
 
 impl Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}:{}", self.path(), self.line)
+        match self.line {
+            // A routine has its name for a path.
+            0 => write!(out, "{}", self.path()),
+            line => write!(out, "{}:{line}", self.path()),
+        }
     }
 }
 

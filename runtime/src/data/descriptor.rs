@@ -45,6 +45,23 @@ impl Layout {
         }
     }
 
+    /// The size of a descriptor, without what may follow its dimensions.
+    pub fn bytes(self, rank: usize) -> usize {
+        8 * match (self, rank) {
+            (Layout::Gfortran, 0) => 1,
+            (Layout::Gfortran, _) => 5 + 3 * rank,
+            (Layout::Flang, _) => 3 + 3 * rank,
+        }
+    }
+
+    /// # Safety
+    /// `address` is that of an array's descriptor.
+    pub unsafe fn rank(self, address: usize) -> usize {
+        let offset = if self == Layout::Gfortran { 28 } else { 20 };
+        // SAFETY: the caller's promise.
+        unsafe { *((address + offset) as *const u8) }.into()
+    }
+
     /// The stride in elements of the array that the descriptor at `address` describes.
     ///
     /// # Safety

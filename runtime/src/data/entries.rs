@@ -7,7 +7,7 @@ use std::ffi::CStr;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use crate::construct::{Attachment, Item, flag};
+use crate::construct::{Attachment, Item, Reason, flag};
 use map_type::member_of;
 
 /// The bits of a map entry's type, which are libomptarget's.
@@ -33,6 +33,10 @@ pub mod map_type {
     pub const UNWRITTEN: i64 = 1 << 42;
     /// It may hold pointers. The same.
     pub const POINTERS: i64 = 1 << 43;
+    /// New storage for it is filled with zeros. Only the direct engine knows this.
+    pub const ZERO: i64 = 1 << 44;
+    /// It counts an attachment, or with an unmapping a detachment. The same.
+    pub const COUNTED: i64 = 1 << 45;
 
     /// Marks an entry that lies in the allocation of entry `parent`, and leaves its reference
     /// count alone. The index itself only decides alignment, so a large one may saturate.
@@ -54,6 +58,11 @@ impl Entry {
     #[inline(always)]
     pub fn has(&self, bits: i64) -> bool {
         self.bits & bits != 0
+    }
+
+    /// The pointer or descriptor of an entry that attaches it.
+    pub fn pointer(&self) -> Range<usize> {
+        self.base..self.base + self.span.len()
     }
 
     #[inline(always)]
@@ -112,7 +121,9 @@ pub enum Slot {
 }
 
 fn translate(flags: u32) -> i64 {
-    const BITS: [(u32, i64); 10] = [
+    const BITS: [(u32, i64); 12] = [
+        (flag::STRUCTURED, map_type::HOLD),
+        (flag::ZERO, map_type::ZERO),
         (flag::POINTERS, map_type::POINTERS),
         (flag::UNWRITTEN | flag::UNWRITTEN_IF_NEW, map_type::UNWRITTEN),
         (flag::RESULT, map_type::RESULT),
@@ -347,6 +358,17 @@ impl Entries {
         }
     }
 
+    /// The same, where those of the list items are counted.
+    pub fn count_attachments(&mut self, attachments: &[Attachment], items: &[Item]) {
+        let first = self.len();
+        self.attach(attachments);
+        for (bits, attachment) in self.types[first..].iter_mut().zip(attachments) {
+            if let Reason::Listed(item) = attachment.reason {
+                *bits |= map_type::COUNTED | translate(items[item].flags & flag::DELETE);
+            }
+        }
+    }
+
     /// The allocations of the last mapping that have an item with this flag.
     pub fn spans_with(&self, items: &[Item], flag: u32) -> impl Iterator<Item = Range<usize>> {
         let has_flag = move |&index: &usize| items[index].flags & flag != 0;
@@ -426,8 +448,9 @@ impl Entries {
         let members = || members.iter().map(|&index| &items[index]);
         let all = members().fold(0, |all, item| all | item.flags);
         let base = members().map(|item| item.base).min().unwrap_or(first.base);
+        const OF_STORAGE: u32 = flag::CLOSE | flag::POINTERS | flag::ZERO;
         let shared =
-            translate(all & (flag::DELETE | flag::CLOSE | flag::IMPLICIT | flag::POINTERS));
+            translate(all & (flag::DELETE | flag::IMPLICIT | flag::STRUCTURED | OF_STORAGE));
 
         let mut pieces = std::mem::take(&mut self.pieces);
         pieces.clear();

@@ -13,6 +13,7 @@ use crate::construct::{Attachment, Construct, Reason, flag};
 use crate::data::storage::{Storage, host_bytes};
 use crate::engine::target::Target;
 use crate::program::registry::{self, lock};
+use crate::spans;
 
 #[derive(Default)]
 struct Global {
@@ -94,9 +95,7 @@ impl Construct {
             device,
             flag::FROM,
             |Global { span, is_written, is_pointer, .. }| {
-                let meets = |it: &Range<usize>| {
-                    it.start < span.end && it.end.max(it.start + 1) > span.start
-                };
+                let meets = |it| spans::meet(it, span);
                 (!is_pointer && (*is_written || written.iter().any(meets))).then(|| span.clone())
             },
         );
@@ -122,8 +121,11 @@ impl Construct {
         update.announce_items();
         update.update(devices, device);
         self.site = update.site;
+        let target = Target { devices, number: device, site: &self.site };
         if flags == flag::FROM {
-            Target { devices, number: device, site: &self.site }.receive();
+            target.receive();
+        } else if self.queues.own.is_some() {
+            target.openacc().publish(target);
         }
         for (name, _) in parts {
             globals

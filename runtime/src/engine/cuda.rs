@@ -20,6 +20,8 @@ functions!(Driver {
     device = c"cuDeviceGet": fn(*mut c_int, c_int) -> c_int;
     attribute = c"cuDeviceGetAttribute": fn(*mut c_int, c_int, c_int) -> c_int;
     total_memory = c"cuDeviceTotalMem_v2": fn(*mut usize, c_int) -> c_int;
+    free_memory = c"cuMemGetInfo_v2": fn(*mut usize, *mut usize) -> c_int;
+    name = c"cuDeviceGetName": fn(*mut u8, c_int, c_int) -> c_int;
     retain_context = c"cuDevicePrimaryCtxRetain": fn(*mut usize, c_int) -> c_int;
     set_flags = c"cuDevicePrimaryCtxSetFlags_v2": fn(c_int, u32) -> c_int;
     set_context = c"cuCtxSetCurrent": fn(usize) -> c_int;
@@ -44,6 +46,8 @@ functions!(Driver {
 
     create_stream = c"cuStreamCreate": fn(*mut usize, u32) -> c_int;
     wait_for_stream = c"cuStreamSynchronize": fn(usize) -> c_int;
+    query_stream = c"cuStreamQuery": fn(usize) -> c_int;
+    follow_event = c"cuStreamWaitEvent": fn(usize, usize, u32) -> c_int;
     wait_for_context = c"cuCtxSynchronize": fn() -> c_int;
     create_event = c"cuEventCreate": fn(*mut usize, u32) -> c_int;
     record_event = c"cuEventRecord": fn(usize, usize) -> c_int;
@@ -93,7 +97,7 @@ impl Volume {
 
 #[derive(Clone, Debug)]
 pub struct Gpu {
-    handle: c_int,
+    pub handle: c_int,
     context: OnceLock<Result<usize, Error>>,
     /// 90 for `sm_90`.
     pub architecture: u32,
@@ -255,7 +259,7 @@ impl Driver {
     }
 
     #[inline(always)]
-    fn context(&self, gpu: &Gpu) -> Result<usize, Error> {
+    pub fn context(&self, gpu: &Gpu) -> Result<usize, Error> {
         // SAFETY: the driver writes one handle.
         let retain = || self.make(|context| unsafe { (self.retain_context)(context, gpu.handle) });
         *gpu.context.get_or_init(retain)
@@ -332,6 +336,36 @@ impl Driver {
     pub fn wait(&self, gpu: &Gpu, stream: usize) -> Result<(), Error> {
         // SAFETY: the driver checks the handle.
         self.in_context(gpu, || unsafe { (self.wait_for_stream)(stream) })
+    }
+
+    /// Whether the stream is empty.
+    pub fn query(&self, gpu: &Gpu, stream: usize) -> Result<bool, Error> {
+        const NOT_READY: c_int = 600;
+        // SAFETY: the driver checks the handle.
+        match self.in_context(gpu, || unsafe { (self.query_stream)(stream) }) {
+            Err(Error { status: NOT_READY, .. }) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    /// A new event of the thread's context.
+    pub fn event(&self) -> Result<usize, Error> {
+        const WITHOUT_TIMING: u32 = 2;
+        // SAFETY: the driver writes one handle.
+        self.make(|it| unsafe { (self.create_event)(it, WITHOUT_TIMING) })
+    }
+
+    pub fn free_bytes(&self, gpu: &Gpu) -> Result<usize, Error> {
+        self.enter(gpu)?;
+        // SAFETY: the thread has a context, and the driver writes two sizes.
+        self.make(|free| unsafe { (self.free_memory)(free, &mut 0) })
+    }
+
+    pub fn model(&self, gpu: &Gpu) -> String {
+        let mut name = [0; 256];
+        // SAFETY: the driver writes no more than that.
+        unsafe { (self.name)(name.as_mut_ptr(), name.len() as c_int, gpu.handle) };
+        CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// Waits for all of its streams.

@@ -23,6 +23,7 @@ use crate::launch::geometry::Shape;
 use crate::program::image::{Image, Kernel};
 use crate::program::registry::{self, Devices};
 use company::Company;
+pub use direct::lanes::{Choice, chosen as chosen_lane};
 use target::Target;
 
 /// What is done with a list of map entries.
@@ -116,10 +117,52 @@ pub trait Engine: Any + Send + Sync {
         None
     }
 
+    /// `None` if it cannot run OpenACC.
+    fn openacc(&self) -> Option<&dyn OpenAcc> {
+        None
+    }
+
     /// `None` if no device copy outlasts its mapping.
     fn cache(&self) -> Option<&dyn Cache> {
         None
     }
+}
+
+/// How much of some bytes of the host's is mapped.
+pub enum Presence {
+    Absent,
+    /// This mapping has some of them, or is a later section of an empty span's array.
+    Part(Range<usize>),
+    Whole,
+}
+
+/// OpenACC's queues and inquiries. Where a queue is optional, `None` stands for them all.
+///
+/// A queue's work comes after that of earlier synchronous constructs, and what it copies back is on
+/// the host once it has been waited for.
+pub trait OpenAcc {
+    /// Sends this thread's work to a queue.
+    fn choose(&self, target: Target, queue: i64) -> Choice;
+    /// Puts the chosen queue after what another has now.
+    fn follow(&self, target: Target, queue: Option<i64>);
+    /// Puts all later work after what the chosen queue has now.
+    fn publish(&self, target: Target);
+    fn wait(&self, target: Target, queue: Option<i64>);
+    /// Whether a wait would return at once. It then counts as one.
+    fn test(&self, target: Target, queue: Option<i64>) -> bool;
+    /// The chosen queue's CUDA stream, which becomes the program's `own` if it gives one.
+    fn stream(&self, target: Target, own: Option<usize>) -> usize;
+    /// Waits for what is being copied back to these bytes, and says whether anything was.
+    fn await_arrivals(&self, target: Target, spans: &[Range<usize>]) -> bool;
+
+    fn presence(&self, target: Target, span: &Range<usize>) -> Presence;
+    /// The host address that is mapped to one of the device's.
+    fn host_address(&self, target: Target, address: usize) -> Option<usize>;
+    /// The device memory that it keeps for later.
+    fn idle_bytes(&self, target: Target) -> usize;
+    fn is_open(&self, target: Target) -> bool;
+    /// Ends all work, and removes each mapping that is not of a device variable.
+    fn clear(&self, target: Target);
 }
 
 /// The copies that an engine keeps for this thread's [`crate::host::claims`].

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::Operation;
 use super::cuda::Gpu;
+use super::{OpenAcc, Operation};
 use crate::construct::site::Site;
 use crate::construct::{Item, flag};
 use crate::data::entries::Entries;
@@ -34,8 +34,19 @@ impl<'a> Target<'a> {
         self.devices.engine.open(self).map_err(registry::explain_fallback).is_ok()
     }
 
+    #[inline(always)]
+    pub fn openacc(self) -> &'a dyn OpenAcc {
+        let refuse = || stop(format_args!("{}OpenACC needs the direct engine", self.site.prefix()));
+        self.devices.engine.openacc().unwrap_or_else(refuse)
+    }
+
     pub fn call(self, operation: Operation, entries: &mut Entries) {
         self.devices.engine.apply(self, operation, entries);
+    }
+
+    /// A construct with no entries loads the images.
+    pub fn load(self) {
+        self.call(Operation::Map, &mut Entries::default());
     }
 
     /// Does the operation with one map type for each of `spans`.

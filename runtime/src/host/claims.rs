@@ -16,6 +16,7 @@ use crate::engine::Cache;
 use crate::engine::target::Target;
 use crate::program::registry;
 use crate::report;
+use crate::spans::{holds, meet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -58,16 +59,11 @@ impl Drop for LastWords {
     }
 }
 
-/// An empty span has the byte that it starts at.
-pub fn meet(one: &Range<usize>, other: &Range<usize>) -> bool {
-    one.start < other.end.max(other.start + 1) && other.start < one.end.max(one.start + 1)
-}
-
 /// Whether a claim for `claimed` is one for this part of the array at `base`.
 pub fn covers(claimed: &Range<usize>, base: usize, span: &Range<usize>) -> bool {
     match claimed.is_empty() {
         true => claimed.start == base,
-        false => claimed.start <= span.start && span.end <= claimed.end,
+        false => holds(claimed, span),
     }
 }
 

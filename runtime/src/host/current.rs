@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::thread::LocalKey;
 
 use super::openmp;
+use crate::construct::queues;
 use crate::construct::site::Site;
 use crate::engine::target::Target;
 use crate::program::registry::{self, Devices};
@@ -175,12 +176,22 @@ pub fn select(site: &Site, kind: DeviceType, number: Option<i64>) {
     openmp::set_default_device(if kind == DeviceType::Host { gpus } else { gpu } as i32);
 }
 
-/// The queue of an `async` clause without a value, if the thread has chosen one.
+pub const FIRST_DEFAULT_QUEUE: i64 = 0;
+
+/// What an `async` clause without a value stands for.
 #[inline(always)]
-pub fn default_queue() -> Option<i64> {
-    QUEUE.get()
+pub fn default_queue() -> i64 {
+    QUEUE.get().unwrap_or(FIRST_DEFAULT_QUEUE)
 }
 
-pub fn set_default_queue(queue: i64) {
-    QUEUE.set(queue);
+pub fn set_default_queue(site: &Site, argument: i64) {
+    QUEUE.set(queues::resolve(site, argument).unwrap_or(rex_abi::openacc::ASYNC_SYNC));
+}
+
+/// Makes OpenMP's default device the one that the environment names, and says whether it names one.
+pub fn follow_environment() -> bool {
+    let Environment { is_host, number } = *ENVIRONMENT;
+    let kind = if is_host { DeviceType::Host } else { DeviceType::Gpu };
+    let is_named = is_host || number.is_some();
+    is_named.then(|| select(&Site::NONE, kind, number)).is_some()
 }

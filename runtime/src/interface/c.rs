@@ -11,12 +11,12 @@ use crate::construct::task;
 use crate::construct::{self, Construct, Parameter, Standard, flag, read_integer, with};
 use crate::data::components::{Component, Kind};
 use crate::data::descriptor::Layout;
-use crate::data::entries::Entries;
 use crate::data::storage::Storage;
+use crate::engine::direct;
 use crate::engine::target::Target;
-use crate::engine::{Operation, direct};
 use crate::host::claims;
-use crate::host::current::DeviceType;
+use crate::host::current::{self, DeviceType};
+use crate::host::imports;
 use crate::host::openmp;
 use crate::host::waits;
 use crate::launch::{demand, overlap};
@@ -43,6 +43,10 @@ pub fn rex_add_image(image: &'static Image) {
         waits::always_wait();
     }
     registry::add_image(image);
+}
+
+pub fn rex_use_openacc() {
+    registry::use_openacc();
 }
 
 pub unsafe fn rex_parameter(launch: &Construct, slot: usize, offset: usize, bytes: usize) -> f64 {
@@ -118,15 +122,16 @@ pub fn rex_offload_init() {
     }
     let Ok(devices) = registry::start() else { return };
     // Among several GPUs, the program may yet choose.
-    let may_choose = || registry::names_devices() || crate::host::imports::program_sets_device();
-    let is_named = std::env::var_os("OMP_DEFAULT_DEVICE").is_some();
+    let may_choose =
+        || registry::names_devices() || registry::has_openacc() || imports::program_sets_device();
+    let is_named = registry::has_openacc() && current::follow_environment()
+        || std::env::var_os("OMP_DEFAULT_DEVICE").is_some();
     let is_settled = devices.gpus.len() == 1 || is_named || !may_choose();
     let (site, number) = (Site::NONE, openmp::default_device());
     if let Some(target) = Target::each(devices, &site).find(|it| is_settled && it.number == number)
         && devices.engine.open(target).is_ok()
     {
-        // A construct with no entries loads the images.
-        target.call(Operation::Map, &mut Entries::default());
+        target.load();
     }
 }
 
@@ -159,19 +164,19 @@ pub fn rex_standard(standard: u32) {
 }
 
 pub fn rex_async(queue: i64) {
-    with(|construct| construct.queues.own = Some(queue));
+    with(|construct| construct.set_queue(queue));
 }
 
 pub fn rex_async_default() {
-    rex_async(crate::host::current::default_queue().unwrap_or(-2));
+    rex_async(rex_abi::openacc::ASYNC_NOVAL);
 }
 
 pub fn rex_after(queue: i64) {
-    with(|construct| construct.queues.after.push(queue));
+    with(|construct| construct.come_after(queue));
 }
 
 pub fn rex_after_all() {
-    with(|construct| construct.queues.is_after_all = true);
+    with(|construct| construct.queues.after.push(None));
 }
 
 pub fn rex_after_device(number: i64) {
@@ -193,7 +198,7 @@ pub fn rex_default_queue(queue: i64) {
 }
 
 pub fn rex_control(kind: u32, condition: c_int) {
-    let directive = construct::take();
+    let mut directive = construct::take();
     if condition != 0 {
         directive.control(kind);
     }

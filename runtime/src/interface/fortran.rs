@@ -60,11 +60,21 @@ impl Argument {
         unsafe { self.0.as_ref() }.filter(|header| header.address != 0).unwrap_or_else(absent)
     }
 
-    fn address(self) -> usize {
+    pub fn address(self) -> usize {
         self.header().address
     }
 
-    fn dimensions(self) -> impl Iterator<Item = Dimension> {
+    pub fn element(self) -> usize {
+        self.header().element
+    }
+
+    /// That of the compiler that has passed it.
+    pub fn layout(self) -> Layout {
+        const GFORTRAN: c_int = 1;
+        if self.header().version == GFORTRAN { Layout::Gfortran } else { Layout::Flang }
+    }
+
+    pub fn dimensions(self) -> impl Iterator<Item = Dimension> {
         (0..usize::from(self.header().rank)).map(move |index| {
             // SAFETY: the header is followed by as many dimensions as its rank.
             let [lower, extent, stride] =
@@ -74,7 +84,7 @@ impl Argument {
     }
 
     #[inline(always)]
-    fn storage(self) -> Storage {
+    pub fn storage(self) -> Storage {
         let header = self.header();
         let mut storage = Storage::new(header.address, header.element);
         self.dimensions().for_each(|each| storage.repeat(each.extent, each.stride));
@@ -86,7 +96,7 @@ impl Argument {
     }
 
     #[inline(always)]
-    fn integer(self) -> i64 {
+    pub fn integer(self) -> i64 {
         let Header { address, element, .. } = *self.header();
         // SAFETY: the argument is a scalar of that size.
         unsafe { read_integer(address, element) }

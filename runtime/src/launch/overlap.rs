@@ -17,8 +17,8 @@ use crate::data::device_addresses;
 use crate::data::entries::{Entries, Slot};
 use crate::engine::target::Target;
 use crate::launch::{section_begin, within};
-use crate::observer;
 use crate::program::registry;
+use crate::{observer, spans};
 
 /// The program may have given two parts of the host's memory one device copy.
 static ASSOCIATES: AtomicBool = AtomicBool::new(false);
@@ -120,7 +120,7 @@ impl Home {
         match (self, other) {
             (Nowhere, _) | (_, Nowhere) => true,
             (Unknown, _) | (_, Unknown) => false,
-            (New { span: one, .. }, New { span: other, .. }) => are_disjoint(one, other),
+            (New { span: one, .. }, New { span: other, .. }) => !spans::overlap(one, other),
             (New { span, .. }, Present { host, .. }) | (Present { host, .. }, New { span, .. }) => {
                 !span.contains(host)
             }
@@ -139,10 +139,6 @@ impl Home {
             }),
         }
     }
-}
-
-fn are_disjoint(one: &Range<usize>, other: &Range<usize>) -> bool {
-    one.end <= other.start || other.end <= one.start
 }
 
 /// Whether the data of each claim that is written is apart from that of all the others.
@@ -164,7 +160,7 @@ pub fn are_apart(
         |on_host| claims.iter().all(|it| it.span.is_some() && is_on_host(it) == on_host);
     if has_spans(true) && !associates || has_spans(false) {
         return pairs(claims).all(|(one, other)| {
-            one.span.as_ref().zip(other.span.as_ref()).is_some_and(|(a, b)| are_disjoint(a, b))
+            one.span.as_ref().zip(other.span.as_ref()).is_some_and(|(a, b)| !spans::overlap(a, b))
         });
     }
     // A pointer then reaches all of the host's memory.
@@ -177,7 +173,7 @@ pub fn are_apart(
     let allocation = |address| target.devices.engine.allocation(target, address);
     pairs(claims).all(|(one, other)| match (&one.span, &other.span) {
         (Some(a), Some(b)) if is_on_host(one) && is_on_host(other) && !associates => {
-            are_disjoint(a, b)
+            !spans::overlap(a, b)
         }
         _ => one.home.is_apart_from(&other.home, associates, allocation),
     })

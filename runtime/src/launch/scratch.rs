@@ -14,6 +14,8 @@ const SMALLEST_BYTES: usize = 64 << 10;
 
 pub struct Scratch {
     device: i32,
+    /// Launches in different lanes may run at the same time.
+    lane: usize,
     pub address: usize,
     bytes: usize,
 }
@@ -70,9 +72,12 @@ impl Scratch {
 
     fn of(target: Target, room: usize) -> Option<Self> {
         let (needed, device) = (SCRATCH_HEADER_BYTES + room, target.number);
+        let lane = crate::engine::chosen_lane(device);
         let found = {
             let mut idle = lock(&IDLE);
-            idle.iter().position(|it| it.device == device).map(|index| idle.swap_remove(index))
+            idle.iter()
+                .position(|it| (it.device, it.lane) == (device, lane))
+                .map(|index| idle.swap_remove(index))
         };
         match found {
             Some(scratch) if scratch.bytes >= needed => return Some(scratch),
@@ -82,7 +87,7 @@ impl Scratch {
         let bytes = needed.max(SMALLEST_BYTES);
         let address = target.allocate(bytes)?;
         target.devices.engine.zero(target, address, SCRATCH_HEADER_BYTES);
-        Some(Self { device, address, bytes })
+        Some(Self { device, lane, address, bytes })
     }
 
     pub fn give_back(self) {

@@ -45,6 +45,7 @@ static STAND_INS: Mutex<BTreeMap<&[u8], (usize, usize)>> = Mutex::new(BTreeMap::
 /// The host's address and size of each `declare target` variable that the device code has.
 static HOST_COPIES: Mutex<BTreeMap<&CStr, (usize, usize)>> = Mutex::new(BTreeMap::new());
 static NAMES_DEVICES: AtomicBool = AtomicBool::new(false);
+static HAS_OPENACC: AtomicBool = AtomicBool::new(false);
 static SHARES_MEMORY: AtomicBool = AtomicBool::new(false);
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -89,6 +90,21 @@ pub fn host_copy(name: &CStr) -> Option<(usize, usize)> {
 pub fn global_around(address: usize) -> Option<std::ops::Range<usize>> {
     let copies = lock(&HOST_COPIES);
     copies.values().map(|&(start, bytes)| start..start + bytes).find(|it| it.contains(&address))
+}
+
+/// The same for one that no kernel uses, and so has no device copy.
+pub fn unused_global_around(address: usize) -> Option<std::ops::Range<usize>> {
+    let reported = lock(&REPORTED);
+    let mut spans = reported.iter().map(|&(_, start, bytes)| start..start + bytes as usize);
+    spans.find(|it| it.contains(&address))
+}
+
+pub fn use_openacc() {
+    HAS_OPENACC.store(true, Ordering::Relaxed);
+}
+
+pub fn has_openacc() -> bool {
+    HAS_OPENACC.load(Ordering::Relaxed)
 }
 
 /// Whether a registered image requires `unified_shared_memory`.
@@ -164,6 +180,12 @@ fn find_devices(images: &[(&Image, Vec<Cubin>)]) -> Result<Devices, String> {
     }
     let library = library?;
     let Some((image, cubins)) = images.iter().find(|(_, cubins)| !cubins.is_empty()) else {
+        if has_openacc() {
+            // It may hand all its device data to a CUDA library.
+            let driver = Driver::open()?;
+            let gpus = driver.gpus();
+            return Ok(Devices { engine: Box::new(Direct::new(gpus.len())), gpus, driver });
+        }
         return Err("the program holds no device code".into());
     };
     let driver = Driver::open()?;

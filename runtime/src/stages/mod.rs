@@ -17,9 +17,9 @@ use crate::data::entries::Phase;
 use crate::data::implicit;
 use crate::data::notes::{gaps, owned, pointers};
 use crate::data::storage::{Storage, host_bytes};
-use crate::engine::Operation;
 use crate::engine::company::{Alone, Company};
 use crate::engine::target::Target;
+use crate::engine::{Choice, Operation};
 use crate::observer::{self, Role};
 use crate::program::image::Kernel;
 use crate::trace;
@@ -49,6 +49,7 @@ struct Held {
     gaps: Option<gaps::Visit>,
     _observer: Option<observer::Visit>,
     _alone: Option<Alone<'static>>,
+    _queue: Option<Choice>,
 }
 
 /// The items that a kernel finds from an address: those with that base, or else one that holds it.
@@ -107,9 +108,8 @@ impl Construct {
     fn open_stages(&mut self) {
         let Some((devices, number)) = self.device else { return };
         let _alone = devices.engine.company(number).and_then(Company::enter);
-        if self.has_conditions {
-            self.check_conditions();
-        }
+        let _queue = self.enter_queue();
+        self.settle_items(Action::Stages);
         let announce = || self.announce(Action::Stages, number);
         let _observer = observer::is_present().then(announce).flatten();
         let written = Vec::from_iter(self.written());
@@ -131,7 +131,7 @@ impl Construct {
         target.prepare(items, entries);
         entries.mapping(Phase::Launch, items, &self.attachments, &[]);
         target.call(Operation::Map, entries);
-        stages.held = Held { written, gaps, _observer, _alone };
+        stages.held = Held { written, gaps, _observer, _alone, _queue };
     }
 
     fn close_stages(&mut self) {

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rex_ir::directives::Followed;
 use rex_ir::{Language, SourceForm, Span};
 
 use super::outputs::discard;
@@ -61,8 +62,9 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
 
     let name = output.file_name().unwrap_or_default().display().to_string();
     let link_flags = Vec::from_iter(needs_libomp.then(|| LIBOMP.to_owned()));
+    let directives = has_openacc.then_some(Followed::OpenAcc);
     let group =
-        Group { purpose: Purpose::Program(name), files: Vec::new(), link_flags, directives: None };
+        Group { purpose: Purpose::Program(name), files: Vec::new(), link_flags, directives };
     let out = build::extend(&setup.here.join(output), "rex");
     let flags = records.iter().map(|record| &record.flags.offloading).chain([&setup.offloading]);
     let mut project = setup.project(Path::new("/"), &out)?;

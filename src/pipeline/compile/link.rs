@@ -40,7 +40,8 @@ impl Compilation<'_> {
 
         let (program, intermediates) = self.places(engine);
         let name = super::extend(&program, "image.c");
-        let text = image::print(&embedded, self.libraries(engine)?);
+        let has_openacc = self.translated.dialect().has_openacc();
+        let text = image::print(&embedded, self.libraries(engine)?, has_openacc);
         let source = self.folder.write(&name, self.main_path(), text.as_bytes())?;
         let mut command = self.session.tools.compiler(Language::C)?.command();
         command.current_dir(self.folder.path()).args(["-c", "-fPIC", "-ffunction-sections", "-I"]);

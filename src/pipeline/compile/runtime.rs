@@ -22,8 +22,9 @@ pub struct RuntimeModule {
 pub fn runtime_module(session: &Session, language: Language) -> Result<RuntimeModule> {
     let assets = session.tools.assets()?;
     let mut command = session.tools.compiler(language)?.command();
-    command.args(["-O2", "-fPIC", "-fopenmp", "-c", "-o", "rex_kmp.o"]);
-    let key = Key::of_command(command.arg(assets.include().join("rex_kmp.f90")));
+    command.args(["-O2", "-fPIC", "-fopenmp", "-c"]);
+    command.args(["rex_kmp.f90", "openacc/openacc.f90"].map(|it| assets.include().join(it)));
+    let key = Key::of_command(&command);
     let folder = assets.derived(&format!("fortran-{}", key.as_str()), |fresh| {
         process::compile(
             command.current_dir(fresh),

@@ -60,7 +60,10 @@ type Translate<'a> = dyn Fn(&Input, &Linking) -> Result<Translated> + Sync + 'a;
 
 impl TranslatedGroup<'_> {
     pub fn dialect(&self) -> Dialect {
-        self.files.first().map(|file| file.input.flags.dialect).unwrap_or_default()
+        // The objects of one link may differ, and may all lack directives.
+        let dialects = self.files.iter().map(|file| file.input.flags.dialect);
+        let all = dialects.chain(self.group.directives.map(Dialect::of));
+        all.min_by_key(|it| !it.has_openacc()).unwrap_or_default()
     }
 
     pub fn has_errors(&self) -> bool {

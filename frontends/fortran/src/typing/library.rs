@@ -29,7 +29,7 @@ pub(crate) enum Provided {
     HostOnly,
 }
 
-/// A routine of the OpenMP API that device code can call. Its arguments are integers or logicals.
+/// A routine of OpenMP or OpenACC that device code can call. Its arguments are integers or logicals.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Routine {
     pub name: &'static str,
@@ -77,7 +77,7 @@ static ROUTINES: &[Routine] = routines! {
     }
     Logical {
         omp_is_initial_device(0) omp_in_parallel(0) omp_in_final(0) omp_get_dynamic(0)
-        omp_get_nested(0) omp_get_cancellation(0) omp_in_explicit_task(0)
+        omp_get_nested(0) omp_get_cancellation(0) omp_in_explicit_task(0) acc_on_device(1)
     }
     Double { omp_get_wtime(0) omp_get_wtick(0) }
     Nothing {
@@ -125,7 +125,7 @@ impl Library {
             "iso_c_binding" => Some(Self::CBinding),
             "ieee_arithmetic" | "ieee_exceptions" | "ieee_features" => Some(Self::Ieee),
             "omp_lib" | "omp_lib_kinds" => Some(Self::OpenMp),
-            "openacc" => Some(Self::OpenAcc),
+            "openacc" | "openacc_kinds" | "accel_lib" => Some(Self::OpenAcc),
             _ => None,
         }
     }
@@ -142,7 +142,7 @@ impl Library {
                 _ => name.starts_with("ieee_").then_some(Provided::HostOnly),
             },
             Self::OpenMp => openmp(name),
-            Self::OpenAcc => name.starts_with("acc_").then_some(Provided::HostOnly),
+            Self::OpenAcc => openacc(name),
         }
     }
 }
@@ -215,8 +215,16 @@ fn c_binding(name: &str, compiler: DescriptorLayout) -> Option<Provided> {
     }
 }
 
+fn openacc(name: &str) -> Option<Provided> {
+    if rex_abi::openacc::is_routine(name) {
+        return Some(routine(name).map_or(Provided::HostOnly, Provided::Routine));
+    }
+    let constant = rex_abi::openacc::constants().find(|it| it.0 == name);
+    constant.map(|(_, value, bytes)| Provided::Integer { value, bytes })
+}
+
 fn openmp(name: &str) -> Option<Provided> {
-    if let Some(routine) = routine(name) {
+    if let Some(routine) = routine(name).filter(|_| name.starts_with("omp_")) {
         return Some(Provided::Routine(routine));
     }
     if let Some(handle) = ALLOCATORS.iter().position(|allocator| *allocator == name) {

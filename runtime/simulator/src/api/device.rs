@@ -54,6 +54,8 @@ impl Driver {
             super::work::Work::Free(address) => self.memory.find(address, 1),
             _ => None,
         });
+        let leaving =
+            leaving.chain(self.shelf.leaving.iter().filter_map(|it| self.memory.find(it.0, 1)));
         let leaving: usize =
             leaving.filter(|it| it.device == Some(device)).map(|it| it.length).sum();
         (DEVICE_BYTES + leaving)

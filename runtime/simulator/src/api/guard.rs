@@ -15,7 +15,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use rangemap::RangeMap;
 
 use super::queue::Mark;
-use super::this_thread;
+use super::{stepping, this_thread};
 use crate::fault;
 use crate::host::{self, Origin};
 use crate::memory::{self, PAGE};
@@ -50,7 +50,7 @@ impl fmt::Display for Guard {
     }
 }
 
-fn pages_around(range: &Range<usize>) -> Range<usize> {
+pub fn pages_around(range: &Range<usize>) -> Range<usize> {
     range.start / PAGE * PAGE..range.end.next_multiple_of(PAGE)
 }
 
@@ -102,6 +102,7 @@ pub static SEVERAL_THREADS: AtomicBool = AtomicBool::new(false);
 
 fn with<T>(action: impl FnOnce(&mut Guards) -> T) -> T {
     static GUARDS: LazyLock<Mutex<Guards>> = LazyLock::new(Mutex::default);
+    stepping::stop();
     let mut guards = GUARDS.lock().unwrap_or_else(PoisonError::into_inner);
     HAS_LOCK.set(true);
     let result = action(&mut guards);
@@ -110,7 +111,7 @@ fn with<T>(action: impl FnOnce(&mut Guards) -> T) -> T {
 }
 
 /// What the program's pages allow. Its stacks can be executed if any of its files asks for that.
-static OPEN: LazyLock<c_int> = LazyLock::new(|| {
+pub static OPEN: LazyLock<c_int> = LazyLock::new(|| {
     unsafe extern "C" fn asks(info: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
         // SAFETY: the loader passes an object's headers.
         let headers =
@@ -125,13 +126,13 @@ static OPEN: LazyLock<c_int> = LazyLock::new(|| {
     libc::PROT_READ | libc::PROT_WRITE | if is_asked { libc::PROT_EXEC } else { 0 }
 });
 
-fn protect(pages: &Range<usize>, protection: c_int) -> bool {
+pub fn protect(pages: &Range<usize>, protection: c_int) -> bool {
     // SAFETY: a fault in these pages is handled, and they get back what they allowed.
     unsafe { libc::mprotect(pages.start as *mut _, pages.len(), protection) == 0 }
 }
 
 /// A destination may be on the thread's stack, where a handler then cannot run.
-fn provide_signal_stack() {
+pub fn provide_signal_stack() {
     const BYTES: usize = 1 << 20;
     // SAFETY: the first call only fills the structure, and the new stack is never unmapped.
     unsafe {
@@ -188,6 +189,21 @@ impl Guards {
         snapshot
     }
 
+    fn judge(&mut self, address: usize, is_write: bool, instruction: usize) {
+        let broken = self.all.values().map(|(guard, _)| guard).find(|guard| {
+            guard.overlaps(&(address..address + 1))
+                && (is_write || guard.is_destination)
+                && (guard.backing != Backing::Pageable || guard.thread == this_thread())
+        });
+        if let Some(guard) = broken.map(ToString::to_string) {
+            // The unwinder may have to read a stack that is closed.
+            self.open_all();
+            let (verb, place) =
+                (if is_write { "writes" } else { "reads" }, host::backtrace(instruction));
+            fault::stop(format_args!("host code {verb} {guard}\n  the access is at {place}"));
+        }
+    }
+
     /// Gives the pages that are no longer there.
     fn open_all(&mut self) -> Vec<Range<usize>> {
         self.openings += u64::from(!self.closed.is_empty());
@@ -216,6 +232,24 @@ pub fn remove_all() {
         guards.open_all();
         guards.all.clear();
     });
+}
+
+pub fn is_closed(address: usize) -> bool {
+    with(|guards| guards.closed.contains_key(&address))
+}
+
+/// The bytes of these copies' destinations whose pages stay open.
+pub fn open_edges(is_meant: impl Fn(Mark) -> bool) -> Vec<Range<usize>> {
+    with(|Guards { all, closed, .. }| {
+        let edges =
+            all.iter().filter(|it| is_meant(*it.0)).flat_map(|(_, (guard, _))| guard.edges());
+        edges.filter(|edge| !closed.overlaps(&pages_around(edge))).collect()
+    })
+}
+
+/// Stops the program if an access to this address is one to a copy's memory.
+pub fn judge(address: usize, is_write: bool, instruction: usize) {
+    with(|guards| guards.judge(address, is_write, instruction));
 }
 
 /// The queued copies into any of these bytes. One of this thread that is not `is_ordered` is an error.
@@ -260,16 +294,21 @@ impl Lifted {
         });
         Self(())
     }
-}
 
-impl Drop for Lifted {
-    fn drop(&mut self) {
+    /// For one that has been forgotten.
+    pub fn end() {
         with(|Guards { all, closed, lifted, .. }| {
             *lifted -= 1;
             for (guard, snapshot) in all.values_mut().filter(|_| *lifted == 0) {
                 *snapshot = Guards::arm(closed, guard);
             }
         });
+    }
+}
+
+impl Drop for Lifted {
+    fn drop(&mut self) {
+        Self::end();
     }
 }
 
@@ -286,19 +325,8 @@ pub fn resolve_fault(address: usize, is_write: bool, instruction: usize) -> bool
             // Another thread may have opened the page since.
             return OPENINGS_SEEN.replace(guards.openings) != guards.openings;
         }
+        guards.judge(address, is_write, instruction);
         let byte = address..address + 1;
-        let broken = guards.all.values().map(|(guard, _)| guard).find(|guard| {
-            guard.overlaps(&byte)
-                && (is_write || guard.is_destination)
-                && (guard.backing != Backing::Pageable || guard.thread == this_thread())
-        });
-        if let Some(guard) = broken.map(ToString::to_string) {
-            // The unwinder may have to read a stack that is closed.
-            guards.open_all();
-            let (verb, place) =
-                (if is_write { "writes" } else { "reads" }, host::backtrace(instruction));
-            fault::stop(format_args!("host code {verb} {guard}\n  the access is at {place}"));
-        }
         guards.openings += 1;
         guards.closed.remove(pages_around(&byte));
         protect(&pages_around(&byte), *OPEN)

@@ -14,8 +14,10 @@ mod module;
 mod observer;
 mod pitched;
 mod pool;
+mod promise;
 mod queue;
 mod status;
+pub mod stepping;
 mod stream;
 mod work;
 
@@ -107,6 +109,7 @@ fn this_thread() -> libc::pthread_t {
 }
 
 fn lock() -> MutexGuard<'static, Driver> {
+    stepping::stop();
     DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -137,6 +140,9 @@ fn locked<T>(body: impl FnOnce(&mut Driver) -> T) -> T {
 
 /// Handles a segmentation fault of host code, and says whether to try the access again.
 pub fn resolve_fault(address: usize, is_write: bool, instruction: usize) -> bool {
+    if stepping::resolve_fault(address, is_write, instruction) {
+        return true;
+    }
     if !ARENA.contains(&address) {
         return guard::resolve_fault(address, is_write, instruction);
     }

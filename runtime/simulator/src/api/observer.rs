@@ -1,15 +1,19 @@
 //! The entry points that [`rex_abi::observer`] describes.
 
 use rex_abi::observer::{
-    Begin, Construct, End, Item, List, Owe, Repay, Reuse, Role, Serve, Shelve, Split, StandFor,
+    Begin, Construct, End, Forget, IsGuarded, Item, Keep, List, NameStream, Owe, Promise, Repay,
+    Resume, Reuse, Role, Serve, Shelve, Split, StandFor,
 };
 
-use super::{Handle, copy, lock, locked};
+use super::{Handle, copy, guard, lock, locked, promise, stepping};
 use crate::host::{debts, visit};
 
 const _: (Begin, List, Serve, End) =
     (rex_sim_begin_1, rex_sim_list_1, rex_sim_serve_1, rex_sim_end_1);
-const _: (StandFor, Shelve, Reuse) = (rex_sim_stand_for_1, rex_sim_shelve_1, rex_sim_reuse_1);
+const _: (StandFor, Shelve, Reuse) = (rex_sim_stand_for_1, rex_sim_shelve_2, rex_sim_reuse_1);
+const _: (Promise, Keep, Resume) = (rex_sim_promise_1, rex_sim_keep_1, rex_sim_resume_1);
+const _: (NameStream, Forget, IsGuarded) =
+    (rex_sim_name_stream_1, rex_sim_forget_1, rex_sim_is_guarded_1);
 const _: (Split, Owe, Repay) = (rex_sim_split_1, rex_sim_owe_1, rex_sim_repay_1);
 
 /// Names what this thread's construct has allocated. The caller does not have the driver's lock.
@@ -21,6 +25,7 @@ pub fn settle() {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rex_sim_begin_1(construct: &Construct) {
+    stepping::stop();
     // SAFETY: the runtime keeps the contract.
     unsafe { visit::begin(construct) }
 }
@@ -40,6 +45,7 @@ unsafe extern "C" fn rex_sim_serve_1(role: Role) {
 unsafe extern "C" fn rex_sim_end_1() {
     settle();
     visit::end();
+    promise::watch();
 }
 
 #[unsafe(no_mangle)]
@@ -57,8 +63,46 @@ unsafe extern "C" fn rex_sim_split_1(pieces: *const [usize; 2], count: usize) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn rex_sim_shelve_1(address: usize, stream: Handle) -> usize {
-    locked(|driver| driver.shelve(address, stream))
+unsafe extern "C" fn rex_sim_shelve_2(
+    address: usize,
+    streams: *const Handle,
+    count: usize,
+) -> usize {
+    // SAFETY: the runtime keeps the contract.
+    let streams = unsafe { std::slice::from_raw_parts(streams, count) };
+    locked(|driver| driver.shelve(address, streams))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_name_stream_1(stream: Handle, queue: i64) {
+    locked(|driver| driver.handles.name(stream, queue));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_promise_1(runs: *const [usize; 2], count: usize) -> u64 {
+    // SAFETY: the runtime keeps the contract.
+    promise::make(unsafe { std::slice::from_raw_parts(runs, count) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_keep_1(promises: *const u64, count: usize) {
+    // SAFETY: the runtime keeps the contract.
+    promise::keep(unsafe { std::slice::from_raw_parts(promises, count) });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_resume_1() {
+    promise::resume();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_forget_1() {
+    guard::remove_all();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_is_guarded_1(address: usize) -> bool {
+    guard::is_closed(address)
 }
 
 #[unsafe(no_mangle)]

@@ -77,10 +77,11 @@ impl Queues {
         self.queues.values().flatten()
     }
 
-    /// Whether another stream holds work of this operation's host thread.
+    /// Whether another stream holds work of this operation's host thread that does not come after it.
     pub fn has_rival(&self, ticket: &Ticket) -> bool {
         let others = self.queues.iter().filter(|(stream, _)| **stream != ticket.mark.stream);
-        others.flat_map(|(_, queue)| queue).any(|other| other.ticket.thread == ticket.thread)
+        let is_own = |other: &&Operation| other.ticket.thread == ticket.thread;
+        others.filter_map(|(_, queue)| queue.iter().find(is_own)).any(|it| it.ticket.races(ticket))
     }
 
     pub fn is_done(&self, mark: Mark) -> bool {

@@ -1,6 +1,6 @@
 //! Streams, events and host functions.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::queue::{Kind, Mark, Stream};
 use super::work::{self, Work};
@@ -32,6 +32,27 @@ pub struct Handles {
     /// What each has captured.
     events: HashMap<Handle, Option<Mark>>,
     queries: HashMap<Handle, Queries>,
+    /// The numbers of the streams that are OpenACC's queues.
+    queues: BTreeMap<Stream, i64>,
+}
+
+impl Handles {
+    pub fn name(&mut self, handle: Handle, queue: i64) {
+        self.queues.extend(self.streams.get(&handle).map(|stream| (*stream, queue)));
+    }
+
+    pub fn has_queues(&self) -> bool {
+        !self.queues.is_empty()
+    }
+
+    /// What to add to a message about its work.
+    pub fn describe(&self, stream: Stream) -> String {
+        match self.queues.get(&stream) {
+            Some(queue) => format!(" with async({queue})"),
+            None if self.has_queues() => " without async".into(),
+            None => String::new(),
+        }
+    }
 }
 
 impl Driver {

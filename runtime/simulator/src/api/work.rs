@@ -12,7 +12,7 @@ use rex_profile::kernel::Action;
 use super::copy::{Fill, Transfer};
 use super::module::Launch;
 use super::queue::{Mark, Stream, Ticket};
-use super::{DRIVER, Driver, guard, lock};
+use super::{DRIVER, Driver, guard, lock, stepping};
 use crate::host::{self, Origin};
 use crate::settings::SETTINGS;
 use crate::{counters, fault};
@@ -79,8 +79,8 @@ impl Driver {
 
     /// Runs the operation that is next in its stream, and removes it.
     fn run(&mut self, work: Work, ticket: Ticket) {
-        let is_compared =
-            SETTINGS.races && (!self.history.is_empty() || self.queues.has_rival(&ticket));
+        let is_compared = (SETTINGS.races || self.handles.has_queues())
+            && (self.history.has_rival(&ticket) || self.queues.has_rival(&ticket));
         let mut footprint = is_compared.then(Vec::new);
         let verb = if matches!(work, Work::Launch(_)) { "launched at" } else { "queued at" };
         let note = fault::Note::new(verb, ticket.origin.clone());
@@ -106,8 +106,10 @@ impl Driver {
                 Work::Fill(_) => "a fill".into(),
                 _ => "cuMemFreeAsync".into(),
             };
+            let what = what + &self.handles.describe(ticket.mark.stream);
             self.history.add(what, ticket, footprint, &self.memory);
         }
+        self.release_leaving();
         if self.queues.operations().next().is_none() {
             self.history = Default::default();
         }
@@ -164,7 +166,10 @@ pub fn ensure_progress() {
         let (mut last_number, mut calls, mut quiet) = (0, 0, 0);
         loop {
             std::thread::sleep(TICK);
-            let driver = lock();
+            let driver = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
+            if stepping::is_on() {
+                continue;
+            }
             let before = std::mem::replace(&mut calls, counters::DRIVER_CALLS.get());
             quiet = if before == calls { QUIET_TICKS.min(quiet + 1) } else { 0 };
             let old = driver.queues.operations().filter(|it| it.ticket.mark.number <= last_number);

@@ -153,6 +153,19 @@ unsafe fn listing(item: &observer::Item) -> Listing {
     Listing { role: Role::Data, name, map_type, implicit, always }
 }
 
+pub fn is_open() -> bool {
+    with(|_| ()).is_some()
+}
+
+/// The variable of this thread's construct that a copy back to these bytes is for.
+pub fn variable(host: &Range<usize>) -> Option<Arc<str>> {
+    let name = |visit: &mut Visit| {
+        let item = visit.item(Direction::ToHost, host.start, host.len())?;
+        Some(observer::variable(&item.listing.name).into()).filter(|it: &Arc<str>| !it.is_empty())
+    };
+    with(name).flatten()
+}
+
 /// Where this thread's present call comes from.
 pub fn origin() -> Origin {
     place().line.clone().map_or_else(Origin::capture, |line| Origin::Directive(line.into()))

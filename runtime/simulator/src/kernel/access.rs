@@ -91,10 +91,10 @@ impl Regions {
         self.cache.iter_mut().filter(|it| it.start == start).for_each(|it| *it = Cached::NOTHING);
     }
 
-    fn touch(&mut self, region: &Region, random: &mut Rng) -> Cached {
+    fn touch(&mut self, region: &Region, is_followed: bool, random: &mut Rng) -> Cached {
         let cached =
             Cached { start: region.start, length: region.length, index: 0, kind: region.kind };
-        if region.kind != Kind::Shared && !settings::SETTINGS.races {
+        if region.kind != Kind::Shared && !is_followed {
             return cached;
         }
         let index = *self.by_start.entry(region.start).or_insert_with(|| {
@@ -117,7 +117,7 @@ fn bytes<'a>(address: usize, size: usize) -> &'a [u8] {
 }
 
 impl Launch<'_> {
-    /// Tells the job what the launch has done to memory that outlasts it, if it asks in race mode.
+    /// Tells the job what the launch has done to memory that outlasts it, if it asks.
     pub(super) fn report_footprint(&mut self) {
         let (Some(footprint), Some(order)) = (&mut self.job.footprint, &self.order) else { return };
         let mut regions = Vec::from_iter(&self.regions.by_start);
@@ -192,7 +192,8 @@ impl Launch<'_> {
             return self.host_memory(address, size);
         };
         let ours = region.device.is_none_or(|device| device == self.job.device);
-        let found = ours.then(|| self.regions.touch(region, self.job.random))?;
+        let found =
+            ours.then(|| self.regions.touch(region, self.order.is_some(), self.job.random))?;
         self.job.memory.open_for_kernel(&found.range());
         Some(found)
     }
@@ -276,6 +277,10 @@ impl Launch<'_> {
         let shadow = &mut shadows[region.index as usize];
         let layout = shadow.layout();
         shadow.access(range, access, order, |offset, size, earlier| {
+            // Otherwise only the launch's footprint is wanted.
+            if !settings::SETTINGS.races {
+                return;
+            }
             let address = region.start + offset;
             if action == Action::Write && earlier.action != Action::ReadOnly {
                 let before = bytes(address, size).to_vec();

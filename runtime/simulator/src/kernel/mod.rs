@@ -192,7 +192,8 @@ pub fn run(job: Job) {
         residents: heap::Residents::new(
             job.geometry.resident_blocks(job.kernel, job.dynamic_shared_bytes) as usize,
         ),
-        order: SETTINGS.races.then(|| Order::new(grid.count(), block.count() as usize)),
+        order: (SETTINGS.races || job.footprint.is_some())
+            .then(|| Order::new(grid.count(), block.count() as usize)),
         recorder,
         job,
     };

@@ -17,6 +17,7 @@ use crate::engine::target::Target;
 use crate::observer::{self, Role};
 use crate::program::registry;
 use crate::report::stop;
+use crate::spans;
 
 pub(super) static ALLOCATIONS: Table<Allocation> = Table::new();
 /// Launches read it while they use an allocation, which cannot move meanwhile.
@@ -77,6 +78,12 @@ fn touches(table: &mut Spans<Allocation>, target: Target, item: &Item) -> bool {
         && table.overlapping(target.number, item.storage.span()).next().is_some()
 }
 
+/// Whether an item's presence is counted here, or would be.
+pub fn concerns(target: Target, item: &Item) -> bool {
+    item.storage.whole().is_none()
+        || ALLOCATIONS.lock_unless_empty().is_some_and(|mut it| touches(&mut it, target, item))
+}
+
 /// Maps the items of a data construct that belong here, and marks them.
 pub fn enter(target: Target, items: &mut [Item]) {
     if ALLOCATIONS.is_empty() && items.iter().all(|item| item.storage.whole().is_some()) {
@@ -85,9 +92,8 @@ pub fn enter(target: Target, items: &mut [Item]) {
     let mut table = ALLOCATIONS.lock();
     let is_own = |item: &Item| {
         let span = item.storage.span();
-        let is_held_by = |other: &Item| {
-            other.storage.whole().is_some_and(|it| it.start <= span.start && span.end <= it.end)
-        };
+        let is_held_by =
+            |other: &Item| other.storage.whole().is_some_and(|it| spans::holds(&it, &span));
         item.flags & flag::MEMBER == 0
             && has_new_gaps(target, item)
             && !items.iter().any(is_held_by)
@@ -95,7 +101,7 @@ pub fn enter(target: Target, items: &mut [Item]) {
     let own: Vec<_> = items.iter().filter(|item| is_own(item)).cloned().collect();
     let is_near = |item: &Item| {
         let span = item.storage.span();
-        own.iter().map(|it| it.storage.span()).any(|it| it.start < span.end && span.start < it.end)
+        own.iter().map(|it| it.storage.span()).any(|it| spans::overlap(&it, &span))
     };
     let mut taken = Vec::new();
     for item in items {
@@ -190,6 +196,13 @@ fn add(table: &mut Spans<Allocation>, target: Target, items: &[Item]) {
         joins
     });
     hulls.into_iter().for_each(|(span, base)| make_room(table, target, span, base));
+    for item in items.iter().filter(|item| item.flags & flag::ZERO != 0) {
+        let Some((_, allocation)) = table.at(target.number, item.storage.begin) else { continue };
+        for run in allocation.split(&item.storage).1 {
+            let address = target.mapped(run.start).unwrap_or(0);
+            target.devices.engine.zero(target, address, run.len());
+        }
+    }
     for item in items.iter().filter(|item| item.flags & flag::TO != 0) {
         let Some((_, allocation)) = table.at(target.number, item.storage.begin) else { continue };
         // New storage may as well take the gaps too, in one transfer.

@@ -19,6 +19,14 @@ pub fn are_empty() -> bool {
     gaps::ALLOCATIONS.is_empty() & owned::COMPONENTS.is_empty() & pointers::HOLDERS.is_empty()
 }
 
+/// All the mappings of a device are gone.
+pub fn forget(device: i32) {
+    gaps::ALLOCATIONS.forget(device);
+    owned::COMPONENTS.forget(device);
+    owned::LEFT.forget(device);
+    pointers::HOLDERS.forget(device);
+}
+
 /// A value for each of some ranges of host addresses on each device. They do not overlap.
 pub struct Spans<T>(BTreeMap<(i32, usize), (usize, T)>);
 
@@ -81,6 +89,10 @@ impl<T> Table<T> {
         let spans = lock(&self.spans);
         self.any.store(true, Ordering::Release);
         Locked { any: &self.any, spans }
+    }
+
+    fn forget(&'static self, device: i32) {
+        self.lock().0.retain(|key, _| key.0 != device);
     }
 
     fn lock_unless_empty(&'static self) -> Option<Locked<T>> {

@@ -22,7 +22,7 @@ use crate::recent::Recent;
 /// The storage of the components that data constructs have mapped with their owners.
 pub(super) static COMPONENTS: Table<Owned> = Table::new();
 /// By its descriptor, where each component that is [`Owned::left`] starts. It is locked second.
-static LEFT: Table<usize> = Table::new();
+pub(super) static LEFT: Table<usize> = Table::new();
 
 /// Counts the times when components have stopped counting as written. It changes under their lock.
 static RESETS: AtomicU64 = AtomicU64::new(0);

@@ -27,6 +27,10 @@ pub fn add_holders(target: Target, spans: impl Iterator<Item = Range<usize>>) {
     }
 }
 
+pub fn holders(target: Target) -> Vec<Range<usize>> {
+    HOLDERS.lock().overlapping(target.number, 0..usize::MAX).map(|it| it.0).collect()
+}
+
 /// Forgets those that `items` were the last to hold.
 pub fn remove_holders(target: Target, items: &[Item]) {
     let Some(mut holders) = HOLDERS.lock_unless_empty() else { return };

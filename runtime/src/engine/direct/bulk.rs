@@ -180,14 +180,12 @@ impl Link<'_> {
 
     fn make_lanes(self) -> Result<Vec<[Buffer; 2]>, Error> {
         const PORTABLE: u32 = 1;
-        const WITHOUT_TIMING: u32 = 2;
         let (driver, count) = (self.driver, threads());
         driver.enter(self.gpu)?;
-        // SAFETY: the thread has a context, and the driver writes one word.
-        let event = || driver.make(|it| unsafe { (driver.create_event)(it, WITHOUT_TIMING) });
+        let event = || driver.event();
         let events = (0..count).map(|_| Ok([event()?, event()?])).collect::<Result<Vec<_>, _>>()?;
         let bytes = 2 * count * CHUNK_BYTES;
-        // SAFETY: the same.
+        // SAFETY: the thread has a context, and the driver writes one address.
         let pinned = driver.make(|it| unsafe { (driver.allocate_pinned)(it, bytes, PORTABLE) })?;
         let lane = |(number, events): (usize, [usize; 2])| {
             let address = |which| pinned + (2 * number + which) * CHUNK_BYTES;

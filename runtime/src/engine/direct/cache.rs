@@ -15,6 +15,7 @@ use crate::engine::cuda::Driver;
 use crate::engine::target::Target;
 use crate::host::claims::{self, Access};
 use crate::observer::{self, Role};
+use crate::spans::{holds, meet};
 use crate::trace;
 
 /// An array that is only sent, and that its mapping may change, gets a second block if it takes no
@@ -51,10 +52,6 @@ fn this_thread() -> libc::pthread_t {
     unsafe { libc::pthread_self() }
 }
 
-fn holds(outer: &Range<usize>, inner: &Range<usize>) -> bool {
-    outer.start <= inner.start && inner.end <= outer.end
-}
-
 impl Cached {
     fn translate(&self, address: usize) -> usize {
         self.block.wrapping_add(address.wrapping_sub(self.span.start))
@@ -82,7 +79,7 @@ impl Copies {
 
     fn meeting(&self, span: &Range<usize>) -> impl Iterator<Item = &Cached> {
         let after = self.0.range(span.start.saturating_add(1)..).map(|it| it.1);
-        after.take_while(|copy| claims::meet(&copy.span, span))
+        after.take_while(|copy| meet(&copy.span, span))
     }
 
     fn keys(&self, span: &Range<usize>) -> Vec<usize> {
@@ -106,7 +103,7 @@ impl Copies {
 /// Only an entry that shares its storage with no other both counts a reference and copies.
 fn is_claimed(entry: &Entry) -> bool {
     entry.has(map_type::TO | map_type::FROM)
-        && !(entry.is_member() || entry.has(map_type::RESULT))
+        && !(entry.is_member() || entry.has(map_type::RESULT | map_type::ZERO))
         && claims::of(entry.base, &entry.span).is_some()
 }
 
@@ -119,7 +116,7 @@ impl Device {
     /// A block of the pool. The copies give way to it, from the largest.
     pub(super) fn take(&mut self, target: Target, bytes: usize) -> Option<usize> {
         loop {
-            if let Some(block) = self.pool.take(target, bytes) {
+            if let Some(block) = self.pool.take(target, bytes, &mut self.streams.lanes) {
                 return Some(block);
             }
             let idle = self.copies.0.values().filter(|copy| copy.loans == 0);
@@ -180,11 +177,15 @@ impl Device {
         (wants_copy || has_copy(self).is_some()).then_some(())?;
         let device = self.take(target, bytes)?;
         let mut place = Place { device, home: Home::Pool(device), is_filled: true };
-        let mut spare = || observer::serving(Role::Runtime, || self.pool.take(target, bytes));
+        let mut spare = || {
+            observer::serving(Role::Runtime, || {
+                self.pool.take(target, bytes, &mut self.streams.lanes)
+            })
+        };
         if let Some(block) = wants_copy.then(&mut spare).flatten() {
-            self.stream.await_arrival(target, &entry.span);
+            self.streams.await_arrival(target, &entry.span);
             trace::mapping("send", entry.name, &entry.span, device);
-            self.stream.send(target, &mut vec![Run { owner: host, device, host, bytes }]);
+            self.streams.send(target, &mut vec![Run { owner: host, device, host, bytes }]);
             self.copy_within(target, block, device, bytes);
             self.copies.add(entry, block);
         } else if let Some(copy) = has_copy(self) {
@@ -198,7 +199,7 @@ impl Device {
     fn copy_within(&mut self, target: Target, to: usize, from: usize, bytes: usize) {
         // SAFETY: the driver checks both addresses.
         let copy = |driver: &Driver, stream| unsafe { (driver.copy)(to, from, bytes, stream) };
-        self.stream.queue(target, copy);
+        self.streams.queue(target, copy);
     }
 
     /// Comes before the last copy back from a mapping, and says whether the cache has taken that on.
@@ -292,10 +293,14 @@ impl Device {
         for span in std::mem::take(&mut copy.owed) {
             let (host, device, bytes) = (span.start, copy.translate(span.start), span.len());
             trace::mapping("fetch", None, &span, device);
-            self.stream.await_arrival(target, &span);
+            self.streams.await_arrival(target, &span);
             observer::repaying(host, || {
-                self.stream.fetch(target, &mut vec![Run { owner: host, device, host, bytes }]);
-                self.stream.wait(target);
+                self.streams.fetch(
+                    target,
+                    &mut vec![Run { owner: host, device, host, bytes }],
+                    false,
+                );
+                self.streams.wait(target);
             });
         }
     }
@@ -305,8 +310,7 @@ impl crate::engine::Cache for Direct {
     fn review(&self, target: Target, span: &Range<usize>, unwanted: Option<&Range<usize>>) {
         let mut device = self.device(target);
         let is_concerned = |copy: &&Cached| {
-            (claims::meet(&copy.span, span) || claims::meet(&(copy.base..copy.base), span))
-                && copy.is_own()
+            (meet(&copy.span, span) || meet(&(copy.base..copy.base), span)) && copy.is_own()
         };
         let concerned = device.copies.0.values().filter(is_concerned);
         for (base, span) in Vec::from_iter(concerned.map(|it| (it.base, it.span.clone()))) {

@@ -6,7 +6,7 @@ use crate::report::stop;
 
 const MOST_NAMED: usize = 20;
 
-/// The kernels that have been queued since the stream was last empty.
+/// The kernels that have been queued since all streams were last empty.
 #[derive(Default)]
 pub struct Recent {
     /// By kernel: its name with the place of its first launch, and its launches.
@@ -33,6 +33,10 @@ impl Recent {
 
     pub fn clear(&mut self) {
         self.order.drain(..).for_each(|kernel| self.kernels[kernel].1 = 0);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.order.is_empty()
     }
 
     fn launches(&self) -> u64 {

@@ -11,6 +11,7 @@ use crate::data::storage::host_bytes;
 use crate::engine::target::Target;
 use crate::engine::{Grid, Resident, Watch};
 use crate::observer::{self, Role};
+use crate::program::image::traits;
 use crate::report::stop;
 
 /// Private copies up to this size share a block, and one transfer.
@@ -112,7 +113,11 @@ impl Device {
 
     #[inline(always)]
     fn start(&mut self, target: Target, grid: Grid) {
-        let (function, stream) = (self.function(target, grid.kernel), self.stream.handle);
+        let (function, stream) = (self.function(target, grid.kernel), self.streams.ready(target));
+        if grid.kernel.has(traits::ALLOCATES) {
+            let outcome = self.streams.lanes.take_heap(target);
+            self.streams.check(target, outcome);
+        }
         let Arguments { values, addresses, .. } = &mut self.arguments;
         if addresses.len() < values.len() || addresses[0] != values.as_ptr() as usize {
             *addresses = values.iter().map(|value| value as *const u64 as usize).collect();
@@ -133,13 +138,11 @@ impl Device {
         if outcome.is_err_and(|it| it.is_out_of_memory()) && self.trim(target) {
             outcome = launch(&mut self.table);
         }
-        self.stream.recent.add(grid.kernel.number());
-        if let Err(error) = outcome {
-            self.stream.recent.fail(target, error);
-        }
-        self.stream.progress.add();
+        self.streams.recent.add(grid.kernel.number());
+        self.streams.check(target, outcome);
+        self.streams.progress().add();
         if *WAITS_AT_ONCE {
-            self.stream.wait(target);
+            self.streams.wait(target);
         }
     }
 
@@ -159,7 +162,7 @@ impl Device {
         let send = |group: Vec<(crate::data::entries::Entry, &mut u64)>| {
             let (mut bytes, mut places) = (Vec::new(), Vec::new());
             for (entry, _) in &group {
-                self.stream.await_arrival(target, &entry.span);
+                self.streams.await_arrival(target, &entry.span);
                 // It keeps the alignment that it has on the host.
                 let alignment = 1 << (entry.span.start | MOST_ALIGNMENT).trailing_zeros();
                 bytes.resize(bytes.len().next_multiple_of(alignment), 0);

@@ -1,4 +1,4 @@
-//! OpenMP's rules for mapping, unmapping and updating a list of entries.
+//! The rules for mapping, unmapping and updating a list of entries.
 
 use std::ffi::CStr;
 use std::ops::Range;
@@ -7,13 +7,15 @@ use rustc_hash::FxHashMap;
 
 use super::boxes::Run;
 use super::cache::Place;
-use super::stream::RESULT_BYTES;
+use super::pinned::{MOST_STAGED_BYTES, RESULT_BYTES};
 use super::table::{Count, Home, Mapping};
 use super::{Device, slabs};
 use crate::data::entries::{Entries, Entry, map_type};
 use crate::data::storage::host_bytes;
+use crate::engine::pool::Order;
 use crate::engine::target::Target;
 use crate::host::claims;
+use crate::observer::{self, Role};
 use crate::program::registry;
 use crate::report::stop;
 use crate::trace;
@@ -107,7 +109,7 @@ impl Device {
             self.release_pieces(target);
         }
         for entry in entries.iter().filter(|entry| entry.has(map_type::ATTACH)) {
-            self.attach(entry.base..entry.base + entry.span.len(), entry.span.start);
+            self.attach(&entry);
         }
         self.send(target);
     }
@@ -130,6 +132,9 @@ impl Device {
                 let cached = self.may_cache().then(|| self.place(target, entry)).flatten();
                 let place = cached.unwrap_or_else(|| self.allocate(target, entry, has_members()));
                 is_filled = place.is_filled;
+                if entry.has(map_type::ZERO) {
+                    self.streams.zero(target, place.device, entry.span.len());
+                }
                 let mapping = self.create(entry, place);
                 self.table.insert(mapping)
             }
@@ -142,7 +147,7 @@ impl Device {
         if entry.has(map_type::TO) && (is_new || entry.has(map_type::ALWAYS)) && !is_filled {
             if is_new && mapping.home == Home::Result {
                 let (span, to) = (mapping.clip(&entry.span), mapping.translate(entry.span.start));
-                self.stream.await_arrival(target, &span);
+                self.streams.await_arrival(target, &span);
                 // SAFETY: the program vouches for its variable, and no work uses the new place.
                 unsafe {
                     std::ptr::copy_nonoverlapping(span.start as *const u8, to as _, span.len())
@@ -165,14 +170,16 @@ impl Device {
         let alignment = 1 << (entry.base | MOST_ALIGNMENT).trailing_zeros();
         let padding = if has_members { entry.span.start % alignment } else { 0 };
         let bytes = padding + entry.span.len();
-        let is_result = entry.has(map_type::RESULT) && bytes <= RESULT_BYTES;
-        let (start, home) = match is_result.then(|| self.stream.take_result()).flatten() {
-            Some(place) => (place, Home::Result),
-            None => match self.take(target, bytes) {
-                Some(block) => (block, Home::Pool(block)),
-                None => self.refuse_size(target, entry),
-            },
-        };
+        let is_result =
+            entry.has(map_type::RESULT) && !entry.has(map_type::ZERO) && bytes <= RESULT_BYTES;
+        let (start, home) =
+            match is_result.then(|| self.streams.pinned.free_results.pop()).flatten() {
+                Some(place) => (place, Home::Result),
+                None => match self.take(target, bytes) {
+                    Some(block) => (block, Home::Pool(block)),
+                    None => self.refuse_size(target, entry),
+                },
+            };
         Place { device: start + padding, home, is_filled: false }
     }
 
@@ -195,8 +202,9 @@ impl Device {
         ))
     }
 
-    /// Makes the device's copy of a pointer lead to that of `pointee`, if both are present.
-    fn attach(&mut self, pointer: Range<usize>, pointee: usize) {
+    /// Makes the device's copy of a pointer lead to that of its target, if both are present.
+    fn attach(&mut self, entry: &Entry) {
+        let (pointer, pointee) = (entry.pointer(), entry.span.start);
         let Some(shift) = self.table.find(&(pointee..pointee)).map(|it| it.translate(0)) else {
             return;
         };
@@ -205,8 +213,36 @@ impl Device {
         };
         if let Some(address) = holder.attach(&pointer, shift) {
             trace::attachment(holder.name, pointer.start, address);
-            self.batch.pointers.push(pointer);
+            holder.attachments.remove(&pointer.start);
+            self.batch.pointers.push(pointer.clone());
         }
+        if entry.has(map_type::COUNTED) {
+            *holder.attachments.entry(pointer.start).or_default() += 1;
+        }
+    }
+
+    /// Gives the device's pointers the host's values, unless they are about to go with their holders.
+    #[inline(never)]
+    fn detach(&mut self, target: Target, entries: &Entries) {
+        let mut runs = Vec::new();
+        for entry in entries.iter().filter(|entry| entry.has(map_type::COUNTED)) {
+            let pointer = entry.pointer();
+            if let Some(holder) = self.table.find(&pointer).filter(|it| it.holds(&pointer))
+                && holder.count_detachment(pointer.start, entry.has(map_type::DELETE))
+                && !holder.is_unused()
+                && holder.detach(&pointer)
+            {
+                let (host, device) = (pointer.start, holder.translate(pointer.start));
+                trace::mapping("detach in", holder.name, &pointer, device);
+                runs.push(Run { owner: holder.span.start, device, host, bytes: pointer.len() });
+            }
+        }
+        let lanes = &mut self.streams.lanes;
+        if !runs.is_empty() && !lanes.is_async() {
+            // Kernels in the program's queues may still follow them.
+            lanes.users(true).into_iter().for_each(|mark| lanes.raise_fence(mark));
+        }
+        observer::serving(Role::Pointer, || self.streams.send_own(target, &mut runs));
     }
 
     /// Sends the batch's runs, and then its pointers, which those may have overwritten.
@@ -226,10 +262,10 @@ impl Device {
         let hull =
             runs.iter().map(Run::on_host).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
         match hull {
-            Some(hull) if runs.len() > 16 => self.stream.await_arrival(target, &hull),
-            _ => runs.iter().for_each(|run| self.stream.await_arrival(target, &run.on_host())),
+            Some(hull) if runs.len() > 16 => _ = self.streams.await_arrival(target, &hull),
+            _ => runs.iter().for_each(|run| _ = self.streams.await_arrival(target, &run.on_host())),
         }
-        self.stream.send(target, runs);
+        self.streams.send(target, runs);
         for pointer in pointers.drain(..) {
             let Some(holder) = self.table.at(pointer.start) else { continue };
             let Some(value) = holder.attached.get(&pointer.start) else { continue };
@@ -237,7 +273,10 @@ impl Device {
             runs.push(Run { owner, device, host: value.as_ptr() as usize, bytes: value.len() });
         }
         sort_pieces(runs);
-        self.stream.send_own(target, runs);
+        // The program may not know that a launch has attached them.
+        let is_for_all = !runs.is_empty() && self.table.is_in_launch();
+        self.streams.send_own(target, runs);
+        is_for_all.then(|| self.streams.lanes.publish());
         while let Some(span) = self.batch.holders.pop() {
             // SAFETY: it has just been sent from there.
             self.expose_stored(target, unsafe { host_bytes(span) });
@@ -251,23 +290,24 @@ impl Device {
             return;
         }
         self.batch.arrange();
+        let is_plain = self.batch.holders.is_empty() && self.batch.pointers.is_empty();
         self.batch.holders.clear();
         let Batch { runs, pointers, .. } = &mut self.batch;
         // An earlier copy back may be passing over them, and must not land after this one.
-        pointers.iter().for_each(|pointer| self.stream.await_arrival(target, pointer));
-        let is_long = |run: &Run| run.bytes > super::stream::MOST_STAGED_BYTES;
+        pointers.iter().for_each(|pointer| _ = self.streams.await_arrival(target, pointer));
+        let is_long = |run: &Run| run.bytes > MOST_STAGED_BYTES;
         for run in runs.iter().filter(|run| is_long(run)) {
-            self.stream.await_arrival(target, &run.on_host());
+            self.streams.await_arrival(target, &run.on_host());
         }
         // SAFETY: they lie in mapped storage, which the program keeps alive.
         let value = |pointer: Range<usize>| (pointer.start, unsafe { host_bytes(pointer) }.into());
         let values = Vec::from_iter(pointers.drain(..).map(value));
         // A long copy may land at any time, and the host must never see the device's pointers.
         let must_wait = !values.is_empty() && runs.iter().any(is_long);
-        self.stream.fetch(target, runs);
-        values.into_iter().for_each(|(pointer, value)| self.stream.restore(pointer, value));
+        self.streams.fetch(target, runs, is_plain);
+        values.into_iter().for_each(|(pointer, value)| self.streams.restore(pointer, value));
         if must_wait {
-            self.stream.wait(target);
+            self.streams.wait(target);
         }
     }
 
@@ -285,6 +325,9 @@ impl Device {
                 if entry.has(map_type::DELETE) { 0 } else { references.saturating_sub(1) };
             trace::references(mapping.name, mapping.counts);
             self.batch.unused.extend(mapping.is_unused().then_some(mapping.span.end));
+        }
+        if entries.types.iter().any(|bits| bits & map_type::COUNTED != 0) {
+            self.detach(target, entries);
         }
         if copies_always || !self.batch.unused.is_empty() {
             self.copy_back_and_remove(target, entries);
@@ -308,13 +351,17 @@ impl Device {
         removed.extend(self.batch.unused.drain(..).filter_map(|end| self.table.remove(end)));
         for mapping in removed.iter().filter(|mapping| mapping.home == Home::Result) {
             let own = self.batch.runs.extract_if(.., |run| run.owner == mapping.span.start);
-            self.stream.give_result(mapping.device & !(RESULT_BYTES - 1), own);
+            self.streams.give_result(mapping.device & !(RESULT_BYTES - 1), own);
         }
         self.fetch(target);
+        // Programs end a data region while their queues still use what it has made.
+        let is_shared = !self.streams.lanes.is_async() && !self.table.is_in_launch();
         for mapping in removed {
             trace::mapping("remove", mapping.name, &mapping.span, mapping.device);
             match mapping.home {
-                Home::Pool(block) => _ = self.release(target, block),
+                Home::Pool(block) => {
+                    _ = self.release_after(target, block, self.streams.lanes.users(is_shared))
+                }
                 Home::Cache => self.end_loan(target, &mapping),
                 _ => {}
             }

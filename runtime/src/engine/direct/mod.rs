@@ -1,17 +1,21 @@
 //! The engine that talks to the CUDA driver.
 //!
-//! Each device has a table of mappings, a pool and one in-order stream, which all host threads share
+//! Each device has a table of mappings, a pool and in-order streams, which all host threads share
 //! under one lock. A launch holds it from its first mapping to its last, and no wait at the end of a
 //! construct does.
 
+mod arrivals;
 mod boxes;
 mod bulk;
 mod cache;
 mod failure;
 mod kernels;
+pub mod lanes;
 mod lookups;
 mod mappings;
 mod modules;
+mod openacc;
+mod pinned;
 mod progress;
 pub mod routines;
 mod slabs;
@@ -27,9 +31,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use super::pool::Pool;
+use super::pool::{Mark, Pool};
 use super::target::Target;
-use super::{Cache, Engine, Global, Grid, Operation, Queue, Watch};
+use super::{Cache, Engine, Global, Grid, OpenAcc, Operation, Queue, Watch};
 use crate::construct::site::Site;
 use crate::data::entries::Entries;
 use crate::program::image::Image;
@@ -37,9 +41,9 @@ use crate::program::registry::{Devices, lock};
 use crate::report::stop;
 use crate::trace;
 use boxes::Run;
+use lanes::Progresses;
 use modules::{Modules, Step, Steps};
-use progress::Progress;
-use stream::Stream;
+use stream::Streams;
 use table::{Home, Mapping, Table};
 pub use waits::share_memory;
 
@@ -55,7 +59,7 @@ struct Slot {
     device: OnceLock<Result<Mutex<Device>, String>>,
     /// The device has taken at least so many of the steps.
     steps_taken: AtomicUsize,
-    progress: Arc<Progress>,
+    progress: Arc<Progresses>,
     dependences: Mutex<waits::Dependences>,
 }
 
@@ -63,14 +67,14 @@ struct Device {
     table: Table,
     copies: cache::Copies,
     pool: Pool,
-    stream: Stream,
+    streams: Streams,
     modules: Modules,
     batch: mappings::Batch,
     arguments: kernels::Arguments,
     /// How many lists it has mapped.
     operations: u64,
-    /// Blocks that postponed copies still read.
-    lingering: Vec<usize>,
+    /// Blocks that postponed copies still read, with the work that may use them.
+    lingering: Vec<(usize, Vec<Mark>)>,
 }
 
 impl Direct {
@@ -94,8 +98,10 @@ impl Direct {
         let refuse = |reason| stop(format_args!("{}{reason}", target.site.prefix()));
         let mut device = lock(self.opened(target).unwrap_or_else(refuse));
         if device.is_behind(&self.steps) {
+            device.streams.lanes.current = lanes::FIRST;
             device.take_steps(target, &self.steps).unwrap_or_else(|reason| stop(reason));
         }
+        device.streams.lanes.current = lanes::chosen(target.number);
         device
     }
 
@@ -113,7 +119,7 @@ impl Direct {
     #[inline(always)]
     fn device(&self, target: Target) -> MutexGuard<'_, Device> {
         let mut device = self.lock(target);
-        if device.stream.has_postponed() || !device.lingering.is_empty() {
+        if device.streams.has_postponed() || !device.lingering.is_empty() {
             device.catch_up(target);
         }
         device
@@ -125,13 +131,13 @@ impl Device {
     fn open(target: Target, slot: &Slot, steps: &Steps) -> Result<Self, String> {
         let (driver, gpu) = (&target.devices.driver, target.gpu());
         driver.start(gpu)?;
-        let stream = Stream::new(driver, gpu, slot.progress.clone())
+        let streams = Streams::new(target, slot.progress.clone())
             .map_err(|error| format!("device {} did not start ({error})", target.number))?;
         // The program's libraries and the other ranks on this GPU cannot ask for idle memory.
-        let pool = Pool::new(stream.handle, gpu.memory_bytes / 8);
+        let pool = Pool::new(gpu.memory_bytes / 8);
         let (table, copies, modules, batch, arguments, operations, lingering) = Default::default();
         let mut device =
-            Self { table, copies, pool, stream, modules, batch, arguments, operations, lingering };
+            Self { table, copies, pool, streams, modules, batch, arguments, operations, lingering };
         device.take_steps(target, steps)?;
         waits::check_at_exit();
         trace::detail(|| {
@@ -142,24 +148,28 @@ impl Device {
 
     #[cold]
     fn catch_up(&mut self, target: Target) {
-        self.stream.catch_up(target);
-        std::mem::take(&mut self.lingering)
-            .into_iter()
-            .for_each(|block| _ = self.release(target, block));
+        self.streams.catch_up(target);
+        for (block, users) in std::mem::take(&mut self.lingering) {
+            self.release_after(target, block, users);
+        }
     }
 
     /// Gives a block back to the pool, and says whether it is one of the pool's.
     fn release(&mut self, target: Target, block: usize) -> bool {
-        if self.stream.has_postponed() {
-            self.lingering.push(block);
+        self.release_after(target, block, self.streams.lanes.users(false))
+    }
+
+    fn release_after(&mut self, target: Target, block: usize, users: Vec<Mark>) -> bool {
+        if self.streams.has_postponed() {
+            self.lingering.push((block, users));
             return true;
         }
-        self.pool.give_back(target, block, self.stream.progress.queued())
+        self.pool.give_back(target, block, users, &self.streams.lanes)
     }
 
     fn upload(&mut self, target: Target, device: usize, bytes: &[u8]) {
         let run = Run { owner: 0, device, host: bytes.as_ptr() as usize, bytes: bytes.len() };
-        self.stream.send_own(target, &mut vec![run]);
+        self.streams.send_own(target, &mut vec![run]);
     }
 }
 
@@ -186,16 +196,15 @@ impl Engine for Direct {
     }
 
     fn close(&self, devices: &Devices) {
-        let is_open =
-            |it: &Target| matches!(self.slots[it.number as usize].device.get(), Some(Ok(_)));
-        for target in Target::each(devices, &Site::default()).filter(is_open) {
+        for target in Target::each(devices, &Site::default()).filter(|&it| self.is_open(it)) {
+            OpenAcc::wait(self, target, None);
             self.drain(target);
             let mut device = self.device(target);
             device.trim(target);
-            // SAFETY: the stream is empty, and no construct may follow.
+            // SAFETY: the streams are empty, and no construct may follow.
             unsafe {
                 device.unload(target);
-                device.stream.close(&devices.driver);
+                device.streams.close(&devices.driver);
             }
         }
     }
@@ -256,16 +265,12 @@ impl Engine for Direct {
 
     fn download(&self, target: Target, device: usize, bytes: &mut [u8]) {
         let run = Run { owner: 0, device, host: bytes.as_mut_ptr() as usize, bytes: bytes.len() };
-        self.device(target).stream.fetch(target, &mut vec![run]);
+        self.device(target).streams.fetch(target, &mut vec![run], false);
         self.receive(target);
     }
 
     fn zero(&self, target: Target, address: usize, bytes: usize) {
-        // SAFETY: the driver checks the address.
-        let fill = |driver: &super::cuda::Driver, stream| unsafe {
-            (driver.fill_bytes)(address, 0, bytes, stream)
-        };
-        self.device(target).stream.queue(target, fill);
+        self.device(target).streams.zero(target, address, bytes);
     }
 
     fn routine(&self, name: &CStr) -> Option<*mut c_void> {
@@ -273,6 +278,10 @@ impl Engine for Direct {
     }
 
     fn cache(&self) -> Option<&dyn Cache> {
+        Some(self)
+    }
+
+    fn openacc(&self) -> Option<&dyn OpenAcc> {
         Some(self)
     }
 

@@ -170,11 +170,11 @@ impl Device {
         };
         let driver = &target.devices.driver;
         let function = driver.enter(target.gpu()).and_then(|()| function(driver, module, name));
-        let function = function.unwrap_or_else(|error| self.stream.recent.fail(target, error));
+        let function = function.unwrap_or_else(|error| self.streams.recent.fail(target, error));
         let (functions, number) = (&mut self.modules.functions, kernel.number());
         functions.resize(functions.len().max(number + 1), 0);
         functions[number] = function;
-        self.stream.recent.name(number, format!("{} at {}", name.to_string_lossy(), target.site));
+        self.streams.recent.name(number, format!("{} at {}", name.to_string_lossy(), target.site));
         function
     }
 

@@ -1,12 +1,13 @@
-//! OpenMP's device routines. Each returns when its work is done.
+//! OpenMP's device routines. Each returns when its work is done, unless that is a copy in one of
+//! OpenACC's queues.
 //!
 //! They also serve a program that has no device, whose only number is then the host's.
 
 use std::ffi::{CStr, c_int, c_void};
 
-use super::Direct;
 use super::boxes::Run;
 use super::table::Home;
+use super::{Direct, lanes};
 use crate::construct::site::Site;
 use crate::data::storage::Storage;
 use crate::engine::cuda::Driver;
@@ -158,7 +159,7 @@ unsafe extern "C" fn fill(address: usize, value: c_int, bytes: usize, device: c_
             let fill = |driver: &Driver, stream| unsafe {
                 (driver.fill_bytes)(address, value as u8, bytes, stream)
             };
-            direct.device(target).stream.queue(target, fill);
+            direct.device(target).streams.queue(target, fill);
             direct.drain(target);
         }
     }
@@ -179,16 +180,18 @@ unsafe fn transfer(
             unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes) }
         }),
         (Place::Device(direct, target), Place::Host) => {
-            let mut runs = runs.map(|(to, from, bytes)| run(to, from, bytes)).collect();
-            direct.device(target).stream.send(target, &mut runs);
+            let mut runs = Vec::from_iter(runs.map(|(to, from, bytes)| run(to, from, bytes)));
+            let streams = &mut direct.device(target).streams;
+            runs.iter().for_each(|run| _ = streams.await_arrival(target, &run.on_host()));
+            streams.send(target, &mut runs);
         }
         (Place::Host, Place::Device(direct, target)) => {
             let mut runs = runs.map(|(to, from, bytes)| run(from, to, bytes)).collect();
-            direct.device(target).stream.fetch(target, &mut runs);
+            direct.device(target).streams.fetch(target, &mut runs, true);
         }
         (Place::Device(direct, target), Place::Device(_, source)) => {
             (source.number != target.number).then(|| direct.drain(source));
-            let stream = &mut direct.device(target).stream;
+            let stream = &mut direct.device(target).streams;
             for (to, from, bytes) in runs {
                 // SAFETY: the driver checks the addresses.
                 stream.queue(target, |driver, stream| unsafe {
@@ -197,7 +200,9 @@ unsafe fn transfer(
             }
         }
     }
-    if let (Place::Device(direct, target), _) | (_, Place::Device(direct, target)) = (to, from) {
+    if let (Place::Device(direct, target), _) | (_, Place::Device(direct, target)) = (to, from)
+        && lanes::chosen(target.number) == lanes::FIRST
+    {
         direct.drain(target);
     }
     SUCCESS

@@ -31,7 +31,7 @@ impl Device {
             bytes.get((bytes.as_ptr() as usize).wrapping_neg() % WORD..).unwrap_or_default();
         let words = aligned.as_chunks::<WORD>().0.iter().map(|word| usize::from_ne_bytes(*word));
         let is_unknown = |&word: &usize| {
-            !self.stream.owns(word)
+            !self.streams.pinned.owns(word)
                 && self.pool.block(word).is_none()
                 && self.table.at(word).is_none()
         };

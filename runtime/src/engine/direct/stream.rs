@@ -1,4 +1,4 @@
-//! A device's one in-order stream, and the copies that go through it.
+//! The work and the copies that go to a device's [lanes](super::lanes), and the waits for them.
 //!
 //! Small copies and those with gaps pass through pinned memory, so that queueing one never waits, and
 //! its source may change at once. What comes back that way reaches the program's variables when the
@@ -8,145 +8,118 @@ use std::ffi::c_int;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::arrivals::{Arrival, Arrivals};
 use super::boxes::{self, Piece, Run};
 use super::bulk::Bulk;
 use super::failure::Recent;
+use super::lanes::{Clock, Lanes, Progresses};
+use super::pinned::{MOST_STAGED_BYTES, Pinned};
 use super::progress::{self, Progress};
-use crate::data::storage::host_bytes;
-use crate::engine::cuda::{Cuboid, Driver, Error, Gpu, Volume};
+use crate::engine::cuda::{Cuboid, Driver, Error, Memory, Volume};
+use crate::engine::pool::{Mark, Order};
 use crate::engine::target::Target;
+use crate::report::stop;
 use crate::{observer, trace};
 
-const STAGING_BYTES: usize = 8 << 20;
-/// The driver's own staging overlaps the two halves of a longer copy.
-pub const MOST_STAGED_BYTES: usize = 1 << 20;
-/// Each has a cache line of its own.
-pub const RESULT_BYTES: usize = 128;
-const RESULTS: usize = 512;
-const PINNED_BYTES: usize = STAGING_BYTES + RESULTS * RESULT_BYTES;
+/// An `async` copy up to this size is staged too, since the driver's would block the host.
+const MOST_ASYNC_STAGED_BYTES: usize = 32 << 20;
 
-/// What the host does once some work is done.
-enum Arrival {
-    /// It takes these runs from consecutive bytes of pinned memory.
-    Staged(usize, Vec<Range<usize>>),
-    /// Nothing: the driver writes there itself.
-    Direct(Range<usize>),
-    /// It gives a pointer its own value back.
-    Restored(usize, Box<[u8]>),
-    /// It takes this place for another result.
-    Freed(usize),
-}
-
-pub struct Stream {
-    pub handle: usize,
-    pub progress: Arc<Progress>,
+pub struct Streams {
+    pub lanes: Lanes,
+    pub pinned: Pinned,
     pub recent: Recent,
-    /// The staging area, and after it the places for results.
-    pinned: usize,
-    staged_bytes: usize,
-    free_results: Vec<usize>,
-    /// In order, each with the number of the work that it follows.
-    arrivals: Vec<(u64, Arrival)>,
-    /// Long copies back under `nowait`. Queueing one into pageable memory would block the host.
-    postponed: Vec<Run>,
+    arrivals: Arrivals,
+    /// Long copies back that are deferred, with their streams. Queueing one into pageable memory would
+    /// block the host.
+    postponed: Vec<(Run, usize)>,
     bulk: Bulk,
 }
 
-impl Stream {
-    pub fn new(driver: &Driver, gpu: &Gpu, progress: Arc<Progress>) -> Result<Self, Error> {
-        const NON_BLOCKING: u32 = 1;
-        const PORTABLE_AND_MAPPED: u32 = 3;
-        driver.enter(gpu)?;
-        // SAFETY: the thread has a context, and each call writes one word.
-        let (handle, pinned) = unsafe {
-            let handle = driver.make(|it| (driver.create_stream)(it, NON_BLOCKING))?;
-            let allocate = || {
-                driver.make(|it| (driver.allocate_pinned)(it, PINNED_BYTES, PORTABLE_AND_MAPPED))
-            };
-            (handle, allocate()?)
-        };
-        let results = (0..RESULTS).rev().map(|it| pinned + STAGING_BYTES + it * RESULT_BYTES);
-        let (free_results, (recent, arrivals, postponed)) = (results.collect(), Default::default());
-        Ok(Self {
-            handle,
-            progress,
-            recent,
-            pinned,
-            staged_bytes: 0,
-            free_results,
-            arrivals,
-            postponed,
-            bulk: Bulk::default(),
-        })
+impl Streams {
+    pub fn new(target: Target, progress: Arc<Progresses>) -> Result<Self, Error> {
+        let (lanes, pinned) = (Lanes::new(target, progress)?, Pinned::new(target)?);
+        let (recent, arrivals, postponed, bulk) = Default::default();
+        Ok(Self { lanes, pinned, recent, arrivals, postponed, bulk })
     }
 
-    /// Whether an address lies in its pinned memory, as one in an undefined pointer may.
-    pub fn owns(&self, address: usize) -> bool {
-        (self.pinned..=self.pinned + PINNED_BYTES).contains(&address)
+    #[inline(always)]
+    pub fn progress(&self) -> &Progress {
+        self.lanes.progress()
+    }
+
+    #[inline(always)]
+    pub fn check<T>(&self, target: Target, outcome: Result<T, Error>) -> T {
+        outcome.unwrap_or_else(|error| self.recent.fail(target, error))
+    }
+
+    /// The current lane's stream, for work that is about to be queued.
+    #[inline(always)]
+    pub fn ready(&mut self, target: Target) -> usize {
+        let outcome = self.lanes.order(target);
+        self.check(target, outcome);
+        self.lanes.stream(self.lanes.current)
     }
 
     /// Makes a call that queues work.
     pub fn queue(&mut self, target: Target, call: impl Fn(&Driver, usize) -> c_int) -> u64 {
-        let driver = &target.devices.driver;
-        if let Err(error) = driver.on_stream(target.gpu(), || call(driver, self.handle)) {
-            self.recent.fail(target, error);
-        }
-        self.progress.add()
+        let (driver, stream) = (&target.devices.driver, self.ready(target));
+        self.check(target, driver.on_stream(target.gpu(), || call(driver, stream)));
+        self.progress().add()
+    }
+
+    pub fn zero(&mut self, target: Target, address: usize, bytes: usize) {
+        // SAFETY: the driver checks the address.
+        self.queue(target, |driver, it| unsafe { (driver.fill_bytes)(address, 0, bytes, it) });
     }
 
     pub fn wait(&mut self, target: Target) {
-        let work = self.before_wait(target);
-        let outcome = target.devices.driver.wait(target.gpu(), self.handle);
-        self.after_wait(target, work, outcome);
+        self.wait_for(target, self.lanes.current);
     }
 
-    /// The number of the last work that a wait would be for.
-    pub fn before_wait(&mut self, target: Target) -> u64 {
-        self.catch_up(target);
-        trace::detail(|| format!("wait for device {}{}", target.number, self.recent.summary()));
-        self.progress.queued()
+    pub fn wait_for(&mut self, target: Target, lane: usize) {
+        let (stream, reach) = self.before_wait(target, lane);
+        self.after_wait(target, &reach, target.devices.driver.wait(target.gpu(), stream));
     }
 
-    pub fn after_wait(&mut self, target: Target, work: u64, outcome: Result<(), Error>) {
-        if let Err(error) = outcome {
-            self.recent.fail(target, error);
-        }
-        let due = self.arrivals.partition_point(|arrival| arrival.0 <= work);
-        for (_, arrival) in self.arrivals.drain(..due) {
-            // SAFETY: the program keeps what it has asked for alive until it has come.
-            let put = |to: usize, from: &[u8]| unsafe {
-                std::ptr::copy_nonoverlapping(from.as_ptr(), to as *mut u8, from.len());
-            };
-            match arrival {
-                Arrival::Staged(mut from, runs) => {
-                    for run in runs {
-                        // SAFETY: those are bytes of the pinned memory, which the device has written.
-                        put(run.start, unsafe { host_bytes(from..from + run.len()) });
-                        from += run.len();
-                    }
-                }
-                Arrival::Direct(_) => {}
-                Arrival::Restored(pointer, value) => put(pointer, &value),
-                Arrival::Freed(place) => self.free_results.push(place),
+    /// Waits for each of these that is not done.
+    pub fn complete(&mut self, target: Target, marks: &[Mark]) {
+        for &mark in marks {
+            if !self.lanes.is_done(mark) {
+                self.wait_for(target, mark.lane);
             }
         }
-        if work == self.progress.queued() {
-            self.staged_bytes = 0;
+    }
+
+    /// The stream to wait for, and the work that will then be done.
+    pub fn before_wait(&mut self, target: Target, lane: usize) -> (usize, Clock) {
+        self.catch_up(target);
+        trace::detail(|| {
+            let queue =
+                self.lanes.queue(lane).map(|it| format!("queue {it} of ")).unwrap_or_default();
+            format!("wait for {queue}device {}{}", target.number, self.recent.summary())
+        });
+        (self.lanes.stream(lane), self.lanes.reach(lane))
+    }
+
+    pub fn after_wait(&mut self, target: Target, reach: &Clock, outcome: Result<(), Error>) {
+        self.check(target, outcome);
+        // Other threads read the progress without the lock, so it moves on last.
+        self.arrivals.deliver(reach, &mut self.pinned.free_results);
+        self.lanes.finish(reach);
+        let idle = (0..self.lanes.count()).filter(|&lane| self.lanes.is_idle(lane));
+        if idle.map(|lane| self.pinned.clear(lane)).count() == self.lanes.count() {
             self.recent.clear();
         }
-        self.progress.finish(work);
     }
 
     /// Queues what was postponed. Any other work comes after that.
     #[inline(always)]
     pub fn catch_up(&mut self, target: Target) {
-        while let Some(run) = self.postponed.pop() {
-            let (driver, Run { host, device, bytes, .. }) = (&target.devices.driver, run);
+        while let Some((Run { host, device, bytes, .. }, stream)) = self.postponed.pop() {
+            let driver = &target.devices.driver;
             // SAFETY: both ends were checked when it was asked for.
-            let copy = || unsafe { (driver.copy_to_host)(host, device, bytes, self.handle) };
-            if let Err(error) = driver.on_stream(target.gpu(), copy) {
-                self.recent.fail(target, error);
-            }
+            let copy = || unsafe { (driver.copy_to_host)(host, device, bytes, stream) };
+            self.check(target, driver.on_stream(target.gpu(), copy));
         }
     }
 
@@ -154,33 +127,52 @@ impl Stream {
         !self.postponed.is_empty()
     }
 
-    fn expect(&mut self, arrival: Arrival) {
-        self.arrivals.push((self.progress.expect(), arrival));
+    fn expect(&mut self, arrival: Arrival, is_watched: bool) {
+        let after = Mark { lane: self.lanes.current, work: self.progress().expect() };
+        self.arrivals.expect(after, arrival, is_watched && self.lanes.is_async());
     }
 
-    /// Waits if some of these bytes of the host's are on their way from the device.
-    pub fn await_arrival(&mut self, target: Target, span: &Range<usize>) {
-        let meets = |other: &Range<usize>| other.start < span.end && span.start < other.end;
-        let is_in_the_way = |(_, arrival): &(u64, Arrival)| match arrival {
-            Arrival::Staged(_, runs) => runs.iter().any(meets),
-            Arrival::Direct(run) => meets(run),
-            Arrival::Restored(..) | Arrival::Freed(_) => false,
-        };
-        /// With more, looking through them costs more than the wait.
-        const MANY: usize = 256;
-        if self.arrivals.len() > MANY || self.arrivals.iter().any(is_in_the_way) {
-            self.wait(target);
+    /// Waits if some of these bytes of the host's are on their way from the device, and says whether.
+    pub fn await_arrival(&mut self, target: Target, span: &Range<usize>) -> bool {
+        let mut has_waited = false;
+        while let Some(lane) = self.arrivals.lane_of(span) {
+            self.wait_for(target, lane);
+            has_waited = true;
         }
+        has_waited
     }
 
-    /// A place for `bytes` that lasts until the stream is next empty.
+    /// A place for a short piece, which lasts until the lane is next empty.
     fn stage(&mut self, target: Target, bytes: usize) -> usize {
-        if self.staged_bytes + bytes > STAGING_BYTES {
-            self.wait(target);
+        let lane = self.lanes.current;
+        let mut busy = [lane].into_iter().chain(1..self.lanes.count());
+        loop {
+            if let Some(place) = self.pinned.stage(target, lane, bytes) {
+                return place;
+            }
+            match busy.next() {
+                Some(lane) => self.wait_for(target, lane),
+                None => stop(format_args!("{}no host memory can be pinned", target.site.prefix())),
+            }
         }
-        let place = self.pinned + self.staged_bytes;
-        self.staged_bytes += bytes.next_multiple_of(64);
-        place
+    }
+
+    /// The same for any piece, unless it goes straight from or to the program's memory.
+    fn place(
+        &mut self,
+        target: Target,
+        bytes: usize,
+        host: usize,
+        may_block: bool,
+    ) -> Option<usize> {
+        if bytes <= MOST_STAGED_BYTES {
+            return Some(self.stage(target, bytes));
+        }
+        let is_worth_it = self.lanes.is_async()
+            && may_block
+            && bytes <= MOST_ASYNC_STAGED_BYTES
+            && target.devices.driver.memory(host) == Memory::Other;
+        is_worth_it.then(|| self.pinned.stage(target, self.lanes.current, bytes))?
     }
 
     /// Copies a piece between the device and consecutive bytes of the host's.
@@ -203,9 +195,10 @@ impl Stream {
 
     /// Says whether a long run has been copied in chunks, after which its bytes on the host are free.
     fn copy_in_chunks(&mut self, target: Target, run: Run, is_up: bool) -> bool {
-        let outcome = self.bulk.copy(target, self.handle, run, is_up);
+        let stream = self.ready(target);
+        let outcome = self.bulk.copy(target, stream, run, is_up);
         let is_copied = outcome.unwrap_or_else(|error| self.recent.fail(target, error));
-        is_copied.then(|| self.progress.add()).is_some()
+        is_copied.then(|| self.progress().add()).is_some()
     }
 
     /// Copies the program's data to the device, and empties the list.
@@ -221,15 +214,16 @@ impl Stream {
     fn send_runs(&mut self, target: Target, runs: &mut Vec<Run>, are_data: bool) {
         boxes::cover(runs, MOST_STAGED_BYTES, |runs, piece| {
             let Run { device, host, .. } = *piece.first(runs);
-            if piece.bytes() > MOST_STAGED_BYTES {
+            // The driver takes a pageable source only once earlier kernels have ended.
+            let Some(place) = self.place(target, piece.bytes(), host, !self.recent.is_empty())
+            else {
                 if self.copy_in_chunks(target, *piece.first(runs), true) {
                     return;
                 }
                 self.copy(target, &piece, (device, host), true);
                 // The source may be pinned, and is then read only when the work runs.
-                return if are_data { _ = self.progress.expect() } else { self.wait(target) };
-            }
-            let place = self.stage(target, piece.bytes());
+                return if are_data { _ = self.progress().expect() } else { self.wait(target) };
+            };
             for (row, run) in piece.runs(runs).enumerate() {
                 let to = (place + row * run.bytes) as *mut u8;
                 // SAFETY: the caller vouches for the runs, and the place has room for them all.
@@ -241,43 +235,44 @@ impl Stream {
         runs.clear();
     }
 
-    /// Starts to copy data to the host, and empties the list.
-    pub fn fetch(&mut self, target: Target, runs: &mut Vec<Run>) {
+    /// Starts to copy data to the host, and empties the list. It is plain if it holds no pointers,
+    /// which later constructs may read meanwhile.
+    pub fn fetch(&mut self, target: Target, runs: &mut Vec<Run>, is_plain: bool) {
         boxes::cover(runs, MOST_STAGED_BYTES, |runs, piece| {
             let first = *piece.first(runs);
-            if piece.bytes() <= MOST_STAGED_BYTES {
-                let place = self.stage(target, piece.bytes());
+            if let Some(place) = self.place(target, piece.bytes(), first.host, true) {
                 announce(&piece, runs);
                 self.copy(target, &piece, (first.device, place), false);
-                return self
-                    .expect(Arrival::Staged(place, piece.runs(runs).map(Run::on_host).collect()));
+                let runs = piece.runs(runs).map(Run::on_host).collect();
+                return self.expect(Arrival::Staged(place, runs), is_plain);
             }
+            let would_block = || {
+                progress::is_deferring()
+                    || self.lanes.is_async()
+                        && target.devices.driver.memory(first.host) == Memory::Other
+            };
             // The simulator enters a copy under the construct that is running.
-            if progress::is_deferring() && !observer::is_profiled() {
-                self.postponed.push(first);
-                self.progress.add();
+            if would_block() && !observer::is_profiled() {
+                let stream = self.ready(target);
+                self.postponed.push((first, stream));
+                self.progress().add();
             } else if !self.copy_in_chunks(target, first, false) {
                 self.copy(target, &piece, (first.device, first.host), false);
             }
-            self.expect(Arrival::Direct(first.on_host()));
+            self.expect(Arrival::Direct(first.on_host()), is_plain && self.has_postponed());
         });
         runs.clear();
     }
 
     /// Keeps a pointer of the host's as it is now, whatever has just been fetched over it.
     pub fn restore(&mut self, pointer: usize, value: Box<[u8]>) {
-        self.expect(Arrival::Restored(pointer, value));
+        self.expect(Arrival::Restored(pointer, value), false);
     }
 
-    /// A place in the host's memory that kernels can write, and that no queued work uses.
-    pub fn take_result(&mut self) -> Option<usize> {
-        self.free_results.pop()
-    }
-
-    /// Gives the place up, once the host has taken `runs` from it.
+    /// Gives up the place of a result, once the host has taken `runs` from it.
     pub fn give_result(&mut self, place: usize, runs: impl Iterator<Item = Run>) {
-        runs.for_each(|run| self.expect(Arrival::Staged(run.device, vec![run.on_host()])));
-        self.expect(Arrival::Freed(place));
+        runs.for_each(|run| self.expect(Arrival::Staged(run.device, vec![run.on_host()]), true));
+        self.expect(Arrival::Freed(place), false);
     }
 
     /// # Safety
@@ -285,7 +280,7 @@ impl Stream {
     pub unsafe fn close(&mut self, driver: &Driver) {
         // SAFETY: the caller's promise.
         unsafe {
-            (driver.free_pinned)(self.pinned);
+            self.pinned.close(driver);
             self.bulk.close(driver);
         }
     }

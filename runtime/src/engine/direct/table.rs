@@ -69,13 +69,27 @@ pub struct Mapping {
     pub name: Option<&'static CStr>,
     /// By their addresses on the host, the device's bytes of its attached pointers and descriptors.
     pub attached: BTreeMap<usize, Box<[u8]>>,
+    /// OpenACC's attachment counters, for those that are not zero.
+    pub attachments: BTreeMap<usize, u64>,
 }
 
 impl Mapping {
     pub fn new(span: Range<usize>, device: usize, home: Home) -> Self {
-        let (base, (slab, counts, made_in, watched_in, name, attached)) =
+        let (base, (slab, counts, made_in, watched_in, name, attached, attachments)) =
             (span.start, Default::default());
-        Self { span, base, device, home, slab, counts, made_in, watched_in, name, attached }
+        Self {
+            span,
+            base,
+            device,
+            home,
+            slab,
+            counts,
+            made_in,
+            watched_in,
+            name,
+            attached,
+            attachments,
+        }
     }
 
     fn alert_watchers(&self) {
@@ -103,6 +117,24 @@ impl Mapping {
         self.attached.insert(pointer.start, [&address, rest].concat().into());
         self.alert_watchers();
         Some(usize::from_ne_bytes(address))
+    }
+
+    /// Counts one attachment less, or none at all. Says whether the pointer is then to be detached.
+    pub fn count_detachment(&mut self, pointer: usize, is_immediate: bool) -> bool {
+        let count = self.attachments.remove(&pointer).unwrap_or(0);
+        let left = if is_immediate { 0 } else { count.saturating_sub(1) };
+        self.attachments.extend((left > 0).then_some((pointer, left)));
+        count > 0 && left == 0
+    }
+
+    /// Says whether the device's pointer differs from the host's, whose value it is then to get.
+    pub fn detach(&mut self, pointer: &Range<usize>) -> bool {
+        let differs = !self.is_attached(pointer, 0);
+        if differs {
+            self.attached.remove(&pointer.start);
+            self.alert_watchers();
+        }
+        differs
     }
 
     #[inline(always)]
@@ -182,6 +214,10 @@ impl Table {
     /// What a launch maps and unmaps under one lock is no change to anyone else.
     pub fn begin_launch(&mut self) {
         self.lasting = Some(self.mappings.len());
+    }
+
+    pub fn is_in_launch(&self) -> bool {
+        self.lasting.is_some()
     }
 
     pub fn end_launch(&mut self) {

@@ -2,14 +2,15 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Direct, progress};
+use super::{Direct, lanes, progress};
 use crate::construct::site::Site;
 use crate::engine::Queue;
 use crate::engine::cuda::Memory;
+use crate::engine::pool::Order;
 use crate::engine::target::Target;
 use crate::host::tasks::Dependence;
 use crate::program::registry::{self, Devices, lock};
-use crate::report;
+use crate::{observer, report};
 
 /// Kernels have been given memory that the host can read without a call, and may have stored its
 /// address.
@@ -30,29 +31,27 @@ thread_local! {
 impl Direct {
     #[inline(always)]
     fn progress(&self, target: Target) -> &progress::Progress {
-        &self.slots[target.number as usize].progress
+        &self.slots[target.number as usize].progress[lanes::chosen(target.number)]
     }
 
     /// Other threads may queue work meanwhile.
     #[inline(never)]
-    fn wait_for_all(&self, target: Target) {
+    pub(super) fn wait_for_lane(&self, target: Target, lane: usize) {
         report::exit_if_stopping();
-        let mut device = self.device(target);
-        let (work, stream) = (device.stream.before_wait(target), device.stream.handle);
-        drop(device);
+        let (stream, reach) = self.device(target).streams.before_wait(target, lane);
         let outcome = target.devices.driver.wait(target.gpu(), stream);
-        self.device(target).stream.after_wait(target, work, outcome);
+        self.device(target).streams.after_wait(target, &reach, outcome);
     }
 
     /// Reports the faults of what is still queued. The variables that it was for may be gone.
     pub(super) fn at_exit(&self, devices: &Devices) {
+        observer::forget_promises();
         for target in Target::each(devices, &Site::default()) {
-            let progress = self.progress(target);
-            if !progress.is_done(progress.queued()) {
-                let stream = self.lock(target).stream.handle;
-                if let Err(error) = devices.driver.wait(target.gpu(), stream) {
-                    self.lock(target).stream.recent.fail(target, error);
-                }
+            let lanes = self.slots[target.number as usize].progress.iter().enumerate();
+            for (lane, _) in lanes.filter(|(_, it)| !it.is_done(it.queued())) {
+                let stream = self.lock(target).streams.lanes.stream(lane);
+                let outcome = devices.driver.wait(target.gpu(), stream);
+                self.lock(target).streams.check(target, outcome);
             }
         }
     }
@@ -65,7 +64,9 @@ impl Queue for Direct {
 
     fn finish(&self, target: Target, leaves_queued: bool) {
         let is_seen = IS_EXPOSED.replace(false) || SHARES_MEMORY.load(Ordering::Relaxed);
-        if !progress::is_deferring() {
+        if lanes::chosen(target.number) != lanes::FIRST {
+            // The program will wait for its queue.
+        } else if !progress::is_deferring() {
             let progress = self.progress(target);
             let owed = if leaves_queued && !is_seen { 0 } else { progress.owed() };
             self.complete(target, owed.max(progress.due()));
@@ -89,8 +90,9 @@ impl Queue for Direct {
     }
 
     fn lend(&self, target: Target, address: usize) {
-        let work = self.lock(target).pool.lend(address);
-        self.complete(target, work);
+        let mut device = self.lock(target);
+        let work = device.pool.lend(address);
+        device.streams.complete(target, &work);
     }
 
     fn follow(&self, devices: &Devices, device: Option<i32>, dependences: &[Dependence]) {
@@ -99,14 +101,15 @@ impl Queue for Direct {
             [&SHARES_MEMORY, &DEFERS_EXPOSED].iter().any(|it| it.load(Ordering::Relaxed));
         for target in Target::each(devices, &Site::default()) {
             let slot = &self.slots[target.number as usize];
-            if slot.progress.is_done(slot.progress.queued()) {
+            let progress = self.progress(target);
+            if progress.is_done(progress.queued()) {
                 continue;
             }
             if passes_host || Some(target.number) != device {
                 let work = lock(&slot.dependences).last_before(dependences);
                 self.complete(target, work);
             } else if !progress::is_deferring() {
-                self.device(target).stream.progress.owe_all();
+                self.device(target).streams.progress().owe_all();
             }
         }
     }
@@ -118,10 +121,10 @@ impl Queue for Direct {
             }
             run();
         });
-        let slot = &self.slots[target.number as usize];
-        let work = Some(slot.progress.queued()).filter(|&work| !slot.progress.is_done(work))?;
+        let (slot, progress) = (&self.slots[target.number as usize], self.progress(target));
+        let work = Some(progress.queued()).filter(|&work| !progress.is_done(work))?;
         if !on.is_empty() {
-            lock(&slot.dependences).add(on, work, |earlier| slot.progress.is_done(earlier));
+            lock(&slot.dependences).add(on, work, |earlier| progress.is_done(earlier));
         }
         Some(work)
     }
@@ -129,7 +132,7 @@ impl Queue for Direct {
     #[inline(always)]
     fn complete(&self, target: Target, work: u64) {
         if !self.progress(target).is_done(work) {
-            self.wait_for_all(target);
+            self.wait_for_lane(target, lanes::chosen(target.number));
         }
     }
 

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use super::company::Company;
 use super::cuda::{Driver, Gpu};
-use super::pool::Pool;
+use super::pool::{Mark, Order, Pool};
 use super::target::Target;
 use super::{Engine, Global, Grid, Operation};
 use crate::construct::site::Site;
@@ -25,6 +25,15 @@ use api::{Descriptor, DeviceImage, KernelArguments, Offload};
 /// The most of the runtime's own memory that lies idle. libomptarget cannot ask for it back.
 const IDLE_BYTES: usize = 256 << 20;
 const DEFAULT_STREAM: usize = 0;
+
+/// It orders all uses of the pools' blocks.
+struct DefaultStream;
+
+impl Order for DefaultStream {
+    fn stream(&self, _lane: usize) -> usize {
+        DEFAULT_STREAM
+    }
+}
 
 pub struct Libomptarget {
     library: Library,
@@ -61,7 +70,7 @@ impl Libomptarget {
         }
         for gpu in gpus {
             driver.start(gpu)?;
-            self.devices.push((Company::default(), Pool::new(DEFAULT_STREAM, IDLE_BYTES).into()));
+            self.devices.push((Company::default(), Pool::new(IDLE_BYTES).into()));
         }
         Ok(self)
     }
@@ -217,11 +226,16 @@ impl Engine for Libomptarget {
     }
 
     fn allocate(&self, target: Target, bytes: usize) -> Option<usize> {
-        self.pool(target).take(target, bytes)
+        self.pool(target).take(target, bytes, &mut DefaultStream)
     }
 
     fn free(&self, target: Target, address: usize) {
-        self.pool(target).give_back(target, address, 0);
+        self.pool(target).give_back(
+            target,
+            address,
+            vec![Mark { lane: 0, work: 0 }],
+            &DefaultStream,
+        );
     }
 
     fn allocation(&self, target: Target, address: usize) -> Option<Range<usize>> {

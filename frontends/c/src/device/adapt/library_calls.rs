@@ -66,10 +66,10 @@ pub fn library_call(
     }
     let summary = &mut draft.summary;
     match library::routine(name)
-        .filter(|&it| !on_class || it == Routine::OpenMp)
+        .filter(|&it| !on_class || it == Routine::Api)
         .ok_or_else(refusal)?
     {
-        Routine::OpenMp => summary.api_calls.push(name.to_string()),
+        Routine::Api => summary.api_calls.push(name.to_string()),
         Routine::Output | Routine::Free => summary.has_effects = true,
         Routine::Allocate => (summary.has_effects, summary.allocates) = (true, true),
         Routine::Pure if name.starts_with("mem") => summary.has_effects = true,

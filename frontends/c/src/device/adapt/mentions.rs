@@ -165,7 +165,9 @@ pub fn mention(adapter: &mut Adapter, id: NodeId, decl: DeclId, draft: &mut Draf
             access::publish_named(adapter, decl, at);
             need_by_name(adapter, decl, tokens.end.saturating_sub(1), draft)
         }
-        _ if library::provides_type(&entity.name) || library::is_allocator(&entity.name) => Ok(()),
+        _ if library::provides_type(&entity.name) || library::provides_constant(&entity.name) => {
+            Ok(())
+        }
         _ if library::is_lock(&entity.name) => adapter.reach().need_type(entity.ty, at),
         _ if tree.is_library_class(decl) => {
             library_calls::qualify_with_std(tree, at, &entity.name, draft);

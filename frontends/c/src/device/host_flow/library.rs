@@ -25,7 +25,7 @@ const QUIET: &str = "memmove memcmp memchr strlen strcmp strncmp strcpy strncpy 
     isinf_sign isnormal fpclassify inf inff huge_val huge_valf constant_p prefetch \
     __errno_location omp_get_thread_num omp_get_num_threads omp_get_max_threads omp_get_num_procs \
     omp_in_parallel omp_is_initial_device omp_get_num_devices omp_get_default_device \
-    omp_get_initial_device";
+    omp_get_initial_device acc_on_device";
 
 /// The classes whose members only compute, if their template arguments are [values](is_value).
 const VALUES: &str = "array complex pair tuple initializer_list span numeric_limits duration ratio \
