@@ -167,6 +167,8 @@ pub struct Launch {
     /// The program cannot tell a team's size, so the region may be cut in spite of its limit. That
     /// then holds for each stage that has teams.
     pub limits_each_stage: bool,
+    /// No loop over teams relies on the end of an earlier one, but for the same iteration's.
+    pub has_unordered_loops: bool,
     /// The program wants one thread to run it all.
     pub is_serial: bool,
     pub setting: Setting,

@@ -4,13 +4,15 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use rex_ir::plan::Contract;
-use rex_ir::{Diagnostic, Stmt, Unit};
+use rex_ir::{Diagnostic, Stmt, Unit, Work};
 
 use crate::analysis::Analysis;
+use crate::kernel::Rules;
 use crate::offload::{Compute, OffloadKind, Offloads};
+use crate::schedule::columns;
 use crate::schedule::stages::Candidate;
 use crate::team_forms::TeamForms;
-use crate::{Options, arrays, device, door, private_memory};
+use crate::{Options, arrays, device, door, private_memory, shape};
 
 pub struct Regions<'a> {
     /// Those of the regions that have hand-tuned kernels.
@@ -36,7 +38,7 @@ impl Regions<'_> {
             computes.then(|| self.read(region, unit, forms, found)).flatten()
         };
         let mut computes = Vec::from_iter(found.iter_mut().enumerate().map(read));
-        let analysis = OnceCell::new();
+        let (analysis, mut added) = (OnceCell::new(), Vec::new());
         for (region, (compute, offload)) in
             computes.iter_mut().zip(&mut offloads.regions).enumerate()
         {
@@ -44,9 +46,22 @@ impl Regions<'_> {
                 let starts_team = self.starts_team(region, forms, unit);
                 let analysis = || analysis.get_or_init(|| Analysis::new(unit, self.options));
                 door::complete(compute, region, offload, &starts_team, unit, analysis);
+                let has_stages = !compute.launch.league
+                    && shape::contains(&compute.work.body, Work::is_over_teams);
+                if has_stages && self.options.optimize {
+                    let rules =
+                        Rules::new(region, offload, &compute.work, Default::default(), analysis());
+                    columns::fuse(
+                        compute,
+                        &|id| rules.is_own(id, analysis()),
+                        &mut added,
+                        analysis(),
+                    );
+                }
             }
         }
         drop(analysis);
+        unit.symbols.append(&mut added);
         let finish = |(region, (compute, found)): (usize, (Option<Compute>, Vec<Diagnostic>))| {
             (compute.map(|it| self.finish(region, it, unit, forms, found.is_empty())), found)
         };

@@ -135,6 +135,16 @@ impl<'a> Rules<'a> {
             && matches!(self.of(id), Rule::Firstprivate | Rule::Pointer | Rule::DevicePointer)
     }
 
+    /// Whether nothing after the region reads what it leaves in a variable.
+    pub fn is_own(&self, id: SymbolId, analysis: &Analysis) -> bool {
+        let is_alone = self.is_implicit(id)
+            && self.unit.is_plain_scalar(id)
+            && self.unit[id].attributes.unaliased
+            && !matches!(self.unit[id].storage, Storage::Global(_));
+        self.is_copied(id)
+            || (is_alone && analysis.host.readers(self.region, id) != Readers::Others)
+    }
+
     /// Whether no clause says how it is mapped or copied.
     pub fn is_implicit(&self, id: SymbolId) -> bool {
         self.is_replaced(id)

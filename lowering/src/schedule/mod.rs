@@ -7,11 +7,13 @@
 //! - [`rows`] gives each iteration of a loop kernel a row of threads, for the loops inside it;
 //! - [`team`] gives the loops of a team's sequential code to its threads;
 //! - [`calls`] does the same in the procedures that such code calls;
+//! - [`columns`] makes one loop of several that run over the same columns;
 //! - [`stages`] cuts a region into several launches, before any of those.
 
 pub mod calls;
 mod chain;
 pub mod collapse;
+pub mod columns;
 mod cost;
 mod explain;
 mod parts;

@@ -11,6 +11,7 @@ mod host_flow_c;
 mod kernels;
 mod locality;
 mod loops;
+mod openacc_compute;
 mod openacc_data;
 mod picks;
 mod scalars;

@@ -1,18 +1,22 @@
 //! Which loops go on threads, and which dependences keep them off.
 
 use rex_ir::Code;
-use rex_ir::plan::{Placement, Scheme, StepKind};
+use rex_ir::plan::{Kernel, Placement, Scheme, StepKind};
 use rex_lowering::Options;
 
 use crate::support::{Lowered, lower, lower_files, lower_with};
 
 /// Each loop's variable with its place, such as `j:y i:x`. One that runs in order has `-`.
 pub fn places(lowered: &Lowered) -> String {
+    places_in(lowered.kernel(), lowered)
+}
+
+pub fn places_in(kernel: &Kernel, lowered: &Lowered) -> String {
     let place = |placement: &Placement| match placement {
         Placement::InOrder { .. } => "-",
         other => other.name(),
     };
-    let loops = lowered.kernel().loops.iter();
+    let loops = kernel.loops.iter();
     let each =
         loops.map(|it| format!("{}:{}", lowered.plan.unit[it.variable].name, place(&it.placement)));
     Vec::from_iter(each).join(" ")

@@ -9,7 +9,7 @@ use crate::support::{Lowered, lower, lower_c, lower_with};
 const SHARED: &str = "!$omp do | do i = 1, n | a(i, 1) = b(i, 1) | end do";
 
 /// `L` for a loop kernel and `S` for any other, inside what the host runs around them.
-fn outline(lowered: &Lowered) -> String {
+pub fn outline(lowered: &Lowered) -> String {
     fn spell(stages: &[Stage], lowered: &Lowered) -> String {
         let each = stages.iter().map(|stage| {
             let word = match (stage, stage.decisions().iter().map(source).max()) {

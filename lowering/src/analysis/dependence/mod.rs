@@ -302,6 +302,12 @@ impl Storage {
         &self.path
     }
 
+    /// Whether it is the element that its variable points to.
+    pub fn is_first_element(&self) -> bool {
+        let is_zero = |indices: &[Index]| indices.iter().all(|it| it.value.constant() == Some(0));
+        matches!(&self.selectors[..], [Selector::Target(_), Selector::Subscripts(it)] if is_zero(it))
+    }
+
     /// Whether it lies in its variable, and not behind a pointer.
     pub fn is_direct(&self) -> bool {
         self.target().is_none()

@@ -10,7 +10,7 @@ use super::implied::Implied;
 use super::levels::Levels;
 use super::work::{Owner, Reader, independent};
 use super::{nests, results, temporaries};
-use crate::analysis::{Analysis, Readers, Uses};
+use crate::analysis::{Analysis, Uses};
 use crate::door::{StartsTeam, counters, forms};
 use crate::kernel::Rules;
 use crate::offload::{Compute, Launch, Offload};
@@ -53,6 +53,7 @@ fn launch(directive: &Directive<Expr>, owner: Owner, unit: &Unit) -> Launch {
         num_teams: product(values(ClauseKind::NumGangs).cloned().collect(), unit),
         thread_limit: product(threads, unit),
         limits_each_stage: true,
+        has_unordered_loops: owner == Owner::Parallel,
         is_serial: owner == Owner::Serial,
         ..Launch::default()
     }
@@ -99,25 +100,23 @@ pub fn complete_region(
     let owner = Owner::of(&analysis.unit.regions[region].construct.directive);
     let rules = Rules::new(region, offload, work, Default::default(), analysis);
     let is_copied = |id| rules.is_copied(id);
-    let is_seen = |id: SymbolId| {
-        let is_alone = rules.is_implicit(id)
-            && analysis.unit[id].attributes.unaliased
-            && !matches!(analysis.unit[id].storage, Storage::Global(_));
-        !is_copied(id) && (!is_alone || analysis.host.readers(region, id) == Readers::Others)
-    };
+    let is_seen = |id| !rules.is_own(id, analysis);
     let has_gangs =
         owner == Owner::Parallel && launch.num_teams.is_some() && can_tell_gangs(work, analysis);
     let implied = Implied::state(work, owner, has_gangs, &is_copied, analysis);
     let results = results::of(work, owner, &implied, analysis);
     temporaries::hoist(work, analysis);
     temporaries::privatize(work, &is_seen, analysis);
+    if analysis.options.optimize {
+        temporaries::keep_on_device(work, &|id| !is_seen(id) && !is_copied(id), analysis);
+    }
 
     // The standard lets a construct have fewer gangs than it asks for. One is right for any loop.
     let needs_one_gang = (implied.needs_one_gang || results.are_redundant) && !implied.needs_gangs;
     let gangs = launch.num_teams.take();
     let is_league = has_gangs && !needs_one_gang;
     let is_sized = gangs.is_some() || launch.thread_limit.is_some();
-    let is_own = |id| is_copied(id) || !is_seen(id);
+    let is_own = |id| !is_seen(id);
     if analysis.options.optimize && (!is_league || is_one_loop(work)) {
         nests::join(&mut work.body, is_sized, analysis);
     }

@@ -17,6 +17,9 @@ use crate::analysis::dependence::{LoopId, Touch, Trace, combining};
 use crate::analysis::{Analysis, FirstUses, Memory, Path};
 use crate::shape;
 
+/// The most that each thread gets of an array, for a reduction that no clause names.
+const FEW_BYTES: u64 = 256;
+
 #[derive(Default)]
 pub struct Implied {
     /// The scalars that loops in order have to hand on, as they could not be reductions.
@@ -306,6 +309,10 @@ impl<'a> Stater<'a> {
             copies.push(copy);
             return true;
         }
+        if let Some(copy) = self.small_reduction(symbol, pass) {
+            copies.push(copy);
+            return true;
+        }
         let mut updates = BTreeSet::new();
         visit::each_stmt(pass.body, &mut |stmt| {
             let is_update =
@@ -316,6 +323,33 @@ impl<'a> Stater<'a> {
             !self.analysis.options.keeps_order && writes.iter().all(|it| updates.contains(&it.0));
         atomic.extend(writes.iter().map(|it| it.0).filter(|_| is_possible));
         is_possible
+    }
+
+    /// The copy of a few numbers that a loop only updates: an array, or the first that a pointer leads to.
+    fn small_reduction(&self, id: SymbolId, pass: &Pass) -> Option<ListedCopy> {
+        let (trace, unit) = (self.trace, self.analysis.unit);
+        let (ty, is_pointer) = (&unit[id].ty, matches!(unit[id].ty, Type::Pointer(_)));
+        let own = pass.touches.iter().map(|it| it.1).filter(|it| trace.symbol(it) == id);
+        let mut data = own.filter(|it| !(is_pointer && it.storage.is_direct() && !it.writes));
+        let operator = only_updates(data.clone()).filter(|_| trace.is_complete())?;
+        let variable = shape::variable(id, unit, trace.loops[pass.loops[0]].span);
+        let item = match ty {
+            Type::Pointer(target)
+                if target.is_scalar() && data.all(|it| it.storage.is_first_element()) =>
+            {
+                shape::first_elements(&variable, 1)
+            }
+            Type::Pointer(_) => return None,
+            _ => ty.size(&unit.records).filter(|it| *it <= FEW_BYTES).and(Some(variable))?,
+        };
+        // A called procedure would not see the copy of a variable that it names itself.
+        let is_named = self.analysis.body(pass.body).mentions(id)
+            && !matches!(unit[id].storage, Storage::Global(_));
+        let is_plain = ty.element().is_scalar()
+            && unit[id].indirection == Indirection::Direct
+            && !unit[id].attributes.optional;
+        (is_named && is_plain)
+            .then(|| ListedCopy::new(CopyKind::Reduction { operator, scan: false }, item))
     }
 }
 

@@ -20,6 +20,20 @@ pub fn privatize(code: &mut Work, is_seen: &dyn Fn(SymbolId) -> bool, analysis: 
     scope(body, &|id| !sharing.lists(&CopyKind::Private, id) && is_seen(id), analysis);
 }
 
+/// Gives a region its own copies of the mapped scalars that bring no value in, and take none out.
+pub fn keep_on_device(region: &mut Work, is_idle: &dyn Fn(SymbolId) -> bool, analysis: &Analysis) {
+    let (uses, first) = (analysis.region(region), FirstUses::new(&region.body, analysis));
+    let is_temporary = |id: &SymbolId| {
+        is_idle(*id)
+            && uses.of(*id).modified()
+            && !uses.of(*id).reduced
+            && first.of(*id).is_none_or(|it| it == FirstUse::Set)
+    };
+    let own = uses.variables.keys().copied().filter(is_temporary);
+    let copies = Vec::from_iter(own.map(|id| copy(CopyKind::Private, id, region, analysis)));
+    region.sharing.copies.extend(copies);
+}
+
 /// Takes over the private scalars of the sequential loops in some code, if it has no other use for
 /// their names. The scheduler can then see through those loops.
 pub fn hoist(code: &mut Work, analysis: &Analysis) {

@@ -8,6 +8,7 @@
 //! [`cut`] finds the pieces, and [`loops`] what the host repeats. [`variables`] finds what they hand
 //! to each other, [`storage`] keeps that, and [`decisions`] gives the host the values that it needs.
 
+mod choices;
 mod cut;
 mod decisions;
 mod loops;
@@ -19,12 +20,11 @@ use std::collections::BTreeSet;
 
 use rex_ir::plan::{Stage, Way};
 use rex_ir::{
-    CopyKind, Expr, ListedCopy, Span, Stmt, StmtKind, Storage, Symbol, SymbolId, Type, Unit, Work,
-    visit,
+    CopyKind, Expr, ListedCopy, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit, Work, visit,
 };
 
 use crate::analysis::dependence::Trace;
-use crate::analysis::{Analysis, FirstUse, FirstUses, Memory, Readers, Usage, Uses};
+use crate::analysis::{Analysis, FirstUse, FirstUses, Memory, Usage, Uses};
 use crate::kernel::Rules;
 use crate::offload::{Compute, Offload};
 use crate::schedule::Opened;
@@ -114,7 +114,8 @@ impl Candidate {
         let is_limited = launch.num_teams.is_some()
             || (launch.thread_limit.is_some() && !launch.limits_each_stage)
             || launch.teams_if.is_some();
-        if is_limited || is_one_loop(work) {
+        let lacks_teams = !launch.league && shape::contains(&work.body, Work::is_over_teams);
+        if is_limited || (is_one_loop(work) && !lacks_teams) {
             return None;
         }
         let mut work = work.clone();
@@ -128,6 +129,7 @@ impl Candidate {
             let body = vec![Stmt::new(StmtKind::Work(Box::new(work)), span)];
             work = Work { span, body, ..Work::default() };
         }
+        choices::as_branches(&mut work.body);
         separate_counters(&mut work.body, unit);
         let opened = Opened::of(&mut work.body);
         let (element, length) = (Box::new(Type::LONG), Some(MOST_DECISIONS as u64));
@@ -146,13 +148,9 @@ impl Candidate {
         let is_temporary = |&(id, usage): &(SymbolId, Usage)| {
             usage.modified()
                 && !usage.reduced
-                && unit.is_plain_scalar(id)
-                && unit[id].attributes.unaliased
-                && !matches!(unit[id].storage, Storage::Global(_))
-                && rules.is_implicit(id)
                 && !rules.is_copied(id)
                 && first.of(id).is_none_or(|it| it == FirstUse::Set)
-                && analysis.host.readers(region, id) != Readers::Others
+                && rules.is_own(id, analysis)
         };
         let temporaries = analysis.region(&self.work).variables.into_iter().filter(is_temporary);
         let copy = |(id, _)| ListedCopy::new(CopyKind::Private, shape::variable(id, unit, span));

@@ -21,11 +21,11 @@ pub fn as_atomics(adapter: &mut Adapter, statements: &[NodeId]) -> Option<Vec<At
     Some(each.collect::<Option<Vec<_>>>()?.concat())
 }
 
-/// Notes the uses by which some statements only update an element of an array.
+/// Notes the uses by which some statements only update a variable, or an element of an array.
 pub fn note(tree: &Tree, statements: &[NodeId], draft: &mut Draft) {
     let ast = tree.ast;
     for &node in statements {
-        let found = exact(tree, node).or_else(|| choice(tree, node)).or_else(|| chain(tree, node));
+        let found = [exact, choice, chain, logical].into_iter().find_map(|form| form(tree, node));
         if let Some(form) = found {
             note_one(tree, node, form, draft);
             continue;
@@ -64,10 +64,17 @@ fn note_one(tree: &Tree, statement: NodeId, form: Form, draft: &mut Draft) {
         }
         _ => (None, None),
     };
-    let is_target =
-        |&it: &NodeId| ast[it].kind == NodeKind::Subscript && same(tree, it, form.target);
+    let kind = ast[ast.bare(form.target)].kind;
+    let is_target = |&it: &NodeId| ast[it].kind == kind && same(tree, it, form.target);
     let in_operand = operand.is_some_and(|it| ast.descendants(it).any(|it| is_target(&it)));
-    let Some(combiner) = combiner.filter(|_| !in_operand) else { return };
+    // Each step of an integer's sum of reals drops a fraction.
+    let is_integer = |it: NodeId| ast.shape(ast.bare(it)).is_integer();
+    let truncates = is_integer(form.target) && operand.is_some_and(|it| !is_integer(it));
+    let Some(combiner) =
+        combiner.filter(|_| !in_operand && (kind == NodeKind::Subscript || !truncates))
+    else {
+        return;
+    };
     for mut array in ast.descendants(statement).filter(is_target) {
         while let (NodeKind::Subscript, &[base, _]) = ast.parts(array) {
             array = base;
@@ -137,7 +144,25 @@ fn chain(tree: &Tree, node: NodeId) -> Option<Form> {
     while let (NodeKind::Binary(Binary::Add | Binary::Subtract), &[left, _]) = ast.parts(first) {
         first = left;
     }
-    let is_target = |&it: &NodeId| ast[it].kind == NodeKind::Subscript && same(tree, it, target);
+    let kind = ast[ast.bare(target)].kind;
+    let is_target = |&it: &NodeId| ast[it].kind == kind && same(tree, it, target);
+    let is_integer = |it: NodeId| ast.shape(ast.bare(it)).is_integer();
+    if kind != NodeKind::Subscript && is_integer(target) && !is_integer(value) {
+        return None;
+    }
     (same(tree, first, target) && ast.descendants(value).filter(is_target).count() == 1)
         .then(|| Form::new(target, Change::Step { by: 1, prefix: true }))
+}
+
+/// `x = x || e` and `x = x && e` for a variable, where it does not matter whether `e` is evaluated.
+fn logical(tree: &Tree, node: NodeId) -> Option<Form> {
+    let (ast, (target, value)) = (tree.ast, assignment(tree, node)?);
+    let (operator, own, operand) = match ast.parts(value) {
+        (NodeKind::Binary(Binary::Or), &[own, operand]) => (AtomicOperator::Or, own, operand),
+        (NodeKind::Binary(Binary::And), &[own, operand]) => (AtomicOperator::And, own, operand),
+        _ => return None,
+    };
+    let is_variable = ast[ast.bare(target)].kind != NodeKind::Subscript;
+    (is_variable && same(tree, own, target) && tree.is_harmless(operand))
+        .then(|| extreme(target, operator, operand))
 }
