@@ -154,7 +154,7 @@ pub fn component(it: &Component) -> Vec<Constant> {
     let kind = match it.kind {
         ComponentKind::Embedded => component::EMBEDDED,
         ComponentKind::Allocatable => component::ALLOCATABLE,
-        ComponentKind::Resident => component::RESIDENT,
+        ComponentKind::Resident => component::SHALLOW,
         ComponentKind::Pointer => component::POINTER,
         ComponentKind::Target => component::TARGET,
         ComponentKind::Address => component::PLAIN_POINTER,

@@ -164,7 +164,7 @@ constants! {
         /// an earlier record's components; the offset is the first's index
         AGAIN = 6,
         /// allocatable, attached if its data is present, and followed
-        RESIDENT = 7,
+        SHALLOW = 7,
     }
 
     /// Whose descriptors a variable has. It is added to a component's kind.

@@ -86,7 +86,7 @@ impl Kind {
         Some(match code % layout::FLANG {
             component::EMBEDDED => Kind::Embedded,
             component::ALLOCATABLE => Kind::Allocatable,
-            component::RESIDENT => Kind::Resident,
+            component::SHALLOW => Kind::Resident,
             component::POINTER => Kind::Pointer,
             component::TARGET => Kind::Target,
             component::PLAIN_POINTER => Kind::Address,
