@@ -51,7 +51,10 @@ impl Program {
             simulate.envs(self.environment()).env(COUNTERS_VARIABLE, &counters);
             simulate.run().prints(&expected).never_says("without waiting");
         };
-        if !self.is_plain {
+        // Only the direct engine runs OpenACC, and clang has none to compare with.
+        let has_peers =
+            !self.is_plain && !self.folder.starts_with(repository().join("corpus/openacc"));
+        if has_peers {
             simulate("libomptarget");
         }
         simulate("direct");
@@ -72,9 +75,7 @@ impl Program {
         fallback.envs(self.environment()).env("OMP_TARGET_OFFLOAD", "disabled");
         fallback.run().prints(&expected);
 
-        if !self.is_plain
-            && let Some(limit) = self.bytes_moved_by_clang(&support::report(&out))
-        {
+        if has_peers && let Some(limit) = self.bytes_moved_by_clang(&support::report(&out)) {
             let moved = counter("bytes_to_device") + counter("bytes_to_host");
             // The host may read back one value after each stage of a region.
             let files = support::report(&out)["files"].clone();

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use rex_ir::directives::{Standard, advice};
 use rex_ir::{Loader, Span, directives};
 
 use crate::cli::Phase;
@@ -87,10 +88,13 @@ pub fn place(session: &Session, span: Span) -> String {
 /// A line for each thing that a region moves or passes, and for each fixed part of its launch.
 fn details(region: &RegionOutcome, place: &impl Fn(Span) -> String) -> Vec<String> {
     let transfer = |transfer: &Transfer| {
-        let words: Vec<_> = transfer.modifiers.iter().chain([&transfer.kind]).cloned().collect();
+        let clause = transfer.clause(region.standard, &region.construct);
+        let words = Vec::from_iter(transfer.modifiers.iter().map(String::as_str).chain([clause]));
         format!("{}: {}", words.join(" "), transfer.item)
     };
     let mut lines: Vec<_> = region.decisions.transfers.iter().map(transfer).collect();
+    let teams = advice::of(region.standard.unwrap_or(Standard::OpenMp)).teams;
+    let geometry = |launch| geometry(launch, teams);
     match &region.fate {
         Fate::Kernel { stages, .. } if !stages.is_empty() => {
             for StageOutcome { name, scheme, span, launch } in stages {
@@ -104,10 +108,10 @@ fn details(region: &RegionOutcome, place: &impl Fn(Span) -> String) -> Vec<Strin
     lines
 }
 
-fn geometry(launch: &Launch) -> Vec<String> {
+fn geometry(launch: &Launch, teams: &str) -> Vec<String> {
     let mut lines = Vec::new();
     let counts = [
-        ("teams", &launch.teams),
+        (teams, &launch.teams),
         ("threads", &launch.threads),
         ("thread limit", &launch.thread_limit),
     ];

@@ -102,7 +102,7 @@ impl Profiler<'_> {
         for name in [profile::FILE_NAME, html::FILE_NAME] {
             self.folder.check(Path::new(name))?;
         }
-        let hints = &self.report.map(Hints::of).unwrap_or_default();
+        let hints = &Hints::of(&self.session.project.root, self.report);
         let (status, profile) = if simulate {
             self.count(&mut command, hints)?
         } else {

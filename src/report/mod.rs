@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rex_cubin::Cubin;
+use rex_ir::directives::{Followed, Standard};
 use rex_ir::plan::Scheme;
 use rex_ir::{Diagnostic, Language, Loader, Span};
 use serde::Serialize;
@@ -54,6 +55,7 @@ pub struct File {
     pub path: String,
     pub language: &'static str,
     pub program: Option<String>,
+    pub directives: Followed,
     pub translated: bool,
     pub host_file: Option<String>,
     pub cuda_file: Option<String>,
@@ -81,6 +83,8 @@ pub struct Region {
     pub end_line: u32,
     pub procedure: String,
     pub construct: String,
+    /// `None` for a loop of the language itself.
+    pub standard: Option<Standard>,
     #[serde(flatten)]
     pub status: Status,
     #[serde(flatten)]
@@ -229,6 +233,7 @@ impl Writer<'_> {
                 Purpose::Program(name) => Some(name.clone()),
                 Purpose::Tree | Purpose::Rest => None,
             },
+            directives: file.input.flags.dialect.followed,
             translated: placed.is_some(),
             host_file: placed.map(|placed| name(&placed.host.path)),
             cuda_file: placed.and_then(|placed| placed.cuda.as_ref()).map(|cuda| name(&cuda.path)),
@@ -285,6 +290,7 @@ impl Writer<'_> {
             end_line,
             procedure,
             construct,
+            standard: region.standard,
             status,
             decisions: region.decisions.clone(),
         }

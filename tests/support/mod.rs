@@ -29,7 +29,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command.arg("600").arg(program).stdin(Stdio::null());
     for (name, _) in std::env::vars_os() {
         let is_setting = |start: &&str| name.to_string_lossy().starts_with(start);
-        if ["OMP_", "LIBOMPTARGET_", "REX_", "CLICOLOR"].iter().any(is_setting) {
+        if ["OMP_", "ACC_", "LIBOMPTARGET_", "REX_", "CLICOLOR"].iter().any(is_setting) {
             command.env_remove(name);
         }
     }

@@ -46,7 +46,9 @@ impl Printer<'_> {
             return None;
         }
         let source = comment_text(&self.sources.get(unit.file).name);
-        self.line(format!("// The device code of {source}, translated from OpenMP by rex."));
+        let standard = unit.directives.iter().map(|it| it.standard()).max();
+        let standard = standard.map_or("OpenMP", |it| it.name());
+        self.line(format!("// The device code of {source}, translated from {standard} by rex."));
         self.blank();
         let declarations = self.aside(Self::file_declarations);
         let definitions = self.aside(Self::definitions);

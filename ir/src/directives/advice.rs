@@ -1,32 +1,101 @@
-//! What a profile tells the user to write, in OpenMP's words. `names` is a list of variables.
+//! What a profile or a report tells the user, in the words of each standard. `names` is a list of
+//! variables.
 
-pub const SHARE_LOOPS: &str =
-    "write its work as loops under `teams distribute parallel for` or `… parallel do`";
-pub const USE_TEAMS: &str = "only `teams distribute` uses the whole GPU; put it on the region's \
-    loop, with one region for each loop nest";
-pub const USE_THREADS: &str = "put `parallel for` or `parallel do` on the inner loop";
-pub const SHARE_MORE: &str = "share out the inner loop too: `collapse` the nest, or put \
-    `distribute` on the outer loop and `parallel for` or `parallel do` on the inner";
-pub const USE_TEAMS_OR_SHARE_MORE: &str = "only `teams distribute` uses the whole GPU; if the \
-    region has it, `collapse` the nest, so that there are more iterations to share";
-pub const FIT_TEAMS: &str = "leave out `num_teams`, so that the teams follow the loops";
-pub const REORDER: &str = "neighbouring threads should take neighbouring elements: share out \
-    the loop over the contiguous index, innermost in a `collapse`, and leave out `schedule`";
+use super::Standard;
+
+pub struct Advice {
+    pub share_loops: &'static str,
+    pub use_teams: &'static str,
+    pub use_threads: &'static str,
+    pub share_more: &'static str,
+    pub use_teams_or_share_more: &'static str,
+    pub fit_teams: &'static str,
+    pub reorder: &'static str,
+    pub list_members: &'static str,
+    pub reduce: &'static str,
+    /// What the blocks of a launch are called.
+    pub teams: &'static str,
+}
+
 pub const SHRINK_PRIVATE: &str = "make private arrays smaller; for a `reduction` of a large \
     array, only update its elements, as in `h[k] += x`";
-pub const LIST_MEMBERS: &str =
-    "move only the components that change, with `target update`, and not the whole variable";
-pub const REDUCE: &str = "use a `reduction` clause in place of `atomic` or `critical`";
 
-pub fn keep_on_device(returns: bool, names: &str) -> String {
-    let kind = if returns { "tofrom" } else { "to" };
+const OPENMP: Advice = Advice {
+    share_loops: "write its work as loops under `teams distribute parallel for` or `… parallel do`",
+    use_teams: "only `teams distribute` uses the whole GPU; put it on the region's loop, with one \
+        region for each loop nest",
+    use_threads: "put `parallel for` or `parallel do` on the inner loop",
+    share_more: "share out the inner loop too: `collapse` the nest, or put `distribute` on the \
+        outer loop and `parallel for` or `parallel do` on the inner",
+    use_teams_or_share_more: "only `teams distribute` uses the whole GPU; if the region has it, \
+        `collapse` the nest, so that there are more iterations to share",
+    fit_teams: "leave out `num_teams`, so that the teams follow the loops",
+    reorder: "neighbouring threads should take neighbouring elements: share out the loop over the \
+        contiguous index, innermost in a `collapse`, and leave out `schedule`",
+    list_members: "move only the components that change, with `target update`, and not the whole \
+        variable",
+    reduce: "use a `reduction` clause in place of `atomic` or `critical`",
+    teams: "teams",
+};
+
+const OPENACC: Advice = Advice {
+    share_loops: "write its work as loops under `parallel loop`, or in `kernels` mark them `loop \
+        independent`",
+    use_teams: "only a `gang` loop uses the whole GPU; put `parallel loop` on the region's outer \
+        loop, with no `num_gangs(1)`",
+    use_threads: "put `loop vector` on the inner loop",
+    share_more: "share out the inner loop too: `collapse` the nest, or put `loop gang` on the \
+        outer loop and `loop vector` on the inner",
+    use_teams_or_share_more: "only a `gang` loop uses the whole GPU; if the region has one, \
+        `collapse` the nest, so that there are more iterations to share",
+    fit_teams: "leave out `num_gangs`, so that the gangs follow the loops",
+    reorder: "neighbouring threads should take neighbouring elements: put `vector` on the loop \
+        over the contiguous index, or make that loop innermost in a `collapse`",
+    list_members: "move only the components that change, with `update`, and not the whole variable",
+    reduce: "use a `reduction` clause in place of `atomic`",
+    teams: "gangs",
+};
+
+pub fn of(standard: Standard) -> &'static Advice {
+    match standard {
+        Standard::OpenMp => &OPENMP,
+        Standard::OpenAcc => &OPENACC,
+    }
+}
+
+/// What a standard calls a map type of [`crate::print::Moved`], in an `update` or elsewhere.
+pub fn motion(standard: Standard, map_type: &str, is_update: bool) -> &str {
+    match (standard, map_type) {
+        (Standard::OpenMp, _) => map_type,
+        (_, "to") if is_update => "device",
+        (_, "from") if is_update => "self",
+        (_, "to") => "copyin",
+        (_, "from") => "copyout",
+        (_, "tofrom") => "copy",
+        (_, "alloc") => "create",
+        (_, "release") => "delete",
+        _ => map_type,
+    }
+}
+
+fn clause(standard: Standard, map_type: &str, names: &str) -> String {
+    match standard {
+        Standard::OpenMp => format!("map({map_type}: {names})"),
+        Standard::OpenAcc => format!("{}({names})", motion(standard, map_type, false)),
+    }
+}
+
+pub fn keep_on_device(standard: Standard, returns: bool, names: &str) -> String {
+    let clause = clause(standard, if returns { "tofrom" } else { "to" }, names);
+    let start = if standard == Standard::OpenMp { "target " } else { "" };
     format!(
-        "put `target data map({kind}: {names})` around the loop or calls that repeat this, with \
-         `target update` wherever the host reads or changes the data inside it"
+        "put `{start}data {clause}` around the loop or calls that repeat this, with \
+         `{start}update` wherever the host reads or changes the data inside it"
     )
 }
 
-pub fn drop_update(direction: &str, names: &str) -> String {
+pub fn drop_update(standard: Standard, to_host: bool, names: &str) -> String {
+    let direction = motion(standard, if to_host { "from" } else { "to" }, true);
     format!("leave `{names}` out of `update {direction}`, or update it only when it has changed")
 }
 
@@ -34,8 +103,13 @@ pub fn drop_always(names: &str) -> String {
     format!("map `{names}` without `always`")
 }
 
-/// The map type that is left without some of the copies.
-pub fn map_only(sends: bool, returns: bool, at_exit: bool, names: &str) -> String {
+/// The clause that is left without some of the copies.
+pub fn map_only(
+    standard: Standard,
+    [sends, returns]: [bool; 2],
+    at_exit: bool,
+    names: &str,
+) -> String {
     let kind = match (sends, returns) {
         (true, true) => "tofrom",
         (true, false) => "to",
@@ -43,5 +117,5 @@ pub fn map_only(sends: bool, returns: bool, at_exit: bool, names: &str) -> Strin
         (false, false) if at_exit => "release",
         (false, false) => "alloc",
     };
-    format!("use `map({kind}: {names})`")
+    format!("use `{}`", clause(standard, kind, names))
 }

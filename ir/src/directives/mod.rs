@@ -20,7 +20,7 @@ pub use acc::settle;
 pub use check::{check_in, check_nesting};
 pub use directive::*;
 pub use omp::*;
-pub use print::{print, print_clause, starts_directive};
+pub use print::{print, print_clause, standard_of_line};
 pub use resolve::Role;
 pub use structure::*;
 pub use vocabulary::*;

@@ -23,14 +23,14 @@ pub fn print_clause<E>(
     Printer { language, spell }.clause(clause)
 }
 
-/// Whether a line looks like a directive, in any language or in a comment of a CUDA file. It is
-/// good enough for highlighting.
-pub fn starts_directive(line: &str) -> bool {
+/// Whose directive a line looks like, in any language or in a comment of a CUDA file. It is good
+/// enough for highlighting.
+pub fn standard_of_line(line: &str) -> Option<Standard> {
     const OPENINGS: [&str; 5] = ["#pragma", "!$", "c$", "*$", "//"];
     let line = line.trim_start().to_ascii_lowercase().replacen("# ", "#", 1);
     let rest = OPENINGS.iter().find_map(|opening| line.strip_prefix(opening)).unwrap_or_default();
     let word = rest.trim_start().split(|it: char| !it.is_ascii_alphabetic() && it != '_').next();
-    Standard::ALL.iter().any(|standard| word == Some(standard.sentinel()))
+    Standard::ALL.into_iter().find(|standard| word == Some(standard.sentinel()))
 }
 
 impl Operator {

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use rayon::prelude::*;
 use rex_ir::Language;
+use rex_ir::directives::{Followed, Standard};
 
 use super::settings::Versions;
 use crate::error::{self, Error, IoContext, Result};
@@ -55,23 +56,34 @@ impl Native {
         Ok(Self { path, flags, link_flags })
     }
 
-    pub fn gfortran(session: &Session, architecture: &Architecture) -> Result<Self> {
-        let table = &session.project.config.bench;
-        let path = find(session, table.gfortran.as_deref().unwrap_or("gfortran".as_ref()))?;
+    /// One of GCC's compilers, with `more` flags of the user's.
+    pub fn gnu(
+        session: &Session,
+        name: &Path,
+        more: &[String],
+        followed: Followed,
+        architecture: &Architecture,
+    ) -> Result<Self> {
+        let path = find(session, name)?;
         let mut ask = Command::new(&path);
         ask.arg("-print-prog-name=accel/nvptx-none/mkoffload");
         // GCC repeats the name of a program that it cannot find.
         if !process::capture(&mut ask, session.terminal)?.stdout.starts_with(b"/") {
-            return Err(Error::setup("gfortran's nvptx offloading compiler is not installed"));
+            return Err(Error::setup(format!(
+                "{}'s nvptx offloading compiler is not installed",
+                name.display()
+            )));
         }
-        // Distributions turn on the last two, and the offloading compiler has neither.
-        let mut flags = words(["-O3", "-fopenmp", "-foffload=nvptx-none"]);
+        let mut flags = words(["-O3", "-foffload=nvptx-none"]);
+        flags.extend(followed.has(Standard::OpenMp).then(|| "-fopenmp".into()));
+        flags.extend(followed.has(Standard::OpenAcc).then(|| "-fopenacc".into()));
+        // Distributions turn these on, and the offloading compiler has neither.
         flags.extend(words(["-fcf-protection=none", "-fno-stack-protector"]));
         let mut device = "-foffload-options=nvptx-none=-O3 -lm -latomic -lgfortran".to_owned();
         if architecture.number() >= GCC_ARCHITECTURE {
             device += &format!(" -misa=sm_{GCC_ARCHITECTURE}");
         }
-        flags.extend([device].iter().chain(&table.gfortran_flags).map(OsString::from));
+        flags.extend([device].iter().chain(more).map(OsString::from));
         Ok(Self { path, flags, link_flags: Vec::new() })
     }
 

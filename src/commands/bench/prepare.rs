@@ -21,7 +21,7 @@ use crate::commands::{run, verify};
 use crate::error::{Error, IoContext, Result};
 use crate::output::{Folder, Key};
 use crate::pipeline::compile::{Built, Program};
-use crate::pipeline::translate::TranslatedGroup;
+use crate::pipeline::translate::{Translated, TranslatedGroup};
 use crate::profile::{Behaviour, Hints, Kernel, Recording};
 use crate::project::{Architecture, Engine, Project};
 use crate::toolchain::probe;
@@ -33,8 +33,14 @@ struct Version<'a> {
 }
 
 impl Version<'_> {
-    fn has_fortran(&self) -> bool {
-        self.group.files.iter().any(|file| matches!(file.input.language, Language::Fortran(_)))
+    /// The compiler that offloads it natively, and its name. clang has no OpenACC.
+    fn peer(&self) -> (Compiler, &'static str) {
+        let is_fortran = |file: &Translated| matches!(file.input.language, Language::Fortran(_));
+        match self.group.files.iter().any(is_fortran) {
+            true => (Compiler::Gfortran, "gfortran"),
+            false if self.group.dialect().has_openacc() => (Compiler::Gcc, "gcc"),
+            false => (Compiler::Clang, "clang"),
+        }
     }
 
     /// The compiler's name says enough when it builds only one version.
@@ -152,7 +158,7 @@ impl Preparer<'_> {
             variants.push(self.hand_written(first, table)?);
         }
         for version in versions {
-            let alike = versions.iter().filter(|it| it.has_fortran() == version.has_fortran());
+            let alike = versions.iter().filter(|it| it.peer() == version.peer());
             variants.push(self.native(version, alike.count()));
         }
         for version in versions.iter().filter(|it| it.program.twin.is_some()) {
@@ -211,9 +217,15 @@ impl Preparer<'_> {
     /// `alike` is the number of versions that the same compiler builds.
     fn native(&self, version: &Version, alike: usize) -> Variant {
         let Self { session, architecture, .. } = self;
-        let (compiler, file, found) = match version.has_fortran() {
-            true => (Compiler::Gfortran, "gfortran", Native::gfortran(session, architecture)),
-            false => (Compiler::Clang, "clang", Native::clang(session, architecture)),
+        let (table, (compiler, file)) = (&session.project.config.bench, version.peer());
+        let gnu = |named: &Option<PathBuf>, flags| {
+            let name = named.as_deref().unwrap_or(file.as_ref());
+            Native::gnu(session, name, flags, version.group.dialect().followed, architecture)
+        };
+        let found = match compiler {
+            Compiler::Gfortran => gnu(&table.gfortran, &table.gfortran_flags),
+            Compiler::Gcc => gnu(&table.gcc, &table.gcc_flags),
+            _ => Native::clang(session, architecture),
         };
         let name = version.label(file, alike);
         let mut variant = Variant { name, compiler, ..Variant::default() };
@@ -319,7 +331,8 @@ impl Preparer<'_> {
         let mut command = self.command(&program.executable);
         let recording = Recording::of(&mut command)?;
         let counters = self.simulate(program, command)?;
-        let profile = recording.read(&self.session.project.root, &Hints::default())?;
+        let root = &self.session.project.root;
+        let profile = recording.read(root, &Hints::of(root, None))?;
         let launched = profile.iter().flat_map(|it| &it.kernels).filter_map(simulated);
         Ok((counters, launched.collect()))
     }

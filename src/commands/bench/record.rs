@@ -91,6 +91,7 @@ pub enum Compiler {
     Nvcc,
     Clang,
     Gfortran,
+    Gcc,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]

@@ -64,6 +64,8 @@ pub struct Table {
     pub clang_flags: Vec<String>,
     pub gfortran: Option<PathBuf>,
     pub gfortran_flags: Vec<String>,
+    pub gcc: Option<PathBuf>,
+    pub gcc_flags: Vec<String>,
     #[serde(rename = "compare")]
     pub comparisons: Vec<Versions>,
 }

@@ -196,9 +196,13 @@ fn for_libomptarget(libraries: &[Library]) -> Finding {
 }
 
 fn environment() -> Option<Finding> {
-    let policy = std::env::var("OMP_TARGET_OFFLOAD").ok()?;
-    policy.trim().eq_ignore_ascii_case("disabled").then(|| {
-        Finding::failed("OMP_TARGET_OFFLOAD is disabled").help("unset it, or make it mandatory")
+    const ON_THE_HOST: [[&str; 3]; 2] =
+        [["OMP_TARGET_OFFLOAD", "disabled", "mandatory"], ["ACC_DEVICE_TYPE", "host", "nvidia"]];
+    ON_THE_HOST.into_iter().find_map(|[name, value, better]| {
+        std::env::var(name).ok()?.trim().eq_ignore_ascii_case(value).then(|| {
+            Finding::failed(format!("{name} is {value}"))
+                .help(format!("unset it, or make it {better}"))
+        })
     })
 }
 

@@ -4,10 +4,12 @@ mod headers;
 mod layout;
 mod survey;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use rex_ir::Language;
+use rex_ir::directives::Standard;
 
 use headers::{Index, Reach};
 use survey::Source;
@@ -72,6 +74,7 @@ fn compose(root: &Path, mut sources: Vec<Source>) -> String {
     let programs = layout::programs(&sources);
     if programs.len() < 2 {
         text += &include_paths(&everything);
+        text += directives(&sources);
         return text + &mpi_wrappers(&index, &sources);
     }
     text += &mpi_wrappers(&index, &sources);
@@ -82,8 +85,24 @@ fn compose(root: &Path, mut sources: Vec<Source>) -> String {
         text += &format!("\n[[program]]\nname = {}\n", toml::Value::from(program.name.as_str()));
         text += &list("files", program.members.iter().map(|path| glob(path)));
         text += &include_paths(&index.follow(sources.iter().filter(is_member)));
+        text += directives(sources.iter().filter(is_member));
     }
     text
+}
+
+/// Only a preprocessor could tell which standards count, so the setting is a suggestion.
+fn directives<'a>(sources: impl IntoIterator<Item = &'a Source>) -> &'static str {
+    let standards = BTreeSet::from_iter(sources.into_iter().flat_map(|it| &it.standards));
+    match (standards.contains(&Standard::OpenAcc), standards.contains(&Standard::OpenMp)) {
+        (false, _) => "",
+        (true, false) => {
+            "# directives = \"openacc\"    # rex finds this itself, by a second reading\n"
+        }
+        (true, true) => {
+            "# These sources seem to have both OpenACC and OpenMP offloading, and rex then takes OpenMP.\n\
+             # directives = \"openacc\"    # or \"openmp\", or \"both\"\n"
+        }
+    }
 }
 
 fn include_paths(reach: &Reach) -> String {

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use rex_ir::directives::Standard;
 use rex_ir::{Language, Loader};
 
 use crate::error::{IoContext, Result};
+use crate::pipeline::translate::dialect::may_offload;
 use crate::project::includes::{self, pattern};
 use crate::project::loader::Files;
 
@@ -17,6 +19,8 @@ pub struct Source {
     pub language: Language,
     pub has_main: bool,
     pub includes: Vec<PathBuf>,
+    /// Those whose device constructs it may have.
+    pub standards: Vec<Standard>,
     /// Fortran modules, as [`rex_fortran::ParsedFile`] names them.
     pub provides: Vec<String>,
     pub uses: Vec<String>,
@@ -27,8 +31,9 @@ impl Source {
         let id = files.load(path).context("read", path)?;
         let text = &files.sources().get(id).text;
         let relative = path.strip_prefix(root).unwrap_or(path).to_owned();
-        let source =
-            Self { path: relative, language, includes: includes::names(text), ..Self::default() };
+        let standards = Standard::ALL.into_iter().filter(|it| may_offload(text, *it)).collect();
+        let includes = includes::names(text);
+        let source = Self { path: relative, language, includes, standards, ..Self::default() };
         if !matches!(language, Language::Fortran(_)) {
             return Ok(Self { has_main: defines_main(text), ..source });
         }

@@ -16,6 +16,7 @@ use crate::Session;
 use crate::error::Result;
 use crate::output::Key;
 use crate::pipeline::translate::{self, Found};
+use crate::project::Dialect;
 
 /// What it has learnt, with each source that must be linked as it is for that to hold. Only `linked`
 /// sources count, once those are known.
@@ -98,7 +99,8 @@ fn externals(source: &FortranSource, own: &Scan, loops_launch: bool) -> (Vec<For
     };
     let found = Vec::from_iter(reached.iter().map(with_uses));
     let uses_aware = closure(found.clone()).iter().any(|it| !it.aware_names.is_empty());
-    (found, uses_aware || reached.iter().any(|it| nearby[*it].0.may_launch(loops_launch)))
+    let may_launch = |it: &usize| nearby[*it].0.may_launch(source.flags.dialect, loops_launch);
+    (found, uses_aware || reached.iter().any(may_launch))
 }
 
 /// A file's text in lower case, which is searched without being parsed.
@@ -113,8 +115,9 @@ impl Scan {
         words(&self.0).collect()
     }
 
-    fn may_launch(&self, loops_launch: bool) -> bool {
-        translate::dialect::may_launch(&self.0) || loops_launch && self.0.contains("concurrent")
+    fn may_launch(&self, dialect: Dialect, loops_launch: bool) -> bool {
+        translate::dialect::may_launch(&self.0, dialect)
+            || loops_launch && self.0.contains("concurrent")
     }
 
     /// The second word of each line that starts with this one.

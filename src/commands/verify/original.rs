@@ -66,6 +66,9 @@ impl OriginalBuild<'_> {
     /// OpenMP keeps the meaning of data-sharing clauses. But gfortran's target regions on the host
     /// have crashed, and given wrong results, on programs that are right.
     fn preferred(&self) -> Result<Original> {
+        if self.group.dialect().has_openacc() {
+            return Ok(Original::Serial);
+        }
         Ok(match self.inputs().find(|input| is_fortran(input)) {
             Some(input) if self.session.tools.compiler(input.language)?.family == Family::Gnu => {
                 Original::Serial
@@ -120,6 +123,10 @@ impl OriginalBuild<'_> {
         for path in input.flags.include_paths.iter().filter(|path| path.is_dir()) {
             command.arg("-I").arg(path);
         }
+        // OpenACC is off, and `_OPENACC` undefined, but the sources may call its routines anyway.
+        if input.flags.dialect.has_openacc() {
+            command.args(compile::openacc_library(self.session, input.language)?);
+        }
         command.arg("-c").arg(process::operand(&input.path, folder));
         Ok(command)
     }
@@ -134,6 +141,12 @@ impl OriginalBuild<'_> {
         let mut command = compiler.command();
         command.current_dir(&self.session.project.base).args(&leader.flags.other);
         command.args(objects).args(&self.group.group.link_flags).arg("-fopenmp");
+        if self.group.dialect().has_openacc() {
+            command.arg(tools.assets()?.library()).args(["-lpthread", "-ldl"]);
+            if let Some(input) = fortran {
+                command.arg(compile::runtime_module(self.session, input.language)?.object.path);
+            }
+        }
         // Where GCC's offloading compiler is installed, the link would start it.
         command.args((compiler.family == Family::Gnu).then_some("-foffload=disable"));
         if compiler.family == Family::Llvm {

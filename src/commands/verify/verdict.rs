@@ -51,7 +51,7 @@ pub fn judge(evidence: &Evidence, rules: &Rules) -> Verdict {
         Err(detail) => return Verdict::DiffersFromOriginal(detail),
     };
     if evidence.launched.is_empty() {
-        let help = "check its `if` and `device` clauses, its arguments and OMP_DEFAULT_DEVICE";
+        let help = "check its `if` clauses, its arguments, and the clauses and variables that choose its device";
         return Verdict::Inconclusive { reason: "no kernel ran on the device".into(), help };
     }
     if agreement.lines + agreement.binary_files == 0 {

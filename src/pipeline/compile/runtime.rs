@@ -9,7 +9,7 @@ use rex_ir::Language;
 use crate::Session;
 use crate::error::Result;
 use crate::output::{Artifact, Key};
-use crate::project::{Dialect, Engine, Input};
+use crate::project::{Dialect, Engine, Flags};
 use crate::toolchain::{Compiler, Family, process};
 
 /// The runtime's Fortran module, compiled.
@@ -50,12 +50,20 @@ pub fn dialect_flags(
     language: Language,
     dialect: Dialect,
 ) -> Result<Vec<OsString>> {
-    let bare = Input { language, ..Input::default() }.read_as(dialect);
-    let mut words = Vec::from_iter(session.tools.flags(&bare)?.arguments().iter().map(Into::into));
+    let macros = Flags { macros: dialect.macros().collect(), ..Flags::default() };
+    let mut words = Vec::from_iter(macros.macro_arguments().map(Into::into));
     if dialect.has_openacc() {
-        words.extend(openacc_module(session, language)?);
+        words.extend(openacc_library(session, language)?);
     }
     Ok(words)
+}
+
+/// The flags with which a compiler finds OpenACC's headers and module.
+pub fn openacc_library(session: &Session, language: Language) -> Result<Vec<OsString>> {
+    let mut flags = Flags::default();
+    session.tools.assets()?.supply_openacc(&mut flags, language);
+    let headers = flags.arguments().into_iter().map(Into::into);
+    Ok(headers.chain(openacc_module(session, language)?).collect())
 }
 
 /// Links all of the runtime and exports its entry points. However many shared libraries of a process

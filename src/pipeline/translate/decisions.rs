@@ -1,5 +1,6 @@
 //! What a region moves and how it is launched, in the words of the report.
 
+use rex_ir::directives::{Standard, advice};
 use rex_ir::plan::{
     AXES, Capture, Count, Kernel, LoopMapping, Operation, Passing, Placement, Plan, Scheme,
 };
@@ -19,6 +20,14 @@ pub struct Transfer {
     /// As in [`Moved`].
     pub kind: String,
     pub modifiers: Vec<String>,
+}
+
+impl Transfer {
+    /// Its kind, in the words of a construct.
+    pub fn clause(&self, standard: Option<Standard>, construct: &str) -> &str {
+        let is_update = construct.ends_with("update");
+        advice::motion(standard.unwrap_or(Standard::OpenMp), &self.kind, is_update)
+    }
 }
 
 /// The host's expressions. The runtime chooses what is `None`.

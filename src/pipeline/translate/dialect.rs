@@ -23,7 +23,8 @@ use crate::project::{Dialect, OPENMP_MACRO};
 pub struct Census {
     openacc_directives: usize,
     has_openmp: bool,
-    has_openmp_device_construct: bool,
+    /// The first of OpenMP's device constructs.
+    offloading: Option<Span>,
     /// The first OpenACC directive that was a comment.
     pub passed_over: Option<Span>,
 }
@@ -38,9 +39,13 @@ impl Census {
         Self {
             openacc_directives: of(Standard::OpenAcc).count(),
             has_openmp: of(Standard::OpenMp).next().is_some(),
-            has_openmp_device_construct: of(Standard::OpenMp).any(offloads),
+            offloading: of(Standard::OpenMp).find(|it| offloads(it)).map(|it| it.span),
             passed_over: None,
         }
+    }
+
+    pub fn spans(&mut self) -> impl Iterator<Item = &mut Span> {
+        self.offloading.iter_mut().chain(&mut self.passed_over)
     }
 }
 
@@ -54,7 +59,7 @@ pub fn by_default(
     translate: &Translate,
 ) -> Result<Vec<Translated>> {
     let mut files = translate(Dialect::of(Followed::OpenMp))?;
-    if files.iter().any(|file| file.census.has_openmp_device_construct) {
+    if let Some(construct) = files.iter().find_map(|file| file.census.offloading) {
         if let Some((span, file)) =
             files.iter_mut().find_map(|it| Some((it.census.passed_over?, it)))
         {
@@ -62,7 +67,8 @@ pub fn by_default(
                            and takes its OpenACC directives for comments";
             let help = "choose with `directives` in rex.toml or `--directives`: `openmp`, \
                         `openacc` or `both`";
-            file.diagnostics.push(Diagnostic::warning(Code::Trap, span, message).help(help));
+            let warning = Diagnostic::warning(Code::Trap, span, message);
+            file.diagnostics.push(warning.label(construct, "this is the first of them").help(help));
         }
         return Ok(files);
     }
@@ -132,10 +138,19 @@ fn uses_library(session: &Session, file: &Translated) -> bool {
         || file.includes.iter().any(|id| sources.get(*id).path.starts_with(&folder))
 }
 
-/// Whether a text may have a device construct of either standard.
-pub fn may_launch(text: &str) -> bool {
-    text.lines().any(|line| line.contains(Standard::OpenMp.sentinel()) && line.contains("target"))
-        || DIRECTIVE.is_match(text.as_bytes())
+/// Whether a text may have a device construct of a standard.
+pub fn may_offload(text: &[u8], standard: Standard) -> bool {
+    static TARGET: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&format!(r"(?i-u){}.*target", Standard::OpenMp.sentinel())));
+    match standard {
+        Standard::OpenMp => TARGET.is_match(text),
+        Standard::OpenAcc => DIRECTIVE.is_match(text),
+    }
+}
+
+/// The same, for any that is followed.
+pub fn may_launch(text: &str, dialect: Dialect) -> bool {
+    Standard::ALL.iter().any(|it| dialect.followed.has(*it) && may_offload(text.as_bytes(), *it))
 }
 
 /// Whether one of the files, or of those that they include, has such a text.

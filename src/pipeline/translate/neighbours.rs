@@ -28,7 +28,8 @@ pub fn with_outer_words(input: &Input) -> Vec<(Input, BTreeSet<String>)> {
 impl Folder {
     pub fn of(input: &Input) -> Self {
         let files = read(input);
-        let may_launch = Vec::from_iter(files.iter().map(|it| may_launch(&it.1)));
+        let may_launch =
+            Vec::from_iter(files.iter().map(|it| may_launch(&it.1, input.flags.dialect)));
         let mut folder = Self { files, definers: HashMap::new(), may_launch };
         if folder.may_launch.iter().skip(1).any(|it| *it)
             || folder.may_launch.first() == Some(&true)

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use rex_backends::{cuda, host, image};
+use rex_ir::directives::{Standard, standard_of_line};
 use rex_ir::edit::Disjoint;
 use rex_ir::host_flow::{Exchange, Promises, Traits};
 use rex_ir::plan::{Plan, Scheme};
@@ -93,6 +94,8 @@ pub struct RegionOutcome {
     pub extent: Span,
     pub procedure: String,
     pub construct: String,
+    /// `None` for a loop of the language itself.
+    pub standard: Option<Standard>,
     pub fate: Fate,
     pub decisions: Decisions,
     /// The file of the hand-tuned kernel that stands for the generated one.
@@ -195,7 +198,7 @@ impl Translated {
             stages.iter_mut().map(|it| &mut it.span).chain([&mut it.span, &mut it.extent])
         });
         let spans = diagnostics.chain(regions).chain(self.imports.values_mut());
-        let spans = spans.chain(&mut self.census.passed_over);
+        let spans = spans.chain(self.census.spans());
         spans.map(|span| &mut span.file).chain(&mut self.includes).for_each(visit);
     }
 
@@ -290,16 +293,23 @@ fn outcomes(plan: &Plan, diagnostics: &[Diagnostic], sources: &Sources) -> Vec<R
             extent: construct.placement.whole,
             procedure: region.procedure.clone(),
             construct: construct.directive.name(unit.language),
+            standard: (!region.returns_scalars).then(|| construct.directive.standard()),
             fate,
             decisions: operation.map(|it| Decisions::of(plan, it, sources)).unwrap_or_default(),
             replacement: None,
         }
     });
+    let standard_at = |span: Span| {
+        let file = sources.get(span.file);
+        let line = file.line_range(file.line_index(span.start as usize))?;
+        standard_of_line(&String::from_utf8_lossy(&file.text[line]))
+    };
     let refused = unit.refused.iter().map(|region| RegionOutcome {
         span: region.span,
         extent: region.span,
         procedure: region.procedure.clone(),
         construct: region.construct.clone(),
+        standard: standard_at(region.span),
         fate: Fate::Refused { reason: region.reason.clone() },
         decisions: Decisions::default(),
         replacement: None,

@@ -1,11 +1,11 @@
 //! Losses inside a kernel.
 
-use rex_ir::directives::advice;
+use rex_ir::directives::advice::{self, Advice};
 use rex_profile::kernel::{Action, Counts, Space};
 
 use super::{Finding, Kind, is_component, quoted};
 use crate::profile::hints::Hint;
-use crate::profile::{Behaviour, Kernel, Site, model, volume};
+use crate::profile::{Behaviour, Hints, Kernel, Site, model, volume};
 use crate::report::text::{bytes, distinct, number};
 
 /// Fewer busy threads than this cannot hide the memory's latency.
@@ -31,16 +31,18 @@ fn loss<'a>(kind: Kind, message: String, help: &'static str) -> Loss<'a> {
     Loss { kind, message, help, sites: Vec::new() }
 }
 
-pub fn of(kernel: &Kernel, hint: Option<Hint>) -> Vec<Finding> {
+pub fn of(kernel: &Kernel, hints: &Hints) -> Vec<Finding> {
     let Some(behaviour) = kernel.behaviour() else { return Vec::new() };
+    let (hint, words) =
+        (hints.get(&kernel.name), advice::of(hints.standard(kernel.place.as_ref())));
     let losses = [
-        parallelism(behaviour, hint),
-        stride(behaviour),
+        parallelism(behaviour, hint, words),
+        stride(behaviour, words),
         repeated_stores(behaviour).filter(|_| hint.is_some_and(|it| it.may_overlap)),
         descriptors(behaviour),
         stack(behaviour),
         heap(behaviour),
-        contention(behaviour),
+        contention(behaviour, words),
         powers(behaviour),
         small_launches(behaviour),
     ];
@@ -76,7 +78,7 @@ fn per_launch(counts: &Counts, count: u64) -> u64 {
 }
 
 /// Judged by the shape that takes longest.
-fn parallelism<'a>(behaviour: &Behaviour, hint: Option<Hint>) -> Option<Loss<'a>> {
+fn parallelism<'a>(behaviour: &Behaviour, hint: Option<Hint>, words: &Advice) -> Option<Loss<'a>> {
     let shape = behaviour.shapes.first()?;
     let counts = &shape.counts;
     let each = |count| per_launch(counts, count);
@@ -97,34 +99,34 @@ fn parallelism<'a>(behaviour: &Behaviour, hint: Option<Hint>) -> Option<Loss<'a>
     let (accesses, work) = (number(busiest), number(counts.parallelism().round() as u64));
     Some(if threads == 1 {
         let message = format!("one thread makes all {accesses} accesses of a launch");
-        loss(Kind::OneThread, message, advice::SHARE_LOOPS)
+        loss(Kind::OneThread, message, words.share_loops)
     } else if lanes < 2.0 && (volume(shape.block) == 1 || busiest >= LOOPING_THREAD) {
         let message = format!(
             "one thread in each of {} blocks does the work, so 31 of a warp's 32 lanes are idle",
             number(blocks)
         );
-        loss(Kind::IdleLanes, message, advice::USE_THREADS)
+        loss(Kind::IdleLanes, message, words.use_threads)
     } else if is_narrow && is_long && blocks * 4 <= launched {
         let (blocks, launched) = (number(blocks), number(launched));
         let message = format!(
             "only {blocks} of {launched} blocks have work, and a thread makes {accesses} accesses"
         );
-        loss(Kind::IdleBlocks, message, advice::FIT_TEAMS)
+        loss(Kind::IdleBlocks, message, words.fit_teams)
     } else if launched == 1 && (is_long || is_one_team && busiest >= LOOPING_THREAD) {
         let message = format!(
             "it runs as one block, on 1 of {} multiprocessors, and a thread makes {accesses} accesses",
             model::MULTIPROCESSORS
         );
         let help = match hint {
-            Some(_) if is_one_team => advice::USE_TEAMS,
-            Some(_) => advice::SHARE_MORE,
-            None => advice::USE_TEAMS_OR_SHARE_MORE,
+            Some(_) if is_one_team => words.use_teams,
+            Some(_) => words.share_more,
+            None => words.use_teams_or_share_more,
         };
         loss(Kind::OneBlock, message, help)
     } else if is_narrow && is_long {
         let message =
             format!("only {work} threads share the work, and each makes {accesses} accesses");
-        loss(Kind::FewThreads, message, advice::SHARE_MORE)
+        loss(Kind::FewThreads, message, words.share_more)
     } else {
         return None;
     })
@@ -132,7 +134,7 @@ fn parallelism<'a>(behaviour: &Behaviour, hint: Option<Hint>) -> Option<Loss<'a>
 
 /// A regular stride over sectors that the launch uses more of. Another order of the same accesses
 /// would touch fewer.
-fn stride(behaviour: &Behaviour) -> Option<Loss<'_>> {
+fn stride<'a>(behaviour: &'a Behaviour, words: &Advice) -> Option<Loss<'a>> {
     let Behaviour { counts, sites, .. } = behaviour;
     let is_strided = |site: &&Site| site.traffic.strided_accesses * 2 > site.traffic.accesses;
     let mut blamed_sites = Vec::new();
@@ -158,7 +160,7 @@ fn stride(behaviour: &Behaviour) -> Option<Loss<'_>> {
             "its warps touch {times:.1} times the sectors that they need: lanes stride through {}",
             blamed(&blamed_sites)
         );
-        Loss { sites: blamed_sites, ..loss(Kind::Strided, message, advice::REORDER) }
+        Loss { sites: blamed_sites, ..loss(Kind::Strided, message, words.reorder) }
     })
 }
 
@@ -230,7 +232,7 @@ fn heap(behaviour: &Behaviour) -> Option<Loss<'_>> {
 }
 
 /// Blocks that each add to a total once are not contention.
-fn contention(behaviour: &Behaviour) -> Option<Loss<'_>> {
+fn contention<'a>(behaviour: &'a Behaviour, words: &Advice) -> Option<Loss<'a>> {
     let counts = &behaviour.counts;
     let busiest = per_launch(counts, counts.busiest_address_atomics);
     let is_contended =
@@ -244,7 +246,7 @@ fn contention(behaviour: &Behaviour) -> Option<Loss<'_>> {
             number(busiest),
             blamed(&sites)
         );
-        Loss { sites, ..loss(Kind::Contention, message, advice::REDUCE) }
+        Loss { sites, ..loss(Kind::Contention, message, words.reduce) }
     })
 }
 

@@ -59,9 +59,8 @@ impl Kind {
 
 /// The costliest come first.
 pub fn of(kernels: &[Kernel], constructs: &[Construct], hints: &Hints) -> Vec<Finding> {
-    let mut findings =
-        Vec::from_iter(kernels.iter().flat_map(|it| kernels::of(it, hints.get(&it.name))));
-    findings.extend(transfers::of(constructs));
+    let mut findings = Vec::from_iter(kernels.iter().flat_map(|it| kernels::of(it, hints)));
+    findings.extend(transfers::of(constructs, hints));
     findings.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     findings
 }

@@ -6,7 +6,7 @@ use rex_ir::directives::advice;
 use rex_profile::host::{self, Transfers, Variable, Waste};
 
 use super::{Finding, Kind, NAMED, is_component, quoted, some_of};
-use crate::profile::{Construct, model};
+use crate::profile::{Construct, Hints, model};
 use crate::report::Place;
 use crate::report::text::{bytes, distinct, number};
 
@@ -44,7 +44,7 @@ struct Case<'a> {
     wasted: Transfers,
 }
 
-pub fn of(constructs: &[Construct]) -> Vec<Finding> {
+pub fn of(constructs: &[Construct], hints: &Hints) -> Vec<Finding> {
     let mut cases = BTreeMap::<_, Vec<_>>::new();
     let needs = Needs::of(constructs);
     for construct in constructs {
@@ -60,7 +60,7 @@ pub fn of(constructs: &[Construct]) -> Vec<Finding> {
             }
         }
     }
-    let wasted = cases.into_iter().map(|(remedy, cases)| wasted(remedy, cases));
+    let wasted = cases.into_iter().map(|(remedy, cases)| wasted(remedy, cases, hints));
     wasted.chain(constructs.iter().filter_map(small_copies)).collect()
 }
 
@@ -127,7 +127,7 @@ fn remedy<'a>(
     Some(Remedy::Reword { place, kind, change })
 }
 
-fn wasted(remedy: Remedy, mut cases: Vec<Case>) -> Finding {
+fn wasted(remedy: Remedy, mut cases: Vec<Case>, hints: &Hints) -> Finding {
     cases.sort_by_key(|it| (std::cmp::Reverse(it.wasted.bytes), &it.variable.name));
     let mut sum = Transfers::default();
     cases.iter().for_each(|it| sum += it.wasted);
@@ -141,19 +141,21 @@ fn wasted(remedy: Remedy, mut cases: Vec<Case>) -> Finding {
         names += ", …";
     }
 
+    let standard = hints.standard(places.first());
     let (kind, help) = match remedy {
-        Remedy::Keep { returns, .. } => (Kind::SentAgain, advice::keep_on_device(returns, &names)),
+        Remedy::Keep { returns, .. } => {
+            (Kind::SentAgain, advice::keep_on_device(standard, returns, &names))
+        }
         Remedy::Reword { kind, change, .. } => (
             kind,
             match change {
-                Change::DropUpdate if kind == Kind::BackUnchanged => {
-                    advice::drop_update("from", &names)
+                Change::DropUpdate => {
+                    advice::drop_update(standard, kind == Kind::BackUnchanged, &names)
                 }
-                Change::DropUpdate => advice::drop_update("to", &names),
                 Change::DropAlways => advice::drop_always(&names),
-                Change::ListMembers => advice::LIST_MEMBERS.into(),
+                Change::ListMembers => advice::of(standard).list_members.into(),
                 Change::Map { sends, returns, at_exit } => {
-                    advice::map_only(sends, returns, at_exit, &names)
+                    advice::map_only(standard, [sends, returns], at_exit, &names)
                 }
             },
         ),

@@ -72,7 +72,7 @@ pub fn listing(lines: &[String], range: RangeInclusive<u32>, marked: &[u32]) -> 
                 @for (number, text) in &shown {
                     @let text = text.get(indent..).unwrap_or_default();
                     @if marked.contains(number) { mark { (text) } }
-                    @else if rex_ir::directives::starts_directive(text) { b { (text) } }
+                    @else if rex_ir::directives::standard_of_line(text).is_some() { b { (text) } }
                     @else { (text) }
                     "\n"
                 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use maud::{Markup, html};
+use rex_ir::directives::{Standard, advice};
 
 use super::causes::{self, Cause};
 use super::listing::{Texts, listing};
@@ -157,18 +158,19 @@ fn note(file: &File, message: &Message) -> Markup {
 fn facts(region: &Region) -> Markup {
     html! {
         div.facts {
-            @if !region.decisions.transfers.is_empty() { (transfers(&region.decisions.transfers)) }
+            @if !region.decisions.transfers.is_empty() { (transfers(region)) }
             @for (place, kernel, shape) in region.kernels() {
-                (launch(shape, kernel.scheme, (*place != region.place).then_some(place.line)))
+                (launch(region, shape, kernel.scheme, (*place != region.place).then_some(place.line)))
                 @for (architecture, resources) in &kernel.resources { (cost(architecture, resources)) }
             }
         }
     }
 }
 
-fn transfers(transfers: &[Transfer]) -> Markup {
+fn transfers(region: &Region) -> Markup {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for Transfer { item, kind, modifiers } in transfers {
+    for transfer @ Transfer { item, modifiers, .. } in &region.decisions.transfers {
+        let kind = transfer.clause(region.standard, &region.construct);
         groups.entry((kind, modifiers)).or_default().push(item.as_str());
     }
     html! {
@@ -184,7 +186,7 @@ fn transfers(transfers: &[Transfer]) -> Markup {
     }
 }
 
-fn launch(launch: &Launch, scheme: &str, stage: Option<u32>) -> Markup {
+fn launch(region: &Region, launch: &Launch, scheme: &str, stage: Option<u32>) -> Markup {
     let number = |number: &Option<String>| match number {
         Some(number) => html! { code { (number) } },
         None => html! { "chosen at launch" },
@@ -194,7 +196,7 @@ fn launch(launch: &Launch, scheme: &str, stage: Option<u32>) -> Markup {
             h4 { "Launch" @if let Some(line) = stage { " at line " (line) } }
             dl {
                 dt { "scheme" } dd { (scheme) }
-                dt { "teams" } dd { (number(&launch.teams)) }
+                dt { (advice::of(region.standard.unwrap_or(Standard::OpenMp)).teams) } dd { (number(&launch.teams)) }
                 dt { "threads" } dd { (number(&launch.threads)) }
                 @if let Some(limit) = &launch.thread_limit { dt { "at most" } dd { code { (limit) } } }
                 @for each in &launch.loops {
