@@ -54,17 +54,20 @@ impl<'a> Comparison<'a> {
             refused_regions: 0,
             differences: BTreeMap::new(),
         };
-        let tree = Tree::new(&[("rex.toml", CONFIGURATION)]);
+        let (tree, standard) = (this.new_tree(), generator.standard());
         let expected = match generator.has_serial_meaning() {
             true => this.run_serially(&tree),
             false => {
-                let options = ["--no-optimize", "--engine", "libomptarget"];
+                let options =
+                    ["--no-optimize", "--engine", standard.either("libomptarget", "direct")];
                 simulate(&tree, &this.build(&tree, "reference", &options))
             }
         };
         let only = env::var("REX_TEST_TRANSLATION").ok();
         for (way, options) in TRANSLATIONS {
-            if only.as_ref().is_some_and(|only| only != way) {
+            let is_reference = way == "plain" && !generator.has_serial_meaning();
+            let is_pointless = !standard.is_openmp() && (way == "libomptarget" || is_reference);
+            if is_pointless || only.as_ref().is_some_and(|only| only != way) {
                 continue;
             }
             let built = this.build(&tree, way, options);
@@ -93,6 +96,11 @@ impl<'a> Comparison<'a> {
         }
         this.differences.keys().chain(this.refusals.keys()).for_each(|seed| this.keep(*seed));
         this
+    }
+
+    fn new_tree(&self) -> Tree {
+        let directives = self.generator.standard().either("openmp", "openacc");
+        Tree::new(&[("rex.toml", &format!("directives = \"{directives}\"\n{CONFIGURATION}"))])
     }
 
     fn write(&self, tree: &Tree, seeds: &[u64]) -> Program {
@@ -138,7 +146,7 @@ impl<'a> Comparison<'a> {
 
     /// Checks each case by itself, as one error may lead to others. Says whether any is refused.
     fn set_aside_refused(&mut self, seeds: &mut Vec<u64>) -> bool {
-        let (tree, before) = (Tree::new(&[("rex.toml", CONFIGURATION)]), seeds.len());
+        let (tree, before) = (self.new_tree(), seeds.len());
         for &seed in seeds.iter() {
             self.write(&tree, &[seed]);
             let errors = rex().current_dir(tree.path("")).args(["check", "-q"]).run().stderr;
@@ -158,9 +166,13 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    fn name(&self) -> String {
+        format!("{}{}", self.generator.standard().either("", "openacc_"), self.generator.name())
+    }
+
     /// Writes a program of this case alone.
     fn keep(&self, seed: u64) {
-        let folder = support::work_folder(format!("generated/{}_{seed}", self.generator.name()));
+        let folder = support::work_folder(format!("generated/{}_{seed}", self.name()));
         for (name, text) in Program::new(self.generator, &[seed]).files {
             fs::write(folder.join(name), text).unwrap();
         }
@@ -169,7 +181,7 @@ impl<'a> Comparison<'a> {
 
 impl fmt::Display for Comparison<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let name = self.generator.name();
+        let name = self.name();
         for (seed, differences) in &self.differences {
             differences.iter().try_for_each(|it| writeln!(out, "{name}_{seed}, {it}"))?;
         }

@@ -3,7 +3,7 @@
 //! A seed makes one case with a few regions. A [`case`] in C or Fortran is about their data, a
 //! [`meaning`] case in C or C++ about their text, a [`nest`] about their dependences, and a
 //! [`sequence`] about what stays on a device between them. A program holds many cases, which share the
-//! cost of starting the compilers.
+//! cost of starting the compilers. All but the second kind are written in OpenMP and in OpenACC.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -25,6 +25,8 @@ use compare::Comparison;
 use meaning::Language;
 use nest::Nests;
 use program::Generator;
+use syntax::Standard::{OpenAcc, OpenMp};
+use syntax::{C, Fortran};
 
 const CASES_PER_PROGRAM: usize = 60;
 
@@ -51,12 +53,12 @@ fn agrees(generator: &dyn Generator, default_seeds: Range<u64>, per_program: usi
 
 #[test]
 fn c_programs_agree_with_serial_execution() {
-    agrees(&Sharing(&syntax::C), 0..40, CASES_PER_PROGRAM);
+    agrees(&Sharing(&C(OpenMp)), 0..40, CASES_PER_PROGRAM);
 }
 
 #[test]
 fn fortran_programs_agree_with_serial_execution() {
-    agrees(&Sharing(&syntax::Fortran), 0..40, CASES_PER_PROGRAM);
+    agrees(&Sharing(&Fortran(OpenMp)), 0..40, CASES_PER_PROGRAM);
 }
 
 #[test]
@@ -71,15 +73,40 @@ fn cxx_text_keeps_its_meaning() {
 
 #[test]
 fn c_nests_agree_with_serial_execution() {
-    agrees(&Nests::C, 0..20, CASES_PER_PROGRAM);
+    agrees(&Nests(&C(OpenMp)), 0..20, CASES_PER_PROGRAM);
 }
 
 #[test]
 fn fortran_nests_agree_with_serial_execution() {
-    agrees(&Nests::Fortran, 0..20, CASES_PER_PROGRAM);
+    agrees(&Nests(&Fortran(OpenMp)), 0..20, CASES_PER_PROGRAM);
 }
 
 #[test]
 fn sequences_agree_with_the_plain_translation() {
-    agrees(&sequence::Sequences, 0..8, 20);
+    agrees(&sequence::Sequences(OpenMp), 0..8, 20);
+}
+
+#[test]
+fn openacc_c_programs_agree_with_serial_execution() {
+    agrees(&Sharing(&C(OpenAcc)), 0..12, CASES_PER_PROGRAM);
+}
+
+#[test]
+fn openacc_fortran_programs_agree_with_serial_execution() {
+    agrees(&Sharing(&Fortran(OpenAcc)), 0..12, CASES_PER_PROGRAM);
+}
+
+#[test]
+fn openacc_c_nests_agree_with_serial_execution() {
+    agrees(&Nests(&C(OpenAcc)), 0..8, CASES_PER_PROGRAM);
+}
+
+#[test]
+fn openacc_fortran_nests_agree_with_serial_execution() {
+    agrees(&Nests(&Fortran(OpenAcc)), 0..8, CASES_PER_PROGRAM);
+}
+
+#[test]
+fn openacc_sequences_agree_with_the_plain_translation() {
+    agrees(&sequence::Sequences(OpenAcc), 0..3, 20);
 }

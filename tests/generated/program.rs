@@ -1,5 +1,7 @@
 //! The text of a program: shared declarations, and two files of procedures.
 
+use crate::syntax::Standard;
+
 /// A procedure of the main file may call one of the other file.
 #[derive(Clone, Copy, PartialEq)]
 pub enum File {
@@ -31,13 +33,17 @@ pub trait Generator {
     fn files(&self, parts: &Parts, seeds: &[u64]) -> Vec<(&'static str, String)>;
     fn comment(&self, text: &str) -> String;
 
+    fn standard(&self) -> Standard {
+        Standard::OpenMp
+    }
+
     /// Whether some seeds give code that rex has no way to translate.
     fn may_be_refused(&self) -> bool {
         false
     }
 
-    /// If not, its programs can tell a device's copies from the host's. The plain translation on
-    /// libomptarget then takes the place of serial execution.
+    /// If not, its programs can tell a device's copies from the host's. The plain translation, on
+    /// libomptarget if that can run it, then takes the place of serial execution.
     fn has_serial_meaning(&self) -> bool {
         true
     }

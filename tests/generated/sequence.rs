@@ -5,22 +5,28 @@
 
 use crate::program::{File, Generator, Parts};
 use crate::random::Random;
-use crate::syntax::{self, Syntax, indent};
+use crate::syntax::{Fortran, Standard, Syntax, indent};
 
-pub struct Sequences;
+pub struct Sequences(pub Standard);
 
-const HELPERS: &str = "\
-subroutine note_presence(values)
-  use iso_c_binding
-  use omp_lib
-  integer, target :: values(*)
-  call digest(int(omp_target_is_present(c_loc(values), 0)))
-end subroutine
-";
+fn helpers(standard: Standard) -> String {
+    let (module, presence) = standard.either(
+        ("omp_lib", "int(omp_target_is_present(c_loc(values), 0))"),
+        ("openacc", "merge(1, 0, acc_is_present(values(1), 4))"),
+    );
+    format!(
+        "subroutine note_presence(values)\n  use iso_c_binding\n  use {module}\n  \
+         integer, target :: values(*)\n  call digest({presence})\nend subroutine\n"
+    )
+}
 
 impl Generator for Sequences {
     fn name(&self) -> &'static str {
         "sequence"
+    }
+
+    fn standard(&self) -> Standard {
+        self.0
     }
 
     fn case(&self, seed: u64) -> Parts {
@@ -36,7 +42,8 @@ impl Generator for Sequences {
                 |it: &&Callee| (it.is_plain || !is_plain) && (has_globals || !it.has_globals);
             let mut arrays = vec!["x", "y"];
             arrays.extend(globals.iter().map(String::as_str).filter(|_| has_globals));
-            let mut body = Body::new(&random, arrays, callees.iter().filter(usable).collect());
+            let mut body =
+                Body::new(self.0, &random, arrays, callees.iter().filter(usable).collect());
             body.is_plain = is_plain;
             let statements = body.block(1..=3, Around { loops: 1, ..Around::default() });
             let shape = random.pick(&["(:)", "(:)", "(16)"]);
@@ -49,7 +56,7 @@ impl Generator for Sequences {
 
         let mut arrays = vec!["a", "b", "c"];
         arrays.extend(globals.iter().map(String::as_str).filter(|_| random.chance(50)));
-        let mut body = Body::new(&random, arrays, callees.iter().collect());
+        let mut body = Body::new(self.0, &random, arrays, callees.iter().collect());
         body.may_allocate = true;
         let mut text = format!(
             "integer, allocatable :: a(:)\ninteger :: b(16), c(16), i, s, t0, t1\n\
@@ -78,12 +85,12 @@ impl Generator for Sequences {
 
     fn files(&self, parts: &Parts, seeds: &[u64]) -> Vec<(&'static str, String)> {
         let (shared, main) = (parts.shared.clone(), parts.main.clone());
-        let other = format!("{HELPERS}{}", parts.other);
-        syntax::Fortran.files(&Parts { shared, main, other }, seeds)
+        let other = helpers(self.0) + &parts.other;
+        Fortran(self.0).files(&Parts { shared, main, other }, seeds)
     }
 
     fn comment(&self, text: &str) -> String {
-        syntax::Fortran.comment(text)
+        Fortran(self.0).comment(text)
     }
 
     fn has_serial_meaning(&self) -> bool {
@@ -110,6 +117,7 @@ struct Around {
 }
 
 struct Body<'a> {
+    standard: Standard,
     random: &'a Random,
     arrays: Vec<&'a str>,
     callees: Vec<&'a Callee>,
@@ -119,8 +127,17 @@ struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    fn new(random: &'a Random, arrays: Vec<&'a str>, callees: Vec<&'a Callee>) -> Self {
-        Self { random, arrays, callees, is_plain: false, may_allocate: false, labels: 0 }
+    fn new(
+        standard: Standard,
+        random: &'a Random,
+        arrays: Vec<&'a str>,
+        callees: Vec<&'a Callee>,
+    ) -> Self {
+        Self { standard, random, arrays, callees, is_plain: false, may_allocate: false, labels: 0 }
+    }
+
+    fn data_directive(&self, words: &str, clause: String) -> String {
+        Fortran(self.standard).directive(&self.standard.data(words), &[clause])
     }
 
     fn block(&mut self, length: std::ops::RangeInclusive<i64>, around: Around) -> String {
@@ -164,7 +181,9 @@ impl<'a> Body<'a> {
             34..=41 if nests && maps => self.mapped(p, Around { is_mapped: true, ..inner }),
             42..=44 if maps => {
                 let part = random.pick(&["", "(3:10)"]);
-                format!("!$omp target update {}({p}{part})\n", random.pick(&["to", "from"]))
+                let clause =
+                    self.standard.motion(random.pick(&["to", "from"]), &format!("{p}{part}"));
+                self.data_directive("update", clause + self.standard.either("", " if_present"))
             }
             45..=46 => format!("call note_presence({p})\n"),
             47..=48 if self.may_allocate && !around.is_mapped => {
@@ -203,61 +222,83 @@ impl<'a> Body<'a> {
 
     fn mapped(&mut self, p: &str, around: Around) -> String {
         let (random, body) = (self.random, self.block(1..=3, around));
-        let region = |clause: &str, body: &str| {
-            format!("!$omp target data map({clause}: {p})\n{body}!$omp end target data\n")
+        let (standard, syntax) = (self.standard, Fortran(self.standard));
+        let region = |kind: &str, body: &str| {
+            syntax.construct(&standard.data("data"), &[standard.map(kind, p)], body)
         };
         match random.between(0..=9) {
-            0 => region("from", &format!("!$omp target\n{p} = 7\n!$omp end target\n{body}")),
-            1..=7 => region(random.pick(&["to", "tofrom", "tofrom", "always, tofrom"]), &body),
-            _ => format!(
-                "!$omp target enter data map(to: {p})\n{body}!$omp target exit data map({}: {p})\n",
-                random.pick(&["from", "release", "delete"])
+            0 => region(
+                "from",
+                &(syntax.construct(
+                    standard.either("target", "kernels"),
+                    &[],
+                    &format!("{p} = 7\n"),
+                ) + &body),
             ),
+            1..=7 => region(
+                random.pick(&["to", "tofrom", "tofrom", standard.either("always, tofrom", "to")]),
+                &body,
+            ),
+            _ => {
+                let exit = standard.map(random.pick(&["from", "release", "delete"]), p);
+                self.data_directive("enter data", standard.map("to", p))
+                    + &body
+                    + &self.data_directive("exit data", exit)
+            }
         }
     }
 
     /// It writes `p`, and reads `q`.
     fn launch(&self, p: &str, q: &str) -> String {
-        let random = self.random;
+        let (random, standard) = (self.random, self.standard);
+        let map = |kind: &str, items: &str| format!(" {}", standard.map(kind, items));
         let value = format!("mod({q}(i) + {} * i, 997)", random.between(1..=9));
         let both = format!("{p}(i) = mod({p}(i) + {value}, 997)");
-        let (mut bounds, mut statement, mut after) = ("1, 16".to_owned(), both, "");
+        let (mut bounds, mut statement, mut after) = ("1, 16".to_owned(), both, String::new());
         let mut clauses = match random.between(if self.is_plain { 11..=19 } else { 0..=19 }) {
-            0 => format!(" map(to: {p}, {q})"),
-            1 => format!(" map(tofrom: {p}, {q})"),
-            2 => format!(" map(always, tofrom: {p}) map(always, to: {q})"),
+            0 => map("to", &format!("{p}, {q}")),
+            1 => map("tofrom", &format!("{p}, {q}")),
+            2 if standard.is_openmp() => format!(" map(always, tofrom: {p}) map(always, to: {q})"),
             3 => format!(" firstprivate({q})"),
-            4 => " defaultmap(firstprivate: aggregate) map(tofrom: ".to_owned() + p + ")",
+            4 if standard.is_openmp() => {
+                " defaultmap(firstprivate: aggregate)".to_owned() + &map("tofrom", p)
+            }
             5..=7 => {
                 statement = format!("{p}(i) = {value}");
-                format!(" map({}: {p}) map(to: {q})", random.pick(&["from", "from", "alloc"]))
+                map(random.pick(&["from", "from", "alloc"]), p) + &map("to", q)
             }
             8..=9 => {
                 let part = random.pick(&["3:10", "1:8", "9:16"]);
                 bounds = part.replace(':', ", ");
-                format!(" map({p}({part})) map(to: {q}({part}))")
+                map("tofrom", &format!("{p}({part})")) + &map("to", &format!("{q}({part})"))
             }
             10 => {
                 bounds = format!("1, 8 + mod({q}(1), 8)");
                 String::new()
             }
             11..=12 => {
-                (statement, after) = (format!("s = s + {value}"), "call digest(s)\n");
+                (statement, after) = (format!("s = s + {value}"), "call digest(s)\n".into());
                 " reduction(+: s)".into()
             }
             13..=14 => return format!("do concurrent (i = 1:16)\n  {statement}\nend do\n"),
             _ => String::new(),
         };
         let before = if after.is_empty() { "" } else { "s = 0\n" };
+        let syntax = Fortran(standard);
         match random.between(0..=19) {
-            0 => clauses += " if(target: mod(checksum, 2) == 0)",
-            1 => clauses += " device(1)",
-            2 if after.is_empty() => (clauses, after) = (clauses + " nowait", "!$omp taskwait\n"),
+            0 => {
+                clauses += &format!(" if({}mod(checksum, 2) == 0)", standard.either("target: ", ""))
+            }
+            1 if standard.is_openmp() => clauses += " device(1)",
+            choice @ 1..=5 if !standard.is_openmp() || choice == 2 && after.is_empty() => {
+                let (clause, wait) = standard.deferral(random);
+                (clauses, after) =
+                    (format!("{clauses} {clause}"), syntax.directive(wait, &[]) + &after);
+            }
             _ => {}
         }
-        format!(
-            "{before}!$omp target teams distribute parallel do{clauses}\n\
-             do i = {bounds}\n  {statement}\nend do\n{after}"
-        )
+        let words = standard.either("target teams distribute parallel do", "parallel loop");
+        let directive = syntax.directive(&format!("{words}{clauses}"), &[]);
+        format!("{before}{directive}do i = {bounds}\n  {statement}\nend do\n{after}")
     }
 }

@@ -9,8 +9,8 @@ use crate::syntax::{Accumulates, Argument, Passing, Procedure};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Callee {
     Host,
-    /// A device procedure with a loop directive.
-    Loop,
+    /// A device procedure with a loop directive, and its level in OpenACC.
+    Loop(&'static str),
     /// A device procedure with a part of an iteration.
     Iteration,
 }
@@ -34,7 +34,12 @@ impl Case {
             arguments,
             locals,
             body,
-            is_on_device: callee != Callee::Host,
+            level: match callee {
+                Callee::Host => None,
+                Callee::Loop(level) => Some(level),
+                // Real codes leave `routine` out.
+                Callee::Iteration => Some(if self.names.is_multiple_of(3) { "" } else { "seq" }),
+            },
             accumulates: (callee == Callee::Iteration)
                 .then(|| self.random.pick(&[Accumulates::InPlace, Accumulates::AsResult])),
         };

@@ -1,7 +1,7 @@
 //! The host's code between regions: data constructs, and the updates that keep each use current.
 
+use super::Case;
 use super::variable::Part;
-use super::{Case, clause};
 use crate::name::Holding;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,8 +100,8 @@ impl Case {
         for slot in moved {
             (self.slots[slot].on_host, self.slots[slot].on_device) = (true, true);
         }
-        self.syntax
-            .directive("target update", &[clause(motion, "", &[self.syntax.list_item(&name)])])
+        let clause = self.standard().motion(motion, &self.syntax.list_item(&name));
+        self.syntax.directive(&self.standard().data("update"), &[clause])
     }
 
     /// Maps a variable around some steps, in one construct or piece by piece.
@@ -134,6 +134,7 @@ impl Case {
             entry += &self.move_data(variable, "enter", "to", true, true);
         }
         self.variables[variable].is_present = true;
+        self.variables[variable].is_held = is_structured;
         slots.clone().for_each(|it| self.slots[it].on_device = copies_in || always_moves(self, it));
 
         let mut body = String::new();
@@ -152,8 +153,8 @@ impl Case {
         if is_structured {
             let kind =
                 [["alloc", "from"], ["to", "tofrom"]][copies_in as usize][copies_out as usize];
-            let map = clause("map", kind, &self.items(variable, &name));
-            return self.syntax.construct("target data", &[map], &body);
+            let map = self.map_clause(kind, &self.items(variable, &name));
+            return self.syntax.construct(&self.standard().data("data"), &[map], &body);
         }
         if is_by_hand {
             body += &self.move_data(variable, "exit", "from", true, true);
@@ -189,7 +190,10 @@ impl Case {
     }
 
     fn data_directive(&self, way: &str, kind: &str, items: &[String]) -> String {
-        self.syntax.directive(&format!("target {way} data"), &[clause("map", kind, items)])
+        self.syntax.directive(
+            &self.standard().data(&format!("{way} data")),
+            &[self.map_clause(kind, items)],
+        )
     }
 
     /// Frees a pointer component of a record that stays present, and gives it new storage.
@@ -213,9 +217,9 @@ impl Case {
     fn map_again(&mut self, slot: usize, depth: u32) -> String {
         let item = [self.syntax.list_item(&self.own_name(slot))];
         if self.random.chance(50) {
-            let map = clause("map", self.random.pick(&["to", "from", "tofrom", "alloc"]), &item);
+            let map = self.map_clause(self.random.pick(&["to", "from", "tofrom", "alloc"]), &item);
             let body = self.steps(depth);
-            return self.syntax.construct("target data", &[map], &body);
+            return self.syntax.construct(&self.standard().data("data"), &[map], &body);
         }
         // These may copy a component, so both its copies are made current first.
         let is_component = self.slots[slot].part.is_some();
@@ -226,6 +230,11 @@ impl Case {
         code += &(self.data_directive("enter", "to", &item) + &self.steps(depth));
         if is_component {
             code += &self.bring(slot, Side::Device);
+        }
+        let is_held = self.variables[self.slots[slot].variable].is_held;
+        if is_held && !is_component && !self.standard().is_openmp() {
+            // The first ends every dynamic reference, and the second finds none.
+            code += &self.data_directive("exit", "delete", &item);
         }
         code + &self.data_directive("exit", self.random.pick(&["from", "release"]), &item)
     }

@@ -4,10 +4,10 @@ use super::access::{Access, Role};
 use super::call::Callee;
 use super::{Case, clause};
 use crate::name::{Holding, Name, Type};
-use crate::syntax::Local;
+use crate::syntax::{Local, Standard};
 
 /// Block constructs, the directive of the loop nest, and that of its inner loop.
-type Form = (&'static [&'static str], &'static str, &'static str);
+pub type Form = (&'static [&'static str], &'static str, &'static str);
 
 const FORMS: &[Form] = &[
     (&[], "target teams distribute parallel do", ""),
@@ -47,7 +47,8 @@ pub enum Order {
 }
 
 pub struct Launch {
-    form: Form,
+    pub standard: Standard,
+    pub form: Form,
     pub order: Order,
     /// The inner loop is in a procedure.
     pub is_orphaned: bool,
@@ -63,18 +64,23 @@ pub struct Clauses {
     pub reductions: Vec<String>,
 }
 
-fn has(words: &str, word: &str) -> bool {
+pub fn has(words: &str, word: &str) -> bool {
     words.split(' ').any(|it| it == word)
 }
 
 impl Launch {
-    fn has(&self, word: &str) -> bool {
+    pub fn new(standard: Standard, form: Form) -> Self {
+        let (is_orphaned, maps_scalars, has_limit_of_one) = Default::default();
+        Self { standard, form, order: Order::Any, is_orphaned, maps_scalars, has_limit_of_one }
+    }
+
+    pub fn has(&self, word: &str) -> bool {
         let (blocks, outer, inner) = self.form;
         blocks.iter().chain([&outer, &inner]).any(|words| has(words, word))
     }
 
     pub fn allows_atomics(&self) -> bool {
-        !self.has("loop")
+        !self.standard.is_openmp() || !self.has("loop")
     }
 
     /// `target` and the loop are one directive.
@@ -84,19 +90,25 @@ impl Launch {
 
     /// No two iterations that run at once share a `firstprivate` copy.
     pub fn has_a_copy_for_each_lane(&self) -> bool {
-        self.is_combined() && self.form.2.is_empty() && !self.has("simd") && !self.has("loop")
+        let is_so = self.standard.either(
+            !self.has("simd") && !self.has("loop"),
+            self.has("serial") || ["gang", "seq"].iter().any(|it| self.form.1.ends_with(it)),
+        );
+        self.is_combined() && self.form.2.is_empty() && is_so
     }
 }
 
 impl Case {
     pub(super) fn launch(&mut self) -> Launch {
+        if !self.standard().is_openmp() {
+            return self.gang_launch();
+        }
         let form = self.random.pick(FORMS);
         let mut launch = Launch {
-            form,
-            order: Order::Any,
             is_orphaned: !form.2.is_empty() && self.random.chance(45),
             maps_scalars: self.random.chance(8),
             has_limit_of_one: self.random.chance(33),
+            ..Launch::new(Standard::OpenMp, form)
         };
         if !["teams", "parallel", "simd"].iter().any(|word| launch.has(word)) {
             launch.order = Order::Sequential;
@@ -119,8 +131,9 @@ impl Case {
         mut data: Clauses,
         accesses: &[Access],
     ) -> String {
-        let is_deferred = self.random.chance(4);
-        data.target.extend(is_deferred.then(|| "nowait".into()));
+        let is_deferred = self.random.chance(launch.standard.either(4, 30));
+        let deferral = is_deferred.then(|| launch.standard.deferral(&self.random));
+        data.target.extend(deferral.map(|it| it.0.into()));
         let (syntax, (blocks, outer, inner)) = (self.syntax, launch.form);
         let mut code = if inner.is_empty() && self.random.chance(70) {
             let (private, body) = self.body(launch, outer, accesses, "i");
@@ -129,7 +142,7 @@ impl Case {
         } else if inner.is_empty() {
             let e = format!("i * {} + j", self.columns);
             let (mut clauses, body) = self.body(launch, outer, accesses, &e);
-            clauses.push("collapse(2)".into());
+            clauses.push(self.joining(launch));
             let body = syntax.repeat("j", &self.number(self.columns, launch), &body);
             let rows = self.number(self.rows, launch);
             self.directive(launch, outer, &data, clauses) + &syntax.repeat("i", &rows, &body)
@@ -138,16 +151,16 @@ impl Case {
             let rows = self.number(self.rows, launch);
             self.directive(launch, outer, &data, Vec::new()) + &syntax.repeat("i", &rows, &body)
         };
-        if blocks == ["target"] && !launch.has("teams") && self.random.chance(35) {
+        if matches!(blocks, ["target" | "kernels" | "serial"])
+            && !launch.has("teams")
+            && self.random.chance(35)
+        {
             code = self.sequential_code(accesses) + &code + &self.sequential_code(accesses);
         }
         for words in blocks.iter().rev() {
             code = syntax.construct(words, &self.clauses(launch, words, &data), &code);
         }
-        if is_deferred {
-            code += &syntax.directive("taskwait", &[]);
-        }
-        code
+        code + &deferral.map(|it| syntax.directive(it.1, &[])).unwrap_or_default()
     }
 
     /// The inner loop, here or in a procedure.
@@ -163,7 +176,7 @@ impl Case {
         };
         let Some(mut arguments) = arguments else { return write(self, "i") };
         arguments.push(self.syntax.value("i", "row"));
-        self.outline(Callee::Loop, arguments, |case| write(case, "row"))
+        self.outline(Callee::Loop(launch.routine_level()), arguments, |case| write(case, "row"))
     }
 
     /// What the initial thread does by itself, beside the loop.
@@ -200,7 +213,8 @@ impl Case {
             return (Vec::new(), self.syntax.block(&locals, &code));
         }
         // The manual gives each thread its own copy of a scalar that each iteration sets first.
-        if !launch.has_a_copy_for_each_lane() || launch.maps_scalars || self.random.chance(70) {
+        let is_given = launch.has_a_copy_for_each_lane() || !launch.standard.is_openmp();
+        if !is_given || launch.maps_scalars || self.random.chance(70) {
             private.push("acc".into());
         }
         locals.extend(self.locals.iter().all(|it| it.name != "acc").then(|| self.accumulator()));
@@ -213,7 +227,7 @@ impl Case {
     }
 
     /// A number that may be known only at run time.
-    fn number(&self, value: i64, launch: &Launch) -> String {
+    pub(super) fn number(&self, value: i64, launch: &Launch) -> String {
         let is_hidden = !launch.is_orphaned && self.random.chance(50);
         if is_hidden { format!("{value} * one") } else { value.to_string() }
     }
@@ -226,6 +240,9 @@ impl Case {
     }
 
     fn clauses(&self, launch: &Launch, words: &str, data: &Clauses) -> Vec<String> {
+        if !launch.standard.is_openmp() {
+            return self.gang_clauses(launch, words, data);
+        }
         let (random, is_free) = (&self.random, launch.order == Order::Any);
         let number = |choices: &[i64]| self.number(random.pick(choices), launch);
         let mut clauses = Vec::new();

@@ -71,7 +71,8 @@ impl Case {
             && !is_outlined
             && first.owner.is_none()
             && self.slots[first.slot].on_host
-            && self.random.chance(20);
+            && self.random.chance(20)
+            && self.standard().is_openmp();
         let kind = match is_present {
             true if is_always => "tofrom",
             true => self.random.pick(&["to", "from", "tofrom", "alloc"]),
@@ -117,15 +118,13 @@ impl Case {
                 false if is_present && self.random.chance(15) => "present, ",
                 false => "",
             };
-            clauses.target.push(clause(
-                "map",
-                &format!("{modifier}{kind}"),
-                &self.region_items(group),
-            ));
+            clauses
+                .target
+                .push(self.map_clause(&format!("{modifier}{kind}"), &self.region_items(group)));
         }
         for name in group.iter().flat_map(|it| &it.names[1..]) {
             if needs_clause(name) || is_optional && self.random.chance(20) {
-                clauses.target.push(clause("map", kind, &[self.syntax.list_item(name)]));
+                clauses.target.push(self.map_clause(kind, &[self.syntax.list_item(name)]));
             }
         }
     }

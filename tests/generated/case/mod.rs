@@ -7,6 +7,7 @@
 mod access;
 mod call;
 mod data;
+mod gangs;
 mod launch;
 mod mapping;
 mod region;
@@ -14,7 +15,7 @@ mod variable;
 
 use crate::program::{File, Generator, Parts};
 use crate::random::Random;
-use crate::syntax::{Local, Procedure, Syntax};
+use crate::syntax::{Local, Procedure, Standard, Syntax};
 use variable::{Slot, Variable};
 
 struct Case {
@@ -43,6 +44,10 @@ pub struct Sharing(pub &'static dyn Syntax);
 impl Generator for Sharing {
     fn name(&self) -> &'static str {
         self.0.language()
+    }
+
+    fn standard(&self) -> Standard {
+        self.0.standard()
     }
 
     fn case(&self, seed: u64) -> Parts {
@@ -87,7 +92,7 @@ fn generate(syntax: &'static dyn Syntax, seed: u64) -> Parts {
         arguments: Vec::new(),
         locals: case.locals,
         body,
-        is_on_device: false,
+        level: None,
         accumulates: None,
     };
     syntax.procedure(procedure, &mut case.parts);
@@ -97,6 +102,14 @@ fn generate(syntax: &'static dyn Syntax, seed: u64) -> Parts {
 impl Case {
     fn count(&self) -> i64 {
         self.rows * self.columns
+    }
+
+    fn standard(&self) -> Standard {
+        self.syntax.standard()
+    }
+
+    fn map_clause(&self, kind: &str, items: &[String]) -> String {
+        self.standard().map(kind, &items.join(", "))
     }
 
     fn local_name(&mut self, stem: &str) -> String {

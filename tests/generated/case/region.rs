@@ -1,4 +1,4 @@
-//! A `target` region: the data that it uses, and the role of each slot.
+//! A region: the data that it uses, and the role of each slot.
 
 use super::Case;
 use super::access::{Access, Role};
@@ -110,26 +110,32 @@ impl Case {
         };
         let holds_data = name.holding == Holding::Direct
             || copies_deeply && name.holding == Holding::Allocatable;
-        let may_copy = holds_data && (first.owner.is_none() || group.iter().all(is_copied));
+        let (is_openmp, has_copies) = (self.standard().is_openmp(), !launch.has("kernels"));
+        let may_copy =
+            has_copies && holds_data && (first.owner.is_none() || group.iter().all(is_copied));
         let is_scalar = name.ty == Type::Integer && name.layout.is_none() && holds_data;
         let may_write = may_write && !name.is_constant;
-        let may_reduce =
-            name.ty == Type::Integer && name.is_contiguous() && (holds_data || !copies_deeply);
+        let may_reduce = name.ty == Type::Integer
+            && name.is_contiguous()
+            && (holds_data || self.syntax.rules().points_anywhere);
         let may_reduce = may_reduce && may_write && !launch.is_orphaned;
         let keeps = |roles: &[Role]| group.iter().all(|it| roles.contains(&it.role));
         // In C, a global that any device function uses is as if it were `declare target`.
         let may_be_on_device = name.is_global && self.syntax.rules().points_anywhere;
         let is_implicit = is_scalar && name.implicit == Implicit::Detached && !may_be_on_device;
+        // OpenACC's `data` constructs speak for the regions inside them.
+        let is_implicit = is_implicit && has_copies && (is_openmp || !variable.is_present);
         let has_own_copies = may_write && launch.has_a_copy_for_each_lane();
         let reduced = Role::Reduced(self.random.pick(&["+", "+", "max"]));
-        let is_implicit_as_it_is = is_implicit && keeps(&[Role::Read, Role::Free, Role::Ticket]);
+        let is_implicit_as_it_is = is_implicit
+            && (keeps(&[Role::Read, Role::Free]) || is_openmp && keeps(&[Role::Ticket]));
         let (sharing, role) = self.random.among(&[
             (true, (Sharing::Mapped, None)),
             (true, (Sharing::Mapped, None)),
             (!is_scalar, (Sharing::Mapped, None)),
             (may_reduce, (Sharing::Mapped, Some(reduced))),
             (may_reduce && prefers_reduction, (Sharing::Mapped, Some(reduced))),
-            (is_scalar && has_own_copies, (Sharing::Mapped, Some(Role::Last))),
+            (is_scalar && has_own_copies && is_openmp, (Sharing::Mapped, Some(Role::Last))),
             (is_implicit_as_it_is, (Sharing::Implicit, None)),
             (is_implicit_as_it_is, (Sharing::Implicit, None)),
             (is_implicit && has_own_copies, (Sharing::Implicit, Some(Role::Scratch))),

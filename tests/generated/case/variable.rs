@@ -13,6 +13,8 @@ pub struct Variable {
     pub has_mapper: bool,
     pub is_declare_target: bool,
     pub is_present: bool,
+    /// A data construct keeps it present, whatever `exit data` does in OpenACC.
+    pub is_held: bool,
 }
 
 /// A scalar or array with values of its own: a variable, or a component of one.
@@ -119,7 +121,7 @@ impl Case {
     }
 
     fn declare_record(&mut self) -> String {
-        let has_mapper = self.random.chance(20);
+        let has_mapper = self.random.chance(20) && self.standard().is_openmp();
         let (ty, record) = self.record(self.random.pick(&[0, 0, 1, 1, 2]), has_mapper);
         let name = self.new_name(ty, None, 70);
         let mut code = self.declare(&name, false);
@@ -202,6 +204,7 @@ impl Case {
             has_mapper: false,
             is_declare_target: false,
             is_present: false,
+            is_held: false,
         });
         &mut self.variables[variable]
     }

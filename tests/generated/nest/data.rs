@@ -115,8 +115,13 @@ impl Nest<'_> {
         ];
         let filled = subscripts.map(|(array, value)| syntax.assign(&self.item(array, "k"), &value));
         body += &syntax.repeat("k", "w", &filled.concat());
-        let maps = [format!("map({mapped}, y, bins)"), "map(to: r, turn, fold, ends)".into()];
-        body += &syntax.construct("target data", &maps, region);
+        let mut maps =
+            vec![("tofrom", mapped), ("tofrom", "y, bins"), ("to", "r, turn, fold, ends")];
+        if self.layout == Layout::Fields {
+            maps.extend([("to", "f"), ("tofrom", "f.a[:W * M], f.b[:W * M]")]);
+        }
+        let maps = Vec::from_iter(maps.iter().map(|it| syntax.standard().map(it.0, it.1)));
+        body += &syntax.construct(&syntax.standard().data("data"), &maps, region);
         body += &(end + &syntax.call("digest", "total"));
         (locals(&Vec::from_iter(declarations.lines())), body)
     }
@@ -157,11 +162,7 @@ impl Nest<'_> {
                 "int (*a)[w] = (void *)pool;\nint (*b)[w] = (void *)(pool + {b});\n"
             )),
             Layout::Pairs => pooled("struct pair *p = (void *)pool;\n".into()),
-            Layout::Fields => {
-                let names = format!("struct fields f = {{pool, pool + {b}}};\n");
-                let (start, _, end) = pooled(names);
-                (start, "pool[:2 * W * M]) map(to: f) map(f.a[:W * M], f.b[:W * M]", end)
-            }
+            Layout::Fields => pooled(format!("struct fields f = {{pool, pool + {b}}};\n")),
             _ => pooled(format!("int *a = pool, *b = pool + {b};\n")),
         };
         let start = start + "fill((int *)r, W * M, 3);\nfill(y, M, 4);\nfill(bins, 8, 5);\n";

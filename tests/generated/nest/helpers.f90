@@ -27,9 +27,11 @@ pure subroutine sweep(column, last, distance)
 end subroutine
 subroutine share(column, last, distance)
   !$omp declare target
+  !$acc routine vector
   integer :: column(0:), last, distance, top, i
   top = column(4 + distance)
   !$omp parallel do
+  !$acc loop vector
   do i = 4, last
     column(i) = mod(column(i) + top, 101)
   end do

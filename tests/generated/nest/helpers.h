@@ -21,9 +21,14 @@ static inline void pass(int *to, const int *from) {
 static inline void sweep(int *column, int last, int distance) {
   for (int i = 4; i <= last; i++) column[i] = (column[i + distance] + i) % 101;
 }
+#pragma acc routine vector
 static inline void share(int *column, int last, int distance) {
   int top = column[4 + distance];
+#ifdef _OPENACC
+#pragma acc loop vector
+#else
 #pragma omp parallel for
+#endif
   for (int i = 4; i <= last; i++) column[i] = (column[i] + top) % 101;
 }
 #pragma omp end declare target

@@ -29,6 +29,8 @@ impl Nest<'_> {
     pub(super) fn inner_loop(&self, pass: Pass, bounds: &Bounds) -> String {
         let (random, syntax) = (self.random, self.syntax);
         let Bounds { first, last } = bounds;
+        let (has_openmp_loop, has_openacc_loop) =
+            (pass.has_loop && self.is_openmp(), pass.has_loop && !self.is_openmp());
         let words = random.among(&[
             (true, "plain"),
             (true, "plain"),
@@ -41,12 +43,21 @@ impl Nest<'_> {
             (!self.is_c, "concurrent"),
             (pass.has_simd, "simd"),
             (pass.has_simd, "forward"),
-            (pass.has_loop, "loop bind(thread)"),
-            (pass.has_loop && !pass.may_ask, "loop"),
-            (pass.has_loop && pass.is_alone, "parallel do"),
+            (has_openmp_loop, "loop bind(thread)"),
+            (has_openmp_loop && !pass.may_ask, "loop"),
+            (has_openmp_loop && pass.is_alone, "parallel do"),
+            (has_openacc_loop, "level"),
+            (has_openacc_loop, "level"),
+            (has_openacc_loop, "level"),
+            (has_openacc_loop, "auto"),
         ]);
         match words {
             "plain" => self.plain_loop(pass, bounds),
+            "level" => self.vouched_loop(self.inner_level(pass), pass, bounds),
+            "auto" => {
+                syntax.directive(random.pick(&["loop auto", "loop auto", "loop seq"]), &[])
+                    + &self.over_rows(bounds, &self.free_body(pass, &["i"]))
+            }
             "independent" => self.over_rows(bounds, &self.independent_body(pass)),
             "repeated" => {
                 let inner = self.over_rows(bounds, &self.free_body(pass, &["i", "i", "l"]));
@@ -83,7 +94,8 @@ impl Nest<'_> {
             (self.independent_body(pass), vec!["private(u, v)".to_owned()]);
         if self.random.chance(35) {
             let operator = self.random.pick(&["+", "max"]);
-            clauses.push(format!("reduction({operator}: {})", self.need("s")));
+            let clause = format!("reduction({operator}: {})", self.need("s"));
+            clauses.extend((self.is_openmp() || self.random.chance(60)).then_some(clause));
             body += &self.syntax.reduce(operator, "s", &self.element("r", "i", "j"));
         }
         if words == "simd" && self.random.chance(20) {

@@ -5,6 +5,7 @@
 //! own promises more. All values are whole and stay small, so every run must give the same ones.
 
 mod data;
+mod gangs;
 mod inner;
 mod region;
 mod statement;
@@ -14,16 +15,12 @@ use std::collections::BTreeSet;
 
 use crate::program::{File, Generator, Parts};
 use crate::random::Random;
-use crate::syntax::{self, Local, Procedure, Syntax};
+use crate::syntax::{self, Local, Procedure, Standard, Syntax};
 use data::Layout;
 
 const REGIONS_PER_CASE: i64 = 3;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Nests {
-    C,
-    Fortran,
-}
+pub struct Nests(pub &'static dyn Syntax);
 
 /// One region, in a procedure of its own.
 struct Nest<'a> {
@@ -41,18 +38,22 @@ struct Nest<'a> {
 }
 
 impl Nests {
-    fn syntax(self) -> &'static dyn Syntax {
-        if self == Self::C { &syntax::C } else { &syntax::Fortran }
+    fn is_c(&self) -> bool {
+        self.0.language() == "c"
     }
 }
 
 impl Generator for Nests {
     fn name(&self) -> &'static str {
-        if *self == Self::C { "c_nests" } else { "fortran_nests" }
+        if self.is_c() { "c_nests" } else { "fortran_nests" }
+    }
+
+    fn standard(&self) -> Standard {
+        self.0.standard()
     }
 
     fn case(&self, seed: u64) -> Parts {
-        let (random, syntax, is_c) = (Random::new(seed), self.syntax(), *self == Self::C);
+        let (random, syntax, is_c) = (Random::new(seed), self.0, self.is_c());
         let mut parts = Parts::default();
         let mut calls = String::new();
         for number in 1..=REGIONS_PER_CASE {
@@ -77,18 +78,16 @@ impl Generator for Nests {
     }
 
     fn files(&self, parts: &Parts, seeds: &[u64]) -> Vec<(&'static str, String)> {
-        let (shared, helpers) = match self {
-            Self::C => (include_str!("helpers.h"), ""),
-            Self::Fortran => {
-                ("type pair\ninteger :: a, b\nend type\n", include_str!("helpers.f90"))
-            }
+        let (shared, helpers) = match self.is_c() {
+            true => (include_str!("helpers.h"), ""),
+            false => ("type pair\ninteger :: a, b\nend type\n", include_str!("helpers.f90")),
         };
         let (shared, other) = (format!("{shared}{}", parts.shared), helpers.to_owned());
-        self.syntax().files(&Parts { shared, other, main: parts.main.clone() }, seeds)
+        self.0.files(&Parts { shared, other, main: parts.main.clone() }, seeds)
     }
 
     fn comment(&self, text: &str) -> String {
-        self.syntax().comment(text)
+        self.0.comment(text)
     }
 }
 
@@ -101,7 +100,7 @@ fn define(
 ) -> String {
     let (file, arguments) = (File::Main, Vec::new());
     let procedure =
-        Procedure { name, file, arguments, locals, body, is_on_device: false, accumulates: None };
+        Procedure { name, file, arguments, locals, body, level: None, accumulates: None };
     syntax.procedure(procedure, parts)
 }
 
@@ -109,6 +108,10 @@ impl Nest<'_> {
     /// The spelling in this nest's language.
     fn either<T>(&self, c: T, fortran: T) -> T {
         if self.is_c { c } else { fortran }
+    }
+
+    fn is_openmp(&self) -> bool {
+        self.syntax.standard().is_openmp()
     }
 
     /// Names a scalar where its value may be read.

@@ -11,6 +11,8 @@ const OWN: &str = "c, k, s, t, u, v, me, work, x";
 pub struct Pass {
     /// It may start a team.
     pub is_alone: bool,
+    /// It is one of OpenACC's workers, and may start only vector loops.
+    pub has_workers: bool,
     /// It may have `loop` and `simd` constructs, and ask for its thread's number.
     pub has_loop: bool,
     pub has_simd: bool,
@@ -25,6 +27,9 @@ pub struct Pass {
 
 impl Nest<'_> {
     pub(super) fn region(&self) -> String {
+        if !self.is_openmp() {
+            return self.gang_region();
+        }
         let (random, syntax) = (self.random, self.syntax);
         let any = Pass { has_loop: true, has_simd: true, may_ask: true, ..Pass::default() };
         let any = Pass { has_total: random.chance(20), ..any };
@@ -59,7 +64,10 @@ impl Nest<'_> {
         }
     }
 
-    fn limits(&self, words: &str) -> Vec<String> {
+    pub(super) fn limits(&self, words: &str) -> Vec<String> {
+        if !self.is_openmp() {
+            return self.gang_limits(words);
+        }
         let (random, mut clauses) = (self.random, Vec::new());
         if words.contains("teams") && random.chance(15) {
             clauses.push(format!("num_teams({})", random.pick(&["1", "2", "m"])));
@@ -79,24 +87,30 @@ impl Nest<'_> {
     fn clauses(&self, words: &str, pass: Pass, counters: &str) -> Vec<String> {
         let mut clauses = self.limits(words);
         let counters = if self.declares { "" } else { counters };
-        clauses.push(format!("private({OWN}{counters})"));
-        clauses.extend(pass.has_total.then(|| "reduction(+: total)".into()));
+        // OpenACC codes leave it to the compiler to find private scalars and reductions.
+        let is_stated = || self.is_openmp() || self.random.chance(55);
+        clauses.push(if is_stated() {
+            format!("private({OWN}{counters})")
+        } else {
+            "private(work)".into()
+        });
+        clauses.extend((pass.has_total && is_stated()).then(|| "reduction(+: total)".into()));
         clauses
     }
 
-    fn shared_out(&self, words: &str, pass: Pass) -> String {
+    pub(super) fn shared_out(&self, words: &str, pass: Pass) -> String {
         self.syntax.directive(words, &self.clauses(words, pass, ", i, l"))
             + &self.over_columns(pass)
     }
 
-    fn over_columns(&self, pass: Pass) -> String {
+    pub(super) fn over_columns(&self, pass: Pass) -> String {
         let backwards = self.random.chance(15);
         let (bounds, step) = if backwards { (["m", "1"], -1) } else { (["1", "m"], 1) };
         self.count("j", bounds, step, &self.pass(pass))
     }
 
     /// Statements on several columns at once, and nothing else.
-    fn array_statements(&self) -> String {
+    pub(super) fn array_statements(&self) -> String {
         let (random, syntax) = (self.random, self.syntax);
         let part = |array| {
             let rows =
@@ -110,23 +124,37 @@ impl Nest<'_> {
             _ => syntax.assign(&any(), &format!("mod({} + 2 * {} + total, 101)", any(), any())),
         };
         let mut body = String::from_iter((0..random.between(1..=3)).map(statement));
+        if !self.is_openmp() {
+            return syntax.construct(
+                random.pick(&["kernels", "kernels", "serial"]),
+                &["copy(total)".into()],
+                &body,
+            );
+        }
         if random.chance(40) {
             body = syntax.construct("parallel workshare", &[], &body);
         }
         syntax.construct("target", &["map(total)".into()], &body)
     }
 
-    fn concurrent(&self) -> String {
+    pub(super) fn concurrent(&self) -> String {
         let own = locals(&["integer :: c, i, k, l, s, t, u, v, me, work(0:7)", "real :: x"]);
         let body = self.syntax.block(&own, &self.pass(Pass::default()));
         format!("do concurrent (j = 1:m)\n{}end do\n", crate::syntax::indent(&body))
     }
 
     /// Two loops of one directive, in either order.
-    fn collapsed(&self) -> String {
-        let words = self.random.pick(&["target teams distribute parallel do", "target teams loop"]);
+    pub(super) fn collapsed(&self) -> String {
+        let words = self.random.pick(&self.syntax.standard().either(
+            ["target teams distribute parallel do", "target teams loop"],
+            ["parallel loop", "kernels loop"],
+        ));
         let mut clauses = self.clauses(words, Pass::default(), ", l");
-        clauses.push("collapse(2)".into());
+        let tiles = !self.is_openmp() && self.random.chance(50);
+        clauses.push(
+            if tiles { self.random.pick(&["tile(32, 2)", "tile(3, *)"]) } else { "collapse(2)" }
+                .into(),
+        );
         let body = format!("{}{}", self.column_pointers(), self.independent_body(Pass::default()));
         let mut loops = [("j", ["1", "m"]), ("i", ["4", "n + 3"])];
         self.random.shuffle(&mut loops);

@@ -128,7 +128,8 @@ impl Nest<'_> {
                 let place = if random.chance(50) { set(self.need("c"), i) } else { String::new() };
                 syntax.when(&format!("{value} > {}", self.need("s")), &(set("s", &value) + &place))
             }
-            15 => {
+            // In OpenACC such a sum is a reduction, whose order is free.
+            15 if self.is_openmp() => {
                 set(self.need("x"), &format!("x + {} / ({} + 3)", self.either("1.f", "1."), read()))
             }
             16 => set(&work("0"), &read()) + &set(&work("1"), i) + &store(&work("0")),
@@ -150,7 +151,7 @@ impl Nest<'_> {
             24 => syntax.reduce("+", &self.item("y", "j"), &read()),
             25 | 26 => syntax.when(&test, &store(&read())),
             27 => set(&target, i),
-            28 if pass.may_ask => {
+            28 if pass.may_ask || pass.has_loop && !self.is_openmp() => {
                 let bin = self.item("bins", &syntax.remainder(&read(), 8));
                 syntax.directive("atomic", &[]) + &syntax.reduce("+", &bin, i)
             }

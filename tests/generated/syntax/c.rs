@@ -1,12 +1,12 @@
 //! Cases in C.
 
-use super::{Accumulates, Alias, Argument, Local, Passing, Procedure, Rules, Syntax};
+use super::{Accumulates, Alias, Argument, Local, Passing, Procedure, Rules, Standard, Syntax};
 use super::{declarations, indent, type_name};
 use crate::name::{Holding, Implicit, Name, Type};
 use crate::program::{File, Parts};
 use crate::random::Random;
 
-pub struct C;
+pub struct C(pub Standard);
 
 fn spell_type(ty: &Type) -> String {
     type_name(ty).map_or("int".into(), |name| format!("struct {name}"))
@@ -17,7 +17,7 @@ fn length(name: &Name) -> i64 {
 }
 
 /// A pointer to the data, or to a section of it, and its value.
-fn pointer(random: &Random, of: &Name, new: String, is_whole: bool) -> (Name, String) {
+fn pointer(c: &C, random: &Random, of: &Name, new: String, is_whole: bool) -> (Name, String) {
     let section = of.layout.filter(|_| !is_whole).map(|it| it.section(random, false, 0));
     let address = match section.as_ref().map_or(0, |section| section.start) {
         0 if of.layout.is_none() && of.holding == Holding::Direct => format!("&{}", of.text),
@@ -27,12 +27,12 @@ fn pointer(random: &Random, of: &Name, new: String, is_whole: bool) -> (Name, St
     };
     let cast = if of.is_constant { format!("({} *)", spell_type(&of.ty)) } else { String::new() };
     let layout = section.map(|section| section.layout).or(of.layout);
-    (C.variable(Name::new(new, of.ty.clone(), layout, Holding::Pointer)), cast + &address)
+    (c.variable(Name::new(new, of.ty.clone(), layout, Holding::Pointer)), cast + &address)
 }
 
 /// Runs a statement for each integer of the data, with `k` as its subscript.
-fn for_each_integer(name: &Name, statement: impl Fn(&str, &str) -> String) -> String {
-    let Some(layout) = name.layout else { return statement(&C.integer(name), "0") };
+fn for_each_integer(c: &C, name: &Name, statement: impl Fn(&str, &str) -> String) -> String {
+    let Some(layout) = name.layout else { return statement(&c.integer(name), "0") };
     let part = if name.ty == Type::Cell { ".n" } else { "" };
     let statement = statement(&format!("{}[k]{part}", name.text), "k");
     format!("for (int k = 0; k < {}; k++) {statement}", layout.length)
@@ -51,6 +51,10 @@ pub fn c_main(seeds: &[u64], start: &str) -> String {
 impl Syntax for C {
     fn language(&self) -> &'static str {
         "c"
+    }
+
+    fn standard(&self) -> Standard {
+        self.0
     }
 
     fn rules(&self) -> Rules {
@@ -119,7 +123,7 @@ impl Syntax for C {
         }
         parts.shared += &format!("extern {declaration};\n");
         if is_declare_target {
-            parts.shared += &self.directive(&format!("declare target({})", name.text), &[]);
+            parts.shared += &self.directive(&self.0.declare(&name.text), &[]);
         }
         parts.other += &format!("{declaration};\n");
     }
@@ -139,14 +143,19 @@ impl Syntax for C {
         let heading = format!("{} {name}({dummies})", if is_function { "int" } else { "void" });
         let linkage = if file == File::Main { "static " } else { "" };
         let mut definition = format!("{linkage}{heading} {}", self.block(&locals, &body));
-        if procedure.is_on_device {
-            let [begin, end] =
-                ["declare target", "end declare target"].map(|it| self.directive(it, &[]));
-            definition = begin + &definition + &end;
+        let mut routine = String::new();
+        match procedure.level {
+            Some(_) if self.0.is_openmp() => {
+                let [begin, end] =
+                    ["declare target", "end declare target"].map(|it| self.directive(it, &[]));
+                definition = begin + &definition + &end;
+            }
+            None | Some("") => {}
+            Some(level) => routine = self.directive("routine", &[level.into()]),
         }
-        *parts.file(file) += &definition;
+        *parts.file(file) += &(routine.clone() + &definition);
         if file == File::Other {
-            parts.shared += &format!("{heading};\n");
+            parts.shared += &format!("{routine}{heading};\n");
         }
         let actuals = Vec::from_iter(arguments.iter().map(|it| it.actual.as_str())).join(", ");
         format!("{}{}", if is_function { "acc = " } else { "" }, self.call(&name, &actuals))
@@ -159,7 +168,7 @@ impl Syntax for C {
         dummy: String,
         how: Passing,
     ) -> (Argument, Name) {
-        let (mut name, actual) = pointer(random, of, dummy, how.is_whole);
+        let (mut name, actual) = pointer(self, random, of, dummy, how.is_whole);
         if how.is_exclusive && random.chance(60) {
             name.holding = Holding::Allocatable;
         }
@@ -176,7 +185,7 @@ impl Syntax for C {
     }
 
     fn alias(&self, random: &Random, of: &Name, new: String, on_host: bool) -> Option<Alias> {
-        let (mut name, address) = pointer(random, of, new.clone(), false);
+        let (mut name, address) = pointer(self, random, of, new.clone(), false);
         let (ty, is_integer) = (spell_type(&of.ty), of.ty == Type::Integer);
         let (helper, opening) = random.among(&[
             (true, ("", "$p = $a;")),
@@ -285,11 +294,11 @@ impl Syntax for C {
     }
 
     fn fill(&self, name: &Name, value: i64) -> String {
-        for_each_integer(name, |it, k| self.assign(it, &format!("({value} + 7 * {k}) % 97")))
+        for_each_integer(self, name, |it, k| self.assign(it, &format!("({value} + 7 * {k}) % 97")))
     }
 
     fn digest(&self, name: &Name) -> String {
-        for_each_integer(name, |it, _| self.call("digest", it))
+        for_each_integer(self, name, |it, _| self.call("digest", it))
     }
 
     fn digest_association(&self, pointer: &Name) -> String {
@@ -319,7 +328,7 @@ impl Syntax for C {
     fn directive(&self, words: &str, clauses: &[String]) -> String {
         let words = words.split(' ').map(|word| if word == "do" { "for" } else { word });
         let words = Vec::from_iter(words.chain(clauses.iter().map(String::as_str)));
-        format!("#pragma omp {}\n", words.join(" "))
+        format!("#pragma {} {}\n", self.0.sentinel(), words.join(" "))
     }
 
     fn construct(&self, words: &str, clauses: &[String], body: &str) -> String {

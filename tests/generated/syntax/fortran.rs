@@ -1,12 +1,12 @@
 //! Cases in Fortran.
 
-use super::{Accumulates, Alias, Argument, Local, Passing, Procedure, Rules, Syntax};
+use super::{Accumulates, Alias, Argument, Local, Passing, Procedure, Rules, Standard, Syntax};
 use super::{declarations, indent, type_name};
 use crate::name::{Holding, Implicit, Layout, Name, Type};
 use crate::program::Parts;
 use crate::random::Random;
 
-pub struct Fortran;
+pub struct Fortran(pub Standard);
 
 fn spell_type(ty: &Type) -> String {
     type_name(ty).map_or("integer".into(), |name| format!("type({name})"))
@@ -28,9 +28,9 @@ fn section(random: &Random, of: &Name, is_whole: bool) -> (String, Option<Layout
     }
 }
 
-fn equivalence(of: &Name, new: String) -> Alias {
+fn equivalence(fortran: &Fortran, of: &Name, new: String) -> Alias {
     let name = Name { text: new, layout: of.layout.map(|it| it.rebased(1)), ..of.clone() };
-    let mut local = Fortran.local(&name);
+    let mut local = fortran.local(&name);
     local.declaration += &format!("\nequivalence ({}, {})", of.text, name.text);
     Alias { name, locals: vec![local], opening: String::new(), closing: String::new() }
 }
@@ -44,7 +44,7 @@ fn integers(name: &Name) -> String {
 fn wrap(text: &str) -> String {
     let mut wrapped = String::new();
     for line in text.lines() {
-        let start = if line.trim_start().starts_with("!$omp") { "!$omp" } else { "" };
+        let start = line.trim_start().get(..5).filter(|it| it.starts_with("!$")).unwrap_or("");
         let mut rest = line;
         while let Some(blank) = rest.get(..110).and_then(|fitting| fitting.rfind(' ')) {
             wrapped += &format!("{} &\n    {start}", &rest[..blank]);
@@ -60,11 +60,15 @@ impl Syntax for Fortran {
         "fortran"
     }
 
+    fn standard(&self) -> Standard {
+        self.0
+    }
+
     fn rules(&self) -> Rules {
         Rules {
             lower_bounds: &[1, 1, 0, -2],
             has_strides: true,
-            copies_deeply: true,
+            copies_deeply: self.0.is_openmp(),
             points_anywhere: false,
             has_default_values: true,
         }
@@ -100,7 +104,8 @@ impl Syntax for Fortran {
 
     fn variable(&self, name: Name) -> Name {
         let is_scalar = name.ty == Type::Integer && name.layout.is_none();
-        let is_copied = is_scalar && name.holding == Holding::Direct && !name.is_target;
+        let is_copied =
+            is_scalar && name.holding == Holding::Direct && !(name.is_target && self.0.is_openmp());
         Name { implicit: if is_copied { Implicit::Detached } else { Implicit::Mapped }, ..name }
     }
 
@@ -131,7 +136,7 @@ impl Syntax for Fortran {
     fn global(&self, name: &Name, is_declare_target: bool, parts: &mut Parts) {
         parts.shared += &(self.declaration(name) + "\n");
         if is_declare_target {
-            parts.shared += &self.directive(&format!("declare target({})", name.text), &[]);
+            parts.shared += &self.directive(&self.0.declare(&name.text), &[]);
         }
     }
 
@@ -149,8 +154,10 @@ impl Syntax for Fortran {
         if body.contains("c_loc") {
             text.insert_str(0, "use iso_c_binding\n");
         }
-        if procedure.is_on_device {
-            text += &self.directive("declare target", &[]);
+        match procedure.level {
+            Some(_) if self.0.is_openmp() => text += &self.directive("declare target", &[]),
+            None | Some("") => {}
+            Some(level) => text += &self.directive("routine", &[level.into()]),
         }
         let dummies = Vec::from_iter(arguments.iter().map(|it| it.dummy.name.as_str())).join(", ");
         let actuals = Vec::from_iter(arguments.iter().map(|it| it.actual.as_str())).join(", ");
@@ -199,7 +206,7 @@ impl Syntax for Fortran {
         let has_plain_storage =
             of.holding == Holding::Direct && of.ty == Type::Integer && !of.is_target;
         if on_host && of.is_local && has_plain_storage && random.chance(50) {
-            return Some(equivalence(of, new));
+            return Some(equivalence(self, of, new));
         }
         let is_whole = random.chance(35);
         let (selector, layout) = section(random, of, is_whole);
@@ -357,12 +364,13 @@ impl Syntax for Fortran {
     }
 
     fn directive(&self, words: &str, clauses: &[String]) -> String {
-        format!("{}\n", format!("!$omp {words} {}", clauses.join(" ")).trim_end())
+        format!("{}\n", format!("!${} {words} {}", self.0.sentinel(), clauses.join(" ")).trim_end())
     }
 
     fn construct(&self, words: &str, clauses: &[String], body: &str) -> String {
         // A first statement that is a `block` would be the whole construct.
         let first = if body.starts_with("block") { "  continue\n" } else { "" };
-        format!("{}{first}{}!$omp end {words}\n", self.directive(words, clauses), indent(body))
+        let end = self.directive(&format!("end {words}"), &[]);
+        format!("{}{first}{}{end}", self.directive(words, clauses), indent(body))
     }
 }

@@ -6,9 +6,11 @@
 
 mod c;
 mod fortran;
+mod standard;
 
 pub use c::{C, c_main};
 pub use fortran::Fortran;
+pub use standard::Standard;
 
 use crate::name::{Name, Type};
 use crate::program::{File, Parts};
@@ -61,7 +63,8 @@ pub struct Procedure {
     pub arguments: Vec<Argument>,
     pub locals: Vec<Local>,
     pub body: String,
-    pub is_on_device: bool,
+    /// For one that runs on a device, the level of OpenACC's loops in it, or `""` to state none.
+    pub level: Option<&'static str>,
     /// How it changes the caller's `acc`, which is then its last argument.
     pub accumulates: Option<Accumulates>,
 }
@@ -74,6 +77,7 @@ pub enum Accumulates {
 
 pub trait Syntax {
     fn language(&self) -> &'static str;
+    fn standard(&self) -> Standard;
     fn rules(&self) -> Rules;
     fn files(&self, parts: &Parts, seeds: &[u64]) -> Vec<(&'static str, String)>;
     fn comment(&self, text: &str) -> String;

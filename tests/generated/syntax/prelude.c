@@ -1,8 +1,5 @@
 #include <stdio.h>
 #include "shared.h"
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 int one = 1, serial = 1, offloaded = 0;
 static int checksum;
@@ -23,8 +20,11 @@ void report(int seed, int region) {
 int start(const char *first) {
 #ifdef _OPENMP
   serial = 0;
-#pragma omp target map(from: offloaded)
-  offloaded = !omp_is_initial_device();
 #endif
+  int kept[1] = {1};
+#pragma omp target map(to: kept)
+#pragma acc serial copyin(kept)
+  kept[0] = 0;
+  offloaded = kept[0];
   return atoi(first);
 }

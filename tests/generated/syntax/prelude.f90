@@ -61,15 +61,16 @@ contains
     checksum = 0
   end subroutine
   integer function start()
-    !$ use omp_lib
     character(20) :: first
-    logical :: found
-    found = .false.
+    logical :: kept(1)
+    kept = .true.
     !$ serial = .false.
-    !$omp target map(from: found)
-    !$ found = .not. omp_is_initial_device()
+    !$omp target map(to: kept)
+    !$acc serial copyin(kept)
+    kept(1) = .false.
+    !$acc end serial
     !$omp end target
-    offloaded = found
+    offloaded = kept(1)
     call get_command_argument(1, first)
     read (first, *) start
   end function
