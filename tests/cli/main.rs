@@ -3,35 +3,47 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod bench;
-mod bundle;
-mod caching;
-mod cuda_12;
-mod diagnostics;
-mod direct;
-mod doctor;
-mod engines;
-mod existing_builds;
-mod fortran_hosts;
-mod gpus;
-mod init;
-mod inputs;
-mod linking;
-mod offloading;
-mod openacc_runtime;
-mod output;
-mod pairs;
-mod porting_report;
-mod profile;
-mod projects;
-mod simulator;
-mod summaries;
-mod toolchain;
-mod transfers;
-mod tuning;
-mod verify;
-mod waits;
-mod waits_c;
+mod builds {
+    mod bundle;
+    mod cuda_12;
+    mod existing_builds;
+    mod fortran_hosts;
+    mod linking;
+    mod summaries;
+    mod toolchain;
+}
+
+mod commands {
+    mod bench;
+    mod doctor;
+    mod init;
+    mod porting_report;
+    mod profile;
+    mod simulator;
+    mod tuning;
+    mod verify;
+}
+
+mod running {
+    mod caching;
+    mod direct;
+    mod engines;
+    mod gpus;
+    mod offloading;
+    mod openacc_runtime;
+    mod pairs;
+    mod transfers;
+    mod waits;
+    mod waits_c;
+}
+
+mod trees {
+    mod diagnostics;
+    mod directives;
+    mod inputs;
+    mod output;
+    mod projects;
+}
 
 /// Prints 56 when `N` is left as it is.
 const C_PROGRAM: &str = r#"#include <stdio.h>

@@ -143,9 +143,6 @@ impl OriginalBuild<'_> {
         command.args(objects).args(&self.group.group.link_flags).arg("-fopenmp");
         if self.group.dialect().has_openacc() {
             command.arg(tools.assets()?.library()).args(["-lpthread", "-ldl"]);
-            if let Some(input) = fortran {
-                command.arg(compile::runtime_module(self.session, input.language)?.object.path);
-            }
         }
         // Where GCC's offloading compiler is installed, the link would start it.
         command.args((compiler.family == Family::Gnu).then_some("-foffload=disable"));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rex_ir::Language;
 
+use super::runtime::openacc_folder;
 use super::{Compilation, extend, runtime_module, shared_runtime};
 use crate::error::{Error, IoContext, Result};
 use crate::output::Folder;
@@ -44,12 +45,14 @@ impl Compilation<'_> {
         let assets = self.session.tools.assets()?;
         support("rex_kmp.h".as_ref(), &assets.include().join("rex_kmp.h"))?;
         let dialect = self.translated.dialect();
+        let support_each = |folder: &Path, extension: &str| {
+            let paths = folder.read_dir().context("read", folder)?.flatten().map(|it| it.path());
+            paths.filter(|path| path.extension().is_some_and(|it| it == extension)).try_for_each(
+                |path| support(path.file_name().unwrap_or_default().as_ref(), &path).map(drop),
+            )
+        };
         if dialect.has_openacc() {
-            let headers = assets.openacc();
-            let entries = headers.read_dir().context("read", &headers)?.flatten();
-            for entry in entries.filter(|it| it.path().extension().is_some_and(|it| it == "h")) {
-                support(entry.file_name().as_ref(), &entry.path())?;
-            }
+            support_each(&assets.openacc(), "h")?;
         }
         let object = self.object_for_other_builds(images)?;
         let mut words = vec![support(&extend(&self.name, "o"), &object.path)?.into()];
@@ -58,9 +61,10 @@ impl Compilation<'_> {
         if let Some(language) = languages.find(|language| matches!(language, Language::Fortran(_)))
         {
             let module = runtime_module(self.session, language)?;
-            for entry in module.folder.read_dir().context("read", &module.folder)?.flatten() {
-                let copy = support(entry.file_name().as_ref(), &entry.path())?;
-                words.extend((entry.path() == module.object.path).then(|| copy.into()));
+            support_each(&module.folder, "mod")?;
+            words.push(support("rex_kmp.o".as_ref(), &module.object.path)?.into());
+            if dialect.has_openacc() {
+                support_each(&openacc_folder(self.session, language)?, "mod")?;
             }
         }
         words.extend(shared_runtime(&support("librex_runtime.a".as_ref(), &assets.library())?));

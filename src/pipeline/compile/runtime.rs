@@ -18,13 +18,22 @@ pub struct RuntimeModule {
     pub object: Artifact,
 }
 
-/// Module files differ between compilers, so the cache holds one for each.
 pub fn runtime_module(session: &Session, language: Language) -> Result<RuntimeModule> {
+    compiled(session, language, "rex_kmp.f90")
+}
+
+/// OpenACC's modules have a folder of their own, so that no other program finds them. They need
+/// no object.
+pub fn openacc_folder(session: &Session, language: Language) -> Result<PathBuf> {
+    Ok(compiled(session, language, "openacc/openacc.f90")?.folder)
+}
+
+/// Module files differ between compilers, so the cache holds one for each.
+fn compiled(session: &Session, language: Language, source: &str) -> Result<RuntimeModule> {
     let assets = session.tools.assets()?;
-    let mut command = session.tools.compiler(language)?.command();
-    command.args(["-O2", "-fPIC", "-fopenmp", "-c"]);
-    command.args(["rex_kmp.f90", "openacc/openacc.f90"].map(|it| assets.include().join(it)));
-    let key = Key::of_command(&command);
+    let (source, mut command) =
+        (assets.include().join(source), session.tools.compiler(language)?.command());
+    let key = Key::of_command(command.args(["-O2", "-fPIC", "-fopenmp", "-c"]).arg(&source));
     let folder = assets.derived(&format!("fortran-{}", key.as_str()), |fresh| {
         process::compile(
             command.current_dir(fresh),
@@ -32,7 +41,8 @@ pub fn runtime_module(session: &Session, language: Language) -> Result<RuntimeMo
             session.terminal,
         )
     })?;
-    Ok(RuntimeModule { object: Artifact { path: folder.join("rex_kmp.o"), key }, folder })
+    let path = folder.join(source.with_extension("o").file_name().unwrap_or_default());
+    Ok(RuntimeModule { object: Artifact { path, key }, folder })
 }
 
 /// The flags with which a Fortran compiler takes rex's `openacc` module, also as an intrinsic one.
@@ -40,7 +50,7 @@ pub fn openacc_module(session: &Session, language: Language) -> Result<Vec<OsStr
     if !matches!(language, Language::Fortran(_)) {
         return Ok(Vec::new());
     }
-    let folder = runtime_module(session, language)?.folder;
+    let folder = openacc_folder(session, language)?;
     Ok(vec!["-fintrinsic-modules-path".into(), folder.into()])
 }
 

@@ -207,7 +207,7 @@ fn the_probe_times_kernels_and_finds_a_variant_that_stayed_on_the_host() {
     let on_gpu = "./driver; echo 1";
     let machine = Machine::new(&[("rex", on_gpu), ("clang", on_gpu), ("gfortran", "echo 1")]);
     let tree = &machine.0;
-    tree.write("probe.c", include_str!("../../src/toolchain/probe.c"));
+    tree.write("probe.c", include_str!("../../../src/toolchain/probe.c"));
     tree.write("cupti.c", CUPTI);
     tree.write("driver.c", DRIVER);
     for line in ["-shared probe.c -o probe.so", "-shared cupti.c -o cupti.so", "driver.c -o driver"]

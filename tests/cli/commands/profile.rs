@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::{self, Outcome, REX, Run, Tree};
 
 /// The manual's example.
-const DIFFUSE: &str = include_str!("programs/diffuse.f90");
+const DIFFUSE: &str = include_str!("../programs/diffuse.f90");
 
 /// Exits with its first argument. Rank `r` doubles `64 * (r + 1)` elements.
 const RANKS: &str = "#include <mpi.h>
@@ -68,7 +68,7 @@ fn the_manual_s_example_is_found_and_mended() {
 
 #[test]
 fn each_kind_of_loss_is_found_at_its_line_and_nowhere_else() {
-    let source = include_str!("programs/losses.c");
+    let source = include_str!("../programs/losses.c");
     let tree = Tree::new(&[("losses.c", source)]);
     let table = profile(&tree, &[]).exits(0).stdout;
     let marked = source.lines().zip(2..).filter_map(|(line, next)| {
@@ -121,7 +121,7 @@ fn a_program_that_never_offloads_is_an_error() {
 
 #[test]
 fn on_a_gpu_the_times_are_the_probe_s() {
-    let tree = Tree::new(&[("cupti.c", crate::bench::CUPTI), ("app.c", crate::bench::DRIVER)]);
+    let tree = Tree::new(&[("cupti.c", super::bench::CUPTI), ("app.c", super::bench::DRIVER)]);
     tree.script("cuda/bin/nvcc", "exit 1");
     tree.script("cuda/bin/__nvcc_device_query", "echo 90");
     let run = || tree.command(&["profile", "app"]).env("CUDA_HOME", tree.path("cuda")).run();

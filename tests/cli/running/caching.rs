@@ -5,8 +5,8 @@ use std::process::Command;
 use crate::support::{Run, Tree, simulate};
 
 const FILES: [(&str, &str); 2] = [
-    ("fields.f90", include_str!("programs/caching/fields.f90")),
-    ("main.f90", include_str!("programs/caching/main.f90")),
+    ("fields.f90", include_str!("../programs/caching/fields.f90")),
+    ("main.f90", include_str!("../programs/caching/main.f90")),
 ];
 
 #[track_caller]
@@ -30,7 +30,7 @@ fn bytes(tree: &Tree, run: &mut Command) -> [u64; 2] {
 
 #[test]
 fn a_step_makes_its_launches_and_one_wait() {
-    let tree = Tree::new(&[("loop.f90", include_str!("programs/caching/loop.f90"))]);
+    let tree = Tree::new(&[("loop.f90", include_str!("../programs/caching/loop.f90"))]);
     let names = ["driver_calls", "waits", "allocations", "bytes_to_device", "bytes_to_host"];
     let [short, long] = [2, 3].map(|steps| {
         let output = format!("{steps}000 {steps}\n");
@@ -73,9 +73,9 @@ fn nothing_stays_if_a_callee_is_not_compiled_as_its_caller_assumed() {
 #[test]
 fn copies_give_way_to_mappings_and_come_back_at_exit() {
     let tree = Tree::new(&[
-        ("main.f90", include_str!("programs/caching/pressure.f90")),
-        ("prepare.c", include_str!("programs/caching/pressure.c")),
-        ("driver.h", include_str!("programs/direct/driver.h")),
+        ("main.f90", include_str!("../programs/caching/pressure.f90")),
+        ("prepare.c", include_str!("../programs/caching/pressure.c")),
+        ("driver.h", include_str!("../programs/direct/driver.h")),
     ]);
     let [copies] = count(&tree, &mut simulate(), " 12  5  8\n", ["copies_to_device"]);
     assert!((4..12).contains(&copies), "{copies} copies");

@@ -7,7 +7,7 @@ use rex_cubin::simulation::FAULT_STATUS;
 use crate::support::{Run, Tree, command, executable};
 
 fn tree(source: &str) -> Tree {
-    Tree::new(&[("a.c", source), ("driver.h", include_str!("programs/direct/driver.h"))])
+    Tree::new(&[("a.c", source), ("driver.h", include_str!("../programs/direct/driver.h"))])
 }
 
 fn run(tree: &Tree, arguments: &[&str]) -> Command {
@@ -18,7 +18,7 @@ fn run(tree: &Tree, arguments: &[&str]) -> Command {
 
 #[test]
 fn a_steady_loop_makes_the_calls_of_hand_written_cuda() {
-    let tree = tree(include_str!("programs/direct/costs.c"));
+    let tree = tree(include_str!("../programs/direct/costs.c"));
     run(&tree, &[]).run().prints(
         "ten with nowait: 12 calls, 1 waits, 0 allocations\n\
          three reductions: 2 calls, 1 waits, 0 allocations\n\
@@ -34,7 +34,7 @@ fn a_steady_loop_makes_the_calls_of_hand_written_cuda() {
 
 #[test]
 fn deferred_constructs_end_where_openmp_says_under_either_host_library() {
-    let tree = tree(include_str!("programs/direct/deferred.c"));
+    let tree = tree(include_str!("../programs/direct/deferred.c"));
     for compiler in ["gcc", "clang-22"] {
         tree.write("rex.toml", format!("version = 1\n[c]\ncompiler = \"{compiler}\"\n"));
         for (flag, last) in [("-DQUEUED", 9), ("-DTASKS", 42)] {
@@ -46,7 +46,7 @@ fn deferred_constructs_end_where_openmp_says_under_either_host_library() {
 
 #[test]
 fn the_device_routines_agree_with_libomptargets() {
-    let tree = tree(include_str!("programs/direct/routines.c"));
+    let tree = tree(include_str!("../programs/direct/routines.c"));
     let on = |engine| run(&tree, &["--engine", engine]).env("REX_SIM_DEVICES", "2").run();
     let expected = on("libomptarget").exits(0).stdout;
     assert!(
@@ -58,7 +58,7 @@ fn the_device_routines_agree_with_libomptargets() {
 
 #[test]
 fn the_pool_gives_way_when_memory_runs_short() {
-    let tree = tree(include_str!("programs/direct/memory.c"));
+    let tree = tree(include_str!("../programs/direct/memory.c"));
     run(&tree, &["--", "40", "10", "38", "10"]).run().prints("0 frees\n");
     run(&tree, &["--", "40", "10", "60"]).run().prints("2 frees\n");
     let refused = run(&tree, &["--", "70"]).run().exits(1);
@@ -196,7 +196,7 @@ fn the_trace_shows_each_mapping_copy_and_wait() {
 
 #[test]
 fn a_launch_maps_the_blocks_that_it_reaches_and_skips_those_that_are_unchanged() {
-    let tree = Tree::new(&[("a.f90", include_str!("programs/direct/blocks.f90"))]);
+    let tree = Tree::new(&[("a.f90", include_str!("../programs/direct/blocks.f90"))]);
     let trace = run(&tree, &[]).env("REX_TRACE", "1").run().prints("  4 14  9\n").stderr;
     let (alone, resident) = trace.split_once("enter data").unwrap();
     let sizes = alone.lines().filter(|line| line.contains("implicit"));
@@ -210,7 +210,7 @@ fn a_launch_maps_the_blocks_that_it_reaches_and_skips_those_that_are_unchanged()
 
 #[test]
 fn many_small_mappings_share_a_block_and_long_copies_go_either_way() {
-    let tree = tree(include_str!("programs/direct/copies.c"));
+    let tree = tree(include_str!("../programs/direct/copies.c"));
     // In each of three passes, `b` and the arrays of each size go both ways, and the pointers one.
     run(&tree, &["--", "0"]).run().prints("2 allocations, 21 copies, 150 297\n");
     run(&tree, &["--", "1"]).run().exits(FAULT_STATUS).says("out of bounds, at offset 16 of");

@@ -60,7 +60,7 @@ fn a_program_says_why_it_does_not_offload() {
 
 #[test]
 fn a_power_is_a_product_only_where_that_rounds_the_same() {
-    let tree = Tree::new(&[("a.f90", include_str!("programs/powers.f90"))]);
+    let tree = Tree::new(&[("a.f90", include_str!("../programs/powers.f90"))]);
     tree.simulate(&[]).prints("  4.0  4.0 -0.5  8.0\n");
     let cuda = tree.read("rex-out/rex_lib_a.f90.cu");
     assert_eq!([cuda.matches("rex::power(").count(), cuda.matches("pow(").count()], [3, 1]);

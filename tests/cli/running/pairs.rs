@@ -17,20 +17,20 @@ fn a_pointer_reaches_all_of_the_mapping_that_it_leads_into() {
     let output = "new, apart 1\nnew, the same 4\npresent, apart 9\n\
                   present, beyond the sections 10\nunlisted, apart 19\nunlisted, in one mapping 2\n\
                   device, apart 19\ndevice, the same 40\n";
-    let taken = launches("a.c", include_str!("programs/overlap.c"), output);
+    let taken = launches("a.c", include_str!("../programs/overlap.c"), output);
     assert_eq!(taken, [true, false].repeat(4));
 }
 
 #[test]
 fn an_array_with_bounds_reaches_its_own_elements() {
-    let taken = launches("a.f90", include_str!("programs/overlap.f90"), "   4.0  10.0\n");
+    let taken = launches("a.f90", include_str!("../programs/overlap.f90"), "   4.0  10.0\n");
     assert_eq!(taken, [true, false, false]);
 }
 
 #[test]
 fn components_are_parameters_where_the_launch_finds_them_compact_and_apart() {
     let output = "  60.0  10.0\n   4.0  10.0   2.0\n   7.0   8.0   9.0\n";
-    let taken = launches("a.f90", include_str!("programs/components.f90"), output);
+    let taken = launches("a.f90", include_str!("../programs/components.f90"), output);
     assert_eq!(taken, [true, false, true, false, false, true, true, true]);
 }
 

@@ -11,7 +11,9 @@ const OPENACC: &str = "#pragma acc parallel loop\n";
 const OPENMP: &str = "#pragma omp target teams loop\n";
 
 fn function(name: &str, before: &str) -> String {
-    format!("int {name}(void) {{\nint a[9];\n{before}for (int i = 0; i < 9; i++) a[i] = i;\nreturn a[0];\n}}\n")
+    format!(
+        "int {name}(void) {{\nint a[9];\n{before}for (int i = 0; i < 9; i++) a[i] = i;\nreturn a[0];\n}}\n"
+    )
 }
 
 /// What each file follows, and the standards of its regions.
@@ -32,7 +34,10 @@ fn each_program_takes_the_standard_that_it_has() {
         ("rex.toml", "[[program]]\neach = ['*.c', '*.f90']"),
         ("a.c", &main(format!("#ifdef _OPENACC\n{OPENACC}#endif\n"))),
         ("b.c", &main(format!("#ifdef _OPENACC\n{OPENACC}#else\n{OPENMP}#endif\n"))),
-        ("c.c", &main(format!("#ifdef _OPENMP\n#pragma omp parallel for\n#else\n{OPENACC}#endif\n"))),
+        (
+            "c.c",
+            &main(format!("#ifdef _OPENMP\n#pragma omp parallel for\n#else\n{OPENACC}#endif\n")),
+        ),
         ("d.c", &format!("#include \"loop.h\"\n{}", main("LOOP\n".into()))),
         ("loop.h", "#define LOOP _Pragma(\"acc kernels\")\n"),
         ("e.c", &main("#if _OPENACC == 202211\n#error no directive asks for it\n#endif\n".into())),
