@@ -2,8 +2,8 @@
 
 use rex_ir::plan::{Step, StepKind};
 use rex_ir::{
-    Expr, ExprKind, Form, Indirection, Intent, Loop, LoopControl, Procedure, Span, Stmt, StmtKind,
-    Storage, Symbol, SymbolId, Team, Type, Unit, Work, WorkKind, visit,
+    Bound, Expr, ExprKind, Form, Indirection, Intent, Loop, LoopControl, Procedure, Span, Stmt,
+    StmtKind, Storage, Subscript, Symbol, SymbolId, Team, Type, Unit, Work, WorkKind, visit,
 };
 
 pub fn step(kind: StepKind, body: Vec<Stmt>, span: Span) -> Stmt {
@@ -207,9 +207,14 @@ pub fn variable(symbol: SymbolId, unit: &Unit, span: Span) -> Expr {
 
 /// `pointer[:length]`, as a list item.
 pub fn first_elements(pointer: &Expr, length: i128) -> Expr {
-    let length = Some(Expr::integer(length, rex_ir::Type::INT, pointer.span));
-    let subscripts = vec![rex_ir::Subscript::Counted { lower: None, length, stride: None }];
+    let length = Some(Expr::integer(length, Type::INT, pointer.span));
+    let subscripts = vec![Subscript::Counted { lower: None, length, stride: None }];
     let kind = ExprKind::Index { base: Box::new(pointer.clone()), subscripts };
     let spelling = pointer.spelling.clone();
-    Expr { spelling, ..Expr::new(kind, rex_ir::Type::Opaque, pointer.span) }
+    Expr { spelling, ..Expr::new(kind, Type::Opaque, pointer.span) }
+}
+
+/// Whether it is an array whose last upper bound nobody knows.
+pub fn has_assumed_size(ty: &Type) -> bool {
+    ty.as_array().and_then(|it| it.dimensions.last()).is_some_and(|it| it.upper == Bound::Unknown)
 }

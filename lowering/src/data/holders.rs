@@ -1,11 +1,13 @@
 //! Device storage for the pointers that list items are reached through.
 
-use rex_ir::plan::{Base, Kernel, Transfer};
+use std::collections::BTreeSet;
+
+use rex_ir::plan::{Base, Capture, Kernel, Passing, Transfer};
 use rex_ir::{Expr, ExprKind, Storage, Subscript, SymbolId, Type};
 
 use super::designator;
 use super::entries::{Entry, MapBuilder};
-use crate::offload::OffloadKind;
+use crate::offload::{Motion, Offload, OffloadKind};
 
 /// The first step from a pointer on the way to `stored`: a member of its target, or an element.
 fn first_step(stored: &Expr) -> Option<(&Expr, &Expr)> {
@@ -13,6 +15,17 @@ fn first_step(stored: &Expr) -> Option<(&Expr, &Expr)> {
         return None;
     };
     if matches!(base.ty, Type::Pointer(_)) { Some((base, stored)) } else { first_step(base) }
+}
+
+/// The field of its variable that an item lies in.
+fn first_field(item: &Expr) -> Option<usize> {
+    match &item.kind {
+        ExprKind::Member { base, field } if base.as_variable().is_some() => Some(*field),
+        ExprKind::Member { base, .. }
+        | ExprKind::Index { base, .. }
+        | ExprKind::Substring { base, .. } => first_field(base),
+        _ => None,
+    }
 }
 
 impl MapBuilder<'_> {
@@ -42,6 +55,39 @@ impl MapBuilder<'_> {
                 .push(self.plain(&whole, Transfer { to, implicit: true, ..Transfer::default() }));
         }
         entries
+    }
+
+    /// All of a shallow record, if clauses put some of its members on the device and the kernel uses
+    /// others. Unless the launch maps those members itself, it then stops at what is partly present.
+    pub fn rest_of(&self, capture: &Capture) -> Option<Entry> {
+        let (unit, id) = (self.unit, capture.symbol);
+        let reach = self.reach.filter(|_| self.offload.is_shallow)?;
+        let (Type::Record(record), Passing::Mapped) = (&unit[id].ty, capture.passing) else {
+            return None;
+        };
+        let brings = |it: &&Offload| !matches!(it.kind, OffloadKind::Exit | OffloadKind::Update);
+        let motions = self.offloads.regions.iter().filter(brings).flat_map(|it| &it.motions);
+        let is_its = |it: &&Motion| {
+            it.item.root() == Some(id)
+                && designator::is_in_root(unit, &it.item)
+                && !it.transfer.present
+        };
+        let listed: BTreeSet<usize> =
+            motions.filter(is_its).map(|it| first_field(&it.item)).collect::<Option<_>>()?;
+        let fields = unit[*record].fields.iter().enumerate();
+        // The user's own text does not say which fields it names.
+        let may_use_any = unit[*record].declared_in_text && !self.offload.resident.contains(&id);
+        let is_used = |field| may_use_any || reach.reaches(field);
+        let rest = Vec::from_iter(fields.filter(|it| !listed.contains(&it.0) && is_used(it.1)));
+        if listed.is_empty() || rest.is_empty() {
+            return None;
+        }
+        let from = rest.iter().any(|it| reach.writes(it.1)) || (may_use_any && !capture.unmodified);
+        let transfer = Transfer { to: true, from, implicit: true, ..Transfer::default() };
+        let mut whole =
+            self.with_components(&designator::variable(unit, id, self.offload.span), transfer);
+        whole.transfer.implicit = false;
+        Some(whole)
     }
 
     /// A kernel gets to `s->p[0:n]` through `*s`, which is mapped implicitly unless it is listed.

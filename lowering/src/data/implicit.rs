@@ -20,6 +20,10 @@ pub fn add(builder: &mut MapBuilder, kernel: &Kernel, entries: &mut Vec<Entry>) 
             Passing::Translated => listed.next().is_some(),
             _ => continue,
         };
+        if let Some(whole) = builder.rest_of(capture) {
+            entries.push(whole);
+            continue;
+        }
         if is_listed {
             continue;
         }
@@ -107,6 +111,9 @@ fn entry(builder: &mut MapBuilder, capture: &Capture) -> Option<Entry> {
         Implicit::Mapped(transfer) => Transfer { implicit: true, ..transfer },
         _ => usual,
     };
+    let is_needed = offload.variables.needs_targets && shape::has_assumed_size(&symbol.ty);
+    let transfer =
+        Transfer { present: transfer.present || (is_needed && !transfer.if_present), ..transfer };
     let has_no_size = matches!(symbol.ty, Type::Vector { length: None, .. })
         && matches!(symbol.storage, Storage::Static | Storage::Global(_));
     if capture.passing == Passing::Translated || has_no_size {

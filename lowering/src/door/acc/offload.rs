@@ -10,6 +10,7 @@ use super::implicit;
 use super::items::Items;
 use crate::door::forms::copies;
 use crate::offload::{Addressed, Choice, Offload, OffloadKind, Queue};
+use crate::shape;
 
 /// Whether [`read`] answers for a clause of a compute construct. The others belong to its kernel.
 fn takes(clause: &Clause<Expr>) -> bool {
@@ -123,10 +124,21 @@ impl Reader<'_> {
             }
         };
         for item in clause.items() {
+            let transfer = match offload.kind {
+                _ if !shape::has_assumed_size(&item.ty) || transfer.if_present => transfer,
+                OffloadKind::Exit | OffloadKind::Update => return Err(has_no_size(item)),
+                // Nothing can be copied, so the caller must have done that.
+                _ => Transfer { present: true, implicit: true, ..plain },
+            };
             offload.motions.extend(self.items.motions(item, transfer, offload.kind));
         }
         Ok(())
     }
+}
+
+fn has_no_size(item: &Expr) -> Diagnostic {
+    Diagnostic::error(Code::Clause, item.span, "the size of this array is not known")
+        .help("list a section with its last upper bound, as in `a(1:n)`")
 }
 
 fn unsupported(clause: &Clause<Expr>) -> Diagnostic {
