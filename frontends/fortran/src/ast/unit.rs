@@ -58,6 +58,8 @@ pub struct Heading {
     /// The type before `function`.
     pub ty: Option<TypeSpec>,
     pub prefixes: Vec<Prefix>,
+    /// Its `pure` prefix, or else its `elemental` one.
+    pub purity: Option<Span>,
     /// `bind(c)`, with its `name=`.
     pub bind: Option<Option<Expr>>,
 }

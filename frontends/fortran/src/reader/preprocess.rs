@@ -1,5 +1,6 @@
 //! Preprocessor lines.
 
+use rex_ir::directives::Standard;
 use rex_ir::{Code, Diagnostic, FileId, Renumbering, SourceFile, SourceForm, Span};
 
 use super::expand::{Expander, Mode, Place};
@@ -54,6 +55,11 @@ impl Reader<'_> {
                 return self.out.diagnostics.extend(comment.into_iter().chain(groups));
             }
             let outcome = if self.is_preprocessor_line(line.bytes()) {
+                // The compilers that OpenACC codes are written for take it in any column.
+                let indent = skip(line.bytes(), 0, is_blank);
+                if indent > 0 && self.options.followed.has(Standard::OpenAcc) {
+                    self.out.replaced.push((line.span(0..indent), String::new()));
+                }
                 self.directive(&mut state, &mut line, Span::new(file, start..lines.offset()))
             } else if state.is_active() {
                 self.expand(&state, Mode::Source(&mut lines), &mut line, 0, &mut expanded)

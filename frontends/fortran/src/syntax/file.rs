@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use std::collections::BTreeSet;
 
-use rex_ir::directives::{Directive, Leaf, syntax};
+use rex_ir::directives::{Directive, Followed, Leaf, syntax};
 use rex_ir::{Diagnostic, FileId, Renumbering, SourceForm, Span};
 
 use crate::ast::{Name, ProgramUnit, UnitKind};
@@ -13,11 +13,12 @@ use crate::ast::{Name, ProgramUnit, UnitKind};
 pub struct ParsedFile {
     pub file: FileId,
     pub form: SourceForm,
+    pub followed: Followed,
     pub units: Vec<ProgramUnit>,
     /// Every directive that parsed and is followed, `end` directives too, in source order.
     pub directives: Vec<Directive<syntax::Expr>>,
     /// The whole lines of each `metadirective` that did not choose a device construct, with the
-    /// lines to put there, and the `!@acc` sentinels.
+    /// lines to put there. Also what OpenACC's compilers take and the host compiler does not.
     pub replaced: Vec<(Span, String)>,
     /// The lines of the OpenMP directives that OpenACC's stand in for.
     pub removed: Vec<Span>,

@@ -5,6 +5,7 @@ mod directives;
 mod expressions;
 mod layout;
 mod names;
+mod openacc;
 mod outline;
 mod procedures;
 mod statements;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use rex_fortran::{Options, Resolution, Settings, parse, resolve_first};
+use rex_ir::directives::Followed;
 use rex_ir::{Diagnostic, FileId, Loader, Procedure, SourceFile, Sources, Symbol, Unit, visit};
 
 use crate::outline;
@@ -27,10 +28,18 @@ pub struct Resolved {
 
 /// Resolves the first of the files.
 pub fn resolve_tree(files: &[(&str, &str)], settings: Settings) -> Resolved {
+    resolve_following(files, settings, Followed::OpenMp)
+}
+
+pub fn resolve_following(
+    files: &[(&str, &str)],
+    settings: Settings,
+    followed: Followed,
+) -> Resolved {
     let memory = Memory(Sources::default());
     let parsed = files.iter().map(|(name, text)| {
         let path = Path::new("/tree").join(name);
-        let options = Options::for_path(&path);
+        let options = Options { followed, ..Options::for_path(&path) };
         let file = memory.0.add(SourceFile::new(path, (*name).into(), text.as_bytes().into()));
         parse(file, &options, &memory)
     });

@@ -24,7 +24,7 @@ pub struct Frame {
     pub written: HashSet<SymbolId>,
     /// The variables that the procedures which it calls use from outside themselves.
     pub reached: HashSet<SymbolId>,
-    /// The leaves of the OpenMP constructs around the current statement.
+    /// The leaves of the directives around the current statement.
     pub constructs: Vec<Leaf>,
     /// It has a directive, so other threads may change what it only reads.
     pub synchronizes: bool,

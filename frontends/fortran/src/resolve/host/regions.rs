@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use rex_ir::directives::Standard;
 use rex_ir::{Code, Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Span};
 
 use super::concurrent::offloaded_concurrent;
@@ -11,7 +12,7 @@ use super::residents::{self, Change};
 use super::specification::{
     check_declared, declares_for_device, export_globals, host_specification, program_start,
 };
-use super::traps::warn_of_nominal_sizes;
+use super::traps::{warn_of_idle_loops, warn_of_nominal_sizes};
 use crate::ast::{self, DoKind, ProgramUnit, StmtKind, UnitKind, mentions};
 use crate::error::{Result, unsupported};
 use crate::resolve::directives::{Mappers, Side, add_requirements};
@@ -52,9 +53,10 @@ impl<'p> Walk<'_, 'p> {
     fn walk_unit(&mut self, path: &mut Vec<&'p ProgramUnit>) {
         let Some(&unit) = path.last() else { return };
         host_specification(self.typer, &unit.specification);
+        warn_of_idle_loops(self.typer, unit);
         let mut needs_scope = unit.specification.iter().any(declares_for_device)
             || (unit.kind == UnitKind::Program && unit.starts.len() > 1);
-        self.calls_runtime = !unit.is_pure() && !unit.is_routine();
+        self.calls_runtime = !unit.is_pure();
         ast::walk(&unit.body, &mut |stmt| needs_scope |= concerns_device(self.typer, stmt));
         needs_scope = needs_scope
             || (residents::may_exist(self.typer) && residents::are_changed(self.typer, path));
@@ -201,9 +203,12 @@ impl<'p> Walk<'_, 'p> {
                 "this `do concurrent` runs on the CPU, and uses `{name}`, which the \
                  program maps to a device"
             ));
-            self.typer.log.report(warning.help(
-                "offload `do concurrent`, or keep the two copies in step with `target update`",
-            ));
+            let follows_openmp =
+                self.typer.program.file(self.typer.file).followed.has(Standard::OpenMp);
+            let update = if follows_openmp { "target update" } else { "update" };
+            self.typer.log.report(warning.help(format!(
+                "offload `do concurrent`, or keep the two copies in step with `{update}`",
+            )));
         }
     }
 

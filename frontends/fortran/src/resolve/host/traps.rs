@@ -1,12 +1,36 @@
-//! Old habits that compile, and go wrong once data has to be mapped.
+//! Habits that compile, and go wrong once data is on a device.
 
 use std::collections::BTreeSet;
 
-use rex_ir::{Code, Construct, Diagnostic, ExprKind, Subscript, visit};
+use rex_ir::directives::{ClauseKind, Leaf};
+use rex_ir::{Code, Construct, Diagnostic, ExprKind, Span, Subscript, visit};
 
-use crate::ast::{Dimension, Upper};
+use crate::ast::{Dimension, ProgramUnit, Stmt, StmtKind, UnitKind, Upper};
 use crate::resolve::expressions::Typer;
 use crate::typing::fold::fold_integer;
+
+/// A `loop` outside the compute constructs of a unit that device code cannot call has no effect.
+pub(super) fn warn_of_idle_loops(typer: &mut Typer, unit: &ProgramUnit) {
+    fn find(body: &[Stmt], loops: &mut Vec<Span>, computes: &mut bool) {
+        for stmt in body {
+            match &stmt.kind {
+                StmtKind::Construct(it) if it.directive.computes() => *computes = true,
+                StmtKind::Construct(it) if it.directive.has_leaf(Leaf::AccLoop) => {
+                    let is_meant = it.directive.clause(ClauseKind::Seq).is_none();
+                    loops.extend(is_meant.then_some(it.directive.span));
+                }
+                _ => stmt.bodies().into_iter().for_each(|inner| find(inner, loops, computes)),
+            }
+        }
+    }
+    let (mut loops, mut is_host_only) = (Vec::new(), unit.kind == UnitKind::Program);
+    find(&unit.body, &mut loops, &mut is_host_only);
+    for span in loops.into_iter().filter(|_| is_host_only) {
+        let message = "this `loop` is in no compute construct, so it runs on the CPU";
+        let warning = Diagnostic::warning(Code::Trap, span, message);
+        typer.log.report(warning.help("write `parallel loop` to run it on the device"));
+    }
+}
 
 /// Before Fortran 77 had `a(*)`, a dummy array of any length was declared `a(1)`. A region that
 /// maps it whole gets one element.

@@ -28,6 +28,7 @@ impl<'p> Statements<'_, 'p> {
             let outside = self.typer.frame.constructs.len();
             self.typer.frame.constructs.extend(&written.directive.leaves);
             self.typer.frame.synchronizes = true;
+            self.jumps.standard = Some(written.directive.standard());
             let checked = checked.filter(|_| !written.is_open_ended);
             let typed = match written.is_open_ended && side == Side::Device {
                 true => Ok(self.block(&written.body)),

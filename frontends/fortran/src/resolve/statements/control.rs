@@ -12,7 +12,8 @@ use crate::typing::types::{character, value_element};
 impl<'p> Statements<'_, 'p> {
     pub(super) fn return_statement(&self, span: Span) -> Result<StmtKind> {
         if self.typer.frame.kind != FrameKind::Procedure || self.jumps.is_in_construct() {
-            return Err(misplaced(span, "`return` cannot leave an OpenMP construct"));
+            let standard = self.jumps.standard_name();
+            return Err(misplaced(span, format!("`return` cannot leave an {standard} construct")));
         }
         Ok(StmtKind::Return(None))
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use rex_ir::directives::Standard;
 use rex_ir::{Span, StmtKind};
 
 use super::Statements;
@@ -34,10 +35,16 @@ pub(super) struct Jumps {
     labels_made: usize,
     /// How many structured blocks are open. A procedure's body is one.
     blocks_open: usize,
+    /// That of the last construct that was entered.
+    pub(super) standard: Option<Standard>,
 }
 
 impl Jumps {
-    /// Whether the current statement is inside an OpenMP construct of its procedure.
+    pub(super) fn standard_name(&self) -> &'static str {
+        self.standard.unwrap_or(Standard::OpenMp).name()
+    }
+
+    /// Whether the current statement is inside a directive's construct of its procedure.
     pub(super) fn is_in_construct(&self) -> bool {
         self.blocks_open > 1
     }
@@ -58,7 +65,10 @@ impl Jumps {
         if !self.labels.contains(&label) {
             return Err(misplaced(
                 span,
-                format!("this jump to label {label} enters or leaves an OpenMP construct"),
+                format!(
+                    "this jump to label {label} enters or leaves an {} construct",
+                    self.standard_name()
+                ),
             ));
         }
         Ok(StmtKind::Goto(label_name(label)))
@@ -78,7 +88,10 @@ impl Jumps {
         let position = position.ok_or_else(|| {
             misplaced(
                 span,
-                format!("`{word}` cannot leave an OpenMP construct or a loop that it shares out"),
+                format!(
+                    "`{word}` cannot leave an {} construct or a loop that it shares out",
+                    self.standard_name()
+                ),
             )
         })?;
         Ok((position, Some(position) == innermost))

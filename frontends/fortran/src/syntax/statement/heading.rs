@@ -54,7 +54,13 @@ impl Cursor<'_> {
         // Without blanks, `real functionx(n)` declares an array wherever it could.
         let may_be_typed = context != Context::Body;
         let kind = loop {
+            let start = self.here();
             if let Some(prefix) = self.one_of(PREFIXES) {
+                if prefix == Prefix::Pure
+                    || (prefix == Prefix::Elemental && heading.purity.is_none())
+                {
+                    heading.purity = Some(self.span_from(start));
+                }
                 heading.prefixes.push(prefix);
             } else if self.keyword("attributes (") {
                 // CUDA Fortran. Its subprograms keep their place, and are not understood.

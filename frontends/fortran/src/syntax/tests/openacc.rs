@@ -123,6 +123,19 @@ fn openmp_gives_way_to_openacc_and_stays_on_the_host() {
 }
 
 #[test]
+fn a_pure_procedure_that_launches_is_not_pure_for_the_host_compiler() {
+    let text = "module m\ncontains\n\
+        pure subroutine caller\ncall launcher\nend\n\
+        elemental subroutine launcher\n!$acc wait\nend\n\
+        pure subroutine idle\n!$acc data present(a)\nx = 1\n!$acc end data\nend\n  #if 1\n#endif\nend";
+    let tree = following(Followed::OpenAcc, Tree::new("a.F90", text));
+    let parsed = tree.parse();
+    let changes = parsed.replaced.iter().map(|(span, new)| format!("{}>{new}", tree.text(*span)));
+    assert_eq!(Vec::from_iter(changes), ["pure>    ", "elemental>impure elemental", "  >"]);
+    assert_eq!(super::outline::block(&parsed.units[0].contains[2].body), "x = 1");
+}
+
+#[test]
 fn cuda_fortran_is_refused_by_name_and_its_conditional_lines_are_comments() {
     let lines = [
         "use cudafor",

@@ -14,11 +14,12 @@ mod openacc;
 mod openings;
 mod placement;
 mod postponed;
+mod purity;
 mod selection;
 mod unit;
 mod variant;
 
-use rex_ir::directives::{self, Followed, Leaf, syntax};
+use rex_ir::directives::{self, Followed, Leaf, Standard, syntax};
 use rex_ir::{Code, Diagnostic, FileId, SourceForm, Span};
 
 use super::ParsedFile;
@@ -89,7 +90,7 @@ struct TreeBuilder<'a> {
     used: Vec<Name>,
     /// The `routine` directives that stand before the subprogram that they are for.
     routines: Vec<Spec>,
-    /// The innermost unit may call the runtime.
+    /// The innermost unit has an execution part.
     executes: bool,
     postponed: postponed::Postponed,
     extents: Vec<selection::Extent>,
@@ -119,6 +120,9 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
         has_directives, included, sought, missing_includes, openacc, mut diagnostics, ..
     } = source;
     replaced.append(&mut source.replaced);
+    if has_directives && followed.has(Standard::OpenAcc) {
+        replaced.extend(purity::settle(&mut units));
+    }
     replaced.sort();
     replaced.dedup();
     directive_errors.extend(overlaps);
@@ -143,6 +147,7 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
     ParsedFile {
         file,
         form,
+        followed,
         units,
         directives,
         replaced,

@@ -7,7 +7,8 @@ use rex_ir::directives::{ClauseKind, Leaf, Position, Standard};
 use super::block::located;
 use super::unit::function_heading;
 use super::{Directive, Frame, Item, TreeBuilder};
-use crate::ast::{Attribute, Construct, ProgramUnit, SpecKind, Stmt, StmtKind, UnitKind};
+use crate::ast::{Attribute, Construct, ProgramUnit, SpecKind, Stmt, StmtKind, UnitKind, walk};
+use crate::error::unsupported;
 use crate::reader::Statement;
 use crate::syntax::statement::{Context, Form};
 
@@ -96,7 +97,7 @@ impl TreeBuilder<'_> {
     }
 
     /// For a `declare` that was just taken, the `data` construct that it stands for, with the rest
-    /// of its block. A module has none, and a pure procedure cannot call the runtime.
+    /// of its block. A module has none.
     pub(super) fn implicit_region(
         &mut self,
         declare: &Construct,
@@ -115,29 +116,23 @@ impl TreeBuilder<'_> {
         let span = region.directive.span;
         self.within(Frame::Prefix, span, |this| this.fill(&mut region.body));
         self.place(&mut region, statement, true);
+        walk(&region.body, &mut |stmt| {
+            if matches!(stmt.kind, StmtKind::Entry { .. }) {
+                let error = unsupported(
+                    span,
+                    "rex cannot start the region of this `declare` at an `entry`",
+                );
+                region
+                    .errors
+                    .push(error.label(stmt.span, "the `entry`").help("use `data` constructs"));
+            }
+        });
         let has_code = !region.body.is_empty();
         has_code.then(|| located(StmtKind::Construct(Box::new(region)), statement))
     }
 }
 
-/// Leaves only the statements of the `data` constructs of a procedure that is meant for device code,
-/// where all of its variables are.
-pub(super) fn drop_data_regions(body: &mut Vec<Stmt>) {
-    for mut stmt in std::mem::take(body) {
-        stmt.bodies_mut().into_iter().for_each(drop_data_regions);
-        match &mut stmt.kind {
-            StmtKind::Construct(it)
-                if it.directive.has_leaf(Leaf::AccData) && it.errors.is_empty() =>
-            {
-                body.append(&mut it.body)
-            }
-            _ => body.push(stmt),
-        }
-    }
-}
-
-/// Whether a unit has statements, among which the runtime may be called.
+/// Whether a unit has an execution part.
 pub(super) fn is_executed(unit: &ProgramUnit) -> bool {
     !matches!(unit.kind, UnitKind::Module | UnitKind::Submodule { .. } | UnitKind::BlockData)
-        && !unit.is_pure()
 }

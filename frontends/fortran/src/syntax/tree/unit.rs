@@ -82,9 +82,6 @@ impl<'a> TreeBuilder<'a> {
         (self.executes, self.postponed) = around;
         unit.specification = replace(&mut self.specification, outer.0);
         unit.formats = replace(&mut self.formats, outer.1);
-        if unit.is_pure() || unit.is_routine() {
-            postponed::drop_data_regions(&mut unit.body);
-        }
         jumps::drop_unused_labels(&mut unit.body);
         match end {
             Some(end) => unit.span = span.to(end.text.whole()),

@@ -1,0 +1,104 @@
+//! What OpenACC's `declare` and `routine` add to a unit.
+
+use rex_fortran::Settings;
+use rex_ir::directives::{ClauseKind, Followed};
+use rex_ir::{Construct, StmtKind, visit};
+
+use crate::support::{Resolved, resolve_following};
+
+fn resolve(files: &[&str]) -> Resolved {
+    let files = Vec::from_iter(["a.f90", "b.f90"].into_iter().zip(files.iter().copied()));
+    resolve_following(&files, Settings::default(), Followed::OpenAcc)
+}
+
+fn constructs(body: &[rex_ir::Stmt]) -> Vec<Construct> {
+    let mut found = Vec::new();
+    visit::each_stmt(body, &mut |stmt| {
+        if let StmtKind::Construct(it) = &stmt.kind {
+            found.push((**it).clone());
+        }
+    });
+    found
+}
+
+const MODULE: &str = "module m
+    real, allocatable :: a(:), plain(:)
+    real, pointer :: p(:)
+    !$acc declare create(a, p)
+    contains
+    subroutine sets(x); real, allocatable :: x(:); end
+    subroutine reads(x); real :: x(:); end
+    end";
+
+#[test]
+fn each_statement_that_may_change_a_declared_allocation_gets_a_region() {
+    let resolved = resolve(&[
+        "subroutine s; use m, b => a
+         allocate(plain(2), b(2), p(3)); b = 0
+         b(:) = plain; plain = b
+         if (c) b = plain
+         call reads(b)
+         call sets(b)
+         where (b > 0) b = plain
+         if (associated(p)) deallocate(p)
+         call move_alloc(b, plain)
+         end",
+        MODULE,
+    ]);
+    let described = resolved.accepted().regions.iter().map(|region| {
+        let Construct { directive, placement, .. } = &region.construct;
+        let (line, name) = (resolved.sources.line(placement.whole), directive.arguments.name());
+        format!("{line} {} {}", directive.name(resolved.unit.language), name.unwrap_or("-"))
+    });
+    assert_eq!(
+        Vec::from_iter(described).join(", "),
+        "3 enter data m%a, 3 enter data -, 5 enter data m%a, 7 enter data m%a, 8 exit data -, \
+         10 enter data m%a"
+    );
+    assert!(matches!(&resolved.messages()[..], [only] if only.starts_with("9: this frees")));
+    resolve(&["use m\nallocate(a(2)); call reads(a)\nend", MODULE]).refused(2, "follow this");
+    let foreign = resolve(&["module n; use m\n!$acc declare create(plain)\nend", MODULE]);
+    assert!(foreign.messages()[0].starts_with("2: `plain` is not"));
+}
+
+#[test]
+fn a_routine_directive_counts_wherever_it_stands() {
+    let resolved = resolve(&[
+        "interface
+           subroutine host
+             !$acc routine bind('device_')
+           end
+         end interface
+         !$acc routine(device) vector
+         !$acc parallel
+         call host
+         !$acc end parallel
+         end",
+        "subroutine device
+         !$omp parallel do
+         do j = 1, 2
+           !$acc loop vector
+           do i = 1, 2
+             if (i > j) return
+           end do
+         end do
+         end",
+    ]);
+    let found = constructs(&resolved.procedure("device").body);
+    let clauses =
+        found.iter().map(|it| Vec::from_iter(it.directive.clauses.iter().map(|it| it.kind)));
+    assert_eq!(Vec::from_iter(clauses), [[ClauseKind::Vector], [ClauseKind::Seq]]);
+}
+
+#[test]
+fn a_loop_covers_all_of_do_concurrent_and_is_idle_in_host_code() {
+    let resolved = resolve(&["!$acc parallel loop
+         do concurrent (i = 1:2, j = 1:2) reduce(+:s); s = s + 1; end do
+         !$acc loop
+         do i = 1, 2; end do
+         end"]);
+    let directive = &resolved.accepted().regions[0].construct.directive;
+    assert_eq!(directive.loop_count(&mut rex_ir::Expr::as_integer), Ok(2));
+    assert_eq!(directive.items(ClauseKind::Reduction).count(), 1);
+    assert!(matches!(&resolved.messages()[..], [only] if only.starts_with("3: this `loop`")));
+}
