@@ -84,21 +84,35 @@ pub fn defining_word(name: &str) -> &str {
     last.split(|it: char| it.is_ascii_punctuation() && !"_$".contains(it)).next().unwrap_or(last)
 }
 
-/// Whether the end of some tokens is in the body of a function.
-pub fn in_function(tokens: &[Token]) -> bool {
-    let (mut open, mut start) = (Vec::new(), 0);
-    for (at, token) in tokens.iter().enumerate() {
-        match &*token.text {
-            "{" => open.push(&tokens[start..at]),
-            "}" => drop(open.pop()),
-            ";" => {}
-            _ => continue,
+/// Follows the braces of a growing list of tokens.
+#[derive(Default)]
+pub struct Braces {
+    /// For each that is open, whether it starts the body of a function.
+    open: Vec<bool>,
+    /// Where the current declaration or statement starts, and how many tokens have been read.
+    start: usize,
+    read: usize,
+}
+
+impl Braces {
+    /// Whether the end of `tokens` is in the body of a function.
+    pub fn in_function(&mut self, tokens: &[Token]) -> bool {
+        // The heading of a function in the style of K&R ends with a `;`.
+        let is_heading = |head: &[Token]| {
+            (head.is_empty() || head.iter().any(|it| it.is(")") || it.is("]")))
+                && !opens_scope(head)
+        };
+        for at in std::mem::replace(&mut self.read, tokens.len())..tokens.len() {
+            match &*tokens[at].text {
+                "{" => self.open.push(is_heading(&tokens[self.start..at])),
+                "}" => drop(self.open.pop()),
+                ";" => {}
+                _ => continue,
+            }
+            self.start = at + 1;
         }
-        start = at + 1;
+        self.open.contains(&true)
     }
-    // The heading of a function in the style of K&R ends with a `;`.
-    let is_heading = |head: &[Token]| head.is_empty() || head.iter().any(|it| it.is(")"));
-    open.into_iter().any(|head| is_heading(head) && !opens_scope(head))
 }
 
 /// Whether a brace after these tokens holds more declarations of the file.

@@ -20,7 +20,7 @@ use rex_ir::{Code, Diagnostic, Language, Span, TemplateParameter};
 
 use crate::ast::Tokens;
 use crate::instantiations;
-use crate::outline::in_function;
+use crate::outline::Braces;
 use crate::preprocess::lexer::{Kind, Token, join, lex_at};
 use crate::preprocess::{Pragma, Stream};
 
@@ -178,7 +178,7 @@ impl Probed {
         language: Language,
     ) -> Self {
         let mut probed = Probed::default();
-        let mut written = 0;
+        let (mut written, mut braces) = (0, Braces::default());
         let mut all = parameters.of_sites.iter().chain(parameters.of_functions.values()).flatten();
         if all.any(TemplateParameter::is_pack) {
             let line =
@@ -215,12 +215,15 @@ impl Probed {
                 probed.unread.push(Unread { at: start, span, error, device_construct });
                 continue;
             };
-            let opens_data = directive.has_leaf(Leaf::AccDeclare) && in_function(&probed.tokens);
+            let in_function = braces.in_function(&probed.tokens);
+            let opens_data = directive.has_leaf(Leaf::AccDeclare) && in_function;
             let mut probe = Probe { tokens: &mut probed.tokens, probes: HashMap::new(), span };
             let parameters =
                 parameters.of_sites.get(probed.sites.len()).cloned().unwrap_or_default();
             match opens_data {
                 true => probe.statement(directive, &parameters),
+                // It is reported as misplaced, which clang's error about a probe would hide.
+                false if directive.is_device_construct() && !in_function => {}
                 false => probe.directive(directive, &parameters, language),
             }
             let probes = probe.probes;

@@ -99,6 +99,7 @@ fn only_a_loop_with_a_known_count_is_taken_apart() {
     assert!(!is_counted("seq", "for (int i = 0; i < n; i++) if (a[i]) n--;"));
     assert!(!is_counted("", "for (int i = 0; i < n; i++) if (a[i]) break;"));
     assert!(!is_counted("", "for (int i = 1; i < n; i *= 2) a[i] = 0;"));
+    assert!(!is_counted("seq", "for (int i = 0; i < a[0]; i++) a[0]--;"));
     assert!(!is_counted("seq", "while (n--) a[n] = 0;"));
 }
 
@@ -151,10 +152,9 @@ fn misplaced_directives_are_refused() {
             a[0] = 1;
         }");
     let errors = Vec::from_iter(outcome.errors().iter().map(|it| (it.0, it.1)));
-    for expected in [(2, Code::Clause), (8, Code::Directive)] {
-        assert!(errors.contains(&expected), "{errors:?}");
-    }
-    assert!(errors.iter().any(|it| it.0 == 3), "{errors:?}");
+    let expected =
+        [(2, Code::Clause), (3, Code::Structure), (5, Code::Structure), (8, Code::Directive)];
+    assert_eq!(errors, expected);
     let entered = acc("void f(int *a, int n) {
             switch (n) {
             #pragma acc declare copy(a[:n])

@@ -27,9 +27,7 @@ pub fn global(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<()> {
     }
     if !variable.external && ast.is_local(decl) {
         let message = format!("rex can give `{}` a device copy only at file scope", variable.name);
-        return Err(tree
-            .unsupported(at, message)
-            .help("move it to file scope, in `declare target`"));
+        return Err(tree.unsupported(at, message).help(tree.move_to_file_scope()));
     }
     tree.check_nameable_at_end(decl, at)?;
     let link = tree.target(decl).map(|it| it.is_link);
@@ -143,9 +141,7 @@ pub fn check_static(tree: &Tree, scope: &Scope, decl: DeclId, at: usize) -> Outc
     let changes = ast[decl].is_static && !ast[ast[decl].ty].is_const;
     if changes && (scope.captures.is_some() || ast.ancestors(decl).any(is_in_many_files)) {
         let message = format!("the device would have more than one static `{}`", ast[decl].name);
-        return Err(tree
-            .unsupported(at, message)
-            .help("move it to file scope, in `declare target`"));
+        return Err(tree.unsupported(at, message).help(tree.move_to_file_scope()));
     }
     Ok(())
 }
@@ -180,11 +176,13 @@ pub fn check_not_hidden(tree: &Tree, declaration: NodeId, decl: DeclId) -> Outco
 fn warn_of_large_copy(tree: &Tree, tables: &mut Tables, decl: DeclId, at: usize) {
     if tree.size_and_alignment(tree.ast[decl].ty).0 > LARGE_BYTES {
         let message = format!(
-            "each launch checks all of `{}` for changes, as it is not `declare target`",
-            tree.ast[decl].name
+            "each launch checks all of `{}` for changes, as it is {}",
+            tree.ast[decl].name,
+            tree.in_terms("not `declare target`", "in no `declare`")
         );
+        let update = tree.in_terms("target update", "update");
         let warning = Diagnostic::warning(Code::Trap, tree.text.span(&(at..at + 1)), message)
-            .help("to save that time, declare it so, and move it with `target update`");
+            .help(format!("to save that time, declare it so, and move it with `{update}`"));
         tables.diagnostics.push(warning);
     }
 }
@@ -211,7 +209,7 @@ fn static_value(adapter: &mut Adapter, declaration: NodeId, value: NodeId) -> Ou
     {
         let message = "rex cannot compute this initial value for the device";
         return Err(Diagnostic::error(Code::Unsupported, span, message)
-            .help("assign it in a `target` region"));
+            .help(format!("assign it in a `{}` region", tree.in_terms("target", "serial"))));
     }
     if !scope.macros.is_empty() {
         adapter.tables.unit.declarations.push(Declaration {

@@ -74,12 +74,15 @@ pub fn header(tree: &Tree, id: NodeId) -> Option<Header> {
     Some(Header { start, test, advance, body })
 }
 
+pub fn not_canonical(tree: &Tree) -> String {
+    format!("this loop is not in {}'s canonical form", tree.in_terms("OpenMP", "OpenACC"))
+}
+
 pub fn canonical(tree: &Tree, id: NodeId) -> Outcome<Canonical> {
     let ast = tree.ast;
     let wrong = |part: Option<NodeId>, help: &str| {
         let span = tree.span(part.unwrap_or(id));
-        Diagnostic::error(Code::Structure, span, "this loop is not in OpenMP's canonical form")
-            .help(help)
+        Diagnostic::error(Code::Structure, span, not_canonical(tree)).help(help)
     };
     let header = header(tree, id)
         .ok_or_else(|| wrong(None, "write it as `for (i = first; i < limit; i += step)`"))?;

@@ -48,7 +48,7 @@ impl Functions {
         for (&function, &node) in &functions.definitions {
             texts.entry(start(tree, node)).or_default().push(function);
         }
-        let (files, repeated) = (rewritten_files(tree), repeated_braces(tree));
+        let (files, repeated) = (tree.rewritten_files(), repeated_braces(tree));
         let launching = functions.launching_in_headers(tree);
         for (start, same) in texts {
             let (node, brace) = (functions.definitions[&same[0]], &tree.text.tokens[start]);
@@ -189,12 +189,6 @@ fn definitions(tree: &Tree) -> BTreeMap<Function, NodeId> {
         }
     }
     found
-}
-
-/// The file itself, and the headers that its device constructs make rex rewrite.
-fn rewritten_files(tree: &Tree) -> HashSet<FileId> {
-    let constructs = tree.sites.iter().filter(|it| it.is_region());
-    constructs.map(|it| it.span.file).chain([tree.file]).collect()
 }
 
 /// The opening braces of text that the file includes more than once.

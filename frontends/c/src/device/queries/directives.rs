@@ -1,6 +1,9 @@
 //! The probes that stand for directives, and the statements and expressions that belong to them.
 
-use rex_ir::directives::{Clause, ClauseKind, Leaf, Role, syntax};
+use std::collections::HashSet;
+
+use rex_ir::FileId;
+use rex_ir::directives::{Clause, ClauseKind, Leaf, Role, Standard, syntax};
 
 use super::Tree;
 use crate::ast::{DeclId, NodeId, NodeKind, Tokens};
@@ -11,6 +14,22 @@ impl<'a> Tree<'a> {
     pub fn sites_in(&self, tokens: &Tokens) -> &'a [Site] {
         let index = |at| self.sites.partition_point(|site| site.tokens.start < at);
         &self.sites[index(tokens.start)..index(tokens.end.max(tokens.start))]
+    }
+
+    /// The file itself, and the headers that its device constructs make rex rewrite.
+    pub fn rewritten_files(&self) -> HashSet<FileId> {
+        let constructs = self.sites.iter().filter(|it| it.is_region());
+        constructs.map(|it| it.span.file).chain([self.file]).collect()
+    }
+
+    /// The words of a message, in the terms of the directives that are followed.
+    pub fn in_terms<'t>(&self, openmp: &'t str, openacc: &'t str) -> &'t str {
+        if self.options.followed.has(Standard::OpenMp) { openmp } else { openacc }
+    }
+
+    /// What to do with a static variable that cannot stay where it is.
+    pub fn move_to_file_scope(&self) -> String {
+        format!("move it to file scope, in `{}`", self.in_terms("declare target", "declare create"))
     }
 
     /// The directive whose probe a statement is.

@@ -84,9 +84,8 @@ pub fn has_counted_loop(tree: &Tree, directive: &Syntax, statement: NodeId) -> b
     let (ast, statement) = (tree.ast, tree.unbraced(statement));
     let has = |kind| directive.clause(kind).is_some();
     let exits = ast[statement].children.last().map_or(Vec::new(), |&it| tree.exits(it));
-    let may_depend = has(Seq)
-        || has(Auto)
-        || tree.is_in_kernels(ast[statement].tokens.start) && !has(Independent);
+    let may_depend =
+        has(Auto) || tree.is_in_kernels(ast[statement].tokens.start) && !has(Independent);
     let steps_object = || {
         let start = loop_forms::header(tree, statement).and_then(|it| it.start);
         let mut named = start.into_iter().flat_map(|it| ast.descendants(it));
@@ -95,6 +94,8 @@ pub fn has_counted_loop(tree: &Tree, directive: &Syntax, statement: NodeId) -> b
     exits.iter().all(|&it| ast[it].kind == NodeKind::Continue)
         && match ast[statement].kind {
             NodeKind::For if has(Collapse) || has(Tile) => true,
+            NodeKind::For if has(Seq) => loop_forms::canonical(tree, statement)
+                .is_ok_and(|form| loop_forms::is_countable(tree, &form)),
             NodeKind::For if may_depend => loop_forms::undisturbed(tree, statement).is_some(),
             NodeKind::For => steps_object() || loop_forms::canonical(tree, statement).is_ok(),
             kind => kind == NodeKind::RangeFor,

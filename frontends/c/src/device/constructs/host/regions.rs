@@ -24,7 +24,7 @@ struct Open<'a> {
 pub fn host_directives(adapter: &mut Adapter, failures: &mut Failures) {
     let tree = adapter.tree;
     let mut open: Vec<Open> = Vec::new();
-    let mut regions = Vec::new();
+    let (mut regions, rewritten) = (Vec::new(), tree.rewritten_files());
     let mut errors: Vec<(usize, Diagnostic)> = Vec::new();
     for site in tree.sites {
         open.retain(|outer| outer.tokens.contains(&site.tokens.start));
@@ -46,7 +46,11 @@ pub fn host_directives(adapter: &mut Adapter, failures: &mut Failures) {
         );
         if (site.opens_data || directive.is_device_construct()) && place == Place::Host {
             regions.push((site, directive));
-        } else if directive.standard() == Standard::OpenAcc && place == Place::Host {
+        } else if directive.standard() == Standard::OpenAcc
+            && place == Place::Host
+            && rewritten.contains(&site.span.file)
+        {
+            // The host compiler would ignore it, but may warn.
             adapter.tables.remove(site);
         }
         if crate::sites::governs(directive) {

@@ -111,7 +111,7 @@ fn iterator_loop(
     let (Some(first), Some((test, limit)), Some(step)) =
         (first.filter(is_fixed), test.filter(|test| is_fixed(&test.1)), step)
     else {
-        let message = "this loop is not in OpenMP's canonical form";
+        let message = loop_forms::not_canonical(tree);
         return Err(Diagnostic::error(Code::Structure, span, message)
             .help("write it as `for (it = first; it != limit; ++it)`"));
     };

@@ -68,9 +68,7 @@ fn variable(adapter: &mut Adapter, id: NodeId, decl: DeclId) -> Outcome<StmtKind
     let (name, ty) = (&ast[decl].name, &ast[ast[decl].ty]);
     if ast[decl].is_static && !ty.is_const {
         let message = format!("rex cannot translate the static variable `{name}` among directives");
-        return Err(tree
-            .unsupported(at, message)
-            .help("move it to file scope, in `declare target`"));
+        return Err(tree.unsupported(at, message).help(tree.move_to_file_scope()));
     }
     if tree.closure(ast[decl].ty).is_some() {
         return lambda_variable(adapter, id, decl);
