@@ -2,6 +2,7 @@
 
 use rex_c::Options;
 use rex_ir::directives::{ClauseKind, Followed, Leaf};
+use rex_ir::visit::each_stmt;
 use rex_ir::{Code, Stmt, StmtKind};
 
 use crate::support::{Outcome, translate_by};
@@ -70,6 +71,29 @@ fn openmp_is_a_comment_where_it_describes_device_code() {
     let outcome = acc(source);
     assert_eq!(names(&outcome), ["data", "parallel loop", "kernels"]);
     assert_eq!(removed_lines(&outcome), [2, 5, 9, 13, 15]);
+}
+
+#[test]
+fn a_routine_keeps_openmp_for_the_host_alone() {
+    let outcome = acc("#pragma acc routine vector
+        void clear(int *a) {
+            #pragma omp parallel for
+            #pragma acc loop vector
+            #pragma omp simd
+            for (int i = 0; i < 9; i++) a[i] = 0;
+        }
+        void f(int *a) {
+            #pragma acc parallel
+            clear(a);
+        }");
+    let mut leaves = Vec::new();
+    each_stmt(&outcome.unit().procedures[0].body, &mut |statement| {
+        if let StmtKind::Construct(construct) = &statement.kind {
+            leaves.extend(construct.directive.leaves.clone());
+        }
+    });
+    assert_eq!(leaves, [Leaf::AccRoutine, Leaf::AccLoop]);
+    assert_eq!(removed_lines(&outcome), [1, 4]);
 }
 
 #[test]

@@ -5,8 +5,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rex_ir::FileId;
-
 use crate::ast::{DeclId, DeclKind, NodeId, NodeKind, Shape};
 use crate::device::queries::Tree;
 use crate::library::listed;

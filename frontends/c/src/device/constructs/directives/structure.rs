@@ -37,11 +37,7 @@ pub fn check_structure(tree: &Tree, site: &Site, directive: &Syntax) -> Outcome<
     let statement = tree.governed(site, probe).filter(|&it| ast[it].kind != NodeKind::Declarations);
     let statement =
         statement.ok_or_else(|| wrong(site.span, format!("a statement must follow `{name}`")))?;
-    let statement = if directive.standard() == Standard::OpenAcc {
-        tree.past_unfollowed(statement)
-    } else {
-        statement
-    };
+    let statement = tree.past_unfollowed(statement);
     // OpenACC's loops may be of any form, and be left by a jump: they then run in order.
     let is_lenient = directive.has_leaf(Leaf::AccLoop);
     let exit = tree.exits(statement).first().copied();

@@ -83,7 +83,9 @@ fn host_name(tree: &Tree, at: usize) -> String {
 }
 
 fn check_in_place(tree: &Tree, site: &Site, directive: &Syntax, open: &[Open]) -> Outcome<()> {
-    if site.error.is_some() || tree.check_parsed(&site.tokens).is_err() {
+    // The host compiler judges the directives that only it acts on.
+    let is_followed = tree.options.followed.has(directive.standard());
+    if !is_followed || site.error.is_some() || tree.check_parsed(&site.tokens).is_err() {
         return Ok(());
     }
     // The body of a lambda is a function of its own.
