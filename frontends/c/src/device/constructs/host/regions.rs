@@ -59,8 +59,10 @@ pub fn host_directives(adapter: &mut Adapter, failures: &mut Failures) {
     }
     for (site, directive) in regions {
         let covered = if directive.computes() { tree.extent(site) } else { site.tokens.clone() };
-        let known =
-            errors.iter().find(|(at, _)| covered.contains(at)).map(|(_, error)| error.clone());
+        let known = errors
+            .iter()
+            .find(|(at, _)| covered.contains(at) || *at == covered.start)
+            .map(|(_, error)| error.clone());
         add_region(adapter, site, directive, known, failures);
     }
     adapter.tables.diagnostics.extend(errors.into_iter().map(|(_, error)| error));
