@@ -71,7 +71,7 @@ pub struct Phases {
 pub struct Modules {
     pub provides: Vec<String>,
     pub uses: Vec<String>,
-    /// It has a `declare` directive, so the users of its modules may allocate device storage.
+    /// Allocating a variable of its modules may allocate on the device too.
     pub declares: bool,
     /// The files of its group whose modules it uses, by index.
     pub needs: Vec<usize>,

@@ -20,8 +20,7 @@ pub struct Stmt {
     pub opening: Option<Opening>,
     /// For the action of an `if` statement that can become a construct: from it to the end of its line.
     pub guarded: Option<Span>,
-    /// For an action, or an `if` statement: where lines can be inserted that run after it, and before
-    /// anything but assignments and allocations.
+    /// For an action, or an `if` statement: where lines can be inserted that run directly after it.
     pub closing: Option<Span>,
 }
 

@@ -40,6 +40,7 @@ pub struct Program<'a> {
     mapped: HashSet<&'a str>,
     /// The files that may have a kernel.
     offloading: Vec<usize>,
+    declares_allocations: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +59,7 @@ enum Ask {
     HasModule(String),
     HasDirective(Leaf),
     Computes,
+    DeclaresAllocations,
     OffloadsElsewhere,
     MapsData,
     Maps(String),
@@ -77,6 +79,7 @@ impl<'a> Program<'a> {
             for (name, unit) in &outline.globals {
                 program.globals.entry(name).or_default().push(Place { file, unit: *unit });
             }
+            program.declares_allocations |= outline.declares_allocations;
             program.leaves.extend(&outline.leaves);
             program.mapped.extend(outline.mapped.iter().map(String::as_str));
             if settings.offload_do_concurrent || outline.leaves.iter().any(|it| it.computes()) {
@@ -98,6 +101,7 @@ impl<'a> Program<'a> {
             }
             Ask::HasModule(name) => self.globals.contains_key(&GlobalName::Module(name.clone())),
             Ask::HasDirective(leaf) => self.leaves.contains(leaf),
+            Ask::DeclaresAllocations => self.declares_allocations,
             Ask::Computes => self.leaves.iter().any(|it| it.computes()),
             Ask::OffloadsElsewhere => self.offloading.iter().any(|file| *file != index),
             Ask::MapsData => !self.mapped.is_empty(),

@@ -29,6 +29,7 @@ pub struct Outline {
     /// plainly an external file.
     pub(super) silent: BTreeSet<String>,
     has_concurrent_loop: bool,
+    pub(super) declares_allocations: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
@@ -63,7 +64,8 @@ impl Outline {
         let clauses = lasting.flat_map(|it| &it.clauses).filter(|it| it.kind.moves_items());
         let items = clauses.flat_map(|it| it.items());
         let mapped = items.filter_map(mentions::root).map(str::to_owned).collect();
-        let mut outline = Self { globals, leaves, mapped, ..Self::default() };
+        let declares_allocations = parsed.declares_allocations();
+        let mut outline = Self { globals, leaves, mapped, declares_allocations, ..Self::default() };
         parsed.units.iter().for_each(|unit| outline.note_procedures(unit, None));
         outline
     }

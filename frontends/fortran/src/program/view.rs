@@ -64,6 +64,11 @@ impl<'a> View<'a> {
         self.holds(Ask::Computes)
     }
 
+    /// See [`ParsedFile::declares_allocations`].
+    pub fn declares_allocations(&self) -> bool {
+        self.holds(Ask::DeclaresAllocations)
+    }
+
     /// Whether this file has the main program, and no other can have a kernel.
     pub fn offloads_only_here(&self) -> bool {
         self.file(self.own).has_main() && !self.holds(Ask::OffloadsElsewhere)

@@ -58,7 +58,7 @@ impl Reader<'_> {
                 // The compilers that OpenACC codes are written for take it in any column.
                 let indent = skip(line.bytes(), 0, is_blank);
                 if indent > 0 && self.options.followed.has(Standard::OpenAcc) {
-                    self.out.replaced.push((line.span(0..indent), String::new()));
+                    self.out.replaced.push((line.span(0..indent + 1), "#".into()));
                 }
                 self.directive(&mut state, &mut line, Span::new(file, start..lines.offset()))
             } else if state.is_active() {

@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 use rex_ir::directives::{Directive, Followed, Leaf, syntax};
 use rex_ir::{Diagnostic, FileId, Renumbering, SourceForm, Span};
 
-use crate::ast::{Name, ProgramUnit, UnitKind};
+use crate::ast::{
+    Attribute, Name, ProgramUnit, Spec, SpecKind, StmtKind, UnitKind, mentions, walk,
+};
 
 #[derive(Clone, Debug)]
 pub struct ParsedFile {
@@ -65,9 +67,35 @@ impl ParsedFile {
         self.used.iter().find(|name| name.key == module).map(|name| name.span)
     }
 
-    /// Whether it has OpenACC's `declare`, which changes what `allocate` does in other files too.
-    pub fn declares(&self) -> bool {
-        self.directives.iter().any(|it| it.has_leaf(Leaf::AccDeclare))
+    /// Whether OpenACC's `declare` may list an allocatable or a pointer, which changes what `allocate`
+    /// does in other files too.
+    pub fn declares_allocations(&self) -> bool {
+        fn is_deferred(specification: &[Spec], listed: &HashSet<&str>) -> bool {
+            specification.iter().any(|spec| {
+                let (attributes, entities) = match &spec.kind {
+                    SpecKind::Declaration(it) => (&it.attributes[..], &it.entities),
+                    SpecKind::Attribute { attribute, entities } => {
+                        (std::slice::from_ref(attribute), entities)
+                    }
+                    _ => return false,
+                };
+                attributes
+                    .iter()
+                    .any(|it| matches!(it, Attribute::Allocatable | Attribute::Pointer))
+                    && entities.iter().any(|it| listed.contains(&*it.name.key))
+            })
+        }
+        fn is_in(unit: &ProgramUnit, listed: &HashSet<&str>) -> bool {
+            let mut found = is_deferred(&unit.specification, listed);
+            walk(&unit.body, &mut |stmt| {
+                found |= matches!(&stmt.kind, StmtKind::Block { specification, .. } if is_deferred(specification, listed));
+            });
+            found || unit.contains.iter().any(|it| is_in(it, listed))
+        }
+        let declares = self.directives.iter().filter(|it| it.has_leaf(Leaf::AccDeclare));
+        let items = declares.flat_map(|it| &it.clauses).flat_map(|it| it.items());
+        let listed = HashSet::from_iter(items.filter_map(mentions::root));
+        !listed.is_empty() && self.units.iter().any(|unit| is_in(unit, &listed))
     }
 
     pub fn has_main(&self) -> bool {

@@ -52,11 +52,11 @@ fn each_statement_that_may_change_a_declared_allocation_gets_a_region() {
     });
     assert_eq!(
         Vec::from_iter(described).join(", "),
-        "3 enter data m%a, 3 enter data -, 5 enter data m%a, 7 enter data m%a, 8 exit data -, \
+        "2 enter data m%a, 2 enter data -, 5 enter data m%a, 7 enter data m%a, 8 exit data -, \
          10 enter data m%a"
     );
     assert!(matches!(&resolved.messages()[..], [only] if only.starts_with("9: this frees")));
-    resolve(&["use m\nallocate(a(2)); call reads(a)\nend", MODULE]).refused(2, "follow this");
+    resolve(&["use m\nif (c) allocate(p(2))\nend", MODULE]).refused(2, "follow this");
     let foreign = resolve(&["module n; use m\n!$acc declare create(plain)\nend", MODULE]);
     assert!(foreign.messages()[0].starts_with("2: `plain` is not"));
 }

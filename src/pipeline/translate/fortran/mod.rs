@@ -238,7 +238,7 @@ impl<'a> Job<'a> {
             modules: Modules {
                 provides: parsed.provides(),
                 uses: parsed.uses(),
-                declares: parsed.declares(),
+                declares: parsed.declares_allocations(),
                 ..Modules::default()
             },
             // Fortran's callees are described from their sources.

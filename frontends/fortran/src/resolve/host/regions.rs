@@ -59,7 +59,8 @@ impl<'p> Walk<'_, 'p> {
         self.calls_runtime = !unit.is_pure();
         ast::walk(&unit.body, &mut |stmt| needs_scope |= concerns_device(self.typer, stmt));
         needs_scope = needs_scope
-            || (residents::may_exist(self.typer) && residents::are_changed(self.typer, path));
+            || (self.typer.program.declares_allocations()
+                && residents::are_changed(self.typer, path));
         let first = self.typer.unit.regions.len();
         if needs_scope {
             let scope = self.typer.names.scope_at(self.typer.file, path);
@@ -129,7 +130,7 @@ impl<'p> Walk<'_, 'p> {
             _ => {}
         }
         let calls_runtime = self.calls_runtime;
-        if calls_runtime && residents::may_exist(self.typer) {
+        if calls_runtime && self.typer.program.declares_allocations() {
             let changes = residents::changes(&mut self.typer.names, scope, stmt);
             self.typer
                 .log

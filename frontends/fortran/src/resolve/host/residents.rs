@@ -29,10 +29,6 @@ enum Kind {
     OldTarget(Option<String>),
 }
 
-pub(super) fn may_exist(typer: &Typer) -> bool {
-    typer.program.has_directive(Leaf::AccDeclare)
-}
-
 /// Whether the last unit of a path has a statement with [`changes`].
 pub(super) fn are_changed<'p>(typer: &mut Typer<'p>, path: &[&'p ProgramUnit]) -> bool {
     fn any<'p>(names: &mut Names<'p>, scope: ScopeId, body: &'p [ast::Stmt]) -> bool {
@@ -226,7 +222,7 @@ impl Change {
             let message =
                 format!("rex cannot make the device copy of `{name}` follow this statement");
             unsupported(span, message)
-                .help("put it on a line of its own, with no label or condition")
+                .help("write it outside any macro, with no label or condition")
         });
         let (whole, is_trailing) = typer.log.recover(place)?;
         let only = |it| Arguments { main: vec![it], ..Arguments::default() };

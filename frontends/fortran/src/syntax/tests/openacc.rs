@@ -109,6 +109,10 @@ fn openmp_gives_way_to_openacc_and_stays_on_the_host() {
     let team =
         acc("!$omp parallel|!$omp do|!$acc parallel loop|do i = 1, 2|end do|!$omp end parallel");
     assert_eq!(removed(&team), [2, 3, 7]);
+    let nest = acc(
+        "!$omp parallel do collapse(2)|do j = 1, 2|!$acc serial loop|do i = 1, 2|end do|end do",
+    );
+    assert_eq!(removed(&nest), [2]);
     let orphan = acc("!$omp do|!$acc loop|do i = 1, 2|end do|!$omp end do");
     assert_eq!(
         (orphan.outline().as_str(), removed(&orphan)),
@@ -131,7 +135,7 @@ fn a_pure_procedure_that_launches_is_not_pure_for_the_host_compiler() {
     let tree = following(Followed::OpenAcc, Tree::new("a.F90", text));
     let parsed = tree.parse();
     let changes = parsed.replaced.iter().map(|(span, new)| format!("{}>{new}", tree.text(*span)));
-    assert_eq!(Vec::from_iter(changes), ["pure>    ", "elemental>impure elemental", "  >"]);
+    assert_eq!(Vec::from_iter(changes), ["pure>    ", "elemental>impure elemental", "  #>#"]);
     assert_eq!(super::outline::block(&parsed.units[0].contains[2].body), "x = 1");
 }
 

@@ -2,10 +2,9 @@
 
 use rex_ir::Span;
 
-use super::{Frame, Item, TreeBuilder};
+use super::{Frame, TreeBuilder};
 use crate::ast::{Opening, Stmt, StmtKind};
 use crate::reader::{Statement, start_of};
-use crate::syntax::statement::{Context, Form};
 
 impl TreeBuilder<'_> {
     /// Gives its opening to what has just been made of `statement`, and to the action of an `if`
@@ -19,7 +18,7 @@ impl TreeBuilder<'_> {
             return;
         }
         if self.previous().is_some_and(|last| std::ptr::eq(last, statement)) {
-            stmt.closing = self.end_of_line(statement);
+            stmt.closing = self.place_after(statement);
         }
         let is_loop = matches!(stmt.kind, StmtKind::Do(_));
         if let Some(opening) = &mut stmt.opening
@@ -40,19 +39,13 @@ impl TreeBuilder<'_> {
         }
     }
 
-    /// The end of the line of the statement that was just taken, unless the rest of the line may branch
-    /// or call a subroutine.
-    fn end_of_line(&self, statement: &Statement) -> Option<Span> {
-        const REACH: usize = 64;
-        use StmtKind::{Allocate, Assign, Deallocate};
-        let mut rest = self.statements(self.next).take(REACH).map_while(|next| {
-            let Item::Code(line) = self.item(next, Context::Body) else { return None };
-            let is_plain =
-                matches!(line.form, Form::Action(Assign { .. } | Allocate { .. } | Deallocate(_)));
-            (is_plain && next.label.is_none()).then_some(next.after)
-        });
-        let end = statement.after.or_else(|| rest.find_map(|it| it));
-        end.filter(|it| !self.source.repeated.contains(&it.file))
+    /// The end of the line of the statement that was just taken, or the start of the next one on it.
+    fn place_after(&self, statement: &Statement) -> Option<Span> {
+        let next = self
+            .upcoming()
+            .filter(|it| it.label.is_none() && it.text.has_source_at(it.text.whole()));
+        let place = statement.after.or(next.map(|it| start_of(it.text.whole())));
+        place.filter(|it| !self.source.repeated.contains(&it.file))
     }
 
     pub(super) fn ends_loop(&self, statement: &Statement) -> bool {

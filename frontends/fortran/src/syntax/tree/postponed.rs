@@ -81,19 +81,25 @@ impl TreeBuilder<'_> {
             );
         };
         let Some((name, _)) = function_heading(target) else { return false };
-        let mut has_bounds = Vec::new();
+        let (mut has_bounds, mut sees_others) = (Vec::new(), self.frames.len() > 1);
         for spec in &self.specification {
             let (attributes, entities) = match &spec.kind {
                 SpecKind::Declaration(it) => (&it.attributes[..], Vec::from_iter(&it.entities)),
                 SpecKind::Attribute { entities, .. } => (&[][..], Vec::from_iter(entities)),
                 SpecKind::Common(it) => (&[][..], it.iter().flat_map(|it| &it.entities).collect()),
-                _ => continue,
+                other => {
+                    sees_others |= matches!(
+                        other,
+                        SpecKind::Use(_) | SpecKind::Other(_) | SpecKind::CrayPointer(_)
+                    );
+                    continue;
+                }
             };
             let shared = attributes.iter().any(|it| matches!(it, Attribute::Dimension(_)));
             let own = entities.into_iter().filter(|it| it.name.key == name.key);
             has_bounds.extend(own.map(|it| shared || it.dimensions.is_some()));
         }
-        !has_bounds.is_empty() && !has_bounds.contains(&true)
+        !(has_bounds.is_empty() && sees_others) && !has_bounds.contains(&true)
     }
 
     /// For a `declare` that was just taken, the `data` construct that it stands for, with the rest

@@ -20,8 +20,8 @@ pub(super) struct Extent {
     /// From its directive to the last of its statements, or to its `end` directive.
     range: RangeInclusive<usize>,
     has_end: bool,
-    /// The first statement after its directive that is none itself.
-    code: Option<usize>,
+    /// The first statement after its directive that is none itself, or one for each loop that it collapses.
+    code: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -51,7 +51,8 @@ impl Extent {
 
     /// Whether it stands in a compute construct, or on the same loop.
     fn competes_with(&self, compute: &Extent) -> bool {
-        let code = self.code.filter(|_| self.is_prefix() || self.directive.computes());
+        let code =
+            self.code.iter().copied().filter(|_| self.is_prefix() || self.directive.computes());
         self.own_statements().chain(code).any(|it| compute.range.contains(&it))
     }
 }
@@ -61,11 +62,12 @@ impl TreeBuilder<'_> {
     pub(super) fn note_extent(&mut self, construct: &Construct, first: usize, is_whole: bool) {
         let (start, last) = (self.order[first], self.order[self.next - 1]);
         let all = &self.source.statements;
+        let loops = construct.directive.loop_count(&mut |it| it.text.parse().ok()).unwrap_or(1);
         self.extents.push(Extent {
             directive: construct.directive.clone(),
             range: start..=if is_whole { last.max(start) } else { start },
             has_end: !construct.placement.end.is_empty(),
-            code: (start..=last).find(|it| !all[*it].is_directive()),
+            code: (start..=last).filter(|it| !all[*it].is_directive()).take(loops.max(1)).collect(),
         });
     }
 }
@@ -145,10 +147,9 @@ impl<'a> Chooser<'a> {
             (it.directive.computes() && extent.competes_with(it))
                 || (computes && it.competes_with(extent))
         });
-        let twin = self
-            .own
-            .iter()
-            .find(|it| it.is_prefix() && extent.is_prefix() && it.code == extent.code);
+        let twin = self.own.iter().find(|it| {
+            it.is_prefix() && extent.is_prefix() && it.code.first() == extent.code.first()
+        });
         if self.followed == Followed::Both {
             let Some(other) = rival.or(twin) else { return };
             let message = "this code is under both an OpenMP and an OpenACC directive";
@@ -165,7 +166,7 @@ impl<'a> Chooser<'a> {
             self.dropped.extend(extent.own_statements());
         } else if rival.is_some() {
             self.drop_with_team(extent);
-        } else if twin.is_some() && extent.code.is_some() {
+        } else if twin.is_some() && !extent.code.is_empty() {
             self.left.push(extent);
         }
     }
