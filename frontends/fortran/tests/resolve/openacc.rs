@@ -62,6 +62,27 @@ fn each_statement_that_may_change_a_declared_allocation_gets_a_region() {
 }
 
 #[test]
+fn each_return_exits_the_locals_that_a_procedure_only_enters() {
+    let resolved = resolve(&["subroutine s(dummy)
+         real dummy(2), left(2), called(2), paired(2), kept(2); save kept
+         !$acc enter data create(dummy, left(1:1), paired, kept)
+         if (c) return
+         call acc_copyin(called)
+         !$acc exit data delete(paired)
+         end"]);
+    let unit = resolved.accepted();
+    let all = unit.regions.iter().map(|it| &it.construct);
+    let added =
+        all.filter(|it| it.directive.clause(ClauseKind::Finalize).is_some()).flat_map(|it| {
+            let line = resolved.sources.line(it.placement.whole);
+            it.directive
+                .items(ClauseKind::Delete)
+                .map(move |item| format!("{line} {}", unit.spell(item)))
+        });
+    assert_eq!(Vec::from_iter(added), ["4 called", "4 left", "7 called", "7 left"]);
+}
+
+#[test]
 fn a_routine_directive_counts_wherever_it_stands() {
     let resolved = resolve(&[
         "interface

@@ -7,6 +7,7 @@ mod concurrent;
 mod flow;
 mod host_side;
 mod host_text;
+mod leftovers;
 mod regions;
 mod residents;
 mod specification;

@@ -8,6 +8,7 @@ use rex_ir::{Code, Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Sp
 use super::concurrent::offloaded_concurrent;
 use super::flow::Site;
 use super::host_text::note_host_procedure;
+use super::leftovers;
 use super::residents::{self, Change};
 use super::specification::{
     check_declared, declares_for_device, export_globals, host_specification, program_start,
@@ -34,6 +35,7 @@ pub fn add_regions(typer: &mut Typer, refusals: &mut Refusals) -> Option<Vec<Sit
         mappers: Mappers::default(),
         sites: Vec::new(),
         calls_runtime: false,
+        leftovers: Vec::new(),
     };
     units.iter().for_each(|unit| walk.walk_unit(&mut vec![unit]));
     (walk.refusals.len() == known).then_some(walk.sites)
@@ -46,6 +48,8 @@ struct Walk<'a, 'p> {
     sites: Vec<Site>,
     /// Calls of the runtime may follow the current statement.
     calls_runtime: bool,
+    /// Those of the current unit.
+    leftovers: Vec<String>,
 }
 
 impl<'p> Walk<'_, 'p> {
@@ -58,7 +62,9 @@ impl<'p> Walk<'_, 'p> {
             || (unit.kind == UnitKind::Program && unit.starts.len() > 1);
         self.calls_runtime = !unit.is_pure();
         ast::walk(&unit.body, &mut |stmt| needs_scope |= concerns_device(self.typer, stmt));
+        self.leftovers = leftovers::unbalanced(self.typer, unit);
         needs_scope = needs_scope
+            || !self.leftovers.is_empty()
             || (self.typer.program.declares_allocations()
                 && residents::are_changed(self.typer, path));
         let first = self.typer.unit.regions.len();
@@ -72,7 +78,13 @@ impl<'p> Walk<'_, 'p> {
                         check_declared(typer);
                     }
                 });
+                leftovers::keep_locals(&self.typer.names, scope, &mut self.leftovers);
                 self.host_block(scope, &unit.body);
+                if let Some(last) =
+                    unit.body.last().filter(|it| !matches!(it.kind, StmtKind::Return(_)))
+                {
+                    self.follow(scope, last, leftovers::at_end(unit, &self.leftovers));
+                }
                 self.typer.in_scope(scope, |typer| note_host_procedure(typer, unit, first));
             }
         } else {
@@ -136,6 +148,10 @@ impl<'p> Walk<'_, 'p> {
                 .log
                 .report_all(residents::lost_by_move(&mut self.typer.names, scope, stmt).as_slice());
             self.follow(scope, stmt, changes);
+        }
+        if calls_runtime && !self.leftovers.is_empty() {
+            let exits = leftovers::at_return(&mut self.typer.names, scope, stmt, &self.leftovers);
+            self.follow(scope, stmt, exits);
         }
         self.calls_runtime &= residents::has_room_inside(stmt);
         for (scope, body) in self.typer.names.scoped_bodies(scope, stmt) {

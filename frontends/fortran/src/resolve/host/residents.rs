@@ -16,17 +16,19 @@ use crate::resolve::names::{EntityId, EntityKind, Names, ScopeId};
 /// A variable whose storage a statement may change.
 pub(super) struct Change {
     pub name: Name,
-    kind: Kind,
+    pub kind: Kind,
     /// Where the region's code can stand, and whether it belongs to the statement before that.
-    place: Option<(Span, bool)>,
+    pub place: Option<(Span, bool)>,
 }
 
-enum Kind {
+pub(super) enum Kind {
     /// With its name in the whole program.
     Variable(String),
     NewTarget,
     /// With the condition of its `if` statement.
     OldTarget(Option<String>),
+    /// The same, for one of the [`super::leftovers`].
+    Leftover(Option<String>),
 }
 
 /// Whether the last unit of a path has a statement with [`changes`].
@@ -53,7 +55,7 @@ pub(super) fn has_room_inside(stmt: &ast::Stmt) -> bool {
 }
 
 /// The condition and the action of an `if` statement.
-fn guarded(stmt: &ast::Stmt) -> Option<(&ast::Expr, &ast::Stmt)> {
+pub(super) fn guarded(stmt: &ast::Stmt) -> Option<(&ast::Expr, &ast::Stmt)> {
     let StmtKind::If(branches) = &stmt.kind else { return None };
     let [ast::Branch { condition: Some(condition), body }] = &branches[..] else { return None };
     body.first().filter(|it| stmt.span.contains(it.span)).map(|it| (condition, it))
@@ -236,10 +238,15 @@ impl Change {
             arguments: Arguments::default(),
             clauses: vec![clause(ClauseKind::DeviceResident, item)],
         };
+        if matches!(self.kind, Kind::Leftover(_)) {
+            let arguments = Arguments::default();
+            directive.clauses[0].kind = ClauseKind::Delete;
+            directive.clauses.push(Clause { kind: ClauseKind::Finalize, span, arguments });
+        }
         match &self.kind {
             Kind::Variable(full) => directive.arguments = only(Argument::Name(full.clone())),
             Kind::NewTarget => {}
-            Kind::OldTarget(condition) => {
+            Kind::OldTarget(condition) | Kind::Leftover(condition) => {
                 let test = condition
                     .as_ref()
                     .map(|it| Argument::Expr(spelled(syntax::ExprKind::Other, it)));

@@ -99,7 +99,7 @@ impl TreeBuilder<'_> {
             let own = entities.into_iter().filter(|it| it.name.key == name.key);
             has_bounds.extend(own.map(|it| shared || it.dimensions.is_some()));
         }
-        !(has_bounds.is_empty() && sees_others) && !has_bounds.contains(&true)
+        !(has_bounds.contains(&true) || (has_bounds.is_empty() && sees_others))
     }
 
     /// For a `declare` that was just taken, the `data` construct that it stands for, with the rest
