@@ -55,6 +55,7 @@ simulator! {
     resume: Resume = RESUME,
     forget: Forget = FORGET,
     is_guarded: IsGuarded = IS_GUARDED,
+    excuse: Excuse = EXCUSE,
 }
 
 static SIMULATOR: OnceLock<Simulator> = OnceLock::new();
@@ -122,6 +123,15 @@ pub fn keeping(promises: &[u64], deliver: impl FnOnce()) {
         (simulator.keep)(promises.as_ptr(), promises.len());
         deliver();
         (simulator.resume)();
+    }
+}
+
+/// These runs of device memory are copied back after all queues, which the program has not asked for.
+pub fn excuse(runs: impl Iterator<Item = [usize; 2]>) {
+    if let Some(simulator) = SIMULATOR.get() {
+        let runs = Vec::from_iter(runs);
+        // SAFETY: the list outlives the call.
+        unsafe { (simulator.excuse)(runs.as_ptr(), runs.len()) };
     }
 }
 

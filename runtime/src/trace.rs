@@ -88,7 +88,9 @@ pub fn construct(target: Target, action: &str, items: &[Item]) {
         let line = |item: &Item| describe(item, is_present(item.storage.begin));
         let mapped = items.iter().filter(|item| item.flags & flag::PRIVATE == 0);
         let items: String = mapped.map(line).collect();
-        warn(format_args!("{}: {action} on device {}{items}", target.site, target.number));
+        let queue = target.devices.engine.openacc().and_then(|it| it.chosen(target));
+        let queue = queue.map(|it| format!(", async({it})")).unwrap_or_default();
+        warn(format_args!("{}: {action} on device {}{queue}{items}", target.site, target.number));
     }
 }
 
@@ -137,13 +139,14 @@ pub fn attachment(holder: Option<&CStr>, pointer: usize, address: usize) {
 }
 
 fn describe(item: &Item, is_present: bool) -> String {
-    let kind = match item.flags & (flag::TO | flag::FROM) {
-        0 if item.flags & flag::DELETE != 0 => "delete",
-        0 => "alloc",
-        flag::TO => "to",
-        flag::FROM => "from",
-        _ => "tofrom",
+    let words = match item.flags & (flag::TO | flag::FROM) {
+        0 if item.flags & flag::DELETE != 0 => ["delete"; 2],
+        0 => ["alloc", "create"],
+        flag::TO => ["to", "copyin"],
+        flag::FROM => ["from", "copyout"],
+        _ => ["tofrom", "copy"],
     };
+    let kind = words[usize::from(registry::has_openacc())];
     let name = item.name.map_or_else(|| "(a component)".into(), variable);
     let (bytes, address) = (item.storage.bytes(), item.storage.begin);
     let remarks = [

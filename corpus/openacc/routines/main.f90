@@ -37,6 +37,12 @@ program routines
   call check(4, .not. acc_is_present(a) .and. all(a == 2))
   !$acc exit data copyout(a)
 
+  ! A row has counters of its own, and what lies in its gaps is absent.
+  !$acc data copyin(a(1, :))
+  !$acc exit data delete(a(1, :)) finalize
+  call check(5, acc_is_present(a(1, :)) .and. .not. acc_is_present(a(2, 1)))
+  !$acc end data
+
   ! One detachment undoes one attachment.
   !$acc enter data create(zero: a) copyin(v)
   v%column => a(:, 2)
@@ -50,26 +56,26 @@ program routines
   !$acc exit data copyout(v)
   call acc_copyout_async(a, 3)
   call acc_wait(3_8)
-  call check(5, sum(a) == 36 .and. a(8, 2) == 8 .and. associated(v%column, a(:, 2)))
+  call check(6, sum(a) == 36 .and. a(8, 2) == 8 .and. associated(v%column, a(:, 2)))
 
   block = acc_malloc(c_sizeof(b))
   call acc_memcpy_to_device(block, a(:, 2), c_sizeof(b))
   call acc_map_data(b, block, c_sizeof(b))
-  call check(6, c_associated(acc_deviceptr(b), block) .and. c_associated(acc_hostptr(block), c_loc(b)))
+  call check(7, c_associated(acc_deviceptr(b), block) .and. c_associated(acc_hostptr(block), c_loc(b)))
   call acc_update_self(b)
   call acc_unmap_data(b)
   call acc_free(block)
-  call check(7, b(8) == 8 .and. .not. acc_is_present(b))
+  call check(8, b(8) == 8 .and. .not. acc_is_present(b))
 
   call acc_create(b)
   call acc_set_device_type(acc_device_host)
   !$acc serial copyout(is_there)
   is_there = acc_on_device(acc_device_not_host)
   !$acc end serial
-  call check(8, .not. is_there .and. acc_is_present(a))
+  call check(9, .not. is_there .and. acc_is_present(a))
   call acc_shutdown(acc_device_nvidia)
   !$acc set device_type(nvidia)
-  call check(9, .not. acc_is_present(b))
+  call check(10, .not. acc_is_present(b))
 
   print '(i0, a)', failures, ' failures'
   if (failures > 0) error stop

@@ -53,6 +53,10 @@ pub type Resume = unsafe extern "C" fn();
 /// The program is ending, and no promise will be kept.
 pub const FORGET: &CStr = c"rex_sim_forget_1";
 pub type Forget = unsafe extern "C" fn();
+/// The runtime will copy back so many runs of device memory after all that the queues have, although
+/// the program has not waited for them.
+pub const EXCUSE: &CStr = c"rex_sim_excuse_1";
+pub type Excuse = unsafe extern "C" fn(*const [usize; 2], usize);
 /// Whether the page of this address is closed for the sake of a copy.
 pub const IS_GUARDED: &CStr = c"rex_sim_is_guarded_1";
 pub type IsGuarded = unsafe extern "C" fn(usize) -> bool;

@@ -29,6 +29,11 @@ impl Drop for Note {
     }
 }
 
+pub fn warn(message: impl Display) {
+    // Nothing is left to do about a closed standard error.
+    let _ = std::io::stderr().write_all(format!("rex simulator: warning: {message}\n").as_bytes());
+}
+
 pub fn stop(message: impl Display) -> ! {
     let note = note().as_ref().map(|(words, origin)| format!("  {words} {origin}\n"));
     let text = format!("rex simulator: error: {message}\n{}", note.unwrap_or_default());

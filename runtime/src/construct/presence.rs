@@ -21,7 +21,11 @@ const SCALAR_BYTES: usize = 16;
 
 /// A variable of a `declare` directive is present, even if no kernel has it.
 #[inline(always)]
-pub fn presence(target: Target, span: &Range<usize>) -> Presence {
+pub fn presence(target: Target, item: &Item) -> Presence {
+    if let Some(is_present) = gaps::is_present(target, item) {
+        return if is_present { Presence::Whole } else { Presence::Absent };
+    }
+    let span = &item.storage.span();
     let found = target.openacc().presence(target, span);
     if matches!(found, Presence::Absent)
         && let Some(variable) = registry::unused_global_around(span.start)
@@ -75,12 +79,9 @@ impl Construct {
         {
             return true;
         }
-        match presence(target, &span) {
+        match presence(target, item) {
             Presence::Whole => false,
-            Presence::Part(_) if flags & flag::IMPLICIT != 0 || gaps::concerns(target, item) => {
-                false
-            }
-            Presence::Part(_) if flags & flag::UNCOUNTED != 0 => false,
+            Presence::Part(_) if flags & (flag::IMPLICIT | flag::UNCOUNTED) != 0 => false,
             Presence::Part(mapped) => self.refuse_part(target, item, mapped),
             Presence::Absent if flags & flag::PRESENT == 0 => true,
             Presence::Absent => {

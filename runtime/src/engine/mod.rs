@@ -143,6 +143,8 @@ pub enum Presence {
 pub trait OpenAcc {
     /// Sends this thread's work to a queue.
     fn choose(&self, target: Target, queue: i64) -> Choice;
+    /// That queue, unless its work is synchronous.
+    fn chosen(&self, target: Target) -> Option<i64>;
     /// Puts the chosen queue after what another has now.
     fn follow(&self, target: Target, queue: Option<i64>);
     /// Puts all later work after what the chosen queue has now.

@@ -4,8 +4,8 @@
 //! the environment, or else OpenMP's default device.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::{LazyLock, Once};
 use std::thread::LocalKey;
 
 use super::openmp;
@@ -13,7 +13,7 @@ use crate::construct::queues;
 use crate::construct::site::Site;
 use crate::engine::target::Target;
 use crate::program::registry::{self, Devices};
-use crate::report::stop;
+use crate::report::{stop, warn};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceType {
@@ -123,7 +123,8 @@ pub fn device_type() -> DeviceType {
 /// The GPU that the thread uses when its device type is not the host.
 #[inline(always)]
 pub fn gpu_number() -> i64 {
-    NUMBER.get().or(ENVIRONMENT.number).unwrap_or_else(|| openmp::default_device().into())
+    let named = || ENVIRONMENT.number.map(|it| wrap(&Site::NONE, it, count(DeviceType::Gpu)));
+    NUMBER.get().or_else(named).unwrap_or_else(|| openmp::default_device().into())
 }
 
 /// The thread's current device, opened, unless that is the host.
@@ -136,7 +137,7 @@ pub fn open(site: &Site) -> Option<(&'static Devices, i32)> {
     let (number, count) = (gpu_number(), devices.gpus.len() as i64);
     if !(0..count).contains(&number) {
         // OpenMP's default device may be the host.
-        if ENVIRONMENT.number.is_none() && [-1, count].contains(&number) {
+        if [-1, count].contains(&number) {
             return None;
         }
         check(site, DeviceType::Gpu, number);
@@ -162,12 +163,26 @@ pub fn check(site: &Site, kind: DeviceType, number: i64) {
     }
 }
 
+/// Programs choose by their MPI rank, and rely on NVIDIA's runtime to go round the GPUs.
+fn wrap(site: &Site, number: i64, gpus: i64) -> i64 {
+    static ONCE: Once = Once::new();
+    let taken = number.checked_rem(gpus).unwrap_or(number);
+    if taken != number {
+        let place = site.prefix();
+        ONCE.call_once(|| {
+            warn(format_args!("{place}there is no device {number}, so it is {taken}"))
+        });
+    }
+    taken
+}
+
 /// Makes a type the current one, and a device of it. A negative number is the default.
 pub fn select(site: &Site, kind: DeviceType, number: Option<i64>) {
     let kind = kind.resolved();
     let number = number.map(|it| if it < 0 { ENVIRONMENT.number.unwrap_or(0) } else { it });
-    check(site, kind, number.unwrap_or(0));
+    check(site, kind, 0);
     let gpus = count(DeviceType::Gpu);
+    let number = number.map(|it| if kind == DeviceType::Gpu { wrap(site, it, gpus) } else { it });
     let kept = Some(gpu_number()).filter(|it| (0..gpus).contains(it)).unwrap_or(0);
     let gpu = number.filter(|_| kind == DeviceType::Gpu).unwrap_or(kept);
     IS_HOST.set((kind == DeviceType::Host).into());

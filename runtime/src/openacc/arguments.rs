@@ -17,7 +17,7 @@ pub mod c {
         Bytes as Address, Bytes as Copy, Bytes as Data, Bytes as Handle, Bytes as Length,
         Bytes as Pointer,
     };
-    pub use {Int as DeviceType, Int as Property, Int as Queue, Int as Status, Int as Truth};
+    pub use {Int as Device, Int as Property, Int as Queue, Int as Status, Int as Truth};
 }
 
 /// Its results are those of C.
@@ -28,7 +28,7 @@ pub mod fortran {
     pub use {Argument as Queue, Argument as Text};
     pub use {Argument as Length, Argument as List, Argument as Pointer, Argument as Property};
     pub use {
-        Argument as Bytes, Argument as Data, Argument as DeviceType, Argument as Handle,
+        Argument as Bytes, Argument as Data, Argument as Device, Argument as Handle,
         Argument as Int,
     };
 }

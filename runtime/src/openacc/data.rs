@@ -5,12 +5,11 @@ use std::ops::Range;
 use rex_abi::openacc::ASYNC_SYNC;
 
 use super::arguments::{Data, Pointer};
-use super::memory::acc_deviceptr;
 use super::{begin, site, target};
 use crate::construct::execute::Action;
 use crate::construct::presence::presence;
 use crate::construct::site::Site;
-use crate::construct::{Construct, flag, read_value, task, with};
+use crate::construct::{Construct, Item, flag, read_value, task, with};
 use crate::data::descriptor::Layout;
 use crate::data::notes::pointers;
 use crate::data::storage::Storage;
@@ -48,6 +47,11 @@ fn directive(
     run(routine, action, queue, |it| it.map(b"", flags, data.address, data.sized(&it.site, bytes)));
 }
 
+/// Few programs look at it, so it does not count as lent: that would make freeing the copy wait.
+fn copy_of(Data { address, .. }: Data) -> usize {
+    target(&Site::NONE).map_or(address, |it| it.mapped(address).unwrap_or(0))
+}
+
 macro_rules! routines {
     ($($now:ident, $later:ident: $action:ident, $flags:expr $(=> $result:ty, $then:ident)?;)*) => {$(
         pub fn $now(data: Data, bytes: Option<i64>) $(-> $result)? {
@@ -64,8 +68,8 @@ macro_rules! routines {
 }
 
 routines! {
-    acc_copyin, acc_copyin_async: Enter, flag::TO => usize, acc_deviceptr;
-    acc_create, acc_create_async: Enter, flag::ALLOC => usize, acc_deviceptr;
+    acc_copyin, acc_copyin_async: Enter, flag::TO => usize, copy_of;
+    acc_create, acc_create_async: Enter, flag::ALLOC => usize, copy_of;
     acc_copyout, acc_copyout_async: Exit, flag::FROM;
     acc_copyout_finalize, acc_copyout_finalize_async: Exit, flag::FROM | flag::DELETE;
     acc_delete, acc_delete_async: Exit, flag::ALLOC;
@@ -77,10 +81,10 @@ routines! {
 /// No bytes stand for the one at the address.
 pub fn acc_is_present(data: Data, bytes: Option<i64>) -> bool {
     let site = site("acc_is_present");
-    let Range { start, end } = data.sized(&site, bytes).span();
-    let is_whole =
-        |target| matches!(presence(target, &(start..end.max(start + 1))), Presence::Whole);
-    target(&site).is_none_or(is_whole)
+    let storage = Some(data.sized(&site, bytes)).filter(|it| !it.is_empty());
+    let item =
+        Item { storage: storage.unwrap_or(Storage::new(data.address, 1)), ..Item::default() };
+    target(&site).is_none_or(|it| matches!(presence(it, &item), Presence::Whole))
 }
 
 /// The places in present records of the descriptors that a Fortran pointer may be.
@@ -111,7 +115,9 @@ fn attachment(routine: &str, (action, flags): (Action, u32), pointer: Pointer, q
         let (address, places) = match pointer {
             Pointer::At(0) | Pointer::To { address: 0, .. } => return,
             // SAFETY: the program vouches for its pointer.
-            Pointer::At(at) => (unsafe { read_value(at, WORD) } as usize, [at..at + WORD].into()),
+            Pointer::At(at) => {
+                (unsafe { read_value(at, WORD) } as usize, Vec::from_iter(Some(at..at + WORD)))
+            }
             Pointer::To { target: to, address, rank, layout } => {
                 (address, descriptors(target, &to, address, rank, layout))
             }

@@ -7,6 +7,7 @@ use rex_abi::openacc::ASYNC_SYNC;
 
 use super::arguments::Data;
 use super::{site, target};
+use crate::construct::Item;
 use crate::construct::presence::presence;
 use crate::construct::queues::resolve;
 use crate::construct::site::Site;
@@ -50,7 +51,7 @@ pub fn acc_map_data(data: Data, address: usize, bytes: Option<i64>) {
     let span = data.sized(&site, bytes).span();
     let Some(target) = target(&site).filter(|_| !span.is_empty()) else { return };
     claims::meet_construct(None);
-    if !matches!(presence(target, &span), Presence::Absent) {
+    if !matches!(presence(target, &Item::over(span.clone())), Presence::Absent) {
         stop(format_args!("{site}: the data at {:#x} is present already", span.start));
     }
     let (host, bytes, device) = (span.start, span.len(), target.number);
@@ -74,7 +75,8 @@ pub fn acc_unmap_data(Data { address, .. }: Data) {
 
 /// The device's copy of so many bytes, if it has one.
 fn device_address(target: Target, address: usize, bytes: usize) -> Option<usize> {
-    let is_present = matches!(presence(target, &(address..address + bytes)), Presence::Whole);
+    let is_present =
+        matches!(presence(target, &Item::over(address..address + bytes)), Presence::Whole);
     is_present
         .then(|| openmp!(c"omp_get_mapped_ptr"(address => usize, target.number => c_int) -> usize))
 }

@@ -3,7 +3,9 @@
 use crate::support::{Outcome, Run, Tree};
 
 /// Its first argument names a case. With a second, the case has the waits that it needs.
-const MAIN: &str = r#"#include <openacc.h>
+const MAIN: &str = r#"#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <openacc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +45,13 @@ int main(int count, char **words) {
 #pragma acc update self(a[0:4]) async(1)
 #pragma acc wait
     }
+    CASE("library") {
+        int (*fill)(void *, int, size_t, void *) = dlsym(RTLD_DEFAULT, "cuMemsetD8Async");
+        fill(acc_deviceptr(b), 1, 1, acc_get_cuda_stream(3));
+        acc_wait(1);
+        acc_wait(3);
+        fill((char *)acc_deviceptr(b) + 1, 1, 1, 0);
+    }
     CASE("absent") add(few, b, 4, 1);
     CASE("part") {
         acc_copyin(few, 8);
@@ -50,6 +59,10 @@ int main(int count, char **words) {
     }
     CASE("routine") acc_update_self(few, sizeof few);
     CASE("negative") add(a, b, N, -9);
+    CASE("lifetime") {
+#pragma acc exit data copyout(a) /* lifetime */
+        sum = a[0];
+    }
 #pragma acc wait
 #pragma acc exit data copyout(b)
     printf("%d %d on %d", sum, b[0], acc_get_device_type() == acc_device_host ? -1
@@ -95,12 +108,20 @@ fn one_program_meets_each_rule() {
         run(&tree, "", &format!("{case} waits")).prints(right).never_says("rex");
     }
 
+    let warning =
+        format!("warning: a wait is missing before the copy back at {}", place("lifetime"));
+    run(&tree, "", "lifetime").prints("1 0 on 0").says(&warning).says(&place("add"));
+    run(&tree, "REX_SIM_RACES=1", "lifetime").exits(70).says(&place("lifetime"));
+
     // A step is a launch, a copy and a wait.
     let costs = ["loop 1", "loop 11"].map(|case| {
         run(&tree, "", case).exits(0);
         ["driver_calls", "waits"].map(|name| counter(&tree, name))
     });
     assert_eq!([costs[1][0] - costs[0][0], costs[1][1] - costs[0][1]], [30, 10]);
+
+    // The program's own work is in a queue's stream, and then in the default one.
+    run(&tree, "", "library").prints("0 257 on 0").never_says("rex");
 
     let absent = format!("{}: `to[0:n]` is not present on device 0", place("add"));
     run(&tree, "", "absent").exits(1).says(&absent);
@@ -114,7 +135,7 @@ fn one_program_meets_each_rule() {
     run(&tree, "REX_SIM_DEVICES=3 ACC_DEVICE_NUM=2", "queues waits").prints("0 2 on 2");
     run(&tree, "REX_SIM_DEVICES=3", "queues waits 1").prints("0 2 on 1");
     assert_eq!(counter(&tree, "contexts"), 1);
-    run(&tree, "ACC_DEVICE_NUM=1", "queues").exits(1).says("there is no device 1");
+    run(&tree, "ACC_DEVICE_NUM=1", "queues waits").prints("0 2 on 0").says("there is no device 1");
     run(&tree, "ACC_DEVICE_TYPE=radeon", "queues")
         .exits(1)
         .says("the types are `nvidia` and `host`");

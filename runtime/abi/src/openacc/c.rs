@@ -7,7 +7,7 @@ fn spell(ty: Type) -> &'static str {
     match ty {
         Type::Int | Type::Queue | Type::Truth | Type::Status => "int ",
         Type::Bytes | Type::Length => "__SIZE_TYPE__ ",
-        Type::DeviceType => "acc_device_t ",
+        Type::Device => "acc_device_t ",
         Type::Property => "acc_device_property_t ",
         Type::Data | Type::Address | Type::Handle | Type::Copy => "void *",
         Type::Pointer => "void **",

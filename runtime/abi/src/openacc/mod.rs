@@ -81,7 +81,7 @@ const ENUMERATIONS: [Enumeration; 3] = [
 ///
 /// | Type | In C | In Fortran |
 /// |---|---|---|
-/// | `Int`, `Bytes`, `DeviceType`, `Property` | the standard's | an integer of any kind |
+/// | `Int`, `Bytes`, `Device`, `Property` | the standard's | an integer of any kind |
 /// | `Length`, `Queue` | `size_t`, `int` | the same, and optional. If a `Queue` is absent, the `Length` before it stands for it |
 /// | `Data`, `Pointer` | the address of the data, or of the pointer | the variable |
 /// | `Address`, `Handle` | `void *` | a `c_ptr`, or an integer |
@@ -89,19 +89,19 @@ const ENUMERATIONS: [Enumeration; 3] = [
 macro_rules! openacc_routines {
     ($then:ident) => {
         $then! {
-            Both acc_get_num_devices(dev_type: DeviceType) -> Int;
-            Both acc_set_device_type | acc_set_device(dev_type: DeviceType);
-            Both acc_get_device_type | acc_get_device() -> DeviceType;
-            Both acc_set_device_num(dev_num: Int, dev_type: DeviceType);
-            Both acc_get_device_num(dev_type: DeviceType) -> Int;
-            Both acc_get_property(dev_num: Int, dev_type: DeviceType, property: Property) -> Bytes;
-            C acc_get_property_string(dev_num: Int, dev_type: DeviceType, property: Property) -> Text;
-            Fortran acc_get_property_string(dev_num: Int, dev_type: DeviceType, property: Property, string: Text);
-            Both acc_init(dev_type: DeviceType);
-            Both acc_init_device(dev_num: Int, dev_type: DeviceType);
-            Both acc_shutdown(dev_type: DeviceType);
-            Both acc_shutdown_device(dev_num: Int, dev_type: DeviceType);
-            Both acc_on_device(dev_type: DeviceType) -> Truth;
+            Both acc_get_num_devices(dev_type: Device) -> Int;
+            Both acc_set_device_type | acc_set_device(dev_type: Device);
+            Both acc_get_device_type | acc_get_device() -> Device;
+            Both acc_set_device_num(dev_num: Int, dev_type: Device);
+            Both acc_get_device_num(dev_type: Device) -> Int;
+            Both acc_get_property(dev_num: Int, dev_type: Device, property: Property) -> Bytes;
+            C acc_get_property_string(dev_num: Int, dev_type: Device, property: Property) -> Text;
+            Fortran acc_get_property_string(dev_num: Int, dev_type: Device, property: Property, string: Text);
+            Both acc_init(dev_type: Device);
+            Both acc_init_device(dev_num: Int, dev_type: Device);
+            Both acc_shutdown(dev_type: Device);
+            Both acc_shutdown_device(dev_num: Int, dev_type: Device);
+            Both acc_on_device(dev_type: Device) -> Truth;
 
             Both acc_async_test(wait_arg: Int) -> Truth;
             Both acc_async_test_device(wait_arg: Int, dev_num: Int) -> Truth;
@@ -174,7 +174,7 @@ macro_rules! openacc_routines {
 enum Type {
     Int,
     Bytes,
-    DeviceType,
+    Device,
     Property,
     Length,
     Queue,

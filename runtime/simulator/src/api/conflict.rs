@@ -4,16 +4,19 @@
 //! Only those of one host thread are compared. Whether two threads' work is queued at the same time
 //! is a matter of chance, and so would the error be.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use rangemap::RangeMap;
+use rangemap::{RangeMap, RangeSet};
 use rex_profile::kernel::Action;
 
 use super::queue::{Stream, Ticket};
+use super::{Driver, this_thread};
 use crate::fault;
+use crate::host::{Origin, visit};
 use crate::kernel::Footprint;
 use crate::memory::Memory;
+use crate::settings::SETTINGS;
 
 /// An operation that has run.
 struct Doer {
@@ -62,6 +65,50 @@ impl History {
                 }
             }
             self.doers.entry((own, action)).or_default().insert(range, doer.clone());
+        }
+    }
+}
+
+/// A copy back that the runtime puts after the queues, in place of a wait that may be missing.
+pub struct Excused {
+    bytes: RangeSet<usize>,
+    origin: Origin,
+    thread: libc::pthread_t,
+}
+
+impl Driver {
+    /// Runs the queues' work, to see whether the copy needs it. Each run has its start and its size.
+    pub(super) fn excuse(&mut self, runs: &[[usize; 2]]) {
+        let bytes = runs.iter().map(|&[start, bytes]| start..start + bytes).collect();
+        self.excused = Some(Excused { bytes, origin: visit::origin(), thread: this_thread() });
+        self.due.extend(self.queues.ends(|stream| self.handles.is_queue(stream)));
+    }
+
+    pub(super) fn excused_rival(&self, ticket: &Ticket) -> Option<&Excused> {
+        let is_queued = self.handles.is_queue(ticket.mark.stream);
+        self.excused.as_ref().filter(|it| is_queued && it.thread == ticket.thread)
+    }
+}
+
+impl Excused {
+    /// Warns once for each copy's place, or in race mode stops.
+    pub fn check(&self, what: &str, ticket: &Ticket, footprint: &Footprint, memory: &Memory) {
+        static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        let mut written = footprint.iter().filter(|it| it.1 != Action::Read).map(|it| &it.0);
+        let Some(range) = written.find(|range| self.bytes.overlaps(range)) else { return };
+        let message = format!(
+            "a wait is missing before the copy back at {}, {}\n  it is written by {what}, queued at {}",
+            self.origin,
+            memory.describe(range.start, 1),
+            ticket.origin
+        );
+        if SETTINGS.races {
+            fault::stop(message);
+        }
+        if WARNED.lock().unwrap_or_else(PoisonError::into_inner).insert(self.origin.to_string()) {
+            fault::warn(format_args!(
+                "{message}\n  rex waits there by itself, as the data's lifetime ends"
+            ));
         }
     }
 }

@@ -47,6 +47,7 @@ struct Driver {
     handles: stream::Handles,
     queues: queue::Queues,
     history: conflict::History,
+    excused: Option<conflict::Excused>,
     /// What must be done before the present call returns.
     due: Vec<queue::Mark>,
     /// What other threads are waiting for, in race mode.
@@ -83,6 +84,7 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
         handles: stream::Handles::default(),
         queues: queue::Queues::default(),
         history: conflict::History::default(),
+        excused: None,
         due: Vec::new(),
         awaited: Vec::new(),
         staged_bytes: 0,

@@ -1,8 +1,8 @@
 //! The entry points that [`rex_abi::observer`] describes.
 
 use rex_abi::observer::{
-    Begin, Construct, End, Forget, IsGuarded, Item, Keep, List, NameStream, Owe, Promise, Repay,
-    Resume, Reuse, Role, Serve, Shelve, Split, StandFor,
+    Begin, Construct, End, Excuse, Forget, IsGuarded, Item, Keep, List, NameStream, Owe, Promise,
+    Repay, Resume, Reuse, Role, Serve, Shelve, Split, StandFor,
 };
 
 use super::{Handle, copy, guard, lock, locked, promise, stepping};
@@ -14,6 +14,7 @@ const _: (StandFor, Shelve, Reuse) = (rex_sim_stand_for_1, rex_sim_shelve_2, rex
 const _: (Promise, Keep, Resume) = (rex_sim_promise_1, rex_sim_keep_1, rex_sim_resume_1);
 const _: (NameStream, Forget, IsGuarded) =
     (rex_sim_name_stream_1, rex_sim_forget_1, rex_sim_is_guarded_1);
+const _: Excuse = rex_sim_excuse_1;
 const _: (Split, Owe, Repay) = (rex_sim_split_1, rex_sim_owe_1, rex_sim_repay_1);
 
 /// Names what this thread's construct has allocated. The caller does not have the driver's lock.
@@ -88,6 +89,14 @@ unsafe extern "C" fn rex_sim_promise_1(runs: *const [usize; 2], count: usize) ->
 unsafe extern "C" fn rex_sim_keep_1(promises: *const u64, count: usize) {
     // SAFETY: the runtime keeps the contract.
     promise::keep(unsafe { std::slice::from_raw_parts(promises, count) });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rex_sim_excuse_1(runs: *const [usize; 2], count: usize) {
+    // SAFETY: the runtime keeps the contract.
+    let runs = unsafe { std::slice::from_raw_parts(runs, count) };
+    locked(|driver| driver.excuse(runs));
+    lock().excused = None;
 }
 
 #[unsafe(no_mangle)]

@@ -41,6 +41,10 @@ impl Handles {
         self.queues.extend(self.streams.get(&handle).map(|stream| (*stream, queue)));
     }
 
+    pub fn is_queue(&self, stream: Stream) -> bool {
+        self.queues.contains_key(&stream)
+    }
+
     pub fn has_queues(&self) -> bool {
         !self.queues.is_empty()
     }

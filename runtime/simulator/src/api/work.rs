@@ -1,7 +1,6 @@
 //! Queues work, and runs it when the host can no longer go on without it.
 
 use std::cell::Cell;
-use std::io::Write;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, MutexGuard, Once, PoisonError};
@@ -80,7 +79,9 @@ impl Driver {
     /// Runs the operation that is next in its stream, and removes it.
     fn run(&mut self, work: Work, ticket: Ticket) {
         let is_compared = (SETTINGS.races || self.handles.has_queues())
-            && (self.history.has_rival(&ticket) || self.queues.has_rival(&ticket));
+            && (self.history.has_rival(&ticket)
+                || self.queues.has_rival(&ticket)
+                || self.excused_rival(&ticket).is_some());
         let mut footprint = is_compared.then(Vec::new);
         let verb = if matches!(work, Work::Launch(_)) { "launched at" } else { "queued at" };
         let note = fault::Note::new(verb, ticket.origin.clone());
@@ -107,6 +108,9 @@ impl Driver {
                 _ => "cuMemFreeAsync".into(),
             };
             let what = what + &self.handles.describe(ticket.mark.stream);
+            if let Some(excused) = self.excused_rival(&ticket) {
+                excused.check(&what, &ticket, &footprint, &self.memory);
+            }
             self.history.add(what, ticket, footprint, &self.memory);
         }
         self.release_leaving();
@@ -204,10 +208,8 @@ pub extern "C" fn at_exit() {
     let is_work = |work: &Work| !matches!(work, Work::Nothing | Work::Free(_) | Work::Running);
     let left = driver.queues.operations().filter(|operation| is_work(&operation.work));
     if let Some(first) = left.min_by_key(|operation| operation.ticket.mark) {
-        let text =
-            format!("the program ends without waiting for work queued at {}", first.ticket.origin);
-        // Nothing is left to do about a closed standard error.
-        let _ = writeln!(std::io::stderr(), "rex simulator: warning: {text}");
+        let origin = &first.ticket.origin;
+        fault::warn(format_args!("the program ends without waiting for work queued at {origin}"));
     }
     let goals = driver.queues.ends(|_| true);
     while let Some(operation) = driver.queues.next(&goals) {

@@ -27,15 +27,15 @@ static IN_PLACE: RwLock<()> = RwLock::new(());
 pub struct Allocation {
     /// The lowest address of the arrays that it is part of.
     base: usize,
-    /// One for each reference.
-    items: Vec<Storage>,
+    /// One for each reference, with whether that is structured.
+    items: Vec<(Storage, bool)>,
     /// Their bytes, in order.
     present: Vec<Range<usize>>,
 }
 
 impl Allocation {
     fn recount(&mut self) {
-        self.present = self.items.iter().flat_map(Storage::runs).collect();
+        self.present = self.items.iter().flat_map(|it| it.0.runs()).collect();
         join(&mut self.present);
     }
 
@@ -62,9 +62,13 @@ impl Allocation {
         let is_within = |part: &Storage| {
             whole.as_ref().is_some_and(|it| it.start <= part.begin && part.span().end <= it.end)
         };
-        self.items.iter().any(|part| *part == item.storage || is_within(part))
+        self.items.iter().any(|(part, _)| *part == item.storage || is_within(part))
             || self.split(&item.storage).1.is_empty()
     }
+}
+
+fn reference(item: &Item) -> (Storage, bool) {
+    (item.storage.clone(), item.flags & flag::STRUCTURED != 0)
 }
 
 fn has_new_gaps(target: Target, item: &Item) -> bool {
@@ -78,10 +82,12 @@ fn touches(table: &mut Spans<Allocation>, target: Target, item: &Item) -> bool {
         && table.overlapping(target.number, item.storage.span()).next().is_some()
 }
 
-/// Whether an item's presence is counted here, or would be.
-pub fn concerns(target: Target, item: &Item) -> bool {
-    item.storage.whole().is_none()
-        || ALLOCATIONS.lock_unless_empty().is_some_and(|mut it| touches(&mut it, target, item))
+/// Whether an item is present, if that is counted here.
+#[inline(always)]
+pub fn is_present(target: Target, item: &Item) -> Option<bool> {
+    let mut table = ALLOCATIONS.lock_unless_empty().filter(|_| !item.storage.is_empty())?;
+    let around = table.overlapping(target.number, item.storage.span());
+    around.map(|(_, allocation)| allocation.serves(item)).max()
 }
 
 /// Maps the items of a data construct that belong here, and marks them.
@@ -214,7 +220,7 @@ fn add(table: &mut Spans<Allocation>, target: Target, items: &[Item]) {
     }
     for item in distinct(items) {
         if let Some((_, allocation)) = table.at(target.number, item.storage.begin) {
-            allocation.items.push(item.storage.clone());
+            allocation.items.push(reference(item));
             allocation.recount();
         }
     }
@@ -263,12 +269,15 @@ fn remove(table: &mut Spans<Allocation>, target: Target, items: &[Item]) {
     for item in distinct(items) {
         let deletes =
             items.iter().any(|it| it.storage == item.storage && it.flags & flag::DELETE != 0);
-        let mut own = Allocation { items: vec![item.storage.clone()], ..Allocation::default() };
+        let mut own = Allocation { items: vec![reference(item)], ..Allocation::default() };
         own.recount();
-        let meets = |part: &Storage| item.storage.is_empty() || !own.split(part).0.is_empty();
+        let meets = |(part, is_structured): &(Storage, bool)| {
+            *is_structured == own.items[0].1
+                && (item.storage.is_empty() || !own.split(part).0.is_empty())
+        };
         for (_, allocation) in table.overlapping(device, item.storage.span()) {
             let parts = &mut allocation.items;
-            let same = parts.iter().position(|part| *part == item.storage);
+            let same = parts.iter().position(|part| *part == own.items[0]);
             if deletes {
                 parts.retain(|part| !meets(part));
             } else if let Some(index) = same.or_else(|| parts.iter().position(meets)) {
@@ -306,7 +315,10 @@ mod tests {
             row.repeat(3, 16);
             row
         };
-        let mut matrix = Allocation { items: vec![row(104), row(108)], ..Allocation::default() };
+        let mut matrix = Allocation {
+            items: vec![(row(104), false), (row(108), true)],
+            ..Allocation::default()
+        };
         matrix.recount();
         assert_eq!(matrix.present, [104..112, 120..128, 136..144]);
         let (present, absent) = matrix.split(&Storage::new(116, 32));

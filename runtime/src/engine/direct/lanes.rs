@@ -162,6 +162,19 @@ impl Lanes {
         self.all[lane].is_lent || lane != FIRST && !self.is_idle(lane)
     }
 
+    /// While this stays the same, no queue has got work.
+    #[inline(always)]
+    pub fn async_work(&self) -> u64 {
+        (1..self.count()).map(|lane| self.end(lane).work).sum()
+    }
+
+    /// Makes all later work come after what each lane has, and says whether a queue has any.
+    pub fn fence_all(&mut self) -> bool {
+        let users = self.users(true);
+        users.iter().for_each(|&mark| self.raise_fence(mark));
+        users.iter().any(|mark| mark.lane != FIRST)
+    }
+
     /// The work that may use what the current lane gives up, or that any lane does.
     pub fn users(&self, is_any: bool) -> Vec<Mark> {
         let lanes = (0..self.count()).filter(|&it| is_any || it == FIRST || it == self.current);

@@ -188,7 +188,8 @@ impl Device {
         let mapping = Mapping::new(entry.span.clone(), device, home);
         trace::mapping("create", entry.name, &mapping.span, mapping.device);
         let slab = (home == Home::Pool(device)).then(|| self.pool.slab(device)).flatten();
-        Mapping { base: entry.base, slab, made_in: self.operations, name: entry.name, ..mapping }
+        let (made_in, async_work) = (self.operations, self.streams.lanes.async_work());
+        Mapping { base: entry.base, slab, made_in, async_work, name: entry.name, ..mapping }
     }
 
     #[cold]
@@ -240,7 +241,7 @@ impl Device {
         let lanes = &mut self.streams.lanes;
         if !runs.is_empty() && !lanes.is_async() {
             // Kernels in the program's queues may still follow them.
-            lanes.users(true).into_iter().for_each(|mark| lanes.raise_fence(mark));
+            lanes.fence_all();
         }
         observer::serving(Role::Pointer, || self.streams.send_own(target, &mut runs));
     }
@@ -353,9 +354,14 @@ impl Device {
             let own = self.batch.runs.extract_if(.., |run| run.owner == mapping.span.start);
             self.streams.give_result(mapping.device & !(RESULT_BYTES - 1), own);
         }
+        // Programs end the lifetime of data without waiting for the queues that use it.
+        let lanes = &mut self.streams.lanes;
+        let is_shared =
+            !lanes.is_async() && removed.iter().any(|it| it.async_work != lanes.async_work());
+        if is_shared && !self.batch.runs.is_empty() && lanes.fence_all() {
+            observer::excuse(self.batch.runs.iter().map(|run| [run.device, run.bytes]));
+        }
         self.fetch(target);
-        // Programs end a data region while their queues still use what it has made.
-        let is_shared = !self.streams.lanes.is_async() && !self.table.is_in_launch();
         for mapping in removed {
             trace::mapping("remove", mapping.name, &mapping.span, mapping.device);
             match mapping.home {

@@ -26,6 +26,11 @@ impl OpenAcc for Direct {
         Choice::of(target.number, streams.check(target, lane))
     }
 
+    fn chosen(&self, target: Target) -> Option<i64> {
+        let lanes = &self.lock(target).streams.lanes;
+        lanes.queue(lanes.current)
+    }
+
     fn follow(&self, target: Target, queue: Option<i64>) {
         let mut device = self.device(target);
         for lane in device.busy_lanes(queue) {

@@ -64,6 +64,8 @@ pub struct Mapping {
     pub counts: [u64; 2],
     /// The number of the last operation that made it.
     pub made_in: u64,
+    /// How much work the queues had had then.
+    pub async_work: u64,
     /// It is watched while this is [`watched`].
     pub watched_in: u64,
     pub name: Option<&'static CStr>,
@@ -75,7 +77,7 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn new(span: Range<usize>, device: usize, home: Home) -> Self {
-        let (base, (slab, counts, made_in, watched_in, name, attached, attachments)) =
+        let (base, (slab, counts, made_in, async_work, watched_in, name, attached, attachments)) =
             (span.start, Default::default());
         Self {
             span,
@@ -85,6 +87,7 @@ impl Mapping {
             slab,
             counts,
             made_in,
+            async_work,
             watched_in,
             name,
             attached,
