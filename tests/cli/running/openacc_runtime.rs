@@ -47,8 +47,8 @@ int main(int count, char **words) {
     }
     CASE("library") {
         int (*fill)(void *, int, size_t, void *) = dlsym(RTLD_DEFAULT, "cuMemsetD8Async");
+        acc_wait_async(1, 3);
         fill(acc_deviceptr(b), 1, 1, acc_get_cuda_stream(3));
-        acc_wait(1);
         acc_wait(3);
         fill((char *)acc_deviceptr(b) + 1, 1, 1, 0);
     }

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use super::guard::{self, OPEN, pages_around, protect};
 use super::{lock, this_thread};
+use crate::kernel::signals;
 use crate::memory::PAGE;
 
 /// After one copy, and in a whole run.
@@ -98,7 +99,7 @@ fn takes_traps() -> bool {
             || is_fortrans(action.sa_sigaction);
         (action.sa_sigaction, action.sa_flags) = (ours, libc::SA_SIGINFO | libc::SA_ONSTACK);
         is_free
-            && libc::sigismember(&blocked, libc::SIGTRAP) == 0
+            && [libc::SIGTRAP, libc::SIGSEGV].iter().all(|&it| libc::sigismember(&blocked, it) == 0)
             && libc::sigaction(libc::SIGTRAP, &action, std::ptr::null_mut()) == 0
     }
 }
@@ -121,7 +122,7 @@ pub fn start(mut edges: Vec<Range<usize>>) {
     // The system writes the thread's own block, and the handlers read it.
     let own = this_thread() as usize;
     edges.retain(|edge| edge.end + 2 * PAGE < own || own + 2 * PAGE < edge.start);
-    if edges.is_empty() || !is_alone() || !takes_traps() {
+    if edges.is_empty() || !is_alone() || !signals::handles_faults() || !takes_traps() {
         return STEPS_LEFT.store(0, Relaxed);
     }
     guard::provide_signal_stack();

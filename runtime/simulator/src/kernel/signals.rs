@@ -37,6 +37,16 @@ pub fn install() {
     });
 }
 
+/// The program may have replaced the handler since.
+pub fn handles_faults() -> bool {
+    // SAFETY: all-zero is a valid `sigaction`, which the call only fills.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGSEGV, std::ptr::null(), &mut action);
+        action.sa_sigaction == handle as *const () as usize
+    }
+}
+
 extern "C" fn handle(signal: c_int, info: &libc::siginfo_t, context: &libc::ucontext_t) {
     // SAFETY: these four signals all carry an address.
     let address = unsafe { info.si_addr() } as usize;
