@@ -36,15 +36,22 @@ pub fn openmp(stream: &Stream, readings: &mut [Reading]) {
     let launches =
         |it: &&Extent| variants(it.directive).chain([it.directive]).any(Syntax::computes);
     let mut covered = Vec::from_iter(extents.iter().filter(launches).map(|it| it.tokens.clone()));
-    let mut orphans = Vec::new();
-    for shared in extents.iter().filter(|it| shares_loop(it, &extents, &tokens)) {
-        // Each thread of a team that stayed would run the whole loop.
-        let team = extents.iter().find(|it| {
-            it.directive.has_leaf(Leaf::Parallel) && it.tokens.contains(&shared.tokens.start)
-        });
-        let needs_team = shared.directive.leaves.first() == Some(&Leaf::For);
-        covered.push(team.filter(|_| needs_team).unwrap_or(shared).tokens.clone());
-        orphans.extend((needs_team && team.is_none()).then_some(shared.pragma));
+    let (launches, mut orphans) = (Vec::from_iter(extents.iter().filter(launches)), Vec::new());
+    for extent in extents.iter().filter(|it| it.directive.standard() == Standard::OpenMp) {
+        let holds = |outer: &&Extent| outer.tokens.contains(&extent.tokens.start);
+        let launch = launches.iter().copied().rfind(holds).map(|it| it.directive.standard());
+        if launch != Some(Standard::OpenAcc) && !shares_loop(extent, &extents, &tokens) {
+            continue;
+        }
+        covered.push(extent.tokens.clone());
+        // Each thread of a team that stayed would do all the work.
+        if let [Leaf::For | Leaf::Sections | Leaf::Single, ..] = extent.directive.leaves[..] {
+            let teams = extents.iter().filter(|it| it.directive.has_leaf(Leaf::Parallel));
+            match teams.rev().find(holds) {
+                Some(team) => covered.push(team.tokens.clone()),
+                None => orphans.push(extent.pragma),
+            }
+        }
     }
     for (at, index) in places {
         let pragma = &stream.pragmas[index];
@@ -53,7 +60,7 @@ pub fn openmp(stream: &Stream, readings: &mut [Reading]) {
             || covered.iter().any(|it| it.contains(&at));
         if orphans.contains(&index) {
             let message =
-                "a team of a calling function shares out this loop, which OpenACC offloads";
+                "a team of a calling function shares out this work, which OpenACC offloads";
             let error = Diagnostic::error(Code::Unsupported, pragma.span, message);
             readings[index] = Reading::Invalid(vec![error.help("put it in `#ifndef _OPENACC`")]);
         } else if is_comment && pragma.standard == Standard::OpenMp {
@@ -73,8 +80,7 @@ fn shares_loop(extent: &Extent, all: &[Extent], tokens: &[Token]) -> bool {
     let start = extent.tokens.start;
     let run = tokens[start..].iter().take_while(|it| matches!(it.kind, Kind::Pragma(_))).count();
     let next = &all[all.partition_point(|it| it.tokens.start < start)..];
-    extent.directive.standard() == Standard::OpenMp
-        && extent.directive.association() == Association::Loop
+    extent.directive.association() == Association::Loop
         && next
             .iter()
             .take_while(|it| it.tokens.start < start + run)

@@ -66,11 +66,17 @@ fn openmp_is_a_comment_where_it_describes_device_code() {
                 #pragma acc kernels
                 for (int i = 0; i < n; i++) a[i] = 1;
             }
+            #pragma omp parallel
+            {
+                #pragma acc kernels
+                #pragma omp for
+                for (int i = 0; i < n; i++) a[i] = 2;
+            }
         }
     }";
     let outcome = acc(source);
-    assert_eq!(names(&outcome), ["data", "parallel loop", "kernels"]);
-    assert_eq!(removed_lines(&outcome), [2, 5, 9, 13, 15]);
+    assert_eq!(names(&outcome), ["data", "parallel loop", "kernels", "kernels"]);
+    assert_eq!(removed_lines(&outcome), [2, 5, 9, 13, 15, 19, 22]);
 }
 
 #[test]
@@ -143,15 +149,15 @@ fn a_bound_function_stands_in_on_the_device() {
 
 #[test]
 fn declare_lasts_as_long_as_its_variables() {
-    let outcome = acc("double table[8], *heap, *resident;
-        #pragma acc declare create(table) link(heap) deviceptr(resident)
+    let outcome = acc("double table[8], *heap, *resident; const int fixed[2] = {1, 2};
+        #pragma acc declare copyin(fixed) create(table) link(heap) deviceptr(resident)
         int f(double *a) {
             static double kept[4];
             #pragma acc declare create(kept)
             #pragma acc declare copy(a[:4])
             if (a[0]) return 1;
-            #pragma acc serial
-            a[0] = resident[0];
+            #pragma acc serial present(fixed)
+            a[0] = resident[0] + fixed[1];
         }");
     assert_eq!(names(&outcome), ["enter data", "declare", "serial"]);
     let unit = outcome.unit();
@@ -159,6 +165,7 @@ fn declare_lasts_as_long_as_its_variables() {
     assert_eq!(declare.placement.whole.end, serial.placement.whole.end);
     assert!(declare.directive.has_leaf(Leaf::AccDeclare));
     assert_eq!(serial.directive.items(ClauseKind::Deviceptr).count(), 1);
+    assert_eq!(serial.directive.items(ClauseKind::Present).count(), 0);
     let globals = unit.globals.iter().map(|it| (&*it.device_name, it.link));
     assert_eq!(Vec::from_iter(globals), [("table", false), ("heap", true)]);
 }

@@ -1,11 +1,12 @@
-//! `declare` in a function of the host.
+//! What `declare` means for the constructs of the host.
 
-use rex_ir::directives::{ClauseKind, Leaf};
-use rex_ir::{Code, Construct, Diagnostic};
+use rex_ir::directives::{Argument, ClauseKind, Directive, Leaf};
+use rex_ir::{Code, Construct, Diagnostic, Expr};
 
 use crate::ast::{DeclKind, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::queries::Tree;
+use crate::device::tables::Tables;
 use crate::sites::Site;
 
 /// Extends the directive's construct to the end of its block. One that only gives storage to static
@@ -36,6 +37,21 @@ pub fn give_lifetime(tree: &Tree, site: &Site, construct: &mut Construct) -> Out
     })?;
     construct.placement.whole = site.span.to(end);
     Ok(())
+}
+
+/// A declared constant is part of device code, so the runtime has no copy to find or update.
+pub fn drop_constants(tree: &Tree, tables: &Tables, directive: &mut Directive<Expr>) {
+    use ClauseKind::{AccDevice, Host, Present};
+    let constants = tree.targets.variables.keys().filter(|it| tree.target(**it).is_none());
+    let constants = Vec::from_iter(constants.filter_map(|it| tables.symbols.get(it).copied()));
+    for clause in &mut directive.clauses {
+        if matches!(clause.kind, Present | AccDevice | Host) {
+            clause.arguments.main.retain(|argument| match argument {
+                Argument::Item(item) => item.root().is_none_or(|it| !constants.contains(&it)),
+                _ => true,
+            });
+        }
+    }
 }
 
 fn lasts(tree: &Tree, site: &Site) -> Outcome<bool> {

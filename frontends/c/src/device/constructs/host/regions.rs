@@ -170,6 +170,7 @@ pub fn region(
     if site.opens_data {
         declared_data::give_lifetime(tree, site, &mut construct)?;
     }
+    declared_data::drop_constants(tree, adapter.tables, &mut construct.directive);
     implicit_maps::list_device_pointers(tree, adapter.tables, &scope, &mut construct.directive);
     implicit_maps::map_members(tree, adapter.tables, site, &scope, &mut construct.directive)?;
     let mappers = adapter.tables.mappers_at(site.tokens.start);

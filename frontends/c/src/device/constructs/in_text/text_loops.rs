@@ -24,7 +24,7 @@ pub fn says_nothing(tree: &Tree, site: &Site, probe: NodeId) -> bool {
     let is_in_order = directive.clause(ClauseKind::Seq).is_some()
         && directive.clause(ClauseKind::Private).is_none();
     !tree.options.followed.has(directive.standard())
-        || directive.has_leaf(Leaf::AccCache)
+        || matches!(directive.leaves[..], [Leaf::AccCache | Leaf::AccDeclare])
         || is_in_order && has_own_counters()
 }
 
