@@ -52,7 +52,11 @@ impl Assets {
     pub fn supply_openacc(&self, flags: &mut Flags, language: Language) {
         match language {
             Language::Fortran(_) => flags.include_paths.push(self.openacc()),
-            _ => flags.other.extend(["-isystem".into(), self.openacc().display().to_string()]),
+            _ => {
+                let folder = self.openacc().display().to_string();
+                // Directives stay in headers that are not rewritten.
+                flags.other.extend(["-isystem".into(), folder, "-Wno-unknown-pragmas".into()]);
+            }
         }
     }
 
