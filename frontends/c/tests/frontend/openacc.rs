@@ -194,3 +194,17 @@ fn misplaced_directives_are_refused() {
         }");
     assert_eq!(Vec::from_iter(entered.errors().iter().map(|it| it.0)), [4]);
 }
+
+#[test]
+fn a_vector_loop_that_calls_a_lambda_stays_text() {
+    let source = "template <class Body> void each(Body body) {
+            #pragma acc loop vector
+            for (int i = 0; i < 9; i++) body(i);
+        }
+        void f(int *a) {
+            #pragma acc serial
+            each([&](int i) { a[i] = i; });
+        }";
+    let declarations = following(Followed::OpenAcc, "a.cpp", source).declarations();
+    assert!(declarations.iter().any(|it| it.contains("i++) body(i);")), "{declarations:?}");
+}

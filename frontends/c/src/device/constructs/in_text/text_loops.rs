@@ -35,7 +35,7 @@ fn declares_counter(tree: &Tree, statement: NodeId) -> bool {
 
 /// The loop under a directive, if it calls a lambda and no clause gives it private variables.
 pub fn bare_loop(tree: &Tree, reached: &mut Reached, site: &Site, probe: NodeId) -> Option<NodeId> {
-    use ClauseKind::{Collapse, NumThreads, Reduction, Safelen, Schedule, Shared, Simdlen};
+    use ClauseKind::*;
     let (ast, directive) = (tree.ast, &site.directive);
     let is_plain = matches!(
         directive.leaves[..],
@@ -43,7 +43,9 @@ pub fn bare_loop(tree: &Tree, reached: &mut Reached, site: &Site, probe: NodeId)
     ) && directive.clauses.iter().all(|it| {
         matches!(it.kind, Collapse | NumThreads | Reduction | Safelen | Schedule | Shared | Simdlen)
     });
-    let statement = tree.governed(site, probe).filter(|_| is_plain)?;
+    let has = |kind| directive.clause(kind).is_some();
+    let is_within_gang = (has(Worker) || has(Vector)) && !has(Gang) && !has(Private);
+    let statement = tree.governed(site, probe).filter(|_| is_plain || is_within_gang)?;
     let is_lambda =
         |it: DeclId| tree.closure(ast[it].ty).is_some() && ast[it].at < Some(site.tokens.start);
     let parts = || ast.descendants(statement);
