@@ -127,9 +127,10 @@ impl Cutter<'_> {
             copy.item.root().is_some_and(|id| {
                 let is_alone = self.rules.is_copied(id) || self.unit[id].attributes.unaliased;
                 let usage = uses.of(id);
-                let is_deep = shape::has_own_components(&self.unit[id], self.unit)
-                    || (shape::is_pointed_section(&copy.item, self.unit)
-                        && usage.pointee > Access::Read);
+                if shape::is_pointed_section(&copy.item, self.unit) && !copy.kind.is_reduction() {
+                    return usage.pointee <= if copy.kind.is_first() { Access::Read } else { Access::None };
+                }
+                let is_deep = shape::has_own_components(&self.unit[id], self.unit);
                 copy.kind == CopyKind::First && is_alone && !usage.modified() && !is_deep
             })
         };
@@ -157,6 +158,8 @@ impl Cutter<'_> {
                 {
                     copy.kind.clone()
                 }
+                // Only a variable can be kept, and not what it points to.
+                _ if shape::is_pointed_section(&copy.item, self.unit) => return None,
                 CopyKind::First if users.iter().all(|it| it.first == FirstUse::Set) => {
                     CopyKind::First
                 }
