@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use rex_ir::directives::{Argument, ClauseKind};
 use rex_ir::{ExprKind, LoopControl, Stmt, StmtKind, SymbolId, visit};
 
+use super::forms;
+use crate::shape;
+
 /// `is_seen` says whether other code may read the value that a loop leaves in its variable.
 pub fn localize(body: &mut [Stmt], is_seen: &impl Fn(&LoopControl) -> bool) {
     for stmt in body {
@@ -13,6 +16,17 @@ pub fn localize(body: &mut [Stmt], is_seen: &impl Fn(&LoopControl) -> bool) {
         }
         stmt.blocks_mut().into_iter().for_each(|block| localize(block, is_seen));
     }
+}
+
+/// The variables of the loops that directives govern.
+pub fn of_directives(body: &[Stmt]) -> BTreeSet<SymbolId> {
+    let mut found = BTreeSet::new();
+    visit::each_stmt(body, &mut |stmt| {
+        let Some(construct) = forms::as_construct(stmt) else { return };
+        let loops = shape::nested_loops(&construct.body, forms::collapse(&construct.directive)).0;
+        found.extend(loops.iter().map(|it| it.variable));
+    });
+    found
 }
 
 /// The variables that are mentioned outside every loop that counts with them.

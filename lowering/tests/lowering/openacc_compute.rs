@@ -143,6 +143,31 @@ fn any_other_value_that_iterations_hand_on_keeps_them_in_order() {
 }
 
 #[test]
+fn a_scalar_whose_address_a_loop_gives_away_is_what_the_callee_makes_of_it() {
+    for (callee, after, expected, is_returned) in [
+        ("{ *p = x; }", "", "i:x", false),
+        ("{ *p += x; }", "", "i:x", true),
+        ("{ | #pragma acc atomic | *p += x; }", "", "i:x", true),
+        ("{ *p = *p / 2 + x; }", "", "i:-", true),
+        (";", "", "i:-", true),
+        (";", "s = 0;", "i:x", false),
+    ] {
+        let text = format!(
+            "void take(double *p, double x) {callee} | double work(double *a, int n) {{ double s = 0; | \
+             #pragma acc parallel loop present(a) | for (int i = 0; i < n; i++) take(&s, a[i]); | \
+             {after} return s; }}"
+        );
+        let lowered = lower_c(Language::C, &text, Default::default());
+        assert_eq!(
+            (&*places(&lowered), returns(&lowered, "s")),
+            (expected, is_returned),
+            "{callee}"
+        );
+        assert!(lowered.copy("s").is_none_or(|it| !it.changed), "{callee}");
+    }
+}
+
+#[test]
 fn an_element_that_all_iterations_update_gets_atomics_or_a_reduction() {
     let lowered = region("parallel", &over_i("", "wide(3) = wide(3) + a(i, 1)"));
     let is_atomic =

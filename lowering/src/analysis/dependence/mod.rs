@@ -291,6 +291,11 @@ impl<'a> Trace<'a> {
 }
 
 impl Touch {
+    /// Whether it stands in no branch that a later touch is outside of.
+    pub fn is_on_way_to(&self, later: &Touch) -> bool {
+        later.branches.starts_with(&self.branches)
+    }
+
     /// Whether it reads a scalar that has been assigned since some time.
     pub fn is_set_since(&self, time: usize) -> bool {
         self.since.is_some_and(|since| since >= time)

@@ -10,7 +10,7 @@ use super::implied::Implied;
 use super::levels::Levels;
 use super::work::{Owner, Reader, independent};
 use super::{nests, results, temporaries};
-use crate::analysis::{Analysis, Uses};
+use crate::analysis::{Analysis, Readers, Uses};
 use crate::door::{StartsTeam, counters, forms};
 use crate::kernel::Rules;
 use crate::offload::{Compute, Launch, Offload};
@@ -24,10 +24,17 @@ pub fn region(construct: Construct, unit: &Unit, refusals: &mut Vec<Diagnostic>)
     let (owner, span) = (Owner::of(&construct.directive), construct.directive.span);
     let Construct { directive, mut body, .. } = construct;
     let elsewhere = counters::used_outside_their_loops(&body);
+    let mut governed = counters::of_directives(&body);
+    if directive.has_leaf(Leaf::AccLoop) {
+        governed.extend(
+            shape::nested_loops(&body, forms::collapse(&directive)).0.iter().map(|it| it.variable),
+        );
+    }
     counters::localize(&mut body, &|control| {
         let id = control.variable;
         // Only the variable of a `do` loop is private without a directive.
-        let is_copied_out = owner == Owner::Kernels && control.test != LoopTest::Through;
+        let is_private = control.test == LoopTest::Through || governed.contains(&id);
+        let is_copied_out = owner == Owner::Kernels && !is_private;
         is_copied_out || elsewhere.contains(&id) || matches!(unit[id].storage, Storage::Global(_))
     });
     let mut reader = Reader::new(owner, unit);
@@ -103,7 +110,8 @@ pub fn complete_region(
     let is_seen = |id| !rules.is_own(id, analysis);
     let has_gangs =
         owner == Owner::Parallel && launch.num_teams.is_some() && can_tell_gangs(work, analysis);
-    let implied = Implied::state(work, owner, has_gangs, &is_copied, analysis);
+    let is_read = |id| analysis.host.readers(region, id) == Readers::Others;
+    let implied = Implied::state(work, owner, has_gangs, &is_copied, &is_read, analysis);
     let results = results::of(work, owner, &implied, analysis);
     temporaries::hoist(work, analysis);
     temporaries::privatize(work, &is_seen, analysis);
@@ -126,6 +134,8 @@ pub fn complete_region(
         lift_reductions(work);
     } else {
         work.sharing.copies.retain(|it| !it.item.root().is_some_and(|id| implied.is_total(id, it)));
+        // Any other reduction needs its copy, which only a team makes.
+        work.starts_teams = work.sharing.copies.iter().any(|it| it.kind.is_reduction());
     }
     let is_lost = |id: &SymbolId| rules.is_copied(*id) && !rules.lists_copy(*id);
     let lost = Vec::from_iter(results.scalars.into_iter().filter(is_lost));
@@ -226,10 +236,10 @@ pub fn complete_procedure(id: ProcedureId, owner: Owner, analysis: &Analysis) ->
     let body = procedure.body.clone();
     let mut work = Work { span: procedure.span, kind: WorkKind::Block, body, ..Work::default() };
     let is_copied = |it| shape::is_passed_by_value(it, procedure, unit);
-    Implied::state(&mut work, owner, false, &is_copied, analysis);
     let is_seen = |it: SymbolId| {
         Some(it) == procedure.result || !(is_copied(it) || unit[it].storage == Storage::Automatic)
     };
+    Implied::state(&mut work, owner, false, &is_copied, &is_seen, analysis);
     temporaries::hoist_in(&mut work.body, analysis);
     temporaries::privatize(&mut work, &is_seen, analysis);
     Levels::give(&mut work, owner, false, false, &is_copied, &|_| false, analysis);

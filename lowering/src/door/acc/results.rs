@@ -8,7 +8,7 @@ use rex_ir::{Stmt, SymbolId, Work};
 
 use super::implied::{Implied, atomic_targets};
 use super::work::{Owner, independent};
-use crate::analysis::{Analysis, FirstUses};
+use crate::analysis::{Analysis, FirstUse, FirstUses};
 use crate::shape;
 
 pub struct Results {
@@ -23,14 +23,14 @@ pub fn of(region: &Work, owner: Owner, implied: &Implied, analysis: &Analysis) -
     let mut of_gangs = BTreeSet::new();
     reduced_by_gangs(&region.body, &mut of_gangs);
     let first = FirstUses::new(&region.body, analysis);
-    of_gangs
-        .extend(atomic_targets(&region.body).into_iter().filter(|id| !first.starts_afresh(*id)));
+    let is_set = |id: &SymbolId| first.of(*id) == Some(FirstUse::Set);
+    of_gangs.extend(atomic_targets(&region.body).into_iter().filter(|id| !is_set(id)));
     let is_total = |id: &SymbolId| {
         let usage = uses.of(*id);
         let in_loop = implied.totals.get(id).is_some_and(|it| it.1);
         (usage.reduced && !usage.read)
             || (in_loop && owner != Owner::Serial)
-            || (implied.carried.contains(id) && !first.starts_afresh(*id))
+            || (implied.carried.contains(id) && !is_set(id))
     };
     let is_outer = |id: &&SymbolId| {
         analysis.unit[**id].ty.is_scalar()
@@ -38,8 +38,7 @@ pub fn of(region: &Work, owner: Owner, implied: &Implied, analysis: &Analysis) -
             && !region.sharing.has_copy(**id)
     };
     let outer = || uses.variables.keys().filter(is_outer).copied();
-    let is_result = |id: &SymbolId| implied.carried.contains(id) && first.of(*id).is_none();
-    let scalars = outer().filter(|id| of_gangs.contains(id) || is_total(id) || is_result(id));
+    let scalars = outer().filter(|id| of_gangs.contains(id) || is_total(id));
     let are_redundant = outer().any(|id| is_total(&id) && !of_gangs.contains(&id));
     Results { scalars: scalars.collect(), are_redundant }
 }

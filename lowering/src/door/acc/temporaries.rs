@@ -140,7 +140,9 @@ fn temporaries(work: &Work, analysis: &Analysis) -> Vec<(SymbolId, FirstUse)> {
         let is_candidate = is_variable(id, analysis.unit)
             && uses.of(id).modified()
             && first.starts_afresh(id)
-            && !(work.sharing.has_copy(id) || atomic.contains(&id))
+            && !(work.sharing.has_copy(id)
+                || atomic.contains(&id)
+                || work.sharing.shared.contains(&id))
             && !controls.iter().any(|it| it.variable == id);
         // One that the loop never reads holds a result.
         let first = first.of(id).or(counters.contains(&id).then_some(FirstUse::Set));

@@ -128,7 +128,8 @@ impl Cutter<'_> {
                 let is_alone = self.rules.is_copied(id) || self.unit[id].attributes.unaliased;
                 let usage = uses.of(id);
                 if shape::is_pointed_section(&copy.item, self.unit) && !copy.kind.is_reduction() {
-                    return usage.pointee <= if copy.kind.is_first() { Access::Read } else { Access::None };
+                    return usage.pointee
+                        <= if copy.kind.is_first() { Access::Read } else { Access::None };
                 }
                 let is_deep = shape::has_own_components(&self.unit[id], self.unit);
                 copy.kind == CopyKind::First && is_alone && !usage.modified() && !is_deep

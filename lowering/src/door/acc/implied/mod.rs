@@ -4,21 +4,23 @@
 //! carries a value from one iteration to the next gets a reduction or atomic updates. Where neither
 //! fits, the loop loses its promise, and runs in order.
 
+mod elements;
+mod scalars;
+mod sums;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::directives::Operator;
 use rex_ir::{
-    CopyKind, Indirection, Iterations, ListedCopy, MemoryOrder, Stmt, StmtKind, Storage, SymbolId,
-    Type, Unit, Work, WorkKind, visit,
+    Access, CopyKind, Indirection, Iterations, ListedCopy, MemoryOrder, Span, Stmt, StmtKind,
+    Storage, SymbolId, Type, Unit, Work, WorkKind, visit,
 };
 
 use super::work::{Owner, is_independent};
 use crate::analysis::dependence::{LoopId, Touch, Trace, combining};
 use crate::analysis::{Analysis, FirstUses, Memory, Path};
 use crate::shape;
-
-/// The most that each thread gets of an array, for a reduction that no clause names.
-const FEW_BYTES: u64 = 256;
+use scalars::Role;
 
 #[derive(Default)]
 pub struct Implied {
@@ -35,6 +37,10 @@ pub struct Implied {
 struct Stater<'a> {
     trace: &'a Trace<'a>,
     analysis: &'a Analysis<'a>,
+    memory: &'a Memory<'a>,
+    code: &'a [Stmt],
+    /// Whether the host or a caller may read a variable after the code.
+    is_read_outside: &'a dyn Fn(SymbolId) -> bool,
     owner: Owner,
     /// The region asks for a number of gangs.
     has_gangs: bool,
@@ -49,6 +55,7 @@ struct Stater<'a> {
 
 /// The code of one construct's loops.
 struct Pass<'a> {
+    span: Span,
     loops: Vec<LoopId>,
     counters: Vec<SymbolId>,
     body: &'a [Stmt],
@@ -63,6 +70,7 @@ impl Implied {
         owner: Owner,
         has_gangs: bool,
         is_copied: &dyn Fn(SymbolId) -> bool,
+        is_read_outside: &dyn Fn(SymbolId) -> bool,
         analysis: &Analysis,
     ) -> Self {
         let traced = code.clone();
@@ -70,8 +78,19 @@ impl Implied {
         let trace = &Trace::of(&traced, &memory, analysis);
         let (around, atomic) = (code.sharing.copies.clone(), BTreeSet::new());
         let found = Self { totals: totals(&traced, trace), ..Self::default() };
-        let mut stater =
-            Stater { trace, analysis, owner, has_gangs, around, depth: 0, atomic, found };
+        let mut stater = Stater {
+            trace,
+            analysis,
+            memory: &memory,
+            code: &traced.body,
+            is_read_outside,
+            owner,
+            has_gangs,
+            around,
+            depth: 0,
+            atomic,
+            found,
+        };
         stater.block(&traced.body, &mut code.body);
         stater.found
     }
@@ -131,7 +150,7 @@ impl<'a> Stater<'a> {
             self.around.truncate(outer);
             self.depth = depth;
             if matches!(self.owner, Owner::Parallel | Owner::Kernels) {
-                free_sums(stmt, self.analysis);
+                sums::free_sums(stmt, self.analysis);
             }
         }
     }
@@ -170,7 +189,13 @@ impl<'a> Stater<'a> {
         let touches = times.map(|time| (time, &trace.touches[time])).filter(is_outer).collect();
         let (controls, body, _) = shape::associated_loops(work);
         let counters = controls.iter().map(|it| it.variable).collect();
-        (!shape::leaves_early(body)).then_some(Pass { loops, counters, body, touches })
+        (!shape::leaves_early(body)).then_some(Pass {
+            span: work.span,
+            loops,
+            counters,
+            body,
+            touches,
+        })
     }
 
     /// Adds the copies that it needs for that.
@@ -199,21 +224,23 @@ impl<'a> Stater<'a> {
             if !(is_variable(id, unit) && is_whole && usage.modified() && is_hidden) {
                 let again =
                     outer.filter(|_| !is_gangs_own).and_then(|it| self.again(it, own, pass));
-                self.found.needs_gangs |= is_gangs_own;
+                self.found.needs_gangs |=
+                    is_gangs_own && usage.access.max(usage.pointee) > Access::Read;
                 listed.extend((is_gangs_own || again.is_some()).then_some(id));
                 copies.extend(again);
-            } else if first.starts_afresh(id) {
-                settled.insert(id);
-            } else if is_gangs_own {
-                self.found.needs_gangs = true;
-                settled.insert(id);
-            } else if let Some(operator) = self.total(id, own, pass, outer) {
-                let kind = CopyKind::Reduction { operator, scan: false };
-                copies.push(ListedCopy::new(kind, shape::variable(id, unit, work.span)));
-                settled.insert(id);
-            } else {
-                carried.push(id);
+                continue;
             }
+            match self.role(id, usage, &first, pass, outer) {
+                Role::Temporary => {}
+                Role::Shared => work.sharing.shared.push(id),
+                _ if is_gangs_own => self.found.needs_gangs = true,
+                Role::Total(operator) => {
+                    let kind = CopyKind::Reduction { operator, scan: false };
+                    copies.push(ListedCopy::new(kind, shape::variable(id, unit, work.span)));
+                }
+                Role::Carried => carried.push(id),
+            }
+            settled.insert(id);
         }
         let mut by_path = BTreeMap::<&Path, Vec<_>>::new();
         for &(time, touch) in &pass.touches {
@@ -236,144 +263,6 @@ impl<'a> Stater<'a> {
         }
         is_kept
     }
-
-    /// The copy that a loop needs of an array, of which a construct around it has a copy already.
-    fn again<'t>(
-        &self,
-        copy: &ListedCopy,
-        touches: impl Iterator<Item = &'t Touch>,
-        pass: &Pass,
-    ) -> Option<ListedCopy> {
-        let mut writes = touches.filter(|it| it.writes && !it.is_atomic);
-        if copy.kind.is_reduction() {
-            return writes.any(|it| self.depth == 0 || !self.moves(it, pass)).then(|| copy.clone());
-        }
-        // A gang's scratch space, which its iterations use one after another.
-        let is_scratch =
-            self.depth == 0 && writes.any(|it| it.update.is_none() && !self.moves(it, pass));
-        let times = self.trace.loops[pass.loops[0]].touches.start;
-        let is_its = |it: &Touch| it.writes && Some(self.trace.symbol(it)) == copy.item.root();
-        let has_value = copy.kind.is_first() || self.trace.touches[..times].iter().any(is_its);
-        let kind = if has_value { CopyKind::First } else { CopyKind::Private };
-        is_scratch.then(|| ListedCopy { kind, ..copy.clone() })
-    }
-
-    fn moves(&self, touch: &Touch, pass: &Pass) -> bool {
-        pass.loops.iter().all(|&id| self.trace.moves(touch, id))
-    }
-
-    /// The operator of the reduction that a scalar is the total of. `outer` is its copy around the loop.
-    fn total<'t>(
-        &self,
-        id: SymbolId,
-        touches: impl Iterator<Item = &'t Touch> + Clone,
-        pass: &Pass,
-        outer: Option<&ListedCopy>,
-    ) -> Option<Operator> {
-        let unit = self.analysis.unit;
-        let is_number = unit.is_plain_scalar(id) && !matches!(unit[id].ty, Type::Pointer(_));
-        let listed = |copy: &ListedCopy| match &copy.kind {
-            CopyKind::Reduction { operator, .. } => Some(operator.clone()),
-            _ => None,
-        };
-        let found = only_updates(touches).filter(|_| self.trace.is_complete());
-        let by_form = || crate::analysis::only_updated(id, pass.body, self.analysis);
-        outer.and_then(listed).or(found).or_else(by_form).filter(|_| is_number)
-    }
-
-    /// Sees to the touches of one array or component that reach the same element in all iterations.
-    fn settle(
-        &self,
-        touches: &[(usize, &Touch)],
-        pass: &Pass,
-        copies: &mut Vec<ListedCopy>,
-        atomic: &mut BTreeSet<usize>,
-    ) -> bool {
-        let fixed = Vec::from_iter(touches.iter().filter(|it| !self.moves(it.1, pass)));
-        let writes = Vec::from_iter(fixed.iter().filter(|it| it.1.writes && !it.1.is_atomic));
-        if writes.is_empty() || fixed.iter().all(|it| it.1.writes) {
-            return true;
-        }
-        let is_certain = writes.iter().any(|it| self.trace.is_in_every_pass(it.1, pass.loops[0]));
-        // One iteration may be the only one to get there, as at a boundary.
-        if !is_certain && fixed.len() < touches.len() {
-            return true;
-        }
-        if only_updates(fixed.iter().map(|it| it.1)).is_none() {
-            return !is_certain;
-        }
-        let symbol = self.trace.symbol(writes[0].1);
-        if let Some(copy) = inner_reduction(pass.body, symbol, &pass.counters, self.analysis)
-            .filter(|_| fixed.len() == touches.len())
-        {
-            copies.push(copy);
-            return true;
-        }
-        if let Some(copy) = self.small_reduction(symbol, pass) {
-            copies.push(copy);
-            return true;
-        }
-        let mut updates = BTreeSet::new();
-        visit::each_stmt(pass.body, &mut |stmt| {
-            let is_update =
-                rex_ir::update::of(stmt).is_some_and(|it| it.target.root() == Some(symbol));
-            updates.extend(is_update.then(|| self.trace.times(stmt)).into_iter().flatten());
-        });
-        let is_possible =
-            !self.analysis.options.keeps_order && writes.iter().all(|it| updates.contains(&it.0));
-        atomic.extend(writes.iter().map(|it| it.0).filter(|_| is_possible));
-        is_possible
-    }
-
-    /// The copy of a few numbers that a loop only updates: an array, or the first that a pointer leads to.
-    fn small_reduction(&self, id: SymbolId, pass: &Pass) -> Option<ListedCopy> {
-        let (trace, unit) = (self.trace, self.analysis.unit);
-        let (ty, is_pointer) = (&unit[id].ty, matches!(unit[id].ty, Type::Pointer(_)));
-        let own = pass.touches.iter().map(|it| it.1).filter(|it| trace.symbol(it) == id);
-        let mut data = own.filter(|it| !(is_pointer && it.storage.is_direct() && !it.writes));
-        let operator = only_updates(data.clone()).filter(|_| trace.is_complete())?;
-        let variable = shape::variable(id, unit, trace.loops[pass.loops[0]].span);
-        let item = match ty {
-            Type::Pointer(target)
-                if target.is_scalar() && data.all(|it| it.storage.is_first_element()) =>
-            {
-                shape::first_elements(&variable, 1)
-            }
-            Type::Pointer(_) => return None,
-            _ => ty.size(&unit.records).filter(|it| *it <= FEW_BYTES).and(Some(variable))?,
-        };
-        // A called procedure would not see the copy of a variable that it names itself.
-        let is_named = self.analysis.body(pass.body).mentions(id)
-            && !matches!(unit[id].storage, Storage::Global(_));
-        let is_plain = ty.element().is_scalar()
-            && unit[id].indirection == Indirection::Direct
-            && !unit[id].attributes.optional;
-        (is_named && is_plain)
-            .then(|| ListedCopy::new(CopyKind::Reduction { operator, scan: false }, item))
-    }
-}
-
-/// The copy that a loop in some code makes of all of an array, or of a section with fixed bounds.
-fn inner_reduction(
-    body: &[Stmt],
-    array: SymbolId,
-    counters: &[SymbolId],
-    analysis: &Analysis,
-) -> Option<ListedCopy> {
-    let is_fixed = |copy: &ListedCopy| {
-        let (uses, item) = (analysis.body(body), analysis.exprs([&copy.item]));
-        let is_steady = |id: &SymbolId| {
-            *id == array
-                || (uses.mentions(*id) && !uses.of(*id).modified() && !counters.contains(id))
-        };
-        item.variables.keys().all(is_steady)
-    };
-    let mut found = None;
-    visit::each_stmt(body, &mut |stmt| {
-        let copies = shape::as_work(stmt).into_iter().flat_map(|it| it.sharing.copies_of(array));
-        found = found.or(copies.into_iter().find(|it| it.kind.is_reduction()));
-    });
-    found.filter(|it| it.item.as_variable().is_some() || is_fixed(it)).cloned()
 }
 
 /// Whether it is a scalar or a pointer that each thread can have for itself.
@@ -381,49 +270,13 @@ pub fn is_variable(id: SymbolId, unit: &Unit) -> bool {
     unit.is_plain_scalar(id) || unit[id].indirection == Indirection::Pointer
 }
 
-/// The whole variables that `atomic` constructs change.
+/// The whole variables that `atomic` constructs change, also in the procedures that loops call.
 pub fn atomic_targets(body: &[Stmt]) -> BTreeSet<SymbolId> {
     let mut found = BTreeSet::new();
     visit::each_stmt(body, &mut |stmt| {
-        let atomic = shape::as_work(stmt).and_then(Work::atomic);
-        found.extend(atomic.and_then(|it| it.target.as_variable()));
+        let Some(work) = shape::as_work(stmt) else { return };
+        found.extend(work.atomic().and_then(|it| it.target.as_variable()));
+        found.extend(&work.sharing.shared);
     });
     found
-}
-
-/// Leaves it to the scheduler in which order the loops of a statement add to their real totals.
-fn free_sums(stmt: &mut Stmt, analysis: &Analysis) {
-    fn in_order(body: &[Stmt], id: SymbolId, analysis: &Analysis) -> bool {
-        shape::contains(body, |work| {
-            is_sequential(work) && analysis.body(&work.body).of(id).modified()
-        })
-    }
-    fn is_sequential(work: &Work) -> bool {
-        work.loops().is_some_and(|it| it.iterations == Iterations::InTurns)
-    }
-    fn in_parts(body: &mut [Stmt], analysis: &Analysis) {
-        for stmt in body {
-            stmt.blocks_mut().into_iter().for_each(|block| in_parts(block, analysis));
-            free_sums(stmt, analysis);
-        }
-    }
-    match &mut stmt.kind {
-        StmtKind::Text(text) => in_parts(&mut text.parts, analysis),
-        StmtKind::Work(work) if is_sequential(work) => {
-            let depth = work.loops().map_or(0, |it| it.depth);
-            shape::each_nested_loop(&mut work.body, depth, &mut |it| it.promise.unordered.clear());
-        }
-        StmtKind::Loop(nest) => {
-            let (uses, first) = (analysis.body(&nest.body), FirstUses::new(&nest.body, analysis));
-            let is_sum = |id: &SymbolId| {
-                matches!(analysis.unit[*id].ty, Type::Real { .. } | Type::Complex { .. })
-                    && uses.of(*id).modified()
-                    && !first.starts_afresh(*id)
-                    && !in_order(&nest.body, *id, analysis)
-            };
-            let sums = Vec::from_iter(uses.variables.keys().copied().filter(is_sum));
-            nest.promise.unordered.extend(sums);
-        }
-        _ => {}
-    }
 }
