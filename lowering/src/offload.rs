@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rex_ir::directives::{IteratorDefinition, Standard};
-use rex_ir::plan::{Control, DependenceKind, Keeping, Transfer};
+use rex_ir::plan::{Capture, Control, DependenceKind, Keeping, Passing, Transfer};
 use rex_ir::{
     DataSharing, Diagnostic, Expr, Indirection, Span, Stmt, Symbol, SymbolId, Type, Unit, Work,
 };
@@ -211,6 +211,21 @@ impl Offload {
             variables: Variables::default(),
             resident: Rc::default(),
         }
+    }
+
+    /// Whether it is a pointer whose target must be on the device, and is in no clause here.
+    pub fn leaves_target_open(&self, capture: &Capture) -> bool {
+        let (variables, id) = (&self.variables, capture.symbol);
+        let mut own = self.motions.iter().filter(|it| it.item.root() == Some(id));
+        let is_open = match capture.passing {
+            Passing::Translated => own.next().is_none(),
+            Passing::Mapped => {
+                capture.unmodified
+                    && own.all(|it| it.transfer.uncounted || it.item.as_variable().is_some())
+            }
+            _ => false,
+        };
+        is_open && variables.needs_targets && !variables.optional_targets.contains(&id)
     }
 }
 

@@ -50,6 +50,12 @@ int main(void) {
 #pragma acc exit data delete(a[2:4])
   check("a section may start later", a[2] == 3 && a[5] == 6);
 
+#pragma acc data copy(a[0:2])
+#pragma acc data copy(a[6:2])
+#pragma acc parallel loop
+  for (int i = 6; i < 8; i++) a[i] = i;
+  check("the nearest region says which", a[7] == 7);
+
   double *rows[3] = {filled(4, 1), filled(4, 2), filled(4, 3)}, **m = rows;
 #pragma acc data copy(m[1:2][0:4])
   {
@@ -64,6 +70,8 @@ int main(void) {
 
   struct vector *v = &(struct vector){n, b};
 #pragma acc enter data copyin(b[:n])
+#pragma acc parallel loop
+  for (int i = 0; i < v->n; i++) v->values[i] = 0;
 #pragma acc enter data copyin(v)
   check("a structure is shallow", stored(v) == (uintptr_t)b);
 #pragma acc enter data attach(v->values)

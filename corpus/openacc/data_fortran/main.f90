@@ -99,6 +99,15 @@ program main
   !$acc exit data copyout(m) finalize
   call check('a row is updated', all(m(2, :) == 2) .and. sum(m) == 20 .and. .not. acc_is_present(m))
 
+  !$acc data copy(m(:, 1))
+  !$acc data copy(m(:, 3))
+  !$acc kernels
+  m(:, 3) = 9
+  !$acc end kernels
+  !$acc end data
+  !$acc end data
+  call check('the nearest region says which section', all(m(:, 3) == 9))
+
   r%factor = 3
   !$acc parallel loop copyout(r%values)
   do i = 1, n

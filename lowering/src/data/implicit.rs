@@ -20,6 +20,7 @@ pub fn add(builder: &mut MapBuilder, kernel: &Kernel, entries: &mut Vec<Entry>) 
             Passing::Translated => listed.next().is_some(),
             _ => continue,
         };
+        entries.extend(builder.target_of(capture));
         if let Some(whole) = builder.rest_of(capture) {
             entries.push(whole);
             continue;
@@ -36,8 +37,7 @@ pub fn add(builder: &mut MapBuilder, kernel: &Kernel, entries: &mut Vec<Entry>) 
             entries.extend(builder.entry(item, transfer, None));
         }
         if results.is_empty() {
-            let target = builder.target_of(capture);
-            entries.extend(target.unwrap_or_else(|| Vec::from_iter(entry(builder, capture))));
+            entries.extend(entry(builder, capture));
         }
     }
     entries.retain_mut(|entry| {

@@ -10,19 +10,22 @@ use crate::analysis::dependence::Extent;
 use crate::shape;
 
 impl MapBuilder<'_> {
-    /// `None` if its target may be absent.
-    pub fn target_of(&mut self, capture: &Capture) -> Option<Vec<Entry>> {
-        let (variables, id, reach) = (&self.offload.variables, capture.symbol, self.reach?);
-        let is_needed = variables.needs_targets
-            && capture.passing == Passing::Translated
-            && self.unit[id].ty.points_to_data()
-            && !variables.optional_targets.contains(&id)
-            && reach.followed.contains(&id);
-        let pointer = is_needed.then(|| designator::variable(self.unit, id, self.offload.span))?;
-        let Some(extents) = reach.extents.get(&id) else {
-            return Some(vec![self.lookup_of(&pointer)]);
+    /// There are none if its target is listed, or may be absent.
+    pub fn target_of(&self, capture: &Capture) -> Vec<Entry> {
+        let id = capture.symbol;
+        let is_needed =
+            self.offload.leaves_target_open(capture) && self.unit[id].ty.points_to_data();
+        let Some(reach) = self.reach.filter(|it| is_needed && it.followed.contains(&id)) else {
+            return Vec::new();
         };
-        Some(extents.iter().flat_map(|extent| self.extent(&pointer, extent)).collect())
+        let pointer = designator::variable(self.unit, id, self.offload.span);
+        let Some(extents) = reach.extents.get(&id) else {
+            return vec![self.lookup_of(&pointer)];
+        };
+        extents
+            .iter()
+            .flat_map(|extent| self.extent(&pointer, extent, capture.passing == Passing::Mapped))
+            .collect()
     }
 
     /// It stops the program unless the pointer leads to the device.
@@ -32,7 +35,8 @@ impl MapBuilder<'_> {
         Entry { attachment: None, ..self.plain(&shape::first_elements(pointer, 0), transfer) }
     }
 
-    fn extent(&self, pointer: &Expr, extent: &Extent) -> Vec<Entry> {
+    /// With `is_mapped`, the kernel reads the pointer itself from the device.
+    fn extent(&self, pointer: &Expr, extent: &Extent, is_mapped: bool) -> Vec<Entry> {
         let text = |term: &Term| {
             term.spell(&|id, is_operand| match is_operand {
                 true => format!("(long){}", self.unit[id].name),
@@ -57,10 +61,11 @@ impl MapBuilder<'_> {
         let provided = |more: Vec<String>, entry: Entry| {
             let all = [&runs[..], &more].concat();
             let condition = (!all.is_empty()).then(|| host(all.join(" && ")));
-            Entry { condition, attachment: None, ..entry }
+            let attachment = entry.attachment.filter(|_| is_mapped);
+            Entry { condition, attachment, ..entry }
         };
         let mut entries =
-            vec![provided(tests(&extent.holds_if, ">="), self.plain(&item, transfer))];
+            vec![provided(tests(&extent.holds_if, ">="), self.with_components(&item, transfer))];
         let failures = tests(&extent.holds_if, "<").into_iter();
         entries.extend(failures.map(|test| provided(vec![test], self.lookup_of(pointer))));
         entries

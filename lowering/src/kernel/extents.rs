@@ -10,16 +10,17 @@ use crate::analysis::dependence::{Extent, Trace};
 
 pub fn of(work: &Work, captures: &[Capture], ways: &Captures) -> BTreeMap<SymbolId, Vec<Extent>> {
     let (unit, offload) = (ways.analysis.unit, ways.rules.offload);
+    // Rows would be left behind, where a structure's pointers are attached.
+    let is_flat = |ty: &Type| matches!(ty, Type::Record(_)) || !unit.holds_addresses(ty);
     let is_wanted = |capture: &&Capture| {
         let id = capture.symbol;
-        capture.passing == Passing::Translated
-            && matches!(&unit[id].ty, Type::Pointer(target) if !unit.holds_addresses(target))
+        offload.leaves_target_open(capture)
+            && matches!(&unit[id].ty, Type::Pointer(target) if is_flat(target))
             && matches!(ways.uses.of(id).pointee, Access::Read | Access::Write)
-            && ways.rules.is_implicit(id)
             && !offload.variables.exceptions.contains_key(&id)
     };
     let wanted = Vec::from_iter(captures.iter().filter(is_wanted).map(|it| it.symbol));
-    if wanted.is_empty() || !offload.variables.needs_targets || ways.rules.setting.is_stage {
+    if wanted.is_empty() || ways.rules.setting.is_stage {
         return BTreeMap::new();
     }
     let is_known = |id: SymbolId| {

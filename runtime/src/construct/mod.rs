@@ -6,6 +6,7 @@ pub mod execute;
 pub mod presence;
 pub mod queues;
 pub mod residents;
+mod sections;
 pub mod site;
 pub mod task;
 

@@ -48,7 +48,14 @@ impl Construct {
             if item.flags & (flag::PRIVATE | flag::ON_ENTRY_ONLY) != 0 {
                 continue;
             }
-            let is_absent = item.storage.begin == 0 || self.is_absent(target, index);
+            let found = self.checked_presence(target, index);
+            let is_absent = matches!(found, Presence::Absent);
+            match found {
+                _ if !is_launch || is_absent || item.flags & flag::IMPLICIT == 0 => {}
+                _ if item.storage.is_empty() => self.choose_target(index),
+                Presence::Part(one) => self.choose_section(index, one),
+                _ => {}
+            }
             let item = &mut self.items[index];
             item.flags &= !flag::PRESENT;
             item.flags |= if matches!(action, Action::Begin) { flag::STRUCTURED } else { 0 };
@@ -71,19 +78,19 @@ impl Construct {
     }
 
     /// It stops the program if the item may not be absent, or is only partly present.
-    fn is_absent(&self, target: Target, index: usize) -> bool {
+    fn checked_presence(&self, target: Target, index: usize) -> Presence {
         let item @ Item { flags, storage, .. } = &self.items[index];
         let span = storage.span();
-        if span.is_empty()
-            && flags & (flag::PRESENT | flag::IMPLICIT) != flag::PRESENT | flag::IMPLICIT
-        {
-            return true;
+        const POINTER: u32 = flag::PRESENT | flag::IMPLICIT;
+        if storage.begin == 0 || span.is_empty() && flags & POINTER != POINTER {
+            return Presence::Absent;
         }
-        match presence(target, item) {
-            Presence::Whole => false,
-            Presence::Part(_) if flags & (flag::IMPLICIT | flag::UNCOUNTED) != 0 => false,
-            Presence::Part(mapped) => self.refuse_part(target, item, mapped),
-            Presence::Absent if flags & flag::PRESENT == 0 => true,
+        let found = presence(target, item);
+        match &found {
+            Presence::Whole => {}
+            Presence::Part(_) if flags & (flag::IMPLICIT | flag::UNCOUNTED) != 0 => {}
+            Presence::Part(mapped) => self.refuse_part(target, item, mapped.clone()),
+            Presence::Absent if flags & flag::PRESENT == 0 => {}
             Presence::Absent => {
                 let is_mapped_here = |other: &Item| {
                     other.flags & (flag::PRESENT | flag::UNCOUNTED | flag::IF_PRESENT) == 0
@@ -97,12 +104,12 @@ impl Construct {
                     let (name, number) = (self.name_of(item), target.number);
                     stop(format_args!("{}: {name} is not present on device {number}", self.site));
                 }
-                true
             }
         }
+        found
     }
 
-    fn name_of(&self, item: &Item) -> String {
+    pub(super) fn name_of(&self, item: &Item) -> String {
         match self.labels.text(item.label) {
             [] => format!("the data at {:#x}", item.storage.begin),
             name => format!("`{}`", String::from_utf8_lossy(name)),

@@ -187,7 +187,10 @@ impl Printer<'_> {
                 let mapped = self.derived_name(id, "mapped");
                 return match capture.passing {
                     Passing::ValueUnlessPresent => {
-                        self.bind(id, &format!("{mapped} ? *{mapped} : {value}"))
+                        // The launch takes the first kernel only if these are absent.
+                        let is_checked = paired && kernel.geometry.counted_from.contains(&id);
+                        let unless = if is_checked { "!rex_fast && " } else { "" };
+                        self.bind(id, &format!("{unless}{mapped} ? *{mapped} : {value}"))
                     }
                     _ => self.bind(id, &value),
                 };

@@ -47,8 +47,15 @@ impl Trace<'_> {
                 continue;
             }
             let [Selector::Subscripts(indices), ..] = rest else { return None };
-            let range = self.range(&indices.first()?.value, touch)?;
-            if !self.is_certain(touch) {
+            let index = &indices.first()?.value;
+            let mut range = self.range(index, touch)?;
+            range.is_written &= !rest.iter().any(|it| matches!(it, Selector::Target(_)));
+            // A pointer that is not null has a first element.
+            let is_first = index.constant() == Some(0);
+            if is_first {
+                range.runs_if.clear();
+            }
+            if !(is_first || self.is_certain(touch)) {
                 unsure.push(range);
             } else if !sure.iter_mut().any(|it| it.widen(&range)) {
                 sure.push(range);

@@ -64,6 +64,11 @@ fn symbols(unit: &Unit) -> impl Iterator<Item = SymbolId> {
     (0..unit.symbols.len() as u32).map(SymbolId)
 }
 
+fn leads_to_target(clause: &Clause<Expr>, item: &Expr, unit: &Unit) -> bool {
+    shape::is_pointed_section(item, unit)
+        || (item.as_variable().is_some() && clause.kind == ClauseKind::Present)
+}
+
 fn note_visible(unit: &Unit, clause: &Clause<Expr>, item: &Expr, variables: &mut Variables) {
     let Some(root) = item.root() else { return };
     // Each construct may have its own symbol for the variable.
@@ -80,6 +85,14 @@ fn note_visible(unit: &Unit, clause: &Clause<Expr>, item: &Expr, variables: &mut
             ClauseKind::NoCreate if is_whole || is_address => {
                 variables.optional_targets.insert(id);
                 Implicit::Mapped(Transfer { if_present: true, ..Transfer::default() })
+            }
+            // That says nothing of what the pointer itself leads to.
+            _ if is_address && !leads_to_target(clause, item, unit) => {
+                // But `default(none)` has its clause.
+                if variables.implicit(id, unit) == Implicit::Forbidden {
+                    variables.exceptions.insert(id, Implicit::Usual);
+                }
+                continue;
             }
             // It is there, unless an `if` clause has said otherwise.
             _ if is_whole => {
