@@ -217,15 +217,10 @@ impl Offload {
     pub fn leaves_target_open(&self, capture: &Capture) -> bool {
         let (variables, id) = (&self.variables, capture.symbol);
         let mut own = self.motions.iter().filter(|it| it.item.root() == Some(id));
-        let is_open = match capture.passing {
-            Passing::Translated => own.next().is_none(),
-            Passing::Mapped => {
-                capture.unmodified
-                    && own.all(|it| it.transfer.uncounted || it.item.as_variable().is_some())
-            }
-            _ => false,
-        };
-        is_open && variables.needs_targets && !variables.optional_targets.contains(&id)
+        capture.passing == Passing::Translated
+            && own.all(|it| it.transfer.uncounted && !it.transfer.present)
+            && variables.needs_targets
+            && !variables.optional_targets.contains(&id)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The targets of the pointers that a kernel follows, where the program must have put them on the
 //! device or left that to the compiler.
 
-use rex_ir::plan::{Capture, Passing, Term, Transfer};
+use rex_ir::plan::{Capture, Term, Transfer};
 use rex_ir::{Expr, ExprKind, Subscript, Type};
 
 use super::designator;
@@ -22,10 +22,7 @@ impl MapBuilder<'_> {
         let Some(extents) = reach.extents.get(&id) else {
             return vec![self.lookup_of(&pointer)];
         };
-        extents
-            .iter()
-            .flat_map(|extent| self.extent(&pointer, extent, capture.passing == Passing::Mapped))
-            .collect()
+        extents.iter().flat_map(|extent| self.extent(&pointer, extent)).collect()
     }
 
     /// It stops the program unless the pointer leads to the device.
@@ -35,8 +32,7 @@ impl MapBuilder<'_> {
         Entry { attachment: None, ..self.plain(&shape::first_elements(pointer, 0), transfer) }
     }
 
-    /// With `is_mapped`, the kernel reads the pointer itself from the device.
-    fn extent(&self, pointer: &Expr, extent: &Extent, is_mapped: bool) -> Vec<Entry> {
+    fn extent(&self, pointer: &Expr, extent: &Extent) -> Vec<Entry> {
         let text = |term: &Term| {
             term.spell(&|id, is_operand| match is_operand {
                 true => format!("(long){}", self.unit[id].name),
@@ -61,8 +57,7 @@ impl MapBuilder<'_> {
         let provided = |more: Vec<String>, entry: Entry| {
             let all = [&runs[..], &more].concat();
             let condition = (!all.is_empty()).then(|| host(all.join(" && ")));
-            let attachment = entry.attachment.filter(|_| is_mapped);
-            Entry { condition, attachment, ..entry }
+            Entry { condition, attachment: None, ..entry }
         };
         let mut entries =
             vec![provided(tests(&extent.holds_if, ">="), self.with_components(&item, transfer))];

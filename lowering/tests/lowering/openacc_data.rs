@@ -70,6 +70,16 @@ fn only_synchronous_constructs_stay_queued() {
 }
 
 #[test]
+fn a_pointer_is_itself_copied_only_for_a_kernel_that_sets_it() {
+    let passing = |statement: &str| {
+        let text = format!("void f(int *p) {{ | #pragma acc serial copy(p) | {statement} }}");
+        lower_c(Language::C, &text, Default::default()).passing("p")
+    };
+    assert_eq!(passing("*p += 1;"), Some(Passing::Translated));
+    assert_eq!(passing("p = 0;"), Some(Passing::Mapped));
+}
+
+#[test]
 fn a_pointer_in_no_clause_maps_the_elements_that_are_sure_to_exist() {
     let sections = |statement: &str| {
         let text = format!(

@@ -2,18 +2,23 @@
 
 use rex_ir::directives::{ClauseKind, IteratorDefinition, Leaf, Variable};
 use rex_ir::plan::Transfer;
-use rex_ir::{Expr, ExprKind, Indirection, Subscript, Type, Unit};
+use rex_ir::{
+    Access, Expr, ExprKind, Fragment, Indirection, Stmt, StmtKind, Subscript, SymbolId, Type, Unit,
+    visit,
+};
 
 use crate::offload::{Motion, OffloadKind};
 use crate::shape;
 
 pub struct Items<'a> {
     unit: &'a Unit,
+    /// The code of their construct, if that runs on the device.
+    code: &'a [Stmt],
 }
 
 impl<'a> Items<'a> {
-    pub fn new(unit: &'a Unit) -> Self {
-        Self { unit }
+    pub fn new(unit: &'a Unit, code: &'a [Stmt]) -> Self {
+        Self { unit, code }
     }
 
     pub fn motions(&self, item: &Expr, transfer: Transfer, kind: OffloadKind) -> Vec<Motion> {
@@ -44,7 +49,34 @@ impl<'a> Items<'a> {
         }
         let attached = (kind != OffloadKind::Update)
             .then(|| target(0, Transfer { uncounted: true, ..Transfer::default() }));
-        [motion(item.clone(), transfer)].into_iter().chain(attached).collect()
+        // A kernel that only reads the pointer can have it as if it were in no clause.
+        let is_needed = kind != OffloadKind::Compute
+            || item.as_variable().is_none_or(|pointer| self.may_assign(pointer));
+        is_needed.then(|| motion(item.clone(), transfer)).into_iter().chain(attached).collect()
+    }
+
+    fn may_assign(&self, pointer: SymbolId) -> bool {
+        let in_text = |text: &Fragment| {
+            text.uses.iter().any(|it| it.symbol == pointer && it.access > Access::Read)
+        };
+        let in_expr = |expr: &Expr| {
+            let mut found = false;
+            visit::each_expr(expr, &mut |part| match &part.kind {
+                ExprKind::Text(text) => found |= in_text(text),
+                _ => found |= part.as_variable() == Some(pointer),
+            });
+            found
+        };
+        visit::any_stmt(self.code, &|stmt| match &stmt.kind {
+            StmtKind::Text(text) => in_text(text),
+            StmtKind::Loop(it) if it.control.variable == pointer => true,
+            StmtKind::Construct(it) if it.atomic.is_some() => {
+                let mut targets = it.atomic.iter().flat_map(|it| it.results().chain([&it.target]));
+                targets.any(|it| matches!(it.ty, Type::Pointer(_)))
+            }
+            StmtKind::Construct(_) => false,
+            _ => stmt.exprs().into_iter().any(in_expr),
+        })
     }
 
     /// A pointer to a structure always stands for that, as in `copyin(this)`.

@@ -24,7 +24,11 @@ pub fn read(unit: &Unit, region: usize) -> (Offload, Vec<Diagnostic>) {
     (offload.standard, offload.is_shallow) = (Standard::OpenAcc, true);
     offload.variables.are_copies_its_own = directive.leaves.len() == 1;
     offload.residents.extend(directive.arguments.names().map(String::from));
-    let mut reader = Reader { items: Items::new(unit), directive, offload };
+    let mut reader = Reader {
+        items: Items::new(unit, &unit.regions[region].construct.body),
+        directive,
+        offload,
+    };
     let mut refusals = Vec::new();
     if directive.has_leaf(Leaf::AccWait) {
         refusals.extend(waits(&directive.arguments, &mut reader.offload.queue).err());
