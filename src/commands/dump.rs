@@ -88,8 +88,8 @@ pub fn place(session: &Session, span: Span) -> String {
 /// A line for each thing that a region moves or passes, and for each fixed part of its launch.
 fn details(region: &RegionOutcome, place: &impl Fn(Span) -> String) -> Vec<String> {
     let transfer = |transfer: &Transfer| {
-        let clause = transfer.clause(region.standard, &region.construct);
-        let words = Vec::from_iter(transfer.modifiers.iter().map(String::as_str).chain([clause]));
+        let (kind, mut words) = transfer.words(region.standard, &region.construct);
+        words.push(kind);
         format!("{}: {}", words.join(" "), transfer.item)
     };
     let mut lines: Vec<_> = region.decisions.transfers.iter().map(transfer).collect();

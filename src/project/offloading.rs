@@ -83,7 +83,14 @@ impl Offloading {
                 self.device_openmp |= has(&["gpu"]);
             }
             "-Minfo" | "-Mneginfo" => self.informs |= list.is_empty() || has(&["accel", "all"]),
-            "-fopenacc-dim" | "-fopenacc-kernels" => {}
+            "-cudalib" | "-Mcudalib" => {
+                return Err((
+                    "it does not look for NVIDIA's libraries",
+                    "name them with `-L` and `-l`",
+                ));
+            }
+            // Any CUDA Fortran is refused at its own line.
+            "-fopenacc-dim" | "-fopenacc-kernels" | "-cuda" | "-Mcuda" => {}
             _ => return Ok(false),
         }
         Ok(true)

@@ -63,8 +63,26 @@ pub fn of(standard: Standard) -> &'static Advice {
     }
 }
 
-/// What a standard calls a map type of [`crate::print::Moved`], in an `update` or elsewhere.
-pub fn motion(standard: Standard, map_type: &str, is_update: bool) -> &str {
+/// What a standard calls the kind and the modifiers of a [`crate::print::Moved`] in a construct.
+pub fn transfer<'a>(
+    standard: Standard,
+    construct: &str,
+    map_type: &'a str,
+    modifiers: &'a [String],
+) -> (&'a str, Vec<&'a str>) {
+    let mut modifiers = Vec::from_iter(modifiers.iter().map(String::as_str));
+    let is_update = construct == "update";
+    let mut take = |word| modifiers.extract_if(.., |it| *it == word).count() > 0;
+    let name = match (standard, map_type) {
+        (Standard::OpenAcc, "alloc" | "lookup") if take("present") => "present",
+        (Standard::OpenAcc, "alloc") if take("if_present") => "no_create",
+        (Standard::OpenAcc, _) if is_update && take("present") => motion(standard, map_type, true),
+        _ => motion(standard, map_type, is_update),
+    };
+    (name, modifiers)
+}
+
+fn motion(standard: Standard, map_type: &str, is_update: bool) -> &str {
     match (standard, map_type) {
         (Standard::OpenMp, _) => map_type,
         (_, "to") if is_update => "device",

@@ -24,7 +24,7 @@ pub fn sites(unit: &Unit, operations: &mut [Operation], errors: &mut Vec<Diagnos
         let frame = |it: &Operation| frame(unit, &it.calls);
         if instances[1..].iter().any(|other| frame(other) != frame(&instances[0])) {
             let help =
-                "list the variables that the region changes in `map` or `firstprivate` clauses";
+                "list the variables that the region changes in data or `firstprivate` clauses";
             refuse(span, "the instantiations of this template need different host code here", help);
         }
         share_fallback(instances);

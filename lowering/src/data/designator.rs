@@ -80,7 +80,7 @@ pub fn check(item: &Expr) -> Result<(), Diagnostic> {
     let refuse = |message: &str, help: &str| {
         Err(Diagnostic::error(Code::Unsupported, item.span, message).help(help))
     };
-    let one_by_one = "list each part in a loop of `target enter data` directives, or use a mapper";
+    let one_by_one = "list each part in a loop of `enter data` directives, or use OpenMP's mappers";
     let mut current = item;
     loop {
         current = match &current.kind {

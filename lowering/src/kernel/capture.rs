@@ -101,7 +101,8 @@ impl Captures<'_> {
         let unit = self.analysis.unit;
         let (symbol, name) = (&unit[id], &unit[id].name);
         if symbol.attributes.thread_private {
-            let message = format!("`{name}` is threadprivate, so a target region cannot use it");
+            let message =
+                format!("`{name}` is threadprivate, so a region on a device cannot use it");
             return Err(Diagnostic::error(Code::Clause, usage.span, message)
                 .help("copy it to a local variable before the region"));
         }

@@ -21,7 +21,7 @@ const NAME_OFFSET: usize = 24;
 /// A Fortran main program is called by `main`, under one of the other two names.
 const MAINS: [&str; 3] = ["main", "MAIN__", "_QQmain"];
 /// How the names start of what GCC calls for a device construct.
-const GCC_OFFLOADING: [&str; 2] = ["GOMP_target", "__wrap_GOMP_target"];
+const GCC_OFFLOADING: [&str; 4] = ["GOMP_target", "__wrap_GOMP_target", "GOACC_", "__wrap_GOACC_"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Binary {

@@ -94,7 +94,7 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
         }
         let libraries = build::libraries_for(session.project.engine, &[], &group.link_flags);
         command.args(build::openmp_libraries(session, libraries, &[setup.compiler(session)?])?);
-        command.arg("-o").arg(output);
+        command.args(has_openacc.then_some(build::UNTRANSLATED_OPENACC)).arg("-o").arg(output);
         process::compile(&mut command, &format!("link `{}`", output.display()), session.terminal)?;
         if has_device_code || !passed_over.is_empty() {
             Carried::remove(output, session.terminal).inspect_err(|_| discard(output))?;

@@ -34,6 +34,7 @@ use crate::output::Folder;
 use crate::pipeline::batch;
 use crate::pipeline::compile::{Goal, Program};
 use crate::pipeline::translate::{Fate, TranslatedGroup};
+use crate::project::Dialect;
 use crate::terminal::count;
 
 /// Exit statuses. Of several programs', the lowest is the gravest.
@@ -94,7 +95,7 @@ impl Verifier<'_> {
         let mut command = runner.command(&executable);
         let original = runner.run("original", command.env("OMP_TARGET_OFFLOAD", "disabled"))?;
         if let Some(verdict) = verdict::fault_of_original(&original, &files) {
-            return Ok(self.announce(&runner, verdict, how));
+            return Ok(self.announce(&runner, verdict, how, group.dialect()));
         }
         let (translation, launched) = self.run_translation(&runner, "translation", program)?;
         let evidence = Evidence {
@@ -105,7 +106,7 @@ impl Verifier<'_> {
         };
         let verdict = verdict::judge(&evidence, &settings.rules);
         let differs = matches!(verdict, Verdict::DiffersFromOriginal(_));
-        let status = self.announce(&runner, verdict, how);
+        let status = self.announce(&runner, verdict, how, group.dialect());
         if differs {
             let finding = self.try_plain(&runner, group, program, &evidence);
             terminal.finding(finding.unwrap_or_else(|error| {
@@ -196,11 +197,11 @@ impl Verifier<'_> {
         Err(Error::setup(message).help("use another baseline, or renew it with `--save-baseline`"))
     }
 
-    fn announce(&self, runner: &Runner, verdict: Verdict, how: Original) -> u8 {
-        let (name, built) = (runner.name, how.description());
+    fn announce(&self, runner: &Runner, verdict: Verdict, how: Original, dialect: Dialect) -> u8 {
+        let (name, built) = (runner.name, how.description(dialect));
         let (status, message, help) = match verdict {
             Verdict::Verified(agreement) => {
-                self.celebrate(name, agreement, how);
+                self.celebrate(name, agreement, built);
                 return 0;
             }
             Verdict::Inconclusive { reason, help } => {
@@ -213,7 +214,7 @@ impl Verifier<'_> {
                     "`--ignore` skips lines such as timings, `--rtol` and `--atol` allow for \
                      rounding, and `--original {}` builds the original {}",
                     how.other().name(),
-                    how.other().description()
+                    how.other().description(dialect)
                 ),
             ),
             Verdict::DiffersFromBaseline(detail) => (
@@ -231,10 +232,9 @@ impl Verifier<'_> {
         status
     }
 
-    fn celebrate(&self, name: &str, agreement: Agreement, how: Original) {
+    fn celebrate(&self, name: &str, agreement: Agreement, built: &str) {
         let Agreement { lines, binary_files, largest, nans } = agreement;
-        let mut text =
-            format!("`{name}` is verified against the original, built {}", how.description());
+        let mut text = format!("`{name}` is verified against the original, built {built}");
         if self.baseline.is_some() && !self.settings.save_baseline {
             text += ", and the baseline";
         }

@@ -12,14 +12,16 @@ use crate::error::{self, Error, Result};
 use crate::output::{self, Folder, Key};
 use crate::pipeline::compile::{self, LIBOMP, Program};
 use crate::pipeline::translate::TranslatedGroup;
-use crate::project::Input;
+use crate::project::{Dialect, Input};
 use crate::toolchain::{Family, process};
 
 impl Original {
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::Openmp => "with OpenMP on the host",
-            Self::Serial => "with OpenMP off",
+    pub fn description(self, dialect: Dialect) -> &'static str {
+        match (self, dialect.has_openacc()) {
+            (Self::Openmp, false) => "with OpenMP on the host",
+            (Self::Serial, false) => "with OpenMP off",
+            (Self::Openmp, true) => "with OpenMP on the host and `_OPENACC` defined",
+            (Self::Serial, true) => "with OpenACC and OpenMP off",
         }
     }
 
@@ -55,7 +57,8 @@ impl OriginalBuild<'_> {
             Err(error) if asked.is_some() => Err(error),
             Err(error) => {
                 let executable = self.build_as(first.other()).map_err(|_| error)?;
-                let (failed, built) = (first.description(), first.other().description());
+                let [failed, built] =
+                    [first, first.other()].map(|it| it.description(self.group.dialect()));
                 let note = format!("the original does not build {failed}, so it is built {built}");
                 self.session.terminal.note(&note);
                 Ok((first.other(), executable))
@@ -123,9 +126,12 @@ impl OriginalBuild<'_> {
         for path in input.flags.include_paths.iter().filter(|path| path.is_dir()) {
             command.arg("-I").arg(path);
         }
-        // OpenACC is off, and `_OPENACC` undefined, but the sources may call its routines anyway.
-        if input.flags.dialect.has_openacc() {
-            command.args(compile::openacc_library(self.session, input.language)?);
+        // OpenACC's directives are always off, but the sources may call its routines anyway.
+        let (session, dialect) = (self.session, input.flags.dialect);
+        if how == Original::Openmp {
+            command.args(compile::dialect_flags(session, input.language, dialect)?);
+        } else if dialect.has_openacc() {
+            command.args(compile::openacc_library(session, input.language)?);
         }
         command.arg("-c").arg(process::operand(&input.path, folder));
         Ok(command)
@@ -165,7 +171,7 @@ impl OriginalBuild<'_> {
             return Ok(());
         }
         let (name, messages) = (&self.program.name, String::from_utf8_lossy(&output.stderr));
-        let how = how.description();
+        let how = how.description(self.group.dialect());
         Err(Error::setup(format!("cannot build the original of `{name}` {how}:\n{messages}")))
     }
 }

@@ -79,9 +79,9 @@ pub struct Table {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Original {
-    /// With OpenMP on, and target regions on the host
+    /// With OpenMP on, target regions on the host, and OpenACC's macro if the translation has it
     Openmp,
-    /// With OpenMP off, and its library linked
+    /// With all directives off, and their libraries linked
     Serial,
 }
 

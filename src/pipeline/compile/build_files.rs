@@ -69,6 +69,7 @@ impl Compilation<'_> {
         }
         words.extend(shared_runtime(&support("librex_runtime.a".as_ref(), &assets.library())?));
         words.extend(self.openmp_libraries(self.session.project.engine)?);
+        words.extend(dialect.has_openacc().then(|| super::UNTRANSLATED_OPENACC.into()));
         Ok(LinkLine { program: self.name.display().to_string(), words, dialect })
     }
 }

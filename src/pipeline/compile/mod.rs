@@ -17,8 +17,8 @@ pub use build_files::{LinkLine, copy_rest_of_tree, write_build_files};
 pub use device::Image;
 pub use host_file::HostFile;
 pub use runtime::{
-    LIBOMP, dialect_flags, libraries_for, openacc_library, openacc_module, openmp_libraries,
-    runtime_module, search, shared_runtime,
+    LIBOMP, UNTRANSLATED_OPENACC, dialect_flags, libraries_for, openacc_library, openacc_module,
+    openmp_libraries, runtime_module, search, shared_runtime,
 };
 
 use crate::error::{self, Error, Result};

@@ -88,6 +88,11 @@ pub fn shared_runtime(library: &Path) -> [OsString; 3] {
 const UNTRANSLATED: &str = "-Wl,--wrap=GOMP_target_ext,--wrap=GOMP_target_data_ext,\
                             --wrap=GOMP_target_update_ext,--wrap=GOMP_target_enter_exit_data";
 
+/// The same for OpenACC, in a program that follows it and that another build links.
+pub const UNTRANSLATED_OPENACC: &str = "-Wl,--wrap=GOACC_parallel_keyed,--wrap=GOACC_data_start,\
+                                        --wrap=GOACC_update,--wrap=GOACC_enter_data,\
+                                        --wrap=GOACC_exit_data,--wrap=GOACC_enter_exit_data";
+
 /// Among a user's flags, it asks for LLVM's OpenMP library whatever the compilers are.
 pub const LIBOMP: &str = "-lomp";
 

@@ -23,10 +23,14 @@ pub struct Transfer {
 }
 
 impl Transfer {
-    /// Its kind, in the words of a construct.
-    pub fn clause(&self, standard: Option<Standard>, construct: &str) -> &str {
-        let is_update = construct.ends_with("update");
-        advice::motion(standard.unwrap_or(Standard::OpenMp), &self.kind, is_update)
+    /// Its kind and modifiers, in the words of a construct.
+    pub fn words(&self, standard: Option<Standard>, construct: &str) -> (&str, Vec<&str>) {
+        advice::transfer(
+            standard.unwrap_or(Standard::OpenMp),
+            construct,
+            &self.kind,
+            &self.modifiers,
+        )
     }
 }
 

@@ -10,7 +10,7 @@ use super::causes::{self, Cause};
 use super::listing::{Texts, listing};
 use super::profile::Share;
 use super::prose;
-use crate::pipeline::translate::{Launch, Transfer};
+use crate::pipeline::translate::Launch;
 use crate::project::Architecture;
 use crate::report::{File, Message, Place, Region, Resources, Status};
 
@@ -169,9 +169,9 @@ fn facts(region: &Region) -> Markup {
 
 fn transfers(region: &Region) -> Markup {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for transfer @ Transfer { item, modifiers, .. } in &region.decisions.transfers {
-        let kind = transfer.clause(region.standard, &region.construct);
-        groups.entry((kind, modifiers)).or_default().push(item.as_str());
+    for transfer in &region.decisions.transfers {
+        let words = transfer.words(region.standard, &region.construct);
+        groups.entry(words).or_default().push(transfer.item.as_str());
     }
     html! {
         section.transfers {

@@ -124,10 +124,15 @@ fn builds_ask_for_openacc_by_their_compilers_flags() {
     let runs = |program| tree.rex(&["simulate", program]).prints("202211 1 2 3 4\n");
     shell("$CC -acc -Minfo=accel -MD -c fill.c; $FC -ta=tesla:cc90 main.F90 fill.o -o app")
         .exits(0)
-        .says("fill.c:3: parallel loop in fill_");
+        .says("fill.c:3: parallel loop in fill_")
+        .says("  present: a[0:4]");
     runs("./app");
     shell("unset MAKEFLAGS; cmake -B build; cmake --build build").exits(0);
     runs("build/app");
+
+    shell("gcc -fopenacc -foffload=disable -c fill.c; $FC -acc main.F90 fill.o")
+        .fails()
+        .says("__wrap_GOACC");
 
     tree.write("a.c", function("main", OPENACC));
     tree.write("b.c", function("b", OPENACC));

@@ -49,7 +49,7 @@ impl Typer<'_> {
             return Ok(None);
         }
         let refuse = |what: &str| {
-            Err(unsupported(name.span, format!("`{name}` is in `declare target` and {what}"))
+            Err(unsupported(name.span, format!("`{name}` is declared for the device and {what}"))
                 .help("make it a plain variable of a module"))
         };
         if object.common.is_some() && !self.is_reachable(scope) {
@@ -107,7 +107,7 @@ impl Typer<'_> {
             )
             .help(
                 "an initial value implies `save`: assign it in a statement instead, \
-                 or list it in `declare target`",
+                 or list it in `declare target` or `acc declare`",
             ));
         }
         self.device_copy(entity, Residence::Private)
@@ -224,7 +224,7 @@ impl Typer<'_> {
             );
             return Err(unsupported(name.span, message)
                 .label(self.names[entity].name.span, "declared here")
-                .help("pass it as an argument, or make it a module variable that is public or in `declare target`"));
+                .help("pass it as an argument, or make it a module variable that is public or declared for the device"));
         };
         let mut local = format!("{}_of_{}", name.text(), module.name.key);
         if local.len() > MAX_NAME

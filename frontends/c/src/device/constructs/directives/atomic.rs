@@ -74,7 +74,7 @@ pub fn build_atomic(adapter: &mut Adapter, form: Form, is_plain: bool) -> Outcom
         let message = "the device has no atomic operations on a bit-field or on this type";
         return Err(tree
             .unsupported(ast[target].tokens.start, message)
-            .help("use a `critical` construct, or a variable of a plain arithmetic type"));
+            .help("use a variable of a plain arithmetic type, or OpenMP's `critical`"));
     }
     let reads = matches!(form.change, Change::None);
     let mut value = |node: NodeId| {
