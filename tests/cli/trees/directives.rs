@@ -130,9 +130,8 @@ fn builds_ask_for_openacc_by_their_compilers_flags() {
     shell("unset MAKEFLAGS; cmake -B build; cmake --build build").exits(0);
     runs("build/app");
 
-    shell("gcc -fopenacc -foffload=disable -c fill.c; $FC -acc main.F90 fill.o")
-        .fails()
-        .says("__wrap_GOACC");
+    tree.write("gnu.c", "void fill_(int *a) {\n#pragma acc update self(a[0:4])\n}\n");
+    shell("gcc -fopenacc -c gnu.c; $FC -acc main.F90 gnu.o").fails().says("__wrap_GOACC");
 
     tree.write("a.c", function("main", OPENACC));
     tree.write("b.c", function("b", OPENACC));
