@@ -1,16 +1,16 @@
 //! What `declare` means for the constructs of the host.
 
-use rex_ir::directives::{Argument, ClauseKind, Directive, Leaf};
+use rex_ir::directives::{Argument, ClauseKind, Directive, Leaf, syntax};
 use rex_ir::{Code, Construct, Diagnostic, Expr};
 
-use crate::ast::{DeclKind, NodeId, NodeKind};
+use crate::ast::{DeclId, NodeId, NodeKind};
 use crate::device::Outcome;
 use crate::device::queries::Tree;
 use crate::device::tables::Tables;
 use crate::sites::Site;
 
 /// Extends the directive's construct to the end of its block. One that only gives storage to static
-/// variables enters them for good instead, as they keep their values between calls.
+/// locals enters them for good instead, as they keep their values between calls.
 pub fn give_lifetime(tree: &Tree, site: &Site, construct: &mut Construct) -> Outcome<()> {
     if lasts(tree, site)? {
         construct.directive.leaves = vec![Leaf::AccEnterData];
@@ -57,12 +57,14 @@ pub fn drop_constants(tree: &Tree, tables: &Tables, directive: &mut Directive<Ex
 fn lasts(tree: &Tree, site: &Site) -> Outcome<bool> {
     let items = site.directive.clauses.iter().flat_map(|it| it.items().map(|item| (it.kind, item)));
     let (lasting, others): (Vec<_>, Vec<_>) = items.partition(|(kind, item)| {
-        let variable = tree.item_root(site, item).map(|it| &tree.ast[it]);
-        let is_pointer = |ty| tree.ast.holds_pointers(ty) && tree.is_scalar(ty);
+        let is_own_storage = |decl: DeclId| {
+            let (ast, ty) = (tree.ast, tree.ast[decl].ty);
+            let is_whole = matches!(item.kind, syntax::ExprKind::Name(_)) && !tree.is_scalar(ty);
+            let is_static_local = ast[decl].is_static && !ast[decl].external && ast.is_local(decl);
+            is_static_local && (is_whole || !ast.holds_pointers(ty))
+        };
         matches!(kind, ClauseKind::Create | ClauseKind::DeviceResident)
-            && variable.is_some_and(|it| {
-                it.kind == DeclKind::Variable && it.is_static && !is_pointer(it.ty)
-            })
+            && tree.item_root(site, item).is_some_and(is_own_storage)
     });
     match (lasting.first(), others.is_empty()) {
         (Some((_, item)), false) => {
