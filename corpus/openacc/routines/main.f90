@@ -73,9 +73,12 @@ program routines
   is_there = acc_on_device(acc_device_not_host)
   !$acc end serial
   call check(9, .not. is_there .and. acc_is_present(a))
+  call acc_set_device_type(acc_device_nvidia)
+  !$acc data create(a)
   call acc_shutdown(acc_device_nvidia)
   !$acc set device_type(nvidia)
-  call check(10, .not. acc_is_present(b))
+  call check(10, acc_is_present(a) .and. .not. acc_is_present(b))
+  !$acc end data
 
   print '(i0, a)', failures, ' failures'
   if (failures > 0) error stop

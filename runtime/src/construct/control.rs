@@ -50,15 +50,16 @@ pub fn start(site: &Site, kind: DeviceType, number: Option<i64>) {
 
 /// Without a number it is for all the devices of the type.
 pub fn shut_down(site: &Site, kind: DeviceType, number: Option<i64>) {
-    current::check(site, kind.resolved(), number.unwrap_or(0));
+    current::check(site, kind);
     let Some(devices) = registry::started().filter(|_| kind.resolved() == DeviceType::Gpu) else {
         return;
     };
+    let number = number.map(|it| current::gpu(site, it));
     claims::meet_construct(None);
     let is_meant = |it: &Target| number.is_none_or(|number| number == it.number.into());
     for target in Target::each(devices, site).filter(|it| is_meant(it) && it.openacc().is_open(*it))
     {
         target.openacc().clear(target);
-        notes::forget(target.number);
+        notes::forget(target);
     }
 }

@@ -40,8 +40,7 @@ pub fn resolve(site: &Site, argument: i64) -> Option<i64> {
 /// The GPU of this number, or else the current one, if it has been used.
 pub fn used_device(site: &Site, number: Option<i64>) -> Option<Target<'_>> {
     let devices = registry::started().filter(|_| current::device_type() == DeviceType::Gpu)?;
-    let number = number.unwrap_or_else(current::gpu_number);
-    current::check(site, DeviceType::Gpu, number);
+    let number = current::gpu(site, number.unwrap_or_else(current::gpu_number));
     Some(Target { devices, number: number as i32, site }).filter(|it| it.openacc().is_open(*it))
 }
 

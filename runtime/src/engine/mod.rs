@@ -163,7 +163,8 @@ pub trait OpenAcc {
     /// The device memory that it keeps for later.
     fn idle_bytes(&self, target: Target) -> usize;
     fn is_open(&self, target: Target) -> bool;
-    /// Ends all work, and removes each mapping that is not of a device variable.
+    /// Ends all work, and removes each mapping that has no structured reference and is not of a device
+    /// variable.
     fn clear(&self, target: Target);
 }
 

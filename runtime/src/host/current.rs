@@ -123,7 +123,7 @@ pub fn device_type() -> DeviceType {
 /// The GPU that the thread uses when its device type is not the host.
 #[inline(always)]
 pub fn gpu_number() -> i64 {
-    let named = || ENVIRONMENT.number.map(|it| wrap(&Site::NONE, it, count(DeviceType::Gpu)));
+    let named = || ENVIRONMENT.number.map(|it| gpu(&Site::NONE, it));
     NUMBER.get().or_else(named).unwrap_or_else(|| openmp::default_device().into())
 }
 
@@ -135,38 +135,28 @@ pub fn open(site: &Site) -> Option<(&'static Devices, i32)> {
     }
     let devices = registry::start().as_ref().map_err(|it| registry::explain_fallback(it)).ok()?;
     let (number, count) = (gpu_number(), devices.gpus.len() as i64);
-    if !(0..count).contains(&number) {
-        // OpenMP's default device may be the host.
-        if [-1, count].contains(&number) {
-            return None;
-        }
-        check(site, DeviceType::Gpu, number);
+    // OpenMP's default device may be the host.
+    if count == 0 || [-1, count].contains(&number) {
+        return None;
     }
+    let number = if (0..count).contains(&number) { number } else { gpu(site, number) };
     let target = Target { devices, number: number as i32, site };
     target.open().then_some((devices, target.number))
 }
 
-/// Stops the program unless there is such a device.
-#[cold]
-pub fn check(site: &Site, kind: DeviceType, number: i64) {
-    let (place, count) = (site.prefix(), count(kind));
-    match kind {
-        DeviceType::Foreign => stop(format_args!(
-            "{place}there is no device of that type; rex has `nvidia` and `host`"
-        )),
-        // A program without a GPU runs on the host, and each construct says why.
-        DeviceType::Gpu if count > 0 && !(0..count).contains(&number) => stop(format_args!(
-            "{place}there is no device {number}; the GPUs are numbered 0 to {}",
-            count - 1
-        )),
-        _ => {}
+/// Stops the program unless rex drives devices of this type.
+pub fn check(site: &Site, kind: DeviceType) {
+    if kind == DeviceType::Foreign {
+        let place = site.prefix();
+        stop(format_args!("{place}there is no device of that type; rex has `nvidia` and `host`"));
     }
 }
 
-/// Programs choose by their MPI rank, and rely on NVIDIA's runtime to go round the GPUs.
-fn wrap(site: &Site, number: i64, gpus: i64) -> i64 {
+/// The GPU that a number stands for. Programs choose by their MPI rank, and rely on NVIDIA's runtime
+/// to go round the GPUs. One without a GPU runs on the host, and each construct says why.
+pub fn gpu(site: &Site, number: i64) -> i64 {
     static ONCE: Once = Once::new();
-    let taken = number.checked_rem(gpus).unwrap_or(number);
+    let taken = number.checked_rem_euclid(count(DeviceType::Gpu)).unwrap_or(number);
     if taken != number {
         let place = site.prefix();
         ONCE.call_once(|| {
@@ -180,11 +170,10 @@ fn wrap(site: &Site, number: i64, gpus: i64) -> i64 {
 pub fn select(site: &Site, kind: DeviceType, number: Option<i64>) {
     let kind = kind.resolved();
     let number = number.map(|it| if it < 0 { ENVIRONMENT.number.unwrap_or(0) } else { it });
-    check(site, kind, 0);
+    check(site, kind);
     let gpus = count(DeviceType::Gpu);
-    let number = number.map(|it| if kind == DeviceType::Gpu { wrap(site, it, gpus) } else { it });
     let kept = Some(gpu_number()).filter(|it| (0..gpus).contains(it)).unwrap_or(0);
-    let gpu = number.filter(|_| kind == DeviceType::Gpu).unwrap_or(kept);
+    let gpu = number.filter(|_| kind == DeviceType::Gpu).map_or(kept, |it| gpu(site, it));
     IS_HOST.set((kind == DeviceType::Host).into());
     NUMBER.set(gpu);
     // `do concurrent` and OpenMP's constructs then find the same data.

@@ -160,7 +160,7 @@ pub fn acc_memcpy_d2d_async(
         registry::start().as_ref().ok().filter(|_| current::device_type() == DeviceType::Gpu);
     let end = |address, number, queue: Option<i64>| {
         let Some(devices) = devices.filter(|_| bytes > 0) else { return (address, HOST) };
-        current::check(&site, DeviceType::Gpu, number);
+        let number = current::gpu(&site, number);
         let target = Target { devices, number: number as c_int, site: &site };
         let absent = || {
             stop(format_args!("{site}: the data at {address:#x} is not present on device {number}"))

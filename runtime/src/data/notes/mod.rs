@@ -11,6 +11,7 @@ use std::ops::{Deref, DerefMut, Range};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
+use crate::engine::target::Target;
 use crate::program::registry::lock;
 
 /// Whether no construct has anything to look up.
@@ -19,12 +20,12 @@ pub fn are_empty() -> bool {
     gaps::ALLOCATIONS.is_empty() & owned::COMPONENTS.is_empty() & pointers::HOLDERS.is_empty()
 }
 
-/// All the mappings of a device are gone.
-pub fn forget(device: i32) {
-    gaps::ALLOCATIONS.forget(device);
-    owned::COMPONENTS.forget(device);
-    owned::LEFT.forget(device);
-    pointers::HOLDERS.forget(device);
+/// Drops the notes of whichever mappings are gone.
+pub fn forget(target: Target) {
+    gaps::ALLOCATIONS.forget(target);
+    owned::COMPONENTS.forget(target);
+    owned::LEFT.forget(target);
+    pointers::HOLDERS.forget(target);
 }
 
 /// A value for each of some ranges of host addresses on each device. They do not overlap.
@@ -91,8 +92,10 @@ impl<T> Table<T> {
         Locked { any: &self.any, spans }
     }
 
-    fn forget(&'static self, device: i32) {
-        self.lock().0.retain(|key, _| key.0 != device);
+    fn forget(&'static self, target: Target) {
+        self.lock().0.retain(|&(device, start), _| {
+            device != target.number || target.mapped(start).is_some()
+        });
     }
 
     fn lock_unless_empty(&'static self) -> Option<Locked<T>> {

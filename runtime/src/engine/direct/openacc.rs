@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lanes::{Choice, FIRST};
-use super::table::Home;
+use super::table::{Count, Home, Mapping};
 use super::{Device, Direct};
 use crate::engine::pool::Order;
 use crate::engine::target::Target;
@@ -106,8 +106,11 @@ impl OpenAcc for Direct {
     fn clear(&self, target: Target) {
         self.wait(target, None);
         let mut device = self.device(target);
-        let mapped =
-            device.table.iter().filter(|it| matches!(it.home, Home::Pool(_) | Home::Associated));
+        let is_dynamic = |it: &&Mapping| {
+            matches!(it.home, Home::Pool(_) | Home::Associated)
+                && it.counts[Count::Structured as usize] == 0
+        };
+        let mapped = device.table.iter().filter(is_dynamic);
         for end in Vec::from_iter(mapped.map(|mapping| mapping.span.end)) {
             if let Some(Home::Pool(block)) = device.table.remove(end).map(|it| it.home) {
                 device.release(target, block);
