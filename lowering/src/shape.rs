@@ -218,3 +218,8 @@ pub fn first_elements(pointer: &Expr, length: i128) -> Expr {
 pub fn has_assumed_size(ty: &Type) -> bool {
     ty.as_array().and_then(|it| it.dimensions.last()).is_some_and(|it| it.upper == Bound::Unknown)
 }
+
+/// What a variable of the host is known by, as each construct may have its own symbol for it.
+pub fn identity(id: SymbolId, unit: &Unit) -> (Span, &str) {
+    (unit[id].span, &unit[id].name)
+}

@@ -8,6 +8,7 @@ use rex_ir::{Expr, ExprKind, Storage, Subscript, SymbolId, Type};
 use super::designator;
 use super::entries::{Entry, MapBuilder};
 use crate::offload::{Motion, Offload, OffloadKind};
+use crate::shape;
 
 /// The first step from a pointer on the way to `stored`: a member of its target, or an element.
 fn first_step(stored: &Expr) -> Option<(&Expr, &Expr)> {
@@ -68,21 +69,27 @@ impl MapBuilder<'_> {
         let brings = |it: &&Offload| !matches!(it.kind, OffloadKind::Exit | OffloadKind::Update);
         let motions = self.offloads.regions.iter().filter(brings).flat_map(|it| &it.motions);
         let is_its = |it: &&Motion| {
-            it.item.root() == Some(id)
+            it.item.root().is_some_and(|it| shape::identity(it, unit) == shape::identity(id, unit))
                 && designator::is_in_root(unit, &it.item)
                 && !it.transfer.present
         };
-        let listed: BTreeSet<usize> =
-            motions.filter(is_its).map(|it| first_field(&it.item)).collect::<Option<_>>()?;
-        let fields = unit[*record].fields.iter().enumerate();
+        if self.offload.motions.iter().any(|it| it.item.as_variable() == Some(id)) {
+            return None;
+        }
+        let listed =
+            BTreeSet::from_iter(motions.filter(is_its).filter_map(|it| first_field(&it.item)));
+        let mut fields = unit[*record].fields.iter().enumerate();
         // The user's own text does not say which fields it names.
         let may_use_any = unit[*record].declared_in_text && !self.offload.resident.contains(&id);
         let is_used = |field| may_use_any || reach.reaches(field);
-        let rest = Vec::from_iter(fields.filter(|it| !listed.contains(&it.0) && is_used(it.1)));
-        if listed.is_empty() || rest.is_empty() {
+        if listed.is_empty() || !fields.clone().any(|it| !listed.contains(&it.0) && is_used(it.1)) {
             return None;
         }
-        let from = rest.iter().any(|it| reach.writes(it.1)) || (may_use_any && !capture.unmodified);
+        // Another construct's clause need not be in force.
+        let own = self.offload.motions.iter().filter(is_its).filter_map(|it| first_field(&it.item));
+        let own = BTreeSet::from_iter(own);
+        let from = fields.any(|it| !own.contains(&it.0) && reach.writes(it.1))
+            || (unit[*record].declared_in_text && !capture.unmodified);
         let transfer = Transfer { to: true, from, implicit: true, ..Transfer::default() };
         let mut whole =
             self.with_components(&designator::variable(unit, id, self.offload.span), transfer);

@@ -9,12 +9,15 @@ mod counters;
 pub mod forms;
 mod omp;
 
-use rex_ir::directives::Standard;
-use rex_ir::{Construct, Diagnostic, ProcedureId, Stmt, Unit};
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use crate::Options;
+use rex_ir::directives::Standard;
+use rex_ir::{Construct, Diagnostic, ProcedureId, Stmt, SymbolId, Unit};
+
 use crate::analysis::Analysis;
 use crate::offload::{Compute, Offload, OffloadKind, Offloads};
+use crate::{Options, shape};
 pub use omp::{may_start_a_host_body, shares_memory, state_localities};
 
 /// Whether a statement calls a procedure that starts a team.
@@ -30,8 +33,10 @@ pub fn offloads(unit: &Unit, options: Options) -> (Offloads, Vec<Vec<Diagnostic>
     let (mut regions, refusals): (Vec<Offload>, _) = regions.unzip();
     let data = regions.iter().filter(|it| it.kind != OffloadKind::Compute);
     let named = data.flat_map(|it| &it.motions).filter_map(|motion| motion.item.root());
-    let resident = std::rc::Rc::new(named.collect());
-    regions.iter_mut().for_each(|it| it.resident = std::rc::Rc::clone(&resident));
+    let named = BTreeSet::from_iter(named.map(|id| shape::identity(id, unit)));
+    let all = (0..unit.symbols.len() as u32).map(SymbolId);
+    let resident = Rc::new(all.filter(|&id| named.contains(&shape::identity(id, unit))).collect());
+    regions.iter_mut().for_each(|it| it.resident = Rc::clone(&resident));
     let mappers = unit.mappers.iter().map(|it| omp::offload::mapper(&it.directive)).collect();
     (Offloads { regions, mappers }, refusals)
 }

@@ -60,6 +60,18 @@ fn only_a_record_in_no_clause_brings_the_components_that_its_kernel_reaches() {
 }
 
 #[test]
+fn a_record_comes_whole_if_its_kernel_uses_more_than_the_listed_members() {
+    let last = |before: &str, clauses: &str| {
+        items(&lower(&format!(
+            "type r | real :: f, u(8) | end type | type(r) :: x | {before} \
+             | !$acc parallel loop {clauses} | do i = 1, 8 | x%u(i) = x%f | end do"
+        )))
+    };
+    assert_eq!(last("", "copyout(x%u)"), ["from x%u", "to x"]);
+    assert_eq!(last("!$acc enter data create(x%u)", ""), ["tofrom x"]);
+}
+
+#[test]
 fn only_synchronous_constructs_stay_queued() {
     let lowered = lower(
         "!$acc update device(q) | !$acc update device(q) async | !$acc wait | !$acc update device(q)",

@@ -71,9 +71,7 @@ fn leads_to_target(clause: &Clause<Expr>, item: &Expr, unit: &Unit) -> bool {
 
 fn note_visible(unit: &Unit, clause: &Clause<Expr>, item: &Expr, variables: &mut Variables) {
     let Some(root) = item.root() else { return };
-    // Each construct may have its own symbol for the variable.
-    let (name, declared) = (&unit[root].name, unit[root].span);
-    for id in symbols(unit).filter(|&id| unit[id].span == declared && unit[id].name == *name) {
+    for id in symbols(unit).filter(|&id| shape::identity(id, unit) == shape::identity(root, unit)) {
         let is_address = matches!(unit[id].ty, Type::Pointer(_));
         let is_whole = item.as_variable().is_some() || item.ty.element() == unit[id].ty.element();
         let implicit = match clause.kind {

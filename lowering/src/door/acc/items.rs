@@ -43,7 +43,7 @@ impl<'a> Items<'a> {
     fn pointer(&self, item: &Expr, transfer: Transfer, kind: OffloadKind) -> Vec<Motion> {
         let target = |length, transfer| motion(shape::first_elements(item, length), transfer);
         let is_lookup = transfer.uncounted || (transfer.present && kind != OffloadKind::Update);
-        if transfer.uncounted || !self.is_put_on_device(item) {
+        if transfer.uncounted || !self.is_put_on_device(item, kind) {
             let implicit = is_lookup || !(transfer.to || transfer.from);
             return vec![target(i128::from(!is_lookup), Transfer { implicit, ..transfer })];
         }
@@ -52,6 +52,10 @@ impl<'a> Items<'a> {
         // A kernel that only reads the pointer can have it as if it were in no clause.
         let is_needed = kind != OffloadKind::Compute
             || item.as_variable().is_none_or(|pointer| self.may_assign(pointer));
+        // A copy back must not leave the host's pointer undefined.
+        let is_new = !matches!(kind, OffloadKind::Exit | OffloadKind::Update)
+            && !(transfer.present || transfer.if_present || transfer.zero);
+        let transfer = Transfer { to: transfer.to || is_new, ..transfer };
         is_needed.then(|| motion(item.clone(), transfer)).into_iter().chain(attached).collect()
     }
 
@@ -80,16 +84,20 @@ impl<'a> Items<'a> {
     }
 
     /// A pointer to a structure always stands for that, as in `copyin(this)`.
-    fn is_put_on_device(&self, pointer: &Expr) -> bool {
+    fn is_put_on_device(&self, pointer: &Expr, kind: OffloadKind) -> bool {
         use ClauseKind::{AccCopyin, Copy, Copyout, Create};
         let directives = self.unit.regions.iter().map(|it| &it.construct.directive);
-        let entering = directives.filter(|it| !it.has_leaf(Leaf::AccExitData));
+        let entering = directives.filter(|it| match kind {
+            OffloadKind::Exit => it.has_leaf(Leaf::AccEnterData),
+            OffloadKind::Update => !(it.has_leaf(Leaf::AccExitData) || it.computes()),
+            _ => !it.has_leaf(Leaf::AccExitData),
+        });
         let mut items = entering
             .flat_map(|it| [Copy, AccCopyin, Copyout, Create].map(|kind| it.items(kind)))
             .flatten();
         let is_same = |other: &Expr| match (&pointer.kind, &other.kind) {
             (ExprKind::Variable(one), ExprKind::Variable(other)) => {
-                self.unit[*one].span == self.unit[*other].span
+                shape::identity(*one, self.unit) == shape::identity(*other, self.unit)
             }
             (ExprKind::Member { base, field }, ExprKind::Member { base: other, field: index }) => {
                 self.unit.field(base, *field) == self.unit.field(other, *index)
