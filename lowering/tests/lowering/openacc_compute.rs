@@ -229,6 +229,7 @@ fn loops_over_the_same_columns_are_one_launch_unless_columns_meet() {
             ),
             "host(LL)",
         ),
+        (levels(&format!("s = s + 1 | {}", columns("s = s + a(i, j)"))), "host(SL)"),
         (levels(&across), "host(L)"),
         (
             format!("t = 0 | do j = 1, m | t = t + b(1, j) | end do | {}", columns("a(i, 1) = t")),

@@ -4,21 +4,20 @@
 //! of those, it would take a launch for each level. If no column uses what another writes, a thread
 //! can take one column through all the code instead.
 
-use std::ops::Range;
+mod proof;
+mod run;
 
 use rex_ir::{
-    CopyKind, DataSharing, Expr, ExprKind, ListedCopy, LoopControl, Stmt, StmtKind, Symbol,
-    SymbolId, Type, Work, visit,
+    DataSharing, Expr, ExprKind, ListedCopy, LoopControl, Stmt, StmtKind, Symbol, SymbolId, Type,
+    Work,
 };
 
 use super::{chain, cost};
-use crate::analysis::dependence::{LoopId, Question, Touch, Trace};
+use crate::analysis::dependence::{LoopId, Touch, Trace};
 use crate::analysis::{Analysis, Memory, has_safe_bounds};
 use crate::offload::Compute;
 use crate::shape;
-
-/// No more pairs of touches are compared for one run of statements.
-const MOST_PAIRS: usize = 1_000_000;
+use run::Run;
 
 struct Fuser<'a> {
     trace: &'a Trace<'a>,
@@ -28,15 +27,6 @@ struct Fuser<'a> {
     is_unordered: bool,
     /// The symbols that the unit has yet to get.
     added: &'a mut Vec<Symbol>,
-}
-
-/// Statements that follow each other, with the loops over columns in them.
-struct Run<'a> {
-    code: &'a [Stmt],
-    times: Range<usize>,
-    works: Vec<(&'a Work, Vec<LoopId>)>,
-    /// The loops in it.
-    during: Range<LoopId>,
 }
 
 /// For a region of one team, whose loops over teams would each be a stage.
@@ -64,7 +54,7 @@ fn has_columns(stmt: &Stmt) -> bool {
     shape::contains(std::slice::from_ref(stmt), Work::is_over_teams)
 }
 
-impl<'a> Fuser<'a> {
+impl Fuser<'_> {
     fn block(&mut self, mut body: &[Stmt]) -> Vec<Stmt> {
         let mut out = Vec::new();
         while let Some(first) = body.first() {
@@ -152,94 +142,6 @@ impl<'a> Fuser<'a> {
         is_plain.then_some(run)
     }
 
-    /// Each thread repeats the code between the loops, so what that sets has to be its own.
-    fn copies(&self, run: &Run) -> Option<Vec<ListedCopy>> {
-        let trace = self.trace;
-        let listed = run.works.iter().flat_map(|it| &it.0.sharing.copies);
-        let mut copies = Vec::from_iter(listed.filter(|it| it.kind.is_reduction()).cloned());
-        let touches = &trace.touches[run.times.clone()];
-        let is_total = |touch: &Touch| {
-            let own = copies.iter().filter(|it| it.item.root() == Some(trace.symbol(touch)));
-            own.clone().next().is_some() && own.clone().all(|it| it.item.as_variable().is_some())
-        };
-        let is_mixed = |copy: &ListedCopy| {
-            let mut own = touches.iter().filter(|it| Some(trace.symbol(it)) == copy.item.root());
-            let first = own.next().and_then(|it| it.update.as_ref());
-            first.is_none()
-                || own.any(|it| it.update.as_ref() != first)
-                || copy.item.as_variable().is_none()
-        };
-        if copies.iter().any(is_mixed) {
-            return None;
-        }
-        let mut private = Vec::new();
-        for touch in touches.iter().filter(|it| it.writes && run.columns(it, trace).is_none()) {
-            let (id, symbol) = (touch.storage.variable, trace.symbol(touch));
-            if is_total(touch) || (touch.storage.is_direct() && run.makes(id, trace)) {
-                continue;
-            }
-            let mut reads = touches.iter().filter(|it| !it.writes && it.storage.variable == id);
-            let is_temporary = trace.is_scalar(touch)
-                && (trace.variables[id].is_local || (self.is_own)(symbol))
-                && reads.all(|it| it.is_set_since(run.times.start))
-                && !trace.is_read_outside(
-                    id,
-                    run.times.clone(),
-                    trace.loops[run.during.start].parent,
-                );
-            private.push(is_temporary.then_some(symbol)?);
-        }
-        let variable = |id| shape::variable(id, trace.unit(), run.code[0].span);
-        copies
-            .extend(private.into_iter().map(|id| ListedCopy::new(CopyKind::Private, variable(id))));
-        copies.sort_by_key(|it| it.item.root());
-        copies.dedup_by_key(|it| it.item.root());
-        Some(copies)
-    }
-
-    /// Whether two touches reach the same storage only for the same column.
-    fn are_apart(&self, run: &Run, copies: &[ListedCopy]) -> bool {
-        let trace = self.trace;
-        let is_shared = |touch: &&Touch| {
-            let has_copy = copies.iter().any(|it| it.item.root() == Some(trace.symbol(touch)));
-            let is_own = run.makes(touch.storage.variable, trace)
-                || run
-                    .columns(touch, trace)
-                    .is_some_and(|it| it.0.sharing.has_copy(trace.symbol(touch)));
-            !(touch.storage.is_direct() && (has_copy || is_own))
-        };
-        let shared = Vec::from_iter(trace.touches[run.times.clone()].iter().filter(is_shared));
-        let writes = Vec::from_iter(shared.iter().copied().filter(|it| it.writes));
-        // A column's own copy of a scalar would not see what an earlier loop has stored.
-        let is_hidden =
-            |touch: &&Touch| copies.iter().any(|it| it.item.root() == Some(trace.symbol(touch)));
-        let mut in_columns = trace.touches[run.times.clone()].iter().filter(is_hidden);
-        let is_clean = in_columns.all(|touch| {
-            let is_own = trace.variables[touch.storage.variable]
-                .owner
-                .is_some_and(|it| run.during.contains(&it));
-            !touch.writes || is_own || touch.update.is_some() || run.columns(touch, trace).is_none()
-        });
-        let are_apart = |pair: [&Touch; 2]| {
-            let ask = |same_pass| {
-                let checks =
-                    trace.keeps_apart(pair, &Question { during: run.during.clone(), same_pass });
-                checks.is_some_and(|it| it.is_empty() || self.is_unordered)
-            };
-            let [one, other] = pair.map(|it| run.columns(it, trace).filter(|_| !it.is_bound));
-            let by_columns = || {
-                one.zip(other).is_some_and(|(one, other)| {
-                    (one.1 == other.1 && !run.repeats(one.1[0], trace))
-                        || one.1.iter().zip(&other.1).all(|(&a, &b)| ask(Some([a, b])))
-                })
-            };
-            trace.commute(pair[0], pair[1]) || ask(None) || by_columns()
-        };
-        is_clean
-            && writes.len() * shared.len() <= MOST_PAIRS
-            && writes.iter().all(|write| shared.iter().all(|other| are_apart([write, other])))
-    }
-
     fn fused(&mut self, run: &Run, copies: Vec<ListedCopy>) -> Stmt {
         let (unit, lead) = (self.trace.unit(), run.works[0].0);
         let mut controls = Vec::from_iter(shape::associated_loops(lead).0.into_iter().cloned());
@@ -258,47 +160,6 @@ impl<'a> Fuser<'a> {
         let (span, sharing) = (run.code[0].span, DataSharing { copies, ..DataSharing::default() });
         let body = chain::nested(controls.iter(), body, span);
         Stmt::new(StmtKind::Work(Box::new(Work { body, sharing, span, ..lead.clone() })), span)
-    }
-}
-
-impl<'a> Run<'a> {
-    fn of(code: &'a [Stmt], trace: &Trace) -> Option<Self> {
-        let mut works = Vec::new();
-        visit::each_stmt(code, &mut |stmt| {
-            works.extend(shape::as_work(stmt).filter(|it| it.is_over_teams()));
-        });
-        let ids = |work| Some((work, trace.loops_of(work)?.into_iter().map(|it| it.0).collect()));
-        let works = works.into_iter().map(ids).collect::<Option<_>>()?;
-        let times = trace.times(code.first()?).start..trace.times(code.last()?).end;
-        let is_inside = |it: &Range<usize>| times.start <= it.start && it.end <= times.end;
-        let mut own = Vec::new();
-        visit::each_stmt(code, &mut |stmt| {
-            if let StmtKind::Loop(nest) = &stmt.kind {
-                own.extend(trace.find(nest));
-            }
-        });
-        let around = trace
-            .around(own.first().copied())
-            .take_while(|&id| own.contains(&id) || trace.loops[id].source.is_none());
-        let start = around.filter(|&id| is_inside(&trace.loops[id].touches)).last()?;
-        let end = (start..trace.loops.len())
-            .take_while(|&id| is_inside(&trace.loops[id].touches))
-            .last()?;
-        Some(Self { code, times, works, during: start..end + 1 })
-    }
-
-    /// Whether another loop of it is around one.
-    fn repeats(&self, id: LoopId, trace: &Trace) -> bool {
-        trace.loops[id].parent.is_some_and(|it| self.during.contains(&it))
-    }
-
-    /// The loop over columns that holds a touch.
-    fn columns(&self, touch: &Touch, trace: &Trace) -> Option<&(&'a Work, Vec<LoopId>)> {
-        self.works.iter().find(|it| trace.around(touch.inside).any(|id| id == it.1[0]))
-    }
-
-    fn makes(&self, variable: usize, trace: &Trace) -> bool {
-        trace.variables[variable].owner.is_some_and(|it| self.during.contains(&it))
     }
 }
 
