@@ -169,6 +169,8 @@ pub struct Launch {
     pub limits_each_stage: bool,
     /// No loop over teams relies on the end of an earlier one, but for the same iteration's.
     pub has_unordered_loops: bool,
+    /// The program would have one launch for it.
+    pub is_one_kernel: bool,
     /// The program wants one thread to run it all.
     pub is_serial: bool,
     pub setting: Setting,

@@ -45,7 +45,14 @@ impl Regions<'_> {
             if let Some(compute) = compute {
                 let starts_team = self.starts_team(region, forms, unit);
                 let analysis = || analysis.get_or_init(|| Analysis::new(unit, self.options));
-                door::complete(compute, region, offload, &starts_team, unit, analysis);
+                found[region].extend(door::complete(
+                    compute,
+                    region,
+                    offload,
+                    &starts_team,
+                    unit,
+                    analysis,
+                ));
                 let has_stages = !compute.launch.league
                     && shape::contains(&compute.work.body, Work::is_over_teams);
                 if has_stages && self.options.optimize {
@@ -63,7 +70,12 @@ impl Regions<'_> {
         drop(analysis);
         unit.symbols.append(&mut added);
         let finish = |(region, (compute, found)): (usize, (Option<Compute>, Vec<Diagnostic>))| {
-            (compute.map(|it| self.finish(region, it, unit, forms, found.is_empty())), found)
+            (
+                compute.map(|it| {
+                    self.finish(region, it, unit, forms, !found.iter().any(Diagnostic::is_error))
+                }),
+                found,
+            )
         };
         computes.into_iter().zip(found).enumerate().map(finish).collect()
     }

@@ -44,6 +44,10 @@ pub fn sole<'a>(body: &'a [Stmt], remarks: &mut Vec<Stmt>) -> Option<&'a Stmt> {
     }
 }
 
+pub fn code(body: &[Stmt]) -> Vec<&Stmt> {
+    body.iter().filter(|stmt| !is_remark(stmt)).collect()
+}
+
 pub fn sole_mut(body: &mut [Stmt]) -> Option<&mut Stmt> {
     sole(body, &mut Vec::new())?;
     let only = body.iter_mut().find(|stmt| !is_remark(stmt))?;

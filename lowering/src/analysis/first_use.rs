@@ -217,6 +217,9 @@ impl Tracer<'_> {
             StmtKind::Continue | StmtKind::Goto(_) => return vec![Flow::Jump],
             StmtKind::Evaluate(call) => return self.call(call),
             StmtKind::Assign { target, value } => (self.exprs([value]), self.store(target)),
+            StmtKind::PointTo { pointer: Expr { kind: ExprKind::Variable(id), .. }, .. } => {
+                (self.exprs(stmt.exprs().into_iter().skip(1)), vec![Flow::Sets(*id)])
+            }
             StmtKind::If { condition, then, otherwise } => (
                 self.exprs([condition]),
                 vec![Flow::Either(self.block(then), self.block(otherwise))],

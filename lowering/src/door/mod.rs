@@ -63,16 +63,19 @@ pub fn complete<'a>(
     starts_team: StartsTeam,
     unit: &Unit,
     analysis: impl FnOnce() -> &'a Analysis<'a>,
-) {
-    if unit.regions[region].construct.directive.standard() == Standard::OpenAcc {
-        acc::compute::complete_region(compute, region, offload, starts_team, analysis());
+) -> Vec<Diagnostic> {
+    match unit.regions[region].construct.directive.standard() {
+        Standard::OpenMp => Vec::new(),
+        Standard::OpenAcc => {
+            acc::compute::complete_region(compute, region, offload, starts_team, analysis())
+        }
     }
 }
 
 /// Replaces the constructs in all procedures, and adds to each one's diagnostics.
 pub fn procedures(unit: &mut Unit, options: Options, diagnostics: &mut [Vec<Diagnostic>]) {
     let mut open = Vec::new();
-    for (id, found) in (0..).map(ProcedureId).zip(diagnostics) {
+    for (id, found) in (0..).map(ProcedureId).zip(&mut *diagnostics) {
         let mut body = std::mem::take(&mut unit.procedures[id.index()].body);
         open.extend(
             acc::compute::procedure(&mut body, unit[id].result, unit, found)
@@ -86,7 +89,8 @@ pub fn procedures(unit: &mut Unit, options: Options, diagnostics: &mut [Vec<Diag
     }
     let analysis = Analysis::new(unit, options);
     let complete = |(id, owner)| (id, acc::compute::complete_procedure(id, owner, &analysis));
-    for (id, body) in Vec::from_iter(open.into_iter().map(complete)) {
+    for (id, (body, warnings)) in Vec::from_iter(open.into_iter().map(complete)) {
+        diagnostics[id.index()].extend(warnings);
         unit.procedures[id.index()].body = body;
     }
 }

@@ -57,7 +57,8 @@ fn drop_chunks(work: &mut Work, teams: bool, threads: bool) {
         }
     }
     if let WorkKind::Loops(nest) = &mut work.kind {
-        nest.team_chunk.take_if(|_| teams);
+        // Iterations that may depend on each other have to stay with one team.
+        nest.team_chunk.take_if(|_| teams && nest.iterations != rex_ir::Iterations::Unknown);
         nest.thread_chunk.take_if(|_| threads);
     }
     within(&mut work.body, teams, threads);

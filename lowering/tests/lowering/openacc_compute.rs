@@ -138,7 +138,8 @@ fn any_other_value_that_iterations_hand_on_keeps_them_in_order() {
         assert!(returns(&lowered, "s") && returns(&lowered, "count") == body.contains("count"));
         assert_eq!(lowered.kernel().geometry.teams, Count::One);
     }
-    let scratch = region("parallel", &over_i("", "tile(1) = a(i, 1) | b(i, 1) = tile(1)"));
+    let scratch =
+        region("parallel", &over_i("", "if (i > 3) cycle | tile(1) = a(i, 1) | b(i, 1) = tile(1)"));
     assert_eq!(places(&scratch), "i:-");
 }
 
@@ -184,6 +185,13 @@ fn an_element_that_all_iterations_update_gets_atomics_or_a_reduction() {
                 && lowered.copy(name).is_some_and(|it| it.reduction.is_some())
         );
     }
+    for body in [
+        "if (b(i, 1) > 0) a(1, 1) = a(1, 1) + a(i, 2)",
+        "if (mod(i, 2) == 0) wide(1) = wide(1) + 1",
+    ] {
+        let lowered = region("parallel", &over_i("", body));
+        assert!(lowered.steps().iter().any(is_atomic), "{body}");
+    }
     let boundary = over_i("", "a(i, 2) = 0 | if (i == 1) a(1, 1) = 2*a(1, 1)");
     assert_eq!(places(&region("parallel", &boundary)), "i:x");
 }
@@ -193,6 +201,7 @@ fn other_scalars_are_firstprivate_in_parallel_and_copied_in_kernels() {
     let code = "s = s + 1 | a(1, 1) = s";
     assert_eq!(region("parallel", code).passing("s"), Some(Passing::Value));
     assert!(returns(&region("kernels", code), "s"));
+    assert_eq!(region("parallel", &over_i("", "if (a(i, 1) > 0) s = 1")).codes(), [Code::Trap]);
     let own = format!("{} | a(1, 1) = s", over_i("vector reduction(+:s)", "s = s + b(i, 1)"));
     assert!(!returns(&region("parallel num_gangs(1)", &own), "s"));
     assert!(returns(&region("parallel num_gangs(2)", &own.replace("vector", "gang")), "s"));
@@ -242,8 +251,55 @@ fn loops_over_the_same_columns_are_one_launch_unless_columns_meet() {
     ] {
         assert_eq!(outline(&region("parallel", &code)), expected, "{code}");
     }
-    let lowered = c("#pragma acc parallel | for (int j = 1; j < m; j++) { | #pragma acc loop | \
-         for (int i = 0; i < n; i++) a[j*n + i] += a[(j - 1)*n + i]; | #pragma acc loop | \
-         for (int i = 0; i < n; i++) b[i] += a[j*n + i]; }");
-    assert_eq!(outline(&lowered), "L");
+    for (clauses, expected) in [("gang(static:1) vector", "L"), ("", "host(LL)")] {
+        let lowered = c(&format!(
+            "#pragma acc parallel | for (int j = 1; j < m; j++) {{ | #pragma acc loop {clauses} | \
+             for (int i = 0; i < n; i++) a[j*n + i] += a[(j - 1)*n + i]; | #pragma acc loop {clauses} | \
+             for (int i = 0; i < n; i++) b[i] += a[j*n + i]; }}"
+        ));
+        assert_eq!(outline(&lowered), expected, "pointers may overlap");
+    }
+}
+
+#[test]
+fn what_a_gang_has_for_itself_is_not_shared_by_a_stage() {
+    let scratch = over_i("gang", "k = b(i, 1) | tile(k) = 1 | a(i, 1) = tile(k)");
+    let handed_on =
+        over_i("", "wide(i) = b(i, 1)") + " | " + &over_i("", "a(i, 1) = wide(n + 1 - i)");
+    for (code, name, is_kept) in
+        [(format!("b(1, 1) = 2 | {scratch}"), "tile", false), (handed_on, "wide", true)]
+    {
+        let lowered = region("parallel private(tile, wide)", &code);
+        let mut captures = lowered.plan.kernels.iter().flat_map(|it| &it.captures);
+        assert_eq!(captures.any(|it| lowered.plan.unit[it.symbol].name == name), is_kept, "{code}");
+    }
+    let pointer = region("parallel", &over_i("", "p => q | a(i, 1) = p(1)"));
+    assert_eq!(pointer.transfer("p"), None);
+}
+
+#[test]
+fn gangs_do_not_repeat_a_loop_that_promises_nothing() {
+    let own = over_i("gang", "tile(1) = i | a(i, 1) = tile(1)");
+    for other in [
+        over_i("auto", "b(i, 2) = b(i - 1, 2)"),
+        "do concurrent (i = 1:n) | b(i, 2) = b(i, 2) + 1 | end do".into(),
+    ] {
+        let lowered = region("parallel num_gangs(4) private(tile)", &format!("{own} | {other}"));
+        assert!(!places(&lowered).contains('-'), "{other}: {}", places(&lowered));
+    }
+}
+
+#[test]
+fn only_a_parallel_that_is_one_call_gives_a_gang_routine_many_gangs() {
+    let routine = "contains | subroutine raise(x) | !$acc routine gang | real(8) :: x(:) | integer :: c | \
+        !$acc loop | do c = 1, size(x) | x(c) = x(c) + 1 | end do | end subroutine";
+    for (name, code, teams) in [
+        ("parallel", "call raise(a(:, 1))".into(), Count::Open),
+        ("serial", "call raise(a(:, 1))".into(), Count::One),
+        ("parallel", over_i("", "call raise(a(i, :))"), Count::One),
+    ] {
+        let lowered = lower(&format!("!$acc {name} | {code} | !$acc end {name} | {routine}"));
+        lowered.kernel();
+        assert!(lowered.plan.kernels.iter().all(|it| it.geometry.teams == teams), "{name}: {code}");
+    }
 }

@@ -54,6 +54,8 @@ pub struct Trace<'a> {
     pub compares_values: bool,
     /// Each with the innermost loop around it. One without stands in the way of all loops.
     obstacles: Vec<(Option<LoopId>, Obstacle)>,
+    /// Each branch whose condition compares a variable for equality, with that variable.
+    pins: Vec<(usize, VariableId)>,
     /// Each statement of the region itself, with the touches that it makes.
     statements: BTreeMap<*const Stmt, Range<usize>>,
 }
@@ -137,6 +139,8 @@ pub struct Touch {
     /// It is the read or the write of the total, in a statement that adds to it.
     pub update: Option<Operator>,
     pub is_atomic: bool,
+    /// It stands for whatever some text with no model may do.
+    pub is_guess: bool,
     /// The innermost loop around it. A loop's bounds count as read in each of its passes.
     pub inside: Option<LoopId>,
     pub is_bound: bool,

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rex_ir::directives::Operator;
 use rex_ir::{
-    Atomic, AtomicOperation, CopyKind, Expr, ExprKind, Loop, LoopControl, LoopTest, MemoryOrder,
-    Span, Stmt, StmtKind, Type, Work, WorkKind,
+    Atomic, AtomicOperation, BinaryOp, CopyKind, Expr, ExprKind, Loop, LoopControl, LoopTest,
+    MemoryOrder, Span, Stmt, StmtKind, SymbolId, Type, Work, WorkKind,
 };
 
 use super::tracer::{Destination, Tracer};
@@ -77,6 +77,7 @@ impl<'a> Tracer<'a> {
             StmtKind::Block(body) => self.block(body),
             StmtKind::If { condition, then, otherwise } => {
                 self.value(condition);
+                self.pin(condition);
                 self.either([&then[..], otherwise]);
             }
             StmtKind::Select { selector, cases } => {
@@ -124,6 +125,38 @@ impl<'a> Tracer<'a> {
             StmtKind::Where { .. } | StmtKind::Forall { .. } | StmtKind::Construct(_) => {
                 self.lose_track(Cause::Unfollowed, span)
             }
+        }
+    }
+
+    /// Notes the variables that a condition compares for equality, in the branch that comes next.
+    fn pin(&mut self, condition: &Expr) {
+        fn terms(sum: &Expr, found: &mut Vec<SymbolId>) {
+            match sum.kind {
+                ExprKind::Variable(id) => found.push(id),
+                ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract, ..)
+                | ExprKind::Convert(_)
+                | ExprKind::Parentheses(_) => {
+                    sum.operands().into_iter().for_each(|it| terms(it, found))
+                }
+                _ => {}
+            }
+        }
+        match &condition.kind {
+            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
+            | ExprKind::Parentheses(_)
+            | ExprKind::Convert(_) => condition.operands().into_iter().for_each(|it| self.pin(it)),
+            ExprKind::Text(text) => {
+                text.model.iter().flat_map(|it| &it.value).for_each(|it| self.pin(it))
+            }
+            ExprKind::Binary(BinaryOp::Equal, ..) => {
+                let mut found = Vec::new();
+                condition.operands().into_iter().for_each(|it| terms(it, &mut found));
+                for symbol in found {
+                    let pin = (self.branch_count + 1, self.named(symbol).variable);
+                    self.trace.pins.push(pin);
+                }
+            }
+            _ => {}
         }
     }
 

@@ -64,11 +64,12 @@ impl Trace<'_> {
         atoms.any(|atom| self.atoms[atom.0].varies.contains(&id))
     }
 
-    /// Whether no branch or jump in a loop can keep a pass from a touch.
-    pub fn is_in_every_pass(&self, touch: &Touch, id: LoopId) -> bool {
-        let first = &self.touches[self.loops[id].touches.start];
-        let mut inner = self.around(touch.inside).take_while(|it| *it >= id);
-        touch.branches == first.branches && !inner.any(|it| self.loops[it].has_jumps)
+    /// Whether a touch stands under a test that picks one pass of a loop, as at a boundary.
+    pub fn is_for_one_pass(&self, touch: &Touch, id: LoopId) -> bool {
+        let counter = self.loops[id].source.map(|it| it.control.variable);
+        self.pins.iter().any(|&(branch, variable)| {
+            Some(self.variables[variable].symbol) == counter && touch.branches.contains(&branch)
+        })
     }
 
     /// Whether a touch is of an array or a pointer's target that the kernel was given.

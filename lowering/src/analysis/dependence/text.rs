@@ -149,11 +149,13 @@ impl<'a> Tracer<'a> {
             let index = Index { value: self.unknown(), bytes: Some(1) };
             storage.selectors.push(Selector::Subscripts(vec![index]));
         }
+        let start = self.now();
         if access > Access::None {
             self.touch(&storage, false, span, None);
         }
         if access > Access::Read {
             self.store(&storage, None, span, None);
         }
+        self.trace.touches[start..].iter_mut().for_each(|touch| touch.is_guess = true);
     }
 }

@@ -93,6 +93,7 @@ impl<'a> Tracer<'a> {
             touches,
             variables,
             atoms,
+            pins: Vec::new(),
             compares_values: false,
             obstacles,
             statements,
@@ -239,6 +240,7 @@ impl<'a> Tracer<'a> {
             is_atomic: false,
             inside: self.inside,
             is_bound: false,
+            is_guess: false,
             branches: self.branches.clone(),
             since: self.followed(storage).and_then(|it| self.state.since.get(&it).copied()),
         });

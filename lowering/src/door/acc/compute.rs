@@ -1,16 +1,17 @@
 //! The code of a compute construct or a routine, from its directives to finished work.
 
-use rex_ir::directives::{Clause, ClauseKind, Directive, Leaf, Standard};
+use rex_ir::directives::{Argument, Clause, ClauseKind, Directive, Keyword, Leaf, Standard};
 use rex_ir::{
-    Code, Construct, Diagnostic, Expr, ExprKind, ListedCopy, LoopTest, ProcedureId, Stmt, StmtKind,
-    Storage, SymbolId, Type, Unit, Work, WorkKind, visit,
+    Code, Construct, Diagnostic, Expr, ExprKind, Indirection, LoopTest, ProcedureId, Stmt,
+    StmtKind, Storage, Symbol, SymbolId, Type, Unit, Work, WorkKind, visit,
 };
 
 use super::implied::Implied;
+use super::league::{can_tell_gangs, is_one_loop, lift_reductions, spans_teams};
 use super::levels::Levels;
-use super::work::{Owner, Reader, independent};
+use super::work::{Owner, Reader, govern_concurrent};
 use super::{nests, results, temporaries};
-use crate::analysis::{Analysis, Readers, Uses};
+use crate::analysis::{Analysis, Readers};
 use crate::door::{StartsTeam, counters, forms};
 use crate::kernel::Rules;
 use crate::offload::{Compute, Launch, Offload};
@@ -37,6 +38,7 @@ pub fn region(construct: Construct, unit: &Unit, refusals: &mut Vec<Diagnostic>)
         let is_copied_out = owner == Owner::Kernels && !is_private;
         is_copied_out || elsewhere.contains(&id) || matches!(unit[id].storage, Storage::Global(_))
     });
+    let is_static = owner == Owner::Parallel && has_static_gangs(&body);
     let mut reader = Reader::new(owner, unit);
     reader.block(&mut body);
     refuse_openmp(&body, |_| false, unit, refusals);
@@ -48,7 +50,20 @@ pub fn region(construct: Construct, unit: &Unit, refusals: &mut Vec<Diagnostic>)
     let mut work = Work { span, body, ..Work::default() };
     let is_own = |it: &&Clause<Expr>| !is_combined || it.kind == ClauseKind::Firstprivate;
     work.sharing.copies = directive.clauses.iter().filter(is_own).flat_map(forms::copies).collect();
-    Compute { launch: launch(&directive, owner, unit), work }
+    let launch = Launch { has_unordered_loops: is_static, ..launch(&directive, owner, unit) };
+    Compute { launch, work }
+}
+
+/// Whether all the outermost parallel loops are `gang(static:)`, by which a program says that nothing
+/// but the gang that they share carries data from one to the next.
+fn has_static_gangs(body: &[Stmt]) -> bool {
+    body.iter().all(|stmt| match forms::as_construct(stmt).map(|it| &it.directive) {
+        Some(it) if it.has_leaf(Leaf::AccLoop) && it.clause(ClauseKind::Seq).is_none() => {
+            let mut arguments = it.clauses_of(ClauseKind::Gang).flat_map(|it| it.arguments.iter());
+            arguments.any(|it| matches!(it, Argument::Labelled(Keyword::Static, _)))
+        }
+        _ => stmt.blocks().into_iter().all(|block| has_static_gangs(block)),
+    })
 }
 
 fn launch(directive: &Directive<Expr>, owner: Owner, unit: &Unit) -> Launch {
@@ -60,7 +75,7 @@ fn launch(directive: &Directive<Expr>, owner: Owner, unit: &Unit) -> Launch {
         num_teams: product(values(ClauseKind::NumGangs).cloned().collect(), unit),
         thread_limit: product(threads, unit),
         limits_each_stage: true,
-        has_unordered_loops: owner == Owner::Parallel,
+        is_one_kernel: owner == Owner::Parallel,
         is_serial: owner == Owner::Serial,
         ..Launch::default()
     }
@@ -103,33 +118,50 @@ pub fn complete_region(
     offload: &mut Offload,
     starts_team: StartsTeam,
     analysis: &Analysis,
-) {
-    let owner = Owner::of(&analysis.unit.regions[region].construct.directive);
+) -> Vec<Diagnostic> {
+    let written = &analysis.unit.regions[region].construct;
+    let owner = Owner::of(&written.directive);
+    if owner == Owner::Parallel {
+        // The loops of an array statement are independent too, and each gang runs those.
+        let is_written = |span| {
+            visit::any_stmt(&written.body, &|it| {
+                it.span == span && matches!(it.kind, StmtKind::Loop(_))
+            })
+        };
+        govern_concurrent(&mut work.body, &is_written);
+    }
     let rules = Rules::new(region, offload, work, Default::default(), analysis);
     let is_copied = |id| rules.is_copied(id);
-    let is_seen = |id| !rules.is_own(id, analysis);
+    let is_own = |id| rules.is_own(id, analysis);
+    // The association of a Fortran pointer never leaves its region.
+    let is_view = |it: &Symbol| {
+        it.indirection == Indirection::Pointer && !matches!(it.storage, Storage::Global(_))
+    };
+    let is_seen = |id| !is_own(id) && !is_view(&analysis.unit[id]);
     let has_gangs =
         owner == Owner::Parallel && launch.num_teams.is_some() && can_tell_gangs(work, analysis);
     let is_read = |id| analysis.host.readers(region, id) == Readers::Others;
     let implied = Implied::state(work, owner, has_gangs, &is_copied, &is_read, analysis);
     let results = results::of(work, owner, &implied, analysis);
     temporaries::hoist(work, analysis);
-    temporaries::privatize(work, &is_seen, analysis);
+    // A result that is lost has to stay in sight, for its warning.
+    let uses = analysis.region(work);
+    temporaries::privatize(work, &|id| is_seen(id) || (!uses.of(id).read && is_read(id)), analysis);
     if analysis.options.optimize {
-        temporaries::keep_on_device(work, &|id| !is_seen(id) && !is_copied(id), analysis);
+        temporaries::keep_on_device(work, &|id| is_own(id) && !is_copied(id), analysis);
     }
 
     // The standard lets a construct have fewer gangs than it asks for. One is right for any loop.
     let needs_one_gang = (implied.needs_one_gang || results.are_redundant) && !implied.needs_gangs;
-    let gangs = launch.num_teams.take();
+    let one = || Expr::integer(1, Type::INT, work.span);
+    let gangs = launch.num_teams.take().map(|it| if results.are_redundant { one() } else { it });
     let is_league = has_gangs && !needs_one_gang;
     let is_sized = gangs.is_some() || launch.thread_limit.is_some();
-    let is_own = |id| !is_seen(id);
     if analysis.options.optimize && (!is_league || is_one_loop(work)) {
         nests::join(&mut work.body, is_sized, analysis);
     }
     Levels::give(work, owner, is_league, is_sized, &is_own, starts_team, analysis);
-    if is_league || spans_teams(work, analysis) {
+    if is_league || spans_teams(work, owner, &is_own, analysis) {
         (launch.league, launch.num_teams, work.starts_teams) = (true, gangs, true);
         lift_reductions(work);
     } else {
@@ -141,66 +173,7 @@ pub fn complete_region(
     let lost = Vec::from_iter(results.scalars.into_iter().filter(is_lost));
     let items = lost.into_iter().map(|id| shape::variable(id, analysis.unit, work.span));
     offload.variables.contributions.extend(items);
-}
-
-/// Whether a region may have a loop for its gangs, or code by which it can count them.
-fn can_tell_gangs(region: &Work, analysis: &Analysis) -> bool {
-    let uses = analysis.body(&region.body);
-    let is_for_gangs =
-        |it: &Work| independent(it).is_some_and(|it| it.over_teams || !it.over_threads);
-    shape::contains(&region.body, is_for_gangs)
-        || calls_gang_routine(&uses, analysis.unit)
-        || uses.communicates
-        || uses.has_effects
-        || region.sharing.copies.iter().any(|it| it.kind.is_reduction())
-}
-
-fn calls_gang_routine(uses: &Uses, unit: &Unit) -> bool {
-    uses.calls.iter().any(|&id| shape::contains(&unit[id].body, Work::is_over_teams))
-}
-
-fn is_one_loop(region: &Work) -> bool {
-    only_work(&region.body).is_some_and(|it| it.loops().is_some())
-}
-
-fn only_work(body: &[Stmt]) -> Option<&Work> {
-    shape::sole(body, &mut Vec::new()).and_then(shape::as_work)
-}
-
-/// Whether all that a region does is shared out over teams, so that it needs no stages.
-fn spans_teams(region: &Work, analysis: &Analysis) -> bool {
-    let is_call = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Evaluate(_) | StmtKind::Text(_));
-    match shape::sole(&region.body, &mut Vec::new()) {
-        Some(stmt) if is_call(stmt) => {
-            let uses = analysis.body(&region.body);
-            let is_one_call = match &stmt.kind {
-                StmtKind::Text(text) => text.calls.len() == 1 && text.parts.len() <= 1,
-                _ => true,
-            };
-            is_one_call && !uses.has_effects && calls_gang_routine(&uses, analysis.unit)
-        }
-        only => only.and_then(shape::as_work).is_some_and(Work::is_over_teams),
-    }
-}
-
-/// The reductions of a region's one loop are the league's, which ends them without atomics.
-fn lift_reductions(region: &mut Work) {
-    let Some(only) = only_work(&region.body).filter(|it| it.is_over_teams()) else { return };
-    let is_lifted = |copy: &&ListedCopy| {
-        let mut outer =
-            region.sharing.copies.iter().filter(|it| it.item.root() == copy.item.root());
-        copy.kind.is_reduction()
-            && outer.all(|it| it.kind == copy.kind && it.item.spelling == copy.item.spelling)
-    };
-    let lifted = Vec::from_iter(only.sharing.copies.iter().filter(is_lifted).cloned());
-    let is_new = |it: &&ListedCopy| it.item.root().is_some_and(|id| !region.sharing.has_copy(id));
-    let new = Vec::from_iter(lifted.iter().filter(is_new).cloned());
-    region.sharing.copies.extend(new);
-    if let Some(StmtKind::Work(only)) = shape::sole_mut(&mut region.body).map(|it| &mut it.kind)
-        && !only.is_over_threads()
-    {
-        only.sharing.copies.retain(|it| !lifted.contains(it));
-    }
+    implied.warnings
 }
 
 /// Reads the OpenACC in a procedure. With a result, it still needs [`complete_procedure`].
@@ -222,7 +195,11 @@ pub fn procedure(
     let mut reader = Reader::new(owner, unit);
     reader.block(body);
     refusals.append(&mut reader.refusals);
-    reader.first_loop?;
+    if owner == Owner::Procedure {
+        reader.first_loop?;
+    } else {
+        govern_concurrent(body, &|_| true);
+    }
     refuse_openmp(body, |it| it.is_atomic() || it.leaves == [Leaf::Simd], unit, refusals);
     let elsewhere = counters::used_outside_their_loops(body);
     let is_outer = |id: SymbolId| unit[id].storage != Storage::Automatic || Some(id) == result;
@@ -231,7 +208,11 @@ pub fn procedure(
 }
 
 /// The same as [`complete_region`], and gives the procedure's new body.
-pub fn complete_procedure(id: ProcedureId, owner: Owner, analysis: &Analysis) -> Vec<Stmt> {
+pub fn complete_procedure(
+    id: ProcedureId,
+    owner: Owner,
+    analysis: &Analysis,
+) -> (Vec<Stmt>, Vec<Diagnostic>) {
     let (unit, procedure) = (analysis.unit, &analysis.unit[id]);
     let body = procedure.body.clone();
     let mut work = Work { span: procedure.span, kind: WorkKind::Block, body, ..Work::default() };
@@ -239,9 +220,10 @@ pub fn complete_procedure(id: ProcedureId, owner: Owner, analysis: &Analysis) ->
     let is_seen = |it: SymbolId| {
         Some(it) == procedure.result || !(is_copied(it) || unit[it].storage == Storage::Automatic)
     };
-    Implied::state(&mut work, owner, false, &is_copied, &is_seen, analysis);
+    let has_gangs = owner == Owner::GangRoutine;
+    let implied = Implied::state(&mut work, owner, has_gangs, &is_copied, &is_seen, analysis);
     temporaries::hoist_in(&mut work.body, analysis);
     temporaries::privatize(&mut work, &is_seen, analysis);
     Levels::give(&mut work, owner, false, false, &is_copied, &|_| false, analysis);
-    work.body
+    (work.body, implied.warnings)
 }

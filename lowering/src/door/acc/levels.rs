@@ -5,9 +5,11 @@
 //! A loop that gets no level keeps what is known of it, for the scheduler.
 
 use rex_ir::plan::Chunk;
-use rex_ir::{Iterations, LoopNest, Stmt, StmtKind, SymbolId, Team, Work, WorkKind, visit};
+use rex_ir::{
+    Expr, Iterations, LoopNest, Stmt, StmtKind, SymbolId, Team, Type, Work, WorkKind, visit,
+};
 
-use super::work::{Owner, independent, is_independent};
+use super::work::{Owner, calls_gang_routine, independent, is_independent};
 use crate::analysis::dependence::Trace;
 use crate::analysis::{Analysis, Memory};
 use crate::door::StartsTeam;
@@ -135,14 +137,17 @@ impl Levels<'_> {
     /// Gives a construct its levels, and says who then runs its body, and whether as plain loops.
     fn level(&self, traced: &Work, work: &mut Work, around: Around) -> (Around, bool) {
         let Some(asked) = work.loops().cloned() else { return (around, false) };
+        // Every gang has to make such a call.
+        if calls_gang_routine(&self.trace.analysis().body(&work.body), self.trace.unit()) {
+            return (around, true);
+        }
         let is_open = !asked.over_teams && !asked.over_threads;
         let has_gang_loop =
             shape::contains(&work.body, |it| independent(it).is_some_and(|it| it.over_teams));
         let teams = match around {
             Around::Alone => true,
             Around::League => asked.over_teams || (is_open && !has_gang_loop),
-            Around::Caller => asked.over_teams,
-            Around::Team | Around::Thread => false,
+            Around::Team | Around::Thread | Around::Caller => false,
         };
         let leaves_threads = (has_gang_loop && !teams)
             || self.has_work_for_threads(
@@ -157,6 +162,14 @@ impl Levels<'_> {
             Around::Caller => asked.over_threads,
             _ => self.takes_threads(traced, &asked),
         };
+        if around == Around::League
+            && teams
+            && asked.iterations == Iterations::Unknown
+            && !shape::leaves_early(shape::associated_loops(work).1)
+        {
+            self.share_once(traced, work, asked);
+            return (Around::Team, false);
+        }
         let is_free = is_independent(work);
         let (over_teams, over_threads) = (teams && is_free, threads && is_free);
         let thread_chunk = (over_threads && self.keeps_shares).then_some(Chunk::One);
@@ -178,6 +191,27 @@ impl Levels<'_> {
             () if is_free => (around, leaves_threads && around != Around::Thread),
             () => (around, !self.is_worth_keeping(traced, work)),
         }
+    }
+
+    /// Gangs must not repeat a loop that promises nothing. Without a proof, the first gets all of it.
+    fn share_once(&self, traced: &Work, work: &mut Work, asked: LoopNest) {
+        let mut nest = LoopNest { over_teams: true, over_threads: false, ..asked };
+        let needs_nothing = |id| {
+            self.trace.freedom(id).is_ok_and(|it| it.checks.is_empty() && it.copies.is_empty())
+        };
+        match self
+            .trace
+            .loops_of(traced)
+            .is_some_and(|all| all.into_iter().all(|it| needs_nothing(it.0)))
+        {
+            true => nest.iterations = Iterations::Independent,
+            false => {
+                nest.team_chunk =
+                    Some(Chunk::Size(Expr::integer(i32::MAX.into(), Type::INT, work.span)))
+            }
+        }
+        shape::each_nested_loop(&mut work.body, nest.depth, &mut |it| it.control.declares = true);
+        work.kind = WorkKind::Loops(Box::new(nest));
     }
 
     /// Whether the scheduler needs the copies of a construct that promises nothing, for its proof.

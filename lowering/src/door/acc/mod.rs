@@ -4,6 +4,7 @@ pub mod compute;
 mod implicit;
 mod implied;
 mod items;
+mod league;
 mod levels;
 mod nests;
 pub mod offload;

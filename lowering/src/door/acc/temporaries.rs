@@ -90,9 +90,10 @@ fn scope(body: &mut [Stmt], is_seen: &dyn Fn(SymbolId) -> bool, analysis: &Analy
         let bounds =
             analysis.exprs(controls.iter().flat_map(|it| [&it.first, &it.limit, &it.step]));
         for (id, first) in found.next().unwrap_or_default() {
-            let kind = if first == FirstUse::Set { CopyKind::Private } else { CopyKind::First };
+            let kind =
+                if first <= Some(FirstUse::Set) { CopyKind::Private } else { CopyKind::First };
             match read.contains(&id) || bounds.mentions(id) || is_seen(id) {
-                true => work.sharing.temporaries.push(id),
+                true => work.sharing.temporaries.extend(first.map(|_| id)),
                 false => work.sharing.copies.push(copy(kind, id, work, analysis)),
             }
         }
@@ -127,7 +128,8 @@ fn read_in(body: &[Stmt], analysis: &Analysis) -> Symbols {
     found
 }
 
-fn temporaries(work: &Work, analysis: &Analysis) -> Vec<(SymbolId, FirstUse)> {
+/// Each with what comes before its reads. One that the loop never reads may hold a result.
+fn temporaries(work: &Work, analysis: &Analysis) -> Vec<(SymbolId, Option<FirstUse>)> {
     let (controls, body, _) = shape::associated_loops(work);
     let (uses, first) = (analysis.body(body), FirstUses::new(body, analysis));
     let (atomic, mut counters) = (atomic_targets(body), Symbols::new());
@@ -144,9 +146,7 @@ fn temporaries(work: &Work, analysis: &Analysis) -> Vec<(SymbolId, FirstUse)> {
                 || atomic.contains(&id)
                 || work.sharing.shared.contains(&id))
             && !controls.iter().any(|it| it.variable == id);
-        // One that the loop never reads holds a result.
-        let first = first.of(id).or(counters.contains(&id).then_some(FirstUse::Set));
-        first.filter(|_| is_candidate).map(|first| (id, first))
+        is_candidate.then(|| (id, first.of(id).or(counters.contains(&id).then_some(FirstUse::Set))))
     };
     uses.variables.keys().filter_map(temporary).collect()
 }

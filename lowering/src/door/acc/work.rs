@@ -10,6 +10,7 @@ use rex_ir::{
     Unit, Work, WorkKind,
 };
 
+use crate::analysis::Uses;
 use crate::door::forms;
 use crate::shape;
 
@@ -28,6 +29,11 @@ pub enum Owner {
 }
 
 impl Owner {
+    /// Whether its outermost loops may be for gangs.
+    pub fn has_gangs(self) -> bool {
+        matches!(self, Self::Parallel | Self::Kernels | Self::GangRoutine)
+    }
+
     pub fn of(directive: &Directive<Expr>) -> Self {
         let has = |kind| directive.clause(kind).is_some();
         match directive.leaves.first() {
@@ -130,6 +136,24 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// A `do concurrent` that no directive is around counts as a `loop` (OpenACC 3.3, section 2.17.2).
+pub fn govern_concurrent(body: &mut [Stmt], is_written: &impl Fn(Span) -> bool) {
+    for stmt in body {
+        match &stmt.kind {
+            StmtKind::Loop(nest) if nest.promise.is_independent && is_written(stmt.span) => {
+                let kind = WorkKind::Loops(Box::new(LoopNest::new(1, Iterations::Independent)));
+                let work =
+                    Work { span: stmt.span, kind, body: vec![stmt.clone()], ..Work::default() };
+                stmt.kind = StmtKind::Work(Box::new(work));
+            }
+            StmtKind::Work(_) => {}
+            _ => {
+                stmt.blocks_mut().into_iter().for_each(|block| govern_concurrent(block, is_written))
+            }
+        }
+    }
+}
+
 /// The nest of a construct whose iterations the program says are independent.
 pub fn independent(work: &Work) -> Option<&LoopNest> {
     work.loops().filter(|it| it.iterations == Iterations::Independent)
@@ -137,4 +161,8 @@ pub fn independent(work: &Work) -> Option<&LoopNest> {
 
 pub fn is_independent(work: &Work) -> bool {
     independent(work).is_some()
+}
+
+pub fn calls_gang_routine(uses: &Uses, unit: &Unit) -> bool {
+    uses.calls.iter().any(|&id| shape::contains(&unit[id].body, Work::is_over_teams))
 }

@@ -25,6 +25,8 @@ struct Fuser<'a> {
     is_own: &'a dyn Fn(SymbolId) -> bool,
     /// The program does not rely on one loop's end before another starts, but for each column's.
     is_unordered: bool,
+    /// Statements that follow each other may be joined.
+    is_one_kernel: bool,
     /// The symbols that the unit has yet to get.
     added: &'a mut Vec<Symbol>,
 }
@@ -41,8 +43,8 @@ pub fn fuse(
     if !trace.is_complete() {
         return;
     }
-    let is_unordered = launch.has_unordered_loops;
-    work.body = Fuser { trace, is_own, is_unordered, added }.block(&work.body);
+    let (is_unordered, is_one_kernel) = (launch.has_unordered_loops, launch.is_one_kernel);
+    work.body = Fuser { trace, is_own, is_unordered, is_one_kernel, added }.block(&work.body);
     if let Some(StmtKind::Work(only)) = shape::sole_mut(&mut work.body).map(|it| &mut it.kind)
         && only.is_over_teams()
     {
@@ -76,7 +78,7 @@ impl Fuser<'_> {
 
     /// The statements at the start of a block that are best made one loop, with the copies that it needs.
     fn longest<'c>(&self, body: &'c [Stmt]) -> Option<(usize, Run<'c>, Vec<ListedCopy>)> {
-        let most = if self.is_unordered { body.len() } else { 1 };
+        let most = if self.is_one_kernel { body.len() } else { 1 };
         let ends = (1..=most).filter(|&end| has_columns(&body[end - 1]));
         let runs =
             ends.filter(|_| !shape::is_remark(&body[0])).map_while(|end| self.run(&body[..end]));
@@ -99,7 +101,7 @@ impl Fuser<'_> {
         };
         run.works.len() > 1
             || run.works.iter().any(|it| run.repeats(it.1[0], trace))
-            || (self.is_unordered && trace.touches[run.times.clone()].iter().any(is_on_device))
+            || (self.is_one_kernel && trace.touches[run.times.clone()].iter().any(is_on_device))
     }
 
     /// `None` unless its loops over teams all count alike, and nothing in it has to keep its order.
@@ -147,7 +149,9 @@ impl Fuser<'_> {
         let mut controls = Vec::from_iter(shape::associated_loops(lead).0.into_iter().cloned());
         for (depth, control) in controls.iter_mut().enumerate() {
             let counter = |work: &Work| shape::associated_loops(work).0[depth].variable;
-            if run.works.iter().any(|it| counter(it.0) != control.variable) {
+            // Text may have another variable of the same name, outside its loops.
+            let is_in_text = unit[control.variable].spelling.is_some();
+            if is_in_text || run.works.iter().any(|it| counter(it.0) != control.variable) {
                 let (own, name) = (&unit[control.variable], format!("rex_column_{}", depth + 1));
                 control.variable = SymbolId((unit.symbols.len() + self.added.len()) as u32);
                 let spelling = own.spelling.clone();

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::{CopyKind, Indirection, ListedCopy, Stmt, Storage, SymbolId, Type, visit};
+use rex_ir::{Access, CopyKind, Indirection, ListedCopy, Stmt, Storage, SymbolId, Type, visit};
 
 use super::{Pass, Stater, only_updates};
 use crate::analysis::Analysis;
-use crate::analysis::dependence::Touch;
+use crate::analysis::dependence::{Question, Touch};
 use crate::shape;
 
 /// The most that each thread gets of an array, for a reduction that no clause names.
@@ -14,24 +14,44 @@ const FEW_BYTES: u64 = 256;
 
 impl Stater<'_> {
     /// The copy that a loop needs of an array, of which a construct around it has a copy already.
-    pub(super) fn again<'t>(
+    pub(super) fn again(
         &self,
         copy: &ListedCopy,
-        touches: impl Iterator<Item = &'t Touch>,
+        is_for_gangs: bool,
         pass: &Pass,
     ) -> Option<ListedCopy> {
-        let mut writes = touches.filter(|it| it.writes && !it.is_atomic);
+        let (trace, id) = (self.trace, copy.item.root()?);
+        let is_pointer = matches!(trace.unit()[id].ty, Type::Pointer(_));
+        let is_its =
+            |it: &&Touch| trace.symbol(it) == id && !(is_pointer && it.storage.is_direct());
+        let touches = Vec::from_iter(pass.touches.iter().map(|it| it.1).filter(is_its));
+        let mut writes = touches.iter().copied().filter(|it| it.writes && !it.is_atomic);
+        let usage = self.analysis.body(pass.body).of(id);
+        let is_unseen = !trace.is_complete() && usage.access.max(usage.pointee) > Access::Read;
         if copy.kind.is_reduction() {
-            return writes.any(|it| self.depth == 0 || !self.moves(it, pass)).then(|| copy.clone());
+            let is_needed = is_unseen || writes.any(|it| self.depth == 0 || !self.moves(it, pass));
+            return is_needed.then(|| copy.clone());
         }
-        // A gang's scratch space, which its iterations use one after another.
-        let is_scratch =
-            self.depth == 0 && writes.any(|it| it.update.is_none() && !self.moves(it, pass));
-        let times = self.trace.loops[pass.loops[0]].touches.start;
-        let is_its = |it: &Touch| it.writes && Some(self.trace.symbol(it)) == copy.item.root();
-        let has_value = copy.kind.is_first() || self.trace.touches[..times].iter().any(is_its);
-        let kind = if has_value { CopyKind::First } else { CopyKind::Private };
-        is_scratch.then(|| ListedCopy { kind, ..copy.clone() })
+        // The iterations of one gang follow each other, so they may use its array in any way.
+        let are_apart = |pair| {
+            let during = trace.nest(pass.loops[0]);
+            pass.loops.iter().all(|&id| {
+                let question = Question { during: during.clone(), same_pass: Some([id, id]) };
+                trace.keeps_apart(pair, &question).is_some()
+            })
+        };
+        let meets =
+            is_unseen || writes.any(|write| touches.iter().any(|it| !are_apart([write, it])));
+        let earlier = &trace.touches[..trace.loops[pass.loops[0]].touches.start];
+        let has_value = copy.kind.is_first()
+            || !trace.is_complete()
+            || earlier.iter().any(|it| it.writes && is_its(&it));
+        let kind = match only_updates(touches.iter().copied()).filter(|_| trace.is_complete()) {
+            Some(operator) => CopyKind::Reduction { operator, scan: false },
+            None if has_value => CopyKind::First,
+            None => CopyKind::Private,
+        };
+        (is_for_gangs && meets).then(|| ListedCopy { kind, ..copy.clone() })
     }
 
     fn moves(&self, touch: &Touch, pass: &Pass) -> bool {
@@ -46,18 +66,25 @@ impl Stater<'_> {
         copies: &mut Vec<ListedCopy>,
         atomic: &mut BTreeSet<usize>,
     ) -> bool {
-        let fixed = Vec::from_iter(touches.iter().filter(|it| !self.moves(it.1, pass)));
-        let writes = Vec::from_iter(fixed.iter().filter(|it| it.1.writes && !it.1.is_atomic));
-        if writes.is_empty() || fixed.iter().all(|it| it.1.writes) {
+        let fixed =
+            Vec::from_iter(touches.iter().filter(|it| !it.1.is_guess && !self.moves(it.1, pass)));
+        let trace = self.trace;
+        let is_repeated = |touch: &Touch| {
+            pass.loops
+                .iter()
+                .any(|&id| !trace.moves(touch, id) && !trace.is_for_one_pass(touch, id))
+        };
+        let question = Question { during: trace.nest(pass.loops[0]), same_pass: None };
+        let may_meet = |pair| trace.keeps_apart(pair, &question).is_none();
+        let is_read = |write| fixed.iter().any(|it| !it.1.writes && may_meet([write, it.1]));
+        let writes = fixed.iter().filter(|it| it.1.writes && !it.1.is_atomic && is_repeated(it.1));
+        let writes = Vec::from_iter(writes.filter(|it| is_read(it.1)));
+        if writes.is_empty() {
             return true;
         }
-        let is_certain = writes.iter().any(|it| self.trace.is_in_every_pass(it.1, pass.loops[0]));
-        // One iteration may be the only one to get there, as at a boundary.
-        if !is_certain && fixed.len() < touches.len() {
-            return true;
-        }
-        if only_updates(fixed.iter().map(|it| it.1)).is_none() {
-            return !is_certain;
+        let meets = |other| writes.iter().any(|it| may_meet([it.1, other]));
+        if fixed.iter().any(|it| it.1.update.is_none() && meets(it.1)) {
+            return false;
         }
         let symbol = self.trace.symbol(writes[0].1);
         if let Some(copy) = inner_reduction(pass.body, symbol, &pass.counters, self.analysis)

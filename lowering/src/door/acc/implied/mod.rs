@@ -12,13 +12,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::directives::Operator;
 use rex_ir::{
-    Access, CopyKind, Indirection, Iterations, ListedCopy, MemoryOrder, Span, Stmt, StmtKind,
-    Storage, SymbolId, Type, Unit, Work, WorkKind, visit,
+    Access, Code, CopyKind, Diagnostic, Indirection, Iterations, ListedCopy, MemoryOrder, Span,
+    Stmt, StmtKind, Storage, SymbolId, Type, Unit, Work, WorkKind, visit,
 };
 
 use super::work::{Owner, is_independent};
 use crate::analysis::dependence::{LoopId, Touch, Trace, combining};
-use crate::analysis::{Analysis, FirstUses, Memory, Path};
+use crate::analysis::{Analysis, FirstUse, FirstUses, Memory, Path};
 use crate::shape;
 use scalars::Role;
 
@@ -32,6 +32,7 @@ pub struct Implied {
     pub needs_one_gang: bool,
     /// A gang loop hands the gang's own variables from one iteration to the next.
     pub needs_gangs: bool,
+    pub warnings: Vec<Diagnostic>,
 }
 
 struct Stater<'a> {
@@ -128,7 +129,13 @@ fn only_updates<'t>(mut touches: impl Iterator<Item = &'t Touch> + Clone) -> Opt
 impl<'a> Stater<'a> {
     /// `body` starts as a copy of the traced code.
     fn block(&mut self, traced: &'a [Stmt], body: &mut [Stmt]) {
+        let scope = self.around.len();
         for (traced, stmt) in traced.iter().zip(body) {
+            // What the code of the gangs declares is each one's own.
+            if let (StmtKind::Declare { symbol, .. }, 0) = (&traced.kind, self.depth) {
+                let item = shape::variable(*symbol, self.analysis.unit, traced.span);
+                self.around.push(ListedCopy::new(CopyKind::Private, item));
+            }
             let (outer, depth) = (self.around.len(), self.depth);
             match (&traced.kind, &mut stmt.kind) {
                 (StmtKind::Work(traced), StmtKind::Work(work)) if work.loops().is_some() => {
@@ -137,10 +144,6 @@ impl<'a> Stater<'a> {
                 }
                 (StmtKind::Assign { .. } | StmtKind::If { .. }, _) => {
                     self.make_atomic(traced, stmt)
-                }
-                // `do concurrent` is shared out with no directive.
-                (StmtKind::Loop(nest), _) if self.depth == 0 => {
-                    self.found.needs_one_gang |= nest.promise.is_independent;
                 }
                 _ => {}
             }
@@ -153,6 +156,7 @@ impl<'a> Stater<'a> {
                 sums::free_sums(stmt, self.analysis);
             }
         }
+        self.around.truncate(scope);
     }
 
     fn make_atomic(&mut self, traced: &Stmt, stmt: &mut Stmt) {
@@ -205,25 +209,36 @@ impl<'a> Stater<'a> {
             (self.analysis.body(pass.body), FirstUses::new(pass.body, self.analysis));
         let (mut settled, atomic) =
             (BTreeSet::from_iter(pass.counters.iter().copied()), atomic_targets(pass.body));
-        let is_for_gangs = self.has_gangs
-            && self.depth == 0
-            && work.loops().is_some_and(|it| it.over_teams && !it.over_threads);
+        let nest = work.loops().filter(|_| self.depth == 0 && self.owner.has_gangs());
+        let is_for_gangs = nest.is_some_and(|it| it.over_teams || !it.over_threads);
+        let is_only_for_gangs =
+            self.has_gangs && nest.is_some_and(|it| it.over_teams && !it.over_threads);
         // The variables that are settled with all that they lead to.
         let mut listed = BTreeSet::new();
         for (&id, usage) in &uses.variables {
-            if settled.contains(&id) || work.sharing.has_copy(id) || atomic.contains(&id) {
+            if settled.contains(&id) || work.sharing.has_copy(id) {
                 continue;
             }
-            let own = pass.touches.iter().map(|it| it.1).filter(|it| self.trace.symbol(it) == id);
+            if atomic.contains(&id) {
+                if first.of(id) == Some(FirstUse::Set) && !self.is_read_after(id, work.span) {
+                    copies.push(ListedCopy::new(
+                        CopyKind::Private,
+                        shape::variable(id, unit, work.span),
+                    ));
+                    settled.insert(id);
+                }
+                continue;
+            }
             let outer = self.around.iter().rfind(|it| it.item.root() == Some(id));
-            let is_gangs_own = is_for_gangs && outer.is_some_and(|it| !it.kind.is_reduction());
+            let is_gangs_own = is_only_for_gangs && outer.is_some_and(|it| !it.kind.is_reduction());
             let is_whole = outer.is_none_or(|it| it.item.as_variable().is_some());
             // A procedure would not see a thread's copy of a global.
             let is_hidden =
                 !matches!(unit[id].storage, Storage::Global(_)) || uses.calls.is_empty();
             if !(is_variable(id, unit) && is_whole && usage.modified() && is_hidden) {
-                let again =
-                    outer.filter(|_| !is_gangs_own).and_then(|it| self.again(it, own, pass));
+                let again = outer
+                    .filter(|_| !is_gangs_own)
+                    .and_then(|it| self.again(it, is_for_gangs, pass));
                 self.found.needs_gangs |=
                     is_gangs_own && usage.access.max(usage.pointee) > Access::Read;
                 listed.extend((is_gangs_own || again.is_some()).then_some(id));
@@ -250,8 +265,22 @@ impl<'a> Stater<'a> {
             }
         }
         let mut atomic = BTreeSet::new();
-        let is_kept = carried.is_empty()
-            && by_path.values().all(|it| self.settle(it, pass, &mut copies, &mut atomic));
+        let mut unsettled =
+            by_path.values().filter(|it| !self.settle(it, pass, &mut copies, &mut atomic));
+        let handed_on = carried.first().map(|&id| unit[id].name.clone());
+        let handed_on = handed_on.or_else(|| unsettled.next().map(|it| self.trace.name(it[0].1)));
+        let is_kept = handed_on.is_none();
+        // The scheduler warns of any other such loop.
+        if let Some(name) =
+            handed_on.filter(|_| self.depth > 0 || shape::contains(pass.body, is_independent))
+        {
+            let message =
+                format!("this loop runs in order, as its iterations hand on the value of `{name}`");
+            let help = format!("if each needs its own, add `private({name})`");
+            self.found
+                .warnings
+                .push(Diagnostic::warning(Code::Slow, work.span, message).help(help));
+        }
         if is_kept {
             work.sharing.copies.append(&mut copies);
             self.atomic.append(&mut atomic);

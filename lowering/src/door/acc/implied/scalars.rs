@@ -32,7 +32,7 @@ impl Stater<'_> {
         // Only the trace sees what a procedure or a pointer does with it.
         let is_given_away =
             usage.access == Access::Escape || first.of(id) == Some(FirstUse::Handed);
-        let is_fresh = match self.trace.is_complete() {
+        let is_fresh = match self.trace.is_complete() && !touches.clone().any(|it| it.is_guess) {
             _ if !is_given_away => first.starts_afresh(id),
             true if touches.clone().any(|it| it.is_atomic) => return Role::Shared,
             true => starts_afresh(&Vec::from_iter(touches.clone())),
@@ -40,7 +40,11 @@ impl Stater<'_> {
             false if !first.loaded.contains(&id) && self.memory.may_synchronise_on(id, false) => {
                 return Role::Shared;
             }
-            false => first.starts_afresh(id) && !self.is_read_after(id, pass.span),
+            // A loop reads what a procedure has worked out for it, and not what that adds up.
+            false => {
+                first.starts_afresh(id)
+                    && (first.loaded.contains(&id) || !self.is_read_after(id, pass.span))
+            }
         };
         match is_fresh {
             true => Role::Temporary,
@@ -49,7 +53,7 @@ impl Stater<'_> {
     }
 
     /// Whether any code but one construct's may read a variable.
-    fn is_read_after(&self, id: SymbolId, construct: Span) -> bool {
+    pub(super) fn is_read_after(&self, id: SymbolId, construct: Span) -> bool {
         fn remove(body: &mut Vec<Stmt>, construct: Span) {
             body.retain(|stmt| crate::shape::as_work(stmt).is_none_or(|it| it.span != construct));
             body.iter_mut().flat_map(Stmt::blocks_mut).for_each(|block| remove(block, construct));
