@@ -133,7 +133,7 @@ impl Tree {
     #[track_caller]
     /// Writes the source of the runtime's Fortran module, and gives its path.
     pub fn runtime_module(&self) -> PathBuf {
-        rex_abi::files().into_iter().for_each(|(name, text)| self.write(name, text));
+        rex_abi::files().for_each(|(name, text)| self.write(name, text));
         self.path("rex_kmp.f90")
     }
 
