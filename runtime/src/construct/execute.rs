@@ -130,6 +130,7 @@ impl Construct {
     /// It fails if components have been left out that need work after all.
     #[inline(always)]
     fn try_launch_with_notes(&mut self, devices: &Devices, number: i32, kernel: &Kernel) -> bool {
+        self.spare_set_pointers(Some(kernel));
         let (target, resets) = (Target { devices, number, site: &self.site }, owned::resets());
         owned::make_way(target, &self.items);
         owned::expose(number, self.written());

@@ -5,13 +5,15 @@
 use std::ops::Range;
 
 use super::execute::Action;
-use super::{Construct, Item, Reason, flag};
+use super::{Construct, Item, Reason, Standard, flag};
 use crate::data::entries::map_type;
-use crate::data::notes::gaps;
+use crate::data::notes::{gaps, pointers};
+use crate::data::routes;
 use crate::data::storage::Storage;
 use crate::engine::cuda::Memory;
 use crate::engine::target::Target;
 use crate::engine::{Operation, Presence};
+use crate::program::image::{Kernel, traits};
 use crate::program::registry;
 use crate::report::stop;
 use crate::spans;
@@ -36,7 +38,31 @@ pub fn presence(target: Target, item: &Item) -> Presence {
     found
 }
 
+/// Whether an item that is not mapped has an address that kernels can use as it is.
+fn is_within_reach(target: Target, item: &Item) -> bool {
+    let memory = || target.devices.driver.memory(item.storage.begin);
+    match item.flags {
+        _ if item.storage.begin == 0 => false,
+        flags if flags & flag::PRESENT != 0 => memory() != Memory::Other,
+        flags => {
+            flags & (flag::IMPLICIT | flag::RESULT) == flag::IMPLICIT && memory() == Memory::Device
+        }
+    }
+}
+
 impl Construct {
+    /// A program whose kernels set pointers keeps the device's in step by itself.
+    #[inline(always)]
+    pub fn spare_set_pointers(&mut self, kernel: Option<&Kernel>) {
+        if self.standard == Standard::OpenAcc
+            && (routes::are_repointed() || kernel.is_some_and(|it| it.has(traits::REPOINTS)))
+            && let Some((devices, number)) = self.device
+        {
+            let target = Target { devices, number, site: &self.site };
+            pointers::leave_to_device(target, &mut self.attachments);
+        }
+    }
+
     /// Says whether it copies back a scalar that the program has not named. Such a variable may be gone
     /// before the program waits.
     pub fn settle_presence(&mut self, action: Action) -> bool {
@@ -50,6 +76,8 @@ impl Construct {
             }
             let found = self.checked_presence(target, index);
             let is_absent = matches!(found, Presence::Absent);
+            let needs_no_copy =
+                is_absent && !item.storage.is_empty() && is_within_reach(target, item);
             match found {
                 _ if !is_launch || is_absent || item.flags & flag::IMPLICIT == 0 => {}
                 _ if item.storage.is_empty() => self.choose_target(index),
@@ -59,7 +87,7 @@ impl Construct {
             let item = &mut self.items[index];
             item.flags &= !flag::PRESENT;
             item.flags |= if matches!(action, Action::Begin) { flag::STRUCTURED } else { 0 };
-            let is_skipped = is_absent && item.flags & flag::IF_PRESENT != 0;
+            let is_skipped = needs_no_copy || is_absent && item.flags & flag::IF_PRESENT != 0;
             if is_skipped || item.flags & flag::UNCOUNTED != 0 || item.storage.is_empty() {
                 // A kernel's pointer is still translated by its section.
                 item.storage = Storage::new(if is_launch { item.storage.begin } else { 0 }, 0);
@@ -98,9 +126,7 @@ impl Construct {
                         && (spans::meet(&other.storage.span(), &span) || other.base == span.start)
                 };
                 let others = self.items.iter().enumerate().filter(|it| it.0 != index);
-                let is_on_device = || target.devices.driver.memory(span.start) != Memory::Other;
-                if !(others.map(|it| it.1).any(is_mapped_here) || span.is_empty() && is_on_device())
-                {
+                if !(others.map(|it| it.1).any(is_mapped_here) || is_within_reach(target, item)) {
                     let (name, number) = (self.name_of(item), target.number);
                     stop(format_args!("{}: {name} is not present on device {number}", self.site));
                 }

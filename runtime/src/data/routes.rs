@@ -19,6 +19,10 @@ const MOST_DIMENSIONS: usize = 15;
 /// Some kernel may have given a pointer component another target than the host's.
 static ARE_REPOINTED: AtomicBool = AtomicBool::new(false);
 
+pub fn are_repointed() -> bool {
+    ARE_REPOINTED.load(Ordering::Relaxed)
+}
+
 pub fn distrust_pointers() {
     ARE_REPOINTED.store(true, Ordering::Relaxed);
 }
@@ -134,7 +138,7 @@ impl Construct {
     fn follow_descriptor(&self, cursor: &mut Cursor, described: Described) -> Option<()> {
         let pointer = cursor.address;
         let Described { layout, is_dense, bytes, rank, element } = described;
-        if !is_dense && ARE_REPOINTED.load(Ordering::Relaxed) {
+        if !is_dense && are_repointed() {
             return None;
         }
         let own = self.attachments.iter().find(|it| it.pointer == pointer);

@@ -110,6 +110,7 @@ impl Construct {
         let _alone = devices.engine.company(number).and_then(Company::enter);
         let _queue = self.enter_queue();
         self.settle_items(Action::Stages);
+        self.spare_set_pointers(None);
         let announce = || self.announce(Action::Stages, number);
         let _observer = observer::is_present().then(announce).flatten();
         let written = Vec::from_iter(self.written());

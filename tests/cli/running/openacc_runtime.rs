@@ -52,6 +52,18 @@ int main(int count, char **words) {
         acc_wait(3);
         fill((char *)acc_deviceptr(b) + 1, 1, 1, 0);
     }
+    CASE("swap") {
+        struct { int *p, *q; } s = {a, b};
+#pragma acc enter data copyin(s) attach(s.p, s.q) wait
+        s.p = b, s.q = a;
+#pragma acc serial present(s)
+        { int *t = s.p; s.p = s.q; s.q = t; }
+#pragma acc serial present(s) copyout(sum)
+        sum = s.q[0];
+        int *unnamed = acc_deviceptr(b);
+#pragma acc parallel loop
+        for (int i = 0; i < N; i++) unnamed[i] += 7;
+    }
     CASE("absent") add(few, b, 4, 1);
     CASE("part") {
         acc_copyin(few, 8);
@@ -122,6 +134,8 @@ fn one_program_meets_each_rule() {
 
     // The program's own work is in a queue's stream, and then in the default one.
     run(&tree, "", "library").prints("0 257 on 0").never_says("rex");
+
+    run(&tree, "", "swap").prints("1 7 on 0");
 
     let absent = format!("{}: `to[0:n]` is not present on device 0", place("add"));
     run(&tree, "", "absent").exits(1).says(&absent);

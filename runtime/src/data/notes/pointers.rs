@@ -76,6 +76,18 @@ pub fn attach(target: Target, items: &[Item], attachments: &mut Vec<Attachment>)
     });
 }
 
+/// Drops the attachments that no clause asks for, of the pointers that the host has changed since they
+/// were attached to data that is still present.
+pub fn leave_to_device(target: Target, attachments: &mut Vec<Attachment>) {
+    let Some(mut holders) = HOLDERS.lock_unless_empty() else { return };
+    attachments.retain(|&Attachment { pointer, target: now, reason, .. }| {
+        let known = holders.at(target.number, pointer).and_then(|it| it.1.get(&pointer));
+        let before = known.and_then(|it| it.first_chunk()).map(|&it| usize::from_ne_bytes(it));
+        matches!(reason, Reason::Listed(_))
+            || before.is_none_or(|before| before == now || target.mapped(before).is_none())
+    });
+}
+
 /// The attached pointers in `items` that the host has changed, to be attached again.
 pub fn changed<'a>(target: Target, items: impl Iterator<Item = &'a Item>) -> Vec<Attachment> {
     let mut found = Vec::new();
