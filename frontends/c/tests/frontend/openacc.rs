@@ -148,6 +148,18 @@ fn a_bound_function_stands_in_on_the_device() {
 }
 
 #[test]
+fn no_binding_is_lost() {
+    let region = "void f(double *a) {\n#pragma acc serial\na[0] = cos(a[0]); }";
+    let library = acc(&format!(
+        "#include <math.h>\ndouble own(double x) {{ return x; }}
+        #pragma acc routine(cos) bind(own)\n{region}"
+    ));
+    assert_eq!(library.text(), "a[0] = own(a[0]);");
+    let lambda = "auto one = [] { return 1; };\n#pragma acc routine(one) bind(two)";
+    assert_eq!(following(Followed::OpenAcc, "a.cpp", lambda).errors()[0].0, 2);
+}
+
+#[test]
 fn declare_lasts_as_long_as_its_variables() {
     let outcome = acc("double table[8], *heap, *resident; const int fixed[2] = {1, 2};
         #pragma acc declare copyin(fixed) create(table) link(heap) deviceptr(resident)

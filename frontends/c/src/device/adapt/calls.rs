@@ -15,7 +15,7 @@ pub fn call(adapter: &mut Adapter, id: NodeId, draft: &mut Draft) -> Outcome<()>
     match callee {
         // The device has its own `assert` and `isnan`.
         _ if tree.is_system_macro(at) => draft.summary.has_effects |= tree.is(at, "assert"),
-        Some(callee) if tree.is_library(callee) => {
+        Some(callee) if tree.is_library(callee) && tree.binding_of(callee).is_none() => {
             library_calls::library_call(adapter, id, callee, draft)?;
         }
         Some(callee) if tree.is_unevaluated(at) => {

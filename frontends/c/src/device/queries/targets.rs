@@ -119,10 +119,15 @@ impl Targets {
             Vec::from_iter(directive.arguments.names().flat_map(|it| tree.functions_called(it)));
         if directive.arguments.is_empty() {
             functions.extend(function_after(tree, site));
-            if functions.is_empty() && directive.bound_name().is_some() {
-                let message = "`routine` with `bind` must stand before a function, or name one";
-                return Err(Diagnostic::error(Code::Unsupported, site.span, message));
-            }
+        }
+        // The tree lacks a library's function that nothing calls, but has every lambda variable.
+        let is_variable = |name| tree.namesakes.of(name).any(|it| tree.ast[it].kind.is_variable());
+        if functions.is_empty()
+            && directive.bound_name().is_some()
+            && (directive.arguments.is_empty() || directive.arguments.names().any(is_variable))
+        {
+            let message = "`routine` with `bind` must stand before a function, or name one";
+            return Err(Diagnostic::error(Code::Unsupported, site.span, message));
         }
         for function in functions {
             self.routines.entry(function).or_default().push(index);
