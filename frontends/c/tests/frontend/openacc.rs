@@ -183,6 +183,20 @@ fn declare_lasts_as_long_as_its_variables() {
 }
 
 #[test]
+fn a_linked_variable_of_another_file_is_known_where_it_is_mapped() {
+    let outcome = acc("extern double mapped[8], other[8]; double get(int);
+        #pragma acc declare link(mapped, other)
+        void f(double *a) {
+            #pragma acc serial copyin(mapped)
+            a[0] = get(0);
+        }");
+    assert_eq!(
+        Vec::from_iter(outcome.unit().globals.iter().map(|it| &*it.device_name)),
+        ["mapped"]
+    );
+}
+
+#[test]
 fn misplaced_directives_are_refused() {
     let outcome = acc("int g[4];
         #pragma acc declare copy(g)

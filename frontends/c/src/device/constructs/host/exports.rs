@@ -3,6 +3,8 @@
 use crate::ast::{DeclId, DeclKind};
 use crate::device::adapt::{Adapter, Draft, calls, globals};
 use crate::device::constructs::Failures;
+use crate::device::queries::Tree;
+use crate::sites::Site;
 
 /// Builds what the program needs whether or not a region of this file does.
 pub fn exports(adapter: &mut Adapter, failures: &mut Failures) {
@@ -15,7 +17,7 @@ pub fn exports(adapter: &mut Adapter, failures: &mut Failures) {
         let at = ast[decl].at.unwrap_or_default();
         // Its error is reported, and stops no other export.
         let _ = match ast[decl].kind {
-            DeclKind::Variable if tree.is_defined(decl) => {
+            DeclKind::Variable if tree.is_defined(decl) || is_linked_for_kernel(tree, decl) => {
                 failures.attempt(adapter, at, |this| globals::global(this, decl, at))
             }
             kind if kind.is_function()
@@ -29,4 +31,15 @@ pub fn exports(adapter: &mut Adapter, failures: &mut Failures) {
             _ => Ok(()),
         };
     }
+}
+
+/// Whether a file with kernels maps another's `link` variable, which what they call may use.
+fn is_linked_for_kernel(tree: &Tree, variable: DeclId) -> bool {
+    let maps = |site: &Site| {
+        let clauses = site.directive.clauses.iter().filter(|it| it.kind.moves_items());
+        clauses.flat_map(|it| it.items()).any(|it| tree.item_root(site, it) == Some(variable))
+    };
+    tree.target(variable).is_some_and(|it| it.is_link)
+        && tree.sites.iter().any(|it| it.directive.computes())
+        && tree.sites.iter().any(maps)
 }
