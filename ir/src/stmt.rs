@@ -211,6 +211,8 @@ pub struct Placement {
     /// From the start of the directive to the end of the body or `end` directive. New statements
     /// can be inserted at both ends, on lines of their own.
     pub whole: Span,
+    /// Where its clauses are visible, if beyond `whole`: in the procedures that its own contains.
+    pub scope: Option<Span>,
     /// It has no text, and its code belongs to the statement that ends at `whole`.
     pub is_trailing: bool,
     /// The loops that it may be associated with, from the outermost in.

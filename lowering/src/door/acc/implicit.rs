@@ -50,13 +50,14 @@ pub fn state(unit: &Unit, region: usize, variables: &mut Variables) {
 /// From the innermost out.
 fn data_constructs_around(unit: &Unit, region: usize) -> Vec<&Directive<Expr>> {
     let own = unit.regions[region].construct.directive.span;
+    let scope = |it: &rex_ir::Construct| it.placement.scope.unwrap_or(it.placement.whole);
     let constructs = unit.regions.iter().map(|it| &it.construct).filter(|it| {
         it.directive.standard() == Standard::OpenAcc
             && it.directive.operation().is_none_or(|it| it == Operation::Data)
-            && it.placement.whole.contains(own)
+            && scope(it).contains(own)
     });
     let mut constructs = Vec::from_iter(constructs);
-    constructs.sort_by_key(|it| it.placement.whole.range().len());
+    constructs.sort_by_key(|it| scope(it).range().len());
     constructs.into_iter().map(|it| &it.directive).collect()
 }
 

@@ -5,7 +5,7 @@
 //! variable has now. A pointer's target may have other names, so it is entered and exited by its address.
 
 use rex_ir::directives::{self, Arguments, Clause, ClauseKind, Directive, Leaf, Position, syntax};
-use rex_ir::{Code, Construct, Diagnostic, Indirection, Placement, Span, Storage};
+use rex_ir::{Code, Construct, Diagnostic, Indirection, Placement, Span};
 
 use crate::ast::{self, Attribute, ExprKind, Name, ProgramUnit, StmtKind};
 use crate::error::unsupported;
@@ -191,7 +191,7 @@ pub(super) fn lasting(names: &mut Names, scope: ScopeId, region: &ast::Construct
     all.into_iter().map(change).collect()
 }
 
-/// Makes the region of a `declare` free its local allocatables, and leave out what is always present.
+/// Makes the region of a `declare` free its local allocatables, and count in internal procedures.
 pub(super) fn adopt(typer: &Typer, written: &ast::Construct, region: &mut Construct) {
     let names = &typer.names;
     for (entity, _, is_static) in declared(names, typer.scope, written) {
@@ -203,16 +203,9 @@ pub(super) fn adopt(typer: &Typer, written: &ast::Construct, region: &mut Constr
                 .push(directives::Argument::Name(full_name(names, entity)));
         }
     }
-    let is_global = |it: &directives::Argument<rex_ir::Expr>| {
-        matches!(it, directives::Argument::Item(item) if item.root().is_some_and(|root| {
-            matches!(typer.unit[root].storage, Storage::Global(global) if !typer.unit[global].link)
-        }))
-    };
-    region
-        .directive
-        .clauses
-        .iter_mut()
-        .for_each(|it| it.arguments.main.retain(|it| !is_global(it)));
+    let own = region.placement.whole;
+    let last = names[typer.scope].unit.and_then(|unit| unit.contains.last());
+    region.placement.scope = last.filter(|it| it.span.file == own.file).map(|it| own.to(it.span));
 }
 
 impl Change {

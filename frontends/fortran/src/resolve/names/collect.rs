@@ -343,14 +343,6 @@ impl<'p> Names<'p> {
             _ if self[scope].is_module() => {
                 |it| (it.is_resident, it.declare_target) = (true, Some(DeclareTarget::Enter))
             }
-            // The regions of its internal procedures would otherwise take the host's value of a scalar.
-            _ if self[scope].is_main_program() => |it| {
-                let is_plain =
-                    it.ty.is_none_or(|ty| !matches!(ty.kind, ast::TypeKind::Derived { .. }));
-                let is_global = is_plain && it.dimensions.is_none() && it.common.is_none();
-                it.is_resident = true;
-                it.declare_target = is_global.then_some(DeclareTarget::Enter).or(it.declare_target);
-            },
             ClauseKind::Create | ClauseKind::DeviceResident => |it| it.is_resident = true,
             _ => |it| it.is_resident = it.common.is_some(),
         };
