@@ -113,6 +113,8 @@ fn openmp_gives_way_to_openacc_and_stays_on_the_host() {
         "!$omp parallel do collapse(2)|do j = 1, 2|!$acc serial loop|do i = 1, 2|end do|end do",
     );
     assert_eq!(removed(&nest), [2]);
+    let teamless = acc("!$omp do|!$acc parallel loop|do i = 1, 2|end do");
+    assert_eq!(teamless.diagnostics(), [(Code::Structure, 2)]);
     let orphan = acc("!$omp do|!$acc loop|do i = 1, 2|end do|!$omp end do");
     assert_eq!(
         (orphan.outline().as_str(), removed(&orphan)),

@@ -194,11 +194,11 @@ impl<'a> Chooser<'a> {
         match self.theirs.iter().find(|it| it.has_any(&starts_team) && it.range.contains(start)) {
             Some(team) => self.drop_all(team),
             None => {
-                let message = "OpenACC stands in for this directive, so each host thread that \
-                               gets here launches all of the work";
-                let warning = Diagnostic::warning(Code::Trap, extent.directive.span, message);
-                self.diagnostics
-                    .push(warning.help("call this procedure outside `parallel` regions"));
+                let message = "OpenACC stands in for this directive, so each thread of a caller's \
+                               `parallel` region would launch all of the work";
+                let error = Diagnostic::error(Code::Structure, extent.directive.span, message);
+                let help = "remove it, or put the compute construct inside `single` instead";
+                self.diagnostics.push(error.help(help));
             }
         }
     }
