@@ -169,6 +169,15 @@ fn a_scalar_whose_address_a_loop_gives_away_is_what_the_callee_makes_of_it() {
 }
 
 #[test]
+fn atomics_do_not_free_the_order_of_a_sum_that_is_one_iteration_s_own() {
+    let summed = |element: &str| {
+        let body = format!("!$acc atomic | {element} = {element} + a(i, j)");
+        places(&region("parallel", &nest("loop", "", &body)))
+    };
+    assert!(summed("b(j, 1)").ends_with("i:-") && !summed("b(i, 1)").ends_with("i:-"));
+}
+
+#[test]
 fn an_element_that_all_iterations_update_gets_atomics_or_a_reduction() {
     let lowered = region("parallel", &over_i("", "wide(3) = wide(3) + a(i, 1)"));
     let is_atomic =

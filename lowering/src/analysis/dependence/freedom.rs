@@ -132,7 +132,8 @@ impl Trace<'_> {
             return Err(Obstacle { span: self.loops[id].span, cause: Cause::Unfollowed });
         }
         for (one, other) in left.iter().flat_map(|a| right.iter().map(|b| (ours[*a], theirs[*b]))) {
-            if !(one.writes || other.writes) || self.commute(one, other) {
+            let commute = || self.commute(one, other) && !self.is_own_sum(id, one);
+            if !(one.writes || other.writes) || commute() {
                 continue;
             }
             let levels =
@@ -185,6 +186,22 @@ impl Trace<'_> {
         let is_ordered = self.analysis.options.keeps_order
             && one.update.as_ref().is_some_and(|operator| rounds(operator, ty));
         one.is_atomic && other.is_atomic && one.update == other.update && !is_ordered
+    }
+
+    /// Whether a plain loop adds, with rounding, to one element that a loop around it selects. The
+    /// source fixes the order of that sum, and threads would only queue for the element.
+    fn is_own_sum(&self, id: LoopId, touch: &Touch) -> bool {
+        let ty = &self.analysis.unit[self.symbol(touch)].ty;
+        let moves_in = |id| {
+            let mut atoms = touch.storage.values().flat_map(|value| value.atoms());
+            atoms.any(|atom| self.atoms[atom.0].varies.contains(&id))
+        };
+        let mut around = std::iter::successors(self.loops[id].parent, |it| self.loops[*it].parent);
+        touch.update.as_ref().is_some_and(|operator| rounds(operator, ty))
+            && self.loops[id].work.is_none()
+            && !self.is_promised(id)
+            && !moves_in(id)
+            && around.any(moves_in)
     }
 
     /// Programs leave their temporaries out of such a promise. Those are written and then read, with
