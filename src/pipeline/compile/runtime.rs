@@ -45,13 +45,18 @@ fn compiled(session: &Session, language: Language, source: &str) -> Result<Runti
     Ok(RuntimeModule { object: Artifact { path, key }, folder })
 }
 
-/// The flags with which a Fortran compiler takes rex's `openacc` module, also as an intrinsic one.
+/// The flags with which a Fortran compiler takes rex's `openacc` module, also as an intrinsic one,
+/// and the long lines and mismatched arguments that OpenACC's own compilers let pass.
 pub fn openacc_module(session: &Session, language: Language) -> Result<Vec<OsString>> {
     if !matches!(language, Language::Fortran(_)) {
         return Ok(Vec::new());
     }
     let folder = openacc_folder(session, language)?;
-    Ok(vec!["-fintrinsic-modules-path".into(), folder.into()])
+    let mut words = vec!["-fintrinsic-modules-path".into(), folder.into()];
+    if session.tools.compiler(language)?.family == Family::Gnu {
+        words.extend(["-ffree-line-length-none", "-fallow-argument-mismatch"].map(OsString::from));
+    }
+    Ok(words)
 }
 
 /// What a compiler needs for a dialect, after flags that it gets as the user gave them.
