@@ -88,7 +88,7 @@ impl Printer<'_> {
     pub fn note(&mut self, directive: &Directive<Expr>) {
         let spell = |expr: &Expr| expr.spelling.clone().unwrap_or_default();
         let text = comment_text(&directives::print(directive, self.unit.language, &spell));
-        let mut line = "// omp".to_owned();
+        let mut line = format!("// {}", directive.standard().sentinel());
         for word in text.split_whitespace() {
             if line.len() + word.len() >= NOTE_WIDTH {
                 self.line(comment_text(&std::mem::replace(&mut line, "//    ".into())));

@@ -50,13 +50,21 @@ pub(crate) fn applications(kind: &StmtKind) -> Vec<&ast::Expr> {
     names.applications
 }
 
+/// The operations in the statement itself whose right operand is `.true.` or `.false.`.
+pub(crate) fn against_truth(kind: &StmtKind) -> Vec<&ast::Expr> {
+    let mut names = Names { skips_names: true, ..Names::default() };
+    names.stmt(kind);
+    names.against_truth
+}
+
 #[derive(Default)]
 struct Names<'a> {
     found: BTreeSet<String>,
     applications: Vec<&'a ast::Expr>,
+    against_truth: Vec<&'a ast::Expr>,
     /// Leaves out a name that is followed by what could be a function's arguments.
     skips_functions: bool,
-    /// Only `applications` is wanted.
+    /// `found` is not wanted.
     skips_names: bool,
 }
 
@@ -150,7 +158,11 @@ impl<'a> Names<'a> {
             ExprKind::Member { base: inner, .. }
             | ExprKind::Paren(inner)
             | ExprKind::Unary { operand: inner, .. } => self.expr(inner),
-            ExprKind::Binary { left, right, .. } => self.exprs([&**left, right]),
+            ExprKind::Binary { left, right, .. } => {
+                let is_truth = matches!(right.kind, ExprKind::Logical { .. });
+                self.against_truth.extend(is_truth.then_some(expr));
+                self.exprs([&**left, right]);
+            }
             ExprKind::Constructor { items, .. } => self.exprs(items),
             ExprKind::ImpliedDo { items, control } => {
                 self.found.extend(self.skips_functions.then(|| control.variable.key.clone()));

@@ -20,6 +20,7 @@ mod statements;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use rex_ir::directives::Standard;
 use rex_ir::host_flow::{Conducts, HostFlow};
 use rex_ir::{Diagnostic, HostText, Language, Sources, Unit};
 
@@ -94,11 +95,15 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
     };
     typer.unit.host_text.uses = uses;
     typer.unit.removed.extend(&parsed.removed);
+    let mut replaced = parsed.replaced.clone();
+    if parsed.followed.has(Standard::OpenAcc) {
+        replaced.extend(host::standard_comparisons(&typer));
+    }
     let unit = Unit {
         host_side,
         host_flow,
         directives: parsed.directives.clone(),
-        replaced: parsed.replaced.clone(),
+        replaced,
         renumbering: parsed.renumbering.clone(),
         ..typer.unit
     };

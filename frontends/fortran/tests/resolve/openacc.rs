@@ -123,3 +123,41 @@ fn a_loop_covers_all_of_do_concurrent_and_is_idle_in_host_code() {
     assert_eq!(directive.items(ClauseKind::Reduction).count(), 1);
     assert!(matches!(&resolved.messages()[..], [only] if only.starts_with("3: this `loop`")));
 }
+
+#[test]
+fn a_condition_may_ask_whether_a_pointer_is_allocated() {
+    let resolved = resolve(&[
+        "subroutine s; use m; use elsewhere
+         type t; real, pointer :: q(:); end type
+         type(t) :: x
+         !$acc update self(p) if(allocated(plain) .and. .not. allocated(array=p))
+         !$acc update self(p) if(unknown .or. (allocated(x%q)))
+         end",
+        MODULE,
+    ]);
+    let conditions = resolved.accepted().regions.iter().map(|region| {
+        let clause = region.construct.directive.clause(ClauseKind::If).unwrap();
+        clause.value().unwrap().spelling.clone().unwrap().replace(' ', "")
+    });
+    let expected = ["allocated(plain).and..not.associated(p)", "unknown.or.(associated(x%q))"];
+    assert_eq!(Vec::from_iter(conditions), expected);
+}
+
+#[test]
+fn a_comparison_with_a_truth_value_gets_a_standard_form() {
+    let source = "subroutine s(x, a, object); optional x; logical a(2)
+        type t; end type
+        type(t) :: object
+        if (present(x) == .FALSE. .and. a(1).ne..false.) a = a/=.true.
+        if (object == .true. .or. (a(1) .eqv. .true.)) return
+        end";
+    let mut text = source.to_owned();
+    for (span, new) in resolve(&[source]).accepted().replaced.iter().rev() {
+        text.replace_range(span.range(), new);
+    }
+    let expected = source.replace(
+        "present(x) == .FALSE. .and. a(1).ne..false.) a = a/=.true.",
+        "(.not.present(x))     .and. (a(1))         ) a = (.not.a) ",
+    );
+    assert_eq!(text, expected);
+}

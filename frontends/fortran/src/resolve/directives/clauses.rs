@@ -1,7 +1,7 @@
 //! The expressions and list items of directives.
 
 use rex_ir::directives::{Argument, Clause, ClauseKind, Directive, Evaluator, Role, syntax};
-use rex_ir::{Expr, ExprKind, Storage, Type};
+use rex_ir::{Expr, ExprKind, Indirection, Storage, Type};
 
 use crate::ast::{self, Name};
 use crate::error::{Result, invalid};
@@ -113,9 +113,14 @@ fn clause_expr(
     role: Role,
     clause: Option<ClauseKind>,
 ) -> Result<Expr> {
-    let typed = parse_expression(&written.text, written.span)
-        .and_then(|parsed| clause_value(typer, &parsed, role));
-    let untyped = |ty| Ok(host_expr(written.text.clone(), ty, written.span));
+    let mut text = written.text.clone();
+    let typed = parse_expression(&written.text, written.span).and_then(|mut parsed| {
+        if ask_pointers(typer, &mut parsed) {
+            text = parsed.to_string();
+        }
+        clause_value(typer, &parsed, role)
+    });
+    let untyped = |ty| Ok(host_expr(text.clone(), ty, written.span));
     let mut typed = match (typed, role, clause) {
         (Ok(typed), Role::Value, _) => typed,
         (Ok(typed), Role::Item, _) if typed.root().is_some() => typed,
@@ -138,6 +143,44 @@ fn clause_expr(
     };
     typed.span = written.span;
     Ok(typed)
+}
+
+/// NVIDIA's compiler takes `allocated` of a pointer for `associated`, and no other compiler has
+/// read the directives of a code that says so. Gives whether `condition` had one.
+fn ask_pointers(typer: &mut Typer, condition: &mut ast::Expr) -> bool {
+    match &mut condition.kind {
+        ast::ExprKind::Paren(operand) | ast::ExprKind::Unary { operand, .. } => {
+            ask_pointers(typer, operand)
+        }
+        ast::ExprKind::Binary { left, right, .. } => {
+            ask_pointers(typer, left) | ask_pointers(typer, right)
+        }
+        ast::ExprKind::Apply { base, arguments } => {
+            let (ast::ExprKind::Name(name), [argument]) = (&mut base.kind, &mut arguments[..])
+            else {
+                return false;
+            };
+            let asks = name.key == "allocated"
+                && typer.names.lookup(typer.scope, name).unwrap_or_default().is_empty()
+                && argument.as_expr().is_some_and(|it| is_pointer(typer, it));
+            if asks {
+                (*name, argument.keyword) = (Name::new("associated", name.span), None);
+            }
+            asks
+        }
+        _ => false,
+    }
+}
+
+fn is_pointer(typer: &mut Typer, designator: &ast::Expr) -> bool {
+    let indirection = match typer.expr(designator).map(|it| it.kind) {
+        Ok(ExprKind::Variable(id)) => Some(typer.unit[id].indirection),
+        Ok(ExprKind::Member { base, field }) => {
+            typer.unit.field(&base, field).map(|it| it.indirection)
+        }
+        _ => None,
+    };
+    indirection == Some(Indirection::Pointer)
 }
 
 fn clause_value(typer: &mut Typer, parsed: &ast::Expr, role: Role) -> Result<Expr> {

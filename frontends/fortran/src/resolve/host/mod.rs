@@ -1,8 +1,9 @@
 //! Host code: where its device constructs stand, and what the launches must know of it.
 //!
 //! [`regions`] finds the constructs, and gives each a frame of its own. Statements of the host are
-//! never typed: [`flow`] describes them by their names alone.
+//! never typed as a whole: [`flow`] describes them by their names alone.
 
+mod comparisons;
 mod concurrent;
 mod flow;
 mod host_side;
@@ -13,6 +14,7 @@ mod residents;
 mod specification;
 mod traps;
 
+pub use comparisons::standard_comparisons;
 pub use flow::{host_flow, survey};
 pub use host_side::host_side;
 pub use regions::{Refusals, add_regions};
