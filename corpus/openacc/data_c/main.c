@@ -50,6 +50,15 @@ int main(void) {
 #pragma acc exit data delete(a[2:4])
   check("a section may start later", a[2] == 3 && a[5] == 6);
 
+  double *late = filled(n, 1), seen = 0;
+#pragma acc enter data copyin(late[2:4])
+#pragma acc exit data delete(late)
+  late[3] = 7;
+#pragma acc serial copyin(late[2:4]) copyout(seen)
+  seen = late[3];
+  check("a bare pointer releases it", seen == 7);
+  free(late);
+
 #pragma acc data copy(a[0:2])
 #pragma acc data copy(a[6:2])
 #pragma acc parallel loop

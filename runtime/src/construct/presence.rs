@@ -79,6 +79,7 @@ impl Construct {
             let needs_no_copy =
                 is_absent && !item.storage.is_empty() && is_within_reach(target, item);
             match found {
+                Presence::Absent if matches!(action, Action::Exit) => self.choose_leaver(index),
                 _ if !is_launch || is_absent || item.flags & flag::IMPLICIT == 0 => {}
                 _ if item.storage.is_empty() => self.choose_target(index),
                 Presence::Part(one) => self.choose_section(index, one),

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Construct, Item, OPEN};
+use super::{Construct, Item, OPEN, flag};
 use crate::data::storage::Storage;
 use crate::engine::Presence;
 use crate::engine::target::Target;
@@ -45,7 +45,19 @@ impl Construct {
         }
     }
 
-    /// The same for an array, if more than `one` part of it is present. It stops if none stands out.
+    /// A bare pointer that `delete` names stands for its section, also if that starts further on.
+    pub(super) fn choose_leaver(&mut self, index: usize) {
+        let (Some((devices, number)), item) = (self.device, &self.items[index]) else { return };
+        let (target, begin) = (Target { devices, number, site: &self.site }, item.storage.begin);
+        if begin != 0
+            && item.flags & (flag::IMPLICIT | flag::FROM) == flag::IMPLICIT
+            && let Presence::Part(section) = target.openacc().presence(target, &(begin..begin))
+        {
+            self.items[index].storage = Storage::new(section.start, section.len());
+        }
+    }
+
+    /// Chooses among the sections of an array, if more than `one` part of it is present. It stops if none stands out.
     #[cold]
     pub(super) fn choose_section(&mut self, index: usize, one: Range<usize>) {
         let Some((devices, number)) = self.device else { return };

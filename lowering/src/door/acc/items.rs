@@ -3,8 +3,8 @@
 use rex_ir::directives::{ClauseKind, IteratorDefinition, Leaf, Variable};
 use rex_ir::plan::Transfer;
 use rex_ir::{
-    Access, Expr, ExprKind, Fragment, Indirection, Stmt, StmtKind, Subscript, SymbolId, Type, Unit,
-    visit,
+    Access, Expr, ExprKind, Fragment, Indirection, Stmt, StmtKind, Storage, Subscript, SymbolId,
+    Type, Unit, visit,
 };
 
 use crate::offload::{Motion, OffloadKind};
@@ -53,8 +53,9 @@ impl<'a> Items<'a> {
         let is_needed = kind != OffloadKind::Compute
             || item.as_variable().is_none_or(|pointer| self.may_assign(pointer));
         // A copy back must not leave the host's pointer undefined.
-        let is_new = !matches!(kind, OffloadKind::Exit | OffloadKind::Update)
-            && !(transfer.present || transfer.if_present || transfer.zero);
+        let is_there = transfer.present || transfer.if_present;
+        let is_new =
+            !(matches!(kind, OffloadKind::Exit | OffloadKind::Update) || is_there || transfer.zero);
         let transfer = Transfer { to: transfer.to || is_new, ..transfer };
         is_needed.then(|| motion(item.clone(), transfer)).into_iter().chain(attached).collect()
     }
@@ -104,7 +105,10 @@ impl<'a> Items<'a> {
             }
             _ => false,
         };
-        !matches!(element(&pointer.ty), Type::Record(_)) && items.any(is_same)
+        let is_global = |id: SymbolId| matches!(self.unit[id].storage, Storage::Global(_));
+        let is_declared =
+            kind == OffloadKind::Update && pointer.as_variable().is_some_and(is_global);
+        is_declared || (!matches!(element(&pointer.ty), Type::Record(_)) && items.any(is_same))
     }
 }
 
