@@ -151,12 +151,12 @@ fn a_scalar_whose_address_a_loop_gives_away_is_what_the_callee_makes_of_it() {
         ("{ | #pragma acc atomic | *p += x; }", "", "i:x", true),
         ("{ *p = *p / 2 + x; }", "", "i:-", true),
         (";", "", "i:-", true),
-        (";", "s = 0;", "i:x", false),
+        (";", "a[i] = s;", "i:x", false),
     ] {
         let text = format!(
             "void take(double *p, double x) {callee} | double work(double *a, int n) {{ double s = 0; | \
-             #pragma acc parallel loop present(a) | for (int i = 0; i < n; i++) take(&s, a[i]); | \
-             {after} return s; }}"
+             #pragma acc parallel loop present(a) | for (int i = 0; i < n; i++) {{ take(&s, a[i]); {after} }} | \
+             return s; }}"
         );
         let lowered = lower_c(Language::C, &text, Default::default());
         assert_eq!(
@@ -248,6 +248,7 @@ fn loops_over_the_same_columns_are_one_launch_unless_columns_meet() {
             "host(LL)",
         ),
         (levels(&format!("s = s + 1 | {}", columns("s = s + a(i, j)"))), "host(SL)"),
+        (levels(&columns("l = b(i, j) | a(i, j) = a(i, k) + b(l, 1) + b(l, 2) + b(l, 3)")), "L"),
         (levels(&across), "host(L)"),
         (
             format!("t = 0 | do j = 1, m | t = t + b(1, j) | end do | {}", columns("a(i, 1) = t")),

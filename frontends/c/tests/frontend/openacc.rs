@@ -160,6 +160,18 @@ fn no_binding_is_lost() {
 }
 
 #[test]
+fn another_files_gang_routine_is_called_by_every_gang() {
+    let errors = |clause: &str| {
+        let source = format!(
+            "#pragma acc routine gang\nvoid raise(double *);\nvoid f(double *a) {{
+            #pragma acc parallel loop {clause}\nfor (int i = 0; i < 9; i++) raise(a + i); }}"
+        );
+        acc(&source).errors().len()
+    };
+    assert_eq!((errors(""), errors("seq")), (1, 0));
+}
+
+#[test]
 fn declare_lasts_as_long_as_its_variables() {
     let outcome = acc("double table[8], *heap, *resident; const int fixed[2] = {1, 2};
         #pragma acc declare copyin(fixed) create(table) link(heap) deviceptr(resident)

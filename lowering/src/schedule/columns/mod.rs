@@ -52,6 +52,12 @@ pub fn fuse(
     }
 }
 
+/// Whether no loop inside one would be better for neighbouring threads, which a stage could give them.
+fn suits_threads(id: LoopId, trace: &Trace) -> bool {
+    let mut inner = trace.nest(id).skip(1).filter(|&it| !cost::is_short(trace, it));
+    cost::is_coalesced(trace, id) || !inner.any(|it| cost::is_coalesced(trace, it))
+}
+
 fn has_columns(stmt: &Stmt) -> bool {
     shape::contains(std::slice::from_ref(stmt), Work::is_over_teams)
 }
@@ -125,7 +131,7 @@ impl Fuser<'_> {
                 && work.sharing.temporaries.is_empty()
                 && own.len() == ids.len()
                 && counts
-                && own.last().is_some_and(|&id| cost::is_coalesced(trace, id))
+                && own.last().is_some_and(|&id| suits_threads(id, trace))
         };
         // Every thread would repeat any other loop.
         let is_for_columns = |id: LoopId| {

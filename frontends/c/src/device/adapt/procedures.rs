@@ -1,5 +1,6 @@
 //! The functions that lowering has as [`Procedure`]s.
 
+use rex_ir::directives::{ClauseKind, Leaf};
 use rex_ir::{Code, Diagnostic, Form, Fragment, Linkage, Procedure, ProcedureId};
 
 use super::c::vla_subscripts;
@@ -8,6 +9,7 @@ use crate::ast::{DeclId, DeclKind, NodeId, Shape};
 use crate::device::Outcome;
 use crate::device::queries::Tree;
 use crate::device::scope::{Owner, Scope};
+use crate::sites::Site;
 
 /// How long a chain of calls may be.
 const MAX_CALL_DEPTH: usize = 500;
@@ -17,6 +19,7 @@ const SPECIFIERS: &[&str] = &["static", "extern", "inline", "__inline", "__inlin
 
 pub fn procedure(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<ProcedureId> {
     let tree = adapter.tree;
+    check_gang_call(adapter, decl, at)?;
     if let Some(&known) = adapter.tables.procedures.get(&decl) {
         return Ok(known);
     }
@@ -57,6 +60,24 @@ pub fn procedure(adapter: &mut Adapter, decl: DeclId, at: usize) -> Outcome<Proc
     let (outcome, scope) = adapter.within(scope, |this| fill_procedure(this, id, node));
     adapter.tables.unit.procedures[id.index()].macros = scope.macros;
     outcome.map(|()| id).inspect_err(|_| _ = adapter.tables.procedures.remove(&decl))
+}
+
+/// Every gang has to call a gang routine. Lowering sees to that only if it has the routine's loops.
+fn check_gang_call(adapter: &Adapter, decl: DeclId, at: usize) -> Outcome<()> {
+    let tree = adapter.tree;
+    let has = |site: &Site, kind| site.directive.clause(kind).is_some();
+    let is_unseen = tree.ast[decl].definition.is_none()
+        && tree.routine_of(decl).is_some_and(|it| has(it, ClauseKind::Gang));
+    let shares_out = |site: &Site| {
+        site.directive.has_leaf(Leaf::AccLoop)
+            && !has(site, ClauseKind::Seq)
+            && tree.extent(site).contains(&at)
+    };
+    if is_unseen && tree.sites.iter().any(shares_out) {
+        let message = "rex cannot translate a call of another file's `routine gang` in this loop";
+        return Err(tree.unsupported(at, message).help("give the loop `seq`"));
+    }
+    Ok(())
 }
 
 pub fn check_callable(adapter: &Adapter, decl: DeclId, at: usize) -> Outcome<()> {
