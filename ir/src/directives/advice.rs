@@ -1,5 +1,5 @@
-//! What a profile or a report tells the user, in the words of each standard. `names` is a list of
-//! variables.
+//! What a profile, a report or a diagnostic tells the user, in the words of each standard. `names`
+//! is a list of variables.
 
 use super::Standard;
 
@@ -13,6 +13,14 @@ pub struct Advice {
     pub reorder: &'static str,
     pub list_members: &'static str,
     pub reduce: &'static str,
+    /// For a loop that one thread runs, if its iterations are independent.
+    pub share_out: &'static str,
+    /// The same, for a loop whose body the analysis does not follow.
+    pub give_threads: &'static str,
+    /// The same, for a loop that seems to have a dependence.
+    pub promise: &'static str,
+    /// The clause that asks for every variable to be listed.
+    pub list_all: &'static str,
     /// What the blocks of a launch are called.
     pub teams: &'static str,
 }
@@ -35,6 +43,10 @@ const OPENMP: Advice = Advice {
     list_members: "move only the components that change, with `target update`, and not the whole \
         variable",
     reduce: "use a `reduction` clause in place of `atomic` or `critical`",
+    share_out: "put it under `target teams loop`",
+    give_threads: "give that loop `parallel do` or `parallel for` under `teams distribute`",
+    promise: "give that loop a `loop` directive",
+    list_all: "defaultmap(none)",
     teams: "teams",
 };
 
@@ -53,6 +65,11 @@ const OPENACC: Advice = Advice {
         over the contiguous index, or make that loop innermost in a `collapse`",
     list_members: "move only the components that change, with `update`, and not the whole variable",
     reduce: "use a `reduction` clause in place of `atomic`",
+    share_out: "give it `loop independent gang vector`",
+    give_threads: "give that loop `loop independent vector`",
+    promise: "give that loop `loop independent`, with what each needs for itself in `private` or \
+        `reduction`",
+    list_all: "default(none)",
     teams: "gangs",
 };
 
@@ -115,6 +132,18 @@ pub fn keep_on_device(standard: Standard, returns: bool, names: &str) -> String 
 pub fn drop_update(standard: Standard, to_host: bool, names: &str) -> String {
     let direction = motion(standard, if to_host { "from" } else { "to" }, true);
     format!("leave `{names}` out of `update {direction}`, or update it only when it has changed")
+}
+
+/// For a scalar whose new value stays on the device.
+pub fn keep_result(standard: Standard, name: &str) -> String {
+    let clause = clause(standard, "tofrom", name);
+    let older = match standard {
+        Standard::OpenMp => {
+            "; for a code that was written for OpenMP 4.0, set `openmp-version = \"4.0\"`"
+        }
+        Standard::OpenAcc => "",
+    };
+    format!("add `{clause}`, or `private({name})` if the value is not needed{older}")
 }
 
 pub fn drop_always(names: &str) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rex_ir::directives::Standard;
+use rex_ir::directives::advice;
 use rex_ir::plan::{Capture, Passing, Scheme, Writers};
 use rex_ir::{Access, Code, Diagnostic, Indirection, Storage, Symbol, SymbolId, Unit};
 
@@ -118,10 +118,7 @@ impl Captures<'_> {
         };
         Ok(match self.rules.of(id) {
             Rule::Missing => {
-                let clause = match self.rules.offload.standard {
-                    Standard::OpenMp => "defaultmap(none)",
-                    Standard::OpenAcc => "default(none)",
-                };
+                let clause = advice::of(self.rules.offload.standard).list_all;
                 let message = format!("`{name}` is in no clause, and `{clause}` asks for one");
                 return Err(Diagnostic::error(Code::Clause, usage.span, message)
                     .label(self.rules.offload.span, "add it to a clause here"));
@@ -214,15 +211,7 @@ impl Captures<'_> {
             let span = self.rules.offload.span;
             Diagnostic::warning(Code::Trap, usage.span, message)
                 .label(span, "a scalar that is in no clause here is firstprivate")
-                .help(match self.rules.offload.standard {
-                    Standard::OpenMp => format!(
-                        "add `map(tofrom: {name})`, or `private({name})` if the value is not needed; \
-                         for a code that was written for OpenMP 4.0, set `openmp-version = \"4.0\"`"
-                    ),
-                    Standard::OpenAcc => {
-                        format!("add `copy({name})`, or `private({name})` if the value is not needed")
-                    }
-                })
+                .help(advice::keep_result(self.rules.offload.standard, name))
         })
     }
 }

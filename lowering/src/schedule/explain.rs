@@ -1,6 +1,6 @@
 //! Says where each loop has gone, and warns of a kernel that stays slow.
 
-use rex_ir::directives::Standard;
+use rex_ir::directives::advice::{self, Advice};
 use rex_ir::plan::{Count, Kernel, LoopMapping, Loops, Placement, Sharing, StepKind, Workers};
 use rex_ir::{Code, Diagnostic, LoopControl, Span, StmtKind, SymbolId, visit};
 
@@ -109,14 +109,14 @@ impl Survey {
         let is_serial = |at: usize| matches!(kernel.loops[at].placement, Placement::InOrder { .. });
         let is_heavy = |facts: &Facts| facts.share >= 0.5 && facts.is_long;
         let standard = unit.regions[kernel.region].construct.directive.standard();
-        let advice = remedies(standard);
+        let advice = advice::of(standard);
         let slow = |span, message: String| Diagnostic::warning(Code::Slow, span, message);
         let because = |warning: Diagnostic, facts: &Facts| match &facts.obstacle {
             Some(obstacle) => {
                 let name = &unit[facts.variable].name;
                 let label =
                     format!("the loop over `{name}` runs in order, as {}", obstacle.reason(unit));
-                warning.label(obstacle.span, label).help(remedy(&obstacle.cause, &advice, unit))
+                warning.label(obstacle.span, label).help(remedy(&obstacle.cause, advice, unit))
             }
             None => warning,
         };
@@ -126,12 +126,12 @@ impl Survey {
             let who =
                 if geometry.teams == Count::One { "one thread" } else { "one thread of each team" };
             let warning = slow(facts.span, format!("{who} runs this loop, which is slow on a GPU"));
-            return Some(because(warning.help(advice.share_out), facts));
+            return Some(because(warning.help(if_independent(advice.share_out)), facts));
         }
         if geometry.teams == Count::One && !is_limited {
             let (_, (facts, _)) = loops().find(|it| !is_serial(it.0) && is_heavy(it.1.0))?;
             let message = "one team runs this loop, which leaves most of a GPU idle";
-            return Some(slow(facts.span, message.into()).help(advice.share_out));
+            return Some(slow(facts.span, message.into()).help(if_independent(advice.share_out)));
         }
         let is_across_lanes = |mapping: &LoopMapping| match mapping.placement {
             Placement::Axis(axis) => axis == 0,
@@ -159,30 +159,11 @@ impl Survey {
     }
 }
 
-/// The ways to say that iterations are independent.
-struct Remedies {
-    share_out: &'static str,
-    /// Where the loop is not followed.
-    give_threads: &'static str,
-    promise: &'static str,
+fn if_independent(remedy: &str) -> String {
+    format!("if its iterations are independent, {remedy}")
 }
 
-fn remedies(standard: Standard) -> Remedies {
-    match standard {
-        Standard::OpenMp => Remedies {
-            share_out: "if its iterations are independent, put it under `target teams loop`",
-            give_threads: "if its iterations are independent, give that loop `parallel do` or `parallel for` under `teams distribute`",
-            promise: "if its iterations are independent, give that loop a `loop` directive",
-        },
-        Standard::OpenAcc => Remedies {
-            share_out: "if its iterations are independent, give it `loop independent gang vector`",
-            give_threads: "if its iterations are independent, give that loop `loop independent vector`",
-            promise: "if its iterations are independent, give that loop `loop independent`, with what each needs for itself in `private` or `reduction`",
-        },
-    }
-}
-
-fn remedy(cause: &Cause, advice: &Remedies, unit: &rex_ir::Unit) -> String {
+fn remedy(cause: &Cause, advice: &Advice, unit: &rex_ir::Unit) -> String {
     match *cause {
         Cause::Sum(id) => {
             format!(
@@ -199,9 +180,9 @@ fn remedy(cause: &Cause, advice: &Remedies, unit: &rex_ir::Unit) -> String {
             "let that loop run to its end, and keep what it finds by a `reduction`".into()
         }
         Cause::Synchronisation | Cause::Team | Cause::Call(_) | Cause::Unfollowed => {
-            advice.give_threads.into()
+            if_independent(advice.give_threads)
         }
-        Cause::Dependence(_) | Cause::Overlap(..) => advice.promise.into(),
+        Cause::Dependence(_) | Cause::Overlap(..) => if_independent(advice.promise),
     }
 }
 
