@@ -39,6 +39,10 @@ fn constants_are_folded_in_their_own_kinds() {
             "type t; integer :: a = 7; real :: b(2); end type; type(t), parameter :: k = t(b=1); real, parameter :: c(2) = k%a + k%b",
             "r4(1:2) [8.0_r4, 8.0_r4]",
         ),
+        (
+            "type t; integer :: k = selected_char_kind('Ascii ') + selected_char_kind('iso_10646'); end type; type(t), parameter :: v = t(); integer, parameter :: c = v%k",
+            "i4 5",
+        ),
     ] {
         assert_eq!(constant(declarations), value, "{declarations}");
     }

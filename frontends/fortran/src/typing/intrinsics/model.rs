@@ -4,7 +4,7 @@ use rex_ir::{Expr, ExprKind, Type};
 
 use super::Call;
 use crate::error::Result;
-use crate::typing::fold::Value;
+use crate::typing::fold::{Value, fold};
 use crate::typing::layout::Footprint;
 use crate::typing::types::{character, kind_of};
 
@@ -80,6 +80,18 @@ impl Call<'_> {
     }
 
     fn selected_kind(&self) -> Result<i128> {
+        if self.name == "selected_char_kind" {
+            let name = self.argument(0)?;
+            let Some(Value::Character(text)) = fold(name, self.unit) else {
+                return Err(self.wrong_type(name));
+            };
+            return match &text.trim_ascii_end().to_ascii_lowercase()[..] {
+                b"default" | b"ascii" => Ok(1),
+                b"iso_10646" => Ok(4),
+                // The host compilers differ on the rest.
+                _ => Err(self.wrong_type(name)),
+            };
+        }
         let wanted = |position| self.optional(position).map_or(Ok(0), |value| self.constant(value));
         let (first, range) = (wanted(0)?, wanted(1)?);
         let kind = if self.name == "selected_int_kind" {

@@ -110,6 +110,7 @@ const TABLE: &[(&str, &str, Rule)] = {
         ("rank new_line", "a", Model),
         ("storage_size", "a ?kind", Model),
         ("selected_int_kind", "r", Model),
+        ("selected_char_kind", "name", Model),
         ("selected_real_kind", "?p ?r ?radix", Model),
         ("size lbound ubound", "array ?dim ?kind", Inquiry),
         ("shape", "source ?kind", Inquiry),
@@ -193,7 +194,7 @@ const HOST_ONLY: &str = "random_number random_seed random_init cpu_time system_c
     move_alloc execute_command_line get_command get_command_argument command_argument_count \
     get_environment_variable this_image num_images co_sum co_min co_max co_broadcast co_reduce \
     same_type_as extends_type_of bessel_jn bessel_yn reduce out_of_range \
-    selected_char_kind is_iostat_end is_iostat_eor abort exit flush sleep rand irand loc";
+    is_iostat_end is_iostat_eor abort exit flush sleep rand irand loc";
 
 pub(crate) fn is_host_only(name: &str) -> bool {
     HOST_ONLY.split(' ').any(|each| each == name)
