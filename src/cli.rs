@@ -10,7 +10,7 @@ use rex_ir::directives::Followed;
 
 use crate::Extra;
 use crate::commands::{bench, compare_counts, doctor, profile, tune, verify};
-use crate::project::{Architecture, Engine, OpenMpVersion, followed_named};
+use crate::project::{Architecture, Engine, OpenMpVersion, followed_named, warnings};
 
 /// Translates C, C++ and Fortran trees that use OpenMP offloading or OpenACC into CUDA.
 #[derive(Debug, Parser)]
@@ -231,6 +231,8 @@ pub struct Common {
     /// The version of OpenMP that the sources were written for; 4.0 maps scalars `tofrom`
     #[arg(long, value_name = "VERSION")]
     pub openmp_version: Option<OpenMpVersion>,
+    #[command(flatten)]
+    pub warnings: warnings::Options,
     /// How many files to work on at once [default: the number of processors]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,

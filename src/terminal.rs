@@ -5,11 +5,11 @@ use std::io::{IsTerminal, Write};
 use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use codespan_reporting::diagnostic::{Diagnostic as Message, Label, Severity};
+use codespan_reporting::diagnostic::{Diagnostic as Rendered, Label, Severity};
 use codespan_reporting::files::{self, Files, SimpleFile};
 use codespan_reporting::term::{self, termcolor::Buffer};
 use indicatif::{ProgressBar, ProgressStyle};
-use rex_ir::{Diagnostic, FileId, SourceFile, Sources, Span};
+use rex_ir::{Diagnostic, FileId, SourceFile, Sources, Span, Warning};
 use serde_json::{Value, json};
 
 use crate::error::{Error, IoContext};
@@ -36,6 +36,37 @@ pub enum Format {
     Json,
     /// The same on standard error, when standard output belongs to something else.
     JsonOnStandardError,
+}
+
+/// A diagnostic that stands for all those of its cause.
+pub struct Message<'a> {
+    pub diagnostic: &'a Diagnostic,
+    pub extent: Extent,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    /// The places at which the cause was met.
+    pub places: usize,
+    /// The regions that it blocks, and the files that they are in.
+    pub regions: usize,
+    pub files: usize,
+}
+
+impl Message<'_> {
+    /// A single region or place needs no count, as the message shows it.
+    fn note(&self) -> Option<String> {
+        let Extent { places, regions, files } = self.extent;
+        Some(match () {
+            () if files > 1 => format!("this blocks {regions} regions in {files} files"),
+            () if regions > 1 => format!("this blocks {regions} regions"),
+            () if places > 1 => format!("the same goes for {}", count(places - 1, "other place")),
+            () if self.diagnostic.warning.is_some() && self.diagnostic.is_error() => {
+                "this warning is denied".into()
+            }
+            () => return None,
+        })
+    }
 }
 
 /// The progress bar, while there is one. Whatever is printed has to get past it.
@@ -135,7 +166,7 @@ impl Terminal {
     }
 
     pub fn error(self, error: &Error) {
-        let message = Message::error().with_message(error);
+        let message = Rendered::error().with_message(error);
         let (file, message) = match error {
             Error::Sources | Error::Shown(_) => return,
             Error::Setup { help, .. } => {
@@ -148,15 +179,15 @@ impl Terminal {
                     .with_notes(notes(&error.help)),
             ),
         };
-        self.emit(Verbosity::Quiet, &file, &message);
+        self.emit(Verbosity::Quiet, &file, message, None);
     }
 
-    pub fn diagnostics(self, sources: &Sources, diagnostics: &[Diagnostic]) {
+    pub fn messages(self, sources: &Sources, messages: &[Message]) {
         let mut files = Texts::default();
-        for diagnostic in diagnostics {
+        for source @ Message { diagnostic, .. } in messages {
             let (from, message) = match diagnostic.is_error() {
-                true => (Verbosity::Quiet, Message::error()),
-                false => (Verbosity::Normal, Message::warning()),
+                true => (Verbosity::Quiet, Rendered::error()),
+                false => (Verbosity::Normal, Rendered::warning()),
             };
             let span = diagnostic.span;
             let mut labels = vec![Label::primary(span.file, files.range(sources, span))];
@@ -168,23 +199,32 @@ impl Terminal {
                 .with_code(diagnostic.code.name())
                 .with_message(&diagnostic.message)
                 .with_labels(labels)
+                .with_notes(Vec::from_iter(source.note().map(|note| format!("note: {note}"))))
                 .with_notes(notes(&diagnostic.help));
-            self.emit(from, &files, &message);
+            self.emit(from, &files, message, Some(source));
         }
     }
 
-    fn emit<'a, F: Files<'a>>(self, from: Verbosity, files: &'a F, message: &Message<F::FileId>) {
+    fn emit<'a, F: Files<'a>>(
+        self,
+        from: Verbosity,
+        files: &'a F,
+        mut message: Rendered<F::FileId>,
+        source: Option<&Message>,
+    ) {
+        let plain = message.message.clone();
+        let name = source.and_then(|it| it.diagnostic.warning).map(Warning::name);
+        message.message.extend(name.map(|name| format!(" [{name}]")));
         let is_coloured = self.colour && self.format == Format::Human;
         let mut buffer = if is_coloured { Buffer::ansi() } else { Buffer::no_color() };
-        let text = match term::emit_to_write_style(
-            &mut buffer,
-            &term::Config::default(),
-            files,
-            message,
-        ) {
-            Ok(()) => clip(&String::from_utf8_lossy(buffer.as_slice()), is_coloured).into_bytes(),
-            Err(_) => format!("{}\n", message.message).into_bytes(),
-        };
+        let text =
+            match term::emit_to_write_style(&mut buffer, &term::Config::default(), files, &message)
+            {
+                Ok(()) => {
+                    clip(&String::from_utf8_lossy(buffer.as_slice()), is_coloured).into_bytes()
+                }
+                Err(_) => format!("{}\n", message.message).into_bytes(),
+            };
         let place = |label: &Label<F::FileId>| {
             let [start, end] =
                 [label.range.start, label.range.end].map(|at| files.location(label.file_id, at));
@@ -203,8 +243,10 @@ impl Terminal {
                 "type": "diagnostic",
                 "severity": if message.severity == Severity::Error { "error" } else { "warning" },
                 "code": message.code,
-                "message": message.message,
-                "help": message.notes.first().and_then(|note| note.strip_prefix(HELP)),
+                "name": name,
+                "message": plain,
+                "blocks": source.map_or(0, |it| it.extent.regions),
+                "help": message.notes.iter().find_map(|note| note.strip_prefix(HELP)),
                 "places": message.labels.iter().filter_map(place).collect::<Vec<_>>(),
                 "rendered": String::from_utf8_lossy(&text),
             })

@@ -1,8 +1,10 @@
 //! Errors and warnings about the user's sources.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::Span;
+use crate::{Span, Warning};
 
 const MAX_LABELS: usize = 12;
 
@@ -67,16 +69,41 @@ pub struct Diagnostic {
     pub labels: Vec<(Span, String)>,
     /// What the user can do about it.
     pub help: Option<String>,
+    /// Which warning it is. One that the user denies keeps this, and has an error's severity.
+    pub warning: Option<Warning>,
+    /// The directives of the regions that are refused for it.
+    pub blocks: Vec<Span>,
+    /// Its message has one cause wherever it is met, as when a file is missing.
+    pub is_tree_wide: bool,
 }
 
 impl Diagnostic {
     pub fn error(code: Code, span: Span, message: impl Into<String>) -> Self {
-        let message = message.into();
-        Self { span, severity: Severity::Error, code, message, labels: Vec::new(), help: None }
+        Self {
+            span,
+            severity: Severity::Error,
+            code,
+            message: message.into(),
+            labels: Vec::new(),
+            help: None,
+            warning: None,
+            blocks: Vec::new(),
+            is_tree_wide: false,
+        }
     }
 
-    pub fn warning(code: Code, span: Span, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(code, span, message) }
+    pub fn warning(warning: Warning, span: Span, message: impl Into<String>) -> Self {
+        Self::error(warning.code(), span, message).softened(warning)
+    }
+
+    /// The same as a warning.
+    pub fn softened(self, warning: Warning) -> Self {
+        Self { severity: Severity::Warning, code: warning.code(), warning: Some(warning), ..self }
+    }
+
+    /// Has it shown once, however many places give its message.
+    pub fn tree_wide(self) -> Self {
+        Self { is_tree_wide: true, ..self }
     }
 
     /// A long chain keeps its first labels, and its last.
@@ -93,5 +120,29 @@ impl Diagnostic {
 
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// If it is an error, notes that it refuses the region with this directive.
+    pub fn block(&mut self, region: Span) {
+        if self.is_error() {
+            self.blocks.push(region);
+        }
+    }
+
+    /// Keeps the first of those that say the same of one place, with the regions that any blocks.
+    pub fn merge_repeats(all: &mut Vec<Self>) {
+        let mut first = BTreeMap::new();
+        for mut each in std::mem::take(all) {
+            let at =
+                *first.entry((each.span, each.severity, each.message.clone())).or_insert(all.len());
+            match all.get_mut(at) {
+                Some(kept) => kept.blocks.append(&mut each.blocks),
+                None => all.push(each),
+            }
+        }
+        for each in all {
+            each.blocks.sort();
+            each.blocks.dedup();
+        }
     }
 }

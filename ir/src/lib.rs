@@ -40,6 +40,7 @@ mod stmt;
 mod symbol;
 mod types;
 mod unit;
+mod warning;
 mod work;
 
 pub use diagnostic::*;
@@ -54,4 +55,5 @@ pub use stmt::*;
 pub use symbol::*;
 pub use types::*;
 pub use unit::*;
+pub use warning::Warning;
 pub use work::*;

@@ -110,13 +110,13 @@ fn plan(
     let mut plan = Plan { tag, exports_need_launch, shares_memory, rewrites, ..Plan::default() };
     diagnostics.extend(by_procedure.concat());
     diagnostics.extend(procedure::check_bare_loops(&unit));
-    let failed = |id: &ProcedureId| by_procedure[id.index()].iter().any(Diagnostic::is_error);
+    let errors_of = |id: &ProcedureId| by_procedure[id.index()].iter().filter(|it| it.is_error());
     let is_output = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Print(_));
     let procedures_print = bodies.iter().any(|body| visit::any_stmt(body, &is_output));
     let (mut names, mut memories, mut noticed) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
     for (region, (compute, mut found)) in prepared.into_iter().enumerate() {
         let offload = &offloads.regions[region];
-        let (mut calls_failed, mut fallback, mut reach) = (false, None, None);
+        let (mut fallback, mut reach) = (None, None);
         let kernel = compute.map(|(compute, candidate)| {
             let own = &unit.regions[region];
             let mut name = |stage| kernel_name(own, stage, &plan.tag, sources, &mut names);
@@ -134,7 +134,7 @@ fn plan(
             reach.insert(analysis::Reach::new(&lowered.uses, picks, &unit)).extents =
                 lowered.extents;
             noticed.extend(lowered.uses.has_effects.then_some(region));
-            calls_failed = lowered.uses.calls.iter().any(failed);
+            found.extend(lowered.uses.calls.iter().flat_map(errors_of).cloned());
             fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses, &atomics));
             let Lowered { kernel, memory, .. } = lowered;
             let launches = staged.unwrap_or_else(|| Launches::whole(kernel.clone(), memory));
@@ -144,7 +144,7 @@ fn plan(
         let (kernel, launches) = kernel.unzip();
         match data::lower_region(&unit, &offloads, region, kernel.as_ref(), reach.as_ref(), options)
         {
-            Ok(data) if !calls_failed && !found.iter().any(Diagnostic::is_error) => {
+            Ok(data) if !found.iter().any(Diagnostic::is_error) => {
                 let parts = kernel.as_ref().zip(launches.as_ref()).zip(fallback);
                 let launch = parts.map(|((whole, launches), fallback)| {
                     let prints = procedures_print || visit::any_stmt(&whole.body, &is_output);
@@ -168,6 +168,7 @@ fn plan(
         }
         let is_refused = plan.operations.last().is_none_or(|it| it.region != region);
         found.retain(|it| !is_refused || it.code != Code::Slow);
+        found.iter_mut().for_each(|it| it.block(unit.regions[region].construct.directive.span));
         diagnostics.append(&mut found);
     }
     plan.sites = calls::sites(&unit, &mut plan.operations, &mut diagnostics);
@@ -199,7 +200,7 @@ fn plan(
         diagnostics.extend(validate(&plan).err());
     }
     diagnostics.sort();
-    diagnostics.dedup();
+    Diagnostic::merge_repeats(&mut diagnostics);
     (plan, diagnostics)
 }
 

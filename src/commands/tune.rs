@@ -10,7 +10,7 @@ use rex_ir::Loader;
 use crate::Session;
 use crate::error::{Error, IoContext, Result};
 use crate::output::whole;
-use crate::pipeline::batch;
+use crate::pipeline::messages;
 use crate::pipeline::translate::{self, Translated};
 use crate::pipeline::tuning::{self, Kernel, table};
 use crate::project::loader;
@@ -80,7 +80,8 @@ fn find(session: &Session, options: &Options) -> Result<(PathBuf, Kernel)> {
     let mut found: Vec<(PathBuf, Kernel)> = Vec::new();
     for file in groups.iter_mut().flat_map(|group| &mut group.files) {
         if file.has_errors() && (0..file.regions.len()).any(|region| has_line(file, region)) {
-            batch::show_diagnostics(session, [file]);
+            messages::judge(file, &session.project.warnings, sources);
+            messages::show(session, [file]);
             return Err(Error::Sources);
         }
         for kernel in

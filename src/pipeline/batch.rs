@@ -1,17 +1,16 @@
 //! One run over a project: translate, write, build and report.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use rayon::prelude::*;
-use rex_ir::{Diagnostic, Loader};
+use rex_ir::Loader;
 
 use crate::error::{self, Error, Result};
 use crate::output::Folder;
 use crate::pipeline::compile::{self, Built, Compilation, Goal, Program};
-use crate::pipeline::mirror;
-use crate::pipeline::translate::{self, Translated, TranslatedGroup};
+use crate::pipeline::translate::{self, TranslatedGroup};
 use crate::pipeline::tuning::Tuning;
+use crate::pipeline::{messages, mirror};
 use crate::report::{self, Report, Summary, html};
 use crate::terminal::count;
 use crate::{Extra, Session};
@@ -30,35 +29,16 @@ fn translate_with<'a>(
         session.terminal.stage("translating", || translate::translate(session, folder))?;
     for file in groups.iter_mut().flat_map(|group| &mut group.files) {
         tuning.apply(file);
+        messages::judge(file, &session.project.warnings, session.files.sources());
     }
-    show_diagnostics(session, groups.iter_mut().flat_map(|group| &mut group.files));
+    messages::show(session, groups.iter_mut().flat_map(|group| &mut group.files));
     Ok(groups)
-}
-
-/// Sorts each file's diagnostics, and shows each once.
-pub fn show_diagnostics<'a>(
-    session: &Session,
-    files: impl IntoIterator<Item = &'a mut Translated>,
-) {
-    let sources = session.files.sources();
-    // File ids depend on which thread came first, and a header may be read for many files.
-    let identity = |diagnostic: &Diagnostic| {
-        let (span, file) = (diagnostic.span, sources.get(diagnostic.span.file));
-        (file.name.clone(), sources.line(span), span.start, diagnostic.message.clone())
-    };
-    let mut all = BTreeMap::new();
-    for file in files {
-        let own: BTreeMap<_, _> =
-            file.diagnostics.drain(..).map(|it| (identity(&it), it)).collect();
-        file.diagnostics.extend(own.values().cloned());
-        all.extend(own);
-    }
-    session.terminal.diagnostics(sources, &Vec::from_iter(all.into_values()));
 }
 
 /// Prints the closing summary, and fails if any file has an error.
 pub fn conclude(session: &Session, groups: &[TranslatedGroup]) -> Result<()> {
-    let Summary { files, regions, kernels, refused, errors, warnings } = Summary::of(groups);
+    let Summary { files, regions, kernels, refused, errors, warnings, tuned, .. } =
+        Summary::of(groups, session.files.sources());
     let mut text = format!(
         "{}, {} of {} translated, {}",
         count(files, "file"),
@@ -66,8 +46,7 @@ pub fn conclude(session: &Session, groups: &[TranslatedGroup]) -> Result<()> {
         count(regions, "region"),
         count(kernels, "kernel")
     );
-    let regions = groups.iter().flat_map(|group| &group.files).flat_map(|file| &file.regions);
-    if let tuned @ 1.. = regions.filter(|region| region.replacement.is_some()).count() {
+    if tuned > 0 {
         text += &format!(" ({tuned} tuned by hand)");
     }
     for (number, noun) in [(errors, "error"), (warnings, "warning")] {

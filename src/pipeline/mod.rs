@@ -5,6 +5,7 @@
 
 pub mod batch;
 pub mod compile;
+pub mod messages;
 pub mod mirror;
 pub mod translate;
 pub mod tuning;

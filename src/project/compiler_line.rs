@@ -7,10 +7,14 @@ use rex_ir::directives::Followed;
 
 use crate::error::{Error, IoContext, Result};
 use crate::project;
+use crate::project::warnings::{self, Level};
 use crate::project::{Engine, Offloading, flags, followed_named, loader};
 
 /// Options whose value may be the next argument.
-const TAKES_A_VALUE: [&str; 31] = [
+const TAKES_A_VALUE: [&str; 34] = [
+    ALLOW,
+    WARN,
+    DENY,
     ENGINE,
     DIRECTIVES,
     "-o",
@@ -65,6 +69,9 @@ const FOR_THE_LINKER: [&str; 11] = [
 
 /// rex's own options, which the real compiler must not see.
 const NO_OPTIMIZE: &str = "--no-optimize";
+const ALLOW: &str = "--allow";
+const WARN: &str = "--warn";
+const DENY: &str = "--deny";
 const ENGINE: &str = "--engine";
 const DIRECTIVES: &str = "--directives";
 
@@ -113,6 +120,7 @@ pub struct Arguments {
     pub no_optimize: bool,
     pub engine: Option<Engine>,
     pub directives: Option<Followed>,
+    pub warnings: warnings::Options,
     pub offloading: Offloading,
     /// The whole line for the real compiler, without rex's options and those of `offloading`.
     pub foreign: Vec<String>,
@@ -178,6 +186,9 @@ impl Arguments {
         let (option, value) = word.split_once('=').unwrap_or((word, next.unwrap_or_default()));
         match option {
             NO_OPTIMIZE => self.no_optimize = true,
+            ALLOW => self.warnings.add(Level::Allow, value).map_err(Error::setup)?,
+            WARN => self.warnings.add(Level::Warn, value).map_err(Error::setup)?,
+            DENY => self.warnings.add(Level::Deny, value).map_err(Error::setup)?,
             ENGINE => self.engine = Some(Engine::named(value, "`--engine`")?),
             DIRECTIVES => self.directives = Some(directives_named(value, "`--directives`")?),
             _ => {

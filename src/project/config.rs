@@ -10,7 +10,7 @@ use rex_ir::directives::Followed;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::{Engine, OpenMpVersion};
+use super::{Engine, OpenMpVersion, warnings};
 use crate::error::{ConfigError, Error, IoContext, Result};
 
 pub const FILE_NAME: &str = "rex.toml";
@@ -33,6 +33,7 @@ pub struct Config {
     pub offload_do_concurrent: bool,
     pub optimize: Option<bool>,
     pub openmp_version: OpenMpVersion,
+    pub warnings: warnings::Table,
     pub c: CompilerTable,
     pub cxx: CompilerTable,
     pub fortran: CompilerTable,
@@ -111,6 +112,8 @@ pub struct OverrideTable {
     pub include_paths: Vec<PathBuf>,
     #[serde(default)]
     pub flags: Vec<Spanned<String>>,
+    #[serde(default)]
+    pub warnings: warnings::Table,
 }
 
 impl Config {
@@ -140,6 +143,11 @@ impl Config {
         &self.origin.0
     }
 
+    /// Whether it was read from a file.
+    pub fn exists(&self) -> bool {
+        !self.path().as_os_str().is_empty()
+    }
+
     /// An error at a place in the file.
     pub fn error(&self, range: Range<usize>, message: impl Into<String>) -> Error {
         let (path, text) = self.origin.clone();
@@ -167,7 +175,7 @@ impl Config {
 }
 
 /// Patterns for paths from the root. `*` stays within a name, and `**` crosses folders.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Globs(GlobSet);
 

@@ -11,6 +11,7 @@ pub mod loader;
 mod offloading;
 mod programs;
 mod switches;
+pub mod warnings;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -28,6 +29,7 @@ pub use flags::{Flags, MacroFlag};
 use loader::common_ancestor;
 pub use offloading::{Dialect, OPENMP_MACRO, Offloading, followed_named};
 pub use switches::{OpenMpVersion, Switches};
+use warnings::Warnings;
 
 use crate::cli::Common;
 use crate::error::{Error, IoContext, Result};
@@ -47,6 +49,7 @@ pub struct Project {
     pub engine: Engine,
     pub offload_do_concurrent: bool,
     pub switches: Switches,
+    pub warnings: Warnings,
     pub groups: Vec<Group>,
     database: Database,
     /// The files and folders that this run answers for.
@@ -132,6 +135,7 @@ impl Project {
         if let Some(version) = options.openmp_version {
             project.switches.openmp_version = version;
         }
+        project.warnings = Warnings::new(&project.config, &project.root, &options.warnings, &here);
         project.database = Database::open(&project.config, &project.base, &project.root)?;
         project.database.suggest_compilers(&mut project.config);
         project.scope = paths;
@@ -158,6 +162,7 @@ impl Project {
                 optimize: config.optimize != Some(false),
                 openmp_version: config.openmp_version,
             },
+            warnings: Warnings::default(),
             groups: Vec::new(),
             database: Database::default(),
             scope: vec![root.to_owned()],

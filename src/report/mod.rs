@@ -1,6 +1,7 @@
 //! `rex-report.json`: every region, what became of it, and why. See `docs/output.md`.
 
 pub mod html;
+mod summary;
 pub mod text;
 
 use std::collections::BTreeMap;
@@ -9,11 +10,14 @@ use std::path::Path;
 use rex_cubin::Cubin;
 use rex_ir::directives::{Followed, Standard};
 use rex_ir::plan::Scheme;
-use rex_ir::{Diagnostic, Language, Loader, Span};
+use rex_ir::{Diagnostic, Language, Loader, Span, Warning};
 use serde::Serialize;
+
+pub use summary::Summary;
 
 use crate::Session;
 use crate::pipeline::compile::{Built, Image};
+use crate::pipeline::messages::Causes;
 use crate::pipeline::mirror::Placed;
 use crate::pipeline::translate::{
     Decisions, Fate, Launch, RegionOutcome, StageOutcome, Translated, TranslatedGroup,
@@ -31,16 +35,6 @@ pub struct Report {
     pub summary: Summary,
     pub programs: Vec<Program>,
     pub files: Vec<File>,
-}
-
-#[derive(Debug, Default, Serialize)]
-pub struct Summary {
-    pub files: usize,
-    pub regions: usize,
-    pub kernels: usize,
-    pub refused: usize,
-    pub errors: usize,
-    pub warnings: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -153,25 +147,12 @@ pub struct Message {
     pub place: Place,
     pub severity: &'static str,
     pub code: &'static str,
+    /// That of a warning, also of one that is denied.
+    pub name: Option<&'static str>,
+    /// How many regions its cause blocks, in all files.
+    pub blocks: usize,
     pub message: String,
     pub help: Option<String>,
-}
-
-impl Summary {
-    pub fn of(groups: &[TranslatedGroup]) -> Self {
-        let mut summary = Self::default();
-        for file in groups.iter().flat_map(|group| &group.files) {
-            let fates = || file.regions.iter().map(|region| &region.fate);
-            let errors = file.diagnostics.iter().filter(|it| it.is_error()).count();
-            summary.files += 1;
-            summary.regions += file.regions.len();
-            summary.kernels += fates().map(Fate::kernels).sum::<usize>();
-            summary.refused += fates().filter(|fate| matches!(fate, Fate::Refused { .. })).count();
-            summary.errors += errors;
-            summary.warnings += file.diagnostics.len() - errors;
-        }
-        summary
-    }
 }
 
 impl Report {
@@ -183,7 +164,9 @@ impl Report {
         placed: &[Vec<Option<Placed>>],
         built: &[Built],
     ) -> Self {
-        let writer = Writer { session, out };
+        let sources = session.files.sources();
+        let causes = Causes::of(groups.iter().flat_map(|group| &group.files), sources);
+        let writer = Writer { session, out, causes };
         let mut files = Vec::new();
         for ((group, placed), built) in groups.iter().zip(placed).zip(built) {
             for (index, (file, placed)) in group.files.iter().zip(placed).enumerate() {
@@ -197,7 +180,7 @@ impl Report {
             executable: loader::name(out, &program.executable),
             simulation: program.simulation.as_ref().map(|folder| loader::name(out, folder)),
         });
-        let (rex, summary) = (env!("CARGO_PKG_VERSION"), Summary::of(groups));
+        let (rex, summary) = (env!("CARGO_PKG_VERSION"), Summary::of(groups, sources));
         Self { version: VERSION, rex, summary, programs: programs.collect(), files }
     }
 }
@@ -205,6 +188,7 @@ impl Report {
 struct Writer<'a> {
     session: &'a Session<'a>,
     out: &'a Path,
+    causes: Causes<'a>,
 }
 
 impl Writer<'_> {
@@ -301,6 +285,8 @@ impl Writer<'_> {
             place: self.place(diagnostic.span),
             severity: if diagnostic.is_error() { "error" } else { "warning" },
             code: diagnostic.code.name(),
+            name: diagnostic.warning.map(Warning::name),
+            blocks: self.causes.blocked_by(diagnostic),
             message: diagnostic.message.clone(),
             help: diagnostic.help.clone(),
         }

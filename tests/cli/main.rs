@@ -41,6 +41,7 @@ mod trees {
     mod diagnostics;
     mod directives;
     mod inputs;
+    mod messages;
     mod output;
     mod projects;
 }

@@ -134,7 +134,7 @@ fn translate_here<T>(
     let translation = |unit, mut diagnostics: Vec<Diagnostic>| {
         diagnostics.extend(readings.iter().flat_map(Reading::errors).cloned());
         diagnostics.sort();
-        diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+        Diagnostic::merge_repeats(&mut diagnostics);
         let unit = Unit { macro_names, renumbering, ..unit };
         Translation { unit, diagnostics, includes, may_define, calls, openacc }
     };

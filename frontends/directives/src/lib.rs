@@ -21,7 +21,7 @@ mod token;
 use std::ops::Range;
 
 use rex_ir::directives::{Directive, Standard, syntax};
-use rex_ir::{Code, Diagnostic, Span};
+use rex_ir::{Diagnostic, Span, Warning};
 
 pub use attribute::{AttributeDirective, attribute_directives};
 pub use expr::MAX_DESIGNATOR_PARTS;
@@ -67,5 +67,5 @@ pub fn misspelling(
     let (written, span, help) = line::Line::new(text, standard, dialect, locate).misspelt_name()?;
     let standard = standard.name();
     let message = format!("`{written}` is not an {standard} directive, and is left as it is");
-    Some(Diagnostic::warning(Code::Trap, span, message).help(help))
+    Some(Diagnostic::warning(Warning::MisspeltDirective, span, message).help(help))
 }

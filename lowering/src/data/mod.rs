@@ -11,7 +11,7 @@ mod views;
 
 use rex_ir::directives::Standard;
 use rex_ir::plan::{Base, DeviceView, Kernel};
-use rex_ir::{Code, Diagnostic, Indirection, Storage, Unit};
+use rex_ir::{Diagnostic, Indirection, Storage, Unit, Warning};
 
 use crate::Options;
 use crate::analysis::Reach;
@@ -69,7 +69,7 @@ pub fn warnings(unit: &Unit, offload: &Offload) -> Vec<Diagnostic> {
             && !symbol.attributes.read_only)
             .then(|| {
                 let message = format!("this copies nothing, as `{name}` is always on the device");
-                Diagnostic::warning(Code::Trap, item.span, message)
+                Diagnostic::warning(Warning::MapCopiesNothing, item.span, message)
                     .label(symbol.span, "it is a `declare target` variable")
                     .help(format!("use `map(always, to: {name})` or `target update to({name})`"))
             })

@@ -2,7 +2,7 @@
 //!
 //! One thread runs such a loop, on the original variables. That is right, and slow.
 
-use rex_ir::{Code, CopyKind, Diagnostic, ListedCopy, Runners, Work, WorkKind};
+use rex_ir::{CopyKind, Diagnostic, ListedCopy, Runners, Warning, Work, WorkKind};
 
 use super::{Lowerer, Nest, scan};
 use crate::analysis::Analysis;
@@ -37,12 +37,12 @@ impl Lowerer<'_> {
             self.refuse(span, what, "use a loop of one team, or a `max` reduction of the index");
         } else if work.is_over_threads() {
             let warning = Diagnostic::warning(
-                Code::Slow,
+                Warning::OneThread,
                 span,
                 "one thread runs this loop, which is slow on a GPU",
             );
             self.diagnostics
-                .push(warning.help("this clause depends on the order of all iterations"));
+                .push(warning.help("this clause depends on the order of all iterations: find the last one by a `max` reduction of the index"));
         }
         let sharing = &mut work.sharing;
         sharing.copies.retain(|copy| {

@@ -4,7 +4,7 @@ use rex_ir::directives::Operator;
 use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction, Stretch};
 use rex_ir::{
     Access, Bound, Code, CopyKind, Diagnostic, Expr, ListedCopy, ReducerId, Span, Storage,
-    SymbolId, Type, Unlisted, Work, WorkKind,
+    SymbolId, Type, Unlisted, Warning, Work, WorkKind,
 };
 
 use super::{Context, Level, Lowerer, parts, stretch};
@@ -46,7 +46,8 @@ fn entry_for(copies: &mut Vec<PrivateCopy>, symbol: SymbolId, item: &Expr) -> us
 fn unlisted(name: &str, span: Span) -> Diagnostic {
     let message =
         format!("`{name}` is in no data-sharing clause, and `default(none)` asks for one");
-    Diagnostic::warning(Code::Clause, span, message).help("rex takes it to be shared")
+    Diagnostic::warning(Warning::UnlistedVariable, span, message)
+        .help(format!("rex takes it to be shared; if that is meant, add `shared({name})`"))
 }
 
 impl Lowerer<'_> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rex_ir::directives::advice;
 use rex_ir::plan::{Capture, Passing, Scheme, Writers};
-use rex_ir::{Access, Code, Diagnostic, Indirection, Storage, Symbol, SymbolId, Unit};
+use rex_ir::{Access, Code, Diagnostic, Indirection, Storage, Symbol, SymbolId, Unit, Warning};
 
 use super::copies::{Copies, Iteration};
 use super::rules::{Rule, Rules};
@@ -209,7 +209,7 @@ impl Captures<'_> {
                 "`{name}` is {action} on the device, but the result never reaches the host"
             );
             let span = self.rules.offload.span;
-            Diagnostic::warning(Code::Trap, usage.span, message)
+            Diagnostic::warning(Warning::LostResult, usage.span, message)
                 .label(span, "a scalar that is in no clause here is firstprivate")
                 .help(advice::keep_result(self.rules.offload.standard, name))
         })

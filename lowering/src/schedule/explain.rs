@@ -2,7 +2,7 @@
 
 use rex_ir::directives::advice::{self, Advice};
 use rex_ir::plan::{Count, Kernel, LoopMapping, Loops, Placement, Sharing, StepKind, Workers};
-use rex_ir::{Code, Diagnostic, LoopControl, Span, StmtKind, SymbolId, visit};
+use rex_ir::{Diagnostic, LoopControl, Span, StmtKind, SymbolId, Warning, visit};
 
 use super::cost::{self, SCATTERED};
 use crate::analysis::dependence::{Cause, LoopId, Obstacle, Trace};
@@ -21,6 +21,8 @@ struct Facts {
     /// Indices of the loops around it.
     around: Vec<usize>,
     obstacle: Option<Obstacle>,
+    /// The obstacle is one element that all its iterations write, which no directive would remove.
+    is_recurrence: bool,
     is_short: bool,
     is_long: bool,
     /// The share of the region's accesses that it makes.
@@ -46,6 +48,8 @@ impl Survey {
             let is_scattered = far.iter().map(|it| it.2).sum::<f64>() > 0.7 * accesses;
             let worst =
                 far.iter().rev().max_by(|a, b| a.2.total_cmp(&b.2)).filter(|_| is_scattered);
+            let obstacle = (!is_given).then(|| trace.freedom(id).err()).flatten();
+            let is_recurrence = obstacle.as_ref().is_some_and(|it| is_recurrence(trace, id, it));
             Some(Facts {
                 variable: control.variable,
                 limit: control.limit.span,
@@ -54,7 +58,8 @@ impl Survey {
                     .around(repetition.parent)
                     .filter_map(|it| own.binary_search(&it).ok())
                     .collect(),
-                obstacle: (!is_given).then(|| trace.freedom(id).err()).flatten(),
+                obstacle,
+                is_recurrence,
                 is_short: cost::is_short(trace, id),
                 is_long: trace.trips(id).is_none_or(|trips| trips >= LONG)
                     && touches().any(|it| trace.is_global_memory(it.1)),
@@ -110,7 +115,6 @@ impl Survey {
         let is_heavy = |facts: &Facts| facts.share >= 0.5 && facts.is_long;
         let standard = unit.regions[kernel.region].construct.directive.standard();
         let advice = advice::of(standard);
-        let slow = |span, message: String| Diagnostic::warning(Code::Slow, span, message);
         let because = |warning: Diagnostic, facts: &Facts| match &facts.obstacle {
             Some(obstacle) => {
                 let name = &unit[facts.variable].name;
@@ -125,13 +129,15 @@ impl Survey {
             let (_, (facts, _)) = loops().find(|it| is_serial(it.0) && is_heavy(it.1.0))?;
             let who =
                 if geometry.teams == Count::One { "one thread" } else { "one thread of each team" };
-            let warning = slow(facts.span, format!("{who} runs this loop, which is slow on a GPU"));
+            let message = format!("{who} runs this loop, which is slow on a GPU");
+            let warning = Diagnostic::warning(Warning::OneThread, facts.span, message);
             return Some(because(warning.help(if_independent(advice.share_out)), facts));
         }
         if geometry.teams == Count::One && !is_limited {
             let (_, (facts, _)) = loops().find(|it| !is_serial(it.0) && is_heavy(it.1.0))?;
             let message = "one team runs this loop, which leaves most of a GPU idle";
-            return Some(slow(facts.span, message.into()).help(if_independent(advice.share_out)));
+            let warning = Diagnostic::warning(Warning::OneTeam, facts.span, message);
+            return Some(warning.help(if_independent(advice.share_out)));
         }
         let is_across_lanes = |mapping: &LoopMapping| match mapping.placement {
             Placement::Axis(axis) => axis == 0,
@@ -143,7 +149,7 @@ impl Survey {
         let is_transposed = geometry.rows.is_some_and(|rows| rows.are_adjacent);
         let (name, span) = facts.scattered.clone().filter(|_| facts.is_long && !is_transposed)?;
         // Without a loop that would do better, the layout leaves no choice.
-        let is_better = |it: &Facts| it.scattered.is_none() && is_heavy(it);
+        let is_better = |it: &Facts| it.scattered.is_none() && is_heavy(it) && !it.is_recurrence;
         let inner =
             loops().find(|it| it.1.0.around.contains(&at) && is_serial(it.0) && is_better(it.1.0));
         let inner = inner?.1.0;
@@ -152,11 +158,21 @@ impl Survey {
             "store `{name}` so that `{}` is the index with unit stride",
             unit[facts.variable].name
         );
-        let warning = because(slow(span, message), inner);
+        let warning = because(Diagnostic::warning(Warning::ScatteredAccess, span, message), inner);
         let help =
             warning.help.as_ref().map_or(help.clone(), |first| format!("{first}; or {help}"));
         Some(warning.help(help))
     }
+}
+
+fn is_recurrence(trace: &Trace, id: LoopId, obstacle: &Obstacle) -> bool {
+    let touches = &trace.touches[trace.loops[id].touches.clone()];
+    let mut writes = touches.iter().filter(|it| it.writes && it.span == obstacle.span);
+    matches!(obstacle.cause, Cause::Dependence(_))
+        && writes.any(|touch| {
+            let mut inner = trace.around(touch.inside).filter(|it| *it >= id);
+            !inner.any(|each| trace.moves(touch, each))
+        })
 }
 
 fn if_independent(remedy: &str) -> String {

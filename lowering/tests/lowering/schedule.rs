@@ -267,4 +267,6 @@ fn a_kernel_that_stays_narrow_or_scattered_is_slow() {
         lower("!$omp target | do i = 2, n | a(i, 1) = a(i - 1, 1) | end do | !$omp end target");
     assert_eq!(narrow.codes(), [Code::Slow]);
     assert_eq!(inner("", "a(j, i) = a(j, i - 1)").codes(), []);
+    // No directive would put such an inner loop on threads.
+    assert_eq!(inner("", "a(1, j) = a(1, j) * a(i, j) + a(i + 1, j)").codes(), []);
 }

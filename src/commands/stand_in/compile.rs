@@ -17,8 +17,9 @@ use crate::output::Folder;
 use crate::pipeline::compile::{HostFile, runtime_module};
 use crate::pipeline::translate::{self, Translated, TranslatedGroup, dialect};
 use crate::pipeline::tuning::Tuning;
-use crate::pipeline::{batch, mirror};
+use crate::pipeline::{messages, mirror};
 use crate::project::compiler_line::{Arguments, directives_named};
+use crate::project::warnings::Warnings;
 use crate::project::{Flags, Group, Input, Project, Purpose};
 use crate::toolchain::process;
 use crate::{Session, toolchain};
@@ -51,7 +52,8 @@ pub fn compile(
     let tuned = tune(session, &mut file)?;
     outputs.spare(session.files.sources().paths().iter().chain(&file.unseen))?;
 
-    batch::show_diagnostics(session, [&mut file]);
+    messages::judge(&mut file, &warnings(session, &input, arguments)?, session.files.sources());
+    messages::show(session, [&mut file]);
     if file.has_errors() {
         return Err(Error::Sources);
     }
@@ -171,7 +173,11 @@ pub fn translate_fortran(
         let nearby = || known.iter().flat_map(FortranSource::neighbours).collect();
         let mut all = closure([&known, linked.unwrap_or_default()].concat());
         all.extend(all.iter().flat_map(FortranSource::submodules).collect::<Vec<_>>());
-        all.extend(linked.map_or_else(nearby, |_| Vec::new()));
+        let Project { config, base, .. } = project_of(session, &source.path)?;
+        let is_kept = |it: &FortranSource| {
+            !it.path.strip_prefix(&base).is_ok_and(|path| config.exclude.covers(path))
+        };
+        all.extend(linked.map_or_else(nearby, |_| Vec::new()).into_iter().filter(is_kept));
         file = translate(&closure(all))?;
     }
     let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
@@ -186,11 +192,21 @@ pub fn lacks_a_name(file: &Translated) -> bool {
     file.diagnostics.iter().any(|it| it.is_error() && it.code == Code::Undeclared)
 }
 
-/// Puts in its hand-tuned kernels, and gives the files that it then needs. A build may run far from
-/// its sources, so the configuration is the one that is nearest to the source.
+/// Puts in its hand-tuned kernels, and gives the files that it then needs.
 pub fn tune(session: &Session, file: &mut Translated) -> Result<Vec<PathBuf>> {
-    let (Project { root, out, .. }, config) = (session.project, toolchain::variable("REX_CONFIG"));
-    let near = file.input.path.parent().unwrap_or(root);
-    let project = Project::configured(config.as_deref(), near, root, out)?;
+    let project = project_of(session, &file.input.path)?;
     Ok(Tuning::new(session, &project, &project.base)?.apply(file))
+}
+
+fn warnings(session: &Session, input: &Input, arguments: &Arguments) -> Result<Warnings> {
+    let own = project_of(session, &input.path)?;
+    let Project { config, base, .. } = if own.config.exists() { &own } else { session.project };
+    Ok(Warnings::new(config, base, &arguments.warnings, &session.project.root))
+}
+
+/// A build may run far from its sources, so what concerns a source is in the configuration that is
+/// nearest to it.
+fn project_of(session: &Session, source: &Path) -> Result<Project> {
+    let (Project { root, out, .. }, config) = (session.project, toolchain::variable("REX_CONFIG"));
+    Project::configured(config.as_deref(), source.parent().unwrap_or(root), root, out)
 }

@@ -13,7 +13,7 @@ use super::{Setup, compile};
 use crate::Session;
 use crate::error::{Error, Result};
 use crate::output::Key;
-use crate::pipeline::batch;
+use crate::pipeline::messages;
 use crate::project::Flags;
 
 pub const MARK_IT: &str =
@@ -64,7 +64,7 @@ pub fn refresh(
         let (mut file, borrowed) = compile::translate_fortran(session, &old.by, Some(linked))?;
         let tuned = compile::tune(session, &mut file)?;
         file.diagnostics.retain(|diagnostic| diagnostic.is_error());
-        batch::show_diagnostics(session, [&mut file]);
+        messages::show(session, [&mut file]);
         if compile::lacks_a_name(&file) {
             let message = format!("device code in `{source}` needs what no object defines");
             return Err(refuse(message, MARK_IT));

@@ -4,7 +4,7 @@ use crate::Session;
 use crate::error::{Error, Result};
 use crate::output::{self, Folder};
 use crate::pipeline::compile::{Built, Compilation, Goal, Program};
-use crate::pipeline::{batch, mirror, translate};
+use crate::pipeline::{messages, mirror, translate};
 use crate::project::Group;
 use crate::project::loader::Files;
 
@@ -16,7 +16,8 @@ pub fn build(session: &Session, folder: &Folder, group: &Group, goal: Goal) -> R
     let out = folder.path().join(output::STATE).join("plain");
     let folder = Folder::open_at(project, &out, terminal)?;
     let mut groups = [translate::one_group(&plain, &folder, group)?];
-    batch::show_diagnostics(&plain, &mut groups[0].files);
+    groups[0].files.iter_mut().for_each(|file| file.diagnostics.retain(|it| it.is_error()));
+    messages::show(&plain, &mut groups[0].files);
     let placed = mirror::write(&plain, &folder, &groups)?;
     folder.sweep(|name, origin| name == origin)?;
     let mut built = Built::default();

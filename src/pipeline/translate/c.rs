@@ -72,7 +72,7 @@ pub fn translate(session: &Session, input: &Input, linking: &Linking) -> Result<
         for id in read.includes.iter().chain([&file]) {
             names.extend(includes::tested(&session.files.sources().get(*id).text));
         }
-        translated.census.passed_over = read.openacc;
+        (translated.census.passed_over, translated.census.left_out) = (read.openacc, read.openacc);
         let translated = Translated {
             includes: read.includes,
             may_define: read.may_define,

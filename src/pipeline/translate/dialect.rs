@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use rex_ir::directives::{Directive, Followed, Standard};
-use rex_ir::{Code, Diagnostic, Loader, Span, Unit};
+use rex_ir::{Diagnostic, Loader, Span, Unit, Warning};
 use serde::{Deserialize, Serialize};
 
 use super::Translated;
@@ -27,6 +27,8 @@ pub struct Census {
     offloading: Option<Span>,
     /// The first OpenACC directive that was a comment.
     pub passed_over: Option<Span>,
+    /// The first of those that may have been the only directive to offload its code.
+    pub left_out: Option<Span>,
 }
 
 impl Census {
@@ -41,11 +43,12 @@ impl Census {
             has_openmp: of(Standard::OpenMp).next().is_some(),
             offloading: of(Standard::OpenMp).find(|it| offloads(it)).map(|it| it.span),
             passed_over: None,
+            left_out: None,
         }
     }
 
     pub fn spans(&mut self) -> impl Iterator<Item = &mut Span> {
-        self.offloading.iter_mut().chain(&mut self.passed_over)
+        self.offloading.iter_mut().chain(&mut self.passed_over).chain(&mut self.left_out)
     }
 }
 
@@ -60,15 +63,14 @@ pub fn by_default(
 ) -> Result<Vec<Translated>> {
     let mut files = translate(Dialect::of(Followed::OpenMp))?;
     if let Some(construct) = files.iter().find_map(|file| file.census.offloading) {
-        if let Some((span, file)) =
-            files.iter_mut().find_map(|it| Some((it.census.passed_over?, it)))
+        if let Some((span, file)) = files.iter_mut().find_map(|it| Some((it.census.left_out?, it)))
         {
             let message = "this program has OpenMP device constructs, so rex translates those, \
                            and takes its OpenACC directives for comments";
-            let help = "choose with `directives` in rex.toml or `--directives`: `openmp`, \
-                        `openacc` or `both`";
-            let warning = Diagnostic::warning(Code::Trap, span, message);
-            file.diagnostics.push(warning.label(construct, "this is the first of them").help(help));
+            let help = "set `directives` in rex.toml, or `--directives`: `both` offloads this \
+                        code too, and `openmp` leaves it on the CPU with no warning";
+            let warning = Diagnostic::warning(Warning::IgnoredOpenAcc, span, message).help(help);
+            file.diagnostics.push(warning.label(construct, "the first OpenMP construct"));
         }
         return Ok(files);
     }
@@ -113,7 +115,8 @@ pub fn as_asked<T: AsMut<[Translated]>>(
         let message = "`_OPENMP` is undefined, as tests of it would hide OpenACC directives, but \
                        this file's OpenMP directives still count on the host";
         let help = "to keep `_OPENMP`, add `-mp` to the compiler's flags";
-        let warning = Diagnostic::warning(Code::Trap, Span::new(id, 0..0), message).help(help);
+        let warning = Diagnostic::warning(Warning::HiddenOpenMpMacro, Span::new(id, 0..0), message)
+            .help(help);
         file.diagnostics.push(warning);
     }
     Ok(others)

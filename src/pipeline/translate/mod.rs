@@ -249,7 +249,9 @@ fn refuse_undefined_imports(files: &mut [Translated]) {
                 let message = format!("device code needs `{name}`, and no file defines it");
                 let help = "add the file that defines it to the program; rex can make device code \
                             only from sources";
-                file.refuse(Diagnostic::error(Code::Undeclared, span, message).help(help));
+                file.refuse(
+                    Diagnostic::error(Code::Undeclared, span, message).help(help).tree_wide(),
+                );
             }
         }
     }

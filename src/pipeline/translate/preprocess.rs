@@ -73,7 +73,10 @@ pub fn preprocess(
         span(locate(place)),
         format!("cannot preprocess: {message}"),
     );
-    Ok(Err(error.help(
+    // As GCC and clang say that a header is missing.
+    let is_missing = [": No such file or directory", "' file not found"];
+    let is_tree_wide = is_missing.iter().any(|it| message.ends_with(it));
+    Ok(Err(Diagnostic { is_tree_wide, ..error }.help(
         "give rex the defines and include paths of your build, with -D and -I or in rex.toml",
     )))
 }

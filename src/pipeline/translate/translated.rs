@@ -8,7 +8,7 @@ use rex_ir::directives::{Standard, standard_of_line};
 use rex_ir::edit::Disjoint;
 use rex_ir::host_flow::{Exchange, Promises, Traits};
 use rex_ir::plan::{Plan, Scheme};
-use rex_ir::{Diagnostic, FileId, Linkage, Loader, Procedure, Sources, Span, Unit};
+use rex_ir::{Construct, Diagnostic, FileId, Linkage, Loader, Procedure, Sources, Span, Unit};
 
 use serde::{Deserialize, Serialize};
 
@@ -116,12 +116,6 @@ pub enum Fate {
     },
 }
 
-impl Fate {
-    pub fn kernels(&self) -> usize {
-        if let Fate::Kernel { stages, .. } = self { stages.len().max(1) } else { 0 }
-    }
-}
-
 impl Translated {
     /// A file of which nothing is known but these diagnostics.
     pub fn new(input: &Input, diagnostics: Vec<Diagnostic>) -> Self {
@@ -190,7 +184,8 @@ impl Translated {
 
     pub fn visit_file_ids(&mut self, visit: impl FnMut(&mut FileId)) {
         let diagnostics = self.diagnostics.iter_mut().flat_map(|diagnostic| {
-            diagnostic.labels.iter_mut().map(|(span, _)| span).chain([&mut diagnostic.span])
+            let labels = diagnostic.labels.iter_mut().map(|(span, _)| span);
+            labels.chain(&mut diagnostic.blocks).chain([&mut diagnostic.span])
         });
         let regions = self.regions.iter_mut().flat_map(|it| {
             let stages =
@@ -224,13 +219,14 @@ impl Translated {
         self.refuse_kernels(error, false);
     }
 
-    fn refuse_kernels(&mut self, error: Diagnostic, all: bool) {
+    fn refuse_kernels(&mut self, mut error: Diagnostic, all: bool) {
+        let at = error.span;
         let is_hit = |region: &&mut RegionOutcome| {
-            matches!(region.fate, Fate::Kernel { .. })
-                && (all || region.extent.contains(error.span))
+            matches!(region.fate, Fate::Kernel { .. }) && (all || region.extent.contains(at))
         };
         for region in self.regions.iter_mut().filter(is_hit) {
             region.fate = Fate::Refused { reason: error.message.clone() };
+            error.block(region.span);
         }
         self.diagnostics.push(error);
         self.generated = None;
@@ -286,7 +282,7 @@ fn outcomes(plan: &Plan, diagnostics: &[Diagnostic], sources: &Sources) -> Vec<R
                 stages: all.iter().filter_map(|it| StageOutcome::of(unit, it, sources)).collect(),
             },
             Some([]) => Fate::DataOperation,
-            None => Fate::Refused { reason: reason(construct.placement.whole, diagnostics) },
+            None => Fate::Refused { reason: reason(construct, diagnostics) },
         };
         RegionOutcome {
             span: construct.directive.span,
@@ -319,12 +315,9 @@ fn outcomes(plan: &Plan, diagnostics: &[Diagnostic], sources: &Sources) -> Vec<R
     outcomes
 }
 
-/// The first error in the region or pointing at it. Failing that, it is in something that it calls.
-fn reason(region: Span, diagnostics: &[Diagnostic]) -> String {
-    let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    let is_its_own = |error: &&Diagnostic| {
-        region.contains(error.span) || error.labels.iter().any(|(span, _)| region.contains(*span))
-    };
-    let error = errors.clone().find(is_its_own).or_else(|| errors.next());
+/// The first error in the region. Failing that, it is in something that the region needs.
+fn reason(region: &Construct, diagnostics: &[Diagnostic]) -> String {
+    let errors = diagnostics.iter().filter(|it| it.blocks.contains(&region.directive.span));
+    let error = errors.min_by_key(|it| !region.placement.whole.contains(it.span));
     error.map(|error| error.message.clone()).unwrap_or_default()
 }

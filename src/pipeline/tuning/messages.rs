@@ -1,6 +1,6 @@
 //! What rex says of a table that it cannot use as it stands.
 
-use rex_ir::{Code, Diagnostic, Sources};
+use rex_ir::{Code, Diagnostic, Sources, Warning};
 
 use super::kernel::Kernel;
 use super::{Entry, table};
@@ -97,7 +97,7 @@ impl Entry<'_> {
 
     pub(super) fn passed_over(&self, kernel: &Kernel) -> Diagnostic {
         let message = "the plain translation does without this region's tuned kernel";
-        Diagnostic::warning(Code::Tuned, kernel.span, message)
+        Diagnostic::warning(Warning::UnusedTunedKernel, kernel.span, message)
             .label(self.span, "this table is for another kernel")
     }
 
@@ -106,6 +106,6 @@ impl Entry<'_> {
         let message = "this table records no launch, so a new release of rex may invalidate it";
         let ending = table::ending(kernel);
         let help = format!("remove its `fingerprint`, and end it with:\n\n{}", ending.trim_end());
-        Diagnostic::warning(Code::Tuned, self.span, message).help(help)
+        Diagnostic::warning(Warning::UnrecordedLaunch, self.span, message).help(help)
     }
 }

@@ -48,8 +48,9 @@ impl Cause<'_> {
 /// The worst comes first.
 pub fn of(files: &[File]) -> Vec<Cause<'_>> {
     let mut causes = BTreeMap::new();
+    // Several programs may share a file, and several files a region.
+    let (mut seen, mut counted) = (BTreeSet::new(), BTreeSet::new());
     for file in files {
-        let mut seen = BTreeSet::new();
         for error in file.diagnostics.iter().filter(|it| it.severity == "error") {
             let (pattern, help) = (pattern(&error.message), error.help.as_deref());
             let new =
@@ -57,9 +58,10 @@ pub fn of(files: &[File]) -> Vec<Cause<'_>> {
             let cause = causes.entry(pattern.clone()).or_insert(new);
             cause.messages.entry(&error.message).or_default();
             cause.help = cause.help.filter(|_| cause.help == help);
-            cause.files += usize::from(seen.insert(pattern));
+            cause.files += usize::from(seen.insert((&file.path, pattern)));
         }
-        for reason in file.regions.iter().filter_map(reason) {
+        let refused = file.regions.iter().filter_map(|it| Some((&it.place, reason(it)?)));
+        for (_, reason) in refused.filter(|(place, _)| counted.insert(*place)) {
             causes
                 .entry(pattern(reason))
                 .and_modify(|cause| *cause.messages.entry(reason).or_default() += 1);

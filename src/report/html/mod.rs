@@ -15,6 +15,7 @@ use causes::Cause;
 use listing::Texts;
 
 use crate::profile::Profile;
+use crate::report::text::distinct;
 use crate::report::{File, Report, Summary};
 use crate::terminal::count;
 
@@ -68,17 +69,17 @@ fn share(part: usize, whole: usize) -> String {
 }
 
 fn overview(summary: &Summary, files: &[File]) -> Markup {
-    let Summary { regions, refused, .. } = *summary;
-    // A region may have several kernels, and counts once here.
-    let all = files.iter().flat_map(|file| &file.regions);
-    let kernels = all.filter(|it| matches!(it.status, super::Status::Kernel { .. })).count();
+    let Summary { regions, refused, data_constructs, .. } = *summary;
     let parts = [
-        ("kernel", kernels, "kernel"),
-        ("data", regions - kernels - refused, "data construct"),
+        // A region may have several kernels, and counts once here.
+        ("kernel", regions - data_constructs - refused, "kernel"),
+        ("data", data_constructs, "data construct"),
         ("refused", refused, "refused region"),
     ];
     let failed = files.iter().filter(|file| !file.translated);
-    let unread = failed.clone().filter(|file| file.regions.is_empty()).count();
+    let unread = failed.clone().filter(|file| file.regions.is_empty());
+    let unread = distinct(unread.map(|file| &file.path)).len();
+    let failed = distinct(failed.map(|file| &file.path)).len();
     html! {
         section.overview {
             p { span.share { (share(regions - refused, regions)) } " "
@@ -92,7 +93,7 @@ fn overview(summary: &Summary, files: &[File]) -> Markup {
                 @for (class, number, noun) in parts { li class=(class) { (count(number, noun)) } }
             }
             p.quiet {
-                (count(summary.files, "file")) ", " (failed.count()) " with errors; "
+                (count(summary.files, "file")) ", " (failed) " with errors; "
                 (count(summary.warnings, "warning")) ". "
                 @if unread > 0 {
                     "Errors may hide more regions in " (count(unread, "file")) " where none was found."

@@ -101,11 +101,12 @@ impl<'a> View<'a> {
         match others.iter().find(|other| unit(other) != unit(first)) {
             None => Ok(Some((first.file, unit(first)))),
             Some(other) => {
-                let name = &unit(first).name;
-                Err(undeclared(span, format!("more than one file defines `{name}`"))
-                    .label(name.span, "one definition")
-                    .label(unit(other).name.span, "another")
-                    .help("exclude the files that are not part of this build in `rex.toml`"))
+                let (name, again) = (&unit(first).name, &unit(other).name);
+                Err(undeclared(again.span, format!("more than one file defines `{name}`"))
+                    .label(name.span, "the other definition")
+                    .label(span, "device code needs it here")
+                    .help("add the file that is not part of this build to `exclude` in rex.toml")
+                    .tree_wide())
             }
         }
     }

@@ -3,10 +3,11 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use rex_ir::{Code, Diagnostic, FileId, Span};
+use rex_ir::{Code, Diagnostic, FileId, Span, Warning};
 
 use super::Reader;
 use super::limits::{INCLUDE_BYTES, INCLUDE_COUNT, INCLUDE_DEPTH};
+use crate::error::missing_include;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Inclusion {
@@ -86,11 +87,7 @@ impl Reader<'_> {
         self.joiner.missing_include(name, span);
         // The host compiler has its own copies of these, where rex does not look.
         if !matches!(name, "omp_lib.h" | "openacc_lib.h" | "mpif.h") {
-            let message = format!("the included file `{name}` was not found");
-            let warning = Diagnostic::warning(Code::Undeclared, span, message);
-            self.report(
-                warning.help("add its folder with `-I`, or to the include paths in rex.toml"),
-            );
+            self.report(missing_include(name, span).softened(Warning::MissingInclude));
         }
         self.out.missing_includes.push((name.to_owned(), span));
     }

@@ -8,6 +8,7 @@ use rex_ir::{Code, Diagnostic, SourceForm, Span};
 use super::form::{Fields, LineKind, is_hint};
 use super::statement::{Statement, StatementKind, end_of, start_of};
 use super::text::{Text, decode, has_word, is_blank, skip};
+use super::twins::Twins;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Context {
@@ -25,6 +26,7 @@ pub struct Joiner {
     pub statements: Vec<Statement>,
     /// The first lines of the OpenACC directives that were taken for comments.
     pub openacc: Vec<Span>,
+    pub twins: Twins,
     pub diagnostics: Vec<Diagnostic>,
     /// The statement being read. In fixed form, only the next one shows that it is complete.
     current: Option<Statement>,
@@ -88,16 +90,24 @@ impl Joiner {
         match kind {
             LineKind::Blank => {}
             LineKind::Comment(from) => self.comment(&line.bytes()[from..], self.continuing),
-            LineKind::Directive(_, Fields { marked, .. }) if is_passed => {
+            LineKind::Directive(standard, Fields { marked, text, .. }) if is_passed => {
                 if !marked && !self.openacc_continuing {
-                    self.openacc.push(line.span(skip(line.bytes(), 0, is_blank)..usize::MAX));
+                    let span = line.span(skip(line.bytes(), 0, is_blank)..usize::MAX);
+                    self.twins.directive(standard, &line.bytes()[text], span);
+                    self.openacc.push(span);
                 }
                 self.openacc_continuing = line.bytes().trim_ascii_end().ends_with(b"&");
             }
             LineKind::Directive(standard, fields) => {
+                if !self.reads_openacc {
+                    self.twins.directive(standard, &line.bytes()[fields.text.clone()], extent);
+                }
                 self.source(line, &fields, extent, Some(standard))
             }
-            LineKind::Code(fields) => self.source(line, &fields, extent, None),
+            LineKind::Code(fields) => {
+                self.twins.statement();
+                self.source(line, &fields, extent, None)
+            }
         }
     }
 

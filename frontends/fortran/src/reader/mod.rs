@@ -3,6 +3,7 @@
 
 pub(crate) mod limits;
 pub(crate) mod text;
+mod twins;
 
 mod condition;
 mod expand;
@@ -19,7 +20,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use rex_ir::directives::Standard;
-use rex_ir::{Code, Diagnostic, FileId, Loader, Renumbering, SourceForm, Span};
+use rex_ir::{Code, Diagnostic, FileId, Loader, Renumbering, SourceForm, Span, Warning};
 
 use form::LineKind;
 use include::Inclusion;
@@ -42,6 +43,7 @@ pub(crate) struct Source {
     pub sought: BTreeSet<String>,
     pub missing_includes: Vec<(String, Span)>,
     pub openacc: Vec<Span>,
+    pub lone_openacc: Option<Span>,
     /// The `!$cuf` sentinels.
     pub cuda_kernels: Vec<Span>,
     /// Text that the host compiler must read differently.
@@ -95,7 +97,13 @@ pub(crate) fn read(file: FileId, options: &Options, loader: &dyn Loader) -> Sour
     out.diagnostics.append(&mut joiner.diagnostics);
     let statements = if stopped { Vec::new() } else { joiner.statements };
     let has_directives = statements.iter().any(Statement::is_directive);
-    Source { statements, has_directives, openacc: joiner.openacc, ..out }
+    Source {
+        statements,
+        has_directives,
+        openacc: joiner.openacc,
+        lone_openacc: joiner.twins.first_alone(),
+        ..out
+    }
 }
 
 impl Reader<'_> {
@@ -186,6 +194,6 @@ fn is_line_marker(text: &[u8]) -> bool {
 
 fn not_preprocessed(span: Span) -> Diagnostic {
     let message = "this file is not preprocessed, so its `#` lines have no effect";
-    Diagnostic::warning(Code::Trap, span, message)
+    Diagnostic::warning(Warning::NotPreprocessed, span, message)
         .help("add `-cpp` to the Fortran flags, or use an extension in capitals such as `.F90`")
 }

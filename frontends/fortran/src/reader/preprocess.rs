@@ -1,7 +1,7 @@
 //! Preprocessor lines.
 
 use rex_ir::directives::Standard;
-use rex_ir::{Code, Diagnostic, FileId, Renumbering, SourceFile, SourceForm, Span};
+use rex_ir::{Code, Diagnostic, FileId, Renumbering, SourceFile, SourceForm, Span, Warning};
 
 use super::expand::{Expander, Mode, Place};
 use super::include::Inclusion;
@@ -135,7 +135,7 @@ impl Reader<'_> {
             b"error" => return Err(error(span, format!("#error {}", decode(trim(rest))))),
             b"warning" => {
                 let message = format!("#warning {}", decode(trim(rest)));
-                self.report(Diagnostic::warning(Code::Syntax, span, message));
+                self.report(Diagnostic::warning(Warning::PreprocessorWarning, span, message));
             }
             b"line" | b"" => {
                 let operand = self.operand(state, line, from)?;

@@ -30,6 +30,19 @@ impl Log {
         self.diagnostics[since..].iter().find(|diagnostic| diagnostic.is_error())
     }
 
+    /// All of them, each once.
+    pub fn errors(&self, since: usize) -> Vec<Diagnostic> {
+        let errors = self.diagnostics[since..].iter().filter(|it| it.is_error());
+        let mut errors = errors.cloned().collect();
+        Diagnostic::merge_repeats(&mut errors);
+        errors
+    }
+
+    /// Notes that those errors refuse the region with this directive.
+    pub fn blame(&mut self, since: usize, region: Span) {
+        self.diagnostics[since..].iter_mut().for_each(|each| each.block(region));
+    }
+
     /// How many diagnostics there are so far.
     pub fn count(&self) -> usize {
         self.diagnostics.len()

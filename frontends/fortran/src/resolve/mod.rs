@@ -17,7 +17,6 @@ mod log;
 mod names;
 mod statements;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use rex_ir::directives::Standard;
@@ -109,8 +108,7 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
     };
     let mut diagnostics = parsed.diagnostics.clone();
     diagnostics.extend(typer.log.into_diagnostics().into_iter().filter(|_| !parsed.is_cuda));
-    let mut seen = HashSet::new();
-    diagnostics.retain(|each| seen.insert((each.span, each.message.clone())));
+    Diagnostic::merge_repeats(&mut diagnostics);
     (unit, diagnostics)
 }
 

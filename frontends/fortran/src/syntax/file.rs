@@ -34,6 +34,8 @@ pub struct ParsedFile {
     pub missing_includes: Vec<(String, Span)>,
     /// The first line of each `!$acc` directive that is not followed.
     pub openacc: Vec<Span>,
+    /// The first of those that starts a compute construct, with no OpenMP one beside it.
+    pub lone_openacc: Option<Span>,
     /// Includes the errors of directives outside device constructs.
     pub diagnostics: Vec<Diagnostic>,
     /// The tree is what the host compiler sees: preprocessing succeeded and every unit ends.

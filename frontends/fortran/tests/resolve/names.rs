@@ -37,8 +37,8 @@ fn use_follows_renames_only_lists_and_access() {
 #[test]
 fn a_module_without_source_matters_only_for_its_names() {
     assert_eq!(region("use mpi; real x; type(mpi_comm) c", "x = sqrt(x)").code(), "x = sqrt(x)");
-    region("use mpi; real x", "x = n").refused(4, "`n` from module `mpi`, which has no source");
-    region("use ext, only: wp; real(wp) x", "x = 1").refused(4, "`wp` from module `ext`");
+    region("use mpi; real x", "x = n").refused(4, "module `mpi` has no source");
+    region("use ext, only: wp; real(wp) x", "x = 1").refused(4, "module `ext`");
     with_modules("use m; real x", "x = n", "module m; use netcdf; end")
         .refused(4, "module `netcdf`");
     assert_eq!(region("use mpi, only: mpi_init", "x = n").code(), "x = r4(n)");
@@ -48,7 +48,7 @@ fn a_module_without_source_matters_only_for_its_names() {
 fn a_missing_include_stops_implicit_typing() {
     let resolved =
         resolve("program p\ninclude 'mpif.h'\n!$omp target\nx = 1\n!$omp end target\nend");
-    assert!(resolved.unit.refused[0].reason.contains("included file that was not found"));
+    assert!(resolved.unit.refused[0].reason.contains("`mpif.h` was not found"));
 }
 
 #[test]
@@ -151,5 +151,5 @@ fn mpi_handles_leave_a_layout_known() {
         region(&declarations("mpi_request"), "r%x = 1").accepted().records[0].fields[1].offset,
         12
     );
-    region(&declarations("mpi_status"), "r%x = 1").refused(4, "`mpi_status` from module `mpi_f08`");
+    region(&declarations("mpi_status"), "r%x = 1").refused(4, "module `mpi_f08`");
 }

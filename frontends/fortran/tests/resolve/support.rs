@@ -74,12 +74,15 @@ impl Resolved {
         &self.unit
     }
 
-    /// Checks that a region is refused, with a first error at `line` that has `text` in it.
+    /// Checks that a region is refused, with a first error that has `text` in it and shows `line`.
     #[track_caller]
     pub fn refused(&self, line: u32, text: &str) {
-        let first = self.messages().into_iter().next().unwrap_or_default();
+        let fits = |error: &Diagnostic| {
+            let mut spans = error.labels.iter().map(|it| it.0).chain([error.span]);
+            error.message.contains(text) && spans.any(|span| self.sources.line(span) == line)
+        };
         assert!(
-            first.starts_with(&format!("{line}: ")) && first.contains(text),
+            self.diagnostics.iter().find(|it| it.is_error()).is_some_and(fits),
             "{:#?}",
             self.messages()
         );

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Checker, SyntaxClause};
 use crate::directives::syntax::{Expr, ExprKind};
 use crate::directives::{ClauseKind, Leaf, accepts};
-use crate::{Code, Diagnostic, Span};
+use crate::{Code, Diagnostic, Span, Warning};
 
 impl Checker<'_> {
     pub(super) fn data_sharing(&mut self) {
@@ -38,10 +38,14 @@ impl Checker<'_> {
         }
         // The standard forbids these too, but their meaning is plain and Clang takes them.
         let is_harmless = matches!(clause.kind, Private | Firstprivate | Shared);
-        let report = if is_harmless { Diagnostic::warning } else { Diagnostic::error };
         let message = format!("`{}` is listed twice in `{first}`", item.text);
-        self.diagnostics
-            .push(report(Code::Clause, item.span, message).label(at, "it is already here"));
+        let error =
+            Diagnostic::error(Code::Clause, item.span, message).label(at, "it is already here");
+        self.diagnostics.push(if is_harmless {
+            error.softened(Warning::RepeatedItem)
+        } else {
+            error
+        });
     }
 
     /// Whether one variable may not be in both clauses, which may be the same one.

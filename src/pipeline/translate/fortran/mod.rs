@@ -252,6 +252,7 @@ impl<'a> Job<'a> {
         };
         let mut translated = translated.looked_for(parsed.sought.iter().map(PathBuf::from));
         translated.census.passed_over = parsed.openacc.first().copied();
+        translated.census.left_out = parsed.lone_openacc;
         Draft { translated, asked, conducts, is_stored: false }
     }
 

@@ -2,7 +2,7 @@
 
 use rex_ir::{
     Code, Declaration, Diagnostic, Expr, ExprKind, Global, GlobalScope, Linkage, Pieces, Span,
-    Storage,
+    Storage, Warning,
 };
 
 use super::{Adapter, Draft};
@@ -181,8 +181,9 @@ fn warn_of_large_copy(tree: &Tree, tables: &mut Tables, decl: DeclId, at: usize)
             tree.in_terms("not `declare target`", "in no `declare`")
         );
         let update = tree.in_terms("target update", "update");
-        let warning = Diagnostic::warning(Code::Trap, tree.text.span(&(at..at + 1)), message)
-            .help(format!("to save that time, declare it so, and move it with `{update}`"));
+        let warning =
+            Diagnostic::warning(Warning::LargeGlobal, tree.text.span(&(at..at + 1)), message)
+                .help(format!("to save that time, declare it so, and move it with `{update}`"));
         tables.diagnostics.push(warning);
     }
 }

@@ -3,7 +3,7 @@
 //! Clang recovers from an error by guessing, so no region is built on one. But it also rejects a
 //! few things that GCC accepts, so an error in the body of a host function only gives a warning.
 
-use rex_ir::{Code, Diagnostic, Severity, Span};
+use rex_ir::{Code, Diagnostic, Span, Warning};
 
 use super::Tree;
 use crate::ast::{ClangError, Tokens};
@@ -23,7 +23,7 @@ impl Tree<'_> {
                     continue;
                 }
             } else if self.body_with(error).is_some_and(|body| !self.offloads(&body)) {
-                diagnostic.severity = Severity::Warning;
+                diagnostic = diagnostic.softened(Warning::UnparsedHostCode);
                 diagnostic.message =
                     format!("clang cannot parse this host code: {}", error.message);
             }

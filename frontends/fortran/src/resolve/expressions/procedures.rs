@@ -33,8 +33,8 @@ enum State {
         recursive: bool,
     },
     Done,
-    /// With its first error.
-    Failed(Diagnostic),
+    /// With its first error, and the others.
+    Failed(Diagnostic, Vec<Diagnostic>),
 }
 
 /// The procedures that the unit has needed so far.
@@ -86,7 +86,10 @@ impl<'p> Typer<'p> {
         let key = (procedure, dynamic_types);
         if let Some(instance) = self.instances.known.get_mut(&key) {
             match &mut instance.state {
-                State::Failed(error) => return Err(error.clone()),
+                State::Failed(first, others) => {
+                    self.log.report_all(others);
+                    return Err(first.clone());
+                }
                 State::Open { recursive } => *recursive = true,
                 State::Done => {}
             }
@@ -138,7 +141,9 @@ impl<'p> Typer<'p> {
             self.instances.is_stale = true;
         }
         self.finish_arguments(id);
-        let state = self.log.first_error(errors).cloned().map_or(State::Done, State::Failed);
+        let mut errors = self.log.errors(errors).into_iter();
+        let state =
+            errors.next().map_or(State::Done, |first| State::Failed(first, errors.collect()));
         let instance = Instance { id, outer, state };
         self.instances.known.insert(key, instance.clone());
         Ok(instance)

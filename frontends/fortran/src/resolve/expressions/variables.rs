@@ -65,8 +65,12 @@ impl<'p> Typer<'p> {
     }
 
     fn new_variable(&mut self, entity: EntityId, name: &Name) -> Result<SymbolId> {
-        let Described { mut symbol, unmodelled } =
-            self.describe(entity).map_err(|error| needed_at(error, name))?;
+        let described = self.describe(entity).map_err(|error| match self.names[entity].kind {
+            EntityKind::Object(_) | EntityKind::Alias { .. } => needed_at(error, name),
+            // It is no variable, which is the fault of this use.
+            _ => Diagnostic { span: name.span, ..error },
+        });
+        let Described { mut symbol, unmodelled } = described?;
         if symbol.name.to_ascii_lowercase() != name.key {
             symbol.name = name.text().to_owned();
         }
@@ -364,11 +368,12 @@ fn polymorphic_array(name: &Name) -> Diagnostic {
     .help("put the region inside `select type`")
 }
 
-/// Moves an error in a declaration to the line that needs it.
+/// Adds to an error in a declaration the line that needs it. The error stays at the line at fault,
+/// where all that need the declaration give one message.
 pub(super) fn needed_at(error: Diagnostic, name: &Name) -> Diagnostic {
-    if error.span == name.span {
-        return error;
+    let holds_it = |span: Span| span.contains(name.span);
+    match holds_it(error.span) || error.labels.iter().any(|(span, _)| holds_it(*span)) {
+        true => error,
+        false => error.label(name.span, format!("`{name}` is needed here")),
     }
-    let cause = error.span;
-    Diagnostic { span: name.span, ..error }.label(cause, format!("`{name}` depends on this"))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rex_ir::directives::Standard;
-use rex_ir::{Code, Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Span};
+use rex_ir::{Construct, Diagnostic, EarlyReturn, RefusedRegion, Region, Span, Warning};
 
 use super::concurrent::offloaded_concurrent;
 use super::flow::Site;
@@ -198,33 +198,31 @@ impl<'p> Walk<'_, 'p> {
         let mut units = names.chain(scope).into_iter().filter_map(|scope| names[scope].unit);
         let is_pure = units.any(ProgramUnit::is_pure);
         let asked = self.typer.program.settings(self.typer.file).offload_do_concurrent;
-        let stays = |message: String| Diagnostic::warning(Code::Trap, stmt.span, message);
         if asked && !is_pure {
             self.own_region(scope, stmt, stmt.span, "do concurrent".into(), |typer| {
                 let construct = offloaded_concurrent(typer, stmt, each, header);
                 typer.log.recover(construct)
             });
         } else if asked {
-            self.typer.log.report(
-                stays(
-                    "this `do concurrent` runs where its procedure is called, since a \
-                 pure procedure cannot launch a kernel"
-                        .into(),
-                )
-                .help("to offload it, remove `pure` or move the loop to the caller"),
-            );
+            let message = "this `do concurrent` runs where its procedure is called, since a pure \
+                           procedure cannot launch a kernel";
+            let warning = Diagnostic::warning(Warning::ConcurrentInPure, stmt.span, message);
+            let help = "to offload it, remove `pure` or move the loop to the caller";
+            self.typer.log.report(warning.help(help));
         } else if let Some(name) =
             mentions::in_block(&each.body).iter().find(|name| self.typer.program.maps(name))
         {
-            let warning = stays(format!(
+            let message = format!(
                 "this `do concurrent` runs on the CPU, and uses `{name}`, which the \
                  program maps to a device"
-            ));
+            );
+            let warning = Diagnostic::warning(Warning::ConcurrentOnHost, stmt.span, message);
             let follows_openmp =
                 self.typer.program.file(self.typer.file).followed.has(Standard::OpenMp);
             let update = if follows_openmp { "target update" } else { "update" };
             self.typer.log.report(warning.help(format!(
-                "offload `do concurrent`, or keep the two copies in step with `{update}`",
+                "set `offload-do-concurrent = true` in rex.toml, or keep the two copies in step \
+                 with `{update}`",
             )));
         }
     }
@@ -256,7 +254,9 @@ impl<'p> Walk<'_, 'p> {
                 });
             let parsed = self.typer.program.file(self.typer.file);
             let unsound = parsed.diagnostics.iter().find(|each| each.is_error() && !parsed.sound);
-            let error = self.typer.log.first_error(errors).or(unsound);
+            self.typer.log.report_all(unsound.cloned().as_slice());
+            self.typer.log.blame(errors, span);
+            let error = self.typer.log.first_error(errors);
             if let (Some(construct), None) = (construct, error) {
                 let region = Region {
                     procedure,

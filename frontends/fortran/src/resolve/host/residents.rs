@@ -5,7 +5,7 @@
 //! variable has now. A pointer's target may have other names, so it is entered and exited by its address.
 
 use rex_ir::directives::{self, Arguments, Clause, ClauseKind, Directive, Leaf, Position, syntax};
-use rex_ir::{Code, Construct, Diagnostic, Indirection, Placement, Span};
+use rex_ir::{Construct, Diagnostic, Indirection, Placement, Span, Warning};
 
 use crate::ast::{self, Attribute, ExprKind, Name, ProgramUnit, StmtKind};
 use crate::error::unsupported;
@@ -127,7 +127,7 @@ pub(super) fn lost_by_move(
     let from = arguments.iter().find(|it| it.keyword.as_ref().is_none_or(|it| it.key == "from"))?;
     let message =
         format!("this frees the device copy of `{}`, with any values that only it has", only.name);
-    let warning = Diagnostic::warning(Code::Trap, only.name.span, message);
+    let warning = Diagnostic::warning(Warning::LostDeviceCopy, only.name.span, message);
     (from.as_expr()?.as_name()?.key == only.name.key)
         .then(|| warning.help("to move that copy too, list the other variable in `declare create`"))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rex_ir::directives::{ClauseKind, Leaf};
-use rex_ir::{Code, Construct, Diagnostic, ExprKind, Span, Subscript, visit};
+use rex_ir::{Construct, Diagnostic, ExprKind, Span, Subscript, Warning, visit};
 
 use crate::ast::{Dimension, ProgramUnit, Stmt, StmtKind, UnitKind, Upper};
 use crate::resolve::expressions::Typer;
@@ -27,7 +27,7 @@ pub(super) fn warn_of_idle_loops(typer: &mut Typer, unit: &ProgramUnit) {
     find(&unit.body, &mut loops, &mut is_host_only);
     for span in loops.into_iter().filter(|_| is_host_only) {
         let message = "this `loop` is in no compute construct, so it runs on the CPU";
-        let warning = Diagnostic::warning(Code::Trap, span, message);
+        let warning = Diagnostic::warning(Warning::LoopOnHost, span, message);
         typer.log.report(warning.help("write `parallel loop` to run it on the device"));
     }
 }
@@ -66,7 +66,8 @@ pub(super) fn warn_of_nominal_sizes(typer: &mut Typer, construct: &Construct) {
         let message = format!(
             "the last extent of `{name}` is declared as 1, so this region maps no more of it"
         );
-        let warning = Diagnostic::warning(Code::Trap, construct.directive.span, message);
+        let warning =
+            Diagnostic::warning(Warning::NominalExtent, construct.directive.span, message);
         typer.log.report(warning.help("declare its real extent, or map the section that is used"));
     }
 }

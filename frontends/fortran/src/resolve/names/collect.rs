@@ -7,7 +7,7 @@ use super::scope::{Enumerator, Unseen};
 use super::{DeclareTarget, EntityId, EntityKind, Names, Object, Scope, ScopeId};
 use crate::ast::mentions::{designated, function_form};
 use crate::ast::{self, Attribute, Name, ProgramUnit, SpecKind, StmtKind, UnitKind};
-use crate::error::{Result, undeclared};
+use crate::error::{ADD_SOURCE, Result, undeclared};
 use crate::program::GlobalName;
 
 impl<'p> Names<'p> {
@@ -28,7 +28,8 @@ impl<'p> Names<'p> {
                 written.span,
                 format!("`{written}` has no source in this tree"),
             )
-            .help("add its source to the tree"));
+            .help(ADD_SOURCE)
+            .tree_wide());
         };
         self.depth.enter(written.span)?;
         let host = self.global_scope(host_file, host);
@@ -214,7 +215,7 @@ impl<'p> Names<'p> {
             }
             SpecKind::Directive(construct) => self[scope].directives.push(construct),
             SpecKind::Other(other) if other.kind == ast::OtherKind::MissingInclude => {
-                self[scope].unseen.push(Unseen::Include(spec.span))
+                self[scope].unseen.push(Unseen::Include(spec.span, other.reason.clone()))
             }
             SpecKind::Other(other) => self.collect_unparsed(scope, other, spec.span),
             SpecKind::Namelist(groups) => {

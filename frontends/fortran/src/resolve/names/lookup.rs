@@ -8,7 +8,7 @@ use rex_ir::{Diagnostic, Span};
 use super::scope::Unseen;
 use super::{EntityId, EntityKind, Names, ScopeId};
 use crate::ast::{self, Name, mentions};
-use crate::error::{Result, invalid, undeclared, unsupported};
+use crate::error::{ADD_SOURCE, Result, invalid, missing_include, undeclared, unsupported};
 use crate::program::GlobalName;
 use crate::typing::library::{Library, Provided};
 
@@ -184,18 +184,9 @@ impl<'p> Names<'p> {
 
     /// Whether there is such a thing other than MPI, which keeps to names of its own.
     pub fn has_unseen_but_mpi(&mut self, scope: ScopeId) -> bool {
-        let (program, file) = (self.program, self[scope].file);
         let is_mpi = |unseen: &Unseen| match unseen {
             Unseen::Module(module) => matches!(&*module.key, "mpi" | "mpi_f08"),
-            Unseen::Include(span) => {
-                let missing = &program.file(file).missing_includes;
-                missing.iter().any(|(name, at)| {
-                    name == "mpif.h"
-                        && at.file == span.file
-                        && at.start <= span.end
-                        && span.start <= at.end
-                })
-            }
+            Unseen::Include(_, name) => name == "mpif.h",
             Unseen::Statement(..) => false,
         };
         self.find_unseen(scope, &|unseen| !is_mpi(unseen)).is_some()
@@ -225,50 +216,44 @@ impl<'p> Names<'p> {
         None
     }
 
+    /// The error stands at what is out of sight, which is one cause for all the names.
     fn unknown(&self, name: &Name, unseen: &Unseen) -> Diagnostic {
-        match unseen {
-            Unseen::Module(module) => {
-                let (problem, advice) = match Library::named(&module.key).is_some()
-                    || self.program.has_module(&module.key)
-                {
-                    true => {
-                        ("where rex does not find it", "check its spelling and that it is public")
-                    }
-                    false => {
-                        ("which has no source in this tree", "add the module's source to the tree")
-                    }
-                };
-                undeclared(
-                    name.span,
-                    format!("device code needs `{name}` from module `{module}`, {problem}"),
+        let error = match unseen {
+            Unseen::Module(module)
+                if Library::named(&module.key).is_some()
+                    || self.program.has_module(&module.key) =>
+            {
+                let message = format!("rex finds no `{}` in the module `{}`", name.key, module.key);
+                undeclared(module.span, message).tree_wide().help(
+                    "check its spelling, that it is public, and that rex has your build's defines",
                 )
-                .label(module.span, "the module is used here")
-                .help(format!("{advice}, or copy the value to a local variable before the region"))
             }
-            Unseen::Include(span) => undeclared(
-                name.span,
-                format!(
-                    "device code needs `{name}`, which may come from an included file \
-                     that was not found"
-                ),
-            )
-            .label(*span, "included here")
-            .help("add its folder to the include paths"),
-            Unseen::Statement(span, reason) => unsupported(
-                name.span,
-                format!("`{name}` may be declared by a statement that rex does not understand"),
-            )
-            .help("correct that statement, or declare the name in one of its own")
-            .label(*span, reason),
-        }
+            Unseen::Module(module) => {
+                let message = format!("the module `{}` has no source in this tree", module.key);
+                let help =
+                    format!("{ADD_SOURCE}; or copy the value to a variable before the region");
+                undeclared(module.span, message).help(help).tree_wide()
+            }
+            Unseen::Include(span, file) => missing_include(file, *span),
+            Unseen::Statement(span, reason) => {
+                let message = "rex does not understand this statement, and device code needs a \
+                               name that it may declare";
+                unsupported(*span, message)
+                    .help("correct the statement, or declare the name in one of its own")
+                    .label(*span, reason)
+            }
+        };
+        error.label(name.span, format!("`{name}` is needed here"))
     }
 
-    /// The error for a name that nothing in sight declares.
+    /// The error for a name that nothing in sight declares. A procedure gets one for all its uses.
     pub fn not_found(&mut self, scope: ScopeId, name: &Name, what: &str) -> Diagnostic {
-        match self.unseen_source(scope) {
-            Some(unseen) => self.unknown(name, &unseen),
-            None => undeclared(name.span, format!("`{name}` is not declared{what}")),
+        if let Some(unseen) = self.unseen_source(scope) {
+            return self.unknown(name, &unseen);
         }
+        let key = (self.enclosing_unit(scope), name.key.clone());
+        let first = self.undeclared.entry(key).or_insert_with(|| name.clone());
+        undeclared(first.span, format!("`{first}` is not declared{what}"))
     }
 
     /// What a name that stands alone means here. An unknown one becomes a variable by implicit

@@ -35,6 +35,8 @@ pub struct Names<'p> {
     modules: HashMap<*const ast::Use, Module>,
     /// What each name stands for through a scope's `use` statements.
     used: HashMap<(ScopeId, String), Vec<EntityId>>,
+    /// The first use of each name that a unit lacks.
+    undeclared: HashMap<(ScopeId, String), Name>,
     /// The modules being searched, which must not be entered again.
     searching: Vec<ScopeId>,
     /// Its callers count their own nesting here too, since all share one stack.
@@ -54,6 +56,7 @@ impl<'p> Names<'p> {
             molds: HashMap::new(),
             modules: HashMap::new(),
             used: HashMap::new(),
+            undeclared: HashMap::new(),
             searching: Vec::new(),
             depth: Depth::default(),
         }

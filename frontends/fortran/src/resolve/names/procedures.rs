@@ -2,7 +2,7 @@
 
 use super::{EntityId, EntityKind, Names, Object, ScopeId};
 use crate::ast::{Attribute, Construct, Name};
-use crate::error::{Result, invalid, undeclared};
+use crate::error::{ADD_SOURCE, Result, invalid, undeclared};
 use crate::program::{GlobalName, binding_label, is_separate};
 
 impl<'p> Names<'p> {
@@ -15,9 +15,13 @@ impl<'p> Names<'p> {
             }
             return Err(undeclared(
                 name.span,
-                format!("device code calls `{name}`, which has no Fortran source in this tree"),
+                format!(
+                    "device code calls `{}`, which has no Fortran source in this tree",
+                    name.key
+                ),
             )
-            .help("add its source to the tree, or move the call out of the region"));
+            .help(format!("{ADD_SOURCE}; or move the call out of the region"))
+            .tree_wide());
         };
         let scope = self.global_scope(file, unit)?;
         if !self.externals.contains_key(&scope) {
@@ -59,7 +63,8 @@ impl<'p> Names<'p> {
         named.find(|entity| matches!(self[*entity].kind, EntityKind::Procedure(_))).ok_or_else(
             || {
                 undeclared(name.span, format!("no submodule in this tree defines `{name}`"))
-                    .help("add the submodule's source to the tree")
+                    .help(ADD_SOURCE)
+                    .tree_wide()
             },
         )
     }

@@ -53,7 +53,8 @@ pub struct Scope<'p> {
 #[derive(Clone, Debug)]
 pub enum Unseen {
     Module(Name),
-    Include(Span),
+    /// With the name of the file.
+    Include(Span, String),
     /// With what is wrong with it.
     Statement(Span, String),
 }

@@ -8,7 +8,7 @@ use super::jumps::label_name;
 use super::locals::with_declarations;
 use super::output::write;
 use crate::ast::{self, Name, OtherKind};
-use crate::error::{Result, invalid, unsupported};
+use crate::error::{Result, invalid, missing_include, unsupported};
 use crate::reader::limits::BRANCHES;
 use crate::resolve::directives::Side;
 use crate::resolve::expressions::carried;
@@ -188,7 +188,8 @@ fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
             OtherKind::Legacy | OtherKind::HostOnly => {
                 refuse(&other.reason).help("move it out of device code")
             }
-            OtherKind::Invalid | OtherKind::MissingInclude => invalid(span, other.reason.clone()),
+            OtherKind::Invalid => invalid(span, other.reason.clone()),
+            OtherKind::MissingInclude => missing_include(&other.reason, span),
             OtherKind::Limit => Diagnostic::error(rex_ir::Code::Limit, span, other.reason.clone()),
         },
         _ => refuse("this statement"),

@@ -1,7 +1,7 @@
 //! Recognises CUDA Fortran, to refuse it by name.
 
 use rex_ir::directives::{Followed, Standard};
-use rex_ir::{Code, Diagnostic, Span};
+use rex_ir::{Code, Diagnostic, Span, Warning};
 
 use super::Line;
 use crate::ast::{SpecKind, StmtKind};
@@ -34,7 +34,7 @@ pub(super) fn kernel_loop(span: Span, followed: Followed) -> Diagnostic {
         return refused("`!$cuf`", span);
     }
     let message = "`!$cuf` is CUDA Fortran, which rex does not translate, so it has no effect";
-    Diagnostic::warning(Code::Trap, span, message)
+    Diagnostic::warning(Warning::IgnoredCuf, span, message)
 }
 
 fn refused(what: &str, span: Span) -> Diagnostic {

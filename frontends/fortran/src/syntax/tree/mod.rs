@@ -20,7 +20,7 @@ mod unit;
 mod variant;
 
 use rex_ir::directives::{self, Followed, Leaf, Standard, syntax};
-use rex_ir::{Code, Diagnostic, FileId, SourceForm, Span};
+use rex_ir::{Code, Diagnostic, FileId, SourceForm, Span, Warning};
 
 use super::ParsedFile;
 use super::cursor::Cursor;
@@ -157,6 +157,7 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
         sought,
         missing_includes,
         openacc,
+        lone_openacc: source.lone_openacc,
         diagnostics,
         sound: sound && !is_cuda,
         is_cuda,
@@ -293,9 +294,11 @@ impl<'a> TreeBuilder<'a> {
     /// Reports a fault in the structure of units. Without directives in the file, nothing that
     /// rex does depends on it, and it is left for the host compiler to judge.
     fn fault(&mut self, span: Span, message: String) {
-        let report =
-            if self.source.has_directives { Diagnostic::error } else { Diagnostic::warning };
-        self.diagnostics.push(report(Code::Syntax, span, message));
+        let error = Diagnostic::error(Code::Syntax, span, message);
+        self.diagnostics.push(match self.source.has_directives {
+            true => error,
+            false => error.softened(Warning::UnparsedHostCode),
+        });
     }
 
     fn specify(&mut self, kind: SpecKind, span: Span) {
@@ -319,6 +322,5 @@ fn missing_include(statement: &Statement) -> SpecKind {
             items: Vec::new(),
         });
     }
-    let reason = format!("a missing included file, `{name}`");
-    SpecKind::Other(Other::new(OtherKind::MissingInclude, reason))
+    SpecKind::Other(Other::new(OtherKind::MissingInclude, name))
 }

@@ -2,7 +2,7 @@
 //! and are followed wherever only one meaning is possible.
 
 use rex_ir::directives::{Association, ClauseKind, Leaf, Position, Standard};
-use rex_ir::{Code, Diagnostic};
+use rex_ir::{Diagnostic, Warning};
 
 use super::construct::Shortfall;
 use super::{Directive, Frame, Item, TreeBuilder};
@@ -101,9 +101,9 @@ impl TreeBuilder<'_> {
                 "this `{}` directive ends no construct, so the statement before it runs on the CPU",
                 end.name(self.language())
             );
-            let warning = Diagnostic::warning(Code::Trap, end.span, message);
+            let warning = Diagnostic::warning(Warning::StrayEnd, end.span, message);
             self.directive_errors
-                .push(warning.help("a combined construct ends with its first loop"));
+                .push(warning.help("a combined construct ends with its first loop: give the rest a construct of its own"));
         }
         true
     }

@@ -12,8 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rex_ir::directives::Operator;
 use rex_ir::{
-    Access, Code, CopyKind, Diagnostic, Indirection, Iterations, ListedCopy, MemoryOrder, Span,
-    Stmt, StmtKind, Storage, SymbolId, Type, Unit, Work, WorkKind, visit,
+    Access, CopyKind, Diagnostic, Indirection, Iterations, ListedCopy, MemoryOrder, Span, Stmt,
+    StmtKind, Storage, SymbolId, Type, Unit, Warning, Work, WorkKind, visit,
 };
 
 use super::work::{Owner, is_independent};
@@ -279,7 +279,7 @@ impl<'a> Stater<'a> {
             let help = format!("if each needs its own, add `private({name})`");
             self.found
                 .warnings
-                .push(Diagnostic::warning(Code::Slow, work.span, message).help(help));
+                .push(Diagnostic::warning(Warning::CarriedValue, work.span, message).help(help));
         }
         if is_kept {
             work.sharing.copies.append(&mut copies);

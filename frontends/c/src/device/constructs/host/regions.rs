@@ -1,7 +1,7 @@
 //! The directives of host code, and the regions among them.
 
 use rex_ir::directives::{self, Leaf, Place, Standard};
-use rex_ir::{Code, Diagnostic, RefusedRegion, Region};
+use rex_ir::{Code, Diagnostic, RefusedRegion, Region, Span};
 
 use super::{declared_data, device_addresses, implicit_maps, instances};
 use crate::ast::{DeclId, NodeId, NodeKind, Tokens, Unary};
@@ -68,13 +68,22 @@ pub fn host_directives(adapter: &mut Adapter, failures: &mut Failures) {
     adapter.tables.diagnostics.extend(errors.into_iter().map(|(_, error)| error));
     for unread in tree.unread {
         let Some(leaf) = unread.device_construct else { continue };
-        adapter.tables.unit.refused.push(RefusedRegion {
-            procedure: host_name(tree, unread.at),
-            construct: leaf.name(tree.language).into(),
-            span: unread.span,
-            reason: unread.error.message.clone(),
-        });
+        let (procedure, construct) = (host_name(tree, unread.at), leaf.name(tree.language));
+        refuse(adapter, procedure, construct.into(), unread.span, unread.error.clone());
     }
+}
+
+fn refuse(
+    adapter: &mut Adapter,
+    procedure: String,
+    construct: String,
+    span: Span,
+    mut error: Diagnostic,
+) {
+    let reason = error.message.clone();
+    adapter.tables.unit.refused.push(RefusedRegion { procedure, construct, span, reason });
+    error.block(span);
+    adapter.tables.diagnostics.push(error);
 }
 
 /// The name of the function that holds a token, as an identifier even if it is an operator.
@@ -118,12 +127,9 @@ fn add_region(
     });
     match outcome {
         Ok(regions) => adapter.tables.unit.regions.extend(regions),
-        Err(error) => adapter.tables.unit.refused.push(RefusedRegion {
-            procedure,
-            construct: directive.name(adapter.tree.language),
-            span: site.span,
-            reason: error.message,
-        }),
+        Err(error) => {
+            refuse(adapter, procedure, directive.name(adapter.tree.language), site.span, error)
+        }
     }
 }
 
