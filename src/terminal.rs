@@ -195,6 +195,13 @@ impl Terminal {
                 let range = files.range(sources, *span);
                 labels.push(Label::secondary(span.file, range).with_message(text));
             }
+            let mut including = sources.including_lines(span.file);
+            // A file may include itself, and the outermost lines tell its inclusions apart.
+            including.dedup_by_key(|line| (sources.get(line.file).path.clone(), line.start));
+            for line in including.into_iter().rev().take(MAX_INCLUDING).rev() {
+                let label = Label::secondary(line.file, files.range(sources, line));
+                labels.push(label.with_message("in the text that is included here"));
+            }
             let message = message
                 .with_code(diagnostic.code.name())
                 .with_message(&diagnostic.message)
@@ -253,6 +260,9 @@ impl Terminal {
         });
     }
 }
+
+/// How many of the lines that include a message's file are shown.
+const MAX_INCLUDING: usize = 4;
 
 const HELP: &str = "help: ";
 

@@ -31,7 +31,8 @@ pub const LAUNCH_INTRINSICS: &[&str] = &[
 pub struct HostText {
     /// The host compiler is held to a standard before Fortran 2008, which has no `block`.
     pub predates_blocks: bool,
-    pub included: Vec<FileId>,
+    /// Each comes after the one that holds it.
+    pub inclusions: Vec<Inclusion>,
     /// Those of [`LAUNCH_INTRINSICS`] whose names may mean something else near a directive.
     pub hidden_intrinsics: BTreeSet<&'static str>,
     /// A procedure is missing if its specification part cannot be added to.
@@ -45,6 +46,22 @@ pub struct HostText {
     /// The variables that must be declared `target`, and where. Otherwise gfortran gives each team a
     /// copy of a local allocatable scalar, and what the team stores in it is lost.
     pub targets: BTreeSet<(Span, String)>,
+}
+
+/// One reading of an included file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inclusion {
+    /// See [`crate::Sources::include`].
+    pub id: FileId,
+    pub original: FileId,
+    /// The whole lines that ask for it.
+    pub lines: Span,
+    /// As they name it.
+    pub name: String,
+    /// They are an `#include`, and not Fortran's `include`.
+    pub is_directive: bool,
+    /// Later lines that name the file, and get nothing because of its `#pragma once`.
+    pub idle: Vec<Span>,
 }
 
 /// The main program, or a procedure that has device constructs.

@@ -137,6 +137,9 @@ pub struct Sources {
 struct Table {
     files: Vec<Arc<SourceFile>>,
     by_path: HashMap<PathBuf, FileId>,
+    /// By the file that is included, and the line that includes it.
+    inclusions: HashMap<(FileId, Span), FileId>,
+    including_lines: HashMap<FileId, Span>,
 }
 
 impl Sources {
@@ -152,6 +155,27 @@ impl Sources {
         }
         table.files.push(Arc::new(file));
         id
+    }
+
+    /// The id of a file as one line includes it. The same text may mean something else each time,
+    /// so no two inclusions share their spans.
+    pub fn include(&self, file: FileId, line: Span) -> FileId {
+        let mut table = self.table.write().unwrap_or_else(PoisonError::into_inner);
+        let fresh = FileId(table.files.len() as u32);
+        let id = *table.inclusions.entry((file, line)).or_insert(fresh);
+        if id == fresh {
+            let text = Arc::clone(&table.files[file.0 as usize]);
+            table.files.push(text);
+            table.including_lines.insert(id, line);
+        }
+        id
+    }
+
+    /// The lines that lead to an id of [`Self::include`], from the innermost out.
+    pub fn including_lines(&self, id: FileId) -> Vec<Span> {
+        let table = self.table.read().unwrap_or_else(PoisonError::into_inner);
+        let line = |id| table.including_lines.get(&id).copied();
+        std::iter::successors(line(id), |inner| line(inner.file)).collect()
     }
 
     pub fn find(&self, path: &Path) -> Option<FileId> {

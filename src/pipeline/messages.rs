@@ -25,6 +25,12 @@ impl Spot {
     }
 }
 
+/// Tells regions apart: the place of a directive, and those of the lines that include it.
+pub fn region_at(span: Span, sources: &Sources) -> Vec<Spot> {
+    let spans = [span].into_iter().chain(sources.including_lines(span.file));
+    spans.map(|it| Spot::of(it, sources)).collect()
+}
+
 /// What the diagnostics of one cause have in common.
 type Identity = (Option<Spot>, String);
 
@@ -37,7 +43,7 @@ struct Cause<'a> {
     /// The first of its gravest diagnostics, and its place.
     shown: (&'a Diagnostic, Spot),
     places: BTreeSet<Spot>,
-    regions: BTreeSet<Spot>,
+    regions: BTreeSet<Vec<Spot>>,
 }
 
 /// The causes of some files' diagnostics.
@@ -60,7 +66,7 @@ impl<'a> Causes<'a> {
                 cause.shown = (diagnostic, spot.clone());
             }
             cause.places.insert(spot);
-            cause.regions.extend(diagnostic.blocks.iter().map(|it| Spot::of(*it, sources)));
+            cause.regions.extend(diagnostic.blocks.iter().map(|it| region_at(*it, sources)));
         }
         Self { sources, all }
     }
@@ -70,7 +76,7 @@ impl<'a> Causes<'a> {
         let mut causes = Vec::from_iter(self.all.values());
         causes.sort_by_key(|cause| (&cause.shown.1, &cause.shown.0.message));
         let message = |cause: &Cause<'a>| {
-            let files = BTreeSet::from_iter(cause.regions.iter().map(|it| &it.file)).len();
+            let files = BTreeSet::from_iter(cause.regions.iter().map(|it| &it[0].file)).len();
             let extent = Extent { places: cause.places.len(), regions: cause.regions.len(), files };
             Message { diagnostic: cause.shown.0, extent }
         };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rex_ir::Sources;
 use serde::Serialize;
 
-use crate::pipeline::messages::{Causes, Spot};
+use crate::pipeline::messages::{Causes, region_at};
 use crate::pipeline::translate::{Fate, TranslatedGroup};
 
 #[derive(Debug, Default, Serialize)]
@@ -31,7 +31,7 @@ impl Summary {
         let (mut regions, mut kernels) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
         for file in files() {
             for region in &file.regions {
-                let identity = (Spot::of(region.span, sources), &region.construct);
+                let identity = (region_at(region.span, sources), &region.construct);
                 regions.entry(identity).or_default().push(region);
                 if let Fate::Kernel { name, stages, .. } = &region.fate {
                     kernels.insert((&file.input.path, name), stages.len().max(1));

@@ -8,11 +8,12 @@ mod fortran;
 mod names;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use rex_ir::edit::{Disjoint, Edit, Text};
 use rex_ir::host_flow::Setting;
 use rex_ir::plan::{Departure, Insertion, Operation, Plan, Site};
-use rex_ir::{ConcurrentLoop, FileId, Language, Placement, Sources, Span, Unit};
+use rex_ir::{ConcurrentLoop, Diagnostic, Language, Placement, Sources, Span};
 
 use code::Code;
 use edits::Original;
@@ -20,7 +21,7 @@ use fallback::Context;
 pub(crate) use names::{c_string, chosen, identity, reporters};
 
 /// The changes that a plan makes to the user's files.
-pub fn edits(plan: &Plan, sources: &Sources) -> Vec<Edit> {
+fn edits(plan: &Plan, sources: &Sources) -> Vec<Edit> {
     let is_fortran = matches!(plan.unit.language, Language::Fortran(_));
     let fortran = is_fortran.then(|| fortran::File::new(plan, sources));
     let macros = c::macros::unwanted(plan);
@@ -35,14 +36,19 @@ pub fn edits(plan: &Plan, sources: &Sources) -> Vec<Edit> {
     rewriter.edits
 }
 
-/// The new text of the unit's own file, and of each included file that has edits.
-pub fn rewrite(unit: &Unit, edits: &Disjoint, sources: &Sources) -> Vec<(FileId, Vec<u8>)> {
+/// The new text of the unit's own file, and of each included file that has edits, by the path among
+/// the sources that it stands for.
+pub fn rewrite(plan: &Plan, sources: &Sources) -> Result<Vec<(PathBuf, Vec<u8>)>, Diagnostic> {
+    let (unit, mut edits) = (&plan.unit, edits(plan, sources));
+    let mut copies = fortran::inclusions::redirect(plan, sources, &mut edits);
+    let edits = Disjoint::new(edits, sources)?;
     let (language, renumbering) = (unit.language, &unit.renumbering);
     let apply = |id| {
-        let original = Original { id, file: &sources.get(id), language, renumbering };
-        (id, edits::apply(original, edits))
+        let file = &sources.get(id);
+        let text = edits::apply(Original { id, file, language, renumbering }, &edits);
+        (copies.remove(&id).unwrap_or_else(|| file.path.clone()), text)
     };
-    BTreeSet::from_iter(edits.files().chain([unit.file])).into_iter().map(apply).collect()
+    Ok(BTreeSet::from_iter(edits.files().chain([unit.file])).into_iter().map(apply).collect())
 }
 
 /// Where a construct is, for the runtime's messages.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use rex_ir::{FileId, Loader};
+use rex_ir::{FileId, Loader, Span};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,8 @@ struct File {
     contents: Key,
     /// The text that a frontend derived from it, and the user's line of each of its lines.
     derived: Option<(Vec<u8>, Vec<u32>)>,
+    /// The line that includes it, if each inclusion has its own id. That line's file has a lower one.
+    included_at: Option<Span>,
 }
 
 impl<'a> Cache<'a> {
@@ -96,15 +98,18 @@ impl<'a> Cache<'a> {
         let sources = self.session.files.sources();
         let mut ids = BTreeSet::from_iter(sources.find(&file.input.path));
         file.visit_file_ids(|id| _ = ids.insert(*id));
+        let including = ids.iter().flat_map(|id| sources.including_lines(*id));
+        ids.extend(Vec::from_iter(including.map(|line| line.file)));
         let describe = |id: FileId| {
             let file = sources.get(id);
             let original = sources.find(&file.path)?;
-            let derived = (original != id).then(|| {
+            let included_at = sources.including_lines(id).first().copied();
+            let derived = (original != id && included_at.is_none()).then(|| {
                 let lines = 0..=file.line_index(file.text.len());
                 (file.text.clone(), lines.map(|index| file.line_number(index)).collect())
             });
             let contents = self.session.files.key(original);
-            Some((id, File { path: file.path.clone(), contents, derived }))
+            Some((id, File { path: file.path.clone(), contents, derived, included_at }))
         };
         let mut header = Header {
             files: ids.into_iter().map(describe).collect::<Option<_>>()?,
@@ -127,12 +132,18 @@ impl<'a> Cache<'a> {
             return None;
         }
         let (files, sources) = (&self.session.files, self.session.files.sources());
-        let load = |(old, file): (FileId, File)| {
+        let mut ids = HashMap::new();
+        for (old, file) in header.files {
             let id = files.load(&file.path).ok().filter(|id| files.key(*id) == file.contents)?;
-            let derive = |(text, lines)| sources.add(sources.get(id).derive(text, lines));
-            Some((old, file.derived.map_or(id, derive)))
-        };
-        let ids: HashMap<_, _> = header.files.into_iter().map(load).collect::<Option<_>>()?;
+            let new = match (file.derived, file.included_at) {
+                (Some((text, lines)), _) => sources.add(sources.get(id).derive(text, lines)),
+                (_, Some(line)) => {
+                    sources.include(id, Span { file: *ids.get(&line.file)?, ..line })
+                }
+                (None, None) => id,
+            };
+            ids.insert(old, new);
+        }
         let (mut file, more): (Translated, T) = postcard::from_bytes(rest).ok()?;
         file.input = input.clone();
         file.visit_file_ids(|id| *id = ids.get(id).copied().unwrap_or_default());

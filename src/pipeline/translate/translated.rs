@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use rex_backends::{cuda, host, image};
 use rex_ir::directives::{Standard, standard_of_line};
-use rex_ir::edit::Disjoint;
 use rex_ir::host_flow::{Exchange, Promises, Traits};
 use rex_ir::plan::{Plan, Scheme};
 use rex_ir::{Construct, Diagnostic, FileId, Linkage, Loader, Procedure, Sources, Span, Unit};
@@ -255,9 +254,7 @@ pub fn keeps_phases(session: &Session, input: &Input) -> bool {
 
 fn generate(plan: &Plan, sources: &Sources) -> Result<Generated, Diagnostic> {
     let mut rewritten = BTreeMap::new();
-    let edits = Disjoint::new(host::edits(plan, sources), sources)?;
-    for (id, text) in host::rewrite(&plan.unit, &edits, sources) {
-        let path = sources.get(id).path.clone();
+    for (path, text) in host::rewrite(plan, sources)? {
         if sources.find(&path).is_none_or(|original| sources.get(original).text != text) {
             rewritten.insert(path, text);
         }

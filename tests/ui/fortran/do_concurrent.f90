@@ -9,7 +9,8 @@ subroutine s(a, n, total, work)
   end do
   a = 0; do concurrent (i = 1:n)
     a(i) = 0
-  end do; a = 1
+  end do; &
+  a = 1
   !$omp target
   do concurrent (i = 1:n) local(work)
     work(i) = 0

@@ -1,7 +1,8 @@
 module one_line
   integer :: kept
   !$omp declare target(kept)
-  integer :: other; end module
+  integer :: other; &
+end module
 
 module state
   integer, private :: hidden

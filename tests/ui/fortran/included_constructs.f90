@@ -1,6 +1,10 @@
-subroutine twice(a)
+subroutine narrow(a)
   integer :: a(1)
   include 'region.inc'
+end
+
+subroutine wide(a)
+  real(16) :: a(1)
   include 'region.inc'
 end
 

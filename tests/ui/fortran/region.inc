@@ -1,3 +1,3 @@
   !$omp target
-  a(1) = 0
+  a(1) = a(1) + 1
   !$omp end target

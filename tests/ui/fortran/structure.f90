@@ -64,5 +64,6 @@ subroutine placement(a, n)
 10 a(i) = j
   !$omp target teams loop
   do i = 1, n
-  end do; a(1) = 0
+  end do; &
+  a(1) = 0
 end

@@ -6,6 +6,7 @@ pub mod concurrent;
 mod designator;
 mod entries;
 mod fallback;
+pub mod inclusions;
 mod launch;
 pub mod points;
 mod preamble;

@@ -24,8 +24,9 @@ pub struct Needs {
 
 /// What the names of launch code start with: something that none of the user's does.
 pub fn prefix(unit: &Unit, sources: &Sources) -> String {
-    let files = unit.host_text.included.iter().chain([&unit.file]);
-    let texts: Vec<_> = files.map(|&file| sources.get(file)).collect();
+    let included = unit.host_text.inclusions.iter().map(|it| it.original);
+    let files = BTreeSet::from_iter(included.chain([unit.file]));
+    let texts: Vec<_> = files.into_iter().map(|file| sources.get(file)).collect();
     let has = |start: &str| {
         let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
         let mut words = texts.iter().flat_map(|file| file.text.split(|byte| !is_word(byte)));

@@ -98,7 +98,8 @@ impl<'a> View<'a> {
         let nearest = self.program.nearest(name, from);
         let Some((first, others)) = nearest.split_first() else { return Ok(None) };
         // Files that include the same text define the same thing.
-        match others.iter().find(|other| unit(other) != unit(first)) {
+        let origin = |place: &Place| self.file(place.file).origins[place.unit];
+        match others.iter().find(|other| origin(other) != origin(first)) {
             None => Ok(Some((first.file, unit(first)))),
             Some(other) => {
                 let (name, again) = (&unit(first).name, &unit(other).name);

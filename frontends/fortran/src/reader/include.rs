@@ -3,14 +3,14 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use rex_ir::{Code, Diagnostic, FileId, Span, Warning};
+use rex_ir::{Code, Diagnostic, FileId, Inclusion, Span, Warning};
 
 use super::Reader;
 use super::limits::{INCLUDE_BYTES, INCLUDE_COUNT, INCLUDE_DEPTH};
 use crate::error::missing_include;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Inclusion {
+pub enum Syntax {
     /// An `include` line, whose file gfortran does not preprocess.
     Fortran,
     Quoted,
@@ -19,7 +19,7 @@ pub enum Inclusion {
 
 impl Reader<'_> {
     /// Reads a file in place of the lines `extent`.
-    pub(super) fn include(&mut self, name: &str, kind: Inclusion, span: Span, extent: Span) {
+    pub(super) fn include(&mut self, name: &str, kind: Syntax, span: Span, extent: Span) {
         self.out.sought.insert(name.to_owned());
         let file = match self.find(name, kind, span) {
             Ok(Some(file)) => file,
@@ -27,27 +27,36 @@ impl Reader<'_> {
             Err(diagnostic) => return self.report(diagnostic),
         };
         if self.read_once.contains(&file) {
-            return;
+            let read = self.out.inclusions.iter_mut().find(|it| it.original == file);
+            return read.into_iter().for_each(|it| it.idle.push(extent));
         }
         if let Err(diagnostic) = self.count_inclusion(file, span) {
             return self.report(diagnostic);
         }
+        let (id, is_directive) =
+            (self.loader.sources().include(file, span), kind != Syntax::Fortran);
+        self.out.inclusions.push(Inclusion {
+            id,
+            original: file,
+            lines: extent,
+            name: name.to_owned(),
+            is_directive,
+            idle: Vec::new(),
+        });
         let first = self.joiner.started();
         self.depth += 1;
-        self.read_file(file, kind != Inclusion::Fortran);
+        let preprocess = is_directive || (self.options.preprocess && self.options.expands_included);
+        self.read_file(id, preprocess);
         self.depth -= 1;
-        if self.joiner.started() > first && !self.with_statements.insert(file) {
-            self.out.repeated.insert(file);
-        }
         self.joiner.enclose(first, extent);
     }
 
-    fn find(&self, name: &str, kind: Inclusion, span: Span) -> Result<Option<FileId>, Diagnostic> {
+    fn find(&self, name: &str, kind: Syntax, span: Span) -> Result<Option<FileId>, Diagnostic> {
         let folder = |file| self.loader.sources().get(file).path.parent().map(Path::to_path_buf);
         let (first, last) = match kind {
-            Inclusion::Fortran => (folder(self.main), folder(span.file)),
-            Inclusion::Quoted => (folder(span.file), None),
-            Inclusion::Angled => (None, None),
+            Syntax::Fortran => (folder(self.main), folder(span.file)),
+            Syntax::Quoted => (folder(span.file), None),
+            Syntax::Angled => (None, None),
         };
         let absolute = Path::new(name).is_absolute().then(PathBuf::new);
         let folders = absolute.iter().chain(&first).chain(&self.options.include_paths).chain(&last);
@@ -65,14 +74,13 @@ impl Reader<'_> {
     }
 
     fn count_inclusion(&mut self, file: FileId, span: Span) -> Result<(), Diagnostic> {
-        self.inclusions += 1;
         self.included_bytes += self.loader.sources().get(file).text.len();
         if !self.out.included.contains(&file) {
             self.out.included.push(file);
         }
         let message = if self.depth == INCLUDE_DEPTH {
             format!("included files nest more than {INCLUDE_DEPTH} deep")
-        } else if self.inclusions > INCLUDE_COUNT {
+        } else if self.out.inclusions.len() == INCLUDE_COUNT {
             format!("this file includes others more than {INCLUDE_COUNT} times")
         } else if self.included_bytes > INCLUDE_BYTES {
             format!("this file includes more than {} MiB", INCLUDE_BYTES >> 20)

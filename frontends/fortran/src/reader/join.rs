@@ -283,8 +283,9 @@ impl Joiner {
             b'&' if is_last && (!fixed || self.in_openacc()) => self.continuing = true,
             b';' if !directive => {
                 if !is_last && bytes[next] != b';' && !self.text().is_empty() {
-                    self.current.iter_mut().for_each(|current| current.after = None);
-                    self.start(None, None);
+                    let place = after_separator(line, at, &bytes[next..]);
+                    self.current.iter_mut().for_each(|current| current.after = place);
+                    self.start(None, place);
                 }
             }
             _ if is_blank(byte) && keeps_blanks => self.push(b" ", line.span(at..at + 1)),
@@ -375,4 +376,11 @@ impl Joiner {
             }
         }
     }
+}
+
+/// Where a line can be broken after the `;` at `at`, before `rest`. A macro's text cannot be, and no
+/// line may hold only `&`.
+fn after_separator(line: &Text, at: usize, rest: &[u8]) -> Option<Span> {
+    let separator = line.span(at..at + 1);
+    (line.has_source_at(separator) && !rest.starts_with(b"&")).then(|| end_of(separator))
 }

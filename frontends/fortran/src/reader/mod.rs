@@ -16,14 +16,14 @@ mod options;
 mod preprocess;
 mod statement;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rex_ir::directives::Standard;
-use rex_ir::{Code, Diagnostic, FileId, Loader, Renumbering, SourceForm, Span, Warning};
+use rex_ir::{Code, Diagnostic, FileId, Inclusion, Loader, Renumbering, SourceForm, Span, Warning};
 
 use form::LineKind;
-use include::Inclusion;
+use include::Syntax;
 use join::Joiner;
 use lines::Lines;
 use macros::{GFORTRAN_MACROS, Macros};
@@ -38,8 +38,7 @@ pub(crate) struct Source {
     pub statements: Vec<Statement>,
     pub has_directives: bool,
     pub included: Vec<FileId>,
-    /// Included files whose statements are here more than once.
-    pub repeated: HashSet<FileId>,
+    pub inclusions: Vec<Inclusion>,
     pub sought: BTreeSet<String>,
     pub missing_includes: Vec<(String, Span)>,
     pub openacc: Vec<Span>,
@@ -61,11 +60,8 @@ struct Reader<'a> {
     out: Source,
     /// Files with `#pragma once`.
     read_once: Vec<FileId>,
-    /// Included files that have given statements.
-    with_statements: HashSet<FileId>,
     /// The counts that [`limits`] bounds.
     depth: usize,
-    inclusions: usize,
     included_bytes: usize,
     produced: usize,
     /// A limit was passed, so nothing more is read.
@@ -81,9 +77,7 @@ pub(crate) fn read(file: FileId, options: &Options, loader: &dyn Loader) -> Sour
         joiner: Joiner::new(options.form, options.followed.has(Standard::OpenAcc)),
         out: Source::default(),
         read_once: Vec::new(),
-        with_statements: HashSet::new(),
         depth: 0,
-        inclusions: 0,
         included_bytes: 0,
         produced: 0,
         stopped: false,
@@ -168,7 +162,7 @@ impl Reader<'_> {
             let text = if fields.label.is_empty() { fields.text.start } else { fields.label.start };
             if let Some(name) = form::included_name(&bytes[text..fields.text.end]) {
                 let span = line.span(text::skip(bytes, text, text::is_blank)..fields.text.end);
-                return self.include(&name, Inclusion::Fortran, span, extent);
+                return self.include(&name, Syntax::Fortran, span, extent);
             }
         }
         self.joiner.line(line, kind, extent);

@@ -11,6 +11,8 @@ pub struct Options {
     /// The last column of a fixed-form line that counts. `None` reads whole lines.
     pub fixed_line_length: Option<usize>,
     pub preprocess: bool,
+    /// That goes for the files of Fortran's own `include` lines too, as in flang.
+    pub expands_included: bool,
     /// The host compiler's own macros, written as `defines` are. `None` stands for gfortran 12's.
     pub predefined: Option<Vec<String>>,
     /// The text after each `-D`: `NAME`, `NAME=VALUE` or `NAME(A,B)=VALUE`.
@@ -27,6 +29,7 @@ impl Default for Options {
             followed: Default::default(),
             fixed_line_length: Some(72),
             preprocess: false,
+            expands_included: false,
             predefined: None,
             defines: Vec::new(),
             undefines: Vec::new(),

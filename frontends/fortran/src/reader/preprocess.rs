@@ -4,7 +4,7 @@ use rex_ir::directives::Standard;
 use rex_ir::{Code, Diagnostic, FileId, Renumbering, SourceFile, SourceForm, Span, Warning};
 
 use super::expand::{Expander, Mode, Place};
-use super::include::Inclusion;
+use super::include::Syntax;
 use super::lines::Lines;
 use super::macros::{split_identifier, trim};
 use super::text::{Text, decode, is_blank, skip};
@@ -141,7 +141,9 @@ impl Reader<'_> {
                 let operand = self.operand(state, line, from)?;
                 renumber(state, operand.bytes(), extent, &mut self.out.renumbering);
             }
-            b"pragma" if trim(rest) == b"once" => self.read_once.push(extent.file),
+            b"pragma" if trim(rest) == b"once" => {
+                self.read_once.extend(self.loader.sources().find(&state.source.path))
+            }
             // gfortran passes over any other line that starts with `#`.
             _ => {}
         }
@@ -187,10 +189,10 @@ fn macro_name(text: &[u8], span: Span) -> Result<&[u8], Diagnostic> {
         .ok_or_else(|| error(span, "a macro's name is missing"))
 }
 
-fn header_name(text: &[u8]) -> Option<(String, Inclusion)> {
+fn header_name(text: &[u8]) -> Option<(String, Syntax)> {
     let (close, kind, rest) = match trim(text).split_first()? {
-        (b'"', rest) => (b'"', Inclusion::Quoted, rest),
-        (b'<', rest) => (b'>', Inclusion::Angled, rest),
+        (b'"', rest) => (b'"', Syntax::Quoted, rest),
+        (b'<', rest) => (b'>', Syntax::Angled, rest),
         _ => return None,
     };
     Some((decode(&rest[..rest.iter().position(|&byte| byte == close)?]), kind))

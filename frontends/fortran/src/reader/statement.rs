@@ -15,11 +15,11 @@ pub struct Statement {
     pub text: Text,
     pub label: Option<u32>,
     pub comments: Vec<String>,
-    /// The start of its first line, unless another statement is there.
+    /// The start of its first line, or the end of the `;` before it. `None` inside a macro.
     pub before: Option<Span>,
     /// The start of the lines such as `!GCC$ unroll` that must stay directly before it.
     pub before_hints: Option<Span>,
-    /// The end of its last line, unless another statement is there.
+    /// The end of its last line, or of the `;` after it. `None` inside a macro.
     pub after: Option<Span>,
     /// The comments and preprocessor lines between its lines.
     pub gaps: Vec<Span>,

@@ -114,12 +114,12 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
 
 fn empty_unit(parsed: &ParsedFile, settings: Settings) -> Unit {
     let Settings { descriptors, predates_blocks, .. } = settings;
-    let included = parsed.included.clone();
+    let inclusions = parsed.inclusions.clone();
     Unit {
         file: parsed.file,
         language: Language::Fortran(parsed.form),
         descriptors,
-        host_text: HostText { predates_blocks, included, ..HostText::default() },
+        host_text: HostText { predates_blocks, inclusions, ..HostText::default() },
         ..Unit::default()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::collections::BTreeSet;
 
 use rex_ir::directives::{Directive, Followed, Leaf, syntax};
-use rex_ir::{Diagnostic, FileId, Renumbering, SourceForm, Span};
+use rex_ir::{Diagnostic, FileId, Inclusion, Renumbering, SourceForm, Span};
 
 use crate::ast::{
     Attribute, Name, ProgramUnit, Spec, SpecKind, StmtKind, UnitKind, mentions, walk,
@@ -17,6 +17,8 @@ pub struct ParsedFile {
     pub form: SourceForm,
     pub followed: Followed,
     pub units: Vec<ProgramUnit>,
+    /// Of each of `units`.
+    pub(crate) origins: Vec<Origin>,
     /// Every directive that parsed and is followed, `end` directives too, in source order.
     pub directives: Vec<Directive<syntax::Expr>>,
     /// The whole lines of each `metadirective` that did not choose a device construct, with the
@@ -27,6 +29,7 @@ pub struct ParsedFile {
     pub renumbering: Renumbering,
     /// Every file read through `include` or `#include`, once each.
     pub included: Vec<FileId>,
+    pub inclusions: Vec<Inclusion>,
     /// The names in those lines, found or not.
     pub sought: BTreeSet<String>,
     /// The name in each `include` or `#include` line whose file was not found. Each also has a
@@ -43,6 +46,14 @@ pub struct ParsedFile {
     /// It has CUDA Fortran, and `diagnostics` say where and nothing else.
     pub is_cuda: bool,
     pub(super) used: Vec<Name>,
+}
+
+/// The same for the units that several files get by including one text under the same macros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub name: Span,
+    /// A hash.
+    pub statements: u64,
 }
 
 impl ParsedFile {

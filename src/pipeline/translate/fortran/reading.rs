@@ -34,7 +34,9 @@ impl<'a> Reader<'a> {
         let predefined = self.predefined.get(&input.flags.other[..]).cloned();
         // `new` has met any failure.
         let flags = self.session.tools.flags(input).unwrap_or_default();
-        let options = Options { predefined, ..options(input, &flags) };
+        let compiler = self.session.tools.compiler(input.language);
+        let expands_included = compiler.is_ok_and(|it| it.family == Family::Llvm);
+        let options = Options { predefined, expands_included, ..options(input, &flags) };
         rex_fortran::parse(file, &options, &self.session.files)
     }
 }

@@ -13,7 +13,6 @@ const LONGEST_GAP: u32 = " .eq. ".len() as u32;
 /// The text that gives such comparisons a standard form, and leaves what follows in its columns.
 pub fn standard_comparisons(of: &Typer) -> Vec<(Span, String)> {
     let (mut typer, mut replaced) = (Typer::new(of.program, of.file, procedure_body), Vec::new());
-    typer.unit.file = of.unit.file;
     typer.unit.descriptors = of.unit.descriptors;
     for unit in &of.program.file(of.file).units {
         in_unit(&mut typer, &mut vec![unit], &mut replaced);
@@ -58,8 +57,8 @@ fn restated(typer: &mut Typer, operation: &ast::Expr) -> Option<[(Span, String);
         Operator::NotEqual => value,
         _ => return None,
     };
-    let (file, gap) = (typer.unit.file, right.span.start.checked_sub(left.span.end)?);
-    if left.span.file != file || right.span.file != file || !(2..=LONGEST_GAP).contains(&gap) {
+    let gap = right.span.start.checked_sub(left.span.end)?;
+    if left.span.file != right.span.file || !(2..=LONGEST_GAP).contains(&gap) {
         return None;
     }
     // The operator may be a defined one, of a derived type.

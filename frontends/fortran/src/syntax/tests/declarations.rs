@@ -181,7 +181,9 @@ fn execution_starts_after_any_statement_functions() {
     assert!(matches!(unit.specification[0].kind, SpecKind::StatementFunction { .. }));
     let line = |functions| unit.execution_start(functions).map(|span| tree.sources.line(span));
     assert_eq!([0, 1, 2, 3].map(line), [Some(4), Some(5), Some(7), None]);
-    assert_eq!(subroutine("real y; y = 1").parse().units[0].execution_start(0), None);
+    let shared = subroutine("real y; y = 1");
+    let start = shared.parse().units[0].execution_start(0).unwrap();
+    assert_eq!(shared.text(rex_ir::Span { start: 0, ..start }), "subroutine s\nreal y;");
 }
 
 #[test]
@@ -215,5 +217,5 @@ fn procedures_are_added_before_the_end() {
         tree.parse().units.into_iter().map(|unit| {
             unit.append.map(|place| (tree.sources.line(place.at), place.needs_contains))
         });
-    assert_eq!(places.collect::<Vec<_>>(), [Some((2, true)), Some((5, false)), None]);
+    assert_eq!(places.collect::<Vec<_>>(), [Some((2, true)), Some((5, false)), Some((6, true))]);
 }

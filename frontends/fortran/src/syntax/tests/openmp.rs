@@ -4,6 +4,7 @@ use rex_ir::Code;
 use rex_ir::directives::ClauseKind;
 
 use super::{Tree, fixed_subroutine, subroutine};
+use crate::ast::Construct;
 
 /// A subroutine in which `@` stands for the sentinel.
 fn omp(lines: &str) -> Tree {
@@ -92,17 +93,33 @@ fn a_construct_can_end_with_an_include_line() {
 }
 
 #[test]
+fn a_construct_can_end_inside_a_line() {
+    let tree = omp("@target loop\ndo\nend do ;; x=1");
+    assert_eq!(tree.text(tree.constructs()[0].placement.whole), "!$omp target loop\ndo\nend do ;;");
+}
+
+#[test]
+fn each_inclusion_has_its_own_spans() {
+    let tree = omp("include 'a.inc'\ninclude 'a.inc'")
+        .with("a.inc", "\ninclude 'b.inc'")
+        .with("b.inc", "!$omp target update to(a)\n");
+    let lines = |construct: &Construct| {
+        let including = tree.sources.including_lines(construct.directive.span.file);
+        Vec::from_iter(including.into_iter().map(|line| tree.sources.line(line)))
+    };
+    assert_eq!(Vec::from_iter(tree.constructs().iter().map(lines)), [[2, 2], [2, 3]]);
+}
+
+#[test]
 fn constructs_without_room_at_their_ends_are_refused() {
     for tree in [
         omp("do 10 i=1,2\n@target loop\ndo 10 j=1,2\n10 continue"),
-        omp("\n@target loop\ndo\nend do; x=1"),
+        omp("#define LAST end do; x=1\n@target loop\ndo\nLAST"),
+        omp("\n@target loop\ndo\nend do; &\nx=1"),
         omp("\n@target\n#include \"end.h\"").with("end.h", "!$omp end target\n"),
     ] {
         assert_eq!(errors(&tree), [(Code::Unsupported, 3)]);
     }
-    let twice =
-        omp("include 'a.inc'\ninclude 'a.inc'").with("a.inc", "!$omp target update to(a)\n");
-    assert_eq!(errors(&twice), [(Code::Unsupported, 1); 2]);
     check("do 10 i=1,2\n@do\ndo 10 j=1,2\n10 continue", "do i = 1, 2 {omp do {do j = 1, 2 {}}}");
 }
 

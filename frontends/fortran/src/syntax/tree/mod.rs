@@ -106,7 +106,7 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
     let selection::Selection { order, removed, diagnostics: overlaps } =
         selection::select(&mut source, form, followed);
     let mut builder = TreeBuilder::new(&source, form, followed, order);
-    let mut units = builder.units();
+    let (mut units, origins) = builder.units();
     let TreeBuilder {
         directives,
         mut replaced,
@@ -149,11 +149,13 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
         form,
         followed,
         units,
+        origins,
         directives,
         replaced,
         removed,
         renumbering: source.renumbering,
         included,
+        inclusions: source.inclusions,
         sought,
         missing_includes,
         openacc,

@@ -18,7 +18,7 @@ impl TreeBuilder<'_> {
             return;
         }
         if self.previous().is_some_and(|last| std::ptr::eq(last, statement)) {
-            stmt.closing = self.place_after(statement);
+            stmt.closing = statement.after;
         }
         let is_loop = matches!(stmt.kind, StmtKind::Do(_));
         if let Some(opening) = &mut stmt.opening
@@ -37,15 +37,6 @@ impl TreeBuilder<'_> {
         {
             action.guarded = Some(start_of(action.span).to(after));
         }
-    }
-
-    /// The end of the line of the statement that was just taken, or the start of the next one on it.
-    fn place_after(&self, statement: &Statement) -> Option<Span> {
-        let next = self
-            .upcoming()
-            .filter(|it| it.label.is_none() && it.text.has_source_at(it.text.whole()));
-        let place = statement.after.or(next.map(|it| start_of(it.text.whole())));
-        place.filter(|it| !self.source.repeated.contains(&it.file))
     }
 
     pub(super) fn ends_loop(&self, statement: &Statement) -> bool {

@@ -13,7 +13,6 @@ pub(super) enum Obstacle {
     SharedLine,
     SharedLabel,
     OtherFile,
-    Repeated,
 }
 
 impl TreeBuilder<'_> {
@@ -30,9 +29,6 @@ impl TreeBuilder<'_> {
         }
         if last.label.is_some_and(|label| self.frames.contains(&Frame::Labelled(label))) {
             return Err(Obstacle::SharedLabel);
-        }
-        if self.source.repeated.contains(&start.file) {
-            return Err(Obstacle::Repeated);
         }
         match last.after_in(start.file) {
             Some(end) => Ok(start.to(end)),
@@ -83,8 +79,8 @@ fn loops(body: &[Stmt]) -> Vec<LoopPlace> {
 fn unwritable(obstacle: Obstacle, span: Span) -> Diagnostic {
     let (reason, help) = match obstacle {
         Obstacle::SharedLine => (
-            "another statement follows it on its last line",
-            "put that statement on a line of its own",
+            "its last line cannot be broken after it",
+            "end the line there, or put a `;` outside any macro and the next statement after it",
         ),
         Obstacle::SharedLabel => (
             "its loop ends on the same statement as a loop around it",
@@ -93,10 +89,6 @@ fn unwritable(obstacle: Obstacle, span: Span) -> Diagnostic {
         Obstacle::OtherFile => {
             ("it starts and ends in different files", "move both ends into one file")
         }
-        Obstacle::Repeated => (
-            "its file is included more than once here",
-            "move the construct into a procedure, or into the including file",
-        ),
     };
     let message = format!("rex cannot rewrite this construct, because {reason}");
     Diagnostic::error(Code::Unsupported, span, message).help(help)

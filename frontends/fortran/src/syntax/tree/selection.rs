@@ -103,12 +103,13 @@ pub(super) fn select(source: &mut Source, form: SourceForm, followed: Followed) 
     theirs.iter().for_each(|extent| chooser.choose(extent));
     let Chooser { mut dropped, left, diagnostics, .. } = chooser;
     if followed == Followed::OpenAcc {
-        // One that ends nothing or does not parse has no extent.
+        // One that ends nothing or does not parse has no extent. Where a macro spells its name for
+        // OpenMP's builds alone, it has no known name either.
         let builder = TreeBuilder::new(source, form, followed, Vec::new());
         dropped.extend(openmp.iter().filter(|it| {
             match builder.item(&source.statements[**it], Context::Body) {
                 Item::Directive(directive, _) => is_for_device(&directive),
-                Item::BadDirective(bad, _) => bad.device,
+                Item::BadDirective(bad, _) => bad.device || !bad.known,
                 Item::Code(_) => false,
             }
         }));

@@ -1,5 +1,6 @@
 //! Program units and subprograms.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::{replace, take};
 
 use rex_ir::directives::Standard;
@@ -15,19 +16,33 @@ use crate::ast::{
     UnitKind,
 };
 use crate::reader::Statement;
+use crate::syntax::file::Origin;
 use crate::syntax::statement::{Block, Context, Form};
 
 impl<'a> TreeBuilder<'a> {
-    pub(super) fn units(&mut self) -> Vec<ProgramUnit> {
+    pub(super) fn units(&mut self) -> (Vec<ProgramUnit>, Vec<Origin>) {
         let mut units = Vec::new();
         while let Some(statement) = self.upcoming() {
-            if self.starts_unit() {
-                units.extend(self.unit(statement, Context::File));
-            } else {
+            let first = self.next;
+            if !self.starts_unit() {
                 self.skip(Context::File);
+            } else if let Some(unit) = self.unit(statement, Context::File) {
+                let origin = self.origin(unit.name.span, first);
+                units.push((unit, origin));
             }
         }
-        units
+        units.into_iter().unzip()
+    }
+
+    /// Of the unit whose statements were taken last, from number `first` on.
+    fn origin(&self, name: Span, first: usize) -> Origin {
+        let inclusion = self.source.inclusions.iter().find(|it| it.id == name.file);
+        let mut hasher = DefaultHasher::new();
+        for statement in self.statements(first).take(self.next - first) {
+            (statement.label, statement.text.bytes()).hash(&mut hasher);
+        }
+        let file = inclusion.map_or(name.file, |it| it.original);
+        Origin { name: Span { file, ..name }, statements: hasher.finish() }
     }
 
     /// Whether a program unit starts here. A main program needs no `program` statement.
@@ -74,8 +89,7 @@ impl<'a> TreeBuilder<'a> {
             self.heading(&mut unit, *line);
             unit.comments = first.comments.clone();
         }
-        let uses = if has_heading { first.after } else { first.insertion_point() };
-        unit.uses = uses.filter(|at| !self.source.repeated.contains(&at.file));
+        unit.uses = if has_heading { first.after } else { first.insertion_point() };
         let executes = context != Context::Interface && postponed::is_executed(&unit);
         let around = (replace(&mut self.executes, executes), take(&mut self.postponed));
         let end = self.within(Frame::Fortran(Block::Unit), span, |this| this.unit_parts(&mut unit));
