@@ -128,14 +128,17 @@ impl Flags {
         self.include_paths.splice(0..0, include_paths.iter().map(|path| folder(base, path)));
     }
 
-    /// Removes the flags that say where Fortran module files go.
-    pub fn forget_module_folder(&mut self) {
-        const OPTIONS: [&str; 2] = ["-J", "-module-dir"];
-        let mut is_value = false;
-        self.other.retain(|flag| {
-            !std::mem::replace(&mut is_value, OPTIONS.contains(&flag.as_str()))
-                && !OPTIONS.iter().any(|option| flag.starts_with(option))
-        });
+    /// Removes the flags that say where Fortran module files go, and gives their folders.
+    pub fn forget_module_folder(&mut self) -> Vec<String> {
+        let (mut words, mut folders) = (std::mem::take(&mut self.other).into_iter(), Vec::new());
+        while let Some(flag) = words.next() {
+            match ["-J", "-module-dir"].iter().find_map(|option| flag.strip_prefix(option)) {
+                Some("") => folders.extend(words.next()),
+                Some(folder) => folders.push(folder.to_owned()),
+                None => self.other.push(flag),
+            }
+        }
+        folders
     }
 
     /// Device code is C++17, unless the last flag that chooses a standard asks for a later C++.

@@ -5,6 +5,7 @@ mod support;
 
 mod builds {
     mod bundle;
+    mod compiled_modules;
     mod cuda_12;
     mod existing_builds;
     mod fortran_hosts;

@@ -8,12 +8,14 @@ pub mod ast;
 pub mod reader;
 pub mod syntax;
 
+mod compiled;
 mod error;
 mod program;
 mod resolve;
 mod settings;
 mod typing;
 
+pub use compiled::{HostCompiler, Probe};
 pub use program::{Answer, Member, Outline, Program, Question, names_for};
 pub use reader::Options;
 pub use resolve::{Resolution, Survey, resolve_first};

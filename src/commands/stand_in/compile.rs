@@ -149,22 +149,27 @@ pub fn translate_fortran(
     source: &FortranSource,
     linked: Option<&[FortranSource]>,
 ) -> Result<(Translated, Borrowed)> {
-    let translate = |all: &[FortranSource], conducts: &Conducts| {
-        let others = all.iter().filter(|it| it.path != source.path).map(FortranSource::input);
-        translate::fortran_among(session, &source.input(), &Vec::from_iter(others), conducts)
-    };
-    let mut file = translate(&[], &Conducts::new())?;
+    let mut file = translate::fortran_among(session, &source.input(), None, &Conducts::new())?;
     let (uses, declares) = (file.modules.uses.clone(), file.modules.declares);
     let mut by = FortranSource { uses, declares, ..source.clone() };
     let (found, quiet) = callees::consult(session, &by, !file.regions.is_empty(), linked)?;
-    let translate = |all: &[FortranSource]| translate(all, &found.conducts);
+    let translate = |all: &[FortranSource]| {
+        let others = all.iter().filter(|it| it.path != source.path).map(FortranSource::input);
+        translate::fortran_among(
+            session,
+            &source.input(),
+            Some(&Vec::from_iter(others)),
+            &found.conducts,
+        )
+    };
     by.aware_names = found.aware_names.clone();
     let mut known = vec![by.clone()];
-    let is_plain = file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
+    let needs_compiler = file.modules.needs_compiler;
+    let is_plain = !needs_compiler && file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
     let may_allocate = || closure([by.clone()]).iter().any(|it| it.declares);
     if !is_plain || !file.regions.is_empty() || !found.conducts.is_empty() || may_allocate() {
         known = closure(known);
-        if known.len() > 1 || !found.conducts.is_empty() {
+        if known.len() > 1 || !found.conducts.is_empty() || needs_compiler {
             file = translate(&known)?;
         }
     }

@@ -51,6 +51,8 @@ pub struct Linking {
     callees: conducts::Callees,
     /// A C or C++ file is parsed even if it has no device code.
     describes_host: bool,
+    /// The sources of its modules have not been looked for, so the host compiler is not asked about any.
+    lacks_modules: bool,
     /// Nothing is lowered or printed.
     only_traits: bool,
 }
@@ -102,15 +104,16 @@ pub fn c_alone(session: &Session, input: &Input) -> Result<Translated> {
     Ok(file)
 }
 
-/// One Fortran file, which may use the modules and procedures of `others`.
+/// One Fortran file, which may use the modules and procedures of `others`, once those are known.
 pub fn fortran_among(
     session: &Session,
     input: &Input,
-    others: &[Input],
+    others: Option<&[Input]>,
     conducts: &Conducts,
 ) -> Result<Translated> {
-    let inputs: Vec<_> = [input].into_iter().chain(others).collect();
-    let (cache, linking) = (Cache::new(session, None), Linking::default());
+    let inputs: Vec<_> = [input].into_iter().chain(others.unwrap_or_default()).collect();
+    let cache = Cache::new(session, None);
+    let linking = Linking { lacks_modules: others.is_none(), ..Linking::default() };
     fortran::translate(session, &cache, &inputs, 1, &linking, Some(conducts))?
         .pop()
         .ok_or(error::Error::Sources)

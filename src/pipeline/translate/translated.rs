@@ -72,6 +72,8 @@ pub struct Modules {
     pub uses: Vec<String>,
     /// Allocating a variable of its modules may allocate on the device too.
     pub declares: bool,
+    /// It was translated without asking the host compiler, and would have asked.
+    pub needs_compiler: bool,
     /// The files of its group whose modules it uses, by index.
     pub needs: Vec<usize>,
     /// Greater than that of each file that it needs.

@@ -276,7 +276,7 @@ pub enum OtherKind {
     Invalid,
     /// It is past a limit of the parser.
     Limit,
-    /// An included file that was not found, such as `mpif.h`. It may declare any name.
+    /// An included file that was not found. It may declare any name.
     /// Its reason is the name of the file.
     MissingInclude,
 }

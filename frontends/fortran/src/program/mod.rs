@@ -4,6 +4,7 @@
 //! for the syntax trees that the answers lead to. So the result depends on nothing but the file, the
 //! answers, and the files that those name.
 
+mod compiled;
 mod links;
 mod outline;
 mod view;
@@ -20,7 +21,7 @@ pub use outline::Outline;
 pub(crate) use outline::{GlobalName, binding_label, is_separate};
 pub(crate) use view::View;
 
-use crate::Settings;
+use crate::{Probe, Settings};
 
 /// One file of a program.
 #[derive(Clone, Copy, Debug)]
@@ -55,8 +56,16 @@ pub struct Question(Ask);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 enum Ask {
-    Definitions { name: GlobalName, from: PathBuf },
+    Definitions {
+        name: GlobalName,
+        from: PathBuf,
+    },
     HasModule(String),
+    /// What the host compiler says of a module, under the flags of a file.
+    Compiled {
+        module: String,
+        from: PathBuf,
+    },
     HasDirective(Leaf),
     Computes,
     DeclaresAllocations,
@@ -70,6 +79,8 @@ pub enum Answer {
     Flag(bool),
     /// By their indices.
     Files(Vec<usize>),
+    /// Whatever the host compiler makes of this, for the file at an index.
+    Compiled(usize, Probe),
 }
 
 impl<'a> Program<'a> {
@@ -98,6 +109,10 @@ impl<'a> Program<'a> {
         Answer::Flag(match &question.0 {
             Ask::Definitions { name, from } => {
                 return Answer::Files(self.nearest(name, from).iter().map(|it| it.file).collect());
+            }
+            Ask::Compiled { module, from } => {
+                let file = self.files.iter().position(|it| it.path == from);
+                return Answer::Compiled(file.unwrap_or(index), Probe::of_module(module));
             }
             Ask::HasModule(name) => self.globals.contains_key(&GlobalName::Module(name.clone())),
             Ask::HasDirective(leaf) => self.leaves.contains(leaf),

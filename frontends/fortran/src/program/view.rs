@@ -8,19 +8,22 @@ use elsa::FrozenMap;
 use rex_ir::Span;
 use rex_ir::directives::Leaf;
 
+use super::compiled::Compiled;
 use super::{Answer, Ask, GlobalName, Place, Program, Question};
 use crate::ast::ProgramUnit;
 use crate::error::{Result, undeclared};
-use crate::{ParsedFile, Settings};
+use crate::{HostCompiler, ParsedFile, Settings};
 
 pub(crate) struct View<'a> {
-    program: &'a Program<'a>,
+    pub(super) program: &'a Program<'a>,
     /// The file that is being resolved.
-    own: usize,
+    pub(super) own: usize,
     tree: &'a dyn Fn(usize) -> Arc<ParsedFile>,
     /// The trees that resolution has met, and may point into.
-    held: FrozenMap<usize, Arc<ParsedFile>>,
-    asked: RefCell<BTreeSet<Question>>,
+    pub(super) held: FrozenMap<usize, Arc<ParsedFile>>,
+    pub(super) asked: RefCell<BTreeSet<Question>>,
+    pub(super) compiler: Option<&'a HostCompiler<'a>>,
+    pub(super) compiled: RefCell<Compiled>,
 }
 
 impl<'a> View<'a> {
@@ -29,7 +32,8 @@ impl<'a> View<'a> {
         own: usize,
         tree: &'a dyn Fn(usize) -> Arc<ParsedFile>,
     ) -> Self {
-        Self { program, own, tree, held: FrozenMap::new(), asked: RefCell::default() }
+        let (asked, compiler, compiled) = Default::default();
+        Self { program, own, tree, held: FrozenMap::new(), asked, compiler, compiled }
     }
 
     pub fn into_questions(self) -> Vec<Question> {
@@ -41,7 +45,7 @@ impl<'a> View<'a> {
     }
 
     pub fn settings(&self, index: usize) -> Settings {
-        self.program.files[index].settings
+        self.program.files[self.member(index)].settings
     }
 
     fn holds(&self, ask: Ask) -> bool {
@@ -91,7 +95,7 @@ impl<'a> View<'a> {
         from: usize,
         span: Span,
     ) -> Result<Option<(usize, &ProgramUnit)>> {
-        let from = self.program.files[from].path;
+        let from = self.program.files[self.member(from)].path;
         let ask = Ask::Definitions { name: name.clone(), from: from.to_owned() };
         self.asked.borrow_mut().insert(Question(ask));
         let unit = |place: &Place| &self.file(place.file).units[place.unit];

@@ -97,6 +97,5 @@ impl Reader<'_> {
         if !matches!(name, "omp_lib.h" | "openacc_lib.h" | "mpif.h") {
             self.report(missing_include(name, span).softened(Warning::MissingInclude));
         }
-        self.out.missing_includes.push((name.to_owned(), span));
     }
 }

@@ -40,7 +40,6 @@ pub(crate) struct Source {
     pub included: Vec<FileId>,
     pub inclusions: Vec<Inclusion>,
     pub sought: BTreeSet<String>,
-    pub missing_includes: Vec<(String, Span)>,
     pub openacc: Vec<Span>,
     pub lone_openacc: Option<Span>,
     /// The `!$cuf` sentinels.

@@ -24,7 +24,7 @@ use rex_ir::host_flow::{Conducts, HostFlow};
 use rex_ir::{Diagnostic, HostText, Language, Sources, Unit};
 
 use crate::program::{Member, Outline, Program, Question, View};
-use crate::{ParsedFile, Settings};
+use crate::{HostCompiler, ParsedFile, Settings};
 use expressions::Typer;
 
 #[derive(Debug)]
@@ -33,6 +33,8 @@ pub struct Resolution {
     /// They include [`ParsedFile::diagnostics`].
     pub diagnostics: Vec<Diagnostic>,
     pub questions: Vec<Question>,
+    /// It was given no host compiler, and has something to ask one.
+    pub is_incomplete: bool,
 }
 
 /// A file's host code, without its regions.
@@ -51,11 +53,18 @@ impl Program<'_> {
         index: usize,
         tree: &dyn Fn(usize) -> Arc<ParsedFile>,
         conducts: &Conducts,
+        compiler: Option<&HostCompiler>,
     ) -> Resolution {
-        let view = View::new(self, index, tree);
-        let (mut unit, diagnostics) = unit(&view, index, !conducts.is_empty());
+        let view = View::new(self, index, tree).with_compiler(compiler);
+        let (mut unit, diagnostics) = loop {
+            let resolved = unit(&view, index, !conducts.is_empty());
+            if !view.learn(resolved.1.iter().any(Diagnostic::is_error)) {
+                break resolved;
+            }
+        };
         unit.host_flow.conducts = conducts.clone();
-        Resolution { unit, diagnostics, questions: view.into_questions() }
+        let is_incomplete = view.is_incomplete();
+        Resolution { unit, diagnostics, questions: view.into_questions(), is_incomplete }
     }
 
     /// Describes all the procedures of that file.
@@ -72,7 +81,8 @@ pub fn resolve_first(files: Vec<ParsedFile>, settings: Settings, sources: &Sourc
     let members =
         known.iter().map(|(file, outline)| Member { path: &file.path, outline, settings });
     let trees: Vec<_> = files.into_iter().map(Arc::new).collect();
-    Program::new(members.collect()).resolve(0, &|index| Arc::clone(&trees[index]), &Conducts::new())
+    let tree = |index: usize| Arc::clone(&trees[index]);
+    Program::new(members.collect()).resolve(0, &tree, &Conducts::new(), None)
 }
 
 fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec<Diagnostic>) {

@@ -32,9 +32,6 @@ pub struct ParsedFile {
     pub inclusions: Vec<Inclusion>,
     /// The names in those lines, found or not.
     pub sought: BTreeSet<String>,
-    /// The name in each `include` or `#include` line whose file was not found. Each also has a
-    /// warning, since the host compiler may know where the file is.
-    pub missing_includes: Vec<(String, Span)>,
     /// The first line of each `!$acc` directive that is not followed.
     pub openacc: Vec<Span>,
     /// The first of those that starts a compute construct, with no OpenMP one beside it.

@@ -2,6 +2,9 @@
 
 use rex_ir::{DescriptorLayout, Type};
 
+/// It stands for a module, under a name that no other can have.
+pub(crate) const MPI_HEADER: &str = "mpif.h";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Library {
     FortranEnv,
@@ -89,6 +92,10 @@ pub(crate) fn routine(name: &str) -> Option<&'static Routine> {
     ROUTINES.iter().find(|routine| routine.name == name)
 }
 
+pub(crate) fn is_mpi_module(name: &str) -> bool {
+    matches!(name, "mpi" | "mpi_f08" | MPI_HEADER)
+}
+
 pub(crate) fn is_mpi_handle(type_name: &str) -> bool {
     let handles = [
         "comm",
@@ -128,6 +135,14 @@ impl Library {
             "openacc" | "openacc_kinds" | "accel_lib" => Some(Self::OpenAcc),
             _ => None,
         }
+    }
+
+    /// The host compiler's module that has a name.
+    pub fn provider(name: &str, compiler: DescriptorLayout) -> Option<&'static str> {
+        let modules = ["iso_fortran_env", "iso_c_binding", "ieee_arithmetic", "omp_lib"];
+        modules
+            .into_iter()
+            .find(|it| Self::named(it).and_then(|it| it.provides(name, compiler)).is_some())
     }
 
     pub fn provides(self, name: &str, compiler: DescriptorLayout) -> Option<Provided> {

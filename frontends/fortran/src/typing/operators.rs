@@ -1,9 +1,11 @@
 //! Intrinsic operators and conversions.
 
-use rex_ir::{BinaryOp, Expr, ExprKind, Span, Type, UnaryOp};
+use rex_ir::{BinaryOp, Expr, ExprKind, Span, Type, UnaryOp, Unit};
 
+use super::fold::fold;
 use super::types::{
-    BOZ, Category, character, conform, describe, kind_of, length_of, same_element, shape_of, shaped,
+    BOZ, Category, character, conform, describe, fits_device, kind_of, length_of, same_element,
+    shape_of, shaped,
 };
 use crate::error::{Result, invalid};
 use crate::settings::Kinds;
@@ -31,17 +33,24 @@ pub(crate) fn convert(value: Expr, to: &Type) -> Expr {
         }
         (ExprKind::Logical(truth), Type::Logical { .. }) => ExprKind::Logical(*truth),
         // The device has no wider type to hold the literal in first.
-        (ExprKind::Real(digits), Type::Real { .. }) if kind_of(&value.ty) > Some(8) => {
-            ExprKind::Real(digits.clone())
-        }
-        (ExprKind::Unary(UnaryOp::Negate, inner), Type::Real { .. })
-            if kind_of(&value.ty) > Some(8) =>
-        {
-            ExprKind::Unary(UnaryOp::Negate, Box::new(convert((**inner).clone(), to)))
+        _ if !fits_device(&value.ty) && is_real_literal(&value) => {
+            let unit = &Unit::default();
+            match fold(&value, unit).and_then(|it| it.convert(&ty)) {
+                Some(narrow) => narrow.to_expr(&ty, unit, span).kind,
+                None => ExprKind::Convert(Box::new(value)),
+            }
         }
         _ => ExprKind::Convert(Box::new(value)),
     };
     Expr { kind, ty, span, spelling }
+}
+
+/// With or without a sign.
+pub(crate) fn is_real_literal(value: &Expr) -> bool {
+    match &value.kind {
+        ExprKind::Unary(UnaryOp::Negate, inner) => matches!(inner.kind, ExprKind::Real(_)),
+        other => matches!(other, ExprKind::Real(_)),
+    }
 }
 
 /// Whether intrinsic assignment can store a value of one type in a variable of another.

@@ -9,13 +9,14 @@
 mod conducts;
 mod lru;
 mod order;
+mod probes;
 mod reading;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
-use rex_fortran::{Answer, Member, Outline, ParsedFile, Program, Question, Settings};
+use rex_fortran::{Answer, Member, Outline, ParsedFile, Probe, Program, Question, Settings};
 use rex_ir::host_flow::Conducts;
 use rex_ir::{Diagnostic, FileId, Loader, guard};
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use conducts::Found;
 use conducts::Traced;
 use lru::LruCache;
+use probes::Prober;
 use reading::Reader;
 
 use super::cache::Cache;
@@ -30,7 +32,7 @@ use super::{Linking, Modules, Translated};
 use crate::Session;
 use crate::error::{self, Result};
 use crate::output::Key;
-use crate::project::{Flags, Input};
+use crate::project::Input;
 
 /// How many bytes of source have their trees kept. A tree is some fifty times its source.
 const KEPT_SOURCE: usize = 12 << 20;
@@ -40,6 +42,8 @@ struct Job<'a> {
     cache: &'a Cache<'a>,
     linking: &'a Linking,
     reader: Reader<'a>,
+    /// `None` while some files of the program are not known yet.
+    prober: Option<Prober<'a>>,
     /// By the indices of the inputs.
     trees: LruCache<ParsedFile>,
 }
@@ -84,7 +88,8 @@ pub fn translate(
     linking: &Linking,
     given: Option<&Conducts>,
 ) -> Result<Vec<Translated>> {
-    let job = Job::new(session, cache, inputs, linking)?;
+    let prober = (!linking.lacks_modules).then(|| Prober::new(session, given.is_some()));
+    let job = Job { prober, ..Job::new(session, cache, inputs, linking)? };
     let survey = |position| job.survey(position, inputs[position], position < wanted);
     let surveys = error::all((0..inputs.len()).into_par_iter().map(survey).collect())?;
     let (mut files, mut drafts, mut unread) = (Vec::new(), Vec::new(), Vec::new());
@@ -136,7 +141,7 @@ impl<'a> Job<'a> {
         linking: &'a Linking,
     ) -> Result<Self> {
         let (reader, trees) = (Reader::new(session, inputs)?, LruCache::new(KEPT_SOURCE));
-        Ok(Self { session, cache, linking, reader, trees })
+        Ok(Self { session, cache, linking, reader, prober: None, trees })
     }
 
     fn survey<'i>(
@@ -177,13 +182,9 @@ impl<'a> Job<'a> {
                 self.trees.offer(position, parsed, self.weight(&alone[0]));
             } else {
                 let (program, parsed) = (Program::new(vec![alone[0].member()]), Arc::new(parsed));
-                draft = Some(self.draft(
-                    &program,
-                    &alone,
-                    0,
-                    &|_| Arc::clone(&parsed),
-                    Conducts::new(),
-                ));
+                let tree = |_| Arc::clone(&parsed);
+                let guess = self.draft(&program, &alone, 0, &tree, Conducts::new(), None);
+                draft = (!guess.translated.modules.needs_compiler).then_some(guess);
             }
             let [surveyed] = alone;
             Ok((surveyed, draft))
@@ -203,7 +204,9 @@ impl<'a> Job<'a> {
         };
         let tree = |other: usize| self.tree(&files[other]);
         let Draft { mut translated, asked, conducts, is_stored } =
-            draft.filter(holds).unwrap_or_else(|| self.draft(program, files, index, &tree, told));
+            draft.filter(holds).unwrap_or_else(|| {
+                self.draft(program, files, index, &tree, told, self.prober.as_ref())
+            });
         let (file, traits) = (&files[index], files[index].traits.get());
         if !is_stored || traits.is_some_and(|it| it.is_new) {
             self.cache.store(
@@ -223,22 +226,27 @@ impl<'a> Job<'a> {
         index: usize,
         tree: &dyn Fn(usize) -> Arc<ParsedFile>,
         conducts: Conducts,
+        prober: Option<&Prober>,
     ) -> Draft {
         let (input, parsed, mut asked) = (files[index].input, tree(index), Asked::default());
+        let ask = |file: usize, probe: &Probe| prober?.ask(files[file].input, probe);
+        let mut needs_compiler = false;
         let translated = guard(parsed.file, || {
-            let mut resolved = program.resolve(index, tree, &conducts);
+            let mut resolved = program.resolve(index, tree, &conducts, prober.map(|_| &ask as _));
+            needs_compiler = resolved.is_incomplete;
             resolved.unit.imports_are_plain = self.linking.imports_are_plain;
             resolved.unit.team_exports = self.linking.team_exports.clone();
             asked.answers = self.answers(program, files, index, &resolved.questions);
             asked.questions = resolved.questions;
             Translated::from_unit(self.session, input, resolved.unit, resolved.diagnostics)
         });
-        let unseen = outside_modules(&parsed, &input.flags);
+        let unseen = outside_modules(&parsed, input);
         let translated = Translated {
             modules: Modules {
                 provides: parsed.provides(),
                 uses: parsed.uses(),
                 declares: parsed.declares_allocations(),
+                needs_compiler,
                 ..Modules::default()
             },
             // Fortran's callees are described from their sources.
@@ -269,6 +277,9 @@ impl<'a> Job<'a> {
     ) -> Key {
         let answer = |question| match program.answer(index, question) {
             Answer::Flag(flag) => Key::of(&[flag.into()]),
+            Answer::Compiled(file, probe) => {
+                self.prober.as_ref().map(|it| it.key(files[file].input, &probe)).unwrap_or_default()
+            }
             Answer::Files(found) => {
                 Key::default().and(found.iter().map(|it| self.identity(&files[*it])))
             }
@@ -303,8 +314,10 @@ impl Surveyed<'_> {
     }
 }
 
-/// The module files that the file may take from an include path.
-fn outside_modules(parsed: &ParsedFile, flags: &Flags) -> Vec<PathBuf> {
+/// The module files that the file may take from its folder or an include path.
+fn outside_modules(parsed: &ParsedFile, input: &Input) -> Vec<PathBuf> {
+    let paths = input.flags.include_paths.iter().map(PathBuf::as_path);
+    let folders = Vec::from_iter(paths.chain(input.path.parent()));
     let names = parsed.uses().into_iter().map(|name| name + ".mod");
-    names.flat_map(|name| flags.include_paths.iter().map(move |at| at.join(&name))).collect()
+    names.flat_map(|name| folders.iter().map(move |at| at.join(&name))).collect()
 }

@@ -1,21 +1,24 @@
 //! Named constants, and the initial values of variables.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use rex_ir::{
     Bound, Code, Diagnostic, Expr, ExprKind, Indirection, Intrinsic, Span, Storage, Symbol,
-    SymbolId, Type, UnaryOp,
+    SymbolId, Type,
 };
 
 use super::Typer;
 use super::objects::{Bounds, circular};
+use super::probes::Variables;
+use super::projections::Projections;
 use super::variables::{needed_at, private};
 use crate::ast::mentions::designated;
 use crate::ast::{self, Initializer, Name};
 use crate::error::{Result, invalid, unsupported};
 use crate::resolve::names::{EntityId, Object};
 use crate::typing::fold::{MAX_ELEMENTS, MAX_PARTS, Value, fold, trip_count};
-use crate::typing::operators::filling;
+use crate::typing::operators::{filling, is_real_literal};
 use crate::typing::types::{Category, character, shape_of};
 
 /// One element that a `data` statement initializes: its variable, and its position there.
@@ -24,6 +27,7 @@ type DataTarget = (EntityId, usize);
 #[derive(Default)]
 pub(super) struct Constants {
     named: HashMap<EntityId, Result<SymbolId>>,
+    pub projections: Projections,
     /// How large the constants and initial values are so far.
     parts: usize,
 }
@@ -35,7 +39,15 @@ impl<'p> Typer<'p> {
             let object = self.names.object(entity).cloned().unwrap_or_default();
             self.constants.named.insert(entity, Err(circular(&name)));
             let value = self.deeper(name.span, |this| {
-                this.inquire(scope, |this| this.constant_value(&name, &object))
+                this.inquire(scope, |this| {
+                    let value = this.constant_value(&name, &object);
+                    match value {
+                        Err(error) if error.code != Code::Limit => {
+                            this.hosts_constant(entity, &object).unwrap_or(Err(error))
+                        }
+                        other => other,
+                    }
+                })
             });
             let symbol = value.map(|value| self.unit.add_symbol(constant(&name, value)));
             self.constants.named.insert(entity, symbol);
@@ -54,15 +66,36 @@ impl<'p> Typer<'p> {
             }
             _ => return Err(invalid(name.span, format!("the constant `{name}` has no value"))),
         };
+        let ty = self.constant_type(name, object, fold(&value, &self.unit).as_ref())?;
+        self.literal(value, &ty)
+    }
+
+    /// The same from the host compiler, if rex could use its answer.
+    fn hosts_constant(&mut self, entity: EntityId, object: &Object<'p>) -> Option<Result<Expr>> {
+        let name = &self.names[entity].name.clone();
+        let count =
+            self.constant_type(name, object, None).ok()?.as_array().and_then(|it| it.count());
+        (count <= Some(MAX_ELEMENTS as u64)).then_some(())?;
+        let value = self.ask_for_constant(entity)?;
+        let ty = self.constant_type(name, object, Some(&value)).ok()?;
+        Some(self.keep(&value.stored(&ty)?, &ty, name.span))
+    }
+
+    /// The value gives it an assumed length or an implied shape.
+    fn constant_type(
+        &mut self,
+        name: &Name,
+        object: &Object<'p>,
+        value: Option<&Value>,
+    ) -> Result<Type> {
         let mut element = self.element_type(name, object, Bounds::Carried)?;
-        let folded = self.folded(&value);
-        if let (Type::Character { length: Bound::Carried }, Ok(folded)) = (&element, &folded)
-            && let Some(Value::Character(text)) = folded.elements().first()
+        if let (Type::Character { length: Bound::Carried }, Some(value)) = (&element, value)
+            && let Some(Value::Character(text)) = value.elements().first()
         {
             element = character(Some(text.len() as i64));
         }
         let mut ty = self.with_dimensions(element, name, object, Bounds::Carried)?;
-        if let (Type::Array(array), Ok(Value::Array { extents, .. })) = (&mut ty, &folded) {
+        if let (Type::Array(array), Some(Value::Array { extents, .. })) = (&mut ty, value) {
             for (dimension, extent) in array.dimensions.iter_mut().zip(extents) {
                 if let (Bound::Constant(lower), Bound::Unknown) =
                     (&dimension.lower, &dimension.upper)
@@ -71,7 +104,7 @@ impl<'p> Typer<'p> {
                 }
             }
         }
-        self.literal(value, &ty)
+        Ok(ty)
     }
 
     fn folded(&self, value: &Expr) -> Result<Value> {
@@ -81,11 +114,7 @@ impl<'p> Typer<'p> {
     /// The literal that a variable of type `ty` holds once a constant is assigned to it.
     pub fn literal(&mut self, value: Expr, ty: &Type) -> Result<Expr> {
         let value = filling(value, ty)?;
-        let digits = match &value.kind {
-            ExprKind::Unary(UnaryOp::Negate, inner) => &inner.kind,
-            other => other,
-        };
-        if matches!(digits, ExprKind::Real(_)) && value.ty == *ty {
+        if is_real_literal(&value) && value.ty == *ty {
             return Ok(value);
         }
         let stored = self.folded(&value)?.stored(ty).ok_or_else(|| not_evaluated(value.span))?;
@@ -115,9 +144,7 @@ impl<'p> Typer<'p> {
     ) -> Result<Expr> {
         match initializer {
             Initializer::Value(value) => {
-                let value = self.expr(value)?;
-                let part = if value.ty.rank() == 0 { ty.element() } else { ty };
-                let literal = self.literal(value, part)?;
+                let literal = self.initial_literal(value, ty, true)?;
                 self.check_spelled(ty, Some(&literal), span)?;
                 Ok(literal)
             }
@@ -132,9 +159,29 @@ impl<'p> Typer<'p> {
                 .help("give it its target with `=>` in a statement")),
             },
             Initializer::Data(values) => {
-                let values = self.data_values(values)?;
+                let values = self.data_values(values, |_| true)?;
                 self.data_literal(values.into_iter().enumerate().collect(), ty, span)
             }
+        }
+    }
+
+    /// The literal for a constant expression of the current scope. If `may_be_scalar`, that of a scalar
+    /// is not repeated to fill an array.
+    pub(super) fn initial_literal(
+        &mut self,
+        value: &ast::Expr,
+        ty: &Type,
+        may_be_scalar: bool,
+    ) -> Result<Expr> {
+        let typed = self.expr(value);
+        let is_scalar = may_be_scalar && typed.as_ref().is_ok_and(|it| it.ty.rank() == 0);
+        let ty = if is_scalar { ty.element() } else { ty };
+        match typed.and_then(|typed| self.literal(typed, ty)) {
+            Err(error) if error.code != Code::Limit => {
+                let answer = self.ask_for_value(value, ty, Variables::Inquired);
+                self.keep(&answer.and_then(|it| it.stored(ty)).ok_or(error)?, ty, value.span)
+            }
+            other => other,
         }
     }
 
@@ -185,7 +232,11 @@ impl<'p> Typer<'p> {
             for set in object.data {
                 let mut targets = Vec::new();
                 set.objects.iter().try_for_each(|each| this.data_targets(each, &mut targets))?;
-                let pairs = targets.into_iter().zip(this.data_values(&set.values)?);
+                let is_needed = |run: Range<usize>| {
+                    targets.iter().take(run.end).skip(run.start).any(|it| it.0 == entity)
+                };
+                let values = this.data_values(&set.values, is_needed)?;
+                let pairs = targets.into_iter().zip(values);
                 given.extend(
                     pairs
                         .filter(|((owner, _), _)| *owner == entity)
@@ -220,20 +271,27 @@ impl<'p> Typer<'p> {
         self.keep(&build().ok_or_else(|| not_evaluated(span))?, ty, span)
     }
 
-    fn data_values(&mut self, values: &[ast::DataValue]) -> Result<Vec<Value>> {
+    /// Only the runs of equal values that are needed are evaluated.
+    fn data_values(
+        &mut self,
+        values: &[ast::DataValue],
+        is_needed: impl Fn(Range<usize>) -> bool,
+    ) -> Result<Vec<Value>> {
         let (mut all, mut parts) = (Vec::new(), 0);
         for ast::DataValue { repeat, value } in values {
             let count = repeat.as_ref().map_or(Ok(1), |count| self.constant_integer(count))?;
             let count =
                 usize::try_from(count).ok().filter(|count| *count <= MAX_ELEMENTS - all.len());
-            let typed = self.expr(value)?;
-            let folded = self.folded(&typed)?;
-            parts += count.unwrap_or(0) * folded.parts();
-            let count = count.filter(|_| parts <= MAX_PARTS);
-            all.extend(std::iter::repeat_n(
-                folded,
-                count.ok_or_else(|| not_evaluated(value.span))?,
-            ));
+            let count = count.ok_or_else(|| not_evaluated(value.span))?;
+            let folded = match is_needed(all.len()..all.len() + count) {
+                true => self.expr(value).and_then(|typed| self.folded(&typed))?,
+                false => Value::Null,
+            };
+            parts += count * folded.parts();
+            if parts > MAX_PARTS {
+                return Err(not_evaluated(value.span));
+            }
+            all.extend(std::iter::repeat_n(folded, count));
         }
         Ok(all)
     }
@@ -287,7 +345,7 @@ impl<'p> Typer<'p> {
     }
 }
 
-fn constant(name: &Name, value: Expr) -> Symbol {
+pub(super) fn constant(name: &Name, value: Expr) -> Symbol {
     let mut symbol = private(name, value.ty.clone());
     symbol.attributes.read_only = true;
     Symbol { storage: Storage::Constant(Box::new(value)), ..symbol }

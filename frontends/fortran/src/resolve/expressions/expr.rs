@@ -93,8 +93,8 @@ impl Typer<'_> {
             ast::ExprKind::Name(name) => return self.name(name),
             ast::ExprKind::Apply { base, arguments } => return self.apply(base, arguments, span),
             ast::ExprKind::Member { base, name } => {
-                let base = self.parent_of(base)?;
-                return self.member(base, name, span);
+                let member = self.parent_of(base).and_then(|it| self.member(it, name, span));
+                return member.or_else(|error| self.project(base, name, span).ok_or(error));
             }
             ast::ExprKind::Paren(inner) => {
                 let inner = self.expr(inner)?;
@@ -164,6 +164,7 @@ impl Typer<'_> {
         let symbol = match &self.names[entity].kind {
             EntityKind::Provided(provided) => return provided_value(*provided, name),
             EntityKind::Object(object) if object.is_constant() => {
+                self.names.doubt(self.scope, name);
                 self.named_constant(entity, name)?
             }
             _ => self.variable(entity, name)?,

@@ -146,6 +146,9 @@ impl Typer<'_> {
         let initializer = if is_own { self.initial_value(entity, &symbol.ty)? } else { None };
         if is_own && initializer.is_none() {
             self.check_spelled(&symbol.ty, None, symbol.span)?;
+            if let Type::Record(record) = symbol.ty.element() {
+                self.records.facts(*record).unknown_default.clone().map_or(Ok(()), Err)?;
+            }
         }
         let host_scope = if is_own && self.is_reachable(scope) {
             Some(self.registration(scope, symbol.span)?)

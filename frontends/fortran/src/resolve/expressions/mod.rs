@@ -6,12 +6,14 @@
 //!
 //! - Declarations: [`objects`], [`records`], [`constants`], [`variables`], [`globals`], [`molds`],
 //!   [`equivalence`].
+//! - Constants that do not fold: [`projections`], and [`asking`] the host compiler by [`probes`].
 //! - Expressions: [`expr`], [`designators`], [`constructors`].
 //! - Procedures: [`references`], [`generics`], [`variants`], [`calls`], [`procedures`].
 //!
 //! A call also passes the variables that its procedure uses from outside itself, which only the
 //! procedure's statements tell. [`TypeBody`] is the one way from here to them.
 
+mod asking;
 mod calls;
 mod constants;
 mod constructors;
@@ -23,7 +25,9 @@ mod generics;
 mod globals;
 mod molds;
 mod objects;
+mod probes;
 mod procedures;
+mod projections;
 mod records;
 mod references;
 mod variables;

@@ -4,12 +4,13 @@ use rex_ir::{Bound, Dimension, Expr, ExprKind, Indirection, Span, Type};
 
 use super::Typer;
 use super::frame::{FrameKind, Manner};
+use super::probes::Variables;
 use crate::ast::{self, Attribute, Kind, Length, Name, TypeKind, Upper};
 use crate::error::{Result, invalid, undeclared, unsupported};
 use crate::resolve::names::{EntityKind, Implied, Object, ScopeId};
 use crate::typing::fold::fold_integer;
 use crate::typing::library::Provided;
-use crate::typing::types::{Category, array, character};
+use crate::typing::types::{Category, array, character, length_of};
 
 /// What becomes of a bound or length that is not a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,13 +25,14 @@ pub enum Bounds {
 impl<'p> Typer<'p> {
     /// The value of a constant integer expression of the current scope.
     pub fn constant_integer(&mut self, expr: &ast::Expr) -> Result<i128> {
-        let value = self.inquire(self.scope, |this| this.expr(expr))?;
-        fold_integer(&value, &self.unit).ok_or_else(|| {
-            unsupported(
-                expr.span,
-                format!("`{expr}` is not an integer constant that rex can evaluate"),
-            )
-            .help("write its value as a literal")
+        let value = self.inquire(self.scope, |this| this.expr(expr));
+        let folded = value.as_ref().ok().and_then(|value| fold_integer(value, &self.unit));
+        let asked = || self.ask_for_value(expr, &Type::LONG, Variables::Read)?.integer();
+        folded.or_else(asked).ok_or_else(|| {
+            let message = format!("`{expr}` is not an integer constant that rex can evaluate");
+            value.err().unwrap_or_else(|| {
+                unsupported(expr.span, message).help("write its value as a literal")
+            })
         })
     }
 
@@ -93,6 +95,19 @@ impl<'p> Typer<'p> {
             Bound::Constant(length) => character(Some(length)),
             length => Type::Character { length },
         })
+    }
+
+    /// Text of the size of an element whose characters have four bytes, which device code cannot use.
+    pub(super) fn wide_text(&mut self, object: &Object) -> Option<Type> {
+        let TypeKind::Character { length, kind: Kind::Value(kind) } = &object.ty?.kind else {
+            return None;
+        };
+        self.constant_integer(kind).ok().filter(|kind| *kind == 4)?;
+        let count = match object.length.or(length.as_ref()) {
+            Some(length) => length_of(&self.character_type(length, Bounds::Carried).ok()?)?,
+            None => 1,
+        };
+        Some(character(count.checked_mul(4)))
     }
 
     /// The type of an object's elements. The current scope is the one that declares it.

@@ -228,6 +228,10 @@ impl<'p> Typer<'p> {
             let handles = self.with_dimensions(Type::INT, name, object, Bounds::Carried)?;
             let footprint = self.footprint(&handles, name)?;
             (opaque("an MPI handle"), (placer.place(footprint), footprint.size))
+        } else if let Some(element) = self.wide_text(object) {
+            let texts = self.with_dimensions(element, name, object, Bounds::Carried)?;
+            let footprint = Footprint { alignment: 4, ..self.footprint(&texts, name)? };
+            (opaque("text of kind 4"), (placer.place(footprint), footprint.size))
         } else {
             let element = self.element_type(name, object, Bounds::Carried)?;
             let ty = self.with_dimensions(element, name, object, Bounds::Carried)?;
@@ -269,8 +273,10 @@ impl<'p> Typer<'p> {
         let Some(TypeKind::Derived { name, .. }) = object.ty.map(|spec| &spec.kind) else {
             return false;
         };
-        library::is_mpi_handle(&name.key)
-            && self.names.lookup(self.scope, name).map_or(true, |found| found.is_empty())
+        let is_unseen = library::is_mpi_handle(&name.key)
+            && self.names.lookup(self.scope, name).map_or(true, |found| found.is_empty());
+        // Device code may yet look inside.
+        is_unseen.then(|| self.names.miss_modules(self.scope)).is_some()
     }
 
     /// Types an allocatable or pointer component, in its record and in those that inherit it.

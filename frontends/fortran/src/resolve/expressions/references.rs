@@ -24,7 +24,13 @@ impl<'p> Typer<'p> {
                 self.named_reference(name, arguments, span)?
             }
             ast::ExprKind::Member { base: object, name } => {
-                let typed = self.parent_of(object)?;
+                let typed = match self.parent_of(object) {
+                    Ok(typed) => typed,
+                    Err(error) => {
+                        let component = self.project(object, name, base.span).ok_or(error)?;
+                        return self.subscripted(component, arguments, span);
+                    }
+                };
                 if self.has_binding(&typed, name) {
                     self.bound_reference(object, typed, name, arguments, span)?
                 } else {

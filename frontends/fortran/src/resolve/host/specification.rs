@@ -53,8 +53,9 @@ pub(super) fn export_globals(typer: &mut Typer) {
             .names
             .object(entity)
             .is_some_and(|object| typer.names.is_saved(typer.scope, object))
+            && typer.global(entity, &name).is_err()
         {
-            typer.global(entity, &name).ok();
+            typer.program.need_missed();
         }
     }
 }

@@ -8,7 +8,7 @@ use rex_ir::{Diagnostic, Span};
 use super::scope::Unseen;
 use super::{EntityId, EntityKind, Names, ScopeId};
 use crate::ast::{self, Name, mentions};
-use crate::error::{ADD_SOURCE, Result, invalid, missing_include, undeclared, unsupported};
+use crate::error::{Result, invalid, undeclared};
 use crate::program::GlobalName;
 use crate::typing::library::{Library, Provided};
 
@@ -68,7 +68,7 @@ impl<'p> Names<'p> {
     }
 
     /// What a scope declares under a name or gets from modules, without its hosts.
-    fn visible(&mut self, scope: ScopeId, name: &Name) -> Result<Vec<EntityId>> {
+    pub(super) fn visible(&mut self, scope: ScopeId, name: &Name) -> Result<Vec<EntityId>> {
         let mut found = self[scope].names.get(&name.key).cloned().unwrap_or_default();
         let extensible = |entity: &EntityId| {
             matches!(self[*entity].kind, EntityKind::Generic(_) | EntityKind::Type(_))
@@ -94,8 +94,12 @@ impl<'p> Names<'p> {
                 let entities = self.exported(scope, statement, &remote)?;
                 if entities.is_empty() && matches!(item.local, ast::GenericName::Name(_)) {
                     let source = match self.module(scope, statement)? {
-                        Module::Source(module) => self.unseen_source(module),
-                        _ => None,
+                        Module::Source(module) => self.miss_modules(module),
+                        Module::Missing => {
+                            self.program.miss(&statement.module.key, self[scope].file);
+                            None
+                        }
+                        Module::Library(_) => None,
                     };
                     let unseen = source.unwrap_or_else(|| Unseen::Module(statement.module.clone()));
                     found.push(self.add_unlisted(scope, name, EntityKind::Unknown(unseen)));
@@ -155,7 +159,7 @@ impl<'p> Names<'p> {
         })
     }
 
-    fn module(&mut self, scope: ScopeId, statement: &ast::Use) -> Result<Module> {
+    pub(super) fn module(&mut self, scope: ScopeId, statement: &ast::Use) -> Result<Module> {
         let key = std::ptr::from_ref(statement);
         if let Some(module) = self.modules.get(&key) {
             return Ok(*module);
@@ -164,91 +168,25 @@ impl<'p> Names<'p> {
         let module = match Library::named(&name.key).filter(|_| statement.intrinsic != Some(false))
         {
             Some(library) => Module::Library(library),
+            None if self.program.is_compiled(self[scope].file) => {
+                self.compiled_module(scope, name)?
+            }
             None => match self.program.find(
                 &GlobalName::Module(name.key.clone()),
                 self[scope].file,
                 name.span,
             )? {
                 Some((file, unit)) => Module::Source(self.global_scope(file, unit)?),
-                None => Module::Missing,
+                None => self.compiled_module(scope, name)?,
             },
         };
         self.modules.insert(key, module);
         Ok(module)
     }
 
-    /// Something out of sight that could declare any name in a scope.
-    pub fn unseen_source(&mut self, scope: ScopeId) -> Option<Unseen> {
-        self.find_unseen(scope, &|_| true)
-    }
-
-    /// Whether there is such a thing other than MPI, which keeps to names of its own.
-    pub fn has_unseen_but_mpi(&mut self, scope: ScopeId) -> bool {
-        let is_mpi = |unseen: &Unseen| match unseen {
-            Unseen::Module(module) => matches!(&*module.key, "mpi" | "mpi_f08"),
-            Unseen::Include(_, name) => name == "mpif.h",
-            Unseen::Statement(..) => false,
-        };
-        self.find_unseen(scope, &|unseen| !is_mpi(unseen)).is_some()
-    }
-
-    fn find_unseen(&mut self, scope: ScopeId, counts: &dyn Fn(&Unseen) -> bool) -> Option<Unseen> {
-        let mut pending = self.chain(scope);
-        let mut seen: HashSet<_> = pending.iter().copied().collect();
-        pending.reverse();
-        while let Some(each) = pending.pop() {
-            if let Some(unseen) = self[each].unseen.iter().find(|it| counts(it)) {
-                return Some(unseen.clone());
-            }
-            for statement in self[each].uses.clone().into_iter().filter(|each| !each.only) {
-                match self.module(each, statement) {
-                    Ok(Module::Source(module)) if seen.insert(module) => pending.push(module),
-                    Ok(Module::Missing) => {
-                        let unseen = Unseen::Module(statement.module.clone());
-                        if counts(&unseen) {
-                            return Some(unseen);
-                        }
-                    }
-                    _ => {}
-                }
-            }
-        }
-        None
-    }
-
-    /// The error stands at what is out of sight, which is one cause for all the names.
-    fn unknown(&self, name: &Name, unseen: &Unseen) -> Diagnostic {
-        let error = match unseen {
-            Unseen::Module(module)
-                if Library::named(&module.key).is_some()
-                    || self.program.has_module(&module.key) =>
-            {
-                let message = format!("rex finds no `{}` in the module `{}`", name.key, module.key);
-                undeclared(module.span, message).tree_wide().help(
-                    "check its spelling, that it is public, and that rex has your build's defines",
-                )
-            }
-            Unseen::Module(module) => {
-                let message = format!("the module `{}` has no source in this tree", module.key);
-                let help =
-                    format!("{ADD_SOURCE}; or copy the value to a variable before the region");
-                undeclared(module.span, message).help(help).tree_wide()
-            }
-            Unseen::Include(span, file) => missing_include(file, *span),
-            Unseen::Statement(span, reason) => {
-                let message = "rex does not understand this statement, and device code needs a \
-                               name that it may declare";
-                unsupported(*span, message)
-                    .help("correct the statement, or declare the name in one of its own")
-                    .label(*span, reason)
-            }
-        };
-        error.label(name.span, format!("`{name}` is needed here"))
-    }
-
     /// The error for a name that nothing in sight declares. A procedure gets one for all its uses.
     pub fn not_found(&mut self, scope: ScopeId, name: &Name, what: &str) -> Diagnostic {
-        if let Some(unseen) = self.unseen_source(scope) {
+        if let Some(unseen) = self.miss_modules(scope) {
             return self.unknown(name, &unseen);
         }
         let key = (self.enclosing_unit(scope), name.key.clone());

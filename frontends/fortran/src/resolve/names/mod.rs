@@ -8,8 +8,9 @@ mod depth;
 mod lookup;
 mod procedures;
 mod scope;
+mod unseen;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::{Index, IndexMut};
 
 use depth::Depth;
@@ -39,6 +40,10 @@ pub struct Names<'p> {
     undeclared: HashMap<(ScopeId, String), Name>,
     /// The modules being searched, which must not be entered again.
     searching: Vec<ScopeId>,
+    /// Some scope uses a module with no source that may have any name.
+    may_be_hidden: bool,
+    /// The scopes that [`Self::doubt`] has searched for such modules.
+    doubted: HashSet<ScopeId>,
     /// Its callers count their own nesting here too, since all share one stack.
     pub depth: Depth,
 }
@@ -58,6 +63,8 @@ impl<'p> Names<'p> {
             used: HashMap::new(),
             undeclared: HashMap::new(),
             searching: Vec::new(),
+            may_be_hidden: false,
+            doubted: HashSet::new(),
             depth: Depth::default(),
         }
     }

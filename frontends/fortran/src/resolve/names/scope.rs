@@ -53,6 +53,8 @@ pub struct Scope<'p> {
 #[derive(Clone, Debug)]
 pub enum Unseen {
     Module(Name),
+    /// The procedures of a module whose names are known from the host compiler.
+    Compiled(Name),
     /// With the name of the file.
     Include(Span, String),
     /// With what is wrong with it.

@@ -29,6 +29,7 @@ use crate::ast::{BadDirective, Label, Name, Other, OtherKind, Spec, SpecKind, Us
 use crate::reader::limits::CONSTRUCT_DEPTH;
 use crate::reader::text::decode;
 use crate::reader::{Options, Source, Statement, StatementKind};
+use crate::typing::library::MPI_HEADER;
 
 type Directive = directives::Directive<syntax::Expr>;
 
@@ -116,9 +117,7 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
         mut directive_errors,
         ..
     } = builder;
-    let Source {
-        has_directives, included, sought, missing_includes, openacc, mut diagnostics, ..
-    } = source;
+    let Source { has_directives, included, sought, openacc, mut diagnostics, .. } = source;
     replaced.append(&mut source.replaced);
     if has_directives && followed.has(Standard::OpenAcc) {
         replaced.extend(purity::settle(&mut units));
@@ -157,7 +156,6 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
         included,
         inclusions: source.inclusions,
         sought,
-        missing_includes,
         openacc,
         lone_openacc: source.lone_openacc,
         diagnostics,
@@ -314,7 +312,8 @@ impl<'a> TreeBuilder<'a> {
 /// What stands for an included file that was not found.
 fn missing_include(statement: &Statement) -> SpecKind {
     let name = decode(statement.text.bytes());
-    let modules = [("omp_lib.h", "omp_lib"), ("openacc_lib.h", "openacc")];
+    let modules =
+        [("omp_lib.h", "omp_lib"), ("openacc_lib.h", "openacc"), (MPI_HEADER, MPI_HEADER)];
     if let Some((_, module)) = modules.iter().find(|it| it.0 == name) {
         let module = Name::new(module, statement.text.whole());
         return SpecKind::Use(Use {

@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use rex_ir::{BinaryOp, Type};
 
-use super::Value::{self, Character, Complex, Integer, Logical, Real};
+use super::Value::{self, Character, Complex, Integer, Logical, Real, Wide};
 use super::rounded::Kind;
+use super::wide;
 use crate::typing::types::kind_of;
 
 /// `-x`, or `.not. x`.
@@ -13,6 +14,7 @@ pub(super) fn negate(value: &Value) -> Option<Value> {
     Some(match value {
         Integer(n) => Integer(n.checked_neg()?),
         Real(x) => Real(-x),
+        Wide(x) => Wide(-x.clone()),
         Complex(x, y) => Complex(-x, -y),
         Logical(truth) => Logical(!truth),
         _ => return None,
@@ -23,6 +25,7 @@ pub(super) fn compare(left: &Value, right: &Value) -> Option<Ordering> {
     match (left, right) {
         (Integer(a), Integer(b)) => Some(a.cmp(b)),
         (Real(a), Real(b)) => a.partial_cmp(b),
+        (Wide(a), Wide(b)) => a.partial_cmp(b),
         (Complex(a, b), Complex(c, d)) => (a, b).partial_cmp(&(c, d)),
         (Character(a), Character(b)) => {
             let at = |text: &[u8], position| text.get(position).copied().unwrap_or(b' ');
@@ -58,6 +61,7 @@ pub(super) fn binary(operator: BinaryOp, left: &Value, right: &Value, ty: &Type)
             let power = a.checked_pow(u32::try_from(b.unsigned_abs()).ok()?)?;
             Integer(if *b < 0 { 1i128.checked_div(power)? } else { power })
         }
+        (_, Wide(a), _) => wide::binary(operator, a, right, kind_of(ty)?)?,
         (Add, Real(a), Real(b)) => Real(a + b),
         (Subtract, Real(a), Real(b)) => Real(a - b),
         (Multiply, Real(a), Real(b)) => Real(a * b),

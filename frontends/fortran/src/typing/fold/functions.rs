@@ -2,9 +2,9 @@
 
 use rex_ir::{BinaryOp, Expr, Intrinsic, IntrinsicClass, Type};
 
-use super::Value::{self, Character, Complex, Integer, Logical, Real};
+use super::Value::{self, Character, Complex, Integer, Logical, Real, Wide};
 use super::rounded::Kind;
-use super::{Folder, MAX_ELEMENTS, arithmetic};
+use super::{Folder, MAX_ELEMENTS, arithmetic, wide};
 use crate::typing::types::{kind_of, length_of, shape_of};
 
 impl Folder<'_> {
@@ -83,7 +83,8 @@ fn elemental(intrinsic: Intrinsic, arguments: &[&Value], bits: u32) -> Option<Va
         }
         (Abs, [Integer(n)]) => Integer(n.checked_abs()?),
         (Not, [Integer(n)]) => Integer(!n),
-        (Scale, [Real(x), Integer(n)]) => Real(x * f64::from(i32::try_from(*n).ok()?).exp2()),
+        (Scale, [Real(x), Integer(n @ -1022..=1023)]) => Real(x * (*n as f64).exp2()),
+        (_, [Wide(x)]) => wide::function(intrinsic, x, (bits / 8) as u8)?,
         (_, [Real(x)]) => Real(real_function(intrinsic, *x, kind)?),
         (_, [Real(x), Real(y)]) => Real(real_pair(intrinsic, *x, *y, kind)?),
         (_, [Integer(a), Integer(b)]) => Integer(integer_pair(intrinsic, *a, *b, bits)?),

@@ -4,12 +4,13 @@ mod arithmetic;
 mod functions;
 mod rounded;
 mod value;
+pub(crate) mod wide;
 
 use rex_ir::{BinaryOp, Element, Expr, ExprKind, Storage, Subscript, SymbolId, Type, Unit, visit};
 
 pub(crate) use value::{MAX_ELEMENTS, MAX_PARTS, Value};
 
-use super::types::shape_of;
+use super::types::{fits_device, kind_of, shape_of};
 
 /// The value of an expression, if it is a constant that rex can work out.
 pub(crate) fn fold(expr: &Expr, unit: &Unit) -> Option<Value> {
@@ -29,7 +30,8 @@ pub(crate) fn simplified(expr: Expr, unit: &Unit) -> Expr {
 }
 
 /// Replaces a scalar function or power of constants by its value. The host compiler works that out
-/// exactly, and the device would not.
+/// exactly, and the device would not. The same goes for what is computed from constants of a kind that
+/// the device lacks.
 pub(crate) fn as_host_computes(expr: Expr, unit: &Unit) -> Expr {
     use rex_ir::Intrinsic::*;
     let is_inexact = match &expr.kind {
@@ -72,7 +74,14 @@ pub(crate) fn as_host_computes(expr: Expr, unit: &Unit) -> Expr {
         holds
     };
     let is_real = matches!(expr.ty, Type::Real { .. } | Type::Complex { .. });
-    match (is_inexact && is_real && is_constant()).then(|| fold(&expr, unit)).flatten() {
+    let is_wide = match fits_device(&expr.ty) {
+        true => expr.operands().iter().any(|it| !fits_device(&it.ty)),
+        false => expr.ty.rank() == 0 && !matches!(expr.kind, ExprKind::Real(_)),
+    };
+    match (((is_inexact && is_real) || is_wide) && is_constant())
+        .then(|| fold(&expr, unit))
+        .flatten()
+    {
         Some(value) => value.to_expr(&expr.ty, unit, expr.span),
         None => expr,
     }
@@ -112,6 +121,7 @@ impl Folder<'_> {
             ExprKind::Real(digits) if *ty == (Type::Real { bytes: 4 }) => {
                 Value::Real(digits.parse::<f32>().ok()?.into()).convert(ty)
             }
+            ExprKind::Real(digits) if !fits_device(ty) => wide::parse(digits, kind_of(ty)?),
             ExprKind::Real(digits) => Value::Real(digits.parse().ok()?).convert(ty),
             ExprKind::Logical(truth) => Some(Value::Logical(*truth)),
             ExprKind::Character(text) => Some(Value::Character(text.clone())),

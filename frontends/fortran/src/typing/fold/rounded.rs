@@ -5,16 +5,16 @@ use dashu_float::round::mode::HalfEven;
 use dashu_float::{Context, FBig, FpError, FpResult, Repr};
 use rex_ir::Intrinsic;
 
-type Number = FBig<HalfEven>;
+pub(crate) type Number = FBig<HalfEven>;
 
 /// Past this, the exponential and hyperbolic functions have reached their limits in every kind.
 const SATURATED: f64 = 1000.0;
 
 /// The numbers of one kind of real.
 #[derive(Clone, Copy)]
-pub(super) struct Kind(Context<HalfEven>);
+pub(super) struct Kind(pub Context<HalfEven>);
 
-fn exact(value: f64) -> Option<Repr<2>> {
+pub(super) fn exact(value: f64) -> Option<Repr<2>> {
     value.is_finite().then(|| value.try_into().ok())?
 }
 
@@ -35,14 +35,23 @@ fn sum_of_products([a, b, c, d]: [f64; 4]) -> Option<Number> {
 
 impl Kind {
     pub fn new(bytes: u8) -> Self {
-        let digits = if bytes == 4 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
-        Self(Context::new(digits as usize))
+        Self(Context::new(match bytes {
+            4 => f32::MANTISSA_DIGITS as usize,
+            10 => 64,
+            16 => 113,
+            _ => f64::MANTISSA_DIGITS as usize,
+        }))
     }
 
     pub fn function(self, intrinsic: Intrinsic, x: f64) -> Option<f64> {
         use Intrinsic::*;
         let saturates = matches!(intrinsic, Exp | Sinh | Cosh | Tanh);
-        let x = &exact(if saturates { x.clamp(-SATURATED, SATURATED) } else { x })?;
+        let x = exact(if saturates { x.clamp(-SATURATED, SATURATED) } else { x })?;
+        nearest(self.apply(intrinsic, &x)?)
+    }
+
+    pub fn apply(self, intrinsic: Intrinsic, x: &Repr<2>) -> Option<FpResult<Number>> {
+        use Intrinsic::*;
         let function = match intrinsic {
             Exp => Context::exp,
             Log => Context::ln,
@@ -61,7 +70,7 @@ impl Kind {
             Atanh => Context::atanh,
             _ => return None,
         };
-        nearest(function(&self.0, x, None))
+        Some(function(&self.0, x, None))
     }
 
     pub fn atan2(self, y: f64, x: f64) -> Option<f64> {

@@ -2,6 +2,8 @@
 
 use rex_ir::{Element, Expr, ExprKind, Intrinsic, Span, Type, UnaryOp, Unit};
 
+use super::rounded::Number;
+use super::wide;
 use crate::typing::operators::wrap;
 use crate::typing::types::{length_of, shape_of};
 
@@ -19,6 +21,8 @@ pub(crate) enum Value {
     Integer(i128),
     /// Rounded to its kind.
     Real(f64),
+    /// A real of more than 8 bytes.
+    Wide(Number),
     Complex(f64, f64),
     Logical(bool),
     Character(Vec<u8>),
@@ -101,9 +105,12 @@ impl Value {
     pub fn convert(&self, to: &Type) -> Option<Value> {
         let round = |value: f64, bytes: u8| {
             let rounded = if bytes == 4 { f64::from(value as f32) } else { value };
-            (bytes <= 8 && rounded.is_finite()).then_some(rounded)
+            // The sign of a NaN that is computed here depends on the machine.
+            (bytes <= 8).then_some(if rounded.is_nan() { f64::NAN } else { rounded })
         };
         Some(match (self, to.element()) {
+            (_, Type::Real { bytes: bytes @ 9.. }) => wide::widen(self, *bytes)?,
+            (Value::Wide(number), _) => wide::narrow(number, to)?,
             (Value::Integer(n), Type::Integer { bytes, .. }) => Value::Integer(wrap(*n, *bytes)),
             (Value::Integer(n), Type::Real { bytes: 4 } | Type::Complex { bytes: 4 }) => {
                 Value::Real(f64::from(*n as f32)).convert(to)?
@@ -160,6 +167,11 @@ impl Value {
                 UnaryOp::Negate,
                 Box::new(Value::Real(-value).to_expr(ty, unit, span)),
             ),
+            (Value::Wide(value), _) if *value < Number::ZERO => ExprKind::Unary(
+                UnaryOp::Negate,
+                Box::new(Value::Wide(-value.clone()).to_expr(ty, unit, span)),
+            ),
+            (Value::Wide(value), _) => ExprKind::Real(wide::digits(value)),
             // `Debug` gives the fewest digits that read back as the same number.
             (Value::Real(value), Type::Real { bytes: 4 }) => {
                 ExprKind::Real(format!("{:?}", *value as f32))

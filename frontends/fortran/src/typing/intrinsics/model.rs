@@ -4,7 +4,7 @@ use rex_ir::{Expr, ExprKind, Type};
 
 use super::Call;
 use crate::error::Result;
-use crate::typing::fold::{Value, fold};
+use crate::typing::fold::{Value, fold, wide};
 use crate::typing::layout::Footprint;
 use crate::typing::types::{character, kind_of};
 
@@ -48,7 +48,7 @@ impl Call<'_> {
                 (Some(Value::Integer(8 * i128::from(*bytes))), ty.clone())
             }
             ("huge" | "tiny" | "epsilon", ty @ Type::Real { bytes }) => {
-                (real_limit(self.name, *bytes).map(Value::Real), ty.clone())
+                (real_limit(self.name, *bytes).and_then(|it| it.convert(ty)), ty.clone())
             }
             ("sizeof", _) => {
                 let footprint = Footprint::of(&first.ty, &self.unit.records);
@@ -106,14 +106,13 @@ impl Call<'_> {
     }
 }
 
-fn real_limit(name: &str, kind: u8) -> Option<f64> {
-    match (name, kind) {
-        ("huge", 4) => Some(f32::MAX.into()),
-        ("tiny", 4) => Some(f32::MIN_POSITIVE.into()),
-        ("epsilon", 4) => Some(f32::EPSILON.into()),
-        ("huge", 8) => Some(f64::MAX),
-        ("tiny", 8) => Some(f64::MIN_POSITIVE),
-        ("epsilon", 8) => Some(f64::EPSILON),
-        _ => None,
-    }
+fn real_limit(name: &str, kind: u8) -> Option<Value> {
+    let model = REALS.iter().find(|model| model.kind == kind)?;
+    let (digits, largest) = (model.digits as isize, model.max_exponent as isize);
+    let (significand, power) = match name {
+        "huge" => ((1 << digits) - 1, largest - digits),
+        "tiny" => (1, 2 - largest),
+        _ => (1, 1 - digits),
+    };
+    wide::scaled(significand, power).map(Value::Wide)
 }
