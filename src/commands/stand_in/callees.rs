@@ -15,7 +15,7 @@ use super::record::Record;
 use crate::Session;
 use crate::error::Result;
 use crate::output::Key;
-use crate::pipeline::translate::{self, Found};
+use crate::pipeline::translate::{self, Found, Translated};
 use crate::project::Dialect;
 
 /// What it has learnt, with each source that must be linked as it is for that to hold. Only `linked`
@@ -23,17 +23,20 @@ use crate::project::Dialect;
 pub fn consult(
     session: &Session,
     source: &FortranSource,
-    launches: bool,
+    file: &Translated,
     linked: Option<&[FortranSource]>,
 ) -> Result<(Found, Vec<(PathBuf, Key)>)> {
     if !session.switches.lowering().optimize {
         return Ok(Default::default());
     }
-    let (own, modules) = (Scan::of(&source.path), closure([source.clone()]));
+    let sources = session.files.sources();
+    let (mut own, modules) = (Scan::of(&source.path), closure([source.clone()]));
+    own.0
+        .extend(file.includes.iter().map(|id| format!("\n{}", Scan::of(&sources.get(*id).path).0)));
     let (externals, may_launch) = externals(source, &own, session.project.offload_do_concurrent);
     let words = own.words();
     let mut aware = modules.iter().skip(1).flat_map(|module| &module.aware_names);
-    if !launches && !may_launch && !aware.any(|name| words.contains(name.as_str())) {
+    if file.regions.is_empty() && !may_launch && !aware.any(|name| words.contains(name.as_str())) {
         return Ok(Default::default());
     }
     let mut others = closure(modules.into_iter().chain(externals));
@@ -47,7 +50,6 @@ pub fn consult(
     let inputs = Vec::from_iter(others.iter().map(FortranSource::input));
     let found = translate::fortran_conducts(session, &source.input(), &inputs)?;
     let quiet = others.iter().filter(|it| found.quiet_sources.contains(&it.path));
-    let sources = session.files.sources();
     let key = |it: &FortranSource| sources.find(&it.path).map(|id| session.files.key(id));
     let quiet = quiet.map(|it| (it.path.clone(), reading(it, key(it).as_ref()))).collect();
     Ok((found, quiet))

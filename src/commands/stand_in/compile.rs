@@ -152,7 +152,7 @@ pub fn translate_fortran(
     let mut file = translate::fortran_among(session, &source.input(), None, &Conducts::new())?;
     let (uses, declares) = (file.modules.uses.clone(), file.modules.declares);
     let mut by = FortranSource { uses, declares, ..source.clone() };
-    let (found, quiet) = callees::consult(session, &by, !file.regions.is_empty(), linked)?;
+    let (found, quiet) = callees::consult(session, &by, &file, linked)?;
     let translate = |all: &[FortranSource]| {
         let others = all.iter().filter(|it| it.path != source.path).map(FortranSource::input);
         translate::fortran_among(

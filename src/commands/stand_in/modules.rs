@@ -1,6 +1,6 @@
 //! Finds the sources of the Fortran modules that a file uses.
 //!
-//! A compiler's module file has neither the bodies of procedures nor a format that rex could read.
+//! A compiler's module file lacks the bodies of procedures.
 //! So beside each one rex leaves a note that says which source it came from, and with which flags.
 
 use std::collections::{BTreeSet, VecDeque};

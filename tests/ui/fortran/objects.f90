@@ -23,7 +23,7 @@ module types
     integer, allocatable :: i[:]
   end type
   type sized
-    integer :: row(nint(erf(1.0)))
+    integer :: row(nint(log(-1.0)))
   end type
 end module
 
@@ -38,10 +38,10 @@ subroutine s(n, anything, any_rank, nodes)
   type(strange) :: odd
   type(distributed) :: spread
   type(sized) :: table
-  real, parameter :: special = erf(1.0)
+  real, parameter :: special = log(-1.0)
   integer, parameter :: first = second, second = first
   integer, parameter :: valueless
-  integer(nint(erf(1.0))) :: unknown_kind
+  integer(nint(log(-1.0))) :: unknown_kind
   pointer (address, cray)
   !$omp target
   n = storage_size(anything)

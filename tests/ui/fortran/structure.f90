@@ -58,7 +58,8 @@ end
 
 subroutine placement(a, n)
   integer :: a(n)
-  do 10 j = 1, n
+  do 10 &
+    , j = 1, n
     !$omp target teams loop
     do 10 i = 1, n
 10 a(i) = j

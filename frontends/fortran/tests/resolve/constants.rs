@@ -43,6 +43,24 @@ fn constants_are_folded_in_their_own_kinds() {
             "type t; integer :: k = selected_char_kind('Ascii ') + selected_char_kind('iso_10646'); end type; type(t), parameter :: v = t(); integer, parameter :: c = v%k",
             "i4 5",
         ),
+        ("real(8), parameter :: c = (1 + 1e-25_16) - 1", "r8 1.0000000002821819e-25_r8"),
+        (
+            "real(10), parameter :: p = acos(-1._10); real(8), parameter :: c = sin(p)",
+            "r8 Negate(5.0165576126683323e-20_r8)",
+        ),
+        (
+            "integer(8), parameter :: c = nint(sqrt(2.0_16) * 10.0_16 ** 18, 8)",
+            "i8 1414213562373095049",
+        ),
+        (
+            "real, parameter :: c = huge(1._16) * tiny(1._16) + epsilon(1._10) * 2._10 ** 63",
+            "r4 5.0_r4",
+        ),
+        ("real, parameter :: c = transfer(int(z'7F800000'), 1.)", "r4 inf_r4"),
+        (
+            "type t; integer :: a = 7; character(kind=4) :: s = 4_'x'; end type; type, extends(t) :: u; real(16) :: q; integer :: b(2); end type; type(u), parameter :: k = u(q=1, b=[1, 2]), l = k; integer, parameter :: c = l%a * k%b(2)",
+            "i4 14",
+        ),
     ] {
         assert_eq!(constant(declarations), value, "{declarations}");
     }
@@ -74,6 +92,23 @@ fn data_statements_give_initial_values() {
     let values =
         unit.globals.iter().map(|global| outline::expr(unit, global.initializer.as_ref().unwrap()));
     assert_eq!(values.collect::<Vec<_>>(), ["[4, 0, 4, 6, 5, 7]", "9"]);
+}
+
+#[test]
+fn a_data_statement_needs_only_the_values_of_the_variable() {
+    let resolved = resolve("module m\ndata text, n / 4habcd, 3 /\n!$omp declare target(n)\nend");
+    assert_eq!(resolved.accepted().globals[0].initializer.as_ref().unwrap().as_integer(), Some(3));
+}
+
+#[test]
+fn a_wide_constant_is_narrowed_before_the_device_sees_it() {
+    let declarations = "real(16), parameter :: q(2) = [1, -2] / 3._16; real(8) x(2)";
+    assert_eq!(
+        region(declarations, "x(1) = q(2) * 2").code(),
+        "x[1] = Negate(1.3333333333333333_r8)"
+    );
+    region(declarations, "x = q").accepted();
+    region(declarations, "x = x * q(1)").refused(4, "cannot compute in real(16)");
 }
 
 #[test]

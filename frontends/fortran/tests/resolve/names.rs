@@ -48,7 +48,7 @@ fn a_module_without_source_matters_only_for_its_names() {
 fn a_missing_include_stops_implicit_typing() {
     let resolved =
         resolve("program p\ninclude 'mpif.h'\n!$omp target\nx = 1\n!$omp end target\nend");
-    assert!(resolved.unit.refused[0].reason.contains("`mpif.h` was not found"));
+    assert!(resolved.unit.refused[0].reason.contains("`mpif.h` has no source"));
 }
 
 #[test]

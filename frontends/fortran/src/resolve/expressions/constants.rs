@@ -114,7 +114,8 @@ impl<'p> Typer<'p> {
     /// The literal that a variable of type `ty` holds once a constant is assigned to it.
     pub fn literal(&mut self, value: Expr, ty: &Type) -> Result<Expr> {
         let value = filling(value, ty)?;
-        if is_real_literal(&value) && value.ty == *ty {
+        // The user's digits stay.
+        if is_real_literal(&value) && value.ty == *ty && !self.is_compiled() {
             return Ok(value);
         }
         let stored = self.folded(&value)?.stored(ty).ok_or_else(|| not_evaluated(value.span))?;

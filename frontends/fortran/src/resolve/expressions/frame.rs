@@ -63,6 +63,11 @@ impl Typer<'_> {
         self.program.settings(self.names[self.scope].file).kinds
     }
 
+    /// Whether the current scope is the host compiler's text, and not the user's.
+    pub(super) fn is_compiled(&self) -> bool {
+        self.program.is_compiled(self.names[self.scope].file)
+    }
+
     pub fn in_scope<T>(&mut self, scope: ScopeId, step: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.scope, scope);
         let result = step(self);

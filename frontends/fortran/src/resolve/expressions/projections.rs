@@ -35,7 +35,8 @@ impl<'p> Typer<'p> {
             });
             let literal =
                 self.inquire(scope, |this| this.initial_literal(value, &ty?, false)).ok()?;
-            let symbol = self.unit.add_symbol(constant(declared, literal));
+            let name = Name::new(&format!("{base}%{name}").replace('%', "_"), declared.span);
+            let symbol = self.unit.add_symbol(constant(&name, literal));
             self.constants.projections.insert(value, symbol);
         }
         Some(self.reference(self.constants.projections[&std::ptr::from_ref(value)], span))

@@ -244,7 +244,10 @@ impl<'p> Typer<'p> {
         span: Span,
     ) -> Result<Expr> {
         let actuals = self.actuals(arguments)?;
-        if let Some(specific) = self.choose_specific(found, &actuals)? {
+        // A compiled module has only structure constructors in its expressions.
+        if !self.is_compiled()
+            && let Some(specific) = self.choose_specific(found, &actuals)?
+        {
             return self.call(specific, &actuals, span);
         }
         if let Some(ty) =

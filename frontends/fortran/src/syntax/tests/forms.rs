@@ -128,14 +128,14 @@ fn include_lines_read_files_without_preprocessing_them() {
 
 #[test]
 fn a_missing_include_is_kept_in_its_place() {
-    let tree = subroutine("include 'omp_lib.h'\ninclude 'mpif.h'\nx = 1\ninclude 'step.inc'");
+    let tree = subroutine("include 'omp_lib.h'\ninclude 'lib.h'\nx = 1\ninclude 'step.inc'");
     let specification = tree.parse().units.remove(0).specification;
     assert!(matches!(&specification[0].kind, SpecKind::Use(each) if each.module.key == "omp_lib"));
     assert!(
         matches!(&specification[1].kind, SpecKind::Other(each) if each.kind == OtherKind::MissingInclude)
     );
     assert_eq!(tree.outline(), "x = 1; MissingInclude");
-    assert_eq!(tree.diagnostics(), [(Code::Undeclared, 5)]);
+    assert_eq!(tree.diagnostics(), [(Code::Undeclared, 3), (Code::Undeclared, 5)]);
 }
 
 #[test]

@@ -113,7 +113,7 @@ fn each_inclusion_has_its_own_spans() {
 #[test]
 fn constructs_without_room_at_their_ends_are_refused() {
     for tree in [
-        omp("do 10 i=1,2\n@target loop\ndo 10 j=1,2\n10 continue"),
+        omp("do 10 concurrent (i=1:2)\n@target loop\ndo 10 j=1,2\n10 continue"),
         omp("#define LAST end do; x=1\n@target loop\ndo\nLAST"),
         omp("\n@target loop\ndo\nend do; &\nx=1"),
         omp("\n@target\n#include \"end.h\"").with("end.h", "!$omp end target\n"),

@@ -4,6 +4,7 @@ use std::mem::{replace, take};
 
 use rex_ir::Span;
 
+use super::shared_labels::LabelledLoop;
 use super::{Frame, Item, Line, TreeBuilder, invalid};
 use crate::ast::{Branch, Case, DoKind, Guard, Label, Other, OtherKind, SpecKind, Stmt, StmtKind};
 use crate::reader::Statement;
@@ -154,10 +155,13 @@ impl TreeBuilder<'_> {
         let mut head = Vec::from_iter(fault.map(|fault| other(fault, span)));
         let frame = label.map_or(Frame::Fortran(block), Frame::Labelled);
         self.last_label = None;
+        let around = self.labelled.len();
+        self.labelled.extend(label.map(|label| LabelledLoop::new(label, &stmt, first)));
         let arms = self.within(frame, span, |this| {
             this.fill(&mut head);
             this.arms(block)
         });
+        self.labelled.truncate(around);
         let (mut after, mut finish) = (None, None);
         if label.is_none() || self.last_label != label {
             match self.take_end(block, Context::Body) {
@@ -176,7 +180,7 @@ impl TreeBuilder<'_> {
                 *specification = replace(&mut self.specification, outer.unwrap_or_default());
             }
             StmtKind::Do(each) if matches!(each.kind, DoKind::Concurrent(_)) => {
-                each.whole = self.whole(first).ok();
+                each.whole = self.whole(first).ok().filter(|_| !self.shares_label());
                 each.lines = first.lines();
             }
             StmtKind::Do(each) if matches!(each.kind, DoKind::While(_)) => each.finish = finish,

@@ -16,6 +16,7 @@ mod placement;
 mod postponed;
 mod purity;
 mod selection;
+mod shared_labels;
 mod unit;
 mod variant;
 
@@ -79,6 +80,7 @@ struct TreeBuilder<'a> {
     peeked: Option<Item>,
     frames: Vec<Frame>,
     open: Vec<Open>,
+    labelled: Vec<shared_labels::LabelledLoop>,
     /// The label of the last statement that was taken, not counting directives.
     last_label: Option<Label>,
     /// The value of `next` after the last statement that belonged to no unit.
@@ -180,6 +182,7 @@ impl<'a> TreeBuilder<'a> {
             peeked: None,
             frames: Vec::new(),
             open: Vec::new(),
+            labelled: Vec::new(),
             last_label: None,
             last_skipped: None,
             specification: Vec::new(),

@@ -3,7 +3,7 @@
 use rex_ir::directives::{Association, Leaf, Standard};
 use rex_ir::{Code, Diagnostic, LoopPlace, Span};
 
-use super::{Frame, TreeBuilder};
+use super::TreeBuilder;
 use crate::ast::{Construct, DoKind, Stmt, StmtKind};
 use crate::reader::{Statement, end_of};
 
@@ -27,9 +27,6 @@ impl TreeBuilder<'_> {
         if self.postponed.anchor(last).is_some() {
             return Ok(start);
         }
-        if last.label.is_some_and(|label| self.frames.contains(&Frame::Labelled(label))) {
-            return Err(Obstacle::SharedLabel);
-        }
         match last.after_in(start.file) {
             Some(end) => Ok(start.to(end)),
             None if last.after.is_none() => Err(Obstacle::SharedLine),
@@ -39,7 +36,7 @@ impl TreeBuilder<'_> {
 
     /// Sets where the construct that was just taken stands. Only device constructs are rewritten,
     /// so only they must have room at both ends.
-    pub(super) fn place(&self, construct: &mut Construct, first: &Statement, complete: bool) {
+    pub(super) fn place(&mut self, construct: &mut Construct, first: &Statement, complete: bool) {
         let own = first.directive_lines().into_iter().reduce(Span::to).unwrap_or_default();
         let mut spelled = construct.placement.directive.iter().chain(&construct.placement.end);
         let is_postponed = self.postponed.anchor(first).is_some();
@@ -48,6 +45,12 @@ impl TreeBuilder<'_> {
             true => self.whole(first),
             false => Err(Obstacle::OtherFile),
         };
+        let whole =
+            whole.and_then(|whole| match complete && construct.directive.is_device_construct() {
+                true => self.end_loops_after(whole).map(|()| whole).ok_or(Obstacle::SharedLabel),
+                false if self.shares_label() => Err(Obstacle::SharedLabel),
+                false => Ok(whole),
+            });
         construct.placement.whole = whole.unwrap_or(own);
         if construct.directive.association() == Association::Loop {
             construct.placement.loops = loops(&construct.body);
