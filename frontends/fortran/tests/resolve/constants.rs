@@ -56,6 +56,10 @@ fn constants_are_folded_in_their_own_kinds() {
             "real, parameter :: c = huge(1._16) * tiny(1._16) + epsilon(1._10) * 2._10 ** 63",
             "r4 5.0_r4",
         ),
+        (
+            "real(8), parameter :: c = 0.3_10 - 0.3d0 + (3.4e-1_10 - 0.34d0)",
+            "r8 Negate(1.3308581667259567e-17_r8)",
+        ),
         ("real, parameter :: c = transfer(int(z'7F800000'), 1.)", "r4 inf_r4"),
         (
             "type t; integer :: a = 7; character(kind=4) :: s = 4_'x'; end type; type, extends(t) :: u; real(16) :: q; integer :: b(2); end type; type(u), parameter :: k = u(q=1, b=[1, 2]), l = k; integer, parameter :: c = l%a * k%b(2)",

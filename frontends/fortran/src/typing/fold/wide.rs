@@ -34,8 +34,29 @@ pub(crate) fn digits(number: &Number) -> String {
 
 pub(super) fn parse(digits: &str, bytes: u8) -> Option<Value> {
     let decimal: FBig<HalfEven, 10> = digits.parse().ok()?;
-    (decimal.repr().exponent().abs() <= *EXPONENTS.end()).then_some(())?;
-    checked(decimal.with_base_and_precision::<2>(Kind::new(bytes).0.precision()).value())
+    let (whole, exponent) = decimal.into_repr().into_parts();
+    (exponent.abs() <= *EXPONENTS.end()).then_some(())?;
+    // The library's own change of base may be off in the last bit.
+    let fives = Repr::<2>::new(5.into(), 0).significand().pow(exponent.unsigned_abs());
+    match exponent {
+        0.. => rounded(Repr::new(whole * fives, exponent), bytes),
+        _ => quotient(&Repr::new(whole, exponent), &Repr::new(fives, 0), bytes),
+    }
+}
+
+fn rounded(exact: Repr<2>, bytes: u8) -> Option<Value> {
+    let number = Number::from_repr(exact, Context::new(0));
+    checked(number.with_precision(Kind::new(bytes).0.precision()).value())
+}
+
+/// It is worked out past the last bit, and one more bit says whether anything remains.
+fn quotient(x: &Repr<2>, y: &Repr<2>, bytes: u8) -> Option<Value> {
+    let divisor = Some(y.significand()).filter(|it| !it.is_zero())?;
+    let shift = Kind::new(bytes).0.precision() + y.digits() + 2;
+    let dividend = x.significand() << shift;
+    let rest = (&dividend % divisor).signum() * divisor.signum();
+    let exponent = x.exponent() - y.exponent() - shift as isize - 1;
+    rounded(Repr::new(((dividend / divisor) << 1) + rest, exponent), bytes)
 }
 
 /// The nearest number of a wide kind.
@@ -46,8 +67,7 @@ pub(super) fn widen(value: &Value, bytes: u8) -> Option<Value> {
         Value::Wide(x) => x.repr().clone(),
         _ => return None,
     };
-    let number = Number::from_repr(repr, Context::new(0));
-    checked(number.with_precision(Kind::new(bytes).0.precision()).value())
+    rounded(repr, bytes)
 }
 
 /// The value in a type that is not wide.
@@ -68,19 +88,18 @@ fn checked(number: Number) -> Option<Value> {
 }
 
 pub(super) fn binary(operator: BinaryOp, x: &Number, right: &Value, bytes: u8) -> Option<Value> {
-    let (Value::Wide(y), context) = (widen(right, bytes)?, Kind::new(bytes).0) else { return None };
+    let Value::Wide(y) = widen(right, bytes)? else { return None };
     let size = || y.to_f64().value() * x.to_f64().value().abs().ln();
+    let (unlimited, x, y) = (Context::<HalfEven>::new(0), x.repr(), y.repr());
     let result = match operator {
-        BinaryOp::Add => context.add(x.repr(), y.repr()),
-        BinaryOp::Subtract => context.sub(x.repr(), y.repr()),
-        BinaryOp::Multiply => context.mul(x.repr(), y.repr()),
-        BinaryOp::Divide => context.div(x.repr(), y.repr()),
-        BinaryOp::Power if size().abs() <= LARGEST_ARGUMENT => {
-            context.powf(x.repr(), y.repr(), None)
-        }
+        BinaryOp::Add => unlimited.add(x, y),
+        BinaryOp::Subtract => unlimited.sub(x, y),
+        BinaryOp::Multiply => unlimited.mul(x, y),
+        BinaryOp::Divide => return quotient(x, y, bytes),
+        BinaryOp::Power if size().abs() <= LARGEST_ARGUMENT => Kind::new(bytes).0.powf(x, y, None),
         _ => return None,
     };
-    checked(result.ok()?.value())
+    rounded(result.ok()?.value().into_repr(), bytes)
 }
 
 pub(super) fn function(intrinsic: Intrinsic, x: &Number, bytes: u8) -> Option<Value> {
