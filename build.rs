@@ -13,8 +13,11 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The folders that are carried whole, and where they are unpacked.
-const FOLDERS: [(&str, &str); 2] =
-    [("runtime/include", "include"), ("runtime/simulator/include", "simulator/include")];
+const FOLDERS: [(&str, &str); 3] = [
+    ("runtime/include", "include"),
+    ("runtime/libraries", "libraries"),
+    ("runtime/simulator/include", "simulator/include"),
+];
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=runtime");

@@ -231,6 +231,9 @@ pub struct Common {
     /// The version of OpenMP that the sources were written for; 4.0 maps scalars `tofrom`
     #[arg(long, value_name = "VERSION")]
     pub openmp_version: Option<OpenMpVersion>,
+    /// Let kernels reach the host's memory, as `requires unified_shared_memory` does
+    #[arg(long)]
+    pub unified_shared_memory: bool,
     #[command(flatten)]
     pub warnings: warnings::Options,
     /// How many files to work on at once [default: the number of processors]

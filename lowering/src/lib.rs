@@ -105,7 +105,7 @@ fn plan(
     let analysis = Analysis::new(&unit, options);
     let (mut bodies, shared_bytes) = procedure::lower(&analysis, &mut by_procedure);
     let exports_need_launch = procedure::exports_need_launch(&analysis);
-    let shares_memory = door::shares_memory(&unit);
+    let shares_memory = options.shares_memory || door::shares_memory(&unit);
     let private_memory = PrivateMemory::new(&analysis, &bodies, shared_bytes);
     let mut plan = Plan { tag, exports_need_launch, shares_memory, rewrites, ..Plan::default() };
     diagnostics.extend(by_procedure.concat());

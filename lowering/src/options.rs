@@ -7,11 +7,13 @@ pub struct Options {
     pub openmp: OpenMp,
     /// A floating-point sum that the program does not share out keeps the order of its terms.
     pub keeps_order: bool,
+    /// As if each file had `requires unified_shared_memory`.
+    pub shares_memory: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { optimize: true, openmp: OpenMp::Current, keeps_order: false }
+        Self { optimize: true, openmp: OpenMp::Current, keeps_order: false, shares_memory: false }
     }
 }
 

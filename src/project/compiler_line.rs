@@ -7,6 +7,7 @@ use rex_ir::directives::Followed;
 
 use crate::error::{Error, IoContext, Result};
 use crate::project;
+use crate::project::cuda_libraries::Mention;
 use crate::project::warnings::{self, Level};
 use crate::project::{Engine, Offloading, flags, followed_named, loader};
 
@@ -178,6 +179,7 @@ impl Arguments {
                 }
             }
         }
+        parsed.offloading.links_cuda = Mention::is_among(&parsed.foreign);
         Ok(parsed)
     }
 

@@ -34,6 +34,7 @@ pub struct Config {
     pub optimize: Option<bool>,
     pub openmp_version: OpenMpVersion,
     pub warnings: warnings::Table,
+    pub unified_shared_memory: bool,
     pub c: CompilerTable,
     pub cxx: CompilerTable,
     pub fortran: CompilerTable,

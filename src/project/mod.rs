@@ -2,6 +2,7 @@
 
 pub mod compiler_line;
 mod config;
+pub mod cuda_libraries;
 mod database;
 pub mod discover;
 mod engine;
@@ -102,6 +103,8 @@ impl Project {
         let files = project.groups.iter().flat_map(|group| &group.files);
         let flagged = files.clone().flat_map(|input| &input.flags.offloading.architectures);
         project.flagged_architectures = flagged.cloned().collect();
+        project.switches.unified_shared_memory |=
+            files.clone().any(|input| input.flags.offloading.shares_memory);
         project.scope.extend(files.map(|input| input.path.clone()));
         project.scope.sort();
         Ok(project)
@@ -132,6 +135,7 @@ impl Project {
         project.switches.fused_multiply_add &= !options.no_fused_multiply_add;
         project.offload_do_concurrent |= options.offload_do_concurrent;
         project.switches.optimize &= !options.no_optimize;
+        project.switches.unified_shared_memory |= options.unified_shared_memory;
         if let Some(version) = options.openmp_version {
             project.switches.openmp_version = version;
         }
@@ -161,6 +165,7 @@ impl Project {
                 fused_multiply_add: config.fused_multiply_add != Some(false),
                 optimize: config.optimize != Some(false),
                 openmp_version: config.openmp_version,
+                unified_shared_memory: config.unified_shared_memory,
             },
             warnings: Warnings::default(),
             groups: Vec::new(),
@@ -240,6 +245,9 @@ impl Project {
         here: &Path,
     ) -> Result<Group> {
         let (config, base) = (&self.config, &self.base);
+        let link_flags = [&table.link_flags[..], &config.link.flags[..]].concat();
+        let link_flags = Flags::parse(config, &link_flags, base)?;
+        let links_cuda = cuda_libraries::Mention::is_among(&link_flags.other);
         let mut inputs: Vec<Input> = Vec::new();
         for path in files {
             let listed = self.database.0.get(&path);
@@ -250,13 +258,12 @@ impl Project {
             self.configure(&mut flags, &path, language, table)?;
             flags.override_with(&options.defines, &options.include_paths, here);
             flags.other.extend(options.debug.then(|| "-g".into()));
+            flags.offloading.links_cuda = links_cuda;
             // Most files have the flags of the one before.
             let same = inputs.last().map(|last| &last.flags).filter(|last| ***last == flags);
             let flags = same.cloned().unwrap_or_else(|| Arc::new(flags));
             inputs.push(Input { path, language, flags });
         }
-        let link_flags = [&table.link_flags[..], &config.link.flags[..]].concat();
-        let link_flags = Flags::parse(config, &link_flags, base)?;
         let flags = inputs.iter().map(|input| &*input.flags).chain([&link_flags]);
         let flagged = Offloading::followed_by_all(flags.map(|flags| &flags.offloading));
         let directives = options.directives.or(table.directives).or(config.directives).or(flagged);

@@ -58,6 +58,9 @@ pub struct Offloading {
     pub architectures: Vec<Architecture>,
     /// `-Minfo` wants to hear of each region.
     pub informs: bool,
+    pub shares_memory: bool,
+    /// The program is known to be linked with the CUDA runtime or cuBLAS.
+    pub links_cuda: bool,
 }
 
 impl Offloading {
@@ -76,6 +79,7 @@ impl Offloading {
                 self.openacc = Some(true);
                 self.gpu_options(list)?;
             }
+            "--unified-shared-memory" => self.shares_memory = true,
             "-gpu" => self.gpu_options(list)?,
             "-fopenmp" if matches!(list, "" | "libomp") => self.host_openmp = true,
             "-mp" => {
@@ -99,9 +103,18 @@ impl Offloading {
     /// The rest of NVIDIA's options tune its own code.
     fn gpu_options(&mut self, list: &str) -> Result<(), Objection> {
         for option in list.split([',', ':']) {
-            if matches!(option, "managed" | "unified" | "deepcopy") {
-                let help = "remove the option, and move the data with directives";
-                return Err(("it moves only the data that OpenACC's own rules move", help));
+            match option {
+                "managed" => self.shares_memory = true,
+                "nomanaged" | "separate" => self.shares_memory = false,
+                "unified" => {
+                    let help = "use `--unified-shared-memory`, and `update` those variables";
+                    return Err(("a static variable of a `declare` keeps its device copy", help));
+                }
+                "deepcopy" => {
+                    let help = "remove the option, and move the data with directives";
+                    return Err(("it moves only the data that OpenACC's own rules move", help));
+                }
+                _ => {}
             }
             let named = option.strip_prefix("cc").map(|it| format!("sm_{it}"));
             let named = named.unwrap_or(option.into()).parse::<Architecture>().ok();
@@ -118,6 +131,7 @@ impl Offloading {
         self.device_openmp |= later.device_openmp;
         self.architectures.extend(later.architectures.iter().cloned());
         self.informs |= later.informs;
+        self.shares_memory |= later.shares_memory;
     }
 
     pub fn followed(&self) -> Option<Followed> {
@@ -166,11 +180,13 @@ mod tests {
         }
         let named = parse("-gpu=cc35,cc80,ccall,sm_90").unwrap().architectures;
         assert_eq!(Vec::from_iter(named.iter().map(Architecture::number)), [80, 90]);
+        let shares = |line| parse(line).unwrap().shares_memory;
+        assert!(shares("-gpu=cc80,mem:managed") && !shares("-ta=tesla:managed -gpu=nomanaged"));
     }
 
     #[test]
     fn other_targets_and_memory_models_are_refused() {
-        for flag in ["-acc=multicore", "-ta=host", "-ta=tesla:managed", "-gpu=cc80,mem:unified"] {
+        for flag in ["-acc=multicore", "-ta=host", "-ta=tesla:deepcopy", "-gpu=cc80,mem:unified"] {
             assert!(parse(flag).is_err(), "{flag}");
         }
     }

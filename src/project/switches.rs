@@ -11,6 +11,7 @@ pub struct Switches {
     pub optimize: bool,
     pub openmp_version: OpenMpVersion,
     pub fused_multiply_add: bool,
+    pub unified_shared_memory: bool,
 }
 
 impl Switches {
@@ -19,6 +20,7 @@ impl Switches {
             optimize: self.optimize,
             openmp: VERSIONS[self.openmp_version.0].1,
             keeps_order: !self.fused_multiply_add,
+            shares_memory: self.unified_shared_memory,
         }
     }
 }

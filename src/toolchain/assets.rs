@@ -60,6 +60,11 @@ impl Assets {
         }
     }
 
+    /// The folder of `rex_libraries.h`, and of `cublas` with the headers that a toolkit may lack.
+    pub fn libraries(&self) -> PathBuf {
+        self.0.join("libraries")
+    }
+
     pub fn library(&self) -> PathBuf {
         self.0.join("lib/librex_runtime.a")
     }

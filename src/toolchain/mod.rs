@@ -85,7 +85,35 @@ impl<'a> Toolchain<'a> {
             flags.macros.splice(0..0, flags.dialect.macros());
             self.assets()?.supply_openacc(flags, input.language);
         }
+        let headers = self.cuda_headers(&flags, input.language)?;
+        if !headers.is_empty() {
+            flags.to_mut().other.extend(headers);
+        }
         Ok(flags)
+    }
+
+    /// The flags with which C finds the headers of the CUDA runtime and cuBLAS, after any others. A file
+    /// gets them if it is given a toolkit's headers, or is linked with those libraries.
+    pub fn cuda_headers(&self, flags: &Flags, language: Language) -> Result<Vec<String>> {
+        let is_given = || {
+            let system = flags.other.windows(2).filter(|pair| pair[0] == "-isystem");
+            let folders = flags.include_paths.iter().map(PathBuf::as_path);
+            (folders.chain(system.map(|pair| Path::new(&pair[1]))))
+                .any(|folder| folder.join("cuda_runtime_api.h").is_file())
+        };
+        if matches!(language, Language::Fortran(_)) || !(flags.offloading.links_cuda || is_given())
+        {
+            return Ok(Vec::new());
+        }
+        let toolkit = self.toolkit().ok().filter(|_| !is_given()).map(|it| it.join("include"));
+        let folders = toolkit.into_iter().chain([self.assets()?.libraries().join("cublas")]);
+        Ok(folders.flat_map(|it| ["-idirafter".into(), it.display().to_string()]).collect())
+    }
+
+    /// Where the toolkit has a library, or would have it.
+    pub fn in_toolkit(&self, file: &str) -> Result<PathBuf> {
+        let folder = self.toolkit()?.join("lib64");
+        Ok(if folder.is_dir() { folder } else { folder.with_file_name("lib") }.join(file))
     }
 
     pub fn nvcc(&self) -> Result<&Path> {

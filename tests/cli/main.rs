@@ -30,6 +30,7 @@ mod running {
     mod direct;
     mod engines;
     mod gpus;
+    mod libraries;
     mod offloading;
     mod openacc_runtime;
     mod pairs;

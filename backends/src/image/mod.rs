@@ -1,6 +1,7 @@
 //! The C file that puts a program's CUBINs and entries into it.
 
 mod estimate;
+pub mod routes;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;

@@ -6,8 +6,9 @@ use rex_lowering::{OpenMp, Options};
 
 use crate::support::{COMBINED, combined, lower, lower_c, lower_with};
 
-const PLAIN: Options = Options { optimize: false, openmp: OpenMp::Current, keeps_order: false };
-const OLD: Options = Options { optimize: true, openmp: OpenMp::V4_0, keeps_order: false };
+const PLAIN: Options =
+    Options { optimize: false, openmp: OpenMp::Current, keeps_order: false, shares_memory: false };
+const OLD: Options = Options { optimize: true, openmp: OpenMp::V4_0, ..PLAIN };
 
 #[test]
 fn threads_share_a_scalar_that_they_may_pass_to_each_other() {

@@ -342,6 +342,8 @@ macro_rules! routines {
                 AddImage { Image rex_add_image(image: Module); }
                 /// Notes that the program follows OpenACC.
                 UseOpenacc { Image rex_use_openacc(); }
+                /// Notes that the program calls the CUDA runtime or cuBLAS.
+                UseLibraries { Image rex_use_libraries(); }
                 /// The engine's routine of this name, once the images are registered.
                 DeviceRoutine { Image rex_device_routine(name: Text) -> Function; }
                 /// The routine of this name in the host's OpenMP library.

@@ -21,6 +21,8 @@ pub const DRIVER_VARIABLE: &str = "REX_SIM_DRIVER";
 pub const HOST_MEMORY_VARIABLE: &str = "REX_SIM_HOST_MEMORY";
 /// `1` gives reductions as many threads as on an H100, as a profile does.
 pub const FULL_GRIDS_VARIABLE: &str = "REX_SIM_FULL_GRIDS";
+/// The file of the BLAS that computes for cuBLAS.
+pub const BLAS_VARIABLE: &str = "REX_SIM_BLAS";
 /// A file that receives a `name value` line for each counter when the program exits.
 pub const COUNTERS_VARIABLE: &str = "REX_SIM_COUNTERS";
 

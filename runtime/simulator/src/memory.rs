@@ -118,6 +118,11 @@ impl Memory {
         self.pieces.borrow(range)
     }
 
+    /// MPI has an address, and may use its allocation from any thread or process from now on.
+    pub fn lend(&self, address: usize) {
+        self.find(address, 1).into_iter().for_each(|it| arena::lend(it.start..it.end()));
+    }
+
     pub fn close_after_kernel(&mut self) {
         self.pieces.end_kernel();
     }

@@ -33,6 +33,13 @@ pub struct Gpu {
     pub is_busy: bool,
 }
 
+impl Gpu {
+    /// Its number on the PCI bus.
+    pub fn bus(self) -> u32 {
+        self.slot as u32 + 1
+    }
+}
+
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     path: env::var_os(names::PATH_VARIABLE)
         .map_or_else(Vec::new, |path| env::split_paths(&path).collect()),

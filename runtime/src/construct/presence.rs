@@ -43,7 +43,9 @@ fn is_within_reach(target: Target, item: &Item) -> bool {
     let memory = || target.devices.driver.memory(item.storage.begin);
     match item.flags {
         _ if item.storage.begin == 0 => false,
-        flags if flags & flag::PRESENT != 0 => memory() != Memory::Other,
+        flags if flags & flag::PRESENT != 0 => {
+            registry::shares_memory() || memory() != Memory::Other
+        }
         flags => {
             flags & (flag::IMPLICIT | flag::RESULT) == flag::IMPLICIT && memory() == Memory::Device
         }

@@ -60,6 +60,8 @@ functions!(Driver {
     copy_cuboid = c"cuMemcpy3DAsync_v2": fn(*const Cuboid, usize) -> c_int;
 });
 
+pub const DEFAULT_STREAM: usize = 0;
+
 /// `CUDA_MEMCPY3D`.
 #[repr(C)]
 pub struct Cuboid {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cuda::Gpu;
+use super::cuda::{DEFAULT_STREAM, Gpu};
 use super::{OpenAcc, Operation};
 use crate::construct::site::Site;
 use crate::construct::{Item, flag};
@@ -139,10 +139,21 @@ impl<'a> Target<'a> {
         address
     }
 
+    /// For a construct that no stream puts after the default one, in which the program's libraries work.
+    pub fn wait_for_libraries(self) {
+        let (driver, gpu) = (&self.devices.driver, self.gpu());
+        if registry::uses_libraries()
+            && let Err(error) = driver.enter(gpu).and_then(|()| driver.wait(gpu, DEFAULT_STREAM))
+        {
+            stop(format_args!("{}: device {} failed ({error})", self.site, self.number));
+        }
+    }
+
     /// Only here are both the variable and the line known.
     pub fn check_present(self, items: &[Item]) {
         for item in items.iter().filter(|item| item.flags & flag::PRESENT != 0) {
-            if item.storage.begin != 0 && self.mapped(item.storage.begin).is_none() {
+            let is_absent = item.storage.begin != 0 && self.mapped(item.storage.begin).is_none();
+            if is_absent && !registry::shares_memory() {
                 let name = item.variable();
                 stop(format_args!(
                     "{}: `{name}` is not present on device {}",

@@ -178,6 +178,12 @@ pub fn select(site: &Site, kind: DeviceType, number: Option<i64>) {
     NUMBER.set(gpu);
     // `do concurrent` and OpenMP's constructs then find the same data.
     openmp::set_default_device(if kind == DeviceType::Host { gpus } else { gpu } as i32);
+    // So do CUDA's libraries, which take the thread's context.
+    if registry::uses_libraries()
+        && let Some((devices, number)) = open(site)
+    {
+        _ = devices.driver.enter(Target { devices, number, site }.gpu());
+    }
 }
 
 pub const FIRST_DEFAULT_QUEUE: i64 = 0;

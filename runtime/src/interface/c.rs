@@ -49,6 +49,10 @@ pub fn rex_use_openacc() {
     registry::use_openacc();
 }
 
+pub fn rex_use_libraries() {
+    registry::use_libraries();
+}
+
 pub unsafe fn rex_parameter(launch: &Construct, slot: usize, offset: usize, bytes: usize) -> f64 {
     // SAFETY: the module's contract.
     let read = |parameter| unsafe { demand::parameter(parameter, offset, bytes) };

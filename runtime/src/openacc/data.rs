@@ -15,6 +15,7 @@ use crate::data::notes::pointers;
 use crate::data::storage::Storage;
 use crate::engine::Presence;
 use crate::engine::target::Target;
+use crate::program::registry;
 use crate::report::stop;
 
 const WORD: usize = size_of::<usize>();
@@ -49,7 +50,8 @@ fn directive(
 
 /// Few programs look at it, so it does not count as lent: that would make freeing the copy wait.
 fn copy_of(Data { address, .. }: Data) -> usize {
-    target(&Site::NONE).map_or(address, |it| it.mapped(address).unwrap_or(0))
+    let absent = if registry::shares_memory() { address } else { 0 };
+    target(&Site::NONE).map_or(address, |it| it.mapped(address).unwrap_or(absent))
 }
 
 macro_rules! routines {
@@ -84,7 +86,9 @@ pub fn acc_is_present(data: Data, bytes: Option<i64>) -> bool {
     let storage = Some(data.sized(&site, bytes)).filter(|it| !it.is_empty());
     let item =
         Item { storage: storage.unwrap_or(Storage::new(data.address, 1)), ..Item::default() };
-    target(&site).is_none_or(|it| matches!(presence(it, &item), Presence::Whole))
+    let is_present =
+        |it| registry::shares_memory() || matches!(presence(it, &item), Presence::Whole);
+    target(&site).is_none_or(is_present)
 }
 
 /// The places in present records of the descriptors that a Fortran pointer may be.

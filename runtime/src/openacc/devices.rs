@@ -87,6 +87,7 @@ pub fn acc_get_property(number: i64, kind: i64, property: i64) -> usize {
         (abi::PROPERTY_MEMORY, Some(target)) => target.gpu().memory_bytes,
         (abi::PROPERTY_FREE_MEMORY, Some(target)) => free_bytes(target),
         (abi::PROPERTY_SHARED_MEMORY_SUPPORT, None) => (decode(kind) == DeviceType::Host).into(),
+        (abi::PROPERTY_SHARED_MEMORY_SUPPORT, Some(_)) => registry::shares_memory().into(),
         _ => 0,
     }
 }

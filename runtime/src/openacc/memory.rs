@@ -79,6 +79,7 @@ fn device_address(target: Target, address: usize, bytes: usize) -> Option<usize>
         matches!(presence(target, &Item::over(address..address + bytes)), Presence::Whole);
     is_present
         .then(|| openmp!(c"omp_get_mapped_ptr"(address => usize, target.number => c_int) -> usize))
+        .or(registry::shares_memory().then_some(address))
 }
 
 pub fn acc_deviceptr(Data { address, .. }: Data) -> usize {

@@ -46,6 +46,7 @@ static STAND_INS: Mutex<BTreeMap<&[u8], (usize, usize)>> = Mutex::new(BTreeMap::
 static HOST_COPIES: Mutex<BTreeMap<&CStr, (usize, usize)>> = Mutex::new(BTreeMap::new());
 static NAMES_DEVICES: AtomicBool = AtomicBool::new(false);
 static HAS_OPENACC: AtomicBool = AtomicBool::new(false);
+static USES_LIBRARIES: AtomicBool = AtomicBool::new(false);
 static SHARES_MEMORY: AtomicBool = AtomicBool::new(false);
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -105,6 +106,15 @@ pub fn use_openacc() {
 
 pub fn has_openacc() -> bool {
     HAS_OPENACC.load(Ordering::Relaxed)
+}
+
+pub fn use_libraries() {
+    USES_LIBRARIES.store(true, Ordering::Relaxed);
+}
+
+/// Whether the program calls the CUDA runtime or cuBLAS.
+pub fn uses_libraries() -> bool {
+    USES_LIBRARIES.load(Ordering::Relaxed)
 }
 
 /// Whether a registered image requires `unified_shared_memory`.

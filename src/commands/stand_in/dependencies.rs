@@ -32,6 +32,7 @@ pub fn list(
     let mut command = session.tools.compiler(input.language)?.command();
     command.arg("-fopenmp").args(&arguments.flags).args(flags).arg("-w").arg(source);
     command.args(dialect_flags(session, input.language, input.flags.dialect)?);
+    command.args(session.tools.cuda_headers(&input.flags, input.language)?);
     // gfortran finds modules only when it parses.
     let parses = matches!(input.language, Language::Fortran(_));
     command.arg(if parses { "-fsyntax-only" } else { "-E" });

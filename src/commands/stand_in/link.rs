@@ -16,6 +16,7 @@ use super::refresh::{MARK_IT, refresh, substitute};
 use super::{Setup, callees};
 use crate::error::{self, Error, Result};
 use crate::output::Folder;
+use crate::pipeline::compile::cuda_libraries::{self, Linked};
 use crate::pipeline::compile::{self as build, Compilation, LIBOMP};
 use crate::pipeline::mirror;
 use crate::pipeline::translate::{Generated, Translated, TranslatedGroup};
@@ -94,8 +95,11 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
         }
         let libraries = build::libraries_for(session.project.engine, &[], &group.link_flags);
         command.args(build::openmp_libraries(session, libraries, &[setup.compiler(session)?])?);
-        command.args(has_openacc.then_some(build::UNTRANSLATED_OPENACC)).arg("-o").arg(output);
-        process::compile(&mut command, &format!("link `{}`", output.display()), session.terminal)?;
+        command.args(has_openacc.then_some(build::UNTRANSLATED_OPENACC));
+        cuda_libraries::link(session, &command, Linked::Translation, |command| {
+            let job = format!("link `{}`", output.display());
+            process::compile(command.arg("-o").arg(output), &job, session.terminal)
+        })?;
         if has_device_code || !passed_over.is_empty() {
             Carried::remove(output, session.terminal).inspect_err(|_| discard(output))?;
         }
@@ -108,8 +112,8 @@ fn discover(setup: &Setup, words: &[OsString]) -> Result<(Carried, bool)> {
     let trial = setup.scratch.path().join("trial");
     setup.with_session(&setup.here, &trial, |session| {
         let mut command = setup.compiler(session)?.command();
-        command.args(words.iter().filter(|word| *word != "-v" && *word != LIBOMP));
-        command.arg("-Wl,--no-gc-sections,--unresolved-symbols=ignore-all,--noinhibit-exec");
+        let needed = words.iter().filter(|word| *word != "-v" && *word != LIBOMP);
+        command.args(cuda_libraries::without(needed)).arg(cuda_libraries::TRIAL);
         // A shared library asks for them by libomp's name for its version.
         let trace = |name| format!("-Wl,--trace-symbol={name},--trace-symbol={name}@VERSION");
         command.args(LIBOMP_ENTRIES.map(trace));

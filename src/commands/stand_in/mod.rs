@@ -24,7 +24,7 @@ use crate::error::{self, Error, IoContext, Result};
 use crate::pipeline::compile::dialect_flags;
 use crate::project::compiler_line::{Arguments, Driver, Item, Mode};
 use crate::project::loader::Files;
-use crate::project::{Dialect, Engine, Offloading, Project};
+use crate::project::{Dialect, Engine, Flags, Offloading, Project};
 use crate::terminal::Terminal;
 use crate::toolchain::{self, Compiler};
 use crate::{Extra, Session};
@@ -89,6 +89,10 @@ impl Setup {
                 let dialect = Dialect::of(compile::asked(session, arguments)?.unwrap_or_default());
                 let language = arguments.sources().next().map_or(self.language(), |it| it.1);
                 command.args(dialect_flags(session, language, dialect)?);
+                // The compiler judges the flags of a command that makes no code.
+                let flags =
+                    Flags::parse_words(&arguments.flags, &self.here, |_, it| Error::setup(it));
+                command.args(session.tools.cuda_headers(&flags.unwrap_or_default(), language)?);
             }
             Ok(command)
         };
@@ -179,6 +183,10 @@ impl Setup {
             project.switches.optimize = setting != Path::new("0");
         }
         project.switches.optimize &= !self.no_optimize;
+        if let Some(setting) = toolchain::variable("REX_UNIFIED_SHARED_MEMORY") {
+            project.switches.unified_shared_memory = setting != Path::new("0");
+        }
+        project.switches.unified_shared_memory |= self.offloading.shares_memory;
         project.engine = self.engine.unwrap_or(project.engine);
         Ok(project)
     }

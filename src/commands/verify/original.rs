@@ -10,6 +10,7 @@ use super::settings::Original;
 use crate::Session;
 use crate::error::{self, Error, Result};
 use crate::output::{self, Folder, Key};
+use crate::pipeline::compile::cuda_libraries::{self, Linked};
 use crate::pipeline::compile::{self, LIBOMP, Program};
 use crate::pipeline::translate::TranslatedGroup;
 use crate::project::{Dialect, Input};
@@ -89,7 +90,13 @@ impl OriginalBuild<'_> {
         let (name, key) = (name.join(&self.program.name), Key::of_file(&self.program.executable));
         let built = self.folder.produce(&name, super::origin(self.group), key, |fresh| {
             let objects = self.objects(how, fresh.parent().unwrap_or(fresh))?;
-            self.run(self.link_command(&objects)?.arg("-o").arg(fresh), how)
+            let finish = |command: &mut Command| self.run(command.arg("-o").arg(fresh), how);
+            cuda_libraries::link(
+                self.session,
+                &self.link_command(&objects)?,
+                Linked::Original,
+                finish,
+            )
         })?;
         Ok(built.path)
     }
@@ -126,6 +133,7 @@ impl OriginalBuild<'_> {
         for path in input.flags.include_paths.iter().filter(|path| path.is_dir()) {
             command.arg("-I").arg(path);
         }
+        command.args(self.session.tools.cuda_headers(&input.flags, input.language)?);
         // OpenACC's directives are always off, but the sources may call its routines anyway.
         let (session, dialect) = (self.session, input.flags.dialect);
         if how == Original::Openmp {

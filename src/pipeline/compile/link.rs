@@ -7,6 +7,7 @@ use rex_backends::image;
 use rex_ir::Language;
 
 use super::cubin::Code;
+use super::cuda_libraries::{self, Linked};
 use super::{Compilation, Image, libraries_for};
 use crate::error::{Error, Result};
 use crate::output::{Artifact, Key};
@@ -100,7 +101,9 @@ impl Compilation<'_> {
         let (name, _) = self.places(engine);
         let program = self.folder.produce(&name, self.main_path(), key, |fresh| {
             let job = format!("link `{}`", self.name.display());
-            process::compile(command.arg("-o").arg(fresh), &job, self.session.terminal)
+            cuda_libraries::link(self.session, &command, Linked::Translation, |command| {
+                process::compile(command.arg("-o").arg(fresh), &job, self.session.terminal)
+            })
         })?;
         Ok(program.path)
     }

@@ -2,6 +2,7 @@
 
 mod build_files;
 mod cubin;
+pub mod cuda_libraries;
 mod device;
 mod host;
 mod host_file;

@@ -67,8 +67,8 @@ fn a_program_with_both_takes_openmp_and_says_so_once() {
     assert_eq!(followed(&tree, &[]), openacc);
     tree.write("rex.toml", "directives = 'both'\nc.flags = ['-acc']");
     assert_eq!(followed(&tree, &[]), ["both openacc", "both openmp", "both openacc"]);
-    tree.write("rex.toml", "c.flags = ['-acc', '-gpu=managed']");
-    tree.rex(&["check"]).exits(2).says("cannot honour `-gpu=managed`");
+    tree.write("rex.toml", "c.flags = ['-acc', '-gpu=deepcopy']");
+    tree.rex(&["check"]).exits(2).says("cannot honour `-gpu=deepcopy`");
 
     tree.write("rex.toml", "");
     let entry = |file| json!({"directory": ".", "file": file, "command": format!("cc -fopenacc -c {file}")});

@@ -1,5 +1,5 @@
 //! Finds operations in different streams that share memory and that nothing orders, in race mode and
-//! in any program with OpenACC's queues.
+//! in any program with OpenACC's queues or CUDA's libraries.
 //!
 //! Only those of one host thread are compared. Whether two threads' work is queued at the same time
 //! is a matter of chance, and so would the error be.

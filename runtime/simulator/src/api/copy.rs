@@ -13,7 +13,7 @@ use super::{Driver, Error, Handle, Result, entry_points, this_thread};
 use crate::host::{Account, Contents, Direction, Run, visit};
 use crate::kernel::Footprint;
 use crate::memory::{ARENA, Kind, Window};
-use crate::{counters, fault};
+use crate::{counters, fault, settings};
 
 /// How much of the pageable sources of queued copies is kept. A copy that needs more is made at once.
 const STAGING_BYTES: usize = 4 << 20;
@@ -132,15 +132,16 @@ impl Driver {
     }
 
     /// Stops the program unless a copy or a fill may use these bytes. Says whether they are constant.
-    fn check(&self, what: &str, side: Side, span: &Range<usize>) -> bool {
+    pub(super) fn check(&self, what: &str, side: Side, span: &Range<usize>) -> bool {
         let (address, size) = (span.start, span.len());
         let kind = self.memory.find(address, size).map(|region| region.kind);
-        let legal = match side {
-            Side::Device => matches!(
-                kind,
-                Some(Kind::Allocation | Kind::HostVisible | Kind::Global | Kind::Constant)
-            ),
-            Side::Host => address != 0 && !ARENA.contains(&address),
+        let is_hosts = address != 0 && !ARENA.contains(&address);
+        let legal = match (side, kind) {
+            (Side::Host, _) => is_hosts,
+            (Side::Device, None) => is_hosts && settings::host_memory_is_promised(),
+            (Side::Device, Some(kind)) => {
+                matches!(kind, Kind::Allocation | Kind::HostVisible | Kind::Global | Kind::Constant)
+            }
         };
         if !legal {
             let side = if side == Side::Host { "host" } else { "device" };
@@ -290,7 +291,7 @@ impl Driver {
         }
     }
 
-    fn fill(
+    pub(super) fn fill(
         &mut self,
         start: usize,
         pattern: &[u8],

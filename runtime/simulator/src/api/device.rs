@@ -10,14 +10,14 @@ use crate::kernel::{Dim, Geometry, Heap};
 use crate::memory::DEVICE_BYTES;
 use crate::settings::SETTINGS;
 
-const NAME: &[u8] = b"rex simulator";
+pub const NAME: &[u8] = b"rex simulator";
 
 pub struct Device {
     pub heap: Heap,
     pub stack_limit: usize,
     printf_limit: usize,
     retained: u32,
-    flags: u32,
+    pub flags: u32,
 }
 
 /// A thread's stack is less than this.
@@ -78,11 +78,11 @@ impl Driver {
         Ok(())
     }
 
-    fn device(&mut self, ordinal: c_int) -> Result<&mut Device> {
+    pub(super) fn device(&mut self, ordinal: c_int) -> Result<&mut Device> {
         self.devices.get_mut(ordinal as usize).ok_or(Error::InvalidDevice)
     }
 
-    fn retain(&mut self, ordinal: c_int) -> Result {
+    pub(super) fn retain(&mut self, ordinal: c_int) -> Result {
         let device = self.device(ordinal)?;
         if SETTINGS.devices[ordinal as usize].is_busy {
             return Err(Error::DeviceUnavailable);
@@ -111,7 +111,7 @@ impl Driver {
         Ok(())
     }
 
-    fn make_current(&self, context: Handle) -> Result {
+    pub(super) fn make_current(&self, context: Handle) -> Result {
         let device = context.checked_sub(1);
         if device.is_some_and(|device| device >= self.devices.len()) {
             return Err(Error::InvalidContext);
@@ -122,7 +122,7 @@ impl Driver {
 }
 
 /// An H100's value of a `CUdevice_attribute`. Features that are not simulated are absent.
-fn attribute(attribute: usize, device: usize) -> u32 {
+pub fn attribute(attribute: usize, device: usize) -> u32 {
     let architecture = SETTINGS.devices[device].architecture;
     match attribute {
         1 => MAX_BLOCK_THREADS,
@@ -137,9 +137,11 @@ fn attribute(attribute: usize, device: usize) -> u32 {
         16 => Geometry::MULTIPROCESSORS,
         19 | 41 | 83 => 1, // mapped host memory, unified addressing, managed memory
         91 | 99 => 1,      // registered host memory, at its own address
-        36 => 2_619_000,   // memory clock, kHz
-        37 => 5120,        // memory bus, bits
-        38 => 50 << 20,    // L2 cache
+        31 => 1,           // concurrent kernels
+        33 => SETTINGS.devices[device].bus(),
+        36 => 2_619_000, // memory clock, kHz
+        37 => 5120,      // memory bus, bits
+        38 => 50 << 20,  // L2 cache
         39 => Geometry::THREADS_EACH,
         75 => architecture / 10,
         76 => architecture % 10,
@@ -150,10 +152,14 @@ fn attribute(attribute: usize, device: usize) -> u32 {
     }
 }
 
-fn write_name(buffer: *mut c_char, capacity: c_int) -> Result {
+pub fn uuid(device: usize) -> [u8; 16] {
+    (SETTINGS.devices[device].slot as u128 + 1).to_be_bytes()
+}
+
+pub fn write_text(text: &[u8], buffer: *mut c_char, capacity: c_int) -> Result {
     let room = usize::try_from(capacity).ok().and_then(|capacity| capacity.checked_sub(1));
-    let name = NAME.iter().take(room.ok_or(Error::InvalidValue)?).chain(&[0]);
-    name.enumerate().try_for_each(|(i, &byte)| Out(buffer.wrapping_add(i)).set(byte as c_char))
+    let text = text.iter().take(room.ok_or(Error::InvalidValue)?).chain(&[0]);
+    text.enumerate().try_for_each(|(i, &byte)| Out(buffer.wrapping_add(i)).set(byte as c_char))
 }
 
 entry_points! {
@@ -166,11 +172,11 @@ entry_points! {
     };
     cuDeviceGetName(name: *mut c_char, capacity: c_int, device: c_int) |driver| {
         driver.device(device)?;
-        write_name(name, capacity)
+        write_text(NAME, name, capacity)
     };
-    cuDeviceGetUuid | cuDeviceGetUuid_v2(uuid: Out<[u8; 16]>, device: c_int) |driver| {
+    cuDeviceGetUuid | cuDeviceGetUuid_v2(bytes: Out<[u8; 16]>, device: c_int) |driver| {
         driver.device(device)?;
-        uuid.set((SETTINGS.devices[device as usize].slot as u128 + 1).to_be_bytes())
+        bytes.set(uuid(device as usize))
     };
     cuDeviceGetAttribute(value: Out<u32>, which: u32, device: c_int) |driver| {
         driver.device(device)?;

@@ -13,7 +13,7 @@ use crate::{counters, fault};
 const REGISTER_FLAGS: u32 = 3;
 
 impl Driver {
-    fn allocate(&mut self, size: usize, kind: Kind) -> Result<usize> {
+    pub(super) fn allocate(&mut self, size: usize, kind: Kind) -> Result<usize> {
         if size == 0 {
             return Err(Error::InvalidValue);
         }
@@ -34,6 +34,12 @@ impl Driver {
             visit::add_allocation(start..start + size);
         }
         Some(start)
+    }
+
+    pub(super) fn allocate_pinned(&mut self, size: usize) -> Result<usize> {
+        let start = self.allocate(size, Kind::HostVisible)?;
+        self.pin(start..start + size, Backing::Allocated);
+        Ok(start)
     }
 
     fn pin(&mut self, range: Range<usize>, backing: Backing) {
@@ -61,7 +67,7 @@ impl Driver {
         }
     }
 
-    fn free(&mut self, address: usize) -> Result {
+    pub(super) fn free(&mut self, address: usize) -> Result {
         if self.pinned.get(&address).is_some_and(|(_, backing)| *backing == Backing::Registered) {
             return Err(Error::InvalidValue);
         }
@@ -72,6 +78,16 @@ impl Driver {
             self.release(address, visit::origin());
             counters::FREES.add(1);
         }
+        Ok(())
+    }
+
+    pub(super) fn free_in_order(&mut self, address: usize, stream: Handle) -> Result {
+        let stream = self.stream(stream)?;
+        if !ARENA.contains(&address) {
+            return if address == 0 { Ok(()) } else { Err(Error::InvalidValue) };
+        }
+        self.enqueue(stream, Work::Free(address));
+        counters::FREES.add(1);
         Ok(())
     }
 
@@ -127,21 +143,10 @@ entry_points! {
     };
     cuMemAllocManaged(address: Out<usize>, size: usize)
         |driver| address.set(driver.allocate(size, Kind::HostVisible)?);
-    cuMemAllocHost | cuMemAllocHost_v2 | cuMemHostAlloc(address: Out<usize>, size: usize) |driver| {
-        let start = driver.allocate(size, Kind::HostVisible)?;
-        driver.pin(start..start + size, Backing::Allocated);
-        address.set(start)
-    };
+    cuMemAllocHost | cuMemAllocHost_v2 | cuMemHostAlloc(address: Out<usize>, size: usize)
+        |driver| address.set(driver.allocate_pinned(size)?);
     cuMemFree | cuMemFree_v2 | cuMemFreeHost(address: usize) |driver| driver.free(address);
-    cuMemFreeAsync(address: usize, stream: Handle) |driver| {
-        let stream = driver.stream(stream)?;
-        if !ARENA.contains(&address) {
-            return if address == 0 { Ok(()) } else { Err(Error::InvalidValue) };
-        }
-        driver.enqueue(stream, Work::Free(address));
-        counters::FREES.add(1);
-        Ok(())
-    };
+    cuMemFreeAsync(address: usize, stream: Handle) |driver| driver.free_in_order(address, stream);
     cuMemGetAddressRange | cuMemGetAddressRange_v2(start: Out<usize>, size: Out<usize>, at: usize)
         |driver| {
             current_device()?;

@@ -9,6 +9,7 @@ mod copy;
 mod device;
 mod guard;
 mod image;
+mod libraries;
 mod memory;
 mod module;
 mod observer;
@@ -46,6 +47,7 @@ struct Driver {
     shelf: pool::Shelf,
     handles: stream::Handles,
     queues: queue::Queues,
+    libraries: libraries::Libraries,
     history: conflict::History,
     excused: Option<conflict::Excused>,
     /// What must be done before the present call returns.
@@ -69,6 +71,7 @@ impl Driver {
 
 static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
     kernel::signals::install();
+    libraries::redirect();
     // SAFETY: the handler lives as long as this library, whose unloading runs it.
     unsafe { libc::atexit(counters::write) };
     profile::write_at_exit();
@@ -83,6 +86,7 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
         shelf: pool::Shelf::default(),
         handles: stream::Handles::default(),
         queues: queue::Queues::default(),
+        libraries: libraries::Libraries::default(),
         history: conflict::History::default(),
         excused: None,
         due: Vec::new(),
@@ -182,7 +186,7 @@ macro_rules! entry_points {
     };
     (@one $name:ident ($($parameter:ident: $type:ty),* $(,)?) $body:expr) => {
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($parameter: $type),*) -> u32 {
+        pub(super) unsafe extern "C" fn $name($($parameter: $type),*) -> u32 {
             $crate::api::call($body)
         }
     };

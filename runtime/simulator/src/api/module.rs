@@ -74,6 +74,8 @@ impl Driver {
         let library = Library::load(&bytes, device, &mut self.memory).unwrap_or_else(|error| {
             fault::stop(format_args!("cannot load the CPU build of a CUBIN: {error}"))
         });
+        // It may belong to a library that the program has opened meanwhile.
+        super::libraries::redirect();
         counters::MODULE_LOADS.add(1);
         let handle = self.new_handle();
         self.modules.insert(handle, Module { cubin, library, device });

@@ -27,7 +27,7 @@ struct Plane {
 
 /// `CUDA_MEMCPY2D`.
 #[repr(C)]
-struct Rectangle {
+pub struct Rectangle {
     from: Plane,
     to: Plane,
     extent: [usize; 2],
@@ -46,7 +46,7 @@ struct Volume {
 
 /// `CUDA_MEMCPY3D`.
 #[repr(C)]
-struct Cuboid {
+pub struct Cuboid {
     from: Volume,
     to: Volume,
     extent: Extent,

@@ -69,6 +69,17 @@ impl Driver {
         Ok(Stream { device: current_device()?, kind })
     }
 
+    pub(super) fn create_stream(&mut self, flags: u32) -> Result<Handle> {
+        let (device, handle) = (current_device()?, self.new_handle());
+        let kind = match flags {
+            0 => Kind::Blocking(handle),
+            NON_BLOCKING => Kind::NonBlocking(handle),
+            _ => return Err(Error::InvalidValue),
+        };
+        self.handles.streams.insert(handle, Stream { device, kind });
+        Ok(handle)
+    }
+
     /// What must be done for a stream to be.
     fn stream_work(&self, handle: Handle) -> Result<Vec<Mark>> {
         Ok(match self.stream(handle)? {
@@ -77,12 +88,12 @@ impl Driver {
         })
     }
 
-    fn event_work(&self, event: Handle) -> Result<Vec<Mark>> {
+    pub(super) fn event_work(&self, event: Handle) -> Result<Vec<Mark>> {
         let mark = self.handles.events.get(&event).ok_or(Error::InvalidHandle)?;
         Ok(mark.iter().copied().filter(|mark| !self.queues.is_done(*mark)).collect())
     }
 
-    fn record(&mut self, event: Handle, stream: Handle) -> Result {
+    pub(super) fn record(&mut self, event: Handle, stream: Handle) -> Result {
         self.event_work(event)?;
         let stream = self.stream(stream)?;
         let own = self.queues.ends(|other| other == stream);
@@ -125,16 +136,8 @@ impl Driver {
 }
 
 entry_points! {
-    cuStreamCreate | cuStreamCreateWithPriority(stream: Out<Handle>, flags: u32) |driver| {
-        let (device, handle) = (current_device()?, driver.new_handle());
-        let kind = match flags {
-            0 => Kind::Blocking(handle),
-            NON_BLOCKING => Kind::NonBlocking(handle),
-            _ => return Err(Error::InvalidValue),
-        };
-        driver.handles.streams.insert(handle, Stream { device, kind });
-        stream.set(handle)
-    };
+    cuStreamCreate | cuStreamCreateWithPriority(stream: Out<Handle>, flags: u32)
+        |driver| stream.set(driver.create_stream(flags)?);
     cuStreamDestroy | cuStreamDestroy_v2(stream: Handle) |driver| {
         driver.handles.queries.remove(&stream);
         driver.handles.streams.remove(&stream).map(drop).ok_or(Error::InvalidHandle)

@@ -9,6 +9,7 @@ use std::time::Duration;
 use rex_profile::kernel::Action;
 
 use super::copy::{Fill, Transfer};
+use super::libraries::Product;
 use super::module::Launch;
 use super::queue::{Mark, Stream, Ticket};
 use super::{DRIVER, Driver, guard, lock, stepping};
@@ -25,6 +26,7 @@ pub enum Work {
     Launch(Launch),
     Transfer(Box<Transfer>),
     Fill(Fill),
+    Product(Box<Product>),
     /// Of the allocation that starts here.
     Free(usize),
     HostFunction(Box<dyn FnOnce() + Send>),
@@ -78,11 +80,13 @@ impl Driver {
 
     /// Runs the operation that is next in its stream, and removes it.
     fn run(&mut self, work: Work, ticket: Ticket) {
-        let is_compared = (SETTINGS.races || self.handles.has_queues())
-            && (self.history.has_rival(&ticket)
-                || self.queues.has_rival(&ticket)
-                || self.excused_rival(&ticket).is_some());
-        let mut footprint = is_compared.then(Vec::new);
+        let is_compared =
+            (SETTINGS.races || self.handles.has_queues() || self.libraries.are_called)
+                && (self.history.has_rival(&ticket)
+                    || self.queues.has_rival(&ticket)
+                    || self.excused_rival(&ticket).is_some());
+        let mut footprint =
+            (is_compared || self.libraries.claims.concern(ticket.mark)).then(Vec::new);
         let verb = if matches!(work, Work::Launch(_)) { "launched at" } else { "queued at" };
         let note = fault::Note::new(verb, ticket.origin.clone());
         match &work {
@@ -92,6 +96,7 @@ impl Driver {
                 footprint.iter_mut().for_each(|it| it.push((fill.span.clone(), Action::Write)));
                 self.run_fill(fill);
             }
+            Work::Product(product) => self.run_product(product, footprint.as_mut()),
             Work::Free(address) => {
                 let freed = self.release(*address, ticket.origin.clone());
                 footprint.iter_mut().for_each(|it| it.push((freed.clone(), Action::Write)));
@@ -105,13 +110,17 @@ impl Driver {
                 Work::Launch(launch) => format!("kernel {}", self.kernel_name(launch)),
                 Work::Transfer(_) => "a copy".into(),
                 Work::Fill(_) => "a fill".into(),
+                Work::Product(product) => product.routine.into(),
                 _ => "cuMemFreeAsync".into(),
             };
             let what = what + &self.handles.describe(ticket.mark.stream);
             if let Some(excused) = self.excused_rival(&ticket) {
                 excused.check(&what, &ticket, &footprint, &self.memory);
             }
-            self.history.add(what, ticket, footprint, &self.memory);
+            self.libraries.claims.check(&what, &ticket, &footprint, &self.memory);
+            if is_compared {
+                self.history.add(what, ticket, footprint, &self.memory);
+            }
         }
         self.release_leaving();
         if self.queues.operations().next().is_none() {

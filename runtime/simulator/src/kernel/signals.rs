@@ -37,6 +37,22 @@ pub fn install() {
     });
 }
 
+/// Runs code that may replace the handlers, and puts them back.
+pub fn keeping_handlers<T>(action: impl FnOnce() -> T) -> T {
+    // SAFETY: all-zero is a valid `sigaction`, which the call only fills.
+    let before = SIGNALS.map(|signal| unsafe {
+        let mut handler = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut handler);
+        (signal, handler)
+    });
+    let result = action();
+    for (signal, handler) in before {
+        // SAFETY: it came from `sigaction`.
+        unsafe { libc::sigaction(signal, &handler, std::ptr::null_mut()) };
+    }
+    result
+}
+
 /// The program may have replaced the handler since.
 pub fn handles_faults() -> bool {
     // SAFETY: all-zero is a valid `sigaction`, which the call only fills.
@@ -92,10 +108,31 @@ extern "C" fn handle(signal: c_int, info: &libc::siginfo_t, context: &libc::ucon
     }
 }
 
+/// Gives the thread a GPU's rules of arithmetic while it lives.
+pub struct Arithmetic(u32);
+
+impl Arithmetic {
+    pub fn enter() -> Self {
+        let mut before = 0;
+        // SAFETY: the control word is the one that Rust assumes.
+        unsafe {
+            asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut before, in(reg) &DEFAULT_MXCSR)
+        };
+        Self(before)
+    }
+}
+
+impl Drop for Arithmetic {
+    fn drop(&mut self) {
+        // SAFETY: it is what the thread had before.
+        unsafe { asm!("ldmxcsr [{}]", in(reg) &self.0) };
+    }
+}
+
 /// Prepares the host thread for kernel code, and restores it afterwards.
 pub struct Guard {
     stack: libc::stack_t,
-    mxcsr: u32,
+    _arithmetic: Arithmetic,
 }
 
 impl Guard {
@@ -110,12 +147,9 @@ impl Guard {
             ss_flags: 0,
             ss_size: HANDLER_STACK_BYTES,
         };
-        let mut guard = Self { stack: ours, mxcsr: 0 };
-        // SAFETY: the stack is never unmapped, and the control word is the one that Rust assumes.
-        unsafe {
-            libc::sigaltstack(&ours, &mut guard.stack);
-            asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut guard.mxcsr, in(reg) &DEFAULT_MXCSR);
-        }
+        let mut guard = Self { stack: ours, _arithmetic: Arithmetic::enter() };
+        // SAFETY: the stack is never unmapped.
+        unsafe { libc::sigaltstack(&ours, &mut guard.stack) };
         IN_KERNEL.set(true);
         guard
     }
@@ -124,10 +158,7 @@ impl Guard {
 impl Drop for Guard {
     fn drop(&mut self) {
         IN_KERNEL.set(false);
-        // SAFETY: both are what the thread had before.
-        unsafe {
-            libc::sigaltstack(&self.stack, std::ptr::null_mut());
-            asm!("ldmxcsr [{}]", in(reg) &self.mxcsr);
-        }
+        // SAFETY: it is what the thread had before.
+        unsafe { libc::sigaltstack(&self.stack, std::ptr::null_mut()) };
     }
 }

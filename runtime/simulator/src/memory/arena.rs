@@ -8,8 +8,9 @@ use std::arch::asm;
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
+use rangemap::RangeSet;
 use rustc_hash::FxHashSet;
 
 use crate::fault;
@@ -84,6 +85,26 @@ fn protect(range: &Range<usize>, protection: i32) {
     }
 }
 
+/// Without a key, the pages that stay open for good.
+fn lent() -> MutexGuard<'static, RangeSet<usize>> {
+    static LENT: LazyLock<Mutex<RangeSet<usize>>> = LazyLock::new(Mutex::default);
+    LENT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A key keeps out no other process, so a range needs this only without one.
+pub fn lend(range: Range<usize>) {
+    if KEY.is_none() && !range.is_empty() {
+        lent().insert(round_out(&range, PAGE));
+        protect(&range, READ_WRITE);
+    }
+}
+
+fn close(range: &Range<usize>) {
+    if !range.is_empty() {
+        lent().gaps(&round_out(range, PAGE)).for_each(|gap| protect(&gap, libc::PROT_NONE));
+    }
+}
+
 thread_local! {
     static WINDOWS: Cell<u32> = const { Cell::new(0) };
 }
@@ -118,7 +139,7 @@ impl Drop for Window {
         match *KEY {
             Some(key) if WINDOWS.replace(WINDOWS.get() - 1) == 1 => allow(key, false),
             Some(_) => {}
-            None => protect(&self.0, libc::PROT_NONE),
+            None => close(&self.0),
         }
     }
 }
@@ -149,7 +170,7 @@ impl Pieces {
 
     pub fn end_kernel(&mut self) {
         for range in std::mem::take(&mut self.borrowed) {
-            protect(&range, libc::PROT_NONE);
+            close(&range);
             range.step_by(PIECE).for_each(|piece| _ = self.open.remove(&piece));
         }
     }

@@ -11,7 +11,6 @@ use crate::engine::cuda::Error;
 use crate::engine::pool::{Mark, Order};
 use crate::engine::target::Target;
 use crate::observer;
-use crate::program::registry;
 
 /// A GPU takes work from no more streams at once. Further queues share these.
 const MOST_LANES: usize = 32;
@@ -71,13 +70,12 @@ pub struct Lanes {
 
 impl Lane {
     fn new(target: Target, queue: Option<i64>) -> Result<Self, Error> {
-        const NON_BLOCKING: u32 = 1;
-        // OpenACC programs rely on an order with their CUDA libraries' default stream.
-        let flags = if registry::has_openacc() { 0 } else { NON_BLOCKING };
+        // Programs rely on an order with their CUDA libraries' default stream.
+        const BLOCKING: u32 = 0;
         let driver = &target.devices.driver;
         driver.enter(target.gpu())?;
         // SAFETY: the thread has a context, and the driver writes one handle.
-        let handle = driver.make(|it| unsafe { (driver.create_stream)(it, flags) })?;
+        let handle = driver.make(|it| unsafe { (driver.create_stream)(it, BLOCKING) })?;
         queue.into_iter().for_each(|queue| observer::name_stream(handle, queue));
         Ok(Self { handle, queue, event: 0, follows: Clock::default(), is_lent: false })
     }

@@ -37,7 +37,7 @@ use super::{Cache, Engine, Global, Grid, OpenAcc, Operation, Queue, Watch};
 use crate::construct::site::Site;
 use crate::data::entries::Entries;
 use crate::program::image::Image;
-use crate::program::registry::{Devices, lock};
+use crate::program::registry::{self, Devices, lock};
 use crate::report::stop;
 use crate::trace;
 use boxes::Run;
@@ -210,6 +210,10 @@ impl Engine for Direct {
     }
 
     fn apply(&self, target: Target, operation: Operation, entries: &mut Entries) {
+        // A copy back would have waited.
+        if registry::shares_memory() && lanes::chosen(target.number) == lanes::FIRST {
+            target.wait_for_libraries();
+        }
         let mut device = self.device(target);
         match operation {
             Operation::Map => device.map(target, entries, &mut Vec::new()),

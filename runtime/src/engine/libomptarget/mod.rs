@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::company::Company;
-use super::cuda::{Driver, Gpu};
+use super::cuda::{DEFAULT_STREAM, Driver, Gpu};
 use super::pool::{Mark, Order, Pool};
 use super::target::Target;
 use super::{Engine, Global, Grid, Operation};
@@ -24,7 +24,6 @@ use api::{Descriptor, DeviceImage, KernelArguments, Offload};
 
 /// The most of the runtime's own memory that lies idle. libomptarget cannot ask for it back.
 const IDLE_BYTES: usize = 256 << 20;
-const DEFAULT_STREAM: usize = 0;
 
 /// It orders all uses of the pools' blocks.
 struct DefaultStream;
@@ -143,6 +142,7 @@ impl Engine for Libomptarget {
 
     /// libomptarget ends the program if this fails.
     fn apply(&self, target: Target, operation: Operation, entries: &mut Entries) {
+        target.wait_for_libraries();
         let function = match operation {
             Operation::Map => self.offload.data_begin,
             Operation::Unmap => self.offload.data_end,
@@ -166,6 +166,7 @@ impl Engine for Libomptarget {
     }
 
     fn launch(&self, target: Target, grid: Grid, entries: &mut Entries) -> bool {
+        target.wait_for_libraries();
         let Grid { kernel, shape, shared_bytes, .. } = grid;
         let (teams, threads) = (shape.grid.map(|n| n as u32), shape.block.map(|n| n as u32));
         let mut arguments = KernelArguments {
