@@ -81,7 +81,6 @@ fn pointers_are_tested_for_overlap_when_the_statement_runs() {
 #[test]
 fn what_cannot_be_translated_is_refused_at_its_line() {
     let cases = [
-        ("k = size(pack(boxes, a > 0))", "copying a `box`, whose `held` is allocatable"),
         ("a = sum(m, dim=k)", "argument that is not a constant dimension"),
         ("a = max(a, b, maybe)", "an optional dummy as this argument of `max`"),
         ("forall (i = 1:n) a(int(a(i))) = 0", "changes the subscripts of its own target"),

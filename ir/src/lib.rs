@@ -18,6 +18,7 @@
 //! A directive with its code is a [`Construct`] in a unit, [`Work`] within lowering, and
 //! [`plan::Step`]s in a plan.
 
+pub mod allocation;
 pub mod directives;
 pub mod edit;
 pub mod host_flow;

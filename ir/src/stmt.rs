@@ -1,5 +1,6 @@
 //! Statements of device code.
 
+use crate::allocation::Allocation;
 use crate::directives::Directive;
 use crate::plan::Step;
 use crate::{Expr, Fragment, Pieces, Span, SymbolId, Work};
@@ -44,6 +45,7 @@ pub enum StmtKind {
         bounds: Vec<(Expr, Option<Expr>)>,
         target: Option<Expr>,
     },
+    Allocation(Box<Allocation>),
     /// A call whose result, if any, is not used.
     Evaluate(Expr),
     Block(Vec<Stmt>),

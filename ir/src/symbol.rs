@@ -70,6 +70,9 @@ pub struct Attributes {
     pub thread_private: bool,
     /// Its storage may end before a deferred construct runs, as a copy in a closure does.
     pub fleeting: bool,
+    /// Device code may change what it or its components have allocated. For a variable of the
+    /// host, that is true only of its private copies. Only lowering sets this.
+    pub reallocated: bool,
     /// It is the one slice that is used of a private copy of this array. Its bounds ask for those
     /// of that original, whose data it does not need.
     pub slice_of: Option<SymbolId>,

@@ -202,6 +202,14 @@ impl Type {
         }
     }
 
+    /// The record that it, or each of its elements, is.
+    pub fn record(&self) -> Option<RecordId> {
+        match self.element() {
+            Type::Record(record) => Some(*record),
+            _ => None,
+        }
+    }
+
     /// The size in bytes, if it is a constant.
     pub fn size(&self, records: &[Record]) -> Option<u64> {
         match self {

@@ -1,5 +1,6 @@
 //! Walks over statements and expressions.
 
+use crate::allocation::{Allocation, Change, Shape};
 use crate::plan::{Chunk, Sharing, StepKind, TeamSize};
 use crate::{
     Atomic, AtomicOperation, Element, Expr, ExprKind, LoopControl, Stmt, StmtKind, Subscript,
@@ -39,6 +40,7 @@ macro_rules! accessors {
                         }
                         found.extend(target);
                     }
+                    StmtKind::Allocation(allocation) => found = allocation.$exprs(),
                     StmtKind::Select { selector, .. } => found.push(selector),
                     StmtKind::Loop(nest) => {
                         let LoopControl { first, limit, step, .. } = &$($mutable)? nest.control;
@@ -69,6 +71,30 @@ macro_rules! accessors {
                     StmtKind::Step(step) => found = step.kind.$exprs(),
                 }
                 found
+            }
+        }
+
+        impl Allocation {
+            /// Its expressions. The object comes first.
+            pub fn $exprs(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
+                let mut found = vec![&$($mutable)? self.object];
+                match &$($mutable)? self.change {
+                    Change::Allocate { shape, model, .. } => {
+                        found.extend(shape.$exprs());
+                        found.extend(model.into_iter().map(|model| &$($mutable)? model.value));
+                    }
+                    Change::Reshape(shape) => found.extend(shape.$exprs()),
+                    Change::MoveFrom(value) | Change::Assign { value, .. } | Change::Take(value) => found.push(value),
+                    Change::Deallocate | Change::Renew { .. } => {}
+                }
+                found
+            }
+        }
+
+        impl Shape {
+            pub fn $exprs(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
+                let Shape { bounds, length } = self;
+                bounds.into_iter().flat_map(|(lower, upper)| [lower, upper]).chain(length).collect()
             }
         }
 

@@ -41,6 +41,7 @@ warnings! {
     LoopOnHost "loop-on-host" Trap;
     LostDeviceCopy "lost-device-copy" Trap;
     LostResult "lost-result" Trap;
+    MappedAllocation "mapped-allocation" Trap;
     MapCopiesNothing "map-copies-nothing" Trap;
     MisspeltDirective "misspelt-directive" Trap;
     NominalExtent "nominal-extent" Trap;
@@ -48,6 +49,7 @@ warnings! {
     StrayEnd "stray-end" Trap;
 
     CarriedValue "carried-value" Slow;
+    DeviceHeap "device-heap" Slow;
     OneTeam "one-team" Slow;
     OneThread "one-thread" Slow;
     ScatteredAccess "scattered-access" Slow;

@@ -2,7 +2,8 @@
 //!
 //! The passes, in order:
 //!
-//! 1. [`arrays`] turns array syntax into loops.
+//! 1. `ownership` tells device code's own allocations from mapped ones, and [`arrays`] turns array
+//!    syntax into loops.
 //! 2. `door` is where directives end. What the host must do becomes an `offload`: data
 //!    motion, a queue and a launch. Constructs in device code become [`rex_ir::Work`]: teams, loops
 //!    and data-sharing. A clause that it does not turn into one of those, it refuses.
@@ -40,6 +41,7 @@ mod kernel;
 mod loop_forms;
 mod offload;
 mod options;
+mod ownership;
 mod private_memory;
 mod procedure;
 mod read_only;
@@ -93,12 +95,15 @@ fn plan(
     let unclear = door::state_localities(&mut unit);
     let rewrites = calls::safest(fallback::procedures(&unit));
     let atomics = fallback::Atomics::new(&unit);
+    let [in_regions, in_procedures] = ownership::settle(&mut unit);
     let mut diagnostics = procedure::prepare_reducers(&mut unit);
     let mut by_procedure = procedure::prepare(&mut unit, options);
+    by_procedure.iter_mut().zip(in_procedures).for_each(|(all, more)| all.extend(more));
     private_memory::slices::in_procedures(&mut unit, options);
     let mut team_forms = TeamForms::add(&mut unit, options);
     let (mut offloads, mut refusals) = door::offloads(&unit, options);
     unclear.into_iter().for_each(|(region, error)| refusals[region].push(error));
+    refusals.iter_mut().zip(in_regions).for_each(|(all, more)| all.extend(more));
     let regions = Regions { contracts, allows_stages, options };
     let prepared = regions.prepare(&mut unit, &mut offloads, &mut team_forms, refusals);
 

@@ -2,8 +2,9 @@
 
 use rex_ir::plan::{Step, StepKind};
 use rex_ir::{
-    Bound, Expr, ExprKind, Form, Indirection, Intent, Loop, LoopControl, Procedure, Span, Stmt,
-    StmtKind, Storage, Subscript, Symbol, SymbolId, Team, Type, Unit, Work, WorkKind, visit,
+    Bound, Expr, ExprKind, Form, Indirection, Intent, Loop, LoopControl, Procedure, ProcedureId,
+    RecordId, Span, Stmt, StmtKind, Storage, Subscript, Symbol, SymbolId, Team, Type, Unit, Work,
+    WorkKind, visit,
 };
 
 pub fn step(kind: StepKind, body: Vec<Stmt>, span: Span) -> Stmt {
@@ -153,6 +154,30 @@ pub fn has_own_components(symbol: &Symbol, unit: &Unit) -> bool {
     symbol.indirection != Indirection::Pointer && unit.owns_allocations(&symbol.ty)
 }
 
+/// Whether a pointer leads to a designator's variable or last component.
+pub fn is_behind_pointer(designator: &Expr, unit: &Unit) -> bool {
+    let base = designator.operands().first().copied().filter(|_| designator.root().is_some());
+    base.is_some_and(|it| {
+        unit.indirection(it) == Indirection::Pointer || is_behind_pointer(it, unit)
+    })
+}
+
+/// The fields that lead to each allocatable component of a type, without entering a type again.
+pub fn allocatable_paths(ty: &Type, unit: &Unit) -> Vec<Vec<(RecordId, usize)>> {
+    let (mut found, mut pending) = (Vec::new(), Vec::from_iter(ty.record().zip(Some(Vec::new()))));
+    while let Some((record, before)) = pending.pop() {
+        for (index, field) in unit[record].fields.iter().enumerate() {
+            let path = [&before[..], &[(record, index)]].concat();
+            let is_new = |inner: &RecordId| {
+                field.indirection != Indirection::Pointer && path.iter().all(|it| it.0 != *inner)
+            };
+            pending.extend(field.ty.record().filter(is_new).map(|inner| (inner, path.clone())));
+            found.extend((field.indirection == Indirection::Allocatable).then_some(path));
+        }
+    }
+    found
+}
+
 /// The number of levels of a vector, if any of them has a variable length.
 pub fn variable_levels(ty: &Type) -> usize {
     let lengths = vector_lengths(ty);
@@ -226,4 +251,21 @@ pub fn has_assumed_size(ty: &Type) -> bool {
 /// What a variable of the host is known by, as each construct may have its own symbol for it.
 pub fn identity(id: SymbolId, unit: &Unit) -> (Span, &str) {
     (unit[id].span, &unit[id].name)
+}
+
+/// Each dummy of the calls in a statement itself, with its actual argument.
+pub fn arguments<'s>(stmt: &'s Stmt, unit: &Unit) -> Vec<(SymbolId, &'s Expr)> {
+    let mut found = Vec::new();
+    let mut add = |procedure: ProcedureId, actuals: &'s [Option<Expr>]| {
+        let pairs = unit[procedure].arguments.iter().zip(actuals);
+        found.extend(pairs.filter_map(|(dummy, actual)| Some((*dummy, actual.as_ref()?))));
+    };
+    for expr in stmt.exprs() {
+        visit::each_expr(expr, &mut |part| {
+            if let ExprKind::Call { procedure, arguments } = &part.kind {
+                add(*procedure, arguments);
+            }
+        });
+    }
+    found
 }

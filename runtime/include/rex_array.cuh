@@ -224,14 +224,15 @@ struct Chars {
     REX_INLINE constexpr Chars(const char (&literal)[Size]) : Chars(literal, Size - 1) {}
 };
 
+REX_INLINE void lack_heap(const char *what, Index bytes) {
+    printf("rex: the device heap has no room for %s of %ld bytes; raise REX_HEAP_SIZE\n", what, bytes);
+    __trap();
+}
+
 // Elements on the device heap. Without room for them, it says `what` they are and stops the kernel.
 template <class T> REX_INLINE T *allocate(Index count, const char *what = "a private array") {
     void *const memory = malloc((count < 1 ? 1 : count) * sizeof(T));
-    if (!memory) {
-        printf("rex: the device heap has no room for %s of %ld bytes; raise REX_HEAP_SIZE\n", what,
-               count * Index(sizeof(T)));
-        __trap();
-    }
+    if (!memory) lack_heap(what, count * Index(sizeof(T)));
     return static_cast<T *>(memory);
 }
 

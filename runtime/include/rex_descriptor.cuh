@@ -11,10 +11,12 @@ namespace rex {
 template <class T, class = void> constexpr bool starts_with_byte = false;
 template <class T> constexpr bool starts_with_byte<T, typename T::rex_starts_with_byte> = true;
 
-// A component's data is in global memory, the heap included. nvcc stops assuming that in a kernel
-// that has `__ldg`.
+// A component's data is in global memory, unless the file's device code allocates components. nvcc
+// stops assuming that in a kernel that has `__ldg`.
 template <bool Allocated, class T> REX_INLINE T *address(T *data) {
+#ifndef REX_ALLOCATES_COMPONENTS
     if constexpr (Allocated && !starts_with_byte<T>) __builtin_assume(__isGlobal(data));
+#endif
     return data;
 }
 

@@ -1,7 +1,8 @@
-// The allocatable components of a private copy, which it has on the heap.
+// The allocatable components of a private copy, where device code does not change their allocation.
 
 #pragma once
 
+#include "rex_blocks.cuh"
 #include "rex_descriptor.cuh"
 #include "rex_storage.cuh"
 #include "rex_variables.cuh"
@@ -22,29 +23,32 @@ template <class Descriptor> REX_INLINE auto held(const Descriptor &array) -> dec
 // Frees them at the end of the scope.
 class Parts {
     // Comes before each component's elements.
-    struct alignas(16) Block {
-        Block *next;
+    struct alignas(16) Link {
+        Link *next;
     };
 
-    Block *blocks = nullptr;
+    Stack none;
+    Stack &stack;
+    Link *links = nullptr;
 
     REX_INLINE void *like(const void *original, Index bytes) {
         if (!original) return nullptr;
-        void *const memory = rex::allocate<char>(sizeof(Block) + bytes, "a private component");
-        Block *const block = static_cast<Block *>(memory);
-        block->next = blocks;
-        blocks = block;
-        return block + 1;
+        Link *const link = static_cast<Link *>(Block::take(stack, sizeof(Link) + bytes, true));
+        if (!link) lack_heap("a private component", bytes);
+        link->next = links;
+        links = link;
+        return link + 1;
     }
 
   public:
-    Parts() = default;
+    REX_INLINE Parts() : stack(none) {}
+    REX_INLINE explicit Parts(Stack &stack) : stack(stack) {}
     Parts(const Parts &) = delete;
 
     REX_INLINE ~Parts() {
-        while (Block *const block = blocks) {
-            blocks = block->next;
-            free(block);
+        while (Link *const link = links) {
+            links = link->next;
+            Block::give_back(stack, link);
         }
     }
 

@@ -8,13 +8,19 @@
 namespace rex {
 
 // What is left of the room that the kernel took with `alloca`. The runtime sizes the room for each
-// launch, and raises the stack limit to hold it.
+// launch, and raises the stack limit to hold it. Arrays of a scope fill it from the top down, and the
+// blocks of rex_blocks.cuh from the bottom up.
 struct Stack {
     static constexpr unsigned alignment = 16;
 
     // An array of no elements needs an address too.
     char *room = reinterpret_cast<char *>(alignment);
-    unsigned left = 0; // a multiple of the alignment
+    // These three are multiples of the alignment.
+    unsigned left = 0;
+    unsigned floor = 0;  // the end of the blocks
+    unsigned vacant = 0; // how much of them has been freed
+    // Other threads may use what this one allocates, so that cannot be here.
+    bool shares_allocations = false;
 
     Stack() = default;
     REX_INLINE Stack(void *room, Index bytes) : room(static_cast<char *>(room)), left(bytes) {}
@@ -29,7 +35,7 @@ template <class T> class StackBuffer {
 
   public:
     REX_INLINE StackBuffer(Stack &stack, Index count)
-        : stack(stack), before(stack.left), fits(count <= Index(before / sizeof(T))) {
+        : stack(stack), before(stack.left), fits(count <= Index((before - stack.floor) / sizeof(T))) {
         if (fits) {
             if (count > 0) stack.left = (before - unsigned(count * sizeof(T))) & ~(Stack::alignment - 1);
             elements = reinterpret_cast<T *>(stack.room + stack.left);

@@ -57,9 +57,17 @@ impl Printer<'_> {
             let bytes = share.clamp(*BUFFER_BYTES.start(), *BUFFER_BYTES.end()) / 16 * 16;
             self.line(format!("#define REX_BUFFER_BYTES {bytes}"));
         }
+        let has_own =
+            |it: &rex_ir::Symbol| it.attributes.reallocated && unit.holds_addresses(&it.ty);
+        if self.mentioned.get_mut().has_parts || unit.symbols.iter().any(has_own) {
+            self.line("#define REX_ALLOCATES_COMPONENTS");
+        }
         self.line("#include \"rex_device.cuh\"");
         if let Language::Fortran(_) = unit.language {
             self.line("#include \"rex_fortran.cuh\"");
+            if self.mentioned.get_mut().allocates {
+                self.line("#include \"rex_allocation.cuh\"");
+            }
             if self.mentioned.get_mut().formats {
                 self.line("#include \"rex_format.cuh\"");
             }

@@ -104,6 +104,8 @@ struct Printer<'a> {
     /// What the printed text has named so far.
     mentioned: RefCell<Mentioned>,
     function: Function,
+    /// The user's code that is being printed.
+    span: Span,
     /// The largest [`Function::buffers`] so far.
     most_buffers: usize,
     /// See [`DeviceFile::singles`].
@@ -119,6 +121,12 @@ struct Mentioned {
     records: BTreeSet<RecordId>,
     /// Something of `rex_format.cuh`.
     formats: bool,
+    /// Something of `rex_allocation.cuh`.
+    allocates: bool,
+    /// A `rex::Parts`.
+    has_parts: bool,
+    /// The records whose objects it allocates, copies or frees.
+    managed: BTreeSet<RecordId>,
 }
 
 /// The function that is being printed.
@@ -160,6 +168,7 @@ impl<'a> Printer<'a> {
             defined: BTreeMap::new(),
             mentioned: RefCell::default(),
             function: Function::default(),
+            span: Span::default(),
             most_buffers: 0,
             singles: BTreeMap::new(),
         }
@@ -183,12 +192,13 @@ impl<'a> Printer<'a> {
 
     /// Prints code that stands for the user's at `span`.
     fn at(&mut self, span: Span, print: impl FnOnce(&mut Self)) {
-        let outer = self.out.origin;
+        let outer = (self.out.origin, self.span);
         if span != Span::default() {
+            self.span = span;
             self.out.origin = Some((span.file, self.sources.line(span)));
         }
         print(self);
-        self.out.origin = outer;
+        (self.out.origin, self.span) = outer;
     }
 
     fn name(&self, symbol: SymbolId) -> String {

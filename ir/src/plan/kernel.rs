@@ -23,6 +23,9 @@ pub struct Kernel {
     pub geometry: Geometry,
     /// It may take memory from the device heap.
     pub allocates: bool,
+    /// A variable of a team is [`crate::Attributes::reallocated`]. Allocations may then pass between
+    /// threads, so they are on a stack only after [`super::StepKind::OwnAllocations`].
+    pub shares_allocations: bool,
     /// Set if it [`Self::allocates`].
     pub private_bytes: Option<Demand>,
     /// The user's own text stands for its `body`, and it is launched by a [`super::Contract`].

@@ -30,6 +30,9 @@ pub enum StepKind {
     /// Tells called procedures that the current team is dividing a loop, for the rest of the
     /// enclosing block.
     Dividing,
+    /// What a thread allocates in the rest of the enclosing block, no other thread uses. See
+    /// [`super::Kernel::shares_allocations`].
+    OwnAllocations,
     /// Only the first thread of the block runs the body.
     Main,
     /// Only the thread of the current team with this number runs the body.
@@ -148,8 +151,10 @@ pub struct PrivateCopy {
     pub reduction: Option<Reduction>,
     /// Set when it is of part of what a pointer points to, and for no reduction.
     pub section: Option<Stretch>,
-    /// The fields of its records that need more than their bytes.
+    /// The fields of its records that need more than their bytes, unless it has an `owner`.
     pub parts: Vec<Part>,
+    /// Set if device code [manages](Unit::manages) its allocations: who does so for the original's.
+    pub owner: Option<Owner>,
 }
 
 impl PrivateCopy {
@@ -159,11 +164,17 @@ impl PrivateCopy {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Host,
+    Device,
+}
+
 /// An allocatable component of a private copy, or a field that holds some.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Part {
     pub field: usize,
-    /// It is allocated on the heap, as the original's is. No code reaches the data of any other.
+    /// It is allocated as the original's is. No code reaches the data of any other.
     pub is_own: bool,
     pub inner: Vec<Part>,
 }

@@ -25,6 +25,7 @@ impl Printer<'_> {
                 ", ",
                 [(*publish, PUBLISHED)],
             ),
+            StepKind::OwnAllocations => "each thread allocates for itself".into(),
             StepKind::Dividing => "the team is dividing a loop".into(),
             StepKind::Main => "on the block's first thread".into(),
             StepKind::Masked(thread) => format!("on thread {}", self.expr(thread)),

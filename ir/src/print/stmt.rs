@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Printer, list};
+use crate::allocation::{Allocation, Change};
 use crate::{Access, Case, Expr, Fragment, Stmt, StmtKind};
 
 impl Printer<'_> {
@@ -12,6 +13,26 @@ impl Printer<'_> {
 
     pub(super) fn statements(&mut self, body: &[Stmt]) {
         body.iter().for_each(|stmt| self.statement(stmt));
+    }
+
+    fn allocation(&mut self, allocation: &Allocation) {
+        let word = match &allocation.change {
+            Change::Allocate { model: Some(model), .. } if model.is_copied => "allocate a copy",
+            Change::Allocate { .. } => "allocate",
+            Change::Deallocate => "deallocate",
+            Change::MoveFrom(_) => "move to",
+            Change::Reshape(_) => "reshape",
+            Change::Assign { .. } => "assign",
+            Change::Take(_) => "take into",
+            Change::Renew { .. } => "renew",
+        };
+        let manner = match allocation.change {
+            Change::Allocate { may_fail: true, .. } => " if there is room",
+            _ if allocation.is_in_place() => " in place",
+            _ => "",
+        };
+        let operands = list(allocation.exprs().into_iter().map(|it| self.expr(it)));
+        self.line(format!("{word} {operands}{manner}"));
     }
 
     fn statement(&mut self, stmt: &Stmt) {
@@ -44,6 +65,7 @@ impl Printer<'_> {
                 let target = target.as_ref().map_or("null".into(), |target| self.expr(target));
                 self.line(format!("{pointer} => {target}"));
             }
+            StmtKind::Allocation(allocation) => self.allocation(allocation),
             StmtKind::Evaluate(call) => self.line(self.expr(call)),
             StmtKind::Block(body) => self.block("", body),
             StmtKind::If { condition, then, otherwise } => {

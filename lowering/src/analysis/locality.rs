@@ -146,6 +146,9 @@ impl Survey<'_> {
         match &stmt.kind {
             StmtKind::Assign { target, value } => (vec![target.clone()], vec![value]),
             StmtKind::PointTo { pointer, .. } => (vec![pointer.clone()], stmt.exprs().split_off(1)),
+            StmtKind::Allocation(allocation) => {
+                (allocation.changed().cloned().collect(), allocation.values())
+            }
             StmtKind::Loop(inner) if !inner.control.declares => {
                 (vec![shape::variable(inner.control.variable, self.unit, stmt.span)], stmt.exprs())
             }

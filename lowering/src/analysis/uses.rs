@@ -61,6 +61,8 @@ pub struct Uses {
     pub calls_unknown: bool,
     pub has_effects: bool,
     pub allocates: bool,
+    /// It may change the bounds of an allocatable.
+    pub reallocates: bool,
 }
 
 impl Uses {
@@ -125,6 +127,7 @@ impl Uses {
         self.calls_unknown |= other.calls_unknown;
         self.has_effects |= other.has_effects;
         self.allocates |= other.allocates;
+        self.reallocates |= other.reallocates;
     }
 
     pub(super) fn merge(&mut self, other: &Uses) {

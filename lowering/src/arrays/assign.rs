@@ -15,20 +15,27 @@ use super::{Lowered, Scalarizer, refuse};
 const FEW: usize = 8;
 
 impl Scalarizer<'_> {
+    /// An assignment that does not allocate its target.
     pub(super) fn assign(&mut self, mut target: Expr, mut value: Expr) -> Lowered {
-        self.check_copyable(&target.ty)?;
         let allocatable = self.indirection(&target) == Indirection::Allocatable;
         if allocatable && target.ty == (Type::Character { length: Bound::Carried }) {
             return refuse(
                 target.span,
-                "assignment that sets a deferred length",
+                "assignment that sets the deferred length of a mapped variable",
                 "allocate it on the host, and assign to its substring `(:)`",
             );
         }
+        self.check_assigned(&target)?;
         if target.ty.rank() == 0 {
+            let is_made = !is_designator(&value);
             self.scalar(&mut value)?;
             self.scalar(&mut target)?;
-            self.emit(StmtKind::Assign { target, value });
+            match is_made && value.as_variable().is_some_and(|id| self.unit.manages(id)) {
+                true if self.unit.owns_allocations(&target.ty) => {
+                    self.copy_object(&target, value, true)
+                }
+                _ => self.store(&target, value),
+            }
             return Ok(());
         }
         self.prepare_target(&mut target)?;
@@ -82,7 +89,7 @@ impl Scalarizer<'_> {
         let tests = tests
             .map(|(own, other)| own.extent.compare(BinaryOp::NotEqual, &other.extent.clamped()));
         if let Some(condition) = tests.reduce(|left, right| binary(BinaryOp::Or, left, right)) {
-            let code = Some(characters(b"an assignment cannot reallocate an array on the device"));
+            let code = Some(characters(b"an assignment cannot reallocate a mapped array"));
             self.when(Some(condition), |this| {
                 this.emit(StmtKind::Stop { code, error: true });
                 Ok(())
@@ -150,7 +157,7 @@ impl Scalarizer<'_> {
 
     pub(super) fn copy_element(&mut self, target: &Expr, value: &Expr, at: &[Linear]) -> Lowered {
         let (value, target) = (self.element(value, at)?, self.element(target, at)?);
-        self.emit(StmtKind::Assign { target, value });
+        self.store(&target, value);
         Ok(())
     }
 

@@ -76,8 +76,8 @@ impl Scalarizer<'_> {
             };
             let mut changed = arguments.iter().enumerate().filter(|(at, _)| !only_read(*at));
             let is_changed = changed.any(|(_, it)| it.iter().any(|it| self.may_alias(it, inner)));
-            // One that a procedure reaches by itself is copied only if the device can copy it.
-            let is_in_reach = self.is_in_reach(inner) && self.check_copyable(&actual.ty).is_ok();
+            // One that a procedure reaches by itself is copied only if that allocates nothing.
+            let is_in_reach = self.is_in_reach(inner) && !self.unit.owns_allocations(&actual.ty);
             if is_designator(inner) && !is_changed && !is_in_reach {
                 arguments[at] = Some((**inner).clone());
             }
@@ -102,14 +102,11 @@ impl Scalarizer<'_> {
     pub(super) fn call(&mut self, call: &mut Expr) -> Lowered {
         let ExprKind::Call { procedure, arguments } = &mut call.kind else { return Ok(()) };
         let after = self.arguments(*procedure, arguments)?;
-        if !after.is_empty() {
-            if call.ty.rank() > 0 {
-                self.name_result(call)
-            } else {
-                self.save(call)
-            }
-            self.out.extend(after);
+        self.receive(call);
+        if !after.is_empty() && !is_designator(call) {
+            if call.ty.rank() > 0 { self.name_result(call) } else { self.save(call) }
         }
+        self.out.extend(after);
         Ok(())
     }
 
@@ -140,9 +137,15 @@ impl Scalarizer<'_> {
         if dummy.indirection == Indirection::Pointer && !only_read {
             self.check_pointer(actual)?;
         }
+        if dummy.indirection == Indirection::Allocatable && dummy.attributes.reallocated {
+            self.check_text(actual)?;
+        }
         if actual.ty.rank() == 0 {
             self.scalar(actual)?;
-            if matches!(actual.kind, ExprKind::Parentheses(_)) && !actual.ty.is_scalar() {
+            let is_value = matches!(actual.kind, ExprKind::Parentheses(_))
+                || (dummy.storage == Storage::Argument(Intent::Value)
+                    && self.unit.owns_allocations(&actual.ty));
+            if is_value && !actual.ty.is_scalar() {
                 self.save(actual);
             }
             return Ok(Vec::new());

@@ -44,7 +44,7 @@ impl Scalarizer<'_> {
         let follows_store = !targets.is_empty();
         match &mut stmt.kind {
             StmtKind::Assign { target, value } => {
-                self.check_copyable(&target.ty)?;
+                self.check_assigned(target)?;
                 self.prepare_target(target)?;
                 self.prepare(value)?;
                 targets.push(target.clone());

@@ -9,6 +9,7 @@
 //! Afterwards an array-valued expression is always a variable or a regular section of one, and
 //! stands only where a view will do: as an argument, a target, or an item to print.
 
+mod allocation;
 mod assign;
 mod build;
 mod call;
@@ -34,7 +35,8 @@ use rex_ir::{
     Code, Construct, Diagnostic, Expr, ExprKind, Span, Stmt, StmtKind, Symbol, SymbolId, Type, Unit,
 };
 
-pub(crate) use build::{any_part, same};
+pub(crate) use allocation::keeps_shape;
+pub(crate) use build::{any_part, mentions, same};
 
 /// Lowers the array syntax of a body, and of the constructs in it.
 pub fn scalarize(body: &mut Vec<Stmt>, unit: &mut Unit) -> Vec<Diagnostic> {
@@ -88,6 +90,10 @@ struct Scalarizer<'a> {
     /// In a region, outside its loop constructs: the variables of the user's loops that are open.
     outer: Option<Vec<SymbolId>>,
     spreads: bool,
+    /// The variable whose allocations the current statement may change.
+    own: Option<SymbolId>,
+    /// The symbols from this index on are ours.
+    first_temporary: usize,
 }
 
 fn refuse<T>(span: Span, what: impl AsRef<str>, help: &str) -> Lowered<T> {
@@ -98,6 +104,8 @@ fn refuse<T>(span: Span, what: impl AsRef<str>, help: &str) -> Lowered<T> {
 impl<'a> Scalarizer<'a> {
     fn new(unit: &'a mut Unit) -> Self {
         Self {
+            own: None,
+            first_temporary: unit.symbols.len(),
             unit,
             diagnostics: Vec::new(),
             out: Vec::new(),
@@ -134,7 +142,10 @@ impl<'a> Scalarizer<'a> {
     }
 
     fn store(&mut self, target: &Expr, value: Expr) {
-        self.emit(StmtKind::Assign { target: target.clone(), value });
+        match self.unit.owns_allocations(&target.ty) {
+            true => self.copy_object(target, value, false),
+            false => self.emit(StmtKind::Assign { target: target.clone(), value }),
+        }
     }
 
     /// Emits what `lower` does, under a condition if there is one.
@@ -164,14 +175,17 @@ impl<'a> Scalarizer<'a> {
     fn symbol(&mut self, name: &str, ty: Type) -> (SymbolId, Expr) {
         let mut symbol = Symbol::local(name, ty.clone(), self.span);
         symbol.attributes.unaliased = true;
+        symbol.attributes.reallocated = self.unit.owns_allocations(&ty);
         let id = self.unit.add_symbol(symbol);
         (id, Expr::new(ExprKind::Variable(id), ty, self.span))
     }
 
     /// Declares a new variable.
-    fn temporary(&mut self, name: &str, ty: Type, initializer: Option<Expr>) -> Expr {
+    fn temporary(&mut self, name: &str, ty: Type, mut initializer: Option<Expr>) -> Expr {
         let (symbol, variable) = self.symbol(name, ty);
+        let object = initializer.take_if(|_| self.unit.has_allocations(symbol));
         self.emit(StmtKind::Declare { symbol, initializer, constant: false });
+        object.into_iter().for_each(|value| self.store(&variable, value));
         variable
     }
 

@@ -205,6 +205,25 @@ impl Scalarizer<'_> {
         }
     }
 
+    /// Whether freeing an allocatable could change a prepared value, or the bounds of that.
+    pub(super) fn may_depend_on(&self, value: &Expr, target: &Expr) -> bool {
+        let is_near = |designator: &Expr| {
+            let parts = self.comparable_parts(target, designator);
+            self.may_alias(target, designator)
+                && !parts.is_some_and(|(a, b)| a.iter().zip(&b).any(|pair| differ(pair, &[])))
+        };
+        let is_inquired = |part: &Expr| match &part.kind {
+            ExprKind::Intrinsic { intrinsic, .. } => {
+                intrinsic.class() == IntrinsicClass::Inquiry
+                    && part.operands().into_iter().any(is_near)
+            }
+            _ => false,
+        };
+        self.callee_may_read(target, value)
+            || self.reads(value).iter().any(|read| is_near(read.designator))
+            || any_part(value, is_inquired)
+    }
+
     /// Whether a procedure that `expr` calls could read `target` without being given it.
     pub(super) fn callee_may_read(&self, target: &Expr, expr: &Expr) -> bool {
         self.is_in_reach(target)

@@ -28,7 +28,9 @@ impl Scalarizer<'_> {
             ExprKind::Constructor(_) => self.constructor(expr),
             ExprKind::Call { procedure, .. } if !self.unit[*procedure].elemental => {
                 self.call(expr)?;
-                self.name_result(expr);
+                if !is_designator(expr) {
+                    self.name_result(expr);
+                }
                 Ok(())
             }
             ExprKind::Intrinsic { intrinsic, .. } => {
@@ -79,13 +81,7 @@ impl Scalarizer<'_> {
     }
 
     pub(super) fn indirection(&self, expr: &Expr) -> Indirection {
-        match &expr.kind {
-            ExprKind::Variable(symbol) => self.unit[*symbol].indirection,
-            ExprKind::Member { base, field } => {
-                self.field(base, *field).map_or(Indirection::Direct, |field| field.indirection)
-            }
-            _ => Indirection::Direct,
-        }
+        self.unit.indirection(expr)
     }
 
     /// Lowers a scalar into one that no array assignment can change, and that costs little.
@@ -213,7 +209,9 @@ impl Scalarizer<'_> {
             }
         }
         let (symbol, name) = self.symbol("result", ty);
-        self.unit.symbols[symbol.index()].attributes.unaliased = !is_pointer;
+        let attributes = &mut self.unit.symbols[symbol.index()].attributes;
+        attributes.unaliased = !is_pointer;
+        attributes.reallocated &= !is_pointer;
         let target = std::mem::replace(call, name);
         self.emit(StmtKind::Associate { symbol, target });
     }

@@ -4,7 +4,7 @@ use rex_ir::{
     Bound, Expr, ExprKind, Indirection, Intrinsic, IntrinsicClass, Span, StmtKind, Storage, Type,
 };
 
-use super::build::{is_designator, is_null};
+use super::build::{LOGICAL, intrinsic, is_designator, is_null};
 use super::prepare::Subscripts;
 use super::{Lowered, Scalarizer, refuse};
 
@@ -66,7 +66,9 @@ impl Scalarizer<'_> {
         let field = |at| self.field(expr, at).cloned();
         let fields: Vec<_> = (0..values.len()).filter_map(field).zip(values.clone()).collect();
         let is_plain = |(field, value): &(rex_ir::Field, Expr)| {
-            is_null(value) || field.ty.rank() == 0 && field.indirection == Indirection::Direct
+            let is_bytes =
+                field.indirection == Indirection::Direct && !self.unit.owns_allocations(&field.ty);
+            is_null(value) || field.ty.rank() == 0 && is_bytes
         };
         if fields.iter().all(is_plain) {
             return expr.operands_mut().into_iter().try_for_each(|value| self.scalar(value));
@@ -86,7 +88,9 @@ impl Scalarizer<'_> {
                 }
                 Indirection::Allocatable if is_null(&value) => {}
                 Indirection::Allocatable => {
-                    return refuse(value.span, "allocating a component", "allocate it on the host");
+                    let is_allocated = (self.indirection(&value) == Indirection::Allocatable)
+                        .then(|| intrinsic(Intrinsic::Allocated, [value.clone()], &LOGICAL));
+                    self.when(is_allocated, |this| this.reassign(part, value))?;
                 }
             }
         }
@@ -132,23 +136,5 @@ impl Scalarizer<'_> {
             _ if matches!(expr.kind, ExprKind::Substring { .. }) => Ok(()),
             (ty, _) => self.check_type(ty, expr.span),
         }
-    }
-
-    /// Refuses a type whose assignment would have to allocate.
-    pub(super) fn check_copyable(&self, ty: &Type) -> Lowered {
-        let Type::Record(record) = ty.element() else { return Ok(()) };
-        let record = &self.unit[*record];
-        record.fields.iter().try_for_each(|field| match field.indirection {
-            Indirection::Direct => self.check_copyable(&field.ty),
-            Indirection::Pointer => Ok(()),
-            Indirection::Allocatable => {
-                let (name, field) = (&record.name, &field.name);
-                refuse(
-                    self.span,
-                    format!("copying a `{name}`, whose `{field}` is allocatable,"),
-                    "assign its components one by one",
-                )
-            }
-        })
     }
 }

@@ -251,7 +251,6 @@ impl Scalarizer<'_> {
         element: &Type,
         shape: &[Axis],
     ) -> Lowered<Expr> {
-        self.check_copyable(element)?;
         let dimension =
             |axis: &Axis| Dimension { lower: Bound::Constant(1), upper: axis.extent.to_bound() };
         let ty = array_type(element, shape.iter().map(dimension).collect());

@@ -40,6 +40,7 @@ impl Scalarizer<'_> {
             StmtKind::Assign { target, value } => {
                 return self.assign(target.clone(), value.clone());
             }
+            StmtKind::Allocation(allocation) => return self.allocation((**allocation).clone()),
             StmtKind::Evaluate(call) => return self.evaluate(call.clone()),
             StmtKind::PointTo { .. } => return self.point_to(stmt.kind),
             StmtKind::Where { .. } => return self.masked(&stmt),

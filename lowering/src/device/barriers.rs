@@ -18,15 +18,15 @@ fn is_step(stmt: &Stmt, kind: &StepKind) -> bool {
 
 /// Whether the copies begin and end without touching memory that another thread may.
 fn is_quiet(copies: &Copies) -> bool {
-    copies
-        .copies
-        .iter()
-        .all(|copy| !copy.first && !copy.last && copy.reduction.is_none() && copy.parts.is_empty())
+    copies.copies.iter().all(|copy| {
+        let has_parts = !copy.parts.is_empty() || copy.owner.is_some();
+        !(copy.first || copy.last || has_parts) && copy.reduction.is_none()
+    })
 }
 
 /// Whether the first thread may store default values in it where it is declared.
 fn has_defaults(symbol: SymbolId, unit: &Unit) -> bool {
-    matches!(unit[symbol].ty.element(), Type::Record(_))
+    matches!(unit[symbol].ty.element(), Type::Record(_)) || unit.manages(symbol)
 }
 
 /// Drops block barriers with no access to memory since the last. `dirty` says whether there was

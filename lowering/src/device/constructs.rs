@@ -6,7 +6,7 @@ use rex_ir::{
     Stmt, StmtKind, SymbolId, Team, Type, Work, WorkKind, visit,
 };
 
-use super::{Context, Level, Lowerer, scan};
+use super::{Context, Level, Lowerer, allocations, scan};
 use crate::analysis::Usage;
 use crate::shape::{self, step};
 
@@ -103,11 +103,14 @@ impl Lowerer<'_> {
         }
         inner.level = Level::Thread;
         let whole = size == TeamSize::Whole;
-        let region = step(
-            StepKind::Parallel { size, publish: self.publish },
-            self.scoped(work, &inner),
-            span,
-        );
+        let allocates = context.level == Level::Team
+            && self.unit.symbols.iter().any(|it| it.attributes.reallocated)
+            && self.analysis.body(&work.body).reallocates;
+        let mut body = self.scoped(work, &inner);
+        if allocates && allocations::stay_private(&body, &[], self.unit) {
+            body.insert(0, step(StepKind::OwnAllocations, Vec::new(), span));
+        }
+        let region = step(StepKind::Parallel { size, publish: self.publish }, body, span);
         let barrier = || step(StepKind::BlockBarrier, Vec::new(), span);
         if whole { vec![barrier(), region, barrier()] } else { vec![region] }
     }
@@ -175,13 +178,15 @@ impl Lowerer<'_> {
         if by_one_thread && !has_team {
             body = first_thread(body, span);
         }
-        if let Some(&id) =
-            copied.iter().find(|&&id| shape::has_own_components(&self.unit[id], self.unit))
-        {
-            let what = format!(
-                "`copyprivate` of `{}`, which has allocatable components",
-                self.unit[id].name
-            );
+        for &id in &copied {
+            let which = match () {
+                () if shape::has_own_components(&self.unit[id], self.unit) => {
+                    "has allocatable components"
+                }
+                () if self.unit.manages(id) => "device code allocates",
+                () => continue,
+            };
+            let what = format!("`copyprivate` of `{}`, which {which}", self.unit[id].name);
             self.refuse(span, what, "share the variable instead");
         }
         if !copied.is_empty() {

@@ -4,6 +4,7 @@
 //! alone, statements stay as they are and only constructs change. A team's sequential code is
 //! different, as the whole block must reach each parallel region in it: see [`team`].
 
+mod allocations;
 mod barriers;
 mod constructs;
 mod counters;

@@ -24,15 +24,18 @@ impl SharedMemory {
     /// What a kernel leaves for those of other files.
     pub const IMPORTS: u64 = 16 << 10;
 
-    pub fn place(&mut self, symbol: &Symbol, unit: &Unit) -> Place {
+    /// Of an allocatable that `is_managed`, only the view is there.
+    pub fn place(&mut self, symbol: &Symbol, is_managed: bool, unit: &Unit) -> Place {
+        let is_view = symbol.indirection == Indirection::Pointer
+            || (symbol.indirection == Indirection::Allocatable && is_managed);
         let bytes = match (symbol.indirection, &symbol.ty) {
-            (Indirection::Pointer, ty) => Some(8 + 24 * ty.rank() as u64),
-            (Indirection::Allocatable, _) => None,
+            (_, ty) if is_view => Some(8 + 24 * ty.rank() as u64),
             (Indirection::Direct, Type::Opaque) => Some(64),
             (Indirection::Direct, ty) => ty.size(&unit.records),
+            _ => None,
         };
-        let is_small = symbol.indirection == Indirection::Pointer
-            || !matches!(symbol.ty, Type::Array(_) | Type::Vector { .. } | Type::Record(_));
+        let is_small =
+            is_view || !matches!(symbol.ty, Type::Array(_) | Type::Vector { .. } | Type::Record(_));
         match bytes.map(|bytes| self.used.saturating_add(bytes.next_multiple_of(8))) {
             Some(total) if !self.is_reentrant && (total <= self.budget || is_small) => {
                 self.used = total;

@@ -1,7 +1,7 @@
 //! Data-sharing: which variables a construct copies, where the copies live, and how they end.
 
 use rex_ir::directives::Operator;
-use rex_ir::plan::{Among, Combiner, Copies, Place, PrivateCopy, Reduction, Stretch};
+use rex_ir::plan::{Among, Combiner, Copies, Owner, Place, PrivateCopy, Reduction, Stretch};
 use rex_ir::{
     Access, Bound, Code, CopyKind, Diagnostic, Expr, ListedCopy, ReducerId, Span, Storage,
     SymbolId, Type, Unlisted, Warning, Work, WorkKind,
@@ -22,6 +22,7 @@ fn private_copy(symbol: SymbolId) -> PrivateCopy {
         reduction: None,
         section: None,
         parts: Vec::new(),
+        owner: None,
     }
 }
 
@@ -119,7 +120,11 @@ impl Lowerer<'_> {
             if work.sharing.bins(copy.symbol).is_some() {
                 copy.place = Place::Shared;
             } else if seen_by_all.contains(&copy.symbol) {
-                copy.place = self.team_place(copy.symbol);
+                copy.place = self.team_place(copy.symbol, copy.reduction.is_some());
+            }
+            if self.unit.manages(copy.symbol) && copy.reduction.is_none() {
+                let is_own = context.block_local.contains(&copy.symbol);
+                copy.owner = Some(if is_own { Owner::Device } else { Owner::Host });
             }
             self.complete_copy(copy, &uses, work.span);
         }
@@ -204,7 +209,8 @@ impl Lowerer<'_> {
             .as_array()
             .is_some_and(|array| array.dimensions.iter().any(|each| each.upper == Bound::Unknown));
         let deep = shape::has_own_components(symbol, self.unit);
-        let parts = deep.then(|| parts::of(copy, &Reach::new(uses, None, self.unit), self.unit));
+        let parts = (deep && copy.owner.is_none())
+            .then(|| parts::of(copy, &Reach::new(uses, None, self.unit), self.unit));
         let what = match () {
             () if assumed_size => "whose size is not known",
             () if deep && copy.reduction.is_some() => {
@@ -219,8 +225,9 @@ impl Lowerer<'_> {
     }
 
     /// Where a variable goes that all threads of the block use.
-    pub(super) fn team_place(&mut self, symbol: SymbolId) -> Place {
-        let place = self.shared.place(&self.unit[symbol], self.unit);
+    pub(super) fn team_place(&mut self, symbol: SymbolId, is_reduced: bool) -> Place {
+        let is_managed = self.unit.manages(symbol) && !is_reduced;
+        let place = self.shared.place(&self.unit[symbol], is_managed, self.unit);
         self.allocates |= place == Place::Heap;
         place
     }

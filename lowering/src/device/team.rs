@@ -142,7 +142,9 @@ impl Lowerer<'_> {
         if is_automatic {
             // Every thread evaluates its bounds.
             output.for_all([step(StepKind::BlockBarrier, Vec::new(), span)]);
-        } else if shape::is_sized_at_run_time(variable, self.unit) {
+        } else if shape::is_sized_at_run_time(variable, self.unit)
+            && variable.indirection == Indirection::Direct
+        {
             let what = format!(
                 "`{}`, whose size is known only at run time, as a variable of the whole team",
                 variable.name
@@ -157,7 +159,7 @@ impl Lowerer<'_> {
         let initializer = initializer.take();
         // A copy in each thread would be constructed and destroyed as many times.
         if seen_by_all || is_automatic || self.unit.has_lifetime(&variable.ty) {
-            let (place, initialized) = (self.team_place(symbol), initializer.is_some());
+            let (place, initialized) = (self.team_place(symbol, false), initializer.is_some());
             stmt = step(StepKind::TeamVariable { symbol, place, initialized }, Vec::new(), span);
         }
         output.for_all([stmt]);

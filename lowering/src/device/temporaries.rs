@@ -54,6 +54,7 @@ impl Lowerer<'_> {
                 reduction: None,
                 section: None,
                 parts: Vec::new(),
+                owner: None,
             })
         };
         candidates.into_iter().filter_map(copy).collect()

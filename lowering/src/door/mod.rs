@@ -12,8 +12,8 @@ mod omp;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use rex_ir::directives::Standard;
-use rex_ir::{Construct, Diagnostic, ProcedureId, Stmt, SymbolId, Unit};
+use rex_ir::directives::{ClauseKind, Keyword, Standard};
+use rex_ir::{Construct, CopyKind, Diagnostic, Expr, ProcedureId, Stmt, SymbolId, Unit, visit};
 
 use crate::analysis::Analysis;
 use crate::offload::{Compute, Offload, OffloadKind, Offloads};
@@ -22,6 +22,29 @@ pub use omp::{may_start_a_host_body, shares_memory, state_localities};
 
 /// Whether a statement calls a procedure that starts a team.
 pub type StartsTeam<'a> = &'a dyn Fn(&Stmt) -> bool;
+
+/// The variables of which a construct's clauses ask for private copies, before it is read.
+pub fn copied(construct: &Construct) -> Vec<(SymbolId, CopyKind)> {
+    let clauses = &construct.directive.clauses;
+    let listed = clauses.iter().flat_map(forms::copies);
+    let mut found = Vec::from_iter(listed.filter_map(|it| Some((it.item.root()?, it.kind))));
+    let kind = match construct.directive.clause(ClauseKind::Default) {
+        Some(clause) if clause.has(Keyword::Private) => CopyKind::Private,
+        Some(clause) if clause.has(Keyword::Firstprivate) => CopyKind::First,
+        _ => return found,
+    };
+    let mut named = BTreeSet::new();
+    visit::each_stmt(&construct.body, &mut |stmt| {
+        for expr in stmt.exprs() {
+            visit::each_expr(expr, &mut |part| named.extend(part.as_variable()));
+        }
+    });
+    let sharing =
+        clauses.iter().filter(|it| it.kind == ClauseKind::Shared || it.kind.copies_items());
+    sharing.flat_map(|it| it.items()).filter_map(Expr::root).for_each(|id| _ = named.remove(&id));
+    found.extend(named.into_iter().map(|id| (id, kind.clone())));
+    found
+}
 
 /// What the host does for each region and mapper, and the refusals of each region.
 pub fn offloads(unit: &Unit, options: Options) -> (Offloads, Vec<Vec<Diagnostic>>) {

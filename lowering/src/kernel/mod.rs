@@ -214,6 +214,7 @@ fn build<'a>(
         components: Vec::new(),
         geometry,
         allocates,
+        shares_allocations: false,
         private_bytes: None,
         is_tuned: false,
         needs_apart,
@@ -222,7 +223,7 @@ fn build<'a>(
         loops: Vec::new(),
         body,
     };
-    private_memory.provide(&mut kernel);
+    diagnostics.extend(private_memory.provide(&mut kernel, &uses.calls));
     if optimize {
         if !keeps_state && !needs_apart {
             cover::apply(&mut kernel, contract.is_none(), &ways);
@@ -278,6 +279,11 @@ fn with_own_copies(schedule: Schedule, captures: &[Capture], ways: &Captures) ->
         let per_thread = capture.passing != Passing::Copied;
         let scalar = (capture.firstprivate && symbol.ty.is_scalar())
             || symbol.indirection == Indirection::Pointer;
+        // The launch's copy is not one that device code can free.
+        let is_managed = capture.firstprivate && unit.manages(capture.symbol);
+        if is_managed {
+            return !schedule.work.sharing.has_copy(capture.symbol);
+        }
         scalar
             && !capture.unmodified
             && (per_thread || ways.copies(capture.symbol) == Copies::Separate)

@@ -4,6 +4,8 @@
 //! The amounts are estimates, from the host's values. An array that does not fit the stack goes on
 //! the heap, and a kernel that exhausts the heap stops. So an error here never costs a result.
 
+mod allocating;
+mod allocations;
 pub mod frame;
 mod range;
 mod scope;
@@ -15,7 +17,7 @@ mod walk;
 use std::collections::BTreeSet;
 
 use rex_ir::plan::{Demand, Kernel, Parameter, Size};
-use rex_ir::{Linkage, ProcedureId, Stmt, Unit, visit};
+use rex_ir::{Diagnostic, Linkage, ProcedureId, Stmt, Unit, visit};
 
 use crate::analysis::Analysis;
 use crate::shape;
@@ -50,7 +52,8 @@ impl<'a> PrivateMemory<'a> {
                 let is_own = |call: storage::Call| unit[call.0].plain_form().is_none();
                 // Hand-tuned kernels call the procedure, so a slice does not change its parameters.
                 let whole = shape::declared(stmt).and_then(|id| unit[id].attributes.slice_of);
-                storage::variables(stmt, unit).iter().any(|it| !it.is_shared)
+                storage::has_blocks(stmt, unit)
+                    || storage::variables(stmt, unit).iter().any(|it| !it.is_shared)
                     || whole.is_some_and(|id| shape::is_sized_at_run_time(&unit[id], unit))
                     || storage::calls(stmt).into_iter().any(|call| is_own(call) && packs(call))
             })
@@ -86,12 +89,19 @@ impl<'a> PrivateMemory<'a> {
         own.into_iter().map(bytes).chain(imported.into_iter().map(bytes).max()).sum()
     }
 
-    /// Gives the kernel a room, if it has any use for one, and the estimates for its launches.
-    pub fn provide(&self, kernel: &mut Kernel) {
+    /// Gives the kernel a room, if it has any use for one, and the estimates for its launches. Returns
+    /// warnings about the allocations that they do not cover.
+    pub fn provide(&self, kernel: &mut Kernel, calls: &BTreeSet<ProcedureId>) -> Vec<Diagnostic> {
         frame::relieve(&mut kernel.body, frame::Budget::USUAL, self.unit);
-        let room = walk::estimate(self, kernel, Account::Room);
-        let [thread, team, shared] = [Account::Thread, Account::Team, Account::Shared]
-            .map(|it| walk::estimate(self, kernel, it));
+        let mut bodies = calls.iter().map(|id| &self.bodies[id.index()]).chain([&kernel.body]);
+        let shares = |stmt: &Stmt| storage::shares_allocations(stmt, self.unit);
+        kernel.shares_allocations = bodies.any(|body| visit::any_stmt(body, &shares));
+        let [room, thread, team, shared] =
+            [Account::Room, Account::Thread, Account::Team, Account::Shared]
+                .map(|it| walk::estimate(self, kernel, it));
+        let [team, shared] =
+            [team, shared].map(|it| walk::sum(it.bytes.into_iter().chain(thread.for_team.clone())));
+        let (room, warnings, thread) = (room.bytes, thread.warnings, thread.bytes);
         kernel.parameters.extend(room.as_ref().map(|_| Parameter::Room));
         kernel.allocates |= room.is_some() || thread.is_some() || team.is_some();
         if kernel.allocates {
@@ -100,5 +110,6 @@ impl<'a> PrivateMemory<'a> {
                 [room, thread, team, shared].map(|it| it.unwrap_or(Size::Constant(0)));
             kernel.private_bytes = Some(Demand { room, thread, team, shared });
         }
+        warnings
     }
 }

@@ -8,7 +8,7 @@ use rex_ir::plan::Size;
 const MOST_TERMS: usize = 64;
 
 /// An end is `None` when it is unknown.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Range {
     pub low: Option<Size>,
     pub high: Option<Size>,
@@ -68,6 +68,25 @@ impl Range {
             low: self.low.map(|low| divide(low) - Size::Constant(1)),
             high: self.high.map(divide),
         }
+    }
+
+    /// Whether its greatest value is above another's, for a launch whose integers are all large.
+    pub fn may_exceed(&self, other: &Self) -> bool {
+        fn sample(size: &Size) -> f64 {
+            let operands = size.operands().iter().map(sample);
+            match size {
+                Size::Constant(value) => *value as f64,
+                // Integers that lie later are larger, as a descriptor's upper bounds are.
+                Size::Integer { offset, .. } => 1000.0 + *offset as f64,
+                Size::Partial(_) | Size::Components => 1000.0,
+                Size::Sum(_) => operands.sum(),
+                Size::Product(_) => operands.product(),
+                Size::Quotient(_, divisor) => operands.sum::<f64>() / *divisor as f64,
+                Size::Max(_) => operands.fold(f64::MIN, f64::max),
+                Size::Min(_) => operands.fold(f64::MAX, f64::min),
+            }
+        }
+        self.high.as_ref().zip(other.high.as_ref()).is_none_or(|(a, b)| sample(a) > sample(b))
     }
 
     /// The number of integers from this one to `last`.

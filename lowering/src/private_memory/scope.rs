@@ -4,19 +4,24 @@ use std::collections::BTreeMap;
 
 use rex_ir::plan::{Holder, Kernel, Parameter, Passing, Quantity, Size};
 use rex_ir::{
-    BinaryOp, Bound, Expr, ExprKind, Indirection, Intrinsic, Procedure, Storage, Subscript,
-    SymbolId, Type, UnaryOp, Unit,
+    BinaryOp, Bound, DescriptorLayout, Expr, ExprKind, Indirection, Intrinsic, LoopControl,
+    Procedure, Storage, Subscript, SymbolId, Type, UnaryOp, Unit,
 };
 
+use super::allocations::Allocations;
 use super::range::Range;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Axis {
-    lower: Range,
+    pub lower: Range,
     pub extent: Range,
 }
 
 impl Axis {
+    pub fn union(self, other: Self) -> Self {
+        Self { lower: self.lower.union(other.lower), extent: self.extent.union(other.extent) }
+    }
+
     fn upper(self) -> Range {
         self.lower + self.extent - 1.into()
     }
@@ -30,9 +35,23 @@ enum Known {
     Held(Holder, u64),
 }
 
+/// A sequential loop that is being followed.
+#[derive(Clone)]
+pub struct Pass {
+    pub count: Range,
+    /// It deallocates what a pointer leads to.
+    pub frees: bool,
+}
+
+#[derive(Clone)]
 pub struct Scope<'a> {
     unit: &'a Unit,
     known: BTreeMap<SymbolId, Known>,
+    /// From the outermost in, with those of the callers.
+    pub passes: Vec<Pass>,
+    /// How many of those were open when each integer last got a value that owes nothing to its own.
+    starts: BTreeMap<SymbolId, usize>,
+    pub allocations: Allocations,
 }
 
 impl<'a> Scope<'a> {
@@ -62,14 +81,21 @@ impl<'a> Scope<'a> {
                 known.insert(id, Known::Held(Holder::Parameter(slot), 0));
             }
         }
-        Self { unit, known }
+        let (passes, starts, allocations) = Default::default();
+        Self { unit, known, passes, starts, allocations }
     }
 
     /// The scope that a call enters.
     pub fn of_call(&self, procedure: &Procedure, arguments: &[Option<Expr>]) -> Self {
         let passed = procedure.arguments.iter().zip(arguments);
         let known = passed.filter_map(|(dummy, actual)| Some((*dummy, self.of(actual.as_ref()?))));
-        let mut inner = Self { unit: self.unit, known: known.collect() };
+        let mut inner = Self {
+            unit: self.unit,
+            known: known.collect(),
+            passes: self.passes.clone(),
+            starts: procedure.arguments.iter().map(|id| (*id, self.passes.len())).collect(),
+            allocations: Allocations::default(),
+        };
         let mut dummies = procedure.arguments.clone();
         dummies.sort_by_key(|id| self.unit[*id].span);
         dummies.into_iter().chain(procedure.result).for_each(|id| inner.give_bounds(id));
@@ -91,15 +117,71 @@ impl<'a> Scope<'a> {
             let extent = bound(&dimension.upper).map(|upper| lower.clone().count_to(upper));
             Axis { lower, extent: extent.unwrap_or(carried.extent) }
         });
-        self.known.insert(id, Known::Array(axes.collect()));
+        self.give_axes(id, axes.collect());
+    }
+
+    pub fn give_axes(&mut self, id: SymbolId, axes: Vec<Axis>) {
+        self.known.insert(id, Known::Array(axes));
     }
 
     /// Makes a symbol stand for an expression, or for nothing yet.
     pub fn bind(&mut self, id: SymbolId, value: Option<&Expr>) {
+        self.starts.insert(id, self.passes.len());
         match value {
             Some(value) => self.known.insert(id, self.of(value)),
             None => self.known.remove(&id),
         };
+    }
+
+    /// Follows an assignment, which in a loop may count or double its variable.
+    pub fn update(&mut self, id: SymbolId, value: &Expr) {
+        let start = self.starts.get(&id).copied().unwrap_or(0);
+        let around = self.passes.get(start..).unwrap_or_default();
+        let is_it = |operand: &Expr| operand.as_variable() == Some(id);
+        let range = match &value.kind {
+            ExprKind::Binary(op, left, right)
+                if !around.is_empty() && (is_it(left) || is_it(right)) =>
+            {
+                let (own, step) = if is_it(left) { (left, right) } else { (right, left) };
+                let passes = around.iter().fold(Range::from(1), |all, it| all * it.count.clone());
+                match op {
+                    BinaryOp::Add => {
+                        self.integer(own) + self.integer(step).union(0.into()) * passes
+                    }
+                    BinaryOp::Multiply => Range::default(),
+                    _ => self.integer(value),
+                }
+            }
+            _ => {
+                if !crate::arrays::any_part(value, is_it) {
+                    self.starts.insert(id, self.passes.len());
+                }
+                self.integer(value)
+            }
+        };
+        self.assign(id, range);
+    }
+
+    /// The most passes that a loop may have.
+    pub fn trip_count(&self, control: &LoopControl) -> Range {
+        let (first, limit) = (self.integer(&control.first), self.integer(&control.limit));
+        let count = match control.step.as_integer() {
+            Some(1..) => first.count_to(limit),
+            Some(_) => limit.count_to(first),
+            None => first.clone().count_to(limit.clone()).max(limit.count_to(first)),
+        };
+        Range { low: Some(Size::Constant(0)), ..count.max(0.into()) }
+    }
+
+    /// How often the current statement may allocate for pointers before any of it is freed.
+    pub fn passes_that_keep(&self) -> Range {
+        let keeping = self.passes.iter().filter(|it| !it.frees);
+        keeping.fold(1.into(), |all, it| all * it.count.clone())
+    }
+
+    /// Goes back to the values at `start`, and keeps what has been allocated since.
+    pub fn restart(&mut self, start: &Self) {
+        *self = Self { allocations: std::mem::take(&mut self.allocations), ..start.clone() };
     }
 
     /// Adds to the values that an integer variable may have, as the assignment may not run.
@@ -118,6 +200,7 @@ impl<'a> Scope<'a> {
     /// One for each dimension of a variable.
     pub fn axes(&self, id: SymbolId) -> Vec<Axis> {
         match self.known.get(&id) {
+            _ if let Some(axes) = self.allocations.axes(&(id, Vec::new())) => axes,
             Some(Known::Array(axes)) => axes.clone(),
             _ => constant_axes(&self.unit[id].ty),
         }
@@ -128,6 +211,14 @@ impl<'a> Scope<'a> {
         match &array.kind {
             ExprKind::Variable(id) => self.axes(*id),
             ExprKind::Member { base, .. } if base.ty.rank() > 0 => self.shape(base),
+            ExprKind::Member { base, field }
+                if self.unit.indirection(array) == Indirection::Allocatable =>
+            {
+                let route = self.allocations.route(array, self.unit);
+                let own = route.and_then(|it| self.allocations.axes(&it));
+                own.or_else(|| self.described(base, *field))
+                    .unwrap_or_else(|| constant_axes(&array.ty))
+            }
             ExprKind::Index { base, subscripts } if base.ty.rank() == subscripts.len() => {
                 let axes = subscripts.iter().zip(self.shape(base));
                 let extents = axes.filter_map(|(subscript, whole)| self.extent(subscript, whole));
@@ -135,6 +226,30 @@ impl<'a> Scope<'a> {
             }
             _ => constant_axes(&array.ty),
         }
+    }
+
+    /// The bounds in the host's descriptor of an allocatable component.
+    fn described(&self, base: &Expr, field: usize) -> Option<Vec<Axis>> {
+        let (Known::Held(holder, offset), field) = (self.of(base), self.unit.field(base, field)?)
+        else {
+            return None;
+        };
+        let word = |at: u64| {
+            let (holder, offset) = (holder.clone(), offset + field.offset + at);
+            Range::from(Size::Integer { holder, offset, bytes: 8 })
+        };
+        let axis = |dimension: u64| {
+            let (lower, extent) = match self.unit.descriptors {
+                DescriptorLayout::Gfortran => {
+                    let lower = word(48 + 24 * dimension);
+                    (lower.clone(), lower.count_to(word(56 + 24 * dimension)))
+                }
+                DescriptorLayout::Flang => (word(24 + 24 * dimension), word(32 + 24 * dimension)),
+            };
+            // Without an address, the bounds mean nothing.
+            Axis { lower, extent: extent * word(0).min(1.into()) }
+        };
+        Some((0..field.ty.rank() as u64).map(axis).collect())
     }
 
     /// `None` for a subscript that takes its dimension away.

@@ -25,6 +25,12 @@ pub fn variables<'s>(stmt: &'s Stmt, unit: &Unit) -> Vec<Variable<'s>> {
     let variable = |symbol: SymbolId, place: Place, copy: Option<&'s PrivateCopy>| {
         let is_outside = match (place, copy) {
             (Place::Shared, _) => false,
+            // It is only a view of what it allocates.
+            _ if unit[symbol].indirection == Indirection::Allocatable
+                && copy.is_none_or(|it| it.owner.is_some()) =>
+            {
+                false
+            }
             (Place::Room | Place::Heap, _) => true,
             (Place::Thread, Some(copy)) => {
                 let stretch = copy.stretch();
@@ -55,7 +61,48 @@ pub fn variables<'s>(stmt: &'s Stmt, unit: &Unit) -> Vec<Variable<'s>> {
     }
 }
 
-/// If a step copies allocatable components to the heap: whether it does so once for the team.
+/// Whether a statement takes or frees memory as `allocate` does.
+pub fn has_blocks(stmt: &Stmt, unit: &Unit) -> bool {
+    match &stmt.kind {
+        StmtKind::Allocation(allocation) => !allocation.is_in_place(),
+        _ => !managed(stmt, unit).is_empty() || copies_components(stmt) == Some(false),
+    }
+}
+
+/// The variables that a statement declares, and that free their allocations.
+pub fn managed(stmt: &Stmt, unit: &Unit) -> Vec<SymbolId> {
+    let mut found = Vec::from_iter(placed(stmt).into_iter().map(|it| it.0));
+    found.retain(|&id| unit.manages(id));
+    found
+}
+
+/// Whether a statement declares a variable of the team whose allocations may change.
+pub fn shares_allocations(stmt: &Stmt, unit: &Unit) -> bool {
+    placed(stmt).into_iter().any(|(id, place)| {
+        unit[id].attributes.reallocated && matches!(place, Place::Shared | Place::Heap)
+    })
+}
+
+/// What a statement declares, without the copies of reductions.
+fn placed(stmt: &Stmt) -> Vec<(SymbolId, Place)> {
+    match &stmt.kind {
+        StmtKind::Declare { symbol, .. }
+        | StmtKind::Associate { symbol, target: Expr { kind: ExprKind::Call { .. }, .. } } => {
+            vec![(*symbol, Place::Thread)]
+        }
+        StmtKind::Step(step) => match &step.kind {
+            StepKind::TeamVariable { symbol, place, .. } => vec![(*symbol, *place)],
+            StepKind::Copies(copies) => {
+                let plain = copies.copies.iter().filter(|it| it.reduction.is_none());
+                plain.map(|it| (it.symbol, it.place)).collect()
+            }
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
+}
+
+/// If a step copies allocatable components that do not change: whether it does so once for the team.
 pub fn copies_components(stmt: &Stmt) -> Option<bool> {
     let StmtKind::Step(step) = &stmt.kind else { return None };
     let StepKind::Copies(copies) = &step.kind else { return None };

@@ -15,7 +15,9 @@ pub fn for_team(
     for (dummy, actual) in unit[callee].arguments.iter().zip(&mut arguments) {
         let (dummy, Some(actual)) = (&unit[*dummy], actual) else { continue };
         // Each thread would get a view of its own of the component, and store it back.
-        let is_repointed = dummy.indirection == Indirection::Pointer
+        let is_view = dummy.indirection == Indirection::Pointer
+            || (dummy.indirection == Indirection::Allocatable && dummy.attributes.reallocated);
+        let is_repointed = is_view
             && dummy.storage != Storage::Argument(Intent::In)
             && matches!(actual.kind, ExprKind::Member { .. });
         if is_repointed {

@@ -211,7 +211,8 @@ fn suits_block(body: &[Stmt], unit: &Unit) -> bool {
         StmtKind::Declare { symbol, .. } => {
             let symbol = &unit[*symbol];
             shape::is_sized_at_run_time(symbol, unit)
-                && !(symbol.ty.rank() > 0 && symbol.indirection == Indirection::Direct)
+                && symbol.ty.rank() == 0
+                && symbol.indirection == Indirection::Direct
         }
         _ => false,
     })

@@ -307,4 +307,15 @@ fn the_room_holds_the_most_private_arrays_that_are_in_use_at_once() {
     );
     assert_eq!(room("", &block("min(m, int(a(i, 1)))")), Some(26));
     assert_eq!(room("", &block("int(a(i, 1))")), Some(2048));
+
+    let allocating = |statements: &str| {
+        room(
+            "private(k)",
+            &format!("block | integer(1), allocatable :: x(:) | {statements} | end block"),
+        )
+    };
+    assert_eq!(allocating("allocate(x(m)) | deallocate(x) | allocate(x(0:2 * m))"), Some(53));
+    let count = "k = 0 | do j = 1, m | if (a(i, j) > 0) k = k + 3 | end do";
+    assert_eq!(allocating(&format!("{count} | allocate(x(k))")), Some(62));
+    assert_eq!(allocating("allocate(x(int(a(i, 1))))"), Some(2080));
 }

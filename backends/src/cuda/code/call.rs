@@ -21,7 +21,7 @@ pub enum Convention {
     Sequence,
     /// A view of an array or character variable.
     View,
-    /// The view or address that a pointer is, for the callee to change.
+    /// The view or address that a pointer or an allocatable is, for the callee to change.
     Association,
 }
 
@@ -33,6 +33,12 @@ pub fn convention(procedure: &Procedure, dummy: &Symbol) -> Convention {
     let internal = procedure.linkage == Linkage::Internal;
     match &dummy.ty {
         _ if dummy.indirection == Indirection::Pointer && intent != Intent::In => {
+            Convention::Association
+        }
+        _ if dummy.indirection == Indirection::Allocatable
+            && dummy.attributes.reallocated
+            && intent != Intent::In =>
+        {
             Convention::Association
         }
         Type::Array(array) if array.states_shape() => Convention::Sequence,
@@ -64,9 +70,13 @@ impl Printer<'_> {
             let dummy = &self.unit[*dummy];
             self.argument(procedure, dummy, arguments.get(at).and_then(Option::as_ref))
         });
-        let stack = if self.function.has_stack { STACK } else { "rex::copy(rex::Stack())" };
-        let stack = self.plan.room_takers.contains(&id).then(|| stack.to_owned());
+        let stack = self.plan.room_takers.contains(&id).then(|| self.stack());
         call(self.names.procedure(id), stack.into_iter().chain(passed))
+    }
+
+    /// The function's `rex::Stack`, or else one with no room.
+    pub fn stack(&self) -> String {
+        if self.function.has_stack { STACK } else { "rex::copy(rex::Stack())" }.into()
     }
 
     fn argument(&self, callee: &Procedure, dummy: &Symbol, actual: Option<&Expr>) -> String {

@@ -1,5 +1,6 @@
 //! The sequential code of a kernel or a procedure.
 
+mod allocation;
 pub mod call;
 pub mod designator;
 pub mod expr;

@@ -67,16 +67,23 @@ impl Printer<'_> {
                 self.declare_with(*symbol, value, *constant);
             }
             StmtKind::Declare { .. } if self.is_left_out(stmt) => {}
-            StmtKind::Declare { symbol, .. } => self.declare(*symbol),
+            StmtKind::Declare { symbol, .. } => {
+                self.declare(*symbol);
+                self.free_at_exit(*symbol, false);
+            }
             StmtKind::Associate { symbol, target } => {
                 if self.is_needed(*symbol) || self.names.is_verbatim() || target.root().is_none() {
                     self.associate(*symbol, target);
+                }
+                if matches!(target.kind, ExprKind::Call { .. }) {
+                    self.free_at_exit(*symbol, false);
                 }
             }
             StmtKind::Assign { target, value } => self.assign(target, value),
             StmtKind::PointTo { pointer, bounds, target } => {
                 self.point_to(pointer, bounds, target.as_ref());
             }
+            StmtKind::Allocation(allocation) => self.allocation(allocation, stmt.span),
             StmtKind::Evaluate(value) => self.line(self.expr(value) + ";"),
             StmtKind::Block(body) => {
                 self.open("");

@@ -89,6 +89,12 @@ impl Printer<'_> {
         self.function.has_stack = kernel.parameters.contains(&Parameter::Room);
         if self.function.has_stack {
             self.line(format!("rex::Stack {STACK}(alloca(rex_room), rex_room);"));
+        } else if kernel.shares_allocations {
+            self.line(format!("rex::Stack {STACK};"));
+        }
+        if kernel.shares_allocations {
+            self.function.has_stack = true;
+            self.line(format!("{STACK}.shares_allocations = true;"));
         }
         if kernel.has_team_room() {
             self.line("rex::TeamRoom::open();");

@@ -121,7 +121,9 @@ impl Printer<'_> {
         });
         for id in dummies {
             let dummy = &self.unit[id];
-            let defined = dummy.storage == Storage::Argument(Intent::Out);
+            // One with allocations is renewed by a statement.
+            let defined =
+                dummy.storage == Storage::Argument(Intent::Out) && !self.unit.has_allocations(id);
             if dummy.indirection == Indirection::Direct {
                 if self.is_needed(id) {
                     self.receive(procedure, id);

@@ -6,7 +6,7 @@ use rex_ir::{DescriptorLayout, Expr, Field, Indirection, Record, RecordId, Type}
 
 use crate::cuda::Printer;
 use crate::cuda::declarations::types::typed;
-use crate::writer::list;
+use crate::writer::{SOFT, call, list};
 
 enum Slot {
     Field(usize),
@@ -24,17 +24,49 @@ impl Printer<'_> {
         while let Some(record) = pending.pop() {
             self.order_records(record, &mut reached, &mut order);
             for field in order.iter().flat_map(|record| &self.unit[*record].fields) {
-                let target = record_of(field).filter(|_| field.indirection != Indirection::Direct);
+                let target = field.ty.record().filter(|_| field.indirection != Indirection::Direct);
                 pending.extend(target.filter(|target| pointed_to.insert(*target)));
             }
         }
         for record in pointed_to {
             self.line(format!("struct {};", self.names.record(record)));
         }
+        let managed = self.unit.with_parts(self.mentioned.get_mut().managed.clone());
         for record in order {
             self.blank();
             self.record(record);
+            if managed.contains(&record) {
+                self.management(record);
+            }
         }
+    }
+
+    /// What `rex_allocation.cuh` needs to know of a record.
+    fn management(&mut self, id: RecordId) {
+        let name = self.names.record(id).to_owned();
+        if let Some(value) = self.default_value(&Type::Record(id)) {
+            self.line(format!(
+                "REX_INLINE void rex_default({name} &rex_it) {{{SOFT}rex_it = {value}; }}"
+            ));
+        }
+        let is_part = |field: &&Field| match field.indirection {
+            _ if self.layout(field).is_none() => false,
+            Indirection::Direct => self.unit.owns_allocations(&field.ty),
+            indirection => indirection == Indirection::Allocatable,
+        };
+        let parts = Vec::from_iter(self.unit[id].fields.iter().filter(is_part));
+        if parts.is_empty() {
+            return;
+        }
+        let parameters =
+            [format!("{name} &rex_a"), format!("{name} &rex_b"), "rex_Visit rex_visit".into()];
+        self.open(call("template <class rex_Visit> REX_INLINE void rex_parts", parameters));
+        for field in
+            parts.into_iter().map(|field| self.names.field(&field.name)).collect::<Vec<_>>()
+        {
+            self.line(format!("rex_visit(rex_a.{field}, rex_b.{field});"));
+        }
+        self.close();
     }
 
     fn order_records(
@@ -48,7 +80,7 @@ impl Printer<'_> {
         }
         let held =
             self.unit[id].fields.iter().filter(|each| each.indirection == Indirection::Direct);
-        for inner in held.filter_map(record_of) {
+        for inner in held.filter_map(|field| field.ty.record()) {
             self.order_records(inner, reached, order);
         }
         order.push(id);
@@ -94,7 +126,7 @@ impl Printer<'_> {
     fn starts_with_byte(&self, record: &Record) -> bool {
         let Some(&Slot::Field(index)) = self.slots(record).first() else { return true };
         let field = &record.fields[index];
-        match (field.indirection, record_of(field)) {
+        match (field.indirection, field.ty.record()) {
             (Indirection::Direct, Some(inner)) => self.starts_with_byte(&self.unit[inner]),
             _ => self.layout(field).is_some_and(|(_, alignment)| alignment == 1),
         }
@@ -147,8 +179,8 @@ impl Printer<'_> {
             if let Some(value) = values.get(index).copied().flatten().or(field.default.as_ref()) {
                 return Some(self.field_initializer(field, value));
             }
-            let default = self.default_value(field.ty.element());
-            let default = default.filter(|_| field.indirection == Indirection::Direct)?;
+            let is_held = field.indirection == Indirection::Direct;
+            let default = is_held.then(|| self.default_value(field.ty.element()))??;
             Some(match field.ty.as_array().and_then(|array| array.count()) {
                 Some(count) => format!("{{{{{}}}}}", list(vec![default; count as usize])),
                 None => default,
@@ -167,16 +199,9 @@ impl Printer<'_> {
     fn has_default(&self, id: RecordId) -> bool {
         let initialized = |field: &Field| match field.indirection {
             _ if field.default.is_some() => true,
-            Indirection::Direct => record_of(field).is_some_and(|inner| self.has_default(inner)),
+            Indirection::Direct => field.ty.record().is_some_and(|inner| self.has_default(inner)),
             indirection => indirection == Indirection::Allocatable,
         };
         !self.unit[id].declared_in_text && self.unit[id].fields.iter().any(initialized)
-    }
-}
-
-fn record_of(field: &Field) -> Option<RecordId> {
-    match field.ty.element() {
-        Type::Record(record) => Some(*record),
-        _ => None,
     }
 }

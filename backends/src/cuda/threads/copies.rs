@@ -57,6 +57,9 @@ impl Printer<'_> {
         for items in variables() {
             self.declare_copy(items);
             self.declare_parts(&items[0]);
+            if items[0].owner.is_some() {
+                self.free_at_exit(items[0].symbol, copies.sequential);
+            }
         }
         let unit = self.unit;
         let is_teams_array = |copy: &PrivateCopy| {
@@ -65,11 +68,13 @@ impl Printer<'_> {
                 && matches!(symbol.ty, Type::Array(_) | Type::Vector { .. })
                 && symbol.ty.element().is_scalar()
                 && symbol.indirection != Indirection::Pointer
+                && copy.owner.is_none()
         };
         let starts = self.aside_in_guard(copies.sequential, |printer| {
             for (number, copy) in items().filter(|it| !(it.1.first && is_teams_array(it.1))) {
                 printer.start_copy(copy, number);
                 printer.start_parts(copy);
+                copy.owner.iter().for_each(|_| printer.replicate(copy));
             }
         });
         self.out.append(starts);
@@ -104,6 +109,10 @@ impl Printer<'_> {
                 "if (rex_last)"
             });
             for copy in last {
+                if let Some(owner) = copy.owner {
+                    self.store_last(copy.symbol, owner);
+                    continue;
+                }
                 self.end_parts(copy);
                 self.store(
                     copy.symbol,
@@ -193,9 +202,14 @@ impl Printer<'_> {
         if !stretches.is_empty() {
             return self.declare_stretches(id, copy.place, &stretches);
         }
+        if self.is_managed_view(copy) {
+            self.line(format!("auto &{original} = {name};"));
+            return self.declare_unallocated(id, copy.place);
+        }
         let form = self.form(id);
         let whole = reductions().any(|it| it.item.as_variable().is_some());
-        let is_followed = copy.first || copy.last || whole || !copy.parts.is_empty();
+        let is_followed =
+            copy.first || copy.last || whole || !copy.parts.is_empty() || copy.owner.is_some();
         if is_followed || matches!(form, Form::View | Form::Address) {
             self.line(format!("auto &{original} = {name};"));
         }
@@ -236,6 +250,28 @@ impl Printer<'_> {
                 ));
             }
         }
+    }
+
+    /// Whether a copy is an allocatable that gets its storage as `allocate` gives it.
+    fn is_managed_view(&self, copy: &PrivateCopy) -> bool {
+        copy.owner.is_some() && self.unit[copy.symbol].indirection == Indirection::Allocatable
+    }
+
+    fn declare_unallocated(&mut self, id: SymbolId, place: Place) {
+        let (name, data) = (self.name(id), self.derived_name(id, "data"));
+        let ty = self.declarator(id, if is_address(&self.unit[id]) { "*" } else { "" });
+        match place {
+            Place::Thread | Place::Room => return self.declare(id),
+            Place::Shared => {
+                self.line(format!("__shared__ rex::Stage<{ty}> {data};"));
+                self.line(format!("auto &{name} = {data}.value();"));
+            }
+            Place::Heap => {
+                let storage = self.storage(id, &ty, Ok(1), place);
+                self.line(format!("auto &{name} = *{storage};"));
+            }
+        }
+        self.line(format!("if (rex::is_main()) {name} = {{}};"));
     }
 
     pub fn span(&self, name: &str, stretch: &Stretch) -> String {
@@ -297,6 +333,9 @@ impl Printer<'_> {
         let name = self.name(id);
         match (self.form(id), &symbol.ty) {
             _ if place == Place::Thread => self.declare(id),
+            _ if symbol.indirection == Indirection::Allocatable => {
+                self.declare_unallocated(id, place)
+            }
             (_, Type::Array(array)) if place == Place::Room => self.declare_array(id, array, None),
             (Form::View, Type::Array(array)) => {
                 let storage = self.derived_name(id, "data");
@@ -416,6 +455,9 @@ impl Printer<'_> {
 
     fn start_copy(&mut self, copy: &PrivateCopy, number: usize) {
         let id = copy.symbol;
+        if self.is_managed_view(copy) {
+            return;
+        }
         if let Some(reduction) = &copy.reduction {
             if !matches!(reduction.among, Among::Scan { .. }) {
                 self.start_reduction((id, number), reduction);

@@ -3,7 +3,7 @@
 use rex_ir::plan::{Part, Place, PrivateCopy};
 use rex_ir::{Field, Indirection, Type};
 
-use crate::cuda::Printer;
+use crate::cuda::{Printer, STACK};
 use crate::writer::call;
 
 /// The same thing in a copy and in its original.
@@ -31,7 +31,13 @@ impl Printer<'_> {
         if !copy.parts.is_empty() {
             let is_shared = matches!(copy.place, Place::Shared | Place::Heap);
             let owner = if is_shared { "TeamParts" } else { "Parts" };
-            self.line(format!("rex::{owner} {};", self.derived_name(copy.symbol, "parts")));
+            let stack = if self.function.has_stack && !is_shared {
+                format!("({STACK})")
+            } else {
+                String::new()
+            };
+            self.line(format!("rex::{owner} {}{stack};", self.derived_name(copy.symbol, "parts")));
+            self.mentioned.get_mut().has_parts = true;
         }
     }
 

@@ -1,7 +1,7 @@
 //! The parallel building blocks of device code.
 
 use rex_ir::directives::{self, Directive};
-use rex_ir::plan::{Crowd, StartingTeam, Step, StepKind, TeamSize};
+use rex_ir::plan::{Crowd, Place, StartingTeam, Step, StepKind, TeamSize};
 use rex_ir::{Atomic, AtomicOperation, AtomicOperator, Captured, Expr, Stmt, Type};
 
 use crate::cuda::Printer;
@@ -17,6 +17,7 @@ impl Printer<'_> {
             StepKind::Note(directive) => self.note(directive),
             StepKind::Start { team, publish } => self.start(*team, *publish),
             StepKind::Parallel { size, publish } => self.parallel(size, *publish, body),
+            StepKind::OwnAllocations => self.own_allocations(),
             StepKind::Dividing => self.line("const rex::Dividing rex_dividing;"),
             StepKind::Main if body.iter().all(|stmt| self.is_left_out(stmt)) => {}
             StepKind::Main => self.guarded("rex::is_main()", body),
@@ -72,7 +73,8 @@ impl Printer<'_> {
                 }
             }
             StepKind::TeamVariable { symbol, place, initialized } => {
-                self.team_variable(*symbol, *place, *initialized)
+                self.team_variable(*symbol, *place, *initialized);
+                self.free_at_exit(*symbol, matches!(place, Place::Shared | Place::Heap));
             }
             StepKind::Initialize { symbol, value } => self.initialize(*symbol, value),
             StepKind::ScanInput { items, inclusive } => self.scan(items, *inclusive, body),

@@ -67,10 +67,10 @@ fn what_the_device_cannot_do_is_refused_at_its_line() {
     for (statement, message) in [
         ("write (10, *) 1", "file input and output"),
         ("open (1)", "file input and output"),
-        ("allocate (a(3))", "`allocate`"),
+        ("allocate (a)", "a bound for each dimension"),
         ("x = c", "coarray"),
         ("sync all", "coarrays"),
-        ("r = s", "allocatable components"),
+        ("deallocate (r)", "neither allocatable nor a pointer"),
     ] {
         region(declarations, statement).refused(4, message);
     }

@@ -162,7 +162,11 @@ impl<'a> Tracer<'a> {
             Some(storage) if self.trace.memory.keeps_addresses() => {
                 let mut varies = self.varying(storage.values());
                 varies.extend(self.trace.around(self.trace.variables[storage.variable].owner));
-                self.function(Some(Key::Shape(storage)), varies)
+                let era = self.era_of(&storage);
+                let bounds = self.function(Some(Key::Shape(storage)), varies);
+                let Some(era) = era else { return bounds };
+                let varies = self.varying([&bounds, &era]);
+                self.function(Some(Key::Operation("bounds".into(), vec![bounds, era])), varies)
             }
             _ => self.unknown(),
         }

@@ -323,7 +323,9 @@ impl Trace<'_> {
             };
             (time >= times.end && is_later(times.end)) || self.around(around).any(repeats)
         };
-        self.reads(variable).filter(|time| !times.contains(time)).any(is_reached)
+        // An inquiry about its allocation is no read.
+        self.unit()[self.variables[variable].symbol].attributes.reallocated
+            || self.reads(variable).filter(|time| !times.contains(time)).any(is_reached)
     }
 
     /// Whether a construct around a loop hands its copy of a variable on.

@@ -6,6 +6,7 @@
 //! [`Trace::stride`] how far apart their elements lie. Code that is not followed is an [`Obstacle`]
 //! for every loop around it.
 
+mod allocations;
 mod calls;
 mod counters;
 mod designators;

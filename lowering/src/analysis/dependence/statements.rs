@@ -73,6 +73,7 @@ impl<'a> Tracer<'a> {
                 }
                 self.repoint(pointer);
             }
+            StmtKind::Allocation(allocation) => self.allocation(allocation, span),
             StmtKind::Evaluate(call) => drop(self.value(call)),
             StmtKind::Block(body) => self.block(body),
             StmtKind::If { condition, then, otherwise } => {
@@ -194,11 +195,14 @@ impl<'a> Tracer<'a> {
 
     /// Runs one pass that stands for all. It does no more than `body`.
     fn passes(&mut self, id: LoopId, body: &[Stmt], pass: impl FnOnce(&mut Self)) {
-        let uses = self.trace.analysis.body(body).variables;
-        let changed = uses.iter().filter(|it| it.1.modified());
+        let uses = self.trace.analysis.body(body);
+        let changed = uses.variables.iter().filter(|it| it.1.modified());
         let changed = Vec::from_iter(changed.map(|it| self.named(*it.0).variable));
         let (before, outer) = (self.state.clone(), self.inside.replace(id));
         changed.iter().for_each(|&variable| self.forget(variable));
+        if uses.reallocates {
+            self.start_era();
+        }
         pass(self);
         self.arrive(&Destination::NextPass(Some(id)));
         let (count, now) = (self.trace.loops.len(), self.now());
@@ -207,6 +211,9 @@ impl<'a> Tracer<'a> {
         repetition.always_sets = set.map(|it| *it.0).collect();
         (repetition.end, repetition.touches.end) = (count, now);
         (self.state, self.inside) = (before, outer);
+        if uses.reallocates {
+            self.start_era();
+        }
         changed.iter().for_each(|&variable| self.forget(variable));
     }
 

@@ -28,6 +28,8 @@ pub struct Tracer<'a> {
     pub addresses: BTreeMap<Value, (Storage, Value)>,
     /// The values that are no NaN.
     pub numbers: BTreeSet<Value>,
+    /// It changes with each statement that changes an allocation.
+    pub era: Option<Value>,
     /// The kinds that the region stores, from an earlier run.
     stored: Option<BTreeSet<Kind>>,
     /// The kinds of the loads that only this knowledge may show to be steady.
@@ -112,6 +114,7 @@ impl<'a> Tracer<'a> {
             is_in_model,
             addresses,
             numbers,
+            era: None,
             stored,
             doubted,
             outside,
@@ -189,7 +192,7 @@ impl<'a> Tracer<'a> {
         self.trace.variables.len() - 1
     }
 
-    fn whole(&self, variable: VariableId) -> Storage {
+    pub fn whole(&self, variable: VariableId) -> Storage {
         let path = Root::Name(self.trace.variables[variable].symbol).into();
         Storage { variable, selectors: Vec::new(), path, kind: None }
     }

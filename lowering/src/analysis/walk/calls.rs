@@ -102,9 +102,7 @@ impl Walk<'_> {
                 _ if intrinsic.class() == IntrinsicClass::Subroutine => {
                     self.designator(argument, Access::Write)
                 }
-                (_, 0) if intrinsic.class() == IntrinsicClass::Inquiry => {
-                    self.designator(argument, Access::None)
-                }
+                (_, 0) if intrinsic.class() == IntrinsicClass::Inquiry => self.inquired(argument),
                 _ => self.value(argument),
             }
         }

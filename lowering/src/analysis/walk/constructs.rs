@@ -50,6 +50,7 @@ impl Walk<'_> {
                 if shape::has_own_components(&self.unit[symbol], self.unit) {
                     self.uses.allocates = true;
                     self.uses.fields.copied.insert(symbol);
+                    self.manage(symbol);
                 }
             }
         }
@@ -102,6 +103,7 @@ impl Walk<'_> {
         let is_deep = shape::has_own_components(&self.unit[symbol], self.unit);
         self.uses.allocates |= runtime_sized || is_deep;
         self.uses.fields.copied.extend(is_deep.then_some(symbol));
+        self.manage(symbol);
         let follows = runtime_sized || self.unit[symbol].attributes.optional;
         let access = match kind {
             // Its components are allocated as the original's are.

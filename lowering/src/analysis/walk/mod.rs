@@ -1,5 +1,6 @@
 //! The walk that knows what each form of code does. Statements and expressions are here.
 
+mod allocations;
 mod calls;
 mod constructs;
 mod subscripts;
@@ -176,6 +177,7 @@ impl<'a> Walk<'a> {
                 let path = target.as_ref().map_or(Root::Nothing.into(), |it| self.path(it));
                 self.association(pointer, path);
             }
+            StmtKind::Allocation(allocation) => self.allocation(allocation),
             StmtKind::Loop(nest) => {
                 stmt.exprs().into_iter().for_each(|expr| self.value(expr));
                 let variable = nest.control.variable;

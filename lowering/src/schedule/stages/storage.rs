@@ -53,7 +53,8 @@ impl Cutter<'_> {
     fn mark(&mut self, id: SymbolId, users: &[User], keeping: Keeping) -> Option<()> {
         let symbol = &self.unit[id];
         let is_view = symbol.indirection == Indirection::Pointer;
-        if is_view || matches!(symbol.storage, Storage::Global(_)) {
+        if is_view || symbol.attributes.reallocated || matches!(symbol.storage, Storage::Global(_))
+        {
             return None;
         }
         self.repoints |= self.unit.holds_addresses(&symbol.ty) && users.iter().any(|it| it.writes);

@@ -146,6 +146,12 @@ impl Typer<'_> {
                     Ok(target)
                 }
                 (Some(value), Indirection::Direct) => filling(value, &field.ty),
+                (Some(value), Indirection::Allocatable)
+                    if value.ty.rank() == field.ty.rank()
+                        && !self.records.facts(record).has_class_part =>
+                {
+                    assigned(value, &field.ty)
+                }
                 (Some(value), _) => Err(unsupported(
                     value.span,
                     format!("device code cannot give this value to the component `{}`", field.name),
@@ -156,10 +162,16 @@ impl Typer<'_> {
                 }
             }
         });
-        Ok(Expr::new(
-            ExprKind::Structure(values.collect::<Result<_>>()?),
-            Type::Record(record),
-            span,
-        ))
+        let kind = ExprKind::Structure(values.collect::<Result<_>>()?);
+        let object = Expr::new(kind, Type::Record(record), span);
+        let parts = object.operands().into_iter().zip(&self.unit[record].fields);
+        for (value, _) in parts.filter(|(_, field)| field.indirection != Indirection::Pointer) {
+            let is_null =
+                matches!(value.kind, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. });
+            if !is_null && self.unit.owns_allocations(&value.ty) {
+                self.check_class_parts(value)?;
+            }
+        }
+        Ok(object)
     }
 }

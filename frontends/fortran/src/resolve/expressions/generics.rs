@@ -41,7 +41,10 @@ impl<'p> Typer<'p> {
 
     /// An exact match comes before an elemental one. A candidate that cannot be typed matters only
     /// if no other matches: two specific procedures never take the same arguments.
-    fn best_match(&mut self, candidates: &[(EntityId, Vec<Actual>)]) -> Result<Option<usize>> {
+    pub(super) fn best_match(
+        &mut self,
+        candidates: &[(EntityId, Vec<Actual>)],
+    ) -> Result<Option<usize>> {
         let (mut elemental, mut failure) = (None, None);
         for (index, (procedure, actuals)) in candidates.iter().enumerate() {
             match self.interface(*procedure) {

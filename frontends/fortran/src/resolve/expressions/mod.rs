@@ -5,7 +5,7 @@
 //! name is told from an array element, and given its type, by the declarations of its procedures.
 //!
 //! - Declarations: [`objects`], [`records`], [`constants`], [`variables`], [`globals`], [`molds`],
-//!   [`equivalence`].
+//!   [`equivalence`], [`lifetimes`], [`finals`].
 //! - Constants that do not fold: [`projections`], and [`asking`] the host compiler by [`probes`].
 //! - Expressions: [`expr`], [`designators`], [`constructors`].
 //! - Procedures: [`references`], [`generics`], [`variants`], [`calls`], [`procedures`].
@@ -20,9 +20,11 @@ mod constructors;
 mod designators;
 mod equivalence;
 mod expr;
+mod finals;
 mod frame;
 mod generics;
 mod globals;
+mod lifetimes;
 mod molds;
 mod objects;
 mod probes;

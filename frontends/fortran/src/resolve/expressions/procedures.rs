@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rex_ir::{
     Bound, Diagnostic, Indirection, Intent, Linkage, Procedure, ProcedureId, RecordId, Storage,
-    Symbol, SymbolId, Type,
+    SymbolId, Type,
 };
 
 use super::Typer;
@@ -192,6 +192,9 @@ impl<'p> Typer<'p> {
             |dummy: &&SymbolId| self.unit[**dummy].storage == Storage::Argument(Intent::Out);
         for symbol in arguments.iter().filter(is_fresh).chain(&result) {
             self.check_local(&self.unit[*symbol])?;
+            if result.is_some() {
+                self.check_unfinalized(&self.unit[*symbol])?;
+            }
         }
         let host = self.names[scope]
             .parent
@@ -225,32 +228,6 @@ impl<'p> Typer<'p> {
             if is_unchanged && symbol.storage == Storage::Argument(Intent::InOut) {
                 symbol.storage = Storage::Argument(Intent::In);
             }
-        }
-    }
-
-    /// Checks that device code can create and drop a variable.
-    pub fn check_local(&self, symbol: &Symbol) -> Result<()> {
-        let name = &symbol.name;
-        let problem = match symbol.indirection {
-            Indirection::Allocatable => Some("is allocatable".to_owned()),
-            Indirection::Direct => {
-                self.records.needs_management(&symbol.ty).map(|what| format!("has {what}"))
-            }
-            Indirection::Pointer => return Ok(()),
-        };
-        if let Some(problem) = problem {
-            return Err(unsupported(
-                symbol.span,
-                format!("`{name}` {problem}, so device code cannot create it"),
-            )
-            .help("use an automatic array, or allocate it on the host and pass it in"));
-        }
-        self.check_spelled(symbol.ty.element(), None, symbol.span)?;
-        match symbol.ty.element() {
-            Type::Record(record) => {
-                self.records.facts(*record).unknown_default.clone().map_or(Ok(()), Err)
-            }
-            _ => Ok(()),
         }
     }
 }

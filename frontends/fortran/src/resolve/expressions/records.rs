@@ -24,10 +24,8 @@ pub struct RecordFacts<'p> {
     pub unmodelled: HashMap<String, Diagnostic>,
     /// Why the default value of some field is not known.
     pub unknown_default: Option<Diagnostic>,
-    /// What it has, at any depth, that keeps values from being made and dropped as plain bytes.
-    managed: Option<&'static str>,
-    /// Some component, at any depth, has type-bound assignment.
-    pub has_assigned_part: bool,
+    /// It has an allocatable component that is polymorphic.
+    pub has_class_part: bool,
 }
 
 /// The derived types that the unit has needed so far.
@@ -53,12 +51,6 @@ impl<'p> Records<'p> {
     /// A record and the types that it extends, from the most derived.
     pub(super) fn lineage(&self, record: RecordId) -> Vec<RecordId> {
         std::iter::successors(Some(record), |each| self.facts(*each).parent).collect()
-    }
-
-    /// Why values of a type cannot be made, copied and dropped as plain bytes.
-    pub fn needs_management(&self, ty: &Type) -> Option<&'static str> {
-        let Type::Record(record) = ty.element() else { return None };
-        self.facts(*record).managed
     }
 
     /// The bindings of a type and of those that it extends.
@@ -121,8 +113,7 @@ impl<'p> Typer<'p> {
                 parent,
                 unmodelled: HashMap::new(),
                 unknown_default: None,
-                managed: None,
-                has_assigned_part: false,
+                has_class_part: false,
             },
         };
         let mut placer = Placer::new(self.unit.descriptors);
@@ -147,12 +138,11 @@ impl<'p> Typer<'p> {
             let is_private = object.has(&Attribute::Private)
                 || (definition.hides_components && !object.has(&Attribute::Public));
             fields.push(Field { private_to: module.filter(|_| is_private), ..field });
+            facts.has_class_part |=
+                object.indirection() == Indirection::Allocatable && is_class(object.ty);
             if object.indirection() != Indirection::Direct && !object.is_procedure() {
                 described.push((name, object));
             }
-        }
-        if definition.bindings.iter().any(|binding| matches!(binding, Binding::Final(_))) {
-            facts.managed = Some("a final procedure");
         }
         for field in &fields {
             has_procedures |= self.absorb(&mut facts, field);
@@ -326,23 +316,13 @@ impl<'p> Typer<'p> {
 
     /// Adds what a field brings to its record, and gives whether its type has procedures.
     fn absorb(&self, facts: &mut RecordFacts, field: &Field) -> bool {
-        match (field.indirection, field.ty.element()) {
-            (Indirection::Allocatable, _) => facts.managed = Some("allocatable components"),
-            (Indirection::Direct, &Type::Record(record)) => {
-                let inner = self.records.facts(record);
-                let assigns = |binding: &Binding| {
-                    matches!(binding, Binding::Generic { name: ast::GenericName::Assignment, .. })
-                };
-                facts.managed = facts.managed.or(inner.managed);
-                facts.has_assigned_part |=
-                    inner.has_assigned_part || self.records.bindings(record).any(assigns);
-                facts.unknown_default =
-                    facts.unknown_default.take().or_else(|| inner.unknown_default.clone());
-                return self.unit[record].has_procedures;
-            }
-            _ => {}
-        }
-        false
+        let Some(record) = field.ty.record().filter(|_| field.indirection == Indirection::Direct)
+        else {
+            return false;
+        };
+        let inner = &self.records.facts(record).unknown_default;
+        facts.unknown_default = facts.unknown_default.take().or_else(|| inner.clone());
+        self.unit[record].has_procedures
     }
 
     pub fn is_polymorphic(&self, expr: &Expr) -> bool {

@@ -82,6 +82,16 @@ impl<'p> Typer<'p> {
         }
     }
 
+    /// Whether a call's procedure is this intrinsic, and nothing hides it.
+    pub fn names_intrinsic(&mut self, procedure: &ast::Expr, key: &str) -> Result<bool> {
+        let Some(name) = procedure.as_name().filter(|name| name.key == key) else {
+            return Ok(false);
+        };
+        let found = self.names.lookup(self.scope, name)?;
+        let is_declared = |it: &Object| it.has(&Attribute::Intrinsic);
+        Ok(found.iter().all(|&entity| self.names.object(entity).is_some_and(is_declared)))
+    }
+
     pub(super) fn actuals(&mut self, arguments: &[ast::Argument]) -> Result<Vec<Actual>> {
         let actual = |argument: &ast::Argument| match &argument.value {
             ArgumentValue::Expr(value) => Ok(Actual {

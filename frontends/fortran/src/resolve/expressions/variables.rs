@@ -212,6 +212,7 @@ impl<'p> Typer<'p> {
             optional: object.has(&Attribute::Optional),
             polymorphic: false,
             thread_private: object.thread_private,
+            reallocated: false,
             slice_of: None,
         }
     }

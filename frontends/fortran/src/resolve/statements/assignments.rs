@@ -1,6 +1,6 @@
 //! Assignments, pointer assignments and `nullify`.
 
-use rex_ir::{Expr, ExprKind, Indirection, Intrinsic, Span, Stmt, StmtKind, Storage, Type};
+use rex_ir::{Expr, ExprKind, Indirection, Intrinsic, Span, Stmt, StmtKind, Storage};
 
 use crate::ast::{self, ArgumentValue, GenericName};
 use crate::error::{Result, invalid, unsupported};
@@ -10,7 +10,7 @@ use crate::typing::operators::{assignable, assigned};
 use crate::typing::types::{Category, conform, same_element, shape_of, shaped, value_element};
 
 /// A designator that is about to be defined.
-fn defined_variable(typer: &mut Typer, written: &ast::Expr) -> Result<Expr> {
+pub(super) fn defined_variable(typer: &mut Typer, written: &ast::Expr) -> Result<Expr> {
     let target = typer.expr(written)?;
     match target.root().map(|root| &typer.unit[root].storage) {
         Some(Storage::Constant(_)) => {
@@ -46,7 +46,7 @@ pub(super) fn assignment(
             enclose_right_side(typer, &mut call);
             return Ok(StmtKind::Evaluate(call));
         }
-        check_plain_copy(typer, &target)?;
+        typer.check_copied(&target)?;
     }
     if target.ty.rank() == 0 && value.ty.rank() > 0 {
         return Err(invalid(span, "an array cannot be assigned to a scalar"));
@@ -65,22 +65,6 @@ fn enclose_right_side(typer: &Typer, call: &mut Expr) {
     if value.root().is_some() && dummy.indirection == Indirection::Direct {
         let (ty, span) = (shaped(value_element(&value.ty), &shape_of(&value.ty)), value.span);
         *value = Expr::new(ExprKind::Parentheses(Box::new(value.clone())), ty, span);
-    }
-}
-
-fn check_plain_copy(typer: &Typer, target: &Expr) -> Result<()> {
-    let has_assigned_part = matches!(target.ty.element(), Type::Record(id) if typer.records.facts(*id).has_assigned_part);
-    let problem = typer
-        .records
-        .needs_management(&target.ty)
-        .or(has_assigned_part.then_some("components with defined assignment"));
-    match problem.or(typer.is_polymorphic(target).then_some("an unknown dynamic type")) {
-        Some(what) => Err(unsupported(
-            target.span,
-            format!("device code cannot assign a whole object that has {what}"),
-        )
-        .help("assign its components one by one")),
-        None => Ok(()),
     }
 }
 

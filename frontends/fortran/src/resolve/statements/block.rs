@@ -3,7 +3,9 @@
 use rex_ir::{Code, Diagnostic, Span, Stmt, StmtKind, Symbol, visit};
 
 use super::Statements;
+use super::allocations::{allocate, deallocate, move_alloc};
 use super::assignments::{assignment, nullify, pointer_assignment};
+use super::finalization::before_call;
 use super::jumps::label_name;
 use super::locals::with_declarations;
 use super::output::write;
@@ -24,7 +26,8 @@ impl<'p> Statements<'_, 'p> {
             typed.extend(stmt.label.map(|label| at(StmtKind::Label(label_name(label)))));
             let (kind, exit) = self.exitable(stmt, |this| this.stmt(stmt));
             let checked = kind.and_then(|kind| kind.map(|kind| checked(at(kind))).transpose());
-            typed.extend(self.typer.log.recover(checked).flatten());
+            let ended = checked.and_then(|it| it.map(|it| before_call(self.typer, it)).transpose());
+            typed.extend(self.typer.log.recover(ended).flatten());
             typed.extend(exit.map(|label| at(StmtKind::Label(label))));
         }
         typed
@@ -37,6 +40,15 @@ impl<'p> Statements<'_, 'p> {
             Written::Assign { target, value } => assignment(self.typer, target, value, span)?,
             Written::PointTo { pointer, target } => {
                 pointer_assignment(self.typer, pointer, target)?
+            }
+            Written::Allocate { ty, arguments } => {
+                allocate(self.typer, ty.as_ref(), arguments, span)?
+            }
+            Written::Deallocate(arguments) => deallocate(self.typer, arguments, span)?,
+            Written::Call { procedure, arguments }
+                if self.typer.names_intrinsic(procedure, "move_alloc")? =>
+            {
+                move_alloc(self.typer, arguments, span)?
             }
             Written::Call { procedure, arguments } => {
                 StmtKind::Evaluate(self.typer.call_statement(procedure, arguments, span)?)
@@ -171,8 +183,6 @@ fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
         Written::SelectType { .. } => {
             refuse("`select type` and `select rank`").help("put the region inside the construct")
         }
-        Written::Allocate { .. } | Written::Deallocate(_) => refuse("`allocate` and `deallocate`")
-            .help("allocate on the host, or use an automatic array"),
         Written::ImageControl { .. } => refuse("coarrays").help("move it out of the region"),
         Written::Return(_) => refuse("alternate returns").help("return a status, and branch on it"),
         Written::Entry { .. } => {

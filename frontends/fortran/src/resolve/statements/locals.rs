@@ -32,7 +32,8 @@ pub(super) fn with_declarations(
         let declaration = local_declaration(typer, entity, symbol);
         typer.log.recover(declaration).flatten()
     });
-    declarations.collect::<Vec<_>>().into_iter().chain(body).collect()
+    let body = declarations.collect::<Vec<_>>().into_iter().chain(body).collect();
+    super::finalization::at_exits(typer, body)
 }
 
 /// A saved variable needs none: it is a global if it changes, and a constant if not.

@@ -3,11 +3,13 @@
 //! A construct holds statements and is one, so the two are typed together. Only what holds a block
 //! or jumps needs [`Statements`]. The rest are functions of the [`Typer`].
 
+mod allocations;
 mod assignments;
 mod block;
 mod concurrent;
 mod constructs;
 mod control;
+mod finalization;
 mod hidden_intrinsics;
 mod host_copies;
 mod jumps;
