@@ -109,6 +109,7 @@ impl Unit {
                 || ty.as_array().is_some_and(|array| array.contiguous)
         };
         match &array.kind {
+            _ if self.is_polymorphic(array) => false,
             ExprKind::Variable(symbol) => declared(&self[*symbol].ty, self[*symbol].indirection),
             ExprKind::Member { base, field } if base.ty.rank() == 0 => {
                 self.field(base, *field).is_some_and(|field| declared(&field.ty, field.indirection))

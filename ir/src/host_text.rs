@@ -74,7 +74,7 @@ pub struct HostProcedure {
     pub regions: Range<usize>,
     pub is_program: bool,
     /// Functions that it declares by their type alone, and first calls where a variable stands for
-    /// its device copy. Each comes with whether it is an intrinsic one.
+    /// its device copy, and dummy procedures that it does not declare. Each comes with whether it is an intrinsic one.
     pub functions: Vec<(String, bool)>,
 }
 

@@ -65,6 +65,11 @@ intrinsics! {
         // Any other function of its arguments' values, which the first names. Only a
         // [`crate::Model`] has these.
         Other "other operation"
+        // The identity of the [`crate::Target`] at an index. No program can spell it, or the next.
+        Target "identity of target"
+        // The place of an identity, from 1, among those that follow a complaint. If it is none of
+        // them, the program stops with that.
+        Which "which of"
     }
     Inquiry {
         Allocated "allocated" Associated "associated" CAssociated "c_associated" CLoc "c_loc"
@@ -72,6 +77,8 @@ intrinsics! {
         Size "size" Ubound "ubound"
         // Whether two arrays may share storage. Only lowering asks, and no program can spell it.
         Overlap "overlap of arrays"
+        // The identity of a polymorphic component's type.
+        TypeOf "type of"
     }
     Transformational {
         All "all" Any "any" Count "count" Cshift "cshift" DotProduct "dot_product" Eoshift "eoshift"
@@ -82,7 +89,7 @@ intrinsics! {
     }
     Subroutine {
         CFPointer "c_f_pointer" Mvbits "mvbits"
-        // Gives its first argument the bytes of a [`crate::Mold`]. No program can spell it.
+        // Gives its first argument the bytes of a [`crate::CompanionKind::Mold`]. No program can spell it.
         Renew "default initialization"
     }
 }

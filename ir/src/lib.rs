@@ -29,6 +29,7 @@ pub mod visit;
 
 mod designator;
 mod diagnostic;
+mod dispatch;
 mod expr;
 mod flow;
 mod guard;
@@ -45,6 +46,7 @@ mod warning;
 mod work;
 
 pub use diagnostic::*;
+pub use dispatch::*;
 pub use expr::*;
 pub use flow::Flow;
 pub use guard::guard;

@@ -131,6 +131,13 @@ pub struct Field {
     pub private_to: Option<Span>,
     /// For a `restrict` pointer: its number, as in [`crate::Indirect::restricted`].
     pub restricted: Option<usize>,
+    pub dynamic: Option<crate::Dynamic>,
+}
+
+impl Field {
+    pub fn is_polymorphic(&self) -> bool {
+        matches!(self.dynamic, Some(crate::Dynamic::Type { .. }))
+    }
 }
 
 impl Bound {

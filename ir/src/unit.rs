@@ -88,7 +88,8 @@ pub struct Unit {
     pub implicit_globals: Vec<ImplicitGlobal>,
     pub global_scopes: Vec<GlobalScope>,
     pub imports: Vec<Import>,
-    pub molds: Vec<Mold>,
+    pub companions: Vec<crate::Companion>,
+    pub targets: Vec<crate::Target>,
     pub mappers: Vec<Mapper>,
     pub reducers: Vec<Reducer>,
     /// Each comes after those that it needs.
@@ -284,14 +285,6 @@ pub struct Import {
     pub module: String,
     /// Its name in the module.
     pub name: String,
-}
-
-/// An allocatable array that the host makes for a launch. It has the bytes of a fresh object of
-/// the dynamic type of a `class` variable.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Mold {
-    pub symbol: SymbolId,
-    pub of: SymbolId,
 }
 
 /// A `declare mapper` directive.

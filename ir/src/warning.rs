@@ -35,6 +35,7 @@ warnings! {
     ConcurrentInPure "concurrent-in-pure" Trap;
     ConcurrentOnHost "concurrent-on-host" Trap;
     HiddenOpenMpMacro "hidden-openmp-macro" Trap;
+    HostOnlyTarget "host-only-target" Trap;
     IgnoredCuf "ignored-cuf" Trap;
     IgnoredOpenAcc "ignored-openacc" Trap;
     LargeGlobal "large-global" Trap;

@@ -269,3 +269,10 @@ pub fn arguments<'s>(stmt: &'s Stmt, unit: &Unit) -> Vec<(SymbolId, &'s Expr)> {
     }
     found
 }
+
+/// Whether a dummy sees its argument's storage as elements of another type. A scalar record is the same
+/// under a related type, whose fields have the same indices.
+pub fn has_other_elements(dummy: &Type, actual: &Type) -> bool {
+    !matches!((dummy, actual), (Type::Record(_), Type::Record(_)))
+        && dummy.element() != actual.element()
+}

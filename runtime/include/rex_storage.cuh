@@ -161,9 +161,9 @@ template <class T> REX_INLINE T &unqualified(const T &variable) {
     return const_cast<T &>(variable);
 }
 
-// The part of an object that its type inherits.
-template <class Parent, class T> REX_INLINE Parent &parent(const T &object) {
-    return *reinterpret_cast<Parent *>(const_cast<T *>(&object));
+// An object as one of a type that its own extends, or as the extension that it is known to be.
+template <class Relative, class T> REX_INLINE Relative &as(const T &object) {
+    return *reinterpret_cast<Relative *>(const_cast<T *>(&object));
 }
 
 } // namespace rex

@@ -7,6 +7,7 @@ mod builds {
     mod bundle;
     mod compiled_modules;
     mod cuda_12;
+    mod dispatch;
     mod existing_builds;
     mod fortran_hosts;
     mod linking;

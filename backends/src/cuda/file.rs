@@ -71,6 +71,9 @@ impl Printer<'_> {
             if self.mentioned.get_mut().formats {
                 self.line("#include \"rex_format.cuh\"");
             }
+            if self.mentioned.get_mut().chooses || !unit.targets.is_empty() {
+                self.line("#include \"rex_dispatch.cuh\"");
+            }
         } else if has_complex(unit) {
             self.line("#include \"rex_c_complex.cuh\"");
         }
@@ -84,6 +87,7 @@ impl Printer<'_> {
             || !(unit.declarations.is_empty()
                 && unit.procedures.is_empty()
                 && unit.globals.is_empty()
+                && unit.targets.is_empty()
                 && self.mentioned.borrow().records.is_empty());
         if has_names {
             self.line("// In here, the program's names hide those of CUDA and the C library.");
@@ -125,6 +129,8 @@ impl Printer<'_> {
         procedures.clone().for_each(|id| self.prototype(id));
         self.blank();
         unit.globals.iter().filter(|it| it.named_by.is_none()).for_each(|it| self.global(it));
+        self.blank();
+        self.targets();
         self.blank();
         self.reducers();
         for id in procedures.filter(|id| unit[*id].linkage != Linkage::Imported) {

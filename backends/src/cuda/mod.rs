@@ -127,6 +127,8 @@ struct Mentioned {
     has_parts: bool,
     /// The records whose objects it allocates, copies or frees.
     managed: BTreeSet<RecordId>,
+    /// Something of `rex_dispatch.cuh`.
+    chooses: bool,
 }
 
 /// The function that is being printed.

@@ -160,12 +160,15 @@ pub fn component(it: &Component) -> Vec<Constant> {
         ComponentKind::Address => component::PLAIN_POINTER,
         ComponentKind::Kept => component::KEPT,
         ComponentKind::Again => component::AGAIN,
+        ComponentKind::Extension => component::EXTENSION,
     };
     chosen([
         (true, kind),
         (it.unwritten, flag::UNWRITTEN),
         (it.pointers, flag::POINTERS),
         (it.copied, flag::COPIED),
+        (it.polymorphic, component::POLYMORPHIC),
+        (it.dispatched, component::DISPATCHED),
     ])
 }
 

@@ -2,6 +2,7 @@
 
 mod estimate;
 pub mod routes;
+mod targets;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
@@ -70,6 +71,7 @@ pub struct Contents {
     awaiting: BTreeSet<String>,
     /// The team forms that it defines for other files.
     pub team_exports: BTreeSet<String>,
+    targets: Option<targets::Targets>,
 }
 
 impl Contents {
@@ -97,6 +99,7 @@ impl Contents {
             reporters: reporters(plan).map(|reporter| reporter.name).collect(),
             references: references.map(|global| global.device_name.clone()).collect(),
             always_waits: false,
+            targets: targets::Targets::of(plan),
             names_devices: (plan.operations.iter().flat_map(Operation::own_calls))
                 .any(|call| matches!(call, Call::Device(_))),
             requires_shared_memory: plan.shares_memory,
@@ -174,11 +177,14 @@ pub fn print(images: &[Image], libraries: Libraries, has_openacc: bool) -> Strin
         let mut printer = Printer { lines: &mut lines, number };
         printer.image(image, &requirements);
     }
+    let tables = images.iter().flat_map(|it| &it.files).flat_map(|it| &it.targets);
+    tables.clone().for_each(|it| it.define(&mut lines));
     lines.push(
         "\n/* Ahead of the program's own constructors, which may use a device. */".to_owned(),
     );
     lines.push("__attribute__((constructor(101))) static void add_images(void) {".to_owned());
     lines.extend(has_openacc.then(|| format!("  {}();", Routine::UseOpenacc.name())));
+    lines.extend(tables.map(targets::Targets::add));
     let add = Routine::AddImage.name();
     lines.extend((0..loadable.len()).map(|number| format!("  {add}(&image_{number});")));
     lines.push("}\n".to_owned());

@@ -16,7 +16,9 @@ mod settings;
 mod typing;
 
 pub use compiled::{HostCompiler, Probe};
-pub use program::{Answer, Member, Outline, Program, Question, names_for};
+pub use program::{
+    AllOffers, Answer, Member, Offers, Outline, Program, Question, Wants, names_for,
+};
 pub use reader::Options;
 pub use resolve::{Resolution, Survey, resolve_first};
 pub use settings::{Kinds, Settings};

@@ -86,7 +86,7 @@ pub enum Attachment {
     GlobalDescriptor(GlobalId),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Component {
     pub name: String,
     /// 1 for a component of the item, 2 for one of the last component at level 1, and so on.
@@ -102,6 +102,10 @@ pub struct Component {
     pub pointers: bool,
     /// Each thread may copy its data to the heap.
     pub copied: bool,
+    /// Its descriptor gives the type of its records.
+    pub polymorphic: bool,
+    /// The kernel chooses by that type.
+    pub dispatched: bool,
     /// As in [`Mapping`], for its records.
     pub picks: Vec<Pick>,
 }
@@ -109,15 +113,14 @@ pub struct Component {
 impl Component {
     /// One that has no data of its own.
     pub fn bytes(name: &str, level: usize, kind: ComponentKind, offset: u64, bytes: u64) -> Self {
-        let (name, (rank, element, picks)) = (name.to_owned(), Default::default());
-        let (unwritten, pointers, copied) = Default::default();
-        Self { name, level, kind, offset, bytes, rank, element, unwritten, pointers, copied, picks }
+        Self { name: name.to_owned(), level, kind, offset, bytes, ..Self::default() }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ComponentKind {
     /// Records that lie in their owner, and have components to follow.
+    #[default]
     Embedded,
     /// Mapped with its owner.
     Allocatable,
@@ -134,6 +137,8 @@ pub enum ComponentKind {
     Kept,
     /// Stands for all the components of a record that is described already, from index `offset` on.
     Again,
+    /// The same records again, if their type is the target at index `offset`. What it adds follows.
+    Extension,
 }
 
 /// An item of `use_device_ptr` or `use_device_addr`.

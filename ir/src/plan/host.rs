@@ -9,7 +9,7 @@ use super::{
 };
 use crate::directives::{IteratorDefinition, Standard};
 use crate::host_flow::{PointId, RoutineId, VariableId};
-use crate::{Alias, EarlyReturn, Expr, Import, Mold, SymbolId, Type};
+use crate::{Alias, Companion, EarlyReturn, Expr, Import, SymbolId, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
@@ -153,6 +153,10 @@ pub enum Call {
     /// Follows a component of each of the last item's records. They come in preorder, and the runtime
     /// skips one that another item is attached to.
     Component(Component),
+    /// The last item is polymorphic, and its type decides which extension's components count.
+    DynamicType(Expr),
+    /// The construct names [`crate::Unit::targets`].
+    Targets,
     /// The kernel may write allocatable components that no item leads to.
     WritesUnlisted,
 
@@ -341,7 +345,7 @@ pub enum HostVariable {
     Inherited(SymbolId),
     Alias(Alias),
     Import(Import),
-    Mold(Mold),
+    Companion(Companion),
 }
 
 impl Call {
@@ -353,6 +357,7 @@ impl Call {
             | Call::DefaultQueue(value)
             | Call::Request(_, value)
             | Call::CountedFrom(value)
+            | Call::DynamicType(value)
             | Call::Reserve(super::Partial { item: value, .. })
             | Call::PassBound(_, value)
             | Call::PassSection(_, value)

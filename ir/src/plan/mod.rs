@@ -61,6 +61,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The device variable that holds the identities of [`Unit::targets`].
+    pub fn table_of_targets(&self) -> String {
+        format!("rex_targets_{}", self.tag)
+    }
+
     /// The team forms that it calls in other files, if those are not known to have them.
     pub fn optional_imports(&self) -> impl Iterator<Item = ProcedureId> {
         let unit = &self.unit;

@@ -96,6 +96,10 @@ impl Printer<'_> {
             Call::Map(mapping) => self.mapping(mapping, action) + &self.picks(&mapping.picks),
             Call::Attach(..) => "    attached".into(),
             Call::Component(it) => component(it) + &self.picks(&it.picks),
+            Call::DynamicType(_) => "    of its dynamic type".into(),
+            Call::Targets => {
+                format!("targets: {}", list(self.unit.targets.iter().map(|it| it.name.clone())))
+            }
             Call::WritesUnlisted => "may write components that are not listed".into(),
             Call::FlushOutput => "flush output".into(),
             Call::CountedFrom(it) => format!("counted from {}", self.expr(it)),
@@ -256,6 +260,7 @@ fn component(component: &Component) -> String {
         }
         ComponentKind::Kept => "left on the host",
         ComponentKind::Again => "as above",
+        ComponentKind::Extension => "if of this type",
     };
     let text = format!("{}.{}: {kind}", "    ".repeat(component.level), component.name);
     qualified(text, ", ", [(component.unwritten, "not written")])

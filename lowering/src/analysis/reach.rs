@@ -12,6 +12,8 @@ use super::{Picks, Uses};
 pub struct Fields {
     pub(super) named: BTreeSet<(RecordId, usize)>,
     pub(super) written: BTreeSet<(RecordId, usize)>,
+    /// The polymorphic ones whose type it asks for.
+    pub(super) typed: BTreeSet<(RecordId, usize)>,
     /// The records that are read or written as a whole, or handed to code that is not seen.
     pub(super) whole: BTreeSet<RecordId>,
     /// It gets to allocatable components by a way that no map follows: a global or a pointer.
@@ -24,6 +26,7 @@ impl Fields {
     pub(super) fn merge(&mut self, other: &Fields) {
         self.named.extend(&other.named);
         self.written.extend(&other.written);
+        self.typed.extend(&other.typed);
         self.whole.extend(&other.whole);
         self.copied.extend(&other.copied);
         self.strays |= other.strays;
@@ -54,6 +57,7 @@ pub(super) fn with_inner(mut seen: BTreeSet<RecordId>, unit: &Unit) -> Vec<&Fiel
 pub struct Reach {
     named: HashSet<Key>,
     written: HashSet<Key>,
+    typed: HashSet<Key>,
     /// It may write an allocatable component that no mapped variable leads to.
     pub writes_unlisted: bool,
     /// The variables with allocatable components of which it makes private copies.
@@ -75,6 +79,7 @@ impl Reach {
         let is_allocatable = |field: &&Field| field.indirection == Indirection::Allocatable;
         Self {
             named: fields.named.iter().filter_map(field).map(key).collect(),
+            typed: fields.typed.iter().filter_map(field).map(key).collect(),
             writes_unlisted: fields.strays && written.iter().any(is_allocatable),
             written: written.into_iter().map(key).collect(),
             copied: fields.copied.clone(),
@@ -86,6 +91,11 @@ impl Reach {
 
     pub fn names(&self, field: &Field) -> bool {
         self.named.contains(&key(field))
+    }
+
+    /// Whether it may choose by the field's dynamic type.
+    pub fn chooses_by(&self, field: &Field) -> bool {
+        self.typed.contains(&key(field))
     }
 
     pub fn reaches(&self, field: &Field) -> bool {

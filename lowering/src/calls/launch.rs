@@ -76,6 +76,7 @@ fn with_own_section(unit: &Unit, offload: &Offload, call: Call) -> Call {
 fn has_assumed_size(symbol: &Symbol) -> bool {
     symbol.spelling.is_none()
         && !symbol.attributes.polymorphic
+        && symbol.ty != Type::IDENTITY
         && !matches!(symbol.ty.element(), Type::Character { .. })
         && !matches!(symbol.storage, Storage::Constant(_))
 }

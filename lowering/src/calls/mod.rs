@@ -9,8 +9,10 @@ mod surroundings;
 mod waits;
 
 use rex_ir::directives::{ClauseKind, IteratorDefinition, Standard};
-use rex_ir::plan::{Action, Call, Fallback, HostVariable, Kernel, Layer, Mapping, Operation};
-use rex_ir::{Expr, SymbolId, Unit};
+use rex_ir::plan::{
+    Action, Call, ComponentKind, Fallback, HostVariable, Kernel, Layer, Mapping, Operation, Passing,
+};
+use rex_ir::{Companion, CompanionKind, Expr, SymbolId, Unit};
 
 use crate::data::{Data, Entry};
 use crate::kernel::Launches;
@@ -44,21 +46,26 @@ pub fn operation(
     let own = &unit.regions[region];
     let mut variables = Vec::from_iter(own.inherited.iter().copied().map(HostVariable::Inherited));
     variables.extend(own.aliases.iter().cloned().map(HostVariable::Alias));
+    let mut components = data.entries.iter().flat_map(Entry::all_components);
+    let mut has_targets = components.any(|it| it.dispatched || it.kind == ComponentKind::Extension);
     let mut device = Vec::from_iter(data.entries.into_iter().map(entry));
     device.extend(data.writes_unlisted.then_some(Call::WritesUnlisted));
 
     let kernels = launch.as_ref().map_or(0..0, |it| it.index..it.index + it.launches.kernels.len());
     let mut host = Vec::new();
     if let Some(launch) = launch {
-        let captured = Vec::from_iter(launch.whole.captures.iter().map(|it| it.symbol));
-        let molds = unit.molds.iter().filter(|it| captured.contains(&it.symbol));
-        variables.extend(imports(unit, &captured));
-        variables.extend(molds.cloned().map(HostVariable::Mold));
+        let companions = Vec::from_iter(companions(unit, launch.whole));
+        has_targets |= companions.iter().any(|it| it.kind == CompanionKind::Type);
+        let captured = launch.whole.captures.iter().map(|it| it.symbol);
+        let named = Vec::from_iter(captured.chain(companions.iter().map(|it| it.of)));
+        variables.extend(imports(unit, &named));
+        variables.extend(companions.into_iter().cloned().map(HostVariable::Companion));
         device.extend(launch::calls(unit, &launch));
         host = on_host(unit, launch.fallback);
     }
 
     let mut calls = opening(offload);
+    calls.extend(has_targets.then_some(Call::Targets));
     let (condition, device) = (offload.condition.clone(), declaring(variables, device));
     if let OffloadKind::Control(kind) = offload.kind {
         calls.push(Call::Control(kind, condition));
@@ -115,6 +122,9 @@ fn entry(entry: Entry) -> Call {
     let mapping = Mapping { item: item.clone(), base: base.clone(), transfer, by_record, picks };
     let mut calls = vec![Call::Map(mapping)];
     calls.extend(attachment.map(|attachment| Call::Attach(attachment, base)));
+    let is_extended =
+        components.iter().any(|it| it.level == 1 && it.kind == ComponentKind::Extension);
+    calls.extend(is_extended.then(|| Call::DynamicType(item.clone())));
     calls.extend(components.into_iter().map(Call::Component));
     calls.extend(mapper.map(|mapper| Call::Elements {
         item: item.clone(),
@@ -136,6 +146,14 @@ fn on_host(unit: &Unit, fallback: Fallback) -> Vec<Call> {
     let mut calls = vec![Call::Fallback];
     calls.extend(declaring(variables, vec![Call::Region(Box::new(fallback))]));
     calls
+}
+
+/// Those whose values a kernel takes, or whose checks it counts on.
+fn companions<'u>(unit: &'u Unit, kernel: &Kernel) -> impl Iterator<Item = &'u Companion> {
+    unit.companions.iter().filter(|it| match kernel.capture(it.symbol) {
+        Some(capture) if capture.passing != Passing::BoundsOnly => true,
+        _ => it.is_trusted && kernel.capture(it.of).is_some(),
+    })
 }
 
 /// Those of `symbols` that only the kernel's callees can name.

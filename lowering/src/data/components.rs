@@ -3,10 +3,10 @@
 //! Allocatable components are mapped with their owner (OpenMP 5.2, section 5.8.3), and pointers whose
 //! targets are there are attached. An implicit map may leave out those that its kernel cannot reach.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rex_ir::plan::{Component, ComponentKind, Kernel, Transfer};
-use rex_ir::{Field, Indirection, Record, RecordId, Type, Unit};
+use rex_ir::{Dynamic, Field, Indirection, Record, RecordId, Type, Unit};
 
 use super::designator;
 use crate::analysis::{Picks, Reach};
@@ -38,38 +38,70 @@ pub enum Depth {
 #[derive(Default)]
 struct Found {
     components: Vec<Component>,
-    /// Where the components of each record start, if it has any.
-    starts: HashMap<RecordId, Option<usize>>,
+    /// Where the components of each record start, if it has any, with its extensions' or without.
+    starts: HashMap<(RecordId, bool), Option<usize>>,
 }
 
 impl Selection<'_> {
-    pub fn of(&self, record: RecordId) -> Vec<Component> {
+    pub fn of(&self, record: RecordId, is_polymorphic: bool) -> Vec<Component> {
         let mut found = Found::default();
-        self.collect(record, 1, &mut found);
+        if is_polymorphic {
+            // The runtime settles the item's extensions for its type, so no component can share them.
+            self.fields(record, None, 1, &mut found);
+            self.extensions(record, 1, &mut found);
+        } else {
+            self.collect(record, false, 1, &mut found);
+        }
         found.components
     }
 
-    fn collect(&self, owner: RecordId, level: usize, found: &mut Found) {
-        let (record, start) = (&self.unit[owner], found.components.len());
-        if let Some(&earlier) = found.starts.get(&owner) {
-            let again =
-                |at| Component::bytes(&record.name, level, ComponentKind::Again, at as u64, 0);
+    fn collect(&self, owner: RecordId, is_polymorphic: bool, level: usize, found: &mut Found) {
+        let (key, start) = ((owner, is_polymorphic), found.components.len());
+        if let Some(&earlier) = found.starts.get(&key) {
+            let name = &self.unit[owner].name;
+            let again = |at| Component::bytes(name, level, ComponentKind::Again, at as u64, 0);
             return found.components.extend(earlier.map(again));
         }
-        found.starts.insert(owner, Some(start));
-        for field in &record.fields {
+        found.starts.insert(key, Some(start));
+        self.fields(owner, None, level, found);
+        if is_polymorphic {
+            self.extensions(owner, level, found);
+        }
+        if found.components.len() == start {
+            found.starts.insert(key, None);
+        }
+    }
+
+    /// What each type adds that a polymorphic record may have.
+    fn extensions(&self, declared: RecordId, level: usize, found: &mut Found) {
+        for (target, record) in self.unit.extensions(declared) {
+            let (name, count) = (&self.unit[record].name, found.components.len() + 1);
+            let kind = ComponentKind::Extension;
+            found.components.push(Component::bytes(name, level, kind, target as u64, 0));
+            self.fields(record, Some(&self.unit[declared]), level + 1, found);
+            if found.components.len() == count {
+                found.components.pop();
+            }
+        }
+    }
+
+    /// The components of a record, without those that it has from an `ancestor`.
+    fn fields(&self, owner: RecordId, ancestor: Option<&Record>, level: usize, found: &mut Found) {
+        let record = &self.unit[owner];
+        let (inherited, end) = ancestor.map_or((0, 0), |it| (it.fields.len(), it.size));
+        for field in &record.fields[inherited..] {
             let Some(kind) = self.kind(record, field) else { continue };
             found.components.push(self.component(field, level, kind));
             let count = found.components.len();
             let leads_on = matches!(
                 kind,
-                ComponentKind::Embedded | ComponentKind::Allocatable | ComponentKind::Resident
+                ComponentKind::Embedded | ComponentKind::Allocatable | ComponentKind::Resident | ComponentKind::Target
             );
             if let Some(inner) = designator::record(&field.ty).filter(|_| leads_on) {
-                self.collect(inner, level + 1, found);
+                self.collect(inner, field.is_polymorphic(), level + 1, found);
             }
             if found.components.len() > count {
-                let picks = self.picks.map(|(it, kernel)| it.of_field(field, kernel, self.unit));
+                let picks = self.picks.filter(|_| !field.is_polymorphic()).map(|(it, kernel)| it.of_field(field, kernel, self.unit));
                 found.components[count - 1].picks = picks.unwrap_or_default();
             } else if kind == ComponentKind::Embedded {
                 found.components.pop();
@@ -78,10 +110,7 @@ impl Selection<'_> {
         if self.keeps() && !record.declared_in_text {
             let kept =
                 |(at, bytes)| Component::bytes("lengths", level, ComponentKind::Kept, at, bytes);
-            found.components.extend(hidden_fields(record).map(kept));
-        }
-        if found.components.len() == start {
-            found.starts.insert(owner, None);
+            found.components.extend(hidden_fields(record).filter(|it| it.0 >= end).map(kept));
         }
     }
 
@@ -92,12 +121,34 @@ impl Selection<'_> {
             rank: field.ty.rank(),
             element: field.ty.element().size(&self.unit.records).unwrap_or(0),
             unwritten: is_mapped && self.reach.is_some_and(|reach| !reach.writes(field)),
-            pointers: is_mapped && is_lasting && self.unit.holds_addresses(&field.ty),
+            pointers: is_mapped
+                && is_lasting
+                && (self.unit.holds_addresses(&field.ty) || field.is_polymorphic()),
+            polymorphic: field.is_polymorphic() && kind != ComponentKind::Kept,
+            dispatched: self.reach.is_some_and(|reach| reach.chooses_by(field)),
             copied: kind == ComponentKind::Allocatable
                 && self.is_copied
                 && self.reach.is_some_and(|reach| reach.reaches(field)),
             ..Component::bytes(&field.name, level, kind, field.offset, field.size)
         }
+    }
+
+    /// Whether it points to one record, from which the kernel cannot come to such a pointer again.
+    fn leads_to_an_end(&self, pointer: &Field, reach: &Reach) -> bool {
+        let unit = self.unit;
+        let (mut pending, mut seen) = (vec![pointer], HashSet::new());
+        while let Some(field) = pending.pop() {
+            let Some(declared) = designator::record(&field.ty) else { continue };
+            let extensions = unit.extensions(declared).filter(|_| field.is_polymorphic());
+            let records = extensions.map(|it| it.1).chain([declared]).filter(|it| seen.insert(*it));
+            for next in records.flat_map(|it| &unit[it].fields) {
+                if next.indirection == Indirection::Pointer && next.name == pointer.name {
+                    return false;
+                }
+                pending.extend((next.indirection != Indirection::Pointer || reach.names(next)).then_some(next));
+            }
+        }
+        matches!(pointer.ty, Type::Record(_))
     }
 
     /// Whether a copy back may bring bytes that the host did not send in the same construct.
@@ -119,8 +170,9 @@ impl Selection<'_> {
         // Only a pointer that starts null can be trusted to say whether it has a target.
         let has_target = is_deep
             && field.default.is_some()
-            && element.is_scalar()
-            && unlisted.is_some_and(|reach| reach.names(field));
+            && unlisted.is_some_and(|reach| {
+                reach.names(field) && (element.is_scalar() || self.leads_to_an_end(field, reach))
+            });
         match (field.indirection, element) {
             (Indirection::Allocatable, _) if is_wanted && has_size && is_deep => Some(Allocatable),
             (Indirection::Allocatable, _) if is_wanted && has_size && self.attaches => {
@@ -136,7 +188,9 @@ impl Selection<'_> {
                     unlisted.is_some() && self.depth != Depth::Shallow { is_followed: false };
                 (is_used && matches!(field.ty, Type::Pointer(_))).then_some(Address)
             }
-            // A procedure pointer is among the fields that device code cannot use.
+            (Indirection::Direct, _) if field.dynamic == Some(Dynamic::Procedure) => {
+                self.keeps().then_some(Kept)
+            }
             (Indirection::Direct, Type::Opaque)
             | (Indirection::Allocatable | Indirection::Pointer, _) => self.keeps().then_some(Kept),
             (Indirection::Direct, _) => None,

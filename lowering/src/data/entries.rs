@@ -4,7 +4,7 @@ use rex_ir::directives::IteratorDefinition;
 use rex_ir::plan::{Attachment, Base, Capture, Component, Kernel, Passing, Pick, Transfer};
 use rex_ir::{
     Attributes, Code, Diagnostic, Expr, ExprKind, Indirection, Intent, MapperId, RecordId, Region,
-    Storage, SymbolId, Unit,
+    Storage, SymbolId, Type, Unit,
 };
 
 use super::components::{Depth, Selection};
@@ -29,6 +29,14 @@ pub struct Entry {
     pub components: Vec<Component>,
     pub picks: Vec<Pick>,
     pub mapper: Option<Expansion>,
+}
+
+impl Entry {
+    /// With those of the entries that mappers add.
+    pub fn all_components(&self) -> Vec<&Component> {
+        let added = self.mapper.iter().flat_map(|it| &it.entries).flat_map(Entry::all_components);
+        self.components.iter().chain(added).collect()
+    }
 }
 
 /// The entries that a mapper adds for each element of an item.
@@ -158,7 +166,7 @@ impl<'a> MapBuilder<'a> {
             // Device code may ask any descriptor whether it is allocated.
             let Transfer { present, if_present, zero, .. } = transfer;
             let has_descriptors =
-                !self.unit[record].declared_in_text && self.unit.holds_addresses(&item.ty);
+                !self.unit[record].declared_in_text && self.may_hold_addresses(item, &item.ty);
             let is_sent = has_descriptors && self.attaches() && !(present || if_present || zero);
             return Ok(
                 self.with_components(item, Transfer { to: transfer.to || is_sent, ..transfer })
@@ -189,7 +197,8 @@ impl<'a> MapBuilder<'a> {
         let selection =
             Selection { unit, transfer, reach, picks, optimize, attaches, is_copied, depth };
         let record = designator::record(designator::selected(item));
-        let components = record.map_or(Vec::new(), |record| selection.of(record));
+        let components =
+            record.map_or(Vec::new(), |record| selection.of(record, unit.is_polymorphic(item)));
         let variable = item.as_variable().filter(|_| !components.is_empty());
         let picks = variable.zip(picks).map(|(id, (it, kernel))| it.of_variable(id, kernel, unit));
         Entry { components, picks: picks.unwrap_or_default(), ..self.plain(item, transfer) }
@@ -234,6 +243,10 @@ impl<'a> MapBuilder<'a> {
             .collect()
     }
 
+    fn may_hold_addresses(&self, item: &Expr, ty: &Type) -> bool {
+        self.unit.holds_addresses(ty) || self.unit.is_polymorphic(item)
+    }
+
     fn attaches(&self) -> bool {
         !matches!(self.offload.kind, OffloadKind::Exit | OffloadKind::Update)
     }
@@ -249,7 +262,7 @@ impl<'a> MapBuilder<'a> {
             unwritten: self.reach.zip(component).is_some_and(|(reach, it)| !reach.writes(it)),
             pointers: (transfer.to
                 || matches!(self.offload.kind, OffloadKind::Data | OffloadKind::Enter))
-                && self.unit.holds_addresses(designator::selected(item)),
+                && self.may_hold_addresses(item, designator::selected(item)),
             ..transfer
         };
         Entry {

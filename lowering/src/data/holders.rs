@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rex_ir::plan::{Base, Capture, Kernel, Passing, Transfer};
-use rex_ir::{Expr, ExprKind, Storage, Subscript, SymbolId, Type};
+use rex_ir::{Expr, ExprKind, Indirection, Storage, Subscript, SymbolId, Type};
 
 use super::designator;
 use super::entries::{Entry, MapBuilder};
@@ -95,6 +95,33 @@ impl MapBuilder<'_> {
             self.with_components(&designator::variable(unit, id, self.offload.span), transfer);
         whole.transfer.implicit = false;
         Some(whole)
+    }
+
+    /// A kernel gets to `s%p%a` through the target of the Fortran pointer `s%p`, which is mapped
+    /// implicitly unless it is listed.
+    pub fn records_on_the_way(&self) -> Vec<Entry> {
+        let (unit, motions) = (self.unit, &self.offload.motions);
+        let (mut entries, mut seen) = (Vec::new(), Vec::new());
+        seen.extend(motions.iter().map(|it| &it.item.spelling));
+        for motion in motions.iter().filter(|it| it.iterators.is_empty()) {
+            let Base::Object(_) = designator::base(unit, &motion.item) else { continue };
+            let mut part = &motion.item;
+            while let ExprKind::Member { base, .. } | ExprKind::Index { base, .. } = &part.kind {
+                let is_owner = designator::field(unit, part).is_some_and(|it| it.1.indirection != Indirection::Direct);
+                part = base;
+                let Base::Object(object) = designator::base(unit, part) else { break };
+                let pointer = designator::field(unit, &object).map(|it| it.1);
+                let pointer = pointer.filter(|it| is_owner && it.indirection == Indirection::Pointer);
+                let Some((pointer, reach)) = pointer.zip(self.reach) else { continue };
+                if reach.names(pointer) && !seen.contains(&&part.spelling) {
+                    seen.push(&part.spelling);
+                    let from = reach.writes(pointer);
+                    let transfer = Transfer { to: true, from, implicit: true, ..Transfer::default() };
+                    entries.push(self.with_components(part, transfer));
+                }
+            }
+        }
+        entries
     }
 
     /// A kernel gets to `s->p[0:n]` through `*s`, which is mapped implicitly unless it is listed.

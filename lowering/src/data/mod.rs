@@ -41,6 +41,7 @@ pub fn lower_region(
     if let Some(kernel) = kernel {
         implicit::add(&mut builder, kernel, &mut entries);
         entries.extend(builder.pointees(kernel));
+        entries.extend(builder.records_on_the_way());
         entries.extend(builder.private_copies(kernel));
     }
     let mut errors = builder.errors;

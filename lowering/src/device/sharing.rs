@@ -211,13 +211,23 @@ impl Lowerer<'_> {
         let deep = shape::has_own_components(symbol, self.unit);
         let parts = (deep && copy.owner.is_none())
             .then(|| parts::of(copy, &Reach::new(uses, None, self.unit), self.unit));
+        let names_class_part = || {
+            let (reach, records) = (Reach::new(uses, None, self.unit), self.unit.with_parts(symbol.ty.record()));
+            let mut fields = records.into_iter().flat_map(|it| &self.unit[it].fields);
+            fields.any(|it| it.is_polymorphic() && it.indirection == rex_ir::Indirection::Allocatable && reach.names(it))
+        };
         let what = match () {
+            () if deep && names_class_part() => "which has a polymorphic allocatable component",
             () if assumed_size => "whose size is not known",
             () if deep && copy.reduction.is_some() => {
                 "which has allocatable components, for a reduction"
             }
             () if parts == Some(None) => "whose type holds itself",
-            () if symbol.attributes.polymorphic => "which is polymorphic",
+            () if symbol.attributes.polymorphic
+                && symbol.indirection != rex_ir::Indirection::Pointer =>
+            {
+                "which is polymorphic"
+            }
             () => return copy.parts = parts.flatten().unwrap_or_default(),
         };
         let what = format!("a private copy of `{}`, {what}", symbol.name);

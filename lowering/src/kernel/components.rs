@@ -115,7 +115,8 @@ impl Finder<'_> {
         let is_opaque = root.attributes.polymorphic
             || matches!(root.ty.element(), Type::Record(record) if unit[*record].has_procedures);
         let has_size = |field: &rex_ir::Field| {
-            matches!(field.ty.element(), Type::Record(_)) || field.ty.element().is_scalar()
+            (matches!(field.ty.element(), Type::Record(_)) || field.ty.element().is_scalar())
+                && !(field.is_polymorphic() && field.ty.rank() > 0)
         };
         matches!(route.hops.last(), Some(Hop::Field(..)))
             && route.fields(unit).last().is_some_and(|it| it.indirection != Indirection::Direct)

@@ -165,6 +165,12 @@ constants! {
         AGAIN = 6,
         /// allocatable, attached if its data is present, and followed
         SHALLOW = 7,
+        /// the same records, if their type is the target whose index is the offset
+        EXTENSION = 8,
+        /// may be added: its descriptor gives the type of its records
+        POLYMORPHIC = 32,
+        /// may be added: the kernel chooses by that type
+        DISPATCHED = 64,
     }
 
     /// Whose descriptors a variable has. It is added to a component's kind.

@@ -127,6 +127,16 @@ macro_rules! routines {
                 WritesUnlisted { Both rex_writes_unlisted(); }
             }
 
+            "Dynamic types and procedures" {
+                /// The construct's targets are those of this name.
+                Targets { Fortran rex_f_targets(name: Characters); }
+                /// The last item has this type.
+                DynamicType { Fortran rex_f_dynamic_type(identity: Long); }
+                /// Gives an identity back, or stops the program if it is no target's.
+                KnownType { Fortran rex_f_known_type(identity: Long, variable: Characters) -> Long; }
+                ProcedureIdentity { Fortran rex_f_procedure_identity(code: AnyProcedure) -> Long; }
+            }
+
             "Kernel parameters, in order" {
                 Pass {
                     C rex_pass(way: Code, address: Address, bytes: AnySize);
@@ -340,6 +350,8 @@ macro_rules! routines {
             "Images" {
                 /// Notes an image, which is registered when a device is first needed.
                 AddImage { Image rex_add_image(image: Module); }
+                /// Notes a file's targets, and the device variable that gets their identities.
+                AddTargets { Image rex_add_targets(name: Text, targets: TargetList, count: Size); }
                 /// Notes that the program follows OpenACC.
                 UseOpenacc { Image rex_use_openacc(); }
                 /// Notes that the program calls the CUDA runtime or cuBLAS.
@@ -367,6 +379,7 @@ macro_rules! routines {
                 AddressOf { Module rex_f_address(variable: Variable) -> Address; }
                 /// In elements.
                 StrideOf { Module rex_f_stride_(array: Descriptor, dimension: Reference, layout: Reference) -> Long; }
+                TypeOf { Module rex_f_type_(object: Descriptor, layout: Reference) -> Long; }
                 /// Copies an object that Fortran has allocated, and frees it.
                 Move { Module rex_f_move(from: Object, to: Buffer, bytes: Size); }
                 /// Has another thread call this procedure, and waits a little for it.

@@ -20,6 +20,7 @@ macro_rules! types {
             Function: *mut c_void, "void *", "";
             Identity: &'static Kernel, "struct rex_kernel *", "type(c_ptr), value";
             Module: &'static Image, "const struct rex_image *", "";
+            TargetList: &'static Target, "const struct rex_target *", "";
             Frame: &'static c_int, "int *", "";
             Launch: &'static Construct, "const void *", "";
 
@@ -32,6 +33,7 @@ macro_rules! types {
             Object: *mut u8, "", "type(*)";
             Buffer: *mut u8, "", "integer(c_int8_t), dimension(*), intent(out)";
             Procedure: unsafe extern "C" fn(), "", "type(c_funptr), value";
+            AnyProcedure: usize, "", "type(c_funptr), value";
             /// The compiler's own descriptor, which a procedure without `bind(c)` gets.
             Descriptor: usize, "", "class(*), dimension(..), target";
             Reference: &'static u32, "", "integer(c_int), intent(in)";

@@ -44,6 +44,15 @@ struct rex_cubin {
   const char *ptx; /* null, or the text that it was made from, for later GPUs */
 };
 
+/* A type or procedure that device code knows by its address on the host. */
+struct rex_target {
+  const void *address; /* null unless the linker has found it */
+  const char *symbol;
+  const char *numbered_in; /* null, or the source in which the symbol has a number after its name */
+};
+
+#define REX_WEAK(name, symbol) extern const char name[] __asm__(symbol) __attribute__((weak))
+
 typedef void (*rex_reporter)(void);
 
 /* One module of device code, for each architecture. */

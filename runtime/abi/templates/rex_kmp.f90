@@ -13,7 +13,8 @@ end module
 module rex_kmp
   use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_funptr, c_int, c_int8_t, c_int64_t, &
                                          c_ptr, rex_c_f_pointer => c_f_pointer, &
-                                         rex_c_ptr => c_ptr, rex_c_null_ptr => c_null_ptr
+                                         rex_c_ptr => c_ptr, rex_c_null_ptr => c_null_ptr, &
+                                         rex_c_funloc => c_funloc
   implicit none
   private :: c_bool, c_char, c_funptr, c_int, c_int8_t, c_int64_t, c_ptr
 
@@ -123,6 +124,14 @@ contains
     rex_stride = rex_f_stride(array, dimension, layout)
   end function
 
+  ! The identity of an object's dynamic type.
+  function rex_type_of(object, layout)
+    class(*), dimension(..), target :: object
+    integer(c_int), intent(in) :: layout
+    integer(c_int64_t) :: rex_type_of
+    rex_type_of = rex_f_type(object, layout)
+  end function
+
   ! The bytes of a fresh object of the same dynamic type. It is freed without being finalized.
   subroutine rex_mold(bytes, object)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
@@ -135,8 +144,7 @@ contains
 
   ! Before a kernel that prints: what the host has written must come out first.
   subroutine rex_prints()
-    use, intrinsic :: iso_c_binding, only: c_funloc
-    call rex_f_flush_with(c_funloc(rex_flush))
+    call rex_f_flush_with(rex_c_funloc(rex_flush))
   end subroutine
 
   subroutine rex_flush() bind(c, name='')

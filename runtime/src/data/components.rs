@@ -14,6 +14,10 @@ use crate::data::private::PrivateCopy;
 use crate::data::settled::Settled;
 use crate::data::storage::Storage;
 use crate::observer::Label;
+use crate::program::targets::Table;
+
+/// Comes with the records that a pointer leads to, and with their parts. No list item owns them.
+const BEYOND_POINTER: usize = 1;
 
 /// As in [`rex_abi::component`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +30,7 @@ pub enum Kind {
     Address,
     Kept,
     Again,
+    Extension,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +46,11 @@ pub struct Component {
     pub holds_pointers: bool,
     /// Each thread may copy its data to the heap.
     pub copied: bool,
+    /// Its descriptor gives the type of its records.
+    pub is_polymorphic: bool,
+    /// If the kernel chooses by that type, its name for the user.
+    pub dispatched: Option<&'static [u8]>,
+    /// For an extension, the identity that its records' type must have.
     pub offset: usize,
     /// What it takes in its owner.
     pub bytes: usize,
@@ -76,9 +86,22 @@ pub struct Components {
     pub listed: usize,
     /// Descriptors that list items are attached to, with those items.
     named: Vec<(usize, usize)>,
-    pending: Vec<(Storage, usize, usize)>,
+    pending: Vec<Pending>,
+    pub targets: Table,
+    /// The identities of the polymorphic list items' types.
+    pub types: Vec<usize>,
     pub picks: Picks,
     pub settled: Settled,
+}
+
+/// Records whose components are yet to be visited.
+pub struct Pending {
+    records: Storage,
+    /// The index of their first component.
+    first: usize,
+    value: usize,
+    /// The identity of their type, if they are a polymorphic component. Otherwise it is zero.
+    identity: usize,
 }
 
 impl Kind {
@@ -92,6 +115,7 @@ impl Kind {
             component::PLAIN_POINTER => Kind::Address,
             component::KEPT => Kind::Kept,
             component::AGAIN => Kind::Again,
+            component::EXTENSION => Kind::Extension,
             _ => return None,
         })
     }
@@ -106,30 +130,63 @@ impl Component {
     /// # Safety
     /// `address` is that of this component in a record.
     pub unsafe fn data(&self, address: usize) -> Storage {
+        let Self { layout, rank, kind, .. } = *self;
         // SAFETY: the caller's promise.
-        unsafe { self.layout.data(address, self.rank, self.element, self.kind != Kind::Target) }
+        unsafe {
+            let mut storage = layout.data(address, rank, self.element, kind != Kind::Target);
+            // gfortran's descriptor has the size of the declared type. The table of the dynamic one has
+            // its size after a hash.
+            let table = self.dynamic_type(address) as *const usize;
+            if !table.is_null() && layout == Layout::Gfortran {
+                storage = Storage::new(read_value(address, size_of::<usize>()) as usize, *table.add(1));
+                let (_, dimensions) = layout.shape(address, rank, self.element, false);
+                dimensions.for_each(|each| storage.repeat(each.extent, each.stride));
+            }
+            storage
+        }
+    }
+
+    /// Zero unless it is polymorphic, and has data.
+    ///
+    /// # Safety
+    /// As for [`Self::data`].
+    unsafe fn dynamic_type(&self, address: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let has_one = self.is_polymorphic && read_value(address, size_of::<usize>()) != 0;
+            if has_one { self.layout.dynamic_type(address, self.rank) } else { 0 }
+        }
     }
 }
 
 /// Calls `visit` for each component of `records`, with its address and the value that came with its
 /// record. For an allocatable one it gives the records to go on with, and their value.
-pub fn walk(
+///
+/// # Safety
+/// The records are host memory, and `components` describe their type.
+pub unsafe fn walk(
     records: Storage,
     value: usize,
     components: &[Component],
     picks: &mut Picks,
-    pending: &mut Vec<(Storage, usize, usize)>,
+    pending: &mut Vec<Pending>,
     mut visit: impl FnMut(&Component, usize, usize) -> Option<(Storage, usize)>,
 ) {
-    pending.push((records, 0, value));
-    while let Some((records, mut first, value)) = pending.pop() {
+    pending.push(Pending { records, first: 0, value, identity: 0 });
+    while let Some(Pending { records, mut first, value, identity }) = pending.pop() {
         if let Some(Component { kind: Kind::Again, offset, .. }) = components.get(first) {
             first = *offset;
         }
         let level = components.get(first).map_or(0, |it| it.level);
         let below = components.iter().enumerate().skip(first).take_while(|it| it.1.level >= level);
         for (index, component) in below.filter(|it| it.1.level == level) {
-            let leads_on = components.get(index + 1).is_some_and(|next| next.level > level);
+            let first = index + 1;
+            if component.kind == Kind::Extension {
+                let same = || Pending { records: records.clone(), first, value, identity };
+                pending.extend((component.offset == identity).then(same));
+                continue;
+            }
+            let leads_on = components.get(first).is_some_and(|next| next.level > level);
             for address in records.elements().map(|record| record + component.offset) {
                 let inner = match component.kind {
                     Kind::Embedded => component.bytes.checked_div(component.element).map(|count| {
@@ -140,10 +197,13 @@ pub fn walk(
                     _ => visit(component, address, value),
                 };
                 let Some((inner, value)) = inner.filter(|_| leads_on) else { continue };
-                let one = |&at: &usize| (Storage::new(at, inner.element), index + 1, value);
+                // SAFETY: the caller's promise.
+                let identity = unsafe { component.dynamic_type(address) };
+                let next = |records| Pending { records, first, value, identity };
+                let one = |&at: &usize| next(Storage::new(at, inner.element));
                 match picks.in_component(component, address, &inner) {
                     Some(picked) => pending.extend(picked.iter().map(one)),
-                    None => pending.push((inner, index + 1, value)),
+                    None => pending.push(next(inner)),
                 }
             }
         }
@@ -161,6 +221,7 @@ impl Components {
         if !self.is_empty() {
             self.described.clear();
             self.roots.clear();
+            self.types.clear();
             self.parts.clear();
             self.kept.clear();
             self.copied_bytes = 0;
@@ -185,7 +246,13 @@ impl Components {
         }
     }
 
-    pub fn add(&mut self, item: usize, component: Component) {
+    pub fn add(&mut self, item: usize, mut component: Component) {
+        if component.kind == Kind::Extension {
+            let identity = self.targets.get(component.offset).unwrap_or(usize::MAX);
+            // No descriptor gives the walk the item's own type.
+            let is_items = component.level == 1 && self.types.last() == Some(&identity);
+            component.offset = if is_items { 0 } else { identity };
+        }
         let at = self.described.len();
         self.described.push(component);
         match self.roots.last_mut() {
@@ -230,7 +297,8 @@ impl Construct {
     }
 
     unsafe fn walk_components(&mut self) {
-        let Self { items, attachments, components, private_copies, .. } = self;
+        let Self { items, attachments, components, private_copies, site, .. } = self;
+        let targets = components.targets;
         let Components { described, roots, parts, kept, copied_bytes, named, pending, .. } =
             components;
         let (picks, settled) = (&mut components.picks, &mut components.settled);
@@ -257,16 +325,25 @@ impl Construct {
             }
             let inherited = flags & !(flag::MEMBER | flag::POINTERS | flag::UNWRITTEN);
             let picked = picks.in_item(root, &items[root]).map(|picked| {
-                pending.extend(picked.iter().map(|&at| (Storage::new(at, storage.element), 0, 0)));
+                let one = |&at: &usize| Storage::new(at, storage.element);
+                let start = |records| Pending { records, first: 0, value: 0, identity: 0 };
+                pending.extend(picked.iter().map(one).map(start));
             });
-            let visit = |component: &Component, pointer: usize, _| {
+            let visit = |component: &Component, pointer: usize, place: usize| {
                 let Component { kind, bytes, label, .. } = *component;
+                let is_owned = place != BEYOND_POINTER && kind != Kind::Target;
+                let flags = if place == BEYOND_POINTER { flag::TARGET } else { flags };
                 if flags & flag::FROM != 0 && kind != Kind::Address {
                     kept.push(pointer..pointer + bytes);
                 }
+                // SAFETY: the caller's promise.
+                let identity = unsafe { component.dynamic_type(pointer) };
+                if let Some(name) = component.dispatched.filter(|_| identity != 0) {
+                    targets.check_type(identity, name, site);
+                }
                 let listed = named.binary_search_by_key(&pointer, |it| it.0).ok();
                 if let Some(item) = listed.map(|at| named[at].1) {
-                    if kind == Kind::Allocatable && !items[item].storage.is_empty() {
+                    if kind == Kind::Allocatable && is_owned && !items[item].storage.is_empty() {
                         parts.push(Part { item, root, descriptor: pointer..pointer + bytes });
                     }
                     return None;
@@ -302,9 +379,9 @@ impl Construct {
                     return None;
                 }
                 attachments.push(Attachment { pointer, bytes, target, reason: Reason::Followed });
-                let mut flags = if kind == Kind::Target { flag::TARGET } else { inherited };
+                let mut flags = if is_owned { inherited } else { flag::TARGET };
                 flags |= if component.unwritten { flag::UNWRITTEN } else { 0 };
-                if kind == Kind::Allocatable {
+                if is_owned {
                     parts.push(Part {
                         item: items.len(),
                         root,
@@ -314,10 +391,11 @@ impl Construct {
                 }
                 flags |= if component.holds_pointers { flag::POINTERS } else { 0 };
                 items.push(Item { name, label, flags, base: target, storage: storage.clone() });
-                Some((storage, 0))
+                Some((storage, if is_owned { 0 } else { BEYOND_POINTER }))
             };
             let all = if picked.is_some() { Storage::default() } else { storage };
-            walk(all, 0, &described[own], picks, pending, visit);
+            // SAFETY: the caller's promise.
+            unsafe { walk(all, 0, &described[own], picks, pending, visit) };
         }
     }
 }
@@ -343,6 +421,8 @@ mod tests {
             unwritten,
             holds_pointers,
             copied,
+            is_polymorphic: false,
+            dispatched: None,
             offset,
             bytes,
             rank: 1,

@@ -62,6 +62,15 @@ impl Layout {
         unsafe { *((address + offset) as *const u8) }.into()
     }
 
+    /// The identity of a polymorphic object's type, which follows the dimensions.
+    ///
+    /// # Safety
+    /// `address` is that of such an object's descriptor, which has room for this rank.
+    pub unsafe fn dynamic_type(self, address: usize, rank: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { ((address + self.bytes(rank)) as *const usize).read_unaligned() }
+    }
+
     /// The stride in elements of the array that the descriptor at `address` describes.
     ///
     /// # Safety

@@ -72,14 +72,9 @@ impl PrivateCopy {
             None
         };
         let shift = item.storage.begin.wrapping_neg();
-        walk(
-            item.storage.clone(),
-            shift,
-            components,
-            &mut Default::default(),
-            &mut Vec::new(),
-            visit,
-        );
+        let (records, mut picks) = (item.storage.clone(), Default::default());
+        // SAFETY: the caller's promise.
+        unsafe { walk(records, shift, components, &mut picks, &mut Vec::new(), visit) };
         Self {
             base: item.base,
             bytes,

@@ -192,6 +192,7 @@ impl Construct {
             key.extend([base, span.start, span.end, storage.element, own.len(), offset, bytes]);
         }
         key.extend(self.attachments.iter().map(|it| it.pointer));
+        key.extend(&components.types);
         if !components.picks.is_empty() {
             key.extend(components.picks.words().chain(self.translated.iter().copied()));
         }

@@ -263,10 +263,12 @@ pub unsafe fn rex_component(
     add_component(kind, [level, offset, bytes, rank, element], || unsafe { text(selector) });
 }
 
-pub fn add_component<'a>(kind: u32, numbers: [usize; 5], selector: impl FnOnce() -> &'a [u8]) {
+pub fn add_component(kind: u32, numbers: [usize; 5], selector: impl Fn() -> &'static [u8]) {
     let [level, offset, bytes, rank, element] = numbers;
     let [unwritten, holds_pointers, copied] =
         [flag::UNWRITTEN, flag::POINTERS, flag::COPIED].map(|it| kind & it != 0);
+    let is_polymorphic = kind & rex_abi::component::POLYMORPHIC != 0;
+    let dispatched = (kind & rex_abi::component::DISPATCHED != 0).then(&selector);
     let layout = Layout::decode(kind);
     let kind = Kind::decode(kind)
         .unwrap_or_else(|| stop("the program was translated for a later runtime"));
@@ -285,6 +287,8 @@ pub fn add_component<'a>(kind: u32, numbers: [usize; 5], selector: impl FnOnce()
         unwritten,
         holds_pointers,
         copied,
+        is_polymorphic,
+        dispatched,
         offset,
         bytes,
         rank,

@@ -7,6 +7,7 @@ use std::ffi::{c_char, c_int, c_void};
 use crate::construct::Construct;
 use crate::interface::fortran::Argument;
 use crate::program::image::{Image, Kernel};
+use crate::program::targets::Target;
 
 mod functions {
     pub use crate::construct::task::rex_complete;
@@ -16,6 +17,7 @@ mod functions {
     pub use crate::host::waits::*;
     pub use crate::interface::c::*;
     pub use crate::interface::fortran::*;
+    pub use crate::program::targets::rex_add_targets;
     pub use crate::stages::routines::*;
 }
 

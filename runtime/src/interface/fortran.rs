@@ -16,6 +16,7 @@ use crate::host::claims;
 use crate::host::league;
 use crate::interface::c;
 use crate::program::registry;
+use crate::program::targets::{self, Table};
 use crate::report::stop;
 use crate::stages;
 
@@ -245,6 +246,35 @@ pub fn rex_f_component(
 ) {
     let numbers = [level, offset, bytes, rank, element].map(|number| number.integer() as usize);
     c::add_component(kind, numbers, || selector.text());
+}
+
+pub fn rex_f_targets(name: Argument) {
+    with(|construct| construct.components.targets = Table::named(name.text()));
+}
+
+pub fn rex_f_dynamic_type(identity: i64) {
+    with(|construct| construct.components.types.push(identity as usize));
+}
+
+/// Like [`rex_f_stride_`], it gets the compiler's own descriptor.
+pub fn rex_f_type_(descriptor: usize, layout: &u32) -> i64 {
+    const MOST_DIMENSIONS: usize = 15;
+    let layout = Layout::decode(*layout);
+    // SAFETY: the module's contract. gfortran's has room for any rank.
+    unsafe {
+        let rank = if layout == Layout::Flang { layout.rank(descriptor) } else { MOST_DIMENSIONS };
+        layout.dynamic_type(descriptor, rank) as i64
+    }
+}
+
+pub fn rex_f_known_type(identity: i64, variable: Argument) -> i64 {
+    with(|it| it.components.targets.check_type(identity as usize, variable.text(), &it.site));
+    identity
+}
+
+pub fn rex_f_procedure_identity(code: usize) -> i64 {
+    // SAFETY: the module's contract.
+    unsafe { targets::behind_trampoline(code) as i64 }
 }
 
 pub fn rex_f_pick(subscript: Argument) {

@@ -2,3 +2,5 @@
 
 pub mod image;
 pub mod registry;
+mod symbols;
+pub mod targets;

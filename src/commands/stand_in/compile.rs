@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use rex_ir::directives::Followed;
 use rex_ir::host_flow::Conducts;
-use rex_ir::{Code, Language, Loader};
+use rex_ir::{Code, Diagnostic, Language, Loader, Warning};
 
 use super::modules::{FortranSource, closure};
 use super::outputs::{Outputs, discard};
-use super::record::{Borrowed, PassedOver, Record, as_they_are};
+use super::record::{Borrowed, Offered, PassedOver, Record, as_they_are};
 use super::{callees, dependencies};
 use crate::commands::dump;
 use crate::error::{Error, IoContext, Result};
@@ -64,11 +64,14 @@ pub fn compile(
     let compiled = borrowed.as_ref().map(|borrowed| borrowed.by.clone());
     let record = Record::of(session, &file, borrowed, &tuned);
     let provides = file.modules.provides.clone();
+    let offers = Some(std::mem::take(&mut file.modules.offers)).filter(|it| it.are_any());
+    let offered = compiled.clone().zip(offers).map(|(by, offers)| Offered { by, offers });
 
     dependencies::list(session, arguments, &file.input, source, object, &tuned)?;
     host_object(session, file, source, object, record.is_some())?;
     let finish = || {
         compiled.map_or(Ok(()), |source| source.leave_notes(&provides, &module_folder))?;
+        offered.map_or(Ok(()), |it| it.attach(session, object))?;
         passed_over.map_or(Ok(()), |span| PassedOver::attach(session, span, object))?;
         record.map_or(Ok(()), |it| it.attach(object, &session.project.out, session.terminal))
     };
@@ -102,7 +105,7 @@ impl Alone {
         let module_folders = folders.chain([module_folder]).map(Path::to_owned).collect();
         let (uses, aware_names, declares) = Default::default();
         let source = FortranSource { path, flags, module_folders, uses, aware_names, declares };
-        let (file, borrowed) = translate_fortran(session, &source, None)?;
+        let (file, borrowed) = translate_fortran(session, &source, None, &[])?;
         Ok(Self { file, borrowed: Some(borrowed) })
     }
 }
@@ -143,11 +146,13 @@ pub fn host_object(
 }
 
 /// Reads no more of the other files than this one turns out to need. A procedure that is in no module
-/// comes from the `linked` sources. Until those are known, the files nearby stand in for them.
+/// comes from the `linked` sources. Until those are known, the files nearby stand in for them. The
+/// `choices` are the linked sources of the types and procedures that its kernels choose among.
 pub fn translate_fortran(
     session: &Session,
     source: &FortranSource,
     linked: Option<&[FortranSource]>,
+    choices: &[FortranSource],
 ) -> Result<(Translated, Borrowed)> {
     let mut file = translate::fortran_among(session, &source.input(), None, &Conducts::new())?;
     let (uses, declares) = (file.modules.uses.clone(), file.modules.declares);
@@ -168,12 +173,12 @@ pub fn translate_fortran(
     let is_plain = !needs_compiler && file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
     let may_allocate = || closure([by.clone()]).iter().any(|it| it.declares);
     if !is_plain || !file.regions.is_empty() || !found.conducts.is_empty() || may_allocate() {
-        known = closure(known);
+        known = closure(known.into_iter().chain(choices.to_vec()));
         if known.len() > 1 || !found.conducts.is_empty() || needs_compiler {
             file = translate(&known)?;
         }
     }
-    let is_provisional = lacks_a_name(&file);
+    let is_provisional = lacks_a_name(&file) || file.diagnostics.iter().any(leaves_out_a_target);
     if is_provisional {
         let nearby = || known.iter().flat_map(FortranSource::neighbours).collect();
         let mut all = closure([&known, linked.unwrap_or_default()].concat());
@@ -190,7 +195,15 @@ pub fn translate_fortran(
     let modules = closure([by.clone()]).len();
     let macros = known.iter().map(|it| (it.path.clone(), callees::reading(it, None))).collect();
     let (from, offloads_loops) = (as_they_are(read), session.project.offload_do_concurrent);
-    Ok((file, Borrowed { by, own, modules, from, quiet, macros, offloads_loops, is_provisional }))
+    let wants = file.modules.wants.clone();
+    Ok((
+        file,
+        Borrowed { by, own, modules, from, quiet, macros, offloads_loops, is_provisional, wants },
+    ))
+}
+
+pub fn leaves_out_a_target(diagnostic: &Diagnostic) -> bool {
+    diagnostic.warning == Some(Warning::HostOnlyTarget)
 }
 
 pub fn lacks_a_name(file: &Translated) -> bool {
@@ -203,7 +216,7 @@ pub fn tune(session: &Session, file: &mut Translated) -> Result<Vec<PathBuf>> {
     Ok(Tuning::new(session, &project, &project.base)?.apply(file))
 }
 
-fn warnings(session: &Session, input: &Input, arguments: &Arguments) -> Result<Warnings> {
+pub fn warnings(session: &Session, input: &Input, arguments: &Arguments) -> Result<Warnings> {
     let own = project_of(session, &input.path)?;
     let Project { config, base, .. } = if own.config.exists() { &own } else { session.project };
     Ok(Warnings::new(config, base, &arguments.warnings, &session.project.root))

@@ -12,7 +12,7 @@ use rex_ir::{Language, SourceForm, Span};
 
 use super::outputs::discard;
 use super::record::{Carried, PassedOver, Record};
-use super::refresh::{MARK_IT, refresh, substitute};
+use super::refresh::{FortranFiles, MARK_IT, refresh, substitute};
 use super::{Setup, callees};
 use crate::error::{self, Error, Result};
 use crate::output::Folder;
@@ -29,7 +29,8 @@ const LIBOMP_ENTRIES: [&str; 4] =
 
 /// `words` are the linker's files and flags.
 pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
-    let (Carried { records, passed_over, calls_openacc }, needs_libomp) = discover(setup, words)?;
+    let (Carried { records, offered, passed_over, calls_openacc }, needs_libomp) =
+        discover(setup, words)?;
     if let Some(PassedOver(place)) = passed_over.first() {
         setup.terminal.note(&format!(
             "the OpenACC directives at {place} and elsewhere were taken for comments; `-fopenacc` \
@@ -37,8 +38,7 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
         ));
     }
     let has_openacc = calls_openacc || records.iter().any(|it| it.flags.dialect.has_openacc());
-    let fortran = records.iter().flat_map(|record| &record.fortran);
-    let linked: Vec<_> = fortran.map(|borrowed| borrowed.by.clone()).collect();
+    let linked = FortranFiles::new(&records, &offered);
     let is_doubted = callees::broken(records.iter()).is_some();
     let refreshed = records.into_par_iter().enumerate().map(|(index, record)| {
         refresh(
@@ -100,7 +100,7 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
             let job = format!("link `{}`", output.display());
             process::compile(command.arg("-o").arg(output), &job, session.terminal)
         })?;
-        if has_device_code || !passed_over.is_empty() {
+        if has_device_code || !passed_over.is_empty() || !offered.is_empty() {
             Carried::remove(output, session.terminal).inspect_err(|_| discard(output))?;
         }
         Ok(())

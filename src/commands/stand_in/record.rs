@@ -11,6 +11,7 @@ use std::process::Command;
 use object::{Object, ObjectSection, ObjectSymbol};
 use rex_backends::cuda::DeviceFile;
 use rex_backends::image::Contents;
+use rex_fortran::{Offers, Wants};
 use rex_ir::Span;
 use rex_ir::host_flow::{Conduct, Promises};
 use serde::de::DeserializeOwned;
@@ -27,6 +28,7 @@ use crate::terminal::Terminal;
 use crate::toolchain::{Assets, process};
 
 const SECTION: &str = ".rex_device";
+const OFFERED: &str = ".rex_offered";
 const PASSED_OVER: &str = ".rex_passed_over";
 
 #[derive(Deserialize, Serialize)]
@@ -68,6 +70,7 @@ pub struct Borrowed {
     pub offloads_loops: bool,
     /// It needs an external procedure or a submodule, and only the link step knows the right one.
     pub is_provisional: bool,
+    pub wants: Wants,
 }
 
 impl Record {
@@ -131,10 +134,24 @@ impl PassedOver {
     }
 }
 
+/// A Fortran file whose types or procedures other files' kernels may have to choose among.
+#[derive(Deserialize, Serialize)]
+pub struct Offered {
+    pub by: FortranSource,
+    pub offers: Offers,
+}
+
+impl Offered {
+    pub fn attach(&self, session: &Session, object: &Path) -> Result<()> {
+        add_section(object, OFFERED, self, &session.project.out, session.terminal)
+    }
+}
+
 /// What the objects of a linked file bring.
 #[derive(Default)]
 pub struct Carried {
     pub records: Vec<Record>,
+    pub offered: Vec<Offered>,
     pub passed_over: Vec<PassedOver>,
     /// OpenACC's routines are called also by files that have no record.
     pub calls_openacc: bool,
@@ -148,6 +165,7 @@ impl Carried {
         };
         Ok(Self {
             records: Record::among(&bytes)?,
+            offered: section(&bytes, OFFERED).unwrap_or_default(),
             passed_over: section(&bytes, PASSED_OVER).unwrap_or_default(),
             calls_openacc: object::File::parse(&*bytes).is_ok_and(|it| it.symbols().any(is_wanted)),
         })
@@ -155,7 +173,11 @@ impl Carried {
 
     /// A finished program should not carry its kernels' source.
     pub fn remove(linked: &Path, terminal: Terminal) -> Result<()> {
-        edit(linked, &[SECTION, PASSED_OVER].map(|it| format!("--remove-section={it}")), terminal)
+        edit(
+            linked,
+            &[SECTION, OFFERED, PASSED_OVER].map(|it| format!("--remove-section={it}")),
+            terminal,
+        )
     }
 }
 

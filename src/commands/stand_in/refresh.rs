@@ -7,8 +7,11 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rex_fortran::AllOffers;
+use rex_ir::Loader;
+
 use super::modules::{FortranSource, closure};
-use super::record::{Borrowed, Record};
+use super::record::{Borrowed, Offered, Record};
 use super::{Setup, compile};
 use crate::Session;
 use crate::error::{Error, Result};
@@ -25,12 +28,33 @@ pub struct Refreshed {
     object: Option<PathBuf>,
 }
 
-/// Translates a Fortran file again if a file that its device code came from has changed, or may not be
+/// The Fortran files of a link.
+pub struct FortranFiles<'a> {
+    /// Those that have device code.
+    sources: Vec<FortranSource>,
+    offered: &'a [Offered],
+    offers: AllOffers<'a>,
+}
+
+impl<'a> FortranFiles<'a> {
+    pub fn new(records: &[Record], offered: &'a [Offered]) -> Self {
+        let sources = records.iter().flat_map(|it| &it.fortran).map(|it| it.by.clone()).collect();
+        Self { sources, offered, offers: offered.iter().map(|it| &it.offers).collect() }
+    }
+
+    /// Those with the types and procedures that a file's kernels choose among.
+    fn choices(&self, borrowed: &Borrowed) -> Vec<FortranSource> {
+        let needed = self.offers.needed_for(&borrowed.wants).into_iter();
+        needed.map(|index| self.offered[index].by.clone()).collect()
+    }
+}
+
+/// Translates a Fortran file again if the link adds to its choices, or if a file that its device code came from has changed, or may not be
 /// one of the `linked` sources. If `is_doubted`, it does so whenever it can. `out` is a temporary output folder.
 pub fn refresh(
     setup: &Setup,
     record: Record,
-    linked: &[FortranSource],
+    linked: &FortranFiles,
     is_doubted: bool,
     out: &Path,
 ) -> Result<Refreshed> {
@@ -39,7 +63,13 @@ pub fn refresh(
     let borrowed = record.fortran.iter().flat_map(|borrowed| &borrowed.from);
     let changed = borrowed.chain(&record.tuned).find(has_changed).map(|(path, _)| path);
     let is_doubted = is_doubted && record.fortran.as_ref().is_some_and(can_be_compiled_again);
+    let choices = record.fortran.as_ref().map(|it| linked.choices(it)).unwrap_or_default();
+    let has_read = |source: &FortranSource| {
+        let mut read = record.fortran.iter().flat_map(|it| &it.from).map(|it| &it.0);
+        source.path == record.source || read.any(|path| *path == source.path)
+    };
     if changed.is_none()
+        && choices.iter().all(has_read)
         && !is_doubted
         && record.fortran.as_ref().is_none_or(|it| !it.is_provisional)
     {
@@ -61,9 +91,12 @@ pub fn refresh(
     let mut project = setup.project(root, out)?;
     (project.switches, project.offload_do_concurrent) = (record.switches, old.offloads_loops);
     setup.with_project(&project, |session| {
-        let (mut file, borrowed) = compile::translate_fortran(session, &old.by, Some(linked))?;
+        let (mut file, borrowed) =
+            compile::translate_fortran(session, &old.by, Some(&linked.sources), &choices)?;
         let tuned = compile::tune(session, &mut file)?;
-        file.diagnostics.retain(|diagnostic| diagnostic.is_error());
+        file.diagnostics.retain(|it| it.is_error() || compile::leaves_out_a_target(it));
+        let warnings = compile::warnings(session, &file.input, &Default::default())?;
+        messages::judge(&mut file, &warnings, session.files.sources());
         messages::show(session, [&mut file]);
         if compile::lacks_a_name(&file) {
             let message = format!("device code in `{source}` needs what no object defines");

@@ -74,6 +74,8 @@ pub struct Modules {
     pub declares: bool,
     /// It was translated without asking the host compiler, and would have asked.
     pub needs_compiler: bool,
+    pub offers: rex_fortran::Offers,
+    pub wants: rex_fortran::Wants,
     /// The files of its group whose modules it uses, by index.
     pub needs: Vec<usize>,
     /// Greater than that of each file that it needs.

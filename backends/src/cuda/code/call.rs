@@ -90,15 +90,12 @@ impl Printer<'_> {
         };
         let extends =
             matches!((&dummy.ty, &actual.ty), (Type::Record(a), Type::Record(b)) if a != b);
-        let parent = || self.type_name(&dummy.ty);
         match convention {
-            Convention::Address if extends => {
-                format!("reinterpret_cast<{} *>({})", parent(), self.address(actual))
-            }
+            Convention::Address => self.address_as(actual, &dummy.ty),
+            Convention::View if self.unit.is_polymorphic(actual) => self.array_as(actual, dummy),
             _ if extends => self.convert(actual, &dummy.ty).text,
             Convention::Value | Convention::ConstReference => self.expr(actual),
             Convention::Reference => self.reference(actual),
-            Convention::Address => self.address(actual),
             Convention::Sequence => self.sequence(callee, dummy, actual),
             Convention::View if dummy.indirection == Indirection::Direct => {
                 match dummy.ty.as_array().filter(|array| array.contiguous) {

@@ -9,6 +9,9 @@ use crate::writer::call;
 
 impl Printer<'_> {
     pub fn designator(&self, expr: &Expr) -> Code {
+        if let Some(child) = self.unit.child_of(expr) {
+            return self.convert(&child, &expr.ty);
+        }
         if let Some(address) = self.held_address(expr) {
             return Code::new(format!("*{address}"), Precedence::Unary);
         }
@@ -24,6 +27,9 @@ impl Printer<'_> {
                     self.object(base),
                     self.field_name(base, *field)
                 )
+            }
+            ExprKind::Member { .. } if expr.ty.rank() > 0 && self.unit.is_polymorphic(expr) => {
+                self.choosing("rex::by_bytes", [self.holder(expr)])
             }
             ExprKind::Member { .. } if expr.ty.rank() > 0 => self.holder(expr) + ".view()",
             ExprKind::Substring { base, first, last } => {
@@ -116,7 +122,14 @@ impl Printer<'_> {
                 _ => None,
             })
             .collect();
+        let array = match &base.kind {
+            ExprKind::ReadOnly(component) => component,
+            _ => base,
+        };
         match indices {
+            Some(indices) if self.unit.is_polymorphic(array) => {
+                self.choosing("rex::element", [self.expr(array)].into_iter().chain(indices))
+            }
             Some(indices) if base.ty.rank() > 0 => {
                 call(&self.passed_component(base).unwrap_or_else(|| self.accessor(base)), indices)
             }
@@ -162,8 +175,21 @@ impl Printer<'_> {
         }
     }
 
+    /// The address of a scalar, as that of a related type.
+    pub fn address_as(&self, expr: &Expr, ty: &Type) -> String {
+        match (&expr.ty, ty) {
+            (Type::Record(own), Type::Record(other)) if own != other => {
+                format!("reinterpret_cast<{} *>({})", self.type_name(ty), self.address(expr))
+            }
+            _ => self.address(expr),
+        }
+    }
+
     /// The address of a scalar or of an array's first element, which is null if it has none.
     pub fn address(&self, expr: &Expr) -> String {
+        if let Some(child) = self.unit.child_of(expr) {
+            return self.address_as(&child, &expr.ty);
+        }
         match (&expr.ty, &expr.kind) {
             (_, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. }) => "nullptr".into(),
             (Type::Array(_), _) => format!("{}.data", self.object(expr)),

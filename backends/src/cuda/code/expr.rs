@@ -235,7 +235,7 @@ impl Printer<'_> {
                 self.cast(to, &part)
             }
             (Type::Record(_), Type::Record(_), _) => {
-                let head = format!("rex::parent<{}>", self.type_name(to));
+                let head = format!("rex::as<{}>", self.type_name(to));
                 Code::postfix(call(&head, [self.expr(value)]))
             }
             _ => self.cast(to, &self.expr(value)),

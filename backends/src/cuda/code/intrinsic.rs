@@ -86,6 +86,13 @@ impl Printer<'_> {
             (Overlap, [one, other]) => {
                 Code::postfix(call("rex::overlap", [self.expr(one), self.expr(other)]))
             }
+            (Target, [index]) => {
+                Code::postfix(self.target_name(index.as_integer().unwrap_or(0) as usize) + "()")
+            }
+            (Which, [given, complaint, targets @ ..]) => {
+                Code::postfix(self.which(given, complaint, targets))
+            }
+            (TypeOf, [component]) => Code::postfix(self.type_of(component)),
             (CAssociated, [address]) => is_set(self.operand(address)),
             (CLoc, [object]) => self.cast(ty, &self.address(object)),
             (Renew, [object, mold]) => {

@@ -82,6 +82,14 @@ impl Printer<'_> {
         self.line("__trap();");
     }
 
+    /// The format with which a kernel says why it stops, given a literal.
+    pub fn last_words(&self, complaint: &Expr) -> String {
+        let mut message = Message::default();
+        message.text(format!("{}: ", self.place(complaint.span)).as_bytes());
+        self.add_item(&mut message, complaint);
+        format!("\"{}\\n\"", message.format)
+    }
+
     fn add_item(&self, message: &mut Message, item: &Expr) {
         let (format, value) = match (&item.kind, &item.ty) {
             (ExprKind::Character(bytes), _) => return message.text(bytes),

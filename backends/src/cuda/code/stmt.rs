@@ -137,7 +137,7 @@ impl Printer<'_> {
         let is_view = pointer.ty.rank() > 0 || matches!(pointer.ty, Type::Character { .. });
         let value = match target.filter(|target| !is_null(target)) {
             None => if is_view { "{}" } else { "nullptr" }.into(),
-            Some(target) if !is_view => self.address(target),
+            Some(target) if !is_view => self.address_as(target, &pointer.ty),
             Some(target) if bounds.is_empty() => self.expr(target),
             Some(target) => {
                 let reshapes = bounds.iter().any(|(_, upper)| upper.is_some());

@@ -158,6 +158,9 @@ impl Printer<'_> {
                 let view = if symbol.ty.rank() > 0 { ".view().rebased()" } else { "" };
                 self.bind(id, &format!("{storage}{view}"));
             }
+            (Type::Array(_), _) if self.unit.is_polymorphic(target) => {
+                self.bind(id, &self.array_as(target, symbol))
+            }
             (Type::Array(_) | Type::Character { .. }, _) => self.bind(id, &self.expr(target)),
             // A C++ reference. One to `const` may bind a temporary.
             (_, ExprKind::Text(_)) => {
@@ -170,7 +173,13 @@ impl Printer<'_> {
             }
             _ if in_place => {
                 let declarator = self.declarator(id, &format!("&{name}"));
-                self.line(format!("{declarator} ={SOFT}{};", self.reference(target)));
+                let object = match symbol.ty {
+                    Type::Record(_) if symbol.ty != target.ty => {
+                        self.convert(target, &symbol.ty).text
+                    }
+                    _ => self.reference(target),
+                };
+                self.line(format!("{declarator} ={SOFT}{object};"));
             }
             _ => self.bind(id, &self.expr(target)),
         }

@@ -7,4 +7,5 @@ pub mod procedure;
 pub mod record;
 pub mod reducer;
 pub mod signature;
+mod targets;
 pub mod types;

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::{DescriptorLayout, Expr, Field, Indirection, Record, RecordId, Type};
+use rex_ir::{DescriptorLayout, Dynamic, Expr, Field, Indirection, Record, RecordId, Type};
 
 use crate::cuda::Printer;
+use crate::cuda::declarations::targets::type_suffix;
 use crate::cuda::declarations::types::typed;
 use crate::writer::{SOFT, call, list};
 
 enum Slot {
     Field(usize),
+    /// The identity of that field's dynamic type.
+    Type(usize),
     /// Bytes that device code does not look at.
     Padding(u64),
 }
@@ -50,7 +53,7 @@ impl Printer<'_> {
             ));
         }
         let is_part = |field: &&Field| match field.indirection {
-            _ if self.layout(field).is_none() => false,
+            _ if self.layout(field).is_none() || field.is_polymorphic() => false,
             Indirection::Direct => self.unit.owns_allocations(&field.ty),
             indirection => indirection == Indirection::Allocatable,
         };
@@ -103,6 +106,11 @@ impl Printer<'_> {
         for (at, slot) in self.slots(record).into_iter().enumerate() {
             match slot {
                 Slot::Padding(bytes) => self.line(format!("char rex_unused_{at}[{bytes}];")),
+                Slot::Type(index) => {
+                    let field = &record.fields[index];
+                    let name = self.names.field(&field.name) + &type_suffix(record, field);
+                    self.line(format!("unsigned long {name};"));
+                }
                 Slot::Field(index) => {
                     let field = &record.fields[index];
                     let ty = match field.indirection {
@@ -163,6 +171,11 @@ impl Printer<'_> {
             }
             slots.push(Slot::Field(index));
             end = field.offset + size;
+            if let Some(Dynamic::Type { at }) = field.dynamic {
+                slots.extend((at > size).then(|| Slot::Padding(at - size)));
+                slots.push(Slot::Type(index));
+                end = field.offset + at + 8;
+            }
         }
         if record.size > end.next_multiple_of(record.alignment.max(1)) {
             slots.push(Slot::Padding(record.size - end));

@@ -70,6 +70,7 @@ impl Printer<'_> {
             // The device reads the same declarations, and prints into the same buffer.
             Call::CheckSizes(_) | Call::FlushOutput | Call::Resident(_) => {}
             // Its structures have no descriptors.
+            Call::DynamicType(_) | Call::Targets => {}
             Call::PassComponent(_) => {}
             Call::CountedFrom(it) => {
                 let name = it.root().map_or("", |id| &self.unit[id].name);
@@ -162,7 +163,7 @@ impl Printer<'_> {
                 return self.shadow(format!("{declarator} {UNUSED} = this->{name};"));
             }
             // C has neither modules nor dynamic types.
-            HostVariable::Import(_) | HostVariable::Mold(_) => return,
+            HostVariable::Import(_) | HostVariable::Companion(_) => return,
         };
         let (declarator, value) = match of {
             AliasOf::Capture { holder, lambda, capture } => {

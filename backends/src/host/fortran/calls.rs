@@ -107,6 +107,8 @@ impl Printer<'_> {
                 self.invoke(Routine::Component, &[&kind, &numbers, &selector]);
                 self.pick_in_component(&component.picks);
             }
+            Call::DynamicType(item) => self.invoke(Routine::DynamicType, &[&self.type_of(item)]),
+            Call::Targets => self.invoke(Routine::Targets, &[&self.literal(&self.targets)]),
             Call::WritesUnlisted => self.invoke(Routine::WritesUnlisted, &[]),
             Call::CheckSizes(symbols) => self.check_sizes(symbols),
             Call::FlushOutput => self.call("rex_prints", &[]),

@@ -41,10 +41,7 @@ impl Printer<'_> {
         match item.ty.element() {
             Type::Record(record) => {
                 // gfortran passes the container of a `class` object.
-                let is_class =
-                    item.root().is_some_and(|root| self.unit[root].attributes.polymorphic);
-                self.unit[*record].has_procedures
-                    || (is_class && !matches!(item.kind, ExprKind::Member { .. }))
+                self.unit[*record].has_procedures || self.unit.is_polymorphic(item)
             }
             other => *other == Type::Opaque,
         }

@@ -2,10 +2,9 @@
 
 use rex_abi::Routine;
 use rex_ir::plan::{Argument, Call, HostVariable, Iterations, Way};
-use rex_ir::{Expr, Import, Mold, SymbolId, Type};
+use rex_ir::{Expr, Import, SymbolId, Type};
 
 use super::Printer;
-use super::scope::Local;
 use crate::host::names::{self, identity};
 
 /// Keeps a statement well within the limit on continuation lines.
@@ -13,49 +12,28 @@ const CHECKS_PER_STATEMENT: usize = 24;
 
 impl Printer<'_> {
     pub(super) fn declaring(&mut self, variables: &[HostVariable], calls: &[Call]) {
-        let (mut imports, mut molds) = (Vec::new(), Vec::new());
+        let (mut imports, mut companions) = (Vec::new(), Vec::new());
         for variable in variables {
             match variable {
                 HostVariable::Import(Import { symbol, module, name }) => {
                     let own = &self.unit[*symbol].name;
                     imports.push(format!("use {module}, only: {own} => {name}"));
                 }
-                HostVariable::Mold(mold) => molds.push(mold),
+                HostVariable::Companion(it) => companions.push(it),
                 // Fortran has neither templates nor closures.
                 HostVariable::Inherited(_) | HostVariable::Alias(_) => {}
             }
         }
         if imports.is_empty() || self.unit.host_text.predates_blocks {
             self.needs.get_mut().imports.extend(imports);
-            return self.with_molds(&molds, calls);
+            return self.with_companions(&companions, calls);
         }
         // Beside the user's own `use` of the module, a new name would take the old one away.
         self.has_block = true;
         self.code.open("block");
         imports.into_iter().for_each(|line| self.code.line(line));
-        self.with_molds(&molds, calls);
+        self.with_companions(&companions, calls);
         self.code.close("end block");
-    }
-
-    fn with_molds(&mut self, molds: &[&Mold], calls: &[Call]) {
-        if molds.is_empty() {
-            return self.calls(calls);
-        }
-        let unit = self.unit;
-        let saved = if unit.host_text.predates_blocks { ", save" } else { "" };
-        let local = |mold: &&Mold| Local {
-            name: unit[mold.symbol].name.clone(),
-            ty: format!("integer(1), allocatable{saved}"),
-            shape: "(:)".into(),
-            initial: String::new(),
-        };
-        self.begin_locals(&Vec::from_iter(molds.iter().map(local)));
-        for mold in molds {
-            let names = [mold.symbol, mold.of].map(|it| unit[it].name.as_str());
-            self.if_exists(&self.variable(mold.of), |this| this.call("rex_mold", &names));
-        }
-        self.calls(calls);
-        self.end_locals();
     }
 
     /// It declares the function that gives the kernel's identity.
@@ -139,7 +117,13 @@ impl Printer<'_> {
             }
             Argument::Stride { symbol, dimension } if is_opaque(symbol) => {
                 let arguments = format!("{}, {}_4, {}", name(symbol), dimension + 1, self.layout());
-                (Routine::PassInteger, format!("{}({arguments})", self.runtime("rex_stride")))
+                let mut stride = format!("{}({arguments})", self.runtime("rex_stride"));
+                if self.unit[symbol].attributes.polymorphic {
+                    // gfortran 12 crashes on `storage_size` of such an array.
+                    let bytes = self.intrinsic("size", &self.start(&self.variable(symbol)));
+                    stride += &format!(" * {bytes}");
+                }
+                (Routine::PassInteger, stride)
             }
             Argument::Extent { symbol, dimension } => {
                 (Routine::PassExtent, format!("{}, {}", name(symbol), dimension + 1))

@@ -1,6 +1,7 @@
 //! Calls of the runtime in Fortran.
 
 mod calls;
+mod companions;
 mod components;
 pub mod concurrent;
 mod designator;
@@ -45,6 +46,8 @@ struct Printer<'a> {
     unit: &'a Unit,
     kernels: &'a [Kernel],
     prefix: &'a str,
+    /// The name of the file's table of targets.
+    targets: String,
     region: usize,
     place: Place,
     code: Code,
@@ -156,6 +159,7 @@ impl<'a> File<'a> {
         let procedure = self.procedure(|it| it.regions.contains(&operation.region));
         let mut printer = Printer {
             kernels: &plan.kernels,
+            targets: plan.table_of_targets(),
             region: operation.region,
             place: place.clone(),
             views: &operation.surroundings.views,
@@ -194,6 +198,7 @@ impl<'a> Printer<'a> {
         Self {
             unit,
             kernels: &[],
+            targets: String::new(),
             prefix,
             region: 0,
             place: Place::default(),

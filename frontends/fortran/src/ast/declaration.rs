@@ -298,6 +298,14 @@ pub struct DerivedType {
 }
 
 impl DerivedType {
+    /// The type that it extends.
+    pub fn parent(&self) -> Option<&Name> {
+        self.attributes.iter().find_map(|attribute| match attribute {
+            Attribute::Extends(name) => Some(name),
+            _ => None,
+        })
+    }
+
     pub fn new(name: Name, attributes: Vec<Attribute>, parameters: Vec<Name>) -> Self {
         let (sequence, hides_components, components, bindings, unparsed) = Default::default();
         Self {

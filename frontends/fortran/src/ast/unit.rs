@@ -1,5 +1,6 @@
 //! Program units and subprograms.
 
+use rex_ir::directives::Leaf;
 use rex_ir::host_flow::Setting;
 use rex_ir::{GlobalScope, Span};
 
@@ -75,6 +76,16 @@ pub enum Prefix {
 }
 
 impl ProgramUnit {
+    pub fn is_procedure(&self) -> bool {
+        matches!(self.kind, UnitKind::Subroutine | UnitKind::Function | UnitKind::ModuleProcedure)
+    }
+
+    /// Whether it is a procedure whose own directives say that it runs on a device.
+    pub fn is_for_device(&self) -> bool {
+        let declares = |spec: &Spec| matches!(&spec.kind, SpecKind::Directive(it) if it.directive.has_leaf(Leaf::DeclareTarget));
+        self.is_procedure() && (self.is_routine() || self.specification.iter().any(declares))
+    }
+
     /// Whether it has a `routine` directive for itself.
     pub fn is_routine(&self) -> bool {
         self.specification.iter().any(|spec| match &spec.kind {

@@ -6,6 +6,7 @@
 
 mod compiled;
 mod links;
+mod offers;
 mod outline;
 mod view;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use links::link_name;
 pub use links::names_for;
+pub use offers::{AllOffers, Offers, Wants};
 pub use outline::Outline;
 pub(crate) use outline::{GlobalName, binding_label, is_separate};
 pub(crate) use view::View;
@@ -42,6 +44,9 @@ pub struct Program<'a> {
     /// The files that may have a kernel.
     offloading: Vec<usize>,
     declares_allocations: bool,
+    offers: AllOffers<'a>,
+    /// The link may add files.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +77,9 @@ enum Ask {
     OffloadsElsewhere,
     MapsData,
     Maps(String),
+    Extensions(String),
+    ReferencedProcedures,
+    IsWhole,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,6 +89,22 @@ pub enum Answer {
     Files(Vec<usize>),
     /// Whatever the host compiler makes of this, for the file at an index.
     Compiled(usize, Probe),
+    /// Each with the index of its file.
+    Names(Vec<(usize, String)>),
+}
+
+impl<'q> FromIterator<&'q Question> for Wants {
+    fn from_iter<I: IntoIterator<Item = &'q Question>>(questions: I) -> Self {
+        let mut wants = Self::default();
+        for question in questions {
+            match &question.0 {
+                Ask::Extensions(name) => drop(wants.types.insert(name.clone())),
+                Ask::ReferencedProcedures => wants.procedures = true,
+                _ => {}
+            }
+        }
+        wants
+    }
 }
 
 impl<'a> Program<'a> {
@@ -97,7 +121,7 @@ impl<'a> Program<'a> {
                 program.offloading.push(file);
             }
         }
-        Self { files, ..program }
+        Self { offers: files.iter().map(|it| &it.outline.offers).collect(), files, ..program }
     }
 
     pub fn members(&self) -> &[Member<'a>] {
@@ -106,7 +130,12 @@ impl<'a> Program<'a> {
 
     /// The answer to a question of the file at `index`.
     pub fn answer(&self, index: usize, question: &Question) -> Answer {
+        let names = |all: Vec<(usize, &str)>| {
+            Answer::Names(all.into_iter().map(|(file, name)| (file, name.to_owned())).collect())
+        };
         Answer::Flag(match &question.0 {
+            Ask::Extensions(name) => return names(self.offers.extending(name)),
+            Ask::ReferencedProcedures => return names(self.offers.referenced()),
             Ask::Definitions { name, from } => {
                 return Answer::Files(self.nearest(name, from).iter().map(|it| it.file).collect());
             }
@@ -119,6 +148,7 @@ impl<'a> Program<'a> {
             Ask::DeclaresAllocations => self.declares_allocations,
             Ask::Computes => self.leaves.iter().any(|it| it.computes()),
             Ask::OffloadsElsewhere => self.offloading.iter().any(|file| *file != index),
+            Ask::IsWhole => !self.is_partial,
             Ask::MapsData => !self.mapped.is_empty(),
             Ask::Maps(name) => self.mapped.contains(name.as_str()),
         })

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rex_ir::directives::{Leaf, Operation};
 use serde::{Deserialize, Serialize};
 
-use super::link_name;
+use super::{Offers, link_name};
 use crate::ast::{
     self, Binding, DoKind, ExprKind, OtherKind, Prefix, ProgramUnit, SpecKind, StmtKind, UnitKind,
     mentions,
@@ -28,6 +28,7 @@ pub struct Outline {
     /// The link names of its procedures that have no directive, `stop` or operation on what is
     /// plainly an external file.
     pub(super) silent: BTreeSet<String>,
+    pub offers: Offers,
     has_concurrent_loop: bool,
     pub(super) declares_allocations: bool,
 }
@@ -65,7 +66,9 @@ impl Outline {
         let items = clauses.flat_map(|it| it.items());
         let mapped = items.filter_map(mentions::root).map(str::to_owned).collect();
         let declares_allocations = parsed.declares_allocations();
-        let mut outline = Self { globals, leaves, mapped, declares_allocations, ..Self::default() };
+        let offers = Offers::of(&parsed.units);
+        let mut outline =
+            Self { offers, globals, leaves, mapped, declares_allocations, ..Self::default() };
         parsed.units.iter().for_each(|unit| outline.note_procedures(unit, None));
         outline
     }

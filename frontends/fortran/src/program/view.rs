@@ -1,7 +1,8 @@
 //! The program as the resolution of one file sees it. Every question is noted.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use elsa::FrozenMap;
@@ -24,6 +25,8 @@ pub(crate) struct View<'a> {
     pub(super) asked: RefCell<BTreeSet<Question>>,
     pub(super) compiler: Option<&'a HostCompiler<'a>>,
     pub(super) compiled: RefCell<Compiled>,
+    /// The answers that take a pass over all files.
+    lists: RefCell<BTreeMap<Question, Vec<(usize, String)>>>,
 }
 
 impl<'a> View<'a> {
@@ -32,8 +35,8 @@ impl<'a> View<'a> {
         own: usize,
         tree: &'a dyn Fn(usize) -> Arc<ParsedFile>,
     ) -> Self {
-        let (asked, compiler, compiled) = Default::default();
-        Self { program, own, tree, held: FrozenMap::new(), asked, compiler, compiled }
+        let (asked, compiler, compiled, lists) = Default::default();
+        Self { program, own, tree, held: FrozenMap::new(), asked, compiler, compiled, lists }
     }
 
     pub fn into_questions(self) -> Vec<Question> {
@@ -53,6 +56,37 @@ impl<'a> View<'a> {
         let answer = self.program.answer(self.own, &question);
         self.asked.borrow_mut().insert(question);
         answer == Answer::Flag(true)
+    }
+
+    fn listed(&self, ask: Ask) -> Vec<(usize, String)> {
+        let question = Question(ask);
+        let mut known = self.lists.borrow_mut();
+        let list = known.entry(question.clone()).or_insert_with(|| {
+            match self.program.answer(self.own, &question) {
+                Answer::Names(names) => names,
+                _ => Vec::new(),
+            }
+        });
+        self.asked.borrow_mut().insert(question);
+        list.clone()
+    }
+
+    /// The types that may extend one of this name, each with its file.
+    pub fn extending(&self, name: &str) -> Vec<(usize, String)> {
+        self.listed(Ask::Extensions(name.to_owned()))
+    }
+
+    /// The procedures whose addresses the program may take, each with its file.
+    pub fn referenced(&self) -> Vec<(usize, String)> {
+        self.listed(Ask::ReferencedProcedures)
+    }
+
+    pub fn own(&self) -> usize {
+        self.own
+    }
+
+    pub fn path(&self, index: usize) -> &Path {
+        self.program.files[index].path
     }
 
     pub fn has_module(&self, name: &str) -> bool {
@@ -76,6 +110,10 @@ impl<'a> View<'a> {
     /// Whether this file has the main program, and no other can have a kernel.
     pub fn offloads_only_here(&self) -> bool {
         self.file(self.own).has_main() && !self.holds(Ask::OffloadsElsewhere)
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.holds(Ask::IsWhole)
     }
 
     pub fn maps_data(&self) -> bool {

@@ -48,6 +48,10 @@ impl Log {
         self.diagnostics.len()
     }
 
+    pub fn forget_since(&mut self, count: usize) {
+        self.diagnostics.truncate(count);
+    }
+
     pub fn report_all(&mut self, diagnostics: &[Diagnostic]) {
         diagnostics.iter().for_each(|each| self.report(each.clone()));
     }

@@ -44,24 +44,25 @@ impl Footprint {
         Some(Self { size: size.checked_mul(count)?, alignment })
     }
 
+    /// The bytes of a descriptor that come before anything about its dynamic type.
+    pub fn before_type(rank: u64, layout: DescriptorLayout) -> u64 {
+        match layout {
+            DescriptorLayout::Gfortran if rank == 0 => 8,
+            DescriptorLayout::Gfortran => 40 + 24 * rank,
+            DescriptorLayout::Flang => 24 + 24 * rank,
+        }
+    }
+
     pub fn of_descriptor(described: Described, layout: DescriptorLayout) -> Self {
         use DescribedElement::*;
         let Described { rank, element } = described;
-        let size = match layout {
-            DescriptorLayout::Gfortran => {
-                let data = if rank == 0 { 8 } else { 40 + 24 * rank };
+        let size = Self::before_type(rank, layout)
+            + match (layout, element) {
                 // A class has a table of bindings, and an unlimited one a length too.
-                data + match element {
-                    Class => 8,
-                    Unlimited => 16,
-                    _ => 0,
-                }
-            }
-            DescriptorLayout::Flang => {
-                let addendum = if matches!(element, Derived | Class | Unlimited) { 16 } else { 0 };
-                24 + 24 * rank + addendum
-            }
-        };
+                (DescriptorLayout::Gfortran, Class) => 8,
+                (_, Class | Unlimited) | (DescriptorLayout::Flang, Derived) => 16,
+                _ => 0,
+            };
         Self { size, alignment: 8 }
     }
 }

@@ -10,7 +10,7 @@ pub(crate) type Shape = Vec<Option<u64>>;
 /// The type of a binary, octal or hexadecimal literal until its context gives it one.
 pub(crate) const BOZ: Type = Type::Integer { bytes: 16, signed: false };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Category {
     Integer,
     Real,

@@ -2,6 +2,7 @@
 
 mod constants;
 mod directives;
+mod dispatch;
 mod expressions;
 mod layout;
 mod names;

@@ -211,8 +211,6 @@ fn bindings_are_resolved_when_the_type_is_known() {
       end";
     let resolved = calling("use m; type(square) s", "x = s%twice()", library);
     assert_eq!(resolved.body("twice"), "twice = Multiply(2.0_r4, squared(self))");
-    calling("use m; class(base), allocatable :: s", "x = s%area()", library)
-        .refused(4, "dynamic dispatch");
 }
 
 #[test]

@@ -35,8 +35,9 @@ pub fn check(unit: &Unit, operation: &Operation, kernels: &[Kernel]) -> Outcome 
     require(ends, "a construct ends once, as its action says")?;
 
     let device = leaves(device);
-    let is_item =
-        |call: &&&Call| matches!(call, Map(_) | Attach(..) | Component(_) | WritesUnlisted);
+    let is_item = |call: &&&Call| {
+        matches!(call, Map(_) | Attach(..) | DynamicType(_) | Component(_) | WritesUnlisted)
+    };
     let (items, rest) = device.split_at(device.iter().take_while(is_item).count());
     list_items(items)?;
     let launches = match rest {
@@ -58,7 +59,7 @@ fn says_when(call: &&Call) -> bool {
     matches!(
         call,
         Standard(_) | Device(_) | DeviceType(_) | Resident(_) | OnHost | Defer | Depend(..)
-    ) || matches!(call, Enqueue(_) | After(_) | AfterDevice(_) | DefaultQueue(_))
+    ) || matches!(call, Enqueue(_) | After(_) | AfterDevice(_) | DefaultQueue(_) | Targets)
 }
 
 /// Gives each kernel that is launched, with its calls. `before` are the region's own.
@@ -172,7 +173,9 @@ fn is_for_region(calls: &[Call]) -> bool {
 }
 
 fn list_items(calls: &[&Call]) -> Outcome {
-    for item in calls.chunk_by(|_, next| matches!(next, Call::Attach(..) | Call::Component(_))) {
+    for item in calls.chunk_by(|_, next| {
+        matches!(next, Call::Attach(..) | Call::DynamicType(_) | Call::Component(_))
+    }) {
         let by_record = match item {
             [Call::Map(mapping), ..] => mapping.by_record,
             [Call::WritesUnlisted] => continue,

@@ -4,6 +4,7 @@ use rex_ir::{Expr, ExprKind, Indirection, Intent, Linkage, ProcedureId, SymbolId
 
 use super::tracer::{Destination, Frame, Key, Tracer};
 use super::{Cause, Selector, Storage, Value};
+use crate::shape;
 
 /// No call is followed once the trace is this long.
 const MOST_TOUCHES: usize = 50_000;
@@ -112,7 +113,7 @@ impl<'a> Tracer<'a> {
         if is_renewed || (is_packed && !is(Intent::In)) {
             self.store(&storage, None, span, None);
         }
-        let has_other_elements = symbol.ty.element() != expr.ty.element()
+        let has_other_elements = shape::has_other_elements(&symbol.ty, &expr.ty)
             || matches!(symbol.ty.element(), Type::Character { .. });
         if array.is_some() || has_other_elements {
             let mut key = self.arrangement(&mut storage, expr.ty.rank() == 0 || has_other_elements);

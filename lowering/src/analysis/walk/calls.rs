@@ -1,14 +1,14 @@
 //! Calls in the typed tree.
 
 use rex_ir::{
-    Access, Expr, Indirection, Intent, Intrinsic, IntrinsicClass, Linkage, ProcedureId, Span,
-    Storage, SymbolId, Type,
+    Access, Expr, ExprKind, Indirection, Intent, Intrinsic, IntrinsicClass, Linkage, ProcedureId,
+    Span, Storage, SymbolId, Type,
 };
 
 use super::Walk;
 use crate::analysis::Usage;
 use crate::analysis::facts::{Fact, Root};
-use crate::api;
+use crate::{api, shape};
 
 impl Walk<'_> {
     pub(super) fn called(&mut self, callee: ProcedureId) {
@@ -50,7 +50,7 @@ impl Walk<'_> {
             && !unit.is_contiguous(actual);
         let is_copied = is_packed
             || dummy.ty.is_scalar()
-            || dummy.ty.element() != actual.ty.element()
+            || shape::has_other_elements(&dummy.ty, &actual.ty)
             || is(Intent::Value);
         if is_copied && !is_pointer {
             self.note(|_| Fact::Bind(id, Root::Copy(id).into()));
@@ -71,6 +71,8 @@ impl Walk<'_> {
         }
         if is(Intent::Value) || is(Intent::Out) {
             self.whole(actual);
+            // It may be the extension that the actual argument has turned out to be.
+            self.whole(&shape::variable(id, unit, actual.span));
         }
         if let Some(root) = actual.root() {
             self.record(root, Access::None, inside.pointee, actual.span).read |= inside.read;
@@ -92,6 +94,14 @@ impl Walk<'_> {
             let Some(argument) = argument else { continue };
             match (intrinsic, index) {
                 (Intrinsic::CLoc, _) => self.give_away(argument),
+                (Intrinsic::TypeOf, _) => {
+                    if let ExprKind::Member { base, field } = &argument.kind
+                        && let Type::Record(record) = base.ty
+                    {
+                        self.uses.fields.typed.insert((record, *field));
+                    }
+                    self.designator(argument, Access::None)
+                }
                 (Intrinsic::CFPointer, 1) => {
                     self.lose_picks(self.unit.holds_addresses(&argument.ty));
                     self.association(argument, Root::Unknown.into())

@@ -106,7 +106,8 @@ pub fn translate(
         }
     }
 
-    let program = Program::new(files.iter().map(Surveyed::member).collect());
+    let mut program = Program::new(files.iter().map(Surveyed::member).collect());
+    program.is_partial = given.is_some();
     let solved = given.is_none().then(|| job.solve(&program, &files));
     let finish = |(index, draft): (usize, _)| {
         let told = solved.as_ref().map(|it| it.told(&files[index]));
@@ -247,6 +248,8 @@ impl<'a> Job<'a> {
                 uses: parsed.uses(),
                 declares: parsed.declares_allocations(),
                 needs_compiler,
+                offers: files[index].outline.offers.clone(),
+                wants: asked.questions.iter().collect(),
                 ..Modules::default()
             },
             // Fortran's callees are described from their sources.
@@ -279,6 +282,12 @@ impl<'a> Job<'a> {
             Answer::Flag(flag) => Key::of(&[flag.into()]),
             Answer::Compiled(file, probe) => {
                 self.prober.as_ref().map(|it| it.key(files[file].input, &probe)).unwrap_or_default()
+            }
+            Answer::Names(found) => {
+                let key = |(file, name): &(usize, String)| {
+                    Key::of(name.as_bytes()).and([self.identity(&files[*file])])
+                };
+                Key::default().and(&Vec::from_iter(found.iter().map(key)))
             }
             Answer::Files(found) => {
                 Key::default().and(found.iter().map(|it| self.identity(&files[*it])))

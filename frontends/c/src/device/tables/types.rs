@@ -74,6 +74,7 @@ impl Tables {
             let (name, size) = (field.name.clone(), tree.size_and_alignment(field.ty).0);
             let indirection = Indirection::Direct;
             fields.push(Field {
+                dynamic: None,
                 name,
                 ty,
                 indirection,

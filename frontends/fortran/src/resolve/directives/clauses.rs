@@ -56,16 +56,32 @@ fn resolve_clause(
     } else {
         Manner::Spelled
     };
-    let resolved = clause.resolve(&mut |written, role| {
+    let mut resolved = clause.resolve(&mut |written, role| {
         let resolved = typer.in_scope(scope, |typer| {
             typer.in_manner(manner, |typer| clause_expr(typer, written, role, Some(clause.kind)))
         });
         typer.log.recover(resolved)
     })?;
+    if matches!(clause.kind, ClauseKind::Private | ClauseKind::Firstprivate) {
+        let types = types_of_pointers(typer, &resolved);
+        resolved.arguments.main.extend(typer.log.recover(types)?);
+    }
     if clause.kind.writes_items() {
         resolved.items().for_each(|item| typer.defines(item));
     }
     Some(resolved)
+}
+
+/// A `class` pointer's copy has a type of its own.
+fn types_of_pointers(typer: &mut Typer, clause: &Clause<Expr>) -> Result<Vec<Argument<Expr>>> {
+    let is_one = |item: &&Expr| {
+        typer.unit.is_polymorphic(item)
+            && item
+                .as_variable()
+                .is_some_and(|it| typer.unit[it].indirection == Indirection::Pointer)
+    };
+    let pointers = Vec::from_iter(clause.items().filter(is_one));
+    pointers.into_iter().map(|it| typer.identity(it).map(Argument::Item)).collect()
 }
 
 fn without_common_blocks(
@@ -95,10 +111,12 @@ fn without_common_blocks(
     Ok(expanded)
 }
 
-/// A named constant needs no sharing or mapping. Gives whether the clause still has a job.
+/// A named constant needs no sharing or mapping, and each launch passes a procedure variable. Gives whether the clause still has a job.
 fn drop_constants(typer: &Typer, clause: &mut Clause<Expr>) -> bool {
     let had_items = clause.items().next().is_some();
+    let moves = clause.kind.moves_items();
     clause.arguments.main.retain(|argument| match argument {
+        Argument::Item(item) if item.ty == Type::IDENTITY && item.as_variable().is_some() => !moves,
         Argument::Item(item) => !item
             .root()
             .is_some_and(|root| matches!(typer.unit[root].storage, Storage::Constant(_))),

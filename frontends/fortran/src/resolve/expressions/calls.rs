@@ -6,9 +6,10 @@ use rex_ir::{
 };
 
 use super::Typer;
+use super::dynamic::{Choice, Known, no_identity};
 use super::objects::{Bounds, carried, is_class};
 use super::variables::needed_at;
-use crate::ast::Name;
+use crate::ast::{Name, TypeKind};
 use crate::error::{Result, invalid, unsupported};
 use crate::resolve::names::{EntityId, EntityKind};
 use crate::typing::intrinsics::Actual;
@@ -17,15 +18,18 @@ use crate::typing::types::{conform, describe, same_element, shape_of, shaped, va
 /// What a caller needs to know about a procedure.
 pub(super) struct Interface {
     pub dummies: Vec<Dummy>,
+    pub result: Option<Type>,
     pub elemental: bool,
 }
 
 pub(super) struct Dummy {
     pub entity: EntityId,
     pub key: String,
-    symbol: Symbol,
+    pub symbol: Symbol,
     /// For a `class` argument, its declared type.
     class: Option<RecordId>,
+    /// It is `class(*)`.
+    is_unlimited: bool,
     unmodelled: Option<Diagnostic>,
 }
 
@@ -47,10 +51,24 @@ impl Typer<'_> {
                     _ => None,
                 }
             });
-            let unmodelled = described.unmodelled.filter(|_| class.is_none());
-            Ok(Dummy { entity, key: name.key, symbol: described.symbol, class, unmodelled })
+            let ty = self.names.object(entity).and_then(|object| object.ty);
+            let is_unlimited = ty.is_some_and(|it| it.kind == TypeKind::Unlimited);
+            let unmodelled = described.unmodelled.filter(|_| class.is_none() && !is_unlimited);
+            Ok(Dummy {
+                entity,
+                key: name.key,
+                symbol: described.symbol,
+                class,
+                is_unlimited,
+                unmodelled,
+            })
         });
-        Ok(Interface { dummies: dummies.collect::<Result<_>>()?, elemental })
+        let dummies = dummies.collect::<Result<_>>()?;
+        let result = self.names[scope].result.map(|result| {
+            self.inquire(scope, |this| this.describe(result))
+                .map_or(Type::Opaque, |it| it.symbol.ty)
+        });
+        Ok(Interface { dummies, result, elemental })
     }
 
     /// Whether a reference to a generic name can mean this procedure.
@@ -70,8 +88,17 @@ impl Typer<'_> {
             .is_ok_and(|arranged| interface.dummies.iter().zip(arranged).all(fits))
     }
 
+    /// Whether a call without an interface can mean this procedure.
+    pub(super) fn takes_implicitly(&self, interface: &Interface, actuals: &[Option<Expr>]) -> bool {
+        interface.dummies.len() == actuals.len()
+            && interface.dummies.iter().zip(actuals.iter().flatten()).all(|(dummy, actual)| {
+                self.has_type_of(dummy, actual) && ranks_fit(&dummy.symbol.ty, actual)
+            })
+    }
+
     fn has_type_of(&self, dummy: &Dummy, actual: &Expr) -> bool {
         match (dummy.class, actual.ty.element()) {
+            _ if dummy.is_unlimited => true,
             (Some(class), Type::Record(record)) => self.records.lineage(*record).contains(&class),
             _ => same_element(&dummy.symbol.ty, &actual.ty),
         }
@@ -84,7 +111,18 @@ impl Typer<'_> {
         actuals: &[Actual],
         span: Span,
     ) -> Result<Expr> {
-        let name = Name::new(self.names[procedure].name.text(), span);
+        let arguments = self.in_order(procedure, actuals, span)?;
+        self.call_in_order(procedure, arguments, &Choice::default(), span)
+    }
+
+    /// Keywords are those of the interface in sight, which need not be the definition's.
+    pub(super) fn in_order(
+        &mut self,
+        seen: EntityId,
+        actuals: &[Actual],
+        span: Span,
+    ) -> Result<Vec<Option<Expr>>> {
+        let name = Name::new(self.names[seen].name.text(), span);
         if !self.is_device_code() {
             return Err(unsupported(
                 span,
@@ -92,11 +130,22 @@ impl Typer<'_> {
             )
             .help("compute it in a variable before the region"));
         }
-        // Keywords are those of the interface in sight, which need not be the definition's.
-        let seen = self.interface(procedure).map_err(|error| needed_at(error, &name))?;
-        let mut arguments = arrange(&seen, actuals, span)?;
-        let definition = self.callee(procedure, &name)?;
-        let interface = if definition == procedure { seen } else { self.interface(definition)? };
+        arrange(&self.interface(seen).map_err(|error| needed_at(error, &name))?, actuals, span)
+    }
+
+    pub(super) fn call_in_order(
+        &mut self,
+        procedure: EntityId,
+        mut arguments: Vec<Option<Expr>>,
+        choice: &Choice,
+        span: Span,
+    ) -> Result<Expr> {
+        let name = Name::new(self.names[procedure].name.text(), span);
+        let definition = match self.names[procedure].kind {
+            EntityKind::Dispatcher(_) => procedure,
+            _ => self.callee(procedure, &name)?,
+        };
+        let interface = self.interface(definition)?;
         if interface.dummies.len() != arguments.len() {
             return Err(invalid(
                 span,
@@ -104,20 +153,46 @@ impl Typer<'_> {
             ));
         }
         let mut dynamic_types = Vec::new();
-        for (dummy, slot) in interface.dummies.iter().zip(&mut arguments) {
-            self.associate(dummy, slot, interface.elemental, &mut dynamic_types)
-                .map_err(|error| error.label(dummy.symbol.span, "the dummy argument"))?;
+        for (at, (dummy, slot)) in interface.dummies.iter().zip(&mut arguments).enumerate() {
+            let known = match choice.object == Some(at) {
+                true => Ok(choice.record.map(Known::Record)),
+                false => self.associate(dummy, slot, interface.elemental),
+            };
+            let known =
+                known.map_err(|error| error.label(dummy.symbol.span, "the dummy argument"))?;
+            dynamic_types.extend(known.map(|it| (dummy.entity, it)));
+            let is_part = slot.as_ref().is_some_and(|it| self.unit.child_of(it).is_some());
+            if is_part && dummy.symbol.storage == Storage::Argument(Intent::Out) {
+                return Err(unsupported(
+                    span,
+                    "in device code, a parent component cannot be an `intent(out)` argument",
+                )
+                .help("make the argument `intent(inout)`"));
+            }
         }
         let shape =
             if interface.elemental { conform(arguments.iter().flatten())? } else { Vec::new() };
         let callee = self.instantiate(definition, dynamic_types, &name)?;
         for entity in callee.outer {
             let argument = match self.names[entity].kind {
-                EntityKind::Mold(object) => {
-                    let position = interface.dummies.iter().position(|it| it.entity == object);
-                    self.mold_argument(object, position.map(|at| arguments[at].as_ref()), span)?
+                EntityKind::Companion(of, _) if of == definition => Ok(choice.identity.clone()),
+                EntityKind::Companion(of, kind) => {
+                    let position = interface.dummies.iter().position(|it| it.entity == of);
+                    let dummy = self.unit[callee.id].arguments.get(arguments.len());
+                    let is_changed = dummy
+                        .is_some_and(|it| self.unit[*it].storage != Storage::Argument(Intent::In));
+                    self.companion_argument(
+                        (of, kind),
+                        position.map(|at| arguments[at].as_ref()),
+                        is_changed,
+                        span,
+                    )
                 }
-                _ => Some(self.handed_over(entity, span)?),
+                _ => self.handed_over(entity, span).map(Some),
+            };
+            let argument = match argument {
+                Err(reason) if self.do_without(entity, &reason) => None,
+                other => other?,
             };
             arguments.push(argument);
         }
@@ -140,14 +215,19 @@ impl Typer<'_> {
         Ok(Expr::new(ExprKind::Call { procedure: callee.id, arguments }, ty, span))
     }
 
+    /// Gives what the procedure is specialised for, which makes its own calls direct.
     fn associate(
         &mut self,
         dummy: &Dummy,
         slot: &mut Option<Expr>,
         elemental: bool,
-        dynamic_types: &mut Vec<(EntityId, RecordId)>,
-    ) -> Result<()> {
-        let Some(actual) = slot else { return Ok(()) };
+    ) -> Result<Option<Known>> {
+        if dummy.symbol.ty == Type::IDENTITY {
+            let given = slot.take().unwrap_or(no_identity(dummy.symbol.span));
+            let identity = slot.insert(self.procedure_target(given)?);
+            return Ok(self.known_procedure(identity));
+        }
+        let Some(actual) = slot else { return Ok(None) };
         let name = Name::new(&dummy.symbol.name, actual.span);
         if let Some(reason) = &dummy.unmodelled {
             return Err(needed_at(reason.clone(), &name));
@@ -159,7 +239,7 @@ impl Typer<'_> {
             if dummy.symbol.indirection == Indirection::Direct {
                 *slot = None;
             }
-            return Ok(());
+            return Ok(None);
         }
         if !self.has_type_of(dummy, actual) {
             let [given, wanted] = [&actual.ty, &dummy.symbol.ty].map(|ty| match ty.element() {
@@ -178,13 +258,15 @@ impl Typer<'_> {
                 format!("this argument has rank {given}, and `{name}` has rank {wanted}"),
             ));
         }
-        // The procedure is specialised for the argument's type, which makes its bindings static.
-        if let (Some(_), Type::Record(record), false) =
-            (dummy.class, actual.ty.element(), self.is_polymorphic(actual))
-        {
-            dynamic_types.push((dummy.entity, *record));
+        let known = self.known_type(actual).filter(|_| dummy.class.is_some() || dummy.is_unlimited);
+        if dummy.is_unlimited && known.is_none() {
+            return Err(unsupported(
+                actual.span,
+                format!("`{name}` is `class(*)`, so device code must know this argument's type"),
+            )
+            .help("pass it inside a `type is` block"));
         }
-        Ok(())
+        Ok(known)
     }
 }
 

@@ -152,7 +152,11 @@ impl<'p> Typer<'p> {
             Initializer::Pointer(target) => match self.expr(target)? {
                 null @ Expr {
                     kind: ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. }, ..
-                } => Ok(Expr { ty: ty.clone(), ..null }),
+                } => Ok(if *ty == Type::IDENTITY {
+                    super::no_identity(span)
+                } else {
+                    Expr { ty: ty.clone(), ..null }
+                }),
                 _ => Err(unsupported(
                     target.span,
                     "in device code, a pointer can only start as `null()`",

@@ -138,8 +138,10 @@ impl Typer<'_> {
                 {
                     Ok(null)
                 }
+                (Some(value), _) if field.ty == Type::IDENTITY => self.procedure_target(value),
                 (Some(target), Indirection::Pointer)
-                    if same_element(&target.ty, &field.ty)
+                    if field.dynamic.is_none()
+                        && same_element(&target.ty, &field.ty)
                         && target.ty.rank() == field.ty.rank() =>
                 {
                     self.defines(&target);

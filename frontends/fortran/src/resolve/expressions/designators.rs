@@ -19,7 +19,7 @@ impl Typer<'_> {
             return self.expr(base);
         };
         let inner = self.parent_of(inner)?;
-        if self.is_parent_component(&inner, name) {
+        if self.parent_named(&inner, name).is_some() {
             return Ok(inner);
         }
         let mut member = self.member(inner, name, base.span)?;
@@ -27,13 +27,23 @@ impl Typer<'_> {
         Ok(member)
     }
 
-    pub(super) fn is_parent_component(&self, base: &Expr, name: &Name) -> bool {
-        let Type::Record(record) = *base.ty.element() else { return false };
-        self.records
-            .lineage(record)
-            .iter()
-            .skip(1)
-            .any(|parent| self.records.facts(*parent).definition.name.key == name.key)
+    fn parent_named(&self, base: &Expr, name: &Name) -> Option<RecordId> {
+        let Type::Record(record) = *base.ty.element() else { return None };
+        let mut parents = self.unit.lineage(record).skip(1);
+        parents.find(|parent| self.records.facts(*parent).definition.name.key == name.key)
+    }
+
+    /// The whole of `base%name`, if that is a parent component. See [`rex_ir::Unit::child_of`].
+    pub(super) fn parent_component(&self, base: &Expr, name: &Name) -> Result<Option<Expr>> {
+        let Some(parent) = self.parent_named(base, name) else { return Ok(None) };
+        if base.ty.rank() > 0 || self.frame.manner != Manner::Device {
+            return Err(unsupported(
+                name.span,
+                format!("the parent component `{name}` cannot be used as a whole here"),
+            )
+            .help("use its components one by one"));
+        }
+        Ok(Some(Expr { ty: Type::Record(parent), ..base.clone() }))
     }
 
     pub(super) fn member(&mut self, base: Expr, name: &Name, span: Span) -> Result<Expr> {
@@ -41,14 +51,8 @@ impl Typer<'_> {
             return self.intrinsic_part(base, name, span);
         };
         let Some(field) = self.field_index(record, &name.key) else {
-            if self.is_parent_component(&base, name) {
-                return Err(unsupported(
-                    span,
-                    format!(
-                        "the parent component `{name}` cannot be used as a whole in device code"
-                    ),
-                )
-                .help("use its components one by one"));
+            if let Some(parent) = self.parent_component(&base, name)? {
+                return Ok(parent);
             }
             return Err(invalid(
                 name.span,

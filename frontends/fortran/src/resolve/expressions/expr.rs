@@ -161,6 +161,9 @@ impl Typer<'_> {
     /// A name that stands alone.
     pub fn name(&mut self, name: &Name) -> Result<Expr> {
         let entity = self.names.entity(self.scope, name)?;
+        if let Some(identity) = self.named_procedure(entity, name)? {
+            return Ok(identity);
+        }
         let symbol = match &self.names[entity].kind {
             EntityKind::Provided(provided) => return provided_value(*provided, name),
             EntityKind::Object(object) if object.is_constant() => {

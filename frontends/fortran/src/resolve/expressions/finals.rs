@@ -52,7 +52,7 @@ impl Typer<'_> {
         let parent = self.records.facts(record).parent;
         let mut inherited = parent.into_iter().flat_map(|it| self.records.bindings(it));
         Some(match () {
-            () if self.is_polymorphic(object) => "a polymorphic object",
+            () if self.unit.is_polymorphic(object) => "a polymorphic object",
             () if inherited.any(|it| matches!(it, Binding::Final(_))) => "a parent type",
             () if has_parts && object.ty.rank() > 0 => "the components of an array",
             () if self.unit.holds_itself(record) => "a type that holds itself",

@@ -19,8 +19,10 @@ pub struct Frame {
     pub symbols: HashMap<EntityId, SymbolId>,
     /// The variables of other scopes that a procedure gets as extra arguments.
     pub outer: Vec<EntityId>,
-    /// For each associate name, its selector if that is a variable.
-    pub selectors: HashMap<SymbolId, Option<SymbolId>>,
+    /// Of each associate name.
+    pub selectors: HashMap<SymbolId, Expr>,
+    /// For some of those, the variable that keeps the identity of its type.
+    pub kept_identities: HashMap<SymbolId, SymbolId>,
     pub written: HashSet<SymbolId>,
     /// The variables that the procedures which it calls use from outside themselves.
     pub reached: HashSet<SymbolId>,

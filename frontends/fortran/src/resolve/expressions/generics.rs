@@ -45,11 +45,22 @@ impl<'p> Typer<'p> {
         &mut self,
         candidates: &[(EntityId, Vec<Actual>)],
     ) -> Result<Option<usize>> {
-        let (mut elemental, mut failure) = (None, None);
+        let (mut exact, mut elemental, mut failure) = (None, None, None);
         for (index, (procedure, actuals)) in candidates.iter().enumerate() {
             match self.interface(*procedure) {
                 Ok(interface) if self.accepts(&interface, actuals, false) => {
-                    return Ok(Some(index));
+                    // Interfaces of procedures are not compared.
+                    let Some(unsure) = actuals.iter().find(|it| it.value.ty == Type::IDENTITY)
+                    else {
+                        return Ok(Some(index));
+                    };
+                    if exact.replace(index).is_some() {
+                        return Err(unsupported(
+                            unsure.value.span,
+                            "rex cannot choose a specific procedure by this argument",
+                        )
+                        .help("call the specific procedure by its own name"));
+                    }
                 }
                 Ok(interface) if interface.elemental && self.accepts(&interface, actuals, true) => {
                     elemental = elemental.or(Some(index));
@@ -58,7 +69,8 @@ impl<'p> Typer<'p> {
                 Err(error) => failure = Some(error),
             }
         }
-        failure.filter(|_| elemental.is_none()).map_or(Ok(elemental), Err)
+        let found = exact.or(elemental);
+        failure.filter(|_| found.is_none()).map_or(Ok(found), Err)
     }
 
     /// The call that a defined operation or assignment stands for, if there is one.
@@ -72,19 +84,21 @@ impl<'p> Typer<'p> {
         if let Some(specific) = self.choose_specific(&generics, operands)? {
             return self.call(specific, operands, span).map(Some);
         }
-        for operand in operands {
+        for (position, operand) in operands.iter().enumerate() {
             let Type::Record(record) = *operand.value.ty.element() else { continue };
             let bindings = self.specific_bindings(record, &generic.key());
-            let mut candidates = Vec::new();
-            for binding in &bindings {
-                candidates.push((
-                    self.names.specific(binding.scope, binding.procedure)?,
-                    operands.to_vec(),
-                ));
+            let (mut own, mut candidates) = (Vec::new(), Vec::new());
+            for binding in bindings {
+                let procedure = self.names.specific(binding.scope, binding.procedure)?;
+                if self.passed_position(procedure, binding.attributes)? == Some(position) {
+                    candidates.push((procedure, operands.to_vec()));
+                    own.push(binding);
+                }
             }
             if let Some(index) = self.best_match(&candidates)? {
-                self.check_static(&operand.value, &bindings[index], span)?;
-                return self.call(candidates[index].0, operands, span).map(Some);
+                return self
+                    .bound_call(&operand.value, &own[index], &candidates[index], span)
+                    .map(Some);
             }
         }
         Ok(None)
@@ -131,76 +145,92 @@ impl<'p> Typer<'p> {
         arguments: &[ast::Argument],
         span: Span,
     ) -> Result<Expr> {
+        let parent = match &written.kind {
+            ast::ExprKind::Member { name, .. } => self.parent_component(&object, name)?,
+            _ => None,
+        };
+        let object = parent.unwrap_or(object);
         let Type::Record(record) = *object.ty.element() else {
             return Err(invalid(span, "this object has no bindings"));
         };
-        if let ast::ExprKind::Member { name, .. } = &written.kind
-            && self.is_parent_component(&object, name)
-        {
-            return Err(unsupported(
-                span,
-                "a binding cannot be called through a parent component in device code",
-            )
-            .help("call the binding's procedure by its own name"));
-        }
         let (bindings, given) =
             (self.specific_bindings(record, &name.key), self.actuals(arguments)?);
         let mut candidates = Vec::new();
         for binding in &bindings {
             let procedure = self.names.specific(binding.scope, binding.procedure)?;
-            candidates
-                .push((procedure, self.with_passed_object(procedure, binding, &object, &given)?));
+            candidates.push((
+                procedure,
+                self.with_passed_object(procedure, binding.attributes, &object, &given)?,
+            ));
         }
         let chosen = if candidates.len() == 1 { Some(0) } else { self.best_match(&candidates)? };
         let index = chosen.ok_or_else(|| {
             invalid(span, format!("no specific binding of `{name}` takes these arguments"))
         })?;
-        self.check_static(&object, &bindings[index], span)?;
-        self.call(candidates[index].0, &candidates[index].1, span)
+        self.bound_call(&object, &bindings[index], &candidates[index], span)
     }
 
-    fn with_passed_object(
+    fn bound_call(
+        &mut self,
+        object: &Expr,
+        binding: &Bound,
+        (procedure, actuals): &(EntityId, Vec<Actual>),
+        span: Span,
+    ) -> Result<Expr> {
+        if !self.unit.is_polymorphic(object)
+            || binding.attributes.contains(&Attribute::NonOverridable)
+        {
+            return self.call(*procedure, actuals, span);
+        }
+        let passed = self.passed_position(*procedure, binding.attributes)?;
+        let actuals = self.in_order(*procedure, actuals, span)?;
+        self.call_binding(object, (binding.name, *procedure, passed), actuals, span)
+    }
+
+    /// The procedure that a type binds to the name of a specific binding.
+    pub(super) fn bound_procedure(
+        &mut self,
+        record: RecordId,
+        key: &str,
+    ) -> Result<Option<EntityId>> {
+        let binding = self.specific_binding(record, key);
+        binding.map(|it| self.names.specific(it.scope, it.procedure)).transpose()
+    }
+
+    /// Where the object goes among a procedure's arguments, given its binding's or component's attributes.
+    fn passed_position(
         &mut self,
         procedure: EntityId,
-        binding: &Bound,
+        attributes: &[Attribute],
+    ) -> Result<Option<usize>> {
+        if attributes.contains(&Attribute::NoPass) {
+            return Ok(None);
+        }
+        let named = attributes.iter().find_map(|attribute| match attribute {
+            Attribute::Pass(name) => name.as_ref(),
+            _ => None,
+        });
+        let scope = self.names.procedure_scope(procedure)?;
+        let mut dummies = self.names[scope].dummies.iter().map(|it| &self.names[*it].name.key);
+        Ok(named.and_then(|name| dummies.position(|key| *key == name.key)).or(Some(0)))
+    }
+
+    pub(super) fn with_passed_object(
+        &mut self,
+        procedure: EntityId,
+        attributes: &[Attribute],
         object: &Expr,
         given: &[Actual],
     ) -> Result<Vec<Actual>> {
         let mut actuals = given.to_vec();
-        if binding.attributes.contains(&Attribute::NoPass) {
+        let Some(position) = self.passed_position(procedure, attributes)? else {
             return Ok(actuals);
-        }
-        let named = binding.attributes.iter().find_map(|attribute| match attribute {
-            Attribute::Pass(name) => name.as_ref(),
-            _ => None,
-        });
+        };
         let dummies = self.interface(procedure)?.dummies;
-        let position = named
-            .and_then(|name| dummies.iter().position(|dummy| dummy.key == name.key))
-            .unwrap_or(0);
         let positional = given.iter().take_while(|actual| actual.keyword.is_none()).count();
         let keyword =
             dummies.get(position).filter(|_| position > positional).map(|dummy| dummy.key.clone());
         actuals.insert(position.min(positional), Actual { keyword, value: object.clone() });
         Ok(actuals)
-    }
-
-    fn check_static(&self, object: &Expr, binding: &Bound, span: Span) -> Result<()> {
-        if self.is_polymorphic(object) && !binding.attributes.contains(&Attribute::NonOverridable) {
-            return Err(unsupported(
-                span,
-                format!(
-                    "calling `{}` on a `class` object needs dynamic dispatch, which \
-                     device code cannot do",
-                    binding.name
-                ),
-            )
-            .label(binding.name.span, "this binding can be overridden")
-            .help(
-                "make the binding `non_overridable`, or put the region inside `select \
-                 type`",
-            ));
-        }
-        Ok(())
     }
 }

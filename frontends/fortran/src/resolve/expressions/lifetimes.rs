@@ -61,7 +61,8 @@ impl Typer<'_> {
         };
         let mut components = records.iter().flat_map(|it| self.unit.parts(*it));
         let what = match () {
-            () if self.is_polymorphic(target) => "an unknown dynamic type",
+            () if self.unit.is_polymorphic(target) => "an unknown dynamic type",
+            () if self.unit.child_of(target).is_some() => "an extension around it",
             () if self.is_finalizable(&target.ty) => "a final procedure",
             () if components.any(|it| self.records.bindings(it).any(assigns)) => {
                 "components with defined assignment"

@@ -4,11 +4,11 @@
 //! initial value is an expression, which may name a variable or a type. A reference to a generic
 //! name is told from an array element, and given its type, by the declarations of its procedures.
 //!
-//! - Declarations: [`objects`], [`records`], [`constants`], [`variables`], [`globals`], [`molds`],
+//! - Declarations: [`objects`], [`records`], [`constants`], [`variables`], [`globals`],
 //!   [`equivalence`], [`lifetimes`], [`finals`].
 //! - Constants that do not fold: [`projections`], and [`asking`] the host compiler by [`probes`].
 //! - Expressions: [`expr`], [`designators`], [`constructors`].
-//! - Procedures: [`references`], [`generics`], [`variants`], [`calls`], [`procedures`].
+//! - Procedures: [`references`], [`generics`], [`variants`], [`calls`], [`procedures`], [`dynamic`].
 //!
 //! A call also passes the variables that its procedure uses from outside itself, which only the
 //! procedure's statements tell. [`TypeBody`] is the one way from here to them.
@@ -18,6 +18,7 @@ mod calls;
 mod constants;
 mod constructors;
 mod designators;
+mod dynamic;
 mod equivalence;
 mod expr;
 mod finals;
@@ -25,7 +26,6 @@ mod frame;
 mod generics;
 mod globals;
 mod lifetimes;
-mod molds;
 mod objects;
 mod probes;
 mod procedures;
@@ -37,8 +37,9 @@ mod variants;
 
 use rex_ir::{ProcedureId, Stmt, Unit};
 
+pub use dynamic::{choose, narrowed, no_identity};
 pub use frame::{Frame, FrameKind, Manner};
-pub use objects::{Bounds, carried, host_expr};
+pub use objects::{Bounds, carried, host_expr, is_class};
 pub use variables::private;
 
 use crate::program::View;
@@ -65,7 +66,7 @@ pub struct Typer<'p> {
     constants: constants::Constants,
     variables: variables::Variables,
     globals: globals::Globals,
-    class_pointers: molds::ClassPointers,
+    dynamics: dynamic::Dynamics,
 
     type_body: TypeBody,
 }
@@ -86,15 +87,15 @@ impl<'p> Typer<'p> {
             constants: Default::default(),
             variables: Default::default(),
             globals: Default::default(),
-            class_pointers: Default::default(),
+            dynamics: Default::default(),
             type_body,
         }
     }
 
     /// Starts on another unit. Only the names and the diagnostics stay.
     pub fn restart(self, unit: Unit) -> Self {
-        let Self { program, file, names, log, scope, instances, type_body, .. } = self;
-        let instances = instances.for_next_pass();
-        Self { names, log, scope, unit, instances, ..Self::new(program, file, type_body) }
+        let Self { program, file, names, log, scope, instances, dynamics, type_body, .. } = self;
+        let (instances, dynamics) = (instances.for_next_pass(), dynamics.for_next_pass());
+        Self { names, log, scope, unit, instances, dynamics, ..Self::new(program, file, type_body) }
     }
 }

@@ -237,7 +237,7 @@ pub fn carried(ty: &Type) -> Type {
     }
 }
 
-pub(super) fn is_class(spec: Option<&ast::TypeSpec>) -> bool {
+pub fn is_class(spec: Option<&ast::TypeSpec>) -> bool {
     spec.is_some_and(|spec| matches!(spec.kind, TypeKind::Derived { class: true, .. }))
 }
 

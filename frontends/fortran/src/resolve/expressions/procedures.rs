@@ -3,21 +3,22 @@
 use std::collections::HashMap;
 
 use rex_ir::{
-    Bound, Diagnostic, Indirection, Intent, Linkage, Procedure, ProcedureId, RecordId, Storage,
+    Bound, Diagnostic, Indirection, Intent, Linkage, Procedure, ProcedureId, Storage,
     SymbolId, Type,
 };
 
 use super::Typer;
+use super::dynamic::Known;
 use super::frame::{Frame, FrameKind};
 use super::objects::Bounds;
 use super::variables::{needed_at, private};
 use crate::ast::{self, Name};
 use crate::error::{Result, unsupported};
 use crate::program::binding_label;
-use crate::resolve::names::{EntityId, EntityKind};
+use crate::resolve::names::{EntityId, EntityKind, Names};
 
-/// A procedure, with the types that its `class` arguments and those of its hosts are known to have.
-type Specialization = (EntityId, Vec<(EntityId, RecordId)>);
+/// A procedure, with what its arguments and those of its hosts are known to be.
+type Specialization = (EntityId, Vec<(EntityId, Known)>);
 
 #[derive(Clone, Debug)]
 pub struct Instance {
@@ -41,8 +42,8 @@ enum State {
 #[derive(Default)]
 pub struct Instances {
     known: HashMap<Specialization, Instance>,
-    /// The types that `class` arguments have in the current procedure.
-    dynamic_types: Vec<(EntityId, RecordId)>,
+    /// What `class` arguments and dummy procedures are in the current procedure.
+    dynamic_types: Vec<(EntityId, Known)>,
     /// The extra arguments of each recursive procedure, as far as they are known.
     recursive_outer: HashMap<EntityId, Vec<EntityId>>,
     is_stale: bool,
@@ -53,7 +54,7 @@ impl Instances {
         self.known.keys().map(|(procedure, _)| *procedure)
     }
 
-    /// Whether the unit has calls with too few extra arguments.
+    /// Whether the unit has calls with too few extra arguments, or procedures that have failed.
     pub fn is_stale(&self) -> bool {
         self.is_stale
     }
@@ -63,7 +64,16 @@ impl Instances {
         Self { recursive_outer: self.recursive_outer, ..Self::default() }
     }
 
-    pub(super) fn dynamic_type(&self, dummy: EntityId) -> Option<RecordId> {
+    pub(super) fn set_stale(&mut self) {
+        self.is_stale = true;
+    }
+
+    pub(super) fn is_pure(&self, id: ProcedureId, names: &Names) -> bool {
+        let mut all = self.known.iter().filter(|it| it.1.id == id).map(|it| &names[it.0.0].kind);
+        all.any(|kind| matches!(kind, EntityKind::Procedure(unit) if unit.is_pure()))
+    }
+
+    pub(super) fn known(&self, dummy: EntityId) -> Option<Known> {
         self.dynamic_types.iter().rfind(|(each, _)| *each == dummy).map(|(_, record)| *record)
     }
 }
@@ -72,7 +82,7 @@ impl<'p> Typer<'p> {
     pub fn instantiate(
         &mut self,
         procedure: EntityId,
-        mut dynamic_types: Vec<(EntityId, RecordId)>,
+        mut dynamic_types: Vec<(EntityId, Known)>,
         call: &Name,
     ) -> Result<Instance> {
         let scope = self.names.procedure_scope(procedure)?;
@@ -122,7 +132,7 @@ impl<'p> Typer<'p> {
         // the last pass over the file. There is another pass while they grow.
         for entity in self.instances.recursive_outer.get(&procedure).cloned().unwrap_or_default() {
             match self.names[entity].kind {
-                EntityKind::Mold(_) => self.mold_symbol(entity),
+                EntityKind::Companion(..) => self.companion_symbol(entity),
                 _ => self.variable(entity, &self.names[entity].name.clone())?,
             };
         }
@@ -131,7 +141,10 @@ impl<'p> Typer<'p> {
             key.clone(),
             Instance { id, outer: assumed.clone(), state: State::Open { recursive: false } },
         );
-        let body = (self.type_body)(self, procedure, id);
+        let body = match self.names[procedure].kind {
+            EntityKind::Dispatcher(_) => self.dispatcher_body(procedure, id),
+            _ => (self.type_body)(self, procedure, id),
+        };
         self.unit.procedures[id.index()].body = body;
         let outer = self.frame.outer.clone();
         if outer != assumed

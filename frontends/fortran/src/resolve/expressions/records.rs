@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rex_ir::{Diagnostic, Expr, ExprKind, Field, Indirection, Record, RecordId, Type};
+use rex_ir::{Diagnostic, Dynamic, Field, Indirection, Record, RecordId, Type};
 
 use super::Typer;
 use super::objects::{Bounds, circular, is_class};
@@ -167,11 +167,7 @@ impl<'p> Typer<'p> {
     }
 
     fn parent_record(&mut self, definition: &ast::DerivedType) -> Result<Option<RecordId>> {
-        let Some(Attribute::Extends(name)) =
-            definition.attributes.iter().find(|a| matches!(a, Attribute::Extends(_)))
-        else {
-            return Ok(None);
-        };
+        let Some(name) = definition.parent() else { return Ok(None) };
         let found = self.names.lookup(self.scope, name)?;
         match found
             .into_iter()
@@ -193,7 +189,7 @@ impl<'p> Typer<'p> {
             return Err(unsupported(name.span, format!("the component `{name}` is {what}"))
                 .help("use a type without it in device code"));
         }
-        let mut indirection = object.indirection();
+        let (mut indirection, mut dynamic) = (object.indirection(), None);
         let mut opaque = |what: &str| {
             let reason = unsupported(
                 name.span,
@@ -205,14 +201,15 @@ impl<'p> Typer<'p> {
         };
         let (ty, (offset, size)) = if object.is_procedure() {
             indirection = Indirection::Direct;
-            (
-                opaque("a procedure pointer"),
-                (placer.place(Footprint::ADDRESS), Footprint::ADDRESS.size),
-            )
+            dynamic = Some(Dynamic::Procedure);
+            (Type::IDENTITY, (placer.place(Footprint::ADDRESS), Footprint::ADDRESS.size))
         } else if indirection != Indirection::Direct {
             let rank = object.dimensions.map_or(0, <[_]>::len) as u64;
             let place =
                 placer.place_descriptor(Described { rank, element: described_element(object) });
+            let at = Footprint::before_type(rank, self.unit.descriptors);
+            dynamic = is_class(object.ty).then_some(Dynamic::Type { at });
+            self.dynamics.has_arrays |= dynamic.is_some() && rank > 0;
             (self.with_dimensions(Type::Opaque, name, object, Bounds::Carried)?, place)
         } else if self.is_unseen_mpi_handle(object) {
             let handles = self.with_dimensions(Type::INT, name, object, Bounds::Carried)?;
@@ -245,6 +242,7 @@ impl<'p> Typer<'p> {
             default,
             private_to: None,
             restricted: None,
+            dynamic,
         })
     }
 
@@ -279,7 +277,7 @@ impl<'p> Typer<'p> {
             .help("keep it out of device code, and pass what is needed in plain variables"))
         };
         let element = match described_element(object) {
-            DescribedElement::Class | DescribedElement::Unlimited => refuse("is polymorphic"),
+            DescribedElement::Unlimited => refuse("is `class(*)`"),
             DescribedElement::DeferredLength => refuse("has a deferred length"),
             _ => self.element_type(name, object, Bounds::Carried),
         };
@@ -295,7 +293,11 @@ impl<'p> Typer<'p> {
             let field = &mut self.unit.records[id.index()].fields[index];
             match (&element, field.ty.as_array()) {
                 (Ok(element), Some(old)) => {
-                    field.ty = array(element.clone(), old.dimensions.clone(), old.contiguous)
+                    field.ty = array(
+                        element.clone(),
+                        old.dimensions.clone(),
+                        old.contiguous && field.dynamic.is_none(),
+                    )
                 }
                 (Ok(element), None) => field.ty = element.clone(),
                 (Err(reason), _) => drop(
@@ -323,14 +325,6 @@ impl<'p> Typer<'p> {
         let inner = &self.records.facts(record).unknown_default;
         facts.unknown_default = facts.unknown_default.take().or_else(|| inner.clone());
         self.unit[record].has_procedures
-    }
-
-    pub fn is_polymorphic(&self, expr: &Expr) -> bool {
-        match &expr.kind {
-            ExprKind::Variable(symbol) => self.unit[*symbol].attributes.polymorphic,
-            ExprKind::Index { base, .. } | ExprKind::Parentheses(base) => self.is_polymorphic(base),
-            _ => false,
-        }
     }
 }
 

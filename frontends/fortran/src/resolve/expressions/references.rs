@@ -21,7 +21,7 @@ impl<'p> Typer<'p> {
             arguments.iter().any(|argument| matches!(argument.value, ArgumentValue::Range(_)));
         let value = match &base.kind {
             ast::ExprKind::Name(name) if !has_range && !self.names.is_data(self.scope, name)? => {
-                self.named_reference(name, arguments, span)?
+                self.named_reference(name, arguments, true, span)?
             }
             ast::ExprKind::Member { base: object, name } => {
                 let typed = match self.parent_of(object) {
@@ -33,6 +33,10 @@ impl<'p> Typer<'p> {
                 };
                 if self.has_binding(&typed, name) {
                     self.bound_reference(object, typed, name, arguments, span)?
+                } else if let Some(call) =
+                    self.call_component(&typed, name, arguments, true, span)?
+                {
+                    call
                 } else {
                     let mut member = self.member(typed, name, base.span)?;
                     member.spelling =
@@ -69,11 +73,14 @@ impl<'p> Typer<'p> {
                     (self.names.external(self.scope, name, false)?, self.actuals(arguments)?);
                 self.call(external, &actuals, span)
             }
-            ast::ExprKind::Name(name) => self.named_reference(name, arguments, span),
+            ast::ExprKind::Name(name) => self.named_reference(name, arguments, false, span),
             ast::ExprKind::Member { base, name } => {
                 let object = self.parent_of(base)?;
                 if self.has_binding(&object, name) {
                     return self.bound_reference(base, object, name, arguments, span);
+                }
+                if let Some(call) = self.call_component(&object, name, arguments, false, span)? {
+                    return Ok(call);
                 }
                 self.member(object, name, span)?;
                 Err(invalid(span, format!("`{name}` is not a procedure")))
@@ -111,6 +118,7 @@ impl<'p> Typer<'p> {
         &mut self,
         name: &Name,
         arguments: &[ast::Argument],
+        is_function: bool,
         span: Span,
     ) -> Result<Expr> {
         let found = self.names.lookup(self.scope, name)?;
@@ -121,6 +129,9 @@ impl<'p> Typer<'p> {
             return self.implicit_reference(name, None, arguments, span);
         };
         match self.names[entity].kind.clone() {
+            EntityKind::Object(_) if self.names.is_procedure_variable(entity) => {
+                self.call_variable(entity, name, arguments, is_function, span)
+            }
             EntityKind::Object(object) => {
                 let declared = Name::new(self.names[entity].name.text(), name.span);
                 self.implicit_reference(&declared, Some(&object), arguments, span)
@@ -159,16 +170,6 @@ impl<'p> Typer<'p> {
         arguments: &[ast::Argument],
         span: Span,
     ) -> Result<Expr> {
-        if declared.is_some_and(|object| object.is_dummy || object.has(&Attribute::Pointer)) {
-            return Err(unsupported(
-                name.span,
-                format!(
-                    "`{name}` is a dummy procedure or a procedure pointer, so its target \
-                     is not known"
-                ),
-            )
-            .help("call the procedure by its own name"));
-        }
         if let Some(routine) = library::routine(&name.key) {
             return self.api_call(routine, arguments, span);
         }
@@ -180,7 +181,11 @@ impl<'p> Typer<'p> {
                     true => self.inquire(self.scope, |this| this.actuals(arguments))?,
                     false => self.actuals(arguments)?,
                 };
-                let is_dynamic = actuals.first().is_some_and(|it| self.is_polymorphic(&it.value));
+                if let Some(answer) = self.procedure_inquiry(&name.key, &actuals, span) {
+                    return Ok(answer);
+                }
+                let is_dynamic =
+                    actuals.first().is_some_and(|it| self.unit.is_polymorphic(&it.value));
                 let call = self.intrinsic_call(signature, actuals, span)?;
                 let units = match name.key.as_str() {
                     "storage_size" if is_dynamic && self.is_device_code() => 8,
@@ -189,6 +194,10 @@ impl<'p> Typer<'p> {
                 };
                 let object = self.actuals(arguments)?.remove(0).value;
                 return self.dynamic_size(&object, units, call.ty);
+            }
+            if matches!(&*name.key, "same_type_as" | "extends_type_of") && self.is_device_code() {
+                let actuals = self.actuals(arguments)?;
+                return self.compare_types(name.key == "same_type_as", &actuals, span);
             }
             if intrinsics::is_host_only(&name.key) {
                 return Err(unsupported(

@@ -8,13 +8,14 @@ use rex_ir::{
 };
 
 use super::Typer;
+use super::dynamic::{Known, narrowed};
 use super::frame::{FrameKind, Manner};
 use super::objects::{Bounds, carried, circular, is_class};
 use crate::ast::mentions::designated;
 use crate::ast::{self, Attribute, GuardKind, Name};
 use crate::error::{Result, invalid, unsupported};
 use crate::resolve::names::{EntityId, EntityKind, Object, ScopeId};
-use crate::typing::types::array;
+use crate::typing::types::{Category, array, character};
 
 /// A symbol that is not yet in the unit.
 pub(super) struct Described {
@@ -78,6 +79,7 @@ impl<'p> Typer<'p> {
             self.place(entity, &mut symbol, name)?;
         }
         let id = self.unit.add_symbol(symbol);
+        self.note_procedure_variable(entity, id);
         self.variables.unmodelled.extend(unmodelled.map(|reason| (id, reason)));
         match self.frame.kind {
             FrameKind::Inquiry => self.variables.inquired.insert(entity, id),
@@ -127,6 +129,11 @@ impl<'p> Typer<'p> {
         }
         self.variables.describing.push(entity);
         let described = self.deeper(name.span, |this| match this.names[entity].kind.clone() {
+            EntityKind::Object(object) if this.names.is_procedure_variable(entity) => {
+                let symbol =
+                    this.in_scope(scope, |this| this.describe_procedure_variable(&name, &object))?;
+                Ok(Described { symbol, unmodelled: None })
+            }
             EntityKind::Object(object) if !object.is_procedure() => {
                 this.in_scope(scope, |this| this.describe_object(entity, &name, &object))
             }
@@ -136,10 +143,7 @@ impl<'p> Typer<'p> {
             EntityKind::Type(_) => {
                 Err(invalid(name.span, format!("`{name}` is a type, not a variable")))
             }
-            _ => Err(unsupported(
-                name.span,
-                format!("`{name}` is a procedure, which device code can only call by its own name"),
-            )),
+            _ => Err(invalid(name.span, format!("`{name}` is a procedure, not a variable"))),
         });
         self.variables.describing.pop();
         described
@@ -152,15 +156,27 @@ impl<'p> Typer<'p> {
         object: &Object<'p>,
     ) -> Result<Described> {
         let bounds = self.bounds_for(self.scope, object);
-        let dynamic = self.instances.dynamic_type(entity).map(Type::Record);
+        let dynamic = match self.instances.known(entity) {
+            Some(Known::Record(record)) => Some(Type::Record(record)),
+            Some(Known::Intrinsic(Category::Character, _)) => Some(character(None)),
+            Some(Known::Intrinsic(category, kind)) => {
+                Some(category.with_kind(kind.into(), name.span)?)
+            }
+            _ => None,
+        };
         let polymorphic = is_class(object.ty) && dynamic.is_none();
+        let mut uppers = object.dimensions.into_iter().flatten().map(|it| &it.upper);
+        let states_shape = uppers.any(|it| *it != ast::Upper::Colon);
         let element = match dynamic {
             Some(record) => Ok(record),
-            None if polymorphic && object.dimensions.is_some() => Err(polymorphic_array(name)),
+            None if polymorphic && states_shape => Err(polymorphic_array(name)),
             None => self.element_type(name, object, bounds),
         };
         let unmodelled = element.as_ref().err().cloned();
-        let ty = self.with_dimensions(element.unwrap_or(Type::Opaque), name, object, bounds)?;
+        let mut ty = self.with_dimensions(element.unwrap_or(Type::Opaque), name, object, bounds)?;
+        if polymorphic && !states_shape && ty.rank() > 0 {
+            (ty, self.dynamics.has_arrays) = (narrowed(&ty, ty.element().clone()), true);
+        }
         let symbol = Symbol {
             storage: self.storage(entity, object),
             indirection: object.indirection(),
@@ -227,7 +243,7 @@ impl<'p> Typer<'p> {
         let outside = self.names[scope].parent.unwrap_or(scope);
         let target =
             self.inquire(outside, |this| this.in_manner(Manner::Host, |this| this.expr(selector)))?;
-        let mut polymorphic = self.is_polymorphic(&target);
+        let mut polymorphic = self.unit.is_polymorphic(&target);
         let mut ty = carried(&target.ty);
         match guard {
             Some(GuardKind::Type(spec)) => {
@@ -250,12 +266,8 @@ impl<'p> Typer<'p> {
             }
             Some(GuardKind::Default) | None => {}
         }
-        let unmodelled = if polymorphic && ty.rank() > 0 {
-            Some(polymorphic_array(name))
-        } else {
-            let typed = || self.inquire(outside, |this| this.expr(selector)).err();
-            (*ty.element() == Type::Opaque).then(typed).flatten()
-        };
+        let typed = || self.inquire(outside, |this| this.expr(selector)).err();
+        let unmodelled = (*ty.element() == Type::Opaque).then(typed).flatten();
         let mut symbol = Symbol::local(name.text(), ty, name.span);
         symbol.attributes.polymorphic = polymorphic;
         symbol.attributes.read_only = target.root().is_none();
@@ -362,11 +374,8 @@ pub fn private(name: &Name, ty: Type) -> Symbol {
 }
 
 fn polymorphic_array(name: &Name) -> Diagnostic {
-    unsupported(
-        name.span,
-        format!("`{name}` is a polymorphic array, whose element size is not known"),
-    )
-    .help("put the region inside `select type`")
+    unsupported(name.span, format!("`{name}` is a polymorphic array that states its shape"))
+        .help("give it an assumed shape, or put the region inside `select type`")
 }
 
 /// Adds to an error in a declaration the line that needs it. The error stays at the line at fault,

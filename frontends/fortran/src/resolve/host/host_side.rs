@@ -5,10 +5,10 @@
 
 use std::collections::HashSet;
 
-use rex_ir::directives::{Leaf, Standard};
+use rex_ir::directives::Standard;
 use rex_ir::{ConcurrentLoop, Indirection, Local, Symbol, Unit};
 
-use crate::ast::{self, DoKind, Locality, Name, ProgramUnit, SpecKind, StmtKind, UnitKind};
+use crate::ast::{self, DoKind, Locality, Name, ProgramUnit, StmtKind};
 use crate::resolve::expressions::Typer;
 use crate::resolve::names::EntityKind;
 use crate::resolve::statements::procedure_body;
@@ -51,7 +51,7 @@ fn survey_unit<'p>(
             if it.directive.standard() == Standard::OpenMp && !it.is_host_only);
         has_loops |= restated(stmt).is_some();
     });
-    let is_called = called.contains(&std::ptr::from_ref(unit)) || is_declared_target(unit);
+    let is_called = called.contains(&std::ptr::from_ref(unit)) || unit.is_for_device();
     if (has_loops || (has_directives && is_called))
         && let Ok(scope) = typer.names.scope_at(typer.file, path)
     {
@@ -144,10 +144,4 @@ fn restated(stmt: &ast::Stmt) -> Option<(&ast::Do, &ast::Concurrent)> {
     let DoKind::Concurrent(header) = &each.kind else { return None };
     (header.ty.is_some() || !header.locality.is_empty() || stmt.label.is_some())
         .then_some((each, header))
-}
-
-fn is_declared_target(unit: &ProgramUnit) -> bool {
-    let declares = |spec: &ast::Spec| matches!(&spec.kind, SpecKind::Directive(it) if it.directive.has_leaf(Leaf::DeclareTarget));
-    matches!(unit.kind, UnitKind::Subroutine | UnitKind::Function | UnitKind::ModuleProcedure)
-        && (unit.is_routine() || unit.specification.iter().any(declares))
 }

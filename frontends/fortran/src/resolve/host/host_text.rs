@@ -33,7 +33,16 @@ pub(super) fn note_host_procedure<'p>(typer: &mut Typer<'p>, unit: &'p ProgramUn
     }
     let places = unit.uses.zip(unit.execution_start(0)).filter(|(a, b)| a.file == b.file);
     if let Some((uses, declarations)) = places.filter(|_| is_program || !regions.is_empty()) {
-        let functions = scan.functions;
+        let (mut functions, names) = (scan.functions, &typer.names);
+        // Launch code may name a dummy procedure before any call shows it to be one.
+        let dummies = names[typer.scope].dummies.iter().filter(|_| !regions.is_empty());
+        let unstated = dummies.filter(|it| {
+            names.is_procedure_variable(**it)
+                && names.object(**it).is_some_and(|it| !it.is_procedure())
+        });
+        functions.extend(unstated.map(|it| (names[*it].name.key.clone(), false)));
+        functions.sort();
+        functions.dedup();
         let procedure = HostProcedure { uses, declarations, regions, is_program, functions };
         typer.unit.host_text.procedures.push(procedure);
     }

@@ -245,9 +245,11 @@ impl<'p> Walk<'_, 'p> {
                 self.typer.in_frame(Frame::new(FrameKind::Region(scope)), scope, |typer| {
                     let construct = resolve(typer);
                     typer.note_aliases();
+                    typer.note_extensions();
                     if let Some(construct) = &construct {
                         note_hidden_intrinsics(typer, construct.directive.span);
                         note_host_copies(typer, &construct.body);
+                        typer.check_polymorphic_arrays(&construct.body);
                         warn_of_nominal_sizes(typer, construct);
                     }
                     (construct, self.mappers.in_scope(typer), std::mem::take(&mut typer.frame))

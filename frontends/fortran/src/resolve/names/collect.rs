@@ -248,6 +248,14 @@ impl<'p> Names<'p> {
         // These two can also be given to a variable of a module or host.
         let declares = !matches!(attribute, Attribute::Volatile | Attribute::Asynchronous);
         for entity in entities.iter().filter(|entity| !entity.name.key.starts_with('/')) {
+            // An interface body turns out to declare a procedure pointer.
+            if *attribute == Attribute::Pointer
+                && let Some(&[only]) = self[scope].names.get(&entity.name.key).map(Vec::as_slice)
+                && let EntityKind::InterfaceBody(body) = self[only].kind
+            {
+                self[scope].names.remove(&entity.name.key);
+                self.give_interface(scope, body);
+            }
             if declares || self.own_object(scope, &entity.name.key).is_some() {
                 let attributes = std::slice::from_ref(attribute);
                 self.amend(scope, &entity.name, |object| object.declare(None, attributes, entity));
@@ -259,9 +267,7 @@ impl<'p> Names<'p> {
         for body in &interface.bodies {
             // The interface of a dummy procedure leaves it a dummy argument.
             if self.own_object(scope, &body.name.key).is_some() {
-                self.amend(scope, &body.name, |object| {
-                    object.attributes.push(&Attribute::External)
-                });
+                self.give_interface(scope, body);
             } else {
                 self.add(scope, &body.name, EntityKind::InterfaceBody(body));
             }
@@ -275,6 +281,14 @@ impl<'p> Names<'p> {
                 EntityKind::Generic(specifics.collect()),
             );
         }
+    }
+
+    fn give_interface(&mut self, scope: ScopeId, body: &'p ProgramUnit) {
+        let interface = self.add_unlisted(scope, &body.name, EntityKind::InterfaceBody(body));
+        self.amend(scope, &body.name, |object| {
+            object.attributes.push(&Attribute::External);
+            object.interface = Some(interface);
+        });
     }
 
     fn collect_common(&mut self, scope: ScopeId, block: &'p ast::CommonBlock) {

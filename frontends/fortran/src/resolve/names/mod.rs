@@ -8,16 +8,20 @@ mod depth;
 mod lookup;
 mod procedures;
 mod scope;
+mod symbols;
+mod targets;
 mod unseen;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::{Index, IndexMut};
 
+use rex_ir::CompanionKind;
+
 use depth::Depth;
 pub use lookup::Implied;
 use lookup::Module;
 use scope::Entity;
-pub use scope::{DeclareTarget, EntityId, EntityKind, Object, Scope, ScopeId};
+pub use scope::{DeclareTarget, Dispatcher, EntityId, EntityKind, Object, Over, Scope, ScopeId};
 
 use crate::ast::{self, Attribute, Name};
 use crate::program::View;
@@ -32,7 +36,8 @@ pub struct Names<'p> {
     construct_scopes: HashMap<*const ast::Stmt, Vec<ScopeId>>,
     statement_functions: HashMap<EntityId, ScopeId>,
     externals: HashMap<ScopeId, EntityId>,
-    molds: HashMap<EntityId, EntityId>,
+    companions: HashMap<(EntityId, CompanionKind), EntityId>,
+    dispatchers: HashMap<Dispatcher, EntityId>,
     modules: HashMap<*const ast::Use, Module>,
     /// What each name stands for through a scope's `use` statements.
     used: HashMap<(ScopeId, String), Vec<EntityId>>,
@@ -58,7 +63,8 @@ impl<'p> Names<'p> {
             construct_scopes: HashMap::new(),
             statement_functions: HashMap::new(),
             externals: HashMap::new(),
-            molds: HashMap::new(),
+            companions: HashMap::new(),
+            dispatchers: HashMap::new(),
             modules: HashMap::new(),
             used: HashMap::new(),
             undeclared: HashMap::new(),
@@ -95,13 +101,29 @@ impl<'p> Names<'p> {
         entity
     }
 
-    /// The entity that stands for a `class` variable's mold, which is called `name` if it is new.
-    pub fn mold_of(&mut self, variable: EntityId, name: &Name) -> EntityId {
-        if !self.molds.contains_key(&variable) {
-            let mold = self.add_unlisted(self[variable].scope, name, EntityKind::Mold(variable));
-            self.molds.insert(variable, mold);
+    pub fn companion(&mut self, of: EntityId, kind: CompanionKind) -> EntityId {
+        if !self.companions.contains_key(&(of, kind)) {
+            let name = &self[of].name;
+            let text = match (&self[of].kind, kind) {
+                (EntityKind::Dispatcher(_), _) => "chosen".to_owned(),
+                (_, CompanionKind::Mold) => format!("{name}_mold"),
+                _ => format!("{name}_type"),
+            };
+            let name = Name::new(&text, name.span);
+            let entity = self.add_unlisted(self[of].scope, &name, EntityKind::Companion(of, kind));
+            self.companions.insert((of, kind), entity);
         }
-        self.molds[&variable]
+        self.companions[&(of, kind)]
+    }
+
+    /// It is called `name` if it is new.
+    pub fn dispatcher(&mut self, name: &Name, dispatcher: Dispatcher) -> EntityId {
+        if !self.dispatchers.contains_key(&dispatcher) {
+            let (scope, kind) = (self[dispatcher.interface].scope, dispatcher.clone());
+            let entity = self.add_unlisted(scope, name, EntityKind::Dispatcher(kind));
+            self.dispatchers.insert(dispatcher.clone(), entity);
+        }
+        self.dispatchers[&dispatcher]
     }
 
     pub fn object(&self, entity: EntityId) -> Option<&Object<'p>> {

@@ -137,6 +137,7 @@ impl<'p> Names<'p> {
                 self[scope].is_interface = !is_separate(unit);
                 Ok(scope)
             }
+            EntityKind::Dispatcher(dispatcher) => self.procedure_scope(dispatcher.interface),
             EntityKind::StatementFunction { dummies, .. } => {
                 self.statement_function_scope(procedure, &dummies)
             }

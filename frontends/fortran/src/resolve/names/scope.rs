@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 
-use rex_ir::{Span, SymbolId};
+use rex_ir::{CompanionKind, Span, SymbolId};
 
 use crate::ast::{self, Attribute, Name, ProgramUnit, UnitKind};
 use crate::typing::library::Provided;
@@ -42,6 +42,8 @@ pub struct Scope<'p> {
     pub equivalences: Vec<&'p [ast::Expr]>,
     /// The names in the unit's statements that implicit typing may make its own, once asked for.
     pub undeclared: OnceCell<BTreeSet<String>>,
+    /// The names that its statements call, once asked for.
+    pub called: OnceCell<BTreeSet<String>>,
     /// Its declarative directives.
     pub directives: Vec<&'p ast::Construct>,
     /// How many statements at the start of its body are statement functions.
@@ -90,11 +92,28 @@ pub enum EntityKind<'p> {
     },
     /// A variable that a construct or directive declares, and that is already typed.
     Bound(SymbolId),
-    /// The bytes of a fresh object of this `class` variable's dynamic type.
-    Mold(EntityId),
+    /// What tells device code of a `class` variable's dynamic type, or a dispatcher of its choice.
+    Companion(EntityId, CompanionKind),
+    Dispatcher(Dispatcher),
     Provided(Provided),
     /// A name whose declaration is out of sight.
     Unknown(Unseen),
+}
+
+/// A procedure that rex makes, to call whichever target has an identity.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Dispatcher {
+    /// The procedure or interface body whose dummy arguments and result it has.
+    pub interface: EntityId,
+    pub over: Over,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Over {
+    /// What a type and its extensions bind to a name. The object is the argument at `passed`.
+    Types { of: EntityId, binding: String, passed: Option<usize> },
+    /// Unless the interface `is_explicit`, it is only that of one of them.
+    Procedures { is_explicit: bool },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -107,6 +126,8 @@ pub struct Object<'p> {
     /// The `data` statement sets that name it.
     pub data: Vec<&'p ast::DataSet>,
     pub is_dummy: bool,
+    /// The interface body that declares it, if it is a dummy procedure or a procedure pointer.
+    pub interface: Option<EntityId>,
     pub enumerator: Option<Enumerator>,
     pub common: Option<String>,
     pub equivalenced: bool,

@@ -124,7 +124,7 @@ fn allocatable(typer: &mut Typer, written: &ast::Expr) -> Result<Expr> {
 }
 
 fn known_type(typer: &Typer, object: Expr) -> Result<Expr> {
-    if typer.is_polymorphic(&object) {
+    if typer.unit.is_polymorphic(&object) {
         let message = "device code cannot allocate or deallocate with a polymorphic object";
         return Err(unsupported(object.span, message)
             .help("declare it with `type` in place of `class`, or allocate it on the host"));

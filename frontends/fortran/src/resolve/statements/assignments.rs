@@ -4,7 +4,7 @@ use rex_ir::{Expr, ExprKind, Indirection, Intrinsic, Span, Stmt, StmtKind, Stora
 
 use crate::ast::{self, ArgumentValue, GenericName};
 use crate::error::{Result, invalid, unsupported};
-use crate::resolve::expressions::Typer;
+use crate::resolve::expressions::{Typer, no_identity};
 use crate::typing::intrinsics::Actual;
 use crate::typing::operators::{assignable, assigned};
 use crate::typing::types::{Category, conform, same_element, shape_of, shaped, value_element};
@@ -93,28 +93,52 @@ pub(super) fn pointer_assignment(
     }
     let target = typer.expr(target)?;
     if matches!(target.kind, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. }) {
-        return Ok(StmtKind::PointTo { pointer, bounds, target: None });
+        return point(typer, pointer, bounds, None);
     }
-    if !same_element(&pointer.ty, &target.ty) {
+    let extends = match (&pointer.ty, &target.ty) {
+        (Type::Record(own), Type::Record(given)) => typer.unit.lineage(*given).any(|it| it == *own),
+        _ => false,
+    };
+    if !same_element(&pointer.ty, &target.ty) && !extends {
         return Err(unsupported(
             target.span,
             "in device code, a pointer and its target must have the same declared type",
         )
         .help("declare the pointer with its target's type"));
     }
-    typer.defines(&target);
-    typer.note_new_target(&pointer)?;
-    Ok(StmtKind::PointTo { pointer, bounds, target: Some(target) })
+    point(typer, pointer, bounds, Some(target))
+}
+
+fn point(
+    typer: &mut Typer,
+    pointer: Expr,
+    bounds: Vec<(Expr, Option<Expr>)>,
+    target: Option<Expr>,
+) -> Result<StmtKind> {
+    let span = pointer.span;
+    if pointer.ty == Type::IDENTITY {
+        typer.check_procedure_pointer(&pointer)?;
+        return Ok(StmtKind::Assign {
+            target: pointer,
+            value: target.unwrap_or(no_identity(span)),
+        });
+    }
+    if let Some(target) = &target {
+        typer.defines(target);
+        typer.note_new_target(&pointer)?;
+    }
+    let retyping = typer.retyping(&pointer, target.as_ref())?;
+    let pointing = StmtKind::PointTo { pointer, bounds, target };
+    Ok(match retyping {
+        Some(first) => StmtKind::Block(vec![first, Stmt::new(pointing, span)]),
+        None => pointing,
+    })
 }
 
 pub(super) fn nullify(typer: &mut Typer, pointers: &[ast::Argument]) -> Result<StmtKind> {
     let nullified = pointers.iter().filter_map(ast::Argument::as_expr).map(|written| {
-        let kind = StmtKind::PointTo {
-            pointer: defined_variable(typer, written)?,
-            bounds: Vec::new(),
-            target: None,
-        };
-        Ok(Stmt::new(kind, written.span))
+        let pointer = defined_variable(typer, written)?;
+        Ok(Stmt::new(point(typer, pointer, Vec::new(), None)?, written.span))
     });
     nullified.collect::<Result<_>>().map(StmtKind::Block)
 }

@@ -1,6 +1,6 @@
 //! Blocks of statements, and the constructs that transfer no control.
 
-use rex_ir::{Code, Diagnostic, Span, Stmt, StmtKind, Symbol, visit};
+use rex_ir::{Code, Diagnostic, Span, Stmt, StmtKind, visit};
 
 use super::Statements;
 use super::allocations::{allocate, deallocate, move_alloc};
@@ -9,11 +9,10 @@ use super::finalization::before_call;
 use super::jumps::label_name;
 use super::locals::with_declarations;
 use super::output::write;
-use crate::ast::{self, Name, OtherKind};
+use crate::ast::{self, OtherKind};
 use crate::error::{Result, invalid, missing_include, unsupported};
 use crate::reader::limits::BRANCHES;
 use crate::resolve::directives::Side;
-use crate::resolve::expressions::carried;
 use crate::typing::types::{Category, describe, fits_device};
 
 impl<'p> Statements<'_, 'p> {
@@ -69,6 +68,11 @@ impl<'p> Statements<'_, 'p> {
             Written::Block { specification, body } => self.block_construct(specification, body),
             Written::Associate { associations, body } => {
                 self.associate_construct(associations, body)?
+            }
+            Written::SelectType { name, selector, guards }
+                if !guards.iter().any(|it| matches!(it.kind, ast::GuardKind::Rank(_))) =>
+            {
+                self.select_type(name.as_ref(), selector, guards, span)?
             }
             Written::Goto(label) => self.jumps.goto(*label, span)?,
             Written::ComputedGoto { labels, selector } => self.computed_goto(labels, selector)?,
@@ -148,32 +152,6 @@ impl<'p> Statements<'_, 'p> {
             StmtKind::Block(with_declarations(this.typer, specification, body))
         })
     }
-
-    fn associate_construct(
-        &mut self,
-        associations: &[(Name, ast::Expr)],
-        body: &'p [ast::Stmt],
-    ) -> Result<StmtKind> {
-        let scope = self.typer.names.nested(self.typer.scope);
-        let (mut typed, mut roots) = (Vec::new(), Vec::new());
-        for (name, selector) in associations {
-            let target = self.typer.expr(selector)?;
-            let mut alias = Symbol::local(name.text(), carried(&target.ty), name.span);
-            alias.attributes.polymorphic = self.typer.is_polymorphic(&target);
-            let symbol = self.typer.bind(scope, name, alias);
-            self.typer.frame.selectors.insert(symbol, target.as_variable());
-            roots.extend(target.root().map(|root| (symbol, root)));
-            typed.push(checked(Stmt::new(StmtKind::Associate { symbol, target }, name.span))?);
-        }
-        typed.extend(self.in_scope(scope, |this| this.block(body)));
-        for (alias, root) in roots {
-            if self.typer.frame.written.contains(&alias) {
-                self.typer.frame.written.insert(root);
-            }
-            self.typer.unit.symbols[root.index()].attributes.unaliased = false;
-        }
-        Ok(StmtKind::Block(typed))
-    }
 }
 
 fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
@@ -181,7 +159,7 @@ fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
     let refuse = |what: &str| unsupported(span, format!("{what} cannot be used in device code"));
     match kind {
         Written::SelectType { .. } => {
-            refuse("`select type` and `select rank`").help("put the region inside the construct")
+            refuse("`select rank`").help("put the region inside the construct")
         }
         Written::ImageControl { .. } => refuse("coarrays").help("move it out of the region"),
         Written::Return(_) => refuse("alternate returns").help("return a status, and branch on it"),

@@ -5,6 +5,7 @@
 
 mod allocations;
 mod assignments;
+mod associations;
 mod block;
 mod concurrent;
 mod constructs;

@@ -16,6 +16,7 @@ pub fn procedure_body(typer: &mut Typer, procedure: EntityId, id: ProcedureId) -
     let body = procedure_code(typer, procedure, id);
     let body = typer.log.recover(body).unwrap_or_default();
     note_host_copies(typer, &body);
+    typer.check_polymorphic_arrays(&body);
     if visit::any_stmt(&body, &|stmt| matches!(stmt.kind, StmtKind::Construct(_))) {
         note_hidden_intrinsics(typer, typer.unit[id].span);
     }
