@@ -95,13 +95,19 @@ impl Selection<'_> {
             let count = found.components.len();
             let leads_on = matches!(
                 kind,
-                ComponentKind::Embedded | ComponentKind::Allocatable | ComponentKind::Resident | ComponentKind::Target
+                ComponentKind::Embedded
+                    | ComponentKind::Allocatable
+                    | ComponentKind::Resident
+                    | ComponentKind::Target
             );
             if let Some(inner) = designator::record(&field.ty).filter(|_| leads_on) {
                 self.collect(inner, field.is_polymorphic(), level + 1, found);
             }
             if found.components.len() > count {
-                let picks = self.picks.filter(|_| !field.is_polymorphic()).map(|(it, kernel)| it.of_field(field, kernel, self.unit));
+                let picks = self
+                    .picks
+                    .filter(|_| !field.is_polymorphic())
+                    .map(|(it, kernel)| it.of_field(field, kernel, self.unit));
                 found.components[count - 1].picks = picks.unwrap_or_default();
             } else if kind == ComponentKind::Embedded {
                 found.components.pop();
@@ -145,7 +151,9 @@ impl Selection<'_> {
                 if next.indirection == Indirection::Pointer && next.name == pointer.name {
                     return false;
                 }
-                pending.extend((next.indirection != Indirection::Pointer || reach.names(next)).then_some(next));
+                pending.extend(
+                    (next.indirection != Indirection::Pointer || reach.names(next)).then_some(next),
+                );
             }
         }
         matches!(pointer.ty, Type::Record(_))

@@ -107,16 +107,19 @@ impl MapBuilder<'_> {
             let Base::Object(_) = designator::base(unit, &motion.item) else { continue };
             let mut part = &motion.item;
             while let ExprKind::Member { base, .. } | ExprKind::Index { base, .. } = &part.kind {
-                let is_owner = designator::field(unit, part).is_some_and(|it| it.1.indirection != Indirection::Direct);
+                let is_owner = designator::field(unit, part)
+                    .is_some_and(|it| it.1.indirection != Indirection::Direct);
                 part = base;
                 let Base::Object(object) = designator::base(unit, part) else { break };
                 let pointer = designator::field(unit, &object).map(|it| it.1);
-                let pointer = pointer.filter(|it| is_owner && it.indirection == Indirection::Pointer);
+                let pointer =
+                    pointer.filter(|it| is_owner && it.indirection == Indirection::Pointer);
                 let Some((pointer, reach)) = pointer.zip(self.reach) else { continue };
                 if reach.names(pointer) && !seen.contains(&&part.spelling) {
                     seen.push(&part.spelling);
                     let from = reach.writes(pointer);
-                    let transfer = Transfer { to: true, from, implicit: true, ..Transfer::default() };
+                    let transfer =
+                        Transfer { to: true, from, implicit: true, ..Transfer::default() };
                     entries.push(self.with_components(part, transfer));
                 }
             }

@@ -28,7 +28,9 @@ impl Search<'_> {
         let mut parts = Vec::new();
         for (index, field) in self.unit[record].fields.iter().enumerate() {
             // Device code has no type for any other.
-            let is_usable = field.size > 0 && field.ty.element().size(&self.unit.records).is_some();
+            let is_usable = field.size > 0
+                && !field.is_polymorphic()
+                && field.ty.element().size(&self.unit.records).is_some();
             let is_allocatable = field.indirection == Indirection::Allocatable;
             if !is_usable || field.indirection == Indirection::Pointer {
                 continue;

@@ -212,9 +212,14 @@ impl Lowerer<'_> {
         let parts = (deep && copy.owner.is_none())
             .then(|| parts::of(copy, &Reach::new(uses, None, self.unit), self.unit));
         let names_class_part = || {
-            let (reach, records) = (Reach::new(uses, None, self.unit), self.unit.with_parts(symbol.ty.record()));
+            let (reach, records) =
+                (Reach::new(uses, None, self.unit), self.unit.with_parts(symbol.ty.record()));
             let mut fields = records.into_iter().flat_map(|it| &self.unit[it].fields);
-            fields.any(|it| it.is_polymorphic() && it.indirection == rex_ir::Indirection::Allocatable && reach.names(it))
+            fields.any(|it| {
+                it.is_polymorphic()
+                    && it.indirection == rex_ir::Indirection::Allocatable
+                    && reach.names(it)
+            })
         };
         let what = match () {
             () if deep && names_class_part() => "which has a polymorphic allocatable component",

@@ -138,7 +138,8 @@ impl Component {
             // its size after a hash.
             let table = self.dynamic_type(address) as *const usize;
             if !table.is_null() && layout == Layout::Gfortran {
-                storage = Storage::new(read_value(address, size_of::<usize>()) as usize, *table.add(1));
+                storage =
+                    Storage::new(read_value(address, size_of::<usize>()) as usize, *table.add(1));
                 let (_, dimensions) = layout.shape(address, rank, self.element, false);
                 dimensions.for_each(|each| storage.repeat(each.extent, each.stride));
             }

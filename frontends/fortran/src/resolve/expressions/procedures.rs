@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use rex_ir::{
-    Bound, Diagnostic, Indirection, Intent, Linkage, Procedure, ProcedureId, Storage,
-    SymbolId, Type,
+    Bound, Diagnostic, Indirection, Intent, Linkage, Procedure, ProcedureId, Storage, SymbolId,
+    Type,
 };
 
 use super::Typer;

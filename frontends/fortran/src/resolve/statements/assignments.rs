@@ -1,6 +1,6 @@
 //! Assignments, pointer assignments and `nullify`.
 
-use rex_ir::{Expr, ExprKind, Indirection, Intrinsic, Span, Stmt, StmtKind, Storage};
+use rex_ir::{Expr, ExprKind, Indirection, Intrinsic, Span, Stmt, StmtKind, Storage, Type};
 
 use crate::ast::{self, ArgumentValue, GenericName};
 use crate::error::{Result, invalid, unsupported};
