@@ -17,6 +17,8 @@ pub enum Family {
 pub struct Compiler {
     pub path: PathBuf,
     pub family: Family,
+    /// The major release, if it is gfortran.
+    pub gfortran: Option<u32>,
 }
 
 impl Compiler {
@@ -35,7 +37,11 @@ impl Compiler {
             Error::setup(format!("cannot find a {language} compiler: {error}")).help(&help)
         })?;
         let path = find(tool.path(), language, base).map_err(|error| error.help(&help))?;
-        Ok(Self { path, family: if tool.is_like_clang() { Family::Llvm } else { Family::Gnu } })
+        Ok(Self {
+            path,
+            family: if tool.is_like_clang() { Family::Llvm } else { Family::Gnu },
+            gfortran: None,
+        })
     }
 
     /// The Fortran compiler: the one named, else that of `FC`, else gfortran.
@@ -54,7 +60,9 @@ impl Compiler {
             let message = format!("rex does not know how `{}` lays out data", path.display());
             return Err(Error::setup(message).help(help));
         };
-        Ok(Self { path, family })
+        // As in `GNU Fortran (Debian 12.2.0-14) 12.2.0`.
+        let release = || version.split_once(") ")?.1.split('.').next()?.parse().ok();
+        Ok(Self { path, family, gfortran: release().filter(|_| family == Family::Gnu) })
     }
 
     /// The macros that a Fortran compiler defines by itself under `flags`, as `NAME=VALUE`.

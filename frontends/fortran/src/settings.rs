@@ -6,6 +6,8 @@ use rex_ir::{DescriptorLayout, Type};
 pub struct Settings {
     pub kinds: Kinds,
     pub descriptors: DescriptorLayout,
+    /// The major release of the host compiler, if that is gfortran.
+    pub gfortran: Option<u32>,
     /// `do concurrent` in host code becomes a kernel.
     pub offload_do_concurrent: bool,
     /// The host compiler is held to a standard before Fortran 2008.

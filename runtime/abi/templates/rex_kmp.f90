@@ -154,3 +154,53 @@ contains
   end subroutine
 
 end module
+
+! What the `omp_lib` of an older gfortran lacks. The program's image file defines the routines.
+module rex_omp
+  use, intrinsic :: iso_c_binding, only: c_int, c_ptr, c_size_t
+  implicit none
+  integer(c_int), parameter :: omp_initial_device = -1, omp_invalid_device = -4
+
+  interface
+    type(c_ptr) function omp_get_mapped_ptr(ptr, device_num) bind(c)
+      import
+      type(c_ptr), value :: ptr
+      integer(c_int), value :: device_num
+    end function
+
+    integer(c_int) function omp_target_is_accessible(ptr, size, device_num) bind(c)
+      import
+      type(c_ptr), value :: ptr
+      integer(c_size_t), value :: size
+      integer(c_int), value :: device_num
+    end function
+
+    type(c_ptr) function omp_target_memset(ptr, val, count, device_num) bind(c)
+      import
+      type(c_ptr), value :: ptr
+      integer(c_int), value :: val, device_num
+      integer(c_size_t), value :: count
+    end function
+
+    integer(c_int) function omp_target_memcpy_async(dst, src, length, dst_offset, src_offset, &
+        dst_device_num, src_device_num, depobj_count, depobj_list) bind(c)
+      import
+      type(c_ptr), value :: dst, src
+      integer(c_size_t), value :: length, dst_offset, src_offset
+      integer(c_int), value :: dst_device_num, src_device_num, depobj_count
+      type(*), optional :: depobj_list(*)
+    end function
+
+    integer(c_int) function omp_target_memcpy_rect_async(dst, src, element_size, num_dims, volume, &
+        dst_offsets, src_offsets, dst_dimensions, src_dimensions, dst_device_num, src_device_num, &
+        depobj_count, depobj_list) bind(c)
+      import
+      type(c_ptr), value :: dst, src
+      integer(c_size_t), value :: element_size
+      integer(c_int), value :: num_dims, dst_device_num, src_device_num, depobj_count
+      integer(c_size_t), intent(in) :: volume(*), dst_offsets(*), src_offsets(*)
+      integer(c_size_t), intent(in) :: dst_dimensions(*), src_dimensions(*)
+      type(*), optional :: depobj_list(*)
+    end function
+  end interface
+end module

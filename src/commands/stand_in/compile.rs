@@ -15,7 +15,7 @@ use crate::commands::dump;
 use crate::error::{Error, IoContext, Result};
 use crate::output::Folder;
 use crate::pipeline::compile::{HostFile, runtime_module};
-use crate::pipeline::translate::{self, Translated, TranslatedGroup, dialect};
+use crate::pipeline::translate::{self, Modules, Translated, TranslatedGroup, dialect};
 use crate::pipeline::tuning::Tuning;
 use crate::pipeline::{messages, mirror};
 use crate::project::compiler_line::{Arguments, directives_named};
@@ -169,8 +169,9 @@ pub fn translate_fortran(
     };
     by.aware_names = found.aware_names.clone();
     let mut known = vec![by.clone()];
-    let needs_compiler = file.modules.needs_compiler;
-    let is_plain = !needs_compiler && file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
+    let Modules { needs_compiler, shapes_host, .. } = file.modules;
+    let has_no_kernel = file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
+    let is_plain = has_no_kernel && !needs_compiler && !shapes_host;
     let may_allocate = || closure([by.clone()]).iter().any(|it| it.declares);
     if !is_plain || !file.regions.is_empty() || !found.conducts.is_empty() || may_allocate() {
         known = closure(known.into_iter().chain(choices.to_vec()));

@@ -76,6 +76,8 @@ pub struct Modules {
     pub needs_compiler: bool,
     pub offers: rex_fortran::Offers,
     pub wants: rex_fortran::Wants,
+    /// What its modules declare may change its host code, even if it has no region.
+    pub shapes_host: bool,
     /// The files of its group whose modules it uses, by index.
     pub needs: Vec<usize>,
     /// Greater than that of each file that it needs.

@@ -105,6 +105,7 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
     typer.unit.host_text.uses = uses;
     typer.unit.removed.extend(&parsed.removed);
     let mut replaced = parsed.replaced.clone();
+    replaced.extend(host::supplements(&mut typer));
     if parsed.followed.has(Standard::OpenAcc) {
         replaced.extend(host::standard_comparisons(&typer));
     }

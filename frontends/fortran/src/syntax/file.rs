@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use rex_ir::directives::{Directive, Followed, Leaf, syntax};
 use rex_ir::{Diagnostic, FileId, Inclusion, Renumbering, SourceForm, Span};
 
+use super::forks::Fork;
 use crate::ast::{
     Attribute, Name, ProgramUnit, Spec, SpecKind, StmtKind, UnitKind, mentions, walk,
 };
@@ -42,7 +43,11 @@ pub struct ParsedFile {
     pub sound: bool,
     /// It has CUDA Fortran, and `diagnostics` say where and nothing else.
     pub is_cuda: bool,
+    /// The names of OpenMP's library that an older compiler may lack, if it has them and does not
+    /// declare them itself.
+    pub newer_openmp: Vec<&'static str>,
     pub(super) used: Vec<Name>,
+    pub(super) forks: Vec<Fork>,
 }
 
 /// The same for the units that several files get by including one text under the same macros.

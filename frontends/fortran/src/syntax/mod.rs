@@ -3,6 +3,7 @@
 mod cursor;
 mod expr;
 mod file;
+mod forks;
 mod literal;
 mod statement;
 mod tree;
@@ -21,7 +22,16 @@ use cursor::{Cursor, Parse};
 pub use file::ParsedFile;
 
 pub fn parse(file: FileId, options: &Options, loader: &dyn Loader) -> ParsedFile {
-    tree::build(file, options, reader::read(file, options, loader))
+    let (sources, mut file) = (loader.sources(), file);
+    let mut rounds = 1..=forks::MOST_ROUNDS;
+    loop {
+        let parsed = tree::build(file, options, reader::read(file, options, loader));
+        let expand = |round| forks::expand(&parsed.forks, file, sources, options.form, round);
+        match rounds.next().and_then(expand) {
+            Some(text) => file = sources.add(text),
+            None => return parsed,
+        }
+    }
 }
 
 fn parse_text<T>(

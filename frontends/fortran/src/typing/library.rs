@@ -96,6 +96,28 @@ pub(crate) fn is_mpi_module(name: &str) -> bool {
     matches!(name, "mpi" | "mpi_f08" | MPI_HEADER)
 }
 
+/// The names that the runtime's module `rex_omp` has, each with the first gfortran that has it too.
+pub(crate) const NEWER_OPENMP: [(&str, u32); 7] = [
+    ("omp_get_mapped_ptr", 13),
+    ("omp_initial_device", 13),
+    ("omp_invalid_device", 13),
+    ("omp_target_is_accessible", 13),
+    ("omp_target_memcpy_async", 13),
+    ("omp_target_memcpy_rect_async", 13),
+    ("omp_target_memset", 16),
+];
+
+/// Those of them that some statements have, unless one starts a function of that name.
+pub(crate) fn newer_openmp<'a>(statements: impl Iterator<Item = &'a [u8]>) -> Vec<&'static str> {
+    let is_library = |it: &[u8]| it[3] == b'_' && it[..3].eq_ignore_ascii_case(b"omp");
+    let texts = statements.filter(|text| text.contains(&b'_') && text.windows(4).any(is_library));
+    let texts =
+        Vec::from_iter(texts.map(|it| String::from_utf8_lossy(it).to_lowercase().replace(' ', "")));
+    let has = |text: &str| texts.iter().any(|it| it.contains(text));
+    let names = NEWER_OPENMP.iter().map(|it| it.0);
+    names.filter(|name| has(name) && !has(&format!("function{name}"))).collect()
+}
+
 pub(crate) fn is_mpi_handle(type_name: &str) -> bool {
     let handles = [
         "comm",
@@ -251,6 +273,7 @@ fn openmp(name: &str) -> Option<Provided> {
             integer(1)
         }
         "sync_hint_contended" | "lock_hint_contended" | "sched_dynamic" => integer(2),
+        "initial_device" => integer(-1),
         "sched_guided" => integer(3),
         "sync_hint_nonspeculative" | "lock_hint_nonspeculative" | "sched_auto" => integer(4),
         "sync_hint_speculative" | "lock_hint_speculative" => integer(8),

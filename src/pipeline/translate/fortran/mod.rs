@@ -250,6 +250,7 @@ impl<'a> Job<'a> {
                 needs_compiler,
                 offers: files[index].outline.offers.clone(),
                 wants: asked.questions.iter().collect(),
+                shapes_host: !parsed.newer_openmp.is_empty(),
                 ..Modules::default()
             },
             // Fortran's callees are described from their sources.

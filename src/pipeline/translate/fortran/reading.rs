@@ -54,6 +54,7 @@ pub fn settings(session: &Session, input: &Input) -> Result<Settings> {
             Family::Gnu => DescriptorLayout::Gfortran,
             Family::Llvm => DescriptorLayout::Flang,
         },
+        gfortran: session.tools.compiler(input.language)?.gfortran,
         offload_do_concurrent: session.project.offload_do_concurrent,
     })
 }

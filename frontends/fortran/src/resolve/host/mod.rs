@@ -12,9 +12,11 @@ mod leftovers;
 mod regions;
 mod residents;
 mod specification;
+mod supplements;
 mod traps;
 
 pub use comparisons::standard_comparisons;
 pub use flow::{host_flow, survey};
 pub use host_side::host_side;
 pub use regions::{Refusals, add_regions};
+pub use supplements::supplements;

@@ -182,8 +182,22 @@ fn a_metadirective_becomes_its_variant() {
         "@begin metadirective when(user={condition(.false.)}: task)\nx=1\n@end metadirective",
         "omp nothing {}; x = 1",
     );
-    let dynamic = omp("@metadirective when(user={condition(n > 1)}: target loop)\ndo\nend do");
-    assert_eq!(dynamic.diagnostics(), [(Code::Unsupported, 2)]);
+}
+
+#[test]
+fn a_condition_with_names_gives_each_variant_a_branch() {
+    let choice = "@metadirective when(user={condition(n > 1)}: target loop)";
+    let outline = |text: &str| omp(text).outline();
+    assert_eq!(outline(&format!("#if 1\n{choice} otherwise(simd)\n#endif\ndo\nx=1\nend do")), "");
+    assert_eq!(
+        outline(
+            "@target\n@begin metadirective when(user={condition(a)}: teams)\nx=1\n@end metadirective\n@end target"
+        ),
+        ""
+    );
+    for body in ["do\n1 end do", "do\n#define A\nend do", "do\nend do; x=1"] {
+        assert_eq!(omp(&format!("{choice}\n{body}")).diagnostics(), [(Code::Unsupported, 2)]);
+    }
 }
 
 #[test]

@@ -99,7 +99,11 @@ impl<'a> TreeBuilder<'a> {
         let has_begin = construct.directive.position == Position::Begin;
         let written = construct.directive.leaves.clone();
         let is_meta = parsed && written == [Leaf::Metadirective];
-        let host = if is_meta { self.resolve(&mut construct, out) } else { None };
+        let undecided = is_meta.then(|| self.undecided(&construct.directive, first)).flatten();
+        let mut host = if is_meta { self.resolve(&mut construct, out) } else { None };
+        if let Some(undecided) = &undecided {
+            (construct.directive, host) = (undecided.widest(), None);
+        }
         let leaves = construct.directive.leaves.clone();
         self.open.push(Open { closer: if has_begin { written } else { leaves.clone() }, leaves });
         let shortfall = self.governed(&mut construct);
@@ -109,6 +113,9 @@ impl<'a> TreeBuilder<'a> {
         }
         self.place(&mut construct, statement, shortfall.is_ok());
         self.note_extent(&construct, first, shortfall.is_ok());
+        if shortfall.is_ok() {
+            self.fork(&construct, first, undecided);
+        }
         if let Some(host) = host {
             self.respell(&host, &construct.placement.directive, &construct.placement.end);
         }

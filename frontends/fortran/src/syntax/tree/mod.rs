@@ -9,6 +9,7 @@ mod construct;
 mod cuda;
 mod definition;
 mod directive;
+mod forking;
 mod jumps;
 mod openacc;
 mod openings;
@@ -25,12 +26,13 @@ use rex_ir::{Code, Diagnostic, FileId, SourceForm, Span, Warning};
 
 use super::ParsedFile;
 use super::cursor::Cursor;
+use super::forks::Fork;
 use super::statement::{Block, Context, Form};
 use crate::ast::{BadDirective, Label, Name, Other, OtherKind, Spec, SpecKind, Use};
 use crate::reader::limits::CONSTRUCT_DEPTH;
 use crate::reader::text::decode;
 use crate::reader::{Options, Source, Statement, StatementKind};
-use crate::typing::library::MPI_HEADER;
+use crate::typing::library::{self, MPI_HEADER};
 
 type Directive = directives::Directive<syntax::Expr>;
 
@@ -97,6 +99,9 @@ struct TreeBuilder<'a> {
     executes: bool,
     postponed: postponed::Postponed,
     extents: Vec<selection::Extent>,
+    forks: Vec<Fork>,
+    /// A choice that is to be made outside the `target` construct that is open.
+    awaits_target: Option<forking::Undecided>,
     cuda: Vec<Diagnostic>,
     /// Faults in the structure of units.
     diagnostics: Vec<Diagnostic>,
@@ -114,6 +119,7 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
         directives,
         mut replaced,
         mut used,
+        forks,
         mut cuda,
         diagnostics: faults,
         mut directive_errors,
@@ -163,7 +169,9 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
         diagnostics,
         sound: sound && !is_cuda,
         is_cuda,
+        newer_openmp: library::newer_openmp(source.statements.iter().map(|it| it.text.bytes())),
         used,
+        forks,
     }
 }
 
@@ -194,6 +202,8 @@ impl<'a> TreeBuilder<'a> {
             executes: false,
             postponed: Default::default(),
             extents: Vec::new(),
+            forks: Vec::new(),
+            awaits_target: None,
             cuda: Vec::new(),
             diagnostics: Vec::new(),
             directive_errors: Vec::new(),

@@ -1,15 +1,14 @@
 //! Resolves a `metadirective`, which has to be done before its statements can be attached.
 
-use rex_ir::directives::{self, Association, Context, Leaf, Place, Position, syntax};
-use rex_ir::{Code, Diagnostic, SourceForm, Span};
+use rex_ir::directives::{self, Association, Context, Leaf, Place, Position, Selection, syntax};
+use rex_ir::{Code, Diagnostic, Span};
 
 use super::construct::bare;
+use super::forking::Undecided;
 use super::{Directive, TreeBuilder};
 use crate::ast::{Construct, Expr, ExprKind, Operator, Other, OtherKind, SpecKind, Stmt, StmtKind};
+use crate::syntax::forks::directive_lines;
 use crate::syntax::parse_expression;
-
-/// The most text on a line of a printed directive. It fits either source form.
-const LINE_WIDTH: usize = 64;
 
 /// What a `metadirective` stands for.
 struct Choice {
@@ -46,7 +45,7 @@ impl TreeBuilder<'_> {
     fn choose(&self, metadirective: &Directive) -> Result<Choice, Diagnostic> {
         let select = |place| self.select(metadirective, place);
         let only = |directive| Choice { directive, host: None, host_only: None };
-        if self.open.iter().any(|open| open.leaves.contains(&Leaf::Target)) {
+        if self.is_in_target() {
             // The host's fallback for the region keeps the same directive.
             return select(Place::Device)
                 .map(|chosen| Choice { host: Some(chosen.clone()), ..only(chosen) });
@@ -79,17 +78,39 @@ impl TreeBuilder<'_> {
         })
     }
 
-    fn select(&self, metadirective: &Directive, place: Place) -> Result<Directive, Diagnostic> {
+    fn is_in_target(&self) -> bool {
+        self.open.iter().any(|open| open.leaves.contains(&Leaf::Target))
+    }
+
+    /// The `metadirective` at a place in the order, if a condition leaves its choice open.
+    pub(super) fn undecided(&self, metadirective: &Directive, at: usize) -> Option<Undecided> {
+        let places =
+            (!self.is_in_target()).then_some(Place::Host).into_iter().chain([Place::Device]);
+        let mut selections = places.filter_map(|place| self.selection(metadirective, place).ok());
+        let condition = selections.find_map(|it| Some(it.dynamic.first()?.0.clone()))?;
+        Some(Undecided { metadirective: metadirective.clone(), condition, at })
+    }
+
+    fn selection<'d>(
+        &self,
+        metadirective: &'d Directive,
+        place: Place,
+    ) -> Result<Selection<'d, Option<&'d Directive>>, Diagnostic> {
         let constructs: Vec<_> = self.open.iter().flat_map(|open| open.leaves.clone()).collect();
         let context = Context { place, constructs: &constructs, preceding: &self.directives };
         let mut fold =
             |value: &syntax::Expr| fold(&parse_expression(&value.text, value.span).ok()?);
-        let selection = directives::select_directive(metadirective, &context, &mut fold)?;
+        directives::select_directive(metadirective, &context, &mut fold)
+    }
+
+    fn select(&self, metadirective: &Directive, place: Place) -> Result<Directive, Diagnostic> {
+        let selection = self.selection(metadirective, place)?;
         if let Some((condition, _)) = selection.dynamic.first() {
-            let message =
-                "rex cannot resolve a Fortran `metadirective` whose condition has names in it";
-            return Err(Diagnostic::error(Code::Unsupported, condition.span, message)
-                .help("use a macro for the condition, or choose between directives with `if`"));
+            let message = "rex cannot copy this `metadirective`'s statements for each variant, as \
+                           a condition with names in it needs";
+            let help = "keep them on lines of their own in the source file, with no label, `#define` or `include`, \
+                        and in fixed form no construct name; or use a macro for the condition";
+            return Err(Diagnostic::error(Code::Unsupported, condition.span, message).help(help));
         }
         let span = metadirective.span;
         Ok(selection
@@ -111,7 +132,7 @@ impl TreeBuilder<'_> {
         for (lines, mut text) in [(lines, opening), (end, closing)] {
             let form = self.form;
             let mut spelled =
-                || text.take().map(|text| source_lines(&text, form)).unwrap_or_default();
+                || text.take().map(|text| directive_lines(&text, form)).unwrap_or_default();
             self.replaced.extend(lines.iter().map(|line| (*line, spelled())));
         }
     }
@@ -125,14 +146,6 @@ fn offers_device_construct(metadirective: &Directive) -> bool {
     let mut variants =
         metadirective.clauses.iter().flat_map(|clause| clause.arguments.directives());
     variants.any(Directive::is_device_construct)
-}
-
-/// Whole lines that spell a directive. A marked continuation may split a token.
-fn source_lines(text: &str, form: SourceForm) -> String {
-    let characters: Vec<char> = text.chars().collect();
-    let lines: Vec<_> = characters.chunks(LINE_WIDTH).map(String::from_iter).collect();
-    let continuation = if form == SourceForm::Free { "&\n!$omp&" } else { "\n!$omp&" };
-    format!("!$omp {}\n", lines.join(continuation))
 }
 
 /// The value of an integer or logical expression made of literals.
