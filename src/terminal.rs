@@ -1,10 +1,14 @@
 //! Everything that rex says.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
+use bstr::ByteSlice;
 use codespan_reporting::diagnostic::{Diagnostic as Rendered, Label, Severity};
 use codespan_reporting::files::{self, Files, SimpleFile};
 use codespan_reporting::term::{self, termcolor::Buffer};
@@ -74,6 +78,24 @@ static BAR: RwLock<Option<ProgressBar>> = RwLock::new(None);
 
 fn bar() -> Option<ProgressBar> {
     BAR.read().ok()?.clone()
+}
+
+/// Temporary paths, and the user's that they stand for. The longest comes first.
+static ALIASES: RwLock<Vec<(String, String)>> = RwLock::new(Vec::new());
+
+/// Has every later message, rex's or another tool's, say `name` for a temporary file or folder.
+pub fn alias(temporary: &Path, name: &Path) {
+    let mut aliases = ALIASES.write().unwrap_or_else(PoisonError::into_inner);
+    aliases.push((temporary.display().to_string(), name.display().to_string()));
+    aliases.sort_by_key(|(temporary, _)| Reverse(temporary.len()));
+}
+
+fn with_aliases(text: &[u8]) -> Cow<'_, [u8]> {
+    let aliases = ALIASES.read().unwrap_or_else(PoisonError::into_inner);
+    aliases.iter().fold(text.into(), |text: Cow<[u8]>, (old, new)| match text.contains_str(old) {
+        true => text.replace(old, new).into(),
+        false => text,
+    })
 }
 
 impl Terminal {
@@ -151,6 +173,8 @@ impl Terminal {
         if self.verbosity < from {
             return;
         }
+        // A trace shows commands as they are run.
+        let text = &*if from == Verbosity::Verbose { text.into() } else { with_aliases(text) };
         let write = || match self.format {
             Format::Human => std::io::stderr().write_all(text),
             Format::Json => std::io::stdout().write_all(format!("{}\n", event()).as_bytes()),

@@ -21,6 +21,8 @@ use std::sync::Arc;
 use rex_ir::Language;
 use rex_ir::directives::Followed;
 
+#[cfg(test)]
+pub use config::Globs;
 use config::ProgramTable;
 pub use config::{Architecture, Config, FILE_NAME};
 pub use database::Database;

@@ -77,6 +77,7 @@ impl Compiler {
         let output = process::capture(&mut command, terminal)?;
         if !output.status.success() {
             let reason = String::from_utf8_lossy(&output.stderr);
+            let reason = reason.replace(&*empty.path().to_string_lossy(), "<empty file>");
             return Err(Error::setup(format!("cannot preprocess Fortran: {}", reason.trim())));
         }
         let text = String::from_utf8_lossy(&output.stdout);

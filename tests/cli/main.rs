@@ -30,6 +30,7 @@ mod running {
     mod caching;
     mod direct;
     mod engines;
+    mod fortran_openmp;
     mod gpus;
     mod libraries;
     mod offloading;

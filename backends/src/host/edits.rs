@@ -127,6 +127,12 @@ impl Output<'_> {
     }
 }
 
+/// A Fortran file's own text, under a line marker that names it.
+pub fn marked_fortran(file: &SourceFile) -> Vec<u8> {
+    let text = file.text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&file.text);
+    [&fortran_marker(1, file.path.as_os_str().as_bytes()), text].concat()
+}
+
 /// Fortran compilers read this form even when they do not preprocess, and know no octal escapes.
 fn fortran_marker(line: u32, path: &[u8]) -> Vec<u8> {
     let escape = |&byte: &u8| match byte {

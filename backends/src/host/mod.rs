@@ -17,6 +17,7 @@ use rex_ir::{ConcurrentLoop, Diagnostic, Language, Placement, Sources, Span};
 
 use code::Code;
 use edits::Original;
+pub use edits::marked_fortran;
 use fallback::Context;
 pub(crate) use names::{c_string, chosen, identity, reporters};
 

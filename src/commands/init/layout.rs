@@ -1,36 +1,47 @@
 //! Guesses which sources make which program.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rex_ir::Language;
-
 use super::survey::Source;
 
-#[derive(Debug, PartialEq, Eq)]
-pub struct Program {
-    pub name: String,
-    /// Files, and folders of which it takes every source.
-    pub members: BTreeSet<PathBuf>,
+pub type Members<'a> = BTreeMap<&'a Path, &'a Source>;
+
+pub struct Program<'a> {
+    pub main: &'a Source,
+    /// Its other files.
+    pub members: Members<'a>,
 }
 
 /// One for each main program.
-pub fn programs(sources: &[Source]) -> Vec<Program> {
-    let tree = Tree::new(sources);
-    let mains: Vec<_> = sources.iter().filter(|source| source.has_main).collect();
-    let program = |main: &&Source| Program {
-        name: name(main, &mains),
-        members: tree.shorten(&tree.members(main)),
-    };
-    mains.iter().map(program).collect()
+pub fn programs(sources: &[Source]) -> Vec<Program<'_>> {
+    let (tree, mains) = (Tree::new(sources), sources.iter().filter(|source| source.has_main));
+    mains.map(|main| Program { main, members: tree.members(main) }).collect()
+}
+
+/// The sources that no program takes, since another file defines the same.
+pub fn alternatives<'a>(sources: &'a [Source], programs: &[Program]) -> BTreeSet<&'a Path> {
+    let taken = programs.iter().flat_map(|it| it.members.values().chain([&it.main]));
+    let paths = BTreeSet::from_iter(taken.clone().map(|source| &source.path));
+    let defined = BTreeSet::from_iter(taken.flat_map(|source| source.definitions()));
+    let others = sources.iter().filter(|source| !paths.contains(&source.path));
+    others
+        .filter(|it| it.definitions().any(|name| defined.contains(name)))
+        .map(|it| &*it.path)
+        .collect()
 }
 
 /// The shortest of its stem, its path without the extension and its whole path that no other has.
-fn name(main: &Source, mains: &[&Source]) -> String {
+pub fn name(main: &Source, programs: &[Program]) -> String {
     let ways: [fn(&Path) -> PathBuf; 2] =
         [|path| path.file_stem().unwrap_or_default().into(), |path| path.with_extension("")];
     let is_unique = |way: &&fn(&Path) -> PathBuf| {
-        mains.iter().filter(|other| way(&other.path) == way(&main.path)).count() == 1
+        // It must not be the folder in the name of a program that `each` gives either.
+        let name = way(&main.path);
+        let clashes = |path: &Path| way(path) == name || path.starts_with(&name);
+        programs.iter().filter(|other| clashes(&other.main.path)).count() == 1
+            && !main.path.parent().is_some_and(|folder| folder.starts_with(&name))
     };
     let name = ways.iter().find(is_unique).map_or(main.path.clone(), |way| way(&main.path));
     // A name with folders could be the folder of another's.
@@ -49,8 +60,6 @@ struct Tree<'a> {
     children: BTreeMap<&'a str, Vec<&'a Source>>,
     /// The files that no `use` leads to, by the nearest folder above them that holds a main program.
     loose: BTreeMap<&'a Path, Vec<&'a Source>>,
-    /// How many sources there are in and under each folder.
-    sizes: BTreeMap<&'a Path, usize>,
     /// Whether each main program is in Fortran, with each folder above it.
     homes: BTreeSet<(&'a Path, bool)>,
 }
@@ -60,11 +69,9 @@ impl<'a> Tree<'a> {
         let used = BTreeSet::from_iter(sources.iter().flat_map(|source| &source.uses));
         let mains = sources.iter().filter(|source| source.has_main);
         let homes = BTreeSet::from_iter(
-            mains.flat_map(|main| main.path.ancestors().map(|at| (at, is_fortran(main)))),
+            mains.flat_map(|main| main.path.ancestors().map(|at| (at, main.is_fortran()))),
         );
-        let sizes = sizes(sources.iter().map(|source| source.path.as_path()));
-        let mut tree =
-            Self { providers: [].into(), children: [].into(), loose: [].into(), sizes, homes };
+        let mut tree = Self { providers: [].into(), children: [].into(), loose: [].into(), homes };
         for source in sources.iter().filter(|source| !source.has_main) {
             for name in &source.provides {
                 tree.providers.entry(name).or_default().push(source);
@@ -87,49 +94,40 @@ impl<'a> Tree<'a> {
 
     /// No program near it is in its language, so it is for those in the other.
     fn is_unclaimed(&self, source: &'a Source) -> bool {
-        !self.homes.contains(&(self.home(source), is_fortran(source)))
+        !self.homes.contains(&(self.home(source), source.is_fortran()))
     }
 
-    /// A main program, the loose files around it, and the modules that these need.
-    fn members(&self, main: &'a Source) -> BTreeSet<&'a Path> {
+    /// The loose files around a main program, and the modules that it and these need. Of files that
+    /// define the same, it takes the nearest, and then one that offloads.
+    fn members(&self, main: &'a Source) -> Members<'a> {
+        let rank =
+            |it: &&Source| Reverse((nearness(&it.path, &main.path), !it.standards.is_empty()));
         let around = main.path.ancestors().filter_map(|folder| self.loose.get(folder)).flatten();
-        let around = around
-            .filter(|source| is_fortran(source) == is_fortran(main) || self.is_unclaimed(source));
-        let mut pending: Vec<_> = around.copied().chain([main]).collect();
-        let mut members = BTreeSet::new();
+        let mut pending = Vec::from_iter(around.copied());
+        pending.retain(|it| it.is_fortran() == main.is_fortran() || self.is_unclaimed(it));
+        pending.sort_by_key(rank);
+        let mut defined = BTreeSet::from_iter(main.definitions());
+        pending.retain(|source| {
+            let is_new = source.definitions().all(|name| !defined.contains(name));
+            defined.extend(source.definitions().filter(|_| is_new));
+            is_new
+        });
+        pending.push(main);
+        let mut members = Members::new();
         while let Some(source) = pending.pop() {
-            if !members.insert(source.path.as_path()) {
+            if members.insert(&source.path, source).is_some() {
                 continue;
             }
-            for name in &source.uses {
+            for name in source.uses.iter().filter(|name| !main.provides.contains(name)) {
                 let providers = self.providers.get(name.as_str()).into_iter().flatten();
-                pending.extend(providers.max_by_key(|it| nearness(&it.path, &main.path)));
+                pending.extend(providers.copied().min_by_key(rank));
             }
             let children = source.provides.iter().filter_map(|it| self.children.get(it.as_str()));
             pending.extend(children.flatten());
         }
+        members.remove(&*main.path);
         members
     }
-
-    /// Names a folder instead of its sources, where all of them are members.
-    fn shorten(&self, members: &BTreeSet<&Path>) -> BTreeSet<PathBuf> {
-        let taken = sizes(members.iter().copied());
-        let is_whole =
-            |path: &&Path| !path.as_os_str().is_empty() && taken.get(path) == self.sizes.get(path);
-        let widest =
-            |path: &&Path| path.ancestors().take_while(is_whole).last().map(Path::to_owned);
-        members.iter().filter_map(widest).collect()
-    }
-}
-
-fn is_fortran(source: &Source) -> bool {
-    matches!(source.language, Language::Fortran(_))
-}
-
-fn sizes<'a>(files: impl Iterator<Item = &'a Path>) -> BTreeMap<&'a Path, usize> {
-    let mut sizes = BTreeMap::new();
-    files.flat_map(Path::ancestors).for_each(|path| *sizes.entry(path).or_default() += 1);
-    sizes
 }
 
 #[cfg(test)]
@@ -150,7 +148,8 @@ mod tests {
     }
 
     fn listing(sources: &[Source]) -> Vec<String> {
-        programs(sources).iter().map(|it| format!("{} {:?}", it.name, it.members)).collect()
+        let all = programs(sources);
+        all.iter().map(|it| format!("{} {:?}", name(it.main, &all), it.members.keys())).collect()
     }
 
     #[test]
@@ -159,9 +158,9 @@ mod tests {
         assert_eq!(
             listing(&paths.map(|path| source(path, &[], &[]))),
             [
-                r#"a-main {"a", "common"}"#,
-                r#"b-main {"b/main.c", "b/y.c", "common"}"#,
-                r#"main2 {"b/main2.c", "b/y.c", "common"}"#,
+                r#"a-main ["a/util/x.c", "common/z.c"]"#,
+                r#"b-main ["b/y.c", "common/z.c"]"#,
+                r#"main2 ["b/y.c", "common/z.c"]"#,
             ]
         );
     }
@@ -169,9 +168,9 @@ mod tests {
     #[test]
     fn languages_mix_unless_each_has_programs_of_its_own() {
         let mixed = ["main.f90", "main2.f90", "x.c"].map(|path| source(path, &[], &[]));
-        assert_eq!(listing(&mixed)[0], r#"main {"main.f90", "x.c"}"#);
+        assert_eq!(listing(&mixed)[0], r#"main ["x.c"]"#);
         let rivals = ["main.f90", "main2.c", "x.c"].map(|path| source(path, &[], &[]));
-        assert_eq!(listing(&rivals), [r#"main {"main.f90"}"#, r#"main2 {"main2.c", "x.c"}"#]);
+        assert_eq!(listing(&rivals), ["main []", r#"main2 ["x.c"]"#]);
     }
 
     #[test]
@@ -183,7 +182,10 @@ mod tests {
             source("lib/grid_body.f90", &["grid:body"], &["grid"]),
             source("lib/kinds.f90", &["kinds"], &[]),
         ];
-        let expected = [r#"main1 {"lib", "main1.f90"}"#, r#"main2 {"lib/kinds.f90", "main2.f90"}"#];
+        let expected = [
+            r#"main1 ["lib/grid.f90", "lib/grid_body.f90", "lib/kinds.f90"]"#,
+            r#"main2 ["lib/kinds.f90"]"#,
+        ];
         assert_eq!(listing(&sources), expected);
     }
 }

@@ -2,7 +2,9 @@
 
 mod headers;
 mod layout;
+mod patterns;
 mod survey;
+mod tables;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -12,7 +14,9 @@ use rex_ir::Language;
 use rex_ir::directives::Standard;
 
 use headers::{Index, Reach};
+use patterns::{Paths, Selection};
 use survey::Source;
+use tables::Table;
 
 use crate::error::{Error, IoContext, Result};
 use crate::output::whole;
@@ -27,7 +31,7 @@ version = 1
 # defines = [\"NAME\", \"NAME=VALUE\"]
 # architectures = [\"sm_80\", \"sm_90\"]
 ";
-/// A longer list gets a line for each item.
+/// A longer list gets lines of its own.
 const WIDTH: usize = 100;
 
 pub fn init(folder: &Path, terminal: Terminal) -> Result<()> {
@@ -62,37 +66,63 @@ fn survey_tree(root: &Path) -> Result<Vec<Source>> {
 
 fn compose(root: &Path, mut sources: Vec<Source>) -> String {
     let index = Index::new(root);
-    let mut text = HEADING.to_owned();
-    let everything = index.follow(&sources);
-    let is_included = |source: &mut Source| everything.files.contains(&source.path);
-    let included: Vec<_> = sources.extract_if(.., is_included).collect();
-    if !included.is_empty() {
-        text += "\n# Other files include these.\n";
-        text += &list("exclude", included.iter().map(|source| glob(&source.path)));
-    }
-
+    let found = Vec::from_iter(sources.iter().map(|source| source.path.clone()));
+    let found = Paths::from_iter(found.iter().map(PathBuf::as_path));
+    let included = index.follow(&sources).files;
+    sources.retain(|source| !included.contains(&source.path));
     let programs = layout::programs(&sources);
-    if programs.len() < 2 {
-        text += &include_paths(&everything);
-        text += directives(&sources);
-        return text + &mpi_wrappers(&index, &sources);
+    let alternatives = layout::alternatives(&sources, &programs);
+    let kept = Vec::from_iter(sources.iter().filter(|it| !alternatives.contains(&*it.path)));
+    let all = Paths::from_iter(kept.iter().map(|source| &*source.path));
+
+    let mut text = HEADING.to_owned() + directives(&kept);
+    let reasons = [
+        (sources.len() < found.len(), "\n# Other files include some of these."),
+        (
+            !alternatives.is_empty(),
+            "\n# Some of these define what other files do. To use one, exclude the other instead.",
+        ),
+    ];
+    text.extend(reasons.iter().filter(|it| it.0).map(|it| it.1));
+    if all != found {
+        text += &format!("\n{}", list("exclude", patterns::cover(&(&found - &all), &found, true)));
     }
-    text += &mpi_wrappers(&index, &sources);
-    text += "\n# Each program's files are a guess, from the folders and from Fortran's modules.";
-    text += "\n# Of files that are alternatives to each other, keep one.";
-    for program in programs {
-        let is_member = |it: &&Source| it.path.ancestors().any(|at| program.members.contains(at));
-        text += &format!("\n[[program]]\nname = {}\n", toml::Value::from(program.name.as_str()));
-        text += &list("files", program.members.iter().map(|path| glob(path)));
-        text += &include_paths(&index.follow(sources.iter().filter(is_member)));
-        text += directives(sources.iter().filter(is_member));
+    let tables = if programs.len() < 2 { Vec::new() } else { tables::tables(&programs) };
+    let paths = Vec::from_iter(tables.iter().map(|it| include_paths(&index.follow(it.sources()))));
+    // Programs that search other folders may have headers of one name.
+    let are_shared = BTreeSet::from_iter(paths.iter().filter(|it| !it.is_empty())).len() < 2;
+    if are_shared {
+        text += &include_paths(&index.follow(kept.iter().copied()));
+    }
+    text += &mpi_wrappers(&index, &kept);
+    if !tables.is_empty() {
+        text +=
+            "\n# Each program's files are a guess, from the folders and from Fortran's modules.";
+    }
+    for (table, paths) in tables.iter().zip(&paths) {
+        text += &program_table(table, &programs, &all);
+        text += if are_shared { "" } else { paths };
     }
     text
 }
 
+fn program_table(table: &Table, programs: &[layout::Program], all: &Paths) -> String {
+    let mut files = Paths::from_iter(table.shared.keys().copied());
+    let mut mains = Paths::from_iter(table.programs.iter().map(|it| &*it.main.path));
+    let heading = match table.programs[..] {
+        [only] => {
+            files.append(&mut mains);
+            format!("name = {}\n", toml::Value::from(layout::name(only.main, programs)))
+        }
+        _ => list("each", patterns::cover(&mains, all, false)),
+    };
+    let Selection { taken, excluded } = Selection::of(&files, &mains, all);
+    format!("\n[[program]]\n{heading}{}{}", list("files", taken), list("exclude", excluded))
+}
+
 /// Only a preprocessor could tell which standards count, so the setting is a suggestion.
-fn directives<'a>(sources: impl IntoIterator<Item = &'a Source>) -> &'static str {
-    let standards = BTreeSet::from_iter(sources.into_iter().flat_map(|it| &it.standards));
+fn directives(sources: &[&Source]) -> &'static str {
+    let standards = BTreeSet::from_iter(sources.iter().flat_map(|it| &it.standards));
     match (standards.contains(&Standard::OpenAcc), standards.contains(&Standard::OpenMp)) {
         (false, _) => "",
         (true, false) => {
@@ -110,14 +140,11 @@ fn include_paths(reach: &Reach) -> String {
         true => ".".to_owned(),
         false => folder.display().to_string(),
     };
-    match reach.folders.is_empty() {
-        true => String::new(),
-        false => list("include-paths", reach.folders.iter().map(name)),
-    }
+    list("include-paths", reach.folders.iter().map(name).collect())
 }
 
 /// A wrapper that is not installed would stop rex, so it is only suggested.
-fn mpi_wrappers(index: &Index, sources: &[Source]) -> String {
+fn mpi_wrappers(index: &Index, sources: &[&Source]) -> String {
     let table = |language| match language {
         Language::C => ("c", "mpicc"),
         Language::Cxx => ("cxx", "mpicxx"),
@@ -128,7 +155,7 @@ fn mpi_wrappers(index: &Index, sources: &[Source]) -> String {
     tables.dedup();
     let mut text = String::new();
     for (name, wrapper) in tables {
-        let own = || sources.iter().filter(|source| table(source.language).0 == name);
+        let own = || sources.iter().copied().filter(|source| table(source.language).0 == name);
         let headers = index.follow(own()).outside;
         if ["mpi.h", "mpif.h"].iter().any(|header| headers.contains(Path::new(header)))
             || own().flat_map(|source| &source.uses).any(|it| it == "mpi" || it == "mpi_f08")
@@ -142,14 +169,19 @@ fn mpi_wrappers(index: &Index, sources: &[Source]) -> String {
     text
 }
 
-fn glob(path: &Path) -> String {
-    globset::escape(&path.to_string_lossy()).replace('\\', r"\\")
-}
-
-fn list(key: &str, items: impl Iterator<Item = String>) -> String {
-    let items: Vec<_> = items.map(|item| toml::Value::from(item).to_string()).collect();
-    match format!("{key} = [{}]\n", items.join(", ")) {
-        line if line.len() <= WIDTH => line,
-        _ => format!("{key} = [\n    {},\n]\n", items.join(",\n    ")),
+/// Nothing, if there are no items.
+fn list(key: &str, items: Vec<String>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| toml::Value::from(item).to_string()).collect();
+    let line = format!("{key} = [{}]\n", items.join(", "));
+    if items.is_empty() || line.len() <= WIDTH {
+        return if items.is_empty() { String::new() } else { line };
     }
+    let mut lines = Vec::<String>::new();
+    for item in items {
+        match lines.last_mut().filter(|line| line.len() + item.len() + 2 <= WIDTH) {
+            Some(line) => *line += &format!(" {item},"),
+            None => lines.push(format!("    {item},")),
+        }
+    }
+    format!("{key} = [\n{}\n]\n", lines.join("\n"))
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use rex_fortran::ast::UnitKind;
 use rex_ir::directives::Standard;
 use rex_ir::{Language, Loader};
 
@@ -24,6 +25,8 @@ pub struct Source {
     /// Fortran modules, as [`rex_fortran::ParsedFile`] names them.
     pub provides: Vec<String>,
     pub uses: Vec<String>,
+    /// Its Fortran procedures that are in no module.
+    pub externals: Vec<String>,
 }
 
 impl Source {
@@ -39,7 +42,20 @@ impl Source {
         }
         let parsed = rex_fortran::parse(id, &rex_fortran::Options::for_path(path), files);
         let (has_main, provides, uses) = (parsed.has_main(), parsed.provides(), parsed.uses());
-        Ok(Self { has_main, provides, uses, ..source })
+        let is_external =
+            |kind: &UnitKind| matches!(kind, UnitKind::Subroutine | UnitKind::Function);
+        let externals = parsed.units.iter().filter(|unit| is_external(&unit.kind));
+        let externals = externals.map(|unit| unit.name.key.clone()).collect();
+        Ok(Self { has_main, provides, uses, externals, ..source })
+    }
+
+    pub fn is_fortran(&self) -> bool {
+        matches!(self.language, Language::Fortran(_))
+    }
+
+    /// The names that no other file of its program may define.
+    pub fn definitions(&self) -> impl Iterator<Item = &str> {
+        self.provides.iter().chain(&self.externals).map(String::as_str)
     }
 }
 

@@ -10,7 +10,7 @@ use rex_ir::{Code, Diagnostic, Language, Loader, Warning};
 use super::modules::{FortranSource, closure};
 use super::outputs::{Outputs, discard};
 use super::record::{Borrowed, Offered, PassedOver, Record, as_they_are};
-use super::{callees, dependencies};
+use super::{callees, dependencies, scratch};
 use crate::commands::dump;
 use crate::error::{Error, IoContext, Result};
 use crate::output::Folder;
@@ -136,13 +136,18 @@ pub fn host_object(
     if needs_rex {
         // The linker would make a new object from an optimiser's one, without the record.
         command.arg("-fno-lto");
+        scratch::hide(&host, &mut command)?;
         if matches!(language, Language::Fortran(_)) {
             command.arg("-I").arg(runtime_module(session, language)?.folder);
         }
     }
     command.arg("-c").arg(if needs_rex { host.source() } else { source });
     let job = format!("compile `{}`", source.display());
-    process::compile(command.arg("-o").arg(object), &job, session.terminal)
+    process::compile(command.arg("-o").arg(object), &job, session.terminal)?;
+    if needs_rex && session.tools.compiler(language)?.gfortran.is_some() {
+        scratch::rename_in_object(object, host.source(), source)?;
+    }
+    Ok(())
 }
 
 /// Reads no more of the other files than this one turns out to need. A procedure that is in no module

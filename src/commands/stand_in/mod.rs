@@ -8,6 +8,7 @@ mod modules;
 mod outputs;
 mod record;
 mod refresh;
+mod scratch;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -25,7 +26,7 @@ use crate::pipeline::compile::dialect_flags;
 use crate::project::compiler_line::{Arguments, Driver, Item, Mode};
 use crate::project::loader::Files;
 use crate::project::{Dialect, Engine, Flags, Offloading, Project};
-use crate::terminal::Terminal;
+use crate::terminal::{self, Terminal};
 use crate::toolchain::{self, Compiler};
 use crate::{Extra, Session};
 
@@ -115,6 +116,7 @@ impl Setup {
         if is_piped {
             let copy = File::create(&piped).and_then(|mut to| io::copy(&mut io::stdin(), &mut to));
             copy.context("write", &piped)?;
+            terminal::alias(&piped, "<stdin>".as_ref());
         }
         let source = (if is_piped { &piped } else { path }, language);
         self.with_session(&self.here, &out, |session| {
@@ -126,6 +128,7 @@ impl Setup {
         let word = |(index, item): (usize, &Item)| match item {
             Item::Source(path, language) => {
                 let object = self.scratch.path().join(format!("{index}.o"));
+                terminal::alias(&object, path);
                 self.compile(arguments, index, (path, *language), &object)?;
                 Ok(OsString::from(object))
             }

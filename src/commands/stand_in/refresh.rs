@@ -110,6 +110,7 @@ pub fn refresh(
             }
             Some(fresh) if is_same_source => {
                 let object = out.with_extension("o");
+                crate::terminal::alias(&object, &record.source);
                 file.input.flags = flags_elsewhere(session, &old.by).into();
                 compile::host_object(session, file, &record.source, &object, true)?;
                 Ok(Refreshed { record: fresh, object: Some(object) })

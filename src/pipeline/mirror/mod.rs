@@ -47,6 +47,11 @@ impl Mirror {
         !self.output.as_os_str().is_empty()
     }
 
+    /// Its own folder under `out`, and the one that it stands for. Both end in a separator.
+    pub fn folders(&self, out: &Path) -> (PathBuf, PathBuf) {
+        (out.join(&self.output).join(""), self.source.join(""))
+    }
+
     /// The name in the output folder of a source file or folder.
     pub fn name(&self, source: &Path) -> Option<PathBuf> {
         Some(self.output.join(source.strip_prefix(&self.source).ok()?))

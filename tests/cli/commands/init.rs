@@ -26,6 +26,35 @@ fn the_first_configuration_translates_the_tree_and_is_never_replaced() {
 }
 
 #[test]
+fn programs_that_share_a_library_share_a_table() {
+    let module = |name: &str, text: &str| format!("module {name}\n{text}\nend module\n");
+    let offloads = "contains\nsubroutine s\n!$omp target\n!$omp end target\nend subroutine";
+    let tree = Tree::new(&[
+        ("lib/grid.f90", &module("grid", "use kernels")),
+        ("lib/io.f90", &module("io", "")),
+        ("lib/cpu/kernels.f90", &module("kernels", "")),
+        ("lib/gpu/kernels.f90", &module("kernels", offloads)),
+        ("app/model.f90", "use grid\nuse io\nend\n"),
+    ]);
+    ["a", "b", "c"]
+        .iter()
+        .for_each(|it| tree.write(format!("app/test_{it}.f90"), "use grid\nend\n"));
+    tree.rex(&["init"]).exits(0);
+    let text = tree.read("rex.toml");
+    assert_eq!(
+        Vec::from_iter(text.lines().filter(|it| !it.is_empty() && !it.starts_with('#'))),
+        [
+            "version = 1",
+            r#"exclude = ["lib/cpu/kernels.f90"]"#,
+            "[[program]]",
+            r#"each = ["app/*.f90"]"#,
+            r#"files = ["lib"]"#
+        ]
+    );
+    tree.rex(&["check", "--program", "app/test_b"]).exits(0).says("4 files, 1 of 1 region");
+}
+
+#[test]
 fn a_tree_without_sources_gets_no_configuration() {
     let tree = Tree::new(&[("notes.txt", "")]);
     tree.rex(&["init"]).exits(2).says("has no C, C++ or Fortran source");

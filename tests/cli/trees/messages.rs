@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Tree;
+use crate::support::{self, Run, Tree};
 
 /// Two regions, after `head`.
 fn kernels(name: &str, head: &str, statement: &str) -> String {
@@ -88,6 +88,36 @@ fn a_warning_is_allowed_or_denied_by_name_and_path() {
     tree.rex(&["fc", "--allow", "everything", "a.o"]).exits(2).says("no warning is named");
     tree.write("rex.toml", "[warnings]\nallow = ['one_team']");
     tree.rex(&["check"]).exits(2).says("rex.toml:2:").says("did you mean `one-team`?");
+}
+
+#[test]
+fn no_message_names_a_temporary_folder() {
+    let main = "program p\ninteger :: a(4)\nreal, allocatable :: b(:)\n#include \"unused.h\"\n\
+                if (command_argument_count() > 0) allocate(b(2_8**58))\n#include \"read.h\"\n\
+                #ifdef GONE\ncall gone\n#endif\nend\n";
+    let tree = Tree::new(&[
+        ("a.F90", main),
+        ("include/unused.h", "integer :: unused\n"),
+        ("include/read.h", "read (77, *) a\nprint *, a, b\n"),
+        ("c.c", "#include \"c.h\"\nint main(void) { return f(); }\n"),
+        ("c.h", "#include <assert.h>\nstatic int f(void) { int u; assert(0); }\n"),
+    ]);
+    let run = |line: &str| {
+        let mut shell = support::command("sh");
+        shell
+            .current_dir(tree.path(""))
+            .env("TMPDIR", tree.path("scratch"))
+            .env("REX", support::REX);
+        shell.args(["-c", line]).run().never_says("scratch/.tmp")
+    };
+    tree.write("scratch/kept", "");
+    run("$REX fc -g -Wall -Iinclude -DGONE a.F90")
+        .says("include/unused.h:1:")
+        .says("a.F90:8: undefined");
+    run("$REX fc -Iinclude a.F90 && ./a.out").says("include/read.h (unit = 77");
+    run("./a.out large").says("In file 'a.F90', around line");
+    run("$REX cc -Wall c.c && ./a.out").says("c.h:2:26: warning").says("c.h:2: f: Assertion");
+    run("echo 'int main() {' | $REX cc -xc -c -").says("<stdin>:1:");
 }
 
 #[test]
