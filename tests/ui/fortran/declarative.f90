@@ -39,10 +39,10 @@ subroutine s(n)
   !$omp end target parallel
   !$omp target parallel reduction(jump : n)
   !$omp end target parallel
-  !$omp metadirective when(user = {condition(flag)} : target update to(n))
-  !$omp target
-  !$omp metadirective when(user = {condition(flag)} : barrier)
-  !$omp end target
+  !$omp metadirective when(user = {condition(flag)} : target loop)
+  do 10 i = 1, 2
+    n = i
+10 continue
 end
 
 subroutine mapper(n)

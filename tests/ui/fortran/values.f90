@@ -89,7 +89,9 @@ subroutine entries
 end
 
 subroutine chooses(n)
-  !$omp metadirective when(user={condition(n > 0)}: barrier)
+  !$omp metadirective when(user={condition(n > 0)}: simd)
+  do 10 i = 1, n
+10 continue
 end
 
 subroutine copies(n)

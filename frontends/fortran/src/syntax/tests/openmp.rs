@@ -187,15 +187,22 @@ fn a_metadirective_becomes_its_variant() {
 #[test]
 fn a_condition_with_names_gives_each_variant_a_branch() {
     let choice = "@metadirective when(user={condition(n > 1)}: target loop)";
-    let outline = |text: &str| omp(text).outline();
-    assert_eq!(outline(&format!("#if 1\n{choice} otherwise(simd)\n#endif\ndo\nx=1\nend do")), "");
+    let names = |text: &str| {
+        let tree = omp(text);
+        assert_eq!(tree.diagnostics(), []);
+        let language = rex_ir::Language::Fortran(rex_ir::SourceForm::Free);
+        Vec::from_iter(tree.constructs().iter().map(|it| it.directive.name(language)))
+    };
     assert_eq!(
-        outline(
-            "@target\n@begin metadirective when(user={condition(a)}: teams)\nx=1\n@end metadirective\n@end target"
-        ),
-        ""
+        names(&format!("{choice} otherwise(simd)\ndo i=1,2\nend do")),
+        ["target loop", "simd"]
     );
-    for body in ["do\n1 end do", "do\n#define A\nend do", "do\nend do; x=1"] {
+    let inner = "@begin metadirective when(user={condition(a)}: teams)\nx=1\n@end metadirective";
+    assert_eq!(
+        names(&format!("@target\n{inner}\n@end target")),
+        ["target", "teams", "target", "nothing"]
+    );
+    for body in ["do i=1,2\n1 end do", "do i=1,2\nend do; x=1"] {
         assert_eq!(omp(&format!("{choice}\n{body}")).diagnostics(), [(Code::Unsupported, 2)]);
     }
 }
