@@ -130,7 +130,7 @@ fn discover(setup: &Setup, words: &[OsString]) -> Result<(Carried, bool)> {
 
 fn check_names(records: &[Record], setup: &Setup) -> Result<()> {
     let exports: BTreeSet<_> = records.iter().flat_map(|record| &record.exports).collect();
-    let mut sources = BTreeSet::new();
+    let (mut sources, mut missing) = (BTreeSet::new(), BTreeSet::new());
     let mut errors = Vec::new();
     for record in records {
         let source = record.source.display();
@@ -138,7 +138,8 @@ fn check_names(records: &[Record], setup: &Setup) -> Result<()> {
             let error = Error::setup(format!("two objects have the device code of `{source}`"));
             errors.push(error.help("compile it through two files that include it"));
         }
-        errors.extend(record.imports.iter().filter(|name| !exports.contains(name)).map(|name| {
+        let names = record.imports.iter().filter(|it| !exports.contains(it) && missing.insert(*it));
+        errors.extend(names.map(|name| {
             Error::setup(format!(
                 "device code in `{source}` needs `{name}`, and no object defines it"
             ))

@@ -67,8 +67,8 @@ pub fn by_default(
         {
             let message = "this program has OpenMP device constructs, so rex translates those, \
                            and takes its OpenACC directives for comments";
-            let help = "set `directives` in rex.toml, or `--directives`: `both` offloads this \
-                        code too, and `openmp` leaves it on the CPU with no warning";
+            let help = "give this code OpenMP directives too, or choose with `directives` in \
+                        rex.toml or `--directives`: `openacc`, `both`, or `openmp` to leave it";
             let warning = Diagnostic::warning(Warning::IgnoredOpenAcc, span, message).help(help);
             file.diagnostics.push(warning.label(construct, "the first OpenMP construct"));
         }

@@ -125,12 +125,12 @@ fn only_openacc_with_no_openmp_twin_is_missed() {
     let code = |second: &str| {
         let nest = "do i = 1, 4\na(i) = 1\nend do";
         format!(
-            "real :: a(4)\n!$acc update device(a)\n!$acc parallel\n!$omp target teams loop\n\
+            "real :: a(4)\n!$acc update device(a)\n!$acc parallel\nx = 1\n!$omp target teams loop\n\
              !$acc loop\n{nest}\n!$acc end parallel\n{second}\n!$acc kernels loop\n{nest}\nend\n"
         )
     };
     let tree = Tree::new(&[("a.f90", &code("!$omp target teams loop"))]);
     tree.rex(&["check"]).exits(0).never_says("warning");
     tree.write("a.f90", code("!$omp target update to(a)"));
-    tree.rex(&["check"]).exits(0).says("[ignored-openacc]").says("a.f90:11:1");
+    tree.rex(&["check"]).exits(0).says("[ignored-openacc]").says("a.f90:12:1");
 }

@@ -1,6 +1,6 @@
 //! Finds the OpenACC compute constructs that are passed over, and have no OpenMP twin.
 //!
-//! A code for both standards writes the two directives next to each other, with no statement between.
+//! A code for both standards has OpenMP's directive next to OpenACC's, or inside its construct.
 
 use rex_ir::directives::{Leaf, Standard};
 use rex_ir::{Language, SourceForm, Span};
@@ -8,27 +8,44 @@ use rex_ir::{Language, SourceForm, Span};
 #[derive(Default)]
 pub(super) struct Twins {
     first_alone: Option<Span>,
-    /// The OpenACC construct among the directives since the last statement.
+    /// The OpenACC construct that may still get a twin.
     pending: Option<Span>,
-    /// Whether there is an OpenMP one among them.
+    /// That lasts until its `end` directive, and not only until the next statement.
+    awaits_end: bool,
+    /// There has been an OpenMP construct since the last statement outside it.
     is_paired: bool,
 }
 
 impl Twins {
     /// Takes a line of a directive, from after its sentinel.
     pub fn directive(&mut self, standard: Standard, text: &[u8], span: Span) {
-        if self.first_alone.is_some() || !computes(standard, text) {
+        if self.first_alone.is_some() {
             return;
         }
-        match standard {
-            Standard::OpenMp => self.is_paired = true,
-            Standard::OpenAcc => self.pending = self.pending.or(Some(span)),
+        // Blanks between the words are optional.
+        let letters = text.iter().filter(|it| !it.is_ascii_whitespace());
+        let letters = Vec::from_iter(letters.map(u8::to_ascii_lowercase));
+        let ended = letters.strip_prefix(b"end");
+        let Some(rest) = after_compute(standard, ended.unwrap_or(&letters)) else { return };
+        match (standard, ended) {
+            (Standard::OpenMp, _) => self.is_paired |= ended.is_none(),
+            (Standard::OpenAcc, None) => {
+                (self.pending, self.awaits_end) = (Some(span), !rest.starts_with(b"loop"))
+            }
+            (Standard::OpenAcc, Some(_)) if self.awaits_end => self.settle(),
+            (Standard::OpenAcc, Some(_)) => {}
         }
     }
 
     pub fn statement(&mut self) {
-        let is_paired = std::mem::take(&mut self.is_paired);
-        self.first_alone = self.first_alone.or(self.pending.take().filter(|_| !is_paired));
+        if !self.awaits_end {
+            self.settle();
+        }
+    }
+
+    fn settle(&mut self) {
+        let first_alone = self.first_alone.or(self.pending.filter(|_| !self.is_paired));
+        *self = Self { first_alone, ..Self::default() };
     }
 
     pub fn first_alone(&self) -> Option<Span> {
@@ -36,14 +53,12 @@ impl Twins {
     }
 }
 
-/// By the longest name that the text starts with. Blanks between the words are optional.
-fn computes(standard: Standard, text: &[u8]) -> bool {
-    let letters = || text.iter().filter(|it| !it.is_ascii_whitespace()).map(u8::to_ascii_lowercase);
-    let name = |leaf: &Leaf| leaf.name(Language::Fortran(SourceForm::Free));
-    let starts = |leaf: &&Leaf| {
-        let mut written = letters();
-        name(leaf).bytes().filter(|it| *it != b' ').all(|it| written.next() == Some(it))
+/// What follows the longest name that the letters start with, if that is a compute construct's.
+fn after_compute(standard: Standard, letters: &[u8]) -> Option<&[u8]> {
+    let rest = |leaf: &Leaf| {
+        let mut words = leaf.name(Language::Fortran(SourceForm::Free)).split(' ');
+        Some((words.try_fold(letters, |rest, word| rest.strip_prefix(word.as_bytes()))?, *leaf))
     };
-    let longest = standard.leaves().iter().filter(starts).max_by_key(|leaf| name(leaf).len());
-    longest.is_some_and(|leaf| leaf.computes())
+    let (rest, leaf) = standard.leaves().iter().filter_map(rest).min_by_key(|it| it.0.len())?;
+    leaf.computes().then_some(rest)
 }

@@ -39,6 +39,7 @@ pub(crate) fn recognise(directive: &Directive<Expr>, body: &[Stmt]) -> Result<At
         let span = body.first().map_or(directive.span, |stmt| stmt.span);
         misplaced(span, "this is not a form that this `atomic` construct allows")
             .label(directive.span, "the construct")
+            .help("use a form of the standard, such as `x = x + value` for an update")
     })
 }
 

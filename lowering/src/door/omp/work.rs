@@ -203,7 +203,7 @@ impl<'a> Reader<'a> {
         let name = clause.kind.name(self.unit.language);
         let message = format!("rex cannot translate this `{name}` clause in device code");
         Diagnostic::error(Code::Unsupported, clause.span, message)
-            .help("docs/openmp.md lists the forms that rex translates")
+            .help("write the construct without it, or in a form that rex's manual lists for OpenMP")
     }
 }
 

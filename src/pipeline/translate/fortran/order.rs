@@ -55,6 +55,7 @@ fn cycle_error(tree: &dyn Fn(usize) -> Arc<ParsedFile>, cycle: Vec<usize>) -> Di
     let mut uses = uses.into_iter();
     let message = "the modules of these files use each other, so none can be compiled first";
     let error = Diagnostic::error(Code::Structure, uses.next().unwrap_or_default(), message);
+    let error = error.help("move what they need of each other into a module in a file of its own");
     uses.fold(error, |error, span| error.label(span, "the cycle goes on here"))
 }
 

@@ -148,7 +148,7 @@ impl<'p> Typer<'p> {
             }
             EntityKind::Provided(_) => {
                 Err(unsupported(name.span, format!("`{name}` cannot be called in device code"))
-                    .help("call it on the host, and pass its result to the region"))
+                    .help(instead_of_calling(&name.key)))
             }
             _ => match library::routine(&name.key)
                 .filter(|_| matches!(self.names[entity].kind, EntityKind::InterfaceBody(_)))
@@ -204,7 +204,7 @@ impl<'p> Typer<'p> {
                     name.span,
                     format!("the intrinsic `{name}` cannot be used in device code"),
                 )
-                .help("call it on the host, and pass its result to the region"));
+                .help(instead_of_calling(&name.key)));
             }
         }
         let (external, actuals) =
@@ -282,5 +282,18 @@ impl<'p> Typer<'p> {
                 format!("no specific procedure of `{name}` takes these arguments"),
             )),
         }
+    }
+}
+
+/// The help for a procedure of a library or of the language that only the host has.
+fn instead_of_calling(name: &str) -> &'static str {
+    match name {
+        "random_number" | "rand" | "irand" => {
+            "fill an array with the numbers on the host, and read that in device code"
+        }
+        "cpu_time" | "system_clock" | "omp_get_wtime" => "time the whole region on the host",
+        "omp_init_allocator" | "omp_destroy_allocator" => "allocate without an allocator",
+        _ if name.contains("_lock") => "guard the statements with `critical` or `atomic` instead",
+        _ => "call it on the host, and pass its result to the region",
     }
 }
