@@ -67,7 +67,10 @@ fn run(tree: &Tree, n: &str, heap_bytes: usize) -> Command {
 
 #[test]
 fn allocations_fit_the_stack_or_reuse_the_heap_and_others_stop_at_their_line() {
-    let tree = Tree::new(&[("a.f90", SOURCE)]);
+    // The scheduler gives each iteration a team, and otherwise it has a thread.
+    let for_teams = Tree::new(&[("a.f90", SOURCE)]);
+    run(&for_teams, "100", 0).run().prints("101\n").never_says("device-heap");
+    let tree = Tree::new(&[("a.f90", SOURCE), ("rex.toml", "optimize = false")]);
     run(&tree, "100", 0).run().prints("101\n").never_says("device-heap");
     // That is room for a few arrays in each thread, which allocates some twenty.
     let mut on_heap = run(&tree, "100", 256 * 4096);
@@ -76,7 +79,7 @@ fn allocations_fit_the_stack_or_reuse_the_heap_and_others_stop_at_their_line() {
     let stops = [
         ("1", "a.f90:15: ERROR STOP an assignment cannot reallocate a mapped array"),
         ("2", "a.f90:38: `kept` is mapped"),
-        ("3", "a.f90:11: `b` is mapped"),
+        ("3", "a.f90:10: `b` is mapped"),
         ("4", "a.f90:40: ERROR STOP `kept%v` may be mapped"),
         ("5", "a.f90:41: `w` is allocated already"),
         ("6", "a.f90:45: `p` does not point to what device code has allocated"),

@@ -70,7 +70,8 @@ class alignas(Stack::alignment) Block {
             stack.floor += whole;
             return at(stack, stack.floor - whole).open(whole, on_stack);
         }
-        void *memory = TeamRoom::take(whole);
+        void *memory = TeamRoom::reuse(whole);
+        if (!memory) memory = TeamRoom::take(whole);
         if (!memory) memory = malloc(whole);
         return memory ? static_cast<Block *>(memory)->open(0, elsewhere) : nullptr;
     }

@@ -57,6 +57,23 @@ class TeamRoom {
         return first() + start + sizeof(Header);
     }
 
+    // The same from the pieces that have been freed out of turn.
+    static REX_INLINE void *reuse(unsigned long bytes) {
+        if (bytes >= size() || thread_in_block() != 0) return nullptr;
+        const unsigned whole = sizeof(Header) + (unsigned(bytes) + 15) / 16 * 16;
+        // All from `at` up to `above` is free.
+        for (unsigned above = top().start, at = above; at > 0;) {
+            at = header(at).below;
+            if (!header(at).is_free) above = at;
+            if (above - at < whole) continue;
+            header(at).is_free = false;
+            if (at + whole < above) header(at + whole) = {at, true};
+            header(above).below = at + whole < above ? at + whole : at;
+            return first() + at + sizeof(Header);
+        }
+        return nullptr;
+    }
+
     // Frees memory from here or from the heap. A piece that another thread frees stays taken.
     static REX_INLINE void release(void *memory) {
         const unsigned long offset = (unsigned long)memory - (unsigned long)first() - sizeof(Header);

@@ -131,13 +131,14 @@ program main
   end do
   call check(.not. any(r /= sums), 9)
 
-  ! It is mapped, and unallocated at both ends of the region.
-  !$omp target map(from: r)
-  allocate(kept(n))
-  kept = sums
-  r = 2*kept
-  deallocate(kept)
-  !$omp end target
+  ! It is in no clause, and no value passes through it.
+  !$omp target teams distribute parallel do map(from: r)
+  do k = 1, n
+    allocate(kept(k))
+    kept = x(:k, k)
+    r(k) = 2*sum(kept)
+    deallocate(kept)
+  end do
   call check(.not. any(r /= 2*sums), 10)
   print '(a)', 'ok'
 end program

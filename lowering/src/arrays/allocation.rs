@@ -52,18 +52,21 @@ impl Scalarizer<'_> {
             Change::Allocate { shape, model, may_fail } => {
                 self.allocate(object, shape, model, may_fail)
             }
-            mut change => (|| {
-                self.designator(&mut object, Subscripts::InPlace)?;
-                if let Change::MoveFrom(from) = &mut change {
-                    self.designator(from, Subscripts::InPlace)?;
-                    [&object, from].into_iter().try_for_each(|it| self.check_text(it))?;
-                }
-                self.change(&object, change);
-                Ok(())
-            })(),
+            change => self.rearrange(object, change),
         };
         self.own = outer;
         lowered
+    }
+
+    /// A change that takes no memory.
+    fn rearrange(&mut self, mut object: Expr, mut change: Change) -> Lowered {
+        self.designator(&mut object, Subscripts::InPlace)?;
+        if let Change::MoveFrom(from) = &mut change {
+            self.designator(from, Subscripts::InPlace)?;
+            [&object, from].into_iter().try_for_each(|it| self.check_text(it))?;
+        }
+        self.change(&object, change);
+        Ok(())
     }
 
     fn change(&mut self, object: &Expr, change: Change) {

@@ -17,7 +17,7 @@ const FEW: usize = 8;
 impl Scalarizer<'_> {
     /// An assignment that does not allocate its target.
     pub(super) fn assign(&mut self, mut target: Expr, mut value: Expr) -> Lowered {
-        let allocatable = self.indirection(&target) == Indirection::Allocatable;
+        let allocatable = self.unit.indirection(&target) == Indirection::Allocatable;
         if allocatable && target.ty == (Type::Character { length: Bound::Carried }) {
             return refuse(
                 target.span,

@@ -163,7 +163,7 @@ impl Scalarizer<'_> {
     fn named_parts(&self, designator: &Expr) -> Vec<Part> {
         match &designator.kind {
             ExprKind::Member { base, field } => {
-                let is_pointer = self.indirection(designator) == Indirection::Pointer;
+                let is_pointer = self.unit.indirection(designator) == Indirection::Pointer;
                 let mut parts = self.parts(base);
                 parts.push(Part::Field { index: *field, is_pointer });
                 parts

@@ -77,11 +77,7 @@ impl Scalarizer<'_> {
     /// Whether an optional dummy argument could be absent when it is given this.
     pub(super) fn may_be_absent(&self, actual: &Expr) -> bool {
         let optional = actual.as_variable().is_some_and(|id| self.unit[id].attributes.optional);
-        optional || self.indirection(actual) != Indirection::Direct
-    }
-
-    pub(super) fn indirection(&self, expr: &Expr) -> Indirection {
-        self.unit.indirection(expr)
+        optional || self.unit.indirection(actual) != Indirection::Direct
     }
 
     /// Lowers a scalar into one that no array assignment can change, and that costs little.
@@ -116,7 +112,7 @@ impl Scalarizer<'_> {
                     || symbol.attributes.unaliased && !is_part
             }
             Member { base, .. } => {
-                self.indirection(expr) != Indirection::Pointer && self.is_invariant(base)
+                self.unit.indirection(expr) != Indirection::Pointer && self.is_invariant(base)
             }
             Intrinsic { intrinsic, .. } if intrinsic.class() == IntrinsicClass::Inquiry => {
                 let operands = expr.operands();

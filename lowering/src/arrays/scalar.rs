@@ -88,7 +88,7 @@ impl Scalarizer<'_> {
                 }
                 Indirection::Allocatable if is_null(&value) => {}
                 Indirection::Allocatable => {
-                    let is_allocated = (self.indirection(&value) == Indirection::Allocatable)
+                    let is_allocated = (self.unit.indirection(&value) == Indirection::Allocatable)
                         .then(|| intrinsic(Intrinsic::Allocated, [value.clone()], &LOGICAL));
                     self.when(is_allocated, |this| this.reassign(part, value))?;
                 }
@@ -121,7 +121,7 @@ impl Scalarizer<'_> {
             return Ok(());
         }
         let has_view = symbol.is_some_and(|symbol| !matches!(symbol.storage, Storage::Global(_)));
-        match (&expr.ty, self.indirection(expr)) {
+        match (&expr.ty, self.unit.indirection(expr)) {
             (Type::Character { .. }, Indirection::Direct) => Ok(()),
             (Type::Character { length }, _)
                 if !has_view && (symbol.is_some() || *length == Bound::Carried) =>

@@ -1,5 +1,6 @@
 //! Walks the statements, and places what their expressions need before them.
 
+use rex_ir::allocation::{Allocation, Change};
 use rex_ir::directives::{Association, Leaf, Role};
 use rex_ir::{Construct, Expr, ExprKind, Stmt, StmtKind, SymbolId, Type, UnaryOp};
 
@@ -84,12 +85,20 @@ impl Scalarizer<'_> {
             evaluated_bounds(&mut ty).into_iter().try_for_each(|bound| self.scalar(bound))?;
             self.unit.symbols[symbol.index()].ty = ty.clone();
         }
-        let elements = initializer.take_if(|_| ty.rank() > 0);
+        let is_object = self.unit.has_allocations(symbol);
+        let elements = initializer.take_if(|_| ty.rank() > 0 || is_object);
         initializer.iter_mut().try_for_each(|value| self.scalar(value))?;
         self.emit(StmtKind::Declare { symbol, initializer, constant: false });
         if let Some(value) = elements {
             let target = Expr::new(ExprKind::Variable(symbol), ty, self.span);
-            let mut assignment = vec![Stmt::new(StmtKind::Assign { target, value }, self.span)];
+            let kind = match is_object {
+                true => {
+                    let change = Change::Assign { value, in_place: false };
+                    StmtKind::Allocation(Box::new(Allocation { object: target, change }))
+                }
+                false => StmtKind::Assign { target, value },
+            };
+            let mut assignment = vec![Stmt::new(kind, self.span)];
             self.block(&mut assignment);
             self.out.append(&mut assignment);
         }

@@ -48,12 +48,15 @@ pub fn region(unit: &Unit, kernel: &Kernel, uses: &Uses, atomics: &Atomics) -> F
         is_limited: limits.clone().next().is_some(),
     };
     let temporaries = kernel.captures.iter().filter(|it| it.is_temporary).map(|it| it.symbol);
+    // The host's threads would share an allocatable that lowering has declared for each.
+    let shares_scratch = (declared_in(&construct.body).into_iter())
+        .any(|id| unit.manages(id) && unit.changed_in_place.contains(&id));
     let mut planner = Planner {
         league,
         captured: kernel.captures.iter().map(|it| it.symbol).collect(),
         own_on_device: changed.iter().copied().chain(temporaries).collect(),
         observes_threads: uses.api.keys().any(|name| api::needs_team(name)),
-        is_solitary: atomics.are_mixed(unit, &all, uses),
+        is_solitary: atomics.are_mixed(unit, &all, uses) || shares_scratch,
         ..Planner::new(unit, &all)
     };
 

@@ -146,7 +146,10 @@ impl Holders {
         }
         let mut values = Vec::new();
         match &stmt.kind {
-            StmtKind::Declare { symbol, .. } => self.add(Node::Name(*symbol), OWN),
+            StmtKind::Declare { symbol, initializer, .. } => {
+                self.add(Node::Name(*symbol), OWN);
+                values.extend(initializer);
+            }
             StmtKind::Associate { symbol, target } => {
                 self.add(Node::Name(*symbol), self.data(target, scope, unit))
             }

@@ -9,7 +9,7 @@ use rex_ir::{Construct, Indirection, Stmt, StmtKind, Storage, SymbolId, Unit, vi
 
 use crate::{door, shape};
 
-pub fn declare(region: &mut Construct, unit: &Unit) {
+pub fn declare(region: &mut Construct, unit: &mut Unit) {
     let mut candidates = BTreeSet::new();
     let mut own = BTreeSet::from_iter(door::copied(region).into_iter().map(|it| it.0));
     visit::each_stmt(&region.body, &mut |stmt| match &stmt.kind {
@@ -24,6 +24,7 @@ pub fn declare(region: &mut Construct, unit: &Unit) {
         let mut body = region.body.clone();
         if is_plain && enclose(&mut body, id) {
             region.body = body;
+            unit.changed_in_place.insert(id);
         }
     }
 }

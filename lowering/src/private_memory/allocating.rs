@@ -3,13 +3,13 @@
 use rex_ir::allocation::{Allocation, Change, Shape};
 use rex_ir::plan::{PrivateCopy, Size};
 use rex_ir::{
-    Diagnostic, Expr, ExprKind, Indirection, Procedure, RecordId, Span, Stmt, StmtKind, SymbolId,
-    Type, Warning, visit,
+    Expr, ExprKind, Indirection, Procedure, RecordId, Span, Stmt, StmtKind, SymbolId, Type, visit,
 };
 
 use super::allocations::{self, Allocated};
+use super::passes::Pass;
 use super::range::Range;
-use super::scope::{self, Axis, Pass, Scope};
+use super::scope::{self, Axis, Scope};
 use super::walk::{Account, Runner, UNKNOWN_BYTES, Walk};
 use crate::shape;
 
@@ -28,6 +28,10 @@ impl Walk<'_> {
             Change::MoveFrom(from) => self.allocated(from, span, scope),
             Change::Take(value) | Change::Assign { value, in_place: false } => {
                 self.allocated(value, span, scope).element()
+            }
+            Change::Deallocate => {
+                let own = scope.allocations.of_mut(object, unit);
+                return own.into_iter().for_each(|it| it.is_freed = true);
             }
             _ => return,
         };
@@ -50,7 +54,11 @@ impl Walk<'_> {
             self.warn(span, &unit.path(object));
         }
         if !is_loose {
-            return scope.allocations.join(object, more, unit);
+            return scope
+                .allocations
+                .of_mut(object, unit)
+                .into_iter()
+                .for_each(|it| it.join(more.clone()));
         }
         // Nothing says when it is freed.
         let bytes = (more.bytes(&object.ty, 1.into(), unit) * scope.passes_that_keep()).high;
@@ -118,14 +126,26 @@ impl Walk<'_> {
         (found, is_guess)
     }
 
-    /// Starts a copy that device code manages. Gives what the launch knows, and the walk does not.
-    pub fn start_copy(
+    /// Follows the scope of some private copies, and gives its bytes with what they allocate.
+    pub fn with_copies(
         &mut self,
-        copy: &PrivateCopy,
+        copies: &[PrivateCopy],
+        body: &[Stmt],
         span: Span,
         scope: &mut Scope,
-    ) -> Option<Size> {
-        let (unit, id) = (self.memory.unit, copy.symbol);
+    ) -> Vec<Size> {
+        let (mut bytes, mut managed) = (Vec::new(), Vec::new());
+        for copy in copies.iter().filter(|it| it.owner.is_some() || !it.parts.is_empty()) {
+            managed.push((copy.symbol, scope.allocations.variables.get(&copy.symbol).cloned()));
+            bytes.extend(copy.owner.and_then(|_| self.start_copy(copy.symbol, span, scope)));
+        }
+        bytes.extend(self.block(body, scope));
+        [bytes, self.ending(managed, scope)].concat()
+    }
+
+    /// Starts a copy that device code manages. Gives what the launch knows, and the walk does not.
+    fn start_copy(&mut self, id: SymbolId, span: Span, scope: &mut Scope) -> Option<Size> {
+        let unit = self.memory.unit;
         let variable = shape::variable(id, unit, span);
         if scope.allocations.of(&variable, unit).is_some() {
             return None;
@@ -181,7 +201,7 @@ impl Walk<'_> {
                 None
             }
             (shares, _) => {
-                self.warnings.extend(shares.then(|| (span, beside_a_teams(span))));
+                self.warnings.extend(shares.then(|| (span, super::warnings::beside_a_teams(span))));
                 Some(bytes)
             }
         }
@@ -251,34 +271,15 @@ impl Walk<'_> {
             |id: SymbolId| from.allocations.of(&shape::variable(id, unit, unit[id].span), unit);
         for (&dummy, actual) in callee.arguments.iter().zip(actuals) {
             if let (Some(actual), Some(more), true) = (actual, found(dummy), unit.manages(dummy)) {
-                self.add(actual, more, actual.span, to);
+                match to.allocations.of_mut(actual, unit) {
+                    Some(own) if unit[dummy].indirection == Indirection::Allocatable => *own = more,
+                    Some(own) => own.fields = more.fields,
+                    None => self.add(actual, more, actual.span, to),
+                }
             }
         }
         self.returned = callee.result.and_then(found).unwrap_or_default();
     }
-
-    pub fn warn(&mut self, span: Span, name: &str) {
-        let help =
-            "allocate it once, with a bound that the region is given, such as `min(count, n)`";
-        self.advise(span, name, help);
-    }
-
-    pub fn advise(&mut self, span: Span, name: &str, help: &str) {
-        self.guesses = true;
-        let message = format!(
-            "the launch cannot tell how much `{name}` allocates, so that may be on the device heap, \
-             which is slow"
-        );
-        let warning = Diagnostic::warning(Warning::DeviceHeap, span, message).help(help);
-        self.warnings.entry(span).or_insert(warning);
-    }
-}
-
-fn beside_a_teams(span: Span) -> Diagnostic {
-    let message = "these allocations are on the device heap, which is slow, as their threads also \
-                   change allocations that a team shares";
-    Diagnostic::warning(Warning::DeviceHeap, span, message)
-        .help("allocate what the team shares before its parallel region")
 }
 
 /// Whether no variable's scope ends its allocation.

@@ -8,8 +8,8 @@ use rex_ir::{Expr, ExprKind, Indirection, Span, SymbolId, Type, Unit};
 use super::range::Range;
 use super::scope::{self, Axis};
 
-/// `rex::Block` has a header, and rounds its size up.
-const BLOCK_BYTES: i64 = 32;
+/// `rex::Block` has a header, and rounds its size up. `rex::TeamRoom` adds a header of its own.
+const BLOCK_BYTES: i64 = 48;
 
 /// A variable, and the fields that lead to a part of it. All the elements of an array count as one.
 pub type Route = (SymbolId, Vec<usize>);
@@ -20,6 +20,10 @@ pub struct Allocated {
     pub axes: Option<Vec<Axis>>,
     /// Those of each element.
     pub fields: BTreeMap<usize, Allocated>,
+    /// The last statement for it was `deallocate`.
+    pub is_freed: bool,
+    /// An allocation may follow one of another size, and not fit the hole that it leaves.
+    pub leaves_holes: bool,
     /// The statement that gave it its bounds last, and what that called it.
     pub origin: (Span, String),
 }
@@ -41,9 +45,12 @@ impl Allocated {
     /// It may have the other's allocations as well.
     pub fn join(&mut self, other: Self) {
         if let Some(theirs) = other.axes {
+            let is_replaced = self.axes.is_some() && !std::mem::take(&mut self.is_freed);
             let ours = self.axes.take().unwrap_or_else(|| theirs.clone());
-            self.axes = Some(ours.into_iter().zip(theirs).map(|(a, b)| a.union(b)).collect());
-            self.origin = other.origin;
+            let axes = Vec::from_iter(ours.into_iter().zip(theirs).map(|(a, b)| a.union(b)));
+            self.leaves_holes |=
+                is_replaced && axes.iter().any(|it| it.extent.low != it.extent.high);
+            (self.axes, self.origin) = (Some(axes), other.origin);
         }
         for (field, inner) in other.fields {
             self.fields.entry(field).or_default().join(inner);
@@ -79,9 +86,13 @@ impl Allocated {
             let count = field.ty.as_array().map_or(Some(1), |it| it.count()).filter(|_| is_direct);
             Some(inner.bytes(&field.ty, (count.unwrap_or(0) as i64).into(), unit))
         });
-        let own = match self.axes {
-            Some(_) => count.clone() * element_bytes(ty, unit).into() + BLOCK_BYTES.into(),
-            None => 0.into(),
+        let blocks = if self.axes.is_some() { 1 + i64::from(self.leaves_holes) } else { 0 };
+        let own = match blocks {
+            0 => 0.into(),
+            _ => {
+                (count.clone() * element_bytes(ty, unit).into() + BLOCK_BYTES.into())
+                    * blocks.into()
+            }
         };
         each.reduce(|sum, more| sum + more).map_or(own.clone(), |each| own + count * each)
     }
@@ -134,10 +145,10 @@ impl Allocations {
         self.variables.get(root)?.part(fields)?.axes.clone()
     }
 
-    pub fn join(&mut self, designator: &Expr, more: Allocated, unit: &Unit) {
-        if let Some((root, fields)) = self.route(designator, unit) {
-            self.variables.entry(root).or_default().part_mut(&fields).join(more);
-        }
+    /// `None` for a mapped one.
+    pub fn of_mut(&mut self, designator: &Expr, unit: &Unit) -> Option<&mut Allocated> {
+        let (root, fields) = self.route(designator, unit)?;
+        Some(self.variables.get_mut(&root)?.part_mut(&fields))
     }
 
     /// Guesses the sizes that have grown since `before`, and says where they were allocated.

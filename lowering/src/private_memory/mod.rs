@@ -7,12 +7,14 @@
 mod allocating;
 mod allocations;
 pub mod frame;
+mod passes;
 mod range;
 mod scope;
 pub mod slices;
 mod storage;
 pub mod unrolling;
 mod walk;
+mod warnings;
 
 use std::collections::BTreeSet;
 

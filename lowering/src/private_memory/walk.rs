@@ -129,19 +129,9 @@ impl Walk<'_> {
                     passing.extend(self.one_of_a_team(&step.body, scope));
                 }
                 StmtKind::Step(step) if let StepKind::Copies(copies) = &step.kind => {
-                    let (mut own, mut managed) = (own, Vec::new());
-                    own.extend(self.components(stmt));
-                    for copy in &copies.copies {
-                        let outer = scope.allocations.variables.get(&copy.symbol).cloned();
-                        if copy.owner.is_some() {
-                            own.extend(self.start_copy(copy, stmt.span, scope));
-                        }
-                        if copy.owner.is_some() || !copy.parts.is_empty() {
-                            managed.push((copy.symbol, outer));
-                        }
-                    }
-                    own.extend(self.block(&step.body, scope));
-                    passing.extend(sum(own.into_iter().chain(self.ending(managed, scope))));
+                    let own = own.into_iter().chain(self.components(stmt));
+                    let inside = self.with_copies(&copies.copies, &step.body, stmt.span, scope);
+                    passing.extend(sum(own.chain(inside)));
                 }
                 StmtKind::Step(step) if matches!(step.kind, StepKind::Parallel { .. }) => {
                     let outer = self.runner;

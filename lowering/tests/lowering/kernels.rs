@@ -314,8 +314,10 @@ fn the_room_holds_the_most_private_arrays_that_are_in_use_at_once() {
             &format!("block | integer(1), allocatable :: x(:) | {statements} | end block"),
         )
     };
-    assert_eq!(allocating("allocate(x(m)) | deallocate(x) | allocate(x(0:2 * m))"), Some(53));
+    assert_eq!(allocating("allocate(x(m)) | deallocate(x) | allocate(x(0:2 * m))"), Some(69));
     let count = "k = 0 | do j = 1, m | if (a(i, j) > 0) k = k + 3 | end do";
-    assert_eq!(allocating(&format!("{count} | allocate(x(k))")), Some(62));
-    assert_eq!(allocating("allocate(x(int(a(i, 1))))"), Some(2080));
+    assert_eq!(allocating(&format!("{count} | allocate(x(k))")), Some(78));
+    assert_eq!(allocating("allocate(x(int(a(i, 1))))"), Some(2096));
+    // The first array leaves a hole, and the temporary is there beside both.
+    assert_eq!(allocating("allocate(x(m)) | x = [x, x]"), Some(2 * 68 + 36));
 }

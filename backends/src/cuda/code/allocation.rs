@@ -1,7 +1,7 @@
 //! Allocations, and the variables that free theirs. See `rex_allocation.cuh`.
 
 use rex_ir::allocation::{Allocation, Change, Shape};
-use rex_ir::plan::{Owner, PrivateCopy};
+use rex_ir::plan::{Owner, Place, PrivateCopy};
 use rex_ir::{Expr, ExprKind, Indirection, Span, SymbolId, Type};
 
 use crate::cuda::code::literal::escaped;
@@ -114,6 +114,28 @@ impl Printer<'_> {
         self.line(
             call(&format!("const rex::{guard} {}", self.derived_name(id, "exit")), [action]) + ";",
         );
+    }
+
+    /// Whether a copy is an allocatable that gets its storage as `allocate` gives it.
+    pub fn is_managed_view(&self, copy: &PrivateCopy) -> bool {
+        copy.owner.is_some() && self.unit[copy.symbol].indirection == Indirection::Allocatable
+    }
+
+    pub fn declare_unallocated(&mut self, id: SymbolId, place: Place) {
+        let (name, data) = (self.name(id), self.derived_name(id, "data"));
+        let ty = self.declarator(id, if is_address(&self.unit[id]) { "*" } else { "" });
+        match place {
+            Place::Thread | Place::Room => return self.declare(id),
+            Place::Shared => {
+                self.line(format!("__shared__ rex::Stage<{ty}> {data};"));
+                self.line(format!("auto &{name} = {data}.value();"));
+            }
+            Place::Heap => {
+                let storage = self.storage(id, &ty, Ok(1), place);
+                self.line(format!("auto &{name} = *{storage};"));
+            }
+        }
+        self.line(format!("if (rex::is_main()) {name} = {{}};"));
     }
 
     /// The copy, its original, and how a message names them.

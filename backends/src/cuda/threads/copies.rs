@@ -252,28 +252,6 @@ impl Printer<'_> {
         }
     }
 
-    /// Whether a copy is an allocatable that gets its storage as `allocate` gives it.
-    fn is_managed_view(&self, copy: &PrivateCopy) -> bool {
-        copy.owner.is_some() && self.unit[copy.symbol].indirection == Indirection::Allocatable
-    }
-
-    fn declare_unallocated(&mut self, id: SymbolId, place: Place) {
-        let (name, data) = (self.name(id), self.derived_name(id, "data"));
-        let ty = self.declarator(id, if is_address(&self.unit[id]) { "*" } else { "" });
-        match place {
-            Place::Thread | Place::Room => return self.declare(id),
-            Place::Shared => {
-                self.line(format!("__shared__ rex::Stage<{ty}> {data};"));
-                self.line(format!("auto &{name} = {data}.value();"));
-            }
-            Place::Heap => {
-                let storage = self.storage(id, &ty, Ok(1), place);
-                self.line(format!("auto &{name} = *{storage};"));
-            }
-        }
-        self.line(format!("if (rex::is_main()) {name} = {{}};"));
-    }
-
     pub fn span(&self, name: &str, stretch: &Stretch) -> String {
         let subscripts: String =
             stretch.first.iter().map(|index| format!("[{}]", self.expr(index))).collect();
@@ -297,7 +275,7 @@ impl Printer<'_> {
     }
 
     /// Declares room for elements, whose number is a constant or an expression, and returns its address.
-    fn storage(
+    pub fn storage(
         &mut self,
         id: SymbolId,
         element: &str,
