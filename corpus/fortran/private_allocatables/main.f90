@@ -26,6 +26,12 @@ contains
     total = sum(w)
   end subroutine
 
+  real(8) function total_of(w)
+    type(scratch), value :: w
+    w%uses = 0
+    total_of = sum(w%buffer) + w%uses
+  end function
+
   subroutine check(is_right, number)
     logical, intent(in) :: is_right
     integer, intent(in) :: number
@@ -126,7 +132,8 @@ program main
         kept = [own%buffer(i), own%buffer(i)]
         own%buffer(i) = sum(kept)
       end do
-      r(k) = sum(own%buffer)/own%uses
+      r(k) = total_of(own)
+      r(k) = r(k)/own%uses
     end block
   end do
   call check(.not. any(r /= sums), 9)

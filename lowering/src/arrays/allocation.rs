@@ -41,7 +41,7 @@ fn has_deferred_length(object: &Expr) -> bool {
 }
 
 impl Scalarizer<'_> {
-    pub(super) fn allocation(&mut self, Allocation { mut object, change }: Allocation) -> Lowered {
+    pub(super) fn allocation(&mut self, Allocation { object, change }: Allocation) -> Lowered {
         if object.ty.rank() > 0 && has_deferred_length(&object) {
             let what = "allocating an array of characters whose length is not a constant";
             return refuse(object.span, what, "give it a constant length");

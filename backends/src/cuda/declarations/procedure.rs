@@ -41,7 +41,8 @@ impl Printer<'_> {
             }
             printer.block(&procedure.body);
             let returned = matches!(procedure.body.last(), Some(last) if matches!(last.kind, StmtKind::Return(_)));
-            if procedure.result.is_some() && !returned {
+            // Each way out of a team form has its own `return`, perhaps inside its copies.
+            if procedure.result.is_some() && !returned && procedure.plain_form().is_none() {
                 printer.leave(None);
             }
             printer.close();
