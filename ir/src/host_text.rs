@@ -33,6 +33,8 @@ pub struct HostText {
     pub predates_blocks: bool,
     /// Each comes after the one that holds it.
     pub inclusions: Vec<Inclusion>,
+    /// Their `lines`, by their ids. Each id is greater than that of the file which has the lines.
+    pub including: BTreeMap<FileId, Span>,
     /// Those of [`LAUNCH_INTRINSICS`] whose names may mean something else near a directive.
     pub hidden_intrinsics: BTreeSet<&'static str>,
     /// A procedure is missing if its specification part cannot be added to.
@@ -46,6 +48,19 @@ pub struct HostText {
     /// The variables that must be declared `target`, and where. Otherwise gfortran gives each team a
     /// copy of a local allocatable scalar, and what the team stores in it is lost.
     pub targets: BTreeSet<(Span, String)>,
+}
+
+impl HostText {
+    /// What stands for a span in a file: the span itself, or the lines that lead to its inclusion.
+    pub fn seen_from(&self, file: FileId, span: Span) -> Option<Span> {
+        let outer = |inner: &Span| self.including.get(&inner.file).copied();
+        std::iter::successors(Some(span), outer).find(|it| it.file == file)
+    }
+
+    /// [`Span::contains`], also for the text that `outer` includes.
+    pub fn encloses(&self, outer: Span, inner: Span) -> bool {
+        self.seen_from(outer.file, inner).is_some_and(|it| outer.contains(it))
+    }
 }
 
 /// One reading of an included file.

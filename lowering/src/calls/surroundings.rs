@@ -16,7 +16,7 @@ pub fn surround(unit: &Unit, plan: &mut Plan) {
     let device_text = Vec::from_iter(unit.regions.iter().map(device_text));
     let of = |inner: &Operation| {
         let outer = viewers.iter().filter(|it| it.region != inner.region);
-        let outer = outer.filter(|it| whole(it).contains(whole(inner)));
+        let outer = outer.filter(|it| unit.host_text.encloses(whole(it), whole(inner)));
         let captures = plan.kernels[inner.kernels.clone()].iter().flat_map(|it| &it.captures);
         let captures = captures.filter(|it| !matches!(it.passing, Passing::Kept(Keeping::Slot(_))));
         let listed = inner.own_calls().into_iter().filter_map(|call| match call {
@@ -35,7 +35,9 @@ pub fn surround(unit: &Unit, plan: &mut Plan) {
                 undeclared.remove(variable);
             }
         }
-        undeclared.retain(|&id| device_text.iter().any(|text| text.contains(unit[id].span)));
+        undeclared.retain(|&id| {
+            device_text.iter().any(|text| unit.host_text.encloses(*text, unit[id].span))
+        });
         Surroundings {
             views: outer.flat_map(|it| it.views()).cloned().collect(),
             undeclared,

@@ -120,8 +120,9 @@ impl<'a> MapBuilder<'a> {
             let is_spared = field.indirection != Indirection::Direct
                 && transfer.implicit
                 && self.reach.is_some_and(|reach| !reach.reaches(field));
-            let is_hidden =
-                field.private_to.is_some_and(|module| !module.contains(self.offload.span));
+            let is_hidden = field
+                .private_to
+                .is_some_and(|module| !self.unit.host_text.encloses(module, self.offload.span));
             if self.has_mapper(field, &mut Vec::new())
                 && !(is_spared || is_hidden || self.lists(item, index))
             {

@@ -1,1 +1,2 @@
-return
+ret&
+&urn

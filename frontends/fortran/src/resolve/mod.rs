@@ -126,11 +126,12 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
 fn empty_unit(parsed: &ParsedFile, settings: Settings) -> Unit {
     let Settings { descriptors, predates_blocks, .. } = settings;
     let inclusions = parsed.inclusions.clone();
+    let including = inclusions.iter().map(|it| (it.id, it.lines)).collect();
     Unit {
         file: parsed.file,
         language: Language::Fortran(parsed.form),
         descriptors,
-        host_text: HostText { predates_blocks, inclusions, ..HostText::default() },
+        host_text: HostText { predates_blocks, inclusions, including, ..HostText::default() },
         ..Unit::default()
     }
 }

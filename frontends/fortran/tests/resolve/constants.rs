@@ -60,6 +60,7 @@ fn constants_are_folded_in_their_own_kinds() {
             "real(8), parameter :: c = 0.3_10 - 0.3d0 + (3.4e-1_10 - 0.34d0)",
             "r8 Negate(1.3308581667259567e-17_r8)",
         ),
+        ("real, parameter :: c = transfer(-4194304, 1.)", "r4 Negate(NaN_r4)"),
         ("real, parameter :: c = transfer(int(z'7F800000'), 1.)", "r4 inf_r4"),
         (
             "type t; integer :: a = 7; character(kind=4) :: s = 4_'x'; end type; type, extends(t) :: u; real(16) :: q; integer :: b(2); end type; type(u), parameter :: k = u(q=1, b=[1, 2]), l = k; integer, parameter :: c = l%a * k%b(2)",
@@ -74,6 +75,7 @@ fn constants_are_folded_in_their_own_kinds() {
 fn constants_that_have_no_value_are_refused_where_they_are_used() {
     for (declarations, message) in [
         ("integer, parameter :: c = 1 / 0", "cannot evaluate"),
+        ("real, parameter :: c = transfer(-1, 1.)", "NaN with a payload"),
         ("integer, parameter :: c = b, b = c", "depends on itself"),
         ("integer i; integer, parameter :: c(*) = [(i, i = 1, 2000000000)]", "cannot evaluate"),
         ("integer, parameter :: c(100000, 100000) = 0", "cannot evaluate"),

@@ -1,5 +1,7 @@
 //! The variables that a compute construct does not list (OpenACC 3.3, section 2.6.2).
 
+use std::cmp::Reverse;
+
 use rex_ir::directives::{Clause, ClauseKind, Directive, Keyword, Leaf, Operation, Standard};
 use rex_ir::plan::Transfer;
 use rex_ir::{Expr, Storage, SymbolId, Type, Unit};
@@ -54,10 +56,10 @@ fn data_constructs_around(unit: &Unit, region: usize) -> Vec<&Directive<Expr>> {
     let constructs = unit.regions.iter().map(|it| &it.construct).filter(|it| {
         it.directive.standard() == Standard::OpenAcc
             && it.directive.operation().is_none_or(|it| it == Operation::Data)
-            && scope(it).contains(own)
+            && unit.host_text.encloses(scope(it), own)
     });
     let mut constructs = Vec::from_iter(constructs);
-    constructs.sort_by_key(|it| scope(it).range().len());
+    constructs.sort_by_key(|it| (Reverse(scope(it).file), scope(it).range().len()));
     constructs.into_iter().map(|it| &it.directive).collect()
 }
 

@@ -105,8 +105,11 @@ pub fn shares_memory(unit: &Unit) -> bool {
 
 /// Whether the last directive before some statements opens a construct of the host's.
 pub fn may_start_a_host_body(unit: &Unit, statements: Span) -> bool {
-    let before = unit.directives.iter().filter(|it| it.span.file == statements.file);
-    before.take_while(|it| it.span.end <= statements.start).last().is_some_and(|directive| {
+    let placed = unit.directives.iter().filter_map(|it| {
+        let own = unit.host_text.seen_from(it.span.file, statements)?;
+        Some((it, it.span.end <= own.start))
+    });
+    placed.take_while(|it| it.1).last().is_some_and(|(directive, _)| {
         directive.position == Position::Plain
             && directive.association() == Association::Block
             && !directive.is_device_construct()

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use rex_ir::{
-    Bound, Code, Diagnostic, Expr, ExprKind, Indirection, Intrinsic, Span, Storage, Symbol,
-    SymbolId, Type,
+    Bound, Code, DescriptorLayout, Diagnostic, Expr, ExprKind, Indirection, Intrinsic, Span,
+    Storage, Symbol, SymbolId, Type,
 };
 
 use super::Typer;
@@ -78,7 +78,7 @@ impl<'p> Typer<'p> {
         (count <= Some(MAX_ELEMENTS as u64)).then_some(())?;
         let value = self.ask_for_constant(entity)?;
         let ty = self.constant_type(name, object, Some(&value)).ok()?;
-        Some(self.keep(&value.stored(&ty)?, &ty, name.span))
+        Some(self.keep(value.stored(&ty)?, &ty, name.span))
     }
 
     /// The value gives it an assumed length or an implied shape.
@@ -119,11 +119,11 @@ impl<'p> Typer<'p> {
             return Ok(value);
         }
         let stored = self.folded(&value)?.stored(ty).ok_or_else(|| not_evaluated(value.span))?;
-        self.keep(&stored, ty, value.span)
+        self.keep(stored, ty, value.span)
     }
 
     /// A value as a literal, if the unit has room for it.
-    fn keep(&mut self, value: &Value, ty: &Type, span: Span) -> Result<Expr> {
+    fn keep(&mut self, mut value: Value, ty: &Type, span: Span) -> Result<Expr> {
         let parts = self.constants.parts + value.parts();
         if parts > MAX_PARTS {
             let message =
@@ -132,7 +132,31 @@ impl<'p> Typer<'p> {
                 .help("compute large tables in variables, and copy them to the device"));
         }
         self.constants.parts = parts;
+        self.settle_nans(&mut value, span)?;
         Ok(value.to_expr(ty, &self.unit, span))
+    }
+
+    /// Gives NaNs the bits that they have on the host. A module file keeps none of their own, and flang
+    /// keeps no sign. A literal of CUDA has only a sign.
+    fn settle_nans(&self, value: &mut Value, span: Span) -> Result<()> {
+        let is_local = !self.names[self.scope].is_module();
+        let keeps_sign = is_local && self.unit.descriptors == DescriptorLayout::Gfortran;
+        let mut has_payload = false;
+        value.each_real(&mut |x| {
+            if x.is_nan() {
+                has_payload |= x.abs().to_bits() != f64::NAN.to_bits();
+                *x = if keeps_sign { f64::NAN.copysign(*x) } else { f64::NAN };
+            }
+        });
+        match has_payload && is_local {
+            true => Err(Diagnostic::error(
+                Code::Limit,
+                span,
+                "a constant of device code cannot be a NaN with a payload",
+            )
+            .help("keep it in a variable, and copy that to the device")),
+            false => Ok(()),
+        }
     }
 
     /// The initializer of a variable or component, in the current scope. One scalar stands for all
@@ -164,7 +188,7 @@ impl<'p> Typer<'p> {
                 .help("give it its target with `=>` in a statement")),
             },
             Initializer::Data(values) => {
-                let values = self.data_values(values, |_| true)?;
+                let values = self.data_values(values, ty, |_| true)?;
                 self.data_literal(values.into_iter().enumerate().collect(), ty, span)
             }
         }
@@ -184,7 +208,7 @@ impl<'p> Typer<'p> {
         match typed.and_then(|typed| self.literal(typed, ty)) {
             Err(error) if error.code != Code::Limit => {
                 let answer = self.ask_for_value(value, ty, Variables::Inquired);
-                self.keep(&answer.and_then(|it| it.stored(ty)).ok_or(error)?, ty, value.span)
+                self.keep(answer.and_then(|it| it.stored(ty)).ok_or(error)?, ty, value.span)
             }
             other => other,
         }
@@ -240,7 +264,7 @@ impl<'p> Typer<'p> {
                 let is_needed = |run: Range<usize>| {
                     targets.iter().take(run.end).skip(run.start).any(|it| it.0 == entity)
                 };
-                let values = this.data_values(&set.values, is_needed)?;
+                let values = this.data_values(&set.values, ty, is_needed)?;
                 let pairs = targets.into_iter().zip(values);
                 given.extend(
                     pairs
@@ -273,13 +297,14 @@ impl<'p> Typer<'p> {
             }
             Some(whole)
         };
-        self.keep(&build().ok_or_else(|| not_evaluated(span))?, ty, span)
+        self.keep(build().ok_or_else(|| not_evaluated(span))?, ty, span)
     }
 
     /// Only the runs of equal values that are needed are evaluated.
     fn data_values(
         &mut self,
         values: &[ast::DataValue],
+        ty: &Type,
         is_needed: impl Fn(Range<usize>) -> bool,
     ) -> Result<Vec<Value>> {
         let (mut all, mut parts) = (Vec::new(), 0);
@@ -289,6 +314,15 @@ impl<'p> Typer<'p> {
                 usize::try_from(count).ok().filter(|count| *count <= MAX_ELEMENTS - all.len());
             let count = count.ok_or_else(|| not_evaluated(value.span))?;
             let folded = match is_needed(all.len()..all.len() + count) {
+                true if matches!(value.kind, ast::ExprKind::Boz(_))
+                    && Category::of(ty) != Some(Category::Integer) =>
+                {
+                    return Err(unsupported(
+                        value.span,
+                        "only an integer can be given by its bits here",
+                    )
+                    .help("use `transfer` in the declaration"));
+                }
                 true => self.expr(value).and_then(|typed| self.folded(&typed))?,
                 false => Value::Null,
             };

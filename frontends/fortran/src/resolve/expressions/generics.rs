@@ -24,19 +24,22 @@ impl<'p> Typer<'p> {
         generics: &[EntityId],
         actuals: &[Actual],
     ) -> Result<Option<EntityId>> {
-        let mut candidates = Vec::new();
+        let (mut candidates, mut unseen) = (Vec::new(), None);
         for generic in generics {
             let EntityKind::Generic(specifics) = self.names[*generic].kind.clone() else {
                 continue;
             };
             for name in specifics {
-                candidates.push((
-                    self.names.specific(self.names[*generic].scope, name)?,
-                    actuals.to_vec(),
-                ));
+                match self.names.specific(self.names[*generic].scope, name) {
+                    Ok(specific) => candidates.push((specific, actuals.to_vec())),
+                    Err(error) => unseen = unseen.or(Some(error)),
+                }
             }
         }
-        Ok(self.best_match(&candidates)?.map(|index| candidates[index].0))
+        let chosen = self.best_match(&candidates)?.map(|index| candidates[index].0);
+        // One that is out of sight would come before an elemental match, and before no match at all.
+        let is_exact = |it| self.interface(it).is_ok_and(|it| self.accepts(&it, actuals, false));
+        unseen.filter(|_| !chosen.is_some_and(is_exact)).map_or(Ok(chosen), Err)
     }
 
     /// An exact match comes before an elemental one. A candidate that cannot be typed matters only

@@ -31,7 +31,7 @@ pub(super) fn note_host_procedure<'p>(typer: &mut Typer<'p>, unit: &'p ProgramUn
     if has_views {
         scan.block(typer.scope, &unit.body, None);
     }
-    let places = unit.uses.zip(unit.execution_start(0)).filter(|(a, b)| a.file == b.file);
+    let places = unit.uses.zip(unit.execution_start(0));
     if let Some((uses, declarations)) = places.filter(|_| is_program || !regions.is_empty()) {
         let (mut functions, names) = (scan.functions, &typer.names);
         // Launch code may name a dummy procedure before any call shows it to be one.

@@ -205,7 +205,8 @@ pub(super) fn adopt(typer: &Typer, written: &ast::Construct, region: &mut Constr
     }
     let own = region.placement.whole;
     let last = names[typer.scope].unit.and_then(|unit| unit.contains.last());
-    region.placement.scope = last.filter(|it| it.span.file == own.file).map(|it| own.to(it.span));
+    let last = last.and_then(|it| typer.unit.host_text.seen_from(own.file, it.span));
+    region.placement.scope = last.map(|it| own.to(it));
 }
 
 impl Change {

@@ -65,6 +65,8 @@ pub(super) fn binary(operator: BinaryOp, left: &Value, right: &Value, ty: &Type)
         (Add, Real(a), Real(b)) => Real(a + b),
         (Subtract, Real(a), Real(b)) => Real(a - b),
         (Multiply, Real(a), Real(b)) => Real(a * b),
+        // The sign of the NaN that a machine gives for it is its own.
+        (Divide, Real(0.0), Real(0.0)) => Real(f64::NAN),
         (Divide, Real(a), Real(b)) => Real(a / b),
         (Power, Real(a), Real(b)) => Real(kind.power(*a, *b)?),
         (Power, Real(a), Integer(b)) => Real(kind.power(*a, *b as f64)?),

@@ -61,6 +61,18 @@ impl Value {
         values.scan(fits, |fits, value| Some(value.filter(fits))).collect()
     }
 
+    /// Visits its reals of at most 8 bytes, and the parts of its complex numbers.
+    pub fn each_real(&mut self, visit: &mut impl FnMut(&mut f64)) {
+        match self {
+            Value::Real(x) => visit(x),
+            Value::Complex(x, y) => [x, y].into_iter().for_each(visit),
+            Value::Record(values) | Value::Array { elements: values, .. } => {
+                values.iter_mut().for_each(|it| it.each_real(visit))
+            }
+            _ => {}
+        }
+    }
+
     pub fn integer(&self) -> Option<i128> {
         match self {
             Value::Integer(value) => Some(*value),
@@ -105,8 +117,7 @@ impl Value {
     pub fn convert(&self, to: &Type) -> Option<Value> {
         let round = |value: f64, bytes: u8| {
             let rounded = if bytes == 4 { f64::from(value as f32) } else { value };
-            // The sign of a NaN that is computed here depends on the machine.
-            (bytes <= 8).then_some(if rounded.is_nan() { f64::NAN } else { rounded })
+            (bytes <= 8).then_some(rounded)
         };
         Some(match (self, to.element()) {
             (_, Type::Real { bytes: bytes @ 9.. }) => wide::widen(self, *bytes)?,

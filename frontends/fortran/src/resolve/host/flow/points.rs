@@ -10,7 +10,8 @@ use crate::ast::{self, OtherKind, ProgramUnit, StmtKind, UnitKind};
 #[derive(Clone, Copy)]
 pub struct Room {
     routine: RoutineId,
-    /// Its `use` statements. Every point is in the same file.
+    /// Its `use` statements. Every point is in their file or in that of its start, so that a wait
+    /// rewrites no other included file.
     pub uses: Span,
     start: Span,
     is_main: bool,
@@ -25,8 +26,12 @@ impl Room {
         let (uses, start) = (unit.uses?, unit.execution_start(functions)?);
         let is_main = unit.kind == UnitKind::Program;
         let starts_plainly = unit.body.get(functions).is_none_or(is_executable);
-        (!has_entry && !unit.is_pure() && starts_plainly && uses.file == start.file)
-            .then_some(Self { routine, uses, start, is_main })
+        (!has_entry && !unit.is_pure() && starts_plainly).then_some(Self {
+            routine,
+            uses,
+            start,
+            is_main,
+        })
     }
 
     pub fn entry(self) -> Option<Point> {
@@ -48,7 +53,7 @@ impl Room {
     }
 
     pub fn point(self, span: Span, setting: Setting, role: Role) -> Option<Point> {
-        (span.file == self.uses.file).then_some(Point {
+        [self.uses.file, self.start.file].contains(&span.file).then_some(Point {
             span,
             setting,
             role,
