@@ -94,3 +94,11 @@ fn mpis_three_interfaces_give_their_kinds_under_rex_fc() {
     let tree = Tree::new(&[("a.f90", &source)]);
     tree.command(&["fc", "-c", "a.f90"]).env("REX_FC", "mpif90.mpich").run().exits(0);
 }
+
+#[test]
+fn an_openmp_program_gets_the_host_compilers_own_openacc_module() {
+    let user = USER.replace("use base", "use openacc, only: n => acc_handle_kind");
+    let tree = Tree::new(&[("a.f90", &user)]);
+    tree.rex(&["batch", "--emit", "sources"]).exits(0);
+    assert!(tree.read("rex-out/rex_lib_a.f90.cu").contains(" = 4;"));
+}

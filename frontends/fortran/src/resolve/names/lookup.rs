@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rex_ir::directives::Leaf;
+use rex_ir::directives::{Leaf, Standard};
 use rex_ir::{Diagnostic, Span};
 
 use super::scope::Unseen;
@@ -165,20 +165,23 @@ impl<'p> Names<'p> {
             return Ok(*module);
         }
         let name = &statement.module;
-        let module = match Library::named(&name.key).filter(|_| statement.intrinsic != Some(false))
-        {
+        // rex supplies OpenACC's modules only with its directives. The host compiler's own differ.
+        let file = self[scope].file;
+        let is_supplied = |library: &Library| {
+            !matches!(library, Library::OpenAcc)
+                || self.program.is_compiled(file)
+                || self.program.file(file).followed.has(Standard::OpenAcc)
+        };
+        let library = Library::named(&name.key).filter(is_supplied);
+        let module = match library.filter(|_| statement.intrinsic != Some(false)) {
             Some(library) => Module::Library(library),
-            None if self.program.is_compiled(self[scope].file) => {
-                self.compiled_module(scope, name)?
+            None if self.program.is_compiled(file) => self.compiled_module(scope, name)?,
+            None => {
+                match self.program.find(&GlobalName::Module(name.key.clone()), file, name.span)? {
+                    Some((file, unit)) => Module::Source(self.global_scope(file, unit)?),
+                    None => self.compiled_module(scope, name)?,
+                }
             }
-            None => match self.program.find(
-                &GlobalName::Module(name.key.clone()),
-                self[scope].file,
-                name.span,
-            )? {
-                Some((file, unit)) => Module::Source(self.global_scope(file, unit)?),
-                None => self.compiled_module(scope, name)?,
-            },
         };
         self.modules.insert(key, module);
         Ok(module)
