@@ -187,8 +187,15 @@ impl Walk<'_> {
             _ => 0.into(),
         };
         let bytes = found.bytes(&symbol.ty, count, unit).high;
-        self.guesses |= bytes.is_none();
+        if bytes.is_none() {
+            self.guess_allocation();
+        }
         self.counted(symbol.span, bytes.unwrap_or(Size::Constant(UNKNOWN_BYTES)))
+    }
+
+    /// A team needs spare memory only if the allocations are its own.
+    pub fn guess_allocation(&mut self) {
+        self.guesses |= self.account == Account::Thread || self.kernel.shares_allocations;
     }
 
     /// The bytes of some allocations, if they belong to this account.
