@@ -189,7 +189,7 @@ fn a_condition_with_names_gives_each_variant_a_branch() {
     let choice = "@metadirective when(user={condition(n > 1)}: target loop)";
     let names = |text: &str| {
         let tree = omp(text);
-        assert_eq!(tree.diagnostics(), []);
+        assert!(tree.constructs().iter().all(|it| it.errors.is_empty()));
         let language = rex_ir::Language::Fortran(rex_ir::SourceForm::Free);
         Vec::from_iter(tree.constructs().iter().map(|it| it.directive.name(language)))
     };
@@ -203,7 +203,8 @@ fn a_condition_with_names_gives_each_variant_a_branch() {
         ["target", "teams", "target", "nothing"]
     );
     for body in ["do i=1,2\n1 end do", "do i=1,2\nend do; x=1"] {
-        assert_eq!(omp(&format!("{choice}\n{body}")).diagnostics(), [(Code::Unsupported, 2)]);
+        let [only] = &omp(&format!("{choice}\n{body}")).constructs()[..] else { panic!("{body}") };
+        assert_eq!(Vec::from_iter(only.errors.iter().map(|it| it.code)), [Code::Unsupported]);
     }
 }
 
