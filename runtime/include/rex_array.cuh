@@ -72,6 +72,13 @@ template <class Subscript> constexpr int keeps_dimension = 0;
 template <> inline constexpr int keeps_dimension<All> = 1;
 template <> inline constexpr int keeps_dimension<Range> = 1;
 
+// The numbers from zero to a rank, for a fold over the dimensions. A loop would do as well, but one
+// in each element's address doubles the optimiser's time for a large kernel.
+template <int... D> struct Axes {};
+template <int Rank, int... D> struct CountDown : CountDown<Rank - 1, Rank - 1, D...> {};
+template <int... D> struct CountDown<0, D...> { using type = Axes<D...>; };
+template <int Rank> using AxesOf = typename CountDown<Rank>::type;
+
 // A column-major array that lives elsewhere. It has no data if it is absent or unallocated.
 template <class T, int Rank> struct Array {
     T *data;
@@ -83,25 +90,12 @@ template <class T, int Rank> struct Array {
     template <class... Dims>
     REX_INLINE Array(const T *first, Dim leading, Dims... others) : data(const_cast<T *>(first)) {
         static_assert(1 + sizeof...(others) == Rank);
-        const Dim dims[] = {leading, others...};
-        Index next = 1;
-        for (int d = 0; d < Rank; d++) {
-            lower[d] = dims[d].lower;
-            extent[d] = dims[d].extent;
-            stride[d] = dims[d].strided ? dims[d].stride : next;
-            next = stride[d] * extent[d];
-        }
+        arrange(AxesOf<Rank>{}, leading, Dim(others)...);
     }
 
     template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
         static_assert(sizeof...(indices) == Rank);
-        const Shifted at[] = {Shifted(indices)...};
-        Index offset = 0, shift = 0;
-        for (int d = 0; d < Rank; d++) {
-            offset += (at[d].from - lower[d]) * stride[d];
-            shift += at[d].steps * stride[d];
-        }
-        return data[offset + shift];
+        return element(AxesOf<Rank>{}, Shifted(indices)...);
     }
 
     REX_INLINE Index size() const {
@@ -194,6 +188,19 @@ template <class T, int Rank> struct Array {
     }
 
   private:
+    template <int... D, class... Dims> REX_INLINE void arrange(Axes<D...>, Dims... dims) {
+        Index next = 1;
+        ((lower[D] = dims.lower, extent[D] = dims.extent, stride[D] = dims.strided ? dims.stride : next,
+          next = stride[D] * extent[D]),
+         ...);
+    }
+
+    template <int... D, class... At> REX_INLINE T &element(Axes<D...>, At... at) const {
+        Index offset = 0, shift = 0;
+        ((offset += (at.from - lower[D]) * stride[D], shift += at.steps * stride[D]), ...);
+        return data[offset + shift];
+    }
+
     template <class Part> REX_INLINE void narrow(Part &part, int from, int &, Index index) const {
         part.data += (index - lower[from]) * stride[from];
     }

@@ -216,7 +216,7 @@ template <class T, class Combine> REX_INLINE T over_warp(T value, Combine combin
 template <class Operator, class X, class Operand> REX_INLINE void warp_update(X &x, Operand operand) {
     auto term = decltype(Plain<X>() + operand)(operand);
     if (!is_private(x) && is_warp_wide((long)&x)) {
-        term = over_warp(term, [](auto a, auto b) { return a + b; });
+        term = over_warp(term, [](decltype(term) a, decltype(term) b) { return a + b; });
         if (thread_in_block() % 32 != 0) return;
     }
     atomic_update<Operator>(x, term);

@@ -24,28 +24,29 @@ struct NarrowSubscript {
 template <class T, int Rank> class Compact : public Array<T, Rank> {
     int narrow_lower[Rank], narrow_stride[Rank];
 
+    template <int... D, class... Dims> REX_INLINE void arrange(Axes<D...>, Dims... dims) {
+        unsigned next = 1;
+        ((narrow_lower[D] = dims.lower, narrow_stride[D] = dims.strided ? unsigned(dims.stride) : next,
+          next = unsigned(narrow_stride[D]) * unsigned(dims.extent)),
+         ...);
+    }
+
+    template <int... D, class... At> REX_INLINE T &element(Axes<D...>, At... at) const {
+        int offset = 0, shift = 0;
+        ((offset += (at.from - narrow_lower[D]) * narrow_stride[D], shift += at.steps * narrow_stride[D]), ...);
+        return this->data[offset + shift];
+    }
+
   public:
     template <class... Dims>
     REX_INLINE Compact(const T *first, Dim leading, Dims... others)
         : Array<T, Rank>(first, Dim{leading.lower, leading.extent}, others...) {
-        const Dim dims[] = {Dim{leading.lower, leading.extent}, others...};
-        unsigned next = 1;
-        for (int d = 0; d < Rank; d++) {
-            narrow_lower[d] = dims[d].lower;
-            narrow_stride[d] = dims[d].strided ? unsigned(dims[d].stride) : next;
-            next = unsigned(narrow_stride[d]) * unsigned(dims[d].extent);
-        }
+        arrange(AxesOf<Rank>{}, Dim{leading.lower, leading.extent}, Dim(others)...);
     }
 
     template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
         static_assert(sizeof...(indices) == Rank);
-        const NarrowSubscript at[] = {NarrowSubscript(indices)...};
-        int offset = 0, shift = 0;
-        for (int d = 0; d < Rank; d++) {
-            offset += (at[d].from - narrow_lower[d]) * narrow_stride[d];
-            shift += at[d].steps * narrow_stride[d];
-        }
-        return this->data[offset + shift];
+        return element(AxesOf<Rank>{}, NarrowSubscript(indices)...);
     }
 };
 
@@ -59,12 +60,13 @@ template <class T, int Rank> struct Component {
     REX_INLINE Component(T *origin, Strides... strides) : origin(origin), stride{1, int(strides)...} {}
 
     template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
-        const NarrowSubscript at[] = {NarrowSubscript(indices)...};
+        return element(AxesOf<Rank>{}, NarrowSubscript(indices)...);
+    }
+
+  private:
+    template <int... D, class... At> REX_INLINE T &element(Axes<D...>, At... at) const {
         int offset = 0, shift = 0;
-        for (int d = 0; d < Rank; d++) {
-            offset += at[d].from * stride[d];
-            shift += at[d].steps * stride[d];
-        }
+        ((offset += at.from * stride[D], shift += at.steps * stride[D]), ...);
         return origin[offset + shift];
     }
 };
@@ -74,11 +76,26 @@ REX_INLINE Component<T, 1 + sizeof...(Strides)> component(T *origin, Strides... 
     return {origin, strides...};
 }
 
+// NVRTC takes no generic lambda, which could do this.
+template <class Fast, class Locate> struct EitherWay {
+    bool is_fast;
+    Fast fast;
+    Locate descriptor;
+
+    template <class... Indices> REX_INLINE auto &operator()(Indices... indices) const {
+        return is_fast ? fast(indices...) : descriptor().at(indices...);
+    }
+};
+
+template <class Fast, class Locate>
+REX_INLINE EitherWay<Fast, Locate> either_way(bool is_fast, Fast fast, Locate descriptor) {
+    return {is_fast, fast, descriptor};
+}
+
 } // namespace rex
 
 // `name(i, j)` is an element of a component. The first kernel of a pair finds it from the parameters
 // that are listed, and the general one from the descriptor.
 #define REX_COMPONENT(name, descriptor, ...)                                                       \
-    const auto name = [&](auto... rex_at) __attribute__((always_inline)) -> auto & {               \
-        return rex_fast ? rex::component(__VA_ARGS__)(rex_at...) : (descriptor).at(rex_at...);     \
-    }
+    const auto name = rex::either_way(rex_fast, rex::component(__VA_ARGS__),                       \
+                                      [&]() __attribute__((always_inline)) -> auto & { return descriptor; })

@@ -61,9 +61,11 @@ template <class T, int Rank, bool Contiguous> struct Descriptor {
     }
 
     template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
-        const Index at[] = {Index(indices)...};
-        Index place = offset;
-        for (int d = 0; d < Rank; d++) place += at[d] * (Contiguous && d == 0 ? 1 : dims[d].stride);
+        return element(AxesOf<Rank>{}, Index(indices)...);
+    }
+
+    template <int... D, class... At> REX_INLINE T &element(Axes<D...>, At... at) const {
+        const Index place = (offset + ... + (at * (Contiguous && D == 0 ? 1 : dims[D].stride)));
         if (Contiguous) return address<Contiguous>(data)[place];
         return *reinterpret_cast<T *>(reinterpret_cast<char *>(data) + place * span);
     }
@@ -117,9 +119,11 @@ template <class T, int Rank, bool Contiguous> struct Descriptor {
 
     template <class... Indices> REX_INLINE T &operator()(Indices... indices) const {
         if (Contiguous) return view()(indices...);
-        const Index at[] = {Index(indices)...};
-        Index bytes = 0;
-        for (int d = 0; d < Rank; d++) bytes += (at[d] - dims[d].lower) * dims[d].stride_bytes;
+        return element(AxesOf<Rank>{}, Index(indices)...);
+    }
+
+    template <int... D, class... At> REX_INLINE T &element(Axes<D...>, At... at) const {
+        const Index bytes = (0 + ... + ((at - dims[D].lower) * dims[D].stride_bytes));
         return *reinterpret_cast<T *>(reinterpret_cast<char *>(data) + bytes);
     }
 

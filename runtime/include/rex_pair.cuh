@@ -9,6 +9,7 @@
 #pragma once
 
 #include "rex_compact.cuh"
+#include "rex_traits.cuh"
 
 #define REX_KERNEL_PAIR(heading, name, parameters)                                                 \
     REX_TWINS(heading, name, parameters, , , name##_body, name##_body)
@@ -54,9 +55,14 @@
 #define REX_LAST(...) REX_THIRD(, __VA_ARGS__, __VA_ARGS__, )
 #define REX_DECLARE(where, type, ...)                                                              \
     , REX_THIRD(__VA_ARGS__, REX_WITH_WORD, REX_PLAIN, )(where, type, __VA_ARGS__)
-#define REX_PLAIN(where, type, name) type name
+#define REX_PLAIN(where, type, name) REX_PLAIN_##where(type) name
 #define REX_WITH_WORD(where, type, word, name) word##_##where(type) name
 
+// The kernel's own `__restrict__` holds in the body too. A second one tells the optimiser nothing,
+// and costs it a list of all other such parameters at each access.
+#define REX_PLAIN_BODY(type) rex::Unrestricted<type>
+#define REX_PLAIN_FAST(type) type
+#define REX_PLAIN_GENERAL(type) type
 #define REX_APART_BODY(type) type
 #define REX_APART_FAST(type) type __restrict__
 #define REX_APART_GENERAL(type) type

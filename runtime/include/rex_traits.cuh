@@ -13,6 +13,9 @@ template <class T> struct Plain<const T> : Plain<T> {};
 template <class T> struct Plain<volatile T> : Plain<T> {};
 template <class T> struct Plain<const volatile T> : Plain<T> {};
 
+template <class T> struct Unrestricted { using type = T; };
+template <class T> struct Unrestricted<T *__restrict__> { using type = T *; };
+
 template <class T> struct Element { using type = T; };
 template <class T, unsigned long N> struct Element<T[N]> : Element<T> {};
 
@@ -37,6 +40,8 @@ template <bool Condition, class Yes, class No> using Choose = typename traits::C
 template <class T> using Same = Choose<true, T, void>;
 // T without const and volatile.
 template <class T> using Plain = typename traits::Plain<T>::type;
+// T without `__restrict__`.
+template <class T> using Unrestricted = typename traits::Unrestricted<T>::type;
 // The type under all dimensions of a C array.
 template <class T> using Element = typename traits::Element<T>::type;
 
