@@ -166,7 +166,10 @@ impl Report {
     ) -> Self {
         let sources = session.files.sources();
         let causes = Causes::of(groups.iter().flat_map(|group| &group.files), sources);
-        let writer = Writer { session, out, causes };
+        let cubins = built.iter().flat_map(|built| &built.images).flat_map(Image::cubins);
+        let parse = |path: &Path| Cubin::parse(&std::fs::read(path).ok()?).ok();
+        let cubins = cubins.filter_map(|(_, it)| Some((&*it.path, parse(&it.path)?))).collect();
+        let writer = Writer { session, out, causes, cubins };
         let mut files = Vec::new();
         for ((group, placed), built) in groups.iter().zip(placed).zip(built) {
             for (index, (file, placed)) in group.files.iter().zip(placed).enumerate() {
@@ -189,6 +192,8 @@ struct Writer<'a> {
     session: &'a Session<'a>,
     out: &'a Path,
     causes: Causes<'a>,
+    /// Many files may share one.
+    cubins: BTreeMap<&'a Path, Cubin>,
 }
 
 impl Writer<'_> {
@@ -201,11 +206,8 @@ impl Writer<'_> {
     ) -> File {
         let name = |path: &Path| loader::name(self.out, path);
         let cubins = || image.into_iter().flat_map(Image::cubins);
-        let parsed: Vec<_> = cubins()
-            .filter_map(|(key, cubin)| {
-                Some((key, Cubin::parse(&std::fs::read(&cubin.path).ok()?).ok()?))
-            })
-            .collect();
+        let parsed = cubins().filter_map(|(key, it)| Some((key, self.cubins.get(&*it.path)?)));
+        let parsed = Vec::from_iter(parsed);
         File {
             path: loader::name(&self.session.project.root, &file.input.path),
             language: match file.input.language {
@@ -231,7 +233,7 @@ impl Writer<'_> {
         &self,
         file: &Translated,
         region: &RegionOutcome,
-        cubins: &[(&Architecture, Cubin)],
+        cubins: &[(&Architecture, &Cubin)],
     ) -> Region {
         let kernel = |name: &String, scheme: Scheme| {
             let resources = cubins.iter().filter_map(|(architecture, cubin)| {

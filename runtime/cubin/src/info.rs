@@ -1,5 +1,7 @@
 //! The attribute records of `.nv.info` sections, under the names that `cuobjdump -elf` gives them.
 
+use std::collections::BTreeMap;
+
 use crate::{Error, Kernel, Parameter};
 
 /// The format of a record that carries a length and that many bytes. All others are 4 bytes long.
@@ -32,21 +34,24 @@ fn records(mut data: &[u8]) -> Result<Vec<(u8, Vec<u32>)>, Error> {
     Ok(records)
 }
 
-/// Reads the section that all functions share, whose records start with a symbol's index.
-pub fn read_resources(data: &[u8], symbol: usize, kernel: &mut Kernel) -> Result<(), Error> {
-    for (attribute, words) in records(data)? {
-        match (attribute, &words[..]) {
-            (_, &[owner, ..]) if owner as usize != symbol => {}
-            (EIATTR_REGCOUNT, &[_, count]) => kernel.registers = count,
-            (EIATTR_FRAME_SIZE, &[_, bytes]) => kernel.frame_bytes = bytes,
-            (EIATTR_MIN_STACK_SIZE, &[_, bytes]) => {
-                kernel.stack_bytes = (bytes != u32::MAX).then_some(bytes);
-            }
-            _ => {}
-        }
+/// What the section that all functions share says, by a symbol's index and an attribute.
+pub struct Resources(BTreeMap<(usize, u8), u32>);
+
+impl Resources {
+    pub fn read(data: &[u8]) -> Result<Self, Error> {
+        let entry = |(attribute, words): (u8, Vec<u32>)| match words[..] {
+            [symbol, value] => Some(((symbol as usize, attribute), value)),
+            _ => None,
+        };
+        Ok(Self(records(data)?.into_iter().filter_map(entry).collect()))
     }
-    kernel.frame_bytes = kernel.stack_bytes.unwrap_or(0).max(kernel.frame_bytes);
-    Ok(())
+
+    pub fn fill(&self, symbol: usize, kernel: &mut Kernel) {
+        let value = |attribute| self.0.get(&(symbol, attribute)).copied().unwrap_or(0);
+        kernel.registers = value(EIATTR_REGCOUNT);
+        kernel.stack_bytes = Some(value(EIATTR_MIN_STACK_SIZE)).filter(|it| *it != u32::MAX);
+        kernel.frame_bytes = kernel.stack_bytes.unwrap_or(0).max(value(EIATTR_FRAME_SIZE));
+    }
 }
 
 /// Reads the kernel's own section.

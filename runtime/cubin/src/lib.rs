@@ -10,11 +10,14 @@ mod info;
 mod release;
 pub mod simulation;
 
+use std::collections::BTreeMap;
+
 use object::elf::FileHeader64;
-use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader};
+use object::read::elf::{ElfFile64, ElfSection64, ElfSymbol64, FileHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolIndex, SymbolKind};
 
 use calls::Calls;
+use info::Resources;
 pub use release::Release;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -93,7 +96,7 @@ impl Cubin {
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let architecture = architecture(bytes)?;
         let file = Elf::parse(bytes)?;
-        let calls = Calls::read(&file, architecture)?;
+        let reader = Reader::new(&file, architecture)?;
         let (mut kernels, mut globals) = (Vec::new(), Vec::new());
         for symbol in file.symbols() {
             let Some(section) = symbol.section_index() else { continue };
@@ -101,7 +104,7 @@ impl Cubin {
             let name = symbol.name()?;
             if symbol.kind() == SymbolKind::Text {
                 if symbol.elf_symbol().st_other & STO_CUDA_ENTRY != 0 {
-                    kernels.push(Kernel::read(&file, &symbol, &calls, architecture)?);
+                    kernels.push(reader.kernel(&symbol)?);
                 }
             } else if (section.starts_with(".nv.global") || section == ".nv.constant3")
                 && symbol.size() > 0
@@ -128,37 +131,49 @@ impl Cubin {
     }
 }
 
-impl Kernel {
-    fn read(
-        file: &Elf,
-        symbol: &ElfSymbol64<LittleEndian>,
-        calls: &Calls,
-        architecture: u32,
-    ) -> Result<Self, Error> {
-        let name = symbol.name()?;
-        let data = |name: &str| file.section_by_name(name).map_or(Ok(&[][..]), |s| s.data());
-        let shared = file.section_by_name(&format!(".nv.shared.{name}")).map_or(0, |s| s.size());
+/// What all kernels of a file are read from. Each has several sections, so none is searched for.
+struct Reader<'a, 'f> {
+    file: &'f Elf<'a>,
+    architecture: u32,
+    sections: BTreeMap<&'a str, ElfSection64<'a, 'f, LittleEndian>>,
+    calls: Calls,
+    resources: Resources,
+}
+
+impl<'a, 'f> Reader<'a, 'f> {
+    fn new(file: &'f Elf<'a>, architecture: u32) -> Result<Self, Error> {
+        let named = file.sections().filter_map(|section| Some((section.name().ok()?, section)));
+        let sections = BTreeMap::from_iter(named);
+        let shared = sections.get(".nv.info").map_or(Ok(&[][..]), |it| it.data())?;
+        let (calls, resources) = (Calls::read(file, architecture)?, Resources::read(shared)?);
+        Ok(Self { file, architecture, sections, calls, resources })
+    }
+
+    fn kernel(&self, symbol: &ElfSymbol64<LittleEndian>) -> Result<Kernel, Error> {
+        let (name, index) = (symbol.name()?, symbol.index().0);
+        let section = |kind: &str| self.sections.get(&*format!(".nv.{kind}.{name}"));
+        let shared = section("shared").map_or(0, |it| it.size());
         // From sm_90 on, the section also counts the kilobyte that the system reserves.
-        let reserved = if architecture >= 90 { 1024 } else { 0 };
-        let index = symbol.index().0;
+        let reserved = if self.architecture >= 90 { 1024 } else { 0 };
         let is_malloc = |callee: &usize| {
-            file.symbol_by_index(SymbolIndex(*callee)).and_then(|it| it.name()) == Ok("malloc")
+            self.file.symbol_by_index(SymbolIndex(*callee)).and_then(|it| it.name()) == Ok("malloc")
         };
-        let mut kernel = Self {
+        let mut kernel = Kernel {
             name: name.to_owned(),
             shared_bytes: shared.checked_sub(reserved).unwrap_or(shared) as u32,
-            stack_bytes: Some(0),
-            recursion: calls.recursion(index),
-            allocates: calls.callees(index).iter().any(is_malloc),
+            recursion: self.calls.recursion(index),
+            allocates: self.calls.callees(index).iter().any(is_malloc),
             code_bytes: symbol.size(),
-            ..Self::default()
+            ..Kernel::default()
         };
-        info::read_resources(data(".nv.info")?, index, &mut kernel)?;
-        info::read_signature(data(&format!(".nv.info.{name}"))?, &mut kernel)?;
+        self.resources.fill(index, &mut kernel);
+        info::read_signature(section("info").map_or(Ok(&[][..]), |it| it.data())?, &mut kernel)?;
         kernel.stack_bytes.take_if(|_| kernel.recursion.is_some());
         Ok(kernel)
     }
+}
 
+impl Kernel {
     /// The largest block that this kernel can be launched with.
     pub fn thread_limit(&self) -> u32 {
         // A block has 65,536 registers. Threads get them in eights, and warps in fours.
