@@ -281,6 +281,17 @@ impl<'a> Memory<'a> {
         Some(checks)
     }
 
+    /// Leaves out the kernel's other variables, of which long code has many, if a place cannot be one.
+    fn rivals<'p>(
+        &self,
+        place: &Place,
+        all: &'p Places,
+    ) -> impl Iterator<Item = &'p Place> + use<'p> {
+        let last = (!self.is_adrift(place)).then_some(Place::Local(Some(SymbolId(u32::MAX))));
+        let same = all.get(place).filter(|it| matches!(it, Place::Local(_)));
+        all.range(last.unwrap_or(Place::Local(None))..).chain(same)
+    }
+
     /// Whether a store may change a place while a thread can still load it.
     pub fn may_write(&self, place: &Place) -> bool {
         self.unwritten_if(place).is_none_or(|checks| !checks.is_empty())
@@ -288,7 +299,8 @@ impl<'a> Memory<'a> {
 
     /// The checks after which none can.
     pub fn unwritten_if(&self, place: &Place) -> Option<Checks> {
-        let written = self.accessed(&[Action::Write, Action::Synchronise]);
+        let written = [Action::Write, Action::Synchronise].map(|it| self.accesses.get(&it));
+        let written = written.into_iter().flatten().flat_map(|all| self.rivals(place, all));
         self.checks(place, written).filter(|_| !self.is_adrift(place))
     }
 
@@ -363,7 +375,10 @@ impl<'a> Memory<'a> {
             (Place::Resident(accessed), Place::Resident(place)) => !accessed.shares_name(place),
             _ => *accessed != place,
         };
-        self.checks(place, self.accesses.values().flatten().filter(is_other))
+        self.checks(
+            place,
+            self.accesses.values().flat_map(|all| self.rivals(place, all)).filter(is_other),
+        )
     }
 
     /// The storage whose address a kernel gets for a variable. With `follows`, the variable is

@@ -112,10 +112,16 @@ fn build<'a>(
     schedule.choose_scheme(&grounds, |team| host.knows_team_size(team));
     let (mut opened, traced) =
         (Opened::of(&mut schedule.work.body), in_parts.as_ref().unwrap_or(&memory));
-    let survey = Survey::of(&Trace::of(&schedule.work, traced, analysis));
+    let written = schedule.work.clone();
+    let trace = Trace::of(&written, traced, analysis);
+    let survey = Survey::of(&trace);
     let is_limited = schedule.is_limited();
     if arranges {
-        Nests { grounds: &grounds, host: &host, memory: traced }.arrange(&mut schedule);
+        Nests { grounds: &grounds, host: &host, memory: traced }.arrange(
+            &mut schedule,
+            &written,
+            trace,
+        );
     }
     opened.close(&mut schedule.work);
     let in_parts = in_parts.filter(|_| !opened.is_empty());

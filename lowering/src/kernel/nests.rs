@@ -1,7 +1,7 @@
 //! Asks the scheduler for the best arrangement that a region's launch allows.
 
 use rex_ir::plan::{Scheme, Spread};
-use rex_ir::{Expr, LoopControl, SymbolId, Team, WorkKind};
+use rex_ir::{Expr, LoopControl, SymbolId, Team, Work, WorkKind};
 
 use super::copies::Copies;
 use super::geometry::Host;
@@ -19,8 +19,9 @@ pub struct Nests<'a> {
 }
 
 impl Nests<'_> {
-    /// For a schedule that has its scheme.
-    pub fn arrange(&self, schedule: &mut Schedule) {
+    /// For a schedule that has its scheme. `trace` is of `work`, which is a copy of its code.
+    pub fn arrange(&self, schedule: &mut Schedule, work: &Work, mut trace: Trace) {
+        trace.compares_values = true;
         if scan::items(&schedule.work).next().is_some() {
             return;
         }
@@ -29,15 +30,21 @@ impl Nests<'_> {
             let may_have_teams = schedule.work.team.as_ref().is_some_and(is_open)
                 && schedule.launch.league
                 && schedule.launch.num_teams.is_none();
-            self.on_grid(schedule, may_have_teams);
+            self.on_grid(schedule, work, &trace, may_have_teams);
         } else if let Some(spread) = self.without_teams(schedule) {
             *schedule = spread;
         } else {
-            self.in_teams(schedule);
+            schedule.work = self.asking(work, &trace, |grounds| team::arrange(work, grounds));
         }
     }
 
-    fn traced<T>(&self, work: &rex_ir::Work, ask: impl FnOnce(schedule::Grounds) -> T) -> T {
+    fn trace<'w>(&'w self, work: &'w Work) -> Trace<'w> {
+        let mut trace = Trace::of(work, self.memory, self.grounds.analysis);
+        trace.compares_values = true;
+        trace
+    }
+
+    fn asking<T>(&self, work: &Work, trace: &Trace, ask: impl FnOnce(schedule::Grounds) -> T) -> T {
         let Grounds { analysis, rules, iteration, .. } = self.grounds;
         let is_loop_kernel = work.is_over_teams() && work.is_over_threads();
         let is_own = |id: SymbolId| {
@@ -47,27 +54,33 @@ impl Nests<'_> {
                 && iteration.among_threads(id) == Copies::Separate
         };
         let can_count = |control: &LoopControl| self.host.can_always_count(control);
-        let mut trace = Trace::of(work, self.memory, analysis);
-        trace.compares_values = true;
-        ask(schedule::Grounds { trace: &trace, is_own: &is_own, can_count: &can_count })
+        ask(schedule::Grounds { trace, is_own: &is_own, can_count: &can_count })
     }
 
     /// Says whether a loop kernel's inner loops now use the grid.
-    fn on_grid(&self, schedule: &mut Schedule, may_have_teams: bool) -> bool {
+    fn on_grid(
+        &self,
+        schedule: &mut Schedule,
+        work: &Work,
+        trace: &Trace,
+        may_have_teams: bool,
+    ) -> bool {
         let Grounds { rules, iteration, .. } = self.grounds;
         let carries = iteration.keeps_state(&schedule.work.sharing, |id| rules.is_copied(id));
         let may_reorder = !(carries || may_be_alone(schedule));
-        let (work, depth) = (&schedule.work, |it: &rex_ir::Work| it.loops().map(|it| it.depth));
-        let collapsed = self.traced(work, |grounds| collapse::arrange(work, may_reorder, grounds));
+        let depth = |it: &Work| it.loops().map(|it| it.depth);
+        let collapsed =
+            self.asking(work, trace, |grounds| collapse::arrange(work, may_reorder, grounds));
         let is_deeper = collapsed.as_ref().is_some_and(|it| depth(it) > depth(work));
+        let (in_rows, in_teams) = {
+            let again = collapsed.as_ref().map(|it| (it, self.trace(it)));
+            let (work, trace) = again.as_ref().map_or((work, trace), |it| (it.0, &it.1));
+            let in_teams = may_have_teams.then(|| team::sectors(work, trace)).flatten();
+            (self.asking(work, trace, |grounds| rows::arrange(work, grounds)), in_teams)
+        };
         if let Some(collapsed) = collapsed {
             schedule.work = collapsed;
         }
-        let work = &schedule.work;
-        let (in_rows, in_teams) = self.traced(work, |grounds| {
-            let in_teams = may_have_teams.then(|| team::sectors(work, grounds.trace));
-            (rows::arrange(work, grounds), in_teams.flatten())
-        });
         // Rows need no shared memory, and suit short loops too.
         match in_rows.filter(|rows| in_teams.is_none_or(|teams| teams >= 0.8 * rows.sectors)) {
             Some(arranged) => {
@@ -89,12 +102,9 @@ impl Nests<'_> {
             nest.over_threads = false;
         }
         (schedule.scheme, schedule.spread) = (Scheme::Spmd, None);
-        self.in_teams(schedule);
-    }
-
-    fn in_teams(&self, schedule: &mut Schedule) {
         let work = &schedule.work;
-        schedule.work = self.traced(work, |grounds| team::arrange(work, grounds));
+        let arranged = self.asking(work, &self.trace(work), |grounds| team::arrange(work, grounds));
+        schedule.work = arranged;
     }
 
     /// A loop kernel in the place of teams whose threads never wait for each other.
@@ -110,7 +120,9 @@ impl Nests<'_> {
         }
         let mut plain = Schedule { work: team::without_teams(&schedule.work)?, ..schedule.clone() };
         plain.choose_scheme(self.grounds, |team| *team == Team::default());
-        let is_spread = plain.spread == Some(Spread::Teams) && self.on_grid(&mut plain, false);
+        let work = plain.work.clone();
+        let is_spread = plain.spread == Some(Spread::Teams)
+            && self.on_grid(&mut plain, &work, &self.trace(&work), false);
         let is_apart = plain
             .rows
             .is_none_or(|rows| !rows.are_together && !rows.are_checked && !plain.guide.is_empty());

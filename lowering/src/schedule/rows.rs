@@ -13,7 +13,7 @@ use rex_ir::{CopyKind, ListedCopy, LoopControl, Stmt, StmtKind, SymbolId, Work, 
 use super::chain::{self, Chain};
 use super::{Grounds, collapse, cost};
 use crate::analysis::Checks;
-use crate::analysis::dependence::{LoopId, Question, Touch, Trace, VariableId};
+use crate::analysis::dependence::{Group, LoopId, Question, Touch, Trace, VariableId};
 use crate::shape::{self, step};
 
 /// A loop kernel's construct, with the steps of its rows.
@@ -37,6 +37,8 @@ struct Row<'a> {
     /// The innermost of the construct's loops.
     id: LoopId,
     chains: Vec<(&'a Stmt, Chain<'a>)>,
+    /// The touches of what the lanes share.
+    shared: &'a [Group],
     checks: Checks,
     has_barriers: bool,
     reduces: bool,
@@ -52,15 +54,26 @@ pub fn arrange<'a>(work: &'a Work, grounds: Grounds<'a>) -> Option<Arranged> {
             && trace.obstacles(own[0].0).next().is_none()
             && !work.sharing.copies.iter().any(|copy| copy.kind.is_last());
     let (_, body, remarks) = shape::associated_loops(work);
-    let (chains, checks) = Default::default();
-    let mut row =
-        Row { grounds, trace, work, id, chains, checks, has_barriers: false, reduces: false };
+    let (chains, shared, checks) = Default::default();
+    let mut row = Row {
+        grounds,
+        trace,
+        work,
+        id,
+        chains,
+        shared,
+        checks,
+        has_barriers: false,
+        reduces: false,
+    };
     if !is_plain || !row.has_plain_variables() {
         return None;
     }
     row.chains = chain::choose(body, trace, &|chain| row.accepts(chain));
     let heaviest = cost::heaviest(trace, &row.chains)?.clone();
     row.checks.extend(row.chains.iter().flat_map(|it| &it.1.checks));
+    let shared = row.shared_touches();
+    row.shared = &shared;
     let mut lowered = row.block(body, false)?;
     trim(&mut lowered);
     row.has_barriers = rex_ir::visit::any_stmt(&lowered, &is_barrier);
@@ -287,41 +300,72 @@ impl<'a> Row<'a> {
         Some(Stmt::new(StmtKind::Work(Box::new(work)), stmt.span))
     }
 
-    /// Whether another lane may use what a statement stores, before it and after it.
-    fn meetings(&mut self, stmt: &Stmt, repeats: bool) -> [bool; 2] {
-        let (trace, times) = (self.trace, self.trace.times(stmt));
+    fn shared_touches(&self) -> Vec<Group> {
+        let trace = self.trace;
         let is_shared = |time: &usize| {
             let touch = &trace.touches[*time];
             !self.is_private(touch) && !self.is_total(touch.storage.variable)
         };
-        let all = Vec::from_iter(trace.loops[self.id].touches.clone().filter(is_shared));
+        let lanes = |time| {
+            self.lanes_at(time).map(|ids| Vec::from_iter(ids.into_iter().map(|id| trace.depth(id))))
+        };
+        trace.groups(
+            trace.loops[self.id].touches.clone().filter(is_shared),
+            &self.inner_loops(),
+            lanes,
+        )
+    }
+
+    fn inner_loops(&self) -> Range<LoopId> {
+        self.id + 1..self.trace.nest(self.id).end
+    }
+
+    /// The loops of the chain that runs at some time.
+    fn lanes_at(&self, time: usize) -> Option<Vec<LoopId>> {
+        let next = self.chains.partition_point(|it| self.trace.times(it.0).end <= time);
+        let holder = self.chains.get(next).filter(|it| self.trace.times(it.0).contains(&time));
+        holder.map(|it| it.1.ids().collect())
+    }
+
+    /// Whether another lane may use what a statement stores, before it and after it.
+    fn meetings(&mut self, stmt: &Stmt, repeats: bool) -> [bool; 2] {
+        let (trace, times, shared) = (self.trace, self.trace.times(stmt), self.shared);
+        let split = |group: &'a Group| {
+            let [start, end] =
+                [times.start, times.end].map(|it| group.times.partition_point(|time| *time < it));
+            (
+                [&group.times[..if repeats { end } else { start }], &group.times[end..]],
+                &group.times[start..end],
+            )
+        };
+        let at = |time: usize| (time, &trace.touches[time]);
+        let outline = |group: &'a Group| (group.times[0], &group.outline);
         let mut meets = [false; 2];
-        for &write in all.iter().filter(|time| times.contains(time) && trace.touches[**time].writes)
-        {
-            for &other in all.iter().filter(|time| repeats || !times.contains(time)) {
-                let side = usize::from(other >= times.end);
-                if !meets[side] && !self.are_on_one_lane([write, other]) {
-                    meets[side] = true;
+        for ours in shared.iter().filter(|it| it.outline.writes && !split(it).1.is_empty()) {
+            for theirs in shared {
+                let (sides, writes) = (split(theirs).0, split(ours).1);
+                for (meets, others) in meets.iter_mut().zip(sides).filter(|it| !it.1.is_empty()) {
+                    let mut pairs =
+                        writes.iter().flat_map(|a| others.iter().map(|b| [*a, *b].map(at)));
+                    *meets = *meets
+                        || !(self.are_on_one_lane([ours, theirs].map(outline))
+                            || pairs.all(|pair| self.are_on_one_lane(pair)));
                 }
             }
         }
         if repeats { [meets.contains(&true); 2] } else { meets }
     }
 
-    /// Whether two touches reach the same storage only from the same lane.
-    fn are_on_one_lane(&mut self, times: [usize; 2]) -> bool {
-        let (trace, touches) = (self.trace, times.map(|time| &self.trace.touches[time]));
-        let chain = |time: usize| {
-            let holds = |it: &&(&Stmt, Chain)| trace.times(it.0).contains(&time);
-            self.chains.iter().find(holds).map(|it| Vec::from_iter(it.1.ids()))
-        };
-        let [one, other] = times.map(chain);
+    /// Whether two touches, each with its time, reach the same storage only from the same lane.
+    fn are_on_one_lane(&mut self, pair: [(usize, &Touch); 2]) -> bool {
+        let (trace, touches) = (self.trace, pair.map(|it| it.1));
+        let [one, other] = pair.map(|it| self.lanes_at(it.0));
         // Outside the chains, only the first lane writes.
         let are_first = one.is_none() && other.is_none() && touches.iter().all(|it| it.writes);
         if are_first || trace.commute(touches[0], touches[1]) {
             return true;
         }
-        let during = self.id + 1..trace.nest(self.id).end;
+        let during = self.inner_loops();
         let ask =
             |same_pass| trace.keeps_apart(touches, &Question { during: during.clone(), same_pass });
         let by_counters = || {

@@ -235,6 +235,8 @@ fn loops_over_the_same_columns_are_one_launch_unless_columns_meet() {
     let (down, across) = (columns("a(i, j) = a(i, k)"), columns("a(i, j) = a(i - 1, k)"));
     let skips = columns("if (a(i, j) < 0) cycle | s = s + a(i, j)");
     let shorter = down.replace("1, n", "2, n");
+    let many = (1..=21).map(|level| down.replace('j', &level.to_string()).replace("a(i, k)", "0"));
+    let many = Vec::from_iter(many).join(" | ");
     for (code, expected) in [
         (levels(&down), "L"),
         (levels(&format!("{down} | if (k > 1) then | {skips} | end if")), "L"),
@@ -258,6 +260,8 @@ fn loops_over_the_same_columns_are_one_launch_unless_columns_meet() {
         (levels(&format!("{down} | b(1, 1) = a(1, j)")), "host(LS)"),
         (format!("{} | b(1, 1) = k", levels(&down)), "host(SL)S"),
         (format!("{} | {}", columns("a(i, 1) = 0"), columns("b(i, 1) = a(i + 1, 1)")), "LL"),
+        (format!("{many} | {}", columns("b(i, 1) = a(i + 1, 99)")), "L"),
+        (format!("{many} | {} | {many}", columns("a(i + 1, 7) = 1")), "LLL"),
     ] {
         assert_eq!(outline(&region("parallel", &code)), expected, "{code}");
     }

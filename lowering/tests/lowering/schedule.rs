@@ -187,6 +187,38 @@ fn lanes_wait_only_where_one_uses_what_another_stores() {
 }
 
 #[test]
+fn one_statement_among_many_like_ones_keeps_its_dependence() {
+    let many = |each: &str, odd: &str| {
+        let line = |k: usize| if k == 25 { odd } else { each }.replace('#', &k.to_string());
+        Vec::from_iter((1..=40).map(line)).join(" | ")
+    };
+    let each = "a(i, #) = a(i, # + 1)";
+    for (odd, place) in
+        [(each, "x"), ("a(i, #) = a(i - 1, 99)", "x"), ("a(i, #) = a(i - 1, 7)", "-")]
+    {
+        let code = format!(
+            "!$acc kernels | do i = 1, n | {} | end do | !$acc end kernels",
+            many(each, odd)
+        );
+        assert_eq!(places(&lower(&code)) == "i:-", place == "-", "{odd}");
+    }
+    let each = "do i = 1, n | b(i, j) = b(i, j) + a(i, #) | end do";
+    for (odd, has_barriers) in [
+        (each, false),
+        ("do i = 2, n | b(i, j) = 0 | end do", true),
+        ("do i = 1, n | a(i + 1, 99) = 0 | end do", false),
+        ("do i = 1, n | a(i + 1, 7) = 0 | end do", true),
+    ] {
+        let lowered = lower(&outer("", &many(each, odd)));
+        assert_eq!(
+            (lowered.kernel().geometry.rows.is_some(), barriers(&lowered) > 0),
+            (true, has_barriers),
+            "{odd}"
+        );
+    }
+}
+
+#[test]
 fn a_few_statements_before_a_loop_move_into_it() {
     let nest = |before: &str| {
         let body = format!(

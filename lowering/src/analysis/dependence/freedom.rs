@@ -12,6 +12,9 @@ use crate::analysis::{Checks, Place};
 /// No more pairs of touches are compared for one loop.
 const MOST_PAIRS: usize = 4_000_000;
 
+/// So many are compared sooner than they are sorted into groups.
+const FEW_PAIRS: usize = 1000;
+
 /// What independent iterations need. A construct that has the loop adds the copies that it lists.
 #[derive(Clone, Debug, Default)]
 pub struct Freedom {
@@ -128,6 +131,11 @@ impl Trace<'_> {
         }
         let question = Question { during: self.nest(id), same_pass: Some([id, id]) };
         let (left, right) = (distinct(ours), distinct(theirs));
+        if left.len() * right.len() > FEW_PAIRS
+            && self.are_outlines_apart(id, [ours, theirs], &question)
+        {
+            return Ok(());
+        }
         if left.len() * right.len() > MOST_PAIRS {
             return Err(Obstacle { span: self.loops[id].span, cause: Cause::Unfollowed });
         }
@@ -154,6 +162,22 @@ impl Trace<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the groups of two variables' touches in a loop show that none can meet.
+    fn are_outlines_apart(&self, id: LoopId, touches: [&[&Touch]; 2], question: &Question) -> bool {
+        let [ours, theirs] = touches.map(|own| {
+            let key = |it: &Touch| (it.storage.variable, it.storage.is_direct());
+            let times =
+                self.loops[id].touches.clone().filter(|at| key(&self.touches[*at]) == key(own[0]));
+            self.groups(times, &question.during, |_| ())
+        });
+        let are_apart = |pair: [&Touch; 2]| {
+            !pair.iter().any(|it| it.writes)
+                || self.keeps_apart(pair, question) == Some(Checks::new())
+        };
+        ours.len() * theirs.len() <= MOST_PAIRS
+            && ours.iter().all(|one| theirs.iter().all(|it| are_apart([&one.outline, &it.outline])))
     }
 
     /// Its variable and components, without subscripts.

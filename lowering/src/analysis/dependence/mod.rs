@@ -12,6 +12,7 @@ mod counters;
 mod designators;
 mod extents;
 mod freedom;
+mod groups;
 mod obstacle;
 mod statements;
 mod strides;
@@ -29,6 +30,7 @@ use rex_ir::{Loop, Span, Stmt, StmtKind, SymbolId, Unit, Work};
 
 use super::{Analysis, Memory, Path};
 pub use extents::Extent;
+pub use groups::Group;
 pub use obstacle::{Cause, Obstacle};
 pub use strides::Stride;
 pub use subscripts::Question;
@@ -40,6 +42,8 @@ use value::{Atom, Value};
 pub type LoopId = usize;
 /// Among the loops that a value varies with, it says that those are only a safe guess.
 const UNTRACED: LoopId = LoopId::MAX;
+/// Every trace has this atom, for a subscript of which nothing is known.
+const ANY: Atom = Atom(0);
 /// An index into [`Trace::variables`].
 pub type VariableId = usize;
 
@@ -133,6 +137,7 @@ pub struct Variable {
 }
 
 /// A read or a write.
+#[derive(Clone)]
 pub struct Touch {
     pub storage: Storage,
     pub span: Span,
@@ -333,11 +338,14 @@ impl Storage {
     }
 
     fn values(&self) -> impl Iterator<Item = &Value> {
-        self.selectors.iter().flat_map(|selector| match selector {
-            Selector::Field(_) => Vec::new(),
-            Selector::Subscripts(indices) => indices.iter().map(|it| &it.value).collect(),
-            Selector::Target(address) => vec![address],
-            Selector::View(bounds) => bounds.iter().collect(),
+        self.selectors.iter().flat_map(|selector| {
+            let (indices, others): (&[_], &[_]) = match selector {
+                Selector::Field(_) => (&[], &[]),
+                Selector::Subscripts(indices) => (indices, &[]),
+                Selector::Target(address) => (&[], std::slice::from_ref(address)),
+                Selector::View(bounds) => (&[], bounds),
+            };
+            indices.iter().map(|it| &it.value).chain(others)
         })
     }
 }

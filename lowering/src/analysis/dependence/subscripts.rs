@@ -249,6 +249,9 @@ impl<'t> Proof<'t> {
 
     /// Whether two subscripts differ, unless the `counters` are equal. Those move by a step.
     fn separates(&self, pair: [&Value; 2], counters: Option<([Atom; 2], i128)>) -> bool {
+        if pair[0].constant().zip(pair[1].constant()).is_some_and(|(one, other)| one != other) {
+            return true;
+        }
         if counters.is_some_and(|(counters, step)| self.follow(pair, counters, step)) {
             return true;
         }

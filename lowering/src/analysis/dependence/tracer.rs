@@ -87,14 +87,14 @@ impl<'a> Tracer<'a> {
         memory: &'a Memory<'a>,
         stored: Option<BTreeSet<Kind>>,
     ) -> Self {
-        let (loops, touches, variables, atoms, obstacles, statements) = Default::default();
+        let (loops, touches, variables, obstacles, statements) = Default::default();
         let trace = Trace {
             analysis,
             memory,
             loops,
             touches,
             variables,
-            atoms,
+            atoms: vec![Source { is_any: true, ..Source::default() }],
             pins: Vec::new(),
             compares_values: false,
             obstacles,

@@ -1,52 +1,65 @@
 //! Integer values as polynomials, and what can be proved of their signs.
 
-use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
+
+use smallvec::{SmallVec, smallvec};
 
 /// A value that is not taken apart: a loop's counter, a variable from outside, or a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Atom(pub usize);
 
-/// Each sorted product of atoms, with its factor, which is not zero.
+/// A sorted product of atoms, with its factor.
+type Term = (SmallVec<[Atom; 2]>, i128);
+
+/// Its terms, in the order of their products. No factor is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Value(BTreeMap<Vec<Atom>, i128>);
+pub struct Value(SmallVec<[Term; 1]>);
 
 impl From<i128> for Value {
     fn from(constant: i128) -> Self {
-        Self::from_iter([(Vec::new(), constant)])
+        Self::from_iter([(SmallVec::new(), constant)])
     }
 }
 
 impl From<Atom> for Value {
     fn from(atom: Atom) -> Self {
-        Self::from_iter([(vec![atom], 1)])
+        Self::from_iter([(smallvec![atom], 1)])
     }
 }
 
-impl FromIterator<(Vec<Atom>, i128)> for Value {
-    fn from_iter<T: IntoIterator<Item = (Vec<Atom>, i128)>>(terms: T) -> Self {
-        let mut sum = BTreeMap::new();
-        for (mut product, factor) in terms {
-            product.sort();
-            let known: &mut i128 = sum.entry(product).or_default();
-            *known = known.saturating_add(factor);
-        }
-        sum.retain(|_, factor| *factor != 0);
-        Self(sum)
+impl FromIterator<Term> for Value {
+    fn from_iter<T: IntoIterator<Item = Term>>(terms: T) -> Self {
+        terms.into_iter().fold(Self::default(), Self::plus)
     }
 }
 
 impl Value {
+    fn plus(mut self, (product, factor): Term) -> Self {
+        match self.0.binary_search_by(|it| it.0.cmp(&product)) {
+            _ if factor == 0 => {}
+            Err(at) => self.0.insert(at, (product, factor)),
+            Ok(at) => match self.0[at].1.saturating_add(factor) {
+                0 => drop(self.0.remove(at)),
+                sum => self.0[at].1 = sum,
+            },
+        }
+        self
+    }
+
     pub fn constant(&self) -> Option<i128> {
-        self.atoms().next().is_none().then(|| self.0.values().sum())
+        match &self.0[..] {
+            [] => Some(0),
+            [(product, factor)] if product.is_empty() => Some(*factor),
+            _ => None,
+        }
     }
 
     pub fn atoms(&self) -> impl Iterator<Item = Atom> {
-        self.0.keys().flatten().copied()
+        self.0.iter().flat_map(|it| &it.0).copied()
     }
 
     pub fn terms(&self) -> impl Iterator<Item = Value> {
-        self.0.clone().into_iter().map(|term| Self::from_iter([term]))
+        self.0.iter().map(|term| Self::from_iter([term.clone()]))
     }
 
     /// Each product of atoms, with its factor.
@@ -56,26 +69,30 @@ impl Value {
 
     /// Whether the proofs can work on it quickly, and with no overflow.
     pub fn is_small(&self) -> bool {
-        let is_small = |(product, factor): (&Vec<Atom>, &i128)| {
-            product.len() <= 4 && factor.unsigned_abs() < 1 << 40
-        };
+        let is_small =
+            |(product, factor): &Term| product.len() <= 4 && factor.unsigned_abs() < 1 << 40;
         self.0.len() <= 16 && self.0.iter().all(is_small)
     }
 
     /// `(q, r)` for which it is `q * divisor + r`, where `divisor` is one term, and divides no term of `r`.
     pub fn divided(&self, divisor: &Value) -> (Value, Value) {
-        let Some((by, size)) = divisor.0.first_key_value().filter(|_| divisor.0.len() == 1) else {
-            return (Value::default(), self.clone());
-        };
-        let quotient = |(product, factor): (&Vec<Atom>, &i128)| {
+        let [(by, size)] = &divisor.0[..] else { return (Value::default(), self.clone()) };
+        let divide = |(product, factor): &Term| {
             let mut left = product.clone();
             for atom in by {
                 left.remove(left.iter().position(|it| it == atom)?);
             }
-            (factor.checked_rem(*size)? == 0).then(|| (left, factor / size))
+            (*size == 1 || factor.checked_rem(*size)? == 0)
+                .then(|| (left, if *size == 1 { *factor } else { factor / size }))
         };
-        let quotient: Value = self.0.iter().filter_map(quotient).collect();
-        (quotient.clone(), self.clone() - quotient * divisor.clone())
+        let (mut quotient, mut rest) = (Value::default(), Value::default());
+        for term in &self.0 {
+            match divide(term) {
+                Some(part) => quotient = quotient.plus(part),
+                None => rest.0.push(term.clone()),
+            }
+        }
+        (quotient, rest)
     }
 
     pub fn replaced(&self, atom: Atom, by: &Value) -> Value {
@@ -91,15 +108,16 @@ impl Add for Value {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        self.0.into_iter().chain(other.0).collect()
+        other.0.into_iter().fold(self, Self::plus)
     }
 }
 
 impl Neg for Value {
     type Output = Self;
 
-    fn neg(self) -> Self {
-        self * Value::from(-1)
+    fn neg(mut self) -> Self {
+        self.0.iter_mut().for_each(|(_, factor)| *factor = factor.saturating_neg());
+        self
     }
 }
 
@@ -115,13 +133,13 @@ impl Mul for Value {
     type Output = Self;
 
     fn mul(self, other: Self) -> Self {
-        let products = self.0.iter().flat_map(|(ours, factor)| {
-            let times = |(theirs, by): (&Vec<Atom>, &i128)| {
-                ([&ours[..], theirs].concat(), factor.saturating_mul(*by))
-            };
-            other.0.iter().map(times)
-        });
-        products.collect()
+        let times = |(ours, factor): &Term, (theirs, by): &Term| -> Term {
+            let mut product = ours.clone();
+            product.extend_from_slice(theirs);
+            product.sort_unstable();
+            (product, factor.saturating_mul(*by))
+        };
+        self.0.iter().flat_map(|ours| other.0.iter().map(move |it| times(ours, it))).collect()
     }
 }
 
@@ -135,22 +153,28 @@ impl Signs {
     }
 
     pub fn is_not_negative(&self, value: &Value) -> bool {
+        if value.constant().is_some_and(|it| it >= 0) {
+            return true;
+        }
         let mut rests = self.0.iter().map(|known| value.clone() - known.clone());
         self.has_no_negative_term(value) || rests.any(|rest| self.has_no_negative_term(&rest))
     }
 
     /// Counts each atom from its least value, so that none is negative.
     fn has_no_negative_term(&self, value: &Value) -> bool {
-        let mut atoms = Vec::from_iter(value.atoms());
+        let mut atoms = SmallVec::<[Atom; 4]>::from_iter(value.atoms());
         atoms.sort();
         atoms.dedup();
         let shift = |value: Value, atom: Atom| {
-            let least = |known: &Value| (Value::from(atom) - known.clone()).constant();
+            let least = |known: &Value| {
+                let is_about = known.atoms().eq([atom]);
+                is_about.then(|| (Value::from(atom) - known.clone()).constant()).flatten()
+            };
             let least = self.0.iter().filter_map(least).max()?;
             Some(value.replaced(atom, &(Value::from(atom) + least.into())))
         };
         let shifted = atoms.into_iter().try_fold(value.clone(), shift);
-        shifted.is_some_and(|it| it.0.values().all(|factor| *factor > 0))
+        shifted.is_some_and(|it| it.0.iter().all(|(_, factor)| *factor > 0))
     }
 }
 

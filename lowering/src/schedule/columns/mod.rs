@@ -85,10 +85,21 @@ impl Fuser<'_> {
     /// The statements at the start of a block that are best made one loop, with the copies that it needs.
     fn longest<'c>(&self, body: &'c [Stmt]) -> Option<(usize, Run<'c>, Vec<ListedCopy>)> {
         let most = if self.is_one_kernel { body.len() } else { 1 };
-        let ends = (1..=most).filter(|&end| has_columns(&body[end - 1]));
-        let runs =
-            ends.filter(|_| !shape::is_remark(&body[0])).map_while(|end| self.run(&body[..end]));
-        Vec::from_iter(runs).into_iter().rev().find_map(|run| {
+        let ends =
+            (1..=most).filter(|&end| !shape::is_remark(&body[0]) && has_columns(&body[end - 1]));
+        let ends = Vec::from_iter(ends);
+        // What stands in the way of a run also stands in the way of longer ones, as a rule.
+        let may_go_on = |end: &usize| {
+            let run = self.run(&body[..*end]);
+            run.is_some_and(|run| self.copies(&run).is_none_or(|it| self.are_apart(&run, &it)))
+        };
+        let mut reach = 1;
+        while reach < ends.len() && may_go_on(&ends[reach - 1]) {
+            reach *= 2;
+        }
+        let doubtful = ends.get(reach / 2..reach.min(ends.len()).checked_sub(1)?)?;
+        let last = reach / 2 + doubtful.partition_point(may_go_on);
+        ends[..=last].iter().rev().filter_map(|end| self.run(&body[..*end])).find_map(|run| {
             let end = run.code.len();
             let is_closed =
                 end == body.len() || run.code.iter().all(|it| shape::declared(it).is_none());
@@ -135,8 +146,9 @@ impl Fuser<'_> {
         };
         // Every thread would repeat any other loop.
         let is_for_columns = |id: LoopId| {
-            let mut own = run.works.iter().map(|it| it.1[0]);
-            own.any(|it| trace.nest(id).contains(&it) || trace.nest(it).contains(&id))
+            let next = run.works.partition_point(|it| it.1[0] < id);
+            let mut near = run.works.iter().skip(next.saturating_sub(1)).take(2).map(|it| it.1[0]);
+            near.any(|it| trace.nest(id).contains(&it) || trace.nest(it).contains(&id))
                 || cost::is_short(trace, id)
         };
         let is_plain = !(uses.has_effects || uses.observes_geometry() || uses.fences)

@@ -56,7 +56,7 @@ impl Fuser<'_> {
     /// Whether two touches reach the same storage only for the same column.
     pub(super) fn are_apart(&self, run: &Run, copies: &[ListedCopy]) -> bool {
         let trace = self.trace;
-        let is_shared = |touch: &&Touch| {
+        let is_shared = |touch: &Touch| {
             let has_copy = copies.iter().any(|it| it.item.root() == Some(trace.symbol(touch)));
             let is_own = run.makes(touch.storage.variable, trace)
                 || run
@@ -64,24 +64,37 @@ impl Fuser<'_> {
                     .is_some_and(|it| it.0.sharing.has_copy(trace.symbol(touch)));
             !(touch.storage.is_direct() && (has_copy || is_own))
         };
-        let shared = Vec::from_iter(trace.touches[run.times.clone()].iter().filter(is_shared));
-        let writes = Vec::from_iter(shared.iter().copied().filter(|it| it.writes));
+        let columns = |touch: &Touch| run.columns(touch, trace).filter(|_| !touch.is_bound);
         let are_apart = |pair: [&Touch; 2]| {
             let ask = |same_pass| {
                 let checks =
                     trace.keeps_apart(pair, &Question { during: run.during.clone(), same_pass });
                 checks.is_some_and(|it| it.is_empty() || self.is_unordered)
             };
-            let [one, other] = pair.map(|it| run.columns(it, trace).filter(|_| !it.is_bound));
-            let by_columns = || {
-                one.zip(other).is_some_and(|(one, other)| {
-                    (one.1 == other.1 && !run.repeats(one.1[0], trace))
-                        || one.1.iter().zip(&other.1).all(|(&a, &b)| ask(Some([a, b])))
-                })
+            let by_columns = |(one, other): (&(_, Vec<_>), &(_, Vec<_>))| {
+                one.1.iter().zip(&other.1).all(|(&a, &b)| ask(Some([a, b])))
             };
-            trace.commute(pair[0], pair[1]) || ask(None) || by_columns()
+            trace.commute(pair[0], pair[1])
+                || columns(pair[0]).zip(columns(pair[1])).is_some_and(by_columns)
+                || ask(None)
         };
-        writes.len() * shared.len() <= MOST_PAIRS
-            && writes.iter().all(|write| shared.iter().all(|other| are_apart([write, other])))
+        let are_in_one_loop = |[one, other]: [&Touch; 2]| {
+            let both = columns(one).zip(columns(other));
+            both.is_some_and(|(one, other)| one.1 == other.1 && !run.repeats(one.1[0], trace))
+        };
+        let times = run.times.clone().filter(|time| is_shared(&trace.touches[*time]));
+        let depth = |time: usize| columns(&trace.touches[time]).map(|it| trace.depth(it.1[0]));
+        let groups = trace.groups(times, &run.during, depth);
+        let mut budget = 0..MOST_PAIRS;
+        let writes = groups.iter().filter(|it| it.outline.writes);
+        writes.flat_map(|ours| groups.iter().map(move |it| (ours, it))).all(|(ours, theirs)| {
+            let pairs = ours.times.iter().flat_map(|a| theirs.times.iter().map(move |b| [*a, *b]));
+            let mut pairs = pairs.map(|pair| pair.map(|time| &trace.touches[time]));
+            budget.next().is_some()
+                && (are_apart([&ours.outline, &theirs.outline])
+                    || pairs.all(|it| {
+                        budget.next().is_some() && (are_in_one_loop(it) || are_apart(it))
+                    }))
+        })
     }
 }

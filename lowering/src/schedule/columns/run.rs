@@ -11,6 +11,7 @@ use crate::shape;
 pub struct Run<'a> {
     pub code: &'a [Stmt],
     pub times: Range<usize>,
+    /// In the order of their loops.
     pub works: Vec<(&'a Work, Vec<LoopId>)>,
     /// The loops in it.
     pub during: Range<LoopId>,
@@ -49,7 +50,8 @@ impl<'a> Run<'a> {
 
     /// The loop over columns that holds a touch.
     pub fn columns(&self, touch: &Touch, trace: &Trace) -> Option<&(&'a Work, Vec<LoopId>)> {
-        self.works.iter().find(|it| trace.around(touch.inside).any(|id| id == it.1[0]))
+        let own = |id| self.works.binary_search_by_key(&id, |it| it.1[0]).ok();
+        trace.around(touch.inside).filter_map(own).last().map(|at| &self.works[at])
     }
 
     pub fn makes(&self, variable: usize, trace: &Trace) -> bool {

@@ -58,9 +58,17 @@ impl<'p> Names<'p> {
         Ok(if found.is_empty() { guessed } else { found })
     }
 
+    /// The first of those. Most names are a scope's own variables, which need no search.
+    pub fn first(&mut self, scope: ScopeId, name: &Name) -> Result<Option<EntityId>> {
+        match self[scope].names.get(&name.key).map(Vec::as_slice) {
+            Some(&[own]) if matches!(self[own].kind, EntityKind::Object(_)) => Ok(Some(own)),
+            _ => Ok(self.lookup(scope, name)?.first().copied()),
+        }
+    }
+
     /// Whether a name that scalar arguments follow is a variable or constant.
     pub fn is_data(&mut self, scope: ScopeId, name: &Name) -> Result<bool> {
-        Ok(self.lookup(scope, name)?.first().is_some_and(|entity| match &self[*entity].kind {
+        Ok(self.first(scope, name)?.is_some_and(|entity| match &self[entity].kind {
             EntityKind::Object(object) => object.dimensions.is_some(),
             EntityKind::Alias { .. } | EntityKind::Bound(_) => true,
             _ => false,

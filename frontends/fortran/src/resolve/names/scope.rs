@@ -23,7 +23,7 @@ pub struct Scope<'p> {
     /// An index into the program's files.
     pub file: usize,
     /// A generic interface may share its name with a type or a procedure.
-    pub names: HashMap<String, Vec<EntityId>>,
+    pub names: rustc_hash::FxHashMap<String, Vec<EntityId>>,
     pub uses: Vec<&'p ast::Use>,
     /// Whether each name in an access statement or attribute is public.
     pub access: HashMap<String, bool>,

@@ -28,7 +28,9 @@ use super::ParsedFile;
 use super::cursor::Cursor;
 use super::forks::Fork;
 use super::statement::{Block, Context, Form};
-use crate::ast::{BadDirective, Label, Name, Other, OtherKind, Spec, SpecKind, Use};
+use crate::ast::{
+    BadDirective, Label, Name, Other, OtherKind, ProgramUnit, Spec, SpecKind, Stmt, Use,
+};
 use crate::reader::limits::CONSTRUCT_DEPTH;
 use crate::reader::text::decode;
 use crate::reader::{Options, Source, Statement, StatementKind};
@@ -109,6 +111,18 @@ struct TreeBuilder<'a> {
     directive_errors: Vec<Diagnostic>,
 }
 
+/// A statement is large, most blocks have few, and a program's trees are kept together.
+fn shrink(unit: &mut ProgramUnit) {
+    fn block(body: &mut Vec<Stmt>) {
+        body.shrink_to_fit();
+        body.iter_mut().flat_map(|stmt| stmt.bodies_mut()).for_each(block);
+    }
+    block(&mut unit.body);
+    unit.specification.shrink_to_fit();
+    unit.contains.shrink_to_fit();
+    unit.contains.iter_mut().for_each(shrink);
+}
+
 pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile {
     let Options { form, followed, .. } = *options;
     let selection::Selection { order, removed, diagnostics: overlaps } =
@@ -149,6 +163,7 @@ pub fn build(file: FileId, options: &Options, mut source: Source) -> ParsedFile 
     let is_cuda = cuda.iter().any(Diagnostic::is_error);
     diagnostics.retain(|_| !is_cuda);
     diagnostics.append(&mut cuda);
+    units.iter_mut().for_each(shrink);
     used.sort_by(|first, second| first.key.cmp(&second.key));
     used.dedup_by(|later, first| later.key == first.key);
     ParsedFile {

@@ -1,8 +1,9 @@
 //! What each name of host code stands for, and which code can reach each variable.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use rex_ir::host_flow::{Reach, VariableId};
+use rustc_hash::FxHashMap;
 
 use super::Model;
 use super::implied::Unseen;
@@ -25,12 +26,12 @@ pub enum Meaning {
 
 #[derive(Default)]
 pub struct Variables {
-    meanings: HashMap<EntityId, Meaning>,
+    meanings: FxHashMap<EntityId, Meaning>,
     /// The names that are neither declared nor typed implicitly.
     undeclared: HashSet<(ScopeId, String)>,
-    unseen: HashMap<VariableId, Unseen>,
+    unseen: FxHashMap<VariableId, Unseen>,
     pub volatile: HashSet<VariableId>,
-    has_generics: HashMap<ScopeId, bool>,
+    has_generics: FxHashMap<ScopeId, bool>,
 }
 
 impl Variables {
@@ -73,7 +74,7 @@ impl<'p> Model<'_, 'p> {
     }
 
     pub(super) fn declared(&mut self, scope: ScopeId, name: &Name) -> Option<EntityId> {
-        self.names.lookup(scope, name).ok()?.first().copied()
+        self.names.first(scope, name).ok()?
     }
 
     pub(super) fn meaning_of(&mut self, entity: EntityId) -> Meaning {
