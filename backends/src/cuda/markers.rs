@@ -46,7 +46,6 @@ mod tests {
             text: "a\nb\nc\nd \\\ne\nf\n".into(),
             lines: "1\t0\t\n2\t7\tx.c\n4\t8\tx.c\n6\t0\t\n".into(),
             kernels: [].into(),
-            singles: Default::default(),
             origins: Vec::new(),
         };
         let expected = "#line 1 \"/o.cu\"\na\n#line 7 \"/r/x.c\"\nb\n#line 7 \"/r/x.c\"\nc\n\

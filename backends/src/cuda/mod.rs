@@ -48,8 +48,6 @@ pub struct DeviceFile {
     pub lines: String,
     /// By their names.
     pub kernels: BTreeMap<String, KernelLines>,
-    /// The same.
-    pub singles: BTreeMap<String, Single>,
     /// Where the user's tokens are in the text, in order, each before those that it holds. Only a
     /// file that has just been printed has them.
     #[serde(skip)]
@@ -58,7 +56,6 @@ pub struct DeviceFile {
 
 /// A kernel as the user starts to tune it: one function named [`KERNEL_MACRO`], for any arrays and
 /// without windows.
-#[derive(Clone, Deserialize, Serialize)]
 pub struct Single {
     pub text: String,
     /// Its parameter list, on one line.
@@ -77,7 +74,7 @@ pub struct KernelLines {
 pub fn print(plan: &Plan, sources: &Sources) -> Option<DeviceFile> {
     let mut printer = Printer::new(plan, sources);
     printer.file()?;
-    let Printer { out: mut writer, singles, .. } = printer;
+    let mut writer = printer.out;
     let names = plan.kernels.iter().map(|kernel| kernel.name.clone());
     let lines = writer.marks().chunks_exact(2).map(|marks| {
         let [function, all] = [marks[0], marks[1]].map(|mark| mark.map(|line| line as u32));
@@ -90,7 +87,14 @@ pub fn print(plan: &Plan, sources: &Sources) -> Option<DeviceFile> {
     let name = |id| (id, file::comment_text(&sources.get(id).name));
     let names: BTreeMap<_, _> = files.into_iter().map(name).collect();
     let origins = origins.iter().map(|it| it.map_or((0, ""), |(id, line)| (line, &names[&id])));
-    Some(DeviceFile { text, lines: line_map::print(origins), kernels, singles, origins: traces })
+    Some(DeviceFile { text, lines: line_map::print(origins), kernels, origins: traces })
+}
+
+/// Each kernel by its name, as the user starts to tune it.
+pub fn singles(plan: &Plan, sources: &Sources) -> BTreeMap<String, Single> {
+    let mut printer = Printer { singles: Some(BTreeMap::new()), ..Printer::new(plan, sources) };
+    printer.file();
+    printer.singles.unwrap_or_default()
 }
 
 struct Printer<'a> {
@@ -108,8 +112,8 @@ struct Printer<'a> {
     span: Span,
     /// The largest [`Function::buffers`] so far.
     most_buffers: usize,
-    /// See [`DeviceFile::singles`].
-    singles: BTreeMap<String, Single>,
+    /// `None` unless they are wanted.
+    singles: Option<BTreeMap<String, Single>>,
 }
 
 #[derive(Default)]
@@ -172,7 +176,7 @@ impl<'a> Printer<'a> {
             function: Function::default(),
             span: Span::default(),
             most_buffers: 0,
-            singles: BTreeMap::new(),
+            singles: None,
         }
     }
 
@@ -230,7 +234,10 @@ impl<'a> Printer<'a> {
         self.mentioned.get_mut().symbols.clear();
         self.mentioned.get_mut().read.clear();
         let defined = self.defined.clone();
-        self.aside(&print);
+        self.aside(|printer| {
+            printer.out.is_trial = true;
+            print(printer);
+        });
         self.defined = defined;
         self.most_buffers = self.most_buffers.max(self.function.buffers);
         let Mentioned { symbols, read, .. } = self.mentioned.get_mut();

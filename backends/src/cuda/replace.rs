@@ -80,7 +80,6 @@ mod tests {
             lines: "1\t0\t\n2\t7\tx.c\n5\t9\tx.c\n".into(),
             kernels: [("a".into(), kernel([2, 4], [3, 4])), ("b".into(), kernel([5, 6], [6, 6]))]
                 .into(),
-            singles: Default::default(),
             origins: Vec::new(),
         };
         file.replace("a", &Replacement { name: "t.cu", text: "#include <h>\r\nmine", head: 1 });

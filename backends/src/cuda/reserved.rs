@@ -1,5 +1,8 @@
 //! Names that the user's entities cannot keep in CUDA.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch \
     char char8_t char16_t char32_t class co_await co_return co_yield compl concept const \
     const_cast consteval constexpr constinit continue decltype default delete do double \
@@ -32,18 +35,22 @@ const MACRO_PREFIXES: &str = "ADJ_ BC_ CLOCK CU_ CUDA DBL_ EXIT_ FD_ FLT_ FP_ HU
 /// How they end.
 const MACRO_SUFFIXES: &str = "_BIT _MAX _MIN _WIDTH 8_C 16_C 32_C 64_C MAX_C";
 
-fn listed(words: &str, name: &str) -> bool {
-    words.split(' ').any(|word| word == name)
+fn words(list: &'static str) -> impl Iterator<Item = &'static str> {
+    list.split(' ')
 }
 
 pub fn is_keyword(name: &str) -> bool {
-    listed(KEYWORDS, name)
+    static ALL: LazyLock<HashSet<&str>> = LazyLock::new(|| words(KEYWORDS).collect());
+    ALL.contains(name)
 }
 
 pub fn is_reserved(name: &str) -> bool {
+    static WHOLE: LazyLock<HashSet<String>> = LazyLock::new(|| {
+        let listed = [KEYWORDS, BUILTINS, MATH, MACROS].into_iter().flat_map(words);
+        listed.map(String::from).chain(words(MATH).map(|stem| format!("{stem}f"))).collect()
+    });
     let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase());
-    [KEYWORDS, BUILTINS, MATH, MACROS].iter().any(|words| listed(words, name))
-        || name.strip_suffix('f').is_some_and(|stem| listed(MATH, stem))
-        || has_capitals && MACRO_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
-        || MACRO_SUFFIXES.split(' ').any(|suffix| name.ends_with(suffix))
+    WHOLE.contains(name)
+        || has_capitals && words(MACRO_PREFIXES).any(|prefix| name.starts_with(prefix))
+        || has_capitals && words(MACRO_SUFFIXES).any(|suffix| name.ends_with(suffix))
 }

@@ -51,6 +51,8 @@ pub struct Writer {
     traces: Vec<Origin>,
     /// The first and last line of each marked part, counted from 1.
     marks: Vec<[usize; 2]>,
+    /// Nobody will read its text, which is not laid out.
+    pub is_trial: bool,
     depth: usize,
     /// A blank line is due before the next line.
     gap: bool,
@@ -107,7 +109,7 @@ impl Writer {
 
     /// An empty writer at the same depth.
     pub fn fork(&self) -> Self {
-        Self { depth: self.depth, ..Self::default() }
+        Self { depth: self.depth, is_trial: self.is_trial, ..Self::default() }
     }
 
     /// Appends what a fork wrote.
@@ -164,6 +166,9 @@ impl Writer {
     }
 
     fn line_at(&mut self, depth: usize, text: &str) {
+        if self.is_trial {
+            return self.text.push_str(text);
+        }
         let (text, mut brackets) = Brackets::split(text);
         let (mut spliced, mut offset) = (false, 0);
         for (line, whole) in text.lines().zip(text.split_inclusive('\n')) {
@@ -182,6 +187,9 @@ impl Writer {
     /// Writes a line that starts at `offset` of the text that has the brackets.
     fn fill(&mut self, indent: usize, line: &str, offset: usize, brackets: &mut Brackets) {
         self.pad(indent);
+        if line.is_ascii() && brackets.is_empty() {
+            return self.text.push_str(line);
+        }
         let mut column = indent;
         let mut line_start = indent;
         let mut margins = Vec::new();

@@ -43,7 +43,8 @@ pub struct Brackets {
 impl Brackets {
     pub fn split(mut text: &str) -> (String, Self) {
         let (mut plain, mut brackets, mut depth) = (String::new(), Self::default(), 0usize);
-        while let Some(at) = text.find([START, END]) {
+        let has_any = text.contains(START) || text.contains(END);
+        while has_any && let Some(at) = text.find([START, END]) {
             plain.push_str(&text[..at]);
             let (bracket, after) = text[at..].split_at(START.len_utf8());
             if let Some((origin, rest)) = opening(&text[at..]) {
@@ -58,6 +59,10 @@ impl Brackets {
             }
         }
         (plain + text, brackets)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ahead.is_empty()
     }
 
     /// Notes that the plain text up to `offset` has become the output up to `written`.

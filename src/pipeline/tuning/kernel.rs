@@ -35,7 +35,7 @@ pub fn kernels(session: &Session, file: &Translated) -> Vec<Kernel> {
     };
     let (unit, sources) = (&phases.unit, session.files.sources());
     let plan = &rex_lowering::lower_for_tuning(unit.clone(), sources, session.switches.lowering());
-    let Some(cuda) = rex_backends::cuda::print(plan, sources) else { return Vec::new() };
+    let singles = rex_backends::cuda::singles(plan, sources);
     let mut kernels: Vec<Kernel> = Vec::new();
     for (index, outcome) in file.regions.iter().enumerate() {
         let Fate::Kernel { name, .. } = &outcome.fate else { continue };
@@ -43,7 +43,7 @@ pub fn kernels(session: &Session, file: &Translated) -> Vec<Kernel> {
         let planned =
             first.and_then(|first| plan.kernels.iter().find(|it| it.region == first.region));
         let Some(planned) = planned else { continue };
-        let Some(single) = cuda.singles.get(&planned.name) else { continue };
+        let Some(single) = singles.get(&planned.name) else { continue };
         kernels.push(Kernel {
             outcome: index,
             region: planned.region,

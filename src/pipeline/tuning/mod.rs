@@ -93,7 +93,11 @@ impl<'a> Tuning<'a> {
             let plan = self.lower(&phases.unit, &mut chosen, &mut said);
             if !said.iter().any(Diagnostic::is_error) {
                 file.adopt(&plan, self.sources());
-                said.extend(chosen.iter().filter_map(|choice| self.replace(file, *choice).err()));
+                let singles = rex_backends::cuda::singles(&plan, self.sources());
+                said.extend(chosen.iter().filter_map(|&(kernel, entry)| {
+                    let wanted = singles.get(&kernel.name).map_or("", |it| &it.parameters);
+                    self.replace(file, (kernel, entry), wanted).err()
+                }));
             }
         }
         file.diagnostics.append(&mut said);
@@ -176,14 +180,19 @@ impl<'a> Tuning<'a> {
         }
     }
 
-    fn replace(&self, file: &mut Translated, (kernel, entry): Choice) -> Result<(), Diagnostic> {
+    /// `wanted` are the parameters of the generated kernel.
+    fn replace(
+        &self,
+        file: &mut Translated,
+        (kernel, entry): Choice,
+        wanted: &str,
+    ) -> Result<(), Diagnostic> {
         let Some(Generated { cuda: Some(cuda), contents, .. }) = &mut file.generated else {
             return Ok(());
         };
         let source = self.sources().get(entry.replacement);
         let text = text_of(&source.text);
         let code = Code::new(&text);
-        let wanted = cuda.singles.get(&kernel.name).map_or("", |single| &single.parameters);
         check_parameters(kernel.span, wanted, &code, entry.replacement)?;
         if let Some(name) = code.includes().find(|name| name.as_str() != "<") {
             let span = Span::new(entry.replacement, name.range());

@@ -39,9 +39,9 @@ impl Printer<'_> {
         });
         self.out.append_marked(function);
         // The trial printing would count its arrays twice.
-        if self.function.needed.is_some() {
+        if self.function.needed.is_some() && self.singles.is_some() {
             let single = self.single(kernel);
-            self.singles.insert(kernel.name.clone(), single);
+            self.singles.get_or_insert_default().insert(kernel.name.clone(), single);
         }
         if scoped {
             self.blank();
