@@ -1,18 +1,19 @@
 //! How fast rex translates, builds and simulates, as ratios within one run. See `docs/speed.md`.
 //!
-//! usage: `cargo bench --bench speed [-- [fortran] [c] [c++] [build] [simulator] [LINES]]`, where the
-//! larger tree has `LINES` lines.
+//! usage: `cargo bench --bench speed [-- [fortran] [c] [c++] [dense] [shapes] [build] [simulator] [LINES]]`,
+//! where the larger tree has `LINES` lines.
 
 mod application;
+mod shapes;
 mod simulator;
 mod timing;
 mod trees;
 
 use timing::{Cost, best};
-use trees::{Language, Tree};
+use trees::{DENSE, Language, SPARSE, Tree};
 
 const REX: &str = env!("CARGO_BIN_EXE_rex");
-const PARTS: [&str; 5] = ["fortran", "c", "c++", "build", "simulator"];
+const PARTS: [&str; 7] = ["fortran", "c", "c++", "dense", "shapes", "build", "simulator"];
 
 fn main() {
     let words = Vec::from_iter(std::env::args());
@@ -24,10 +25,16 @@ fn main() {
             "fortran" => translation(Language::Fortran, lines),
             "c" => translation(Language::C, lines),
             "c++" => {
-                let tree = Tree::new(Language::Cxx, lines / 10);
+                let tree = Tree::new(Language::Cxx, lines / 10, SPARSE);
                 let [compiler, one] = best([&|| tree.syntax_check(), &|| tree.translate_afresh(1)]);
                 vec![against_compiler(Language::Cxx, one, compiler)]
             }
+            "dense" => {
+                let tree = Tree::new(Language::Fortran, lines / 8, DENSE);
+                let [compiler, one] = best([&|| tree.syntax_check(), &|| tree.translate_afresh(1)]);
+                vec![against_compiler(Language::Fortran, one, compiler), memory(one)]
+            }
+            "shapes" => shapes::rows(),
             "build" => build(),
             _ => simulator::rows(),
         };
@@ -54,7 +61,8 @@ fn against_compiler(language: Language, rex: Cost, compiler: Cost) -> Row {
 }
 
 fn translation(language: Language, lines: usize) -> Vec<Row> {
-    let (small, large) = (Tree::new(language, lines / 10), Tree::new(language, lines));
+    let (small, large) =
+        (Tree::new(language, lines / 10, SPARSE), Tree::new(language, lines, SPARSE));
     let [compiler, one, serial, parallel, rerun] = best([
         &|| small.syntax_check(),
         &|| small.translate_afresh(1),
@@ -64,11 +72,15 @@ fn translation(language: Language, lines: usize) -> Vec<Row> {
     ]);
     vec![
         against_compiler(language, one, compiler),
-        ("one thread / two", ratio(serial, parallel), "≥ 1.6"),
+        ("two threads / one", ratio(parallel, serial), "≤ 1.25"),
         ("rerun / cold run", ratio(rerun, parallel), "< 0.1"),
         ("large tree / small tree", ratio(serial, one), "≤ 12"),
-        ("peak memory", format!("{} MB", parallel.kilobytes / 1000), "< 1000"),
+        memory(parallel),
     ]
+}
+
+fn memory(cost: Cost) -> Row {
+    ("peak memory", format!("{} MB", cost.kilobytes / 1000), "< 1000")
 }
 
 fn build() -> Vec<Row> {

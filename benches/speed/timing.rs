@@ -2,12 +2,12 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 const ROUNDS: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Cost {
+    /// Of processor time, with that of the tools that it runs.
     pub seconds: f64,
     pub kilobytes: u64,
 }
@@ -26,13 +26,14 @@ pub fn best<const N: usize>(runs: [&dyn Fn() -> Cost; N]) -> [Cost; N] {
     costs
 }
 
-/// Runs a command under GNU time, which knows its peak memory.
+/// Runs a command under GNU time, which knows its processor time and its peak memory.
 pub fn measure(folder: &Path, add_command: impl FnOnce(&mut Command) -> &mut Command) -> Cost {
     let mut time = Command::new("time");
-    add_command(time.current_dir(folder).args(["-f", "%M"]).stdout(Stdio::null()));
-    let start = Instant::now();
+    add_command(time.current_dir(folder).args(["-f", "%U %S %M"]).stdout(Stdio::null()));
     let output = time.output().expect("GNU time is not installed");
-    let (seconds, text) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
+    let text = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{text}");
-    Cost { seconds, kilobytes: text.lines().last().unwrap().parse().unwrap() }
+    let figures = text.lines().last().unwrap().split(' ').map(|it| it.parse().unwrap());
+    let [user, system, kilobytes]: [f64; 3] = Vec::from_iter(figures).try_into().unwrap();
+    Cost { seconds: user + system, kilobytes: kilobytes as u64 }
 }

@@ -9,8 +9,11 @@ use crate::timing::{Cost, measure};
 
 const PROCEDURES_PER_FILE: usize = 50;
 const LINES_PER_PROCEDURE: usize = 20;
-/// One file in so many has device code, in every fifth procedure.
-const DEVICE_SHARE: usize = 4;
+
+/// Whether a procedure has a region, by its file's number and its own.
+pub type Density = fn(usize, usize) -> bool;
+pub const SPARSE: Density = |file, procedure| file.is_multiple_of(4) && procedure.is_multiple_of(5);
+pub const DENSE: Density = |_, _| true;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Language {
@@ -27,14 +30,14 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn new(language: Language, lines: usize) -> Self {
+    pub fn new(language: Language, lines: usize, density: Density) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let count = lines.div_ceil(PROCEDURES_PER_FILE * LINES_PER_PROCEDURE);
         let write = |number| {
             let (extension, text) = match language {
-                Language::Fortran => ("f90", fortran_file(number)),
-                Language::C => ("c", c_file(number, ["math.h", "stdio.h", "stdlib.h"])),
-                Language::Cxx => ("cpp", c_file(number, ["cmath", "cstdio", "vector"])),
+                Language::Fortran => ("f90", fortran_file(number, density)),
+                Language::C => ("c", c_file(number, density, ["math.h", "stdio.h", "stdlib.h"])),
+                Language::Cxx => ("cpp", c_file(number, density, ["cmath", "cstdio", "vector"])),
             };
             let path = folder.path().join(format!("part{}/file{number}.{extension}", number / 50));
             fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -66,11 +69,7 @@ impl Tree {
     }
 }
 
-fn is_offloaded(file: usize, procedure: usize) -> bool {
-    file.is_multiple_of(DEVICE_SHARE) && procedure.is_multiple_of(5)
-}
-
-fn fortran_file(file: usize) -> String {
+fn fortran_file(file: usize, is_offloaded: Density) -> String {
     let (uses, kind) = match file {
         0 => (String::new(), "integer, parameter :: wp = kind(1d0)"),
         _ => (format!("use module{}, only: wp", file / 2), ""),
@@ -107,7 +106,7 @@ fn fortran_file(file: usize) -> String {
     text + "end module\n"
 }
 
-fn c_file(file: usize, headers: [&str; 3]) -> String {
+fn c_file(file: usize, is_offloaded: Density, headers: [&str; 3]) -> String {
     let mut text = headers.map(|name| format!("#include <{name}>\n")).concat();
     for number in 0..PROCEDURES_PER_FILE {
         let directive = match is_offloaded(file, number) {
