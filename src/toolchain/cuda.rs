@@ -17,6 +17,7 @@ const OLDEST_OF_CUDA_13: u32 = 75;
 
 /// What a compiler makes of one CUDA file.
 pub struct DeviceCode {
+    /// Empty if the target is a virtual architecture.
     pub cubin: Vec<u8>,
     pub ptx: Vec<u8>,
 }

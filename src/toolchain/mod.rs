@@ -4,10 +4,12 @@
 mod assets;
 mod cuda;
 mod host;
+mod link_inputs;
 mod llvm;
 mod nvrtc;
 pub mod probe;
 pub mod process;
+pub mod ptx;
 mod workplace;
 
 use std::borrow::Cow;
@@ -19,6 +21,7 @@ use rex_ir::Language;
 pub use assets::Assets;
 pub use cuda::DeviceCode;
 pub use host::{Compiler, Family};
+pub use link_inputs::LinkInputs;
 pub use llvm::Llvm;
 pub use nvrtc::Nvrtc;
 pub use workplace::Workplace;

@@ -17,11 +17,14 @@ type Create =
 type Compile = unsafe extern "C" fn(Program, c_int, *const Text) -> c_int;
 type Size = unsafe extern "C" fn(Program, *mut usize) -> c_int;
 type Fetch = unsafe extern "C" fn(Program, *mut u8) -> c_int;
+type Version = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
 type Destroy = unsafe extern "C" fn(*mut Program) -> c_int;
 
 #[derive(Debug)]
 pub struct Nvrtc {
     pub path: PathBuf,
+    /// It can leave out the textures and the runtime's types, which are half of an empty file's time.
+    has_minimal: bool,
     create: Create,
     compile: Compile,
     log: (Size, Fetch),
@@ -56,8 +59,11 @@ impl Nvrtc {
             // NVRTC asks for this one by name, and the loader would not look in the toolkit.
             std::mem::forget(Library::new(&builtins)?);
             let library = Box::leak(Box::new(Library::new(&path)?));
+            let (mut major, mut minor) = (0, 0);
+            library.get::<Version>(b"nvrtcVersion")?(&raw mut major, &raw mut minor);
             Ok::<_, libloading::Error>(Self {
                 path: path.clone(),
+                has_minimal: (major, minor) >= (12, 4),
                 create: *library.get(b"nvrtcCreateProgram")?,
                 compile: *library.get(b"nvrtcCompileProgram")?,
                 log: (
@@ -74,27 +80,30 @@ impl Nvrtc {
 
     pub fn compile(&self, name: &[u8], text: &[u8], options: &[&[u8]]) -> Compiled {
         let refused = Compiled { code: None, messages: Vec::new() };
-        let strings = [name, text].into_iter().chain(options.iter().copied()).map(CString::new);
+        let options = options.iter().copied().chain(self.has_minimal.then_some(&b"-minimal"[..]));
+        let strings = [name, text].into_iter().chain(options).map(CString::new);
         let Ok(strings) = strings.collect::<Result<Vec<_>, _>>() else { return refused };
         let pointers: Vec<_> = strings.iter().map(|string| string.as_ptr()).collect();
-        let mut program = null_mut();
+        let (mut program, options) = (null_mut(), &pointers[2..]);
         // SAFETY: the strings outlive the program, which only this thread uses, and each buffer has
         // the size that NVRTC asked for.
         unsafe {
             if (self.create)(&raw mut program, pointers[1], pointers[0], 0, null(), null()) != 0 {
                 return refused;
             }
-            let status = (self.compile)(program, options.len() as c_int, pointers[2..].as_ptr());
+            let status = (self.compile)(program, options.len() as c_int, options.as_ptr());
             let read = |(size, fetch): (Size, Fetch)| {
                 let mut length = 0;
                 let mut bytes = (size(program, &raw mut length) == 0).then(|| vec![0; length])?;
                 (length > 0 && fetch(program, bytes.as_mut_ptr()) == 0).then_some(bytes)
             };
-            let parts = if status == 0 { read(self.cubin).zip(read(self.ptx)) } else { None };
+            let ptx = (status == 0).then(|| read(self.ptx)).flatten();
+            let code =
+                ptx.map(|ptx| DeviceCode { cubin: read(self.cubin).unwrap_or_default(), ptx });
             let mut messages = read(self.log).unwrap_or_default();
             messages.retain(|byte| *byte != 0);
             (self.destroy)(&raw mut program);
-            Compiled { code: parts.map(|(cubin, ptx)| DeviceCode { cubin, ptx }), messages }
+            Compiled { code, messages }
         }
     }
 }

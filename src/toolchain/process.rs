@@ -69,6 +69,17 @@ pub fn capture_within(
 /// Runs a compiler or linker and passes on its messages. `job` completes "cannot ...".
 pub fn compile(command: &mut Command, job: &str, terminal: Terminal) -> Result<()> {
     let output = capture(command, terminal)?;
+    conclude(command, output, job, terminal)
+}
+
+/// The same for a command that will be run again, whose warnings can wait until then.
+pub fn try_out(command: &mut Command, job: &str, terminal: Terminal) -> Result<()> {
+    let output = capture(command, terminal)?;
+    if output.status.success() { Ok(()) } else { conclude(command, output, job, terminal) }
+}
+
+/// Passes on the messages of a compiler or linker that has run.
+pub fn conclude(command: &Command, output: Output, job: &str, terminal: Terminal) -> Result<()> {
     let messages = [output.stdout, output.stderr].concat();
     if output.status.success() {
         terminal.relay(Verbosity::Normal, &messages);

@@ -65,6 +65,8 @@ pub struct Contents {
     pub always_waits: bool,
     /// Its teams have variables of their own in the GPU's shared memory.
     pub has_team_variables: bool,
+    /// Its device code calls a procedure of another file.
+    pub calls_other_files: bool,
     /// The team forms that it calls, and that no file may turn out to define.
     optional_imports: BTreeSet<String>,
     /// The kernels whose teams need only one thread without those.
@@ -104,6 +106,7 @@ impl Contents {
                 .any(|call| matches!(call, Call::Device(_))),
             requires_shared_memory: plan.shares_memory,
             has_team_variables: plan.uses_shared_memory(),
+            calls_other_files: unit.procedures.iter().any(|it| it.linkage == Linkage::Imported),
             optional_imports: plan.optional_imports().map(|id| unit[id].name.clone()).collect(),
             awaiting: plan
                 .kernels

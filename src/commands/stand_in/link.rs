@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -15,7 +16,7 @@ use super::record::{Carried, PassedOver, Record};
 use super::refresh::{FortranFiles, MARK_IT, refresh, substitute};
 use super::{Setup, callees};
 use crate::error::{self, Error, Result};
-use crate::output::Folder;
+use crate::output::{Artifact, Folder};
 use crate::pipeline::compile::cuda_libraries::{self, Linked};
 use crate::pipeline::compile::{self as build, Compilation, LIBOMP};
 use crate::pipeline::mirror;
@@ -74,30 +75,39 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
         if has_openacc {
             session.project.engine.check_runs_openacc()?;
         }
-        let mut command = setup.compiler(session)?.command();
-        command.args(words);
         let has_device_code = !records.is_empty() || calls_openacc;
         let groups =
             [TranslatedGroup { group: &group, files: records.into_iter().map(restore).collect() }];
-        let mut files = groups[0].files.iter().map(|file| file.input.language);
-        if let Some(language) = files.find(|language| matches!(language, Language::Fortran(_))) {
-            command.arg(build::runtime_module(session, language)?.object.path);
-        }
+        let command = |image: Option<&Artifact>| -> Result<Command> {
+            let mut command = setup.compiler(session)?.command();
+            command.args(&words);
+            let mut files = groups[0].files.iter().map(|file| file.input.language);
+            if let Some(language) = files.find(|language| matches!(language, Language::Fortran(_)))
+            {
+                command.arg(build::runtime_module(session, language)?.object.path);
+            }
+            if let Some(image) = image {
+                command
+                    .arg(&image.path)
+                    .args(build::shared_runtime(&session.tools.assets()?.library()));
+            }
+            let libraries = build::libraries_for(session.project.engine, &[], &group.link_flags);
+            command.args(build::openmp_libraries(session, libraries, &[setup.compiler(session)?])?);
+            command.args(has_openacc.then_some(build::UNTRANSLATED_OPENACC));
+            Ok(command)
+        };
+        let (job, mut image) = (format!("link `{}`", output.display()), None);
         if has_device_code {
             let folder = Folder::open(session.project, session.terminal)?;
             let placed = mirror::write(session, &folder, &groups)?;
             let compilation = Compilation::new(session, &folder, &groups[0], &placed[0]);
-            let object = compilation.object_for_other_builds(&mut Vec::new());
+            let tried = compilation.try_link(&job, |image| command(Some(image)));
+            let tried = tried.inspect_err(|_| discard(output));
+            let object = tried.and_then(|()| compilation.object_for_other_builds(&mut Vec::new()));
             folder.sweep(|_, _| true)?;
-            command
-                .arg(object?.path)
-                .args(build::shared_runtime(&session.tools.assets()?.library()));
+            image = Some(object?);
         }
-        let libraries = build::libraries_for(session.project.engine, &[], &group.link_flags);
-        command.args(build::openmp_libraries(session, libraries, &[setup.compiler(session)?])?);
-        command.args(has_openacc.then_some(build::UNTRANSLATED_OPENACC));
-        cuda_libraries::link(session, &command, Linked::Translation, |command| {
-            let job = format!("link `{}`", output.display());
+        cuda_libraries::link(session, &command(image.as_ref())?, Linked::Translation, |command| {
             process::compile(command.arg("-o").arg(output), &job, session.terminal)
         })?;
         if has_device_code || !passed_over.is_empty() || !offered.is_empty() {

@@ -101,12 +101,12 @@ impl<'a> Compilation<'a> {
         Ok(())
     }
 
-    /// Runs nvcc, the simulator's compiler and the host compilers side by side, then links.
+    /// The host code comes first, as it is quicker to build and more likely to fail.
     fn program(&self, simulate: bool, images: &mut Vec<Image>) -> Result<Program> {
         self.check_mains()?;
-        let (device, objects) =
-            rayon::join(|| self.device_object(simulate, images), || self.objects());
-        let (device, objects, engine) = (device?, objects?, self.session.project.engine);
+        let (objects, engine) = (self.objects()?, self.session.project.engine);
+        self.try_link(&self.link_job(), |image| self.link_command(&objects, image, engine))?;
+        let device = self.device_object(simulate, images)?;
         let twin =
             || self.link(&objects, &self.image_object(images, engine.other())?, engine.other());
         let has_twin =
@@ -146,7 +146,7 @@ impl<'a> Compilation<'a> {
         let modules = self.modules();
         self.session.terminal.expect(modules.len());
         let results: Vec<_> =
-            modules.par_iter().map(|module| self.image(module, simulate)).collect();
+            modules.par_iter().with_max_len(1).map(|module| self.image(module, simulate)).collect();
         let (built, failed): (Vec<_>, Vec<_>) = results.into_iter().partition(Result::is_ok);
         *images = error::all(built)?;
         error::all(failed).map(drop)

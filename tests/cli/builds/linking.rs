@@ -1,6 +1,6 @@
 //! Device code that spans files.
 
-use crate::support::Tree;
+use crate::support::{self, Run, Tree};
 
 const MAIN: &str = r#"#include <stdio.h>
 int outer(int x);
@@ -104,4 +104,76 @@ int main(void)
 "#;
     let tree = Tree::new(&[("total.h", header), ("add.c", add), ("main.c", main)]);
     tree.simulate(&[]).prints("1 34\n");
+}
+
+const TABLE: &str =
+    "module table\n  real(8) :: powers(2) = [2, 3]\n  !$omp declare target(powers)\nend\n";
+
+/// Its PTX has a string, a table and a function of the math library, under the names of any other's.
+fn user_of_table(name: &str, index: usize) -> String {
+    format!(
+        "subroutine {name}(x)\n  use table\n  real(8) :: x\n  !$omp target map(x)\n  \
+         if (sin(x) > 2) stop 'never'\n  x = x**powers({index})\n  powers(2) = 2\n  !$omp end target\nend\n"
+    )
+}
+
+#[test]
+fn fortran_files_that_share_variables_are_compiled_one_by_one() {
+    let main = "real(8) :: x = 2\ncall one(x)\ncall other(x)\nprint '(i0)', nint(x)\nend\n";
+    let (one, other) = (user_of_table("one", 1), user_of_table("other", 2));
+    let tree = Tree::new(&[
+        ("main.f90", main),
+        ("one.f90", &one),
+        ("other.f90", &other),
+        ("table.f90", TABLE),
+    ]);
+    let run = || tree.simulate(&["-v", "-g"]).never_says("-dlto").never_says("ptxas ");
+    run().prints("16\n").says("NVRTC");
+
+    tree.write("one.f90", user_of_table("one", 2));
+    run().prints("64\n").says("one.f90.sm_90.cu").never_says("other.f90.sm_90.cu");
+
+    tree.write("rex.toml", "cuda.nvrtc = false");
+    run().prints("64\n").never_says("NVRTC");
+}
+
+#[test]
+fn a_missing_host_symbol_shows_before_the_device_code_is_built() {
+    let main = "real(8) :: x = 2\ncall one(x)\ncall absent(x)\nend\n";
+    let tree = Tree::new(&[
+        ("main.f90", main),
+        ("one.f90", &user_of_table("one", 1)),
+        ("table.f90", TABLE),
+    ]);
+    let files = ["table.f90", "one.f90", "main.f90"];
+    for command in ["build", "fc"] {
+        let outcome = tree.command(&[command, "-v"]).args(files).run();
+        outcome.exits(1).says("absent_").never_says("NVRTC").never_says("-arch=");
+    }
+    let built = [tree.list("rex-out"), tree.list("a.out.rex")].concat();
+    assert!(!built.iter().any(|name| name.ends_with(".cubin") || name.ends_with(".ptx")));
+}
+
+#[test]
+fn a_program_is_linked_again_only_when_a_library_changes() {
+    let main =
+        "#include <stdio.h>\nint value(void);\nint main(void) { printf(\"%d\\n\", value()); }\n";
+    let config = "exclude = ['lib']\nlink.flags = ['-Llib/first', '-Llib/second', '-lvalue']";
+    let tree = Tree::new(&[("main.c", main), ("rex.toml", config), ("lib/first/notes", "")]);
+    let archive = |folder: &str, value: u32| {
+        tree.write(
+            format!("lib/{folder}/value.c"),
+            format!("int value(void) {{ return {value}; }}"),
+        );
+        let mut shell = support::command("sh");
+        shell.args(["-c", "cc -c value.c && ar r libvalue.a value.o"]);
+        shell.current_dir(tree.path("lib").join(folder)).run().exits(0);
+    };
+    archive("second", 1);
+    tree.simulate(&[]).prints("1\n");
+    tree.simulate(&["-v"]).prints("1\n").never_says("-lvalue");
+    archive("second", 2);
+    tree.simulate(&[]).prints("2\n");
+    archive("first", 3);
+    tree.simulate(&[]).prints("3\n");
 }
