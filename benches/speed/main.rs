@@ -72,7 +72,11 @@ fn translation(language: Language, lines: usize) -> Vec<Row> {
     ]);
     vec![
         against_compiler(language, one, compiler),
-        ("two threads / one", ratio(parallel, serial), "≤ 1.25"),
+        (
+            "one thread / two, on the clock",
+            format!("{:.2}", serial.elapsed / parallel.elapsed),
+            "≥ 1.6",
+        ),
         ("rerun / cold run", ratio(rerun, parallel), "< 0.1"),
         ("large tree / small tree", ratio(serial, one), "≤ 12"),
         memory(parallel),

@@ -55,7 +55,7 @@ impl Programs {
         let output = output.arg(steps.to_string()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let seconds = String::from_utf8_lossy(&output.stdout).trim().parse().unwrap();
-        Cost { seconds, kilobytes: 0 }
+        Cost { seconds, elapsed: seconds, kilobytes: 0 }
     }
 
     fn slowdown(&self, shape: &str, size: u32, steps: u32) -> String {
