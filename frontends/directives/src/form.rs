@@ -177,10 +177,11 @@ impl Line<'_> {
     pub fn mismatch(&self, forms: &[Form], term: Tokens) -> Diagnostic {
         let word = self.spelling(term.start);
         let meant = nearest(&word, forms.iter().flat_map(keywords)).filter(|meant| *meant != word);
-        let mut error = self.expected(&describe(forms), term.clone());
-        error.help =
-            meant.filter(|_| !term.is_empty()).map(|meant| format!("did you mean `{meant}`?"));
-        error
+        let error = self.expected(&describe(forms), term.clone());
+        match meant.filter(|_| !term.is_empty()) {
+            Some(meant) => error.help(format!("did you mean `{meant}`?")),
+            None => error,
+        }
     }
 }
 

@@ -115,7 +115,18 @@ impl<'a> Line<'a> {
     /// The error for `tokens` that are not `what` should stand there.
     pub fn expected(&self, what: &str, tokens: Tokens) -> Diagnostic {
         let place = if tokens.is_empty() { " before" } else { ", found" };
-        self.error(tokens.clone(), format!("expected {what}{place} `{}`", self.text(tokens)))
+        let text = self.text(tokens.clone());
+        let error = self.error(tokens.clone(), format!("expected {what}{place} `{text}`"));
+        // One missing define spoils every directive that has the macro.
+        let is_like_macro = self.lone_name(&tokens).is_some()
+            && text.contains('_')
+            && !text.contains(char::is_lowercase);
+        if !is_like_macro {
+            return error;
+        }
+        let help =
+            format!("if `{text}` is a macro, define it with `-D`, or in `defines` in rex.toml");
+        error.help(help).tree_wide()
     }
 
     pub fn past_limit(&self, tokens: Tokens, message: String) -> Diagnostic {

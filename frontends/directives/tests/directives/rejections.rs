@@ -207,3 +207,15 @@ fn size_is_limited_before_the_stack_is() {
     assert_eq!(codes(format!("target map({})", "a".repeat(100_000)), C), []);
     assert_eq!(codes(format!("error message(\"{}\")", "a\\n".repeat(100_000)), C), []);
 }
+
+#[test]
+fn a_macro_that_is_not_defined_is_one_cause() {
+    let fault = |text| {
+        let language = rex_ir::Language::Fortran(rex_ir::SourceForm::Free);
+        let (standard, locate) = (rex_ir::directives::Standard::OpenMp, |_| Default::default());
+        rex_directives::parse(text, standard, language, &locate).err().unwrap().remove(0)
+    };
+    let error = fault("do schedule(MY_SCHEDULE)");
+    assert!(error.is_tree_wide && error.help.unwrap().contains("`-D`"));
+    assert!(!fault("do schedule(fastest)").is_tree_wide);
+}
