@@ -77,6 +77,12 @@ fn what_the_device_cannot_do_is_refused_at_its_line() {
 }
 
 #[test]
+fn only_a_deferred_length_is_set_by_assignment() {
+    region("character(:), allocatable :: text", "text = 'a'").accepted();
+    region("character(*), allocatable :: text", "text = 'a'").refused(4, "assumed length");
+}
+
+#[test]
 fn one_run_reports_every_error() {
     let resolved = region("implicit none; real x", "if (a) then\nx = b\nend if\nx = c");
     let mut messages = resolved.messages();

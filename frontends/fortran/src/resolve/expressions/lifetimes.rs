@@ -3,7 +3,7 @@
 use rex_ir::{Expr, Indirection, Span, Symbol, Type};
 
 use super::Typer;
-use crate::ast::{self, Binding};
+use crate::ast::{self, Binding, Length, TypeKind};
 use crate::error::{Result, unsupported};
 
 impl Typer<'_> {
@@ -38,6 +38,26 @@ impl Typer<'_> {
         self.check_spelled(ty.element(), None, span)?;
         let mut records = self.unit.with_parts(ty.record()).into_iter();
         records.find_map(|it| self.records.facts(it).unknown_default.clone()).map_or(Ok(()), Err)
+    }
+
+    /// Checks that an object which may be allocated is no `character(*)` dummy. It keeps its length,
+    /// and its type would pass for one of deferred length.
+    pub fn check_length(&self, object: &Expr) -> Result<()> {
+        let is_text = matches!(object.ty, Type::Character { .. })
+            && self.unit.indirection(object) != Indirection::Direct;
+        let Some(id) = object.as_variable().filter(|_| is_text) else { return Ok(()) };
+        let entity = self.frame.symbols.iter().find(|it| *it.1 == id);
+        let declared = entity.and_then(|it| self.names.object(*it.0));
+        let length = declared.and_then(|it| match it.ty.map(|spec| &spec.kind) {
+            Some(TypeKind::Character { length, .. }) => it.length.or(length.as_ref()),
+            _ => it.length,
+        });
+        if matches!(length, Some(Length::Assumed)) {
+            let message = "device code cannot allocate a character variable of assumed length";
+            return Err(unsupported(object.span, message)
+                .help("declare it with `character(:)`, or with a constant length"));
+        }
+        Ok(())
     }
 
     /// Checks that a copy of an object needs no allocation of a dynamic type.

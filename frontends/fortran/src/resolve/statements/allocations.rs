@@ -33,6 +33,7 @@ pub(super) fn allocate(
     for written in objects(arguments) {
         let (object, bounds) = object_with_bounds(typer, written)?;
         typer.check_created(&object.ty, object.span)?;
+        typer.check_length(&object)?;
         let model = model.map(|(value, is_copied)| {
             let value = typer.expr(value)?;
             let value = filling(known_type(typer, value)?, &object.ty)?;

@@ -51,6 +51,9 @@ pub(super) fn assignment(
     if target.ty.rank() == 0 && value.ty.rank() > 0 {
         return Err(invalid(span, "an array cannot be assigned to a scalar"));
     }
+    if typer.unit.indirection(&target) == Indirection::Allocatable {
+        typer.check_length(&target)?;
+    }
     conform([&target, &value])?;
     let value = assigned(value, &target.ty)?;
     Ok(StmtKind::Assign { target, value })
