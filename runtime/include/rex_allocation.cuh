@@ -142,11 +142,33 @@ REX_INLINE void refuse_change(const char *what) {
     fail(what, "is mapped, so device code cannot change its allocation, or that of a component");
 }
 
+// The visits of `inside`, which are defined further down. NVRTC takes no generic lambda.
+struct Release {
+    Stack &stack;
+    template <class Part> REX_INLINE void operator()(Part &part, Part &) const;
+};
+
+template <bool Values> struct Replicate {
+    Stack &stack;
+    const char *what;
+    template <class Part> REX_INLINE void operator()(Part &mine, Part &theirs) const;
+};
+
+struct Exchange {
+    const char *what;
+    template <class Part> REX_INLINE void operator()(Part &value, Part &target) const;
+};
+
+struct RenewInPlace {
+    const char *what;
+    template <class Part> REX_INLINE void operator()(Part &part, Part &) const;
+};
+
 } // namespace parts
 
 // Frees all that a part has allocated.
 template <class Part> REX_INLINE void release(Stack &stack, Part &part) {
-    parts::inside(part, part, [&](auto &inner, auto &) -> void { release(stack, inner); });
+    parts::inside(part, part, parts::Release{stack});
     if constexpr (parts::Of<Part>::is_allocatable) {
         if (parts::data(part)) Block::give_back(stack, parts::data(part));
         parts::data(part) = nullptr;
@@ -154,6 +176,8 @@ template <class Part> REX_INLINE void release(Stack &stack, Part &part) {
 }
 
 template <class T, int Rank> REX_INLINE void release(Stack &stack, Objects<T, Rank> &&all) { release(stack, all); }
+
+template <class Part> REX_INLINE void parts::Release::operator()(Part &part, Part &) const { release(stack, part); }
 
 // Does something at the end of a scope.
 template <class Action> struct AtExit {
@@ -249,7 +273,13 @@ REX_INLINE void replicate(Stack &stack, Mine &&mine, const Theirs &theirs, const
             parts::give_defaults(mine);
         }
     }
-    parts::inside(mine, theirs, [&](auto &ours, auto &others) -> void { replicate<Values>(stack, ours, others, what); });
+    parts::inside(mine, theirs, parts::Replicate<Values>{stack, what});
+}
+
+template <bool Values>
+template <class Part>
+REX_INLINE void parts::Replicate<Values>::operator()(Part &mine, Part &theirs) const {
+    replicate<Values>(stack, mine, theirs, what);
 }
 
 // Intrinsic assignment. Neither object lies in an allocation of the other.
@@ -273,14 +303,14 @@ namespace parts {
 
 // Stores the elements that a part of a value has allocated in those of the target's part, which
 // the value then takes the place of.
-template <class Part> REX_INLINE void exchange(Part &value, Part &target, const char *what) {
+template <class Part> REX_INLINE void Exchange::operator()(Part &value, Part &target) const {
     if constexpr (Of<Part>::is_allocatable) {
         if (!conform(value, target, true)) refuse_change(what);
         const auto from = contents(value), to = contents(target);
         for (Index at = 0; at < to.size(); at++) assign_in_place(to.flat(at), from.flat(at), what);
         value = target;
     } else {
-        inside(value, target, [&](auto &ours, auto &theirs) -> void { exchange(ours, theirs, what); });
+        inside(value, target, *this);
     }
 }
 
@@ -289,7 +319,7 @@ template <class Part> REX_INLINE void exchange(Part &value, Part &target, const 
 // The same for a mapped target, whose allocations must be like the value's.
 template <class T> __device__ void assign_in_place(T &target, const Same<T> &value, const char *what) {
     T copy = value;
-    rex_parts(copy, target, [&](auto &ours, auto &theirs) -> void { parts::exchange(ours, theirs, what); });
+    rex_parts(copy, target, parts::Exchange{what});
     target = copy;
 }
 
@@ -326,9 +356,13 @@ template <class Part> REX_INLINE void renew_in_place(const Part &object, const c
     if constexpr (parts::Of<Part>::is_allocatable) {
         if (parts::data(object)) parts::refuse_change(what);
     } else {
-        parts::inside(object, object, [&](auto &inner, auto &) -> void { renew_in_place(inner, what); });
+        parts::inside(object, object, parts::RenewInPlace{what});
         parts::give_defaults(object);
     }
+}
+
+template <class Part> REX_INLINE void parts::RenewInPlace::operator()(Part &part, Part &) const {
+    renew_in_place(part, what);
 }
 
 } // namespace rex
