@@ -240,6 +240,10 @@ impl From<Option<Expr>> for Choice {
 
 impl Variables {
     pub fn implicit(&self, id: SymbolId, unit: &Unit) -> Implicit {
+        // The program does not know of it, so its defaults are not meant for it.
+        if unit.companions.iter().any(|it| it.symbol == id) {
+            return if unit[id].ty.is_scalar() { Implicit::Copied } else { Implicit::Usual };
+        }
         let default = || self.defaults.get(&Category::of(&unit[id]));
         self.exceptions.get(&id).or_else(default).copied().unwrap_or(Implicit::Usual)
     }

@@ -102,7 +102,8 @@ contains
     class(shape), intent(in) :: self
     real(8), intent(out) :: r(:)
     integer :: i
-    !$omp target teams distribute parallel do map(from: r)
+    !$omp target teams distribute parallel do map(from: r) defaultmap(alloc: scalar) &
+    !$omp default(private) shared(r, self)
     do i = 1, size(r)
       r(i) = i*self%twice()
     end do

@@ -54,7 +54,7 @@ contains
     integer, intent(in) :: n
     integer :: i
     integrate = 0
-    !$omp target teams distribute parallel do reduction(+: integrate)
+    !$omp target teams distribute parallel do default(private) shared(n) reduction(+: integrate)
     do i = 1, n
       integrate = integrate + apply(f, real(i, 8), g)
     end do

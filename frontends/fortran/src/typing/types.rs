@@ -149,6 +149,7 @@ pub(crate) fn conform<'a>(operands: impl IntoIterator<Item = &'a Expr>) -> Resul
 /// The element type as a message names it.
 pub(crate) fn describe(ty: &Type) -> String {
     match ty.element() {
+        &Type::IDENTITY => "a procedure".into(),
         Type::Integer { bytes, .. } => format!("integer({bytes})"),
         Type::Real { bytes } => format!("real({bytes})"),
         Type::Complex { bytes } => format!("complex({bytes})"),

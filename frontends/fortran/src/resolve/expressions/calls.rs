@@ -99,7 +99,7 @@ impl Typer<'_> {
     fn has_type_of(&self, dummy: &Dummy, actual: &Expr) -> bool {
         match (dummy.class, actual.ty.element()) {
             _ if dummy.is_unlimited => true,
-            (Some(class), Type::Record(record)) => self.records.lineage(*record).contains(&class),
+            (Some(class), Type::Record(record)) => self.unit.lineage(*record).any(|it| it == class),
             _ => same_element(&dummy.symbol.ty, &actual.ty),
         }
     }

@@ -10,8 +10,11 @@ use crate::typing::intrinsics::Actual;
 impl Typer<'_> {
     /// Whether the end of an object calls any, for itself or for a component.
     pub fn is_finalizable(&self, ty: &Type) -> bool {
-        let mut bindings =
-            self.unit.with_parts(ty.record()).into_iter().flat_map(|it| self.records.bindings(it));
+        let mut bindings = self
+            .unit
+            .with_parts(ty.record())
+            .into_iter()
+            .flat_map(|it| self.records.bindings(it, &self.unit));
         bindings.any(|it| matches!(it, Binding::Final(_)))
     }
 
@@ -49,8 +52,8 @@ impl Typer<'_> {
     }
 
     fn obstacle(&self, object: &Expr, record: RecordId, has_parts: bool) -> Option<&'static str> {
-        let parent = self.records.facts(record).parent;
-        let mut inherited = parent.into_iter().flat_map(|it| self.records.bindings(it));
+        let parent = self.unit[record].parent;
+        let mut inherited = parent.into_iter().flat_map(|it| self.records.bindings(it, &self.unit));
         Some(match () {
             () if self.unit.is_polymorphic(object) => "a polymorphic object",
             () if inherited.any(|it| matches!(it, Binding::Final(_))) => "a parent type",

@@ -114,16 +114,17 @@ impl<'p> Typer<'p> {
 
     /// The specific bindings that a generic or specific binding stands for, after overriding.
     fn specific_bindings(&self, record: RecordId, key: &str) -> Vec<Bound<'p>> {
-        let generic = self.records.bindings(record).filter_map(|binding| match binding {
-            Binding::Generic { name, specifics } if name.key() == key => Some(specifics),
-            _ => None,
-        });
+        let generic =
+            self.records.bindings(record, &self.unit).filter_map(|binding| match binding {
+                Binding::Generic { name, specifics } if name.key() == key => Some(specifics),
+                _ => None,
+            });
         let keys = generic.flatten().map(|name| name.key.as_str()).chain([key]);
         keys.filter_map(|key| self.specific_binding(record, key)).collect()
     }
 
     fn specific_binding(&self, record: RecordId, key: &str) -> Option<Bound<'p>> {
-        self.records.lineage(record).into_iter().find_map(|owner| {
+        self.unit.lineage(record).find_map(|owner| {
             let facts = self.records.facts(owner);
             facts.definition.bindings.iter().find_map(|binding| match binding {
                 Binding::Specific { name, procedure, attributes } if name.key == key => {

@@ -84,7 +84,7 @@ impl Typer<'_> {
             () if self.unit.is_polymorphic(target) => "an unknown dynamic type",
             () if self.unit.child_of(target).is_some() => "an extension around it",
             () if self.is_finalizable(&target.ty) => "a final procedure",
-            () if components.any(|it| self.records.bindings(it).any(assigns)) => {
+            () if components.any(|it| self.records.bindings(it, &self.unit).any(assigns)) => {
                 "components with defined assignment"
             }
             () => return self.check_class_parts(target),

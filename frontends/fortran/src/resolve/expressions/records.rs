@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rex_ir::{Diagnostic, Dynamic, Field, Indirection, Record, RecordId, Type};
+use rex_ir::{Diagnostic, Dynamic, Field, Indirection, Record, RecordId, Type, Unit};
 
 use super::Typer;
 use super::objects::{Bounds, circular, is_class};
@@ -19,7 +19,6 @@ use crate::typing::types::{array, fits_device};
 pub struct RecordFacts<'p> {
     pub entity: EntityId,
     pub definition: &'p ast::DerivedType,
-    pub parent: Option<RecordId>,
     /// Why a field's type is [`Type::Opaque`], by its name in lower case.
     pub unmodelled: HashMap<String, Diagnostic>,
     /// Why the default value of some field is not known.
@@ -48,14 +47,13 @@ impl<'p> Records<'p> {
         &self.facts[record.index()]
     }
 
-    /// A record and the types that it extends, from the most derived.
-    pub(super) fn lineage(&self, record: RecordId) -> Vec<RecordId> {
-        std::iter::successors(Some(record), |each| self.facts(*each).parent).collect()
-    }
-
     /// The bindings of a type and of those that it extends.
-    pub(super) fn bindings(&self, record: RecordId) -> impl Iterator<Item = &'p Binding> {
-        self.lineage(record).into_iter().flat_map(|each| &self.facts(each).definition.bindings)
+    pub(super) fn bindings(
+        &self,
+        record: RecordId,
+        unit: &Unit,
+    ) -> impl Iterator<Item = &'p Binding> {
+        unit.lineage(record).flat_map(|each| &self.facts(each).definition.bindings)
     }
 }
 
@@ -101,16 +99,12 @@ impl<'p> Typer<'p> {
         }
         let parent = self.parent_record(definition)?;
         let mut facts = match parent {
-            Some(parent) => RecordFacts {
-                entity,
-                definition,
-                parent: Some(parent),
-                ..self.records.facts(parent).clone()
-            },
+            Some(parent) => {
+                RecordFacts { entity, definition, ..self.records.facts(parent).clone() }
+            }
             None => RecordFacts {
                 entity,
                 definition,
-                parent,
                 unmodelled: HashMap::new(),
                 unknown_default: None,
                 has_class_part: false,
@@ -286,7 +280,7 @@ impl<'p> Typer<'p> {
         for id in (owner.0..self.records.facts.len() as u32).map(RecordId) {
             let Some(index) = self
                 .field_index(id, &name.key)
-                .filter(|_| self.records.lineage(id).contains(&owner))
+                .filter(|_| self.unit.lineage(id).any(|it| it == owner))
             else {
                 continue;
             };

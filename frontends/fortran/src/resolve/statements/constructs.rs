@@ -39,7 +39,8 @@ impl<'p> Statements<'_, 'p> {
             self.typer.frame.constructs.truncate(outside);
             body = self.typer.log.recover(typed)?;
         }
-        let directive = directive?;
+        let mut directive = directive?;
+        self.typer.keep_companions(&mut directive);
         let mut atomic = None;
         if directive.is_atomic() && self.typer.log.first_error(errors).is_none() {
             atomic = Some(

@@ -1,6 +1,9 @@
 //! The variables that accompany a `class` variable. The host makes one where a region needs it, and
 //! procedures get it as an extra argument.
 
+use std::collections::BTreeSet;
+
+use rex_ir::directives::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword};
 use rex_ir::{
     Bound, Companion, CompanionKind, Dimension, Expr, Indirection, Intent, Span, Storage, SymbolId,
     Type,
@@ -64,6 +67,34 @@ impl Typer<'_> {
         }
         self.unit.unlisted.insert(symbol);
         symbol
+    }
+
+    /// Spares the companions and procedures that a construct uses from its `default(private)`.
+    pub fn keep_companions(&mut self, directive: &mut Directive<Expr>) {
+        let default = directive.clause(ClauseKind::Default).filter(|it| it.has(Keyword::Private));
+        let Some(span) = default.map(|it| it.span) else { return };
+        let around = self.names.chain(self.scope);
+        let is_kept = |(entity, symbol): (&EntityId, &SymbolId)| {
+            let is_inner = self.is_owned(*entity) && !around.contains(&self.names[*entity].scope);
+            let is_one = matches!(self.names[*entity].kind, EntityKind::Companion(..))
+                || (self.unit[*symbol].ty == Type::IDENTITY
+                    && self.unit[*symbol].attributes.read_only);
+            (is_one && !is_inner).then_some(*symbol)
+        };
+        let kept = self.frame.symbols.iter().filter_map(is_kept);
+        let mut kept =
+            BTreeSet::from_iter(kept.chain(self.frame.kept_identities.values().copied()));
+        for listed in
+            directive.clauses.iter().flat_map(|it| it.items()).filter_map(Expr::as_variable)
+        {
+            kept.remove(&listed);
+        }
+        let main = Vec::from_iter(kept.iter().map(|it| Argument::Item(self.reference(*it, span))));
+        if !main.is_empty() {
+            let arguments = Arguments { main, ..Arguments::default() };
+            directive.clauses.push(Clause { kind: ClauseKind::Firstprivate, span, arguments });
+        }
+        self.unit.unlisted.append(&mut kept);
     }
 
     pub(super) fn companion(&mut self, of: EntityId, kind: CompanionKind, span: Span) -> Expr {
