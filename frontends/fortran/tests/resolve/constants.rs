@@ -46,7 +46,7 @@ fn constants_are_folded_in_their_own_kinds() {
         ("real(8), parameter :: c = (1 + 1e-25_16) - 1", "r8 1.0000000002821819e-25_r8"),
         (
             "real(10), parameter :: p = acos(-1._10); real(8), parameter :: c = sin(p)",
-            "r8 Negate(5.0165576126683323e-20_r8)",
+            "r8 Negate(5.016557612668332e-20_r8)",
         ),
         (
             "integer(8), parameter :: c = nint(sqrt(2.0_16) * 10.0_16 ** 18, 8)",

@@ -58,8 +58,11 @@ fn agrees_with(compiler: &str, descriptors: DescriptorLayout) {
     let resolved =
         resolve_tree(&[("a.f90", &text)], Settings { descriptors, ..Settings::default() });
     let records = resolved.accepted().records.iter().filter(|record| record.name != "odd");
-    let ours =
-        records.map(|record| format!("{} {}", record.fields.last().unwrap().offset, record.size));
+    let mut records = Vec::from_iter(records);
+    records.sort_by_key(|record| (record.name.len(), &record.name));
+    let ours = records
+        .iter()
+        .map(|record| format!("{} {}", record.fields.last().unwrap().offset, record.size));
     assert_eq!(
         ours.collect::<Vec<_>>(),
         String::from_utf8_lossy(&printed).lines().collect::<Vec<_>>()

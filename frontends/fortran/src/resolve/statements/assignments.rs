@@ -5,6 +5,7 @@ use rex_ir::{Expr, ExprKind, Indirection, Intrinsic, Span, Stmt, StmtKind, Stora
 use crate::ast::{self, ArgumentValue, GenericName};
 use crate::error::{Result, invalid, unsupported};
 use crate::resolve::expressions::{Typer, no_identity};
+use crate::typing::fold::as_host_computes;
 use crate::typing::intrinsics::Actual;
 use crate::typing::operators::{assignable, assigned};
 use crate::typing::types::{Category, conform, same_element, shape_of, shaped, value_element};
@@ -55,7 +56,7 @@ pub(super) fn assignment(
         typer.check_length(&target)?;
     }
     conform([&target, &value])?;
-    let value = assigned(value, &target.ty)?;
+    let value = as_host_computes(assigned(value, &target.ty)?, &typer.unit);
     Ok(StmtKind::Assign { target, value })
 }
 
