@@ -67,6 +67,23 @@ fn in_files_that_are_compiled_one_by_one() {
 }
 
 #[test]
+fn a_module_that_calls_into_its_submodule_keeps_what_its_callers_assume() {
+    let parent = "module m\ninterface\nmodule subroutine add(n)\nend subroutine\nend interface\n\
+                  contains\nsubroutine step(n)\ncall add(n)\nend subroutine\nend module";
+    let body = "submodule (m) s\ncontains\nmodule procedure add\n!$omp target map(n)\nn = n + 1\n\
+                !$omp end target\nend procedure\nend submodule";
+    let main = "use m\nn = 0\n!$omp target data map(n)\ncall step(n)\ncall add(n)\n\
+                !$omp end target data\nprint '(i0)', n\nend";
+    let tree = Tree::new(&[("m.f90", parent), ("s.f90", body), ("main.f90", main)]);
+    for line in ["-c m.f90", "-c s.f90", "-c main.f90", "m.o s.o main.o"] {
+        let mut fc = tree.command(&["fc"]);
+        fc.args(line.split(' ')).env("REX_SIMULATOR", "1");
+        fc.run().exits(0).never_says("each construct");
+    }
+    tree.rex(&["simulate", "./a.out"]).prints("2\n");
+}
+
+#[test]
 fn the_suites_tiny_launches_are_not_waited_for_one_by_one() {
     for version in ["c", "fortran"] {
         let out = crate::support::work_folder(format!("waits/{version}"));

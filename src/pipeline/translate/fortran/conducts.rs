@@ -39,15 +39,40 @@ pub struct Found {
     pub aware_names: BTreeSet<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Compiled {
+    Together,
+    OneByOne,
+}
+
+impl Traced {
+    /// A module is compiled before its submodules, so it waits before it calls into them. `provided`
+    /// are the file's modules and submodules.
+    fn hide_submodules(&mut self, provided: &[String]) {
+        let own = BTreeSet::from_iter(self.routines.keys().cloned());
+        let is_separate = |name: &String| {
+            let module = name.split_once("::").map(|(module, _)| module);
+            provided.iter().any(|it| Some(it.as_str()) == module) && !own.contains(name)
+        };
+        for traits in self.routines.values_mut() {
+            traits.reveals |= traits.callees.iter().any(is_separate);
+            traits.callees.retain(|name| !is_separate(name));
+        }
+    }
+}
+
 impl Job<'_> {
-    pub(super) fn solve(&self, program: &Program, files: &[Surveyed]) -> Solved {
+    pub(super) fn solve(&self, program: &Program, files: &[Surveyed], how: Compiled) -> Solved {
         let all = || 0..files.len();
         let launches = |it: &usize| files[*it].outline.may_launch(files[*it].settings);
         let mut pending = BTreeSet::from_iter(all().filter(launches));
         let mut solved = Solved::default();
         while self.session.switches.lowering().optimize && !pending.is_empty() {
             let trace = |&index: &usize| {
-                let traced = self.trace(program, files, index);
+                let mut traced = self.trace(program, files, index);
+                if how == Compiled::OneByOne {
+                    traced.hide_submodules(&self.tree(&files[index]).provides());
+                }
                 files[index].traits.get_or_init(|| traced);
             };
             Vec::from_iter(pending).par_iter().with_max_len(1).for_each(trace);

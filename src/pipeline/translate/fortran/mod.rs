@@ -22,7 +22,7 @@ use rex_ir::{Diagnostic, FileId, Loader, guard};
 use serde::{Deserialize, Serialize};
 
 pub use conducts::Found;
-use conducts::Traced;
+use conducts::{Compiled, Traced};
 use lru::LruCache;
 use probes::Prober;
 use reading::Reader;
@@ -108,7 +108,7 @@ pub fn translate(
 
     let mut program = Program::new(files.iter().map(Surveyed::member).collect());
     program.is_partial = given.is_some();
-    let solved = given.is_none().then(|| job.solve(&program, &files));
+    let solved = given.is_none().then(|| job.solve(&program, &files, Compiled::Together));
     let finish = |(index, draft): (usize, _)| {
         let told = solved.as_ref().map(|it| it.told(&files[index]));
         job.finish(&program, &files, index, draft, told.or(given.cloned()).unwrap_or_default())
@@ -131,7 +131,9 @@ pub fn conducts(session: &Session, inputs: &[&Input]) -> Result<Found> {
     let files = Vec::from_iter(surveys.into_iter().flatten().map(|it| it.0));
     let program = Program::new(files.iter().map(Surveyed::member).collect());
     let first = files.first().filter(|file| file.position == 0);
-    Ok(first.map(|file| job.solve(&program, &files).found(file, &files)).unwrap_or_default())
+    Ok(first
+        .map(|file| job.solve(&program, &files, Compiled::OneByOne).found(file, &files))
+        .unwrap_or_default())
 }
 
 impl<'a> Job<'a> {
