@@ -61,7 +61,13 @@ intrinsics! {
         Maskr "maskr" MergeBits "merge_bits" Not "not" Popcnt "popcnt" Poppar "poppar"
         Shifta "shifta" Shiftl "shiftl" Shiftr "shiftr" Trailz "trailz" Adjustl "adjustl"
         Adjustr "adjustr" Char "char" Ichar "ichar" Index "index" LenTrim "len_trim" Scan "scan"
-        Verify "verify"
+        Verify "verify" IeeeClass "ieee_class" IeeeFma "ieee_fma"
+        IeeeIsNegative "ieee_is_negative" IeeeIsNormal "ieee_is_normal" IeeeLogb "ieee_logb"
+        IeeeMaxNum "ieee_max_num" IeeeMaxNumMag "ieee_max_num_mag" IeeeMinNum "ieee_min_num"
+        IeeeMinNumMag "ieee_min_num_mag" IeeeNextAfter "ieee_next_after"
+        IeeeNextDown "ieee_next_down" IeeeNextUp "ieee_next_up" IeeeRem "ieee_rem"
+        IeeeRint "ieee_rint" IeeeSignbit "ieee_signbit" IeeeUnordered "ieee_unordered"
+        IeeeValue "ieee_value"
         // Any other function of its arguments' values, which the first names. Only a
         // [`crate::Model`] has these.
         Other "other operation"
@@ -86,6 +92,9 @@ intrinsics! {
         Maxval "maxval" Minloc "minloc" Minval "minval" Norm2 "norm2" Null "null" Pack "pack"
         Parity "parity" Product "product" Repeat "repeat" Reshape "reshape" Spread "spread"
         Sum "sum" Transfer "transfer" Transpose "transpose" Trim "trim" Unpack "unpack"
+        // The text of an internal `write`, from a format, if any, and items as in a
+        // [`crate::Output`]. The second is for one that `is_last`. No program can spell them.
+        Formatted "formatted text" Message "text of a message"
     }
     Subroutine {
         CFPointer "c_f_pointer" Mvbits "mvbits"

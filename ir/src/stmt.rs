@@ -105,6 +105,8 @@ pub struct Output {
     pub format: Option<Expr>,
     /// It ends its line.
     pub advances: bool,
+    /// The program ends soon after it. Its format is then a template of `rex_message.cuh`.
+    pub is_last: bool,
     pub items: Vec<Expr>,
 }
 

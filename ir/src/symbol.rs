@@ -59,6 +59,10 @@ pub struct Attributes {
     pub restrict: bool,
     /// Fortran's `target`, with which a scalar is mapped unasked.
     pub target: bool,
+    /// Its storage may be on the device under another name, so a region maps it and makes no copy.
+    pub resident: bool,
+    /// Only the host knows its rank. Its type has one dimension, of all its elements.
+    pub any_rank: bool,
     /// It names a whole object, so its own storage is apart from that of any other such variable.
     pub distinct: bool,
     /// A local [`Type::Pointer`] whose own address other code may have.

@@ -195,6 +195,11 @@ impl Type {
         }
     }
 
+    /// Whether it is an array of characters whose length is not a constant.
+    pub fn is_strings(&self) -> bool {
+        matches!(self.as_array().map(|it| &it.element), Some(Type::Character { length }) if length.constant().is_none())
+    }
+
     /// The rank of a [`Type::Array`], and 0 for anything else.
     pub fn rank(&self) -> usize {
         self.as_array().map_or(0, |array| array.dimensions.len())

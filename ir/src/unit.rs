@@ -1,6 +1,6 @@
 //! One input file, as a frontend understood it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use crate::directives::{Directive, syntax};
@@ -90,6 +90,9 @@ pub struct Unit {
     pub imports: Vec<Import>,
     pub companions: Vec<crate::Companion>,
     pub targets: Vec<crate::Target>,
+    pub whereabouts: crate::Whereabouts,
+    /// The variable, or part of one, that each associate name of the host stands for.
+    pub selectors: BTreeMap<SymbolId, Expr>,
     pub mappers: Vec<Mapper>,
     pub reducers: Vec<Reducer>,
     /// Each comes after those that it needs.

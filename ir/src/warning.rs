@@ -48,6 +48,7 @@ warnings! {
     NominalExtent "nominal-extent" Trap;
     NotPreprocessed "not-preprocessed" Trap;
     StrayEnd "stray-end" Trap;
+    VariableUnit "variable-unit" Trap;
 
     CarriedValue "carried-value" Slow;
     DeviceHeap "device-heap" Slow;

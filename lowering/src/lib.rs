@@ -138,7 +138,7 @@ fn plan(
                 .extend(lowered.diagnostics.into_iter().chain(unsupported_routines(&lowered.uses)));
             reach.insert(analysis::Reach::new(&lowered.uses, picks, &unit)).extents =
                 lowered.extents;
-            noticed.extend(lowered.uses.has_effects.then_some(region));
+            noticed.extend((lowered.uses.has_effects || lowered.uses.may_stop).then_some(region));
             found.extend(lowered.uses.calls.iter().flat_map(errors_of).cloned());
             fallback = Some(fallback::region(&unit, &lowered.kernel, &lowered.uses, &atomics));
             let Lowered { kernel, memory, .. } = lowered;

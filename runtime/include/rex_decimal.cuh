@@ -2,10 +2,7 @@
 
 #pragma once
 
-#include "rex_array.cuh"
-
-// One copy serves all of a kernel's output statements.
-#define REX_OUTLINED __device__ __noinline__
+#include "rex_items.cuh"
 
 namespace rex {
 

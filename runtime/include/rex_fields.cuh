@@ -17,6 +17,9 @@ class Record {
   public:
     // Places in the text: of the next character, and of the first of the present line.
     int at = 0, start = 0;
+    bool is_internal = false; // it is for a variable, and must not be printed
+
+    REX_INLINE operator Chars() const { return {text, length}; }
 
     REX_OUTLINED void put(char character, int times = 1) {
 #pragma unroll 1
@@ -58,6 +61,10 @@ class Record {
     }
 
     REX_OUTLINED void send() {
+        if (is_internal && length == capacity) {
+            printf("rex: an internal write in device code has over %d characters\n", capacity);
+            __trap();
+        }
         text[length] = '\0';
 #pragma unroll 1
         for (int from = 0; from < length; from++) {

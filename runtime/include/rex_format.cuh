@@ -51,6 +51,7 @@ class ListOutput {
     REX_INLINE void logical(bool value) { separate(), fields.logical(1, value); }
     REX_INLINE void text(Chars value) { separate(true), fields.put(value); }
     REX_INLINE void end() { fields.end_line(), fields.send(); }
+    REX_INLINE Record &record() { return fields; }
 };
 
 class FormattedOutput {
@@ -256,40 +257,9 @@ class FormattedOutput {
         advances && !has_dollar ? fields.end_line() : fields.fill();
         fields.send();
     }
-};
 
-// An array of logicals, whose type alone does not tell it from one of integers.
-template <class T, int Rank> struct Logicals {
-    Array<T, Rank> array;
-};
-
-template <class T, int Rank> REX_INLINE Logicals<T, Rank> logicals(const Array<T, Rank> &array) {
-    return {array};
-}
-
-// Hands the items of a statement to its ListOutput or FormattedOutput, by their types.
-template <class Output> struct Items {
-    Output output;
-
-    REX_INLINE void put(signed char value) { output.integer(value, 1); }
-    REX_INLINE void put(short value) { output.integer(value, 2); }
-    REX_INLINE void put(int value) { output.integer(value, 4); }
-    REX_INLINE void put(long value) { output.integer(value, 8); }
-    REX_INLINE void put(float value) { output.real(value, 4); }
-    REX_INLINE void put(double value) { output.real(value, 8); }
-    REX_INLINE void put(bool value) { output.logical(value); }
-    REX_INLINE void put(Chars value) { output.text(value); }
-    template <class T> REX_INLINE void put(Complex<T> value) { output.complex(value, sizeof(T)); }
-
-    template <class T, int Rank> REX_INLINE void put(const Array<T, Rank> &array) {
-#pragma unroll 1
-        for (Index at = 0; at < array.size(); at++) put(array.flat(at));
-    }
-
-    template <class T, int Rank> REX_INLINE void put(Logicals<T, Rank> all) {
-#pragma unroll 1
-        for (Index at = 0; at < all.array.size(); at++) put(bool(all.array.flat(at)));
-    }
+    REX_INLINE Record &record() { return fields; }
+    REX_INLINE void finish() { advance(false); }
 };
 
 // These have frames of their own. Inlined, each statement would add a record to the kernel's.
@@ -305,5 +275,26 @@ REX_OUTLINED void write(const char *place, Chars format, Values... values) {
     (items.put(values), ...);
     items.output.end();
 }
+
+// The text of an internal `write`, without a format and with one.
+struct Listed : Items<ListOutput> {
+    template <class... Values> REX_OUTLINED explicit Listed(Values... values) {
+        output.record().is_internal = true;
+        (put(values), ...);
+    }
+
+    REX_INLINE operator Chars() { return output.record(); }
+};
+
+struct Formatted : Items<FormattedOutput> {
+    template <class... Values>
+    REX_OUTLINED Formatted(const char *place, Chars format, Values... values) : Items{{format, place, true}} {
+        output.record().is_internal = true;
+        (put(values), ...);
+        output.finish();
+    }
+
+    REX_INLINE operator Chars() { return output.record(); }
+};
 
 } // namespace rex

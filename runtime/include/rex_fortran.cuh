@@ -8,9 +8,12 @@
 #include "rex_compact.cuh"
 #include "rex_complex.cuh"
 #include "rex_descriptor.cuh"
+#include "rex_ieee.cuh"
+#include "rex_message.cuh"
 #include "rex_numeric.cuh"
 #include "rex_parts.cuh"
 #include "rex_storage.cuh"
+#include "rex_strings.cuh"
 
 namespace rex {
 

@@ -19,7 +19,7 @@ use code::Code;
 use edits::Original;
 pub use edits::marked_fortran;
 use fallback::Context;
-pub(crate) use names::{c_string, chosen, identity, reporters};
+pub(crate) use names::{c_string, chosen, commons_reporter, identity, reporters};
 
 /// The changes that a plan makes to the user's files.
 fn edits(plan: &Plan, sources: &Sources) -> Vec<Edit> {
@@ -291,6 +291,13 @@ impl Rewriter<'_> {
                 self.insert(*at, SPECIFICATION + 1, &code);
             }
             self.edits.extend(fortran.answers());
+            for (at, code) in fortran.locators() {
+                self.insert(at, POINT, &code);
+            }
+            let (length, code) = (self.sources.get(unit.file).text.len(), fortran.commons());
+            if !code.is_empty() {
+                self.insert(Span::new(unit.file, length..length), EPILOGUE, &code);
+            }
         } else {
             let length = self.sources.get(unit.file).text.len();
             let end = Span::new(unit.file, length..length);

@@ -27,6 +27,11 @@ pub fn reporters(plan: &Plan) -> impl Iterator<Item = Reporter<'_>> {
     scopes(plan).filter(|reporter| !reporter.scope.is_program)
 }
 
+/// The one that tells where the common blocks are that last on the device.
+pub fn commons_reporter(plan: &Plan) -> Option<String> {
+    (!plan.unit.whereabouts.lasting.is_empty()).then(|| format!("rex_commons_{}", plan.tag))
+}
+
 /// The variables of a Fortran main program, which reports them itself.
 pub fn program_globals(plan: &Plan) -> Vec<&Global> {
     scopes(plan).filter(|it| it.scope.is_program).flat_map(|it| it.globals).collect()

@@ -14,7 +14,7 @@ use rex_ir::plan::{Call, Count, GENERAL_SUFFIX, Kernel, Operation, Plan, Scheme,
 use rex_ir::{Indirection, Linkage, Procedure};
 use serde::{Deserialize, Serialize};
 
-use crate::host::{c_string, chosen, identity, reporters};
+use crate::host::{c_string, chosen, commons_reporter, identity, reporters};
 
 /// What the driver loads as one module: a file's device code, or that of device-linked files.
 #[derive(Clone, Debug, Default)]
@@ -98,7 +98,7 @@ impl Contents {
                     Some((it.name.clone(), estimate::print(it.private_bytes.as_ref()?)))
                 })
                 .collect(),
-            reporters: reporters(plan).map(|reporter| reporter.name).collect(),
+            reporters: reporters(plan).map(|it| it.name).chain(commons_reporter(plan)).collect(),
             references: references.map(|global| global.device_name.clone()).collect(),
             always_waits: false,
             targets: targets::Targets::of(plan),
@@ -178,7 +178,10 @@ pub fn print(images: &[Image], libraries: Libraries, has_openacc: bool) -> Strin
     let loadable: Vec<_> = images.iter().filter(|image| !image.builds.is_empty()).collect();
     for (number, image) in loadable.iter().enumerate() {
         let mut printer = Printer { lines: &mut lines, number };
-        printer.image(image, &requirements);
+        // A file without device code may still have common blocks to report.
+        let rest = images.iter().filter(|it| number == 0 && it.builds.is_empty());
+        let adopted = rest.flat_map(|it| &it.files).flat_map(|file| &file.reporters);
+        printer.image(image, adopted.cloned().collect(), &requirements);
     }
     let tables = images.iter().flat_map(|it| &it.files).flat_map(|it| &it.targets);
     tables.clone().for_each(|it| it.define(&mut lines));
@@ -204,7 +207,7 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn image(&mut self, image: &Image, requirements: &str) {
+    fn image(&mut self, image: &Image, mut reporters: Vec<String>, requirements: &str) {
         let files = || image.files.iter();
         let cubins =
             image.builds.iter().enumerate().map(|(index, it)| self.build(index, it)).collect();
@@ -216,7 +219,7 @@ impl Printer<'_> {
             self.kernel(file, name, &Vec::from_iter(traits))
         });
         let entries = entries.collect();
-        let reporters: Vec<_> = files().flat_map(|file| &file.reporters).cloned().collect();
+        reporters.extend(files().flat_map(|file| &file.reporters).cloned());
         self.lines.extend(reporters.iter().map(|name| format!("void {name}(void);")));
         let references =
             files().flat_map(|file| &file.references).map(|it| c_string(it.as_bytes()));

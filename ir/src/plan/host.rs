@@ -345,6 +345,7 @@ pub enum HostVariable {
     Inherited(SymbolId),
     Alias(Alias),
     Import(Import),
+    Located(crate::Located),
     Companion(Companion),
 }
 

@@ -96,7 +96,11 @@ impl Printer<'_> {
             StmtKind::Goto(label) => self.line(format!("goto {label}")),
             StmtKind::Return(value) => self.line(format!("return{}", after(" ", value))),
             StmtKind::Print(output) => {
-                let word = if output.advances { "print line" } else { "print" };
+                let word = match (output.is_last, output.advances) {
+                    (true, _) => "print last",
+                    (_, true) => "print line",
+                    _ => "print",
+                };
                 let format = after(" as ", &output.format);
                 self.line(format!("{word}{format}: {}", self.exprs(&output.items)));
             }

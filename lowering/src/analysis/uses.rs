@@ -59,7 +59,10 @@ pub struct Uses {
     pub fences: bool,
     /// It calls a procedure that may need anything of the launch.
     pub calls_unknown: bool,
+    /// It does more than compute, and then goes on.
     pub has_effects: bool,
+    /// It may end the program, and say why. It does not matter which threads do that, or how many.
+    pub may_stop: bool,
     pub allocates: bool,
     /// It may change the bounds of an allocatable.
     pub reallocates: bool,
@@ -106,7 +109,7 @@ impl Uses {
         let reads = |usage: &Usage| usage.access.max(usage.pointee) <= Access::Read;
         self.calls.is_empty()
             && self.api.is_empty()
-            && !self.has_effects
+            && !(self.has_effects || self.may_stop)
             && self.variables.values().all(reads)
     }
 
@@ -126,6 +129,7 @@ impl Uses {
         self.communicates |= other.communicates;
         self.calls_unknown |= other.calls_unknown;
         self.has_effects |= other.has_effects;
+        self.may_stop |= other.may_stop;
         self.allocates |= other.allocates;
         self.reallocates |= other.reallocates;
     }

@@ -165,7 +165,9 @@ impl Scalarizer<'_> {
     /// Refuses a dummy argument or result that a procedure's heading cannot represent.
     fn check_dummy(&mut self, dummy: &mut Symbol) -> Lowered {
         let (span, name) = (dummy.span, dummy.name.clone());
-        self.check_type(&dummy.ty, span)?;
+        if !(dummy.ty.is_strings() && matches!(dummy.storage, Storage::Argument(_))) {
+            self.check_type(&dummy.ty, span)?;
+        }
         match (&dummy.storage, dummy.indirection) {
             (_, Indirection::Allocatable | Indirection::Pointer) if dummy.attributes.optional => {
                 return refuse(

@@ -32,7 +32,7 @@ impl Scalarizer<'_> {
             }
             (Len, Type::Character { length }) if object.ty.rank() > 0 => match length.constant() {
                 Some(length) => Linear::from(i128::from(length)),
-                None => return self.check_type(&object.ty, object.span),
+                None => return expr.operands_mut().into_iter().try_for_each(|it| self.view(it)),
             },
             (Associated | CLoc | IsContiguous, _)
                 if expr.operands().iter().any(|each| {

@@ -22,9 +22,11 @@ impl Scalarizer<'_> {
         if expr.ty.rank() == 0 {
             return self.invariant(expr);
         }
+        if is_designator(expr) {
+            return self.designator(expr, Subscripts::Now);
+        }
         self.check_type(&expr.ty, expr.span)?;
         match &expr.kind {
-            _ if is_designator(expr) => self.designator(expr, Subscripts::Now),
             ExprKind::Constructor(_) => self.constructor(expr),
             ExprKind::Call { procedure, .. } if !self.unit[*procedure].elemental => {
                 self.call(expr)?;

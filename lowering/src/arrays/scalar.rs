@@ -34,6 +34,9 @@ impl Scalarizer<'_> {
                     Intrinsic::Null => Ok(()),
                     Intrinsic::Repeat | Intrinsic::Trim => self.operation(expr),
                     Intrinsic::Transfer => self.transfer(expr),
+                    Intrinsic::Formatted | Intrinsic::Message => {
+                        expr.operands_mut().into_iter().try_for_each(|it| self.print_item(it))
+                    }
                     _ => {
                         let (intrinsic, mut arguments) = (*intrinsic, arguments.clone());
                         self.prepare_reduction(intrinsic, &mut arguments)?;
@@ -105,10 +108,10 @@ impl Scalarizer<'_> {
                 format!("a real number of {bytes} bytes"),
                 "use a kind of 4 or 8 bytes",
             ),
-            Type::Character { length } if ty.rank() > 0 && length.constant().is_none() => refuse(
+            _ if ty.is_strings() => refuse(
                 span,
-                "an array of characters whose length is not a constant",
-                "give it a constant length",
+                "a new array of characters whose length is not a constant",
+                "give it a constant length, or work on one element at a time",
             ),
             _ => Ok(()),
         }
@@ -132,8 +135,7 @@ impl Scalarizer<'_> {
                     "pass it to a `character(*)` dummy argument, and put the region there",
                 )
             }
-            // The length of a substring of each element does not matter until it is stored.
-            _ if matches!(expr.kind, ExprKind::Substring { .. }) => Ok(()),
+            (ty, _) if ty.is_strings() && (has_view || symbol.is_none()) => Ok(()),
             (ty, _) => self.check_type(ty, expr.span),
         }
     }

@@ -2,7 +2,7 @@
 
 use rex_ir::allocation::{Allocation, Change};
 use rex_ir::directives::{Association, Leaf, Role};
-use rex_ir::{Construct, Expr, ExprKind, Stmt, StmtKind, SymbolId, Type, UnaryOp};
+use rex_ir::{Construct, Expr, ExprKind, Indirection, Stmt, StmtKind, SymbolId, Type, UnaryOp};
 
 use super::build::{is_designator, unary};
 use super::call::evaluated_bounds;
@@ -82,6 +82,9 @@ impl Scalarizer<'_> {
     fn declaration(&mut self, symbol: SymbolId, mut initializer: Option<Expr>) -> Lowered {
         let mut ty = self.unit[symbol].ty.clone();
         if self.unit[symbol].spelling.is_none() {
+            if ty.is_strings() && self.unit[symbol].indirection != Indirection::Pointer {
+                self.check_type(&ty, self.span)?;
+            }
             evaluated_bounds(&mut ty).into_iter().try_for_each(|bound| self.scalar(bound))?;
             self.unit.symbols[symbol.index()].ty = ty.clone();
         }
@@ -150,7 +153,7 @@ impl Scalarizer<'_> {
         Ok(())
     }
 
-    fn print_item(&mut self, item: &mut Expr) -> Lowered {
+    pub(super) fn print_item(&mut self, item: &mut Expr) -> Lowered {
         match item.ty.rank() {
             0 => self.scalar(item),
             _ => self.prepare(item).and_then(|()| self.view(item)),

@@ -140,6 +140,7 @@ fn entry(entry: Entry) -> Call {
 fn on_host(unit: &Unit, fallback: Fallback) -> Vec<Call> {
     let shared = fallback.layers.iter().flat_map(|layer| match layer {
         Layer::Directive(team) => team.items(ClauseKind::Shared).filter_map(Expr::root).collect(),
+        Layer::Saved(symbols) => symbols.clone(),
         _ => Vec::new(),
     });
     let variables = imports(unit, &Vec::from_iter(shared)).collect();
@@ -158,7 +159,9 @@ fn companions<'u>(unit: &'u Unit, kernel: &Kernel) -> impl Iterator<Item = &'u C
 
 /// Those of `symbols` that only the kernel's callees can name.
 fn imports(unit: &Unit, symbols: &[SymbolId]) -> impl Iterator<Item = HostVariable> {
-    unit.imports.iter().filter(|it| symbols.contains(&it.symbol)).cloned().map(HostVariable::Import)
+    let imports = unit.imports.iter().filter(|it| symbols.contains(&it.symbol));
+    let located = unit.whereabouts.located.iter().filter(|it| symbols.contains(&it.symbol));
+    imports.cloned().map(HostVariable::Import).chain(located.cloned().map(HostVariable::Located))
 }
 
 fn declaring(variables: Vec<HostVariable>, calls: Vec<Call>) -> Vec<Call> {

@@ -224,6 +224,7 @@ impl Lowerer<'_> {
         let what = match () {
             () if deep && names_class_part() => "which has a polymorphic allocatable component",
             () if assumed_size => "whose size is not known",
+            () if symbol.ty.is_strings() => "whose elements have no constant length",
             () if deep && copy.reduction.is_some() => {
                 "which has allocatable components, for a reduction"
             }

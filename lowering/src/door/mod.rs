@@ -8,6 +8,7 @@ mod acc;
 mod counters;
 pub mod forms;
 mod omp;
+mod visible;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -54,6 +55,11 @@ pub fn offloads(unit: &Unit, options: Options) -> (Offloads, Vec<Vec<Diagnostic>
         Standard::OpenAcc => acc::offload::read(unit, region),
     });
     let (mut regions, refusals): (Vec<Offload>, _) = regions.unzip();
+    for (region, offload) in regions.iter_mut().enumerate() {
+        if offload.kind == OffloadKind::Compute {
+            visible::follow_selectors(unit, region, &mut offload.variables);
+        }
+    }
     let data = regions.iter().filter(|it| it.kind != OffloadKind::Compute);
     let named = data.flat_map(|it| &it.motions).filter_map(|motion| motion.item.root());
     let named = BTreeSet::from_iter(named.map(|id| shape::identity(id, unit)));

@@ -175,6 +175,7 @@ impl<'a> Rules<'a> {
         // OpenMP 5.2, section 5.8.1.
         match self.offload.variables.implicit(id, self.unit) {
             _ if matches!(symbol.storage, Storage::Global(_)) => Rule::Mapped,
+            _ if symbol.attributes.resident => Rule::Mapped,
             Implicit::Forbidden => Rule::Missing,
             Implicit::Copied => Rule::Firstprivate,
             Implicit::Mapped(_) => Rule::Mapped,

@@ -63,7 +63,8 @@ pub fn may_sink(
     touches.len() <= MOST_TOUCHES
         && touches.iter().all(|touch| touch.inside == Some(outer))
         && touches.iter().all(is_repeatable)
-        && !(uses.has_effects || uses.allocates || code.iter().any(shape::has_open_jump))
+        && !(uses.has_effects || uses.may_stop || uses.allocates)
+        && !code.iter().any(shape::has_open_jump)
         && !rex_ir::visit::any_stmt(&code, &|it| shape::as_work(it).is_some())
         && !code.iter().filter_map(shape::declared).any(|id| !unit[id].ty.is_scalar())
         && !named.any(is_hidden)

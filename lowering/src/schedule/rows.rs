@@ -226,7 +226,8 @@ impl<'a> Row<'a> {
     }
 
     fn has_effects(&self, stmt: &Stmt) -> bool {
-        self.trace.analysis().body(std::slice::from_ref(stmt)).has_effects
+        let uses = self.trace.analysis().body(std::slice::from_ref(stmt));
+        uses.has_effects || (uses.may_stop && self.stores(self.trace.times(stmt)))
     }
 
     /// Whether some touches write what is not the thread's own.

@@ -334,6 +334,7 @@ macro_rules! routines {
 
             "Variables with a device copy" {
                 /// Gives the host's copy of the device variable of this name.
+                /// In Fortran, a name between slashes is that of a common block, and this a part of it.
                 Global {
                     C rex_global(name: Text, address: Address, bytes: Size);
                     Fortran rex_f_global(name: Characters, variable: Variable);

@@ -14,7 +14,7 @@ module rex_kmp
   use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_funptr, c_int, c_int8_t, c_int64_t, &
                                          c_ptr, rex_c_f_pointer => c_f_pointer, &
                                          rex_c_ptr => c_ptr, rex_c_null_ptr => c_null_ptr, &
-                                         rex_c_funloc => c_funloc
+                                         rex_c_funloc => c_funloc, rex_c_int64_t => c_int64_t
   implicit none
   private :: c_bool, c_char, c_funptr, c_int, c_int8_t, c_int64_t, c_ptr
 
@@ -141,6 +141,21 @@ contains
     allocate (bytes(storage_size(object, c_int64_t) / 8))
     call rex_f_move(fresh, bytes, size(bytes, kind=c_int64_t))
   end subroutine
+
+  ! Tells code that cannot name a variable where it is: its address, extents and lower bounds.
+  subroutine rex_tell(place, variable, lower, upper)
+    integer(c_int64_t), intent(inout) :: place(*)
+    type(*), dimension(..), target :: variable
+    integer(c_int64_t), intent(in), optional :: lower(:), upper(:)
+    place(1) = transfer(rex_f_address(variable), place(1))
+    if (present(lower)) place(2:1 + 2 * size(lower)) = [upper - lower + 1, lower]
+  end subroutine
+
+  function rex_told(place)
+    integer(c_int64_t), intent(in) :: place(*)
+    type(c_ptr) :: rex_told
+    rex_told = transfer(place(1), rex_c_null_ptr)
+  end function
 
   ! Before a kernel that prints: what the host has written must come out first.
   subroutine rex_prints()

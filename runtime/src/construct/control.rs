@@ -61,5 +61,6 @@ pub fn shut_down(site: &Site, kind: DeviceType, number: Option<i64>) {
     {
         target.openacc().clear(target);
         notes::forget(target);
+        crate::program::commons::forget(target);
     }
 }

@@ -31,7 +31,8 @@ impl<'a> Target<'a> {
     /// Says whether the device can be used, and once why not.
     #[inline(always)]
     pub fn open(self) -> bool {
-        self.devices.engine.open(self).map_err(registry::explain_fallback).is_ok()
+        let opened = self.devices.engine.open(self).map_err(registry::explain_fallback);
+        opened.map(|()| crate::program::commons::provide(self)).is_ok()
     }
 
     #[inline(always)]

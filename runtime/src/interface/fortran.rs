@@ -125,6 +125,10 @@ impl Argument {
 }
 
 pub fn rex_f_global(name: Argument, variable: Argument) {
+    if name.text().starts_with(b"/") {
+        // SAFETY: the module's contract.
+        return unsafe { crate::program::commons::add(variable.storage().span()) };
+    }
     registry::add_global(name.text(), variable.address(), variable.storage().bytes());
 }
 

@@ -103,8 +103,9 @@ impl Alone {
         let first = [session.project.root.as_path()].into_iter().chain(path.parent());
         let folders = first.chain(flags.include_paths.iter().map(PathBuf::as_path));
         let module_folders = folders.chain([module_folder]).map(Path::to_owned).collect();
-        let (uses, aware_names, declares) = Default::default();
-        let source = FortranSource { path, flags, module_folders, uses, aware_names, declares };
+        let (uses, aware_names, declares, located) = Default::default();
+        let source =
+            FortranSource { path, flags, module_folders, uses, aware_names, declares, located };
         let (file, borrowed) = translate_fortran(session, &source, None, &[])?;
         Ok(Self { file, borrowed: Some(borrowed) })
     }
@@ -159,24 +160,21 @@ pub fn translate_fortran(
     linked: Option<&[FortranSource]>,
     choices: &[FortranSource],
 ) -> Result<(Translated, Borrowed)> {
-    let mut file = translate::fortran_among(session, &source.input(), None, &Conducts::new())?;
+    let (input, located) = (source.input(), &source.located);
+    let mut file = translate::fortran_among(session, &input, None, &Conducts::new(), located)?;
     let (uses, declares) = (file.modules.uses.clone(), file.modules.declares);
     let mut by = FortranSource { uses, declares, ..source.clone() };
     let (found, quiet) = callees::consult(session, &by, &file, linked)?;
     let translate = |all: &[FortranSource]| {
         let others = all.iter().filter(|it| it.path != source.path).map(FortranSource::input);
-        translate::fortran_among(
-            session,
-            &source.input(),
-            Some(&Vec::from_iter(others)),
-            &found.conducts,
-        )
+        let others = Vec::from_iter(others);
+        translate::fortran_among(session, &input, Some(&others), &found.conducts, located)
     };
     by.aware_names = found.aware_names.clone();
     let mut known = vec![by.clone()];
     let Modules { needs_compiler, shapes_host, .. } = file.modules;
     let has_no_kernel = file.generated.as_ref().is_some_and(|it| it.cuda.is_none());
-    let is_plain = has_no_kernel && !needs_compiler && !shapes_host;
+    let is_plain = has_no_kernel && !needs_compiler && !shapes_host && located.is_empty();
     let may_allocate = || closure([by.clone()]).iter().any(|it| it.declares);
     if !is_plain || !file.regions.is_empty() || !found.conducts.is_empty() || may_allocate() {
         known = closure(known.into_iter().chain(choices.to_vec()));
@@ -185,6 +183,7 @@ pub fn translate_fortran(
         }
     }
     let is_provisional = lacks_a_name(&file) || file.diagnostics.iter().any(leaves_out_a_target);
+    let mut read_too = Vec::new();
     if is_provisional {
         let nearby = || known.iter().flat_map(FortranSource::neighbours).collect();
         let mut all = closure([&known, linked.unwrap_or_default()].concat());
@@ -194,8 +193,14 @@ pub fn translate_fortran(
             !it.path.strip_prefix(&base).is_ok_and(|path| config.exclude.covers(path))
         };
         all.extend(linked.map_or_else(nearby, |_| Vec::new()).into_iter().filter(is_kept));
-        file = translate(&closure(all))?;
+        read_too = closure(all);
+        file = translate(&read_too)?;
     }
+    let provider =
+        |path: &PathBuf| known.iter().chain(&read_too).find(|it| it.path == *path).cloned();
+    let locates =
+        file.locates.iter().filter_map(|(label, path)| Some((label.clone(), provider(path)?)));
+    let locates = locates.collect();
     let read = session.files.sources().paths().into_iter().filter(|path| *path != source.path);
     let own = session.files.sources().find(&source.path).map(|id| session.files.key(id));
     let modules = closure([by.clone()]).len();
@@ -204,7 +209,18 @@ pub fn translate_fortran(
     let wants = file.modules.wants.clone();
     Ok((
         file,
-        Borrowed { by, own, modules, from, quiet, macros, offloads_loops, is_provisional, wants },
+        Borrowed {
+            by,
+            own,
+            modules,
+            from,
+            quiet,
+            macros,
+            offloads_loops,
+            is_provisional,
+            wants,
+            locates,
+        },
     ))
 }
 

@@ -14,7 +14,7 @@ use rex_ir::{Language, SourceForm, Span};
 use super::outputs::discard;
 use super::record::{Carried, PassedOver, Record};
 use super::refresh::{FortranFiles, MARK_IT, refresh, substitute};
-use super::{Setup, callees};
+use super::{Setup, callees, locators};
 use crate::error::{self, Error, Result};
 use crate::output::{Artifact, Folder};
 use crate::pipeline::compile::cuda_libraries::{self, Linked};
@@ -50,7 +50,7 @@ pub fn link(setup: &Setup, words: &[OsString], output: &Path) -> Result<()> {
             &setup.scratch.path().join(format!("again{index}")),
         )
     });
-    let refreshed = error::all(refreshed.collect())?;
+    let refreshed = locators::add(setup, error::all(refreshed.collect())?, &linked)?;
     let words = substitute(words, &refreshed);
     let mut records: Vec<_> = refreshed.into_iter().map(|it| it.record).collect();
     if let Some(callee) = callees::broken(records.iter()) {

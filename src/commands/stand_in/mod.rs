@@ -4,6 +4,7 @@ mod callees;
 mod compile;
 mod dependencies;
 mod link;
+mod locators;
 mod modules;
 mod outputs;
 mod record;

@@ -30,6 +30,9 @@ pub struct FortranSource {
     /// Allocating a variable of its modules may allocate on the device too.
     #[serde(default)]
     pub declares: bool,
+    /// The locators that its modules provide, which only a link step can ask for.
+    #[serde(skip)]
+    pub located: BTreeSet<String>,
 }
 
 /// Named by its version, so that a note of another one is not read.

@@ -71,6 +71,8 @@ pub struct Borrowed {
     /// It needs an external procedure or a submodule, and only the link step knows the right one.
     pub is_provisional: bool,
     pub wants: Wants,
+    /// The labels of the locators that it calls in other files' modules, with their sources.
+    pub locates: Vec<(String, FortranSource)>,
 }
 
 impl Record {

@@ -25,13 +25,13 @@ pub const MARK_IT: &str =
 pub struct Refreshed {
     pub record: Record,
     /// Stands in for the build's object, if the host code had to change as well.
-    object: Option<PathBuf>,
+    pub object: Option<PathBuf>,
 }
 
 /// The Fortran files of a link.
 pub struct FortranFiles<'a> {
     /// Those that have device code.
-    sources: Vec<FortranSource>,
+    pub sources: Vec<FortranSource>,
     offered: &'a [Offered],
     offers: AllOffers<'a>,
 }
@@ -71,7 +71,7 @@ pub fn refresh(
     if changed.is_none()
         && choices.iter().all(has_read)
         && !is_doubted
-        && record.fortran.as_ref().is_none_or(|it| !it.is_provisional)
+        && record.fortran.as_ref().is_none_or(|it| !it.is_provisional && it.by.located.is_empty())
     {
         return Ok(Refreshed { record, object: None });
     }
@@ -128,7 +128,7 @@ fn can_be_compiled_again(Borrowed { by, own, modules, .. }: &Borrowed) -> bool {
 }
 
 /// Its flags, such that it reads the build's module files and writes none of them.
-fn flags_elsewhere(session: &Session, source: &FortranSource) -> Flags {
+pub fn flags_elsewhere(session: &Session, source: &FortranSource) -> Flags {
     let mut flags = source.flags.clone();
     flags.forget_module_folder();
     flags.other.push(format!("-J{}", session.project.out.display()));

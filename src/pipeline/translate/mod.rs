@@ -53,6 +53,8 @@ pub struct Linking {
     describes_host: bool,
     /// The sources of its modules have not been looked for, so the host compiler is not asked about any.
     lacks_modules: bool,
+    /// The locators that they call in its modules, if they are not at hand.
+    located: BTreeSet<String>,
     /// Nothing is lowered or printed.
     only_traits: bool,
 }
@@ -110,10 +112,12 @@ pub fn fortran_among(
     input: &Input,
     others: Option<&[Input]>,
     conducts: &Conducts,
+    located: &BTreeSet<String>,
 ) -> Result<Translated> {
     let inputs: Vec<_> = [input].into_iter().chain(others.unwrap_or_default()).collect();
     let cache = Cache::new(session, None);
-    let linking = Linking { lacks_modules: others.is_none(), ..Linking::default() };
+    let linking =
+        Linking { lacks_modules: others.is_none(), located: located.clone(), ..Linking::default() };
     fortran::translate(session, &cache, &inputs, 1, &linking, Some(conducts))?
         .pop()
         .ok_or(error::Error::Sources)

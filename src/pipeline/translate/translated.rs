@@ -7,7 +7,9 @@ use rex_backends::{cuda, host, image};
 use rex_ir::directives::{Standard, standard_of_line};
 use rex_ir::host_flow::{Exchange, Promises, Traits};
 use rex_ir::plan::{Plan, Scheme};
-use rex_ir::{Construct, Diagnostic, FileId, Linkage, Loader, Procedure, Sources, Span, Unit};
+use rex_ir::{
+    Construct, Diagnostic, FileId, Home, Linkage, Loader, Procedure, Sources, Span, Unit,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +43,8 @@ pub struct Translated {
     /// The device procedures and variables that it needs from other files.
     pub imports: BTreeMap<String, Span>,
     pub exports: BTreeSet<String>,
+    /// The labels of the locators that its host code calls, with the other files that must provide them.
+    pub locates: BTreeMap<String, PathBuf>,
     /// A procedure that it exports needs something of the kernel that calls it.
     pub exports_need_launch: bool,
     /// The names that it might export, if another file imported them.
@@ -138,6 +142,7 @@ impl Translated {
             modules: Modules::default(),
             imports: BTreeMap::new(),
             exports: BTreeSet::new(),
+            locates: BTreeMap::new(),
             exports_need_launch: false,
             may_define: BTreeSet::new(),
             summaries: Exchange::default(),
@@ -167,6 +172,11 @@ impl Translated {
         file.summaries = plan.summaries.clone();
         file.promises = plan.promises.clone();
         file.note_linkage(&plan.unit);
+        for located in &plan.unit.whereabouts.located {
+            if let Home::Module { label, file: Some(path) } = &located.home {
+                file.locates.insert(label.clone(), path.clone());
+            }
+        }
         file.adopt(&plan, sources);
         file.phases = kept.map(|unit| Box::new(Phases { unit, plan }));
         file

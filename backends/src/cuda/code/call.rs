@@ -85,7 +85,8 @@ impl Printer<'_> {
             matches!(actual.kind, ExprKind::Intrinsic { intrinsic: Intrinsic::Null, .. })
         };
         let Some(actual) = actual.filter(|actual| !is_null(actual)) else {
-            let absent = if convention == Convention::View { "{}" } else { "nullptr" };
+            let is_view = convention == Convention::View || dummy.ty.is_strings();
+            let absent = if is_view { "{}" } else { "nullptr" };
             return absent.into();
         };
         let extends =
@@ -99,6 +100,9 @@ impl Printer<'_> {
             Convention::Sequence => self.sequence(callee, dummy, actual),
             Convention::View if dummy.indirection == Indirection::Direct => {
                 match dummy.ty.as_array().filter(|array| array.contiguous) {
+                    Some(_) if actual.ty.is_strings() => {
+                        format!("{}.packed()", self.object(actual))
+                    }
                     Some(_) if !self.unit.is_contiguous(actual) => {
                         self.packed(callee, dummy, actual) + ".view()"
                     }
@@ -121,12 +125,24 @@ impl Printer<'_> {
     }
 
     fn sequence(&self, callee: &Procedure, dummy: &Symbol, actual: &Expr) -> String {
-        let address = if actual.ty.rank() == 0 || self.unit.is_contiguous(actual) {
+        let first = || format!("{}.sequence()", self.object(actual));
+        let address = if actual.ty.is_strings() {
+            first() + ".data"
+        } else if actual.ty.rank() == 0 || self.unit.is_contiguous(actual) {
             self.address(actual)
         } else {
             self.packed(callee, dummy, actual) + ".view().data"
         };
         let (element, given) = (dummy.ty.element(), actual.ty.element());
+        if dummy.ty.is_strings() {
+            return match given.size(&self.unit.records) {
+                _ if actual.ty.rank() == 0 => self.expr(actual),
+                Some(length) => {
+                    format!("rex::Chars(reinterpret_cast<char *>({address}), {length})")
+                }
+                None => first(),
+            };
+        }
         if matches!(actual.ty, Type::Character { .. }) || element != given {
             let element = self.storage_name(element);
             return format!("reinterpret_cast<{element} *>({address})");

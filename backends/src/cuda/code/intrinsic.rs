@@ -27,6 +27,12 @@ fn math_function(intrinsic: Intrinsic) -> Option<&'static str> {
         LogGamma => "lgamma",
         Mod => "fmod",
         Sign => "copysign",
+        IeeeFma => "fma",
+        IeeeLogb => "logb",
+        IeeeMaxNum => "fmax",
+        IeeeMinNum => "fmin",
+        IeeeRem => "remainder",
+        IeeeRint => "rint",
         _ => return None,
     })
 }
@@ -37,6 +43,7 @@ impl Printer<'_> {
         let present: Vec<&Expr> = given.iter().flatten().collect();
         match (intrinsic, present.as_slice()) {
             (Null, _) => Code::postfix("{}".into()),
+            (Formatted | Message, _) => Code::postfix(self.written(intrinsic, given)),
             (Cmplx, parts) => {
                 self.cast(ty, &crate::writer::list(parts.iter().map(|part| self.expr(part))))
             }

@@ -14,6 +14,7 @@ pub fn escaped(bytes: &[u8]) -> String {
     for &byte in bytes {
         match byte {
             b'"' | b'\\' => text.extend(['\\', char::from(byte)]),
+            b'\n' => text.push_str("\\n"),
             // Two question marks could start a trigraph.
             b'?' if previous == b'?' => text.push_str("\\?"),
             b' '..=b'~' => text.push(char::from(byte)),

@@ -1,6 +1,6 @@
-//! `print` and `stop`.
+//! `print`, `write` and `stop`.
 
-use rex_ir::{Expr, ExprKind, Output, Span, Type};
+use rex_ir::{Expr, ExprKind, Intrinsic, Output, Span, Type};
 
 use crate::cuda::Printer;
 use crate::cuda::code::literal::escaped;
@@ -24,27 +24,62 @@ impl Message {
 
 impl Printer<'_> {
     pub fn print(&mut self, output: &Output, span: Span) {
-        let Output { format, advances, items } = output;
+        let Output { format, advances, is_last, items } = output;
         if format.is_none() && items.len() <= VALUES_PER_CALL && items.iter().all(suits_printf) {
             return self.print_list(items);
         }
-        self.mentioned.get_mut().formats = true;
-        let items = items.iter().map(|item| match (&item.ty, item.ty.element()) {
+        let statement = match format {
+            Some(template) if *is_last => self.message("rex::say", template, items),
+            None => self.formatted("rex::print", None, items, span),
+            Some(_) if *advances => self.formatted("rex::write", format.as_ref(), items, span),
+            Some(_) => self.formatted("rex::write<false>", format.as_ref(), items, span),
+        };
+        self.line(statement + ";");
+    }
+
+    /// The text of an internal `write`.
+    pub fn written(&self, intrinsic: Intrinsic, arguments: &[Option<Expr>]) -> String {
+        let format = arguments.first().and_then(Option::as_ref);
+        let items = arguments.iter().skip(1).flatten();
+        match (intrinsic, format) {
+            (Intrinsic::Message, Some(template)) => self.message("rex::Message", template, items),
+            (_, Some(it)) => self.formatted("rex::Formatted", format, items, it.span),
+            (_, None) => self.formatted("rex::Listed", None, items, Span::default()),
+        }
+    }
+
+    fn message<'e>(
+        &self,
+        function: &str,
+        template: &Expr,
+        items: impl IntoIterator<Item = &'e Expr>,
+    ) -> String {
+        let items = items.into_iter().map(|item| self.item(item));
+        call(function, [self.expr(template)].into_iter().chain(items))
+    }
+
+    fn formatted<'e>(
+        &self,
+        function: &str,
+        format: Option<&Expr>,
+        items: impl IntoIterator<Item = &'e Expr>,
+        span: Span,
+    ) -> String {
+        self.mentioned.borrow_mut().formats = true;
+        let place = || format!("\"{}\"", escaped(self.place(span).as_bytes()));
+        let leading = format.into_iter().flat_map(|format| [place(), self.expr(format)]);
+        call(function, leading.chain(items.into_iter().map(|item| self.item(item))))
+    }
+
+    /// An item of output, in a C++ type that tells its own.
+    fn item(&self, item: &Expr) -> String {
+        match (&item.ty, item.ty.element()) {
             (Type::Array(_), Type::Logical { .. }) => call("rex::logicals", [self.expr(item)]),
             (Type::Logical { .. }, _) => call("bool", [self.expr(item)]),
             (Type::Character { .. }, _) => call("rex::Chars", [self.expr(item)]),
             (Type::Integer { bytes: ..4 | 8, .. }, _) => self.cast(&item.ty, &self.expr(item)).text,
             _ => self.expr(item),
-        });
-        let statement = match format {
-            None => call("rex::print", items),
-            Some(format) => {
-                let place = format!("\"{}\"", escaped(self.place(span).as_bytes()));
-                let function = if *advances { "rex::write" } else { "rex::write<false>" };
-                call(function, [place, self.expr(format)].into_iter().chain(items))
-            }
-        };
-        self.line(statement + ";");
+        }
     }
 
     /// List-directed output that needs no more than `printf`, which costs a kernel far less.

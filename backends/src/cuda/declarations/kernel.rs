@@ -166,6 +166,7 @@ impl Printer<'_> {
         }
         match &self.unit[id].ty {
             Type::Character { .. } => "char".into(),
+            ty if ty.is_strings() => "char".into(),
             Type::Pointer(rows) => self.storage_name(rows.element()),
             ty => self.storage_name(ty.element()),
         }
@@ -231,7 +232,9 @@ impl Printer<'_> {
                     }
                     _ => self.declarator(id, &name),
                 };
-                call(&declarator, std::iter::once(data).chain(dims))
+                let is_strings = self.unit[id].ty.is_strings();
+                let length = is_strings.then(|| self.slot_name(&Parameter::Length(id)));
+                call(&declarator, [data].into_iter().chain(length).chain(dims))
             }
             Binding::Rows => {
                 let is_pointer = matches!(self.unit[id].ty, Type::Pointer(_));

@@ -105,6 +105,9 @@ impl Printer<'_> {
                 _ => format!("const {}", self.declarator(id, &format!("&{name}"))),
             },
             Convention::Address => self.declarator(id, &format!("*{name}")),
+            Convention::Sequence if dummy.ty.is_strings() => {
+                typed("rex::Chars", &self.derived_name(id, "data"))
+            }
             Convention::Sequence => {
                 let data = format!("*{}", self.derived_name(id, "data"));
                 typed(&self.storage_name(dummy.ty.element()), &data)
@@ -152,7 +155,13 @@ impl Printer<'_> {
         let copy = self.derived_name(id, "copy");
         match &dummy.ty {
             Type::Array(array) if convention(procedure, dummy) == Convention::Sequence => {
-                self.declare_view(id, array, self.derived_name(id, "data"));
+                let mut data = self.derived_name(id, "data");
+                if let (true, Type::Character { length }) = (dummy.ty.is_strings(), &array.element)
+                {
+                    let length = self.bound(length).unwrap_or_else(|| format!("{data}.length"));
+                    data = format!("{data}.data, {length}");
+                }
+                self.declare_view(id, array, data);
             }
             Type::Array(array) => {
                 let lower = array.dimensions.iter().map(|each| self.bound(&each.lower));

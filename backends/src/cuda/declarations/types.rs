@@ -48,6 +48,7 @@ impl Printer<'_> {
             Type::Logical { bytes } => format!("rex::Logical{bytes}"),
             Type::Character { .. } => "rex::Chars".into(),
             Type::Pointer(_) | Type::Vector { .. } => self.declaration(ty, ""),
+            Type::Array(_) if ty.is_strings() => format!("rex::Strings<{}>", ty.rank()),
             Type::Array(array) => format!("rex::Array<{}>", self.element_and_rank(array)),
             Type::Record(record) => {
                 self.mentioned.borrow_mut().records.insert(*record);

@@ -163,7 +163,9 @@ impl Printer<'_> {
                 return self.shadow(format!("{declarator} {UNUSED} = this->{name};"));
             }
             // C has neither modules nor dynamic types.
-            HostVariable::Import(_) | HostVariable::Companion(_) => return,
+            HostVariable::Import(_) | HostVariable::Located(_) | HostVariable::Companion(_) => {
+                return;
+            }
         };
         let (declarator, value) = match of {
             AliasOf::Capture { holder, lambda, capture } => {

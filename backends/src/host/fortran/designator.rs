@@ -111,7 +111,10 @@ impl Printer<'_> {
                 } else {
                     let present =
                         symbol.attributes.optional.then(|| self.intrinsic("present", &symbol.name));
-                    (Vec::from_iter(present), symbol.indirection)
+                    let is_stand_in =
+                        symbol.indirection != Indirection::Direct && self.is_located(item);
+                    let held = if is_stand_in { Indirection::Pointer } else { symbol.indirection };
+                    (Vec::from_iter(present), held)
                 }
             }
             ExprKind::Member { base, field } => {

@@ -12,6 +12,10 @@ const CHECKS_PER_STATEMENT: usize = 24;
 
 impl Printer<'_> {
     pub(super) fn declaring(&mut self, variables: &[HostVariable], calls: &[Call]) {
+        self.with_located(variables, |this| this.with_imports(variables, calls));
+    }
+
+    fn with_imports(&mut self, variables: &[HostVariable], calls: &[Call]) {
         let (mut imports, mut companions) = (Vec::new(), Vec::new());
         for variable in variables {
             match variable {
@@ -20,6 +24,7 @@ impl Printer<'_> {
                     imports.push(format!("use {module}, only: {own} => {name}"));
                 }
                 HostVariable::Companion(it) => companions.push(it),
+                HostVariable::Located(_) => {}
                 // Fortran has neither templates nor closures.
                 HostVariable::Inherited(_) | HostVariable::Alias(_) => {}
             }
@@ -57,7 +62,7 @@ impl Printer<'_> {
         let check = |&symbol: &SymbolId| {
             let symbol = &self.unit[symbol];
             let (inquiry, value) = match *symbol.ty.element() {
-                Type::Integer { bytes, .. }
+                Type::Integer { bytes, signed: true }
                 | Type::Real { bytes }
                 | Type::Complex { bytes }
                 | Type::Logical { bytes } => ("kind", bytes.into()),
@@ -112,6 +117,9 @@ impl Printer<'_> {
             Argument::Lower { symbol, dimension } => {
                 (Routine::PassInteger, inquire("lbound", symbol, dimension))
             }
+            Argument::Extent { symbol, .. } if self.unit[symbol].attributes.any_rank => {
+                (Routine::PassInteger, self.intrinsic("size", &format!("{}, kind=8", name(symbol))))
+            }
             Argument::Extent { symbol, dimension } if is_opaque(symbol) => {
                 (Routine::PassInteger, inquire("size", symbol, dimension))
             }
@@ -130,6 +138,9 @@ impl Printer<'_> {
             }
             Argument::Stride { symbol, dimension } => {
                 (Routine::PassStride, format!("{}, {}", name(symbol), dimension + 1))
+            }
+            Argument::Length(symbol) if self.unit[symbol].ty.rank() > 0 => {
+                (Routine::PassInteger, self.intrinsic("storage_size", name(symbol)) + " / 8")
             }
             Argument::Length(symbol) => (Routine::PassLength, name(symbol).to_owned()),
             Argument::Supplied(it) => (Routine::Pass, self.constant(names::supplied(it))),

@@ -9,6 +9,7 @@ mod entries;
 mod fallback;
 pub mod inclusions;
 mod launch;
+mod locators;
 pub mod points;
 mod preamble;
 mod scope;
@@ -48,6 +49,8 @@ struct Printer<'a> {
     prefix: &'a str,
     /// The name of the file's table of targets.
     targets: String,
+    /// See [`Plan::tag`].
+    tag: &'a str,
     region: usize,
     place: Place,
     code: Code,
@@ -98,7 +101,7 @@ impl<'a> File<'a> {
             }
             [
                 (procedure.uses, needs.uses(&self.prefix)),
-                (procedure.declarations, needs.declarations),
+                (procedure.declarations, needs.specification()),
             ]
         };
         procedures.zip(std::mem::take(&mut self.needs)).map(each).collect()
@@ -160,6 +163,7 @@ impl<'a> File<'a> {
         let mut printer = Printer {
             kernels: &plan.kernels,
             targets: plan.table_of_targets(),
+            tag: &plan.tag,
             region: operation.region,
             place: place.clone(),
             views: &operation.surroundings.views,
@@ -200,6 +204,7 @@ impl<'a> Printer<'a> {
             kernels: &[],
             targets: String::new(),
             prefix,
+            tag: "",
             region: 0,
             place: Place::default(),
             code: Code::default(),

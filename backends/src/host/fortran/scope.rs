@@ -3,7 +3,7 @@
 //! They go in the specification part of the user's procedure. The user's statements then stay in
 //! their own scope, where gfortran would not understand all of them inside a `block`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rex_abi::{Constant, PREFIX, Routine};
 use rex_ir::{LAUNCH_INTRINSICS, Sources, Unit};
@@ -20,6 +20,8 @@ pub struct Needs {
     intrinsics: BTreeSet<&'static str>,
     pub imports: BTreeSet<String>,
     pub declarations: Code,
+    /// Types and interfaces that several constructs may need, by their names.
+    pub definitions: BTreeMap<String, Code>,
 }
 
 /// What the names of launch code start with: something that none of the user's does.
@@ -47,6 +49,14 @@ impl Needs {
         self.intrinsics.extend(other.intrinsics);
         self.imports.extend(other.imports);
         self.declarations.append(other.declarations);
+        self.definitions.extend(other.definitions);
+    }
+
+    /// All that goes after the `use` statements.
+    pub fn specification(self) -> Code {
+        let mut code = Code::default();
+        self.definitions.into_values().chain([self.declarations]).for_each(|it| code.append(it));
+        code
     }
 
     pub fn uses(&self, prefix: &str) -> Code {
@@ -73,7 +83,7 @@ impl Needs {
         let mut code = Code::default();
         code.open("block");
         code.append(self.uses(prefix));
-        code.append(self.declarations);
+        code.append(self.specification());
         code.append(before);
         let before = code.split();
         code.append(after);

@@ -267,6 +267,8 @@ impl Other {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OtherKind {
     FileIo,
+    /// A `flush` that defines no variable.
+    Flush,
     Coarray,
     /// Valid, and deleted from the standard or an extension, such as `pause`.
     Legacy,

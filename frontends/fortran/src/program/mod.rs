@@ -10,7 +10,7 @@ mod offers;
 mod outline;
 mod view;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rex_ir::directives::Leaf;
@@ -47,6 +47,8 @@ pub struct Program<'a> {
     offers: AllOffers<'a>,
     /// The link may add files.
     pub is_partial: bool,
+    /// The labels of the locators that regions call in other files than their own.
+    located: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +82,8 @@ enum Ask {
     Extensions(String),
     ReferencedProcedures,
     IsWhole,
+    /// By the start of their labels.
+    Located(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,6 +95,7 @@ pub enum Answer {
     Compiled(usize, Probe),
     /// Each with the index of its file.
     Names(Vec<(usize, String)>),
+    Labels(BTreeSet<String>),
 }
 
 impl<'q> FromIterator<&'q Question> for Wants {
@@ -124,6 +129,15 @@ impl<'a> Program<'a> {
         Self { offers: files.iter().map(|it| &it.outline.offers).collect(), files, ..program }
     }
 
+    /// Tells it which [`rex_ir::Locator`]s its modules must provide, and says whether that is news.
+    pub fn locate(&mut self, labels: BTreeSet<String>) -> bool {
+        std::mem::replace(&mut self.located, labels) != self.located
+    }
+
+    fn labels(&self, prefix: &str) -> BTreeSet<String> {
+        self.located.iter().filter(|it| it.starts_with(prefix)).cloned().collect()
+    }
+
     pub fn members(&self) -> &[Member<'a>] {
         &self.files
     }
@@ -143,6 +157,7 @@ impl<'a> Program<'a> {
                 let file = self.files.iter().position(|it| it.path == from);
                 return Answer::Compiled(file.unwrap_or(index), Probe::of_module(module));
             }
+            Ask::Located(prefix) => return Answer::Labels(self.labels(prefix)),
             Ask::HasModule(name) => self.globals.contains_key(&GlobalName::Module(name.clone())),
             Ask::HasDirective(leaf) => self.leaves.contains(leaf),
             Ask::DeclaresAllocations => self.declares_allocations,

@@ -83,7 +83,9 @@ impl Outline {
                 StmtKind::Do(it) => {
                     self.has_concurrent_loop |= matches!(it.kind, DoKind::Concurrent(_))
                 }
-                StmtKind::Other(other) if other.kind == OtherKind::FileIo => is_silent = false,
+                StmtKind::Other(ast::Other {
+                    kind: OtherKind::FileIo | OtherKind::Flush, ..
+                }) => is_silent = false,
                 StmtKind::Write { control, .. } => {
                     let unit = control.first().and_then(ast::Argument::as_expr);
                     is_silent &=

@@ -51,6 +51,12 @@ impl<'a> View<'a> {
         self.program.files[self.member(index)].settings
     }
 
+    /// The labels that start so, of the locators that other files call.
+    pub fn located(&self, prefix: &str) -> BTreeSet<String> {
+        self.asked.borrow_mut().insert(Question(Ask::Located(prefix.to_owned())));
+        self.program.labels(prefix)
+    }
+
     fn holds(&self, ask: Ask) -> bool {
         let question = Question(ask);
         let answer = self.program.answer(self.own, &question);

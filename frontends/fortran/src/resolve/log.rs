@@ -48,6 +48,7 @@ impl Log {
         self.diagnostics.len()
     }
 
+    /// Forgets the diagnostics after the first `count`.
     pub fn forget_since(&mut self, count: usize) {
         self.diagnostics.truncate(count);
     }

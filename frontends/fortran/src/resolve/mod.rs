@@ -89,7 +89,7 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
     let parsed = program.file(file);
     let mut typer = Typer::new(program, file, statements::procedure_body);
     let mut refusals = host::Refusals::new();
-    // Each further pass skips more regions, or knows more extra arguments, so this ends.
+    // Each further pass skips more regions or statements, or knows more extra arguments, so this ends.
     let sites = loop {
         typer = typer.restart(empty_unit(parsed, program.settings(file)));
         match host::add_regions(&mut typer, &mut refusals) {
@@ -97,6 +97,7 @@ fn unit<'p>(program: &'p View<'p>, file: usize, calls_aware: bool) -> (Unit, Vec
             _ => {}
         }
     };
+    host::add_locators(&mut typer);
     let host_side = host::host_side(&typer);
     let (host_flow, uses) = match calls_aware || !sites.is_empty() {
         true => host::host_flow(&mut typer.names, program, file, &sites),

@@ -25,6 +25,8 @@ pub(crate) enum Provided {
     /// The types `c_ptr` and `c_funptr`.
     AddressType,
     NullAddress,
+    /// `ieee_class_type`, or one of its values.
+    IeeeClass(Option<u8>),
     /// An intrinsic procedure, by its name in the table of intrinsics.
     Intrinsic(&'static str),
     Routine(&'static Routine),
@@ -171,13 +173,7 @@ impl Library {
         match self {
             Self::FortranEnv => fortran_env(name),
             Self::CBinding => c_binding(name, compiler),
-            Self::Ieee => match name {
-                "ieee_is_nan" => Some(Provided::Intrinsic("isnan")),
-                "ieee_is_finite" => Some(Provided::Intrinsic("ieee_is_finite")),
-                "ieee_copy_sign" => Some(Provided::Intrinsic("sign")),
-                "ieee_selected_real_kind" => Some(Provided::Intrinsic("selected_real_kind")),
-                _ => name.starts_with("ieee_").then_some(Provided::HostOnly),
-            },
+            Self::Ieee => super::ieee::provides(name, compiler),
             Self::OpenMp => openmp(name),
             Self::OpenAcc => openacc(name),
         }

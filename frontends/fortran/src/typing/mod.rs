@@ -2,8 +2,10 @@
 
 pub(crate) mod atomic;
 pub(crate) mod fold;
+pub(crate) mod ieee;
 pub(crate) mod intrinsics;
 pub(crate) mod layout;
 pub(crate) mod library;
 pub(crate) mod operators;
+pub(crate) mod template;
 pub(crate) mod types;

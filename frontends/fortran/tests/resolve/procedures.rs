@@ -118,7 +118,9 @@ fn module_variables_are_passed_imported_or_global() {
     assert_eq!((imported.linkage, exported.linkage), (Linkage::Imported, Linkage::Exported));
     assert_eq!(imported.device_name, exported.device_name);
     assert!(exported.initializer.is_some() && exported.scope.is_some());
-    calling("use m", "x = g()", library).refused(4, "`secret`, which cannot be named");
+    let private = calling("use m", "x = g()", library);
+    assert_eq!(private.code(), "x = g(secret_of_m)");
+    assert_eq!(private.unit.whereabouts.located.len(), 1);
 }
 
 #[test]
@@ -196,7 +198,8 @@ fn constants_have_a_limit_together() {
 fn common_blocks_are_matched_by_position() {
     let library = "subroutine s; common /c/ k, v(4); v(k) = 0; end";
     assert_eq!(calling("common /c/ n, w(4)", "call s", library).code(), "s(w, n)");
-    calling("common /c/ w(4), n", "call s", library).refused(4, "cannot be named");
+    let divided_otherwise = calling("common /c/ w(4), n", "call s", library);
+    assert_eq!(divided_otherwise.accepted().whereabouts.located.len(), 2);
 }
 
 #[test]

@@ -83,6 +83,18 @@ fn only_a_deferred_length_is_set_by_assignment() {
 }
 
 #[test]
+fn only_a_path_that_ends_the_program_may_hold_what_the_device_cannot_do() {
+    let path = |last| format!("if (x < 0) then\nopen (1)\nwrite (1, *) x\n{last}\nend if");
+    for last in ["stop", "error stop 1", "call abort"] {
+        region("", &path(last)).accepted();
+    }
+    for last in ["x = 0", "if (x < -1) stop"] {
+        let messages = region("", &path(last)).messages();
+        assert!(messages.iter().any(|it| it.contains("file input")), "{last}: {messages:?}");
+    }
+}
+
+#[test]
 fn one_run_reports_every_error() {
     let resolved = region("implicit none; real x", "if (a) then\nx = b\nend if\nx = c");
     let mut messages = resolved.messages();

@@ -9,13 +9,12 @@ use rex_ir::{
 };
 
 use super::tracer::{Destination, Tracer};
-use super::{Cause, Counter, LoopId, Obstacle, Repetition, Source, Value, counters, updates};
+use super::{Cause, Counter, LoopId, Repetition, Source, Value, counters, updates};
 use crate::analysis::walk::bounds;
 use crate::shape;
 
 impl<'a> Tracer<'a> {
     pub fn block(&mut self, body: &'a [Stmt]) {
-        let known = self.trace.obstacles.len();
         for stmt in body {
             let (start, totals) = (self.now(), self.totals.len());
             self.totals.extend(updates::totals(stmt));
@@ -24,13 +23,6 @@ impl<'a> Tracer<'a> {
             if self.calls.is_empty() {
                 self.trace.statements.insert(stmt, start..self.now());
             }
-        }
-        // Any thread may be the first to say why the program stops.
-        let stops = body.last().is_some_and(|last| matches!(last.kind, StmtKind::Stop { .. }));
-        if stops && !body.iter().any(shape::has_open_jump) {
-            let is_last_word =
-                |it: &mut (_, Obstacle)| it.0 == self.inside && it.1.cause == Cause::Output;
-            self.trace.obstacles.extract_if(known.., is_last_word).count();
         }
     }
 
@@ -116,9 +108,12 @@ impl<'a> Tracer<'a> {
                 value.iter().for_each(|value| drop(self.value(value)));
                 self.jump(Destination::Return, span);
             }
-            StmtKind::Print(_) => {
+            StmtKind::Print(output) => {
                 stmt.exprs().into_iter().for_each(|item| drop(self.value(item)));
-                self.obstruct(Cause::Output, span);
+                // Any thread may be the first to say why the program stops.
+                if !output.is_last {
+                    self.obstruct(Cause::Output, span);
+                }
             }
             // The program ends, whatever the other iterations have done.
             StmtKind::Stop { code, .. } => code.iter().for_each(|code| drop(self.value(code))),

@@ -202,7 +202,9 @@ impl<'a> Walk<'a> {
                 self.uses.communicates = true;
             }
             StmtKind::Print { .. } | StmtKind::Stop { .. } => {
-                self.uses.has_effects = true;
+                let goes_on = matches!(&stmt.kind, StmtKind::Print(it) if !it.is_last);
+                self.uses.has_effects |= goes_on;
+                self.uses.may_stop |= !goes_on;
                 stmt.exprs().into_iter().for_each(|expr| self.value(expr));
             }
             // These write only by what they hold. A new kind of statement has to say what it does.

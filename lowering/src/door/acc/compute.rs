@@ -36,7 +36,9 @@ pub fn region(construct: Construct, unit: &Unit, refusals: &mut Vec<Diagnostic>)
         // Only the variable of a `do` loop is private without a directive.
         let is_private = control.test == LoopTest::Through || governed.contains(&id);
         let is_copied_out = owner == Owner::Kernels && !is_private;
-        is_copied_out || elsewhere.contains(&id) || matches!(unit[id].storage, Storage::Global(_))
+        let is_declared =
+            matches!(unit[id].storage, Storage::Global(_)) || unit[id].attributes.resident;
+        is_copied_out || elsewhere.contains(&id) || is_declared
     });
     let is_static = owner == Owner::Parallel && has_static_gangs(&body);
     let mut reader = Reader::new(owner, unit);

@@ -1,11 +1,10 @@
 //! The variables that a compute construct does not list (OpenACC 3.3, section 2.6.2).
 
-use std::cmp::Reverse;
-
-use rex_ir::directives::{Clause, ClauseKind, Directive, Keyword, Leaf, Operation, Standard};
+use rex_ir::directives::{Clause, ClauseKind, Keyword, Leaf};
 use rex_ir::plan::Transfer;
 use rex_ir::{Expr, Storage, SymbolId, Type, Unit};
 
+use crate::door::visible::data_constructs_around;
 use crate::offload::{Addressed, Category, Implicit, Variables};
 use crate::shape;
 
@@ -31,7 +30,8 @@ pub fn state(unit: &Unit, region: usize, variables: &mut Variables) {
             _ => unit[id].storage == Storage::Static && unit[id].attributes.read_only,
         });
         // The program cannot list those.
-        let imported = unit.imports.iter().map(|it| it.symbol);
+        let located = unit.whereabouts.located.iter().map(|it| it.symbol);
+        let imported = unit.imports.iter().map(|it| it.symbol).chain(located);
         let imported = imported.filter(|&id| Category::of(&unit[id]) != Category::Scalar);
         variables.exceptions.extend(exempt.chain(imported).map(|id| (id, Implicit::Usual)));
     }
@@ -47,20 +47,6 @@ pub fn state(unit: &Unit, region: usize, variables: &mut Variables) {
             variables.exceptions.insert(id, Implicit::Usual);
         }
     }
-}
-
-/// From the innermost out.
-fn data_constructs_around(unit: &Unit, region: usize) -> Vec<&Directive<Expr>> {
-    let own = unit.regions[region].construct.directive.span;
-    let scope = |it: &rex_ir::Construct| it.placement.scope.unwrap_or(it.placement.whole);
-    let constructs = unit.regions.iter().map(|it| &it.construct).filter(|it| {
-        it.directive.standard() == Standard::OpenAcc
-            && it.directive.operation().is_none_or(|it| it == Operation::Data)
-            && unit.host_text.encloses(scope(it), own)
-    });
-    let mut constructs = Vec::from_iter(constructs);
-    constructs.sort_by_key(|it| (Reverse(scope(it).file), scope(it).range().len()));
-    constructs.into_iter().map(|it| &it.directive).collect()
 }
 
 fn symbols(unit: &Unit) -> impl Iterator<Item = SymbolId> {

@@ -262,7 +262,8 @@ impl Cutter<'_> {
 /// A test that only stops the program costs no launch, if the host can make it.
 fn is_check(stmt: &Stmt, stages: &[Stage]) -> bool {
     let is_stop = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Stop { .. });
+    let is_last_word = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Print(it) if it.is_last);
     matches!(stages, [Stage::If { condition: Decision::Known(_), .. }])
-        && stmt.blocks().into_iter().flatten().all(is_stop)
+        && stmt.blocks().into_iter().flatten().all(|it| is_stop(it) || is_last_word(it))
         && visit::any_stmt(std::slice::from_ref(stmt), &is_stop)
 }

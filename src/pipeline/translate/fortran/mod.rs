@@ -12,6 +12,7 @@ mod order;
 mod probes;
 mod reading;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -108,14 +109,23 @@ pub fn translate(
 
     let mut program = Program::new(files.iter().map(Surveyed::member).collect());
     program.is_partial = given.is_some();
+    // Modules must provide what regions turn out to locate, which is likely to be what it was last time.
+    program.locate(job.located(drafts.iter().flatten()));
     let solved = given.is_none().then(|| job.solve(&program, &files, Compiled::Together));
-    let finish = |(index, draft): (usize, _)| {
-        let told = solved.as_ref().map(|it| it.told(&files[index]));
-        job.finish(&program, &files, index, draft, told.or(given.cloned()).unwrap_or_default())
+    let finish = |program: &Program, drafts: Vec<Option<Draft>>| {
+        // In small pieces, since a few files have nearly all of the work.
+        let drafts = drafts.into_par_iter().with_max_len(1).enumerate().map(|(index, draft)| {
+            let told = solved.as_ref().map(|it| it.told(&files[index]));
+            job.finish(program, &files, index, draft, told.or(given.cloned()).unwrap_or_default())
+        });
+        error::all(drafts.collect())
     };
-    // In small pieces, since a few files have nearly all of the work.
-    let drafts = drafts.into_par_iter().with_max_len(1).enumerate();
-    let mut translated = error::all(drafts.map(finish).collect())?;
+    let mut drafts = finish(&program, drafts)?;
+    if program.locate(job.located(&drafts)) {
+        session.terminal.expect(drafts.len());
+        drafts = finish(&program, drafts.into_iter().map(Some).collect())?;
+    }
+    let mut translated = Vec::from_iter(drafts.into_iter().map(|it| it.translated));
     order::order_modules(&mut translated, &|index| job.tree(&files[index]));
     (0..inputs.len()).into_par_iter().for_each(|position| drop(job.trees.remove(position)));
     translated.extend(unread);
@@ -201,7 +211,7 @@ impl<'a> Job<'a> {
         index: usize,
         draft: Option<Draft>,
         told: Conducts,
-    ) -> Result<Translated> {
+    ) -> Result<Draft> {
         let holds = |Draft { asked, conducts, .. }: &Draft| {
             *conducts == told && self.holds(program, files, index, asked)
         };
@@ -215,11 +225,16 @@ impl<'a> Job<'a> {
             self.cache.store(
                 &mut translated,
                 self.linking,
-                &(&file.outline, asked, conducts, traits),
+                &(&file.outline, &asked, &conducts, traits),
             )?;
         }
         self.session.terminal.advance();
-        Ok(translated)
+        Ok(Draft { translated, asked, conducts, is_stored: true })
+    }
+
+    fn located<'d>(&self, drafts: impl IntoIterator<Item = &'d Draft>) -> BTreeSet<String> {
+        let labels = drafts.into_iter().flat_map(|it| it.translated.locates.keys());
+        labels.chain(&self.linking.located).cloned().collect()
     }
 
     fn draft(
@@ -292,6 +307,7 @@ impl<'a> Job<'a> {
                 };
                 Key::default().and(&Vec::from_iter(found.iter().map(key)))
             }
+            Answer::Labels(all) => Key::of(format!("{all:?}").as_bytes()),
             Answer::Files(found) => {
                 Key::default().and(found.iter().map(|it| self.identity(&files[*it])))
             }

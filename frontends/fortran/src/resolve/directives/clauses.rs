@@ -160,6 +160,10 @@ fn clause_expr(
         (Err(error), ..) => return Err(error),
     };
     typed.span = written.span;
+    // What stands for its device copy has to be declared with a rank.
+    if clause.is_some_and(ClauseKind::gives_device_addresses) {
+        typer.check_rank(&typed)?;
+    }
     Ok(typed)
 }
 

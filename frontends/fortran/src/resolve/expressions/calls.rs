@@ -81,7 +81,9 @@ impl Typer<'_> {
         let fits = |(dummy, actual): (&Dummy, Option<Expr>)| {
             actual.is_none_or(|actual| {
                 self.has_type_of(dummy, &actual)
-                    && (elementally || actual.ty.rank() == dummy.symbol.ty.rank())
+                    && (elementally
+                        || dummy.symbol.attributes.any_rank
+                        || actual.ty.rank() == dummy.symbol.ty.rank())
             })
         };
         arrange(interface, actuals, Span::default())
@@ -172,7 +174,8 @@ impl Typer<'_> {
         }
         let shape =
             if interface.elemental { conform(arguments.iter().flatten())? } else { Vec::new() };
-        let callee = self.instantiate(definition, dynamic_types, &name)?;
+        let instance = |this: &mut Self, form| this.instantiate(form, dynamic_types, &name);
+        let callee = self.with_form(definition, &arguments, instance)?;
         for entity in callee.outer {
             let argument = match self.names[entity].kind {
                 EntityKind::Companion(of, _) if of == definition => Ok(choice.identity.clone()),
@@ -251,7 +254,7 @@ impl Typer<'_> {
                 format!("this argument is {given}, and `{name}` is {wanted}"),
             ));
         }
-        if !elemental && !ranks_fit(&dummy.symbol.ty, actual) {
+        if !elemental && !dummy.symbol.attributes.any_rank && !ranks_fit(&dummy.symbol.ty, actual) {
             let (given, wanted) = (actual.ty.rank(), dummy.symbol.ty.rank());
             return Err(unsupported(
                 actual.span,

@@ -1,6 +1,6 @@
 //! Expressions.
 
-use rex_ir::{BinaryOp, Expr, ExprKind, Intrinsic, Span, Type, UnaryOp};
+use rex_ir::{BinaryOp, DescriptorLayout, Expr, ExprKind, Intrinsic, Span, Type, UnaryOp};
 
 use super::Typer;
 use super::frame::Manner;
@@ -9,6 +9,7 @@ use crate::ast::{self, Name, Operator};
 use crate::error::{Result, invalid, unsupported};
 use crate::resolve::names::EntityKind;
 use crate::typing::fold::as_host_computes;
+use crate::typing::ieee;
 use crate::typing::intrinsics::Actual;
 use crate::typing::library::Provided;
 use crate::typing::operators::{self, common_type, convert};
@@ -165,7 +166,9 @@ impl Typer<'_> {
             return Ok(identity);
         }
         let symbol = match &self.names[entity].kind {
-            EntityKind::Provided(provided) => return provided_value(*provided, name),
+            EntityKind::Provided(provided) => {
+                return provided_value(*provided, name, self.unit.descriptors);
+            }
             EntityKind::Object(object) if object.is_constant() => {
                 self.names.doubt(self.scope, name);
                 self.named_constant(entity, name)?
@@ -204,7 +207,10 @@ impl Typer<'_> {
         match binary_operator(operator)
             .filter(|each| operators::is_intrinsic(*each, &left.ty, &right.ty))
         {
-            Some(operator) => operators::binary(operator, left, right, self.kinds(), span),
+            Some(operator) => {
+                let value = operators::binary(operator, left, right, self.kinds(), span)?;
+                Ok(self.as_on_path(value))
+            }
             None => self.defined_operation(operator, vec![left, right], span),
         }
     }
@@ -232,8 +238,11 @@ fn scalar(value: Expr) -> Result<Expr> {
     Ok(value)
 }
 
-fn provided_value(provided: Provided, name: &Name) -> Result<Expr> {
+fn provided_value(provided: Provided, name: &Name, compiler: DescriptorLayout) -> Result<Expr> {
     let (kind, ty) = match provided {
+        Provided::IeeeClass(Some(value)) => {
+            (ExprKind::Integer(value.into()), ieee::class_type(compiler))
+        }
         Provided::Integer { value, bytes } => {
             (ExprKind::Integer(value.into()), Type::Integer { bytes, signed: true })
         }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::resolve::names::{EntityId, ScopeId};
 use crate::settings::Kinds;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Frame {
     pub kind: FrameKind,
     pub manner: Manner,
@@ -26,10 +26,14 @@ pub struct Frame {
     pub written: HashSet<SymbolId>,
     /// The variables that the procedures which it calls use from outside themselves.
     pub reached: HashSet<SymbolId>,
+    /// The Cray pointees for which `symbols` has a view that holds throughout the current statement.
+    pub steady_views: Vec<EntityId>,
     /// The leaves of the directives around the current statement.
     pub constructs: Vec<Leaf>,
     /// It has a directive, so other threads may change what it only reads.
     pub synchronizes: bool,
+    /// The program is certain to end after the current statement.
+    pub is_ending: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

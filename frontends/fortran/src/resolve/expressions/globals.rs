@@ -1,19 +1,15 @@
-//! Variables that outlive a procedure: `declare target` globals, and the host's variables that a
-//! region hands to the procedures that it calls.
+//! The variables that have one device copy for the life of the program.
 
 use std::collections::HashMap;
 
-use rex_ir::{Expr, Global, GlobalId, Import, Indirection, Linkage, Span, Storage, SymbolId, Type};
+use rex_ir::{Global, GlobalId, Indirection, Linkage, Span, Storage, Type};
 
 use super::Typer;
 use super::frame::FrameKind;
 use crate::ast::{Name, UnitKind};
 use crate::error::{Result, unsupported};
 use crate::resolve::names::{DeclareTarget, EntityId, ScopeId};
-use crate::typing::layout::{Footprint, Placer};
-
-/// The longest name that Fortran allows.
-const MAX_NAME: usize = 63;
+use crate::typing::layout::Footprint;
 
 /// Why a variable has a device copy.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +39,11 @@ impl Typer<'_> {
             return Ok(None);
         };
         let Some(clause) = object.declare_target else { return Ok(None) };
+        let object = object.clone();
+        // The runtime keeps such a block mapped.
+        if self.common_part(entity).is_some() {
+            return Ok(None);
+        }
         let scope = self.names[entity].scope;
         // A function that lists its own name means itself, and not its result.
         if self.names[scope].result == Some(entity) {
@@ -53,7 +54,7 @@ impl Typer<'_> {
                 .help("make it a plain variable of a module"))
         };
         if object.common.is_some() && !self.is_reachable(scope) {
-            return refuse("shares its storage through `common`");
+            return refuse("lies in a common block whose layout rex cannot tell");
         }
         if !self.is_reachable(scope)
             && !self.frame.owned.contains(&scope)
@@ -181,7 +182,7 @@ impl Typer<'_> {
     }
 
     /// The index of the place where the host registers a scope's globals.
-    fn registration(&mut self, scope: ScopeId, span: Span) -> Result<usize> {
+    pub(super) fn registration(&mut self, scope: ScopeId, span: Span) -> Result<usize> {
         let place =
             self.names[scope].unit.and_then(|unit| unit.append.clone()).ok_or_else(|| {
                 unsupported(
@@ -196,93 +197,4 @@ impl Typer<'_> {
             places.len() - 1
         }))
     }
-
-    /// The actual argument for a variable that a called procedure uses from outside itself.
-    pub(super) fn handed_over(&mut self, entity: EntityId, span: Span) -> Result<Expr> {
-        let name = Name::new(self.names[entity].name.text(), span);
-        let symbol = match self.frame.kind {
-            FrameKind::Region(host) if !self.frame.symbols.contains_key(&entity) => {
-                self.named_by_host(host, entity, &name)?
-            }
-            _ => self.variable(entity, &name)?,
-        };
-        self.frame.reached.insert(symbol);
-        Ok(self.reference(symbol, span))
-    }
-
-    fn named_by_host(&mut self, host: ScopeId, entity: EntityId, name: &Name) -> Result<SymbolId> {
-        let entity = self.common_counterpart(host, entity).unwrap_or(entity);
-        let own_name = Name::new(self.names[entity].name.text(), name.span);
-        if self.names.lookup(host, &own_name).is_ok_and(|found| found.contains(&entity)) {
-            return self.variable(entity, &own_name);
-        }
-        let owner = &self.names[self.names[entity].scope];
-        let module =
-            owner.unit.filter(|unit| unit.kind == UnitKind::Module && owner.exports(&name.key));
-        let is_inside = self.names.chain(host).contains(&self.names[entity].scope);
-        let Some(module) = module.filter(|_| !is_inside) else {
-            let message = format!(
-                "this call uses the variable `{name}`, which cannot be named where \
-                 the region stands"
-            );
-            return Err(unsupported(name.span, message)
-                .label(self.names[entity].name.span, "declared here")
-                .help("pass it as an argument, or make it a module variable that is public or declared for the device"));
-        };
-        let mut local = format!("{}_of_{}", name.text(), module.name.key);
-        if local.len() > MAX_NAME
-            || self
-                .names
-                .lookup(host, &Name::new(&local, name.span))
-                .is_ok_and(|found| !found.is_empty())
-        {
-            local = format!("rex_import_{}", self.unit.imports.len());
-        }
-        let symbol = self.variable(entity, &Name::new(&local, name.span))?;
-        self.unit.imports.push(Import {
-            symbol,
-            module: module.name.key.clone(),
-            name: name.key.clone(),
-        });
-        Ok(symbol)
-    }
-
-    /// The variable that has the same place and type in the host's view of a common block.
-    fn common_counterpart(&mut self, host: ScopeId, entity: EntityId) -> Option<EntityId> {
-        let block = self.names.object(entity)?.common.clone()?;
-        let own = self.common_layout(self.names[entity].scope, &block)?;
-        let (_, wanted) = own.into_iter().find(|(member, _)| *member == entity)?;
-        let layout = self.common_layout(host, &block)?;
-        layout.into_iter().find(|(_, place)| *place == wanted).map(|(member, _)| member)
-    }
-
-    fn common_layout(
-        &mut self,
-        scope: ScopeId,
-        block: &str,
-    ) -> Option<Vec<(EntityId, CommonPlace)>> {
-        let members = self.names.common_members(scope, block, Span::default()).ok()?;
-        let mut placer = Placer::new(self.unit.descriptors);
-        let place = |member| {
-            let symbol = self.inquire(scope, |this| this.describe(member)).ok()?.symbol;
-            let footprint = Footprint::of(&symbol.ty, &self.unit.records)?;
-            let (offset, element) = (placer.place(footprint), symbol.ty.element().clone());
-            let place = CommonPlace {
-                offset,
-                size: footprint.size,
-                element,
-                is_array: symbol.ty.rank() > 0,
-            };
-            (symbol.indirection == Indirection::Direct).then_some((member, place))
-        };
-        members.into_iter().map(place).collect()
-    }
-}
-
-#[derive(PartialEq)]
-struct CommonPlace {
-    offset: u64,
-    size: u64,
-    element: Type,
-    is_array: bool,
 }

@@ -5,31 +5,37 @@
 //! name is told from an array element, and given its type, by the declarations of its procedures.
 //!
 //! - Declarations: [`objects`], [`records`], [`constants`], [`variables`], [`globals`],
-//!   [`equivalence`], [`lifetimes`], [`finals`].
+//!   [`equivalence`], [`lifetimes`], [`finals`], [`commons`], [`pointees`], [`ranks`].
 //! - Constants that do not fold: [`projections`], and [`asking`] the host compiler by [`probes`].
 //! - Expressions: [`expr`], [`designators`], [`constructors`].
-//! - Procedures: [`references`], [`generics`], [`variants`], [`calls`], [`procedures`], [`dynamic`].
+//! - Procedures: [`references`], [`generics`], [`variants`], [`calls`], [`procedures`], [`outer`],
+//!   [`fates`], [`dynamic`].
 //!
 //! A call also passes the variables that its procedure uses from outside itself, which only the
 //! procedure's statements tell. [`TypeBody`] is the one way from here to them.
 
 mod asking;
 mod calls;
+mod commons;
 mod constants;
 mod constructors;
 mod designators;
 mod dynamic;
 mod equivalence;
 mod expr;
+mod fates;
 mod finals;
 mod frame;
 mod generics;
 mod globals;
 mod lifetimes;
 mod objects;
+mod outer;
+mod pointees;
 mod probes;
 mod procedures;
 mod projections;
+mod ranks;
 mod records;
 mod references;
 mod variables;
@@ -63,9 +69,12 @@ pub struct Typer<'p> {
     // What the unit's items were made from. Only the module that fills each can change it.
     pub records: records::Records<'p>,
     pub instances: procedures::Instances,
+    pub fates: fates::Fates,
+    ranks: ranks::Ranks,
     constants: constants::Constants,
     variables: variables::Variables,
     globals: globals::Globals,
+    commons: commons::Commons,
     dynamics: dynamic::Dynamics,
 
     type_body: TypeBody,
@@ -84,9 +93,12 @@ impl<'p> Typer<'p> {
             frame: Frame::default(),
             records: Default::default(),
             instances: Default::default(),
+            fates: Default::default(),
+            ranks: Default::default(),
             constants: Default::default(),
             variables: Default::default(),
             globals: Default::default(),
+            commons: Default::default(),
             dynamics: Default::default(),
             type_body,
         }
@@ -94,8 +106,9 @@ impl<'p> Typer<'p> {
 
     /// Starts on another unit. Only the names and the diagnostics stay.
     pub fn restart(self, unit: Unit) -> Self {
-        let Self { program, file, names, log, scope, instances, dynamics, type_body, .. } = self;
-        let (instances, dynamics) = (instances.for_next_pass(), dynamics.for_next_pass());
-        Self { names, log, scope, unit, instances, dynamics, ..Self::new(program, file, type_body) }
+        let Self { names, log, scope, fates, ranks, .. } = self;
+        let (instances, dynamics) = (self.instances.for_next_pass(), self.dynamics.for_next_pass());
+        let fresh = Self::new(self.program, self.file, self.type_body);
+        Self { names, log, scope, unit, instances, dynamics, fates, ranks, ..fresh }
     }
 }

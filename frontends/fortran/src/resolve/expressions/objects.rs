@@ -76,6 +76,9 @@ impl<'p> Typer<'p> {
                 EntityKind::Provided(Provided::AddressType) => {
                     return Ok(Type::Pointer(Box::new(Type::Void)));
                 }
+                EntityKind::Provided(Provided::IeeeClass(None)) => {
+                    return Ok(crate::typing::ieee::class_type(self.unit.descriptors));
+                }
                 EntityKind::Provided(_) => {
                     return Err(unsupported(
                         name.span,
@@ -127,6 +130,7 @@ impl<'p> Typer<'p> {
         let element = match (object.ty, self.names.implied(self.scope, name)) {
             _ if object.enumerator.is_some() => Type::INT,
             (Some(spec), _) => self.type_spec(spec, bounds)?,
+            (None, _) if object.is_cray_pointer => Type::LONG,
             (None, Some(Implied::Stated(scope, spec))) => {
                 self.in_scope(scope, |this| this.type_spec(spec, Bounds::Carried))?
             }
@@ -165,14 +169,10 @@ impl<'p> Typer<'p> {
                         || object.has(&Attribute::Contiguous);
                     Bound::Carried
                 }
+                Upper::AssumedRank if object.is_dummy => Bound::Carried,
                 Upper::AssumedRank => {
-                    return Err(unsupported(
-                        name.span,
-                        format!("`{name}` has assumed rank, which rex does not support"),
-                    )
-                    .help(
-                        "pass it to a procedure that declares its rank, and put the region there",
-                    ));
+                    let message = format!("`{name}` has assumed rank, and is no dummy argument");
+                    return Err(invalid(name.span, message));
                 }
             };
             dimensions.push(Dimension { lower, upper });

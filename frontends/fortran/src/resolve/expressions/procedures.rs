@@ -54,18 +54,19 @@ impl Instances {
         self.known.keys().map(|(procedure, _)| *procedure)
     }
 
-    /// Whether the unit has calls with too few extra arguments, or procedures that have failed.
+    /// Whether the unit has calls with too few extra arguments, or discarded procedures.
     pub fn is_stale(&self) -> bool {
         self.is_stale
+    }
+
+    /// Notes that the unit has procedures that nothing calls, and that may be incomplete.
+    pub fn discard(&mut self) {
+        self.is_stale = true;
     }
 
     /// None of the procedures, but what has been learnt of their extra arguments.
     pub(super) fn for_next_pass(self) -> Self {
         Self { recursive_outer: self.recursive_outer, ..Self::default() }
-    }
-
-    pub(super) fn set_stale(&mut self) {
-        self.is_stale = true;
     }
 
     pub(super) fn is_pure(&self, id: ProcedureId, names: &Names) -> bool {

@@ -178,10 +178,15 @@ impl<'p> Typer<'p> {
         {
             if let Some(signature) = intrinsics::signature(&name.key) {
                 let actuals = match signature.needs_only_type() {
-                    true => self.inquire(self.scope, |this| this.actuals(arguments))?,
-                    false => self.actuals(arguments)?,
+                    // Only a procedure's own frame knows an assumed rank.
+                    true => (self.inquire(self.scope, |this| this.actuals(arguments)))
+                        .or_else(|_| self.intrinsic_actuals(&signature, arguments))?,
+                    false => self.intrinsic_actuals(&signature, arguments)?,
                 };
                 if let Some(answer) = self.procedure_inquiry(&name.key, &actuals, span) {
+                    return Ok(answer);
+                }
+                if let Some(answer) = self.beyond_rank(signature.name, &actuals, span) {
                     return Ok(answer);
                 }
                 let is_dynamic =
@@ -199,6 +204,9 @@ impl<'p> Typer<'p> {
                 let actuals = self.actuals(arguments)?;
                 return self.compare_types(name.key == "same_type_as", &actuals, span);
             }
+            if name.key == "loc" {
+                return self.address_of(arguments, span);
+            }
             if intrinsics::is_host_only(&name.key) {
                 return Err(unsupported(
                     name.span,
@@ -212,7 +220,7 @@ impl<'p> Typer<'p> {
         self.call(external, &actuals, span)
     }
 
-    fn intrinsic_call(
+    pub(super) fn intrinsic_call(
         &mut self,
         signature: Signature,
         actuals: Vec<Actual>,

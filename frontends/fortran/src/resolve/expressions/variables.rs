@@ -8,6 +8,7 @@ use rex_ir::{
 };
 
 use super::Typer;
+use super::commons::make_resident;
 use super::dynamic::{Known, narrowed};
 use super::frame::{FrameKind, Manner};
 use super::objects::{Bounds, carried, circular, is_class};
@@ -71,7 +72,7 @@ impl<'p> Typer<'p> {
             // It is no variable, which is the fault of this use.
             _ => Diagnostic { span: name.span, ..error },
         });
-        let Described { mut symbol, unmodelled } = described?;
+        let Described { mut symbol, unmodelled } = self.with_rank(entity, described?);
         if symbol.name.to_ascii_lowercase() != name.key {
             symbol.name = name.text().to_owned();
         }
@@ -81,6 +82,7 @@ impl<'p> Typer<'p> {
         let id = self.unit.add_symbol(symbol);
         self.note_procedure_variable(entity, id);
         self.variables.unmodelled.extend(unmodelled.map(|reason| (id, reason)));
+        self.note_selector(entity, id);
         match self.frame.kind {
             FrameKind::Inquiry => self.variables.inquired.insert(entity, id),
             _ => self.frame.symbols.insert(entity, id),
@@ -88,8 +90,30 @@ impl<'p> Typer<'p> {
         Ok(id)
     }
 
+    /// See [`rex_ir::Unit::selectors`].
+    fn note_selector(&mut self, entity: EntityId, id: SymbolId) {
+        let EntityKind::Alias { selector, .. } = self.names[entity].kind else { return };
+        let outside = self.names[self.names[entity].scope].parent.unwrap_or(self.scope);
+        let typed =
+            self.inquire(outside, |this| this.in_manner(Manner::Host, |this| this.expr(selector)));
+        let Some((root, typed)) = typed.ok().and_then(|it| Some((it.root()?, it))) else { return };
+        let is_declared = |name: &&Name| {
+            let found = self.names.lookup(outside, name).unwrap_or_default();
+            let mut objects = found.iter().filter_map(|it| self.names.object(*it));
+            objects.any(|it| it.declare_target.is_some() || it.is_resident)
+        };
+        if designated(selector).iter().any(is_declared) || self.unit[root].attributes.resident {
+            make_resident(&mut self.unit.symbols[id.index()]);
+        }
+        self.unit.selectors.insert(id, typed);
+    }
+
     /// Decides how device code reaches a variable: as a global, its own, or an extra argument.
     fn place(&mut self, entity: EntityId, symbol: &mut Symbol, name: &Name) -> Result<()> {
+        self.check_pointee(entity, name)?;
+        if self.keep_common(entity) {
+            make_resident(symbol);
+        }
         if let Some(global) = self.global(entity, name)? {
             symbol.storage = Storage::Global(global);
             // A kernel's own view and the device's descriptor lead to the same elements.
@@ -208,6 +232,7 @@ impl<'p> Typer<'p> {
         let volatile = object.has(&Attribute::Volatile);
         // An equivalence can reach past its own member of a common block.
         let shares_storage = object.equivalenced
+            || object.cray_pointer.is_some()
             || (object.common.is_some() && !self.names[self.scope].equivalences.is_empty());
         Attributes {
             points_to_constant: false,
@@ -219,10 +244,13 @@ impl<'p> Typer<'p> {
                 || object.has(&Attribute::Target)),
             restrict: false,
             addressed: false,
-            target: object.has(&Attribute::Target),
+            target: object.has(&Attribute::Target) || object.cray_pointer.is_some(),
+            resident: false,
+            any_rank: object.has_assumed_rank(),
             distinct: !(is_pointer
                 || object.is_dummy
                 || object.equivalenced
+                || object.cray_pointer.is_some()
                 || object.common.is_some()),
             volatile,
             optional: object.has(&Attribute::Optional),
@@ -257,14 +285,7 @@ impl<'p> Typer<'p> {
                     old.is_some_and(|a| a.contiguous),
                 );
             }
-            Some(GuardKind::Rank(_)) => {
-                return Err(unsupported(
-                    name.span,
-                    format!("`{name}` comes from `select rank`, which rex does not support"),
-                )
-                .help("pass it to a procedure that declares its rank, and put the region there"));
-            }
-            Some(GuardKind::Default) | None => {}
+            Some(GuardKind::Rank(_) | GuardKind::Default) | None => {}
         }
         let typed = || self.inquire(outside, |this| this.expr(selector)).err();
         let unmodelled = (*ty.element() == Type::Opaque).then(typed).flatten();
@@ -273,7 +294,7 @@ impl<'p> Typer<'p> {
         symbol.attributes.read_only = target.root().is_none();
         symbol.attributes.target = self.is_target(&target);
         symbol.component = self.allocatable_component(&target);
-        Ok(Described { symbol, unmodelled })
+        self.with_selected_rank(Described { symbol, unmodelled }, &target, guard, outside)
     }
 
     /// Whether an associate name gets the `target` attribute (Fortran 2018, 11.1.3.3).
@@ -311,17 +332,8 @@ impl<'p> Typer<'p> {
     /// Takes `unaliased` from the variables that the region also reaches through an associate name,
     /// or through another scope's view of their common block.
     pub fn note_aliases(&mut self) {
-        let mut views: HashMap<&str, Vec<(ScopeId, SymbolId)>> = HashMap::new();
-        for (&entity, &symbol) in &self.frame.symbols {
-            if let Some(block) = self.names.object(entity).and_then(|it| it.common.as_deref()) {
-                views.entry(block).or_default().push((self.names[entity].scope, symbol));
-            }
-        }
-        for members in views.values().filter(|all| all.iter().any(|it| it.0 != all[0].0)) {
-            for (_, symbol) in members {
-                self.unit.symbols[symbol.index()].attributes.unaliased = false;
-            }
-        }
+        self.note_common_views();
+        self.note_pointee_views();
         let mut pending: Vec<_> = self.frame.symbols.keys().copied().collect();
         while let Some(entity) = pending.pop() {
             let EntityKind::Alias { selector, .. } = self.names[entity].kind else { continue };

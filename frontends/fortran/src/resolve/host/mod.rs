@@ -19,4 +19,5 @@ pub use comparisons::standard_comparisons;
 pub use flow::{host_flow, survey};
 pub use host_side::host_side;
 pub use regions::{Refusals, add_regions};
+pub use specification::add_locators;
 pub use supplements::supplements;

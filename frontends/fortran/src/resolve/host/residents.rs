@@ -182,7 +182,9 @@ pub(super) fn lasting(names: &mut Names, scope: ScopeId, region: &ast::Construct
     all.retain(|&(entity, _, is_static)| {
         is_static
             && !names[scope].is_main_program()
-            && names.object(entity).is_some_and(|it| it.indirection() == Indirection::Direct)
+            && names.object(entity).is_some_and(|it| {
+                it.indirection() == Indirection::Direct && it.declare_target.is_none()
+            })
     });
     let change = |(entity, span, _): (EntityId, _, _)| {
         let name = Name::new(names[entity].name.text(), span);

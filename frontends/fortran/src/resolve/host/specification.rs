@@ -7,6 +7,7 @@ use crate::ast::mentions::function_form;
 use crate::ast::{self, ProgramUnit, SpecKind};
 use crate::error::unsupported;
 use crate::resolve::expressions::Typer;
+use crate::resolve::statements::note_hidden_intrinsics;
 
 /// Takes the directives that are rex's business away from the host compiler.
 pub(super) fn host_specification(typer: &mut Typer, specification: &[ast::Spec]) {
@@ -56,6 +57,16 @@ pub(super) fn export_globals(typer: &mut Typer) {
             && typer.global(entity, &name).is_err()
         {
             typer.program.need_missed();
+        }
+    }
+}
+
+/// Has the file's modules tell where those of their variables are that regions cannot name.
+pub fn add_locators(typer: &mut Typer) {
+    for unit in &typer.program.file(typer.file).units {
+        let scope = typer.add_locators(unit);
+        if let Some(scope) = typer.log.recover(scope).flatten() {
+            typer.in_scope(scope, |typer| note_hidden_intrinsics(typer, unit.span));
         }
     }
 }

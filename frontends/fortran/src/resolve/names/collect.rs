@@ -204,9 +204,12 @@ impl<'p> Names<'p> {
             }
             SpecKind::Data(sets) => sets.iter().for_each(|set| self.collect_data(scope, set)),
             SpecKind::CrayPointer(pairs) => {
-                for name in pairs.iter().flat_map(|(pointer, pointee)| [pointer, &pointee.name]) {
-                    self.amend(scope, name, |each| {
-                        each.unsupported = Some("part of a Cray pointer")
+                self.has_pointees = true;
+                for (pointer, pointee) in pairs {
+                    let pointer = self.amend(scope, pointer, |it| it.is_cray_pointer = true);
+                    self.amend(scope, &pointee.name, |object| {
+                        object.declare(None, &[], pointee);
+                        object.cray_pointer = Some(pointer);
                     });
                 }
             }
@@ -358,7 +361,11 @@ impl<'p> Names<'p> {
             _ if self[scope].is_module() => {
                 |it| (it.is_resident, it.declare_target) = (true, Some(DeclareTarget::Enter))
             }
-            ClauseKind::Create | ClauseKind::DeviceResident => |it| it.is_resident = true,
+            ClauseKind::Create | ClauseKind::DeviceResident => |it| {
+                it.is_resident = true;
+                it.declare_target =
+                    it.declare_target.or(it.common.as_ref().map(|_| DeclareTarget::Enter));
+            },
             _ => |it| it.is_resident = it.common.is_some(),
         };
         clause.items().for_each(|item| self.amend_listed(scope, item, change));

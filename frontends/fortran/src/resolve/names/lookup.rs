@@ -252,17 +252,20 @@ impl<'p> Names<'p> {
 
     /// The declarative directives of one kind that reach a scope. The nearest come last.
     pub fn reaching(&mut self, from: ScopeId, leaf: Leaf) -> Vec<(ScopeId, &'p ast::Construct)> {
-        let mut scopes = Vec::new();
-        if self.program.has_directive(leaf) {
-            let mut seen = HashSet::new();
-            for scope in self.chain(from).into_iter().rev() {
-                self.with_modules(scope, &mut seen, &mut scopes);
-            }
-        }
+        let scopes = if self.program.has_directive(leaf) { self.behind(from) } else { Vec::new() };
         let directives = scopes
             .into_iter()
             .flat_map(|scope| self[scope].directives.iter().map(move |each| (scope, *each)));
         directives.filter(|(_, construct)| construct.directive.has_leaf(leaf)).collect()
+    }
+
+    /// A scope, its hosts, and the modules that they use, directly or not. The nearest come last.
+    pub fn behind(&mut self, from: ScopeId) -> Vec<ScopeId> {
+        let (mut scopes, mut seen) = (Vec::new(), HashSet::new());
+        for scope in self.chain(from).into_iter().rev() {
+            self.with_modules(scope, &mut seen, &mut scopes);
+        }
+        scopes
     }
 
     fn with_modules(

@@ -49,6 +49,8 @@ pub struct Names<'p> {
     may_be_hidden: bool,
     /// The scopes that [`Self::doubt`] has searched for such modules.
     doubted: HashSet<ScopeId>,
+    /// Any of the scopes has a Cray pointer.
+    pub has_pointees: bool,
     /// Its callers count their own nesting here too, since all share one stack.
     pub depth: Depth,
 }
@@ -71,6 +73,7 @@ impl<'p> Names<'p> {
             searching: Vec::new(),
             may_be_hidden: false,
             doubted: HashSet::new(),
+            has_pointees: false,
             depth: Depth::default(),
         }
     }
@@ -93,6 +96,12 @@ impl<'p> Names<'p> {
     pub fn add_unlisted(&mut self, scope: ScopeId, name: &Name, kind: EntityKind<'p>) -> EntityId {
         self.entities.push(Entity { name: name.clone(), scope, kind });
         EntityId(self.entities.len() - 1)
+    }
+
+    /// Another entity for a procedure, so that it can be typed again in other circumstances.
+    pub fn add_form(&mut self, procedure: EntityId) -> EntityId {
+        let own = self[procedure].clone();
+        self.add_unlisted(own.scope, &own.name, own.kind)
     }
 
     pub fn add(&mut self, scope: ScopeId, name: &Name, kind: EntityKind<'p>) -> EntityId {

@@ -131,6 +131,9 @@ pub struct Object<'p> {
     pub enumerator: Option<Enumerator>,
     pub common: Option<String>,
     pub equivalenced: bool,
+    /// For a Cray pointee: the variable that holds its address.
+    pub cray_pointer: Option<EntityId>,
+    pub is_cray_pointer: bool,
     pub in_namelist: bool,
     pub thread_private: bool,
     pub declare_target: Option<DeclareTarget>,
@@ -197,6 +200,14 @@ impl<'p> Object<'p> {
         self.has(&Attribute::External)
             || self.has(&Attribute::Intrinsic)
             || self.ty.is_some_and(|ty| matches!(ty.kind, ast::TypeKind::Procedure(_)))
+    }
+
+    pub fn has_assumed_rank(&self) -> bool {
+        self.dimensions.is_some_and(|all| all.iter().any(|it| it.upper == ast::Upper::AssumedRank))
+    }
+
+    pub fn is_procedure_pointer(&self) -> bool {
+        self.is_procedure() && self.has(&Attribute::Pointer)
     }
 
     pub fn indirection(&self) -> rex_ir::Indirection {

@@ -6,9 +6,8 @@ use super::Statements;
 use super::allocations::{allocate, deallocate, move_alloc};
 use super::assignments::{assignment, nullify, pointer_assignment};
 use super::finalization::before_call;
-use super::jumps::label_name;
 use super::locals::with_declarations;
-use super::output::write;
+use super::output::{file_output, write};
 use crate::ast::{self, OtherKind};
 use crate::error::{Result, invalid, missing_include, unsupported};
 use crate::reader::limits::BRANCHES;
@@ -18,23 +17,34 @@ use crate::typing::types::{Category, describe, fits_device};
 impl<'p> Statements<'_, 'p> {
     /// Errors are recorded, and their statements left out.
     pub(super) fn block(&mut self, body: &'p [ast::Stmt]) -> Vec<Stmt> {
-        let mut typed = Vec::new();
-        for stmt in body {
-            let at = |kind| Stmt::new(kind, stmt.span);
-            typed.extend(stmt.comments.iter().map(|text| at(StmtKind::Comment(text.clone()))));
-            typed.extend(stmt.label.map(|label| at(StmtKind::Label(label_name(label)))));
-            let (kind, exit) = self.exitable(stmt, |this| this.stmt(stmt));
-            let checked = kind.and_then(|kind| kind.map(|kind| checked(at(kind))).transpose());
-            let ended = checked.and_then(|it| it.map(|it| before_call(self.typer, it)).transpose());
-            typed.extend(self.typer.log.recover(ended).flatten());
-            typed.extend(exit.map(|label| at(StmtKind::Label(label))));
+        let runs = body.chunk_by(|before, stmt| self.endings.joins(before, stmt));
+        Vec::from_iter(runs).into_iter().flat_map(|run| self.run(run)).collect()
+    }
+
+    /// Adds the statement's own code, with the label that an `exit` from it needs.
+    pub(super) fn add(&mut self, stmt: &'p ast::Stmt, typed: &mut Vec<Stmt>) {
+        let at = |kind| Stmt::new(kind, stmt.span);
+        let views = self.typer.open_views(stmt);
+        let (kind, exit) = self.exitable(stmt, |this| this.stmt(stmt));
+        let checked = kind.and_then(|kind| kind.map(|kind| checked(at(kind))).transpose());
+        let ended = checked.and_then(|it| it.map(|it| before_call(self.typer, it)).transpose());
+        let own = self.typer.log.recover(ended).flatten();
+        let mut code = self.typer.close_views(views);
+        if code.is_empty() {
+            typed.extend(own);
+        } else {
+            code.extend(own);
+            typed.push(at(StmtKind::Block(code)));
         }
-        typed
+        typed.extend(exit.map(|label| at(StmtKind::Label(label))));
     }
 
     fn stmt(&mut self, stmt: &'p ast::Stmt) -> Result<Option<StmtKind>> {
         use ast::StmtKind as Written;
         let span = stmt.span;
+        if let Some(chosen) = self.select_rank(stmt)? {
+            return Ok(Some(chosen));
+        }
         Ok(Some(match &stmt.kind {
             Written::Assign { target, value } => assignment(self.typer, target, value, span)?,
             Written::PointTo { pointer, target } => {
@@ -69,9 +79,7 @@ impl<'p> Statements<'_, 'p> {
             Written::Associate { associations, body } => {
                 self.associate_construct(associations, body)?
             }
-            Written::SelectType { name, selector, guards }
-                if !guards.iter().any(|it| matches!(it.kind, ast::GuardKind::Rank(_))) =>
-            {
+            Written::SelectType { name, selector, guards } => {
                 self.select_type(name.as_ref(), selector, guards, span)?
             }
             Written::Goto(label) => self.jumps.goto(*label, span)?,
@@ -158,18 +166,15 @@ fn refusal(kind: &ast::StmtKind, span: Span) -> Diagnostic {
     use ast::StmtKind as Written;
     let refuse = |what: &str| unsupported(span, format!("{what} cannot be used in device code"));
     match kind {
-        Written::SelectType { .. } => {
-            refuse("`select rank`").help("put the region inside the construct")
-        }
         Written::ImageControl { .. } => refuse("coarrays").help("move it out of the region"),
         Written::Return(_) => refuse("alternate returns").help("return a status, and branch on it"),
         Written::Entry { .. } => {
             refuse("`entry` statements").help("make each entry a procedure of its own")
         }
         Written::Other(other) => match other.kind {
-            OtherKind::FileIo => refuse("file input and output")
-                .label(span, other.reason.clone())
-                .help("move it out of the region"),
+            OtherKind::FileIo | OtherKind::Flush => {
+                file_output(span).label(span, other.reason.clone())
+            }
             OtherKind::Coarray => refuse("coarrays")
                 .label(span, other.reason.clone())
                 .help("move it out of the region"),

@@ -61,7 +61,7 @@ fn is_unlisted(typer: &Typer, id: EntityId) -> bool {
     // In gfortran, the copy of an absent argument is present.
     let may_be_absent = |it: &Object| it.has(&Attribute::Optional) && !it.has(&Attribute::Value);
     // Other names reach such a variable, and gfortran gives its copy no value.
-    let is_overlaid = |it: &Object| it.equivalenced;
+    let is_overlaid = |it: &Object| it.equivalenced || it.cray_pointer.is_some();
     is_function
         || matches!(entity.kind, EntityKind::Alias { .. })
         || typer

@@ -123,11 +123,11 @@ impl Jumps {
     }
 }
 
-impl Statements<'_, '_> {
+impl<'p> Statements<'_, 'p> {
     /// Types a procedure's body or a structured block, which no jump may enter or leave.
     pub(super) fn jump_scope<T>(
         &mut self,
-        body: &[ast::Stmt],
+        body: &'p [ast::Stmt],
         step: impl FnOnce(&mut Self) -> T,
     ) -> T {
         fn gather(body: &[ast::Stmt], labels: &mut HashSet<Label>) {
@@ -138,6 +138,9 @@ impl Statements<'_, '_> {
                     stmt.bodies().into_iter().for_each(|inner| gather(inner, labels));
                 }
             }
+        }
+        if self.jumps.blocks_open == 0 {
+            self.find_endings(body);
         }
         let mut labels = HashSet::new();
         gather(body, &mut labels);

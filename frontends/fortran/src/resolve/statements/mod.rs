@@ -10,6 +10,7 @@ mod block;
 mod concurrent;
 mod constructs;
 mod control;
+mod endings;
 mod finalization;
 mod hidden_intrinsics;
 mod host_copies;
@@ -18,6 +19,7 @@ mod locals;
 mod loops;
 mod output;
 mod procedures;
+mod ranks;
 mod reductions;
 
 pub use block::checked;
@@ -34,11 +36,12 @@ use crate::resolve::names::ScopeId;
 pub struct Statements<'t, 'p> {
     typer: &'t mut Typer<'p>,
     jumps: Jumps,
+    endings: endings::Endings,
 }
 
 impl<'t, 'p> Statements<'t, 'p> {
     pub fn new(typer: &'t mut Typer<'p>) -> Self {
-        Self { typer, jumps: Jumps::default() }
+        Self { typer, jumps: Jumps::default(), endings: Default::default() }
     }
 
     fn in_scope<T>(&mut self, scope: ScopeId, step: impl FnOnce(&mut Self) -> T) -> T {

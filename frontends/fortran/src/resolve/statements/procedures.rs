@@ -13,8 +13,12 @@ use crate::typing::operators::filling;
 
 /// Types it in the current frame, which is its own. Errors are recorded.
 pub fn procedure_body(typer: &mut Typer, procedure: EntityId, id: ProcedureId) -> Vec<Stmt> {
+    typer.frame.is_ending = typer.fates.is_last_form(procedure);
+    let omissions = typer.fates.omissions;
     let body = procedure_code(typer, procedure, id);
+    typer.fates.incomplete.extend((typer.fates.omissions > omissions).then_some(procedure));
     let body = typer.log.recover(body).unwrap_or_default();
+    typer.note_pointee_views();
     note_host_copies(typer, &body);
     typer.check_polymorphic_arrays(&body);
     if visit::any_stmt(&body, &|stmt| matches!(stmt.kind, StmtKind::Construct(_))) {

@@ -34,7 +34,7 @@ const OTHERS: &[(&str, (OtherKind, &str))] = &[
     ("rewind", (OtherKind::FileIo, "a `rewind`")),
     ("backspace", (OtherKind::FileIo, "a `backspace`")),
     ("end file", (OtherKind::FileIo, "an `endfile`")),
-    ("flush", (OtherKind::FileIo, "a `flush`")),
+    ("flush", (OtherKind::Flush, "a `flush`")),
     ("wait", (OtherKind::FileIo, "a `wait`")),
     ("sync all", (OtherKind::Coarray, "a `sync all`")),
     ("sync images", (OtherKind::Coarray, "a `sync images`")),
@@ -65,6 +65,9 @@ impl Cursor<'_> {
 
     fn classified(&mut self, kind: OtherKind, name: &str) -> StmtKind {
         let mut other = self.other(kind, format!("{name} statement"));
+        if kind == OtherKind::Flush && other.names.iter().any(|it| it == "iostat") {
+            other.kind = OtherKind::FileIo;
+        }
         // In fixed form, no blank parts it from the keyword.
         other.names.extend(self.name().ok().map(|operand| operand.key));
         while !self.is_done() {

@@ -5,6 +5,7 @@ use rex_ir::{BinaryOp, Expr, ExprKind, Type};
 use super::Call;
 use crate::error::{Result, unsupported};
 use crate::typing::fold::fold;
+use crate::typing::ieee;
 use crate::typing::operators::{binary, common_type, convert};
 use crate::typing::types::{
     BOZ, Category, character, conform, kind_of, same_element, shape_of, shaped, value_element,
@@ -73,6 +74,16 @@ impl Call<'_> {
             }
             ("merge", own) if same_element(&own, &self.argument(1)?.ty) => {
                 self.check(self.argument(2)?, &[Category::Logical])?;
+                own
+            }
+            ("ieee_class", Type::Real { .. }) => ieee::class_type(self.unit.descriptors),
+            ("ieee_unordered", Type::Real { .. }) => self.unify(2).map(|_| self.kinds.logical())?,
+            ("ieee_value", own @ Type::Real { .. }) => {
+                // It asks only for the kind, so `x = ieee_value(x, ...)` does not read `x`.
+                if first.ty.rank() == 0 {
+                    let zero = Expr::new(ExprKind::Real("0.0".into()), own.clone(), first.span);
+                    self.arguments[0] = Some(zero);
+                }
                 own
             }
             ("dprod", Type::Real { .. }) => {

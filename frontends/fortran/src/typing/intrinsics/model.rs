@@ -38,6 +38,9 @@ impl Call<'_> {
                 self.span,
             ));
         }
+        if self.name.starts_with("ieee_support_") {
+            return Ok(Expr::new(ExprKind::Logical(true), self.kinds.logical(), self.span));
+        }
         let first = self.argument(0)?;
         let (value, ty) = match (self.name, first.ty.element()) {
             ("new_line", _) => (Some(Value::Character(vec![b'\n'])), character(Some(1))),

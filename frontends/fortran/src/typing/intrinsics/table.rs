@@ -87,7 +87,21 @@ const TABLE: &[(&str, &str, Rule)] = {
         ("len_trim", "string ?kind", ToInteger(TEXT)),
         ("index", "string substring ?back ?kind", ToInteger(TEXT)),
         ("scan verify", "string set ?back ?kind", ToInteger(TEXT)),
-        ("isnan ieee_is_finite", "x", ToLogical(REAL)),
+        ("isnan ieee_is_finite ieee_is_negative ieee_is_normal ieee_signbit", "x", ToLogical(REAL)),
+        ("ieee_logb ieee_next_down ieee_next_up ieee_rint", "x", Uniform(REAL)),
+        ("ieee_max_num ieee_max_num_mag ieee_min_num ieee_min_num_mag", "x y", Uniform(REAL)),
+        ("ieee_rem", "x y", Uniform(REAL)),
+        ("ieee_fma", "a b c", Uniform(REAL)),
+        ("ieee_next_after", "x y", LikeFirst(REAL)),
+        ("ieee_class", "x", Elemental),
+        ("ieee_value", "x class", Elemental),
+        ("ieee_unordered", "x y", Elemental),
+        (
+            "ieee_support_datatype ieee_support_denormal ieee_support_divide ieee_support_inf \
+             ieee_support_io ieee_support_nan ieee_support_sqrt ieee_support_subnormal",
+            "?x",
+            Model,
+        ),
         ("btest", "i pos", ToLogical(INTEGER)),
         ("bge bgt ble blt", "i j", ToLogical(INTEGER)),
         ("abs", "a", Elemental),
@@ -187,6 +201,7 @@ const ALIASES: &[(&str, &str)] = &[
     ("shifta", "rshift"),
     ("ichar", "iachar"),
     ("char", "achar"),
+    ("real", "ieee_real"),
 ];
 
 /// Standard intrinsics that have no meaning, or no implementation, on the device.

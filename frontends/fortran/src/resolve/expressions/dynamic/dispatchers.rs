@@ -268,7 +268,7 @@ impl Typer<'_> {
 
     fn leave_out(&mut self, procedure: EntityId, reason: &Diagnostic) {
         self.dynamics.unfit.insert(procedure, reason.clone());
-        self.instances.set_stale();
+        self.instances.discard();
     }
 
     /// Leaves out the possible targets that need a variable which a region cannot give them, and

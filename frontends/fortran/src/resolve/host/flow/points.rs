@@ -65,7 +65,9 @@ impl Room {
 /// What rex has not understood may be a declaration.
 fn is_executable(stmt: &ast::Stmt) -> bool {
     match &stmt.kind {
-        StmtKind::Other(other) => matches!(other.kind, OtherKind::FileIo | OtherKind::Coarray),
+        StmtKind::Other(other) => {
+            matches!(other.kind, OtherKind::FileIo | OtherKind::Flush | OtherKind::Coarray)
+        }
         StmtKind::BadDirective(_) => false,
         _ => true,
     }

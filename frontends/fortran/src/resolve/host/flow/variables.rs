@@ -95,7 +95,10 @@ impl<'p> Model<'_, 'p> {
                 Meaning::Parts(parts.flatten().collect())
             }
             EntityKind::Provided(
-                Provided::Integer { .. } | Provided::Character(_) | Provided::NullAddress,
+                Provided::Integer { .. }
+                | Provided::Character(_)
+                | Provided::NullAddress
+                | Provided::IeeeClass(Some(_)),
             ) => Meaning::Parts(Vec::new()),
             _ => Meaning::Procedure,
         };
@@ -164,6 +167,8 @@ fn has_other_names(object: &Object) -> bool {
         || object.is_resident
         || object.unsupported.is_some()
         || object.equivalenced
+        || object.cray_pointer.is_some()
+        || object.is_cray_pointer
         || object.thread_private
 }
 

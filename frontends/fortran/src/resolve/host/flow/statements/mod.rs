@@ -302,7 +302,7 @@ impl<'a, 'p> Walk<'_, 'a, 'p> {
                 self.add(|it| it.words(other.names.iter().map(String::as_str)));
                 match other.kind {
                     // Its expressions are not parsed, and may call functions.
-                    OtherKind::FileIo => self.steps.push(Step::unknown_call()),
+                    OtherKind::FileIo | OtherKind::Flush => self.steps.push(Step::unknown_call()),
                     OtherKind::Coarray => self.event(Event::Reveals(Revelation::Synchronisation)),
                     _ => self.steps.extend([Step::unknown_call(), Flow::Jump]),
                 }
