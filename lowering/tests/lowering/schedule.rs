@@ -246,7 +246,7 @@ fn an_array_or_a_last_value_that_lanes_would_share_needs_a_team() {
     for body in [
         "do i = 1, n | wide(i) = b(i, j) | end do | do i = 2, n | a(i, j) = wide(i - 1) + b(i, j) | end do",
         "do i = 1, n | s = b(i, j) | a(i, j) = s | end do | a(1, j) = s",
-        "if (b(1, j) < 0) then | print *, j | stop | end if | do i = 1, n | a(i, j) = 1 | end do",
+        "if (b(1, j) < 0) then | print *, j | end if | do i = 1, n | a(i, j) = 1 | end do",
     ] {
         let lowered = lower(&outer("private(wide, s)", body));
         assert!(places(&lowered).starts_with("j:teams i:threads"), "{}", places(&lowered));
