@@ -37,17 +37,32 @@ const GAS: &str = "module gas
   contains
     procedure :: pressure
   end type
+  real, private :: offset = 0
+  class(eos), allocatable, private :: fallback
+  procedure(same), pointer, private :: change => null()
 contains
+  real function same(x)
+    same = x
+  end function
+  subroutine tune()
+    offset = 1
+    change => same
+    allocate (fallback, source=ideal([2.]))
+  end subroutine
   real function pressure(self, e)
     class(ideal), intent(in) :: self
     real, intent(in) :: e
-    pressure = (self%gamma(1) - 1)*e
+    select type (fallback)
+    type is (ideal)
+      pressure = change(self%gamma(1) - offset)*e*(fallback%gamma(1) - 1)
+    end select
   end function
 end module
 subroutine make(state)
   use gas
   class(eos), allocatable :: state
   allocate (state, source=ideal([4.]))
+  call tune()
 end subroutine
 ";
 

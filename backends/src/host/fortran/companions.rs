@@ -11,6 +11,9 @@ use crate::host::names;
 
 impl Printer<'_> {
     pub(super) fn with_companions(&mut self, companions: &[&Companion], calls: &[Call]) {
+        // A locator gives a procedure's identity itself.
+        let mut companions = companions.to_vec();
+        companions.retain(|it| !self.is_located(&self.variable(it.symbol)));
         if companions.is_empty() {
             return self.calls(calls);
         }
@@ -37,8 +40,7 @@ impl Printer<'_> {
                         [(companion.is_optional, "present"), (companion.is_pointer, "associated")];
                     let tests = tests.into_iter().filter(|it| it.0);
                     guards.extend(tests.map(|it| self.intrinsic(it.1, &symbol.name)));
-                    let address = format!("{}({})", self.runtime("rex_c_funloc"), symbol.name);
-                    format!("{}({address})", self.routine(Routine::ProcedureIdentity))
+                    self.identity_of(&symbol.name)
                 }
             };
             none.line(format!("{name} = 0"));
@@ -67,8 +69,16 @@ impl Printer<'_> {
         }
     }
 
+    pub(super) fn identity_of(&self, procedure: &str) -> String {
+        let address = format!("{}({procedure})", self.runtime("rex_c_funloc"));
+        format!("{}({address})", self.routine(Routine::ProcedureIdentity))
+    }
+
     /// The identity of an item's dynamic type.
     pub(super) fn type_of(&self, item: &Expr) -> String {
+        if let Some(symbol) = item.as_variable().filter(|_| self.is_located(item)) {
+            return self.located_type(symbol);
+        }
         format!("{}({}, {})", self.runtime("rex_type_of"), self.designator(item), self.layout())
     }
 }

@@ -39,6 +39,8 @@ impl Printer<'_> {
     /// Whether `item` cannot be the actual argument of a `type(*)` dummy.
     pub(super) fn is_opaque(&self, item: &Expr) -> bool {
         match item.ty.element() {
+            // An array of its bytes stands in for it.
+            _ if self.unit.is_polymorphic(item) && self.is_located(item) => false,
             Type::Record(record) => {
                 // gfortran passes the container of a `class` object.
                 self.unit[*record].has_procedures || self.unit.is_polymorphic(item)

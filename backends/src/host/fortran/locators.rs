@@ -1,19 +1,27 @@
 //! Locators, and the pointers that stand in for the variables that they locate.
 //!
-//! A locator fills an array of integers with the address, then the extents, then the lower bounds.
+//! A locator fills an array of integers with the address, then the extents, then the lower bounds. For
+//! a procedure pointer it gives the identity of the target. A polymorphic scalar is an array of its bytes,
+//! and the identity of its type follows.
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use rex_abi::Routine;
 use rex_ir::plan::HostVariable;
-use rex_ir::{CommonBlock, CommonPart, DescriptorLayout, Expr, Home, Located, Locator, Span, Type};
+use rex_ir::{
+    CommonBlock, CommonPart, DescriptorLayout, Expr, Home, Located, Locator, Span, Symbol,
+    SymbolId, Type,
+};
 
 use super::scope::Local;
 use super::views::type_name;
 use super::{File, Printer};
 use crate::host::code::Code;
 use crate::host::names::{commons_reporter, reporters};
+
+/// Where a locator puts the identity of a type.
+const TYPE: usize = 4;
 
 /// The places in common blocks that a file has locators for.
 fn common_places(unit: &rex_ir::Unit) -> BTreeSet<(&CommonBlock, u64)> {
@@ -103,6 +111,10 @@ fn binding(label: &str) -> String {
     format!(" bind(c, name='{}_')", module_locator(label))
 }
 
+fn told_rank(symbol: &Symbol) -> usize {
+    symbol.ty.rank().max(symbol.attributes.polymorphic.into())
+}
+
 fn common_locator(tag: &str, index: usize) -> String {
     format!("rex_in_common_{tag}_{index}")
 }
@@ -120,7 +132,18 @@ impl Printer<'_> {
     }
 
     fn tell(&mut self, place: &str, variable: &Expr) {
+        if variable.ty == Type::IDENTITY {
+            let name = self.designator(variable);
+            let (guard, identity) = (self.intrinsic("associated", &name), self.identity_of(&name));
+            return self.code.line(format!("if ({guard}) {place}(1) = {identity}"));
+        }
         self.if_exists(variable, |this| {
+            if this.unit.is_polymorphic(variable) {
+                let bytes = this.start(variable);
+                let upper = this.intrinsic("shape", &format!("{bytes}, 8"));
+                this.call("rex_tell", &[place, &bytes, "[1_8]", &upper]);
+                return this.code.line(format!("{place}({TYPE}) = {}", this.type_of(variable)));
+            }
             this.require_contiguous(variable);
             let mut arguments = vec![place.to_owned(), this.start(variable)];
             if variable.ty.rank() > 0 {
@@ -145,28 +168,45 @@ impl Printer<'_> {
             HostVariable::Located(located) => Some(located),
             _ => None,
         }));
-        let Some(rank) = all.iter().map(|it| self.unit[it.symbol].ty.rank()).max() else {
-            return body(self);
-        };
-        let shape = format!("({})", 1 + 2 * rank);
+        let unit = self.unit;
+        let symbols = all.iter().map(|it| &unit[it.symbol]);
+        let length =
+            |it: &Symbol| if it.attributes.polymorphic { TYPE } else { 1 + 2 * it.ty.rank() };
+        let Some(length) = symbols.map(length).max() else { return body(self) };
+        let shape = format!("({length})");
         let place = Local { shape, ..self.integer("place", "integer(8)") };
-        let pointers = Vec::from_iter(all.iter().map(|it| self.pointer_to(it)));
-        self.begin_locals(pointers.iter().chain([&place]));
+        let mut locals = Vec::from_iter(all.iter().map(|it| self.pointer_to(it)));
+        for located in all.iter().filter(|it| unit[it.symbol].attributes.polymorphic) {
+            locals.push(Local {
+                name: self.located_type(located.symbol),
+                ..self.integer("type", "integer(8)")
+            });
+        }
+        self.begin_locals(locals.iter().chain([&place]));
         all.iter().for_each(|it| self.find(it, &place.name));
         body(self);
         self.end_locals();
     }
 
+    /// The variable that holds the identity of a located variable's type.
+    pub(super) fn located_type(&self, symbol: SymbolId) -> String {
+        format!("{}type_of_{}", self.prefix, symbol.0)
+    }
+
     /// A derived type may be private too, so one of the same size stands in for it.
     fn pointer_to(&mut self, located: &Located) -> Local {
         let symbol = &self.unit[located.symbol];
+        if symbol.ty == Type::IDENTITY {
+            return Local { name: symbol.name.clone(), ..self.integer("procedure", "integer(8)") };
+        }
         let element = match *symbol.ty.element() {
+            _ if symbol.attributes.polymorphic => "integer(1)".to_owned(),
             Type::Record(record) => self.bytes_type(self.unit[record].size),
             Type::Integer { bytes, signed: false } => self.bytes_type(bytes.into()),
             Type::Pointer(_) => format!("type({})", self.runtime("rex_c_ptr")),
             _ => type_name(self.unit, &symbol.ty),
         };
-        let colons = vec![":"; symbol.ty.rank()].join(", ");
+        let colons = vec![":"; told_rank(symbol)].join(", ");
         Local {
             name: symbol.name.clone(),
             ty: element + ", pointer",
@@ -202,7 +242,7 @@ impl Printer<'_> {
 
     fn find(&mut self, located: &Located, place: &str) {
         let symbol = &self.unit[located.symbol];
-        let (name, rank) = (&symbol.name, symbol.ty.rank());
+        let (name, rank) = (&symbol.name, told_rank(symbol));
         let dimensions = symbol.ty.as_array().map_or(&[][..], |it| &it.dimensions);
         let (locator, extents, lower) = match &located.home {
             Home::Module { label, .. } => {
@@ -222,6 +262,12 @@ impl Printer<'_> {
         self.declare_locator(&locator, &located.home);
         self.code.line(format!("{place} = 0"));
         self.code.line(format!("call {locator}({place})"));
+        if symbol.ty == Type::IDENTITY {
+            return self.code.line(format!("{name} = {place}(1)"));
+        }
+        if symbol.attributes.polymorphic {
+            self.code.line(format!("{} = {place}({TYPE})", self.located_type(located.symbol)));
+        }
         let address = format!("{}({place})", self.runtime("rex_told"));
         if rank == 0 {
             return self.call("rex_c_f_pointer", &[&address, name]);

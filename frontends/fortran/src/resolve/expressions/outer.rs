@@ -95,7 +95,7 @@ impl<'p> Typer<'p> {
         let own = &mut self.unit.symbols[symbol.index()];
         let is_open =
             matches!(own.ty.element(), Type::Character { length } if length.constant().is_none());
-        if is_open || own.attributes.polymorphic {
+        if is_open || (own.attributes.polymorphic && own.ty.rank() > 0) {
             let why = "which the region cannot name, and which has no constant size";
             return Err(refuse(self, why, "make it public, and `use` its module here"));
         }

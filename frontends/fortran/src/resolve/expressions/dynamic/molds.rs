@@ -59,7 +59,9 @@ impl Typer<'_> {
         }
         let found = named.and_then(|symbol| Some((self.entity_of(symbol)?, symbol)));
         let (entity, symbol) = found.ok_or_else(|| unknown_type(object.span))?;
-        if self.is_owned(entity) && !self.names.object(entity).is_some_and(|it| it.is_dummy) {
+        let is_local =
+            self.is_owned(entity) && !self.names.object(entity).is_some_and(|it| it.is_dummy);
+        if is_local || self.unit.whereabouts.located.iter().any(|it| it.symbol == symbol) {
             return Err(unknown_type(object.span));
         }
         if self.unit[symbol].indirection == Indirection::Pointer {
