@@ -48,6 +48,9 @@ pub fn parse(
     locate: &dyn Fn(Range<usize>) -> Span,
 ) -> Result<Parsed, Vec<Diagnostic>> {
     let line = line::Line::new(text, standard, dialect, locate);
+    if !line.all().is_empty() && !line.text(0..1).is_ascii() {
+        return Err(vec![line.unexpected(0)]);
+    }
     if standard == Standard::OpenAcc {
         return line.loose_directive();
     }

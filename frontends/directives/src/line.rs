@@ -160,7 +160,12 @@ impl<'a> Line<'a> {
     }
 
     pub fn unexpected(&self, at: usize) -> Diagnostic {
-        self.error(at..at + 1, format!("unexpected `{}`", self.text(at..at + 1)))
+        let text = self.text(at..at + 1);
+        let message = match text.chars().find(|it| !it.is_ascii()) {
+            Some(it) => format!("unexpected character U+{:04X}, which is not ASCII", u32::from(it)),
+            None => format!("unexpected `{text}`"),
+        };
+        self.error(at..at + 1, message)
     }
 
     pub fn words(&self, tokens: Tokens) -> Parse<Vec<Word>> {

@@ -31,6 +31,8 @@ fn syntax() {
             ("target map«(»to: a", "never closed"),
             ("target map(to: a[0:n«)»", "unexpected `)`"),
             ("parallel «@»", "unexpected `@`"),
+            ("«\u{a0}target»", "unexpected character U+00A0, which is not ASCII"),
+            ("«target\u{a0}teams»", "unexpected character U+00A0, which is not ASCII"),
             ("parallel num_threads(3 «+»)", "missing after `+`"),
             ("parallel num_threads(3 «x»)", "unexpected `x`"),
             ("parallel num_threads(«)»", "expected an expression"),

@@ -42,10 +42,16 @@ pub fn free(line: &[u8], continuing: bool) -> LineKind {
         has_word(line, start, word)
             && line.get(end).is_none_or(|&next| is_blank(next) || next == b'&')
     };
+    // A pasted no-break space must not make a comment of a directive: the parser names it.
+    let directive = |word: &str| {
+        sentinel(word) || (has_word(line, start, word) && !line[start + word.len()].is_ascii())
+    };
     match line.get(start) {
         None => LineKind::Blank,
-        Some(b'!') if sentinel("!$omp") => LineKind::Directive(Standard::OpenMp, fields(start + 5)),
-        Some(b'!') if sentinel("!$acc") => openacc(line, fields(start + 5)),
+        Some(b'!') if directive("!$omp") => {
+            LineKind::Directive(Standard::OpenMp, fields(start + 5))
+        }
+        Some(b'!') if directive("!$acc") => openacc(line, fields(start + 5)),
         Some(b'!') if sentinel("!$") && (continuing || !fields(start + 2).marked) => {
             match line.get(skip(line, start + 2, is_blank)) {
                 None | Some(b'!') => LineKind::Blank,

@@ -31,6 +31,7 @@ fn free_form_sentinels() {
         free("  !$OMP target &! why\n! note\n!$omp& map(a) &\n!$omp nowait"),
         ["!$omp target  map(a)  nowait"]
     );
+    assert_eq!(free("!$omp\u{a0}target").len(), 1);
 }
 
 #[test]
