@@ -11,7 +11,7 @@ use rex_ir::{
     Subscript, SymbolId, Type, Unit,
 };
 
-use super::plain::{can_list, unqualified};
+use super::plain::{can_list, is_in_place, unqualified};
 use super::{clause, declared_in, directive, named, one};
 
 #[derive(Clone, Default)]
@@ -36,7 +36,7 @@ impl Copies {
             && can_save(unit, symbol)
             && has_defaults(unit, &unit[symbol].ty);
         self.reset.extend(is_reset.then_some(symbol));
-        if is_reset || (unit.changed_in_place.contains(&symbol) && kind != ClauseKind::Shared) {
+        if is_reset || (is_in_place(unit, symbol) && kind != ClauseKind::Shared) {
             self.saved.push(symbol);
             self.is_in_place = true;
         }

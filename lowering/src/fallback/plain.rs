@@ -144,9 +144,15 @@ fn is_counted_plainly(unit: &Unit, control: &LoopControl) -> bool {
 
 /// Whether a clause can make a copy of a variable.
 pub fn can_list(unit: &Unit, symbol: SymbolId) -> bool {
-    !unit.unlisted.contains(&symbol)
-        && !unit.changed_in_place.contains(&symbol)
-        && !unit[symbol].may_have_gaps()
+    !unit.unlisted.contains(&symbol) && !is_in_place(unit, symbol) && !unit[symbol].may_have_gaps()
+}
+
+/// Whether code must work on a variable itself, where it would have a copy. gfortran takes the copy
+/// of a polymorphic pointer for an allocatable, and frees its target.
+pub fn is_in_place(unit: &Unit, symbol: SymbolId) -> bool {
+    let declared = &unit[symbol];
+    unit.changed_in_place.contains(&symbol)
+        || (declared.attributes.polymorphic && declared.indirection == Indirection::Pointer)
 }
 
 /// Whether a loop's bounds name a variable.
