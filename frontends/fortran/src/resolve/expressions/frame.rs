@@ -24,8 +24,8 @@ pub struct Frame {
     /// For some of those, the variable that keeps the identity of its type.
     pub kept_identities: HashMap<SymbolId, SymbolId>,
     pub written: HashSet<SymbolId>,
-    /// The variables that the procedures which it calls use from outside themselves.
-    pub reached: HashSet<SymbolId>,
+    /// The variables that the procedures which it calls use from outside themselves, and those calls.
+    pub reached: HashMap<SymbolId, HashSet<Span>>,
     /// The Cray pointees for which `symbols` has a view that holds throughout the current statement.
     pub steady_views: Vec<EntityId>,
     /// The leaves of the directives around the current statement.

@@ -3,7 +3,10 @@
 //! A region's host code has them by their own names, by a `use` statement, or from a *locator*: see
 //! [`rex_ir::Whereabouts`].
 
-use rex_ir::{Expr, Home, Import, Located, Locator, Span, SymbolId, Type};
+use std::collections::BTreeSet;
+
+use rex_ir::directives::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword, Standard};
+use rex_ir::{Expr, Home, Import, Located, Locator, Span, Stmt, SymbolId, Type, visit};
 
 use super::Typer;
 use super::commons::make_resident;
@@ -40,8 +43,47 @@ impl<'p> Typer<'p> {
         if self.keep_common(entity) {
             make_resident(&mut self.unit.symbols[symbol.index()]);
         }
-        self.frame.reached.insert(symbol);
+        self.frame.reached.entry(symbol).or_default().insert(span);
         Ok(self.reference(symbol, span))
+    }
+
+    /// Spares those that a construct does not itself name from its `default` clause.
+    pub fn share_handed_over(&mut self, directive: &mut Directive<Expr>, body: &[Stmt]) {
+        let default = directive.clause(ClauseKind::Default).filter(|it| !it.has(Keyword::Shared));
+        let default = default.filter(|_| directive.standard() == Standard::OpenMp);
+        let Some(span) = default.map(|it| it.span) else { return };
+        let listed = directive.clauses.iter().filter(|it| it.kind != ClauseKind::Map);
+        let mut named =
+            BTreeSet::from_iter(listed.flat_map(|it| it.items()).filter_map(Expr::root));
+        let mut handed = BTreeSet::new();
+        let mut sort = |part: &Expr| {
+            let Some(symbol) = part.as_variable() else { return };
+            match self.frame.reached.get(&symbol).is_some_and(|it| it.contains(&part.span)) {
+                true => handed.insert(symbol),
+                false => named.insert(symbol),
+            };
+        };
+        visit::each_stmt(body, &mut |stmt| {
+            stmt.exprs().into_iter().for_each(|it| visit::each_expr(it, &mut sort));
+        });
+        self.list_unseen(directive, ClauseKind::Shared, &handed - &named, span);
+    }
+
+    /// Gives a directive a clause that the host compiler does not see.
+    pub(super) fn list_unseen(
+        &mut self,
+        directive: &mut Directive<Expr>,
+        kind: ClauseKind,
+        symbols: BTreeSet<SymbolId>,
+        span: Span,
+    ) {
+        let main =
+            Vec::from_iter(symbols.iter().map(|it| Argument::Item(self.reference(*it, span))));
+        if !main.is_empty() {
+            let arguments = Arguments { main, ..Arguments::default() };
+            directive.clauses.push(Clause { kind, span, arguments });
+        }
+        self.unit.unlisted.extend(symbols);
     }
 
     fn named_by_host(&mut self, host: ScopeId, entity: EntityId, name: &Name) -> Result<SymbolId> {

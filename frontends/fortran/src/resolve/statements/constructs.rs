@@ -41,6 +41,7 @@ impl<'p> Statements<'_, 'p> {
         }
         let mut directive = directive?;
         self.typer.keep_companions(&mut directive);
+        self.typer.share_handed_over(&mut directive, &body);
         let mut atomic = None;
         if directive.is_atomic() && self.typer.log.first_error(errors).is_none() {
             atomic = Some(

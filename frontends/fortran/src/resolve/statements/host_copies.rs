@@ -27,8 +27,9 @@ pub fn note_host_copies(typer: &mut Typer, body: &[Stmt]) {
     // The host's own code has no companions.
     let is_own = |symbol: &&SymbolId| !unit.companions.iter().any(|it| it.symbol == **symbol);
     for symbol in Vec::from_iter(typer.frame.written.iter().filter(is_own)) {
-        let has_no_copy =
-            unlisted.contains(symbol) || reached.contains(symbol) || unit[*symbol].may_have_gaps();
+        let has_no_copy = unlisted.contains(symbol)
+            || reached.contains_key(symbol)
+            || unit[*symbol].may_have_gaps();
         if has_no_copy && !unit[*symbol].attributes.read_only {
             unit.changed_in_place.insert(*symbol);
         }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use rex_ir::directives::{Argument, Arguments, Clause, ClauseKind, Directive, Keyword};
+use rex_ir::directives::{ClauseKind, Directive, Keyword};
 use rex_ir::{
     Bound, Companion, CompanionKind, Dimension, Expr, Indirection, Intent, Span, Storage, SymbolId,
     Type,
@@ -89,12 +89,7 @@ impl Typer<'_> {
         {
             kept.remove(&listed);
         }
-        let main = Vec::from_iter(kept.iter().map(|it| Argument::Item(self.reference(*it, span))));
-        if !main.is_empty() {
-            let arguments = Arguments { main, ..Arguments::default() };
-            directive.clauses.push(Clause { kind: ClauseKind::Firstprivate, span, arguments });
-        }
-        self.unit.unlisted.append(&mut kept);
+        self.list_unseen(directive, ClauseKind::Firstprivate, kept, span);
     }
 
     pub(super) fn companion(&mut self, of: EntityId, kind: CompanionKind, span: Span) -> Expr {
