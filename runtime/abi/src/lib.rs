@@ -115,8 +115,14 @@ mod tests {
     #[test]
     fn the_parts_of_a_components_code_do_not_overlap() {
         let marks = flag::UNWRITTEN | flag::POINTERS | flag::COPIED;
-        assert!(component::ALL.iter().all(|it| it.value < layout::FLANG));
-        assert_eq!(marks & (2 * layout::FLANG - 1), 0);
+        let added = [component::POLYMORPHIC, component::DISPATCHED];
+        let mut kinds = component::ALL.iter().filter(|it| !added.contains(&it.value));
+        assert!(kinds.all(|it| it.value < layout::FLANG));
+        let mut taken = 2 * layout::FLANG - 1;
+        for bits in added.into_iter().chain([marks]) {
+            assert_eq!(taken & bits, 0);
+            taken |= bits;
+        }
         assert!(way::ALL.iter().all(|it| it.value < assumed::COMPACT));
     }
 
